@@ -1,0 +1,51 @@
+// Package testenv skips tests that the machine cannot run, saying why.
+// Only tests may import it.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+)
+
+// Program returns the path of the named program. If it is not installed the
+// test is skipped, or fails when CI=true: there, a missing program is a mistake
+// in the setup and must not pass unnoticed.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err == nil {
+		return path
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI must install %s: %v", name, err)
+	}
+	t.Skipf("needs %s: %v", name, err)
+	return ""
+}
+
+// Root skips the test unless it runs as root.
+func Root(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		t.Skip("needs root")
+	}
+}
+
+// RealTime skips the test unless a thread may enter SCHED_FIFO at priority 80,
+// the project's default.
+func RealTime(t testing.TB) {
+	t.Helper()
+	if err := tryFIFO(80); err != nil {
+		t.Skipf("needs permission to use SCHED_FIFO: %v", err)
+	}
+}
+
+// CPUs skips the test unless the process started with at least n usable CPUs.
+func CPUs(t testing.TB, n int) {
+	t.Helper()
+	if have := runtime.NumCPU(); have < n {
+		t.Skipf("needs %d CPUs, has %d", n, have)
+	}
+}
