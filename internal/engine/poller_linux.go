@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/sysnum"
+	"github.com/takt/takt/rt"
+)
+
+// A poller waits in epoll for a timer or for a bell that other threads ring.
+// Both are edge-triggered, so neither is ever read.
+type poller struct {
+	alarm              [2]sysnum.Timespec // an itimerspec: no interval, then the time
+	clock              rt.Clock
+	flags              uintptr
+	epoll, timer, bell int
+	events             [64]unix.EpollEvent
+	closing            sync.RWMutex // keeps a late ring off a reused descriptor
+}
+
+func (p *poller) open(clock rt.Clock) error {
+	id := unix.CLOCK_MONOTONIC
+	p.clock, p.flags = clock, unix.TFD_TIMER_ABSTIME
+	switch clock {
+	case rt.Boot:
+		id = unix.CLOCK_BOOTTIME
+	case rt.Realtime, rt.TAI: // a timerfd does not know TAI
+		id = unix.CLOCK_REALTIME
+		p.flags |= unix.TFD_TIMER_CANCEL_ON_SET
+	case rt.Monotonic:
+	}
+	var errs [5]error
+	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.timer, errs[1] = unix.TimerfdCreate(id, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	p.bell, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	for i, fd := range []int{p.timer, p.bell} {
+		errs[3+i] = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
+	}
+	for _, err := range errs {
+		if err != nil {
+			return errors.Join(fmt.Errorf("open the loop's timer: %w", err), p.close())
+		}
+	}
+	return nil
+}
+
+func (p *poller) close() (err error) {
+	p.closing.Lock()
+	defer p.closing.Unlock()
+	for _, fd := range []*int{&p.epoll, &p.timer, &p.bell} {
+		if *fd >= 0 {
+			err = errors.Join(err, unix.Close(*fd))
+		}
+		*fd = -1
+	}
+	return err
+}
+
+func (p *poller) ring() {
+	p.closing.RLock()
+	defer p.closing.RUnlock()
+	var one [8]byte
+	binary.NativeEndian.PutUint64(one[:], 1)
+	_, _ = unix.Write(p.bell, one[:])
+}
+
+// wait blocks until t, a wake, a signal or a step of the clock, and returns when
+// that was. Adding offset to a monotonic time gives the time on the loop's clock.
+func (p *poller) wait(s *sleeper, t, offset int64) int64 {
+	if p.clock == rt.TAI {
+		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
+	}
+	setTimespec(&p.alarm[1], max(grid.Add(t, offset), 1))
+	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.alarm)), 0, 0, 0)
+	// ECANCELED says that the clock was set, so t is stale.
+	if errno != 0 || !atomic.CompareAndSwapUint32(&s.state, running, polling) {
+		return nanotime()
+	}
+	_, now := p.block(^uintptr(0))
+	atomic.CompareAndSwapUint32(&s.state, polling, running)
+	return now
+}
+
+// block reads the clock before it leaves syscall state, which can take a while.
+//
+//go:nosplit
+//go:norace
+func (p *poller) block(timeout uintptr) (events int, now int64) {
+	if detached {
+		entersyscall()
+	}
+	n, errno := rawSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), timeout, 0, 0)
+	now = nanotime()
+	if detached {
+		exitsyscall()
+	}
+	if errno != 0 {
+		return 0, now
+	}
+	return int(n), now
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+)
+
+// None marks a duration in a Sample that was not measured.
+const None = -1
+
+// A Sample describes one cycle.
+type Sample struct {
+	Due    int64 // where the schedule put this cycle
+	Start  int64 // when its work began
+	Late   int64 // Start minus the oldest deadline that was still unserved
+	Missed int64 // deadlines skipped just before this one
+	Wake   int64 // how late the sleep before it ended; None without one
+	Work   int64 // how long the work took; None without any
+	Rested bool  // the guard forced a rest before it
+}
+
+// Own returns the latency of the one deadline that the cycle served.
+//
+//go:nosplit
+//go:norace
+func (s *Sample) Own() int64 {
+	if s.Missed == 0 {
+		return s.Late
+	}
+	return s.Start - s.Due
+}
+
+// An Extent is the count and the range of some durations.
+type Extent struct{ Count, Min, Max int64 }
+
+// Add takes in n durations that range from lo to hi.
+//
+//go:nosplit
+//go:norace
+func (e *Extent) Add(n, lo, hi int64) {
+	if n == 0 {
+		return
+	}
+	if e.Count == 0 || lo < e.Min {
+		e.Min = lo
+	}
+	e.Count, e.Max = e.Count+n, max(e.Max, hi)
+}
+
+// Dropped is what is kept of all the samples that found the ring full.
+type Dropped struct {
+	Cycles                      int64
+	Latency, Wake, Work, Finish Extent
+}
+
+// A Ring carries samples from one thread, which never waits, to one reader.
+type Ring struct {
+	dropped, shown Dropped
+	slots          []Sample
+	seq, head      uint32
+	_              [64]byte // keeps the reader's index off the writer's cache line
+	tail           uint32
+}
+
+// NewRing returns a ring for at least size samples, with its pages faulted in.
+func NewRing(size int) *Ring {
+	r := &Ring{slots: make([]Sample, 1<<bits.Len(uint(size-1)))}
+	for i := range r.slots {
+		r.slots[i].Wake = None
+	}
+	return r
+}
+
+// Size returns how many samples the ring holds.
+func (r *Ring) Size() int { return len(r.slots) }
+
+// Push adds a sample or, if the ring is full, accounts for it in Dropped.
+//
+//go:nosplit
+//go:norace
+func (r *Ring) Push(s *Sample) {
+	if size := uint32(len(r.slots)); r.head-atomic.LoadUint32(&r.tail) < size {
+		r.slots[r.head&(size-1)] = *s
+		atomic.StoreUint32(&r.head, r.head+1)
+		return
+	}
+	d := &r.dropped
+	d.Cycles++
+	d.Latency.Add(s.Missed+1, s.Own(), s.Late)
+	if s.Wake != None {
+		d.Wake.Add(1, s.Wake, s.Wake)
+	}
+	if s.Work != None {
+		d.Work.Add(1, s.Work, s.Work)
+		d.Finish.Add(s.Missed+1, s.Own()+s.Work, s.Late+s.Work)
+	}
+	publish(&r.seq, unsafe.Pointer(&r.shown), unsafe.Pointer(d), unsafe.Sizeof(*d))
+}
+
+// Drain hands over, oldest first, the samples that are in the ring now.
+func (r *Ring) Drain(take func(*Sample)) {
+	tail := atomic.LoadUint32(&r.tail)
+	for head := atomic.LoadUint32(&r.head); tail != head; tail++ {
+		take(&r.slots[tail&uint32(len(r.slots)-1)])
+	}
+	atomic.StoreUint32(&r.tail, tail)
+}
+
+// Dropped accounts for every sample dropped so far.
+func (r *Ring) Dropped() Dropped { return fetch(&r.seq, &r.shown) }

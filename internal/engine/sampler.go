@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// A Sampler measures how late a thread meets the deadlines of a grid.
+// Set its exported fields before Run.
+type Sampler struct {
+	Grid     grid.Grid
+	Ring     *Ring
+	Tail     Tail
+	Relative bool // sleep a period from each cycle's end, as a naive loop does
+	RealTime bool // the thread is real-time, and needs the guard
+
+	sleeper        sleeper
+	steps          stepper
+	guard          Guard
+	sample         Sample
+	end            int64
+	ready, started uint32
+}
+
+// Run samples on the calling thread, to which the goroutine must be locked. It
+// waits for Start, and returns after the last deadline or after Stop, having
+// left any real-time policy.
+func (s *Sampler) Run() {
+	s.steps = newStepper(s.Grid)
+	s.sleeper.bind()
+	detach(s)
+}
+
+// Ready reports whether Run is waiting for Start.
+func (s *Sampler) Ready() bool { return atomic.LoadUint32(&s.ready) != 0 }
+
+// Start gives a ready sampler the deadlines from begin up to, but not including,
+// end. It notices within a millisecond, so begin must lie further ahead.
+func (s *Sampler) Start(begin, end int64) {
+	s.steps.seek(s.Grid, begin)
+	s.end = end
+	atomic.StoreUint32(&s.started, 1)
+}
+
+// Stop ends Run, once it has accounted for every deadline that has passed.
+func (s *Sampler) Stop() { s.sleeper.wake() }
+
+//go:nosplit
+//go:norace
+func (s *Sampler) loop() {
+	atomic.StoreUint32(&s.ready, 1)
+	for atomic.LoadUint32(&s.started) == 0 {
+		if s.sleeper.isWoken() {
+			return
+		}
+		s.sleeper.sleep(nanotime() + 1e6)
+	}
+	for due := s.steps.at.ceil(); due < s.end; {
+		last := s.sleeper.isWoken()
+		if !s.wait(due) {
+			return
+		}
+		s.sample.Late, s.sample.Missed, s.sample.Work = s.sample.Start-due, 0, None
+		if !s.Relative {
+			s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
+		}
+		s.sample.Due = s.steps.at.ceil()
+		s.Ring.Push(&s.sample)
+		if last {
+			return
+		}
+		s.steps.at = s.steps.plus(0)
+		if due = s.steps.at.ceil(); s.Relative {
+			due = grid.Add(nanotime(), due-s.sample.Due)
+		}
+	}
+}
+
+// wait fills in the sample's Start, Wake and Rested. It reports false if it was
+// stopped before due.
+//
+//go:nosplit
+//go:norace
+func (s *Sampler) wait(due int64) bool {
+	now := nanotime()
+	target := s.Tail.Target(now, due)
+	s.sample.Wake, s.sample.Rested = None, false
+	if s.RealTime {
+		if until := s.guard.Rest(now); until > max(target, now) {
+			target, s.sample.Rested = until, true
+		}
+	}
+	if target > now {
+		from := now
+		now = s.sleeper.sleep(target)
+		s.Tail.Slept(from, target, now)
+		if now >= target {
+			s.sample.Wake = now - target
+		}
+	}
+	if now = s.sleeper.spin(now, due); now < due {
+		// The stop may have come after that reading, and after due.
+		now = nanotime()
+	}
+	s.sample.Start = now
+	return now >= due
+}

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// A sleeper is a clock_nanosleep that another thread can cut short. A wait on
+// something else before it would wake the CPU early, out of its deep idle state
+// and with warm caches, and so flatter the machine.
+type sleeper struct {
+	until    sysnum.Timespec
+	state    uint32
+	pid, tid int
+}
+
+// bind ties the sleeper to the calling thread, to which the goroutine is locked.
+func (s *sleeper) bind() { s.pid, s.tid = unix.Getpid(), unix.Gettid() }
+
+// sleep waits until t, or until woken, and returns the time at which it ended.
+//
+//go:nosplit
+//go:norace
+func (s *sleeper) sleep(t int64) (now int64) {
+	for {
+		setTimespec(&s.until, t)
+		if !atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
+			return nanotime()
+		}
+		_, _ = rawSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+		now = nanotime()
+		if !atomic.CompareAndSwapUint32(&s.state, sleeping, running) || now >= t {
+			return now
+		}
+	}
+}
+
+// wake ends the current sleep, or else the next, and returns the state it found.
+//
+// A signal alone would be lost on a thread about to enter the kernel, so first
+// the deadline that the kernel will read is moved into the past. The signal is
+// SIGURG, which the runtime already handles, and ignores if it did not send it.
+func (s *sleeper) wake() (was uint32) {
+	if was = atomic.SwapUint32(&s.state, woken); was == sleeping {
+		words := (*[4]uint32)(unsafe.Pointer(&s.until))
+		for i := range words {
+			atomic.StoreUint32(&words[i], 0)
+		}
+		_ = unix.Tgkill(s.pid, s.tid, unix.SIGURG)
+	}
+	return was
+}

@@ -1,0 +1,31 @@
+package engine
+
+import _ "unsafe" // for go:linkname
+
+// The runtime promises to keep these three open to other packages.
+
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+//go:linkname entersyscall runtime.entersyscall
+func entersyscall()
+
+//go:linkname exitsyscall runtime.exitsyscall
+func exitsyscall()
+
+// detach runs the loop of s in syscall state, and returns on a thread that is no
+// longer real-time. The way out can spin on a lock held by a runtime thread,
+// which a real-time thread would keep from running.
+//
+//go:nosplit
+//go:norace
+func detach(s *Sampler) {
+	if detached {
+		entersyscall()
+	}
+	s.loop()
+	leaveRealTime()
+	if detached {
+		exitsyscall()
+	}
+}

@@ -1,0 +1,60 @@
+package engine
+
+import (
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// rawSyscall makes a system call from code that is in syscall state if the build
+// has it. Pointers must lead to the heap, which does not move.
+//
+//go:nosplit
+//go:norace
+func rawSyscall(trap, a, b, c, d, e, f uintptr) (r uintptr, errno syscall.Errno) {
+	if detached {
+		r, _, errno = syscall.RawSyscall6(trap, a, b, c, d, e, f)
+	} else {
+		r, _, errno = syscall.Syscall6(trap, a, b, c, d, e, f)
+	}
+	return r, errno
+}
+
+// setTimespec divides by shifting, as syscall state demands. t is not negative.
+//
+//go:nosplit
+//go:norace
+func setTimespec(ts *sysnum.Timespec, t int64) {
+	sec := int64(0)
+	for part, bit := int64(1e9<<33), int64(1<<33); bit > 0; part, bit = part>>1, bit>>1 {
+		if t >= part {
+			t -= part
+			sec += bit
+		}
+	}
+	ts.Sec, ts.Nsec = sec, t
+}
+
+// threadCPU returns the CPU time of the calling thread, using ts for scratch.
+//
+//go:nosplit
+//go:norace
+func threadCPU(ts *sysnum.Timespec) int64 {
+	_, _ = rawSyscall(sysnum.ClockGettime, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(ts)), 0, 0, 0, 0)
+	return ts.Sec*1e9 + ts.Nsec
+}
+
+var noPriority int32
+
+//go:nosplit
+//go:norace
+func leaveRealTime() {
+	policy, _ := rawSyscall(unix.SYS_SCHED_GETSCHEDULER, 0, 0, 0, 0, 0, 0)
+	flag := policy & unix.SCHED_RESET_ON_FORK // clearing it would take a privilege
+	if policy-flag == unix.SCHED_FIFO || policy-flag == unix.SCHED_RR {
+		_, _ = rawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag, uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
+	}
+}

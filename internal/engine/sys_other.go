@@ -1,0 +1,45 @@
+//go:build !linux
+
+package engine
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// A sleeper is a wait on Go's timers that another goroutine can cut short.
+type sleeper struct {
+	state uint32
+	bell  chan struct{}
+	timer *time.Timer
+}
+
+func (s *sleeper) bind() { s.bell, s.timer = make(chan struct{}, 1), time.NewTimer(0) }
+
+func (s *sleeper) sleep(t int64) int64 {
+	for nanotime() < t && atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
+		s.timer.Reset(time.Duration(t - nanotime()))
+		select {
+		case <-s.timer.C:
+		case <-s.bell:
+		}
+		atomic.CompareAndSwapUint32(&s.state, sleeping, running)
+	}
+	return nanotime()
+}
+
+func (s *sleeper) wake() (was uint32) {
+	if was = atomic.SwapUint32(&s.state, woken); was == sleeping {
+		select {
+		case s.bell <- struct{}{}:
+		default:
+		}
+	}
+	return was
+}
+
+func threadCPU(*sysnum.Timespec) int64 { return 0 }
+
+func leaveRealTime() {}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/rt"
+)
+
+const (
+	// A wait longer than twice lastStretch spends all but that in the poller,
+	// which follows the loop's own clock through suspend and steps.
+	lastStretch = 1_000_000
+	// The runtime preempts a goroutine that it finds running, but not one in
+	// syscall state; so the tail stays there until this long before its end.
+	lastSpin = 2_000
+)
+
+// A Waiter waits for deadlines on behalf of a goroutine that runs Go code
+// between them. That goroutine must stay locked to its thread.
+type Waiter struct {
+	clock   rt.Clock
+	tail    Tail
+	sleeper sleeper
+	poller  poller
+}
+
+// NewWaiter returns a Waiter for the calling thread.
+func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
+	w := &Waiter{clock: clock, tail: NewTail(spin)}
+	w.sleeper.bind()
+	return w, w.poller.open(clock)
+}
+
+// Close releases the Waiter's descriptors.
+func (w *Waiter) Close() error { return w.poller.close() }
+
+// Wake ends the current Wait, or else the next. Any goroutine may call it.
+func (w *Waiter) Wake() {
+	if w.sleeper.wake() == polling {
+		w.poller.ring()
+	}
+}
+
+// Wait returns at due on the Waiter's clock, or earlier: when woken, and at the
+// end of the long part of a wait. It returns the time at which its sleep ended.
+func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
+	defer w.sleeper.rearm()
+	// Between steps every clock runs at the monotonic clock's pace. In this order
+	// of readings the offset can make a wait long, but never short.
+	offset := int64(0)
+	if w.clock != rt.Monotonic {
+		offset = int64(w.clock.Now())
+		offset -= nanotime()
+	}
+	now, end := nanotime(), grid.Sub(int64(due), offset)
+	target := w.tail.Target(now, end)
+	if grid.Sub(target, now) > 2*lastStretch {
+		at := w.poller.wait(&w.sleeper, target-lastStretch, offset)
+		w.tail.Slept(now, grid.Never, at)
+		return rt.Time(at + offset)
+	}
+	at := w.sleepAndSpin(now, target, end-lastSpin)
+	if target > now {
+		w.tail.Slept(now, target, at)
+	}
+	w.sleeper.spin(at, end)
+	return rt.Time(at + offset)
+}
+
+//go:nosplit
+//go:norace
+func (w *Waiter) sleepAndSpin(now, target, end int64) (woke int64) {
+	if target <= now && end <= now {
+		return now
+	}
+	if detached {
+		entersyscall()
+	}
+	if target > now {
+		now = w.sleeper.sleep(target)
+	}
+	w.sleeper.spin(now, end)
+	if detached {
+		exitsyscall()
+	}
+	return now
+}

@@ -1,0 +1,137 @@
+// Package units reads and writes durations and exact decimal quantities.
+package units
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxText bounds what is parsed, far above any real quantity.
+const maxText = 100
+
+var spans = map[string]time.Duration{
+	"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "μs": time.Microsecond,
+	"ms": time.Millisecond, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute,
+	"h": time.Hour, "d": 24 * time.Hour,
+}
+
+func isDigit(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
+
+// Cut splits an unsigned decimal number off the front of s, and trims the rest.
+// The number is nil if there is none.
+func Cut(s string) (n *big.Rat, rest string) {
+	s = strings.TrimSpace(s)
+	rest = strings.TrimLeftFunc(s, isDigit)
+	n, ok := new(big.Rat).SetString(s[:min(len(s)-len(rest), maxText)])
+	if !ok || len(s) > maxText {
+		return nil, s
+	}
+	return n, strings.TrimSpace(rest)
+}
+
+// Span reads a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
+func Span(s string) (*big.Rat, error) {
+	total := new(big.Rat)
+	for rest := s; ; {
+		var n *big.Rat
+		if n, rest = Cut(rest); n == nil {
+			if strings.HasPrefix(rest, "-") {
+				return nil, fmt.Errorf("%.40q is negative", s)
+			}
+			return nil, fmt.Errorf("%.40q is not a duration; write it like 50us, 1.5ms, 10s, 12h or 2d", s)
+		}
+		unit := rest
+		if i := strings.IndexFunc(rest, isDigit); i >= 0 {
+			unit = rest[:i]
+		}
+		span, known := spans[strings.TrimSpace(unit)]
+		switch {
+		case unit == "" && n.Sign() == 0 && total.Sign() == 0 && rest == "":
+			return total, nil
+		case unit == "" && total.Sign() == 0:
+			return nil, fmt.Errorf("%q has no unit; write it like %[2]sus, %[2]sms or %[2]ss", s, strings.TrimSpace(s))
+		case !known:
+			return nil, fmt.Errorf("%q has the unknown unit %q; use ns, us, ms, s, m, h or d", s, unit)
+		}
+		total.Add(total, n.Mul(n, big.NewRat(int64(span), 1)))
+		if rest = rest[len(unit):]; rest == "" {
+			return total, nil
+		}
+	}
+}
+
+// ParseDuration reads what [Span] does, as whole nanoseconds.
+func ParseDuration(s string) (time.Duration, error) {
+	ns, err := Span(s)
+	switch {
+	case err != nil:
+		return 0, err
+	case !ns.IsInt():
+		return 0, fmt.Errorf("%q is not a whole number of nanoseconds", s)
+	case !ns.Num().IsInt64():
+		return 0, fmt.Errorf("%q is longer than 292 years", s)
+	}
+	return time.Duration(ns.Num().Int64()), nil
+}
+
+// Per returns count events in the span written as per ("s", "10ms"), in whole
+// numbers: n events every ns nanoseconds.
+func Per(count *big.Rat, per string) (n, ns int64, err error) {
+	if number, _ := Cut(per); number == nil && !strings.HasPrefix(per, "-") {
+		per = "1" + per
+	}
+	span, err := Span(per)
+	if err != nil {
+		return 0, 0, err
+	}
+	if count.Sign() == 0 || span.Sign() == 0 {
+		return 0, 0, errors.New("it must be above zero")
+	}
+	// Keep the terms as they were written where they fit, else take the lowest.
+	num := new(big.Int).Mul(count.Num(), span.Denom())
+	den := new(big.Int).Mul(span.Num(), count.Denom())
+	if !num.IsInt64() || !den.IsInt64() {
+		lowest := new(big.Rat).SetFrac(num, den)
+		num, den = lowest.Num(), lowest.Denom()
+	}
+	if !num.IsInt64() || !den.IsInt64() {
+		return 0, 0, errors.New("it is out of range, or has too many digits")
+	}
+	return num.Int64(), den.Int64(), nil
+}
+
+// Exact writes d in full, without the zero minutes and seconds of its String.
+func Exact(d time.Duration) string {
+	s := d.String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// Short writes d with three digits, rounded away from zero so that it never
+// shows a latency as less than it was.
+func Short(d time.Duration) string {
+	if d < 0 {
+		return "-" + Short(-max(d, -1<<63+1))
+	}
+	if d >= 1000*time.Second {
+		return Exact((min(d, 1<<62) + time.Second - 1).Truncate(time.Second))
+	}
+	step := time.Duration(1)
+	for d > 1000*step {
+		step *= 10
+	}
+	d = (d + step - 1) / step * step
+	if d >= time.Minute {
+		return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) + "s"
+	}
+	return d.String()
+}

@@ -1,0 +1,40 @@
+package rt
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"time"
+)
+
+// HoldLatency keeps every CPU out of the idle states that take longer than limit
+// to leave, by holding /dev/cpu_dma_latency open. The kernel lets go by itself
+// if the process dies.
+func HoldLatency(limit time.Duration) (undo func() error, err error) {
+	return holdLatency("/dev/cpu_dma_latency", limit)
+}
+
+func holdLatency(path string, limit time.Duration) (undo func() error, err error) {
+	if limit < 0 {
+		return nil, fmt.Errorf("exit latency %v is negative", limit)
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err == nil {
+		// Exactly four bytes are read as a number; any other length as hexadecimal text.
+		if err = binary.Write(f, binary.NativeEndian, int32(min(limit.Microseconds(), math.MaxInt32))); err == nil {
+			return (&undos{f.Close}).run, nil
+		}
+		_ = f.Close()
+	}
+	remedy := "run as root, or make the device writable"
+	if errors.Is(err, fs.ErrNotExist) {
+		remedy = "in a container, pass the device in; otherwise the kernel has no cpuidle"
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return nil, &SettingError{"a hold on " + path, err, remedy}
+}

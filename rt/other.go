@@ -1,0 +1,61 @@
+//go:build !linux
+
+package rt
+
+import (
+	"errors"
+	"runtime"
+	"time"
+)
+
+func unsupported(setting string) error {
+	return &SettingError{setting, errors.ErrUnsupported, "this needs Linux"}
+}
+
+// Now reads the clock. Here Boot is Monotonic, and TAI is Realtime.
+func (c Clock) Now() Time {
+	if c == Realtime || c == TAI {
+		return Time(time.Now().UnixNano())
+	}
+	return Now()
+}
+
+// SleepUntil sleeps on Go's timers until the clock reads t.
+func (c Clock) SleepUntil(t Time) error {
+	for now := c.Now(); now < t; now = c.Now() {
+		time.Sleep(t.Sub(now))
+	}
+	return nil
+}
+
+// LockThread locks the calling goroutine to its thread. Only the zero Config is supported.
+func LockThread(c Config) (undo func() error, err error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if c.Priority > 0 || len(c.CPUs) > 0 || c.Exclusive || c.Slack > 0 || c.Slice > 0 {
+		return nil, unsupported("thread settings")
+	}
+	runtime.LockOSThread()
+	return (&undos{func() error { runtime.UnlockOSThread(); return nil }}).run, nil
+}
+
+// ReadSettings needs Linux.
+func ReadSettings() (Settings, error) { return Settings{}, unsupported("thread settings") }
+
+// Confine needs Linux.
+func Confine(CPUSet) (undo func() error, err error) { return nil, unsupported("CPU affinity") }
+
+// InheritedCPUs needs Linux.
+func InheritedCPUs() (CPUSet, error) { return nil, unsupported("CPU affinity") }
+
+// AllowedCPUs needs Linux.
+func AllowedCPUs() (CPUSet, error) { return nil, unsupported("CPU affinity") }
+
+// LockMemory needs Linux.
+func LockMemory() (undo func() error, err error) { return nil, unsupported("locked memory") }
+
+// HoldLatency needs Linux.
+func HoldLatency(time.Duration) (undo func() error, err error) {
+	return nil, unsupported("a hold on idle states")
+}

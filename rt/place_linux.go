@@ -1,0 +1,114 @@
+package rt
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// sparePs is how far an exclusive thread raises GOMAXPROCS.
+var sparePs = 8
+
+// process holds the changes that the process's threads share.
+var process struct {
+	sync.Mutex
+	placement
+	procsBefore, procsSet int // GOMAXPROCS, while some thread is exclusive
+}
+
+func place(c Config, u *undos) error {
+	if len(c.CPUs) == 0 && !c.Exclusive {
+		return nil
+	}
+	return stake(&claim{tid: unix.Gettid(), cpus: c.CPUs.sorted(), exclusive: c.Exclusive}, u)
+}
+
+// Confine keeps the process's threads on cpus until undone, except for those
+// that have been pinned. The runtime may lower GOMAXPROCS to match.
+func Confine(cpus CPUSet) (undo func() error, err error) {
+	if len(cpus) == 0 {
+		return nil, errors.New("cannot confine the process to no CPU")
+	}
+	if err := (Config{CPUs: cpus}).Validate(); err != nil {
+		return nil, err
+	}
+	var u undos
+	if err := stake(&claim{cpus: cpus.sorted()}, &u); err != nil {
+		return nil, err
+	}
+	return u.run, nil
+}
+
+// InheritedCPUs returns the CPUs that the process runs on, apart from the
+// changes that this package has made.
+func InheritedCPUs() (CPUSet, error) {
+	process.Lock()
+	defer process.Unlock()
+	if len(process.claims) > 0 {
+		return slices.Clone(process.base), nil
+	}
+	return affinity(os.Getpid())
+}
+
+// AllowedCPUs returns the CPUs that a thread can be pinned to: those online and
+// in the process's cpuset, isolated ones included.
+func AllowedCPUs() (CPUSet, error) {
+	process.Lock()
+	defer process.Unlock()
+	runtime.LockOSThread()
+	before, err := affinity(0)
+	var allowed CPUSet
+	if err == nil {
+		all := unix.NewCPUSet(maxCPU + 1)
+		all.Fill()
+		if err = unix.SchedSetaffinityDynamic(0, all); err == nil {
+			allowed, err = affinity(0)
+		}
+		if errUndo := setAffinity(0, before); errUndo != nil {
+			return nil, errUndo // and stay locked, so that the thread is retired
+		}
+	}
+	runtime.UnlockOSThread()
+	return allowed, err
+}
+
+func stake(c *claim, u *undos) error {
+	process.Lock()
+	defer process.Unlock()
+	process.threads, process.get, process.set, process.main = threadIDs, affinity, setAffinity, os.Getpid()
+	procs := runtime.GOMAXPROCS(0) // before narrower affinity can lower it
+	if err := process.add(c); err != nil {
+		return err
+	}
+	if c.exclusive && process.procsSet == 0 {
+		process.procsBefore, process.procsSet = procs, procs+sparePs
+		runtime.GOMAXPROCS(process.procsSet)
+	}
+	*u = append(*u, func() error {
+		process.Lock()
+		defer process.Unlock()
+		err := process.remove(c)
+		if c.exclusive && !slices.ContainsFunc(process.claims, func(c *claim) bool { return c.exclusive }) {
+			restoreProcs()
+		}
+		return err
+	})
+	return nil
+}
+
+// restoreProcs puts GOMAXPROCS back, unless the program has set it meanwhile.
+func restoreProcs() {
+	if runtime.GOMAXPROCS(0) == process.procsSet {
+		if os.Getenv("GOMAXPROCS") == "" {
+			runtime.SetDefaultGOMAXPROCS() // the only way to turn automatic updates back on
+		}
+		if runtime.GOMAXPROCS(0) != process.procsBefore {
+			runtime.GOMAXPROCS(process.procsBefore)
+		}
+	}
+	process.procsSet = 0
+}

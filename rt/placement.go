@@ -1,0 +1,174 @@
+package rt
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+)
+
+// A placement decides where the process's threads run. Every pin and confinement
+// goes through the one placement of the process, which derives each thread's
+// affinity from those in force; so they can be undone in any order.
+type placement struct {
+	// The kernel, or a fake of it.
+	threads func() ([]int, error)
+	get     func(tid int) (CPUSet, error)
+	set     func(tid int, cpus CPUSet) error
+	main    int
+
+	claims []*claim
+	base   CPUSet         // the process's CPUs before the first claim
+	own    map[int]CPUSet // what each thread that we moved had before
+	given  []CPUSet       // what base has been narrowed to; new threads inherit these
+}
+
+// A claim pins thread tid to cpus or, with tid 0, confines all unpinned threads.
+type claim struct {
+	tid       int
+	cpus      CPUSet
+	exclusive bool
+}
+
+func (p *placement) add(c *claim) (err error) {
+	if len(p.claims) == 0 {
+		if p.base, err = p.get(p.main); err != nil {
+			return err
+		}
+		p.own, p.given = map[int]CPUSet{}, nil
+	}
+	if c.exclusive {
+		free := p.narrow(p.base)
+		if len(c.cpus) == 0 && len(free) > 1 {
+			c.cpus = free[len(free)-1:]
+		} else if len(c.cpus) == 0 {
+			c.cpus = p.base[len(p.base)-1:]
+		}
+		if len(free.Without(c.cpus)) == 0 {
+			return &SettingError{
+				fmt.Sprintf("CPU %v exclusively", c.cpus), errors.New("the rest of the program would have no CPU"),
+				"give the process one more CPU, or use neither Exclusive nor a real-time priority",
+			}
+		}
+	}
+	p.claims = append(p.claims, c)
+	if err := errors.Join(p.check(c), p.apply(c)); err != nil {
+		return errors.Join(err, p.remove(c))
+	}
+	return nil
+}
+
+// check pins the claim's thread and reads the result back, because the kernel
+// drops without a word the CPUs that it does not allow.
+func (p *placement) check(c *claim) error {
+	if c.tid == 0 {
+		return nil
+	}
+	if _, err := p.original(c.tid); err != nil {
+		return err
+	}
+	err := p.set(c.tid, c.cpus)
+	refused := c.cpus
+	if err == nil {
+		got, errGet := p.get(c.tid)
+		if refused = c.cpus.Without(got); errGet != nil || len(refused) == 0 {
+			return errGet
+		}
+		err = syscall.EINVAL
+	}
+	return &SettingError{fmt.Sprintf("CPU %v", refused), err, "choose CPUs that are online and in the process's cpuset"}
+}
+
+func (p *placement) remove(c *claim) error {
+	p.claims = slices.DeleteFunc(p.claims, func(other *claim) bool { return other == c })
+	return p.apply(c)
+}
+
+// apply moves the threads that adding or removing c concerns.
+func (p *placement) apply(c *claim) error {
+	if c.tid != 0 && !c.exclusive {
+		return p.move(c.tid)
+	}
+	if now := p.narrow(p.base); !p.isGiven(now) {
+		p.given = append(p.given, now)
+	}
+	// A thread born during a pass may have inherited from one not yet moved.
+	seen := map[int]bool{}
+	for again := true; again; {
+		again = false
+		tids, err := p.threads()
+		if err != nil {
+			return err
+		}
+		for _, tid := range tids {
+			if !seen[tid] {
+				seen[tid], again = true, true
+				if err := p.move(tid); err != nil && !errors.Is(err, syscall.ESRCH) {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (p *placement) move(tid int) error {
+	own, err := p.original(tid)
+	if err != nil {
+		return err
+	}
+	for _, c := range slices.Backward(p.claims) {
+		if c.tid == tid {
+			_ = p.set(tid, c.cpus) // check reports a refusal, with its remedy
+			return nil
+		}
+	}
+	want := p.narrow(own)
+	if slices.Equal(want, own) {
+		delete(p.own, tid)
+	}
+	if now, err := p.get(tid); err != nil || slices.Equal(now, want) {
+		return err
+	}
+	if err := p.set(tid, want); err != nil {
+		return &SettingError{fmt.Sprintf("thread %d onto CPU %v", tid, want), err, "choose CPUs that are online and in the process's cpuset"}
+	}
+	return nil
+}
+
+// original returns, and remembers, the CPUs that tid would have with no claim.
+func (p *placement) original(tid int) (CPUSet, error) {
+	if own, ok := p.own[tid]; ok {
+		return own, nil
+	}
+	own, err := p.get(tid)
+	if err != nil {
+		return nil, err
+	}
+	if p.isGiven(own) {
+		own = p.base
+	}
+	p.own[tid] = own
+	return own, nil
+}
+
+func (p *placement) isGiven(cpus CPUSet) bool {
+	return slices.ContainsFunc(p.given, func(g CPUSet) bool { return slices.Equal(g, cpus) })
+}
+
+// narrow returns where an unpinned thread runs that would otherwise have cpus.
+// One that someone else has pinned to an exclusive CPU stays there.
+func (p *placement) narrow(cpus CPUSet) CPUSet {
+	var reserved CPUSet
+	for _, c := range p.claims {
+		if c.tid == 0 && slices.Equal(cpus, p.base) {
+			cpus = c.cpus
+		} else if c.exclusive {
+			reserved = append(reserved, c.cpus...)
+		}
+	}
+	if rest := cpus.Without(reserved); len(rest) > 0 {
+		return rest
+	}
+	return cpus
+}

@@ -1,0 +1,183 @@
+package rt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var policies = map[uint32]Policy{
+	unix.SCHED_NORMAL: Other, unix.SCHED_FIFO: FIFO, unix.SCHED_RR: RR,
+	unix.SCHED_BATCH: "batch", unix.SCHED_IDLE: "idle", unix.SCHED_DEADLINE: "deadline", unix.SCHED_EXT: "ext",
+}
+
+// LockThread locks the calling goroutine to its thread and applies c. The same
+// goroutine must call undo, which restores the thread and unlocks it. If the
+// kernel refuses a restore, the goroutine stays locked, so that the runtime
+// retires the thread instead of reusing it. On error nothing stays changed.
+//
+// A real-time thread that runs Go code should be [Config.Exclusive]: on a shared
+// CPU it can spin waiting for a runtime thread that it has itself preempted.
+func LockThread(c Config) (undo func() error, err error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	// Locking first makes the runtime clone new threads from an unaltered one.
+	runtime.LockOSThread()
+	var steps undos
+	done := false
+	undo = func() error {
+		if done {
+			return nil
+		}
+		done = true
+		if err := steps.run(); err != nil {
+			return err
+		}
+		runtime.UnlockOSThread()
+		return nil
+	}
+	// The policy comes last and so goes first: placing threads stops the world,
+	// and leaving a real-time policy resets the slack.
+	for _, apply := range []func(Config, *undos) error{place, setSlack, setPolicy} {
+		if err := apply(c, &steps); err != nil {
+			return nil, errors.Join(err, undo())
+		}
+	}
+	return undo, nil
+}
+
+// ReadSettings asks the kernel for the calling thread's settings. The goroutine
+// should be locked to it.
+func ReadSettings() (Settings, error) {
+	attr, errAttr := readAttr()
+	slack, errSlack := readSlack()
+	cpus, errCPUs := affinity(0)
+	if err := errors.Join(errAttr, errSlack, errCPUs); err != nil {
+		return Settings{}, err
+	}
+	s := Settings{
+		TID: unix.Gettid(), Policy: cmp.Or(policies[attr.Policy], "unknown"), Priority: int(attr.Priority),
+		Nice: int(attr.Nice), CPUs: cpus, Slack: slack,
+	}
+	if !s.Policy.RealTime() {
+		s.Slice = time.Duration(attr.Runtime)
+	}
+	return s, nil
+}
+
+func readSlack() (time.Duration, error) {
+	ns, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	if err != nil {
+		return 0, fmt.Errorf("read the timer slack: %w", err)
+	}
+	return time.Duration(ns), nil
+}
+
+func writeSlack(d time.Duration) error {
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(d), 0, 0, 0); err != nil {
+		return &SettingError{fmt.Sprintf("timer slack %v", d), err, "allow prctl in the sandbox's system call filter"}
+	}
+	return nil
+}
+
+func setSlack(c Config, u *undos) error {
+	before, err := readSlack()
+	if err != nil {
+		return err
+	}
+	// To the kernel 0 means the default of 50 µs; 1 is the least.
+	if err := writeSlack(max(c.Slack, 1)); err != nil {
+		return err
+	}
+	*u = append(*u, func() error { return writeSlack(before) })
+	return nil
+}
+
+func readAttr() (unix.SchedAttr, error) {
+	attr, err := unix.SchedGetAttr(0, 0)
+	if err != nil {
+		return unix.SchedAttr{}, fmt.Errorf("read the scheduling policy: %w", err)
+	}
+	attr.Flags &= unix.SCHED_FLAG_RESET_ON_FORK
+	return *attr, nil
+}
+
+func setPolicy(c Config, u *undos) error {
+	before, err := readAttr()
+	if err != nil {
+		return err
+	}
+	want := before
+	required := c.Priority > 0 || (c.Policy == Other && before.Policy != unix.SCHED_NORMAL)
+	switch {
+	case c.Priority > 0:
+		// With RESET_ON_FORK a process started from this thread is an ordinary one.
+		want = unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: uint32(c.Priority), Flags: unix.SCHED_FLAG_RESET_ON_FORK}
+		if c.Policy == RR {
+			want.Policy = unix.SCHED_RR
+		}
+	case required || (before.Policy == unix.SCHED_NORMAL && c.Slice >= 0):
+		// sched_getattr hides the nice value of a real-time thread.
+		inverted, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+		if err != nil {
+			return fmt.Errorf("read the nice value: %w", err)
+		}
+		want = unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(20 - inverted), Flags: before.Flags}
+		if c.Slice >= 0 {
+			want.Runtime = uint64(cmp.Or(c.Slice, 100*time.Microsecond))
+		}
+	default:
+		return nil
+	}
+	if err := unix.SchedSetAttr(0, &want, 0); err == nil {
+		*u = append(*u, func() error { return restoreAttr(before) })
+		if want.Policy == unix.SCHED_NORMAL && required {
+			return writeSlack(max(c.Slack, 1)) // the change of policy has reset it
+		}
+	} else if required {
+		return policyError(want, err)
+	}
+	return nil
+}
+
+func restoreAttr(before unix.SchedAttr) error {
+	// The kernel shows its default slice like a chosen one, so try the default first.
+	attr := before
+	if attr.Policy != unix.SCHED_DEADLINE {
+		attr.Runtime = 0
+	}
+	err := unix.SchedSetAttr(0, &attr, 0)
+	if errors.Is(err, unix.EPERM) {
+		// Clearing this flag takes CAP_SYS_NICE. It does nothing to an ordinary thread.
+		attr.Flags |= unix.SCHED_FLAG_RESET_ON_FORK
+		err = unix.SchedSetAttr(0, &attr, 0)
+	}
+	if now, _ := readAttr(); err == nil && now.Runtime != before.Runtime {
+		attr.Runtime = before.Runtime
+		err = unix.SchedSetAttr(0, &attr, 0)
+	}
+	if err != nil {
+		return fmt.Errorf("restore the scheduling policy: %w", err)
+	}
+	return nil
+}
+
+func policyError(want unix.SchedAttr, err error) error {
+	e := &SettingError{Setting: "SCHED_" + strings.ToUpper(string(policies[want.Policy])), Err: err}
+	if want.Priority == 0 {
+		e.Remedy = "start the program without chrt, or grant CAP_SYS_NICE"
+		return e
+	}
+	e.Setting += fmt.Sprintf(" priority %d", want.Priority)
+	e.Remedy = fmt.Sprintf("run as root, grant CAP_SYS_NICE or raise ulimit -r to %d", want.Priority)
+	if unix.Geteuid() == 0 {
+		e.Remedy = "grant CAP_SYS_NICE and real-time runtime in the cgroup; in Docker, --cap-add SYS_NICE and --cpu-rt-runtime"
+	}
+	return e
+}

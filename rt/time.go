@@ -1,0 +1,46 @@
+package rt
+
+import (
+	"fmt"
+	"time"
+	_ "unsafe" // for go:linkname
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// A Time is a count of nanoseconds on a kernel clock.
+type Time int64
+
+// The runtime reads CLOCK_MONOTONIC through the vDSO. Package time hides the
+// reading behind an offset, and clock_gettime as a system call costs several
+// times as much.
+//
+//go:linkname nanotime runtime.nanotime
+func nanotime() int64
+
+// Now reads CLOCK_MONOTONIC, without entering the kernel.
+func Now() Time { return Time(nanotime()) }
+
+// Add returns t+d. It saturates instead of overflowing.
+func (t Time) Add(d time.Duration) Time { return Time(grid.Add(int64(t), int64(d))) }
+
+// Sub returns t−u. It saturates instead of overflowing.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(grid.Sub(int64(t), int64(u))) }
+
+// A Clock is one of the kernel's clocks.
+type Clock int
+
+// The clocks that a thread can sleep on.
+const (
+	Monotonic Clock = iota // never stepped; stands still in suspend
+	Boot                   // as Monotonic, but counts suspend
+	Realtime               // UTC since 1970; can be stepped
+	TAI                    // Realtime plus the leap seconds that the kernel was told of
+)
+
+func (c Clock) String() string {
+	if c < Monotonic || c > TAI {
+		return fmt.Sprintf("Clock(%d)", int(c))
+	}
+	return [...]string{"monotonic", "boot", "realtime", "tai"}[c]
+}

@@ -1,0 +1,130 @@
+package ticker
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// Errors from using a loop or a handle too late.
+var (
+	ErrEnded   = errors.New("ticker: the loop has ended")
+	ErrRemoved = errors.New("ticker: the task was removed, or its one call was made")
+)
+
+var errNotPeriodic = errors.New("ticker: only a periodic task has a rate and a phase")
+
+// A Handle changes a task. Its methods may be called from any goroutine or from
+// a callback; they never block, and take effect even in the middle of a sleep.
+type Handle struct {
+	loop     *Loop
+	periodic bool
+
+	// Changes wait here for the loop's thread.
+	shift       atomic.Int64
+	rate, spare atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
+	removed     atomic.Bool
+	posted      atomic.Bool // the handle is in the loop's inbox
+	next        *Handle     // in the inbox
+
+	task // the loop's thread alone uses this
+}
+
+type rateChange struct {
+	rate Rate
+	at   int64
+}
+
+// SetRate moves the task to the multiples of a new period, from now on, keeping
+// its phase. Deadlines that have already passed are served or missed as usual.
+func (h *Handle) SetRate(r Rate) error {
+	if err := h.usable(true); err != nil {
+		return err
+	}
+	if err := checkRate(r); err != nil {
+		return err
+	}
+	change := h.spare.Swap(nil)
+	if change == nil {
+		change = new(rateChange)
+	}
+	*change = rateChange{r, h.loop.changeTime()}
+	if unseen := h.rate.Swap(change); unseen != nil {
+		h.spare.Store(unseen)
+	}
+	h.loop.post(h)
+	return nil
+}
+
+// Shift moves the next deadline, and all after it, by d. It never repeats an
+// Index; deadlines that it moves into the past are overdue.
+func (h *Handle) Shift(d time.Duration) error {
+	if err := h.usable(true); err != nil {
+		return err
+	}
+	for sum := h.shift.Load(); !h.shift.CompareAndSwap(sum, grid.Add(sum, int64(d))); {
+		sum = h.shift.Load()
+	}
+	h.loop.post(h)
+	return nil
+}
+
+// Remove ends the task. It does not wait for a call that is under way.
+func (h *Handle) Remove() error {
+	if err := h.usable(false); err != nil {
+		return err
+	}
+	if h.removed.Swap(true) {
+		return ErrRemoved
+	}
+	h.loop.post(h)
+	return nil
+}
+
+func (h *Handle) usable(needsRate bool) error {
+	switch {
+	case h.loop.state.Load() == ended:
+		return ErrEnded
+	case h.removed.Load():
+		return ErrRemoved
+	case needsRate && !h.periodic:
+		return errNotPeriodic
+	}
+	return nil
+}
+
+// post puts h into the inbox, a stack that needs no lock, and wakes the loop.
+func (l *Loop) post(h *Handle) {
+	if h.posted.Swap(true) {
+		return
+	}
+	for h.next = l.inbox.Load(); !l.inbox.CompareAndSwap(h.next, h); {
+		h.next = l.inbox.Load()
+	}
+	l.wake()
+}
+
+// collect applies the changes in the inbox.
+func (l *Loop) collect(now int64) {
+	for h, next := l.inbox.Swap(nil), (*Handle)(nil); h != nil; h = next {
+		next, h.next = h.next, nil
+		h.posted.Store(false)
+		if h.removed.Load() {
+			l.queue.remove(h)
+			continue
+		}
+		if !h.begun {
+			h.begin(now)
+		}
+		if change := h.rate.Swap(nil); change != nil {
+			h.setRate(*change)
+			h.spare.Store(change)
+		}
+		if d := h.shift.Swap(0); d != 0 {
+			h.move(d)
+		}
+		l.queue.place(h, now)
+	}
+}

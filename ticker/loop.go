@@ -1,0 +1,171 @@
+package ticker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/rt"
+)
+
+// SpinAuto, as a Spin, follows the measured wake latency. It spins for no longer
+// than that needs, and leaves at least a fifth of the time for sleep, so that the
+// kernel never throttles the thread.
+const SpinAuto time.Duration = engine.SpinAuto
+
+// Stop, returned by a callback, ends Run with nil.
+var Stop = errors.New("ticker: stop") //nolint:revive,staticcheck // a signal, as fs.SkipDir is
+
+// ErrRunning is the error of a second, concurrent Run.
+var ErrRunning = errors.New("ticker: the loop is already running")
+
+// A Loop runs tasks on one thread. The zero value works and needs no privilege.
+// Set the fields before calling any method. A Loop runs once.
+type Loop struct {
+	// Spin is how long before each deadline the thread stops sleeping and polls
+	// the clock instead: 0, a fixed tail, or SpinAuto.
+	Spin time.Duration
+	// Thread describes the loop's thread. A real-time priority implies Exclusive.
+	Thread rt.Config
+	// Clock is the time to keep; nil is Monotonic. Other clocks than the kernel's
+	// ignore Spin and Thread.
+	Clock Clock
+
+	state  atomic.Int32
+	added  atomic.Uint64
+	inbox  atomic.Pointer[Handle]
+	waiter atomic.Pointer[waiter]
+	queue  queue
+}
+
+// The states of a Loop.
+const (
+	idle int32 = iota
+	running
+	ended
+)
+
+// Run calls do at rate r, on a zero [Loop].
+func Run(ctx context.Context, r Rate, do func(Tick) error) error {
+	var l Loop
+	if _, err := l.Add(Task{Rate: r, Do: do}); err != nil {
+		return err
+	}
+	return l.Run(ctx)
+}
+
+// Now reads the loop's clock.
+func (l *Loop) Now() rt.Time { return l.clock().Now() }
+
+func (l *Loop) clock() Clock {
+	if l.Clock == nil {
+		return Monotonic
+	}
+	return l.Clock
+}
+
+// changeTime is when a change takes effect: before Run, from the beginning.
+func (l *Loop) changeTime() int64 {
+	if l.waiter.Load() == nil {
+		return math.MinInt64
+	}
+	return int64(l.Now())
+}
+
+// Add schedules a task, before Run or during it. Its first deadline is the first
+// that has not passed when the loop takes it up. Tasks due together run in the
+// order added; overdue ones, longest overdue first.
+func (l *Loop) Add(t Task) (*Handle, error) {
+	if err := t.validate(); err != nil {
+		return nil, err
+	}
+	return l.add(&Handle{periodic: true, task: task{do: t.Do, catchUp: int64(t.CatchUp), grid: t.Rate.grid(int64(t.Phase))}})
+}
+
+func (l *Loop) add(h *Handle) (*Handle, error) {
+	if l.state.Load() == ended {
+		return nil, ErrEnded
+	}
+	h.loop, h.order = l, l.added.Add(1)
+	l.post(h)
+	return h, nil
+}
+
+func (l *Loop) wake() {
+	if w := l.waiter.Load(); w != nil {
+		(*w).Wake()
+	}
+}
+
+// Run serves the tasks on the calling goroutine, locked to its thread, until ctx
+// ends or a callback returns an error. It returns ctx.Err() or that error, and
+// restores the thread whatever happens, a panic included. With no task it waits
+// for one.
+//
+// If the kernel refuses a setting, no callback has run and Run may be tried
+// again with another Thread.
+func (l *Loop) Run(ctx context.Context) (err error) {
+	if !l.state.CompareAndSwap(idle, running) {
+		if l.state.Load() == ended {
+			return ErrEnded
+		}
+		return ErrRunning
+	}
+	w, err := l.open()
+	if err != nil {
+		l.state.Store(idle)
+		return fmt.Errorf("ticker: %w", err)
+	}
+	defer func() {
+		l.state.Store(ended)
+		l.queue = nil
+		if errClose := w.Close(); errClose != nil {
+			err = errors.Join(err, fmt.Errorf("ticker: %w", errClose))
+		}
+	}()
+	l.waiter.Store(&w)
+	defer context.AfterFunc(ctx, w.Wake)()
+	if err = l.serve(ctx, w); errors.Is(err, Stop) {
+		return nil
+	}
+	return err
+}
+
+func (l *Loop) serve(ctx context.Context, w waiter) error {
+	clock := l.clock()
+	tick := Tick{Woke: clock.Now()}
+	last := int64(tick.Woke)
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		now := int64(clock.Now())
+		if now < last {
+			l.queue.stepBack(now)
+		}
+		last = now
+		if l.inbox.Load() != nil {
+			l.collect(now)
+			continue // for a fresh reading
+		}
+		if len(l.queue) == 0 {
+			tick.Woke = w.Wait(grid.Never)
+			continue
+		}
+		if due := l.queue[0].due; due > now {
+			tick.Woke = w.Wait(rt.Time(due))
+			continue
+		}
+		h := l.queue[0].h
+		h.serve(now, &tick)
+		if err := h.do(tick); err != nil {
+			return err
+		}
+		l.queue.requeue(now)
+	}
+}

@@ -1,0 +1,86 @@
+package ticker
+
+// A queue is a binary heap of tasks, the next to run on top.
+type queue []entry
+
+// An entry holds its own keys, so that sifting reads no task.
+type entry struct {
+	// ready is the deadline or, for a task already overdue when it was placed,
+	// that time. A backlog thus goes behind the other tasks that were waiting,
+	// and cannot starve them.
+	ready, due int64
+	order      uint64
+	h          *Handle
+}
+
+func (a *entry) before(b *entry) bool {
+	if a.ready != b.ready {
+		return a.ready < b.ready
+	}
+	if a.due != b.due {
+		return a.due < b.due
+	}
+	return a.order < b.order
+}
+
+// place adds h, or moves it if its deadline has changed.
+func (q *queue) place(h *Handle, now int64) {
+	e := entry{max(h.due, now), h.due, h.order, h}
+	if h.slot == 0 {
+		*q = append(*q, e)
+		h.slot = len(*q)
+	} else if old := &(*q)[h.slot-1]; h.due <= now && old.ready <= now {
+		e.ready = max(old.ready, h.due) // a change does not cost an overdue task its turn
+	}
+	q.sift(h.slot-1, e)
+}
+
+// requeue moves the top task, which has just been served at now.
+func (q queue) requeue(now int64) {
+	h := q[0].h
+	q.sift(0, entry{max(h.due, now), h.due, h.order, h})
+}
+
+func (q *queue) remove(h *Handle) {
+	if h.slot == 0 {
+		return
+	}
+	i, n := h.slot-1, len(*q)-1
+	last := (*q)[n]
+	(*q)[n], h.slot = entry{}, 0
+	if *q = (*q)[:n]; i < n {
+		q.sift(i, last)
+	}
+}
+
+// sift puts e where it belongs, starting from the free position i.
+func (q queue) sift(i int, e entry) {
+	for i > 0 && e.before(&q[(i-1)/2]) {
+		q.put(i, q[(i-1)/2])
+		i = (i - 1) / 2
+	}
+	for child := 2*i + 1; child < len(q); child = 2*i + 1 {
+		if child+1 < len(q) && q[child+1].before(&q[child]) {
+			child++
+		}
+		if !q[child].before(&e) {
+			break
+		}
+		q.put(i, q[child])
+		i = child
+	}
+	q.put(i, e)
+}
+
+func (q queue) put(i int, e entry) { q[i], e.h.slot = e, i+1 }
+
+// stepBack rebuilds the queue for a clock that was set back to now.
+func (q *queue) stepBack(now int64) {
+	old := *q
+	*q = old[:0]
+	for _, e := range old {
+		e.h.slot = 0
+		e.h.stepBack(now)
+		q.place(e.h, now)
+	}
+}

@@ -1,0 +1,78 @@
+package ticker
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/units"
+)
+
+// A Rate is N events every Per, exactly: 44,100 a second stays that although no
+// whole number of nanoseconds lies between two of them.
+type Rate struct {
+	N   int64         `json:"n"`
+	Per time.Duration `json:"per_ns"`
+}
+
+// Every returns the rate of one event every d.
+func Every(d time.Duration) Rate { return Rate{1, d} }
+
+// PerSecond returns the rate of n events a second.
+func PerSecond(n int64) Rate { return Rate{n, time.Second} }
+
+var hertz = map[string]int64{"Hz": 1, "hz": 1, "kHz": 1e3, "khz": 1e3, "KHz": 1e3, "MHz": 1e6}
+
+// ParseRate reads a period ("50us", "50µs"), a frequency ("44.1kHz") or a count
+// per time ("30/s", "30000/1001s"). A bare number is an error.
+func ParseRate(s string) (Rate, error) {
+	count, rest := units.Cut(s)
+	per, isCount := strings.CutPrefix(rest, "/")
+	switch {
+	case count == nil:
+		return Rate{}, fmt.Errorf("%.40q is not a positive period or rate; write it like 50us, 20kHz or 30/s", s)
+	case rest == "" && count.Sign() > 0:
+		return Rate{}, fmt.Errorf("%q has no unit; write it like %[2]sus, %[2]sms, %[2]sHz or %[2]s/s", s, strings.TrimSpace(s))
+	case hertz[rest] > 0:
+		count, per = count.Mul(count, big.NewRat(hertz[rest], 1)), "s"
+	case !isCount:
+		count, per = big.NewRat(1, 1), s
+	}
+	n, ns, err := units.Per(count, strings.TrimSpace(per))
+	if err != nil {
+		return Rate{}, fmt.Errorf("%q is not a period or a rate (50us, 20kHz, 30/s): %w", s, err)
+	}
+	return Rate{n, time.Duration(ns)}, nil
+}
+
+// Validate reports a rate that is zero or negative.
+func (r Rate) Validate() error {
+	if r.N <= 0 || r.Per <= 0 {
+		return fmt.Errorf("the rate must be above zero, not %d every %v", r.N, r.Per)
+	}
+	return nil
+}
+
+// Offset returns the time from event 0 to event k: ceil(k·Per/N). It saturates
+// instead of overflowing, and under an invalid rate no event ever comes.
+func (r Rate) Offset(k int64) time.Duration {
+	if r.N <= 0 || r.Per <= 0 {
+		return grid.Never
+	}
+	return time.Duration(r.grid(0).At(k))
+}
+
+// String returns the rate in a form that [ParseRate] reads.
+func (r Rate) String() string {
+	switch {
+	case r.N == 1:
+		return units.Exact(r.Per)
+	case r.Per == time.Second:
+		return fmt.Sprintf("%d/s", r.N)
+	}
+	return fmt.Sprintf("%d/%s", r.N, units.Exact(r.Per))
+}
+
+func (r Rate) grid(phase int64) grid.Grid { return grid.Grid{N: r.N, Per: int64(r.Per), Phase: phase} }

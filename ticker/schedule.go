@@ -1,0 +1,93 @@
+package ticker
+
+import (
+	"math"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/rt"
+)
+
+// A task is the arithmetic of one schedule. It takes the time as an argument.
+type task struct {
+	do      func(Tick) error
+	order   uint64 // among the loop's tasks, by when it was added
+	slot    int    // in the queue, counted from 1
+	begun   bool
+	catchUp int64
+
+	grid  grid.Grid // N is 0 for a single call
+	k     int64     // the oldest unserved deadline on the grid,
+	due   int64     // its time,
+	index int64     // and its Index
+	floor int64     // a new grid starts no earlier: just after the last deadline served
+
+	// A new rate waits here while deadlines from before it are still unserved.
+	waiting rateChange
+	cutoff  int64 // the old rate has no deadline from this time on
+}
+
+// begin finds the first deadline.
+func (t *task) begin(now int64) {
+	t.begun, t.floor = true, now
+	if t.grid.N > 0 {
+		t.seek(t.grid.First(now))
+	}
+}
+
+func (t *task) seek(k int64) { t.k, t.due = k, t.grid.At(k) }
+
+// serve takes the tick for a call that starts at now, which is not before t.due.
+func (t *task) serve(now int64, tick *Tick) {
+	tick.Start, tick.Late, tick.Missed = rt.Time(now), time.Duration(grid.Sub(now, t.due)), 0
+	tick.Due, tick.Index, tick.Rate = rt.Time(t.due), t.index, Rate{t.grid.N, time.Duration(t.grid.Per)}
+	if t.grid.N == 0 {
+		return
+	}
+	if t.waiting.rate.N > 0 {
+		now = min(now, t.cutoff-1)
+	}
+	if t.seek(t.k + 1); t.due <= now {
+		if missed := t.grid.Last(now) - (t.k - 1) - t.catchUp; missed > 0 {
+			tick.Missed, tick.Index, tick.Due = missed, t.index+missed, rt.Time(t.grid.At(t.k-1+missed))
+			t.seek(t.k + missed)
+		}
+	}
+	t.index, t.floor = tick.Index+1, int64(tick.Due)+1
+	t.switchRate()
+}
+
+func (t *task) setRate(c rateChange) {
+	if t.waiting.rate.N == 0 {
+		t.cutoff = c.at
+	}
+	t.waiting = c
+	t.switchRate()
+}
+
+func (t *task) switchRate() {
+	if t.waiting.rate.N > 0 && t.due >= t.cutoff {
+		t.grid = t.waiting.rate.grid(t.grid.Phase)
+		t.seek(t.grid.First(max(t.waiting.at, t.floor)))
+		t.waiting = rateChange{}
+	}
+}
+
+func (t *task) move(d int64) {
+	t.grid.Phase = grid.Add(t.grid.Phase, d)
+	t.seek(t.k)
+	t.switchRate()
+}
+
+// stepBack follows a clock that was set back to now. After a step of less than
+// about a period the task just waits, so that no deadline is served twice.
+func (t *task) stepBack(now int64) {
+	if t.grid.N == 0 {
+		return
+	}
+	t.waiting.at, t.cutoff, t.floor = now, math.MinInt64, min(t.floor, now)
+	if k := t.grid.First(now); k < t.k-1 && t.due != grid.Never {
+		t.seek(k)
+	}
+	t.switchRate()
+}

@@ -1,0 +1,54 @@
+package ticker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/rt"
+)
+
+// A Task is a call to make at a rate.
+type Task struct {
+	Rate Rate
+	// Phase moves every deadline off the whole multiples of the period.
+	Phase time.Duration
+	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 run, and
+	// the rest are missed.
+	CatchUp int
+	// Do is called on the loop's thread. An error ends the loop.
+	Do func(Tick) error
+}
+
+// A Tick tells a call where it stands in its schedule.
+type Tick struct {
+	Index  int64         // deadlines since the task's first, missed ones included
+	Missed int64         // deadlines skipped just before this one
+	Due    rt.Time       // this tick's deadline
+	Woke   rt.Time       // when the sleep before it ended
+	Start  rt.Time       // when this call began; never before Due
+	Late   time.Duration // Start minus the oldest deadline that was still unserved
+	Rate   Rate
+}
+
+var errNoCallback = errors.New("ticker: the callback is nil")
+
+func (t Task) validate() error {
+	switch {
+	case t.Do == nil:
+		return errNoCallback
+	case t.CatchUp < 0:
+		return fmt.Errorf("ticker: CatchUp %d is negative", t.CatchUp)
+	}
+	return checkRate(t.Rate)
+}
+
+func checkRate(r Rate) error {
+	if err := r.Validate(); err != nil {
+		return fmt.Errorf("ticker: %w", err)
+	}
+	if r.N > int64(r.Per) {
+		return fmt.Errorf("ticker: the rate %v is more than one tick a nanosecond", r)
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package ticker
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/rt"
+)
+
+// A waiter is how a running loop passes the time on its clock.
+type waiter interface {
+	// Wait returns at due or earlier, with the time at which its sleep ended.
+	Wait(due rt.Time) (woke rt.Time)
+	// Wake ends the current Wait, or else the next, and never blocks.
+	Wake()
+	Close() error
+}
+
+func (l *Loop) open() (waiter, error) {
+	if l.Spin < 0 && l.Spin != SpinAuto {
+		return nil, fmt.Errorf("the spin %v is negative", l.Spin)
+	}
+	switch c := l.clock().(type) {
+	case kernelClock:
+		return l.openThread(rt.Clock(c))
+	case *SimClock:
+		return c.join(), nil
+	default:
+		return clockWaiter{c, make(chan struct{}, 1)}, nil
+	}
+}
+
+// A threadWaiter waits on a kernel clock, on a thread of its own.
+type threadWaiter struct {
+	*engine.Waiter
+	undo func() error
+}
+
+func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
+	thread := l.Thread
+	thread.Exclusive = thread.Exclusive || thread.Priority > 0
+	undo, err := rt.LockThread(thread)
+	if err != nil {
+		return nil, err
+	}
+	w, err := engine.NewWaiter(clock, int64(l.Spin))
+	if err != nil {
+		return nil, errors.Join(err, undo())
+	}
+	return threadWaiter{w, undo}, nil
+}
+
+func (w threadWaiter) Close() error { return errors.Join(w.undo(), w.Waiter.Close()) }
+
+// A clockWaiter waits through the Clock interface.
+type clockWaiter struct {
+	clock Clock
+	bell  chan struct{}
+}
+
+func (w clockWaiter) Wait(due rt.Time) rt.Time {
+	w.clock.SleepUntil(due, w.bell)
+	return w.clock.Now()
+}
+
+func (w clockWaiter) Wake() {
+	select {
+	case w.bell <- struct{}{}:
+	default:
+	}
+}
+
+func (clockWaiter) Close() error { return nil }
