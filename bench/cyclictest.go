@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// cyclictestBuckets is the widest histogram that cyclictest accepts: 1 ms with -N.
+const cyclictestBuckets = 1_000_000
+
+var needCyclictest = program("cyclictest", "rt-tests")
+
+// A cyclictestThread is one thread of cyclictest's JSON, in the unit of its run.
+type cyclictestThread struct {
+	Histogram map[int64]int64 `json:"histogram"`
+	Cycles    int64           `json:"cycles"`
+	Max       float64         `json:"max"`
+}
+
+// runCyclictest runs one thread as jitter runs its own: pinned, under FIFO, with
+// locked memory, idle states held, and the reporting thread on another CPU.
+// It also returns the share of a CPU used.
+func runCyclictest(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (cyclictestThread, float64, error) {
+	out := filepath.Join(l.dir, "cyclictest.json")
+	until := func(end string) command {
+		return command{path: "cyclictest", timeout: d + grace, args: append([]string{
+			end, "-q", "-m", "-t1",
+			fmt.Sprint("-p", priority),
+			fmt.Sprint("-i", period.Microseconds()),
+			fmt.Sprint("-a", l.measuredCPU()),
+			"--mainaffinity=" + cpuList(l.otherCPUs()),
+			"--histfile=" + os.DevNull,
+			"--json=" + out,
+		}, extra...)}
+	}
+	defer os.Remove(out)
+	_, cpu, err := until(fmt.Sprint("-D", int64(d/time.Second))).runNet(ctx, until("-l1"), d)
+	if err != nil {
+		return cyclictestThread{}, 0, err
+	}
+	// cyclictest exits 0 on a flag it does not know; then there is no file.
+	text, err := os.ReadFile(out)
+	if err != nil {
+		return cyclictestThread{}, 0, fmt.Errorf("cyclictest wrote no result (it must be 2.1 or later): %w", err)
+	}
+	t, err := parseCyclictest(text)
+	return t, cpu, err
+}
+
+func parseCyclictest(text []byte) (cyclictestThread, error) {
+	var result struct {
+		Thread map[string]cyclictestThread `json:"thread"`
+	}
+	if err := json.Unmarshal(text, &result); err != nil {
+		return cyclictestThread{}, fmt.Errorf("reading cyclictest's result: %w", err)
+	}
+	t := result.Thread["0"]
+	if t.Cycles == 0 || len(t.Histogram) == 0 {
+		return t, fmt.Errorf("cyclictest's result has %d cycles in %d buckets", t.Cycles, len(t.Histogram))
+	}
+	return t, nil
+}
+
+// overflows counts the samples beyond the histogram, which the JSON leaves out.
+func (t cyclictestThread) overflows() int64 {
+	n := t.Cycles
+	for _, samples := range t.Histogram {
+		n -= samples
+	}
+	return n
+}
+
+// percentile ranks all samples, overflows included, rounding the rank up as
+// jitter does. A rank among the overflows gives the histogram's width, which is
+// a lower bound and so favours cyclictest.
+func (t cyclictestThread) percentile(p, width int64) float64 {
+	rank := (t.Cycles*p + 99) / 100
+	for _, bucket := range slices.Sorted(maps.Keys(t.Histogram)) {
+		if rank -= t.Histogram[bucket]; rank <= 0 {
+			return float64(bucket)
+		}
+	}
+	return float64(width)
+}
+
+// cyclictest is the contender that reports wake-up latency in nanoseconds.
+func cyclictest(period time.Duration) contender {
+	return contender{name: "cyclictest", run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		t, cpu, err := runCyclictest(ctx, l, period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
+		if err != nil {
+			return nil, err
+		}
+		return figures{
+			"p50":       t.percentile(50, cyclictestBuckets),
+			"p90":       t.percentile(90, cyclictestBuckets),
+			"p99":       t.percentile(99, cyclictestBuckets),
+			"max":       t.Max,
+			"over 1 ms": float64(t.overflows()),
+			"missed":    missedShare(t.Cycles, d, period),
+			"CPU":       cpu,
+		}, nil
+	}}
+}
+
+func cpuList(cpus []int) string {
+	words := make([]string, len(cpus))
+	for i, cpu := range cpus {
+		words[i] = strconv.Itoa(cpu)
+	}
+	return strings.Join(words, ",")
+}

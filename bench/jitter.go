@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+const (
+	priority   = 80                    // under SCHED_FIFO, for every contender
+	fastPeriod = 50 * time.Microsecond // where most targets are set
+)
+
+// A jitterThread is one thread of the jitter command's JSON. It is declared here
+// so that the benchmark reads the output as any other consumer does.
+type jitterThread struct {
+	Cycles  int64        `json:"cycles"`
+	Missed  int64        `json:"missed"`
+	Dropped int64        `json:"dropped"`
+	Latency distribution `json:"latency"`
+	Wake    distribution `json:"wake"`
+}
+
+type distribution struct {
+	P50       float64 `json:"p50_ns"`
+	P90       float64 `json:"p90_ns"`
+	P99       float64 `json:"p99_ns"`
+	Max       float64 `json:"max_ns"`
+	Histogram string  `json:"histogram"`
+}
+
+// jitterCommand asks for FIFO by name, so that a refusal is an error and not a fallback.
+func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string) command {
+	return command{path: l.jitter, timeout: d + grace, args: append([]string{
+		"--period", period.String(),
+		"--duration", d.String(),
+		"--cpus", cpuList(cpus),
+		"--policy", "fifo",
+		"--priority", fmt.Sprint(priority),
+		"--json", "-",
+	}, extra...)}
+}
+
+// runJitter measures one CPU. It also returns the share of a CPU used.
+func runJitter(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
+	cpus := []int{l.measuredCPU()}
+	brief := jitterCommand(l, cpus, period, 10*period, extra...)
+	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runNet(ctx, brief, d)
+	if err != nil {
+		return jitterThread{}, 0, err
+	}
+	t, err := parseJitter(p.stdout.Bytes())
+	return t, cpu, err
+}
+
+func parseJitter(text []byte) (jitterThread, error) {
+	var result struct {
+		Threads []jitterThread `json:"threads"`
+	}
+	if err := json.Unmarshal(text, &result); err != nil {
+		return jitterThread{}, fmt.Errorf("reading jitter's result: %w", err)
+	}
+	if len(result.Threads) != 1 {
+		return jitterThread{}, fmt.Errorf("jitter's result has %d threads, not one", len(result.Threads))
+	}
+	t := result.Threads[0]
+	if t.Cycles == 0 || t.Wake.Max == 0 {
+		return t, errors.New("jitter's result has no samples")
+	}
+	if t.Dropped > 0 {
+		return t, fmt.Errorf("jitter dropped %d samples, so its histograms are incomplete", t.Dropped)
+	}
+	return t, nil
+}
+
+// figures describes d, one of the thread's distributions.
+func (t jitterThread) figures(d distribution, cpu float64) figures {
+	return figures{
+		"p50":    d.P50,
+		"p90":    d.P90,
+		"p99":    d.P99,
+		"max":    d.Max,
+		"missed": float64(t.Missed) / float64(t.Cycles+t.Missed),
+		"CPU":    cpu,
+	}
+}
+
+// countFrom counts the samples of at least limit. The bucket that straddles the
+// limit counts in full, which favours the peer.
+func (d distribution) countFrom(limit time.Duration) (float64, error) {
+	h, err := hdrhistogram.Decode([]byte(d.Histogram))
+	if err != nil {
+		return 0, fmt.Errorf("reading jitter's histogram: %w", err)
+	}
+	var n int64
+	for _, bar := range h.Distribution() {
+		if bar.To >= limit.Nanoseconds() {
+			n += bar.Count
+		}
+	}
+	return float64(n), nil
+}

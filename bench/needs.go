@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// A need returns an error if the machine lacks something that a suite requires.
+type need func(*lab) error
+
+// realTime stands for SCHED_FIFO, locked memory and /dev/cpu_dma_latency.
+func realTime(*lab) error {
+	if os.Geteuid() != 0 {
+		return errors.New("needs root")
+	}
+	if err := tryFIFO(); err != nil {
+		return fmt.Errorf("needs SCHED_FIFO, which the kernel refuses even to root (see docs/privileges.md): %w", err)
+	}
+	return nil
+}
+
+func twoCPUs(l *lab) error {
+	if len(l.cpus) < 2 {
+		return errors.New("needs two CPUs")
+	}
+	return nil
+}
+
+func program(name, debianPackage string) need {
+	return func(*lab) error {
+		if _, err := exec.LookPath(name); err != nil {
+			return fmt.Errorf("needs %s (Debian's %s package)", name, debianPackage)
+		}
+		return nil
+	}
+}

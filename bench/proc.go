@@ -1,0 +1,40 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+)
+
+// describeMachine names the kernel, the processor and the Go version.
+func describeMachine(cpus []int) string {
+	model := procField(readProc("cpuinfo"), "model name")
+	return fmt.Sprintf("Linux %s (%s); %d × %s; %s %s",
+		readProc("sys/kernel/osrelease"), readProc("sys/kernel/version"),
+		len(cpus), cmp.Or(model, "CPU"), runtime.Version(), runtime.GOARCH)
+}
+
+// readProc returns a file under /proc, or "" if it cannot be read.
+func readProc(name string) string {
+	text, _ := os.ReadFile("/proc/" + name)
+	return strings.TrimSpace(string(text))
+}
+
+// procField returns the value of the first "key: value" line, or "".
+func procField(text, key string) string {
+	for line := range strings.Lines(text) {
+		if k, v, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(k) == key {
+			return strings.TrimSpace(v)
+		}
+	}
+	return ""
+}
+
+// procBytes returns the size on a "key: N kB" line.
+func procBytes(text, key string) (float64, bool) {
+	var kib float64
+	_, err := fmt.Sscanf(procField(text, key), "%f kB", &kib)
+	return kib * 1024, err == nil
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/testenv"
+)
+
+func TestAChildIsKilledAtItsTimeout(t *testing.T) {
+	_, err := command{path: testenv.Program(t, "sleep"), args: []string{"10"}, timeout: 50 * time.Millisecond}.run(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "killed after 50ms") {
+		t.Errorf("got error %v", err)
+	}
+}
+
+func TestAnUnprivilegedChildIsNobody(t *testing.T) {
+	testenv.Root(t)
+	p, err := command{path: testenv.Program(t, "id"), args: []string{"-u"}, timeout: grace, unprivileged: true}.run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.stdout.String(); got != "65534\n" {
+		t.Errorf("ran as user %q", got)
+	}
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// runSuite measures and prints every table of s, or says why it cannot.
+func runSuite(ctx context.Context, w io.Writer, l *lab, s suite) error {
+	fmt.Fprintf(w, "\n## %s: %s\n", s.name, s.about)
+	for _, need := range s.needs {
+		if err := need(l); err != nil {
+			fmt.Fprintf(w, "\nSkipped: %v.\n", err)
+			return nil
+		}
+	}
+	var failures []error
+	for _, t := range s.tables {
+		fmt.Fprintf(w, "\n### %s (median of %d × %v)\n\n", t.title, s.rounds, s.duration)
+		r, err := runTable(ctx, l, s, t)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			fmt.Fprintln(w, "Failed.")
+			failures = append(failures, fmt.Errorf("%s, %s: %w", s.name, t.title, err))
+			continue
+		}
+		printTable(w, t, r)
+	}
+	return errors.Join(failures...)
+}
+
+// runTable runs every contender once per round, and returns the medians.
+func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err error) {
+	if t.load != nil {
+		stop, startErr := startLoad(ctx, l, t.load)
+		if startErr != nil {
+			return nil, startErr
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
+	runs := map[string][]figures{}
+	for round := range s.rounds {
+		for _, c := range rotate(t.contenders, round) {
+			var f figures
+			if c.inChild != nil {
+				f, err = runInChild(ctx, l, s, t, c)
+			} else {
+				f, err = c.run(ctx, l, s.duration)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.name, err)
+			}
+			runs[c.name] = append(runs[c.name], f)
+		}
+	}
+	r := results{}
+	for name, all := range runs {
+		r[name] = medians(all)
+	}
+	return r, nil
+}
+
+// rotate returns s starting from its nth element, so that no contender always
+// runs first or always inherits a warm machine.
+func rotate[T any](s []T, n int) []T {
+	n %= len(s)
+	return slices.Concat(s[n:], s[:n])
+}

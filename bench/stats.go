@@ -1,0 +1,36 @@
+package main
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// median returns the middle of values, or NaN if there are none.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	s := slices.Sorted(slices.Values(values))
+	return (s[(len(s)-1)/2] + s[len(s)/2]) / 2
+}
+
+// medians returns the median of each figure over the runs.
+func medians(runs []figures) figures {
+	byName := map[string][]float64{}
+	for _, run := range runs {
+		for name, v := range run {
+			byName[name] = append(byName[name], v)
+		}
+	}
+	f := figures{}
+	for name, values := range byName {
+		f[name] = median(values)
+	}
+	return f
+}
+
+// missedShare is the share of the deadlines in d that were not among the served.
+func missedShare(served int64, d, period time.Duration) float64 {
+	return max(0, 1-float64(served)/float64(d/period))
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+var _ = register(suite{
+	name:     "memory",
+	about:    "resident memory of the jitter command",
+	rounds:   1,
+	duration: 20 * time.Second,
+	needs:    []need{realTime, twoCPUs},
+	tables: []table{{
+		title:      "50µs, FIFO, memory locked",
+		note:       "Early is a quarter of the way through the run, and late nine tenths.",
+		columns:    []column{{"peak", megabytes}, {"early", megabytes}, {"late", megabytes}, {"growth", megabytes}},
+		contenders: []contender{memoryOn("1 CPU", 1), memoryOn("2 CPUs", 2)},
+		targets: []target{
+			atMost("peak on two CPUs", figure("2 CPUs", "peak"), 64*megabyte, megabytes),
+			atMost("peak added by a further CPU", excess("peak", "2 CPUs", "1 CPU"), 4*megabyte, megabytes),
+			atMost("growth on two CPUs", figure("2 CPUs", "growth"), 1*megabyte, megabytes),
+		},
+	}},
+})
+
+func memoryOn(name string, cpus int) contender {
+	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		p, err := jitterCommand(l, l.cpus[len(l.cpus)-cpus:], fastPeriod, d).start(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return watchMemory(p, d)
+	}}
+}
+
+// watchMemory polls p, which works for d, until it ends. The peak in its rusage
+// would not do: that starts from the size of the process that forked it.
+func watchMemory(p *process, d time.Duration) (figures, error) {
+	f := figures{}
+	begin := time.Now()
+	poll := time.NewTicker(5 * time.Millisecond)
+	defer poll.Stop()
+	for {
+		select {
+		case <-p.done:
+			if p.err == nil && f["early"] == 0 {
+				return nil, errors.New("could not read the child's memory use from /proc")
+			}
+			f["growth"] = f["late"] - f["early"]
+			return f, p.err
+		case <-poll.C:
+		}
+		status := readProc(fmt.Sprint(p.pid, "/status"))
+		if peak, ok := procBytes(status, "VmHWM"); ok {
+			f["peak"] = max(f["peak"], peak)
+		}
+		if now, ok := procBytes(status, "VmRSS"); ok {
+			if time.Since(begin) <= d/4 {
+				f["early"] = now
+			}
+			if time.Since(begin) <= d*9/10 {
+				f["late"] = now
+			}
+		}
+	}
+}
