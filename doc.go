@@ -12,6 +12,7 @@
 //	rt                 the kernel: time, sleeping, threads, memory, idle states
 //	internal/grid      deadline arithmetic
 //	internal/sysnum    system call numbers
+//	internal/units     durations as text
 //
 // The rooms up to ticker link nothing but the standard library and
 // golang.org/x/sys. The benchmark is a module of its own, in bench, so that
