@@ -87,6 +87,15 @@ func (l *Loop) Add(t Task) (*Handle, error) {
 	return l.add(&Handle{periodic: true, task: task{do: t.Do, catchUp: int64(t.CatchUp), grid: t.Rate.grid(int64(t.Phase))}})
 }
 
+// At schedules one call at time t on the loop's clock, or as soon as it can be
+// made if t has passed. The handle can Remove it.
+func (l *Loop) At(t rt.Time, do func(Tick) error) (*Handle, error) {
+	if do == nil {
+		return nil, errNoCallback
+	}
+	return l.add(&Handle{task: task{do: do, due: int64(t)}})
+}
+
 func (l *Loop) add(h *Handle) (*Handle, error) {
 	if l.state.Load() == ended {
 		return nil, ErrEnded
@@ -163,9 +172,17 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		}
 		h := l.queue[0].h
 		h.serve(now, &tick)
+		if !h.periodic {
+			l.queue.remove(h)
+			if h.removed.Swap(true) {
+				continue // Remove came first, and reported success
+			}
+		}
 		if err := h.do(tick); err != nil {
 			return err
 		}
-		l.queue.requeue(now)
+		if h.periodic {
+			l.queue.requeue(now)
+		}
 	}
 }

@@ -15,27 +15,26 @@ type Sampler struct {
 	Relative bool // sleep a period from each cycle's end, as a naive loop does
 	RealTime bool // the thread is real-time, and needs the guard
 
-	sleeper        sleeper
-	steps          stepper
-	guard          Guard
-	sample         Sample
-	end            int64
-	ready, started uint32
+	sleeper sleeper
+	steps   stepper
+	guard   Guard
+	sample  Sample
+	end     int64
+	started uint32
 }
 
-// Run samples on the calling thread, to which the goroutine must be locked. It
-// waits for Start, and returns after the last deadline or after Stop, having
-// left any real-time policy.
-func (s *Sampler) Run() {
+// Bind ties the sampler to the calling thread, to which the goroutine must be
+// locked. It comes before the other methods.
+func (s *Sampler) Bind() {
 	s.steps = newStepper(s.Grid)
 	s.sleeper.bind()
-	detach(s)
 }
 
-// Ready reports whether Run is waiting for Start.
-func (s *Sampler) Ready() bool { return atomic.LoadUint32(&s.ready) != 0 }
+// Run waits for Start, then samples until the last deadline or until Stop. It
+// returns having left any real-time policy.
+func (s *Sampler) Run() { detach(s) }
 
-// Start gives a ready sampler the deadlines from begin up to, but not including,
+// Start gives the sampler the deadlines from begin up to, but not including,
 // end. It notices within a millisecond, so begin must lie further ahead.
 func (s *Sampler) Start(begin, end int64) {
 	s.steps.seek(s.Grid, begin)
@@ -49,7 +48,6 @@ func (s *Sampler) Stop() { s.sleeper.wake() }
 //go:nosplit
 //go:norace
 func (s *Sampler) loop() {
-	atomic.StoreUint32(&s.ready, 1)
 	for atomic.LoadUint32(&s.started) == 0 {
 		if s.sleeper.isWoken() {
 			return

@@ -1,0 +1,72 @@
+// Jitter measures how late this machine wakes a thread, and whether that passes.
+// Run jitter --help for its flags.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/jitter"
+)
+
+// Exit codes. Go itself exits with 2 on a crash.
+const (
+	exitOK    = 0
+	exitError = 1
+	exitFail  = 3
+)
+
+// An env is what a command gets from outside.
+type env struct {
+	args           []string // the whole command line
+	stdout, stderr io.Writer
+}
+
+func main() {
+	// The heap is mostly histograms and rings, which live to the end and hold no
+	// pointers: collecting often is cheap, and doubling them would not be.
+	debug.SetGCPercent(20)
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not cost the files, or the undoing
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	code := run(ctx, env{os.Args, os.Stdout, os.Stderr})
+	stop()
+	os.Exit(code)
+}
+
+func run(ctx context.Context, e env) int {
+	code, err := measure(ctx, e, e.args[1:])
+	if errors.Is(err, pflag.ErrHelp) {
+		return exitOK
+	}
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			_, _ = fmt.Fprintln(e.stderr, "jitter:", report.Plain(line))
+		}
+		return exitError
+	}
+	return code
+}
+
+func exitCode(v jitter.Verdict, limited bool) int {
+	switch {
+	case v == jitter.Fail:
+		return exitFail
+	case v == jitter.Incomplete && limited:
+		return exitError
+	}
+	return exitOK
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/takt/takt/internal/output"
+)
+
+// outputs are the files that a command was asked to write, by flag.
+type outputs struct {
+	flags flags
+	kinds []string
+	files map[string]*output.File
+	text  io.Writer // where the text report goes
+}
+
+func newOutputs(f flags, kinds ...string) *outputs {
+	usage := map[string]string{"json": "the result as JSON"}
+	for _, kind := range kinds {
+		f.String(kind, "", "write "+usage[kind]+" to `file`; - is standard output")
+	}
+	return &outputs{flags: f, kinds: kinds, files: map[string]*output.File{}}
+}
+
+// open checks every file, before any work is done.
+func (o *outputs) open(e env) error {
+	o.text = e.stdout
+	for _, kind := range o.kinds {
+		if !o.flags.Changed(kind) {
+			continue
+		}
+		name := o.flags.Lookup(kind).Value.String()
+		if len(name) > 1 && name[0] == '-' {
+			return fmt.Errorf("--%s needs a file name, but is followed by %s", kind, name)
+		}
+		file, err := output.Open(name, e.stdout)
+		if err != nil {
+			return fmt.Errorf("--%s: %w", kind, err)
+		}
+		for otherKind, other := range o.files {
+			if file.Same(other) {
+				return fmt.Errorf("--%s and --%s both name %s", otherKind, kind, name)
+			}
+		}
+		if o.files[kind] = file; file.IsStdout() {
+			o.text = e.stderr
+		}
+	}
+	return nil
+}
+
+// renderers holds a command's way to write each kind of file, and "text".
+type renderers map[string]func(io.Writer) error
+
+// write writes everything, whatever fails. The files go first: the terminal may be gone.
+func (o *outputs) write(render renderers) (err error) {
+	for _, kind := range o.kinds {
+		if file := o.files[kind]; file != nil {
+			err = errors.Join(err, file.Write(render[kind]), file.Close())
+		}
+	}
+	if errText := render["text"](o.text); errText != nil {
+		err = errors.Join(err, fmt.Errorf("cannot write the report: %w", errText))
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package machine
+
+import (
+	"fmt"
+
+	"github.com/takt/takt/rt"
+)
+
+// CPUDir holds the kernel's files on CPUs.
+const CPUDir = "sys/devices/system/cpu/"
+
+// CPUList reads a list of CPUs under [CPUDir], such as "online" or "isolated".
+func (r Root) CPUList(name string) rt.CPUSet {
+	text, _ := r.Text(CPUDir + name)
+	cpus, _ := rt.ParseCPUSet(text)
+	return cpus
+}
+
+// Siblings returns the CPUs that share a core with any of cpus.
+func (r Root) Siblings(cpus rt.CPUSet) (siblings rt.CPUSet) {
+	for _, cpu := range cpus {
+		siblings = append(siblings, r.CPUList(fmt.Sprintf("cpu%d/topology/thread_siblings_list", cpu))...)
+	}
+	return siblings
+}
+
+// A Choice says where to measure.
+type Choice struct {
+	Measured rt.CPUSet
+	Others   rt.CPUSet // for the tool's other threads; empty if none is left
+	LeftOut  rt.CPUSet // online, but not in the default choice
+}
+
+// ChooseCPUs settles which CPUs to measure: those asked for, or else the inherited ones.
+func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
+	online := r.CPUList("online")
+	if len(asked) == 0 {
+		return Choice{Measured: inherited, LeftOut: online.Without(inherited)}, nil
+	}
+	if offline := asked.Without(online); len(offline) > 0 && len(online) > 0 {
+		return Choice{}, fmt.Errorf("CPU %v is offline or absent; the online CPUs are %v", offline, online)
+	}
+	c := Choice{Measured: asked.Without(nil), Others: inherited.Without(asked)}
+	if apart := c.Others.Without(r.Siblings(asked)); len(apart) > 0 {
+		c.Others = apart
+	}
+	return c, nil
+}

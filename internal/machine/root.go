@@ -1,0 +1,35 @@
+// Package machine reads facts about a machine from /proc and /sys. A file that
+// is missing or odd gives an unknown value, never an error.
+package machine
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A Root is the directory that holds proc and sys: "/", or a fake tree.
+type Root string
+
+// Host is the machine that the program runs on.
+const Host Root = "/"
+
+// Path returns where the named file lies under r.
+func (r Root) Path(name string) string { return filepath.Join(string(r), name) }
+
+// Text returns the trimmed contents of the named file, and whether it could be read.
+func (r Root) Text(name string) (string, bool) {
+	b, err := os.ReadFile(r.Path(name))
+	return strings.TrimSpace(string(b)), err == nil
+}
+
+// Field returns the value on the file's first line of the form "key: value".
+func (r Root) Field(name, key string) string {
+	text, _ := r.Text(name)
+	for line := range strings.Lines(text) {
+		if k, v, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(k) == key {
+			return strings.TrimSpace(v)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package machine
+
+import "time"
+
+// ThreadUsage needs Linux, as measuring does.
+func ThreadUsage() Usage { return Usage{} }
+
+// ProcessCPU needs Linux, as measuring does.
+func ProcessCPU() time.Duration { return 0 }

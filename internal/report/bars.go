@@ -1,0 +1,60 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+const (
+	mostBars = 7
+	barWidth = 48
+)
+
+// edges returns round upper edges that cover lo to hi in at most n bins.
+func edges(lo, hi jitter.Nanos, n int) (out []jitter.Nanos) {
+	for _, steps := range [][]jitter.Nanos{{1, 2, 5}, {1, 3}, {1}} {
+		out = nil
+		for decade := jitter.Nanos(10); len(out) == 0 || out[len(out)-1] <= hi; decade *= 10 {
+			for _, step := range steps {
+				if edge := decade * step; edge > lo && (len(out) == 0 || out[len(out)-1] <= hi) {
+					out = append(out, edge)
+				}
+			}
+		}
+		if len(out) <= n {
+			return out
+		}
+	}
+	return out[len(out)-n:] // the first bin takes in all below it
+}
+
+// bars draws the named distribution of all threads together. Both axes are logarithmic.
+func (p *Page) bars(r *jitter.Result, name string) {
+	var all []jitter.Bucket
+	lo, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)
+	for i := range r.Threads {
+		if d := r.Threads[i].Distribution(name); d != nil && len(d.Histogram) > 0 {
+			all = append(all, d.Histogram...)
+			lo, hi = min(lo, d.Histogram[0].Low), max(hi, d.Histogram[len(d.Histogram)-1].Low)
+		}
+	}
+	if len(all) == 0 {
+		return
+	}
+	tops := edges(lo, hi, mostBars)
+	counts := make([]int64, len(tops))
+	for _, b := range all {
+		i, _ := slices.BinarySearch(tops, b.Low+1)
+		counts[i] += b.Count
+	}
+	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
+	rows := [][]string{{name, "count, on a log scale"}}
+	for i, n := range counts {
+		bar := strings.Repeat("█", min(int(math.Ceil(math.Log1p(float64(n))*scale)), barWidth))
+		rows = append(rows, []string{"< " + tops[i].String(), strings.TrimSpace(bar + " " + jitter.Count(n).String())})
+	}
+	p.Table(2, rows)
+}

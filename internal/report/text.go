@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// Text writes the report for a terminal or a log, without control characters.
+func Text(w io.Writer, r *jitter.Result) error {
+	var p Page
+	p.heading(r)
+	for _, note := range remarks(r) {
+		p.Wrap("- ", "%s", note)
+	}
+	p.Line("")
+	p.Table(1, latencyRows(r))
+	p.Line("")
+	p.bars(r, "latency")
+	p.Line("")
+	p.Wrap("", "%s", summary(r))
+	p.Wrap("", "%s", rarity(r))
+	p.verdict(r)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *Page) heading(r *jitter.Result) {
+	p.Wrap("", "%s", title(r))
+	if s := obtained(r); s != "" {
+		p.Wrap("Got: ", "%s", s)
+	}
+}
+
+func latencyRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"latency", "cycles", "missed", "", "p50", "p99", "p99.9", "max", "drift"}}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		d := t.Latency
+		rows = append(rows, []string{
+			t.Name, figure(t.Cycles), figure(t.Missed), MissedShare(t), figure(d.P50), figure(d.P99), figure(d.P999), figure(d.Max), figure(t.Drift),
+		})
+	}
+	return rows
+}
+
+// summary gives the figures that have no column: wake, and the cost in CPU.
+func summary(r *jitter.Result) string {
+	var parts []string
+	var p50, p99, worst jitter.Nanos
+	for _, t := range r.Threads {
+		if t.Wake.Count > 0 {
+			p50, p99, worst = max(p50, t.Wake.P50), max(p99, t.Wake.P99), max(worst, t.Wake.Max)
+		}
+	}
+	if worst > 0 {
+		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
+	}
+	if r.CPUTime != jitter.Unknown && r.Duration > 0 {
+		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", Percent(float64(r.CPUTime), float64(r.Duration))))
+	}
+	return strings.Join(parts, " ")
+}
+
+func (p *Page) verdict(r *jitter.Result) {
+	if r.Verdict == jitter.None {
+		p.Line("Verdict: none, as no limit was given (try --limit max=100us).")
+		return
+	}
+	p.Line("Verdict: " + strings.ToUpper(string(r.Verdict)))
+	labels := map[jitter.Verdict]string{jitter.Pass: "  ok    ", jitter.Fail: "  FAIL  ", jitter.Incomplete: "  ?     "}
+	for _, f := range findings(r) {
+		p.Wrap(labels[f.Verdict], "%s", f.Text)
+	}
+}

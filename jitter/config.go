@@ -1,0 +1,123 @@
+package jitter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// A Config describes a measurement. Only Rate is required.
+//
+// A setting left at zero has a default that falls back if the kernel refuses it,
+// with a note in the result. A setting that was given is an error when refused.
+type Config struct {
+	Rate     ticker.Rate   // at most one deadline a microsecond
+	Duration time.Duration // 0 runs until the context ends
+	CPUs     rt.CPUSet     // one pinned thread each; by default, those inherited
+	Policy   rt.Policy     // by default FIFO
+	Priority int           // by default 80
+	Spin     time.Duration // as ticker.Loop.Spin
+	Slack    time.Duration // as rt.Config.Slack
+	CStates  CStates       // by default Hold
+	Method   Method        // by default Absolute
+	Limits   []Limit
+}
+
+// A Method is a way to wait for deadlines.
+type Method string
+
+// The methods.
+const (
+	// Absolute measures the machine: it sleeps to each deadline, out of reach of Go's runtime.
+	Absolute Method = "absolute"
+	// Callback measures a ticker.Loop, by default on the last CPU.
+	Callback Method = "callback"
+	// Relative sleeps for one period after each cycle, and so drifts.
+	Relative Method = "relative"
+	// Ticker measures a time.Ticker, by default in one ordinary goroutine.
+	Ticker Method = "ticker"
+)
+
+// CStates says what to do about the CPUs' idle states.
+type CStates string
+
+// The ways to treat idle states.
+const (
+	Keep CStates = "keep" // change nothing
+	Hold CStates = "hold" // hold /dev/cpu_dma_latency at 0, which affects every CPU
+)
+
+const (
+	defaultPriority = 80
+	// A real-time sampler sleeps a tenth of every 10 ms, which a longer tail rules out.
+	longestSpin = 9 * time.Millisecond
+)
+
+// Validate reports a Config that cannot be measured on any machine.
+func (c Config) Validate() error {
+	if err := c.Rate.Validate(); err != nil {
+		return err
+	}
+	period := c.Rate.Per / time.Duration(c.Rate.N)
+	switch {
+	case period < time.Microsecond:
+		return fmt.Errorf("the period %v is under 1µs, the shortest that can be measured", c.Rate)
+	case c.Duration < 0:
+		return fmt.Errorf("the duration %v is negative", c.Duration)
+	case !slices.Contains([]Method{"", Absolute, Callback, Relative, Ticker}, c.Method):
+		return fmt.Errorf("unknown method %q: use absolute, callback, relative or ticker", c.Method)
+	case !slices.Contains([]CStates{"", Keep, Hold}, c.CStates):
+		return fmt.Errorf("unknown cstates %q: use keep or hold", c.CStates)
+	case c.Spin < 0 && c.Spin != ticker.SpinAuto:
+		return fmt.Errorf("the spin %v is negative", c.Spin)
+	case c.Spin != 0 && c.Method == Ticker:
+		return errors.New("method ticker cannot spin: a time.Ticker has no tail")
+	case c.thread().Priority > 0 && c.Spin > min(period-period/10, longestSpin):
+		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; use at most %v, auto, or policy other",
+			c.Spin, c.Rate, min(period-period/10, longestSpin))
+	case slices.Contains(c.Limits, Limit{}):
+		return errors.New("a limit is empty: make limits with ParseLimit")
+	}
+	return c.thread().Validate()
+}
+
+// thread returns the settings to try for each sampling thread, but for its CPU.
+func (c Config) thread() rt.Config {
+	t := rt.Config{Policy: c.Policy, Priority: c.Priority, Slack: c.Slack, CPUs: c.CPUs}
+	if c.Policy.RealTime() || (c.Policy == "" && c.Method != Ticker) {
+		t.Priority = cmp.Or(c.Priority, defaultPriority)
+	}
+	// Methods that run Go code on a real-time thread must have its CPU to themselves.
+	t.Exclusive = t.Priority > 0 && (c.Method == Callback || c.Method == Ticker)
+	return t
+}
+
+// settings returns what c asks for, leaving out the defaults that may fall back.
+func (c Config) settings() Settings {
+	s := Settings{
+		"period": c.Rate.String(), "duration": units.Exact(c.Duration), "method": string(cmp.Or(c.Method, Absolute)),
+		"spin": units.Exact(c.Spin), "cpus": c.CPUs.String(), "policy": string(c.Policy), "cstates": string(c.CStates),
+	}
+	if c.Spin == ticker.SpinAuto {
+		s["spin"] = "auto"
+	}
+	if c.Priority > 0 {
+		s["priority"] = strconv.Itoa(c.Priority)
+	}
+	if c.Slack > 0 {
+		s["slack"] = units.Exact(c.Slack)
+	}
+	for key, value := range s {
+		if value == "" {
+			delete(s, key)
+		}
+	}
+	return s
+}

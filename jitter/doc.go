@@ -1,0 +1,10 @@
+// Package jitter measures how late a machine, or a program's own callback, meets
+// its deadlines.
+//
+// [Measure] runs one sampling thread per CPU and returns a [Result], which is
+// also the JSON that the jitter command writes. A [Limit] turns it into a verdict.
+//
+// Every deadline is accounted for. One that passes unserved is counted as missed,
+// and enters the latency distribution with the time until work next started, so a
+// stall weighs what it cost.
+package jitter

@@ -1,0 +1,71 @@
+package jitter
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+)
+
+// Unknown is the value of a figure that was not measured, and null in JSON. It is
+// the largest value, so that a careless comparison fails rather than passes.
+const Unknown = math.MaxInt64
+
+// Nanos is a duration in nanoseconds, or [Unknown].
+type Nanos int64
+
+// A Count is a whole number, or [Unknown].
+type Count int64
+
+// Duration converts n.
+func (n Nanos) Duration() time.Duration { return time.Duration(n) }
+
+// String gives three digits, rounded up.
+func (n Nanos) String() string {
+	if n == Unknown {
+		return "unknown"
+	}
+	return units.Short(n.Duration())
+}
+
+// String groups the digits in threes.
+func (c Count) String() string {
+	if c == Unknown {
+		return "unknown"
+	}
+	s := strconv.FormatInt(int64(c), 10)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (n Nanos) MarshalJSON() ([]byte, error) { return Count(n).MarshalJSON() }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (n *Nanos) UnmarshalJSON(b []byte) error { return (*Count)(n).UnmarshalJSON(b) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (c Count) MarshalJSON() ([]byte, error) {
+	if c == Unknown {
+		return []byte("null"), nil
+	}
+	return strconv.AppendInt(nil, int64(c), 10), nil
+}
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (c *Count) UnmarshalJSON(b []byte) error {
+	if string(b) == "null" {
+		*c = Unknown
+		return nil
+	}
+	n, err := strconv.ParseInt(string(b), 10, 64)
+	if err != nil {
+		return fmt.Errorf("%.40q is not a whole number", b)
+	}
+	*c = Count(n)
+	return nil
+}

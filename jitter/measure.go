@@ -1,0 +1,183 @@
+package jitter
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+)
+
+// lead is how far ahead the window opens, so that every thread is waiting for it.
+const lead = 10 * time.Millisecond
+
+// Measure runs a measurement and returns its result. If ctx ends first, the
+// result covers the time until then, and is incomplete unless Duration was 0.
+//
+// For as long as it runs it locks the process's memory and keeps the process's
+// other threads off the measured CPUs, where any are left. It stops its threads
+// with SIGURG, so a program that ignores that signal waits up to a period longer.
+func Measure(ctx context.Context, c Config) (*Result, error) {
+	run, err := Start(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return run.Wait()
+}
+
+// A Run is a measurement under way. Its methods are safe for concurrent use.
+type Run struct {
+	config  Config
+	base    Result // what is known from the start
+	threads []*thread
+	undos   []func() error
+	cpuFrom time.Duration
+
+	mu         sync.Mutex // guards the collectors, and these:
+	begin, end int64      // the window of deadlines
+	ending     Ending
+	cpuTime    time.Duration
+
+	done chan struct{}
+	err  error
+}
+
+// Start begins what [Measure] does, and returns once every thread is set up.
+func Start(ctx context.Context, c Config) (*Run, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	r := &Run{config: c, ending: Running, done: make(chan struct{}), base: Result{
+		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(), Machine: machine.Host.Identity(),
+	}}
+	configs, err := r.prepare()
+	for _, config := range configs {
+		r.threads = append(r.threads, newThread(c, config))
+	}
+	for i, t := range r.threads {
+		if err = t.launch(); err != nil {
+			r.threads = r.threads[:i]
+			break
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.stopThreads(), r.undo())
+	}
+	r.readBack(r.threads[0].settings)
+
+	r.cpuFrom, r.base.Start = machine.ProcessCPU(), time.Now().Add(lead).UTC()
+	r.begin, r.end = int64(rt.Now().Add(lead)), grid.Never
+	if c.Duration > 0 {
+		r.end = grid.Add(r.begin, int64(c.Duration))
+	}
+	for _, t := range r.threads {
+		t.begin = r.begin
+		t.method.start(r.begin, r.end)
+	}
+	go r.collect(ctx)
+	return r, nil
+}
+
+// collect is the one collector: it empties the rings until the run is over.
+func (r *Run) collect(ctx context.Context) {
+	defer close(r.done)
+	pause := min(r.config.Rate.Offset(int64(r.threads[0].ring.Size()/16)), 100*time.Millisecond)
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil; now = rt.Now() {
+		timer.Reset(min(pause, rt.Time(r.end).Sub(now)))
+		select {
+		case <-timer.C:
+			r.drain()
+		case <-ctx.Done():
+		}
+	}
+	// The window closes before the threads hear of it, so each can account for all of it.
+	ending := Complete
+	r.mu.Lock()
+	if now := int64(rt.Now()); now < r.end {
+		if r.end = max(now, r.begin); r.config.Duration > 0 {
+			ending = Interrupted
+		}
+	}
+	r.mu.Unlock()
+	err := r.stopThreads()
+	r.drain()
+	r.mu.Lock()
+	r.ending, r.cpuTime = ending, machine.ProcessCPU()-r.cpuFrom
+	r.mu.Unlock()
+	r.err = errors.Join(err, r.undo())
+}
+
+func (r *Run) drain() {
+	for _, t := range r.threads {
+		r.mu.Lock()
+		t.drain(r.end)
+		r.mu.Unlock()
+	}
+}
+
+func (r *Run) stopThreads() (err error) {
+	for _, t := range r.threads {
+		t.method.stop()
+	}
+	for _, t := range r.threads {
+		err = errors.Join(err, <-t.done)
+	}
+	return err
+}
+
+func (r *Run) undo() (err error) {
+	for _, undo := range slices.Backward(r.undos) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+// Done is closed when the run has ended and its changes are undone.
+func (r *Run) Done() <-chan struct{} { return r.done }
+
+// Wait returns the result once the run has ended. An error says that something
+// could not be restored; the result is whole all the same.
+func (r *Run) Wait() (*Result, error) {
+	<-r.done
+	return r.Snapshot(), r.err
+}
+
+// Snapshot returns the whole result so far.
+func (r *Run) Snapshot() *Result {
+	result := r.result(true)
+	result.Judge(r.config.Limits...)
+	return result
+}
+
+// Progress returns the figures so far, cheaply: no histograms, drift, timeline,
+// spikes or limits.
+func (r *Run) Progress() *Result {
+	result := r.result(false)
+	result.Judge()
+	return result
+}
+
+func (r *Run) result(whole bool) *Result {
+	result := r.base
+	result.Notes, result.Machine = slices.Clone(result.Notes), maps.Clone(result.Machine)
+	result.Asked, result.Obtained = maps.Clone(result.Asked), maps.Clone(result.Obtained)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	end := max(min(r.end, int64(rt.Now())), r.begin)
+	result.Ending, result.Duration, result.CPUTime = r.ending, Nanos(end-r.begin), Nanos(r.cpuTime)
+	if r.ending == Running {
+		result.CPUTime = Nanos(machine.ProcessCPU() - r.cpuFrom)
+	}
+	for _, t := range r.threads {
+		t.drain(r.end)
+		result.Threads = append(result.Threads, t.result(end, whole, r.ending != Running))
+	}
+	return &result
+}

@@ -1,0 +1,128 @@
+package jitter
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// samplerMethod is Absolute and Relative.
+type samplerMethod struct{ sampler engine.Sampler }
+
+func (m *samplerMethod) run(t *thread) error {
+	undo, err := rt.LockThread(t.config)
+	if err != nil {
+		return err
+	}
+	m.sampler.Bind()
+	if err = t.opened(); err == nil {
+		m.sampler.RealTime = t.settings.Policy.RealTime()
+		m.sampler.Run()
+		t.closed()
+	}
+	return errors.Join(err, undo())
+}
+
+func (m *samplerMethod) start(begin, end int64) { m.sampler.Start(begin, end) }
+func (m *samplerMethod) stop()                  { m.sampler.Stop() }
+
+// A goSampler makes samples for the methods that run ordinary Go code.
+type goSampler struct {
+	guard  engine.Guard
+	rested bool
+}
+
+func (g *goSampler) push(t *thread, s engine.Sample) {
+	s.Work, s.Rested = engine.None, g.rested
+	t.ring.Push(&s)
+	if g.rested = false; t.settings.Policy.RealTime() {
+		if until := g.guard.Rest(int64(rt.Now())); until != 0 {
+			g.rested = rt.Monotonic.SleepUntil(rt.Time(until)) == nil
+		}
+	}
+}
+
+// callbackMethod is Callback.
+type callbackMethod struct {
+	goSampler
+	loop   ticker.Loop
+	thread *thread
+}
+
+func (m *callbackMethod) run(t *thread) error {
+	m.thread = t
+	var woke rt.Time
+	task := ticker.Task{Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)}, Do: func(k ticker.Tick) error {
+		s := engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None}
+		// Only without a tail is the time that the loop asked for known: the deadline.
+		if oldest := k.Start.Add(-k.Late); m.loop.Spin == 0 && k.Woke != woke && k.Woke >= oldest {
+			s.Wake = int64(k.Woke - oldest)
+		}
+		woke = k.Woke
+		m.push(t, s)
+		return nil
+	}}
+	_, errOpen := m.loop.At(0, func(ticker.Tick) error { return t.opened() })
+	_, errAdd := m.loop.Add(task)
+	if err := errors.Join(errOpen, errAdd); err != nil {
+		return err
+	}
+	return m.loop.Run(context.Background())
+}
+
+func (*callbackMethod) start(_, _ int64) {}
+
+// stop queues a call, which unlike a cancellation goes behind an overdue tick.
+func (m *callbackMethod) stop() {
+	_, _ = m.loop.At(m.loop.Now(), func(ticker.Tick) error { // fails only if the loop has ended
+		m.thread.closed()
+		return ticker.Stop
+	})
+}
+
+// tickerMethod is Ticker.
+type tickerMethod struct {
+	goSampler
+	quit chan struct{}
+}
+
+func (m *tickerMethod) run(t *thread) (err error) {
+	// Unless told where to run, it is the plain goroutine that programs use.
+	if len(t.config.CPUs) > 0 {
+		undo, errLock := rt.LockThread(t.config)
+		if errLock != nil {
+			return errLock
+		}
+		defer func() {
+			t.closed()
+			err = errors.Join(err, undo())
+		}()
+	}
+	// A Ticker counts from its creation. Reading the clock first can only overstate.
+	t.grid.Phase = int64(rt.Now())
+	ticks := time.NewTicker(time.Duration(t.grid.Per))
+	defer ticks.Stop()
+	if err := t.opened(); err != nil {
+		return err
+	}
+	for next, last := int64(1), false; !last; {
+		select {
+		case <-ticks.C:
+		case <-m.quit:
+			last = true
+		}
+		now := int64(rt.Now())
+		if k := t.grid.Last(now); k >= next {
+			m.push(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None})
+			next = k + 1
+		}
+	}
+	return nil
+}
+
+func (*tickerMethod) start(_, _ int64) {}
+func (m *tickerMethod) stop()          { close(m.quit) }

@@ -1,0 +1,121 @@
+package jitter
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/rt"
+)
+
+// prepare makes the process-wide changes, and returns each thread's settings.
+func (r *Run) prepare() ([]rt.Config, error) {
+	inherited, err := rt.InheritedCPUs()
+	if err != nil {
+		return nil, err
+	}
+	c, thread := r.config, r.config.thread()
+	runsGo := c.Method == Callback || c.Method == Ticker
+	if len(c.CPUs) == 0 && (c.Method == Callback || thread.Exclusive) {
+		thread.CPUs = inherited[len(inherited)-1:]
+	}
+	choice, err := machine.Host.ChooseCPUs(thread.CPUs, inherited)
+	if err != nil {
+		return nil, err
+	}
+	if thread, err = r.settlePolicy(thread); err != nil {
+		return nil, err
+	}
+	if err := r.settleIdleStates(); err != nil {
+		return nil, err
+	}
+	r.base.Obtained["memory"] = "locked"
+	if err := r.change(rt.LockMemory()); err != nil {
+		r.base.Obtained["memory"] = "unlocked"
+		r.note("Memory is not locked: %v.", err)
+	}
+	if c.Method == Ticker && len(thread.CPUs) == 0 {
+		return []rt.Config{thread}, nil
+	}
+	if len(choice.LeftOut) > 0 {
+		r.note("CPU %v is left out, as the process did not inherit it; name it, or ask for all CPUs, to measure it.", choice.LeftOut)
+	}
+	if len(choice.Others) > 0 && !runsGo {
+		if err := r.change(rt.Confine(choice.Others)); err != nil {
+			return nil, err
+		}
+	}
+	r.base.Obtained["cpus"] = choice.Measured.String()
+	var threads []rt.Config
+	for _, cpu := range choice.Measured {
+		thread.CPUs = rt.CPUSet{cpu}
+		threads = append(threads, thread)
+	}
+	return threads, nil
+}
+
+// change keeps the undo of a change that succeeded.
+func (r *Run) change(undo func() error, err error) error {
+	if err == nil {
+		r.undos = append(r.undos, undo)
+	}
+	return err
+}
+
+func (r *Run) note(format string, args ...any) {
+	r.base.Notes = append(r.base.Notes, fmt.Sprintf(format, args...))
+}
+
+// settlePolicy tries the default real-time policy, and drops it if it is refused.
+func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
+	if thread.Priority == 0 || r.config.Policy != "" || r.config.Priority > 0 {
+		return thread, nil
+	}
+	trial := thread
+	if !trial.Exclusive {
+		trial.CPUs = nil
+	}
+	done := make(chan error)
+	go func() {
+		undo, err := rt.LockThread(trial)
+		if err == nil {
+			err = undo()
+		}
+		done <- err
+	}()
+	err := <-done
+	if _, refused := errors.AsType[*rt.SettingError](err); refused {
+		r.note("Not real-time: %v.", err)
+		thread.Priority, thread.Exclusive, err = 0, false, nil
+	}
+	return thread, err
+}
+
+func (r *Run) settleIdleStates() error {
+	r.base.Obtained["cstates"] = string(Keep)
+	if r.config.CStates == Keep {
+		return nil
+	}
+	err := r.change(rt.HoldLatency(0))
+	if err == nil {
+		r.base.Obtained["cstates"] = string(Hold)
+	} else if r.config.CStates == "" {
+		r.note("Idle states are not held: %v.", err)
+		return nil
+	}
+	return err
+}
+
+// readBack records what the kernel gave the threads, which all asked for the same.
+func (r *Run) readBack(s rt.Settings) {
+	got := r.base.Obtained
+	got["policy"], got["priority"], got["slack"] = string(s.Policy), strconv.Itoa(s.Priority), units.Exact(s.Slack)
+	if s.Slice > 0 {
+		got["slice"] = units.Exact(s.Slice)
+	}
+	if r.config.Slack > 1 && (s.Policy.RealTime() || s.Slack != r.config.Slack) {
+		r.note("The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads.", r.config.Slack)
+	}
+}

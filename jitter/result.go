@@ -1,0 +1,109 @@
+package jitter
+
+import (
+	"time"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// Format is the version of the JSON that a [Result] is saved as.
+const Format = 1
+
+// A Result is all that is known of a run. Every report is made from one.
+type Result struct {
+	Format  int       `json:"format"`
+	Verdict Verdict   `json:"verdict"`
+	Ending  Ending    `json:"ending"`
+	Start   time.Time `json:"start,omitzero"` // in UTC
+	// Duration is the one window of deadlines that all threads share.
+	Duration Nanos       `json:"duration_ns"`
+	Limits   []Judgement `json:"limits"`
+	// Notes say where the run differs from what was asked for.
+	Notes []string `json:"notes,omitempty"`
+
+	Tool     string            `json:"tool"`
+	Command  []string          `json:"command,omitempty"`
+	Asked    Settings          `json:"asked"`
+	Obtained Settings          `json:"obtained"`
+	Machine  map[string]string `json:"machine,omitempty"`
+	CPUTime  Nanos             `json:"cpu_time_ns"` // of the whole process
+
+	Threads []Thread `json:"threads"`
+}
+
+// Settings are a run's settings, as text. The keys are the command's flags, and
+// "memory", which is "locked" or "unlocked".
+type Settings map[string]string
+
+// An Ending says how a run ended.
+type Ending string
+
+// The ways in which a run ends.
+const (
+	Complete    Ending = "complete"
+	Interrupted Ending = "interrupted" // before its duration was over
+	Running     Ending = "running"     // it had not ended when the result was taken
+)
+
+// A Thread holds the figures of one sampling thread, or of one recorded task.
+// Its settings are those that the kernel reported.
+type Thread struct {
+	Name     string      `json:"name"`
+	CPU      Count       `json:"cpu"` // Unknown unless pinned to one
+	Policy   rt.Policy   `json:"policy"`
+	Priority Count       `json:"priority"`
+	Slack    Nanos       `json:"slack_ns"`
+	Slice    Nanos       `json:"slice_ns"`
+	Rate     ticker.Rate `json:"rate"`
+
+	Cycles  Count `json:"cycles"`  // deadlines served
+	Missed  Count `json:"missed"`  // deadlines that passed unserved
+	Dropped Count `json:"dropped"` // cycles that are in the counts and extremes, but in no histogram
+	Rests   Count `json:"rests"`   // times the thread was made to sleep, having held its CPU too long
+	// Drift is the median of start minus ideal start in the last tenth of the run,
+	// less that in the first tenth.
+	Drift Nanos `json:"drift_ns"`
+
+	// Latency is start of work minus deadline, once per deadline.
+	Latency Distribution `json:"latency"`
+	// Wake is wake-up minus the time asked for, once per sleep.
+	Wake Distribution `json:"wake"`
+
+	Usage    *Usage   `json:"usage"` // nil until the thread has ended
+	Timeline Timeline `json:"timeline"`
+	Spikes   []Spike  `json:"spikes"` // the worst cycles, in order of time
+}
+
+// Deadlines returns the number of deadlines in the run.
+func (t *Thread) Deadlines() Count {
+	if t.Cycles == Unknown || t.Missed == Unknown {
+		return Unknown
+	}
+	return t.Cycles + t.Missed
+}
+
+// Usage is what a thread consumed during the run.
+type Usage struct {
+	Wall Nanos `json:"wall_ns"`
+	CPU  Nanos `json:"cpu_ns"`
+	// Most kernels split CPU time into these two by sampling at the timer tick.
+	User   Nanos `json:"user_ns"`
+	System Nanos `json:"system_ns"`
+}
+
+// A Timeline divides a run into at most 256 equal steps. A step in which no cycle
+// fell due has an Unknown Max and Drift.
+type Timeline struct {
+	Step   Nanos   `json:"step_ns"`
+	Max    []Nanos `json:"max_ns"`   // the worst latency
+	Missed []Count `json:"missed"`   // counted in the step where the stall began
+	Drift  []Nanos `json:"drift_ns"` // as Thread.Drift, for this step
+}
+
+// A Spike is one of the worst cycles.
+type Spike struct {
+	At      Nanos  `json:"at_ns"` // its oldest unserved deadline, from the start of the run
+	Latency Nanos  `json:"latency_ns"`
+	Cause   string `json:"cause"`
+}

@@ -1,0 +1,122 @@
+package jitter
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// A thread is one sampling thread and the collector of its samples.
+type thread struct {
+	*collector
+	config rt.Config
+	method method
+	grid   grid.Grid
+
+	ready chan struct{}
+	done  chan error
+
+	// The thread itself writes these: the first three before ready, usage before done.
+	settings  rt.Settings
+	from      rt.Time
+	usageFrom machine.Usage
+	usage     Usage
+}
+
+// A method waits for deadlines and pushes a sample for each that it serves.
+type method interface {
+	// run calls opened on the sampling thread, then samples, then calls closed.
+	run(t *thread) error
+	// start says when the window opens and closes. Samples outside it are ignored.
+	start(begin, end int64)
+	// stop ends run once it has accounted for the deadlines that have passed.
+	stop()
+}
+
+func newThread(c Config, config rt.Config) *thread {
+	g := grid.Grid{N: c.Rate.N, Per: int64(c.Rate.Per)}
+	if c.Method == Ticker { // which knows only whole nanoseconds
+		g = grid.Grid{N: 1, Per: g.At(1)}
+	}
+	// The ring holds two seconds of samples, within bounds.
+	t := &thread{
+		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<15))),
+		config:    config, grid: g,
+		ready: make(chan struct{}), done: make(chan error, 1),
+	}
+	switch c.Method {
+	case Callback:
+		t.method = &callbackMethod{loop: ticker.Loop{Spin: c.Spin, Thread: config}}
+	case Ticker:
+		t.method = &tickerMethod{quit: make(chan struct{})}
+	default:
+		t.method = &samplerMethod{engine.Sampler{Grid: g, Ring: t.ring, Tail: engine.NewTail(int64(c.Spin)), Relative: c.Method == Relative}}
+	}
+	return t
+}
+
+// launch starts the thread, and returns once it is set up.
+func (t *thread) launch() error {
+	go func() { t.done <- t.method.run(t) }()
+	select {
+	case <-t.ready:
+		return nil
+	case err := <-t.done:
+		return err
+	}
+}
+
+func (t *thread) opened() (err error) {
+	if t.settings, err = rt.ReadSettings(); err == nil {
+		t.from, t.usageFrom = rt.Now(), machine.ThreadUsage()
+		close(t.ready)
+	}
+	return err
+}
+
+func (t *thread) closed() {
+	now, from := machine.ThreadUsage(), t.usageFrom
+	t.usage = Usage{
+		Wall: Nanos(rt.Now() - t.from), CPU: Nanos(now.CPU - from.CPU),
+		User: Nanos(now.User - from.User), System: Nanos(now.System - from.System),
+	}
+}
+
+// drain collects the samples in the ring, cut to the window that closes at end.
+func (t *thread) drain(end int64) {
+	t.ring.Drain(func(s *engine.Sample) {
+		oldest, newest := s.Start-s.Late, s.Start-s.Own()
+		if oldest >= end || newest < t.begin {
+			return
+		}
+		if oldest < t.begin || newest >= end {
+			first, last := t.grid.First(max(oldest, t.begin)), t.grid.Last(min(newest, end-1))
+			if last < first {
+				return
+			}
+			s.Due, s.Late, s.Missed = t.grid.At(last), s.Start-t.grid.At(first), last-first
+		}
+		t.add(s)
+	})
+}
+
+func (t *thread) result(end int64, whole, ended bool) Thread {
+	s := t.settings
+	r := Thread{
+		Name: "goroutine", CPU: Unknown, Policy: s.Policy, Priority: Count(s.Priority), Slack: Nanos(s.Slack), Slice: Nanos(s.Slice),
+		Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)},
+	}
+	if len(t.config.CPUs) > 0 {
+		r.Name, r.CPU = fmt.Sprintf("cpu%d", s.CPUs[0]), Count(s.CPUs[0])
+	}
+	if ended && t.usage.Wall > 0 {
+		r.Usage = new(t.usage)
+	}
+	t.fill(&r, end-t.begin, whole)
+	return r
+}
