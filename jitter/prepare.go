@@ -34,7 +34,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	r.base.Obtained["memory"] = "locked"
 	if err := r.change(rt.LockMemory()); err != nil {
 		r.base.Obtained["memory"] = "unlocked"
-		r.note("Memory is not locked: %v.", err)
+		r.refused("Memory is not locked", err)
 	}
 	if c.Method == Ticker && len(thread.CPUs) == 0 {
 		return []rt.Config{thread}, nil
@@ -68,6 +68,15 @@ func (r *Run) note(format string, args ...any) {
 	r.base.Notes = append(r.base.Notes, fmt.Sprintf(format, args...))
 }
 
+// refused notes a default that had to fall back.
+func (r *Run) refused(outcome string, err error) {
+	if e, ok := errors.AsType[*rt.SettingError](err); ok {
+		r.note("%s (%v): %s.", outcome, e.Err, e.Remedy)
+	} else {
+		r.note("%s: %v.", outcome, err)
+	}
+}
+
 // settlePolicy tries the default real-time policy, and drops it if it is refused.
 func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 	if thread.Priority == 0 || r.config.Policy != "" || r.config.Priority > 0 {
@@ -87,7 +96,7 @@ func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 	}()
 	err := <-done
 	if _, refused := errors.AsType[*rt.SettingError](err); refused {
-		r.note("Not real-time: %v.", err)
+		r.refused("Not real-time", err)
 		thread.Priority, thread.Exclusive, err = 0, false, nil
 	}
 	return thread, err
@@ -102,7 +111,7 @@ func (r *Run) settleIdleStates() error {
 	if err == nil {
 		r.base.Obtained["cstates"] = string(Hold)
 	} else if r.config.CStates == "" {
-		r.note("Idle states are not held: %v.", err)
+		r.refused("Idle states are not held", err)
 		return nil
 	}
 	return err

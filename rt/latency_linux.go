@@ -29,9 +29,9 @@ func holdLatency(path string, limit time.Duration) (undo func() error, err error
 		}
 		_ = f.Close()
 	}
-	remedy := "run as root, or make the device writable"
+	remedy := "run as root, or make " + path + " writable"
 	if errors.Is(err, fs.ErrNotExist) {
-		remedy = "in a container, pass the device in; otherwise the kernel has no cpuidle"
+		remedy = "in a container, pass " + path + " in; otherwise the kernel has no cpuidle"
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

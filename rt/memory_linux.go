@@ -60,7 +60,7 @@ func checkUnlimited() error {
 	probe, err := unix.Mmap(-1, 0, int(limit.Cur)+os.Getpagesize(), unix.PROT_NONE,
 		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE|unix.MAP_LOCKED)
 	if errors.Is(err, unix.EAGAIN) {
-		return fmt.Errorf("the limit is %d KiB: %w", limit.Cur>>10, unix.EPERM)
+		return unix.EPERM
 	}
 	if err != nil {
 		return err

@@ -15,12 +15,12 @@ type Sampler struct {
 	Relative bool // sleep a period from each cycle's end, as a naive loop does
 	RealTime bool // the thread is real-time, and needs the guard
 
-	sleeper sleeper
-	steps   stepper
-	guard   Guard
-	sample  Sample
-	end     int64
-	started uint32
+	sleeper       sleeper
+	steps         stepper
+	guard         Guard
+	sample        Sample
+	end           int64
+	gate, started uint32
 }
 
 // Bind ties the sampler to the calling thread, to which the goroutine must be
@@ -35,24 +35,25 @@ func (s *Sampler) Bind() {
 func (s *Sampler) Run() { detach(s) }
 
 // Start gives the sampler the deadlines from begin up to, but not including,
-// end. It notices within a millisecond, so begin must lie further ahead.
+// end. The thread must have time to wake before begin.
 func (s *Sampler) Start(begin, end int64) {
 	s.steps.seek(s.Grid, begin)
 	s.end = end
 	atomic.StoreUint32(&s.started, 1)
+	openGate(&s.gate)
 }
 
 // Stop ends Run, once it has accounted for every deadline that has passed.
-func (s *Sampler) Stop() { s.sleeper.wake() }
+func (s *Sampler) Stop() {
+	s.sleeper.wake()
+	openGate(&s.gate)
+}
 
 //go:nosplit
 //go:norace
 func (s *Sampler) loop() {
-	for atomic.LoadUint32(&s.started) == 0 {
-		if s.sleeper.isWoken() {
-			return
-		}
-		s.sleeper.sleep(nanotime() + 1e6)
+	if awaitGate(&s.gate); atomic.LoadUint32(&s.started) == 0 {
+		return
 	}
 	for due := s.steps.at.ceil(); due < s.end; {
 		last := s.sleeper.isWoken()

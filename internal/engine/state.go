@@ -2,13 +2,18 @@ package engine
 
 import _ "unsafe" // for go:linkname
 
-// The runtime promises to keep these three open to other packages.
+// The runtime promises to keep these four open to other packages.
 
 //go:linkname nanotime runtime.nanotime
 func nanotime() int64
 
 //go:linkname entersyscall runtime.entersyscall
 func entersyscall()
+
+// entersyscallblock is entersyscall, but gives up the P at once.
+//
+//go:linkname entersyscallblock runtime.entersyscallblock
+func entersyscallblock()
 
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -56,5 +57,23 @@ func leaveRealTime() {
 	flag := policy & unix.SCHED_RESET_ON_FORK // clearing it would take a privilege
 	if policy-flag == unix.SCHED_FIFO || policy-flag == unix.SCHED_RR {
 		_, _ = rawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag, uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
+	}
+}
+
+const futexWait, futexWake = 128, 129 // private to the process
+
+// awaitGate sleeps until openGate has been called.
+//
+//go:nosplit
+//go:norace
+func awaitGate(gate *uint32) {
+	for atomic.LoadUint32(gate) == 0 {
+		_, _ = rawSyscall(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, 0, 0, 0)
+	}
+}
+
+func openGate(gate *uint32) {
+	if atomic.SwapUint32(gate, 1) == 0 {
+		_, _, _ = syscall.RawSyscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWake, 1, 0, 0, 0)
 	}
 }

@@ -43,3 +43,11 @@ func (s *sleeper) wake() (was uint32) {
 func threadCPU(*sysnum.Timespec) int64 { return 0 }
 
 func leaveRealTime() {}
+
+func awaitGate(gate *uint32) {
+	for atomic.LoadUint32(gate) == 0 {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func openGate(gate *uint32) { atomic.StoreUint32(gate, 1) }

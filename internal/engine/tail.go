@@ -4,9 +4,9 @@ package engine
 const SpinAuto = -1
 
 const (
-	firstTail = 30_000
-	leastTail = 1_000
-	mostTail  = 500_000 // wakes later than this are stalls, which no tail mends
+	firstWake = 40_000
+	leastWake = 1_000
+	mostWake  = 300_000 // wakes later than this are stalls, which no tail mends
 	// sleepCost is the part of a sleep spent getting in, while still on the CPU.
 	sleepCost = 2_000
 	// mostCredit bounds the sleep banked, so that close deadlines share a tail,
@@ -17,22 +17,23 @@ const (
 
 // A Tail decides how long before a deadline the sleep ends and spinning begins.
 //
-// An automatic tail settles where about one wake in forty overshoots it. It also
-// asks for at least a fifth of the time as sleep, well clear of the twentieth
-// below which the kernel throttles a real-time thread.
+// An automatic tail is half as long again as the wake latency that one sleep in
+// sixteen exceeds. It yields to a debt of sleep: an eighth of all time awake,
+// well above the twentieth at which the kernel throttles a real-time thread, and
+// half of the time spent in tails.
 type Tail struct {
-	length int64
-	auto   bool
-	debt   int64 // sleep owed
-	since  int64 // when debt was last brought up to date
+	fixed int64
+	wake  int64 // the estimate; 0 for a fixed tail
+	debt  int64
+	since int64 // when debt was last brought up to date
 }
 
 // NewTail returns a tail of a fixed length, or an automatic one for SpinAuto.
 func NewTail(spin int64) Tail {
 	if spin == SpinAuto {
-		return Tail{length: firstTail, auto: true}
+		return Tail{wake: firstWake}
 	}
-	return Tail{length: spin}
+	return Tail{fixed: spin}
 }
 
 // Target returns the time to sleep until. It is now or earlier if there is no
@@ -41,16 +42,19 @@ func NewTail(spin int64) Tail {
 //go:nosplit
 //go:norace
 func (t *Tail) Target(now, due int64) int64 {
-	target := due - t.length
-	if t.auto {
-		if t.since != 0 && now > t.since {
-			t.debt = min(t.debt+(now-t.since)>>2, mostDebt)
-		}
-		t.since = now
-		if t.debt > 0 {
-			target = min(max(target, now+t.debt+sleepCost), due)
-		}
+	if t.wake == 0 {
+		return due - t.fixed
 	}
+	if t.since != 0 && now > t.since {
+		t.debt = min(t.debt+(now-t.since)>>3, mostDebt)
+	}
+	t.since = now
+	target := max(due-t.wake-t.wake>>1, now)
+	if t.debt > 0 {
+		target = max(target, now+t.debt+sleepCost)
+	}
+	target = min(target, due)
+	t.debt += 3 * (due - target) >> 3
 	return target
 }
 
@@ -59,15 +63,15 @@ func (t *Tail) Target(now, due int64) int64 {
 //go:nosplit
 //go:norace
 func (t *Tail) Slept(from, asked, woke int64) {
-	if !t.auto {
+	if t.wake == 0 {
 		return
 	}
 	t.since = min(asked, woke)
 	t.debt = max(t.debt-max(t.since-from-sleepCost, 0), -mostCredit)
 	switch late := woke - asked; {
-	case late > t.length:
-		t.length = min(t.length+t.length>>3, mostTail)
+	case late > t.wake:
+		t.wake = min(t.wake+t.wake>>4, mostWake)
 	case late >= 0:
-		t.length = max(t.length-t.length>>9-t.length>>10, leastTail)
+		t.wake = max(t.wake-t.wake>>8, leastWake)
 	}
 }

@@ -21,17 +21,25 @@ type Waiter struct {
 	tail    Tail
 	sleeper sleeper
 	poller  poller
+	renewal renewal
 }
 
 // NewWaiter returns a Waiter for the calling thread.
 func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin)}
 	w.sleeper.bind()
-	return w, w.poller.open(clock)
+	if err := w.poller.open(clock); err != nil {
+		return nil, err
+	}
+	w.renewal.open()
+	return w, nil
 }
 
 // Close releases the Waiter's descriptors.
-func (w *Waiter) Close() error { return w.poller.close() }
+func (w *Waiter) Close() error {
+	w.renewal.close()
+	return w.poller.close()
+}
 
 // Wake ends the current Wait, or else the next. Any goroutine may call it.
 func (w *Waiter) Wake() {
@@ -58,7 +66,7 @@ func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
 		w.tail.Slept(now, grid.Never, at)
 		return rt.Time(at + offset)
 	}
-	at := w.sleepAndSpin(now, target, end-lastSpin)
+	at := w.sleepAndSpin(now, target, end-lastSpin, target > now && w.renewal.due(now))
 	if target > now {
 		w.tail.Slept(now, target, at)
 	}
@@ -68,11 +76,13 @@ func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
 
 //go:nosplit
 //go:norace
-func (w *Waiter) sleepAndSpin(now, target, end int64) (woke int64) {
+func (w *Waiter) sleepAndSpin(now, target, end int64, handOver bool) (woke int64) {
 	if target <= now && end <= now {
 		return now
 	}
-	if detached {
+	if detached && handOver {
+		entersyscallblock()
+	} else if detached {
 		entersyscall()
 	}
 	if target > now {

@@ -55,11 +55,11 @@ func obtained(r *jitter.Result) string {
 		if value == "0s" {
 			value = "0"
 		}
-		if value != "" && (key != "priority" || value != "0") {
-			parts = append(parts, key+" "+value)
+		if value != "" && (key != "priority" || value != "0") && value != string(jitter.Absolute) {
+			parts = append(parts, key+"="+value)
 		}
 	}
-	return strings.Join(parts, ", ")
+	return strings.Join(parts, " ")
 }
 
 // remarks returns what a reader must know to trust the figures.

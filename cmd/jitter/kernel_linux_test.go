@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/testenv"
+)
+
+func procPath(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
+
+func statusField(file, key string) int {
+	n, _ := strconv.Atoi(machine.Host.Field(file, key))
+	return n
+}
+
+// unprivileged makes root run p as nobody, from a copy that nobody can reach.
+func (p *process) unprivileged(t *testing.T) *process {
+	var limit unix.Rlimit
+	if check(t, unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)); limit.Cur > 0 {
+		t.Skip("every user here may use real-time priorities")
+	}
+	if os.Geteuid() == 0 {
+		copied := filepath.Join(p.Dir, "jitter")
+		check(t, os.WriteFile(copied, must(os.ReadFile(p.Path)), 0o755))
+		check(t, os.Chmod(p.Dir, 0o777))
+		check(t, os.Chmod(filepath.Dir(p.Dir), 0o755))
+		p.Path, p.SysProcAttr = copied, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	}
+	return p
+}
+
+func TestRefusedPolicy(t *testing.T) {
+	p := prepare(t, "--duration", "20ms", "--priority", "80").unprivileged(t)
+	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "CAP_SYS_NICE") {
+		t.Errorf("asked for: %s%s", &p.stdout, &p.stderr)
+	}
+	p = prepare(t, "--duration", "20ms", "--json", "run.json").unprivileged(t)
+	if p.run(t) != 0 || !strings.Contains(p.stdout.String(), "policy=other") || p.result(t, "run.json").Threads[0].Policy != "other" {
+		t.Errorf("by default: %s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestHoldIsReported(t *testing.T) {
+	if unix.Access("/dev/cpu_dma_latency", unix.W_OK) != nil {
+		t.Skip("/dev/cpu_dma_latency is not writable")
+	}
+	for mode, want := range map[string]bool{"hold": true, "keep": false} {
+		p := prepare(t, "--duration", "20ms", "--cstates", mode)
+		if p.run(t) != 0 || strings.Contains(p.stdout.String(), "may wake later") != want {
+			t.Errorf("%s: %s%s", mode, &p.stdout, &p.stderr)
+		}
+	}
+}
+
+func TestSleepsAreAbsoluteAndOnTheGrid(t *testing.T) {
+	p := prepare(t, "--period", "5ms", "--duration", "500ms", "--policy", "other")
+	p.Path = testenv.Program(t, "strace")
+	p.Args = append([]string{"strace", "-f", "-e", "trace=clock_nanosleep", "-o", "trace"}, p.Args...)
+	if p.run(t) != 0 {
+		t.Skipf("strace cannot trace here: %s", &p.stderr)
+	}
+	trace := string(must(os.ReadFile(filepath.Join(p.Dir, "trace"))))
+	sleeps := regexp.MustCompile(`CLOCK_MONOTONIC, TIMER_ABSTIME, \{tv_sec=\d+, tv_nsec=(\d+)`).FindAllStringSubmatch(trace, -1)
+	for _, sleep := range sleeps {
+		if must(strconv.Atoi(sleep[1]))%5e6 != 0 {
+			t.Errorf("off the grid: %s", sleep[0])
+		}
+	}
+	if len(sleeps) == 0 {
+		t.Errorf("no absolute sleep in\n%s", trace)
+	}
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv("TAKT_TEST_AS_COMMAND") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// A process is the command, running in a directory of its own.
+type process struct {
+	*exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+func prepare(t *testing.T, args ...string) *process {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, must(os.Executable()), args...)}
+	p.Dir, p.Stdout, p.Stderr = t.TempDir(), &p.stdout, &p.stderr
+	p.Env = append(os.Environ(), "TAKT_TEST_AS_COMMAND=1", "GORACE=atexit_sleep_ms=0")
+	return p
+}
+
+func (p *process) wait() int {
+	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
+func (p *process) run(t *testing.T) int {
+	check(t, p.Start())
+	return p.wait()
+}
+
+// startSampling returns once the command's threads have been sampling for a while.
+func (p *process) startSampling(t *testing.T) {
+	check(t, p.Start())
+	busiest := func() (most int) {
+		files, _ := filepath.Glob(procPath(p.Process.Pid, "task/*/status"))
+		for _, file := range files {
+			most = max(most, statusField(file, "voluntary_ctxt_switches"))
+		}
+		return most
+	}
+	for giveUp := time.Now().Add(30 * time.Second); busiest() < 500; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("the command never sampled")
+		}
+	}
+	time.Sleep(50 * time.Millisecond)
+}
+
+func (p *process) result(t *testing.T, name string) (r jitter.Result) {
+	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(p.Dir, name))), &r))
+	return r
+}
+
+func TestExitCodes(t *testing.T) {
+	for args, want := range map[string]int{
+		"--duration 50ms": 0, "--duration 50ms --limit max=1h": 0, "--duration 50ms --limit max=0": 3,
+		"--duration 1ms --period 1000h --limit max=1h": 1, "--help": 0, "--version": 0,
+	} {
+		p := prepare(t, strings.Fields(args)...)
+		if got := p.run(t); got != want || p.stdout.Len() == 0 || p.stderr.Len() > 0 || strings.ContainsAny(p.stdout.String(), "\x1b\r") {
+			t.Errorf("%s: exit %d, want %d\n%s%s", args, got, want, &p.stdout, &p.stderr)
+		}
+	}
+}
+
+func TestBadInputLeavesTheOutputAlone(t *testing.T) {
+	for args, cause := range map[string]string{
+		"--period 50": "50us", "--period 999ns": "under 1µs", "--duration 10": "no unit", "--cpus 9999": "offline", "--cpus 1-": "CPU list",
+		"--cpus=": "empty", "--limit max": "max=50us", "--limit maks=5us": "maks", "--perod 1ms": "--perod", "stray": `"stray"`,
+		"--json no/such/dir.json": "no/such/dir.json", "--json .": "directory", "--period 50us --spin 50us": "too little sleep",
+		"--priority 100": "1 to 99", "--policy other --priority 5": "needs policy", "--policy idle": "idle", "--method x": "method",
+		"--cstates off": "cstates", "--slack 5": "no unit", "--json --version": "needs a file name",
+	} {
+		p := prepare(t, append([]string{"--json", "old.json"}, strings.Fields(args)...)...)
+		old := filepath.Join(p.Dir, "old.json")
+		check(t, os.WriteFile(old, []byte("old"), 0o600))
+		code := p.run(t)
+		if code != 1 || !strings.Contains(p.stderr.String(), cause) || p.stdout.Len() > 0 || string(must(os.ReadFile(old))) != "old" {
+			t.Errorf("%s: exit %d, want 1 and %q\n%s", args, code, cause, &p.stderr)
+		}
+	}
+}
+
+func TestJSONOnStdoutMovesTheReport(t *testing.T) {
+	p := prepare(t, "--duration", "20ms", "--json", "-")
+	if p.run(t) != 0 || !json.Valid(p.stdout.Bytes()) || !strings.Contains(p.stderr.String(), "Verdict") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestSignalsEndWithAWholeReport(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		p := prepare(t, "--duration", "1h", "--limit", "max=1h", "--json", "run.json")
+		p.startSampling(t)
+		check(t, p.Process.Signal(signal))
+		code := p.wait()
+		if r := p.result(t, "run.json"); code != 1 || r.Verdict != jitter.Incomplete || r.Threads[0].Cycles == 0 || !strings.Contains(p.stdout.String(), "cut short") {
+			t.Errorf("%v: exit %d\n%s", signal, code, &p.stdout)
+		}
+	}
+}
+
+func TestStallShowsEverywhere(t *testing.T) {
+	p := prepare(t, "--duration", "0", "--json", "run.json")
+	p.startSampling(t)
+	check(t, p.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(400 * time.Millisecond)
+	check(t, p.Process.Signal(syscall.SIGCONT))
+	time.Sleep(50 * time.Millisecond)
+	check(t, p.Process.Signal(syscall.SIGINT))
+	code := p.wait()
+	for _, got := range p.result(t, "run.json").Threads {
+		if code != 0 || got.Missed < 1500 || got.Latency.Max < 300e6 || got.Latency.P99 < 100e6 {
+			t.Errorf("exit %d\n%s", code, &p.stdout)
+		}
+	}
+}

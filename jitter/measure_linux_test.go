@@ -1,0 +1,63 @@
+package jitter
+
+import (
+	"context"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+func lastCPU() rt.CPUSet {
+	cpus := must(rt.InheritedCPUs())
+	return cpus[len(cpus)-1:]
+}
+
+func TestEveryDeadlineIsCounted(t *testing.T) {
+	procs := runtime.GOMAXPROCS(0)
+	for _, method := range []Method{Absolute, Callback, Ticker} {
+		r := must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: 100 * time.Millisecond, Method: method}))
+		for _, got := range r.Threads {
+			if got.Deadlines() != 1000 || got.Latency.Count != 1000 || got.Latency.Min < 0 || r.Duration != 100e6 || r.Verdict != None {
+				t.Errorf("%s: %v + %v deadlines in %v, verdict %v", method, got.Cycles, got.Missed, r.Duration, r.Verdict)
+			}
+		}
+	}
+	if runtime.GOMAXPROCS(0) > procs {
+		t.Errorf("GOMAXPROCS was left at %d", runtime.GOMAXPROCS(0))
+	}
+}
+
+func TestInterruptedThreadsShareOneWindow(t *testing.T) {
+	for duration, want := range map[time.Duration]Ending{0: Complete, time.Hour: Interrupted} {
+		ctx, cancel := context.WithCancel(t.Context())
+		run := must(Start(ctx, Config{Rate: ticker.Every(100e3), Duration: duration}))
+		time.AfterFunc(60*time.Millisecond, cancel)
+		r := must(run.Wait())
+		for _, got := range r.Threads {
+			if over := got.Deadlines() - Count(r.Duration/100e3); over < 0 || over > 1 || got.Deadlines() != r.Threads[0].Deadlines() || r.Ending != want {
+				t.Errorf("%v deadlines in %d ns, ending %v", got.Deadlines(), r.Duration, r.Ending)
+			}
+		}
+	}
+}
+
+func TestRelativeSleepDrifts(t *testing.T) {
+	got := must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()})).Threads[0]
+	// Each cycle loses its wake latency for good.
+	if least := got.Wake.Min * Nanos(got.Cycles) / 2; got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
+		t.Errorf("missed %v, drift %v; want over %v", got.Missed, got.Drift, least)
+	}
+}
+
+func TestHopelessPeriodRestsAndEnds(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.CPUs(t, 2)
+	got := must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 900, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
+	if got.Deadlines() != 300000 || got.Policy != rt.FIFO || got.Usage.CPU > got.Usage.Wall*92/100 {
+		t.Errorf("%v deadlines under %v, %v rests, usage %+v", got.Deadlines(), got.Policy, got.Rests, got.Usage)
+	}
+}

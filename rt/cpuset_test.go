@@ -1,0 +1,44 @@
+package rt
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestParseCPUSet(t *testing.T) {
+	for text, want := range map[string]string{"0,2-5": "0,2-5", " 3, 1 ,2\n": "1-3", "1030": "1030", "4-6,0-5": "0-6", "": "", "010": "10"} {
+		if got, err := ParseCPUSet(text); err != nil || got.String() != want {
+			t.Errorf("%q gave %v, %v; want %s", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"1,", "a", "3-1", "-1", "1-", "1-2-3", "0-99999999", "1.5", "+1", "1 2"} {
+		if got, err := ParseCPUSet(text); err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("%q gave %v, %v; want an error that names it", text, got, err)
+		}
+	}
+}
+
+func TestCPUSetRoundTrip(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		var set CPUSet
+		for range random.IntN(30) {
+			set = append(set, random.IntN(40))
+		}
+		if got, err := ParseCPUSet(set.String()); err != nil || !slices.Equal(got, set.sorted()) {
+			t.Fatalf("%v came back as %v, %v", []int(set), got, err)
+		}
+	}
+}
+
+func TestTimeSaturates(t *testing.T) {
+	if got := Time(5).Add(math.MaxInt64); got != math.MaxInt64 {
+		t.Errorf("Add gave %d", got)
+	}
+	if got := Time(-5).Sub(math.MaxInt64); got != math.MinInt64 {
+		t.Errorf("Sub gave %d", got)
+	}
+}

@@ -1,0 +1,145 @@
+package rt
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/testenv"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// during returns the thread's settings under c, and checks that they are undone.
+func during(t *testing.T, c Config, meanwhile func()) Settings {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before, procs := must(ReadSettings()), runtime.GOMAXPROCS(0)
+	undo := must(LockThread(c))
+	got := must(ReadSettings())
+	meanwhile()
+	if err := errors.Join(undo(), undo()); err != nil {
+		t.Fatal(err)
+	}
+	if after := must(ReadSettings()); !reflect.DeepEqual(before, after) || runtime.GOMAXPROCS(0) != procs {
+		t.Errorf("was %+v with %d Ps, is now %+v with %d", before, procs, after, runtime.GOMAXPROCS(0))
+	}
+	return got
+}
+
+func TestZeroConfig(t *testing.T) {
+	got := during(t, Config{}, func() {})
+	if got.Policy != Other || got.Slack != 1 || (got.Slice != 0 && got.Slice != 100*time.Microsecond) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRealTime(t *testing.T) {
+	testenv.RealTime(t)
+	cpus := must(InheritedCPUs())[:1]
+	for _, policy := range []Policy{FIFO, RR} {
+		got := during(t, Config{Policy: policy, Priority: 7, CPUs: cpus}, func() {})
+		if got.Policy != policy || got.Priority != 7 || !slices.Equal(got.CPUs, cpus) {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestExclusive(t *testing.T) {
+	testenv.CPUs(t, 2)
+	all, procs := must(InheritedCPUs()), runtime.GOMAXPROCS(0)
+	last := all[len(all)-1]
+	onLast := func() (tids []int) {
+		for _, tid := range must(threadIDs()) {
+			if cpus, _ := affinity(tid); slices.Contains(cpus, last) {
+				tids = append(tids, tid)
+			}
+		}
+		return tids
+	}
+	during(t, Config{Exclusive: true}, func() {
+		if got := onLast(); !slices.Equal(got, []int{unix.Gettid()}) || runtime.GOMAXPROCS(0) <= procs {
+			t.Errorf("threads %v may run on CPU %d, with %d Ps", got, last, runtime.GOMAXPROCS(0))
+		}
+	})
+	for _, tid := range must(threadIDs()) {
+		if cpus, err := affinity(tid); err == nil && !slices.Equal(cpus, all) {
+			t.Errorf("thread %d was left on %v", tid, cpus)
+		}
+	}
+}
+
+func TestRefusalKeepsErrnoAndNamesRemedy(t *testing.T) {
+	err := policyError(unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 80}, unix.EPERM)
+	if !errors.Is(err, unix.EPERM) || !strings.Contains(err.Error(), "CAP_SYS_NICE") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := LockThread(Config{CPUs: CPUSet{60000}}); !errors.Is(err, unix.EINVAL) || !strings.Contains(err.Error(), "CPU 60000") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMaskPast1023(t *testing.T) {
+	if got := maskCPUs(cpuMask(CPUSet{3, 1030})); got.String() != "3,1030" {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestSleepIsNeverShort(t *testing.T) {
+	for _, clock := range []Clock{Monotonic, Boot, Realtime, TAI} {
+		until := clock.Now().Add(2 * time.Millisecond)
+		if err := clock.SleepUntil(until); err != nil || clock.Now() < until {
+			t.Errorf("%v: woke %v early, %v", clock, until.Sub(clock.Now()), err)
+		}
+	}
+	var ts unix.Timespec
+	before, err, after := Now(), unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts), Now()
+	if err != nil || Time(ts.Nano()) < before || Time(ts.Nano()) > after {
+		t.Errorf("CLOCK_MONOTONIC read %d between %d and %d, %v", ts.Nano(), before, after, err)
+	}
+}
+
+func TestHoldLatencyWritesFourBytes(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cpu_dma_latency")
+	if _, err := holdLatency(path, 0); !errors.Is(err, unix.ENOENT) {
+		t.Errorf("without the device: %v", err)
+	}
+	_ = must(os.Create(path)).Close()
+	if err := must(holdLatency(path, 0))(); err != nil || string(must(os.ReadFile(path))) != "\x00\x00\x00\x00" {
+		t.Errorf("wrote %q, %v", must(os.ReadFile(path)), err)
+	}
+}
+
+func TestLockMemoryIsUndoneByItsLastHolder(t *testing.T) {
+	locked := func() bool {
+		_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), "VmLck:")
+		return strings.Fields(rest)[0] != "0"
+	}
+	first, err := LockMemory()
+	if err != nil {
+		if !errors.Is(err, unix.EPERM) || locked() {
+			t.Fatalf("refused with %v; locked: %v", err, locked())
+		}
+		t.Skip("locking memory needs CAP_IPC_LOCK")
+	}
+	second := must(LockMemory())
+	if err := first(); err != nil || !locked() {
+		t.Errorf("unlocked with one holder left: %v", err)
+	}
+	if err := second(); err != nil || locked() {
+		t.Errorf("still locked: %v", err)
+	}
+}

@@ -1,0 +1,49 @@
+package ticker
+
+import (
+	"reflect"
+	"runtime"
+	"testing"
+
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
+)
+
+func TestPanicReachesTheCallerOnARestoredThread(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	before, calls := must(rt.ReadSettings()), 0
+	defer func() {
+		if got, after := recover(), must(rt.ReadSettings()); got != "third" || calls != 3 || !reflect.DeepEqual(before, after) {
+			t.Errorf("recovered %v after %d calls; the thread was %+v, and is %+v", got, calls, before, after)
+		}
+	}()
+	_ = Run(t.Context(), Every(ms), func(Tick) error {
+		if calls++; calls == 3 {
+			panic("third")
+		}
+		return nil
+	})
+}
+
+func TestRealTimeLoopIsExclusive(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.CPUs(t, 2)
+	all, procs := must(rt.InheritedCPUs()), runtime.GOMAXPROCS(0)
+	ticks(t, &Loop{Thread: rt.Config{Priority: 5}}, Task{Rate: Every(ms)}, 2, func(*Handle, Tick) {
+		s := must(rt.ReadSettings())
+		if s.Policy != rt.FIFO || !reflect.DeepEqual(s.CPUs, all[len(all)-1:]) || runtime.GOMAXPROCS(0) <= procs {
+			t.Errorf("%+v, with %d Ps", s, runtime.GOMAXPROCS(0))
+		}
+	})
+}
+
+func TestRunMayBeRetriedAfterARefusal(t *testing.T) {
+	l := Loop{Thread: rt.Config{CPUs: must(rt.InheritedCPUs()), Exclusive: true}}
+	must(l.Add(Task{Rate: Every(ms), Do: func(Tick) error { return Stop }}))
+	if l.Run(t.Context()) == nil {
+		t.Fatal("took every CPU")
+	}
+	l.Thread = rt.Config{}
+	check(t, l.Run(t.Context()))
+}
