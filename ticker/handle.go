@@ -108,7 +108,8 @@ func (l *Loop) post(h *Handle) {
 
 // collect applies the changes in the inbox.
 func (l *Loop) collect(now int64) {
-	for h, next := l.inbox.Swap(nil), (*Handle)(nil); h != nil; h = next {
+	for next := l.inbox.Swap(nil); next != nil; {
+		h := next
 		next, h.next = h.next, nil
 		h.posted.Store(false)
 		if h.removed.Load() {

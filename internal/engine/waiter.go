@@ -9,9 +9,9 @@ const (
 	// A wait longer than twice lastStretch spends all but that in the poller,
 	// which follows the loop's own clock through suspend and steps.
 	lastStretch = 1_000_000
-	// The runtime preempts a goroutine that it finds running, but not one in
-	// syscall state; so the tail stays there until this long before its end.
-	lastSpin = 2_000
+	// A long tail spins in syscall state, where it holds up no collection, until
+	// this long before its end: the way out may have to wake a runtime thread.
+	lastSpin = 40_000
 )
 
 // A Waiter waits for deadlines on behalf of a goroutine that runs Go code
@@ -22,6 +22,11 @@ type Waiter struct {
 	sleeper sleeper
 	poller  poller
 	renewal renewal
+
+	// While only the tail is left of a wait: its deadline, and when that is on the monotonic clock.
+	due  rt.Time
+	end  int64
+	woke rt.Time
 }
 
 // NewWaiter returns a Waiter for the calling thread.
@@ -48,10 +53,17 @@ func (w *Waiter) Wake() {
 	}
 }
 
-// Wait returns at due on the Waiter's clock, or earlier: when woken, and at the
-// end of the long part of a wait. It returns the time at which its sleep ended.
+// Wait returns at due on the Waiter's clock, or earlier: when woken, and between
+// the parts of a wait, which takes the caller through its code once more and so
+// warms the caches. It returns the time at which the last sleep ended.
 func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
 	defer w.sleeper.rearm()
+	if end := w.end; end != 0 {
+		if w.end = 0; due == w.due {
+			w.sleeper.spin(nanotime(), end)
+			return w.woke
+		}
+	}
 	// Between steps every clock runs at the monotonic clock's pace. In this order
 	// of readings the offset can make a wait long, but never short.
 	offset := int64(0)
@@ -70,8 +82,10 @@ func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
 	if target > now {
 		w.tail.Slept(now, target, at)
 	}
-	w.sleeper.spin(at, end)
-	return rt.Time(at + offset)
+	if w.woke = rt.Time(at + offset); !w.sleeper.isWoken() {
+		w.due, w.end = due, end
+	}
+	return w.woke
 }
 
 //go:nosplit
