@@ -56,8 +56,8 @@ const (
 
 const (
 	defaultPriority = 80
-	// A real-time sampler sleeps a tenth of every 10 ms, which a longer tail rules out.
-	longestSpin = 9 * time.Millisecond
+	// A real-time sampler must sleep a tenth of every 10 ms, and getting to sleep takes time too.
+	longestSpin = 8 * time.Millisecond
 )
 
 // Validate reports a Config that cannot be measured on any machine.
@@ -79,9 +79,11 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the spin %v is negative", c.Spin)
 	case c.Spin != 0 && c.Method == Ticker:
 		return errors.New("method ticker cannot spin: a time.Ticker has no tail")
-	case c.thread().Priority > 0 && c.Spin > min(period-period/10, longestSpin):
+	case c.thread().Priority > 0 && c.Spin > min(period-period/5, longestSpin):
 		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; use at most %v, auto, or policy other",
-			c.Spin, c.Rate, min(period-period/10, longestSpin))
+			c.Spin, c.Rate, min(period-period/5, longestSpin))
+	case c.Method == Relative && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.figure == "missed" }):
+		return errors.New("method relative has no deadlines to miss, so a limit on missed could not fail")
 	case slices.Contains(c.Limits, Limit{}):
 		return errors.New("a limit is empty: make limits with ParseLimit")
 	}

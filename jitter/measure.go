@@ -19,9 +19,10 @@ const lead = 10 * time.Millisecond
 // Measure runs a measurement and returns its result. If ctx ends first, the
 // result covers the time until then, and is incomplete unless Duration was 0.
 //
-// For as long as it runs it locks the process's memory and keeps the process's
-// other threads off the measured CPUs, where any are left. It stops its threads
-// with SIGURG, so a program that ignores that signal waits up to a period longer.
+// For as long as it runs it locks the process's memory and, where any CPU is left,
+// keeps the process's other threads off the measured ones (for Callback and Ticker,
+// only under a real-time policy). It stops its threads with SIGURG, so a program
+// that ignores that signal waits up to a period longer.
 func Measure(ctx context.Context, c Config) (*Result, error) {
 	run, err := Start(ctx, c)
 	if err != nil {
@@ -36,6 +37,7 @@ type Run struct {
 	base    Result // what is known from the start
 	threads []*thread
 	undos   []func() error
+	refused []refusal
 	cpuFrom time.Duration
 
 	mu         sync.Mutex // guards the collectors, and these:

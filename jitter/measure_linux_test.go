@@ -56,7 +56,7 @@ func TestRelativeSleepDrifts(t *testing.T) {
 func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	got := must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 900, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
+	got := must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 800, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
 	if got.Deadlines() != 300000 || got.Policy != rt.FIFO || got.Usage.CPU > got.Usage.Wall*92/100 {
 		t.Errorf("%v deadlines under %v, %v rests, usage %+v", got.Deadlines(), got.Policy, got.Rests, got.Usage)
 	}

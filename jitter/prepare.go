@@ -3,7 +3,10 @@ package jitter
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strconv"
+	"strings"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/units"
@@ -34,8 +37,9 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	r.base.Obtained["memory"] = "locked"
 	if err := r.change(rt.LockMemory()); err != nil {
 		r.base.Obtained["memory"] = "unlocked"
-		r.refused("Memory is not locked", err)
+		r.refused = append(r.refused, refusal{"no locked memory", err})
 	}
+	r.noteRefusals()
 	if c.Method == Ticker && len(thread.CPUs) == 0 {
 		return []rt.Config{thread}, nil
 	}
@@ -68,12 +72,26 @@ func (r *Run) note(format string, args ...any) {
 	r.base.Notes = append(r.base.Notes, fmt.Sprintf(format, args...))
 }
 
-// refused notes a default that had to fall back.
-func (r *Run) refused(outcome string, err error) {
-	if e, ok := errors.AsType[*rt.SettingError](err); ok {
-		r.note("%s (%v): %s.", outcome, e.Err, e.Remedy)
-	} else {
-		r.note("%s: %v.", outcome, err)
+// A refusal is a default that had to fall back.
+type refusal struct {
+	outcome string
+	err     error
+}
+
+// noteRefusals makes one note of the usual case, a user without privileges.
+func (r *Run) noteRefusals() {
+	var outcomes []string
+	for _, f := range r.refused {
+		if errors.Is(f.err, fs.ErrPermission) {
+			outcomes = append(outcomes, f.outcome)
+		}
+	}
+	if len(outcomes) > 1 && len(outcomes) == len(r.refused) && os.Geteuid() != 0 {
+		r.note("Without privileges, this run has %s. Run as root, or see docs/privileges.md for CAP_SYS_NICE and the rest.", strings.Join(outcomes, ", "))
+		return
+	}
+	for _, f := range r.refused {
+		r.note("This run has %s: %v.", f.outcome, f.err)
 	}
 }
 
@@ -96,7 +114,7 @@ func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 	}()
 	err := <-done
 	if _, refused := errors.AsType[*rt.SettingError](err); refused {
-		r.refused("Not real-time", err)
+		r.refused = append(r.refused, refusal{"no real-time priority", err})
 		thread.Priority, thread.Exclusive, err = 0, false, nil
 	}
 	return thread, err
@@ -111,7 +129,7 @@ func (r *Run) settleIdleStates() error {
 	if err == nil {
 		r.base.Obtained["cstates"] = string(Hold)
 	} else if r.config.CStates == "" {
-		r.refused("Idle states are not held", err)
+		r.refused = append(r.refused, refusal{"no hold on idle states", err})
 		return nil
 	}
 	return err

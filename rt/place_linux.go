@@ -76,7 +76,24 @@ func AllowedCPUs() (CPUSet, error) {
 	return allowed, err
 }
 
+// runtimeIsRealTime looks at a thread that no goroutine has locked.
+func runtimeIsRealTime() bool {
+	answer := make(chan bool)
+	go func() {
+		attr, _ := readAttr()
+		answer <- policies[attr.Policy].RealTime()
+	}()
+	return <-answer
+}
+
 func stake(c *claim, u *undos) error {
+	// Crowded onto fewer CPUs, real-time runtime threads spin for ever on each other.
+	if (c.exclusive || c.tid == 0) && runtimeIsRealTime() {
+		return &SettingError{
+			"the process's threads onto fewer CPUs", errors.New("they are all real-time"),
+			"start the program without chrt, and give the priority to the one thread that needs it",
+		}
+	}
 	process.Lock()
 	defer process.Unlock()
 	process.threads, process.get, process.set, process.main = threadIDs, affinity, setAffinity, os.Getpid()

@@ -47,7 +47,7 @@ func (p *placement) add(c *claim) (err error) {
 		if len(free.Without(c.cpus)) == 0 {
 			return &SettingError{
 				fmt.Sprintf("CPU %v exclusively", c.cpus), errors.New("the rest of the program would have no CPU"),
-				"give the process one more CPU, or use neither Exclusive nor a real-time priority",
+				"leave it one: name fewer CPUs, or ask for neither an exclusive CPU nor a real-time priority",
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
 )
 
 func procPath(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
@@ -78,5 +79,15 @@ func TestSleepsAreAbsoluteAndOnTheGrid(t *testing.T) {
 	}
 	if len(sleeps) == 0 {
 		t.Errorf("no absolute sleep in\n%s", trace)
+	}
+}
+
+func TestUnderChrt(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.CPUs(t, 2)
+	p := prepare(t, "--duration", "100ms", "--cpus", must(rt.InheritedCPUs())[:1].String(), "--policy", "other")
+	p.Path, p.Args = testenv.Program(t, "chrt"), append([]string{"chrt", "-f", "1"}, p.Args...)
+	if p.run(t) != 0 || !strings.Contains(p.stdout.String(), "policy=other") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
 	}
 }

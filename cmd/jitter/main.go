@@ -17,6 +17,7 @@ import (
 
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
 )
 
 // Exit codes. Go itself exits with 2 on a crash.
@@ -33,6 +34,7 @@ type env struct {
 }
 
 func main() {
+	leaveRealTime()
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
 	debug.SetGCPercent(20)
@@ -45,6 +47,19 @@ func main() {
 	code := run(ctx, env{os.Args, os.Stdout, os.Stderr})
 	stop()
 	os.Exit(code)
+}
+
+// leaveRealTime starts the program afresh as an ordinary process if it was run
+// under chrt. Go's runtime can spin for ever when all its threads are real-time,
+// and the sampling threads get their priority from the flags.
+func leaveRealTime() {
+	if s, err := rt.ReadSettings(); err != nil || !s.Policy.RealTime() {
+		return
+	}
+	self, errSelf := os.Executable()
+	if _, err := rt.LockThread(rt.Config{Policy: rt.Other, Slice: -1}); err == nil && errSelf == nil {
+		_ = syscall.Exec(self, os.Args, os.Environ()) // if it fails, what is unsafe gets refused later
+	}
 }
 
 func run(ctx context.Context, e env) int {

@@ -58,7 +58,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	if err := c.Validate(); err != nil {
 		return exitError, err
 	}
-	if err := out.open(e); err != nil {
+	if err := out.open(ctx, e); err != nil {
 		return exitError, err
 	}
 	run, err := jitter.Start(ctx, c)

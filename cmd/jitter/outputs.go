@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,7 +26,7 @@ func newOutputs(f flags, kinds ...string) *outputs {
 }
 
 // open checks every file, before any work is done.
-func (o *outputs) open(e env) error {
+func (o *outputs) open(ctx context.Context, e env) error {
 	o.text = e.stdout
 	for _, kind := range o.kinds {
 		if !o.flags.Changed(kind) {
@@ -35,7 +36,7 @@ func (o *outputs) open(e env) error {
 		if len(name) > 1 && name[0] == '-' {
 			return fmt.Errorf("--%s needs a file name, but is followed by %s", kind, name)
 		}
-		file, err := output.Open(name, e.stdout)
+		file, err := output.Open(ctx, name, e.stdout)
 		if err != nil {
 			return fmt.Errorf("--%s: %w", kind, err)
 		}

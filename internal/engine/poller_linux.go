@@ -98,7 +98,7 @@ func (p *poller) block(timeout uintptr) (events int, now int64) {
 	if detached {
 		entersyscall()
 	}
-	n, errno := rawSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), timeout, 0, 0)
+	n, errno := blockingSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), timeout)
 	now = nanotime()
 	if detached {
 		exitsyscall()

@@ -55,25 +55,39 @@ func (s *Sampler) loop() {
 	if awaitGate(&s.gate); atomic.LoadUint32(&s.started) == 0 {
 		return
 	}
-	for due := s.steps.at.ceil(); due < s.end; {
+	for due := s.steps.at.ceil(); due < s.end; due = s.next() {
 		last := s.sleeper.isWoken()
 		if !s.wait(due) {
 			return
 		}
-		s.sample.Late, s.sample.Missed, s.sample.Work = s.sample.Start-due, 0, None
-		if !s.Relative {
-			s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
-		}
-		s.sample.Due = s.steps.at.ceil()
-		s.Ring.Push(&s.sample)
-		if last {
+		s.account(due)
+		if s.Ring.Push(&s.sample); last {
 			return
 		}
-		s.steps.at = s.steps.plus(0)
-		if due = s.steps.at.ceil(); s.Relative {
-			due = grid.Add(nanotime(), due-s.sample.Due)
-		}
 	}
+}
+
+// account completes the sample of a cycle for which due was the oldest unserved deadline.
+//
+//go:nosplit
+//go:norace
+func (s *Sampler) account(due int64) {
+	s.sample.Late, s.sample.Missed, s.sample.Work = s.sample.Start-due, 0, None
+	if !s.Relative {
+		s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
+	}
+	s.sample.Due = s.steps.at.ceil()
+}
+
+// next steps to the next deadline, and returns it.
+//
+//go:nosplit
+//go:norace
+func (s *Sampler) next() int64 {
+	if s.steps.at = s.steps.plus(0); s.Relative {
+		return grid.Add(nanotime(), s.steps.at.ceil()-s.sample.Due)
+	}
+	return s.steps.at.ceil()
 }
 
 // wait fills in the sample's Start, Wake and Rested. It reports false if it was

@@ -31,7 +31,7 @@ func (s *sleeper) sleep(t int64) (now int64) {
 		if !atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
 			return nanotime()
 		}
-		_, _ = rawSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0)
 		now = nanotime()
 		if !atomic.CompareAndSwapUint32(&s.state, sleeping, running) || now >= t {
 			return now

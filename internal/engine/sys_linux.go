@@ -10,16 +10,16 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// rawSyscall makes a system call from code that is in syscall state if the build
-// has it. Pointers must lead to the heap, which does not move.
+// blockingSyscall makes a system call that may sleep, from code that is in syscall
+// state if the build has it. Pointers must lead to the heap, which does not move.
 //
 //go:nosplit
 //go:norace
-func rawSyscall(trap, a, b, c, d, e, f uintptr) (r uintptr, errno syscall.Errno) {
+func blockingSyscall(trap, a, b, c, d uintptr) (r uintptr, errno syscall.Errno) {
 	if detached {
-		r, _, errno = syscall.RawSyscall6(trap, a, b, c, d, e, f)
+		r, _, errno = syscall.RawSyscall6(trap, a, b, c, d, 0, 0)
 	} else {
-		r, _, errno = syscall.Syscall6(trap, a, b, c, d, e, f)
+		r, _, errno = syscall.Syscall6(trap, a, b, c, d, 0, 0)
 	}
 	return r, errno
 }
@@ -44,7 +44,7 @@ func setTimespec(ts *sysnum.Timespec, t int64) {
 //go:nosplit
 //go:norace
 func threadCPU(ts *sysnum.Timespec) int64 {
-	_, _ = rawSyscall(sysnum.ClockGettime, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(ts)), 0, 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, unix.CLOCK_THREAD_CPUTIME_ID, uintptr(unsafe.Pointer(ts)), 0, 0, 0, 0)
 	return ts.Sec*1e9 + ts.Nsec
 }
 
@@ -53,10 +53,10 @@ var noPriority int32
 //go:nosplit
 //go:norace
 func leaveRealTime() {
-	policy, _ := rawSyscall(unix.SYS_SCHED_GETSCHEDULER, 0, 0, 0, 0, 0, 0)
+	policy, _, _ := syscall.RawSyscall6(unix.SYS_SCHED_GETSCHEDULER, 0, 0, 0, 0, 0, 0)
 	flag := policy & unix.SCHED_RESET_ON_FORK // clearing it would take a privilege
 	if policy-flag == unix.SCHED_FIFO || policy-flag == unix.SCHED_RR {
-		_, _ = rawSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag, uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag, uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
 	}
 }
 
@@ -68,7 +68,7 @@ const futexWait, futexWake = 128, 129 // private to the process
 //go:norace
 func awaitGate(gate *uint32) {
 	for atomic.LoadUint32(gate) == 0 {
-		_, _ = rawSyscall(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, 0, 0, 0)
+		_, _ = blockingSyscall(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, 0)
 	}
 }
 

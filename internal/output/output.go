@@ -4,6 +4,7 @@ package output
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +24,9 @@ type File struct {
 	inPlace bool
 }
 
-// Open checks that name can be written; "-" is stdout.
-func Open(name string, stdout io.Writer) (*File, error) {
+// Open checks that name can be written; "-" is stdout. For a named pipe it
+// waits for a reader, or for ctx to end.
+func Open(ctx context.Context, name string, stdout io.Writer) (*File, error) {
 	f := &File{name: name, path: name}
 	info, err := os.Stat(name)
 	switch {
@@ -33,10 +35,16 @@ func Open(name string, stdout io.Writer) (*File, error) {
 	case name == "":
 		return nil, errors.New("the file name is empty")
 	case errors.Is(err, fs.ErrNotExist):
+		for target, errLink := os.Readlink(name); errLink == nil; target, errLink = os.Readlink(f.path) {
+			if dir, _ := filepath.Split(f.path); !filepath.IsAbs(target) {
+				target = dir + target
+			}
+			f.path = target
+		}
 		err = f.probe()
 	case err == nil:
 		var file *os.File
-		if file, err = os.OpenFile(name, os.O_WRONLY, 0); err != nil {
+		if file, err = openForWriting(ctx, name); err != nil {
 			break
 		}
 		if !info.Mode().IsRegular() {
@@ -51,6 +59,22 @@ func Open(name string, stdout io.Writer) (*File, error) {
 		return nil, f.fail(err)
 	}
 	return f, nil
+}
+
+func openForWriting(ctx context.Context, name string) (*os.File, error) {
+	var file *os.File
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = os.OpenFile(name, os.O_WRONLY, 0)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return file, err
+	case <-ctx.Done():
+		return nil, errors.New("interrupted while waiting for a reader")
+	}
 }
 
 func isFile(w io.Writer, info fs.FileInfo) bool {
@@ -145,6 +169,7 @@ func (f *File) replace(render func(io.Writer) error) error {
 	}
 	defer func() { _ = os.Remove(tmp.Name()) }()
 	if old, err := os.Stat(f.path); err == nil {
+		copyOwner(tmp, old)
 		_ = tmp.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
 	if err := fill(tmp, render); err != nil {

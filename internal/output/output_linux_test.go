@@ -14,7 +14,7 @@ func TestFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	if err := errors.Join(os.WriteFile(path, []byte("old"), 0o600), os.Symlink(path, link)); err != nil {
 		t.Fatal(err)
 	}
-	f, err := Open(link, nil)
+	f, err := Open(t.Context(), link, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestDeviceIsNeverReplaced(t *testing.T) {
-	f, err := Open(os.DevNull, nil)
+	f, err := Open(t.Context(), os.DevNull, nil)
 	if err != nil || f.Replaceable() {
 		t.Fatalf("%+v, %v", f, err)
 	}

@@ -40,15 +40,15 @@ func (l *Live) Draw(r *jitter.Result, total time.Duration, columns, height int) 
 	frame := l.home()
 	for _, line := range lines {
 		runes := []rune(line)
-		frame += string(runes[:min(len(runes), columns)]) + "\n"
+		frame += string(runes[:min(len(runes), columns-1)]) + "\x1b[K\n"
 	}
 	l.lines = len(lines)
-	_, _ = io.WriteString(l.Out, frame) // the run goes on without its terminal
+	_, _ = io.WriteString(l.Out, frame+"\x1b[J") // the run goes on without its terminal
 }
 
 // Clear removes what Draw showed.
 func (l *Live) Clear() {
-	_, _ = io.WriteString(l.Out, l.home())
+	_, _ = io.WriteString(l.Out, strings.Repeat("\r\x1b[A\x1b[K", l.lines))
 	l.lines = 0
 }
 
@@ -56,5 +56,5 @@ func (l *Live) home() string {
 	if l.lines == 0 {
 		return ""
 	}
-	return fmt.Sprintf("\r\x1b[%dA\x1b[J", l.lines)
+	return fmt.Sprintf("\r\x1b[%dA", l.lines)
 }

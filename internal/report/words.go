@@ -73,7 +73,7 @@ func remarks(r *jitter.Result) []string {
 		rests, dropped = rests+known(t.Rests), dropped+known(t.Dropped)
 	}
 	if rests > 0 {
-		notes = append(notes, fmt.Sprintf("The machine cannot keep up: %v times a real-time thread had hardly slept and was made to rest for 1ms. The deadlines in those rests count as missed.", rests))
+		notes = append(notes, fmt.Sprintf("These settings left a real-time thread almost no sleep, so it was made to rest for 1ms, %v times. The figures include those rests.", rests))
 	}
 	if dropped > 0 {
 		notes = append(notes, fmt.Sprintf("%v samples were dropped before the collector got to them. Counts and maxima include them; percentiles do not.", dropped))
