@@ -10,16 +10,21 @@ type collector struct {
 	ring  *engine.Ring
 	begin int64 // the start of the run
 
-	cycles, rests int64
-	at            int64 // the time of the newest sample, from begin
-	latency, wake series
-	drift         drift
-	timeline      timeline
-	spikes        spikes
+	cycles, rests, overruns int64
+	at                      int64 // the time of the newest sample, from begin
+	latency, wake           series
+	work, finish            series // unset in a run without work
+	drift                   drift
+	timeline                timeline
+	spikes                  spikes
 }
 
-func newCollector(ringSize int) *collector {
-	return &collector{ring: engine.NewRing(ringSize), latency: newSeries(), wake: newSeries(), drift: newDrift()}
+func newCollector(ringSize int, works bool) *collector {
+	c := &collector{ring: engine.NewRing(ringSize), latency: newSeries(), wake: newSeries(), drift: newDrift()}
+	if works {
+		c.work, c.finish = newSeries(), newSeries()
+	}
+	return c
 }
 
 func (c *collector) add(s *engine.Sample) {
@@ -28,6 +33,13 @@ func (c *collector) add(s *engine.Sample) {
 	c.latency.addRun(s.Own(), s.Late, s.Missed)
 	if s.Wake != engine.None {
 		c.wake.add(s.Wake)
+	}
+	if s.Work != engine.None {
+		c.work.add(s.Work)
+		c.finish.addRun(s.Own()+s.Work, s.Late+s.Work, s.Missed)
+	}
+	if s.Overran {
+		c.overruns++
 	}
 	if s.Rested {
 		c.rests++
@@ -47,6 +59,10 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 	t.Wake = c.wake.distribution(dropped.Wake, whole)
 	t.Cycles, t.Dropped, t.Rests = Count(c.cycles+dropped.Cycles), Count(dropped.Cycles), Count(c.rests)
 	t.Missed, t.Drift = t.Latency.Count-t.Cycles, Unknown
+	if t.Overruns = Unknown; c.work.hist != nil {
+		t.Work, t.Finish = new(c.work.distribution(dropped.Work, whole)), new(c.finish.distribution(dropped.Finish, whole))
+		t.Overruns = Count(c.overruns + dropped.Overruns)
+	}
 	if whole {
 		change := c.drift.change(length)
 		t.Drift = change(length-length/10, length)

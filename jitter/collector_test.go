@@ -23,7 +23,7 @@ func must[T any](v T, err error) T {
 
 // resultOf collects one cycle a millisecond, with the given latencies.
 func resultOf(latencies ...int64) *Result {
-	c := newCollector(16)
+	c := newCollector(16, false)
 	for i, late := range latencies {
 		due := int64(i) * 1e6
 		c.add(&engine.Sample{Due: due, Start: due + late, Late: late, Wake: late, Work: engine.None})
@@ -90,7 +90,7 @@ func TestStallIsRecordedAsEachOfItsDeadlines(t *testing.T) {
 }
 
 func TestDroppedSamplesKeepCountsAndMaximum(t *testing.T) {
-	c := newCollector(4)
+	c := newCollector(4, false)
 	for i := range int64(10) {
 		c.ring.Push(&engine.Sample{Start: 5, Late: 5 + 100*i, Missed: i, Wake: 5, Work: engine.None})
 	}

@@ -27,6 +27,7 @@ type Config struct {
 	Slack    time.Duration // as rt.Config.Slack
 	CStates  CStates       // by default Hold
 	Method   Method        // by default Absolute
+	Work     time.Duration // computing to do in each cycle, as timed at the machine's best speed
 	Limits   []Limit
 }
 
@@ -84,6 +85,10 @@ func (c Config) Validate() error {
 			c.Spin, c.Rate, min(period-period/5, longestSpin))
 	case c.Method == Relative && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.figure == "missed" }):
 		return errors.New("method relative has no deadlines to miss, so a limit on missed could not fail")
+	case c.Work < 0 || c.Work > time.Minute:
+		return fmt.Errorf("the work %v is outside 0 to 1m", c.Work)
+	case c.Work == 0 && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.of == "work" || l.of == "finish" }):
+		return errors.New("a limit on work or finish needs work to do in each cycle")
 	case slices.Contains(c.Limits, Limit{}):
 		return errors.New("a limit is empty: make limits with ParseLimit")
 	}
@@ -112,6 +117,9 @@ func (c Config) settings() Settings {
 	}
 	if c.Priority > 0 {
 		s["priority"] = strconv.Itoa(c.Priority)
+	}
+	if c.Work > 0 {
+		s["work"] = units.Exact(c.Work)
 	}
 	if c.Slack > 0 {
 		s["slack"] = units.Exact(c.Slack)

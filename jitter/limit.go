@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ type Limit struct {
 // ParseLimit reads a limit, which is inclusive:
 //
 //	max=50us  mean=10us  p99.9=20us    on latency
-//	wake.max=50us  wake.p99=20us       on another distribution
+//	wake.max=50us  finish.p99=20us     on wake, work or finish
 //	missed=0  missed=0.1%              on missed deadlines
 //	duration=12h                       the least length of the run
 func ParseLimit(s string) (Limit, error) {
@@ -46,7 +47,7 @@ func (l *Limit) parseKey(key string) bool {
 		return true
 	}
 	l.of = "latency"
-	if of, figure, _ := strings.Cut(key, "."); new(Thread).has(of) {
+	if of, figure, _ := strings.Cut(key, "."); slices.Contains(Distributions, of) {
 		l.of, l.figure = of, figure
 	}
 	if number, ok := strings.CutPrefix(l.figure, "p"); ok {
@@ -101,11 +102,12 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-func (t *Thread) has(name string) bool { return name == "latency" || name == "wake" }
+// Distributions are the names that [Thread.Distribution] knows.
+var Distributions = []string{"latency", "wake", "work", "finish"}
 
 // Distribution returns the distribution with that JSON key, or nil.
 func (t *Thread) Distribution(name string) *Distribution {
-	return map[string]*Distribution{"latency": &t.Latency, "wake": &t.Wake}[name]
+	return map[string]*Distribution{"latency": &t.Latency, "wake": &t.Wake, "work": t.Work, "finish": t.Finish}[name]
 }
 
 // measure returns the figure of t that the limit is on, the most that it allows,

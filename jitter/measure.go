@@ -5,9 +5,11 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
+	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
@@ -58,8 +60,13 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(), Machine: machine.Host.Identity(),
 	}}
 	configs, err := r.prepare()
+	steps := int64(0)
+	if c.Work > 0 {
+		steps = engine.StepsFor(int64(c.Work))
+		r.base.Obtained["work_steps"] = strconv.FormatInt(steps, 10)
+	}
 	for _, config := range configs {
-		r.threads = append(r.threads, newThread(c, config))
+		r.threads = append(r.threads, newThread(c, config, steps))
 	}
 	for i, t := range r.threads {
 		if err = t.launch(); err != nil {

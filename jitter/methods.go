@@ -3,6 +3,7 @@ package jitter
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
@@ -32,14 +33,31 @@ func (m *samplerMethod) stop()                  { m.sampler.Stop() }
 
 // A goSampler makes samples for the methods that run ordinary Go code.
 type goSampler struct {
-	guard  engine.Guard
-	rested bool
+	guard    engine.Guard
+	rested   bool
+	stopping atomic.Bool
 }
 
-func (g *goSampler) push(t *thread, s engine.Sample) {
-	s.Work, s.Rested = engine.None, g.rested
+// serve does the cycle's work, if there is any, and pushes its sample.
+func (g *goSampler) serve(t *thread, s engine.Sample) {
+	s.Work = engine.None
+	if t.job != nil {
+		left := t.job.Steps
+		for ; left > 0; left = t.job.Chunk(left, g.stopping.Load()) {
+			g.rest(t)
+		}
+		if left == 0 {
+			s.Work = int64(rt.Now()) - s.Start
+			s.Overran = s.Start+s.Work > t.grid.At(t.grid.Last(s.Due)+1)
+		}
+	}
+	s.Rested, g.rested = g.rested, false
 	t.ring.Push(&s)
-	if g.rested = false; t.settings.Policy.RealTime() {
+	g.rest(t)
+}
+
+func (g *goSampler) rest(t *thread) {
+	if t.settings.Policy.RealTime() {
 		if until := g.guard.Rest(int64(rt.Now())); until != 0 {
 			g.rested = rt.Monotonic.SleepUntil(rt.Time(until)) == nil
 		}
@@ -63,7 +81,7 @@ func (m *callbackMethod) run(t *thread) error {
 			s.Wake = int64(k.Woke - oldest)
 		}
 		woke = k.Woke
-		m.push(t, s)
+		m.serve(t, s)
 		return nil
 	}}
 	_, errOpen := m.loop.At(0, func(ticker.Tick) error { return t.opened() })
@@ -78,6 +96,7 @@ func (*callbackMethod) start(_, _ int64) {}
 
 // stop queues a call, which unlike a cancellation goes behind an overdue tick.
 func (m *callbackMethod) stop() {
+	m.stopping.Store(true)
 	_, _ = m.loop.At(m.loop.Now(), func(ticker.Tick) error { // fails only if the loop has ended
 		m.thread.closed()
 		return ticker.Stop
@@ -117,7 +136,7 @@ func (m *tickerMethod) run(t *thread) (err error) {
 		}
 		now := int64(rt.Now())
 		if k := t.grid.Last(now); k >= next {
-			m.push(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None})
+			m.serve(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None})
 			next = k + 1
 		}
 	}
@@ -125,4 +144,7 @@ func (m *tickerMethod) run(t *thread) (err error) {
 }
 
 func (*tickerMethod) start(_, _ int64) {}
-func (m *tickerMethod) stop()          { close(m.quit) }
+func (m *tickerMethod) stop() {
+	m.stopping.Store(true)
+	close(m.quit)
+}

@@ -33,7 +33,7 @@ type Result struct {
 }
 
 // Settings are a run's settings, as text. The keys are the command's flags, and
-// "memory", which is "locked" or "unlocked".
+// "memory" (locked or unlocked), "slice" and "work_steps" (the amount of work).
 type Settings map[string]string
 
 // An Ending says how a run ended.
@@ -57,10 +57,11 @@ type Thread struct {
 	Slice    Nanos       `json:"slice_ns"`
 	Rate     ticker.Rate `json:"rate"`
 
-	Cycles  Count `json:"cycles"`  // deadlines served
-	Missed  Count `json:"missed"`  // deadlines that passed unserved
-	Dropped Count `json:"dropped"` // cycles that are in the counts and extremes, but in no histogram
-	Rests   Count `json:"rests"`   // times the thread was made to sleep, having held its CPU too long
+	Cycles   Count `json:"cycles"`   // deadlines served
+	Missed   Count `json:"missed"`   // deadlines that passed unserved
+	Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
+	Dropped  Count `json:"dropped"`  // cycles that are in the counts and extremes, but in no histogram
+	Rests    Count `json:"rests"`    // times the thread was made to sleep, having held its CPU too long
 	// Drift is the median of start minus ideal start in the last tenth of the run,
 	// less that in the first tenth.
 	Drift Nanos `json:"drift_ns"`
@@ -69,6 +70,10 @@ type Thread struct {
 	Latency Distribution `json:"latency"`
 	// Wake is wake-up minus the time asked for, once per sleep.
 	Wake Distribution `json:"wake"`
+	// Work is how long the work took, once per cycle, and Finish its end minus
+	// the deadline, once per deadline. Both are nil in a run without work.
+	Work   *Distribution `json:"work,omitempty"`
+	Finish *Distribution `json:"finish,omitempty"`
 
 	Usage    *Usage   `json:"usage"` // nil until the thread has ended
 	Timeline Timeline `json:"timeline"`

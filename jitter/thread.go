@@ -15,6 +15,7 @@ import (
 type thread struct {
 	*collector
 	config rt.Config
+	job    *engine.Work
 	method method
 	grid   grid.Grid
 
@@ -38,16 +39,19 @@ type method interface {
 	stop()
 }
 
-func newThread(c Config, config rt.Config) *thread {
+func newThread(c Config, config rt.Config, workSteps int64) *thread {
 	g := grid.Grid{N: c.Rate.N, Per: int64(c.Rate.Per)}
 	if c.Method == Ticker { // which knows only whole nanoseconds
 		g = grid.Grid{N: 1, Per: g.At(1)}
 	}
 	// The ring holds two seconds of samples, within bounds.
 	t := &thread{
-		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<15))),
+		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<15)), workSteps > 0),
 		config:    config, grid: g,
 		ready: make(chan struct{}), done: make(chan error, 1),
+	}
+	if workSteps > 0 {
+		t.job = &engine.Work{Steps: workSteps}
 	}
 	switch c.Method {
 	case Callback:
@@ -55,7 +59,7 @@ func newThread(c Config, config rt.Config) *thread {
 	case Ticker:
 		t.method = &tickerMethod{quit: make(chan struct{})}
 	default:
-		t.method = &samplerMethod{engine.Sampler{Grid: g, Ring: t.ring, Tail: engine.NewTail(int64(c.Spin)), Relative: c.Method == Relative}}
+		t.method = &samplerMethod{engine.Sampler{Grid: g, Ring: t.ring, Work: t.job, Tail: engine.NewTail(int64(c.Spin)), Relative: c.Method == Relative}}
 	}
 	return t
 }

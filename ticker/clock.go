@@ -3,6 +3,7 @@ package ticker
 import (
 	"time"
 
+	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/rt"
 )
 
@@ -13,8 +14,38 @@ type Clock interface {
 	SleepUntil(t rt.Time, wake <-chan struct{})
 }
 
-// Monotonic is CLOCK_MONOTONIC, which is never stepped and stands still in suspend.
-const Monotonic = kernelClock(rt.Monotonic)
+// The kernel's clocks. On each, deadlines are multiples of the period counted from
+// that clock's zero, so machines whose Realtime or TAI agrees tick together.
+//
+// When a clock is stepped forward, the deadlines that it skips are missed. When it
+// is set back, tasks go on from the new time, and Index keeps rising; but after a
+// step of less than about a period they wait, so as to serve no deadline twice.
+const (
+	Monotonic = kernelClock(rt.Monotonic) // never stepped; stands still in suspend
+	Boot      = kernelClock(rt.Boot)      // counts suspend too
+	Realtime  = kernelClock(rt.Realtime)  // UTC
+	TAI       = kernelClock(rt.TAI)       // no leap seconds; what PTP distributes
+)
+
+// GoTimers is the clock of package time, in nanoseconds since 1970. It is good to
+// about a millisecond, and inside a [testing/synctest] bubble it is the bubble's
+// virtual time, and exact.
+const GoTimers = goClock(0)
+
+type goClock int
+
+// epoch ties the monotonic readings of package time to its wall clock.
+var epoch = time.Now()
+
+func (goClock) Now() rt.Time { return rt.Time(epoch.UnixNano()).Add(time.Since(epoch)) }
+
+func (c goClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
+	if t == grid.Never { // a bubble would jump to the end of time
+		<-wake
+		return
+	}
+	sleep(t.Sub(c.Now()), wake)
+}
 
 type kernelClock rt.Clock
 

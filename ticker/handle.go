@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 )
 
@@ -21,6 +22,8 @@ var errNotPeriodic = errors.New("ticker: only a periodic task has a rate and a p
 type Handle struct {
 	loop     *Loop
 	periodic bool
+	watch    *engine.Watch
+	watchID  int32
 
 	// Changes wait here for the loop's thread.
 	shift       atomic.Int64
@@ -107,13 +110,19 @@ func (l *Loop) post(h *Handle) {
 }
 
 // collect applies the changes in the inbox.
-func (l *Loop) collect(now int64) {
+func (l *Loop) collect(now int64) error {
+	var added []*Handle // after the removals, which may free their descriptors
 	for next := l.inbox.Swap(nil); next != nil; {
 		h := next
 		next, h.next = h.next, nil
 		h.posted.Store(false)
 		if h.removed.Load() {
 			l.queue.remove(h)
+			l.watches.remove(h)
+			continue
+		}
+		if h.watch != nil {
+			added = append(added, h)
 			continue
 		}
 		if !h.begun {
@@ -128,4 +137,10 @@ func (l *Loop) collect(now int64) {
 		}
 		l.queue.place(h, now)
 	}
+	for _, h := range added {
+		if err := l.watches.add(h); err != nil {
+			return err
+		}
+	}
+	return nil
 }

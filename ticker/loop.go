@@ -36,11 +36,12 @@ type Loop struct {
 	// ignore Spin and Thread.
 	Clock Clock
 
-	state  atomic.Int32
-	added  atomic.Uint64
-	inbox  atomic.Pointer[Handle]
-	waiter atomic.Pointer[waiter]
-	queue  queue
+	state   atomic.Int32
+	added   atomic.Uint64
+	inbox   atomic.Pointer[Handle]
+	waiter  atomic.Pointer[waiter]
+	queue   queue
+	watches watches
 }
 
 // The states of a Loop.
@@ -100,6 +101,9 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 	if l.state.Load() == ended {
 		return nil, ErrEnded
 	}
+	if sim, ok := l.Clock.(*SimClock); ok && sim.stepped {
+		sim.join(l) // so that Step waits for a Run that is about to begin
+	}
 	h.loop, h.order = l, l.added.Add(1)
 	l.post(h)
 	return h, nil
@@ -132,7 +136,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	}
 	defer func() {
 		l.state.Store(ended)
-		l.queue = nil
+		l.queue, l.watches = nil, watches{}
 		if errClose := w.Close(); errClose != nil {
 			err = errors.Join(err, fmt.Errorf("ticker: %w", errClose))
 		}
@@ -147,6 +151,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 
 func (l *Loop) serve(ctx context.Context, w waiter) error {
 	clock := l.clock()
+	sim, _ := clock.(*SimClock)
 	tick := Tick{Woke: clock.Now()}
 	last := int64(tick.Woke)
 	for {
@@ -156,33 +161,51 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		now := int64(clock.Now())
 		if now < last {
 			l.queue.stepBack(now)
+			l.watches.polled = now
 		}
 		last = now
 		if l.inbox.Load() != nil {
-			l.collect(now)
-			continue // for a fresh reading
-		}
-		if len(l.queue) == 0 {
-			tick.Woke = w.Wait(grid.Never)
-			continue
-		}
-		if due := l.queue[0].due; due > now {
-			tick.Woke = w.Wait(rt.Time(due))
-			continue
-		}
-		h := l.queue[0].h
-		h.serve(now, &tick)
-		if !h.periodic {
-			l.queue.remove(h)
-			if h.removed.Swap(true) {
-				continue // Remove came first, and reported success
+			if err := l.collect(now); err != nil {
+				return err
 			}
+			now = int64(clock.Now())
 		}
-		if err := h.do(tick); err != nil {
+		due := int64(grid.Never)
+		if len(l.queue) > 0 {
+			due = l.queue[0].due
+		}
+		if due > now || (sim != nil && now > sim.limit.Load()) {
+			at := w.Wait(rt.Time(max(due, now)))
+			if tick.Woke = at; l.watches.waiter != nil {
+				tick.Woke, l.watches.polled = l.watches.waiter.Woke, int64(at)
+				l.watches.notice(&l.queue, at)
+			}
+			continue
+		}
+		if err := l.call(now, &tick); err != nil {
 			return err
 		}
-		if h.periodic {
-			l.queue.requeue(now)
+		if len(l.watches.byID) > 0 && int64(clock.Now())-l.watches.polled > pollEvery {
+			at := l.watches.waiter.Poll()
+			l.watches.polled = int64(at)
+			l.watches.notice(&l.queue, at)
 		}
 	}
+}
+
+// call serves the task on top of the queue, which is due.
+func (l *Loop) call(now int64, tick *Tick) error {
+	h := l.queue[0].h
+	if h.serve(now, tick); h.periodic {
+		err := h.do(*tick)
+		l.queue.requeue(now)
+		return err
+	}
+	l.queue.remove(h)
+	if h.watch != nil {
+		defer h.watch.Rearm()
+	} else if h.removed.Swap(true) {
+		return nil // Remove came first, and reported success
+	}
+	return h.do(*tick)
 }

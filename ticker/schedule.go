@@ -42,6 +42,7 @@ func (t *task) serve(now int64, tick *Tick) {
 	tick.Start, tick.Late, tick.Missed = rt.Time(now), time.Duration(grid.Sub(now, t.due)), 0
 	tick.Due, tick.Index, tick.Rate = rt.Time(t.due), t.index, Rate{t.grid.N, time.Duration(t.grid.Per)}
 	if t.grid.N == 0 {
+		t.index++
 		return
 	}
 	if t.waiting.rate.N > 0 {

@@ -14,17 +14,53 @@ import (
 // the earliest of their deadlines, so calls are exactly on time and take no time
 // unless they Spend some.
 type SimClock struct {
-	now atomic.Int64
+	now     atomic.Int64
+	limit   atomic.Int64 // how far it may go
+	stepped bool
 
 	mu      sync.Mutex
+	settled sync.Cond // everyone is asleep
 	members []*simMember
 }
 
 // NewSimClock returns a clock that starts at start and runs as fast as it can.
 func NewSimClock(start rt.Time) *SimClock {
 	c := new(SimClock)
+	c.settled.L = &c.mu
 	c.now.Store(int64(start))
+	c.limit.Store(grid.Never)
 	return c
+}
+
+// NewSteppedClock returns a clock that starts at start and moves only in Step and Spend.
+func NewSteppedClock(start rt.Time) *SimClock {
+	c := NewSimClock(start)
+	c.stepped = true
+	c.limit.Store(int64(start))
+	return c
+}
+
+// Step lets d pass on a stepped clock. It returns once the clock's loops have made
+// every call due by then, and are asleep or have ended. It waits for each loop
+// that has been given a task, so start those first, on other goroutines. A call
+// that spends time can leave the clock further on than d.
+func (c *SimClock) Step(d time.Duration) {
+	if !c.stepped {
+		panic("ticker: Step needs a clock from NewSteppedClock")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	limit := c.Now().Add(max(d, 0))
+	c.settle()
+	c.limit.Store(int64(limit))
+	c.advance()
+	c.settle()
+}
+
+func (c *SimClock) settle() {
+	for slices.ContainsFunc(c.members, func(m *simMember) bool { return !m.asleep }) {
+		c.settled.Wait()
+	}
 }
 
 // Now returns the simulated time.
@@ -36,12 +72,17 @@ func (c *SimClock) Spend(d time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.now.Store(int64(c.Now().Add(d)))
+	for _, m := range c.members {
+		if d < 0 && m.loop != nil {
+			m.rouse()
+		}
+	}
 	c.advance()
 }
 
 // SleepUntil returns when the clock reads t, or on receiving from wake.
 func (c *SimClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
-	m := c.join()
+	m := c.join(nil)
 	m.sleep(t, wake)
 	_ = m.Close()
 }
@@ -49,26 +90,32 @@ func (c *SimClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 // A simMember is someone whom the clock waits for while they are awake.
 type simMember struct {
 	clock         *SimClock
+	loop          *Loop // nil in SleepUntil
 	until         rt.Time
 	asleep, woken bool
 	bell          chan struct{} // holds a token when a sleep has been ended
 }
 
-func (c *SimClock) join() *simMember {
-	m := &simMember{clock: c, bell: make(chan struct{}, 1)}
+// join returns the member for l, which is new unless l has joined before.
+func (c *SimClock) join(l *Loop) *simMember {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.members = append(c.members, m)
+	if i := slices.IndexFunc(c.members, func(m *simMember) bool { return m.loop == l }); l != nil && i >= 0 {
+		return c.members[i]
+	}
+	m := &simMember{clock: c, loop: l, bell: make(chan struct{}, 1)}
+	if l == nil || l.state.Load() != ended {
+		c.members = append(c.members, m)
+	}
 	return m
 }
 
 // advance moves time on if everyone is asleep, and rouses those who are due.
 func (c *SimClock) advance() {
-	next := rt.Time(grid.Never)
+	next := rt.Time(c.limit.Load())
 	for _, m := range c.members {
 		if !m.asleep {
-			next = c.Now()
-			break
+			return
 		}
 		next = min(next, m.until)
 	}
@@ -76,10 +123,11 @@ func (c *SimClock) advance() {
 		c.now.Store(int64(next))
 	}
 	for _, m := range c.members {
-		if m.until <= c.Now() {
+		if m.until <= min(c.Now(), rt.Time(c.limit.Load())) {
 			m.rouse()
 		}
 	}
+	c.settled.Broadcast()
 }
 
 func (m *simMember) rouse() {
@@ -94,7 +142,7 @@ func (m *simMember) sleep(t rt.Time, wake <-chan struct{}) {
 	c.mu.Lock()
 	switch {
 	case m.woken:
-	case len(c.members) == 1 && t != grid.Never: // alone, so there is nobody to wait for
+	case len(c.members) == 1 && t != grid.Never && !c.stepped: // alone, so there is nobody to wait for
 		c.now.Store(int64(max(t, c.Now())))
 	default:
 		m.asleep, m.until = true, t

@@ -10,8 +10,8 @@ import (
 
 // A waiter is how a running loop passes the time on its clock.
 type waiter interface {
-	// Wait returns at due or earlier, with the time at which its sleep ended.
-	Wait(due rt.Time) (woke rt.Time)
+	// Wait returns at due or earlier, with the time.
+	Wait(due rt.Time) rt.Time
 	// Wake ends the current Wait, or else the next, and never blocks.
 	Wake()
 	Close() error
@@ -25,7 +25,7 @@ func (l *Loop) open() (waiter, error) {
 	case kernelClock:
 		return l.openThread(rt.Clock(c))
 	case *SimClock:
-		return c.join(), nil
+		return c.join(l), nil
 	default:
 		return clockWaiter{c, make(chan struct{}, 1)}, nil
 	}
@@ -48,6 +48,7 @@ func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 	if err != nil {
 		return nil, errors.Join(err, undo())
 	}
+	l.watches = watches{waiter: w, byID: map[int32]*Handle{}}
 	return threadWaiter{w, undo}, nil
 }
 

@@ -39,6 +39,7 @@ func settingFlags(f flags, c *jitter.Config) {
 	value(f, &c.Slack, "slack", units.ParseDuration, "timer slack, a `time`; real-time policies have none (default 1ns)")
 	value(f, &c.CStates, "cstates", word[jitter.CStates], "`mode` for idle states: keep, or hold /dev/cpu_dma_latency (default hold)")
 	value(f, &c.Method, "method", word[jitter.Method], "`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
+	value(f, &c.Work, "work", units.ParseDuration, "fixed computing for each cycle: the `time` it takes at best speed")
 	limitFlag(f, &c.Limits)
 }
 

@@ -16,14 +16,15 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A poller waits in epoll for a timer or for a bell that other threads ring.
-// Both are edge-triggered, so neither is ever read.
+// A poller waits in epoll for a timer, for a bell that other threads ring, and
+// for watches. The first two have the id 0, and are edge-triggered and never read.
 type poller struct {
 	alarm              [2]sysnum.Timespec // an itimerspec: no interval, then the time
 	clock              rt.Clock
 	flags              uintptr
 	epoll, timer, bell int
 	events             [64]unix.EpollEvent
+	found, taken       int
 	closing            sync.RWMutex // keeps a late ring off a reused descriptor
 }
 
@@ -75,7 +76,7 @@ func (p *poller) ring() {
 
 // wait blocks until t, a wake, a signal or a step of the clock, and returns when
 // that was. Adding offset to a monotonic time gives the time on the loop's clock.
-func (p *poller) wait(s *sleeper, t, offset int64) int64 {
+func (p *poller) wait(s *sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
 	}
@@ -85,7 +86,7 @@ func (p *poller) wait(s *sleeper, t, offset int64) int64 {
 	if errno != 0 || !atomic.CompareAndSwapUint32(&s.state, running, polling) {
 		return nanotime()
 	}
-	_, now := p.block(^uintptr(0))
+	now := p.block(handOver)
 	atomic.CompareAndSwapUint32(&s.state, polling, running)
 	return now
 }
@@ -94,17 +95,33 @@ func (p *poller) wait(s *sleeper, t, offset int64) int64 {
 //
 //go:nosplit
 //go:norace
-func (p *poller) block(timeout uintptr) (events int, now int64) {
-	if detached {
+func (p *poller) block(handOver bool) (now int64) {
+	if detached && handOver {
+		entersyscallblock()
+	} else if detached {
 		entersyscall()
 	}
-	n, errno := blockingSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), timeout)
+	n, errno := blockingSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), ^uintptr(0))
 	now = nanotime()
 	if detached {
 		exitsyscall()
 	}
-	if errno != 0 {
-		return 0, now
-	}
-	return int(n), now
+	p.note(n, errno)
+	return now
 }
+
+// poll is wait without the waiting.
+func (p *poller) poll() (now int64) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
+	p.note(n, errno)
+	return nanotime()
+}
+
+func (p *poller) note(found uintptr, errno unix.Errno) {
+	if p.found, p.taken = int(found), 0; errno != 0 {
+		p.found = 0
+	}
+}
+
+// ready reports whether there are events that NextReady has not yet taken.
+func (p *poller) ready() bool { return p.taken < p.found }

@@ -2,7 +2,12 @@
 
 package engine
 
-import "github.com/takt/takt/rt"
+import (
+	"errors"
+	"syscall"
+
+	"github.com/takt/takt/rt"
+)
 
 // A poller waits on Go's timers, a second at most so that it sees clock steps.
 type poller struct{}
@@ -11,4 +16,25 @@ func (*poller) open(rt.Clock) error { return nil }
 func (*poller) close() error        { return nil }
 func (*poller) ring()               {}
 
-func (*poller) wait(s *sleeper, t, _ int64) int64 { return s.sleep(min(t, nanotime()+1e9)) }
+func (*poller) wait(s *sleeper, t, _ int64, _ bool) int64 { return s.sleep(min(t, nanotime()+1e9)) }
+
+func (*poller) poll() int64 { return nanotime() }
+func (*poller) ready() bool { return false }
+
+// A Watch needs Linux.
+type Watch struct{}
+
+// NewWatch needs Linux.
+func NewWatch(syscall.Conn) (*Watch, error) { return nil, errors.ErrUnsupported }
+
+// Rearm needs Linux.
+func (*Watch) Rearm() {}
+
+// Add needs Linux.
+func (*Waiter) Add(*Watch, int32) error { return errors.ErrUnsupported }
+
+// Remove needs Linux.
+func (*Waiter) Remove(int32) {}
+
+// NextReady needs Linux.
+func (*Waiter) NextReady() int32 { return 0 }

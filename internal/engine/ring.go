@@ -11,13 +11,14 @@ const None = -1
 
 // A Sample describes one cycle.
 type Sample struct {
-	Due    int64 // where the schedule put this cycle
-	Start  int64 // when its work began
-	Late   int64 // Start minus the oldest deadline that was still unserved
-	Missed int64 // deadlines skipped just before this one
-	Wake   int64 // how late the sleep before it ended; None without one
-	Work   int64 // how long the work took; None without any
-	Rested bool  // the guard forced a rest before it
+	Due     int64 // where the schedule put this cycle
+	Start   int64 // when its work began
+	Late    int64 // Start minus the oldest deadline that was still unserved
+	Missed  int64 // deadlines skipped just before this one
+	Wake    int64 // how late the sleep before it ended; None without one
+	Work    int64 // how long the work took; None without any
+	Overran bool  // its work ended after the next deadline
+	Rested  bool  // the guard forced a rest before it
 }
 
 // Own returns the latency of the one deadline that the cycle served.
@@ -50,7 +51,7 @@ func (e *Extent) Add(n, lo, hi int64) {
 
 // Dropped is what is kept of all the samples that found the ring full.
 type Dropped struct {
-	Cycles                      int64
+	Cycles, Overruns            int64
 	Latency, Wake, Work, Finish Extent
 }
 
@@ -86,7 +87,9 @@ func (r *Ring) Push(s *Sample) {
 		return
 	}
 	d := &r.dropped
-	d.Cycles++
+	if d.Cycles++; s.Overran {
+		d.Overruns++
+	}
 	d.Latency.Add(s.Missed+1, s.Own(), s.Late)
 	if s.Wake != None {
 		d.Wake.Add(1, s.Wake, s.Wake)

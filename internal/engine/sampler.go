@@ -12,8 +12,9 @@ type Sampler struct {
 	Grid     grid.Grid
 	Ring     *Ring
 	Tail     Tail
-	Relative bool // sleep a period from each cycle's end, as a naive loop does
-	RealTime bool // the thread is real-time, and needs the guard
+	Work     *Work // done in each cycle; may be nil
+	Relative bool  // sleep a period from each cycle's end, as a naive loop does
+	RealTime bool  // the thread is real-time, and needs the guard
 
 	sleeper       sleeper
 	steps         stepper
@@ -60,9 +61,31 @@ func (s *Sampler) loop() {
 		if !s.wait(due) {
 			return
 		}
+		if s.sample.Work = None; s.Work != nil {
+			s.work()
+		}
 		s.account(due)
 		if s.Ring.Push(&s.sample); last {
 			return
+		}
+	}
+}
+
+//go:nosplit
+//go:norace
+func (s *Sampler) work() {
+	for left := s.Work.Steps; left != None; {
+		left = s.Work.Chunk(left, s.sleeper.isWoken())
+		now := nanotime()
+		if left == 0 {
+			s.sample.Work = now - s.sample.Start
+			return
+		}
+		if s.RealTime {
+			if until := s.guard.Rest(now); until != 0 {
+				s.sample.Rested = true
+				s.sleeper.sleep(until)
+			}
 		}
 	}
 }
@@ -72,11 +95,12 @@ func (s *Sampler) loop() {
 //go:nosplit
 //go:norace
 func (s *Sampler) account(due int64) {
-	s.sample.Late, s.sample.Missed, s.sample.Work = s.sample.Start-due, 0, None
+	s.sample.Late, s.sample.Missed = s.sample.Start-due, 0
 	if !s.Relative {
 		s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
 	}
 	s.sample.Due = s.steps.at.ceil()
+	s.sample.Overran = s.sample.Work != None && s.sample.Own()+s.sample.Work > s.steps.plus(0).ceil()-s.sample.Due
 }
 
 // next steps to the next deadline, and returns it.

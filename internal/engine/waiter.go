@@ -12,26 +12,32 @@ const (
 	// A long tail spins in syscall state, where it holds up no collection, until
 	// this long before its end: the way out may have to wake a runtime thread.
 	lastSpin = 40_000
+	// A tail looks at descriptors until this long before its end.
+	lastPoll = 2_000
 )
 
-// A Waiter waits for deadlines on behalf of a goroutine that runs Go code
-// between them. That goroutine must stay locked to its thread.
+// A Waiter waits for deadlines and descriptors on behalf of a goroutine that runs
+// Go code in between. That goroutine must stay locked to its thread.
 type Waiter struct {
 	clock   rt.Clock
+	offset  int64 // of clock, from the monotonic one
 	tail    Tail
 	sleeper sleeper
 	poller  poller
 	renewal renewal
+	watches map[int32]*Watch
 
 	// While only the tail is left of a wait: its deadline, and when that is on the monotonic clock.
-	due  rt.Time
-	end  int64
-	woke rt.Time
+	due rt.Time
+	end int64
+
+	// Woke is when the last sleep ended, on the Waiter's clock.
+	Woke rt.Time
 }
 
 // NewWaiter returns a Waiter for the calling thread.
 func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
-	w := &Waiter{clock: clock, tail: NewTail(spin)}
+	w := &Waiter{clock: clock, tail: NewTail(spin), watches: map[int32]*Watch{}, Woke: clock.Now()}
 	w.sleeper.bind()
 	if err := w.poller.open(clock); err != nil {
 		return nil, err
@@ -40,7 +46,7 @@ func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
 	return w, nil
 }
 
-// Close releases the Waiter's descriptors.
+// Close releases the Waiter's descriptors and goroutines.
 func (w *Waiter) Close() error {
 	w.renewal.close()
 	return w.poller.close()
@@ -53,39 +59,62 @@ func (w *Waiter) Wake() {
 	}
 }
 
-// Wait returns at due on the Waiter's clock, or earlier: when woken, and between
-// the parts of a wait, which takes the caller through its code once more and so
-// warms the caches. It returns the time at which the last sleep ended.
-func (w *Waiter) Wait(due rt.Time) (woke rt.Time) {
+// Poll looks for readable descriptors without waiting, and returns the time.
+func (w *Waiter) Poll() rt.Time {
+	w.poller.poll()
+	return w.clock.Now()
+}
+
+// Wait returns at due on the Waiter's clock, or earlier: when woken, when a
+// descriptor is readable, and between the parts of a wait, which takes the caller
+// through its code once more and so warms the caches. It returns the time at which
+// it last looked at the descriptors.
+func (w *Waiter) Wait(due rt.Time) rt.Time {
 	defer w.sleeper.rearm()
 	if end := w.end; end != 0 {
 		if w.end = 0; due == w.due {
-			w.sleeper.spin(nanotime(), end)
-			return w.woke
+			return rt.Time(w.spin(end) + w.offset)
 		}
 	}
 	// Between steps every clock runs at the monotonic clock's pace. In this order
 	// of readings the offset can make a wait long, but never short.
-	offset := int64(0)
 	if w.clock != rt.Monotonic {
-		offset = int64(w.clock.Now())
-		offset -= nanotime()
+		w.offset = int64(w.clock.Now())
+		w.offset -= nanotime()
 	}
-	now, end := nanotime(), grid.Sub(int64(due), offset)
-	target := w.tail.Target(now, end)
-	if grid.Sub(target, now) > 2*lastStretch {
-		at := w.poller.wait(&w.sleeper, target-lastStretch, offset)
-		w.tail.Slept(now, grid.Never, at)
-		return rt.Time(at + offset)
+	now, end := nanotime(), grid.Sub(int64(due), w.offset)
+	target, at := w.tail.Target(now, end), now
+	long, watching := grid.Sub(target, now) > 2*lastStretch, len(w.watches) > 0
+	handOver := target > now && w.renewal.due(now)
+	switch {
+	case !long && !watching:
+		at = w.sleepAndSpin(now, target, end-lastSpin, handOver)
+	case !watching:
+		at = w.poller.wait(&w.sleeper, target-lastStretch, w.offset, handOver)
+	case target > now:
+		at = w.poller.wait(&w.sleeper, target, w.offset, handOver)
 	}
-	at := w.sleepAndSpin(now, target, end-lastSpin, target > now && w.renewal.due(now))
 	if target > now {
 		w.tail.Slept(now, target, at)
+		if w.Woke = rt.Time(at + w.offset); w.clock != rt.Monotonic && long {
+			w.Woke = w.clock.Now() // the offset may have changed
+			return w.Woke
+		}
 	}
-	if w.woke = rt.Time(at + offset); !w.sleeper.isWoken() {
+	if at >= target && !w.sleeper.isWoken() {
 		w.due, w.end = due, end
 	}
-	return w.woke
+	return rt.Time(at + w.offset)
+}
+
+func (w *Waiter) spin(end int64) int64 {
+	now := nanotime()
+	for len(w.watches) > 0 && now < end-lastPoll && !w.sleeper.isWoken() {
+		if now = w.poller.poll(); w.poller.ready() {
+			return now
+		}
+	}
+	return w.sleeper.spin(now, end)
 }
 
 //go:nosplit

@@ -2,8 +2,11 @@ package machine
 
 import (
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/rt"
 )
 
 // ThreadUsage reads the calling thread's usage.
@@ -23,4 +26,22 @@ func cpuTime(clock int32) time.Duration {
 	var ts unix.Timespec
 	_ = unix.ClockGettime(clock, &ts) // fails only on bad arguments
 	return time.Duration(ts.Nano())
+}
+
+// ThreadScheduling reads the part of the calling thread's [rt.Settings] that can
+// be had without allocating.
+func ThreadScheduling() Scheduling {
+	s := Scheduling{Policy: Unknown, CPU: -1}
+	var attr unix.SchedAttr
+	_, _, errno := unix.RawSyscall6(unix.SYS_SCHED_GETATTR, 0, uintptr(unsafe.Pointer(&attr)), unix.SizeofSchedAttr, 0, 0, 0)
+	if policies := [...]rt.Policy{unix.SCHED_NORMAL: rt.Other, unix.SCHED_FIFO: rt.FIFO, unix.SCHED_RR: rt.RR}; errno == 0 && attr.Policy < uint32(len(policies)) {
+		s.Policy, s.Priority = policies[attr.Policy], int(attr.Priority)
+	}
+	var cpus unix.CPUSet
+	if unix.SchedGetaffinity(0, &cpus) == nil && cpus.Count() == 1 {
+		for s.CPU = 0; !cpus.IsSet(s.CPU); {
+			s.CPU++
+		}
+	}
+	return s
 }

@@ -31,20 +31,37 @@ func edges(lo, hi jitter.Nanos, n int) (out []jitter.Nanos) {
 	return out[len(out)-n:] // the first bin takes in all below it
 }
 
-// bars draws the named distribution of all threads together. Both axes are logarithmic.
+// evenEdges divides lo to bulk evenly, finely enough to part two speeds of the same
+// work, and adds one bin for what lies beyond, up to hi.
+func evenEdges(lo, bulk, hi jitter.Nanos) (out []jitter.Nanos) {
+	step := edges(max((bulk-lo)/12, lo/100), max((bulk-lo)/12, lo/100), 1)[0]
+	for edge := lo / step * step; edge <= bulk; edge += step {
+		out = append(out, edge+step)
+	}
+	if out[len(out)-1] <= hi {
+		out = append(out, edges(hi, hi, 1)...)
+	}
+	return out
+}
+
+// bars draws the named distribution of all threads together.
 func (p *Page) bars(r *jitter.Result, name string) {
 	var all []jitter.Bucket
-	lo, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)
+	lo, bulk, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0), jitter.Nanos(0)
 	for i := range r.Threads {
 		if d := r.Threads[i].Distribution(name); d != nil && len(d.Histogram) > 0 {
 			all = append(all, d.Histogram...)
 			lo, hi = min(lo, d.Histogram[0].Low), max(hi, d.Histogram[len(d.Histogram)-1].Low)
+			bulk = max(bulk, d.P90)
 		}
 	}
 	if len(all) == 0 {
 		return
 	}
 	tops := edges(lo, hi, mostBars)
+	if name == "work" {
+		tops = evenEdges(lo, min(max(bulk+bulk/4, 2*lo), hi), hi)
+	}
 	counts := make([]int64, len(tops))
 	for _, b := range all {
 		i, _ := slices.BinarySearch(tops, b.Low+1)

@@ -20,6 +20,12 @@ func Text(w io.Writer, r *jitter.Result) error {
 	p.Line("")
 	p.bars(r, "latency")
 	p.Line("")
+	if rows := workRows(r); len(rows) > 1 {
+		p.Table(1, rows)
+		p.Line("")
+		p.bars(r, "work")
+		p.Line("")
+	}
 	p.Wrap("", "%s", summary(r))
 	p.Wrap("", "%s", rarity(r))
 	p.verdict(r)
@@ -42,6 +48,21 @@ func latencyRows(r *jitter.Result) [][]string {
 		rows = append(rows, []string{
 			t.Name, figure(t.Cycles), figure(t.Missed), MissedShare(t), figure(d.P50), figure(d.P99), figure(d.P999), figure(d.Max), figure(t.Drift),
 		})
+	}
+	return rows
+}
+
+func workRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"work", "p50", "p99", "max", "finish max", "overruns", "wall", "user", "system"}}
+	for _, t := range r.Threads {
+		if t.Work == nil || t.Finish == nil {
+			continue
+		}
+		row := []string{t.Name, figure(t.Work.P50), figure(t.Work.P99), figure(t.Work.Max), figure(t.Finish.Max), figure(t.Overruns)}
+		if t.Usage != nil {
+			row = append(row, figure(t.Usage.Wall), figure(t.Usage.User), figure(t.Usage.System))
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -40,7 +39,10 @@ func length(n jitter.Nanos) string {
 
 // title says what was measured, and where.
 func title(r *jitter.Result) string {
-	s := fmt.Sprintf("Period %s for %s", cmp.Or(r.Obtained["period"], "unknown"), length(r.Duration))
+	s := "A run of " + length(r.Duration)
+	if period := r.Obtained["period"]; period != "" {
+		s = fmt.Sprintf("Period %s for %s", period, length(r.Duration))
+	}
 	if host := r.Machine["host"]; host != "" {
 		s += fmt.Sprintf(" on %s, Linux %s", host, r.Machine["kernel"])
 	}
@@ -50,7 +52,7 @@ func title(r *jitter.Result) string {
 // obtained says what the kernel really gave the run.
 func obtained(r *jitter.Result) string {
 	var parts []string
-	for _, key := range []string{"method", "policy", "priority", "slack", "slice", "spin", "cstates", "memory"} {
+	for _, key := range []string{"method", "policy", "priority", "slack", "slice", "spin", "work", "cstates", "memory"} {
 		value := r.Obtained[key]
 		if value == "0s" {
 			value = "0"

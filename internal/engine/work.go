@@ -1,0 +1,56 @@
+package engine
+
+import "math"
+
+const (
+	// workChunk is how many steps run between looks at the guard and for a stop: tens of microseconds.
+	workChunk = 1 << 13
+	// A stop abandons work that has more steps than this to go.
+	workWorthFinishing = 32 * workChunk
+)
+
+// Work is a fixed amount of computing. Each step advances four independent
+// generators and updates a 32 KiB table, so that its speed follows the clock
+// rate, a busy sibling thread and the caches, as a program's would.
+type Work struct {
+	Steps int64
+	state [4]uint32
+	table [1 << 13]uint32
+}
+
+// StepsFor returns how many steps take d nanoseconds at the best speed that the
+// calling thread reaches.
+func StepsFor(d int64) int64 {
+	w, best := new(Work), int64(math.MaxInt64)
+	for range 200 {
+		from := nanotime()
+		w.run(workChunk)
+		best = min(best, nanotime()-from)
+	}
+	return max(d*workChunk/max(best, 1), 1)
+}
+
+//go:nosplit
+//go:norace
+func (w *Work) run(steps int) {
+	a, b, c, d := w.state[0], w.state[1], w.state[2], w.state[3]
+	for range steps {
+		a, b, c, d = a*0x2c9277b5+1, b*0x5f356495+3, c*0x01c8e815+5, d*0xadb4a92d+7
+		w.table[(a^b)>>19] += c ^ d
+	}
+	w.state[0], w.state[1], w.state[2], w.state[3] = a, b, c, d
+}
+
+// Chunk does the next part of the work, of which left steps remain. It returns
+// how many remain then, or None if stopping makes it give up.
+//
+//go:nosplit
+//go:norace
+func (w *Work) Chunk(left int64, stopping bool) int64 {
+	if stopping && left > workWorthFinishing {
+		return None
+	}
+	steps := min(left, workChunk)
+	w.run(int(steps))
+	return left - steps
+}

@@ -1,0 +1,147 @@
+package jitter
+
+import (
+	"math"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// A Recorder measures a program's own callbacks: latency, work time, overruns and
+// missed ticks. The zero value works, and its methods are safe for concurrent use.
+// It has no goroutine, and needs no closing.
+type Recorder struct {
+	// Clock times the work. Set it to the loop's if that is not one of the kernel's.
+	Clock ticker.Clock
+
+	mu    sync.Mutex
+	tasks []*recording
+	// The first deadline of any task: on its clock, and as Unix time.
+	begin, started atomic.Int64
+}
+
+// notBegun is a Recorder's begin until its first call.
+const notBegun = math.MinInt64
+
+// A recording belongs to whoever has set busy: mostly the callback, which then
+// collects its own sample. While a snapshot has it, samples wait in the ring.
+type recording struct {
+	*collector
+	name string
+	busy atomic.Bool
+
+	scheduling machine.Scheduling
+	rate       ticker.Rate
+	end        int64 // of the newest call
+}
+
+// Wrap returns a callback that records each call of do, under the given name.
+// Recording neither allocates nor blocks, and is done after the work. Use each
+// wrapper for one task; it takes about 2 MB.
+func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
+	if do == nil {
+		return nil // for the loop to refuse
+	}
+	rec := &recording{collector: newCollector(1<<12, true), name: name}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tasks = append(r.tasks, rec); len(r.tasks) == 1 {
+		r.begin.Store(notBegun)
+	}
+	now := rt.Now
+	if r.Clock != nil {
+		now = r.Clock.Now
+	}
+	return func(k ticker.Tick) error {
+		from := now()
+		err := do(k)
+		work := max(now().Sub(from), 0)
+		s := engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None, Work: int64(work)}
+		s.Overran = k.Start.Sub(k.Due)+work > k.Rate.Offset(1)
+		if r.begin.Load() == notBegun && r.begin.CompareAndSwap(notBegun, s.Start-s.Late) {
+			r.started.Store(time.Now().Add(-k.Late - work).UnixNano())
+		}
+		if rec.ring.Push(&s); rec.busy.CompareAndSwap(false, true) {
+			if rec.scheduling.Policy == "" {
+				rec.scheduling = machine.ThreadScheduling()
+			}
+			rec.rate = k.Rate
+			rec.drain(r.begin.Load())
+			rec.busy.Store(false)
+		}
+		return err
+	}
+}
+
+func (rec *recording) drain(begin int64) {
+	rec.begin = begin
+	rec.ring.Drain(func(s *engine.Sample) {
+		rec.end = max(rec.end, s.Start+s.Work)
+		rec.add(s)
+	})
+}
+
+// with runs use while the callback keeps off the recording.
+func (rec *recording) with(begin *atomic.Int64, use func()) {
+	for !rec.busy.CompareAndSwap(false, true) {
+		runtime.Gosched()
+	}
+	defer rec.busy.Store(false)
+	rec.drain(begin.Load())
+	use()
+}
+
+// Snapshot returns the figures so far, a Thread for each wrapped callback, as a
+// result that is still running. It takes milliseconds, so do not call it from a callback.
+func (r *Recorder) Snapshot(limits ...Limit) *Result { return r.result(Running, limits) }
+
+// Result is [Recorder.Snapshot] for when the loop has ended: it can pass.
+func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, limits) }
+
+func (r *Recorder) result(ending Ending, limits []Limit) *Result {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result := &Result{
+		Format: Format, Ending: ending, Tool: "takt " + Version(), Machine: machine.Host.Identity(), CPUTime: Unknown,
+		Asked: Settings{}, Obtained: Settings{"method": "recorder"}, Threads: make([]Thread, len(r.tasks)),
+	}
+	extend := func(rec *recording) {
+		if rec.cycles > 0 {
+			result.Duration = max(result.Duration, Nanos(rec.end-rec.begin))
+		}
+	}
+	for _, rec := range r.tasks {
+		rec.with(&r.begin, func() { extend(rec) })
+	}
+	for i, rec := range r.tasks {
+		rec.with(&r.begin, func() {
+			extend(rec)
+			result.Threads[i] = rec.thread()
+			rec.fill(&result.Threads[i], int64(result.Duration)+1, true)
+		})
+	}
+	if started := r.started.Load(); started != 0 {
+		result.Start = time.Unix(0, started).UTC()
+	}
+	if len(r.tasks) == 1 && result.Threads[0].Rate.N > 0 {
+		result.Obtained["period"] = result.Threads[0].Rate.String()
+	}
+	result.Judge(limits...)
+	return result
+}
+
+func (rec *recording) thread() Thread {
+	t := Thread{Name: rec.name, CPU: Unknown, Policy: "unknown", Priority: Unknown, Slack: Unknown, Slice: Unknown, Rate: rec.rate}
+	if s := rec.scheduling; s.Policy != "" && s.Policy != machine.Unknown {
+		if t.Policy, t.Priority = s.Policy, Count(s.Priority); s.CPU >= 0 {
+			t.CPU = Count(s.CPU)
+		}
+	}
+	return t
+}
