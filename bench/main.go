@@ -33,6 +33,9 @@ func run(args []string) error {
 	if len(args) > 0 && args[0] == childFlag {
 		return serveChild(os.Stdout, args[1:])
 	}
+	if len(args) > 0 && args[0] == helperFlag {
+		return serveHelper(os.Stdout, args[1:])
+	}
 
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)
 	rounds := flags.Int("rounds", 0, fmt.Sprintf("rounds per table (default %d, or the suite's own)", defaultRounds))

@@ -34,3 +34,10 @@ func medians(runs []figures) figures {
 func missedShare(served int64, d, period time.Duration) float64 {
 	return max(0, 1-float64(served)/float64(d/period))
 }
+
+// percentiles sorts values, which must not be empty, and rounds ranks up.
+func percentiles(values []float64) figures {
+	slices.Sort(values)
+	at := func(p int) float64 { return values[(len(values)*p+99)/100-1] }
+	return figures{"p50": at(50), "p90": at(90), "p99": at(99)}
+}

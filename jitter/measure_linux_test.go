@@ -61,3 +61,12 @@ func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 		t.Errorf("%v deadlines under %v, %v rests, usage %+v", got.Deadlines(), got.Policy, got.Rests, got.Usage)
 	}
 }
+
+func TestWorkIsAThirdDistribution(t *testing.T) {
+	for _, method := range []Method{Absolute, Callback} {
+		got := must(Measure(t.Context(), Config{Rate: ticker.Every(1e6), Work: 100e3, Duration: 100 * time.Millisecond, Method: method, CPUs: lastCPU()})).Threads[0]
+		if got.Work.Count != got.Cycles || got.Work.Min <= 0 || got.Finish.Count != 100 || got.Finish.Max < got.Latency.Max+got.Work.Min || got.Usage.CPU <= 0 {
+			t.Errorf("%s: %+v, work %+v, finish %+v", method, got.Usage, got.Work, got.Finish)
+		}
+	}
+}

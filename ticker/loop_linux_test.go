@@ -47,3 +47,27 @@ func TestRunMayBeRetriedAfterARefusal(t *testing.T) {
 	l.Thread = rt.Config{}
 	check(t, l.Run(t.Context()))
 }
+
+func TestExclusiveLoopsUndoInAnyOrder(t *testing.T) {
+	testenv.CPUs(t, 2)
+	for first := range 2 {
+		all, procs := must(rt.InheritedCPUs()), runtime.GOMAXPROCS(0)
+		ours := func() rt.CPUSet { return must(rt.ReadSettings()).CPUs }
+		var loops [2]Loop
+		events := make(chan error)
+		for i := range loops {
+			loops[i].Thread = rt.Config{Exclusive: true, CPUs: all[len(all)-1:]}
+			at(&loops[i], 0, func() error { events <- nil; return nil })
+			go func() { events <- loops[i].Run(t.Context()) }()
+			check(t, <-events)
+		}
+		stopAt(&loops[first], 0)
+		if check(t, <-events); runtime.GOMAXPROCS(0) <= procs || len(ours()) != len(all)-1 {
+			t.Errorf("with one loop left: %d Ps, CPUs %v", runtime.GOMAXPROCS(0), ours())
+		}
+		stopAt(&loops[1-first], 0)
+		if check(t, <-events); runtime.GOMAXPROCS(0) != procs || len(ours()) != len(all) {
+			t.Errorf("with none left: %d Ps, CPUs %v", runtime.GOMAXPROCS(0), ours())
+		}
+	}
+}

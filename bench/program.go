@@ -1,0 +1,58 @@
+package main
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A neighbour is what the rest of a program does while a contender keeps time in it.
+type neighbour struct {
+	name  string
+	start func() // the goroutines run until the process ends
+}
+
+var (
+	idle    = neighbour{"idle", func() {}}
+	service = neighbour{"allocating 50 MB/s", func() { go allocate(50e6) }}
+	twoBusy = neighbour{"two CPU-bound goroutines", func() { spawn(2, compute) }}
+	allBusy = neighbour{"eight CPU-bound goroutines", func() { spawn(8, compute) }}
+	churn   = neighbour{"three goroutines allocating flat out", func() { spawn(3, func() { allocate(0) }) }}
+)
+
+func spawn(n int, f func()) {
+	for range n {
+		go f()
+	}
+}
+
+var sink atomic.Uint64
+
+func compute() {
+	for x := uint64(1); ; sink.Store(x) {
+		for range 1 << 16 {
+			x = x*6364136223846793005 + 1
+		}
+	}
+}
+
+// allocate makes garbage at the given bytes a second, or flat out for 0. It keeps
+// only a megabyte alive, so that collections come as often as they can.
+func allocate(rate int64) {
+	const size = 1 << 10
+	live := make([][]byte, 1<<10)
+	for begin, n := time.Now(), int64(0); ; n++ {
+		live[n%int64(len(live))] = make([]byte, size)
+		if rate > 0 && n%64 == 0 {
+			time.Sleep(time.Duration(float64(n*size)/float64(rate)*1e9) - time.Since(begin))
+		}
+	}
+}
+
+// around returns measure, run beside the neighbour.
+func (n neighbour) around(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
+	return func(d time.Duration) (figures, error) {
+		n.start()
+		time.Sleep(100 * time.Millisecond)
+		return measure(d)
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	zeroName      = "zero Loop"
+	exclusiveName = "exclusive, SpinAuto"
+	realTimeName  = "exclusive, SpinAuto, FIFO"
+)
+
+var _ = register(suite{
+	name:   "busy",
+	about:  "missed ticks inside a busy program, beside time.Ticker and a plain locked loop",
+	rounds: 3,
+	needs:  []need{realTime, twoCPUs},
+	tables: []table{
+		busyTable(fastPeriod, service, atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.03, percent)),
+		busyTable(fastPeriod, twoBusy, atMost("missed under FIFO", figure(realTimeName, "missed"), 0.02, percent)),
+		busyTable(fastPeriod, allBusy),
+		busyTable(fastPeriod, churn, atLeast("missed, time.Ticker / FIFO", ratio("missed", "time.Ticker", realTimeName), 6, times)),
+		busyTable(time.Millisecond, service),
+		busyTable(time.Millisecond, twoBusy),
+		busyTable(time.Millisecond, churn),
+	},
+})
+
+func busyTable(period time.Duration, n neighbour, targets ...target) table {
+	return table{
+		title:   fmt.Sprintf("%v, %s", period, n.name),
+		columns: []column{{"missed", percent}, {"longest stall", nanoseconds}},
+		contenders: []contender{
+			{name: zeroName, inChild: n.around(zeroLoop.at(period)), unprivileged: true},
+			{name: exclusiveName, inChild: n.around(exclusiveLoop.at(period)), unprivileged: true},
+			{name: realTimeName, inChild: n.around(realTimeLoop.at(period))},
+			{name: "plain locked loop", inChild: n.around(lockedLoop.at(period)), unprivileged: true},
+			{name: "time.Ticker", inChild: n.around(timeTicker.at(period)), unprivileged: true},
+		},
+		targets: targets,
+	}
+}
+
+var _ = register(suite{
+	name:     "minute",
+	about:    "the longest stall of a callback in a minute",
+	rounds:   1,
+	duration: time.Minute,
+	needs:    []need{realTime, twoCPUs},
+	tables: []table{{
+		title:      "50µs, " + churn.name,
+		note:       "This includes the machine's own stalls.",
+		columns:    []column{{"missed", percent}, {"longest stall", nanoseconds}},
+		contenders: []contender{{name: realTimeName, inChild: churn.around(realTimeLoop.at(fastPeriod))}},
+		targets:    []target{atMost("longest stall", figure(realTimeName, "longest stall"), 20e6, nanoseconds)},
+	}},
+})

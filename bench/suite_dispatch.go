@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/takt/takt/ticker"
+)
+
+var _ = register(suite{
+	name:     "dispatch",
+	about:    "what the scheduler costs for each call",
+	duration: time.Second,
+	tables: []table{{
+		title:   "empty callbacks",
+		note:    "On the real clock every task is overdue, so the loop never sleeps. On the simulated one it sleeps before each call.",
+		columns: []column{{"per call", nanoseconds}, {"allocations per 1000", count}},
+		contenders: []contender{
+			{name: "1 task", inChild: dispatch(1, false)},
+			{name: "10,000 tasks", inChild: dispatch(10_000, false)},
+			{name: "1 task, simulated clock", inChild: dispatch(1, true)},
+		},
+		targets: []target{
+			atMost("1 task", figure("1 task", "per call"), 100, nanoseconds),
+			atMost("10,000 tasks", figure("10,000 tasks", "per call"), 500, nanoseconds),
+			atMost("simulated clock (10 million ticks a second)", figure("1 task, simulated clock", "per call"), 100, nanoseconds),
+		},
+	}},
+})
+
+func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
+	return func(d time.Duration) (figures, error) {
+		var loop ticker.Loop
+		if simulated {
+			loop.Clock = ticker.NewSimClock(0)
+		}
+		const batch = 1 << 16
+		var calls int
+		var cost meter
+		do := func(ticker.Tick) error {
+			if calls++; calls == batch {
+				cost.start()
+			} else if calls%batch == 0 && time.Since(cost.from) >= d {
+				return ticker.Stop
+			}
+			return nil
+		}
+		for i := range tasks {
+			if _, err := loop.Add(ticker.Task{Rate: ticker.Every(time.Duration(7 + i)), CatchUp: 1 << 30, Do: do}); err != nil {
+				return nil, fmt.Errorf("task %d: %w", i, err)
+			}
+		}
+		err := loop.Run(context.Background())
+		return cost.per(calls - batch), err
+	}
+}
+
+// A meter finds the cost of many calls.
+type meter struct {
+	from    time.Time
+	mallocs uint64
+}
+
+func mallocs() uint64 {
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return m.Mallocs
+}
+
+func (m *meter) start() { m.mallocs, m.from = mallocs(), time.Now() }
+
+func (m *meter) per(calls int) figures {
+	return figures{
+		"per call":             float64(time.Since(m.from)) / float64(calls),
+		"allocations per 1000": 1000 * float64(mallocs()-m.mallocs) / float64(calls),
+	}
+}

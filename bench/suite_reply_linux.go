@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/takt/takt/internal/pty"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+const replyDelay = 120 * time.Microsecond
+
+var _ = register(suite{
+	name:   "reply",
+	about:  "a device on a pseudo-terminal that answers 120 µs after each request",
+	rounds: 3,
+	needs:  []need{realTime, twoCPUs},
+	tables: []table{replyTable(idle), replyTable(twoBusy)},
+})
+
+func replyTable(n neighbour) table {
+	return table{
+		title:   n.name,
+		note:    "From a request's write to the reply's read, less 120 µs, as a real-time client in another process sees it. This includes two trips through the terminal.",
+		columns: []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}},
+		contenders: []contender{
+			{name: "Watch, zero Loop", inChild: n.around(replies(watchDevice(0, rt.Config{})))},
+			{name: "Watch, SpinAuto, FIFO", inChild: n.around(replies(watchDevice(ticker.SpinAuto, rt.Config{Priority: priority})))},
+			{name: "Read and time.Sleep", inChild: n.around(replies(sleepDevice))},
+		},
+	}
+}
+
+func watchDevice(spin time.Duration, thread rt.Config) func(context.Context, *os.File) error {
+	return func(ctx context.Context, device *os.File) error {
+		loop, b := ticker.Loop{Spin: spin, Thread: thread}, make([]byte, 1)
+		reply := func(ticker.Tick) error {
+			_, err := device.Write(b)
+			return err
+		}
+		_, err := loop.Watch(device, func(t ticker.Tick) error {
+			_, err := device.Read(b)
+			if err == nil {
+				_, err = loop.At(t.Due.Add(replyDelay), reply)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return loop.Run(ctx)
+	}
+}
+
+func sleepDevice(_ context.Context, device *os.File) error {
+	for b := make([]byte, 1); ; {
+		if _, err := device.Read(b); err != nil {
+			return err
+		}
+		time.Sleep(replyDelay)
+		if _, err := device.Write(b); err != nil {
+			return err
+		}
+	}
+}
+
+func replies(serve func(context.Context, *os.File) error) func(time.Duration) (figures, error) {
+	return func(d time.Duration) (figures, error) {
+		device, port, err := pty.Open()
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithCancelCause(context.Background())
+		defer cancel(nil)
+		go func() { cancel(serve(ctx, device)) }()
+		f, err := startHelper(ctx, "client", port, d).figures()
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		return f, err
+	}
+}
+
+var _ = registerHelper("client", func(port *os.File, d time.Duration) (figures, error) {
+	if err := syscall.SetNonblock(0, false); err != nil {
+		return nil, err
+	}
+	cpus, err := rt.AllowedCPUs()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := rt.LockThread(rt.Config{Priority: priority, CPUs: cpus[:1]}); err != nil {
+		return nil, err
+	}
+	excess, b := make([]float64, 0, d/time.Millisecond), make([]byte, 1)
+	for end := rt.Now().Add(d); rt.Now() < end; {
+		if err := rt.Monotonic.SleepUntil(rt.Now().Add(time.Millisecond)); err != nil {
+			return nil, err
+		}
+		from := rt.Now()
+		if _, err := port.Write(b); err != nil {
+			return nil, err
+		}
+		if _, err := port.Read(b); err != nil {
+			return nil, err
+		}
+		excess = append(excess, float64(rt.Now().Sub(from)-replyDelay))
+	}
+	return percentiles(excess), nil
+})

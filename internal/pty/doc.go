@@ -1,0 +1,2 @@
+// Package pty opens pseudo-terminals, for the examples, tests and benchmarks. It needs Linux.
+package pty

@@ -1,0 +1,89 @@
+package ticker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+func pipe(t *testing.T) (r, w *os.File) {
+	r, w, err := os.Pipe()
+	check(t, err)
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	return r, w
+}
+
+func run(t *testing.T, l *Loop) {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	check(t, l.Run(ctx))
+}
+
+func TestWatchReadsEverythingThenOneHangUp(t *testing.T) {
+	for _, spin := range []time.Duration{0, SpinAuto} {
+		r, w := pipe(t)
+		l, got := &Loop{Spin: spin}, ""
+		sent := l.Now()
+		must(l.Watch(r, func(k Tick) error {
+			if k.Due < sent || k.Start < k.Due {
+				t.Errorf("sent at %d: %+v", sent, k)
+			}
+			var b [1]byte
+			if _, err := r.Read(b[:]); errors.Is(err, io.EOF) {
+				b[0] = '.'
+				stopAt(l, time.Duration(l.Now().Add(10*ms)))
+			}
+			got += string(b[:])
+			return nil
+		}))
+		time.AfterFunc(2*ms, func() { _, _ = w.WriteString("abc"); _ = w.Close() })
+		if run(t, l); got != "abc." {
+			t.Errorf("spin %v: read %q", spin, got)
+		}
+	}
+}
+
+func TestWatchIsServedBesideAnOverrunningTask(t *testing.T) {
+	r, w := pipe(t)
+	l := new(Loop)
+	must(l.Add(Task{Rate: Every(1), Do: func(Tick) error { return nil }}))
+	must(l.Watch(r, func(Tick) error { return Stop }))
+	time.AfterFunc(2*ms, func() { _, _ = w.WriteString("a") })
+	run(t, l)
+}
+
+func TestRemovedOrClosedWatchIsNotCalled(t *testing.T) {
+	for _, remove := range []bool{true, false} {
+		r, w := pipe(t)
+		l, calls := new(Loop), 0
+		var h *Handle
+		h = must(l.Watch(r, func(Tick) error { // leaves the data unread
+			calls++
+			stopAt(l, time.Duration(l.Now().Add(10*ms)))
+			if remove {
+				return h.Remove()
+			}
+			return r.Close()
+		}))
+		must(w.WriteString("a"))
+		if run(t, l); calls != 1 {
+			t.Errorf("removed %v: %d calls", remove, calls)
+		}
+	}
+}
+
+func TestWatchRefusals(t *testing.T) {
+	r, _ := pipe(t)
+	file, do := must(os.Create(t.TempDir()+"/f")), func(Tick) error { return nil }
+	defer file.Close()
+	if _, err := new(Loop).Watch(file, do); err == nil || !strings.Contains(err.Error(), "regular file") {
+		t.Errorf("a file: %v", err)
+	}
+	if _, err := (&Loop{Clock: NewSimClock(0)}).Watch(r, do); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("simulated time: %v", err)
+	}
+}
