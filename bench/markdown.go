@@ -11,9 +11,10 @@ import (
 // A unit formats a figure.
 type unit func(float64) string
 
-func count(v float64) string   { return strconv.FormatFloat(v, 'f', -1, 64) }
-func percent(v float64) string { return fmt.Sprintf("%.2f%%", 100*v) }
-func times(v float64) string   { return fmt.Sprintf("%.2f×", v) }
+func count(v float64) string      { return strconv.FormatFloat(v, 'f', -1, 64) }
+func percent(v float64) string    { return fmt.Sprintf("%.2f%%", 100*v) }
+func times(v float64) string      { return fmt.Sprintf("%.2f×", v) }
+func hundredths(v float64) string { return fmt.Sprintf("%.2f", v) }
 
 const megabyte = 1e6
 

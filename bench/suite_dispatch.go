@@ -16,7 +16,7 @@ var _ = register(suite{
 	tables: []table{{
 		title:   "empty callbacks",
 		note:    "On the real clock every task is overdue, so the loop never sleeps. On the simulated one it sleeps before each call.",
-		columns: []column{{"per call", nanoseconds}, {"allocations per 1000", count}},
+		columns: []column{{"per call", nanoseconds}, {"allocations", hundredths}},
 		contenders: []contender{
 			{name: "1 task", inChild: dispatch(1, false)},
 			{name: "10,000 tasks", inChild: dispatch(10_000, false)},
@@ -73,7 +73,7 @@ func (m *meter) start() { m.mallocs, m.from = mallocs(), time.Now() }
 
 func (m *meter) per(calls int) figures {
 	return figures{
-		"per call":             float64(time.Since(m.from)) / float64(calls),
-		"allocations per 1000": 1000 * float64(mallocs()-m.mallocs) / float64(calls),
+		"per call":    float64(time.Since(m.from)) / float64(calls),
+		"allocations": float64(mallocs()-m.mallocs) / float64(calls),
 	}
 }

@@ -44,7 +44,7 @@ func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := engine.NewWaiter(clock, int64(l.Spin))
+	w, err := engine.NewWaiter(clock, int64(l.Spin), thread.Exclusive)
 	if err != nil {
 		return nil, errors.Join(err, undo())
 	}

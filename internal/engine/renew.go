@@ -1,7 +1,13 @@
 package engine
 
-// renewEvery is safely below the runtime's time slice of 10 ms.
-const renewEvery = 8_000_000
+const (
+	// renewEvery is safely below the runtime's time slice of 10 ms.
+	renewEvery = 8_000_000
+	// A loop that waited this long to get a P back found them all busy. It is
+	// better off keeping its own until that is taken, and pauses its renewals.
+	noFreeP    = 5_000_000
+	renewPause = 1_000_000_000
+)
 
 // A renewal keeps the runtime from taking a loop for a goroutine that hogs its P.
 //
@@ -13,6 +19,7 @@ const renewEvery = 8_000_000
 // with two idle goroutines on it to start. (Two, because the one readied last
 // would inherit the old slice.)
 type renewal struct {
+	spare bool // there are spare Ps, so a long wait was for something else
 	next  int64
 	pokes chan struct{}
 }
@@ -42,4 +49,11 @@ func (r *renewal) due(now int64) bool {
 		}
 	}
 	return true
+}
+
+// done notes how long the loop took to get a P after handing its own over.
+func (r *renewal) done(took int64) {
+	if took > noFreeP && !r.spare {
+		r.next += renewPause
+	}
 }

@@ -36,8 +36,9 @@ type Waiter struct {
 }
 
 // NewWaiter returns a Waiter for the calling thread.
-func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
+func NewWaiter(clock rt.Clock, spin int64, sparePs bool) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin), watches: map[int32]*Watch{}, Woke: clock.Now()}
+	w.renewal.spare = sparePs
 	w.sleeper.bind()
 	if err := w.poller.open(clock); err != nil {
 		return nil, err
@@ -93,6 +94,9 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 		at = w.poller.wait(&w.sleeper, target-lastStretch, w.offset, handOver)
 	case target > now:
 		at = w.poller.wait(&w.sleeper, target, w.offset, handOver)
+	}
+	if handOver {
+		w.renewal.done(nanotime() - at)
 	}
 	if target > now {
 		w.tail.Slept(now, target, at)

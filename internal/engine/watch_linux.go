@@ -19,9 +19,12 @@ type Watch struct {
 	epoll   int
 	op      int
 	event   unix.EpollEvent
-	hungUp  bool
+	last    bool // the report is of a hang-up, with no data left before it
 	err     error
 }
+
+// inspect is an op beside epoll's own: it sets last.
+const inspect = -1
 
 // NewWatch checks that conn can be watched.
 func NewWatch(conn syscall.Conn) (*Watch, error) {
@@ -31,10 +34,10 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	}
 	w := &Watch{conn: raw, event: unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET}}
 	w.control = func(fd uintptr) {
-		if w.op == unix.EPOLL_CTL_MOD && w.hungUp {
-			if left, err := unix.IoctlGetInt(int(fd), unix.TIOCINQ); err != nil || left == 0 {
-				return
-			}
+		if w.op == inspect {
+			left, err := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
+			w.last = err != nil || left == 0
+			return
 		}
 		w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
 	}
@@ -59,7 +62,11 @@ func (w *Watch) apply(op int) error {
 }
 
 // Rearm asks for another report if the descriptor is still readable.
-func (w *Watch) Rearm() { _ = w.apply(unix.EPOLL_CTL_MOD) }
+func (w *Watch) Rearm() {
+	if !w.last {
+		_ = w.apply(unix.EPOLL_CTL_MOD)
+	}
+}
 
 // Add starts watching. Ready will report id, which must be positive.
 func (w *Waiter) Add(watch *Watch, id int32) error {
@@ -87,7 +94,9 @@ func (w *Waiter) NextReady() (id int32) {
 		event := p.events[p.taken]
 		p.taken++
 		if watch := w.watches[event.Fd]; watch != nil {
-			watch.hungUp = event.Events&(unix.EPOLLHUP|unix.EPOLLRDHUP|unix.EPOLLERR) != 0
+			if watch.last = false; event.Events&(unix.EPOLLHUP|unix.EPOLLRDHUP|unix.EPOLLERR) != 0 {
+				_ = watch.apply(inspect)
+			}
 			return event.Fd
 		}
 	}
