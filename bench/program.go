@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -17,6 +18,11 @@ var (
 	twoBusy = neighbour{"two CPU-bound goroutines", func() { spawn(2, compute) }}
 	allBusy = neighbour{"eight CPU-bound goroutines", func() { spawn(8, compute) }}
 	churn   = neighbour{"three goroutines allocating flat out", func() { spawn(3, func() { allocate(0) }) }}
+
+	roomyChurn = neighbour{churn.name + ", GOGC=2000", func() {
+		debug.SetGCPercent(2000)
+		churn.start()
+	}}
 )
 
 func spawn(n int, f func()) {

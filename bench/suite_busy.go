@@ -21,6 +21,7 @@ var _ = register(suite{
 		busyTable(fastPeriod, twoBusy, atMost("missed under FIFO", figure(realTimeName, "missed"), 0.02, percent)),
 		busyTable(fastPeriod, allBusy),
 		busyTable(fastPeriod, churn, atLeast("missed, time.Ticker / FIFO", ratio("missed", "time.Ticker", realTimeName), 6, times)),
+		busyTable(fastPeriod, roomyChurn),
 		busyTable(time.Millisecond, service),
 		busyTable(time.Millisecond, twoBusy),
 		busyTable(time.Millisecond, churn),

@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sparePs is how far an exclusive thread raises GOMAXPROCS.
-var sparePs = 8
+// sparePs is how far an exclusive thread raises GOMAXPROCS. Threads that wait for
+// the other CPUs hold Ps too: with 8, eight busy goroutines cost twice the ticks.
+const sparePs = 16
 
 // process holds the changes that the process's threads share.
 var process struct {
