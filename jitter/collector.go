@@ -36,7 +36,7 @@ func (c *collector) add(s *engine.Sample) {
 	}
 	if s.Work != engine.None {
 		c.work.add(s.Work)
-		c.finish.addRun(s.Own()+s.Work, s.Late+s.Work, s.Missed)
+		c.finish.addRun(s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused, s.Missed)
 	}
 	if s.Overran {
 		c.overruns++

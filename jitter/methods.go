@@ -44,11 +44,11 @@ func (g *goSampler) serve(t *thread, s engine.Sample) {
 	if t.job != nil {
 		left := t.job.Steps
 		for ; left > 0; left = t.job.Chunk(left, g.stopping.Load()) {
-			g.rest(t)
+			s.Paused += g.rest(t)
 		}
 		if left == 0 {
-			s.Work = int64(rt.Now()) - s.Start
-			s.Overran = s.Start+s.Work > t.grid.At(t.grid.Last(s.Due)+1)
+			s.Work = int64(rt.Now()) - s.Start - s.Paused
+			s.Overran = s.Start+s.Work+s.Paused > t.grid.At(t.grid.Last(s.Due)+1)
 		}
 	}
 	s.Rested, g.rested = g.rested, false
@@ -56,12 +56,15 @@ func (g *goSampler) serve(t *thread, s engine.Sample) {
 	g.rest(t)
 }
 
-func (g *goSampler) rest(t *thread) {
-	if t.settings.Policy.RealTime() {
-		if until := g.guard.Rest(int64(rt.Now())); until != 0 {
+// rest sleeps if the guard says so, and returns for how long.
+func (g *goSampler) rest(t *thread) int64 {
+	if now := rt.Now(); t.settings.Policy.RealTime() {
+		if until := g.guard.Rest(int64(now)); until != 0 {
 			g.rested = rt.Monotonic.SleepUntil(rt.Time(until)) == nil
+			return int64(rt.Now() - now)
 		}
 	}
+	return 0
 }
 
 // callbackMethod is Callback.

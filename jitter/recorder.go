@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"sync"
@@ -41,6 +42,13 @@ type recording struct {
 	end        int64 // of the newest call
 }
 
+func (r *Recorder) clock() ticker.Clock {
+	if r.Clock == nil {
+		return ticker.Monotonic
+	}
+	return r.Clock
+}
+
 // Wrap returns a callback that records each call of do, under the given name.
 // Recording neither allocates nor blocks, and is done after the work. Use each
 // wrapper for one task; it takes about 2 MB.
@@ -54,18 +62,16 @@ func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tic
 	if r.tasks = append(r.tasks, rec); len(r.tasks) == 1 {
 		r.begin.Store(notBegun)
 	}
-	now := rt.Now
-	if r.Clock != nil {
-		now = r.Clock.Now
-	}
+	now := r.clock().Now
 	return func(k ticker.Tick) error {
 		from := now()
 		err := do(k)
 		work := max(now().Sub(from), 0)
-		s := engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None, Work: int64(work)}
+		// The sample is placed on the recorder's clock, whichever the loop keeps.
+		s := engine.Sample{Due: int64(from.Add(k.Due.Sub(k.Start))), Start: int64(from), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None, Work: int64(work)}
 		s.Overran = k.Start.Sub(k.Due)+work > k.Rate.Offset(1)
-		if r.begin.Load() == notBegun && r.begin.CompareAndSwap(notBegun, s.Start-s.Late) {
-			r.started.Store(time.Now().Add(-k.Late - work).UnixNano())
+		if r.begin.Load() == notBegun {
+			r.start(from, k, work)
 		}
 		if rec.ring.Push(&s); rec.busy.CompareAndSwap(false, true) {
 			if rec.scheduling.Policy == "" {
@@ -77,6 +83,25 @@ func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tic
 		}
 		return err
 	}
+}
+
+// start opens the run at the first deadline, or at a single call, whose time may be long past.
+func (r *Recorder) start(from rt.Time, k ticker.Tick, work time.Duration) {
+	if k.Rate.N == 0 {
+		k.Late = 0
+	}
+	if r.begin.CompareAndSwap(notBegun, int64(from.Add(-k.Late))) {
+		r.started.Store(time.Now().Add(-k.Late - work).UnixNano())
+	}
+}
+
+// silence returns how long before end the task fell silent, if that is longer than
+// any wait that it has on record. Only its next call could say what it missed.
+func (rec *recording) silence(end int64) Nanos {
+	if rec.cycles == 0 || rec.rate.N == 0 || end-rec.end-rec.latency.extent.Max <= int64(rec.rate.Offset(2)) {
+		return 0
+	}
+	return Nanos(end - rec.end)
 }
 
 func (rec *recording) drain(begin int64) {
@@ -101,7 +126,9 @@ func (rec *recording) with(begin *atomic.Int64, use func()) {
 // result that is still running. It takes milliseconds, so do not call it from a callback.
 func (r *Recorder) Snapshot(limits ...Limit) *Result { return r.result(Running, limits) }
 
-// Result is [Recorder.Snapshot] for when the loop has ended: it can pass.
+// Result is [Recorder.Snapshot] for when the loop has ended: it can pass. It runs
+// from the first deadline to the end of the last call. If a periodic task fell
+// silent well before that, starved or removed, it is incomplete and says so.
 func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, limits) }
 
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
@@ -119,11 +146,21 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	for _, rec := range r.tasks {
 		rec.with(&r.begin, func() { extend(rec) })
 	}
+	end, now := r.begin.Load()+int64(result.Duration), int64(notBegun)
+	if ending == Running {
+		now = int64(r.clock().Now())
+	}
 	for i, rec := range r.tasks {
 		rec.with(&r.begin, func() {
 			extend(rec)
 			result.Threads[i] = rec.thread()
 			rec.fill(&result.Threads[i], int64(result.Duration)+1, true)
+			if silence := rec.silence(max(end, now)); silence > 0 {
+				result.Notes = append(result.Notes, fmt.Sprintf("%s has made no call for %v; its figures leave that time out.", rec.name, silence))
+				if ending == Complete {
+					result.Ending = Interrupted
+				}
+			}
 		})
 	}
 	if started := r.started.Load(); started != 0 {

@@ -75,3 +75,15 @@ func TestSnapshotsLoseNoCall(t *testing.T) {
 	}
 	<-done
 }
+
+func TestSilentTaskIsNoPass(t *testing.T) {
+	clock := ticker.NewSimClock(1000e9)
+	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
+	must(loop.At(0, recorder.Wrap("long past", nothing)))
+	must(loop.Add(ticker.Task{Rate: ticker.Every(20e6), Do: recorder.Wrap("starved", nothing)}))
+	must(loop.At(1000_110e6, recorder.Wrap("hog", func(ticker.Tick) error { clock.Spend(890e6); return ticker.Stop })))
+	_ = loop.Run(t.Context())
+	if r := recorder.Result(must(ParseLimit("missed=0"))); r.Verdict != Incomplete || len(r.Notes) != 1 || r.Duration != 1e9 {
+		t.Errorf("%v in %v: %q", r.Verdict, r.Duration, r.Notes)
+	}
+}

@@ -2,6 +2,7 @@ package ticker
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,6 @@ type Handle struct {
 	loop     *Loop
 	periodic bool
 	watch    *engine.Watch
-	watchID  int32
 
 	// Changes wait here for the loop's thread.
 	shift       atomic.Int64
@@ -40,8 +40,11 @@ type rateChange struct {
 	at   int64
 }
 
-// SetRate moves the task to the multiples of a new period, from now on, keeping
-// its phase. Deadlines that have already passed are served or missed as usual.
+// SetRate moves the task to the multiples of a new period, plus its Phase, from
+// now on. Deadlines that have already passed are served or missed as usual.
+//
+// Multiples count from the clock's zero, so the first gap can be of any length up
+// to the new period. To vary the gap at every tick, as in a ramp, use Shift.
 func (h *Handle) SetRate(r Rate) error {
 	if err := h.usable(true); err != nil {
 		return err
@@ -117,8 +120,7 @@ func (l *Loop) collect(now int64) error {
 		next, h.next = h.next, nil
 		h.posted.Store(false)
 		if h.removed.Load() {
-			l.queue.remove(h)
-			l.watches.remove(h)
+			l.drop(h)
 			continue
 		}
 		if h.watch != nil {
@@ -137,8 +139,8 @@ func (l *Loop) collect(now int64) error {
 		}
 		l.queue.place(h, now)
 	}
-	for _, h := range added {
-		if err := l.watches.add(h); err != nil {
+	for _, h := range slices.Backward(added) { // the inbox is a stack
+		if err := l.startWatch(h); err != nil {
 			return err
 		}
 	}

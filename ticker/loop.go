@@ -101,8 +101,8 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 	if l.state.Load() == ended {
 		return nil, ErrEnded
 	}
-	if sim, ok := l.Clock.(*SimClock); ok && sim.stepped {
-		sim.join(l) // so that Step waits for a Run that is about to begin
+	if sim, ok := l.Clock.(*SimClock); ok {
+		sim.join(l) // so that time waits for a Run that is about to begin
 	}
 	h.loop, h.order = l, l.added.Add(1)
 	l.post(h)
@@ -153,15 +153,22 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 	clock := l.clock()
 	sim, _ := clock.(*SimClock)
 	tick := Tick{Woke: clock.Now()}
-	last := int64(tick.Woke)
+	last, served, called := int64(tick.Woke), false, false
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		now := int64(clock.Now())
+		if served {
+			l.queue.requeue(now)
+			served = false
+		}
+		if called && len(l.watches.byID) > 0 && l.watches.waiter.Poll() {
+			now = int64(clock.Now())
+			l.notice(rt.Time(now))
+		}
 		if now < last {
 			l.queue.stepBack(now)
-			l.watches.polled = now
 		}
 		last = now
 		if l.inbox.Load() != nil {
@@ -174,38 +181,35 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		if len(l.queue) > 0 {
 			due = l.queue[0].due
 		}
-		if due > now || (sim != nil && now > sim.limit.Load()) {
-			at := w.Wait(rt.Time(max(due, now)))
+		if called = due <= now && (sim == nil || due <= sim.limit.Load()); !called {
+			at := w.Wait(rt.Time(due))
 			if tick.Woke = at; l.watches.waiter != nil {
-				tick.Woke, l.watches.polled = l.watches.waiter.Woke, int64(at)
-				l.watches.notice(&l.queue, at)
+				tick.Woke = l.watches.waiter.Woke
+				l.notice(at)
 			}
 			continue
 		}
-		if err := l.call(now, &tick); err != nil {
+		var err error
+		if served, err = l.call(now, &tick); err != nil {
 			return err
-		}
-		if len(l.watches.byID) > 0 && int64(clock.Now())-l.watches.polled > pollEvery {
-			at := l.watches.waiter.Poll()
-			l.watches.polled = int64(at)
-			l.watches.notice(&l.queue, at)
 		}
 	}
 }
 
-// call serves the task on top of the queue, which is due.
-func (l *Loop) call(now int64, tick *Tick) error {
-	h := l.queue[0].h
-	if h.serve(now, tick); h.periodic {
-		err := h.do(*tick)
-		l.queue.requeue(now)
-		return err
+// call serves the task on top of the queue, which is due, and reports whether it stays there.
+func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
+	switch h := l.queue[0].h; {
+	case h.removed.Load():
+		l.drop(h)
+	case h.watch != nil:
+		err = l.callWatch(h, tick)
+	case h.periodic:
+		h.serve(now, tick)
+		return true, h.do(*tick)
+	case !h.removed.Swap(true): // else Remove came first, and reported success
+		l.queue.remove(h)
+		h.serve(now, tick)
+		err = h.do(*tick)
 	}
-	l.queue.remove(h)
-	if h.watch != nil {
-		defer h.watch.Rearm()
-	} else if h.removed.Swap(true) {
-		return nil // Remove came first, and reported success
-	}
-	return h.do(*tick)
+	return false, err
 }

@@ -85,7 +85,7 @@ func (s script) model(now int64) (calls []call) {
 		calls = append(calls, call{t.id, Tick{
 			Index: t.index + missed, Missed: missed, Due: rt.Time(due(t, t.k)), Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
-		t.k, t.index, t.since, t.Phase = t.k+1, t.index+missed+1, now, t.Phase+a.shift
+		t.k, t.index, t.since, t.Phase = t.k+1, t.index+missed+1, now+int64(a.spend), t.Phase+a.shift
 		if now += int64(a.spend); a.remove {
 			tasks = slices.DeleteFunc(tasks, func(other *state) bool { return other == t })
 		}

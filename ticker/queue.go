@@ -35,7 +35,7 @@ func (q *queue) place(h *Handle, now int64) {
 	q.sift(h.slot-1, e)
 }
 
-// requeue moves the top task, which has just been served at now.
+// requeue moves the top task, whose call ended at now.
 func (q queue) requeue(now int64) {
 	h := q[0].h
 	q.sift(0, entry{max(h.due, now), h.due, h.order, h})

@@ -224,3 +224,39 @@ func TestMisuseIsNamed(t *testing.T) {
 		want(err, "has ended")
 	}
 }
+
+func TestOverrunGoesBehindThoseWhoWaited(t *testing.T) {
+	clock := NewSimClock(1)
+	l := &Loop{Clock: clock}
+	must(l.Add(Task{Rate: Every(10 * ms), Do: func(Tick) error { clock.Spend(35 * ms); return nil }}))
+	if got := starts(ticks(t, l, Task{Rate: Every(25 * ms)}, 1, nil)); got != "45" {
+		t.Errorf("called at %s", got)
+	}
+}
+
+func TestSimulatedTimeWaitsForEveryLoop(t *testing.T) {
+	clock := NewSimClock(0)
+	loops, got, done := [2]Loop{{Clock: clock}, {Clock: clock}}, [2][]Tick{}, make(chan error)
+	for i := range loops {
+		record(&loops[i], Task{Rate: Every(ms)}, &got[i])
+		stopAt(&loops[i], time.Second)
+	}
+	for i := range loops {
+		go func() { done <- loops[i].Run(t.Context()) }()
+	}
+	if check(t, errors.Join(<-done, <-done)); len(got[0]) != 1001 || len(got[1]) != 1001 {
+		t.Errorf("%d and %d calls", len(got[0]), len(got[1]))
+	}
+}
+
+func TestStepMakesEveryCallThatWasDue(t *testing.T) {
+	clock, calls := NewSteppedClock(0), 0
+	l := &Loop{Clock: clock}
+	for range 2 {
+		at(l, 10*ms, func() error { calls++; clock.Spend(2 * ms); return nil })
+	}
+	go func() { _ = l.Run(t.Context()) }()
+	if clock.Step(10 * ms); calls != 2 {
+		t.Errorf("%d calls", calls)
+	}
+}

@@ -13,6 +13,10 @@ import (
 // A SimClock is simulated time. Whenever all who use it are asleep, it jumps to
 // the earliest of their deadlines, so calls are exactly on time and take no time
 // unless they Spend some.
+//
+// It stands still for a loop that has been given a task until that loop runs, so
+// run such loops side by side. It also stands still during a callback: there, call
+// Spend, and nothing that sleeps on the clock.
 type SimClock struct {
 	now     atomic.Int64
 	limit   atomic.Int64 // how far it may go
@@ -41,9 +45,8 @@ func NewSteppedClock(start rt.Time) *SimClock {
 }
 
 // Step lets d pass on a stepped clock. It returns once the clock's loops have made
-// every call due by then, and are asleep or have ended. It waits for each loop
-// that has been given a task, so start those first, on other goroutines. A call
-// that spends time can leave the clock further on than d.
+// every call due by then, and are asleep or have ended. Start them first, on
+// other goroutines. A call that spends time can leave the clock further on than d.
 func (c *SimClock) Step(d time.Duration) {
 	if !c.stepped {
 		panic("ticker: Step needs a clock from NewSteppedClock")

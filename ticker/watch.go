@@ -3,15 +3,11 @@ package ticker
 import (
 	"errors"
 	"fmt"
-	"math"
 	"syscall"
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/rt"
 )
-
-// pollEvery is how often a loop too busy to wait looks at its descriptors, in nanoseconds.
-const pollEvery = 20_000
 
 // Watch calls do whenever conn, such as an *os.File or a *net.UDPConn, has
 // something to read. The loop's own thread notices, and Tick.Due says when, so a
@@ -19,7 +15,8 @@ const pollEvery = 20_000
 // What arrives during another call is noticed after that call.
 //
 // The callback should read once: it is called again while data is left. A hang-up
-// gives one call, whose read tells what happened. Closing conn ends the calls.
+// gives one call, whose read tells what happened. Closing conn ends the calls,
+// and so does a later Watch of it.
 // Watch needs Linux and one of the kernel's clocks.
 func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 	if do == nil {
@@ -43,34 +40,49 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 type watches struct {
 	waiter *engine.Waiter
 	byID   map[int32]*Handle
-	lastID int32
-	polled int64
 }
 
-func (w *watches) add(h *Handle) error {
-	for w.lastID = w.lastID%math.MaxInt32 + 1; w.byID[w.lastID] != nil; {
-		w.lastID = w.lastID%math.MaxInt32 + 1
+func (l *Loop) startWatch(h *Handle) error {
+	if open, _ := h.watch.Inspect(); !open {
+		return nil
 	}
-	if err := w.waiter.Add(h.watch, w.lastID); err != nil {
+	if old := l.watches.byID[h.watch.ID()]; old != nil {
+		l.drop(old)
+	}
+	l.watches.byID[h.watch.ID()] = h
+	if err := l.watches.waiter.Add(h.watch); err != nil {
 		return fmt.Errorf("ticker: watch: %w", err)
 	}
-	h.watchID, w.byID[w.lastID] = w.lastID, h
 	return nil
 }
 
-func (w *watches) remove(h *Handle) {
-	if h.watchID != 0 {
-		w.waiter.Remove(h.watchID)
-		delete(w.byID, h.watchID)
+// drop takes a task of any kind out of the loop.
+func (l *Loop) drop(h *Handle) {
+	h.removed.Store(true)
+	if l.queue.remove(h); h.watch != nil && l.watches.byID[h.watch.ID()] == h {
+		l.watches.waiter.Remove(h.watch)
+		delete(l.watches.byID, h.watch.ID())
 	}
 }
 
 // notice queues the descriptors that the waiter found readable at the given time.
-func (w *watches) notice(q *queue, at rt.Time) {
-	for id := w.waiter.NextReady(); id != 0; id = w.waiter.NextReady() {
-		if h := w.byID[id]; h.slot == 0 {
+func (l *Loop) notice(at rt.Time) {
+	for id := l.watches.waiter.NextReady(); id != 0; id = l.watches.waiter.NextReady() {
+		if h := l.watches.byID[id]; h != nil && h.slot == 0 {
 			h.due = int64(at)
-			q.place(h, h.due)
+			l.queue.place(h, h.due)
 		}
 	}
+}
+
+func (l *Loop) callWatch(h *Handle, tick *Tick) (err error) {
+	l.queue.remove(h)
+	if _, readable := h.watch.Inspect(); readable {
+		h.serve(max(int64(l.Now()), h.due), tick)
+		err = h.do(*tick)
+	}
+	if !h.watch.Rearm() {
+		l.drop(h)
+	}
+	return err
 }

@@ -87,3 +87,27 @@ func TestWatchRefusals(t *testing.T) {
 		t.Errorf("simulated time: %v", err)
 	}
 }
+
+func TestWatchIsNotCalledForWhatAnotherCallTook(t *testing.T) {
+	r1, w1 := pipe(t)
+	r2, w2 := pipe(t)
+	l, calls := new(Loop), 0
+	must(l.Watch(r1, func(Tick) error { return errors.New("this watch was replaced") }))
+	for _, r := range []*os.File{r1, r2} {
+		must(l.Watch(r, func(Tick) error {
+			calls++
+			stopAt(l, time.Duration(l.Now().Add(10*ms)))
+			return errors.Join(r1.SetReadDeadline(time.Now().Add(time.Second)), read(r1), read(r2))
+		}))
+	}
+	must(w1.WriteString("a"))
+	must(w2.WriteString("a"))
+	if run(t, l); calls != 1 {
+		t.Errorf("%d calls", calls)
+	}
+}
+
+func read(f *os.File) error {
+	_, err := f.Read(make([]byte, 1))
+	return err
+}

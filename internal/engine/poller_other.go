@@ -27,14 +27,20 @@ type Watch struct{}
 // NewWatch needs Linux.
 func NewWatch(syscall.Conn) (*Watch, error) { return nil, errors.ErrUnsupported }
 
+// ID needs Linux.
+func (*Watch) ID() int32 { return 0 }
+
+// Inspect needs Linux.
+func (*Watch) Inspect() (open, readable bool) { return false, false }
+
 // Rearm needs Linux.
-func (*Watch) Rearm() {}
+func (*Watch) Rearm() (open bool) { return false }
 
 // Add needs Linux.
-func (*Waiter) Add(*Watch, int32) error { return errors.ErrUnsupported }
+func (*Waiter) Add(*Watch) error { return errors.ErrUnsupported }
 
 // Remove needs Linux.
-func (*Waiter) Remove(int32) {}
+func (*Waiter) Remove(*Watch) {}
 
 // NextReady needs Linux.
 func (*Waiter) NextReady() int32 { return 0 }

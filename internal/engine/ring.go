@@ -17,6 +17,7 @@ type Sample struct {
 	Missed  int64 // deadlines skipped just before this one
 	Wake    int64 // how late the sleep before it ended; None without one
 	Work    int64 // how long the work took; None without any
+	Paused  int64 // how long forced rests held the work up; not in Work
 	Overran bool  // its work ended after the next deadline
 	Rested  bool  // the guard forced a rest before it
 }
@@ -96,7 +97,7 @@ func (r *Ring) Push(s *Sample) {
 	}
 	if s.Work != None {
 		d.Work.Add(1, s.Work, s.Work)
-		d.Finish.Add(s.Missed+1, s.Own()+s.Work, s.Late+s.Work)
+		d.Finish.Add(s.Missed+1, s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused)
 	}
 	publish(&r.seq, unsafe.Pointer(&r.shown), unsafe.Pointer(d), unsafe.Sizeof(*d))
 }

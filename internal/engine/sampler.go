@@ -33,7 +33,7 @@ func (s *Sampler) Bind() {
 
 // Run waits for Start, then samples until the last deadline or until Stop. It
 // returns having left any real-time policy.
-func (s *Sampler) Run() { detach(s) }
+func (s *Sampler) Run() { detach(s, nil) }
 
 // Start gives the sampler the deadlines from begin up to, but not including,
 // end. The thread must have time to wake before begin.
@@ -61,7 +61,7 @@ func (s *Sampler) loop() {
 		if !s.wait(due) {
 			return
 		}
-		if s.sample.Work = None; s.Work != nil {
+		if s.sample.Work, s.sample.Paused = None, 0; s.Work != nil {
 			s.work()
 		}
 		s.account(due)
@@ -78,13 +78,13 @@ func (s *Sampler) work() {
 		left = s.Work.Chunk(left, s.sleeper.isWoken())
 		now := nanotime()
 		if left == 0 {
-			s.sample.Work = now - s.sample.Start
+			s.sample.Work = now - s.sample.Start - s.sample.Paused
 			return
 		}
 		if s.RealTime {
 			if until := s.guard.Rest(now); until != 0 {
 				s.sample.Rested = true
-				s.sleeper.sleep(until)
+				s.sample.Paused += s.sleeper.sleep(until) - now
 			}
 		}
 	}
@@ -100,7 +100,7 @@ func (s *Sampler) account(due int64) {
 		s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
 	}
 	s.sample.Due = s.steps.at.ceil()
-	s.sample.Overran = s.sample.Work != None && s.sample.Own()+s.sample.Work > s.steps.plus(0).ceil()-s.sample.Due
+	s.sample.Overran = s.sample.Work != None && s.sample.Own()+s.sample.Work+s.sample.Paused > s.steps.plus(0).ceil()-s.sample.Due
 }
 
 // next steps to the next deadline, and returns it.

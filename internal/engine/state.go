@@ -18,17 +18,21 @@ func entersyscallblock()
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()
 
-// detach runs the loop of s in syscall state, and returns on a thread that is no
-// longer real-time. The way out can spin on a lock held by a runtime thread,
-// which a real-time thread would keep from running.
+// detach runs the loop of whichever is not nil in syscall state, and returns on a
+// thread that is no longer real-time. The way out can spin on a lock held by a
+// runtime thread, which a real-time thread would keep from running.
 //
 //go:nosplit
 //go:norace
-func detach(s *Sampler) {
+func detach(sampler *Sampler, sender *Sender) {
 	if detached {
 		entersyscall()
 	}
-	s.loop()
+	if sampler != nil {
+		sampler.loop()
+	} else {
+		sender.loop()
+	}
 	leaveRealTime()
 	if detached {
 		exitsyscall()

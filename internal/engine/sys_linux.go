@@ -72,6 +72,14 @@ func awaitGate(gate *uint32) {
 	}
 }
 
+// peekGate is awaitGate for ordinary Go code, and gives up after a millisecond.
+func peekGate(gate *uint32) {
+	patience := sysnum.Timespec{Nsec: 1e6}
+	_, _, _ = syscall.Syscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, uintptr(unsafe.Pointer(&patience)), 0, 0)
+}
+
+//go:nosplit
+//go:norace
 func openGate(gate *uint32) {
 	if atomic.SwapUint32(gate, 1) == 0 {
 		_, _, _ = syscall.RawSyscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWake, 1, 0, 0, 0)

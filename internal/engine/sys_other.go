@@ -51,3 +51,10 @@ func awaitGate(gate *uint32) {
 }
 
 func openGate(gate *uint32) { atomic.StoreUint32(gate, 1) }
+
+func peekGate(*uint32) { time.Sleep(time.Millisecond) }
+
+func (*Napper) sleep(t int64, _ bool) int64 {
+	time.Sleep(time.Duration(t - nanotime()))
+	return nanotime()
+}

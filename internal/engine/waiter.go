@@ -14,6 +14,8 @@ const (
 	lastSpin = 40_000
 	// A tail looks at descriptors until this long before its end.
 	lastPoll = 2_000
+	// A loop too busy to wait looks at them this often.
+	pollEvery = 20_000
 )
 
 // A Waiter waits for deadlines and descriptors on behalf of a goroutine that runs
@@ -25,7 +27,9 @@ type Waiter struct {
 	sleeper sleeper
 	poller  poller
 	renewal renewal
-	watches map[int32]*Watch
+
+	watching int
+	polled   int64 // when it last looked at the descriptors
 
 	// While only the tail is left of a wait: its deadline, and when that is on the monotonic clock.
 	due rt.Time
@@ -37,7 +41,7 @@ type Waiter struct {
 
 // NewWaiter returns a Waiter for the calling thread.
 func NewWaiter(clock rt.Clock, spin int64, sparePs bool) (*Waiter, error) {
-	w := &Waiter{clock: clock, tail: NewTail(spin), watches: map[int32]*Watch{}, Woke: clock.Now()}
+	w := &Waiter{clock: clock, tail: NewTail(spin), Woke: clock.Now()}
 	w.renewal.spare = sparePs
 	w.sleeper.bind()
 	if err := w.poller.open(clock); err != nil {
@@ -60,10 +64,13 @@ func (w *Waiter) Wake() {
 	}
 }
 
-// Poll looks for readable descriptors without waiting, and returns the time.
-func (w *Waiter) Poll() rt.Time {
-	w.poller.poll()
-	return w.clock.Now()
+// Poll looks for readable descriptors without waiting, unless that was just done.
+// It reports whether there are any.
+func (w *Waiter) Poll() bool {
+	if nanotime()-w.polled > pollEvery {
+		w.polled = w.poller.poll()
+	}
+	return w.poller.ready()
 }
 
 // Wait returns at due on the Waiter's clock, or earlier: when woken, when a
@@ -85,7 +92,7 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	}
 	now, end := nanotime(), grid.Sub(int64(due), w.offset)
 	target, at := w.tail.Target(now, end), now
-	long, watching := grid.Sub(target, now) > 2*lastStretch, len(w.watches) > 0
+	long, watching := grid.Sub(target, now) > 2*lastStretch, w.watching > 0
 	handOver := target > now && w.renewal.due(now)
 	switch {
 	case !long && !watching:
@@ -94,6 +101,7 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 		at = w.poller.wait(&w.sleeper, target-lastStretch, w.offset, handOver)
 	case target > now:
 		at = w.poller.wait(&w.sleeper, target, w.offset, handOver)
+		w.polled = at
 	}
 	if handOver {
 		w.renewal.done(nanotime() - at)
@@ -113,8 +121,9 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 
 func (w *Waiter) spin(end int64) int64 {
 	now := nanotime()
-	for len(w.watches) > 0 && now < end-lastPoll && !w.sleeper.isWoken() {
-		if now = w.poller.poll(); w.poller.ready() {
+	for w.watching > 0 && now < end-lastPoll && !w.sleeper.isWoken() {
+		now = w.poller.poll()
+		if w.polled = now; w.poller.ready() {
 			return now
 		}
 	}

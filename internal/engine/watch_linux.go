@@ -9,21 +9,22 @@ import (
 )
 
 // A Watch is a descriptor in a Waiter's poller. The descriptor is used only through
-// its RawConn, and epoll forgets it when it is closed, so reuse does no harm.
+// its RawConn, and checked before each call, so the reuse of its number does no harm.
 //
 // It is edge-triggered and rearmed after each call. That keeps reporting it while
 // data is left, as level triggering would, but reports a hang-up only once.
 type Watch struct {
-	conn    syscall.RawConn
-	control func(fd uintptr) // made once, so that rearming does not allocate
-	epoll   int
-	op      int
-	event   unix.EpollEvent
-	last    bool // the report is of a hang-up, with no data left before it
-	err     error
+	conn     syscall.RawConn
+	control  func(fd uintptr) // made once, so that using it does not allocate
+	epoll    int
+	op       int
+	event    unix.EpollEvent
+	readable bool
+	last     bool // it has hung up, with no data left before that
+	err      error
 }
 
-// inspect is an op beside epoll's own: it sets last.
+// inspect is an op beside epoll's own: it sets readable and last.
 const inspect = -1
 
 // NewWatch checks that conn can be watched.
@@ -34,12 +35,11 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	}
 	w := &Watch{conn: raw, event: unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET}}
 	w.control = func(fd uintptr) {
-		if w.op == inspect {
-			left, err := unix.IoctlGetInt(int(fd), unix.TIOCINQ)
-			w.last = err != nil || left == 0
-			return
+		if w.event.Fd = int32(fd) + 1; w.op == inspect {
+			w.inspect(int(fd))
+		} else {
+			w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
 		}
-		w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
 	}
 	if w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, err
@@ -54,51 +54,52 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	return w, nil
 }
 
-// apply does nothing to a descriptor that has been closed.
-func (w *Watch) apply(op int) error {
+func (w *Watch) inspect(fd int) {
+	poll := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | unix.POLLRDHUP}}
+	n, _ := unix.Poll(poll[:], 0)
+	if w.readable, w.last = n > 0, false; poll[0].Revents&^unix.POLLIN != 0 {
+		left, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
+		w.last = err != nil || left == 0
+	}
+}
+
+// apply reports false, and does nothing, if the descriptor has been closed.
+func (w *Watch) apply(op int) (open bool) {
 	w.op, w.err = op, nil
-	_ = w.conn.Control(w.control)
-	return w.err
+	return w.conn.Control(w.control) == nil
 }
 
-// Rearm asks for another report if the descriptor is still readable.
-func (w *Watch) Rearm() {
-	if !w.last {
-		_ = w.apply(unix.EPOLL_CTL_MOD)
-	}
+// ID is what NextReady reports. Open descriptors have different ones.
+func (w *Watch) ID() int32 { return w.event.Fd }
+
+// Inspect looks at the descriptor now: another call may have read or closed it.
+func (w *Watch) Inspect() (open, readable bool) {
+	open = w.apply(inspect)
+	return open, open && w.readable
 }
 
-// Add starts watching. Ready will report id, which must be positive.
-func (w *Waiter) Add(watch *Watch, id int32) error {
-	watch.epoll, watch.event.Fd = w.poller.epoll, id
-	if err := watch.apply(unix.EPOLL_CTL_ADD); errors.Is(err, unix.EEXIST) {
-		return errors.New("the loop already watches this descriptor")
-	} else if err != nil {
-		return err
-	}
-	w.watches[id] = watch
-	return nil
+// Rearm asks for another report if the descriptor is still readable. It reports
+// whether it is still open.
+func (w *Watch) Rearm() (open bool) { return w.last || w.apply(unix.EPOLL_CTL_MOD) }
+
+// Add starts watching.
+func (w *Waiter) Add(watch *Watch) error {
+	watch.epoll = w.poller.epoll
+	w.watching++
+	watch.apply(unix.EPOLL_CTL_ADD)
+	return watch.err
 }
 
 // Remove stops watching.
-func (w *Waiter) Remove(id int32) {
-	if watch := w.watches[id]; watch != nil {
-		_ = watch.apply(unix.EPOLL_CTL_DEL)
-		delete(w.watches, id)
-	}
+func (w *Waiter) Remove(watch *Watch) {
+	watch.apply(unix.EPOLL_CTL_DEL)
+	w.watching--
 }
 
-// NextReady returns a watch that the last Wait or Poll found readable, or 0.
+// NextReady returns the ID of a watch that the last Wait or Poll found readable, or 0.
 func (w *Waiter) NextReady() (id int32) {
-	for p := &w.poller; p.taken < p.found; {
-		event := p.events[p.taken]
-		p.taken++
-		if watch := w.watches[event.Fd]; watch != nil {
-			if watch.last = false; event.Events&(unix.EPOLLHUP|unix.EPOLLRDHUP|unix.EPOLLERR) != 0 {
-				_ = watch.apply(inspect)
-			}
-			return event.Fd
-		}
+	for p := &w.poller; id == 0 && p.taken < p.found; p.taken++ {
+		id = p.events[p.taken].Fd
 	}
-	return 0
+	return id
 }

@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// sleep takes the thread's timer slack away for one sleep. In syscall state the
+// goroutine cannot change threads.
+//
+//go:nosplit
+//go:norace
+func (n *Napper) sleep(t int64, handOver bool) (now int64) {
+	switch {
+	case !detached:
+		runtime.LockOSThread()
+	case handOver:
+		entersyscallblock()
+	default:
+		entersyscall()
+	}
+	slack, _, errno := syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_GET_TIMERSLACK, 0, 0, 0, 0, 0)
+	change := errno == 0 && slack > 1
+	if change {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1, 0, 0, 0, 0)
+	}
+	for setTimespec(&n.until, t); now < t; now = nanotime() {
+		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&n.until)), 0)
+	}
+	if change {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, slack, 0, 0, 0, 0)
+	}
+	if detached {
+		exitsyscall()
+	} else {
+		runtime.UnlockOSThread()
+	}
+	return now
+}

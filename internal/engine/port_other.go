@@ -1,0 +1,69 @@
+//go:build !linux
+
+package engine
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"syscall"
+	"time"
+)
+
+// A Port writes through the connection's own methods.
+type Port struct {
+	Datagrams bool
+
+	conn io.Writer
+	udp  *net.UDPConn
+}
+
+type address = netip.AddrPort
+
+// IsDatagram reports whether conn is a UDP socket.
+func IsDatagram(conn syscall.Conn) bool {
+	_, is := conn.(*net.UDPConn)
+	return is
+}
+
+// OpenPort returns the port for conn.
+func OpenPort(conn syscall.Conn) (*Port, error) {
+	w, ok := conn.(io.Writer)
+	if !ok {
+		return nil, errors.New("the connection has no Write method")
+	}
+	udp, _ := conn.(*net.UDPConn)
+	return &Port{udp != nil, w, udp}, nil
+}
+
+// Close does nothing.
+func (*Port) Close() error { return nil }
+
+func (p *Port) cut(*sleeper) {
+	if conn, ok := p.conn.(interface{ SetWriteDeadline(time.Time) error }); ok {
+		_ = conn.SetWriteDeadline(time.Now())
+	}
+}
+
+func (p *Port) address(to netip.AddrPort) (address, error) {
+	if to.IsValid() && p.udp == nil {
+		return to, errors.New("only a UDP socket takes an address")
+	}
+	return to, nil
+}
+
+func (p *Port) write(b []byte, to *address) (n int, errno syscall.Errno) {
+	var err error
+	if to.IsValid() {
+		n, err = p.udp.WriteToUDPAddrPort(b, *to)
+	} else {
+		n, err = p.conn.Write(b)
+	}
+	if err != nil && !errors.As(err, &errno) {
+		errno = syscall.EPIPE // it was closed
+	}
+	return max(n, 0), errno
+}
+
+func (*Port) awaitRoom(bool) { time.Sleep(time.Millisecond) }

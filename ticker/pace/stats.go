@@ -1,0 +1,70 @@
+package pace
+
+import (
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+)
+
+// Stats say what became of a Queue's messages. Each one accepted is in exactly
+// one of Sent, Dropped, Failed and Unsent.
+type Stats struct {
+	Sent    int64 // written whole
+	Dropped int64 // later than MaxLate
+	Failed  int64 // datagrams that the kernel refused: too long, or with no route
+	Unsent  int64 // still queued or, once the queue has ended, abandoned
+
+	Bytes      int64 // written, with those of a message that was cut off
+	QueuedLate int64 // handed over after their time: look further ahead
+	Bounced    int64 // reports of a dead receiver, on a connected UDP socket
+
+	// How late those sent were: from their time until the write returned. The
+	// percentiles are up to 3.2% too high.
+	LateMean, LateP50, LateP99, LateMax time.Duration
+}
+
+// fineBits sets the histogram's resolution: each doubling has 2^fineBits buckets.
+const fineBits = 5
+
+// A tally gathers Stats.
+type tally struct {
+	Stats
+	sum     float64
+	buckets [(64 - fineBits) << fineBits]int64
+	failure error // the first
+}
+
+func (t *tally) add(m *engine.Message) {
+	t.Bytes, t.Bounced = t.Bytes+int64(m.Written), t.Bounced+int64(m.Bounces)
+	switch m.Outcome {
+	case engine.Expired:
+		t.Dropped++
+	case engine.Failed:
+		if t.Failed++; t.failure == nil {
+			t.failure = m.Errno
+		}
+	case engine.Sent:
+		t.Sent, t.sum, t.LateMax = t.Sent+1, t.sum+float64(m.Late), max(t.LateMax, time.Duration(m.Late))
+		shift := max(bits.Len64(uint64(m.Late))-fineBits-1, 0)
+		t.buckets[int64(shift<<fineBits)+m.Late>>shift]++
+	}
+}
+
+func (t *tally) stats() Stats {
+	s := t.Stats
+	if s.Sent > 0 {
+		s.LateMean, s.LateP50, s.LateP99 = time.Duration(math.Ceil(t.sum/float64(s.Sent))), t.percentile(50), t.percentile(99)
+	}
+	return s
+}
+
+func (t *tally) percentile(p int64) time.Duration {
+	i := 0
+	for left := (t.Sent*p + 99) / 100; left > t.buckets[i]; i++ {
+		left -= t.buckets[i]
+	}
+	shift := max(i>>fineBits-1, 0)
+	return min(time.Duration(i-shift<<fineBits+1)<<shift-1, t.LateMax)
+}
