@@ -6,7 +6,11 @@ require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/takt/takt v0.0.0
 	github.com/spf13/pflag v1.1.0
+	go.uber.org/ratelimit v0.3.1
 	golang.org/x/sys v0.50.0
+	golang.org/x/time v0.16.0
 )
+
+require github.com/benbjohnson/clock v1.3.0 // indirect
 
 replace github.com/takt/takt => ../

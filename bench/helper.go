@@ -12,13 +12,13 @@ import (
 )
 
 // helperFlag, followed by a name and a duration, makes this program the far end
-// of a contender's descriptor, which it gets as its standard input. In a process
+// of a contender's descriptor, which it gets as number helperFD. In a process
 // of its own it is out of reach of the contender's garbage collector.
-const helperFlag = "--helper"
+const helperFlag, helperFD = "--helper", 3
 
-var helpers = map[string]func(*os.File, time.Duration) (figures, error){}
+var helpers = map[string]func(time.Duration) (figures, error){}
 
-func registerHelper(name string, f func(*os.File, time.Duration) (figures, error)) struct{} {
+func registerHelper(name string, f func(time.Duration) (figures, error)) struct{} {
 	helpers[name] = f
 	return struct{}{}
 }
@@ -32,7 +32,7 @@ type helper struct {
 
 func startHelper(ctx context.Context, name string, file *os.File, d time.Duration) *helper {
 	h := &helper{cmd: exec.CommandContext(ctx, os.Args[0], helperFlag, name, d.String())}
-	h.cmd.Stdin, h.cmd.Stdout, h.cmd.Stderr = file, &h.out, os.Stderr
+	h.cmd.ExtraFiles, h.cmd.Stdout, h.cmd.Stderr = []*os.File{file}, &h.out, os.Stderr
 	h.err = h.cmd.Start()
 	return h
 }
@@ -56,7 +56,7 @@ func serveHelper(w io.Writer, args []string) error {
 	if err != nil {
 		return err
 	}
-	f, err := helpers[args[0]](os.Stdin, d)
+	f, err := helpers[args[0]](d)
 	if err != nil {
 		return err
 	}

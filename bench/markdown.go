@@ -11,10 +11,11 @@ import (
 // A unit formats a figure.
 type unit func(float64) string
 
-func count(v float64) string      { return strconv.FormatFloat(v, 'f', -1, 64) }
-func percent(v float64) string    { return fmt.Sprintf("%.2f%%", 100*v) }
-func times(v float64) string      { return fmt.Sprintf("%.2f×", v) }
-func hundredths(v float64) string { return fmt.Sprintf("%.2f", v) }
+func count(v float64) string       { return strconv.FormatFloat(v, 'f', -1, 64) }
+func percent(v float64) string     { return fmt.Sprintf("%.2f%%", 100*v) }
+func times(v float64) string       { return fmt.Sprintf("%.2f×", v) }
+func finePercent(v float64) string { return fmt.Sprintf("%.4f%%", 100*v) }
+func hundredths(v float64) string  { return fmt.Sprintf("%.2f", v) }
 
 const megabyte = 1e6
 

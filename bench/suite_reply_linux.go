@@ -84,10 +84,11 @@ func replies(serve func(context.Context, *os.File) error) func(time.Duration) (f
 	}
 }
 
-var _ = registerHelper("client", func(port *os.File, d time.Duration) (figures, error) {
-	if err := syscall.SetNonblock(0, false); err != nil {
+var _ = registerHelper("client", func(d time.Duration) (figures, error) {
+	if err := syscall.SetNonblock(helperFD, false); err != nil {
 		return nil, err
 	}
+	port := os.NewFile(helperFD, "port")
 	cpus, err := rt.AllowedCPUs()
 	if err != nil {
 		return nil, err

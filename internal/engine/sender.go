@@ -38,6 +38,7 @@ type Sender struct {
 
 	sleeper sleeper
 	guard   Guard
+	crowd   crowd
 	port    *Port
 	slots   []Message
 	// A message starts in the first half, and may run on into the second.
@@ -61,11 +62,17 @@ func NewSender(port *Port, messages, bytes int) *Sender {
 }
 
 // Bind ties the sender to the calling thread, to which the goroutine must be locked.
-func (s *Sender) Bind() { s.sleeper.bind() }
+func (s *Sender) Bind() {
+	s.sleeper.bind()
+	s.crowd.queue.open()
+}
 
 // Run sends until Finish and the last message, until Abort, or until an error
 // that ends the stream. It returns having left any real-time policy.
-func (s *Sender) Run() { detach(nil, s) }
+func (s *Sender) Run() {
+	detach(nil, s)
+	s.crowd.queue.close()
+}
 
 // Push queues a copy of b, if there is room.
 func (s *Sender) Push(due int64, b []byte, to netip.AddrPort) (bool, error) {
@@ -161,8 +168,10 @@ func (s *Sender) awaitMessage() bool {
 //go:nosplit
 //go:norace
 func (s *Sender) wait(due int64) bool {
-	now := nanotime()
-	target := s.Tail.Target(now, due)
+	now, target := nanotime(), due
+	if s.RealTime || s.Tail.wake == 0 || !s.crowd.present(now) {
+		target = s.Tail.Target(now, due)
+	}
 	if s.RealTime {
 		target = max(target, s.guard.Rest(now))
 	}

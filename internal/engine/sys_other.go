@@ -58,3 +58,9 @@ func (*Napper) sleep(t int64, _ bool) int64 {
 	time.Sleep(time.Duration(t - nanotime()))
 	return nanotime()
 }
+
+type runQueue struct{}
+
+func (*runQueue) open()         {}
+func (*runQueue) close()        {}
+func (*runQueue) waited() int64 { return None }

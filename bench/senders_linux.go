@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net"
+	"time"
+	"unsafe"
+
+	"go.uber.org/ratelimit"
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/pace"
+)
+
+var packet = make([]byte, 1316)
+
+// A sender writes a packet every gap, for d.
+type sender func(conn *net.UDPConn, gap, d time.Duration) error
+
+// waitThenWrite is the sender for a limiter.
+func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
+	return func(conn *net.UDPConn, gap, d time.Duration) (err error) {
+		wait := limiter(gap)
+		for end := time.Now().Add(d); err == nil && time.Now().Before(end); {
+			if err = wait(); err == nil {
+				_, err = conn.Write(packet)
+			}
+		}
+		return err
+	}
+}
+
+func pacerSender(spin time.Duration) sender {
+	return waitThenWrite(func(gap time.Duration) func() error {
+		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), Spin: spin})
+		if err != nil {
+			return func() error { return err }
+		}
+		return func() error { return p.Wait(context.Background(), 1) }
+	})
+}
+
+// rateSender has a burst of the given time, and starts with it spent.
+func rateSender(burst time.Duration) sender {
+	return waitThenWrite(func(gap time.Duration) func() error {
+		l := rate.NewLimiter(rate.Every(gap), max(int(burst/gap), 1))
+		l.AllowN(time.Now(), l.Burst()-1)
+		return func() error { return l.Wait(context.Background()) }
+	})
+}
+
+var uberSender = waitThenWrite(func(gap time.Duration) func() error {
+	l := ratelimit.New(1, ratelimit.Per(gap))
+	return func() error { l.Take(); return nil }
+})
+
+func queueSender(spin time.Duration, thread rt.Config) sender {
+	return func(conn *net.UDPConn, gap, d time.Duration) error {
+		q, err := pace.NewQueue(conn, pace.QueueConfig{Spin: spin, Thread: thread})
+		if err != nil {
+			return err
+		}
+		start := rt.Now().Add(100 * time.Millisecond)
+		for at := time.Duration(0); at <= d && err == nil; at += gap {
+			err = q.SendAt(context.Background(), start.Add(at), packet)
+		}
+		return errors.Join(err, q.Close(context.Background()))
+	}
+}
+
+// at measures s on loopback, as the receiving kernel stamps its packets.
+func (s sender) at(gap time.Duration) func(time.Duration) (figures, error) {
+	return func(d time.Duration) (figures, error) {
+		in, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return nil, err
+		}
+		out, errDial := net.DialUDP("udp4", nil, in.LocalAddr().(*net.UDPAddr))
+		file, errFile := in.File()
+		if err := errors.Join(errDial, errFile, in.Close()); err != nil {
+			return nil, err
+		}
+		defer out.Close()
+		receiver := startHelper(context.Background(), "receiver", file, gap)
+		_ = file.Close()
+		if _, err := out.Write(nil); err != nil {
+			return nil, err
+		}
+		_ = out.SetReadDeadline(time.Now().Add(grace))
+		if _, err := out.Read(make([]byte, 1)); err != nil { // the receiver is ready
+			return nil, err
+		}
+		from, begin := cpuTime(), time.Now()
+		err = s(out, gap, d)
+		cpu := (cpuTime() - from).Seconds() / time.Since(begin).Seconds()
+		time.Sleep(20 * time.Millisecond) // for room in the receiver's buffer
+		_, errEnd := out.Write(nil)
+		f, errReceiver := receiver.figures()
+		if err := errors.Join(err, errEnd, errReceiver); err != nil {
+			return nil, err
+		}
+		f["CPU"] = cpu
+		return f, nil
+	}
+}
+
+func cpuTime() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t)
+	return time.Duration(t.Nano())
+}
+
+// The receiver reads between two empty datagrams. It polls, on the first CPU, so
+// that no sender pays for waking it.
+var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
+	cpus, err := rt.AllowedCPUs()
+	if err == nil {
+		_, err = rt.Confine(cpus[:1])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 32<<20) != nil {
+		_ = unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUF, 32<<20)
+	}
+	if err := errors.Join(unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1), unix.SetNonblock(helperFD, true)); err != nil {
+		return nil, err
+	}
+	stamps, b, control := make([]int64, 0, 1<<20), make([]byte, 1), make([]byte, 64)
+	for begun := false; ; {
+		n, _, _, peer, err := unix.Recvmsg(helperFD, b, control, 0)
+		switch {
+		case errors.Is(err, unix.EAGAIN):
+			time.Sleep(5 * time.Millisecond)
+		case err != nil:
+			return nil, err
+		case n > 0:
+			stamps = append(stamps, (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)])).Nano())
+		case begun:
+			return gapFigures(stamps, gap)
+		default:
+			time.Sleep(20 * time.Millisecond) // the kernel turns stamping on in the background
+			if begun = true; unix.Sendto(helperFD, b, 0, peer) != nil {
+				return nil, errors.New("cannot answer the sender")
+			}
+		}
+	}
+})
+
+func gapFigures(stamps []int64, gap time.Duration) (figures, error) {
+	if len(stamps) < 2 {
+		return nil, errors.New("fewer than two packets arrived")
+	}
+	var misses []float64
+	for i, at := range stamps[1:] {
+		misses = append(misses, math.Abs(float64(at-stamps[i]-int64(gap))))
+	}
+	f := percentiles(misses)
+	f["rate"] = float64(len(misses)) * float64(gap) / float64(stamps[len(misses)]-stamps[0])
+	f["rate error"] = math.Abs(f["rate"] - 1)
+	return f, nil
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/pace"
+)
+
+const (
+	pacerName     = "Pacer, SpinAuto"
+	queueName     = "Queue, SpinAuto"
+	fifoQueueName = "Queue, SpinAuto, FIFO"
+)
+
+// senders has ours first, then the peers.
+var senders = []struct {
+	name string
+	send sender
+}{
+	{"Pacer", pacerSender(0)},
+	{pacerName, pacerSender(ticker.SpinAuto)},
+	{queueName, queueSender(ticker.SpinAuto, rt.Config{})},
+	{fifoQueueName, queueSender(ticker.SpinAuto, rt.Config{Priority: priority})},
+	{"Queue", queueSender(0, rt.Config{})},
+	{"x/time/rate, burst 1", rateSender(0)},
+	{"x/time/rate, burst of 50 ms", rateSender(50 * time.Millisecond)},
+	{"uber ratelimit", uberSender},
+}
+
+const firstPeer = 5
+
+func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (list []contender) {
+	for _, s := range senders {
+		list = append(list, contender{name: s.name, inChild: measure(s.send), unprivileged: s.name != fifoQueueName})
+	}
+	return list
+}
+
+// belowPeers is the best peer's figure divided by ours.
+func belowPeers(name, ours string, bound float64) target {
+	return atLeast(fmt.Sprintf("%s, best peer / %s", name, ours), func(r results) float64 {
+		best := math.Inf(1)
+		for _, peer := range senders[firstPeer:] {
+			best = min(best, ratio(name, peer.name, ours)(r))
+		}
+		return best
+	}, bound, times)
+}
+
+func rateWithin(bound float64, names ...string) (list []target) {
+	for _, name := range names {
+		list = append(list, atMost("rate error, "+name, figure(name, "rate error"), bound, finePercent))
+	}
+	return list
+}
+
+func sendTable(gap time.Duration, n neighbour, targets []target) table {
+	return table{
+		title:      fmt.Sprintf("every %v, %s", gap, n.name),
+		columns:    []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"rate", percent}, {"CPU", percent}},
+		contenders: sendContenders(func(s sender) func(time.Duration) (figures, error) { return n.around(s.at(gap)) }),
+		targets:    targets,
+	}
+}
+
+var (
+	idleTargets  = append(rateWithin(0.005, pacerName, queueName), belowPeers("p90", pacerName, 20))
+	churnTargets = append(rateWithin(0.005, queueName, fifoQueueName), belowPeers("p99", fifoQueueName, 20), belowPeers("p99", queueName, 3))
+)
+
+var _ = register(suite{
+	name:     "send",
+	about:    "gap error of 1316-byte UDP packets on loopback, as the receiving kernel stamps them; CPU is the whole program's",
+	rounds:   3,
+	duration: time.Second,
+	needs:    []need{realTime, twoCPUs},
+	tables: []table{
+		sendTable(time.Millisecond, idle, idleTargets), sendTable(fastPeriod, idle, idleTargets),
+		sendTable(time.Millisecond, churn, churnTargets), sendTable(fastPeriod, churn, churnTargets),
+	},
+})
+
+var _ = register(suite{
+	name:     "rate",
+	about:    "the rate reached over ten seconds",
+	rounds:   1,
+	duration: 10 * time.Second,
+	needs:    []need{realTime, twoCPUs},
+	tables: []table{{
+		title:   "every 50µs; the queues beside " + churn.name,
+		columns: []column{{"rate error", finePercent}},
+		contenders: []contender{
+			{name: pacerName, inChild: senders[1].send.at(fastPeriod), unprivileged: true},
+			{name: queueName, inChild: churn.around(senders[2].send.at(fastPeriod)), unprivileged: true},
+			{name: fifoQueueName, inChild: churn.around(senders[3].send.at(fastPeriod))},
+		},
+		targets: rateWithin(0.0005, pacerName, queueName, fifoQueueName),
+	}},
+})
+
+var _ = register(suite{
+	name:     "fastest",
+	about:    "the highest even rate",
+	rounds:   1,
+	duration: 5 * time.Second,
+	needs:    []need{realTime, twoCPUs},
+	tables: []table{{
+		title:      "idle",
+		note:       "Rates rise in steps of 1, 2, 5 until one fails twice. Even means within 0.5% of the rate, with nine gaps in ten within a quarter of the ideal.",
+		columns:    []column{{"packets a second", count}, {"CPU", percent}},
+		contenders: sendContenders(func(s sender) func(time.Duration) (figures, error) { return s.fastest }),
+	}},
+})
+
+func (s sender) fastest(d time.Duration) (figures, error) {
+	best := figures{"packets a second": 0, "CPU": 0}
+	for _, perSecond := range []time.Duration{100, 200, 500, 1e3, 2e3, 5e3, 1e4, 2e4, 5e4, 1e5, 2e5, 5e5} {
+		for tries, gap := 0, time.Second/perSecond; best["packets a second"] < float64(perSecond); tries++ {
+			if tries == 2 {
+				return best, nil
+			}
+			f, err := s.at(gap)(d / 10)
+			if err != nil {
+				return nil, err
+			}
+			if f["rate error"] <= 0.005 && f["p90"] <= float64(gap/4) {
+				best = figures{"packets a second": float64(perSecond), "CPU": f["CPU"]}
+			}
+		}
+	}
+	return best, nil
+}
+
+var _ = register(suite{
+	name:     "wait",
+	about:    "a Wait that need not sleep",
+	duration: time.Second,
+	tables: []table{{
+		title:   "one goroutine",
+		columns: []column{{"per call", nanoseconds}, {"allocations", hundredths}},
+		contenders: []contender{
+			{name: "Pacer", inChild: func(d time.Duration) (figures, error) {
+				p, err := pace.New(pace.Config{Rate: ticker.PerSecond(1e12)})
+				if err != nil {
+					return nil, err
+				}
+				return waitCost(d, p.Wait)
+			}},
+			{name: "x/time/rate", inChild: func(d time.Duration) (figures, error) { return waitCost(d, rate.NewLimiter(1e12, 1000).WaitN) }},
+		},
+		targets: []target{atMost("Pacer / x/time/rate", ratio("per call", "Pacer", "x/time/rate"), 1, times)},
+	}},
+})
+
+func waitCost(d time.Duration, wait func(context.Context, int) error) (figures, error) {
+	var cost meter
+	calls := 0
+	for cost.start(); calls%4096 != 0 || time.Since(cost.from) < d; calls++ {
+		if err := wait(context.Background(), 1); err != nil {
+			return nil, err
+		}
+	}
+	return cost.per(calls), nil
+}

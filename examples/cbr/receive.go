@@ -1,0 +1,75 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"github.com/takt/takt/ticker"
+)
+
+// listen opens a socket whose packets the kernel stamps as they arrive, so that
+// this program's own delays do not count.
+func listen(address *net.UDPAddr) (*net.UDPConn, error) {
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (errSet error) {
+		err := raw.Control(func(fd uintptr) {
+			errSet = errors.Join(
+				syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_TIMESTAMPNS, 1),
+				syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 8<<20))
+		})
+		return errors.Join(err, errSet)
+	}}
+	conn, err := config.ListenPacket(context.Background(), "udp", address.String())
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UDPConn), nil
+}
+
+type reception struct {
+	packets       int
+	bitsPerSecond float64
+	p50, p99      time.Duration // of each gap's distance from the ideal
+}
+
+// receive waits for a stream, and measures it until it has been silent for a while.
+func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r reception, err error) {
+	packet, control := make([]byte, 1<<16), make([]byte, 64)
+	var first, last, bytes, lastSize int64
+	var misses []time.Duration
+	for ; ; r.packets++ {
+		n, controlSize, _, _, err := conn.ReadMsgUDPAddrPort(packet, control)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		} else if err != nil {
+			return r, err
+		}
+		messages, err := syscall.ParseSocketControlMessage(control[:controlSize])
+		if err != nil || len(messages) != 1 {
+			return r, errors.Join(errors.New("a packet has no timestamp"), err)
+		}
+		at := (*syscall.Timespec)(unsafe.Pointer(&messages[0].Data[0])).Nano()
+		if r.packets == 0 {
+			first = at
+		} else {
+			misses = append(misses, (time.Duration(at-last) - rate.Offset(lastSize)).Abs())
+		}
+		last, bytes, lastSize = at, bytes+lastSize, int64(n)
+		if err := conn.SetReadDeadline(time.Now().Add(silence)); err != nil {
+			return r, err
+		}
+	}
+	if len(misses) == 0 {
+		return r, errors.New("one packet has no rate")
+	}
+	slices.Sort(misses)
+	r.bitsPerSecond, r.p50, r.p99 = 8e9*float64(bytes)/float64(last-first), misses[len(misses)/2], misses[len(misses)*99/100]
+	return r, nil
+}

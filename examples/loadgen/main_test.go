@@ -1,0 +1,34 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/pace"
+)
+
+func TestSlowAnswersDoNotLowerTheRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		begin := time.Now()
+		_, err := generate(t.Context(), pace.Config{Rate: ticker.PerSecond(30), Clock: ticker.GoTimers}, 301, func() error {
+			time.Sleep(2 * time.Second)
+			return nil
+		})
+		if err != nil || time.Since(begin) != 12*time.Second {
+			t.Errorf("%v after %v", err, time.Since(begin))
+		}
+	})
+}
+
+func TestFailuresAreCounted(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	failed, err := generate(t.Context(), pace.Config{Rate: ticker.PerSecond(30)}, 3, func() error { return get(server.Client(), server.URL) })
+	if err != nil || failed != 3 {
+		t.Errorf("%d failed, %v", failed, err)
+	}
+}
