@@ -16,11 +16,14 @@ type collector struct {
 	work, finish            series // unset in a run without work
 	drift                   drift
 	timeline                timeline
+	intervals               intervals
 	spikes                  spikes
+	carried                 engine.Evidence // what held up the last cycle's work
 }
 
 func newCollector(ringSize int, works bool) *collector {
 	c := &collector{ring: engine.NewRing(ringSize), latency: newSeries(), wake: newSeries(), drift: newDrift()}
+	c.intervals.counts = new([mostIntervals][coarseBuckets]int64)
 	if works {
 		c.work, c.finish = newSeries(), newSeries()
 	}
@@ -46,9 +49,27 @@ func (c *collector) add(s *engine.Sample) {
 	}
 	c.drift.add(c.at, s.Start-s.Due)
 	c.timeline.add(c.at, s.Late, s.Missed)
-	if c.spikes.admits(Nanos(s.Late)) {
-		c.spikes.add(Spike{At: Nanos(c.at), Latency: Nanos(s.Late), Cause: "unknown"})
+	c.intervals.add(c.at, s.Own(), s.Late, s.Missed)
+	if evidence := c.evidence(s); c.spikes.admits(s.Late) {
+		c.spikes.add(spike{at: c.at, late: s.Late, rested: s.Rested, Evidence: evidence})
 	}
+}
+
+// evidence returns what bears on the start of a cycle. The thread looks after its
+// work, so what slowed that work belongs to the next cycle, if that had no sleep.
+func (c *collector) evidence(s *engine.Sample) engine.Evidence {
+	e, carried := s.Evidence, c.carried
+	if c.carried = (engine.Evidence{}); s.Work != engine.None {
+		c.carried.Waited = min(e.Waited, engine.Coarsen(s.Work-c.work.extent.Min))
+		if e.Waited -= c.carried.Waited; s.Work-c.work.extent.Min > s.Late {
+			c.carried.Faults, c.carried.Major, c.carried.Blocked, e.Faults, e.Major, e.Blocked = e.Faults, e.Major, e.Blocked, 0, 0, false
+		}
+	}
+	if s.Wake == engine.None {
+		e.Waited, e.Faults, e.Major, e.Blocked = e.Waited+carried.Waited, max(e.Faults, carried.Faults), max(e.Major, carried.Major), e.Blocked || carried.Blocked
+	}
+	e.Waited = min(e.Waited, engine.Coarsen(s.Late))
+	return e
 }
 
 // fill sets the figures of t for a run of the given length. Unless whole, it
@@ -67,6 +88,7 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 		change := c.drift.change(length)
 		t.Drift = change(length-length/10, length)
 		t.Timeline = c.timeline.result(length, change)
+		t.Intervals = c.intervals.result(length)
 		t.Spikes = c.spikes.result(t.Latency.P50)
 	}
 }

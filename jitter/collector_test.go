@@ -79,7 +79,7 @@ func TestStallIsRecordedAsEachOfItsDeadlines(t *testing.T) {
 	for range 50 {
 		lo, period, missed := random.Int64N(1e5), 1+random.Int64N(1<<random.IntN(32)), random.Int64N(5000)
 		got, want := newHDR(), newHDR()
-		recordRun(got, lo, lo+missed*period, missed)
+		spread(lo, lo+missed*period, missed, func(v, n int64) { _ = got.RecordValues(v, n) })
 		for i := range missed + 1 {
 			_ = want.RecordValue(min(lo+i*period, int64(highest)))
 		}

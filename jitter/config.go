@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -29,6 +30,17 @@ type Config struct {
 	Method   Method        // by default Absolute
 	Work     time.Duration // computing to do in each cycle, as timed at the machine's best speed
 	Limits   []Limit
+
+	// ExitLatency is the longest that Hold and Disable let an idle state take to leave.
+	ExitLatency time.Duration
+	// BreakOn, if set, ends the run at the first cycle that is later than this. With
+	// TraceMark, that cycle's thread first marks the kernel's trace and stops it.
+	BreakOn   time.Duration
+	TraceMark bool
+	// SkipCauses saves the CPU time that finding the spikes' causes takes.
+	SkipCauses bool
+
+	root machine.Root // "" is the host
 }
 
 // A Method is a way to wait for deadlines.
@@ -51,8 +63,9 @@ type CStates string
 
 // The ways to treat idle states.
 const (
-	Keep CStates = "keep" // change nothing
-	Hold CStates = "hold" // hold /dev/cpu_dma_latency at 0, which affects every CPU
+	Keep    CStates = "keep"    // change nothing
+	Hold    CStates = "hold"    // hold /dev/cpu_dma_latency at ExitLatency, which affects every CPU
+	Disable CStates = "disable" // turn off deeper states through sysfs, on the measured CPUs only
 )
 
 const (
@@ -74,8 +87,14 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the duration %v is negative", c.Duration)
 	case !slices.Contains([]Method{"", Absolute, Callback, Relative, Ticker}, c.Method):
 		return fmt.Errorf("unknown method %q: use absolute, callback, relative or ticker", c.Method)
-	case !slices.Contains([]CStates{"", Keep, Hold}, c.CStates):
-		return fmt.Errorf("unknown cstates %q: use keep or hold", c.CStates)
+	case !slices.Contains([]CStates{"", Keep, Hold, Disable}, c.CStates):
+		return fmt.Errorf("unknown cstates %q: use keep, hold or disable", c.CStates)
+	case c.ExitLatency < 0 || c.BreakOn < 0:
+		return errors.New("the exit latency or the latency to break on is negative")
+	case c.ExitLatency > 0 && c.CStates == Keep:
+		return errors.New("an exit latency needs cstates hold or disable")
+	case c.TraceMark && c.BreakOn == 0:
+		return errors.New("marking the trace needs a latency to break on")
 	case c.Spin < 0 && c.Spin != ticker.SpinAuto:
 		return fmt.Errorf("the spin %v is negative", c.Spin)
 	case c.Spin != 0 && c.Method == Ticker:
@@ -118,11 +137,10 @@ func (c Config) settings() Settings {
 	if c.Priority > 0 {
 		s["priority"] = strconv.Itoa(c.Priority)
 	}
-	if c.Work > 0 {
-		s["work"] = units.Exact(c.Work)
-	}
-	if c.Slack > 0 {
-		s["slack"] = units.Exact(c.Slack)
+	for key, d := range map[string]time.Duration{"work": c.Work, "slack": c.Slack, "exit-latency": c.ExitLatency, "break-on": c.BreakOn} {
+		if d > 0 {
+			s[key] = units.Exact(d)
+		}
 	}
 	for key, value := range s {
 		if value == "" {

@@ -89,6 +89,14 @@ func (l *Limit) parseBound(value string) error {
 // String returns the limit as it was written.
 func (l Limit) String() string { return l.text }
 
+// Key returns what the limit is on, such as "latency.p99.9" or "missed".
+func (l Limit) Key() string {
+	if l.figure == "p" {
+		return fmt.Sprintf("%s.p%v", l.of, l.percentile)
+	}
+	return strings.TrimPrefix(l.of+"."+l.figure, ".")
+}
+
 // Bound returns the distribution that the limit is on, such as "latency", and the
 // duration that it allows. The name is empty for a limit on something else.
 func (l Limit) Bound() (of string, d time.Duration) { return l.of, time.Duration(l.bound) }

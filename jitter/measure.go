@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -35,12 +36,15 @@ func Measure(ctx context.Context, c Config) (*Result, error) {
 
 // A Run is a measurement under way. Its methods are safe for concurrent use.
 type Run struct {
-	config  Config
-	base    Result // what is known from the start
-	threads []*thread
-	undos   []func() error
-	refused []refusal
-	cpuFrom time.Duration
+	config    Config
+	root      machine.Root
+	wire      *engine.Tripwire // nil without BreakOn
+	detective *detective       // nil with SkipCauses
+	base      Result           // what is known from the start
+	threads   []*thread
+	undos     []func() error
+	refused   []refusal
+	cpuFrom   time.Duration
 
 	mu         sync.Mutex // guards the collectors, and these:
 	begin, end int64      // the window of deadlines
@@ -56,8 +60,8 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	r := &Run{config: c, ending: Running, done: make(chan struct{}), base: Result{
-		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(), Machine: machine.Host.Identity(),
+	r := &Run{config: c, root: cmp.Or(c.root, machine.Host), ending: Running, done: make(chan struct{}), base: Result{
+		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(),
 	}}
 	configs, err := r.prepare()
 	steps := int64(0)
@@ -65,8 +69,10 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		steps = engine.StepsFor(int64(c.Work))
 		r.base.Obtained["work_steps"] = strconv.FormatInt(steps, 10)
 	}
-	for _, config := range configs {
-		r.threads = append(r.threads, newThread(c, config, steps))
+	for i, config := range configs {
+		t := newThread(c, config, steps)
+		t.id, t.wire = i, r.wire
+		r.threads = append(r.threads, t)
 	}
 	for i, t := range r.threads {
 		if err = t.launch(); err != nil {
@@ -78,11 +84,20 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		return nil, errors.Join(err, r.stopThreads(), r.undo())
 	}
 	r.readBack(r.threads[0].settings)
+	for _, t := range r.threads {
+		t.idleFrom = r.idleStates(t)
+	}
+	if r.detective != nil {
+		r.detective.read()
+	}
 
 	r.cpuFrom, r.base.Start = machine.ProcessCPU(), time.Now().Add(lead).UTC()
 	r.begin, r.end = int64(rt.Now().Add(lead)), grid.Never
 	if c.Duration > 0 {
 		r.end = grid.Add(r.begin, int64(c.Duration))
+	}
+	if r.wire != nil {
+		r.wire.Arm(r.begin)
 	}
 	for _, t := range r.threads {
 		t.begin = r.begin
@@ -95,10 +110,18 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 // collect is the one collector: it empties the rings until the run is over.
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
-	pause := min(r.config.Rate.Offset(int64(r.threads[0].ring.Size()/16)), 100*time.Millisecond)
+	pause := min(r.config.Rate.Offset(int64(r.threads[0].ring.Size()/8)), 100*time.Millisecond)
+	if r.wire != nil {
+		pause = min(pause, 5*time.Millisecond)
+	}
+	var investigation sync.WaitGroup
+	stopped := make(chan struct{})
+	if r.detective != nil {
+		investigation.Go(func() { r.investigate(r.detective, stopped) })
+	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
-	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil; now = rt.Now() {
+	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil && !r.tripped(); now = rt.Now() {
 		timer.Reset(min(pause, rt.Time(r.end).Sub(now)))
 		select {
 		case <-timer.C:
@@ -116,12 +139,24 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	r.mu.Unlock()
 	err := r.stopThreads()
+	cpuTime := machine.ProcessCPU() - r.cpuFrom
 	r.drain()
+	for _, t := range r.threads {
+		t.idle = r.idleUse(t.idleFrom, r.idleStates(t))
+	}
+	close(stopped)
+	investigation.Wait()
 	r.mu.Lock()
-	r.ending, r.cpuTime = ending, machine.ProcessCPU()-r.cpuFrom
+	if r.ending, r.cpuTime = ending, cpuTime; r.tripped() {
+		r.ending = Broke
+		r.note("The run broke off when %s began a cycle %v late%s.", r.threads[r.wire.ID].name(), Nanos(r.wire.Late),
+			map[bool]string{true: "; the trace is marked there, and stopped"}[r.config.TraceMark])
+	}
 	r.mu.Unlock()
 	r.err = errors.Join(err, r.undo())
 }
+
+func (r *Run) tripped() bool { return r.wire != nil && r.wire.Tripped() }
 
 func (r *Run) drain() {
 	for _, t := range r.threads {
@@ -161,6 +196,7 @@ func (r *Run) Wait() (*Result, error) {
 // Snapshot returns the whole result so far.
 func (r *Run) Snapshot() *Result {
 	result := r.result(true)
+	findPatterns(result.Threads)
 	result.Judge(r.config.Limits...)
 	return result
 }
@@ -174,11 +210,11 @@ func (r *Run) Progress() *Result {
 }
 
 func (r *Run) result(whole bool) *Result {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	result := r.base
 	result.Notes, result.Machine = slices.Clone(result.Notes), maps.Clone(result.Machine)
 	result.Asked, result.Obtained = maps.Clone(result.Asked), maps.Clone(result.Obtained)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	end := max(min(r.end, int64(rt.Now())), r.begin)
 	result.Ending, result.Duration, result.CPUTime = r.ending, Nanos(end-r.begin), Nanos(r.cpuTime)
 	if r.ending == Running {

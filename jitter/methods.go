@@ -21,6 +21,7 @@ func (m *samplerMethod) run(t *thread) error {
 	}
 	m.sampler.Bind()
 	if err = t.opened(); err == nil {
+		m.sampler.Witness, m.sampler.Tripwire, m.sampler.ID = t.witness, t.wire, t.id
 		m.sampler.RealTime = t.settings.Policy.RealTime()
 		m.sampler.Run()
 		t.closed()
@@ -38,10 +39,15 @@ type goSampler struct {
 	stopping atomic.Bool
 }
 
-// serve does the cycle's work, if there is any, and pushes its sample.
-func (g *goSampler) serve(t *thread, s engine.Sample) {
+// serve does the cycle's work, if there is any, and pushes its sample. The
+// runtime held the thread back for held.
+func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 	s.Work = engine.None
 	if t.job != nil {
+		if t.job.Counted {
+			engine.CountEvents(true)
+			s.Paused = int64(rt.Now()) - s.Start
+		}
 		left := t.job.Steps
 		for ; left > 0; left = t.job.Chunk(left, g.stopping.Load()) {
 			s.Paused += g.rest(t)
@@ -50,8 +56,17 @@ func (g *goSampler) serve(t *thread, s engine.Sample) {
 			s.Work = int64(rt.Now()) - s.Start - s.Paused
 			s.Overran = s.Start+s.Work+s.Paused > t.grid.At(t.grid.Last(s.Due)+1)
 		}
+		if t.job.Counted {
+			engine.CountEvents(false)
+		}
 	}
-	s.Rested, g.rested = g.rested, false
+	if s.Rested, g.rested = g.rested, false; t.wire != nil {
+		t.wire.Check(&s, t.id)
+	}
+	if t.witness != nil {
+		t.witness.Look(&s)
+	}
+	s.Held, s.Blocked = engine.Coarsen(int64(held)), false // Go code blocks for the runtime's reasons too
 	t.ring.Push(&s)
 	g.rest(t)
 }
@@ -83,8 +98,11 @@ func (m *callbackMethod) run(t *thread) error {
 		if oldest := k.Start.Add(-k.Late); m.loop.Spin == 0 && k.Woke != woke && k.Woke >= oldest {
 			s.Wake = int64(k.Woke - oldest)
 		}
-		woke = k.Woke
-		m.serve(t, s)
+		var held time.Duration
+		if k.Woke != woke {
+			held, woke = min(k.Start.Sub(k.Woke), k.Late), k.Woke
+		}
+		m.serve(t, s, held)
 		return nil
 	}}
 	_, errOpen := m.loop.At(0, func(ticker.Tick) error { return t.opened() })
@@ -139,7 +157,7 @@ func (m *tickerMethod) run(t *thread) (err error) {
 		}
 		now := int64(rt.Now())
 		if k := t.grid.Last(now); k >= next {
-			m.serve(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None})
+			m.serve(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None}, 0)
 			next = k + 1
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/rt"
 )
@@ -24,14 +24,22 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	if len(c.CPUs) == 0 && (c.Method == Callback || thread.Exclusive) {
 		thread.CPUs = inherited[len(inherited)-1:]
 	}
-	choice, err := machine.Host.ChooseCPUs(thread.CPUs, inherited)
+	choice, err := r.root.ChooseCPUs(thread.CPUs, inherited)
 	if err != nil {
 		return nil, err
+	}
+	r.mendIdleStates()
+	r.base.Machine = r.root.Facts(choice.Measured)
+	if !c.SkipCauses {
+		r.detective = newDetective(r.root, append(choice.Others, inherited...)[0])
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {
 		return nil, err
 	}
-	if err := r.settleIdleStates(); err != nil {
+	if err := r.setTripwire(); err != nil {
+		return nil, err
+	}
+	if err := r.settleIdleStates(choice.Measured); err != nil {
 		return nil, err
 	}
 	r.base.Obtained["memory"] = "locked"
@@ -120,19 +128,15 @@ func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 	return thread, err
 }
 
-func (r *Run) settleIdleStates() error {
-	r.base.Obtained["cstates"] = string(Keep)
-	if r.config.CStates == Keep {
+// setTripwire prepares for BreakOn.
+func (r *Run) setTripwire() error {
+	if r.config.BreakOn > 0 {
+		r.wire = &engine.Tripwire{Limit: int64(r.config.BreakOn)}
+	}
+	if !r.config.TraceMark {
 		return nil
 	}
-	err := r.change(rt.HoldLatency(0))
-	if err == nil {
-		r.base.Obtained["cstates"] = string(Hold)
-	} else if r.config.CStates == "" {
-		r.refused = append(r.refused, refusal{"no hold on idle states", err})
-		return nil
-	}
-	return err
+	return r.change(r.root.ConnectTrace(r.wire, "takt: a cycle began more than "+units.Exact(r.config.BreakOn)+" late"))
 }
 
 // readBack records what the kernel gave the threads, which all asked for the same.

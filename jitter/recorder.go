@@ -2,6 +2,7 @@ package jitter
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"sync"
@@ -23,6 +24,7 @@ type Recorder struct {
 
 	mu    sync.Mutex
 	tasks []*recording
+	facts map[string]string
 	// The first deadline of any task: on its clock, and as Unix time.
 	begin, started atomic.Int64
 }
@@ -51,7 +53,7 @@ func (r *Recorder) clock() ticker.Clock {
 
 // Wrap returns a callback that records each call of do, under the given name.
 // Recording neither allocates nor blocks, and is done after the work. Use each
-// wrapper for one task; it takes about 2 MB.
+// wrapper for one task; it takes about 3 MB.
 func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
 		return nil // for the loop to refuse
@@ -134,8 +136,11 @@ func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, l
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.facts == nil {
+		r.facts = machine.Host.Facts(nil)
+	}
 	result := &Result{
-		Format: Format, Ending: ending, Tool: "takt " + Version(), Machine: machine.Host.Identity(), CPUTime: Unknown,
+		Format: Format, Ending: ending, Tool: "takt " + Version(), Machine: maps.Clone(r.facts), CPUTime: Unknown,
 		Asked: Settings{}, Obtained: Settings{"method": "recorder"}, Threads: make([]Thread, len(r.tasks)),
 	}
 	extend := func(rec *recording) {
@@ -169,6 +174,7 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	if len(r.tasks) == 1 && result.Threads[0].Rate.N > 0 {
 		result.Obtained["period"] = result.Threads[0].Rate.String()
 	}
+	findPatterns(result.Threads)
 	result.Judge(limits...)
 	return result
 }

@@ -27,7 +27,8 @@ type Result struct {
 	Asked    Settings          `json:"asked"`
 	Obtained Settings          `json:"obtained"`
 	Machine  map[string]string `json:"machine,omitempty"`
-	CPUTime  Nanos             `json:"cpu_time_ns"` // of the whole process
+	Labels   map[string]string `json:"labels,omitempty"` // the user's own
+	CPUTime  Nanos             `json:"cpu_time_ns"`      // of the whole process
 
 	Threads []Thread `json:"threads"`
 }
@@ -43,6 +44,7 @@ type Ending string
 const (
 	Complete    Ending = "complete"
 	Interrupted Ending = "interrupted" // before its duration was over
+	Broke       Ending = "broke"       // at a cycle later than BreakOn
 	Running     Ending = "running"     // it had not ended when the result was taken
 )
 
@@ -75,9 +77,12 @@ type Thread struct {
 	Work   *Distribution `json:"work,omitempty"`
 	Finish *Distribution `json:"finish,omitempty"`
 
-	Usage    *Usage   `json:"usage"` // nil until the thread has ended
-	Timeline Timeline `json:"timeline"`
-	Spikes   []Spike  `json:"spikes"` // the worst cycles, in order of time
+	Usage      *Usage      `json:"usage"`                 // nil until the thread has ended
+	Idle       []IdleState `json:"idle_states,omitempty"` // of its CPU, once the thread has ended
+	Timeline   Timeline    `json:"timeline"`
+	Spikes     []Spike     `json:"spikes"` // the worst cycles, in order of time
+	Recurrence *Recurrence `json:"recurrence,omitempty"`
+	Intervals  Intervals   `json:"intervals,omitzero"`
 }
 
 // Deadlines returns the number of deadlines in the run.
@@ -95,6 +100,25 @@ type Usage struct {
 	// Most kernels split CPU time into these two by sampling at the timer tick.
 	User   Nanos `json:"user_ns"`
 	System Nanos `json:"system_ns"`
+
+	Voluntary   Count `json:"voluntary_switches"`
+	Involuntary Count `json:"involuntary_switches"`
+	Migrations  Count `json:"migrations"`
+	MinorFaults Count `json:"minor_faults"`
+	MajorFaults Count `json:"major_faults"`
+
+	// These count the work, in user mode. They are Unknown without work, or without a PMU.
+	CPUCycles    Count `json:"cpu_cycles"`
+	Instructions Count `json:"instructions"`
+	CacheMisses  Count `json:"cache_misses"`
+}
+
+// An IdleState says how a CPU used one of its idle states during the run.
+type IdleState struct {
+	Name        string `json:"name"`
+	ExitLatency Nanos  `json:"exit_latency_ns"`
+	Barred      bool   `json:"barred"` // the run meant to keep the CPU out of it
+	Entries     Count  `json:"entries"`
 }
 
 // A Timeline divides a run into at most 256 equal steps. A step in which no cycle
@@ -108,7 +132,16 @@ type Timeline struct {
 
 // A Spike is one of the worst cycles.
 type Spike struct {
-	At      Nanos  `json:"at_ns"` // its oldest unserved deadline, from the start of the run
-	Latency Nanos  `json:"latency_ns"`
-	Cause   string `json:"cause"`
+	At       Nanos    `json:"at_ns"` // its oldest unserved deadline, from the start of the run
+	Latency  Nanos    `json:"latency_ns"`
+	Cause    string   `json:"cause"`             // one of the Cause constants
+	Culprit  string   `json:"culprit,omitempty"` // the task or interrupt, where it can be known
+	Evidence []string `json:"evidence,omitempty"`
+	AllCPUs  bool     `json:"all_cpus,omitempty"` // every thread had a spike then
+}
+
+// A Recurrence says that some of a thread's spikes lie whole multiples of an interval apart.
+type Recurrence struct {
+	Interval Nanos `json:"interval_ns"`
+	Spikes   int   `json:"spikes"`
 }

@@ -29,11 +29,12 @@ func (s *series) add(v int64) { s.addRun(v, v, 0) }
 func (s *series) addRun(lo, hi, gaps int64) {
 	s.extent.Add(gaps+1, lo, hi)
 	s.sum += (float64(lo) + float64(hi)) / 2 * float64(gaps+1)
-	recordRun(s.hist, lo, hi, gaps)
+	spread(lo, hi, gaps, func(v, n int64) { _ = s.hist.RecordValues(v, n) }) // v is in range, and n positive
 }
 
-// recordRun takes time by the buckets that the values span, not by their number.
-func recordRun(h *hdr.Histogram, lo, hi, gaps int64) {
+// spread hands over such a run bucket by bucket: a value, and how many share its
+// bucket. It takes time by the buckets that the values span, not by their number.
+func spread(lo, hi, gaps int64, record func(v, n int64)) {
 	for done, v := int64(0), hi; ; {
 		v = min(v, int64(highest))
 		floor := v >> bucketShift(v) << bucketShift(v)
@@ -42,7 +43,7 @@ func recordRun(h *hdr.Histogram, lo, hi, gaps int64) {
 			upTo, _ = grid.MulDiv(hi-floor, gaps, hi-lo)
 			upTo++
 		}
-		_ = h.RecordValues(v, upTo-done) // v is in range, and the count is positive
+		record(v, upTo-done)
 		if done = upTo; done > gaps {
 			return
 		}

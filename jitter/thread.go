@@ -14,18 +14,26 @@ import (
 // A thread is one sampling thread and the collector of its samples.
 type thread struct {
 	*collector
-	config rt.Config
-	job    *engine.Work
-	method method
-	grid   grid.Grid
+	config        rt.Config
+	job           *engine.Work
+	method        method
+	grid          grid.Grid
+	id            int
+	wire          *engine.Tripwire
+	causes, spins bool
+
+	idleFrom []rt.IdleState
+	idle     []IdleState
 
 	ready chan struct{}
 	done  chan error
 
-	// The thread itself writes these: the first three before ready, usage before done.
+	// The thread itself writes these: usage before done, and the rest before ready.
 	settings  rt.Settings
 	from      rt.Time
 	usageFrom machine.Usage
+	witness   *engine.Witness
+	counters  *machine.Counters
 	usage     Usage
 }
 
@@ -46,8 +54,8 @@ func newThread(c Config, config rt.Config, workSteps int64) *thread {
 	}
 	// The ring holds two seconds of samples, within bounds.
 	t := &thread{
-		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<15)), workSteps > 0),
-		config:    config, grid: g,
+		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<14)), workSteps > 0),
+		config:    config, grid: g, causes: !c.SkipCauses, spins: c.Spin != 0,
 		ready: make(chan struct{}), done: make(chan error, 1),
 	}
 	if workSteps > 0 {
@@ -76,19 +84,50 @@ func (t *thread) launch() error {
 }
 
 func (t *thread) opened() (err error) {
-	if t.settings, err = rt.ReadSettings(); err == nil {
-		t.from, t.usageFrom = rt.Now(), machine.ThreadUsage()
-		close(t.ready)
+	if t.settings, err = rt.ReadSettings(); err != nil {
+		return err
 	}
-	return err
+	if t.causes && len(t.config.CPUs) > 0 {
+		t.witness = engine.OpenWitness()
+	}
+	if t.job != nil && len(t.config.CPUs) > 0 {
+		// Without a tail the work is nearly all that the thread does in user mode.
+		t.counters = machine.OpenCounters(!t.spins)
+		t.job.Counted = t.spins && t.counters != nil
+	}
+	t.from, t.usageFrom = rt.Now(), machine.ThreadUsage()
+	close(t.ready)
+	return nil
 }
 
 func (t *thread) closed() {
+	counts := t.counters.Close()
 	now, from := machine.ThreadUsage(), t.usageFrom
 	t.usage = Usage{
 		Wall: Nanos(rt.Now() - t.from), CPU: Nanos(now.CPU - from.CPU),
 		User: Nanos(now.User - from.User), System: Nanos(now.System - from.System),
+		Voluntary: Count(now.Voluntary - from.Voluntary), Involuntary: Count(now.Involuntary - from.Involuntary),
+		MinorFaults: Count(now.Minor - from.Minor), MajorFaults: Count(now.Major - from.Major), Migrations: Unknown,
+		CPUCycles: Unknown, Instructions: Unknown, CacheMisses: Unknown,
 	}
+	if from.Migrations >= 0 && now.Migrations >= 0 {
+		t.usage.Migrations = Count(now.Migrations - from.Migrations)
+	}
+	for i, to := range []*Count{&t.usage.CPUCycles, &t.usage.Instructions, &t.usage.CacheMisses} {
+		if n := counts[i]; n >= 0 {
+			*to = Count(n)
+		}
+	}
+	if t.witness != nil {
+		t.witness.Close()
+	}
+}
+
+func (t *thread) name() string {
+	if len(t.config.CPUs) == 0 {
+		return "goroutine"
+	}
+	return fmt.Sprintf("cpu%d", t.settings.CPUs[0])
 }
 
 // drain collects the samples in the ring, cut to the window that closes at end.
@@ -112,14 +151,14 @@ func (t *thread) drain(end int64) {
 func (t *thread) result(end int64, whole, ended bool) Thread {
 	s := t.settings
 	r := Thread{
-		Name: "goroutine", CPU: Unknown, Policy: s.Policy, Priority: Count(s.Priority), Slack: Nanos(s.Slack), Slice: Nanos(s.Slice),
+		Name: t.name(), CPU: Unknown, Policy: s.Policy, Priority: Count(s.Priority), Slack: Nanos(s.Slack), Slice: Nanos(s.Slice),
 		Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)},
 	}
 	if len(t.config.CPUs) > 0 {
-		r.Name, r.CPU = fmt.Sprintf("cpu%d", s.CPUs[0]), Count(s.CPUs[0])
+		r.CPU = Count(s.CPUs[0])
 	}
 	if ended && t.usage.Wall > 0 {
-		r.Usage = new(t.usage)
+		r.Usage, r.Idle = new(t.usage), t.idle
 	}
 	t.fill(&r, end-t.begin, whole)
 	return r

@@ -59,3 +59,11 @@ func LockMemory() (undo func() error, err error) { return nil, unsupported("lock
 func HoldLatency(time.Duration) (undo func() error, err error) {
 	return nil, unsupported("a hold on idle states")
 }
+
+// Disable needs Linux.
+func (Idle) Disable(CPUSet, time.Duration) (undo func() error, err error) {
+	return nil, unsupported("idle states disabled")
+}
+
+// Restore needs Linux.
+func (Idle) Restore() (restored int, err error) { return 0, unsupported("idle states restored") }

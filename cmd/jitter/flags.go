@@ -43,7 +43,10 @@ func (f flags) parse(e env, args []string, maxWords int) error {
 	}
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		_, _ = fmt.Fprintf(e.stdout, "%s\n\nFlags:\n%s\n%s\n", f.about, f.FlagUsagesWrapped(80), f.examples)
+		if f.HasFlags() {
+			f.about += "\n\nFlags:\n" + strings.TrimRight(f.FlagUsagesWrapped(80), "\n")
+		}
+		_, _ = fmt.Fprintln(e.stdout, strings.TrimSpace(f.about+"\n\n"+f.examples))
 		return err
 	case err != nil:
 		return fmt.Errorf("%w; see %s --help", err, f.Name())
@@ -61,11 +64,24 @@ func value[T any](f flags, to *T, name string, parse func(string) (T, error), us
 	})
 }
 
-func word[T ~string](s string) (T, error) {
-	if s = strings.TrimSpace(s); s == "" {
+func text(s string) (string, error) {
+	if strings.TrimSpace(s) == "" {
 		return "", errors.New("the value is empty")
 	}
-	return T(strings.ToLower(s)), nil
+	return s, nil
+}
+
+func word[T ~string](s string) (T, error) {
+	s, err := text(s)
+	return T(strings.ToLower(strings.TrimSpace(s))), err
+}
+
+func parsePositive(s string) (time.Duration, error) {
+	d, err := units.ParseDuration(s)
+	if err == nil && d == 0 {
+		err = errors.New("it must be above zero")
+	}
+	return d, err
 }
 
 func limitFlag(f flags, to *[]jitter.Limit) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/takt/takt/internal/load"
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -34,6 +35,13 @@ type env struct {
 }
 
 func main() {
+	if load.IsChild(os.Args) {
+		if err := load.Serve(os.Args[1]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(exitError)
+		}
+		os.Exit(exitOK)
+	}
 	leaveRealTime()
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
@@ -63,7 +71,8 @@ func leaveRealTime() {
 }
 
 func run(ctx context.Context, e env) int {
-	code, err := measure(ctx, e, e.args[1:])
+	command, args := choose(e.args)
+	code, err := command(ctx, e, args)
 	if errors.Is(err, pflag.ErrHelp) {
 		return exitOK
 	}

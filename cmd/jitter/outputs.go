@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/takt/takt/internal/output"
 )
@@ -50,6 +51,21 @@ func (o *outputs) open(ctx context.Context, e env) error {
 		}
 	}
 	return nil
+}
+
+// checkpoint rewrites the JSON file now and then until done, if that can be done
+// atomically. A failure is left for the final write to report.
+func (o *outputs) checkpoint(done <-chan struct{}, render func(io.Writer) error) {
+	every := time.NewTicker(checkpointEvery)
+	defer every.Stop()
+	for file := o.files["json"]; file != nil && file.Replaceable(); {
+		select {
+		case <-done:
+			return
+		case <-every.C:
+			_ = file.Write(render)
+		}
+	}
 }
 
 // renderers holds a command's way to write each kind of file, and "text".

@@ -11,15 +11,16 @@ const None = -1
 
 // A Sample describes one cycle.
 type Sample struct {
-	Due     int64 // where the schedule put this cycle
-	Start   int64 // when its work began
-	Late    int64 // Start minus the oldest deadline that was still unserved
-	Missed  int64 // deadlines skipped just before this one
-	Wake    int64 // how late the sleep before it ended; None without one
-	Work    int64 // how long the work took; None without any
-	Paused  int64 // how long forced rests held the work up; not in Work
-	Overran bool  // its work ended after the next deadline
-	Rested  bool  // the guard forced a rest before it
+	Due    int64 // where the schedule put this cycle
+	Start  int64 // when its work began
+	Late   int64 // Start minus the oldest deadline that was still unserved
+	Missed int64 // deadlines skipped just before this one
+	Wake   int64 // how late the sleep before it ended; None without one
+	Work   int64 // how long the work took; None without any
+	Paused int64 // how long forced rests and starting counters held the work up; not in Work
+	Evidence
+	Overran bool // its work ended after the next deadline
+	Rested  bool // the guard forced a rest before it
 }
 
 // Own returns the latency of the one deadline that the cycle served.

@@ -12,9 +12,12 @@ type Sampler struct {
 	Grid     grid.Grid
 	Ring     *Ring
 	Tail     Tail
-	Work     *Work // done in each cycle; may be nil
-	Relative bool  // sleep a period from each cycle's end, as a naive loop does
-	RealTime bool  // the thread is real-time, and needs the guard
+	Work     *Work     // done in each cycle; may be nil
+	Witness  *Witness  // may be nil
+	Tripwire *Tripwire // may be nil
+	ID       int       // for the tripwire
+	Relative bool      // sleep a period from each cycle's end, as a naive loop does
+	RealTime bool      // the thread is real-time, and needs the guard
 
 	sleeper       sleeper
 	steps         stepper
@@ -56,6 +59,9 @@ func (s *Sampler) loop() {
 	if awaitGate(&s.gate); atomic.LoadUint32(&s.started) == 0 {
 		return
 	}
+	if s.Witness != nil {
+		s.Witness.Reset()
+	}
 	for due := s.steps.at.ceil(); due < s.end; due = s.next() {
 		last := s.sleeper.isWoken()
 		if !s.wait(due) {
@@ -64,7 +70,12 @@ func (s *Sampler) loop() {
 		if s.sample.Work, s.sample.Paused = None, 0; s.Work != nil {
 			s.work()
 		}
-		s.account(due)
+		if s.account(due); s.Tripwire != nil {
+			s.Tripwire.Check(&s.sample, s.ID)
+		}
+		if s.Witness != nil {
+			s.Witness.Look(&s.sample)
+		}
 		if s.Ring.Push(&s.sample); last {
 			return
 		}
@@ -74,12 +85,16 @@ func (s *Sampler) loop() {
 //go:nosplit
 //go:norace
 func (s *Sampler) work() {
+	if s.Work.Counted {
+		CountEvents(true)
+		s.sample.Paused = nanotime() - s.sample.Start
+	}
 	for left := s.Work.Steps; left != None; {
 		left = s.Work.Chunk(left, s.sleeper.isWoken())
 		now := nanotime()
 		if left == 0 {
 			s.sample.Work = now - s.sample.Start - s.sample.Paused
-			return
+			break
 		}
 		if s.RealTime {
 			if until := s.guard.Rest(now); until != 0 {
@@ -87,6 +102,9 @@ func (s *Sampler) work() {
 				s.sample.Paused += s.sleeper.sleep(until) - now
 			}
 		}
+	}
+	if s.Work.Counted {
+		CountEvents(false)
 	}
 }
 

@@ -85,3 +85,30 @@ func openGate(gate *uint32) {
 		_, _, _ = syscall.RawSyscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWake, 1, 0, 0, 0)
 	}
 }
+
+type rusage struct{ unix.Rusage }
+
+//go:nosplit
+//go:norace
+func (r *rusage) read(c *counts) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_GETRUSAGE, unix.RUSAGE_THREAD, uintptr(unsafe.Pointer(r)), 0, 0, 0, 0)
+	c.faults, c.major, c.yields = int64(r.Minflt+r.Majflt), int64(r.Majflt), int64(r.Nvcsw)
+}
+
+//go:nosplit
+//go:norace
+func rawWrite(fd uintptr, b []byte) {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), 0, 0, 0)
+}
+
+// CountEvents starts or stops the performance counters that the calling thread opened.
+//
+//go:nosplit
+//go:norace
+func CountEvents(on bool) {
+	op := uintptr(unix.PR_TASK_PERF_EVENTS_DISABLE)
+	if on {
+		op = unix.PR_TASK_PERF_EVENTS_ENABLE
+	}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, op, 0, 0, 0, 0, 0)
+}

@@ -64,3 +64,12 @@ type runQueue struct{}
 func (*runQueue) open()         {}
 func (*runQueue) close()        {}
 func (*runQueue) waited() int64 { return None }
+
+type rusage struct{}
+
+func (*rusage) read(*counts) {}
+
+func rawWrite(uintptr, []byte) {}
+
+// CountEvents needs Linux.
+func CountEvents(bool) {}

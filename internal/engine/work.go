@@ -14,8 +14,10 @@ const (
 // rate, a busy sibling thread and the caches, as a program's would.
 type Work struct {
 	Steps int64
-	state [4]uint32
-	table [1 << 13]uint32
+	// Counted starts the thread's performance counters for each stretch of work, and stops them after it.
+	Counted bool
+	state   [4]uint32
+	table   [1 << 13]uint32
 }
 
 // StepsFor returns how many steps take d nanoseconds at the best speed that the

@@ -46,3 +46,16 @@ func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
 	}
 	return c, nil
 }
+
+// RealTimeCPUs returns the CPUs that would be set aside for real-time work: those
+// isolated, or else all but the first.
+func (r Root) RealTimeCPUs() rt.CPUSet {
+	if isolated := r.CPUList("isolated"); len(isolated) > 0 {
+		return isolated
+	}
+	online := r.CPUList("online")
+	if len(online) > 1 {
+		return online[1:]
+	}
+	return online
+}

@@ -2,25 +2,14 @@ package machine
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 )
 
-// fake makes a machine of the given files.
-func fake(t *testing.T, files map[string]string) Root {
-	tree, dir := fstest.MapFS{}, t.TempDir()
-	for name, text := range files {
-		tree[name] = &fstest.MapFile{Data: []byte(text + "\n")}
-	}
-	if err := os.CopyFS(dir, tree); err != nil {
-		t.Fatal(err)
-	}
-	return Root(dir)
-}
+func fake(t *testing.T, files map[string]string) Root { return Root(testenv.Tree(t, files)) }
 
 func TestChooseCPUs(t *testing.T) {
 	for _, tt := range []struct{ online, inherited, asked, want string }{

@@ -5,6 +5,7 @@ package machine
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -32,4 +33,27 @@ func (r Root) Field(name, key string) string {
 		}
 	}
 	return ""
+}
+
+// text is Text, and empty for a file that cannot be read.
+func (r Root) text(name string) string {
+	s, _ := r.Text(name)
+	return s
+}
+
+// number reads a count, or returns -1.
+func number(s string) int64 {
+	if n, err := strconv.ParseInt(s, 10, 64); err == nil && n >= 0 {
+		return n
+	}
+	return -1
+}
+
+// entries returns the names in a directory.
+func (r Root) entries(dir string) (names []string) {
+	if f, err := os.Open(r.Path(dir)); err == nil {
+		names, _ = f.Readdirnames(0)
+		_ = f.Close()
+	}
+	return names
 }

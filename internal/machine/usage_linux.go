@@ -16,6 +16,8 @@ func ThreadUsage() Usage {
 	return Usage{
 		CPU:  cpuTime(unix.CLOCK_THREAD_CPUTIME_ID),
 		User: time.Duration(u.Utime.Nano()), System: time.Duration(u.Stime.Nano()),
+		Voluntary: int64(u.Nvcsw), Involuntary: int64(u.Nivcsw), Minor: int64(u.Minflt), Major: int64(u.Majflt),
+		Migrations: number(Host.Field("proc/thread-self/sched", "se.nr_migrations")),
 	}
 }
 
@@ -44,4 +46,11 @@ func ThreadScheduling() Scheduling {
 		}
 	}
 	return s
+}
+
+// timerResolution is what the kernel's timers round to.
+func timerResolution() time.Duration {
+	var ts unix.Timespec
+	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC, &ts) // fails only on bad arguments
+	return time.Duration(ts.Nano())
 }

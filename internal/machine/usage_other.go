@@ -12,3 +12,14 @@ func ProcessCPU() time.Duration { return 0 }
 
 // ThreadScheduling needs Linux.
 func ThreadScheduling() Scheduling { return Scheduling{Policy: Unknown, CPU: -1} }
+
+func timerResolution() time.Duration { return 0 }
+
+// Counters need Linux.
+type Counters struct{}
+
+// OpenCounters needs Linux.
+func OpenCounters(bool) *Counters { return nil }
+
+// Close needs Linux.
+func (*Counters) Close() [3]int64 { return [3]int64{-1, -1, -1} }

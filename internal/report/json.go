@@ -3,13 +3,11 @@ package report
 import (
 	"encoding/json"
 	"io"
-
-	"github.com/takt/takt/jitter"
 )
 
-// JSON writes the result itself.
-func JSON(w io.Writer, r *jitter.Result) error {
+// JSON writes a result, or any other report, itself.
+func JSON(w io.Writer, v any) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", " ")
-	return e.Encode(r)
+	return e.Encode(v)
 }

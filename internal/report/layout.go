@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -28,6 +29,11 @@ func Plain(s string) string {
 type Page struct{ b strings.Builder }
 
 func (p *Page) String() string { return p.b.String() }
+
+func (p *Page) write(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
 
 // Line adds one line.
 func (p *Page) Line(s string) { p.b.WriteString(strings.TrimRight(Plain(s), " ") + "\n") }

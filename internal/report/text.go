@@ -23,20 +23,27 @@ func Text(w io.Writer, r *jitter.Result) error {
 	if rows := workRows(r); len(rows) > 1 {
 		p.Table(1, rows)
 		p.Line("")
+		if rows := eventRows(r); len(rows) > 1 {
+			p.Table(1, rows)
+			p.Line("")
+		}
 		p.bars(r, "work")
 		p.Line("")
 	}
+	p.spikes(r)
 	p.Wrap("", "%s", summary(r))
 	p.Wrap("", "%s", rarity(r))
 	p.verdict(r)
-	_, err := io.WriteString(w, p.String())
-	return err
+	return p.write(w)
 }
 
 func (p *Page) heading(r *jitter.Result) {
 	p.Wrap("", "%s", title(r))
 	if s := obtained(r); s != "" {
 		p.Wrap("Got: ", "%s", s)
+	}
+	if len(r.Labels) > 0 {
+		p.Wrap("Labels: ", "%s", labels(r))
 	}
 }
 
@@ -82,7 +89,7 @@ func summary(r *jitter.Result) string {
 	if r.CPUTime != jitter.Unknown && r.Duration > 0 {
 		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", Percent(float64(r.CPUTime), float64(r.Duration))))
 	}
-	return strings.Join(parts, " ")
+	return strings.TrimSpace(strings.Join(append(parts, counterSummary(r)), " "))
 }
 
 func (p *Page) verdict(r *jitter.Result) {

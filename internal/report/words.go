@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +54,7 @@ func title(r *jitter.Result) string {
 // obtained says what the kernel really gave the run.
 func obtained(r *jitter.Result) string {
 	var parts []string
-	for _, key := range []string{"method", "policy", "priority", "slack", "slice", "spin", "work", "cstates", "memory"} {
+	for _, key := range []string{"method", "policy", "priority", "slack", "slice", "spin", "work", "cstates", "exit-latency", "memory", "load", "load-cpus", "profile"} {
 		value := r.Obtained[key]
 		if value == "0s" {
 			value = "0"
@@ -64,11 +66,25 @@ func obtained(r *jitter.Result) string {
 	return strings.Join(parts, " ")
 }
 
+func labels(r *jitter.Result) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
+		parts = append(parts, key+"="+r.Labels[key])
+	}
+	return strings.Join(parts, " ")
+}
+
 // remarks returns what a reader must know to trust the figures.
 func remarks(r *jitter.Result) []string {
 	notes := append([]string(nil), r.Notes...)
 	if r.Obtained["cstates"] == string(jitter.Hold) {
 		notes = append(notes, "This run held /dev/cpu_dma_latency; a program that does not may wake later.")
+	}
+	if s := idleRemark(r); s != "" {
+		notes = append(notes, s)
+	}
+	if r.Obtained["load"] == "" && r.Obtained["cstates"] != "" {
+		notes = append(notes, "There was no --load. An idle run proves little: most spikes come under load.")
 	}
 	var rests, dropped jitter.Count
 	for _, t := range r.Threads {

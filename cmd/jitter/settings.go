@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/load"
+	"github.com/takt/takt/internal/profile"
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// settings are what the flags, and a profile, say of a measurement.
+type settings struct {
+	jitter.Config
+	profile  string
+	loads    []string
+	loadCPUs rt.CPUSet
+	labels   map[string]string
+}
+
+// commonFlags defines the flags that sweep shares.
+func (s *settings) commonFlags(f flags, durationUsage string) {
+	s.Rate = ticker.Every(200 * time.Microsecond)
+	value(f, &s.Rate, "period", ticker.ParseRate, "`time` between deadlines, or a rate: 50us, 44.1kHz, 30/s (default 200us)")
+	value(f, &s.Duration, "duration", units.ParseDuration, durationUsage)
+	value(f, &s.CPUs, "cpus", parseCPUs, "`list` such as 0,2-5, or all; one pinned thread each")
+	limitFlag(f, &s.Limits)
+	f.Func("load", "background `load`, repeatable: all, some of "+strings.Join(load.Kinds, ",")+", or a shell command", func(text string) error {
+		loads, err := load.Parse(text)
+		s.loads = append(s.loads, loads...)
+		return err
+	})
+	value(f, &s.loadCPUs, "load-cpus", parseCPUs, "`list` of CPUs for the load (default: those inherited)")
+	value(f, &s.Work, "work", units.ParseDuration, "fixed computing for each cycle: the `time` it takes at best speed")
+	value(f, &s.Priority, "priority", parsePriority, "real-time priority, a `number` from 1 to 99 (default 80)")
+}
+
+// measureFlags defines every flag that a profile can set.
+func (s *settings) measureFlags(f flags) *outputs {
+	s.Duration, s.labels = 10*time.Second, map[string]string{}
+	s.commonFlags(f, "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)")
+	f.Lookup("cpus").Usage += " (default: those inherited)"
+	value(f, &s.Policy, "policy", word[rt.Policy], "scheduling `policy`: fifo, rr or other (default fifo)")
+	value(f, &s.Spin, "spin", parseSpin, "`time` to busy-wait before each deadline, or auto (default 0)")
+	value(f, &s.Slack, "slack", units.ParseDuration, "timer slack, a `time`; real-time policies have none (default 1ns)")
+	value(f, &s.CStates, "cstates", word[jitter.CStates], "`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)")
+	value(f, &s.ExitLatency, "exit-latency", units.ParseDuration, "let CPUs use idle states that they leave within this `time` (default 0)")
+	value(f, &s.Method, "method", word[jitter.Method], "`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
+	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later than this `time`")
+	f.BoolVar(&s.TraceMark, "trace-mark", false, "with --break-on, mark ftrace at that cycle and stop it")
+	f.Func("label", "a `key=value` to keep in the result, repeatable", func(text string) error {
+		key, value, ok := strings.Cut(text, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return fmt.Errorf("%q is not key=value", text)
+		}
+		s.labels[key] = value
+		return nil
+	})
+	return newOutputs(f, "json")
+}
+
+func (s *settings) profileFlag(f flags) {
+	value(f, &s.profile, "profile", text, "settings from a TOML `file`, or one of "+strings.Join(profile.Names(), ", ")+"; flags override them")
+}
+
+// applyProfile gives the profile's values to those of f's flags that the command line left alone, except the skipped.
+func (s *settings) applyProfile(f flags, skipped ...string) error {
+	if s.profile == "" {
+		return nil
+	}
+	list, err := profile.Load(s.profile)
+	if err != nil {
+		return err
+	}
+	if s.Policy == rt.Other {
+		skipped = append(skipped, "priority")
+	}
+	// Every key is checked, used or not.
+	var all settings
+	checked := newFlags("", "", "")
+	all.measureFlags(checked)
+	for _, setting := range list {
+		name := setting.Flag
+		use := f.Lookup(name) != nil && !f.Changed(name) && !slices.Contains(skipped, name) && name != "limit" && name != "label"
+		err := setFrom(checked, setting)
+		if err == nil && use {
+			err = setFrom(f, setting)
+		}
+		if err != nil {
+			return setting.Errorf("%w", err)
+		}
+	}
+	// Limits and labels add up, and a flag overrides only the one with its key.
+	s.Limits = append(slices.DeleteFunc(all.Limits, func(l jitter.Limit) bool {
+		return slices.ContainsFunc(s.Limits, func(given jitter.Limit) bool { return given.Key() == l.Key() })
+	}), s.Limits...)
+	for key, value := range all.labels {
+		if _, given := s.labels[key]; !given && s.labels != nil {
+			s.labels[key] = value
+		}
+	}
+	return nil
+}
+
+func setFrom(f flags, s profile.Setting) error {
+	flag, values := f.Lookup(s.Flag), s.Values
+	switch {
+	case flag == nil:
+		return errors.New("unknown key; the keys are the flags of jitter --help, and the tables [limits] and [labels]")
+	case s.Bool != (flag.NoOptDefVal != ""):
+		return errors.New("wrong type: true and false are for trace-mark, which takes nothing else")
+	case s.List && strings.HasSuffix(s.Flag, "cpus"):
+		values = []string{strings.Join(values, ",")}
+	case s.List && !strings.Contains(flag.Usage, "repeatable"):
+		return errors.New("wrong type: it takes one value, not an array")
+	}
+	for _, v := range values {
+		if err := flag.Value.Set(v); err != nil {
+			return err
+		}
+	}
+	flag.Changed = true
+	return nil
+}
+
+// startLoad starts the load, if there is any. The context that it returns ends if a load does.
+func (s *settings) startLoad(ctx context.Context) (_ context.Context, stop func() error, err error) {
+	if len(s.loads) == 0 {
+		if len(s.loadCPUs) > 0 {
+			return nil, nil, errors.New("--load-cpus needs --load")
+		}
+		return ctx, func() error { return nil }, nil
+	}
+	running, died := context.WithCancel(ctx)
+	stopLoad, err := load.Start(context.WithoutCancel(ctx), s.loads, s.loadCPUs, died)
+	if err != nil {
+		died()
+		return nil, nil, err
+	}
+	return running, stopLoad, nil
+}
+
+// describe adds to a result what only the command knows.
+func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
+	r.Command, r.Labels = e.args, s.labels
+	for key, value := range map[string]string{"profile": s.profile, "load": strings.Join(s.loads, ","), "load-cpus": s.loadCPUs.String()} {
+		if value != "" {
+			r.Asked[key], r.Obtained[key] = value, value
+		}
+	}
+	return r
+}

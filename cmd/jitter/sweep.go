@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/internal/sweep"
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+)
+
+func runSweep(ctx context.Context, e env, args []string) (int, error) {
+	f := newFlags("jitter sweep", `Usage: jitter sweep [flags]
+
+Measures, in alternating rounds, what each step of tuning buys on this machine,
+and what it costs. Given limits, it finds the shortest period and the cheapest
+settings that meet them, and prints those as flags.`, `Example:
+  sudo jitter sweep --period 100us --limit p99=20us --load all
+
+Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did.`)
+	s := settings{Config: jitter.Config{Duration: 30 * time.Second}}
+	s.commonFlags(f, "`time` for the whole sweep (default 30s)")
+	f.Lookup("cpus").Usage += " (default: the last)"
+	s.profileFlag(f)
+	out := newOutputs(f, "json")
+	if err := f.parse(e, args, 0); err != nil {
+		return exitError, err
+	}
+	inherited, err := rt.InheritedCPUs()
+	if err = errors.Join(err, s.applyProfile(f, "duration", "json")); err != nil {
+		return exitError, err
+	}
+	if len(s.CPUs) == 0 {
+		s.CPUs = inherited[len(inherited)-1:]
+	}
+	if err := errors.Join(s.Validate(), out.open(ctx, e)); err != nil {
+		return exitError, err
+	}
+	begin, total := time.Now(), s.Duration
+	ctx, stopLoad, err := s.startLoad(ctx)
+	if err != nil {
+		return exitError, err
+	}
+	s.Duration -= time.Since(begin)
+	stopClock := report.Tell(e.stderr, heartbeatEvery, func() string {
+		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
+	})
+	r, err := (&sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}).Run(ctx)
+	stopClock()
+	if errLoad := stopLoad(); err != nil || errLoad != nil {
+		return exitError, errors.Join(err, errLoad)
+	}
+	r.Load = strings.Join(s.loads, ",")
+	return exitCode(r.Verdict, len(r.Limits) > 0), out.write(renderers{
+		"text": func(w io.Writer) error { return report.Sweep(w, r) },
+		"json": func(w io.Writer) error { return report.JSON(w, r) },
+	})
+}

@@ -1,0 +1,5 @@
+package clocks
+
+const counterName = "TSC"
+
+func counter() int64

@@ -1,0 +1,41 @@
+// Package load keeps the machine busy from child processes.
+//
+// Each child is this program again, and lives until its standard input closes. The
+// kernel closes that when the parent dies, however it dies.
+package load
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Kinds are the loads that are built in.
+var Kinds = []string{"cpu", "memory", "cache", "disk", "syscall"}
+
+// Parse reads a list of kinds such as "cpu,disk", "all" or "none", or else a shell
+// command. It returns a kind or a command for each child.
+func Parse(s string) (loads []string, err error) {
+	s = strings.TrimSpace(s)
+	for kind := range strings.SplitSeq(s, ",") {
+		switch kind = strings.TrimSpace(kind); {
+		case kind == "all":
+			loads = append(loads, Kinds...)
+		case slices.Contains(Kinds, kind):
+			loads = append(loads, kind)
+		case kind == "none":
+		case s == "":
+			return nil, errors.New("the value is empty")
+		case strings.ContainsAny(strings.ReplaceAll(s, ", ", ","), " \t;|&<>$"):
+			return []string{s}, nil
+		default:
+			if _, err := exec.LookPath(s); err != nil {
+				return nil, fmt.Errorf("%q is neither a program nor a kind of load: %s, all or none", kind, strings.Join(Kinds, ", "))
+			}
+			return []string{s}, nil
+		}
+	}
+	return loads, nil
+}

@@ -1,0 +1,113 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/rt"
+)
+
+// A worker sets up one CPU's share of a load, with so many bytes to work on, and
+// returns the step to repeat.
+type worker func(size int) (step func() error, err error)
+
+var workers = map[string]worker{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
+
+// startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
+func startWorkers(w worker, fail func(error)) {
+	cpus, err := rt.InheritedCPUs()
+	if err != nil {
+		fail(err)
+	}
+	runtime.GOMAXPROCS(len(cpus) + 1) // one to notice the end
+	var setUp sync.WaitGroup
+	for _, cpu := range cpus {
+		setUp.Add(1)
+		go func() {
+			step, err := w(min(max(256<<20/len(cpus), 2<<20), 32<<20))
+			_, errPin := rt.LockThread(rt.Config{CPUs: rt.CPUSet{cpu}, Slack: 50 * time.Microsecond, Slice: -1})
+			setUp.Done()
+			for err = errors.Join(err, errPin); err == nil; {
+				err = step()
+			}
+			fail(err)
+		}()
+	}
+	setUp.Wait()
+}
+
+func compute(int) (func() error, error) {
+	work := new(engine.Work)
+	return func() error {
+		work.Chunk(1<<20, false)
+		return nil
+	}, nil
+}
+
+// mapMemory costs page faults, memory bandwidth and TLB shootdowns.
+func mapMemory(size int) (func() error, error) {
+	return func() error {
+		b, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		if err != nil {
+			return os.NewSyscallError("mmap", err)
+		}
+		clear(b[:size/2])
+		copy(b[size/2:], b)
+		return unix.Munmap(b)
+	}, nil
+}
+
+func thrashCache(size int) (func() error, error) {
+	b := make([]byte, size)
+	return func() error {
+		for range 1 << 16 {
+			b[rand.IntN(size)]++
+		}
+		return nil
+	}, nil
+}
+
+// writeDisk works on a file without a name. /var/tmp is on a disk where /tmp often is not.
+func writeDisk(size int) (func() error, error) {
+	f, err := os.CreateTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), childName)
+	if err != nil {
+		return nil, err
+	}
+	block := make([]byte, 64<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(block)
+	return func() error {
+		at := int64(rand.IntN(size/len(block)) * len(block))
+		_, errWrite := f.WriteAt(block, at)
+		errSync := f.Sync()
+		_ = unix.Fadvise(int(f.Fd()), at, int64(len(block)), unix.FADV_DONTNEED)
+		_, errRead := f.ReadAt(block, at)
+		time.Sleep(10 * time.Millisecond) // bounds the wear on flash, to 6 MB/s a CPU
+		return cmp.Or(errWrite, errSync, errRead)
+	}, os.Remove(f.Name())
+}
+
+// callKernel goes through files, pipes, timers and the scheduler.
+func callKernel(int) (func() error, error) {
+	var stat unix.Stat_t
+	b := make([]byte, 4096)
+	return func() error {
+		for range 100 {
+			var pipe [2]int
+			if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
+				return os.NewSyscallError("pipe", err)
+			}
+			_, _ = unix.Write(pipe[1], b)
+			_, _ = unix.Read(pipe[0], b)
+			_, _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]), unix.Stat("/proc/self", &stat)
+		}
+		return rt.Monotonic.SleepUntil(rt.Now().Add(20 * time.Microsecond))
+	}, nil
+}

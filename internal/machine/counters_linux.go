@@ -1,0 +1,56 @@
+package machine
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// Counters count the cycles, instructions and cache misses of one thread, in user mode.
+type Counters struct{ fds [3]int }
+
+// OpenCounters opens counters on the calling thread, running or stopped. It returns
+// nil if the machine has none, or does not lend them.
+func OpenCounters(running bool) *Counters {
+	return openCounters(running, unix.PERF_TYPE_HARDWARE, [3]uint64{unix.PERF_COUNT_HW_CPU_CYCLES, unix.PERF_COUNT_HW_INSTRUCTIONS, unix.PERF_COUNT_HW_CACHE_MISSES})
+}
+
+func openCounters(running bool, kind uint32, events [3]uint64) *Counters {
+	c := new(Counters)
+	for i, event := range events {
+		attr := unix.PerfEventAttr{
+			Type: kind, Config: event, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
+			Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
+		}
+		if !running {
+			attr.Bits |= unix.PerfBitDisabled
+		}
+		c.fds[i], _ = unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	}
+	if c.fds == [3]int{-1, -1, -1} {
+		return nil
+	}
+	return c
+}
+
+// Close returns the counts, scaled up if the counters were shared with other users.
+// One that is unavailable is -1, as are all of a nil Counters.
+func (c *Counters) Close() [3]int64 {
+	counts := [3]int64{-1, -1, -1}
+	if c == nil {
+		return counts
+	}
+	for i, fd := range c.fds {
+		var b [24]byte
+		word := func(i int) int64 { return int64(binary.NativeEndian.Uint64(b[8*i:])) }
+		// Some hypervisors offer counters that never move.
+		if n, _ := unix.Read(fd, b[:]); n == len(b) && word(2) > 0 && (word(0) > 0 || counts[0] > 0) {
+			counts[i], _ = grid.MulDiv(word(0), word(1), word(2))
+		}
+		_ = unix.Close(fd)
+	}
+	return counts
+}

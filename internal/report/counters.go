@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// counterRows has a row for each thread whose usage is known.
+func counterRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"counters", "switches", "involuntary", "migrations", "minor faults", "major faults"}}
+	for _, t := range r.Threads {
+		if u := t.Usage; u != nil {
+			rows = append(rows, []string{t.Name, figure(u.Voluntary + u.Involuntary), figure(u.Involuntary), available(u.Migrations, 1), figure(u.MinorFaults), figure(u.MajorFaults)})
+		}
+	}
+	return rows
+}
+
+// eventRows gives what the PMU counted, for each cycle of work.
+func eventRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"per cycle", "CPU cycles", "instructions", "cache misses"}}
+	for _, t := range r.Threads {
+		if u := t.Usage; u != nil && t.Work != nil {
+			rows = append(rows, []string{t.Name, available(u.CPUCycles, t.Cycles), available(u.Instructions, t.Cycles), available(u.CacheMisses, t.Cycles)})
+		}
+	}
+	return rows
+}
+
+func available(n, per jitter.Count) string {
+	switch {
+	case n == jitter.Unknown || per <= 0:
+		return "unavailable"
+	case per > 1 && n/per < 100:
+		return fmt.Sprintf("%.2g", float64(n)/float64(per))
+	}
+	return (n / per).String()
+}
+
+// counterSummary adds up the threads' counters.
+func counterSummary(r *jitter.Result) string {
+	var involuntary, migrations, faults jitter.Count
+	for _, t := range r.Threads {
+		if t.Usage == nil {
+			return ""
+		}
+		involuntary, faults = involuntary+t.Usage.Involuntary, faults+t.Usage.MinorFaults+t.Usage.MajorFaults
+		if t.Usage.Migrations == jitter.Unknown || migrations == jitter.Unknown {
+			migrations = jitter.Unknown
+		} else {
+			migrations += t.Usage.Migrations
+		}
+	}
+	return fmt.Sprintf("Involuntary switches %v, migrations %s, page faults %v.", involuntary, available(migrations, 1), faults)
+}
+
+// idleRemark says, from the kernel's counters, whether the CPUs kept out of the barred idle states.
+func idleRemark(r *jitter.Result) string {
+	var barred, entered []string
+	var entries jitter.Count
+	for _, t := range r.Threads {
+		for _, s := range t.Idle {
+			switch {
+			case !s.Barred:
+			case s.Entries == jitter.Unknown:
+				return "The idle states' usage counters cannot be read, so it is unknown whether the CPUs kept out of them."
+			case s.Entries > 0:
+				entered, entries = append(entered, s.Name), entries+s.Entries
+			default:
+				barred = append(barred, s.Name)
+			}
+		}
+	}
+	list := func(names []string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
+	}
+	switch {
+	case entries > 0:
+		return fmt.Sprintf("Barring idle states did not work: the CPUs entered %s %v times. Some governors, such as haltpoll, heed only --cstates hold.", list(entered), entries)
+	case len(barred) > 0 && r.Obtained["cstates"] == string(jitter.Disable):
+		return fmt.Sprintf("Disabling worked: the CPUs never entered %s. They are back on now, so a program may wake later.", list(barred))
+	}
+	return ""
+}

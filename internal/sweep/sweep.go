@@ -1,0 +1,130 @@
+// Package sweep measures what each step of tuning buys on this machine, and finds
+// the cheapest settings that meet given limits.
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+const (
+	rounds = 3
+	// leastCycles is the fewest deadlines that make a round.
+	leastCycles = 20
+)
+
+// A Report is the outcome of a sweep.
+type Report struct {
+	Period  string            `json:"period"`
+	Rounds  int               `json:"rounds"`
+	Round   jitter.Nanos      `json:"round_ns"`
+	Load    string            `json:"load,omitempty"`
+	Limits  []jitter.Limit    `json:"limits"`
+	Verdict jitter.Verdict    `json:"verdict"` // pass if some settings met the limits
+	Notes   []string          `json:"notes,omitempty"`
+	Machine map[string]string `json:"machine"`
+	Steps   []Step            `json:"steps"`
+	// Flags are the cheapest settings that met the limits at the period given, and at the shortest found.
+	Flags         string `json:"flags,omitempty"`
+	ShortestFlags string `json:"shortest_flags,omitempty"`
+}
+
+// A Sweep is the plan of one.
+type Sweep struct {
+	Config  jitter.Config // its Duration bounds the whole sweep
+	Measure func(context.Context, jitter.Config) (*jitter.Result, error)
+	Now     func() rt.Time
+
+	end      rt.Time
+	overhead time.Duration // of a run, beyond its duration: the most seen
+}
+
+var errOutOfTime = errors.New("out of time")
+
+// Run sweeps. If ctx ends or time runs out, the report is incomplete but holds what was measured.
+func (s *Sweep) Run(ctx context.Context) (*Report, error) {
+	c := &s.Config
+	s.end = s.Now().Add(c.Duration)
+	r := &Report{Period: c.Rate.String(), Rounds: rounds, Verdict: jitter.None, Limits: []jitter.Limit{}}
+	s.settleLimits(r)
+	share := c.Duration
+	if len(c.Limits) > 0 {
+		share /= 2 // the rest is for the search
+	}
+	runs := time.Duration(rounds * len(ladder))
+	if least := (max(c.Rate.Offset(leastCycles), 10*time.Millisecond) + 100*time.Millisecond) * runs * max(c.Duration/max(share, 1), 1); c.Duration < least {
+		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, (least + time.Second - 1).Truncate(time.Second))
+	}
+	compareEnd := s.Now().Add(share)
+	steps, err := s.probe(ctx, r)
+	if err == nil {
+		r.Round = jitter.Nanos(s.slot(compareEnd, rounds*len(steps)))
+		err = s.compare(ctx, r, steps)
+	}
+	if err == nil && len(c.Limits) > 0 {
+		err = s.search(ctx, r, steps)
+	}
+	if errors.Is(err, errOutOfTime) || ctx.Err() != nil {
+		r.Verdict, r.Notes, err = jitter.Incomplete, append(r.Notes, "The sweep was cut short."), nil
+	}
+	return r, err
+}
+
+func (s *Sweep) settleLimits(r *Report) {
+	on := func(key string) func(jitter.Limit) bool { return func(l jitter.Limit) bool { return l.Key() == key } }
+	limits := slices.DeleteFunc(slices.Clone(s.Config.Limits), on("duration"))
+	if len(limits) < len(s.Config.Limits) {
+		r.Notes = append(r.Notes, "A limit on duration does not apply to a sweep.")
+	}
+	if len(limits) > 0 && !slices.ContainsFunc(limits, on("missed")) {
+		missed, _ := jitter.ParseLimit("missed=1%")
+		limits, r.Notes = append(limits, missed), append(r.Notes, "The limit missed=1% was added: without one, a period that is mostly missed could pass.")
+	}
+	s.Config.Limits, r.Limits = limits, append(r.Limits, limits...)
+}
+
+// slot returns how long each of so many runs can last, for all to be over by end.
+func (s *Sweep) slot(end rt.Time, runs int) time.Duration {
+	return (end.Sub(s.Now())/time.Duration(runs)*98/100 - s.overhead).Truncate(time.Millisecond)
+}
+
+// measure makes one run, if there is time for it.
+func (s *Sweep) measure(ctx context.Context, c jitter.Config, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
+	from := s.Now()
+	if d <= 0 || from.Add(d+s.overhead) > s.end {
+		return nil, errOutOfTime
+	}
+	c.Rate, c.Duration = rate, d
+	result, err := s.Measure(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	s.overhead = max(s.overhead, s.Now().Sub(from)-d)
+	result.Judge(s.Config.Limits...)
+	return result, ctx.Err()
+}
+
+// compare measures every step once in each round, starting each round at another.
+func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
+	for round := range rounds {
+		for i := range steps {
+			step := steps[(i+round*len(steps)/rounds)%len(steps)]
+			result, err := s.measure(ctx, step.config, s.Config.Rate, r.Round.Duration())
+			if err != nil {
+				return err
+			}
+			step.add(result)
+		}
+	}
+	if i := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass }); i >= 0 {
+		r.Flags = flags(steps[i].config, s.Config.Rate)
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package testenv
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"testing/fstest"
+)
+
+// Tree makes a directory of the given files, each a line of text, to stand for a machine's root.
+func Tree(t testing.TB, files map[string]string) string {
+	tree, dir := fstest.MapFS{}, t.TempDir()
+	for name, text := range files {
+		tree[name] = &fstest.MapFile{Data: []byte(text + "\n")}
+	}
+	if err := os.CopyFS(dir, tree); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// IdleFiles returns the files of the given CPUs' idle states: POLL, C1 with an exit
+// latency of 2 µs, C6 with 133 µs, and C10, which is disabled.
+func IdleFiles(cpus ...int) map[string]string {
+	files := map[string]string{}
+	for _, cpu := range cpus {
+		for i, s := range [][3]string{{"POLL", "0", "0"}, {"C1", "2", "0"}, {"C6", "133", "0"}, {"C10", "890", "1"}} {
+			dir := fmt.Sprintf("sys/devices/system/cpu/cpu%d/cpuidle/state%d/", cpu, i)
+			files[dir+"name"], files[dir+"latency"], files[dir+"disable"], files[dir+"usage"] = s[0], s[1], s[2], "100"
+		}
+	}
+	return files
+}

@@ -1,0 +1,56 @@
+package rt
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Idle gives access to the CPUs' idle states (C-states) through sysfs. The zero
+// value is this machine's.
+type Idle struct {
+	Root string // the directory that holds sys and run; "" is /
+}
+
+// An IdleState is one idle state of one CPU.
+type IdleState struct {
+	CPU, Index  int
+	Name        string
+	ExitLatency time.Duration // negative if unknown
+	Disabled    bool
+	Entries     int64 // how often the CPU has entered it; negative if unknown
+}
+
+func (i Idle) path(name string) string { return filepath.Join(cmp.Or(i.Root, "/"), name) }
+
+func (i Idle) file(cpu, index int, name string) string {
+	return i.path(fmt.Sprintf("sys/devices/system/cpu/cpu%d/cpuidle/state%d/%s", cpu, index, name))
+}
+
+// States returns the idle states of a CPU: none if the kernel has no cpuidle driver.
+func (i Idle) States(cpu int) (states []IdleState) {
+	for index := 0; ; index++ {
+		name, err := os.ReadFile(i.file(cpu, index, "name"))
+		if err != nil {
+			return states
+		}
+		number := func(name string) int64 {
+			text, _ := os.ReadFile(i.file(cpu, index, name))
+			if n, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				return n
+			}
+			return -1
+		}
+		states = append(states, IdleState{
+			CPU: cpu, Index: index, Name: strings.TrimSpace(string(name)),
+			ExitLatency: time.Duration(number("latency")) * time.Microsecond, Disabled: number("disable") > 0, Entries: number("usage"),
+		})
+	}
+}
+
+// Above reports whether the state takes, or may take, longer than limit to leave.
+func (s IdleState) Above(limit time.Duration) bool { return s.ExitLatency > limit || s.ExitLatency < 0 }

@@ -1,0 +1,177 @@
+package rt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The journal has a file for each Disable, which lists the states that it needs off
+// and that were on before takt touched them. Its owner keeps the file locked, so the
+// kernel tells a live claim from one whose process died. The file named lock
+// makes each change one step.
+const journal = "run/takt"
+
+type stateID struct{ cpu, index int }
+
+// Disable turns off the idle states of cpus that take longer than limit to leave.
+// A state comes back on when nobody needs it off, in this process or another; one
+// that was off before stays off.
+//
+// The setting outlives the process, so what to undo is first written under
+// /run/takt. After a crash, [Idle.Restore] or the next Disable mends the machine.
+// Some governors ignore the setting: see whether Entries still rises.
+func (i Idle) Disable(cpus CPUSet, limit time.Duration) (undo func() error, err error) {
+	var deep []IdleState
+	for _, cpu := range cpus {
+		deep = append(deep, slices.DeleteFunc(i.States(cpu), func(s IdleState) bool { return !s.Above(limit) })...)
+	}
+	if len(deep) == 0 {
+		return new(undos).run, nil
+	}
+	var claim *os.File
+	if err = os.MkdirAll(i.path(journal), 0o755); err == nil {
+		_, err = i.settle(func(held map[stateID]bool) (err error) {
+			claim, err = i.claim(deep, held)
+			return err
+		})
+	}
+	u := undos{func() error {
+		if claim == nil {
+			return nil
+		}
+		// A child that is between fork and exec shares the lock, so closing would not do.
+		errs := errors.Join(unix.Flock(int(claim.Fd()), unix.LOCK_UN), claim.Close())
+		_, err := i.Restore()
+		return errors.Join(errs, err)
+	}}
+	if err != nil {
+		return nil, errors.Join(&SettingError{"idle states disabled", err, "run as root, with /sys and /run writable"}, u.run())
+	}
+	return u.run, nil
+}
+
+func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
+	var ours []stateID
+	var text strings.Builder
+	for _, s := range deep {
+		now, err := os.ReadFile(i.file(s.CPU, s.Index, "disable"))
+		if err == nil {
+			err = unix.Access(i.file(s.CPU, s.Index, "disable"), unix.W_OK)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if id := (stateID{s.CPU, s.Index}); held[id] || strings.TrimSpace(string(now)) == "0" {
+			ours = append(ours, id)
+			fmt.Fprintf(&text, "cpu%d state%d\n", id.cpu, id.index)
+		}
+	}
+	file, err := os.CreateTemp(i.path(journal), "idle-")
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.WriteString(text.String())
+	err = errors.Join(err, unix.Flock(int(file.Fd()), unix.LOCK_EX))
+	for _, id := range ours {
+		if err == nil {
+			err = i.set(id, "1\n")
+		}
+	}
+	return file, err
+}
+
+func (i Idle) set(id stateID, value string) error {
+	f, err := os.OpenFile(i.file(id.cpu, id.index, "disable"), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(value)
+	return errors.Join(err, f.Close())
+}
+
+// Restore turns back on the idle states that a dead process left off, and returns
+// how many. It leaves alone those that a live one needs off.
+func (i Idle) Restore() (restored int, err error) {
+	if claims, _ := filepath.Glob(i.path(journal) + "/idle-*"); len(claims) == 0 {
+		return 0, nil
+	}
+	if restored, err = i.settle(func(map[stateID]bool) error { return nil }); err != nil {
+		err = &SettingError{"the idle states listed in " + i.path(journal) + " restored", err, "run jitter restore as root"}
+	}
+	return restored, err
+}
+
+// settle undoes the dead claims, then calls next with the states that live ones hold.
+func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err error) {
+	// Only the owner can open the lock, so nobody else can hold up an undo.
+	lock, err := os.OpenFile(i.path(journal+"/lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		return 0, err
+	}
+	defer func() { _ = unix.Flock(int(lock.Fd()), unix.LOCK_UN) }()
+	claims, _ := filepath.Glob(i.path(journal) + "/idle-*")
+	held, dead := map[stateID]bool{}, map[string][]stateID{}
+	for _, name := range claims {
+		states, live, err := readClaim(name)
+		if err != nil {
+			return 0, err
+		}
+		if !live {
+			dead[name] = states
+		}
+		for _, id := range states {
+			held[id] = held[id] || live
+		}
+	}
+	for name, states := range dead {
+		var errs error
+		for _, id := range states {
+			if held[id] {
+				continue
+			}
+			if err := i.set(id, "0\n"); err == nil {
+				restored++
+			} else if _, gone := os.Stat(i.path(fmt.Sprint("sys/devices/system/cpu/cpu", id.cpu, "/cpuidle"))); !errors.Is(gone, fs.ErrNotExist) {
+				errs = errors.Join(errs, err)
+			}
+		}
+		if errs == nil {
+			errs = os.Remove(name)
+		}
+		err = errors.Join(err, errs)
+	}
+	if err == nil {
+		err = next(held)
+	}
+	return restored, err
+}
+
+func readClaim(name string) (states []stateID, live bool, err error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, false, err
+	}
+	defer f.Close()
+	live = unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil
+	text, err := os.ReadFile(name)
+	for line := range strings.Lines(string(text)) {
+		// A line cut short was never acted on.
+		var id stateID
+		if _, err := fmt.Sscanf(line, "cpu%d state%d", &id.cpu, &id.index); err == nil && strings.HasSuffix(line, "\n") {
+			states = append(states, id)
+		}
+	}
+	return states, live, err
+}
