@@ -44,7 +44,7 @@ func (f flags) parse(e env, args []string, maxWords int) error {
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		if f.HasFlags() {
-			f.about += "\n\nFlags:\n" + strings.TrimRight(f.FlagUsagesWrapped(80), "\n")
+			f.about += "\n\nFlags:\n" + strings.TrimRight(strings.ReplaceAll(f.FlagUsagesWrapped(80), "[=true|false]", "             "), "\n")
 		}
 		_, _ = fmt.Fprintln(e.stdout, strings.TrimSpace(f.about+"\n\n"+f.examples))
 		return err

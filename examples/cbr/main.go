@@ -60,7 +60,9 @@ func run() error {
 }
 
 func send(ctx context.Context, conn *net.UDPConn, rate ticker.Rate, size int, length time.Duration, thread rt.Config) (pace.Stats, error) {
-	queue, err := pace.NewQueue(conn, pace.QueueConfig{Spin: ticker.SpinAuto, Thread: thread})
+	// A slow stream gets a short queue, which pushes back before it is an hour ahead.
+	messages := min(4096, 2+int(time.Minute/max(rate.Offset(int64(size)), time.Millisecond)))
+	queue, err := pace.NewQueue(conn, pace.QueueConfig{Spin: ticker.SpinAuto, Thread: thread, Messages: messages})
 	if err != nil {
 		return pace.Stats{}, err
 	}

@@ -62,7 +62,7 @@ func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r rece
 			misses = append(misses, (time.Duration(at-last) - rate.Offset(lastSize)).Abs())
 		}
 		last, bytes, lastSize = at, bytes+lastSize, int64(n)
-		if err := conn.SetReadDeadline(time.Now().Add(silence)); err != nil {
+		if err := conn.SetReadDeadline(time.Now().Add(silence + 3*rate.Offset(lastSize))); err != nil {
 			return r, err
 		}
 	}

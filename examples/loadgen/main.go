@@ -23,8 +23,8 @@ func main() {
 	log.SetFlags(0)
 	rateText := flag.String("rate", "30/s", "of requests")
 	n := flag.Int("n", 300, "how many requests")
-	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: loadgen [-rate 30/s] [-n 300] URL")
+	if flag.Parse(); flag.NArg() != 1 || *n <= 0 {
+		log.Fatal("usage: loadgen [-rate 30/s] [-n 300] URL, with n above zero")
 	}
 	rate, err := ticker.ParseRate(*rateText)
 	if err != nil {

@@ -35,9 +35,13 @@ func (n *Napper) Nap(due int64) bool {
 	}
 	now, procs := nanotime(), runtime.GOMAXPROCS(0)
 	if now >= n.yieldAt { // now, rather than be preempted at the deadline
+		from := now
 		runtime.Gosched()
-		now = nanotime()
-		n.yieldAt = now + renewEvery
+		if now = nanotime(); now-from > noFreeP {
+			n.yieldAt = now + renewPause
+		} else {
+			n.yieldAt = now + renewEvery
+		}
 	}
 	spins, target := count <= max(procs/2, 1), due
 	if spins {

@@ -24,6 +24,7 @@ type Port struct {
 	fd, dead  int // dead refuses every write
 	family    int // 0 if it is no socket
 	connected bool
+	blocks    bool // a write waits for room
 	poll      unix.PollFd
 	patience  sysnum.Timespec
 	zones     map[string]uint32
@@ -59,7 +60,8 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 	if err = errors.Join(err, errDup); err != nil {
 		return nil, err
 	}
-	if mode, _ := unix.FcntlInt(uintptr(p.fd), unix.F_GETFL, 0); mode&unix.O_ACCMODE == unix.O_RDONLY {
+	mode, _ := unix.FcntlInt(uintptr(p.fd), unix.F_GETFL, 0)
+	if mode&unix.O_ACCMODE == unix.O_RDONLY {
 		err = errors.New("the descriptor is not open for writing")
 	} else {
 		p.dead, err = unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -70,6 +72,7 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 	if family, err := unix.GetsockoptInt(p.fd, unix.SOL_SOCKET, unix.SO_DOMAIN); err == nil {
 		p.family = family
 	}
+	p.blocks = p.family == 0 && mode&unix.O_NONBLOCK == 0
 	_, err = unix.Getpeername(p.fd)
 	p.connected, p.poll = !errors.Is(err, unix.ENOTCONN), unix.PollFd{Fd: int32(p.fd), Events: unix.POLLOUT}
 	return p, nil
@@ -78,10 +81,10 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 // Close releases the duplicate.
 func (p *Port) Close() error {
 	p.closing.Lock()
-	defer p.closing.Unlock()
-	err := errors.Join(unix.Close(p.fd), unix.Close(p.dead))
+	fd := p.fd
 	p.fd = -1
-	return err
+	p.closing.Unlock()
+	return errors.Join(unix.Close(fd), unix.Close(p.dead)) // a last close can linger
 }
 
 // cut ends a write that blocks, and every later one. A signal alone would only
@@ -157,6 +160,17 @@ func (p *Port) write(b []byte, to *address) (int, syscall.Errno) {
 		return 0, errno
 	}
 	return int(n), 0
+}
+
+// wouldBlock waits up to a millisecond for a blocking descriptor to have room.
+//
+//go:nosplit
+//go:norace
+func (p *Port) wouldBlock() bool {
+	if p.blocks {
+		p.awaitRoom(false)
+	}
+	return p.blocks && p.poll.Revents == 0
 }
 
 // awaitRoom waits until a write may succeed, for a millisecond at most: a socket

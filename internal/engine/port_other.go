@@ -67,3 +67,5 @@ func (p *Port) write(b []byte, to *address) (n int, errno syscall.Errno) {
 }
 
 func (*Port) awaitRoom(bool) { time.Sleep(time.Millisecond) }
+
+func (*Port) wouldBlock() bool { return false }

@@ -190,9 +190,13 @@ func (s *Sender) wait(due int64) bool {
 //go:norace
 func (s *Sender) send(m *Message) bool {
 	for !s.sleeper.isWoken() {
-		if s.MaxLate > 0 && m.Written == 0 && nanotime()-m.Due > s.MaxLate {
-			m.Outcome = Expired
-			return true
+		if s.MaxLate > 0 && m.Written == 0 {
+			if full := s.port.wouldBlock(); nanotime()-m.Due > s.MaxLate {
+				m.Outcome = Expired
+				return true
+			} else if full {
+				continue
+			}
 		}
 		n, errno := s.port.write(s.bytes[m.offset+m.Written:m.offset+m.Size], &m.to)
 		m.Written += n

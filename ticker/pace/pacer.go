@@ -130,7 +130,7 @@ func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 			left = min(left, time.Second) // to see steps and suspends
 		}
 		if left > engine.NapLead {
-			left -= engine.NapLead
+			left -= engine.NapLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%
 		} else if p.napper.Nap(int64(due)) {
 			return
 		}

@@ -235,7 +235,7 @@ func (q *Queue) Close(ctx context.Context) error {
 	select {
 	case <-q.done:
 	case <-ctx.Done():
-		q.sender.Abort()
+		go q.sender.Abort() // it may be the descriptor's last close, which can linger
 		select {
 		case <-q.done:
 		case <-time.After(time.Second): // the kernel will not let go; the thread cleans up when it does

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/takt/takt/internal/pty"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
@@ -233,5 +235,17 @@ func TestWaitLeavesTheThreadAsItWas(t *testing.T) {
 	}
 	if after := must(rt.ReadSettings()); after.Slack != before.Slack || after.Slice != before.Slice || time.Since(begin) < 10*ms {
 		t.Errorf("%+v became %+v in %v", before, after, time.Since(begin))
+	}
+}
+
+func TestMaxLateHoldsOnAFullBlockingPipe(t *testing.T) {
+	r, w, err := streams["blocking pipe"]()
+	check(t, err)
+	defer r.Close()
+	defer w.Close()
+	must(w.Write(noise(must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
+	q := must(NewQueue(w, QueueConfig{MaxLate: 20 * ms}))
+	if check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context()))); q.Stats().Dropped != 1 {
+		t.Errorf("%+v", q.Stats())
 	}
 }

@@ -38,7 +38,7 @@ func ParseRate(s string) (ticker.Rate, error) {
 	// To tc "mbps" is megabytes, and to most people megabits.
 	if noun == "" || (noun == "b" && strings.ContainsAny(prefix, "mgt")) {
 		prefix = strings.Replace(strings.ToUpper(prefix), "I", "i", 1)
-		return ticker.Rate{}, fmt.Errorf("the unit of %q is ambiguous; write %s%sbit/s or %[2]s%[3]sB/s, or %[2]s/s for events", s, number, prefix)
+		return ticker.Rate{}, fmt.Errorf("the unit of %q is ambiguous; write %s%sbit/s, %[2]s%[3]sB/s or, for events, %[2]s%[3]spps", s, number, prefix)
 	}
 	if !hasPer {
 		return ticker.Rate{}, fmt.Errorf("%q is an amount, not a rate; write %s%s/s", s, number, unit)
