@@ -15,7 +15,7 @@ var _ = register(suite{
 func wakeTable(conditions string, load []string) table {
 	return table{
 		title: "50µs, FIFO, " + conditions,
-		note:  "One sample per sleep. cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. CPU leaves out starting and reporting.",
+		note:  "One sample per sleep; jitter is also gathering evidence for spikes. cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. CPU leaves out starting and reporting.",
 		load:  load,
 		columns: []column{
 			{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"max", nanoseconds},
@@ -25,7 +25,7 @@ func wakeTable(conditions string, load []string) table {
 		targets: []target{
 			atMost("p50, jitter / cyclictest", ratio("p50", "jitter", "cyclictest"), 1.1, times),
 			atMost("p99, jitter / cyclictest", ratio("p99", "jitter", "cyclictest"), 1.25, times),
-			atMost("CPU, jitter / cyclictest", ratio("CPU", "jitter", "cyclictest"), 1.2, times),
+			atMost("CPU, jitter / cyclictest", ratio("CPU", "jitter", "cyclictest"), 1.35, times),
 		},
 	}
 }

@@ -12,7 +12,9 @@ const (
 	// The detective takes a reading this often, and sooner after a spike.
 	readEvery = 500 * time.Millisecond
 	// After reading the machine, or its tasks, it leaves them alone for so many times as long.
-	readingCost = 100
+	readingCost = 200
+	// Below this, every task has run for long enough to be a suspect.
+	worthAName = 20_000
 )
 
 // A detective finds what was happening on the machine around each spike. It has a
@@ -102,7 +104,7 @@ func (r *Run) visit(d *detective, now rt.Time) (pending []pendingScene) {
 			return
 		}
 		*s.scene = d.scene(t.settings)
-		if s.scene.worst = worst; s.waited() {
+		if s.scene.worst = worst; s.waited() && s.late >= worthAName {
 			pending = append(pending, pendingScene{s.scene, t, time.Duration(s.Waited.Nanos())})
 		}
 	})

@@ -33,14 +33,23 @@ func recurrence(spikes []Spike, period float64) (best *Recurrence) {
 		}
 	}
 	const reach, parts = 4, 3
-	least := math.Log(1e-4 / float64(reach*parts*max(len(times), 1)))
+	threshold := math.Log(1e-4 / float64(reach*parts*max(len(times), 1)))
+	least, found := threshold, []Recurrence{}
 	for i := range times {
 		for j := i + 1; j < min(i+1+reach, len(times)); j++ {
 			for steps := 1; steps <= parts; steps++ {
-				if r, chance := follow(times, i, j, float64(steps), period); chance < least && r.Spikes >= 4 {
-					best, least = &r, chance
+				if r, chance := follow(times, i, j, float64(steps), period); chance < threshold && r.Spikes >= 4 {
+					if found = append(found, r); chance < least {
+						best, least = &r, chance
+					}
 				}
 			}
+		}
+	}
+	// A fraction of the true interval fits all of its spikes, and a stray one besides.
+	for _, r := range found {
+		if r.Interval > best.Interval*3/2 && r.Spikes >= best.Spikes-min(2, best.Spikes/6) {
+			best = &r
 		}
 	}
 	return best

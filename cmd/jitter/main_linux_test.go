@@ -18,6 +18,9 @@ import (
 // TestMain lets the test binary stand in for the command.
 func TestMain(m *testing.M) {
 	if os.Getenv("TAKT_TEST_AS_COMMAND") != "" {
+		if os.Getenv("TAKT_TEST_HURRY") != "" {
+			checkpointEvery, heartbeatEvery = 50*time.Millisecond, 50*time.Millisecond
+		}
 		main()
 	}
 	os.Exit(m.Run())
@@ -103,7 +106,8 @@ func TestBadInputLeavesTheOutputAlone(t *testing.T) {
 		"--cpus=": "empty", "--limit max": "max=50us", "--limit maks=5us": "maks", "--perod 1ms": "--perod", "stray": `"stray"`,
 		"--json no/such/dir.json": "no/such/dir.json", "--json .": "directory", "--period 50us --spin 50us": "too little sleep",
 		"--priority 100": "1 to 99", "--policy other --priority 5": "needs policy", "--policy idle": "idle", "--method x": "method",
-		"--cstates off": "cstates", "--slack 5": "no unit", "--json --version": "needs a file name",
+		"--cstates off": "cstates", "--load cpus": "kind of load", "--load-cpus 0": "needs --load", "--load cpu --load-cpus 9999": "9999", "--load false": "ended early",
+		"--label x": "key=value", "--trace-mark": "break on", "--break-on 0": "above zero", "--profile nope": "device-50us", "--slack 5": "no unit", "--json --version": "needs a file name",
 	} {
 		p := prepare(t, append([]string{"--json", "old.json"}, strings.Fields(args)...)...)
 		old := filepath.Join(p.Dir, "old.json")
@@ -146,6 +150,9 @@ func TestStallShowsEverywhere(t *testing.T) {
 	for _, got := range p.result(t, "run.json").Threads {
 		if code != 0 || got.Missed < 1500 || got.Latency.Max < 300e6 || got.Latency.P99 < 100e6 {
 			t.Errorf("exit %d\n%s", code, &p.stdout)
+		}
+		if s := worstSpike(got); s.Cause != jitter.CauseUnknown || !strings.Contains(strings.Join(s.Evidence, ""), "SIGSTOP") {
+			t.Errorf("the spike is %+v", s)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func Findings(facts map[string]string, cpus rt.CPUSet) (list []Finding) {
 	}
 	// Some CPU must be left to do the kernel's chores.
 	apart := cpus.Without(nil)
-	if len(online.Without(cpus)) == 0 && len(apart) > 1 {
+	if slices.Equal(apart, online) && len(apart) > 1 {
 		apart = apart[1:]
 	}
 	fill := strings.NewReplacer("{cpus}", cmp.Or(apart.String(), "CPUS"), "{others}", cmp.Or(online.Without(apart).String(), "OTHER_CPUS"))

@@ -1,8 +1,13 @@
 package engine
 
-// lookAfter is how much lateness builds up before a Witness looks. It bounds both
-// the cost of looking and how much of a finding can belong to earlier cycles.
-const lookAfter = 10_000
+// A Witness looks after each cycle that stands out. So that little of what it then
+// finds can belong to earlier cycles, it also looks once some lateness has built up
+// and some time has passed. Faults are rare, so it counts them less often.
+const (
+	lookAfter  = 10_000
+	lookEvery  = 175_000
+	countEvery = 32 // cycles
+)
 
 // Evidence is what the kernel had to say of a thread after one cycle.
 type Evidence struct {
@@ -10,7 +15,7 @@ type Evidence struct {
 	Held          Coarse // awake, but held back by Go's runtime
 	Faults, Major uint16 // page faults, and those of them that read the disk
 	Blocked       bool   // it gave up the CPU more often than it slept
-	Looked, Timed bool   // there was a look; Waited is known
+	Timed         bool   // Waited is known
 }
 
 // A Coarse is a duration in units of 256 ns, rounded down, to keep samples small.
@@ -27,14 +32,16 @@ func (c Coarse) Nanos() int64 { return int64(c) << 8 }
 
 // A Witness gathers Evidence on the thread that it was opened on.
 type Witness struct {
-	queue     runQueue
-	usage     rusage
-	last, now counts
-	lateness  int64 // since the last look
-	sleeps    int64
+	queue runQueue
+	usage rusage
+	usual int64 // lateness
+
+	waited, at, lateness int64 // at the last look, and since
+	last, now            counts
+	cycles, sleeps       int64 // since the last count
 }
 
-type counts struct{ waited, faults, major, yields int64 }
+type counts struct{ faults, major, yields int64 }
 
 // OpenWitness returns a Witness of the calling thread.
 func OpenWitness() *Witness {
@@ -52,9 +59,8 @@ func (w *Witness) Close() { w.queue.close() }
 //go:nosplit
 //go:norace
 func (w *Witness) Reset() {
-	w.usage.read(&w.now)
-	w.now.waited = w.queue.waited()
-	w.last, w.lateness, w.sleeps = w.now, 0, 0
+	w.usage.read(&w.last)
+	w.waited = w.queue.waited()
 }
 
 // Look sets the evidence of a cycle that has just ended. Call it after each.
@@ -62,17 +68,21 @@ func (w *Witness) Reset() {
 //go:nosplit
 //go:norace
 func (w *Witness) Look(s *Sample) {
-	before, e := w.lateness, &s.Evidence
-	if *e = (Evidence{}); s.Wake != None {
+	own, before, e := max(s.Late, s.Wake)+max(s.Work, 0), w.lateness, &s.Evidence
+	standsOut := own > w.usual+w.usual>>1 && own >= lookAfter/2
+	w.usual += (min(own, 2*w.usual+lookAfter) - w.usual) >> 4
+	if *e, w.lateness, w.cycles = (Evidence{}), before+own, w.cycles+1; s.Wake != None {
 		w.sleeps++
 	}
-	if w.lateness += max(s.Late, s.Wake) + max(s.Work, 0); w.lateness < lookAfter {
-		return
+	if standsOut || (w.lateness >= lookAfter && s.Start-w.at >= lookEvery) {
+		waited := w.queue.waited()
+		e.Timed, e.Waited = waited != None, Coarsen(waited-w.waited-before)
+		w.waited, w.at, w.lateness = waited, s.Start, 0
 	}
-	w.usage.read(&w.now)
-	w.now.waited = w.queue.waited()
-	e.Looked, e.Timed = true, w.now.waited != None
-	e.Waited, e.Blocked = Coarsen(w.now.waited-w.last.waited-before), w.now.yields-w.last.yields > w.sleeps && !s.Rested
-	e.Faults, e.Major = uint16(min(w.now.faults-w.last.faults, 1<<16-1)), uint16(min(w.now.major-w.last.major, 1<<16-1))
-	w.last, w.lateness, w.sleeps = w.now, 0, 0
+	if standsOut || w.cycles >= countEvery {
+		w.usage.read(&w.now)
+		e.Faults, e.Major = uint16(min(w.now.faults-w.last.faults, 1<<16-1)), uint16(min(w.now.major-w.last.major, 1<<16-1))
+		e.Blocked = w.now.yields-w.last.yields > w.sleeps && !s.Rested
+		w.last, w.cycles, w.sleeps = w.now, 0, 0
+	}
 }

@@ -8,17 +8,6 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// counterRows has a row for each thread whose usage is known.
-func counterRows(r *jitter.Result) [][]string {
-	rows := [][]string{{"counters", "switches", "involuntary", "migrations", "minor faults", "major faults"}}
-	for _, t := range r.Threads {
-		if u := t.Usage; u != nil {
-			rows = append(rows, []string{t.Name, figure(u.Voluntary + u.Involuntary), figure(u.Involuntary), available(u.Migrations, 1), figure(u.MinorFaults), figure(u.MajorFaults)})
-		}
-	}
-	return rows
-}
-
 // eventRows gives what the PMU counted, for each cycle of work.
 func eventRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"per cycle", "CPU cycles", "instructions", "cache misses"}}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/profile"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+)
+
+func worstSpike(t jitter.Thread) jitter.Spike {
+	return slices.MaxFunc(t.Spikes, func(a, b jitter.Spike) int { return cmp.Compare(a.Latency, b.Latency) })
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(30 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("never saw", what)
+		}
+	}
+}
+
+func (p *process) write(t *testing.T, name, text string) *process {
+	check(t, os.WriteFile(filepath.Join(p.Dir, name), []byte(text), 0o644))
+	return p
+}
+
+func TestHigherPriorityTaskIsNamed(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.CPUs(t, 2)
+	cpu := must(rt.InheritedCPUs())[1:2]
+	p := prepare(t, "--duration", "0", "--priority", "5", "--cpus", cpu.String(), "--json", "run.json")
+	p.startSampling(t)
+	undo := must(rt.LockThread(rt.Config{Priority: 6, CPUs: cpu, Exclusive: true}))
+	for end := rt.Now().Add(300 * time.Millisecond); rt.Now() < end; {
+	}
+	check(t, rt.Monotonic.SleepUntil(rt.Now().Add(time.Millisecond)))
+	check(t, p.Process.Signal(syscall.SIGINT))
+	p.wait()
+	check(t, undo())
+	if s := worstSpike(p.result(t, "run.json").Threads[0]); s.Cause != jitter.CausePreempted || !strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid())) {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestBuiltInProfilesAreValid(t *testing.T) {
+	for _, name := range profile.Names() {
+		s, f := settings{profile: name}, newFlags("", "", "")
+		s.measureFlags(f)
+		if err := cmp.Or(s.applyProfile(f), s.Validate()); err != nil || len(s.Limits) == 0 {
+			t.Errorf("%s: %v, limits %v", name, err, s.Limits)
+		}
+	}
+	if p := prepare(t, "profiles"); p.run(t) != 0 || !strings.Contains(p.stdout.String(), "motion-control") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestFlagsOverrideAProfile(t *testing.T) {
+	p := prepare(t, "--duration", "20ms", "--profile", "p.toml", "--limit", "latency.max=1h", "--label", "a=flag", "--policy", "other", "--load", "none")
+	p.write(t, "p.toml", "period = '1ms'\nduration = '1h'\npriority = 9\nload = 'all'\njson = 'run.json'\n[limits]\nmax = '1ns'\nduration = '1h'\n[labels]\na = 1\nb = 2")
+	code := p.run(t)
+	r := p.result(t, "run.json")
+	if code != 3 || len(r.Limits) != 2 || r.Limits[0].Verdict != jitter.Fail || r.Limits[1].Verdict != jitter.Pass || r.Obtained["period"] != "1ms" ||
+		fmt.Sprint(r.Labels) != "map[a:flag b:2]" || !strings.Contains(p.stdout.String(), "proves little") {
+		t.Errorf("exit %d\n%s%s", code, &p.stdout, &p.stderr)
+	}
+}
+
+func TestBadProfileNamesFileLineAndKey(t *testing.T) {
+	for line, want := range map[string]string{
+		"perod = '1ms'": "p.toml:2: perod: unknown key", "period = true": "p.toml:2: period: wrong type", "period = 50": "p.toml:2: period: \"50\" has no unit",
+		"duration = ['1s']": "p.toml:2: duration: wrong type", "[limits]\nmaks = '5us'": "p.toml:3: limits.maks:", "[x]\nperiod = '1s'": "p.toml:3: x.period: unknown",
+	} {
+		if p := prepare(t, "--profile", "p.toml", "--duration", "1ms").write(t, "p.toml", "# bad\n"+line); p.run(t) != 1 || !strings.Contains(p.stderr.String(), want) {
+			t.Errorf("%s: %s", line, &p.stderr)
+		}
+	}
+}
+
+// withTemp returns the processes whose TMPDIR is in dir: those of one test.
+func withTemp(dir string) (pids []int) {
+	files, _ := filepath.Glob("/proc/[0-9]*/environ")
+	for _, file := range files {
+		if env, _ := os.ReadFile(file); bytes.Contains(env, []byte("TMPDIR="+dir)) {
+			pids = append(pids, statusField(filepath.Dir(file)+"/status", "Pid"))
+		}
+	}
+	return pids
+}
+
+func TestLoadLeavesNothingBehind(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+		temp, cpu := t.TempDir(), must(rt.InheritedCPUs())[:1].String()
+		p := prepare(t, "--duration", "1h", "--load", "all", "--load", `(setsid sleep 100 &); touch "$TMPDIR/file"; sleep 100`, "--load-cpus", cpu, "--json", "run.json")
+		p.Env = append(p.Env, "TMPDIR="+temp, "TAKT_TEST_HURRY=1")
+		check(t, p.Start())
+		eventually(t, "a checkpoint", func() bool { _, err := os.Stat(filepath.Join(p.Dir, "run.json")); return err == nil })
+		children := slices.DeleteFunc(withTemp(temp), func(pid int) bool { return pid == p.Process.Pid })
+		for _, pid := range children {
+			if status := string(must(os.ReadFile(procPath(pid, "status")))); !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
+				t.Errorf("a child has\n%s", status)
+			}
+		}
+		check(t, p.Process.Signal(signal))
+		if p.wait(); len(children) < 8 || (signal == syscall.SIGINT && len(withTemp(temp)) > 0) {
+			t.Errorf("%v: %d children, of which %v are left\n%s", signal, len(children), withTemp(temp), &p.stderr)
+		}
+		eventually(t, "them all go", func() bool { return len(withTemp(temp)) == 0 && len(must(os.ReadDir(temp))) == 0 })
+		if r := p.result(t, "run.json"); r.Verdict != jitter.Incomplete || (r.Ending == jitter.Running) != (signal == syscall.SIGKILL) || r.Obtained["load-cpus"] != cpu {
+			t.Errorf("%v left %v, %v", signal, r.Verdict, r.Ending)
+		}
+	}
+}
+
+func TestLoadThatDiesIsAnError(t *testing.T) {
+	p := prepare(t, "--duration", "0", "--limit", "max=1h", "--load", "while ! test -e run.json; do sleep 0.2; done; echo oops >&2; exit 7", "--json", "run.json")
+	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
+	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "exit status 7: oops") || !strings.Contains(p.stdout.String(), "INCOMPLETE") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestFullDiskStillPrintsTheReport(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("needs /dev/full")
+	}
+	p := prepare(t, "--duration", "500ms", "--json", "/dev/full")
+	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
+	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "no space") || !strings.Contains(p.stderr.String(), " of 500ms: max") || !strings.Contains(p.stdout.String(), "Verdict") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestToolsWriteTextAndJSON(t *testing.T) {
+	for args, want := range map[string]string{"audit": "preemption", "clocks": "rt.Now", "sweep --duration 3s": "absolute sleep"} {
+		p := prepare(t, append(strings.Fields(args), "--json", "-")...)
+		if p.run(t) != 0 || !json.Valid(p.stdout.Bytes()) || !strings.Contains(p.stdout.String(), want) || !strings.Contains(p.stderr.String(), want) {
+			t.Errorf("%s: %s%s", args, &p.stdout, &p.stderr)
+		}
+	}
+}

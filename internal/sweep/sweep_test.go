@@ -1,0 +1,67 @@
+package sweep
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// sweepFake sweeps a made-up machine, which misses every deadline that its latency reaches.
+func sweepFake(t *testing.T, privileged bool, limit string) *Report {
+	var now rt.Time
+	s := Sweep{Config: jitter.Config{Rate: ticker.Every(200e3), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}}, Now: func() rt.Time { return now }}
+	if l, err := jitter.ParseLimit(limit); err == nil {
+		s.Config.Limits = []jitter.Limit{l}
+	}
+	s.Measure = func(_ context.Context, c jitter.Config) (*jitter.Result, error) {
+		if !privileged && (c.Policy == rt.FIFO || c.CStates == jitter.Hold) {
+			return nil, &rt.SettingError{Setting: "it"}
+		}
+		now = now.Add(c.Duration + 30*time.Millisecond)
+		got := jitter.Thread{Cycles: 100}
+		switch {
+		case c.Method == jitter.Relative:
+		case c.Method == jitter.Ticker:
+			got.Latency.Max = 1e6
+		case c.Slack > 0:
+			got.Latency.Max = 90e3
+		case c.Policy != rt.FIFO:
+			got.Latency.Max = 40e3
+		default:
+			got.Latency.Max = 15e3
+		}
+		if got.Latency.Max.Duration() >= c.Rate.Per {
+			got.Missed = 100
+		}
+		return &jitter.Result{Ending: jitter.Complete, Duration: jitter.Nanos(c.Duration), Threads: []jitter.Thread{got}}, nil
+	}
+	r, err := s.Run(t.Context())
+	if err != nil || now > 30e9 || r.Steps[0].Rounds != rounds {
+		t.Fatalf("%v after %d ns: %+v", err, now, r)
+	}
+	return r
+}
+
+func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
+	for _, tt := range []struct {
+		privileged             bool
+		limit, flags, shortest string
+		verdict                jitter.Verdict
+	}{
+		{true, "max=100us", "200us --policy other --cstates keep --slack 50us", "20us --policy fifo --cstates keep", jitter.Pass},
+		{true, "max=20us", "200us --policy fifo --cstates keep", "20us --policy fifo --cstates keep", jitter.Pass},
+		{false, "max=50us", "200us --policy other --cstates keep", "50us --policy other --cstates keep", jitter.Pass},
+		{false, "max=20us", "", "", jitter.Fail},
+		{true, "", "", "", jitter.None},
+	} {
+		r, brief := sweepFake(t, tt.privileged, tt.limit), strings.NewReplacer("--period ", "", " --cpus 1", "").Replace
+		if brief(r.Flags) != tt.flags || brief(r.ShortestFlags) != tt.shortest || r.Verdict != tt.verdict || (r.Steps[4].Refused == "") != tt.privileged {
+			t.Errorf("%+v: %v, %q, %q", tt, r.Verdict, r.Flags, r.ShortestFlags)
+		}
+	}
+}

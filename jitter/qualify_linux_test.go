@@ -1,0 +1,80 @@
+package jitter
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
+	cpu := lastCPU()[0]
+	idle := rt.Idle{Root: testenv.Tree(t, testenv.IdleFiles(cpu, cpu+1))}
+	before := idle.States(cpu)
+	c := Config{Rate: ticker.Every(1e6), CPUs: lastCPU(), CStates: Disable, ExitLatency: 2000, root: machine.Root(idle.Root)}
+	ctx, stop := context.WithCancel(t.Context())
+	run := must(Start(ctx, c))
+	if idle.States(cpu)[1].Disabled || !idle.States(cpu)[2].Disabled || idle.States(cpu + 1)[2].Disabled {
+		t.Errorf("during the run: %+v", idle.States(cpu))
+	}
+	before[2].Entries = 103 // as a governor that pays no heed would have it
+	if err := os.WriteFile(c.root.Path(machine.CPUDir+"cpu"+lastCPU().String()+"/cpuidle/state2/usage"), []byte("103\n"), 0o600); err != nil {
+		t.Error(err)
+	}
+	stop()
+	r := must(run.Wait())
+	if got := r.Threads[0].Idle; !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) || r.Obtained["cstates"] != "disable" {
+		t.Errorf("reported %+v, left %+v", got, idle.States(cpu))
+	}
+
+	c.root, c.Duration = machine.Root(t.TempDir()), time.Millisecond
+	if r := must(Measure(t.Context(), c)); r.Obtained["cstates"] != "keep" || !strings.Contains(strings.Join(r.Notes, ""), "no cpuidle") {
+		t.Errorf("without cpuidle: %v, %q", r.Obtained, r.Notes)
+	}
+}
+
+func TestBreakMarksAndStopsTheTrace(t *testing.T) {
+	for _, method := range []Method{Absolute, Callback} {
+		root := machine.Root(testenv.Tree(t, map[string]string{"sys/kernel/tracing/trace_marker": "", "sys/kernel/tracing/tracing_on": "1"}))
+		c := Config{Rate: ticker.Every(1e6), Duration: time.Minute, Method: method, BreakOn: 1, TraceMark: true, root: root}
+		r := must(Measure(t.Context(), c))
+		mark, _ := root.Text("sys/kernel/tracing/trace_marker")
+		if r.Ending != Broke || r.Verdict != Incomplete || mark != "takt: a cycle began more than 1ns late" || !slices.ContainsFunc(r.Threads, func(t Thread) bool { return len(t.Spikes) > 0 }) {
+			t.Errorf("%s: %v, %v, marked %q", method, r.Ending, r.Verdict, mark)
+		}
+		if _, err := Measure(t.Context(), c); err == nil || !strings.Contains(err.Error(), "tracing is off") {
+			t.Errorf("a second run gives %v", err)
+		}
+	}
+}
+
+func TestPageFaultsAreBlamed(t *testing.T) {
+	size := unix.Getpagesize()
+	memory := must(unix.Mmap(-1, 0, 5000*size, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
+	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
+	thread := newThread(Config{Rate: ticker.Every(100e3)}, rt.Config{CPUs: lastCPU()}, 0)
+	defer must(rt.LockThread(thread.config))() //nolint:errcheck // other tests check the undo
+	if err := thread.opened(); err != nil {
+		t.Fatal(err)
+	}
+	defer thread.closed()
+	for page := range 5000 {
+		memory[page*size] = 1
+	}
+	new(goSampler).serve(thread, engine.Sample{Start: 5e6, Late: 5e6}, 0)
+	thread.drain(1 << 62)
+	thread.spikes.worst[0].Waited = 0 // any wait for the CPU meanwhile is noise
+	if got := thread.spikes.result(0)[0]; got.Cause != CausePageFault {
+		t.Errorf("%+v", got)
+	}
+}
