@@ -18,20 +18,29 @@ type Distribution struct {
 	P999      Nanos     `json:"p99_9_ns"`
 	Max       Nanos     `json:"max_ns"`
 	Histogram Histogram `json:"histogram,omitempty"`
+
+	// These describe figures taken over from cyclictest. Samples were rounded down to
+	// multiples of Unit, and Overflows of them lie somewhere between the histogram and Max.
+	Unit      Nanos `json:"unit_ns,omitempty"`
+	Overflows Count `json:"overflows,omitempty"`
 }
 
-func unknownDistribution(count Count) Distribution {
-	return Distribution{count, Unknown, Unknown, Unknown, Unknown, Unknown, Unknown, Unknown, nil}
+// UnknownDistribution returns a Distribution of which only the count is known.
+func UnknownDistribution(count Count) Distribution {
+	return Distribution{Count: count, Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
 }
 
 // Percentile returns the least duration that p percent of the histogram's samples
-// do not exceed. The rank is rounded up.
+// do not exceed. The rank is rounded up. Among Overflows, only the last is known.
 func (d *Distribution) Percentile(p float64) Nanos {
-	left := rank(p, d.Histogram.Total())
+	left := rank(p, d.Histogram.Total()+int64(d.Overflows))
 	for _, b := range d.Histogram {
 		if left -= b.Count; left <= 0 {
 			return d.clamp(b.High())
 		}
+	}
+	if left == int64(d.Overflows) {
+		return d.Max
 	}
 	return Unknown
 }
@@ -41,7 +50,7 @@ func (d *Distribution) clamp(edge Nanos) Nanos {
 	if edge >= highest { // the top bucket holds everything beyond it too
 		return d.Max
 	}
-	return min(edge, d.Max)
+	return min(edge-edge%max(d.Unit, 1), d.Max)
 }
 
 // rank returns the place, counted from 1, of percentile p among total samples.

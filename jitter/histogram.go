@@ -32,6 +32,12 @@ type Bucket struct {
 	Count int64
 }
 
+// BucketOf returns the bucket that holds v, with that count.
+func BucketOf(v Nanos, count int64) Bucket {
+	v = min(v, highest)
+	return Bucket{v >> bucketShift(int64(v)) << bucketShift(int64(v)), count}
+}
+
 // High returns the largest value in the bucket.
 func (b Bucket) High() Nanos { return b.Low + 1<<bucketShift(int64(b.Low)) - 1 }
 

@@ -43,8 +43,8 @@ func (v Intervals) Histogram(i int) (h Histogram, err error) {
 		}
 		if rest = rest[size:]; n < 0 {
 			bucket -= n + 1
-		} else if top := coarseTop(int(bucket)); n > 0 {
-			h = append(h, Bucket{Nanos(top >> bucketShift(top) << bucketShift(top)), n})
+		} else if n > 0 {
+			h = append(h, BucketOf(Nanos(coarseTop(int(bucket))), n))
 		}
 	}
 	return h, nil

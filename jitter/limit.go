@@ -97,6 +97,14 @@ func (l Limit) Key() string {
 	return strings.TrimPrefix(l.of+"."+l.figure, ".")
 }
 
+// Percentile returns the percentile that the limit is on: 100 for a maximum, and 0 for anything else.
+func (l Limit) Percentile() float64 {
+	if l.figure == "max" {
+		return 100
+	}
+	return l.percentile
+}
+
 // Bound returns the distribution that the limit is on, such as "latency", and the
 // duration that it allows. The name is empty for a limit on something else.
 func (l Limit) Bound() (of string, d time.Duration) { return l.of, time.Duration(l.bound) }
@@ -127,12 +135,20 @@ func (l Limit) measure(t *Thread) (value, allowed int64, sure bool) {
 		}
 		return int64(t.Missed), allowed, true
 	}
-	d := cmp.Or(t.Distribution(l.of), new(unknownDistribution(0)))
+	d := cmp.Or(t.Distribution(l.of), new(UnknownDistribution(0)))
 	switch l.figure {
 	case "max":
 		return int64(d.Max), l.bound, true
 	case "mean":
 		return int64(d.Mean), l.bound, t.Dropped == 0
 	}
-	return int64(d.Percentile(l.percentile)), l.bound, t.Dropped == 0
+	p := d.Percentile(l.percentile)
+	if n := len(d.Histogram); p == Unknown && d.Overflows > 0 { // it has bounds, which may settle the matter
+		if int64(d.Max) <= l.bound {
+			p = d.Max
+		} else if n > 0 && int64(d.Histogram[n-1].Low) >= l.bound {
+			p = d.clamp(d.Histogram[n-1].High()) + max(d.Unit, 1)
+		}
+	}
+	return int64(p), l.bound, t.Dropped == 0
 }

@@ -56,7 +56,7 @@ func spread(lo, hi, gaps int64, record func(v, n int64)) {
 func (s *series) distribution(dropped engine.Extent, withHistogram bool) Distribution {
 	all := s.extent
 	all.Add(dropped.Count, dropped.Min, dropped.Max)
-	d := unknownDistribution(Count(all.Count))
+	d := UnknownDistribution(Count(all.Count))
 	if all.Count > 0 {
 		d.Min, d.Max = Nanos(all.Min), Nanos(all.Max)
 	}

@@ -80,6 +80,9 @@ func (r *Result) judge(l Limit) Judgement {
 	worst := Judgement{Limit: l, Verdict: Incomplete, Value: Unknown}
 	for i := range r.Threads {
 		value, allowed, sure := l.measure(&r.Threads[i])
+		if l.figure == "missed" && r.Obtained["method"] == string(Relative) { // it has no deadlines to miss
+			value = Unknown
+		}
 		j := Judgement{l, Pass, r.Threads[i].Name, Count(value)}
 		if value != Unknown && value > allowed {
 			j.Verdict = Fail

@@ -3,9 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 )
 
-// A command returns its exit code. With an error, that is 1.
+// A command returns its exit code.
 type command func(ctx context.Context, e env, args []string) (int, error)
 
 var commands = []struct {
@@ -15,12 +16,18 @@ var commands = []struct {
 	{"audit", "list the settings that bear on latency, and what changes them", runAudit},
 	{"sweep", "measure what each step of tuning buys", runSweep},
 	{"clocks", "measure the cost of reading the time", runClocks},
+	{"report", "render a saved result, or cyclictest's, and judge it again", runReport},
+	{"compare", "set results side by side: before and after, or a fleet", runCompare},
+	{"cyclictest", "take cyclictest's flags, and print its output", runCyclictest},
 	{"profiles", "list the built-in profiles", runProfiles},
 	{"restore", "turn back on the idle states that a killed run left off", runRestore},
 }
 
 // choose returns the command that a whole command line asks for, and its arguments.
 func choose(args []string) (command, []string) {
+	if filepath.Base(args[0]) == "cyclictest" {
+		return runCyclictest, args[1:]
+	}
 	for _, c := range commands {
 		if len(args) > 1 && args[1] == c.name {
 			return c.run, args[2:]

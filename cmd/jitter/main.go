@@ -26,6 +26,8 @@ const (
 	exitOK    = 0
 	exitError = 1
 	exitFail  = 3
+
+	exitLockMemory = 255 // cyclictest's alone
 )
 
 // An env is what a command gets from outside.
@@ -80,7 +82,9 @@ func run(ctx context.Context, e env) int {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			_, _ = fmt.Fprintln(e.stderr, "jitter:", report.Plain(line))
 		}
-		return exitError
+		if code != exitLockMemory {
+			return exitError
+		}
 	}
 	return code
 }

@@ -78,10 +78,3 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	}
 	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(errLoad, err, out.write(resultRenderers(s.describe(result, e))))
 }
-
-func resultRenderers(r *jitter.Result) renderers {
-	return renderers{
-		"text": func(w io.Writer) error { return report.Text(w, r) },
-		"json": func(w io.Writer) error { return report.JSON(w, r) },
-	}
-}

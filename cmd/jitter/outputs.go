@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/output"
@@ -19,15 +20,15 @@ type outputs struct {
 }
 
 func newOutputs(f flags, kinds ...string) *outputs {
-	usage := map[string]string{"json": "the result as JSON"}
+	usage := map[string]string{"json": "the result as JSON", "html": "a self-contained web page", "hlog": "an HdrHistogram interval log of latency"}
 	for _, kind := range kinds {
 		f.String(kind, "", "write "+usage[kind]+" to `file`; - is standard output")
 	}
 	return &outputs{flags: f, kinds: kinds, files: map[string]*output.File{}}
 }
 
-// open checks every file, before any work is done.
-func (o *outputs) open(ctx context.Context, e env) error {
+// open checks every file, before any work is done. None may be one of the inputs.
+func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 	o.text = e.stdout
 	for _, kind := range o.kinds {
 		if !o.flags.Changed(kind) {
@@ -40,6 +41,9 @@ func (o *outputs) open(ctx context.Context, e env) error {
 		file, err := output.Open(ctx, name, e.stdout)
 		if err != nil {
 			return fmt.Errorf("--%s: %w", kind, err)
+		}
+		if i := slices.IndexFunc(inputs, file.Clobbers); i >= 0 {
+			return fmt.Errorf("--%s would overwrite %s, which is being read", kind, inputs[i])
 		}
 		for otherKind, other := range o.files {
 			if file.Same(other) {

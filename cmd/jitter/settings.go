@@ -63,7 +63,7 @@ func (s *settings) measureFlags(f flags) *outputs {
 		s.labels[key] = value
 		return nil
 	})
-	return newOutputs(f, "json")
+	return newOutputs(f, "json", "html", "hlog")
 }
 
 func (s *settings) profileFlag(f flags) {

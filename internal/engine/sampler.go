@@ -12,6 +12,7 @@ type Sampler struct {
 	Grid     grid.Grid
 	Ring     *Ring
 	Tail     Tail
+	Guard    Guard
 	Work     *Work     // done in each cycle; may be nil
 	Witness  *Witness  // may be nil
 	Tripwire *Tripwire // may be nil
@@ -21,7 +22,6 @@ type Sampler struct {
 
 	sleeper       sleeper
 	steps         stepper
-	guard         Guard
 	sample        Sample
 	end           int64
 	gate, started uint32
@@ -97,7 +97,7 @@ func (s *Sampler) work() {
 			break
 		}
 		if s.RealTime {
-			if until := s.guard.Rest(now); until != 0 {
+			if until := s.Guard.Rest(now); until != 0 {
 				s.sample.Rested = true
 				s.sample.Paused += s.sleeper.sleep(until) - now
 			}
@@ -142,7 +142,7 @@ func (s *Sampler) wait(due int64) bool {
 	target := s.Tail.Target(now, due)
 	s.sample.Wake, s.sample.Rested = None, false
 	if s.RealTime {
-		if until := s.guard.Rest(now); until > max(target, now) {
+		if until := s.Guard.Rest(now); until > max(target, now) {
 			target, s.sample.Rested = until, true
 		}
 	}

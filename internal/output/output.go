@@ -122,6 +122,13 @@ func (f *File) Same(other *File) bool {
 	return a == b
 }
 
+// Clobbers reports whether writing would replace the named file.
+func (f *File) Clobbers(name string) bool {
+	own, errOwn := os.Stat(f.path)
+	other, errOther := os.Stat(name)
+	return errOwn == nil && errOther == nil && os.SameFile(own, other)
+}
+
 // Write makes what render writes the contents of the file.
 func (f *File) Write(render func(io.Writer) error) (err error) {
 	switch {

@@ -49,10 +49,14 @@ func (p *Page) bars(r *jitter.Result, name string) {
 	var all []jitter.Bucket
 	lo, bulk, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0), jitter.Nanos(0)
 	for i := range r.Threads {
-		if d := r.Threads[i].Distribution(name); d != nil && len(d.Histogram) > 0 {
-			all = append(all, d.Histogram...)
-			lo, hi = min(lo, d.Histogram[0].Low), max(hi, d.Histogram[len(d.Histogram)-1].Low)
-			bulk = max(bulk, d.P90)
+		if d := r.Threads[i].Distribution(name); d != nil && d.Max != jitter.Unknown {
+			for _, b := range d.Histogram {
+				all = append(all, jitter.Bucket{Low: min(b.High(), d.Max), Count: b.Count})
+			}
+			if d.Overflows > 0 && len(d.Histogram) > 0 { // at the most that they can be
+				all = append(all, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
+			}
+			lo, bulk, hi = min(lo, d.Min), max(bulk, min(d.P90, d.Max)), max(hi, d.Max)
 		}
 	}
 	if len(all) == 0 {
@@ -65,7 +69,7 @@ func (p *Page) bars(r *jitter.Result, name string) {
 	counts := make([]int64, len(tops))
 	for _, b := range all {
 		i, _ := slices.BinarySearch(tops, b.Low+1)
-		counts[i] += b.Count
+		counts[min(i, len(tops)-1)] += b.Count
 	}
 	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
 	rows := [][]string{{name, "count, on a log scale"}}

@@ -29,6 +29,14 @@ func (s placedSpike) Why() string {
 	return why
 }
 
+// Explained adds the evidence to that.
+func (s placedSpike) Explained() string {
+	if len(s.Evidence) == 0 {
+		return s.Why()
+	}
+	return s.Why() + " (" + strings.Join(s.Evidence, "; ") + ")"
+}
+
 // When gives the time from the start of the run.
 func (s placedSpike) When() string { return length(s.At) }
 
@@ -125,11 +133,7 @@ func (p *Page) spikes(r *jitter.Result) {
 		return
 	}
 	for _, s := range spikes[:min(len(spikes), 3)] {
-		text := fmt.Sprintf("on %s at %s: %s", s.Thread, s.When(), s.Why())
-		if len(s.Evidence) > 0 {
-			text += " (" + strings.Join(s.Evidence, "; ") + ")"
-		}
-		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "%s", text)
+		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "on %s at %s: %s", s.Thread, s.When(), s.Explained())
 	}
 	lines := patterns(r, spikes)
 	if r.Verdict != jitter.Pass {

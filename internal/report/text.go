@@ -18,7 +18,7 @@ func Text(w io.Writer, r *jitter.Result) error {
 	p.Line("")
 	p.Table(1, latencyRows(r))
 	p.Line("")
-	p.bars(r, "latency")
+	p.bars(r, mainDistribution(r))
 	p.Line("")
 	if rows := workRows(r); len(rows) > 1 {
 		p.Table(1, rows)
@@ -31,9 +31,14 @@ func Text(w io.Writer, r *jitter.Result) error {
 		p.Line("")
 	}
 	p.spikes(r)
-	p.Wrap("", "%s", summary(r))
+	if s := summary(r); s != "" {
+		p.Wrap("", "%s", s)
+	}
 	p.Wrap("", "%s", rarity(r))
-	p.verdict(r)
+	if r.Verdict == jitter.None {
+		p.Line("Verdict: none, as no limit was given (try --limit " + strings.TrimPrefix(mainDistribution(r)+".max", "latency.") + "=100us).")
+	}
+	p.verdict(r.Verdict, findings(r))
 	return p.write(w)
 }
 
@@ -47,11 +52,19 @@ func (p *Page) heading(r *jitter.Result) {
 	}
 }
 
+// mainDistribution is latency, except in what comes from cyclictest.
+func mainDistribution(r *jitter.Result) string {
+	if len(r.Threads) > 0 && r.Threads[0].Latency.Count == jitter.Unknown {
+		return "wake"
+	}
+	return "latency"
+}
+
 func latencyRows(r *jitter.Result) [][]string {
-	rows := [][]string{{"latency", "cycles", "missed", "", "p50", "p99", "p99.9", "max", "drift"}}
+	rows := [][]string{{mainDistribution(r), "cycles", "missed", "", "p50", "p99", "p99.9", "max", "drift"}}
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		d := t.Latency
+		d := t.Distribution(rows[0][0])
 		rows = append(rows, []string{
 			t.Name, figure(t.Cycles), figure(t.Missed), MissedShare(t), figure(d.P50), figure(d.P99), figure(d.P999), figure(d.Max), figure(t.Drift),
 		})
@@ -83,7 +96,7 @@ func summary(r *jitter.Result) string {
 			p50, p99, worst = max(p50, t.Wake.P50), max(p99, t.Wake.P99), max(worst, t.Wake.Max)
 		}
 	}
-	if worst > 0 {
+	if worst > 0 && mainDistribution(r) != "wake" {
 		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
 	}
 	if r.CPUTime != jitter.Unknown && r.Duration > 0 {
@@ -92,14 +105,12 @@ func summary(r *jitter.Result) string {
 	return strings.TrimSpace(strings.Join(append(parts, counterSummary(r)), " "))
 }
 
-func (p *Page) verdict(r *jitter.Result) {
-	if r.Verdict == jitter.None {
-		p.Line("Verdict: none, as no limit was given (try --limit max=100us).")
-		return
+func (p *Page) verdict(v jitter.Verdict, reasons []finding) {
+	if v != jitter.None {
+		p.Line("Verdict: " + strings.ToUpper(string(v)))
 	}
-	p.Line("Verdict: " + strings.ToUpper(string(r.Verdict)))
 	labels := map[jitter.Verdict]string{jitter.Pass: "  ok    ", jitter.Fail: "  FAIL  ", jitter.Incomplete: "  ?     "}
-	for _, f := range findings(r) {
+	for _, f := range reasons {
 		p.Wrap(labels[f.Verdict], "%s", f.Text)
 	}
 }

@@ -42,6 +42,9 @@ func length(n jitter.Nanos) string {
 // title says what was measured, and where.
 func title(r *jitter.Result) string {
 	s := "A run of " + length(r.Duration)
+	if r.Duration == jitter.Unknown {
+		s = "A run of unknown length"
+	}
 	if period := r.Obtained["period"]; period != "" {
 		s = fmt.Sprintf("Period %s for %s", period, length(r.Duration))
 	}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/takt/takt/internal/compare"
+	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter"
+)
+
+func runCompare(ctx context.Context, e env, args []string) (int, error) {
+	f := newFlags("jitter compare", `Usage: jitter compare A B... [flags]
+
+Sets results side by side: two as before and after, and more ranked by the worst.
+It reads all that jitter report does.`, `Examples:
+  jitter compare before.json after.json --max-regression 10%
+  jitter compare fleet/*.json --limit max=100us --html fleet.html
+
+Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
+	var limits []jitter.Limit
+	limitFlag(f, &limits)
+	tolerance := compare.DefaultTolerance
+	value(f, &tolerance, "max-regression", parseShare, "fail if a figure is worse than A's by more than this `share`, such as 10%, and by more than the runs vary")
+	out, unit := newOutputs(f, "html"), unitFlag(f)
+	if err := f.parse(e, args, math.MaxInt); err != nil {
+		return exitError, err
+	}
+	if f.NArg() < 2 && (f.NArg() == 0 || len(limits) == 0) {
+		return exitError, errors.New("compare needs two files or more; see jitter compare --help")
+	}
+	if err := out.open(ctx, e, f.Args()...); err != nil {
+		return exitError, err
+	}
+	runs, err := unlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, limits), nil })
+	if err != nil {
+		return exitError, err
+	}
+	c := report.Compared{Comparison: compare.Compare(runs, len(limits) > 0, tolerance), Limits: limits, Gated: f.Changed("max-regression")}
+	for _, r := range runs {
+		if c.Overall() != jitter.Fail { // which says more than that a file is missing
+			err = errors.Join(err, r.Err)
+		}
+	}
+	return exitCode(c.Overall(), true), errors.Join(err, out.write(renderers{"text": c.Text, "html": c.HTML}))
+}
+
+func parseShare(s string) (float64, error) {
+	n, rest := units.Cut(s)
+	if n == nil || strings.TrimSpace(rest) != "%" {
+		return 0, fmt.Errorf("%q is not a share such as 10%%", s)
+	}
+	percent, _ := n.Float64()
+	return percent / 100, nil
+}

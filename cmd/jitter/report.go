@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/jitter"
+)
+
+func runReport(ctx context.Context, e env, args []string) (int, error) {
+	f := newFlags("jitter report", `Usage: jitter report FILE [flags]
+
+Renders a saved result, or cyclictest's histogram or JSON; - is standard input.
+With --limit it judges the result again, by those limits alone.`, `Examples:
+  jitter report run.json --html run.html
+  jitter report cyclictest.hist --limit wake.max=50us
+
+Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`)
+	var limits []jitter.Limit
+	limitFlag(f, &limits)
+	out, unit := newOutputs(f, "json", "html", "hlog"), unitFlag(f)
+	if err := f.parse(e, args, 1); err != nil {
+		return exitError, err
+	}
+	if f.NArg() == 0 {
+		return exitError, errors.New("report needs a file; see jitter report --help")
+	}
+	if err := out.open(ctx, e, f.Args()...); err != nil {
+		return exitError, err
+	}
+	r, err := unlessInterrupted(ctx, func() (*jitter.Result, error) { return saved.Load(f.Arg(0), *unit) })
+	if err != nil {
+		return exitError, err
+	}
+	code := exitOK
+	if len(limits) > 0 {
+		r.Judge(limits...)
+		code = exitCode(r.Verdict, true)
+	}
+	return code, out.write(resultRenderers(r))
+}
+
+func resultRenderers(r *jitter.Result) renderers {
+	return renderers{
+		"text": func(w io.Writer) error { return report.Text(w, r) },
+		"json": func(w io.Writer) error { return report.JSON(w, r) },
+		"html": func(w io.Writer) error { return report.HTML(w, r) },
+		"hlog": func(w io.Writer) error { return report.HLog(w, r) },
+	}
+}
+
+func unitFlag(f flags) *jitter.Nanos {
+	unit := new(jitter.Nanos)
+	value(f, unit, "unit", func(s string) (jitter.Nanos, error) {
+		if n := map[string]jitter.Nanos{"ns": 1, "us": 1000, "µs": 1000}[s]; n > 0 {
+			return n, nil
+		}
+		return 0, fmt.Errorf("%q is neither ns nor us", s)
+	}, "the `unit` of a cyclictest histogram: us, or ns if it ran with -N (default us)")
+	return unit
+}
+
+// unlessInterrupted gives up on read, which may be waiting for a terminal, when ctx ends.
+func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var v T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		v, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return v, err
+	case <-ctx.Done():
+		return none, errors.New("interrupted")
+	}
+}
