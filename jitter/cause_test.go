@@ -94,3 +94,36 @@ func TestSpikesOnAllCPUs(t *testing.T) {
 		t.Errorf("%+v", threads)
 	}
 }
+
+func TestLargeSpikesRecurAmongSmallOnes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 7))
+	var spikes []Spike
+	for i := range Nanos(6) {
+		spikes = append(spikes, Spike{At: i * 251e6, Latency: 3e6})
+		for j := range Nanos(4) {
+			spikes = append(spikes, Spike{At: i*251e6 + j*60e6 + Nanos(5e6+r.IntN(50e6)), Latency: 100e3})
+		}
+	}
+	if got := recurrence(spikes, 200e3); got == nil || *got != (Recurrence{251e6, 6}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTaskOfShortRunsIsNotBlamedForALongWait(t *testing.T) {
+	d := detective{tasks: map[int]machine.Task{7: {Name: "irq", CPU: 1, Priority: 90, Ran: 50e6, Runs: 1000}}}
+	for waited, want := range map[time.Duration]bool{4e6: false, 60e3: true} {
+		var s scene
+		if d.blame(&s, rt.Settings{CPUs: rt.CPUSet{1}, Policy: rt.FIFO, Priority: 80}, waited); s.only != want {
+			t.Errorf("for %v: %+v", waited, s)
+		}
+	}
+}
+
+func TestRestDuringWorkIsBlamedForTheNextCycle(t *testing.T) {
+	c := newCollector(16, true)
+	c.add(&engine.Sample{Start: 5e3, Late: 5e3, Wake: 5e3, Work: 950e3, Paused: 1e6, Rested: true})
+	c.add(&engine.Sample{Due: 1e6, Start: 1955e3, Late: 955e3, Wake: engine.None, Work: 950e3})
+	if got := c.spikes.result(0); got[0].Cause != CauseUnknown || got[1].Cause != CauseThrottled {
+		t.Errorf("%+v", got)
+	}
+}

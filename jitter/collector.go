@@ -18,6 +18,7 @@ type collector struct {
 	timeline                timeline
 	intervals               intervals
 	spikes                  spikes
+	restedInWork            bool
 	carried                 engine.Evidence // what held up the last cycle's work
 }
 
@@ -50,9 +51,12 @@ func (c *collector) add(s *engine.Sample) {
 	c.drift.add(c.at, s.Start-s.Due)
 	c.timeline.add(c.at, s.Late, s.Missed)
 	c.intervals.add(c.at, s.Own(), s.Late, s.Missed)
+	// A rest during the work makes the next cycle late, not this one.
+	inWork := s.Rested && s.Paused > 500_000
 	if evidence := c.evidence(s); c.spikes.admits(s.Late) {
-		c.spikes.add(spike{at: c.at, late: s.Late, rested: s.Rested, Evidence: evidence})
+		c.spikes.add(spike{at: c.at, late: s.Late, rested: (s.Rested && !inWork) || (c.restedInWork && s.Wake == engine.None), Evidence: evidence})
 	}
+	c.restedInWork = inWork
 }
 
 // evidence returns what bears on the start of a cycle. The thread looks after its

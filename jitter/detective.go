@@ -156,6 +156,10 @@ func (d *detective) blame(s *scene, thread rt.Settings, waited time.Duration) {
 		if tid == thread.TID || task.CPU != thread.CPUs[0] || ran < waited/2 {
 			continue
 		}
+		// Many short runs do not add up to one long wait.
+		if runs := task.Runs - d.tasksBefore[tid].Runs; outranks && ran/time.Duration(max(runs, 1)) < waited/8 {
+			continue
+		}
 		if suspects++; outranks {
 			outranking++
 		}

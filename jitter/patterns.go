@@ -23,9 +23,26 @@ func findPatterns(threads []Thread) {
 	}
 }
 
-// recurrence tries the gaps between nearby spikes as intervals, and returns the one
+// recurrence looks among the largest spikes first, as the small ones are mostly noise.
+func recurrence(spikes []Spike, period float64) *Recurrence {
+	sizes := make([]Nanos, len(spikes))
+	for i, s := range spikes {
+		sizes[i] = s.Latency
+	}
+	slices.Sort(sizes)
+	for i, size := range slices.Backward(sizes) {
+		if i == 0 || sizes[i-1] < size/4*3 {
+			if r := recurrenceAmong(slices.DeleteFunc(slices.Clone(spikes), func(s Spike) bool { return s.Latency < size }), period); r != nil {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// recurrenceAmong tries the gaps between nearby spikes as intervals, and returns the one
 // that chance explains least, if chance would give it less than once in 10,000 runs.
-func recurrence(spikes []Spike, period float64) (best *Recurrence) {
+func recurrenceAmong(spikes []Spike, period float64) (best *Recurrence) {
 	var times []float64
 	for i, s := range spikes {
 		if i == 0 || float64(s.At-spikes[i-1].At-spikes[i-1].Latency) > 4*period { // else it is the same event

@@ -81,7 +81,7 @@ func TestFlagsOverrideAProfile(t *testing.T) {
 
 func TestBadProfileNamesFileLineAndKey(t *testing.T) {
 	for line, want := range map[string]string{
-		"perod = '1ms'": "p.toml:2: perod: unknown key", "period = true": "p.toml:2: period: wrong type", "period = 50": "p.toml:2: period: \"50\" has no unit",
+		"perod = '1ms'": "p.toml:2: perod: unknown key", "period = true": "p.toml:2: period: wrong type", "period = 50": "p.toml:2: period: wrong type", "period = '50'": "p.toml:2: period: \"50\" has no unit", "json = 5": "json: wrong type",
 		"duration = ['1s']": "p.toml:2: duration: wrong type", "[limits]\nmaks = '5us'": "p.toml:3: limits.maks:", "[x]\nperiod = '1s'": "p.toml:3: x.period: unknown",
 	} {
 		if p := prepare(t, "--profile", "p.toml", "--duration", "1ms").write(t, "p.toml", "# bad\n"+line); p.run(t) != 1 || !strings.Contains(p.stderr.String(), want) {

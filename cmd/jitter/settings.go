@@ -20,6 +20,7 @@ import (
 type settings struct {
 	jitter.Config
 	profile  string
+	unused   []string // its keys that are not flags of this command
 	loads    []string
 	loadCPUs rt.CPUSet
 	labels   map[string]string
@@ -79,8 +80,14 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if err != nil {
 		return err
 	}
-	if s.Policy == rt.Other {
-		skipped = append(skipped, "priority")
+	// A flag also overrides the keys that would contradict it.
+	for key, contradicted := range map[string]bool{
+		"priority": s.Policy == rt.Other, "load-cpus": f.Changed("load") && len(s.loads) == 0, "exit-latency": s.CStates == jitter.Keep,
+		"policy": s.Priority > 0 && slices.ContainsFunc(list, func(s profile.Setting) bool { return s.Flag == "policy" && slices.Contains(s.Values, "other") }),
+	} {
+		if contradicted {
+			skipped = append(skipped, key)
+		}
 	}
 	// Every key is checked, used or not.
 	var all settings
@@ -89,6 +96,9 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	for _, setting := range list {
 		name := setting.Flag
 		use := f.Lookup(name) != nil && !f.Changed(name) && !slices.Contains(skipped, name) && name != "limit" && name != "label"
+		if f.Lookup(name) == nil {
+			s.unused = append(s.unused, name)
+		}
 		err := setFrom(checked, setting)
 		if err == nil && use {
 			err = setFrom(f, setting)
@@ -116,6 +126,8 @@ func setFrom(f flags, s profile.Setting) error {
 		return errors.New("unknown key; the keys are the flags of jitter --help, and the tables [limits] and [labels]")
 	case s.Bool != (flag.NoOptDefVal != ""):
 		return errors.New("wrong type: true and false are for trace-mark, which takes nothing else")
+	case s.Number && !slices.Contains([]string{"priority", "cpus", "load-cpus"}, s.Flag) && (!strings.Contains(flag.Usage, "`time`") || s.Values[0] != "0"):
+		return fmt.Errorf("wrong type: it takes text in quotes, with any unit, not the number %s", s.Values[0])
 	case s.List && strings.HasSuffix(s.Flag, "cpus"):
 		values = []string{strings.Join(values, ",")}
 	case s.List && !strings.Contains(flag.Usage, "repeatable"):

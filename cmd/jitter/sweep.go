@@ -56,6 +56,9 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	if errLoad := stopLoad(); err != nil || errLoad != nil {
 		return exitError, errors.Join(err, errLoad)
 	}
+	if len(s.unused) > 0 {
+		r.Notes = append(r.Notes, "A sweep makes no use of the profile's "+strings.Join(s.unused, ", ")+".")
+	}
 	r.Load = strings.Join(s.loads, ",")
 	return exitCode(r.Verdict, len(r.Limits) > 0), out.write(renderers{
 		"text": func(w io.Writer) error { return report.Sweep(w, r) },

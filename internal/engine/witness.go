@@ -38,6 +38,7 @@ type Witness struct {
 
 	waited, at, lateness int64 // at the last look, and since
 	last, now            counts
+	rested               bool
 	cycles, sleeps       int64 // since the last count
 }
 
@@ -79,10 +80,10 @@ func (w *Witness) Look(s *Sample) {
 		e.Timed, e.Waited = waited != None, Coarsen(waited-w.waited-before)
 		w.waited, w.at, w.lateness = waited, s.Start, 0
 	}
-	if standsOut || w.cycles >= countEvery {
+	if w.rested = w.rested || s.Rested; standsOut || w.cycles >= countEvery {
 		w.usage.read(&w.now)
 		e.Faults, e.Major = uint16(min(w.now.faults-w.last.faults, 1<<16-1)), uint16(min(w.now.major-w.last.major, 1<<16-1))
-		e.Blocked = w.now.yields-w.last.yields > w.sleeps && !s.Rested
-		w.last, w.cycles, w.sleeps = w.now, 0, 0
+		e.Blocked = w.now.yields-w.last.yields > w.sleeps && !w.rested
+		w.last, w.cycles, w.sleeps, w.rested = w.now, 0, 0, false
 	}
 }

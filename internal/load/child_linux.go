@@ -37,9 +37,7 @@ func Serve(load string) error {
 		cancel(nil)
 	}()
 	_ = os.WriteFile("/proc/self/comm", []byte(childName), 0)
-	if inverted, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && inverted > 20 {
-		_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // a negative nice value is not passed on either
-	}
+	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // the nice value is not passed on either, if it may be left
 	ready := func(dir string) { _, _ = fmt.Fprintln(os.Stdout, strconv.Quote(dir)) }
 	if work, ok := workers[load]; ok {
 		startWorkers(work, cancel)
@@ -68,7 +66,7 @@ func supervise(ctx context.Context, command string, ready func(dir string)) erro
 	var last tail
 	cmd := exec.Command("/bin/sh", "-c", command)
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "TMPDIR="+dir), &last, 100*time.Millisecond
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

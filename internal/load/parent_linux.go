@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/takt/takt/rt"
 )
 
@@ -24,12 +26,16 @@ const childName = "takt-load"
 // once they are running. If one ends early it calls died. stop ends them all, waits
 // for that, and returns the error of any that had ended early.
 func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (stop func() error, err error) {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // for the orphans of a child that is killed
 	ctx, cancel := context.WithCancel(ctx)
 	var children sync.WaitGroup
 	errs := make([]error, len(loads))
 	stop = func() error {
 		cancel()
 		children.Wait()
+		if errors.Join(errs...) != nil {
+			killAll(func(p process) bool { return p.parent == os.Getpid() })
+		}
 		return errors.Join(errs...)
 	}
 	for i, load := range loads {

@@ -12,6 +12,7 @@ type Task struct {
 	CPU      int // where it last ran
 	Priority int // real-time; 0 for an ordinary task, and 100 under SCHED_DEADLINE
 	Ran      time.Duration
+	Runs     int64 // how often it has been given a CPU
 }
 
 // Tasks returns, by thread id, the tasks that the process can see.
@@ -27,11 +28,11 @@ func (r Root) Tasks() map[int]Task {
 			stat := r.text(dir + "/stat")
 			from, to := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 			f := strings.Fields(stat[to+1:])
-			ran, _, _ := strings.Cut(r.text(dir+"/schedstat"), " ")
-			if from < 0 || to < from || len(f) <= 41-3 || number(ran) < 0 {
+			sched := strings.Fields(r.text(dir + "/schedstat"))
+			if from < 0 || to < from || len(f) <= 41-3 || len(sched) != 3 || number(sched[0]) < 0 {
 				continue
 			}
-			t := Task{Name: stat[from+1 : to], PID: int(number(pid)), CPU: int(number(f[39-3])), Priority: int(number(f[40-3])), Ran: time.Duration(number(ran))}
+			t := Task{Name: stat[from+1 : to], PID: int(number(pid)), CPU: int(number(f[39-3])), Priority: int(number(f[40-3])), Ran: time.Duration(number(sched[0])), Runs: number(sched[2])}
 			if f[41-3] == "6" {
 				t.Priority = 100
 			}

@@ -20,6 +20,7 @@ type Setting struct {
 	Flag   string
 	Values []string
 	Bool   bool // it is written as a boolean
+	Number bool // it is written as a number or a date
 	List   bool // it is written as an array
 
 	where string
@@ -139,6 +140,7 @@ func (p *parser) add(e *unstable.Node, table []string) error {
 			return s.Errorf("wrong type: an array or a table does not belong here")
 		}
 		s.Values, s.Bool = append(s.Values, prefix+string(item.Data)), item.Kind == unstable.Bool && prefix == ""
+		s.Number = s.Number || (item.Kind != unstable.String && !s.Bool && prefix == "")
 	}
 	p.settings = append(p.settings, s)
 	return nil

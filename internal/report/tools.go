@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/takt/takt/internal/audit"
@@ -54,7 +55,11 @@ func Sweep(w io.Writer, r *sweep.Report) error {
 	var p Page
 	p.Wrap("", "Period %s: %d rounds of %s for each step, %s.", r.Period, r.Rounds, length(r.Round), map[bool]string{true: "idle", false: "under load " + r.Load}[r.Load == ""])
 	rows := [][]string{{"latency", "p50", "p99", "max", "missed", "drift", "CPU", ""}}
-	for _, s := range r.Steps {
+	steps := r.Steps
+	if r.Shortest != nil {
+		steps = append(slices.Clip(steps), *r.Shortest)
+	}
+	for _, s := range steps {
 		row := []string{s.Name, figure(s.P50), figure(s.P99), figure(s.Max), "-", figure(s.Drift), Percent(float64(s.CPUTime), float64(s.Duration)), ""}
 		if s.Missed != jitter.Unknown {
 			row[4] = Percent(float64(s.Missed), float64(s.Deadlines))
@@ -73,7 +78,12 @@ func Sweep(w io.Writer, r *sweep.Report) error {
 	p.Line("")
 	p.Table(1, rows)
 	p.Line("")
-	p.Wrap("", "A relative sleep counts from its own last wake-up, so its loss shows as drift.")
+	for _, s := range steps {
+		if s.Failure != "" {
+			p.Wrap(strings.TrimPrefix(s.Name, "+ ")+": ", "in one round, %s", s.Failure)
+		}
+	}
+	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round. A relative sleep counts from its own last wake-up, so its loss shows as drift.")
 	switch {
 	case len(r.Limits) == 0:
 		p.Line("Give --limit to find the shortest period and the cheapest settings.")

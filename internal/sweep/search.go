@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"fmt"
 	"math/bits"
 	"slices"
 	"time"
@@ -24,34 +25,35 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 		return p*leastCycles > d || (r.Flags != "" && p >= s.Config.Rate.Offset(1))
 	})
 
-	// first returns the first of the steps that passes every round.
-	first := func(steps []*Step, period time.Duration) (*Step, error) {
+	// first finds the first of the steps that passes every round, and makes it the shortest so far.
+	first := func(steps []*Step, period time.Duration) (found bool, err error) {
 		for _, step := range steps {
-			for round := 1; ; round++ {
+			trial := Step{Name: fmt.Sprint(step.Name, " at ", period), Flags: flags(step.config, ticker.Every(period)), Verdict: jitter.Pass, config: step.config}
+			for trial.Verdict == jitter.Pass {
+				if trial.Rounds == rounds {
+					r.Shortest, r.ShortestFlags = &trial, trial.Flags
+					return true, nil
+				}
 				result, err := s.measure(ctx, step.config, ticker.Every(period), d)
 				if err != nil {
-					return nil, err
-				} else if result.Verdict != jitter.Pass {
-					break
-				} else if round == rounds {
-					return step, nil
+					return false, err
 				}
+				trial.add(result)
 			}
 		}
-		return nil, nil
+		return false, nil
 	}
 	var shortest time.Duration
 	for r.ShortestFlags = r.Flags; len(periods) > 0; {
 		middle := len(periods) / 2
-		step, err := first(strongest, periods[middle])
+		found, err := first(strongest, periods[middle])
 		if err != nil {
 			return err
-		} else if step == nil {
+		} else if !found {
 			periods = periods[middle+1:]
 			continue
 		}
 		shortest, periods = periods[middle], periods[:middle]
-		r.ShortestFlags = flags(step.config, ticker.Every(shortest))
 	}
 	if r.Verdict = jitter.Pass; r.ShortestFlags == "" {
 		r.Verdict = jitter.Fail
@@ -59,9 +61,6 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	if shortest == 0 {
 		return nil
 	}
-	step, err := first(steps[:len(steps)-len(strongest)], shortest)
-	if step != nil {
-		r.ShortestFlags = flags(step.config, ticker.Every(shortest))
-	}
+	_, err := first(steps[:len(steps)-len(strongest)], shortest)
 	return err
 }

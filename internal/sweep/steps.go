@@ -43,7 +43,8 @@ type Step struct {
 	Deadlines jitter.Count   `json:"deadlines"`
 	CPUTime   jitter.Nanos   `json:"cpu_time_ns"`
 	Duration  jitter.Nanos   `json:"duration_ns"`
-	Verdict   jitter.Verdict `json:"verdict"` // the worst of the rounds
+	Verdict   jitter.Verdict `json:"verdict"`           // the worst of the rounds
+	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
 
 	config          jitter.Config
 	p50, p99, drift []jitter.Nanos
@@ -65,7 +66,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		}
 		step.Flags = flags(step.config, s.Config.Rate)
 		result, err := s.measure(ctx, step.config, s.Config.Rate, time.Millisecond)
-		if _, refused := errors.AsType[*rt.SettingError](err); refused && i > 0 {
+		if _, refused := errors.AsType[*rt.SettingError](err); refused && i > 0 && (step.config.Priority == 0 || c.Priority > 0) {
 			step.Refused = err.Error()
 			continue
 		} else if err != nil {
@@ -94,8 +95,11 @@ func (s *Step) add(r *jitter.Result) {
 	}
 	s.P50, s.P99, s.Drift = median(&s.p50, p50), median(&s.p99, p99), median(&s.drift, drift)
 	s.CPUTime, s.Duration, s.Verdict = s.CPUTime+r.CPUTime, s.Duration+r.Duration, s.Verdict.Worse(r.Verdict)
+	if i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict != jitter.Pass }); i >= 0 && s.Failure == "" {
+		s.Failure = r.Limits[i].String()
+	}
 	if s.config.Method == jitter.Relative { // it keeps no schedule, so its figures could pass anything
-		s.Missed, s.Verdict = jitter.Unknown, jitter.None
+		s.Missed, s.Verdict, s.Failure = jitter.Unknown, jitter.None, ""
 	}
 }
 

@@ -34,6 +34,8 @@ type Report struct {
 	// Flags are the cheapest settings that met the limits at the period given, and at the shortest found.
 	Flags         string `json:"flags,omitempty"`
 	ShortestFlags string `json:"shortest_flags,omitempty"`
+	// Shortest has the figures for the latter, if that is another period.
+	Shortest *Step `json:"shortest,omitempty"`
 }
 
 // A Sweep is the plan of one.
