@@ -28,10 +28,10 @@ type cyclictestThread struct {
 // runCyclictest runs one thread as jitter runs its own: pinned, under FIFO, with
 // locked memory, idle states held, and the reporting thread on another CPU.
 // It also returns the share of a CPU used.
-func runCyclictest(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (cyclictestThread, float64, error) {
+func runCyclictest(ctx context.Context, l *lab, program []string, period, d time.Duration, extra ...string) (cyclictestThread, float64, error) {
 	out := filepath.Join(l.dir, "cyclictest.json")
 	until := func(end string) command {
-		return command{path: "cyclictest", timeout: d + grace, args: append([]string{
+		return command{path: program[0], timeout: d + grace, args: slices.Concat(program[1:], []string{
 			end, "-q", "-m", "-t1",
 			fmt.Sprint("-p", priority),
 			fmt.Sprint("-i", period.Microseconds()),
@@ -39,7 +39,7 @@ func runCyclictest(ctx context.Context, l *lab, period, d time.Duration, extra .
 			"--mainaffinity=" + cpuList(l.otherCPUs()),
 			"--histfile=" + os.DevNull,
 			"--json=" + out,
-		}, extra...)}
+		}, extra)}
 	}
 	defer os.Remove(out)
 	_, cpu, err := until(fmt.Sprint("-D", int64(d/time.Second))).runNet(ctx, until("-l1"), d)
@@ -93,8 +93,19 @@ func (t cyclictestThread) percentile(p, width int64) float64 {
 
 // cyclictest is the contender that reports wake-up latency in nanoseconds.
 func cyclictest(period time.Duration) contender {
-	return contender{name: "cyclictest", run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-		t, cpu, err := runCyclictest(ctx, l, period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
+	return cyclictestLike("cyclictest", period, func(*lab) []string { return []string{"cyclictest"} })
+}
+
+const dropInName = "jitter cyclictest"
+
+// dropIn is ours, run with the same flags and read in the same way.
+func dropIn(period time.Duration) contender {
+	return cyclictestLike(dropInName, period, func(l *lab) []string { return []string{l.jitter, "cyclictest"} })
+}
+
+func cyclictestLike(name string, period time.Duration, program func(*lab) []string) contender {
+	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		t, cpu, err := runCyclictest(ctx, l, program(l), period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func jitterStalls(ctx context.Context, l *lab, d time.Duration) (figures, error)
 // cyclictestStalls runs in microseconds, as a histogram in nanoseconds cannot
 // reach a stall. It ends where stalls begin, so they are its overflows.
 func cyclictestStalls(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	t, _, err := runCyclictest(ctx, l, fastPeriod, d, fmt.Sprint("-h", stall.Microseconds()))
+	t, _, err := runCyclictest(ctx, l, []string{"cyclictest"}, fastPeriod, d, fmt.Sprint("-h", stall.Microseconds()))
 	if err != nil {
 		return nil, err
 	}

@@ -21,13 +21,16 @@ func wakeTable(conditions string, load []string) table {
 			{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"max", nanoseconds},
 			{"over 1 ms", count}, {"missed", percent}, {"CPU", percent},
 		},
-		contenders: []contender{{name: "jitter", run: jitterWake}, cyclictest(fastPeriod)},
-		targets: []target{
-			atMost("p50, jitter / cyclictest", ratio("p50", "jitter", "cyclictest"), 1.1, times),
-			atMost("p99, jitter / cyclictest", ratio("p99", "jitter", "cyclictest"), 1.25, times),
-			atMost("CPU, jitter / cyclictest", ratio("CPU", "jitter", "cyclictest"), 1.35, times),
-		},
+		contenders: []contender{{name: "jitter", run: jitterWake}, dropIn(fastPeriod), cyclictest(fastPeriod)},
+		targets:    append(wakeTargets("jitter", 1.35), wakeTargets(dropInName, 1.2)...),
 	}
+}
+
+func wakeTargets(ours string, cpu float64) []target {
+	beside := func(name string, bound float64) target {
+		return atMost(name+", "+ours+" / cyclictest", ratio(name, ours, "cyclictest"), bound, times)
+	}
+	return []target{beside("p50", 1.1), beside("p99", 1.25), beside("CPU", cpu)}
 }
 
 func jitterWake(ctx context.Context, l *lab, d time.Duration) (figures, error) {

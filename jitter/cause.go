@@ -71,7 +71,7 @@ func (s *spike) explain() Spike {
 	if s.Waited > 0 {
 		note(CausePreempted, s.waited(), "waited %v for the CPU", Nanos(s.Waited.Nanos()))
 	} else if s.Timed {
-		note(CauseUnknown, false, "did not wait for the CPU")
+		note(CauseUnknown, false, "no wait for the CPU was seen")
 	}
 	if s.waited() && at.task != "" {
 		if at.only {

@@ -157,7 +157,7 @@ func (d *detective) blame(s *scene, thread rt.Settings, waited time.Duration) {
 			continue
 		}
 		// Many short runs do not add up to one long wait.
-		if runs := task.Runs - d.tasksBefore[tid].Runs; outranks && ran/time.Duration(max(runs, 1)) < waited/8 {
+		if runs := task.Runs - d.tasksBefore[tid].Runs; outranks && ran/time.Duration(max(runs, 1)) < min(waited/8, 500*time.Microsecond) {
 			continue
 		}
 		if suspects++; outranks {

@@ -1,7 +1,9 @@
 package compare
 
 import (
+	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/takt/takt/internal/saved"
@@ -11,14 +13,15 @@ import (
 // Load summarises the named files, holding only a few in memory at a time.
 func Load(names []string, unit jitter.Nanos, limits []jitter.Limit) []*Run {
 	runs, next := make([]*Run, len(names)), make(chan int)
+	dir := commonDirectory(names)
 	var readers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), 4) {
 		readers.Go(func() {
 			for i := range next {
 				if r, err := saved.Load(names[i], unit); err != nil {
-					runs[i] = &Run{Name: names[i], Err: err}
+					runs[i] = &Run{Name: names[i][len(dir):], Err: err}
 				} else {
-					runs[i] = Summarise(names[i], r, limits)
+					runs[i] = Summarise(names[i][len(dir):], r, limits)
 				}
 			}
 		})
@@ -29,4 +32,15 @@ func Load(names []string, unit jitter.Nanos, limits []jitter.Limit) []*Run {
 	close(next)
 	readers.Wait()
 	return runs
+}
+
+// commonDirectory returns the start that all the names share, up to a separator.
+func commonDirectory(names []string) string {
+	dir, _ := filepath.Split(names[0])
+	for _, name := range names {
+		for !strings.HasPrefix(name, dir) {
+			dir, _ = filepath.Split(dir[:len(dir)-1])
+		}
+	}
+	return dir
 }

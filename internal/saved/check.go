@@ -49,8 +49,8 @@ func checkThread(t *jitter.Thread) error {
 				return fmt.Errorf("the histogram of %s does not fit its count and maximum", name)
 			}
 		}
-		if d.Count == 0 && d.Max != jitter.Unknown {
-			return fmt.Errorf("%s is missing", name)
+		if d.Max != jitter.Unknown && (d.Count == 0 || (d.Max == 0 && len(d.Histogram) == 0 && d.Overflows == 0)) {
+			return fmt.Errorf("%s is missing, or its maximum is", name)
 		}
 	}
 	line := t.Timeline

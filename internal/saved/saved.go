@@ -40,6 +40,8 @@ func Parse(text []byte, unit jitter.Nanos) (r *jitter.Result, err error) {
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the file is empty")
+	case bytes.Count(object, []byte(`"file_version":`)) > 1:
+		return nil, errSeveral
 	case cyclictest.IsJSON(object):
 		r, err = cyclictest.ReadJSON(object)
 	case cyclictest.IsHistogram(text) && !bytes.Contains(object, []byte(`"threads"`)):
@@ -61,16 +63,27 @@ func Parse(text []byte, unit jitter.Nanos) (r *jitter.Result, err error) {
 	return r, err
 }
 
-var errForeign = errors.New("this is neither a result of jitter --json, nor cyclictest's histogram or JSON")
+var (
+	errForeign = errors.New("this is neither a result of jitter --json, nor cyclictest's histogram or JSON")
+	errSeveral = errors.New("it holds more than one result; put each in a file of its own")
+)
 
-// firstObject returns text from the first line that starts with a brace, or nil.
+// firstObject returns text from the first line that starts with a brace, or nil. It
+// passes over whole objects of one line that are no results: a log may be made of them.
 func firstObject(text []byte) []byte {
-	for rest := text; len(rest) > 0; _, rest, _ = bytes.Cut(rest, []byte("\n")) {
-		if rest = bytes.TrimLeft(rest, " \t\r\n"); len(rest) > 0 && rest[0] == '{' {
+	for rest := text; len(rest) > 0; {
+		rest = bytes.TrimLeft(rest, " \t\r\n")
+		line, after, _ := bytes.Cut(rest, []byte("\n"))
+		if bytes.HasPrefix(line, []byte("{")) && (isResult(line) || !bytes.HasSuffix(bytes.TrimSpace(line), []byte("}"))) {
 			return rest
 		}
+		rest = after
 	}
 	return nil
+}
+
+func isResult(object []byte) bool {
+	return bytes.Contains(object, []byte(`"format"`)) || bytes.Contains(object, []byte(`"file_version"`))
 }
 
 func parseOwn(text []byte) (*jitter.Result, error) {
@@ -98,7 +111,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 	case len(file.Threads) > mostThreads:
 		return nil, tooLarge
 	case bytes.Contains(firstObject(text[decoder.InputOffset():]), []byte(`"threads"`)):
-		return nil, errors.New("it holds more than one result; put each in a file of its own")
+		return nil, errSeveral
 	}
 	r, buckets := &file.Result, 0
 	r.Threads = make([]jitter.Thread, len(file.Threads))

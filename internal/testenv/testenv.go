@@ -15,14 +15,25 @@ import (
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err == nil {
-		return path
-	}
-	if os.Getenv("CI") == "true" {
+	installed(t, name, err)
+	return path
+}
+
+// File is Program for an installed file.
+func File(t testing.TB, path string) string {
+	t.Helper()
+	_, err := os.Stat(path)
+	installed(t, path, err)
+	return path
+}
+
+func installed(t testing.TB, name string, err error) {
+	t.Helper()
+	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI must install %s: %v", name, err)
+	} else if err != nil {
+		t.Skipf("needs %s: %v", name, err)
 	}
-	t.Skipf("needs %s: %v", name, err)
-	return ""
 }
 
 // Root skips the test unless it runs as root.

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
+)
+
+// dropIn prepares the command under cyclictest's name. In line, "_" is a space
+// within a word, and FIRST and LAST are CPUs.
+func dropIn(t *testing.T, line string) *process {
+	cpus := must(rt.InheritedCPUs())
+	args := strings.Fields(strings.NewReplacer("FIRST", fmt.Sprint(cpus[0]), "LAST", fmt.Sprint(cpus[len(cpus)-1])).Replace(line))
+	for i := range args {
+		args[i] = strings.TrimSpace(strings.ReplaceAll(args[i], "_", " "))
+	}
+	p := prepare(t, args...)
+	p.Args[0] = "/usr/local/bin/cyclictest"
+	return p
+}
+
+func (p *process) file(name string) string {
+	text, _ := os.ReadFile(filepath.Join(p.Dir, name))
+	return string(text)
+}
+
+func TestCommandLinesOfPublicScripts(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.Root(t)
+	for _, line := range []string{
+		"-l100 -m -Sp90 -i200 -h400 -q", "-D1 -m -Sp90 -i200 -h400 -q", "--mlockall --smp --priority=80 --interval=200 --distance=0 -l50",
+		"-q -p 98 -i 1000 -t 1 -a FIRST -l 20 -m --json=out", "-q -p 98 -i 1000 -t 1 -a all -l 20 -m --json=out", "-i100 -qmu -h_3500 -p95 -t2 -aFIRST,LAST _ -l100",
+		"-q -l 20 -p 9 -t 1 -a LAST -h 30 -i 1000 --mainaffinity FIRST -m", "-l 20 -p 1 -t 1 -a LAST -h 30 -i 1000 --quiet", "-q -t1 -p 80 -n -i 10000 -l 3",
+		"-p 90 -m -c 0 -i 200 -h 100 -q -l 100", "-l100 -m -a FIRST,LAST -t -p90 -i200 -h400 -q", "-a LAST -p 80 -m -N -l 20 -q -H 30000 --histfile=out",
+		"-m -a LAST -t 1 -p 95 -h 60 --mainaffinity=FIRST -l20", "-l100 --mlockall -S -p90 -i200 -h2000 --quiet",
+	} {
+		p := dropIn(t, line)
+		code, out := p.run(t), p.stdout.String()+p.file("out")
+		if code != 0 || !strings.Contains(out, "# Missed Deadlines: ") || strings.Contains(out, "\x1b") {
+			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
+		}
+		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
+			if r, err := saved.Parse([]byte(out), 1); err != nil || r.Threads[0].Cycles == 0 {
+				t.Errorf("%s: %v", line, err)
+			}
+		}
+	}
+}
+
+// layout reduces output to the shapes of its lines: what a script can depend on.
+func layout(text string) []string {
+	text = regexp.MustCompile(`(?m)^(# (Missed|Forced|Thread \d)|Thread \d).*\n|(# Break \w+:).*`).ReplaceAllString(text, "$3")
+	lines := strings.Split(regexp.MustCompile(`\d`).ReplaceAllString(text, "0"), "\n")
+	for i, line := range lines {
+		if strings.HasPrefix(line, "T:") || strings.HasPrefix(line, "   ") { // padded with spaces
+			lines[i] = strings.ReplaceAll(line, "0", " ")
+		}
+	}
+	return slices.Compact(lines)
+}
+
+func TestOutputHasCyclictestsLayout(t *testing.T) {
+	peer := testenv.Program(t, "cyclictest")
+	testenv.RealTime(t)
+	testenv.Root(t)
+	for _, line := range []string{"-q -l20 -t2 -p80 -i900", "-q -l20 -N -p80 --latency=5", "-q -l20 -t2 -p80 -H8", "-q -l20 -t2 -p80 -h8", "-v -l5 -p80"} {
+		ours, theirs := dropIn(t, line+" --json=out"), dropIn(t, line+" --json=out")
+		if theirs.Path = peer; ours.run(t) != 0 || theirs.run(t) != 0 {
+			t.Fatalf("%s: %s%s", line, &ours.stderr, &theirs.stderr)
+		}
+		var docs [2]struct {
+			Version string `json:"rt_test_version:"`
+			Thread  map[string]map[string]any
+		}
+		var keys [2]map[string]any
+		for i, p := range []*process{ours, theirs} {
+			check(t, json.Unmarshal([]byte(p.file("out")), &docs[i]))
+			check(t, json.Unmarshal([]byte(p.file("out")), &keys[i]))
+		}
+		if docs[1].Version > "2.60" {
+			t.Skip("needs cyclictest 2.6 or earlier, and has", docs[1].Version)
+		}
+		if got, want := layout(ours.stdout.String()), layout(theirs.stdout.String()); !slices.Equal(got, want) {
+			t.Errorf("%s:\n got %q\nwant %q", line, got, want)
+		}
+		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) || len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
+			t.Errorf("%s:\n got %s\nwant %s", line, ours.file("out"), theirs.file("out"))
+		}
+		if r, err := saved.Parse([]byte(theirs.file("out")), 0); err != nil || r.Threads[0].Cycles == 0 {
+			t.Errorf("%s: reading its JSON: %v", line, err)
+		}
+	}
+}
+
+func TestDropInSignals(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		p := dropIn(t, "-q -i200 -h5")
+		p.startSampling(t)
+		check(t, p.Process.Signal(syscall.SIGUSR1))
+		check(t, p.Process.Signal(syscall.SIGUSR2))
+		status := fmt.Sprint("/dev/shm/cyclictest", p.Process.Pid)
+		if syscall.Access("/dev/shm", 2) == nil {
+			eventually(t, status, func() bool { text, _ := os.ReadFile(status); return strings.Contains(string(text), "T: 0") })
+		}
+		check(t, p.Process.Signal(signal))
+		code := p.wait()
+		if _, err := os.Stat(status); code != 0 || err == nil || !strings.Contains(p.stdout.String(), "# Max Latencies: ") {
+			t.Errorf("%v: exit %d\n%s%s", signal, code, &p.stdout, &p.stderr)
+		}
+	}
+}
+
+func TestDropInEndings(t *testing.T) {
+	for line, want := range map[string]string{
+		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`, "-v -o2 -l4": `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}#`,
+		"-q -N -l3 --spike=1 --spike-nodes=2": `0 .*\n\n(T: 0 Spike: *\d+: TS: +\d+\n){2}spikes = 3`, "-x": "1 $", "--json=no/dir": "1 $", "--help": "0 Usage",
+	} {
+		p := dropIn(t, line)
+		if got := fmt.Sprint(p.run(t), " ", &p.stdout); !regexp.MustCompile("(?s)^" + want).MatchString(got) {
+			t.Errorf("%s: %s%s", line, got, &p.stderr)
+		}
+	}
+	if p := prepare(t, "cyclictest", "-m", "-l1").unprivileged(t); os.Geteuid() == 0 && p.run(t) != 255 && !strings.Contains(string(must(os.ReadFile("/proc/self/limits"))), "memory         unlimited") {
+		t.Errorf("without the right to lock memory: exit %d", p.ProcessState.ExitCode())
+	}
+}
+
+func TestThreadsThatTogetherFillACPURest(t *testing.T) {
+	testenv.RealTime(t)
+	testenv.CPUs(t, 2)
+	if p := dropIn(t, "-q -p5 -t6 -aLAST -i2 -d0 -D1"); p.run(t) != 0 || !strings.Contains(p.stdout.String(), "# Forced Rests:") {
+		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}

@@ -1,0 +1,52 @@
+// Package synthetic makes up results, for tests and benchmarks that need more CPUs
+// or hours than a machine has to spare.
+package synthetic
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// Result returns a run of 40,000 cycles on each CPU. Latency is mostly a little over
+// base, and one cycle in ten lies anywhere up to 100 times that.
+func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
+	const cycles = 40_000
+	random, clock, rate := rand.New(rand.NewPCG(seed, 0)), new(settable), ticker.Rate{N: cycles, Per: length}
+	recorder := jitter.Recorder{Clock: clock}
+	for cpu := range cpus {
+		do := recorder.Wrap(fmt.Sprint("cpu", cpu), func(ticker.Tick) error { return nil })
+		reach := 100 * (0.3 + 0.7*float64(cpu+1)/float64(cpus))
+		for i := range int64(cycles) {
+			late := time.Duration(float64(base) * (1 + random.ExpFloat64()/5))
+			if random.IntN(10) == 0 {
+				late = time.Duration(float64(base) * math.Pow(reach, math.Pow(random.Float64(), 3)))
+			}
+			due := rt.Time(rate.Offset(i))
+			clock.now = due.Add(late)
+			_ = do(ticker.Tick{Index: i, Due: due, Start: clock.now, Late: late, Rate: rate})
+		}
+	}
+	r := recorder.Result()
+	r.Obtained = jitter.Settings{"method": "synthetic", "period": rate.String()}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		t.CPU, t.Wake, t.Work, t.Finish = jitter.Count(i), t.Latency, nil, nil
+		for j := range t.Spikes {
+			t.Spikes[j].Cause = []string{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
+		}
+	}
+	return r
+}
+
+type settable struct {
+	ticker.Clock
+	now rt.Time
+}
+
+func (c *settable) Now() rt.Time { return c.now }
