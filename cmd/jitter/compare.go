@@ -36,6 +36,7 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 	if err := out.open(ctx, e, f.Args()...); err != nil {
 		return exitError, err
 	}
+	collectRarely()
 	runs, err := unlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, limits), nil })
 	if err != nil {
 		return exitError, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/internal/saved"
@@ -32,6 +33,7 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 	if err := out.open(ctx, e, f.Args()...); err != nil {
 		return exitError, err
 	}
+	collectRarely()
 	r, err := unlessInterrupted(ctx, func() (*jitter.Result, error) { return saved.Load(f.Arg(0), *unit) })
 	if err != nil {
 		return exitError, err
@@ -51,6 +53,12 @@ func resultRenderers(r *jitter.Result) renderers {
 		"html": func(w io.Writer) error { return report.HTML(w, r) },
 		"hlog": func(w io.Writer) error { return report.HLog(w, r) },
 	}
+}
+
+// collectRarely suits reading results, which makes much garbage and keeps little.
+func collectRarely() {
+	debug.SetGCPercent(1000)
+	debug.SetMemoryLimit(200 << 20)
 }
 
 func unitFlag(f flags) *jitter.Nanos {

@@ -206,9 +206,4 @@ func (c Compared) HTML(w io.Writer) error {
 	return p.write(w)
 }
 
-func shareLabel(share float64) string {
-	if share < 0.999e-4 {
-		return fmt.Sprintf("%.0e", share)
-	}
-	return fmt.Sprintf("%.3g%%", 100*share)
-}
+func shareLabel(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }

@@ -76,14 +76,18 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	}
 	name, spikes := mainDistribution(r), worstSpikes(r)
 	traces := tracesOf(r, name)
-	p.add("Histogram of "+name, "How many samples took how long. Both scales are logarithmic.", histograms(traces, limitsOn(limits, name)), table{1, latencyRows(r)})
+	text := "How many samples took how long. Both scales are logarithmic."
+	if on := limitsOn(limits, name); len(on) > 0 {
+		text += " Dashed lines are the limits: " + strings.Trim(fmt.Sprint(on), "[]") + "."
+	}
+	p.add("Histogram of "+name, text, histograms(traces, limitsOn(limits, name)), table{1, latencyRows(r)})
 	for _, other := range []string{"wake", "finish"} {
 		if on := limitsOn(limits, other); other != name && len(on) > 0 {
 			p.add("Histogram of "+other, "", histograms(tracesOf(r, other), on))
 		}
 	}
 	p.add("Percentiles", "Each curve ends at the maximum, as far out as the count supports. "+rarity(r), []*chart{percentileChart(traces, limitsOn(limits, name))})
-	text := "The worst latency in each step; dots are spikes. " + strings.Join(patterns(r, spikes), " ")
+	text = "The worst latency in each step; dots are spikes. " + strings.Join(patterns(r, spikes), " ")
 	if len(spikes) > 0 && r.Verdict != jitter.Pass {
 		text += " " + advice(r, spikes[0])
 	}
