@@ -158,8 +158,9 @@ func TestSteppedClockDrivesTwoLoops(t *testing.T) {
 		}
 	}
 	cancel()
-	<-done
-	<-done
+	if err := errors.Join(<-done, <-done); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 }
 
 func TestChangesReachALongSleep(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +18,7 @@ import (
 
 // IsJSON reports whether a JSON object is cyclictest's.
 func IsJSON(text []byte) bool {
-	return regexp.MustCompile(`^\{\s*"(file_version|cmdline:)"`).Match(text[:min(len(text), 200)])
+	return bytes.Contains(text, []byte(`"file_version"`)) && !bytes.Contains(text, []byte(`"threads"`))
 }
 
 // mend makes JSON of what cyclictest writes: it does not escape its command line,

@@ -102,7 +102,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 	switch {
 	case file.Format > jitter.Format:
 		return nil, fmt.Errorf("its format %d is newer than the format %d that this jitter reads; use a newer one", file.Format, jitter.Format)
-	case file.Format < 1 && !damaged && !errors.Is(err, io.ErrUnexpectedEOF):
+	case file.Format < 1 && !damaged && !errors.Is(err, io.ErrUnexpectedEOF) && (err == nil || len(file.Threads) == 0):
 		return nil, errForeign
 	case err != nil:
 		return nil, err

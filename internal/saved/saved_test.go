@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -193,22 +194,38 @@ func TestPublishedSamples(t *testing.T) {
 	}
 }
 
-// Whatever opens must also render, and compare.
+// use does all that the command does with a file. Whatever opens must also render.
+func use(t *testing.T, text []byte) {
+	r, err := saved.Parse(text, 0)
+	if err != nil {
+		return
+	}
+	limits := []jitter.Limit{must(jitter.ParseLimit("wake.p99=1ms")), must(jitter.ParseLimit("missed=1%"))}
+	c := report.Compared{Comparison: compare.Compare([]*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, limits)}, true, 0)}
+	for _, err := range []error{report.Text(io.Discard, r), report.HTML(io.Discard, r), c.Text(io.Discard), c.HTML(io.Discard)} {
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	_ = report.HLog(io.Discard, r) // which not every result has
+}
+
+func TestExtremeFiguresDoNotCrash(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 6))
+	values := []string{"0", "1", "-1", "null", "99999", "1125899906842624", "72057594037927936", "9223372036854775806", "-9223372036854775808"}
+	number := regexp.MustCompile(`(?m)\s-?\d+,?$|\s\d{5}\b`)
+	for _, text := range []string{dense, theirJSON, format1()} {
+		places := number.FindAllStringIndex(text, -1)
+		for range 300 {
+			at := places[random.IntN(len(places))]
+			use(t, []byte(text[:at[0]+1]+values[random.IntN(len(values))]+text[at[1]-strings.Count(text[at[0]:at[1]], ","):]))
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, text := range []string{dense, theirJSON, format1()} {
 		f.Add([]byte(text))
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		r, err := saved.Parse(text, 0)
-		if err != nil {
-			return
-		}
-		c := report.Compared{Comparison: compare.Compare([]*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, nil)}, false, 0)}
-		for _, err := range []error{report.Text(io.Discard, r), report.HTML(io.Discard, r), c.Text(io.Discard), c.HTML(io.Discard)} {
-			if err != nil {
-				t.Error(err)
-			}
-		}
-		_ = report.HLog(io.Discard, r) // which not every result has
-	})
+	f.Fuzz(use)
 }

@@ -57,8 +57,10 @@ func (w writer) Write(b []byte) (done int, err error) {
 	if w.whole || len(b) == 0 {
 		return w.send(b)
 	}
-	for n := 0; done < len(b) && err == nil; done += n {
+	for done < len(b) && err == nil {
+		var n int
 		n, err = w.send(b[done:][:w.pacer.piece(len(b)-done)])
+		done += n
 	}
 	return done, err
 }
