@@ -72,7 +72,9 @@ func (c *collector) evidence(s *engine.Sample) engine.Evidence {
 	if s.Wake == engine.None {
 		e.Waited, e.Faults, e.Major, e.Blocked = e.Waited+carried.Waited, max(e.Faults, carried.Faults), max(e.Major, carried.Major), e.Blocked || carried.Blocked
 	}
-	e.Waited = min(e.Waited, engine.Coarsen(s.Late))
+	// A wait longer than this cycle was late came after its start.
+	own := min(e.Waited, engine.Coarsen(s.Late))
+	c.carried.Waited, e.Waited = c.carried.Waited+e.Waited-own, own
 	return e
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/takt/takt/internal/saved"
 	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
 
@@ -50,7 +51,7 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
 		}
 		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
-			if r, err := saved.Parse([]byte(out), 1); err != nil || r.Threads[0].Cycles == 0 {
+			if r, err := saved.Parse([]byte(out), map[bool]jitter.Nanos{true: 1, false: 1000}[strings.Contains(line, "-N")]); err != nil || r.Threads[0].Cycles == 0 {
 				t.Errorf("%s: %v", line, err)
 			}
 		}

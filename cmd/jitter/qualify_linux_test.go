@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,6 +39,9 @@ func (p *process) write(t *testing.T, name, text string) *process {
 }
 
 func TestHigherPriorityTaskIsNamed(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, Go's runtime can hold up the sampler too")
+	}
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
 	cpu := must(rt.InheritedCPUs())[1:2]

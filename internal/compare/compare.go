@@ -66,6 +66,9 @@ func Compare(runs []*Run, limited bool, tolerance float64) *Comparison {
 				row.Changes[i] = change(c.Rows[0].View.Figures[i], row.View.Figures[i], tolerance)
 			}
 		}
+		if row.Changes != nil && slices.Contains(row.Changes[:Missed], Lost) {
+			c.Regression = jitter.Incomplete
+		}
 		c.Rows = append(c.Rows, row)
 	}
 	read := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Err != nil })
@@ -116,28 +119,29 @@ func differences(runs []*Run) (list []Difference) {
 }
 
 func (c *Comparison) cautions(runs []*Run) (list []string) {
-	values := func(of func(*Run) string) int {
+	values := func(of func(*Run) string, ifKnown bool) int {
 		seen := map[string]bool{}
 		for _, r := range runs {
-			seen[of(r)] = true
+			if v := of(r); v != "" || !ifKnown {
+				seen[v] = true
+			}
 		}
 		return len(seen)
 	}
 	for _, key := range []string{"period", "method", "work", "load"} {
-		if values(func(r *Run) string { return r.Facts[key] }) > 1 {
+		// A histogram of cyclictest's does not say what its period was.
+		if values(func(r *Run) string { return r.Facts[key] }, key == "period") > 1 {
 			list = append(list, "their "+key+" differs")
 		}
 	}
-	shortest, longest := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)
+	fewest, most := jitter.Count(jitter.Unknown), jitter.Count(0)
 	for _, r := range runs {
-		if r.Duration != jitter.Unknown {
-			shortest, longest = min(shortest, r.Duration), max(longest, r.Duration)
-		}
+		fewest, most = min(fewest, r.deadlines), max(most, r.deadlines)
 	}
-	if longest/2 > shortest {
-		list = append(list, fmt.Sprintf("they lasted from %v to %v, and a longer run meets rarer spikes", shortest, longest))
+	if most/2 > fewest {
+		list = append(list, fmt.Sprintf("they have from %v to %v deadlines, and a longer run meets rarer spikes", fewest, most))
 	}
-	if values(func(r *Run) string { return fmt.Sprint(r.Threads) }) > 1 {
+	if values(func(r *Run) string { return fmt.Sprint(r.Threads) }, false) > 1 {
 		list = append(list, "they have different numbers of threads, and the worst of more is worse")
 	}
 	return list

@@ -34,6 +34,8 @@ func TestRegressions(t *testing.T) {
 	before, slower := run(1, 5000), run(2, 6500)
 	spiked := synthetic.Result(2, 1, time.Minute, 5000)
 	spiked.Threads[0].Latency.Max = 10e6
+	lost, short, noisy := run(2, 5000), run(2, 5000), run(1, 5000)
+	lost.latency.Figures[1].Value, short.deadlines, noisy.latency.Figures[Max].parts[0] = -1, 5, 200
 	cutShort, otherPeriod := run(2, 5000), run(2, 9000)
 	cutShort.Complete, otherPeriod.Facts["period"] = false, "1ms"
 	for name, tt := range map[string]struct {
@@ -42,7 +44,9 @@ func TestRegressions(t *testing.T) {
 		want      jitter.Verdict
 	}{
 		"slower": {[]*Run{before, slower}, 0.1, jitter.Fail}, "tolerated": {[]*Run{before, slower}, 0.9, jitter.Pass}, "faster": {[]*Run{slower, before}, 0.1, jitter.Pass},
-		"one spike": {[]*Run{before, Summarise("", spiked, nil)}, 0.1, jitter.Fail},
+		"one spike":                    {[]*Run{before, Summarise("", spiked, nil)}, 0.1, jitter.Fail},
+		"one spike, after a noisy run": {[]*Run{noisy, Summarise("", spiked, nil)}, 0.1, jitter.Fail},
+		"off the histogram":            {[]*Run{before, lost}, 0.1, jitter.Incomplete}, "far shorter": {[]*Run{before, short}, 0.1, jitter.Incomplete},
 		"cut short": {[]*Run{before, cutShort}, 0.1, jitter.Incomplete}, "not comparable": {[]*Run{before, otherPeriod}, 0.1, jitter.Incomplete},
 	} {
 		if c := Compare(tt.runs, false, tt.tolerance); c.Regression != tt.want {

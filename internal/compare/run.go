@@ -20,7 +20,8 @@ type Run struct {
 	Threads  int
 	Facts    map[string]string // settings, machine and labels
 
-	latency, wake *View // nil if not recorded
+	deadlines     jitter.Count // of the first thread, as far as they are known
+	latency, wake *View        // nil if not recorded
 }
 
 // A View holds a run's figures for one distribution.
@@ -58,6 +59,9 @@ func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 		run.Reason = r.Limits[i].String()
 	} else if r.Verdict == jitter.Incomplete {
 		run.Reason = "the run was cut short, or had no samples"
+	}
+	if run.deadlines = r.Threads[0].Deadlines(); run.deadlines == jitter.Unknown {
+		run.deadlines = r.Threads[0].Cycles
 	}
 	maps.Copy(run.Facts, r.Machine)
 	maps.Copy(run.Facts, r.Obtained)

@@ -24,7 +24,7 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	r := &jitter.Result{
 		Format: jitter.Format, Ending: jitter.Complete, Duration: jitter.Unknown, CPUTime: jitter.Unknown, Tool: "cyclictest",
 		Asked: jitter.Settings{}, Obtained: jitter.Settings{"method": "cyclictest"},
-		Notes: []string{"cyclictest records wake alone, and skips the deadlines that it misses; so its percentiles leave out what a stall cost."},
+		Notes: []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."},
 	}
 	if unit > 1 {
 		r.Notes = append(r.Notes, "It rounds down to whole microseconds, so each figure may be up to 1µs too low.")
@@ -58,7 +58,9 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 func (c column) distribution(unit jitter.Nanos) (jitter.Distribution, error) {
 	d := jitter.UnknownDistribution(jitter.Count(c.overflows))
 	d.Unit, d.Overflows = unit, d.Count
+	total := 0.0
 	for _, pair := range c.counts {
+		total += float64(pair[0]) * float64(pair[1])
 		if pair[0] < c.min || pair[0] > c.max || pair[1] < 0 || pair[1] > mostCount || c.max > mostCount || c.min < 0 || d.Count > mostCount {
 			return d, fmt.Errorf("%d samples in bucket %d do not fit a minimum of %d and a maximum of %d", pair[1], pair[0], c.min, c.max)
 		}
@@ -76,6 +78,8 @@ func (c column) distribution(unit jitter.Nanos) (jitter.Distribution, error) {
 		return d, errors.New("its count, minimum, average and maximum do not fit together")
 	case c.overflows == 0 && (n == 0 || c.counts[0][0] != c.min || c.counts[n-1][0] != c.max):
 		return d, fmt.Errorf("rows are missing: the histogram does not reach from the minimum of %d to the maximum of %d", c.min, c.max)
+	case c.overflows == 0 && math.Abs(total/float64(d.Count)-c.average) > 1:
+		return d, fmt.Errorf("rows are missing: the histogram does not have the average of %v", c.average)
 	}
 	d.Min, d.Mean, d.Max = jitter.Nanos(c.min)*unit, jitter.Nanos(math.Round(c.average*float64(unit))), jitter.Nanos(c.max)*unit
 	d.P50, d.P90, d.P99, d.P999 = d.Percentile(50), d.Percentile(90), d.Percentile(99), d.Percentile(99.9)

@@ -1,6 +1,7 @@
 package cyclictest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -17,7 +18,8 @@ type flag struct {
 }
 
 // getopt reads args in the manner of getopt_long: clusters, and any unique start of a long name.
-func getopt(flags []flag, args []string) error {
+// It returns the first error, but goes on past it.
+func getopt(flags []flag, args []string) (first error) {
 	apply := func(f *flag, name, value string, given bool) error {
 		switch {
 		case f.set == nil:
@@ -35,6 +37,7 @@ func getopt(flags []flag, args []string) error {
 		}
 		return nil
 	}
+	note := func(err error) { first = cmp.Or(first, err) }
 	for len(args) > 0 {
 		word := args[0]
 		args = args[1:]
@@ -46,27 +49,24 @@ func getopt(flags []flag, args []string) error {
 			if err == nil {
 				err = apply(f, "--"+f.long, value, given)
 			}
-			if err != nil {
-				return err
-			}
+			note(err)
 		case len(word) > 1 && word[0] == '-':
 			for rest := word[1:]; rest != ""; {
 				f, name, value := findShort(flags, rest[0]), "-"+rest[:1], ""
 				if f == nil {
-					return fmt.Errorf("unknown flag %s in %q; see --help", name, word)
+					note(fmt.Errorf("unknown flag %s in %q; see --help", name, word))
+					break
 				}
 				if rest = rest[1:]; f.value != "" {
 					value, rest = rest, ""
 				}
-				if err := apply(f, name, value, value != ""); err != nil {
-					return err
-				}
+				note(apply(f, name, value, value != ""))
 			}
 		default:
-			return fmt.Errorf("unexpected word %q; see --help", word)
+			note(fmt.Errorf("unexpected word %q; see --help", word))
 		}
 	}
-	return nil
+	return first
 }
 
 func findShort(flags []flag, c byte) *flag {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/takt/takt/rt"
 )
@@ -118,8 +119,13 @@ func (o *Options) flags() []flag {
 
 // number refuses a suffix, which cyclictest drops: to it, -i 1ms is 1 µs.
 func number(to *int64, least, most int64) func(string) error {
-	return func(v string) (err error) {
-		if *to, err = strconv.ParseInt(strings.TrimSpace(v), 10, 64); err != nil || *to < least || *to > most {
+	return func(v string) error {
+		bare := strings.TrimRightFunc(strings.TrimSpace(v), unicode.IsLetter)
+		n, err := strconv.ParseInt(bare, 10, 64)
+		if err == nil && n >= least && n <= most {
+			*to = n // what cyclictest made of it, for reading a saved command line
+		}
+		if err != nil || n < least || n > most || bare != strings.TrimSpace(v) {
 			return fmt.Errorf("%q is not a whole number from %d to %d, without a unit", v, least, most)
 		}
 		return nil
@@ -151,10 +157,20 @@ func setClock(v string) error {
 	return nil
 }
 
+// read returns all that can be made of a command line, and the first thing that cannot.
+func read(args []string) (*Options, error) {
+	o := &Options{args: args, threads: 1, interval: 1000, distance: 500, oscope: 1, unit: 1000, spikeCap: 1024, aligned: -1, secAligned: -1, deepestIdle: -2}
+	err := getopt(o.flags(), args[1:])
+	if o.buckets > 0 {
+		o.distance = 0
+	}
+	return o, err
+}
+
 // Parse reads a command line, of which the first word is the program.
 func Parse(args []string) (*Options, error) {
-	o := &Options{args: args, threads: 1, interval: 1000, distance: 500, oscope: 1, unit: 1000, spikeCap: 1024, aligned: -1, secAligned: -1, deepestIdle: -2}
-	switch err := getopt(o.flags(), args[1:]); {
+	o, err := read(args)
+	switch {
 	case err != nil:
 		return nil, err
 	case o.oscope > 1 && !o.verbose:
@@ -165,9 +181,6 @@ func Parse(args []string) (*Options, error) {
 		return nil, errors.New("--histfile needs -h or -H")
 	case o.traceMark && o.breakAt == 0:
 		return nil, errors.New("--tracemark needs -b")
-	}
-	if o.buckets > 0 {
-		o.distance = 0
 	}
 	return o, nil
 }

@@ -61,7 +61,9 @@ func (r *Run) redraw() {
 		return
 	}
 	shown := r.threads[:min(len(r.threads), r.Rows-3)]
+	r.printf("\x1b[?7l") // a line that wrapped could not be drawn over
 	r.draw(shown)
+	r.printf("\x1b[?7h")
 	r.drawn, r.drawnMax = len(shown)+2, sum
 }
 

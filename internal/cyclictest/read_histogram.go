@@ -2,6 +2,7 @@ package cyclictest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,13 +16,13 @@ const mostCells = 1 << 23
 
 // A table is a histogram while it is being read.
 type table struct {
-	columns []column // with -H, the last is the sum
-	totals  []int64
-	footer  map[string][]int64
-	begun   bool
-	last    int64
-	cells   int
-	row     []int64
+	columns      []column // with -H, the last is the sum
+	totals       []int64
+	footer       map[string][]int64
+	begun, broke bool
+	last         int64
+	cells        int
+	row          []int64
 }
 
 // IsHistogram reports whether text has some part of a histogram.
@@ -44,14 +45,19 @@ func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if unit == 0 {
-		// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
-		if least := slices.Min(t.footer["Min Latencies"]); least >= 300 && slices.Max(t.footer["Max Latencies"]) > 0 {
-			return nil, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
-		}
-		unit = 1000
+	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
+	switch least := slices.Min(t.footer["Min Latencies"]); {
+	case unit == 0 && least >= 300 && slices.Max(t.footer["Max Latencies"]) > 0:
+		return nil, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
+	case unit == 1 && least < 300 && slices.Max(t.footer["Avg Latencies"]) < 300:
+		return nil, fmt.Errorf("the least latency is %d, too little to be nanoseconds; to mix units, first save each file with jitter report --json", least)
 	}
-	return convert(columns, unit)
+	r, err := convert(columns, cmp.Or(unit, 1000))
+	if err == nil && t.broke {
+		r.Ending = jitter.Broke
+		r.Judge()
+	}
+	return r, err
 }
 
 var footerRows = []string{"Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows", "Total", "Missed Deadlines"}
@@ -63,6 +69,8 @@ func (t *table) take(line []byte) error {
 			return errors.New("a second histogram begins; put each in a file of its own")
 		}
 		t.begun = true
+	case bytes.HasPrefix(line, []byte("# Break value:")):
+		t.broke = true
 	case !t.begun:
 	case bytes.HasPrefix(line, []byte("# ")):
 		if name, values, _ := bytes.Cut(line[2:], []byte(":")); slices.Contains(footerRows, string(name)) && t.footer[string(name)] == nil {

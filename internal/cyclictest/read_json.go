@@ -100,21 +100,37 @@ func (d *document) describe(r *jitter.Result) {
 	if len(r.Command) == 0 {
 		return
 	}
-	o, err := Parse(r.Command)
-	if err != nil {
-		return
-	}
-	// The times are in whole seconds.
-	if r.Duration != jitter.Unknown && o.duration > 0 {
-		if r.Duration = min(r.Duration, jitter.Nanos(o.duration)); r.Duration.Duration() < o.duration-time.Second && o.loops == 0 {
-			r.Ending = jitter.Interrupted
-		}
-	}
+	o, _ := read(r.Command) // it may have flags that the drop-in refuses
 	o.affinity, o.smp, o.threads = nil, false, int64(len(r.Threads))
 	plans, _ := o.plans(rt.CPUSet{0}, nil) // fails only on CPUs
 	for i, p := range plans {
 		t := &r.Threads[i]
 		t.Policy, t.Priority, t.Rate = p.policy, jitter.Count(p.priority), ticker.Every(time.Duration(p.interval)*time.Microsecond)
 	}
+	o.judgeEnding(r)
 	r.Obtained["period"], r.Obtained["policy"], r.Obtained["priority"] = r.Threads[0].Rate.String(), string(plans[0].policy), strconv.Itoa(plans[0].priority)
+}
+
+// judgeEnding works out from the options whether the run reached its end, and how
+// long it lasted at least: the times in the file are in whole seconds.
+func (o *Options) judgeEnding(r *jitter.Result) {
+	var least time.Duration
+	var looped, broke bool
+	for _, t := range r.Threads {
+		least, looped = max(least, t.Rate.Offset(int64(t.Cycles))), looped || (o.loops > 0 && int64(t.Cycles) >= o.loops)
+		broke = broke || (o.breakAt > 0 && t.Cycles > 0 && int64(t.Wake.Max) > o.breakAt*o.unit)
+	}
+	known, clock := r.Duration != jitter.Unknown, r.Duration.Duration()
+	switch {
+	case broke:
+		r.Ending = jitter.Broke
+	case looped:
+	case o.duration > 0 && known && clock >= o.duration && least > o.duration/2: // each stall costs cycles
+		least = o.duration
+	case o.duration > 0 || o.loops > 0:
+		r.Ending = jitter.Interrupted
+	}
+	if known {
+		r.Duration = jitter.Nanos(min(max(least, clock-time.Second), clock+time.Second))
+	}
 }

@@ -53,7 +53,7 @@ func (c Compared) figureTable() table {
 		for i, name := range compare.FigureNames {
 			row := []string{name, value(before.View, i), value(after.View, i), "-", ""}
 			if after.Changes != nil && after.Changes[i] != compare.Unknown {
-				if row[4] = string(after.Changes[i]); before.View.Figures[i].Value > 0 {
+				if row[4] = string(after.Changes[i]); before.View.Figures[i].Value > 0 && after.Changes[i] != compare.Lost {
 					row[3] = fmt.Sprintf("%+.0f%%", 100*(after.View.Figures[i].Value/before.View.Figures[i].Value-1))
 				}
 			}
@@ -141,7 +141,7 @@ func (c Compared) findings() (list []finding) {
 	if len(c.Limits) > 0 {
 		list = append(list, finding{c.Verdict, fmt.Sprintf("%d of %d runs pass the limits; %d fail, and %d are incomplete or missing", counts[jitter.Pass], len(c.Rows), counts[jitter.Fail], counts[jitter.Incomplete])})
 	}
-	if text := map[jitter.Verdict]string{jitter.Pass: "no run is worse than " + c.Baseline, jitter.Incomplete: "a regression can be told only between complete, comparable runs"}[c.Regression]; c.Gated && text != "" {
+	if text := map[jitter.Verdict]string{jitter.Pass: "no run is worse than " + c.Baseline, jitter.Incomplete: "a regression can be told only between complete, comparable runs whose figures are known"}[c.Regression]; c.Gated && text != "" {
 		list = append(list, finding{c.Regression, text})
 	}
 	return list

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/takt/takt/internal/cyclictest"
 	"github.com/takt/takt/internal/input"
@@ -68,22 +69,19 @@ var (
 	errSeveral = errors.New("it holds more than one result; put each in a file of its own")
 )
 
-// firstObject returns text from the first line that starts with a brace, or nil. It
+// firstObject returns text from the first line that starts a JSON object, or nil. It
 // passes over whole objects of one line that are no results: a log may be made of them.
 func firstObject(text []byte) []byte {
+	starts, result := regexp.MustCompile(`^\{\s*("|$)`), regexp.MustCompile(`"(format|file_version)"\s*:\s*\d`)
 	for rest := text; len(rest) > 0; {
 		rest = bytes.TrimLeft(rest, " \t\r\n")
 		line, after, _ := bytes.Cut(rest, []byte("\n"))
-		if bytes.HasPrefix(line, []byte("{")) && (isResult(line) || !bytes.HasSuffix(bytes.TrimSpace(line), []byte("}"))) {
+		if bytes.HasPrefix(line, []byte("{")) && starts.Match(line) && (!bytes.HasSuffix(bytes.TrimSpace(line), []byte("}")) || result.Match(line)) {
 			return rest
 		}
 		rest = after
 	}
 	return nil
-}
-
-func isResult(object []byte) bool {
-	return bytes.Contains(object, []byte(`"format"`)) || bytes.Contains(object, []byte(`"file_version"`))
 }
 
 func parseOwn(text []byte) (*jitter.Result, error) {

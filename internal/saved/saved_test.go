@@ -125,12 +125,27 @@ func TestCyclictestFigures(t *testing.T) {
 	}
 }
 
+func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
+	one := strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(theirJSON)
+	with := func(flags string) string { return strings.Replace(one, "-i200", flags, 1) }
+	for text, want := range map[string]jitter.Verdict{
+		dense: jitter.Pass, dense + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
+		with("-i100000 -D10"): jitter.Pass, with("-i100000 -l100"): jitter.Pass, with("-i100000 -l101"): jitter.Incomplete,
+		with("-i100000 --smi -c 1 -D 12h"): jitter.Incomplete, with("-i100000 -b449"): jitter.Incomplete, with("-i100000 -b450"): jitter.Pass,
+	} {
+		r := must(load(t, text))
+		if r.Judge(must(jitter.ParseLimit("wake.max=1ms"))); r.Verdict != want {
+			t.Errorf("%q gives %v", r.Command, r.Verdict)
+		}
+	}
+}
+
 func TestSurroundingsChangeNothing(t *testing.T) {
 	for _, text := range []string{dense, theirJSON, format1()} {
 		want := must(load(t, text))
 		for name, changed := range map[string]string{
 			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "indented": "  " + strings.ReplaceAll(text, "\n", "\n  "),
-			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"level\":\"info\"}\nWARN: x\n" + text + "20261231 10:00:00 done\n$ \n", "spaces": strings.ReplaceAll(text, "\t", "    "),
+			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"format\":\"json\"}\n{ run; } | tee log\nWARN: x\n" + text + "20261231 10:00:00 done\n$ \n", "spaces": strings.ReplaceAll(text, "\t", "    "),
 		} {
 			if got, err := load(t, changed); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s, %.30q: %v", name, text, err)
