@@ -49,8 +49,8 @@ func (n *Napper) Nap(due int64) bool {
 	}
 	if target > now {
 		// The last free P is not kept idle through the sleep.
-		if woke := n.sleep(target, count >= procs); spins {
-			n.Tail.Slept(now, target, woke)
+		if n.sleep(target, count >= procs); spins {
+			n.Tail.Slept(now, target, nanotime())
 		}
 	}
 	for nanotime() < due {

@@ -15,7 +15,7 @@ import (
 //
 //go:nosplit
 //go:norace
-func (n *Napper) sleep(t int64, handOver bool) (now int64) {
+func (n *Napper) sleep(t int64, handOver bool) {
 	switch {
 	case !detached:
 		runtime.LockOSThread()
@@ -29,7 +29,7 @@ func (n *Napper) sleep(t int64, handOver bool) (now int64) {
 	if change {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1, 0, 0, 0, 0)
 	}
-	for setTimespec(&n.until, t); now < t; now = nanotime() {
+	for setTimespec(&n.until, t); nanotime() < t; {
 		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&n.until)), 0)
 	}
 	if change {
@@ -40,5 +40,4 @@ func (n *Napper) sleep(t int64, handOver bool) (now int64) {
 	} else {
 		runtime.UnlockOSThread()
 	}
-	return now
 }

@@ -162,28 +162,22 @@ func (p *Port) write(b []byte, to *address) (int, syscall.Errno) {
 	return int(n), 0
 }
 
-// wouldBlock waits up to a millisecond for a blocking descriptor to have room.
-//
-//go:nosplit
-//go:norace
-func (p *Port) wouldBlock() bool {
-	if p.blocks {
-		p.awaitRoom(false)
-	}
-	return p.blocks && p.poll.Revents == 0
-}
-
 // awaitRoom waits until a write may succeed, for a millisecond at most: a socket
 // has room for a message well before it polls as writable. After a write that took
-// nothing it pauses first, since a descriptor that has hung up polls as ready.
+// nothing it may just pause, since a descriptor that has hung up polls as ready.
 //
 //go:nosplit
 //go:norace
-func (p *Port) awaitRoom(stuck bool) {
+func (p *Port) awaitRoom(stuck bool) (ready bool) {
+	watched := uintptr(1)
 	if stuck && p.poll.Revents&^unix.POLLOUT != 0 {
-		p.patience.Sec, p.patience.Nsec = 0, 1e6
-		_, _ = blockingSyscall(sysnum.Ppoll, 0, 0, uintptr(unsafe.Pointer(&p.patience)), 0)
+		watched, p.poll.Revents = 0, 0
 	}
 	p.patience.Sec, p.patience.Nsec = 0, 1e6
-	_, _ = blockingSyscall(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), 1, uintptr(unsafe.Pointer(&p.patience)), 0)
+	if detached { // blockingSyscall would be one frame too many
+		_, _, _ = syscall.RawSyscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.patience)), 0, 0, 0)
+	} else {
+		_, _, _ = syscall.Syscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.patience)), 0, 0, 0)
+	}
+	return p.poll.Revents != 0
 }

@@ -15,8 +15,9 @@ import (
 type Port struct {
 	Datagrams bool
 
-	conn io.Writer
-	udp  *net.UDPConn
+	blocks bool // never set: here there is no way to poll
+	conn   io.Writer
+	udp    *net.UDPConn
 }
 
 type address = netip.AddrPort
@@ -34,7 +35,7 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 		return nil, errors.New("the connection has no Write method")
 	}
 	udp, _ := conn.(*net.UDPConn)
-	return &Port{udp != nil, w, udp}, nil
+	return &Port{Datagrams: udp != nil, conn: w, udp: udp}, nil
 }
 
 // Close does nothing.
@@ -66,6 +67,7 @@ func (p *Port) write(b []byte, to *address) (n int, errno syscall.Errno) {
 	return max(n, 0), errno
 }
 
-func (*Port) awaitRoom(bool) { time.Sleep(time.Millisecond) }
-
-func (*Port) wouldBlock() bool { return false }
+func (*Port) awaitRoom(bool) (ready bool) {
+	time.Sleep(time.Millisecond)
+	return true
+}

@@ -191,7 +191,7 @@ func (s *Sender) wait(due int64) bool {
 func (s *Sender) send(m *Message) bool {
 	for !s.sleeper.isWoken() {
 		if s.MaxLate > 0 && m.Written == 0 {
-			if full := s.port.wouldBlock(); nanotime()-m.Due > s.MaxLate {
+			if full := s.port.blocks && !s.port.awaitRoom(false); nanotime()-m.Due > s.MaxLate {
 				m.Outcome = Expired
 				return true
 			} else if full {

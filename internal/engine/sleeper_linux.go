@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync/atomic"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -31,7 +32,11 @@ func (s *sleeper) sleep(t int64) (now int64) {
 		if !atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
 			return nanotime()
 		}
-		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0)
+		if detached { // blockingSyscall would be one frame too many
+			_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+		} else {
+			_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+		}
 		now = nanotime()
 		if !atomic.CompareAndSwapUint32(&s.state, sleeping, running) || now >= t {
 			return now

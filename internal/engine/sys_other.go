@@ -54,10 +54,7 @@ func openGate(gate *uint32) { atomic.StoreUint32(gate, 1) }
 
 func peekGate(*uint32) { time.Sleep(time.Millisecond) }
 
-func (*Napper) sleep(t int64, _ bool) int64 {
-	time.Sleep(time.Duration(t - nanotime()))
-	return nanotime()
-}
+func (*Napper) sleep(t int64, _ bool) { time.Sleep(time.Duration(t - nanotime())) }
 
 type runQueue struct{}
 
