@@ -23,8 +23,7 @@ type collector struct {
 }
 
 func newCollector(ringSize int, works bool) *collector {
-	c := &collector{ring: engine.NewRing(ringSize), latency: newSeries(), wake: newSeries(), drift: newDrift()}
-	c.intervals.counts = new([mostIntervals][coarseBuckets]int64)
+	c := &collector{ring: engine.NewRing(ringSize), latency: newSeries(), wake: newSeries(), drift: newDrift(), intervals: newIntervals()}
 	if works {
 		c.work, c.finish = newSeries(), newSeries()
 	}
@@ -94,7 +93,7 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 		change := c.drift.change(length)
 		t.Drift = change(length-length/10, length)
 		t.Timeline = c.timeline.result(length, change)
-		t.Intervals = c.intervals.result(length)
+		t.Intervals = c.intervals.result(max(length, c.at+1))
 		t.Spikes = c.spikes.result(t.Latency.P50)
 	}
 }

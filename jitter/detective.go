@@ -2,6 +2,7 @@ package jitter
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/machine"
@@ -55,16 +56,19 @@ func (d *detective) readTasks() {
 	d.nextTasks = from.Add(readingCost * rt.Now().Sub(from))
 }
 
-// investigate runs until stop is closed, and then once more.
-func (r *Run) investigate(d *detective, stop <-chan struct{}) {
+// investigate runs until stop, and then once more. If stop says that someone is
+// waiting, only a long spike is worth the milliseconds that this takes.
+func (r *Run) investigate(d *detective, stop <-chan bool) {
 	pace := time.NewTicker(100 * time.Millisecond)
 	defer pace.Stop()
 	var scenes []pendingScene
 	for final := false; !final; {
 		select {
 		case <-pace.C:
-		case <-stop:
-			final = true
+		case hurry := <-stop:
+			if final = true; hurry && !r.hasLongSpike(scenes) {
+				return
+			}
 		}
 		now := rt.Now()
 		if final || now >= d.nextRead {
@@ -80,6 +84,12 @@ func (r *Run) investigate(d *detective, stop <-chan struct{}) {
 			scenes = scenes[:0]
 		}
 	}
+}
+
+func (r *Run) hasLongSpike(pending []pendingScene) bool {
+	found := slices.ContainsFunc(pending, func(p pendingScene) bool { return p.waited >= time.Millisecond })
+	r.eachNewSpike(rt.Now(), func(_ *thread, s *spike, _ bool) { found = found || s.late >= int64(time.Millisecond) })
+	return found
 }
 
 // A pendingScene still lacks the task that made its thread wait.

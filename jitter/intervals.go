@@ -3,6 +3,7 @@ package jitter
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/bits"
 )
 
@@ -50,22 +51,38 @@ func (v Intervals) Histogram(i int) (h Histogram, err error) {
 	return h, nil
 }
 
-// intervals gathers Intervals. Its step doubles whenever the run outgrows it. Only
-// the pages of the buckets in use become resident, so it never writes a zero over a zero.
+// intervals gathers Intervals. Its step doubles whenever the run outgrows it.
 type intervals struct {
 	step   int64
-	counts *[mostIntervals][coarseBuckets]int64
+	lo, hi int // the buckets in use, so that the pages of the others stay untouched
+	counts *[coarseBuckets][mostIntervals]uint32
+	excess map[[2]int]int64 // of counts that outgrew 32 bits, which takes weeks
+}
+
+func newIntervals() intervals {
+	return intervals{step: firstInterval, lo: coarseBuckets, counts: new([coarseBuckets][mostIntervals]uint32), excess: map[[2]int]int64{}}
+}
+
+func (v *intervals) count(bucket, i int) int64 {
+	if n := v.counts[bucket][i]; n < math.MaxUint32 {
+		return int64(n)
+	}
+	return math.MaxUint32 + v.excess[[2]int{bucket, i}]
+}
+
+func (v *intervals) set(bucket, i int, n int64) {
+	if v.counts[bucket][i] = uint32(min(n, math.MaxUint32)); n >= math.MaxUint32 {
+		v.excess[[2]int{bucket, i}] = n - math.MaxUint32
+	}
 }
 
 func (v *intervals) reach(at int64) {
-	for v.step = max(v.step, firstInterval); at/mostIntervals >= v.step; v.step *= 2 {
-		for i := 1; i < mostIntervals; i++ {
-			for bucket, n := range &v.counts[i] {
-				if n != 0 {
-					v.counts[i/2][bucket] += n
-					v.counts[i][bucket] = 0
-				}
+	for ; at/mostIntervals >= v.step; v.step *= 2 {
+		for bucket := v.lo; bucket < v.hi; bucket++ {
+			for i := range mostIntervals / 2 {
+				v.set(bucket, i, v.count(bucket, 2*i)+v.count(bucket, 2*i+1))
 			}
+			clear(v.counts[bucket][mostIntervals/2:])
 		}
 	}
 }
@@ -73,28 +90,29 @@ func (v *intervals) reach(at int64) {
 // add takes the latencies of one cycle, as [series.addRun] does.
 func (v *intervals) add(at, lo, hi, gaps int64) {
 	v.reach(at)
-	counts := &v.counts[at/v.step]
-	spread(lo, hi, gaps, func(value, n int64) { counts[coarseIndex(value)] += n })
+	i := int(at / v.step)
+	spread(lo, hi, gaps, func(value, n int64) {
+		bucket := coarseIndex(value)
+		v.lo, v.hi = min(v.lo, bucket), max(v.hi, bucket+1)
+		v.set(bucket, i, v.count(bucket, i)+n)
+	})
 }
 
+// result takes a length that is past every cycle's time.
 func (v *intervals) result(length int64) Intervals {
 	v.reach(length - 1)
 	r := Intervals{Step: Nanos(v.step)}
-	for i := range v.counts {
-		packed, empty := []byte{}, int64(0)
-		for _, n := range &v.counts[i] {
-			if n == 0 {
-				empty++
-				continue
+	for i := 0; int64(i)*v.step < length; i++ {
+		packed, next := []byte{}, 0
+		for bucket := v.lo; bucket < v.hi; bucket++ {
+			if n := v.count(bucket, i); n != 0 {
+				if bucket > next {
+					packed = binary.AppendVarint(packed, int64(next-bucket))
+				}
+				packed, next = binary.AppendVarint(packed, n), bucket+1
 			}
-			if empty > 0 {
-				packed = binary.AppendVarint(packed, -empty)
-			}
-			packed, empty = binary.AppendVarint(packed, n), 0
 		}
-		if int64(i)*v.step < length || len(packed) > 0 {
-			r.Packed = append(r.Packed, packed)
-		}
+		r.Packed = append(r.Packed, packed)
 	}
 	return r
 }

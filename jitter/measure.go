@@ -115,7 +115,7 @@ func (r *Run) collect(ctx context.Context) {
 		pause = min(pause, 5*time.Millisecond)
 	}
 	var investigation sync.WaitGroup
-	stopped := make(chan struct{})
+	stopped := make(chan bool, 1)
 	if r.detective != nil {
 		investigation.Go(func() { r.investigate(r.detective, stopped) })
 	}
@@ -144,7 +144,7 @@ func (r *Run) collect(ctx context.Context) {
 	for _, t := range r.threads {
 		t.idle = r.idleUse(t.idleFrom, r.idleStates(t))
 	}
-	close(stopped)
+	stopped <- ctx.Err() != nil
 	investigation.Wait()
 	r.mu.Lock()
 	if r.ending, r.cpuTime = ending, cpuTime; r.tripped() {

@@ -35,9 +35,9 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 
 	// Give the counts their real size, which falls with the square of the latency.
 	weight := func(v int64) int64 { return 1 + 340_000*1000/max(v, 1000)*1000/max(v, 1000) }
-	for i := range c.intervals.counts {
-		for bucket := range c.intervals.counts[i] {
-			c.intervals.counts[i][bucket] *= weight(coarseTop(bucket))
+	for bucket := range coarseBuckets {
+		for i := range mostIntervals {
+			c.intervals.set(bucket, i, c.intervals.count(bucket, i)*weight(coarseTop(bucket)))
 		}
 	}
 	c.fill(&thread, week, true)
@@ -57,6 +57,19 @@ func TestIntervalBucketsNeverFlatter(t *testing.T) {
 		v := r.Int64N(int64(highest)+1) >> r.IntN(42)
 		if i := coarseIndex(v); i >= coarseBuckets || coarseTop(i) < v || coarseTop(i) > v+v/128 {
 			t.Fatalf("%d is in bucket %d, up to %d", v, i, coarseTop(i))
+		}
+	}
+}
+
+func TestIntervalCountsPass32Bits(t *testing.T) {
+	v := newIntervals()
+	for at := range int64(100) {
+		v.add(at*1e9, 500, 500, 3e9-1)
+	}
+	got := v.result(100e9)
+	for i := range got.Packed {
+		if n := must(got.Histogram(i)).Total(); n != 12e9 || got.Step != 4e9 {
+			t.Errorf("step %d of %v has %d", i, got.Step, n)
 		}
 	}
 }
