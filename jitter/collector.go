@@ -85,7 +85,7 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 	t.Wake = c.wake.distribution(dropped.Wake, whole)
 	t.Cycles, t.Dropped, t.Rests = Count(c.cycles+dropped.Cycles), Count(dropped.Cycles), Count(c.rests)
 	t.Missed, t.Drift = t.Latency.Count-t.Cycles, Unknown
-	if t.Overruns = Unknown; c.work.hist != nil {
+	if t.Overruns = Unknown; c.work.counts != nil {
 		t.Work, t.Finish = new(c.work.distribution(dropped.Work, whole)), new(c.finish.distribution(dropped.Finish, whole))
 		t.Overruns = Count(c.overruns + dropped.Overruns)
 	}

@@ -26,6 +26,8 @@ func newHDR() *hdr.Histogram { return hdr.New(1, int64(highest), digits) }
 // bucketShift returns the log2 of the width of the bucket that holds v.
 func bucketShift(v int64) int { return max(bits.Len64(uint64(v))-exactBits, 0) }
 
+func bucketIndex(v int64) int { return bucketShift(v)<<(exactBits-1) + int(v>>bucketShift(v)) }
+
 // A Bucket counts the samples from Low to High.
 type Bucket struct {
 	Low   Nanos
@@ -54,16 +56,13 @@ func (h Histogram) Total() (n int64) {
 	return n
 }
 
-func bucketsOf(from *hdr.Histogram) (h Histogram) {
-	if from.TotalCount() == 0 {
-		return nil
-	}
-	low := int64(0)
-	for _, count := range from.Export().Counts {
-		if count != 0 {
-			h = append(h, Bucket{Nanos(low), count})
+// bucketsOf reads counts that are in an HdrHistogram's order, starting at the given index.
+func bucketsOf(counts []int64, from int) (h Histogram) {
+	for i := from; i < len(counts); i++ {
+		if counts[i] != 0 {
+			shift := max(i>>(exactBits-1)-1, 0)
+			h = append(h, Bucket{Nanos(i-shift<<(exactBits-1)) << shift, counts[i]})
 		}
-		low += 1 << bucketShift(low)
 	}
 	return h
 }
@@ -95,7 +94,7 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("histogram: %w", err)
 	}
-	*h = bucketsOf(from)
+	*h = bucketsOf(from.Export().Counts, 0)
 	return nil
 }
 

@@ -51,8 +51,8 @@ type Run struct {
 	ending     Ending
 	cpuTime    time.Duration
 
-	done chan struct{}
-	err  error
+	ended, done chan struct{} // the figures are final; the changes are undone
+	err         error
 }
 
 // Start begins what [Measure] does, and returns once every thread is set up.
@@ -60,7 +60,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	r := &Run{config: c, root: cmp.Or(c.root, machine.Host), ending: Running, done: make(chan struct{}), base: Result{
+	r := &Run{config: c, root: cmp.Or(c.root, machine.Host), ending: Running, ended: make(chan struct{}), done: make(chan struct{}), base: Result{
 		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(),
 	}}
 	configs, err := r.prepare()
@@ -153,6 +153,7 @@ func (r *Run) collect(ctx context.Context) {
 			map[bool]string{true: "; the trace is marked there, and stopped"}[r.config.TraceMark])
 	}
 	r.mu.Unlock()
+	close(r.ended)
 	r.err = errors.Join(err, r.undo())
 }
 
@@ -189,8 +190,10 @@ func (r *Run) Done() <-chan struct{} { return r.done }
 // Wait returns the result once the run has ended. An error says that something
 // could not be restored; the result is whole all the same.
 func (r *Run) Wait() (*Result, error) {
+	<-r.ended
+	result := r.Snapshot()
 	<-r.done
-	return r.Snapshot(), r.err
+	return result, r.err
 }
 
 // Snapshot returns the whole result so far.

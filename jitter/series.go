@@ -3,22 +3,20 @@ package jitter
 import (
 	"math"
 
-	hdr "github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 )
 
 // A series gathers the durations of one distribution, without allocating.
 type series struct {
-	hist   *hdr.Histogram
+	counts []int64 // by bucket. The library's histogram can be read only by copying all of it.
 	extent engine.Extent
 	sum    float64
 }
 
 func newSeries() series {
-	s := series{hist: newHDR()}
-	s.hist.Reset() // faults its pages in
+	s := series{counts: make([]int64, bucketIndex(int64(highest))+1)}
+	clear(s.counts) // faults its pages in
 	return s
 }
 
@@ -29,7 +27,7 @@ func (s *series) add(v int64) { s.addRun(v, v, 0) }
 func (s *series) addRun(lo, hi, gaps int64) {
 	s.extent.Add(gaps+1, lo, hi)
 	s.sum += (float64(lo) + float64(hi)) / 2 * float64(gaps+1)
-	spread(lo, hi, gaps, func(v, n int64) { _ = s.hist.RecordValues(v, n) }) // v is in range, and n positive
+	spread(lo, hi, gaps, func(v, n int64) { s.counts[bucketIndex(v)] += n })
 }
 
 // spread hands over such a run bucket by bucket: a value, and how many share its
@@ -65,13 +63,11 @@ func (s *series) distribution(dropped engine.Extent, withHistogram bool) Distrib
 		return d
 	}
 	d.Mean = min(Nanos(math.Round(s.sum/float64(total))), d.Max)
-	percentile := func(p float64) Nanos {
-		// The library rounds a rank to the nearest, so hand it a whole one.
-		return d.clamp(Nanos(s.hist.ValueAtPercentile(100 * float64(rank(p, total)) / float64(total))))
-	}
-	d.P50, d.P90, d.P99, d.P999 = percentile(50), percentile(90), percentile(99), percentile(99.9)
-	if withHistogram {
-		d.Histogram = bucketsOf(s.hist)
+	from, to := bucketIndex(min(s.extent.Min, int64(highest))), bucketIndex(min(s.extent.Max, int64(highest)))
+	d.Histogram = bucketsOf(s.counts[:to+1], from)
+	d.P50, d.P90, d.P99, d.P999 = d.Percentile(50), d.Percentile(90), d.Percentile(99), d.Percentile(99.9)
+	if !withHistogram {
+		d.Histogram = nil
 	}
 	return d
 }
