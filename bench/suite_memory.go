@@ -11,7 +11,7 @@ var _ = register(suite{
 	name:     "memory",
 	about:    "resident memory of the jitter command",
 	rounds:   1,
-	duration: 20 * time.Second,
+	duration: time.Minute,
 	needs:    []need{realTime, twoCPUs},
 	tables: []table{{
 		title:      "50µs, FIFO, memory locked",

@@ -7,6 +7,7 @@ import (
 
 var _ = register(suite{
 	name:   "wake",
+	rounds: 11, // the 99th percentile of one round is noisy
 	about:  "wake-up latency with no spin tail, beside cyclictest",
 	needs:  []need{realTime, twoCPUs, needCyclictest, needStress},
 	tables: []table{wakeTable("idle", nil), wakeTable(stressTitle, stress)},

@@ -21,6 +21,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func newHDR() *hdr.Histogram { return hdr.New(1, int64(highest), digits) }
+
 // resultOf collects one cycle a millisecond, with the given latencies.
 func resultOf(latencies ...int64) *Result {
 	c := newCollector(16, false)

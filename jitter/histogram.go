@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
@@ -20,8 +21,6 @@ const (
 	digits    = 3
 	exactBits = 11
 )
-
-func newHDR() *hdr.Histogram { return hdr.New(1, int64(highest), digits) }
 
 // bucketShift returns the log2 of the width of the bucket that holds v.
 func bucketShift(v int64) int { return max(bits.Len64(uint64(v))-exactBits, 0) }
@@ -67,22 +66,46 @@ func bucketsOf(counts []int64, from int) (h Histogram) {
 	return h
 }
 
-func (h Histogram) addTo(to *hdr.Histogram) error {
-	for _, b := range h {
-		if err := to.RecordValues(int64(min(b.Low, highest)), b.Count); err != nil {
-			return fmt.Errorf("histogram: %w", err)
-		}
-	}
-	return nil
+// deflaters are reused, as each is a megabyte.
+var deflaters = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
+
+// An encodingHeader starts the compressed part of HdrHistogram's V2 encoding.
+type encodingHeader struct {
+	Cookie, Length, Offset, Digits int32
+	Lowest, Highest                int64
+	Ratio                          float64
 }
 
-// MarshalText implements [encoding.TextMarshaler].
+// MarshalText implements [encoding.TextMarshaler]. The library's own encoder would
+// make a megabyte of garbage for each histogram, in the middle of a run.
 func (h Histogram) MarshalText() ([]byte, error) {
-	to := newHDR()
-	if err := h.addTo(to); err != nil {
-		return nil, err
+	const wordSize = 0x10
+	var counts []byte
+	next := 0
+	for _, b := range h {
+		i := bucketIndex(int64(min(max(b.Low, 0), highest)))
+		if i < next || b.Count < 0 || b.Count >= 1<<55 { // from there on its varints differ from Go's
+			return nil, errors.New("histogram: the buckets do not rise, or a count is impossible")
+		}
+		counts, next = appendCount(counts, i-next, b.Count), i+1
 	}
-	return to.Encode(hdr.V2CompressedEncodingCookieBase)
+	var body bytes.Buffer
+	z := deflaters.Get().(*zlib.Writer)
+	defer deflaters.Put(z)
+	z.Reset(&body)
+	err := binary.Write(z, binary.BigEndian, encodingHeader{hdr.V2EncodingCookieBase | wordSize, int32(len(counts)), 0, digits, 1, int64(highest), 1})
+	_, errCounts := z.Write(counts)
+	err = errors.Join(err, errCounts, z.Close())
+	raw := binary.BigEndian.AppendUint64(nil, uint64(hdr.V2CompressedEncodingCookieBase|wordSize)<<32|uint64(body.Len()))
+	return base64.StdEncoding.AppendEncode(nil, append(raw, body.Bytes()...)), err
+}
+
+// appendCount adds a bucket's count, after so many empty buckets.
+func appendCount(b []byte, empty int, count int64) []byte {
+	if empty > 0 {
+		b = binary.AppendVarint(b, int64(-empty))
+	}
+	return binary.AppendVarint(b, count)
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
@@ -105,10 +128,7 @@ func checkGeometry(text []byte) error {
 	if err != nil || len(raw) < 8 {
 		return errors.New("not an encoded HdrHistogram")
 	}
-	var header struct {
-		Cookie, Length, Offset, Digits int32
-		Lowest, Highest                int64
-	}
+	var header encodingHeader
 	inflated, err := zlib.NewReader(bytes.NewReader(raw[8:]))
 	if err == nil {
 		err = binary.Read(inflated, binary.BigEndian, &header)

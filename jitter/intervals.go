@@ -106,10 +106,7 @@ func (v *intervals) result(length int64) Intervals {
 		packed, next := []byte{}, 0
 		for bucket := v.lo; bucket < v.hi; bucket++ {
 			if n := v.count(bucket, i); n != 0 {
-				if bucket > next {
-					packed = binary.AppendVarint(packed, int64(next-bucket))
-				}
-				packed, next = binary.AppendVarint(packed, n), bucket+1
+				packed, next = appendCount(packed, bucket-next, n), bucket+1
 			}
 		}
 		r.Packed = append(r.Packed, packed)

@@ -172,7 +172,7 @@ func (c *chart) rule(upright bool, v float64, label string) {
 	r := rule{Upright: upright, Label: label, Anchor: "start", Drop: fmt.Sprint(1+len(c.Rules), "em")}
 	switch {
 	case upright && c.X.covers(v):
-		if r.At = percentage(c.X.share(v)); c.X.share(v) > 0.5 {
+		if r.At = percentage(c.X.share(v)); c.X.share(v) > 0.7 {
 			r.Anchor = "end"
 		}
 	case !upright && c.Y.covers(v):
