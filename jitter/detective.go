@@ -24,6 +24,7 @@ type detective struct {
 	root    machine.Root
 	monitor *machine.Monitor
 	rtPause time.Duration
+	polite  bool // it shares CPUs with samplers that do not outrank it
 
 	first, before, last reading // the run's first, and its two newest
 	tasks, tasksBefore  map[int]machine.Task
@@ -36,10 +37,18 @@ type reading struct {
 }
 
 func newDetective(root machine.Root, otherCPU int) *detective {
-	d := &detective{root: root, monitor: root.Monitor(otherCPU), tasks: root.Tasks()}
+	d := &detective{root: root, monitor: root.Monitor(otherCPU), tasks: root.Tasks(func() {})}
 	allowed, period := root.RTThrottling()
 	d.rtPause = period - allowed
 	return d
+}
+
+// pause gives up the CPU for a moment. An ordinary sampler that fails to preempt the
+// detective when it wakes would otherwise wait until the kernel's next tick.
+func (d *detective) pause() {
+	if d.polite {
+		_ = rt.Monotonic.SleepUntil(rt.Now().Add(10 * time.Microsecond))
+	}
 }
 
 func (d *detective) read() {
@@ -52,7 +61,7 @@ func (d *detective) read() {
 
 func (d *detective) readTasks() {
 	from := rt.Now()
-	d.tasksBefore, d.tasks = d.tasks, d.root.Tasks()
+	d.tasksBefore, d.tasks = d.tasks, d.root.Tasks(d.pause)
 	d.nextTasks = from.Add(readingCost * rt.Now().Sub(from))
 }
 

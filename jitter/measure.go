@@ -43,6 +43,7 @@ type Run struct {
 	base      Result           // what is known from the start
 	threads   []*thread
 	undos     []func() error
+	shared    bool // the process's other threads run on the measured CPUs
 	refused   []refusal
 	cpuFrom   time.Duration
 
@@ -88,6 +89,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		t.idleFrom = r.idleStates(t)
 	}
 	if r.detective != nil {
+		r.detective.polite = r.shared && !r.threads[0].settings.Policy.RealTime()
 		r.detective.read()
 	}
 

@@ -54,7 +54,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	if len(choice.LeftOut) > 0 {
 		r.note("CPU %v is left out, as the process did not inherit it; name it, or ask for all CPUs, to measure it.", choice.LeftOut)
 	}
-	if len(choice.Others) > 0 && !runsGo {
+	if r.shared = len(choice.Others) == 0 || runsGo; !r.shared {
 		if err := r.change(rt.Confine(choice.Others)); err != nil {
 			return nil, err
 		}

@@ -106,7 +106,7 @@ func TestBadInputLeavesTheOutputAlone(t *testing.T) {
 		"--cpus=": "empty", "--limit max": "max=50us", "--limit maks=5us": "maks", "--perod 1ms": "--perod", "stray": `"stray"`,
 		"--json no/such/dir.json": "no/such/dir.json", "--json .": "directory", "--period 50us --spin 50us": "too little sleep",
 		"--priority 100": "1 to 99", "--policy other --priority 5": "needs policy", "--policy idle": "idle", "--method x": "method",
-		"--cstates off": "cstates", "--load cpus": "kind of load", "--load-cpus 0": "needs --load", "--load cpu --load-cpus 9999": "9999", "--load false": "ended early",
+		"--cstates off": "cstates", "--load cpus": "kind of load", "--load-cpus 0": "needs --load", "--load cpu --load-cpus 9999": "9999", "--load exit;": "ended early",
 		"--label x": "key=value", "--trace-mark": "break on", "--break-on 0": "above zero", "--profile nope": "device-50us", "--slack 5": "no unit", "--json --version": "needs a file name",
 	} {
 		p := prepare(t, append([]string{"--json", "old.json"}, strings.Fields(args)...)...)

@@ -106,6 +106,9 @@ func withTemp(dir string) (pids []int) {
 }
 
 func TestLoadLeavesNothingBehind(t *testing.T) {
+	for _, name := range []string{"setsid", "sleep", "touch"} {
+		testenv.Program(t, name)
+	}
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		temp, cpu := t.TempDir(), must(rt.InheritedCPUs())[:1].String()
 		p := prepare(t, "--duration", "1h", "--load", "all", "--load", `(setsid sleep 100 &); touch "$TMPDIR/file"; sleep 100`, "--load-cpus", cpu, "--json", "run.json")
@@ -130,6 +133,7 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 }
 
 func TestLoadThatDiesIsAnError(t *testing.T) {
+	testenv.Program(t, "sleep")
 	p := prepare(t, "--duration", "0", "--limit", "max=1h", "--load", "while ! test -e run.json; do sleep 0.2; done; echo oops >&2; exit 7", "--json", "run.json")
 	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
 	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "exit status 7: oops") || !strings.Contains(p.stdout.String(), "INCOMPLETE") {
