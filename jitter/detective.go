@@ -37,18 +37,10 @@ type reading struct {
 }
 
 func newDetective(root machine.Root, otherCPU int) *detective {
-	d := &detective{root: root, monitor: root.Monitor(otherCPU), tasks: root.Tasks(func() {})}
+	d := &detective{root: root, monitor: root.Monitor(otherCPU), tasks: root.Tasks(false)}
 	allowed, period := root.RTThrottling()
 	d.rtPause = period - allowed
 	return d
-}
-
-// pause gives up the CPU for a moment. An ordinary sampler that fails to preempt the
-// detective when it wakes would otherwise wait until the kernel's next tick.
-func (d *detective) pause() {
-	if d.polite {
-		_ = rt.Monotonic.SleepUntil(rt.Now().Add(10 * time.Microsecond))
-	}
 }
 
 func (d *detective) read() {
@@ -61,7 +53,7 @@ func (d *detective) read() {
 
 func (d *detective) readTasks() {
 	from := rt.Now()
-	d.tasksBefore, d.tasks = d.tasks, d.root.Tasks(d.pause)
+	d.tasksBefore, d.tasks = d.tasks, d.root.Tasks(d.polite)
 	d.nextTasks = from.Add(readingCost * rt.Now().Sub(from))
 }
 

@@ -83,7 +83,7 @@ func TestActivityAndTasks(t *testing.T) {
 	if len(a.Interrupts) != 3 || a.Count("eth0 (IRQ 30)", 2) != 7 || a.Count("TLB shootdowns", 2) != 3 || a.Count("NET_RX softirq", 2) != 8 || len(a.Stolen) != 1 || a.Stolen[2] != 4*StatUnit {
 		t.Errorf("%+v", a)
 	}
-	if got := root.Tasks(func() {}); len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {
+	if got := root.Tasks(false); len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {
 		t.Errorf("%+v", got)
 	}
 }

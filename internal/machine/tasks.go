@@ -15,8 +15,10 @@ type Task struct {
 	Runs     int64 // how often it has been given a CPU
 }
 
-// Tasks returns, by thread id, the tasks that the process can see. It calls pause after each.
-func (r Root) Tasks(pause func()) map[int]Task {
+// Tasks returns, by thread id, the tasks that the process can see. If polite, it gives
+// up the CPU after each: an ordinary sampler that fails to preempt it on waking would
+// otherwise wait until the kernel's next tick.
+func (r Root) Tasks(polite bool) map[int]Task {
 	tasks := map[int]Task{}
 	for _, pid := range r.entries("proc") {
 		if number(pid) < 0 {
@@ -29,7 +31,10 @@ func (r Root) Tasks(pause func()) map[int]Task {
 			from, to := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 			f := strings.Fields(stat[to+1:])
 			sched := strings.Fields(r.text(dir + "/schedstat"))
-			if pause(); from < 0 || to < from || len(f) <= 41-3 || len(sched) != 3 || number(sched[0]) < 0 {
+			if polite {
+				pause()
+			}
+			if from < 0 || to < from || len(f) <= 41-3 || len(sched) != 3 || number(sched[0]) < 0 {
 				continue
 			}
 			t := Task{Name: stat[from+1 : to], PID: int(number(pid)), CPU: int(number(f[39-3])), Priority: int(number(f[40-3])), Ran: time.Duration(number(sched[0])), Runs: number(sched[2])}
