@@ -34,7 +34,7 @@ const (
 // levelOf places a package, given by its path within the module.
 func levelOf(room string) (level, bool) {
 	switch room {
-	case "internal/grid", "internal/pty", "internal/sysnum", "internal/units":
+	case "internal/bucket", "internal/grid", "internal/pty", "internal/sysnum", "internal/undo", "internal/units":
 		return foundation, true
 	case "", "rt", "internal/testenv":
 		return kernel, true

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/takt/takt/rt"
 )
 
 // A lab is what contenders run with: the programs, and the CPUs.
@@ -17,7 +19,7 @@ type lab struct {
 }
 
 func newLab(ctx context.Context) (*lab, error) {
-	cpus, err := allowedCPUs()
+	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		return nil, err
 	}

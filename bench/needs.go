@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+
+	"github.com/takt/takt/rt"
 )
 
 // A need returns an error if the machine lacks something that a suite requires.
@@ -15,10 +17,11 @@ func realTime(*lab) error {
 	if os.Geteuid() != 0 {
 		return errors.New("needs root")
 	}
-	if err := tryFIFO(); err != nil {
+	undo, err := rt.LockThread(rt.Config{Priority: priority})
+	if err != nil {
 		return fmt.Errorf("needs SCHED_FIFO, which the kernel refuses even to root (see docs/privileges.md): %w", err)
 	}
-	return nil
+	return undo()
 }
 
 func twoCPUs(l *lab) error {

@@ -2,13 +2,6 @@
 
 package main
 
-import (
-	"errors"
-	"os/exec"
-)
+import "os/exec"
 
-var errNotLinux = errors.New("the benchmark runs on Linux only")
-
-func confine(*exec.Cmd, bool)     {}
-func allowedCPUs() ([]int, error) { return nil, errNotLinux }
-func tryFIFO() error              { return errNotLinux }
+func confine(*exec.Cmd, bool) {}

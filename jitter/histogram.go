@@ -7,25 +7,20 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"sync"
 	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/takt/takt/internal/bucket"
 )
 
-// Every histogram has three significant digits from 1 ns to an hour: values are
-// exact below 2^exactBits, and each doubling above has half that many buckets.
+// Every histogram has three significant digits from 1 ns to an hour.
 const (
-	highest   = Nanos(time.Hour)
-	digits    = 3
-	exactBits = 11
+	highest = Nanos(time.Hour)
+	digits  = 3
+	fine    = bucket.Layout(11)
 )
-
-// bucketShift returns the log2 of the width of the bucket that holds v.
-func bucketShift(v int64) int { return max(bits.Len64(uint64(v))-exactBits, 0) }
-
-func bucketIndex(v int64) int { return bucketShift(v)<<(exactBits-1) + int(v>>bucketShift(v)) }
 
 // A Bucket counts the samples from Low to High.
 type Bucket struct {
@@ -35,12 +30,11 @@ type Bucket struct {
 
 // BucketOf returns the bucket that holds v, with that count.
 func BucketOf(v Nanos, count int64) Bucket {
-	v = min(v, highest)
-	return Bucket{v >> bucketShift(int64(v)) << bucketShift(int64(v)), count}
+	return Bucket{Nanos(fine.Floor(int64(min(v, highest)))), count}
 }
 
 // High returns the largest value in the bucket.
-func (b Bucket) High() Nanos { return b.Low + 1<<bucketShift(int64(b.Low)) - 1 }
+func (b Bucket) High() Nanos { return b.Low + Nanos(fine.Width(int64(b.Low))) - 1 }
 
 // A Histogram is the occupied buckets of an HdrHistogram, in rising order. As
 // text it is that format's compressed V2 encoding, in base64. Samples above an
@@ -59,8 +53,7 @@ func (h Histogram) Total() (n int64) {
 func bucketsOf(counts []int64, from int) (h Histogram) {
 	for i := from; i < len(counts); i++ {
 		if counts[i] != 0 {
-			shift := max(i>>(exactBits-1)-1, 0)
-			h = append(h, Bucket{Nanos(i-shift<<(exactBits-1)) << shift, counts[i]})
+			h = append(h, Bucket{Nanos(fine.Low(i)), counts[i]})
 		}
 	}
 	return h
@@ -83,7 +76,7 @@ func (h Histogram) MarshalText() ([]byte, error) {
 	var counts []byte
 	next := 0
 	for _, b := range h {
-		i := bucketIndex(int64(min(max(b.Low, 0), highest)))
+		i := fine.Index(int64(min(max(b.Low, 0), highest)))
 		if i < next || b.Count < 0 || b.Count >= 1<<55 { // from there on its varints differ from Go's
 			return nil, errors.New("histogram: the buckets do not rise, or a count is impossible")
 		}

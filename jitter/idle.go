@@ -32,10 +32,10 @@ func (r *Run) settleIdleStates(cpus rt.CPUSet) (err error) {
 			r.note("CPU %v has no cpuidle states, so there were none to disable.", without)
 		}
 		if len(without) < len(cpus) {
-			got, err = Disable, r.change(r.idle().Disable(cpus, c.ExitLatency))
+			got, err = Disable, r.undos.Keep(r.idle().Disable(cpus, c.ExitLatency))
 		}
 	default:
-		if err = r.change(rt.HoldLatency(c.ExitLatency)); err == nil {
+		if err = r.undos.Keep(rt.HoldLatency(c.ExitLatency)); err == nil {
 			got = Hold
 		} else if c.CStates == "" && c.ExitLatency == 0 {
 			r.refused, err = append(r.refused, refusal{"no hold on idle states", err}), nil

@@ -4,15 +4,16 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
+
+	"github.com/takt/takt/internal/bucket"
 )
 
 const (
 	mostIntervals = 48
 	firstInterval = 125_000_000 // doubles into whole seconds
 	// An interval's buckets are an HdrHistogram's of two significant digits, up to an hour.
-	coarseBits    = 8
-	coarseBuckets = (42 - coarseBits + 2) << (coarseBits - 1)
+	coarse        = bucket.Layout(8)
+	coarseBuckets = 4608 // up to 2^42
 )
 
 // Intervals divide a run into at most 48 equal steps, with a histogram of latency
@@ -22,16 +23,6 @@ type Intervals struct {
 	// Each is a series of zigzag varints: the count of the next bucket or, if
 	// negative, so many empty buckets. Read it with [Intervals.Histogram].
 	Packed [][]byte `json:"packed"`
-}
-
-func coarseShift(v int64) int { return max(bits.Len64(uint64(v))-coarseBits, 0) }
-
-func coarseIndex(v int64) int { return coarseShift(v)<<(coarseBits-1) + int(v>>coarseShift(v)) }
-
-// coarseTop returns the largest value in bucket i.
-func coarseTop(i int) int64 {
-	shift := max(i>>(coarseBits-1)-1, 0)
-	return int64(i-shift<<(coarseBits-1)+1)<<shift - 1
 }
 
 // Histogram returns the samples of step i. Each is at the top of its bucket, up to 0.8% too high.
@@ -45,7 +36,7 @@ func (v Intervals) Histogram(i int) (h Histogram, err error) {
 		if rest = rest[size:]; n < 0 {
 			bucket -= n + 1
 		} else if n > 0 {
-			h = append(h, BucketOf(Nanos(coarseTop(int(bucket))), n))
+			h = append(h, BucketOf(Nanos(coarse.High(int(bucket))), n))
 		}
 	}
 	return h, nil
@@ -92,7 +83,7 @@ func (v *intervals) add(at, lo, hi, gaps int64) {
 	v.reach(at)
 	i := int(at / v.step)
 	spread(lo, hi, gaps, func(value, n int64) {
-		bucket := coarseIndex(value)
+		bucket := coarse.Index(value)
 		v.lo, v.hi = min(v.lo, bucket), max(v.hi, bucket+1)
 		v.set(bucket, i, v.count(bucket, i)+n)
 	})

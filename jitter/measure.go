@@ -13,6 +13,7 @@ import (
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/rt"
 )
 
@@ -42,7 +43,7 @@ type Run struct {
 	detective *detective       // nil with SkipCauses
 	base      Result           // what is known from the start
 	threads   []*thread
-	undos     []func() error
+	undos     undo.Stack
 	shared    bool // the process's other threads run on the measured CPUs
 	refused   []refusal
 	cpuFrom   time.Duration
@@ -82,7 +83,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.stopThreads(), r.undo())
+		return nil, errors.Join(err, r.stopThreads(), r.undos.Run())
 	}
 	r.readBack(r.threads[0].settings)
 	for _, t := range r.threads {
@@ -156,7 +157,7 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	r.mu.Unlock()
 	close(r.ended)
-	r.err = errors.Join(err, r.undo())
+	r.err = errors.Join(err, r.undos.Run())
 }
 
 func (r *Run) tripped() bool { return r.wire != nil && r.wire.Tripped() }
@@ -175,13 +176,6 @@ func (r *Run) stopThreads() (err error) {
 	}
 	for _, t := range r.threads {
 		err = errors.Join(err, <-t.done)
-	}
-	return err
-}
-
-func (r *Run) undo() (err error) {
-	for _, undo := range slices.Backward(r.undos) {
-		err = errors.Join(err, undo())
 	}
 	return err
 }

@@ -43,7 +43,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 		return nil, err
 	}
 	r.base.Obtained["memory"] = "locked"
-	if err := r.change(rt.LockMemory()); err != nil {
+	if err := r.undos.Keep(rt.LockMemory()); err != nil {
 		r.base.Obtained["memory"] = "unlocked"
 		r.refused = append(r.refused, refusal{"no locked memory", err})
 	}
@@ -55,7 +55,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 		r.note("CPU %v is left out, as the process did not inherit it; name it, or ask for all CPUs, to measure it.", choice.LeftOut)
 	}
 	if r.shared = len(choice.Others) == 0 || runsGo; !r.shared {
-		if err := r.change(rt.Confine(choice.Others)); err != nil {
+		if err := r.undos.Keep(rt.Confine(choice.Others)); err != nil {
 			return nil, err
 		}
 	}
@@ -66,14 +66,6 @@ func (r *Run) prepare() ([]rt.Config, error) {
 		threads = append(threads, thread)
 	}
 	return threads, nil
-}
-
-// change keeps the undo of a change that succeeded.
-func (r *Run) change(undo func() error, err error) error {
-	if err == nil {
-		r.undos = append(r.undos, undo)
-	}
-	return err
 }
 
 func (r *Run) note(format string, args ...any) {
@@ -136,7 +128,7 @@ func (r *Run) setTripwire() error {
 	if !r.config.TraceMark {
 		return nil
 	}
-	return r.change(r.root.ConnectTrace(r.wire, "takt: a cycle began more than "+units.Exact(r.config.BreakOn)+" late"))
+	return r.undos.Keep(r.root.ConnectTrace(r.wire, "takt: a cycle began more than "+units.Exact(r.config.BreakOn)+" late"))
 }
 
 // readBack records what the kernel gave the threads, which all asked for the same.

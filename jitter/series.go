@@ -15,7 +15,7 @@ type series struct {
 }
 
 func newSeries() series {
-	s := series{counts: make([]int64, bucketIndex(int64(highest))+1)}
+	s := series{counts: make([]int64, fine.Index(int64(highest))+1)}
 	clear(s.counts) // faults its pages in
 	return s
 }
@@ -27,7 +27,7 @@ func (s *series) add(v int64) { s.addRun(v, v, 0) }
 func (s *series) addRun(lo, hi, gaps int64) {
 	s.extent.Add(gaps+1, lo, hi)
 	s.sum += (float64(lo) + float64(hi)) / 2 * float64(gaps+1)
-	spread(lo, hi, gaps, func(v, n int64) { s.counts[bucketIndex(v)] += n })
+	spread(lo, hi, gaps, func(v, n int64) { s.counts[fine.Index(v)] += n })
 }
 
 // spread hands over such a run bucket by bucket: a value, and how many share its
@@ -35,7 +35,7 @@ func (s *series) addRun(lo, hi, gaps int64) {
 func spread(lo, hi, gaps int64, record func(v, n int64)) {
 	for done, v := int64(0), hi; ; {
 		v = min(v, int64(highest))
-		floor := v >> bucketShift(v) << bucketShift(v)
+		floor := fine.Floor(v)
 		upTo := gaps + 1 // how many values reach the floor of v's bucket
 		if floor > lo {
 			upTo, _ = grid.MulDiv(hi-floor, gaps, hi-lo)
@@ -63,7 +63,7 @@ func (s *series) distribution(dropped engine.Extent, withHistogram bool) Distrib
 		return d
 	}
 	d.Mean = min(Nanos(math.Round(s.sum/float64(total))), d.Max)
-	from, to := bucketIndex(min(s.extent.Min, int64(highest))), bucketIndex(min(s.extent.Max, int64(highest)))
+	from, to := fine.Index(min(s.extent.Min, int64(highest))), fine.Index(min(s.extent.Max, int64(highest)))
 	d.Histogram = bucketsOf(s.counts[:to+1], from)
 	d.P50, d.P90, d.P99, d.P999 = d.Percentile(50), d.Percentile(90), d.Percentile(99), d.Percentile(99.9)
 	if !withHistogram {

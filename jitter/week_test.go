@@ -37,7 +37,7 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 	weight := func(v int64) int64 { return 1 + 340_000*1000/max(v, 1000)*1000/max(v, 1000) }
 	for bucket := range coarseBuckets {
 		for i := range mostIntervals {
-			c.intervals.set(bucket, i, c.intervals.count(bucket, i)*weight(coarseTop(bucket)))
+			c.intervals.set(bucket, i, c.intervals.count(bucket, i)*weight(coarse.High(bucket)))
 		}
 	}
 	c.fill(&thread, week, true)
@@ -55,8 +55,8 @@ func TestIntervalBucketsNeverFlatter(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 9))
 	for range 100_000 {
 		v := r.Int64N(int64(highest)+1) >> r.IntN(42)
-		if i := coarseIndex(v); i >= coarseBuckets || coarseTop(i) < v || coarseTop(i) > v+v/128 {
-			t.Fatalf("%d is in bucket %d, up to %d", v, i, coarseTop(i))
+		if i := coarse.Index(v); i >= coarseBuckets || coarse.High(i) < v || coarse.High(i) > v+v/128 {
+			t.Fatalf("%d is in bucket %d, up to %d", v, i, coarse.High(i))
 		}
 	}
 }

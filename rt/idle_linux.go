@@ -34,7 +34,7 @@ func (i Idle) Disable(cpus CPUSet, limit time.Duration) (undo func() error, err 
 		deep = append(deep, slices.DeleteFunc(i.States(cpu), func(s IdleState) bool { return !s.Above(limit) })...)
 	}
 	if len(deep) == 0 {
-		return new(undos).run, nil
+		return new(undos).Run, nil
 	}
 	var claim *os.File
 	if err = os.MkdirAll(i.path(journal), 0o755); err == nil {
@@ -53,9 +53,9 @@ func (i Idle) Disable(cpus CPUSet, limit time.Duration) (undo func() error, err 
 		return errors.Join(errs, err)
 	}}
 	if err != nil {
-		return nil, errors.Join(&SettingError{"idle states disabled", err, "run as root, with /sys and /run writable"}, u.run())
+		return nil, errors.Join(&SettingError{"idle states disabled", err, "run as root, with /sys and /run writable"}, u.Run())
 	}
-	return u.run, nil
+	return u.Run, nil
 }
 
 func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {

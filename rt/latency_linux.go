@@ -25,7 +25,7 @@ func holdLatency(path string, limit time.Duration) (undo func() error, err error
 	if err == nil {
 		// Exactly four bytes are read as a number; any other length as hexadecimal text.
 		if err = binary.Write(f, binary.NativeEndian, int32(min(limit.Microseconds(), math.MaxInt32))); err == nil {
-			return (&undos{f.Close}).run, nil
+			return (&undos{f.Close}).Run, nil
 		}
 		_ = f.Close()
 	}

@@ -44,7 +44,7 @@ func LockMemory() (undo func() error, err error) {
 			return nil
 		}
 		return unix.Munlockall()
-	}}).run, nil
+	}}).Run, nil
 }
 
 // checkUnlimited asks for a locked mapping past the limit. Reading the

@@ -37,7 +37,7 @@ func LockThread(c Config) (undo func() error, err error) {
 		return nil, unsupported("thread settings")
 	}
 	runtime.LockOSThread()
-	return (&undos{func() error { runtime.UnlockOSThread(); return nil }}).run, nil
+	return (&undos{func() error { runtime.UnlockOSThread(); return nil }}).Run, nil
 }
 
 // ReadSettings needs Linux.

@@ -41,7 +41,7 @@ func Confine(cpus CPUSet) (undo func() error, err error) {
 	if err := stake(&claim{cpus: cpus.sorted()}, &u); err != nil {
 		return nil, err
 	}
-	return u.run, nil
+	return u.Run, nil
 }
 
 // InheritedCPUs returns the CPUs that the process runs on, apart from the

@@ -36,7 +36,7 @@ func LockThread(c Config) (undo func() error, err error) {
 			return nil
 		}
 		done = true
-		if err := steps.run(); err != nil {
+		if err := steps.Run(); err != nil {
 			return err
 		}
 		runtime.UnlockOSThread()

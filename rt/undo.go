@@ -1,19 +1,6 @@
 package rt
 
-import (
-	"errors"
-	"slices"
-)
+import "github.com/takt/takt/internal/undo"
 
-// undos collects the steps that take changes back.
-type undos []func() error
-
-// run takes every change back, newest first. A second call does nothing.
-func (u *undos) run() error {
-	var errs []error
-	for _, undo := range slices.Backward(*u) {
-		errs = append(errs, undo())
-	}
-	*u = nil
-	return errors.Join(errs...)
-}
+// undos has a name of its own here, where every change returns a value named undo.
+type undos = undo.Stack

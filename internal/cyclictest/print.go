@@ -20,7 +20,7 @@ func (r *Run) printBeginning(cpus int) {
 		r.printf("Max CPUs = %d\nOnline CPUs = %d\n", max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
 	}
 	if !r.defaultSystem {
-		if err := r.change(rt.HoldLatency(time.Duration(r.latency) * time.Microsecond)); err != nil {
+		if err := r.undos.Keep(rt.HoldLatency(time.Duration(r.latency) * time.Microsecond)); err != nil {
 			_, _ = fmt.Fprintln(r.Stderr, "WARN:", err)
 		} else {
 			r.printf("# /dev/cpu_dma_latency set to %dus\n", r.latency)

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/rt"
 )
 
@@ -27,7 +27,7 @@ type Run struct {
 	out        *bufio.Writer
 	threads    []*thread
 	wire       *engine.Tripwire
-	undos      []func() error
+	undos      undo.Stack
 	spikes     []spike
 	spikeCount int64
 	start, end time.Time
@@ -52,21 +52,12 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	for _, t := range r.threads {
 		err = errors.Join(err, <-t.done)
 	}
-	for _, undo := range slices.Backward(r.undos) {
-		err = errors.Join(err, undo())
-	}
+	err = errors.Join(err, r.undos.Run())
 	if r.end = time.Now(); done {
 		r.drain()
 		r.printEnd()
 	}
 	return done, errors.Join(err, r.out.Flush())
-}
-
-func (r *Run) change(undo func() error, err error) error {
-	if err == nil {
-		r.undos = append(r.undos, undo)
-	}
-	return err
 }
 
 func (r *Run) prepare() error {
@@ -110,11 +101,11 @@ func (r *Run) tune(pinned, inherited, allowed rt.CPUSet) error {
 		choice.Others, err = cpuList(r.mainAffinity, inherited, allowed)
 	}
 	if err == nil && len(choice.Others) > 0 {
-		err = r.change(rt.Confine(choice.Others))
+		err = r.undos.Keep(rt.Confine(choice.Others))
 	}
 	if err == nil && r.breakAt > 0 {
 		if r.wire = (&engine.Tripwire{Limit: (r.breakAt+1)*r.unit - 1}); r.traceMark {
-			err = r.change(machine.Host.ConnectTrace(r.wire, fmt.Sprintf("hit latency threshold (%d)", r.breakAt)))
+			err = r.undos.Keep(machine.Host.ConnectTrace(r.wire, fmt.Sprintf("hit latency threshold (%d)", r.breakAt)))
 		}
 	}
 	for _, cpu := range choice.Measured {
@@ -123,14 +114,14 @@ func (r *Run) tune(pinned, inherited, allowed rt.CPUSet) error {
 			if r.deepestIdle >= 0 {
 				limit = states[r.deepestIdle].ExitLatency
 			}
-			err = r.change(rt.Idle{}.Disable(rt.CPUSet{cpu}, limit))
+			err = r.undos.Keep(rt.Idle{}.Disable(rt.CPUSet{cpu}, limit))
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if r.lockMemory {
-		if err := r.change(rt.LockMemory()); err != nil {
+		if err := r.undos.Keep(rt.LockMemory()); err != nil {
 			return fmt.Errorf("%w: %w", ErrLockMemory, err)
 		}
 	}

@@ -35,7 +35,8 @@ type rule struct {
 
 type key struct{ Class, Label string }
 
-type tick struct{ At, Label, Class string }
+// A tick lies At from the left of a level axis, and Down from the top of an upright one.
+type tick struct{ At, Down, Label, Class string }
 
 // An axis maps values from lo to hi.
 type axis struct {
@@ -59,7 +60,7 @@ func percentage(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) 
 // label puts ticks at values. On a narrow screen every other one is left out if there are many.
 func (a *axis) label(values []float64, name func(float64) string) {
 	for i, v := range values {
-		t := tick{At: percentage(a.share(v)), Label: name(v)}
+		t := tick{At: percentage(a.share(v)), Down: percentage(1 - a.share(v)), Label: name(v)}
 		if len(values) > 4 && i%2 == 1 {
 			t.Class = "minor"
 		}
@@ -181,14 +182,4 @@ func (c *chart) rule(upright bool, v float64, label string) {
 		return
 	}
 	c.Rules = append(c.Rules, r)
-}
-
-// Up returns the vertical axis's ticks, placed from the top.
-func (c *chart) Up() (ticks []tick) {
-	for _, t := range c.Y.Ticks {
-		var share float64
-		_, _ = fmt.Sscanf(t.At, "%f", &share) // written by percentage
-		ticks = append(ticks, tick{At: percentage(1 - share/100), Label: t.Label})
-	}
-	return ticks
 }

@@ -2,9 +2,9 @@ package pace
 
 import (
 	"math"
-	"math/bits"
 	"time"
 
+	"github.com/takt/takt/internal/bucket"
 	"github.com/takt/takt/internal/engine"
 )
 
@@ -25,14 +25,14 @@ type Stats struct {
 	LateMean, LateP50, LateP99, LateMax time.Duration
 }
 
-// fineBits sets the histogram's resolution: each doubling has 2^fineBits buckets.
-const fineBits = 5
+// The histogram has 32 buckets in each doubling.
+const layout = bucket.Layout(6)
 
 // A tally gathers Stats.
 type tally struct {
 	Stats
 	sum     float64
-	buckets [(64 - fineBits) << fineBits]int64
+	buckets [(65 - layout) << (layout - 1)]int64
 	failure error // the first
 }
 
@@ -47,8 +47,7 @@ func (t *tally) add(m *engine.Message) {
 		}
 	case engine.Sent:
 		t.Sent, t.sum, t.LateMax = t.Sent+1, t.sum+float64(m.Late), max(t.LateMax, time.Duration(m.Late))
-		shift := max(bits.Len64(uint64(m.Late))-fineBits-1, 0)
-		t.buckets[int64(shift<<fineBits)+m.Late>>shift]++
+		t.buckets[layout.Index(m.Late)]++
 	}
 }
 
@@ -65,6 +64,5 @@ func (t *tally) percentile(p int64) time.Duration {
 	for left := (t.Sent*p + 99) / 100; left > t.buckets[i]; i++ {
 		left -= t.buckets[i]
 	}
-	shift := max(i>>fineBits-1, 0)
-	return min(time.Duration(i-shift<<fineBits+1)<<shift-1, t.LateMax)
+	return min(time.Duration(layout.High(i)), t.LateMax)
 }
