@@ -12,14 +12,8 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/testenv"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func newHDR() *hdr.Histogram { return hdr.New(1, int64(highest), digits) }
 
@@ -46,7 +40,7 @@ func TestOneSampleIsEveryFigure(t *testing.T) {
 
 func TestSampleBeyondTheHistogram(t *testing.T) {
 	r := resultOf(append(slices.Repeat([]int64{10e3}, 999), int64(2*time.Hour))...)
-	r.Judge(must(ParseLimit("max=100us")))
+	r.Judge(testenv.Must(ParseLimit("max=100us")))
 	if d := r.Threads[0].Latency; d.Count != 1000 || d.Max != Nanos(2*time.Hour) || d.Percentile(99.95) != d.Max || r.Verdict != Fail {
 		t.Errorf("%v: %+v", r.Verdict, d)
 	}
@@ -60,9 +54,9 @@ func TestPercentilesRoundUpAndSurviveJSON(t *testing.T) {
 			values[i] = random.Int64N(1 << random.IntN(40))
 		}
 		r := resultOf(values...)
-		r.Judge(must(ParseLimit("p99=1ms")))
+		r.Judge(testenv.Must(ParseLimit("p99=1ms")))
 		var back Result
-		if err := json.Unmarshal(must(json.Marshal(r)), &back); err != nil || !reflect.DeepEqual(r, &back) {
+		if err := json.Unmarshal(testenv.Must(json.Marshal(r)), &back); err != nil || !reflect.DeepEqual(r, &back) {
 			t.Fatalf("changed on its way through JSON: %v", err)
 		}
 		slices.Sort(values)
@@ -103,7 +97,7 @@ func TestDroppedSamplesKeepCountsAndMaximum(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	for limit, want := range map[string]Verdict{"p99=1s": Incomplete, "max=1s": Pass, "max=900ns": Fail} {
-		if r.Judge(must(ParseLimit(limit))); r.Verdict != want {
+		if r.Judge(testenv.Must(ParseLimit(limit))); r.Verdict != want {
 			t.Errorf("%s: %v", limit, r.Verdict)
 		}
 	}
@@ -128,14 +122,14 @@ func TestDriftTimelineAndSpikes(t *testing.T) {
 }
 
 func TestUnknownIsNull(t *testing.T) {
-	text := string(must(json.Marshal(resultOf())))
+	text := string(testenv.Must(json.Marshal(resultOf())))
 	if !strings.Contains(text, `"drift_ns":null,"latency":{"count":0,"min_ns":null`) {
 		t.Error(text)
 	}
 }
 
 func TestHistogramOfAbsurdSizeIsRefused(t *testing.T) {
-	text := must(hdr.New(1, 1<<40, 5).Encode(hdr.V2CompressedEncodingCookieBase))
+	text := testenv.Must(hdr.New(1, 1<<40, 5).Encode(hdr.V2CompressedEncodingCookieBase))
 	if err := new(Histogram).UnmarshalText(text); err == nil || !strings.Contains(err.Error(), "5 digits") {
 		t.Errorf("got %v", err)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/takt/takt/internal/testenv"
 )
 
 func TestVerdict(t *testing.T) {
@@ -28,14 +30,14 @@ func TestVerdict(t *testing.T) {
 		r.Ending, r.Duration, r.Threads[1].Missed = tt.ending, 60e6, 3
 		var limits []Limit
 		for text := range strings.FieldsSeq(tt.limits) {
-			limits = append(limits, must(ParseLimit(text)))
+			limits = append(limits, testenv.Must(ParseLimit(text)))
 		}
 		if r.Judge(limits...); r.Verdict != tt.want {
 			t.Errorf("%+v: %v, %v", tt, r.Verdict, r.Limits)
 		}
 	}
 	empty := resultOf()
-	if empty.Judge(must(ParseLimit("missed=0"))); empty.Verdict != Incomplete {
+	if empty.Judge(testenv.Must(ParseLimit("missed=0"))); empty.Verdict != Incomplete {
 		t.Errorf("without samples: %v", empty.Verdict)
 	}
 }

@@ -12,14 +12,14 @@ import (
 )
 
 func lastCPU() rt.CPUSet {
-	cpus := must(rt.InheritedCPUs())
+	cpus := testenv.Must(rt.InheritedCPUs())
 	return cpus[len(cpus)-1:]
 }
 
 func TestEveryDeadlineIsCounted(t *testing.T) {
 	procs := runtime.GOMAXPROCS(0)
 	for _, method := range []Method{Absolute, Callback, Ticker} {
-		r := must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: 100 * time.Millisecond, Method: method}))
+		r := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: 100 * time.Millisecond, Method: method}))
 		for _, got := range r.Threads {
 			if got.Deadlines() != 1000 || got.Latency.Count != 1000 || got.Latency.Min < 0 || r.Duration != 100e6 || r.Verdict != None {
 				t.Errorf("%s: %v + %v deadlines in %v, verdict %v", method, got.Cycles, got.Missed, r.Duration, r.Verdict)
@@ -34,9 +34,9 @@ func TestEveryDeadlineIsCounted(t *testing.T) {
 func TestInterruptedThreadsShareOneWindow(t *testing.T) {
 	for duration, want := range map[time.Duration]Ending{0: Complete, time.Hour: Interrupted} {
 		ctx, cancel := context.WithCancel(t.Context())
-		run := must(Start(ctx, Config{Rate: ticker.Every(100e3), Duration: duration}))
+		run := testenv.Must(Start(ctx, Config{Rate: ticker.Every(100e3), Duration: duration}))
 		time.AfterFunc(60*time.Millisecond, cancel)
-		r := must(run.Wait())
+		r := testenv.Must(run.Wait())
 		for _, got := range r.Threads {
 			if over := got.Deadlines() - Count(r.Duration/100e3); over < 0 || over > 1 || got.Deadlines() != r.Threads[0].Deadlines() || r.Ending != want {
 				t.Errorf("%v deadlines in %d ns, ending %v", got.Deadlines(), r.Duration, r.Ending)
@@ -46,7 +46,7 @@ func TestInterruptedThreadsShareOneWindow(t *testing.T) {
 }
 
 func TestRelativeSleepDrifts(t *testing.T) {
-	got := must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()})).Threads[0]
+	got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()})).Threads[0]
 	// Each cycle loses its wake latency for good.
 	if least := got.Wake.Min * Nanos(got.Cycles) / 2; got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
 		t.Errorf("missed %v, drift %v; want over %v", got.Missed, got.Drift, least)
@@ -56,7 +56,7 @@ func TestRelativeSleepDrifts(t *testing.T) {
 func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	got := must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 800, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
+	got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 800, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
 	if got.Deadlines() != 300000 || got.Policy != rt.FIFO || got.Usage.CPU > got.Usage.Wall*92/100 {
 		t.Errorf("%v deadlines under %v, %v rests, usage %+v", got.Deadlines(), got.Policy, got.Rests, got.Usage)
 	}
@@ -64,7 +64,7 @@ func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 
 func TestWorkIsAThirdDistribution(t *testing.T) {
 	for _, method := range []Method{Absolute, Callback} {
-		got := must(Measure(t.Context(), Config{Rate: ticker.Every(1e6), Work: 100e3, Duration: 100 * time.Millisecond, Method: method, CPUs: lastCPU()})).Threads[0]
+		got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(1e6), Work: 100e3, Duration: 100 * time.Millisecond, Method: method, CPUs: lastCPU()})).Threads[0]
 		if got.Work.Count != got.Cycles || got.Work.Min <= 0 || got.Finish.Count != 100 || got.Finish.Max < got.Latency.Max+got.Work.Min || got.Usage.CPU <= 0 {
 			t.Errorf("%s: %+v, work %+v, finish %+v", method, got.Usage, got.Work, got.Finish)
 		}

@@ -23,7 +23,7 @@ func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
 	before := idle.States(cpu)
 	c := Config{Rate: ticker.Every(1e6), CPUs: lastCPU(), CStates: Disable, ExitLatency: 2000, root: machine.Root(idle.Root)}
 	ctx, stop := context.WithCancel(t.Context())
-	run := must(Start(ctx, c))
+	run := testenv.Must(Start(ctx, c))
 	if idle.States(cpu)[1].Disabled || !idle.States(cpu)[2].Disabled || idle.States(cpu + 1)[2].Disabled {
 		t.Errorf("during the run: %+v", idle.States(cpu))
 	}
@@ -32,13 +32,13 @@ func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
 		t.Error(err)
 	}
 	stop()
-	r := must(run.Wait())
+	r := testenv.Must(run.Wait())
 	if got := r.Threads[0].Idle; !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) || r.Obtained["cstates"] != "disable" {
 		t.Errorf("reported %+v, left %+v", got, idle.States(cpu))
 	}
 
 	c.root, c.Duration = machine.Root(t.TempDir()), time.Millisecond
-	if r := must(Measure(t.Context(), c)); r.Obtained["cstates"] != "keep" || !strings.Contains(strings.Join(r.Notes, ""), "no cpuidle") {
+	if r := testenv.Must(Measure(t.Context(), c)); r.Obtained["cstates"] != "keep" || !strings.Contains(strings.Join(r.Notes, ""), "no cpuidle") {
 		t.Errorf("without cpuidle: %v, %q", r.Obtained, r.Notes)
 	}
 }
@@ -47,7 +47,7 @@ func TestBreakMarksAndStopsTheTrace(t *testing.T) {
 	for _, method := range []Method{Absolute, Callback} {
 		root := machine.Root(testenv.Tree(t, map[string]string{"sys/kernel/tracing/trace_marker": "", "sys/kernel/tracing/tracing_on": "1"}))
 		c := Config{Rate: ticker.Every(1e6), Duration: time.Minute, Method: method, BreakOn: 1, TraceMark: true, root: root}
-		r := must(Measure(t.Context(), c))
+		r := testenv.Must(Measure(t.Context(), c))
 		mark, _ := root.Text("sys/kernel/tracing/trace_marker")
 		if r.Ending != Broke || r.Verdict != Incomplete || mark != "takt: a cycle began more than 1ns late" || !slices.ContainsFunc(r.Threads, func(t Thread) bool { return len(t.Spikes) > 0 }) {
 			t.Errorf("%s: %v, %v, marked %q", method, r.Ending, r.Verdict, mark)
@@ -60,10 +60,10 @@ func TestBreakMarksAndStopsTheTrace(t *testing.T) {
 
 func TestPageFaultsAreBlamed(t *testing.T) {
 	size := unix.Getpagesize()
-	memory := must(unix.Mmap(-1, 0, 5000*size, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
+	memory := testenv.Must(unix.Mmap(-1, 0, 5000*size, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
 	thread := newThread(Config{Rate: ticker.Every(100e3)}, rt.Config{CPUs: lastCPU()}, 0)
-	defer must(rt.LockThread(thread.config))() //nolint:errcheck // other tests check the undo
+	defer testenv.Must(rt.LockThread(thread.config))() //nolint:errcheck // other tests check the undo
 	if err := thread.opened(); err != nil {
 		t.Fatal(err)
 	}

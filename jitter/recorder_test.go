@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -11,7 +12,7 @@ import (
 func TestRecorderFigures(t *testing.T) {
 	clock := ticker.NewSimClock(5e9)
 	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
-	must(loop.Add(ticker.Task{Rate: ticker.Every(10e6), Do: recorder.Wrap("motor", func(k ticker.Tick) error {
+	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(10e6), Do: recorder.Wrap("motor", func(k ticker.Tick) error {
 		clock.Spend(time.Millisecond)
 		switch k.Index {
 		case 50:
@@ -24,16 +25,16 @@ func TestRecorderFigures(t *testing.T) {
 	if err := loop.Run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	r := recorder.Result(must(ParseLimit("finish.max=35ms")))
+	r := recorder.Result(testenv.Must(ParseLimit("finish.max=35ms")))
 	got := r.Threads[0]
 	if got.Name != "motor" || got.Cycles != 98 || got.Missed != 2 || got.Overruns != 1 || got.Latency.Count != 100 || got.Latency.Max != 25e6 ||
 		got.Work.Min != 1e6 || got.Work.Max != 35e6 || r.Duration != 991e6 || r.Verdict != Pass {
 		t.Errorf("%v in %v: %+v", r.Verdict, r.Duration, got)
 	}
-	if r := recorder.Result(must(ParseLimit("finish.max=34ms"))); r.Verdict != Fail {
+	if r := recorder.Result(testenv.Must(ParseLimit("finish.max=34ms"))); r.Verdict != Fail {
 		t.Errorf("a broken limit gives %v", r.Verdict)
 	}
-	if r := recorder.Snapshot(must(ParseLimit("max=1h"))); r.Verdict != Incomplete {
+	if r := recorder.Snapshot(testenv.Must(ParseLimit("max=1h"))); r.Verdict != Incomplete {
 		t.Errorf("a snapshot gives %v", r.Verdict)
 	}
 }
@@ -79,11 +80,11 @@ func TestSnapshotsLoseNoCall(t *testing.T) {
 func TestSilentTaskIsNoPass(t *testing.T) {
 	clock := ticker.NewSimClock(1000e9)
 	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
-	must(loop.At(0, recorder.Wrap("long past", nothing)))
-	must(loop.Add(ticker.Task{Rate: ticker.Every(20e6), Do: recorder.Wrap("starved", nothing)}))
-	must(loop.At(1000_110e6, recorder.Wrap("hog", func(ticker.Tick) error { clock.Spend(890e6); return ticker.Stop })))
+	testenv.Must(loop.At(0, recorder.Wrap("long past", nothing)))
+	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(20e6), Do: recorder.Wrap("starved", nothing)}))
+	testenv.Must(loop.At(1000_110e6, recorder.Wrap("hog", func(ticker.Tick) error { clock.Spend(890e6); return ticker.Stop })))
 	_ = loop.Run(t.Context())
-	if r := recorder.Result(must(ParseLimit("missed=0"))); r.Verdict != Incomplete || len(r.Notes) != 1 || r.Duration != 1e9 {
+	if r := recorder.Result(testenv.Must(ParseLimit("missed=0"))); r.Verdict != Incomplete || len(r.Notes) != 1 || r.Duration != 1e9 {
 		t.Errorf("%v in %v: %q", r.Verdict, r.Duration, r.Notes)
 	}
 }

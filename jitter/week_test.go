@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/testenv"
 )
 
 // A week at 50 µs is twelve billion cycles. This takes one in 20,000, spread evenly
@@ -27,7 +28,7 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 	c.fill(&thread, week, true)
 	total := int64(0)
 	for i := range thread.Intervals.Packed {
-		total += must(thread.Intervals.Histogram(i)).Total()
+		total += testenv.Must(thread.Intervals.Histogram(i)).Total()
 	}
 	if allocations > 5 || total != cycles {
 		t.Errorf("%v allocations; the intervals hold %d cycles", allocations, total)
@@ -45,7 +46,7 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 		thread.Latency.Histogram[i].Count *= weight(int64(thread.Latency.Histogram[i].Low))
 	}
 	thread.Wake = thread.Latency
-	size := len(must(json.MarshalIndent(Result{Threads: slices.Repeat([]Thread{thread}, 64)}, "", " ")))
+	size := len(testenv.Must(json.MarshalIndent(Result{Threads: slices.Repeat([]Thread{thread}, 64)}, "", " ")))
 	if t.Logf("64 CPUs take %.1f MB", float64(size)/1e6); size > 20e6 {
 		t.Fail()
 	}
@@ -68,7 +69,7 @@ func TestIntervalCountsPass32Bits(t *testing.T) {
 	}
 	got := v.result(100e9)
 	for i := range got.Packed {
-		if n := must(got.Histogram(i)).Total(); n != 12e9 || got.Step != 4e9 {
+		if n := testenv.Must(got.Histogram(i)).Total(); n != 12e9 || got.Step != 4e9 {
 			t.Errorf("step %d of %v has %d", i, got.Step, n)
 		}
 	}

@@ -26,8 +26,8 @@ func wantOff(t *testing.T, idle Idle, want string) {
 func TestOverlappingDisablesUndoInAnyOrder(t *testing.T) {
 	for first, between := range []string{"..xx ..xx", "...x .xxx"} {
 		idle := Idle{testenv.Tree(t, testenv.IdleFiles(0, 1))}
-		undos := []func() error{must(idle.Disable(CPUSet{1}, 0)), must(idle.Disable(CPUSet{0, 1}, 2000))}
-		if n := must(idle.Restore()); n != 0 {
+		undos := []func() error{testenv.Must(idle.Disable(CPUSet{1}, 0)), testenv.Must(idle.Disable(CPUSet{0, 1}, 2000))}
+		if n := testenv.Must(idle.Restore()); n != 0 {
 			t.Errorf("Restore took %d states from live runs", n)
 		}
 		wantOff(t, idle, "..xx .xxx")
@@ -42,15 +42,15 @@ func TestOverlappingDisablesUndoInAnyOrder(t *testing.T) {
 
 func TestKilledRunIsMended(t *testing.T) {
 	if root := os.Getenv("TAKT_TEST_ROOT"); root != "" {
-		must(Idle{root}.Disable(CPUSet{0}, 0))
+		testenv.Must(Idle{root}.Disable(CPUSet{0}, 0))
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}
 	for _, mend := range []func(Idle) error{
 		func(i Idle) error { _, err := i.Restore(); return err },
-		func(i Idle) error { return must(i.Disable(CPUSet{0}, 0))() },
+		func(i Idle) error { return testenv.Must(i.Disable(CPUSet{0}, 0))() },
 	} {
 		idle := Idle{testenv.Tree(t, testenv.IdleFiles(0, 1))}
-		child := exec.Command(must(os.Executable()), "-test.run", t.Name())
+		child := exec.Command(testenv.Must(os.Executable()), "-test.run", t.Name())
 		child.Env = append(os.Environ(), "TAKT_TEST_ROOT="+idle.Root)
 		_ = child.Run()
 		wantOff(t, idle, ".xxx ...x")

@@ -16,25 +16,18 @@ import (
 	"github.com/takt/takt/internal/testenv"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // during returns the thread's settings under c, and checks that they are undone.
 func during(t *testing.T, c Config, meanwhile func()) Settings {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	before, procs := must(ReadSettings()), runtime.GOMAXPROCS(0)
-	undo := must(LockThread(c))
-	got := must(ReadSettings())
+	before, procs := testenv.Must(ReadSettings()), runtime.GOMAXPROCS(0)
+	undo := testenv.Must(LockThread(c))
+	got := testenv.Must(ReadSettings())
 	meanwhile()
 	if err := errors.Join(undo(), undo()); err != nil {
 		t.Fatal(err)
 	}
-	if after := must(ReadSettings()); !reflect.DeepEqual(before, after) || runtime.GOMAXPROCS(0) != procs {
+	if after := testenv.Must(ReadSettings()); !reflect.DeepEqual(before, after) || runtime.GOMAXPROCS(0) != procs {
 		t.Errorf("was %+v with %d Ps, is now %+v with %d", before, procs, after, runtime.GOMAXPROCS(0))
 	}
 	return got
@@ -49,7 +42,7 @@ func TestZeroConfig(t *testing.T) {
 
 func TestRealTime(t *testing.T) {
 	testenv.RealTime(t)
-	cpus := must(InheritedCPUs())[:1]
+	cpus := testenv.Must(InheritedCPUs())[:1]
 	for _, policy := range []Policy{FIFO, RR} {
 		got := during(t, Config{Policy: policy, Priority: 7, CPUs: cpus}, func() {})
 		if got.Policy != policy || got.Priority != 7 || !slices.Equal(got.CPUs, cpus) {
@@ -60,10 +53,10 @@ func TestRealTime(t *testing.T) {
 
 func TestExclusive(t *testing.T) {
 	testenv.CPUs(t, 2)
-	all, procs := must(InheritedCPUs()), runtime.GOMAXPROCS(0)
+	all, procs := testenv.Must(InheritedCPUs()), runtime.GOMAXPROCS(0)
 	last := all[len(all)-1]
 	onLast := func() (tids []int) {
-		for _, tid := range must(threadIDs()) {
+		for _, tid := range testenv.Must(threadIDs()) {
 			if cpus, _ := affinity(tid); slices.Contains(cpus, last) {
 				tids = append(tids, tid)
 			}
@@ -75,7 +68,7 @@ func TestExclusive(t *testing.T) {
 			t.Errorf("threads %v may run on CPU %d, with %d Ps", got, last, runtime.GOMAXPROCS(0))
 		}
 	})
-	for _, tid := range must(threadIDs()) {
+	for _, tid := range testenv.Must(threadIDs()) {
 		if cpus, err := affinity(tid); err == nil && !slices.Equal(cpus, all) {
 			t.Errorf("thread %d was left on %v", tid, cpus)
 		}
@@ -117,15 +110,15 @@ func TestHoldLatencyWritesFourBytes(t *testing.T) {
 	if _, err := holdLatency(path, 0); !errors.Is(err, unix.ENOENT) {
 		t.Errorf("without the device: %v", err)
 	}
-	_ = must(os.Create(path)).Close()
-	if err := must(holdLatency(path, 0))(); err != nil || string(must(os.ReadFile(path))) != "\x00\x00\x00\x00" {
-		t.Errorf("wrote %q, %v", must(os.ReadFile(path)), err)
+	_ = testenv.Must(os.Create(path)).Close()
+	if err := testenv.Must(holdLatency(path, 0))(); err != nil || string(testenv.Must(os.ReadFile(path))) != "\x00\x00\x00\x00" {
+		t.Errorf("wrote %q, %v", testenv.Must(os.ReadFile(path)), err)
 	}
 }
 
 func TestLockMemoryIsUndoneByItsLastHolder(t *testing.T) {
 	locked := func() bool {
-		_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), "VmLck:")
+		_, rest, _ := strings.Cut(string(testenv.Must(os.ReadFile("/proc/self/status"))), "VmLck:")
 		return strings.Fields(rest)[0] != "0"
 	}
 	first, err := LockMemory()
@@ -135,7 +128,7 @@ func TestLockMemoryIsUndoneByItsLastHolder(t *testing.T) {
 		}
 		t.Skip("locking memory needs CAP_IPC_LOCK")
 	}
-	second := must(LockMemory())
+	second := testenv.Must(LockMemory())
 	if err := first(); err != nil || !locked() {
 		t.Errorf("unlocked with one holder left: %v", err)
 	}

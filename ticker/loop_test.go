@@ -9,24 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 )
 
 const ms = time.Millisecond
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // ticks runs task until it has been called n times, and returns those ticks.
 func ticks(t *testing.T, l *Loop, task Task, n int, each func(*Handle, Tick)) (got []Tick) {
@@ -40,8 +27,8 @@ func ticks(t *testing.T, l *Loop, task Task, n int, each func(*Handle, Tick)) (g
 		}
 		return nil
 	}
-	h = must(l.Add(task))
-	check(t, l.Run(t.Context()))
+	h = testenv.Must(l.Add(task))
+	testenv.Check(t, l.Run(t.Context()))
 	return got
 }
 
@@ -137,13 +124,13 @@ func TestLoopDoesNotAllocate(t *testing.T) {
 		allocs := func(n int64) float64 {
 			return testing.AllocsPerRun(1, func() {
 				l, calls := Loop{Clock: clock(), Spin: SpinAuto}, int64(0)
-				must(l.Add(Task{Rate: Every(50e3), Do: func(Tick) error {
+				testenv.Must(l.Add(Task{Rate: Every(50e3), Do: func(Tick) error {
 					if calls++; calls == n {
 						return Stop
 					}
 					return nil
 				}}))
-				check(t, l.Run(t.Context()))
+				testenv.Check(t, l.Run(t.Context()))
 			})
 		}
 		// The runtime may start a few threads meanwhile.

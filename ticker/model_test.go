@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 )
 
@@ -117,12 +118,12 @@ func (s script) play(t *testing.T, start int64) (calls []call) {
 			}
 			return handles[id].Shift(a.shift)
 		}
-		handles = append(handles, must(l.Add(task)))
+		handles = append(handles, testenv.Must(l.Add(task)))
 	}
 	for _, task := range s.tasks {
 		add(task)
 	}
-	check(t, l.Run(t.Context()))
+	testenv.Check(t, l.Run(t.Context()))
 	return calls
 }
 

@@ -9,12 +9,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 )
 
 // at does something on the loop at time t.
 func at(l *Loop, t time.Duration, do func() error) {
-	must(l.At(rt.Time(t), func(Tick) error { return do() }))
+	testenv.Must(l.At(rt.Time(t), func(Tick) error { return do() }))
 }
 
 func stopAt(l *Loop, t time.Duration) { at(l, t, func() error { return Stop }) }
@@ -25,7 +26,7 @@ func record(l *Loop, task Task, got *[]Tick) *Handle {
 		*got = append(*got, k)
 		return nil
 	}
-	return must(l.Add(task))
+	return testenv.Must(l.Add(task))
 }
 
 func TestMixedRates(t *testing.T) {
@@ -34,7 +35,7 @@ func TestMixedRates(t *testing.T) {
 	record(l, Task{Rate: PerSecond(40)}, &slow)
 	record(l, Task{Rate: PerSecond(100)}, &fast)
 	stopAt(l, 10*time.Second-1)
-	if check(t, l.Run(t.Context())); len(slow) != 400 || len(fast) != 1000 {
+	if testenv.Check(t, l.Run(t.Context())); len(slow) != 400 || len(fast) != 1000 {
 		t.Errorf("%d and %d calls", len(slow), len(fast))
 	}
 }
@@ -68,7 +69,7 @@ func TestLargestPeriodDoesNotOverflow(t *testing.T) {
 	h := record(l, Task{Rate: largest}, &got)
 	at(l, 2*time.Hour, func() error { return h.SetRate(largest) })
 	stopAt(l, 100*365*24*time.Hour)
-	if check(t, l.Run(t.Context())); len(got) != 1 || got[0].Late != time.Hour {
+	if testenv.Check(t, l.Run(t.Context())); len(got) != 1 || got[0].Late != time.Hour {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -79,7 +80,7 @@ func TestNewRate(t *testing.T) {
 	h := record(l, Task{Rate: Every(100 * ms)}, &got)
 	at(l, 130*ms, func() error { return h.SetRate(Every(50 * ms)) })
 	stopAt(l, 201*ms)
-	if check(t, l.Run(t.Context())); starts(got) != "0 100 150 200" || got[3].Index != 3 {
+	if testenv.Check(t, l.Run(t.Context())); starts(got) != "0 100 150 200" || got[3].Index != 3 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -88,7 +89,7 @@ func TestPhaseAndShift(t *testing.T) {
 	for _, start := range []rt.Time{12_300e3, 12_900e3} {
 		got := ticks(t, &Loop{Clock: NewSimClock(start)}, Task{Rate: Every(ms), Phase: 50e3}, 3, func(h *Handle, k Tick) {
 			if k.Index == 0 {
-				check(t, h.Shift(-2e3))
+				testenv.Check(t, h.Shift(-2e3))
 			}
 		})
 		if starts(got) != "13.05 14.048 15.048" {
@@ -101,7 +102,7 @@ func TestOverrunningTaskStarvesNoOther(t *testing.T) {
 	for _, catchUp := range []int{0, math.MaxInt32} {
 		clock := NewSimClock(0)
 		l := &Loop{Clock: clock}
-		must(l.Add(Task{Rate: Every(ms), CatchUp: catchUp, Do: func(Tick) error { clock.Spend(3 * ms); return nil }}))
+		testenv.Must(l.Add(Task{Rate: Every(ms), CatchUp: catchUp, Do: func(Tick) error { clock.Spend(3 * ms); return nil }}))
 		for _, k := range ticks(t, l, Task{Rate: Every(10 * ms)}, 1000, nil) {
 			if k.Late > 6*ms {
 				t.Fatalf("CatchUp %d: %+v", catchUp, k)
@@ -115,10 +116,10 @@ func TestSingleCalls(t *testing.T) {
 	note := func(name string) func(Tick) error {
 		return func(k Tick) error { order += name + starts([]Tick{k}) + " "; return nil }
 	}
-	made := must(l.At(9e6, note("a")))
-	must(l.At(9e6, note("b")))
-	must(l.At(1e6, note("past")))
-	check(t, must(l.At(7e6, note("removed"))).Remove())
+	made := testenv.Must(l.At(9e6, note("a")))
+	testenv.Must(l.At(9e6, note("b")))
+	testenv.Must(l.At(1e6, note("past")))
+	testenv.Check(t, testenv.Must(l.At(7e6, note("removed"))).Remove())
 	at(l, 10*ms, made.Remove)
 	if err := l.Run(t.Context()); !errors.Is(err, ErrRemoved) || order != "past5 a9 b9 " {
 		t.Errorf("%v, after %s", err, order)
@@ -132,7 +133,7 @@ func TestGoTimersInABubble(t *testing.T) {
 		h := record(l, Task{Rate: Every(30 * time.Second)}, &got)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		time.AfterFunc(300*ms, func() { check(t, h.SetRate(Every(400*ms))) })
+		time.AfterFunc(300*ms, func() { testenv.Check(t, h.SetRate(Every(400*ms))) })
 		if err := l.Run(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(begin) != time.Second {
 			t.Errorf("%v after %v", err, time.Since(begin))
 		}
@@ -173,7 +174,7 @@ func TestChangesReachALongSleep(t *testing.T) {
 	} {
 		for _, clock := range []Clock{Monotonic, Boot, Realtime, TAI, GoTimers} {
 			l := &Loop{Clock: clock}
-			h := must(l.Add(Task{Rate: Every(never), Do: func(Tick) error { return Stop }}))
+			h := testenv.Must(l.Add(Task{Rate: Every(never), Do: func(Tick) error { return Stop }}))
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			at(l, 0, func() error {
 				time.AfterFunc(2*ms, func() { _ = change(l, h) })
@@ -215,9 +216,9 @@ func TestMisuseIsNamed(t *testing.T) {
 	}
 	_, err := l.At(0, nil)
 	want(err, "callback is nil")
-	h := must(l.Add(Task{Rate: Every(ms), Do: do}))
+	h := testenv.Must(l.Add(Task{Rate: Every(ms), Do: do}))
 	want(h.SetRate(Rate{}), "above zero")
-	want(must(l.At(0, do)).Shift(ms), "periodic")
+	want(testenv.Must(l.At(0, do)).Shift(ms), "periodic")
 	at(l, ms, func() error { return l.Run(t.Context()) })
 	want(l.Run(t.Context()), "already running")
 	_, err = l.At(0, do)
@@ -229,7 +230,7 @@ func TestMisuseIsNamed(t *testing.T) {
 func TestOverrunGoesBehindThoseWhoWaited(t *testing.T) {
 	clock := NewSimClock(1)
 	l := &Loop{Clock: clock}
-	must(l.Add(Task{Rate: Every(10 * ms), Do: func(Tick) error { clock.Spend(35 * ms); return nil }}))
+	testenv.Must(l.Add(Task{Rate: Every(10 * ms), Do: func(Tick) error { clock.Spend(35 * ms); return nil }}))
 	if got := starts(ticks(t, l, Task{Rate: Every(25 * ms)}, 1, nil)); got != "45" {
 		t.Errorf("called at %s", got)
 	}
@@ -245,7 +246,7 @@ func TestSimulatedTimeWaitsForEveryLoop(t *testing.T) {
 	for i := range loops {
 		go func() { done <- loops[i].Run(t.Context()) }()
 	}
-	if check(t, errors.Join(<-done, <-done)); len(got[0]) != 1001 || len(got[1]) != 1001 {
+	if testenv.Check(t, errors.Join(<-done, <-done)); len(got[0]) != 1001 || len(got[1]) != 1001 {
 		t.Errorf("%d and %d calls", len(got[0]), len(got[1]))
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/takt/takt/internal/testenv"
 )
 
 func pipe(t *testing.T) (r, w *os.File) {
 	r, w, err := os.Pipe()
-	check(t, err)
+	testenv.Check(t, err)
 	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
 	return r, w
 }
@@ -20,7 +22,7 @@ func pipe(t *testing.T) (r, w *os.File) {
 func run(t *testing.T, l *Loop) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	check(t, l.Run(ctx))
+	testenv.Check(t, l.Run(ctx))
 }
 
 func TestWatchReadsEverythingThenOneHangUp(t *testing.T) {
@@ -28,7 +30,7 @@ func TestWatchReadsEverythingThenOneHangUp(t *testing.T) {
 		r, w := pipe(t)
 		l, got := &Loop{Spin: spin}, ""
 		sent := l.Now()
-		must(l.Watch(r, func(k Tick) error {
+		testenv.Must(l.Watch(r, func(k Tick) error {
 			if k.Due < sent || k.Start < k.Due {
 				t.Errorf("sent at %d: %+v", sent, k)
 			}
@@ -50,8 +52,8 @@ func TestWatchReadsEverythingThenOneHangUp(t *testing.T) {
 func TestWatchIsServedBesideAnOverrunningTask(t *testing.T) {
 	r, w := pipe(t)
 	l := new(Loop)
-	must(l.Add(Task{Rate: Every(1), Do: func(Tick) error { return nil }}))
-	must(l.Watch(r, func(Tick) error { return Stop }))
+	testenv.Must(l.Add(Task{Rate: Every(1), Do: func(Tick) error { return nil }}))
+	testenv.Must(l.Watch(r, func(Tick) error { return Stop }))
 	time.AfterFunc(2*ms, func() { _, _ = w.WriteString("a") })
 	run(t, l)
 }
@@ -61,7 +63,7 @@ func TestRemovedOrClosedWatchIsNotCalled(t *testing.T) {
 		r, w := pipe(t)
 		l, calls := new(Loop), 0
 		var h *Handle
-		h = must(l.Watch(r, func(Tick) error { // leaves the data unread
+		h = testenv.Must(l.Watch(r, func(Tick) error { // leaves the data unread
 			calls++
 			stopAt(l, time.Duration(l.Now().Add(10*ms)))
 			if remove {
@@ -69,7 +71,7 @@ func TestRemovedOrClosedWatchIsNotCalled(t *testing.T) {
 			}
 			return r.Close()
 		}))
-		must(w.WriteString("a"))
+		testenv.Must(w.WriteString("a"))
 		if run(t, l); calls != 1 {
 			t.Errorf("removed %v: %d calls", remove, calls)
 		}
@@ -78,7 +80,7 @@ func TestRemovedOrClosedWatchIsNotCalled(t *testing.T) {
 
 func TestWatchRefusals(t *testing.T) {
 	r, _ := pipe(t)
-	file, do := must(os.Create(t.TempDir()+"/f")), func(Tick) error { return nil }
+	file, do := testenv.Must(os.Create(t.TempDir()+"/f")), func(Tick) error { return nil }
 	defer file.Close()
 	if _, err := new(Loop).Watch(file, do); err == nil || !strings.Contains(err.Error(), "regular file") {
 		t.Errorf("a file: %v", err)
@@ -92,16 +94,16 @@ func TestWatchIsNotCalledForWhatAnotherCallTook(t *testing.T) {
 	r1, w1 := pipe(t)
 	r2, w2 := pipe(t)
 	l, calls := new(Loop), 0
-	must(l.Watch(r1, func(Tick) error { return errors.New("this watch was replaced") }))
+	testenv.Must(l.Watch(r1, func(Tick) error { return errors.New("this watch was replaced") }))
 	for _, r := range []*os.File{r1, r2} {
-		must(l.Watch(r, func(Tick) error {
+		testenv.Must(l.Watch(r, func(Tick) error {
 			calls++
 			stopAt(l, time.Duration(l.Now().Add(10*ms)))
 			return errors.Join(r1.SetReadDeadline(time.Now().Add(time.Second)), read(r1), read(r2))
 		}))
 	}
-	must(w1.WriteString("a"))
-	must(w2.WriteString("a"))
+	testenv.Must(w1.WriteString("a"))
+	testenv.Must(w2.WriteString("a"))
 	if run(t, l); calls != 1 {
 		t.Errorf("%d calls", calls)
 	}

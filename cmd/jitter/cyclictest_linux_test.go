@@ -20,7 +20,7 @@ import (
 // dropIn prepares the command under cyclictest's name. In line, "_" is a space
 // within a word, and FIRST and LAST are CPUs.
 func dropIn(t *testing.T, line string) *process {
-	cpus := must(rt.InheritedCPUs())
+	cpus := testenv.Must(rt.InheritedCPUs())
 	args := strings.Fields(strings.NewReplacer("FIRST", fmt.Sprint(cpus[0]), "LAST", fmt.Sprint(cpus[len(cpus)-1])).Replace(line))
 	for i := range args {
 		args[i] = strings.TrimSpace(strings.ReplaceAll(args[i], "_", " "))
@@ -85,8 +85,8 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		}
 		var keys [2]map[string]any
 		for i, p := range []*process{ours, theirs} {
-			check(t, json.Unmarshal([]byte(p.file("out")), &docs[i]))
-			check(t, json.Unmarshal([]byte(p.file("out")), &keys[i]))
+			testenv.Check(t, json.Unmarshal([]byte(p.file("out")), &docs[i]))
+			testenv.Check(t, json.Unmarshal([]byte(p.file("out")), &keys[i]))
 		}
 		if docs[1].Version > "2.60" {
 			t.Skip("needs cyclictest 2.6 or earlier, and has", docs[1].Version)
@@ -107,13 +107,13 @@ func TestDropInSignals(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		p := dropIn(t, "-q -i200 -h5")
 		p.startSampling(t)
-		check(t, p.Process.Signal(syscall.SIGUSR1))
-		check(t, p.Process.Signal(syscall.SIGUSR2))
+		testenv.Check(t, p.Process.Signal(syscall.SIGUSR1))
+		testenv.Check(t, p.Process.Signal(syscall.SIGUSR2))
 		status := fmt.Sprint("/dev/shm/cyclictest", p.Process.Pid)
 		if syscall.Access("/dev/shm", 2) == nil {
 			eventually(t, status, func() bool { text, _ := os.ReadFile(status); return strings.Contains(string(text), "T: 0") })
 		}
-		check(t, p.Process.Signal(signal))
+		testenv.Check(t, p.Process.Signal(signal))
 		code := p.wait()
 		if _, err := os.Stat(status); code != 0 || err == nil || !strings.Contains(p.stdout.String(), "# Max Latencies: ") {
 			t.Errorf("%v: exit %d\n%s%s", signal, code, &p.stdout, &p.stderr)
@@ -131,7 +131,7 @@ func TestDropInEndings(t *testing.T) {
 			t.Errorf("%s: %s%s", line, got, &p.stderr)
 		}
 	}
-	if p := prepare(t, "cyclictest", "-m", "-l1").unprivileged(t); os.Geteuid() == 0 && p.run(t) != 255 && !strings.Contains(string(must(os.ReadFile("/proc/self/limits"))), "memory         unlimited") {
+	if p := prepare(t, "cyclictest", "-m", "-l1").unprivileged(t); os.Geteuid() == 0 && p.run(t) != 255 && !strings.Contains(string(testenv.Must(os.ReadFile("/proc/self/limits"))), "memory         unlimited") {
 		t.Errorf("without the right to lock memory: exit %d", p.ProcessState.ExitCode())
 	}
 }

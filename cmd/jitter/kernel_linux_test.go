@@ -27,14 +27,14 @@ func statusField(file, key string) int {
 // unprivileged makes root run p as nobody, from a copy that nobody can reach.
 func (p *process) unprivileged(t *testing.T) *process {
 	var limit unix.Rlimit
-	if check(t, unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)); limit.Cur > 0 {
+	if testenv.Check(t, unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)); limit.Cur > 0 {
 		t.Skip("every user here may use real-time priorities")
 	}
 	if os.Geteuid() == 0 {
 		copied := filepath.Join(p.Dir, "jitter")
-		check(t, os.WriteFile(copied, must(os.ReadFile(p.Path)), 0o755))
-		check(t, os.Chmod(p.Dir, 0o777))
-		check(t, os.Chmod(filepath.Dir(p.Dir), 0o755))
+		testenv.Check(t, os.WriteFile(copied, testenv.Must(os.ReadFile(p.Path)), 0o755))
+		testenv.Check(t, os.Chmod(p.Dir, 0o777))
+		testenv.Check(t, os.Chmod(filepath.Dir(p.Dir), 0o755))
 		p.Path, p.SysProcAttr = copied, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
 	return p
@@ -70,10 +70,10 @@ func TestSleepsAreAbsoluteAndOnTheGrid(t *testing.T) {
 	if p.run(t) != 0 {
 		t.Skipf("strace cannot trace here: %s", &p.stderr)
 	}
-	trace := string(must(os.ReadFile(filepath.Join(p.Dir, "trace"))))
+	trace := string(testenv.Must(os.ReadFile(filepath.Join(p.Dir, "trace"))))
 	sleeps := regexp.MustCompile(`CLOCK_MONOTONIC, TIMER_ABSTIME, \{tv_sec=\d+, tv_nsec=(\d+)`).FindAllStringSubmatch(trace, -1)
 	for _, sleep := range sleeps {
-		if must(strconv.Atoi(sleep[1]))%5e6 != 0 {
+		if testenv.Must(strconv.Atoi(sleep[1]))%5e6 != 0 {
 			t.Errorf("off the grid: %s", sleep[0])
 		}
 	}
@@ -85,7 +85,7 @@ func TestSleepsAreAbsoluteAndOnTheGrid(t *testing.T) {
 func TestUnderChrt(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	p := prepare(t, "--duration", "100ms", "--cpus", must(rt.InheritedCPUs())[:1].String(), "--policy", "other")
+	p := prepare(t, "--duration", "100ms", "--cpus", testenv.Must(rt.InheritedCPUs())[:1].String(), "--policy", "other")
 	p.Path, p.Args = testenv.Program(t, "chrt"), append([]string{"chrt", "-f", "1"}, p.Args...)
 	if p.run(t) != 0 || !strings.Contains(p.stdout.String(), "policy=other") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)

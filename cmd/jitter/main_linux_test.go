@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 )
 
@@ -26,20 +27,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A process is the command, running in a directory of its own.
 type process struct {
 	*exec.Cmd
@@ -49,7 +36,7 @@ type process struct {
 func prepare(t *testing.T, args ...string) *process {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	p := &process{Cmd: exec.CommandContext(ctx, must(os.Executable()), args...)}
+	p := &process{Cmd: exec.CommandContext(ctx, testenv.Must(os.Executable()), args...)}
 	p.Dir, p.Stdout, p.Stderr = t.TempDir(), &p.stdout, &p.stderr
 	p.Env = append(os.Environ(), "TAKT_TEST_AS_COMMAND=1", "GORACE=atexit_sleep_ms=0")
 	return p
@@ -61,13 +48,13 @@ func (p *process) wait() int {
 }
 
 func (p *process) run(t *testing.T) int {
-	check(t, p.Start())
+	testenv.Check(t, p.Start())
 	return p.wait()
 }
 
 // startSampling returns once the command's threads have been sampling for a while.
 func (p *process) startSampling(t *testing.T) {
-	check(t, p.Start())
+	testenv.Check(t, p.Start())
 	busiest := func() (most int) {
 		files, _ := filepath.Glob(procPath(p.Process.Pid, "task/*/status"))
 		for _, file := range files {
@@ -84,7 +71,7 @@ func (p *process) startSampling(t *testing.T) {
 }
 
 func (p *process) result(t *testing.T, name string) (r jitter.Result) {
-	check(t, json.Unmarshal(must(os.ReadFile(filepath.Join(p.Dir, name))), &r))
+	testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(p.Dir, name))), &r))
 	return r
 }
 
@@ -111,9 +98,9 @@ func TestBadInputLeavesTheOutputAlone(t *testing.T) {
 	} {
 		p := prepare(t, append([]string{"--json", "old.json"}, strings.Fields(args)...)...)
 		old := filepath.Join(p.Dir, "old.json")
-		check(t, os.WriteFile(old, []byte("old"), 0o600))
+		testenv.Check(t, os.WriteFile(old, []byte("old"), 0o600))
 		code := p.run(t)
-		if code != 1 || !strings.Contains(p.stderr.String(), cause) || p.stdout.Len() > 0 || string(must(os.ReadFile(old))) != "old" {
+		if code != 1 || !strings.Contains(p.stderr.String(), cause) || p.stdout.Len() > 0 || string(testenv.Must(os.ReadFile(old))) != "old" {
 			t.Errorf("%s: exit %d, want 1 and %q\n%s", args, code, cause, &p.stderr)
 		}
 	}
@@ -130,7 +117,7 @@ func TestSignalsEndWithAWholeReport(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		p := prepare(t, "--duration", "1h", "--limit", "max=1h", "--json", "run.json")
 		p.startSampling(t)
-		check(t, p.Process.Signal(signal))
+		testenv.Check(t, p.Process.Signal(signal))
 		code := p.wait()
 		if r := p.result(t, "run.json"); code != 1 || r.Verdict != jitter.Incomplete || r.Threads[0].Cycles == 0 || !strings.Contains(p.stdout.String(), "cut short") {
 			t.Errorf("%v: exit %d\n%s", signal, code, &p.stdout)
@@ -141,11 +128,11 @@ func TestSignalsEndWithAWholeReport(t *testing.T) {
 func TestStallShowsEverywhere(t *testing.T) {
 	p := prepare(t, "--duration", "0", "--json", "run.json")
 	p.startSampling(t)
-	check(t, p.Process.Signal(syscall.SIGSTOP))
+	testenv.Check(t, p.Process.Signal(syscall.SIGSTOP))
 	time.Sleep(400 * time.Millisecond)
-	check(t, p.Process.Signal(syscall.SIGCONT))
+	testenv.Check(t, p.Process.Signal(syscall.SIGCONT))
 	time.Sleep(50 * time.Millisecond)
-	check(t, p.Process.Signal(syscall.SIGINT))
+	testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 	code := p.wait()
 	for _, got := range p.result(t, "run.json").Threads {
 		if code != 0 || got.Missed < 1500 || got.Latency.Max < 300e6 || got.Latency.P99 < 100e6 {

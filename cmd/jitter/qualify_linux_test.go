@@ -34,7 +34,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func (p *process) write(t *testing.T, name, text string) *process {
-	check(t, os.WriteFile(filepath.Join(p.Dir, name), []byte(text), 0o644))
+	testenv.Check(t, os.WriteFile(filepath.Join(p.Dir, name), []byte(text), 0o644))
 	return p
 }
 
@@ -44,16 +44,16 @@ func TestHigherPriorityTaskIsNamed(t *testing.T) {
 	}
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	cpu := must(rt.InheritedCPUs())[1:2]
+	cpu := testenv.Must(rt.InheritedCPUs())[1:2]
 	p := prepare(t, "--duration", "0", "--priority", "5", "--cpus", cpu.String(), "--json", "run.json")
 	p.startSampling(t)
-	undo := must(rt.LockThread(rt.Config{Priority: 6, CPUs: cpu, Exclusive: true}))
+	undo := testenv.Must(rt.LockThread(rt.Config{Priority: 6, CPUs: cpu, Exclusive: true}))
 	for end := rt.Now().Add(300 * time.Millisecond); rt.Now() < end; {
 	}
-	check(t, rt.Monotonic.SleepUntil(rt.Now().Add(time.Millisecond)))
-	check(t, p.Process.Signal(syscall.SIGINT))
+	testenv.Check(t, rt.Monotonic.SleepUntil(rt.Now().Add(time.Millisecond)))
+	testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 	p.wait()
-	check(t, undo())
+	testenv.Check(t, undo())
 	if s := worstSpike(p.result(t, "run.json").Threads[0]); s.Cause != jitter.CausePreempted || !strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid())) {
 		t.Errorf("%+v", s)
 	}
@@ -110,22 +110,22 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 		testenv.Program(t, name)
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
-		temp, cpu := t.TempDir(), must(rt.InheritedCPUs())[:1].String()
+		temp, cpu := t.TempDir(), testenv.Must(rt.InheritedCPUs())[:1].String()
 		p := prepare(t, "--duration", "1h", "--load", "all", "--load", `(setsid sleep 100 &); touch "$TMPDIR/file"; sleep 100`, "--load-cpus", cpu, "--json", "run.json")
 		p.Env = append(p.Env, "TMPDIR="+temp, "TAKT_TEST_HURRY=1")
-		check(t, p.Start())
+		testenv.Check(t, p.Start())
 		eventually(t, "a checkpoint", func() bool { _, err := os.Stat(filepath.Join(p.Dir, "run.json")); return err == nil })
 		children := slices.DeleteFunc(withTemp(temp), func(pid int) bool { return pid == p.Process.Pid })
 		for _, pid := range children {
-			if status := string(must(os.ReadFile(procPath(pid, "status")))); !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
+			if status := string(testenv.Must(os.ReadFile(procPath(pid, "status")))); !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
 				t.Errorf("a child has\n%s", status)
 			}
 		}
-		check(t, p.Process.Signal(signal))
+		testenv.Check(t, p.Process.Signal(signal))
 		if p.wait(); len(children) < 8 || (signal == syscall.SIGINT && len(withTemp(temp)) > 0) {
 			t.Errorf("%v: %d children, of which %v are left\n%s", signal, len(children), withTemp(temp), &p.stderr)
 		}
-		eventually(t, "them all go", func() bool { return len(withTemp(temp)) == 0 && len(must(os.ReadDir(temp))) == 0 })
+		eventually(t, "them all go", func() bool { return len(withTemp(temp)) == 0 && len(testenv.Must(os.ReadDir(temp))) == 0 })
 		if r := p.result(t, "run.json"); r.Verdict != jitter.Incomplete || (r.Ending == jitter.Running) != (signal == syscall.SIGKILL) || r.Obtained["load-cpus"] != cpu {
 			t.Errorf("%v left %v, %v", signal, r.Verdict, r.Ending)
 		}

@@ -19,13 +19,6 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func render(t *testing.T, to func(io.Writer, *jitter.Result) error, r *jitter.Result) string {
 	t.Helper()
 	var b strings.Builder
@@ -44,7 +37,7 @@ func save(t *testing.T, name, text string) string {
 }
 
 func limited(r *jitter.Result) *jitter.Result {
-	r.Judge(must(jitter.ParseLimit("max=100us")), must(jitter.ParseLimit("p99=90us")))
+	r.Judge(testenv.Must(jitter.ParseLimit("max=100us")), testenv.Must(jitter.ParseLimit("p99=90us")))
 	return r
 }
 
@@ -110,7 +103,7 @@ func TestIdleRemarkGoesByTheCounters(t *testing.T) {
 func TestHLogHoldsEverySample(t *testing.T) {
 	r := synthetic.Result(1, 2, time.Minute, 5000)
 	reader, counts := hdr.NewHistogramLogReader(strings.NewReader(render(t, HLog, r))), map[string]int64{}
-	for h := must(reader.NextIntervalHistogram()); h != nil; h = must(reader.NextIntervalHistogram()) {
+	for h := testenv.Must(reader.NextIntervalHistogram()); h != nil; h = testenv.Must(reader.NextIntervalHistogram()) {
 		if counts[h.Tag()] += h.TotalCount(); h.StartTimeMs() < r.Start.UnixMilli()-1 || h.EndTimeMs() > r.Start.UnixMilli()+60_001 {
 			t.Errorf("an interval from %d to %d", h.StartTimeMs(), h.EndTimeMs())
 		}
@@ -126,9 +119,9 @@ func TestJavaReadsTheHLog(t *testing.T) {
 	file := save(t, "run.hlog", render(t, HLog, r))
 	for options, count := range map[string]string{"": "80000", "-tag cpu1": "40000"} {
 		args := append([]string{"-cp", jar, "org.HdrHistogram.HistogramLogProcessor", "-i", file}, strings.Fields(options)...)
-		out := must(exec.Command(java, args...).Output())
+		out := testenv.Must(exec.Command(java, args...).Output())
 		got := regexp.MustCompile(`Max += +([\d.]+), Total count += +(\d+)`).FindSubmatch(out)
-		if got == nil || string(got[2]) != count || (must(time.ParseDuration(string(got[1])+"ms"))-r.Threads[1].Latency.Max.Duration()).Abs() > 10*time.Microsecond {
+		if got == nil || string(got[2]) != count || (testenv.Must(time.ParseDuration(string(got[1])+"ms"))-r.Threads[1].Latency.Max.Duration()).Abs() > 10*time.Microsecond {
 			t.Errorf("%q: want a maximum of %v in\n%s", options, r.Threads[1].Latency.Max, out[max(len(out)-400, 0):])
 		}
 	}

@@ -18,15 +18,9 @@ import (
 	"github.com/takt/takt/internal/compare"
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 const dense = `# /dev/cpu_dma_latency set to 0us
 # Histogram
@@ -75,7 +69,7 @@ const theirJSON = `{
 `
 
 // format1 is a result as the first release saved it. It must always open.
-func format1() string { return string(must(os.ReadFile("testdata/format1.json"))) }
+func format1() string { return string(testenv.Must(os.ReadFile("testdata/format1.json"))) }
 
 func load(t *testing.T, text string) (*jitter.Result, error) {
 	name := filepath.Join(t.TempDir(), "file")
@@ -87,12 +81,12 @@ func load(t *testing.T, text string) (*jitter.Result, error) {
 
 func TestFormat1OpensWhole(t *testing.T) {
 	var before, after any
-	r := must(load(t, format1()))
-	_, _ = json.Unmarshal([]byte(format1()), &before), json.Unmarshal(must(json.Marshal(r)), &after)
+	r := testenv.Must(load(t, format1()))
+	_, _ = json.Unmarshal([]byte(format1()), &before), json.Unmarshal(testenv.Must(json.Marshal(r)), &after)
 	for i, thread := range before.(map[string]any)["threads"].([]any) { // compressed text may differ between versions of Go
 		for _, name := range jitter.Distributions {
 			d := thread.(map[string]any)[name].(map[string]any)
-			d["histogram"] = string(must(r.Threads[i].Distribution(name).Histogram.MarshalText()))
+			d["histogram"] = string(testenv.Must(r.Threads[i].Distribution(name).Histogram.MarshalText()))
 			if got := r.Threads[i].Distribution(name); got.Histogram.Total() != int64(got.Count) || got.Percentile(99) != got.P99 {
 				t.Errorf("%s is %+v", name, got)
 			}
@@ -106,7 +100,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 func TestCyclictestFigures(t *testing.T) {
 	sparse := regexp.MustCompile(`(?m)^(00000[01]|# Total).*\n`).ReplaceAllString(dense, "")
 	for _, text := range []string{dense, sparse, theirJSON} {
-		r := must(load(t, text))
+		r := testenv.Must(load(t, text))
 		if w := r.Threads[0].Wake; len(r.Threads) != 2 || w.Count != 100 || w.Min != 2000 || w.Mean != 7000 || w.P90 != 2000 || w.P99 != jitter.Unknown || w.Max != 450_000 {
 			t.Errorf("%+v", w)
 		}
@@ -115,11 +109,11 @@ func TestCyclictestFigures(t *testing.T) {
 			"wake.max=450us": jitter.Pass, "wake.max=449us": jitter.Fail, "wake.p98=3us": jitter.Pass, "wake.p99=3us": jitter.Fail, "wake.p99=100us": jitter.Incomplete,
 			"wake.p99=1ms": jitter.Pass, "max=1h": jitter.Incomplete, "missed=100%": jitter.Incomplete,
 		} {
-			if r.Judge(must(jitter.ParseLimit(limit))); r.Verdict != want {
+			if r.Judge(testenv.Must(jitter.ParseLimit(limit))); r.Verdict != want {
 				t.Errorf("%s gives %v", limit, r.Verdict)
 			}
 		}
-		if again := must(load(t, string(must(json.Marshal(r))))); !reflect.DeepEqual(again.Threads, r.Threads) {
+		if again := testenv.Must(load(t, string(testenv.Must(json.Marshal(r))))); !reflect.DeepEqual(again.Threads, r.Threads) {
 			t.Errorf("saved and read again, it is %+v", again.Threads)
 		}
 	}
@@ -133,8 +127,8 @@ func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
 		with("-i100000 -D10"): jitter.Pass, with("-i100000 -l100"): jitter.Pass, with("-i100000 -l101"): jitter.Incomplete,
 		with("-i100000 --smi -c 1 -D 12h"): jitter.Incomplete, with("-i100000 -b449"): jitter.Incomplete, with("-i100000 -b450"): jitter.Pass,
 	} {
-		r := must(load(t, text))
-		if r.Judge(must(jitter.ParseLimit("wake.max=1ms"))); r.Verdict != want {
+		r := testenv.Must(load(t, text))
+		if r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1ms"))); r.Verdict != want {
 			t.Errorf("%q gives %v", r.Command, r.Verdict)
 		}
 	}
@@ -142,7 +136,7 @@ func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
 
 func TestSurroundingsChangeNothing(t *testing.T) {
 	for _, text := range []string{dense, theirJSON, format1()} {
-		want := must(load(t, text))
+		want := testenv.Must(load(t, text))
 		for name, changed := range map[string]string{
 			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "indented": "  " + strings.ReplaceAll(text, "\n", "\n  "),
 			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"format\":\"json\"}\n{ run; } | tee log\nWARN: x\n" + text + "20261231 10:00:00 done\n$ \n", "spaces": strings.ReplaceAll(text, "\t", "    "),
@@ -156,7 +150,7 @@ func TestSurroundingsChangeNothing(t *testing.T) {
 
 func TestTruncationIsNeverMisread(t *testing.T) {
 	for _, text := range []string{dense, theirJSON, format1()} {
-		want := must(saved.Parse([]byte(text), 0))
+		want := testenv.Must(saved.Parse([]byte(text), 0))
 		for n := 0; n < len(text); n += 1 + len(text)/1000 {
 			if got, err := saved.Parse([]byte(text[:n]), 0); err == nil && !reflect.DeepEqual(got, want) {
 				t.Fatalf("cut to %q, it reads as %+v", text[:n], got)
@@ -166,7 +160,7 @@ func TestTruncationIsNeverMisread(t *testing.T) {
 }
 
 func TestBadFilesAreNamed(t *testing.T) {
-	bomb := string(must(hdr.New(1, 1<<62, 5).Encode(hdr.V2CompressedEncodingCookieBase)))
+	bomb := string(testenv.Must(hdr.New(1, 1<<62, 5).Encode(hdr.V2CompressedEncodingCookieBase)))
 	for text, want := range map[string]string{
 		" \n": "empty", "hello": "neither a result", `{"name": "x"}`: "neither a result", "[1]": "neither a result", format1()[:900]: "cut short", dense[:200]: "cut short",
 		`{"format": 2, "threads": 7}`: "format 2 is newer", `{"format": 1}`: "no threads", "{\n\"format\": 1,,}": "line 2", dense + dense: "second histogram",
@@ -182,7 +176,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 			t.Errorf("%.60q gave %v, want %q", text, err, want)
 		}
 	}
-	huge := must(os.Create(filepath.Join(t.TempDir(), "huge")))
+	huge := testenv.Must(os.Create(filepath.Join(t.TempDir(), "huge")))
 	defer huge.Close()
 	_ = huge.Truncate(256e6 + 1)
 	if _, err := saved.Load(huge.Name(), 0); err == nil || !strings.Contains(err.Error(), "256 MB") {
@@ -195,13 +189,13 @@ func TestPublishedSamples(t *testing.T) {
 	if dir == "" {
 		t.Skip("needs TAKT_SAMPLES, a directory of other people's cyclictest output")
 	}
-	files := append(must(filepath.Glob(dir+"/*.hist")), must(filepath.Glob(dir+"/*.json"))...)
+	files := append(testenv.Must(filepath.Glob(dir+"/*.hist")), testenv.Must(filepath.Glob(dir+"/*.json"))...)
 	if len(files) == 0 {
 		t.Fatal("no samples in", dir)
 	}
 	for _, name := range files {
-		text := must(os.ReadFile(name))
-		for _, thread := range must(saved.Load(name, 0)).Threads {
+		text := testenv.Must(os.ReadFile(name))
+		for _, thread := range testenv.Must(saved.Load(name, 0)).Threads {
 			if most := thread.Wake.Max / 1000; !bytes.Contains(text, fmt.Appendf(nil, " %05d", int64(most))) && !bytes.Contains(text, fmt.Appendf(nil, `"max": %d,`, int64(most))) {
 				t.Errorf("%s has no maximum of %v", name, thread.Wake.Max)
 			}
@@ -215,7 +209,7 @@ func use(t *testing.T, text []byte) {
 	if err != nil {
 		return
 	}
-	limits := []jitter.Limit{must(jitter.ParseLimit("wake.p99=1ms")), must(jitter.ParseLimit("missed=1%"))}
+	limits := []jitter.Limit{testenv.Must(jitter.ParseLimit("wake.p99=1ms")), testenv.Must(jitter.ParseLimit("missed=1%"))}
 	c := report.Compared{Comparison: compare.Compare([]*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, limits)}, true, 0)}
 	for _, err := range []error{report.Text(io.Discard, r), report.HTML(io.Discard, r), c.Text(io.Discard), c.HTML(io.Discard)} {
 		if err != nil {

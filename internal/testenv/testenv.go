@@ -1,4 +1,4 @@
-// Package testenv skips tests that the machine cannot run, saying why.
+// Package testenv holds what tests share, and skips those that the machine cannot run, saying why.
 // Only tests may import it.
 package testenv
 

@@ -14,25 +14,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
 const ms = time.Millisecond
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, cause string) {
 	t.Helper()
@@ -44,13 +31,13 @@ func wantError(t *testing.T, err error, cause string) {
 func simulated(c Config) (*Pacer, *ticker.SimClock) {
 	clock := ticker.NewSimClock(0)
 	c.Clock = clock
-	return must(New(c)), clock
+	return testenv.Must(New(c)), clock
 }
 
 func TestLongRunDoesNotOverflow(t *testing.T) {
 	p, clock := simulated(Config{Rate: BitsPerSecond(10e6)})
 	for range 2400 + 1 {
-		check(t, p.Wait(t.Context(), 1e6))
+		testenv.Check(t, p.Wait(t.Context(), 1e6))
 	}
 	if clock.Now() != 1920e9 {
 		t.Errorf("the next went at %d", clock.Now())
@@ -60,10 +47,10 @@ func TestLongRunDoesNotOverflow(t *testing.T) {
 func TestNoFloodAfterAStall(t *testing.T) {
 	for makeUp, want := range map[time.Duration][]rt.Time{2 * ms: {0, 0, 0, 1e6, 2e6}, -1: {0, 1e6, 2e6, 3e6, 4e6}} {
 		p, clock := simulated(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
-		check(t, p.Wait(t.Context(), 1))
+		testenv.Check(t, p.Wait(t.Context(), 1))
 		clock.Spend(10 * time.Second)
 		for _, at := range want {
-			if check(t, p.Wait(t.Context(), 1)); clock.Now() != 10e9+at {
+			if testenv.Check(t, p.Wait(t.Context(), 1)); clock.Now() != 10e9+at {
 				t.Errorf("MakeUp %v: one went at %d, want %d", makeUp, clock.Now()-10e9, at)
 			}
 		}
@@ -79,9 +66,9 @@ func (c coarseClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 
 func TestCoarseWakesCostNoRate(t *testing.T) {
 	clock := coarseClock{ticker.NewSimClock(0)}
-	p := must(New(Config{Rate: ticker.PerSecond(30_000), Clock: clock}))
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(30_000), Clock: clock}))
 	for range 300_000 {
-		check(t, p.Wait(t.Context(), 1))
+		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
 	if clock.Now().Sub(10e9).Abs() > ms {
 		t.Errorf("took %d ns", clock.Now())
@@ -90,9 +77,9 @@ func TestCoarseWakesCostNoRate(t *testing.T) {
 
 func TestClockSetBackCostsNoWait(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
-	check(t, p.Wait(t.Context(), 1))
+	testenv.Check(t, p.Wait(t.Context(), 1))
 	clock.Spend(-time.Hour)
-	if check(t, p.Wait(t.Context(), 1)); clock.Now() != rt.Time(time.Second-time.Hour) {
+	if testenv.Check(t, p.Wait(t.Context(), 1)); clock.Now() != rt.Time(time.Second-time.Hour) {
 		t.Errorf("went at %d", clock.Now())
 	}
 }
@@ -129,10 +116,10 @@ func TestSetRateReachesAWaiter(t *testing.T) {
 		{ticker.Every(math.MaxInt64), ticker.PerSecond(1000), 2 * time.Second},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			p, begin := must(New(Config{Rate: tt.from, Clock: ticker.GoTimers})), time.Now()
-			check(t, p.Wait(t.Context(), 1000))
+			p, begin := testenv.Must(New(Config{Rate: tt.from, Clock: ticker.GoTimers})), time.Now()
+			testenv.Check(t, p.Wait(t.Context(), 1000))
 			time.AfterFunc(time.Second, func() { _ = p.SetRate(tt.to) })
-			if check(t, p.Wait(t.Context(), 1)); time.Since(begin) != tt.want {
+			if testenv.Check(t, p.Wait(t.Context(), 1)); time.Since(begin) != tt.want {
 				t.Errorf("%+v: returned at %v", tt, time.Since(begin))
 			}
 		})
@@ -141,8 +128,8 @@ func TestSetRateReachesAWaiter(t *testing.T) {
 
 func TestEndlessWaitNeverAdmits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := must(New(Config{Rate: ticker.Every(math.MaxInt64), Clock: ticker.GoTimers}))
-		check(t, p.Wait(t.Context(), math.MaxInt32))
+		p := testenv.Must(New(Config{Rate: ticker.Every(math.MaxInt64), Clock: ticker.GoTimers}))
+		testenv.Check(t, p.Wait(t.Context(), math.MaxInt32))
 		ctx, cancel := context.WithTimeout(t.Context(), 100*365*24*time.Hour)
 		defer cancel()
 		if err := p.Wait(ctx, 1); !errors.Is(err, context.DeadlineExceeded) {
@@ -153,7 +140,7 @@ func TestEndlessWaitNeverAdmits(t *testing.T) {
 
 func TestWaitersGoInOrderAndCancellingCostsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, begin := must(New(Config{Rate: ticker.PerSecond(1), Clock: ticker.GoTimers})), time.Now()
+		p, begin := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Clock: ticker.GoTimers})), time.Now()
 		impatient, cancel := context.WithTimeout(t.Context(), 500*ms)
 		defer cancel()
 		var group sync.WaitGroup
@@ -173,10 +160,10 @@ func TestWaitersGoInOrderAndCancellingCostsNothing(t *testing.T) {
 
 func TestAllow(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(1000)})
-	got := []bool{must(p.Allow(2)), must(p.Allow(1))}
+	got := []bool{testenv.Must(p.Allow(2)), testenv.Must(p.Allow(1))}
 	for range 2 {
 		clock.Spend(ms)
-		got = append(got, must(p.Allow(1)))
+		got = append(got, testenv.Must(p.Allow(1)))
 	}
 	if !slices.Equal(got, []bool{true, false, false, true}) {
 		t.Errorf("got %v", got)
@@ -186,12 +173,12 @@ func TestAllow(t *testing.T) {
 func TestManyWaitersCostFewThreads(t *testing.T) {
 	threads := pprof.Lookup("threadcreate")
 	before, begin := threads.Count(), time.Now()
-	shared := must(New(Config{Rate: ticker.PerSecond(100_000)}))
+	shared := testenv.Must(New(Config{Rate: ticker.PerSecond(100_000)}))
 	var group sync.WaitGroup
 	for range 4000 { // the race detector allows 8128 goroutines
 		group.Go(func() { _ = shared.Wait(t.Context(), 1) })
 		group.Go(func() {
-			own := must(New(Config{Rate: ticker.PerSecond(1000), Spin: ticker.SpinAuto}))
+			own := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Spin: ticker.SpinAuto}))
 			for range 10 {
 				_ = own.Wait(t.Context(), 1)
 			}
@@ -203,7 +190,7 @@ func TestManyWaitersCostFewThreads(t *testing.T) {
 }
 
 func TestWaitWithoutSleepDoesNotAllocate(t *testing.T) {
-	p := must(New(Config{Rate: ticker.PerSecond(1e15)}))
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1e15)}))
 	if n := testing.AllocsPerRun(1000, func() { _ = p.Wait(t.Context(), 1) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

@@ -52,21 +52,21 @@ func eachStream(t *testing.T, test func(t *testing.T, r, w *os.File)) {
 }
 
 func listen(t *testing.T) (*net.UDPConn, netip.AddrPort) {
-	conn := must(net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	conn := testenv.Must(net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	t.Cleanup(func() { _ = conn.Close() })
-	check(t, conn.SetReadDeadline(time.Now().Add(30*time.Second)))
+	testenv.Check(t, conn.SetReadDeadline(time.Now().Add(30*time.Second)))
 	return conn, conn.LocalAddr().(*net.UDPAddr).AddrPort()
 }
 
 func dial(t *testing.T, to netip.AddrPort) *net.UDPConn {
-	conn := must(net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(to)))
+	conn := testenv.Must(net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(to)))
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
 }
 
 func receive(conn *net.UDPConn) []byte {
 	b := make([]byte, 1<<16)
-	return b[:must(conn.Read(b))]
+	return b[:testenv.Must(conn.Read(b))]
 }
 
 func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
@@ -78,18 +78,18 @@ func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
 			_, _ = io.ReadFull(r, b)
 			got <- b
 		}()
-		q := must(NewQueue(w, QueueConfig{Messages: 5, Bytes: 100_000}))
-		check(t, w.Close())
-		reuse := must(os.Create(t.TempDir() + "/reuse")) // takes the closed descriptor's number
+		q := testenv.Must(NewQueue(w, QueueConfig{Messages: 5, Bytes: 100_000}))
+		testenv.Check(t, w.Close())
+		reuse := testenv.Must(os.Create(t.TempDir() + "/reuse")) // takes the closed descriptor's number
 		defer reuse.Close()
 		random := rand.New(rand.NewPCG(6, 6))
 		for rest := data; len(rest) > 0; {
 			n := min(random.IntN(100_001)>>random.IntN(12), len(rest))
-			check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(random.IntN(400_000)-200_000)), rest[:n]))
+			testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(random.IntN(400_000)-200_000)), rest[:n]))
 			rest = rest[n:]
 		}
-		check(t, q.Close(t.Context()))
-		if s := q.Stats(); !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) || s.Unsent != 0 || must(reuse.Stat()).Size() != 0 {
+		testenv.Check(t, q.Close(t.Context()))
+		if s := q.Stats(); !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) || s.Unsent != 0 || testenv.Must(reuse.Stat()).Size() != 0 {
 			t.Errorf("the bytes differ; %+v", s)
 		}
 	})
@@ -97,10 +97,10 @@ func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
 
 func TestCloseGivesUpOnAReaderThatNeverReads(t *testing.T) {
 	eachStream(t, func(t *testing.T, _, w *os.File) {
-		q := must(NewQueue(w, QueueConfig{Messages: 2}))
+		q := testenv.Must(NewQueue(w, QueueConfig{Messages: 2}))
 		ctx, cancel := context.WithTimeout(t.Context(), 100*ms)
 		defer cancel()
-		check(t, errors.Join(q.SendAt(t.Context(), 0, noise(2<<20)), q.SendAt(t.Context(), 0, noise(1))))
+		testenv.Check(t, errors.Join(q.SendAt(t.Context(), 0, noise(2<<20)), q.SendAt(t.Context(), 0, noise(1))))
 		wantError(t, q.SendAt(ctx, 0, noise(1)), "deadline") // pushed back
 		wantError(t, q.Close(ctx), "2 messages were not sent: context deadline")
 		select {
@@ -113,8 +113,8 @@ func TestCloseGivesUpOnAReaderThatNeverReads(t *testing.T) {
 
 func TestWriteErrorEndsAStream(t *testing.T) {
 	eachStream(t, func(t *testing.T, r, w *os.File) {
-		q := must(NewQueue(w, QueueConfig{Messages: 2}))
-		check(t, r.Close())
+		q := testenv.Must(NewQueue(w, QueueConfig{Messages: 2}))
+		testenv.Check(t, r.Close())
 		var err error
 		for err == nil {
 			err = q.SendAt(t.Context(), 0, noise(1))
@@ -129,10 +129,10 @@ func TestWriteErrorEndsAStream(t *testing.T) {
 func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 	for _, spin := range []time.Duration{0, ticker.SpinAuto} {
 		receiver, address := listen(t)
-		q, begin := must(NewQueue(dial(t, address), QueueConfig{Spin: spin})), rt.Now()
+		q, begin := testenv.Must(NewQueue(dial(t, address), QueueConfig{Spin: spin})), rt.Now()
 		times := []time.Duration{20 * ms, 30 * ms, -time.Second, 40 * ms}
 		for i, after := range times {
-			check(t, q.SendAt(t.Context(), begin.Add(after), noise(i)))
+			testenv.Check(t, q.SendAt(t.Context(), begin.Add(after), noise(i)))
 		}
 		runtime.GC()
 		for i, after := range times {
@@ -140,7 +140,7 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 				t.Errorf("message %d has %d bytes, after %v", i, len(b), rt.Now().Sub(begin))
 			}
 		}
-		check(t, q.Close(t.Context()))
+		testenv.Check(t, q.Close(t.Context()))
 		if s := q.Stats(); s.Sent != 4 || s.QueuedLate == 0 || s.LateMax < time.Second {
 			t.Errorf("%+v", s)
 		}
@@ -149,8 +149,8 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 
 func TestMaxLateDropsAndCounts(t *testing.T) {
 	receiver, address := listen(t)
-	q := must(NewQueue(dial(t, address), QueueConfig{MaxLate: time.Second}))
-	check(t, errors.Join(q.SendAt(t.Context(), rt.Now()-2e9, noise(1)), q.SendAt(t.Context(), rt.Now(), noise(2)), q.Close(t.Context())))
+	q := testenv.Must(NewQueue(dial(t, address), QueueConfig{MaxLate: time.Second}))
+	testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now()-2e9, noise(1)), q.SendAt(t.Context(), rt.Now(), noise(2)), q.Close(t.Context())))
 	if s := q.Stats(); s.Dropped != 1 || s.Sent != 1 || len(receive(receiver)) != 2 {
 		t.Errorf("%+v", s)
 	}
@@ -161,23 +161,23 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 	b, toB := listen(t)
 	dead, toDead := listen(t)
 	from, _ := listen(t)
-	check(t, dead.Close())
-	q := must(NewQueue(from, QueueConfig{}))
+	testenv.Check(t, dead.Close())
+	q := testenv.Must(NewQueue(from, QueueConfig{}))
 	wantError(t, q.SendAt(t.Context(), 0, nil), "needs an address")
 	wantError(t, q.SendToAt(t.Context(), 0, nil, netip.MustParseAddrPort("[::1]:9")), "IPv4 socket")
 	for i, to := range []netip.AddrPort{toDead, toA, toDead, toB} {
-		check(t, errors.Join(q.SendToAt(t.Context(), 0, noise(70_000), to), q.SendToAt(t.Context(), 0, noise(i), to)))
+		testenv.Check(t, errors.Join(q.SendToAt(t.Context(), 0, noise(70_000), to), q.SendToAt(t.Context(), 0, noise(i), to)))
 	}
 	wantError(t, q.Close(t.Context()), "4 datagrams were refused, the first with: message too long")
 	if s := q.Stats(); s.Sent != 4 || len(receive(a)) != 1 || len(receive(b)) != 3 {
 		t.Errorf("%+v", s)
 	}
 
-	q = must(NewQueue(dial(t, toDead), QueueConfig{}))
+	q = testenv.Must(NewQueue(dial(t, toDead), QueueConfig{}))
 	for i := range 10 {
-		check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(i)*ms), noise(1)))
+		testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(i)*ms), noise(1)))
 	}
-	if check(t, q.Close(t.Context())); q.Stats().Sent != 10 || q.Stats().Bounced == 0 {
+	if testenv.Check(t, q.Close(t.Context())); q.Stats().Sent != 10 || q.Stats().Bounced == 0 {
 		t.Errorf("connected: %+v", q.Stats())
 	}
 }
@@ -189,10 +189,10 @@ func TestQueueRefusals(t *testing.T) {
 		_, err := NewQueue(conn, c)
 		wantError(t, err, cause)
 	}
-	q := must(NewQueue(conn, QueueConfig{Messages: 1, Bytes: 10}))
+	q := testenv.Must(NewQueue(conn, QueueConfig{Messages: 1, Bytes: 10}))
 	wantError(t, q.SendAt(t.Context(), 0, noise(11)), "larger than the queue")
 	wantError(t, q.SendAt(t.Context(), rt.Now().Add(61*time.Minute), nil), "over an hour")
-	check(t, q.SendAt(t.Context(), rt.Now().Add(59*time.Minute), nil))
+	testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(59*time.Minute), nil))
 	blocked := make(chan error)
 	go func() { blocked <- q.SendAt(t.Context(), 0, nil) }()
 	ctx, cancel := context.WithTimeout(t.Context(), 10*ms)
@@ -207,11 +207,11 @@ func TestRealTimeQueueSendsABacklog(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
 	_, address := listen(t)
-	q := must(NewQueue(dial(t, address), QueueConfig{Spin: ticker.SpinAuto, Thread: rt.Config{Priority: 5}}))
+	q := testenv.Must(NewQueue(dial(t, address), QueueConfig{Spin: ticker.SpinAuto, Thread: rt.Config{Priority: 5}}))
 	for range 10_000 {
-		check(t, q.SendAt(t.Context(), 0, nil))
+		testenv.Check(t, q.SendAt(t.Context(), 0, nil))
 	}
-	if check(t, q.Close(t.Context())); q.Stats().Sent != 10_000 {
+	if testenv.Check(t, q.Close(t.Context())); q.Stats().Sent != 10_000 {
 		t.Errorf("%+v", q.Stats())
 	}
 }
@@ -219,8 +219,8 @@ func TestRealTimeQueueSendsABacklog(t *testing.T) {
 func TestDatagramsAreNotSplit(t *testing.T) {
 	receiver, address := listen(t)
 	p, _ := simulated(Config{Rate: ticker.PerSecond(960)})
-	must(NewWriter(t.Context(), dial(t, address), p).Write(noise(1400)))
-	if n := must(NewReader(t.Context(), receiver, p).Read(make([]byte, 2000))); n != 1400 {
+	testenv.Must(NewWriter(t.Context(), dial(t, address), p).Write(noise(1400)))
+	if n := testenv.Must(NewReader(t.Context(), receiver, p).Read(make([]byte, 2000))); n != 1400 {
 		t.Errorf("%d bytes", n)
 	}
 }
@@ -228,24 +228,24 @@ func TestDatagramsAreNotSplit(t *testing.T) {
 func TestWaitLeavesTheThreadAsItWas(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	before, begin := must(rt.ReadSettings()), time.Now()
-	p := must(New(Config{Rate: ticker.PerSecond(1000), Spin: ticker.SpinAuto}))
+	before, begin := testenv.Must(rt.ReadSettings()), time.Now()
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Spin: ticker.SpinAuto}))
 	for range 11 {
-		check(t, p.Wait(t.Context(), 1))
+		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
-	if after := must(rt.ReadSettings()); after.Slack != before.Slack || after.Slice != before.Slice || time.Since(begin) < 10*ms {
+	if after := testenv.Must(rt.ReadSettings()); after.Slack != before.Slack || after.Slice != before.Slice || time.Since(begin) < 10*ms {
 		t.Errorf("%+v became %+v in %v", before, after, time.Since(begin))
 	}
 }
 
 func TestMaxLateHoldsOnAFullBlockingPipe(t *testing.T) {
 	r, w, err := streams["blocking pipe"]()
-	check(t, err)
+	testenv.Check(t, err)
 	defer r.Close()
 	defer w.Close()
-	must(w.Write(noise(must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
-	q := must(NewQueue(w, QueueConfig{MaxLate: 20 * ms}))
-	if check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context()))); q.Stats().Dropped != 1 {
+	testenv.Must(w.Write(noise(testenv.Must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
+	q := testenv.Must(NewQueue(w, QueueConfig{MaxLate: 20 * ms}))
+	if testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context()))); q.Stats().Dropped != 1 {
 		t.Errorf("%+v", q.Stats())
 	}
 }
