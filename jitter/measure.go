@@ -52,6 +52,7 @@ type Run struct {
 	begin, end int64      // the window of deadlines
 	ending     Ending
 	cpuTime    time.Duration
+	disturbed  bool
 
 	ended, done chan struct{} // the figures are final; the changes are undone
 	err         error
@@ -180,6 +181,15 @@ func (r *Run) stopThreads() (err error) {
 	return err
 }
 
+// Invalidate says that the run is not what its report would claim, as when a load
+// beside it has stopped. The result keeps the note, and cannot pass. Call it before Wait.
+func (r *Run) Invalidate(note string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.disturbed = true
+	r.note("%s", note)
+}
+
 // Done is closed when the run has ended and its changes are undone.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
@@ -218,6 +228,9 @@ func (r *Run) result(whole bool) *Result {
 	result.Ending, result.Duration, result.CPUTime = r.ending, Nanos(end-r.begin), Nanos(r.cpuTime)
 	if r.ending == Running {
 		result.CPUTime = Nanos(machine.ProcessCPU() - r.cpuFrom)
+	}
+	if r.disturbed && r.ending != Running {
+		result.Ending = Disturbed
 	}
 	for _, t := range r.threads {
 		t.drain(r.end)

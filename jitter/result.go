@@ -45,6 +45,7 @@ const (
 	Complete    Ending = "complete"
 	Interrupted Ending = "interrupted" // before its duration was over
 	Broke       Ending = "broke"       // at a cycle later than BreakOn
+	Disturbed   Ending = "disturbed"   // its CPUs, settings or load did not stay as reported; a note says how
 	Running     Ending = "running"     // it had not ended when the result was taken
 )
 
@@ -64,6 +65,11 @@ type Thread struct {
 	Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
 	Dropped  Count `json:"dropped"`  // cycles that are in the counts and extremes, but in no histogram
 	Rests    Count `json:"rests"`    // times the thread was made to sleep, having held its CPU too long
+	// Unfinished counts the deadlines whose work was cut short, or never began. Their
+	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
+	Unfinished Count `json:"unfinished,omitempty"`
+	// WorkSteps is the amount of work in each cycle, as calibrated on this thread's CPU.
+	WorkSteps Count `json:"work_steps,omitempty"`
 	// Drift is the median of start minus ideal start in the last tenth of the run,
 	// less that in the first tenth.
 	Drift Nanos `json:"drift_ns"`

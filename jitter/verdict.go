@@ -52,8 +52,8 @@ func (r *Result) Judge(limits ...Limit) {
 		j := r.judge(l)
 		r.Limits, r.Verdict = append(r.Limits, j), r.Verdict.Worse(j.Verdict)
 	}
-	empty := slices.ContainsFunc(r.Threads, func(t Thread) bool { return t.Cycles == 0 })
-	if r.Ending != Complete || len(r.Threads) == 0 || empty {
+	unmeasured := slices.ContainsFunc(r.Threads, func(t Thread) bool { return t.Cycles == 0 || t.Unfinished > 0 })
+	if r.Ending != Complete || len(r.Threads) == 0 || unmeasured {
 		r.Verdict = r.Verdict.Worse(Incomplete)
 	}
 }
