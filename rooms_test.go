@@ -38,7 +38,7 @@ func levelOf(room string) (level, bool) {
 		return foundation, true
 	case "", "rt", "internal/testenv":
 		return kernel, true
-	case "internal/engine":
+	case "internal/engine", "internal/guest":
 		return engine, true
 	case "ticker":
 		return scheduling, true
@@ -75,13 +75,16 @@ func within(path, root string) bool { return path == root || strings.HasPrefix(p
 
 func roomOf(path string) string { return strings.TrimPrefix(strings.TrimPrefix(path, module), "/") }
 
+// forTests reports whether a room exists only to serve tests.
+func forTests(room string) bool { return room == "internal/testenv" || within(room, "internal/guest") }
+
 // mayLink reports whether a room may link a package outside the standard library.
 func mayLink(room, path string) bool {
 	from, _ := levelOf(room)
 	if !within(path, module) {
 		return from >= lowestLevel(path)
 	}
-	if roomOf(path) == "internal/testenv" {
+	if forTests(roomOf(path)) && !forTests(room) {
 		return false
 	}
 	to, _ := levelOf(roomOf(path))
@@ -150,6 +153,7 @@ func TestTheImportRuleRefuses(t *testing.T) {
 		{"internal/engine", module + "/ticker"},
 		{"jitter", module + "/internal/report"},
 		{"cmd/jitter", module + "/internal/testenv"},
+		{"cmd/jitter", module + "/internal/guest"},
 		{"ticker/pace", "golang.org/x/term"},
 		{"internal/machine", "github.com/HdrHistogram/hdrhistogram-go"},
 		{"jitter", "github.com/spf13/pflag"},

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/guest"
+)
+
+const (
+	qemu = "qemu-system-x86_64"
+
+	// With panic=-1 and qemu's -no-reboot, a kernel panic ends the emulator.
+	kernelArguments = "console=ttyS0 quiet panic=-1 " +
+		"isolcpus=domain,managed_irq,2-3 nohz_full=2-3 rcu_nocbs=2-3 irqaffinity=0-1 " + guest.KernelArgument
+
+	// hangLimit is how long the guest may go without finishing a test: a test's own minute, and time to boot.
+	hangLimit = 90 * time.Second
+
+	// exitMark comes before the exit code that init prints after each test.
+	exitMark = "guest: exit "
+)
+
+// emulate boots the guest and passes its output on. It returns an error unless every test passes.
+func emulate(ctx context.Context, work string, k kernel, initramfs string, tests []test) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	console := filepath.Join(work, "console")
+	cmd := command(ctx, qemu,
+		"-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "4", "-m", "1024",
+		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+		"-serial", "file:"+console, "-serial", "stdio",
+		"-kernel", k.image, "-initrd", initramfs, "-append", kernelArguments)
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	start := time.Now()
+	watchdog := time.AfterFunc(hangLimit, func() { cancel(fmt.Errorf("the guest hung for %v", hangLimit)) })
+	defer watchdog.Stop()
+
+	verdict := judge(io.TeeReader(output, os.Stdout), tests, func() { watchdog.Reset(hangLimit) })
+	verdict = errors.Join(verdict, cmd.Wait(), context.Cause(ctx))
+	if verdict != nil {
+		messages, _ := os.ReadFile(console) // absent if qemu did not start
+		fmt.Printf("\nThe kernel's console:\n%s\n", messages)
+		return verdict
+	}
+	fmt.Printf("ok: %d tests in %.0fs\n", len(tests), time.Since(start).Seconds())
+	return nil
+}
+
+// judge reads the guest's output to its end, and calls progress after each test.
+// A test must both say that it passed and exit with 0: a test program also exits with 0 if it skips or runs nothing.
+func judge(output io.Reader, tests []test, progress func()) error {
+	var failures []error
+	var passed, skipped bool
+	lines := bufio.NewReader(output)
+	for {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			break
+		}
+		if len(tests) == 0 {
+			continue
+		}
+		passed = passed || strings.Contains(line, "--- PASS: "+tests[0].name+" ")
+		skipped = skipped || strings.Contains(line, "--- SKIP: ")
+		_, code, ended := strings.Cut(strings.TrimSpace(line), exitMark)
+		if !ended {
+			continue
+		}
+		switch {
+		case code != "0":
+			failures = append(failures, fmt.Errorf("%v failed", tests[0]))
+		case skipped:
+			failures = append(failures, fmt.Errorf("%v skipped, and nowhere else can it run", tests[0]))
+		case !passed:
+			failures = append(failures, fmt.Errorf("%v did not run", tests[0]))
+		}
+		tests = tests[1:]
+		passed, skipped = false, false
+		progress()
+	}
+	if len(tests) > 0 {
+		failures = append(failures, fmt.Errorf("%v did not finish, and %d more did not start", tests[0], len(tests)-1))
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"debug/elf"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+//go:embed init.sh
+var initScript []byte
+
+// buildInitramfs packs the guest's whole file system into a file in work, and returns its path.
+func buildInitramfs(ctx context.Context, work string, k kernel, tests []test) (string, error) {
+	root := filepath.Join(work, "root")
+	busybox, err := staticBusybox()
+	if err != nil {
+		return "", err
+	}
+	err = errors.Join(
+		copyInto(filepath.Join(root, "bin"), busybox),
+		copyInto(filepath.Join(root, "boot"), k.config),
+		os.WriteFile(filepath.Join(root, "init"), initScript, 0o755),
+		compile(ctx, filepath.Join(root, "bin", "jitter"), module+"/cmd/jitter", "build"),
+	)
+	if err != nil {
+		return "", err
+	}
+	if err := addTests(ctx, filepath.Join(root, "tests"), tests); err != nil {
+		return "", err
+	}
+	pack := command(ctx, "sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs")
+	pack.Dir = root
+	if err := pack.Run(); err != nil {
+		return "", fmt.Errorf("cpio: %w", err)
+	}
+	return filepath.Join(work, "initramfs"), nil
+}
+
+// addTests gives each package a directory with its test program and testdata, and lists the tests for init.
+func addTests(ctx context.Context, dir string, tests []test) error {
+	var list strings.Builder
+	built := map[string]bool{}
+	for _, t := range tests {
+		fmt.Fprintln(&list, t.pkg, t.name)
+		if built[t.pkg] {
+			continue
+		}
+		built[t.pkg] = true
+		if err := compile(ctx, filepath.Join(dir, t.pkg, "test"), t.pkg, "test", "-c", "-vet=off"); err != nil {
+			return err
+		}
+		err := os.CopyFS(filepath.Join(dir, t.pkg, "testdata"), os.DirFS(filepath.Join(t.dir, "testdata")))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(dir, "list"), []byte(list.String()), 0o644)
+}
+
+// compile builds a static program, without the debugging data that would only slow the boot.
+func compile(ctx context.Context, output, pkg string, verb ...string) error {
+	cmd := command(ctx, "go", append(verb, "-ldflags=-w", "-o", output, pkg)...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("build %s: %w", pkg, err)
+	}
+	return nil
+}
+
+func staticBusybox() (string, error) {
+	path, err := exec.LookPath("busybox")
+	if err != nil {
+		return "", err
+	}
+	program, err := elf.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	defer program.Close()
+	if program.Section(".interp") != nil {
+		return "", fmt.Errorf("%s needs shared libraries, and the guest has none (install busybox-static)", path)
+	}
+	return path, nil
+}
+
+func copyInto(dir, file string) error {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, filepath.Base(file)), content, 0o755)
+}
