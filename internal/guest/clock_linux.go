@@ -22,3 +22,21 @@ func step(d time.Duration) error {
 	_, err := unix.Adjtimex(&unix.Timex{Modes: unix.ADJ_SETOFFSET, Time: unix.NsecToTimeval(d.Nanoseconds())})
 	return err
 }
+
+// SetTAIOffset puts CLOCK_TAI so many seconds ahead of CLOCK_REALTIME, until the test ends.
+func SetTAIOffset(t testing.TB, seconds int) {
+	t.Helper()
+	Only(t)
+	testenv.Check(t, setTAIOffset(seconds))
+	t.Cleanup(func() { testenv.Check(t, setTAIOffset(0)) })
+}
+
+func setTAIOffset(seconds int) error {
+	request := unix.Timex{Modes: unix.ADJ_TAI}
+	assign(&request.Constant, seconds)
+	_, err := unix.Adjtimex(&request)
+	return err
+}
+
+// assign sets a C long, whose size depends on the platform.
+func assign[Long int32 | int64](field *Long, value int) { *field = Long(value) }

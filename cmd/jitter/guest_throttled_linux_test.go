@@ -1,0 +1,68 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/guest"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+// spinInGuest starts a process that never sleeps, on CPU 3. Priority 0 is the ordinary policy.
+func spinInGuest(t *testing.T, priority uint32) {
+	spinner := guest.Start(t, "sh", "-c", "while :; do :; done")
+	testenv.Check(t, unix.SchedSetaffinity(spinner.PID, &unix.CPUSet{1 << 3}))
+	if priority > 0 {
+		testenv.Check(t, unix.SchedSetAttr(spinner.PID, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: priority}, 0))
+	}
+}
+
+// expectWholeWindow checks that each deadline of the run was served or missed.
+func expectWholeWindow(t *testing.T, result jitter.Result, period time.Duration) {
+	t.Helper()
+	want := jitter.Count(time.Duration(result.Duration) / period)
+	if got := result.Threads[0].Deadlines(); got != want {
+		t.Errorf("%d deadlines are accounted for, of %d", got, want)
+	}
+}
+
+// The fair server gives a starved ordinary task 50 ms in each second, above every real-time priority.
+// Noise only lengthens that stall, so a limit below it must fail.
+func TestGuestTheFairServerFailsATightLimit(t *testing.T) {
+	guest.Only(t)
+	spinInGuest(t, 0)
+	spinInGuest(t, 10)
+	result := measureInGuest(t, rootCgroup, "--cpus 3 --duration 2500ms --limit max=20ms").expect(jitter.Fail)
+	expectWholeWindow(t, result, 5*time.Millisecond)
+	if result.Threads[0].Missed == 0 {
+		t.Error("no deadline was missed")
+	}
+}
+
+// The work outlasts the period, so the sampler would never sleep. It must rest, or the fair server would stall it unseen.
+func TestGuestASpinningSamplerRestsAndDoesNotPass(t *testing.T) {
+	guest.Only(t)
+	spinInGuest(t, 0)
+	result := measureInGuest(t, rootCgroup, "--cpus 3 --work 20ms --duration 1500ms --limit missed=0").expect(jitter.Fail)
+	expectWholeWindow(t, result, 5*time.Millisecond)
+	if result.Threads[0].Rests == 0 {
+		t.Error("the sampler never rested")
+	}
+}
+
+func TestGuestAQuotaFailsATightLimit(t *testing.T) {
+	guest.Only(t)
+	cgroup := guest.Cgroup(t)
+	guest.Write(t, cgroup+"/cpu.max", "200000 400000")
+	// The sampler spins, so it alone spends the quota in half of each period.
+	flags := "--cpus 1 --policy other --spin 5ms --duration 1500ms --limit max=50ms"
+	result := measureInGuest(t, cgroup, flags).expect(jitter.Fail)
+	expectWholeWindow(t, result, 5*time.Millisecond)
+	if got := result.Machine["cgroup_cpu"]; !strings.Contains(got, "200ms") || !strings.Contains(got, "400ms") {
+		t.Errorf("the quota is reported as %q", got)
+	}
+}
