@@ -30,6 +30,11 @@ func setAffinity(tid int, cpus CPUSet) error {
 }
 
 func cpuMask(cpus CPUSet) unix.CPUSetDynamic {
+	if len(cpus) == 0 { // everyCPU
+		mask := unix.NewCPUSet(maxCPU + 1)
+		mask.Fill()
+		return mask
+	}
 	mask := unix.NewCPUSet(slices.Max(cpus) + 1)
 	for _, cpu := range cpus {
 		mask.Set(cpu)

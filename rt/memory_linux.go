@@ -2,10 +2,9 @@ package rt
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"os"
-	"strings"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -14,10 +13,16 @@ import (
 var memory struct {
 	sync.Mutex
 	holders int
+	unlock  func() error
 }
 
 // LockMemory keeps every page that the process touches in RAM, and loads the
-// program's code, until each caller has undone it.
+// program's code, until each caller has undone it. What the program has locked by
+// itself, with mlock or mlockall, stays locked afterwards.
+//
+// A page of a live object stays resident. A free page of the heap does so only under
+// [RetainHeap]: otherwise the runtime discards it, locked or not, and its next use faults.
+// So call both, and write to each buffer once before the timed work.
 //
 // It refuses to work under a finite RLIMIT_MEMLOCK without CAP_IPC_LOCK, because
 // the Go runtime dies when a later allocation reaches the limit. For the same
@@ -28,13 +33,11 @@ func LockMemory() (undo func() error, err error) {
 	if memory.holders == 0 {
 		err := checkUnlimited()
 		if err == nil {
-			// Without ONFAULT the runtime's sparse tables would take 40 MB.
-			err = unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT)
+			memory.unlock, err = lockAll()
 		}
 		if err != nil {
 			return nil, &SettingError{"locked memory", err, "run as root, grant CAP_IPC_LOCK or set ulimit -l unlimited"}
 		}
-		loadCode()
 	}
 	memory.holders++
 	return (&undos{func() error {
@@ -43,8 +46,62 @@ func LockMemory() (undo func() error, err error) {
 		if memory.holders--; memory.holders > 0 {
 			return nil
 		}
-		return unix.Munlockall()
+		return memory.unlock()
 	}}).Run, nil
+}
+
+func lockAll() (unlock func() error, err error) {
+	before := mappings()
+	if futureLock() != unlocked {
+		return lockTheRest(before)
+	}
+	// Without ONFAULT the runtime's sparse tables would take 40 MB.
+	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {
+		return nil, err
+	}
+	for _, m := range before {
+		// Rarely run code must not wait for the disk. A page that cannot be loaded is still locked on first use.
+		if m.code || m.mode == lockedAtOnce {
+			_ = m.lock(lockedAtOnce)
+		}
+	}
+	return func() error { return unlockAll(before) }, nil
+}
+
+// unlockAll leaves the program's own locks. Those made at once differ from ours, so they
+// show as they are now; the others are known only from before.
+func unlockAll(before []mapping) error {
+	if futureLock() == lockedAtOnce {
+		return nil // the program has called mlockall meanwhile
+	}
+	own := slices.Concat(
+		slices.DeleteFunc(before, func(m mapping) bool { return m.mode == unlocked || (m.mode == lockedAtOnce && !m.code) }),
+		slices.DeleteFunc(mappings(), func(m mapping) bool { return m.mode != lockedAtOnce || m.code }),
+	)
+	err := unix.Munlockall()
+	for _, m := range own {
+		err = errors.Join(err, m.lock(m.mode))
+	}
+	return err
+}
+
+// lockTheRest is for a program whose own mlockall covers new mappings.
+func lockTheRest(all []mapping) (unlock func() error, err error) {
+	var u undos
+	for _, m := range all {
+		mode := lockedOnFault
+		if m.code {
+			mode = lockedAtOnce
+		}
+		if m.mode >= mode {
+			continue
+		}
+		u = append(u, func() error { return m.lock(m.mode) })
+		if err := m.lock(mode); err != nil {
+			return nil, errors.Join(err, u.Run())
+		}
+	}
+	return u.Run, nil
 }
 
 // checkUnlimited asks for a locked mapping past the limit. Reading the
@@ -66,17 +123,4 @@ func checkUnlimited() error {
 		return err
 	}
 	return unix.Munmap(probe)
-}
-
-// loadCode faults in the executable's mappings, so that rarely run code never
-// waits for the disk. A page that it cannot load is still locked on first use.
-func loadCode() {
-	exe, _ := os.Executable()
-	maps, _ := os.ReadFile("/proc/self/maps")
-	for line := range strings.Lines(string(maps)) {
-		var from, to uintptr
-		if _, err := fmt.Sscanf(line, "%x-%x", &from, &to); err == nil && strings.HasSuffix(line, " "+exe+"\n") {
-			_, _, _ = unix.Syscall(unix.SYS_MLOCK, from, to-from, 0)
-		}
-	}
 }

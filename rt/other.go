@@ -55,6 +55,9 @@ func AllowedCPUs() (CPUSet, error) { return nil, unsupported("CPU affinity") }
 // LockMemory needs Linux.
 func LockMemory() (undo func() error, err error) { return nil, unsupported("locked memory") }
 
+// RetainHeap needs Linux.
+func RetainHeap() (undo func() error, err error) { return nil, unsupported("a retained heap") }
+
 // HoldLatency needs Linux.
 func HoldLatency(time.Duration) (undo func() error, err error) {
 	return nil, unsupported("a hold on idle states")

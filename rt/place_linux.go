@@ -18,7 +18,7 @@ const sparePs = 16
 var process struct {
 	sync.Mutex
 	placement
-	procsBefore, procsSet int // GOMAXPROCS, while some thread is exclusive
+	procsBefore, procsSet int // GOMAXPROCS, while the process is kept off some CPUs
 }
 
 func place(c Config, u *undos) error {
@@ -29,7 +29,8 @@ func place(c Config, u *undos) error {
 }
 
 // Confine keeps the process's threads on cpus until undone, except for those
-// that have been pinned. The runtime may lower GOMAXPROCS to match.
+// that have been pinned. Meanwhile GOMAXPROCS stays as it is: the runtime would lower it a
+// second later, which stops the world and interrupts every CPU that runs a thread.
 func Confine(cpus CPUSet) (undo func() error, err error) {
 	if len(cpus) == 0 {
 		return nil, errors.New("cannot confine the process to no CPU")
@@ -61,14 +62,25 @@ func AllowedCPUs() (CPUSet, error) {
 	process.Lock()
 	defer process.Unlock()
 	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	allowed, err := probeAllowed()
+	if _, moved := process.own[unix.Gettid()]; err == nil && moved && len(process.claims) > 0 {
+		err = process.move(unix.Gettid())
+	}
+	return allowed, err
+}
+
+// probeAllowed asks for every CPU, and sees which it gets.
+func probeAllowed() (CPUSet, error) {
+	runtime.LockOSThread()
 	before, err := affinity(0)
 	var allowed CPUSet
 	if err == nil {
-		all := unix.NewCPUSet(maxCPU + 1)
-		all.Fill()
-		if err = unix.SchedSetaffinityDynamic(0, all); err == nil {
+		if err = setAffinity(0, everyCPU); err == nil {
 			allowed, err = affinity(0)
 		}
+	}
+	if err == nil && !slices.Equal(before, allowed) {
 		if errUndo := setAffinity(0, before); errUndo != nil {
 			return nil, errUndo // and stay locked, so that the thread is retired
 		}
@@ -98,24 +110,38 @@ func stake(c *claim, u *undos) error {
 	process.Lock()
 	defer process.Unlock()
 	process.threads, process.get, process.set, process.main = threadIDs, affinity, setAffinity, os.Getpid()
+	process.allowed = probeAllowed
 	procs := runtime.GOMAXPROCS(0) // before narrower affinity can lower it
 	if err := process.add(c); err != nil {
 		return err
 	}
-	if c.exclusive && process.procsSet == 0 {
-		process.procsBefore, process.procsSet = procs, procs+sparePs
-		runtime.GOMAXPROCS(process.procsSet)
-	}
+	settleProcs(procs)
 	*u = append(*u, func() error {
 		process.Lock()
 		defer process.Unlock()
 		err := process.remove(c)
-		if c.exclusive && !slices.ContainsFunc(process.claims, func(c *claim) bool { return c.exclusive }) {
-			restoreProcs()
-		}
+		settleProcs(runtime.GOMAXPROCS(0))
 		return err
 	})
 	return nil
+}
+
+// settleProcs gives GOMAXPROCS, which is now as given, the value that the claims call for.
+func settleProcs(now int) {
+	exclusive := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.exclusive })
+	confined := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.tid == 0 })
+	if !exclusive && !confined {
+		restoreProcs()
+		return
+	}
+	if now != process.procsSet { // the program's own value
+		process.procsBefore = now
+	}
+	process.procsSet = process.procsBefore
+	if exclusive {
+		process.procsSet += sparePs
+	}
+	runtime.GOMAXPROCS(process.procsSet)
 }
 
 // restoreProcs puts GOMAXPROCS back, unless the program has set it meanwhile.

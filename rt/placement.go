@@ -15,13 +15,19 @@ type placement struct {
 	threads func() ([]int, error)
 	get     func(tid int) (CPUSet, error)
 	set     func(tid int, cpus CPUSet) error
+	allowed func() (CPUSet, error)
 	main    int
 
 	claims []*claim
 	base   CPUSet         // the process's CPUs before the first claim
+	whole  bool           // base was all that the cpuset allowed
 	own    map[int]CPUSet // what each thread that we moved had before
 	given  []CPUSet       // what base has been narrowed to; new threads inherit these
 }
+
+// everyCPU, as an affinity, leaves a thread to its cpuset. The kernel remembers the CPUs
+// that were asked for, so a thread that is given a list never gains those that its cpuset does.
+var everyCPU CPUSet
 
 // A claim pins thread tid to cpus or, with tid 0, confines all unpinned threads.
 type claim struct {
@@ -35,8 +41,13 @@ func (p *placement) add(c *claim) (err error) {
 		if p.base, err = p.get(p.main); err != nil {
 			return err
 		}
-		p.own, p.given = map[int]CPUSet{}, nil
+		allowed, err := p.allowed()
+		if err != nil {
+			return err
+		}
+		p.own, p.given, p.whole = map[int]CPUSet{}, nil, slices.Equal(p.base, allowed)
 	}
+	p.noteGiven()
 	if c.exclusive {
 		free := p.narrow(p.base)
 		if len(c.cpus) == 0 && len(free) > 1 {
@@ -79,7 +90,24 @@ func (p *placement) check(c *claim) error {
 	return &SettingError{fmt.Sprintf("CPU %v", refused), err, "choose CPUs that are online and in the process's cpuset"}
 }
 
+// noteGiven adds what the unpinned threads have now. If the cpuset has changed, that is
+// not what they were given, and it is what a new thread shows.
+func (p *placement) noteGiven() {
+	if _, moved := p.own[p.main]; !moved {
+		p.own[p.main] = p.base
+	}
+	for tid, own := range p.own {
+		if !slices.Equal(own, p.base) || slices.ContainsFunc(p.claims, func(c *claim) bool { return c.tid == tid }) {
+			continue
+		}
+		if now, err := p.get(tid); err == nil && !p.isGiven(now) {
+			p.given = append(p.given, now)
+		}
+	}
+}
+
 func (p *placement) remove(c *claim) error {
+	p.noteGiven()
 	p.claims = slices.DeleteFunc(p.claims, func(other *claim) bool { return other == c })
 	return p.apply(c)
 }
@@ -127,11 +155,25 @@ func (p *placement) move(tid int) error {
 	if slices.Equal(want, own) {
 		delete(p.own, tid)
 	}
+	if slices.Equal(want, own) && slices.Equal(own, p.base) {
+		return p.release(tid)
+	}
 	if now, err := p.get(tid); err != nil || slices.Equal(now, want) {
 		return err
 	}
 	if err := p.set(tid, want); err != nil {
 		return &SettingError{fmt.Sprintf("thread %d onto CPU %v", tid, want), err, "choose CPUs that are online and in the process's cpuset"}
+	}
+	return nil
+}
+
+// release gives tid the process's CPUs back. If the cpuset has left them all behind, it follows the cpuset.
+func (p *placement) release(tid int) error {
+	if !p.whole && p.set(tid, p.base) == nil {
+		return nil
+	}
+	if err := p.set(tid, everyCPU); err != nil {
+		return fmt.Errorf("restore the CPU affinity of thread %d: %w", tid, err)
 	}
 	return nil
 }

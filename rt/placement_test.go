@@ -17,7 +17,11 @@ func (k fakeKernel) placement(allowed CPUSet) *placement {
 		main:    1,
 		threads: func() ([]int, error) { return slices.Sorted(maps.Keys(k)), nil },
 		get:     func(tid int) (CPUSet, error) { return k[tid], nil },
+		allowed: func() (CPUSet, error) { return allowed, nil },
 		set: func(tid int, cpus CPUSet) error {
+			if len(cpus) == 0 {
+				cpus = allowed
+			}
 			if cpus = cpus.Without(cpus.Without(allowed)); len(cpus) == 0 {
 				return syscall.EINVAL
 			}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
 )
 
 var policies = map[uint32]Policy{
@@ -25,6 +27,9 @@ var policies = map[uint32]Policy{
 // CPU it can spin waiting for a runtime thread that it has itself preempted.
 func LockThread(c Config) (undo func() error, err error) {
 	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	if err := sysnum.Check(); err != nil {
 		return nil, err
 	}
 	// Locking first makes the runtime clone new threads from an unaltered one.

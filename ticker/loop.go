@@ -18,9 +18,6 @@ import (
 // kernel never throttles the thread.
 const SpinAuto time.Duration = engine.SpinAuto
 
-// Stop, returned by a callback, ends Run with nil.
-var Stop = errors.New("ticker: stop") //nolint:revive,staticcheck // a signal, as fs.SkipDir is
-
 // ErrRunning is the error of a second, concurrent Run.
 var ErrRunning = errors.New("ticker: the loop is already running")
 
@@ -143,10 +140,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	}()
 	l.waiter.Store(&w)
 	defer context.AfterFunc(ctx, w.Wake)()
-	if err = l.serve(ctx, w); errors.Is(err, Stop) {
-		return nil
-	}
-	return err
+	return withoutStop(l.serve(ctx, w))
 }
 
 func (l *Loop) serve(ctx context.Context, w waiter) error {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
+	"weak"
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/rt"
@@ -15,8 +17,8 @@ import (
 // What arrives during another call is noticed after that call.
 //
 // The callback should read once: it is called again while data is left. A hang-up
-// gives one call, whose read tells what happened. Closing conn ends the calls,
-// and so does a later Watch of it.
+// gives one call, whose read tells what happened. A later Watch of conn ends the
+// calls. So does closing it, and within a second the loop lets go of the callback, as after Remove.
 // Watch needs Linux and one of the kernel's clocks.
 func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 	if do == nil {
@@ -32,7 +34,29 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ticker: watch: %w", err)
 	}
-	return l.add(&Handle{watch: watch, task: task{do: do}})
+	h, err := l.add(&Handle{watch: watch, task: task{do: do}})
+	if err == nil {
+		removeOnceClosed(weak.Make(h))
+	}
+	return h, err
+}
+
+// lookForClose is how long a closed descriptor's callback may be kept.
+const lookForClose = time.Second
+
+// removeOnceClosed looks at a watch now and then, away from the loop's thread, since
+// epoll forgets a closed descriptor without a word.
+func removeOnceClosed(handle weak.Pointer[Handle]) {
+	// On one grid, all the watches cost one wake-up.
+	time.AfterFunc(lookForClose-time.Since(epoch)%lookForClose, func() {
+		switch h := handle.Value(); {
+		case h == nil || h.usable(false) != nil:
+		case h.watch.Closed():
+			_ = h.Remove() // it fails only if that is no longer needed
+		default:
+			removeOnceClosed(handle)
+		}
+	})
 }
 
 // watches are a running loop's descriptors. A readable one joins the queue like

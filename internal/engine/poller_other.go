@@ -27,6 +27,9 @@ type Watch struct{}
 // NewWatch needs Linux.
 func NewWatch(syscall.Conn) (*Watch, error) { return nil, errors.ErrUnsupported }
 
+// Closed needs Linux.
+func (*Watch) Closed() bool { return true }
+
 // ID needs Linux.
 func (*Watch) ID() int32 { return 0 }
 

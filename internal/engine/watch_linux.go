@@ -69,6 +69,9 @@ func (w *Watch) apply(op int) (open bool) {
 	return w.conn.Control(w.control) == nil
 }
 
+// Closed reports whether the descriptor has been closed. Any goroutine may call it.
+func (w *Watch) Closed() bool { return w.conn.Control(func(uintptr) {}) != nil }
+
 // ID is what NextReady reports. Open descriptors have different ones.
 func (w *Watch) ID() int32 { return w.event.Fd }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/sysnum"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -61,6 +62,9 @@ func New(c Config) (*Pacer, error) {
 		p.clock, p.kernel = ticker.Monotonic, true
 	case ticker.Monotonic, ticker.Boot, ticker.Realtime, ticker.TAI:
 		p.kernel = true
+	}
+	if err := sysnum.Check(); err != nil && p.kernel {
+		return nil, fmt.Errorf("pace: %w", err)
 	}
 	return p, nil
 }

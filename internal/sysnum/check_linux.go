@@ -1,0 +1,38 @@
+package sysnum
+
+import (
+	"fmt"
+	"math/bits"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Check reports a kernel that lacks these calls, or a filter that refuses them. The loops
+// that sleep cannot report an error, and would spin.
+func Check() error { return check() }
+
+var check = sync.OnceValue(func() error {
+	if bits.UintSize == 64 {
+		return nil // Go itself needs them
+	}
+	// Each call gets arguments that a kernel which knows it rejects at once, with another error.
+	const invalid = ^uintptr(0)
+	for _, call := range []struct {
+		name string
+		trap uintptr
+		args [3]uintptr
+	}{
+		{"clock_gettime64", ClockGettime, [3]uintptr{unix.CLOCK_MONOTONIC}},
+		{"clock_nanosleep_time64", ClockNanosleep, [3]uintptr{unix.CLOCK_MONOTONIC}},
+		{"timerfd_settime64", TimerfdSettime, [3]uintptr{invalid}},
+		{"ppoll_time64", Ppoll, [3]uintptr{0, 0, invalid}},
+		{"futex_time64", Futex, [3]uintptr{invalid}},
+	} {
+		_, _, errno := unix.Syscall6(call.trap, call.args[0], call.args[1], call.args[2], 0, 0, 0)
+		if errno == unix.ENOSYS || errno == unix.EPERM {
+			return fmt.Errorf("%s: %w (a 32-bit build needs Linux 5.1 or later, and a seccomp filter that allows the time64 calls)", call.name, errno)
+		}
+	}
+	return nil
+})

@@ -1,0 +1,132 @@
+package rt
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"slices"
+	"strings"
+	"unsafe"
+)
+
+// The runtime has no switch for its scavenger, but leaves the heap alone while the
+// free pages are under a tenth of those in use (gcPaceScavenger). A ballast counts as
+// in use, and takes no RAM as long as nothing touches it.
+const (
+	// A tenth of this may lie free. A hundredth, the least that GOGC can say, is
+	// how much garbage a small heap gathers between collections.
+	ballastSize = 256 << 20
+	// In pieces it fits into a 32-bit address space, and a machine with less RAM grants it.
+	ballastPiece = 16 << 20
+	// So much of the heap is made ready for what the program allocates next; a large heap gets up to twice that.
+	readyBytes = 12 << 20
+)
+
+// A ballast is part of the heap that the collector's pace makes up for. The lock of heap guards it.
+type ballast struct {
+	pieces []strings.Builder // nil once dropped
+	own    gcPace            // what the program asked for
+	set    gcPace            // what is in force instead
+}
+
+// A gcPace is GOGC, which is negative for off, and the memory limit.
+type gcPace struct{ percent, limit int64 }
+
+func newBallast() *ballast {
+	b := &ballast{pieces: make([]strings.Builder, ballastSize/ballastPiece)}
+	own, live := readPace()
+	b.own, b.set = own, own
+	b.apply(gcPace{-1, math.MaxInt64}) // or each piece would start a collection
+	for i := range b.pieces {
+		b.pieces[i].Grow(ballastPiece) // unlike make, this never clears the memory
+		b.pieces[i].WriteByte(0)       // an empty string has no address
+	}
+	growHeap(readyBytes + min(live/4, readyBytes))
+	runtime.GC()
+	b.adjust()
+	// The scavenger's goal follows the change between two collections, so it takes another to settle.
+	runtime.GC()
+	b.adjustAfterEachCollection()
+	return b
+}
+
+// ranges returns where the ballast lies, in rising order.
+func (b *ballast) ranges() (all []mapping) {
+	page := uintptr(os.Getpagesize())
+	for i := range b.pieces {
+		from := uintptr(unsafe.Pointer(unsafe.StringData(b.pieces[i].String()))) &^ (page - 1)
+		all = append(all, mapping{from: from, to: from + ballastPiece})
+	}
+	slices.SortFunc(all, func(a, b mapping) int { return cmp.Compare(a.from, b.from) })
+	return all
+}
+
+func (b *ballast) adjustAfterEachCollection() {
+	runtime.AddCleanup(new(*byte), func(b *ballast) {
+		heap.Lock()
+		defer heap.Unlock()
+		if b.pieces != nil {
+			b.adjust()
+			b.adjustAfterEachCollection()
+		}
+	}, b)
+}
+
+// adjust follows the size of the program's heap.
+func (b *ballast) adjust() {
+	live := b.adopt()
+	b.apply(b.own.withBallast(max(live-ballastSize, 0)))
+}
+
+// adopt takes a setting that the program has changed meanwhile for its own. It returns the live heap.
+func (b *ballast) adopt() (live int64) {
+	now, live := readPace()
+	if now.percent != b.set.percent {
+		b.own.percent = now.percent
+	}
+	if now.limit != b.set.limit {
+		b.own.limit = now.limit
+	}
+	b.set = now
+	return live
+}
+
+// apply stops the world, but only for a change.
+func (b *ballast) apply(p gcPace) {
+	if p.limit != b.set.limit {
+		debug.SetMemoryLimit(p.limit)
+	}
+	if p.percent != b.set.percent {
+		debug.SetGCPercent(int(p.percent))
+	}
+	b.set = p
+}
+
+func (b *ballast) drop() error {
+	b.adopt()
+	b.pieces = nil
+	runtime.GC()
+	b.apply(b.own)
+	return nil
+}
+
+// withBallast returns the pace that allows a heap of so many live bytes at least as much garbage as p does.
+func (p gcPace) withBallast(live int64) gcPace {
+	const leastHeap = 4 << 20 // the runtime paces a smaller heap as if it had this size
+	if p.percent > 0 {
+		garbage := float64(p.percent) * float64(max(live, leastHeap))
+		p.percent = int64(math.Ceil(garbage / float64(live+ballastSize)))
+	}
+	p.limit = min(p.limit, math.MaxInt64-ballastSize) + ballastSize
+	return p
+}
+
+func readPace() (p gcPace, live int64) {
+	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return gcPace{value(0), value(1)}, value(2)
+}

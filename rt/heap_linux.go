@@ -1,0 +1,75 @@
+package rt
+
+import (
+	"errors"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+var heap struct {
+	sync.Mutex
+	holders int
+	ballast *ballast
+	undos   undos
+}
+
+// RetainHeap keeps Go's runtime from handing free pages back to the kernel, until
+// each caller has undone it. Each page handed back interrupts every CPU that runs one
+// of the process's threads, and faults when it is used again, even under [LockMemory].
+//
+// It also writes to the heap's pages, and to 12 MiB or more of free ones, since the first
+// write to a page that has been read interrupts the same CPUs; so call it once the program's
+// buffers are allocated. For the same reason it turns transparent huge pages off.
+//
+// It holds while the heap stays within 25 MB, plus a tenth, of its peak, and below any
+// memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
+// which shows in the runtime's statistics but is never touched and takes no RAM, and adjusts
+// GOGC and the memory limit to make up for that. It and its undo run collections.
+func RetainHeap() (undo func() error, err error) {
+	heap.Lock()
+	defer heap.Unlock()
+	if heap.holders == 0 {
+		if err := checkRoomForBallast(); err != nil {
+			return nil, err
+		}
+		barHugePages(&heap.undos)
+		heap.ballast = newBallast()
+		heap.undos = append(heap.undos, heap.ballast.drop)
+	}
+	prefault(heap.ballast.ranges())
+	heap.holders++
+	return (&undos{func() error {
+		heap.Lock()
+		defer heap.Unlock()
+		if heap.holders--; heap.holders > 0 {
+			return nil
+		}
+		return heap.undos.Run()
+	}}).Run, nil
+}
+
+// checkRoomForBallast tries what the runtime would die of, or would fill with RAM.
+func checkRoomForBallast() error {
+	const setting = "a retained heap"
+	if futureLock() == lockedAtOnce {
+		return &SettingError{setting, errors.New("the program's own mlockall would fill it"), "add MCL_ONFAULT, or use rt.LockMemory"}
+	}
+	// Twice the size leaves the program as much again.
+	for range 2 * ballastSize / ballastPiece {
+		piece, err := unix.Mmap(-1, 0, ballastPiece, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		if err != nil {
+			return &SettingError{setting, err, "allow 512 MiB more address space: see ulimit -v and -d, and vm.overcommit_memory"}
+		}
+		defer func() { _ = unix.Munmap(piece) }()
+	}
+	return nil
+}
+
+// barHugePages leaves alone a process that has made its own choice, and a kernel that offers none.
+func barHugePages(u *undos) {
+	barred, err := unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)
+	if err == nil && barred == 0 && unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) == nil {
+		*u = append(*u, func() error { return unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0) })
+	}
+}

@@ -1,0 +1,94 @@
+package rt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A lockMode says how a mapping is held in RAM.
+type lockMode int
+
+const (
+	unlocked      lockMode = iota
+	lockedOnFault          // each page from its first use
+	lockedAtOnce
+)
+
+// A mapping is a range of the process's addresses.
+type mapping struct {
+	from, to uintptr
+	mode     lockMode
+	code     bool // it is part of the executable
+	data     bool // it is private and writable, and of no file but the executable
+}
+
+// mappings lists the process's mappings; none without /proc.
+func mappings() (all []mapping) {
+	exe, _ := os.Executable()
+	text, _ := os.ReadFile("/proc/self/smaps")
+	for line := range strings.Lines(string(text)) {
+		first, rest, _ := strings.Cut(line, " ")
+		if low, high, ok := strings.Cut(first, "-"); ok {
+			from, _ := strconv.ParseUint(low, 16, 64)
+			to, _ := strconv.ParseUint(high, 16, 64)
+			m := mapping{from: uintptr(from), to: uintptr(to), code: strings.HasSuffix(line, " "+exe+"\n")}
+			m.data = strings.HasPrefix(rest, "rw-p") && (m.code || !strings.Contains(rest, "/"))
+			all = append(all, m)
+		} else if first == "VmFlags:" && len(all) > 0 {
+			all[len(all)-1].mode = modeOf(strings.Fields(rest))
+		}
+	}
+	return all
+}
+
+func modeOf(flags []string) lockMode {
+	switch {
+	case !slices.Contains(flags, "lo"):
+		return unlocked
+	case slices.Contains(flags, "lf") || slices.Contains(flags, "??"): // older kernels have no name for it
+		return lockedOnFault
+	}
+	return lockedAtOnce
+}
+
+// futureLock returns how new mappings are locked. Only a new mapping tells.
+func futureLock() lockMode {
+	probe, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return unlocked
+	}
+	defer func() { _ = unix.Munmap(probe) }()
+	var resident byte
+	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&probe[0])), uintptr(len(probe)), uintptr(unsafe.Pointer(&resident)))
+	switch {
+	case !errors.Is(unix.Madvise(probe, unix.MADV_DONTNEED), unix.EINVAL): // which is the answer for locked pages
+		return unlocked
+	case resident&1 == 0:
+		return lockedOnFault
+	}
+	return lockedAtOnce
+}
+
+// lock gives the mapping a mode. One that has gone, or cannot be accessed, is no error.
+func (m mapping) lock(mode lockMode) error {
+	const onFault = 1 // MLOCK_ONFAULT
+	trap, flags := uintptr(unix.SYS_MLOCK), uintptr(0)
+	switch mode {
+	case unlocked:
+		trap = unix.SYS_MUNLOCK
+	case lockedOnFault:
+		trap, flags = unix.SYS_MLOCK2, onFault
+	case lockedAtOnce:
+	}
+	if _, _, errno := unix.Syscall(trap, m.from, m.to-m.from, flags); errno != 0 && errno != unix.ENOMEM {
+		return fmt.Errorf("change the lock on memory at %#x: %w", m.from, errno)
+	}
+	return nil
+}

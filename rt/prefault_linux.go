@@ -1,0 +1,104 @@
+package rt
+
+import (
+	"os"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// A fresh page that is read before it is written is first the kernel's shared page of zeros.
+// Replacing that interrupts every CPU that runs one of the process's threads, and Go
+// reads first all the time: a check for nil is a read. So pages are written ahead of their use.
+
+// growHeap leaves about so many bytes of written pages free in the heap. On the way it
+// takes spans of every size through two collections, so that the runtime builds its lists of them.
+func growHeap(bytes int64) {
+	const (
+		largestSmall = 32 << 10 // larger objects have no size class
+		perSize      = 20 << 10 // more than most spans hold, so that some are full and some are not
+		word         = int(unsafe.Sizeof(uintptr(0)))
+	)
+	var kept []any
+	for size := word; size <= largestSmall; size += max(word, size/16/word*word) {
+		plain, pointers := make([][]byte, perSize/size+1), make([][]*byte, perSize/size+1)
+		for i := range plain {
+			plain[i], pointers[i] = make([]byte, size), make([]*byte, size/word)
+		}
+		kept = append(kept, plain, pointers)
+		bytes -= int64(2 * len(plain) * size)
+	}
+	rest := make([]byte, max(bytes, 0))
+	clear(rest)
+	runtime.GC()
+	runtime.GC()
+	runtime.KeepAlive(kept)
+	runtime.KeepAlive(rest)
+}
+
+// prefault writes to the process's own pages that are in use or next in line, but for those of spared.
+// The spared ranges are in rising order.
+func prefault(spared []mapping) {
+	const largest = 1 << 30 // a mapping past this is the program's own affair, and slow to go through
+	for _, m := range mappings() {
+		if !m.data || m.to-m.from > largest {
+			continue
+		}
+		for _, s := range spared {
+			if s.from < m.to && s.to > m.from {
+				prefaultRange(m.from, s.from)
+				m.from = s.to
+			}
+		}
+		prefaultRange(m.from, m.to)
+	}
+}
+
+// prefaultRange leaves out most of each long unused stretch, as in a sparse table.
+func prefaultRange(from, to uintptr) {
+	const (
+		longStretch = 4 << 20   // the step by which the heap grows
+		nextInLine  = 256 << 10 // the step by which the runtime's own records grow
+	)
+	if from >= to {
+		return
+	}
+	page := uintptr(os.Getpagesize())
+	resident := make([]byte, (to-from)/page)
+	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, from, to-from, uintptr(unsafe.Pointer(&resident[0]))); errno != 0 {
+		return
+	}
+	for first := 0; first < len(resident); {
+		end := first
+		for end < len(resident) && resident[end]&1 == resident[first]&1 {
+			end++
+		}
+		size := uintptr(end-first) * page
+		if resident[first]&1 == 0 && size > longStretch {
+			size = nextInLine
+		}
+		writePages(from+uintptr(first)*page, size)
+		first = end
+	}
+}
+
+// writePages has the kernel fault pages in as a write would. It changes no byte, and is safe if they have gone.
+func writePages(from, size uintptr) {
+	if _, _, errno := unix.Syscall(unix.SYS_MADVISE, from, size, unix.MADV_POPULATE_WRITE); errno == unix.EINVAL {
+		addZeroToPages(from, size)
+	}
+}
+
+// addZeroToPages is for Linux before 5.14.
+func addZeroToPages(from, size uintptr) {
+	const (
+		wakeOp  = 5 | 128 // FUTEX_WAKE_OP, private to the process
+		addZero = 1 << 28 // FUTEX_OP_ADD, of 0
+	)
+	for at := from; at < from+size; at += uintptr(os.Getpagesize()) {
+		_, _, _ = unix.Syscall6(sysnum.Futex, at, wakeOp, 0, 0, at, addZero)
+	}
+}
