@@ -36,8 +36,8 @@ type reading struct {
 	at rt.Time
 }
 
-func newDetective(root machine.Root, otherCPU int) *detective {
-	d := &detective{root: root, monitor: root.Monitor(otherCPU), tasks: root.Tasks(false)}
+func newDetective(root machine.Root, cpus rt.CPUSet) *detective {
+	d := &detective{root: root, monitor: root.Monitor(cpus...), tasks: root.Tasks(false)}
 	allowed, period := root.RTThrottling()
 	d.rtPause = period - allowed
 	return d

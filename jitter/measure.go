@@ -86,6 +86,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.stopThreads(), r.undos.Run())
 	}
+	r.silence()
 	r.readBack(r.threads[0].settings)
 	for _, t := range r.threads {
 		t.idleFrom = r.idleStates(t)

@@ -31,7 +31,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	r.mendIdleStates()
 	r.base.Machine = r.root.Facts(choice.Measured)
 	if !c.SkipCauses {
-		r.detective = newDetective(r.root, append(choice.Others, inherited...)[0])
+		r.detective = newDetective(r.root, inherited)
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {
 		return nil, err
@@ -66,6 +66,17 @@ func (r *Run) prepare() ([]rt.Config, error) {
 		threads = append(threads, thread)
 	}
 	return threads, nil
+}
+
+// silence keeps the process's use of memory from interrupting the measured CPUs. It comes
+// once the threads have their buffers. The methods that run Go code measure the runtime as it is.
+func (r *Run) silence() {
+	if r.config.Method == Callback || r.config.Method == Ticker {
+		return
+	}
+	if err := r.undos.Keep(rt.RetainHeap()); err != nil {
+		r.note("Go's runtime may interrupt the measured CPUs as it frees memory: %v.", err)
+	}
 }
 
 func (r *Run) note(format string, args ...any) {

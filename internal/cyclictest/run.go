@@ -89,6 +89,9 @@ func (r *Run) prepare() error {
 		}
 		r.threads = append(r.threads, t)
 	}
+	if err := r.undos.Keep(rt.RetainHeap()); err != nil {
+		_, _ = fmt.Fprintln(r.Stderr, "WARN: freeing memory will interrupt the measured CPUs:", err)
+	}
 	r.printBeginning(len(allowed))
 	return nil
 }

@@ -14,7 +14,7 @@ type Activity struct {
 	Interrupts  map[string][]int64 // by source, then by CPU
 	Stolen      map[int]time.Duration
 	Throttlings int64 // of the process's cgroups
-	SMIs        int64 // 0 if they cannot be read
+	SMIs        int64 // since the Monitor was made; 0 if they cannot be read
 }
 
 // StatUnit is the resolution of Stolen.
@@ -24,18 +24,24 @@ const StatUnit = 10 * time.Millisecond
 type Monitor struct {
 	root    Root
 	cgroups []string
-	msr     string
+
+	firstSMIs map[int]uint32 // by CPU
+	smis      int64
 }
 
-// Monitor returns a Monitor. Reading the count of SMIs interrupts a CPU; since they
-// stop every CPU, it is read on the one given alone.
-func (r Root) Monitor(smiCPU int) *Monitor {
-	m := &Monitor{root: r}
+// Monitor returns a Monitor for a caller that runs on the given CPUs. It interrupts
+// each of them once, for its count of SMIs; after that it interrupts none.
+func (r Root) Monitor(cpus ...int) *Monitor {
+	m := &Monitor{root: r, firstSMIs: map[int]uint32{}}
 	if quota := r.cpuQuota(); quota != None {
 		m.cgroups = r.cgroups()
 	}
 	if r.Field("proc/cpuinfo", "vendor_id") == "GenuineIntel" {
-		m.msr = r.Path(fmt.Sprintf("dev/cpu/%d/msr", smiCPU))
+		for _, cpu := range cpus {
+			if count, ok := m.readSMIs(cpu); ok {
+				m.firstSMIs[cpu] = count
+			}
+		}
 	}
 	return m
 }
@@ -52,14 +58,27 @@ func (m *Monitor) Read() Activity {
 			}
 		}
 	}
-	if f, err := os.Open(m.msr); err == nil {
-		const smiCount = 0x34
-		var b [8]byte
-		_, _ = f.ReadAt(b[:], smiCount)
-		a.SMIs = int64(binary.LittleEndian.Uint32(b[:]))
-		_ = f.Close()
+	// Reading another CPU's register would interrupt it. An SMI stops every CPU, so the caller's own will do.
+	cpu := currentCPU()
+	if first, known := m.firstSMIs[cpu]; known {
+		if count, ok := m.readSMIs(cpu); ok {
+			m.smis = max(m.smis, int64(count-first))
+		}
 	}
+	a.SMIs = m.smis
 	return a
+}
+
+func (m *Monitor) readSMIs(cpu int) (count uint32, ok bool) {
+	const register = 0x34 // MSR_SMI_COUNT
+	f, err := os.Open(m.root.Path(fmt.Sprintf("dev/cpu/%d/msr", cpu)))
+	if err != nil {
+		return 0, false
+	}
+	defer f.Close()
+	var b [8]byte
+	_, err = f.ReadAt(b[:], register)
+	return binary.LittleEndian.Uint32(b[:]), err == nil
 }
 
 // readTable reads a file with a column for each CPU. It leaves out the timer's

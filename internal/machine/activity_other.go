@@ -1,0 +1,5 @@
+//go:build !linux
+
+package machine
+
+func currentCPU() int { return -1 }
