@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/takt/takt/internal/saved"
 	"github.com/takt/takt/internal/testenv"
@@ -47,7 +48,7 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 	} {
 		p := dropIn(t, line)
 		code, out := p.run(t), p.stdout.String()+p.file("out")
-		if code != 0 || !strings.Contains(out, "# Missed Deadlines: ") || strings.Contains(out, "\x1b") {
+		if code != 0 || !strings.Contains(p.stderr.String(), "# Missed Deadlines: ") || strings.Contains(out, "Missed") || strings.Contains(out, "\x1b") {
 			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
 		}
 		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
@@ -60,7 +61,7 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 
 // layout reduces output to the shapes of its lines: what a script can depend on.
 func layout(text string) []string {
-	text = regexp.MustCompile(`(?m)^(# (Missed|Forced|Thread \d)|Thread \d).*\n|(# Break \w+:).*`).ReplaceAllString(text, "$3")
+	text = regexp.MustCompile(`(?m)^(# Thread \d:|Thread \d Interval:|# Break \w+:).*`).ReplaceAllString(text, "$1")
 	lines := strings.Split(regexp.MustCompile(`\d`).ReplaceAllString(text, "0"), "\n")
 	for i, line := range lines {
 		if strings.HasPrefix(line, "T:") || strings.HasPrefix(line, "   ") { // padded with spaces
@@ -74,7 +75,10 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 	peer := testenv.Program(t, "cyclictest")
 	testenv.RealTime(t)
 	testenv.Root(t)
-	for _, line := range []string{"-q -l20 -t2 -p80 -i900", "-q -l20 -N -p80 --latency=5", "-q -l20 -t2 -p80 -H8", "-q -l20 -t2 -p80 -h8", "-v -l5 -p80"} {
+	for _, line := range []string{
+		"-q -l20 -t2 -p80 -i900", "-q -l20 -N -p80 --latency=5", "-q -l20 -t2 -p80 -H8", "-q -l20 -t2 -p80 -h8", "-v -l5 -p80",
+		"-q -l20 -p80 -h8 --histfile=hist", "-q -l20 -p80 -b9000000",
+	} {
 		ours, theirs := dropIn(t, line+" --json=out"), dropIn(t, line+" --json=out")
 		if theirs.Path = peer; ours.run(t) != 0 || theirs.run(t) != 0 {
 			t.Fatalf("%s: %s%s", line, &ours.stderr, &theirs.stderr)
@@ -91,7 +95,7 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		if docs[1].Version > "2.60" {
 			t.Skip("needs cyclictest 2.6 or earlier, and has", docs[1].Version)
 		}
-		if got, want := layout(ours.stdout.String()), layout(theirs.stdout.String()); !slices.Equal(got, want) {
+		if got, want := layout(ours.stdout.String()+ours.file("hist")), layout(theirs.stdout.String()+theirs.file("hist")); !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", line, got, want)
 		}
 		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) || len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
@@ -123,7 +127,7 @@ func TestDropInSignals(t *testing.T) {
 
 func TestDropInEndings(t *testing.T) {
 	for line, want := range map[string]string{
-		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`, "-v -o2 -l4": `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}#`,
+		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`, "-v -o2 -l4": `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}$`,
 		"-q -N -l3 --spike=1 --spike-nodes=2": `0 .*\n\n(T: 0 Spike: *\d+: TS: +\d+\n){2}spikes = 3`, "-x": "1 $", "--json=no/dir": "1 $", "--help": "0 Usage",
 	} {
 		p := dropIn(t, line)
@@ -139,7 +143,42 @@ func TestDropInEndings(t *testing.T) {
 func TestThreadsThatTogetherFillACPURest(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	if p := dropIn(t, "-q -p5 -t6 -aLAST -i2 -d0 -D1"); p.run(t) != 0 || !strings.Contains(p.stdout.String(), "# Forced Rests:") {
+	if p := dropIn(t, "-q -p5 -t6 -aLAST -i2 -d0 -D1"); p.run(t) != 0 || !strings.Contains(p.stderr.String(), "# Forced Rests:") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+func TestOnlyAWholeDropInRunPasses(t *testing.T) {
+	for _, tt := range []struct {
+		line      string
+		interrupt bool
+		want      jitter.Verdict
+	}{
+		{"-l20", false, jitter.Pass},
+		{"-D1", false, jitter.Pass},
+		{"", true, jitter.Pass},
+		{"-D1h", true, jitter.Incomplete},
+		{"-l9999999", true, jitter.Incomplete},
+		{"-D1h -b1 -i1", false, jitter.Incomplete},
+	} {
+		p := dropIn(t, "-q -i200 -h5000 --histfile=hist --json=json "+tt.line)
+		if tt.interrupt {
+			p.startSampling(t)
+			time.Sleep(50 * time.Millisecond) // past the first deadline
+			testenv.Check(t, p.Process.Signal(syscall.SIGINT))
+			p.wait()
+		} else {
+			p.run(t)
+		}
+		for _, name := range []string{"hist", "json"} {
+			r, err := saved.Parse([]byte(p.file(name)), 1000)
+			if err != nil {
+				t.Fatalf("%q, %s: %v\n%s", tt.line, name, err, &p.stderr)
+			}
+			r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1h")))
+			if r.Verdict != tt.want {
+				t.Errorf("%q: its %s gives %v", tt.line, name, r.Verdict)
+			}
+		}
 	}
 }

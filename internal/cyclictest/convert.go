@@ -15,6 +15,7 @@ type column struct {
 	overflows, min, max int64
 	average             float64
 	cpu, missed         int64 // -1 if unknown
+	dropped             int64 // among the overflows
 }
 
 // mostCount keeps sums, and the change of unit, from overflowing.
@@ -40,6 +41,10 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 			Name: fmt.Sprint("T", i), CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown, Cycles: wake.Count,
 			Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown, Latency: jitter.UnknownDistribution(unknown), Wake: wake, Spikes: []jitter.Spike{},
 		}
+		if c.dropped < 0 || c.dropped > c.overflows {
+			return nil, fmt.Errorf("thread %d: %d dropped samples do not fit %d overflows", i, c.dropped, c.overflows)
+		}
+		t.Dropped = jitter.Count(c.dropped)
 		if c.cpu >= 0 {
 			t.Name, t.CPU = fmt.Sprintf("T%d cpu%d", i, c.cpu), jitter.Count(c.cpu)
 		}

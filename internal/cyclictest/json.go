@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/jitter"
 )
 
 // A document is cyclictest's JSON. The colons are part of two keys.
@@ -34,6 +35,8 @@ type document struct {
 	Count       int                  `json:"num_threads"`
 	Nanoseconds int                  `json:"resolution_in_ns"`
 	Threads     numbered[jsonThread] `json:"thread"`
+
+	Ending jitter.Ending `json:"ending,omitempty"` // ours alone, and only if the run was cut short
 }
 
 type jsonThread struct {
@@ -44,7 +47,8 @@ type jsonThread struct {
 	Average   json.Number     `json:"avg"`
 	CPU       *int64          `json:"cpu"`
 	Node      int             `json:"node"`
-	Missed    *int64          `json:"missed,omitempty"` // ours alone
+	Missed    *int64          `json:"missed,omitempty"`  // ours alone
+	Dropped   int64           `json:"dropped,omitempty"` // ours alone
 }
 
 // numbered is a JSON object whose keys are numbers, and are written in their order.
@@ -73,11 +77,17 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	if facts["preemption"] == "rt" {
 		d.System.RealTime = 1
 	}
+	if r.ending != jitter.Complete {
+		d.Ending = r.ending
+	}
 	if r.unit == 1 {
 		d.Nanoseconds = 1
 	}
 	for _, t := range r.threads {
-		out := jsonThread{numbered[int64]{}, &t.cycles, &t.min, &t.max, json.Number(fmt.Sprintf("%.2f", t.average())), new(int64(t.cpu)), nodeOf(t.cpu), &t.missed}
+		out := jsonThread{
+			Histogram: numbered[int64]{}, Cycles: &t.cycles, Min: &t.min, Max: &t.max, Average: json.Number(fmt.Sprintf("%.2f", t.average())),
+			CPU: new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Cycles,
+		}
 		for bucket, n := range t.counts {
 			if n > 0 {
 				out.Histogram[int64(bucket)] = n

@@ -188,7 +188,8 @@ func Parse(args []string) (*Options, error) {
 // Usage returns the help.
 func Usage() string {
 	var s, refused strings.Builder
-	s.WriteString("Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\nTakes cyclictest's flags and prints its output, with a line for the missed deadlines.\n\n")
+	s.WriteString("Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\nTakes cyclictest's flags and prints its output.\n")
+	s.WriteString("The count of missed deadlines goes to standard error, and into the JSON.\n\n")
 	for _, f := range new(Options).flags() {
 		name := "    --" + f.long
 		if f.short != 0 {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
 
@@ -42,12 +43,16 @@ func (r *Run) summary(threads []*thread) string {
 	return s.String()
 }
 
-// draw prints the screen, over the last one if there was any.
-func (r *Run) draw(threads []*thread) {
+func (r *Run) erase() {
 	if r.drawn > 0 {
 		r.printf("\x1b[%dA\x1b[J", r.drawn)
 		r.drawn = 0
 	}
+}
+
+// draw prints the screen, over the last one if there was any.
+func (r *Run) draw(threads []*thread) {
+	r.erase()
 	load, _ := machine.Host.Text("proc/loadavg")
 	r.printf("policy: %s: loadavg: %s\n\n%s", threads[0].policy, load, r.summary(threads))
 }
@@ -68,6 +73,9 @@ func (r *Run) redraw() {
 }
 
 func (r *Run) printEnd() {
+	r.erase()
+	_ = r.out.Flush() // the error stays, for the last Flush
+	r.printRemarks()
 	if !r.quiet && !r.verbose {
 		r.draw(r.threads)
 	} else if r.quiet && r.buckets == 0 {
@@ -82,8 +90,6 @@ func (r *Run) printEnd() {
 	}
 	if r.buckets > 0 && r.HistFile == "" {
 		_ = r.Histogram(r.out)
-	} else {
-		r.printMissed(r.out)
 	}
 	if r.wire != nil {
 		r.printRow(r.out, "Thread Ids", 5, func(t *thread) int64 { return int64(t.tid) }, nil)
@@ -120,8 +126,11 @@ func sum(values []int64) (total int64) {
 	return total
 }
 
-// printMissed writes what cyclictest does not count.
-func (r *Run) printMissed(w *bufio.Writer) {
+// printRemarks writes what cyclictest does not count. Scripts take any line of standard output
+// for a latency, so this goes to standard error; and it comes first, for those that join the two.
+func (r *Run) printRemarks() {
+	w := bufio.NewWriter(r.Stderr)
+	defer func() { _ = w.Flush() }() // a closed standard error does not spoil the run
 	if !r.relative {
 		r.printRow(w, "Missed Deadlines", 5, func(t *thread) int64 { return t.missed }, nil)
 	}
@@ -131,6 +140,18 @@ func (r *Run) printMissed(w *bufio.Writer) {
 	if dropped := func(t *thread) int64 { return t.dropped.Cycles }; sum(r.row(dropped, nil)) > 0 {
 		r.printRow(w, "Dropped Samples", 5, dropped, nil)
 	}
+}
+
+// A histogram has no line for how its run ended, and scripts break on a new one. So that of a run
+// which was cut short, or dropped samples, has a space after the one heading that no figure follows.
+const (
+	overflowHeading = "# Histogram Overflow at cycle number:"
+	partialMark     = " "
+)
+
+// whole reports whether the run reached its end, and kept every sample.
+func (r *Run) whole() bool {
+	return r.ending == jitter.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
 }
 
 // Histogram writes the histogram.
@@ -149,7 +170,11 @@ func (r *Run) Histogram(to io.Writer) error {
 	r.printRow(w, "Avg Latencies", 5, func(t *thread) int64 { return int64(t.average()) }, nil)
 	r.printRow(w, "Max Latencies", 5, func(t *thread) int64 { return t.max }, slices.Max)
 	r.printRow(w, "Histogram Overflows", 5, func(t *thread) int64 { return t.overflows }, sum)
-	_, _ = w.WriteString("# Histogram Overflow at cycle number:\n")
+	_, _ = w.WriteString(overflowHeading)
+	if !r.whole() {
+		_, _ = w.WriteString(partialMark)
+	}
+	_ = w.WriteByte('\n')
 	for _, t := range r.threads {
 		_, _ = fmt.Fprintf(w, "# Thread %d:", t.number)
 		for _, cycle := range t.overflowCycles {
@@ -160,7 +185,6 @@ func (r *Run) Histogram(to io.Writer) error {
 		}
 		_ = w.WriteByte('\n')
 	}
-	r.printMissed(w)
 	_ = w.WriteByte('\n')
 	return w.Flush()
 }

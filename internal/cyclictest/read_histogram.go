@@ -20,6 +20,7 @@ type table struct {
 	totals       []int64
 	footer       map[string][]int64
 	begun, broke bool
+	partial      bool // it has the partialMark
 	last         int64
 	cells        int
 	row          []int64
@@ -37,6 +38,9 @@ func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	t, number := table{footer: map[string][]int64{}, last: -1}, 0
 	for line := range bytes.Lines(text) {
 		number++
+		if bytes.HasSuffix(bytes.TrimRight(line, "\r\n"), []byte(overflowHeading+partialMark)) {
+			t.partial = true
+		}
 		if err := t.take(bytes.TrimSpace(line)); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
@@ -53,14 +57,26 @@ func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 		return nil, fmt.Errorf("the least latency is %d, too little to be nanoseconds; to mix units, first save each file with jitter report --json", least)
 	}
 	r, err := convert(columns, cmp.Or(unit, 1000))
-	if err == nil && t.broke {
-		r.Ending = jitter.Broke
-		r.Judge()
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	switch {
+	case t.broke:
+		r.Ending = jitter.Broke
+	case t.partial:
+		r.Ending = jitter.Interrupted
+		r.Notes = append(r.Notes, "jitter cyclictest marked this histogram as partial: the run ended early, or dropped samples.")
+	default:
+		r.Notes = append(r.Notes, "cyclictest's own histogram does not show whether its run was interrupted: check the cycles, or use --json.")
+	}
+	r.Judge()
+	return r, nil
 }
 
-var footerRows = []string{"Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows", "Total", "Missed Deadlines"}
+// footerRows start with the four that every histogram has. The last two are in those of our first release.
+var footerRows = []string{
+	"Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows", "Total", "Missed Deadlines", "Dropped Samples",
+}
 
 func (t *table) take(line []byte) error {
 	switch {
@@ -161,6 +177,7 @@ func (t *table) finish() ([]column, error) {
 		c := &t.columns[i]
 		c.min, c.average, c.max = figure("Min Latencies"), float64(figure("Avg Latencies")), figure("Max Latencies")
 		c.overflows, c.missed, c.cpu = figure("Histogram Overflows"), figure("Missed Deadlines"), -1
+		c.dropped = max(figure("Dropped Samples"), 0)
 	}
 	return t.columns[:threads], nil
 }

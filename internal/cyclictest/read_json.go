@@ -2,6 +2,7 @@ package cyclictest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -75,6 +76,7 @@ func (t jsonThread) column() (c column, err error) {
 			c.counts, c.overflows = append(c.counts, [2]int64{bucket, n}), c.overflows-n
 		}
 	}
+	c.dropped = t.Dropped
 	if t.CPU != nil {
 		c.cpu = *t.CPU
 	}
@@ -96,6 +98,7 @@ func (d *document) describe(r *jitter.Result) {
 	if d.ReturnCode != 0 {
 		r.Ending = jitter.Interrupted
 	}
+	r.Ending = cmp.Or(d.Ending, r.Ending)
 	defer r.Judge()
 	if len(r.Command) == 0 {
 		return
@@ -117,14 +120,19 @@ func (o *Options) judgeEnding(r *jitter.Result) {
 	var least time.Duration
 	var looped, broke bool
 	for _, t := range r.Threads {
-		least, looped = max(least, t.Rate.Offset(int64(t.Cycles))), looped || (o.loops > 0 && int64(t.Cycles) >= o.loops)
+		periods := t.Cycles
+		if t.Missed != jitter.Unknown {
+			periods = t.Deadlines()
+		}
+		least = max(least, t.Rate.Offset(int64(periods)))
+		looped = looped || (o.loops > 0 && int64(t.Cycles) >= o.loops)
 		broke = broke || (o.breakAt > 0 && t.Cycles > 0 && int64(t.Wake.Max) > o.breakAt*o.unit)
 	}
 	known, clock := r.Duration != jitter.Unknown, r.Duration.Duration()
 	switch {
 	case broke:
 		r.Ending = jitter.Broke
-	case looped:
+	case looped || r.Ending != jitter.Complete:
 	case o.duration > 0 && known && clock >= o.duration && least > o.duration/2: // each stall costs cycles
 		least = o.duration
 	case o.duration > 0 || o.loops > 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/undo"
+	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
 
@@ -31,6 +32,7 @@ type Run struct {
 	spikes     []spike
 	spikeCount int64
 	start, end time.Time
+	ending     jitter.Ending
 	drawn      int
 	drawnMax   int64
 	statusFile string
@@ -42,9 +44,12 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	r.out = bufio.NewWriter(r.Stdout)
 	status := listenForStatus()
 	defer r.endStatus(status)
+	timeUp := false
 	if err = r.prepare(); err == nil {
 		done = true
-		r.collect(ctx, r.begin(), status)
+		end := r.begin()
+		r.collect(ctx, end, status)
+		timeUp = rt.Now() >= end
 	}
 	for _, t := range r.threads {
 		t.sampler.Stop()
@@ -54,10 +59,22 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	}
 	err = errors.Join(err, r.undos.Run())
 	if r.end = time.Now(); done {
-		r.drain()
+		enough := r.drain()
+		r.ending = r.endingOf(timeUp || enough)
 		r.printEnd()
 	}
 	return done, errors.Join(err, r.out.Flush())
+}
+
+// endingOf says how the run ended. A signal is the proper end of one without -D or -l.
+func (r *Run) endingOf(reachedEnd bool) jitter.Ending {
+	switch {
+	case r.wire != nil && r.wire.Tripped():
+		return jitter.Broke
+	case !reachedEnd && (r.duration > 0 || r.loops > 0):
+		return jitter.Interrupted
+	}
+	return jitter.Complete
 }
 
 func (r *Run) prepare() error {
