@@ -16,10 +16,11 @@ import (
 
 // Limits on what is read, all far above a week on a thousand CPUs.
 const (
-	mostMegabytes = 256
-	mostThreads   = 8192
-	mostObjects   = 100 * mostThreads
-	mostBuckets   = 1 << 24
+	mostMegabytes  = 256
+	mostThreads    = 8192
+	mostObjects    = 100 * mostThreads
+	mostBuckets    = 1 << 24
+	mostJudgements = 100 * mostThreads // limits times threads
 )
 
 // Load reads the named file. unit is that of a cyclictest histogram, or 0. Errors name the file.
@@ -94,6 +95,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 		jitter.Result
 		Threads []json.RawMessage `json:"threads"`
 	}
+	file.Duration, file.CPUTime = jitter.Unknown, jitter.Unknown
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&file)
 	_, damaged := errors.AsType[*json.SyntaxError](err)
@@ -106,7 +108,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 		return nil, err
 	case len(file.Threads) == 0:
 		return nil, errors.New("the result has no threads")
-	case len(file.Threads) > mostThreads:
+	case len(file.Threads) > mostThreads || len(file.Limits) > mostJudgements/len(file.Threads):
 		return nil, tooLarge
 	case bytes.Contains(firstObject(text[decoder.InputOffset():]), []byte(`"threads"`)):
 		return nil, errSeveral
@@ -115,7 +117,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 	r.Threads = make([]jitter.Thread, len(file.Threads))
 	for i, raw := range file.Threads {
 		t := &r.Threads[i]
-		if err := json.Unmarshal(raw, t); err != nil {
+		if *t, err = decodeThread(raw); err != nil {
 			return nil, fmt.Errorf("thread %d: %w", i, err)
 		}
 		for _, name := range jitter.Distributions {
@@ -127,5 +129,8 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 			return nil, tooLarge
 		}
 	}
-	return r, check(r)
+	if err := check(r); err != nil {
+		return nil, fmt.Errorf("the result is damaged: %w", err)
+	}
+	return r, nil
 }
