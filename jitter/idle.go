@@ -56,7 +56,8 @@ func (r *Run) idleStates(t *thread) []rt.IdleState {
 func (r *Run) idleUse(before, after []rt.IdleState) (list []IdleState) {
 	for i, s := range after[:min(len(before), len(after))] {
 		use := IdleState{Name: s.Name, ExitLatency: Unknown, Entries: Unknown}
-		use.Barred = r.base.Obtained["cstates"] != string(Keep) && s.Above(r.config.ExitLatency)
+		// An idle CPU must be in some state: the kernel falls back on the first, whatever its exit latency.
+		use.Barred = i > 0 && r.base.Obtained["cstates"] != string(Keep) && s.Above(r.config.ExitLatency)
 		if s.ExitLatency >= 0 {
 			use.ExitLatency = Nanos(s.ExitLatency)
 		}

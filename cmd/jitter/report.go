@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/internal/saved"
@@ -55,10 +54,13 @@ func resultRenderers(r *jitter.Result) renderers {
 	}
 }
 
-// collectRarely suits reading results, which makes much garbage and keeps little.
+// ballast counts as live heap but is never touched, so it takes no memory.
+var ballast []byte //nolint:unused // the collector reads it
+
+// collectRarely suits reading results, which makes much garbage and mostly keeps little.
+// A limit on memory would do as much, but has the collector run without pause once a large result exceeds it.
 func collectRarely() {
-	debug.SetGCPercent(1000)
-	debug.SetMemoryLimit(200 << 20)
+	ballast = make([]byte, 96<<20)
 }
 
 func unitFlag(f flags) *jitter.Nanos {

@@ -26,6 +26,7 @@ type Row struct {
 	*Run
 	View    *View                     // nil if it has no figures
 	Changes *[len(FigureNames)]Change // nil for the baseline, and without figures
+	Work    []WorkChange              // none if the baseline did no work
 }
 
 // A Difference is a setting or a fact that is not the same in all runs.
@@ -65,6 +66,10 @@ func Compare(runs []*Run, limited bool, tolerance float64) *Comparison {
 			for i := range row.Changes {
 				row.Changes[i] = change(c.Rows[0].View.Figures[i], row.View.Figures[i], tolerance)
 			}
+			row.Work = workChanges(runs[0], r, tolerance)
+		}
+		if slices.ContainsFunc(row.Work, func(w WorkChange) bool { return w.Change == Lost }) {
+			c.Regression = jitter.Incomplete
 		}
 		if row.Changes != nil && slices.Contains(row.Changes[:Missed], Lost) {
 			c.Regression = jitter.Incomplete
@@ -85,7 +90,25 @@ func Compare(runs []*Run, limited bool, tolerance float64) *Comparison {
 }
 
 // Regressed reports whether any figure is worse than the baseline's.
-func (r Row) Regressed() bool { return r.Changes != nil && slices.Contains(r.Changes[:], Worse) }
+func (r Row) Regressed() bool { return len(r.Regressions()) > 0 }
+
+// Regressions names the figures that are worse than the baseline's.
+func (r Row) Regressions() (names []string) {
+	if r.Changes == nil {
+		return nil
+	}
+	for i, change := range r.Changes {
+		if change == Worse {
+			names = append(names, FigureNames[i])
+		}
+	}
+	for _, w := range r.Work {
+		if w.Change == Worse {
+			names = append(names, w.Name)
+		}
+	}
+	return names
+}
 
 // rank puts a run without figures first: it may be the worst.
 func (r Row) rank() float64 {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/takt/takt/internal/synthetic"
 	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
 func run(seed uint64, base time.Duration, limits ...jitter.Limit) *Run {
@@ -63,6 +65,68 @@ func TestFleet(t *testing.T) {
 		c := Compare(runs, true, 0)
 		if got := fmt.Sprint(c.Verdict, " ", c.Rows[0].Name); got != want || len(c.Differences) != 1 || c.Differences[0].Key != "bios" {
 			t.Errorf("got %s, want %s; %+v", got, want, c.Differences)
+		}
+	}
+}
+
+func TestIncompleteRunNeverPassesTheGate(t *testing.T) {
+	whole := run(1, 5000)
+	for name, spoil := range map[string]func(*jitter.Result){
+		"dropped samples":   func(r *jitter.Result) { r.Threads[0].Dropped = 1 },
+		"unknown dropped":   func(r *jitter.Result) { r.Threads[0].Dropped = jitter.Unknown },
+		"unknown p99":       func(r *jitter.Result) { r.Threads[0].Latency.P99 = jitter.Unknown },
+		"disturbed":         func(r *jitter.Result) { r.Ending = "disturbed" },
+		"judged incomplete": func(r *jitter.Result) { r.Verdict = jitter.Incomplete },
+	} {
+		r := synthetic.Result(1, 1, time.Minute, 5000)
+		spoil(r)
+		spoilt := Summarise(name, r, nil)
+		for _, runs := range [][]*Run{{whole, spoilt}, {spoilt, whole}, {spoilt, spoilt}} {
+			if c := Compare(runs, false, 0.1); c.Regression != jitter.Incomplete {
+				t.Errorf("%s against %s: %v", runs[1].Name, runs[0].Name, c.Regression)
+			}
+		}
+	}
+}
+
+type settableClock struct {
+	ticker.Clock
+	now rt.Time
+}
+
+func (c *settableClock) Now() rt.Time { return c.now }
+
+// recorded returns ten seconds of tasks that start on time, and work for so long.
+func recorded(works ...time.Duration) *Run {
+	clock, rate := new(settableClock), ticker.Every(10*time.Millisecond)
+	recorder := jitter.Recorder{Clock: clock}
+	for task, work := range works {
+		do := recorder.Wrap(fmt.Sprint("task", task), func(ticker.Tick) error {
+			clock.now = clock.now.Add(work)
+			return nil
+		})
+		for i := range int64(1000) {
+			clock.now = rt.Time(rate.Offset(i))
+			_ = do(ticker.Tick{Index: i, Due: clock.now, Start: clock.now, Rate: rate})
+		}
+	}
+	return Summarise(fmt.Sprint(works), recorder.Result(), nil)
+}
+
+func TestWorkIsCompared(t *testing.T) {
+	const us = time.Microsecond
+	for _, tt := range []struct {
+		before, after *Run
+		want          jitter.Verdict
+	}{
+		{recorded(10 * us), recorded(900 * us), jitter.Fail},
+		{recorded(900 * us), recorded(10 * us), jitter.Pass},
+		{recorded(100 * us), recorded(105 * us), jitter.Pass},
+		{recorded(100 * us), recorded(120 * us), jitter.Fail},
+		{recorded(10*us, 2000*us), recorded(900*us, 2000*us), jitter.Fail},
+	} {
+		if c := Compare([]*Run{tt.before, tt.after}, false, 0.1); c.Regression != tt.want {
+			t.Errorf("%s against %s: %v, with %v", tt.after.Name, tt.before.Name, c.Regression, c.Rows[1].Work)
 		}
 	}
 }

@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -14,7 +15,7 @@ type Run struct {
 	Name     string
 	Err      error // why it could not be read; the rest is then unset
 	Verdict  jitter.Verdict
-	Reason   string // for a verdict that is no pass
+	Reason   string // for a verdict that is no pass, or a run that is not complete
 	Complete bool
 	Duration jitter.Nanos
 	Threads  int
@@ -22,6 +23,7 @@ type Run struct {
 
 	deadlines     jitter.Count // of the first thread, as far as they are known
 	latency, wake *View        // nil if not recorded
+	work          []namedFigure
 }
 
 // A View holds a run's figures for one distribution.
@@ -46,6 +48,9 @@ type Figure struct {
 	floor float64   // differences below this are no finding
 }
 
+// leastFinding is the difference, in nanoseconds, that reading the clock can make by itself.
+const leastFinding = 100
+
 // mostParts is how many parts a run is cut into, to see how much it varies by itself.
 const mostParts = 8
 
@@ -54,11 +59,12 @@ func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	if len(limits) > 0 {
 		r.Judge(limits...)
 	}
-	run := &Run{Name: name, Verdict: r.Verdict, Complete: r.Ending == jitter.Complete, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
-	if i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == r.Verdict }); i >= 0 && r.Verdict != jitter.Pass {
+	run := &Run{Name: name, Verdict: r.Verdict, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
+	run.Reason = shortfall(r)
+	run.Complete = run.Reason == "" && r.Verdict != jitter.Incomplete
+	i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == r.Verdict })
+	if i >= 0 && r.Verdict != jitter.Pass {
 		run.Reason = r.Limits[i].String()
-	} else if r.Verdict == jitter.Incomplete {
-		run.Reason = "the run was cut short, or had no samples"
 	}
 	if run.deadlines = r.Threads[0].Deadlines(); run.deadlines == jitter.Unknown {
 		run.deadlines = r.Threads[0].Cycles
@@ -72,7 +78,40 @@ func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	if run.latency, run.wake = view(r, "latency"), view(r, "wake"); run.latency != nil {
 		run.latency.addParts(r)
 	}
+	run.work = workFigures(r, run.latency)
 	return run
+}
+
+// shortfall says why r's figures do not stand for a whole run, or returns "".
+func shortfall(r *jitter.Result) string {
+	if r.Ending != jitter.Complete {
+		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
+	}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		switch {
+		case t.Cycles == 0:
+			return "there were no samples on " + t.Name
+		case t.Dropped != 0:
+			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
+		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to
+			continue
+		}
+		for _, name := range []string{"latency", "work", "finish"} {
+			if d := t.Distribution(name); d != nil && slices.Contains(figuresOf(t, d), jitter.Unknown) {
+				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// figuresOf returns the figures before Missed, of one of t's distributions. Only the maximum includes dropped samples.
+func figuresOf(t *jitter.Thread, d *jitter.Distribution) []jitter.Nanos {
+	if t.Dropped != 0 {
+		return []jitter.Nanos{jitter.Unknown, jitter.Unknown, jitter.Unknown, d.Max}
+	}
+	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
 }
 
 func view(r *jitter.Result, name string) *View {
@@ -85,8 +124,8 @@ func view(r *jitter.Result, name string) *View {
 			continue
 		}
 		all = append(all, d)
-		for i, n := range []jitter.Nanos{d.P50, d.P99, d.P999, d.Max} {
-			v.Figures[i].raise(float64(n), n != jitter.Unknown, float64(max(d.Unit, 100)))
+		for i, n := range figuresOf(t, d) {
+			v.Figures[i].raise(float64(n), n != jitter.Unknown, float64(max(d.Unit, leastFinding)))
 		}
 		// Without a miss in n deadlines, the chance of one may still be 3/n.
 		v.Figures[Missed].raise(float64(t.Missed)/float64(max(t.Deadlines(), 1)), t.Missed != jitter.Unknown, 3/float64(max(t.Cycles, 1)))

@@ -44,6 +44,14 @@ func evenEdges(lo, bulk, hi jitter.Nanos) (out []jitter.Nanos) {
 	return out
 }
 
+// least returns the minimum or, if that is unknown, a figure that is no higher.
+func least(d *jitter.Distribution) jitter.Nanos {
+	if d.Min == jitter.Unknown {
+		return 0
+	}
+	return d.Min
+}
+
 // bars draws the named distribution of all threads together.
 func (p *Page) bars(r *jitter.Result, name string) {
 	var all []jitter.Bucket
@@ -56,7 +64,7 @@ func (p *Page) bars(r *jitter.Result, name string) {
 			if d.Overflows > 0 && len(d.Histogram) > 0 { // at the most that they can be
 				all = append(all, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
 			}
-			lo, bulk, hi = min(lo, d.Min), max(bulk, min(d.P90, d.Max)), max(hi, d.Max)
+			lo, bulk, hi = min(lo, least(d)), max(bulk, min(d.P90, d.Max)), max(hi, d.Max)
 		}
 	}
 	if len(all) == 0 {

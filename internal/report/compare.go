@@ -46,6 +46,21 @@ func value(v *compare.View, i int) string {
 	return nanosLabel(v.Figures[i].Value)
 }
 
+func knownNanos(v float64) string {
+	if v < 0 {
+		return "-"
+	}
+	return nanosLabel(v)
+}
+
+// growth writes a change as a share of what was before.
+func growth(before, after float64) string {
+	if before <= 0 || after < 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%+.0f%%", 100*(after/before-1))
+}
+
 func (c Compared) figureTable() table {
 	if c.pair() {
 		before, after := c.Rows[0], c.Rows[1]
@@ -53,11 +68,13 @@ func (c Compared) figureTable() table {
 		for i, name := range compare.FigureNames {
 			row := []string{name, value(before.View, i), value(after.View, i), "-", ""}
 			if after.Changes != nil && after.Changes[i] != compare.Unknown {
-				if row[4] = string(after.Changes[i]); before.View.Figures[i].Value > 0 && after.Changes[i] != compare.Lost {
-					row[3] = fmt.Sprintf("%+.0f%%", 100*(after.View.Figures[i].Value/before.View.Figures[i].Value-1))
-				}
+				row[3] = growth(before.View.Figures[i].Value, after.View.Figures[i].Value)
+				row[4] = string(after.Changes[i])
 			}
 			rows = append(rows, row)
+		}
+		for _, w := range after.Work {
+			rows = append(rows, []string{w.Name, knownNanos(w.Before), knownNanos(w.After), growth(w.Before, w.After), string(w.Change)})
 		}
 		return table{1, append(rows, []string{"duration", lengthOf(before), lengthOf(after)}, []string{"verdict", string(before.Verdict), string(after.Verdict)})}
 	}
@@ -123,15 +140,10 @@ func (c Compared) findings() (list []finding) {
 		case r.Err != nil:
 			list = append(list, finding{jitter.Incomplete, r.Err.Error()})
 		case (len(c.Limits) > 0 && r.Verdict != jitter.Pass) || !r.Complete:
-			list = append(list, finding{r.Verdict, r.Name + ": " + r.Reason})
+			list = append(list, finding{r.Verdict.Worse(jitter.Incomplete), r.Name + ": " + r.Reason})
 		}
 		if c.Gated && c.Regression == jitter.Fail && r.Regressed() {
-			var worse []string
-			for i, change := range r.Changes {
-				if change == compare.Worse {
-					worse = append(worse, compare.FigureNames[i])
-				}
-			}
+			worse := r.Regressions()
 			list = append(list, finding{jitter.Fail, fmt.Sprintf("%s is worse than %s in %s", r.Name, c.Baseline, strings.Join(worse, ", "))})
 		}
 	}

@@ -23,10 +23,25 @@ func available(n, per jitter.Count) string {
 	switch {
 	case n == jitter.Unknown || per <= 0:
 		return "unavailable"
-	case per > 1 && n/per < 100:
+	case per > 1 && n/per >= 10 && n/per < 100: // two digits would turn 99.5 into 1e+02
+		return fmt.Sprintf("%.0f", float64(n)/float64(per))
+	case per > 1 && n > 0 && n < per/1000:
+		return "<0.001"
+	case per > 1 && n/per < 10:
 		return fmt.Sprintf("%.2g", float64(n)/float64(per))
 	}
 	return (n / per).String()
+}
+
+// total adds up counts. If one is unknown, so is the sum.
+func total(counts ...jitter.Count) (sum jitter.Count) {
+	for _, n := range counts {
+		if n == jitter.Unknown {
+			return jitter.Unknown
+		}
+		sum += n
+	}
+	return sum
 }
 
 // counterSummary adds up the threads' counters.
@@ -36,12 +51,9 @@ func counterSummary(r *jitter.Result) string {
 		if t.Usage == nil {
 			return ""
 		}
-		involuntary, faults = involuntary+t.Usage.Involuntary, faults+t.Usage.MinorFaults+t.Usage.MajorFaults
-		if t.Usage.Migrations == jitter.Unknown || migrations == jitter.Unknown {
-			migrations = jitter.Unknown
-		} else {
-			migrations += t.Usage.Migrations
-		}
+		involuntary = total(involuntary, t.Usage.Involuntary)
+		migrations = total(migrations, t.Usage.Migrations)
+		faults = total(faults, t.Usage.MinorFaults, t.Usage.MajorFaults)
 	}
 	return fmt.Sprintf("Involuntary switches %v, migrations %s, page faults %v.", involuntary, available(migrations, 1), faults)
 }

@@ -219,8 +219,8 @@ func workChart(r *jitter.Result, traces []trace, limits []jitter.Limit) *chart {
 	const bins = 100
 	lo, hi := math.Inf(1), 0.0
 	for _, t := range r.Threads {
-		if t.Work != nil && len(t.Work.Histogram) > 0 {
-			lo, hi = min(lo, float64(t.Work.Min)), max(hi, float64(min(t.Work.P90, t.Work.Max)))
+		if t.Work != nil && len(t.Work.Histogram) > 0 && t.Work.Max != jitter.Unknown {
+			lo, hi = min(lo, float64(least(t.Work))), max(hi, float64(min(t.Work.P90, t.Work.Max)))
 		}
 	}
 	if lo > hi {

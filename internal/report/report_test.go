@@ -173,10 +173,34 @@ func TestPagesInABrowser(t *testing.T) {
 		}
 		out, err := exec.CommandContext(t.Context(), chromium, args...).Output()
 		if err != nil && os.Getenv("CI") == "" {
-			t.Skipf("chromium does not start here: %v", err)
+			args[len(args)-1] = "about:blank" // if this fails too, our page is not to blame
+			if err := exec.CommandContext(t.Context(), chromium, args...).Run(); err != nil {
+				t.Skipf("chromium does not start here: %v", err)
+			}
 		}
 		if _, seen, _ := bytes.Cut(out, []byte("</script>")); bytes.Count(seen, []byte(want)) != 2 {
 			t.Errorf("want %s twice in %s (%v)", want, seen, err)
+		}
+	}
+}
+
+func TestCountsPerCycleHaveNoExponent(t *testing.T) {
+	for n, want := range map[jitter.Count]string{0: "0", 1: "<0.001", 1234: "0.012", 996_000: "10", 9_960_000: "100", 123_400_000: "1,234"} {
+		if got := available(n, 100_000); got != want {
+			t.Errorf("%v in 100,000 cycles is %s, want %s", n, got, want)
+		}
+	}
+}
+
+func TestEachEndingHasItsWords(t *testing.T) {
+	r := synthetic.Result(1, 1, time.Minute, 5000)
+	for ending, want := range map[jitter.Ending]string{
+		jitter.Running: "had not ended", jitter.Interrupted: "cut short", "disturbed": "changed during the run", "melted": "does not know",
+	} {
+		r.Ending = ending
+		r.Judge()
+		if out := render(t, Text, r); !strings.Contains(out, "Verdict: INCOMPLETE") || !strings.Contains(out, want) {
+			t.Errorf("%s:\n%s", ending, out)
 		}
 	}
 }

@@ -99,7 +99,7 @@ func summary(r *jitter.Result) string {
 	if worst > 0 && mainDistribution(r) != "wake" {
 		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
 	}
-	if r.CPUTime != jitter.Unknown && r.Duration > 0 {
+	if r.CPUTime != jitter.Unknown && r.Duration > 0 && r.Duration != jitter.Unknown {
 		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", Percent(float64(r.CPUTime), float64(r.Duration))))
 	}
 	return strings.TrimSpace(strings.Join(append(parts, counterSummary(r)), " "))

@@ -137,12 +137,8 @@ func findings(r *jitter.Result) (list []finding) {
 	for _, j := range r.Limits {
 		list = append(list, finding{j.Verdict, j.String()})
 	}
-	switch r.Ending {
-	case jitter.Complete:
-	case jitter.Running:
-		list = append(list, finding{jitter.Incomplete, "the run had not ended after " + length(r.Duration)})
-	default:
-		list = append(list, finding{jitter.Incomplete, "the run was cut short after " + length(r.Duration)})
+	if r.Ending != jitter.Complete {
+		list = append(list, finding{jitter.Incomplete, ending(r)})
 	}
 	for _, t := range r.Threads {
 		if t.Cycles == 0 {
@@ -150,4 +146,17 @@ func findings(r *jitter.Result) (list []finding) {
 		}
 	}
 	return list
+}
+
+// ending says why a run is not complete.
+func ending(r *jitter.Result) string {
+	switch r.Ending {
+	case jitter.Running:
+		return "the run had not ended after " + length(r.Duration)
+	case jitter.Interrupted, jitter.Broke:
+		return "the run was cut short after " + length(r.Duration)
+	case "disturbed":
+		return "the settings, CPU or load changed during the run; the notes say how"
+	}
+	return fmt.Sprintf("the run ended in a way that this jitter does not know: %.40q", r.Ending)
 }

@@ -1,0 +1,79 @@
+package compare
+
+import (
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+// workDistributions are compared beside latency, in all figures but Missed.
+var workDistributions = []string{"work", "finish"}
+
+// A namedFigure is a figure of work or finish, such as "work p99".
+type namedFigure struct {
+	name string
+	Figure
+}
+
+// A WorkChange sets a figure of work or finish beside the baseline's.
+type WorkChange struct {
+	Name          string
+	Before, After float64 // nanoseconds; negative if unknown
+	Change        Change
+}
+
+// workFigures returns the figures of the worst thread. A recorder's tasks each do
+// other work, so each has its own: the longest must not hide the growth of the rest.
+func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
+	perTask := r.Obtained["method"] == "recorder" && len(r.Threads) > 1
+	places := map[string]int{}
+	for _, distribution := range workDistributions {
+		for _, t := range r.Threads {
+			d := t.Distribution(distribution)
+			if d == nil {
+				continue
+			}
+			for i, n := range figuresOf(&t, d) {
+				name := distribution + " " + FigureNames[i]
+				if perTask {
+					name += " of " + t.Name
+				}
+				if _, ok := places[name]; !ok {
+					places[name] = len(list)
+					list = append(list, namedFigure{name: name})
+				}
+				f := &list[places[name]]
+				f.raise(float64(n), n != jitter.Unknown, leastFinding)
+				if latency != nil {
+					f.varyLike(latency.Figures[i])
+				}
+			}
+		}
+	}
+	return list
+}
+
+// varyLike gives f parts that lie as far from its value as those of the other figure do from that.
+// A result has work and finish only for the whole run, but what holds up a start holds up work too.
+func (f *Figure) varyLike(other Figure) {
+	f.parts = slices.Clone(other.parts)
+	for i, part := range other.parts {
+		f.parts[i] = max(f.Value+part-other.Value, 0)
+	}
+}
+
+// workChanges compares each of the baseline's figures with the one of that name.
+func workChanges(baseline, run *Run, tolerance float64) (list []WorkChange) {
+	figures := map[string]Figure{}
+	for _, f := range run.work {
+		figures[f.name] = f.Figure
+	}
+	for _, before := range baseline.work {
+		after, ok := figures[before.name]
+		if !ok {
+			after.Value = -1
+		}
+		list = append(list, WorkChange{before.name, before.Value, after.Value, change(before.Figure, after, tolerance)})
+	}
+	return list
+}
