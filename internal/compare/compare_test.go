@@ -74,8 +74,9 @@ func TestIncompleteRunNeverPassesTheGate(t *testing.T) {
 	for name, spoil := range map[string]func(*jitter.Result){
 		"dropped samples":   func(r *jitter.Result) { r.Threads[0].Dropped = 1 },
 		"unknown dropped":   func(r *jitter.Result) { r.Threads[0].Dropped = jitter.Unknown },
+		"unfinished":        func(r *jitter.Result) { r.Threads[0].Unfinished = 1 },
 		"unknown p99":       func(r *jitter.Result) { r.Threads[0].Latency.P99 = jitter.Unknown },
-		"disturbed":         func(r *jitter.Result) { r.Ending = "disturbed" },
+		"disturbed":         func(r *jitter.Result) { r.Ending = jitter.Disturbed },
 		"judged incomplete": func(r *jitter.Result) { r.Verdict = jitter.Incomplete },
 	} {
 		r := synthetic.Result(1, 1, time.Minute, 5000)

@@ -92,6 +92,8 @@ func shortfall(r *jitter.Result) string {
 		switch {
 		case t.Cycles == 0:
 			return "there were no samples on " + t.Name
+		case t.Unfinished > 0:
+			return "work did not finish on " + t.Name
 		case t.Dropped != 0:
 			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
 		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to

@@ -70,6 +70,9 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	if !r.Start.IsZero() {
 		p.Footer += ", " + r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
 	}
+	if len(r.Threads) > mostTraces {
+		p.Notes = append(p.Notes, fmt.Sprintf("The plots show the %d worst of %d threads.", mostTraces, len(r.Threads)))
+	}
 	var limits []jitter.Limit
 	for _, j := range r.Limits {
 		limits = append(limits, j.Limit)
@@ -101,13 +104,26 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	return p.write(w)
 }
 
+// mostTraces is how many threads are plotted. More would make a page too large for a browser; the tables have all.
+const mostTraces = 512
+
+// tracesOf returns the threads in their order or, if there are too many, those with the highest maxima.
 func tracesOf(r *jitter.Result, name string) (traces []trace) {
+	maxima := make([]jitter.Nanos, len(r.Threads))
 	for i := range r.Threads {
-		t := trace{name: r.Threads[i].Name, index: i}
+		traces = append(traces, trace{name: r.Threads[i].Name, index: i})
 		if d := r.Threads[i].Distribution(name); d != nil {
-			t.shape = shape.Of(d)
+			maxima[i] = d.Max
 		}
-		traces = append(traces, t)
+	}
+	if len(traces) > mostTraces {
+		slices.SortStableFunc(traces, func(a, b trace) int { return cmp.Compare(maxima[b.index], maxima[a.index]) })
+		traces = traces[:mostTraces]
+	}
+	for i, t := range traces {
+		if d := r.Threads[t.index].Distribution(name); d != nil {
+			traces[i].shape = shape.Of(d)
+		}
 	}
 	return traces
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -195,12 +196,29 @@ func TestCountsPerCycleHaveNoExponent(t *testing.T) {
 func TestEachEndingHasItsWords(t *testing.T) {
 	r := synthetic.Result(1, 1, time.Minute, 5000)
 	for ending, want := range map[jitter.Ending]string{
-		jitter.Running: "had not ended", jitter.Interrupted: "cut short", "disturbed": "changed during the run", "melted": "does not know",
+		jitter.Running: "had not ended", jitter.Interrupted: "cut short", jitter.Disturbed: "changed during the run", "melted": "does not know",
 	} {
 		r.Ending = ending
 		r.Judge()
 		if out := render(t, Text, r); !strings.Contains(out, "Verdict: INCOMPLETE") || !strings.Contains(out, want) {
 			t.Errorf("%s:\n%s", ending, out)
 		}
+	}
+}
+
+func TestUnfinishedWorkIsAReason(t *testing.T) {
+	r := synthetic.Result(1, 1, time.Minute, 5000)
+	r.Threads[0].Unfinished = 3
+	r.Judge()
+	if out := render(t, Text, r); !strings.Contains(out, "the work for 3 deadlines on cpu0 did not finish") {
+		t.Errorf("\n%s", out)
+	}
+}
+
+func TestOnlyTheWorstOfVeryManyThreadsArePlotted(t *testing.T) {
+	r := synthetic.Result(1, 2, time.Minute, 5000)
+	r.Threads = append(slices.Repeat(r.Threads[:1], 2*mostTraces), r.Threads[1])
+	if traces := tracesOf(r, "latency"); len(traces) != mostTraces || traces[0].name != "cpu1" || traces[0].shape.Total == 0 {
+		t.Errorf("%d traces, the first of them %s", len(traces), traces[0].name)
 	}
 }

@@ -141,6 +141,10 @@ func findings(r *jitter.Result) (list []finding) {
 		list = append(list, finding{jitter.Incomplete, ending(r)})
 	}
 	for _, t := range r.Threads {
+		if t.Unfinished > 0 {
+			text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
+			return append(list, finding{jitter.Incomplete, text})
+		}
 		if t.Cycles == 0 {
 			return append(list, finding{jitter.Incomplete, "no deadline fell within the run on " + t.Name})
 		}
@@ -155,7 +159,7 @@ func ending(r *jitter.Result) string {
 		return "the run had not ended after " + length(r.Duration)
 	case jitter.Interrupted, jitter.Broke:
 		return "the run was cut short after " + length(r.Duration)
-	case "disturbed":
+	case jitter.Disturbed:
 		return "the settings, CPU or load changed during the run; the notes say how"
 	}
 	return fmt.Sprintf("the run ended in a way that this jitter does not know: %.40q", r.Ending)

@@ -87,7 +87,7 @@ func checkVerdict(r *jitter.Result) error {
 
 func checkThread(t *jitter.Thread) error {
 	counted := t.Latency.Count != jitter.Unknown && t.Missed != jitter.Unknown
-	if !sane(t.Cycles, t.Missed, t.Dropped) || t.Cycles == jitter.Unknown || (counted && t.Latency.Count != t.Deadlines()) {
+	if !sane(t.Cycles, t.Missed, t.Dropped, t.Unfinished) || t.Cycles == jitter.Unknown || (counted && t.Latency.Count != t.Deadlines()) {
 		return errors.New("cycles and missed do not add up to the count of latency")
 	}
 	for _, name := range jitter.Distributions {
