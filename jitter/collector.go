@@ -1,6 +1,9 @@
 package jitter
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/takt/takt/internal/engine"
 )
 
@@ -11,6 +14,8 @@ type collector struct {
 	begin int64 // the start of the run
 
 	cycles, rests, overruns int64
+	unfinished              int64
+	newest                  engine.Sample
 	at                      int64 // the time of the newest sample, from begin
 	latency, wake           series
 	work, finish            series // unset in a run without work
@@ -30,16 +35,39 @@ func newCollector(ringSize int, works bool) *collector {
 	return c
 }
 
+// add collects a sample.
 func (c *collector) add(s *engine.Sample) {
+	c.open(s)
+	c.settle()
+}
+
+// settle fills the histograms with all that is pending.
+func (c *collector) settle() {
+	for c.step() {
+	}
+}
+
+// step fills one bucket of a histogram. It reports false if nothing was pending.
+func (c *collector) step() bool {
+	return c.latency.step() || c.intervals.step() || c.wake.step() || c.work.step() || c.finish.step()
+}
+
+// open does the part of add that takes a fixed time. A stall spans many buckets, so
+// the histograms are left to step, which must be done before the next sample.
+func (c *collector) open(s *engine.Sample) {
 	c.cycles++
+	c.newest = *s
 	c.at = max(c.at, s.Start-s.Late-c.begin)
-	c.latency.addRun(s.Own(), s.Late, s.Missed)
+	c.openLatency(newRun(s.Own(), s.Late, s.Missed))
 	if s.Wake != engine.None {
-		c.wake.add(s.Wake)
+		c.wake.begin(single(s.Wake))
 	}
 	if s.Work != engine.None {
-		c.work.add(s.Work)
-		c.finish.addRun(s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused, s.Missed)
+		c.work.begin(single(s.Work))
+		c.finish.begin(newRun(s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused, s.Missed))
+	}
+	if s.Unfinished {
+		c.unfinished++
 	}
 	if s.Overran {
 		c.overruns++
@@ -49,13 +77,48 @@ func (c *collector) add(s *engine.Sample) {
 	}
 	c.drift.add(c.at, s.Start-s.Due)
 	c.timeline.add(c.at, s.Late, s.Missed)
-	c.intervals.add(c.at, s.Own(), s.Late, s.Missed)
 	// A rest during the work makes the next cycle late, not this one.
 	inWork := s.Rested && s.Paused > 500_000
 	if evidence := c.evidence(s); c.spikes.admits(s.Late) {
 		c.spikes.add(spike{at: c.at, late: s.Late, rested: (s.Rested && !inWork) || (c.restedInWork && s.Wake == engine.None), Evidence: evidence})
 	}
 	c.restedInWork = inWork
+}
+
+func (c *collector) openLatency(r run) {
+	c.latency.begin(r)
+	c.intervals.begin(c.at, r)
+}
+
+// addUnserved accounts for the deadlines at the end of the window that no cycle served.
+// There are count of them from oldest to newest, and they were still waiting at now.
+func (c *collector) addUnserved(oldest, newest, count, now int64) {
+	c.unfinished += count
+	c.at = max(c.at, oldest-c.begin)
+	waits := newRun(now-newest, now-oldest, count-1)
+	c.openLatency(waits)
+	if c.works() {
+		c.finish.begin(waits)
+	}
+	c.timeline.add(c.at, waits.hi, count)
+	if c.spikes.admits(waits.hi) {
+		c.spikes.add(spike{at: c.at, late: waits.hi})
+	}
+	c.settle()
+}
+
+func (c *collector) works() bool { return c.work.counts != nil }
+
+// clone returns a collector that goes on from c's figures, and shares only its ring.
+func (c *collector) clone() *collector {
+	twin := *c
+	for _, s := range []*series{&twin.latency, &twin.wake, &twin.work, &twin.finish} {
+		s.counts = slices.Clone(s.counts)
+	}
+	twin.drift.points = new(*c.drift.points)
+	twin.intervals.rows = new(*c.intervals.rows)
+	twin.intervals.excess = maps.Clone(c.intervals.excess)
+	return &twin
 }
 
 // evidence returns what bears on the start of a cycle. The thread looks after its
@@ -85,7 +148,9 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 	t.Wake = c.wake.distribution(dropped.Wake, whole)
 	t.Cycles, t.Dropped, t.Rests = Count(c.cycles+dropped.Cycles), Count(dropped.Cycles), Count(c.rests)
 	t.Missed, t.Drift = t.Latency.Count-t.Cycles, Unknown
-	if t.Overruns = Unknown; c.work.counts != nil {
+	t.Unfinished = Count(c.unfinished + dropped.Unfinished)
+	t.Overruns = Unknown
+	if c.works() {
 		t.Work, t.Finish = new(c.work.distribution(dropped.Work, whole)), new(c.finish.distribution(dropped.Finish, whole))
 		t.Overruns = Count(c.overruns + dropped.Overruns)
 	}

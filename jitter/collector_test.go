@@ -75,7 +75,10 @@ func TestStallIsRecordedAsEachOfItsDeadlines(t *testing.T) {
 	for range 50 {
 		lo, period, missed := random.Int64N(1e5), 1+random.Int64N(1<<random.IntN(32)), random.Int64N(5000)
 		got, want := newHDR(), newHDR()
-		spread(lo, lo+missed*period, missed, func(v, n int64) { _ = got.RecordValues(v, n) })
+		for r := newRun(lo, lo+missed*period, missed); r.left > 0; {
+			index, n := r.take(fine)
+			_ = got.RecordValues(fine.Low(index), n)
+		}
 		for i := range missed + 1 {
 			_ = want.RecordValue(min(lo+i*period, int64(highest)))
 		}

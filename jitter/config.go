@@ -28,7 +28,7 @@ type Config struct {
 	Slack    time.Duration // as rt.Config.Slack
 	CStates  CStates       // by default Hold
 	Method   Method        // by default Absolute
-	Work     time.Duration // computing to do in each cycle, as timed at the machine's best speed
+	Work     time.Duration // computing to do in each cycle, as timed at each CPU's best speed
 	Limits   []Limit
 
 	// ExitLatency is the longest that Hold and Disable let an idle state take to leave.

@@ -6,33 +6,43 @@ import (
 )
 
 // driftPoints bounds the offsets kept, of which a tenth of a run has 819 or more.
-const driftPoints = 1 << 14
+const (
+	driftBits   = 14
+	driftPoints = 1 << driftBits
+)
 
 // A drift keeps start minus ideal start for every stride-th cycle. The stride
 // doubles whenever it is full, so a run of any length fits.
 type drift struct {
-	points       []driftPoint
-	stride, seen int64
+	points    *[driftPoints]driftPoint
+	kept      int
+	doublings int // of the stride, from 1
+	seen      int64
 }
 
 type driftPoint struct{ at, offset int64 }
 
 func newDrift() drift {
-	d := drift{points: make([]driftPoint, driftPoints), stride: 1}
-	clear(d.points) // faults its pages in
-	d.points = d.points[:0]
+	d := drift{points: new([driftPoints]driftPoint)}
+	clear(d.points[:]) // faults its pages in
 	return d
 }
 
+// point returns the i-th point in order of time. Its place is i, rotated left by a bit for
+// each doubling. So a doubling moves nothing: point 2i becomes point i, and the odd ones' places come free.
+func (d *drift) point(i int) *driftPoint {
+	turn := d.doublings % driftBits
+	return &d.points[(i<<turn|i>>(driftBits-turn))%driftPoints]
+}
+
 func (d *drift) add(at, offset int64) {
-	if len(d.points) == driftPoints {
-		for i := range driftPoints / 2 {
-			d.points[i] = d.points[2*i]
-		}
-		d.points, d.stride = d.points[:driftPoints/2], 2*d.stride
+	if d.kept == driftPoints {
+		d.kept /= 2
+		d.doublings++
 	}
-	if d.seen&(d.stride-1) == 0 {
-		d.points = append(d.points, driftPoint{at, offset})
+	if d.seen&(1<<d.doublings-1) == 0 {
+		*d.point(d.kept) = driftPoint{at, offset}
+		d.kept++
 	}
 	d.seen++
 }
@@ -43,9 +53,9 @@ func (d *drift) change(length int64) func(from, to int64) Nanos {
 	var offsets []int64
 	median := func(from, to int64) Nanos {
 		offsets = offsets[:0]
-		i := sort.Search(len(d.points), func(i int) bool { return d.points[i].at >= from })
-		for ; i < len(d.points) && d.points[i].at < to; i++ {
-			offsets = append(offsets, d.points[i].offset)
+		i := sort.Search(d.kept, func(i int) bool { return d.point(i).at >= from })
+		for ; i < d.kept && d.point(i).at < to; i++ {
+			offsets = append(offsets, d.point(i).offset)
 		}
 		if len(offsets) == 0 {
 			return Unknown

@@ -42,62 +42,103 @@ func (v Intervals) Histogram(i int) (h Histogram, err error) {
 	return h, nil
 }
 
-// intervals gathers Intervals. Its step doubles whenever the run outgrows it.
+// intervals gathers Intervals. Its step doubles whenever the run outgrows it. Each row
+// follows when it is next used, so that no one cycle pays for them all.
 type intervals struct {
-	step   int64
-	lo, hi int // the buckets in use, so that the pages of the others stay untouched
-	counts *[coarseBuckets][mostIntervals]uint32
-	excess map[[2]int]int64 // of counts that outgrew 32 bits, which takes weeks
+	doublings int
+	lo, hi    int // the rows in use, so that the pages of the others stay untouched
+	rows      *[coarseBuckets]intervalRow
+	excess    map[[2]int]int64 // of counts that outgrew 32 bits, which takes weeks
+	// scale holds, for each row, one more than the doublings that it has followed. It is 0 for a row not yet used.
+	scale [coarseBuckets]uint8
+
+	pending     run // what is not yet in the rows
+	pendingStep int
 }
+
+// An intervalRow holds one bucket's count in each step.
+type intervalRow [mostIntervals]uint32
 
 func newIntervals() intervals {
-	return intervals{step: firstInterval, lo: coarseBuckets, counts: new([coarseBuckets][mostIntervals]uint32), excess: map[[2]int]int64{}}
+	return intervals{lo: coarseBuckets, rows: new([coarseBuckets]intervalRow), excess: map[[2]int]int64{}}
 }
 
+func (v *intervals) stepLength() int64 { return firstInterval << v.doublings }
+
 func (v *intervals) count(bucket, i int) int64 {
-	if n := v.counts[bucket][i]; n < math.MaxUint32 {
+	if n := v.rows[bucket][i]; n < math.MaxUint32 {
 		return int64(n)
 	}
 	return math.MaxUint32 + v.excess[[2]int{bucket, i}]
 }
 
 func (v *intervals) set(bucket, i int, n int64) {
-	if v.counts[bucket][i] = uint32(min(n, math.MaxUint32)); n >= math.MaxUint32 {
+	v.rows[bucket][i] = uint32(min(n, math.MaxUint32))
+	if n >= math.MaxUint32 {
 		v.excess[[2]int{bucket, i}] = n - math.MaxUint32
 	}
 }
 
 func (v *intervals) reach(at int64) {
-	for ; at/mostIntervals >= v.step; v.step *= 2 {
-		for bucket := v.lo; bucket < v.hi; bucket++ {
-			for i := range mostIntervals / 2 {
-				v.set(bucket, i, v.count(bucket, 2*i)+v.count(bucket, 2*i+1))
-			}
-			clear(v.counts[bucket][mostIntervals/2:])
+	for at/mostIntervals >= v.stepLength() {
+		v.doublings++
+	}
+}
+
+// update brings a row to the current length of step.
+func (v *intervals) update(bucket int) {
+	was := int(v.scale[bucket])
+	v.scale[bucket] = uint8(v.doublings + 1)
+	switch behind := v.doublings + 1 - was; {
+	case was == 0:
+		// Reading a new page first would map the shared zero page. Replacing that
+		// at the first write interrupts every CPU that runs this process.
+		v.rows[bucket] = intervalRow{}
+	case behind > 0:
+		for i := 1; i < mostIntervals; i++ {
+			v.set(bucket, i>>behind, v.count(bucket, i>>behind)+v.count(bucket, i))
+			v.rows[bucket][i] = 0
 		}
 	}
 }
 
-// add takes the latencies of one cycle, as [series.addRun] does.
-func (v *intervals) add(at, lo, hi, gaps int64) {
+// begin takes the latencies of the cycle at that time. Its buckets follow with step.
+func (v *intervals) begin(at int64, r run) {
 	v.reach(at)
-	i := int(at / v.step)
-	spread(lo, hi, gaps, func(value, n int64) {
-		bucket := coarse.Index(value)
-		v.lo, v.hi = min(v.lo, bucket), max(v.hi, bucket+1)
-		v.set(bucket, i, v.count(bucket, i)+n)
-	})
+	v.pending = r
+	v.pendingStep = int(at / v.stepLength())
+}
+
+// step counts the next bucket of the pending run. It reports false if none is left.
+func (v *intervals) step() bool {
+	if v.pending.left == 0 {
+		return false
+	}
+	bucket, n := v.pending.take(coarse)
+	v.lo = min(v.lo, bucket)
+	v.hi = max(v.hi, bucket+1)
+	v.update(bucket)
+	v.set(bucket, v.pendingStep, v.count(bucket, v.pendingStep)+n)
+	return true
 }
 
 // result takes a length that is past every cycle's time.
 func (v *intervals) result(length int64) Intervals {
 	v.reach(length - 1)
-	r := Intervals{Step: Nanos(v.step)}
-	for i := 0; int64(i)*v.step < length; i++ {
+	var used []int
+	for bucket := v.lo; bucket < v.hi; bucket++ {
+		if v.scale[bucket] != 0 {
+			v.update(bucket)
+			used = append(used, bucket)
+		}
+	}
+	r := Intervals{Step: Nanos(v.stepLength())}
+	for i := 0; int64(i)*v.stepLength() < length; i++ {
 		packed, next := []byte{}, 0
-		for bucket := v.lo; bucket < v.hi; bucket++ {
+		for _, bucket := range used {
 			if n := v.count(bucket, i); n != 0 {
-				packed, next = appendCount(packed, bucket-next, n), bucket+1
+				packed = appendCount(packed, bucket-next, n)
+				next = bucket + 1
 			}
 		}
 		r.Packed = append(r.Packed, packed)

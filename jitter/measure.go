@@ -48,6 +48,8 @@ type Run struct {
 	refused   []refusal
 	cpuFrom   time.Duration
 
+	nextIdleCheck rt.Time
+
 	mu         sync.Mutex // guards the collectors, and these:
 	begin, end int64      // the window of deadlines
 	ending     Ending
@@ -67,13 +69,8 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(),
 	}}
 	configs, err := r.prepare()
-	steps := int64(0)
-	if c.Work > 0 {
-		steps = engine.StepsFor(int64(c.Work))
-		r.base.Obtained["work_steps"] = strconv.FormatInt(steps, 10)
-	}
 	for i, config := range configs {
-		t := newThread(c, config, steps)
+		t := newThread(c, config)
 		t.id, t.wire = i, r.wire
 		r.threads = append(r.threads, t)
 	}
@@ -84,7 +81,10 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		}
 	}
 	if err != nil {
-		return nil, errors.Join(err, r.stopThreads(), r.undos.Run())
+		return nil, errors.Join(err, r.stopThreads(ctx, false), r.undos.Run())
+	}
+	if c.Work > 0 {
+		r.base.Obtained["work_steps"] = strconv.FormatInt(r.threads[0].job.Steps, 10)
 	}
 	r.silence()
 	r.readBack(r.threads[0].settings)
@@ -126,11 +126,12 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
-	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil && !r.tripped(); now = rt.Now() {
+	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil && !r.tripped() && !r.changed(); now = rt.Now() {
 		timer.Reset(min(pause, rt.Time(r.end).Sub(now)))
 		select {
 		case <-timer.C:
 			r.drain()
+			r.checkIdleStates()
 		case <-ctx.Done():
 		}
 	}
@@ -143,9 +144,9 @@ func (r *Run) collect(ctx context.Context) {
 		}
 	}
 	r.mu.Unlock()
-	err := r.stopThreads()
+	err := r.stopThreads(ctx, ending == Complete && !r.tripped() && !r.changed())
 	cpuTime := machine.ProcessCPU() - r.cpuFrom
-	r.drain()
+	r.closeWindow()
 	for _, t := range r.threads {
 		t.idle = r.idleUse(t.idleFrom, r.idleStates(t))
 	}
@@ -159,7 +160,7 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	r.mu.Unlock()
 	close(r.ended)
-	r.err = errors.Join(err, r.undos.Run())
+	r.err = errors.Join(err, r.freeStuckThreads(), r.undos.Run())
 }
 
 func (r *Run) tripped() bool { return r.wire != nil && r.wire.Tripped() }
@@ -170,16 +171,6 @@ func (r *Run) drain() {
 		t.drain(r.end)
 		r.mu.Unlock()
 	}
-}
-
-func (r *Run) stopThreads() (err error) {
-	for _, t := range r.threads {
-		t.method.stop()
-	}
-	for _, t := range r.threads {
-		err = errors.Join(err, <-t.done)
-	}
-	return err
 }
 
 // Invalidate says that the run is not what its report would claim, as when a load

@@ -3,7 +3,6 @@ package jitter
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
@@ -22,6 +21,7 @@ func (m *samplerMethod) run(t *thread) error {
 	m.sampler.Bind()
 	if err = t.opened(); err == nil {
 		m.sampler.Witness, m.sampler.Tripwire, m.sampler.ID = t.witness, t.wire, t.id
+		m.sampler.Settings = t.check
 		m.sampler.RealTime = t.settings.Policy.RealTime()
 		m.sampler.Run()
 		t.closed()
@@ -34,9 +34,8 @@ func (m *samplerMethod) stop()                  { m.sampler.Stop() }
 
 // A goSampler makes samples for the methods that run ordinary Go code.
 type goSampler struct {
-	guard    engine.Guard
-	rested   bool
-	stopping atomic.Bool
+	guard  engine.Guard
+	rested bool
 }
 
 // serve does the cycle's work, if there is any, and pushes its sample. The
@@ -49,16 +48,19 @@ func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 			s.Paused = int64(rt.Now()) - s.Start
 		}
 		left := t.job.Steps
-		for ; left > 0; left = t.job.Chunk(left, g.stopping.Load()) {
+		for ; left > 0; left = t.job.Chunk(left) {
 			s.Paused += g.rest(t)
 		}
-		if left == 0 {
-			s.Work = int64(rt.Now()) - s.Start - s.Paused
-			s.Overran = s.Start+s.Work+s.Paused > t.grid.At(t.grid.Last(s.Due)+1)
-		}
+		s.Work = int64(rt.Now()) - s.Start - s.Paused
+		s.Unfinished = left == engine.None
+		s.Overran = s.Start+s.Work+s.Paused > t.grid.At(t.grid.Last(s.Due)+1)
 		if t.job.Counted {
 			engine.CountEvents(false)
 		}
+	}
+	if !t.check.Holds(&s) {
+		g.rest(t)
+		return
 	}
 	if s.Rested, g.rested = g.rested, false; t.wire != nil {
 		t.wire.Check(&s, t.id)
@@ -117,7 +119,6 @@ func (*callbackMethod) start(_, _ int64) {}
 
 // stop queues a call, which unlike a cancellation goes behind an overdue tick.
 func (m *callbackMethod) stop() {
-	m.stopping.Store(true)
 	_, _ = m.loop.At(m.loop.Now(), func(ticker.Tick) error { // fails only if the loop has ended
 		m.thread.closed()
 		return ticker.Stop
@@ -165,7 +166,4 @@ func (m *tickerMethod) run(t *thread) (err error) {
 }
 
 func (*tickerMethod) start(_, _ int64) {}
-func (m *tickerMethod) stop() {
-	m.stopping.Store(true)
-	close(m.quit)
-}
+func (m *tickerMethod) stop()          { close(m.quit) }

@@ -1,9 +1,13 @@
 package jitter
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -77,14 +81,95 @@ func TestSnapshotsLoseNoCall(t *testing.T) {
 	<-done
 }
 
-func TestSilentTaskIsNoPass(t *testing.T) {
-	clock := ticker.NewSimClock(1000e9)
+// A 10 ms task runs for a second, and its loop is blocked from tick 10 to the end.
+func TestRecorderCountsAStallAcrossTheEnd(t *testing.T) {
+	for _, blocker := range []string{"the task itself", "a recorded task", "another task"} {
+		for _, returns := range []bool{true, false} {
+			t.Run(fmt.Sprintf("%s/returns=%v", blocker, returns), func(t *testing.T) {
+				clock := ticker.NewSimClock(1000e9)
+				loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
+				var got *Result
+				block := func(ticker.Tick) error {
+					clock.Spend(rt.Time(1001e9).Sub(clock.Now()))
+					if !returns {
+						got = recorder.Result()
+					}
+					return ticker.Stop
+				}
+				testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(10e6), Do: recorder.Wrap("task", func(k ticker.Tick) error {
+					if k.Index == 10 && blocker == "the task itself" {
+						return block(k)
+					}
+					return nil
+				})}))
+				if blocker == "a recorded task" {
+					testenv.Must(loop.At(1000_101e6, recorder.Wrap("hog", block)))
+				} else {
+					testenv.Must(loop.At(1000_101e6, block))
+				}
+				testenv.Check(t, loop.Run(t.Context()))
+				if returns {
+					clock.Spend(time.Hour) // which is after the run
+					got = recorder.Result()
+				}
+				task := got.Threads[0]
+				if task.Cycles != 11 || task.Missed != 89 || task.Latency.Max != 890e6 || got.Duration != 1e9 {
+					t.Errorf("%v cycles, %v missed, max %v in %v", task.Cycles, task.Missed, task.Latency.Max, got.Duration)
+				}
+				expectVerdict(t, got, Fail, "missed=0", "missed=10%", "max=100ms", "p50=100ms", "mean=100ms", "finish.max=100ms")
+				expectVerdict(t, got, Incomplete, "missed=100", "max=1h", "p50=1h", "mean=1h", "finish.max=1h", "work.max=1h", "duration=1s")
+			})
+		}
+	}
+}
+
+func expectVerdict(t *testing.T, r *Result, want Verdict, limits ...string) {
+	t.Helper()
+	for _, limit := range limits {
+		r.Judge(testenv.Must(ParseLimit(limit)))
+		if r.Verdict != want {
+			t.Errorf("%s gives %v, want %v: %v; ending %v, notes %q", limit, r.Verdict, want, r.Limits[0], r.Ending, r.Notes)
+		}
+	}
+}
+
+func TestRecorderPassesATaskThatWasRemoved(t *testing.T) {
+	clock := ticker.NewSimClock(0)
 	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
-	testenv.Must(loop.At(0, recorder.Wrap("long past", nothing)))
-	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(20e6), Do: recorder.Wrap("starved", nothing)}))
-	testenv.Must(loop.At(1000_110e6, recorder.Wrap("hog", func(ticker.Tick) error { clock.Spend(890e6); return ticker.Stop })))
-	_ = loop.Run(t.Context())
-	if r := recorder.Result(testenv.Must(ParseLimit("missed=0"))); r.Verdict != Incomplete || len(r.Notes) != 1 || r.Duration != 1e9 {
-		t.Errorf("%v in %v: %q", r.Verdict, r.Duration, r.Notes)
+	task := testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(10e6), Do: recorder.Wrap("task", nothing)}))
+	testenv.Must(loop.At(105e6, func(ticker.Tick) error { return task.Remove() }))
+	testenv.Must(loop.At(1e9, recorder.Wrap("end", func(ticker.Tick) error { return ticker.Stop })))
+	testenv.Check(t, loop.Run(t.Context()))
+	expectVerdict(t, recorder.Result(), Pass, "missed=0", "max=1ns")
+}
+
+// Calls collect a little at a time. That must give the figures that collecting at once does.
+func TestRecorderSpreadsStallsOverLaterCalls(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	clock := ticker.NewSimClock(0)
+	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
+	want := newCollector(1, true)
+	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(50e3), Do: recorder.Wrap("task", func(k ticker.Tick) error {
+		var work int64
+		if want.cycles > 10_000 || random.IntN(100) == 0 { // in the second half, every call stalls
+			work = random.Int64N(10e6)
+		}
+		if want.cycles == 20_000 {
+			work = 0
+		}
+		clock.Spend(time.Duration(work))
+		want.add(&engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None, Work: work})
+		if want.cycles > 20_000 {
+			return ticker.Stop
+		}
+		return nil
+	})}))
+	testenv.Check(t, loop.Run(t.Context()))
+	r := recorder.Result()
+	var expected Thread
+	want.fill(&expected, int64(r.Duration)+1, true)
+	got := r.Threads[0]
+	if got.Dropped != 0 || !reflect.DeepEqual([]any{got.Latency, got.Finish, got.Intervals}, []any{expected.Latency, expected.Finish, expected.Intervals}) {
+		t.Errorf("%v dropped; latency has %v samples, want %v", got.Dropped, got.Latency.Count, expected.Latency.Count)
 	}
 }

@@ -34,7 +34,7 @@ type Result struct {
 }
 
 // Settings are a run's settings, as text. The keys are the command's flags, and
-// "memory" (locked or unlocked), "slice" and "work_steps" (the amount of work).
+// "memory" (locked or unlocked), "slice" and "work_steps" (the first thread's amount of work).
 type Settings map[string]string
 
 // An Ending says how a run ended.

@@ -4,14 +4,14 @@ import (
 	"math"
 
 	"github.com/takt/takt/internal/engine"
-	"github.com/takt/takt/internal/grid"
 )
 
 // A series gathers the durations of one distribution, without allocating.
 type series struct {
-	counts []int64 // by bucket. The library's histogram can be read only by copying all of it.
-	extent engine.Extent
-	sum    float64
+	counts  []int64 // by bucket. The library's histogram can be read only by copying all of it.
+	extent  engine.Extent
+	sum     float64
+	pending run // what is not yet in counts
 }
 
 func newSeries() series {
@@ -20,34 +20,21 @@ func newSeries() series {
 	return s
 }
 
-func (s *series) add(v int64) { s.addRun(v, v, 0) }
-
-// addRun adds gaps+1 values evenly spaced from lo to hi: the latencies of the
-// deadlines that one stall covered.
-func (s *series) addRun(lo, hi, gaps int64) {
-	s.extent.Add(gaps+1, lo, hi)
-	s.sum += (float64(lo) + float64(hi)) / 2 * float64(gaps+1)
-	spread(lo, hi, gaps, func(v, n int64) { s.counts[fine.Index(v)] += n })
+// begin takes in a run's count, range and sum. Its buckets follow with step.
+func (s *series) begin(r run) {
+	s.extent.Add(r.gaps+1, r.lo, r.hi)
+	s.sum += (float64(r.lo) + float64(r.hi)) / 2 * float64(r.gaps+1)
+	s.pending = r
 }
 
-// spread hands over such a run bucket by bucket: a value, and how many share its
-// bucket. It takes time by the buckets that the values span, not by their number.
-func spread(lo, hi, gaps int64, record func(v, n int64)) {
-	for done, v := int64(0), hi; ; {
-		v = min(v, int64(highest))
-		floor := fine.Floor(v)
-		upTo := gaps + 1 // how many values reach the floor of v's bucket
-		if floor > lo {
-			upTo, _ = grid.MulDiv(hi-floor, gaps, hi-lo)
-			upTo++
-		}
-		record(v, upTo-done)
-		if done = upTo; done > gaps {
-			return
-		}
-		below, rem := grid.MulDiv(done, hi-lo, gaps)
-		v = hi - below - min(rem, 1)
+// step counts the next bucket of the pending run. It reports false if none is left.
+func (s *series) step() bool {
+	if s.pending.left == 0 {
+		return false
 	}
+	index, n := s.pending.take(fine)
+	s.counts[index] += n
+	return true
 }
 
 // distribution sums up the series, and the samples that never reached it.

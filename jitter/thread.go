@@ -16,6 +16,8 @@ type thread struct {
 	*collector
 	config        rt.Config
 	job           *engine.Work
+	workTime      time.Duration // what the job is to take
+	relative      bool          // its deadlines follow its cycles, and not the grid
 	method        method
 	grid          grid.Grid
 	id            int
@@ -27,11 +29,15 @@ type thread struct {
 
 	ready chan struct{}
 	done  chan error
+	// The run writes these once it has stopped the thread.
+	returned bool // done has been received
+	final    bool // the window is accounted for, and later samples are ignored
 
 	// The thread itself writes these: usage before done, and the rest before ready.
 	settings  rt.Settings
 	from      rt.Time
 	usageFrom machine.Usage
+	check     *engine.SettingsCheck
 	witness   *engine.Witness
 	counters  *machine.Counters
 	usage     Usage
@@ -47,19 +53,20 @@ type method interface {
 	stop()
 }
 
-func newThread(c Config, config rt.Config, workSteps int64) *thread {
+func newThread(c Config, config rt.Config) *thread {
 	g := grid.Grid{N: c.Rate.N, Per: int64(c.Rate.Per)}
 	if c.Method == Ticker { // which knows only whole nanoseconds
 		g = grid.Grid{N: 1, Per: g.At(1)}
 	}
 	// The ring holds two seconds of samples, within bounds.
 	t := &thread{
-		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<14)), workSteps > 0),
-		config:    config, grid: g, causes: !c.SkipCauses, spins: c.Spin != 0,
-		ready: make(chan struct{}), done: make(chan error, 1),
+		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<14)), c.Work > 0),
+		config:    config, grid: g, causes: !c.SkipCauses, spins: c.Spin != 0, relative: c.Method == Relative,
+		check: new(engine.SettingsCheck), ready: make(chan struct{}), done: make(chan error, 1),
 	}
-	if workSteps > 0 {
-		t.job = &engine.Work{Steps: workSteps}
+	if c.Work > 0 {
+		t.job = new(engine.Work)
+		t.workTime = c.Work
 	}
 	switch c.Method {
 	case Callback:
@@ -86,6 +93,10 @@ func (t *thread) launch() error {
 func (t *thread) opened() (err error) {
 	if t.settings, err = rt.ReadSettings(); err != nil {
 		return err
+	}
+	t.check.Reset(len(t.config.CPUs) > 0)
+	if t.job != nil {
+		t.job.Steps = engine.StepsFor(int64(t.workTime))
 	}
 	if t.causes && len(t.config.CPUs) > 0 {
 		t.witness = engine.OpenWitness()
@@ -134,7 +145,7 @@ func (t *thread) name() string {
 func (t *thread) drain(end int64) {
 	t.ring.Drain(func(s *engine.Sample) {
 		oldest, newest := s.Start-s.Late, s.Start-s.Own()
-		if oldest >= end || newest < t.begin {
+		if oldest >= end || newest < t.begin || t.final {
 			return
 		}
 		if oldest < t.begin || newest >= end {
@@ -157,7 +168,10 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 	if len(t.config.CPUs) > 0 {
 		r.CPU = Count(s.CPUs[0])
 	}
-	if ended && t.usage.Wall > 0 {
+	if t.job != nil {
+		r.WorkSteps = Count(t.job.Steps)
+	}
+	if ended && t.returned && t.usage.Wall > 0 {
 		r.Usage, r.Idle = new(t.usage), t.idle
 	}
 	t.fill(&r, end-t.begin, whole)

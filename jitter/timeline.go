@@ -24,11 +24,14 @@ func (s *step) merge(o step) {
 }
 
 func (t *timeline) reach(at int64) {
-	for t.step = max(t.step, firstStep); at/timelineSteps >= t.step; t.step *= 2 {
-		for i := 1; i < timelineSteps; i++ {
-			t.steps[i/2].merge(t.steps[i])
-			t.steps[i] = step{}
-		}
+	t.step = max(t.step, firstStep)
+	doublings := 0
+	for ; at/timelineSteps >= t.step; t.step *= 2 {
+		doublings++
+	}
+	for i := 1; doublings > 0 && i < timelineSteps; i++ {
+		t.steps[i>>doublings].merge(t.steps[i])
+		t.steps[i] = step{}
 	}
 }
 

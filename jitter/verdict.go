@@ -12,7 +12,7 @@ type Verdict string
 // The verdicts.
 const (
 	Fail       Verdict = "fail"       // a limit was broken
-	Incomplete Verdict = "incomplete" // the run was cut short or had no samples, or a limit cannot be judged
+	Incomplete Verdict = "incomplete" // the run was cut short, disturbed or had no samples, or a limit cannot be judged
 	Pass       Verdict = "pass"
 	None       Verdict = "none" // there were no limits
 )

@@ -65,7 +65,8 @@ func TestIntervalBucketsNeverFlatter(t *testing.T) {
 func TestIntervalCountsPass32Bits(t *testing.T) {
 	v := newIntervals()
 	for at := range int64(100) {
-		v.add(at*1e9, 500, 500, 3e9-1)
+		v.begin(at*1e9, newRun(500, 500, 3e9-1))
+		v.step()
 	}
 	got := v.result(100e9)
 	for i := range got.Packed {

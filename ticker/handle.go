@@ -32,6 +32,10 @@ type Handle struct {
 	posted      atomic.Bool // the handle is in the loop's inbox
 	next        *Handle     // in the inbox
 
+	// The loop's thread shows these to Overdue.
+	shownDue atomic.Int64 // a copy of due
+	endedAt  atomic.Int64 // when the task or its loop ended; grid.Never until then
+
 	task // the loop's thread alone uses this
 }
 
@@ -85,8 +89,26 @@ func (h *Handle) Remove() error {
 	if h.removed.Swap(true) {
 		return ErrRemoved
 	}
+	h.endedAt.CompareAndSwap(grid.Never, int64(h.loop.Now()))
 	h.loop.post(h)
 	return nil
+}
+
+// Overdue returns how long the oldest unserved deadline of a periodic task has been
+// waiting, or 0 if none is. Once the task is removed or its loop has ended, that
+// stays as it was then: it is the one record of deadlines that no later Tick reports as missed.
+func (h *Handle) Overdue() time.Duration {
+	// In this order of readings, a task that is served meanwhile is not overdue.
+	now := int64(h.loop.Now())
+	now = min(now, h.endedAt.Load())
+	return time.Duration(max(grid.Sub(now, h.shownDue.Load()), 0))
+}
+
+// showDue tells Overdue of a new deadline.
+func (h *Handle) showDue() {
+	if h.periodic {
+		h.shownDue.Store(h.due)
+	}
 }
 
 func (h *Handle) usable(needsRate bool) error {
@@ -137,6 +159,7 @@ func (l *Loop) collect(now int64) error {
 		if d := h.shift.Swap(0); d != 0 {
 			h.move(d)
 		}
+		h.showDue()
 		l.queue.place(h, now)
 	}
 	for _, h := range slices.Backward(added) { // the inbox is a stack

@@ -102,6 +102,8 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 		sim.join(l) // so that time waits for a Run that is about to begin
 	}
 	h.loop, h.order = l, l.added.Add(1)
+	h.shownDue.Store(grid.Never)
+	h.endedAt.Store(grid.Never)
 	l.post(h)
 	return h, nil
 }
@@ -133,6 +135,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	}
 	defer func() {
 		l.state.Store(ended)
+		l.queue.end(int64(l.Now()))
 		l.queue, l.watches = nil, watches{}
 		if errClose := w.Close(); errClose != nil {
 			err = errors.Join(err, fmt.Errorf("ticker: %w", errClose))
@@ -192,13 +195,16 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 
 // call serves the task on top of the queue, which is due, and reports whether it stays there.
 func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
-	switch h := l.queue[0].h; {
+	h := l.queue[0].h
+	tick.Handle = h
+	switch {
 	case h.removed.Load():
 		l.drop(h)
 	case h.watch != nil:
 		err = l.callWatch(h, tick)
 	case h.periodic:
 		h.serve(now, tick)
+		h.showDue()
 		return true, h.do(*tick)
 	case !h.removed.Swap(true): // else Remove came first, and reported success
 		l.queue.remove(h)

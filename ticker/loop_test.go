@@ -61,6 +61,7 @@ func TestOverrun(t *testing.T) {
 			}
 		})
 		tt.second.Rate, tt.second.Woke = Every(10*ms), rt.Time(tt.from)
+		tt.second.Handle = got[0].Handle
 		if starts(got) != tt.want || got[1] != tt.second {
 			t.Errorf("%+v: calls at %s, the second %+v", tt, starts(got), got[1])
 		}
@@ -79,7 +80,7 @@ func (c lateClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 
 func TestLateWakesDoNotDrift(t *testing.T) {
 	got := ticks(t, &Loop{Clock: lateClock{NewSimClock(0), 200e3}}, Task{Rate: Every(ms)}, 1001, nil)[1000]
-	if want := (Tick{Index: 1000, Due: 1e9, Woke: 1000200e3, Start: 1000200e3, Late: 200e3, Rate: Every(ms)}); got != want {
+	if want := (Tick{Index: 1000, Due: 1e9, Woke: 1000200e3, Start: 1000200e3, Late: 200e3, Rate: Every(ms), Handle: got.Handle}); got != want {
 		t.Errorf("got %+v", got)
 	}
 }

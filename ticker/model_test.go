@@ -107,6 +107,7 @@ func (s script) play(t *testing.T, start int64) (calls []call) {
 		task.Do = func(k Tick) error {
 			a := s.acts[len(calls)]
 			k.Woke = 0
+			k.Handle = nil
 			if calls = append(calls, call{id, k}); len(calls) == len(s.acts) {
 				return Stop
 			}

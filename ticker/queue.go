@@ -1,5 +1,7 @@
 package ticker
 
+import "github.com/takt/takt/internal/grid"
+
 // A queue is a binary heap of tasks, the next to run on top.
 type queue []entry
 
@@ -74,6 +76,13 @@ func (q queue) sift(i int, e entry) {
 
 func (q queue) put(i int, e entry) { q[i], e.h.slot = e, i+1 }
 
+// end notes that no task will be served after now.
+func (q queue) end(now int64) {
+	for _, e := range q {
+		e.h.endedAt.CompareAndSwap(grid.Never, now)
+	}
+}
+
 // stepBack rebuilds the queue for a clock that was set back to now.
 func (q *queue) stepBack(now int64) {
 	old := *q
@@ -81,6 +90,7 @@ func (q *queue) stepBack(now int64) {
 	for _, e := range old {
 		e.h.slot = 0
 		e.h.stepBack(now)
+		e.h.showDue()
 		q.place(e.h, now)
 	}
 }

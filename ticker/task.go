@@ -29,6 +29,7 @@ type Tick struct {
 	Start  rt.Time       // when this call began; never before Due
 	Late   time.Duration // Start minus the oldest deadline that was still unserved
 	Rate   Rate
+	Handle *Handle // of the task that is called
 }
 
 var errNoCallback = errors.New("ticker: the callback is nil")

@@ -19,8 +19,9 @@ type Sample struct {
 	Work   int64 // how long the work took; None without any
 	Paused int64 // how long forced rests and starting counters held the work up; not in Work
 	Evidence
-	Overran bool // its work ended after the next deadline
-	Rested  bool // the guard forced a rest before it
+	Overran    bool // its work ended after the next deadline
+	Rested     bool // the guard forced a rest before it
+	Unfinished bool // its work was abandoned, so Work is a lower bound
 }
 
 // Own returns the latency of the one deadline that the cycle served.
@@ -33,6 +34,12 @@ func (s *Sample) Own() int64 {
 	}
 	return s.Start - s.Due
 }
+
+// End returns when the cycle's work ended or, without any, when the cycle began.
+//
+//go:nosplit
+//go:norace
+func (s *Sample) End() int64 { return s.Start + max(s.Work, 0) + s.Paused }
 
 // An Extent is the count and the range of some durations.
 type Extent struct{ Count, Min, Max int64 }
@@ -53,8 +60,8 @@ func (e *Extent) Add(n, lo, hi int64) {
 
 // Dropped is what is kept of all the samples that found the ring full.
 type Dropped struct {
-	Cycles, Overruns            int64
-	Latency, Wake, Work, Finish Extent
+	Cycles, Overruns, Unfinished int64
+	Latency, Wake, Work, Finish  Extent
 }
 
 // A Ring carries samples from one thread, which never waits, to one reader.
@@ -92,6 +99,9 @@ func (r *Ring) Push(s *Sample) {
 	if d.Cycles++; s.Overran {
 		d.Overruns++
 	}
+	if s.Unfinished {
+		d.Unfinished++
+	}
 	d.Latency.Add(s.Missed+1, s.Own(), s.Late)
 	if s.Wake != None {
 		d.Wake.Add(1, s.Wake, s.Wake)
@@ -110,6 +120,20 @@ func (r *Ring) Drain(take func(*Sample)) {
 		take(&r.slots[tail&uint32(len(r.slots)-1)])
 	}
 	atomic.StoreUint32(&r.tail, tail)
+}
+
+// Len returns how many samples are in the ring.
+func (r *Ring) Len() int { return int(atomic.LoadUint32(&r.head) - atomic.LoadUint32(&r.tail)) }
+
+// Pop moves the oldest sample to s. It reports false if the ring is empty.
+func (r *Ring) Pop(s *Sample) bool {
+	tail := atomic.LoadUint32(&r.tail)
+	if tail == atomic.LoadUint32(&r.head) {
+		return false
+	}
+	*s = r.slots[tail&uint32(len(r.slots)-1)]
+	atomic.StoreUint32(&r.tail, tail+1)
+	return true
 }
 
 // Dropped accounts for every sample dropped so far.

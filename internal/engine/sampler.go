@@ -13,12 +13,13 @@ type Sampler struct {
 	Ring     *Ring
 	Tail     Tail
 	Guard    Guard
-	Work     *Work     // done in each cycle; may be nil
-	Witness  *Witness  // may be nil
-	Tripwire *Tripwire // may be nil
-	ID       int       // for the tripwire
-	Relative bool      // sleep a period from each cycle's end, as a naive loop does
-	RealTime bool      // the thread is real-time, and needs the guard
+	Work     *Work          // done in each cycle; may be nil
+	Witness  *Witness       // may be nil
+	Tripwire *Tripwire      // may be nil
+	Settings *SettingsCheck // may be nil
+	ID       int            // for the tripwire
+	Relative bool           // sleep a period from each cycle's end, as a naive loop does
+	RealTime bool           // the thread is real-time, and needs the guard
 
 	sleeper       sleeper
 	steps         stepper
@@ -34,8 +35,8 @@ func (s *Sampler) Bind() {
 	s.sleeper.bind()
 }
 
-// Run waits for Start, then samples until the last deadline or until Stop. It
-// returns having left any real-time policy.
+// Run waits for Start, then samples until the last deadline, until Stop, or until the
+// thread's settings change. It returns having left any real-time policy.
 func (s *Sampler) Run() { detach(s, nil) }
 
 // Start gives the sampler the deadlines from begin up to, but not including,
@@ -70,7 +71,11 @@ func (s *Sampler) loop() {
 		if s.sample.Work, s.sample.Paused = None, 0; s.Work != nil {
 			s.work()
 		}
-		if s.account(due); s.Tripwire != nil {
+		s.account(due)
+		if s.Settings != nil && !s.Settings.Holds(&s.sample) {
+			return
+		}
+		if s.Tripwire != nil {
 			s.Tripwire.Check(&s.sample, s.ID)
 		}
 		if s.Witness != nil {
@@ -89,11 +94,12 @@ func (s *Sampler) work() {
 		CountEvents(true)
 		s.sample.Paused = nanotime() - s.sample.Start
 	}
-	for left := s.Work.Steps; left != None; {
-		left = s.Work.Chunk(left, s.sleeper.isWoken())
+	for left := s.Work.Steps; ; {
+		left = s.Work.Chunk(left)
 		now := nanotime()
-		if left == 0 {
+		if left <= 0 {
 			s.sample.Work = now - s.sample.Start - s.sample.Paused
+			s.sample.Unfinished = left == None
 			break
 		}
 		if s.RealTime {
@@ -126,8 +132,9 @@ func (s *Sampler) account(due int64) {
 //go:nosplit
 //go:norace
 func (s *Sampler) next() int64 {
-	if s.steps.at = s.steps.plus(0); s.Relative {
-		return grid.Add(nanotime(), s.steps.at.ceil()-s.sample.Due)
+	s.steps.at = s.steps.plus(0)
+	if s.Relative { // from the end that the sample shows, so that no stall falls between two samples
+		return grid.Add(s.sample.End(), s.steps.at.ceil()-s.sample.Due)
 	}
 	return s.steps.at.ceil()
 }

@@ -1,11 +1,14 @@
 package engine
 
-import "math"
+import (
+	"math"
+	"sync/atomic"
+)
 
 const (
 	// workChunk is how many steps run between looks at the guard and for a stop: tens of microseconds.
 	workChunk = 1 << 13
-	// A stop abandons work that has more steps than this to go.
+	// Work is abandoned only if it has more steps than this to go.
 	workWorthFinishing = 32 * workChunk
 )
 
@@ -15,9 +18,10 @@ const (
 type Work struct {
 	Steps int64
 	// Counted starts the thread's performance counters for each stretch of work, and stops them after it.
-	Counted bool
-	state   [4]uint32
-	table   [1 << 13]uint32
+	Counted   bool
+	abandoned uint32
+	state     [4]uint32
+	table     [1 << 13]uint32
 }
 
 // StepsFor returns how many steps take d nanoseconds at the best speed that the
@@ -43,13 +47,16 @@ func (w *Work) run(steps int) {
 	w.state[0], w.state[1], w.state[2], w.state[3] = a, b, c, d
 }
 
+// Abandon makes Chunk give up on work that is far from done, now and later. Any goroutine may call it.
+func (w *Work) Abandon() { atomic.StoreUint32(&w.abandoned, 1) }
+
 // Chunk does the next part of the work, of which left steps remain. It returns
-// how many remain then, or None if stopping makes it give up.
+// how many remain then, or None if the work was abandoned.
 //
 //go:nosplit
 //go:norace
-func (w *Work) Chunk(left int64, stopping bool) int64 {
-	if stopping && left > workWorthFinishing {
+func (w *Work) Chunk(left int64) int64 {
+	if left > workWorthFinishing && atomic.LoadUint32(&w.abandoned) != 0 {
 		return None
 	}
 	steps := min(left, workChunk)

@@ -47,7 +47,7 @@ func startWorkers(w worker, fail func(error)) {
 func compute(int) (func() error, error) {
 	work := new(engine.Work)
 	return func() error {
-		work.Chunk(1<<20, false)
+		work.Chunk(1 << 20)
 		return nil
 	}, nil
 }

@@ -48,6 +48,15 @@ func ThreadScheduling() Scheduling {
 	return s
 }
 
+// MoveThread lets a thread run on those of cpus that the kernel allows, if there are any.
+func MoveThread(tid int, cpus rt.CPUSet) {
+	var mask unix.CPUSet
+	for _, cpu := range cpus {
+		mask.Set(cpu)
+	}
+	_ = unix.SchedSetaffinity(tid, &mask)
+}
+
 // timerResolution is what the kernel's timers round to.
 func timerResolution() time.Duration {
 	var ts unix.Timespec

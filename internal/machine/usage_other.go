@@ -2,7 +2,11 @@
 
 package machine
 
-import "time"
+import (
+	"time"
+
+	"github.com/takt/takt/rt"
+)
 
 // ThreadUsage needs Linux, as measuring does.
 func ThreadUsage() Usage { return Usage{} }
@@ -12,6 +16,9 @@ func ProcessCPU() time.Duration { return 0 }
 
 // ThreadScheduling needs Linux.
 func ThreadScheduling() Scheduling { return Scheduling{Policy: Unknown, CPU: -1} }
+
+// MoveThread needs Linux.
+func MoveThread(int, rt.CPUSet) {}
 
 func timerResolution() time.Duration { return 0 }
 

@@ -1,0 +1,129 @@
+package jitter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+)
+
+const (
+	// workPatience is how long the last cycles may take once the window has closed, on
+	// top of workAllowance times their work: one under way and one overdue, on a busy CPU.
+	workPatience  = time.Second
+	workAllowance = 8
+	// threadPatience is how long a thread may take to return once it has nothing left to do.
+	threadPatience = time.Second
+)
+
+// stopThreads ends the sampling. If the run is whole, the last cycles finish their work:
+// cut short, it would be only a lower bound. It gives up on a thread that does not run.
+func (r *Run) stopThreads(ctx context.Context, whole bool) (err error) {
+	for _, t := range r.threads {
+		t.method.stop()
+	}
+	if whole && r.config.Work > 0 {
+		if r.config.Duration == 0 { // ctx has ended it, and someone is waiting
+			err = r.awaitThreads(nil, workPatience)
+		} else {
+			err = r.awaitThreads(ctx.Done(), workPatience+workAllowance*r.config.Work)
+		}
+	}
+	for _, t := range r.threads {
+		if t.job != nil {
+			t.job.Abandon()
+		}
+	}
+	return errors.Join(err, r.awaitThreads(nil, threadPatience))
+}
+
+// awaitThreads waits for the threads to return, for so long or until giveUp is closed.
+func (r *Run) awaitThreads(giveUp <-chan struct{}, patience time.Duration) (err error) {
+	// Counting ticks leaves out any time in which the whole process was stopped.
+	const tick = 50 * time.Millisecond
+	ticks := time.NewTicker(tick)
+	defer ticks.Stop()
+	expired := false
+	for _, t := range r.threads {
+		for !t.returned && (!expired || len(t.done) > 0) {
+			select {
+			case errThread := <-t.done:
+				err = errors.Join(err, errThread)
+				r.mu.Lock()
+				t.returned = true
+				r.mu.Unlock()
+			case <-ticks.C:
+				patience -= tick
+				expired = expired || patience <= 0
+			case <-giveUp:
+				expired = true
+			}
+		}
+	}
+	return err
+}
+
+// closeWindow makes the figures final, with every deadline of the window in them.
+func (r *Run) closeWindow() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.threads {
+		now := int64(rt.Now())
+		t.drain(r.end)
+		t.final = true
+		if change := t.change(); change != "" {
+			r.disturbed = true
+			r.note("%s", change)
+			continue
+		}
+		if t.unfinished > 0 {
+			r.note("%s", cutShortNote(t.name()))
+		}
+		if oldest, newest, count := t.unserved(r.end); count > 0 {
+			t.addUnserved(oldest, newest, count, now)
+			r.note("%s", unservedNote(t.name(), count, now-oldest))
+		}
+	}
+}
+
+// unserved returns the deadlines before end that are in none of the thread's samples.
+func (t *thread) unserved(end int64) (oldest, newest, count int64) {
+	if t.relative {
+		next := max(t.newest.End(), t.begin) + t.grid.At(1)
+		if t.returned || next >= end {
+			return 0, 0, 0
+		}
+		return next, next, 1
+	}
+	first := t.grid.First(t.begin) + t.latency.extent.Count + t.ring.Dropped().Latency.Count
+	last := t.grid.Last(end - 1)
+	return t.grid.At(first), t.grid.At(last), last - first + 1
+}
+
+func cutShortNote(name string) string {
+	return fmt.Sprintf("The last work of %s had not ended with the run. It counts with the time that it had taken by then.", name)
+}
+
+func unservedNote(name string, count, longest int64) string {
+	return fmt.Sprintf("%s left its last %v deadlines unserved. They count as missed, with the time that they had waited: up to %v.",
+		name, Count(count), Nanos(longest))
+}
+
+// freeStuckThreads lets the threads that never returned use the other CPUs. Starved by a task
+// of higher priority they would stay for good, and even keep the process from exiting.
+func (r *Run) freeStuckThreads() error {
+	stuck := false
+	for _, t := range r.threads {
+		if !t.returned && len(t.config.CPUs) > 0 {
+			stuck = true
+			machine.MoveThread(t.settings.TID, r.root.CPUList("online").Without(t.config.CPUs))
+		}
+	}
+	if !stuck {
+		return nil
+	}
+	return r.awaitThreads(nil, threadPatience)
+}

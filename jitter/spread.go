@@ -1,0 +1,36 @@
+package jitter
+
+import (
+	"github.com/takt/takt/internal/bucket"
+	"github.com/takt/takt/internal/grid"
+)
+
+// A run is gaps+1 values, evenly spaced from lo to hi: the latencies of the
+// deadlines that one stall covered. It is counted a bucket at a time, from the top,
+// so that takes time by the buckets that the values span, not by their number.
+type run struct {
+	lo, hi, gaps int64
+	left         int64 // the values not yet taken
+}
+
+func newRun(lo, hi, gaps int64) run { return run{lo: lo, hi: hi, gaps: gaps, left: gaps + 1} }
+
+func single(v int64) run { return newRun(v, v, 0) }
+
+// take removes the values of the highest bucket that has any left, and returns its index and their number.
+func (r *run) take(layout bucket.Layout) (index int, n int64) {
+	taken := r.gaps + 1 - r.left
+	value := r.hi
+	if taken > 0 {
+		below, rem := grid.MulDiv(taken, r.hi-r.lo, r.gaps)
+		value -= below + min(rem, 1)
+	}
+	value = min(value, int64(highest))
+	n = r.left
+	if floor := layout.Floor(value); floor > r.lo {
+		gapsAboveFloor, _ := grid.MulDiv(r.hi-floor, r.gaps, r.hi-r.lo)
+		n = gapsAboveFloor + 1 - taken
+	}
+	r.left -= n
+	return layout.Index(value), n
+}
