@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -67,8 +68,11 @@ func TestSleepsAreAbsoluteAndOnTheGrid(t *testing.T) {
 	p := prepare(t, "--period", "5ms", "--duration", "500ms", "--policy", "other")
 	p.Path = testenv.Program(t, "strace")
 	p.Args = append([]string{"strace", "-f", "-e", "trace=clock_nanosleep", "-o", "trace"}, p.Args...)
+	if said, err := exec.CommandContext(t.Context(), p.Path, "-f", "-o", os.DevNull, "/bin/sh", "-c", ":").CombinedOutput(); err != nil {
+		t.Skipf("strace cannot trace here: %s", said)
+	}
 	if p.run(t) != 0 {
-		t.Skipf("strace cannot trace here: %s", &p.stderr)
+		t.Fatalf("%s%s", &p.stdout, &p.stderr)
 	}
 	trace := string(testenv.Must(os.ReadFile(filepath.Join(p.Dir, "trace"))))
 	sleeps := regexp.MustCompile(`CLOCK_MONOTONIC, TIMER_ABSTIME, \{tv_sec=\d+, tv_nsec=(\d+)`).FindAllStringSubmatch(trace, -1)

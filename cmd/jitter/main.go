@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -48,15 +47,7 @@ func main() {
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
 	debug.SetGCPercent(20)
-	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not cost the files, or the undoing
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	code := run(ctx, env{os.Args, os.Stdout, os.Stderr})
-	stop()
-	os.Exit(code)
+	os.Exit(run(handleSignals(), env{os.Args, os.Stdout, os.Stderr}))
 }
 
 // leaveRealTime starts the program afresh as an ordinary process if it was run

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -23,6 +24,10 @@ func TestMain(m *testing.M) {
 			checkpointEvery, heartbeatEvery = 50*time.Millisecond, 50*time.Millisecond
 		}
 		main()
+	}
+	// An ignored signal is inherited, and a handled one is not: under nohup, the command must still get SIGHUP.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	os.Exit(m.Run())
 }

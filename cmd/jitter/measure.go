@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/takt/takt/internal/report"
@@ -55,26 +54,25 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	if err := out.open(ctx, e); err != nil {
 		return exitError, err
 	}
-	ctx, stopLoad, err := s.startLoad(ctx)
-	if err != nil {
+	allowExit := postponeExit()
+	defer allowExit()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.startLoad(ctx, cancel); err != nil {
 		return exitError, err
 	}
 	run, err := jitter.Start(ctx, s.Config)
 	if err != nil {
-		return exitError, errors.Join(err, stopLoad())
+		return exitError, errors.Join(err, s.running.Stop())
 	}
+	s.running.Watch(run.Invalidate)
 
-	var checkpoints sync.WaitGroup
-	checkpoints.Go(func() {
-		out.checkpoint(run.Done(), func(w io.Writer) error { return report.JSON(w, s.describe(run.Snapshot(), e)) })
-	})
-	report.Follow(run, s.Duration, out.text, e.stderr, heartbeatEvery)
-	errLoad := stopLoad()
-	checkpoints.Wait()
+	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
+	out.display.Go(func() { report.Follow(run, s.Duration, out.text, e.stderr, heartbeatEvery) })
+	out.checkpoint(run.Done(), func(w io.Writer) error { return report.JSON(w, s.describe(run.Snapshot(), e)) })
+	<-run.Done()
+	errLoad := s.running.Stop()
 	result, err := run.Wait()
-	if errLoad != nil {
-		result.Ending, result.Notes = jitter.Interrupted, append(result.Notes, "The load ended early.")
-		result.Judge(s.Limits...)
-	}
+	allowExit()
 	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(errLoad, err, out.write(resultRenderers(s.describe(result, e))))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/takt/takt/internal/output"
@@ -17,6 +18,8 @@ type outputs struct {
 	kinds []string
 	files map[string]*output.File
 	text  io.Writer // where the text report goes
+
+	display sync.WaitGroup // what shows progress, and must end before the report begins
 }
 
 func newOutputs(f flags, kinds ...string) *outputs {
@@ -75,13 +78,20 @@ func (o *outputs) checkpoint(done <-chan struct{}, render func(io.Writer) error)
 // renderers holds a command's way to write each kind of file, and "text".
 type renderers map[string]func(io.Writer) error
 
-// write writes everything, whatever fails. The files go first: the terminal may be gone.
+// write writes everything, whatever fails. Regular files go first: a pipe may be full, and the terminal gone.
 func (o *outputs) write(render renderers) (err error) {
-	for _, kind := range o.kinds {
-		if file := o.files[kind]; file != nil {
-			err = errors.Join(err, file.Write(render[kind]), file.Close())
+	writeFiles := func(streams bool) {
+		for _, kind := range o.kinds {
+			if file := o.files[kind]; file != nil && file.IsStream() == streams {
+				err = errors.Join(err, file.Write(render[kind]), file.Close())
+			}
 		}
 	}
+	allowExit := postponeExit()
+	writeFiles(false)
+	allowExit()
+	o.display.Wait()
+	writeFiles(true)
 	if errText := render["text"](o.text); errText != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the report: %w", errText))
 	}

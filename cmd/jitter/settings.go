@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +22,7 @@ type settings struct {
 	unused   []string // its keys that are not flags of this command
 	loads    []string
 	loadCPUs rt.CPUSet
+	running  *load.Load // nil without a load
 	labels   map[string]string
 }
 
@@ -142,23 +142,6 @@ func setFrom(f flags, s profile.Setting) error {
 	return nil
 }
 
-// startLoad starts the load, if there is any. The context that it returns ends if a load does.
-func (s *settings) startLoad(ctx context.Context) (_ context.Context, stop func() error, err error) {
-	if len(s.loads) == 0 {
-		if len(s.loadCPUs) > 0 {
-			return nil, nil, errors.New("--load-cpus needs --load")
-		}
-		return ctx, func() error { return nil }, nil
-	}
-	running, died := context.WithCancel(ctx)
-	stopLoad, err := load.Start(context.WithoutCancel(ctx), s.loads, s.loadCPUs, died)
-	if err != nil {
-		died()
-		return nil, nil, err
-	}
-	return running, stopLoad, nil
-}
-
 // describe adds to a result what only the command knows.
 func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
 	r.Command, r.Labels = e.args, s.labels
@@ -167,5 +150,10 @@ func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
 			r.Asked[key], r.Obtained[key] = value, value
 		}
 	}
+	if cpus := s.running.CPUs(); len(cpus) > 0 {
+		r.Obtained["load-cpus"] = cpus.String()
+	}
+	measured, _ := rt.ParseCPUSet(r.Obtained["cpus"])
+	r.Notes = append(r.Notes, s.loadNotes(measured)...)
 	return r
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,25 +44,51 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		return exitError, err
 	}
 	begin, total := time.Now(), s.Duration
-	ctx, stopLoad, err := s.startLoad(ctx)
-	if err != nil {
+	allowExit := postponeExit()
+	defer allowExit()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.startLoad(ctx, cancel); err != nil {
 		return exitError, err
 	}
+	var disturbances []string
+	s.running.Watch(func(note string) {
+		disturbances = append(disturbances, note)
+		cancel() // steps with and without the load cannot be compared
+	})
 	s.Duration -= time.Since(begin)
 	stopClock := report.Tell(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
 	r, err := (&sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}).Run(ctx)
-	stopClock()
-	if errLoad := stopLoad(); err != nil || errLoad != nil {
+	errLoad := s.running.Stop()
+	allowExit()
+	out.display.Go(stopClock)
+	if err != nil {
+		out.display.Wait()
 		return exitError, errors.Join(err, errLoad)
 	}
+	if len(disturbances) > 0 {
+		withdraw(r)
+	}
+	r.Notes = slices.Concat(r.Notes, disturbances, s.loadNotes(s.CPUs))
 	if len(s.unused) > 0 {
 		r.Notes = append(r.Notes, "A sweep makes no use of the profile's "+strings.Join(s.unused, ", ")+".")
 	}
 	r.Load = strings.Join(s.loads, ",")
-	return exitCode(r.Verdict, len(r.Limits) > 0), out.write(renderers{
+	return exitCode(r.Verdict, len(r.Limits) > 0), errors.Join(errLoad, out.write(renderers{
 		"text": func(w io.Writer) error { return report.Sweep(w, r) },
 		"json": func(w io.Writer) error { return report.JSON(w, r) },
-	})
+	}))
+}
+
+// withdraw takes back every pass and recommendation of a sweep whose load was disturbed.
+func withdraw(r *sweep.Report) {
+	r.Verdict = jitter.Incomplete
+	r.Flags, r.ShortestFlags, r.Shortest = "", "", nil
+	for i := range r.Steps {
+		if r.Steps[i].Verdict == jitter.Pass {
+			r.Steps[i].Verdict = jitter.Incomplete
+		}
+	}
 }

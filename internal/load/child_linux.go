@@ -1,16 +1,14 @@
 package load
 
 import (
-	"bytes"
-	"cmp"
 	"context"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -38,12 +36,10 @@ func Serve(load string) error {
 	}()
 	_ = os.WriteFile("/proc/self/comm", []byte(childName), 0)
 	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // the nice value is not passed on either, if it may be left
-	ready := func(dir string) { _, _ = fmt.Fprintln(os.Stdout, strconv.Quote(dir)) }
 	if work, ok := workers[load]; ok {
-		startWorkers(work, cancel)
-		ready("")
+		greeting{Workers: startWorkers(work, cancel)}.send()
 		<-ctx.Done()
-	} else if err := supervise(ctx, load, ready); err != nil {
+	} else if err := supervise(ctx, load); err != nil {
 		return err
 	}
 	if err := context.Cause(ctx); !errors.Is(err, context.Canceled) {
@@ -52,8 +48,21 @@ func Serve(load string) error {
 	return nil
 }
 
+// A greeting is what a child tells its parent once the load is running.
+type greeting struct {
+	Dir     string      // a command's TMPDIR, which the child will remove
+	Workers map[int]int // the CPU of each thread of a built-in load
+}
+
+func (g greeting) send() { _ = gob.NewEncoder(os.Stdout).Encode(g) }
+
+const (
+	startupTime = 200 * time.Millisecond // for a mistyped command to fail
+	cleanupTime = 2 * time.Second        // for a command to end after SIGTERM
+)
+
 // supervise runs a command until ctx ends, then removes its processes and its temporary files.
-func supervise(ctx context.Context, command string, ready func(dir string)) error {
+func supervise(ctx context.Context, command string) error {
 	// Orphans become this process's children, so that not even a daemon gets away.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
@@ -63,30 +72,69 @@ func supervise(ctx context.Context, command string, ready func(dir string)) erro
 		return err
 	}
 	defer os.RemoveAll(dir)
-	var last tail
 	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "TMPDIR="+dir), &last, 100*time.Millisecond
+	cmd.Env = append(os.Environ(), "TMPDIR="+dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	stderr, err := cmd.StderrPipe()
+	if err != nil {
+		return err
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	defer endDescendants(cmd.Process.Pid)
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	startup := time.After(200 * time.Millisecond) // for a mistyped command to fail
+	lastWords, exited := make(chan string, 1), make(chan syscall.WaitStatus, 1)
+	go func() { lastWords <- lastLine(stderr) }()
+	go reap(cmd.Process.Pid, exited)
+	startup := time.After(startupTime)
 	for {
 		select {
 		case <-startup:
-			ready(dir)
+			greeting{Dir: dir}.send()
 		case <-ctx.Done():
 			return nil
-		case err := <-done:
-			if lines := strings.Split(string(bytes.TrimSpace(last)), "\n"); len(last) > 0 && err != nil {
-				return fmt.Errorf("%w: %s", err, lines[len(lines)-1])
-			}
-			return cmp.Or(err, errors.New("it exited, but must last as long as the run"))
+		case status := <-exited:
+			// A descendant may hold the pipe open.
+			time.AfterFunc(100*time.Millisecond, func() { _ = stderr.Close() })
+			return exitError(status, lastWords)
 		}
 	}
+}
+
+// reap collects every child that ends, adopted ones too, and passes on the shell's status.
+func reap(shell int, exited chan<- syscall.WaitStatus) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if err != nil && !errors.Is(err, syscall.EINTR) {
+			return
+		}
+		if pid == shell {
+			exited <- status
+			shell = 0
+		}
+	}
+}
+
+func exitError(status syscall.WaitStatus, lastWords <-chan string) error {
+	why := fmt.Sprint("exit status ", status.ExitStatus())
+	if status.Signaled() {
+		why = fmt.Sprint("signal: ", status.Signal())
+	} else if status.ExitStatus() == 0 {
+		return errors.New("it exited, but must last as long as the run")
+	}
+	if line := <-lastWords; line != "" {
+		why += ": " + line
+	}
+	return errors.New(why)
+}
+
+// lastLine reads r to its end, and returns the last line.
+func lastLine(r io.Reader) string {
+	var last tail
+	_, _ = io.Copy(&last, r)
+	text := strings.TrimSpace(string(last))
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
 // A tail keeps the end of what is written to it.
@@ -98,17 +146,14 @@ func (t *tail) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// endDescendants gives the command's group two seconds to clean up, then kills whatever is left.
+// endDescendants gives the command's group time to clean up, then kills whatever is left.
 func endDescendants(group int) {
-	reap := func() {
-		for pid := 1; pid > 0; {
-			pid, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
-		}
-	}
 	_ = syscall.Kill(-group, syscall.SIGTERM)
-	for end := time.Now().Add(2 * time.Second); syscall.Kill(-group, 0) == nil && time.Now().Before(end); reap() {
+	_ = syscall.Kill(-group, syscall.SIGCONT)
+	giveUp := time.Now().Add(cleanupTime)
+	for syscall.Kill(-group, 0) == nil && time.Now().Before(giveUp) {
 		time.Sleep(5 * time.Millisecond)
 	}
-	killAll(func(p process) bool { return p.parent == os.Getpid() || p.group == group })
-	reap()
+	descendants := family{claims: func(t task) bool { return t.parent == os.Getpid() }}
+	descendants.kill()
 }

@@ -9,10 +9,22 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// A Load needs Linux.
+type Load struct{}
+
 // Start needs Linux.
-func Start(context.Context, []string, rt.CPUSet, func()) (stop func() error, err error) {
+func Start(context.Context, []string, rt.CPUSet, func()) (*Load, error) {
 	return nil, errors.ErrUnsupported
 }
+
+// Watch needs Linux.
+func (*Load) Watch(func(note string)) {}
+
+// CPUs needs Linux.
+func (*Load) CPUs() rt.CPUSet { return nil }
+
+// Stop needs Linux.
+func (*Load) Stop() error { return nil }
 
 // IsChild needs Linux.
 func IsChild([]string) bool { return false }

@@ -22,18 +22,21 @@ type worker func(size int) (step func() error, err error)
 var workers = map[string]worker{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
 
 // startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
-func startWorkers(w worker, fail func(error)) {
+// It returns the CPU of each worker's thread.
+func startWorkers(w worker, fail func(error)) map[int]int {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		fail(err)
 	}
 	runtime.GOMAXPROCS(len(cpus) + 1) // one to notice the end
 	var setUp sync.WaitGroup
-	for _, cpu := range cpus {
+	tids := make([]int, len(cpus))
+	for i, cpu := range cpus {
 		setUp.Add(1)
 		go func() {
 			step, err := w(min(max(256<<20/len(cpus), 2<<20), 32<<20))
 			_, errPin := rt.LockThread(rt.Config{CPUs: rt.CPUSet{cpu}, Slack: 50 * time.Microsecond, Slice: -1})
+			tids[i] = unix.Gettid()
 			setUp.Done()
 			for err = errors.Join(err, errPin); err == nil; {
 				err = step()
@@ -42,6 +45,11 @@ func startWorkers(w worker, fail func(error)) {
 		}()
 	}
 	setUp.Wait()
+	pinned := map[int]int{}
+	for i, tid := range tids {
+		pinned[tid] = cpus[i]
+	}
+	return pinned
 }
 
 func compute(int) (func() error, error) {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 )
@@ -22,6 +21,8 @@ type File struct {
 	close  func() error
 	// inPlace marks a file that can be written but not replaced.
 	inPlace bool
+	// nameless says that its drafts need no name while they are written.
+	nameless bool
 }
 
 // Open checks that name can be written; "-" is stdout. For a named pipe it
@@ -93,18 +94,26 @@ func (f *File) fail(err error) error {
 	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }
 
-func (f *File) createBeside() (*os.File, error) {
-	dir, _ := filepath.Split(f.path)
-	return os.OpenFile(fmt.Sprintf("%s.takt-%016x.tmp", dir, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// probe finds a way to make drafts, and clears away those of killed runs.
+func (f *File) probe() error {
+	removeLeftovers(directory(f.path))
+	try := func(nameless bool) error {
+		d, err := newDraft(directory(f.path), nameless)
+		if err != nil {
+			return err
+		}
+		defer d.discard()
+		return d.finish()
+	}
+	f.nameless = try(true) == nil
+	if f.nameless {
+		return nil
+	}
+	return try(false)
 }
 
-func (f *File) probe() error {
-	tmp, err := f.createBeside()
-	if err != nil {
-		return err
-	}
-	return errors.Join(tmp.Close(), os.Remove(tmp.Name()))
-}
+// IsStream reports whether the file is a pipe, a device or standard output: writing may wait for a reader.
+func (f *File) IsStream() bool { return f.stream != nil }
 
 // IsStdout reports whether the file is standard output.
 func (f *File) IsStdout() bool { return f.name == "-" }
@@ -117,16 +126,19 @@ func (f *File) Same(other *File) bool {
 	if f.stream != nil || other.stream != nil {
 		return f.IsStdout() && other.IsStdout()
 	}
-	a, _ := filepath.Abs(f.path)
-	b, _ := filepath.Abs(other.path)
-	return a == b
+	if filepath.Base(f.path) == filepath.Base(other.path) && sameFile(directory(f.path), directory(other.path)) {
+		return true // even if it does not exist yet
+	}
+	return sameFile(f.path, other.path)
 }
 
 // Clobbers reports whether writing would replace the named file.
-func (f *File) Clobbers(name string) bool {
-	own, errOwn := os.Stat(f.path)
-	other, errOther := os.Stat(name)
-	return errOwn == nil && errOther == nil && os.SameFile(own, other)
+func (f *File) Clobbers(name string) bool { return sameFile(f.path, name) }
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Write makes what render writes the contents of the file.
@@ -154,11 +166,10 @@ func buffered(w io.Writer, render func(io.Writer) error) error {
 }
 
 func fill(file *os.File, render func(io.Writer) error) error {
-	err := buffered(file, render)
-	if err == nil {
-		err = file.Sync()
+	if err := buffered(file, render); err != nil {
+		return err
 	}
-	return errors.Join(err, file.Close())
+	return file.Sync()
 }
 
 func (f *File) overwrite(render func(io.Writer) error) error {
@@ -166,23 +177,26 @@ func (f *File) overwrite(render func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return fill(file, render)
+	return errors.Join(fill(file, render), file.Close())
 }
 
 func (f *File) replace(render func(io.Writer) error) error {
-	tmp, err := f.createBeside()
+	tmp, err := newDraft(directory(f.path), f.nameless)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(tmp.Name()) }()
+	defer tmp.discard()
 	if old, err := os.Stat(f.path); err == nil {
-		copyOwner(tmp, old)
+		copyOwner(tmp.File, old)
 		_ = tmp.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
-	if err := fill(tmp, render); err != nil {
+	if err := fill(tmp.File, render); err != nil {
 		return err
 	}
-	if os.Rename(tmp.Name(), f.path) != nil {
+	if err := tmp.finish(); err != nil {
+		return err
+	}
+	if os.Rename(tmp.path, f.path) != nil {
 		// A file mounted into a container, or another's in a sticky directory.
 		f.inPlace = true
 		return f.overwrite(render)

@@ -1,0 +1,114 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+)
+
+// A Load is a set of running loads. A nil Load is none.
+type Load struct {
+	children []*child
+	watching sync.WaitGroup
+	stopping chan struct{}
+
+	disturbed func(note string)
+}
+
+// Start starts the loads on cpus, or on the inherited CPUs for none, and returns once
+// they are running; ctx bounds only that. It calls died whenever one ends.
+func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (*Load, error) {
+	l := &Load{stopping: make(chan struct{})}
+	for _, name := range loads {
+		c, err := startChild(ctx, name, cpus, died)
+		if err != nil {
+			return nil, errors.Join(err, l.Stop())
+		}
+		l.children = append(l.children, c)
+	}
+	return l, nil
+}
+
+// Watch checks the loads from now until [Load.Stop], which checks a last time. For each one that is
+// stopped, frozen, starved or moved, or that ends, it calls disturbed once, with a sentence that says so.
+// The calls come one at a time, and none after Stop has returned.
+func (l *Load) Watch(disturbed func(note string)) {
+	if l == nil {
+		return
+	}
+	l.disturbed = disturbed
+	l.watching.Go(func() {
+		for last := false; !last; {
+			select {
+			case <-time.After(l.pause()):
+			case <-l.stopping:
+				last = true
+			}
+			for _, c := range l.children {
+				l.report(c, c.check())
+			}
+		}
+	})
+}
+
+func (l *Load) report(c *child, fault string) {
+	if fault != "" && !c.reported && l.disturbed != nil {
+		c.reported = true
+		l.disturbed(fmt.Sprintf("The load %q %s.", c.name, fault))
+	}
+}
+
+// pause is the time between looks. It grows with the load, so that looking takes a small share of one CPU.
+func (l *Load) pause() time.Duration {
+	const least, perThread = 100 * time.Millisecond, 2 * time.Millisecond // a look costs some tens of µs a thread
+	threads := 0
+	for _, c := range l.children {
+		threads += len(c.watch.threads)
+	}
+	return max(least, time.Duration(threads)*perThread)
+}
+
+// CPUs returns the CPUs that the kernel has let the loads run on.
+func (l *Load) CPUs() (cpus rt.CPUSet) {
+	if l == nil {
+		return nil
+	}
+	for _, c := range l.children {
+		cpus = union(cpus, c.watch.cpus())
+	}
+	if online := machine.Host.CPUList("online"); len(online) > 0 { // a thread's mask may name CPUs that are not
+		cpus = cpus.Without(cpus.Without(online))
+	}
+	return cpus
+}
+
+// Stop ends the loads and all their processes, in a few seconds at most, whatever state they are in.
+// It returns the error of any that had ended early. Call it once.
+func (l *Load) Stop() error {
+	if l == nil {
+		return nil
+	}
+	close(l.stopping)
+	l.watching.Wait()
+	errs := make([]error, len(l.children))
+	var stops sync.WaitGroup
+	for i, c := range l.children {
+		stops.Go(func() { errs[i] = c.stop() })
+	}
+	stops.Wait()
+	for i, c := range l.children {
+		if errs[i] != nil {
+			l.report(c, c.earlyEnd())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func union(a, b rt.CPUSet) rt.CPUSet {
+	return append(b.Without(a), a...).Without(nil)
+}

@@ -1,0 +1,288 @@
+package load
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/rt"
+)
+
+// TestMain lets the test binary be a load's child.
+func TestMain(m *testing.M) {
+	if IsChild(os.Args) {
+		if err := Serve(os.Args[1]); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		syscall.Exit(0) // without the race detector's pause
+	}
+	os.Exit(m.Run())
+}
+
+const (
+	sleeper = "sleep 100; :"
+	spinner = "(while :; do :; done); :"
+)
+
+// A trial is a watched load.
+type trial struct {
+	*Load
+	notes   chan string
+	stopped bool
+}
+
+func start(t *testing.T, cpus rt.CPUSet, loads ...string) *trial {
+	testenv.Program(t, "sleep")
+	tr := &trial{Load: testenv.Must(Start(t.Context(), loads, cpus, func() {})), notes: make(chan string, len(loads))}
+	tr.Watch(func(note string) { tr.notes <- note })
+	t.Cleanup(func() {
+		if !tr.stopped {
+			_ = tr.Stop()
+		}
+	})
+	return tr
+}
+
+// processes returns those of the first load, parents first.
+func (tr *trial) processes() []task {
+	f := family{claims: func(t task) bool { return t.id == tr.children[0].cmd.Process.Pid }}
+	return f.members()
+}
+
+func (tr *trial) youngest() int {
+	all := tr.processes()
+	return all[len(all)-1].id
+}
+
+func (tr *trial) expect(t *testing.T, want string) {
+	t.Helper()
+	select {
+	case note := <-tr.notes:
+		if !strings.Contains(note, want) {
+			t.Errorf("got %q, want %q", note, want)
+		}
+	case <-time.After(30 * time.Second):
+		t.Errorf("no note that it %s", want)
+	}
+}
+
+// stop stops the load, and checks that none of the given processes is left.
+func (tr *trial) stop(t *testing.T, processes []task) error {
+	t.Helper()
+	tr.stopped = true
+	err := tr.Stop()
+	for _, p := range processes {
+		if now, ok := readTask(procDir(p.id)); ok && now.start == p.start && !now.dead() {
+			t.Errorf("%+v is left", now)
+		}
+	}
+	return err
+}
+
+func firstCPU() rt.CPUSet { return testenv.Must(rt.InheritedCPUs())[:1] }
+
+func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
+	testenv.Program(t, "taskset")
+	cpu := firstCPU()
+	// They crowd one CPU, and so are each other's noise.
+	tr := start(t, cpu, append(slices.Clone(Kinds), sleeper, spinner, "while :; do (sleep 0.01 &); sleep 0.02; done")...)
+	pinned := start(t, nil, "while :; do taskset -c "+cpu.String()+" sleep 0.7; done")
+	time.Sleep(3500 * time.Millisecond)
+	for _, tr := range []*trial{tr, pinned} {
+		if got := tr.CPUs(); len(got) == 0 || (tr != pinned && !slices.Equal(got, cpu)) {
+			t.Errorf("it ran on %v", got)
+		}
+		testenv.Check(t, tr.stop(t, tr.processes()))
+		if len(tr.notes) > 0 {
+			t.Error(<-tr.notes)
+		}
+	}
+}
+
+func TestCommandThatPinsItselfIsFoundThere(t *testing.T) {
+	testenv.Program(t, "taskset")
+	tr := start(t, nil, "taskset -c "+firstCPU().String()+" sleep 100; :")
+	time.Sleep(time.Second)
+	if got := tr.CPUs(); !slices.Equal(got, firstCPU()) {
+		t.Errorf("it ran on %v", got)
+	}
+}
+
+func TestStoppedLoadIsReportedAndEnded(t *testing.T) {
+	for _, load := range []string{"cpu", sleeper, spinner} {
+		for _, everyone := range []bool{false, true} {
+			tr := start(t, firstCPU(), load)
+			all := tr.processes()
+			for _, p := range all {
+				if everyone || p == all[len(all)-1] {
+					testenv.Check(t, syscall.Kill(p.id, syscall.SIGSTOP))
+				}
+			}
+			tr.expect(t, "was stopped")
+			testenv.Check(t, tr.stop(t, all))
+		}
+	}
+}
+
+func TestStopBetweenLooksIsReported(t *testing.T) {
+	tr := start(t, firstCPU(), "cpu")
+	testenv.Check(t, syscall.Kill(tr.youngest(), syscall.SIGSTOP))
+	<-tr.children[0].stopped
+	testenv.Check(t, syscall.Kill(tr.youngest(), syscall.SIGCONT))
+	testenv.Check(t, tr.stop(t, nil))
+	tr.expect(t, "was stopped")
+}
+
+func TestMovedLoadIsReported(t *testing.T) {
+	testenv.CPUs(t, 2)
+	cpus := testenv.Must(rt.InheritedCPUs())
+	var other unix.CPUSet
+	other.Set(cpus[1])
+	for _, load := range []string{"cpu", spinner} {
+		tr := start(t, cpus[:1], load)
+		time.Sleep(1500 * time.Millisecond) // to settle
+		pid := tr.youngest()
+		for _, tid := range listIDs(procDir(pid) + "/task") {
+			testenv.Check(t, unix.SchedSetaffinity(tid, &other))
+		}
+		tr.expect(t, fmt.Sprintf("was moved from CPU %d to CPU %d", cpus[0], cpus[1]))
+		testenv.Check(t, tr.stop(t, nil))
+	}
+}
+
+func TestFrozenLoadIsReported(t *testing.T) {
+	testenv.Root(t)
+	for _, freezer := range []struct{ root, file, freeze, thaw string }{
+		{"/sys/fs/cgroup", "cgroup.freeze", "1", "0"},
+		{"/sys/fs/cgroup/unified", "cgroup.freeze", "1", "0"},
+		{"/sys/fs/cgroup/freezer", "freezer.state", "FROZEN", "THAWED"},
+	} {
+		for _, load := range []string{"cpu", sleeper} {
+			t.Run(filepath.Base(freezer.root), func(t *testing.T) {
+				if _, err := os.Stat(freezer.root + "/cgroup.procs"); err != nil {
+					t.Skip("no cgroups are mounted there")
+				}
+				group, err := os.MkdirTemp(freezer.root, "takt-test-")
+				if err != nil {
+					t.Skip("cannot make a cgroup:", err)
+				}
+				t.Cleanup(func() { testenv.Check(t, os.Remove(group)) })
+				write := func(file, text string) { testenv.Check(t, os.WriteFile(group+"/"+file, []byte(text), 0)) }
+				tr := start(t, firstCPU(), load)
+				write("cgroup.procs", fmt.Sprint(tr.youngest()))
+				write(freezer.file, freezer.freeze)
+				defer write(freezer.file, freezer.thaw)
+				tr.expect(t, "was frozen")
+			})
+		}
+	}
+}
+
+func TestStarvationIsToldFromNoise(t *testing.T) {
+	// after returns a thread that was runnable at each look, and ran between them or did not.
+	after := func(looks int, ran bool) history {
+		h := history{thread: thread{task: task{id: 2, state: 'R'}}}
+		for range looks {
+			next := history{thread: h.thread}
+			if ran {
+				next.switches++
+			}
+			h = h.then(next)
+		}
+		return h
+	}
+	waiting, served, workers := after(starveLooks, false), after(starveLooks, true), map[int]int{2: 0, 3: 1}
+	for name, tt := range map[string]struct {
+		watch *watch
+		want  bool
+	}{
+		"one worker":       {&watch{workers: workers, threads: map[int]history{2: waiting, 3: served}}, true},
+		"not for long":     {&watch{workers: workers, threads: map[int]history{2: after(starveLooks-1, false)}}, false},
+		"a small share":    {&watch{workers: workers, threads: map[int]history{2: served}}, false},
+		"a whole command":  {&watch{threads: map[int]history{2: waiting}}, true},
+		"a command's part": {&watch{threads: map[int]history{2: waiting, 3: served}}, false},
+	} {
+		if got := tt.watch.starved(); (got != "") != tt.want {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
+
+func TestQuotaIsToldFromNoise(t *testing.T) {
+	for _, tt := range []struct {
+		ticks, idle int64 // in a second
+		want        bool
+	}{{1, 95, true}, {1, 0, false}, {30, 70, false}} {
+		h := history{thread: thread{task: task{ticks: tt.ticks}}, runnable: windowLooks}
+		if got := h.throttled(100, tt.idle); got != tt.want {
+			t.Errorf("%+v: %v", tt, got)
+		}
+	}
+}
+
+func TestKilledSupervisorLosesNoProcessAndHarmsNoOther(t *testing.T) {
+	testenv.Program(t, "setsid")
+	tr := start(t, nil, "(setsid sleep 100 &); "+sleeper)
+	bystander := exec.CommandContext(t.Context(), "sleep", "100")
+	testenv.Check(t, bystander.Start())
+	all := tr.processes()
+	testenv.Check(t, syscall.Kill(all[0].id, syscall.SIGKILL))
+	tr.expect(t, "ended early: signal: killed")
+	if err := tr.stop(t, all); err == nil {
+		t.Error("no error")
+	}
+	if _, err := os.Stat(tr.children[0].dir); err == nil {
+		t.Error("its directory is left")
+	}
+	_ = bystander.Process.Signal(syscall.SIGTERM)
+	if err := bystander.Wait(); err == nil || err.Error() != "signal: terminated" {
+		t.Error("the bystander ended with", err)
+	}
+}
+
+func TestCommandThatEndsJustBeforeTheRunIsReported(t *testing.T) {
+	// Its child ignores SIGTERM, so the supervisor is still clearing up when the run ends.
+	tr := start(t, nil, "(trap '' TERM; sleep 100) & wait")
+	all := tr.processes()
+	testenv.Check(t, syscall.Kill(all[1].id, syscall.SIGKILL))
+	time.Sleep(time.Second)
+	if err := tr.stop(t, all); err == nil {
+		t.Error("no error")
+	}
+	tr.expect(t, "ended early")
+}
+
+func TestMistypedCommandSaysWhy(t *testing.T) {
+	died := make(chan struct{})
+	l, err := Start(t.Context(), []string{"echo one >&2; echo two >&2; exit 7"}, nil, func() { close(died) })
+	if err == nil { // the machine is slow
+		<-died
+		err = l.Stop()
+	}
+	if err == nil || !strings.HasSuffix(err.Error(), "exit status 7: two") {
+		t.Error(err)
+	}
+}
+
+func TestNameCannotConfuseTheStatParser(t *testing.T) {
+	stat := "7 (a) T 1 (b) R 2 3 4" + strings.Repeat(" 0", 7) + " 10 20 0 0 0 0 5 0 99" + strings.Repeat(" 0", 16) + " 6 0\n"
+	want := task{id: 7, name: "a) T 1 (b", state: 'R', parent: 2, session: 4, ticks: 30, threads: 5, start: 99, cpu: 6}
+	if got, ok := parseTask(stat); !ok || got != want {
+		t.Errorf("%+v", got)
+	}
+	for i := range len(stat) - len("6 0\n") {
+		if got, ok := parseTask(stat[:i]); ok {
+			t.Errorf("%q: %+v", stat[:i], got)
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package load
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A task is what a stat file in /proc says of a process or a thread.
+// Reading that file interrupts no CPU.
+type task struct {
+	id, parent, session int
+	name                string
+	state               byte
+	threads             int
+	cpu                 int   // where it last ran
+	ticks               int64 // of CPU time
+	start               int64 // in ticks since boot: with id, this tells it from every other task
+}
+
+// tick is the unit of times in /proc, USER_HZ, on every architecture that Go supports.
+const tick = 10 * time.Millisecond
+
+func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) }
+
+func threadDir(pid, tid int) string { return procDir(pid) + "/task/" + strconv.Itoa(tid) }
+
+// readSmall returns the start of a file, or nothing if it is gone. It spares the run most of os.ReadFile's garbage.
+func readSmall(name string) string {
+	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer syscall.Close(fd)
+	var buffer [8192]byte
+	n, _ := syscall.Read(fd, buffer[:])
+	return string(buffer[:max(n, 0)])
+}
+
+func readTask(dir string) (task, bool) { return parseTask(readSmall(dir + "/stat")) }
+
+func parseTask(stat string) (task, bool) {
+	from, to := strings.Index(stat, " ("), strings.LastIndexByte(stat, ')')
+	if from < 0 || to < from {
+		return task{}, false
+	}
+	fields := strings.Fields(stat[to+1:])
+	const first, last = 3, 39 // fields are numbered as in proc_pid_stat(5)
+	if len(fields) <= last-first {
+		return task{}, false
+	}
+	field := func(number int) int64 {
+		n, _ := strconv.ParseInt(fields[number-first], 10, 64)
+		return n
+	}
+	id, err := strconv.Atoi(stat[:from])
+	return task{
+		id: id, name: stat[from+2 : to], state: fields[0][0], parent: int(field(4)), session: int(field(6)),
+		ticks: field(14) + field(15), threads: int(field(20)), start: field(22), cpu: int(field(last)),
+	}, err == nil
+}
+
+func (t task) stopped() bool { return t.state == 'T' || t.state == 't' }
+
+// dead is false for a process whose first thread has ended before the others.
+func (t task) dead() bool { return (t.state == 'Z' || t.state == 'X') && t.threads <= 1 }
+
+// listIDs returns the processes in /proc, or the threads in a task directory.
+func listIDs(dir string) (ids []int) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(-1)
+	for _, name := range names {
+		if name[0] > '9' {
+			continue
+		}
+		if id, err := strconv.Atoi(name); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// A family finds the processes that belong to a load: those that it claims, and their descendants.
+type family struct {
+	claims    func(task) bool
+	strangers map[int]bool // processes that need not be read again
+}
+
+// members returns the family's living processes.
+func (f *family) members() (members []task) {
+	pids := listIDs("/proc")
+	tasks, strangers := map[int]task{}, make(map[int]bool, len(pids))
+	for _, pid := range pids {
+		if f.strangers[pid] {
+			strangers[pid] = true
+		} else if t, ok := readTask(procDir(pid)); ok {
+			tasks[pid] = t
+		}
+	}
+	children := map[int][]task{}
+	for _, t := range tasks {
+		if f.claims(t) {
+			members = append(members, t)
+		} else {
+			children[t.parent] = append(children[t.parent], t)
+		}
+	}
+	for i := 0; i < len(members); i++ {
+		members = append(members, children[members[i].id]...)
+		delete(children, members[i].id)
+	}
+	// A process whose parent ended during the listing may be ours, and is read again next time.
+	var disown func(parent int)
+	disown = func(parent int) {
+		orphans := children[parent]
+		delete(children, parent)
+		for _, t := range orphans {
+			strangers[t.id] = true
+			disown(t.id)
+		}
+	}
+	for parent := range children {
+		if parent == 0 || strangers[parent] {
+			disown(parent)
+		}
+	}
+	f.strangers = strangers
+	return slices.DeleteFunc(members, task.dead)
+}
+
+// signal sends a signal to every member, and reports whether there was any.
+func (f *family) signal(signal syscall.Signal) (sent bool) {
+	for _, t := range f.members() {
+		if syscall.Kill(t.id, signal) == nil {
+			sent = true
+		}
+	}
+	return sent
+}
+
+// killWait bounds the wait for killed processes. A frozen one dies only once it is thawed.
+const killWait = time.Second
+
+// kill kills the members until none is left, or killWait is over.
+func (f *family) kill() {
+	giveUp := time.Now().Add(killWait)
+	for f.signal(syscall.SIGKILL) && time.Now().Before(giveUp) {
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+// hasVariable reports whether a process was started with this NAME=value in its environment.
+func hasVariable(pid int, variable string) bool {
+	environment, _ := os.ReadFile(procDir(pid) + "/environ")
+	return bytes.Contains(append([]byte{0}, environment...), []byte("\x00"+variable+"\x00"))
+}
+
+// A thread adds what its status file says.
+type thread struct {
+	task
+	dir      string
+	allowed  string // the list of CPUs that it may run on
+	switches int64  // how often it has left its CPU
+}
+
+func readThread(dir string) (thread, bool) {
+	stat, ok := readTask(dir)
+	t := thread{task: stat, dir: dir}
+	for line := range strings.Lines(readSmall(dir + "/status")) {
+		switch key, value, _ := strings.Cut(line, ":"); key {
+		case "Cpus_allowed_list":
+			t.allowed = strings.TrimSpace(value)
+		case "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches":
+			n, _ := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+			t.switches += n
+		}
+	}
+	return t, ok && t.allowed != "" && t.state != 'Z' && t.state != 'X'
+}
+
+// ranSince reports whether the thread has been on a CPU since an earlier reading.
+func (t thread) ranSince(before thread) bool {
+	return t.switches != before.switches || t.ticks != before.ticks
+}
+
+// frozen reports whether a cgroup freezer, of either version, holds a task.
+func frozen(dir string) bool {
+	const root = "/sys/fs/cgroup"
+	for line := range strings.Lines(readSmall(dir + "/cgroup")) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, path, _ := strings.Cut(rest, ":")
+		switch {
+		case path == "/": // the root cannot be frozen
+		case controllers == "freezer":
+			if strings.HasPrefix(readSmall(root+"/freezer"+path+"/freezer.state"), "FROZEN") {
+				return true
+			}
+		case controllers == "":
+			if strings.Contains(readSmall(root+path+"/cgroup.events")+readSmall(root+"/unified"+path+"/cgroup.events"), "frozen 1") {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// idleTicks returns how long each CPU has been idle.
+func idleTicks() map[int]int64 {
+	stat, _ := os.ReadFile("/proc/stat")
+	idle := map[int]int64{}
+	for line := range strings.Lines(string(stat)) {
+		if !strings.HasPrefix(line, "cpu") {
+			break
+		}
+		fields := strings.Fields(line) // cpuN user nice system idle ...
+		if cpu, err := strconv.Atoi(fields[0][len("cpu"):]); err == nil && len(fields) > 4 {
+			idle[cpu], _ = strconv.ParseInt(fields[4], 10, 64)
+		}
+	}
+	return idle
+}
