@@ -196,7 +196,11 @@ func TestFaultStoppedThread(t *testing.T) {
 func TestFaultDroppedSamples(t *testing.T) {
 	for _, method := range allMethods {
 		ctx, stop := context.WithCancel(t.Context())
-		run := testenv.Must(Start(ctx, Config{Rate: ticker.Every(time.Millisecond), Method: method, Policy: rt.Other, CPUs: lastCPU()}))
+		period := 20 * time.Microsecond // fills the ring soon
+		if method == Ticker {
+			period = 2 * time.Millisecond // it cannot keep a short period, and a long one has a small ring
+		}
+		run := testenv.Must(Start(ctx, Config{Rate: ticker.Every(period), Method: method, Policy: rt.Other, CPUs: lastCPU()}))
 		run.mu.Lock() // keeps the collector away
 		for run.threads[0].ring.Dropped().Cycles == 0 {
 			time.Sleep(time.Millisecond)
