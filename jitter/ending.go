@@ -74,6 +74,7 @@ func (r *Run) closeWindow() {
 		now := int64(rt.Now())
 		t.drain(r.end)
 		t.final = true
+		t.hasUsage = t.returned
 		if change := t.change(); change != "" {
 			r.disturbed = true
 			r.note("%s", change)

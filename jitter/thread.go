@@ -31,6 +31,7 @@ type thread struct {
 	done  chan error
 	// The run writes these once it has stopped the thread.
 	returned bool // done has been received
+	hasUsage bool // it returned in time, so its usage is the window's
 	final    bool // the window is accounted for, and later samples are ignored
 
 	// The thread itself writes these: usage before done, and the rest before ready.
@@ -171,7 +172,7 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 	if t.job != nil {
 		r.WorkSteps = Count(t.job.Steps)
 	}
-	if ended && t.returned && t.usage.Wall > 0 {
+	if ended && t.hasUsage && t.usage.Wall > 0 {
 		r.Usage, r.Idle = new(t.usage), t.idle
 	}
 	t.fill(&r, end-t.begin, whole)

@@ -23,6 +23,8 @@ type Judgement struct {
 	Verdict Verdict `json:"verdict"` // never None
 	Thread  string  `json:"thread,omitempty"`
 	Value   Count   `json:"value"` // nanoseconds, or missed deadlines
+	// AtLeast says that the thread had unfinished deadlines, so Value is a lower bound.
+	AtLeast bool `json:"at_least,omitempty"`
 }
 
 // String puts the judgement into words.
@@ -38,6 +40,10 @@ func (j Judgement) String() string {
 	relation := map[Verdict]string{Fail: "is over", Pass: "is within", Incomplete: "leaves out dropped samples, so cannot show"}
 	if j.Limit.figure == "duration" {
 		relation = map[Verdict]string{Fail: "is under", Pass: "reaches", Incomplete: "has not yet reached"}
+	}
+	if j.AtLeast {
+		value = "of at least " + value
+		relation[Incomplete] = "cannot show"
 	}
 	if j.Value == Unknown {
 		return fmt.Sprintf("%s was not measured%s, so cannot show the %s limit", name, where, bound)
@@ -83,10 +89,10 @@ func (r *Result) judge(l Limit) Judgement {
 		if l.figure == "missed" && r.Obtained["method"] == string(Relative) { // it has no deadlines to miss
 			value = Unknown
 		}
-		j := Judgement{l, Pass, r.Threads[i].Name, Count(value)}
+		j := Judgement{Limit: l, Verdict: Pass, Thread: r.Threads[i].Name, Value: Count(value), AtLeast: r.Threads[i].Unfinished > 0}
 		if value != Unknown && value > allowed {
 			j.Verdict = Fail
-		} else if value == Unknown || !sure {
+		} else if value == Unknown || !sure || j.AtLeast {
 			j.Verdict = Incomplete
 		}
 		if i == 0 || worst.Verdict.Worse(j.Verdict) != worst.Verdict || (j.Verdict == worst.Verdict && j.Value > worst.Value) {
