@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,15 +37,15 @@ func measureInGuest(t *testing.T, cgroup, flags string) *guestRun {
 
 // sampler waits until the run's window is open, and returns the ID of a SCHED_FIFO sampling thread.
 func (r *guestRun) sampler() (tid int) {
-	// A sampler's absolute sleeps are for deadlines alone. The file lists a system call's number, then its arguments.
-	absoluteSleep := fmt.Sprintf("%d %#x %#x ", unix.SYS_CLOCK_NANOSLEEP, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME)
+	// A sampler's absolute sleeps are for deadlines alone. The file lists the system call, its clock and its flags.
+	absoluteSleep := regexp.MustCompile(fmt.Sprintf(`^%d \S+ %#x `, unix.SYS_CLOCK_NANOSLEEP, unix.TIMER_ABSTIME))
 	guest.Await(r.t, "a sampling thread", func() bool {
 		tasks, _ := os.ReadDir(procPath(r.PID, "task"))
 		for _, task := range tasks {
 			tid = testenv.Must(strconv.Atoi(task.Name()))
 			call, _ := os.ReadFile(procPath(tid, "syscall"))
 			attr, err := unix.SchedGetAttr(tid, 0)
-			if err == nil && attr.Policy == unix.SCHED_FIFO && strings.HasPrefix(string(call), absoluteSleep) {
+			if err == nil && attr.Policy == unix.SCHED_FIFO && absoluteSleep.Match(call) {
 				return true
 			}
 		}
