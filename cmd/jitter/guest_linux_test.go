@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/takt/takt/internal/guest"
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 )
@@ -61,8 +62,9 @@ func sleepsOf(tid int) int { return statusField(procPath(tid, "status"), "volunt
 func (r *guestRun) awaitCycles(tid int) {
 	from := sleepsOf(tid)
 	guest.Await(r.t, "more cycles", func() bool {
-		sleeps := sleepsOf(tid)
-		return sleeps == 0 || sleeps > from+20
+		state := machine.Host.Field(procPath(tid, "status"), "State")
+		ended := state == "" || strings.HasPrefix(state, "Z") // the main thread lingers as a zombie
+		return ended || sleepsOf(tid) > from+20
 	})
 }
 

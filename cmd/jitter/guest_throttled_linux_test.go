@@ -36,7 +36,7 @@ func TestGuestTheFairServerFailsATightLimit(t *testing.T) {
 	guest.Only(t)
 	spinInGuest(t, 0)
 	spinInGuest(t, 10)
-	result := measureInGuest(t, rootCgroup, "--cpus 3 --duration 2500ms --limit max=20ms").expect(jitter.Fail)
+	result := measureInGuest(t, rootCgroup, "--cpus 3 --duration 2500ms --limit max=40ms").expect(jitter.Fail)
 	expectWholeWindow(t, result, 5*time.Millisecond)
 	if result.Threads[0].Missed == 0 {
 		t.Error("no deadline was missed")
