@@ -25,24 +25,30 @@ type cyclictestThread struct {
 	Max       float64         `json:"max"`
 }
 
-// runCyclictest runs one thread as jitter runs its own: pinned, under FIFO, with
-// locked memory, idle states held, and the reporting thread on another CPU.
-// It also returns the share of a CPU used.
+// cyclictestCommand runs one thread as jitter runs its own: pinned, under FIFO, with
+// locked memory, idle states held, and the reporting thread on another CPU. For a d of 0 it makes one cycle.
+func cyclictestCommand(l *lab, program []string, period, d time.Duration, extra ...string) command {
+	end := "-l1"
+	if d > 0 {
+		end = fmt.Sprint("-D", int64(d/time.Second))
+	}
+	return command{path: program[0], timeout: d + grace, args: slices.Concat(program[1:], []string{
+		end, "-q", "-m", "-t1",
+		fmt.Sprint("-p", priority),
+		fmt.Sprint("-i", period.Microseconds()),
+		fmt.Sprint("-a", l.measuredCPU()),
+		"--mainaffinity=" + cpuList(l.otherCPUs()),
+		"--histfile=" + os.DevNull,
+	}, extra)}
+}
+
+// runCyclictest measures one CPU. It also returns the share of a CPU used.
 func runCyclictest(ctx context.Context, l *lab, program []string, period, d time.Duration, extra ...string) (cyclictestThread, float64, error) {
 	out := filepath.Join(l.dir, "cyclictest.json")
-	until := func(end string) command {
-		return command{path: program[0], timeout: d + grace, args: slices.Concat(program[1:], []string{
-			end, "-q", "-m", "-t1",
-			fmt.Sprint("-p", priority),
-			fmt.Sprint("-i", period.Microseconds()),
-			fmt.Sprint("-a", l.measuredCPU()),
-			"--mainaffinity=" + cpuList(l.otherCPUs()),
-			"--histfile=" + os.DevNull,
-			"--json=" + out,
-		}, extra)}
-	}
 	defer os.Remove(out)
-	_, cpu, err := until(fmt.Sprint("-D", int64(d/time.Second))).runNet(ctx, until("-l1"), d)
+	extra = append([]string{"--json=" + out}, extra...)
+	brief := cyclictestCommand(l, program, period, 0, extra...)
+	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runNet(ctx, brief, d)
 	if err != nil {
 		return cyclictestThread{}, 0, err
 	}

@@ -37,7 +37,11 @@ func runSuite(ctx context.Context, w io.Writer, l *lab, s suite) error {
 // runTable runs every contender once per round, and returns the medians.
 func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err error) {
 	if t.load != nil {
-		stop, startErr := startLoad(ctx, l, t.load)
+		args := t.load
+		if t.loadOn != nil {
+			args = append([]string{"--taskset", cpuList(t.loadOn(l))}, args...)
+		}
+		stop, startErr := startLoad(ctx, l, args)
 		if startErr != nil {
 			return nil, startErr
 		}

@@ -26,8 +26,9 @@ type suite struct {
 // A table compares contenders under one set of conditions.
 type table struct {
 	title      string
-	note       string   // how to read the figures
-	load       []string // arguments of stress-ng, which runs throughout; nil is idle
+	note       string           // how to read the figures
+	load       []string         // arguments of stress-ng, which runs throughout; nil is idle
+	loadOn     func(*lab) []int // the CPUs that the load is pinned to; nil leaves it to the scheduler
 	columns    []column
 	contenders []contender
 	targets    []target

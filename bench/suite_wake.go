@@ -10,14 +10,22 @@ var _ = register(suite{
 	rounds: 11, // the 99th percentile of one round is noisy
 	about:  "wake-up latency with no spin tail, beside cyclictest",
 	needs:  []need{realTime, twoCPUs, needCyclictest, needStress},
-	tables: []table{wakeTable("idle", nil), wakeTable(stressTitle, stress)},
+	tables: []table{
+		wakeTable("idle", nil, nil),
+		// Left to the scheduler, the load's workers settle on other CPUs from run to run, and the
+		// figures follow them. Pinned, they are the same for every tool, so a difference is the tool's.
+		wakeTable(stressTitle+" on the measured CPU", stress, func(l *lab) []int { return []int{l.measuredCPU()} }),
+		wakeTable(stressTitle+" on the other CPUs", stress, (*lab).otherCPUs),
+		wakeTable(stressTitle+", unpinned", stress, nil),
+	},
 })
 
-func wakeTable(conditions string, load []string) table {
+func wakeTable(conditions string, load []string, loadOn func(*lab) []int) table {
 	return table{
-		title: "50µs, FIFO, " + conditions,
-		note:  "One sample per sleep; jitter is also gathering evidence for spikes. cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. CPU leaves out starting and reporting.",
-		load:  load,
+		title:  "50µs, FIFO, " + conditions,
+		note:   "One sample per sleep; jitter is also gathering evidence for spikes. cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. CPU leaves out starting and reporting.",
+		load:   load,
+		loadOn: loadOn,
 		columns: []column{
 			{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"max", nanoseconds},
 			{"over 1 ms", count}, {"missed", percent}, {"CPU", percent},

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// recorderRepeats is how often the same calls are made. The machine seldom disturbs the same one every time.
+const recorderRepeats = 4
+
+var _ = register(suite{
+	name:     "recorder",
+	about:    "what a call of a Recorder costs, at worst",
+	rounds:   1,
+	duration: 2 * time.Minute, // only a limit: the time is simulated
+	tables:   []table{recorderTable()},
+})
+
+func recorderTable() table {
+	t := table{
+		title: "simulated time, with stalls of up to 2 s",
+		note: fmt.Sprintf("The same calls are made %d times, each time on a new Recorder in fresh memory, and each call counts with its least cost. "+
+			"That keeps what a call always costs and drops the machine's interruptions, which the last column still has.", recorderRepeats),
+		columns: []column{{"typical", nanoseconds}, {"dearest", nanoseconds}, {"dearest at, s", hundredths}, {"dearest with noise", nanoseconds}},
+	}
+	add := func(name string, period, length time.Duration) {
+		t.contenders = append(t.contenders, contender{name: name, inChild: func(time.Duration) (figures, error) {
+			return dearestCall(period, length), nil
+		}})
+		t.targets = append(t.targets, atMost("dearest call, "+name, figure(name, "dearest"), float64(5*time.Microsecond), nanoseconds))
+	}
+	add("a day at 10ms", 10*time.Millisecond, 24*time.Hour)
+	add("five minutes at 50µs", fastPeriod, 5*time.Minute)
+	return t
+}
+
+func dearestCall(period, length time.Duration) figures {
+	least := slices.Repeat([]uint32{math.MaxUint32}, int(length/period))
+	var calls int
+	var dearest uint32
+	var dearestAt, noisy time.Duration
+	for range recorderRepeats {
+		debug.FreeOSMemory() // so that a page fault of the Recorder's making comes every time
+		calls, dearest = 0, 0
+		replayTicks(period, length, func(at, cost time.Duration) {
+			least[calls] = uint32(min(cost, time.Duration(least[calls])))
+			noisy = max(noisy, cost)
+			if least[calls] > dearest {
+				dearest, dearestAt = least[calls], at
+			}
+			calls++
+		})
+	}
+	slices.Sort(least[:calls])
+	return figures{
+		"typical": float64(least[calls/2]), "dearest": float64(dearest),
+		"dearest at, s": dearestAt.Seconds(), "dearest with noise": float64(noisy),
+	}
+}
+
+// replayTicks gives a new Recorder the ticks of a loop, the same ones every time, and times each call.
+func replayTicks(period, length time.Duration, took func(at, cost time.Duration)) {
+	const begin = rt.Time(time.Hour)
+	random := rand.New(rand.NewPCG(1, 2))
+	clock := new(setClock)
+	recorder := jitter.Recorder{Clock: clock}
+	call := recorder.Wrap("task", func(ticker.Tick) error {
+		clock.now = clock.now.Add(period / 10)
+		return nil
+	})
+	deadlines := int64(length / period)
+	for next := int64(0); next < deadlines; {
+		late := time.Duration(random.ExpFloat64() * float64(3*time.Microsecond))
+		if next == 100 {
+			late = 3 * time.Millisecond
+		} else if random.Int64N(deadlines/200) == 0 { // 200 stalls, evenly over the orders of magnitude
+			late = 2 * time.Second >> random.IntN(16)
+		}
+		oldest := begin.Add(time.Duration(next) * period)
+		clock.now = max(clock.now, oldest.Add(late))
+		late = clock.now.Sub(oldest)
+		missed := int64(late / period)
+		tick := ticker.Tick{
+			Index: next + missed, Missed: missed, Due: oldest.Add(time.Duration(missed) * period),
+			Woke: clock.now, Start: clock.now, Late: late, Rate: ticker.Every(period),
+		}
+		from := rt.Now()
+		_ = call(tick) // the callback has no error
+		took(tick.Start.Sub(begin), rt.Now().Sub(from))
+		next += missed + 1
+	}
+}
+
+// A setClock shows whatever time it was set to.
+type setClock struct{ now rt.Time }
+
+func (c *setClock) Now() rt.Time                            { return c.now }
+func (c *setClock) SleepUntil(t rt.Time, _ <-chan struct{}) { c.now = t }

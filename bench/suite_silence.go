@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// settling is how much of each end of a run is left out: starting and reporting are not silent in any tool.
+const settling = 500 * time.Millisecond
+
+// crossCPURows are the rows of /proc/interrupts, on x86, that count what one CPU sends another.
+var crossCPURows = map[string]string{"TLB": "TLB shootdowns", "CAL": "function calls", "RES": "reschedules"}
+
+var _ = register(suite{
+	name:     "silence",
+	about:    "interrupts that other CPUs send the measured one, beside cyclictest",
+	rounds:   1,
+	duration: time.Minute,
+	needs:    []need{realTime, twoCPUs, needCyclictest, needShootdownCount},
+	tables:   []table{silenceTable()},
+})
+
+func silenceTable() table {
+	t := table{
+		title: "50µs, FIFO, idle",
+		note: "From /proc/interrupts, without the first and last half second. jitter writes a checkpoint every 10 s. " +
+			"Only a process's own threads cause it shootdowns; the other two columns also count what the rest of the machine sends.",
+		columns: []column{{"TLB shootdowns", count}, {"function calls", count}, {"reschedules", count}},
+		contenders: []contender{
+			silenceOf("jitter", jitterWithCheckpoints()),
+			silenceOf("jitter --spin auto", jitterWithCheckpoints("--spin", "auto")),
+			silenceOf(dropInName, func(l *lab, d time.Duration) command {
+				return cyclictestCommand(l, []string{l.jitter, "cyclictest"}, fastPeriod, d, "-h1000")
+			}),
+		},
+	}
+	for _, c := range t.contenders {
+		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", excess("TLB shootdowns", c.name, "cyclictest"), 0, count))
+	}
+	t.contenders = append(t.contenders, silenceOf("cyclictest", func(l *lab, d time.Duration) command {
+		return cyclictestCommand(l, []string{"cyclictest"}, fastPeriod, d, "-h1000")
+	}))
+	return t
+}
+
+func jitterWithCheckpoints(extra ...string) func(*lab, time.Duration) command {
+	return func(l *lab, d time.Duration) command {
+		c := jitterCommand(l, []int{l.measuredCPU()}, fastPeriod, d, extra...)
+		c.args[slices.Index(c.args, "--json")+1] = filepath.Join(l.dir, "silence.json")
+		return c
+	}
+}
+
+func silenceOf(name string, program func(*lab, time.Duration) command) contender {
+	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		if d <= 2*settling {
+			return nil, fmt.Errorf("the duration must be over %v", 2*settling)
+		}
+		p, err := program(l, d).start(ctx)
+		if err != nil {
+			return nil, err
+		}
+		var readings []figures
+		for _, pause := range []time.Duration{settling, d - 2*settling} {
+			select {
+			case <-p.done:
+				return nil, errors.Join(errors.New("it ended early"), p.err)
+			case <-time.After(pause):
+				readings = append(readings, crossCPUInterrupts(readProc("interrupts"), l.measuredCPU()))
+			}
+		}
+		<-p.done
+		for name, before := range readings[0] {
+			readings[1][name] -= before
+		}
+		return readings[1], p.err
+	}}
+}
+
+// crossCPUInterrupts reads one CPU's column of /proc/interrupts.
+func crossCPUInterrupts(text string, cpu int) figures {
+	head, body, _ := strings.Cut(text, "\n")
+	column := slices.Index(strings.Fields(head), fmt.Sprint("CPU", cpu))
+	f := figures{}
+	for row, name := range crossCPURows {
+		if counts := strings.Fields(procField(body, row)); column >= 0 && column < len(counts) {
+			if n, err := strconv.ParseFloat(counts[column], 64); err == nil {
+				f[name] = n
+			}
+		}
+	}
+	return f
+}
+
+func needShootdownCount(l *lab) error {
+	if _, ok := crossCPUInterrupts(readProc("interrupts"), l.measuredCPU())["TLB shootdowns"]; !ok {
+		return errors.New("needs the TLB row of /proc/interrupts, which x86 has")
+	}
+	return nil
+}
