@@ -37,6 +37,7 @@ type gcPace struct{ percent, limit int64 }
 
 func newBallast() *ballast {
 	b := &ballast{pieces: make([]strings.Builder, ballastSize/ballastPiece)}
+	runtime.GC() // an earlier ballast may be left
 	own, live := readPace()
 	b.own, b.set = own, own
 	b.apply(gcPace{-1, math.MaxInt64}) // or each piece would start a collection
@@ -108,8 +109,8 @@ func (b *ballast) apply(p gcPace) {
 func (b *ballast) drop() error {
 	b.adopt()
 	b.pieces = nil
-	runtime.GC()
 	b.apply(b.own)
+	go runtime.GC() // until then the collector's goal counts the ballast; the caller need not wait
 	return nil
 }
 

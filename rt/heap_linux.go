@@ -25,7 +25,7 @@ var heap struct {
 // It holds while the heap stays within 25 MB, plus a tenth, of its peak, and below any
 // memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
 // which shows in the runtime's statistics but is never touched and takes no RAM, and adjusts
-// GOGC and the memory limit to make up for that. It and its undo run collections.
+// GOGC and the memory limit to make up for that. It runs a few collections, and its undo starts one.
 func RetainHeap() (undo func() error, err error) {
 	heap.Lock()
 	defer heap.Unlock()

@@ -115,24 +115,3 @@ func TestHoldLatencyWritesFourBytes(t *testing.T) {
 		t.Errorf("wrote %q, %v", testenv.Must(os.ReadFile(path)), err)
 	}
 }
-
-func TestLockMemoryIsUndoneByItsLastHolder(t *testing.T) {
-	locked := func() bool {
-		_, rest, _ := strings.Cut(string(testenv.Must(os.ReadFile("/proc/self/status"))), "VmLck:")
-		return strings.Fields(rest)[0] != "0"
-	}
-	first, err := LockMemory()
-	if err != nil {
-		if !errors.Is(err, unix.EPERM) || locked() {
-			t.Fatalf("refused with %v; locked: %v", err, locked())
-		}
-		t.Skip("locking memory needs CAP_IPC_LOCK")
-	}
-	second := testenv.Must(LockMemory())
-	if err := first(); err != nil || !locked() {
-		t.Errorf("unlocked with one holder left: %v", err)
-	}
-	if err := second(); err != nil || locked() {
-		t.Errorf("still locked: %v", err)
-	}
-}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -112,4 +113,20 @@ func TestWatchIsNotCalledForWhatAnotherCallTook(t *testing.T) {
 func read(f *os.File) error {
 	_, err := f.Read(make([]byte, 1))
 	return err
+}
+
+func TestClosedWatchIsReleased(t *testing.T) {
+	r, _ := pipe(t)
+	l := new(Loop)
+	state := new([1 << 10]byte)
+	runtime.AddCleanup(state, func(l *Loop) { stopAt(l, 0) }, l)
+	testenv.Must(l.Watch(r, func(Tick) error { state[0]++; return nil }))
+	testenv.Must(l.At(l.Now().Add(10*ms), func(Tick) error { return r.Close() }))
+	go func() {
+		for t.Context().Err() == nil {
+			runtime.GC()
+			time.Sleep(50 * ms)
+		}
+	}()
+	run(t, l)
 }

@@ -41,9 +41,10 @@ func eachStream(t *testing.T, test func(t *testing.T, r, w *os.File)) {
 	for name, open := range streams {
 		t.Run(name, func(t *testing.T) {
 			r, w, err := open()
-			if err != nil {
-				t.Skipf("needs a %s: %v", name, err)
+			if refusal, ok := errors.AsType[*os.PathError](err); ok && refusal.Path == "/dev/ptmx" {
+				t.Skipf("needs pseudo-terminals: %v", err)
 			}
+			testenv.Check(t, err)
 			defer r.Close()
 			defer w.Close()
 			test(t, r, w)

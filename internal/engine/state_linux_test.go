@@ -1,0 +1,114 @@
+//go:build !race
+
+package engine
+
+import (
+	"net/netip"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/sysnum"
+	"github.com/takt/takt/internal/testenv"
+)
+
+// A standstill is the world, stopped for as long as a test needs.
+type standstill struct {
+	progress *uint32 // counts the cycles of the loop under test
+	ordinary uint32  // counts those of an ordinary goroutine
+	pause    sysnum.Timespec
+}
+
+// hold keeps its P, so that a stop of the world cannot finish: it has no point of preemption, and its
+// thread takes no signal. It reports whether the loop made 200 cycles while the ordinary goroutine made none.
+//
+//go:nosplit
+func (s *standstill) hold(holding *uint32) bool {
+	atomic.StoreUint32(holding, 1)
+	ordinary, from := atomic.LoadUint32(&s.ordinary), atomic.LoadUint32(s.progress)
+	for until := nanotime() + 3e9; nanotime() < until; {
+		_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, 0, uintptr(unsafe.Pointer(&s.pause)), 0, 0, 0)
+		if now := atomic.LoadUint32(&s.ordinary); now != ordinary {
+			ordinary, from = now, atomic.LoadUint32(s.progress)
+		} else if atomic.LoadUint32(s.progress)-from >= 200 {
+			return true
+		}
+	}
+	return false
+}
+
+func goesOnWhileTheWorldIsStopped(t *testing.T, progress *uint32) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // for the loop, the holder, the stopper and the ordinary one
+	s := &standstill{progress: progress, pause: sysnum.Timespec{Nsec: 1e6}}
+	var holding, over uint32
+	var others sync.WaitGroup
+	others.Go(func() {
+		for atomic.LoadUint32(&over) == 0 {
+			atomic.AddUint32(&s.ordinary, 1)
+			time.Sleep(time.Millisecond)
+		}
+	})
+	others.Go(func() {
+		for atomic.LoadUint32(&holding) == 0 {
+			runtime.Gosched()
+		}
+		runtime.ReadMemStats(new(runtime.MemStats))
+	})
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var preemption, before unix.Sigset_t
+	preemption.Val[0] = 1 << (unix.SIGURG - 1)
+	testenv.Check(t, unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, &before))
+	wentOn := s.hold(&holding)
+	testenv.Check(t, unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil))
+	atomic.StoreUint32(&over, 1)
+	others.Wait()
+	if !wentOn {
+		t.Error("the loop stopped with the world")
+	}
+}
+
+func TestSamplerGoesOnWhileTheWorldIsStopped(t *testing.T) {
+	for _, spin := range []int64{0, SpinAuto} {
+		s, done := launch(grid.Grid{N: 1000, Per: 1e9}, spin)
+		s.Start(nanotime(), grid.Never)
+		goesOnWhileTheWorldIsStopped(t, &s.Ring.head)
+		s.Stop()
+		<-done
+	}
+}
+
+func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
+	const messages = 10_000 // of a byte each, which a pipe holds
+	r, w, err := os.Pipe()
+	testenv.Check(t, err)
+	defer r.Close()
+	defer w.Close()
+	port := testenv.Must(OpenPort(w))
+	defer port.Close()
+	s := NewSender(port, messages, messages)
+	for i := range int64(messages) {
+		testenv.Must(s.Push(nanotime()+i*1e6, []byte{0}, netip.AddrPort{}))
+	}
+	bound, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		s.Bind()
+		close(bound)
+		s.Run()
+	}()
+	<-bound
+	goesOnWhileTheWorldIsStopped(t, &s.tail)
+	s.Abort()
+	<-done
+}
