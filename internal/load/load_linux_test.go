@@ -172,8 +172,8 @@ func TestFrozenLoadIsReported(t *testing.T) {
 				if _, err := os.Stat(freezer.root + "/cgroup.procs"); err != nil {
 					t.Skip("no cgroups are mounted there")
 				}
-				group, err := os.MkdirTemp(freezer.root, "takt-test-")
-				if err != nil {
+				group := fmt.Sprint(freezer.root, "/takt-test-", os.Getpid())
+				if err := os.Mkdir(group, 0o755); err != nil {
 					t.Skip("cannot make a cgroup:", err)
 				}
 				t.Cleanup(func() { testenv.Check(t, os.Remove(group)) })
