@@ -30,7 +30,7 @@ func silenceTable() table {
 	t := table{
 		title: "50µs, FIFO, idle",
 		note: "From /proc/interrupts, without the first and last half second. jitter writes a checkpoint every 10 s. " +
-			"Only a process's own threads cause it shootdowns; the other two columns also count what the rest of the machine sends.",
+			"The counts include what other programs send, so the machine must be idle.",
 		columns: []column{{"TLB shootdowns", count}, {"function calls", count}, {"reschedules", count}},
 		contenders: []contender{
 			silenceOf("jitter", jitterWithCheckpoints()),

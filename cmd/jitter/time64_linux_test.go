@@ -36,17 +36,18 @@ func init() {
 	panic("could not start afresh under the filter")
 }
 
-// restartWithoutTime64 makes the kernel answer as one before 5.1 does. The runtime has already chosen
-// its system calls, so it must make none between the filter and the exec.
+// restartWithoutTime64 makes the kernel answer as one before 5.1 does.
 func restartWithoutTime64() error {
 	_ = os.Setenv(filterStage, "installed")
 	path := testenv.Must(syscall.BytePtrFromString(testenv.Must(os.Executable())))
 	args, environ := testenv.Must(syscall.SlicePtrFromStrings(os.Args)), testenv.Must(syscall.SlicePtrFromStrings(os.Environ()))
-	const first = sysnum.ClockGettime // the time64 calls have the numbers from here to 423
+	// The time64 calls have a range of numbers. The last two stay allowed: Go's runtime goes by the
+	// kernel's version, and on a new one dies without futex_time64 before main begins.
+	const first, last = sysnum.ClockGettime, sysnum.Futex - 1
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
 		{Code: unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K, K: first, Jf: 2},
-		{Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: unix.SYS_SCHED_RR_GET_INTERVAL_TIME64, Jt: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JGT | unix.BPF_K, K: last, Jt: 1},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 	}
