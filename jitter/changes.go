@@ -77,3 +77,11 @@ func (r *Run) checkIdleStates() {
 		}
 	}
 }
+
+// watchHotplug covers what a thread cannot see for itself: its CPU going offline and returning while it sleeps.
+func (r *Run) watchHotplug(t *thread) {
+	if len(t.settings.CPUs) == 1 {
+		t.hotplug = r.root.WatchHotplug(t.settings.CPUs[0])
+		r.undos = append(r.undos, t.hotplug.Close)
+	}
+}

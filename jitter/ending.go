@@ -80,6 +80,10 @@ func (r *Run) closeWindow() {
 			r.note("%s", change)
 			continue
 		}
+		if t.hotplug.WentOffline() {
+			r.disturbed = true
+			r.note("CPU %v went offline during the run.", t.settings.CPUs)
+		}
 		if t.unfinished > 0 {
 			r.note("%s", cutShortNote(t.name()))
 		}

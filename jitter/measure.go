@@ -90,6 +90,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	r.readBack(r.threads[0].settings)
 	for _, t := range r.threads {
 		t.idleFrom = r.idleStates(t)
+		r.watchHotplug(t)
 	}
 	if r.detective != nil {
 		r.detective.polite = r.shared && !r.threads[0].settings.Policy.RealTime()

@@ -26,6 +26,7 @@ type thread struct {
 
 	idleFrom []rt.IdleState
 	idle     []IdleState
+	hotplug  machine.HotplugWatch
 
 	ready chan struct{}
 	done  chan error

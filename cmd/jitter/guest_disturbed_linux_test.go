@@ -56,6 +56,25 @@ func TestGuestACPUTakenOfflineIsIncomplete(t *testing.T) {
 	})
 }
 
+func TestGuestACPUOfflineBetweenDeadlinesIsIncomplete(t *testing.T) {
+	guest.Only(t)
+	const online = "/sys/devices/system/cpu/cpu3/online"
+	run := measureInGuest(t, rootCgroup, "--cpus 3 --period 2s --duration 0 --limit max=1h")
+	sampler := run.findSampler()
+	awaitDeadline := func() {
+		from := sleepsOf(sampler)
+		guest.Await(t, "a deadline", func() bool { return threadEnded(sampler) || sleepsOf(sampler) > from })
+	}
+	awaitDeadline()
+	guest.Set(t, online, "0")
+	guest.Write(t, online, "1")
+	awaitDeadline()
+	run.interrupt()
+	if result := run.expect(jitter.Incomplete); result.Ending != jitter.Disturbed || !hasNote(result, "offline") {
+		t.Errorf("the ending is %q and the notes are %q", result.Ending, result.Notes)
+	}
+}
+
 func TestGuestAnotherCPUTakenOfflineStillPasses(t *testing.T) {
 	guest.Only(t)
 	run := measureInGuest(t, rootCgroup, "--cpus 3 --duration 0 --limit max=1h")

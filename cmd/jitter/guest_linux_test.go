@@ -37,7 +37,14 @@ func measureInGuest(t *testing.T, cgroup, flags string) *guestRun {
 }
 
 // sampler waits until the run's window is open, and returns the ID of a SCHED_FIFO sampling thread.
-func (r *guestRun) sampler() (tid int) {
+func (r *guestRun) sampler() int {
+	tid := r.findSampler()
+	r.awaitCycles(tid)
+	return tid
+}
+
+// findSampler returns the ID of a SCHED_FIFO thread, once one sleeps until a deadline.
+func (r *guestRun) findSampler() (tid int) {
 	// A sampler's absolute sleeps are for deadlines alone. The file lists the system call, its clock and its flags.
 	absoluteSleep := regexp.MustCompile(fmt.Sprintf(`^%d \S+ %#x `, unix.SYS_CLOCK_NANOSLEEP, unix.TIMER_ABSTIME))
 	guest.Await(r.t, "a sampling thread", func() bool {
@@ -52,7 +59,6 @@ func (r *guestRun) sampler() (tid int) {
 		}
 		return false
 	})
-	r.awaitCycles(tid)
 	return tid
 }
 
@@ -61,11 +67,12 @@ func sleepsOf(tid int) int { return statusField(procPath(tid, "status"), "volunt
 // awaitCycles returns when the sampler has made some more cycles, or has ended.
 func (r *guestRun) awaitCycles(tid int) {
 	from := sleepsOf(tid)
-	guest.Await(r.t, "more cycles", func() bool {
-		state := machine.Host.Field(procPath(tid, "status"), "State")
-		ended := state == "" || strings.HasPrefix(state, "Z") // the main thread lingers as a zombie
-		return ended || sleepsOf(tid) > from+20
-	})
+	guest.Await(r.t, "more cycles", func() bool { return threadEnded(tid) || sleepsOf(tid) > from+20 })
+}
+
+func threadEnded(tid int) bool {
+	state := machine.Host.Field(procPath(tid, "status"), "State")
+	return state == "" || strings.HasPrefix(state, "Z") // a main thread lingers as a zombie
 }
 
 // interrupt completes a run of --duration 0.

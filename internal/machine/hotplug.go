@@ -1,0 +1,41 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// A HotplugWatch tells whether a CPU has been offline, however briefly. The kernel removes a CPU's topology
+// directory when it goes offline, and makes a new one when it returns (drivers/base/topology.c).
+type HotplugWatch struct {
+	dir *os.File // held open, so that its inode number cannot change or be reused; nil if there is none
+}
+
+// WatchHotplug starts to watch a CPU. Close the watch after use.
+func (r Root) WatchHotplug(cpu int) HotplugWatch {
+	dir, _ := os.Open(r.Path(fmt.Sprintf("%scpu%d/topology", CPUDir, cpu)))
+	return HotplugWatch{dir}
+}
+
+// WentOffline reports whether the CPU is known to have gone offline since the watch began.
+func (w HotplugWatch) WentOffline() bool {
+	before, err := w.dir.Stat()
+	if err != nil {
+		return false
+	}
+	now, err := os.Stat(w.dir.Name())
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return !os.SameFile(before, now)
+}
+
+// Close ends the watch.
+func (w HotplugWatch) Close() error {
+	if w.dir == nil {
+		return nil
+	}
+	return w.dir.Close()
+}
