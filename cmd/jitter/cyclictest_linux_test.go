@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/takt/takt/internal/saved"
 	"github.com/takt/takt/internal/testenv"
@@ -128,7 +127,10 @@ func TestDropInSignals(t *testing.T) {
 func TestDropInEndings(t *testing.T) {
 	for line, want := range map[string]string{
 		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`, "-v -o2 -l4": `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}$`,
-		"-q -N -l3 --spike=1 --spike-nodes=2": `0 .*\n\n(T: 0 Spike: *\d+: TS: +\d+\n){2}spikes = 3`, "-x": "1 $", "--json=no/dir": "1 $", "--help": "0 Usage",
+		"-q -N -l3 --spike=1 --spike-nodes=2": `0 .*\n\n(T: 0 Spike: *\d+: TS: +\d+\n){2}spikes = 3`, "-x": "1 $",
+		"-q -c1 -N -l2 --spike=1": `0 .*C:      2 .*TS: \d{16}\n`, // microseconds since 1970
+		"-q -crealtime -D1": `0 .*C: +[1-9]`, "--smi -l1": "1 $",
+		"--json=no/dir": "1 $", "--help": "0 Usage",
 	} {
 		p := dropIn(t, line)
 		if got := fmt.Sprint(p.run(t), " ", &p.stdout); !regexp.MustCompile("(?s)^" + want).MatchString(got) {
@@ -164,7 +166,6 @@ func TestOnlyAWholeDropInRunPasses(t *testing.T) {
 		p := dropIn(t, "-q -i200 -h5000 --histfile=hist --json=json "+tt.line)
 		if tt.interrupt {
 			p.startSampling(t)
-			time.Sleep(50 * time.Millisecond) // past the first deadline
 			testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 			p.wait()
 		} else {

@@ -34,7 +34,8 @@ type Options struct {
 	unit                     int64 // of the figures, in nanoseconds
 	lockMemory, traceMark    bool
 	breakAt, spike, spikeCap int64 // the first two in units
-	relative                 bool
+	relative, smi            bool
+	clock                    rt.Clock
 	aligned, secAligned      int64 // µs; -1 is off
 	latency                  int64 // µs
 	defaultSystem            bool
@@ -101,7 +102,8 @@ func (o *Options) flags() []flag {
 		{0, "default-system", "", "", "leave /dev/cpu_dma_latency alone", on(&o.defaultSystem)},
 		{0, "laptop", "", "", "the same", on(&o.defaultSystem)},
 		{0, "deepest-idle-state", "N", "", "disable the idle states that take longer to leave than state N; -1 is all", number(&o.deepestIdle, -1, 100)},
-		{'c', "clock", "0", "", "the monotonic clock, which is the default", setClock},
+		{'c', "clock", "CLOCK", "", "0 or CLOCK_MONOTONIC (the default); 1 or CLOCK_REALTIME", o.setClock},
+		{0, "smi", "", "", "count system management interrupts; needs -a or -S", on(&o.smi)},
 		{'n', "nanosleep", "", "", "use clock_nanosleep, as is always done", always},
 		{'u', "unbuffered", "", "", "write output as it arises, as is always done", always},
 		{0, "help", "", "", "print this", on(&o.Help)},
@@ -111,7 +113,6 @@ func (o *Options) flags() []flag {
 		{short: 'x', long: "posix_timers", help: "every sleep is a clock_nanosleep"},
 		{short: 'F', long: "fifo", help: "send SIGUSR1 or SIGUSR2 for the status"},
 		{short: 'R', long: "resolution", help: "use jitter clocks"},
-		{long: "smi", help: "jitter itself names SMIs as the cause of a spike"},
 		{short: 'U', long: "numa", help: "use -S or -a"},
 		{long: "dbg_cyclictest", help: "it debugs cyclictest itself"},
 	}
@@ -150,9 +151,14 @@ func (o *Options) setDuration(v string) error {
 	return nil
 }
 
-func setClock(v string) error {
-	if v = strings.ToLower(strings.TrimSpace(v)); v != "0" && v != "monotonic" {
-		return fmt.Errorf("the clock %q is not supported: only 0, the monotonic one, is", v)
+func (o *Options) setClock(v string) error {
+	switch strings.ToLower(strings.TrimSpace(v)) {
+	case "0", "monotonic", "clock_monotonic":
+		o.clock = rt.Monotonic
+	case "1", "realtime", "clock_realtime":
+		o.clock = rt.Realtime
+	default:
+		return fmt.Errorf("the clock %q is not supported: use 0 or CLOCK_MONOTONIC, or 1 or CLOCK_REALTIME", v)
 	}
 	return nil
 }
@@ -179,6 +185,8 @@ func Parse(args []string) (*Options, error) {
 		return nil, errors.New("--aligned and --secaligned exclude each other")
 	case o.HistFile != "" && o.buckets == 0:
 		return nil, errors.New("--histfile needs -h or -H")
+	case o.smi && o.affinity == nil && !o.smp:
+		return nil, errors.New("--smi needs -a or -S: the SMI counter relies on thread affinity")
 	case o.traceMark && o.breakAt == 0:
 		return nil, errors.New("--tracemark needs -b")
 	}

@@ -37,8 +37,12 @@ func (r *Run) summary(threads []*thread) string {
 	var s strings.Builder
 	width := map[int64]int{1: 8, 1000: 5}[r.unit]
 	for _, t := range threads {
-		fmt.Fprintf(&s, "T:%2d (%5d) P:%2d I:%d C:%7d Min:%7d Act:%*d Avg:%*d Max:%8d\n",
+		fmt.Fprintf(&s, "T:%2d (%5d) P:%2d I:%d C:%7d Min:%7d Act:%*d Avg:%*d Max:%8d",
 			t.number, t.tid, t.priority, t.interval, t.cycles, t.min, width, t.last, width, int64(t.average()), t.max)
+		if r.smi {
+			fmt.Fprintf(&s, " SMI:%8d", t.smis)
+		}
+		s.WriteByte('\n')
 	}
 	return s.String()
 }
@@ -184,6 +188,9 @@ func (r *Run) Histogram(to io.Writer) error {
 			_, _ = fmt.Fprintf(w, " # %05d others", others)
 		}
 		_ = w.WriteByte('\n')
+	}
+	if r.smi {
+		r.printRow(w, "SMIs", 5, func(t *thread) int64 { return t.smis }, nil)
 	}
 	_ = w.WriteByte('\n')
 	return w.Flush()

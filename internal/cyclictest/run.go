@@ -25,6 +25,7 @@ type Run struct {
 	Stdout, Stderr io.Writer
 	Rows           int // of the terminal; 0 for a pipe or a file
 
+	root       machine.Root // for the msr devices; tests set it
 	out        *bufio.Writer
 	threads    []*thread
 	wire       *engine.Tripwire
@@ -49,7 +50,7 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 		done = true
 		end := r.begin()
 		r.collect(ctx, end, status)
-		timeUp = rt.Now() >= end
+		timeUp = r.clock.Now() >= end
 	}
 	for _, t := range r.threads {
 		t.sampler.Stop()
@@ -153,7 +154,7 @@ func (r *Run) tune(pinned, inherited, allowed rt.CPUSet) error {
 func (r *Run) begin() rt.Time {
 	const lead = 5 * time.Millisecond
 	r.start = time.Now()
-	from, end := rt.Now().Add(lead+time.Duration(len(r.threads))*100*time.Microsecond), rt.Time(grid.Never)
+	from, end := r.clock.Now().Add(lead+time.Duration(len(r.threads))*100*time.Microsecond), rt.Time(grid.Never)
 	if r.secAligned >= 0 {
 		from = (from/1e9 + 1) * 1e9
 	}
@@ -183,8 +184,8 @@ func (r *Run) collect(ctx context.Context, end rt.Time, status statusSignals) {
 	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
-	for ctx.Err() == nil && rt.Now() < end {
-		timer.Reset(min(pause, end.Sub(rt.Now())))
+	for ctx.Err() == nil && r.clock.Now() < end {
+		timer.Reset(min(pause, end.Sub(r.clock.Now())))
 		select {
 		case <-timer.C:
 		case <-ctx.Done():

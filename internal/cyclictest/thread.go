@@ -1,11 +1,14 @@
 package cyclictest
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
 )
 
@@ -15,9 +18,10 @@ type thread struct {
 	number, tid int
 	sampler     engine.Sampler
 	done        chan error
+	msr         string // its CPU's device; "" unless SMIs are counted
 
 	cycles, min, max, last, sum int64
-	missed, rests               int64
+	missed, rests, smis         int64
 	dropped                     engine.Dropped // as far as it is in these figures
 	counts                      []int64
 	overflows                   int64
@@ -29,10 +33,14 @@ type thread struct {
 type spike struct{ thread, value, micros int64 }
 
 func (r *Run) newThread(number int, p plan) *thread {
-	return &thread{plan: p, number: number, done: make(chan error, 1), min: 1_000_000, counts: make([]int64, r.buckets), sampler: engine.Sampler{
+	t := &thread{plan: p, number: number, done: make(chan error, 1), min: 1_000_000, counts: make([]int64, r.buckets), sampler: engine.Sampler{
 		Grid: grid.Grid{N: 1, Per: 1000 * p.interval}, Ring: engine.NewRing(int(min(max(4e6/p.interval, 64), 1<<15))), Guard: engine.Guard{Sharers: p.sharers},
-		Relative: r.relative, RealTime: p.policy.RealTime(), Tripwire: r.wire, ID: number,
+		Relative: r.relative, RealTime: p.policy.RealTime(), Tripwire: r.wire, ID: number, Wall: r.clock == rt.Realtime,
 	}}
+	if r.smi {
+		t.msr = cmp.Or(r.root, machine.Host).Path(fmt.Sprintf("dev/cpu/%d/msr", p.cpu))
+	}
+	return t
 }
 
 // launch starts the thread. It keeps the timer slack and the slice that cyclictest's would have.
@@ -51,12 +59,22 @@ func (t *thread) launch(inherited rt.CPUSet) error {
 			ready <- err
 			return
 		}
+		if t.msr != "" { // only now that the thread is on that CPU
+			t.sampler.SMIs, err = engine.OpenSMICounter(t.msr)
+		}
+		if err != nil {
+			ready <- errors.Join(fmt.Errorf("--smi: %w", err), undo())
+			return
+		}
 		own, _ := rt.ReadSettings() // for the id alone
 		t.tid = own.TID
 		t.sampler.Bind()
 		ready <- nil
 		t.sampler.Run()
-		t.done <- undo()
+		if t.sampler.SMIs != nil {
+			err = t.sampler.SMIs.Close()
+		}
+		t.done <- errors.Join(err, undo())
 	}()
 	return <-ready
 }
@@ -73,6 +91,8 @@ func (r *Run) add(t *thread, s *engine.Sample) {
 	t.extend(value, value)
 	t.cycles, t.last, t.sum, t.missed = t.cycles+1, value, t.sum+value, t.missed+s.Missed
 	t.enough = (r.loops > 0 && t.cycles >= r.loops) || (r.wire != nil && s.Late > r.wire.Limit)
+	newSMIs := int64(s.SMIs) - t.smis
+	t.smis = int64(s.SMIs)
 	if s.Rested {
 		t.rests++
 	}
@@ -93,7 +113,11 @@ func (r *Run) add(t *thread, s *engine.Sample) {
 		t.peak, t.peakCycle = value, cycle
 	}
 	if t.cycles%r.oscope == 0 {
-		_, _ = fmt.Fprintf(r.out, "%8d:%8d:%8d\n", t.number, t.peakCycle, t.peak)
+		r.printf("%8d:%8d:%8d", t.number, t.peakCycle, t.peak)
+		if r.smi {
+			r.printf("%8d", newSMIs)
+		}
+		r.printf("\n")
 	}
 }
 

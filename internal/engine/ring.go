@@ -22,6 +22,8 @@ type Sample struct {
 	Overran    bool // its work ended after the next deadline
 	Rested     bool // the guard forced a rest before it
 	Unfinished bool // its work was abandoned, so Work is a lower bound
+
+	SMIs uint32 // from the start of the run to this cycle; 0 unless they are counted
 }
 
 // Own returns the latency of the one deadline that the cycle served.

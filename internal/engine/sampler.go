@@ -17,9 +17,11 @@ type Sampler struct {
 	Witness  *Witness       // may be nil
 	Tripwire *Tripwire      // may be nil
 	Settings *SettingsCheck // may be nil
+	SMIs     *SMICounter    // may be nil
 	ID       int            // for the tripwire
 	Relative bool           // sleep a period from each cycle's end, as a naive loop does
 	RealTime bool           // the thread is real-time, and needs the guard
+	Wall     bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads
 
 	sleeper       sleeper
 	steps         stepper
@@ -32,6 +34,7 @@ type Sampler struct {
 // locked. It comes before the other methods.
 func (s *Sampler) Bind() {
 	s.steps = newStepper(s.Grid)
+	s.sleeper.wall = s.Wall
 	s.sleeper.bind()
 }
 
@@ -63,6 +66,9 @@ func (s *Sampler) loop() {
 	if s.Witness != nil {
 		s.Witness.Reset()
 	}
+	if s.SMIs != nil {
+		s.SMIs.Reset()
+	}
 	for due := s.steps.at.ceil(); due < s.end; due = s.next() {
 		last := s.sleeper.isWoken()
 		if !s.wait(due) {
@@ -78,6 +84,9 @@ func (s *Sampler) loop() {
 		if s.Tripwire != nil {
 			s.Tripwire.Check(&s.sample, s.ID)
 		}
+		if s.SMIs != nil {
+			s.sample.SMIs = s.SMIs.Count()
+		}
 		if s.Witness != nil {
 			s.Witness.Look(&s.sample)
 		}
@@ -92,11 +101,11 @@ func (s *Sampler) loop() {
 func (s *Sampler) work() {
 	if s.Work.Counted {
 		CountEvents(true)
-		s.sample.Paused = nanotime() - s.sample.Start
+		s.sample.Paused = s.sleeper.now() - s.sample.Start
 	}
 	for left := s.Work.Steps; ; {
 		left = s.Work.Chunk(left)
-		now := nanotime()
+		now := s.sleeper.now()
 		if left <= 0 {
 			s.sample.Work = now - s.sample.Start - s.sample.Paused
 			s.sample.Unfinished = left == None
@@ -145,7 +154,7 @@ func (s *Sampler) next() int64 {
 //go:nosplit
 //go:norace
 func (s *Sampler) wait(due int64) bool {
-	now := nanotime()
+	now := s.sleeper.now()
 	target := s.Tail.Target(now, due)
 	s.sample.Wake, s.sample.Rested = None, false
 	if s.RealTime {
@@ -163,7 +172,7 @@ func (s *Sampler) wait(due int64) bool {
 	}
 	if now = s.sleeper.spin(now, due); now < due {
 		// The stop may have come after that reading, and after due.
-		now = nanotime()
+		now = s.sleeper.now()
 	}
 	s.sample.Start = now
 	return now >= due

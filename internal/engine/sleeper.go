@@ -32,7 +32,7 @@ func (s *sleeper) rearm() {
 //go:norace
 func (s *sleeper) spin(now, due int64) int64 {
 	for now < due && !s.isWoken() {
-		now = nanotime()
+		now = s.now()
 	}
 	return now
 }

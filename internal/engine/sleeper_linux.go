@@ -15,6 +15,8 @@ import (
 // and with warm caches, and so flatter the machine.
 type sleeper struct {
 	until    sysnum.Timespec
+	reading  sysnum.Timespec // scratch for now
+	wall     bool            // its times are on CLOCK_REALTIME, and not CLOCK_MONOTONIC
 	state    uint32
 	pid, tid int
 }
@@ -22,23 +24,44 @@ type sleeper struct {
 // bind ties the sleeper to the calling thread, to which the goroutine is locked.
 func (s *sleeper) bind() { s.pid, s.tid = unix.Getpid(), unix.Gettid() }
 
+// now reads the sleeper's clock. The runtime's way to the wall clock is not safe in syscall state, so that takes a system call.
+//
+//go:nosplit
+//go:norace
+func (s *sleeper) now() int64 {
+	if !s.wall {
+		return nanotime()
+	}
+	_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, unix.CLOCK_REALTIME, uintptr(unsafe.Pointer(&s.reading)), 0, 0, 0, 0)
+	return s.reading.Sec*1e9 + s.reading.Nsec
+}
+
 // sleep waits until t, or until woken, and returns the time at which it ended.
 //
 //go:nosplit
 //go:norace
 func (s *sleeper) sleep(t int64) (now int64) {
+	clock := uintptr(unix.CLOCK_MONOTONIC)
+	if s.wall {
+		clock = unix.CLOCK_REALTIME
+	}
 	for {
 		setTimespec(&s.until, t)
-		if !atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
-			return nanotime()
+		sleeps := atomic.CompareAndSwapUint32(&s.state, running, sleeping)
+		if sleeps {
+			if detached { // blockingSyscall would be one frame too many
+				_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+			} else {
+				_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+			}
 		}
-		if detached { // blockingSyscall would be one frame too many
-			_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+		if s.wall { // and so would s.now
+			_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, clock, uintptr(unsafe.Pointer(&s.reading)), 0, 0, 0, 0)
+			now = s.reading.Sec*1e9 + s.reading.Nsec
 		} else {
-			_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
+			now = nanotime()
 		}
-		now = nanotime()
-		if !atomic.CompareAndSwapUint32(&s.state, sleeping, running) || now >= t {
+		if !sleeps || !atomic.CompareAndSwapUint32(&s.state, sleeping, running) || now >= t {
 			return now
 		}
 	}

@@ -14,9 +14,12 @@ type sleeper struct {
 	state uint32
 	bell  chan struct{}
 	timer *time.Timer
+	wall  bool // needs Linux
 }
 
 func (s *sleeper) bind() { s.bell, s.timer = make(chan struct{}, 1), time.NewTimer(0) }
+
+func (*sleeper) now() int64 { return nanotime() }
 
 func (s *sleeper) sleep(t int64) int64 {
 	for nanotime() < t && atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
