@@ -9,12 +9,16 @@ import (
 	"strings"
 
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/sysnum"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/rt"
 )
 
 // prepare makes the process-wide changes, and returns each thread's settings.
 func (r *Run) prepare() ([]rt.Config, error) {
+	if err := sysnum.Check(); err != nil {
+		return nil, err
+	}
 	inherited, err := rt.InheritedCPUs()
 	if err != nil {
 		return nil, err
