@@ -47,7 +47,8 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 	} {
 		p := dropIn(t, line)
 		code, out := p.run(t), p.stdout.String()+p.file("out")
-		if code != 0 || !strings.Contains(p.stderr.String(), "# Missed Deadlines: ") || strings.Contains(out, "Missed") || strings.Contains(out, "\x1b") {
+		counted := strings.Contains(p.stderr.String(), "# Missed Deadlines: ")
+		if code != 0 || !counted || strings.Contains(out, "Missed") || strings.Contains(out, "\x1b") {
 			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
 		}
 		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
@@ -94,7 +95,8 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		if docs[1].Version > "2.60" {
 			t.Skip("needs cyclictest 2.6 or earlier, and has", docs[1].Version)
 		}
-		if got, want := layout(ours.stdout.String()+ours.file("hist")), layout(theirs.stdout.String()+theirs.file("hist")); !slices.Equal(got, want) {
+		got, want := layout(ours.stdout.String()+ours.file("hist")), layout(theirs.stdout.String()+theirs.file("hist"))
+		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", line, got, want)
 		}
 		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) || len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
@@ -126,10 +128,11 @@ func TestDropInSignals(t *testing.T) {
 
 func TestDropInEndings(t *testing.T) {
 	for line, want := range map[string]string{
-		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`, "-v -o2 -l4": `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}$`,
+		"-q -l7": `0 .*C:      7 `, "-q -N -b1": `0 .*C:      1 .*# Break thread: \d+\n# Break value: \d+`,
+		"-v -o2 -l4":                          `0 .*Interval: 1000\n( +0: +\d: +\d+\n){2}$`,
 		"-q -N -l3 --spike=1 --spike-nodes=2": `0 .*\n\n(T: 0 Spike: *\d+: TS: +\d+\n){2}spikes = 3`, "-x": "1 $",
 		"-q -c1 -N -l2 --spike=1": `0 .*C:      2 .*TS: \d{16}\n`, // microseconds since 1970
-		"-q -crealtime -D1": `0 .*C: +[1-9]`, "--smi -l1": "1 $",
+		"-q -crealtime -D1":       `0 .*C: +[1-9]`, "--smi -l1": "1 $",
 		"--json=no/dir": "1 $", "--help": "0 Usage",
 	} {
 		p := dropIn(t, line)

@@ -85,8 +85,9 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	}
 	for _, t := range r.threads {
 		out := jsonThread{
-			Histogram: numbered[int64]{}, Cycles: &t.cycles, Min: &t.min, Max: &t.max, Average: json.Number(fmt.Sprintf("%.2f", t.average())),
-			CPU: new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Cycles,
+			Histogram: numbered[int64]{}, Cycles: &t.cycles, Min: &t.min, Max: &t.max,
+			Average: json.Number(fmt.Sprintf("%.2f", t.average())),
+			CPU:     new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Cycles,
 		}
 		for bucket, n := range t.counts {
 			if n > 0 {

@@ -196,7 +196,8 @@ func Parse(args []string) (*Options, error) {
 // Usage returns the help.
 func Usage() string {
 	var s, refused strings.Builder
-	s.WriteString("Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\nTakes cyclictest's flags and prints its output.\n")
+	s.WriteString("Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\n")
+	s.WriteString("Takes cyclictest's flags and prints its output.\n")
 	s.WriteString("The count of missed deadlines goes to standard error, and into the JSON.\n\n")
 	for _, f := range new(Options).flags() {
 		name := "    --" + f.long

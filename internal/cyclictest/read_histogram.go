@@ -67,7 +67,7 @@ func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 		r.Ending = jitter.Interrupted
 		r.Notes = append(r.Notes, "jitter cyclictest marked this histogram as partial: the run ended early, or dropped samples.")
 	default:
-		r.Notes = append(r.Notes, "cyclictest's own histogram does not show whether its run was interrupted: check the cycles, or use --json.")
+		r.Notes = append(r.Notes, "cyclictest's own histogram does not show an interruption: check the cycles, or use --json.")
 	}
 	r.Judge()
 	return r, nil

@@ -140,7 +140,10 @@ func counterRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"thread", "switches", "involuntary", "migrations", "minor faults", "major faults"}}
 	for _, t := range r.Threads {
 		if u := t.Usage; u != nil {
-			rows = append(rows, []string{t.Name, figure(total(u.Voluntary, u.Involuntary)), figure(u.Involuntary), available(u.Migrations, 1), figure(u.MinorFaults), figure(u.MajorFaults)})
+			rows = append(rows, []string{
+				t.Name, figure(total(u.Voluntary, u.Involuntary)), figure(u.Involuntary),
+				available(u.Migrations, 1), figure(u.MinorFaults), figure(u.MajorFaults),
+			})
 		}
 	}
 	return rows

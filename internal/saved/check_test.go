@@ -29,15 +29,17 @@ func judged(r *jitter.Result, limit string) jitter.Verdict {
 func TestContradictionsAreRefused(t *testing.T) {
 	for want, edit := range map[string]func(result, thread, latency object){
 		"holds 4 samples of a count of 500": func(_, thread, latency object) { thread["cycles"], latency["count"] = 500, 500 },
-		"holds 4 samples of a count of 9":   func(_, thread, latency object) { thread["cycles"], thread["dropped"], latency["count"] = 9, 1, 9 },
-		"mean is below":                     func(_, _, latency object) { latency["mean_ns"] = 20_000 },
-		"percentiles are not":               func(_, _, latency object) { latency["p99_ns"] = 30_000 },
-		"no count":                          func(_, _, latency object) { delete(latency, "count") },
-		"above the maximum":                 func(_, thread, _ object) { thread["spikes"] = []object{{"latency_ns": 5_000_000}} },
-		"4 deadlines do not fit":            func(result, _, _ object) { result["duration_ns"] = 1_000_000 },
-		"ending is missing":                 func(result, _, _ object) { delete(result, "ending") },
-		"limits give fail":                  func(result, _, _ object) { result["limits"] = []object{{"limit": "max=1us"}} },
-		"limits give pass":                  func(result, _, _ object) { result["verdict"] = "fail" },
+		"holds 4 samples of a count of 9": func(_, thread, latency object) {
+			thread["cycles"], thread["dropped"], latency["count"] = 9, 1, 9
+		},
+		"mean is below":          func(_, _, latency object) { latency["mean_ns"] = 20_000 },
+		"percentiles are not":    func(_, _, latency object) { latency["p99_ns"] = 30_000 },
+		"no count":               func(_, _, latency object) { delete(latency, "count") },
+		"above the maximum":      func(_, thread, _ object) { thread["spikes"] = []object{{"latency_ns": 5_000_000}} },
+		"4 deadlines do not fit": func(result, _, _ object) { result["duration_ns"] = 1_000_000 },
+		"ending is missing":      func(result, _, _ object) { delete(result, "ending") },
+		"limits give fail":       func(result, _, _ object) { result["limits"] = []object{{"limit": "max=1us"}} },
+		"limits give pass":       func(result, _, _ object) { result["verdict"] = "fail" },
 	} {
 		_, err := saved.Parse(edited(t, edit), 0)
 		if err == nil || !strings.Contains(err.Error(), "damaged") || !strings.Contains(err.Error(), want) {
