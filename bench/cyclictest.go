@@ -43,7 +43,9 @@ func cyclictestCommand(l *lab, program []string, period, d time.Duration, extra 
 }
 
 // runCyclictest measures one CPU. It also returns the share of a CPU used.
-func runCyclictest(ctx context.Context, l *lab, program []string, period, d time.Duration, extra ...string) (cyclictestThread, float64, error) {
+func runCyclictest(
+	ctx context.Context, l *lab, program []string, period, d time.Duration, extra ...string,
+) (cyclictestThread, float64, error) {
 	out := filepath.Join(l.dir, "cyclictest.json")
 	defer os.Remove(out)
 	extra = append([]string{"--json=" + out}, extra...)

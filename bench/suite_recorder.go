@@ -27,9 +27,12 @@ var _ = register(suite{
 func recorderTable() table {
 	t := table{
 		title: "simulated time, with stalls of up to 2 s",
-		note: fmt.Sprintf("The same calls are made %d times, each time on a new Recorder in fresh memory, and each call counts with its least cost. "+
-			"That keeps what a call always costs and drops the machine's interruptions, which the last column still has.", recorderRepeats),
-		columns: []column{{"typical", nanoseconds}, {"dearest", nanoseconds}, {"dearest at, s", hundredths}, {"dearest with noise", nanoseconds}},
+		note: fmt.Sprintf("The same calls are made %d times, each time on a new Recorder in fresh memory, "+
+			"and each call counts with its least cost. That keeps what a call always costs, "+
+			"and drops the machine's interruptions, which the last column still has.", recorderRepeats),
+		columns: []column{
+			{"typical", nanoseconds}, {"dearest", nanoseconds}, {"dearest at, s", hundredths}, {"dearest with noise", nanoseconds},
+		},
 	}
 	add := func(name string, period, length time.Duration) {
 		t.contenders = append(t.contenders, contender{name: name, inChild: func(time.Duration) (figures, error) {

@@ -41,7 +41,8 @@ func silenceTable() table {
 		},
 	}
 	for _, c := range t.contenders {
-		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", excess("TLB shootdowns", c.name, "cyclictest"), 0, count))
+		extra := excess("TLB shootdowns", c.name, "cyclictest")
+		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", extra, 0, count))
 	}
 	t.contenders = append(t.contenders, silenceOf("cyclictest", func(l *lab, d time.Duration) command {
 		return cyclictestCommand(l, []string{"cyclictest"}, fastPeriod, d, "-h1000")

@@ -159,7 +159,8 @@ func TestRetainHeapIsUndone(t *testing.T) {
 func TestBallastLeavesTheSameRoomForGarbage(t *testing.T) {
 	for _, live := range []int64{4 << 20, 100 << 20, 10 << 30} {
 		p := gcPace{100, math.MaxInt64}.withBallast(live)
-		if onePercent := (live + ballastSize) / 100; (p.percent+1)*onePercent < live || (p.percent-1)*onePercent > live || p.limit != math.MaxInt64 {
+		onePercent := (live + ballastSize) / 100
+		if (p.percent+1)*onePercent < live || (p.percent-1)*onePercent > live || p.limit != math.MaxInt64 {
 			t.Errorf("%d bytes live: %+v", live, p)
 		}
 	}

@@ -31,7 +31,8 @@ var check = sync.OnceValue(func() error {
 	} {
 		_, _, errno := unix.Syscall6(call.trap, call.args[0], call.args[1], call.args[2], 0, 0, 0)
 		if errno == unix.ENOSYS || errno == unix.EPERM {
-			return fmt.Errorf("%s: %w (a 32-bit build needs Linux 5.1 or later, and a seccomp filter that allows the time64 calls)", call.name, errno)
+			const remedy = "a 32-bit build needs Linux 5.1 or later, and any seccomp filter must allow the time64 calls"
+			return fmt.Errorf("%s: %w (%s)", call.name, errno, remedy)
 		}
 	}
 	return nil
