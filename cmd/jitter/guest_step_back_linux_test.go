@@ -1,0 +1,28 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/guest"
+	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/internal/testenv"
+)
+
+// After the step, the sampler's deadline is an hour away.
+func TestGuestDropInStillEndsAfterAStepBack(t *testing.T) {
+	guest.Only(t)
+	path := t.TempDir() + "/run.json"
+	run := &guestRun{t: t, Process: guest.Start(t, "jitter", "cyclictest", "-q", "-t1", "-a3", "-p80", "-i5000", "-c1", "--json="+path)}
+	run.sampler()
+	guest.StepClock(t, -time.Hour)
+	time.Sleep(100 * time.Millisecond) // for the sampler to meet the step
+	run.interrupt()
+	if code := run.Wait(); code != 0 {
+		t.Fatalf("exit code %d", code)
+	}
+	wake := testenv.Must(saved.Parse([]byte(guest.Read(t, path)), 0)).Threads[0].Wake
+	if wake.Count == 0 || wake.Max.Duration() > time.Minute {
+		t.Errorf("%v cycles, with a maximum of %v", wake.Count, wake.Max)
+	}
+}
