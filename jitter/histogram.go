@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -62,6 +63,9 @@ func bucketsOf(counts []int64, from int) (h Histogram) {
 // deflaters are reused, as each is a megabyte.
 var deflaters = sync.Pool{New: func() any { return zlib.NewWriter(nil) }}
 
+// wordSize is the part of both cookies that says the counts are varints.
+const wordSize = 0x10
+
 // An encodingHeader starts the compressed part of HdrHistogram's V2 encoding.
 type encodingHeader struct {
 	Cookie, Length, Offset, Digits int32
@@ -72,7 +76,6 @@ type encodingHeader struct {
 // MarshalText implements [encoding.TextMarshaler]. The library's own encoder would
 // make a megabyte of garbage for each histogram, in the middle of a run.
 func (h Histogram) MarshalText() ([]byte, error) {
-	const wordSize = 0x10
 	var counts []byte
 	next := 0
 	for _, b := range h {
@@ -101,33 +104,70 @@ func appendCount(b []byte, empty int, count int64) []byte {
 	return binary.AppendVarint(b, count)
 }
 
-// UnmarshalText implements [encoding.TextUnmarshaler].
+// UnmarshalText implements [encoding.TextUnmarshaler]. The library's own decoder would
+// allocate every bucket, and as many as the text asks for: 60 bytes can ask for 49 MB.
 func (h *Histogram) UnmarshalText(text []byte) error {
-	if err := checkGeometry(text); err != nil {
-		return fmt.Errorf("histogram: %w", err)
-	}
-	from, err := hdr.Decode(text)
+	counts, err := inflateCounts(text)
 	if err != nil {
 		return fmt.Errorf("histogram: %w", err)
 	}
-	*h = bucketsOf(from.Export().Counts, 0)
+	*h = nil
+	return eachCount(counts, fine.Index(int64(highest))+1, func(index int, count int64) {
+		*h = append(*h, Bucket{Nanos(fine.Low(index)), count})
+	})
+}
+
+// eachCount reads what appendCount wrote, and hands over each occupied bucket.
+func eachCount(packed []byte, buckets int, take func(index int, count int64)) error {
+	index, total := int64(0), int64(0)
+	for len(packed) > 0 {
+		n, size := binary.Varint(packed)
+		total += max(n, 0)
+		if size <= 0 || n < -int64(buckets) || index >= int64(buckets) || total < 0 {
+			return errors.New("a histogram's counts are damaged")
+		}
+		packed = packed[size:]
+		if n > 0 {
+			take(int(index), n)
+		}
+		index += max(-n, 1)
+	}
 	return nil
 }
 
-// checkGeometry reads the header alone. Decode allocates what the header says,
-// and 60 bytes can ask for 49 MB.
-func checkGeometry(text []byte) error {
+// inflaters are reused, as each is 40 kB.
+var inflaters sync.Pool
+
+// inflateCounts returns the counts of an encoded histogram, which must have a result's buckets.
+func inflateCounts(text []byte) ([]byte, error) {
+	const outerHeader = 8 // bytes: a cookie and the compressed length
 	raw, err := base64.StdEncoding.AppendDecode(nil, text)
-	if err != nil || len(raw) < 8 {
-		return errors.New("not an encoded HdrHistogram")
+	if err != nil || len(raw) < outerHeader || int32(binary.BigEndian.Uint32(raw)) != hdr.V2CompressedEncodingCookieBase|wordSize {
+		return nil, errors.New("not an encoded HdrHistogram")
 	}
+	compressed := bytes.NewReader(raw[outerHeader:])
+	z, reused := inflaters.Get().(io.ReadCloser)
+	if reused {
+		err = z.(zlib.Resetter).Reset(compressed, nil)
+	} else {
+		z, err = zlib.NewReader(compressed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer inflaters.Put(z)
 	var header encodingHeader
-	inflated, err := zlib.NewReader(bytes.NewReader(raw[8:]))
-	if err == nil {
-		err = binary.Read(inflated, binary.BigEndian, &header)
+	if err := binary.Read(z, binary.BigEndian, &header); err != nil {
+		return nil, err
 	}
-	if err == nil && (header.Digits != digits || header.Lowest != 1 || header.Highest != int64(highest)) {
-		err = fmt.Errorf("it has %d digits from %d to %d, where a result has %d from 1 ns to 1 h", header.Digits, header.Lowest, header.Highest, digits)
+	if header.Digits != digits || header.Lowest != 1 || header.Highest != int64(highest) {
+		return nil, fmt.Errorf("it has %d digits from %d to %d, where a result has %d from 1 ns to 1 h",
+			header.Digits, header.Lowest, header.Highest, digits)
 	}
-	return err
+	// Reading to the end verifies the checksum.
+	counts, err := io.ReadAll(io.LimitReader(z, int64(fine.Index(int64(highest))+1)*binary.MaxVarintLen64))
+	if err == nil && len(counts) != int(header.Length) {
+		err = errors.New("its length is wrong")
+	}
+	return counts, err
 }

@@ -1,8 +1,6 @@
 package jitter
 
 import (
-	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/takt/takt/internal/bucket"
@@ -27,17 +25,11 @@ type Intervals struct {
 
 // Histogram returns the samples of step i. Each is at the top of its bucket, up to 0.8% too high.
 func (v Intervals) Histogram(i int) (h Histogram, err error) {
-	bucket, total := int64(0), int64(0)
-	for rest := v.Packed[i]; len(rest) > 0; bucket++ {
-		n, size := binary.Varint(rest)
-		if total += max(n, 0); size <= 0 || n < -coarseBuckets || bucket >= coarseBuckets || total < 0 {
-			return nil, errors.New("an interval's histogram is damaged")
-		}
-		if rest = rest[size:]; n < 0 {
-			bucket -= n + 1
-		} else if n > 0 {
-			h = append(h, BucketOf(Nanos(coarse.High(int(bucket))), n))
-		}
+	err = eachCount(v.Packed[i], coarseBuckets, func(index int, count int64) {
+		h = append(h, BucketOf(Nanos(coarse.High(index)), count))
+	})
+	if err != nil {
+		return nil, err
 	}
 	return h, nil
 }

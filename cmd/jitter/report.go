@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/internal/saved"
@@ -54,14 +55,8 @@ func resultRenderers(r *jitter.Result) renderers {
 	}
 }
 
-// ballast counts as live heap but is never touched, so it takes no memory.
-var ballast []byte //nolint:unused // the collector reads it
-
-// collectRarely suits reading results, which makes much garbage and mostly keeps little.
-// A limit on memory would do as much, but has the collector run without pause once a large result exceeds it.
-func collectRarely() {
-	ballast = make([]byte, 96<<20)
-}
+// collectRarely suits reading results, where speed matters more than a flat heap.
+func collectRarely() { debug.SetGCPercent(300) }
 
 func unitFlag(f flags) *jitter.Nanos {
 	unit := new(jitter.Nanos)

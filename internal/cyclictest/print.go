@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -146,12 +147,18 @@ func (r *Run) printRemarks() {
 	}
 }
 
-// A histogram has no line for how its run ended, and scripts break on a new one. So that of a run
-// which was cut short, or dropped samples, has a space after the one heading that no figure follows.
-const (
-	overflowHeading = "# Histogram Overflow at cycle number:"
-	partialMark     = " "
-)
+// totalDigits is the width to which cyclictest pads the totals of a histogram.
+const totalDigits = 9
+
+// totalWidth returns the width for the totals. A histogram has no line for how its run ended, and scripts
+// break on a new one. So a run that was cut short, or dropped samples, pads its totals with one more zero.
+func (r *Run) totalWidth() int {
+	if r.whole() {
+		return totalDigits
+	}
+	first := strconv.FormatInt(sum(r.threads[0].counts), 10)
+	return max(len(first), totalDigits) + 1
+}
 
 // whole reports whether the run reached its end, and kept every sample.
 func (r *Run) whole() bool {
@@ -169,16 +176,12 @@ func (r *Run) Histogram(to io.Writer) error {
 		}
 		_ = w.WriteByte('\n')
 	}
-	r.printRow(w, "Total", 9, func(t *thread) int64 { return sum(t.counts) }, sum)
+	r.printRow(w, "Total", r.totalWidth(), func(t *thread) int64 { return sum(t.counts) }, sum)
 	r.printRow(w, "Min Latencies", 5, func(t *thread) int64 { return t.min }, nil)
 	r.printRow(w, "Avg Latencies", 5, func(t *thread) int64 { return int64(t.average()) }, nil)
 	r.printRow(w, "Max Latencies", 5, func(t *thread) int64 { return t.max }, slices.Max)
 	r.printRow(w, "Histogram Overflows", 5, func(t *thread) int64 { return t.overflows }, sum)
-	_, _ = w.WriteString(overflowHeading)
-	if !r.whole() {
-		_, _ = w.WriteString(partialMark)
-	}
-	_ = w.WriteByte('\n')
+	_, _ = w.WriteString("# Histogram Overflow at cycle number:\n")
 	for _, t := range r.threads {
 		_, _ = fmt.Fprintf(w, "# Thread %d:", t.number)
 		for _, cycle := range t.overflowCycles {

@@ -20,7 +20,7 @@ type table struct {
 	totals       []int64
 	footer       map[string][]int64
 	begun, broke bool
-	partial      bool // it has the partialMark
+	partial      bool // its totals have the extra zero of Run.totalWidth
 	last         int64
 	cells        int
 	row          []int64
@@ -38,9 +38,6 @@ func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	t, number := table{footer: map[string][]int64{}, last: -1}, 0
 	for line := range bytes.Lines(text) {
 		number++
-		if bytes.HasSuffix(bytes.TrimRight(line, "\r\n"), []byte(overflowHeading+partialMark)) {
-			t.partial = true
-		}
 		if err := t.take(bytes.TrimSpace(line)); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
@@ -94,6 +91,9 @@ func (t *table) take(line []byte) error {
 				return err
 			}
 			t.footer[string(name)] = slices.Clone(t.row)
+			if first := bytes.Fields(values)[0]; string(name) == "Total" {
+				t.partial = len(first) > totalDigits && first[0] == '0'
+			}
 		}
 	case len(t.footer) == 0 && len(line) >= 6 && len(bytes.Trim(line[:6], digits)) == 0:
 		if err := t.numbers(line, 6); err != nil {
