@@ -25,7 +25,8 @@ const lead = 10 * time.Millisecond
 //
 // For as long as it runs it locks the process's memory and, where any CPU is left,
 // keeps the process's other threads off the measured ones (for Callback and Ticker,
-// only under a real-time policy). It stops its threads with SIGURG, so a program
+// only under a real-time policy). With the other methods it also calls [rt.RetainHeap], so that
+// the runtime does not interrupt the measured CPUs. It stops its threads with SIGURG, so a program
 // that ignores that signal waits up to a period longer.
 func Measure(ctx context.Context, c Config) (*Result, error) {
 	run, err := Start(ctx, c)

@@ -52,6 +52,7 @@ func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tic
 		r.begin.Store(notBegun)
 	}
 	now := r.clock().Now
+	rec.introduce(&ticker.Tick{}) // faults in the code that the first call needs
 	return func(k ticker.Tick) error {
 		if rec.calls.Load() == 0 {
 			r.start(now(), &k)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
@@ -72,10 +73,18 @@ func (r *Run) endingOf(reachedEnd bool) jitter.Ending {
 	switch {
 	case r.wire != nil && r.wire.Tripped():
 		return jitter.Broke
+	case r.changed():
+		_, _ = fmt.Fprintln(r.Stderr, "WARN: a thread was moved to another CPU or policy, which ended the run")
+		return jitter.Disturbed
 	case !reachedEnd && (r.duration > 0 || r.loops > 0):
 		return jitter.Interrupted
 	}
 	return jitter.Complete
+}
+
+// changed reports whether some thread no longer has the settings that it began with.
+func (r *Run) changed() bool {
+	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.sampler.Settings.Changed() })
 }
 
 func (r *Run) prepare() error {
@@ -193,7 +202,7 @@ func (r *Run) collect(ctx context.Context, end rt.Time, status statusSignals) {
 			r.drain()
 			r.printStatus(signal)
 		}
-		if r.drain() || (r.wire != nil && r.wire.Tripped()) {
+		if r.drain() || r.changed() || (r.wire != nil && r.wire.Tripped()) {
 			return
 		}
 		if r.redraw(); r.out.Flush() != nil && r.verbose {

@@ -70,6 +70,8 @@ func (t *thread) launch(inherited rt.CPUSet) error {
 		own, _ := rt.ReadSettings() // for the id alone
 		t.tid = own.TID
 		t.sampler.Bind()
+		t.sampler.Settings = new(engine.SettingsCheck)
+		t.sampler.Settings.Reset(t.cpu >= 0)
 		ready <- nil
 		t.sampler.Run()
 		if t.sampler.SMIs != nil {
