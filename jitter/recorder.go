@@ -52,7 +52,6 @@ func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tic
 		r.begin.Store(notBegun)
 	}
 	now := r.clock().Now
-	rec.introduce(&ticker.Tick{}) // faults in the code that the first call needs
 	return func(k ticker.Tick) error {
 		if rec.calls.Load() == 0 {
 			r.start(now(), &k)
@@ -135,11 +134,12 @@ func (r *Recorder) describe(result *Result, rec *recording) Thread {
 	result.Notes = append(result.Notes, notes...)
 	t := Thread{Name: rec.name, CPU: Unknown, Policy: "unknown", Priority: Unknown, Slack: Unknown, Slice: Unknown}
 	if figures.cycles > 0 {
-		rec.describe(&t)
+		t.Rate = rec.rate
+		rec.settings.describe(&t)
 	}
 	figures.fill(&t, int64(result.Duration)+1, true)
-	if rec.check.Changed() {
-		result.Notes = append(result.Notes, changeNote(rec.name, rec.check, figures.begin))
+	if change := rec.settings.change(); change != "" {
+		result.Notes = append(result.Notes, "The thread of "+rec.name+" "+change+" during the run.")
 		if result.Ending == Complete {
 			result.Ending = Disturbed
 		}

@@ -7,8 +7,6 @@ import (
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
-	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
@@ -33,16 +31,18 @@ type recording struct {
 	// The call under way, or else the newest. calls is written last.
 	calls, from, late, own, missed atomic.Int64
 
-	handle     *ticker.Handle
-	rate       ticker.Rate
-	scheduling machine.Scheduling
-	check      *engine.SettingsCheck
-	nextCheck  rt.Time
+	handle   *ticker.Handle
+	rate     ticker.Rate
+	settings taskSettings
 }
 
 func newRecording(name string) *recording {
-	rec := &recording{collector: newCollector(recordingRing, true), name: name, check: new(engine.SettingsCheck)}
-	clear(rec.intervals.rows[:]) // faults its pages in
+	rec := &recording{collector: newCollector(recordingRing, true), name: name}
+	// Writing faults the pages in, which the first calls would otherwise pay for.
+	clear(rec.intervals.rows[:])
+	clear(rec.intervals.scale[:])
+	clear(rec.timeline.steps[:])
+	clear(rec.spikes.worst[:])
 	return rec
 }
 
@@ -74,8 +74,6 @@ func (rec *recording) sample(now int64, rate ticker.Rate) engine.Sample {
 func (rec *recording) introduce(k *ticker.Tick) {
 	rec.handle = k.Handle
 	rec.rate = k.Rate
-	rec.scheduling = machine.ThreadScheduling()
-	rec.check.Reset(rec.scheduling.CPU >= 0)
 }
 
 // leave records the call that has just ended. It does a bounded amount of collecting.
@@ -89,9 +87,9 @@ func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
 	rec.begin = begin
 	rec.rate = k.Rate
 	rec.handle = k.Handle
-	if rt.Now() >= rec.nextCheck { // on a simulated clock, every call would be due one
-		rec.nextCheck = rt.Now().Add(time.Millisecond)
-		rec.check.Holds(&s)
+	rec.settings.look()
+	if rec.calls.Load() == 1 {
+		return // with every cache cold, the first call has cost enough
 	}
 	// A task that stalls in every cycle must keep up all the same, or its samples would be dropped.
 	for steps := 0; steps < stepsPerCall || rec.ring.Len() > recordingRing/2; steps++ {
@@ -150,16 +148,4 @@ func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end 
 		notes = append(notes, unservedNote(rec.name, count, overdue))
 	}
 	return c, end, notes
-}
-
-// describe sets the thread's rate and settings.
-func (rec *recording) describe(t *Thread) {
-	t.Rate = rec.rate
-	if s := rec.scheduling; s.Policy != machine.Unknown {
-		t.Policy = s.Policy
-		t.Priority = Count(s.Priority)
-		if s.CPU >= 0 {
-			t.CPU = Count(s.CPU)
-		}
-	}
 }

@@ -1,10 +1,6 @@
 package machine
 
-import (
-	"time"
-
-	"github.com/takt/takt/rt"
-)
+import "time"
 
 // Usage is what a thread has consumed since it began.
 type Usage struct {
@@ -15,9 +11,3 @@ type Usage struct {
 	Migrations             int64 // -1 if the kernel does not say
 }
 
-// Scheduling is how a thread is scheduled.
-type Scheduling struct {
-	Policy   rt.Policy // Unknown unless other, fifo or rr
-	Priority int
-	CPU      int // -1 unless it is pinned to one
-}

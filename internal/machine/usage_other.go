@@ -14,8 +14,11 @@ func ThreadUsage() Usage { return Usage{} }
 // ProcessCPU needs Linux, as measuring does.
 func ProcessCPU() time.Duration { return 0 }
 
-// ThreadScheduling needs Linux.
-func ThreadScheduling() Scheduling { return Scheduling{Policy: Unknown, CPU: -1} }
+// ThreadPolicy needs Linux.
+func ThreadPolicy() (policy rt.Policy, priority int) { return Unknown, 0 }
+
+// ThreadCPU needs Linux.
+func ThreadCPU(int) (cpu int, wasAllowed bool) { return -1, true }
 
 // MoveThread needs Linux.
 func MoveThread(int, rt.CPUSet) {}
