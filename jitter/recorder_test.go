@@ -173,3 +173,19 @@ func TestRecorderSpreadsStallsOverLaterCalls(t *testing.T) {
 		t.Errorf("%v dropped; latency has %v samples, want %v", got.Dropped, got.Latency.Count, expected.Latency.Count)
 	}
 }
+
+// The fast task waits 3 ms in every round, and so it does when the loop ends.
+func TestRecorderPassesALoopThatEndsInAnOrdinaryWait(t *testing.T) {
+	clock := ticker.NewSimClock(0)
+	loop, recorder := ticker.Loop{Clock: clock}, Recorder{Clock: clock}
+	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(1e6), Do: recorder.Wrap("fast", nothing)}))
+	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(5e6), Do: func(k ticker.Tick) error {
+		clock.Spend(4 * time.Millisecond)
+		if k.Index == 10 {
+			return ticker.Stop
+		}
+		return nil
+	}}))
+	testenv.Check(t, loop.Run(t.Context()))
+	expectVerdict(t, recorder.Result(), Pass, "max=3ms")
+}

@@ -123,9 +123,8 @@ func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end 
 	if rec.handle != nil {
 		overdue = int64(rec.handle.Overdue())
 	}
-	// One deadline that has waited no longer than others did is the ordinary state of a loop.
-	ordinary := overdue <= c.latency.extent.Max && overdue < int64(rec.rate.Offset(1))
-	stalled := overdue > int64(grace) && !ordinary
+	// A wait no longer than others on record is the ordinary state of this loop, and the window ends before it.
+	stalled := overdue > c.latency.extent.Max+int64(grace)
 
 	if rec.calls.Load() == c.cycles+c.ring.Dropped().Cycles+1 {
 		s := rec.sample(now, rec.rate)

@@ -57,7 +57,7 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 	testenv.Program(t, "sleep")
 	for _, method := range []string{"absolute", "callback", "relative", "ticker"} {
 		for fault, note := range map[string]string{"none": "", "stopped": "was stopped", "continued": "was stopped", "killed": "ended early"} {
-			for kind, load := range map[string]string{"built in": "cpu", "command": "sleep 100; :"} {
+			for kind, load := range map[string]string{"built in": "cpu", "command": "while :; do sleep 0.3; done"} {
 				t.Run(method+"/"+fault+"/"+kind, func(t *testing.T) {
 					limits := []string{"max=1h", "mean=1h", "p99=1h", "work.max=1h", "finish.max=1h", "duration=1ns"}
 					if method != "relative" {

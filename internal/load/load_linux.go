@@ -105,6 +105,7 @@ func (l *Load) Stop() error {
 		if errs[i] != nil {
 			l.report(c, c.earlyEnd())
 		}
+		l.report(c, c.watch.lapsed())
 	}
 	return errors.Join(errs...)
 }

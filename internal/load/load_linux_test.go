@@ -95,7 +95,7 @@ func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
 	testenv.Program(t, "taskset")
 	cpu := firstCPU()
 	// They crowd one CPU, and so are each other's noise.
-	tr := start(t, cpu, append(slices.Clone(Kinds), sleeper, spinner, "while :; do (sleep 0.01 &); sleep 0.02; done")...)
+	tr := start(t, cpu, append(slices.Clone(Kinds), "while :; do sleep 1.2; done", spinner, "while :; do (sleep 0.01 &); sleep 0.02; done")...)
 	pinned := start(t, nil, "while :; do taskset -c "+cpu.String()+" sleep 0.7; done")
 	time.Sleep(3500 * time.Millisecond)
 	for _, tr := range []*trial{tr, pinned} {
@@ -106,6 +106,15 @@ func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
 		if len(tr.notes) > 0 {
 			t.Error(<-tr.notes)
 		}
+	}
+}
+
+func TestCommandWhoseWorkerDiedIsReported(t *testing.T) {
+	tr := start(t, nil, "(exit 1) & "+sleeper)
+	time.Sleep(2500 * time.Millisecond)
+	testenv.Check(t, tr.stop(t, tr.processes()))
+	if len(tr.notes) == 0 || !strings.Contains(<-tr.notes, "did nothing") {
+		t.Error("no note says that it did nothing")
 	}
 }
 

@@ -28,6 +28,7 @@ type watch struct {
 	family  family
 	threads map[int]history
 	looks   int
+	silent  int // looks in a row at which no process of a command had run
 
 	windowStart time.Time
 	windowIdle  map[int]int64
@@ -71,7 +72,22 @@ func (w *watch) look() string {
 	}
 	fault := cmp.Or(w.held(), w.moved(before), w.starved(), w.throttled())
 	w.looks++
+	w.silent++
+	for id, h := range w.threads {
+		if id != w.pid && !h.rested {
+			w.silent = 0
+		}
+	}
 	return fault
+}
+
+// lapsed finds, when the run ends, a command that lives on but has long done nothing, as when
+// the program that it started in the background has died. One that works in bursts is no such command.
+func (w *watch) lapsed() string {
+	if len(w.workers) == 0 && w.silent >= windowLooks && w.silent > w.looks/2 {
+		return "did nothing at all for the last half of the run or more"
+	}
+	return ""
 }
 
 // read returns the workers of a built-in load, or every thread of a command.
