@@ -10,3 +10,8 @@ require (
 	golang.org/x/term v0.46.0
 	golang.org/x/text v0.44.0
 )
+
+require (
+	github.com/rogpeppe/go-internal v1.16.0 // indirect
+	pgregory.net/rapid v1.3.0 // indirect
+)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/takt/takt/internal/audit"
+	"github.com/takt/takt/cmd/jitter/internal/audit"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/report"
 	"github.com/takt/takt/rt"
 )
 

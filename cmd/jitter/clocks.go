@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/takt/takt/internal/clocks"
-	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/clocks"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 )
 
 func runClocks(ctx context.Context, e env, args []string) (int, error) {

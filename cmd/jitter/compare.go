@@ -7,8 +7,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/takt/takt/internal/compare"
-	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/compare"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 )

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/internal/guest"
-	"github.com/takt/takt/internal/saved"
 	"github.com/takt/takt/internal/testenv"
 )
 
@@ -20,7 +20,7 @@ func TestGuestDropInKeepsToItsClock(t *testing.T) {
 		time.Sleep(500 * time.Millisecond)
 		testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 		p.wait()
-		wake := testenv.Must(saved.Parse([]byte(p.file("out")), 0)).Threads[0].Wake
+		wake := testenv.Must(importer.Parse([]byte(p.file("out")), 0)).Threads[0].Wake
 		if wake.Count < 3 || (wake.Max.Duration() > 59*time.Minute) != seesStep {
 			t.Errorf("%s: %v cycles, with a maximum of %v", flag, wake.Count, wake.Max)
 		}

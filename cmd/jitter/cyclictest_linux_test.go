@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -52,7 +52,7 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
 		}
 		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
-			if r, err := saved.Parse([]byte(out), map[bool]jitter.Nanos{true: 1, false: 1000}[strings.Contains(line, "-N")]); err != nil || r.Threads[0].Cycles == 0 {
+			if r, err := importer.Parse([]byte(out), map[bool]jitter.Nanos{true: 1, false: 1000}[strings.Contains(line, "-N")]); err != nil || r.Threads[0].Cycles == 0 {
 				t.Errorf("%s: %v", line, err)
 			}
 		}
@@ -102,7 +102,7 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) || len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
 			t.Errorf("%s:\n got %s\nwant %s", line, ours.file("out"), theirs.file("out"))
 		}
-		if r, err := saved.Parse([]byte(theirs.file("out")), 0); err != nil || r.Threads[0].Cycles == 0 {
+		if r, err := importer.Parse([]byte(theirs.file("out")), 0); err != nil || r.Threads[0].Cycles == 0 {
 			t.Errorf("%s: reading its JSON: %v", line, err)
 		}
 	}
@@ -175,7 +175,7 @@ func TestOnlyAWholeDropInRunPasses(t *testing.T) {
 			p.run(t)
 		}
 		for _, name := range []string{"hist", "json"} {
-			r, err := saved.Parse([]byte(p.file(name)), 1000)
+			r, err := importer.Parse([]byte(p.file(name)), 1000)
 			if err != nil {
 				t.Fatalf("%q, %s: %v\n%s", tt.line, name, err, &p.stderr)
 			}

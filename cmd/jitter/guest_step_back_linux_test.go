@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/internal/guest"
-	"github.com/takt/takt/internal/saved"
 	"github.com/takt/takt/internal/testenv"
 )
 
@@ -21,7 +21,7 @@ func TestGuestDropInStillEndsAfterAStepBack(t *testing.T) {
 	if code := run.Wait(); code != 0 {
 		t.Fatalf("exit code %d", code)
 	}
-	wake := testenv.Must(saved.Parse([]byte(guest.Read(t, path)), 0)).Threads[0].Wake
+	wake := testenv.Must(importer.Parse([]byte(guest.Read(t, path)), 0)).Threads[0].Wake
 	if wake.Count == 0 || wake.Max.Duration() > time.Minute {
 		t.Errorf("%v cycles, with a maximum of %v", wake.Count, wake.Max)
 	}

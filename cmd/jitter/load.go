@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/takt/takt/internal/load"
+	"github.com/takt/takt/cmd/jitter/internal/load"
 	"github.com/takt/takt/rt"
 )
 

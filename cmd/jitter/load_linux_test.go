@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/takt/takt/internal/sweep"
+	"github.com/takt/takt/cmd/jitter/internal/sweep"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"

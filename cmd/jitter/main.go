@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/takt/takt/internal/load"
-	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/load"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 )
 

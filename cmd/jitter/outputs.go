@@ -9,14 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/takt/takt/internal/output"
+	"github.com/takt/takt/cmd/jitter/internal/files"
 )
 
 // outputs are the files that a command was asked to write, by flag.
 type outputs struct {
 	flags flags
 	kinds []string
-	files map[string]*output.File
+	files map[string]*files.File
 	text  io.Writer // where the text report goes
 
 	display sync.WaitGroup // what shows progress, and must end before the report begins
@@ -27,7 +27,7 @@ func newOutputs(f flags, kinds ...string) *outputs {
 	for _, kind := range kinds {
 		f.String(kind, "", "write "+usage[kind]+" to `file`; - is standard output")
 	}
-	return &outputs{flags: f, kinds: kinds, files: map[string]*output.File{}}
+	return &outputs{flags: f, kinds: kinds, files: map[string]*files.File{}}
 }
 
 // open checks every file, before any work is done. None may be one of the inputs.
@@ -41,7 +41,7 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 		if len(name) > 1 && name[0] == '-' {
 			return fmt.Errorf("--%s needs a file name, but is followed by %s", kind, name)
 		}
-		file, err := output.Open(ctx, name, e.stdout)
+		file, err := files.Open(ctx, name, e.stdout)
 		if err != nil {
 			return fmt.Errorf("--%s: %w", kind, err)
 		}

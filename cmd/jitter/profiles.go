@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/takt/takt/internal/profile"
-	"github.com/takt/takt/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/profile"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 )
 
 func runProfiles(_ context.Context, e env, args []string) (int, error) {

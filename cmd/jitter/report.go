@@ -7,8 +7,8 @@ import (
 	"io"
 	"runtime/debug"
 
-	"github.com/takt/takt/internal/report"
-	"github.com/takt/takt/internal/saved"
+	"github.com/takt/takt/cmd/jitter/internal/importer"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 )
 
@@ -34,7 +34,7 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 		return exitError, err
 	}
 	collectRarely()
-	r, err := unlessInterrupted(ctx, func() (*jitter.Result, error) { return saved.Load(f.Arg(0), *unit) })
+	r, err := unlessInterrupted(ctx, func() (*jitter.Result, error) { return importer.Load(f.Arg(0), *unit) })
 	if err != nil {
 		return exitError, err
 	}

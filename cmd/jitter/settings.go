@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/load"
-	"github.com/takt/takt/internal/profile"
+	"github.com/takt/takt/cmd/jitter/internal/load"
+	"github.com/takt/takt/cmd/jitter/internal/profile"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/report"
-	"github.com/takt/takt/internal/sweep"
+	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/sweep"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"

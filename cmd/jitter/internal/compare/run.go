@@ -1,0 +1,191 @@
+// Package compare sets results side by side: before and after, or a whole fleet.
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/jitter"
+)
+
+// A Run is the little that a comparison keeps of one result.
+type Run struct {
+	Name     string
+	Err      error // why it could not be read; the rest is then unset
+	Verdict  jitter.Verdict
+	Reason   string // for a verdict that is no pass, or a run that is not complete
+	Complete bool
+	Duration jitter.Nanos
+	Threads  int
+	Facts    map[string]string // settings, machine and labels
+
+	deadlines     jitter.Count // of the first thread, as far as they are known
+	latency, wake *View        // nil if not recorded
+	work          []namedFigure
+}
+
+// A View holds a run's figures for one distribution.
+type View struct {
+	Figures [len(FigureNames)]Figure // of its worst thread
+	Shape   plot.Shape               // of all threads together
+}
+
+// FigureNames are the figures that are compared. All but the last, a share, are in nanoseconds.
+var FigureNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
+
+// The places of two of them.
+const (
+	Max    = 3
+	Missed = 4
+)
+
+// A Figure is a value, and what it was in each part of the run.
+type Figure struct {
+	Value float64   // negative if unknown
+	parts []float64 // rising; none if unknown
+	floor float64   // differences below this are no finding
+}
+
+// leastFinding is the difference, in nanoseconds, that reading the clock can make by itself.
+const leastFinding = 100
+
+// mostParts is how many parts a run is cut into, to see how much it varies by itself.
+const mostParts = 8
+
+// Summarise judges r by the limits, if there are any, and keeps what a comparison needs.
+func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
+	if len(limits) > 0 {
+		r.Judge(limits...)
+	}
+	run := &Run{Name: name, Verdict: r.Verdict, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
+	run.Reason = shortfall(r)
+	run.Complete = run.Reason == "" && r.Verdict != jitter.Incomplete
+	i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == r.Verdict })
+	if i >= 0 && r.Verdict != jitter.Pass {
+		run.Reason = r.Limits[i].String()
+	}
+	if run.deadlines = r.Threads[0].Deadlines(); run.deadlines == jitter.Unknown {
+		run.deadlines = r.Threads[0].Cycles
+	}
+	maps.Copy(run.Facts, r.Machine)
+	maps.Copy(run.Facts, r.Obtained)
+	delete(run.Facts, "work_steps") // calibrated anew in each run
+	for key, value := range r.Labels {
+		run.Facts["label "+key] = value
+	}
+	if run.latency, run.wake = view(r, "latency"), view(r, "wake"); run.latency != nil {
+		run.latency.addParts(r)
+	}
+	run.work = workFigures(r, run.latency)
+	return run
+}
+
+// shortfall says why r's figures do not stand for a whole run, or returns "".
+func shortfall(r *jitter.Result) string {
+	if r.Ending != jitter.Complete {
+		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
+	}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		switch {
+		case t.Cycles == 0:
+			return "there were no samples on " + t.Name
+		case t.Unfinished > 0:
+			return "work did not finish on " + t.Name
+		case t.Dropped != 0:
+			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
+		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to
+			continue
+		}
+		for _, name := range []string{"latency", "work", "finish"} {
+			if d := t.Distribution(name); d != nil && slices.Contains(figuresOf(t, d), jitter.Unknown) {
+				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// figuresOf returns the figures before Missed, of one of t's distributions. Only the maximum includes dropped samples.
+func figuresOf(t *jitter.Thread, d *jitter.Distribution) []jitter.Nanos {
+	if t.Dropped != 0 {
+		return []jitter.Nanos{jitter.Unknown, jitter.Unknown, jitter.Unknown, d.Max}
+	}
+	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
+}
+
+func view(r *jitter.Result, name string) *View {
+	var v View
+	var all []*jitter.Distribution
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		d := t.Distribution(name)
+		if d.Max == jitter.Unknown {
+			continue
+		}
+		all = append(all, d)
+		for i, n := range figuresOf(t, d) {
+			v.Figures[i].raise(float64(n), n != jitter.Unknown, float64(max(d.Unit, leastFinding)))
+		}
+		// Without a miss in n deadlines, the chance of one may still be 3/n.
+		v.Figures[Missed].raise(float64(t.Missed)/float64(max(t.Deadlines(), 1)), t.Missed != jitter.Unknown, 3/float64(max(t.Cycles, 1)))
+	}
+	if all == nil {
+		return nil
+	}
+	v.Shape = plot.Of(all...)
+	return &v
+}
+
+// raise takes in another thread's value. If one is unknown, so is the worst.
+func (f *Figure) raise(value float64, known bool, floor float64) {
+	if f.floor = max(f.floor, floor); !known || f.Value < 0 {
+		f.Value = -1
+	} else {
+		f.Value = max(f.Value, value)
+	}
+}
+
+// addParts finds each figure again for every part of the run.
+func (v *View) addParts(r *jitter.Result) {
+	steps := len(r.Threads[0].Intervals.Packed)
+	count := min(steps, mostParts)
+	if count < 4 {
+		return
+	}
+	parts := make([][len(FigureNames)]float64, count)
+	for _, t := range r.Threads {
+		if len(t.Intervals.Packed) < steps || len(t.Timeline.Missed) < count {
+			return
+		}
+		for part := range parts {
+			var histograms []jitter.Histogram
+			for step := part * steps / count; step < (part+1)*steps/count; step++ {
+				h, err := t.Intervals.Histogram(step)
+				if err != nil {
+					return
+				}
+				histograms = append(histograms, h)
+			}
+			d := jitter.Distribution{Histogram: plot.Merge(histograms...), Max: t.Latency.Max}
+			for i, p := range []float64{50, 99, 99.9, 100} {
+				if len(d.Histogram) > 0 {
+					parts[part][i] = max(parts[part][i], float64(d.Percentile(p)))
+				}
+			}
+			missed, n := 0.0, len(t.Timeline.Missed)
+			for _, m := range t.Timeline.Missed[part*n/count : (part+1)*n/count] {
+				missed += float64(m)
+			}
+			parts[part][Missed] = max(parts[part][Missed], missed*float64(count)/float64(max(t.Deadlines(), 1)))
+		}
+	}
+	for i := range v.Figures {
+		for _, part := range parts {
+			v.Figures[i].parts = append(v.Figures[i].parts, part[i])
+		}
+		slices.Sort(v.Figures[i].parts)
+	}
+}

@@ -1,0 +1,97 @@
+package dropin
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// A flag takes a value never, always, or optionally. An optional one is joined to
+// the flag, or is the next word if that starts with one of the given characters.
+type flag struct {
+	short    byte
+	long     string
+	value    string // its name in the help; "" for none
+	optional string
+	help     string
+	set      func(value string) error // nil for a flag that is not supported, with the reason in help
+}
+
+// getopt reads args in the manner of getopt_long: clusters, and any unique start of a long name.
+// It returns the first error, but goes on past it.
+func getopt(flags []flag, args []string) (first error) {
+	apply := func(f *flag, name, value string, given bool) error {
+		switch {
+		case f.set == nil:
+			return fmt.Errorf("%s is not supported: %s", name, f.help)
+		case given && f.value == "":
+			return fmt.Errorf("%s takes no value", name)
+		case given || f.value == "":
+		case len(args) > 0 && (f.optional == "" || (args[0] != "" && strings.Contains(f.optional, args[0][:1]))):
+			value, args = args[0], args[1:]
+		case f.optional == "":
+			return fmt.Errorf("%s needs a value; see --help", name)
+		}
+		if err := f.set(value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}
+	note := func(err error) { first = cmp.Or(first, err) }
+	for len(args) > 0 {
+		word := args[0]
+		args = args[1:]
+		switch {
+		case strings.TrimSpace(word) == "" || word == "--":
+		case strings.HasPrefix(word, "--"):
+			name, value, given := strings.Cut(word[2:], "=")
+			f, err := findLong(flags, name)
+			if err == nil {
+				err = apply(f, "--"+f.long, value, given)
+			}
+			note(err)
+		case len(word) > 1 && word[0] == '-':
+			for rest := word[1:]; rest != ""; {
+				f, name, value := findShort(flags, rest[0]), "-"+rest[:1], ""
+				if f == nil {
+					note(fmt.Errorf("unknown flag %s in %q; see --help", name, word))
+					break
+				}
+				if rest = rest[1:]; f.value != "" {
+					value, rest = rest, ""
+				}
+				note(apply(f, name, value, value != ""))
+			}
+		default:
+			note(fmt.Errorf("unexpected word %q; see --help", word))
+		}
+	}
+	return first
+}
+
+func findShort(flags []flag, c byte) *flag {
+	for i := range flags {
+		if flags[i].short == c && c != 0 {
+			return &flags[i]
+		}
+	}
+	return nil
+}
+
+func findLong(flags []flag, name string) (*flag, error) {
+	var names []string
+	for i := range flags {
+		if flags[i].long == name {
+			return &flags[i], nil
+		} else if strings.HasPrefix(flags[i].long, name) {
+			names = append(names, "--"+flags[i].long)
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return nil, fmt.Errorf("unknown flag --%s; see --help", name)
+	case len(names) == 1 || (len(names) == 2 && names[0] == "--priority"): // scripts have said --prio since before --priospread
+		return findLong(flags, names[0][2:])
+	}
+	return nil, fmt.Errorf("--%s could be %s", name, strings.Join(names, " or "))
+}

@@ -1,0 +1,200 @@
+package dropin
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+)
+
+func (r *Run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
+
+// printBeginning holds /dev/cpu_dma_latency too. As in cyclictest, failing to is no error.
+func (r *Run) printBeginning(cpus int) {
+	if r.verbose {
+		r.printf("Max CPUs = %d\nOnline CPUs = %d\n", max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
+	}
+	if !r.defaultSystem {
+		if err := r.undos.Keep(rt.HoldLatency(time.Duration(r.latency) * time.Microsecond)); err != nil {
+			_, _ = fmt.Fprintln(r.Stderr, "WARN:", err)
+		} else {
+			r.printf("# /dev/cpu_dma_latency set to %dus\n", r.latency)
+		}
+	}
+	for i := 0; r.verbose && i < len(r.threads); i++ {
+		r.printf("Thread %d Interval: %d\n", i, r.threads[i].interval)
+	}
+	_ = r.out.Flush() // the error stays, for the last Flush
+}
+
+func (r *Run) summary(threads []*thread) string {
+	var s strings.Builder
+	width := map[int64]int{1: 8, 1000: 5}[r.unit]
+	for _, t := range threads {
+		fmt.Fprintf(&s, "T:%2d (%5d) P:%2d I:%d C:%7d Min:%7d Act:%*d Avg:%*d Max:%8d",
+			t.number, t.tid, t.priority, t.interval, t.cycles, t.min, width, t.last, width, int64(t.average()), t.max)
+		if r.smi {
+			fmt.Fprintf(&s, " SMI:%8d", t.smis)
+		}
+		s.WriteByte('\n')
+	}
+	return s.String()
+}
+
+func (r *Run) erase() {
+	if r.drawn > 0 {
+		r.printf("\x1b[%dA\x1b[J", r.drawn)
+		r.drawn = 0
+	}
+}
+
+// draw prints the screen, over the last one if there was any.
+func (r *Run) draw(threads []*thread) {
+	r.erase()
+	load, _ := machine.Host.Text("proc/loadavg")
+	r.printf("policy: %s: loadavg: %s\n\n%s", threads[0].policy, load, r.summary(threads))
+}
+
+func (r *Run) redraw() {
+	sum := int64(1)
+	for _, t := range r.threads {
+		sum += t.max
+	}
+	if r.Rows < 4 || r.quiet || r.verbose || (r.onlyMax && sum == r.drawnMax) {
+		return
+	}
+	shown := r.threads[:min(len(r.threads), r.Rows-3)]
+	r.printf("\x1b[?7l") // a line that wrapped could not be drawn over
+	r.draw(shown)
+	r.printf("\x1b[?7h")
+	r.drawn, r.drawnMax = len(shown)+2, sum
+}
+
+func (r *Run) printEnd() {
+	r.erase()
+	_ = r.out.Flush() // the error stays, for the last Flush
+	r.printRemarks()
+	if !r.quiet && !r.verbose {
+		r.draw(r.threads)
+	} else if r.quiet && r.buckets == 0 {
+		r.printf("%s", r.summary(r.threads))
+	}
+	if r.spikeCount > 0 {
+		r.printf("\n")
+		for _, s := range r.spikes {
+			r.printf("T:%2d Spike:%8d: TS: %12d\n", s.thread, s.value, s.micros)
+		}
+		r.printf("spikes = %d\n\n", r.spikeCount)
+	}
+	if r.buckets > 0 && r.HistFile == "" {
+		_ = r.Histogram(r.out)
+	}
+	if r.wire != nil {
+		r.printRow(r.out, "Thread Ids", 5, func(t *thread) int64 { return int64(t.tid) }, nil)
+		if r.wire.Tripped() {
+			r.printf("# Break thread: %d\n# Break value: %d\n", r.threads[r.wire.ID].tid, r.wire.Late/r.unit)
+		}
+	}
+}
+
+// printRow writes a figure for each thread and, for -H, what total makes of them.
+func (r *Run) printRow(w *bufio.Writer, name string, width int, figure func(*thread) int64, total func([]int64) int64) {
+	_, _ = w.WriteString("# " + name + ":")
+	for _, n := range r.row(figure, total) {
+		_, _ = fmt.Fprintf(w, " %0*d", width, n)
+	}
+	_ = w.WriteByte('\n')
+}
+
+func (r *Run) row(figure func(*thread) int64, total func([]int64) int64) []int64 {
+	row := make([]int64, len(r.threads), len(r.threads)+1)
+	for i, t := range r.threads {
+		row[i] = figure(t)
+	}
+	if total != nil && r.sumColumn && len(row) > 1 {
+		row = append(row, total(row))
+	}
+	return row
+}
+
+func sum(values []int64) (total int64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}
+
+// printRemarks writes what cyclictest does not count. Scripts take any line of standard output
+// for a latency, so this goes to standard error; and it comes first, for those that join the two.
+func (r *Run) printRemarks() {
+	w := bufio.NewWriter(r.Stderr)
+	defer func() { _ = w.Flush() }() // a closed standard error does not spoil the run
+	if !r.relative {
+		r.printRow(w, "Missed Deadlines", 5, func(t *thread) int64 { return t.missed }, nil)
+	}
+	if rests := func(t *thread) int64 { return t.rests }; sum(r.row(rests, nil)) > 0 {
+		r.printRow(w, "Forced Rests", 5, rests, nil)
+	}
+	if dropped := func(t *thread) int64 { return t.dropped.Cycles }; sum(r.row(dropped, nil)) > 0 {
+		r.printRow(w, "Dropped Samples", 5, dropped, nil)
+	}
+}
+
+// totalDigits is the width to which cyclictest pads the totals of a histogram.
+const totalDigits = 9
+
+// totalWidth returns the width for the totals. A histogram has no line for how its run ended, and scripts
+// break on a new one. So a run that was cut short, or dropped samples, pads its totals with one more zero.
+func (r *Run) totalWidth() int {
+	if r.whole() {
+		return totalDigits
+	}
+	first := strconv.FormatInt(sum(r.threads[0].counts), 10)
+	return max(len(first), totalDigits) + 1
+}
+
+// whole reports whether the run reached its end, and kept every sample.
+func (r *Run) whole() bool {
+	return r.ending == jitter.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
+}
+
+// Histogram writes the histogram.
+func (r *Run) Histogram(to io.Writer) error {
+	w := bufio.NewWriter(to)
+	_, _ = w.WriteString("# Histogram\n")
+	for bucket := range r.buckets {
+		_, _ = fmt.Fprintf(w, "%06d", bucket)
+		for i, n := range r.row(func(t *thread) int64 { return t.counts[bucket] }, sum) {
+			_, _ = fmt.Fprintf(w, "%c%06d", " \t"[min(i, 1)], n)
+		}
+		_ = w.WriteByte('\n')
+	}
+	r.printRow(w, "Total", r.totalWidth(), func(t *thread) int64 { return sum(t.counts) }, sum)
+	r.printRow(w, "Min Latencies", 5, func(t *thread) int64 { return t.min }, nil)
+	r.printRow(w, "Avg Latencies", 5, func(t *thread) int64 { return int64(t.average()) }, nil)
+	r.printRow(w, "Max Latencies", 5, func(t *thread) int64 { return t.max }, slices.Max)
+	r.printRow(w, "Histogram Overflows", 5, func(t *thread) int64 { return t.overflows }, sum)
+	_, _ = w.WriteString("# Histogram Overflow at cycle number:\n")
+	for _, t := range r.threads {
+		_, _ = fmt.Fprintf(w, "# Thread %d:", t.number)
+		for _, cycle := range t.overflowCycles {
+			_, _ = fmt.Fprintf(w, " %05d", cycle)
+		}
+		if others := t.overflows - int64(len(t.overflowCycles)); others > 0 {
+			_, _ = fmt.Fprintf(w, " # %05d others", others)
+		}
+		_ = w.WriteByte('\n')
+	}
+	if r.smi {
+		r.printRow(w, "SMIs", 5, func(t *thread) int64 { return t.smis }, nil)
+	}
+	_ = w.WriteByte('\n')
+	return w.Flush()
+}

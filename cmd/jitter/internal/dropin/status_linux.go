@@ -1,0 +1,51 @@
+package dropin
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+)
+
+type statusSignals chan os.Signal
+
+func listenForStatus() statusSignals {
+	signals := make(statusSignals, 2)
+	signal.Notify(signals, unix.SIGUSR1, unix.SIGUSR2)
+	return signals
+}
+
+// printStatus answers SIGUSR1 on standard error, and SIGUSR2 in a file that lasts as long as the run.
+func (r *Run) printStatus(got os.Signal) {
+	const rule = "#---------------------------\n"
+	status := rule + "# cyclictest current status:\n" + r.summary(r.threads) + rule
+	if got == unix.SIGUSR1 {
+		_, _ = io.WriteString(r.Stderr, status)
+		return
+	}
+	r.statusFile = fmt.Sprint("/dev/shm/cyclictest", os.Getpid())
+	_ = os.Remove(r.statusFile) // anyone can put a link there, so the file must be new
+	f, err := os.OpenFile(r.statusFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err == nil {
+		_, err = f.WriteString(status)
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(r.Stderr, "WARN:", err)
+	}
+}
+
+func (r *Run) endStatus(signals statusSignals) {
+	if signal.Stop(signals); r.statusFile != "" {
+		_ = os.Remove(r.statusFile)
+	}
+}
+
+func machineName() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // fails only on bad arguments
+	return unix.ByteSliceToString(name.Machine[:])
+}

@@ -1,0 +1,213 @@
+// Package files reads the text files that users name, and writes files so that a failed or killed run never harms what
+// was there before.
+package files
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A File is a destination that has been checked, but not yet touched.
+type File struct {
+	name   string    // as given
+	path   string    // of a regular file, past any links
+	stream io.Writer // for anything else
+	close  func() error
+	// inPlace marks a file that can be written but not replaced.
+	inPlace bool
+	// nameless says that its drafts need no name while they are written.
+	nameless bool
+}
+
+// Open checks that name can be written; "-" is stdout. For a named pipe it
+// waits for a reader, or for ctx to end.
+func Open(ctx context.Context, name string, stdout io.Writer) (*File, error) {
+	f := &File{name: name, path: name}
+	info, err := os.Stat(name)
+	switch {
+	case name == "-" || (err == nil && isFile(stdout, info)):
+		return &File{name: "-", stream: stdout}, nil
+	case name == "":
+		return nil, errors.New("the file name is empty")
+	case errors.Is(err, fs.ErrNotExist):
+		for target, errLink := os.Readlink(name); errLink == nil; target, errLink = os.Readlink(f.path) {
+			if dir, _ := filepath.Split(f.path); !filepath.IsAbs(target) {
+				target = dir + target
+			}
+			f.path = target
+		}
+		err = f.probe()
+	case err == nil:
+		var file *os.File
+		if file, err = openForWriting(ctx, name); err != nil {
+			break
+		}
+		if !info.Mode().IsRegular() {
+			return &File{name: name, stream: file, close: file.Close}, nil
+		}
+		_ = file.Close()
+		if f.path, err = filepath.EvalSymlinks(name); err == nil {
+			f.inPlace = f.probe() != nil
+		}
+	}
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	return f, nil
+}
+
+func openForWriting(ctx context.Context, name string) (*os.File, error) {
+	var file *os.File
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = os.OpenFile(name, os.O_WRONLY, 0)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return file, err
+	case <-ctx.Done():
+		return nil, errors.New("interrupted while waiting for a reader")
+	}
+}
+
+func isFile(w io.Writer, info fs.FileInfo) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	own, err := file.Stat()
+	return err == nil && os.SameFile(own, info) && info.Name() != filepath.Base(os.DevNull)
+}
+
+func (f *File) fail(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // its path is often the temporary one
+	}
+	return fmt.Errorf("cannot write %s: %w", f.name, err)
+}
+
+// probe finds a way to make drafts, and clears away those of killed runs.
+func (f *File) probe() error {
+	removeLeftovers(directory(f.path))
+	try := func(nameless bool) error {
+		d, err := newDraft(directory(f.path), nameless)
+		if err != nil {
+			return err
+		}
+		defer d.discard()
+		return d.finish()
+	}
+	f.nameless = try(true) == nil
+	if f.nameless {
+		return nil
+	}
+	return try(false)
+}
+
+// IsStream reports whether the file is a pipe, a device or standard output: writing may wait for a reader.
+func (f *File) IsStream() bool { return f.stream != nil }
+
+// IsStdout reports whether the file is standard output.
+func (f *File) IsStdout() bool { return f.name == "-" }
+
+// Replaceable reports whether each Write replaces the last, atomically.
+func (f *File) Replaceable() bool { return f.stream == nil && !f.inPlace }
+
+// Same reports whether writing one of the two would clobber the other.
+func (f *File) Same(other *File) bool {
+	if f.stream != nil || other.stream != nil {
+		return f.IsStdout() && other.IsStdout()
+	}
+	if filepath.Base(f.path) == filepath.Base(other.path) && sameFile(directory(f.path), directory(other.path)) {
+		return true // even if it does not exist yet
+	}
+	return sameFile(f.path, other.path)
+}
+
+// Clobbers reports whether writing would replace the named file.
+func (f *File) Clobbers(name string) bool { return sameFile(f.path, name) }
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Write makes what render writes the contents of the file.
+func (f *File) Write(render func(io.Writer) error) (err error) {
+	switch {
+	case f.stream != nil:
+		err = buffered(f.stream, render)
+	case f.inPlace:
+		err = f.overwrite(render)
+	default:
+		err = f.replace(render)
+	}
+	if err != nil {
+		return f.fail(err)
+	}
+	return nil
+}
+
+func buffered(w io.Writer, render func(io.Writer) error) error {
+	b := bufio.NewWriter(w)
+	if err := render(b); err != nil {
+		return err
+	}
+	return b.Flush()
+}
+
+func fill(file *os.File, render func(io.Writer) error) error {
+	if err := buffered(file, render); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+func (f *File) overwrite(render func(io.Writer) error) error {
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(fill(file, render), file.Close())
+}
+
+func (f *File) replace(render func(io.Writer) error) error {
+	tmp, err := newDraft(directory(f.path), f.nameless)
+	if err != nil {
+		return err
+	}
+	defer tmp.discard()
+	if old, err := os.Stat(f.path); err == nil {
+		copyOwner(tmp.File, old)
+		_ = tmp.Chmod(old.Mode().Perm()) // some file systems have no modes
+	}
+	if err := fill(tmp.File, render); err != nil {
+		return err
+	}
+	if err := tmp.finish(); err != nil {
+		return err
+	}
+	if os.Rename(tmp.path, f.path) != nil {
+		// A file mounted into a container, or another's in a sticky directory.
+		f.inPlace = true
+		return f.overwrite(render)
+	}
+	return nil
+}
+
+// Close releases a pipe or a device.
+func (f *File) Close() error {
+	if f.close == nil {
+		return nil
+	}
+	return f.close()
+}

@@ -1,0 +1,16 @@
+//go:build unix
+
+package files
+
+import (
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// copyOwner gives to the owner of old, if the user may do that.
+func copyOwner(to *os.File, old fs.FileInfo) {
+	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
+		_ = to.Chown(int(stat.Uid), int(stat.Gid))
+	}
+}

@@ -1,0 +1,240 @@
+package importer_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/takt/takt/cmd/jitter/internal/compare"
+	"github.com/takt/takt/cmd/jitter/internal/importer"
+	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+const dense = `# /dev/cpu_dma_latency set to 0us
+# Histogram
+000000 000000	000000	000000
+000001 000000	000000	000000
+000002 000090	000000	000090
+000003 000008	000100	000108
+# Total: 000000098 000000100 000000198
+# Min Latencies: 00002 00003
+# Avg Latencies: 00007 00003
+# Max Latencies: 00450 00003 00450
+# Histogram Overflows: 00002 00000 00002
+# Histogram Overflow at cycle number:
+# Thread 0: 00017 00040
+# Thread 1:
+`
+
+const theirJSON = `{
+  "file_version": 1,
+  "cmdline:": "cyclictest -h4 -i200 -t2 --json=a"b\c",
+  "rt_test_version:": "2.40",
+  "start_time": "Thu, 31 Dec 2026 23:10:39 +0100",
+  "end_time": "Thu, 31 Dec 2026 23:10:49 +0100",
+  "return_code": 0,
+  "num_threads": 2,
+  "resolution_in_ns": 0,
+  "thread": {
+    "0": {
+      "histogram": {"2": 90, "3": 8},
+      "cycles": 100,
+      "min": 2,
+      "max": 450,
+      "avg": 7.00,
+      "cpu": 3
+    },
+    "1": {
+      "histogram": {      },
+      "cycles": 0,
+      "min": 1000000,
+      "max": 0,
+      "avg": -nan,
+      "cpu": -1
+    }
+  }
+}
+`
+
+// format1 is a result as the first release saved it. It must always open.
+func format1() string { return string(testenv.Must(os.ReadFile("testdata/format1.json"))) }
+
+func load(t *testing.T, text string) (*jitter.Result, error) {
+	name := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return importer.Load(name, 0)
+}
+
+func TestFormat1OpensWhole(t *testing.T) {
+	var before, after any
+	r := testenv.Must(load(t, format1()))
+	_, _ = json.Unmarshal([]byte(format1()), &before), json.Unmarshal(testenv.Must(json.Marshal(r)), &after)
+	for i, thread := range before.(map[string]any)["threads"].([]any) { // compressed text may differ between versions of Go
+		for _, name := range jitter.Distributions {
+			d := thread.(map[string]any)[name].(map[string]any)
+			d["histogram"] = string(testenv.Must(r.Threads[i].Distribution(name).Histogram.MarshalText()))
+			if got := r.Threads[i].Distribution(name); got.Histogram.Total() != int64(got.Count) || got.Percentile(99) != got.P99 {
+				t.Errorf("%s is %+v", name, got)
+			}
+		}
+	}
+	if !reflect.DeepEqual(before, after) {
+		t.Errorf("it is saved again as %v", after)
+	}
+}
+
+func TestCyclictestFigures(t *testing.T) {
+	sparse := regexp.MustCompile(`(?m)^(00000[01]|# Total).*\n`).ReplaceAllString(dense, "")
+	for _, text := range []string{dense, sparse, theirJSON} {
+		r := testenv.Must(load(t, text))
+		if w := r.Threads[0].Wake; len(r.Threads) != 2 || w.Count != 100 || w.Min != 2000 || w.Mean != 7000 || w.P90 != 2000 || w.P99 != jitter.Unknown || w.Max != 450_000 {
+			t.Errorf("%+v", w)
+		}
+		r.Threads = r.Threads[:1]
+		for limit, want := range map[string]jitter.Verdict{
+			"wake.max=450us": jitter.Pass, "wake.max=449us": jitter.Fail, "wake.p98=3us": jitter.Pass, "wake.p99=3us": jitter.Fail, "wake.p99=100us": jitter.Incomplete,
+			"wake.p99=1ms": jitter.Pass, "max=1h": jitter.Incomplete, "missed=100%": jitter.Incomplete,
+		} {
+			if r.Judge(testenv.Must(jitter.ParseLimit(limit))); r.Verdict != want {
+				t.Errorf("%s gives %v", limit, r.Verdict)
+			}
+		}
+		if again := testenv.Must(load(t, string(testenv.Must(json.Marshal(r))))); !reflect.DeepEqual(again.Threads, r.Threads) {
+			t.Errorf("saved and read again, it is %+v", again.Threads)
+		}
+	}
+}
+
+func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
+	one := strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(theirJSON)
+	with := func(flags string) string { return strings.Replace(one, "-i200", flags, 1) }
+	for text, want := range map[string]jitter.Verdict{
+		dense: jitter.Pass, dense + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
+		with("-i100000 -D10"): jitter.Pass, with("-i100000 -l100"): jitter.Pass, with("-i100000 -l101"): jitter.Incomplete,
+		with("-i100000 --smi -c 1 -D 12h"): jitter.Incomplete, with("-i100000 -b449"): jitter.Incomplete, with("-i100000 -b450"): jitter.Pass,
+	} {
+		r := testenv.Must(load(t, text))
+		if r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1ms"))); r.Verdict != want {
+			t.Errorf("%q gives %v", r.Command, r.Verdict)
+		}
+	}
+}
+
+func TestSurroundingsChangeNothing(t *testing.T) {
+	for _, text := range []string{dense, theirJSON, format1()} {
+		want := testenv.Must(load(t, text))
+		for name, changed := range map[string]string{
+			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "indented": "  " + strings.ReplaceAll(text, "\n", "\n  "),
+			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"format\":\"json\"}\n{ run; } | tee log\nWARN: x\n" + text + "20261231 10:00:00 done\n$ \n", "spaces": strings.ReplaceAll(text, "\t", "    "),
+		} {
+			if got, err := load(t, changed); err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s, %.30q: %v", name, text, err)
+			}
+		}
+	}
+}
+
+func TestTruncationIsNeverMisread(t *testing.T) {
+	for _, text := range []string{dense, theirJSON, format1()} {
+		want := testenv.Must(importer.Parse([]byte(text), 0))
+		for n := 0; n < len(text); n += 1 + len(text)/1000 {
+			if got, err := importer.Parse([]byte(text[:n]), 0); err == nil && !reflect.DeepEqual(got, want) {
+				t.Fatalf("cut to %q, it reads as %+v", text[:n], got)
+			}
+		}
+	}
+}
+
+func TestBadFilesAreNamed(t *testing.T) {
+	bomb := string(testenv.Must(hdr.New(1, 1<<62, 5).Encode(hdr.V2CompressedEncodingCookieBase)))
+	for text, want := range map[string]string{
+		" \n": "empty", "hello": "neither a result", `{"name": "x"}`: "neither a result", "[1]": "neither a result", format1()[:900]: "cut short", dense[:200]: "cut short",
+		`{"format": 2, "threads": 7}`: "format 2 is newer", `{"format": 1}`: "no threads", "{\n\"format\": 1,,}": "line 2", dense + dense: "second histogram",
+		format1() + format1(): "more than one", theirJSON + theirJSON: "more than one", "T: 0 ( 1) P: 0 I:1000 C: 2 Min: 1 Act: 1 Avg: 1 Max: 1": "-h or --json",
+		`{"format": 1, "verdict": "pass", "threads": [{"cycles": 5, "latency": {"count": 5}}]}`:                               "damaged",
+		`{"format": 1, "threads": [{"latency": {"histogram": "` + bomb + `"}}]}`:                                              "5 digits",
+		`{"format": 1, "threads": [` + strings.Repeat("{},", 1e6) + `{}]}`:                                                    "far more",
+		strings.Replace(dense, "000003 000008\t000100\t000108\n", "", 1):                                                      "rows are missing",
+		strings.Replace(theirJSON, `"file_version": 1`, `"file_version": 2`, 1):                                               "version 2 is newer",
+		"# Histogram\n# Min Latencies: 02000\n# Avg Latencies: 03000\n# Max Latencies: 09000\n# Histogram Overflows: 00009\n": "--unit ns",
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "file: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q gave %v, want %q", text, err, want)
+		}
+	}
+	huge := testenv.Must(os.Create(filepath.Join(t.TempDir(), "huge")))
+	defer huge.Close()
+	_ = huge.Truncate(256e6 + 1)
+	if _, err := importer.Load(huge.Name(), 0); err == nil || !strings.Contains(err.Error(), "256 MB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPublishedSamples(t *testing.T) {
+	dir := os.Getenv("TAKT_SAMPLES")
+	if dir == "" {
+		t.Skip("needs TAKT_SAMPLES, a directory of other people's cyclictest output")
+	}
+	files := append(testenv.Must(filepath.Glob(dir+"/*.hist")), testenv.Must(filepath.Glob(dir+"/*.json"))...)
+	if len(files) == 0 {
+		t.Fatal("no samples in", dir)
+	}
+	for _, name := range files {
+		text := testenv.Must(os.ReadFile(name))
+		for _, thread := range testenv.Must(importer.Load(name, 0)).Threads {
+			if most := thread.Wake.Max / 1000; !bytes.Contains(text, fmt.Appendf(nil, " %05d", int64(most))) && !bytes.Contains(text, fmt.Appendf(nil, `"max": %d,`, int64(most))) {
+				t.Errorf("%s has no maximum of %v", name, thread.Wake.Max)
+			}
+		}
+	}
+}
+
+// use does all that the command does with a file. Whatever opens must also render.
+func use(t *testing.T, text []byte) {
+	r, err := importer.Parse(text, 0)
+	if err != nil {
+		return
+	}
+	limits := []jitter.Limit{testenv.Must(jitter.ParseLimit("wake.p99=1ms")), testenv.Must(jitter.ParseLimit("missed=1%"))}
+	c := report.Compared{Comparison: compare.Compare([]*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, limits)}, true, 0)}
+	for _, err := range []error{report.Text(io.Discard, r), report.HTML(io.Discard, r), c.Text(io.Discard), c.HTML(io.Discard)} {
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	_ = report.HLog(io.Discard, r) // which not every result has
+}
+
+func TestExtremeFiguresDoNotCrash(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 6))
+	values := []string{"0", "1", "-1", "null", "99999", "1125899906842624", "72057594037927936", "9223372036854775806", "-9223372036854775808"}
+	number := regexp.MustCompile(`(?m)\s-?\d+,?$|\s\d{5}\b`)
+	for _, text := range []string{dense, theirJSON, format1()} {
+		places := number.FindAllStringIndex(text, -1)
+		for range 300 {
+			at := places[random.IntN(len(places))]
+			use(t, []byte(text[:at[0]+1]+values[random.IntN(len(values))]+text[at[1]-strings.Count(text[at[0]:at[1]], ","):]))
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, text := range []string{dense, theirJSON, format1()} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(use)
+}

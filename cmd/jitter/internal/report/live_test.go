@@ -1,0 +1,23 @@
+package report
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+func TestGoldenLiveView(t *testing.T) {
+	var r jitter.Result
+	testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile("../../testdata/results/failed.json")), &r))
+	var screen strings.Builder
+	live := Live{Out: &screen}
+	live.Draw(&r, time.Second, 80, 24)
+	live.Draw(&r, 0, 40, 4)
+	live.Clear()
+	testenv.Golden(t, "live.txt", screen.String())
+}
