@@ -20,7 +20,7 @@ func (m *samplerMethod) run(t *thread) error {
 	}
 	m.sampler.Bind()
 	if err = t.opened(); err == nil {
-		m.sampler.Witness, m.sampler.Tripwire, m.sampler.ID = t.witness, t.wire, t.id
+		m.sampler.Observer, m.sampler.Tripwire, m.sampler.ID = t.witness, t.wire, t.id
 		m.sampler.Settings = t.check
 		m.sampler.RealTime = t.settings.Policy.RealTime()
 		m.sampler.Run()

@@ -40,7 +40,7 @@ type thread struct {
 	from      rt.Time
 	usageFrom machine.Usage
 	check     *engine.SettingsCheck
-	witness   *engine.Witness
+	witness   *engine.Observer
 	counters  *machine.Counters
 	usage     Usage
 }
@@ -101,7 +101,7 @@ func (t *thread) opened() (err error) {
 		t.job.Steps = engine.StepsFor(int64(t.workTime))
 	}
 	if t.causes && len(t.config.CPUs) > 0 {
-		t.witness = engine.OpenWitness()
+		t.witness = engine.OpenObserver()
 	}
 	if t.job != nil && len(t.config.CPUs) > 0 {
 		// Without a tail the work is nearly all that the thread does in user mode.

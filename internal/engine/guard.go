@@ -12,8 +12,8 @@ const (
 // A Guard keeps a real-time thread from holding its CPU for good. It goes by the
 // CPU time that the kernel charged, since a very short sleep is no sleep at all.
 type Guard struct {
-	// Sharers says that the thread has only one part in so many of its CPU, in sixteenths. 0 is 16.
-	Sharers int64
+	// ThreadsX16 says that the thread has only one part in so many of its CPU, in sixteenths. 0 is 16.
+	ThreadsX16 int64
 
 	scratch   sysnum.Timespec
 	next      int64 // when to look again
@@ -35,7 +35,7 @@ func (g *Guard) Rest(now int64) int64 {
 //go:nosplit
 //go:norace
 func (g *Guard) judge(now, cpu int64) (until int64) {
-	if g.from != 0 && (cpu-g.cpu)*max(g.Sharers, 16) > (now-g.from)*14 {
+	if g.from != 0 && (cpu-g.cpu)*max(g.ThreadsX16, 16) > (now-g.from)*14 {
 		until = now + restLength
 	}
 	g.from, g.cpu = max(now, until), cpu

@@ -14,7 +14,7 @@ type Sampler struct {
 	Tail     Tail
 	Guard    Guard
 	Work     *Work          // done in each cycle; may be nil
-	Witness  *Witness       // may be nil
+	Observer *Observer      // may be nil
 	Tripwire *Tripwire      // may be nil
 	Settings *SettingsCheck // may be nil
 	SMIs     *SMICounter    // may be nil
@@ -63,8 +63,8 @@ func (s *Sampler) loop() {
 	if awaitGate(&s.gate); atomic.LoadUint32(&s.started) == 0 {
 		return
 	}
-	if s.Witness != nil {
-		s.Witness.Reset()
+	if s.Observer != nil {
+		s.Observer.Reset()
 	}
 	if s.SMIs != nil {
 		s.SMIs.Reset()
@@ -87,8 +87,8 @@ func (s *Sampler) loop() {
 		if s.SMIs != nil {
 			s.sample.SMIs = s.SMIs.Count()
 		}
-		if s.Witness != nil {
-			s.Witness.Look(&s.sample)
+		if s.Observer != nil {
+			s.Observer.Look(&s.sample)
 		}
 		if s.Ring.Push(&s.sample); last {
 			return

@@ -35,7 +35,7 @@ type spike struct{ thread, value, micros int64 }
 func (r *Run) newThread(number int, p plan) *thread {
 	t := &thread{plan: p, number: number, done: make(chan error, 1), min: 1_000_000, counts: make([]int64, r.buckets)}
 	t.sampler = engine.Sampler{
-		Grid: grid.Grid{N: 1, Per: 1000 * p.interval}, Ring: engine.NewRing(int(min(max(4e6/p.interval, 64), 1<<15))), Guard: engine.Guard{Sharers: p.sharers},
+		Grid: grid.Grid{N: 1, Per: 1000 * p.interval}, Ring: engine.NewRing(int(min(max(4e6/p.interval, 64), 1<<15))), Guard: engine.Guard{ThreadsX16: p.sharers},
 		Relative: r.relative, RealTime: p.policy.RealTime(), Tripwire: r.wire, ID: number, Wall: r.clock == rt.Realtime,
 	}
 	if r.smi {

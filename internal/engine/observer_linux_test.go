@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func TestWitnessSeesPageFaults(t *testing.T) {
+func TestObserverSeesPageFaults(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	size := unix.Getpagesize()
@@ -16,7 +16,7 @@ func TestWitnessSeesPageFaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
-	w := OpenWitness()
+	w := OpenObserver()
 	defer w.Close()
 	for page := range 100 {
 		memory[page*size] = 1

@@ -1,6 +1,6 @@
 package engine
 
-// A Witness looks after each cycle that stands out. So that little of what it then
+// An Observer looks after each cycle that stands out. So that little of what it then
 // finds can belong to earlier cycles, it also looks once some lateness has built up
 // and some time has passed. Faults are rare, so it counts them less often.
 const (
@@ -30,8 +30,8 @@ func Coarsen(ns int64) Coarse { return Coarse(min(max(ns, 0)>>8, 1<<32-1)) }
 // Nanos converts c.
 func (c Coarse) Nanos() int64 { return int64(c) << 8 }
 
-// A Witness gathers Evidence on the thread that it was opened on.
-type Witness struct {
+// An Observer gathers Evidence on the thread that it was opened on.
+type Observer struct {
 	queue runQueue
 	usage rusage
 	usual int64 // lateness
@@ -44,22 +44,22 @@ type Witness struct {
 
 type counts struct{ faults, major, yields int64 }
 
-// OpenWitness returns a Witness of the calling thread.
-func OpenWitness() *Witness {
-	w := new(Witness)
+// OpenObserver returns an Observer of the calling thread.
+func OpenObserver() *Observer {
+	w := new(Observer)
 	w.queue.open()
 	w.Reset()
 	return w
 }
 
 // Close releases its descriptor.
-func (w *Witness) Close() { w.queue.close() }
+func (w *Observer) Close() { w.queue.close() }
 
 // Reset forgets what has happened so far.
 //
 //go:nosplit
 //go:norace
-func (w *Witness) Reset() {
+func (w *Observer) Reset() {
 	w.usage.read(&w.last)
 	w.waited = w.queue.waited()
 }
@@ -68,7 +68,7 @@ func (w *Witness) Reset() {
 //
 //go:nosplit
 //go:norace
-func (w *Witness) Look(s *Sample) {
+func (w *Observer) Look(s *Sample) {
 	own, before, e := max(s.Late, s.Wake)+max(s.Work, 0), w.lateness, &s.Evidence
 	standsOut := own > w.usual+w.usual>>1 && own >= lookAfter/2
 	w.usual += (min(own, 2*w.usual+lookAfter) - w.usual) >> 4
