@@ -8,7 +8,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/dropin"
 	"github.com/takt/takt/cmd/jitter/internal/files"
-	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
@@ -25,7 +25,7 @@ func runCyclictest(ctx context.Context, e env, args []string) (int, error) {
 		return exitOK, err
 	}
 	run := dropin.Run{Options: options, Stdout: e.stdout, Stderr: e.stderr}
-	if _, rows, ok := report.Screen(e.stdout); ok {
+	if _, rows, ok := term.Screen(e.stdout); ok {
 		run.Rows = rows
 	}
 	var outs [2]*files.File

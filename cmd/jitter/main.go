@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/takt/takt/cmd/jitter/internal/load"
-	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
@@ -71,7 +71,7 @@ func run(ctx context.Context, e env) int {
 	}
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			_, _ = fmt.Fprintln(e.stderr, "jitter:", report.Plain(line))
+			_, _ = fmt.Fprintln(e.stderr, "jitter:", term.Plain(line))
 		}
 		if code != exitLockMemory {
 			return exitError

@@ -68,7 +68,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	s.running.Watch(run.Invalidate)
 
 	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
-	out.display.Go(func() { report.Follow(run, s.Duration, out.text, e.stderr, heartbeatEvery) })
+	out.display.Go(func() { follow(run, s.Duration, out.text, e.stderr) })
 	out.checkpoint(run.Done(), func(w io.Writer) error { return report.JSON(w, s.describe(run.Snapshot(), e)) })
 	<-run.Done()
 	errLoad := s.running.Stop()

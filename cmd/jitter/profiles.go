@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/profile"
-	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 )
 
 func runProfiles(_ context.Context, e env, args []string) (int, error) {
@@ -18,7 +18,7 @@ func runProfiles(_ context.Context, e env, args []string) (int, error) {
 	if f.NArg() > 0 && !slices.Contains(profile.Names(), f.Arg(0)) {
 		return exitError, fmt.Errorf("there is no profile %q, only %s", f.Arg(0), strings.Join(profile.Names(), ", "))
 	}
-	var p report.Page
+	var p term.Page
 	for _, name := range profile.Names() {
 		text, err := profile.Text(name)
 		if err != nil {

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
@@ -84,4 +86,14 @@ func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (none
 	case <-ctx.Done():
 		return none, errors.New("interrupted")
 	}
+}
+
+// follow shows the progress of a run of the given length, and returns when it has ended.
+func follow(run *jitter.Run, total time.Duration, out, log io.Writer) {
+	progress := term.Progress{
+		Frame: func() string { return report.Frame(run.Progress(), total) },
+		Line:  func() string { return report.Heartbeat(run.Progress(), total) },
+		Done:  run.Done(),
+	}
+	progress.Follow(out, log, heartbeatEvery)
 }

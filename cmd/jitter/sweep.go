@@ -11,6 +11,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/cmd/jitter/internal/sweep"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -57,7 +58,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		cancel() // steps with and without the load cannot be compared
 	})
 	s.Duration -= time.Since(begin)
-	stopClock := report.Tell(e.stderr, heartbeatEvery, func() string {
+	stopClock := term.Tell(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
 	r, err := (&sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}).Run(ctx)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
@@ -53,7 +54,7 @@ func least(d *jitter.Distribution) jitter.Nanos {
 }
 
 // bars draws the named distribution of all threads together.
-func (p *Page) bars(r *jitter.Result, name string) {
+func addBars(p *term.Page, r *jitter.Result, name string) {
 	var all []jitter.Bucket
 	lo, bulk, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0), jitter.Nanos(0)
 	for i := range r.Threads {

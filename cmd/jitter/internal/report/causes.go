@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
@@ -127,7 +128,7 @@ func advice(r *jitter.Result, worst placedSpike) string {
 	return "jitter audit lists the settings that could help."
 }
 
-func (p *Page) spikes(r *jitter.Result) {
+func addSpikes(p *term.Page, r *jitter.Result) {
 	spikes := worstSpikes(r)
 	if len(spikes) == 0 {
 		return

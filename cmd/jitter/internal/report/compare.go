@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/compare"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
@@ -161,7 +162,7 @@ func (c Compared) findings() (list []finding) {
 
 // Text writes the comparison for a terminal or a log.
 func (c Compared) Text(w io.Writer) error {
-	var p Page
+	var p term.Page
 	p.Wrap("", "%s", c.title())
 	for _, note := range c.notes() {
 		p.Wrap("- ", "%s", note)
@@ -178,9 +179,9 @@ func (c Compared) Text(w io.Writer) error {
 	}
 	if list := c.findings(); len(list) > 0 {
 		p.Line("")
-		p.verdict(c.Overall(), list)
+		addVerdict(&p, c.Overall(), list)
 	}
-	return p.write(w)
+	return p.Print(w)
 }
 
 // HTML writes the comparison as one page, with the runs' plots laid over each other.

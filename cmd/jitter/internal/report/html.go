@@ -12,6 +12,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 )
@@ -50,7 +51,7 @@ func (p *webPage) add(title, text string, charts []*chart, tables ...table) {
 }
 
 func (p *webPage) write(w io.Writer) error {
-	t, err := template.New("").Funcs(template.FuncMap{"plain": Plain}).Parse(pageTemplate)
+	t, err := template.New("").Funcs(template.FuncMap{"plain": term.Plain}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}

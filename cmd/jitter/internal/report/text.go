@@ -5,20 +5,21 @@ import (
 	"io"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
 // Text writes the report for a terminal or a log, without control characters.
 func Text(w io.Writer, r *jitter.Result) error {
-	var p Page
-	p.heading(r)
+	var p term.Page
+	addHeading(&p, r)
 	for _, note := range remarks(r) {
 		p.Wrap("- ", "%s", note)
 	}
 	p.Line("")
 	p.Table(1, latencyRows(r))
 	p.Line("")
-	p.bars(r, mainDistribution(r))
+	addBars(&p, r, mainDistribution(r))
 	p.Line("")
 	if rows := workRows(r); len(rows) > 1 {
 		p.Table(1, rows)
@@ -27,10 +28,10 @@ func Text(w io.Writer, r *jitter.Result) error {
 			p.Table(1, rows)
 			p.Line("")
 		}
-		p.bars(r, "work")
+		addBars(&p, r, "work")
 		p.Line("")
 	}
-	p.spikes(r)
+	addSpikes(&p, r)
 	if s := summary(r); s != "" {
 		p.Wrap("", "%s", s)
 	}
@@ -38,11 +39,11 @@ func Text(w io.Writer, r *jitter.Result) error {
 	if r.Verdict == jitter.None {
 		p.Line("Verdict: none, as no limit was given (try --limit " + strings.TrimPrefix(mainDistribution(r)+".max", "latency.") + "=100us).")
 	}
-	p.verdict(r.Verdict, findings(r))
-	return p.write(w)
+	addVerdict(&p, r.Verdict, findings(r))
+	return p.Print(w)
 }
 
-func (p *Page) heading(r *jitter.Result) {
+func addHeading(p *term.Page, r *jitter.Result) {
 	p.Wrap("", "%s", title(r))
 	if s := obtained(r); s != "" {
 		p.Wrap("Got: ", "%s", s)
@@ -105,7 +106,7 @@ func summary(r *jitter.Result) string {
 	return strings.TrimSpace(strings.Join(append(parts, counterSummary(r)), " "))
 }
 
-func (p *Page) verdict(v jitter.Verdict, reasons []finding) {
+func addVerdict(p *term.Page, v jitter.Verdict, reasons []finding) {
 	if v != jitter.None {
 		p.Line("Verdict: " + strings.ToUpper(string(v)))
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/clocks"
 	"github.com/takt/takt/cmd/jitter/internal/sweep"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
 // Audit writes what was found on a machine.
 func Audit(w io.Writer, facts map[string]string, cpus string, findings []audit.Finding) error {
-	var p Page
+	var p term.Page
 	p.Wrap("", "Audit of %s for CPU %s: Linux %s on %s", facts["host"], cpus, facts["kernel"], facts["cpu"])
 	p.Wrap("", "Model %s, BIOS %s, microcode %s", facts["model"], facts["bios"], facts["microcode"])
 	for _, f := range findings {
@@ -24,12 +25,12 @@ func Audit(w io.Writer, facts map[string]string, cpus string, findings []audit.F
 			p.Line("      Change: " + f.Fix) // unwrapped, to be copied
 		}
 	}
-	return p.write(w)
+	return p.Print(w)
 }
 
 // Clocks writes the cost of each source of time.
 func Clocks(w io.Writer, r clocks.Report) error {
-	var p Page
+	var p term.Page
 	p.Wrap("", "Clocksource %s. Medians of %d rounds of %v calls, less %.1fns a call for the loop.", r.Clocksource, r.Rounds, jitter.Count(r.Calls), r.Overhead)
 	p.Line("")
 	ns := func(v *float64) string {
@@ -47,12 +48,12 @@ func Clocks(w io.Writer, r clocks.Report) error {
 		rows = append(rows, []string{name, ns(&s.Cost), ns(&s.Least), ns(&s.Most), ns(s.Resolution), ns(s.Step)})
 	}
 	p.Table(1, rows)
-	return p.write(w)
+	return p.Print(w)
 }
 
 // Sweep writes what each step bought.
 func Sweep(w io.Writer, r *sweep.Report) error {
-	var p Page
+	var p term.Page
 	p.Wrap("", "Period %s: %d rounds of %s for each step, %s.", r.Period, r.Rounds, length(r.Round), map[bool]string{true: "idle", false: "under load " + r.Load}[r.Load == ""])
 	rows := [][]string{{"latency", "p50", "p99", "max", "missed", "drift", "CPU", ""}}
 	steps := r.Steps
@@ -100,5 +101,5 @@ func Sweep(w io.Writer, r *sweep.Report) error {
 		p.Line("  " + r.ShortestFlags)
 		p.Line("Rounds this short miss rare spikes: confirm with a long run under load.")
 	}
-	return p.write(w)
+	return p.Print(w)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 )
@@ -15,9 +16,9 @@ func TestGoldenLiveView(t *testing.T) {
 	var r jitter.Result
 	testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile("../../testdata/results/failed.json")), &r))
 	var screen strings.Builder
-	live := Live{Out: &screen}
-	live.Draw(&r, time.Second, 80, 24)
-	live.Draw(&r, 0, 40, 4)
+	live := term.Live{Out: &screen}
+	live.Draw(Frame(&r, time.Second), 80, 24)
+	live.Draw(Frame(&r, 0), 40, 4)
 	live.Clear()
 	testenv.Golden(t, "live.txt", screen.String())
 }

@@ -1,0 +1,88 @@
+// Package term lays text out for a terminal, and shows progress on one.
+package term
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// width is the number of columns that paragraphs are wrapped to.
+const width = 80
+
+// Plain makes s safe to print: control characters are written as Go escapes.
+func Plain(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// A Page gathers text for a terminal. It passes all that it is given through [Plain].
+type Page struct{ b strings.Builder }
+
+// String returns the page so far.
+func (p *Page) String() string { return p.b.String() }
+
+// Print writes the page to w.
+func (p *Page) Print(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// Line adds one line.
+func (p *Page) Line(s string) {
+	p.b.WriteString(strings.TrimRight(Plain(s), " ") + "\n")
+}
+
+// Wrap adds a paragraph. Its first line starts with label, and the others are indented to match.
+func (p *Page) Wrap(label, format string, args ...any) {
+	indent := utf8.RuneCountInString(label)
+	line := label
+	used := indent
+	for word := range strings.FieldsSeq(Plain(fmt.Sprintf(format, args...))) {
+		n := utf8.RuneCountInString(word)
+		if used > indent && used+n > width {
+			p.Line(line)
+			line = strings.Repeat(" ", indent)
+			used = indent
+		}
+		line += word + " "
+		used += n + 1
+	}
+	p.Line(line)
+}
+
+// Table adds rows in columns. The first left columns are flush left, and the others flush right.
+func (p *Page) Table(left int, rows [][]string) {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], utf8.RuneCountInString(Plain(cell)))
+		}
+	}
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cell = Plain(cell)
+			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
+			if i < left {
+				cells[i] = cell + padding
+			} else {
+				cells[i] = padding + cell
+			}
+		}
+		p.Line(strings.Join(cells, "  "))
+	}
+}

@@ -1,0 +1,73 @@
+package term
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// frameInterval makes the view look live, and costs the measured machine little.
+const frameInterval = 250 * time.Millisecond
+
+// A Progress describes a job that is running.
+type Progress struct {
+	Frame func() string   // its state, as lines for a terminal
+	Line  func() string   // its state, as one line for a log
+	Done  <-chan struct{} // closed when it has ended
+}
+
+// Follow returns when the job has ended. Until then it draws frames on out if that
+// is a terminal, and otherwise writes a line to log every so often.
+func (p Progress) Follow(out, log io.Writer, every time.Duration) {
+	live := Live{Out: out}
+	defer live.Clear()
+	frames := time.NewTicker(frameInterval)
+	defer frames.Stop()
+	for {
+		columns, rows, ok := Screen(out)
+		if !ok {
+			break
+		}
+		live.Draw(p.Frame(), columns, rows)
+		select {
+		case <-frames.C:
+		case <-p.Done:
+			return
+		}
+	}
+	stop := Tell(log, every, p.Line)
+	<-p.Done
+	stop()
+}
+
+// Tell reports progress until stop is called: on a terminal in one line that it
+// rewrites each second, and elsewhere in a new line every so often.
+func Tell(w io.Writer, every time.Duration, progress func() string) (stop func()) {
+	lineEnd := "\n"
+	erase := ""
+	if _, _, ok := Screen(w); ok {
+		lineEnd = eraseRestOfLine + "\r"
+		erase = eraseRestOfLine
+		every = time.Second
+	}
+	ticks := time.NewTicker(every)
+	quit := make(chan struct{})
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer ticks.Stop()
+		for {
+			select {
+			case <-ticks.C:
+				_, _ = fmt.Fprintf(w, "jitter: %s%s", progress(), lineEnd)
+			case <-quit:
+				_, _ = io.WriteString(w, erase)
+				return
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-done
+	}
+}
