@@ -3,6 +3,7 @@ package jitter
 import (
 	"math"
 
+	"github.com/takt/takt/internal/bucket"
 	"github.com/takt/takt/internal/grid"
 )
 
@@ -47,7 +48,7 @@ func (d *Distribution) Percentile(p float64) Nanos {
 
 // clamp turns a bucket's upper edge into a percentile.
 func (d *Distribution) clamp(edge Nanos) Nanos {
-	if edge >= highest { // the top bucket holds everything beyond it too
+	if int64(edge) >= bucket.Highest { // the top bucket holds everything beyond it too
 		return d.Max
 	}
 	return min(edge-edge%max(d.Unit, 1), d.Max)

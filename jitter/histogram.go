@@ -9,19 +9,14 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"time"
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/takt/takt/internal/bucket"
 )
 
-// Every histogram has three significant digits from 1 ns to an hour.
-const (
-	highest = Nanos(time.Hour)
-	digits  = 3
-	fine    = bucket.Layout(11)
-)
+// digits is the number of significant digits in every histogram.
+const digits = 3
 
 // A Bucket counts the samples from Low to High.
 type Bucket struct {
@@ -31,11 +26,11 @@ type Bucket struct {
 
 // BucketOf returns the bucket that holds v, with that count.
 func BucketOf(v Nanos, count int64) Bucket {
-	return Bucket{Nanos(fine.Floor(int64(min(v, highest)))), count}
+	return Bucket{Nanos(bucket.Fine.Floor(int64(min(v, Nanos(bucket.Highest))))), count}
 }
 
 // High returns the largest value in the bucket.
-func (b Bucket) High() Nanos { return b.Low + Nanos(fine.Width(int64(b.Low))) - 1 }
+func (b Bucket) High() Nanos { return b.Low + Nanos(bucket.Fine.Width(int64(b.Low))) - 1 }
 
 // A Histogram is the occupied buckets of an HdrHistogram, in rising order. As
 // text it is that format's compressed V2 encoding, in base64. Samples above an
@@ -54,7 +49,7 @@ func (h Histogram) Total() (n int64) {
 func bucketsOf(counts []int64, from int) (h Histogram) {
 	for i := from; i < len(counts); i++ {
 		if counts[i] != 0 {
-			h = append(h, Bucket{Nanos(fine.Low(i)), counts[i]})
+			h = append(h, Bucket{Nanos(bucket.Fine.Low(i)), counts[i]})
 		}
 	}
 	return h
@@ -79,29 +74,21 @@ func (h Histogram) MarshalText() ([]byte, error) {
 	var counts []byte
 	next := 0
 	for _, b := range h {
-		i := fine.Index(int64(min(max(b.Low, 0), highest)))
+		i := bucket.Fine.Index(int64(min(max(b.Low, 0), Nanos(bucket.Highest))))
 		if i < next || b.Count < 0 || b.Count >= 1<<55 { // from there on its varints differ from Go's
 			return nil, errors.New("histogram: the buckets do not rise, or a count is impossible")
 		}
-		counts, next = appendCount(counts, i-next, b.Count), i+1
+		counts, next = bucket.AppendCount(counts, i-next, b.Count), i+1
 	}
 	var body bytes.Buffer
 	z := deflaters.Get().(*zlib.Writer)
 	defer deflaters.Put(z)
 	z.Reset(&body)
-	err := binary.Write(z, binary.BigEndian, encodingHeader{hdr.V2EncodingCookieBase | wordSize, int32(len(counts)), 0, digits, 1, int64(highest), 1})
+	err := binary.Write(z, binary.BigEndian, encodingHeader{hdr.V2EncodingCookieBase | wordSize, int32(len(counts)), 0, digits, 1, bucket.Highest, 1})
 	_, errCounts := z.Write(counts)
 	err = errors.Join(err, errCounts, z.Close())
 	raw := binary.BigEndian.AppendUint64(nil, uint64(hdr.V2CompressedEncodingCookieBase|wordSize)<<32|uint64(body.Len()))
 	return base64.StdEncoding.AppendEncode(nil, append(raw, body.Bytes()...)), err
-}
-
-// appendCount adds a bucket's count, after so many empty buckets.
-func appendCount(b []byte, empty int, count int64) []byte {
-	if empty > 0 {
-		b = binary.AppendVarint(b, int64(-empty))
-	}
-	return binary.AppendVarint(b, count)
 }
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. The library's own decoder would
@@ -112,27 +99,9 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 		return fmt.Errorf("histogram: %w", err)
 	}
 	*h = nil
-	return eachCount(counts, fine.Index(int64(highest))+1, func(index int, count int64) {
-		*h = append(*h, Bucket{Nanos(fine.Low(index)), count})
+	return bucket.EachCount(counts, bucket.Fine.Index(bucket.Highest)+1, func(index int, count int64) {
+		*h = append(*h, Bucket{Nanos(bucket.Fine.Low(index)), count})
 	})
-}
-
-// eachCount reads what appendCount wrote, and hands over each occupied bucket.
-func eachCount(packed []byte, buckets int, take func(index int, count int64)) error {
-	index, total := int64(0), int64(0)
-	for len(packed) > 0 {
-		n, size := binary.Varint(packed)
-		total += max(n, 0)
-		if size <= 0 || n < -int64(buckets) || index >= int64(buckets) || total < 0 {
-			return errors.New("a histogram's counts are damaged")
-		}
-		packed = packed[size:]
-		if n > 0 {
-			take(int(index), n)
-		}
-		index += max(-n, 1)
-	}
-	return nil
 }
 
 // inflaters are reused, as each is 40 kB.
@@ -160,12 +129,12 @@ func inflateCounts(text []byte) ([]byte, error) {
 	if err := binary.Read(z, binary.BigEndian, &header); err != nil {
 		return nil, err
 	}
-	if header.Digits != digits || header.Lowest != 1 || header.Highest != int64(highest) {
+	if header.Digits != digits || header.Lowest != 1 || header.Highest != bucket.Highest {
 		return nil, fmt.Errorf("it has %d digits from %d to %d, where a result has %d from 1 ns to 1 h",
 			header.Digits, header.Lowest, header.Highest, digits)
 	}
 	// Reading to the end verifies the checksum.
-	counts, err := io.ReadAll(io.LimitReader(z, int64(fine.Index(int64(highest))+1)*binary.MaxVarintLen64))
+	counts, err := io.ReadAll(io.LimitReader(z, int64(bucket.Fine.Index(bucket.Highest)+1)*binary.MaxVarintLen64))
 	if err == nil && len(counts) != int(header.Length) {
 		err = errors.New("its length is wrong")
 	}

@@ -1,7 +1,24 @@
-// Package bucket numbers the buckets of a histogram, as HdrHistogram does.
+// Package bucket numbers the buckets of a histogram and packs their counts, as HdrHistogram does.
 package bucket
 
-import "math/bits"
+import (
+	"math/bits"
+	"time"
+)
+
+// Highest is the largest value that a histogram tells apart, in nanoseconds.
+// Anything above it is counted in its bucket.
+const Highest = int64(time.Hour)
+
+// The two layouts that results use.
+const (
+	// Fine has three significant digits. It is the layout of a distribution.
+	Fine Layout = 11
+	// Coarse has two significant digits. It is the layout of one interval of a run.
+	Coarse Layout = 8
+	// CoarseCount is the number of Coarse buckets below 2^42 ns, the first power of two above Highest.
+	CoarseCount = 4608
+)
 
 // A Layout of n is exact below 2^n, and has half that many buckets in each doubling above.
 // Values are not negative.

@@ -16,8 +16,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A document is cyclictest's JSON. The colons are part of two keys.
-type document struct {
+// A Document is cyclictest's JSON. The colons are part of two keys.
+type Document struct {
 	FileVersion int    `json:"file_version"`
 	Command     string `json:"cmdline:"`
 	Version     string `json:"rt_test_version:"`
@@ -34,12 +34,13 @@ type document struct {
 	} `json:"sysinfo"`
 	Count       int                  `json:"num_threads"`
 	Nanoseconds int                  `json:"resolution_in_ns"`
-	Threads     numbered[jsonThread] `json:"thread"`
+	Threads     numbered[JSONThread] `json:"thread"`
 
 	Ending jitter.Ending `json:"ending,omitempty"` // ours alone, and only if the run was cut short
 }
 
-type jsonThread struct {
+// A JSONThread is one thread of a Document.
+type JSONThread struct {
 	Histogram numbered[int64] `json:"histogram"`
 	Cycles    *int64          `json:"cycles"`
 	Min       *int64          `json:"min"`
@@ -68,9 +69,9 @@ func (m numbered[T]) MarshalJSON() ([]byte, error) {
 
 // WriteJSON writes the results.
 func (r *Run) WriteJSON(w io.Writer) error {
-	d := document{
+	d := Document{
 		FileVersion: 1, Command: strings.Join(r.args, " "), Version: "2.60", Start: r.start.Format(time.RFC1123Z), End: r.end.Format(time.RFC1123Z),
-		Count: len(r.threads), Threads: numbered[jsonThread]{},
+		Count: len(r.threads), Threads: numbered[JSONThread]{},
 	}
 	facts := machine.Host.Facts(nil)
 	d.System.Name, d.System.Host, d.System.Release, d.System.Version, d.System.Machine = "Linux", facts["host"], facts["kernel"], facts["kernel_build"], machineName()
@@ -84,7 +85,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 		d.Nanoseconds = 1
 	}
 	for _, t := range r.threads {
-		out := jsonThread{
+		out := JSONThread{
 			Histogram: numbered[int64]{}, Cycles: &t.cycles, Min: &t.min, Max: &t.max,
 			Average: json.Number(fmt.Sprintf("%.2f", t.average())),
 			CPU:     new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Cycles,

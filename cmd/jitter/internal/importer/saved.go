@@ -9,7 +9,6 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/takt/takt/cmd/jitter/internal/dropin"
 	"github.com/takt/takt/cmd/jitter/internal/files"
 	"github.com/takt/takt/jitter"
 )
@@ -44,10 +43,10 @@ func Parse(text []byte, unit jitter.Nanos) (r *jitter.Result, err error) {
 		return nil, errors.New("the file is empty")
 	case bytes.Count(object, []byte(`"file_version":`)) > 1:
 		return nil, errSeveral
-	case dropin.IsJSON(object):
-		r, err = dropin.ReadJSON(object)
-	case dropin.IsHistogram(text) && !bytes.Contains(object, []byte(`"threads"`)):
-		return dropin.ReadHistogram(text, unit)
+	case isCyclictestJSON(object):
+		r, err = readCyclictestJSON(object)
+	case isHistogram(text) && !bytes.Contains(object, []byte(`"threads"`)):
+		return readHistogram(text, unit)
 	case object != nil:
 		r, err = parseOwn(object)
 	case bytes.Contains(text, []byte(" Act:")):

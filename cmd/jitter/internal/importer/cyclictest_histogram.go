@@ -1,4 +1,4 @@
-package dropin
+package importer
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/takt/takt/cmd/jitter/internal/dropin"
 	"github.com/takt/takt/jitter"
 )
 
@@ -26,15 +27,15 @@ type table struct {
 	row          []int64
 }
 
-// IsHistogram reports whether text has some part of a histogram.
-func IsHistogram(text []byte) bool {
+// isHistogram reports whether text has some part of a histogram.
+func isHistogram(text []byte) bool {
 	return bytes.Contains(text, []byte("# Histogram")) || bytes.Contains(text, []byte("# Max Latencies:"))
 }
 
-// ReadHistogram reads the output of -h or -H, in the layout of any version, among
+// readHistogram reads the output of -h or -H, in the layout of any version, among
 // other lines. It does not say whether its unit is 1 ns or 1 µs; with a unit of 0
 // that is 1 µs, unless the figures make it doubtful.
-func ReadHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	t, number := table{footer: map[string][]int64{}, last: -1}, 0
 	for line := range bytes.Lines(text) {
 		number++
@@ -92,10 +93,10 @@ func (t *table) take(line []byte) error {
 			}
 			t.footer[string(name)] = slices.Clone(t.row)
 			if first := bytes.Fields(values)[0]; string(name) == "Total" {
-				t.partial = len(first) > totalDigits && first[0] == '0'
+				t.partial = len(first) > dropin.TotalDigits && first[0] == '0'
 			}
 		}
-	case len(t.footer) == 0 && len(line) >= 6 && len(bytes.Trim(line[:6], digits)) == 0:
+	case len(t.footer) == 0 && len(line) >= 6 && len(bytes.Trim(line[:6], "0123456789")) == 0:
 		if err := t.numbers(line, 6); err != nil {
 			return err
 		}
@@ -112,8 +113,8 @@ func (t *table) numbers(text []byte, width int) error {
 		if err != nil || n < 0 || n > mostCount || len(field) < width {
 			return fmt.Errorf("%.20q is damaged or cut short", field)
 		}
-		if t.row = append(t.row, n); len(t.row) > mostThreads+2 {
-			return fmt.Errorf("there are more than %d threads", mostThreads)
+		if t.row = append(t.row, n); len(t.row) > dropin.MaxThreads+2 {
+			return fmt.Errorf("there are more than %d threads", dropin.MaxThreads)
 		}
 	}
 	if len(t.row) == 0 {
@@ -131,7 +132,7 @@ func (t *table) addRow(bucket int64, counts []int64) error {
 		return fmt.Errorf("the row has %d columns, where the first has %d: it is damaged or cut short", len(counts), len(t.columns))
 	case bucket <= t.last:
 		return fmt.Errorf("bucket %d comes after bucket %d", bucket, t.last)
-	case bucket >= mostBuckets || t.cells > mostCells:
+	case bucket >= dropin.MaxBuckets || t.cells > mostCells:
 		return errors.New("the histogram is larger than any that cyclictest writes")
 	}
 	t.last = bucket
@@ -180,4 +181,11 @@ func (t *table) finish() ([]column, error) {
 		c.dropped = max(figure("Dropped Samples"), 0)
 	}
 	return t.columns[:threads], nil
+}
+
+func sum(values []int64) (total int64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
 }

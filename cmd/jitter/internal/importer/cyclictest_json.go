@@ -1,4 +1,4 @@
-package dropin
+package importer
 
 import (
 	"bytes"
@@ -12,13 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/dropin"
 	"github.com/takt/takt/jitter"
-	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
-// IsJSON reports whether a JSON object is cyclictest's.
-func IsJSON(text []byte) bool {
+// isCyclictestJSON reports whether a JSON object is cyclictest's.
+func isCyclictestJSON(text []byte) bool {
 	return bytes.Contains(text, []byte(`"file_version"`)) && !bytes.Contains(text, []byte(`"threads"`))
 }
 
@@ -38,35 +38,35 @@ func mend(text []byte) (mended []byte) {
 	return mended
 }
 
-// ReadJSON reads the output of --json. Whatever follows it is ignored.
-func ReadJSON(text []byte) (*jitter.Result, error) {
+// readCyclictestJSON reads the output of --json. Whatever follows it is ignored.
+func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	if bytes.Count(text, []byte(":")) > mostCells {
 		return nil, errors.New("the histogram is larger than any that cyclictest writes")
 	}
-	var d document
+	var d dropin.Document
 	err := json.NewDecoder(bytes.NewReader(mend(text))).Decode(&d)
 	switch {
 	case d.FileVersion > 1:
 		return nil, fmt.Errorf("cyclictest's file version %d is newer than the version 1 that this program reads", d.FileVersion)
 	case err != nil:
 		return nil, err
-	case d.Count == 0 || d.Count > mostThreads || len(d.Threads) != d.Count:
+	case d.Count == 0 || d.Count > dropin.MaxThreads || len(d.Threads) != d.Count:
 		return nil, fmt.Errorf("it has %d threads, and says that it has %d", len(d.Threads), d.Count)
 	}
 	columns := make([]column, d.Count)
 	for i := range columns {
-		if columns[i], err = d.Threads[int64(i)].column(); err != nil {
+		if columns[i], err = columnOf(d.Threads[int64(i)]); err != nil {
 			return nil, fmt.Errorf("thread %d: %w", i, err)
 		}
 	}
 	r, err := convert(columns, map[bool]jitter.Nanos{false: 1000, true: 1}[d.Nanoseconds != 0])
 	if err == nil {
-		d.describe(r)
+		describe(r, &d)
 	}
 	return r, err
 }
 
-func (t jsonThread) column() (c column, err error) {
+func columnOf(t dropin.JSONThread) (c column, err error) {
 	if c.average, err = t.Average.Float64(); err != nil || t.Cycles == nil || t.Min == nil || t.Max == nil {
 		return c, errors.New("cycles, min, avg or max is missing")
 	}
@@ -87,7 +87,7 @@ func (t jsonThread) column() (c column, err error) {
 }
 
 // describe adds what the document says of the run and the machine.
-func (d *document) describe(r *jitter.Result) {
+func describe(r *jitter.Result, d *dropin.Document) {
 	r.Tool, r.Command = "cyclictest "+d.Version, strings.Fields(d.Command)
 	r.Machine = map[string]string{"host": d.System.Host, "kernel": d.System.Release, "kernel_build": d.System.Version}
 	start, errStart := time.Parse(time.RFC1123Z, d.Start)
@@ -103,20 +103,19 @@ func (d *document) describe(r *jitter.Result) {
 	if len(r.Command) == 0 {
 		return
 	}
-	o, _ := read(r.Command) // it may have flags that the drop-in refuses
-	o.affinity, o.smp, o.threads = nil, false, int64(len(r.Threads))
-	plans, _ := o.plans(rt.CPUSet{0}, nil) // fails only on CPUs
+	o := dropin.ReadRequest(r.Command, len(r.Threads))
+	plans := o.Threads
 	for i, p := range plans {
 		t := &r.Threads[i]
-		t.Policy, t.Priority, t.Rate = p.policy, jitter.Count(p.priority), ticker.Every(time.Duration(p.interval)*time.Microsecond)
+		t.Policy, t.Priority, t.Rate = p.Policy, jitter.Count(p.Priority), ticker.Every(p.Interval)
 	}
-	o.judgeEnding(r)
-	r.Obtained["period"], r.Obtained["policy"], r.Obtained["priority"] = r.Threads[0].Rate.String(), string(plans[0].policy), strconv.Itoa(plans[0].priority)
+	judgeEnding(r, o)
+	r.Obtained["period"], r.Obtained["policy"], r.Obtained["priority"] = r.Threads[0].Rate.String(), string(plans[0].Policy), strconv.Itoa(plans[0].Priority)
 }
 
 // judgeEnding works out from the options whether the run reached its end, and how
 // long it lasted at least: the times in the file are in whole seconds.
-func (o *Options) judgeEnding(r *jitter.Result) {
+func judgeEnding(r *jitter.Result, o dropin.Request) {
 	var least time.Duration
 	var looped, broke bool
 	for _, t := range r.Threads {
@@ -125,17 +124,17 @@ func (o *Options) judgeEnding(r *jitter.Result) {
 			periods = t.Deadlines()
 		}
 		least = max(least, t.Rate.Offset(int64(periods)))
-		looped = looped || (o.loops > 0 && int64(t.Cycles) >= o.loops)
-		broke = broke || (o.breakAt > 0 && t.Cycles > 0 && int64(t.Wake.Max) > o.breakAt*o.unit)
+		looped = looped || (o.Loops > 0 && int64(t.Cycles) >= o.Loops)
+		broke = broke || (o.BreakAbove > 0 && t.Cycles > 0 && t.Wake.Max.Duration() > o.BreakAbove)
 	}
 	known, clock := r.Duration != jitter.Unknown, r.Duration.Duration()
 	switch {
 	case broke:
 		r.Ending = jitter.Broke
 	case looped || r.Ending != jitter.Complete:
-	case o.duration > 0 && known && clock >= o.duration && least > o.duration/2: // each stall costs cycles
-		least = o.duration
-	case o.duration > 0 || o.loops > 0:
+	case o.Duration > 0 && known && clock >= o.Duration && least > o.Duration/2: // each stall costs cycles
+		least = o.Duration
+	case o.Duration > 0 || o.Loops > 0:
 		r.Ending = jitter.Interrupted
 	}
 	if known {
