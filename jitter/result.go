@@ -30,6 +30,9 @@ type Result struct {
 	Labels   map[string]string `json:"labels,omitempty"` // the user's own
 	CPUTime  Nanos             `json:"cpu_time_ns"`      // of the whole process
 
+	// Setup is the part of Obtained that programs act on. It is saved only as text, in Obtained.
+	Setup Setup `json:"-"`
+
 	Threads []Thread `json:"threads"`
 }
 

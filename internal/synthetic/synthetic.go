@@ -34,6 +34,7 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 	}
 	r := recorder.Result()
 	r.Obtained = jitter.Settings{"method": "synthetic", "period": rate.String()}
+	r.Setup = jitter.Setup{Method: "synthetic"}
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		t.CPU, t.Wake, t.Work, t.Finish = jitter.Count(i), t.Latency, nil, nil

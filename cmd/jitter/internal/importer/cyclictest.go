@@ -25,6 +25,7 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	r := &jitter.Result{
 		Format: jitter.Format, Ending: jitter.Complete, Duration: jitter.Unknown, CPUTime: jitter.Unknown, Tool: "cyclictest",
 		Asked: jitter.Settings{}, Obtained: jitter.Settings{"method": "cyclictest"},
+		Setup: jitter.Setup{Method: "cyclictest"},
 		Notes: []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."},
 	}
 	if unit > 1 {

@@ -110,6 +110,7 @@ func describe(r *jitter.Result, d *dropin.Document) {
 		t.Policy, t.Priority, t.Rate = p.Policy, jitter.Count(p.Priority), ticker.Every(p.Interval)
 	}
 	judgeEnding(r, o)
+	r.Setup.Policy = plans[0].Policy
 	r.Obtained["period"], r.Obtained["policy"], r.Obtained["priority"] = r.Threads[0].Rate.String(), string(plans[0].Policy), strconv.Itoa(plans[0].Priority)
 }
 

@@ -84,6 +84,8 @@ func firstObject(text []byte) []byte {
 	return nil
 }
 
+type resultFields jitter.Result
+
 func parseOwn(text []byte) (*jitter.Result, error) {
 	tooLarge := errors.New("it would decode to far more than any run gives")
 	if bytes.Count(text, []byte("{")) > mostObjects || bytes.Count(text, []byte(`"histogram"`)) > 4*mostThreads || bytes.Count(text, []byte(",")) > 1000*mostThreads {
@@ -91,7 +93,7 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 	}
 	// Threads are decoded one by one, to keep count of their size.
 	var file struct {
-		jitter.Result
+		resultFields
 		Threads []json.RawMessage `json:"threads"`
 	}
 	file.Duration, file.CPUTime = jitter.Unknown, jitter.Unknown
@@ -112,7 +114,10 @@ func parseOwn(text []byte) (*jitter.Result, error) {
 	case bytes.Contains(firstObject(text[decoder.InputOffset():]), []byte(`"threads"`)):
 		return nil, errSeveral
 	}
-	r, buckets := &file.Result, 0
+	r, buckets := (*jitter.Result)(&file.resultFields), 0
+	if settings, err := json.Marshal(map[string]any{"obtained": r.Obtained}); err == nil {
+		_ = r.UnmarshalJSON(settings)
+	}
 	r.Threads = make([]jitter.Thread, len(file.Threads))
 	for i, raw := range file.Threads {
 		t := &r.Threads[i]
