@@ -143,7 +143,13 @@ func (r *Run) setTripwire() error {
 	if !r.config.TraceMark {
 		return nil
 	}
-	return r.undos.Keep(r.root.ConnectTrace(r.wire, "takt: a cycle began more than "+units.Exact(r.config.BreakOn)+" late"))
+	trace, err := r.root.ConnectTrace()
+	if err != nil {
+		return err
+	}
+	r.wire.Marker, r.wire.Switch = trace.Marker.Fd(), trace.Switch.Fd()
+	r.wire.Mark = []byte("takt: a cycle began more than " + units.Exact(r.config.BreakOn) + " late\n")
+	return r.undos.Keep(trace.Close, nil)
 }
 
 // readBack records what the kernel gave the threads, which all asked for the same.

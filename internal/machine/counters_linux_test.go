@@ -20,7 +20,8 @@ func TestCountersCountOnlyWhileOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
-	c := openCounters(false, unix.PERF_TYPE_SOFTWARE, [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS, unix.PERF_COUNT_SW_ALIGNMENT_FAULTS, noSuchEvent})
+	events := [3]uint64{unix.PERF_COUNT_SW_PAGE_FAULTS, unix.PERF_COUNT_SW_ALIGNMENT_FAULTS, noSuchEvent}
+	c := openCounters(false, unix.PERF_TYPE_SOFTWARE, events)
 	if c == nil {
 		t.Skip("needs permission to use perf_event_open")
 	}

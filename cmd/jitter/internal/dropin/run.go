@@ -135,7 +135,11 @@ func (r *Run) tune(pinned, inherited, allowed rt.CPUSet) error {
 	}
 	if err == nil && r.breakAt > 0 {
 		if r.wire = (&engine.Tripwire{Limit: (r.breakAt+1)*r.unit - 1}); r.traceMark {
-			err = r.undos.Keep(machine.Host.ConnectTrace(r.wire, fmt.Sprintf("hit latency threshold (%d)", r.breakAt)))
+			var trace machine.Trace
+			trace, err = machine.Host.ConnectTrace()
+			r.wire.Marker, r.wire.Switch = trace.Marker.Fd(), trace.Switch.Fd()
+			r.wire.Mark = fmt.Appendf(nil, "hit latency threshold (%d)\n", r.breakAt)
+			err = r.undos.Keep(trace.Close, err)
 		}
 	}
 	for _, cpu := range choice.Measured {

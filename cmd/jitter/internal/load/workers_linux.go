@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/rt"
 )
 
@@ -20,6 +19,13 @@ import (
 type worker func(size int) (step func() error, err error)
 
 var workers = map[string]worker{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
+
+// The workers of a load share totalBytes of memory or disk. Each gets enough to overflow a core's own caches.
+const (
+	totalBytes     = 256 << 20
+	minWorkerBytes = 2 << 20
+	maxWorkerBytes = 32 << 20
+)
 
 // startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
 // It returns the CPU of each worker's thread.
@@ -34,11 +40,12 @@ func startWorkers(w worker, fail func(error)) map[int]int {
 	for i, cpu := range cpus {
 		setUp.Add(1)
 		go func() {
-			step, err := w(min(max(256<<20/len(cpus), 2<<20), 32<<20))
+			step, err := w(min(max(totalBytes/len(cpus), minWorkerBytes), maxWorkerBytes))
 			_, errPin := rt.LockThread(rt.Config{CPUs: rt.CPUSet{cpu}, Slack: 50 * time.Microsecond, Slice: -1})
 			tids[i] = unix.Gettid()
 			setUp.Done()
-			for err = errors.Join(err, errPin); err == nil; {
+			err = errors.Join(err, errPin)
+			for err == nil {
 				err = step()
 			}
 			fail(err)
@@ -52,10 +59,13 @@ func startWorkers(w worker, fail func(error)) map[int]int {
 	return pinned
 }
 
+// compute keeps a CPU busy with integer arithmetic, and touches almost no memory.
 func compute(int) (func() error, error) {
-	work := new(engine.Work)
+	numbers := rand.NewPCG(1, 2)
 	return func() error {
-		work.Chunk(1 << 20)
+		for range 1 << 16 {
+			numbers.Uint64()
+		}
 		return nil
 	}, nil
 }
@@ -114,7 +124,9 @@ func callKernel(int) (func() error, error) {
 			}
 			_, _ = unix.Write(pipe[1], b)
 			_, _ = unix.Read(pipe[0], b)
-			_, _, _ = unix.Close(pipe[0]), unix.Close(pipe[1]), unix.Stat("/proc/self", &stat)
+			_ = unix.Close(pipe[0])
+			_ = unix.Close(pipe[1])
+			_ = unix.Stat("/proc/self", &stat)
 		}
 		return rt.Monotonic.SleepUntil(rt.Now().Add(20 * time.Microsecond))
 	}, nil
