@@ -43,20 +43,11 @@ type goSampler struct {
 func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 	s.Work = engine.None
 	if t.job != nil {
-		if t.job.Counted {
-			engine.CountEvents(true)
-			s.Paused = int64(rt.Now()) - s.Start
-		}
-		left := t.job.Steps
-		for ; left > 0; left = t.job.Chunk(left) {
+		t.job.Begin(&s)
+		for t.job.Continue(&s) {
 			s.Paused += g.rest(t)
 		}
-		s.Work = int64(rt.Now()) - s.Start - s.Paused
-		s.Unfinished = left == engine.None
-		s.Overran = s.Start+s.Work+s.Paused > t.grid.At(t.grid.Last(s.Due)+1)
-		if t.job.Counted {
-			engine.CountEvents(false)
-		}
+		s.MarkOverrun(t.grid.At(t.grid.Last(s.Due)+1) - s.Due)
 	}
 	if !t.check.Holds(&s) {
 		g.rest(t)

@@ -43,6 +43,14 @@ func (s *Sample) Own() int64 {
 //go:norace
 func (s *Sample) End() int64 { return s.Start + max(s.Work, 0) + s.Paused }
 
+// MarkOverrun sets Overran, once the work is in the sample. The next deadline is period after the one that the cycle served.
+//
+//go:nosplit
+//go:norace
+func (s *Sample) MarkOverrun(period int64) {
+	s.Overran = s.Work != None && s.Work+s.Paused > period-s.Own()
+}
+
 // An Extent is the count and the range of some durations.
 type Extent struct{ Count, Min, Max int64 }
 
@@ -57,7 +65,8 @@ func (e *Extent) Add(n, lo, hi int64) {
 	if e.Count == 0 || lo < e.Min {
 		e.Min = lo
 	}
-	e.Count, e.Max = e.Count+n, max(e.Max, hi)
+	e.Count += n
+	e.Max = max(e.Max, hi)
 }
 
 // Dropped is what is kept of all the samples that found the ring full.
@@ -92,13 +101,15 @@ func (r *Ring) Size() int { return len(r.slots) }
 //go:nosplit
 //go:norace
 func (r *Ring) Push(s *Sample) {
-	if size := uint32(len(r.slots)); r.head-atomic.LoadUint32(&r.tail) < size {
+	size := uint32(len(r.slots))
+	if r.head-atomic.LoadUint32(&r.tail) < size {
 		r.slots[r.head&(size-1)] = *s
 		atomic.StoreUint32(&r.head, r.head+1)
 		return
 	}
 	d := &r.dropped
-	if d.Cycles++; s.Overran {
+	d.Cycles++
+	if s.Overran {
 		d.Overruns++
 	}
 	if s.Unfinished {

@@ -21,7 +21,7 @@ type Sampler struct {
 	ID       int            // for the tripwire
 	Relative bool           // sleep a period from each cycle's end, as a naive loop does
 	RealTime bool           // the thread is real-time, and needs the guard
-	Wall     bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads
+	Wall     bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads; not with Work
 
 	sleeper       sleeper
 	steps         stepper
@@ -60,7 +60,8 @@ func (s *Sampler) Stop() {
 //go:nosplit
 //go:norace
 func (s *Sampler) loop() {
-	if awaitGate(&s.gate); atomic.LoadUint32(&s.started) == 0 {
+	awaitGate(&s.gate)
+	if atomic.LoadUint32(&s.started) == 0 {
 		return
 	}
 	if s.Observer != nil {
@@ -74,7 +75,9 @@ func (s *Sampler) loop() {
 		if !s.wait(due) {
 			return
 		}
-		if s.sample.Work, s.sample.Paused = None, 0; s.Work != nil {
+		s.sample.Work = None
+		s.sample.Paused = 0
+		if s.Work != nil {
 			s.work()
 		}
 		s.account(due)
@@ -90,7 +93,8 @@ func (s *Sampler) loop() {
 		if s.Observer != nil {
 			s.Observer.Look(&s.sample)
 		}
-		if s.Ring.Push(&s.sample); last {
+		s.Ring.Push(&s.sample)
+		if last {
 			return
 		}
 	}
@@ -99,27 +103,17 @@ func (s *Sampler) loop() {
 //go:nosplit
 //go:norace
 func (s *Sampler) work() {
-	if s.Work.Counted {
-		CountEvents(true)
-		s.sample.Paused = s.sleeper.now() - s.sample.Start
-	}
-	for left := s.Work.Steps; ; {
-		left = s.Work.Chunk(left)
-		now := s.sleeper.now()
-		if left <= 0 {
-			s.sample.Work = now - s.sample.Start - s.sample.Paused
-			s.sample.Unfinished = left == None
-			break
+	s.Work.Begin(&s.sample)
+	for s.Work.Continue(&s.sample) {
+		if !s.RealTime {
+			continue
 		}
-		if s.RealTime {
-			if until := s.Guard.Rest(now); until != 0 {
-				s.sample.Rested = true
-				s.sample.Paused += s.sleeper.sleep(until) - now
-			}
+		now := s.sample.End()
+		until := s.Guard.Rest(now)
+		if until != 0 {
+			s.sample.Rested = true
+			s.sample.Paused += s.sleeper.sleep(until) - now
 		}
-	}
-	if s.Work.Counted {
-		CountEvents(false)
 	}
 }
 
@@ -128,12 +122,13 @@ func (s *Sampler) work() {
 //go:nosplit
 //go:norace
 func (s *Sampler) account(due int64) {
-	s.sample.Late, s.sample.Missed = s.sample.Start-due, 0
+	s.sample.Late = s.sample.Start - due
+	s.sample.Missed = 0
 	if !s.Relative {
 		s.sample.Missed = s.steps.skipTo(min(s.sample.Start, s.end-1))
 	}
 	s.sample.Due = s.steps.at.ceil()
-	s.sample.Overran = s.sample.Work != None && s.sample.Own()+s.sample.Work+s.sample.Paused > s.steps.plus(0).ceil()-s.sample.Due
+	s.sample.MarkOverrun(s.steps.plus(0).ceil() - s.sample.Due)
 }
 
 // next steps to the next deadline, and returns it.
@@ -156,10 +151,13 @@ func (s *Sampler) next() int64 {
 func (s *Sampler) wait(due int64) bool {
 	now := s.sleeper.now()
 	target := s.Tail.Target(now, due)
-	s.sample.Wake, s.sample.Rested = None, false
+	s.sample.Wake = None
+	s.sample.Rested = false
 	if s.RealTime {
-		if until := s.Guard.Rest(now); until > max(target, now) {
-			target, s.sample.Rested = until, true
+		until := s.Guard.Rest(now)
+		if until > max(target, now) {
+			target = until
+			s.sample.Rested = true
 		}
 	}
 	if target > now {
@@ -170,7 +168,8 @@ func (s *Sampler) wait(due int64) bool {
 			s.sample.Wake = now - target
 		}
 	}
-	if now = s.sleeper.spin(now, due); now < due {
+	now = s.sleeper.spin(now, due)
+	if now < due {
 		// The stop may have come after that reading, and after due.
 		now = s.sleeper.now()
 	}

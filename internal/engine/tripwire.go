@@ -28,7 +28,8 @@ const (
 
 // Arm makes it watch the deadlines from that time on.
 func (t *Tripwire) Arm(from int64) {
-	t.from, t.off[0] = from, '0'
+	t.from = from
+	t.off[0] = '0'
 	atomic.StoreUint32(&t.state, armed)
 }
 
@@ -40,13 +41,17 @@ func (t *Tripwire) Tripped() bool { return atomic.LoadUint32(&t.state) == trippe
 //go:nosplit
 //go:norace
 func (t *Tripwire) Check(s *Sample, id int) {
-	if s.Late <= t.Limit || atomic.LoadUint32(&t.state) != armed || s.Start-s.Late < t.from || !atomic.CompareAndSwapUint32(&t.state, armed, tripping) {
+	if s.Late <= t.Limit || atomic.LoadUint32(&t.state) != armed || s.Start-s.Late < t.from {
 		return
+	}
+	if !atomic.CompareAndSwapUint32(&t.state, armed, tripping) {
+		return // another thread was first
 	}
 	if t.Marker != 0 { // in this order: the kernel takes no mark while tracing is off
 		rawWrite(t.Marker, t.Mark)
 		rawWrite(t.Switch, t.off[:])
 	}
-	t.Late, t.ID = s.Late, id
+	t.Late = s.Late
+	t.ID = id
 	atomic.StoreUint32(&t.state, tripped)
 }

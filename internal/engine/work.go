@@ -19,6 +19,7 @@ type Work struct {
 	Steps int64
 	// Counted starts the thread's performance counters for each stretch of work, and stops them after it.
 	Counted   bool
+	left      int64 // steps, of the current cycle
 	abandoned uint32
 	state     [4]uint32
 	table     [1 << 13]uint32
@@ -27,8 +28,10 @@ type Work struct {
 // StepsFor returns how many steps take d nanoseconds at the best speed that the
 // calling thread reaches.
 func StepsFor(d int64) int64 {
-	w, best := new(Work), int64(math.MaxInt64)
-	for range 200 {
+	const trials = 200 // a few milliseconds in all, so that some chunk runs undisturbed
+	w := new(Work)
+	best := int64(math.MaxInt64)
+	for range trials {
 		from := nanotime()
 		w.run(workChunk)
 		best = min(best, nanotime()-from)
@@ -47,19 +50,39 @@ func (w *Work) run(steps int) {
 	w.state[0], w.state[1], w.state[2], w.state[3] = a, b, c, d
 }
 
-// Abandon makes Chunk give up on work that is far from done, now and later. Any goroutine may call it.
+// Abandon makes Continue give up on work that is far from done, now and later. Any goroutine may call it.
 func (w *Work) Abandon() { atomic.StoreUint32(&w.abandoned, 1) }
 
-// Chunk does the next part of the work, of which left steps remain. It returns
-// how many remain then, or None if the work was abandoned.
+// Begin starts the work of the cycle that s describes. Call Continue until it reports false.
 //
 //go:nosplit
 //go:norace
-func (w *Work) Chunk(left int64) int64 {
-	if left > workWorthFinishing && atomic.LoadUint32(&w.abandoned) != 0 {
-		return None
+func (w *Work) Begin(s *Sample) {
+	w.left = w.Steps
+	if w.Counted {
+		CountEvents(true)
+		s.Paused = nanotime() - s.Start
 	}
-	steps := min(left, workChunk)
-	w.run(int(steps))
-	return left - steps
+}
+
+// Continue does the next chunk of the work, brings s.Work up to date, and reports whether any
+// is left. A caller that rests between two chunks adds that time to s.Paused.
+//
+//go:nosplit
+//go:norace
+func (w *Work) Continue(s *Sample) bool {
+	s.Unfinished = w.left > workWorthFinishing && atomic.LoadUint32(&w.abandoned) != 0
+	if !s.Unfinished {
+		steps := min(w.left, workChunk)
+		w.run(int(steps))
+		w.left -= steps
+	}
+	s.Work = nanotime() - s.Start - s.Paused
+	if w.left > 0 && !s.Unfinished {
+		return true
+	}
+	if w.Counted {
+		CountEvents(false)
+	}
+	return false
 }
