@@ -24,7 +24,7 @@ func (t *thread) change() string {
 	if !t.check.Changed() {
 		return ""
 	}
-	return changeNote(t.name(), t.check, t.begin) + " Its figures end there, and so did the run."
+	return changeNote(t.name(), t.check, t.stats.Begin) + " Its figures end there, and so did the run."
 }
 
 func changeNote(name string, check *engine.SettingsCheck, begin int64) string {

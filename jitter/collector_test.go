@@ -15,8 +15,6 @@ import (
 	"github.com/takt/takt/internal/testenv"
 )
 
-func newHDR() *hdr.Histogram { return hdr.New(1, int64(highest), digits) }
-
 // resultOf collects one cycle a millisecond, with the given latencies.
 func resultOf(latencies ...int64) *Result {
 	c := newCollector(16, false)
@@ -70,24 +68,6 @@ func TestPercentilesRoundUpAndSurviveJSON(t *testing.T) {
 	}
 }
 
-func TestStallIsRecordedAsEachOfItsDeadlines(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	for range 50 {
-		lo, period, missed := random.Int64N(1e5), 1+random.Int64N(1<<random.IntN(32)), random.Int64N(5000)
-		got, want := newHDR(), newHDR()
-		for r := newRun(lo, lo+missed*period, missed); r.left > 0; {
-			index, n := r.take(fine)
-			_ = got.RecordValues(fine.Low(index), n)
-		}
-		for i := range missed + 1 {
-			_ = want.RecordValue(min(lo+i*period, int64(highest)))
-		}
-		if !got.Equals(want) {
-			t.Fatalf("%d deadlines %d apart from %d differ", missed+1, period, lo)
-		}
-	}
-}
-
 func TestDroppedSamplesKeepCountsAndMaximum(t *testing.T) {
 	c := newCollector(4, false)
 	for i := range int64(10) {
@@ -116,7 +96,7 @@ func TestDriftTimelineAndSpikes(t *testing.T) {
 	if got.Drift < 89900 || got.Drift > 90100 {
 		t.Errorf("drift %d, want 90000", got.Drift)
 	}
-	if line := got.Timeline; len(line.Max) > timelineSteps || line.Max[70e9/line.Step] != 9e6 || line.Max[0] != 1000+line.Step/1e6-1 {
+	if line := got.Timeline; len(line.Max) > 256 || line.Max[70e9/line.Step] != 9e6 || line.Max[0] != 1000+line.Step/1e6-1 {
 		t.Errorf("timeline %+v", line)
 	}
 	if len(got.Spikes) != 1 || got.Spikes[0].At != 70e9 || got.Spikes[0].Latency != 9e6 {

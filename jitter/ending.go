@@ -84,7 +84,7 @@ func (r *Run) closeWindow() {
 			r.disturbed = true
 			r.note("CPU %v went offline during the run.", t.settings.CPUs)
 		}
-		if t.unfinished > 0 {
+		if t.stats.Unfinished > 0 {
 			r.note("%s", cutShortNote(t.name()))
 		}
 		if oldest, newest, count := t.unserved(r.end); count > 0 {
@@ -97,13 +97,13 @@ func (r *Run) closeWindow() {
 // unserved returns the deadlines before end that are in none of the thread's samples.
 func (t *thread) unserved(end int64) (oldest, newest, count int64) {
 	if t.relative {
-		next := max(t.newest.End(), t.begin) + t.grid.At(1)
+		next := max(t.stats.Newest.End(), t.stats.Begin) + t.grid.At(1)
 		if t.returned || next >= end {
 			return 0, 0, 0
 		}
 		return next, next, 1
 	}
-	first := t.grid.First(t.begin) + t.latency.extent.Count + t.ring.Dropped().Latency.Count
+	first := t.grid.First(t.stats.Begin) + t.stats.Latency.Extent.Count + t.ring.Dropped().Latency.Count
 	last := t.grid.Last(end - 1)
 	return t.grid.At(first), t.grid.At(last), last - first + 1
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/undo"
+	"github.com/takt/takt/jitter/internal/activity"
 	"github.com/takt/takt/rt"
 )
 
@@ -38,16 +39,16 @@ func Measure(ctx context.Context, c Config) (*Result, error) {
 
 // A Run is a measurement under way. Its methods are safe for concurrent use.
 type Run struct {
-	config    Config
-	root      machine.Root
-	wire      *engine.Tripwire // nil without BreakOn
-	detective *detective       // nil with SkipCauses
-	base      Result           // what is known from the start
-	threads   []*thread
-	undos     undo.Stack
-	shared    bool // the process's other threads run on the measured CPUs
-	refused   []refusal
-	cpuFrom   time.Duration
+	config  Config
+	root    machine.Root
+	wire    *engine.Tripwire  // nil without BreakOn
+	monitor *activity.Monitor // nil with SkipCauses
+	base    Result            // what is known from the start
+	threads []*thread
+	undos   undo.Stack
+	shared  bool // the process's other threads run on the measured CPUs
+	refused []refusal
+	cpuFrom time.Duration
 
 	nextIdleCheck rt.Time
 
@@ -93,9 +94,12 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		t.idleFrom = r.idleStates(t)
 		r.watchHotplug(t)
 	}
-	if r.detective != nil {
-		r.detective.polite = r.shared && !r.threads[0].settings.Policy.RealTime()
-		r.detective.read()
+	if r.monitor != nil {
+		var watched []activity.Thread
+		for _, t := range r.threads {
+			watched = append(watched, activity.Thread{Spikes: t.spikes, Settings: t.settings, Pinned: len(t.config.CPUs) > 0})
+		}
+		r.monitor.Prepare(watched, r.shared && !r.threads[0].settings.Policy.RealTime())
 	}
 
 	r.cpuFrom, r.base.Start = machine.ProcessCPU(), time.Now().Add(lead).UTC()
@@ -107,7 +111,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		r.wire.Arm(r.begin)
 	}
 	for _, t := range r.threads {
-		t.begin = r.begin
+		t.stats.Begin = r.begin
 		t.method.start(r.begin, r.end)
 	}
 	go r.collect(ctx)
@@ -123,8 +127,8 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	var investigation sync.WaitGroup
 	stopped := make(chan bool, 1)
-	if r.detective != nil {
-		investigation.Go(func() { r.investigate(r.detective, stopped) })
+	if r.monitor != nil {
+		investigation.Go(func() { r.monitor.Run(rt.Time(r.begin), r.drain, stopped) })
 	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()

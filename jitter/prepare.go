@@ -11,6 +11,7 @@ import (
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/sysnum"
 	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter/internal/activity"
 	"github.com/takt/takt/rt"
 )
 
@@ -35,7 +36,7 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	r.mendIdleStates()
 	r.base.Machine = r.root.Facts(choice.Measured)
 	if !c.SkipCauses {
-		r.detective = newDetective(r.root, inherited)
+		r.monitor = activity.New(r.root, inherited)
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {
 		return nil, err

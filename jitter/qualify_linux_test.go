@@ -13,6 +13,7 @@ import (
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter/internal/cause"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -73,8 +74,10 @@ func TestPageFaultsAreBlamed(t *testing.T) {
 	}
 	new(goSampler).serve(thread, engine.Sample{Start: 5e6, Late: 5e6}, 0)
 	thread.drain(1 << 62)
-	thread.spikes.worst[0].Waited = 0 // any wait for the CPU meanwhile is noise
-	if got := thread.spikes.result(0)[0]; got.Cause != CausePageFault {
+	spike := thread.spikes.Worst()[0]
+	spike.Waited = 0 // any wait for the CPU meanwhile is noise
+	got := cause.Explain(spike)
+	if got.Cause != cause.PageFault {
 		t.Errorf("%+v", got)
 	}
 }

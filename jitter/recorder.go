@@ -122,8 +122,8 @@ func (r *Recorder) extend(result *Result, rec *recording) (*collector, []string)
 		grace = 0
 	}
 	figures, end, notes := rec.closed(int64(r.clock().Now()), grace)
-	if figures.cycles > 0 {
-		result.Duration = max(result.Duration, Nanos(end-figures.begin))
+	if figures.stats.Cycles > 0 {
+		result.Duration = max(result.Duration, Nanos(end-figures.stats.Begin))
 	}
 	return figures, notes
 }
@@ -133,7 +133,7 @@ func (r *Recorder) describe(result *Result, rec *recording) Thread {
 	figures, notes := r.extend(result, rec)
 	result.Notes = append(result.Notes, notes...)
 	t := Thread{Name: rec.name, CPU: Unknown, Policy: "unknown", Priority: Unknown, Slack: Unknown, Slice: Unknown}
-	if figures.cycles > 0 {
+	if figures.stats.Cycles > 0 {
 		t.Rate = rec.rate
 		rec.settings.describe(&t)
 	}

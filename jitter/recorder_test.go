@@ -151,15 +151,15 @@ func TestRecorderSpreadsStallsOverLaterCalls(t *testing.T) {
 	want := newCollector(1, true)
 	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(50e3), Do: recorder.Wrap("task", func(k ticker.Tick) error {
 		var work int64
-		if want.cycles > 10_000 || random.IntN(100) == 0 { // in the second half, every call stalls
+		if want.stats.Cycles > 10_000 || random.IntN(100) == 0 { // in the second half, every call stalls
 			work = random.Int64N(10e6)
 		}
-		if want.cycles == 20_000 {
+		if want.stats.Cycles == 20_000 {
 			work = 0
 		}
 		clock.Spend(time.Duration(work))
 		want.add(&engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None, Work: work})
-		if want.cycles > 20_000 {
+		if want.stats.Cycles > 20_000 {
 			return ticker.Stop
 		}
 		return nil

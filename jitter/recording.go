@@ -38,11 +38,7 @@ type recording struct {
 
 func newRecording(name string) *recording {
 	rec := &recording{collector: newCollector(recordingRing, true), name: name}
-	// Writing faults the pages in, which the first calls would otherwise pay for.
-	clear(rec.intervals.rows[:])
-	clear(rec.intervals.scale[:])
-	clear(rec.timeline.steps[:])
-	clear(rec.spikes.worst[:])
+	rec.stats.Prefault()
 	return rec
 }
 
@@ -84,7 +80,7 @@ func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
 		return
 	}
 	defer rec.busy.Store(false)
-	rec.begin = begin
+	rec.stats.Begin = begin
 	rec.rate = k.Rate
 	rec.handle = k.Handle
 	rec.settings.look()
@@ -93,7 +89,7 @@ func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
 	}
 	// A task that stalls in every cycle must keep up all the same, or its samples would be dropped.
 	for steps := 0; steps < stepsPerCall || rec.ring.Len() > recordingRing/2; steps++ {
-		if rec.step() {
+		if rec.stats.Step() {
 			continue
 		}
 		if !rec.ring.Pop(&s) {
@@ -109,8 +105,8 @@ func (rec *recording) with(begin *atomic.Int64, use func()) {
 		runtime.Gosched()
 	}
 	defer rec.busy.Store(false)
-	rec.begin = begin.Load()
-	rec.settle()
+	rec.stats.Begin = begin.Load()
+	rec.stats.Settle()
 	rec.ring.Drain(rec.add)
 	use()
 }
@@ -124,22 +120,22 @@ func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end 
 		overdue = int64(rec.handle.Overdue())
 	}
 	// A wait no longer than others on record is the ordinary state of this loop, and the window ends before it.
-	stalled := overdue > c.latency.extent.Max+int64(grace)
+	stalled := overdue > c.stats.Latency.Extent.Max+int64(grace)
 
-	if rec.calls.Load() == c.cycles+c.ring.Dropped().Cycles+1 {
+	if rec.calls.Load() == c.stats.Cycles+c.ring.Dropped().Cycles+1 {
 		s := rec.sample(now, rec.rate)
-		if stalled || s.Work > max(c.work.extent.Max, int64(grace)) {
+		if stalled || s.Work > max(c.stats.Work.Extent.Max, int64(grace)) {
 			s.Unfinished = true
 			c = c.clone()
 			c.add(&s)
 			notes = append(notes, cutShortNote(rec.name))
 		}
 	}
-	end = c.newest.End()
-	if stalled && c.cycles > 0 {
+	end = c.stats.Newest.End()
+	if stalled && c.stats.Cycles > 0 {
 		// The handle's clock may not be the recorder's, so the place in time comes from the last call.
 		waits := grid.Grid{N: rec.rate.N, Per: int64(rec.rate.Per)}
-		oldest := c.newest.Due + waits.At(1)
+		oldest := c.stats.Newest.Due + waits.At(1)
 		count := waits.Last(overdue-1) + 1
 		c = c.clone()
 		c.addUnserved(oldest, oldest+waits.At(count-1), count, oldest+overdue)

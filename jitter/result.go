@@ -138,19 +138,3 @@ type Timeline struct {
 	Missed []Count `json:"missed"`   // counted in the step where the stall began
 	Drift  []Nanos `json:"drift_ns"` // as Thread.Drift, for this step
 }
-
-// A Spike is one of the worst cycles.
-type Spike struct {
-	At       Nanos    `json:"at_ns"` // its oldest unserved deadline, from the start of the run
-	Latency  Nanos    `json:"latency_ns"`
-	Cause    string   `json:"cause"`             // one of the Cause constants
-	Culprit  string   `json:"culprit,omitempty"` // the task or interrupt, where it can be known
-	Evidence []string `json:"evidence,omitempty"`
-	AllCPUs  bool     `json:"all_cpus,omitempty"` // every thread had a spike then
-}
-
-// A Recurrence says that some of a thread's spikes lie whole multiples of an interval apart.
-type Recurrence struct {
-	Interval Nanos `json:"interval_ns"`
-	Spikes   int   `json:"spikes"`
-}

@@ -147,11 +147,11 @@ func (t *thread) name() string {
 func (t *thread) drain(end int64) {
 	t.ring.Drain(func(s *engine.Sample) {
 		oldest, newest := s.Start-s.Late, s.Start-s.Own()
-		if oldest >= end || newest < t.begin || t.final {
+		if oldest >= end || newest < t.stats.Begin || t.final {
 			return
 		}
-		if oldest < t.begin || newest >= end {
-			first, last := t.grid.First(max(oldest, t.begin)), t.grid.Last(min(newest, end-1))
+		if oldest < t.stats.Begin || newest >= end {
+			first, last := t.grid.First(max(oldest, t.stats.Begin)), t.grid.Last(min(newest, end-1))
 			if last < first {
 				return
 			}
@@ -176,6 +176,6 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 	if ended && t.hasUsage && t.usage.Wall > 0 {
 		r.Usage, r.Idle = new(t.usage), t.idle
 	}
-	t.fill(&r, end-t.begin, whole)
+	t.fill(&r, end-t.stats.Begin, whole)
 	return r
 }

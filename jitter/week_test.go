@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/bucket"
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/testenv"
 )
@@ -36,12 +37,15 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 
 	// Give the counts their real size, which falls with the square of the latency.
 	weight := func(v int64) int64 { return 1 + 340_000*1000/max(v, 1000)*1000/max(v, 1000) }
-	for bucket := range coarseBuckets {
-		for i := range mostIntervals {
-			c.intervals.set(bucket, i, c.intervals.count(bucket, i)*weight(coarse.High(bucket)))
-		}
+	for i, packed := range thread.Intervals.Packed {
+		var heavier []byte
+		next := 0
+		testenv.Check(t, bucket.EachCount(packed, bucket.CoarseCount, func(index int, n int64) {
+			heavier = bucket.AppendCount(heavier, index-next, n*weight(bucket.Coarse.High(index)))
+			next = index + 1
+		}))
+		thread.Intervals.Packed[i] = heavier
 	}
-	c.fill(&thread, week, true)
 	for i := range thread.Latency.Histogram {
 		thread.Latency.Histogram[i].Count *= weight(int64(thread.Latency.Histogram[i].Low))
 	}
@@ -49,29 +53,5 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 	size := len(testenv.Must(json.MarshalIndent(Result{Threads: slices.Repeat([]Thread{thread}, 64)}, "", " ")))
 	if t.Logf("64 CPUs take %.1f MB", float64(size)/1e6); size > 20e6 {
 		t.Fail()
-	}
-}
-
-func TestIntervalBucketsNeverFlatter(t *testing.T) {
-	r := rand.New(rand.NewPCG(9, 9))
-	for range 100_000 {
-		v := r.Int64N(int64(highest)+1) >> r.IntN(42)
-		if i := coarse.Index(v); i >= coarseBuckets || coarse.High(i) < v || coarse.High(i) > v+v/128 {
-			t.Fatalf("%d is in bucket %d, up to %d", v, i, coarse.High(i))
-		}
-	}
-}
-
-func TestIntervalCountsPass32Bits(t *testing.T) {
-	v := newIntervals()
-	for at := range int64(100) {
-		v.begin(at*1e9, newRun(500, 500, 3e9-1))
-		v.step()
-	}
-	got := v.result(100e9)
-	for i := range got.Packed {
-		if n := testenv.Must(got.Histogram(i)).Total(); n != 12e9 || got.Step != 4e9 {
-			t.Errorf("step %d of %v has %d", i, got.Step, n)
-		}
 	}
 }

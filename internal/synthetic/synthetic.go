@@ -39,7 +39,7 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 		t := &r.Threads[i]
 		t.CPU, t.Wake, t.Work, t.Finish = jitter.Count(i), t.Latency, nil, nil
 		for j := range t.Spikes {
-			t.Spikes[j].Cause = []string{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
+			t.Spikes[j].Cause = []jitter.Cause{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
 		}
 	}
 	return r

@@ -20,7 +20,7 @@ type placedSpike struct {
 
 // Why gives the cause, with its culprit.
 func (s placedSpike) Why() string {
-	why := s.Cause
+	why := string(s.Cause)
 	if s.Culprit != "" {
 		why += ": " + s.Culprit
 	}
@@ -56,7 +56,7 @@ func worstSpikes(r *jitter.Result) (all []placedSpike) {
 func patterns(r *jitter.Result, spikes []placedSpike) (lines []string) {
 	counts, together := map[string]int{}, 0
 	for _, s := range spikes {
-		if counts[s.Cause]++; s.AllCPUs {
+		if counts[string(s.Cause)]++; s.AllCPUs {
 			together++
 		}
 	}

@@ -194,11 +194,11 @@ func maximumChart(r *jitter.Result, traces []trace, limits []jitter.Limit, spike
 	for _, l := range limits {
 		c.rule(false, bound(l), l.String())
 	}
-	causes := []string{jitter.CausePreempted, jitter.CauseThrottled, jitter.CausePageFault, jitter.CauseInterrupts, jitter.CauseSteal, jitter.CauseSMI, jitter.CauseRuntime}
+	causes := []jitter.Cause{jitter.CausePreempted, jitter.CauseThrottled, jitter.CausePageFault, jitter.CauseInterrupts, jitter.CauseSteal, jitter.CauseSMI, jitter.CauseRuntime}
 	for _, s := range slices.Backward(spikes[:min(len(spikes), mostMarks)]) {
-		k := key{"open dot", "cause " + jitter.CauseUnknown}
+		k := key{"open dot", "cause " + string(jitter.CauseUnknown)}
 		if i := slices.Index(causes, s.Cause); i >= 0 {
-			k = key{fmt.Sprintf("c%d dot", colours-1-i), s.Cause}
+			k = key{fmt.Sprintf("c%d dot", colours-1-i), string(s.Cause)}
 		}
 		if c.mark(float64(s.At), float64(s.Latency), k.Class, fmt.Sprintf("%v on %s: %s", s.Latency, s.Thread, s.Why())); !slices.Contains(c.Legend, k) {
 			c.Legend = append(c.Legend, k)

@@ -52,7 +52,7 @@ func withHostileText(r *jitter.Result) *jitter.Result {
 	}
 	for i := range r.Threads[0].Spikes {
 		s := &r.Threads[0].Spikes[i]
-		s.Cause, s.Culprit, s.Evidence = hostile, hostile, []string{hostile}
+		s.Cause, s.Culprit, s.Evidence = jitter.Cause(hostile), hostile, []string{hostile}
 	}
 	return limited(r)
 }

@@ -1,4 +1,4 @@
-package jitter
+package stats
 
 import (
 	"slices"
@@ -47,27 +47,26 @@ func (d *drift) add(at, offset int64) {
 	d.seen++
 }
 
-// change returns the median offset from one time up to another, less the median
-// in the first tenth of a run of the given length.
-func (d *drift) change(length int64) func(from, to int64) Nanos {
+// Drift returns a function that gives the median offset from one time up to another, less the
+// median in the first tenth of a run of the given length. That reports false if either has no cycle.
+func (c *Collector) Drift(length int64) func(from, to int64) (int64, bool) {
+	d := &c.drift
 	var offsets []int64
-	median := func(from, to int64) Nanos {
+	median := func(from, to int64) (int64, bool) {
 		offsets = offsets[:0]
 		i := sort.Search(d.kept, func(i int) bool { return d.point(i).at >= from })
 		for ; i < d.kept && d.point(i).at < to; i++ {
 			offsets = append(offsets, d.point(i).offset)
 		}
 		if len(offsets) == 0 {
-			return Unknown
+			return 0, false
 		}
 		slices.Sort(offsets)
-		return Nanos(offsets[len(offsets)/2])
+		return offsets[len(offsets)/2], true
 	}
-	base := median(0, length/10)
-	return func(from, to int64) Nanos {
-		if m := median(from, to); m != Unknown && base != Unknown {
-			return m - base
-		}
-		return Unknown
+	base, hasBase := median(0, length/10)
+	return func(from, to int64) (int64, bool) {
+		offset, ok := median(from, to)
+		return offset - base, ok && hasBase
 	}
 }

@@ -1,4 +1,4 @@
-package jitter
+package stats
 
 import (
 	"github.com/takt/takt/internal/bucket"
@@ -25,9 +25,10 @@ func (r *run) take(layout bucket.Layout) (index int, n int64) {
 		below, rem := grid.MulDiv(taken, r.hi-r.lo, r.gaps)
 		value -= below + min(rem, 1)
 	}
-	value = min(value, int64(highest))
+	value = min(value, int64(bucket.Highest))
 	n = r.left
-	if floor := layout.Floor(value); floor > r.lo {
+	floor := layout.Floor(value)
+	if floor > r.lo {
 		gapsAboveFloor, _ := grid.MulDiv(r.hi-floor, r.gaps, r.hi-r.lo)
 		n = gapsAboveFloor + 1 - taken
 	}

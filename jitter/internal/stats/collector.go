@@ -1,0 +1,121 @@
+// Package stats turns one thread's samples into histograms, a timeline and drift, in
+// fixed memory and without allocating. Times are nanoseconds. Its user provides any locking.
+package stats
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/internal/engine"
+)
+
+// A Collector gathers the figures of one thread.
+type Collector struct {
+	Begin int64 // the start of the run; set it before the first sample
+
+	Cycles     int64
+	Rests      int64
+	Overruns   int64
+	Unfinished int64
+	Newest     engine.Sample
+	// At is the newest sample's oldest deadline, counted from Begin.
+	At int64
+
+	Latency, Wake Series
+	Work, Finish  Series // unused in a run without work
+
+	drift     drift
+	timeline  timeline
+	intervals intervals
+}
+
+// New returns a Collector for a run with or without work.
+func New(works bool) *Collector {
+	c := &Collector{Latency: newSeries(), Wake: newSeries(), drift: newDrift(), intervals: newIntervals()}
+	if works {
+		c.Work = newSeries()
+		c.Finish = newSeries()
+	}
+	return c
+}
+
+// Prefault writes to the memory that is otherwise touched only when a sample needs it.
+// Call it before the first sample.
+func (c *Collector) Prefault() {
+	clear(c.intervals.rows[:])
+	clear(c.intervals.scale[:])
+	clear(c.timeline.steps[:])
+}
+
+// Works reports whether the run has work.
+func (c *Collector) Works() bool { return c.Work.counts != nil }
+
+// Open does the part of collecting a sample that takes a fixed time. A stall spans many
+// buckets, so the histograms are left to Step or Settle, which must be done before the next sample.
+func (c *Collector) Open(s *engine.Sample) {
+	c.Cycles++
+	c.Newest = *s
+	c.At = max(c.At, s.Start-s.Late-c.Begin)
+	c.openLatency(newRun(s.Own(), s.Late, s.Missed))
+	if s.Wake != engine.None {
+		c.Wake.begin(single(s.Wake))
+	}
+	if s.Work != engine.None {
+		took := s.Work + s.Paused
+		c.Work.begin(single(s.Work))
+		c.Finish.begin(newRun(s.Own()+took, s.Late+took, s.Missed))
+	}
+	if s.Unfinished {
+		c.Unfinished++
+	}
+	if s.Overran {
+		c.Overruns++
+	}
+	if s.Rested {
+		c.Rests++
+	}
+	c.drift.add(c.At, s.Start-s.Due)
+	c.timeline.add(c.At, s.Late, s.Missed)
+}
+
+func (c *Collector) openLatency(r run) {
+	c.Latency.begin(r)
+	c.intervals.begin(c.At, r)
+}
+
+// Step fills one bucket of a histogram. It reports false if nothing was pending.
+func (c *Collector) Step() bool {
+	return c.Latency.step() || c.intervals.step() || c.Wake.step() || c.Work.step() || c.Finish.step()
+}
+
+// Settle fills the histograms with all that is pending.
+func (c *Collector) Settle() {
+	for c.Step() {
+	}
+}
+
+// AddUnserved accounts for the deadlines at the end of the window that no cycle served.
+// There are count of them from oldest to newest, and they were still waiting at now.
+func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
+	c.Unfinished += count
+	c.At = max(c.At, oldest-c.Begin)
+	waits := newRun(now-newest, now-oldest, count-1)
+	c.openLatency(waits)
+	if c.Works() {
+		c.Finish.begin(waits)
+	}
+	c.timeline.add(c.At, waits.hi, count)
+	c.Settle()
+}
+
+// Clone returns a Collector that goes on from c's figures, and shares nothing with it.
+func (c *Collector) Clone() *Collector {
+	twin := *c
+	for _, s := range []*Series{&twin.Latency, &twin.Wake, &twin.Work, &twin.Finish} {
+		s.counts = slices.Clone(s.counts)
+	}
+	twin.drift.points = new(*c.drift.points)
+	twin.intervals.rows = new(*c.intervals.rows)
+	twin.intervals.excess = maps.Clone(c.intervals.excess)
+	return &twin
+}

@@ -1,0 +1,52 @@
+package stats
+
+const (
+	timelineSteps = 256
+	firstStep     = 125_000 // ns; it doubles into whole milliseconds
+)
+
+// A Step is one stretch of the timeline. A stall counts in the step where it began.
+type Step struct {
+	Cycles, Missed int64
+	Max            int64 // the worst latency
+}
+
+func (s *Step) merge(other Step) {
+	s.Cycles += other.Cycles
+	s.Missed += other.Missed
+	s.Max = max(s.Max, other.Max)
+}
+
+// A timeline keeps the worst latency and the missed count by time. Its step
+// doubles whenever the run outgrows it.
+type timeline struct {
+	length int64 // of a step
+	steps  [timelineSteps]Step
+}
+
+func (t *timeline) add(at, late, missed int64) {
+	t.reach(at)
+	t.steps[at/t.length].merge(Step{Cycles: 1, Missed: missed, Max: late})
+}
+
+// reach lengthens the steps until the last one covers that time.
+func (t *timeline) reach(at int64) {
+	t.length = max(t.length, firstStep)
+	doublings := 0
+	for at/timelineSteps >= t.length {
+		t.length *= 2
+		doublings++
+	}
+	for i := 1; doublings > 0 && i < timelineSteps; i++ {
+		t.steps[i>>doublings].merge(t.steps[i])
+		t.steps[i] = Step{}
+	}
+}
+
+// Timeline divides a run of the given length into at most 256 equal steps. They are valid until the next sample.
+func (c *Collector) Timeline(length int64) (stepLength int64, steps []Step) {
+	t := &c.timeline
+	t.reach(length - 1)
+	count := (length + t.length - 1) / t.length
+	return t.length, t.steps[:count]
+}
