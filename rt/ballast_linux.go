@@ -16,31 +16,33 @@ import (
 // free pages are under a tenth of those in use (gcPaceScavenger). A ballast counts as
 // in use, and takes no RAM as long as nothing touches it.
 const (
-	// A tenth of this may lie free. A hundredth, the least that GOGC can say, is
-	// how much garbage a small heap gathers between collections.
+	// With 256 MiB, 25 MiB of the heap may lie free. And GOGC=1, its lowest setting,
+	// lets a small heap gather 2.5 MiB of garbage between collections.
 	ballastSize = 256 << 20
-	// In pieces it fits into a 32-bit address space, and a machine with less RAM grants it.
+	// The ballast is allocated in pieces, so that it fits a 32-bit address space and a machine with little RAM grants it.
 	ballastPiece = 16 << 20
-	// So much of the heap is made ready for what the program allocates next; a large heap gets up to twice that.
+	// readyBytes of free heap are faulted in for the program's next allocations. A large heap gets up to twice that.
 	readyBytes = 12 << 20
 )
 
-// A ballast is part of the heap that the collector's pace makes up for. The lock of heap guards it.
+// A ballast is a large allocation that is never touched. GOGC and the memory limit are
+// adjusted so that the collector runs as it would without it. heap.Mutex guards it.
 type ballast struct {
 	pieces []strings.Builder // nil once dropped
-	own    gcPace            // what the program asked for
-	set    gcPace            // what is in force instead
+	own    gcSettings        // what the program asked for
+	set    gcSettings        // what is in force instead
 }
 
-// A gcPace is GOGC, which is negative for off, and the memory limit.
-type gcPace struct{ percent, limit int64 }
+// gcSettings are GOGC, which is negative for off, and the memory limit.
+type gcSettings struct{ percent, limit int64 }
 
 func newBallast() *ballast {
 	b := &ballast{pieces: make([]strings.Builder, ballastSize/ballastPiece)}
 	runtime.GC() // an earlier ballast may be left
-	own, live := readPace()
-	b.own, b.set = own, own
-	b.apply(gcPace{-1, math.MaxInt64}) // or each piece would start a collection
+	own, live := readGCSettings()
+	b.own = own
+	b.set = own
+	b.apply(gcSettings{-1, math.MaxInt64}) // or each piece would start a collection
 	for i := range b.pieces {
 		b.pieces[i].Grow(ballastPiece) // unlike make, this never clears the memory
 		b.pieces[i].WriteByte(0)       // an empty string has no address
@@ -82,9 +84,9 @@ func (b *ballast) adjust() {
 	b.apply(b.own.withBallast(max(live-ballastSize, 0)))
 }
 
-// adopt takes a setting that the program has changed meanwhile for its own. It returns the live heap.
+// adopt notes any change that the program has made to GOGC or the memory limit. It returns the live heap's size.
 func (b *ballast) adopt() (live int64) {
-	now, live := readPace()
+	now, live := readGCSettings()
 	if now.percent != b.set.percent {
 		b.own.percent = now.percent
 	}
@@ -96,7 +98,7 @@ func (b *ballast) adopt() (live int64) {
 }
 
 // apply stops the world, but only for a change.
-func (b *ballast) apply(p gcPace) {
+func (b *ballast) apply(p gcSettings) {
 	if p.limit != b.set.limit {
 		debug.SetMemoryLimit(p.limit)
 	}
@@ -114,20 +116,20 @@ func (b *ballast) drop() error {
 	return nil
 }
 
-// withBallast returns the pace that allows a heap of so many live bytes at least as much garbage as p does.
-func (p gcPace) withBallast(live int64) gcPace {
-	const leastHeap = 4 << 20 // the runtime paces a smaller heap as if it had this size
+// withBallast returns the settings that allow a heap of so many live bytes at least as much garbage as p does.
+func (p gcSettings) withBallast(live int64) gcSettings {
+	const minHeap = 4 << 20 // the runtime paces a smaller heap as if it had this size
 	if p.percent > 0 {
-		garbage := float64(p.percent) * float64(max(live, leastHeap))
+		garbage := float64(p.percent) * float64(max(live, minHeap))
 		p.percent = int64(math.Ceil(garbage / float64(live+ballastSize)))
 	}
 	p.limit = min(p.limit, math.MaxInt64-ballastSize) + ballastSize
 	return p
 }
 
-func readPace() (p gcPace, live int64) {
+func readGCSettings() (p gcSettings, live int64) {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)
 	value := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
-	return gcPace{value(0), value(1)}, value(2)
+	return gcSettings{value(0), value(1)}, value(2)
 }

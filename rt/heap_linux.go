@@ -33,7 +33,7 @@ func RetainHeap() (undo func() error, err error) {
 		if err := checkRoomForBallast(); err != nil {
 			return nil, err
 		}
-		barHugePages(&heap.undos)
+		disableHugePages(&heap.undos)
 		heap.ballast = newBallast()
 		heap.undos = append(heap.undos, heap.ballast.drop)
 	}
@@ -42,20 +42,21 @@ func RetainHeap() (undo func() error, err error) {
 	return (&undos{func() error {
 		heap.Lock()
 		defer heap.Unlock()
-		if heap.holders--; heap.holders > 0 {
+		heap.holders--
+		if heap.holders > 0 {
 			return nil
 		}
 		return heap.undos.Run()
 	}}).Run, nil
 }
 
-// checkRoomForBallast tries what the runtime would die of, or would fill with RAM.
+// checkRoomForBallast fails if allocating the ballast would crash the runtime, or would take real memory.
 func checkRoomForBallast() error {
 	const setting = "a retained heap"
 	if futureLock() == lockedAtOnce {
 		return &SettingError{setting, errors.New("the program's own mlockall would fill it"), "add MCL_ONFAULT, or use rt.LockMemory"}
 	}
-	// Twice the size leaves the program as much again.
+	// Try twice the ballast's size, so that the program has room left as well.
 	for range 2 * ballastSize / ballastPiece {
 		piece, err := unix.Mmap(-1, 0, ballastPiece, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 		if err != nil {
@@ -66,10 +67,10 @@ func checkRoomForBallast() error {
 	return nil
 }
 
-// barHugePages leaves alone a process that has made its own choice, and a kernel that offers none.
-func barHugePages(u *undos) {
-	barred, err := unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)
-	if err == nil && barred == 0 && unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) == nil {
+// disableHugePages turns transparent huge pages off, unless the process has done so already or the kernel cannot.
+func disableHugePages(u *undos) {
+	disabled, err := unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)
+	if err == nil && disabled == 0 && unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) == nil {
 		*u = append(*u, func() error { return unix.Prctl(unix.PR_SET_THP_DISABLE, 0, 0, 0, 0) })
 	}
 }

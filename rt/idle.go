@@ -46,8 +46,12 @@ func (i Idle) States(cpu int) (states []IdleState) {
 			return -1
 		}
 		states = append(states, IdleState{
-			CPU: cpu, Index: index, Name: strings.TrimSpace(string(name)),
-			ExitLatency: time.Duration(number("latency")) * time.Microsecond, Disabled: number("disable") > 0, Entries: number("usage"),
+			CPU:         cpu,
+			Index:       index,
+			Name:        strings.TrimSpace(string(name)),
+			ExitLatency: time.Duration(number("latency")) * time.Microsecond,
+			Disabled:    number("disable") > 0,
+			Entries:     number("usage"),
 		})
 	}
 }

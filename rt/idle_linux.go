@@ -58,6 +58,7 @@ func (i Idle) Disable(cpus CPUSet, limit time.Duration) (undo func() error, err 
 	return u.Run, nil
 }
 
+// claim writes the states to a new file of the journal, locks that file, and then turns them off.
 func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 	var ours []stateID
 	var text strings.Builder
@@ -69,7 +70,8 @@ func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if id := (stateID{s.CPU, s.Index}); held[id] || strings.TrimSpace(string(now)) == "0" {
+		id := (stateID{s.CPU, s.Index})
+		if held[id] || strings.TrimSpace(string(now)) == "0" {
 			ours = append(ours, id)
 			fmt.Fprintf(&text, "cpu%d state%d\n", id.cpu, id.index)
 		}
@@ -100,7 +102,8 @@ func (i Idle) set(id stateID, value string) error {
 // Restore turns back on the idle states that a dead process left off, and returns
 // how many. It leaves alone those that a live one needs off.
 func (i Idle) Restore() (restored int, err error) {
-	if claims, _ := filepath.Glob(i.path(journal) + "/idle-*"); len(claims) == 0 {
+	claims, _ := filepath.Glob(i.path(journal) + "/idle-*")
+	if len(claims) == 0 {
 		return 0, nil
 	}
 	if restored, err = i.settle(func(map[stateID]bool) error { return nil }); err != nil {
@@ -122,7 +125,8 @@ func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err 
 	}
 	defer func() { _ = unix.Flock(int(lock.Fd()), unix.LOCK_UN) }()
 	claims, _ := filepath.Glob(i.path(journal) + "/idle-*")
-	held, dead := map[stateID]bool{}, map[string][]stateID{}
+	held := map[stateID]bool{}
+	dead := map[string][]stateID{}
 	for _, name := range claims {
 		states, live, err := readClaim(name)
 		if err != nil {
@@ -141,9 +145,10 @@ func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err 
 			if held[id] {
 				continue
 			}
-			if err := i.set(id, "0\n"); err == nil {
+			err := i.set(id, "0\n")
+			if err == nil {
 				restored++
-			} else if _, gone := os.Stat(i.path(fmt.Sprint("sys/devices/system/cpu/cpu", id.cpu, "/cpuidle"))); !errors.Is(gone, fs.ErrNotExist) {
+			} else if !i.cpuGone(id.cpu) {
 				errs = errors.Join(errs, err)
 			}
 		}
@@ -158,6 +163,13 @@ func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err 
 	return restored, err
 }
 
+// cpuGone reports whether the CPU no longer has idle states, so that there is nothing to restore.
+func (i Idle) cpuGone(cpu int) bool {
+	_, err := os.Stat(i.path(fmt.Sprint("sys/devices/system/cpu/cpu", cpu, "/cpuidle")))
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// readClaim reads a file of the journal. The claim is live if its owner still holds the file's lock.
 func readClaim(name string) (states []stateID, live bool, err error) {
 	f, err := os.Open(name)
 	if err != nil {

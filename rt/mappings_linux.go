@@ -79,12 +79,14 @@ func futureLock() lockMode {
 // lock gives the mapping a mode. One that has gone, or cannot be accessed, is no error.
 func (m mapping) lock(mode lockMode) error {
 	const onFault = 1 // MLOCK_ONFAULT
-	trap, flags := uintptr(unix.SYS_MLOCK), uintptr(0)
+	trap := uintptr(unix.SYS_MLOCK)
+	flags := uintptr(0)
 	switch mode {
 	case unlocked:
 		trap = unix.SYS_MUNLOCK
 	case lockedOnFault:
-		trap, flags = unix.SYS_MLOCK2, onFault
+		trap = unix.SYS_MLOCK2
+		flags = onFault
 	case lockedAtOnce:
 	}
 	if _, _, errno := unix.Syscall(trap, m.from, m.to-m.from, flags); errno != 0 && errno != unix.ENOMEM {

@@ -43,7 +43,8 @@ func LockMemory() (undo func() error, err error) {
 	return (&undos{func() error {
 		memory.Lock()
 		defer memory.Unlock()
-		if memory.holders--; memory.holders > 0 {
+		memory.holders--
+		if memory.holders > 0 {
 			return nil
 		}
 		return memory.unlock()

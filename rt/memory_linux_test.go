@@ -117,7 +117,8 @@ func TestRetainHeapHandsNothingBackAndStaysFlat(t *testing.T) {
 		for range 3 {
 			runtime.GC()
 			time.Sleep(10 * time.Millisecond) // the scavenger's turn
-			if most = max(most, held()); held() < most-512<<10 {
+			most = max(most, held())
+			if held() < most-512<<10 {
 				t.Fatalf("%d bytes were handed back", most-held())
 			}
 		}
@@ -141,7 +142,7 @@ func TestRetainHeapIsUndone(t *testing.T) {
 	}
 	testenv.Check(t, undo())
 	runtime.GC()
-	if pace, live := readPace(); pace != (gcPace{150, 200 << 20}) || live > ballastSize/4 {
+	if pace, live := readGCSettings(); pace != (gcSettings{150, 200 << 20}) || live > ballastSize/4 {
 		t.Errorf("the pace is %+v, with %d bytes live", pace, live)
 	}
 	if now := testenv.Must(unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)); now != hugePages {
@@ -151,20 +152,20 @@ func TestRetainHeapIsUndone(t *testing.T) {
 	undo = testenv.Must(RetainHeap())
 	debug.SetGCPercent(300)
 	testenv.Check(t, undo())
-	if pace, _ := readPace(); pace.percent != 300 {
+	if pace, _ := readGCSettings(); pace.percent != 300 {
 		t.Errorf("GOGC is %d, though the program set it to 300", pace.percent)
 	}
 }
 
 func TestBallastLeavesTheSameRoomForGarbage(t *testing.T) {
 	for _, live := range []int64{4 << 20, 100 << 20, 10 << 30} {
-		p := gcPace{100, math.MaxInt64}.withBallast(live)
+		p := gcSettings{100, math.MaxInt64}.withBallast(live)
 		onePercent := (live + ballastSize) / 100
 		if (p.percent+1)*onePercent < live || (p.percent-1)*onePercent > live || p.limit != math.MaxInt64 {
 			t.Errorf("%d bytes live: %+v", live, p)
 		}
 	}
-	if p := (gcPace{-1, 1}).withBallast(0); p != (gcPace{-1, 1 + ballastSize}) {
+	if p := (gcSettings{-1, 1}).withBallast(0); p != (gcSettings{-1, 1 + ballastSize}) {
 		t.Errorf("with GOGC off: %+v", p)
 	}
 }

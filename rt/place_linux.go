@@ -11,7 +11,7 @@ import (
 )
 
 // sparePs is how far an exclusive thread raises GOMAXPROCS. Threads that wait for
-// the other CPUs hold Ps too: with 8, eight busy goroutines cost twice the ticks.
+// the other CPUs hold Ps too: with only 8 spare, eight busy goroutines made it miss twice as many ticks.
 const sparePs = 16
 
 // process holds the changes that the process's threads share.
@@ -25,7 +25,7 @@ func place(c Config, u *undos) error {
 	if len(c.CPUs) == 0 && !c.Exclusive {
 		return nil
 	}
-	return stake(&claim{tid: unix.Gettid(), cpus: c.CPUs.sorted(), exclusive: c.Exclusive}, u)
+	return addClaim(&claim{tid: unix.Gettid(), cpus: c.CPUs.sorted(), exclusive: c.Exclusive}, u)
 }
 
 // Confine keeps the process's threads on cpus until undone, except for those
@@ -39,7 +39,7 @@ func Confine(cpus CPUSet) (undo func() error, err error) {
 		return nil, err
 	}
 	var u undos
-	if err := stake(&claim{cpus: cpus.sorted()}, &u); err != nil {
+	if err := addClaim(&claim{cpus: cpus.sorted()}, &u); err != nil {
 		return nil, err
 	}
 	return u.Run, nil
@@ -64,7 +64,8 @@ func AllowedCPUs() (CPUSet, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	allowed, err := probeAllowed()
-	if _, moved := process.own[unix.Gettid()]; err == nil && moved && len(process.claims) > 0 {
+	_, moved := process.own[unix.Gettid()]
+	if err == nil && moved && len(process.claims) > 0 {
 		err = process.move(unix.Gettid())
 	}
 	return allowed, err
@@ -99,7 +100,8 @@ func runtimeIsRealTime() bool {
 	return <-answer
 }
 
-func stake(c *claim, u *undos) error {
+// addClaim puts c into force, and pushes its undo onto u.
+func addClaim(c *claim, u *undos) error {
 	// Crowded onto fewer CPUs, real-time runtime threads spin for ever on each other.
 	if (c.exclusive || c.tid == 0) && runtimeIsRealTime() {
 		return &SettingError{
@@ -109,7 +111,10 @@ func stake(c *claim, u *undos) error {
 	}
 	process.Lock()
 	defer process.Unlock()
-	process.threads, process.get, process.set, process.main = threadIDs, affinity, setAffinity, os.Getpid()
+	process.threads = threadIDs
+	process.get = affinity
+	process.set = setAffinity
+	process.main = os.Getpid()
 	process.allowed = probeAllowed
 	procs := runtime.GOMAXPROCS(0) // before narrower affinity can lower it
 	if err := process.add(c); err != nil {
@@ -126,7 +131,7 @@ func stake(c *claim, u *undos) error {
 	return nil
 }
 
-// settleProcs gives GOMAXPROCS, which is now as given, the value that the claims call for.
+// settleProcs sets GOMAXPROCS to what the claims call for. now is its current value.
 func settleProcs(now int) {
 	exclusive := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.exclusive })
 	confined := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.tid == 0 })

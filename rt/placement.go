@@ -45,7 +45,9 @@ func (p *placement) add(c *claim) (err error) {
 		if err != nil {
 			return err
 		}
-		p.own, p.given, p.whole = map[int]CPUSet{}, nil, slices.Equal(p.base, allowed)
+		p.own = map[int]CPUSet{}
+		p.given = nil
+		p.whole = slices.Equal(p.base, allowed)
 	}
 	p.noteGiven()
 	if c.exclusive {
@@ -82,7 +84,8 @@ func (p *placement) check(c *claim) error {
 	refused := c.cpus
 	if err == nil {
 		got, errGet := p.get(c.tid)
-		if refused = c.cpus.Without(got); errGet != nil || len(refused) == 0 {
+		refused = c.cpus.Without(got)
+		if errGet != nil || len(refused) == 0 {
 			return errGet
 		}
 		err = syscall.EINVAL
@@ -90,10 +93,11 @@ func (p *placement) check(c *claim) error {
 	return &SettingError{fmt.Sprintf("CPU %v", refused), err, "choose CPUs that are online and in the process's cpuset"}
 }
 
-// noteGiven adds what the unpinned threads have now. If the cpuset has changed, that is
-// not what they were given, and it is what a new thread shows.
+// noteGiven records the affinities that the unpinned threads have now, since new threads
+// inherit them. They differ from the ones that were set if the cpuset has changed.
 func (p *placement) noteGiven() {
-	if _, moved := p.own[p.main]; !moved {
+	_, moved := p.own[p.main]
+	if !moved {
 		p.own[p.main] = p.base
 	}
 	for tid, own := range p.own {
@@ -117,7 +121,8 @@ func (p *placement) apply(c *claim) error {
 	if c.tid != 0 && !c.exclusive {
 		return p.move(c.tid)
 	}
-	if now := p.narrow(p.base); !p.isGiven(now) {
+	now := p.narrow(p.base)
+	if !p.isGiven(now) {
 		p.given = append(p.given, now)
 	}
 	// A thread born during a pass may have inherited from one not yet moved.
@@ -130,7 +135,8 @@ func (p *placement) apply(c *claim) error {
 		}
 		for _, tid := range tids {
 			if !seen[tid] {
-				seen[tid], again = true, true
+				seen[tid] = true
+				again = true
 				if err := p.move(tid); err != nil && !errors.Is(err, syscall.ESRCH) {
 					return err
 				}
@@ -167,7 +173,7 @@ func (p *placement) move(tid int) error {
 	return nil
 }
 
-// release gives tid the process's CPUs back. If the cpuset has left them all behind, it follows the cpuset.
+// release gives tid the process's CPUs back. If the cpuset no longer has any of them, tid gets the whole cpuset.
 func (p *placement) release(tid int) error {
 	if !p.whole && p.set(tid, p.base) == nil {
 		return nil
@@ -209,7 +215,8 @@ func (p *placement) narrow(cpus CPUSet) CPUSet {
 			reserved = append(reserved, c.cpus...)
 		}
 	}
-	if rest := cpus.Without(reserved); len(rest) > 0 {
+	rest := cpus.Without(reserved)
+	if len(rest) > 0 {
 		return rest
 	}
 	return cpus

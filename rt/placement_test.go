@@ -22,7 +22,8 @@ func (k fakeKernel) placement(allowed CPUSet) *placement {
 			if len(cpus) == 0 {
 				cpus = allowed
 			}
-			if cpus = cpus.Without(cpus.Without(allowed)); len(cpus) == 0 {
+			cpus = cpus.Without(cpus.Without(allowed))
+			if len(cpus) == 0 {
 				return syscall.EINVAL
 			}
 			k[tid] = cpus

@@ -24,9 +24,11 @@ func growHeap(bytes int64) {
 	)
 	var kept []any
 	for size := word; size <= largestSmall; size += max(word, size/16/word*word) {
-		plain, pointers := make([][]byte, perSize/size+1), make([][]*byte, perSize/size+1)
+		plain := make([][]byte, perSize/size+1)
+		pointers := make([][]*byte, perSize/size+1)
 		for i := range plain {
-			plain[i], pointers[i] = make([]byte, size), make([]*byte, size/word)
+			plain[i] = make([]byte, size)
+			pointers[i] = make([]*byte, size/word)
 		}
 		kept = append(kept, plain, pointers)
 		bytes -= int64(2 * len(plain) * size)
@@ -42,7 +44,7 @@ func growHeap(bytes int64) {
 // prefault writes to the process's own pages that are in use or next in line, but for those of spared.
 // The spared ranges are in rising order.
 func prefault(spared []mapping) {
-	const largest = 1 << 30 // a mapping past this is the program's own affair, and slow to go through
+	const largest = 1 << 30 // a mapping past this (1 GiB) is left to the program: it would take too long
 	for _, m := range mappings() {
 		if !m.data || m.to-m.from > largest {
 			continue

@@ -13,6 +13,9 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
+// shortestSlice is the shortest scheduler slice that Linux grants.
+const shortestSlice = 100 * time.Microsecond
+
 var policies = map[uint32]Policy{
 	unix.SCHED_NORMAL: Other, unix.SCHED_FIFO: FIFO, unix.SCHED_RR: RR,
 	unix.SCHED_BATCH: "batch", unix.SCHED_IDLE: "idle", unix.SCHED_DEADLINE: "deadline", unix.SCHED_EXT: "ext",
@@ -47,8 +50,8 @@ func LockThread(c Config) (undo func() error, err error) {
 		runtime.UnlockOSThread()
 		return nil
 	}
-	// The policy comes last and so goes first: placing threads stops the world,
-	// and leaving a real-time policy resets the slack.
+	// The policy is applied last, and so undone first. Placing threads stops the world,
+	// which a real-time thread should not do, and leaving a real-time policy resets the slack.
 	for _, apply := range []func(Config, *undos) error{place, setSlack, setPolicy} {
 		if err := apply(c, &steps); err != nil {
 			return nil, errors.Join(err, undo())
@@ -129,13 +132,14 @@ func setPolicy(c Config, u *undos) error {
 		}
 	case required || (before.Policy == unix.SCHED_NORMAL && c.Slice >= 0):
 		// sched_getattr hides the nice value of a real-time thread.
+		const niceBase = 20 // the getpriority system call returns 20 minus the nice value
 		inverted, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
 		if err != nil {
 			return fmt.Errorf("read the nice value: %w", err)
 		}
-		want = unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(20 - inverted), Flags: before.Flags}
+		want = unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(niceBase - inverted), Flags: before.Flags}
 		if c.Slice >= 0 {
-			want.Runtime = uint64(cmp.Or(c.Slice, 100*time.Microsecond))
+			want.Runtime = uint64(cmp.Or(c.Slice, shortestSlice))
 		}
 	default:
 		return nil
@@ -163,7 +167,8 @@ func restoreAttr(before unix.SchedAttr) error {
 		attr.Flags |= unix.SCHED_FLAG_RESET_ON_FORK
 		err = unix.SchedSetAttr(0, &attr, 0)
 	}
-	if now, _ := readAttr(); err == nil && now.Runtime != before.Runtime {
+	now, _ := readAttr()
+	if err == nil && now.Runtime != before.Runtime {
 		attr.Runtime = before.Runtime
 		err = unix.SchedSetAttr(0, &attr, 0)
 	}

@@ -12,7 +12,8 @@ import (
 func ExampleRun() {
 	deadlines := int64(0)
 	err := ticker.Run(context.Background(), ticker.Every(50*time.Microsecond), func(t ticker.Tick) error {
-		if deadlines += 1 + t.Missed; deadlines >= 2000 {
+		deadlines += 1 + t.Missed
+		if deadlines >= 2000 {
 			return ticker.Stop
 		}
 		return nil

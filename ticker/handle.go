@@ -61,7 +61,8 @@ func (h *Handle) SetRate(r Rate) error {
 		change = new(rateChange)
 	}
 	*change = rateChange{r, h.loop.changeTime()}
-	if unseen := h.rate.Swap(change); unseen != nil {
+	unseen := h.rate.Swap(change)
+	if unseen != nil {
 		h.spare.Store(unseen)
 	}
 	h.loop.post(h)
@@ -74,7 +75,8 @@ func (h *Handle) Shift(d time.Duration) error {
 	if err := h.usable(true); err != nil {
 		return err
 	}
-	for sum := h.shift.Load(); !h.shift.CompareAndSwap(sum, grid.Add(sum, int64(d))); {
+	sum := h.shift.Load()
+	for !h.shift.CompareAndSwap(sum, grid.Add(sum, int64(d))) {
 		sum = h.shift.Load()
 	}
 	h.loop.post(h)
@@ -98,7 +100,7 @@ func (h *Handle) Remove() error {
 // waiting, or 0 if none is. Once the task is removed or its loop has ended, that
 // stays as it was then: it is the one record of deadlines that no later Tick reports as missed.
 func (h *Handle) Overdue() time.Duration {
-	// In this order of readings, a task that is served meanwhile is not overdue.
+	// The clock is read before the deadline, so that a task served in between does not seem overdue.
 	now := int64(h.loop.Now())
 	now = min(now, h.endedAt.Load())
 	return time.Duration(max(grid.Sub(now, h.shownDue.Load()), 0))
@@ -128,7 +130,8 @@ func (l *Loop) post(h *Handle) {
 	if h.posted.Swap(true) {
 		return
 	}
-	for h.next = l.inbox.Load(); !l.inbox.CompareAndSwap(h.next, h); {
+	h.next = l.inbox.Load()
+	for !l.inbox.CompareAndSwap(h.next, h) {
 		h.next = l.inbox.Load()
 	}
 	l.wake()
@@ -139,7 +142,8 @@ func (l *Loop) collect(now int64) error {
 	var added []*Handle // after the removals, which may free their descriptors
 	for next := l.inbox.Swap(nil); next != nil; {
 		h := next
-		next, h.next = h.next, nil
+		next = h.next
+		h.next = nil
 		h.posted.Store(false)
 		if h.removed.Load() {
 			l.drop(h)
@@ -152,11 +156,13 @@ func (l *Loop) collect(now int64) error {
 		if !h.begun {
 			h.begin(now)
 		}
-		if change := h.rate.Swap(nil); change != nil {
+		change := h.rate.Swap(nil)
+		if change != nil {
 			h.setRate(*change)
 			h.spare.Store(change)
 		}
-		if d := h.shift.Swap(0); d != 0 {
+		d := h.shift.Swap(0)
+		if d != 0 {
 			h.move(d)
 		}
 		h.showDue()

@@ -82,7 +82,8 @@ func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
 		return nil, err
 	}
-	return l.add(&Handle{periodic: true, task: task{do: t.Do, catchUp: int64(t.CatchUp), grid: t.Rate.grid(int64(t.Phase))}})
+	schedule := task{do: t.Do, catchUp: int64(t.CatchUp), grid: t.Rate.grid(int64(t.Phase))}
+	return l.add(&Handle{periodic: true, task: schedule})
 }
 
 // At schedules one call at time t on the loop's clock, or as soon as it can be
@@ -101,7 +102,8 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 	if sim, ok := l.Clock.(*SimClock); ok {
 		sim.join(l) // so that time waits for a Run that is about to begin
 	}
-	h.loop, h.order = l, l.added.Add(1)
+	h.loop = l
+	h.order = l.added.Add(1)
 	h.shownDue.Store(grid.Never)
 	h.endedAt.Store(grid.Never)
 	l.post(h)
@@ -109,7 +111,8 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 }
 
 func (l *Loop) wake() {
-	if w := l.waiter.Load(); w != nil {
+	w := l.waiter.Load()
+	if w != nil {
 		(*w).Wake()
 	}
 }
@@ -136,7 +139,8 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	defer func() {
 		l.state.Store(ended)
 		l.queue.end(int64(l.Now()))
-		l.queue, l.watches = nil, watches{}
+		l.queue = nil
+		l.watches = watches{}
 		if errClose := w.Close(); errClose != nil {
 			err = errors.Join(err, fmt.Errorf("ticker: %w", errClose))
 		}
@@ -146,11 +150,14 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	return withoutStop(l.serve(ctx, w))
 }
 
+// serve is the loop. Each pass applies the changes, and then either makes one call or waits.
 func (l *Loop) serve(ctx context.Context, w waiter) error {
 	clock := l.clock()
 	sim, _ := clock.(*SimClock)
 	tick := Tick{Woke: clock.Now()}
-	last, served, called := int64(tick.Woke), false, false
+	last := int64(tick.Woke) // the time of the previous pass, to notice a clock that was set back
+	served := false          // the previous pass served a periodic task, which is still on top of the queue
+	called := false          // the previous pass made a call instead of waiting
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -178,9 +185,11 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		if len(l.queue) > 0 {
 			due = l.queue[0].due
 		}
-		if called = due <= now && (sim == nil || due <= sim.limit.Load()); !called {
+		called = due <= now && (sim == nil || due <= sim.limit.Load())
+		if !called {
 			at := w.Wait(rt.Time(due))
-			if tick.Woke = at; l.watches.waiter != nil {
+			tick.Woke = at
+			if l.watches.waiter != nil {
 				tick.Woke = l.watches.waiter.Woke
 				l.notice(at)
 			}

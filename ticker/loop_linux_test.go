@@ -19,7 +19,8 @@ func TestPanicReachesTheCallerOnARestoredThread(t *testing.T) {
 		}
 	}()
 	_ = Run(t.Context(), Every(ms), func(Tick) error {
-		if calls++; calls == 3 {
+		calls++
+		if calls == 3 {
 			panic("third")
 		}
 		return nil
@@ -62,11 +63,13 @@ func TestExclusiveLoopsUndoInAnyOrder(t *testing.T) {
 			testenv.Check(t, <-events)
 		}
 		stopAt(&loops[first], 0)
-		if testenv.Check(t, <-events); runtime.GOMAXPROCS(0) <= procs || len(ours()) != len(all)-1 {
+		testenv.Check(t, <-events)
+		if runtime.GOMAXPROCS(0) <= procs || len(ours()) != len(all)-1 {
 			t.Errorf("with one loop left: %d Ps, CPUs %v", runtime.GOMAXPROCS(0), ours())
 		}
 		stopAt(&loops[1-first], 0)
-		if testenv.Check(t, <-events); runtime.GOMAXPROCS(0) != procs || len(ours()) != len(all) {
+		testenv.Check(t, <-events)
+		if runtime.GOMAXPROCS(0) != procs || len(ours()) != len(all) {
 			t.Errorf("with none left: %d Ps, CPUs %v", runtime.GOMAXPROCS(0), ours())
 		}
 	}

@@ -19,7 +19,8 @@ const ms = time.Millisecond
 func ticks(t *testing.T, l *Loop, task Task, n int, each func(*Handle, Tick)) (got []Tick) {
 	var h *Handle
 	task.Do = func(k Tick) error {
-		if got = append(got, k); len(got) == n {
+		got = append(got, k)
+		if len(got) == n {
 			return Stop
 		}
 		if each != nil {
@@ -97,7 +98,8 @@ func TestRealClockIsNeverEarlyAndLosesNoDeadline(t *testing.T) {
 		for _, period := range []time.Duration{50e3, 3 * ms} {
 			index := int64(-1)
 			for _, k := range ticks(t, &Loop{Spin: spin}, Task{Rate: Every(period)}, 20, nil) {
-				if index += 1 + k.Missed; k.Start < k.Due || k.Woke > k.Start || k.Due%rt.Time(period) != 0 || k.Index != index {
+				index += 1 + k.Missed
+				if k.Start < k.Due || k.Woke > k.Start || k.Due%rt.Time(period) != 0 || k.Index != index {
 					t.Fatalf("spin %v: %+v, want index %d", spin, k, index)
 				}
 			}
@@ -126,7 +128,8 @@ func TestLoopDoesNotAllocate(t *testing.T) {
 			return testing.AllocsPerRun(1, func() {
 				l, calls := Loop{Clock: clock(), Spin: SpinAuto}, int64(0)
 				testenv.Must(l.Add(Task{Rate: Every(50e3), Do: func(Tick) error {
-					if calls++; calls == n {
+					calls++
+					if calls == n {
 						return Stop
 					}
 					return nil

@@ -87,7 +87,8 @@ func (s script) model(now int64) (calls []call) {
 			Index: t.index + missed, Missed: missed, Due: rt.Time(due(t, t.k)), Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
 		t.k, t.index, t.since, t.Phase = t.k+1, t.index+missed+1, now+int64(a.spend), t.Phase+a.shift
-		if now += int64(a.spend); a.remove {
+		now += int64(a.spend)
+		if a.remove {
 			tasks = slices.DeleteFunc(tasks, func(other *state) bool { return other == t })
 		}
 		if a.add != nil {
@@ -108,10 +109,12 @@ func (s script) play(t *testing.T, start int64) (calls []call) {
 			a := s.acts[len(calls)]
 			k.Woke = 0
 			k.Handle = nil
-			if calls = append(calls, call{id, k}); len(calls) == len(s.acts) {
+			calls = append(calls, call{id, k})
+			if len(calls) == len(s.acts) {
 				return Stop
 			}
-			if clock.Spend(a.spend); a.add != nil {
+			clock.Spend(a.spend)
+			if a.add != nil {
 				add(*a.add)
 			}
 			if a.remove {

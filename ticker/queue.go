@@ -31,8 +31,8 @@ func (q *queue) place(h *Handle, now int64) {
 	if h.slot == 0 {
 		*q = append(*q, e)
 		h.slot = len(*q)
-	} else if old := &(*q)[h.slot-1]; h.due <= now && old.ready <= now {
-		e.ready = max(old.ready, h.due) // a change does not cost an overdue task its turn
+	} else if h.due <= now && (*q)[h.slot-1].ready <= now {
+		e.ready = max((*q)[h.slot-1].ready, h.due) // a change does not cost an overdue task its turn
 	}
 	q.sift(h.slot-1, e)
 }
@@ -47,10 +47,13 @@ func (q *queue) remove(h *Handle) {
 	if h.slot == 0 {
 		return
 	}
-	i, n := h.slot-1, len(*q)-1
+	i := h.slot - 1
+	n := len(*q) - 1
 	last := (*q)[n]
-	(*q)[n], h.slot = entry{}, 0
-	if *q = (*q)[:n]; i < n {
+	(*q)[n] = entry{}
+	h.slot = 0
+	*q = (*q)[:n]
+	if i < n {
 		q.sift(i, last)
 	}
 }
@@ -74,7 +77,10 @@ func (q queue) sift(i int, e entry) {
 	q.put(i, e)
 }
 
-func (q queue) put(i int, e entry) { q[i], e.h.slot = e, i+1 }
+func (q queue) put(i int, e entry) {
+	q[i] = e
+	e.h.slot = i + 1
+}
 
 // end notes that no task will be served after now.
 func (q queue) end(now int64) {

@@ -36,9 +36,11 @@ func ParseRate(s string) (Rate, error) {
 	case rest == "" && count.Sign() > 0:
 		return Rate{}, fmt.Errorf("%q has no unit; write it like %[2]sus, %[2]sms, %[2]sHz or %[2]s/s", s, strings.TrimSpace(s))
 	case hertz[rest] > 0:
-		count, per = count.Mul(count, big.NewRat(hertz[rest], 1)), "s"
+		count = count.Mul(count, big.NewRat(hertz[rest], 1))
+		per = "s"
 	case !isCount:
-		count, per = big.NewRat(1, 1), s
+		count = big.NewRat(1, 1)
+		per = s
 	}
 	n, ns, err := units.Per(count, strings.TrimSpace(per))
 	if err != nil {

@@ -17,9 +17,9 @@ type task struct {
 	catchUp int64
 
 	grid  grid.Grid // N is 0 for a single call
-	k     int64     // the oldest unserved deadline on the grid,
-	due   int64     // its time,
-	index int64     // and its Index
+	k     int64     // the oldest unserved deadline on the grid
+	due   int64     // the time of deadline k
+	index int64     // the Index of deadline k
 	floor int64     // a new grid starts no earlier: just after the last deadline served
 
 	// A new rate waits here while deadlines from before it are still unserved.
@@ -29,18 +29,26 @@ type task struct {
 
 // begin finds the first deadline.
 func (t *task) begin(now int64) {
-	t.begun, t.floor = true, now
+	t.begun = true
+	t.floor = now
 	if t.grid.N > 0 {
 		t.seek(t.grid.First(now))
 	}
 }
 
-func (t *task) seek(k int64) { t.k, t.due = k, t.grid.At(k) }
+func (t *task) seek(k int64) {
+	t.k = k
+	t.due = t.grid.At(k)
+}
 
 // serve takes the tick for a call that starts at now, which is not before t.due.
 func (t *task) serve(now int64, tick *Tick) {
-	tick.Start, tick.Late, tick.Missed = rt.Time(now), time.Duration(grid.Sub(now, t.due)), 0
-	tick.Due, tick.Index, tick.Rate = rt.Time(t.due), t.index, Rate{t.grid.N, time.Duration(t.grid.Per)}
+	tick.Start = rt.Time(now)
+	tick.Late = time.Duration(grid.Sub(now, t.due))
+	tick.Missed = 0
+	tick.Due = rt.Time(t.due)
+	tick.Index = t.index
+	tick.Rate = Rate{t.grid.N, time.Duration(t.grid.Per)}
 	if t.grid.N == 0 {
 		t.index++
 		return
@@ -48,13 +56,18 @@ func (t *task) serve(now int64, tick *Tick) {
 	if t.waiting.rate.N > 0 {
 		now = min(now, t.cutoff-1)
 	}
-	if t.seek(t.k + 1); t.due <= now {
-		if missed := t.grid.Last(now) - (t.k - 1) - t.catchUp; missed > 0 {
-			tick.Missed, tick.Index, tick.Due = missed, t.index+missed, rt.Time(t.grid.At(t.k-1+missed))
+	t.seek(t.k + 1)
+	if t.due <= now {
+		missed := t.grid.Last(now) - (t.k - 1) - t.catchUp
+		if missed > 0 {
+			tick.Missed = missed
+			tick.Index = t.index + missed
+			tick.Due = rt.Time(t.grid.At(t.k - 1 + missed))
 			t.seek(t.k + missed)
 		}
 	}
-	t.index, t.floor = tick.Index+1, int64(tick.Due)+1
+	t.index = tick.Index + 1
+	t.floor = int64(tick.Due) + 1
 	t.switchRate()
 }
 
@@ -86,8 +99,11 @@ func (t *task) stepBack(now int64) {
 	if t.grid.N == 0 {
 		return
 	}
-	t.waiting.at, t.cutoff, t.floor = now, math.MinInt64, min(t.floor, now)
-	if k := t.grid.First(now); k < t.k-1 && t.due != grid.Never {
+	t.waiting.at = now
+	t.cutoff = math.MinInt64
+	t.floor = min(t.floor, now)
+	k := t.grid.First(now)
+	if k < t.k-1 && t.due != grid.Never {
 		t.seek(k)
 	}
 	t.switchRate()

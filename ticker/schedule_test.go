@@ -35,7 +35,8 @@ func TestMixedRates(t *testing.T) {
 	record(l, Task{Rate: PerSecond(40)}, &slow)
 	record(l, Task{Rate: PerSecond(100)}, &fast)
 	stopAt(l, 10*time.Second-1)
-	if testenv.Check(t, l.Run(t.Context())); len(slow) != 400 || len(fast) != 1000 {
+	testenv.Check(t, l.Run(t.Context()))
+	if len(slow) != 400 || len(fast) != 1000 {
 		t.Errorf("%d and %d calls", len(slow), len(fast))
 	}
 }
@@ -69,7 +70,8 @@ func TestLargestPeriodDoesNotOverflow(t *testing.T) {
 	h := record(l, Task{Rate: largest}, &got)
 	at(l, 2*time.Hour, func() error { return h.SetRate(largest) })
 	stopAt(l, 100*365*24*time.Hour)
-	if testenv.Check(t, l.Run(t.Context())); len(got) != 1 || got[0].Late != time.Hour {
+	testenv.Check(t, l.Run(t.Context()))
+	if len(got) != 1 || got[0].Late != time.Hour {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -80,7 +82,8 @@ func TestNewRate(t *testing.T) {
 	h := record(l, Task{Rate: Every(100 * ms)}, &got)
 	at(l, 130*ms, func() error { return h.SetRate(Every(50 * ms)) })
 	stopAt(l, 201*ms)
-	if testenv.Check(t, l.Run(t.Context())); starts(got) != "0 100 150 200" || got[3].Index != 3 {
+	testenv.Check(t, l.Run(t.Context()))
+	if starts(got) != "0 100 150 200" || got[3].Index != 3 {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -154,7 +157,8 @@ func TestSteppedClockDrivesTwoLoops(t *testing.T) {
 		go func() { done <- l.Run(ctx) }()
 	}
 	for step := 1; step <= 200; step++ {
-		if clock.Step(7 * ms); len(got[0]) != 7*step/10 || len(got[1]) != 7*step/25 || clock.Now() != rt.Time(1+7e6*step) {
+		clock.Step(7 * ms)
+		if len(got[0]) != 7*step/10 || len(got[1]) != 7*step/25 || clock.Now() != rt.Time(1+7e6*step) {
 			t.Fatalf("at %d: %d and %d calls", clock.Now(), len(got[0]), len(got[1]))
 		}
 	}
@@ -246,7 +250,8 @@ func TestSimulatedTimeWaitsForEveryLoop(t *testing.T) {
 	for i := range loops {
 		go func() { done <- loops[i].Run(t.Context()) }()
 	}
-	if testenv.Check(t, errors.Join(<-done, <-done)); len(got[0]) != 1001 || len(got[1]) != 1001 {
+	testenv.Check(t, errors.Join(<-done, <-done))
+	if len(got[0]) != 1001 || len(got[1]) != 1001 {
 		t.Errorf("%d and %d calls", len(got[0]), len(got[1]))
 	}
 }
@@ -258,7 +263,8 @@ func TestStepMakesEveryCallThatWasDue(t *testing.T) {
 		at(l, 10*ms, func() error { calls++; clock.Spend(2 * ms); return nil })
 	}
 	go func() { _ = l.Run(t.Context()) }()
-	if clock.Step(10 * ms); calls != 2 {
+	clock.Step(10 * ms)
+	if calls != 2 {
 		t.Errorf("%d calls", calls)
 	}
 }

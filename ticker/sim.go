@@ -77,7 +77,7 @@ func (c *SimClock) Spend(d time.Duration) {
 	c.now.Store(int64(c.Now().Add(d)))
 	for _, m := range c.members {
 		if d < 0 && m.loop != nil {
-			m.rouse()
+			m.wakeIfAsleep()
 		}
 	}
 	c.advance()
@@ -96,24 +96,25 @@ type simMember struct {
 	loop          *Loop // nil in SleepUntil
 	until         rt.Time
 	asleep, woken bool
-	bell          chan struct{} // holds a token when a sleep has been ended
+	wakeup        chan struct{} // holds a token when a sleep has been ended
 }
 
 // join returns the member for l, which is new unless l has joined before.
 func (c *SimClock) join(l *Loop) *simMember {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.IndexFunc(c.members, func(m *simMember) bool { return m.loop == l }); l != nil && i >= 0 {
+	i := slices.IndexFunc(c.members, func(m *simMember) bool { return m.loop == l })
+	if l != nil && i >= 0 {
 		return c.members[i]
 	}
-	m := &simMember{clock: c, loop: l, bell: make(chan struct{}, 1)}
+	m := &simMember{clock: c, loop: l, wakeup: make(chan struct{}, 1)}
 	if l == nil || l.state.Load() != ended {
 		c.members = append(c.members, m)
 	}
 	return m
 }
 
-// advance moves time on if everyone is asleep, and rouses those who are due.
+// advance moves time on if everyone is asleep, and wakes those who are due.
 func (c *SimClock) advance() {
 	next := rt.Time(c.limit.Load())
 	for _, m := range c.members {
@@ -127,16 +128,16 @@ func (c *SimClock) advance() {
 	}
 	for _, m := range c.members {
 		if m.until <= min(c.Now(), rt.Time(c.limit.Load())) {
-			m.rouse()
+			m.wakeIfAsleep()
 		}
 	}
 	c.settled.Broadcast()
 }
 
-func (m *simMember) rouse() {
+func (m *simMember) wakeIfAsleep() {
 	if m.asleep {
 		m.asleep = false
-		m.bell <- struct{}{}
+		m.wakeup <- struct{}{}
 	}
 }
 
@@ -148,11 +149,12 @@ func (m *simMember) sleep(t rt.Time, wake <-chan struct{}) {
 	case len(c.members) == 1 && t != grid.Never && !c.stepped: // alone, so there is nobody to wait for
 		c.now.Store(int64(max(t, c.Now())))
 	default:
-		m.asleep, m.until = true, t
+		m.asleep = true
+		m.until = t
 		c.advance()
 		c.mu.Unlock()
 		select {
-		case <-m.bell:
+		case <-m.wakeup:
 		case <-wake:
 		}
 		c.mu.Lock()
@@ -170,7 +172,7 @@ func (m *simMember) Wake() {
 	m.clock.mu.Lock()
 	defer m.clock.mu.Unlock()
 	m.woken = true
-	m.rouse()
+	m.wakeIfAsleep()
 }
 
 func (m *simMember) Close() error {

@@ -15,7 +15,8 @@ func withoutStop(err error) error {
 	switch e := err.(type) { //nolint:errorlint // this walks the tree itself
 	case interface{ Unwrap() []error }:
 		for _, part := range e.Unwrap() {
-			if other := withoutStop(part); other != nil {
+			other := withoutStop(part)
+			if other != nil {
 				rest = append(rest, other)
 			}
 		}

@@ -56,18 +56,18 @@ func (w threadWaiter) Close() error { return errors.Join(w.undo(), w.Waiter.Clos
 
 // A clockWaiter waits through the Clock interface.
 type clockWaiter struct {
-	clock Clock
-	bell  chan struct{}
+	clock  Clock
+	wakeup chan struct{}
 }
 
 func (w clockWaiter) Wait(due rt.Time) rt.Time {
-	w.clock.SleepUntil(due, w.bell)
+	w.clock.SleepUntil(due, w.wakeup)
 	return w.clock.Now()
 }
 
 func (w clockWaiter) Wake() {
 	select {
-	case w.bell <- struct{}{}:
+	case w.wakeup <- struct{}{}:
 	default:
 	}
 }

@@ -41,15 +41,16 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 	return h, err
 }
 
-// lookForClose is how long a closed descriptor's callback may be kept.
-const lookForClose = time.Second
+// closeCheckInterval is how long a closed descriptor's callback may be kept.
+const closeCheckInterval = time.Second
 
 // removeOnceClosed looks at a watch now and then, away from the loop's thread, since
 // epoll forgets a closed descriptor without a word.
 func removeOnceClosed(handle weak.Pointer[Handle]) {
-	// On one grid, all the watches cost one wake-up.
-	time.AfterFunc(lookForClose-time.Since(epoch)%lookForClose, func() {
-		switch h := handle.Value(); {
+	// All watches are checked at the same instants, so together they cost one wake-up.
+	time.AfterFunc(closeCheckInterval-time.Since(epoch)%closeCheckInterval, func() {
+		h := handle.Value()
+		switch {
 		case h == nil || h.usable(false) != nil:
 		case h.watch.Closed():
 			_ = h.Remove() // it fails only if that is no longer needed
@@ -67,10 +68,12 @@ type watches struct {
 }
 
 func (l *Loop) startWatch(h *Handle) error {
-	if open, _ := h.watch.Inspect(); !open {
+	open, _ := h.watch.Inspect()
+	if !open {
 		return nil
 	}
-	if old := l.watches.byID[h.watch.ID()]; old != nil {
+	old := l.watches.byID[h.watch.ID()]
+	if old != nil {
 		l.drop(old)
 	}
 	l.watches.byID[h.watch.ID()] = h
@@ -83,7 +86,8 @@ func (l *Loop) startWatch(h *Handle) error {
 // drop takes a task of any kind out of the loop.
 func (l *Loop) drop(h *Handle) {
 	h.removed.Store(true)
-	if l.queue.remove(h); h.watch != nil && l.watches.byID[h.watch.ID()] == h {
+	l.queue.remove(h)
+	if h.watch != nil && l.watches.byID[h.watch.ID()] == h {
 		l.watches.waiter.Remove(h.watch)
 		delete(l.watches.byID, h.watch.ID())
 	}
@@ -92,7 +96,8 @@ func (l *Loop) drop(h *Handle) {
 // notice queues the descriptors that the waiter found readable at the given time.
 func (l *Loop) notice(at rt.Time) {
 	for id := l.watches.waiter.NextReady(); id != 0; id = l.watches.waiter.NextReady() {
-		if h := l.watches.byID[id]; h != nil && h.slot == 0 {
+		h := l.watches.byID[id]
+		if h != nil && h.slot == 0 {
 			h.due = int64(at)
 			l.queue.place(h, h.due)
 		}
@@ -101,7 +106,8 @@ func (l *Loop) notice(at rt.Time) {
 
 func (l *Loop) callWatch(h *Handle, tick *Tick) (err error) {
 	l.queue.remove(h)
-	if _, readable := h.watch.Inspect(); readable {
+	_, readable := h.watch.Inspect()
+	if readable {
 		h.serve(max(int64(l.Now()), h.due), tick)
 		err = h.do(*tick)
 	}

@@ -44,7 +44,8 @@ func TestWatchReadsEverythingThenOneHangUp(t *testing.T) {
 			return nil
 		}))
 		time.AfterFunc(2*ms, func() { _, _ = w.WriteString("abc"); _ = w.Close() })
-		if run(t, l); got != "abc." {
+		run(t, l)
+		if got != "abc." {
 			t.Errorf("spin %v: read %q", spin, got)
 		}
 	}
@@ -73,7 +74,8 @@ func TestRemovedOrClosedWatchIsNotCalled(t *testing.T) {
 			return r.Close()
 		}))
 		testenv.Must(w.WriteString("a"))
-		if run(t, l); calls != 1 {
+		run(t, l)
+		if calls != 1 {
 			t.Errorf("removed %v: %d calls", remove, calls)
 		}
 	}
@@ -105,7 +107,8 @@ func TestWatchIsNotCalledForWhatAnotherCallTook(t *testing.T) {
 	}
 	testenv.Must(w1.WriteString("a"))
 	testenv.Must(w2.WriteString("a"))
-	if run(t, l); calls != 1 {
+	run(t, l)
+	if calls != 1 {
 		t.Errorf("%d calls", calls)
 	}
 }

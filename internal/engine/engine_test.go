@@ -18,7 +18,8 @@ func TestStepperAgreesWithGrid(t *testing.T) {
 				t.Fatalf("%+v: deadline %d is %d, want %d", g, k, s.at.ceil(), g.At(k))
 			}
 			now = g.At(k) + r.Int64N(1<<r.IntN(55))
-			if k += s.skipTo(now); k != g.Last(now) {
+			k += s.skipTo(now)
+			if k != g.Last(now) {
 				t.Fatalf("%+v: at %d skipped to %d, want %d", g, now, k, g.Last(now))
 			}
 			s.at = s.plus(0)
@@ -50,9 +51,9 @@ func cycles(period, work int64, wake func() int64) (late, asleep float64) {
 func TestAutoTail(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, tt := range []struct {
-		name                  string
-		period, work, wake    int64
-		mostLate, leastAsleep float64
+		name               string
+		period, work, wake int64
+		maxLate, minAsleep float64
 	}{
 		{"covers the wake", 50e3, 0, 10e3, 0.01, 0.5},
 		{"spends little at a long period", 1e6, 0, 10e3, 0.01, 0.97},
@@ -61,7 +62,7 @@ func TestAutoTail(t *testing.T) {
 		{"gives up precision before sleep", 50e3, 0, 35e3, 1, 0.125},
 	} {
 		late, asleep := cycles(tt.period, tt.work, func() int64 { return tt.wake + r.Int64N(tt.wake/2) })
-		if late > tt.mostLate || asleep < tt.leastAsleep {
+		if late > tt.maxLate || asleep < tt.minAsleep {
 			t.Errorf("%s: %.3f late, %.3f asleep", tt.name, late, asleep)
 		}
 	}

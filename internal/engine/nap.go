@@ -11,8 +11,8 @@ import (
 const (
 	// NapLead is how long before a deadline to leave Go's timers, which can be 1 ms late.
 	NapLead = 2 * time.Millisecond
-	// mostNaps bounds the threads that naps hold, in the whole process.
-	mostNaps = 16
+	// maxNaps is how many OS threads the naps of a process may block at once.
+	maxNaps = 16
 )
 
 var naps atomic.Int32
@@ -30,26 +30,32 @@ type Napper struct {
 func (n *Napper) Nap(due int64) bool {
 	count := int(naps.Add(1))
 	defer naps.Add(-1)
-	if count > mostNaps {
+	if count > maxNaps {
 		return false
 	}
-	now, procs := nanotime(), runtime.GOMAXPROCS(0)
-	if now >= n.yieldAt { // now, rather than be preempted at the deadline
+	now := nanotime()
+	procs := runtime.GOMAXPROCS(0)
+	// Yield now, so that the runtime does not preempt the goroutine at its deadline.
+	if now >= n.yieldAt {
 		from := now
 		runtime.Gosched()
-		if now = nanotime(); now-from > noFreeP {
-			n.yieldAt = now + renewPause
+		now = nanotime()
+		if now-from > allPsBusy {
+			n.yieldAt = now + handoffPause
 		} else {
-			n.yieldAt = now + renewEvery
+			n.yieldAt = now + handoffEvery
 		}
 	}
-	spins, target := count <= max(procs/2, 1), due
+	// Spinning may take half of the Ps at most.
+	spins := count <= max(procs/2, 1)
+	target := due
 	if spins {
 		target = n.Tail.Target(now, due)
 	}
 	if target > now {
-		// The last free P is not kept idle through the sleep.
-		if n.sleep(target, count >= procs); spins {
+		// If naps hold every P, this one gives its P up, so that other goroutines can run.
+		n.sleep(target, count >= procs)
+		if spins {
 			n.Tail.Slept(now, target, nanotime())
 		}
 	}

@@ -29,7 +29,8 @@ func (n *Napper) sleep(t int64, handOver bool) {
 	if change {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1, 0, 0, 0, 0)
 	}
-	for setTimespec(&n.until, t); nanotime() < t; {
+	setTimespec(&n.until, t)
+	for nanotime() < t {
 		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&n.until)), 0)
 	}
 	if change {

@@ -1,12 +1,12 @@
 package engine
 
-// An Observer looks after each cycle that stands out. So that little of what it then
-// finds can belong to earlier cycles, it also looks once some lateness has built up
-// and some time has passed. Faults are rare, so it counts them less often.
+// An Observer reads the thread's run-queue time after each cycle that is unusually late.
+// It also reads it after ordinary cycles now and then, so that little of what it finds
+// after a late cycle can belong to earlier ones.
 const (
-	lookAfter  = 10_000
-	lookEvery  = 175_000
-	countEvery = 32 // cycles
+	lookAfter  = 10_000  // ns of lateness that ordinary cycles must add up to before a reading
+	lookEvery  = 175_000 // ns that must pass between such readings, to bound their cost
+	countEvery = 32      // cycles between counts of page faults, which are rare
 )
 
 // Evidence is what the kernel had to say of a thread after one cycle.
@@ -21,7 +21,7 @@ type Evidence struct {
 // A Coarse is a duration in units of 256 ns, rounded down, to keep samples small.
 type Coarse uint32
 
-// Coarsen saturates, at 0 and at 18 minutes.
+// Coarsen converts nanoseconds to a Coarse. It saturates at 0 and at 18 minutes.
 //
 //go:nosplit
 //go:norace
@@ -34,12 +34,15 @@ func (c Coarse) Nanos() int64 { return int64(c) << 8 }
 type Observer struct {
 	queue runQueue
 	usage rusage
-	usual int64 // lateness
+	usual int64 // a moving average of the cycles' lateness
 
-	waited, at, lateness int64 // at the last look, and since
-	last, now            counts
-	rested               bool
-	cycles, sleeps       int64 // since the last count
+	waited   int64 // the run-queue time at the last reading
+	at       int64 // when that was
+	lateness int64 // summed over the cycles since then
+
+	last, now      counts
+	rested         bool  // the guard has made the thread rest since the last count
+	cycles, sleeps int64 // since the last count
 }
 
 type counts struct{ faults, major, yields int64 }
@@ -69,21 +72,35 @@ func (w *Observer) Reset() {
 //go:nosplit
 //go:norace
 func (w *Observer) Look(s *Sample) {
-	own, before, e := max(s.Late, s.Wake)+max(s.Work, 0), w.lateness, &s.Evidence
+	own := max(s.Late, s.Wake) + max(s.Work, 0)
+	before := w.lateness
+	e := &s.Evidence
+	// A cycle stands out at 1.5 times the usual lateness. Outliers are capped before they enter the average.
 	standsOut := own > w.usual+w.usual>>1 && own >= lookAfter/2
 	w.usual += (min(own, 2*w.usual+lookAfter) - w.usual) >> 4
-	if *e, w.lateness, w.cycles = (Evidence{}), before+own, w.cycles+1; s.Wake != None {
+	*e = Evidence{}
+	w.lateness += own
+	w.cycles++
+	if s.Wake != None {
 		w.sleeps++
 	}
 	if standsOut || (w.lateness >= lookAfter && s.Start-w.at >= lookEvery) {
 		waited := w.queue.waited()
-		e.Timed, e.Waited = waited != None, Coarsen(waited-w.waited-before)
-		w.waited, w.at, w.lateness = waited, s.Start, 0
+		e.Timed = waited != None
+		e.Waited = Coarsen(waited - w.waited - before)
+		w.waited = waited
+		w.at = s.Start
+		w.lateness = 0
 	}
-	if w.rested = w.rested || s.Rested; standsOut || w.cycles >= countEvery {
+	w.rested = w.rested || s.Rested
+	if standsOut || w.cycles >= countEvery {
 		w.usage.read(&w.now)
-		e.Faults, e.Major = uint16(min(w.now.faults-w.last.faults, 1<<16-1)), uint16(min(w.now.major-w.last.major, 1<<16-1))
+		e.Faults = uint16(min(w.now.faults-w.last.faults, 1<<16-1))
+		e.Major = uint16(min(w.now.major-w.last.major, 1<<16-1))
 		e.Blocked = w.now.yields-w.last.yields > w.sleeps && !w.rested
-		w.last, w.cycles, w.sleeps, w.rested = w.now, 0, 0, false
+		w.last = w.now
+		w.cycles = 0
+		w.sleeps = 0
+		w.rested = false
 	}
 }

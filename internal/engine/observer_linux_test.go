@@ -22,10 +22,12 @@ func TestObserverSeesPageFaults(t *testing.T) {
 		memory[page*size] = 1
 	}
 	s := Sample{Late: 1e6}
-	if w.Look(&s); s.Faults < 100 {
+	w.Look(&s)
+	if s.Faults < 100 {
 		t.Errorf("%+v", s.Evidence)
 	}
-	if w.Look(&s); s.Faults >= 100 {
+	w.Look(&s)
+	if s.Faults >= 100 {
 		t.Errorf("the next cycle has %+v", s.Evidence)
 	}
 }

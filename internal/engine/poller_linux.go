@@ -16,21 +16,23 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A poller waits in epoll for a timer, for a bell that other threads ring, and
-// for watches. The first two have the id 0, and are edge-triggered and never read.
+// A poller waits in epoll for a timerfd, for an eventfd that other threads write to
+// wake it, and for watches. The first two have the id 0, are edge-triggered and are never read.
 type poller struct {
-	alarm              [2]sysnum.Timespec // an itimerspec: no interval, then the time
-	clock              rt.Clock
-	flags              uintptr
-	epoll, timer, bell int
-	events             [64]unix.EpollEvent
-	found, taken       int
-	closing            sync.RWMutex // keeps a late ring off a reused descriptor
+	alarm                 [2]sysnum.Timespec // an itimerspec: no interval, then the time
+	clock                 rt.Clock
+	flags                 uintptr
+	epoll, timer, eventfd int
+	events                [64]unix.EpollEvent
+	found                 int          // how many of events the last epoll call filled
+	taken                 int          // how many of those NextReady has returned
+	closing               sync.RWMutex // keeps a late wake from writing to a reused descriptor
 }
 
 func (p *poller) open(clock rt.Clock) error {
 	id := unix.CLOCK_MONOTONIC
-	p.clock, p.flags = clock, unix.TFD_TIMER_ABSTIME
+	p.clock = clock
+	p.flags = unix.TFD_TIMER_ABSTIME
 	switch clock {
 	case rt.Boot:
 		id = unix.CLOCK_BOOTTIME
@@ -42,8 +44,8 @@ func (p *poller) open(clock rt.Clock) error {
 	var errs [5]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.timer, errs[1] = unix.TimerfdCreate(id, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
-	p.bell, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	for i, fd := range []int{p.timer, p.bell} {
+	p.eventfd, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	for i, fd := range []int{p.timer, p.eventfd} {
 		errs[3+i] = unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET})
 	}
 	for _, err := range errs {
@@ -57,7 +59,7 @@ func (p *poller) open(clock rt.Clock) error {
 func (p *poller) close() (err error) {
 	p.closing.Lock()
 	defer p.closing.Unlock()
-	for _, fd := range []*int{&p.epoll, &p.timer, &p.bell} {
+	for _, fd := range []*int{&p.epoll, &p.timer, &p.eventfd} {
 		if *fd >= 0 {
 			err = errors.Join(err, unix.Close(*fd))
 		}
@@ -66,12 +68,12 @@ func (p *poller) close() (err error) {
 	return err
 }
 
-func (p *poller) ring() {
+func (p *poller) wake() {
 	p.closing.RLock()
 	defer p.closing.RUnlock()
 	var one [8]byte
 	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _ = unix.Write(p.bell, one[:])
+	_, _ = unix.Write(p.eventfd, one[:])
 }
 
 // wait blocks until t, a wake, a signal or a step of the clock, and returns when
@@ -80,7 +82,7 @@ func (p *poller) wait(s *sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
 	}
-	setTimespec(&p.alarm[1], max(grid.Add(t, offset), 1))
+	setTimespec(&p.alarm[1], max(grid.Add(t, offset), 1)) // a time of 0 would disarm the timer
 	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.alarm)), 0, 0, 0)
 	// ECANCELED says that the clock was set, so t is stale.
 	if errno != 0 || !atomic.CompareAndSwapUint32(&s.state, running, polling) {
@@ -101,7 +103,9 @@ func (p *poller) block(handOver bool) (now int64) {
 	} else if detached {
 		entersyscall()
 	}
-	n, errno := blockingSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), ^uintptr(0))
+	const noTimeout = ^uintptr(0) // -1
+	n, errno := blockingSyscall(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
+		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), noTimeout)
 	now = nanotime()
 	if detached {
 		exitsyscall()
@@ -112,13 +116,16 @@ func (p *poller) block(handOver bool) (now int64) {
 
 // poll is wait without the waiting.
 func (p *poller) poll() (now int64) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll), uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
+		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
 	p.note(n, errno)
 	return nanotime()
 }
 
 func (p *poller) note(found uintptr, errno unix.Errno) {
-	if p.found, p.taken = int(found), 0; errno != 0 {
+	p.found = int(found)
+	p.taken = 0
+	if errno != 0 {
 		p.found = 0
 	}
 }

@@ -14,7 +14,7 @@ type poller struct{}
 
 func (*poller) open(rt.Clock) error { return nil }
 func (*poller) close() error        { return nil }
-func (*poller) ring()               {}
+func (*poller) wake()               {}
 
 func (*poller) wait(s *sleeper, t, _ int64, _ bool) int64 { return s.sleep(min(t, nanotime()+1e9)) }
 

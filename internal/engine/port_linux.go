@@ -21,12 +21,13 @@ import (
 type Port struct {
 	Datagrams bool
 
-	fd, dead  int // dead refuses every write
+	fd        int
+	dead      int // a descriptor that refuses every write; see cut
 	family    int // 0 if it is no socket
 	connected bool
 	blocks    bool // a write waits for room
 	poll      unix.PollFd
-	patience  sysnum.Timespec
+	timeout   sysnum.Timespec
 	zones     map[string]uint32
 	closing   sync.Mutex
 }
@@ -36,6 +37,14 @@ type address struct {
 	size uint32
 	raw  [unix.SizeofSockaddrInet6]byte
 }
+
+// Byte offsets in an address. Both kinds begin with the family.
+const (
+	portOffset = 2  // sin_port and sin6_port
+	ip4Offset  = 4  // sin_addr
+	ip6Offset  = 8  // sin6_addr
+	zoneOffset = 24 // sin6_scope_id
+)
 
 // IsDatagram reports whether conn is a socket that keeps the bounds of each write.
 func IsDatagram(conn syscall.Conn) (is bool) {
@@ -55,8 +64,9 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 		return nil, err
 	}
 	p := &Port{Datagrams: IsDatagram(conn), zones: map[string]uint32{"": 0}}
+	const firstFree = 3 // past standard input, output and error
 	var errDup error
-	err = raw.Control(func(fd uintptr) { p.fd, errDup = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 3) })
+	err = raw.Control(func(fd uintptr) { p.fd, errDup = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, firstFree) })
 	if err = errors.Join(err, errDup); err != nil {
 		return nil, err
 	}
@@ -74,7 +84,8 @@ func OpenPort(conn syscall.Conn) (*Port, error) {
 	}
 	p.blocks = p.family == 0 && mode&unix.O_NONBLOCK == 0
 	_, err = unix.Getpeername(p.fd)
-	p.connected, p.poll = !errors.Is(err, unix.ENOTCONN), unix.PollFd{Fd: int32(p.fd), Events: unix.POLLOUT}
+	p.connected = !errors.Is(err, unix.ENOTCONN)
+	p.poll = unix.PollFd{Fd: int32(p.fd), Events: unix.POLLOUT}
 	return p, nil
 }
 
@@ -111,23 +122,24 @@ func (p *Port) address(to netip.AddrPort) (a address, err error) {
 		return a, fmt.Errorf("an IPv4 socket cannot reach %v", to)
 	case p.family == unix.AF_INET:
 		a.size = unix.SizeofSockaddrInet4
-		*(*[4]byte)(a.raw[4:]) = ip.As4()
+		*(*[4]byte)(a.raw[ip4Offset:]) = ip.As4()
 	default:
 		zone, err := p.zone(ip.Zone())
 		if err != nil {
 			return a, fmt.Errorf("%v: %w", to, err)
 		}
 		a.size = unix.SizeofSockaddrInet6
-		*(*[16]byte)(a.raw[8:]) = ip.As16()
-		binary.NativeEndian.PutUint32(a.raw[24:], zone)
+		*(*[16]byte)(a.raw[ip6Offset:]) = ip.As16()
+		binary.NativeEndian.PutUint32(a.raw[zoneOffset:], zone)
 	}
 	binary.NativeEndian.PutUint16(a.raw[:], uint16(p.family))
-	binary.BigEndian.PutUint16(a.raw[2:], to.Port())
+	binary.BigEndian.PutUint16(a.raw[portOffset:], to.Port())
 	return a, nil
 }
 
 func (p *Port) zone(name string) (uint32, error) {
-	if _, known := p.zones[name]; !known {
+	_, known := p.zones[name]
+	if !known {
 		index, err := strconv.Atoi(name)
 		if err != nil {
 			link, err := net.InterfaceByName(name)
@@ -149,8 +161,10 @@ func (p *Port) write(b []byte, to *address) (int, syscall.Errno) {
 	if to.size > 0 {
 		name = uintptr(unsafe.Pointer(&to.raw))
 	}
-	if data := uintptr(unsafe.Pointer(unsafe.SliceData(b))); p.family != 0 {
-		n, _, errno = syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(p.fd), data, uintptr(len(b)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, name, uintptr(to.size))
+	data := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	if p.family != 0 {
+		n, _, errno = syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(p.fd), data, uintptr(len(b)),
+			unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, name, uintptr(to.size))
 	} else if detached { // blockingSyscall would be one frame too many
 		n, _, errno = syscall.RawSyscall6(unix.SYS_WRITE, uintptr(p.fd), data, uintptr(len(b)), 0, 0, 0)
 	} else {
@@ -162,22 +176,25 @@ func (p *Port) write(b []byte, to *address) (int, syscall.Errno) {
 	return int(n), 0
 }
 
-// awaitRoom waits until a write may succeed, for a millisecond at most: a socket
-// has room for a message well before it polls as writable. After a write that took
-// nothing it may just pause, since a descriptor that has hung up polls as ready.
+// awaitRoom waits until a write may succeed. It waits a millisecond at most, because a
+// socket has room for a message well before it polls as writable.
+//
+// stuck says that the last write took nothing. If the descriptor has also hung up, it
+// would poll as ready at once, so awaitRoom sleeps for the millisecond instead.
 //
 //go:nosplit
 //go:norace
 func (p *Port) awaitRoom(stuck bool) (ready bool) {
 	watched := uintptr(1)
 	if stuck && p.poll.Revents&^unix.POLLOUT != 0 {
-		watched, p.poll.Revents = 0, 0
+		watched = 0
+		p.poll.Revents = 0
 	}
-	p.patience.Sec, p.patience.Nsec = 0, 1e6
-	if detached { // blockingSyscall would be one frame too many
-		_, _, _ = syscall.RawSyscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.patience)), 0, 0, 0)
+	p.timeout.Sec, p.timeout.Nsec = 0, 1e6 // 1 ms
+	if detached {                          // blockingSyscall would be one frame too many
+		_, _, _ = syscall.RawSyscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.timeout)), 0, 0, 0)
 	} else {
-		_, _, _ = syscall.Syscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.patience)), 0, 0, 0)
+		_, _, _ = syscall.Syscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&p.poll)), watched, uintptr(unsafe.Pointer(&p.timeout)), 0, 0, 0)
 	}
 	return p.poll.Revents != 0
 }

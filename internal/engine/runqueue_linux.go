@@ -37,7 +37,8 @@ func (r *runQueue) waited() (ns int64) {
 		return None
 	}
 	for i, spaces := uintptr(0), 0; i < n && spaces < 2; i++ {
-		if c := r.text[i]; c == ' ' {
+		c := r.text[i]
+		if c == ' ' {
 			spaces++
 		} else if spaces == 1 {
 			ns = 10*ns + int64(c-'0')

@@ -17,6 +17,9 @@ const (
 	Failed          // the kernel refused this datagram; others may still go
 )
 
+// maxBounces is how often a datagram is tried again before its error counts as its own.
+const maxBounces = 2
+
 // A Message is one write, and its result.
 type Message struct {
 	Due, Late int64 // Late is when the write returned, less Due
@@ -36,47 +39,52 @@ type Sender struct {
 	MaxLate  int64 // 0 sends however late
 	RealTime bool  // the thread is real-time, and needs the guard
 
-	sleeper sleeper
-	guard   Guard
-	crowd   crowd
-	port    *Port
-	slots   []Message
+	sleeper    sleeper
+	guard      Guard
+	contention contention
+	port       *Port
+	slots      []Message
 	// A message starts in the first half, and may run on into the second.
 	bytes []byte
 
 	// The messages before reaped are accounted for, those before tail are done,
 	// and those before head are queued.
 	reaped, tail, head uint32
-	most               uint32
-	offset, used       int
-	work, room         uint32 // gates
-	finishing          uint32
+	capacity           uint32 // in messages
+	offset             int    // where in bytes the next message starts
+	used               int    // bytes of the messages not yet reaped
+	work               uint32 // a gate that opens when there is a message to send
+	room               uint32 // a gate that opens when a message is done
+	finishing          uint32 // 1 once Finish was called
 }
 
 // NewSender returns a Sender that holds so many messages and bytes.
 func NewSender(port *Port, messages, bytes int) *Sender {
 	return &Sender{
-		port: port, slots: make([]Message, 1<<bits.Len(uint(messages-1))), bytes: make([]byte, 2*bytes),
-		most: uint32(messages), room: 1,
+		port:     port,
+		slots:    make([]Message, 1<<bits.Len(uint(messages-1))), // a power of two, so that slot need not divide
+		bytes:    make([]byte, 2*bytes),
+		capacity: uint32(messages),
+		room:     1,
 	}
 }
 
 // Bind ties the sender to the calling thread, to which the goroutine must be locked.
 func (s *Sender) Bind() {
 	s.sleeper.bind()
-	s.crowd.queue.open()
+	s.contention.queue.open()
 }
 
 // Run sends until Finish and the last message, until Abort, or until an error
 // that ends the stream. It returns having left any real-time policy.
 func (s *Sender) Run() {
 	detach(nil, s)
-	s.crowd.queue.close()
+	s.contention.queue.close()
 }
 
 // Push queues a copy of b, if there is room.
 func (s *Sender) Push(due int64, b []byte, to netip.AddrPort) (bool, error) {
-	if s.head-s.reaped == s.most || s.used+len(b) > len(s.bytes)/2 {
+	if s.head-s.reaped == s.capacity || s.used+len(b) > len(s.bytes)/2 {
 		return false, nil
 	}
 	address, err := s.port.address(to)
@@ -85,7 +93,8 @@ func (s *Sender) Push(due int64, b []byte, to netip.AddrPort) (bool, error) {
 	}
 	*s.slot(s.head) = Message{Due: due, Size: len(b), offset: s.offset, to: address}
 	copy(s.bytes[s.offset:], b)
-	s.offset, s.used = (s.offset+len(b))%(len(s.bytes)/2), s.used+len(b)
+	s.offset = (s.offset + len(b)) % (len(s.bytes) / 2)
+	s.used = s.used + len(b)
 	atomic.StoreUint32(&s.head, s.head+1)
 	openGate(&s.work)
 	return true, nil
@@ -138,7 +147,8 @@ func (s *Sender) slot(i uint32) *Message { return &s.slots[i&uint32(len(s.slots)
 //go:norace
 func (s *Sender) loop() {
 	for s.awaitMessage() {
-		if m := s.slot(s.tail); !s.wait(m.Due) || !s.send(m) {
+		m := s.slot(s.tail)
+		if !s.wait(m.Due) || !s.send(m) {
 			return
 		}
 		atomic.StoreUint32(&s.tail, s.tail+1)
@@ -168,8 +178,10 @@ func (s *Sender) awaitMessage() bool {
 //go:nosplit
 //go:norace
 func (s *Sender) wait(due int64) bool {
-	now, target := nanotime(), due
-	if s.RealTime || s.Tail.wake == 0 || !s.crowd.present(now) {
+	now := nanotime()
+	target := due
+	// An ordinary thread skips an automatic tail while it competes for its CPU.
+	if s.RealTime || s.Tail.wake == 0 || !s.contention.present(now) {
 		target = s.Tail.Target(now, due)
 	}
 	if s.RealTime {
@@ -191,10 +203,12 @@ func (s *Sender) wait(due int64) bool {
 func (s *Sender) send(m *Message) bool {
 	for !s.sleeper.isWoken() {
 		if s.MaxLate > 0 && m.Written == 0 {
-			if full := s.port.blocks && !s.port.awaitRoom(false); nanotime()-m.Due > s.MaxLate {
+			full := s.port.blocks && !s.port.awaitRoom(false)
+			if nanotime()-m.Due > s.MaxLate {
 				m.Outcome = Expired
 				return true
-			} else if full {
+			}
+			if full {
 				continue
 			}
 		}
@@ -206,15 +220,17 @@ func (s *Sender) send(m *Message) bool {
 			return true
 		case errno == 0 || errno == syscall.EAGAIN || errno == syscall.EINTR:
 			s.port.awaitRoom(n == 0)
-		case s.sleeper.isWoken(): // the error is of Abort's making
+		case s.sleeper.isWoken(): // Abort caused the error
 		case !s.port.Datagrams || endsDatagrams(errno):
 			m.Errno = errno
 			return false
-		case m.Bounces < 2 && errno != syscall.EMSGSIZE:
+		case m.Bounces < maxBounces && errno != syscall.EMSGSIZE:
 			// A socket reports an earlier datagram's ICMP error in place of sending this one.
 			m.Bounces++
 		default:
-			m.Outcome, m.Errno, m.Bounces = Failed, errno, 0
+			m.Outcome = Failed
+			m.Errno = errno
+			m.Bounces = 0
 			return true
 		}
 	}

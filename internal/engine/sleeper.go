@@ -2,12 +2,12 @@ package engine
 
 import "sync/atomic"
 
-// What a Sleeper's thread is doing.
+// What a sleeper's thread is doing.
 const (
-	running uint32 = iota
-	woken          // and so it will not sleep until rearm
-	sleeping
-	polling
+	running  uint32 = iota
+	woken           // wake was called; the thread will not sleep until rearm
+	sleeping        // in clock_nanosleep
+	polling         // in epoll
 )
 
 // isWoken reports whether Wake was called since the last rearm.

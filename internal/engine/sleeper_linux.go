@@ -55,7 +55,7 @@ func (s *sleeper) sleep(t int64) (now int64) {
 				_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
 			}
 		}
-		if s.wall { // and so would s.now
+		if s.wall { // calling s.now would be one frame too many as well
 			_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, clock, uintptr(unsafe.Pointer(&s.reading)), 0, 0, 0, 0)
 			now = s.reading.Sec*1e9 + s.reading.Nsec
 		} else {
@@ -73,7 +73,8 @@ func (s *sleeper) sleep(t int64) (now int64) {
 // the deadline that the kernel will read is moved into the past. The signal is
 // SIGURG, which the runtime already handles, and ignores if it did not send it.
 func (s *sleeper) wake() (was uint32) {
-	if was = atomic.SwapUint32(&s.state, woken); was == sleeping {
+	was = atomic.SwapUint32(&s.state, woken)
+	if was == sleeping {
 		words := (*[4]uint32)(unsafe.Pointer(&s.until))
 		for i := range words {
 			atomic.StoreUint32(&words[i], 0)

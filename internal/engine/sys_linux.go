@@ -29,6 +29,7 @@ func blockingSyscall(trap, a, b, c, d uintptr) (r uintptr, errno syscall.Errno) 
 //go:nosplit
 //go:norace
 func setTimespec(ts *sysnum.Timespec, t int64) {
+	// This is long division by 1e9. The seconds in an int64 of nanoseconds fit into 34 bits.
 	sec := int64(0)
 	for part, bit := int64(1e9<<33), int64(1<<33); bit > 0; part, bit = part>>1, bit>>1 {
 		if t >= part {
@@ -36,7 +37,8 @@ func setTimespec(ts *sysnum.Timespec, t int64) {
 			sec += bit
 		}
 	}
-	ts.Sec, ts.Nsec = sec, t
+	ts.Sec = sec
+	ts.Nsec = t
 }
 
 // threadCPU returns the CPU time of the calling thread, using ts for scratch.
@@ -48,6 +50,7 @@ func threadCPU(ts *sysnum.Timespec) int64 {
 	return ts.Sec*1e9 + ts.Nsec
 }
 
+// noPriority is a sched_param with the priority 0.
 var noPriority int32
 
 //go:nosplit
@@ -56,13 +59,17 @@ func leaveRealTime() {
 	policy, _, _ := syscall.RawSyscall6(unix.SYS_SCHED_GETSCHEDULER, 0, 0, 0, 0, 0, 0)
 	flag := policy & unix.SCHED_RESET_ON_FORK // clearing it would take a privilege
 	if policy-flag == unix.SCHED_FIFO || policy-flag == unix.SCHED_RR {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag, uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
+		_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag,
+			uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
 	}
 }
 
-const futexWait, futexWake = 128, 129 // private to the process
+const (
+	futexWait = 128 // FUTEX_WAIT_PRIVATE
+	futexWake = 129 // FUTEX_WAKE_PRIVATE
+)
 
-// awaitGate sleeps until openGate has been called.
+// awaitGate sleeps until openGate has been called. A gate is a futex word: 0 is shut, and 1 is open.
 //
 //go:nosplit
 //go:norace
@@ -74,8 +81,8 @@ func awaitGate(gate *uint32) {
 
 // peekGate is awaitGate for ordinary Go code, and gives up after a millisecond.
 func peekGate(gate *uint32) {
-	patience := sysnum.Timespec{Nsec: 1e6}
-	_, _, _ = syscall.Syscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, uintptr(unsafe.Pointer(&patience)), 0, 0)
+	timeout := sysnum.Timespec{Nsec: 1e6}
+	_, _, _ = syscall.Syscall6(sysnum.Futex, uintptr(unsafe.Pointer(gate)), futexWait, 0, uintptr(unsafe.Pointer(&timeout)), 0, 0)
 }
 
 //go:nosplit
@@ -92,7 +99,9 @@ type rusage struct{ unix.Rusage }
 //go:norace
 func (r *rusage) read(c *counts) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_GETRUSAGE, unix.RUSAGE_THREAD, uintptr(unsafe.Pointer(r)), 0, 0, 0, 0)
-	c.faults, c.major, c.yields = int64(r.Minflt+r.Majflt), int64(r.Majflt), int64(r.Nvcsw)
+	c.faults = int64(r.Minflt + r.Majflt)
+	c.major = int64(r.Majflt)
+	c.yields = int64(r.Nvcsw)
 }
 
 //go:nosplit

@@ -11,13 +11,13 @@ import (
 
 // A sleeper is a wait on Go's timers that another goroutine can cut short.
 type sleeper struct {
-	state uint32
-	bell  chan struct{}
-	timer *time.Timer
-	wall  bool // needs Linux
+	state  uint32
+	wakeup chan struct{}
+	timer  *time.Timer
+	wall   bool // needs Linux
 }
 
-func (s *sleeper) bind() { s.bell, s.timer = make(chan struct{}, 1), time.NewTimer(0) }
+func (s *sleeper) bind() { s.wakeup, s.timer = make(chan struct{}, 1), time.NewTimer(0) }
 
 func (*sleeper) now() int64 { return nanotime() }
 
@@ -26,7 +26,7 @@ func (s *sleeper) sleep(t int64) int64 {
 		s.timer.Reset(time.Duration(t - nanotime()))
 		select {
 		case <-s.timer.C:
-		case <-s.bell:
+		case <-s.wakeup:
 		}
 		atomic.CompareAndSwapUint32(&s.state, sleeping, running)
 	}
@@ -34,9 +34,10 @@ func (s *sleeper) sleep(t int64) int64 {
 }
 
 func (s *sleeper) wake() (was uint32) {
-	if was = atomic.SwapUint32(&s.state, woken); was == sleeping {
+	was = atomic.SwapUint32(&s.state, woken)
+	if was == sleeping {
 		select {
-		case s.bell <- struct{}{}:
+		case s.wakeup <- struct{}{}:
 		default:
 		}
 	}

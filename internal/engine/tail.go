@@ -3,35 +3,40 @@ package engine
 // SpinAuto, as a tail's length, makes it follow the measured wake latency.
 const SpinAuto = -1
 
+// All in nanoseconds.
 const (
-	firstWake = 40_000
-	leastWake = 1_000
-	mostWake  = 300_000 // wakes later than this are stalls, which no tail mends
-	// sleepCost is the part of a sleep spent getting in, while still on the CPU.
+	// The estimate of the wake latency starts at initialWake, and stays between minWake and maxWake.
+	initialWake = 40_000
+	minWake     = 1_000
+	maxWake     = 300_000 // a later wake-up is a stall, which no tail can hide
+	// sleepCost is the part of a sleep that the thread spends on the CPU, entering the kernel.
 	sleepCost = 2_000
-	// mostCredit bounds the sleep banked, so that close deadlines share a tail,
-	// and mostDebt the sleep owed after a long call.
-	mostCredit = 250_000
-	mostDebt   = 1_000_000
+	// maxCredit is how much surplus sleep may be saved up. It lets close deadlines share one tail.
+	maxCredit = 250_000
+	// maxDebt is how much sleep may be owed after a long call.
+	maxDebt = 1_000_000
 )
 
 // A Tail decides how long before a deadline the sleep ends and spinning begins.
 //
-// An automatic tail is half as long again as the wake latency that one sleep in
-// sixteen exceeds. It yields to a debt of sleep: an eighth of all time awake,
-// well above the twentieth at which the kernel throttles a real-time thread, and
-// half of the time spent in tails.
+// An automatic tail estimates the wake latency that one sleep in sixteen exceeds,
+// and spins for 1.5 times that.
+//
+// It also makes sure that the thread sleeps enough, since the kernel throttles a
+// real-time thread that sleeps less than a twentieth of the time. The thread owes
+// sleep for half of the time that it spins, and for an eighth of its other time awake.
+// While it owes any, the tail is shortened.
 type Tail struct {
-	fixed int64
-	wake  int64 // the estimate; 0 for a fixed tail
-	debt  int64
+	fixed int64 // the length of a fixed tail
+	wake  int64 // the estimate of the wake latency; 0 for a fixed tail
+	debt  int64 // the sleep owed; negative for sleep saved up
 	since int64 // when debt was last brought up to date
 }
 
 // NewTail returns a tail of a fixed length, or an automatic one for SpinAuto.
 func NewTail(spin int64) Tail {
 	if spin == SpinAuto {
-		return Tail{wake: firstWake}
+		return Tail{wake: initialWake}
 	}
 	return Tail{fixed: spin}
 }
@@ -46,7 +51,7 @@ func (t *Tail) Target(now, due int64) int64 {
 		return due - t.fixed
 	}
 	if t.since != 0 && now > t.since {
-		t.debt = min(t.debt+(now-t.since)>>3, mostDebt)
+		t.debt = min(t.debt+(now-t.since)>>3, maxDebt)
 	}
 	t.since = now
 	target := max(due-t.wake-t.wake>>1, now)
@@ -54,6 +59,7 @@ func (t *Tail) Target(now, due int64) int64 {
 		target = max(target, now+t.debt+sleepCost)
 	}
 	target = min(target, due)
+	// Spinning owes 3/8 here. The next call adds the 1/8 that all time awake owes.
 	t.debt += 3 * (due - target) >> 3
 	return target
 }
@@ -67,11 +73,13 @@ func (t *Tail) Slept(from, asked, woke int64) {
 		return
 	}
 	t.since = min(asked, woke)
-	t.debt = max(t.debt-max(t.since-from-sleepCost, 0), -mostCredit)
-	switch late := woke - asked; {
+	t.debt = max(t.debt-max(t.since-from-sleepCost, 0), -maxCredit)
+	// The estimate rises by 1/16 or falls by 1/256, so it settles where about one wake-up in 16 is later.
+	late := woke - asked
+	switch {
 	case late > t.wake:
-		t.wake = min(t.wake+t.wake>>4, mostWake)
+		t.wake = min(t.wake+t.wake>>4, maxWake)
 	case late >= 0:
-		t.wake = max(t.wake-t.wake>>8, leastWake)
+		t.wake = max(t.wake-t.wake>>8, minWake)
 	}
 }

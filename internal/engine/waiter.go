@@ -5,9 +5,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// All in nanoseconds.
 const (
-	// A wait longer than twice lastStretch spends all but that in the poller,
-	// which follows the loop's own clock through suspend and steps.
+	// A long wait blocks in the poller, which follows the loop's clock through suspend and
+	// clock steps, until this long before its tail. A wait is long if it is over twice this.
 	lastStretch = 1_000_000
 	// A long tail spins in syscall state, where it holds up no collection, until
 	// this long before its end: the way out may have to wake a runtime thread.
@@ -26,14 +27,14 @@ type Waiter struct {
 	tail    Tail
 	sleeper sleeper
 	poller  poller
-	renewal renewal
+	handoff handoff
 
 	watching int
 	polled   int64 // when it last looked at the descriptors
 
-	// While only the tail is left of a wait: its deadline, and when that is on the monotonic clock.
-	due rt.Time
-	end int64
+	// Between the sleep and the tail of a wait, end is not 0.
+	due rt.Time // the deadline
+	end int64   // the same instant on the monotonic clock
 
 	// Woke is when the last sleep ended, on the Waiter's clock.
 	Woke rt.Time
@@ -42,25 +43,25 @@ type Waiter struct {
 // NewWaiter returns a Waiter for the calling thread.
 func NewWaiter(clock rt.Clock, spin int64, sparePs bool) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin), Woke: clock.Now()}
-	w.renewal.spare = sparePs
+	w.handoff.spare = sparePs
 	w.sleeper.bind()
 	if err := w.poller.open(clock); err != nil {
 		return nil, err
 	}
-	w.renewal.open()
+	w.handoff.open()
 	return w, nil
 }
 
 // Close releases the Waiter's descriptors and goroutines.
 func (w *Waiter) Close() error {
-	w.renewal.close()
+	w.handoff.close()
 	return w.poller.close()
 }
 
 // Wake ends the current Wait, or else the next. Any goroutine may call it.
 func (w *Waiter) Wake() {
 	if w.sleeper.wake() == polling {
-		w.poller.ring()
+		w.poller.wake()
 	}
 }
 
@@ -74,26 +75,46 @@ func (w *Waiter) Poll() bool {
 }
 
 // Wait returns at due on the Waiter's clock, or earlier: when woken, when a
-// descriptor is readable, and between the parts of a wait, which takes the caller
-// through its code once more and so warms the caches. It returns the time at which
-// it last looked at the descriptors.
+// descriptor is readable, and between the parts of a wait. It returns the time at
+// which it last looked at the descriptors.
+//
+// One wait takes several calls with the same deadline, and each call does one part.
+// That takes the caller through its own code just before the deadline, which warms
+// the caches. The target is the time at which the tail begins.
+//
+//	      +--------------------------------------------------+
+//	      v                                                  |
+//	SLEEP (w.end == 0)                                       |
+//	  watching:  epoll until the target                      |
+//	  long:      epoll until lastStretch before the target   |
+//	  otherwise: clock_nanosleep until the target, then      |
+//	             spin until lastSpin before the deadline     |
+//	      |                 |                                |
+//	      | target reached  +-- woken, or before the target -+
+//	      v                                                  |
+//	TAIL (w.end != 0)                                        |
+//	  spin until the deadline, a wake or a readable          |
+//	  descriptor; skipped if the deadline has changed -------+
 func (w *Waiter) Wait(due rt.Time) rt.Time {
 	defer w.sleeper.rearm()
-	if end := w.end; end != 0 {
-		if w.end = 0; due == w.due {
-			return rt.Time(w.spin(end) + w.offset)
-		}
+	tailEnd := w.end
+	w.end = 0
+	if tailEnd != 0 && due == w.due {
+		return rt.Time(w.spin(tailEnd) + w.offset)
 	}
-	// Between steps every clock runs at the monotonic clock's pace. In this order
-	// of readings the offset can make a wait long, but never short.
+	// Unless it is stepped, every clock runs at the monotonic clock's pace. Reading the loop's
+	// clock first makes the offset err on the low side, so a wait can be long but never short.
 	if w.clock != rt.Monotonic {
 		w.offset = int64(w.clock.Now())
 		w.offset -= nanotime()
 	}
-	now, end := nanotime(), grid.Sub(int64(due), w.offset)
-	target, at := w.tail.Target(now, end), now
-	long, watching := grid.Sub(target, now) > 2*lastStretch, w.watching > 0
-	handOver := target > now && w.renewal.due(now)
+	now := nanotime()
+	end := grid.Sub(int64(due), w.offset)
+	target := w.tail.Target(now, end)
+	at := now
+	long := grid.Sub(target, now) > 2*lastStretch
+	watching := w.watching > 0
+	handOver := target > now && w.handoff.due(now)
 	switch {
 	case !long && !watching:
 		at = w.sleepAndSpin(now, target, end-lastSpin, handOver)
@@ -104,32 +125,38 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 		w.polled = at
 	}
 	if handOver {
-		w.renewal.done(nanotime() - at)
+		w.handoff.done(nanotime() - at)
 	}
 	if target > now {
 		w.tail.Slept(now, target, at)
-		if w.Woke = rt.Time(at + w.offset); w.clock != rt.Monotonic && long {
+		w.Woke = rt.Time(at + w.offset)
+		if w.clock != rt.Monotonic && long {
 			w.Woke = w.clock.Now() // the offset may have changed
 			return w.Woke
 		}
 	}
 	if at >= target && !w.sleeper.isWoken() {
-		w.due, w.end = due, end
+		w.due = due
+		w.end = end
 	}
 	return rt.Time(at + w.offset)
 }
 
+// spin is the tail of a wait. It polls the clock, and any descriptors, until end.
 func (w *Waiter) spin(end int64) int64 {
 	now := nanotime()
 	for w.watching > 0 && now < end-lastPoll && !w.sleeper.isWoken() {
 		now = w.poller.poll()
-		if w.polled = now; w.poller.ready() {
+		w.polled = now
+		if w.poller.ready() {
 			return now
 		}
 	}
 	return w.sleeper.spin(now, end)
 }
 
+// sleepAndSpin sleeps until target and spins until end, in syscall state. It returns when the sleep ended.
+//
 //go:nosplit
 //go:norace
 func (w *Waiter) sleepAndSpin(now, target, end int64, handOver bool) (woke int64) {

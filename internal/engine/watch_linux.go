@@ -35,7 +35,8 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	}
 	w := &Watch{conn: raw, event: unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET}}
 	w.control = func(fd uintptr) {
-		if w.event.Fd = int32(fd) + 1; w.op == inspect {
+		w.event.Fd = int32(fd) + 1 // the id 0 belongs to the poller itself
+		if w.op == inspect {
 			w.inspect(int(fd))
 		} else {
 			w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
@@ -46,9 +47,11 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	}
 	defer unix.Close(w.epoll)
 	w.op = unix.EPOLL_CTL_ADD
-	if err := errors.Join(raw.Control(w.control), w.err); errors.Is(err, unix.EPERM) {
+	err = errors.Join(raw.Control(w.control), w.err)
+	if errors.Is(err, unix.EPERM) {
 		return nil, fmt.Errorf("a regular file is always readable: %w", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -57,7 +60,9 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 func (w *Watch) inspect(fd int) {
 	poll := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | unix.POLLRDHUP}}
 	n, _ := unix.Poll(poll[:], 0)
-	if w.readable, w.last = n > 0, false; poll[0].Revents&^unix.POLLIN != 0 {
+	w.readable = n > 0
+	w.last = false
+	if poll[0].Revents&^unix.POLLIN != 0 {
 		left, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
 		w.last = err != nil || left == 0
 	}
@@ -65,7 +70,8 @@ func (w *Watch) inspect(fd int) {
 
 // apply reports false, and does nothing, if the descriptor has been closed.
 func (w *Watch) apply(op int) (open bool) {
-	w.op, w.err = op, nil
+	w.op = op
+	w.err = nil
 	return w.conn.Control(w.control) == nil
 }
 

@@ -20,7 +20,9 @@ func Open() (device, port *os.File, err error) {
 		var errs [3]error
 		err = raw.Control(func(fd uintptr) {
 			errs[0] = unix.IoctlSetPointerInt(int(fd), unix.TIOCSPTLCK, 0)
-			errs[1] = unix.IoctlSetTermios(int(fd), unix.TCSETS, &unix.Termios{Cflag: unix.CS8 | unix.CREAD | unix.B115200, Cc: [19]uint8{unix.VMIN: 1}})
+			rawMode := unix.Termios{Cflag: unix.CS8 | unix.CREAD | unix.B115200}
+			rawMode.Cc[unix.VMIN] = 1 // a read waits for one byte
+			errs[1] = unix.IoctlSetTermios(int(fd), unix.TCSETS, &rawMode)
 			number, errs[2] = unix.IoctlGetUint32(int(fd), unix.TIOCGPTN)
 		})
 		err = errors.Join(err, errors.Join(errs[:]...))

@@ -56,7 +56,8 @@ func RealTime(t testing.TB) {
 // CPUs skips the test unless the process started with at least n usable CPUs.
 func CPUs(t testing.TB, n int) {
 	t.Helper()
-	if have := runtime.NumCPU(); have < n {
+	have := runtime.NumCPU()
+	if have < n {
 		t.Skipf("needs %d CPUs, has %d", n, have)
 	}
 }

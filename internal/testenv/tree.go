@@ -9,7 +9,8 @@ import (
 
 // Tree makes a directory of the given files, each a line of text, to stand for a machine's root.
 func Tree(t testing.TB, files map[string]string) string {
-	tree, dir := fstest.MapFS{}, t.TempDir()
+	tree := fstest.MapFS{}
+	dir := t.TempDir()
 	for name, text := range files {
 		tree[name] = &fstest.MapFile{Data: []byte(text + "\n")}
 	}
@@ -26,7 +27,10 @@ func IdleFiles(cpus ...int) map[string]string {
 	for _, cpu := range cpus {
 		for i, s := range [][3]string{{"POLL", "0", "0"}, {"C1", "2", "0"}, {"C6", "133", "0"}, {"C10", "890", "1"}} {
 			dir := fmt.Sprintf("sys/devices/system/cpu/cpu%d/cpuidle/state%d/", cpu, i)
-			files[dir+"name"], files[dir+"latency"], files[dir+"disable"], files[dir+"usage"] = s[0], s[1], s[2], "100"
+			files[dir+"name"] = s[0]
+			files[dir+"latency"] = s[1]
+			files[dir+"disable"] = s[2]
+			files[dir+"usage"] = "100"
 		}
 	}
 	return files

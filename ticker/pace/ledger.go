@@ -10,16 +10,19 @@ type ledger struct {
 	rate   ticker.Rate
 	makeUp int64
 
-	begun bool
+	begun bool  // something has been admitted
 	last  int64 // the newest time seen
-	from  int64 // a time since which
-	count int64 // this many have gone;
-	next  int64 // so the next may go then
+	from  int64 // when the counting began
+	count int64 // how many have gone since from
+	next  int64 // when the next may go: from, plus the time that count takes at the rate
 }
 
 func (l *ledger) set(from, count int64) {
-	l.from, l.count, l.next = from, count, grid.Never
-	if wait := int64(l.rate.Offset(count)); wait != grid.Never {
+	l.from = from
+	l.count = count
+	l.next = grid.Never
+	wait := int64(l.rate.Offset(count))
+	if wait != grid.Never {
 		l.next = grid.Add(from, wait)
 	}
 }
@@ -36,13 +39,17 @@ func (l *ledger) see(now int64) {
 
 // admit lets n go, if it is time.
 func (l *ledger) admit(now, n int64) bool {
-	if l.see(now); now < l.next {
+	l.see(now)
+	if now < l.next {
 		return false
 	}
-	if oldest := grid.Sub(now, l.makeUp); l.next < oldest {
-		l.from, l.count = oldest, 0
+	oldest := grid.Sub(now, l.makeUp)
+	if l.next < oldest {
+		l.from = oldest
+		l.count = 0
 	} else if l.count >= l.rate.N { // whole periods move into from, so that count never overflows
-		l.from, l.count = l.from+l.count/l.rate.N*int64(l.rate.Per), l.count%l.rate.N
+		l.from = l.from + l.count/l.rate.N*int64(l.rate.Per)
+		l.count = l.count % l.rate.N
 	}
 	l.begun = true
 	l.set(l.from, grid.Add(l.count, n))
@@ -52,10 +59,12 @@ func (l *ledger) admit(now, n int64) bool {
 // setRate makes what has not yet been waited for pass at the new rate.
 func (l *ledger) setRate(now int64, r ticker.Rate) {
 	old := l.rate
-	if l.see(now); r == old {
+	l.see(now)
+	if r == old {
 		return
 	}
-	if l.rate = r; l.next <= now {
+	l.rate = r
+	if l.next <= now {
 		l.set(l.next, 0)
 		return
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
+// defaultMakeUp covers ordinary scheduling delays, and keeps the burst after a pause short.
+const defaultMakeUp = 10 * time.Millisecond
+
 // A Config describes a Pacer. Only Rate is required.
 type Config struct {
 	Rate ticker.Rate
@@ -30,9 +33,9 @@ type Config struct {
 // A Pacer lets callers go at a rate, in the order in which they came. It is safe
 // for concurrent use, has no goroutine, and needs no closing.
 //
-// The first in line sleeps its last 2 ms in the kernel, on the thread that it is
-// on. A process does that on 16 threads at most; further pacers wait on Go's
-// timers, which costs evenness but, within MakeUp, no rate.
+// For the last 2 ms of a wait, a pacer blocks an OS thread. At most 16 pacers in a
+// process do so at once. Further pacers wait on Go's timers: their spacing is less
+// even, but they keep the rate as long as MakeUp covers the delay.
 type Pacer struct {
 	clock  ticker.Clock
 	kernel bool
@@ -42,8 +45,8 @@ type Pacer struct {
 	waiting int
 
 	turn   chan struct{} // full while someone is first in line
-	bell   chan struct{} // makes the first look again
-	napper engine.Napper // the first alone uses it
+	wakeup chan struct{} // makes the first in line check the time again
+	napper engine.Napper // only the first in line uses it
 }
 
 // New returns a Pacer.
@@ -53,13 +56,15 @@ func New(c Config) (*Pacer, error) {
 	}
 	p := &Pacer{
 		clock:  c.Clock,
-		ledger: ledger{rate: c.Rate, makeUp: int64(max(cmp.Or(c.MakeUp, 10*time.Millisecond), 0))},
-		turn:   make(chan struct{}, 1), bell: make(chan struct{}, 1),
+		ledger: ledger{rate: c.Rate, makeUp: int64(max(cmp.Or(c.MakeUp, defaultMakeUp), 0))},
+		turn:   make(chan struct{}, 1),
+		wakeup: make(chan struct{}, 1),
 		napper: engine.Napper{Tail: engine.NewTail(int64(c.Spin))},
 	}
 	switch c.Clock {
 	case nil:
-		p.clock, p.kernel = ticker.Monotonic, true
+		p.clock = ticker.Monotonic
+		p.kernel = true
 	case ticker.Monotonic, ticker.Boot, ticker.Realtime, ticker.TAI:
 		p.kernel = true
 	}
@@ -114,7 +119,8 @@ func (p *Pacer) Wait(ctx context.Context, n int) error {
 	for ctx.Err() == nil {
 		p.mu.Lock()
 		now := p.clock.Now()
-		admitted, next := p.ledger.admit(int64(now), int64(n)), rt.Time(p.ledger.next)
+		admitted := p.ledger.admit(int64(now), int64(n))
+		next := rt.Time(p.ledger.next)
 		p.mu.Unlock()
 		if admitted {
 			return nil
@@ -127,7 +133,8 @@ func (p *Pacer) Wait(ctx context.Context, n int) error {
 // sleep returns at next, or earlier.
 func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 	clock := p.clock
-	if left := next.Sub(now); p.kernel {
+	left := next.Sub(now)
+	if p.kernel {
 		due := next
 		if clock != ticker.Monotonic {
 			due = rt.Now().Add(left)
@@ -141,13 +148,13 @@ func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 		clock = ticker.GoTimers
 		next = clock.Now().Add(left)
 	}
-	defer context.AfterFunc(ctx, p.ring)()
-	clock.SleepUntil(next, p.bell)
+	defer context.AfterFunc(ctx, p.wake)()
+	clock.SleepUntil(next, p.wakeup)
 }
 
-func (p *Pacer) ring() {
+func (p *Pacer) wake() {
 	select {
-	case p.bell <- struct{}{}:
+	case p.wakeup <- struct{}{}:
 	default:
 	}
 }
@@ -171,8 +178,9 @@ func (p *Pacer) SetRate(r ticker.Rate) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.ledger.setRate(int64(p.clock.Now()), r); p.waiting > 0 {
-		p.ring()
+	p.ledger.setRate(int64(p.clock.Now()), r)
+	if p.waiting > 0 {
+		p.wake()
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func TestNoFloodAfterAStall(t *testing.T) {
 		testenv.Check(t, p.Wait(t.Context(), 1))
 		clock.Spend(10 * time.Second)
 		for _, at := range want {
-			if testenv.Check(t, p.Wait(t.Context(), 1)); clock.Now() != 10e9+at {
+			testenv.Check(t, p.Wait(t.Context(), 1))
+			if clock.Now() != 10e9+at {
 				t.Errorf("MakeUp %v: one went at %d, want %d", makeUp, clock.Now()-10e9, at)
 			}
 		}
@@ -79,7 +80,8 @@ func TestClockSetBackCostsNoWait(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
 	testenv.Check(t, p.Wait(t.Context(), 1))
 	clock.Spend(-time.Hour)
-	if testenv.Check(t, p.Wait(t.Context(), 1)); clock.Now() != rt.Time(time.Second-time.Hour) {
+	testenv.Check(t, p.Wait(t.Context(), 1))
+	if clock.Now() != rt.Time(time.Second-time.Hour) {
 		t.Errorf("went at %d", clock.Now())
 	}
 }
@@ -99,7 +101,8 @@ func TestLedgerAgreesWithFractions(t *testing.T) {
 			}
 			next.Add(next, big.NewRat(n*int64(l.rate.Per), l.rate.N))
 			whole, part := new(big.Int).QuoRem(next.Num(), next.Denom(), new(big.Int))
-			if now = whole.Int64() + int64(part.Sign()); now == l.last {
+			now = whole.Int64() + int64(part.Sign())
+			if now == l.last {
 				break
 			}
 		}
@@ -119,7 +122,8 @@ func TestSetRateReachesAWaiter(t *testing.T) {
 			p, begin := testenv.Must(New(Config{Rate: tt.from, Clock: ticker.GoTimers})), time.Now()
 			testenv.Check(t, p.Wait(t.Context(), 1000))
 			time.AfterFunc(time.Second, func() { _ = p.SetRate(tt.to) })
-			if testenv.Check(t, p.Wait(t.Context(), 1)); time.Since(begin) != tt.want {
+			testenv.Check(t, p.Wait(t.Context(), 1))
+			if time.Since(begin) != tt.want {
 				t.Errorf("%+v: returned at %v", tt, time.Since(begin))
 			}
 		})
@@ -152,7 +156,8 @@ func TestWaitersGoInOrderAndCancellingCostsNothing(t *testing.T) {
 			})
 			synctest.Wait()
 		}
-		if group.Wait(); !slices.Equal(went, []time.Duration{0, 500, 1000, 500, 2000, 3000}) {
+		group.Wait()
+		if !slices.Equal(went, []time.Duration{0, 500, 1000, 500, 2000, 3000}) {
 			t.Errorf("returned at %d ms", went)
 		}
 	})
@@ -184,7 +189,8 @@ func TestManyWaitersCostFewThreads(t *testing.T) {
 			}
 		})
 	}
-	if group.Wait(); threads.Count()-before > 500 || time.Since(begin) < 39*ms {
+	group.Wait()
+	if threads.Count()-before > 500 || time.Since(begin) < 39*ms {
 		t.Errorf("%d new threads, %v", threads.Count()-before, time.Since(begin))
 	}
 }

@@ -34,22 +34,30 @@ type QueueConfig struct {
 }
 
 const (
-	mostSpin     = 5 * time.Millisecond
-	mostMessages = 1 << 22
-	mostBytes    = 1 << 29
-	mostAhead    = time.Hour
+	// 200 ms of 20,000 full packets a second fit into the default capacity.
+	defaultMessages = 4096
+	defaultBytes    = 6 << 20
+
+	maxSpin     = 5 * time.Millisecond
+	maxMessages = 1 << 22
+	maxBytes    = 1 << 29   // 512 MiB; the buffer is twice this, and must fit a 32-bit int
+	maxAhead    = time.Hour // a later time was probably read from another clock
+
+	// With this much queued, a caller that finds the queue full sleeps on a timer,
+	// which spares the sending thread the work of waking it.
+	ampleBacklog = 20 * time.Millisecond
 )
 
 func (c QueueConfig) validate() error {
 	switch {
-	case c.Messages < 0 || c.Messages > mostMessages:
-		return fmt.Errorf("a capacity of %d messages is outside 1 to %d", c.Messages, mostMessages)
-	case c.Bytes < 0 || c.Bytes > mostBytes:
-		return fmt.Errorf("a capacity of %d bytes is outside 1 to %d", c.Bytes, mostBytes)
+	case c.Messages < 0 || c.Messages > maxMessages:
+		return fmt.Errorf("a capacity of %d messages is outside 1 to %d", c.Messages, maxMessages)
+	case c.Bytes < 0 || c.Bytes > maxBytes:
+		return fmt.Errorf("a capacity of %d bytes is outside 1 to %d", c.Bytes, maxBytes)
 	case c.MaxLate < 0:
 		return fmt.Errorf("MaxLate %v is negative", c.MaxLate)
-	case c.Spin > mostSpin:
-		return fmt.Errorf("the spin %v is over %v", c.Spin, mostSpin)
+	case c.Spin > maxSpin:
+		return fmt.Errorf("the spin %v is over %v", c.Spin, maxSpin)
 	}
 	return checkSpin(c.Spin)
 }
@@ -89,9 +97,15 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
-	q := &Queue{bytes: cmp.Or(c.Bytes, 6<<20), turn: make(chan struct{}, 1), closed: make(chan struct{}), done: make(chan struct{})}
-	q.sender = engine.NewSender(port, cmp.Or(c.Messages, 4096), q.bytes)
-	q.sender.Tail, q.sender.MaxLate = engine.NewTail(int64(c.Spin)), int64(c.MaxLate)
+	q := &Queue{
+		bytes:  cmp.Or(c.Bytes, defaultBytes),
+		turn:   make(chan struct{}, 1),
+		closed: make(chan struct{}),
+		done:   make(chan struct{}),
+	}
+	q.sender = engine.NewSender(port, cmp.Or(c.Messages, defaultMessages), q.bytes)
+	q.sender.Tail = engine.NewTail(int64(c.Spin))
+	q.sender.MaxLate = int64(c.MaxLate)
 	started := make(chan error, 1)
 	go q.run(port, c.Thread, started)
 	if err := <-started; err != nil {
@@ -117,8 +131,10 @@ func (q *Queue) run(port *engine.Port, thread rt.Config, started chan<- error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.sender.Reap(q.tally.add)
-	if m := q.sender.Oldest(); m != nil {
-		if q.tally.Bytes += int64(m.Written); m.Errno != 0 {
+	m := q.sender.Oldest()
+	if m != nil {
+		q.tally.Bytes += int64(m.Written)
+		if m.Errno != 0 {
 			err = errors.Join(fmt.Errorf("write: %w", m.Errno), err)
 			q.err = cmp.Or(q.err, fmt.Errorf("pace: the queue has stopped: %w", err))
 		}
@@ -144,8 +160,10 @@ func (q *Queue) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrPo
 	if len(b) > q.bytes {
 		return fmt.Errorf("pace: a message of %d bytes is larger than the queue, which holds %d", len(b), q.bytes)
 	}
-	if ahead := due.Sub(rt.Now()); ahead > mostAhead {
-		return fmt.Errorf("pace: the time is %v ahead, and over an hour is refused; times count from rt.Now, not from 1970", ahead.Round(time.Second))
+	ahead := due.Sub(rt.Now())
+	if ahead > maxAhead {
+		return fmt.Errorf("pace: the time is %v ahead, and over an hour is refused; times count from rt.Now, not from 1970",
+			ahead.Round(time.Second))
 	}
 	select {
 	case q.turn <- struct{}{}:
@@ -177,12 +195,12 @@ func (q *Queue) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Durat
 		case err != nil:
 			return queued, fmt.Errorf("pace: %w", err)
 		case ok:
-			if q.newest = max(q.newest, due); due < now {
+			q.newest = max(q.newest, due)
+			if due < now {
 				q.tally.QueuedLate++
 			}
 			return queued, nil
-		case q.newest.Sub(now) > 20*time.Millisecond:
-			// With this much queued there is no hurry, and the thread is spared the waking.
+		case q.newest.Sub(now) > ampleBacklog:
 			return max(rt.Time(q.sender.Oldest().Due).Sub(now), time.Millisecond), nil
 		case expecting:
 			return 0, nil

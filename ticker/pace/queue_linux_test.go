@@ -178,7 +178,8 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 	for i := range 10 {
 		testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(i)*ms), noise(1)))
 	}
-	if testenv.Check(t, q.Close(t.Context())); q.Stats().Sent != 10 || q.Stats().Bounced == 0 {
+	testenv.Check(t, q.Close(t.Context()))
+	if q.Stats().Sent != 10 || q.Stats().Bounced == 0 {
 		t.Errorf("connected: %+v", q.Stats())
 	}
 }
@@ -212,7 +213,8 @@ func TestRealTimeQueueSendsABacklog(t *testing.T) {
 	for range 10_000 {
 		testenv.Check(t, q.SendAt(t.Context(), 0, nil))
 	}
-	if testenv.Check(t, q.Close(t.Context())); q.Stats().Sent != 10_000 {
+	testenv.Check(t, q.Close(t.Context()))
+	if q.Stats().Sent != 10_000 {
 		t.Errorf("%+v", q.Stats())
 	}
 }
@@ -246,7 +248,8 @@ func TestMaxLateHoldsOnAFullBlockingPipe(t *testing.T) {
 	defer w.Close()
 	testenv.Must(w.Write(noise(testenv.Must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
 	q := testenv.Must(NewQueue(w, QueueConfig{MaxLate: 20 * ms}))
-	if testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context()))); q.Stats().Dropped != 1 {
+	testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context())))
+	if q.Stats().Dropped != 1 {
 		t.Errorf("%+v", q.Stats())
 	}
 }

@@ -27,24 +27,31 @@ func ParseRate(s string) (ticker.Rate, error) {
 	count, rest := units.Cut(s)
 	unit, per, hasPer := strings.Cut(rest, "/")
 	if short, ok := strings.CutSuffix(unit, "ps"); ok && !hasPer {
-		unit, per, hasPer = short, "s", true
+		unit = short
+		per = "s"
+		hasPer = true
 	}
 	part := regexp.MustCompile(`^([kmgtKMGT][iI]?)?([bB]its?|[bB]ytes?|[bB]|p)?$`).FindStringSubmatch(strings.TrimSpace(unit))
 	if count == nil || part == nil || part[0] == "" {
 		return ticker.ParseRate(s)
 	}
-	prefix, noun := part[1], part[2]
+	prefix := part[1]
+	noun := part[2]
 	number := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(s), rest))
 	// To tc "mbps" is megabytes, and to most people megabits.
 	if noun == "" || (noun == "b" && strings.ContainsAny(prefix, "mgt")) {
 		prefix = strings.Replace(strings.ToUpper(prefix), "I", "i", 1)
-		return ticker.Rate{}, fmt.Errorf("the unit of %q is ambiguous; write %s%sbit/s, %[2]s%[3]sB/s or, for events, %[2]s%[3]spps", s, number, prefix)
+		return ticker.Rate{}, fmt.Errorf("the unit of %q is ambiguous; write %s%sbit/s, %[2]s%[3]sB/s or, for events, %[2]s%[3]spps",
+			s, number, prefix)
 	}
 	if !hasPer {
 		return ticker.Rate{}, fmt.Errorf("%q is an amount, not a rate; write %s%s/s", s, number, unit)
 	}
 	if prefix != "" {
-		step := big.NewRat([]int64{1: 1000, 2: 1024}[len(prefix)], 1)
+		step := big.NewRat(1000, 1)
+		if len(prefix) == len("Ki") {
+			step = big.NewRat(1024, 1)
+		}
 		for range 1 + strings.Index("kmgt", strings.ToLower(prefix[:1])) {
 			count.Mul(count, step)
 		}

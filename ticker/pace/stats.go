@@ -32,21 +32,25 @@ const layout = bucket.Layout(6)
 type tally struct {
 	Stats
 	sum     float64
-	buckets [(65 - layout) << (layout - 1)]int64
-	failure error // the first
+	buckets [(65 - layout) << (layout - 1)]int64 // enough for any int64
+	failure error                                // the first
 }
 
 func (t *tally) add(m *engine.Message) {
-	t.Bytes, t.Bounced = t.Bytes+int64(m.Written), t.Bounced+int64(m.Bounces)
+	t.Bytes += int64(m.Written)
+	t.Bounced += int64(m.Bounces)
 	switch m.Outcome {
 	case engine.Expired:
 		t.Dropped++
 	case engine.Failed:
-		if t.Failed++; t.failure == nil {
+		t.Failed++
+		if t.failure == nil {
 			t.failure = m.Errno
 		}
 	case engine.Sent:
-		t.Sent, t.sum, t.LateMax = t.Sent+1, t.sum+float64(m.Late), max(t.LateMax, time.Duration(m.Late))
+		t.Sent++
+		t.sum += float64(m.Late)
+		t.LateMax = max(t.LateMax, time.Duration(m.Late))
 		t.buckets[layout.Index(m.Late)]++
 	}
 }
@@ -54,7 +58,9 @@ func (t *tally) add(m *engine.Message) {
 func (t *tally) stats() Stats {
 	s := t.Stats
 	if s.Sent > 0 {
-		s.LateMean, s.LateP50, s.LateP99 = time.Duration(math.Ceil(t.sum/float64(s.Sent))), t.percentile(50), t.percentile(99)
+		s.LateMean = time.Duration(math.Ceil(t.sum / float64(s.Sent)))
+		s.LateP50 = t.percentile(50)
+		s.LateP99 = t.percentile(99)
 	}
 	return s
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// keepsBounds reports whether each write to v, or read from it, is one datagram.
-func keepsBounds(v any) bool {
+// isDatagram reports whether each write to v, or read from it, is one datagram.
+func isDatagram(v any) bool {
 	if conn, ok := v.(syscall.Conn); ok && engine.IsDatagram(conn) {
 		return true
 	}
@@ -30,11 +30,11 @@ func keepsBounds(v any) bool {
 // most a millisecond's worth.
 func (p *Pacer) piece(n int) int {
 	r := p.Rate()
-	most, _ := grid.MulDiv(int64(time.Millisecond), r.N, int64(r.Per))
-	if most >= int64(n) {
+	limit, _ := grid.MulDiv(int64(time.Millisecond), r.N, int64(r.Per))
+	if limit >= int64(n) {
 		return n
 	}
-	pieces := (n-1)/int(max(most, 1)) + 1
+	pieces := (n-1)/int(max(limit, 1)) + 1
 	return (n-1)/pieces + 1
 }
 
@@ -50,7 +50,7 @@ type writer struct {
 // If w is a datagram socket, each write leaves whole. Nothing is buffered, and w's
 // counts and errors pass through. Several writers may share one pacer.
 func NewWriter(ctx context.Context, w io.Writer, p *Pacer) io.Writer {
-	return writer{ctx, w, p, keepsBounds(w)}
+	return writer{ctx, w, p, isDatagram(w)}
 }
 
 func (w writer) Write(b []byte) (done int, err error) {
@@ -87,12 +87,12 @@ type PieceWriter struct {
 	err  error
 }
 
-// mostPiece is far above any datagram.
-const mostPiece = 1 << 26
+// maxPiece is 64 MiB, far above any datagram.
+const maxPiece = 1 << 26
 
 // NewPieceWriter returns a PieceWriter that passes size bytes at a time to w.
 func NewPieceWriter(ctx context.Context, w io.Writer, p *Pacer, size int) (*PieceWriter, error) {
-	if size <= 0 || size > mostPiece {
+	if size <= 0 || size > maxPiece {
 		return nil, fmt.Errorf("pace: the size of a piece must be from 1 byte to 64 MiB, not %d", size)
 	}
 	return &PieceWriter{writer: writer{ctx: ctx, w: w, pacer: p}, held: make([]byte, 0, size)}, nil
@@ -103,7 +103,8 @@ func (w *PieceWriter) Write(b []byte) (done int, err error) {
 	for done < len(b) && w.err == nil {
 		before := len(w.held)
 		n := min(cap(w.held)-before, len(b)-done)
-		if w.held = append(w.held, b[done:done+n]...); len(w.held) == cap(w.held) {
+		w.held = append(w.held, b[done:done+n]...)
+		if len(w.held) == cap(w.held) {
 			n = max(w.flush()-before, 0)
 		}
 		done += n
@@ -135,7 +136,7 @@ type reader struct {
 // NewReader returns a reader that yields r's bytes at p's rate, in pieces as
 // [NewWriter] does. If ctx ends during a read, its bytes come with the error.
 func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
-	return reader{ctx, r, p, keepsBounds(r)}
+	return reader{ctx, r, p, isDatagram(r)}
 }
 
 func (r reader) Read(b []byte) (int, error) {

@@ -1,15 +1,15 @@
 package engine
 
 const (
-	// renewEvery is safely below the runtime's time slice of 10 ms.
-	renewEvery = 8_000_000
-	// A loop that waited this long to get a P back found them all busy. It is
-	// better off keeping its own until that is taken, and pauses its renewals.
-	noFreeP    = 5_000_000
-	renewPause = 1_000_000_000
+	// handoffEvery is 8 ms, safely below the runtime's time slice of 10 ms.
+	handoffEvery = 8_000_000
+	// A loop that waits allPsBusy (5 ms) to get a P back has found them all busy. It does
+	// better to keep its P until the runtime takes it, so it stops handing off for handoffPause (1 s).
+	allPsBusy    = 5_000_000
+	handoffPause = 1_000_000_000
 )
 
-// A renewal keeps the runtime from taking a loop for a goroutine that hogs its P.
+// A handoff gives a loop's P away now and then, so that the runtime does not think that the loop hogs it.
 //
 // The runtime's monitor counts a time slice from the last time that a P started a
 // goroutine, sleeps in system calls included. After 10 ms it preempts the loop
@@ -18,13 +18,13 @@ const (
 // scheduler. So before one of its sleeps the loop hands its P to another thread,
 // with two idle goroutines on it to start. (Two, because the one readied last
 // would inherit the old slice.)
-type renewal struct {
-	spare bool // there are spare Ps, so a long wait was for something else
-	next  int64
-	pokes chan struct{}
+type handoff struct {
+	spare bool          // there are spare Ps, so a long wait was for something else
+	next  int64         // when the next handoff is due
+	pokes chan struct{} // a send makes one of the idle goroutines runnable
 }
 
-func (r *renewal) open() {
+func (r *handoff) open() {
 	r.pokes = make(chan struct{})
 	for range 2 {
 		go func() {
@@ -34,14 +34,14 @@ func (r *renewal) open() {
 	}
 }
 
-func (r *renewal) close() { close(r.pokes) }
+func (r *handoff) close() { close(r.pokes) }
 
 // due reports whether the P must be handed over before the sleep that begins now.
-func (r *renewal) due(now int64) bool {
+func (r *handoff) due(now int64) bool {
 	if now < r.next {
 		return false
 	}
-	r.next = now + renewEvery
+	r.next = now + handoffEvery
 	for range 2 {
 		select {
 		case r.pokes <- struct{}{}:
@@ -52,8 +52,8 @@ func (r *renewal) due(now int64) bool {
 }
 
 // done notes how long the loop took to get a P after handing its own over.
-func (r *renewal) done(took int64) {
-	if took > noFreeP && !r.spare {
-		r.next += renewPause
+func (r *handoff) done(took int64) {
+	if took > allPsBusy && !r.spare {
+		r.next += handoffPause
 	}
 }
