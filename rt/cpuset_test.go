@@ -2,14 +2,19 @@ package rt
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/takt/takt/internal/testenv"
 )
 
 func TestParseCPUSet(t *testing.T) {
-	for text, want := range map[string]string{"0,2-5": "0,2-5", " 3, 1 ,2\n": "1-3", "1030": "1030", "4-6,0-5": "0-6", "": "", "010": "10"} {
+	for text, want := range map[string]string{
+		"0,2-5": "0,2-5", " 3, 1 ,2\n": "1-3", "1030": "1030", "4-6,0-5": "0-6", "": "", "010": "10",
+	} {
 		if got, err := ParseCPUSet(text); err != nil || got.String() != want {
 			t.Errorf("%q gave %v, %v; want %s", text, got, err, want)
 		}
@@ -22,16 +27,12 @@ func TestParseCPUSet(t *testing.T) {
 }
 
 func TestCPUSetRoundTrip(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 500 {
-		var set CPUSet
-		for range random.IntN(30) {
-			set = append(set, random.IntN(40))
-		}
+	testenv.Property(t, func(t *rapid.T) {
+		set := CPUSet(rapid.SliceOf(rapid.IntRange(0, 40)).Draw(t, "CPUs"))
 		if got, err := ParseCPUSet(set.String()); err != nil || !slices.Equal(got, set.sorted()) {
 			t.Fatalf("%v came back as %v, %v", []int(set), got, err)
 		}
-	}
+	})
 }
 
 func TestTimeSaturates(t *testing.T) {

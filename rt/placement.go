@@ -29,6 +29,8 @@ type placement struct {
 // that were asked for, so a thread that is given a list never gains those that its cpuset does.
 var everyCPU CPUSet
 
+const cpuRemedy = "choose CPUs that are online and in the process's cpuset"
+
 // A claim pins thread tid to cpus or, with tid 0, confines all unpinned threads.
 type claim struct {
 	tid       int
@@ -90,7 +92,7 @@ func (p *placement) check(c *claim) error {
 		}
 		err = syscall.EINVAL
 	}
-	return &SettingError{fmt.Sprintf("CPU %v", refused), err, "choose CPUs that are online and in the process's cpuset"}
+	return &SettingError{fmt.Sprintf("CPU %v", refused), err, cpuRemedy}
 }
 
 // noteGiven records the affinities that the unpinned threads have now, since new threads
@@ -168,7 +170,7 @@ func (p *placement) move(tid int) error {
 		return err
 	}
 	if err := p.set(tid, want); err != nil {
-		return &SettingError{fmt.Sprintf("thread %d onto CPU %v", tid, want), err, "choose CPUs that are online and in the process's cpuset"}
+		return &SettingError{fmt.Sprintf("thread %d onto CPU %v", tid, want), err, cpuRemedy}
 	}
 	return nil
 }

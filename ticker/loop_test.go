@@ -81,7 +81,8 @@ func (c lateClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 
 func TestLateWakesDoNotDrift(t *testing.T) {
 	got := ticks(t, &Loop{Clock: lateClock{NewSimClock(0), 200e3}}, Task{Rate: Every(ms)}, 1001, nil)[1000]
-	if want := (Tick{Index: 1000, Due: 1e9, Woke: 1000200e3, Start: 1000200e3, Late: 200e3, Rate: Every(ms), Handle: got.Handle}); got != want {
+	want := Tick{Index: 1000, Due: 1e9, Woke: 1000200e3, Start: 1000200e3, Late: 200e3, Rate: Every(ms), Handle: got.Handle}
+	if got != want {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -123,7 +124,10 @@ func TestCallbackErrorIsReturned(t *testing.T) {
 }
 
 func TestLoopDoesNotAllocate(t *testing.T) {
-	for name, clock := range map[string]func() Clock{"real": func() Clock { return nil }, "simulated": func() Clock { return NewSimClock(0) }} {
+	for name, clock := range map[string]func() Clock{
+		"real":      func() Clock { return nil },
+		"simulated": func() Clock { return NewSimClock(0) },
+	} {
 		allocs := func(n int64) float64 {
 			return testing.AllocsPerRun(1, func() {
 				l, calls := Loop{Clock: clock(), Spin: SpinAuto}, int64(0)

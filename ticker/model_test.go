@@ -84,7 +84,8 @@ func (s script) model(now int64) (calls []call) {
 			t.k, missed = t.k+1, missed+1
 		}
 		calls = append(calls, call{t.id, Tick{
-			Index: t.index + missed, Missed: missed, Due: rt.Time(due(t, t.k)), Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
+			Index: t.index + missed, Missed: missed, Due: rt.Time(due(t, t.k)),
+			Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
 		t.k, t.index, t.since, t.Phase = t.k+1, t.index+missed+1, now+int64(a.spend), t.Phase+a.shift
 		now += int64(a.spend)

@@ -2,10 +2,13 @@ package ticker
 
 import (
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/takt/takt/internal/testenv"
 )
 
 func TestParseRate(t *testing.T) {
@@ -29,13 +32,12 @@ func TestParseRate(t *testing.T) {
 }
 
 func TestRateRoundTrip(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 2000 {
-		rate := Rate{1 + r.Int64()>>(1+r.IntN(63)), time.Duration(1 + r.Int64()>>(1+r.IntN(63)))}
+	testenv.Property(t, func(t *rapid.T) {
+		rate := Rate{rapid.Int64Min(1).Draw(t, "N"), time.Duration(rapid.Int64Min(1).Draw(t, "Per"))}
 		if got, err := ParseRate(rate.String()); err != nil || got != rate {
 			t.Fatalf("%#v is written %v, which reads %#v, %v", rate, rate, got, err)
 		}
-	}
+	})
 }
 
 func TestOffset(t *testing.T) {

@@ -50,7 +50,10 @@ func TestClockSteps(t *testing.T) {
 		{"set back 5 s", time.Second, 12500 * ms, -5 * time.Second, "10000 11000 12000 8000 9000"},
 		{"set back a little", time.Second, 12100 * ms, -200 * ms, "10000 11000 12000 13000 14000"},
 		{"set forward an hour", time.Second, 12500 * ms, time.Hour, "10000 11000 12000 3.6125e+06 3.613e+06"},
-		{"suspended, on a clock that counts it", 10 * time.Minute, 30 * time.Second, 9 * time.Minute, "600000 1.2e+06 1.8e+06 2.4e+06 3e+06"},
+		{
+			"suspended, on a clock that counts it", 10 * time.Minute, 30 * time.Second, 9 * time.Minute,
+			"600000 1.2e+06 1.8e+06 2.4e+06 3e+06",
+		},
 	} {
 		clock := NewSimClock(10e9)
 		l := &Loop{Clock: clock}

@@ -217,7 +217,8 @@ func TestPacerRefusals(t *testing.T) {
 func TestParseRate(t *testing.T) {
 	for text, perSecond := range map[string]int64{
 		"1Mbit/s": 125_000, "1MB/s": 1e6, "1MiB/s": 1 << 20, "10Mbps": 1_250_000, "10 Mb/s": 1_250_000, "1.5MiB/s": 3 << 19, "30/s": 30,
-		"960B/s": 960, "9600bps": 1200, "64kbps": 8000, "8mbit/s": 1e6, "2GBps": 2e9, "20kpps": 20_000, "1KB/ms": 1e6, "5 bytes/sec": 5, "1kHz": 1000, "1ms": 1000,
+		"960B/s": 960, "9600bps": 1200, "64kbps": 8000, "8mbit/s": 1e6, "2GBps": 2e9,
+		"20kpps": 20_000, "1KB/ms": 1e6, "5 bytes/sec": 5, "1kHz": 1000, "1ms": 1000,
 	} {
 		if got, err := ParseRate(text); err != nil || got.Offset(perSecond) != time.Second {
 			t.Errorf("%q gave %v, %v", text, got, err)
@@ -225,7 +226,8 @@ func TestParseRate(t *testing.T) {
 	}
 	for text, cause := range map[string]string{
 		"1M": "ambiguous", "10m": "ambiguous", "1M/s": "ambiguous", "10mbps": "ambiguous", "10MB": "10MB/s", "100": "no unit",
-		"0Mbps": "above zero", "-1MB/s": "positive", "1MB/": "no unit", "1XB/s": "not a", "9999999999999999999TiB/s": "range", "1,5MB/s": "not a",
+		"0Mbps": "above zero", "-1MB/s": "positive", "1MB/": "no unit", "1XB/s": "not a",
+		"9999999999999999999TiB/s": "range", "1,5MB/s": "not a",
 	} {
 		_, err := ParseRate(text)
 		wantError(t, err, cause)

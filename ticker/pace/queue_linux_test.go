@@ -90,7 +90,8 @@ func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
 			rest = rest[n:]
 		}
 		testenv.Check(t, q.Close(t.Context()))
-		if s := q.Stats(); !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) || s.Unsent != 0 || testenv.Must(reuse.Stat()).Size() != 0 {
+		if s := q.Stats(); !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) ||
+			s.Unsent != 0 || testenv.Must(reuse.Stat()).Size() != 0 {
 			t.Errorf("the bytes differ; %+v", s)
 		}
 	})
@@ -151,7 +152,9 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 func TestMaxLateDropsAndCounts(t *testing.T) {
 	receiver, address := listen(t)
 	q := testenv.Must(NewQueue(dial(t, address), QueueConfig{MaxLate: time.Second}))
-	testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now()-2e9, noise(1)), q.SendAt(t.Context(), rt.Now(), noise(2)), q.Close(t.Context())))
+	testenv.Check(t, q.SendAt(t.Context(), rt.Now()-2e9, noise(1)))
+	testenv.Check(t, q.SendAt(t.Context(), rt.Now(), noise(2)))
+	testenv.Check(t, q.Close(t.Context()))
 	if s := q.Stats(); s.Dropped != 1 || s.Sent != 1 || len(receive(receiver)) != 2 {
 		t.Errorf("%+v", s)
 	}
@@ -187,7 +190,13 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 func TestQueueRefusals(t *testing.T) {
 	_, address := listen(t)
 	conn := dial(t, address)
-	for cause, c := range map[string]QueueConfig{"messages": {Messages: -1}, "bytes": {Bytes: 1 << 30}, "MaxLate": {MaxLate: -1}, "spin": {Spin: time.Second}, "priority": {Thread: rt.Config{Priority: 100}}} {
+	for cause, c := range map[string]QueueConfig{
+		"messages": {Messages: -1},
+		"bytes":    {Bytes: 1 << 30},
+		"MaxLate":  {MaxLate: -1},
+		"spin":     {Spin: time.Second},
+		"priority": {Thread: rt.Config{Priority: 100}},
+	} {
 		_, err := NewQueue(conn, c)
 		wantError(t, err, cause)
 	}

@@ -1,22 +1,22 @@
 package pace
 
 import (
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"pgregory.net/rapid"
+
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/testenv"
 )
 
 func TestPercentilesNeverFlatter(t *testing.T) {
-	r := rand.New(rand.NewPCG(5, 5))
-	for range 300 {
+	testenv.Property(t, func(t *rapid.T) {
 		var got tally
-		late := make([]int64, 1+r.IntN(300))
-		for i := range late {
-			late[i] = r.Int64() >> (1 + r.IntN(63))
-			got.add(&engine.Message{Late: late[i]})
+		late := rapid.SliceOfN(rapid.Int64Range(0, 1<<62), 1, 300).Draw(t, "late")
+		for _, ns := range late {
+			got.add(&engine.Message{Late: ns})
 		}
 		slices.Sort(late)
 		for p, got := range map[int]time.Duration{50: got.stats().LateP50, 99: got.stats().LateP99, 100: got.stats().LateMax} {
@@ -24,5 +24,5 @@ func TestPercentilesNeverFlatter(t *testing.T) {
 				t.Fatalf("p%d is %d, want %d", p, got, want)
 			}
 		}
-	}
+	})
 }

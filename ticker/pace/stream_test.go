@@ -43,7 +43,8 @@ func TestLargeWriteLeavesInSmallEvenPieces(t *testing.T) {
 		var out sink
 		n := testenv.Must(NewWriter(t.Context(), &out, p).Write(noise(32768)))
 		most, want := slices.Max(out.sizes), p.Rate().Offset(int64(n-out.sizes[len(out.sizes)-1]))
-		if !bytes.Equal(out.data, noise(32768)) || most > max(int(rate/1000), 1) || slices.Min(out.sizes) < most-1 || time.Duration(clock.Now()) != want {
+		if !bytes.Equal(out.data, noise(32768)) || most > max(int(rate/1000), 1) || slices.Min(out.sizes) < most-1 ||
+			time.Duration(clock.Now()) != want {
 			t.Errorf("%d B/s: pieces of %d to %d bytes in %d ns", rate, slices.Min(out.sizes), most, clock.Now())
 		}
 	}
@@ -55,7 +56,8 @@ func TestPiecesKeepTheirSizeAcrossWrites(t *testing.T) {
 	w := testenv.Must(NewPieceWriter(t.Context(), &out, p, 1316))
 	testenv.Must(io.Copy(w, iotest.HalfReader(bytes.NewReader(noise(100*1316+7)))))
 	testenv.Check(t, w.Flush())
-	if !bytes.Equal(out.data, noise(100*1316+7)) || !slices.Equal(out.sizes, append(slices.Repeat([]int{1316}, 100), 7)) || clock.Now() != 100e6 {
+	if !bytes.Equal(out.data, noise(100*1316+7)) || !slices.Equal(out.sizes, append(slices.Repeat([]int{1316}, 100), 7)) ||
+		clock.Now() != 100e6 {
 		t.Errorf("pieces %v in %d ns", out.sizes, clock.Now())
 	}
 }
@@ -64,7 +66,8 @@ func TestShortWritesAndErrorsPassThrough(t *testing.T) {
 	for given, want := range map[error]error{nil: io.ErrShortWrite, io.ErrClosedPipe: io.ErrClosedPipe} {
 		p, _ := simulated(Config{Rate: ticker.PerSecond(100_000)})
 		for _, w := range []io.Writer{
-			NewWriter(t.Context(), &sink{limit: 250, err: given}, p), testenv.Must(NewPieceWriter(t.Context(), &sink{limit: 250, err: given}, p, 100)),
+			NewWriter(t.Context(), &sink{limit: 250, err: given}, p),
+			testenv.Must(NewPieceWriter(t.Context(), &sink{limit: 250, err: given}, p, 100)),
 		} {
 			testenv.Must(w.Write(noise(30)))
 			if n, err := w.Write(noise(1000)); n != 220 || !errors.Is(err, want) {
