@@ -10,11 +10,14 @@ linters:
     - copyloopvar
     - errorlint
     - gocheckcompilerdirectives
+    - lll
     - misspell
     - nolintlint
     - usetesting
     - wastedassign
   settings:
+    lll:
+      line-length: 140
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -37,9 +37,8 @@ func (r *Recorder) clock() ticker.Clock {
 }
 
 // Wrap returns a callback that records each call of do, under the given name.
-// Recording neither allocates nor blocks, and costs a call a few
-// microseconds at most. Use each
-// wrapper for one task; it takes about 3 MB.
+// Recording neither allocates nor blocks, and costs a call a few microseconds at most.
+// Use each wrapper for one task; it takes about 3 MB.
 func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
 		return nil // for the loop to refuse
@@ -91,8 +90,15 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 		r.facts = machine.Host.Facts(nil)
 	}
 	result := &Result{
-		Format: Format, Ending: ending, Tool: "takt " + Version(), Machine: maps.Clone(r.facts), CPUTime: Unknown,
-		Asked: Settings{}, Obtained: Settings{"method": "recorder"}, Threads: make([]Thread, len(r.tasks)),
+		Format:   Format,
+		Ending:   ending,
+		Tool:     "takt " + Version(),
+		Machine:  maps.Clone(r.facts),
+		CPUTime:  Unknown,
+		Asked:    Settings{},
+		Obtained: Settings{"method": "recorder"},
+		Setup:    Setup{Method: "recorder"},
+		Threads:  make([]Thread, len(r.tasks)),
 	}
 	// The first pass finds the length of the run, which all the timelines share.
 	for _, rec := range r.tasks {
@@ -101,7 +107,8 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	for i, rec := range r.tasks {
 		rec.with(&r.begin, func() { result.Threads[i] = r.describe(result, rec) })
 	}
-	if started := r.started.Load(); started != 0 {
+	started := r.started.Load()
+	if started != 0 {
 		result.Start = time.Unix(0, started).UTC()
 	}
 	if len(r.tasks) == 1 && result.Threads[0].Rate.N > 0 {
@@ -118,7 +125,7 @@ func (r *Recorder) extend(result *Result, rec *recording) (*collector, []string)
 		return rec.collector, nil
 	}
 	grace := stopGrace
-	if _, simulated := r.Clock.(*ticker.SimClock); simulated {
+	if _, ok := r.Clock.(*ticker.SimClock); ok {
 		grace = 0
 	}
 	figures, end, notes := rec.closed(int64(r.clock().Now()), grace)
@@ -138,7 +145,8 @@ func (r *Recorder) describe(result *Result, rec *recording) Thread {
 		rec.settings.describe(&t)
 	}
 	figures.fill(&t, int64(result.Duration)+1, true)
-	if change := rec.settings.change(); change != "" {
+	change := rec.settings.change()
+	if change != "" {
 		result.Notes = append(result.Notes, "The thread of "+rec.name+" "+change+" during the run.")
 		if result.Ending == Complete {
 			result.Ending = Disturbed
