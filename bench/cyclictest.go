@@ -50,7 +50,7 @@ func runCyclictest(
 	defer os.Remove(out)
 	extra = append([]string{"--json=" + out}, extra...)
 	brief := cyclictestCommand(l, program, period, 0, extra...)
-	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runNet(ctx, brief, d)
+	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runForCPU(ctx, brief, d)
 	if err != nil {
 		return cyclictestThread{}, 0, err
 	}
@@ -92,7 +92,8 @@ func (t cyclictestThread) overflows() int64 {
 func (t cyclictestThread) percentile(p, width int64) float64 {
 	rank := (t.Cycles*p + 99) / 100
 	for _, bucket := range slices.Sorted(maps.Keys(t.Histogram)) {
-		if rank -= t.Histogram[bucket]; rank <= 0 {
+		rank -= t.Histogram[bucket]
+		if rank <= 0 {
 			return float64(bucket)
 		}
 	}
@@ -106,7 +107,7 @@ func cyclictest(period time.Duration) contender {
 
 const dropInName = "jitter cyclictest"
 
-// dropIn is ours, run with the same flags and read in the same way.
+// dropIn is `jitter cyclictest`, run with the same flags and read in the same way.
 func dropIn(period time.Duration) contender {
 	return cyclictestLike(dropInName, period, func(l *lab) []string { return []string{l.jitter, "cyclictest"} })
 }

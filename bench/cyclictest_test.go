@@ -8,11 +8,13 @@ func TestCyclictestPercentilesCountOverflows(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := thread.overflows(); got != 1 {
+	got := thread.overflows()
+	if got != 1 {
 		t.Errorf("got %d overflows, want 1", got)
 	}
 	for p, want := range map[int64]float64{50: 9, 51: 100, 90: 100, 91: 1000} {
-		if got := thread.percentile(p, 1000); got != want {
+		got := thread.percentile(p, 1000)
+		if got != want {
 			t.Errorf("p%d is %v, want %v", p, got, want)
 		}
 	}

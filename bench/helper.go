@@ -11,10 +11,13 @@ import (
 	"time"
 )
 
-// helperFlag, followed by a name and a duration, makes this program the far end
-// of a contender's descriptor, which it gets as number helperFD. In a process
-// of its own it is out of reach of the contender's garbage collector.
-const helperFlag, helperFD = "--helper", 3
+// helperFlag, followed by a name and a duration, makes this program act as the other
+// end of a contender's socket or terminal. It inherits that as descriptor helperFD.
+// It is a separate process so that the contender's garbage collector cannot delay it.
+const (
+	helperFlag = "--helper"
+	helperFD   = 3
+)
 
 var helpers = map[string]func(time.Duration) (figures, error){}
 
@@ -23,7 +26,7 @@ func registerHelper(name string, f func(time.Duration) (figures, error)) struct{
 	return struct{}{}
 }
 
-// A helper is a started one.
+// A helper is a process that was started with helperFlag.
 type helper struct {
 	cmd *exec.Cmd
 	out bytes.Buffer
@@ -32,19 +35,22 @@ type helper struct {
 
 func startHelper(ctx context.Context, name string, file *os.File, d time.Duration) *helper {
 	h := &helper{cmd: exec.CommandContext(ctx, os.Args[0], helperFlag, name, d.String())}
-	h.cmd.ExtraFiles, h.cmd.Stdout, h.cmd.Stderr = []*os.File{file}, &h.out, os.Stderr
+	h.cmd.ExtraFiles = []*os.File{file}
+	h.cmd.Stdout = &h.out
+	h.cmd.Stderr = os.Stderr
 	h.err = h.cmd.Start()
 	return h
 }
 
 // figures waits for the helper to end.
 func (h *helper) figures() (f figures, err error) {
-	if err = h.err; err == nil {
-		err = h.cmd.Wait()
+	if h.err != nil {
+		return nil, h.err
 	}
-	if err == nil {
-		err = json.Unmarshal(h.out.Bytes(), &f)
+	if err := h.cmd.Wait(); err != nil {
+		return nil, err
 	}
+	err = json.Unmarshal(h.out.Bytes(), &f)
 	return f, err
 }
 

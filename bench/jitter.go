@@ -49,7 +49,7 @@ func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string)
 func runJitter(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
 	cpus := []int{l.measuredCPU()}
 	brief := jitterCommand(l, cpus, period, 10*period, extra...)
-	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runNet(ctx, brief, d)
+	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runForCPU(ctx, brief, d)
 	if err != nil {
 		return jitterThread{}, 0, err
 	}

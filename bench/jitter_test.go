@@ -25,11 +25,13 @@ func TestJitterFiguresAndStalls(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := figures{"p50": 1, "p90": 2, "p99": 3, "max": 4, "missed": 0.75, "CPU": 0.5}
-	if got := thread.figures(thread.Wake, 0.5); !maps.Equal(got, want) {
+	got := thread.figures(thread.Wake, 0.5)
+	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if got, err := thread.Wake.countFrom(stall); got != 2 || err != nil {
-		t.Errorf("got %v stalls and error %v, want 2", got, err)
+	stalls, err := thread.Wake.countFrom(stall)
+	if stalls != 2 || err != nil {
+		t.Errorf("got %v stalls and error %v, want 2", stalls, err)
 	}
 	if _, err := thread.Latency.countFrom(stall); err == nil {
 		t.Error("an absent histogram passed for one without stalls")

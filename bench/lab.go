@@ -37,7 +37,8 @@ func newLab(ctx context.Context) (*lab, error) {
 
 func (l *lab) install(ctx context.Context) error {
 	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", l.jitter, "./cmd/jitter")
-	if out, err := build.CombinedOutput(); err != nil {
+	out, err := build.CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("building ../cmd/jitter (run this as `go run -C bench .`): %w\n%s", err, out)
 	}
 	self, err := os.Executable()

@@ -20,9 +20,11 @@ type tally struct {
 func (t *tally) call() (open bool) {
 	now := rt.Now()
 	if t.calls == 0 {
-		t.first, t.last = now, now
+		t.first = now
+		t.last = now
 	}
-	t.longest, t.last = max(t.longest, now.Sub(t.last)), now
+	t.longest = max(t.longest, now.Sub(t.last))
+	t.last = now
 	if now.Sub(t.first) >= t.window {
 		return false
 	}
@@ -82,12 +84,13 @@ var lockedLoop periodic = func(t *tally) error {
 	if err != nil {
 		return err
 	}
+	const tail = 20_000 // ns
 	for t.call() {
 		due := (rt.Now()/rt.Time(t.period) + 1) * rt.Time(t.period)
-		if err := rt.Monotonic.SleepUntil(due - 20_000); err != nil {
+		if err := rt.Monotonic.SleepUntil(due - tail); err != nil {
 			return err
 		}
-		for rt.Now() < due {
+		for rt.Now() < due { // spin
 		}
 	}
 	return undo()

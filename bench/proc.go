@@ -25,7 +25,8 @@ func readProc(name string) string {
 // procField returns the value of the first "key: value" line, or "".
 func procField(text, key string) string {
 	for line := range strings.Lines(text) {
-		if k, v, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(k) == key {
+		k, v, ok := strings.Cut(line, ":")
+		if ok && strings.TrimSpace(k) == key {
 			return strings.TrimSpace(v)
 		}
 	}

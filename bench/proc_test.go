@@ -4,7 +4,8 @@ import "testing"
 
 func TestProcFields(t *testing.T) {
 	const text = "model\t\t: 85\nmodel name\t: Example: 2 GHz\nVmHWM:\t    2048 kB\n"
-	if got := procField(text, "model name"); got != "Example: 2 GHz" {
+	got := procField(text, "model name")
+	if got != "Example: 2 GHz" {
 		t.Errorf("the model name is %q", got)
 	}
 	if got, ok := procBytes(text, "VmHWM"); !ok || got != 2<<20 {

@@ -47,7 +47,8 @@ func (c command) start(ctx context.Context) (*process, error) {
 
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, c.path, c.args...)
-		cmd.Stdout, cmd.Stderr = &p.stdout, &stderr
+		cmd.Stdout = &p.stdout
+		cmd.Stderr = &stderr
 		cmd.WaitDelay = time.Second
 		confine(cmd, c.unprivileged)
 		begin := time.Now()
@@ -84,11 +85,11 @@ func (c command) run(ctx context.Context) (*process, error) {
 	return p, p.err
 }
 
-// runNet runs c, which works for d, and returns the share of a CPU that the
-// work took. The cost of starting and reporting is that of brief, the same
-// command with next to no work, and is left out: cyclictest spends a good part
-// of a short run's CPU time on printing its histogram.
-func (c command) runNet(ctx context.Context, brief command, d time.Duration) (*process, float64, error) {
+// runForCPU runs c, which works for d, and returns the share of a CPU that the work took.
+// It leaves out the cost of starting and reporting, because cyclictest spends much
+// of a short run's CPU time on printing its histogram. To find that cost it first
+// runs brief, which is the same command with almost no work.
+func (c command) runForCPU(ctx context.Context, brief command, d time.Duration) (*process, float64, error) {
 	fixed, err := brief.run(ctx)
 	if err != nil {
 		return nil, 0, err

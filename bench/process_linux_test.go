@@ -9,7 +9,8 @@ import (
 )
 
 func TestAChildIsKilledAtItsTimeout(t *testing.T) {
-	_, err := command{path: testenv.Program(t, "sleep"), args: []string{"10"}, timeout: 50 * time.Millisecond}.run(t.Context())
+	sleep := command{path: testenv.Program(t, "sleep"), args: []string{"10"}, timeout: 50 * time.Millisecond}
+	_, err := sleep.run(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "killed after 50ms") {
 		t.Errorf("got error %v", err)
 	}
@@ -17,11 +18,13 @@ func TestAChildIsKilledAtItsTimeout(t *testing.T) {
 
 func TestAnUnprivilegedChildIsNobody(t *testing.T) {
 	testenv.Root(t)
-	p, err := command{path: testenv.Program(t, "id"), args: []string{"-u"}, timeout: grace, unprivileged: true}.run(t.Context())
+	id := command{path: testenv.Program(t, "id"), args: []string{"-u"}, timeout: grace, unprivileged: true}
+	p, err := id.run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := p.stdout.String(); got != "65534\n" {
+	got := p.stdout.String()
+	if got != "65534\n" {
 		t.Errorf("ran as user %q", got)
 	}
 }

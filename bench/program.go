@@ -33,23 +33,28 @@ func spawn(n int, f func()) {
 
 var sink atomic.Uint64
 
+// compute keeps a CPU busy without allocating. The result goes to sink so that the compiler keeps the work.
 func compute() {
-	for x := uint64(1); ; sink.Store(x) {
+	x := uint64(1)
+	for {
 		for range 1 << 16 {
-			x = x*6364136223846793005 + 1
+			x = x*6364136223846793005 + 1 // a step of a linear congruential generator
 		}
+		sink.Store(x)
 	}
 }
 
 // allocate makes garbage at the given bytes a second, or flat out for 0. It keeps
 // only a megabyte alive, so that collections come as often as they can.
 func allocate(rate int64) {
-	const size = 1 << 10
+	const size = 1 << 10 // bytes
 	live := make([][]byte, 1<<10)
-	for begin, n := time.Now(), int64(0); ; n++ {
+	begin := time.Now()
+	for n := int64(0); ; n++ {
 		live[n%int64(len(live))] = make([]byte, size)
 		if rate > 0 && n%64 == 0 {
-			time.Sleep(time.Duration(float64(n*size)/float64(rate)*1e9) - time.Since(begin))
+			due := time.Duration(float64(n*size) / float64(rate) * float64(time.Second))
+			time.Sleep(due - time.Since(begin))
 		}
 	}
 }
@@ -58,7 +63,7 @@ func allocate(rate int64) {
 func (n neighbour) around(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		n.start()
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(100 * time.Millisecond) // for the goroutines to get going
 		return measure(d)
 	}
 }

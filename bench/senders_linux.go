@@ -26,7 +26,8 @@ type sender func(conn *net.UDPConn, gap, d time.Duration) error
 func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	return func(conn *net.UDPConn, gap, d time.Duration) (err error) {
 		wait := limiter(gap)
-		for end := time.Now().Add(d); err == nil && time.Now().Before(end); {
+		end := time.Now().Add(d)
+		for err == nil && time.Now().Before(end) {
 			if err = wait(); err == nil {
 				_, err = conn.Write(packet)
 			}
@@ -45,7 +46,7 @@ func pacerSender(spin time.Duration) sender {
 	})
 }
 
-// rateSender has a burst of the given time, and starts with it spent.
+// rateSender uses x/time/rate. Its burst is the packets of the given time, and is used up before the first is sent.
 func rateSender(burst time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
 		l := rate.NewLimiter(rate.Every(gap), max(int(burst/gap), 1))
@@ -56,7 +57,10 @@ func rateSender(burst time.Duration) sender {
 
 var uberSender = waitThenWrite(func(gap time.Duration) func() error {
 	l := ratelimit.New(1, ratelimit.Per(gap))
-	return func() error { l.Take(); return nil }
+	return func() error {
+		l.Take()
+		return nil
+	}
 })
 
 func queueSender(spin time.Duration, thread rt.Config) sender {
@@ -95,7 +99,8 @@ func (s sender) at(gap time.Duration) func(time.Duration) (figures, error) {
 		if _, err := out.Read(make([]byte, 1)); err != nil { // the receiver is ready
 			return nil, err
 		}
-		from, begin := cpuTime(), time.Now()
+		from := cpuTime()
+		begin := time.Now()
 		err = s(out, gap, d)
 		cpu := (cpuTime() - from).Seconds() / time.Since(begin).Seconds()
 		time.Sleep(20 * time.Millisecond) // for room in the receiver's buffer
@@ -115,8 +120,8 @@ func cpuTime() time.Duration {
 	return time.Duration(t.Nano())
 }
 
-// The receiver reads between two empty datagrams. It polls, on the first CPU, so
-// that no sender pays for waking it.
+// The receiver collects the kernel's timestamp of each packet. An empty datagram marks the start, and another
+// the end. It runs on the first CPU, and polls so that no sender pays for waking it.
 var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
 	cpus, err := rt.AllowedCPUs()
 	if err == nil {
@@ -125,14 +130,20 @@ var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	if unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 32<<20) != nil {
-		_ = unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUF, 32<<20)
+	const bufferSize = 32 << 20 // bytes; enough for the packets that arrive between two polls
+	if unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, bufferSize) != nil {
+		_ = unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_RCVBUF, bufferSize)
 	}
-	if err := errors.Join(unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1), unix.SetNonblock(helperFD, true)); err != nil {
+	errStamps := unix.SetsockoptInt(helperFD, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	errNonblock := unix.SetNonblock(helperFD, true)
+	if err := errors.Join(errStamps, errNonblock); err != nil {
 		return nil, err
 	}
-	stamps, b, control := make([]int64, 0, 1<<20), make([]byte, 1), make([]byte, 64)
-	for begun := false; ; {
+	stamps := make([]int64, 0, 1<<20)
+	b := make([]byte, 1)
+	control := make([]byte, 64)
+	begun := false
+	for {
 		n, _, _, peer, err := unix.Recvmsg(helperFD, b, control, 0)
 		switch {
 		case errors.Is(err, unix.EAGAIN):
@@ -140,12 +151,14 @@ var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
 		case err != nil:
 			return nil, err
 		case n > 0:
-			stamps = append(stamps, (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)])).Nano())
+			stamp := (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)]))
+			stamps = append(stamps, stamp.Nano())
 		case begun:
 			return gapFigures(stamps, gap)
 		default:
 			time.Sleep(20 * time.Millisecond) // the kernel turns stamping on in the background
-			if begun = true; unix.Sendto(helperFD, b, 0, peer) != nil {
+			begun = true
+			if unix.Sendto(helperFD, b, 0, peer) != nil {
 				return nil, errors.New("cannot answer the sender")
 			}
 		}
@@ -156,12 +169,12 @@ func gapFigures(stamps []int64, gap time.Duration) (figures, error) {
 	if len(stamps) < 2 {
 		return nil, errors.New("fewer than two packets arrived")
 	}
-	var misses []float64
+	var gapErrors []float64
 	for i, at := range stamps[1:] {
-		misses = append(misses, math.Abs(float64(at-stamps[i]-int64(gap))))
+		gapErrors = append(gapErrors, math.Abs(float64(at-stamps[i]-int64(gap))))
 	}
-	f := percentiles(misses)
-	f["rate"] = float64(len(misses)) * float64(gap) / float64(stamps[len(misses)]-stamps[0])
+	f := percentiles(gapErrors)
+	f["rate"] = float64(len(gapErrors)) * float64(gap) / float64(stamps[len(gapErrors)]-stamps[0])
 	f["rate error"] = math.Abs(f["rate"] - 1)
 	return f, nil
 }

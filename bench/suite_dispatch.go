@@ -36,11 +36,12 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 		if simulated {
 			loop.Clock = ticker.NewSimClock(0)
 		}
-		const batch = 1 << 16
+		const batch = 1 << 16 // calls between two readings of the clock; the first batch only warms up
 		var calls int
 		var cost meter
 		do := func(ticker.Tick) error {
-			if calls++; calls == batch {
+			calls++
+			if calls == batch {
 				cost.start()
 			} else if calls%batch == 0 && time.Since(cost.from) >= d {
 				return ticker.Stop
@@ -48,7 +49,9 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 			return nil
 		}
 		for i := range tasks {
-			if _, err := loop.Add(ticker.Task{Rate: ticker.Every(time.Duration(7 + i)), CatchUp: 1 << 30, Do: do}); err != nil {
+			// The period is shorter than a round of calls, so that on the real clock the task is always overdue.
+			task := ticker.Task{Rate: ticker.Every(time.Duration(7 + i)), CatchUp: 1 << 30, Do: do}
+			if _, err := loop.Add(task); err != nil {
 				return nil, fmt.Errorf("task %d: %w", i, err)
 			}
 		}
@@ -69,7 +72,10 @@ func mallocs() uint64 {
 	return m.Mallocs
 }
 
-func (m *meter) start() { m.mallocs, m.from = mallocs(), time.Now() }
+func (m *meter) start() {
+	m.mallocs = mallocs()
+	m.from = time.Now()
+}
 
 func (m *meter) per(calls int) figures {
 	return figures{

@@ -37,7 +37,7 @@ func memoryOn(name string, cpus int) contender {
 }
 
 // watchMemory polls p, which works for d, until it ends. The peak in its rusage
-// would not do: that starts from the size of the process that forked it.
+// cannot be used, because it starts from the size of the process that forked it.
 func watchMemory(p *process, d time.Duration) (figures, error) {
 	f := figures{}
 	begin := time.Now()

@@ -13,7 +13,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// recorderRepeats is how often the same calls are made. The machine seldom disturbs the same one every time.
+// recorderRepeats is how many times the same calls are made. Each call counts with its lowest cost,
+// because the machine is unlikely to interrupt the same call in every repeat.
 const recorderRepeats = 4
 
 var _ = register(suite{
@@ -52,20 +53,24 @@ func dearestCall(period, length time.Duration) figures {
 	var dearestAt, noisy time.Duration
 	for range recorderRepeats {
 		debug.FreeOSMemory() // so that a page fault of the Recorder's making comes every time
-		calls, dearest = 0, 0
+		calls = 0
+		dearest = 0
 		replayTicks(period, length, func(at, cost time.Duration) {
 			least[calls] = uint32(min(cost, time.Duration(least[calls])))
 			noisy = max(noisy, cost)
 			if least[calls] > dearest {
-				dearest, dearestAt = least[calls], at
+				dearest = least[calls]
+				dearestAt = at
 			}
 			calls++
 		})
 	}
 	slices.Sort(least[:calls])
 	return figures{
-		"typical": float64(least[calls/2]), "dearest": float64(dearest),
-		"dearest at, s": dearestAt.Seconds(), "dearest with noise": float64(noisy),
+		"typical":            float64(least[calls/2]),
+		"dearest":            float64(dearest),
+		"dearest at, s":      dearestAt.Seconds(),
+		"dearest with noise": float64(noisy),
 	}
 }
 
@@ -92,8 +97,13 @@ func replayTicks(period, length time.Duration, took func(at, cost time.Duration)
 		late = clock.now.Sub(oldest)
 		missed := int64(late / period)
 		tick := ticker.Tick{
-			Index: next + missed, Missed: missed, Due: oldest.Add(time.Duration(missed) * period),
-			Woke: clock.now, Start: clock.now, Late: late, Rate: ticker.Every(period),
+			Index:  next + missed,
+			Missed: missed,
+			Due:    oldest.Add(time.Duration(missed) * period),
+			Woke:   clock.now,
+			Start:  clock.now,
+			Late:   late,
+			Rate:   ticker.Every(period),
 		}
 		from := rt.Now()
 		_ = call(tick) // the callback has no error

@@ -23,8 +23,9 @@ var _ = register(suite{
 
 func replyTable(n neighbour) table {
 	return table{
-		title:   n.name,
-		note:    "From a request's write to the reply's read, less 120 µs, as a real-time client in another process sees it. This includes two trips through the terminal.",
+		title: n.name,
+		note: "From a request's write to the reply's read, less 120 µs, as a real-time client in another process sees it. " +
+			"This includes two trips through the terminal.",
 		columns: []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}},
 		contenders: []contender{
 			{name: "Watch, zero Loop", inChild: n.around(replies(watchDevice(0, rt.Config{})))},
@@ -36,7 +37,8 @@ func replyTable(n neighbour) table {
 
 func watchDevice(spin time.Duration, thread rt.Config) func(context.Context, *os.File) error {
 	return func(ctx context.Context, device *os.File) error {
-		loop, b := ticker.Loop{Spin: spin, Thread: thread}, make([]byte, 1)
+		loop := ticker.Loop{Spin: spin, Thread: thread}
+		b := make([]byte, 1)
 		reply := func(ticker.Tick) error {
 			_, err := device.Write(b)
 			return err
@@ -56,7 +58,8 @@ func watchDevice(spin time.Duration, thread rt.Config) func(context.Context, *os
 }
 
 func sleepDevice(_ context.Context, device *os.File) error {
-	for b := make([]byte, 1); ; {
+	b := make([]byte, 1)
+	for {
 		if _, err := device.Read(b); err != nil {
 			return err
 		}
@@ -76,7 +79,8 @@ func replies(serve func(context.Context, *os.File) error) func(time.Duration) (f
 		ctx, cancel := context.WithCancelCause(context.Background())
 		defer cancel(nil)
 		go func() { cancel(serve(ctx, device)) }()
-		f, err := startHelper(ctx, "client", port, d).figures()
+		client := startHelper(ctx, "client", port, d)
+		f, err := client.figures()
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -96,8 +100,10 @@ var _ = registerHelper("client", func(d time.Duration) (figures, error) {
 	if _, err := rt.LockThread(rt.Config{Priority: priority, CPUs: cpus[:1]}); err != nil {
 		return nil, err
 	}
-	excess, b := make([]float64, 0, d/time.Millisecond), make([]byte, 1)
-	for end := rt.Now().Add(d); rt.Now() < end; {
+	excess := make([]float64, 0, d/time.Millisecond)
+	b := make([]byte, 1)
+	end := rt.Now().Add(d)
+	for rt.Now() < end {
 		if err := rt.Monotonic.SleepUntil(rt.Now().Add(time.Millisecond)); err != nil {
 			return nil, err
 		}

@@ -35,13 +35,14 @@ var _ = register(suite{
 	}},
 })
 
-// madeUp returns the name of a result's file, which it writes the first time.
-func madeUp(l *lab, seed uint64, cpus int) (string, error) {
+// syntheticResult returns the name of a file that holds a made-up result. It writes the file if it does not exist.
+func syntheticResult(l *lab, seed uint64, cpus int) (string, error) {
 	name := filepath.Join(l.dir, fmt.Sprintf("result-%d-%d.json", cpus, seed))
 	if _, err := os.Stat(name); err == nil {
 		return name, nil
 	}
-	text, err := json.MarshalIndent(synthetic.Result(seed, cpus, 12*time.Hour, time.Duration(3000+200*seed)), "", " ")
+	result := synthetic.Result(seed, cpus, 12*time.Hour, time.Duration(3000+200*seed))
+	text, err := json.MarshalIndent(result, "", " ")
 	if err != nil {
 		return "", err
 	}
@@ -49,12 +50,13 @@ func madeUp(l *lab, seed uint64, cpus int) (string, error) {
 }
 
 func renderPage(ctx context.Context, l *lab, _ time.Duration) (figures, error) {
-	result, err := madeUp(l, 0, 64)
+	result, err := syntheticResult(l, 0, 64)
 	if err != nil {
 		return nil, err
 	}
 	page := filepath.Join(l.dir, "page.html")
-	p, err := command{path: l.jitter, args: []string{"report", result, "--html", page}, timeout: grace}.run(ctx)
+	report := command{path: l.jitter, args: []string{"report", result, "--html", page}, timeout: grace}
+	p, err := report.run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -69,18 +71,19 @@ func renderPage(ctx context.Context, l *lab, _ time.Duration) (figures, error) {
 	return f, nil
 }
 
-// compareFleet names twenty files over and over. Each is read anew every time.
+// compareFleet compares n results. It repeats the names of twenty files, which jitter reads anew each time.
 func compareFleet(n uint64) contender {
 	return contender{name: fmt.Sprint(n, " results"), run: func(ctx context.Context, l *lab, _ time.Duration) (figures, error) {
 		args := []string{"compare", "--limit", "max=1s", "--html", filepath.Join(l.dir, "fleet.html")}
 		for i := range n {
-			name, err := madeUp(l, i%20, 8)
+			name, err := syntheticResult(l, i%20, 8)
 			if err != nil {
 				return nil, err
 			}
 			args = append(args, name)
 		}
-		p, err := command{path: l.jitter, args: args, timeout: 5 * grace}.start(ctx)
+		compare := command{path: l.jitter, args: args, timeout: 5 * grace}
+		p, err := compare.start(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -34,6 +34,7 @@ var senders = []struct {
 	{"uber ratelimit", uberSender},
 }
 
+// firstPeer is the index in senders of the first that is not ours.
 const firstPeer = 5
 
 func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (list []contender) {
@@ -43,7 +44,7 @@ func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (
 	return list
 }
 
-// belowPeers is the best peer's figure divided by ours.
+// belowPeers is the target that the best peer's figure is at least bound times ours.
 func belowPeers(name, ours string, bound float64) target {
 	return atLeast(fmt.Sprintf("%s, best peer / %s", name, ours), func(r results) float64 {
 		best := math.Inf(1)
@@ -72,7 +73,11 @@ func sendTable(gap time.Duration, n neighbour, targets []target) table {
 
 var (
 	idleTargets  = append(rateWithin(0.005, pacerName, queueName), belowPeers("p90", pacerName, 20))
-	churnTargets = append(rateWithin(0.005, queueName, fifoQueueName), belowPeers("p99", fifoQueueName, 20), belowPeers("p99", queueName, 3))
+	churnTargets = append(
+		rateWithin(0.005, queueName, fifoQueueName),
+		belowPeers("p99", fifoQueueName, 20),
+		belowPeers("p99", queueName, 3),
+	)
 )
 
 var _ = register(suite{
@@ -82,8 +87,10 @@ var _ = register(suite{
 	duration: time.Second,
 	needs:    []need{realTime, twoCPUs},
 	tables: []table{
-		sendTable(time.Millisecond, idle, idleTargets), sendTable(fastPeriod, idle, idleTargets),
-		sendTable(time.Millisecond, churn, churnTargets), sendTable(fastPeriod, churn, churnTargets),
+		sendTable(time.Millisecond, idle, idleTargets),
+		sendTable(fastPeriod, idle, idleTargets),
+		sendTable(time.Millisecond, churn, churnTargets),
+		sendTable(fastPeriod, churn, churnTargets),
 	},
 })
 
@@ -112,17 +119,20 @@ var _ = register(suite{
 	duration: 5 * time.Second,
 	needs:    []need{realTime, twoCPUs},
 	tables: []table{{
-		title:      "idle",
-		note:       "Rates rise in steps of 1, 2, 5 until one fails twice. Even means within 0.5% of the rate, with nine gaps in ten within a quarter of the ideal.",
+		title: "idle",
+		note: "Rates rise in steps of 1, 2, 5 until one fails twice. " +
+			"Even means within 0.5% of the rate, with nine gaps in ten within a quarter of the ideal.",
 		columns:    []column{{"packets a second", count}, {"CPU", percent}},
 		contenders: sendContenders(func(s sender) func(time.Duration) (figures, error) { return s.fastest }),
 	}},
 })
 
+// fastest finds the highest rate at which s sends evenly. It gives each rate two tries.
 func (s sender) fastest(d time.Duration) (figures, error) {
 	best := figures{"packets a second": 0, "CPU": 0}
 	for _, perSecond := range []time.Duration{100, 200, 500, 1e3, 2e3, 5e3, 1e4, 2e4, 5e4, 1e5, 2e5, 5e5} {
-		for tries, gap := 0, time.Second/perSecond; best["packets a second"] < float64(perSecond); tries++ {
+		gap := time.Second / perSecond
+		for tries := 0; best["packets a second"] < float64(perSecond); tries++ {
 			if tries == 2 {
 				return best, nil
 			}
@@ -153,7 +163,9 @@ var _ = register(suite{
 				}
 				return waitCost(d, p.Wait)
 			}},
-			{name: "x/time/rate", inChild: func(d time.Duration) (figures, error) { return waitCost(d, rate.NewLimiter(1e12, 1000).WaitN) }},
+			{name: "x/time/rate", inChild: func(d time.Duration) (figures, error) {
+				return waitCost(d, rate.NewLimiter(1e12, 1000).WaitN)
+			}},
 		},
 		targets: []target{atMost("Pacer / x/time/rate", ratio("per call", "Pacer", "x/time/rate"), 1, times)},
 	}},
@@ -162,7 +174,9 @@ var _ = register(suite{
 func waitCost(d time.Duration, wait func(context.Context, int) error) (figures, error) {
 	var cost meter
 	calls := 0
-	for cost.start(); calls%4096 != 0 || time.Since(cost.from) < d; calls++ {
+	const batch = 4096 // calls between two readings of the clock, so that reading it adds almost nothing
+	cost.start()
+	for ; calls%batch != 0 || time.Since(cost.from) < d; calls++ {
 		if err := wait(context.Background(), 1); err != nil {
 			return nil, err
 		}

@@ -90,10 +90,13 @@ func crossCPUInterrupts(text string, cpu int) figures {
 	column := slices.Index(strings.Fields(head), fmt.Sprint("CPU", cpu))
 	f := figures{}
 	for row, name := range crossCPURows {
-		if counts := strings.Fields(procField(body, row)); column >= 0 && column < len(counts) {
-			if n, err := strconv.ParseFloat(counts[column], 64); err == nil {
-				f[name] = n
-			}
+		counts := strings.Fields(procField(body, row))
+		if column < 0 || column >= len(counts) {
+			continue
+		}
+		n, err := strconv.ParseFloat(counts[column], 64)
+		if err == nil {
+			f[name] = n
 		}
 	}
 	return f

@@ -7,10 +7,12 @@ import (
 
 func TestCrossCPUInterruptsGoByTheColumnsName(t *testing.T) {
 	const text = "CPU0 CPU2\n LOC: 1 2 Local timer interrupts\n RES: 3 4 Rescheduling interrupts\n TLB: 5 6 TLB shootdowns"
-	if got := crossCPUInterrupts(text, 2); !maps.Equal(got, figures{"reschedules": 4, "TLB shootdowns": 6}) {
+	got := crossCPUInterrupts(text, 2)
+	if !maps.Equal(got, figures{"reschedules": 4, "TLB shootdowns": 6}) {
 		t.Errorf("CPU 2: %v", got)
 	}
-	if got := crossCPUInterrupts(text, 1); len(got) > 0 {
+	got = crossCPUInterrupts(text, 1)
+	if len(got) > 0 {
 		t.Errorf("an offline CPU: %v", got)
 	}
 }

@@ -51,7 +51,8 @@ func stopTable(title string, run func(context.Context, ticker.Rate) error) table
 func timeStops(d time.Duration, run func(context.Context) error) (figures, error) {
 	var took []float64
 	for i := range time.Duration(stopTrials) {
-		stop, err := timeStop(d/stopTrials+i*1370*time.Microsecond, run)
+		const step = 1370 * time.Microsecond // not a multiple of any period
+		stop, err := timeStop(d/stopTrials+i*step, run)
 		if err != nil {
 			return nil, err
 		}

@@ -22,8 +22,10 @@ var _ = register(suite{
 
 func wakeTable(conditions string, load []string, loadOn func(*lab) []int) table {
 	return table{
-		title:  "50µs, FIFO, " + conditions,
-		note:   "One sample per sleep; jitter is also gathering evidence for spikes. cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. CPU leaves out starting and reporting.",
+		title: "50µs, FIFO, " + conditions,
+		note: "One sample per sleep; jitter is also gathering evidence for spikes. " +
+			"cyclictest's missed share is derived from its cycle count, and its percentiles stop at 1 ms. " +
+			"CPU leaves out starting and reporting.",
 		load:   load,
 		loadOn: loadOn,
 		columns: []column{

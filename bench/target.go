@@ -33,7 +33,7 @@ type target struct {
 	value       value
 	bound       float64
 	unit        unit
-	floor       bool    // the bound is a least, not a most
+	floor       bool    // the bound is a minimum, not a maximum
 	alternative *target // meeting this one is enough too
 }
 

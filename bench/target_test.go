@@ -18,7 +18,8 @@ func TestTargets(t *testing.T) {
 		{tooStrict.or(tooStrict), false},
 		{tooStrict.or(atMost("", figure("us", "missed"), 0, count)), true},
 	} {
-		if got := c.target.met(r); got != c.met {
+		got := c.target.met(r)
+		if got != c.met {
 			t.Errorf("%s: met is %v, want %v", c.target.name, got, c.met)
 		}
 	}

@@ -60,14 +60,16 @@ func run() error {
 }
 
 func send(ctx context.Context, conn *net.UDPConn, rate ticker.Rate, size int, length time.Duration, thread rt.Config) (pace.Stats, error) {
-	// A slow stream gets a short queue, which pushes back before it is an hour ahead.
-	messages := min(4096, 2+int(time.Minute/max(rate.Offset(int64(size)), time.Millisecond)))
+	// A queue refuses a time over an hour ahead, so it holds no more than about a minute of packets.
+	gap := max(rate.Offset(int64(size)), time.Millisecond)
+	messages := min(4096, 2+int(time.Minute/gap))
 	queue, err := pace.NewQueue(conn, pace.QueueConfig{Spin: ticker.SpinAuto, Thread: thread, Messages: messages})
 	if err != nil {
 		return pace.Stats{}, err
 	}
-	// The queue fills during the head start; after that SendAt holds this loop back.
-	start, packet := rt.Now().Add(100*time.Millisecond), make([]byte, size)
+	// The queue fills during the 100 ms before the first packet. After that, SendAt blocks until there is room.
+	start := rt.Now().Add(100 * time.Millisecond)
+	packet := make([]byte, size)
 	for sent := int64(0); rate.Offset(sent) < length && err == nil; sent += int64(size) {
 		err = queue.SendAt(ctx, start.Add(rate.Offset(sent)), packet)
 	}

@@ -28,7 +28,8 @@ func TestSendAndReceive(t *testing.T) {
 	}
 	got, err := receive(in, rate, 500*time.Millisecond)
 	took := time.Duration(99 * 50 * 8 / got.bitsPerSecond * 1e9)
-	if slack := sent.LateMax + time.Millisecond; err != nil || got.packets != 100 || (took-495*time.Millisecond).Abs() > slack || got.p99 > slack {
+	slack := sent.LateMax + time.Millisecond
+	if err != nil || got.packets != 100 || (took-495*time.Millisecond).Abs() > slack || got.p99 > slack {
 		t.Errorf("%+v, %v; sent %+v", got, err, sent)
 	}
 }

@@ -41,14 +41,16 @@ type reception struct {
 
 // receive waits for a stream, and measures it until it has been silent for a while.
 func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r reception, err error) {
-	packet, control := make([]byte, 1<<16), make([]byte, 64)
+	packet := make([]byte, 1<<16)
+	control := make([]byte, 64)
 	var first, last, bytes, lastSize int64
-	var misses []time.Duration
+	var gapErrors []time.Duration
 	for ; ; r.packets++ {
 		n, controlSize, _, _, err := conn.ReadMsgUDPAddrPort(packet, control)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return r, err
 		}
 		messages, err := syscall.ParseSocketControlMessage(control[:controlSize])
@@ -59,17 +61,22 @@ func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r rece
 		if r.packets == 0 {
 			first = at
 		} else {
-			misses = append(misses, (time.Duration(at-last) - rate.Offset(lastSize)).Abs())
+			gap := time.Duration(at - last)
+			gapErrors = append(gapErrors, (gap - rate.Offset(lastSize)).Abs())
 		}
-		last, bytes, lastSize = at, bytes+lastSize, int64(n)
+		last = at
+		bytes += lastSize // a packet counts once the gap after it has ended
+		lastSize = int64(n)
 		if err := conn.SetReadDeadline(time.Now().Add(silence + 3*rate.Offset(lastSize))); err != nil {
 			return r, err
 		}
 	}
-	if len(misses) == 0 {
+	if len(gapErrors) == 0 {
 		return r, errors.New("one packet has no rate")
 	}
-	slices.Sort(misses)
-	r.bitsPerSecond, r.p50, r.p99 = 8e9*float64(bytes)/float64(last-first), misses[len(misses)/2], misses[len(misses)*99/100]
+	slices.Sort(gapErrors)
+	r.bitsPerSecond = 8 * float64(time.Second) * float64(bytes) / float64(last-first)
+	r.p50 = gapErrors[len(gapErrors)/2]
+	r.p99 = gapErrors[len(gapErrors)*99/100]
 	return r, nil
 }

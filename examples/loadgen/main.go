@@ -23,15 +23,18 @@ func main() {
 	log.SetFlags(0)
 	rateText := flag.String("rate", "30/s", "of requests")
 	n := flag.Int("n", 300, "how many requests")
-	if flag.Parse(); flag.NArg() != 1 || *n <= 0 {
+	flag.Parse()
+	if flag.NArg() != 1 || *n <= 0 {
 		log.Fatal("usage: loadgen [-rate 30/s] [-n 300] URL, with n above zero")
 	}
 	rate, err := ticker.ParseRate(*rateText)
 	if err != nil {
 		log.Fatal(err)
 	}
-	client, begin := http.Client{Timeout: 10 * time.Second}, time.Now()
-	failed, err := generate(context.Background(), pace.Config{Rate: rate}, *n, func() error { return get(&client, flag.Arg(0)) })
+	client := http.Client{Timeout: 10 * time.Second}
+	begin := time.Now()
+	request := func() error { return get(&client, flag.Arg(0)) }
+	failed, err := generate(context.Background(), pace.Config{Rate: rate}, *n, request)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -44,10 +47,13 @@ func get(client *http.Client, url string) error {
 		return err
 	}
 	defer response.Body.Close()
-	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.StatusCode >= 400 {
-		err = errors.New(response.Status)
+	if _, err := io.Copy(io.Discard, response.Body); err != nil {
+		return err
 	}
-	return err
+	if response.StatusCode >= http.StatusBadRequest {
+		return errors.New(response.Status)
+	}
+	return nil
 }
 
 // generate starts each request on its own goroutine. Waiting for answers would
@@ -64,7 +70,11 @@ func generate(ctx context.Context, c pace.Config, n int, request func() error) (
 			break
 		}
 		requests.Go(func() {
-			if err := request(); err != nil && failures.Add(1) == 1 {
+			err := request()
+			if err == nil {
+				return
+			}
+			if failures.Add(1) == 1 {
 				log.Print("first failure: ", err)
 			}
 		})

@@ -27,7 +27,8 @@ func TestSlowAnswersDoNotLowerTheRate(t *testing.T) {
 func TestFailuresAreCounted(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	failed, err := generate(t.Context(), pace.Config{Rate: ticker.PerSecond(30)}, 3, func() error { return get(server.Client(), server.URL) })
+	request := func() error { return get(server.Client(), server.URL) }
+	failed, err := generate(t.Context(), pace.Config{Rate: ticker.PerSecond(30)}, 3, request)
 	if err != nil || failed != 3 {
 		t.Errorf("%d failed, %v", failed, err)
 	}

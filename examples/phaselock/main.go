@@ -18,9 +18,13 @@ const period = time.Millisecond
 func main() {
 	var loop ticker.Loop
 	start := loop.Now()
-	outside := func(t rt.Time) rt.Time { return t.Add(300*time.Microsecond + t.Sub(start)/5000) }
+	outside := func(t rt.Time) rt.Time {
+		gained := t.Sub(start) / 5000 // 200 ppm
+		return t.Add(300*time.Microsecond + gained)
+	}
 	// Printing can block, so it happens on another goroutine.
-	offsets, printed := make(chan time.Duration, 16), make(chan struct{})
+	offsets := make(chan time.Duration, 16)
+	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
 		for offset := range offsets {
@@ -30,15 +34,17 @@ func main() {
 	calls := 0
 	err := lock(&loop, outside, func(offset time.Duration) error {
 		if calls%50 == 0 {
-			offsets <- offset // there is room for all
+			offsets <- offset // never blocks: the channel has room for all 11
 		}
-		if calls++; calls > 500 {
+		calls++
+		if calls > 500 {
 			return ticker.Stop
 		}
 		return nil
 	})
 	close(offsets)
-	if <-printed; err != nil {
+	<-printed
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -48,7 +54,8 @@ func lock(loop *ticker.Loop, outside func(rt.Time) rt.Time, do func(offset time.
 	var task *ticker.Handle
 	var sum time.Duration
 	task, err := loop.Add(ticker.Task{Rate: ticker.Every(period), Do: func(t ticker.Tick) error {
-		// Judging the deadline, not the call, keeps wake-up jitter out of the servo.
+		// The offset is from the outside clock's nearest whole period. It uses the deadline,
+		// not the time of the call, so that a late wake-up does not disturb the correction.
 		offset := (time.Duration(outside(t.Due))+period/2)%period - period/2
 		sum += offset
 		// The first term removes the offset, and the second learns the difference in rate.

@@ -13,7 +13,8 @@ func TestLocksAndStaysLocked(t *testing.T) {
 		calls := 0
 		outside := func(t rt.Time) rt.Time { return t + 300_000 + t*ppm/1e6 }
 		err := lock(&ticker.Loop{Clock: ticker.NewSimClock(0)}, outside, func(offset time.Duration) error {
-			if calls++; calls > 500 && offset.Abs() > 10 {
+			calls++
+			if calls > 500 && offset.Abs() > 10 {
 				t.Fatalf("%d ppm: call %d is off by %v", ppm, calls, offset)
 			}
 			if calls == 60_000 {

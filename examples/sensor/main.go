@@ -50,7 +50,8 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, t := range recorder.Result().Threads {
-		fmt.Printf("%s: %v calls, %v missed, latency p50 %v, p99 %v, max %v\n", t.Name, t.Cycles, t.Missed, t.Latency.P50, t.Latency.P99, t.Latency.Max)
+		fmt.Printf("%s: %v calls, %v missed, latency p50 %v, p99 %v, max %v\n",
+			t.Name, t.Cycles, t.Missed, t.Latency.P50, t.Latency.P99, t.Latency.Max)
 	}
 }
 
@@ -62,13 +63,17 @@ func simulate(ctx context.Context, loop *ticker.Loop, recorder *jitter.Recorder,
 	}
 	buffer := make([]byte, 64)
 	send := func(kind string, n int64) error {
-		return out.send(append(strconv.AppendInt(append(buffer[:0], kind...), n, 10), '\n'))
+		line := append(buffer[:0], kind...)
+		line = strconv.AppendInt(line, n, 10)
+		line = append(line, '\n')
+		return out.send(line)
 	}
 
-	// A real sensor skips no frame, so overdue ones are caught up.
-	_, errFrames := loop.Add(ticker.Task{Rate: rate, CatchUp: math.MaxInt32, Do: recorder.Wrap("frames", func(t ticker.Tick) error {
+	sendFrame := recorder.Wrap("frames", func(t ticker.Tick) error {
 		return send("frame ", t.Index)
-	})})
+	})
+	// A real sensor skips no frame, so overdue ones are caught up.
+	_, errFrames := loop.Add(ticker.Task{Rate: rate, CatchUp: math.MaxInt32, Do: sendFrame})
 	_, errStatus := loop.Add(ticker.Task{Rate: ticker.Every(time.Second), Do: func(ticker.Tick) error {
 		return send("status lost=", out.lost)
 	}})

@@ -22,7 +22,8 @@ func TestSensor(t *testing.T) {
 	defer device.Close()
 	defer port.Close()
 	ctx, cancel := context.WithCancel(t.Context())
-	done, begin := make(chan error), time.Now()
+	done := make(chan error)
+	begin := time.Now()
 	go func() { done <- simulate(ctx, new(ticker.Loop), new(jitter.Recorder), device, ticker.PerSecond(200)) }()
 
 	_ = port.SetReadDeadline(begin.Add(30 * time.Second))
@@ -31,12 +32,14 @@ func TestSensor(t *testing.T) {
 		t.Fatal(err)
 	}
 	seen := map[string]int{}
-	for lines := bufio.NewScanner(port); seen["status"] == 0 || seen["reply"] < 2 || seen["frame"] < 50; {
+	lines := bufio.NewScanner(port)
+	for seen["status"] == 0 || seen["reply"] < 2 || seen["frame"] < 50 {
 		if !lines.Scan() {
 			t.Fatalf("after %v: %v", seen, lines.Err())
 		}
 		kind, value, _ := strings.Cut(lines.Text(), " ")
-		if kind == "frame" && (value != fmt.Sprint(seen[kind]) || time.Since(begin) < time.Duration(seen[kind])*5*time.Millisecond) {
+		due := time.Duration(seen["frame"]) * 5 * time.Millisecond
+		if kind == "frame" && (value != fmt.Sprint(seen[kind]) || time.Since(begin) < due) {
 			t.Fatalf("frame %d is %q, and came after %v", seen[kind], value, time.Since(begin))
 		}
 		if kind == "reply" && time.Since(asked) < replyDelay {
@@ -44,7 +47,8 @@ func TestSensor(t *testing.T) {
 		}
 		seen[kind]++
 	}
-	if cancel(); !errors.Is(<-done, context.Canceled) {
+	cancel()
+	if !errors.Is(<-done, context.Canceled) {
 		t.Error("the loop had failed")
 	}
 }

@@ -22,7 +22,8 @@ func main() {
 func run(out io.Writer, clock ticker.Clock, jobs int64) error {
 	loop := ticker.Loop{Clock: clock}
 	_, err := loop.Add(ticker.Task{Rate: ticker.Every(time.Second), Do: func(t ticker.Tick) error {
-		fmt.Fprintf(out, "job %d started at %s\n", t.Index, time.Unix(0, int64(t.Start)).UTC().Format("15:04:05.000000"))
+		started := time.Unix(0, int64(t.Start)).UTC()
+		fmt.Fprintf(out, "job %d started at %s\n", t.Index, started.Format("15:04:05.000000"))
 		time.Sleep(500 * time.Millisecond) // the work
 		if t.Index >= jobs-1 {
 			return ticker.Stop
