@@ -11,6 +11,9 @@ require (
 	golang.org/x/time v0.16.0
 )
 
-require github.com/benbjohnson/clock v1.3.0 // indirect
+require (
+	github.com/benbjohnson/clock v1.3.0 // indirect
+	pgregory.net/rapid v1.3.0 // indirect
+)
 
 replace github.com/takt/takt => ../
