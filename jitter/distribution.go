@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"iter"
 	"math"
 
 	"github.com/takt/takt/internal/bucket"
@@ -26,6 +27,49 @@ type Distribution struct {
 	Overflows Count `json:"overflows,omitempty"`
 }
 
+// A distributionName is the JSON key of one of a thread's distributions.
+type distributionName string
+
+const (
+	ofLatency distributionName = "latency"
+	ofWake    distributionName = "wake"
+	ofWork    distributionName = "work"
+	ofFinish  distributionName = "finish"
+)
+
+var distributionNames = [...]distributionName{ofLatency, ofWake, ofWork, ofFinish}
+
+// Distribution returns the thread's "latency", "wake", "work" or "finish", or nil if it has none of that name.
+func (t *Thread) Distribution(name string) *Distribution {
+	return t.distribution(distributionName(name))
+}
+
+func (t *Thread) distribution(name distributionName) *Distribution {
+	switch name {
+	case ofLatency:
+		return &t.Latency
+	case ofWake:
+		return &t.Wake
+	case ofWork:
+		return t.Work
+	case ofFinish:
+		return t.Finish
+	}
+	return nil
+}
+
+// distributions yields each distribution that the thread has.
+func (t *Thread) distributions() iter.Seq2[distributionName, *Distribution] {
+	return func(yield func(distributionName, *Distribution) bool) {
+		for _, name := range distributionNames {
+			d := t.distribution(name)
+			if d != nil && !yield(name, d) {
+				return
+			}
+		}
+	}
+}
+
 // UnknownDistribution returns a Distribution of which only the count is known.
 func UnknownDistribution(count Count) Distribution {
 	return Distribution{Count: count, Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
@@ -36,7 +80,8 @@ func UnknownDistribution(count Count) Distribution {
 func (d *Distribution) Percentile(p float64) Nanos {
 	left := rank(p, d.Histogram.Total()+int64(d.Overflows))
 	for _, b := range d.Histogram {
-		if left -= b.Count; left <= 0 {
+		left -= b.Count
+		if left <= 0 {
 			return d.clamp(b.High())
 		}
 	}
@@ -46,7 +91,7 @@ func (d *Distribution) Percentile(p float64) Nanos {
 	return Unknown
 }
 
-// clamp turns a bucket's upper edge into a percentile.
+// clamp turns a bucket's upper edge into a percentile: a multiple of Unit, and at most Max.
 func (d *Distribution) clamp(edge Nanos) Nanos {
 	if int64(edge) >= bucket.Highest { // the top bucket holds everything beyond it too
 		return d.Max
@@ -56,7 +101,8 @@ func (d *Distribution) clamp(edge Nanos) Nanos {
 
 // rank returns the place, counted from 1, of percentile p among total samples.
 func rank(p float64, total int64) int64 {
-	place, rem := grid.MulDiv(total, int64(math.Round(min(max(p, 0), 100)*1e7)), 1e9)
+	p = min(max(p, 0), 100)
+	place, rem := grid.MulDiv(total, int64(math.Round(p*billionthsInPercent)), billion)
 	if rem > 0 {
 		place++
 	}

@@ -3,6 +3,7 @@
 //
 // [Measure] runs one sampling thread per CPU and returns a [Result], which is
 // also the JSON that the jitter command writes. A [Limit] turns it into a verdict.
+// A [Recorder] makes a result of your own callbacks, and [ReadResult] loads a saved one.
 //
 // Every deadline is accounted for. One that passes unserved is counted as missed,
 // and enters the latency distribution with the time until work next started, so a

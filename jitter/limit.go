@@ -1,7 +1,6 @@
 package jitter
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -9,18 +8,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/units"
 )
 
 // A Limit is a bound that a run must keep, on every thread. Make one with [ParseLimit].
 type Limit struct {
 	text       string
-	of, figure string  // "wake" and "max"; of is empty for missed and duration
-	percentile float64 // if figure is "p"
-	bound      int64   // nanoseconds, a count or, for a share, parts per billion
-	share      bool
+	figure     figureKind
+	of         distributionName // empty for figureMissed and figureDuration
+	percentile float64          // for figurePercentile
+	bound      int64            // nanoseconds, a count or, for a share, parts per billion
+	share      bool             // the bound on missed deadlines is a share of all deadlines
 }
+
+// A figureKind is the figure that a limit bounds, spelt as in the limit's text.
+type figureKind string
+
+const (
+	figureMax        figureKind = "max"
+	figureMean       figureKind = "mean"
+	figurePercentile figureKind = "p"
+	figureMissed     figureKind = "missed"
+	figureDuration   figureKind = "duration"
+)
+
+// Shares and percentiles are kept in parts per billion, so that their arithmetic is exact.
+const (
+	billion             = 1e9
+	billionthsInPercent = billion / 100
+)
 
 // ParseLimit reads a limit, which is inclusive:
 //
@@ -29,33 +45,58 @@ type Limit struct {
 //	missed=0  missed=0.1%              on missed deadlines
 //	duration=12h                       the least length of the run
 func ParseLimit(s string) (Limit, error) {
-	key, value, ok := strings.Cut(s, "=")
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	key, value, found := strings.Cut(s, "=")
+	key = strings.TrimSpace(key)
+	value = strings.TrimSpace(value)
 	l := Limit{text: key + "=" + value}
-	err := errors.New("write it like max=50us, p99.9=20us, wake.max=30us, missed=0 or duration=12h")
-	if ok && l.parseKey(key) {
-		err = l.parseBound(value)
+	if !found || !l.parseKey(key) {
+		return Limit{}, fmt.Errorf("limit %.60q: write it like max=50us, p99.9=20us, wake.max=30us, missed=0 or duration=12h", s)
 	}
-	if err != nil {
+	if err := l.parseBound(value); err != nil {
 		return Limit{}, fmt.Errorf("limit %.60q: %w", s, err)
 	}
 	return l, nil
 }
 
+// parseKey reads what stands before the "=", and reports whether it is valid.
 func (l *Limit) parseKey(key string) bool {
-	if l.figure = key; key == "missed" || key == "duration" {
+	l.figure = figureKind(key)
+	if l.figure == figureMissed || l.figure == figureDuration {
 		return true
 	}
-	l.of = "latency"
-	if of, figure, _ := strings.Cut(key, "."); slices.Contains(Distributions, of) {
-		l.of, l.figure = of, figure
+	l.of = ofLatency
+	prefix, rest, _ := strings.Cut(key, ".")
+	if slices.Contains(distributionNames[:], distributionName(prefix)) {
+		l.of = distributionName(prefix)
+		l.figure = figureKind(rest)
 	}
-	if number, ok := strings.CutPrefix(l.figure, "p"); ok {
+	if number, ok := strings.CutPrefix(string(l.figure), string(figurePercentile)); ok {
 		parts, ok := billionths(number)
-		l.figure, l.percentile = "p", float64(parts)/1e7
+		l.figure = figurePercentile
+		l.percentile = float64(parts) / billionthsInPercent
 		return ok && parts > 0
 	}
-	return l.figure == "max" || l.figure == "mean"
+	return l.figure == figureMax || l.figure == figureMean
+}
+
+// parseBound reads what stands after the "=".
+func (l *Limit) parseBound(value string) error {
+	if l.figure != figureMissed {
+		d, err := units.ParseDuration(value)
+		l.bound = int64(d)
+		return err
+	}
+	parse := wholeNumber
+	value, l.share = strings.CutSuffix(value, "%")
+	if l.share {
+		parse = billionths
+	}
+	bound, ok := parse(value)
+	if !ok {
+		return errors.New("missed takes a count or a share, such as 0 or 0.1%")
+	}
+	l.bound = bound
+	return nil
 }
 
 // billionths reads a percentage, from 0 to 100, as parts per billion.
@@ -64,26 +105,17 @@ func billionths(s string) (int64, bool) {
 	if n == nil || rest != "" || n.Cmp(big.NewRat(100, 1)) > 0 {
 		return 0, false
 	}
-	n.Mul(n, big.NewRat(1e7, 1))
+	n.Mul(n, big.NewRat(billionthsInPercent, 1))
 	return n.Num().Int64(), n.IsInt()
 }
 
-func (l *Limit) parseBound(value string) error {
-	if l.figure != "missed" {
-		d, err := units.ParseDuration(value)
-		l.bound = int64(d)
-		return err
+// wholeNumber reads a count. It refuses a point, since "1.000" may mean one or a thousand.
+func wholeNumber(s string) (int64, bool) {
+	n, rest := units.Cut(s)
+	if n == nil || rest != "" || strings.Contains(s, ".") {
+		return 0, false
 	}
-	ok := false
-	if value, l.share = strings.CutSuffix(value, "%"); l.share {
-		l.bound, ok = billionths(value)
-	} else if n, rest := units.Cut(value); n != nil && rest == "" && !strings.Contains(value, ".") {
-		l.bound, ok = n.Num().Int64(), n.Num().IsInt64()
-	}
-	if !ok {
-		return errors.New("missed takes a count or a share, such as 0 or 0.1%")
-	}
-	return nil
+	return n.Num().Int64(), n.Num().IsInt64()
 }
 
 // String returns the limit as it was written.
@@ -91,15 +123,18 @@ func (l Limit) String() string { return l.text }
 
 // Key returns what the limit is on, such as "latency.p99.9" or "missed".
 func (l Limit) Key() string {
-	if l.figure == "p" {
+	switch {
+	case l.of == "":
+		return string(l.figure)
+	case l.figure == figurePercentile:
 		return fmt.Sprintf("%s.p%v", l.of, l.percentile)
 	}
-	return strings.TrimPrefix(l.of+"."+l.figure, ".")
+	return fmt.Sprintf("%s.%s", l.of, l.figure)
 }
 
 // Percentile returns the percentile that the limit is on: 100 for a maximum, and 0 for anything else.
 func (l Limit) Percentile() float64 {
-	if l.figure == "max" {
+	if l.figure == figureMax {
 		return 100
 	}
 	return l.percentile
@@ -107,7 +142,7 @@ func (l Limit) Percentile() float64 {
 
 // Bound returns the distribution that the limit is on, such as "latency", and the
 // duration that it allows. The name is empty for a limit on something else.
-func (l Limit) Bound() (of string, d time.Duration) { return l.of, time.Duration(l.bound) }
+func (l Limit) Bound() (of string, d time.Duration) { return string(l.of), time.Duration(l.bound) }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (l Limit) MarshalText() ([]byte, error) { return []byte(l.text), nil }
@@ -116,39 +151,4 @@ func (l Limit) MarshalText() ([]byte, error) { return []byte(l.text), nil }
 func (l *Limit) UnmarshalText(text []byte) (err error) {
 	*l, err = ParseLimit(string(text))
 	return err
-}
-
-// Distributions are the names that [Thread.Distribution] knows.
-var Distributions = []string{"latency", "wake", "work", "finish"}
-
-// Distribution returns the distribution with that JSON key, or nil.
-func (t *Thread) Distribution(name string) *Distribution {
-	return map[string]*Distribution{"latency": &t.Latency, "wake": &t.Wake, "work": t.Work, "finish": t.Finish}[name]
-}
-
-// measure returns the figure of t that the limit is on, the most that it allows,
-// and whether the figure rests on every sample.
-func (l Limit) measure(t *Thread) (value, allowed int64, sure bool) {
-	if l.figure == "missed" {
-		if allowed = l.bound; l.share {
-			allowed, _ = grid.MulDiv(int64(t.Deadlines()), l.bound, 1e9)
-		}
-		return int64(t.Missed), allowed, true
-	}
-	d := cmp.Or(t.Distribution(l.of), new(UnknownDistribution(0)))
-	switch l.figure {
-	case "max":
-		return int64(d.Max), l.bound, true
-	case "mean":
-		return int64(d.Mean), l.bound, t.Dropped == 0
-	}
-	p := d.Percentile(l.percentile)
-	if n := len(d.Histogram); p == Unknown && d.Overflows > 0 { // it has bounds, which may settle the matter
-		if int64(d.Max) <= l.bound {
-			p = d.Max
-		} else if n > 0 && int64(d.Histogram[n-1].Low) >= l.bound {
-			p = d.clamp(d.Histogram[n-1].High()) + max(d.Unit, 1)
-		}
-	}
-	return int64(p), l.bound, t.Dropped == 0
 }

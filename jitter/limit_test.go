@@ -27,17 +27,21 @@ func TestVerdict(t *testing.T) {
 	} {
 		r := resultOf(10)
 		r.Threads = append(r.Threads, resultOf(append(slices.Repeat([]int64{10}, 59), 1000)...).Threads...)
-		r.Ending, r.Duration, r.Threads[1].Missed = tt.ending, 60e6, 3
+		r.Ending = tt.ending
+		r.Duration = 60e6
+		r.Threads[1].Missed = 3
 		var limits []Limit
 		for text := range strings.FieldsSeq(tt.limits) {
 			limits = append(limits, testenv.Must(ParseLimit(text)))
 		}
-		if r.Judge(limits...); r.Verdict != tt.want {
+		r.Judge(limits...)
+		if r.Verdict != tt.want {
 			t.Errorf("%+v: %v, %v", tt, r.Verdict, r.Limits)
 		}
 	}
 	empty := resultOf()
-	if empty.Judge(testenv.Must(ParseLimit("missed=0"))); empty.Verdict != Incomplete {
+	empty.Judge(testenv.Must(ParseLimit("missed=0")))
+	if empty.Verdict != Incomplete {
 		t.Errorf("without samples: %v", empty.Verdict)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/takt/takt/internal/grid"
 )
 
 // A Verdict is the first of these that applies to a run.
@@ -30,33 +32,60 @@ type Judgement struct {
 // String puts the judgement into words.
 func (j Judgement) String() string {
 	name, bound, _ := strings.Cut(j.Limit.text, "=")
-	value, where := Nanos(j.Value).String(), ""
-	if j.Limit.figure == "missed" {
-		value = j.Value.String()
-	}
+	where := ""
 	if j.Thread != "" {
 		where = " on " + j.Thread
-	}
-	relation := map[Verdict]string{Fail: "is over", Pass: "is within", Incomplete: "leaves out dropped samples, so cannot show"}
-	if j.Limit.figure == "duration" {
-		relation = map[Verdict]string{Fail: "is under", Pass: "reaches", Incomplete: "has not yet reached"}
-	}
-	if j.AtLeast {
-		value = "of at least " + value
-		relation[Incomplete] = "cannot show"
 	}
 	if j.Value == Unknown {
 		return fmt.Sprintf("%s was not measured%s, so cannot show the %s limit", name, where, bound)
 	}
-	return fmt.Sprintf("%s %s%s %s the %s limit", name, value, where, relation[j.Verdict], bound)
+	value := Nanos(j.Value).String()
+	if j.Limit.figure == figureMissed {
+		value = j.Value.String()
+	}
+	if j.AtLeast {
+		value = "of at least " + value
+	}
+	return fmt.Sprintf("%s %s%s %s the %s limit", name, value, where, j.relation(), bound)
+}
+
+// relation returns the words between the value and the limit.
+func (j Judgement) relation() string {
+	if j.Verdict == Incomplete && j.AtLeast {
+		return "cannot show"
+	}
+	if j.Limit.figure == figureDuration {
+		return durationRelations[j.Verdict]
+	}
+	return upperBoundRelations[j.Verdict]
+}
+
+var (
+	durationRelations   = map[Verdict]string{Fail: "is under", Pass: "reaches", Incomplete: "has not yet reached"}
+	upperBoundRelations = map[Verdict]string{Fail: "is over", Pass: "is within", Incomplete: "leaves out dropped samples, so cannot show"}
+)
+
+// Worse returns whichever of the two verdicts takes precedence.
+func (v Verdict) Worse(other Verdict) Verdict {
+	if other.precedence() > v.precedence() {
+		return other
+	}
+	return v
+}
+
+// precedence is higher for a worse verdict, and -1 for a word that is no verdict.
+func (v Verdict) precedence() int {
+	return slices.Index([]Verdict{None, Pass, Incomplete, Fail}, v)
 }
 
 // Judge sets the result's Limits and Verdict, replacing those it had.
 func (r *Result) Judge(limits ...Limit) {
-	r.Limits, r.Verdict = []Judgement{}, None
+	r.Limits = []Judgement{}
+	r.Verdict = None
 	for _, l := range limits {
 		j := r.judge(l)
-		r.Limits, r.Verdict = append(r.Limits, j), r.Verdict.Worse(j.Verdict)
+		r.Limits = append(r.Limits, j)
+		r.Verdict = r.Verdict.Worse(j.Verdict)
 	}
 	unmeasured := slices.ContainsFunc(r.Threads, func(t Thread) bool { return t.Cycles == 0 || t.Unfinished > 0 })
 	if r.Ending != Complete || len(r.Threads) == 0 || unmeasured {
@@ -64,40 +93,96 @@ func (r *Result) Judge(limits ...Limit) {
 	}
 }
 
-// Worse returns whichever of the two verdicts takes precedence.
-func (v Verdict) Worse(other Verdict) Verdict {
-	order := []Verdict{None, Pass, Incomplete, Fail}
-	if slices.Index(order, other) > slices.Index(order, v) {
-		return other
-	}
-	return v
-}
-
+// judge returns the judgement of the thread with the worst verdict and, among those, the highest value.
 func (r *Result) judge(l Limit) Judgement {
-	if l.figure == "duration" {
-		j := Judgement{Limit: l, Verdict: Pass, Value: Count(r.Duration)}
-		if short := int64(r.Duration) < l.bound; r.Duration == Unknown || (short && r.Ending == Running) {
-			j.Verdict = Incomplete
-		} else if short {
-			j.Verdict = Fail
-		}
-		return j
+	if l.figure == figureDuration {
+		return r.judgeDuration(l)
 	}
 	worst := Judgement{Limit: l, Verdict: Incomplete, Value: Unknown}
 	for i := range r.Threads {
-		value, allowed, sure := l.measure(&r.Threads[i])
-		if l.figure == "missed" && r.Obtained["method"] == string(Relative) { // it has no deadlines to miss
-			value = Unknown
-		}
-		j := Judgement{Limit: l, Verdict: Pass, Thread: r.Threads[i].Name, Value: Count(value), AtLeast: r.Threads[i].Unfinished > 0}
-		if value != Unknown && value > allowed {
-			j.Verdict = Fail
-		} else if value == Unknown || !sure || j.AtLeast {
-			j.Verdict = Incomplete
-		}
-		if i == 0 || worst.Verdict.Worse(j.Verdict) != worst.Verdict || (j.Verdict == worst.Verdict && j.Value > worst.Value) {
+		j := r.judgeThread(l, &r.Threads[i])
+		worseVerdict := j.Verdict.precedence() > worst.Verdict.precedence()
+		worseValue := j.Verdict == worst.Verdict && j.Value > worst.Value
+		if i == 0 || worseVerdict || worseValue {
 			worst = j
 		}
 	}
 	return worst
+}
+
+func (r *Result) judgeDuration(l Limit) Judgement {
+	j := Judgement{Limit: l, Verdict: Pass, Value: Count(r.Duration)}
+	short := int64(r.Duration) < l.bound
+	switch {
+	case r.Duration == Unknown, short && r.Ending == Running:
+		j.Verdict = Incomplete
+	case short:
+		j.Verdict = Fail
+	}
+	return j
+}
+
+func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
+	value := l.value(t)
+	if l.figure == figureMissed && r.Setup.Method == Relative { // that method has no deadlines to miss
+		value = Unknown
+	}
+	// Dropped samples count in the maximum and in missed, but not in the mean or the percentiles.
+	partial := t.Dropped != 0 && l.figure != figureMax && l.figure != figureMissed
+	j := Judgement{Limit: l, Verdict: Pass, Thread: t.Name, Value: Count(value), AtLeast: t.Unfinished > 0}
+	switch {
+	case value == Unknown:
+		j.Verdict = Incomplete
+	case value > l.allowed(t):
+		j.Verdict = Fail
+	case partial || j.AtLeast:
+		j.Verdict = Incomplete
+	}
+	return j
+}
+
+// allowed returns the highest value that passes the limit on t.
+func (l Limit) allowed(t *Thread) int64 {
+	if !l.share {
+		return l.bound
+	}
+	deadlines, _ := grid.MulDiv(int64(t.Deadlines()), l.bound, billion)
+	return deadlines
+}
+
+// value returns the figure of t that the limit is on, or Unknown.
+func (l Limit) value(t *Thread) int64 {
+	if l.figure == figureMissed {
+		return int64(t.Missed)
+	}
+	d := t.distribution(l.of)
+	switch {
+	case d == nil:
+		return Unknown
+	case l.figure == figureMax:
+		return int64(d.Max)
+	case l.figure == figureMean:
+		return int64(d.Mean)
+	}
+	p := d.Percentile(l.percentile)
+	if p == Unknown && d.Overflows > 0 {
+		p = d.overflowAgainst(Nanos(l.bound))
+	}
+	return int64(p)
+}
+
+// overflowAgainst stands in for a percentile that lies among the overflows, somewhere between the
+// histogram and Max. If both ends are on one side of bound, it returns the nearer. Otherwise it returns Unknown.
+func (d *Distribution) overflowAgainst(bound Nanos) Nanos {
+	if d.Max <= bound {
+		return d.Max
+	}
+	if len(d.Histogram) == 0 {
+		return Unknown
+	}
+	top := d.Histogram[len(d.Histogram)-1]
+	if top.Low < bound {
+		return Unknown
+	}
+	return d.clamp(top.High()) + max(d.Unit, 1)
 }

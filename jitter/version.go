@@ -14,6 +14,7 @@ func Version() string {
 		return version
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
+		// takt is the main module of the jitter command, and a dependency of any other program.
 		for _, m := range append(info.Deps, &info.Main) {
 			if m.Path == "github.com/takt/takt" && m.Replace == nil && m.Version != "" {
 				return strings.Trim(m.Version, "()")

@@ -44,3 +44,6 @@ func (l Layout) Width(v int64) int64 { return 1 << l.shift(v) }
 
 // Floor returns the least value in the bucket that holds v.
 func (l Layout) Floor(v int64) int64 { return v &^ (l.Width(v) - 1) }
+
+// FineFloor returns the least value in the Fine bucket that counts v, even if v is above Highest.
+func FineFloor(v int64) int64 { return Fine.Floor(min(v, Highest)) }

@@ -6,88 +6,178 @@ import (
 	"math"
 	"slices"
 
+	"github.com/takt/takt/internal/bucket"
 	"github.com/takt/takt/jitter"
 )
 
+// cyclictest's two units.
+const (
+	nanosecond  jitter.Nanos = 1
+	microsecond jitter.Nanos = 1000
+)
+
+const (
+	// maxCount bounds each figure, so that sums and the change of unit cannot overflow.
+	maxCount = 1 << 50
+	// maxCells bounds the occupied buckets of all threads together: 128 MiB of cells.
+	maxCells = 1 << 23
+	// absent stands for a figure that the file does not have.
+	absent = -1
+
+	cyclictestMethod jitter.Method = "cyclictest"
+)
+
+var errTooManyCells = errors.New("the histogram is larger than any that cyclictest writes")
+
 // A column is what cyclictest recorded of one thread, in its own unit.
 type column struct {
-	counts              [][2]int64 // bucket and count, rising
-	overflows, min, max int64
-	average             float64
-	cpu, missed         int64 // -1 if unknown
-	dropped             int64 // among the overflows
+	cells     []cell // by rising latency
+	overflows int64
+	dropped   int64 // these are among the overflows
+	min, max  int64
+	average   float64
+	cpu       int64 // or absent
+	missed    int64 // or absent
 }
 
-// mostCount keeps sums, and the change of unit, from overflowing.
-const mostCount = 1 << 50
+// A cell is an occupied bucket of cyclictest's histogram.
+type cell struct{ latency, count int64 }
 
+// convert makes a result of cyclictest's figures. The caller judges it, once it knows the ending.
 func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	r := &jitter.Result{
-		Format: jitter.Format, Ending: jitter.Complete, Duration: jitter.Unknown, CPUTime: jitter.Unknown, Tool: "cyclictest",
-		Asked: jitter.Settings{}, Obtained: jitter.Settings{"method": "cyclictest"},
-		Setup: jitter.Setup{Method: "cyclictest"},
-		Notes: []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."},
+		Format:   jitter.Format,
+		Ending:   jitter.Complete,
+		Duration: jitter.Unknown,
+		CPUTime:  jitter.Unknown,
+		Tool:     "cyclictest",
+		Asked:    jitter.Settings{},
+		Obtained: jitter.Settings{"method": string(cyclictestMethod)},
+		Setup:    jitter.Setup{Method: cyclictestMethod},
+		Notes:    []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."},
 	}
-	if unit > 1 {
+	if unit > nanosecond {
 		r.Notes = append(r.Notes, "It rounds down to whole microseconds, so each figure may be up to 1µs too low.")
 	}
 	var overflows jitter.Count
 	for i, c := range columns {
-		wake, err := c.distribution(unit)
+		t, err := c.thread(i, unit)
 		if err != nil {
 			return nil, fmt.Errorf("thread %d: %w", i, err)
 		}
-		const unknown = jitter.Unknown
-		t := jitter.Thread{
-			Name: fmt.Sprint("T", i), CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown, Cycles: wake.Count,
-			Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown, Latency: jitter.UnknownDistribution(unknown), Wake: wake, Spikes: []jitter.Spike{},
-		}
-		if c.dropped < 0 || c.dropped > c.overflows {
-			return nil, fmt.Errorf("thread %d: %d dropped samples do not fit %d overflows", i, c.dropped, c.overflows)
-		}
-		t.Dropped = jitter.Count(c.dropped)
-		if c.cpu >= 0 {
-			t.Name, t.CPU = fmt.Sprintf("T%d cpu%d", i, c.cpu), jitter.Count(c.cpu)
-		}
-		if c.missed >= 0 && c.missed < mostCount {
-			t.Missed = jitter.Count(c.missed)
-		}
-		r.Threads, overflows = append(r.Threads, t), overflows+wake.Overflows
+		r.Threads = append(r.Threads, t)
+		overflows += t.Wake.Overflows
 	}
 	if overflows > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("%v samples lie outside its histogram. They are in the count and the maximum; a percentile among them is unknown.", overflows))
+		const note = "%v samples lie outside its histogram. They are in the count and the maximum; a percentile among them is unknown."
+		r.Notes = append(r.Notes, fmt.Sprintf(note, overflows))
 	}
-	r.Judge()
 	return r, nil
 }
 
+const unknown = jitter.Unknown
+
+// unmeasured is a distribution of which nothing is known.
+var unmeasured = jitter.Distribution{
+	Count: unknown, Min: unknown, Mean: unknown, Max: unknown,
+	P50: unknown, P90: unknown, P99: unknown, P999: unknown,
+}
+
+func (c column) thread(number int, unit jitter.Nanos) (jitter.Thread, error) {
+	wake, err := c.distribution(unit)
+	if err != nil {
+		return jitter.Thread{}, err
+	}
+	if c.dropped < 0 || c.dropped > c.overflows {
+		return jitter.Thread{}, fmt.Errorf("%d dropped samples do not fit %d overflows", c.dropped, c.overflows)
+	}
+	t := jitter.Thread{
+		Name:    fmt.Sprint("T", number),
+		Cycles:  wake.Count,
+		Dropped: jitter.Count(c.dropped),
+		Wake:    wake,
+		Latency: unmeasured,
+		Spikes:  []jitter.Spike{},
+
+		CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown,
+		Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown,
+	}
+	if c.cpu >= 0 {
+		t.Name = fmt.Sprintf("T%d cpu%d", number, c.cpu)
+		t.CPU = jitter.Count(c.cpu)
+	}
+	if c.missed >= 0 && c.missed < maxCount {
+		t.Missed = jitter.Count(c.missed)
+	}
+	return t, nil
+}
+
 func (c column) distribution(unit jitter.Nanos) (jitter.Distribution, error) {
-	d := jitter.UnknownDistribution(jitter.Count(c.overflows))
-	d.Unit, d.Overflows = unit, d.Count
-	total := 0.0
-	for _, pair := range c.counts {
-		total += float64(pair[0]) * float64(pair[1])
-		if pair[0] < c.min || pair[0] > c.max || pair[1] < 0 || pair[1] > mostCount || c.max > mostCount || c.min < 0 || d.Count > mostCount {
-			return d, fmt.Errorf("%d samples in bucket %d do not fit a minimum of %d and a maximum of %d", pair[1], pair[0], c.min, c.max)
+	d := unmeasured
+	d.Unit = unit
+	d.Overflows = jitter.Count(c.overflows)
+	d.Count = d.Overflows
+	for _, cell := range c.cells {
+		if !c.fits(cell) || d.Count > maxCount {
+			return d, fmt.Errorf("%d samples in bucket %d do not fit a minimum of %d and a maximum of %d", cell.count, cell.latency, c.min, c.max)
 		}
-		b := jitter.BucketOf(jitter.Nanos(pair[0])*unit, pair[1])
-		if d.Count += jitter.Count(b.Count); len(d.Histogram) > 0 && d.Histogram[len(d.Histogram)-1].Low == b.Low {
-			d.Histogram[len(d.Histogram)-1].Count += b.Count
-		} else {
-			d.Histogram = append(d.Histogram, b)
-		}
+		d.Count += jitter.Count(cell.count)
+		d.Histogram = addSamples(d.Histogram, cell.latency*int64(unit), cell.count)
 	}
-	switch n := len(c.counts); {
-	case d.Count == 0 && c.max == 0:
+	if d.Count == 0 && c.max == 0 {
 		return d, nil
-	case slices.Min([]int64{c.overflows, c.min, c.max - c.min}) < 0 || max(c.overflows, c.max) > mostCount || !(c.average >= 0 && c.average <= float64(c.max)):
-		return d, errors.New("its count, minimum, average and maximum do not fit together")
-	case c.overflows == 0 && (n == 0 || c.counts[0][0] != c.min || c.counts[n-1][0] != c.max):
-		return d, fmt.Errorf("rows are missing: the histogram does not reach from the minimum of %d to the maximum of %d", c.min, c.max)
-	case c.overflows == 0 && math.Abs(total/float64(d.Count)-c.average) > 1:
-		return d, fmt.Errorf("rows are missing: the histogram does not have the average of %v", c.average)
 	}
-	d.Min, d.Mean, d.Max = jitter.Nanos(c.min)*unit, jitter.Nanos(math.Round(c.average*float64(unit))), jitter.Nanos(c.max)*unit
-	d.P50, d.P90, d.P99, d.P999 = d.Percentile(50), d.Percentile(90), d.Percentile(99), d.Percentile(99.9)
+	if err := c.checkSummary(); err != nil {
+		return d, err
+	}
+	d.Min = jitter.Nanos(c.min) * unit
+	d.Mean = jitter.Nanos(math.Round(c.average * float64(unit)))
+	d.Max = jitter.Nanos(c.max) * unit
+	d.P50 = d.Percentile(50)
+	d.P90 = d.Percentile(90)
+	d.P99 = d.Percentile(99)
+	d.P999 = d.Percentile(99.9)
 	return d, nil
+}
+
+// fits reports whether a cell has a possible count, and lies between the column's extremes.
+func (c column) fits(cell cell) bool {
+	return ascending(0, cell.count, maxCount) && ascending(0, c.min, cell.latency, c.max, maxCount)
+}
+
+func ascending(values ...int64) bool { return slices.IsSorted(values) }
+
+// addSamples counts samples that are at least as high as any in h. Several cells may share a bucket.
+func addSamples(h jitter.Histogram, nanoseconds, count int64) jitter.Histogram {
+	low := jitter.Nanos(bucket.FineFloor(nanoseconds))
+	last := len(h) - 1
+	if last >= 0 && h[last].Low == low {
+		h[last].Count += count
+		return h
+	}
+	return append(h, jitter.Bucket{Low: low, Count: count})
+}
+
+// checkSummary tests the minimum, average and maximum against each other, and against the cells.
+func (c column) checkSummary() error {
+	averageFits := c.average >= 0 && c.average <= float64(c.max)
+	if !averageFits || !ascending(0, c.overflows, maxCount) || !ascending(0, c.min, c.max, maxCount) {
+		return errors.New("its count, minimum, average and maximum do not fit together")
+	}
+	if c.overflows > 0 { // the cells are then only a part of the samples
+		return nil
+	}
+	if len(c.cells) == 0 || c.cells[0].latency != c.min || c.cells[len(c.cells)-1].latency != c.max {
+		return fmt.Errorf("rows are missing: the histogram does not reach from the minimum of %d to the maximum of %d", c.min, c.max)
+	}
+	var sum, count float64
+	for _, cell := range c.cells {
+		sum += float64(cell.latency) * float64(cell.count)
+		count += float64(cell.count)
+	}
+	const rounding = 1 // unit: the histogram's footer has the average rounded down
+	if math.Abs(sum/count-c.average) > rounding {
+		return fmt.Errorf("rows are missing: the histogram does not have the average of %v", c.average)
+	}
+	return nil
 }

@@ -12,19 +12,41 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// mostCells bounds the occupied buckets of all threads together.
-const mostCells = 1 << 23
+// The lines of a histogram's footer, each of the form "# NAME: figures".
+const (
+	footerMin       = "Min Latencies"
+	footerAverage   = "Avg Latencies"
+	footerMax       = "Max Latencies"
+	footerOverflows = "Histogram Overflows"
+	footerTotal     = "Total"
+	footerMissed    = "Missed Deadlines" // only from the drop-in's first release
+	footerDropped   = "Dropped Samples"  // likewise
+)
+
+var (
+	requiredFooter = []string{footerMin, footerAverage, footerMax, footerOverflows}
+	wholeFooter    = slices.Concat(requiredFooter, []string{footerTotal, footerMissed, footerDropped})
+)
+
+// cyclictest pads its numbers with zeros to so many digits.
+const (
+	rowDigits    = 6
+	footerDigits = 5
+)
 
 // A table is a histogram while it is being read.
 type table struct {
-	columns      []column // with -H, the last is the sum
-	totals       []int64
-	footer       map[string][]int64
-	begun, broke bool
-	partial      bool // its totals have the extra zero of Run.totalWidth
-	last         int64
-	cells        int
-	row          []int64
+	columns []column // with -H, the last is the sum
+	totals  []int64  // of each column
+	footer  map[string][]int64
+
+	begun   bool // the line "# Histogram" has been read
+	broke   bool // the run ended at the latency of -b
+	partial bool // the totals have an extra zero, the drop-in's mark of a partial run
+
+	lastBucket int64
+	cells      int     // in all columns
+	numbers    []int64 // of the current line
 }
 
 // isHistogram reports whether text has some part of a histogram.
@@ -33,13 +55,14 @@ func isHistogram(text []byte) bool {
 }
 
 // readHistogram reads the output of -h or -H, in the layout of any version, among
-// other lines. It does not say whether its unit is 1 ns or 1 µs; with a unit of 0
-// that is 1 µs, unless the figures make it doubtful.
+// other lines. The output does not say whether its unit is 1 ns or 1 µs. A unit of 0
+// means 1 µs, unless the figures make that doubtful.
 func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
-	t, number := table{footer: map[string][]int64{}, last: -1}, 0
+	t := table{footer: map[string][]int64{}, lastBucket: -1}
+	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if err := t.take(bytes.TrimSpace(line)); err != nil {
+		if err := t.readLine(bytes.TrimSpace(line)); err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
@@ -47,14 +70,10 @@ func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
-	switch least := slices.Min(t.footer["Min Latencies"]); {
-	case unit == 0 && least >= 300 && slices.Max(t.footer["Max Latencies"]) > 0:
-		return nil, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
-	case unit == 1 && least < 300 && slices.Max(t.footer["Avg Latencies"]) < 300:
-		return nil, fmt.Errorf("the least latency is %d, too little to be nanoseconds; to mix units, first save each file with jitter report --json", least)
+	if err := t.checkUnit(unit); err != nil {
+		return nil, err
 	}
-	r, err := convert(columns, cmp.Or(unit, 1000))
+	r, err := convert(columns, cmp.Or(unit, microsecond))
 	if err != nil {
 		return nil, err
 	}
@@ -71,12 +90,22 @@ func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	return r, nil
 }
 
-// footerRows start with the four that every histogram has. The last two are in those of our first release.
-var footerRows = []string{
-	"Min Latencies", "Avg Latencies", "Max Latencies", "Histogram Overflows", "Total", "Missed Deadlines", "Dropped Samples",
+// checkUnit refuses figures that are unlikely to be in the given unit.
+func (t *table) checkUnit(unit jitter.Nanos) error {
+	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
+	const threshold = 300
+	least := slices.Min(t.footer[footerMin])
+	switch {
+	case unit == 0 && least >= threshold && slices.Max(t.footer[footerMax]) > 0:
+		return fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
+	case unit == nanosecond && least < threshold && slices.Max(t.footer[footerAverage]) < threshold:
+		return fmt.Errorf("the least latency is %d, too little to be nanoseconds; "+
+			"to mix units, first save each file with jitter report --json", least)
+	}
+	return nil
 }
 
-func (t *table) take(line []byte) error {
+func (t *table) readLine(line []byte) error {
 	switch {
 	case string(line) == "# Histogram":
 		if t.begun {
@@ -85,107 +114,148 @@ func (t *table) take(line []byte) error {
 		t.begun = true
 	case bytes.HasPrefix(line, []byte("# Break value:")):
 		t.broke = true
-	case !t.begun:
-	case bytes.HasPrefix(line, []byte("# ")):
-		if name, values, _ := bytes.Cut(line[2:], []byte(":")); slices.Contains(footerRows, string(name)) && t.footer[string(name)] == nil {
-			if err := t.numbers(values, 5); err != nil {
-				return err
-			}
-			t.footer[string(name)] = slices.Clone(t.row)
-			if first := bytes.Fields(values)[0]; string(name) == "Total" {
-				t.partial = len(first) > dropin.TotalDigits && first[0] == '0'
-			}
-		}
-	case len(t.footer) == 0 && len(line) >= 6 && len(bytes.Trim(line[:6], "0123456789")) == 0:
-		if err := t.numbers(line, 6); err != nil {
-			return err
-		}
-		return t.addRow(t.row[0], t.row[1:])
+	case t.begun && bytes.HasPrefix(line, []byte("# ")):
+		name, figures, _ := bytes.Cut(line[len("# "):], []byte(":"))
+		return t.readFooter(string(name), figures)
+	case t.begun && len(t.footer) == 0 && isRow(line):
+		return t.readRow(line)
 	}
 	return nil
 }
 
-// numbers reads a row. Each number is padded to width, so a shorter one was cut off.
-func (t *table) numbers(text []byte, width int) error {
-	t.row = t.row[:0]
+func isRow(line []byte) bool {
+	return len(line) >= rowDigits && len(bytes.Trim(line[:rowDigits], "0123456789")) == 0
+}
+
+// readFooter keeps the first line of each known name.
+func (t *table) readFooter(name string, figures []byte) error {
+	if !slices.Contains(wholeFooter, name) || t.footer[name] != nil {
+		return nil
+	}
+	if err := t.readNumbers(figures, footerDigits); err != nil {
+		return err
+	}
+	t.footer[name] = slices.Clone(t.numbers)
+	if name == footerTotal {
+		first := bytes.Fields(figures)[0]
+		t.partial = len(first) > dropin.TotalDigits && first[0] == '0'
+	}
+	return nil
+}
+
+// readNumbers fills t.numbers. Each number is padded to width, so a shorter one was cut off.
+func (t *table) readNumbers(text []byte, width int) error {
+	const maxNumbers = 1 + dropin.MaxThreads + 1 // the bucket, the threads and their sum
+	t.numbers = t.numbers[:0]
 	for field := range bytes.FieldsSeq(text) {
 		n, err := strconv.ParseInt(string(field), 10, 64)
-		if err != nil || n < 0 || n > mostCount || len(field) < width {
+		if err != nil || n < 0 || n > maxCount || len(field) < width {
 			return fmt.Errorf("%.20q is damaged or cut short", field)
 		}
-		if t.row = append(t.row, n); len(t.row) > dropin.MaxThreads+2 {
+		t.numbers = append(t.numbers, n)
+		if len(t.numbers) > maxNumbers {
 			return fmt.Errorf("there are more than %d threads", dropin.MaxThreads)
 		}
 	}
-	if len(t.row) == 0 {
+	if len(t.numbers) == 0 {
 		return errors.New("the line is cut short")
 	}
 	return nil
 }
 
-func (t *table) addRow(bucket int64, counts []int64) error {
+// readRow reads a bucket, and each column's count in it.
+func (t *table) readRow(line []byte) error {
+	if err := t.readNumbers(line, rowDigits); err != nil {
+		return err
+	}
+	bucket, counts := t.numbers[0], t.numbers[1:]
 	if t.columns == nil {
-		t.columns, t.totals = make([]column, len(counts)), make([]int64, len(counts))
+		t.makeColumns(len(counts))
 	}
 	switch {
 	case len(counts) != len(t.columns):
 		return fmt.Errorf("the row has %d columns, where the first has %d: it is damaged or cut short", len(counts), len(t.columns))
-	case bucket <= t.last:
-		return fmt.Errorf("bucket %d comes after bucket %d", bucket, t.last)
-	case bucket >= dropin.MaxBuckets || t.cells > mostCells:
-		return errors.New("the histogram is larger than any that cyclictest writes")
+	case bucket <= t.lastBucket:
+		return fmt.Errorf("bucket %d comes after bucket %d", bucket, t.lastBucket)
+	case bucket >= dropin.MaxBuckets || t.cells > maxCells:
+		return errTooManyCells
 	}
-	t.last = bucket
-	for i, n := range counts {
-		if n > 0 {
-			t.columns[i].counts, t.totals[i], t.cells = append(t.columns[i].counts, [2]int64{bucket, n}), t.totals[i]+n, t.cells+1
+	t.lastBucket = bucket
+	for i, count := range counts {
+		if count > 0 {
+			t.columns[i].cells = append(t.columns[i].cells, cell{bucket, count})
+			t.totals[i] += count
+			t.cells++
 		}
 	}
 	return nil
 }
 
+func (t *table) makeColumns(n int) {
+	t.columns = make([]column, n)
+	t.totals = make([]int64, n)
+}
+
+// finish checks that the table is whole, and returns a column for each thread.
 func (t *table) finish() ([]column, error) {
 	if !t.begun {
 		return nil, errors.New(`the start of the histogram is missing: there is no line "# Histogram"`)
 	}
-	threads := len(t.footer["Min Latencies"]) // which never has a sum
-	for i, name := range footerRows {
-		if n := len(t.footer[name]); n == 0 && i < 4 {
-			return nil, fmt.Errorf(`the histogram is cut short: there is no line "# %s"`, name)
-		} else if n != 0 && n != threads && n != threads+1 {
-			return nil, fmt.Errorf(`the line "# %s" has %d figures for %d threads: it is damaged or cut short`, name, n, threads)
-		}
+	threads := len(t.footer[footerMin]) // this line has no figure for the sum, even with -H
+	if t.columns == nil {               // every sample overflowed
+		t.makeColumns(threads)
 	}
-	if t.columns == nil { // every sample overflowed
-		t.columns, t.totals = make([]column, threads), make([]int64, threads)
-	}
-	if len(t.columns) != threads && len(t.columns) != threads+1 {
-		return nil, fmt.Errorf("the rows have %d columns for %d threads", len(t.columns), threads)
-	}
-	if len(t.columns) > threads && sum(t.totals[:threads]) != t.totals[threads] {
-		return nil, errors.New("the last column is not the sum of the others")
+	if err := t.checkShape(threads); err != nil {
+		return nil, err
 	}
 	for i := range threads {
-		figure := func(name string) int64 {
-			if row := t.footer[name]; row != nil {
-				return row[i]
-			}
-			return -1
-		}
-		if total := figure("Total"); total >= 0 && total != t.totals[i] {
+		total := t.figure(footerTotal, i)
+		if total != absent && total != t.totals[i] {
 			return nil, fmt.Errorf("rows are missing or damaged: thread %d has %d samples in them, and a total of %d", i, t.totals[i], total)
 		}
 		c := &t.columns[i]
-		c.min, c.average, c.max = figure("Min Latencies"), float64(figure("Avg Latencies")), figure("Max Latencies")
-		c.overflows, c.missed, c.cpu = figure("Histogram Overflows"), figure("Missed Deadlines"), -1
-		c.dropped = max(figure("Dropped Samples"), 0)
+		c.min = t.figure(footerMin, i)
+		c.average = float64(t.figure(footerAverage, i))
+		c.max = t.figure(footerMax, i)
+		c.overflows = t.figure(footerOverflows, i)
+		c.dropped = max(t.figure(footerDropped, i), 0)
+		c.missed = t.figure(footerMissed, i)
+		c.cpu = absent
 	}
 	return t.columns[:threads], nil
 }
 
-func sum(values []int64) (total int64) {
-	for _, v := range values {
-		total += v
+// checkShape checks that the footer and the rows have a figure for each thread, and at most a sum besides.
+func (t *table) checkShape(threads int) error {
+	for _, name := range wholeFooter {
+		n := len(t.footer[name])
+		if n == 0 && slices.Contains(requiredFooter, name) {
+			return fmt.Errorf(`the histogram is cut short: there is no line "# %s"`, name)
+		}
+		if n != 0 && n != threads && n != threads+1 {
+			return fmt.Errorf(`the line "# %s" has %d figures for %d threads: it is damaged or cut short`, name, n, threads)
+		}
 	}
-	return total
+	if len(t.columns) == threads {
+		return nil
+	}
+	if len(t.columns) != threads+1 {
+		return fmt.Errorf("the rows have %d columns for %d threads", len(t.columns), threads)
+	}
+	var sum int64
+	for _, total := range t.totals[:threads] {
+		sum += total
+	}
+	if sum != t.totals[threads] {
+		return errors.New("the last column is not the sum of the others")
+	}
+	return nil
+}
+
+// figure returns a thread's figure in the named line of the footer, or absent.
+func (t *table) figure(name string, thread int) int64 {
+	if t.footer[name] == nil {
+		return absent
+	}
+	return t.footer[name][thread]
 }

@@ -19,32 +19,34 @@ import (
 
 // isCyclictestJSON reports whether a JSON object is cyclictest's.
 func isCyclictestJSON(text []byte) bool {
-	return bytes.Contains(text, []byte(`"file_version"`)) && !bytes.Contains(text, []byte(`"threads"`))
+	return bytes.Contains(text, []byte(`"file_version"`)) && !hasThreadsKey(text)
 }
 
-// mend makes JSON of what cyclictest writes: it does not escape its command line,
-// and the average of no samples is nan.
-func mend(text []byte) (mended []byte) {
+// repairJSON makes valid JSON of what cyclictest writes. It does not escape its
+// command line, and it writes the average of no samples as nan.
+func repairJSON(text []byte) (repaired []byte) {
 	for line := range bytes.Lines(text) {
-		switch key, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(`": `)); {
-		case string(key) == `"cmdline:` && len(value) >= 3 && !json.Valid(value[:len(value)-1]):
-			quoted, _ := json.Marshal(string(value[1 : len(value)-2]))
+		key, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(`": `))
+		switch {
+		case string(key) == `"cmdline:` && len(value) >= len(`"",`) && !json.Valid(value[:len(value)-len(`,`)]):
+			command := value[len(`"`) : len(value)-len(`",`)]
+			quoted, _ := json.Marshal(string(command))
 			line = fmt.Appendf(nil, "%s\": %s,\n", key, quoted)
 		case string(key) == `"avg` && bytes.Contains(value, []byte("nan")):
 			line = []byte("\"avg\": 0,\n")
 		}
-		mended = append(mended, line...)
+		repaired = append(repaired, line...)
 	}
-	return mended
+	return repaired
 }
 
-// readCyclictestJSON reads the output of --json. Whatever follows it is ignored.
+// readCyclictestJSON reads the output of cyclictest --json. Whatever follows it is ignored.
 func readCyclictestJSON(text []byte) (*jitter.Result, error) {
-	if bytes.Count(text, []byte(":")) > mostCells {
-		return nil, errors.New("the histogram is larger than any that cyclictest writes")
+	if bytes.Count(text, []byte(":")) > maxCells {
+		return nil, errTooManyCells
 	}
 	var d dropin.Document
-	err := json.NewDecoder(bytes.NewReader(mend(text))).Decode(&d)
+	err := json.NewDecoder(bytes.NewReader(repairJSON(text))).Decode(&d)
 	switch {
 	case d.FileVersion > 1:
 		return nil, fmt.Errorf("cyclictest's file version %d is newer than the version 1 that this program reads", d.FileVersion)
@@ -55,90 +57,117 @@ func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	}
 	columns := make([]column, d.Count)
 	for i := range columns {
-		if columns[i], err = columnOf(d.Threads[int64(i)]); err != nil {
+		columns[i], err = columnOf(d.Threads[int64(i)])
+		if err != nil {
 			return nil, fmt.Errorf("thread %d: %w", i, err)
 		}
 	}
-	r, err := convert(columns, map[bool]jitter.Nanos{false: 1000, true: 1}[d.Nanoseconds != 0])
-	if err == nil {
-		describe(r, &d)
+	unit := microsecond
+	if d.Nanoseconds != 0 {
+		unit = nanosecond
 	}
-	return r, err
+	r, err := convert(columns, unit)
+	if err != nil {
+		return nil, err
+	}
+	describeRun(r, &d)
+	if len(r.Command) > 0 {
+		request := dropin.ReadRequest(r.Command, len(r.Threads))
+		describeThreads(r, request.Threads)
+		inferEnding(r, request)
+	}
+	r.Judge()
+	return r, nil
 }
 
-func columnOf(t dropin.JSONThread) (c column, err error) {
-	if c.average, err = t.Average.Float64(); err != nil || t.Cycles == nil || t.Min == nil || t.Max == nil {
-		return c, errors.New("cycles, min, avg or max is missing")
+func columnOf(t dropin.JSONThread) (column, error) {
+	average, err := t.Average.Float64()
+	if err != nil || t.Cycles == nil || t.Min == nil || t.Max == nil {
+		return column{}, errors.New("cycles, min, avg or max is missing")
 	}
-	c.overflows, c.min, c.max, c.cpu, c.missed = *t.Cycles, *t.Min, *t.Max, -1, -1
-	for _, bucket := range slices.Sorted(maps.Keys(t.Histogram)) {
-		if n := t.Histogram[bucket]; n != 0 {
-			c.counts, c.overflows = append(c.counts, [2]int64{bucket, n}), c.overflows-n
+	c := column{min: *t.Min, average: average, max: *t.Max, dropped: t.Dropped, cpu: orAbsent(t.CPU), missed: orAbsent(t.Missed)}
+	// The overflows are the cycles that are in no bucket.
+	c.overflows = *t.Cycles
+	for _, latency := range slices.Sorted(maps.Keys(t.Histogram)) {
+		count := t.Histogram[latency]
+		if count != 0 {
+			c.cells = append(c.cells, cell{latency, count})
+			c.overflows -= count
 		}
-	}
-	c.dropped = t.Dropped
-	if t.CPU != nil {
-		c.cpu = *t.CPU
-	}
-	if t.Missed != nil {
-		c.missed = *t.Missed
 	}
 	return c, nil
 }
 
-// describe adds what the document says of the run and the machine.
-func describe(r *jitter.Result, d *dropin.Document) {
-	r.Tool, r.Command = "cyclictest "+d.Version, strings.Fields(d.Command)
+func orAbsent(figure *int64) int64 {
+	if figure == nil {
+		return absent
+	}
+	return *figure
+}
+
+// describeRun adds what the document says of the run and the machine.
+func describeRun(r *jitter.Result, d *dropin.Document) {
+	r.Tool = "cyclictest " + d.Version
+	r.Command = strings.Fields(d.Command)
 	r.Machine = map[string]string{"host": d.System.Host, "kernel": d.System.Release, "kernel_build": d.System.Version}
 	start, errStart := time.Parse(time.RFC1123Z, d.Start)
 	end, errEnd := time.Parse(time.RFC1123Z, d.End)
 	if errStart == nil && errEnd == nil && !end.Before(start) {
-		r.Start, r.Duration = start.UTC(), jitter.Nanos(end.Sub(start))
+		r.Start = start.UTC()
+		r.Duration = jitter.Nanos(end.Sub(start))
 	}
 	if d.ReturnCode != 0 {
 		r.Ending = jitter.Interrupted
 	}
 	r.Ending = cmp.Or(d.Ending, r.Ending)
-	defer r.Judge()
-	if len(r.Command) == 0 {
-		return
-	}
-	o := dropin.ReadRequest(r.Command, len(r.Threads))
-	plans := o.Threads
-	for i, p := range plans {
-		t := &r.Threads[i]
-		t.Policy, t.Priority, t.Rate = p.Policy, jitter.Count(p.Priority), ticker.Every(p.Interval)
-	}
-	judgeEnding(r, o)
-	r.Setup.Policy = plans[0].Policy
-	r.Obtained["period"], r.Obtained["policy"], r.Obtained["priority"] = r.Threads[0].Rate.String(), string(plans[0].Policy), strconv.Itoa(plans[0].Priority)
 }
 
-// judgeEnding works out from the options whether the run reached its end, and how
-// long it lasted at least: the times in the file are in whole seconds.
-func judgeEnding(r *jitter.Result, o dropin.Request) {
-	var least time.Duration
+// describeThreads adds the settings that the command line asked for. The first thread's stand for the run.
+func describeThreads(r *jitter.Result, asked []dropin.ThreadRequest) {
+	for i, a := range asked {
+		t := &r.Threads[i]
+		t.Policy = a.Policy
+		t.Priority = jitter.Count(a.Priority)
+		t.Rate = ticker.Every(a.Interval)
+	}
+	r.Setup.Policy = asked[0].Policy
+	r.Obtained["policy"] = string(asked[0].Policy)
+	r.Obtained["priority"] = strconv.Itoa(asked[0].Priority)
+	r.Obtained["period"] = r.Threads[0].Rate.String()
+}
+
+// inferEnding works out from the command line whether the run reached its end. It also refines
+// the duration from the number of cycles, because the times in the file are in whole seconds.
+func inferEnding(r *jitter.Result, asked dropin.Request) {
+	var atLeast time.Duration
 	var looped, broke bool
 	for _, t := range r.Threads {
 		periods := t.Cycles
-		if t.Missed != jitter.Unknown {
+		if t.Missed != unknown {
 			periods = t.Deadlines()
 		}
-		least = max(least, t.Rate.Offset(int64(periods)))
-		looped = looped || (o.Loops > 0 && int64(t.Cycles) >= o.Loops)
-		broke = broke || (o.BreakAbove > 0 && t.Cycles > 0 && t.Wake.Max.Duration() > o.BreakAbove)
+		atLeast = max(atLeast, t.Rate.Offset(int64(periods)))
+		if asked.Loops > 0 && int64(t.Cycles) >= asked.Loops {
+			looped = true
+		}
+		if asked.BreakAbove > 0 && t.Cycles > 0 && t.Wake.Max.Duration() > asked.BreakAbove {
+			broke = true
+		}
 	}
-	known, clock := r.Duration != jitter.Unknown, r.Duration.Duration()
+	timed := r.Duration != unknown
+	byClock := r.Duration.Duration()
+	// cyclictest skips the periods that a stall covers, so half the cycles are enough to believe the clock.
+	timeRanOut := asked.Duration > 0 && timed && byClock >= asked.Duration && atLeast > asked.Duration/2
 	switch {
 	case broke:
 		r.Ending = jitter.Broke
-	case looped || r.Ending != jitter.Complete:
-	case o.Duration > 0 && known && clock >= o.Duration && least > o.Duration/2: // each stall costs cycles
-		least = o.Duration
-	case o.Duration > 0 || o.Loops > 0:
+	case looped || r.Ending != jitter.Complete: // the ending stands
+	case timeRanOut:
+		atLeast = asked.Duration
+	case asked.Duration > 0 || asked.Loops > 0:
 		r.Ending = jitter.Interrupted
 	}
-	if known {
-		r.Duration = jitter.Nanos(min(max(least, clock-time.Second), clock+time.Second))
+	if timed {
+		r.Duration = jitter.Nanos(min(max(atLeast, byClock-time.Second), byClock+time.Second))
 	}
 }

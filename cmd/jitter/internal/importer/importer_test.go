@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,8 +70,15 @@ const theirJSON = `{
 }
 `
 
-// format1 is a result as the first release saved it. It must always open.
-func format1() string { return string(testenv.Must(os.ReadFile("testdata/format1.json"))) }
+// format1 is a result as the first release saved it.
+func format1() string {
+	return string(testenv.Must(os.ReadFile("../../../../jitter/testdata/format1.json")))
+}
+
+func judged(r *jitter.Result, limit string) jitter.Verdict {
+	r.Judge(testenv.Must(jitter.ParseLimit(limit)))
+	return r.Verdict
+}
 
 func load(t *testing.T, text string) (*jitter.Result, error) {
 	name := filepath.Join(t.TempDir(), "file")
@@ -79,42 +88,42 @@ func load(t *testing.T, text string) (*jitter.Result, error) {
 	return importer.Load(name, 0)
 }
 
-func TestFormat1OpensWhole(t *testing.T) {
-	var before, after any
-	r := testenv.Must(load(t, format1()))
-	_, _ = json.Unmarshal([]byte(format1()), &before), json.Unmarshal(testenv.Must(json.Marshal(r)), &after)
-	for i, thread := range before.(map[string]any)["threads"].([]any) { // compressed text may differ between versions of Go
-		for _, name := range jitter.Distributions {
-			d := thread.(map[string]any)[name].(map[string]any)
-			d["histogram"] = string(testenv.Must(r.Threads[i].Distribution(name).Histogram.MarshalText()))
-			if got := r.Threads[i].Distribution(name); got.Histogram.Total() != int64(got.Count) || got.Percentile(99) != got.P99 {
-				t.Errorf("%s is %+v", name, got)
-			}
-		}
-	}
-	if !reflect.DeepEqual(before, after) {
-		t.Errorf("it is saved again as %v", after)
-	}
-}
-
 func TestCyclictestFigures(t *testing.T) {
 	sparse := regexp.MustCompile(`(?m)^(00000[01]|# Total).*\n`).ReplaceAllString(dense, "")
 	for _, text := range []string{dense, sparse, theirJSON} {
 		r := testenv.Must(load(t, text))
-		if w := r.Threads[0].Wake; len(r.Threads) != 2 || w.Count != 100 || w.Min != 2000 || w.Mean != 7000 || w.P90 != 2000 || w.P99 != jitter.Unknown || w.Max != 450_000 {
+		w := r.Threads[0].Wake
+		got := []jitter.Nanos{w.Min, w.Mean, w.P90, w.P99, w.Max}
+		if len(r.Threads) != 2 || w.Count != 100 || !slices.Equal(got, []jitter.Nanos{2000, 7000, 2000, jitter.Unknown, 450_000}) {
 			t.Errorf("%+v", w)
 		}
 		r.Threads = r.Threads[:1]
 		for limit, want := range map[string]jitter.Verdict{
-			"wake.max=450us": jitter.Pass, "wake.max=449us": jitter.Fail, "wake.p98=3us": jitter.Pass, "wake.p99=3us": jitter.Fail, "wake.p99=100us": jitter.Incomplete,
-			"wake.p99=1ms": jitter.Pass, "max=1h": jitter.Incomplete, "missed=100%": jitter.Incomplete,
+			"wake.max=450us": jitter.Pass,
+			"wake.max=449us": jitter.Fail,
+			"wake.p98=3us":   jitter.Pass,
+			"wake.p99=3us":   jitter.Fail,
+			"wake.p99=100us": jitter.Incomplete,
+			"wake.p99=1ms":   jitter.Pass,
+			"max=1h":         jitter.Incomplete,
+			"missed=100%":    jitter.Incomplete,
 		} {
-			if r.Judge(testenv.Must(jitter.ParseLimit(limit))); r.Verdict != want {
+			if judged(r, limit) != want {
 				t.Errorf("%s gives %v", limit, r.Verdict)
 			}
 		}
-		if again := testenv.Must(load(t, string(testenv.Must(json.Marshal(r))))); !reflect.DeepEqual(again.Threads, r.Threads) {
-			t.Errorf("saved and read again, it is %+v", again.Threads)
+		again := testenv.Must(load(t, string(testenv.Must(json.Marshal(r)))))
+		if !reflect.DeepEqual(again.Threads, r.Threads) || !reflect.DeepEqual(again.Setup, r.Setup) {
+			t.Errorf("saved and read again, it is %+v", again)
+		}
+	}
+}
+
+func TestHistogramOfTheFirstReleaseKeepsItsCounts(t *testing.T) {
+	r := testenv.Must(load(t, dense+"# Missed Deadlines: 00005 00000\n# Dropped Samples: 00001 00000\n\n"))
+	for limit, want := range map[string]jitter.Verdict{"missed=5": jitter.Pass, "missed=4": jitter.Fail, "wake.p50=1ms": jitter.Incomplete} {
+		if judged(r, limit) != want {
+			t.Errorf("%s gives %v", limit, r.Verdict)
 		}
 	}
 }
@@ -123,12 +132,17 @@ func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
 	one := strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(theirJSON)
 	with := func(flags string) string { return strings.Replace(one, "-i200", flags, 1) }
 	for text, want := range map[string]jitter.Verdict{
-		dense: jitter.Pass, dense + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
-		with("-i100000 -D10"): jitter.Pass, with("-i100000 -l100"): jitter.Pass, with("-i100000 -l101"): jitter.Incomplete,
-		with("-i100000 --smi -c 1 -D 12h"): jitter.Incomplete, with("-i100000 -b449"): jitter.Incomplete, with("-i100000 -b450"): jitter.Pass,
+		dense: jitter.Pass,
+		dense + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
+		with("-i100000 -D10"):                             jitter.Pass,
+		with("-i100000 -l100"):                            jitter.Pass,
+		with("-i100000 -l101"):                            jitter.Incomplete,
+		with("-i100000 --smi -c 1 -D 12h"):                jitter.Incomplete,
+		with("-i100000 -b449"):                            jitter.Incomplete,
+		with("-i100000 -b450"):                            jitter.Pass,
 	} {
 		r := testenv.Must(load(t, text))
-		if r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1ms"))); r.Verdict != want {
+		if judged(r, "wake.max=1ms") != want {
 			t.Errorf("%q gives %v", r.Command, r.Verdict)
 		}
 	}
@@ -138,8 +152,12 @@ func TestSurroundingsChangeNothing(t *testing.T) {
 	for _, text := range []string{dense, theirJSON, format1()} {
 		want := testenv.Must(load(t, text))
 		for name, changed := range map[string]string{
-			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "indented": "  " + strings.ReplaceAll(text, "\n", "\n  "),
-			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"format\":\"json\"}\n{ run; } | tee log\nWARN: x\n" + text + "20261231 10:00:00 done\n$ \n", "spaces": strings.ReplaceAll(text, "\t", "    "),
+			"CRLF":     strings.ReplaceAll(text, "\n", "\r\n"),
+			"BOM":      "\ufeff" + text,
+			"indented": "  " + strings.ReplaceAll(text, "\n", "\n  "),
+			"logged": "$ sudo ./test.sh\n20261231 starting\n{\"format\":\"json\"}\n{ run; } | tee log\nWARN: x\n" +
+				text + "20261231 10:00:00 done\n$ \n",
+			"spaces": strings.ReplaceAll(text, "\t", "    "),
 		} {
 			if got, err := load(t, changed); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s, %.30q: %v", name, text, err)
@@ -161,19 +179,31 @@ func TestTruncationIsNeverMisread(t *testing.T) {
 
 func TestBadFilesAreNamed(t *testing.T) {
 	bomb := string(testenv.Must(hdr.New(1, 1<<62, 5).Encode(hdr.V2CompressedEncodingCookieBase)))
-	for text, want := range map[string]string{
-		" \n": "empty", "hello": "neither a result", `{"name": "x"}`: "neither a result", "[1]": "neither a result", format1()[:900]: "cut short", dense[:200]: "cut short",
-		`{"format": 2, "threads": 7}`: "format 2 is newer", `{"format": 1}`: "no threads", "{\n\"format\": 1,,}": "line 2", dense + dense: "second histogram",
-		format1() + format1(): "more than one", theirJSON + theirJSON: "more than one", "T: 0 ( 1) P: 0 I:1000 C: 2 Min: 1 Act: 1 Avg: 1 Max: 1": "-h or --json",
-		`{"format": 1, "verdict": "pass", "threads": [{"cycles": 5, "latency": {"count": 5}}]}`:                               "damaged",
-		`{"format": 1, "threads": [{"latency": {"histogram": "` + bomb + `"}}]}`:                                              "5 digits",
-		`{"format": 1, "threads": [` + strings.Repeat("{},", 1e6) + `{}]}`:                                                    "far more",
-		strings.Replace(dense, "000003 000008\t000100\t000108\n", "", 1):                                                      "rows are missing",
-		strings.Replace(theirJSON, `"file_version": 1`, `"file_version": 2`, 1):                                               "version 2 is newer",
-		"# Histogram\n# Min Latencies: 02000\n# Avg Latencies: 03000\n# Max Latencies: 09000\n# Histogram Overflows: 00009\n": "--unit ns",
+	const onlyOverflows = "# Histogram\n# Min Latencies: 02000\n# Avg Latencies: 03000\n# Max Latencies: 09000\n# Histogram Overflows: 00009\n"
+	for _, tt := range []struct{ text, want string }{
+		{" \n", "empty"},
+		{"hello", "neither a result"},
+		{`{"name": "x"}`, "neither a result"},
+		{"{\n\"name\": \"x\"\n}", "neither a result"},
+		{"[1]", "neither a result"},
+		{format1()[:900], "cut short"},
+		{dense[:200], "cut short"},
+		{`{"format": 2, "threads": 7}`, "format 2 is newer"},
+		{`{"format": 1}`, "no threads"},
+		{"{\n\"format\": 1,,}", "line 2"},
+		{dense + dense, "second histogram"},
+		{format1() + format1(), "more than one"},
+		{theirJSON + theirJSON, "more than one"},
+		{"T: 0 ( 1) P: 0 I:1000 C: 2 Min: 1 Act: 1 Avg: 1 Max: 1", "-h or --json"},
+		{`{"format": 1, "verdict": "pass", "threads": [{"cycles": 5, "latency": {"count": 5}}]}`, "damaged"},
+		{`{"format": 1, "threads": [{"latency": {"histogram": "` + bomb + `"}}]}`, "5 digits"},
+		{`{"format": 1, "threads": [` + strings.Repeat("{},", 1e6) + `{}]}`, "far more"},
+		{strings.Replace(dense, "000003 000008\t000100\t000108\n", "", 1), "rows are missing"},
+		{strings.Replace(theirJSON, `"file_version": 1`, `"file_version": 2`, 1), "version 2 is newer"},
+		{onlyOverflows, "--unit ns"},
 	} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "file: ") || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.60q gave %v, want %q", text, err, want)
+		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), "file: ") || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%.60q gave %v, want %q", tt.text, err, tt.want)
 		}
 	}
 	huge := testenv.Must(os.Create(filepath.Join(t.TempDir(), "huge")))
@@ -196,7 +226,8 @@ func TestPublishedSamples(t *testing.T) {
 	for _, name := range files {
 		text := testenv.Must(os.ReadFile(name))
 		for _, thread := range testenv.Must(importer.Load(name, 0)).Threads {
-			if most := thread.Wake.Max / 1000; !bytes.Contains(text, fmt.Appendf(nil, " %05d", int64(most))) && !bytes.Contains(text, fmt.Appendf(nil, `"max": %d,`, int64(most))) {
+			micros := int64(thread.Wake.Max / 1000)
+			if !bytes.Contains(text, fmt.Appendf(nil, " %05d", micros)) && !bytes.Contains(text, fmt.Appendf(nil, `"max": %d,`, micros)) {
 				t.Errorf("%s has no maximum of %v", name, thread.Wake.Max)
 			}
 		}
@@ -227,7 +258,24 @@ func TestExtremeFiguresDoNotCrash(t *testing.T) {
 		places := number.FindAllStringIndex(text, -1)
 		for range 300 {
 			at := places[random.IntN(len(places))]
-			use(t, []byte(text[:at[0]+1]+values[random.IntN(len(values))]+text[at[1]-strings.Count(text[at[0]:at[1]], ","):]))
+			start := at[0] + 1 // after the space
+			end := at[1] - strings.Count(text[start:at[1]], ",")
+			use(t, []byte(text[:start]+values[random.IntN(len(values))]+text[end:]))
+		}
+	}
+}
+
+func TestResultWithAKeyMissingRenders(t *testing.T) {
+	var result map[string]any
+	testenv.Check(t, json.Unmarshal([]byte(format1()), &result))
+	thread := result["threads"].([]any)[0].(map[string]any)
+	objects := []any{result, thread, thread["latency"], thread["wake"], thread["work"], thread["finish"]}
+	for _, object := range objects {
+		members := object.(map[string]any)
+		for key, value := range maps.Clone(members) {
+			delete(members, key)
+			use(t, testenv.Must(json.Marshal(result)))
+			members[key] = value
 		}
 	}
 }

@@ -1,21 +1,32 @@
-package importer_test
+package jitter_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"os"
+	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
 )
 
 type object = map[string]any
 
-// edited returns the released result after edit has had its way with it, its thread and that thread's latency.
+var distributionKeys = []string{"latency", "wake", "work", "finish"}
+
+// format1 is a result as the first release saved it. It must always open.
+func format1() []byte { return testenv.Must(os.ReadFile("testdata/format1.json")) }
+
+func read(text []byte) (*jitter.Result, error) { return jitter.ReadResult(bytes.NewReader(text)) }
+
+// edited returns the released result after edit has changed it, its thread or that thread's latency.
 func edited(t *testing.T, edit func(result, thread, latency object)) []byte {
 	var result object
-	testenv.Check(t, json.Unmarshal([]byte(format1()), &result))
+	testenv.Check(t, json.Unmarshal(format1(), &result))
 	thread := result["threads"].([]any)[0].(object)
 	edit(result, thread, thread["latency"].(object))
 	return testenv.Must(json.Marshal(result))
@@ -41,7 +52,7 @@ func TestContradictionsAreRefused(t *testing.T) {
 		"limits give fail":       func(result, _, _ object) { result["limits"] = []object{{"limit": "max=1us"}} },
 		"limits give pass":       func(result, _, _ object) { result["verdict"] = "fail" },
 	} {
-		_, err := importer.Parse(edited(t, edit), 0)
+		_, err := read(edited(t, edit))
 		if err == nil || !strings.Contains(err.Error(), "damaged") || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -55,7 +66,7 @@ func TestWhatIsLeftOutIsIncomplete(t *testing.T) {
 		"an unknown ending": func(result, _, _ object) { result["ending"] = "melted" },
 		"latency":           func(_, thread, _ object) { delete(thread, "latency") },
 	} {
-		r, err := importer.Parse(edited(t, edit), 0)
+		r, err := read(edited(t, edit))
 		if err != nil || r.Verdict != jitter.Incomplete || len(r.Notes) == 0 || judged(r, "max=1h") != jitter.Incomplete {
 			t.Errorf("%s: %v, %+v", name, err, r)
 		}
@@ -65,9 +76,7 @@ func TestWhatIsLeftOutIsIncomplete(t *testing.T) {
 func TestMissingFigureIsUnknown(t *testing.T) {
 	check := func(limit string, edit func(result, thread, latency object)) {
 		t.Helper()
-		text := edited(t, edit)
-		use(t, text)
-		r, err := importer.Parse(text, 0)
+		r, err := read(edited(t, edit))
 		if err != nil {
 			t.Errorf("%s: %v", limit, err)
 		} else if limit != "" && judged(r, limit) != jitter.Incomplete {
@@ -77,7 +86,7 @@ func TestMissingFigureIsUnknown(t *testing.T) {
 	check("missed=0", func(_, thread, _ object) { delete(thread, "missed") })
 	check("p99=1h", func(_, thread, _ object) { delete(thread, "dropped") })
 	check("duration=1ms", func(result, _, _ object) { delete(result, "duration_ns") })
-	for _, name := range jitter.Distributions {
+	for _, name := range distributionKeys {
 		for key, limit := range map[string]string{
 			"mean_ns": name + ".mean=1ns", "max_ns": name + ".max=1h", "histogram": name + ".p99=1h", "min_ns": "", "p90_ns": "",
 		} {
@@ -86,11 +95,62 @@ func TestMissingFigureIsUnknown(t *testing.T) {
 	}
 }
 
-func TestHistogramOfTheFirstReleaseKeepsItsCounts(t *testing.T) {
-	r := testenv.Must(importer.Parse([]byte(dense+"# Missed Deadlines: 00005 00000\n# Dropped Samples: 00001 00000\n\n"), 0))
-	for limit, want := range map[string]jitter.Verdict{"missed=5": jitter.Pass, "missed=4": jitter.Fail, "wake.p50=1ms": jitter.Incomplete} {
-		if got := judged(r, limit); got != want {
-			t.Errorf("%s gives %v", limit, got)
+func TestFormat1OpensWhole(t *testing.T) {
+	r := testenv.Must(read(format1()))
+	var before, after object
+	testenv.Check(t, json.Unmarshal(format1(), &before))
+	testenv.Check(t, json.Unmarshal(testenv.Must(json.Marshal(r)), &after))
+	for i, thread := range before["threads"].([]any) {
+		for _, name := range distributionKeys {
+			d := r.Threads[i].Distribution(name)
+			if d.Histogram.Total() != int64(d.Count) || d.Percentile(99) != d.P99 {
+				t.Errorf("%s is %+v", name, d)
+			}
+			// Compressed text may differ between versions of Go.
+			thread.(object)[name].(object)["histogram"] = string(testenv.Must(d.Histogram.MarshalText()))
+		}
+	}
+	if !reflect.DeepEqual(before, after) {
+		t.Errorf("it is saved again as %v", after)
+	}
+}
+
+func TestSetupIsDecodedEitherWay(t *testing.T) {
+	text := edited(t, func(result, _, _ object) {
+		result["obtained"] = object{"method": "relative", "cpus": "2-3", "policy": "rr", "cstates": "disable"}
+		result["limits"] = []object{}
+		result["verdict"] = "none"
+	})
+	var plain jitter.Result
+	testenv.Check(t, json.Unmarshal(text, &plain))
+	want := jitter.Setup{Method: jitter.Relative, CPUs: rt.CPUSet{2, 3}, Policy: rt.RR, CStates: jitter.Disable}
+	for way, r := range map[string]*jitter.Result{"json.Unmarshal": &plain, "ReadResult": testenv.Must(read(text))} {
+		if !reflect.DeepEqual(r.Setup, want) {
+			t.Errorf("%s gives %+v", way, r.Setup)
+		}
+		if judged(r, "missed=0") != jitter.Incomplete {
+			t.Errorf("after %s, a run without deadlines has the verdict %v on missed", way, r.Verdict)
+		}
+	}
+}
+
+func TestReadResultRefusesOtherText(t *testing.T) {
+	for _, text := range []string{`{"name": "x"}`, `{"format": "json"}`, "[1]", "null"} {
+		if _, err := read([]byte(text)); !errors.Is(err, jitter.ErrNotResult) {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+	whole := string(format1())
+	for _, tt := range []struct{ text, want string }{
+		{"", "unexpected end"},
+		{whole[:900], "unexpected end"},
+		{whole + whole, "after top-level value"},
+		{`{"format": 2, "threads": 7}`, "format 2 is newer"},
+		{`{"format": 1}`, "no threads"},
+		{`{"format": 1, "threads": [` + strings.Repeat("{},", 10_000) + `{}]}`, "far more"},
+	} {
+		if _, err := read([]byte(tt.text)); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%.40q gave %v, want %q", tt.text, err, tt.want)
 		}
 	}
 }

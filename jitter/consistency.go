@@ -1,0 +1,208 @@
+package jitter
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// maxFigure is above any real count or duration (2^56 ns is over two years), and leaves room for sums.
+const maxFigure = 1 << 56
+
+// Limits on what plots are drawn from. Each is several times what a run saves.
+const (
+	maxSavedSteps     = 4096
+	maxSavedIntervals = 256
+	maxSavedSpikes    = 1024
+)
+
+// plausible reports whether each value is Unknown, or from 0 to maxFigure.
+func plausible[T Nanos | Count](values ...T) bool {
+	for _, v := range values {
+		if v != Unknown && (v < 0 || v > maxFigure) {
+			return false
+		}
+	}
+	return true
+}
+
+// check is the one test of a saved result's consistency. It refuses figures that contradict
+// each other. Where they agree but leave something out, it makes the result incomplete.
+func (r *Result) check() error {
+	if !plausible(r.Duration, r.CPUTime) || r.Verdict.precedence() < 0 || r.Ending == "" {
+		return errors.New("its duration, verdict or ending is missing or impossible")
+	}
+	for i := range r.Threads {
+		if err := r.Threads[i].check(); err != nil {
+			return fmt.Errorf("thread %d: %w", i, err)
+		}
+	}
+	if err := r.checkCoverage(); err != nil {
+		return err
+	}
+	return r.checkVerdict()
+}
+
+// checkCoverage looks for every CPU and every deadline of a complete run.
+func (r *Result) checkCoverage() error {
+	// Only with these methods does the duration tell how many deadlines there were.
+	fixedSchedule := r.Setup.Method == Absolute || r.Setup.Method == Callback
+	if !fixedSchedule || r.Ending != Complete || r.Duration == Unknown {
+		return nil
+	}
+	leftOut := func(format string, args ...any) {
+		r.Ending = Interrupted
+		r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+	}
+	if len(r.Setup.CPUs) > len(r.Threads) {
+		leftOut("The result has figures for only %d of its %d CPUs.", len(r.Threads), len(r.Setup.CPUs))
+	}
+	// A window holds one deadline more or less, depending on where its ends fall.
+	const tolerance = 1
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if err := t.Rate.Validate(); err != nil {
+			return fmt.Errorf("thread %d: %w", i, err)
+		}
+		if t.Latency.Count == Unknown {
+			continue
+		}
+		counted := int64(t.Latency.Count)
+		due, _ := grid.MulDiv(int64(r.Duration), t.Rate.N, int64(t.Rate.Per))
+		// Dropped samples may lie outside the window, so they excuse too high a count.
+		if counted-tolerance > due && t.Dropped == 0 {
+			return fmt.Errorf("thread %d: %d deadlines do not fit in %v at its rate", i, counted, r.Duration)
+		}
+		if counted+tolerance < due && r.Ending == Complete {
+			leftOut("The result accounts for only %d of the %d deadlines on %s.", counted, due, t.Name)
+		}
+	}
+	return nil
+}
+
+// checkVerdict judges the result again by its own limits.
+func (r *Result) checkVerdict() error {
+	var limits []Limit
+	for _, j := range r.Limits {
+		limits = append(limits, j.Limit)
+	}
+	saved := r.Verdict
+	r.Judge(limits...)
+	switch r.Verdict {
+	case saved:
+		return nil
+	case Incomplete:
+		r.Notes = append(r.Notes, fmt.Sprintf("It was saved with the verdict %s, which its figures do not show.", saved))
+		return nil
+	}
+	return fmt.Errorf("its verdict is %s, but its figures and limits give %s", saved, r.Verdict)
+}
+
+func (t *Thread) check() error {
+	if !t.countsAddUp() {
+		return errors.New("cycles and missed do not add up to the count of latency")
+	}
+	for name, d := range t.distributions() {
+		if err := d.check(t.maxDropped(name)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if !t.Timeline.plausible() {
+		return errors.New("the timeline does not fit together")
+	}
+	if !t.plausibleIntervals() || !t.plausibleSpikes() {
+		return errors.New("the intervals or spikes are impossible")
+	}
+	aboveMax := func(v Nanos) bool { return v != Unknown && v > t.Latency.Max }
+	spikeAboveMax := func(s Spike) bool { return aboveMax(s.Latency) }
+	if slices.ContainsFunc(t.Timeline.Max, aboveMax) || slices.ContainsFunc(t.Spikes, spikeAboveMax) {
+		return errors.New("the timeline or a spike is above the maximum of latency")
+	}
+	return nil
+}
+
+func (t *Thread) countsAddUp() bool {
+	if t.Cycles == Unknown || !plausible(t.Cycles, t.Missed, t.Dropped, t.Unfinished) {
+		return false
+	}
+	return t.Latency.Count == Unknown || t.Missed == Unknown || t.Latency.Count == t.Deadlines()
+}
+
+// maxDropped returns how many samples the named distribution can have in its count, but not in its histogram.
+func (t *Thread) maxDropped(name distributionName) int64 {
+	dropped := int64(min(t.Dropped, maxFigure))
+	// These two have a sample for each deadline, so a dropped cycle takes those that it missed with it.
+	if dropped > 0 && (name == ofLatency || name == ofFinish) {
+		return dropped + int64(min(t.Missed, maxFigure))
+	}
+	return dropped
+}
+
+func (l *Timeline) plausible() bool {
+	steps := len(l.Max)
+	if steps > maxSavedSteps || len(l.Missed) != steps || len(l.Drift) != steps {
+		return false
+	}
+	return plausible(l.Max...) && plausible(l.Missed...) && l.Step >= 0 && l.Step <= maxFigure/maxSavedSteps
+}
+
+func (t *Thread) plausibleIntervals() bool {
+	v := t.Intervals
+	return len(v.Packed) <= maxSavedIntervals && v.Step >= 0 && v.Step <= maxFigure/maxSavedIntervals
+}
+
+func (t *Thread) plausibleSpikes() bool {
+	impossible := func(s Spike) bool { return !plausible(s.At, s.Latency) }
+	return len(t.Spikes) <= maxSavedSpikes && !slices.ContainsFunc(t.Spikes, impossible)
+}
+
+// check tests the figures against each other. Up to maxDropped samples may be missing from the histogram.
+func (d *Distribution) check(maxDropped int64) error {
+	figures := []Nanos{d.Min, d.Mean, d.P50, d.P90, d.P99, d.P999, d.Max}
+	known := func(v Nanos) bool { return v != Unknown }
+	outside := func(v Nanos) bool { return known(v) && (v > d.Max || (known(d.Min) && v < d.Min)) }
+	noCount := d.Count == 0 || d.Count == Unknown
+	noHistogram := len(d.Histogram) == 0 && d.Overflows == 0
+	switch {
+	case !plausible(figures...) || !plausible(d.Unit) || !plausible(d.Count, d.Overflows) || slices.ContainsFunc(figures, outside):
+		return errors.New("its figures do not fit together")
+	case noCount && (slices.ContainsFunc(figures, known) || len(d.Histogram) > 0):
+		return errors.New("it has figures, but no count")
+	case noHistogram && d.Max == 0 && maxDropped == 0:
+		return errors.New("it has neither a histogram nor a maximum")
+	case d.Overflows > d.Count || d.Overflows == Unknown:
+		return errors.New("it has more overflows than samples")
+	case noHistogram: // harmless, because no limit on a percentile can then pass
+		return nil
+	}
+	return d.checkHistogram(maxDropped)
+}
+
+func (d *Distribution) checkHistogram(maxDropped int64) error {
+	unseen := int64(d.Count - d.Overflows)
+	leastSum := 0.0
+	for _, b := range d.Histogram {
+		unseen -= b.Count
+		if b.Count < 0 || unseen < 0 || b.Low > d.Max {
+			return errors.New("its histogram does not fit its count and maximum")
+		}
+		leastSum += float64(b.Low) * float64(b.Count)
+	}
+	held := int64(d.Count) - unseen
+	if unseen > maxDropped {
+		return fmt.Errorf("its histogram holds %d samples of a count of %d", held, d.Count)
+	}
+	const floatError = 1e-3 // far more than a sum loses in a year of samples
+	rounding := float64(max(d.Unit, 1)) + 1
+	if (float64(d.Mean)+rounding)*float64(held) < leastSum*(1-floatError) {
+		return errors.New("its mean is below that of its histogram")
+	}
+	for p, saved := range map[float64]Nanos{50: d.P50, 90: d.P90, 99: d.P99, 99.9: d.P999} {
+		if saved != Unknown && d.Max != Unknown && saved != d.Percentile(p) {
+			return errors.New("its percentiles are not those of its histogram")
+		}
+	}
+	return nil
+}
