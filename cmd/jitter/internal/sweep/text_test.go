@@ -1,0 +1,25 @@
+package sweep
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/takt/takt/internal/testenv"
+)
+
+func TestGoldenText(t *testing.T) {
+	both := sweepFake(t, true, "max=100us")
+	both.Load = "cpu,memory"
+	onlyShortest := sweepFake(t, true, "max=20us")
+	onlyShortest.Flags = ""
+	for name, r := range map[string]*Report{
+		"passed.txt":        both,
+		"only-shortest.txt": onlyShortest,
+		"refused.txt":       sweepFake(t, false, "max=20us"),
+		"no-limits.txt":     sweepFake(t, true, ""),
+	} {
+		var text strings.Builder
+		testenv.Check(t, r.Text(&text))
+		testenv.Golden(t, name, text.String())
+	}
+}
