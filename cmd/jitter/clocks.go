@@ -23,7 +23,7 @@ the smallest change seen between two.`, "Example:\n  taskset -c 3 jitter clocks"
 	}
 	r := clocks.Measure()
 	return exitOK, out.write(renderers{
-		"text": func(w io.Writer) error { return report.Clocks(w, r) },
+		"text": r.Text,
 		"json": func(w io.Writer) error { return report.JSON(w, r) },
 	})
 }

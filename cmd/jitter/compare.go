@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/compare"
-	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 )
@@ -22,32 +21,37 @@ It reads all that jitter report does.`, `Examples:
   jitter compare fleet/*.json --limit max=100us --html fleet.html
 
 Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
-	var limits []jitter.Limit
-	limitFlag(f, &limits)
-	tolerance := compare.DefaultTolerance
-	value(f, &tolerance, "max-regression", parseShare, "fail if a figure is worse than A's by more than this `share`, such as 10%, and by more than the runs vary")
-	out, unit := newOutputs(f, "html"), unitFlag(f)
+	options := compare.Options{Tolerance: compare.DefaultTolerance}
+	limitFlag(f, &options.Limits)
+	value(f, &options.Tolerance, "max-regression", parseShare,
+		"fail if a figure is worse than A's by more than this `share`, such as 10%, and by more than the runs vary")
+	out := newOutputs(f, "html")
+	unit := unitFlag(f)
 	if err := f.parse(e, args, math.MaxInt); err != nil {
 		return exitError, err
 	}
-	if f.NArg() < 2 && (f.NArg() == 0 || len(limits) == 0) {
+	options.Gated = f.Changed("max-regression")
+	// One file is a fleet of one, if there are limits to judge it by.
+	if f.NArg() == 0 || (f.NArg() == 1 && len(options.Limits) == 0) {
 		return exitError, errors.New("compare needs two files or more; see jitter compare --help")
 	}
 	if err := out.open(ctx, e, f.Args()...); err != nil {
 		return exitError, err
 	}
 	collectRarely()
-	runs, err := unlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, limits), nil })
+	runs, err := unlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, options), nil })
 	if err != nil {
 		return exitError, err
 	}
-	c := report.Compared{Comparison: compare.Compare(runs, len(limits) > 0, tolerance), Limits: limits, Gated: f.Changed("max-regression")}
-	for _, r := range runs {
-		if c.Overall() != jitter.Fail { // which says more than that a file is missing
-			err = errors.Join(err, r.Err)
+	c := compare.Compare(runs, options)
+	var errs []error
+	if c.Overall() != jitter.Fail { // a failure keeps its exit code even if some file is unreadable
+		for _, r := range runs {
+			errs = append(errs, r.Err)
 		}
 	}
-	return exitCode(c.Overall(), true), errors.Join(err, out.write(renderers{"text": c.Text, "html": c.HTML}))
+	errs = append(errs, out.write(renderers{"text": c.Text, "html": c.HTML}))
+	return exitCode(c.Overall(), true), errors.Join(errs...)
 }
 
 func parseShare(s string) (float64, error) {

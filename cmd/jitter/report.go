@@ -25,7 +25,8 @@ With --limit it judges the result again, by those limits alone.`, `Examples:
 Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`)
 	var limits []jitter.Limit
 	limitFlag(f, &limits)
-	out, unit := newOutputs(f, "json", "html", "hlog"), unitFlag(f)
+	out := newOutputs(f, "json", "html", "hlog")
+	unit := unitFlag(f)
 	if err := f.parse(e, args, 1); err != nil {
 		return exitError, err
 	}
@@ -48,6 +49,7 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 	return code, out.write(resultRenderers(r))
 }
 
+// resultRenderers lists the formats that a result can be written in.
 func resultRenderers(r *jitter.Result) renderers {
 	return renderers{
 		"text": func(w io.Writer) error { return report.Text(w, r) },
@@ -57,14 +59,18 @@ func resultRenderers(r *jitter.Result) renderers {
 	}
 }
 
-// collectRarely suits reading results, where speed matters more than a flat heap.
+// collectRarely lets the heap grow fourfold between garbage collections.
+// In reading results, speed matters more than a small heap.
 func collectRarely() { debug.SetGCPercent(300) }
 
 func unitFlag(f flags) *jitter.Nanos {
 	unit := new(jitter.Nanos)
 	value(f, unit, "unit", func(s string) (jitter.Nanos, error) {
-		if n := map[string]jitter.Nanos{"ns": 1, "us": 1000, "µs": 1000}[s]; n > 0 {
-			return n, nil
+		switch s {
+		case "ns":
+			return jitter.Nanos(time.Nanosecond), nil
+		case "us", "µs":
+			return jitter.Nanos(time.Microsecond), nil
 		}
 		return 0, fmt.Errorf("%q is neither ns nor us", s)
 	}, "the `unit` of a cyclictest histogram: us, or ns if it ran with -N (default us)")

@@ -35,7 +35,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		return exitError, err
 	}
 	inherited, err := rt.InheritedCPUs()
-	if err = errors.Join(err, s.applyProfile(f, "duration", "json")); err != nil {
+	if err := errors.Join(err, s.applyProfile(f, "duration", "json")); err != nil {
 		return exitError, err
 	}
 	if len(s.CPUs) == 0 {
@@ -44,7 +44,8 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	if err := errors.Join(s.Validate(), out.open(ctx, e)); err != nil {
 		return exitError, err
 	}
-	begin, total := time.Now(), s.Duration
+	begin := time.Now()
+	total := s.Duration
 	allowExit := postponeExit()
 	defer allowExit()
 	ctx, cancel := context.WithCancel(ctx)
@@ -58,19 +59,20 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		cancel() // steps with and without the load cannot be compared
 	})
 	s.Duration -= time.Since(begin)
-	stopClock := term.Tell(e.stderr, heartbeatEvery, func() string {
+	stopProgress := term.Tell(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
-	r, err := (&sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}).Run(ctx)
+	plan := sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}
+	r, err := plan.Run(ctx)
 	errLoad := s.running.Stop()
 	allowExit()
-	out.display.Go(stopClock)
+	out.display.Go(stopProgress)
 	if err != nil {
 		out.display.Wait()
 		return exitError, errors.Join(err, errLoad)
 	}
 	if len(disturbances) > 0 {
-		withdraw(r)
+		r.Withdraw()
 	}
 	r.Notes = slices.Concat(r.Notes, disturbances, s.loadNotes(s.CPUs))
 	if len(s.unused) > 0 {
@@ -78,18 +80,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	}
 	r.Load = strings.Join(s.loads, ",")
 	return exitCode(r.Verdict, len(r.Limits) > 0), errors.Join(errLoad, out.write(renderers{
-		"text": func(w io.Writer) error { return report.Sweep(w, r) },
+		"text": r.Text,
 		"json": func(w io.Writer) error { return report.JSON(w, r) },
 	}))
-}
-
-// withdraw takes back every pass and recommendation of a sweep whose load was disturbed.
-func withdraw(r *sweep.Report) {
-	r.Verdict = jitter.Incomplete
-	r.Flags, r.ShortestFlags, r.Shortest = "", "", nil
-	for i := range r.Steps {
-		if r.Steps[i].Verdict == jitter.Pass {
-			r.Steps[i].Verdict = jitter.Incomplete
-		}
-	}
 }

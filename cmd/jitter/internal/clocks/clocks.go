@@ -2,6 +2,8 @@
 package clocks
 
 import (
+	"cmp"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -13,8 +15,8 @@ import (
 )
 
 const (
-	rounds = 31
-	calls  = 20_000 // in each round
+	rounds = 31     // odd, so that one is the median
+	calls  = 20_000 // in each round: short enough that most rounds meet no interrupt
 )
 
 // A Report holds the figures of every source.
@@ -44,7 +46,7 @@ type Source struct {
 	costs   []float64
 }
 
-// Measure takes about a second.
+// Measure times every source. It takes about a second.
 func Measure() Report {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -55,41 +57,46 @@ func Measure() Report {
 		{Name: "getppid system call", read: func() int64 { return int64(os.Getppid()) }},
 	}
 	if counterName != "" {
-		sources = slices.Insert(sources, 3, Source{Name: counterName, isClock: true, read: counter})
+		// The hardware counter is listed with the clocks, before getppid.
+		sources = slices.Insert(sources, len(sources)-1, Source{Name: counterName, isClock: true, read: counter})
 	}
-	ticks, from := pair()
-	var empty []float64
+	ticksBefore, from := readCounterAndClock()
+	var loopCosts []float64
 	for range rounds {
-		empty = append(empty, cost(func() int64 { return 0 }))
+		loopCosts = append(loopCosts, cost(func() int64 { return 0 }))
 		for i := range sources {
 			sources[i].costs = append(sources[i].costs, cost(sources[i].read))
 		}
 	}
-	ticksAfter, to := pair()
+	ticksAfter, to := readCounterAndClock()
 
-	source, _ := machine.Host.Text("sys/devices/system/clocksource/clocksource0/current_clocksource")
-	slices.Sort(empty)
-	r := Report{Clocksource: source, Rounds: rounds, Calls: calls, Overhead: empty[rounds/2]}
-	if source == "" {
-		r.Clocksource = machine.Unknown
-	}
+	clocksource, _ := machine.Host.Text("sys/devices/system/clocksource/clocksource0/current_clocksource")
+	slices.Sort(loopCosts)
+	r := Report{Clocksource: cmp.Or(clocksource, machine.Unknown), Rounds: rounds, Calls: calls, Overhead: loopCosts[rounds/2]}
 	for _, s := range sources {
 		slices.Sort(s.costs)
-		net := func(i int) float64 { return max(s.costs[i]-r.Overhead, 0) }
-		s.Cost, s.Least, s.Most, s.Frequency = net(rounds/2), net(0), net(rounds-1), jitter.Unknown
-		unit := 1.0
+		s.Cost = max(s.costs[rounds/2]-r.Overhead, 0)
+		s.Least = max(s.costs[0]-r.Overhead, 0)
+		s.Most = max(s.costs[rounds-1]-r.Overhead, 0)
+		s.Frequency = jitter.Unknown
+		nanosPerUnit := 1.0
 		if s.Name == counterName {
-			unit = float64(to-from) / float64(ticksAfter-ticks)
-			s.Frequency = jitter.Count(1e9 / unit)
+			nanosPerUnit = float64(to-from) / float64(ticksAfter-ticksBefore)
+			s.Frequency = jitter.Count(float64(time.Second) / nanosPerUnit)
 		}
-		if common, least := steps(s.read); s.isClock && common > 0 {
-			s.Resolution, s.Step = new(float64(common)*unit), new(float64(least)*unit)
+		common, least := steps(s.read)
+		if s.isClock && common > 0 {
+			s.Resolution = new(float64(common) * nanosPerUnit)
+			s.Step = new(float64(least) * nanosPerUnit)
 		}
 		r.Sources = append(r.Sources, s)
 	}
 	return r
 }
 
+// cost returns the nanoseconds that one call of read takes. If it were inlined, the
+// compiler could remove the empty call that measures the loop.
+//
 //go:noinline
 func cost(read func() int64) float64 {
 	from := rt.Now()
@@ -101,18 +108,22 @@ func cost(read func() int64) float64 {
 
 // steps returns the greatest common divisor of the changes between readings, and the least change.
 func steps(read func() int64) (common, least int64) {
-	for end := rt.Now().Add(20 * time.Millisecond); rt.Now() < end; {
+	const (
+		watchFor = 20 * time.Millisecond // two ticks of the coarsest kernel clock, at 100 Hz
+		batch    = 1000                  // readings between looks at the time, which would lengthen a step
+	)
+	end := rt.Now().Add(watchFor)
+	for rt.Now() < end {
 		last := read()
-		for range 1000 {
+		for range batch {
 			now := read()
-			if step := now - last; step > 0 {
+			step := now - last
+			if step > 0 {
 				if least == 0 || step < least {
 					least = step
 				}
-				for step != 0 {
-					common, step = step, common%step
-				}
-				now = read() // without the time that all this took
+				common = gcd(common, step)
+				now = read() // so that the next step leaves out this arithmetic
 			}
 			last = now
 		}
@@ -120,12 +131,25 @@ func steps(read func() int64) (common, least int64) {
 	return common, least
 }
 
-// pair reads the counter and the clock at one instant, as nearly as a hundred tries can.
-func pair() (ticks int64, at rt.Time) {
-	for best, i := rt.Time(-1), 0; i < 100; i++ {
-		before, now, after := rt.Now(), counter(), rt.Now()
-		if best < 0 || after-before < best {
-			best, ticks, at = after-before, now, before+(after-before)/2
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// readCounterAndClock reads both at nearly one instant: it keeps the quickest of many tries.
+func readCounterAndClock() (ticks int64, at rt.Time) {
+	const tries = 100
+	quickest := rt.Time(math.MaxInt64)
+	for range tries {
+		before := rt.Now()
+		reading := counter()
+		took := rt.Now() - before
+		if took < quickest {
+			quickest = took
+			ticks = reading
+			at = before + took/2
 		}
 	}
 	return ticks, at

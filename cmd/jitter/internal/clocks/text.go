@@ -9,24 +9,28 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// Text writes the cost of each source of time.
 func (r Report) Text(w io.Writer) error {
 	var p term.Page
-	p.Wrap("", "Clocksource %s. Medians of %d rounds of %v calls, less %.1fns a call for the loop.", r.Clocksource, r.Rounds, jitter.Count(r.Calls), r.Overhead)
+	p.Wrap("", "Clocksource %s. Medians of %d rounds of %v calls, less %.1fns a call for the loop.",
+		r.Clocksource, r.Rounds, jitter.Count(r.Calls), r.Overhead)
 	p.Line("")
-	ns := func(v *float64) string {
-		if v == nil {
-			return "-"
-		}
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", *v), ".0") + "ns"
-	}
 	rows := [][]string{{"", "cost", "least", "most", "resolution", "least step"}}
 	for _, s := range r.Sources {
 		name := s.Name
 		if s.Frequency != jitter.Unknown {
 			name += fmt.Sprintf(" at %.3f MHz", float64(s.Frequency)/1e6)
 		}
-		rows = append(rows, []string{name, ns(&s.Cost), ns(&s.Least), ns(&s.Most), ns(s.Resolution), ns(s.Step)})
+		rows = append(rows, []string{name, nanos(&s.Cost), nanos(&s.Least), nanos(&s.Most), nanos(s.Resolution), nanos(s.Step)})
 	}
 	p.Table(1, rows)
 	return p.Print(w)
+}
+
+// nanos writes nanoseconds to a tenth, or "-" for nil.
+func nanos(v *float64) string {
+	if v == nil {
+		return "-"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", *v), ".0") + "ns"
 }

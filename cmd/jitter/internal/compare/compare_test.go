@@ -3,10 +3,12 @@ package compare
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/takt/takt/internal/synthetic"
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -19,7 +21,7 @@ func run(seed uint64, base time.Duration, limits ...jitter.Limit) *Run {
 func TestChanceIsNoRegression(t *testing.T) {
 	variation := 0
 	for seed := range uint64(15) {
-		c := Compare([]*Run{run(seed, 5000), run(seed+100, 5000)}, false, 0)
+		c := Compare([]*Run{run(seed, 5000), run(seed+100, 5000)}, Options{Tolerance: 0})
 		if c.Regression != jitter.Pass {
 			t.Errorf("seed %d: %v", seed, c.Rows[1].Changes)
 		}
@@ -33,25 +35,38 @@ func TestChanceIsNoRegression(t *testing.T) {
 }
 
 func TestRegressions(t *testing.T) {
-	before, slower := run(1, 5000), run(2, 6500)
-	spiked := synthetic.Result(2, 1, time.Minute, 5000)
-	spiked.Threads[0].Latency.Max = 10e6
-	lost, short, noisy := run(2, 5000), run(2, 5000), run(1, 5000)
-	lost.latency.Figures[1].Value, short.deadlines, noisy.latency.Figures[Max].parts[0] = -1, 5, 200
-	cutShort, otherPeriod := run(2, 5000), run(2, 9000)
-	cutShort.Complete, otherPeriod.Facts["period"] = false, "1ms"
+	before := run(1, 5000)
+	slower := run(2, 6500)
+	result := synthetic.Result(2, 1, time.Minute, 5000)
+	result.Threads[0].Latency.Max = 10e6
+	spiked := Summarise("", result, nil)
+	lost := run(2, 5000)
+	lost.latency.Figures[1].Value = -1
+	short := run(2, 5000)
+	short.deadlines = 5
+	noisy := run(1, 5000)
+	noisy.latency.Figures[Max].parts[0] = 200
+	cutShort := run(2, 5000)
+	cutShort.Complete = false
+	otherPeriod := run(2, 9000)
+	otherPeriod.Facts["period"] = "1ms"
 	for name, tt := range map[string]struct {
 		runs      []*Run
 		tolerance float64
 		want      jitter.Verdict
 	}{
-		"slower": {[]*Run{before, slower}, 0.1, jitter.Fail}, "tolerated": {[]*Run{before, slower}, 0.9, jitter.Pass}, "faster": {[]*Run{slower, before}, 0.1, jitter.Pass},
-		"one spike":                    {[]*Run{before, Summarise("", spiked, nil)}, 0.1, jitter.Fail},
-		"one spike, after a noisy run": {[]*Run{noisy, Summarise("", spiked, nil)}, 0.1, jitter.Fail},
-		"off the histogram":            {[]*Run{before, lost}, 0.1, jitter.Incomplete}, "far shorter": {[]*Run{before, short}, 0.1, jitter.Incomplete},
-		"cut short": {[]*Run{before, cutShort}, 0.1, jitter.Incomplete}, "not comparable": {[]*Run{before, otherPeriod}, 0.1, jitter.Incomplete},
+		"slower":                       {[]*Run{before, slower}, 0.1, jitter.Fail},
+		"tolerated":                    {[]*Run{before, slower}, 0.9, jitter.Pass},
+		"faster":                       {[]*Run{slower, before}, 0.1, jitter.Pass},
+		"one spike":                    {[]*Run{before, spiked}, 0.1, jitter.Fail},
+		"one spike, after a noisy run": {[]*Run{noisy, spiked}, 0.1, jitter.Fail},
+		"off the histogram":            {[]*Run{before, lost}, 0.1, jitter.Incomplete},
+		"far shorter":                  {[]*Run{before, short}, 0.1, jitter.Incomplete},
+		"cut short":                    {[]*Run{before, cutShort}, 0.1, jitter.Incomplete},
+		"not comparable":               {[]*Run{before, otherPeriod}, 0.1, jitter.Incomplete},
 	} {
-		if c := Compare(tt.runs, false, tt.tolerance); c.Regression != tt.want {
+		c := Compare(tt.runs, Options{Tolerance: tt.tolerance})
+		if c.Regression != tt.want {
 			t.Errorf("%s: %v, with %v", name, c.Regression, c.Rows[1].Changes)
 		}
 	}
@@ -59,11 +74,19 @@ func TestRegressions(t *testing.T) {
 
 func TestFleet(t *testing.T) {
 	limit, _ := jitter.ParseLimit("max=700us")
-	good, fair, bad, lost := run(1, 4000, limit), run(2, 6000, limit), run(3, 9000, limit), &Run{Name: "lost", Err: errors.New("lost")}
+	good := run(1, 4000, limit)
+	fair := run(2, 6000, limit)
+	bad := run(3, 9000, limit)
+	lost := &Run{Name: "lost", Err: errors.New("lost")}
 	fair.Facts["bios"] = "old"
-	for want, runs := range map[string][]*Run{"pass 1": {good, fair}, "incomplete lost": {good, fair, lost}, "fail 3": {good, bad, fair}} {
-		c := Compare(runs, true, 0)
-		if got := fmt.Sprint(c.Verdict, " ", c.Rows[0].Name); got != want || len(c.Differences) != 1 || c.Differences[0].Key != "bios" {
+	for want, runs := range map[string][]*Run{
+		"pass 1":          {good, fair},
+		"incomplete lost": {good, fair, lost},
+		"fail 3":          {good, bad, fair},
+	} {
+		c := Compare(runs, Options{Limits: []jitter.Limit{limit}})
+		got := fmt.Sprint(c.Verdict, " ", c.Rows[0].Name)
+		if got != want || len(c.Differences) != 1 || c.Differences[0].Key != "bios" {
 			t.Errorf("got %s, want %s; %+v", got, want, c.Differences)
 		}
 	}
@@ -83,7 +106,8 @@ func TestIncompleteRunNeverPassesTheGate(t *testing.T) {
 		spoil(r)
 		spoilt := Summarise(name, r, nil)
 		for _, runs := range [][]*Run{{whole, spoilt}, {spoilt, whole}, {spoilt, spoilt}} {
-			if c := Compare(runs, false, 0.1); c.Regression != jitter.Incomplete {
+			c := Compare(runs, Options{Tolerance: 0.1})
+			if c.Regression != jitter.Incomplete {
 				t.Errorf("%s against %s: %v", runs[1].Name, runs[0].Name, c.Regression)
 			}
 		}
@@ -99,7 +123,8 @@ func (c *settableClock) Now() rt.Time { return c.now }
 
 // recorded returns ten seconds of tasks that start on time, and work for so long.
 func recorded(works ...time.Duration) *Run {
-	clock, rate := new(settableClock), ticker.Every(10*time.Millisecond)
+	clock := new(settableClock)
+	rate := ticker.Every(10 * time.Millisecond)
 	recorder := jitter.Recorder{Clock: clock}
 	for task, work := range works {
 		do := recorder.Wrap(fmt.Sprint("task", task), func(ticker.Tick) error {
@@ -126,8 +151,28 @@ func TestWorkIsCompared(t *testing.T) {
 		{recorded(100 * us), recorded(120 * us), jitter.Fail},
 		{recorded(10*us, 2000*us), recorded(900*us, 2000*us), jitter.Fail},
 	} {
-		if c := Compare([]*Run{tt.before, tt.after}, false, 0.1); c.Regression != tt.want {
+		c := Compare([]*Run{tt.before, tt.after}, Options{Tolerance: 0.1})
+		if c.Regression != tt.want {
 			t.Errorf("%s against %s: %v, with %v", tt.after.Name, tt.before.Name, c.Regression, c.Rows[1].Work)
+		}
+	}
+}
+
+func TestPartsAreFoundOnlyWhereTheyAreUsed(t *testing.T) {
+	const file = "../../testdata/results/failed.json"
+	for _, tt := range []struct {
+		files       int
+		gated, want bool
+	}{
+		{2, false, true},
+		{3, true, true},
+		{3, false, false},
+	} {
+		runs := Load(slices.Repeat([]string{file}, tt.files), 0, Options{Gated: tt.gated})
+		testenv.Check(t, runs[0].Err)
+		got := runs[0].latency.Figures[Max].parts != nil
+		if got != tt.want {
+			t.Errorf("%+v: parts were found: %v", tt, got)
 		}
 	}
 }

@@ -10,19 +10,30 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Load summarises the named files, holding only a few in memory at a time.
-func Load(names []string, unit jitter.Nanos, limits []jitter.Limit) []*Run {
-	runs, next := make([]*Run, len(names)), make(chan int)
+// mostReaders bounds how many whole results are in memory at once.
+const mostReaders = 4
+
+// Load summarises the named files, for a comparison with the given options.
+func Load(names []string, unit jitter.Nanos, options Options) []*Run {
+	// Only a pair shows its changes, and only a gate judges them.
+	withParts := len(names) == 2 || options.Gated
 	dir := commonDirectory(names)
+	load := func(path string) *Run {
+		name := strings.TrimPrefix(path, dir)
+		r, err := importer.Load(path, unit)
+		if err != nil {
+			return &Run{Name: name, Err: err}
+		}
+		return summarise(name, r, options.Limits, withParts)
+	}
+
+	runs := make([]*Run, len(names))
+	next := make(chan int)
 	var readers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 4) {
+	for range min(runtime.GOMAXPROCS(0), mostReaders) {
 		readers.Go(func() {
 			for i := range next {
-				if r, err := importer.Load(names[i], unit); err != nil {
-					runs[i] = &Run{Name: names[i][len(dir):], Err: err}
-				} else {
-					runs[i] = Summarise(names[i][len(dir):], r, limits)
-				}
+				runs[i] = load(names[i])
 			}
 		})
 	}

@@ -1,4 +1,3 @@
-// Package compare sets results side by side: before and after, or a whole fleet.
 package compare
 
 import (
@@ -35,7 +34,7 @@ type View struct {
 // FigureNames are the figures that are compared. All but the last, a share, are in nanoseconds.
 var FigureNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
 
-// The places of two of them.
+// Indexes into FigureNames.
 const (
 	Max    = 3
 	Missed = 4
@@ -51,11 +50,13 @@ type Figure struct {
 // leastFinding is the difference, in nanoseconds, that reading the clock can make by itself.
 const leastFinding = 100
 
-// mostParts is how many parts a run is cut into, to see how much it varies by itself.
-const mostParts = 8
-
 // Summarise judges r by the limits, if there are any, and keeps what a comparison needs.
 func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
+	return summarise(name, r, limits, true)
+}
+
+// summarise leaves out how the run varies, which takes long to work out, unless withParts is set.
+func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts bool) *Run {
 	if len(limits) > 0 {
 		r.Judge(limits...)
 	}
@@ -66,7 +67,8 @@ func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	if i >= 0 && r.Verdict != jitter.Pass {
 		run.Reason = r.Limits[i].String()
 	}
-	if run.deadlines = r.Threads[0].Deadlines(); run.deadlines == jitter.Unknown {
+	run.deadlines = r.Threads[0].Deadlines()
+	if run.deadlines == jitter.Unknown {
 		run.deadlines = r.Threads[0].Cycles
 	}
 	maps.Copy(run.Facts, r.Machine)
@@ -75,7 +77,9 @@ func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	for key, value := range r.Labels {
 		run.Facts["label "+key] = value
 	}
-	if run.latency, run.wake = view(r, "latency"), view(r, "wake"); run.latency != nil {
+	run.latency = view(r, "latency")
+	run.wake = view(r, "wake")
+	if withParts && run.latency != nil {
 		run.latency.addParts(r)
 	}
 	run.work = workFigures(r, run.latency)
@@ -100,7 +104,8 @@ func shortfall(r *jitter.Result) string {
 			continue
 		}
 		for _, name := range []string{"latency", "work", "finish"} {
-			if d := t.Distribution(name); d != nil && slices.Contains(figuresOf(t, d), jitter.Unknown) {
+			d := t.Distribution(name)
+			if d != nil && slices.Contains(figuresOf(t, d), jitter.Unknown) {
 				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
 			}
 		}
@@ -116,6 +121,7 @@ func figuresOf(t *jitter.Thread, d *jitter.Distribution) []jitter.Nanos {
 	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
 }
 
+// view returns the figures of the named distribution, or nil if no thread has it.
 func view(r *jitter.Result, name string) *View {
 	var v View
 	var all []*jitter.Distribution
@@ -130,7 +136,9 @@ func view(r *jitter.Result, name string) *View {
 			v.Figures[i].raise(float64(n), n != jitter.Unknown, float64(max(d.Unit, leastFinding)))
 		}
 		// Without a miss in n deadlines, the chance of one may still be 3/n.
-		v.Figures[Missed].raise(float64(t.Missed)/float64(max(t.Deadlines(), 1)), t.Missed != jitter.Unknown, 3/float64(max(t.Cycles, 1)))
+		floor := 3 / float64(max(t.Cycles, 1))
+		share := float64(t.Missed) / float64(max(t.Deadlines(), 1))
+		v.Figures[Missed].raise(share, t.Missed != jitter.Unknown, floor)
 	}
 	if all == nil {
 		return nil
@@ -141,51 +149,10 @@ func view(r *jitter.Result, name string) *View {
 
 // raise takes in another thread's value. If one is unknown, so is the worst.
 func (f *Figure) raise(value float64, known bool, floor float64) {
-	if f.floor = max(f.floor, floor); !known || f.Value < 0 {
+	f.floor = max(f.floor, floor)
+	if !known || f.Value < 0 {
 		f.Value = -1
 	} else {
 		f.Value = max(f.Value, value)
-	}
-}
-
-// addParts finds each figure again for every part of the run.
-func (v *View) addParts(r *jitter.Result) {
-	steps := len(r.Threads[0].Intervals.Packed)
-	count := min(steps, mostParts)
-	if count < 4 {
-		return
-	}
-	parts := make([][len(FigureNames)]float64, count)
-	for _, t := range r.Threads {
-		if len(t.Intervals.Packed) < steps || len(t.Timeline.Missed) < count {
-			return
-		}
-		for part := range parts {
-			var histograms []jitter.Histogram
-			for step := part * steps / count; step < (part+1)*steps/count; step++ {
-				h, err := t.Intervals.Histogram(step)
-				if err != nil {
-					return
-				}
-				histograms = append(histograms, h)
-			}
-			d := jitter.Distribution{Histogram: plot.Merge(histograms...), Max: t.Latency.Max}
-			for i, p := range []float64{50, 99, 99.9, 100} {
-				if len(d.Histogram) > 0 {
-					parts[part][i] = max(parts[part][i], float64(d.Percentile(p)))
-				}
-			}
-			missed, n := 0.0, len(t.Timeline.Missed)
-			for _, m := range t.Timeline.Missed[part*n/count : (part+1)*n/count] {
-				missed += float64(m)
-			}
-			parts[part][Missed] = max(parts[part][Missed], missed*float64(count)/float64(max(t.Deadlines(), 1)))
-		}
-	}
-	for i := range v.Figures {
-		for _, part := range parts {
-			v.Figures[i].parts = append(v.Figures[i].parts, part[i])
-		}
-		slices.Sort(v.Figures[i].parts)
 	}
 }

@@ -22,8 +22,8 @@ type WorkChange struct {
 	Change        Change
 }
 
-// workFigures returns the figures of the worst thread. A recorder's tasks each do
-// other work, so each has its own: the longest must not hide the growth of the rest.
+// workFigures returns the figures of the worst thread. A recorder's tasks do different
+// work, so each has its own figures: otherwise the longest would hide the growth of the rest.
 func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
 	perTask := r.Obtained["method"] == "recorder" && len(r.Threads) > 1
 	places := map[string]int{}
@@ -53,8 +53,8 @@ func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
 	return list
 }
 
-// varyLike gives f parts that lie as far from its value as those of the other figure do from that.
-// A result has work and finish only for the whole run, but what holds up a start holds up work too.
+// varyLike gives f the other figure's parts, shifted by the difference of their values. A result records
+// work and finish only for the whole run, so latency's variation stands in: the same stalls delay both.
 func (f *Figure) varyLike(other Figure) {
 	f.parts = slices.Clone(other.parts)
 	for i, part := range other.parts {

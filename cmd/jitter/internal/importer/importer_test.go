@@ -241,7 +241,8 @@ func use(t *testing.T, text []byte) {
 		return
 	}
 	limits := []jitter.Limit{testenv.Must(jitter.ParseLimit("wake.p99=1ms")), testenv.Must(jitter.ParseLimit("missed=1%"))}
-	c := report.Compared{Comparison: compare.Compare([]*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, limits)}, true, 0)}
+	runs := []*compare.Run{compare.Summarise("a", r, nil), compare.Summarise("b", r, limits)}
+	c := compare.Compare(runs, compare.Options{Limits: limits})
 	for _, err := range []error{report.Text(io.Discard, r), report.HTML(io.Discard, r), c.Text(io.Discard), c.HTML(io.Discard)} {
 		if err != nil {
 			t.Error(err)

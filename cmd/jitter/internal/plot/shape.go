@@ -1,4 +1,3 @@
-// Package plot reduces distributions to the few points that a plot needs.
 package plot
 
 import (
@@ -7,9 +6,9 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Shape is a distribution, for plotting on logarithmic axes.
+// A Shape is a distribution, reduced to the few points that a chart with logarithmic axes needs.
 type Shape struct {
-	Total float64
+	Total float64 // the number of samples
 	Bins  []Bin   // those that are occupied, rising
 	Curve []Point // X is in nines: 2 is the 99th percentile. Y is in nanoseconds.
 }
@@ -17,9 +16,10 @@ type Shape struct {
 // A Bin counts the samples from From up to To.
 type Bin struct{ From, To, Count float64 }
 
-// A Point is a point.
+// A Point is a position in the units of a chart's axes.
 type Point struct{ X, Y float64 }
 
+// These are fine enough to look smooth at the width of a page.
 const (
 	binsPerDecade = 20
 	pointsPerNine = 10
@@ -33,66 +33,94 @@ func Merge(all ...jitter.Histogram) jitter.Histogram {
 	case 1:
 		return all[0]
 	}
-	a, b := Merge(all[:len(all)/2]...), Merge(all[len(all)/2:]...)
+	a := Merge(all[:len(all)/2]...)
+	b := Merge(all[len(all)/2:]...)
+	// Most buckets are in both, so the sum is seldom a quarter longer than the longer one.
 	sum := make(jitter.Histogram, 0, max(len(a), len(b))*5/4)
 	for len(a) > 0 && len(b) > 0 {
 		switch {
 		case a[0].Low < b[0].Low:
-			sum, a = append(sum, a[0]), a[1:]
+			sum = append(sum, a[0])
+			a = a[1:]
 		case b[0].Low < a[0].Low:
-			sum, b = append(sum, b[0]), b[1:]
+			sum = append(sum, b[0])
+			b = b[1:]
 		default:
-			sum, a, b = append(sum, jitter.Bucket{Low: a[0].Low, Count: a[0].Count + b[0].Count}), a[1:], b[1:]
+			sum = append(sum, jitter.Bucket{Low: a[0].Low, Count: a[0].Count + b[0].Count})
+			a = a[1:]
+			b = b[1:]
 		}
 	}
-	return append(append(sum, a...), b...)
+	sum = append(sum, a...)
+	return append(sum, b...)
 }
 
-// Of returns the shape of the distributions together. The curve goes as far as the
-// count supports: to the maximum, at one sample in all. Overflows, whose size is
-// unknown, stand at their maximum.
-func Of(all ...*jitter.Distribution) (s Shape) {
+// Of returns the shape of the distributions together. The curve ends at the maximum, which
+// is one sample of the total. Overflows, whose sizes are unknown, count at their maximum.
+func Of(all ...*jitter.Distribution) Shape {
 	var histograms []jitter.Histogram
-	unit, most := 1.0, 0.0
+	var maximum float64
+	unit := 1.0
 	for _, d := range all {
 		if d.Max == jitter.Unknown {
 			continue
 		}
-		histograms, unit, most = append(histograms, d.Histogram), max(unit, float64(d.Unit)), max(most, float64(d.Max))
+		histograms = append(histograms, d.Histogram)
+		unit = max(unit, float64(d.Unit))
+		maximum = max(maximum, float64(d.Max))
 		if d.Overflows > 0 {
 			histograms = append(histograms, jitter.Histogram{jitter.BucketOf(d.Max, int64(d.Overflows))})
 		}
 	}
-	h := Merge(histograms...)
-	for _, b := range h {
+	merged := Merge(histograms...)
+
+	var s Shape
+	for _, b := range merged {
 		s.Total += float64(b.Count)
 	}
-	// Edges are whole units, or the bins would show gaps where no sample can fall.
-	edge := func(i float64) float64 { return math.Ceil(math.Pow(10, i/binsPerDecade)/unit-1e-9) * unit }
-	below, nines := 0.0, 0.0
-	for i, b := range h {
-		v := min(float64(b.High()), most)
-		if i == len(h)-1 {
-			v = most
+	var below, nines float64
+	for i, b := range merged {
+		v := min(float64(b.High()), maximum)
+		if i == len(merged)-1 {
+			v = maximum
 		}
-		if n := len(s.Bins); n == 0 || v >= s.Bins[n-1].To {
-			at := math.Floor(math.Log10(max(v, 1)) * binsPerDecade)
-			for edge(at) > max(v, unit) {
-				at--
-			}
-			for edge(at+1) <= max(v, unit) {
-				at++
-			}
-			s.Bins = append(s.Bins, Bin{From: edge(at), To: edge(at + 1)})
+		if len(s.Bins) == 0 || v >= s.Bins[len(s.Bins)-1].To {
+			s.Bins = append(s.Bins, binAround(v, unit))
 		}
 		s.Bins[len(s.Bins)-1].Count += float64(b.Count)
 		below += float64(b.Count)
-		for ; nines < math.Log10(s.Total) && (1-math.Pow(10, -nines))*s.Total <= below; nines += 1.0 / pointsPerNine {
+		for nines < math.Log10(s.Total) && (1-math.Pow(10, -nines))*s.Total <= below {
 			s.Curve = append(s.Curve, Point{nines, v})
+			nines += 1.0 / pointsPerNine
 		}
 	}
 	if s.Total > 0 {
-		s.Curve = append(s.Curve, Point{math.Log10(s.Total), most})
+		s.Curve = append(s.Curve, Point{math.Log10(s.Total), maximum})
 	}
 	return s
+}
+
+// binAround returns the empty bin that v falls in. Its edges are whole units,
+// or the chart would show gaps where no sample can fall.
+func binAround(v, unit float64) Bin {
+	edge := func(i float64) float64 {
+		const roundingError = 1e-9 // of Pow; it must not push an exact edge up by a unit
+		return math.Ceil(math.Pow(10, i/binsPerDecade)/unit-roundingError) * unit
+	}
+	i := math.Floor(math.Log10(max(v, 1)) * binsPerDecade)
+	for edge(i) > max(v, unit) {
+		i--
+	}
+	for edge(i+1) <= max(v, unit) {
+		i++
+	}
+	return Bin{From: edge(i), To: edge(i + 1)}
+}
+
+// maximum returns the largest sample, or 0 if there is none.
+func (s Shape) maximum() float64 {
+	if len(s.Curve) == 0 {
+		return 0
+	}
+	return s.Curve[len(s.Curve)-1].Y
 }

@@ -10,81 +10,95 @@ import (
 )
 
 const (
-	mostBars = 7
-	barWidth = 48
+	mostBars = 7  // keeps the report within one screen
+	barWidth = 48 // columns, which leaves room in 80 for an edge and a count
 )
 
-// edges returns round upper edges that cover lo to hi in at most n bins.
-func edges(lo, hi jitter.Nanos, n int) (out []jitter.Nanos) {
-	for _, steps := range [][]jitter.Nanos{{1, 2, 5}, {1, 3}, {1}} {
-		out = nil
-		for decade := jitter.Nanos(10); len(out) == 0 || out[len(out)-1] <= hi; decade *= 10 {
+// addBars draws the named distribution of all threads together.
+func addBars(p *term.Page, r *jitter.Result, distribution string) {
+	var samples []jitter.Bucket // each with Low raised to the most that its samples can be
+	var p90, hi jitter.Nanos
+	lo := jitter.Nanos(jitter.Unknown)
+	for i := range r.Threads {
+		d := r.Threads[i].Distribution(distribution)
+		if d == nil || d.Max == jitter.Unknown {
+			continue
+		}
+		for _, b := range d.Histogram {
+			samples = append(samples, jitter.Bucket{Low: min(b.High(), d.Max), Count: b.Count})
+		}
+		if d.Overflows > 0 && len(d.Histogram) > 0 {
+			samples = append(samples, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
+		}
+		lo = min(lo, lowerBound(d))
+		p90 = max(p90, min(d.P90, d.Max))
+		hi = max(hi, d.Max)
+	}
+	if len(samples) == 0 {
+		return
+	}
+	edges := roundEdges(lo, hi, mostBars)
+	if distribution == "work" {
+		// The even bins reach a little past most samples, and far enough to show work at half speed.
+		evenUpTo := min(max(p90+p90/4, 2*lo), hi)
+		edges = evenEdges(lo, evenUpTo, hi)
+	}
+	counts := make([]int64, len(edges))
+	for _, b := range samples {
+		i, _ := slices.BinarySearch(edges, b.Low+1)
+		counts[min(i, len(edges)-1)] += b.Count
+	}
+	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
+	rows := [][]string{{distribution, "count, on a log scale"}}
+	for i, n := range counts {
+		columns := int(math.Ceil(math.Log1p(float64(n)) * scale))
+		bar := strings.Repeat("█", min(columns, barWidth))
+		rows = append(rows, []string{"< " + edges[i].String(), strings.TrimSpace(bar + " " + jitter.Count(n).String())})
+	}
+	p.Table(2, rows)
+}
+
+// roundEdges returns round upper edges that cover lo to hi in at most n bins.
+func roundEdges(lo, hi jitter.Nanos, n int) (edges []jitter.Nanos) {
+	covered := func() bool { return len(edges) > 0 && edges[len(edges)-1] > hi }
+	for _, steps := range [][]jitter.Nanos{{1, 2, 5}, {1, 3}, {1}} { // in each decade; the finest first
+		edges = nil
+		for decade := jitter.Nanos(10); !covered(); decade *= 10 {
 			for _, step := range steps {
-				if edge := decade * step; edge > lo && (len(out) == 0 || out[len(out)-1] <= hi) {
-					out = append(out, edge)
+				if decade*step > lo && !covered() {
+					edges = append(edges, decade*step)
 				}
 			}
 		}
-		if len(out) <= n {
-			return out
+		if len(edges) <= n {
+			return edges
 		}
 	}
-	return out[len(out)-n:] // the first bin takes in all below it
+	return edges[len(edges)-n:] // the first bin takes in all below it
 }
 
-// evenEdges divides lo to bulk evenly, finely enough to part two speeds of the same
-// work, and adds one bin for what lies beyond, up to hi.
-func evenEdges(lo, bulk, hi jitter.Nanos) (out []jitter.Nanos) {
-	step := edges(max((bulk-lo)/12, lo/100), max((bulk-lo)/12, lo/100), 1)[0]
-	for edge := lo / step * step; edge <= bulk; edge += step {
-		out = append(out, edge+step)
+// roundAbove returns the first of 10, 20, 50, 100 and so on that is above v.
+func roundAbove(v jitter.Nanos) jitter.Nanos { return roundEdges(v, v, 1)[0] }
+
+// evenEdges divides lo to evenUpTo evenly, finely enough to tell apart two speeds of
+// the same work. It adds one bin for what lies beyond, up to hi.
+func evenEdges(lo, evenUpTo, hi jitter.Nanos) (edges []jitter.Nanos) {
+	const mostBins = 12
+	narrowest := lo / 100 // the histogram itself is precise to 1%
+	width := roundAbove(max((evenUpTo-lo)/mostBins, narrowest))
+	for edge := lo / width * width; edge <= evenUpTo; edge += width {
+		edges = append(edges, edge+width)
 	}
-	if out[len(out)-1] <= hi {
-		out = append(out, edges(hi, hi, 1)...)
+	if edges[len(edges)-1] <= hi {
+		edges = append(edges, roundAbove(hi))
 	}
-	return out
+	return edges
 }
 
-// least returns the minimum or, if that is unknown, a figure that is no higher.
-func least(d *jitter.Distribution) jitter.Nanos {
+// lowerBound returns the minimum, or 0 if that is unknown.
+func lowerBound(d *jitter.Distribution) jitter.Nanos {
 	if d.Min == jitter.Unknown {
 		return 0
 	}
 	return d.Min
-}
-
-// bars draws the named distribution of all threads together.
-func addBars(p *term.Page, r *jitter.Result, name string) {
-	var all []jitter.Bucket
-	lo, bulk, hi := jitter.Nanos(jitter.Unknown), jitter.Nanos(0), jitter.Nanos(0)
-	for i := range r.Threads {
-		if d := r.Threads[i].Distribution(name); d != nil && d.Max != jitter.Unknown {
-			for _, b := range d.Histogram {
-				all = append(all, jitter.Bucket{Low: min(b.High(), d.Max), Count: b.Count})
-			}
-			if d.Overflows > 0 && len(d.Histogram) > 0 { // at the most that they can be
-				all = append(all, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
-			}
-			lo, bulk, hi = min(lo, least(d)), max(bulk, min(d.P90, d.Max)), max(hi, d.Max)
-		}
-	}
-	if len(all) == 0 {
-		return
-	}
-	tops := edges(lo, hi, mostBars)
-	if name == "work" {
-		tops = evenEdges(lo, min(max(bulk+bulk/4, 2*lo), hi), hi)
-	}
-	counts := make([]int64, len(tops))
-	for _, b := range all {
-		i, _ := slices.BinarySearch(tops, b.Low+1)
-		counts[min(i, len(tops)-1)] += b.Count
-	}
-	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
-	rows := [][]string{{name, "count, on a log scale"}}
-	for i, n := range counts {
-		bar := strings.Repeat("█", min(int(math.Ceil(math.Log1p(float64(n))*scale)), barWidth))
-		rows = append(rows, []string{"< " + tops[i].String(), strings.TrimSpace(bar + " " + jitter.Count(n).String())})
-	}
-	p.Table(2, rows)
 }

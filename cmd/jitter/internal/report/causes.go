@@ -12,6 +12,9 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// mostListed is how many spikes, intervals or threads are named, to keep the text within one screen.
+const mostListed = 3
+
 // A placedSpike is a spike and its thread.
 type placedSpike struct {
 	jitter.Spike
@@ -30,7 +33,7 @@ func (s placedSpike) Why() string {
 	return why
 }
 
-// Explained adds the evidence to that.
+// Explained gives the cause, its culprit and the evidence.
 func (s placedSpike) Explained() string {
 	if len(s.Evidence) == 0 {
 		return s.Why()
@@ -39,7 +42,7 @@ func (s placedSpike) Explained() string {
 }
 
 // When gives the time from the start of the run.
-func (s placedSpike) When() string { return length(s.At) }
+func (s placedSpike) When() string { return term.Length(s.At) }
 
 // worstSpikes returns the spikes of all threads, the worst first.
 func worstSpikes(r *jitter.Result) (all []placedSpike) {
@@ -54,40 +57,51 @@ func worstSpikes(r *jitter.Result) (all []placedSpike) {
 
 // patterns says what the spikes have in common.
 func patterns(r *jitter.Result, spikes []placedSpike) (lines []string) {
-	counts, together := map[string]int{}, 0
-	for _, s := range spikes {
-		if counts[string(s.Cause)]++; s.AllCPUs {
-			together++
-		}
-	}
-	var parts []string
-	for _, cause := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
-		parts = append(parts, fmt.Sprint(counts[cause], " ", cause))
-	}
-	if len(spikes) > 1 {
-		lines = append(lines, fmt.Sprintf("Of the worst %d: %s.", len(spikes), strings.Join(parts, ", ")))
-	}
-	if together > 0 {
-		lines = append(lines, fmt.Sprintf("%d hit all CPUs at once.", together))
-	}
-	var intervals []string
-	threads := map[string][]string{}
-	for _, t := range r.Threads {
-		if t.Recurrence != nil {
-			every := roundly(t.Recurrence.Interval)
-			if threads[every] = append(threads[every], t.Name); len(threads[every]) == 1 {
-				intervals = append(intervals, every)
-			}
-		}
-	}
-	for _, every := range intervals[:min(len(intervals), 3)] {
-		lines = append(lines, fmt.Sprintf("Spikes recur at multiples of %s on %s.", every, some(threads[every])))
-	}
-	return lines
+counts := map[jitter.Cause]int{}
+onAllCPUs := 0
+for _, s := range spikes {
+counts[s.Cause]++
+if s.AllCPUs {
+onAllCPUs++
+}
+}
+commonestFirst := func(a, b jitter.Cause) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+var parts []string
+for _, cause := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
+parts = append(parts, fmt.Sprintf("%d %s", counts[cause], cause))
+}
+if len(spikes) > 1 {
+lines = append(lines, fmt.Sprintf("Of the worst %d: %s.", len(spikes), strings.Join(parts, ", ")))
+}
+if onAllCPUs > 0 {
+lines = append(lines, fmt.Sprintf("%d hit all CPUs at once.", onAllCPUs))
+}
+return append(lines, recurrences(r)...)
 }
 
-// roundly writes three digits, rounded to the nearest.
-func roundly(n jitter.Nanos) string {
+// recurrences says at what intervals spikes recur, and on which threads.
+func recurrences(r *jitter.Result) (lines []string) {
+var intervals []string
+threads := map[string][]string{}
+for _, t := range r.Threads {
+if t.Recurrence == nil {
+continue
+}
+every := threeDigits(t.Recurrence.Interval)
+if threads[every] == nil {
+intervals = append(intervals, every)
+}
+threads[every] = append(threads[every], t.Name)
+}
+for _, every := range intervals[:min(len(intervals), mostListed)] {
+lines = append(lines, fmt.Sprintf("Spikes recur at multiples of %s on %s.", every, firstFew(threads[every])))
+}
+return lines
+}
+
+
+// threeDigits writes n with three digits, rounded to the nearest.
+func threeDigits(n jitter.Nanos) string {
 	step := jitter.Nanos(1)
 	for n/1000 >= step {
 		step *= 10
@@ -95,18 +109,18 @@ func roundly(n jitter.Nanos) string {
 	return ((n + step/2) / step * step).String()
 }
 
-// some lists the first few names.
-func some(names []string) string {
-	if len(names) > 4 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:3], ", "), len(names)-3)
+// firstFew lists the first few names.
+func firstFew(names []string) string {
+	if len(names) > mostListed+1 { // "and 1 more" would be no shorter than the name
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed], ", "), len(names)-mostListed)
 	}
 	return strings.Join(names, ", ")
 }
 
 // advice names the setting that would help against the worst spike.
 func advice(r *jitter.Result, worst placedSpike) string {
-	switch realTime := rt.Policy(r.Obtained["policy"]).RealTime(); {
-	case worst.Cause == jitter.CausePreempted && !realTime:
+	switch {
+	case worst.Cause == jitter.CausePreempted && !r.Setup.Policy.RealTime():
 		return "A real-time priority would help: run as root, with --policy fifo."
 	case worst.Cause == jitter.CausePreempted:
 		return "Move other work off the CPU, or outrank it; a lower-priority task can get in the way only without PREEMPT_RT."
@@ -133,7 +147,7 @@ func addSpikes(p *term.Page, r *jitter.Result) {
 	if len(spikes) == 0 {
 		return
 	}
-	for _, s := range spikes[:min(len(spikes), 3)] {
+	for _, s := range spikes[:min(len(spikes), mostListed)] {
 		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "on %s at %s: %s", s.Thread, s.When(), s.Explained())
 	}
 	lines := patterns(r, spikes)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
@@ -12,14 +13,34 @@ import (
 func eventRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"per cycle", "CPU cycles", "instructions", "cache misses"}}
 	for _, t := range r.Threads {
-		if u := t.Usage; u != nil && t.Work != nil {
-			rows = append(rows, []string{t.Name, available(u.CPUCycles, t.Cycles), available(u.Instructions, t.Cycles), available(u.CacheMisses, t.Cycles)})
+		u := t.Usage
+		if u == nil || t.Work == nil {
+			continue
 		}
+		rows = append(rows, []string{
+			t.Name, countPer(u.CPUCycles, t.Cycles), countPer(u.Instructions, t.Cycles), countPer(u.CacheMisses, t.Cycles),
+		})
 	}
 	return rows
 }
 
-func available(n, per jitter.Count) string {
+func counterRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"thread", "switches", "involuntary", "migrations", "minor faults", "major faults"}}
+	for _, t := range r.Threads {
+		u := t.Usage
+		if u == nil {
+			continue
+		}
+		rows = append(rows, []string{
+			t.Name, term.Figure(total(u.Voluntary, u.Involuntary)), term.Figure(u.Involuntary),
+			countPer(u.Migrations, 1), term.Figure(u.MinorFaults), term.Figure(u.MajorFaults),
+		})
+	}
+	return rows
+}
+
+// countPer writes n/per with at least two digits, or "unavailable" if n was not counted.
+func countPer(n, per jitter.Count) string {
 	switch {
 	case n == jitter.Unknown || per <= 0:
 		return "unavailable"
@@ -55,7 +76,7 @@ func counterSummary(r *jitter.Result) string {
 		migrations = total(migrations, t.Usage.Migrations)
 		faults = total(faults, t.Usage.MinorFaults, t.Usage.MajorFaults)
 	}
-	return fmt.Sprintf("Involuntary switches %v, migrations %s, page faults %v.", involuntary, available(migrations, 1), faults)
+	return fmt.Sprintf("Involuntary switches %v, migrations %s, page faults %v.", involuntary, countPer(migrations, 1), faults)
 }
 
 // idleRemark says, from the kernel's counters, whether the CPUs kept out of the barred idle states.
@@ -69,7 +90,8 @@ func idleRemark(r *jitter.Result) string {
 			case s.Entries == jitter.Unknown:
 				return "The idle states' usage counters cannot be read, so it is unknown whether the CPUs kept out of them."
 			case s.Entries > 0:
-				entered, entries = append(entered, s.Name), entries+s.Entries
+				entered = append(entered, s.Name)
+				entries += s.Entries
 			default:
 				barred = append(barred, s.Name)
 			}
@@ -80,9 +102,11 @@ func idleRemark(r *jitter.Result) string {
 	}
 	switch {
 	case entries > 0:
-		return fmt.Sprintf("Barring idle states did not work: the CPUs entered %s %v times. Some governors, such as haltpoll, heed only --cstates hold.", list(entered), entries)
-	case len(barred) > 0 && r.Obtained["cstates"] == string(jitter.Disable):
-		return fmt.Sprintf("Disabling worked: the CPUs never entered %s. They are back on now, so a program may wake later.", list(barred))
+		return fmt.Sprintf("Barring idle states did not work: the CPUs entered %s %v times. "+
+			"Some governors, such as haltpoll, heed only --cstates hold.", list(entered), entries)
+	case len(barred) > 0 && r.Setup.CStates == jitter.Disable:
+		return fmt.Sprintf("Disabling worked: the CPUs never entered %s. "+
+			"They are back on now, so a program may wake later.", list(barred))
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,49 +13,75 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// notInTag matches what is replaced in a thread's name. A comma or a space would end the tag.
+var notInTag = regexp.MustCompile(`[^\w.-]`)
+
 // HLog writes latency as an HdrHistogram interval log, in nanoseconds. For each
 // interval an untagged line holds all threads together, and a tagged one each thread.
 func HLog(w io.Writer, r *jitter.Result) error {
-	steps, step := 0, time.Duration(0)
-	for _, t := range r.Threads {
-		if len(t.Intervals.Packed) > 0 && steps > 0 && t.Intervals.Step.Duration() != step {
-			return errors.New("the threads' intervals differ in length")
-		} else if len(t.Intervals.Packed) > 0 {
-			steps, step = max(steps, len(t.Intervals.Packed)), t.Intervals.Step.Duration()
-		}
+	count, step, err := intervalsOf(r)
+	if err != nil {
+		return err
 	}
 	if r.Threads[0].Latency.Count == jitter.Unknown {
 		return errors.New("an interval log is of latency over time, which cyclictest does not record")
 	}
 	// The header drops milliseconds, so the lines have absolute times and there is no base time.
-	log, start := hdr.NewHistogramLogWriter(w), max(r.Start.UnixMilli(), 0)
-	err := errors.Join(log.OutputLogFormatVersion(), log.OutputStartTime(start), log.OutputLegend())
-	all, one := hdr.New(1, int64(time.Hour), 2), hdr.New(1, int64(time.Hour), 2)
-	unfit := regexp.MustCompile(`[^\w.-]`)
-	for i := 0; i < steps && err == nil; i++ {
+	log := hdr.NewHistogramLogWriter(w)
+	startMs := max(r.Start.UnixMilli(), 0)
+	if err := errors.Join(log.OutputLogFormatVersion(), log.OutputStartTime(startMs), log.OutputLegend()); err != nil {
+		return err
+	}
+	const digits = 2 // as in a result's own histograms
+	all := hdr.New(1, int64(time.Hour), digits)
+	one := hdr.New(1, int64(time.Hour), digits)
+	for i := range count {
 		from := time.Duration(i) * step
-		write := func(h *hdr.Histogram, tag string) error {
+		to := min(from+step, r.Duration.Duration())
+		to = max(to, from+time.Millisecond) // the log's unit of time
+		flush := func(h *hdr.Histogram, tag string) error {
 			defer h.Reset()
 			h.SetTag(tag)
-			h.SetStartTimeMs(start + from.Milliseconds())
-			h.SetEndTimeMs(start + max(min(from+step, r.Duration.Duration()), from+time.Millisecond).Milliseconds())
+			h.SetStartTimeMs(startMs + from.Milliseconds())
+			h.SetEndTimeMs(startMs + to.Milliseconds())
 			return log.OutputIntervalHistogram(h)
 		}
 		for n, t := range r.Threads {
 			if i >= len(t.Intervals.Packed) {
 				continue
 			}
-			buckets, errRead := t.Intervals.Histogram(i)
+			buckets, err := t.Intervals.Histogram(i)
+			if err != nil {
+				return err
+			}
 			for _, b := range buckets {
-				_, _ = one.RecordValues(int64(b.Low), b.Count), all.RecordValues(int64(b.Low), b.Count) // within the hour
+				// Recording fails only above an hour, where a result has no bucket.
+				_ = one.RecordValues(int64(b.Low), b.Count)
+				_ = all.RecordValues(int64(b.Low), b.Count)
 			}
-			tag := unfit.ReplaceAllString(t.Name, "_")
-			if tag == "" {
-				tag = fmt.Sprint("thread", n)
+			tag := cmp.Or(notInTag.ReplaceAllString(t.Name, "_"), fmt.Sprint("thread", n))
+			if err := flush(one, tag); err != nil {
+				return err
 			}
-			err = errors.Join(err, errRead, write(one, tag))
 		}
-		err = errors.Join(err, write(all, ""))
+		if err := flush(all, ""); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// intervalsOf returns the most intervals that a thread has, and the length of each.
+func intervalsOf(r *jitter.Result) (count int, step time.Duration, err error) {
+	for _, t := range r.Threads {
+		if len(t.Intervals.Packed) == 0 {
+			continue
+		}
+		if count > 0 && t.Intervals.Step.Duration() != step {
+			return 0, 0, errors.New("the threads' intervals differ in length")
+		}
+		count = max(count, len(t.Intervals.Packed))
+		step = t.Intervals.Step.Duration()
+	}
+	return count, step, nil
 }

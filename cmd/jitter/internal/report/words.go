@@ -5,64 +5,44 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
-// figure writes a figure for a table.
-func figure[T jitter.Nanos | jitter.Count](v T) string {
-	if v == jitter.Unknown {
-		return "-"
-	}
-	return fmt.Sprint(v)
-}
-
-// MissedShare writes the share of a thread's deadlines that it missed.
-func MissedShare(t *jitter.Thread) string {
-	if t.Missed == jitter.Unknown {
-		return "-"
-	}
-	return Percent(float64(t.Missed), float64(t.Deadlines()))
-}
-
-// length writes how long a run was, rounded down.
-func length(n jitter.Nanos) string {
-	if n == jitter.Unknown {
-		return "an unknown time"
-	}
-	step := time.Duration(1)
-	for step < time.Second && n.Duration() >= 1000*step {
-		step *= 10
-	}
-	return units.Exact(n.Duration().Truncate(step))
-}
-
 // title says what was measured, and where.
 func title(r *jitter.Result) string {
-	s := "A run of " + length(r.Duration)
+	s := "A run of " + term.Length(r.Duration)
 	if r.Duration == jitter.Unknown {
 		s = "A run of unknown length"
 	}
-	if period := r.Obtained["period"]; period != "" {
-		s = fmt.Sprintf("Period %s for %s", period, length(r.Duration))
+	period := r.Obtained["period"]
+	if period != "" {
+		s = fmt.Sprintf("Period %s for %s", period, term.Length(r.Duration))
 	}
-	if host := r.Machine["host"]; host != "" {
+	host := r.Machine["host"]
+	if host != "" {
 		s += fmt.Sprintf(" on %s, Linux %s", host, r.Machine["kernel"])
 	}
 	return s
 }
 
+// shownSettings are the settings that head a report, in their order.
+var shownSettings = []string{
+	"method", "policy", "priority", "slack", "slice", "spin", "work",
+	"cstates", "exit-latency", "memory", "load", "load-cpus", "profile",
+}
+
 // obtained says what the kernel really gave the run.
 func obtained(r *jitter.Result) string {
 	var parts []string
-	for _, key := range []string{"method", "policy", "priority", "slack", "slice", "spin", "work", "cstates", "exit-latency", "memory", "load", "load-cpus", "profile"} {
+	for _, key := range shownSettings {
 		value := r.Obtained[key]
 		if value == "0s" {
 			value = "0"
 		}
-		if value != "" && (key != "priority" || value != "0") && value != string(jitter.Absolute) {
+		goesWithoutSaying := value == string(jitter.Absolute) || (key == "priority" && value == "0")
+		if value != "" && !goesWithoutSaying {
 			parts = append(parts, key+"="+value)
 		}
 	}
@@ -79,30 +59,34 @@ func labels(r *jitter.Result) string {
 
 // remarks returns what a reader must know to trust the figures.
 func remarks(r *jitter.Result) []string {
-	notes := append([]string(nil), r.Notes...)
-	if r.Obtained["cstates"] == string(jitter.Hold) {
+	notes := slices.Clone(r.Notes)
+	if r.Setup.CStates == jitter.Hold {
 		notes = append(notes, "This run held /dev/cpu_dma_latency; a program that does not may wake later.")
 	}
-	if s := idleRemark(r); s != "" {
-		notes = append(notes, s)
+	idle := idleRemark(r)
+	if idle != "" {
+		notes = append(notes, idle)
 	}
-	if r.Obtained["load"] == "" && r.Obtained["cstates"] != "" {
+	if r.Obtained["load"] == "" && r.Setup.CStates != "" {
 		notes = append(notes, "There was no --load. An idle run proves little: most spikes come under load.")
 	}
 	var rests, dropped jitter.Count
 	for _, t := range r.Threads {
-		rests, dropped = rests+known(t.Rests), dropped+known(t.Dropped)
+		rests += orZero(t.Rests)
+		dropped += orZero(t.Dropped)
 	}
 	if rests > 0 {
-		notes = append(notes, fmt.Sprintf("These settings left a real-time thread almost no sleep, so it was made to rest for 1ms, %v times. The figures include those rests.", rests))
+		notes = append(notes, fmt.Sprintf("These settings left a real-time thread almost no sleep, "+
+			"so it was made to rest for 1ms, %v times. The figures include those rests.", rests))
 	}
 	if dropped > 0 {
-		notes = append(notes, fmt.Sprintf("%v samples were dropped before the collector got to them. Counts and maxima include them; percentiles do not.", dropped))
+		notes = append(notes, fmt.Sprintf("%v samples were dropped before the collector got to them. "+
+			"Counts and maxima include them; percentiles do not.", dropped))
 	}
 	return notes
 }
 
-func known(c jitter.Count) jitter.Count {
+func orZero(c jitter.Count) jitter.Count {
 	if c == jitter.Unknown {
 		return 0
 	}
@@ -112,41 +96,36 @@ func known(c jitter.Count) jitter.Count {
 // rarity says what a run this long can have missed. An event that did not occur
 // in n trials has, with 95% confidence, a chance below 3/n.
 func rarity(r *jitter.Result) string {
+	const ruleOfThree = 3
 	cycles := jitter.Count(jitter.Unknown)
 	for _, t := range r.Threads {
 		cycles = min(cycles, t.Cycles)
 	}
-	if cycles == jitter.Unknown || cycles < 6 {
+	if cycles == jitter.Unknown || cycles/ruleOfThree < 2 {
 		return "The run is too short to say anything of rare events."
 	}
-	s := fmt.Sprintf("Events rarer than 1 in %v cycles", cycles/3)
+	s := fmt.Sprintf("Events rarer than 1 in %v cycles", cycles/ruleOfThree)
 	if r.Duration != jitter.Unknown {
-		s += fmt.Sprintf(" (once in %s)", length(r.Duration/3))
+		s += fmt.Sprintf(" (once in %s)", term.Length(r.Duration/ruleOfThree))
 	}
 	return s + " may have gone unseen."
 }
 
-// A finding is one line of a verdict.
-type finding struct {
-	Verdict jitter.Verdict
-	Text    string
-}
-
 // findings returns the reasons for the verdict.
-func findings(r *jitter.Result) (list []finding) {
+func findings(r *jitter.Result) (list []term.Finding) {
 	for _, j := range r.Limits {
-		list = append(list, finding{j.Verdict, j.String()})
+		list = append(list, term.Finding{Verdict: j.Verdict, Text: j.String()})
 	}
 	if r.Ending != jitter.Complete {
-		list = append(list, finding{jitter.Incomplete, ending(r)})
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: ending(r)})
 	}
 	for _, t := range r.Threads {
 		if t.Unfinished > 0 {
 			text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
-			return append(list, finding{jitter.Incomplete, text})
+			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
 		}
 		if t.Cycles == 0 {
-			return append(list, finding{jitter.Incomplete, "no deadline fell within the run on " + t.Name})
+			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: "no deadline fell within the run on " + t.Name})
 		}
 	}
 	return list
@@ -156,11 +135,32 @@ func findings(r *jitter.Result) (list []finding) {
 func ending(r *jitter.Result) string {
 	switch r.Ending {
 	case jitter.Running:
-		return "the run had not ended after " + length(r.Duration)
+		return "the run had not ended after " + term.Length(r.Duration)
 	case jitter.Interrupted, jitter.Broke:
-		return "the run was cut short after " + length(r.Duration)
+		return "the run was cut short after " + term.Length(r.Duration)
 	case jitter.Disturbed:
 		return "the settings, CPU or load changed during the run; the notes say how"
 	}
 	return fmt.Sprintf("the run ended in a way that this jitter does not know: %.40q", r.Ending)
+}
+
+// summary gives the figures that have no column: wake, and the cost in CPU.
+func summary(r *jitter.Result) string {
+	var parts []string
+	var p50, p99, worst jitter.Nanos
+	for _, t := range r.Threads {
+		if t.Wake.Count > 0 {
+			p50 = max(p50, t.Wake.P50)
+			p99 = max(p99, t.Wake.P99)
+			worst = max(worst, t.Wake.Max)
+		}
+	}
+	if worst > 0 && mainDistribution(r) != "wake" {
+		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
+	}
+	if r.CPUTime != jitter.Unknown && r.Duration > 0 && r.Duration != jitter.Unknown {
+		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", term.Percent(float64(r.CPUTime), float64(r.Duration))))
+	}
+	parts = append(parts, counterSummary(r))
+	return strings.TrimSpace(strings.Join(parts, " "))
 }

@@ -11,56 +11,83 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// search finds the shortest period that meets the limits, by halving a list of round
-// periods with the two strongest steps, then the cheapest step that meets them there.
+// strongSteps is how many of the last steps are tried at each period.
+// Two covers both sleeping and spinning.
+const strongSteps = 2
+
+// search finds the shortest period that meets the limits, by a binary search of round periods
+// with the strongest steps. Then it finds the cheapest step that meets the limits there.
 func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.config.Method == jitter.Relative })
-	var periods []time.Duration
-	for decade := time.Microsecond; decade < time.Second; decade *= 10 {
-		periods = append(periods, 2*decade, 5*decade, 10*decade)
-	}
-	strongest := steps[max(len(steps)-2, 0):]
-	d := s.slot(s.end, rounds*(len(strongest)*bits.Len(uint(len(periods)))+len(steps)-len(strongest)))
+	split := max(len(steps)-strongSteps, 0)
+	cheaper := steps[:split]
+	strongest := steps[split:]
+
+	periods := roundPeriods()
+	halvings := bits.Len(uint(len(periods)))
+	runTime := s.timePerRun(s.end, rounds*(len(strongest)*halvings+len(cheaper)))
 	periods = slices.DeleteFunc(periods, func(p time.Duration) bool {
-		return p*leastCycles > d || (r.Flags != "" && p >= s.Config.Rate.Offset(1))
+		tooFewCycles := p*leastCycles > runTime
+		noBetter := r.Flags != "" && p >= s.Config.Rate.Offset(1) // than the period given, which passed
+		return tooFewCycles || noBetter
 	})
 
-	// first finds the first of the steps that passes every round, and makes it the shortest so far.
-	first := func(steps []*Step, period time.Duration) (found bool, err error) {
-		for _, step := range steps {
-			trial := Step{Name: fmt.Sprint(step.Name, " at ", period), Flags: flags(step.config, ticker.Every(period)), Verdict: jitter.Pass, config: step.config}
-			for trial.Verdict == jitter.Pass {
-				if trial.Rounds == rounds {
-					r.Shortest, r.ShortestFlags = &trial, trial.Flags
-					return true, nil
-				}
-				result, err := s.measure(ctx, step.config, ticker.Every(period), d)
-				if err != nil {
-					return false, err
-				}
-				trial.add(result)
-			}
-		}
-		return false, nil
-	}
+	r.ShortestFlags = r.Flags
 	var shortest time.Duration
-	for r.ShortestFlags = r.Flags; len(periods) > 0; {
+	for len(periods) > 0 {
 		middle := len(periods) / 2
-		found, err := first(strongest, periods[middle])
+		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], runTime)
 		if err != nil {
 			return err
-		} else if !found {
-			periods = periods[middle+1:]
-			continue
 		}
-		shortest, periods = periods[middle], periods[:middle]
+		if passed {
+			shortest = periods[middle]
+			periods = periods[:middle]
+		} else {
+			periods = periods[middle+1:]
+		}
 	}
-	if r.Verdict = jitter.Pass; r.ShortestFlags == "" {
+	r.Verdict = jitter.Pass
+	if r.ShortestFlags == "" {
 		r.Verdict = jitter.Fail
 	}
 	if shortest == 0 {
 		return nil
 	}
-	_, err := first(steps[:len(steps)-len(strongest)], shortest)
+	_, err := s.tryPeriod(ctx, r, cheaper, shortest, runTime)
 	return err
+}
+
+// roundPeriods returns 2µs, 5µs, 10µs and so on, up to a second.
+func roundPeriods() (periods []time.Duration) {
+	for decade := time.Microsecond; decade < time.Second; decade *= 10 {
+		periods = append(periods, 2*decade, 5*decade, 10*decade)
+	}
+	return periods
+}
+
+// tryPeriod looks for the first of the steps that passes every round at period, and records it in r as the shortest.
+func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period, runTime time.Duration) (passed bool, err error) {
+	rate := ticker.Every(period)
+	for _, step := range steps {
+		trial := Step{
+			Name:    fmt.Sprint(step.Name, " at ", period),
+			Flags:   flags(step.config, rate),
+			Verdict: jitter.Pass,
+			config:  step.config,
+		}
+		for trial.Verdict == jitter.Pass && trial.Rounds < rounds {
+			result, err := s.measure(ctx, step.config, rate, runTime)
+			if err != nil {
+				return false, err
+			}
+			trial.addRound(result)
+		}
+		if trial.Verdict == jitter.Pass {
+			r.Shortest = &trial
+			r.ShortestFlags = trial.Flags
+			return true, nil
+		}
+	}
+	return false, nil
 }

@@ -14,13 +14,23 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
+// defaultSlack is the timer slack that Linux gives an ordinary thread.
+const defaultSlack = 50 * time.Microsecond
+
 // The ladder goes from what costs least to what costs most. Each step keeps those before it.
 var ladder = []struct {
 	name   string
 	change func(*jitter.Config)
 }{
-	{"time.Ticker", func(c *jitter.Config) { c.Method, c.Policy, c.CStates = jitter.Ticker, rt.Other, jitter.Keep }},
-	{"relative sleep", func(c *jitter.Config) { c.Method, c.Slack = jitter.Relative, 50*time.Microsecond }},
+	{"time.Ticker", func(c *jitter.Config) {
+		c.Method = jitter.Ticker
+		c.Policy = rt.Other
+		c.CStates = jitter.Keep
+	}},
+	{"relative sleep", func(c *jitter.Config) {
+		c.Method = jitter.Relative
+		c.Slack = defaultSlack
+	}},
 	{"absolute sleep", func(c *jitter.Config) { c.Method = jitter.Absolute }},
 	{"+ 1ns slack", func(c *jitter.Config) { c.Slack = 0 }},
 	{"+ FIFO", func(c *jitter.Config) { c.Policy = rt.FIFO }},
@@ -47,60 +57,90 @@ type Step struct {
 	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
 
 	config          jitter.Config
-	p50, p99, drift []jitter.Nanos
+	p50, p99, drift []jitter.Nanos // of each round
 }
 
 // probe tries each step briefly. One that the kernel refuses is left out of those above it.
 func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error) {
-	c := jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}
-	r.Steps = make([]Step, len(ladder))
-	for i, rung := range ladder {
-		const unknown = jitter.Unknown
-		r.Steps[i] = Step{Name: rung.name, P50: unknown, P99: unknown, Max: unknown, Drift: unknown, Missed: unknown, Verdict: jitter.None}
+	for _, rung := range ladder {
+		r.Steps = append(r.Steps, Step{
+			Name:    rung.name,
+			P50:     jitter.Unknown,
+			P99:     jitter.Unknown,
+			Max:     jitter.Unknown,
+			Drift:   jitter.Unknown,
+			Missed:  jitter.Unknown,
+			Verdict: jitter.None,
+		})
 	}
+	granted := jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}
 	for i, rung := range ladder {
 		step := &r.Steps[i]
-		step.config = c
-		if rung.change(&step.config); step.config.Policy == rt.FIFO {
+		step.config = granted
+		rung.change(&step.config)
+		if step.config.Policy == rt.FIFO {
 			step.config.Priority = s.Config.Priority
 		}
 		step.Flags = flags(step.config, s.Config.Rate)
 		result, err := s.measure(ctx, step.config, s.Config.Rate, time.Millisecond)
-		if _, refused := errors.AsType[*rt.SettingError](err); refused && i > 0 && (step.config.Priority == 0 || c.Priority > 0) {
+		_, refused := errors.AsType[*rt.SettingError](err)
+		// The sweep cannot do without its first step, or without a priority that the user asked for.
+		required := i == 0 || (step.config.Priority != 0 && granted.Priority <= 0)
+		if refused && !required {
 			step.Refused = err.Error()
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		c, usable, r.Machine = step.config, append(usable, step), result.Machine
+		granted = step.config
+		usable = append(usable, step)
+		r.Machine = result.Machine
 	}
 	return usable, nil
 }
 
-func (s *Step) add(r *jitter.Result) {
-	if s.Rounds++; s.Rounds == 1 {
-		s.Max, s.Missed = 0, 0
+// addRound takes in the result of one more round.
+func (s *Step) addRound(r *jitter.Result) {
+	if s.Rounds == 0 { // these were unknown until now
+		s.Max = 0
+		s.Missed = 0
 	}
+	s.Rounds++
 	var p50, p99, drift jitter.Nanos
 	for _, t := range r.Threads {
-		p50, p99, s.Max = max(p50, t.Latency.P50), max(p99, t.Latency.P99), max(s.Max, t.Latency.Max)
-		if s.Missed, s.Deadlines = s.Missed+t.Missed, s.Deadlines+t.Deadlines(); t.Drift.Duration().Abs() > drift.Duration().Abs() {
+		p50 = max(p50, t.Latency.P50)
+		p99 = max(p99, t.Latency.P99)
+		if t.Drift.Duration().Abs() > drift.Duration().Abs() {
 			drift = t.Drift
 		}
+		s.Max = max(s.Max, t.Latency.Max)
+		s.Missed += t.Missed
+		s.Deadlines += t.Deadlines()
 	}
-	median := func(all *[]jitter.Nanos, v jitter.Nanos) jitter.Nanos {
-		*all = append(*all, v)
-		slices.Sort(*all)
-		return (*all)[len(*all)/2]
-	}
-	s.P50, s.P99, s.Drift = median(&s.p50, p50), median(&s.p99, p99), median(&s.drift, drift)
-	s.CPUTime, s.Duration, s.Verdict = s.CPUTime+r.CPUTime, s.Duration+r.Duration, s.Verdict.Worse(r.Verdict)
-	if i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict != jitter.Pass }); i >= 0 && s.Failure == "" {
-		s.Failure = r.Limits[i].String()
+	s.p50 = append(s.p50, p50)
+	s.p99 = append(s.p99, p99)
+	s.drift = append(s.drift, drift)
+	s.P50 = median(s.p50)
+	s.P99 = median(s.p99)
+	s.Drift = median(s.drift)
+	s.CPUTime += r.CPUTime
+	s.Duration += r.Duration
+	s.Verdict = s.Verdict.Worse(r.Verdict)
+	for _, j := range r.Limits {
+		if j.Verdict != jitter.Pass && s.Failure == "" {
+			s.Failure = j.String()
+		}
 	}
 	if s.config.Method == jitter.Relative { // it keeps no schedule, so its figures could pass anything
-		s.Missed, s.Verdict, s.Failure = jitter.Unknown, jitter.None, ""
+		s.Missed = jitter.Unknown
+		s.Verdict = jitter.None
+		s.Failure = ""
 	}
+}
+
+func median(values []jitter.Nanos) jitter.Nanos {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
 // flags writes a step's settings for the command line.

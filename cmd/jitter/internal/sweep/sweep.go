@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	// rounds is how often each step is measured: the fewest whose median ignores one bad round.
 	rounds = 3
 	// leastCycles is the fewest deadlines that make a round.
 	leastCycles = 20
@@ -38,14 +39,27 @@ type Report struct {
 	Shortest *Step `json:"shortest,omitempty"`
 }
 
-// A Sweep is the plan of one.
+// Withdraw takes back every pass and recommendation, for a sweep whose load was disturbed.
+func (r *Report) Withdraw() {
+	r.Verdict = jitter.Incomplete
+	r.Flags = ""
+	r.ShortestFlags = ""
+	r.Shortest = nil
+	for i := range r.Steps {
+		if r.Steps[i].Verdict == jitter.Pass {
+			r.Steps[i].Verdict = jitter.Incomplete
+		}
+	}
+}
+
+// A Sweep says what to sweep, and how to measure it.
 type Sweep struct {
 	Config  jitter.Config // its Duration bounds the whole sweep
 	Measure func(context.Context, jitter.Config) (*jitter.Result, error)
 	Now     func() rt.Time
 
 	end      rt.Time
-	overhead time.Duration // of a run, beyond its duration: the most seen
+	overhead time.Duration // the most that a run has taken beyond its duration
 }
 
 var errOutOfTime = errors.New("out of time")
@@ -56,45 +70,66 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	s.end = s.Now().Add(c.Duration)
 	r := &Report{Period: c.Rate.String(), Rounds: rounds, Verdict: jitter.None, Limits: []jitter.Limit{}}
 	s.settleLimits(r)
-	share := c.Duration
+	// The steps are compared in the first phase. With limits, a second phase of equal length searches for the shortest period.
+	phases := time.Duration(1)
 	if len(c.Limits) > 0 {
-		share /= 2 // the rest is for the search
+		phases = 2
 	}
-	runs := time.Duration(rounds * len(ladder))
-	if least := (max(c.Rate.Offset(leastCycles), 10*time.Millisecond) + 100*time.Millisecond) * runs * max(c.Duration/max(share, 1), 1); c.Duration < least {
-		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, (least + time.Second - 1).Truncate(time.Second))
+	least := phases * s.leastPhase()
+	if c.Duration < least {
+		roundedUp := (least + time.Second - 1).Truncate(time.Second)
+		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, roundedUp)
 	}
-	compareEnd := s.Now().Add(share)
+	compareEnd := s.Now().Add(c.Duration / phases)
 	steps, err := s.probe(ctx, r)
 	if err == nil {
-		r.Round = jitter.Nanos(s.slot(compareEnd, rounds*len(steps)))
+		r.Round = jitter.Nanos(s.timePerRun(compareEnd, rounds*len(steps)))
 		err = s.compare(ctx, r, steps)
 	}
 	if err == nil && len(c.Limits) > 0 {
 		err = s.search(ctx, r, steps)
 	}
 	if errors.Is(err, errOutOfTime) || ctx.Err() != nil {
-		r.Verdict, r.Notes, err = jitter.Incomplete, append(r.Notes, "The sweep was cut short."), nil
+		r.Verdict = jitter.Incomplete
+		r.Notes = append(r.Notes, "The sweep was cut short.")
+		return r, nil
 	}
 	return r, err
 }
 
+// leastPhase returns the least time in which every step can have its rounds.
+func (s *Sweep) leastPhase() time.Duration {
+	const (
+		shortestRun = 10 * time.Millisecond
+		setUp       = 100 * time.Millisecond // allowed for starting and stopping each run
+	)
+	run := max(s.Config.Rate.Offset(leastCycles), shortestRun) + setUp
+	return run * time.Duration(rounds*len(ladder))
+}
+
+// settleLimits fits the limits to a sweep's short runs, and notes what it changed.
 func (s *Sweep) settleLimits(r *Report) {
-	on := func(key string) func(jitter.Limit) bool { return func(l jitter.Limit) bool { return l.Key() == key } }
+	on := func(key string) func(jitter.Limit) bool {
+		return func(l jitter.Limit) bool { return l.Key() == key }
+	}
 	limits := slices.DeleteFunc(slices.Clone(s.Config.Limits), on("duration"))
 	if len(limits) < len(s.Config.Limits) {
 		r.Notes = append(r.Notes, "A limit on duration does not apply to a sweep.")
 	}
 	if len(limits) > 0 && !slices.ContainsFunc(limits, on("missed")) {
 		missed, _ := jitter.ParseLimit("missed=1%")
-		limits, r.Notes = append(limits, missed), append(r.Notes, "The limit missed=1% was added: without one, a period that is mostly missed could pass.")
+		limits = append(limits, missed)
+		r.Notes = append(r.Notes, "The limit missed=1% was added: without one, a period that is mostly missed could pass.")
 	}
-	s.Config.Limits, r.Limits = limits, append(r.Limits, limits...)
+	s.Config.Limits = limits
+	r.Limits = append(r.Limits, limits...)
 }
 
-// slot returns how long each of so many runs can last, for all to be over by end.
-func (s *Sweep) slot(end rt.Time, runs int) time.Duration {
-	return (end.Sub(s.Now())/time.Duration(runs)*98/100 - s.overhead).Truncate(time.Millisecond)
+// timePerRun returns how long each of so many runs can last, for all to be over by end.
+func (s *Sweep) timePerRun(end rt.Time, runs int) time.Duration {
+	share := end.Sub(s.Now()) / time.Duration(runs)
+	share = share * 98 / 100 // 2% is kept back, in case the overhead grows
+	return (share - s.overhead).Truncate(time.Millisecond)
 }
 
 // measure makes one run, if there is time for it.
@@ -103,7 +138,8 @@ func (s *Sweep) measure(ctx context.Context, c jitter.Config, rate ticker.Rate, 
 	if d <= 0 || from.Add(d+s.overhead) > s.end {
 		return nil, errOutOfTime
 	}
-	c.Rate, c.Duration = rate, d
+	c.Rate = rate
+	c.Duration = d
 	result, err := s.Measure(ctx, c)
 	if err != nil {
 		return nil, err
@@ -113,7 +149,8 @@ func (s *Sweep) measure(ctx context.Context, c jitter.Config, rate ticker.Rate, 
 	return result, ctx.Err()
 }
 
-// compare measures every step once in each round, starting each round at another.
+// compare measures every step once in each round, so that slow changes in the machine affect all alike.
+// Each round starts at a different step.
 func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
 	for round := range rounds {
 		for i := range steps {
@@ -122,11 +159,12 @@ func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
 			if err != nil {
 				return err
 			}
-			step.add(result)
+			step.addRound(result)
 		}
 	}
-	if i := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass }); i >= 0 {
-		r.Flags = flags(steps[i].config, s.Config.Rate)
+	cheapest := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass })
+	if cheapest >= 0 {
+		r.Flags = flags(steps[cheapest].config, s.Config.Rate)
 	}
 	return nil
 }

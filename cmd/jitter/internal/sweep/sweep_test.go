@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -14,9 +15,12 @@ import (
 // sweepFake sweeps a made-up machine, which misses every deadline that its latency reaches.
 func sweepFake(t *testing.T, privileged bool, limit string) *Report {
 	var now rt.Time
-	s := Sweep{Config: jitter.Config{Rate: ticker.Every(200e3), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}}, Now: func() rt.Time { return now }}
-	if l, err := jitter.ParseLimit(limit); err == nil {
-		s.Config.Limits = []jitter.Limit{l}
+	s := Sweep{
+		Config: jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}},
+		Now:    func() rt.Time { return now },
+	}
+	if limit != "" {
+		s.Config.Limits = []jitter.Limit{testenv.Must(jitter.ParseLimit(limit))}
 	}
 	s.Measure = func(_ context.Context, c jitter.Config) (*jitter.Result, error) {
 		if !privileged && (c.Policy == rt.FIFO || c.CStates == jitter.Hold) {
@@ -59,9 +63,14 @@ func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
 		{false, "max=20us", "", "", jitter.Fail},
 		{true, "", "", "", jitter.None},
 	} {
-		r, brief := sweepFake(t, tt.privileged, tt.limit), strings.NewReplacer("--period ", "", " --cpus 1", "").Replace
-		if brief(r.Flags) != tt.flags || brief(r.ShortestFlags) != tt.shortest || r.Verdict != tt.verdict || (r.Steps[4].Refused == "") != tt.privileged {
+		r := sweepFake(t, tt.privileged, tt.limit)
+		brief := strings.NewReplacer("--period ", "", " --cpus 1", "").Replace
+		if brief(r.Flags) != tt.flags || brief(r.ShortestFlags) != tt.shortest || r.Verdict != tt.verdict {
 			t.Errorf("%+v: %v, %q, %q", tt, r.Verdict, r.Flags, r.ShortestFlags)
+		}
+		fifo := r.Steps[4]
+		if (fifo.Refused == "") != tt.privileged {
+			t.Errorf("%+v: the refusal of %s is %q", tt, fifo.Name, fifo.Refused)
 		}
 	}
 }

@@ -1,50 +1,72 @@
 package sweep
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
-	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 )
 
+// Text writes what each step bought, and which settings met the limits.
 func (r *Report) Text(w io.Writer) error {
-	var p term.Page
-	p.Wrap("", "Period %s: %d rounds of %s for each step, %s.", r.Period, r.Rounds, length(r.Round), map[bool]string{true: "idle", false: "under load " + r.Load}[r.Load == ""])
-	rows := [][]string{{"latency", "p50", "p99", "max", "missed", "drift", "CPU", ""}}
-	steps := r.Steps
+	steps := slices.Clone(r.Steps)
 	if r.Shortest != nil {
-		steps = append(slices.Clip(steps), *r.Shortest)
+		steps = append(steps, *r.Shortest)
 	}
+	load := "idle"
+	if r.Load != "" {
+		load = "under load " + r.Load
+	}
+
+	var p term.Page
+	p.Wrap("", "Period %s: %d rounds of %s for each step, %s.", r.Period, r.Rounds, term.Length(r.Round), load)
 	for _, s := range steps {
-		row := []string{s.Name, figure(s.P50), figure(s.P99), figure(s.Max), "-", figure(s.Drift), Percent(float64(s.CPUTime), float64(s.Duration)), ""}
-		if s.Missed != jitter.Unknown {
-			row[4] = Percent(float64(s.Missed), float64(s.Deadlines))
-		}
 		if s.Refused != "" {
-			row[7] = "refused"
-			p.Wrap("- ", "%s: %s.", strings.TrimPrefix(s.Name, "+ "), s.Refused)
-		} else if s.Verdict != jitter.None {
-			row[7] = string(s.Verdict)
+			p.Wrap("- ", "%s: %s.", s.bareName(), s.Refused)
 		}
-		rows = append(rows, row)
 	}
 	for _, note := range r.Notes {
 		p.Wrap("- ", "%s", note)
 	}
 	p.Line("")
+	rows := [][]string{{"latency", "p50", "p99", "max", "missed", "drift", "CPU", ""}}
+	for _, s := range steps {
+		rows = append(rows, s.row())
+	}
 	p.Table(1, rows)
 	p.Line("")
 	for _, s := range steps {
 		if s.Failure != "" {
-			p.Wrap(strings.TrimPrefix(s.Name, "+ ")+": ", "in one round, %s", s.Failure)
+			p.Wrap(s.bareName()+": ", "in one round, %s", s.Failure)
 		}
 	}
-	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round. A relative sleep counts from its own last wake-up, so its loss shows as drift.")
+	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round. "+
+		"A relative sleep counts from its own last wake-up, so its loss shows as drift.")
+	r.addRecommendation(&p)
+	return p.Print(w)
+}
+
+// bareName is the step's name for use in a sentence.
+func (s *Step) bareName() string { return strings.TrimPrefix(s.Name, "+ ") }
+
+func (s *Step) row() []string {
+	missed := "-"
+	if s.Missed != jitter.Unknown {
+		missed = term.Percent(float64(s.Missed), float64(s.Deadlines))
+	}
+	outcome := ""
+	if s.Refused != "" {
+		outcome = "refused"
+	} else if s.Verdict != jitter.None {
+		outcome = string(s.Verdict)
+	}
+	cpu := term.Percent(float64(s.CPUTime), float64(s.Duration))
+	return []string{s.Name, term.Figure(s.P50), term.Figure(s.P99), term.Figure(s.Max), missed, term.Figure(s.Drift), cpu, outcome}
+}
+
+func (r *Report) addRecommendation(p *term.Page) {
 	switch {
 	case len(r.Limits) == 0:
 		p.Line("Give --limit to find the shortest period and the cheapest settings.")
@@ -61,35 +83,4 @@ func (r *Report) Text(w io.Writer) error {
 		p.Line("  " + r.ShortestFlags)
 		p.Line("Rounds this short miss rare spikes: confirm with a long run under load.")
 	}
-	return p.Print(w)
-}
-func figure[T jitter.Nanos | jitter.Count](v T) string {
-	if v == jitter.Unknown {
-		return "-"
-	}
-	return fmt.Sprint(v)
-}
-func length(n jitter.Nanos) string {
-	if n == jitter.Unknown {
-		return "an unknown time"
-	}
-	step := time.Duration(1)
-	for step < time.Second && n.Duration() >= 1000*step {
-		step *= 10
-	}
-	return units.Exact(n.Duration().Truncate(step))
-}
-func Percent(part, whole float64) string {
-	share := 100 * part / whole
-	switch {
-	case whole <= 0:
-		return "-"
-	case part == 0 || share >= 100:
-		return fmt.Sprintf("%.0f%%", share)
-	case share < 0.001:
-		return "<0.001%"
-	case share < 10:
-		return fmt.Sprintf("%.2g%%", share)
-	}
-	return fmt.Sprintf("%.3g%%", min(share, 99.9))
 }

@@ -1,0 +1,77 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+// A Difference is a setting or a fact that is not the same in all runs.
+type Difference struct {
+	Key    string
+	Groups []Group // the commonest first
+}
+
+// A Group is the runs that share a value.
+type Group struct {
+	Value string
+	Runs  []string
+}
+
+// differences lists the keys whose values differ, or that some runs lack.
+func differences(runs []*Run) (list []Difference) {
+	groups := map[string]map[string][]string{}
+	for _, r := range runs {
+		for key, value := range r.Facts {
+			if groups[key] == nil {
+				groups[key] = map[string][]string{}
+			}
+			groups[key][value] = append(groups[key][value], r.Name)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		d := Difference{Key: key}
+		for value, names := range groups[key] {
+			d.Groups = append(d.Groups, Group{value, names})
+		}
+		slices.SortFunc(d.Groups, func(a, b Group) int {
+			return cmp.Or(len(b.Runs)-len(a.Runs), cmp.Compare(a.Value, b.Value))
+		})
+		if len(d.Groups) > 1 || len(d.Groups[0].Runs) < len(runs) {
+			list = append(list, d)
+		}
+	}
+	return list
+}
+
+// cautions says why the runs are not comparable.
+func cautions(runs []*Run) (list []string) {
+	for _, key := range []string{"period", "method", "work", "load"} {
+		values := map[string]bool{}
+		for _, r := range runs {
+			values[r.Facts[key]] = true
+		}
+		if key == "period" {
+			delete(values, "") // a histogram of cyclictest's does not say what its period was
+		}
+		if len(values) > 1 {
+			list = append(list, "their "+key+" differs")
+		}
+	}
+	fewest := jitter.Count(jitter.Unknown)
+	most := jitter.Count(0)
+	for _, r := range runs {
+		fewest = min(fewest, r.deadlines)
+		most = max(most, r.deadlines)
+	}
+	if most/2 > fewest {
+		list = append(list, fmt.Sprintf("they have from %v to %v deadlines, and a longer run meets rarer spikes", fewest, most))
+	}
+	if slices.ContainsFunc(runs, func(r *Run) bool { return r.Threads != runs[0].Threads }) {
+		list = append(list, "they have different numbers of threads, and the worst of more is worse")
+	}
+	return list
+}

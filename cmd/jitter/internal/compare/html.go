@@ -1,0 +1,38 @@
+package compare
+
+import (
+	"io"
+
+	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/jitter"
+)
+
+// HTML writes the comparison as one page, with the runs' plots laid over each other.
+func (c *Comparison) HTML(w io.Writer) error {
+	p := plot.Page{
+		Title:    c.title(),
+		Verdict:  c.Overall(),
+		Unjudged: "Comparison",
+		Findings: c.findings(),
+		Notes:    c.notes(),
+		Footer:   "takt " + jitter.Version(),
+	}
+	var series []plot.Series
+	for _, r := range c.Rows {
+		if r.View != nil && r.View.Shape.Total > 0 {
+			series = append(series, plot.Series{Name: r.Name, Shape: r.View.Shape})
+		}
+	}
+	limits := plot.LimitsOn(c.Limits, c.Basis)
+	if c.isPair() {
+		p.AddTable("Figures", "", c.figureTable())
+	}
+	text := "The share of each run's samples, over all its threads, that took how long."
+	p.AddCharts("Histogram of "+c.Basis, text, plot.Shares(series, limits))
+	p.AddCharts("Percentiles", "Each curve ends at the run's maximum.", plot.Percentiles(series, limits))
+	p.AddTable("Settings and machine", "", c.differenceTable())
+	if !c.isPair() {
+		p.AddTable("Runs", "", c.figureTable()) // last, as it may be long
+	}
+	return p.Print(w)
+}

@@ -1,0 +1,101 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/jitter"
+)
+
+// mostFindings is how many findings about single runs are listed. More would push the verdict off the screen.
+const mostFindings = 20
+
+// Overall returns the verdict on the limits and the regression together.
+func (c *Comparison) Overall() jitter.Verdict {
+	if c.Gated {
+		return c.Verdict.Worse(c.Regression)
+	}
+	return c.Verdict
+}
+
+// regression judges the runs against the baseline. A regression between comparable runs fails even if other figures are unknown.
+func (c *Comparison) regression() jitter.Verdict {
+	switch {
+	case len(c.Cautions) > 0 || len(c.Rows) < 2:
+		return jitter.Incomplete
+	case slices.ContainsFunc(c.Rows, Row.regressed):
+		return jitter.Fail
+	case slices.ContainsFunc(c.Rows, Row.lacksFigures):
+		return jitter.Incomplete
+	}
+	return jitter.Pass
+}
+
+// lacksFigures reports whether the run could hide a regression.
+func (r Row) lacksFigures() bool {
+	if r.View == nil || !r.Complete {
+		return true
+	}
+	if r.Changes != nil && slices.Contains(r.Changes[:Missed], Lost) {
+		return true
+	}
+	return slices.ContainsFunc(r.Work, func(w WorkChange) bool { return w.Change == Lost })
+}
+
+func (r Row) regressed() bool { return len(r.regressions()) > 0 }
+
+// regressions names the figures that are worse than the baseline's.
+func (r Row) regressions() (names []string) {
+	if r.Changes == nil {
+		return nil
+	}
+	for i, change := range r.Changes {
+		if change == Worse {
+			names = append(names, FigureNames[i])
+		}
+	}
+	for _, w := range r.Work {
+		if w.Change == Worse {
+			names = append(names, w.Name)
+		}
+	}
+	return names
+}
+
+// findings gives the reasons for the verdict, and the files that could not be read.
+func (c *Comparison) findings() (list []term.Finding) {
+	add := func(v jitter.Verdict, format string, args ...any) {
+		list = append(list, term.Finding{Verdict: v, Text: fmt.Sprintf(format, args...)})
+	}
+	counts := map[jitter.Verdict]int{}
+	for _, r := range c.Rows {
+		counts[r.Verdict]++
+		switch {
+		case r.Err != nil:
+			add(jitter.Incomplete, "%v", r.Err)
+		case (len(c.Limits) > 0 && r.Verdict != jitter.Pass) || !r.Complete:
+			add(r.Verdict.Worse(jitter.Incomplete), "%s: %s", r.Name, r.Reason)
+		}
+		if c.Gated && c.Regression == jitter.Fail && r.regressed() {
+			add(jitter.Fail, "%s is worse than %s in %s", r.Name, c.Baseline, strings.Join(r.regressions(), ", "))
+		}
+	}
+	if len(list) > mostFindings {
+		omitted := list[mostFindings:]
+		list = list[:mostFindings]
+		add(omitted[0].Verdict, "and %d more", len(omitted))
+	}
+	if len(c.Limits) > 0 {
+		add(c.Verdict, "%d of %d runs pass the limits; %d fail, and %d are incomplete or missing",
+			counts[jitter.Pass], len(c.Rows), counts[jitter.Fail], counts[jitter.Incomplete])
+	}
+	if c.Gated && c.Regression == jitter.Pass {
+		add(jitter.Pass, "no run is worse than %s", c.Baseline)
+	}
+	if c.Gated && c.Regression == jitter.Incomplete {
+		add(jitter.Incomplete, "a regression can be told only between complete, comparable runs whose figures are known")
+	}
+	return list
+}

@@ -1,0 +1,154 @@
+package plot
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter"
+)
+
+// The most ticks whose labels fit on an axis.
+const (
+	mostTicks        = 7
+	mostUprightTicks = 9 // where durations are stacked, not side by side
+	mostNarrowTicks  = 4 // in a small chart, or on a phone
+)
+
+// countFloor is the bottom of a logarithmic axis of counts. It lies below 1 so that a single sample has a height.
+const countFloor = 0.5
+
+// An axis maps values from lo to hi.
+type axis struct {
+	Ticks  []tick
+	lo, hi float64
+	log    bool
+}
+
+// A tick lies At from the left of a horizontal axis, or Down from the top of a vertical one.
+type tick struct{ At, Down, Label, Class string }
+
+// share returns how far along the axis v lies, from 0 to 1.
+func (a axis) share(v float64) float64 {
+	if a.log {
+		return min(math.Log(max(v, a.lo)/a.lo)/math.Log(a.hi/a.lo), 1)
+	}
+	return min(max((v-a.lo)/(a.hi-a.lo), 0), 1)
+}
+
+func (a axis) covers(v float64) bool { return a.lo <= v && v <= a.hi }
+
+func percentage(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+// addTicks puts ticks at values. If there are many, a narrow screen leaves out every other label.
+func (a *axis) addTicks(values []float64, label func(float64) string) {
+	for i, v := range values {
+		t := tick{At: percentage(a.share(v)), Down: percentage(1 - a.share(v)), Label: label(v)}
+		if len(values) > mostNarrowTicks && i%2 == 1 {
+			t.Class = "minor"
+		}
+		a.Ticks = append(a.Ticks, t)
+	}
+}
+
+// logGrids are the ways to place ticks on a logarithmic axis, the densest first.
+// A grid has a tick at each of its steps, times each power of its factor.
+var logGrids = []struct {
+	steps  []float64
+	factor float64
+}{
+	{[]float64{1, 2, 5}, 10},
+	{[]float64{1}, 10},
+	{[]float64{1}, 100},
+	{[]float64{1}, 1e3},
+	{[]float64{1}, 1e6},
+}
+
+// logAxis covers lo to hi with at most so many ticks.
+func logAxis(lo, hi float64, ticks int, label func(float64) string) axis {
+	const margin = 1.25 // a factor at each end, which keeps the data off the frame
+	lo = max(lo, countFloor)
+	a := axis{lo: lo / margin, hi: max(hi, 2*lo) * margin, log: true}
+	var values []float64
+	for _, grid := range logGrids {
+		values = nil
+		for power := 1.0; power <= a.hi; power *= grid.factor {
+			for _, step := range grid.steps {
+				if a.covers(power * step) {
+					values = append(values, power*step)
+				}
+			}
+		}
+		if len(values) <= ticks {
+			break
+		}
+	}
+	a.addTicks(values, label)
+	return a
+}
+
+// linearAxis covers lo to hi. Its ticks are the first of the steps apart that gives no more than mostTicks.
+func linearAxis(lo, hi float64, steps []float64, label func(float64) string) axis {
+	// The axis needs a length even if all values are equal, and for large ones lo+1 rounds to lo.
+	a := axis{lo: lo, hi: max(hi, lo+1, lo*1.001)}
+	for _, step := range steps {
+		if (a.hi-a.lo)/step < mostTicks {
+			var values []float64
+			for i := math.Ceil(lo / step); i*step <= a.hi; i++ {
+				values = append(values, i*step)
+			}
+			a.addTicks(values, label)
+			break
+		}
+	}
+	return a
+}
+
+// nanosAxis is a linear axis of nanoseconds.
+func nanosAxis(lo, hi float64) axis {
+	return linearAxis(lo, hi, roundSteps(math.MaxInt64), nanosLabel)
+}
+
+// roundSteps returns 1, 2, 5, 10, 20, 50 and so on, for each power of ten up to lastDecade.
+func roundSteps(lastDecade float64) (steps []float64) {
+	for decade := 1.0; decade <= lastDecade; decade *= 10 {
+		steps = append(steps, decade, 2*decade, 5*decade)
+	}
+	return steps
+}
+
+// timeSteps returns round lengths of time, in nanoseconds.
+func timeSteps() []float64 {
+	steps := roundSteps(float64(time.Second))
+	for _, step := range []time.Duration{
+		10 * time.Second, 20 * time.Second, 30 * time.Second,
+		time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 30 * time.Minute,
+		time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+	} {
+		steps = append(steps, float64(step))
+	}
+	for _, days := range roundSteps(10_000) { // a Duration holds about 100,000 days
+		steps = append(steps, days*float64(24*time.Hour))
+	}
+	return steps
+}
+
+func nanosLabel(v float64) string { return jitter.Nanos(math.Round(v)).String() }
+
+func timeLabel(v float64) string { return units.Exact(time.Duration(v)) }
+
+func countLabel(v float64) string {
+	suffixes := []string{"", "k", "M", "G", "T"}
+	exponent := int(math.Log10(v) + 0.01) // Log10(1000) comes out just below 3
+	thousands := min(exponent/3, len(suffixes)-1)
+	return fmt.Sprintf("%g%s", v/math.Pow(1000, float64(thousands)), suffixes[thousands])
+}
+
+func ninesLabel(nines float64) string {
+	labels := []string{"0%", "90%", "99%", "99.9%", "99.99%", "99.999%"}
+	if int(nines) < len(labels) {
+		return labels[int(nines)]
+	}
+	return fmt.Sprintf("%g nines", nines)
+}

@@ -1,0 +1,105 @@
+package plot
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// A Chart is one plot, in the form that page.html draws. Positions are relative to the
+// plotting area, so that it stretches to any width while its text keeps its size.
+type Chart struct {
+	Title, Note string
+	X, Y        axis
+	Paths       []path
+	Marks       []mark
+	Rules       []rule
+	Legend      []legendEntry
+}
+
+// viewBox is the width and height of the area that paths are drawn in, as page.html declares it.
+const viewBox = 1000
+
+// A path is a line. D is its SVG path data, and Title its tooltip.
+type path struct{ D, Class, Title string }
+
+// A mark is a dot.
+type mark struct{ X, Y, Class, Title string }
+
+// A rule is a limit, drawn across the chart.
+type rule struct {
+	Upright   bool
+	At, Label string
+	Anchor    string // the end of the label that touches an upright rule
+	Drop      string // how far that label is below the top, so that labels do not overlap
+}
+
+type legendEntry struct{ Class, Label string }
+
+// addLine adds a line through the points. One whose Y is NaN leaves a gap.
+func (c *Chart) addLine(points []Point, class, title string) {
+	var d strings.Builder
+	penDown := false
+	for _, p := range points {
+		if math.IsNaN(p.Y) {
+			penDown = false
+			continue
+		}
+		x := math.Round(viewBox * c.X.share(p.X))
+		y := math.Round(viewBox - viewBox*c.Y.share(p.Y))
+		if !penDown {
+			fmt.Fprintf(&d, "M%g %gh0L", x, y) // h0 makes a lone point show as a dot
+		}
+		fmt.Fprintf(&d, "%g %g ", x, y)
+		penDown = true
+	}
+	if d.Len() > 0 {
+		c.Paths = append(c.Paths, path{d.String(), class, title})
+	}
+}
+
+// addBars adds the outline of a histogram, with its counts multiplied by scale.
+func (c *Chart) addBars(bins []Bin, scale float64, class, title string) {
+	var points []Point
+	for i, b := range bins {
+		if i == 0 || bins[i-1].To < b.From {
+			points = append(points, Point{X: b.From})
+		}
+		points = append(points, Point{b.From, b.Count * scale}, Point{b.To, b.Count * scale})
+		if i == len(bins)-1 || bins[i+1].From > b.To {
+			points = append(points, Point{X: b.To})
+		}
+	}
+	c.addLine(points, class, title)
+}
+
+func (c *Chart) addMark(at Point, class, title string) {
+	c.Marks = append(c.Marks, mark{percentage(c.X.share(at.X)), percentage(1 - c.Y.share(at.Y)), class, title})
+}
+
+// addXLimits draws an upright line at each limit that lies within the chart.
+func (c *Chart) addXLimits(limits []jitter.Limit) {
+	const lastShareWithRoom = 0.7 // further right, a label fits only on the left of its line
+	for _, l := range limits {
+		if !c.X.covers(bound(l)) {
+			continue
+		}
+		share := c.X.share(bound(l))
+		r := rule{Upright: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprint(1+len(c.Rules), "em")}
+		if share > lastShareWithRoom {
+			r.Anchor = "end"
+		}
+		c.Rules = append(c.Rules, r)
+	}
+}
+
+// addYLimits draws a level line at each limit on the maximum that lies within the chart.
+func (c *Chart) addYLimits(limits []jitter.Limit) {
+	for _, l := range onMaximum(limits) {
+		if c.Y.covers(bound(l)) {
+			c.Rules = append(c.Rules, rule{At: percentage(1 - c.Y.share(bound(l))), Label: l.String()})
+		}
+	}
+}

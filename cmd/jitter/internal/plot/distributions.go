@@ -1,0 +1,108 @@
+package plot
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/takt/takt/jitter"
+)
+
+// Histograms returns a chart for each series, all on the same logarithmic axes.
+func Histograms(all []Series, limits []jitter.Limit) (charts []*Chart) {
+	ticks := mostTicks
+	if len(all) > Colours { // page.html then makes the charts small
+		ticks = mostNarrowTicks
+	}
+	x := durationAxis(all, limits, ticks)
+	y := countAxis(all, ticks)
+	for _, s := range all {
+		c := &Chart{Title: s.Name, Note: "max " + nanosLabel(s.Shape.maximum()), X: x, Y: y}
+		if len(s.Shape.Bins) == 0 {
+			c.Note = "no samples"
+		}
+		c.addBars(s.Shape.Bins, 1, "c0 area", s.Name)
+		c.addXLimits(limits)
+		charts = append(charts, c)
+	}
+	return charts
+}
+
+// Shares lays the histograms over each other. It shows shares, not counts, so that runs of different lengths line up.
+func Shares(all []Series, limits []jitter.Limit) *Chart {
+	// Each series is scaled to the same total: a power of ten, so that the ticks are round shares.
+	total := 1.0
+	for _, s := range all {
+		total = max(total, s.Shape.Total)
+	}
+	total = math.Pow(10, math.Ceil(math.Log10(total)))
+	label := func(count float64) string { return fmt.Sprintf("%.3g%%", 100*(count/total)) }
+
+	c := &Chart{X: durationAxis(all, limits, mostTicks), Y: logAxis(countFloor, total, mostTicks, label)}
+	for _, s := range c.colour(all) {
+		c.addBars(s.Shape.Bins, total/s.Shape.Total, s.class, s.Name)
+	}
+	c.addXLimits(limits)
+	return c
+}
+
+// LinearHistogram lays the histograms over each other, on an even scale from lo to hi nanoseconds.
+func LinearHistogram(all []Series, lo, hi float64, limits []jitter.Limit) *Chart {
+	c := &Chart{X: nanosAxis(lo, hi), Y: countAxis(all, mostTicks)}
+	for _, s := range c.colour(all) {
+		c.addBars(s.Shape.Bins, 1, s.class, s.Name)
+	}
+	c.addXLimits(limits)
+	return c
+}
+
+// Percentiles returns a chart with each series' curve. A limit on a percentile is a dot, and one on the maximum a line.
+func Percentiles(all []Series, limits []jitter.Limit) *Chart {
+	nines := 1.0
+	for _, s := range all {
+		nines = max(nines, math.Log10(s.Shape.Total))
+	}
+	c := &Chart{
+		X: linearAxis(0, nines, []float64{1, 2, 3}, ninesLabel),
+		Y: durationAxis(all, limits, mostUprightTicks),
+	}
+	for _, s := range c.colour(all) {
+		c.addLine(s.Shape.Curve, s.class, s.Name)
+	}
+	c.addYLimits(limits)
+	for _, l := range limits {
+		p := l.Percentile()
+		if p > 0 && p != 100 && c.Y.covers(bound(l)) {
+			c.addMark(Point{ninesOf(p), bound(l)}, "limit", l.String())
+			c.Legend = append(c.Legend, legendEntry{"limit dot", "limit " + l.String()})
+		}
+	}
+	return c
+}
+
+// ninesOf turns 90 into 1, 99 into 2, and so on.
+func ninesOf(percentile float64) float64 { return 2 - math.Log10(100-percentile) }
+
+// durationAxis covers the series' bins and the limits.
+func durationAxis(all []Series, limits []jitter.Limit, ticks int) axis {
+	lo, hi := math.Inf(1), 1.0
+	for _, s := range all {
+		bins := s.Shape.Bins
+		if len(bins) > 0 {
+			lo = min(lo, bins[0].From)
+			hi = max(hi, bins[len(bins)-1].To)
+		}
+	}
+	lo, hi = widenToLimits(min(lo, hi), hi, limits)
+	return logAxis(lo, hi, ticks, nanosLabel)
+}
+
+// countAxis reaches the tallest bin.
+func countAxis(all []Series, ticks int) axis {
+	var tallest float64
+	for _, s := range all {
+		for _, b := range s.Shape.Bins {
+			tallest = max(tallest, b.Count)
+		}
+	}
+	return logAxis(countFloor, tallest, ticks, countLabel)
+}

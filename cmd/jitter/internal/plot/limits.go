@@ -1,0 +1,40 @@
+package plot
+
+import (
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+// LimitsOn returns the limits on the named distribution.
+func LimitsOn(all []jitter.Limit, distribution string) []jitter.Limit {
+	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool {
+		on, _ := l.Bound()
+		return on != distribution
+	})
+}
+
+// onMaximum returns the limits on a maximum.
+func onMaximum(all []jitter.Limit) []jitter.Limit {
+	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return l.Percentile() != 100 })
+}
+
+// bound returns a limit in nanoseconds.
+func bound(l jitter.Limit) float64 {
+	_, d := l.Bound()
+	return float64(d)
+}
+
+// widenToLimits widens a range to take in the limits, except one so far off that it would squeeze the data.
+func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
+	const farthest = 100 // a factor
+	from, to = lo, hi
+	for _, l := range limits {
+		v := bound(l)
+		if v >= lo/farthest && v <= hi*farthest {
+			from = min(from, v)
+			to = max(to, v)
+		}
+	}
+	return from, to
+}

@@ -1,0 +1,43 @@
+package plot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// A Series is one thread or run in a chart.
+type Series struct {
+	Name  string
+	Shape Shape
+	Line  []Point // for a chart over time: X and Y in nanoseconds, and Y is NaN where nothing is known
+
+	class string // in page.html, which gives the colour
+}
+
+// Colours is the number of colours that page.html defines.
+const Colours = 8
+
+// colour gives each series a colour and a place in the legend, and returns them in the order to draw.
+// If there are too many, only the few with the highest maxima get one, and the others are grey.
+func (c *Chart) colour(all []Series) []Series {
+	all = slices.Clone(all)
+	named := len(all)
+	if named > Colours {
+		named = Colours / 2
+		slices.SortStableFunc(all, func(a, b Series) int { return cmp.Compare(b.Shape.maximum(), a.Shape.maximum()) })
+	}
+	for i := range all {
+		s := &all[i]
+		s.class = "rest"
+		if i < named {
+			s.class = fmt.Sprint("c", i)
+			c.Legend = append(c.Legend, legendEntry{s.class, s.Name})
+		}
+	}
+	if named < len(all) {
+		c.Legend = append(c.Legend, legendEntry{"rest", fmt.Sprintf("the %d others", len(all)-named)})
+	}
+	slices.Reverse(all) // the first is drawn last, on top
+	return all
+}

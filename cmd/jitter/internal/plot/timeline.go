@@ -1,0 +1,59 @@
+package plot
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+// A Timeline is what a chart over time shows. Its figures are in nanoseconds.
+type Timeline struct {
+	Series []Series
+	End    float64 // of the run
+	Lo, Hi float64 // the range of the values
+}
+
+// A Dot marks an event.
+type Dot struct {
+	At     Point
+	Colour int    // below Colours, or Hollow
+	Kind   string // its name in the legend
+	Title  string // its tooltip
+}
+
+// Hollow is the Colour of a dot that has none.
+const Hollow = -1
+
+// Maxima draws the lines on a logarithmic scale, with the limits on the maximum. Later dots cover earlier ones.
+func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
+	lo, hi := widenToLimits(t.Lo, t.Hi, onMaximum(limits))
+	c := t.chart(logAxis(lo, hi, mostUprightTicks, nanosLabel))
+	c.addYLimits(limits)
+	for _, dot := range dots {
+		entry := legendEntry{fmt.Sprintf("c%d dot", dot.Colour), dot.Kind}
+		if dot.Colour == Hollow {
+			entry.Class = "open dot"
+		}
+		c.addMark(dot.At, entry.Class, dot.Title)
+		if !slices.Contains(c.Legend, entry) {
+			c.Legend = append(c.Legend, entry)
+		}
+	}
+	return c
+}
+
+// AroundZero draws the lines on an even scale that includes zero.
+func (t *Timeline) AroundZero() *Chart {
+	const leastMargin = 100 // nanoseconds, so that the noise of reading the clock looks flat
+	margin := max((t.Hi-t.Lo)/10, leastMargin)
+	return t.chart(nanosAxis(min(t.Lo, 0)-margin, max(t.Hi, 0)+margin))
+}
+
+func (t *Timeline) chart(y axis) *Chart {
+	c := &Chart{X: linearAxis(0, t.End, timeSteps(), timeLabel), Y: y}
+	for _, s := range c.colour(t.Series) {
+		c.addLine(s.Line, s.class+" thin", s.Name)
+	}
+	return c
+}

@@ -1,0 +1,175 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/jitter"
+)
+
+// These keep a page small enough for a browser. The tables have every thread.
+const (
+	mostPlottedThreads = 512
+	mostPlottedSpikes  = 100
+)
+
+// A plottedThread is a thread, with the shape of one of its distributions.
+type plottedThread struct {
+	thread *jitter.Thread
+	series plot.Series
+}
+
+// plottedThreads returns the threads in their order or, if there are too many, those with the highest maxima.
+func plottedThreads(r *jitter.Result, distribution string) []plottedThread {
+	threads := make([]plottedThread, len(r.Threads))
+	for i := range r.Threads {
+		threads[i].thread = &r.Threads[i]
+	}
+	if len(threads) > mostPlottedThreads {
+		maximum := func(t plottedThread) jitter.Nanos {
+			d := t.thread.Distribution(distribution)
+			if d == nil {
+				return 0
+			}
+			return d.Max
+		}
+		slices.SortStableFunc(threads, func(a, b plottedThread) int { return cmp.Compare(maximum(b), maximum(a)) })
+		threads = threads[:mostPlottedThreads]
+	}
+	for i, t := range threads {
+		threads[i].series.Name = t.thread.Name
+		d := t.thread.Distribution(distribution)
+		if d != nil {
+			threads[i].series.Shape = plot.Of(d)
+		}
+	}
+	return threads
+}
+
+func seriesOf(threads []plottedThread) (all []plot.Series) {
+	for _, t := range threads {
+		all = append(all, t.series)
+	}
+	return all
+}
+
+// timelineOf gathers one value for each step of the run. It returns nil if none is known.
+func timelineOf(r *jitter.Result, threads []plottedThread, values func(jitter.Timeline) []jitter.Nanos) *plot.Timeline {
+	all := &plot.Timeline{Series: seriesOf(threads), Lo: math.Inf(1), Hi: math.Inf(-1)}
+	lines := map[*jitter.Thread][]plot.Point{}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		for step, v := range values(t.Timeline) {
+			middle := (float64(step) + 0.5) * float64(t.Timeline.Step)
+			all.End = max(all.End, middle)
+			p := plot.Point{X: middle, Y: math.NaN()}
+			if v != jitter.Unknown {
+				p.Y = float64(v)
+				all.Lo = min(all.Lo, p.Y)
+				all.Hi = max(all.Hi, p.Y)
+			}
+			lines[t] = append(lines[t], p)
+		}
+	}
+	if all.Lo > all.Hi {
+		return nil
+	}
+	if r.Duration != jitter.Unknown {
+		all.End = float64(r.Duration)
+	}
+	for i, t := range threads {
+		all.Series[i].Line = lines[t.thread]
+	}
+	return all
+}
+
+func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit, spikes []placedSpike) *plot.Chart {
+	timeline := timelineOf(r, threads, func(t jitter.Timeline) []jitter.Nanos { return t.Max })
+	if timeline == nil {
+		return nil
+	}
+	var dots []plot.Dot
+	for _, s := range slices.Backward(spikes[:min(len(spikes), mostPlottedSpikes)]) { // the worst is drawn last, on top
+		dots = append(dots, spikeDot(s))
+	}
+	return timeline.Maxima(limits, dots)
+}
+
+// colouredCauses take their colours from the end of the palette, as threads take theirs from the start.
+var colouredCauses = []jitter.Cause{
+	jitter.CausePreempted,
+	jitter.CauseThrottled,
+	jitter.CausePageFault,
+	jitter.CauseInterrupts,
+	jitter.CauseSteal,
+	jitter.CauseSMI,
+	jitter.CauseRuntime,
+}
+
+func spikeDot(s placedSpike) plot.Dot {
+	dot := plot.Dot{
+		At:     plot.Point{X: float64(s.At), Y: float64(s.Latency)},
+		Colour: plot.Hollow,
+		Kind:   "cause " + string(jitter.CauseUnknown),
+		Title:  fmt.Sprintf("%v on %s: %s", s.Latency, s.Thread, s.Why()),
+	}
+	i := slices.Index(colouredCauses, s.Cause)
+	if i >= 0 {
+		dot.Colour = plot.Colours - 1 - i
+		dot.Kind = string(s.Cause)
+	}
+	return dot
+}
+
+func driftChart(r *jitter.Result, threads []plottedThread) *plot.Chart {
+	timeline := timelineOf(r, threads, func(t jitter.Timeline) []jitter.Nanos { return t.Drift })
+	if timeline == nil {
+		return nil
+	}
+	return timeline.AroundZero()
+}
+
+// workBins is enough bins to tell apart two speeds of the same work that differ by a few percent.
+const workBins = 100
+
+// workChart shows the time that work took, on an even scale. It returns nil if there was none.
+func workChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit) *plot.Chart {
+	lo, hi := math.Inf(1), 0.0
+	for _, t := range r.Threads {
+		if t.Work != nil && len(t.Work.Histogram) > 0 && t.Work.Max != jitter.Unknown {
+			lo = min(lo, float64(lowerBound(t.Work)))
+			hi = max(hi, float64(min(t.Work.P90, t.Work.Max)))
+		}
+	}
+	if lo > hi {
+		return nil
+	}
+	// Leave a margin on each side, room for work at half speed, and at least a nanosecond for each bin.
+	hi = max(1.25*hi, 2*lo, lo+workBins)
+	lo *= 0.9
+	all := seriesOf(threads)
+	for i, t := range threads {
+		all[i].Shape.Bins = evenBins(t.thread.Work, lo, hi)
+	}
+	return plot.LinearHistogram(all, lo, hi, limits)
+}
+
+// evenBins counts d, which may be nil, in bins of equal width. The last bin also takes all that is above hi.
+func evenBins(d *jitter.Distribution, lo, hi float64) []plot.Bin {
+	width := (hi - lo) / workBins
+	bins := make([]plot.Bin, workBins)
+	for i := range bins {
+		bins[i] = plot.Bin{From: lo + float64(i)*width, To: lo + float64(i+1)*width}
+	}
+	if d == nil {
+		return bins
+	}
+	for _, b := range d.Histogram {
+		position := (float64(b.Low) - lo) / width
+		bins[int(min(max(position, 0), workBins-1))].Count += float64(b.Count)
+	}
+	return bins
+}

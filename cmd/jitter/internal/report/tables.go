@@ -1,0 +1,85 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/jitter"
+)
+
+// mainDistribution is latency, except in a result from cyclictest, which has only wake.
+func mainDistribution(r *jitter.Result) string {
+	if len(r.Threads) > 0 && r.Threads[0].Latency.Count == jitter.Unknown {
+		return "wake"
+	}
+	return "latency"
+}
+
+func latencyRows(r *jitter.Result) [][]string {
+	name := mainDistribution(r)
+	rows := [][]string{{name, "cycles", "missed", "", "p50", "p99", "p99.9", "max", "drift"}}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		d := t.Distribution(name)
+		rows = append(rows, []string{
+			t.Name, term.Figure(t.Cycles), term.Figure(t.Missed), missedShare(t),
+			term.Figure(d.P50), term.Figure(d.P99), term.Figure(d.P999), term.Figure(d.Max), term.Figure(t.Drift),
+		})
+	}
+	return rows
+}
+
+// missedShare writes the share of a thread's deadlines that it missed.
+func missedShare(t *jitter.Thread) string {
+	if t.Missed == jitter.Unknown {
+		return "-"
+	}
+	return term.Percent(float64(t.Missed), float64(t.Deadlines()))
+}
+
+func workRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"work", "p50", "p99", "max", "finish max", "overruns", "wall", "user", "system"}}
+	for _, t := range r.Threads {
+		if t.Work == nil || t.Finish == nil {
+			continue
+		}
+		row := []string{
+			t.Name, term.Figure(t.Work.P50), term.Figure(t.Work.P99), term.Figure(t.Work.Max),
+			term.Figure(t.Finish.Max), term.Figure(t.Overruns),
+		}
+		if t.Usage != nil {
+			row = append(row, term.Figure(t.Usage.Wall), term.Figure(t.Usage.User), term.Figure(t.Usage.System))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func spikeRows(spikes []placedSpike) [][]string {
+	const mostRows = 10 // the chart shows more
+	rows := [][]string{{"spike", "thread", "at", "cause"}}
+	for _, s := range spikes[:min(len(spikes), mostRows)] {
+		rows = append(rows, []string{s.Latency.String(), s.Thread, s.When(), s.Explained()})
+	}
+	return rows
+}
+
+func settingRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"setting", "asked", "obtained"}}
+	for _, key := range slices.Sorted(maps.Keys(r.Obtained)) {
+		rows = append(rows, []string{key, cmp.Or(r.Asked[key], "-"), r.Obtained[key]})
+	}
+	return rows
+}
+
+func factRows(facts map[string]string) [][]string {
+	rows := [][]string{{"fact", "value"}}
+	for _, key := range []string{"host", "model", "bios", "cpu", "microcode", "arch", "online", "kernel", "kernel_build"} {
+		if facts[key] != "" {
+			rows = append(rows, []string{key, facts[key]})
+		}
+	}
+	return rows
+}

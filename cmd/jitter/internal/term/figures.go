@@ -1,0 +1,45 @@
+package term
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/jitter"
+)
+
+// Figure writes a figure for a table, or "-" if it is unknown.
+func Figure[T jitter.Nanos | jitter.Count](v T) string {
+	if v == jitter.Unknown {
+		return "-"
+	}
+	return fmt.Sprint(v)
+}
+
+// Percent writes part/whole with two or three digits. It never rounds to 0% or 100%.
+func Percent(part, whole float64) string {
+	percent := 100 * part / whole
+	switch {
+	case whole <= 0:
+		return "-"
+	case part == 0 || percent >= 100:
+		return fmt.Sprintf("%.0f%%", percent)
+	case percent < 0.001:
+		return "<0.001%"
+	case percent < 10:
+		return fmt.Sprintf("%.2g%%", percent)
+	}
+	return fmt.Sprintf("%.3g%%", min(percent, 99.9))
+}
+
+// Length writes how long a run was, rounded down to three digits or to whole seconds.
+func Length(n jitter.Nanos) string {
+	if n == jitter.Unknown {
+		return "an unknown time"
+	}
+	step := time.Nanosecond
+	for step < time.Second && n.Duration() >= 1000*step {
+		step *= 10
+	}
+	return units.Exact(n.Duration().Truncate(step))
+}
