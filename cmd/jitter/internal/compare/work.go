@@ -25,7 +25,7 @@ type WorkChange struct {
 // workFigures returns the figures of the worst thread. A recorder's tasks do different
 // work, so each has its own figures: otherwise the longest would hide the growth of the rest.
 func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
-	perTask := r.Obtained["method"] == "recorder" && len(r.Threads) > 1
+	perTask := r.Setup.Method == jitter.Recorded && len(r.Threads) > 1
 	places := map[string]int{}
 	for _, distribution := range workDistributions {
 		for _, t := range r.Threads {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
-	"github.com/takt/takt/rt"
 )
 
 // mostListed is how many spikes, intervals or threads are named, to keep the text within one screen.
@@ -57,48 +56,47 @@ func worstSpikes(r *jitter.Result) (all []placedSpike) {
 
 // patterns says what the spikes have in common.
 func patterns(r *jitter.Result, spikes []placedSpike) (lines []string) {
-counts := map[jitter.Cause]int{}
-onAllCPUs := 0
-for _, s := range spikes {
-counts[s.Cause]++
-if s.AllCPUs {
-onAllCPUs++
-}
-}
-commonestFirst := func(a, b jitter.Cause) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
-var parts []string
-for _, cause := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
-parts = append(parts, fmt.Sprintf("%d %s", counts[cause], cause))
-}
-if len(spikes) > 1 {
-lines = append(lines, fmt.Sprintf("Of the worst %d: %s.", len(spikes), strings.Join(parts, ", ")))
-}
-if onAllCPUs > 0 {
-lines = append(lines, fmt.Sprintf("%d hit all CPUs at once.", onAllCPUs))
-}
-return append(lines, recurrences(r)...)
+	counts := map[jitter.Cause]int{}
+	onAllCPUs := 0
+	for _, s := range spikes {
+		counts[s.Cause]++
+		if s.AllCPUs {
+			onAllCPUs++
+		}
+	}
+	commonestFirst := func(a, b jitter.Cause) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }
+	var parts []string
+	for _, cause := range slices.SortedFunc(maps.Keys(counts), commonestFirst) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[cause], cause))
+	}
+	if len(spikes) > 1 {
+		lines = append(lines, fmt.Sprintf("Of the worst %d: %s.", len(spikes), strings.Join(parts, ", ")))
+	}
+	if onAllCPUs > 0 {
+		lines = append(lines, fmt.Sprintf("%d hit all CPUs at once.", onAllCPUs))
+	}
+	return append(lines, recurrences(r)...)
 }
 
 // recurrences says at what intervals spikes recur, and on which threads.
 func recurrences(r *jitter.Result) (lines []string) {
-var intervals []string
-threads := map[string][]string{}
-for _, t := range r.Threads {
-if t.Recurrence == nil {
-continue
+	var intervals []string
+	threads := map[string][]string{}
+	for _, t := range r.Threads {
+		if t.Recurrence == nil {
+			continue
+		}
+		every := threeDigits(t.Recurrence.Interval)
+		if threads[every] == nil {
+			intervals = append(intervals, every)
+		}
+		threads[every] = append(threads[every], t.Name)
+	}
+	for _, every := range intervals[:min(len(intervals), mostListed)] {
+		lines = append(lines, fmt.Sprintf("Spikes recur at multiples of %s on %s.", every, firstFew(threads[every])))
+	}
+	return lines
 }
-every := threeDigits(t.Recurrence.Interval)
-if threads[every] == nil {
-intervals = append(intervals, every)
-}
-threads[every] = append(threads[every], t.Name)
-}
-for _, every := range intervals[:min(len(intervals), mostListed)] {
-lines = append(lines, fmt.Sprintf("Spikes recur at multiples of %s on %s.", every, firstFew(threads[every])))
-}
-return lines
-}
-
 
 // threeDigits writes n with three digits, rounded to the nearest.
 func threeDigits(n jitter.Nanos) string {

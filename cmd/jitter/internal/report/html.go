@@ -9,7 +9,6 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/jitter"
-	"github.com/takt/takt/rt"
 )
 
 // HTML writes the report as one page that needs nothing else.
@@ -113,16 +112,17 @@ func auditRows(r *jitter.Result) [][]string {
 	if r.Machine["preemption"] == "" { // the facts were not recorded
 		return rows
 	}
-	cpus, _ := rt.ParseCPUSet(r.Obtained["cpus"])
-	list := audit.Findings(r.Machine, cpus)
+	list := audit.Findings(r.Machine, r.Setup.CPUs)
 	for _, status := range []audit.Status{audit.Warn, audit.Unknown, audit.OK} {
 		for _, f := range list {
-			if row := []string{string(f.Status), f.Topic + ": " + f.Seen, ""}; f.Status == status {
-				if status != audit.OK {
-					row[2] = fmt.Sprintf("%s Change: %s", f.Why, f.Fix)
-				}
-				rows = append(rows, row)
+			if f.Status != status {
+				continue
 			}
+			remedy := ""
+			if status != audit.OK {
+				remedy = fmt.Sprintf("%s Change: %s", f.Why, f.Fix)
+			}
+			rows = append(rows, []string{string(status), f.Topic + ": " + f.Seen, remedy})
 		}
 	}
 	return rows

@@ -42,44 +42,43 @@ const hostile = "<img src=x onerror=alert(1)></title>\"'\x1b[2J\u202e"
 
 func withHostileText(r *jitter.Result) *jitter.Result {
 	r.Tool = hostile
-r.Command = []string{hostile}
-r.Notes = []string{hostile}
-r.Labels = map[string]string{hostile: hostile}
+	r.Command = []string{hostile}
+	r.Notes = []string{hostile}
+	r.Labels = map[string]string{hostile: hostile}
 	r.Threads[0].Name = hostile
-r.Obtained["load"] = hostile
+	r.Obtained["load"] = hostile
 	for key := range r.Machine {
 		r.Machine[key] = hostile
 	}
 	for i := range r.Threads[0].Spikes {
 		s := &r.Threads[0].Spikes[i]
 		s.Cause = hostile
-s.Culprit = hostile
-s.Evidence = []string{hostile}
+		s.Culprit = hostile
+		s.Evidence = []string{hostile}
 	}
 	return limited(r)
 }
 
 func compared(name string, r *jitter.Result) *compare.Comparison {
-baseline := compare.Summarise("base", synthetic.Result(2, 1, time.Minute, 5000), nil)
-runs := []*compare.Run{baseline, compare.Summarise(name, r, nil)}
-return compare.Compare(runs, compare.Options{Tolerance: compare.DefaultTolerance})
+	baseline := compare.Summarise("base", synthetic.Result(2, 1, time.Minute, 5000), nil)
+	runs := []*compare.Run{baseline, compare.Summarise(name, r, nil)}
+	return compare.Compare(runs, compare.Options{Tolerance: compare.DefaultTolerance})
 }
-
 
 func TestUsersTextStaysText(t *testing.T) {
 	r := withHostileText(synthetic.Result(1, 1, time.Minute, 5000))
 	c := compared(hostile, r)
 	for name, to := range map[string]func(io.Writer, *jitter.Result) error{
-		"text": Text,
-"html": HTML,
-"hlog": HLog,
+		"text":         Text,
+		"html":         HTML,
+		"hlog":         HLog,
 		"compare text": func(w io.Writer, _ *jitter.Result) error { return c.Text(w) },
 		"compare html": func(w io.Writer, _ *jitter.Result) error { return c.HTML(w) },
 	} {
 		out := render(t, to, r)
 		hasControls := strings.ContainsAny(out, "\x1b\u202e")
-hasMarkup := !strings.HasSuffix(name, "text") && strings.Contains(out, "<img")
-if hasControls || hasMarkup || !strings.Contains(out, "onerror") {
+		hasMarkup := !strings.HasSuffix(name, "text") && strings.Contains(out, "<img")
+		if hasControls || hasMarkup || !strings.Contains(out, "onerror") {
 			t.Errorf("%s lets it through, or loses it", name)
 		}
 	}
@@ -95,24 +94,20 @@ func TestTextFitsATerminal(t *testing.T) {
 func TestIdleRemarkGoesByTheCounters(t *testing.T) {
 	for entries, want := range map[jitter.Count]string{0: "Disabling worked", 3: "did not work", jitter.Unknown: "cannot be read"} {
 		states := []jitter.IdleState{{Entries: 9}, {Name: "C6", Barred: true, Entries: entries}}
-r := &jitter.Result{Setup: jitter.Setup{CStates: jitter.Disable}, Threads: []jitter.Thread{{Idle: states}}}
+		r := &jitter.Result{Setup: jitter.Setup{CStates: jitter.Disable}, Threads: []jitter.Thread{{Idle: states}}}
 		got := idleRemark(r)
-if !strings.Contains(got, want) {
+		if !strings.Contains(got, want) {
 			t.Errorf("%v entries: %q", entries, got)
 		}
 	}
 }
 
-
-
-
-
 func TestCountsPerCycleHaveNoExponent(t *testing.T) {
 	for n, want := range map[jitter.Count]string{
-0: "0", 1: "<0.001", 1234: "0.012", 996_000: "10", 9_960_000: "100", 123_400_000: "1,234",
-} {
+		0: "0", 1: "<0.001", 1234: "0.012", 996_000: "10", 9_960_000: "100", 123_400_000: "1,234",
+	} {
 		got := countPer(n, 100_000)
-if got != want {
+		if got != want {
 			t.Errorf("%v in 100,000 cycles is %s, want %s", n, got, want)
 		}
 	}
@@ -127,7 +122,7 @@ func TestEachEndingHasItsWords(t *testing.T) {
 		r.Ending = ending
 		r.Judge()
 		out := render(t, Text, r)
-if !strings.Contains(out, "Verdict: INCOMPLETE") || !strings.Contains(out, want) {
+		if !strings.Contains(out, "Verdict: INCOMPLETE") || !strings.Contains(out, want) {
 			t.Errorf("%s:\n%s", ending, out)
 		}
 	}
@@ -138,7 +133,7 @@ func TestUnfinishedWorkIsAReason(t *testing.T) {
 	r.Threads[0].Unfinished = 3
 	r.Judge()
 	out := render(t, Text, r)
-if !strings.Contains(out, "the work for 3 deadlines on cpu0 did not finish") {
+	if !strings.Contains(out, "the work for 3 deadlines on cpu0 did not finish") {
 		t.Errorf("\n%s", out)
 	}
 }
@@ -146,9 +141,9 @@ if !strings.Contains(out, "the work for 3 deadlines on cpu0 did not finish") {
 func TestOnlyTheWorstOfVeryManyThreadsArePlotted(t *testing.T) {
 	r := synthetic.Result(1, 2, time.Minute, 5000)
 	r.Threads = append(slices.Repeat(r.Threads[:1], 2*mostPlottedThreads), r.Threads[1])
-threads := plottedThreads(r, "latency")
-first := threads[0].series
-if len(threads) != mostPlottedThreads || first.Name != "cpu1" || first.Shape.Total == 0 {
-t.Errorf("%d threads, the first of them %s", len(threads), first.Name)
+	threads := plottedThreads(r, "latency")
+	first := threads[0].series
+	if len(threads) != mostPlottedThreads || first.Name != "cpu1" || first.Shape.Total == 0 {
+		t.Errorf("%d threads, the first of them %s", len(threads), first.Name)
 	}
 }
