@@ -1,8 +1,11 @@
 package compare
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -159,7 +162,9 @@ func TestWorkIsCompared(t *testing.T) {
 }
 
 func TestPartsAreFoundOnlyWhereTheyAreUsed(t *testing.T) {
-	const file = "../../testdata/results/failed.json"
+	file := filepath.Join(t.TempDir(), "run.json")
+	saved := testenv.Must(json.Marshal(synthetic.Result(1, 1, time.Minute, 5000)))
+	testenv.Check(t, os.WriteFile(file, saved, 0o600))
 	for _, tt := range []struct {
 		files       int
 		gated, want bool
