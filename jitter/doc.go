@@ -7,5 +7,5 @@
 //
 // Every deadline is accounted for. One that passes unserved is counted as missed,
 // and enters the latency distribution with the time until work next started, so a
-// stall weighs what it cost.
+// long stall counts once for each deadline that it covers.
 package jitter

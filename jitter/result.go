@@ -11,12 +11,13 @@ import (
 const Format = 1
 
 // A Result is all that is known of a run. Every report is made from one.
+// Save it with [encoding/json.Marshal], and load it with [ReadResult].
 type Result struct {
 	Format  int       `json:"format"`
 	Verdict Verdict   `json:"verdict"`
 	Ending  Ending    `json:"ending"`
 	Start   time.Time `json:"start,omitzero"` // in UTC
-	// Duration is the one window of deadlines that all threads share.
+	// Duration is the length of the run. All threads count their deadlines over this same window.
 	Duration Nanos       `json:"duration_ns"`
 	Limits   []Judgement `json:"limits"`
 	// Notes say where the run differs from what was asked for.
@@ -66,7 +67,7 @@ type Thread struct {
 	Cycles   Count `json:"cycles"`   // deadlines served
 	Missed   Count `json:"missed"`   // deadlines that passed unserved
 	Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
-	Dropped  Count `json:"dropped"`  // cycles that are in the counts and extremes, but in no histogram
+	Dropped  Count `json:"dropped"`  // cycles whose samples were lost: in the counts and extremes, but in no histogram
 	Rests    Count `json:"rests"`    // times the thread was made to sleep, having held its CPU too long
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.

@@ -16,7 +16,9 @@ type Grid struct{ N, Per, Phase int64 }
 // At returns deadline k: ceil(k·Per/N) + Phase.
 func (g Grid) At(k int64) int64 {
 	if g.N == 1 && k >= 0 {
-		if hi, lo := bits.Mul64(uint64(k), uint64(g.Per)); hi == 0 && lo < Never {
+		// A whole period needs no division.
+		hi, lo := bits.Mul64(uint64(k), uint64(g.Per))
+		if hi == 0 && lo < Never {
 			return Add(int64(lo), g.Phase)
 		}
 	}
@@ -42,11 +44,13 @@ func (g Grid) First(t int64) int64 { return Add(g.Last(Sub(t, 1)), 1) }
 // MulDiv returns floor(a·b/c) and the remainder, for b ≥ 0 and c > 0. A quotient
 // that does not fit saturates, with no remainder.
 func MulDiv(a, b, c int64) (q, rem int64) {
-	size, limit := uint64(a), int64(math.MaxInt64)
+	magnitude := uint64(a)
+	limit := int64(math.MaxInt64)
 	if a < 0 {
-		size, limit = -size, math.MinInt64
+		magnitude = -magnitude
+		limit = math.MinInt64
 	}
-	hi, lo := bits.Mul64(size, uint64(b))
+	hi, lo := bits.Mul64(magnitude, uint64(b))
 	if hi >= uint64(c) {
 		return limit, 0
 	}

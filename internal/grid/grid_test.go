@@ -3,12 +3,12 @@ package grid
 import (
 	"math"
 	"math/big"
-	"math/rand/v2"
 	"testing"
-)
 
-// sized returns a positive number whose length in bits is itself random.
-func sized(r *rand.Rand) int64 { return r.Int64()>>r.IntN(63) | 1<<r.IntN(2) }
+	"pgregory.net/rapid"
+
+	"github.com/takt/takt/internal/testenv"
+)
 
 func clamp(n *big.Int) int64 {
 	switch {
@@ -20,29 +20,44 @@ func clamp(n *big.Int) int64 {
 	return math.MinInt64
 }
 
-func TestAgainstBigIntegers(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 20000 {
-		a, b, c := sized(r)*(1-2*r.Int64N(2)), sized(r), sized(r)
-		want, wantRem := new(big.Int).DivMod(new(big.Int).Mul(big.NewInt(a), big.NewInt(b)), big.NewInt(c), new(big.Int))
-		if q, rem := MulDiv(a, b, c); q != clamp(want) || (want.IsInt64() && rem != wantRem.Int64()) {
-			t.Fatalf("MulDiv(%d, %d, %d) = %d, %d", a, b, c, q, rem)
+func TestMulDivAgainstBigIntegers(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		a := rapid.Int64().Draw(t, "a")
+		b := rapid.Int64Min(0).Draw(t, "b")
+		c := rapid.Int64Min(1).Draw(t, "c")
+		product := new(big.Int).Mul(big.NewInt(a), big.NewInt(b))
+		want, wantRem := new(big.Int).DivMod(product, big.NewInt(c), new(big.Int))
+		q, rem := MulDiv(a, b, c)
+		saturated := q == math.MinInt64 || !want.IsInt64()
+		if q != clamp(want) || (!saturated && rem != wantRem.Int64()) {
+			t.Fatalf("got %d, remainder %d", q, rem)
 		}
-		b *= 1 - 2*r.Int64N(2)
-		if Add(a, b) != clamp(want.Add(big.NewInt(a), big.NewInt(b))) || Sub(a, b) != clamp(want.Sub(big.NewInt(a), big.NewInt(b))) {
-			t.Fatalf("%d ± %d = %d, %d", a, b, Add(a, b), Sub(a, b))
+	})
+}
+
+func TestAddAndSubAgainstBigIntegers(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		a := rapid.Int64().Draw(t, "a")
+		b := rapid.Int64().Draw(t, "b")
+		sum := new(big.Int).Add(big.NewInt(a), big.NewInt(b))
+		difference := new(big.Int).Sub(big.NewInt(a), big.NewInt(b))
+		if Add(a, b) != clamp(sum) || Sub(a, b) != clamp(difference) {
+			t.Fatalf("the sum is %d, and the difference %d", Add(a, b), Sub(a, b))
 		}
-	}
+	})
 }
 
 func TestFirstAndLastInvertAt(t *testing.T) {
-	r := rand.New(rand.NewPCG(2, 2))
-	for range 20000 {
-		g := Grid{N: 1 + r.Int64N(1+sized(r)%1e6), Per: 1e6 + sized(r)%1e12, Phase: r.Int64N(2e9) - 1e9}
-		at := sized(r) >> 2 * (1 - 2*r.Int64N(2))
+	testenv.Property(t, func(t *rapid.T) {
+		g := Grid{
+			N:     rapid.Int64Range(1, 1e6).Draw(t, "N"),
+			Per:   rapid.Int64Range(1e6, 1e12).Draw(t, "Per"),
+			Phase: rapid.Int64Range(-1e9, 1e9).Draw(t, "Phase"),
+		}
+		at := rapid.Int64Range(-1<<61, 1<<61).Draw(t, "at")
 		first, last := g.First(at), g.Last(at)
 		if g.At(last) > at || g.At(last+1) <= at || g.At(first) < at || g.At(first-1) >= at {
-			t.Fatalf("%+v at %d: first %d, last %d", g, at, first, last)
+			t.Fatalf("first %d, last %d", first, last)
 		}
-	}
+	})
 }

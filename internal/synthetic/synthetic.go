@@ -17,10 +17,13 @@ import (
 // base, and one cycle in ten lies anywhere up to 100 times that.
 func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 	const cycles = 40_000
-	random, clock, rate := rand.New(rand.NewPCG(seed, 0)), new(settable), ticker.Rate{N: cycles, Per: length}
+	random := rand.New(rand.NewPCG(seed, 0))
+	clock := new(settable)
+	rate := ticker.Rate{N: cycles, Per: length}
 	recorder := jitter.Recorder{Clock: clock}
 	for cpu := range cpus {
 		do := recorder.Wrap(fmt.Sprint("cpu", cpu), func(ticker.Tick) error { return nil })
+		// The worst latency, in multiples of base, rises from about 30 on the first CPU to 100 on the last.
 		reach := 100 * (0.3 + 0.7*float64(cpu+1)/float64(cpus))
 		for i := range int64(cycles) {
 			late := time.Duration(float64(base) * (1 + random.ExpFloat64()/5))
@@ -37,7 +40,10 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 	r.Setup = jitter.Setup{Method: "synthetic"}
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		t.CPU, t.Wake, t.Work, t.Finish = jitter.Count(i), t.Latency, nil, nil
+		t.CPU = jitter.Count(i)
+		t.Wake = t.Latency
+		t.Work = nil
+		t.Finish = nil
 		for j := range t.Spikes {
 			t.Spikes[j].Cause = []jitter.Cause{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
 		}
@@ -45,6 +51,7 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 	return r
 }
 
+// settable is a clock that shows the time that it was set to.
 type settable struct {
 	ticker.Clock
 	now rt.Time

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// maxText bounds what is parsed, far above any real quantity.
+// maxText is the most bytes that are parsed, far above any real quantity.
 const maxText = 100
 
 var spans = map[string]time.Duration{
@@ -19,15 +19,18 @@ var spans = map[string]time.Duration{
 	"h": time.Hour, "d": 24 * time.Hour,
 }
 
-func isDigit(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
+func inNumber(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
 
 // Cut splits an unsigned decimal number off the front of s, and trims the rest.
 // The number is nil if there is none.
 func Cut(s string) (n *big.Rat, rest string) {
 	s = strings.TrimSpace(s)
-	rest = strings.TrimLeftFunc(s, isDigit)
-	n, ok := new(big.Rat).SetString(s[:min(len(s)-len(rest), maxText)])
-	if !ok || len(s) > maxText {
+	if len(s) > maxText {
+		return nil, s
+	}
+	rest = strings.TrimLeftFunc(s, inNumber)
+	n, ok := new(big.Rat).SetString(s[:len(s)-len(rest)])
+	if !ok {
 		return nil, s
 	}
 	return n, strings.TrimSpace(rest)
@@ -36,29 +39,29 @@ func Cut(s string) (n *big.Rat, rest string) {
 // Span reads a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
 func Span(s string) (*big.Rat, error) {
 	total := new(big.Rat)
-	for rest := s; ; {
-		var n *big.Rat
-		if n, rest = Cut(rest); n == nil {
-			if strings.HasPrefix(rest, "-") {
-				return nil, fmt.Errorf("%.40q is negative", s)
-			}
+	rest := s
+	for {
+		n, afterNumber := Cut(rest)
+		if n == nil && strings.HasPrefix(afterNumber, "-") {
+			return nil, fmt.Errorf("%.40q is negative", s)
+		}
+		if n == nil {
 			return nil, fmt.Errorf("%.40q is not a duration; write it like 50us, 1.5ms, 10s, 12h or 2d", s)
 		}
-		unit := rest
-		if i := strings.IndexFunc(rest, isDigit); i >= 0 {
-			unit = rest[:i]
-		}
+		rest = strings.TrimLeftFunc(afterNumber, func(r rune) bool { return !inNumber(r) })
+		unit := strings.TrimSuffix(afterNumber, rest)
 		span, known := spans[strings.TrimSpace(unit)]
+		bareNumber := unit == "" && total.Sign() == 0
 		switch {
-		case unit == "" && n.Sign() == 0 && total.Sign() == 0 && rest == "":
+		case bareNumber && n.Sign() == 0 && rest == "": // zero needs no unit
 			return total, nil
-		case unit == "" && total.Sign() == 0:
+		case bareNumber:
 			return nil, fmt.Errorf("%q has no unit; write it like %[2]sus, %[2]sms or %[2]ss", s, strings.TrimSpace(s))
 		case !known:
 			return nil, fmt.Errorf("%q has the unknown unit %q; use ns, us, ms, s, m, h or d", s, unit)
 		}
 		total.Add(total, n.Mul(n, big.NewRat(int64(span), 1)))
-		if rest = rest[len(unit):]; rest == "" {
+		if rest == "" {
 			return total, nil
 		}
 	}
@@ -81,7 +84,8 @@ func ParseDuration(s string) (time.Duration, error) {
 // Per returns count events in the span written as per ("s", "10ms"), in whole
 // numbers: n events every ns nanoseconds.
 func Per(count *big.Rat, per string) (n, ns int64, err error) {
-	if number, _ := Cut(per); number == nil && !strings.HasPrefix(per, "-") {
+	number, _ := Cut(per)
+	if number == nil && !strings.HasPrefix(per, "-") {
 		per = "1" + per
 	}
 	span, err := Span(per)
@@ -120,10 +124,11 @@ func Exact(d time.Duration) string {
 // shows a latency as less than it was.
 func Short(d time.Duration) string {
 	if d < 0 {
-		return "-" + Short(-max(d, -1<<63+1))
+		return "-" + Short(d.Abs())
 	}
 	if d >= 1000*time.Second {
-		return Exact((min(d, 1<<62) + time.Second - 1).Truncate(time.Second))
+		const longest = 1 << 62 // 146 years, which leaves room to round up
+		return Exact((min(d, longest) + time.Second - 1).Truncate(time.Second))
 	}
 	step := time.Duration(1)
 	for d > 1000*step {

@@ -1,10 +1,13 @@
 package units
 
 import (
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/takt/takt/internal/testenv"
 )
 
 func TestParseDuration(t *testing.T) {
@@ -27,14 +30,15 @@ func TestParseDuration(t *testing.T) {
 }
 
 func TestWritingRoundTripsAndNeverFlatters(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 5000 {
-		d := time.Duration(r.Int64() >> (2 + r.IntN(61)))
-		if got, err := ParseDuration(Exact(d)); err != nil || got != d {
+	testenv.Property(t, func(t *rapid.T) {
+		d := time.Duration(rapid.Int64Range(0, 1<<61).Draw(t, "d"))
+		got, err := ParseDuration(Exact(d))
+		if err != nil || got != d {
 			t.Fatalf("%d is written %s, which reads %d, %v", d, Exact(d), got, err)
 		}
-		if got, err := ParseDuration(Short(d)); err != nil || got < d || got > d+d/100 {
+		got, err = ParseDuration(Short(d))
+		if err != nil || got < d || got > d+d/100 {
 			t.Fatalf("%d is shortened to %s, %v", d, Short(d), err)
 		}
-	}
+	})
 }

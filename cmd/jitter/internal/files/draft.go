@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 )
 
-// A draft is the next version of a file, in the same directory. It has no name until it is
-// whole, where the system allows that. While it has one it is locked, so that a later run
-// can tell it from the leftover of a run that was killed.
+// A draft is the next version of a file, in the same directory. Where the system has O_TMPFILE,
+// the draft has no name until it is whole. It is locked while in use, so that a later run can
+// tell it from the leftover of a run that was killed.
 type draft struct {
 	*os.File
 	path     string

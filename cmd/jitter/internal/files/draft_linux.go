@@ -39,6 +39,7 @@ func removeLeftovers(dir string) {
 	}
 }
 
+// abandoned reports whether no process holds the lock on a draft.
 func abandoned(path string) bool {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
@@ -46,7 +47,11 @@ func abandoned(path string) bool {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || (info.Size() == 0 && time.Since(info.ModTime()) < time.Minute) { // it may be about to be locked
+	if err != nil {
+		return false
+	}
+	// A draft is created before it is locked, so a new and empty one may be in use.
+	if info.Size() == 0 && time.Since(info.ModTime()) < time.Minute {
 		return false
 	}
 	return unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil

@@ -1,5 +1,5 @@
-// Package files reads the text files that users name, and writes files so that a failed or killed run never harms what
-// was there before.
+// Package files reads the text files that users name. It writes files so that a
+// failed or killed run never harms what was there before.
 package files
 
 import (
@@ -36,30 +36,52 @@ func Open(ctx context.Context, name string, stdout io.Writer) (*File, error) {
 	case name == "":
 		return nil, errors.New("the file name is empty")
 	case errors.Is(err, fs.ErrNotExist):
-		for target, errLink := os.Readlink(name); errLink == nil; target, errLink = os.Readlink(f.path) {
-			if dir, _ := filepath.Split(f.path); !filepath.IsAbs(target) {
-				target = dir + target
-			}
-			f.path = target
-		}
+		f.path = followDanglingLinks(name)
 		err = f.probe()
 	case err == nil:
-		var file *os.File
-		if file, err = openForWriting(ctx, name); err != nil {
-			break
-		}
-		if !info.Mode().IsRegular() {
-			return &File{name: name, stream: file, close: file.Close}, nil
-		}
-		_ = file.Close()
-		if f.path, err = filepath.EvalSymlinks(name); err == nil {
-			f.inPlace = f.probe() != nil
-		}
+		err = f.openExisting(ctx, info)
 	}
 	if err != nil {
 		return nil, f.fail(err)
 	}
 	return f, nil
+}
+
+// followDanglingLinks returns the path at which writing to a missing file would create it.
+// The links cannot form a loop: os.Stat would have reported that instead of a missing file.
+func followDanglingLinks(path string) string {
+	for {
+		target, err := os.Readlink(path)
+		if err != nil {
+			return path
+		}
+		if !filepath.IsAbs(target) {
+			dir, _ := filepath.Split(path)
+			target = dir + target
+		}
+		path = target
+	}
+}
+
+// openExisting keeps a pipe or a device open. For a regular file, it finds out whether it can be replaced.
+func (f *File) openExisting(ctx context.Context, info fs.FileInfo) error {
+	file, err := openForWriting(ctx, f.name)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		f.path = ""
+		f.stream = file
+		f.close = file.Close
+		return nil
+	}
+	_ = file.Close()
+	f.path, err = filepath.EvalSymlinks(f.name)
+	if err != nil {
+		return err
+	}
+	f.inPlace = f.probe() != nil
+	return nil
 }
 
 func openForWriting(ctx context.Context, name string) (*os.File, error) {
@@ -78,6 +100,7 @@ func openForWriting(ctx context.Context, name string) (*os.File, error) {
 	}
 }
 
+// isFile reports whether w is open on the file that info describes. The null device does not count.
 func isFile(w io.Writer, info fs.FileInfo) bool {
 	file, ok := w.(*os.File)
 	if !ok {
@@ -94,7 +117,7 @@ func (f *File) fail(err error) error {
 	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }
 
-// probe finds a way to make drafts, and clears away those of killed runs.
+// probe checks that a draft can be made, without a name if possible. It also removes the drafts of killed runs.
 func (f *File) probe() error {
 	removeLeftovers(directory(f.path))
 	try := func(nameless bool) error {
@@ -186,7 +209,8 @@ func (f *File) replace(render func(io.Writer) error) error {
 		return err
 	}
 	defer tmp.discard()
-	if old, err := os.Stat(f.path); err == nil {
+	old, err := os.Stat(f.path)
+	if err == nil {
 		copyOwner(tmp.File, old)
 		_ = tmp.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
@@ -197,7 +221,7 @@ func (f *File) replace(render func(io.Writer) error) error {
 		return err
 	}
 	if os.Rename(tmp.path, f.path) != nil {
-		// A file mounted into a container, or another's in a sticky directory.
+		// A file cannot be renamed over if it is mounted into a container, or is another user's in a sticky directory.
 		f.inPlace = true
 		return f.overwrite(render)
 	}

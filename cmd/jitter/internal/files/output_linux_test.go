@@ -32,7 +32,8 @@ func TestFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 		})
 		got, _ := os.ReadFile(path)
 		info, _ := os.Stat(path)
-		if entries, _ := os.ReadDir(dir); !errors.Is(err, tt.fault) || string(got) != tt.want || len(entries) != 2 || info.Mode() != 0o600 {
+		entries, _ := os.ReadDir(dir)
+		if !errors.Is(err, tt.fault) || string(got) != tt.want || len(entries) != 2 || info.Mode() != 0o600 {
 			t.Errorf("%v: the file holds %q with mode %v, among %v", err, got, info.Mode(), entries)
 		}
 	}
@@ -72,7 +73,8 @@ func TestDraftHasNoNameWhileItIsWritten(t *testing.T) {
 	}
 	_ = unix.Close(fd)
 	testenv.Check(t, testenv.Must(Open(t.Context(), dir+"/run.json", nil)).Write(func(io.Writer) error {
-		if entries := testenv.Must(os.ReadDir(dir)); len(entries) > 0 {
+		entries := testenv.Must(os.ReadDir(dir))
+		if len(entries) > 0 {
 			t.Errorf("a kill would leave %v", entries)
 		}
 		return nil

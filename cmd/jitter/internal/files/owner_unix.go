@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// copyOwner gives to the owner of old, if the user may do that.
+// copyOwner gives a file the owner and group of old, if the user may do that.
 func copyOwner(to *os.File, old fs.FileInfo) {
 	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
 		_ = to.Chown(int(stat.Uid), int(stat.Gid))
