@@ -70,8 +70,8 @@ func (t *Thread) distributions() iter.Seq2[distributionName, *Distribution] {
 	}
 }
 
-// UnknownDistribution returns a Distribution of which only the count is known.
-func UnknownDistribution(count Count) Distribution {
+// unknownDistribution returns a Distribution of which only the count is known.
+func unknownDistribution(count Count) Distribution {
 	return Distribution{Count: count, Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
 }
 

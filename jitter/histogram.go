@@ -28,13 +28,3 @@ func (h Histogram) Total() (n int64) {
 	}
 	return n
 }
-
-// bucketsOf reads counts that are in an HdrHistogram's order, starting at the given index.
-func bucketsOf(counts []int64, from int) (h Histogram) {
-	for i := from; i < len(counts); i++ {
-		if counts[i] != 0 {
-			h = append(h, Bucket{Nanos(bucket.Fine.Low(i)), counts[i]})
-		}
-	}
-	return h
-}

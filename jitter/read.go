@@ -114,7 +114,7 @@ func decodeThreads(texts []json.RawMessage) ([]Thread, error) {
 
 // decodeThread decodes over a thread whose figures are all Unknown, so that the missing ones stay so.
 func decodeThread(text []byte) (Thread, error) {
-	distribution := UnknownDistribution(Unknown)
+	distribution := unknownDistribution(Unknown)
 	usage := Usage{
 		Wall: Unknown, CPU: Unknown, User: Unknown, System: Unknown,
 		Voluntary: Unknown, Involuntary: Unknown, Migrations: Unknown,
