@@ -8,8 +8,8 @@ type Bucket struct {
 	Count int64
 }
 
-// BucketOf returns the bucket that holds v, with that count.
-func BucketOf(v Nanos, count int64) Bucket {
+// bucketOf returns the bucket that holds v, with that count.
+func bucketOf(v Nanos, count int64) Bucket {
 	return Bucket{Nanos(bucket.FineFloor(int64(v))), count}
 }
 

@@ -14,7 +14,7 @@ type Intervals struct {
 // Histogram returns the samples of step i. Each is at the top of its bucket, up to 0.8% too high.
 func (v Intervals) Histogram(i int) (h Histogram, err error) {
 	err = bucket.EachCount(v.Packed[i], bucket.CoarseCount, func(index int, count int64) {
-		h = append(h, BucketOf(Nanos(bucket.Coarse.High(index)), count))
+		h = append(h, bucketOf(Nanos(bucket.Coarse.High(index)), count))
 	})
 	if err != nil {
 		return nil, err

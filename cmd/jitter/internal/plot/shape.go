@@ -3,6 +3,7 @@ package plot
 import (
 	"math"
 
+	"github.com/takt/takt/internal/bucket"
 	"github.com/takt/takt/jitter"
 )
 
@@ -69,7 +70,8 @@ func Of(all ...*jitter.Distribution) Shape {
 		unit = max(unit, float64(d.Unit))
 		maximum = max(maximum, float64(d.Max))
 		if d.Overflows > 0 {
-			histograms = append(histograms, jitter.Histogram{jitter.BucketOf(d.Max, int64(d.Overflows))})
+			low := jitter.Nanos(bucket.FineFloor(int64(d.Max)))
+			histograms = append(histograms, jitter.Histogram{{Low: low, Count: int64(d.Overflows)}})
 		}
 	}
 	merged := Merge(histograms...)
