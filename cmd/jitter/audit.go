@@ -30,12 +30,9 @@ matters and what changes it. It changes nothing, and needs no privilege.`, "Exam
 	if len(cpus) == 0 {
 		cpus = machine.Host.RealTimeCPUs()
 	}
-	facts := machine.Host.Facts(cpus)
-	findings := audit.Findings(facts, cpus)
+	result := audit.New(machine.Host.Inspect(cpus), cpus)
 	return exitOK, out.write(renderers{
-		"text": func(w io.Writer) error { return report.Audit(w, facts, cpus.String(), findings) },
-		"json": func(w io.Writer) error {
-			return report.JSON(w, map[string]any{"cpus": cpus.String(), "machine": facts, "findings": findings})
-		},
+		"text": result.WriteText,
+		"json": func(w io.Writer) error { return report.JSON(w, result) },
 	})
 }

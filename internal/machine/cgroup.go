@@ -4,9 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/takt/takt/internal/units"
 )
 
 // cgroups returns the directories of the process's CPU cgroup and of those above it,
@@ -14,7 +11,8 @@ import (
 func (r Root) cgroups() (dirs []string) {
 	mount, group := "", ""
 	for line := range strings.Lines(r.text("proc/self/cgroup")) {
-		switch f := strings.SplitN(strings.TrimSpace(line), ":", 3); {
+		f := strings.SplitN(strings.TrimSpace(line), ":", 3) // hierarchy, controllers, path
+		switch {
 		case len(f) < 3:
 		case slices.Contains(strings.Split(f[1], ","), "cpu"):
 			mount, group = "sys/fs/cgroup/cpu", f[2]
@@ -33,42 +31,49 @@ func (r Root) cgroups() (dirs []string) {
 	return dirs
 }
 
-// cpuQuota returns the tightest limit on the process's CPU time.
-func (r Root) cpuQuota() (tightest string) {
-	least := 0.0
+// cgroupQuota returns the tightest limit on the process's CPU time.
+func (r Root) cgroupQuota() (tightest Fact[Quota]) {
 	for _, dir := range r.cgroups() {
-		f := strings.Fields(r.text(dir+"cpu.max") + r.text(dir+"cpu.cfs_quota_us") + " " + r.text(dir+"cpu.cfs_period_us"))
-		switch {
-		case len(f) == 0 || f[0] == "max" || f[0] == "-1":
-			if tightest == "" {
-				tightest = None
-			}
-		case len(f) != 2 || number(f[0]) <= 0 || number(f[1]) <= 0:
-			return ""
-		default:
-			quota, period := time.Duration(number(f[0]))*time.Microsecond, time.Duration(number(f[1]))*time.Microsecond
-			if share := float64(quota) / float64(period); least == 0 || share < least {
-				least, tightest = share, units.Exact(quota)+" in "+units.Exact(period)
-			}
+		// Version 2 has both numbers in one file, and version 1 has a file for each.
+		f := strings.Fields(r.joined(dir+"cpu.max", dir+"cpu.cfs_quota_us", dir+"cpu.cfs_period_us"))
+		tightest.Known = true
+		if len(f) == 0 || f[0] == "max" || f[0] == "-1" {
+			continue
+		}
+		if len(f) != 2 || number(f[0]) <= 0 || number(f[1]) <= 0 {
+			return Fact[Quota]{}
+		}
+		quota := Quota{Runtime: microseconds(f[0]), Period: microseconds(f[1])}
+		if !tightest.Value.Limited() || quota.share() < tightest.Value.share() {
+			tightest.Value = quota
 		}
 	}
 	return tightest
 }
 
+// cpuQuota returns that limit in words, or "" if it is unknown.
+func (r Root) cpuQuota() string {
+	quota := r.cgroupQuota()
+	if !quota.Known {
+		return ""
+	}
+	return quota.String()
+}
+
 // rtBudget returns the cgroup's real-time runtime, which only some kernels limit.
-func (r Root) rtBudget() string {
+func (r Root) rtBudget() Fact[RTBudget] {
 	dirs := r.cgroups()
 	if len(dirs) == 0 {
-		return ""
+		return Fact[RTBudget]{}
 	}
 	text, limited := r.Text(dirs[0] + "cpu.rt_runtime_us")
 	switch {
 	case !limited || text == "-1":
-		return "unlimited"
+		return known(RTBudget{})
 	case number(text) < 0:
-		return ""
+		return Fact[RTBudget]{}
 	}
-	return units.Exact(time.Duration(number(text)) * time.Microsecond)
+	return known(RTBudget{Runtime: microseconds(text), Limited: true})
 }
 
 // throttlings counts the periods in which those cgroups ran out of quota.

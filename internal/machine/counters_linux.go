@@ -15,14 +15,21 @@ type Counters struct{ fds [3]int }
 // OpenCounters opens counters on the calling thread, running or stopped. It returns
 // nil if the machine has none, or does not lend them.
 func OpenCounters(running bool) *Counters {
-	return openCounters(running, unix.PERF_TYPE_HARDWARE, [3]uint64{unix.PERF_COUNT_HW_CPU_CYCLES, unix.PERF_COUNT_HW_INSTRUCTIONS, unix.PERF_COUNT_HW_CACHE_MISSES})
+	return openCounters(running, unix.PERF_TYPE_HARDWARE, [3]uint64{
+		unix.PERF_COUNT_HW_CPU_CYCLES,
+		unix.PERF_COUNT_HW_INSTRUCTIONS,
+		unix.PERF_COUNT_HW_CACHE_MISSES,
+	})
 }
 
 func openCounters(running bool, kind uint32, events [3]uint64) *Counters {
 	c := new(Counters)
 	for i, event := range events {
 		attr := unix.PerfEventAttr{
-			Type: kind, Config: event, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})), Bits: unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
+			Type:        kind,
+			Config:      event,
+			Size:        uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+			Bits:        unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 			Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
 		}
 		if !running {
@@ -45,10 +52,13 @@ func (c *Counters) Close() [3]int64 {
 	}
 	for i, fd := range c.fds {
 		var b [24]byte
-		word := func(i int) int64 { return int64(binary.NativeEndian.Uint64(b[8*i:])) }
-		// Some hypervisors offer counters that never move.
-		if n, _ := unix.Read(fd, b[:]); n == len(b) && word(2) > 0 && (word(0) > 0 || counts[0] > 0) {
-			counts[i], _ = grid.MulDiv(word(0), word(1), word(2))
+		n, _ := unix.Read(fd, b[:])
+		count := int64(binary.NativeEndian.Uint64(b[0:]))
+		timeEnabled := int64(binary.NativeEndian.Uint64(b[8:]))
+		timeRunning := int64(binary.NativeEndian.Uint64(b[16:]))
+		// Some hypervisors offer counters that never move, so a zero counts only if cycles were counted.
+		if n == len(b) && timeRunning > 0 && (count > 0 || counts[0] > 0) {
+			counts[i], _ = grid.MulDiv(count, timeEnabled, timeRunning)
 		}
 		_ = unix.Close(fd)
 	}

@@ -37,11 +37,13 @@ func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
 	if len(asked) == 0 {
 		return Choice{Measured: inherited, LeftOut: online.Without(inherited)}, nil
 	}
-	if offline := asked.Without(online); len(offline) > 0 && len(online) > 0 {
+	offline := asked.Without(online)
+	if len(offline) > 0 && len(online) > 0 {
 		return Choice{}, fmt.Errorf("CPU %v is offline or absent; the online CPUs are %v", offline, online)
 	}
 	c := Choice{Measured: asked.Without(nil), Others: inherited.Without(asked)}
-	if apart := c.Others.Without(r.Siblings(asked)); len(apart) > 0 {
+	apart := c.Others.Without(r.Siblings(asked))
+	if len(apart) > 0 {
 		c.Others = apart
 	}
 	return c, nil
@@ -50,7 +52,8 @@ func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
 // RealTimeCPUs returns the CPUs that would be set aside for real-time work: those
 // isolated, or else all but the first.
 func (r Root) RealTimeCPUs() rt.CPUSet {
-	if isolated := r.CPUList("isolated"); len(isolated) > 0 {
+	isolated := r.CPUList("isolated")
+	if len(isolated) > 0 {
 		return isolated
 	}
 	online := r.CPUList("online")

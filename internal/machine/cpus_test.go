@@ -24,7 +24,9 @@ func TestChooseCPUs(t *testing.T) {
 		{"0-63", "5,37", "5", "measure 5, others 37, left out"},
 	} {
 		root := fake(t, map[string]string{
-			CPUDir + "online": tt.online, CPUDir + "cpu5/topology/thread_siblings_list": "5,37", CPUDir + "cpu37/topology/thread_siblings_list": "5,37",
+			CPUDir + "online": tt.online,
+			CPUDir + "cpu5/topology/thread_siblings_list":  "5,37",
+			CPUDir + "cpu37/topology/thread_siblings_list": "5,37",
 		})
 		asked, _ := rt.ParseCPUSet(tt.asked)
 		inherited, _ := rt.ParseCPUSet(tt.inherited)

@@ -2,7 +2,6 @@ package machine
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"regexp"
 	"runtime"
@@ -11,79 +10,85 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/rt"
 )
 
-// Unknown is the value of a fact that could not be read, and None that of an empty list.
-const (
-	Unknown = "unknown"
-	None    = "none"
-)
+// Facts tell one machine from another, and say what bears on the latency of some of its CPUs.
+// A new fact needs a field here, a line in [Root.Inspect], and a key in saved.go.
+type Facts struct {
+	Host, Kernel, KernelBuild Fact[string]
+	Arch, CPU, Microcode      Fact[string]
+	Model, BIOS               Fact[string]
+	Online                    Fact[CPUs]
 
-// Facts returns what tells this machine from another, and what bears on the
-// latency of the given CPUs. With none given, it is about all that are online.
-func (r Root) Facts(cpus rt.CPUSet) map[string]string {
+	Preemption      Fact[string] // rt, full, lazy, voluntary or none
+	TimerResolution Fact[time.Duration]
+	Clocksource     Fact[string]
+	TSCFlags        Fact[Words]
+	Isolated        Fact[CPUs]
+	NoHZFull        Fact[CPUs]
+	RCUOffloaded    Fact[CPUs]
+	IRQs            Fact[IRQs]
+	Governors       Fact[Governors]
+	Turbo           Fact[Switch]
+	IdleStates      Fact[IdleStates]
+	SMT             Fact[Switch]
+	RTThrottling    Fact[Throttling]
+	CgroupCPU       Fact[Quota]
+	CgroupRT        Fact[RTBudget]
+	Guest           Fact[Guest]
+	Privileges      Fact[Words] // some of priority, memlock and cpu_dma_latency
+}
+
+const dmiDir = "sys/class/dmi/id/"
+
+// Inspect reads the facts for the given CPUs. With none given, it is about all that are online.
+func (r Root) Inspect(cpus rt.CPUSet) Facts {
 	online := r.CPUList("online")
 	if len(cpus) == 0 {
 		cpus = online
 	}
-	const dmi = "sys/class/dmi/id/"
-	join := func(names ...string) string {
-		for i := range names {
-			names[i] = r.text(names[i])
-		}
-		return strings.Trim(strings.Join(names, " "), " \x00")
-	}
-	info, config := r.cpuInfo(), r.kernelConfig()
-	facts := map[string]string{
-		"host":         r.text("proc/sys/kernel/hostname"),
-		"kernel":       r.text("proc/sys/kernel/osrelease"),
-		"kernel_build": r.text("proc/sys/kernel/version"),
-		"arch":         runtime.GOARCH,
-		"cpu":          cmp.Or(info["model name"], info["CPU part"]),
-		"microcode":    info["microcode"],
-		"model":        cmp.Or(join(dmi+"sys_vendor", dmi+"product_name"), join("proc/device-tree/model")),
-		"bios":         join(dmi+"bios_vendor", dmi+"bios_version", dmi+"bios_date"),
-		"online":       online.String(),
+	info := r.cpuInfo()
+	config := r.kernelConfig()
+	product := r.joined(dmiDir+"sys_vendor", dmiDir+"product_name")
+	return Facts{
+		Host:        named(r.text("proc/sys/kernel/hostname")),
+		Kernel:      named(r.text("proc/sys/kernel/osrelease")),
+		KernelBuild: named(r.text("proc/sys/kernel/version")),
+		Arch:        named(runtime.GOARCH),
+		CPU:         named(cmp.Or(info["model name"], info["CPU part"])),
+		Microcode:   named(info["microcode"]),
+		Model:       named(cmp.Or(product, r.joined("proc/device-tree/model"))),
+		BIOS:        named(r.joined(dmiDir+"bios_vendor", dmiDir+"bios_version", dmiDir+"bios_date")),
+		Online:      Fact[CPUs]{Value: CPUs(online), Known: len(online) > 0},
 
-		"preemption":     r.preemption(config),
-		"clocksource":    r.text("sys/devices/system/clocksource/clocksource0/current_clocksource"),
-		"tsc_flags":      tscFlags(info),
-		"isolated":       r.list("isolated"),
-		"nohz_full":      r.list("nohz_full"),
-		"rcu_nocbs":      r.offloadedRCU(config, online),
-		"irqs":           r.irqs(cpus),
-		"governor":       r.governors(cpus),
-		"turbo":          r.turbo(),
-		"idle_states":    r.idleStates(cpus),
-		"smt":            choose(r.text(CPUDir+"smt/active"), "0", "off", "1", "on"),
-		"rt_throttling":  r.rtThrottling(),
-		"cgroup_cpu":     r.cpuQuota(),
-		"cgroup_rt":      r.rtBudget(),
-		"virtualisation": r.virtualisation(info),
-		"privileges":     r.privileges(),
+		Preemption:      named(r.preemption(config)),
+		TimerResolution: r.timerResolution(),
+		Clocksource:     named(r.text("sys/devices/system/clocksource/clocksource0/current_clocksource")),
+		TSCFlags:        tscFlags(info),
+		Isolated:        r.cpuListFact("isolated"),
+		NoHZFull:        r.noHZFull(config),
+		RCUOffloaded:    r.offloadedRCU(config, online),
+		IRQs:            r.irqs(cpus),
+		Governors:       r.governors(cpus),
+		Turbo:           r.turbo(),
+		IdleStates:      r.idleStates(cpus),
+		SMT:             r.switchFact(CPUDir + "smt/active"),
+		RTThrottling:    r.rtThrottling(),
+		CgroupCPU:       r.cgroupQuota(),
+		CgroupRT:        r.rtBudget(),
+		Guest:           r.guest(info, product),
+		Privileges:      r.privileges(),
 	}
-	if config != "" && !configured(config, "NO_HZ_FULL") {
-		facts["nohz_full"] = None
-	}
-	if facts["timer_resolution"] = ""; r == Host && timerResolution() > 0 {
-		facts["timer_resolution"] = units.Exact(timerResolution())
-	}
-	for key, value := range facts {
-		facts[key] = cmp.Or(value, Unknown)
-	}
-	return facts
 }
 
-// choose translates s by pairs of from and to. Anything else is odd, and gives "".
-func choose(s string, pairs ...string) string {
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[0] == s {
-			return pair[1]
-		}
+// joined returns the contents of some files as one phrase. A device tree's strings end in a zero byte.
+func (r Root) joined(names ...string) string {
+	var texts []string
+	for _, name := range names {
+		texts = append(texts, r.text(name))
 	}
-	return ""
+	return strings.Trim(strings.Join(texts, " "), " \x00")
 }
 
 // cpuInfo returns the fields of the first CPU.
@@ -91,145 +96,102 @@ func (r Root) cpuInfo() map[string]string {
 	fields := map[string]string{}
 	for line := range strings.Lines(r.text("proc/cpuinfo")) {
 		key, value, _ := strings.Cut(line, ":")
-		if key = strings.TrimSpace(key); fields[key] == "" {
+		key = strings.TrimSpace(key)
+		if fields[key] == "" {
 			fields[key] = strings.TrimSpace(value)
 		}
 	}
 	return fields
 }
 
-func tscFlags(info map[string]string) string {
-	if info["flags"] == "" {
-		return ""
+// timerResolution comes from a system call, so only the host has one.
+func (r Root) timerResolution() Fact[time.Duration] {
+	resolution := timerResolution()
+	if r != Host || resolution <= 0 {
+		return Fact[time.Duration]{}
 	}
-	wanted := []string{"constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_known_freq", "tsc_deadline_timer"}
-	flags := slices.DeleteFunc(strings.Fields(info["flags"]), func(f string) bool { return !slices.Contains(wanted, f) })
-	return cmp.Or(strings.Join(flags, " "), None)
+	return known(resolution)
 }
 
-func (r Root) list(name string) string {
+func tscFlags(info map[string]string) Fact[Words] {
+	wanted := Words{"constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_known_freq", "tsc_deadline_timer"}
+	var flags Words
+	for flag := range strings.FieldsSeq(info["flags"]) {
+		if wanted.Has(flag) {
+			flags = append(flags, flag)
+		}
+	}
+	return Fact[Words]{Value: flags, Known: info["flags"] != ""}
+}
+
+// cpuListFact reads a list of CPUs under [CPUDir]. Some kernels write an empty one as "(null)".
+func (r Root) cpuListFact(name string) Fact[CPUs] {
 	text, ok := r.Text(CPUDir + name)
 	cpus, err := rt.ParseCPUSet(strings.TrimPrefix(text, "(null)"))
 	if !ok || err != nil {
-		return ""
+		return Fact[CPUs]{}
 	}
-	return cmp.Or(cpus.String(), None)
+	return known(CPUs(cpus))
 }
 
-// irqs counts the device interrupts that can land on cpus.
-func (r Root) irqs(cpus rt.CPUSet) string {
-	known, landing := 0, 0
+// switchFact reads a file that holds 1 or 0.
+func (r Root) switchFact(name string) Fact[Switch] {
+	text := r.text(name)
+	return Fact[Switch]{Value: text == "1", Known: text == "1" || text == "0"}
+}
+
+func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {
+	var irqs IRQs
 	for _, name := range r.entries("proc/irq") {
-		on, err := rt.ParseCPUSet(cmp.Or(r.text("proc/irq/"+name+"/effective_affinity_list"), r.text("proc/irq/"+name+"/smp_affinity_list")))
-		if err != nil || len(on) == 0 {
+		dir := "proc/irq/" + name
+		targets, err := rt.ParseCPUSet(cmp.Or(r.text(dir+"/effective_affinity_list"), r.text(dir+"/smp_affinity_list")))
+		if err != nil || len(targets) == 0 {
 			continue
 		}
-		// One that a driver uses has a directory named after it.
-		inside, _ := os.ReadDir(r.Path("proc/irq/" + name))
+		// An interrupt that a driver uses has a directory named after the driver.
+		inside, _ := os.ReadDir(r.Path(dir))
 		if !slices.ContainsFunc(inside, os.DirEntry.IsDir) {
 			continue
 		}
-		if known++; len(on.Without(cpus)) < len(on) {
-			landing++
+		irqs.Total++
+		if len(targets.Without(cpus)) < len(targets) {
+			irqs.Landing++
 		}
 	}
-	if known == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d of %d", landing, known)
+	return Fact[IRQs]{Value: irqs, Known: irqs.Total > 0}
 }
 
-func (r Root) governors(cpus rt.CPUSet) string {
-	var names []string
-	for _, cpu := range cpus {
-		names = append(names, cmp.Or(r.text(fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)), Unknown))
-	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " ")
-}
+var hypervisorProduct = regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine`)
 
-func (r Root) turbo() string {
-	return cmp.Or(choose(r.text(CPUDir+"intel_pstate/no_turbo"), "0", "on", "1", "off"), choose(r.text(CPUDir+"cpufreq/boost"), "0", "off", "1", "on"))
-}
-
-// idleStates lists the states that are enabled on any of cpus, the deepest last.
-func (r Root) idleStates(cpus rt.CPUSet) string {
-	var states []rt.IdleState
-	for _, cpu := range cpus {
-		states = append(states, rt.Idle{Root: string(r)}.States(cpu)...)
+func (r Root) guest(info map[string]string, product string) Fact[Guest] {
+	flags := Words(strings.Fields(info["flags"]))
+	if flags.Has("hypervisor") || r.text("sys/hypervisor/type") != "" || hypervisorProduct.MatchString(product) {
+		return known(Guest(true))
 	}
-	if len(states) == 0 {
-		return choose(r.text(CPUDir+"cpuidle/current_driver"), "none", "no cpuidle driver")
-	}
-	slices.SortStableFunc(states, func(a, b rt.IdleState) int { return cmp.Compare(a.ExitLatency, b.ExitLatency) })
-	var words []string
-	for _, s := range states {
-		if s.ExitLatency < 0 {
-			return ""
-		}
-		if word := s.Name + " " + units.Exact(s.ExitLatency); !s.Disabled && !slices.Contains(words, word) {
-			words = append(words, word)
-		}
-	}
-	return cmp.Or(strings.Join(words, ", "), None)
-}
-
-// RTThrottling returns how long in each period real-time threads may run. Both are
-// 0 if that is unknown.
-func (r Root) RTThrottling() (runtime, period time.Duration) {
-	text, per := r.text("proc/sys/kernel/sched_rt_runtime_us"), number(r.text("proc/sys/kernel/sched_rt_period_us"))
-	allowed := number(text)
-	if text == "-1" {
-		allowed = per
-	}
-	if allowed < 0 || per <= 0 {
-		return 0, 0
-	}
-	return time.Duration(allowed) * time.Microsecond, time.Duration(per) * time.Microsecond
-}
-
-func (r Root) rtThrottling() string {
-	switch allowed, period := r.RTThrottling(); {
-	case period == 0:
-		return ""
-	case allowed >= period:
-		return "off"
-	default:
-		return units.Exact(allowed) + " in " + units.Exact(period)
-	}
-}
-
-func (r Root) virtualisation(info map[string]string) string {
-	vendor := r.text("sys/class/dmi/id/sys_vendor") + " " + r.text("sys/class/dmi/id/product_name")
-	switch {
-	case slices.Contains(strings.Fields(info["flags"]), "hypervisor"), r.text("sys/hypervisor/type") != "",
-		regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine`).MatchString(vendor):
-		return "guest"
-	case info["flags"] != "": // x86 always says
-		return None
-	}
-	return ""
+	// Only x86 has these flags, and there every guest has the hypervisor flag.
+	return Fact[Guest]{Value: false, Known: len(flags) > 0}
 }
 
 // privileges lists what the process may do, of what a measurement wants.
-func (r Root) privileges() string {
+func (r Root) privileges() Fact[Words] {
+	const (
+		capIPCLock      = 1 << 14
+		capSysNice      = 1 << 23
+		defaultPriority = 80
+	)
 	caps, err := strconv.ParseUint(r.Field("proc/self/status", "CapEff"), 16, 64)
 	if err != nil {
-		return ""
+		return Fact[Words]{}
 	}
-	if ids := strings.Fields(r.text("proc/self/uid_map")); len(ids) > 0 && !slices.Equal(ids, []string{"0", "0", "4294967295"}) {
-		caps = 0 // in a user namespace they show, but do not count
+	if r.inUserNamespace() {
+		caps = 0 // they show there, but do not count
 	}
-	limit := func(name string) string {
-		_, rest, _ := strings.Cut(r.text("proc/self/limits"), name)
-		soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-		return soft
-	}
-	const ipcLock, sysNice = 1 << 14, 1 << 23
-	var may []string
-	if priority := limit("Max realtime priority"); caps&sysNice != 0 || priority == "unlimited" || number(priority) >= 80 {
+	var may Words
+	priority := r.softLimit("Max realtime priority")
+	if caps&capSysNice != 0 || priority == "unlimited" || number(priority) >= defaultPriority {
 		may = append(may, "priority")
 	}
-	if caps&ipcLock != 0 || limit("Max locked memory") == "unlimited" {
+	if caps&capIPCLock != 0 || r.softLimit("Max locked memory") == "unlimited" {
 		may = append(may, "memlock")
 	}
 	// Opening it asks for nothing; only a write does.
@@ -237,5 +199,17 @@ func (r Root) privileges() string {
 		_ = f.Close()
 		may = append(may, "cpu_dma_latency")
 	}
-	return cmp.Or(strings.Join(may, " "), None)
+	return known(may)
+}
+
+// inUserNamespace reports whether user IDs are mapped. The first namespace maps every ID to itself.
+func (r Root) inUserNamespace() bool {
+	ids := strings.Fields(r.text("proc/self/uid_map"))
+	return len(ids) > 0 && !slices.Equal(ids, []string{"0", "0", "4294967295"})
+}
+
+func (r Root) softLimit(name string) string {
+	_, rest, _ := strings.Cut(r.text("proc/self/limits"), name)
+	soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	return soft
 }

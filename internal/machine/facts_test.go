@@ -2,6 +2,7 @@ package machine
 
 import (
 	"maps"
+	"reflect"
 	"testing"
 
 	"github.com/takt/takt/internal/testenv"
@@ -10,16 +11,32 @@ import (
 
 func tunedFiles() map[string]string {
 	files := map[string]string{
-		"proc/sys/kernel/version": "#1 SMP PREEMPT_RT Debian 6.12", "proc/sys/kernel/sched_rt_runtime_us": "-1", "proc/sys/kernel/sched_rt_period_us": "1000000",
-		"proc/cpuinfo": "model name\t: Chip: 9\nmicrocode\t: 0x2b\nflags\t: fpu constant_tsc nonstop_tsc\n\nmodel name\t: other",
-		"proc/cmdline": "ro rcu_nocbs=1 -- rcu_nocbs=0", "proc/self/cgroup": "0::/a/b", "proc/self/status": "CapEff:\t0000000000800000",
-		"proc/self/limits":             "Max locked memory         unlimited            unlimited            bytes",
-		"proc/irq/9/smp_affinity_list": "0-3", "proc/irq/9/effective_affinity_list": "0", "proc/irq/9/acpi/x": "",
-		"proc/irq/30/smp_affinity_list": "2", "proc/irq/30/eth0/x": "", "proc/irq/7/smp_affinity_list": "0-3",
-		"sys/fs/cgroup/a/cpu.max": "50000 100000", "sys/fs/cgroup/a/b/cpu.max": "max 100000",
-		"sys/class/dmi/id/sys_vendor": "Acme", "sys/class/dmi/id/product_name": "Box", "sys/class/dmi/id/bios_version": "1.2",
-		CPUDir + "online": "0-3", CPUDir + "isolated": "", CPUDir + "nohz_full": "2-3", CPUDir + "smt/active": "1", CPUDir + "intel_pstate/no_turbo": "1",
-		CPUDir + "cpu2/cpufreq/scaling_governor": "powersave", CPUDir + "cpu3/cpufreq/scaling_governor": "performance",
+		"proc/sys/kernel/version":                "#1 SMP PREEMPT_RT Debian 6.12",
+		"proc/sys/kernel/sched_rt_runtime_us":    "-1",
+		"proc/sys/kernel/sched_rt_period_us":     "1000000",
+		"proc/cpuinfo":                           "model name\t: Chip: 9\nmicrocode\t: 0x2b\nflags\t: fpu constant_tsc nonstop_tsc\n\nmodel name\t: other",
+		"proc/cmdline":                           "ro rcu_nocbs=1 -- rcu_nocbs=0",
+		"proc/self/cgroup":                       "0::/a/b",
+		"proc/self/status":                       "CapEff:\t0000000000800000",
+		"proc/self/limits":                       "Max locked memory         unlimited            unlimited            bytes",
+		"proc/irq/9/smp_affinity_list":           "0-3",
+		"proc/irq/9/effective_affinity_list":     "0",
+		"proc/irq/9/acpi/x":                      "",
+		"proc/irq/30/smp_affinity_list":          "2",
+		"proc/irq/30/eth0/x":                     "",
+		"proc/irq/7/smp_affinity_list":           "0-3",
+		"sys/fs/cgroup/a/cpu.max":                "50000 100000",
+		"sys/fs/cgroup/a/b/cpu.max":              "max 100000",
+		"sys/class/dmi/id/sys_vendor":            "Acme",
+		"sys/class/dmi/id/product_name":          "Box",
+		"sys/class/dmi/id/bios_version":          "1.2",
+		CPUDir + "online":                        "0-3",
+		CPUDir + "isolated":                      "",
+		CPUDir + "nohz_full":                     "2-3",
+		CPUDir + "smt/active":                    "1",
+		CPUDir + "intel_pstate/no_turbo":         "1",
+		CPUDir + "cpu2/cpufreq/scaling_governor": "powersave",
+		CPUDir + "cpu3/cpufreq/scaling_governor": "performance",
 	}
 	maps.Copy(files, testenv.IdleFiles(2, 3))
 	return files
@@ -28,14 +45,46 @@ func tunedFiles() map[string]string {
 func TestFacts(t *testing.T) {
 	got := fake(t, tunedFiles()).Facts(rt.CPUSet{2, 3})
 	for key, want := range map[string]string{
-		"preemption": "rt", "rt_throttling": "off", "cpu": "Chip: 9", "microcode": "0x2b", "tsc_flags": "constant_tsc nonstop_tsc",
-		"virtualisation": None, "rcu_nocbs": "1-3", "nohz_full": "2-3", "isolated": None, "irqs": "1 of 2", "cgroup_cpu": "50ms in 100ms",
-		"cgroup_rt": "unlimited", "model": "Acme Box", "bios": "1.2", "smt": "on", "turbo": "off", "governor": "performance powersave",
-		"idle_states": "POLL 0s, C1 2µs, C6 133µs", "privileges": "priority memlock",
+		"preemption":     "rt",
+		"rt_throttling":  "off",
+		"cpu":            "Chip: 9",
+		"microcode":      "0x2b",
+		"tsc_flags":      "constant_tsc nonstop_tsc",
+		"virtualisation": None,
+		"rcu_nocbs":      "1-3",
+		"nohz_full":      "2-3",
+		"isolated":       None,
+		"irqs":           "1 of 2",
+		"cgroup_cpu":     "50ms in 100ms",
+		"cgroup_rt":      "unlimited",
+		"model":          "Acme Box",
+		"bios":           "1.2",
+		"smt":            "on",
+		"turbo":          "off",
+		"governor":       "performance powersave",
+		"idle_states":    "POLL 0s, C1 2µs, C6 133µs",
+		"privileges":     "priority memlock",
 	} {
 		if got[key] != want {
 			t.Errorf("%s is %q, want %q", key, got[key], want)
 		}
+	}
+}
+
+func TestSavedFactsReadBack(t *testing.T) {
+	for _, root := range []Root{fake(t, tunedFiles()), fake(t, nil), Host} {
+		saved := root.Facts(nil)
+		if len(saved) != reflect.TypeFor[Facts]().NumField() {
+			t.Errorf("some fact has no key: %v", saved)
+		}
+		again := ParseFacts(saved).Map()
+		if !maps.Equal(again, saved) {
+			t.Errorf("saved %v\nread %v", saved, again)
+		}
+	}
+	odd := ParseFacts(map[string]string{"smt": "maybe", "irqs": "0 of", "idle_states": "C1 soon", "cgroup_cpu": "half", "isolated": "x"})
+	if !reflect.DeepEqual(odd, Facts{}) {
+		t.Errorf("odd text gave %v", odd)
 	}
 }
 
@@ -51,7 +100,10 @@ func TestMissingOrOddFilesAreUnknown(t *testing.T) {
 	}
 	root := fake(t, odd)
 	facts := root.Facts(rt.CPUSet{2})
-	for _, key := range []string{"preemption", "rt_throttling", "isolated", "nohz_full", "irqs", "cgroup_cpu", "smt", "turbo", "idle_states", "privileges", "virtualisation"} {
+	for _, key := range []string{
+		"preemption", "rt_throttling", "isolated", "nohz_full", "irqs", "cgroup_cpu",
+		"smt", "turbo", "idle_states", "privileges", "virtualisation",
+	} {
 		if facts[key] != Unknown {
 			t.Errorf("with odd files, %s is %q", key, facts[key])
 		}
@@ -73,14 +125,17 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 
 func TestActivityAndTasks(t *testing.T) {
 	root := fake(t, map[string]string{
-		"proc/interrupts":    "  CPU0  CPU2\n 30:  5  7  PCI-MSI 1-edge  eth0\nLOC:  9  9  Local timer interrupts\nTLB:  1  3  TLB shootdowns\nERR:  0\n 31: 4",
-		"proc/softirqs":      "  CPU0  CPU1  CPU2\n NET_RX:  1  0  8",
-		"proc/stat":          "cpu  0 0 0 0 0 0 0 9 0 0\ncpu2 0 0 0 0 0 0 0 4 0 0\ncpu3 0",
-		"proc/7/task/8/stat": "8 (a) (b) R 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 -91 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 2 90 1 0 0 0", "proc/7/task/8/schedstat": "1234 5 6",
-		"proc/7/task/9/stat": "9 (cut", "proc/7/task/9/schedstat": "1 1 1",
+		"proc/interrupts":         "  CPU0  CPU2\n 30:  5  7  PCI-MSI 1-edge  eth0\nLOC:  9  9  Local timer interrupts\nTLB:  1  3  TLB shootdowns\nERR:  0\n 31: 4",
+		"proc/softirqs":           "  CPU0  CPU1  CPU2\n NET_RX:  1  0  8",
+		"proc/stat":               "cpu  0 0 0 0 0 0 0 9 0 0\ncpu2 0 0 0 0 0 0 0 4 0 0\ncpu3 0",
+		"proc/7/task/8/stat":      "8 (a) (b) R 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 -91 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 2 90 1 0 0 0",
+		"proc/7/task/8/schedstat": "1234 5 6",
+		"proc/7/task/9/stat":      "9 (cut",
+		"proc/7/task/9/schedstat": "1 1 1",
 	})
 	a := root.Monitor(0).Read()
-	if len(a.Interrupts) != 3 || a.Count("eth0 (IRQ 30)", 2) != 7 || a.Count("TLB shootdowns", 2) != 3 || a.Count("NET_RX softirq", 2) != 8 || len(a.Stolen) != 1 || a.Stolen[2] != 4*StatUnit {
+	if len(a.Interrupts) != 3 || a.Count("eth0 (IRQ 30)", 2) != 7 || a.Count("TLB shootdowns", 2) != 3 ||
+		a.Count("NET_RX softirq", 2) != 8 || len(a.Stolen) != 1 || a.Stolen[2] != 4*StatUnit {
 		t.Errorf("%+v", a)
 	}
 	if got := root.Tasks(false); len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {

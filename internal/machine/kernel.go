@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/takt/takt/rt"
 )
@@ -42,19 +43,16 @@ func (r Root) bootOption(name string) (value string) {
 
 // preemption returns rt, full, lazy, voluntary or none.
 func (r Root) preemption(config string) string {
-	build, built := strings.Fields(r.text("proc/sys/kernel/version")), ""
-	for _, pair := range [][2]string{{"PREEMPT_NONE", "none"}, {"PREEMPT_VOLUNTARY", "voluntary"}, {"PREEMPT", "full"}, {"PREEMPT_LAZY", "lazy"}} {
-		if configured(config, pair[0]) {
-			built = pair[1]
-		}
-	}
+	build := strings.Fields(r.text("proc/sys/kernel/version"))
+	built := configuredPreemption(config)
 	switch {
 	case slices.Contains(build, "PREEMPT_RT") || slices.Contains(build, "RT") || r.text("sys/kernel/realtime") == "1":
 		return "rt"
 	case slices.Contains(build, "PREEMPT_DYNAMIC"):
 		_, chosen, _ := strings.Cut(r.text("sys/kernel/debug/sched/preempt"), "(")
 		chosen, _, _ = strings.Cut(chosen, ")")
-		if model := cmp.Or(chosen, r.bootOption("preempt")); slices.Contains([]string{"none", "voluntary", "full", "lazy"}, model) {
+		model := cmp.Or(chosen, r.bootOption("preempt"))
+		if slices.Contains([]string{"none", "voluntary", "full", "lazy"}, model) {
 			return model
 		}
 	case slices.Contains(build, "PREEMPT"):
@@ -63,18 +61,71 @@ func (r Root) preemption(config string) string {
 	return built
 }
 
-// offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. nohz_full implies that.
-func (r Root) offloadedRCU(config string, online rt.CPUSet) string {
-	option := r.bootOption("rcu_nocbs")
-	if config != "" && !configured(config, "RCU_NOCB_CPU") {
-		return None
+// configuredPreemption returns the model that the kernel was built with, or "".
+func configuredPreemption(config string) string {
+	switch {
+	case configured(config, "PREEMPT_LAZY"):
+		return "lazy"
+	case configured(config, "PREEMPT"):
+		return "full"
+	case configured(config, "PREEMPT_VOLUNTARY"):
+		return "voluntary"
+	case configured(config, "PREEMPT_NONE"):
+		return "none"
 	}
-	if option == "all" || (option == "" && configured(config, "RCU_NOCB_CPU_DEFAULT_ALL") && len(r.CPUList("nohz_full")) == 0) {
-		return online.String()
+	return ""
+}
+
+// builtWithout reports whether the kernel is known to lack an option.
+func builtWithout(config, option string) bool { return config != "" && !configured(config, option) }
+
+func (r Root) noHZFull(config string) Fact[CPUs] {
+	if builtWithout(config, "NO_HZ_FULL") {
+		return known(CPUs(nil))
+	}
+	return r.cpuListFact("nohz_full")
+}
+
+// offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. nohz_full implies that.
+func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
+	if builtWithout(config, "RCU_NOCB_CPU") {
+		return known(CPUs(nil))
+	}
+	option := r.bootOption("rcu_nocbs")
+	tickless := r.CPUList("nohz_full")
+	allByDefault := option == "" && len(tickless) == 0 && configured(config, "RCU_NOCB_CPU_DEFAULT_ALL")
+	if option == "all" || allByDefault {
+		return Fact[CPUs]{Value: CPUs(online), Known: len(online) > 0}
 	}
 	cpus, err := rt.ParseCPUSet(option)
 	if _, ok := r.Text("proc/cmdline"); err != nil || !ok {
-		return ""
+		return Fact[CPUs]{}
 	}
-	return cmp.Or(append(cpus, r.CPUList("nohz_full")...).String(), None)
+	return known(CPUs(append(cpus, tickless...).Without(nil)))
+}
+
+// RTThrottling returns how long in each period real-time threads may run. Both are
+// 0 if that is unknown.
+func (r Root) RTThrottling() (runtime, period time.Duration) {
+	text := r.text("proc/sys/kernel/sched_rt_runtime_us")
+	runtime = microseconds(text)
+	period = microseconds(r.text("proc/sys/kernel/sched_rt_period_us"))
+	if text == "-1" {
+		runtime = period
+	}
+	if runtime < 0 || period <= 0 {
+		return 0, 0
+	}
+	return runtime, period
+}
+
+func (r Root) rtThrottling() Fact[Throttling] {
+	runtime, period := r.RTThrottling()
+	switch {
+	case period == 0:
+		return Fact[Throttling]{}
+	case runtime >= period:
+		return known(Throttling{})
+	}
+	return known(Throttling{Quota{Runtime: runtime, Period: period}})
 }

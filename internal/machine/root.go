@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Root is the directory that holds proc and sys: "/", or a fake tree.
@@ -48,6 +49,9 @@ func number(s string) int64 {
 	}
 	return -1
 }
+
+// microseconds reads a count of them, or returns a negative time.
+func microseconds(s string) time.Duration { return time.Duration(number(s)) * time.Microsecond }
 
 // entries returns the names in a directory.
 func (r Root) entries(dir string) (names []string) {

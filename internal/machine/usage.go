@@ -10,4 +10,3 @@ type Usage struct {
 	Minor, Major           int64 // page faults
 	Migrations             int64 // -1 if the kernel does not say
 }
-

@@ -14,10 +14,14 @@ func ThreadUsage() Usage {
 	var u unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_THREAD, &u) // fails only on bad arguments
 	return Usage{
-		CPU:  cpuTime(unix.CLOCK_THREAD_CPUTIME_ID),
-		User: time.Duration(u.Utime.Nano()), System: time.Duration(u.Stime.Nano()),
-		Voluntary: int64(u.Nvcsw), Involuntary: int64(u.Nivcsw), Minor: int64(u.Minflt), Major: int64(u.Majflt),
-		Migrations: number(Host.Field("proc/thread-self/sched", "se.nr_migrations")),
+		CPU:         cpuTime(unix.CLOCK_THREAD_CPUTIME_ID),
+		User:        time.Duration(u.Utime.Nano()),
+		System:      time.Duration(u.Stime.Nano()),
+		Voluntary:   int64(u.Nvcsw),
+		Involuntary: int64(u.Nivcsw),
+		Minor:       int64(u.Minflt),
+		Major:       int64(u.Majflt),
+		Migrations:  number(Host.Field("proc/thread-self/sched", "se.nr_migrations")),
 	}
 }
 

@@ -30,33 +30,38 @@ type Finding struct {
 	Fix    string `json:"fix"`
 }
 
-// A check judges one fact. In fix, {cpus} stands for the CPUs to set aside, and {others} for the rest.
+// A check judges one setting.
 type check struct {
-	topic, fact string
-	good        func(apart rt.CPUSet, value string) bool
-	why, fix    string
+	topic string
+	judge func(subject) outcome
+	why   string
+	fix   string // {cpus} stands for the real-time CPUs, and {others} for the rest
+}
+
+// A subject is the machine under audit.
+type subject struct {
+	machine.Facts
+	realTime rt.CPUSet // the CPUs to set aside
 }
 
 // Findings audits a machine for measuring on cpus, or on all of them for none.
-func Findings(facts map[string]string, cpus rt.CPUSet) (list []Finding) {
-	online, _ := rt.ParseCPUSet(facts["online"])
+func Findings(facts machine.Facts, cpus rt.CPUSet) []Finding {
+	online := rt.CPUSet(facts.Online.Value)
 	if len(cpus) == 0 {
 		cpus = online
 	}
-	// Some CPU must be left to do the kernel's chores.
-	apart := cpus.Without(nil)
-	if slices.Equal(apart, online) && len(apart) > 1 {
-		apart = apart[1:]
+	realTime := cpus.Without(nil) // sorted
+	if slices.Equal(realTime, online) && len(realTime) > 1 {
+		realTime = realTime[1:] // some CPU must be left for the kernel's housekeeping
 	}
-	fill := strings.NewReplacer("{cpus}", cmp.Or(apart.String(), "CPUS"), "{others}", cmp.Or(online.Without(apart).String(), "OTHER_CPUS"))
+	fill := strings.NewReplacer(
+		"{cpus}", cmp.Or(realTime.String(), "CPUS"),
+		"{others}", cmp.Or(online.Without(realTime).String(), "OTHER_CPUS"),
+	)
+	var findings []Finding
 	for _, c := range checks {
-		f := Finding{Topic: c.topic, Status: Warn, Seen: cmp.Or(facts[c.fact], machine.Unknown), Why: c.why, Fix: fill.Replace(c.fix)}
-		if slices.Contains(strings.Fields(f.Seen), machine.Unknown) {
-			f.Status = Unknown
-		} else if c.good(apart, f.Seen) {
-			f.Status = OK
-		}
-		list = append(list, f)
+		got := c.judge(subject{facts, realTime})
+		findings = append(findings, Finding{Topic: c.topic, Status: got.status, Seen: got.seen, Why: c.why, Fix: fill.Replace(c.fix)})
 	}
-	return list
+	return findings
 }

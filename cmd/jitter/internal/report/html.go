@@ -8,6 +8,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/jitter"
 )
 
@@ -112,7 +113,7 @@ func auditRows(r *jitter.Result) [][]string {
 	if r.Machine["preemption"] == "" { // the facts were not recorded
 		return rows
 	}
-	list := audit.Findings(r.Machine, r.Setup.CPUs)
+	list := audit.Findings(machine.ParseFacts(r.Machine), r.Setup.CPUs)
 	for _, status := range []audit.Status{audit.Warn, audit.Unknown, audit.OK} {
 		for _, f := range list {
 			if f.Status != status {

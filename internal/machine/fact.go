@@ -1,0 +1,164 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/rt"
+)
+
+// Unknown is how a fact that could not be read is written, and None how an empty list is.
+const (
+	Unknown = "unknown"
+	None    = "none"
+)
+
+// A Fact is a value that the machine may not reveal. The zero Fact is unknown.
+type Fact[T any] struct {
+	Value T
+	Known bool
+}
+
+func known[T any](value T) Fact[T] { return Fact[T]{Value: value, Known: true} }
+
+// named is a fact that is a name or a phrase. An empty one is unknown.
+func named(text string) Fact[string] {
+	if text == "" || text == Unknown {
+		return Fact[string]{}
+	}
+	return known(text)
+}
+
+// String returns the fact as it is printed and saved.
+func (f Fact[T]) String() string {
+	if !f.Known {
+		return Unknown
+	}
+	return fmt.Sprint(f.Value)
+}
+
+// A Switch is a feature that is on or off.
+type Switch bool
+
+func (s Switch) String() string {
+	if s {
+		return "on"
+	}
+	return "off"
+}
+
+// Guest says whether the machine is a virtual one.
+type Guest bool
+
+func (g Guest) String() string {
+	if g {
+		return "guest"
+	}
+	return None
+}
+
+// Words is a list of flags or privileges.
+type Words []string
+
+func (w Words) String() string { return cmp.Or(strings.Join(w, " "), None) }
+
+// Has reports whether all the given words are in the list.
+func (w Words) Has(words ...string) bool {
+	for _, word := range words {
+		if !slices.Contains(w, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// CPUs is a set of CPUs that may be empty.
+type CPUs rt.CPUSet
+
+func (c CPUs) String() string { return cmp.Or(rt.CPUSet(c).String(), None) }
+
+// IRQs counts the device interrupts that are in use.
+type IRQs struct {
+	Landing int // those that can land on the CPUs in question
+	Total   int
+}
+
+func (i IRQs) String() string { return fmt.Sprintf("%d of %d", i.Landing, i.Total) }
+
+// Governors lists the different frequency governors of some CPUs. A CPU that does not name its own adds an unknown one.
+type Governors []Fact[string]
+
+func (g Governors) String() string {
+	var names []string
+	for _, governor := range g {
+		names = append(names, governor.String())
+	}
+	return strings.Join(names, " ")
+}
+
+// An IdleState is a C-state, and the time that a CPU takes to leave it.
+type IdleState struct {
+	Name        string
+	ExitLatency time.Duration
+}
+
+// IdleStates lists the states that are enabled on some CPUs.
+type IdleStates struct {
+	Enabled  []IdleState // the deepest last
+	NoDriver bool
+}
+
+const noIdleDriver = "no cpuidle driver"
+
+func (i IdleStates) String() string {
+	if i.NoDriver {
+		return noIdleDriver
+	}
+	var states []string
+	for _, state := range i.Enabled {
+		states = append(states, state.Name+" "+units.Exact(state.ExitLatency))
+	}
+	return cmp.Or(strings.Join(states, ", "), None)
+}
+
+// A Quota allows so much CPU time in each period. The zero Quota is no limit.
+type Quota struct{ Runtime, Period time.Duration }
+
+// Limited reports whether there is a limit.
+func (q Quota) Limited() bool { return q.Period > 0 }
+
+func (q Quota) share() float64 { return float64(q.Runtime) / float64(q.Period) }
+
+func (q Quota) String() string {
+	if !q.Limited() {
+		return None
+	}
+	return units.Exact(q.Runtime) + " in " + units.Exact(q.Period)
+}
+
+// Throttling is the kernel's quota for all real-time threads.
+type Throttling struct{ Quota }
+
+func (t Throttling) String() string {
+	if !t.Limited() {
+		return "off"
+	}
+	return t.Quota.String()
+}
+
+// An RTBudget is the time that a cgroup's real-time threads may run in each period.
+type RTBudget struct {
+	Runtime time.Duration
+	Limited bool
+}
+
+func (b RTBudget) String() string {
+	if !b.Limited {
+		return "unlimited"
+	}
+	return units.Exact(b.Runtime)
+}

@@ -1,0 +1,55 @@
+package machine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/takt/takt/rt"
+)
+
+func (r Root) governors(cpus rt.CPUSet) Fact[Governors] {
+	var governors Governors
+	anyKnown := false
+	for _, cpu := range cpus {
+		governor := named(r.text(fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)))
+		governors = append(governors, governor)
+		anyKnown = anyKnown || governor.Known
+	}
+	if !anyKnown {
+		return Fact[Governors]{}
+	}
+	slices.SortFunc(governors, func(a, b Fact[string]) int { return cmp.Compare(a.String(), b.String()) })
+	return known(slices.Compact(governors))
+}
+
+func (r Root) turbo() Fact[Switch] {
+	noTurbo := r.switchFact(CPUDir + "intel_pstate/no_turbo")
+	if noTurbo.Known {
+		return known(!noTurbo.Value)
+	}
+	return r.switchFact(CPUDir + "cpufreq/boost")
+}
+
+func (r Root) idleStates(cpus rt.CPUSet) Fact[IdleStates] {
+	var states []rt.IdleState
+	for _, cpu := range cpus {
+		states = append(states, rt.Idle{Root: string(r)}.States(cpu)...)
+	}
+	if len(states) == 0 {
+		noDriver := r.text(CPUDir+"cpuidle/current_driver") == "none"
+		return Fact[IdleStates]{Value: IdleStates{NoDriver: noDriver}, Known: noDriver}
+	}
+	slices.SortStableFunc(states, func(a, b rt.IdleState) int { return cmp.Compare(a.ExitLatency, b.ExitLatency) })
+	var enabled []IdleState
+	for _, s := range states {
+		if s.ExitLatency < 0 {
+			return Fact[IdleStates]{}
+		}
+		state := IdleState{Name: s.Name, ExitLatency: s.ExitLatency}
+		if !s.Disabled && !slices.Contains(enabled, state) {
+			enabled = append(enabled, state)
+		}
+	}
+	return known(IdleStates{Enabled: enabled})
+}

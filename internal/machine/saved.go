@@ -1,0 +1,137 @@
+package machine
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/rt"
+)
+
+// Facts returns what [Root.Inspect] finds, as a result saves it.
+func (r Root) Facts(cpus rt.CPUSet) map[string]string { return r.Inspect(cpus).Map() }
+
+// Map returns the facts as they are saved.
+func (f Facts) Map() map[string]string {
+	saved := map[string]string{}
+	for key, field := range f.fields() {
+		saved[key] = field.String()
+	}
+	return saved
+}
+
+// ParseFacts reads the facts of a saved result. One that is missing or odd is unknown.
+func ParseFacts(saved map[string]string) Facts {
+	var f Facts
+	for key, field := range f.fields() {
+		field.load(saved[key])
+	}
+	return f
+}
+
+// fields gives each fact its key in a result, and the way to read it back.
+func (f *Facts) fields() map[string]field {
+	return map[string]field{
+		"host":             bind(&f.Host, parseName),
+		"kernel":           bind(&f.Kernel, parseName),
+		"kernel_build":     bind(&f.KernelBuild, parseName),
+		"arch":             bind(&f.Arch, parseName),
+		"cpu":              bind(&f.CPU, parseName),
+		"microcode":        bind(&f.Microcode, parseName),
+		"model":            bind(&f.Model, parseName),
+		"bios":             bind(&f.BIOS, parseName),
+		"online":           bind(&f.Online, parseCPUs),
+		"preemption":       bind(&f.Preemption, parseName),
+		"timer_resolution": bind(&f.TimerResolution, parseDuration),
+		"clocksource":      bind(&f.Clocksource, parseName),
+		"tsc_flags":        bind(&f.TSCFlags, parseWords),
+		"isolated":         bind(&f.Isolated, parseCPUs),
+		"nohz_full":        bind(&f.NoHZFull, parseCPUs),
+		"rcu_nocbs":        bind(&f.RCUOffloaded, parseCPUs),
+		"irqs":             bind(&f.IRQs, parseIRQs),
+		"governor":         bind(&f.Governors, parseGovernors),
+		"turbo":            bind(&f.Turbo, parseSwitch),
+		"idle_states":      bind(&f.IdleStates, parseIdleStates),
+		"smt":              bind(&f.SMT, parseSwitch),
+		"rt_throttling":    bind(&f.RTThrottling, parseThrottling),
+		"cgroup_cpu":       bind(&f.CgroupCPU, parseQuota),
+		"cgroup_rt":        bind(&f.CgroupRT, parseRTBudget),
+		"virtualisation":   bind(&f.Guest, parseGuest),
+		"privileges":       bind(&f.Privileges, parseWords),
+	}
+}
+
+type field struct {
+	fmt.Stringer
+	load func(text string)
+}
+
+// bind makes a field of a fact. Text is accepted only if the parsed value prints as that same text,
+// so the parsers need not look for errors.
+func bind[T any](fact *Fact[T], parse func(string) T) field {
+	return field{Stringer: fact, load: func(text string) {
+		parsed := known(parse(text))
+		if named(text).Known && parsed.String() == text {
+			*fact = parsed
+		}
+	}}
+}
+
+func parseName(text string) string   { return text }
+func parseSwitch(text string) Switch { return text == "on" }
+func parseGuest(text string) Guest   { return text == "guest" }
+
+func parseDuration(text string) time.Duration {
+	d, _ := units.ParseDuration(text)
+	return d
+}
+
+func parseCPUs(text string) CPUs {
+	cpus, _ := rt.ParseCPUSet(text)
+	return CPUs(cpus)
+}
+
+func parseWords(text string) Words {
+	if text == None {
+		return nil
+	}
+	return strings.Fields(text)
+}
+
+func parseIRQs(text string) (irqs IRQs) {
+	_, _ = fmt.Sscanf(text, "%d of %d", &irqs.Landing, &irqs.Total)
+	return irqs
+}
+
+func parseGovernors(text string) (governors Governors) {
+	for name := range strings.FieldsSeq(text) {
+		governors = append(governors, named(name))
+	}
+	return governors
+}
+
+func parseIdleStates(text string) IdleStates {
+	states := IdleStates{NoDriver: text == noIdleDriver}
+	if states.NoDriver {
+		return states
+	}
+	for state := range strings.SplitSeq(text, ", ") {
+		space := strings.LastIndexByte(state, ' ') // a name may hold spaces too
+		if space >= 0 {
+			states.Enabled = append(states.Enabled, IdleState{state[:space], parseDuration(state[space+1:])})
+		}
+	}
+	return states
+}
+
+func parseQuota(text string) Quota {
+	runtime, period, _ := strings.Cut(text, " in ")
+	return Quota{parseDuration(runtime), parseDuration(period)}
+}
+
+func parseThrottling(text string) Throttling { return Throttling{parseQuota(text)} }
+
+func parseRTBudget(text string) RTBudget {
+	return RTBudget{Runtime: parseDuration(text), Limited: text != "unlimited"}
+}
