@@ -154,6 +154,7 @@ func TestThreadsThatTogetherFillACPURest(t *testing.T) {
 }
 
 func TestOnlyAWholeDropInRunPasses(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		line      string
 		interrupt bool

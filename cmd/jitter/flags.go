@@ -85,7 +85,9 @@ func parsePositive(s string) (time.Duration, error) {
 }
 
 func limitFlag(f flags, to *[]jitter.Limit) {
-	f.Func("limit", "a `bound` for every thread, repeatable: max=50us, p99.9=20us, missed=0, missed=0.1%, wake.max=30us, finish.max=80us, duration=12h", func(s string) error {
+	const usage = "a `bound` for every thread, repeatable: " +
+		"max=50us, p99.9=20us, missed=0, missed=0.1%, wake.max=30us, finish.max=80us, duration=12h"
+	f.Func("limit", usage, func(s string) error {
 		l, err := jitter.ParseLimit(s)
 		*to = append(*to, l)
 		return err

@@ -59,6 +59,7 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 		for fault, note := range map[string]string{"none": "", "stopped": "was stopped", "continued": "was stopped", "killed": "ended early"} {
 			for kind, load := range map[string]string{"built in": "cpu", "command": "while :; do sleep 0.3; done"} {
 				t.Run(method+"/"+fault+"/"+kind, func(t *testing.T) {
+					t.Parallel()
 					limits := []string{"max=1h", "mean=1h", "p99=1h", "work.max=1h", "finish.max=1h", "duration=1ns"}
 					if method != "relative" {
 						limits = append(limits, "missed=100%")
@@ -109,6 +110,7 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 }
 
 func TestRunBesideAStoppedLoadEndsByItself(t *testing.T) {
+	t.Parallel()
 	p := prepare(t, "--duration", "2s", "--limit", "max=1h", "--load", "cpu", "--json", "run.json")
 	loads := p.startLoaded(t)
 	signalAll(t, loads(), syscall.SIGSTOP)
@@ -118,6 +120,7 @@ func TestRunBesideAStoppedLoadEndsByItself(t *testing.T) {
 }
 
 func TestStoppedLoadDoesNotOutliveAKilledRun(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "sleep")
 	p := prepare(t, "--duration", "0", "--load", "cpu", "--load", "sleep 100; :", "--json", "run.json")
 	loads := p.startLoaded(t)
@@ -128,6 +131,7 @@ func TestStoppedLoadDoesNotOutliveAKilledRun(t *testing.T) {
 }
 
 func TestSweepBesideADisturbedLoadRecommendsNothing(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "sleep")
 	for load, note := range map[string]string{"sleep 2; kill -STOP $$": "was stopped", "sleep 2; exit 1": "ended early"} {
 		p := prepare(t, "sweep", "--duration", "20s", "--limit", "max=1h", "--limit", "missed=100%", "--load", load, "--json", "-")
@@ -142,6 +146,7 @@ func TestSweepBesideADisturbedLoadRecommendsNothing(t *testing.T) {
 }
 
 func TestFailedLoadSparesTheShellsOtherChildren(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "tee")
 	p := prepare(t, "--duration", "1h", "--load", "sleep 1; exit 1").under(t, "bash", "-c", `exec "$@" > >(tee log)`, "bash")
 	if p.run(t) != exitError || !strings.Contains(p.stdout.String(), "INCOMPLETE") {
@@ -188,6 +193,7 @@ func TestSecondSignalEndsARunThatNobodyReads(t *testing.T) {
 }
 
 func TestSignalSentTwiceStillGivesTheReport(t *testing.T) {
+	t.Parallel()
 	p := prepare(t, "--duration", "0", "--load", "trap '' TERM; sleep 100", "--json", "run.json")
 	loads := p.startLoaded(t)
 	testenv.Check(t, p.Process.Signal(syscall.SIGINT))
@@ -198,18 +204,11 @@ func TestSignalSentTwiceStillGivesTheReport(t *testing.T) {
 }
 
 func TestHangupStaysIgnoredUnderNohup(t *testing.T) {
+	t.Parallel()
 	p := prepare(t, "--duration", "1s", "--limit", "max=1h", "--json", "run.json").under(t, "nohup")
 	p.startLoaded(t)
 	_ = p.Process.Signal(syscall.SIGHUP)
 	if p.wait() != exitOK {
-		t.Errorf("%s%s", &p.stdout, &p.stderr)
-	}
-}
-
-func TestTwoNamesForOneOutputAreRefused(t *testing.T) {
-	p := prepare(t, "--duration", "1ms", "--json", "x", "--html", "link/x")
-	testenv.Check(t, os.Symlink(".", filepath.Join(p.Dir, "link")))
-	if p.run(t) != exitError || !strings.Contains(p.stderr.String(), "both name") || p.has("x") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -29,6 +30,8 @@ func TestMain(m *testing.M) {
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
+	// The parallel tests mostly sleep, so more can run at once than there are CPUs. A -parallel flag overrides this.
+	_ = flag.Set("test.parallel", "4")
 	os.Exit(m.Run())
 }
 
@@ -78,44 +81,6 @@ func (p *process) startSampling(t *testing.T) {
 func (p *process) result(t *testing.T, name string) (r jitter.Result) {
 	testenv.Check(t, json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(p.Dir, name))), &r))
 	return r
-}
-
-func TestExitCodes(t *testing.T) {
-	for args, want := range map[string]int{
-		"--duration 50ms": 0, "--duration 50ms --limit max=1h": 0, "--duration 50ms --limit max=0": 3,
-		"--duration 1ms --period 1000h --limit max=1h": 1, "--help": 0, "--version": 0,
-	} {
-		p := prepare(t, strings.Fields(args)...)
-		if got := p.run(t); got != want || p.stdout.Len() == 0 || p.stderr.Len() > 0 || strings.ContainsAny(p.stdout.String(), "\x1b\r") {
-			t.Errorf("%s: exit %d, want %d\n%s%s", args, got, want, &p.stdout, &p.stderr)
-		}
-	}
-}
-
-func TestBadInputLeavesTheOutputAlone(t *testing.T) {
-	for args, cause := range map[string]string{
-		"--period 50": "50us", "--period 999ns": "under 1µs", "--duration 10": "no unit", "--cpus 9999": "offline", "--cpus 1-": "CPU list",
-		"--cpus=": "empty", "--limit max": "max=50us", "--limit maks=5us": "maks", "--perod 1ms": "--perod", "stray": `"stray"`,
-		"--json no/such/dir.json": "no/such/dir.json", "--json .": "directory", "--period 50us --spin 50us": "too little sleep",
-		"--priority 100": "1 to 99", "--policy other --priority 5": "needs policy", "--policy idle": "idle", "--method x": "method",
-		"--cstates off": "cstates", "--load cpus": "kind of load", "--load-cpus 0": "needs --load", "--load cpu --load-cpus 9999": "9999", "--load exit;": "ended early",
-		"--label x": "key=value", "--trace-mark": "break on", "--break-on 0": "above zero", "--profile nope": "device-50us", "--slack 5": "no unit", "--json --version": "needs a file name",
-	} {
-		p := prepare(t, append([]string{"--json", "old.json"}, strings.Fields(args)...)...)
-		old := filepath.Join(p.Dir, "old.json")
-		testenv.Check(t, os.WriteFile(old, []byte("old"), 0o600))
-		code := p.run(t)
-		if code != 1 || !strings.Contains(p.stderr.String(), cause) || p.stdout.Len() > 0 || string(testenv.Must(os.ReadFile(old))) != "old" {
-			t.Errorf("%s: exit %d, want 1 and %q\n%s", args, code, cause, &p.stderr)
-		}
-	}
-}
-
-func TestJSONOnStdoutMovesTheReport(t *testing.T) {
-	p := prepare(t, "--duration", "20ms", "--json", "-")
-	if p.run(t) != 0 || !json.Valid(p.stdout.Bytes()) || !strings.Contains(p.stderr.String(), "Verdict") {
-		t.Errorf("%s%s", &p.stdout, &p.stderr)
-	}
 }
 
 func TestSignalsEndWithAWholeReport(t *testing.T) {

@@ -45,7 +45,8 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 		if err != nil {
 			return fmt.Errorf("--%s: %w", kind, err)
 		}
-		if i := slices.IndexFunc(inputs, file.Clobbers); i >= 0 {
+		i := slices.IndexFunc(inputs, file.Clobbers)
+		if i >= 0 {
 			return fmt.Errorf("--%s would overwrite %s, which is being read", kind, inputs[i])
 		}
 		for otherKind, other := range o.files {
@@ -53,7 +54,8 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 				return fmt.Errorf("--%s and --%s both name %s", otherKind, kind, name)
 			}
 		}
-		if o.files[kind] = file; file.IsStdout() {
+		o.files[kind] = file
+		if file.IsStdout() {
 			o.text = e.stderr
 		}
 	}
@@ -82,7 +84,8 @@ type renderers map[string]func(io.Writer) error
 func (o *outputs) write(render renderers) (err error) {
 	writeFiles := func(streams bool) {
 		for _, kind := range o.kinds {
-			if file := o.files[kind]; file != nil && file.IsStream() == streams {
+			file := o.files[kind]
+			if file != nil && file.IsStream() == streams {
 				err = errors.Join(err, file.Write(render[kind]), file.Close())
 			}
 		}

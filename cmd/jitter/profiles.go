@@ -11,7 +11,8 @@ import (
 )
 
 func runProfiles(_ context.Context, e env, args []string) (int, error) {
-	f := newFlags("jitter profiles", "Usage: jitter profiles [NAME]\n\nLists the built-in profiles, or prints one.", "Example:\n  jitter profiles audio > mine.toml; jitter --profile mine.toml")
+	f := newFlags("jitter profiles", "Usage: jitter profiles [NAME]\n\nLists the built-in profiles, or prints one.",
+		"Example:\n  jitter profiles audio > mine.toml; jitter --profile mine.toml")
 	if err := f.parse(e, args, 1); err != nil {
 		return exitError, err
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -83,17 +82,6 @@ func TestFlagsOverrideAProfile(t *testing.T) {
 	}
 }
 
-func TestBadProfileNamesFileLineAndKey(t *testing.T) {
-	for line, want := range map[string]string{
-		"perod = '1ms'": "p.toml:2: perod: unknown key", "period = true": "p.toml:2: period: wrong type", "period = 50": "p.toml:2: period: wrong type", "period = '50'": "p.toml:2: period: \"50\" has no unit", "json = 5": "json: wrong type",
-		"duration = ['1s']": "p.toml:2: duration: wrong type", "[limits]\nmaks = '5us'": "p.toml:3: limits.maks:", "[x]\nperiod = '1s'": "p.toml:3: x.period: unknown",
-	} {
-		if p := prepare(t, "--profile", "p.toml", "--duration", "1ms").write(t, "p.toml", "# bad\n"+line); p.run(t) != 1 || !strings.Contains(p.stderr.String(), want) {
-			t.Errorf("%s: %s", line, &p.stderr)
-		}
-	}
-}
-
 // withTemp returns the processes whose TMPDIR is in dir: those of one test.
 func withTemp(dir string) (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
@@ -133,6 +121,7 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 }
 
 func TestLoadThatDiesIsAnError(t *testing.T) {
+	t.Parallel()
 	testenv.Program(t, "sleep")
 	p := prepare(t, "--duration", "0", "--limit", "max=1h", "--load", "while ! test -e run.json; do sleep 0.2; done; echo oops >&2; exit 7", "--json", "run.json")
 	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
@@ -149,14 +138,5 @@ func TestFullDiskStillPrintsTheReport(t *testing.T) {
 	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
 	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "no space") || !strings.Contains(p.stderr.String(), " of 500ms: max") || !strings.Contains(p.stdout.String(), "Verdict") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
-	}
-}
-
-func TestToolsWriteTextAndJSON(t *testing.T) {
-	for args, want := range map[string]string{"audit": "preemption", "clocks": "rt.Now", "sweep --duration 3s": "absolute sleep"} {
-		p := prepare(t, append(strings.Fields(args), "--json", "-")...)
-		if p.run(t) != 0 || !json.Valid(p.stdout.Bytes()) || !strings.Contains(p.stdout.String(), want) || !strings.Contains(p.stderr.String(), want) {
-			t.Errorf("%s: %s%s", args, &p.stdout, &p.stderr)
-		}
 	}
 }

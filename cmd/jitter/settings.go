@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +32,8 @@ func (s *settings) commonFlags(f flags, durationUsage string) {
 	value(f, &s.Duration, "duration", units.ParseDuration, durationUsage)
 	value(f, &s.CPUs, "cpus", parseCPUs, "`list` such as 0,2-5, or all; one pinned thread each")
 	limitFlag(f, &s.Limits)
-	f.Func("load", "background `load`, repeatable: all, some of "+strings.Join(load.Kinds, ",")+", or a shell command", func(text string) error {
+	loadUsage := "background `load`, repeatable: all, some of " + strings.Join(load.Kinds, ",") + ", or a shell command"
+	f.Func("load", loadUsage, func(text string) error {
 		loads, err := load.Parse(text)
 		s.loads = append(s.loads, loads...)
 		return err
@@ -43,7 +43,7 @@ func (s *settings) commonFlags(f flags, durationUsage string) {
 	value(f, &s.Priority, "priority", parsePriority, "real-time priority, a `number` from 1 to 99 (default 80)")
 }
 
-// measureFlags defines every flag that a profile can set.
+// measureFlags defines every flag that a profile can set. Each has a field in [profile.Profile].
 func (s *settings) measureFlags(f flags) *outputs {
 	s.Duration, s.labels = 10*time.Second, map[string]string{}
 	s.commonFlags(f, "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)")
@@ -51,14 +51,17 @@ func (s *settings) measureFlags(f flags) *outputs {
 	value(f, &s.Policy, "policy", word[rt.Policy], "scheduling `policy`: fifo, rr or other (default fifo)")
 	value(f, &s.Spin, "spin", parseSpin, "`time` to busy-wait before each deadline, or auto (default 0)")
 	value(f, &s.Slack, "slack", units.ParseDuration, "timer slack, a `time`; real-time policies have none (default 1ns)")
-	value(f, &s.CStates, "cstates", word[jitter.CStates], "`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)")
+	value(f, &s.CStates, "cstates", word[jitter.CStates],
+		"`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)")
 	value(f, &s.ExitLatency, "exit-latency", units.ParseDuration, "let CPUs use idle states that they leave within this `time` (default 0)")
-	value(f, &s.Method, "method", word[jitter.Method], "`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
+	value(f, &s.Method, "method", word[jitter.Method],
+		"`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
 	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later than this `time`")
 	f.BoolVar(&s.TraceMark, "trace-mark", false, "with --break-on, mark ftrace at that cycle and stop it")
 	f.Func("label", "a `key=value` to keep in the result, repeatable", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			return fmt.Errorf("%q is not key=value", text)
 		}
 		s.labels[key] = value
@@ -68,7 +71,8 @@ func (s *settings) measureFlags(f flags) *outputs {
 }
 
 func (s *settings) profileFlag(f flags) {
-	value(f, &s.profile, "profile", text, "settings from a TOML `file`, or one of "+strings.Join(profile.Names(), ", ")+"; flags override them")
+	value(f, &s.profile, "profile", text,
+		"settings from a TOML `file`, or one of "+strings.Join(profile.Names(), ", ")+"; flags override them")
 }
 
 // applyProfile gives the profile's values to those of f's flags that the command line left alone, except the skipped.
@@ -76,24 +80,28 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if s.profile == "" {
 		return nil
 	}
-	list, err := profile.Load(s.profile)
+	loaded, err := profile.Load(s.profile)
 	if err != nil {
 		return err
 	}
 	// A flag also overrides the keys that would contradict it.
-	for key, contradicted := range map[string]bool{
-		"priority": s.Policy == rt.Other, "load-cpus": f.Changed("load") && len(s.loads) == 0, "exit-latency": s.CStates == jitter.Keep,
-		"policy": s.Priority > 0 && slices.ContainsFunc(list, func(s profile.Setting) bool { return s.Flag == "policy" && slices.Contains(s.Values, "other") }),
-	} {
-		if contradicted {
-			skipped = append(skipped, key)
-		}
+	if s.Policy == rt.Other {
+		skipped = append(skipped, "priority")
+	}
+	if s.Priority > 0 && loaded.Policy == "other" {
+		skipped = append(skipped, "policy")
+	}
+	if f.Changed("load") && len(s.loads) == 0 {
+		skipped = append(skipped, "load-cpus")
+	}
+	if s.CStates == jitter.Keep {
+		skipped = append(skipped, "exit-latency")
 	}
 	// Every key is checked, used or not.
 	var all settings
 	checked := newFlags("", "", "")
 	all.measureFlags(checked)
-	for _, setting := range list {
+	for _, setting := range loaded.Settings {
 		name := setting.Flag
 		use := f.Lookup(name) != nil && !f.Changed(name) && !slices.Contains(skipped, name) && name != "limit" && name != "label"
 		if f.Lookup(name) == nil {
@@ -120,20 +128,8 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 }
 
 func setFrom(f flags, s profile.Setting) error {
-	flag, values := f.Lookup(s.Flag), s.Values
-	switch {
-	case flag == nil:
-		return errors.New("unknown key; the keys are the flags of jitter --help, and the tables [limits] and [labels]")
-	case s.Bool != (flag.NoOptDefVal != ""):
-		return errors.New("wrong type: true and false are for trace-mark, which takes nothing else")
-	case s.Number && !slices.Contains([]string{"priority", "cpus", "load-cpus"}, s.Flag) && (!strings.Contains(flag.Usage, "`time`") || s.Values[0] != "0"):
-		return fmt.Errorf("wrong type: it takes text in quotes, with any unit, not the number %s", s.Values[0])
-	case s.List && strings.HasSuffix(s.Flag, "cpus"):
-		values = []string{strings.Join(values, ",")}
-	case s.List && !strings.Contains(flag.Usage, "repeatable"):
-		return errors.New("wrong type: it takes one value, not an array")
-	}
-	for _, v := range values {
+	flag := f.Lookup(s.Flag)
+	for _, v := range s.Values {
 		if err := flag.Value.Set(v); err != nil {
 			return err
 		}
@@ -145,12 +141,14 @@ func setFrom(f flags, s profile.Setting) error {
 // describe adds to a result what only the command knows.
 func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
 	r.Command, r.Labels = e.args, s.labels
-	for key, value := range map[string]string{"profile": s.profile, "load": strings.Join(s.loads, ","), "load-cpus": s.loadCPUs.String()} {
+	asked := map[string]string{"profile": s.profile, "load": strings.Join(s.loads, ","), "load-cpus": s.loadCPUs.String()}
+	for key, value := range asked {
 		if value != "" {
 			r.Asked[key], r.Obtained[key] = value, value
 		}
 	}
-	if cpus := s.running.CPUs(); len(cpus) > 0 {
+	cpus := s.running.CPUs()
+	if len(cpus) > 0 {
 		r.Obtained["load-cpus"] = cpus.String()
 	}
 	measured, _ := rt.ParseCPUSet(r.Obtained["cpus"])

@@ -123,7 +123,8 @@ func exitError(status syscall.WaitStatus, lastWords <-chan string) error {
 	} else if status.ExitStatus() == 0 {
 		return errors.New("it exited, but must last as long as the run")
 	}
-	if line := <-lastWords; line != "" {
+	line := <-lastWords
+	if line != "" {
 		why += ": " + line
 	}
 	return errors.New(why)

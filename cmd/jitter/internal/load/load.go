@@ -20,7 +20,8 @@ var Kinds = []string{"cpu", "memory", "cache", "disk", "syscall"}
 func Parse(s string) (loads []string, err error) {
 	s = strings.TrimSpace(s)
 	for kind := range strings.SplitSeq(s, ",") {
-		switch kind = strings.TrimSpace(kind); {
+		kind = strings.TrimSpace(kind)
+		switch {
 		case kind == "all":
 			loads = append(loads, Kinds...)
 		case slices.Contains(Kinds, kind):

@@ -81,7 +81,8 @@ func (l *Load) CPUs() (cpus rt.CPUSet) {
 	for _, c := range l.children {
 		cpus = union(cpus, c.watch.cpus())
 	}
-	if online := machine.Host.CPUList("online"); len(online) > 0 { // a thread's mask may name CPUs that are not
+	online := machine.Host.CPUList("online")
+	if len(online) > 0 { // a thread's mask may name CPUs that are not
 		cpus = cpus.Without(cpus.Without(online))
 	}
 	return cpus

@@ -2,146 +2,130 @@
 package profile
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io/fs"
+	"reflect"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/pelletier/go-toml/v2/unstable"
-
-	"github.com/takt/takt/cmd/jitter/internal/files"
-	"github.com/takt/takt/configs"
 )
 
-// A Setting is one key of a profile, as the values to give a flag.
-type Setting struct {
-	Flag   string
-	Values []string
-	Bool   bool // it is written as a boolean
-	Number bool // it is written as a number or a date
-	List   bool // it is written as an array
+// A Profile has a field for each flag that a profile can set, whose type says how the value may be written.
+// To let profiles set a new flag, add its field. The flag itself parses the value.
+type Profile struct {
+	Period      timeValue   `key:"period"`
+	Duration    timeValue   `key:"duration"`
+	CPUs        cpuList     `key:"cpus"`
+	Limits      textList    `key:"limit"`
+	Loads       textList    `key:"load"`
+	LoadCPUs    cpuList     `key:"load-cpus"`
+	Work        timeValue   `key:"work"`
+	Priority    numberValue `key:"priority"`
+	Policy      textValue   `key:"policy"`
+	Spin        timeValue   `key:"spin"`
+	Slack       timeValue   `key:"slack"`
+	CStates     textValue   `key:"cstates"`
+	ExitLatency timeValue   `key:"exit-latency"`
+	Method      textValue   `key:"method"`
+	BreakOn     timeValue   `key:"break-on"`
+	TraceMark   boolValue   `key:"trace-mark"`
+	Labels      textList    `key:"label"`
+	JSON        textValue   `key:"json"`
+	HTML        textValue   `key:"html"`
+	HLog        textValue   `key:"hlog"`
 
-	where string
+	// Settings has the same values in the order of the file, each with its place there.
+	Settings []Setting
 }
 
-// Errorf returns an error that names the file, the line and the key.
-func (s Setting) Errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", s.where, fmt.Errorf(format, args...))
-}
+// A field takes the values of a setting, if they are written as its type allows.
+type field interface{ decode(*Setting) error }
 
-// Names returns the names of the built-in profiles.
-func Names() []string {
-	names, _ := fs.Glob(configs.Profiles, "*.toml") // the pattern is valid
-	for i := range names {
-		names[i] = strings.TrimSuffix(names[i], ".toml")
+func (p *Profile) fields() map[string]field {
+	fields := map[string]field{}
+	for declared, value := range reflect.ValueOf(p).Elem().Fields() {
+		if key, ok := declared.Tag.Lookup("key"); ok {
+			fields[key] = value.Addr().Interface().(field)
+		}
 	}
-	return names
+	return fields
 }
 
-// Text returns the built-in profile of that name or, if there is none, the file.
-func Text(name string) ([]byte, error) {
-	if text, err := configs.Profiles.ReadFile(name + ".toml"); err == nil {
-		return text, nil
-	}
-	text, err := files.Read(name, 1)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%q is neither a file nor a built-in profile (%s)", name, strings.Join(Names(), ", "))
-	}
-	return text, err
-}
+// HasKey reports whether a profile can set the named flag.
+func HasKey(flag string) bool { return new(Profile).fields()[flag] != nil }
 
-// Load reads the profile that [Text] finds.
-func Load(name string) ([]Setting, error) {
-	text, err := Text(name)
+// Parse reads a profile. The name is for errors.
+func Parse(name string, text []byte) (*Profile, error) {
+	settings, err := parseSettings(name, text)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(name, text)
-}
-
-// pairs are the tables whose keys and values become "key=value" for a flag.
-var pairs = map[string]string{"limits": "limit", "limit": "limit", "labels": "label", "label": "label"}
-
-// mostKeys is far above any real profile.
-const mostKeys = 1000
-
-type parser struct {
-	unstable.Parser
-	name     string
-	settings []Setting
-	seen     map[string]bool
-}
-
-// Parse reads a profile. The parts of a dotted key are joined again, so p99.9 needs no quotes.
-func Parse(name string, text []byte) ([]Setting, error) {
-	p := parser{name: name, seen: map[string]bool{}}
-	var table []string
-	for p.Reset(text); p.NextExpression(); {
-		if e := p.Expression(); e.Kind != unstable.KeyValue {
-			table, _ = keyOf(e, nil)
-		} else if err := p.add(e, table); err != nil {
+	p := &Profile{Settings: settings}
+	fields := p.fields()
+	for i, s := range settings {
+		if fields[s.Flag] == nil {
+			return nil, s.Errorf("unknown key; the keys are the flags of jitter --help, and the tables [limits] and [labels]")
+		}
+		if err := fields[s.Flag].decode(&settings[i]); err != nil {
 			return nil, err
 		}
 	}
-	if bad, ok := errors.AsType[*unstable.ParserError](p.Error()); ok {
-		before := text[:min(max(cap(text)-cap(bad.Highlight), 0), len(text))]
-		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(before, '\n')+1:], []byte("\n"))
-		hint := `text goes in straight quotes, as in period = "50us"`
-		if !utf8.Valid(line) {
-			hint = "save the file as UTF-8"
-		}
-		return nil, fmt.Errorf("%s:%d: %.80s: %s; %s", name, 1+bytes.Count(before, []byte("\n")), bytes.TrimSpace(line), bad.Message, hint)
-	}
-	if p.Error() == nil && len(p.settings) == 0 {
-		return nil, fmt.Errorf("%s: the profile has no settings", name)
-	}
-	return p.settings, p.Error()
+	return p, nil
 }
 
-func keyOf(e *unstable.Node, table []string) (key []string, at unstable.Range) {
-	key = append(key, table...)
-	for parts := e.Key(); parts.Next(); {
-		key, at = append(key, string(parts.Node().Data)), parts.Node().Raw
-	}
-	return key, at
+type (
+	textValue   string   // text in quotes
+	timeValue   string   // text in quotes, or a bare 0
+	numberValue string   // a number, with or without quotes
+	boolValue   bool     // true or false
+	cpuList     string   // a number, text such as "0,2-5", or an array of those
+	textList    []string // text in quotes, or an array of it
+)
+
+func (v *textValue) decode(s *Setting) error {
+	*v = textValue(s.joined())
+	return s.check(form{})
 }
 
-func (p *parser) add(e *unstable.Node, table []string) error {
-	key, at := keyOf(e, table)
-	value, whole := e.Value(), strings.Join(key, ".")
-	s := Setting{Flag: whole, where: fmt.Sprintf("%s:%d: %.80s", p.name, p.Shape(at).Start.Line, whole)}
-	if p.seen[whole] {
-		return s.Errorf("the key is given twice")
+func (v *timeValue) decode(s *Setting) error {
+	*v = timeValue(s.joined())
+	return s.check(form{number: *v == "0"})
+}
+
+func (v *numberValue) decode(s *Setting) error {
+	*v = numberValue(s.joined())
+	return s.check(form{number: true})
+}
+
+func (v *boolValue) decode(s *Setting) error {
+	*v = s.joined() == "true"
+	return s.check(form{boolean: true})
+}
+
+func (v *cpuList) decode(s *Setting) error {
+	*v = cpuList(s.joined())
+	s.Values = []string{string(*v)} // the flag takes the whole list at once
+	return s.check(form{number: true, array: true})
+}
+
+func (v *textList) decode(s *Setting) error {
+	*v = append(*v, s.Values...)
+	return s.check(form{array: true})
+}
+
+func (s Setting) joined() string { return strings.Join(s.Values, ",") }
+
+// A form is the way that a value is written. The zero form is text in quotes.
+type form struct {
+	boolean bool
+	number  bool // or a date
+	array   bool
+}
+
+func (s Setting) check(allowed form) error {
+	switch {
+	case s.written.boolean != allowed.boolean:
+		return s.Errorf("wrong type: true and false are for trace-mark, which takes nothing else")
+	case s.written.number && !allowed.number:
+		return s.Errorf("wrong type: it takes text in quotes, with any unit, not the number %s", s.Values[0])
+	case s.written.array && !allowed.array:
+		return s.Errorf("wrong type: it takes one value, not an array")
 	}
-	if p.seen[whole] = true; len(p.seen) > mostKeys {
-		return s.Errorf("a profile has at most %d keys", mostKeys)
-	}
-	if value.Kind == unstable.InlineTable && pairs[key[0]] != "" {
-		for inner := value.Children(); inner.Next(); {
-			if err := p.add(inner.Node(), key); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	prefix, items := "", []*unstable.Node{value}
-	if flag := pairs[key[0]]; flag != "" && len(key) > 1 {
-		s.Flag, prefix = flag, strings.Join(key[1:], ".")+"="
-	} else if s.List = value.Kind == unstable.Array; s.List {
-		items = nil
-		for inner := value.Children(); inner.Next(); {
-			items = append(items, inner.Node())
-		}
-	}
-	for _, item := range items {
-		if item.Kind == unstable.Array || item.Kind == unstable.InlineTable {
-			return s.Errorf("wrong type: an array or a table does not belong here")
-		}
-		s.Values, s.Bool = append(s.Values, prefix+string(item.Data)), item.Kind == unstable.Bool && prefix == ""
-		s.Number = s.Number || (item.Kind != unstable.String && !s.Bool && prefix == "")
-	}
-	p.settings = append(p.settings, s)
 	return nil
 }

@@ -1,0 +1,155 @@
+package profile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/takt/takt/cmd/jitter/internal/files"
+	"github.com/takt/takt/configs"
+)
+
+// A Setting is one key of a profile, as the values to give a flag.
+type Setting struct {
+	Flag   string
+	Values []string
+
+	written form
+	where   string
+}
+
+// Errorf returns an error that names the file, the line and the key.
+func (s Setting) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", s.where, fmt.Errorf(format, args...))
+}
+
+// Names returns the names of the built-in profiles.
+func Names() []string {
+	names, _ := fs.Glob(configs.Profiles, "*.toml") // the pattern is valid
+	for i := range names {
+		names[i] = strings.TrimSuffix(names[i], ".toml")
+	}
+	return names
+}
+
+// Text returns the built-in profile of that name or, if there is none, the file.
+func Text(name string) ([]byte, error) {
+	if text, err := configs.Profiles.ReadFile(name + ".toml"); err == nil {
+		return text, nil
+	}
+	text, err := files.Read(name, maxMegabytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%q is neither a file nor a built-in profile (%s)", name, strings.Join(Names(), ", "))
+	}
+	return text, err
+}
+
+// Load reads the profile that [Text] finds.
+func Load(name string) (*Profile, error) {
+	text, err := Text(name)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(name, text)
+}
+
+// pairs are the tables whose keys and values become "key=value" for a flag.
+var pairs = map[string]string{"limits": "limit", "limit": "limit", "labels": "label", "label": "label"}
+
+// These limits are far above any real profile.
+const (
+	maxKeys      = 1000
+	maxMegabytes = 1
+)
+
+type parser struct {
+	unstable.Parser
+	name     string
+	settings []Setting
+	seen     map[string]bool
+}
+
+// parseSettings lists the keys of a profile. The parts of a dotted key are joined again, so p99.9 needs no quotes.
+func parseSettings(name string, text []byte) ([]Setting, error) {
+	p := parser{name: name, seen: map[string]bool{}}
+	var table []string
+	for p.Reset(text); p.NextExpression(); {
+		e := p.Expression()
+		if e.Kind != unstable.KeyValue {
+			table, _ = keyOf(e, nil)
+		} else if err := p.add(e, table); err != nil {
+			return nil, err
+		}
+	}
+	if bad, ok := errors.AsType[*unstable.ParserError](p.Error()); ok {
+		// The highlight is a slice of text, so their capacities give its offset.
+		before := text[:min(max(cap(text)-cap(bad.Highlight), 0), len(text))]
+		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(before, '\n')+1:], []byte("\n"))
+		hint := `text goes in straight quotes, as in period = "50us"`
+		if !utf8.Valid(line) {
+			hint = "save the file as UTF-8"
+		}
+		return nil, fmt.Errorf("%s:%d: %.80s: %s; %s", name, 1+bytes.Count(before, []byte("\n")), bytes.TrimSpace(line), bad.Message, hint)
+	}
+	if p.Error() == nil && len(p.settings) == 0 {
+		return nil, fmt.Errorf("%s: the profile has no settings", name)
+	}
+	return p.settings, p.Error()
+}
+
+func keyOf(e *unstable.Node, table []string) (key []string, at unstable.Range) {
+	key = append(key, table...)
+	for parts := e.Key(); parts.Next(); {
+		key, at = append(key, string(parts.Node().Data)), parts.Node().Raw
+	}
+	return key, at
+}
+
+func (p *parser) add(e *unstable.Node, table []string) error {
+	key, at := keyOf(e, table)
+	value, whole := e.Value(), strings.Join(key, ".")
+	s := Setting{Flag: whole, where: fmt.Sprintf("%s:%d: %.80s", p.name, p.Shape(at).Start.Line, whole)}
+	if p.seen[whole] {
+		return s.Errorf("the key is given twice")
+	}
+	p.seen[whole] = true
+	if len(p.seen) > maxKeys {
+		return s.Errorf("a profile has at most %d keys", maxKeys)
+	}
+	if value.Kind == unstable.InlineTable && pairs[key[0]] != "" {
+		for inner := value.Children(); inner.Next(); {
+			if err := p.add(inner.Node(), key); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	prefix, items := "", []*unstable.Node{value}
+	flag := pairs[key[0]]
+	if flag != "" && len(key) > 1 {
+		s.Flag, prefix = flag, strings.Join(key[1:], ".")+"="
+	} else if value.Kind == unstable.Array {
+		s.written.array = true
+		items = nil
+		for inner := value.Children(); inner.Next(); {
+			items = append(items, inner.Node())
+		}
+	}
+	for _, item := range items {
+		if item.Kind == unstable.Array || item.Kind == unstable.InlineTable {
+			return s.Errorf("wrong type: an array or a table does not belong here")
+		}
+		s.Values = append(s.Values, prefix+string(item.Data))
+		if prefix == "" { // a limit or a label becomes text, however it is written
+			s.written.boolean = item.Kind == unstable.Bool
+			s.written.number = s.written.number || (item.Kind != unstable.String && item.Kind != unstable.Bool)
+		}
+	}
+	p.settings = append(p.settings, s)
+	return nil
+}
