@@ -40,9 +40,12 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 	testenv.Root(t)
 	for _, line := range []string{
 		"-l100 -m -Sp90 -i200 -h400 -q", "-D1 -m -Sp90 -i200 -h400 -q", "--mlockall --smp --priority=80 --interval=200 --distance=0 -l50",
-		"-q -p 98 -i 1000 -t 1 -a FIRST -l 20 -m --json=out", "-q -p 98 -i 1000 -t 1 -a all -l 20 -m --json=out", "-i100 -qmu -h_3500 -p95 -t2 -aFIRST,LAST _ -l100",
-		"-q -l 20 -p 9 -t 1 -a LAST -h 30 -i 1000 --mainaffinity FIRST -m", "-l 20 -p 1 -t 1 -a LAST -h 30 -i 1000 --quiet", "-q -t1 -p 80 -n -i 10000 -l 3",
-		"-p 90 -m -c 0 -i 200 -h 100 -q -l 100", "-l100 -m -a FIRST,LAST -t -p90 -i200 -h400 -q", "-a LAST -p 80 -m -N -l 20 -q -H 30000 --histfile=out",
+		"-q -p 98 -i 1000 -t 1 -a FIRST -l 20 -m --json=out", "-q -p 98 -i 1000 -t 1 -a all -l 20 -m --json=out",
+		"-i100 -qmu -h_3500 -p95 -t2 -aFIRST,LAST _ -l100",
+		"-q -l 20 -p 9 -t 1 -a LAST -h 30 -i 1000 --mainaffinity FIRST -m", "-l 20 -p 1 -t 1 -a LAST -h 30 -i 1000 --quiet",
+		"-q -t1 -p 80 -n -i 10000 -l 3",
+		"-p 90 -m -c 0 -i 200 -h 100 -q -l 100", "-l100 -m -a FIRST,LAST -t -p90 -i200 -h400 -q",
+		"-a LAST -p 80 -m -N -l 20 -q -H 30000 --histfile=out",
 		"-m -a LAST -t 1 -p 95 -h 60 --mainaffinity=FIRST -l20", "-l100 --mlockall -S -p90 -i200 -h2000 --quiet",
 	} {
 		p := dropIn(t, line)
@@ -52,7 +55,11 @@ func TestCommandLinesOfPublicScripts(t *testing.T) {
 			t.Errorf("%s: exit %d\n%.500s%s", line, code, out, &p.stderr)
 		}
 		if strings.Contains(out, "# Histogram\n") || strings.Contains(line, "json") {
-			if r, err := importer.Parse([]byte(out), map[bool]jitter.Nanos{true: 1, false: 1000}[strings.Contains(line, "-N")]); err != nil || r.Threads[0].Cycles == 0 {
+			unit := jitter.Nanos(1000)
+			if strings.Contains(line, "-N") {
+				unit = 1
+			}
+			if r, err := importer.Parse([]byte(out), unit); err != nil || r.Threads[0].Cycles == 0 {
 				t.Errorf("%s: %v", line, err)
 			}
 		}
@@ -80,7 +87,8 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		"-q -l20 -p80 -h8 --histfile=hist", "-q -l20 -p80 -b9000000",
 	} {
 		ours, theirs := dropIn(t, line+" --json=out"), dropIn(t, line+" --json=out")
-		if theirs.Path = peer; ours.run(t) != 0 || theirs.run(t) != 0 {
+		theirs.Path = peer
+		if ours.run(t) != 0 || theirs.run(t) != 0 {
 			t.Fatalf("%s: %s%s", line, &ours.stderr, &theirs.stderr)
 		}
 		var docs [2]struct {
@@ -99,7 +107,8 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", line, got, want)
 		}
-		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) || len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
+		if len(keys[0]) != len(keys[1]) || len(docs[0].Thread) != len(docs[1].Thread) ||
+			len(docs[0].Thread["0"]) != len(docs[1].Thread["0"])+1 {
 			t.Errorf("%s:\n got %s\nwant %s", line, ours.file("out"), theirs.file("out"))
 		}
 		if r, err := importer.Parse([]byte(theirs.file("out")), 0); err != nil || r.Threads[0].Cycles == 0 {
@@ -136,11 +145,14 @@ func TestDropInEndings(t *testing.T) {
 		"--json=no/dir": "1 $", "--help": "0 Usage",
 	} {
 		p := dropIn(t, line)
-		if got := fmt.Sprint(p.run(t), " ", &p.stdout); !regexp.MustCompile("(?s)^" + want).MatchString(got) {
+		got := fmt.Sprint(p.run(t), " ", &p.stdout)
+		if !regexp.MustCompile("(?s)^" + want).MatchString(got) {
 			t.Errorf("%s: %s%s", line, got, &p.stderr)
 		}
 	}
-	if p := prepare(t, "cyclictest", "-m", "-l1").unprivileged(t); os.Geteuid() == 0 && p.run(t) != 255 && !strings.Contains(string(testenv.Must(os.ReadFile("/proc/self/limits"))), "memory         unlimited") {
+	p := prepare(t, "cyclictest", "-m", "-l1").unprivileged(t)
+	if os.Geteuid() == 0 && p.run(t) != 255 && !strings.Contains(string(testenv.Must(os.ReadFile("/proc/self/limits"))),
+		"memory         unlimited") {
 		t.Errorf("without the right to lock memory: exit %d", p.ProcessState.ExitCode())
 	}
 }
@@ -148,7 +160,8 @@ func TestDropInEndings(t *testing.T) {
 func TestThreadsThatTogetherFillACPURest(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	if p := dropIn(t, "-q -p5 -t6 -aLAST -i2 -d0 -D1"); p.run(t) != 0 || !strings.Contains(p.stderr.String(), "# Forced Rests:") {
+	p := dropIn(t, "-q -p5 -t6 -aLAST -i2 -d0 -D1")
+	if p.run(t) != 0 || !strings.Contains(p.stderr.String(), "# Forced Rests:") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
 	}
 }

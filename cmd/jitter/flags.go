@@ -44,7 +44,9 @@ func (f flags) parse(e env, args []string, maxWords int) error {
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		if f.HasFlags() {
-			f.about += "\n\nFlags:\n" + strings.TrimRight(strings.ReplaceAll(f.FlagUsagesWrapped(80), "[=true|false]", "             "), "\n")
+			const noise = "[=true|false]" // pflag adds it to a boolean flag
+			usages := strings.ReplaceAll(f.FlagUsagesWrapped(80), noise, strings.Repeat(" ", len(noise)))
+			f.about += "\n\nFlags:\n" + strings.TrimRight(usages, "\n")
 		}
 		_, _ = fmt.Fprintln(e.stdout, strings.TrimSpace(f.about+"\n\n"+f.examples))
 		return err

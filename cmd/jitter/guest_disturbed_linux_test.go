@@ -44,7 +44,8 @@ func TestGuestACPUTakenOfflineIsIncomplete(t *testing.T) {
 			guest.Set(t, online, "0")
 		})
 		refused := measureInGuest(t, rootCgroup, "--cpus 3 --duration 100ms")
-		if code := refused.Wait(); code != 1 || !strings.Contains(refused.Stderr(), "offline") {
+		code := refused.Wait()
+		if code != 1 || !strings.Contains(refused.Stderr(), "offline") {
 			t.Errorf("naming the offline CPU gave exit code %d, want 1 and the cause", code)
 		}
 	})
@@ -70,7 +71,8 @@ func TestGuestACPUOfflineBetweenDeadlinesIsIncomplete(t *testing.T) {
 	guest.Write(t, online, "1")
 	awaitDeadline()
 	run.interrupt()
-	if result := run.expect(jitter.Incomplete); result.Ending != jitter.Disturbed || !hasNote(result, "offline") {
+	result := run.expect(jitter.Incomplete)
+	if result.Ending != jitter.Disturbed || !hasNote(result, "offline") {
 		t.Errorf("the ending is %q and the notes are %q", result.Ending, result.Notes)
 	}
 }

@@ -114,7 +114,8 @@ func TestGuestChoosesCPUs(t *testing.T) {
 			if !slices.Equal(measured, c.want) {
 				t.Errorf("measured CPUs %v, want %v", measured, c.want)
 			}
-			if said := hasNote(result, "2-3 is left out"); said != (c.flags == "") {
+			said := hasNote(result, "2-3 is left out")
+			if said != (c.flags == "") {
 				t.Errorf("the notes are %q", result.Notes)
 			}
 		})
@@ -153,7 +154,8 @@ func TestGuestKeepsToACpuset(t *testing.T) {
 		t.Errorf("measured CPUs %s, want 1", result.Obtained["cpus"])
 	}
 	outside := measureInGuest(t, cgroup, "--cpus 3 --duration 300ms")
-	if code := outside.Wait(); code != 1 || !strings.Contains(outside.Stderr(), "cpuset") {
+	code := outside.Wait()
+	if code != 1 || !strings.Contains(outside.Stderr(), "cpuset") {
 		t.Errorf("a CPU outside the cpuset gave exit code %d, want 1 and the cause", code)
 	}
 }
@@ -171,7 +173,8 @@ func TestGuestTraceMarkStopsFtrace(t *testing.T) {
 	}
 
 	const breakAtOnce = "--cpus 3 --duration 20s --limit max=1h --break-on 1ns --trace-mark"
-	if result := measureInGuest(t, rootCgroup, breakAtOnce).expect(jitter.Incomplete); result.Ending != jitter.Broke {
+	result := measureInGuest(t, rootCgroup, breakAtOnce).expect(jitter.Incomplete)
+	if result.Ending != jitter.Broke {
 		t.Errorf("the ending is %q", result.Ending)
 	}
 	if guest.Read(t, tracing+"tracing_on") != "0" {
@@ -183,7 +186,8 @@ func TestGuestTraceMarkStopsFtrace(t *testing.T) {
 	}
 
 	again := measureInGuest(t, rootCgroup, breakAtOnce)
-	if code := again.Wait(); code != 1 || !strings.Contains(again.Stderr(), "tracing is off") {
+	code := again.Wait()
+	if code != 1 || !strings.Contains(again.Stderr(), "tracing is off") {
 		t.Errorf("with tracing off the exit code is %d, want 1 and the cause", code)
 	}
 }

@@ -18,7 +18,8 @@ func TestGuestDropInStillEndsAfterAStepBack(t *testing.T) {
 	guest.StepClock(t, -time.Hour)
 	time.Sleep(100 * time.Millisecond) // for the sampler to meet the step
 	run.interrupt()
-	if code := run.Wait(); code != 0 {
+	code := run.Wait()
+	if code != 0 {
 		t.Fatalf("exit code %d", code)
 	}
 	wake := testenv.Must(importer.Parse([]byte(guest.Read(t, path)), 0)).Threads[0].Wake

@@ -25,7 +25,8 @@ func spinInGuest(t *testing.T, priority uint32) {
 func expectWholeWindow(t *testing.T, result jitter.Result, period time.Duration) {
 	t.Helper()
 	want := jitter.Count(time.Duration(result.Duration) / period)
-	if got := result.Threads[0].Deadlines(); got != want {
+	got := result.Threads[0].Deadlines()
+	if got != want {
 		t.Errorf("%d deadlines are accounted for, of %d", got, want)
 	}
 }
@@ -62,7 +63,8 @@ func TestGuestAQuotaFailsATightLimit(t *testing.T) {
 	flags := "--cpus 1 --policy other --spin 5ms --duration 1500ms --limit max=50ms"
 	result := measureInGuest(t, cgroup, flags).expect(jitter.Fail)
 	expectWholeWindow(t, result, 5*time.Millisecond)
-	if got := result.Machine["cgroup_cpu"]; !strings.Contains(got, "200ms") || !strings.Contains(got, "400ms") {
+	got := result.Machine["cgroup_cpu"]
+	if !strings.Contains(got, "200ms") || !strings.Contains(got, "400ms") {
 		t.Errorf("the quota is reported as %q", got)
 	}
 }

@@ -28,7 +28,8 @@ func statusField(file, key string) int {
 // unprivileged makes root run p as nobody, from a copy that nobody can reach.
 func (p *process) unprivileged(t *testing.T) *process {
 	var limit unix.Rlimit
-	if testenv.Check(t, unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit)); limit.Cur > 0 {
+	testenv.Check(t, unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit))
+	if limit.Cur > 0 {
 		t.Skip("every user here may use real-time priorities")
 	}
 	if os.Geteuid() == 0 {

@@ -56,7 +56,8 @@ func noted(notes []string, text string) bool {
 func TestNoPassBesideADisturbedLoad(t *testing.T) {
 	testenv.Program(t, "sleep")
 	for _, method := range []string{"absolute", "callback", "relative", "ticker"} {
-		for fault, note := range map[string]string{"none": "", "stopped": "was stopped", "continued": "was stopped", "killed": "ended early"} {
+		for fault, note := range map[string]string{"none": "", "stopped": "was stopped", "continued": "was stopped",
+			"killed": "ended early"} {
 			for kind, load := range map[string]string{"built in": "cpu", "command": "while :; do sleep 0.3; done"} {
 				t.Run(method+"/"+fault+"/"+kind, func(t *testing.T) {
 					t.Parallel()
@@ -99,7 +100,8 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 						t.Errorf("exit %d, leaving %v\n%s%s", code, loads(), &p.stdout, &p.stderr)
 					}
 					for _, limit := range limits {
-						if r.Judge(testenv.Must(jitter.ParseLimit(limit))); r.Verdict != want {
+						r.Judge(testenv.Must(jitter.ParseLimit(limit)))
+						if r.Verdict != want {
 							t.Errorf("%s: %v", limit, r.Verdict)
 						}
 					}
@@ -187,7 +189,8 @@ func TestSecondSignalEndsARunThatNobodyReads(t *testing.T) {
 	testenv.Check(t, p.Process.Signal(syscall.SIGTERM))
 	eventually(t, "the files", func() bool { return p.has("run.hlog") })
 	testenv.Check(t, p.Process.Signal(syscall.SIGTERM))
-	if code := p.wait(); code != exitError || len(loads()) > 0 || p.result(t, "run.json").Ending == jitter.Running {
+	code := p.wait()
+	if code != exitError || len(loads()) > 0 || p.result(t, "run.json").Ending == jitter.Running {
 		t.Errorf("exit %d, leaving %v", code, loads())
 	}
 }

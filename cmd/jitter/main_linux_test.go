@@ -89,7 +89,8 @@ func TestSignalsEndWithAWholeReport(t *testing.T) {
 		p.startSampling(t)
 		testenv.Check(t, p.Process.Signal(signal))
 		code := p.wait()
-		if r := p.result(t, "run.json"); code != 1 || r.Verdict != jitter.Incomplete || r.Threads[0].Cycles == 0 || !strings.Contains(p.stdout.String(), "cut short") {
+		r := p.result(t, "run.json")
+		if code != 1 || r.Verdict != jitter.Incomplete || r.Threads[0].Cycles == 0 || !strings.Contains(p.stdout.String(), "cut short") {
 			t.Errorf("%v: exit %d\n%s", signal, code, &p.stdout)
 		}
 	}
@@ -108,7 +109,8 @@ func TestStallShowsEverywhere(t *testing.T) {
 		if code != 0 || got.Missed < 1500 || got.Latency.Max < 300e6 || got.Latency.P99 < 100e6 {
 			t.Errorf("exit %d\n%s", code, &p.stdout)
 		}
-		if s := worstSpike(got); s.Cause != jitter.CauseUnknown || !strings.Contains(strings.Join(s.Evidence, ""), "SIGSTOP") {
+		s := worstSpike(got)
+		if s.Cause != jitter.CauseUnknown || !strings.Contains(strings.Join(s.Evidence, ""), "SIGSTOP") {
 			t.Errorf("the spike is %+v", s)
 		}
 	}

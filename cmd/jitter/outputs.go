@@ -23,7 +23,11 @@ type outputs struct {
 }
 
 func newOutputs(f flags, kinds ...string) *outputs {
-	usage := map[string]string{"json": "the result as JSON", "html": "a self-contained web page", "hlog": "an HdrHistogram interval log of latency"}
+	usage := map[string]string{
+		"json": "the result as JSON",
+		"html": "a self-contained web page",
+		"hlog": "an HdrHistogram interval log of latency",
+	}
 	for _, kind := range kinds {
 		f.String(kind, "", "write "+usage[kind]+" to `file`; - is standard output")
 	}
@@ -95,7 +99,8 @@ func (o *outputs) write(render renderers) (err error) {
 	allowExit()
 	o.display.Wait()
 	writeFiles(true)
-	if errText := render["text"](o.text); errText != nil {
+	errText := render["text"](o.text)
+	if errText != nil {
 		err = errors.Join(err, fmt.Errorf("cannot write the report: %w", errText))
 	}
 	return err

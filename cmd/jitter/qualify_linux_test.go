@@ -53,7 +53,8 @@ func TestHigherPriorityTaskIsNamed(t *testing.T) {
 	testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 	p.wait()
 	testenv.Check(t, undo())
-	if s := worstSpike(p.result(t, "run.json").Threads[0]); s.Cause != jitter.CausePreempted || !strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid())) {
+	s := worstSpike(p.result(t, "run.json").Threads[0])
+	if s.Cause != jitter.CausePreempted || !strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid())) {
 		t.Errorf("%+v", s)
 	}
 }
@@ -66,17 +67,21 @@ func TestBuiltInProfilesAreValid(t *testing.T) {
 			t.Errorf("%s: %v, limits %v", name, err, s.Limits)
 		}
 	}
-	if p := prepare(t, "profiles"); p.run(t) != 0 || !strings.Contains(p.stdout.String(), "motion-control") {
+	p := prepare(t, "profiles")
+	if p.run(t) != 0 || !strings.Contains(p.stdout.String(), "motion-control") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
 	}
 }
 
 func TestFlagsOverrideAProfile(t *testing.T) {
-	p := prepare(t, "--duration", "20ms", "--profile", "p.toml", "--limit", "latency.max=1h", "--label", "a=flag", "--policy", "other", "--load", "none")
-	p.write(t, "p.toml", "period = '1ms'\nduration = '1h'\npriority = 9\nload = 'all'\njson = 'run.json'\n[limits]\nmax = '1ns'\nduration = '1h'\n[labels]\na = 1\nb = 2")
+	p := prepare(t, "--duration", "20ms", "--profile", "p.toml", "--limit", "latency.max=1h", "--label", "a=flag",
+		"--policy", "other", "--load", "none")
+	p.write(t, "p.toml", "period = '1ms'\nduration = '1h'\npriority = 9\nload = 'all'\njson = 'run.json'\n"+
+		"[limits]\nmax = '1ns'\nduration = '1h'\n[labels]\na = 1\nb = 2")
 	code := p.run(t)
 	r := p.result(t, "run.json")
-	if code != 3 || len(r.Limits) != 2 || r.Limits[0].Verdict != jitter.Fail || r.Limits[1].Verdict != jitter.Pass || r.Obtained["period"] != "1ms" ||
+	if code != 3 || len(r.Limits) != 2 || r.Limits[0].Verdict != jitter.Fail || r.Limits[1].Verdict != jitter.Pass ||
+		r.Obtained["period"] != "1ms" ||
 		fmt.Sprint(r.Labels) != "map[a:flag b:2]" || !strings.Contains(p.stdout.String(), "proves little") {
 		t.Errorf("exit %d\n%s%s", code, &p.stdout, &p.stderr)
 	}
@@ -86,7 +91,8 @@ func TestFlagsOverrideAProfile(t *testing.T) {
 func withTemp(dir string) (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
-		if env, _ := os.ReadFile(file); bytes.Contains(env, []byte("TMPDIR="+dir)) {
+		env, _ := os.ReadFile(file)
+		if bytes.Contains(env, []byte("TMPDIR="+dir)) {
 			pids = append(pids, statusField(filepath.Dir(file)+"/status", "Pid"))
 		}
 	}
@@ -99,22 +105,26 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
 		temp, cpu := t.TempDir(), testenv.Must(rt.InheritedCPUs())[:1].String()
-		p := prepare(t, "--duration", "1h", "--load", "all", "--load", `(setsid sleep 100 &); touch "$TMPDIR/file"; sleep 100`, "--load-cpus", cpu, "--json", "run.json")
+		p := prepare(t, "--duration", "1h", "--load", "all",
+			"--load", `(setsid sleep 100 &); touch "$TMPDIR/file"; sleep 100`, "--load-cpus", cpu, "--json", "run.json")
 		p.Env = append(p.Env, "TMPDIR="+temp, "TAKT_TEST_HURRY=1")
 		testenv.Check(t, p.Start())
 		eventually(t, "a checkpoint", func() bool { _, err := os.Stat(filepath.Join(p.Dir, "run.json")); return err == nil })
 		children := slices.DeleteFunc(withTemp(temp), func(pid int) bool { return pid == p.Process.Pid })
 		for _, pid := range children {
-			if status := string(testenv.Must(os.ReadFile(procPath(pid, "status")))); !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
+			status := string(testenv.Must(os.ReadFile(procPath(pid, "status"))))
+			if !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
 				t.Errorf("a child has\n%s", status)
 			}
 		}
 		testenv.Check(t, p.Process.Signal(signal))
-		if p.wait(); len(children) < 8 || (signal == syscall.SIGINT && len(withTemp(temp)) > 0) {
+		p.wait()
+		if len(children) < 8 || (signal == syscall.SIGINT && len(withTemp(temp)) > 0) {
 			t.Errorf("%v: %d children, of which %v are left\n%s", signal, len(children), withTemp(temp), &p.stderr)
 		}
 		eventually(t, "them all go", func() bool { return len(withTemp(temp)) == 0 && len(testenv.Must(os.ReadDir(temp))) == 0 })
-		if r := p.result(t, "run.json"); r.Verdict != jitter.Incomplete || (r.Ending == jitter.Running) != (signal == syscall.SIGKILL) || r.Obtained["load-cpus"] != cpu {
+		r := p.result(t, "run.json")
+		if r.Verdict != jitter.Incomplete || (r.Ending == jitter.Running) != (signal == syscall.SIGKILL) || r.Obtained["load-cpus"] != cpu {
 			t.Errorf("%v left %v, %v", signal, r.Verdict, r.Ending)
 		}
 	}
@@ -123,7 +133,8 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 func TestLoadThatDiesIsAnError(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "sleep")
-	p := prepare(t, "--duration", "0", "--limit", "max=1h", "--load", "while ! test -e run.json; do sleep 0.2; done; echo oops >&2; exit 7", "--json", "run.json")
+	p := prepare(t, "--duration", "0", "--limit", "max=1h",
+		"--load", "while ! test -e run.json; do sleep 0.2; done; echo oops >&2; exit 7", "--json", "run.json")
 	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
 	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "exit status 7: oops") || !strings.Contains(p.stdout.String(), "INCOMPLETE") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
@@ -136,7 +147,8 @@ func TestFullDiskStillPrintsTheReport(t *testing.T) {
 	}
 	p := prepare(t, "--duration", "500ms", "--json", "/dev/full")
 	p.Env = append(p.Env, "TAKT_TEST_HURRY=1")
-	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "no space") || !strings.Contains(p.stderr.String(), " of 500ms: max") || !strings.Contains(p.stdout.String(), "Verdict") {
+	if p.run(t) != 1 || !strings.Contains(p.stderr.String(), "no space") ||
+		!strings.Contains(p.stderr.String(), " of 500ms: max") || !strings.Contains(p.stdout.String(), "Verdict") {
 		t.Errorf("%s%s", &p.stdout, &p.stderr)
 	}
 }

@@ -120,7 +120,7 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 		return slices.ContainsFunc(s.Limits, func(given jitter.Limit) bool { return given.Key() == l.Key() })
 	}), s.Limits...)
 	for key, value := range all.labels {
-		if _, given := s.labels[key]; !given && s.labels != nil {
+		if _, ok := s.labels[key]; !ok && s.labels != nil {
 			s.labels[key] = value
 		}
 	}

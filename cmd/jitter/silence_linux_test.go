@@ -39,7 +39,8 @@ func TestGuestCheckpointsSendTheMeasuredCPUNoShootdown(t *testing.T) {
 	for range 30 {
 		awaitCheckpoint()
 	}
-	if after := shootdowns(); after > before+1 { // the kernel may send one of its own
+	after := shootdowns()
+	if after > before+1 { // the kernel may send one of its own
 		t.Errorf("CPU 3's count of shootdowns went from %d to %d", before, after)
 	}
 }

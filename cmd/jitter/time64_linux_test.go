@@ -73,7 +73,8 @@ func runWithoutTime64(t *testing.T, cmd *exec.Cmd) error {
 }
 
 func TestWithoutTime64TheCommandRefuses(t *testing.T) {
-	for _, args := range []string{"--duration 1s", "--duration 1s --method callback", "--duration 1s --method ticker", "cyclictest -q -D1"} {
+	for _, args := range []string{"--duration 1s", "--duration 1s --method callback",
+		"--duration 1s --method ticker", "cyclictest -q -D1"} {
 		p := prepare(t, strings.Fields(args)...)
 		err := runWithoutTime64(t, p.Cmd)
 		if p.ProcessState.ExitCode() != exitError || !strings.Contains(p.stderr.String(), "Linux 5.1") {

@@ -29,7 +29,8 @@ func TestCountersCountOnlyWhileOn(t *testing.T) {
 		engine.CountEvents(page%4 == 0)
 		memory[page*size] = 1
 	}
-	if got := c.Close(); got[0] < pages/4 || got[0] >= pages || got[1] != 0 || got[2] != -1 {
+	got := c.Close()
+	if got[0] < pages/4 || got[0] >= pages || got[1] != 0 || got[2] != -1 {
 		t.Errorf("counted %v", got)
 	}
 }

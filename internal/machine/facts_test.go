@@ -11,10 +11,11 @@ import (
 
 func tunedFiles() map[string]string {
 	files := map[string]string{
-		"proc/sys/kernel/version":                "#1 SMP PREEMPT_RT Debian 6.12",
-		"proc/sys/kernel/sched_rt_runtime_us":    "-1",
-		"proc/sys/kernel/sched_rt_period_us":     "1000000",
-		"proc/cpuinfo":                           "model name\t: Chip: 9\nmicrocode\t: 0x2b\nflags\t: fpu constant_tsc nonstop_tsc\n\nmodel name\t: other",
+		"proc/sys/kernel/version":             "#1 SMP PREEMPT_RT Debian 6.12",
+		"proc/sys/kernel/sched_rt_runtime_us": "-1",
+		"proc/sys/kernel/sched_rt_period_us":  "1000000",
+		"proc/cpuinfo": "model name\t: Chip: 9\nmicrocode\t: 0x2b\n" +
+			"flags\t: fpu constant_tsc nonstop_tsc\n\nmodel name\t: other",
 		"proc/cmdline":                           "ro rcu_nocbs=1 -- rcu_nocbs=0",
 		"proc/self/cgroup":                       "0::/a/b",
 		"proc/self/status":                       "CapEff:\t0000000000800000",
@@ -117,7 +118,8 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 		{"proc/cmdline", "preempt=full", "full"}, {"sys/kernel/debug/sched/preempt", "(none) voluntary full", "none"},
 	} {
 		files[next[0]] = next[1]
-		if got := fake(t, files).Facts(nil)["preemption"]; got != next[2] {
+		got := fake(t, files).Facts(nil)["preemption"]
+		if got != next[2] {
 			t.Errorf("with %s: %q", next[0], got)
 		}
 	}
@@ -125,7 +127,8 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 
 func TestActivityAndTasks(t *testing.T) {
 	root := fake(t, map[string]string{
-		"proc/interrupts":         "  CPU0  CPU2\n 30:  5  7  PCI-MSI 1-edge  eth0\nLOC:  9  9  Local timer interrupts\nTLB:  1  3  TLB shootdowns\nERR:  0\n 31: 4",
+		"proc/interrupts": "  CPU0  CPU2\n 30:  5  7  PCI-MSI 1-edge  eth0\nLOC:  9  9  Local timer interrupts\n" +
+			"TLB:  1  3  TLB shootdowns\nERR:  0\n 31: 4",
 		"proc/softirqs":           "  CPU0  CPU1  CPU2\n NET_RX:  1  0  8",
 		"proc/stat":               "cpu  0 0 0 0 0 0 0 9 0 0\ncpu2 0 0 0 0 0 0 0 4 0 0\ncpu3 0",
 		"proc/7/task/8/stat":      "8 (a) (b) R 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 -91 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 2 90 1 0 0 0",
@@ -138,7 +141,8 @@ func TestActivityAndTasks(t *testing.T) {
 		a.Count("NET_RX softirq", 2) != 8 || len(a.Stolen) != 1 || a.Stolen[2] != 4*StatUnit {
 		t.Errorf("%+v", a)
 	}
-	if got := root.Tasks(false); len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {
+	got := root.Tasks(false)
+	if len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {
 		t.Errorf("%+v", got)
 	}
 }

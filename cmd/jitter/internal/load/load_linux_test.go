@@ -95,11 +95,13 @@ func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
 	testenv.Program(t, "taskset")
 	cpu := firstCPU()
 	// They crowd one CPU, and so are each other's noise.
-	tr := start(t, cpu, append(slices.Clone(Kinds), "while :; do sleep 1.2; done", spinner, "while :; do (sleep 0.01 &); sleep 0.02; done")...)
+	tr := start(t, cpu, append(slices.Clone(Kinds), "while :; do sleep 1.2; done", spinner,
+		"while :; do (sleep 0.01 &); sleep 0.02; done")...)
 	pinned := start(t, nil, "while :; do taskset -c "+cpu.String()+" sleep 0.7; done")
 	time.Sleep(3500 * time.Millisecond)
 	for _, tr := range []*trial{tr, pinned} {
-		if got := tr.CPUs(); len(got) == 0 || (tr != pinned && !slices.Equal(got, cpu)) {
+		got := tr.CPUs()
+		if len(got) == 0 || (tr != pinned && !slices.Equal(got, cpu)) {
 			t.Errorf("it ran on %v", got)
 		}
 		testenv.Check(t, tr.stop(t, tr.processes()))
@@ -122,7 +124,8 @@ func TestCommandThatPinsItselfIsFoundThere(t *testing.T) {
 	testenv.Program(t, "taskset")
 	tr := start(t, nil, "taskset -c "+firstCPU().String()+" sleep 100; :")
 	time.Sleep(time.Second)
-	if got := tr.CPUs(); !slices.Equal(got, firstCPU()) {
+	got := tr.CPUs()
+	if !slices.Equal(got, firstCPU()) {
 		t.Errorf("it ran on %v", got)
 	}
 }
@@ -221,7 +224,8 @@ func TestStarvationIsToldFromNoise(t *testing.T) {
 		"a whole command":  {&watch{threads: map[int]history{2: waiting}}, true},
 		"a command's part": {&watch{threads: map[int]history{2: waiting, 3: served}}, false},
 	} {
-		if got := tt.watch.starved(); (got != "") != tt.want {
+		got := tt.watch.starved()
+		if (got != "") != tt.want {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
@@ -233,7 +237,8 @@ func TestQuotaIsToldFromNoise(t *testing.T) {
 		want        bool
 	}{{1, 95, true}, {1, 0, false}, {30, 70, false}} {
 		h := history{thread: thread{task: task{ticks: tt.ticks}}, runnable: windowLooks}
-		if got := h.throttled(100, tt.idle); got != tt.want {
+		got := h.throttled(100, tt.idle)
+		if got != tt.want {
 			t.Errorf("%+v: %v", tt, got)
 		}
 	}

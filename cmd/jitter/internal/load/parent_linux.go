@@ -104,7 +104,8 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 			close(c.stopped)
 		}
 		c.err = c.cmd.Wait()
-		if why := bytes.TrimSpace(stderr.Bytes()); len(why) > 0 || c.err == nil {
+		why := bytes.TrimSpace(stderr.Bytes())
+		if len(why) > 0 || c.err == nil {
 			c.err = errors.New(string(why))
 		}
 	}()
@@ -150,7 +151,7 @@ func (c *child) earlyEnd() string { return "ended early: " + c.err.Error() }
 func (c *child) stop() error {
 	early := closed(c.exited)
 	_ = c.lifeline.Close()
-	if _, builtIn := workers[c.name]; !builtIn {
+	if _, ok := workers[c.name]; !ok {
 		_ = c.cmd.Process.Signal(syscall.SIGCONT)
 		if c.waitForExit(cleanupTime+killWait) && c.cmd.ProcessState.Exited() {
 			early = early || !c.cmd.ProcessState.Success() // it may have been clearing up after its command
