@@ -64,7 +64,7 @@ func decodeResult(text []byte) (*Result, error) {
 		return nil, errTooLarge
 	}
 	var file struct {
-		resultFields
+		Result
 		Threads []json.RawMessage `json:"threads"`
 	}
 	file.Duration = Unknown
@@ -86,7 +86,7 @@ func decodeResult(text []byte) (*Result, error) {
 	case len(file.Threads) > maxSavedThreads || len(file.Limits) > maxSavedJudgements/len(file.Threads):
 		return nil, errTooLarge
 	}
-	result := Result(file.resultFields)
+	result := file.Result
 	result.Setup = result.Obtained.setup()
 	result.Threads, err = decodeThreads(file.Threads)
 	return &result, err

@@ -125,11 +125,11 @@ func TestSetupIsDecodedEitherWay(t *testing.T) {
 	testenv.Check(t, json.Unmarshal(text, &plain))
 	want := jitter.Setup{Method: jitter.Relative, CPUs: rt.CPUSet{2, 3}, Policy: rt.RR, CStates: jitter.Disable}
 	for way, r := range map[string]*jitter.Result{"json.Unmarshal": &plain, "ReadResult": testenv.Must(read(text))} {
-		if !reflect.DeepEqual(r.Setup, want) {
-			t.Errorf("%s gives %+v", way, r.Setup)
-		}
 		if judged(r, "missed=0") != jitter.Incomplete {
 			t.Errorf("after %s, a run without deadlines has the verdict %v on missed", way, r.Verdict)
+		}
+		if !reflect.DeepEqual(r.Setup, want) {
+			t.Errorf("%s gives %+v", way, r.Setup)
 		}
 	}
 }

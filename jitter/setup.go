@@ -1,8 +1,6 @@
 package jitter
 
 import (
-	"encoding/json"
-
 	"github.com/takt/takt/rt"
 )
 
@@ -25,17 +23,4 @@ func (s Settings) setup() Setup {
 		setup.CPUs = cpus
 	}
 	return setup
-}
-
-// resultFields is a Result without its methods, so that encoding/json reads it field by field.
-type resultFields Result
-
-// UnmarshalJSON implements [encoding/json.Unmarshaler]. It fills in Setup, and
-// checks nothing: to load a file, use [ReadResult].
-func (r *Result) UnmarshalJSON(text []byte) error {
-	if err := json.Unmarshal(text, (*resultFields)(r)); err != nil {
-		return err
-	}
-	r.Setup = r.Obtained.setup()
-	return nil
 }

@@ -80,6 +80,9 @@ func (v Verdict) precedence() int {
 
 // Judge sets the result's Limits and Verdict, replacing those it had.
 func (r *Result) Judge(limits ...Limit) {
+	if r.Setup.Method == "" { // it was decoded without ReadResult
+		r.Setup = r.Obtained.setup()
+	}
 	r.Limits = []Judgement{}
 	r.Verdict = None
 	for _, l := range limits {
