@@ -8,6 +8,7 @@ import (
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
 )
 
@@ -24,14 +25,15 @@ func (t *thread) change() string {
 	if !t.check.Changed() {
 		return ""
 	}
-	return changeNote(t.name(), t.check, t.stats.Begin) + " Its figures end there, and so did the run."
+	return changeNote(t.name(), t.check, t.begin) + " Its figures end there, and so did the run."
 }
 
 func changeNote(name string, check *engine.SettingsCheck, begin int64) string {
 	before, after := check.Before, check.After
 	var changes []string
 	if after.CPU != before.CPU {
-		changes = append(changes, fmt.Sprintf("was moved from CPU %d to CPU %d (by taskset, a cpuset, or that CPU going offline)", before.CPU, after.CPU))
+		changes = append(changes, fmt.Sprintf("was moved from CPU %d to CPU %d (by taskset, a cpuset, or that CPU going offline)",
+			before.CPU, after.CPU))
 	}
 	switch {
 	case after.Policy != before.Policy || after.Priority != before.Priority:
@@ -41,7 +43,8 @@ func changeNote(name string, check *engine.SettingsCheck, begin int64) string {
 	case after.Slack != before.Slack:
 		changes = append(changes, fmt.Sprintf("went from a timer slack of %v to %v", Nanos(before.Slack), Nanos(after.Slack)))
 	}
-	return fmt.Sprintf("The thread of %s %s, %v into the run.", name, strings.Join(changes, " and "), Nanos(max(grid.Sub(check.At, begin), 0)))
+	return fmt.Sprintf("The thread of %s %s, %v into the run.",
+		name, strings.Join(changes, " and "), Nanos(max(grid.Sub(check.At, begin), 0)))
 }
 
 // policyNames are indexed by the kernel's SCHED_ constants.
@@ -79,9 +82,17 @@ func (r *Run) checkIdleStates() {
 }
 
 // watchHotplug covers what a thread cannot see for itself: its CPU going offline and returning while it sleeps.
-func (r *Run) watchHotplug(t *thread) {
-	if len(t.settings.CPUs) == 1 {
-		t.hotplug = r.root.WatchHotplug(t.settings.CPUs[0])
-		r.undos = append(r.undos, t.hotplug.Close)
+func (r *Run) watchHotplug() {
+	watches := map[int]machine.HotplugWatch{} // one open file for each CPU, however many threads it has
+	for _, t := range r.threads {
+		if len(t.settings.CPUs) != 1 {
+			continue
+		}
+		cpu := t.settings.CPUs[0]
+		if _, ok := watches[cpu]; !ok {
+			watches[cpu] = r.root.WatchHotplug(cpu)
+			r.undos = append(r.undos, watches[cpu].Close)
+		}
+		t.hotplug = watches[cpu]
 	}
 }

@@ -40,6 +40,25 @@ type Config struct {
 	// SkipCauses saves the CPU time that finding the spikes' causes takes.
 	SkipCauses bool
 
+	// Threads, if set, describes each thread, in place of CPUs, Policy, Priority and Slack.
+	Threads []ThreadConfig
+	// OtherCPUs is where the process's other threads run; by default, on the CPUs that are not measured.
+	OtherCPUs rt.CPUSet
+	// Align, if set, starts the run at a whole multiple of it on the clock.
+	Align time.Duration
+	// TraceText replaces the text that TraceMark writes.
+	TraceText string
+	// SkipMemoryLock leaves it to the caller whether memory is locked.
+	SkipMemoryLock bool
+
+	// Stream keeps every sample for [Run.ReadSamples].
+	Stream bool
+	// SkipFigures is for a program that does its own counting from the stream. It saves
+	// the memory and time of statistics and causes, and the result has no threads.
+	SkipFigures bool
+	// Clock is the clock to sleep on and read. rt.Realtime needs SkipFigures.
+	Clock rt.Clock
+
 	root machine.Root // "" is the host
 }
 
@@ -57,6 +76,9 @@ const (
 	// Ticker measures a time.Ticker, by default in one ordinary goroutine.
 	Ticker Method = "ticker"
 )
+
+// runsGo reports whether the method's threads run ordinary Go code.
+func (m Method) runsGo() bool { return m == Callback || m == Ticker }
 
 // CStates says what to do about the CPUs' idle states.
 type CStates string
@@ -99,7 +121,7 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the spin %v is negative", c.Spin)
 	case c.Spin != 0 && c.Method == Ticker:
 		return errors.New("method ticker cannot spin: a time.Ticker has no tail")
-	case c.thread().Priority > 0 && c.Spin > min(period-period/5, longestSpin):
+	case len(c.Threads) == 0 && c.thread().Priority > 0 && c.Spin > min(period-period/5, longestSpin):
 		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; use at most %v, auto, or policy other",
 			c.Spin, c.Rate, min(period-period/5, longestSpin))
 	case c.Method == Relative && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.figure == "missed" }):
@@ -111,7 +133,7 @@ func (c Config) Validate() error {
 	case slices.Contains(c.Limits, Limit{}):
 		return errors.New("a limit is empty: make limits with ParseLimit")
 	}
-	return c.thread().Validate()
+	return cmp.Or(c.thread().Validate(), c.validatePlan())
 }
 
 // thread returns the settings to try for each sampling thread, but for its CPU.
@@ -121,7 +143,7 @@ func (c Config) thread() rt.Config {
 		t.Priority = cmp.Or(c.Priority, defaultPriority)
 	}
 	// Methods that run Go code on a real-time thread must have its CPU to themselves.
-	t.Exclusive = t.Priority > 0 && (c.Method == Callback || c.Method == Ticker)
+	t.Exclusive = t.Priority > 0 && c.Method.runsGo()
 	return t
 }
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/rt"
 )
 
 const (
@@ -71,39 +70,54 @@ func (r *Run) closeWindow() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, t := range r.threads {
-		now := int64(rt.Now())
-		t.drain(r.end)
+		now := r.now()
+		if t.hasFigures() {
+			t.drain(r.end)
+		}
 		t.final = true
 		t.hasUsage = t.returned
-		if change := t.change(); change != "" {
+		if t.check.Changed() {
 			r.disturbed = true
-			r.note("%s", change)
+			r.note("%s", t.change())
 			continue
+		}
+		if !t.returned {
+			t.stuckAt = now
 		}
 		if t.hotplug.WentOffline() {
 			r.disturbed = true
 			r.note("CPU %v went offline during the run.", t.settings.CPUs)
 		}
-		if t.stats.Unfinished > 0 {
-			r.note("%s", cutShortNote(t.name()))
-		}
-		if oldest, newest, count := t.unserved(r.end); count > 0 {
-			t.addUnserved(oldest, newest, count, now)
-			r.note("%s", unservedNote(t.name(), count, now-oldest))
+		if t.hasFigures() {
+			r.closeFigures(t, now)
 		}
 	}
 }
 
+// closeFigures accounts for what the thread still owed at now.
+func (r *Run) closeFigures(t *thread, now int64) {
+	if t.stats.Unfinished > 0 {
+		r.note("%s", cutShortNote(t.name()))
+	}
+	served := t.stats.Latency.Extent.Count + t.ring.Dropped().Latency.Count
+	oldest, newest, count := t.unserved(served, t.stats.Newest.End(), r.end)
+	if count > 0 {
+		t.addUnserved(oldest, newest, count, now)
+		r.note("%s", unservedNote(t.name(), count, now-oldest))
+	}
+}
+
 // unserved returns the deadlines before end that are in none of the thread's samples.
-func (t *thread) unserved(end int64) (oldest, newest, count int64) {
+// Those samples cover served deadlines, and the newest of them ended at until.
+func (t *thread) unserved(served, until, end int64) (oldest, newest, count int64) {
 	if t.relative {
-		next := max(t.stats.Newest.End(), t.stats.Begin) + t.grid.At(1)
-		if t.returned || next >= end {
+		next := max(until, t.firstDeadline()) + int64(t.rate().Offset(1))
+		if t.stuckAt == 0 || next >= end {
 			return 0, 0, 0
 		}
 		return next, next, 1
 	}
-	first := t.grid.First(t.stats.Begin) + t.stats.Latency.Extent.Count + t.ring.Dropped().Latency.Count
+	first := t.grid.First(t.firstDeadline()) + served
 	last := t.grid.Last(end - 1)
 	return t.grid.At(first), t.grid.At(last), last - first + 1
 }

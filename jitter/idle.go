@@ -41,12 +41,12 @@ func (r *Run) settleIdleStates(cpus rt.CPUSet) (err error) {
 			r.refused, err = append(r.refused, refusal{"no hold on idle states", err}), nil
 		}
 	}
-	r.base.Obtained["cstates"] = string(got)
+	r.got.cstates = got
 	return err
 }
 
 func (r *Run) idleStates(t *thread) []rt.IdleState {
-	if len(t.config.CPUs) == 0 {
+	if len(t.config.CPUs) == 0 || (r.config.SkipFigures && r.config.CStates != Disable) {
 		return nil
 	}
 	return r.idle().States(t.config.CPUs[0])
@@ -57,7 +57,7 @@ func (r *Run) idleUse(before, after []rt.IdleState) (list []IdleState) {
 	for i, s := range after[:min(len(before), len(after))] {
 		use := IdleState{Name: s.Name, ExitLatency: Unknown, Entries: Unknown}
 		// An idle CPU must be in some state: the kernel falls back on the first, whatever its exit latency.
-		use.Barred = i > 0 && r.base.Obtained["cstates"] != string(Keep) && s.Above(r.config.ExitLatency)
+		use.Barred = i > 0 && r.got.cstates != Keep && s.Above(r.config.ExitLatency)
 		if s.ExitLatency >= 0 {
 			use.ExitLatency = Nanos(s.ExitLatency)
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -20,6 +19,9 @@ import (
 
 // lead is how far ahead the window opens, so that every thread is waiting for it.
 const lead = 10 * time.Millisecond
+
+// leadPerThread is added for each of Config.Threads, which may be thousands and share a CPU.
+const leadPerThread = 100 * time.Microsecond
 
 // Measure runs a measurement and returns its result. If ctx ends first, the
 // result covers the time until then, and is incomplete unless Duration was 0.
@@ -50,7 +52,11 @@ type Run struct {
 	refused []refusal
 	cpuFrom time.Duration
 
+	got           obtained
+	inherited     rt.CPUSet
 	nextIdleCheck rt.Time
+
+	readMu sync.Mutex // held by the reader of the streams, who may be slow
 
 	mu         sync.Mutex // guards the collectors, and these:
 	begin, end int64      // the window of deadlines
@@ -67,32 +73,26 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	r := &Run{config: c, root: cmp.Or(c.root, machine.Host), ending: Running, ended: make(chan struct{}), done: make(chan struct{}), base: Result{
-		Format: Format, Tool: "takt " + Version(), Asked: c.settings(), Obtained: c.settings(),
-	}}
-	configs, err := r.prepare()
-	for i, config := range configs {
-		t := newThread(c, config)
-		t.id, t.wire = i, r.wire
-		r.threads = append(r.threads, t)
+	r := &Run{
+		config: c,
+		root:   cmp.Or(c.root, machine.Host),
+		base:   Result{Format: Format, Tool: "takt " + Version()},
+		ending: Running,
+		ended:  make(chan struct{}),
+		done:   make(chan struct{}),
 	}
-	for i, t := range r.threads {
-		if err = t.launch(); err != nil {
-			r.threads = r.threads[:i]
-			break
-		}
+	configs, err := r.prepare()
+	if err == nil {
+		err = r.launch(configs)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.stopThreads(ctx, false), r.undos.Run())
 	}
-	if c.Work > 0 {
-		r.base.Obtained["work_steps"] = strconv.FormatInt(r.threads[0].job.Steps, 10)
-	}
 	r.silence()
-	r.readBack(r.threads[0].settings)
+	r.readBack(r.threads[0])
+	r.watchHotplug()
 	for _, t := range r.threads {
 		t.idleFrom = r.idleStates(t)
-		r.watchHotplug(t)
 	}
 	if r.monitor != nil {
 		var watched []activity.Thread
@@ -102,8 +102,42 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		r.monitor.Prepare(watched, r.shared && !r.threads[0].settings.Policy.RealTime())
 	}
 
-	r.cpuFrom, r.base.Start = machine.ProcessCPU(), time.Now().Add(lead).UTC()
-	r.begin, r.end = int64(rt.Now().Add(lead)), grid.Never
+	r.openWindow()
+	go r.collect(ctx)
+	return r, nil
+}
+
+// launch starts the threads, one after another. Those that started are in r.threads, whatever the error.
+func (r *Run) launch(configs []ThreadConfig) error {
+	var threads []*thread
+	for i, config := range configs {
+		t := newThread(r.config, config)
+		t.id = i
+		t.wire = r.wire
+		t.inherited = r.inherited
+		threads = append(threads, t)
+	}
+	shareCPUs(threads, len(r.inherited))
+	for _, t := range threads {
+		if err := t.launch(); err != nil {
+			return err
+		}
+		r.threads = append(r.threads, t)
+	}
+	return nil
+}
+
+// openWindow fixes the window of deadlines, and gives it to the threads.
+func (r *Run) openWindow() {
+	c := r.config
+	r.cpuFrom = machine.ProcessCPU()
+	now := r.now()
+	r.begin = now + int64(lead+time.Duration(len(c.Threads))*leadPerThread)
+	if c.Align > 0 {
+		r.begin = grid.Add(r.begin-r.begin%int64(c.Align), int64(c.Align))
+	}
+	r.base.Start = time.Now().Add(time.Duration(r.begin - now)).UTC()
+	r.end = grid.Never
 	if c.Duration > 0 {
 		r.end = grid.Add(r.begin, int64(c.Duration))
 	}
@@ -111,17 +145,21 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 		r.wire.Arm(r.begin)
 	}
 	for _, t := range r.threads {
-		t.stats.Begin = r.begin
-		t.method.start(r.begin, r.end)
+		t.start(r.begin, r.end)
 	}
-	go r.collect(ctx)
-	return r, nil
 }
+
+func (r *Run) now() int64 { return int64(r.config.Clock.Now()) }
 
 // collect is the one collector: it empties the rings until the run is over.
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
-	pause := min(r.config.Rate.Offset(int64(r.threads[0].ring.Size()/8)), 100*time.Millisecond)
+	pause := 100 * time.Millisecond
+	for _, t := range r.threads {
+		if t.hasFigures() { // come back when its ring is an eighth full
+			pause = min(pause, t.rate().Offset(int64(t.ring.Size()/8)))
+		}
+	}
 	if r.wire != nil {
 		pause = min(pause, 5*time.Millisecond)
 	}
@@ -132,8 +170,8 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
-	for now := rt.Now(); now < rt.Time(r.end) && ctx.Err() == nil && !r.tripped() && !r.changed(); now = rt.Now() {
-		timer.Reset(min(pause, rt.Time(r.end).Sub(now)))
+	for now := r.now(); now < r.end && ctx.Err() == nil && !r.tripped() && !r.changed(); now = r.now() {
+		timer.Reset(min(pause, time.Duration(r.end-now)))
 		select {
 		case <-timer.C:
 			r.drain()
@@ -144,8 +182,10 @@ func (r *Run) collect(ctx context.Context) {
 	// The window closes before the threads hear of it, so each can account for all of it.
 	ending := Complete
 	r.mu.Lock()
-	if now := int64(rt.Now()); now < r.end {
-		if r.end = max(now, r.begin); r.config.Duration > 0 {
+	now := r.now()
+	if now < r.end {
+		r.end = max(now, r.begin)
+		if r.config.Duration > 0 {
 			ending = Interrupted
 		}
 	}
@@ -159,10 +199,15 @@ func (r *Run) collect(ctx context.Context) {
 	stopped <- ctx.Err() != nil
 	investigation.Wait()
 	r.mu.Lock()
-	if r.ending, r.cpuTime = ending, cpuTime; r.tripped() {
+	r.ending = ending
+	r.cpuTime = cpuTime
+	if r.tripped() {
 		r.ending = Broke
-		r.note("The run broke off when %s began a cycle %v late%s.", r.threads[r.wire.ID].name(), Nanos(r.wire.Late),
-			map[bool]string{true: "; the trace is marked there, and stopped"}[r.config.TraceMark])
+		trace := ""
+		if r.config.TraceMark {
+			trace = "; the trace is marked there, and stopped"
+		}
+		r.note("The run broke off when %s began a cycle %v late%s.", r.threads[r.wire.ID].name(), Nanos(r.wire.Late), trace)
 	}
 	r.mu.Unlock()
 	close(r.ended)
@@ -172,6 +217,9 @@ func (r *Run) collect(ctx context.Context) {
 func (r *Run) tripped() bool { return r.wire != nil && r.wire.Tripped() }
 
 func (r *Run) drain() {
+	if r.config.SkipFigures {
+		return
+	}
 	for _, t := range r.threads {
 		r.mu.Lock()
 		t.drain(r.end)
@@ -221,8 +269,9 @@ func (r *Run) result(whole bool) *Result {
 	defer r.mu.Unlock()
 	result := r.base
 	result.Notes, result.Machine = slices.Clone(result.Notes), maps.Clone(result.Machine)
-	result.Asked, result.Obtained = maps.Clone(result.Asked), maps.Clone(result.Obtained)
-	end := max(min(r.end, int64(rt.Now())), r.begin)
+	result.Asked = r.config.settings()
+	result.Obtained = r.got.settings(r.config)
+	end := max(min(r.end, r.now()), r.begin)
 	result.Ending, result.Duration, result.CPUTime = r.ending, Nanos(end-r.begin), Nanos(r.cpuTime)
 	if r.ending == Running {
 		result.CPUTime = Nanos(machine.ProcessCPU() - r.cpuFrom)
@@ -231,8 +280,10 @@ func (r *Run) result(whole bool) *Result {
 		result.Ending = Disturbed
 	}
 	for _, t := range r.threads {
-		t.drain(r.end)
-		result.Threads = append(result.Threads, t.result(end, whole, r.ending != Running))
+		if t.hasFigures() {
+			t.drain(r.end)
+			result.Threads = append(result.Threads, t.result(end, whole, r.ending != Running))
+		}
 	}
 	return &result
 }

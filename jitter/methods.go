@@ -13,24 +13,45 @@ import (
 // samplerMethod is Absolute and Relative.
 type samplerMethod struct{ sampler engine.Sampler }
 
-func (m *samplerMethod) run(t *thread) error {
-	undo, err := rt.LockThread(t.config)
+func (m *samplerMethod) run(t *thread) (err error) {
+	config := t.config
+	if len(config.CPUs) == 0 { // it must not be confined with the process's other threads
+		config.CPUs = t.inherited
+	}
+	undo, err := rt.LockThread(config)
 	if err != nil {
 		return err
 	}
-	m.sampler.Bind()
-	if err = t.opened(); err == nil {
-		m.sampler.Observer, m.sampler.Tripwire, m.sampler.ID = t.witness, t.wire, t.id
-		m.sampler.Settings = t.check
-		m.sampler.RealTime = t.settings.Policy.RealTime()
-		m.sampler.Run()
-		t.closed()
+	defer func() { err = errors.Join(err, undo()) }()
+	s := &m.sampler
+	if t.smiDevice != "" { // only now that the thread is on that CPU
+		s.SMIs, err = engine.OpenSMICounter(t.smiDevice)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, s.SMIs.Close()) }()
 	}
-	return errors.Join(err, undo())
+	s.Bind()
+	if err := t.opened(); err != nil {
+		return err
+	}
+	s.Observer = t.witness
+	s.Tripwire = t.wire
+	s.ID = t.id
+	s.Settings = t.check
+	s.RealTime = t.settings.Policy.RealTime()
+	s.Guard.ThreadsX16 = t.threadsX16
+	s.Run()
+	t.closed()
+	return nil
 }
 
-func (m *samplerMethod) start(begin, end int64) { m.sampler.Start(begin, end) }
-func (m *samplerMethod) stop()                  { m.sampler.Stop() }
+func (m *samplerMethod) start(t *thread, end int64) {
+	m.sampler.Grid = t.grid
+	m.sampler.Start(t.firstDeadline(), end)
+}
+
+func (m *samplerMethod) stop() { m.sampler.Stop() }
 
 // A goSampler makes samples for the methods that run ordinary Go code.
 type goSampler struct {
@@ -53,7 +74,9 @@ func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 		g.rest(t)
 		return
 	}
-	if s.Rested, g.rested = g.rested, false; t.wire != nil {
+	s.Rested = g.rested
+	g.rested = false
+	if t.wire != nil {
 		t.wire.Check(&s, t.id)
 	}
 	if t.witness != nil {
@@ -106,7 +129,7 @@ func (m *callbackMethod) run(t *thread) error {
 	return m.loop.Run(context.Background())
 }
 
-func (*callbackMethod) start(_, _ int64) {}
+func (*callbackMethod) start(*thread, int64) {}
 
 // stop queues a call, which unlike a cancellation goes behind an overdue tick.
 func (m *callbackMethod) stop() {
@@ -156,5 +179,5 @@ func (m *tickerMethod) run(t *thread) (err error) {
 	return nil
 }
 
-func (*tickerMethod) start(_, _ int64) {}
-func (m *tickerMethod) stop()          { close(m.quit) }
+func (*tickerMethod) start(*thread, int64) {}
+func (m *tickerMethod) stop()              { close(m.quit) }

@@ -1,11 +1,11 @@
 package jitter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/takt/takt/internal/engine"
@@ -15,8 +15,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// prepare makes the process-wide changes, and returns each thread's settings.
-func (r *Run) prepare() ([]rt.Config, error) {
+// prepare makes the process-wide changes, and returns a description of each thread.
+func (r *Run) prepare() ([]ThreadConfig, error) {
 	if err := sysnum.Check(); err != nil {
 		return nil, err
 	}
@@ -24,9 +24,11 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.inherited = inherited
 	c, thread := r.config, r.config.thread()
-	runsGo := c.Method == Callback || c.Method == Ticker
-	if len(c.CPUs) == 0 && (c.Method == Callback || thread.Exclusive) {
+	if len(c.Threads) > 0 {
+		thread = rt.Config{CPUs: pinnedCPUs(c.Threads)}
+	} else if len(c.CPUs) == 0 && (c.Method == Callback || thread.Exclusive) {
 		thread.CPUs = inherited[len(inherited)-1:]
 	}
 	choice, err := r.root.ChooseCPUs(thread.CPUs, inherited)
@@ -34,9 +36,11 @@ func (r *Run) prepare() ([]rt.Config, error) {
 		return nil, err
 	}
 	r.mendIdleStates()
-	r.base.Machine = r.root.Facts(choice.Measured)
-	if !c.SkipCauses {
-		r.monitor = activity.New(r.root, inherited)
+	if !c.SkipFigures {
+		r.base.Machine = r.root.Facts(choice.Measured)
+		if !c.SkipCauses {
+			r.monitor = activity.New(r.root, inherited)
+		}
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {
 		return nil, err
@@ -47,36 +51,56 @@ func (r *Run) prepare() ([]rt.Config, error) {
 	if err := r.settleIdleStates(choice.Measured); err != nil {
 		return nil, err
 	}
-	r.base.Obtained["memory"] = "locked"
-	if err := r.undos.Keep(rt.LockMemory()); err != nil {
-		r.base.Obtained["memory"] = "unlocked"
-		r.refused = append(r.refused, refusal{"no locked memory", err})
-	}
+	r.lockMemory()
 	r.noteRefusals()
 	if c.Method == Ticker && len(thread.CPUs) == 0 {
-		return []rt.Config{thread}, nil
+		return []ThreadConfig{{Settings: thread}}, nil
+	}
+	if err := r.confineOthers(choice.Others); err != nil {
+		return nil, err
+	}
+	r.got.cpus = choice.Measured
+	if len(c.Threads) > 0 {
+		return c.Threads, nil
 	}
 	if len(choice.LeftOut) > 0 {
 		r.note("CPU %v is left out, as the process did not inherit it; name it, or ask for all CPUs, to measure it.", choice.LeftOut)
 	}
-	if r.shared = len(choice.Others) == 0 || runsGo; !r.shared {
-		if err := r.undos.Keep(rt.Confine(choice.Others)); err != nil {
-			return nil, err
-		}
-	}
-	r.base.Obtained["cpus"] = choice.Measured.String()
-	var threads []rt.Config
+	var threads []ThreadConfig
 	for _, cpu := range choice.Measured {
 		thread.CPUs = rt.CPUSet{cpu}
-		threads = append(threads, thread)
+		threads = append(threads, ThreadConfig{Settings: thread})
 	}
 	return threads, nil
+}
+
+func (r *Run) lockMemory() {
+	if r.config.SkipMemoryLock {
+		return
+	}
+	err := r.undos.Keep(rt.LockMemory())
+	r.got.memoryLocked = err == nil
+	if err != nil {
+		r.refused = append(r.refused, refusal{"no locked memory", err})
+	}
+}
+
+// confineOthers moves the process's other threads to Config.OtherCPUs, or else to the spare CPUs.
+func (r *Run) confineOthers(spare rt.CPUSet) error {
+	if len(r.config.OtherCPUs) > 0 {
+		spare = r.config.OtherCPUs
+	}
+	r.shared = len(spare) == 0 || r.config.Method.runsGo()
+	if r.shared {
+		return nil
+	}
+	return r.undos.Keep(rt.Confine(spare))
 }
 
 // silence keeps the process's use of memory from interrupting the measured CPUs. It comes
 // once the threads have their buffers. The methods that run Go code measure the runtime as it is.
 func (r *Run) silence() {
-	if r.config.Method == Callback || r.config.Method == Ticker {
+	if r.config.Method.runsGo() {
 		return
 	}
 	if err := r.undos.Keep(rt.RetainHeap()); err != nil {
@@ -103,7 +127,8 @@ func (r *Run) noteRefusals() {
 		}
 	}
 	if len(outcomes) > 1 && len(outcomes) == len(r.refused) && os.Geteuid() != 0 {
-		r.note("Without privileges, this run has %s. Run as root, or see docs/privileges.md for CAP_SYS_NICE and the rest.", strings.Join(outcomes, ", "))
+		r.note("Without privileges, this run has %s. Run as root, or see docs/privileges.md for CAP_SYS_NICE and the rest.",
+			strings.Join(outcomes, ", "))
 		return
 	}
 	for _, f := range r.refused {
@@ -131,7 +156,9 @@ func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 	err := <-done
 	if _, refused := errors.AsType[*rt.SettingError](err); refused {
 		r.refused = append(r.refused, refusal{"no real-time priority", err})
-		thread.Priority, thread.Exclusive, err = 0, false, nil
+		thread.Priority = 0
+		thread.Exclusive = false
+		return thread, nil
 	}
 	return thread, err
 }
@@ -149,18 +176,20 @@ func (r *Run) setTripwire() error {
 		return err
 	}
 	r.wire.Marker, r.wire.Switch = trace.Marker.Fd(), trace.Switch.Fd()
-	r.wire.Mark = []byte("takt: a cycle began more than " + units.Exact(r.config.BreakOn) + " late\n")
+	text := cmp.Or(r.config.TraceText, "takt: a cycle began more than "+units.Exact(r.config.BreakOn)+" late")
+	r.wire.Mark = []byte(text + "\n")
 	return r.undos.Keep(trace.Close, nil)
 }
 
-// readBack records what the kernel gave the threads, which all asked for the same.
-func (r *Run) readBack(s rt.Settings) {
-	got := r.base.Obtained
-	got["policy"], got["priority"], got["slack"] = string(s.Policy), strconv.Itoa(s.Priority), units.Exact(s.Slack)
-	if s.Slice > 0 {
-		got["slice"] = units.Exact(s.Slice)
+// readBack records what the kernel gave the first thread. Without Config.Threads, all asked for the same.
+func (r *Run) readBack(t *thread) {
+	s := t.settings
+	r.got.thread = s
+	if t.job != nil {
+		r.got.workSteps = t.job.Steps
 	}
 	if r.config.Slack > 1 && (s.Policy.RealTime() || s.Slack != r.config.Slack) {
-		r.note("The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads.", r.config.Slack)
+		r.note("The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads.",
+			r.config.Slack)
 	}
 }

@@ -63,7 +63,7 @@ func TestPageFaultsAreBlamed(t *testing.T) {
 	size := unix.Getpagesize()
 	memory := testenv.Must(unix.Mmap(-1, 0, 5000*size, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
-	thread := newThread(Config{Rate: ticker.Every(100e3)}, rt.Config{CPUs: lastCPU()})
+	thread := newThread(Config{Rate: ticker.Every(100e3)}, ThreadConfig{Settings: rt.Config{CPUs: lastCPU()}})
 	defer testenv.Must(rt.LockThread(thread.config))() //nolint:errcheck // other tests check the undo
 	if err := thread.opened(); err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -24,6 +25,20 @@ type thread struct {
 	wire          *engine.Tripwire
 	causes, spins bool
 
+	listed     bool          // it is one of Config.Threads
+	delay      time.Duration // ThreadConfig.Start
+	smiDevice  string
+	inherited  rt.CPUSet // where it runs if it is not pinned
+	threadsX16 int64     // for its guard
+	begin      int64     // of the run
+
+	// The run's readMu guards the reading of the stream.
+	stream        *engine.Ring // nil without Config.Stream
+	streamed      int64        // deadlines in the samples read
+	streamedUntil int64        // when the newest of them ended
+	streamedSMIs  int64
+	streamEnded   bool
+
 	idleFrom []rt.IdleState
 	idle     []IdleState
 	hotplug  machine.HotplugWatch
@@ -34,6 +49,8 @@ type thread struct {
 	returned bool // done has been received
 	hasUsage bool // it returned in time, so its usage is the window's
 	final    bool // the window is accounted for, and later samples are ignored
+
+	stuckAt int64 // when the run gave up waiting for it; 0 if it did not
 
 	// The thread itself writes these: usage before done, and the rest before ready.
 	settings  rt.Settings
@@ -49,22 +66,45 @@ type thread struct {
 type method interface {
 	// run calls opened on the sampling thread, then samples, then calls closed.
 	run(t *thread) error
-	// start says when the window opens and closes. Samples outside it are ignored.
-	start(begin, end int64)
+	// start gives the thread its deadlines before end. Samples outside it are ignored.
+	start(t *thread, end int64)
 	// stop ends run once it has accounted for the deadlines that have passed.
 	stop()
 }
 
-func newThread(c Config, config rt.Config) *thread {
-	g := grid.Grid{N: c.Rate.N, Per: int64(c.Rate.Per)}
+// The ring to the collector holds two seconds of samples, within these bounds.
+const (
+	ringLength     = 2 * time.Second
+	ringMinSamples = 1 << 10
+	ringMaxSamples = 1 << 14
+)
+
+func newThread(c Config, plan ThreadConfig) *thread {
+	rate := cmp.Or(plan.Rate, c.Rate)
+	g := grid.Grid{N: rate.N, Per: int64(rate.Per)}
 	if c.Method == Ticker { // which knows only whole nanoseconds
 		g = grid.Grid{N: 1, Per: g.At(1)}
 	}
-	// The ring holds two seconds of samples, within bounds.
 	t := &thread{
-		collector: newCollector(int(min(max(g.Last(2e9), 1<<10), 1<<14)), c.Work > 0),
-		config:    config, grid: g, causes: !c.SkipCauses, spins: c.Spin != 0, relative: c.Method == Relative,
-		check: new(engine.SettingsCheck), ready: make(chan struct{}), done: make(chan error, 1),
+		config:    plan.Settings,
+		listed:    len(c.Threads) > 0,
+		delay:     plan.Start,
+		smiDevice: plan.SMIDevice,
+		grid:      g,
+		causes:    !c.SkipCauses && !c.SkipFigures,
+		spins:     c.Spin != 0,
+		relative:  c.Method == Relative,
+		check:     new(engine.SettingsCheck),
+		ready:     make(chan struct{}),
+		done:      make(chan error, 1),
+	}
+	if c.Stream {
+		t.stream = engine.NewRing(int(min(max(g.Last(int64(streamLength)), streamMinSamples), streamMaxSamples)))
+	}
+	if c.SkipFigures {
+		t.collector = &collector{ring: t.stream}
+	} else {
+		t.collector = newCollector(int(min(max(g.Last(int64(ringLength)), ringMinSamples), ringMaxSamples)), c.Work > 0)
 	}
 	if c.Work > 0 {
 		t.job = new(engine.Work)
@@ -72,14 +112,41 @@ func newThread(c Config, config rt.Config) *thread {
 	}
 	switch c.Method {
 	case Callback:
-		t.method = &callbackMethod{loop: ticker.Loop{Spin: c.Spin, Thread: config}}
+		t.method = &callbackMethod{loop: ticker.Loop{Spin: c.Spin, Thread: t.config}}
 	case Ticker:
 		t.method = &tickerMethod{quit: make(chan struct{})}
 	default:
-		t.method = &samplerMethod{engine.Sampler{Grid: g, Ring: t.ring, Work: t.job, Tail: engine.NewTail(int64(c.Spin)), Relative: c.Method == Relative}}
+		t.method = &samplerMethod{engine.Sampler{
+			Grid:     g,
+			Ring:     t.ring,
+			Work:     t.job,
+			Tail:     engine.NewTail(int64(c.Spin)),
+			Relative: t.relative,
+			Wall:     c.Clock == rt.Realtime,
+		}}
 	}
 	return t
 }
+
+// hasFigures is false with SkipFigures, when the thread writes straight to its stream.
+func (t *thread) hasFigures() bool { return t.stats != nil }
+
+func (t *thread) rate() ticker.Rate { return ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)} }
+
+// start gives the thread the run's window.
+func (t *thread) start(begin, end int64) {
+	t.begin = begin
+	if t.hasFigures() {
+		t.stats.Begin = begin
+	}
+	if t.listed {
+		t.grid.Phase = t.firstDeadline()
+	}
+	t.method.start(t, end)
+}
+
+// firstDeadline returns the time before which the thread has no deadlines.
+func (t *thread) firstDeadline() int64 { return grid.Add(t.begin, int64(t.delay)) }
 
 // launch starts the thread, and returns once it is set up.
 func (t *thread) launch() error {
@@ -108,12 +175,18 @@ func (t *thread) opened() (err error) {
 		t.counters = machine.OpenCounters(!t.spins)
 		t.job.Counted = t.spins && t.counters != nil
 	}
-	t.from, t.usageFrom = rt.Now(), machine.ThreadUsage()
+	if t.hasFigures() {
+		t.from = rt.Now()
+		t.usageFrom = machine.ThreadUsage()
+	}
 	close(t.ready)
 	return nil
 }
 
 func (t *thread) closed() {
+	if !t.hasFigures() {
+		return
+	}
 	counts := t.counters.Close()
 	now, from := machine.ThreadUsage(), t.usageFrom
 	t.usage = Usage{
@@ -137,6 +210,9 @@ func (t *thread) closed() {
 }
 
 func (t *thread) name() string {
+	if t.listed {
+		return fmt.Sprintf("thread%d", t.id)
+	}
 	if len(t.config.CPUs) == 0 {
 		return "goroutine"
 	}
@@ -158,6 +234,9 @@ func (t *thread) drain(end int64) {
 			s.Due, s.Late, s.Missed = t.grid.At(last), s.Start-t.grid.At(first), last-first
 		}
 		t.add(s)
+		if t.stream != nil {
+			t.stream.Push(s)
+		}
 	})
 }
 
@@ -165,7 +244,7 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 	s := t.settings
 	r := Thread{
 		Name: t.name(), CPU: Unknown, Policy: s.Policy, Priority: Count(s.Priority), Slack: Nanos(s.Slack), Slice: Nanos(s.Slice),
-		Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)},
+		Rate: t.rate(),
 	}
 	if len(t.config.CPUs) > 0 {
 		r.CPU = Count(s.CPUs[0])

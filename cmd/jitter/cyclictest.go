@@ -24,7 +24,7 @@ func runCyclictest(ctx context.Context, e env, args []string) (int, error) {
 		_, err = fmt.Fprintf(e.stdout, "cyclictest V 2.60 (takt %s)\n", jitter.Version())
 		return exitOK, err
 	}
-	run := dropin.Run{Options: options, Stdout: e.stdout, Stderr: e.stderr}
+	run := dropin.Run{Options: options, Stdout: e.stdout, Stderr: e.stderr, PostponeExit: postponeExit}
 	if _, rows, ok := term.Screen(e.stdout); ok {
 		run.Rows = rows
 	}
@@ -40,11 +40,18 @@ func runCyclictest(ctx context.Context, e env, args []string) (int, error) {
 		return exitError, fmt.Errorf("--histfile and --json both name %s", options.JSON)
 	}
 	done, err := run.Measure(ctx)
-	for i, render := range []func(io.Writer) error{run.Histogram, run.WriteJSON} {
-		if done && outs[i] != nil {
-			err = errors.Join(err, outs[i].Write(render), outs[i].Close())
+	renderers := []func(io.Writer) error{run.Histogram, run.WriteJSON}
+	write := func(streams bool) {
+		for i, out := range outs {
+			if done && out != nil && out.IsStream() == streams {
+				err = errors.Join(err, out.Write(renderers[i]), out.Close())
+			}
 		}
 	}
+	allowExit := postponeExit()
+	write(false)
+	allowExit()
+	write(true) // a pipe may be full, and must not hold up an exit
 	if errors.Is(err, dropin.ErrLockMemory) {
 		return exitLockMemory, err
 	}

@@ -88,7 +88,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 		out := JSONThread{
 			Histogram: numbered[int64]{}, Cycles: &t.cycles, Min: &t.min, Max: &t.max,
 			Average: json.Number(fmt.Sprintf("%.2f", t.average())),
-			CPU:     new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Cycles,
+			CPU:     new(int64(t.cpu)), Node: nodeOf(t.cpu), Missed: &t.missed, Dropped: t.dropped.Samples,
 		}
 		for bucket, n := range t.counts {
 			if n > 0 {

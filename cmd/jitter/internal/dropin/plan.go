@@ -13,7 +13,6 @@ type plan struct {
 	policy   rt.Policy
 	priority int
 	interval int64 // µs
-	sharers  int64 // for its guard
 }
 
 // cpuList reads a list in libnuma's manner: "!" takes it from the inherited CPUs,
@@ -65,7 +64,6 @@ func (o *Options) plans(inherited, allowed rt.CPUSet) (plans []plan, err error) 
 	} else if policy != rt.RR {
 		policy = rt.FIFO
 	}
-	load := map[int]float64{} // wake-ups a microsecond, by CPU
 	for i := range count {
 		p := plan{cpu: -1, policy: policy, priority: priority, interval: o.interval + int64(i)*o.distance}
 		if o.smp || o.affinity != nil {
@@ -74,12 +72,7 @@ func (o *Options) plans(inherited, allowed rt.CPUSet) (plans []plan, err error) 
 		if o.spread {
 			p.priority = max(priority-i, 1)
 		}
-		plans, load[p.cpu] = append(plans, p), load[p.cpu]+1/float64(p.interval)
-	}
-	// Threads that share a CPU must rest when together they fill it.
-	load[-1] /= float64(len(cpus))
-	for i, p := range plans {
-		plans[i].sharers = int64(min(16*load[p.cpu]*float64(p.interval), 1<<20))
+		plans = append(plans, p)
 	}
 	return plans, nil
 }

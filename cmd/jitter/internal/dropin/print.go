@@ -7,26 +7,24 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/jitter"
-	"github.com/takt/takt/rt"
 )
 
 func (r *Run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
 
-// printBeginning holds /dev/cpu_dma_latency too. As in cyclictest, failing to is no error.
+func (r *Run) warn(what any) { _, _ = fmt.Fprintln(r.Stderr, "WARN:", what) }
+
 func (r *Run) printBeginning(cpus int) {
 	if r.verbose {
-		r.printf("Max CPUs = %d\nOnline CPUs = %d\n", max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
+		r.printf("Max CPUs = %d\nOnline CPUs = %d\n",
+			max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
 	}
-	if !r.defaultSystem {
-		if err := r.undos.Keep(rt.HoldLatency(time.Duration(r.latency) * time.Microsecond)); err != nil {
-			_, _ = fmt.Fprintln(r.Stderr, "WARN:", err)
-		} else {
-			r.printf("# /dev/cpu_dma_latency set to %dus\n", r.latency)
-		}
+	if r.errHold != nil {
+		r.warn(r.errHold)
+	} else if !r.defaultSystem {
+		r.printf("# /dev/cpu_dma_latency set to %dus\n", r.latency)
 	}
 	for i := 0; r.verbose && i < len(r.threads); i++ {
 		r.printf("Thread %d Interval: %d\n", i, r.threads[i].interval)
@@ -96,10 +94,10 @@ func (r *Run) printEnd() {
 	if r.buckets > 0 && r.HistFile == "" {
 		_ = r.Histogram(r.out)
 	}
-	if r.wire != nil {
+	if r.breakAt > 0 {
 		r.printRow(r.out, "Thread Ids", 5, func(t *thread) int64 { return int64(t.tid) }, nil)
-		if r.wire.Tripped() {
-			r.printf("# Break thread: %d\n# Break value: %d\n", r.threads[r.wire.ID].tid, r.wire.Late/r.unit)
+		if r.breaker != nil {
+			r.printf("# Break thread: %d\n# Break value: %d\n", r.breaker.TID, int64(r.breaker.BrokeAt)/r.unit)
 		}
 	}
 }
@@ -142,7 +140,7 @@ func (r *Run) printRemarks() {
 	if rests := func(t *thread) int64 { return t.rests }; sum(r.row(rests, nil)) > 0 {
 		r.printRow(w, "Forced Rests", 5, rests, nil)
 	}
-	if dropped := func(t *thread) int64 { return t.dropped.Cycles }; sum(r.row(dropped, nil)) > 0 {
+	if dropped := func(t *thread) int64 { return t.dropped.Samples }; sum(r.row(dropped, nil)) > 0 {
 		r.printRow(w, "Dropped Samples", 5, dropped, nil)
 	}
 }
@@ -162,7 +160,7 @@ func (r *Run) totalWidth() int {
 
 // whole reports whether the run reached its end, and kept every sample.
 func (r *Run) whole() bool {
-	return r.ending == jitter.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
+	return r.ending == jitter.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Samples > 0 })
 }
 
 // Histogram writes the histogram.

@@ -6,31 +6,32 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/takt/takt/internal/engine"
-	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
 // ErrLockMemory marks the one error for which cyclictest exits with 255.
 var ErrLockMemory = errors.New("-m")
 
-// A Run is one measurement.
+// A Run is one measurement. Package jitter makes it; a Run counts its samples in cyclictest's way.
 type Run struct {
 	*Options
 	Stdout, Stderr io.Writer
 	Rows           int // of the terminal; 0 for a pipe or a file
+	// PostponeExit, if set, is called before the machine is altered, and what it returns once all is undone.
+	PostponeExit func() (allow func())
 
 	root       machine.Root // for the msr devices; tests set it
 	out        *bufio.Writer
+	run        *jitter.Run
 	threads    []*thread
-	wire       *engine.Tripwire
-	undos      undo.Stack
+	errHold    error                // why /dev/cpu_dma_latency is not held
+	breaker    *jitter.ThreadStatus // the thread that passed -b, if any
 	spikes     []spike
 	spikeCount int64
 	start, end time.Time
@@ -46,185 +47,216 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	r.out = bufio.NewWriter(r.Stdout)
 	status := listenForStatus()
 	defer r.endStatus(status)
-	timeUp := false
-	if err = r.prepare(); err == nil {
-		done = true
-		end := r.begin()
-		r.collect(ctx, end, status)
-		timeUp = r.clock.Now() >= end
-	}
-	for _, t := range r.threads {
-		t.sampler.Stop()
-	}
-	for _, t := range r.threads {
-		err = errors.Join(err, <-t.done)
-	}
-	err = errors.Join(err, r.undos.Run())
-	if r.end = time.Now(); done {
-		enough := r.drain()
-		r.ending = r.endingOf(timeUp || enough)
-		r.printEnd()
-	}
-	return done, errors.Join(err, r.out.Flush())
-}
-
-// endingOf says how the run ended. A signal is the proper end of one without -D or -l.
-func (r *Run) endingOf(reachedEnd bool) jitter.Ending {
-	switch {
-	case r.wire != nil && r.wire.Tripped():
-		return jitter.Broke
-	case r.changed():
-		_, _ = fmt.Fprintln(r.Stderr, "WARN: a thread was moved to another CPU or policy, which ended the run")
-		return jitter.Disturbed
-	case !reachedEnd && (r.duration > 0 || r.loops > 0):
-		return jitter.Interrupted
-	}
-	return jitter.Complete
-}
-
-// changed reports whether some thread no longer has the settings that it began with.
-func (r *Run) changed() bool {
-	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.sampler.Settings.Changed() })
-}
-
-func (r *Run) prepare() error {
 	inherited, errInherited := rt.InheritedCPUs()
 	allowed, errAllowed := rt.AllowedCPUs()
 	if err := errors.Join(errInherited, errAllowed); err != nil {
-		return err
+		return false, err
 	}
-	plans, err := r.plans(inherited, allowed)
+	config, err := r.plan(inherited, allowed)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if r.smp && (r.affinity != nil || r.Options.threads != 1) {
-		_, _ = fmt.Fprintln(r.Stderr, "WARN: -S overrides -a and -t")
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	restored, err := r.begin(ctx, config, inherited)
+	if err != nil {
+		return false, err
 	}
-	var pinned rt.CPUSet
-	for _, p := range plans {
-		if p.cpu >= 0 {
-			pinned = append(pinned, p.cpu)
-		}
-	}
-	if err := r.tune(pinned, inherited, allowed); err != nil {
-		return err
-	}
-	for i, p := range plans {
-		t := r.newThread(i, p)
-		if err := t.launch(inherited); err != nil {
-			return err
-		}
-		r.threads = append(r.threads, t)
-	}
-	if err := r.undos.Keep(rt.RetainHeap()); err != nil {
-		_, _ = fmt.Fprintln(r.Stderr, "WARN: freeing memory will interrupt the measured CPUs:", err)
+	for _, note := range r.run.Progress().Notes {
+		r.warn(note)
 	}
 	r.printBeginning(len(allowed))
-	return nil
+	r.collect(status)
+	stop()
+
+	result, err := r.run.Wait()
+	err = errors.Join(err, <-restored)
+	r.end = time.Now()
+	enough := r.drain()
+	r.settleEnding(enough, result.Ending)
+	r.printEnd()
+	return true, errors.Join(err, r.out.Flush())
 }
 
-// tune makes the changes to the process and the machine.
-func (r *Run) tune(pinned, inherited, allowed rt.CPUSet) error {
-	_, _ = rt.Idle{}.Restore() // what a killed run left disabled would flatter this one
-	choice, err := machine.Host.ChooseCPUs(pinned, inherited)
-	if err == nil && r.mainAffinity != "" {
-		choice.Others, err = cpuList(r.mainAffinity, inherited, allowed)
+// plan sets up the threads' figures, and returns the measurement that the options ask for.
+func (r *Run) plan(inherited, allowed rt.CPUSet) (c jitter.Config, err error) {
+	plans, err := r.plans(inherited, allowed)
+	if err != nil {
+		return c, err
 	}
-	if err == nil && len(choice.Others) > 0 {
-		err = r.undos.Keep(rt.Confine(choice.Others))
+	if r.smp && (r.affinity != nil || r.Options.threads != 1) {
+		r.warn("-S overrides -a and -t")
 	}
-	if err == nil && r.breakAt > 0 {
-		if r.wire = (&engine.Tripwire{Limit: (r.breakAt+1)*r.unit - 1}); r.traceMark {
-			var trace machine.Trace
-			trace, err = machine.Host.ConnectTrace()
-			r.wire.Marker, r.wire.Switch = trace.Marker.Fd(), trace.Switch.Fd()
-			r.wire.Mark = fmt.Appendf(nil, "hit latency threshold (%d)\n", r.breakAt)
-			err = r.undos.Keep(trace.Close, err)
-		}
+	c = jitter.Config{
+		Rate:           ticker.Every(micros(r.interval)),
+		Duration:       r.duration,
+		Clock:          r.clock,
+		CStates:        jitter.Keep, // see tune
+		SkipMemoryLock: true,
+		Stream:         true,
+		SkipFigures:    true,
 	}
-	for _, cpu := range choice.Measured {
-		if states := (rt.Idle{}).States(cpu); err == nil && r.deepestIdle > -2 && int(r.deepestIdle) < len(states) {
-			limit := time.Duration(-1)
-			if r.deepestIdle >= 0 {
-				limit = states[r.deepestIdle].ExitLatency
-			}
-			err = r.undos.Keep(rt.Idle{}.Disable(rt.CPUSet{cpu}, limit))
-		}
+	if r.relative {
+		c.Method = jitter.Relative
+	}
+	if r.secAligned >= 0 {
+		c.Align = time.Second
+	}
+	if r.breakAt > 0 {
+		c.BreakOn = time.Duration((r.breakAt+1)*r.unit - 1) // the longest latency that still prints as breakAt
+		c.TraceMark = r.traceMark
+		c.TraceText = fmt.Sprintf("hit latency threshold (%d)", r.breakAt)
+	}
+	slack := inheritedSlack()
+	r.threads = nil
+	for i, p := range plans {
+		t := &thread{plan: p, number: i, min: initialMin, counts: make([]int64, r.buckets)}
+		r.threads = append(r.threads, t)
+		c.Threads = append(c.Threads, r.threadConfig(t, slack))
+	}
+	if r.mainAffinity != "" {
+		c.OtherCPUs, err = cpuList(r.mainAffinity, inherited, allowed)
+	}
+	return c, err
+}
+
+// begin starts the run. The machine is restored as soon as the run ends, even if
+// the output is blocked then, and the channel says how that went.
+func (r *Run) begin(ctx context.Context, config jitter.Config, inherited rt.CPUSet) (<-chan error, error) {
+	allowExit := func() {}
+	if r.PostponeExit != nil {
+		allowExit = r.PostponeExit()
+	}
+	var undos undo.Stack
+	restore := func() error {
+		defer allowExit()
+		return undos.Run()
+	}
+	err := r.tune(&undos, inherited)
+	if err == nil {
+		r.run, err = jitter.Start(ctx, config)
 	}
 	if err != nil {
-		return err
+		return nil, errors.Join(err, restore())
+	}
+	r.start = time.Now()
+	for _, t := range r.threads {
+		t.tid = r.run.Status(t.number).TID
+	}
+	restored := make(chan error, 1)
+	go func() {
+		<-r.run.Done()
+		restored <- restore()
+	}()
+	return restored, nil
+}
+
+// tune applies the three flags whose rules are cyclictest's own: --deepest-idle-state goes by
+// a state's number, -m has its own exit code, and failing to hold --latency is no error.
+func (r *Run) tune(undos *undo.Stack, inherited rt.CPUSet) error {
+	for _, cpu := range r.measuredCPUs(inherited) {
+		if r.deepestIdle < -1 {
+			break
+		}
+		states := rt.Idle{}.States(cpu)
+		if int(r.deepestIdle) >= len(states) {
+			continue
+		}
+		limit := time.Duration(-1) // every state
+		if r.deepestIdle >= 0 {
+			limit = states[r.deepestIdle].ExitLatency
+		}
+		if err := undos.Keep(rt.Idle{}.Disable(rt.CPUSet{cpu}, limit)); err != nil {
+			return err
+		}
 	}
 	if r.lockMemory {
-		if err := r.undos.Keep(rt.LockMemory()); err != nil {
+		if err := undos.Keep(rt.LockMemory()); err != nil {
 			return fmt.Errorf("%w: %w", ErrLockMemory, err)
 		}
 	}
+	if !r.defaultSystem {
+		r.errHold = undos.Keep(rt.HoldLatency(micros(r.latency)))
+	}
 	return nil
 }
 
-// begin starts the threads, and returns when their run ends. Like cyclictest's, and
-// unlike jitter's own, their deadlines count from their start.
-func (r *Run) begin() rt.Time {
-	const lead = 5 * time.Millisecond
-	r.start = time.Now()
-	from, end := r.clock.Now().Add(lead+time.Duration(len(r.threads))*100*time.Microsecond), rt.Time(grid.Never)
-	if r.secAligned >= 0 {
-		from = (from/1e9 + 1) * 1e9
-	}
-	if r.duration > 0 {
-		end = from.Add(r.duration)
-	}
-	if r.wire != nil {
-		r.wire.Arm(int64(from))
-	}
-	for i, t := range r.threads {
-		offset := int64(i) * 61 % t.interval // threads that start one after another do not wake together
-		if r.aligned >= 0 {
-			offset = int64(i) * r.aligned
-		} else if r.secAligned >= 0 {
-			offset = r.secAligned
+func (r *Run) measuredCPUs(inherited rt.CPUSet) rt.CPUSet {
+	var cpus rt.CPUSet
+	for _, t := range r.threads {
+		if t.cpu < 0 {
+			return inherited
 		}
-		t.sampler.Grid.Phase = int64(from) + 1000*offset
-		t.sampler.Start(t.sampler.Grid.Phase, int64(end))
+		cpus = append(cpus, t.cpu)
 	}
-	return end
+	return cpus.Without(nil) // sorted, and each CPU once
 }
 
-func (r *Run) collect(ctx context.Context, end rt.Time, status statusSignals) {
-	pause := min(time.Duration(r.interval)*time.Microsecond*time.Duration(r.threads[0].sampler.Ring.Size()/8), 50*time.Millisecond)
-	if r.wire != nil || r.verbose {
+// collect counts and prints until the run ends, or should.
+func (r *Run) collect(status statusSignals) {
+	const samplesPerRead = 4096 // an eighth of what a fast thread's stream holds
+	pause := min(samplesPerRead*micros(r.interval), 50*time.Millisecond)
+	if r.verbose {
 		pause = min(pause, 10*time.Millisecond)
 	}
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	for ctx.Err() == nil && r.clock.Now() < end {
-		timer.Reset(min(pause, end.Sub(r.clock.Now())))
+	ticks := time.NewTicker(pause)
+	defer ticks.Stop()
+	for {
 		select {
-		case <-timer.C:
-		case <-ctx.Done():
+		case <-ticks.C:
+		case <-r.run.Done():
+			return
 		case signal := <-status:
 			r.drain()
 			r.printStatus(signal)
 		}
-		if r.drain() || r.changed() || (r.wire != nil && r.wire.Tripped()) {
+		if r.drain() {
 			return
 		}
-		if r.redraw(); r.out.Flush() != nil && r.verbose {
+		r.redraw()
+		if r.out.Flush() != nil && r.verbose {
 			return // the reader has gone
 		}
 	}
 }
 
-// drain collects the samples, and reports whether a thread has all that it needs.
+// drain counts the new samples, and reports whether a thread has all that it needs.
 func (r *Run) drain() (enough bool) {
 	for _, t := range r.threads {
-		t.sampler.Ring.Drain(func(s *engine.Sample) {
+		loss := r.run.ReadSamples(t.number, func(s jitter.Sample) {
 			if !t.enough {
 				r.add(t, s)
 			}
 		})
-		r.addDropped(t)
+		r.addDropped(t, loss)
 		enough = enough || t.enough
 	}
 	return enough
+}
+
+// settleEnding says how the run ended. A signal is the proper end of one without -D or -l.
+func (r *Run) settleEnding(enough bool, ending jitter.Ending) {
+	changed := false
+	for _, t := range r.threads {
+		status := r.run.Status(t.number)
+		changed = changed || status.Changed
+		if status.BrokeAt > 0 {
+			r.breaker = &status
+		}
+	}
+	timeUp := r.duration > 0 && ending == jitter.Complete
+	switch {
+	case r.breaker != nil:
+		r.ending = jitter.Broke
+	case changed:
+		r.warn("a thread was moved to another CPU or policy, which ended the run")
+		r.ending = jitter.Disturbed
+	case ending == jitter.Disturbed:
+		r.warn("a measured CPU went offline during the run")
+		r.ending = jitter.Disturbed
+	case !enough && !timeUp && (r.duration > 0 || r.loops > 0):
+		r.ending = jitter.Interrupted
+	default:
+		r.ending = jitter.Complete
+	}
 }

@@ -2,27 +2,32 @@ package dropin
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/takt/takt/internal/engine"
-	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
-// A thread is one sampler and its figures, in the run's unit.
+const (
+	// initialMin is what cyclictest prints as the minimum before any sample.
+	initialMin = 1_000_000
+	// stagger keeps threads that are not aligned from waking together. It is in µs, and a prime.
+	stagger = 61
+	// defaultSlack is the kernel's timer slack for an ordinary thread.
+	defaultSlack = 50 * time.Microsecond
+)
+
+// A thread is one thread's figures, in the run's unit.
 type thread struct {
 	plan
 	number, tid int
-	sampler     engine.Sampler
-	done        chan error
-	msr         string // its CPU's device; "" unless SMIs are counted
 
 	cycles, min, max, last, sum int64
 	missed, rests, smis         int64
-	dropped                     engine.Dropped // as far as it is in these figures
+	dropped                     jitter.Loss // as far as it is in these figures
 	counts                      []int64
 	overflows                   int64
 	overflowCycles              []int64
@@ -32,54 +37,38 @@ type thread struct {
 
 type spike struct{ thread, value, micros int64 }
 
-func (r *Run) newThread(number int, p plan) *thread {
-	t := &thread{plan: p, number: number, done: make(chan error, 1), min: 1_000_000, counts: make([]int64, r.buckets)}
-	t.sampler = engine.Sampler{
-		Grid: grid.Grid{N: 1, Per: 1000 * p.interval}, Ring: engine.NewRing(int(min(max(4e6/p.interval, 64), 1<<15))), Guard: engine.Guard{ThreadsX16: p.sharers},
-		Relative: r.relative, RealTime: p.policy.RealTime(), Tripwire: r.wire, ID: number, Wall: r.clock == rt.Realtime,
+func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
+
+// inheritedSlack returns the timer slack that cyclictest's threads would have.
+func inheritedSlack() time.Duration {
+	own, err := rt.ReadSettings()
+	if err != nil || own.Slack <= 0 {
+		return defaultSlack
 	}
-	if r.smi {
-		t.msr = cmp.Or(r.root, machine.Host).Path(fmt.Sprintf("dev/cpu/%d/msr", p.cpu))
-	}
-	return t
+	return min(own.Slack, time.Second)
 }
 
-// launch starts the thread. It keeps the timer slack and the slice that cyclictest's would have.
-func (t *thread) launch(inherited rt.CPUSet) error {
-	config := rt.Config{Policy: t.policy, Priority: t.priority, CPUs: inherited, Slack: 50 * time.Microsecond, Slice: -1}
-	if t.cpu >= 0 {
-		config.CPUs = rt.CPUSet{t.cpu}
+// threadConfig describes a thread to jitter. As in cyclictest, the scheduler slice is left alone.
+func (r *Run) threadConfig(t *thread, slack time.Duration) jitter.ThreadConfig {
+	c := jitter.ThreadConfig{
+		Settings: rt.Config{Policy: t.policy, Priority: t.priority, Slack: slack, Slice: -1},
+		Rate:     ticker.Every(micros(t.interval)),
 	}
-	ready := make(chan error)
-	go func() {
-		if own, err := rt.ReadSettings(); err == nil && own.Slack > 0 {
-			config.Slack = min(own.Slack, time.Second)
-		}
-		undo, err := rt.LockThread(config)
-		if err != nil {
-			ready <- err
-			return
-		}
-		if t.msr != "" { // only now that the thread is on that CPU
-			t.sampler.SMIs, err = engine.OpenSMICounter(t.msr)
-		}
-		if err != nil {
-			ready <- errors.Join(fmt.Errorf("--smi: %w", err), undo())
-			return
-		}
-		own, _ := rt.ReadSettings() // for the id alone
-		t.tid = own.TID
-		t.sampler.Bind()
-		t.sampler.Settings = new(engine.SettingsCheck)
-		t.sampler.Settings.Reset(t.cpu >= 0)
-		ready <- nil
-		t.sampler.Run()
-		if t.sampler.SMIs != nil {
-			err = t.sampler.SMIs.Close()
-		}
-		t.done <- errors.Join(err, undo())
-	}()
-	return <-ready
+	switch {
+	case r.aligned >= 0:
+		c.Start = micros(int64(t.number) * r.aligned)
+	case r.secAligned >= 0:
+		c.Start = micros(r.secAligned)
+	default:
+		c.Start = micros(int64(t.number) * stagger % t.interval)
+	}
+	if t.cpu >= 0 {
+		c.Settings.CPUs = rt.CPUSet{t.cpu}
+	}
+	if r.smi {
+		c.SMIDevice = cmp.Or(r.root, machine.Host).Path(fmt.Sprintf("dev/cpu/%d/msr", t.cpu))
+	}
+	return c
 }
 
 func (t *thread) extend(lo, hi int64) {
@@ -89,24 +78,32 @@ func (t *thread) extend(lo, hi int64) {
 	t.max = max(t.max, hi)
 }
 
-func (r *Run) add(t *thread, s *engine.Sample) {
-	value, cycle := s.Late/r.unit, t.cycles
+func (r *Run) add(t *thread, s jitter.Sample) {
+	value := int64(s.Late) / r.unit
+	cycle := t.cycles
 	t.extend(value, value)
-	t.cycles, t.last, t.sum, t.missed = t.cycles+1, value, t.sum+value, t.missed+s.Missed
-	t.enough = (r.loops > 0 && t.cycles >= r.loops) || (r.wire != nil && s.Late > r.wire.Limit)
-	newSMIs := int64(s.SMIs) - t.smis
-	t.smis = int64(s.SMIs)
+	t.cycles++
+	t.last = value
+	t.sum += value
+	t.missed += s.Missed
+	t.enough = (r.loops > 0 && t.cycles >= r.loops) || (r.breakAt > 0 && value > r.breakAt)
+	newSMIs := s.SMIs - t.smis
+	t.smis = s.SMIs
 	if s.Rested {
 		t.rests++
 	}
 	if value < r.buckets {
 		t.counts[value]++
-	} else if t.overflows++; int64(len(t.overflowCycles)) < r.buckets {
-		t.overflowCycles = append(t.overflowCycles, cycle)
+	} else {
+		t.overflows++
+		if int64(len(t.overflowCycles)) < r.buckets {
+			t.overflowCycles = append(t.overflowCycles, cycle)
+		}
 	}
 	if r.spike > 0 && value > r.spike {
-		if r.spikeCount++; r.spikeCount <= r.spikeCap {
-			r.spikes = append(r.spikes, spike{int64(t.number), value, s.Start / 1000})
+		r.spikeCount++
+		if r.spikeCount <= r.spikeCap {
+			r.spikes = append(r.spikes, spike{int64(t.number), value, int64(s.Start) / 1000})
 		}
 	}
 	if !r.verbose {
@@ -126,15 +123,18 @@ func (r *Run) add(t *thread, s *engine.Sample) {
 
 // addDropped takes in the samples that found the ring full. Only their range is
 // known, so they count as overflows, and in the average as their maximum.
-func (r *Run) addDropped(t *thread) {
-	now := t.sampler.Ring.Dropped()
-	n := now.Cycles - t.dropped.Cycles
+func (r *Run) addDropped(t *thread, loss jitter.Loss) {
+	n := loss.Samples - t.dropped.Samples
 	if n == 0 || t.enough {
 		return
 	}
-	t.extend(now.Latency.Min/r.unit, now.Latency.Max/r.unit)
-	t.missed += now.Latency.Count - t.dropped.Latency.Count - n
-	t.cycles, t.overflows, t.sum, t.dropped = t.cycles+n, t.overflows+n, t.sum+n*(now.Latency.Max/r.unit), now
+	worst := int64(loss.MaxLate) / r.unit
+	t.extend(int64(loss.MinLate)/r.unit, worst)
+	t.missed += loss.Missed - t.dropped.Missed
+	t.cycles += n
+	t.overflows += n
+	t.sum += n * worst
+	t.dropped = loss
 	t.enough = r.loops > 0 && t.cycles >= r.loops
 }
 
