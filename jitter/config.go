@@ -122,7 +122,8 @@ func (c Config) Validate() error {
 	case c.Spin != 0 && c.Method == Ticker:
 		return errors.New("method ticker cannot spin: a time.Ticker has no tail")
 	case len(c.Threads) == 0 && c.thread().Priority > 0 && c.Spin > min(period-period/5, longestSpin):
-		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; use at most %v, auto, or policy other",
+		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; "+
+			"use at most %v, auto, or policy other",
 			c.Spin, c.Rate, min(period-period/5, longestSpin))
 	case c.Method == Relative && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.figure == "missed" }):
 		return errors.New("method relative has no deadlines to miss, so a limit on missed could not fail")

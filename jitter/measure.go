@@ -271,6 +271,7 @@ func (r *Run) result(whole bool) *Result {
 	result.Notes, result.Machine = slices.Clone(result.Notes), maps.Clone(result.Machine)
 	result.Asked = r.config.settings()
 	result.Obtained = r.got.settings(r.config)
+	result.Setup = r.got.setup(r.config)
 	end := max(min(r.end, r.now()), r.begin)
 	result.Ending, result.Duration, result.CPUTime = r.ending, Nanos(end-r.begin), Nanos(r.cpuTime)
 	if r.ending == Running {

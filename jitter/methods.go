@@ -89,13 +89,16 @@ func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 
 // rest sleeps if the guard says so, and returns for how long.
 func (g *goSampler) rest(t *thread) int64 {
-	if now := rt.Now(); t.settings.Policy.RealTime() {
-		if until := g.guard.Rest(int64(now)); until != 0 {
-			g.rested = rt.Monotonic.SleepUntil(rt.Time(until)) == nil
-			return int64(rt.Now() - now)
-		}
+	if !t.settings.Policy.RealTime() {
+		return 0
 	}
-	return 0
+	now := rt.Now()
+	until := g.guard.Rest(int64(now))
+	if until == 0 {
+		return 0
+	}
+	g.rested = rt.Monotonic.SleepUntil(rt.Time(until)) == nil
+	return int64(rt.Now() - now)
 }
 
 // callbackMethod is Callback.
@@ -111,7 +114,8 @@ func (m *callbackMethod) run(t *thread) error {
 	task := ticker.Task{Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)}, Do: func(k ticker.Tick) error {
 		s := engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None}
 		// Only without a tail is the time that the loop asked for known: the deadline.
-		if oldest := k.Start.Add(-k.Late); m.loop.Spin == 0 && k.Woke != woke && k.Woke >= oldest {
+		oldest := k.Start.Add(-k.Late)
+		if m.loop.Spin == 0 && k.Woke != woke && k.Woke >= oldest {
 			s.Wake = int64(k.Woke - oldest)
 		}
 		var held time.Duration
@@ -171,7 +175,8 @@ func (m *tickerMethod) run(t *thread) (err error) {
 			last = true
 		}
 		now := int64(rt.Now())
-		if k := t.grid.Last(now); k >= next {
+		k := t.grid.Last(now)
+		if k >= next {
 			m.serve(t, engine.Sample{Due: t.grid.At(k), Start: now, Late: now - t.grid.At(next), Missed: k - next, Wake: engine.None}, 0)
 			next = k + 1
 		}

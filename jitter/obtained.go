@@ -1,6 +1,8 @@
 package jitter
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/takt/takt/internal/units"
@@ -14,6 +16,11 @@ type obtained struct {
 	memoryLocked bool
 	thread       rt.Settings // of the first thread
 	workSteps    int64
+}
+
+// setup returns what verdicts and reports act on.
+func (o obtained) setup(c Config) Setup {
+	return Setup{Method: cmp.Or(c.Method, Absolute), CPUs: slices.Clone(o.cpus), Policy: o.thread.Policy, CStates: o.cstates}
 }
 
 // settings formats o, and the rest of c, for a Result.

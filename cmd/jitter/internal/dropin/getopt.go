@@ -57,7 +57,8 @@ func getopt(flags []flag, args []string) (first error) {
 					note(fmt.Errorf("unknown flag %s in %q; see --help", name, word))
 					break
 				}
-				if rest = rest[1:]; f.value != "" {
+				rest = rest[1:]
+				if f.value != "" {
 					value, rest = rest, ""
 				}
 				note(apply(f, name, value, value != ""))
@@ -90,7 +91,8 @@ func findLong(flags []flag, name string) (*flag, error) {
 	switch {
 	case len(names) == 0:
 		return nil, fmt.Errorf("unknown flag --%s; see --help", name)
-	case len(names) == 1 || (len(names) == 2 && names[0] == "--priority"): // scripts have said --prio since before --priospread
+	case len(names) == 1 || (len(names) == 2 && names[0] == "--priority"):
+		// Scripts have said --prio since before there was --priospread.
 		return findLong(flags, names[0][2:])
 	}
 	return nil, fmt.Errorf("--%s could be %s", name, strings.Join(names, " or "))

@@ -70,7 +70,8 @@ func (m numbered[T]) MarshalJSON() ([]byte, error) {
 // WriteJSON writes the results.
 func (r *Run) WriteJSON(w io.Writer) error {
 	d := Document{
-		FileVersion: 1, Command: strings.Join(r.args, " "), Version: "2.60", Start: r.start.Format(time.RFC1123Z), End: r.end.Format(time.RFC1123Z),
+		FileVersion: 1, Command: strings.Join(r.args, " "), Version: "2.60",
+		Start: r.start.Format(time.RFC1123Z), End: r.end.Format(time.RFC1123Z),
 		Count: len(r.threads), Threads: numbered[JSONThread]{},
 	}
 	facts := machine.Host.Facts(nil)

@@ -43,17 +43,18 @@ type Options struct {
 }
 
 const (
-	digits      = "0123456789"
-	mostBuckets = 1_000_000
-	mostThreads = 4096
-	mostMicros  = math.MaxInt32
+	digits     = "0123456789"
+	maxBuckets = 1_000_000
+	maxThreads = 4096
+	maxMicros  = math.MaxInt32
 )
 
 func (o *Options) flags() []flag {
 	on := func(b *bool) func(string) error { return func(string) error { *b = true; return nil } }
 	word := func(s *string) func(string) error {
 		return func(v string) error {
-			if *s = v; v == "" {
+			*s = v
+			if v == "" {
 				return errors.New("the value is empty")
 			}
 			return nil
@@ -65,17 +66,17 @@ func (o *Options) flags() []flag {
 	histogram := func(sum bool) func(string) error {
 		return func(v string) error {
 			o.sumColumn = o.sumColumn || sum
-			return number(&o.buckets, 1, mostBuckets)(v)
+			return number(&o.buckets, 1, maxBuckets)(v)
 		}
 	}
 	always := func(string) error { return nil }
 	return []flag{
-		{'a', "affinity", "CPUS", digits + "!+a", "pin the threads to these CPUs in turn; alone, to those inherited", func(v string) error { o.affinity = &v; return nil }},
-		{'t', "threads", "N", digits, "so many threads; alone, one for each CPU (default 1)", optional(&o.threads, mostThreads)},
+		{'a', "affinity", "CPUS", digits + "!+a", "pin the threads to these CPUs in turn; alone, to those inherited", o.setAffinity},
+		{'t', "threads", "N", digits, "so many threads; alone, one for each CPU (default 1)", optional(&o.threads, maxThreads)},
 		{'S', "smp", "", "", "one pinned thread on each inherited CPU", on(&o.smp)},
 		{0, "mainaffinity", "CPUS", "", "keep the other threads on these CPUs", word(&o.mainAffinity)},
-		{'i', "interval", "US", "", "the first thread's period (default 1000)", number(&o.interval, 1, mostMicros)},
-		{'d', "distance", "US", "", "added for each further thread (default 500; 0 with a histogram)", number(&o.distance, 0, mostMicros)},
+		{'i', "interval", "US", "", "the first thread's period (default 1000)", number(&o.interval, 1, maxMicros)},
+		{'d', "distance", "US", "", "added for each further thread (default 500; 0 with a histogram)", number(&o.distance, 0, maxMicros)},
 		{'p', "priority", "N", "", "real-time priority; selects fifo", number(&o.priority, 0, 99)},
 		{0, "priospread", "", "", "give each further thread a priority one lower", on(&o.spread)},
 		{0, "policy", "NAME", "", "other, normal, fifo or rr", o.setPolicy},
@@ -94,14 +95,15 @@ func (o *Options) flags() []flag {
 		{'b', "breaktrace", "US", "", "end at the first sample above this", number(&o.breakAt, 0, math.MaxInt64/2000)},
 		{0, "tracemark", "", "", "with -b, mark ftrace and stop it", on(&o.traceMark)},
 		{0, "spike", "US", "", "list the samples above this", number(&o.spike, 0, math.MaxInt64)},
-		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", number(&o.spikeCap, 1, mostBuckets)},
+		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", number(&o.spikeCap, 1, maxBuckets)},
 		{'r', "relative", "", "", "sleep for a period after each sample", on(&o.relative)},
-		{'A', "aligned", "US", digits, "start the threads together, each this much after the last", optional(&o.aligned, mostMicros)},
-		{0, "secaligned", "US", digits, "start them this long after a whole second", optional(&o.secAligned, mostMicros)},
-		{0, "latency", "US", "", "hold /dev/cpu_dma_latency at this (default 0)", number(&o.latency, 0, mostMicros)},
+		{'A', "aligned", "US", digits, "start the threads together, each this much after the last", optional(&o.aligned, maxMicros)},
+		{0, "secaligned", "US", digits, "start them this long after a whole second", optional(&o.secAligned, maxMicros)},
+		{0, "latency", "US", "", "hold /dev/cpu_dma_latency at this (default 0)", number(&o.latency, 0, maxMicros)},
 		{0, "default-system", "", "", "leave /dev/cpu_dma_latency alone", on(&o.defaultSystem)},
 		{0, "laptop", "", "", "the same", on(&o.defaultSystem)},
-		{0, "deepest-idle-state", "N", "", "disable the idle states that take longer to leave than state N; -1 is all", number(&o.deepestIdle, -1, 100)},
+		{0, "deepest-idle-state", "N", "", "disable the idle states that take longer to leave than state N; -1 is all",
+			number(&o.deepestIdle, -1, 100)},
 		{'c', "clock", "CLOCK", "", "0 or CLOCK_MONOTONIC (the default); 1 or CLOCK_REALTIME", o.setClock},
 		{0, "smi", "", "", "count system management interrupts; needs -a or -S", on(&o.smi)},
 		{'n', "nanosleep", "", "", "use clock_nanosleep, as is always done", always},
@@ -133,16 +135,25 @@ func number(to *int64, least, most int64) func(string) error {
 	}
 }
 
+func (o *Options) setAffinity(v string) error {
+	o.affinity = &v
+	return nil
+}
+
 func (o *Options) setPolicy(v string) error {
-	if o.policy = map[string]rt.Policy{"other": rt.Other, "normal": rt.Other, "fifo": rt.FIFO, "rr": rt.RR}[strings.ToLower(strings.TrimSpace(v))]; o.policy == "" {
+	policies := map[string]rt.Policy{"other": rt.Other, "normal": rt.Other, "fifo": rt.FIFO, "rr": rt.RR}
+	o.policy = policies[strings.ToLower(strings.TrimSpace(v))]
+	if o.policy == "" {
 		return fmt.Errorf("%q is not supported: use other, fifo or rr", v)
 	}
 	return nil
 }
 
 func (o *Options) setDuration(v string) error {
-	count := strings.TrimRight(strings.ToLower(strings.TrimSpace(v)), "smhd")
-	unit := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[strings.ToLower(strings.TrimSpace(v))[len(count):]]
+	text := strings.ToLower(strings.TrimSpace(v))
+	count := strings.TrimRight(text, "smhd")
+	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
+	unit := units[text[len(count):]]
 	var n int64
 	if unit == 0 || number(&n, 0, int64(math.MaxInt64/unit))(count) != nil {
 		return fmt.Errorf("%q is not a whole number of seconds, or of m, h or d", v)
@@ -165,7 +176,18 @@ func (o *Options) setClock(v string) error {
 
 // read returns all that can be made of a command line, and the first thing that cannot.
 func read(args []string) (*Options, error) {
-	o := &Options{args: args, threads: 1, interval: 1000, distance: 500, oscope: 1, unit: 1000, spikeCap: 1024, aligned: -1, secAligned: -1, deepestIdle: -2}
+	o := &Options{
+		args:        args,
+		threads:     1,
+		interval:    1000,
+		distance:    500,
+		oscope:      1,
+		unit:        1000,
+		spikeCap:    1024,
+		aligned:     -1,
+		secAligned:  -1,
+		deepestIdle: -2,
+	}
 	err := getopt(o.flags(), args[1:])
 	if o.buckets > 0 {
 		o.distance = 0

@@ -8,8 +8,8 @@ import (
 
 // What a reader of cyclictest's files must know of them.
 const (
-	MaxThreads  = mostThreads
-	MaxBuckets  = mostBuckets
+	MaxThreads  = maxThreads
+	MaxBuckets  = maxBuckets
 	TotalDigits = totalDigits // the width of a figure in the line "# Total"
 )
 

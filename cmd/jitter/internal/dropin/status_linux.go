@@ -39,7 +39,8 @@ func (r *Run) printStatus(got os.Signal) {
 }
 
 func (r *Run) endStatus(signals statusSignals) {
-	if signal.Stop(signals); r.statusFile != "" {
+	signal.Stop(signals)
+	if r.statusFile != "" {
 		_ = os.Remove(r.statusFile)
 	}
 }
