@@ -189,7 +189,8 @@ func (r *Run) readBack(t *thread) {
 		r.got.workSteps = t.job.Steps
 	}
 	if r.config.Slack > 1 && (s.Policy.RealTime() || s.Slack != r.config.Slack) {
-		r.note("The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads.",
+		r.note("The slack of %v has no effect: the kernel applies none under a real-time policy, "+
+			"and a time.Ticker sleeps on other threads.",
 			r.config.Slack)
 	}
 }

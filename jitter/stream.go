@@ -84,7 +84,13 @@ func (r *Run) ReadSamples(thread int, take func(Sample)) Loss {
 		t.streamEnded = true
 		oldest, _, count := t.unserved(t.streamed+loss.Samples+loss.Missed, t.streamedUntil, end)
 		if count > 0 {
-			take(Sample{Start: rt.Time(stuckAt), Late: time.Duration(stuckAt - oldest), Missed: count - 1, SMIs: t.streamedSMIs, Unserved: true})
+			take(Sample{
+				Start:    rt.Time(stuckAt),
+				Late:     time.Duration(stuckAt - oldest),
+				Missed:   count - 1,
+				SMIs:     t.streamedSMIs,
+				Unserved: true,
+			})
 		}
 	}
 	return loss

@@ -75,7 +75,11 @@ func (r *Run) WriteJSON(w io.Writer) error {
 		Count: len(r.threads), Threads: numbered[JSONThread]{},
 	}
 	facts := machine.Host.Facts(nil)
-	d.System.Name, d.System.Host, d.System.Release, d.System.Version, d.System.Machine = "Linux", facts["host"], facts["kernel"], facts["kernel_build"], machineName()
+	d.System.Name = "Linux"
+	d.System.Host = facts["host"]
+	d.System.Release = facts["kernel"]
+	d.System.Version = facts["kernel_build"]
+	d.System.Machine = machineName()
 	if facts["preemption"] == "rt" {
 		d.System.RealTime = 1
 	}

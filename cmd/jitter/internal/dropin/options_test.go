@@ -44,7 +44,8 @@ func TestRefusalsNameTheFlag(t *testing.T) {
 	for line, want := range map[string]string{
 		"-qx": "-x is not supported", "--smi": "needs -a or -S", "-c 2": "-c: the clock",
 		"--numa": "--numa is not", "--policy=batch": "batch", "-z": "-z", "--nope": "--nope",
-		"-i 1ms": "without a unit", "-D 100ms": "-D", "-D 1.5h": "-D", "-p 100": "0 to 99", "-h 0": "-h", "-h": "needs a value", "--hist=4": "could be", "--quiet=1": "no value",
+		"-i 1ms": "without a unit", "-D 100ms": "-D", "-D 1.5h": "-D", "-p 100": "0 to 99", "-h 0": "-h",
+		"-h": "needs a value", "--hist=4": "could be", "--quiet=1": "no value",
 		"word": `"word"`, "-a 9": "offline", "-a +3": "goes past", "--histfile=x": "needs -h", "-o2": "needs -v",
 	} {
 		if _, err := threadsOf(line); err == nil || !strings.Contains(err.Error(), want) {
