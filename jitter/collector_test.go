@@ -39,7 +39,8 @@ func TestOneSampleIsEveryFigure(t *testing.T) {
 func TestSampleBeyondTheHistogram(t *testing.T) {
 	r := resultOf(append(slices.Repeat([]int64{10e3}, 999), int64(2*time.Hour))...)
 	r.Judge(testenv.Must(ParseLimit("max=100us")))
-	if d := r.Threads[0].Latency; d.Count != 1000 || d.Max != Nanos(2*time.Hour) || d.Percentile(99.95) != d.Max || r.Verdict != Fail {
+	d := r.Threads[0].Latency
+	if d.Count != 1000 || d.Max != Nanos(2*time.Hour) || d.Percentile(99.95) != d.Max || r.Verdict != Fail {
 		t.Errorf("%v: %+v", r.Verdict, d)
 	}
 }
@@ -76,11 +77,13 @@ func TestDroppedSamplesKeepCountsAndMaximum(t *testing.T) {
 	c.ring.Drain(c.add)
 	r := Result{Ending: Complete, Threads: make([]Thread, 1)}
 	c.fill(&r.Threads[0], 1e6, true)
-	if got := r.Threads[0]; got.Cycles != 10 || got.Missed != 45 || got.Dropped != 6 || got.Latency.Count != 55 || got.Latency.Max != 905 || got.Wake.Count != 10 {
+	got := r.Threads[0]
+	if got.Cycles != 10 || got.Missed != 45 || got.Dropped != 6 || got.Latency.Count != 55 || got.Latency.Max != 905 || got.Wake.Count != 10 {
 		t.Errorf("got %+v", got)
 	}
 	for limit, want := range map[string]Verdict{"p99=1s": Incomplete, "max=1s": Pass, "max=900ns": Fail} {
-		if r.Judge(testenv.Must(ParseLimit(limit))); r.Verdict != want {
+		r.Judge(testenv.Must(ParseLimit(limit)))
+		if r.Verdict != want {
 			t.Errorf("%s: %v", limit, r.Verdict)
 		}
 	}
@@ -96,7 +99,8 @@ func TestDriftTimelineAndSpikes(t *testing.T) {
 	if got.Drift < 89900 || got.Drift > 90100 {
 		t.Errorf("drift %d, want 90000", got.Drift)
 	}
-	if line := got.Timeline; len(line.Max) > 256 || line.Max[70e9/line.Step] != 9e6 || line.Max[0] != 1000+line.Step/1e6-1 {
+	line := got.Timeline
+	if len(line.Max) > 256 || line.Max[70e9/line.Step] != 9e6 || line.Max[0] != 1000+line.Step/1e6-1 {
 		t.Errorf("timeline %+v", line)
 	}
 	if len(got.Spikes) != 1 || got.Spikes[0].At != 70e9 || got.Spikes[0].Latency != 9e6 {

@@ -75,7 +75,8 @@ func (v *victim) sleepUntil(d time.Duration) { _ = rt.Monotonic.SleepUntil(v.beg
 
 // inTime skips the test if noise kept it from planting its fault well inside the window.
 func (v *victim) inTime(t *testing.T) {
-	if at := rt.Now().Sub(v.begin); at > faultWindow-50*time.Millisecond {
+	at := rt.Now().Sub(v.begin)
+	if at > faultWindow-50*time.Millisecond {
 		t.Skipf("this machine stalled the test: its fault came %v into a window of %v", at, faultWindow)
 	}
 }
@@ -118,7 +119,8 @@ func TestFaultStall(t *testing.T) {
 				expectVerdict(t, r, Fail, tightLimits...)
 				if method != Relative {
 					expectVerdict(t, r, Fail, "max=200ms", "p99=200ms", "mean=10ms", "missed=0", "missed=5%")
-					if got := r.Threads[0]; got.Deadlines() != 40 || got.Finish.Count != 40 {
+					got := r.Threads[0]
+					if got.Deadlines() != 40 || got.Finish.Count != 40 {
 						t.Errorf("%v deadlines and %v finishes, want 40", got.Deadlines(), got.Finish.Count)
 					}
 				}
@@ -186,7 +188,8 @@ func TestFaultStoppedThread(t *testing.T) {
 			r := v.result(t)
 			expectVerdict(t, r, Incomplete, looseLimits...)
 			expectVerdict(t, r, Fail, append(tightLimits, "max=1s")...)
-			if got := r.Threads[0]; method == Absolute && got.Deadlines() != 40 {
+			got := r.Threads[0]
+			if method == Absolute && got.Deadlines() != 40 {
 				t.Errorf("%v deadlines, want 40", got.Deadlines())
 			}
 		})

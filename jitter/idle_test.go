@@ -11,7 +11,8 @@ func TestTheShallowestIdleStateIsNeverBarred(t *testing.T) {
 	arm := []rt.IdleState{{Name: "WFI", ExitLatency: time.Microsecond}, {Name: "cpu-sleep", ExitLatency: 250 * time.Microsecond}}
 	for _, way := range []CStates{Hold, Disable} {
 		r := Run{got: obtained{cstates: way}}
-		if got := r.idleUse(arm, arm); got[0].Barred || !got[1].Barred {
+		got := r.idleUse(arm, arm)
+		if got[0].Barred || !got[1].Barred {
 			t.Errorf("%s: %+v", way, got)
 		}
 	}

@@ -38,7 +38,8 @@ func TestInterruptedThreadsShareOneWindow(t *testing.T) {
 		time.AfterFunc(60*time.Millisecond, cancel)
 		r := testenv.Must(run.Wait())
 		for _, got := range r.Threads {
-			if over := got.Deadlines() - Count(r.Duration/100e3); over < 0 || over > 1 || got.Deadlines() != r.Threads[0].Deadlines() || r.Ending != want {
+			over := got.Deadlines() - Count(r.Duration/100e3)
+			if over < 0 || over > 1 || got.Deadlines() != r.Threads[0].Deadlines() || r.Ending != want {
 				t.Errorf("%v deadlines in %d ns, ending %v", got.Deadlines(), r.Duration, r.Ending)
 			}
 		}
@@ -48,7 +49,8 @@ func TestInterruptedThreadsShareOneWindow(t *testing.T) {
 func TestRelativeSleepDrifts(t *testing.T) {
 	got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()})).Threads[0]
 	// Each cycle loses its wake latency for good.
-	if least := got.Wake.Min * Nanos(got.Cycles) / 2; got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
+	least := got.Wake.Min * Nanos(got.Cycles) / 2
+	if got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
 		t.Errorf("missed %v, drift %v; want over %v", got.Missed, got.Drift, least)
 	}
 }

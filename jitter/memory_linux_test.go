@@ -20,7 +20,8 @@ func TestMeasureKeepsTheProgramsLock(t *testing.T) {
 	}
 	testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(time.Millisecond), Duration: 10 * time.Millisecond}))
 	_, rest, _ := strings.Cut(string(testenv.Must(os.ReadFile("/proc/self/status"))), "VmLck:")
-	if locked := strings.Fields(rest)[0]; locked != "1024" {
+	locked := strings.Fields(rest)[0]
+	if locked != "1024" {
 		t.Errorf("%s kB are locked", locked)
 	}
 }

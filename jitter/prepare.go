@@ -154,7 +154,8 @@ func (r *Run) settlePolicy(thread rt.Config) (rt.Config, error) {
 		done <- err
 	}()
 	err := <-done
-	if _, refused := errors.AsType[*rt.SettingError](err); refused {
+	_, refused := errors.AsType[*rt.SettingError](err)
+	if refused {
 		r.refused = append(r.refused, refusal{"no real-time priority", err})
 		thread.Priority = 0
 		thread.Exclusive = false

@@ -34,7 +34,8 @@ func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
 	}
 	stop()
 	r := testenv.Must(run.Wait())
-	if got := r.Threads[0].Idle; !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) || r.Obtained["cstates"] != "disable" {
+	got := r.Threads[0].Idle
+	if !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) || r.Obtained["cstates"] != "disable" {
 		t.Errorf("reported %+v, left %+v", got, idle.States(cpu))
 	}
 

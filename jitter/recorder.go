@@ -96,8 +96,8 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 		Machine:  maps.Clone(r.facts),
 		CPUTime:  Unknown,
 		Asked:    Settings{},
-		Obtained: Settings{"method": "recorder"},
-		Setup:    Setup{Method: "recorder"},
+		Obtained: Settings{"method": string(Recorded)},
+		Setup:    Setup{Method: Recorded},
 		Threads:  make([]Thread, len(r.tasks)),
 	}
 	// The first pass finds the length of the run, which all the timelines share.

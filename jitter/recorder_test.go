@@ -51,12 +51,13 @@ func tickAt(i int64) ticker.Tick {
 
 func TestRecordingDoesNotAllocate(t *testing.T) {
 	do, i := new(Recorder).Wrap("", nothing), int64(0)
-	if n := testing.AllocsPerRun(1, func() {
+	n := testing.AllocsPerRun(1, func() {
 		for range 50_000 {
 			i++
 			_ = do(tickAt(i))
 		}
-	}); n > 5 { // the runtime's own
+	})
+	if n > 5 { // the runtime's own
 		t.Errorf("%v allocations", n)
 	}
 }

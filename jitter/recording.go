@@ -62,7 +62,7 @@ func (rec *recording) sample(now int64, rate ticker.Rate) engine.Sample {
 		Wake:   engine.None,
 		Work:   max(grid.Sub(now, from), 0),
 	}
-	s.Overran = grid.Add(own, s.Work) > int64(rate.Offset(1))
+	s.MarkOverrun(int64(rate.Offset(1)))
 	return s
 }
 

@@ -67,7 +67,8 @@ func findPatterns(threads []Thread) {
 			s.AllCPUs = onSeveralCPUs && hitEveryThread(*s, threads)
 			times = append(times, cause.Spike{At: int64(s.At), Late: int64(s.Latency)})
 		}
-		if r := cause.FindRecurrence(times, int64(t.Rate.Offset(1))); r != nil {
+		r := cause.FindRecurrence(times, int64(t.Rate.Offset(1)))
+		if r != nil {
 			t.Recurrence = &Recurrence{Interval: Nanos(r.Interval), Spikes: r.Spikes}
 		}
 	}

@@ -200,7 +200,8 @@ func (t *thread) closed() {
 		t.usage.Migrations = Count(now.Migrations - from.Migrations)
 	}
 	for i, to := range []*Count{&t.usage.CPUCycles, &t.usage.Instructions, &t.usage.CacheMisses} {
-		if n := counts[i]; n >= 0 {
+		n := counts[i]
+		if n >= 0 {
 			*to = Count(n)
 		}
 	}

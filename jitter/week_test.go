@@ -51,7 +51,8 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 	}
 	thread.Wake = thread.Latency
 	size := len(testenv.Must(json.MarshalIndent(Result{Threads: slices.Repeat([]Thread{thread}, 64)}, "", " ")))
-	if t.Logf("64 CPUs take %.1f MB", float64(size)/1e6); size > 20e6 {
+	t.Logf("64 CPUs take %.1f MB", float64(size)/1e6)
+	if size > 20e6 {
 		t.Fail()
 	}
 }

@@ -39,7 +39,8 @@ func TestTimeSaturates(t *testing.T) {
 	if got := Time(5).Add(math.MaxInt64); got != math.MaxInt64 {
 		t.Errorf("Add gave %d", got)
 	}
-	if got := Time(-5).Sub(math.MaxInt64); got != math.MinInt64 {
+	got := Time(-5).Sub(math.MaxInt64)
+	if got != math.MinInt64 {
 		t.Errorf("Sub gave %d", got)
 	}
 }

@@ -40,13 +40,15 @@ func TestGuestThreadsFollowTheirCpuset(t *testing.T) {
 		undo := testenv.Must(LockThread(Config{Exclusive: true}))
 		guest.Write(t, group+"/cpuset.cpus", tt.during)
 		startThreads(t)
-		if allowed := testenv.Must(AllowedCPUs()); allowed.String() != tt.during {
+		allowed := testenv.Must(AllowedCPUs())
+		if allowed.String() != tt.during {
 			t.Errorf("%v: CPUs %v are allowed", tt, allowed)
 		}
 		testenv.Check(t, undo())
 		guest.Write(t, group+"/cpuset.cpus", tt.after)
 		for _, tid := range testenv.Must(threadIDs()) {
-			if cpus := testenv.Must(affinity(tid)); cpus.String() != tt.after {
+			cpus := testenv.Must(affinity(tid))
+			if cpus.String() != tt.after {
 				t.Fatalf("%v: thread %d is on %v", tt, tid, cpus)
 			}
 		}

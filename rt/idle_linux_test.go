@@ -27,7 +27,8 @@ func TestOverlappingDisablesUndoInAnyOrder(t *testing.T) {
 	for first, between := range []string{"..xx ..xx", "...x .xxx"} {
 		idle := Idle{testenv.Tree(t, testenv.IdleFiles(0, 1))}
 		undos := []func() error{testenv.Must(idle.Disable(CPUSet{1}, 0)), testenv.Must(idle.Disable(CPUSet{0, 1}, 2000))}
-		if n := testenv.Must(idle.Restore()); n != 0 {
+		n := testenv.Must(idle.Restore())
+		if n != 0 {
 			t.Errorf("Restore took %d states from live runs", n)
 		}
 		wantOff(t, idle, "..xx .xxx")
@@ -41,7 +42,8 @@ func TestOverlappingDisablesUndoInAnyOrder(t *testing.T) {
 }
 
 func TestKilledRunIsMended(t *testing.T) {
-	if root := os.Getenv("TAKT_TEST_ROOT"); root != "" {
+	root := os.Getenv("TAKT_TEST_ROOT")
+	if root != "" {
 		testenv.Must(Idle{root}.Disable(CPUSet{0}, 0))
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}

@@ -41,7 +41,8 @@ func mapMiB(t *testing.T) []byte {
 
 func lockOf(b []byte) lockMode {
 	for _, m := range mappings() {
-		if at := uintptr(unsafe.Pointer(&b[0])); m.from <= at && at < m.to {
+		at := uintptr(unsafe.Pointer(&b[0]))
+		if m.from <= at && at < m.to {
 			return m.mode
 		}
 	}
@@ -88,7 +89,8 @@ func TestLockMemoryKeepsTheProgramsMlockall(t *testing.T) {
 			t.Errorf("flags %d: not locked", tt.flags)
 		}
 		testenv.Check(t, undo())
-		if fresh := mapMiB(t); lockOf(old) != tt.old || lockOf(fresh) != tt.fresh {
+		fresh := mapMiB(t)
+		if lockOf(old) != tt.old || lockOf(fresh) != tt.fresh {
 			t.Errorf("%+v: old memory has %v, and fresh memory %v", tt, lockOf(old), lockOf(fresh))
 		}
 		testenv.Check(t, unix.Munlockall())
@@ -127,7 +129,8 @@ func TestRetainHeapHandsNothingBackAndStaysFlat(t *testing.T) {
 		garbage = make([]byte, 100<<10)
 		time.Sleep(10 * time.Microsecond)
 	}
-	if grown := held() - first; grown > 50<<20 {
+	grown := held() - first
+	if grown > 50<<20 {
 		t.Errorf("100 MB of garbage grew the heap by %d bytes", grown)
 	}
 }
@@ -137,7 +140,8 @@ func TestRetainHeapIsUndone(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(200 << 20))
 	hugePages := testenv.Must(unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0))
 	undo := testenv.Must(RetainHeap())
-	if room := metric("/gc/heap/goal:bytes") - metric("/gc/heap/live:bytes"); room < 4<<20 || room > 50<<20 {
+	room := metric("/gc/heap/goal:bytes") - metric("/gc/heap/live:bytes")
+	if room < 4<<20 || room > 50<<20 {
 		t.Errorf("there is room for %d bytes of garbage", room)
 	}
 	testenv.Check(t, undo())
@@ -145,14 +149,16 @@ func TestRetainHeapIsUndone(t *testing.T) {
 	if pace, live := readGCSettings(); pace != (gcSettings{150, 200 << 20}) || live > ballastSize/4 {
 		t.Errorf("the pace is %+v, with %d bytes live", pace, live)
 	}
-	if now := testenv.Must(unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)); now != hugePages {
+	now := testenv.Must(unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0))
+	if now != hugePages {
 		t.Error("huge pages are still off")
 	}
 
 	undo = testenv.Must(RetainHeap())
 	debug.SetGCPercent(300)
 	testenv.Check(t, undo())
-	if pace, _ := readGCSettings(); pace.percent != 300 {
+	pace, _ := readGCSettings()
+	if pace.percent != 300 {
 		t.Errorf("GOGC is %d, though the program set it to 300", pace.percent)
 	}
 }
@@ -165,7 +171,8 @@ func TestBallastLeavesTheSameRoomForGarbage(t *testing.T) {
 			t.Errorf("%d bytes live: %+v", live, p)
 		}
 	}
-	if p := (gcSettings{-1, 1}).withBallast(0); p != (gcSettings{-1, 1 + ballastSize}) {
+	p := (gcSettings{-1, 1}).withBallast(0)
+	if p != (gcSettings{-1, 1 + ballastSize}) {
 		t.Errorf("with GOGC off: %+v", p)
 	}
 }
@@ -184,7 +191,8 @@ func TestWrittenPagesKeepTheirBytesAndDoNotFault(t *testing.T) {
 		write(uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)))
 		kept, before := b[0] == 7 && b[len(b)/2] == 0, faults()
 		fill(b)
-		if pages := int64(len(b) / os.Getpagesize()); !kept || faults()-before > pages/2 {
+		pages := int64(len(b) / os.Getpagesize())
+		if !kept || faults()-before > pages/2 {
 			t.Errorf("%s: bytes kept: %v; %d faults", name, kept, faults()-before)
 		}
 	}

@@ -62,7 +62,8 @@ func TestClaimsUndoInAnyOrder(t *testing.T) {
 			}
 		}
 		for tid, cpus := range k {
-			if want := map[bool]string{true: "0,5", false: "0-5"}[tid == 5]; cpus.String() != want {
+			want := map[bool]string{true: "0,5", false: "0-5"}[tid == 5]
+			if cpus.String() != want {
 				t.Fatalf("thread %d was left on %v, want %s", tid, cpus, want)
 			}
 		}

@@ -27,7 +27,8 @@ func during(t *testing.T, c Config, meanwhile func()) Settings {
 	if err := errors.Join(undo(), undo()); err != nil {
 		t.Fatal(err)
 	}
-	if after := testenv.Must(ReadSettings()); !reflect.DeepEqual(before, after) || runtime.GOMAXPROCS(0) != procs {
+	after := testenv.Must(ReadSettings())
+	if !reflect.DeepEqual(before, after) || runtime.GOMAXPROCS(0) != procs {
 		t.Errorf("was %+v with %d Ps, is now %+v with %d", before, procs, after, runtime.GOMAXPROCS(0))
 	}
 	return got
@@ -57,14 +58,16 @@ func TestExclusive(t *testing.T) {
 	last := all[len(all)-1]
 	onLast := func() (tids []int) {
 		for _, tid := range testenv.Must(threadIDs()) {
-			if cpus, _ := affinity(tid); slices.Contains(cpus, last) {
+			cpus, _ := affinity(tid)
+			if slices.Contains(cpus, last) {
 				tids = append(tids, tid)
 			}
 		}
 		return tids
 	}
 	during(t, Config{Exclusive: true}, func() {
-		if got := onLast(); !slices.Equal(got, []int{unix.Gettid()}) || runtime.GOMAXPROCS(0) <= procs {
+		got := onLast()
+		if !slices.Equal(got, []int{unix.Gettid()}) || runtime.GOMAXPROCS(0) <= procs {
 			t.Errorf("threads %v may run on CPU %d, with %d Ps", got, last, runtime.GOMAXPROCS(0))
 		}
 	})
@@ -86,7 +89,8 @@ func TestRefusalKeepsErrnoAndNamesRemedy(t *testing.T) {
 }
 
 func TestMaskPast1023(t *testing.T) {
-	if got := maskCPUs(cpuMask(CPUSet{3, 1030})); got.String() != "3,1030" {
+	got := maskCPUs(cpuMask(CPUSet{3, 1030}))
+	if got.String() != "3,1030" {
 		t.Errorf("got %v", got)
 	}
 }

@@ -114,7 +114,8 @@ func TestGuestAStepForwardMissesTheDeadlinesBetween(t *testing.T) {
 		for s.last.Due < stepped {
 			missed += s.nextInSequence().Missed
 		}
-		if skipped := int64(time.Hour / s.period); missed < skipped-1 {
+		skipped := int64(time.Hour / s.period)
+		if missed < skipped-1 {
 			t.Errorf("%d deadlines were missed, of the %d skipped", missed, skipped)
 		}
 	})
@@ -128,7 +129,8 @@ func TestGuestAfterAStepBackTasksGoOnFromTheNewTime(t *testing.T) {
 		for s.last.Due >= before { // ticks from before the step
 			s.next()
 		}
-		if age := s.clock.Now().Sub(s.last.Due); age < 0 || age > 30*time.Second {
+		age := s.clock.Now().Sub(s.last.Due)
+		if age < 0 || age > 30*time.Second {
 			t.Errorf("the first deadline after the step is %v old: %+v", age, s.last)
 		}
 		s.nextInSequence()
@@ -151,7 +153,8 @@ func TestGuestStepsLeaveTheMonotonicClockAlone(t *testing.T) {
 	for _, step := range []time.Duration{time.Hour, -2 * time.Hour} {
 		guest.StepClock(t, step)
 		for stepped := s.clock.Now(); s.last.Due < stepped; {
-			if tick := s.nextInSequence(); tick.Late > time.Minute {
+			tick := s.nextInSequence()
+			if tick.Late > time.Minute {
 				t.Errorf("after a step of %v: %+v", step, tick)
 			}
 		}

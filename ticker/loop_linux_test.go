@@ -14,7 +14,8 @@ func TestPanicReachesTheCallerOnARestoredThread(t *testing.T) {
 	defer runtime.UnlockOSThread()
 	before, calls := testenv.Must(rt.ReadSettings()), 0
 	defer func() {
-		if got, after := recover(), testenv.Must(rt.ReadSettings()); got != "third" || calls != 3 || !reflect.DeepEqual(before, after) {
+		got, after := recover(), testenv.Must(rt.ReadSettings())
+		if got != "third" || calls != 3 || !reflect.DeepEqual(before, after) {
 			t.Errorf("recovered %v after %d calls; the thread was %+v, and is %+v", got, calls, before, after)
 		}
 	}()

@@ -89,7 +89,8 @@ func TestLateWakesDoNotDrift(t *testing.T) {
 
 func TestFractionalPeriodIsExact(t *testing.T) {
 	got := ticks(t, &Loop{Clock: NewSimClock(0)}, Task{Rate: PerSecond(44100)}, 44101, nil)
-	if due := []rt.Time{got[1].Due, got[2].Due, got[3].Due, got[44100].Due}; !slices.Equal(due, []rt.Time{22676, 45352, 68028, 1e9}) {
+	due := []rt.Time{got[1].Due, got[2].Due, got[3].Due, got[44100].Due}
+	if !slices.Equal(due, []rt.Time{22676, 45352, 68028, 1e9}) {
 		t.Errorf("due at %v", due)
 	}
 }
@@ -142,7 +143,8 @@ func TestLoopDoesNotAllocate(t *testing.T) {
 			})
 		}
 		// The runtime may start a few threads meanwhile.
-		if extra := allocs(2001) - allocs(1); extra > 50 {
+		extra := allocs(2001) - allocs(1)
+		if extra > 50 {
 			t.Errorf("%s clock: %v allocations in 2000 ticks", name, extra)
 		}
 	}

@@ -50,7 +50,8 @@ func TestOffset(t *testing.T) {
 		{PerSecond(80000), 7, 7 * 12500}, {PerSecond(44100), 44100 * 3600 * 24 * 365, 365 * 24 * time.Hour},
 		{Every(time.Hour), math.MaxInt64, math.MaxInt64}, {Rate{}, 1, math.MaxInt64},
 	} {
-		if got := tt.rate.Offset(tt.k); got != tt.want {
+		got := tt.rate.Offset(tt.k)
+		if got != tt.want {
 			t.Errorf("%v: offset %d is %d, want %d", tt.rate, tt.k, got, tt.want)
 		}
 	}

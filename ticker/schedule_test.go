@@ -238,7 +238,8 @@ func TestOverrunGoesBehindThoseWhoWaited(t *testing.T) {
 	clock := NewSimClock(1)
 	l := &Loop{Clock: clock}
 	testenv.Must(l.Add(Task{Rate: Every(10 * ms), Do: func(Tick) error { clock.Spend(35 * ms); return nil }}))
-	if got := starts(ticks(t, l, Task{Rate: Every(25 * ms)}, 1, nil)); got != "45" {
+	got := starts(ticks(t, l, Task{Rate: Every(25 * ms)}, 1, nil))
+	if got != "45" {
 		t.Errorf("called at %s", got)
 	}
 }

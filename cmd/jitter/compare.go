@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/compare"
+	"github.com/takt/takt/cmd/jitter/internal/files"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 )
@@ -39,7 +40,7 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 		return exitError, err
 	}
 	collectRarely()
-	runs, err := unlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, options), nil })
+	runs, err := files.UnlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, options), nil })
 	if err != nil {
 		return exitError, err
 	}

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/files"
 	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/cmd/jitter/internal/term"
@@ -37,7 +38,7 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 		return exitError, err
 	}
 	collectRarely()
-	r, err := unlessInterrupted(ctx, func() (*jitter.Result, error) { return importer.Load(f.Arg(0), *unit) })
+	r, err := files.UnlessInterrupted(ctx, func() (*jitter.Result, error) { return importer.Load(f.Arg(0), *unit) })
 	if err != nil {
 		return exitError, err
 	}
@@ -75,23 +76,6 @@ func unitFlag(f flags) *jitter.Nanos {
 		return 0, fmt.Errorf("%q is neither ns nor us", s)
 	}, "the `unit` of a cyclictest histogram: us, or ns if it ran with -N (default us)")
 	return unit
-}
-
-// unlessInterrupted gives up on read, which may be waiting for a terminal, when ctx ends.
-func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
-	var v T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		v, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return v, err
-	case <-ctx.Done():
-		return none, errors.New("interrupted")
-	}
 }
 
 // follow shows the progress of a run of the given length, and returns when it has ended.

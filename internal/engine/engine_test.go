@@ -34,7 +34,8 @@ func cycles(period, work int64, wake func() int64) (late, asleep float64) {
 	tail, now := NewTail(SpinAuto), int64(1)
 	for range n {
 		due := (now/period + 1) * period
-		if target := tail.Target(now, due); target > now {
+		target := tail.Target(now, due)
+		if target > now {
 			asleep += float64(target - now)
 			woke := target + wake()
 			tail.Slept(now, target, woke)
@@ -74,7 +75,8 @@ func TestGuardRestsATenthOfEvery10ms(t *testing.T) {
 		var rests []int64
 		for now, cpu := int64(12345), int64(0); now < 1e9; now, cpu = now+1000, cpu+10*busy {
 			if now >= g.next {
-				if until := g.judge(now, cpu); until != 0 {
+				until := g.judge(now, cpu)
+				if until != 0 {
 					rests, now = append(rests, now), until+20e3
 				}
 			}
@@ -83,7 +85,8 @@ func TestGuardRestsATenthOfEvery10ms(t *testing.T) {
 			t.Fatalf("%d%% busy: %d rests", busy, len(rests))
 		}
 		for i := 1; i < len(rests); i++ {
-			if gap := rests[i] - rests[i-1]; gap > 9e6 {
+			gap := rests[i] - rests[i-1]
+			if gap > 9e6 {
 				t.Fatalf("%d ns between rests", gap)
 			}
 		}
@@ -110,7 +113,8 @@ func TestRingKeepsOrderAndAccountsForEverySample(t *testing.T) {
 		ring.Drain(take)
 	}
 	<-done
-	if d := ring.Dropped(); taken+d.Latency.Count != n || max(last, d.Latency.Max) != n-1 {
+	d := ring.Dropped()
+	if taken+d.Latency.Count != n || max(last, d.Latency.Max) != n-1 {
 		t.Errorf("took %d up to %d, dropped %+v", taken, last, d)
 	}
 }

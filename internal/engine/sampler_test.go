@@ -40,7 +40,8 @@ func TestSamplerAccountsForEveryDeadlineDuringCollections(t *testing.T) {
 			}
 			k += got.Missed + 1
 		})
-		if got := k - g.First(begin); got != 2205 {
+		got := k - g.First(begin)
+		if got != 2205 {
 			t.Errorf("spin %d: %d deadlines in 50 ms", spin, got)
 		}
 	}

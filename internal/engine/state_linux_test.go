@@ -36,7 +36,8 @@ func (s *standstill) hold(holding *uint32) bool {
 	ordinary, from := atomic.LoadUint32(&s.ordinary), atomic.LoadUint32(s.progress)
 	for until := nanotime() + 3e9; nanotime() < until; {
 		_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, 0, uintptr(unsafe.Pointer(&s.pause)), 0, 0, 0)
-		if now := atomic.LoadUint32(&s.ordinary); now != ordinary {
+		now := atomic.LoadUint32(&s.ordinary)
+		if now != ordinary {
 			ordinary, from = now, atomic.LoadUint32(s.progress)
 		} else if atomic.LoadUint32(s.progress)-from >= 200 {
 			return true

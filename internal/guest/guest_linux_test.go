@@ -9,7 +9,8 @@ import (
 // The kernel's version is not pinned, so this names what the other tests rely on.
 func TestGuestIsTheMachineDescribed(t *testing.T) {
 	Only(t)
-	if version := Run(t, "uname", "-v"); !strings.Contains(version, "PREEMPT_RT") {
+	version := Run(t, "uname", "-v")
+	if !strings.Contains(version, "PREEMPT_RT") {
 		t.Errorf("the kernel is %s", version)
 	}
 	for path, want := range map[string]string{
@@ -18,7 +19,8 @@ func TestGuestIsTheMachineDescribed(t *testing.T) {
 		"/sys/devices/system/cpu/nohz_full":                "2-3",
 		"/sys/kernel/debug/sched/fair_server/cpu1/runtime": "50000000",
 	} {
-		if got := Read(t, path); got != want {
+		got := Read(t, path)
+		if got != want {
 			t.Errorf("%s is %q, want %q", path, got, want)
 		}
 	}

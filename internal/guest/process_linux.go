@@ -17,7 +17,8 @@ import (
 func Run(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	p := Start(t, program, args...)
-	if code := p.Wait(); code != 0 {
+	code := p.Wait()
+	if code != 0 {
 		t.Fatalf("%s exited with %d", program, code)
 	}
 	return p.Stdout()
@@ -62,7 +63,8 @@ func Start(t testing.TB, program string, args ...string) *Process {
 func (p *Process) Wait() int {
 	p.t.Helper()
 	err := p.cmd.Wait()
-	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
+	_, exited := errors.AsType[*exec.ExitError](err)
+	if !exited {
 		testenv.Check(p.t, err)
 	}
 	return p.cmd.ProcessState.ExitCode()

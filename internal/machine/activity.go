@@ -33,7 +33,8 @@ type Monitor struct {
 // each of them once, for its count of SMIs; after that it interrupts none.
 func (r Root) Monitor(cpus ...int) *Monitor {
 	m := &Monitor{root: r, firstSMIs: map[int]uint32{}}
-	if quota := r.cpuQuota(); quota != None {
+	quota := r.cpuQuota()
+	if quota != None {
 		m.cgroups = r.cgroups()
 	}
 	if r.Field("proc/cpuinfo", "vendor_id") == "GenuineIntel" {
@@ -53,14 +54,16 @@ func (m *Monitor) Read() Activity {
 	a.readTable(m.root.text("proc/softirqs"), " softirq")
 	for line := range strings.Lines(m.root.text("proc/stat")) {
 		if rest, ok := strings.CutPrefix(line, "cpu"); ok && !strings.HasPrefix(rest, " ") {
-			if f := strings.Fields(rest); len(f) > 8 && number(f[8]) >= 0 {
+			f := strings.Fields(rest)
+			if len(f) > 8 && number(f[8]) >= 0 {
 				a.Stolen[int(number(f[0]))] = time.Duration(number(f[8])) * StatUnit
 			}
 		}
 	}
 	// Reading another CPU's register would interrupt it. An SMI stops every CPU, so the caller's own will do.
 	cpu := currentCPU()
-	if first, known := m.firstSMIs[cpu]; known {
+	first, known := m.firstSMIs[cpu]
+	if known {
 		if count, ok := m.readSMIs(cpu); ok {
 			m.smis = max(m.smis, int64(count-first))
 		}
@@ -102,7 +105,8 @@ func (a Activity) readTable(text, suffix string) {
 		for i, cpu := range cpus {
 			counts[cpu] = max(number(f[i]), 0)
 		}
-		if about := f[len(cpus):]; number(name) >= 0 && len(about) > 0 {
+		about := f[len(cpus):]
+		if number(name) >= 0 && len(about) > 0 {
 			name = fmt.Sprintf("%s (IRQ %s)", about[len(about)-1], name)
 		} else if len(about) > 0 {
 			name = strings.Join(about, " ")
@@ -113,7 +117,8 @@ func (a Activity) readTable(text, suffix string) {
 
 // Count returns how many interrupts a source has sent to a CPU.
 func (a Activity) Count(source string, cpu int) int64 {
-	if counts := a.Interrupts[source]; cpu >= 0 && cpu < len(counts) {
+	counts := a.Interrupts[source]
+	if cpu >= 0 && cpu < len(counts) {
 		return counts[cpu]
 	}
 	return 0

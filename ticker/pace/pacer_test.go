@@ -197,7 +197,8 @@ func TestManyWaitersCostFewThreads(t *testing.T) {
 
 func TestWaitWithoutSleepDoesNotAllocate(t *testing.T) {
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1e15)}))
-	if n := testing.AllocsPerRun(1000, func() { _ = p.Wait(t.Context(), 1) }); n != 0 {
+	n := testing.AllocsPerRun(1000, func() { _ = p.Wait(t.Context(), 1) })
+	if n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -90,7 +90,8 @@ func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
 			rest = rest[n:]
 		}
 		testenv.Check(t, q.Close(t.Context()))
-		if s := q.Stats(); !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) ||
+		s := q.Stats()
+		if !bytes.Equal(<-got, data) || s.Bytes != int64(len(data)) ||
 			s.Unsent != 0 || testenv.Must(reuse.Stat()).Size() != 0 {
 			t.Errorf("the bytes differ; %+v", s)
 		}
@@ -138,12 +139,14 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 		}
 		runtime.GC()
 		for i, after := range times {
-			if b := receive(receiver); len(b) != i || rt.Now() < begin.Add(after) {
+			b := receive(receiver)
+			if len(b) != i || rt.Now() < begin.Add(after) {
 				t.Errorf("message %d has %d bytes, after %v", i, len(b), rt.Now().Sub(begin))
 			}
 		}
 		testenv.Check(t, q.Close(t.Context()))
-		if s := q.Stats(); s.Sent != 4 || s.QueuedLate == 0 || s.LateMax < time.Second {
+		s := q.Stats()
+		if s.Sent != 4 || s.QueuedLate == 0 || s.LateMax < time.Second {
 			t.Errorf("%+v", s)
 		}
 	}
@@ -155,7 +158,8 @@ func TestMaxLateDropsAndCounts(t *testing.T) {
 	testenv.Check(t, q.SendAt(t.Context(), rt.Now()-2e9, noise(1)))
 	testenv.Check(t, q.SendAt(t.Context(), rt.Now(), noise(2)))
 	testenv.Check(t, q.Close(t.Context()))
-	if s := q.Stats(); s.Dropped != 1 || s.Sent != 1 || len(receive(receiver)) != 2 {
+	s := q.Stats()
+	if s.Dropped != 1 || s.Sent != 1 || len(receive(receiver)) != 2 {
 		t.Errorf("%+v", s)
 	}
 }
@@ -173,7 +177,8 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 		testenv.Check(t, errors.Join(q.SendToAt(t.Context(), 0, noise(70_000), to), q.SendToAt(t.Context(), 0, noise(i), to)))
 	}
 	wantError(t, q.Close(t.Context()), "4 datagrams were refused, the first with: message too long")
-	if s := q.Stats(); s.Sent != 4 || len(receive(a)) != 1 || len(receive(b)) != 3 {
+	s := q.Stats()
+	if s.Sent != 4 || len(receive(a)) != 1 || len(receive(b)) != 3 {
 		t.Errorf("%+v", s)
 	}
 
@@ -232,7 +237,8 @@ func TestDatagramsAreNotSplit(t *testing.T) {
 	receiver, address := listen(t)
 	p, _ := simulated(Config{Rate: ticker.PerSecond(960)})
 	testenv.Must(NewWriter(t.Context(), dial(t, address), p).Write(noise(1400)))
-	if n := testenv.Must(NewReader(t.Context(), receiver, p).Read(make([]byte, 2000))); n != 1400 {
+	n := testenv.Must(NewReader(t.Context(), receiver, p).Read(make([]byte, 2000)))
+	if n != 1400 {
 		t.Errorf("%d bytes", n)
 	}
 }
@@ -245,7 +251,8 @@ func TestWaitLeavesTheThreadAsItWas(t *testing.T) {
 	for range 11 {
 		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
-	if after := testenv.Must(rt.ReadSettings()); after.Slack != before.Slack || after.Slice != before.Slice || time.Since(begin) < 10*ms {
+	after := testenv.Must(rt.ReadSettings())
+	if after.Slack != before.Slack || after.Slice != before.Slice || time.Since(begin) < 10*ms {
 		t.Errorf("%+v became %+v in %v", before, after, time.Since(begin))
 	}
 }

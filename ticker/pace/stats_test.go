@@ -20,7 +20,8 @@ func TestPercentilesNeverFlatter(t *testing.T) {
 		}
 		slices.Sort(late)
 		for p, got := range map[int]time.Duration{50: got.stats().LateP50, 99: got.stats().LateP99, 100: got.stats().LateMax} {
-			if want := time.Duration(late[(len(late)*p+99)/100-1]); got < want || got > want+want/32 {
+			want := time.Duration(late[(len(late)*p+99)/100-1])
+			if got < want || got > want+want/32 {
 				t.Fatalf("p%d is %d, want %d", p, got, want)
 			}
 		}

@@ -81,7 +81,8 @@ func TestReader(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(10_000)})
 	ctx, cancel := context.WithCancel(t.Context())
 	r := NewReader(ctx, bytes.NewReader(noise(10_000)), p)
-	if got := testenv.Must(io.ReadAll(r)); !bytes.Equal(got, noise(10_000)) || clock.Now() < 999e6 || clock.Now() > 1e9 {
+	got := testenv.Must(io.ReadAll(r))
+	if !bytes.Equal(got, noise(10_000)) || clock.Now() < 999e6 || clock.Now() > 1e9 {
 		t.Errorf("%d bytes in %d ns", len(got), clock.Now())
 	}
 	cancel()

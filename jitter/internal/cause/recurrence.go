@@ -37,7 +37,8 @@ func FindRecurrence(spikes []Spike, period int64) *Recurrence {
 			continue // the next smaller one is of the same class
 		}
 		large := slices.DeleteFunc(slices.Clone(spikes), func(s Spike) bool { return s.Late < size })
-		if r := recurrenceAmong(eventTimes(large, period), float64(period)); r != nil {
+		r := recurrenceAmong(eventTimes(large, period), float64(period))
+		if r != nil {
 			return r
 		}
 	}

@@ -32,7 +32,8 @@ func TestRecurrenceIsFoundButNotInvented(t *testing.T) {
 		if got := FindRecurrence(spikesAt(noise), 200e3); got != nil {
 			t.Errorf("noise recurs: %+v", got)
 		}
-		if got := FindRecurrence(spikesAt(mixed), 200e3); got == nil || time.Duration(got.Interval-interval).Abs() > time.Duration(interval/100) {
+		got := FindRecurrence(spikesAt(mixed), 200e3)
+		if got == nil || time.Duration(got.Interval-interval).Abs() > time.Duration(interval/100) {
 			wrong++
 			t.Logf("%d events %v apart gave %+v", events, interval, got)
 		}
@@ -51,7 +52,8 @@ func TestLargeSpikesRecurAmongSmallOnes(t *testing.T) {
 			spikes = append(spikes, Spike{At: i*251e6 + j*60e6 + int64(5e6+r.IntN(50e6)), Late: 100e3})
 		}
 	}
-	if got := FindRecurrence(spikes, 200e3); got == nil || *got != (Recurrence{251e6, 6}) {
+	got := FindRecurrence(spikes, 200e3)
+	if got == nil || *got != (Recurrence{251e6, 6}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -137,10 +137,12 @@ func (r *Run) printRemarks() {
 	if !r.relative {
 		r.printRow(w, "Missed Deadlines", 5, func(t *thread) int64 { return t.missed }, nil)
 	}
-	if rests := func(t *thread) int64 { return t.rests }; sum(r.row(rests, nil)) > 0 {
+	rests := func(t *thread) int64 { return t.rests }
+	if sum(r.row(rests, nil)) > 0 {
 		r.printRow(w, "Forced Rests", 5, rests, nil)
 	}
-	if dropped := func(t *thread) int64 { return t.dropped.Samples }; sum(r.row(dropped, nil)) > 0 {
+	dropped := func(t *thread) int64 { return t.dropped.Samples }
+	if sum(r.row(dropped, nil)) > 0 {
 		r.printRow(w, "Dropped Samples", 5, dropped, nil)
 	}
 }
@@ -185,7 +187,8 @@ func (r *Run) Histogram(to io.Writer) error {
 		for _, cycle := range t.overflowCycles {
 			_, _ = fmt.Fprintf(w, " %05d", cycle)
 		}
-		if others := t.overflows - int64(len(t.overflowCycles)); others > 0 {
+		others := t.overflows - int64(len(t.overflowCycles))
+		if others > 0 {
 			_, _ = fmt.Fprintf(w, " # %05d others", others)
 		}
 		_ = w.WriteByte('\n')

@@ -64,7 +64,8 @@ func TestSMIsAreCountedFromTheStartOfTheRun(t *testing.T) {
 	if len(cycleWithFive.FindAllString(out.String(), -1)) != 1 || !strings.HasSuffix(out.String(), "\n# SMIs: 00005\n\n") {
 		t.Errorf("\n%.2000s", out)
 	}
-	if got := r.summary(r.threads); !strings.HasSuffix(got, " SMI:       5\n") {
+	got := r.summary(r.threads)
+	if !strings.HasSuffix(got, " SMI:       5\n") {
 		t.Error(got)
 	}
 }

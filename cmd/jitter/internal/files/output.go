@@ -85,19 +85,11 @@ func (f *File) openExisting(ctx context.Context, info fs.FileInfo) error {
 }
 
 func openForWriting(ctx context.Context, name string) (*os.File, error) {
-	var file *os.File
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = os.OpenFile(name, os.O_WRONLY, 0)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return file, err
-	case <-ctx.Done():
-		return nil, errors.New("interrupted while waiting for a reader")
+	file, err := UnlessInterrupted(ctx, func() (*os.File, error) { return os.OpenFile(name, os.O_WRONLY, 0) })
+	if errors.Is(err, errInterrupted) {
+		err = fmt.Errorf("%w while waiting for a reader", err)
 	}
+	return file, err
 }
 
 // isFile reports whether w is open on the file that info describes. The null device does not count.
