@@ -67,7 +67,7 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 		"jitter/internal/cause": {"internal/machine", "rt"},
 		command + "load":        {"internal/engine"},
 		command + "dropin":      {"internal/engine"},
-		command + "report":      {command + "audit", command + "clocks", command + "compare", command + "sweep"},
+		command + "report":      {command + "clocks", command + "compare", command + "sweep"},
 	}
 	for _, p := range listPackages(t) {
 		for _, name := range barred[p.name()] {

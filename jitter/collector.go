@@ -99,7 +99,16 @@ func (c *collector) fillOverTime(t *Thread, length int64) {
 func distributionOf(s *stats.Series, dropped engine.Extent, withHistogram bool) Distribution {
 	all := s.Extent
 	all.Add(dropped.Count, dropped.Min, dropped.Max)
-	d := Distribution{Count: Count(all.Count), Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
+	d := Distribution{
+		Count: Count(all.Count),
+		Min:   Unknown,
+		Mean:  Unknown,
+		P50:   Unknown,
+		P90:   Unknown,
+		P99:   Unknown,
+		P999:  Unknown,
+		Max:   Unknown,
+	}
 	if all.Count > 0 {
 		d.Min = Nanos(all.Min)
 		d.Max = Nanos(all.Max)

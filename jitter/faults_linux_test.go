@@ -230,7 +230,8 @@ func TestWorkAcrossTheEndIsFinished(t *testing.T) {
 func TestWorkCutShortIsALowerBound(t *testing.T) {
 	for _, method := range []Method{Absolute, Callback} {
 		ctx, stop := context.WithTimeout(t.Context(), 300*time.Millisecond)
-		r := testenv.Must(Measure(ctx, Config{Rate: ticker.Every(time.Millisecond), Work: time.Minute, Method: method, Policy: rt.Other, CPUs: lastCPU()}))
+		config := Config{Rate: ticker.Every(time.Millisecond), Work: time.Minute, Method: method, Policy: rt.Other, CPUs: lastCPU()}
+		r := testenv.Must(Measure(ctx, config))
 		stop()
 		expectVerdict(t, r, Incomplete, "work.max=1h", "finish.max=1h")
 		expectVerdict(t, r, Fail, "finish.max=500ms")

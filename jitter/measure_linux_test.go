@@ -47,7 +47,8 @@ func TestInterruptedThreadsShareOneWindow(t *testing.T) {
 }
 
 func TestRelativeSleepDrifts(t *testing.T) {
-	got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()})).Threads[0]
+	config := Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU()}
+	got := testenv.Must(Measure(t.Context(), config)).Threads[0]
 	// Each cycle loses its wake latency for good.
 	least := got.Wake.Min * Nanos(got.Cycles) / 2
 	if got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
@@ -58,7 +59,8 @@ func TestRelativeSleepDrifts(t *testing.T) {
 func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 	testenv.RealTime(t)
 	testenv.CPUs(t, 2)
-	got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(1000), Spin: 800, Duration: 300 * time.Millisecond, CPUs: lastCPU()})).Threads[0]
+	config := Config{Rate: ticker.Every(1000), Spin: 800, Duration: 300 * time.Millisecond, CPUs: lastCPU()}
+	got := testenv.Must(Measure(t.Context(), config)).Threads[0]
 	if got.Deadlines() != 300000 || got.Policy != rt.FIFO || got.Usage.CPU > got.Usage.Wall*92/100 {
 		t.Errorf("%v deadlines under %v, %v rests, usage %+v", got.Deadlines(), got.Policy, got.Rests, got.Usage)
 	}
@@ -66,8 +68,10 @@ func TestHopelessPeriodRestsAndEnds(t *testing.T) {
 
 func TestWorkIsAThirdDistribution(t *testing.T) {
 	for _, method := range []Method{Absolute, Callback} {
-		got := testenv.Must(Measure(t.Context(), Config{Rate: ticker.Every(1e6), Work: 100e3, Duration: 100 * time.Millisecond, Method: method, CPUs: lastCPU()})).Threads[0]
-		if got.Work.Count != got.Cycles || got.Work.Min <= 0 || got.Finish.Count != 100 || got.Finish.Max < got.Latency.Max+got.Work.Min || got.Usage.CPU <= 0 {
+		config := Config{Rate: ticker.Every(1e6), Work: 100e3, Duration: 100 * time.Millisecond, Method: method, CPUs: lastCPU()}
+		got := testenv.Must(Measure(t.Context(), config)).Threads[0]
+		if got.Work.Count != got.Cycles || got.Work.Min <= 0 || got.Finish.Count != 100 ||
+			got.Finish.Max < got.Latency.Max+got.Work.Min || got.Usage.CPU <= 0 {
 			t.Errorf("%s: %+v, work %+v, finish %+v", method, got.Usage, got.Work, got.Finish)
 		}
 	}

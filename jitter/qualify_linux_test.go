@@ -35,13 +35,15 @@ func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
 	stop()
 	r := testenv.Must(run.Wait())
 	got := r.Threads[0].Idle
-	if !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) || r.Obtained["cstates"] != "disable" {
+	if !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) ||
+		r.Obtained["cstates"] != "disable" {
 		t.Errorf("reported %+v, left %+v", got, idle.States(cpu))
 	}
 
 	c.root, c.Duration = machine.Root(t.TempDir()), time.Millisecond
-	if r := testenv.Must(Measure(t.Context(), c)); r.Obtained["cstates"] != "keep" || !strings.Contains(strings.Join(r.Notes, ""), "no cpuidle") {
-		t.Errorf("without cpuidle: %v, %q", r.Obtained, r.Notes)
+	kept := testenv.Must(Measure(t.Context(), c))
+	if kept.Obtained["cstates"] != "keep" || !strings.Contains(strings.Join(kept.Notes, ""), "no cpuidle") {
+		t.Errorf("without cpuidle: %v, %q", kept.Obtained, kept.Notes)
 	}
 }
 
@@ -51,7 +53,8 @@ func TestBreakMarksAndStopsTheTrace(t *testing.T) {
 		c := Config{Rate: ticker.Every(1e6), Duration: time.Minute, Method: method, BreakOn: 1, TraceMark: true, root: root}
 		r := testenv.Must(Measure(t.Context(), c))
 		mark, _ := root.Text("sys/kernel/tracing/trace_marker")
-		if r.Ending != Broke || r.Verdict != Incomplete || mark != "takt: a cycle began more than 1ns late" || !slices.ContainsFunc(r.Threads, func(t Thread) bool { return len(t.Spikes) > 0 }) {
+		if r.Ending != Broke || r.Verdict != Incomplete || mark != "takt: a cycle began more than 1ns late" ||
+			!slices.ContainsFunc(r.Threads, func(t Thread) bool { return len(t.Spikes) > 0 }) {
 			t.Errorf("%s: %v, %v, marked %q", method, r.Ending, r.Verdict, mark)
 		}
 		if _, err := Measure(t.Context(), c); err == nil || !strings.Contains(err.Error(), "tracing is off") {

@@ -31,14 +31,17 @@ func TestRecorderFigures(t *testing.T) {
 	}
 	r := recorder.Result(testenv.Must(ParseLimit("finish.max=35ms")))
 	got := r.Threads[0]
-	if got.Name != "motor" || got.Cycles != 98 || got.Missed != 2 || got.Overruns != 1 || got.Latency.Count != 100 || got.Latency.Max != 25e6 ||
+	if got.Name != "motor" || got.Cycles != 98 || got.Missed != 2 || got.Overruns != 1 ||
+		got.Latency.Count != 100 || got.Latency.Max != 25e6 ||
 		got.Work.Min != 1e6 || got.Work.Max != 35e6 || r.Duration != 991e6 || r.Verdict != Pass {
 		t.Errorf("%v in %v: %+v", r.Verdict, r.Duration, got)
 	}
-	if r := recorder.Result(testenv.Must(ParseLimit("finish.max=34ms"))); r.Verdict != Fail {
+	r = recorder.Result(testenv.Must(ParseLimit("finish.max=34ms")))
+	if r.Verdict != Fail {
 		t.Errorf("a broken limit gives %v", r.Verdict)
 	}
-	if r := recorder.Snapshot(testenv.Must(ParseLimit("max=1h"))); r.Verdict != Incomplete {
+	r = recorder.Snapshot(testenv.Must(ParseLimit("max=1h")))
+	if r.Verdict != Incomplete {
 		t.Errorf("a snapshot gives %v", r.Verdict)
 	}
 }
@@ -46,7 +49,13 @@ func TestRecorderFigures(t *testing.T) {
 func nothing(ticker.Tick) error { return nil }
 
 func tickAt(i int64) ticker.Tick {
-	return ticker.Tick{Index: i, Due: rt.Time(i * 1000), Start: rt.Time(i*1000 + i%700), Late: time.Duration(i % 700), Rate: ticker.Every(1000)}
+	return ticker.Tick{
+		Index: i,
+		Due:   rt.Time(i * 1000),
+		Start: rt.Time(i*1000 + i%700),
+		Late:  time.Duration(i % 700),
+		Rate:  ticker.Every(1000),
+	}
 }
 
 func TestRecordingDoesNotAllocate(t *testing.T) {
@@ -170,7 +179,8 @@ func TestRecorderSpreadsStallsOverLaterCalls(t *testing.T) {
 	var expected Thread
 	want.fill(&expected, int64(r.Duration)+1, true)
 	got := r.Threads[0]
-	if got.Dropped != 0 || !reflect.DeepEqual([]any{got.Latency, got.Finish, got.Intervals}, []any{expected.Latency, expected.Finish, expected.Intervals}) {
+	if got.Dropped != 0 ||
+		!reflect.DeepEqual([]any{got.Latency, got.Finish, got.Intervals}, []any{expected.Latency, expected.Finish, expected.Intervals}) {
 		t.Errorf("%v dropped; latency has %v samples, want %v", got.Dropped, got.Latency.Count, expected.Latency.Count)
 	}
 }

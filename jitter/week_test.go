@@ -21,7 +21,8 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 	allocations := testing.AllocsPerRun(1, func() { // it runs twice
 		for range cycles / 2 {
 			late := int64(1000 * math.Pow(5000, r.Float64()))
-			c.add(&engine.Sample{Due: at, Start: at + late, Late: late, Wake: late, Work: engine.None, Evidence: engine.Evidence{Waited: 9, Faults: 1}})
+			evidence := engine.Evidence{Waited: 9, Faults: 1}
+			c.add(&engine.Sample{Due: at, Start: at + late, Late: late, Wake: late, Work: engine.None, Evidence: evidence})
 			at += week / cycles
 		}
 	})

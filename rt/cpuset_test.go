@@ -36,8 +36,9 @@ func TestCPUSetRoundTrip(t *testing.T) {
 }
 
 func TestTimeSaturates(t *testing.T) {
-	if got := Time(5).Add(math.MaxInt64); got != math.MaxInt64 {
-		t.Errorf("Add gave %d", got)
+	sum := Time(5).Add(math.MaxInt64)
+	if sum != math.MaxInt64 {
+		t.Errorf("Add gave %d", sum)
 	}
 	got := Time(-5).Sub(math.MaxInt64)
 	if got != math.MinInt64 {

@@ -146,8 +146,9 @@ func TestRetainHeapIsUndone(t *testing.T) {
 	}
 	testenv.Check(t, undo())
 	runtime.GC()
-	if pace, live := readGCSettings(); pace != (gcSettings{150, 200 << 20}) || live > ballastSize/4 {
-		t.Errorf("the pace is %+v, with %d bytes live", pace, live)
+	restored, kept := readGCSettings()
+	if restored != (gcSettings{150, 200 << 20}) || kept > ballastSize/4 {
+		t.Errorf("the pace is %+v, with %d bytes live", restored, kept)
 	}
 	now := testenv.Must(unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0))
 	if now != hugePages {

@@ -37,7 +37,14 @@ func (r Root) Tasks(polite bool) map[int]Task {
 			if from < 0 || to < from || len(f) <= 41-3 || len(sched) != 3 || number(sched[0]) < 0 {
 				continue
 			}
-			t := Task{Name: stat[from+1 : to], PID: int(number(pid)), CPU: int(number(f[39-3])), Priority: int(number(f[40-3])), Ran: time.Duration(number(sched[0])), Runs: number(sched[2])}
+			t := Task{
+				Name:     stat[from+1 : to],
+				PID:      int(number(pid)),
+				CPU:      int(number(f[39-3])),
+				Priority: int(number(f[40-3])),
+				Ran:      time.Duration(number(sched[0])),
+				Runs:     number(sched[2]),
+			}
 			if f[41-3] == "6" {
 				t.Priority = 100
 			}

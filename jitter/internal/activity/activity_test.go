@@ -11,10 +11,12 @@ import (
 
 func TestActivityComparesWithTheUsual(t *testing.T) {
 	at := func(t rt.Time, steady, burst int64, stolen time.Duration) reading {
-		return reading{machine.Activity{Interrupts: map[string][]int64{"steady": {0, steady}, "burst": {0, burst}}, Stolen: map[int]time.Duration{1: stolen}}, t}
+		interrupts := map[string][]int64{"steady": {0, steady}, "burst": {0, burst}}
+		return reading{machine.Activity{Interrupts: interrupts, Stolen: map[int]time.Duration{1: stolen}}, t}
 	}
 	d := Monitor{first: at(1e9, 0, 0, 0), before: at(11e9, 1e6, 100, 1e9), last: at(12e9, 1.1e6, 600, 1.15e9)}
-	got, want := d.compare(rt.Settings{CPUs: rt.CPUSet{1}}), (cause.Activity{Length: 1e9, Stolen: 40e6, Source: "burst", Count: 500, Usual: 10})
+	got := d.compare(rt.Settings{CPUs: rt.CPUSet{1}})
+	want := cause.Activity{Length: 1e9, Stolen: 40e6, Source: "burst", Count: 500, Usual: 10}
 	if got != want {
 		t.Errorf("got %+v", got)
 	}

@@ -29,8 +29,9 @@ func TestRecurrenceIsFoundButNotInvented(t *testing.T) {
 		for range keptSpikes {
 			noise = append(noise, int64(r.Int64N(int64(events)*int64(interval))))
 		}
-		if got := FindRecurrence(spikesAt(noise), 200e3); got != nil {
-			t.Errorf("noise recurs: %+v", got)
+		invented := FindRecurrence(spikesAt(noise), 200e3)
+		if invented != nil {
+			t.Errorf("noise recurs: %+v", invented)
 		}
 		got := FindRecurrence(spikesAt(mixed), 200e3)
 		if got == nil || time.Duration(got.Interval-interval).Abs() > time.Duration(interval/100) {
