@@ -37,6 +37,8 @@ type Config struct {
 	// TraceMark, that cycle's thread first marks the kernel's trace and stops it.
 	BreakOn   time.Duration
 	TraceMark bool
+	// Trace is TraceOn by default, which needs privilege and falls back to TraceOff.
+	Trace Trace
 	// SkipCauses saves the CPU time that finding the spikes' causes takes.
 	SkipCauses bool
 

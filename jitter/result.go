@@ -34,6 +34,7 @@ type Result struct {
 	// Setup is the part of Obtained that programs act on. It is saved only as text, in Obtained.
 	Setup Setup `json:"-"`
 
+	Ranking *Ranking `json:"ranking,omitempty"` // nil if causes were not looked for
 	Threads []Thread `json:"threads"`
 }
 

@@ -11,6 +11,7 @@ type Setup struct {
 	CPUs    rt.CPUSet // those that were measured
 	Policy  rt.Policy
 	CStates CStates
+	Trace   Trace
 }
 
 // Recorded is the method in the result of a [Recorder]. [Measure] does not accept it.
@@ -18,7 +19,7 @@ const Recorded Method = "recorder"
 
 // setup decodes the obtained settings of a saved result.
 func (s Settings) setup() Setup {
-	setup := Setup{Method: Method(s["method"]), Policy: rt.Policy(s["policy"]), CStates: CStates(s["cstates"])}
+	setup := Setup{Method: Method(s["method"]), Policy: rt.Policy(s["policy"]), CStates: CStates(s["cstates"]), Trace: Trace(s["trace"])}
 	if cpus, err := rt.ParseCPUSet(s["cpus"]); err == nil && len(cpus) > 0 {
 		setup.CPUs = cpus
 	}

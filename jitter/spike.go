@@ -3,33 +3,99 @@ package jitter
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/takt/takt/jitter/internal/cause"
 )
 
 // A Spike is one of the worst cycles.
 type Spike struct {
-	At       Nanos    `json:"at_ns"` // its oldest unserved deadline, from the start of the run
-	Latency  Nanos    `json:"latency_ns"`
-	Cause    Cause    `json:"cause"`
-	Culprit  string   `json:"culprit,omitempty"` // the task or interrupt, where it can be known
-	Evidence []string `json:"evidence,omitempty"`
-	AllCPUs  bool     `json:"all_cpus,omitempty"` // every thread had a spike then
+	At       Nanos     `json:"at_ns"`         // its oldest unserved deadline, from the start of the run
+	Time     time.Time `json:"time,omitzero"` // that deadline on the wall clock, in UTC
+	Latency  Nanos     `json:"latency_ns"`
+	Cause    Cause     `json:"cause"`
+	Culprit  string    `json:"culprit,omitempty"` // the task, interrupt or limit, where it is known
+	Evidence []string  `json:"evidence,omitempty"`
+	AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
+	// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
+	// A spike has none if the kernel's record could not be had.
+	Parts []Part `json:"parts,omitempty"`
 }
+
+// A Part is a stretch of a spike.
+type Part struct {
+	Kind   PartKind `json:"kind"`
+	Name   string   `json:"name,omitempty"` // of the task, handler, softirq or limit
+	PID    int      `json:"pid,omitempty"`
+	Length Nanos    `json:"ns"`
+	// Function is where in the kernel the task was. It needs [TraceStacks].
+	Function string `json:"function,omitempty"`
+}
+
+// A PartKind says what a CPU was doing.
+type PartKind string
+
+// The kinds of [Part].
+const (
+	PartTimerLate PartKind = "timer-late" // the timer had not yet fired, or the CPU had not yet left idle
+	PartTask      PartKind = "task"       // another task had the CPU
+	PartIRQ       PartKind = "irq"
+	PartSoftirq   PartKind = "softirq"
+	PartNMI       PartKind = "nmi"
+	PartThrottled PartKind = "throttled" // a limit kept the thread off the CPU
+	PartFault     PartKind = "fault"     // the thread waited for a page
+	PartStopped   PartKind = "stopped"   // by a signal or a debugger
+	PartOwn       PartKind = "own"       // the thread itself, or Go's runtime on its behalf
+	PartUnknown   PartKind = "unknown"   // the record does not say
+)
 
 // A Cause is the kind of thing that made a cycle late.
 type Cause string
 
 // The causes of a [Spike].
 const (
-	CausePreempted  = Cause(cause.Preempted) // the thread was runnable, but another task had the CPU
-	CauseThrottled  = Cause(cause.Throttled)
-	CausePageFault  = Cause(cause.PageFault)
-	CauseInterrupts = Cause(cause.Interrupts)
-	CauseSteal      = Cause(cause.Steal) // the hypervisor had the CPU
-	CauseSMI        = Cause(cause.SMI)
-	CauseRuntime    = Cause(cause.Runtime) // Go's own
-	CauseUnknown    = Cause(cause.Unknown)
+	CausePreempted  Cause = "preempted"  // the scheduler gave the CPU to another task
+	CauseKernel     Cause = "kernel"     // a task of lower priority would not yield: the case for PREEMPT_RT
+	CauseTimerLate  Cause = "timer-late" // nothing here kept the thread from running: idle exit, interrupts off, firmware or the host
+	CauseInterrupts Cause = "interrupts"
+	CauseThrottled  Cause = "throttled"
+	CausePageFault  Cause = "page-fault"
+	CauseStopped    Cause = "stopped"
+	CauseOverrun    Cause = "overrun" // the thread was still at the previous cycle's work
+	CauseRuntime    Cause = "runtime" // Go's own
+	CauseUnknown    Cause = "unknown"
+
+	// These two are found only in saved results of the first release.
+	CauseSteal Cause = "steal"
+	CauseSMI   Cause = "smi"
+)
+
+// A Ranking sums up, by culprit, every spike of a run that was later than Threshold.
+type Ranking struct {
+	Threshold Nanos     `json:"threshold_ns"`
+	Culprits  []Culprit `json:"culprits"` // the one that cost the most time first
+}
+
+// A Culprit is what some of a run's spikes have in common.
+type Culprit struct {
+	Cause    Cause  `json:"cause"`
+	Name     string `json:"name,omitempty"`     // empty where the cause has no culprit, or none is known
+	PID      int    `json:"pid,omitempty"`      // left out if several processes had that name
+	Function string `json:"function,omitempty"` // as in Part, of its worst spike
+	Spikes   Count  `json:"spikes"`
+	Worst    Nanos  `json:"worst_ns"`
+	Lost     Nanos  `json:"lost_ns"`           // the sum of its spikes' latencies
+	Beat     Nanos  `json:"beat_ns,omitempty"` // the interval at which it recurs, if it does
+}
+
+// Trace says how much of the kernel's record a run keeps, to explain its spikes.
+type Trace string
+
+// The levels of tracing.
+const (
+	TraceOff    Trace = "off"    // only the thread's own counters
+	TraceOn     Trace = "on"     // tasks and interrupts
+	TraceStacks Trace = "stacks" // and the kernel function that would not yield
 )
 
 // A Recurrence says that some of a thread's spikes lie whole multiples of an interval apart.

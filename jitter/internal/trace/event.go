@@ -1,0 +1,59 @@
+// Package trace keeps the kernel's own record of what each measured CPU did, in perf rings
+// that overwrite themselves. Nobody reads a ring until a spike has happened.
+package trace
+
+// A Kind is what an Event records.
+type Kind uint8
+
+// The kinds of event. Every Event has Time and Current.
+const (
+	Switch       Kind = iota + 1 // Current gave the CPU to Next, and was left in State
+	Wake                         // the sampling thread Next.TID became runnable
+	TimerEnter                   // the CPU's own timer interrupt
+	IRQEnter                     // a device's handler, or an interrupt from another CPU; Name says which
+	SoftirqEnter                 // Name is its kind, such as NET_RX
+	Exit                         // of the innermost of those three; Of is the kind of its entry
+	NMI                          // an NMI that lasted Length has just ended
+)
+
+// A State is why a task left the CPU.
+type State uint8
+
+// The states.
+const (
+	Runnable State = iota // it was preempted, or it yielded
+	Sleeping              // until something wakes it
+	Blocked               // uninterruptibly: on a disk, or a lock of the kernel
+	Stopped               // by a signal or a debugger
+	Dead
+)
+
+// A Task is a thread of any process, or the idle task.
+type Task struct {
+	TID  int32  // as the kernel's first PID namespace numbers it; 0 is idle
+	PID  int32  // of its process, as this process's namespace numbers it; 0 if unknown
+	Name string // "" if the event does not say
+	// Priority is on the kernel's scale, where less is more: under 0 for SCHED_DEADLINE,
+	// 99 − p for real-time priority p, and from 100 for ordinary tasks. Only a Switch has it.
+	Priority int32
+}
+
+// An Event is one thing that a CPU did.
+type Event struct {
+	Time    int64 // ns on CLOCK_MONOTONIC
+	Length  int64
+	Kind    Kind
+	Of      Kind
+	State   State
+	Current Task // the task that had the CPU
+	Next    Task
+	Name    string
+	// Stack holds the kernel's return addresses, innermost first, if they were recorded.
+	Stack []uint64
+}
+
+// Idle reports whether the task is the one that runs when no other wants to.
+func (t Task) Idle() bool { return t.TID == 0 }
+
+// RealTime reports whether the task runs ahead of all ordinary ones.
+func (t Task) RealTime() bool { return t.Priority < 100 }
