@@ -37,7 +37,7 @@ func Serve(load string) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(childName), 0)
 	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // the nice value is not passed on either, if it may be left
 	if work, ok := workers[load]; ok {
-		greeting{Workers: startWorkers(work, cancel)}.send()
+		greeting{Workers: startWorkers(load, work, cancel)}.send()
 		<-ctx.Done()
 	} else if err := supervise(ctx, load); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"strconv"
 	"sync"
 	"time"
 
@@ -29,7 +30,7 @@ const (
 
 // startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
 // It returns the CPU of each worker's thread.
-func startWorkers(w worker, fail func(error)) map[int]int {
+func startWorkers(kind string, w worker, fail func(error)) map[int]int {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		fail(err)
@@ -43,6 +44,8 @@ func startWorkers(w worker, fail func(error)) map[int]int {
 			step, err := w(min(max(totalBytes/len(cpus), minWorkerBytes), maxWorkerBytes))
 			_, errPin := rt.LockThread(rt.Config{CPUs: rt.CPUSet{cpu}, Slack: 50 * time.Microsecond, Slice: -1})
 			tids[i] = unix.Gettid()
+			// A worker without its name is still a load.
+			_ = os.WriteFile("/proc/thread-self/comm", []byte(workerName(kind, cpu)), 0)
 			setUp.Done()
 			err = errors.Join(err, errPin)
 			for err == nil {
@@ -57,6 +60,15 @@ func startWorkers(w worker, fail func(error)) map[int]int {
 		pinned[tid] = cpus[i]
 	}
 	return pinned
+}
+
+// workerName returns the name under which a worker shows as the culprit of a spike, such as load-cpu/1.
+// The kernel would cut a long name at its end, so the kind is cut instead.
+func workerName(kind string, cpu int) string {
+	const maxBytes = 15 // TASK_COMM_LEN, less its zero
+	name := "load-" + kind
+	number := "/" + strconv.Itoa(cpu)
+	return name[:min(len(name), maxBytes-len(number))] + number
 }
 
 // compute keeps a CPU busy with integer arithmetic, and touches almost no memory.

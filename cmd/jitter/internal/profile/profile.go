@@ -23,6 +23,7 @@ type Profile struct {
 	CStates     textValue   `key:"cstates"`
 	ExitLatency timeValue   `key:"exit-latency"`
 	Method      textValue   `key:"method"`
+	Trace       textValue   `key:"trace"`
 	BreakOn     timeValue   `key:"break-on"`
 	TraceMark   boolValue   `key:"trace-mark"`
 	Labels      textList    `key:"label"`
