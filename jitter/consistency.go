@@ -11,11 +11,16 @@ import (
 // maxFigure is above any real count or duration (2^56 ns is over two years), and leaves room for sums.
 const maxFigure = 1 << 56
 
+// maxLost bounds the time lost in a ranking, which is a sum over all threads.
+const maxLost = 1 << 62
+
 // Limits on what plots are drawn from. Each is several times what a run saves.
 const (
 	maxSavedSteps     = 4096
 	maxSavedIntervals = 256
 	maxSavedSpikes    = 1024
+	maxSavedParts     = 256 // of one spike
+	maxSavedCulprits  = 1024
 )
 
 // plausible reports whether each value is Unknown, or from 0 to maxFigure.
@@ -39,10 +44,43 @@ func (r *Result) check() error {
 			return fmt.Errorf("thread %d: %w", i, err)
 		}
 	}
+	if err := r.checkRanking(); err != nil {
+		return fmt.Errorf("ranking: %w", err)
+	}
 	if err := r.checkCoverage(); err != nil {
 		return err
 	}
 	return r.checkVerdict()
+}
+
+func (r *Result) checkRanking() error {
+	if r.Ranking == nil {
+		return nil
+	}
+	threshold, culprits := r.Ranking.Threshold, r.Ranking.Culprits
+	if threshold < 0 || threshold == Unknown || len(culprits) > maxSavedCulprits {
+		return errors.New("its threshold or its number of culprits is impossible")
+	}
+	var worst, lost Nanos
+	var spikes Count
+	for i := range r.Threads {
+		worst = max(worst, r.Threads[i].Latency.Max)
+	}
+	for i, c := range culprits {
+		switch {
+		case c.Spikes < 1 || c.Spikes > maxFigure-spikes || c.Lost > maxLost-lost || c.Beat < 0 || c.Beat > maxFigure || c.PID < 0:
+			return fmt.Errorf("culprit %d has impossible figures", i)
+		case c.Worst <= threshold || c.Worst > worst:
+			return fmt.Errorf("the worst spike of culprit %d is not between the threshold and the maximum of latency", i)
+		case c.Lost < c.Worst || c.Lost/Nanos(c.Spikes) > c.Worst:
+			return fmt.Errorf("the time lost to culprit %d does not fit its spikes", i)
+		case i > 0 && c.Lost > culprits[i-1].Lost:
+			return errors.New("its culprits are not in order of time lost")
+		}
+		spikes += c.Spikes
+		lost += c.Lost
+	}
+	return nil
 }
 
 // checkCoverage looks for every CPU and every deadline of a complete run.
@@ -115,6 +153,9 @@ func (t *Thread) check() error {
 	if !t.plausibleIntervals() || !t.plausibleSpikes() {
 		return errors.New("the intervals or spikes are impossible")
 	}
+	if slices.ContainsFunc(t.Spikes, func(s Spike) bool { return !s.partsAddUp() }) {
+		return errors.New("the parts of a spike are too many, or do not add up to its latency")
+	}
 	aboveMax := func(v Nanos) bool { return v != Unknown && v > t.Latency.Max }
 	spikeAboveMax := func(s Spike) bool { return aboveMax(s.Latency) }
 	if slices.ContainsFunc(t.Timeline.Max, aboveMax) || slices.ContainsFunc(t.Spikes, spikeAboveMax) {
@@ -156,6 +197,20 @@ func (t *Thread) plausibleIntervals() bool {
 func (t *Thread) plausibleSpikes() bool {
 	impossible := func(s Spike) bool { return !plausible(s.At, s.Latency) }
 	return len(t.Spikes) <= maxSavedSpikes && !slices.ContainsFunc(t.Spikes, impossible)
+}
+
+func (s *Spike) partsAddUp() bool {
+	if len(s.Parts) == 0 {
+		return true
+	}
+	left := s.Latency
+	for _, p := range s.Parts {
+		if p.Length < 0 || p.Length > left || p.PID < 0 {
+			return false
+		}
+		left -= p.Length
+	}
+	return left == 0 && s.Latency != Unknown && len(s.Parts) <= maxSavedParts
 }
 
 // check tests the figures against each other. Up to maxDropped samples may be missing from the histogram.

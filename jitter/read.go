@@ -8,11 +8,11 @@ import (
 	"io"
 )
 
-// Limits on what ReadResult accepts. All are far above a week's run on a thousand CPUs.
+// Limits on what ReadResult accepts. All are above a week's run on a thousand CPUs.
 const (
 	maxSavedMegabytes  = 256
 	maxSavedThreads    = 8192
-	maxSavedObjects    = 100 * maxSavedThreads
+	maxSavedObjects    = 200 * maxSavedThreads // most are the parts of spikes
 	maxSavedValues     = 1000 * maxSavedThreads
 	maxSavedHistograms = len(distributionNames) * maxSavedThreads
 	maxSavedBuckets    = 1 << 24               // in all histograms together: 256 MiB once decoded

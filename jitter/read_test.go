@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,16 +38,38 @@ func judged(r *jitter.Result, limit string) jitter.Verdict {
 	return r.Verdict
 }
 
+// ranked returns an edit that adds a ranking of the spikes over 100 ns.
+func ranked(culprits ...object) func(result, thread, latency object) {
+	return func(result, _, _ object) { result["ranking"] = object{"threshold_ns": 100, "culprits": culprits} }
+}
+
 func TestContradictionsAreRefused(t *testing.T) {
 	for want, edit := range map[string]func(result, thread, latency object){
 		"holds 4 samples of a count of 500": func(_, thread, latency object) { thread["cycles"], latency["count"] = 500, 500 },
 		"holds 4 samples of a count of 9": func(_, thread, latency object) {
 			thread["cycles"], thread["dropped"], latency["count"] = 9, 1, 9
 		},
-		"mean is below":          func(_, _, latency object) { latency["mean_ns"] = 20_000 },
-		"percentiles are not":    func(_, _, latency object) { latency["p99_ns"] = 30_000 },
-		"no count":               func(_, _, latency object) { delete(latency, "count") },
-		"above the maximum":      func(_, thread, _ object) { thread["spikes"] = []object{{"latency_ns": 5_000_000}} },
+		"mean is below":       func(_, _, latency object) { latency["mean_ns"] = 20_000 },
+		"percentiles are not": func(_, _, latency object) { latency["p99_ns"] = 30_000 },
+		"no count":            func(_, _, latency object) { delete(latency, "count") },
+		"above the maximum":   func(_, thread, _ object) { thread["spikes"] = []object{{"latency_ns": 5_000_000}} },
+		"do not add up to its latency": func(_, thread, _ object) {
+			thread["spikes"] = []object{{"latency_ns": 900, "parts": []object{{"ns": 500}, {"ns": 300}}}}
+		},
+		"parts of a spike": func(_, thread, _ object) {
+			thread["spikes"] = []object{{"latency_ns": 900, "parts": []object{{"ns": -100}, {"ns": 1000}}}}
+		},
+		"are too many": func(_, thread, _ object) {
+			thread["spikes"] = []object{{"latency_ns": 900, "parts": slices.Repeat([]object{{"ns": 1}}, 900)}}
+		},
+		"impossible figures":         ranked(object{"spikes": 0, "worst_ns": 900, "lost_ns": 900}),
+		"not between the threshold":  ranked(object{"spikes": 1, "worst_ns": 100, "lost_ns": 100}),
+		"and the maximum of latency": ranked(object{"spikes": 1, "worst_ns": 5_000_000, "lost_ns": 5_000_000}),
+		"does not fit its spikes":    ranked(object{"spikes": 2, "worst_ns": 900, "lost_ns": 2000}),
+		"not in order": ranked(
+			object{"spikes": 1, "worst_ns": 900, "lost_ns": 900},
+			object{"spikes": 2, "worst_ns": 900, "lost_ns": 1500},
+		),
 		"4 deadlines do not fit": func(result, _, _ object) { result["duration_ns"] = 1_000_000 },
 		"ending is missing":      func(result, _, _ object) { delete(result, "ending") },
 		"limits give fail":       func(result, _, _ object) { result["limits"] = []object{{"limit": "max=1us"}} },

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -114,14 +113,6 @@ func parsePriority(s string) (int, error) {
 		return 0, fmt.Errorf("%q is not a priority from 1 to 99; for none, use --policy other", s)
 	}
 	return n, nil
-}
-
-func parseTrace(s string) (jitter.Trace, error) {
-	level, err := word[jitter.Trace](s)
-	if err == nil && !slices.Contains([]jitter.Trace{jitter.TraceOff, jitter.TraceOn, jitter.TraceStacks}, level) {
-		err = fmt.Errorf("%q is not off, on or stacks", s)
-	}
-	return level, err
 }
 
 func parseSpin(s string) (time.Duration, error) {

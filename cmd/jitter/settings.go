@@ -56,7 +56,7 @@ func (s *settings) measureFlags(f flags) *outputs {
 	value(f, &s.ExitLatency, "exit-latency", units.ParseDuration, "let CPUs use idle states that they leave within this `time` (default 0)")
 	value(f, &s.Method, "method", word[jitter.Method],
 		"`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
-	value(f, &s.Trace, "trace", parseTrace,
+	value(f, &s.Trace, "trace", word[jitter.Trace],
 		"`level` of kernel tracing, to explain spikes: off, on or stacks (default on, if allowed)")
 	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later than this `time`")
 	f.BoolVar(&s.TraceMark, "trace-mark", false, "with --break-on, mark ftrace at that cycle and stop it")

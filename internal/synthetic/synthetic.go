@@ -45,10 +45,23 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 		t.Work = nil
 		t.Finish = nil
 		for j := range t.Spikes {
-			t.Spikes[j].Cause = []jitter.Cause{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
+			explain(&t.Spikes[j], random)
 		}
 	}
 	return r
+}
+
+// explain makes up a cause for s, and parts to match.
+func explain(s *jitter.Spike, random *rand.Rand) {
+	main := jitter.Part{Kind: jitter.PartUnknown, Length: s.Latency - s.Latency/4}
+	s.Cause = []jitter.Cause{jitter.CauseUnknown, jitter.CausePreempted, jitter.CauseInterrupts}[random.IntN(3)]
+	if s.Cause == jitter.CausePreempted {
+		main.Kind = jitter.PartTask
+	}
+	if s.Cause == jitter.CauseInterrupts {
+		main.Kind = jitter.PartIRQ
+	}
+	s.Parts = []jitter.Part{{Kind: jitter.PartTimerLate, Length: s.Latency / 4}, main}
 }
 
 // settable is a clock that shows the time that it was set to.

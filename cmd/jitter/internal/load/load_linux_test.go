@@ -91,6 +91,24 @@ func (tr *trial) stop(t *testing.T, processes []task) error {
 
 func firstCPU() rt.CPUSet { return testenv.Must(rt.InheritedCPUs())[:1] }
 
+func TestWorkersHaveNamesOfTheirOwn(t *testing.T) {
+	cpu := firstCPU()
+	tr := start(t, cpu, "syscall")
+	var names []string
+	for _, file := range testenv.Must(filepath.Glob(procDir(tr.youngest()) + "/task/*/comm")) {
+		names = append(names, strings.TrimSpace(string(testenv.Must(os.ReadFile(file)))))
+	}
+	if !slices.Contains(names, workerName("syscall", cpu[0])) {
+		t.Errorf("the threads are %q", names)
+	}
+	for cpu, want := range map[int]string{1: "load-syscall/1", 127: "load-syscal/127"} {
+		got := workerName("syscall", cpu)
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
 	testenv.Program(t, "taskset")
 	cpu := firstCPU()

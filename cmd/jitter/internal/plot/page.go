@@ -25,10 +25,11 @@ type Page struct {
 	Footer          string
 }
 
-// A Section is a heading, a paragraph, charts and tables.
+// A Section is a heading, a paragraph, charts, bars and tables.
 type Section struct {
 	Title, Text string
 	Charts      []*Chart
+	Bars        Bars
 	Tables      []Table
 }
 
@@ -50,7 +51,7 @@ func (p *Page) Headline() string {
 func (p *Page) Add(s Section) {
 	s.Charts = slices.DeleteFunc(s.Charts, func(c *Chart) bool { return c == nil })
 	s.Tables = slices.DeleteFunc(s.Tables, func(t Table) bool { return len(t.Rows) < 2 })
-	if len(s.Charts)+len(s.Tables) > 0 {
+	if len(s.Charts)+len(s.Bars)+len(s.Tables) > 0 {
 		p.Sections = append(p.Sections, s)
 	}
 }

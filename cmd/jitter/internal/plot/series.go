@@ -18,6 +18,23 @@ type Series struct {
 // Colours is the number of colours that page.html defines.
 const Colours = 8
 
+// These stand in for a colour.
+const (
+	Hollow = -1
+	Grey   = -2
+)
+
+// colourClass returns the class in page.html that gives a colour.
+func colourClass(colour int) string {
+	switch colour {
+	case Hollow:
+		return "open"
+	case Grey:
+		return "rest"
+	}
+	return fmt.Sprint("c", colour)
+}
+
 // colour gives each series a colour and a place in the legend, and returns them in the order to draw.
 // If there are too many, only the few with the highest maxima get one, and the others are grey.
 func (c *Chart) colour(all []Series) []Series {
@@ -31,7 +48,7 @@ func (c *Chart) colour(all []Series) []Series {
 		s := &all[i]
 		s.class = "rest"
 		if i < named {
-			s.class = fmt.Sprint("c", i)
+			s.class = colourClass(i)
 			c.Legend = append(c.Legend, legendEntry{s.class, s.Name})
 		}
 	}

@@ -1,7 +1,6 @@
 package plot
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/takt/takt/jitter"
@@ -17,13 +16,10 @@ type Timeline struct {
 // A Dot marks an event.
 type Dot struct {
 	At     Point
-	Colour int    // below Colours, or Hollow
+	Colour int    // below Colours, or Hollow or Grey
 	Kind   string // its name in the legend
 	Title  string // its tooltip
 }
-
-// Hollow is the Colour of a dot that has none.
-const Hollow = -1
 
 // Maxima draws the lines on a logarithmic scale, with the limits on the maximum. Later dots cover earlier ones.
 func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
@@ -31,10 +27,7 @@ func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
 	c := t.chart(logAxis(lo, hi, mostUprightTicks, nanosLabel))
 	c.addYLimits(limits)
 	for _, dot := range dots {
-		entry := legendEntry{fmt.Sprintf("c%d dot", dot.Colour), dot.Kind}
-		if dot.Colour == Hollow {
-			entry.Class = "open dot"
-		}
+		entry := legendEntry{colourClass(dot.Colour) + " dot", dot.Kind}
 		c.addMark(dot.At, entry.Class, dot.Title)
 		if !slices.Contains(c.Legend, entry) {
 			c.Legend = append(c.Legend, entry)

@@ -32,16 +32,32 @@ func (s placedSpike) Why() string {
 	return why
 }
 
-// Explained gives the cause, its culprit and the evidence.
-func (s placedSpike) Explained() string {
-	if len(s.Evidence) == 0 {
-		return s.Why()
+// When gives the time on the wall clock, or else from the start of the run.
+func (s placedSpike) When() string {
+	if s.Time.IsZero() {
+		return term.Length(s.At)
 	}
-	return s.Why() + " (" + strings.Join(s.Evidence, "; ") + ")"
+	return s.Time.UTC().Format("2006-01-02 15:04:05.000 UTC")
 }
 
-// When gives the time from the start of the run.
-func (s placedSpike) When() string { return term.Length(s.At) }
+// Headline says where and when the spike was, and why.
+func (s placedSpike) Headline() string {
+	return fmt.Sprintf("on %s at %s: %s", s.Thread, s.When(), s.Why())
+}
+
+// Details gives the main parts and the other evidence.
+func (s placedSpike) Details() string {
+	return strings.Join(append(mainParts(s.Spike), s.Evidence...), "; ")
+}
+
+// Bracketed gives the details in brackets, after a space, if there are any.
+func (s placedSpike) Bracketed() string {
+	details := s.Details()
+	if details == "" {
+		return ""
+	}
+	return " (" + details + ")"
+}
 
 // worstSpikes returns the spikes of all threads, the worst first.
 func worstSpikes(r *jitter.Result) (all []placedSpike) {
@@ -54,7 +70,7 @@ func worstSpikes(r *jitter.Result) (all []placedSpike) {
 	return all
 }
 
-// patterns says what the spikes have in common.
+// patterns says what the spikes have in common. It is for a result without a ranking.
 func patterns(r *jitter.Result, spikes []placedSpike) (lines []string) {
 	counts := map[jitter.Cause]int{}
 	onAllCPUs := 0
@@ -115,29 +131,14 @@ func firstFew(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// advice names the setting that would help against the worst spike.
-func advice(r *jitter.Result, worst placedSpike) string {
-	switch {
-	case worst.Cause == jitter.CausePreempted && !r.Setup.Policy.RealTime():
-		return "A real-time priority would help: run as root, with --policy fifo."
-	case worst.Cause == jitter.CausePreempted:
-		return "Move other work off the CPU, or outrank it; a lower-priority task can get in the way only without PREEMPT_RT."
-	case worst.Cause == jitter.CauseThrottled:
-		return "Use less of the CPU, or lift the limit that jitter audit shows."
-	case worst.Cause == jitter.CausePageFault:
-		return "Locked memory would help: run as root, or grant CAP_IPC_LOCK."
-	case worst.Cause == jitter.CauseInterrupts:
-		return "Move that interrupt to another CPU; jitter audit shows how."
-	case worst.Cause == jitter.CauseSteal:
-		return "Give the guest CPUs of its own on the host."
-	case worst.Cause == jitter.CauseSMI:
-		return "Look in the BIOS for power management, legacy USB and error reporting."
-	case worst.Cause == jitter.CauseRuntime:
-		return "An exclusive CPU and fewer garbage collections would help."
-	case r.Machine["virtualisation"] == "guest":
-		return "This is a virtual machine, whose host can stall it unseen; see jitter audit."
+// conclusion gives the advice. Without a ranking, the patterns come first.
+func conclusion(r *jitter.Result, spikes []placedSpike) string {
+	var lines []string
+	if r.Ranking == nil {
+		lines = patterns(r, spikes)
 	}
-	return "jitter audit lists the settings that could help."
+	lines = append(lines, advice(r, spikes), tracingHint(r, spikes))
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), " ")
 }
 
 func addSpikes(p *term.Page, r *jitter.Result) {
@@ -146,12 +147,18 @@ func addSpikes(p *term.Page, r *jitter.Result) {
 		return
 	}
 	for _, s := range spikes[:min(len(spikes), mostListed)] {
-		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "on %s at %s: %s", s.Thread, s.When(), s.Explained())
+		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "%s%s", s.Headline(), s.Bracketed())
 	}
-	lines := patterns(r, spikes)
-	if r.Verdict != jitter.Pass {
-		lines = append(lines, advice(r, spikes[0]))
+	if r.Ranking != nil {
+		p.Line("")
+		p.Line(rankingScope(r.Ranking))
+		if len(r.Ranking.Culprits) > 0 {
+			p.Table(2, rankingRows(r.Ranking, mostCulpritsInText))
+		}
 	}
-	p.Wrap("", "%s", strings.Join(lines, " "))
+	text := conclusion(r, spikes)
+	if text != "" {
+		p.Wrap("", "%s", text)
+	}
 	p.Line("")
 }

@@ -98,15 +98,20 @@ func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Lim
 	return timeline.Maxima(limits, dots)
 }
 
-// colouredCauses take their colours from the end of the palette, as threads take theirs from the start.
-var colouredCauses = []jitter.Cause{
-	jitter.CausePreempted,
-	jitter.CauseThrottled,
-	jitter.CausePageFault,
-	jitter.CauseInterrupts,
-	jitter.CauseSteal,
-	jitter.CauseSMI,
-	jitter.CauseRuntime,
+// causeColours come from the end of the palette, as threads take theirs from the start.
+var causeColours = map[jitter.Cause]int{
+	jitter.CausePreempted:  7,
+	jitter.CauseThrottled:  6,
+	jitter.CausePageFault:  5,
+	jitter.CauseInterrupts: 4,
+	jitter.CauseTimerLate:  3,
+	jitter.CauseKernel:     2,
+	jitter.CauseRuntime:    1,
+	jitter.CauseStopped:    0,
+	jitter.CauseOverrun:    plot.Grey,
+	// A result that has these has neither timer-late nor kernel.
+	jitter.CauseSteal: 3,
+	jitter.CauseSMI:   2,
 }
 
 func spikeDot(s placedSpike) plot.Dot {
@@ -116,9 +121,8 @@ func spikeDot(s placedSpike) plot.Dot {
 		Kind:   "cause " + string(jitter.CauseUnknown),
 		Title:  fmt.Sprintf("%v on %s: %s", s.Latency, s.Thread, s.Why()),
 	}
-	i := slices.Index(colouredCauses, s.Cause)
-	if i >= 0 {
-		dot.Colour = plot.Colours - 1 - i
+	if colour, ok := causeColours[s.Cause]; ok {
+		dot.Colour = colour
 		dot.Kind = string(s.Cause)
 	}
 	return dot

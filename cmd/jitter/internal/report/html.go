@@ -31,7 +31,9 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	}
 	threads := plottedThreads(r, mainDistribution(r))
 	addDistributionSections(&p, r, threads)
-	addTimelineSections(&p, r, threads)
+	spikes := worstSpikes(r)
+	addSpikeSections(&p, r, spikes)
+	addTimelineSections(&p, r, threads, spikes)
 	p.Add(plot.Section{
 		Title:  "Work time",
 		Text:   "Two peaks mean two speeds. The last bin holds all that took longer.",
@@ -72,18 +74,33 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 	p.AddCharts("Percentiles", text, plot.Percentiles(seriesOf(threads), limits))
 }
 
-func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread) {
-	spikes := worstSpikes(r)
-	text := "The worst latency in each step; dots are spikes. " + strings.Join(patterns(r, spikes), " ")
-	if len(spikes) > 0 && r.Verdict != jitter.Pass {
-		text += " " + advice(r, spikes[0])
+func addSpikeSections(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
+	const mostShown = 10 // however many threads there are; the chart over time shows more
+	worst := plot.Section{Title: "Worst spikes", Text: conclusion(r, spikes)}
+	switch {
+	case r.Ranking == nil:
+	case len(r.Ranking.Culprits) == 0:
+		worst.Text = rankingScope(r.Ranking) + " " + worst.Text
+	default:
+		text := worst.Text + " " + rankingScope(r.Ranking)
+		p.AddTable("Culprits", text, plot.Table{Left: 2, Rows: rankingRows(r.Ranking, mostCulpritsOnPage)})
+		worst.Text = ""
 	}
-	p.Add(plot.Section{
-		Title:  "Maximum over time",
-		Text:   text,
-		Charts: []*plot.Chart{maximumChart(r, threads, limitsOn(r, mainDistribution(r)), spikes)},
-		Tables: []plot.Table{{Left: 4, Rows: spikeRows(spikes)}},
-	})
+	spikes = spikes[:min(len(spikes), mostShown)]
+	if slices.ContainsFunc(spikes, func(s placedSpike) bool { return len(s.Parts) > 0 }) {
+		worst.Text += " Each bar is one spike, from its deadline to the start of its cycle, and shows what the CPU did."
+		for _, s := range spikes {
+			worst.Bars = append(worst.Bars, spikeBar(s))
+		}
+	} else {
+		worst.Tables = []plot.Table{{Left: 4, Rows: spikeRows(spikes)}}
+	}
+	p.Add(worst)
+}
+
+func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread, spikes []placedSpike) {
+	text := "The worst latency in each step; dots are spikes."
+	p.AddCharts("Maximum over time", text, maximumChart(r, threads, limitsOn(r, mainDistribution(r)), spikes))
 	text = "The median distance from the ideal schedule in each step, less that at the start."
 	p.AddCharts("Drift", text, driftChart(r, threads))
 }

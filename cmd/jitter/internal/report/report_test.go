@@ -55,7 +55,12 @@ func withHostileText(r *jitter.Result) *jitter.Result {
 		s.Cause = hostile
 		s.Culprit = hostile
 		s.Evidence = []string{hostile}
+		s.Parts = []jitter.Part{{Kind: hostile, Name: hostile, Function: hostile, Length: s.Latency}}
 	}
+	r.Ranking = &jitter.Ranking{Culprits: []jitter.Culprit{
+		{Cause: jitter.CauseKernel, Name: hostile, Function: hostile, Spikes: 1},
+		{Cause: hostile, Spikes: 1},
+	}}
 	return limited(r)
 }
 

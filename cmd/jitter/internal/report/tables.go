@@ -58,10 +58,9 @@ func workRows(r *jitter.Result) [][]string {
 }
 
 func spikeRows(spikes []placedSpike) [][]string {
-	const mostRows = 10 // the chart shows more
 	rows := [][]string{{"spike", "thread", "at", "cause"}}
-	for _, s := range spikes[:min(len(spikes), mostRows)] {
-		rows = append(rows, []string{s.Latency.String(), s.Thread, s.When(), s.Explained()})
+	for _, s := range spikes {
+		rows = append(rows, []string{s.Latency.String(), s.Thread, s.When(), s.Why() + s.Bracketed()})
 	}
 	return rows
 }

@@ -30,7 +30,7 @@ func title(r *jitter.Result) string {
 // shownSettings are the settings that head a report, in their order.
 var shownSettings = []string{
 	"method", "policy", "priority", "slack", "slice", "spin", "work",
-	"cstates", "exit-latency", "memory", "load", "load-cpus", "profile",
+	"cstates", "exit-latency", "memory", "trace", "load", "load-cpus", "profile",
 }
 
 // obtained says what the kernel really gave the run.

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/synthetic"
+	"github.com/takt/takt/jitter"
+)
+
+func TestAdviceFitsTheMachineAndTheCulprit(t *testing.T) {
+	for _, tt := range []struct {
+		cause                  jitter.Cause
+		name, fact, value      string
+		wanted, mustNotMention string
+	}{
+		{jitter.CauseKernel, "dd", "preemption", "none", "preempt=full", "host"},
+		{jitter.CauseKernel, "dd", "preemption", "full", "PREEMPT_RT", "preempt=full"},
+		{jitter.CauseKernel, "dd", "preemption", "rt", "another CPU", "PREEMPT_RT"},
+		{jitter.CauseTimerLate, "", "virtualisation", "guest", "host", "firmware"},
+		{jitter.CauseTimerLate, "", "virtualisation", "none", "firmware", "host"},
+		{jitter.CauseUnknown, "", "virtualisation", "guest", "audit", "host"},
+		{jitter.CauseThrottled, "the fair server", "", "", "Ordinary tasks", "quota"},
+		{jitter.CauseThrottled, "real-time throttling", "", "", "sched_rt_runtime_us", "quota"},
+		{jitter.CauseThrottled, "the cgroup's quota", "", "", "cpu.max", "sched_rt"},
+		{jitter.CauseThrottled, "takt's own rest", "", "", "--spin", "quota"},
+	} {
+		r := &jitter.Result{Machine: map[string]string{tt.fact: tt.value}}
+		got := remedy(r, jitter.Culprit{Cause: tt.cause, Name: tt.name})
+		if !strings.Contains(got, tt.wanted) || strings.Contains(got, tt.mustNotMention) {
+			t.Errorf("%+v: %s", tt, got)
+		}
+	}
+}
+
+func TestWhatTracingWouldAddIsSaidOnce(t *testing.T) {
+	r := synthetic.Result(1, 1, time.Minute, 5000)
+	hinted := func() bool { return tracingHint(r, worstSpikes(r)) != "" }
+	r.Setup.Trace = jitter.TraceOn
+	if hinted() {
+		t.Error("a traced run is told to trace")
+	}
+	r.Setup.Trace = jitter.TraceOff
+	if !hinted() {
+		t.Error("an untraced run is not told")
+	}
+	r.Notes = []string{"This run has no trace to name the causes of spikes: permission denied."}
+	if hinted() {
+		t.Error("it is said twice")
+	}
+}
+
+func TestCulpritsBeyondTheTableAreSummedUp(t *testing.T) {
+	culprit := jitter.Culprit{Cause: jitter.CauseKernel, Name: "dd", PID: 7, Spikes: 2, Worst: 3000, Lost: 5000}
+	rows := rankingRows(&jitter.Ranking{Culprits: slices.Repeat([]jitter.Culprit{culprit}, 4)}, 1)
+	if len(rows) != 3 || rows[1][1] != "dd (pid 7)" || !slices.Equal(rows[2], []string{"", "3 others", "6", "3µs", "15µs", "-"}) {
+		t.Errorf("%q", rows)
+	}
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/jitter"
+)
+
+// How many culprits are listed. The result has them all.
+const (
+	mostCulpritsInText = 5
+	mostCulpritsOnPage = 20
+)
+
+// withPID writes a name, and its pid if it has one.
+func withPID(name string, pid int) string {
+	if pid == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s (pid %d)", name, pid)
+}
+
+// rankingScope says which spikes the ranking covers.
+func rankingScope(ranking *jitter.Ranking) string {
+	var spikes jitter.Count
+	for _, c := range ranking.Culprits {
+		spikes += c.Spikes
+	}
+	switch spikes {
+	case 0:
+		return fmt.Sprintf("No spike was over %v.", ranking.Threshold)
+	case 1:
+		return fmt.Sprintf("One spike was over %v:", ranking.Threshold)
+	}
+	return fmt.Sprintf("%v spikes were over %v:", spikes, ranking.Threshold)
+}
+
+// rankingRows lists so many culprits, and sums up the others in one row.
+func rankingRows(ranking *jitter.Ranking, most int) [][]string {
+	rows := [][]string{{"cause", "culprit", "spikes", "worst", "time lost", "beat"}}
+	culprits := ranking.Culprits
+	if len(culprits) <= most+1 { // a sum of one would be no shorter
+		most = len(culprits)
+	}
+	for _, c := range culprits[:most] {
+		rows = append(rows, culpritRow(c))
+	}
+	if most == len(culprits) {
+		return rows
+	}
+	others := jitter.Culprit{Name: fmt.Sprintf("%d others", len(culprits)-most)}
+	for _, c := range culprits[most:] {
+		others.Spikes += c.Spikes
+		others.Worst = max(others.Worst, c.Worst)
+		others.Lost += c.Lost
+	}
+	return append(rows, culpritRow(others))
+}
+
+func culpritRow(c jitter.Culprit) []string {
+	name := "-"
+	if c.Name != "" {
+		name = withPID(c.Name, c.PID)
+	}
+	beat := "-"
+	if c.Beat > 0 {
+		beat = threeDigits(c.Beat)
+	}
+	return []string{string(c.Cause), name, term.Figure(c.Spikes), term.Figure(c.Worst), term.Figure(c.Lost), beat}
+}
