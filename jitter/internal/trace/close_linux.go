@@ -1,0 +1,61 @@
+package trace
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Close stops the recording. The kernel finishes releasing the tracepoints in the background.
+func (r *Recorder) Close() error {
+	r.rings = nil
+	err := r.unmapRings()
+	release(r.fds)
+	r.fds = nil
+	return err
+}
+
+// release closes perf events without waiting. The last close of each tracepoint waits for RCU, for tens of milliseconds,
+// and a process cannot exit before that. An io_uring drops its files in a kernel worker, so one is left to hold them last.
+func release(fds []int) {
+	if len(fds) == 0 {
+		return
+	}
+	for _, fd := range slices.Backward(fds) { // entries before their exits
+		_ = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_DISABLE, 0) // closing stops it too, only later
+	}
+	holder, ok := hold(fds)
+	if !ok {
+		go closeAll(slices.Clone(fds))
+		return
+	}
+	closeAll(fds)
+	unix.Close(holder)
+}
+
+// hold returns an io_uring that has a reference to each of the files, if the kernel allows one.
+func hold(fds []int) (holder int, ok bool) {
+	const registerFiles = 2 // IORING_REGISTER_FILES
+	var params [15]uint64   // struct io_uring_params
+	uring, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
+	if errno != 0 {
+		return 0, false
+	}
+	files := make([]int32, len(fds))
+	for i, fd := range fds {
+		files[i] = int32(fd)
+	}
+	_, _, errno = unix.Syscall6(unix.SYS_IO_URING_REGISTER, uring, registerFiles, uintptr(unsafe.Pointer(&files[0])), uintptr(len(files)), 0, 0)
+	if errno != 0 {
+		unix.Close(int(uring))
+		return 0, false
+	}
+	return int(uring), true
+}
+
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}

@@ -1,0 +1,218 @@
+package trace
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	recordSample     = 9            // PERF_RECORD_SAMPLE
+	firstMarker      = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
+	maxNames         = 2048         // names kept to save allocating them again
+	ordinaryPriority = 120          // nice 0
+)
+
+// A source is a tracepoint that is open on one CPU.
+type source struct {
+	tracepoint
+	id     uint64 // what its records start with
+	stack  bool
+	layout []field // of tracepoint.fields
+}
+
+// A field is a place in a tracepoint's payload, in bytes.
+type field struct{ offset, size int }
+
+// softirqs are the kinds of softirq, by number.
+var softirqs = []string{"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"}
+
+// A decoder turns records into events.
+type decoder struct {
+	names  map[string]string
+	frames []uint64
+}
+
+func recordSize(b []byte) int { return int(binary.NativeEndian.Uint16(b[6:])) }
+
+func startsWithRecord(b []byte) bool { return len(b) >= wordSize && recordSize(b) <= len(b) }
+
+// A cursor reads a record from front to back. Past the end it gives zeros, and sets short.
+type cursor struct {
+	rest  []byte
+	short bool
+}
+
+func (c *cursor) take(size uint64) []byte {
+	if size > uint64(len(c.rest)) {
+		c.short = true
+		return nil
+	}
+	b := c.rest[:size]
+	c.rest = c.rest[size:]
+	return b
+}
+
+func (c *cursor) number(size uint64) uint64 { return number(c.take(size)) }
+
+func number(b []byte) uint64 {
+	switch len(b) {
+	case 4:
+		return uint64(binary.NativeEndian.Uint32(b))
+	case 8:
+		return binary.NativeEndian.Uint64(b)
+	}
+	return 0
+}
+
+// decode fills e from a record. It fails for any record but a sound sample, so also for the kernel's notices of loss and throttling.
+func (d *decoder) decode(g *ring, record []byte, e *Event) bool {
+	c := cursor{rest: record}
+	if c.number(4) != recordSample || len(record)%wordSize != 0 {
+		return false
+	}
+	c.take(4) // flags and size
+	s := g.source(c.number(8))
+	if s == nil {
+		return false
+	}
+	e.Kind = s.kind
+	e.Of = s.of
+	e.Name = s.label
+	var thread int32
+	if s.kind == Switch {
+		e.Current.PID = max(0, int32(c.number(4))) // −1 once the task has been reaped
+		thread = int32(c.number(4))
+	}
+	e.Time = int64(c.number(8))
+	if s.stack && !d.stack(&c, e) {
+		return false
+	}
+	if len(s.layout) > 0 && !d.payload(s, c.take(c.number(4)), e) {
+		return false
+	}
+	if c.short || len(c.rest) > 0 {
+		return false
+	}
+	if e.Kind != TimerEnter {
+		e.Stack = nil
+	}
+	if e.Kind == Switch && thread == g.thread {
+		g.self = e.Current.TID
+	}
+	return true
+}
+
+func (g *ring) source(id uint64) *source {
+	for i := range g.sources {
+		if g.sources[i].id == id {
+			return &g.sources[i]
+		}
+	}
+	return nil
+}
+
+func (d *decoder) stack(c *cursor, e *Event) bool {
+	if d.frames == nil {
+		d.frames = make([]uint64, 0, maxFrames)
+	}
+	start := len(d.frames)
+	count := c.number(8)
+	if count > uint64(maxFrames-start) {
+		return false
+	}
+	for range count {
+		address := c.number(8)
+		if address < firstMarker {
+			d.frames = append(d.frames, address)
+		}
+	}
+	e.Stack = slices.Clip(d.frames[start:])
+	return true
+}
+
+// payload reads the tracepoint's own fields, which are in the order that tracepoint.fields lists.
+func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
+	var values [maxFields][]byte
+	for i, f := range s.layout {
+		if f.offset+f.size > len(raw) {
+			return false
+		}
+		values[i] = raw[f.offset : f.offset+f.size]
+	}
+	switch s.kind {
+	case Switch:
+		d.task(&e.Current, values[0], values[1], values[2])
+		d.task(&e.Next, values[3], values[4], values[5])
+		e.State = stateOf(number(values[6]))
+	case IRQEnter:
+		name, ok := located(raw, values[0])
+		if !ok {
+			return false
+		}
+		e.Name = d.name(name)
+		if e.Name == "arch_timer" || e.Name == "riscv-timer" {
+			e.Kind = TimerEnter
+			e.Name = ""
+		}
+	case SoftirqEnter:
+		vector := number(values[0])
+		if vector >= uint64(len(softirqs)) {
+			return false
+		}
+		e.Name = softirqs[vector]
+	case NMI:
+		e.Length = int64(number(values[0]))
+	default:
+	}
+	return true
+}
+
+// located follows a __data_loc field, which has a length in its upper 16 bits and an offset in its lower.
+func located(raw, location []byte) ([]byte, bool) {
+	c := cursor{rest: raw}
+	c.take(number(location) & 0xffff)
+	b := c.take(number(location) >> 16)
+	return b, !c.short
+}
+
+func (d *decoder) task(t *Task, name, tid, priority []byte) {
+	t.Name = d.name(name)
+	t.TID = int32(number(tid))
+	t.Priority = int32(number(priority))
+}
+
+// name returns a C string, without allocating if it was seen lately.
+func (d *decoder) name(b []byte) string {
+	b, _, _ = bytes.Cut(b, []byte{0})
+	if name, ok := d.names[string(b)]; ok {
+		return name
+	}
+	if d.names == nil || len(d.names) >= maxNames {
+		d.names = map[string]string{}
+	}
+	name := string(b)
+	d.names[name] = name
+	return name
+}
+
+// stateOf reads prev_state, whose bits stand for the letters that ps shows.
+func stateOf(bits uint64) State {
+	const (
+		sleeping = 0x01 | 0x40 | 0x80 // S, P, I
+		blocked  = 0x02               // D
+		stopped  = 0x04 | 0x08        // T, t
+		dead     = 0x10 | 0x20        // X, Z
+	)
+	switch {
+	case bits&dead != 0:
+		return Dead
+	case bits&stopped != 0:
+		return Stopped
+	case bits&blocked != 0:
+		return Blocked
+	case bits&sleeping != 0:
+		return Sleeping
+	}
+	return Runnable
+}

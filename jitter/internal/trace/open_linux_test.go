@@ -1,0 +1,169 @@
+package trace
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/guest"
+	"github.com/takt/takt/internal/testenv"
+)
+
+func now() int64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t)
+	return t.Nano()
+}
+
+func nap(d time.Duration) {
+	t := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&t, nil)
+}
+
+// traceThisThread pins the test's thread, which ends with the test, and records its CPU.
+func traceThisThread(t *testing.T, stacks bool) *Recorder {
+	t.Helper()
+	testenv.Root(t)
+	runtime.LockOSThread()
+	var set unix.CPUSet
+	testenv.Check(t, unix.SchedGetaffinity(0, &set))
+	cpu := 0
+	for !set.IsSet(cpu) {
+		cpu++
+	}
+	set.Zero()
+	set.Set(cpu)
+	testenv.Check(t, unix.SchedSetaffinity(0, &set))
+	r, err := Open(Options{CPUs: []int{cpu}, Threads: []int{unix.Gettid()}, Stacks: stacks})
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENODEV) {
+		t.Skip(err)
+	}
+	testenv.Check(t, err)
+	t.Cleanup(func() { testenv.Check(t, r.Close()) })
+	return r
+}
+
+func checkSleeps(t *testing.T, r *Recorder) {
+	t.Helper()
+	from := now()
+	for range 10 {
+		nap(time.Millisecond)
+	}
+	events, since := r.Read(0, from)
+	if since > from {
+		t.Skip("the CPU was busy enough to overwrite the ring")
+	}
+	var sleeps, entries, exits int
+	for _, e := range events {
+		switch {
+		case e.Time < from:
+		case e.Kind == Switch && e.Current.TID == r.Self(0) && e.State == Sleeping && int(e.Current.PID) == os.Getpid():
+			sleeps++
+		case e.Kind == TimerEnter:
+			entries++
+		case e.Kind == Exit && e.Of == TimerEnter:
+			exits++
+		}
+	}
+	if sleeps == 0 || entries == 0 || entries != exits {
+		t.Errorf("%d sleeps, %d timer entries and %d exits; %q", sleeps, entries, exits, r.Missing())
+	}
+}
+
+func checkStacks(t *testing.T, r *Recorder) {
+	t.Helper()
+	if !r.HasStacks() {
+		t.Skip(r.Missing())
+	}
+	random := make([]byte, 1<<20)
+	device := testenv.Must(os.Open("/dev/urandom"))
+	defer device.Close()
+	seen := map[string]bool{}
+	for range 500 {
+		from := now()
+		testenv.Must(device.Read(random))
+		events, _ := r.Read(0, from)
+		for _, e := range events {
+			name := r.Function(e.Stack)
+			if strings.Contains(name, "chacha") || strings.Contains(name, "random") {
+				return
+			}
+			seen[name] = true
+		}
+	}
+	t.Errorf("no timer interrupt was seen in the read, only in %v", seen)
+}
+
+func TestSleepsAreRecorded(t *testing.T) { checkSleeps(t, traceThisThread(t, false)) }
+
+func TestAStackNamesTheSystemCall(t *testing.T) { checkStacks(t, traceThisThread(t, true)) }
+
+func TestGuestRecordsEverythingOnPreemptRT(t *testing.T) {
+	guest.Only(t)
+	r := traceThisThread(t, true)
+	if len(r.Missing()) > 0 {
+		t.Error(r.Missing())
+	}
+	checkSleeps(t, r)
+	checkStacks(t, r)
+}
+
+func TestInAPIDNamespace(t *testing.T) {
+	testenv.Root(t)
+	child := exec.Command(os.Args[0], "-test.run=^TestSleepsAreRecorded$")
+	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID}
+	output, err := child.CombinedOutput()
+	if errors.Is(err, fs.ErrPermission) {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestAStormWrapsTheRing(t *testing.T) {
+	r := traceThisThread(t, false)
+	from := now()
+	for -r.rings[0].head() < 3*ringSize && now()-from < int64(20*time.Second) {
+		nap(time.Microsecond)
+	}
+	events, since := r.Read(0, from)
+	if since <= from || since == math.MaxInt64 || len(events) < 1000 {
+		t.Fatalf("%d events, whole since %d ns after the start", len(events), since-from)
+	}
+	end := now()
+	for _, e := range events {
+		if e.Time < from || e.Time > end {
+			t.Fatalf("an event from outside the storm: %+v", e)
+		}
+	}
+}
+
+func TestMountingTracefsLeavesNoMount(t *testing.T) {
+	testenv.Root(t)
+	for name, mount := range map[string]func() (*os.Root, error){"detached": mountDetached, "private": mountPrivately} {
+		t.Run(name, func(t *testing.T) {
+			before := strings.Count(string(testenv.Must(os.ReadFile("/proc/self/mounts"))), "tracefs")
+			root, err := mount()
+			if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENODEV) || errors.Is(err, unix.ENOSYS) {
+				t.Skip(err)
+			}
+			testenv.Check(t, err)
+			defer root.Close()
+			_, _, err = readFormat(root.FS(), switches)
+			testenv.Check(t, err)
+			if strings.Count(string(testenv.Must(os.ReadFile("/proc/self/mounts"))), "tracefs") != before {
+				t.Error("the mount is visible")
+			}
+		})
+	}
+}

@@ -1,0 +1,16 @@
+//go:build !linux
+
+package trace
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Open fails: only Linux keeps this record.
+func Open(Options) (*Recorder, error) {
+	return nil, fmt.Errorf("tracing needs Linux: %w", errors.ErrUnsupported)
+}
+
+// Close does nothing.
+func (r *Recorder) Close() error { return nil }

@@ -1,0 +1,101 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// symbols names the kernel's functions.
+type symbols struct {
+	starts []symbol // by address
+	names  string
+}
+
+// A symbol's name is names[from:to].
+type symbol struct {
+	address  uint64
+	from, to uint32
+}
+
+// entries are the outermost frames of an interrupt that came in kernel mode. The next frame is what it interrupted.
+var entries = []string{
+	"asm_sysvec_apic_timer_interrupt", "asm_fred_entrypoint_kernel", "apic_timer_interrupt", "el1h_64_irq", "el1_irq", "__irq_svc",
+}
+
+// plumbing starts the names, less leading underscores, of functions that say nothing of the work in hand.
+// An interrupt that was held off arrives in the one that lets it in again.
+var plumbing = []string{
+	"raw_spin_", "raw_read_", "raw_write_", "queued_spin_", "native_queued_spin_", "pv_queued_spin_", "raw_callee_save_", "rt_spin_",
+	"rcu_read_", "preempt_count_", "local_bh_", "lock_acquire", "lock_release", "perf_trace_", "trace_", "traceiter_",
+	"irqentry_", "irq_exit", "sysvec_", "asm_sysvec_", "common_interrupt", "asm_common_interrupt", "x86_indirect_", "x86_return_", "srso_",
+}
+
+func loadSymbols() (*symbols, error) {
+	file, err := os.Open("/proc/kallsyms")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return parseSymbols(file)
+}
+
+// parseSymbols reads lines such as "ffffffff81000000 T name\t[module]".
+func parseSymbols(r io.Reader) (*symbols, error) {
+	var starts []symbol
+	var names []byte
+	lines := bufio.NewScanner(r)
+	for lines.Scan() {
+		hex, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
+		kind, rest, _ := bytes.Cut(rest, []byte(" "))
+		name, _, _ := bytes.Cut(rest, []byte("\t"))
+		isPadding := bytes.HasPrefix(name, []byte("__pfx_"))
+		address, err := strconv.ParseUint(string(hex), 16, 64)
+		if err != nil || address == 0 || isPadding || !bytes.ContainsAny(kind, "tTwW") {
+			continue
+		}
+		name, _, _ = bytes.Cut(name, []byte(".")) // the compiler's suffixes, such as .isra.0
+		starts = append(starts, symbol{address, uint32(len(names)), uint32(len(names) + len(name))})
+		names = append(names, name...)
+	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	}
+	if len(starts) == 0 {
+		return nil, errors.New("/proc/kallsyms hides its addresses, which need CAP_SYSLOG and kernel.kptr_restrict below 2")
+	}
+	slices.SortStableFunc(starts, func(a, b symbol) int { return cmp.Compare(a.address, b.address) })
+	return &symbols{slices.Clone(starts), string(names)}, nil
+}
+
+// name returns the function that holds an address.
+func (s *symbols) name(address uint64) string {
+	const maxFunction = 64 << 10 // bytes; further from any symbol is code that was loaded later
+	i := sort.Search(len(s.starts), func(i int) bool { return s.starts[i].address > address }) - 1
+	if i < 0 || address-s.starts[i].address > maxFunction {
+		return ""
+	}
+	return s.names[s.starts[i].from:s.starts[i].to]
+}
+
+func (s *symbols) interrupted(stack []uint64) string {
+	entry := slices.IndexFunc(stack, func(address uint64) bool { return slices.Contains(entries, s.name(address)) })
+	if entry < 0 {
+		return ""
+	}
+	for _, address := range stack[entry+1:] {
+		name := s.name(address)
+		bare := strings.TrimLeft(name, "_")
+		if !slices.ContainsFunc(plumbing, func(prefix string) bool { return strings.HasPrefix(bare, prefix) }) {
+			return name
+		}
+	}
+	return ""
+}

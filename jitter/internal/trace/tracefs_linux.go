@@ -1,0 +1,98 @@
+package trace
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const tracefsPath = "/sys/kernel/tracing"
+
+// openTracefs opens tracefs. If it has to mount it, no other process sees the mount, which ends with the descriptor.
+func openTracefs() (*os.Root, error) {
+	for _, path := range []string{tracefsPath, "/sys/kernel/debug/tracing"} {
+		if _, err := os.Stat(path + "/events"); err == nil {
+			return os.OpenRoot(path)
+		}
+	}
+	if root, err := mountDetached(); err == nil {
+		return root, nil
+	}
+	return mountPrivately()
+}
+
+// mountDetached needs Linux 5.2.
+func mountDetached() (*os.Root, error) {
+	config, err := unix.Fsopen("tracefs", unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(config)
+	if err := unix.FsconfigCreate(config); err != nil {
+		return nil, err
+	}
+	mount, err := unix.Fsmount(config, unix.FSMOUNT_CLOEXEC, unix.MOUNT_ATTR_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(mount)
+	return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(mount))
+}
+
+// mountPrivately mounts tracefs in the namespace of a thread that then ends.
+func mountPrivately() (root *os.Root, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() == unix.Getpid() { // the main thread cannot end, so hold it while another does the work
+			defer runtime.UnlockOSThread()
+			root, err = mountPrivately()
+			return
+		}
+		root, err = mountOnThisThread()
+	}()
+	<-done
+	return root, err
+}
+
+func mountOnThisThread() (*os.Root, error) {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return nil, err
+	}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, err
+	}
+	if err := unix.Mount("tracefs", "/sys", "tracefs", 0, ""); err != nil { // any directory will do
+		return nil, err
+	}
+	return os.OpenRoot("/sys")
+}
+
+// readFormat returns a tracepoint's number, and where its fields are.
+func readFormat(tracefs fs.FS, t tracepoint) (id uint64, layout []field, err error) {
+	text, err := fs.ReadFile(tracefs, "events/"+t.path+"/format")
+	if err != nil {
+		return 0, nil, err
+	}
+	match := regexp.MustCompile(`(?m)^ID: (\d{1,9})$`).FindSubmatch(text)
+	if match == nil {
+		return 0, nil, fmt.Errorf("the tracepoint %s has no ID", t.path)
+	}
+	id, _ = strconv.ParseUint(string(match[1]), 10, 64)
+	for _, name := range t.fields {
+		match := regexp.MustCompile(`field:.* ` + name + `(?:\[\w*\])?;\s+offset:(\d{1,4});\s+size:(\d{1,4});`).FindSubmatch(text)
+		if match == nil {
+			return 0, nil, fmt.Errorf("the tracepoint %s has no field %s", t.path, name)
+		}
+		offset, _ := strconv.Atoi(string(match[1]))
+		size, _ := strconv.Atoi(string(match[2]))
+		layout = append(layout, field{offset, size})
+	}
+	return id, layout, nil
+}
