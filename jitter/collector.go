@@ -20,22 +20,22 @@ func newCollector(ringSize int, works bool) *collector {
 	return &collector{ring: engine.NewRing(ringSize), stats: stats.New(works), spikes: cause.NewLog()}
 }
 
-// add collects a sample.
+// add collects a sample, and keeps it if it is among the worst.
 func (c *collector) add(s *engine.Sample) {
-	c.open(s)
+	c.spikes.Add(c.open(s))
 	c.stats.Settle()
 }
 
-// open is add without filling the histograms; see [stats.Collector.Open].
-func (c *collector) open(s *engine.Sample) {
+// open begins to collect a sample, as [stats.Collector.Open] does, and returns it as a spike.
+func (c *collector) open(s *engine.Sample) cause.Spike {
 	c.stats.Open(s)
-	c.spikes.Observe(s, c.stats.At, c.stats.Work.Extent.Min)
+	return c.spikes.Observe(s, c.stats.At, c.stats.Work.Extent.Min)
 }
 
-// addUnserved accounts for count deadlines from oldest to newest, which were still waiting at now.
-func (c *collector) addUnserved(oldest, newest, count, now int64) {
+// addUnserved accounts for count deadlines from oldest to newest, which were still waiting at now. It returns their spike.
+func (c *collector) addUnserved(oldest, newest, count, now int64) cause.Spike {
 	c.stats.AddUnserved(oldest, newest, count, now)
-	c.spikes.Add(cause.Spike{At: c.stats.At, Late: now - oldest})
+	return cause.Unserved(c.stats.At, oldest, now-oldest)
 }
 
 // clone returns a collector that goes on from c's figures, and shares only its ring.

@@ -113,6 +113,10 @@ func (c Config) Validate() error {
 		return fmt.Errorf("unknown method %q: use absolute, callback, relative or ticker", c.Method)
 	case !slices.Contains([]CStates{"", Keep, Hold, Disable}, c.CStates):
 		return fmt.Errorf("unknown cstates %q: use keep, hold or disable", c.CStates)
+	case !slices.Contains([]Trace{"", TraceOff, TraceOn, TraceStacks}, c.Trace):
+		return fmt.Errorf("unknown trace %q: use off, on or stacks", c.Trace)
+	case c.Trace != "" && c.Trace != TraceOff && (c.SkipCauses || c.SkipFigures):
+		return errors.New("a trace is of no use when causes are skipped")
 	case c.ExitLatency < 0 || c.BreakOn < 0:
 		return errors.New("the exit latency or the latency to break on is negative")
 	case c.ExitLatency > 0 && c.CStates == Keep:
@@ -155,6 +159,7 @@ func (c Config) settings() Settings {
 	s := Settings{
 		"period": c.Rate.String(), "duration": units.Exact(c.Duration), "method": string(cmp.Or(c.Method, Absolute)),
 		"spin": units.Exact(c.Spin), "cpus": c.CPUs.String(), "policy": string(c.Policy), "cstates": string(c.CStates),
+		"trace": string(c.Trace),
 	}
 	if c.Spin == ticker.SpinAuto {
 		s["spin"] = "auto"

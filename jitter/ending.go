@@ -102,7 +102,8 @@ func (r *Run) closeFigures(t *thread, now int64) {
 	served := t.stats.Latency.Extent.Count + t.ring.Dropped().Latency.Count
 	oldest, newest, count := t.unserved(served, t.stats.Newest.End(), r.end)
 	if count > 0 {
-		t.addUnserved(oldest, newest, count, now)
+		t.keep(t.addUnserved(oldest, newest, count, now))
+		t.explain()
 		r.note("%s", unservedNote(t.name(), count, now-oldest))
 	}
 }

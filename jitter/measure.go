@@ -13,7 +13,6 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/undo"
-	"github.com/takt/takt/jitter/internal/activity"
 	"github.com/takt/takt/rt"
 )
 
@@ -41,16 +40,17 @@ func Measure(ctx context.Context, c Config) (*Result, error) {
 
 // A Run is a measurement under way. Its methods are safe for concurrent use.
 type Run struct {
-	config  Config
-	root    machine.Root
-	wire    *engine.Tripwire  // nil without BreakOn
-	monitor *activity.Monitor // nil with SkipCauses
-	base    Result            // what is known from the start
-	threads []*thread
-	undos   undo.Stack
-	shared  bool // the process's other threads run on the measured CPUs
-	refused []refusal
-	cpuFrom time.Duration
+	config   Config
+	root     machine.Root
+	wire     *engine.Tripwire // nil without BreakOn
+	analysis *analysis        // nil with SkipCauses
+	base     Result           // what is known from the start
+	threads  []*thread
+	undos    undo.Stack
+	shared   bool // the process's other threads run on the measured CPUs
+	guest    bool // the machine is virtual
+	refused  []refusal
+	cpuFrom  time.Duration
 
 	got           obtained
 	inherited     rt.CPUSet
@@ -85,21 +85,18 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err == nil {
 		err = r.launch(configs)
 	}
+	if err == nil {
+		err = r.startAnalysis()
+	}
 	if err != nil {
 		return nil, errors.Join(err, r.stopThreads(ctx, false), r.undos.Run())
 	}
+	r.noteRefusals()
 	r.silence()
 	r.readBack(r.threads[0])
 	r.watchHotplug()
 	for _, t := range r.threads {
 		t.idleFrom = r.idleStates(t)
-	}
-	if r.monitor != nil {
-		var watched []activity.Thread
-		for _, t := range r.threads {
-			watched = append(watched, activity.Thread{Spikes: t.spikes, Settings: t.settings, Pinned: len(t.config.CPUs) > 0})
-		}
-		r.monitor.Prepare(watched, r.shared && !r.threads[0].settings.Policy.RealTime())
 	}
 
 	r.openWindow()
@@ -163,10 +160,8 @@ func (r *Run) collect(ctx context.Context) {
 	if r.wire != nil {
 		pause = min(pause, 5*time.Millisecond)
 	}
-	var investigation sync.WaitGroup
-	stopped := make(chan bool, 1)
-	if r.monitor != nil {
-		investigation.Go(func() { r.monitor.Run(rt.Time(r.begin), r.drain, stopped) })
+	if r.got.trace == TraceOn || r.got.trace == TraceStacks {
+		pause = min(pause, traceEvery)
 	}
 	timer := time.NewTimer(pause)
 	defer timer.Stop()
@@ -196,8 +191,6 @@ func (r *Run) collect(ctx context.Context) {
 	for _, t := range r.threads {
 		t.idle = r.idleUse(t.idleFrom, r.idleStates(t))
 	}
-	stopped <- ctx.Err() != nil
-	investigation.Wait()
 	r.mu.Lock()
 	r.ending = ending
 	r.cpuTime = cpuTime
@@ -223,6 +216,11 @@ func (r *Run) drain() {
 	for _, t := range r.threads {
 		r.mu.Lock()
 		t.drain(r.end)
+		r.mu.Unlock()
+	}
+	if r.analysis != nil {
+		r.mu.Lock()
+		r.analysis.quota.Read()
 		r.mu.Unlock()
 	}
 }
@@ -285,6 +283,9 @@ func (r *Run) result(whole bool) *Result {
 			t.drain(r.end)
 			result.Threads = append(result.Threads, t.result(end, whole, r.ending != Running))
 		}
+	}
+	if whole && r.analysis != nil {
+		result.Ranking = r.analysis.result(r.threads)
 	}
 	return &result
 }

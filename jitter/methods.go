@@ -35,7 +35,7 @@ func (m *samplerMethod) run(t *thread) (err error) {
 	if err := t.opened(); err != nil {
 		return err
 	}
-	s.Observer = t.witness
+	s.Observer = t.observer
 	s.Tripwire = t.wire
 	s.ID = t.id
 	s.Settings = t.check
@@ -79,8 +79,8 @@ func (g *goSampler) serve(t *thread, s engine.Sample, held time.Duration) {
 	if t.wire != nil {
 		t.wire.Check(&s, t.id)
 	}
-	if t.witness != nil {
-		t.witness.Look(&s)
+	if t.observer != nil {
+		t.observer.Look(&s)
 	}
 	s.Held, s.Blocked = engine.Coarsen(int64(held)), false // Go code blocks for the runtime's reasons too
 	t.ring.Push(&s)

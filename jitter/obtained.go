@@ -14,13 +14,14 @@ type obtained struct {
 	cpus         rt.CPUSet // empty if no thread is pinned
 	cstates      CStates
 	memoryLocked bool
+	trace        Trace       // empty with SkipCauses
 	thread       rt.Settings // of the first thread
 	workSteps    int64
 }
 
 // setup returns what verdicts and reports act on.
 func (o obtained) setup(c Config) Setup {
-	return Setup{Method: cmp.Or(c.Method, Absolute), CPUs: slices.Clone(o.cpus), Policy: o.thread.Policy, CStates: o.cstates}
+	return Setup{Method: cmp.Or(c.Method, Absolute), CPUs: slices.Clone(o.cpus), Policy: o.thread.Policy, CStates: o.cstates, Trace: o.trace}
 }
 
 // settings formats o, and the rest of c, for a Result.
@@ -39,6 +40,9 @@ func (o obtained) settings(c Config) Settings {
 	}
 	if o.thread.Slice > 0 {
 		s["slice"] = units.Exact(o.thread.Slice)
+	}
+	if o.trace != "" {
+		s["trace"] = string(o.trace)
 	}
 	if o.workSteps > 0 {
 		s["work_steps"] = strconv.FormatInt(o.workSteps, 10)

@@ -11,7 +11,6 @@ import (
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/sysnum"
 	"github.com/takt/takt/internal/units"
-	"github.com/takt/takt/jitter/internal/activity"
 	"github.com/takt/takt/rt"
 )
 
@@ -37,10 +36,9 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	}
 	r.mendIdleStates()
 	if !c.SkipFigures {
-		r.base.Machine = r.root.Facts(choice.Measured)
-		if !c.SkipCauses {
-			r.monitor = activity.New(r.root, inherited)
-		}
+		facts := r.root.Inspect(choice.Measured)
+		r.base.Machine = facts.Saved()
+		r.guest = bool(facts.Guest.Value)
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {
 		return nil, err
@@ -52,7 +50,6 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 		return nil, err
 	}
 	r.lockMemory()
-	r.noteRefusals()
 	if c.Method == Ticker && len(thread.CPUs) == 0 {
 		return []ThreadConfig{{Settings: thread}}, nil
 	}

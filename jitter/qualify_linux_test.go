@@ -80,7 +80,7 @@ func TestPageFaultsAreBlamed(t *testing.T) {
 	thread.drain(1 << 62)
 	spike := thread.spikes.Worst()[0]
 	spike.Waited = 0 // any wait for the CPU meanwhile is noise
-	got := cause.Explain(spike)
+	got := cause.Explain(&spike)
 	if got.Cause != cause.PageFault {
 		t.Errorf("%+v", got)
 	}

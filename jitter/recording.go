@@ -95,7 +95,7 @@ func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
 		if !rec.ring.Pop(&s) {
 			return
 		}
-		rec.open(&s)
+		rec.spikes.Add(rec.open(&s))
 	}
 }
 
@@ -138,7 +138,7 @@ func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end 
 		oldest := c.stats.Newest.Due + waits.At(1)
 		count := waits.Last(overdue-1) + 1
 		c = c.clone()
-		c.addUnserved(oldest, oldest+waits.At(count-1), count, oldest+overdue)
+		c.spikes.Add(c.addUnserved(oldest, oldest+waits.At(count-1), count, oldest+overdue))
 		end = max(end, oldest+overdue)
 		notes = append(notes, unservedNote(rec.name, count, overdue))
 	}

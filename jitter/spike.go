@@ -2,6 +2,7 @@ package jitter
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -54,7 +55,7 @@ type Cause string
 
 // The causes of a [Spike].
 const (
-	CausePreempted  Cause = "preempted"  // the scheduler gave the CPU to another task
+	CausePreempted  Cause = "preempted"  // the thread could run, but another task had the CPU
 	CauseKernel     Cause = "kernel"     // a task of lower priority would not yield: the case for PREEMPT_RT
 	CauseTimerLate  Cause = "timer-late" // nothing here kept the thread from running: idle exit, interrupts off, firmware or the host
 	CauseInterrupts Cause = "interrupts"
@@ -111,10 +112,16 @@ func spikesOf(log *cause.Log, median Nanos) []Spike {
 		if i > 0 && Nanos(kept.Late/2) < median {
 			break
 		}
-		why := cause.Explain(kept)
-		s := Spike{At: Nanos(kept.At), Latency: Nanos(kept.Late), Cause: Cause(why.Cause), Culprit: why.Culprit}
-		for _, finding := range why.Findings {
-			s.Evidence = append(s.Evidence, finding.String())
+		why := cause.Explain(&kept)
+		s := Spike{At: Nanos(kept.At), Latency: Nanos(kept.Late), Cause: Cause(why.Cause), Culprit: why.Name, Evidence: cause.Findings(&kept)}
+		if why.PID != 0 {
+			s.Culprit = fmt.Sprintf("%s (pid %d)", why.Name, why.PID)
+		}
+		if kept.Wall != 0 {
+			s.Time = time.Unix(0, kept.Wall).UTC()
+		}
+		for _, p := range kept.Parts {
+			s.Parts = append(s.Parts, Part{Kind: PartKind(p.Kind), Name: p.Name, PID: int(p.PID), Length: Nanos(p.Length), Function: p.Function})
 		}
 		spikes = append(spikes, s)
 	}

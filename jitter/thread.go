@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/jitter/internal/cause"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -24,6 +25,7 @@ type thread struct {
 	id            int
 	wire          *engine.Tripwire
 	causes, spins bool
+	analysis      *analysis // nil with SkipCauses
 
 	listed     bool          // it is one of Config.Threads
 	delay      time.Duration // ThreadConfig.Start
@@ -57,7 +59,7 @@ type thread struct {
 	from      rt.Time
 	usageFrom machine.Usage
 	check     *engine.SettingsCheck
-	witness   *engine.Observer
+	observer  *engine.Observer
 	counters  *machine.Counters
 	usage     Usage
 }
@@ -168,7 +170,7 @@ func (t *thread) opened() (err error) {
 		t.job.Steps = engine.StepsFor(int64(t.workTime))
 	}
 	if t.causes && len(t.config.CPUs) > 0 {
-		t.witness = engine.OpenObserver()
+		t.observer = engine.OpenObserver()
 	}
 	if t.job != nil && len(t.config.CPUs) > 0 {
 		// Without a tail the work is nearly all that the thread does in user mode.
@@ -205,8 +207,8 @@ func (t *thread) closed() {
 			*to = Count(n)
 		}
 	}
-	if t.witness != nil {
-		t.witness.Close()
+	if t.observer != nil {
+		t.observer.Close()
 	}
 }
 
@@ -234,11 +236,29 @@ func (t *thread) drain(end int64) {
 			}
 			s.Due, s.Late, s.Missed = t.grid.At(last), s.Start-t.grid.At(first), last-first
 		}
-		t.add(s)
+		t.keep(t.open(s))
+		t.stats.Settle()
 		if t.stream != nil {
 			t.stream.Push(s)
 		}
 	})
+	t.explain()
+}
+
+// keep passes a cycle to the analysis or, without one, straight to the log of spikes.
+func (t *thread) keep(s cause.Spike) {
+	if t.analysis == nil {
+		t.spikes.Add(s)
+		return
+	}
+	t.analysis.consider(t, s)
+}
+
+// explain finishes with the cycles that keep was given.
+func (t *thread) explain() {
+	if t.analysis != nil {
+		t.analysis.explain(t)
+	}
 }
 
 func (t *thread) result(end int64, whole, ended bool) Thread {

@@ -1,5 +1,7 @@
 package engine
 
+import "sync/atomic"
+
 // An Observer reads the thread's run-queue time after each cycle that is unusually late.
 // It also reads it after ordinary cycles now and then, so that little of what it finds
 // after a late cycle can belong to earlier ones.
@@ -32,9 +34,10 @@ func (c Coarse) Nanos() int64 { return int64(c) << 8 }
 
 // An Observer gathers Evidence on the thread that it was opened on.
 type Observer struct {
-	queue runQueue
-	usage rusage
-	usual int64 // a moving average of the cycles' lateness
+	queue     runQueue
+	skipQueue uint32
+	usage     rusage
+	usual     int64 // a moving average of the cycles' lateness
 
 	waited   int64 // the run-queue time at the last reading
 	at       int64 // when that was
@@ -54,6 +57,9 @@ func OpenObserver() *Observer {
 	w.Reset()
 	return w
 }
+
+// SkipRunQueue saves reading the run-queue time, where the kernel's record says more. Any goroutine may call it.
+func (w *Observer) SkipRunQueue() { atomic.StoreUint32(&w.skipQueue, 1) }
 
 // Close releases its descriptor.
 func (w *Observer) Close() { w.queue.close() }
@@ -84,7 +90,8 @@ func (w *Observer) Look(s *Sample) {
 	if s.Wake != None {
 		w.sleeps++
 	}
-	if standsOut || (w.lateness >= lookAfter && s.Start-w.at >= lookEvery) {
+	due := standsOut || (w.lateness >= lookAfter && s.Start-w.at >= lookEvery)
+	if due && atomic.LoadUint32(&w.skipQueue) == 0 {
 		waited := w.queue.waited()
 		e.Timed = waited != None
 		e.Waited = Coarsen(waited - w.waited - before)

@@ -51,15 +51,6 @@ func (r Root) cgroupQuota() (tightest Fact[Quota]) {
 	return tightest
 }
 
-// cpuQuota returns that limit in words, or "" if it is unknown.
-func (r Root) cpuQuota() string {
-	quota := r.cgroupQuota()
-	if !quota.Known {
-		return ""
-	}
-	return quota.String()
-}
-
 // rtBudget returns the cgroup's real-time runtime, which only some kernels limit.
 func (r Root) rtBudget() Fact[RTBudget] {
 	dirs := r.cgroups()
@@ -74,14 +65,4 @@ func (r Root) rtBudget() Fact[RTBudget] {
 		return Fact[RTBudget]{}
 	}
 	return known(RTBudget{Runtime: microseconds(text), Limited: true})
-}
-
-// throttlings counts the periods in which those cgroups ran out of quota.
-func (r Root) throttlings(dirs []string) (n int64) {
-	for _, dir := range dirs {
-		_, rest, _ := strings.Cut(r.text(dir+"cpu.stat"), "nr_throttled ")
-		count, _, _ := strings.Cut(rest, "\n")
-		n += max(number(count), 0)
-	}
-	return n
 }

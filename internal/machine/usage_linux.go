@@ -78,6 +78,3 @@ func timerResolution() time.Duration {
 	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC, &ts) // fails only on bad arguments
 	return time.Duration(ts.Nano())
 }
-
-// pause sleeps for much less than the millisecond that time.Sleep would take.
-func pause() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 10_000}, nil) }

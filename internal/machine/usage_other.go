@@ -33,5 +33,3 @@ func OpenCounters(bool) *Counters { return nil }
 
 // Close needs Linux.
 func (*Counters) Close() [3]int64 { return [3]int64{-1, -1, -1} }
-
-func pause() {}

@@ -1,50 +1,196 @@
 package cause
 
 import (
+	"fmt"
+	"math"
+	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter/internal/trace"
 )
 
-func TestCauses(t *testing.T) {
-	type evidence = engine.Evidence
-	long, free := evidence{Timed: true, Waited: engine.Coarsen(45e6)}, evidence{Timed: true}
-	for _, tt := range []struct {
-		late int64
-		evidence
-		Activity
-		cause   Kind
-		culprit string
+// Times in these tests are microseconds. The deadline is at 100, and the cycle starts at 1100.
+var (
+	idle     = trace.Task{Name: "swapper", Priority: 120}
+	sampler  = trace.Task{TID: 5, PID: 4, Name: "jitter", Priority: 19}
+	ordinary = trace.Task{TID: 7, PID: 7, Name: "make", Priority: 120}
+	higher   = trace.Task{TID: 8, PID: 8, Name: "hog", Priority: 9}
+	lower    = trace.Task{TID: 9, PID: 9, Name: "low", Priority: 89}
+	fifo     = Thread{TID: 5, Priority: 80, FairServer: true}
+)
+
+type events = []trace.Event
+
+func switched(us int64, from trace.Task, state trace.State, to trace.Task) events {
+	to.PID = 0
+	return events{{Time: us * 1000, Kind: trace.Switch, Current: from, State: state, Next: to}}
+}
+
+func handler(kind trace.Kind, name string, from, to int64) events {
+	return events{{Time: from * 1000, Kind: kind, Name: name}, {Time: to * 1000, Kind: trace.Exit, Of: kind}}
+}
+
+func timer(from, to int64) events { return handler(trace.TimerEnter, "", from, to) }
+
+func sleeps(next trace.Task) events { return switched(50, sampler, trace.Sleeping, next) }
+
+func runs(after trace.Task) events { return switched(1099, after, trace.Runnable, sampler) }
+
+func TestCauseFollowsFromTheRecord(t *testing.T) {
+	guest := fifo
+	guest.Guest = true
+	callback := fifo
+	callback.RunsGo = true
+	for name, c := range map[string]struct {
+		thread Thread
+		change func(*Spike)
+		record []events
+		since  int64
+		want   string
 	}{
-		{50e6, long, Activity{Task: "hog", Outranks: true, Only: true, RTPause: 50e6}, Preempted, "hog"},
-		{50e6, long, Activity{Task: "one of several"}, Preempted, ""},
-		{50e6, long, Activity{RTPause: 50e6}, Throttled, ""},
-		{50e6, long, Activity{Throttlings: 1}, Throttled, ""},
-		{5e6, evidence{Faults: 1, Major: 1, Blocked: true}, Activity{}, PageFault, ""},
-		{5e6, evidence{Faults: 1}, Activity{}, Unknown, ""},
-		{5e6, evidence{Held: engine.Coarsen(4e6)}, Activity{}, Runtime, ""},
-		{300e3, free, Activity{Worst: true, SMIs: 1}, SMI, ""},
-		{300e3, free, Activity{SMIs: 1}, Unknown, ""},
-		{30e6, free, Activity{Worst: true, Stolen: 20e6}, Steal, ""},
-		{300e6, free, Activity{Worst: true, Stolen: 20e6}, Unknown, ""},
-		{30e6, evidence{Timed: true, Blocked: true}, Activity{Worst: true, Stolen: 20e6}, Unknown, ""},
-		{30e6, evidence{}, Activity{Worst: true, Stolen: 20e6}, Unknown, ""},
-		{300e3, free, Activity{Worst: true, Source: "eth0", Count: 900}, Interrupts, "eth0"},
-		{30e6, free, Activity{Worst: true, Source: "eth0", Count: 900}, Unknown, ""},
+		"a task that outranks it": {
+			fifo, nil, []events{sleeps(higher), timer(101, 103), runs(higher)}, 0, "preempted hog 8",
+		},
+		"a task that would not yield": {
+			fifo, nil, []events{sleeps(ordinary), timer(101, 103), runs(ordinary)}, 0, "kernel make 7",
+		},
+		"a task that was there while the timer was late": {
+			fifo, nil, []events{sleeps(ordinary), timer(1090, 1095), runs(ordinary)}, 0, "timer-late  0",
+		},
+		"a task that had gone before the deadline": {
+			fifo, nil, []events{sleeps(higher), switched(90, higher, trace.Dead, idle), timer(1090, 1095), runs(idle)}, 0, "timer-late  0",
+		},
+		"a softirq": {
+			fifo, nil, []events{sleeps(idle), timer(101, 103), handler(trace.SoftirqEnter, "NET_RX", 104, 1090), runs(idle)},
+			0, "interrupts NET_RX 0",
+		},
+		"a handler that began before the deadline": {
+			fifo, nil, []events{sleeps(idle), handler(trace.IRQEnter, "eth0", 60, 1080), timer(1081, 1085), runs(idle)},
+			0, "interrupts eth0 0",
+		},
+		"a long handler in a virtual machine": {
+			guest, nil, []events{sleeps(idle), handler(trace.IRQEnter, "eth0", 60, 1080), timer(1081, 1085), runs(idle)},
+			0, "timer-late  0",
+		},
+		"the fair server": {
+			fifo, nil, []events{sleeps(lower), switched(70, lower, trace.Runnable, ordinary), timer(101, 103), runs(ordinary)},
+			0, "throttled the fair server 0",
+		},
+		"a quota, beside a bystander": {
+			Thread{TID: 5}, func(s *Spike) { s.OutOfQuota = true },
+			[]events{sleeps(ordinary), timer(101, 103), runs(ordinary)}, 0, "throttled the cgroup's quota 0",
+		},
+		"SIGSTOP, beside a bystander": {
+			fifo, nil, []events{switched(50, sampler, trace.Stopped, ordinary), timer(101, 103), runs(ordinary)}, 0, "stopped  0",
+		},
+		"a frozen cgroup, beside a bystander": {
+			fifo, func(s *Spike) { s.Blocked = true }, []events{sleeps(ordinary), timer(101, 103), runs(ordinary)}, 0, "unknown  0",
+		},
+		"waiting for a P": {
+			callback, func(s *Spike) { s.Held = engine.Coarsen(990e3) },
+			[]events{
+				sleeps(idle), timer(101, 103), switched(105, idle, trace.Runnable, sampler),
+				switched(115, sampler, trace.Sleeping, ordinary), timer(200, 203), runs(ordinary),
+			}, 0, "runtime  0",
+		},
+		"its own work": {
+			fifo, func(s *Spike) { s.WorkEnd = 1099e3 }, nil, 0, "overrun  0",
+		},
+		"a record that was overwritten": {
+			fifo, nil, []events{runs(higher)}, 900e3, "unknown  0",
+		},
 	} {
-		got := Explain(Spike{Late: tt.late, Evidence: tt.evidence, Activity: &tt.Activity})
-		if got.Cause != tt.cause || got.Culprit != tt.culprit || len(got.Findings) == 0 {
-			t.Errorf("%+v gave %+v", tt, got)
+		s := Spike{Due: 100e3, Asked: 100e3, Late: 1000e3}
+		if c.change != nil {
+			c.change(&s)
+		}
+		var record events
+		for _, some := range c.record {
+			record = append(record, some...)
+		}
+		var replay Replay
+		replay.Reset(c.thread, record, c.since)
+		s.Parts = replay.Parts(&s)
+		why := Explain(&s)
+		got := fmt.Sprint(why.Cause, " ", why.Name, " ", why.PID)
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q, from %+v", name, got, c.want, s.Parts)
+		}
+	}
+}
+
+func TestPartsAddUpAndAreFew(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		task := rapid.SampledFrom([]trace.Task{idle, sampler, ordinary, higher, lower})
+		var record events
+		var now int64
+		for range rapid.IntRange(0, 200).Draw(t, "events") {
+			now += rapid.Int64Range(0, 20e3).Draw(t, "gap")
+			record = append(record, trace.Event{
+				Time:    now,
+				Length:  rapid.Int64Range(0, 30e3).Draw(t, "length"),
+				Kind:    trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
+				Of:      trace.Kind(rapid.IntRange(int(trace.TimerEnter), int(trace.SoftirqEnter)).Draw(t, "of")),
+				State:   trace.State(rapid.IntRange(0, int(trace.Dead)).Draw(t, "state")),
+				Current: task.Draw(t, "current"),
+				Next:    task.Draw(t, "next"),
+				Name:    fmt.Sprint(now % 50),
+			})
+		}
+		var replay Replay
+		replay.Reset(fifo, record, math.MinInt64)
+		due := rapid.Int64Range(0, now).Draw(t, "due")
+		s := Spike{Due: due, Asked: due, Late: rapid.Int64Range(1, 4e6).Draw(t, "late")}
+		parts := replay.Parts(&s)
+		sum := sumParts(parts, func(p *Part) bool { return p.Length > 0 })
+		if sum != s.Late || len(parts) > 2*namedParts {
+			t.Fatalf("%d parts add up to %d", len(parts), sum)
+		}
+	})
+}
+
+func TestCountersAloneNameNoTask(t *testing.T) {
+	for want, e := range map[Kind]engine.Evidence{
+		Preempted: {Timed: true, Waited: engine.Coarsen(45e6)},
+		PageFault: {Faults: 1, Major: 1, Blocked: true},
+		Runtime:   {Held: engine.Coarsen(40e6)},
+		Stopped:   {Timed: true, Blocked: true},
+		Unknown:   {Timed: true, Faults: 3},
+	} {
+		s := Spike{Late: 50e6, Evidence: e}
+		why := Explain(&s)
+		if why != (Explanation{Cause: want}) || strings.Contains(fmt.Sprint(Findings(&s)), "no wait") {
+			t.Errorf("%+v gave %+v, %q", e, why, Findings(&s))
 		}
 	}
 }
 
 func TestRestDuringWorkIsBlamedForTheNextCycle(t *testing.T) {
 	log := NewLog()
-	log.Observe(&engine.Sample{Start: 5e3, Late: 5e3, Wake: 5e3, Work: 950e3, Paused: 1e6, Rested: true}, 0, 950e3)
-	log.Observe(&engine.Sample{Due: 1e6, Start: 1955e3, Late: 955e3, Wake: engine.None, Work: 950e3}, 1e6, 950e3)
-	got := log.Worst()
-	if Explain(got[0]).Cause != Throttled || Explain(got[1]).Cause != Unknown {
-		t.Errorf("%+v", got)
+	first := log.Observe(&engine.Sample{Start: 5e3, Late: 5e3, Wake: 5e3, Work: 950e3, Paused: 1e6, Rested: true}, 0, 950e3)
+	second := log.Observe(&engine.Sample{Due: 1e6, Start: 1955e3, Late: 955e3, Wake: engine.None, Work: 950e3}, 1e6, 950e3)
+	if Explain(&first).Cause != Unknown || Explain(&second).Cause != Throttled {
+		t.Errorf("%+v, then %+v", first, second)
+	}
+}
+
+func TestRankingCountsEverySpikeInBoundedMemory(t *testing.T) {
+	var ranking Ranking
+	for i := range int64(5000) {
+		ranking.Add(&Spike{At: i * 1e9, Late: 200e3}, Explanation{Cause: Preempted, Name: "hog", PID: 8})
+		ranking.Add(&Spike{At: i*1e9 + i*i%1e9, Late: 150e3}, Explanation{Cause: Kernel, Name: fmt.Sprint("job", i), PID: int32(i)})
+	}
+	culprits := ranking.Culprits(50e3)
+	want := Culprit{Explanation: Explanation{Cause: Preempted, Name: "hog", PID: 8}, Spikes: 5000, Worst: 200e3, Lost: 1e9, Beat: 1e9}
+	var spikes int64
+	for _, c := range culprits {
+		spikes += c.Spikes
+	}
+	if culprits[0] != want || spikes != 10_000 || len(culprits) > maxCulprits+1 {
+		t.Errorf("%d spikes under %d culprits, the first %+v", spikes, len(culprits), culprits[0])
 	}
 }

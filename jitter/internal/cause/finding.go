@@ -7,88 +7,34 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// A Finding is one piece of evidence. It becomes a sentence only when it is saved.
-type Finding interface{ String() string }
-
-type rested struct{}
-
-func (rested) String() string { return "takt made the thread rest, as it had held its CPU too long" }
-
-type blocked struct{}
-
-func (blocked) String() string {
-	return "was blocked outside its own sleep, as by SIGSTOP, a debugger or a frozen cgroup"
-}
-
-type queued time.Duration
-
-func (f queued) String() string {
-	if f == 0 {
-		return "no wait for the CPU was seen"
+// Findings puts into words, for the saved result, the evidence that a spike's parts do not show.
+func Findings(s *Spike) (findings []string) {
+	add := func(format string, args ...any) { findings = append(findings, fmt.Sprintf(format, args...)) }
+	short := func(ns int64) string { return units.Short(time.Duration(ns)) }
+	if s.Rested {
+		add("takt made the thread rest, as it had held its CPU too long")
 	}
-	return fmt.Sprintf("waited %s for the CPU", units.Short(time.Duration(f)))
-}
-
-type heldBack time.Duration
-
-func (f heldBack) String() string {
-	return fmt.Sprintf("the call began %s after the kernel woke the thread", units.Short(time.Duration(f)))
-}
-
-type faults struct{ all, major uint16 }
-
-func (f faults) String() string {
-	return fmt.Sprintf("%d page faults, %d of them major", f.all, f.major)
-}
-
-type outOfQuota struct {
-	times  int64
-	within time.Duration
-}
-
-func (f outOfQuota) String() string {
-	return fmt.Sprintf("the cgroup ran out of CPU quota %d times within %s", f.times, units.Short(f.within))
-}
-
-type realTimePause time.Duration
-
-func (f realTimePause) String() string {
-	return fmt.Sprintf("the kernel stops real-time threads for %v when they use up their share", time.Duration(f))
-}
-
-type competitor struct {
-	task     string
-	outranks bool
-}
-
-func (f competitor) String() string {
-	if f.outranks {
-		return f.task + " ran there at the same or a higher priority"
+	if s.OutOfQuota {
+		add("the cgroup ran out of CPU quota meanwhile")
 	}
-	return f.task + " was the busiest task there"
-}
-
-type smis struct {
-	count  int64
-	within time.Duration
-}
-
-func (f smis) String() string {
-	return fmt.Sprintf("%d system management interrupts within %s", f.count, units.Short(f.within))
-}
-
-type stolen struct{ atLeast, within time.Duration }
-
-func (f stolen) String() string {
-	return fmt.Sprintf("the hypervisor took at least %s more than usual within %s", units.Short(f.atLeast), units.Short(f.within))
-}
-
-type storm struct {
-	source       string
-	count, usual int64
-	within       time.Duration
-}
-
-func (f storm) String() string {
-	return fmt.Sprintf("%s: %d within %s, where %d are usual", f.source, f.count, units.Short(f.within), f.usual)
+	if s.Waited > 0 {
+		add("waited %s for the CPU", short(s.Waited.Nanos()))
+	}
+	if s.Faults > 0 {
+		add("%d page faults, %d of them major", s.Faults, s.Major)
+	}
+	if s.Held > 0 && s.Asked != never {
+		add("the call began %s after the kernel woke the thread", short(s.Held.Nanos()))
+	}
+	if s.Blocked {
+		add("was blocked outside its own sleep, as by SIGSTOP, a debugger or a frozen cgroup")
+	}
+	if s.Overwritten > 0 {
+		add("the kernel's record of its first %s had been overwritten", short(s.Overwritten))
+	}
+	inHandlers := sumParts(s.Parts, func(p *Part) bool { return p.Kind == PartIRQ && p.cause == TimerLate })
+	if 2*inHandlers >= s.Late {
+		add("the CPU was in an interrupt handler for %s, but a host can stall a virtual machine anywhere", short(inHandlers))
+	}
+	return findings
 }

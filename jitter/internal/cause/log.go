@@ -4,7 +4,6 @@ package cause
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/takt/takt/internal/engine"
 )
@@ -16,40 +15,58 @@ const (
 	leastRest = 500_000
 )
 
-// A Spike is one of the worst cycles, with what is known of it.
+// A Spike is a late cycle, with what is known of it.
 type Spike struct {
 	At, Late int64 // its oldest unserved deadline, from the start of the run, and its latency
-	Rested   bool  // takt made the thread rest before it
+	Due      int64 // that deadline on the monotonic clock
+	Wall     int64 // and on the wall clock; 0 if unknown
+	Asked    int64 // when the sleep before it was to end; math.MaxInt64 if it had none, or that is unknown
+	WorkEnd  int64 // when the previous cycle's work ended; 0 without any
+
 	engine.Evidence
-	Activity *Activity // nil until someone has looked
+	Rested     bool // takt made the thread rest before it
+	OutOfQuota bool // its cgroup was throttled for half as long as it was late, or more
+
+	Parts       []Part // nil without the kernel's record
+	Overwritten int64  // how much of its start that record no longer held
 }
 
-// A Log holds a thread's worst cycles. One goroutine adds to it, and any may use the other methods.
+// A Log holds a thread's worst cycles.
 type Log struct {
-	// These belong to the goroutine that adds.
-	threshold    int64           // a cycle must be later than this to be kept
-	restedInWork bool            // of the last cycle
-	carried      engine.Evidence // what held up the last cycle's work
-
-	mu    sync.Mutex
 	worst []Spike // the worst first
+
+	// These are of the last cycle.
+	restedInWork bool
+	workEnd      int64
+	carried      engine.Evidence // what held up its work
 }
 
-// NewLog returns an empty Log, which will not allocate.
+// NewLog returns an empty Log, which allocates only for parts.
 func NewLog() *Log {
 	worst := make([]Spike, keptSpikes)
 	clear(worst) // faults its pages in
 	return &Log{worst: worst[:0]}
 }
 
-// Observe takes each cycle in turn. It fell due at the given time, and leastWork is the shortest work so far.
-func (l *Log) Observe(s *engine.Sample, at, leastWork int64) {
+// Observe takes each cycle in turn, and returns it as a Spike. It fell due at the given
+// time from the start of the run, and leastWork is the shortest work so far.
+func (l *Log) Observe(s *engine.Sample, at, leastWork int64) Spike {
+	spike := Spike{At: at, Late: s.Late, Due: s.Start - s.Late, Asked: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, leastWork)}
+	if s.Wake != engine.None {
+		spike.Asked = s.Start - s.Held.Nanos() - s.Wake
+	}
+	if s.Work != engine.None {
+		l.workEnd = s.End()
+	}
 	// A rest during the work makes the next cycle late, not this one.
 	restedInWork := s.Rested && s.Paused > leastRest
-	rested := (s.Rested && !restedInWork) || (l.restedInWork && s.Wake == engine.None)
+	spike.Rested = (s.Rested && !restedInWork) || (l.restedInWork && s.Wake == engine.None)
 	l.restedInWork = restedInWork
-	l.Add(Spike{At: at, Late: s.Late, Rested: rested, Evidence: l.evidence(s, leastWork)})
+	return spike
 }
+
+// Unserved returns the spike of a deadline that was still waiting when the run ended.
+func Unserved(at, due, late int64) Spike { return Spike{At: at, Late: late, Due: due, Asked: due} }
 
 // evidence returns what bears on the start of a cycle. The thread reads its counters after its
 // work, so what slowed that work belongs to the next cycle, if that had no sleep.
@@ -80,48 +97,37 @@ func (l *Log) evidence(s *engine.Sample, leastWork int64) engine.Evidence {
 	return own
 }
 
-// Add keeps the spike if it is among the worst.
+// Threshold returns the latency above which every cycle so far is kept.
+func (l *Log) Threshold() int64 {
+	if len(l.worst) < keptSpikes {
+		return 0
+	}
+	return l.worst[keptSpikes-1].Late
+}
+
+// Admits reports whether a cycle this late would be kept.
+func (l *Log) Admits(late int64) bool { return late > l.Threshold() }
+
+// Add keeps the spike, with a copy of its parts, if it is among the worst.
 func (l *Log) Add(s Spike) {
-	if s.Late <= l.threshold {
+	if !l.Admits(s.Late) {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	s.Parts = slices.Clone(s.Parts)
 	l.worst = l.worst[:min(len(l.worst)+1, keptSpikes)]
 	i := len(l.worst) - 1
 	for ; i > 0 && l.worst[i-1].Late < s.Late; i-- {
 		l.worst[i] = l.worst[i-1]
 	}
 	l.worst[i] = s
-	if len(l.worst) == keptSpikes {
-		l.threshold = l.worst[keptSpikes-1].Late
-	}
 }
 
-// Worst returns the kept spikes, the worst first.
-func (l *Log) Worst() []Spike {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.worst)
-}
+// Worst returns the kept spikes, the worst first. They are valid until the next Add.
+func (l *Log) Worst() []Spike { return l.worst }
 
-// SetActivity gives the spike at that time its Activity, if it is still kept.
-func (l *Log) SetActivity(at int64, a Activity) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for i := range l.worst {
-		if l.worst[i].At == at {
-			l.worst[i].Activity = &a
-		}
-	}
-}
-
-// Clone returns a Log that goes on from l. Only the goroutine that adds may call it.
+// Clone returns a Log that goes on from l.
 func (l *Log) Clone() *Log {
-	twin := NewLog()
-	twin.worst = append(twin.worst, l.Worst()...)
-	twin.threshold = l.threshold
-	twin.restedInWork = l.restedInWork
-	twin.carried = l.carried
-	return twin
+	twin := *l
+	twin.worst = append(NewLog().worst, l.worst...)
+	return &twin
 }

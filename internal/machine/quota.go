@@ -1,0 +1,81 @@
+package machine
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/rt"
+)
+
+// A QuotaWatch follows how long the process's cgroups have been throttled. A nil one is for a process without a quota.
+type QuotaWatch struct {
+	root     Root
+	cgroups  []string
+	readings [64]quotaReading // the newest last
+}
+
+type quotaReading struct {
+	at        rt.Time
+	throttled time.Duration
+}
+
+// WatchQuota returns a watch, or nil if there is no quota.
+func (r Root) WatchQuota() *QuotaWatch {
+	quota := r.cgroupQuota()
+	if !quota.Known || quota.Value == (Quota{}) {
+		return nil
+	}
+	w := &QuotaWatch{root: r, cgroups: r.cgroups()}
+	w.Read()
+	for i := range w.readings {
+		w.readings[i] = w.readings[len(w.readings)-1]
+	}
+	return w
+}
+
+// Read takes a reading. The kernel adds a stretch of throttling when it ends.
+func (w *QuotaWatch) Read() {
+	if w == nil {
+		return
+	}
+	var throttled time.Duration
+	for _, dir := range w.cgroups {
+		for line := range strings.Lines(w.root.text(dir + "cpu.stat")) {
+			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+			switch key {
+			case "throttled_usec": // cgroup v2
+				throttled += time.Duration(max(number(value), 0)) * time.Microsecond
+			case "throttled_time": // cgroup v1
+				throttled += time.Duration(max(number(value), 0))
+			}
+		}
+	}
+	// A reading that shows no change only moves the last one on, so that the others reach far back.
+	last := len(w.readings) - 1
+	if w.readings[last].throttled != throttled || w.readings[last-1].throttled != throttled {
+		copy(w.readings[:], w.readings[1:])
+	}
+	w.readings[last] = quotaReading{rt.Now(), throttled}
+}
+
+// ThrottledSince returns how much throttling has ended since the last reading before t.
+func (w *QuotaWatch) ThrottledSince(t rt.Time) time.Duration {
+	if w == nil {
+		return 0
+	}
+	before := w.readings[0]
+	for _, reading := range w.readings {
+		if reading.at <= t {
+			before = reading
+		}
+	}
+	return w.readings[len(w.readings)-1].throttled - before.throttled
+}
+
+// HasFairServer reports whether the kernel runs starved ordinary tasks ahead of real-time ones, as Linux does from 6.12.
+func (r Root) HasFairServer() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(r.text("proc/sys/kernel/osrelease"), "%d.%d", &major, &minor)
+	return major > 6 || (major == 6 && minor >= 12)
+}

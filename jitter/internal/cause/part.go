@@ -1,0 +1,75 @@
+package cause
+
+// A PartKind says what a CPU was doing. Package jitter documents the kinds.
+type PartKind string
+
+// The kinds of part.
+const (
+	PartTimerLate PartKind = "timer-late"
+	PartTask      PartKind = "task"
+	PartIRQ       PartKind = "irq"
+	PartSoftirq   PartKind = "softirq"
+	PartNMI       PartKind = "nmi"
+	PartThrottled PartKind = "throttled"
+	PartFault     PartKind = "fault"
+	PartStopped   PartKind = "stopped"
+	PartOwn       PartKind = "own"
+	PartUnknown   PartKind = "unknown"
+)
+
+// The names of what is neither a task nor a handler.
+const (
+	nameTimer      = "local timer"
+	nameFairServer = "the fair server"
+	nameRealTime   = "real-time throttling"
+	nameQuota      = "the cgroup's quota"
+	nameRest       = "takt's own rest"
+	nameRuntime    = "Go's runtime"
+	nameWork       = "the previous cycle's work"
+	nameKernelWait = "a wait in the kernel"
+	nameOthers     = "others"
+)
+
+const (
+	// From orderedParts on, a part is added to an earlier one like it. A storm of interrupts has thousands.
+	orderedParts = 16
+	// From namedParts on, a part unlike any earlier one loses its name.
+	namedParts = 32
+)
+
+// A Part is a stretch of a spike.
+type Part struct {
+	Kind     PartKind
+	Name     string
+	PID      int32
+	Function string
+	Length   int64
+
+	cause Kind // what the spike is put down to, if such parts are most of it
+	tid   int32
+}
+
+func (p *Part) like(other *Part) bool {
+	return p.Kind == other.Kind && p.cause == other.cause && p.tid == other.tid && p.Name == other.Name
+}
+
+// appendPart adds p to the parts of a spike, of which there are never many.
+func appendPart(parts []Part, p Part) []Part {
+	if p.Length <= 0 {
+		return parts
+	}
+	first := max(len(parts)-1, 0)
+	if len(parts) >= orderedParts {
+		first = 0
+	}
+	for i := len(parts) - 1; i >= first; i-- {
+		if parts[i].like(&p) {
+			parts[i].Length += p.Length
+			return parts
+		}
+	}
+	if len(parts) >= namedParts && p.Name != nameOthers {
+		return appendPart(parts, Part{Kind: p.Kind, Name: nameOthers, Length: p.Length, cause: p.cause})
+	}
+	return append(parts, p)
+}
