@@ -37,7 +37,7 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	r.mendIdleStates()
 	if !c.SkipFigures {
 		facts := r.root.Inspect(choice.Measured)
-		r.base.Machine = facts.Saved()
+		r.base.Machine = facts.Map()
 		r.guest = bool(facts.Guest.Value)
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {

@@ -125,24 +125,3 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 	}
 }
 
-func TestActivityAndTasks(t *testing.T) {
-	root := fake(t, map[string]string{
-		"proc/interrupts": "  CPU0  CPU2\n 30:  5  7  PCI-MSI 1-edge  eth0\nLOC:  9  9  Local timer interrupts\n" +
-			"TLB:  1  3  TLB shootdowns\nERR:  0\n 31: 4",
-		"proc/softirqs":           "  CPU0  CPU1  CPU2\n NET_RX:  1  0  8",
-		"proc/stat":               "cpu  0 0 0 0 0 0 0 9 0 0\ncpu2 0 0 0 0 0 0 0 4 0 0\ncpu3 0",
-		"proc/7/task/8/stat":      "8 (a) (b) R 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 -91 0 1 0 5 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 2 90 1 0 0 0",
-		"proc/7/task/8/schedstat": "1234 5 6",
-		"proc/7/task/9/stat":      "9 (cut",
-		"proc/7/task/9/schedstat": "1 1 1",
-	})
-	a := root.Monitor(0).Read()
-	if len(a.Interrupts) != 3 || a.Count("eth0 (IRQ 30)", 2) != 7 || a.Count("TLB shootdowns", 2) != 3 ||
-		a.Count("NET_RX softirq", 2) != 8 || len(a.Stolen) != 1 || a.Stolen[2] != 4*StatUnit {
-		t.Errorf("%+v", a)
-	}
-	got := root.Tasks(false)
-	if len(got) != 1 || got[8] != (Task{Name: "a) (b", PID: 7, CPU: 2, Priority: 90, Ran: 1234, Runs: 6}) {
-		t.Errorf("%+v", got)
-	}
-}

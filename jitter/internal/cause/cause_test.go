@@ -100,6 +100,12 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 		"its own work": {
 			fifo, func(s *Spike) { s.WorkEnd = 1099e3 }, nil, 0, "overrun  0",
 		},
+		"a lost wake-up, beside a task that outranks it": {
+			fifo, nil, []events{runs(higher)}, 200e3, "preempted hog 8",
+		},
+		"a record that lost the wake-up, beside a lesser task": {
+			fifo, nil, []events{timer(300, 303), runs(ordinary)}, 200e3, "unknown  0",
+		},
 		"a record that was overwritten": {
 			fifo, nil, []events{runs(higher)}, 900e3, "unknown  0",
 		},

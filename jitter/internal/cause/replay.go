@@ -192,6 +192,9 @@ func (r *Replay) classify(now, length int64) Part {
 	if now < r.since {
 		return Part{Kind: PartUnknown, cause: Unknown}
 	}
+	if !running && r.leftAt == math.MinInt64 && r.since > r.spike.Due {
+		return r.partAfterGap()
+	}
 	if !running {
 		if p, ok := r.heldOff(now); ok {
 			return p
@@ -212,10 +215,24 @@ func (r *Replay) classify(now, length int64) Part {
 		return Part{Kind: PartTimerLate, cause: TimerLate}
 	case !awake:
 		return r.taskPart(PartTimerLate, TimerLate)
-	case r.thread.Priority > 0 && int(r.current.Priority) > 99-r.thread.Priority:
+	case r.outranks(r.current):
 		return r.taskPart(PartTask, Kernel)
 	}
 	return r.taskPart(PartTask, Preempted)
+}
+
+// outranks reports whether the thread should take the CPU from a task at once.
+func (r *Replay) outranks(task trace.Task) bool {
+	return r.thread.Priority > 0 && int(task.Priority) > 99-r.thread.Priority
+}
+
+// partAfterGap is for a record that has lost the thread's last sleep and its wake-up. Only a
+// real-time task that it could not have displaced explains anything then.
+func (r *Replay) partAfterGap() Part {
+	if r.current.RealTime() && !r.outranks(r.current) && !r.spike.Blocked {
+		return r.taskPart(PartTask, Preempted)
+	}
+	return Part{Kind: PartUnknown, cause: Unknown}
 }
 
 // heldOff returns the part for a thread that could not have run, whatever the CPU did meanwhile.
