@@ -22,6 +22,9 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// plantFlag makes this program disturb the measured CPU, for the suite "causes".
+const plantFlag = "--plant"
+
 func main() {
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -35,6 +38,9 @@ func run(args []string) error {
 	}
 	if len(args) > 0 && args[0] == helperFlag {
 		return serveHelper(os.Stdout, args[1:])
+	}
+	if len(args) > 0 && args[0] == plantFlag {
+		return servePlanter(os.Stdout, args[1:])
 	}
 
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)

@@ -17,18 +17,19 @@ var _ = register(suite{
 		title:      "50µs, FIFO, memory locked",
 		note:       "Early is a quarter of the way through the run, and late nine tenths.",
 		columns:    []column{{"peak", megabytes}, {"early", megabytes}, {"late", megabytes}, {"growth", megabytes}},
-		contenders: []contender{memoryOn("1 CPU", 1), memoryOn("2 CPUs", 2)},
+		contenders: []contender{memoryOn("1 CPU", 1), memoryOn("2 CPUs", 2), memoryOn("2 CPUs, --trace off", 2, "--trace", "off")},
 		targets: []target{
 			atMost("peak on two CPUs", figure("2 CPUs", "peak"), 64*megabyte, megabytes),
 			atMost("peak added by a further CPU", excess("peak", "2 CPUs", "1 CPU"), 4*megabyte, megabytes),
+			atMost("peak added by tracing two CPUs", excess("peak", "2 CPUs", "2 CPUs, --trace off"), 2*2*megabyte, megabytes),
 			atMost("growth on two CPUs", figure("2 CPUs", "growth"), 1*megabyte, megabytes),
 		},
 	}},
 })
 
-func memoryOn(name string, cpus int) contender {
+func memoryOn(name string, cpus int, extra ...string) contender {
 	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-		p, err := jitterCommand(l, l.cpus[len(l.cpus)-cpus:], fastPeriod, d).start(ctx)
+		p, err := jitterCommand(l, l.cpus[len(l.cpus)-cpus:], fastPeriod, d, extra...).start(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,7 @@ var _ = register(suite{
 	about:  "wake-up latency with no spin tail, beside cyclictest",
 	needs:  []need{realTime, twoCPUs, needCyclictest, needStress},
 	tables: []table{
-		wakeTable("idle", nil, nil),
+		withTraceLevels(wakeTable("idle", nil, nil)),
 		// Left to the scheduler, the load's workers settle on other CPUs from run to run, and the
 		// figures follow them. Pinned, they are the same for every tool, so a difference is the tool's.
 		wakeTable(stressTitle+" on the measured CPU", stress, func(l *lab) []int { return []int{l.measuredCPU()} }),
@@ -32,9 +32,17 @@ func wakeTable(conditions string, load []string, loadOn func(*lab) []int) table 
 			{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"max", nanoseconds},
 			{"over 1 ms", count}, {"missed", percent}, {"CPU", percent},
 		},
-		contenders: []contender{{name: "jitter", run: jitterWake}, dropIn(fastPeriod), cyclictest(fastPeriod)},
+		contenders: []contender{{name: "jitter", run: jitterWake()}, dropIn(fastPeriod), cyclictest(fastPeriod)},
 		targets:    append(wakeTargets("jitter", 1.35), wakeTargets(dropInName, 1.2)...),
 	}
+}
+
+// withTraceLevels adds the levels of tracing other than the default, to show what each costs.
+func withTraceLevels(t table) table {
+	for _, level := range []string{"off", "stacks"} {
+		t.contenders = append(t.contenders, contender{name: "jitter --trace " + level, run: jitterWake("--trace", level)})
+	}
+	return t
 }
 
 func wakeTargets(ours string, cpu float64) []target {
@@ -44,12 +52,14 @@ func wakeTargets(ours string, cpu float64) []target {
 	return []target{beside("p50", 1.1), beside("p99", 1.25), beside("CPU", cpu)}
 }
 
-func jitterWake(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	t, cpu, err := runJitter(ctx, l, fastPeriod, d)
-	if err != nil {
-		return nil, err
+func jitterWake(extra ...string) func(context.Context, *lab, time.Duration) (figures, error) {
+	return func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		t, cpu, err := runJitter(ctx, l, fastPeriod, d, extra...)
+		if err != nil {
+			return nil, err
+		}
+		f := t.figures(t.Wake, cpu)
+		f["over 1 ms"], err = t.Wake.countFrom(time.Millisecond)
+		return f, err
 	}
-	f := t.figures(t.Wake, cpu)
-	f["over 1 ms"], err = t.Wake.countFrom(time.Millisecond)
-	return f, err
 }

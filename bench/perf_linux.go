@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var needPerf = program("perf", "linux-perf")
+
+// A turn is a task's stay on the measured CPU, as perf saw it.
+type turn struct {
+	span
+	pid   int
+	names []string // when it came and when it left, which differ after an exec
+}
+
+// underPerf returns c, with the task switches of one CPU recorded into a file.
+func (c command) underPerf(cpu int, file string) command {
+	c.args = slices.Concat([]string{
+		"record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--synth", "no", "--mmap-pages", "16M",
+		"--event", "sched:sched_switch", "--clockid", "monotonic", "--cpu", strconv.Itoa(cpu), "--output", file, "--", c.path,
+	}, c.args)
+	c.path = "perf"
+	return c
+}
+
+// readTurns reads a file that underPerf recorded.
+func readTurns(ctx context.Context, file string) ([]turn, error) {
+	p, err := command{path: "perf", args: []string{"script", "--input", file, "--ns", "--fields", "time,trace"}, timeout: grace}.run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var monotonic unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic); err != nil {
+		return nil, err
+	}
+	toWall := time.Now().UnixNano() - monotonic.Nano()
+	turns := parseTurns(p.stdout.String(), toWall)
+	if len(turns) == 0 {
+		return nil, errors.New("perf recorded no task switch")
+	}
+	return turns, nil
+}
+
+var switchLine = regexp.MustCompile(`(\d+)\.(\d{9}): +prev_comm=(.*) prev_pid=\d+ .* next_comm=(.*) next_pid=(\d+)`)
+
+func parseTurns(script string, toWall int64) (turns []turn) {
+	for _, match := range switchLine.FindAllStringSubmatch(script, -1) {
+		at, _ := strconv.ParseInt(match[1]+match[2], 10, 64) // the pattern admits only digits
+		pid, _ := strconv.Atoi(match[5])
+		at += toWall
+		if len(turns) > 0 {
+			last := &turns[len(turns)-1]
+			last.To = at
+			last.names = append(last.names, match[3])
+		}
+		turns = append(turns, turn{span: span{at, math.MaxInt64}, pid: pid, names: []string{match[4]}})
+	}
+	return turns
+}

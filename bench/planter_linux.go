@@ -1,0 +1,171 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/rt"
+)
+
+// plantedName is the name of a planter's thread, and so the culprit that jitter should give.
+const plantedName = "planted"
+
+// A span is a stretch of the wall clock, in ns.
+type span struct{ From, To int64 }
+
+func (s span) overlap(other span) int64 { return max(0, min(s.To, other.To)-max(s.From, other.From)) }
+
+// A planter disturbs the measured CPU in a known way, from a process of its own.
+type planter struct {
+	priority int           // under SCHED_FIFO; 0 is the ordinary policy
+	pause    time.Duration // between two acts
+	prepare  func() (act func() error, err error)
+}
+
+// The pauses are no multiples of the sampler's period, so that acts begin at every phase of it.
+var planters = map[string]planter{
+	"poll":     {pause: 7130 * time.Microsecond, prepare: longPoll},
+	"rare":     {priority: 90, pause: time.Second, prepare: spinFor(200 * time.Microsecond)},
+	"burst":    {priority: 90, pause: 41130 * time.Microsecond, prepare: spinFor(3 * time.Millisecond)},
+	"fifo hog": {priority: 10, prepare: spinFor(10 * time.Millisecond)},
+	"hog":      {prepare: spinFor(10 * time.Millisecond)},
+	"mmap":     {prepare: mapAndUnmap},
+	"udp":      {prepare: sendToSelf},
+	"disk":     {prepare: writeDirectly},
+	"flood":    {priority: 90, pause: 30 * time.Microsecond, prepare: spinFor(45 * time.Microsecond)},
+}
+
+// servePlanter takes a planter's name and a duration. It prints the span of each act, as JSON.
+func servePlanter(w io.Writer, args []string) error {
+	if len(args) != 2 || planters[args[0]].prepare == nil {
+		return fmt.Errorf("%s takes the name of a planter and a duration", plantFlag)
+	}
+	p := planters[args[0]]
+	d, err := time.ParseDuration(args[1])
+	if err != nil {
+		return err
+	}
+	act, err := p.prepare()
+	if err != nil {
+		return err
+	}
+	if err := p.takeMeasuredCPU(); err != nil {
+		return err
+	}
+	acts := make([]span, 0, 1<<18) // room enough that the collector stays out of a short run
+	pause := unix.NsecToTimespec(p.pause.Nanoseconds())
+	for begin := time.Now(); time.Since(begin) < d; {
+		from := time.Now().UnixNano()
+		if err := act(); err != nil {
+			return err
+		}
+		acts = append(acts, span{from, time.Now().UnixNano()})
+		if p.pause > 0 {
+			_ = unix.Nanosleep(&pause, nil) // a signal only shortens one pause
+		}
+	}
+	if err := unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0); err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(acts)
+}
+
+func (p planter) takeMeasuredCPU() error {
+	cpus, err := rt.InheritedCPUs()
+	if err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	if err := os.WriteFile("/proc/thread-self/comm", []byte(plantedName), 0); err != nil {
+		return err
+	}
+	var measured unix.CPUSet
+	measured.Set(cpus[len(cpus)-1])
+	if err := unix.SchedSetaffinity(0, &measured); err != nil || p.priority == 0 {
+		return err
+	}
+	return unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: uint32(p.priority)}, 0)
+}
+
+func spinFor(d time.Duration) func() (func() error, error) {
+	spin := func() error {
+		for begin := time.Now(); time.Since(begin) < d; {
+			sink.Add(1)
+		}
+		return nil
+	}
+	return func() (func() error, error) { return spin, nil }
+}
+
+// longPoll makes a system call that has no point at which to yield.
+func longPoll() (func() error, error) {
+	const descriptors = 19_900 // poll takes no more than RLIMIT_NOFILE, which may be as low as 20,000
+	var fds []unix.PollFd
+	for range descriptors {
+		fd, err := unix.Eventfd(0, 0)
+		if err != nil {
+			return nil, err
+		}
+		fds = append(fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
+	}
+	return func() error {
+		_, err := unix.Ppoll(fds, &unix.Timespec{Nsec: 1}, nil)
+		if err == unix.EINTR {
+			return nil
+		}
+		return err
+	}, nil
+}
+
+func mapAndUnmap() (func() error, error) {
+	const size = 64 << 20 // bytes
+	return func() error {
+		memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+		if err != nil {
+			return err
+		}
+		return unix.Munmap(memory)
+	}, nil
+}
+
+// sendToSelf sends datagrams on loopback to its own socket, which drops them once it is full.
+func sendToSelf() (func() error, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return nil, err
+	}
+	self, err := unix.Getsockname(fd)
+	datagram := make([]byte, 60_000)
+	return func() error {
+		for range 100 {
+			if err := unix.Sendto(fd, datagram, 0, self); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, err
+}
+
+// writeDirectly rewrites a nameless file beside this program, past the page cache.
+func writeDirectly() (func() error, error) {
+	const size = 1 << 20 // bytes
+	fd, err := unix.Open(filepath.Dir(os.Args[0]), unix.O_TMPFILE|unix.O_WRONLY|unix.O_DIRECT, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("opening a file for direct writes: %w", err)
+	}
+	aligned, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+	return func() error {
+		_, err := unix.Pwrite(fd, aligned, 0)
+		return err
+	}, err
+}

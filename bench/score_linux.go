@@ -1,0 +1,70 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// An answer reports whether a cause and a culprit are right for what was planted.
+type answer func(cause jitter.Cause, culprit string) bool
+
+func blames(want jitter.Cause, name string) answer {
+	return func(cause jitter.Cause, culprit string) bool { return cause == want && strings.Contains(culprit, name) }
+}
+
+func spanOf(s jitter.Spike) span {
+	return span{s.Time.UnixNano(), s.Time.UnixNano() + int64(s.Latency)}
+}
+
+// isPlanted reports whether the acts cover over half of a spike.
+func isPlanted(s jitter.Spike, acts []span) bool {
+	var covered int64
+	for _, act := range acts {
+		covered += act.overlap(spanOf(s))
+	}
+	return 2*covered > int64(s.Latency)
+}
+
+// namesAbsentTask reports whether a spike's culprit, or one of its parts, is a task that perf did not see on the CPU then.
+func namesAbsentTask(s jitter.Spike, turns []turn) bool {
+	ran := func(is func(turn) bool) bool {
+		return slices.ContainsFunc(turns, func(t turn) bool { return t.overlap(spanOf(s)) > 0 && is(t) })
+	}
+	for _, part := range s.Parts {
+		if part.Kind == jitter.PartTask && part.PID != 0 && !ran(func(t turn) bool { return t.pid == part.PID }) {
+			return true
+		}
+	}
+	if s.Culprit == "" || (s.Cause != jitter.CausePreempted && s.Cause != jitter.CauseKernel) {
+		return false
+	}
+	isCulprit := func(name string) bool { return s.Culprit == name || strings.HasPrefix(s.Culprit, name+" ") }
+	return !ran(func(t turn) bool { return slices.ContainsFunc(t.names, isCulprit) })
+}
+
+// score holds a run's kept spikes against the acts that were planted, and the turns that perf saw.
+func score(spikes []jitter.Spike, acts []span, turns []turn, right answer) figures {
+	var planted, named, absent, unknown float64
+	for _, s := range spikes {
+		if s.Cause == jitter.CauseUnknown {
+			unknown++
+		}
+		if namesAbsentTask(s, turns) {
+			absent++
+		}
+		if right != nil && isPlanted(s, acts) {
+			planted++
+			if right(s.Cause, s.Culprit) {
+				named++
+			}
+		}
+	}
+	f := figures{"kept": float64(len(spikes)), "unknown": unknown / float64(len(spikes)), "absent culprits": absent}
+	if planted > 0 {
+		f["planted"] = planted
+		f["named rightly"] = named / planted
+	}
+	return f
+}

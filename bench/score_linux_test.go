@@ -1,0 +1,29 @@
+package main
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+func TestScoreCatchesWrongAnswers(t *testing.T) {
+	turns := parseTurns(`
+ 1.000000000: prev_comm=swapper/1 prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=planted next_pid=7 next_prio=9
+ 1.000001000: prev_comm=planted prev_pid=7 prev_prio=9 prev_state=S ==> next_comm=Web Content next_pid=8 next_prio=120
+`, -1e9)
+	spike := func(at int64, culprit string, parts ...jitter.Part) jitter.Spike {
+		return jitter.Spike{Time: time.Unix(0, at), Latency: 400, Cause: jitter.CausePreempted, Culprit: culprit, Parts: parts}
+	}
+	got := score([]jitter.Spike{
+		spike(0, "planted"),
+		spike(500, "Web Content"), // before it ran
+		spike(2000, "Web Content"),
+		spike(3000, "", jitter.Part{Kind: jitter.PartTask, PID: 7}), // after it left
+	}, []span{{0, 1000}}, turns, blames(jitter.CausePreempted, plantedName))
+	want := figures{"kept": 4, "planted": 2, "named rightly": 0.5, "absent culprits": 2, "unknown": 0}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

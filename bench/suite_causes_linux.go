@@ -1,0 +1,255 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+var _ = register(suite{
+	name:   "causes",
+	about:  "jitter's answers for causes that were planted, beside perf record",
+	rounds: 1,
+	needs:  []need{realTime, twoCPUs, needPerf},
+	tables: []table{causesTable(), floodTable()},
+})
+
+// A plot is one way to make jitter late.
+type plot struct {
+	name  string
+	flags string // for jitter
+	// plant disturbs the run of a process, within d, and returns when it did so.
+	plant   func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
+	right   answer        // nil if only absent culprits are looked for
+	atLeast time.Duration // a shorter spike is not of this plot's making, though it falls within an act
+	quota   bool          // jitter runs alone in a cgroup with a quota
+}
+
+var plots = []plot{
+	{name: "poll on 19,900 descriptors", plant: planted("poll"), right: blames(jitter.CauseKernel, plantedName)},
+	{name: "FIFO 90 for 200 µs a second, --load all", flags: "--load all", plant: planted("rare")},
+	{name: "the same, --trace off", flags: "--load all --trace off", plant: planted("rare")},
+	{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)},
+	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: planted("burst")},
+	{
+		name: "a cgroup's quota", flags: "--policy other --priority 0 --work 60us", quota: true,
+		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
+	},
+	{
+		name:  "FIFO 10 and an ordinary task, spinning",
+		plant: planted("fifo hog", "hog"), atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "fair server"),
+	},
+	{name: "SIGSTOP", plant: stopAndContinue, right: blames(jitter.CauseStopped, "")},
+	{name: "a storm of mmap", plant: planted("mmap"), right: blamesStorm()},
+	{name: "a storm of loopback UDP", plant: planted("udp"), right: blamesStorm("NET_RX")},
+	{name: "a storm of direct writes", plant: planted("disk"), right: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
+}
+
+// blamesStorm accepts the planted task, or one of the interrupts that it raises.
+func blamesStorm(interrupts ...string) answer {
+	return func(cause jitter.Cause, culprit string) bool {
+		raised := func(name string) bool { return blames(jitter.CauseInterrupts, name)(cause, culprit) }
+		return blames(jitter.CauseKernel, plantedName)(cause, culprit) || slices.ContainsFunc(interrupts, raised)
+	}
+}
+
+func causesTable() table {
+	t := table{
+		title: "100µs, FIFO",
+		note: "A kept spike is planted if the planter's own log covers over half of it. " +
+			"An absent culprit is a task that perf did not see on the CPU during the spike.",
+		columns: []column{{"kept", count}, {"planted", count}, {"named rightly", percent}, {"unknown", percent}, {"absent culprits", count}},
+	}
+	for _, p := range plots {
+		t.contenders = append(t.contenders, contender{name: p.name, run: p.run})
+		if p.right != nil {
+			t.targets = append(t.targets, atLeast("named rightly, "+p.name, figure(p.name, "named rightly"), 0.95, percent))
+		}
+		if p.flags == "--load all" {
+			t.targets = append(t.targets, atMost("unknown, "+p.name, figure(p.name, "unknown"), 0.02, percent))
+		}
+	}
+	absent := func(r results) (sum float64) {
+		for _, p := range plots {
+			sum += figure(p.name, "absent culprits")(r)
+		}
+		return sum
+	}
+	t.targets = append(t.targets, atMost("absent culprits", absent, 0, count))
+	return t
+}
+
+func (p plot) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	record := filepath.Join(l.dir, "perf.data")
+	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), record) })
+	if err != nil {
+		return nil, err
+	}
+	turns, err := readTurns(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	spikes := slices.DeleteFunc(result.Threads[0].Spikes, func(s jitter.Spike) bool { return s.Latency.Duration() < p.atLeast })
+	return score(spikes, acts, turns, p.right), nil
+}
+
+// measure runs jitter for d, as wrap has it, and plants meanwhile.
+func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (r jitter.Result, acts []span, err error) {
+	// A shell writes its ID to this file and then becomes jitter. In a cgroup's list, that also joins the cgroup.
+	pidFile := filepath.Join(l.dir, "pid")
+	_ = os.Remove(pidFile) // that of the previous run, if any
+	if p.quota {
+		cgroup, quotaErr := makeQuota()
+		if quotaErr != nil {
+			return r, nil, quotaErr
+		}
+		defer func() { err = errors.Join(err, os.Remove(cgroup)) }()
+		pidFile = filepath.Join(cgroup, "cgroup.procs")
+	}
+	c := jitterCommand(l, []int{l.measuredCPU()}, 100*time.Microsecond, d, strings.Fields(p.flags)...)
+	c.args = slices.Concat([]string{"-c", `echo $$ >"$0" && exec "$@"`, pidFile, c.path}, c.args)
+	c.path = "sh"
+	run, err := wrap(c).start(ctx)
+	if err != nil {
+		return r, nil, err
+	}
+	pid, err := awaitPID(run, pidFile)
+	if err == nil {
+		time.Sleep(d / 8) // for the run's window to open
+		acts, err = p.plant(ctx, l, pid, d*5/8)
+	}
+	<-run.done
+	// A broken limit is an exit code too, but comes with a result.
+	if parseErr := json.Unmarshal(run.stdout.Bytes(), &r); parseErr != nil {
+		return r, nil, errors.Join(run.err, parseErr)
+	}
+	if r.Verdict == jitter.Incomplete {
+		return r, nil, fmt.Errorf("the run is incomplete: %q", r.Notes)
+	}
+	return r, acts, err
+}
+
+func awaitPID(run *process, file string) (int, error) {
+	for {
+		text, _ := os.ReadFile(file) // absent at first
+		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err == nil {
+			return pid, nil
+		}
+		select {
+		case <-run.done:
+			return 0, errors.New("jitter did not start")
+		case <-time.After(time.Millisecond):
+		}
+	}
+}
+
+// makeQuota makes a cgroup, of either version, that may run for 20 ms in each 100.
+func makeQuota() (string, error) {
+	parent, file := "/sys/fs/cgroup", "cpu.max"
+	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {
+		parent, file = "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"
+	}
+	cgroup, err := os.MkdirTemp(parent, "takt-bench-")
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(cgroup, file), []byte("20000"), 0); err != nil {
+		return "", errors.Join(err, os.Remove(cgroup))
+	}
+	return cgroup, nil
+}
+
+// planted runs planters side by side.
+func planted(names ...string) func(context.Context, *lab, int, time.Duration) ([]span, error) {
+	return func(ctx context.Context, l *lab, _ int, d time.Duration) (all []span, err error) {
+		var running []*process
+		for _, name := range names {
+			p, err := command{path: l.self, args: []string{plantFlag, name, d.String()}, timeout: d + grace}.start(ctx)
+			if err != nil {
+				return nil, err
+			}
+			running = append(running, p)
+		}
+		for _, p := range running {
+			<-p.done
+			var acts []span
+			err = errors.Join(err, p.err, json.Unmarshal(p.stdout.Bytes(), &acts))
+			all = append(all, acts...)
+		}
+		return all, err
+	}
+}
+
+// throughout is for a cause that holds from the start of the run to its end.
+func throughout(context.Context, *lab, int, time.Duration) ([]span, error) {
+	return []span{{0, time.Now().Add(time.Hour).UnixNano()}}, nil
+}
+
+func stopAndContinue(_ context.Context, _ *lab, pid int, d time.Duration) (stops []span, err error) {
+	const length = 30 * time.Millisecond
+	for begin := time.Now(); time.Since(begin) < d && err == nil; time.Sleep(length) {
+		from := time.Now().UnixNano()
+		err = syscall.Kill(pid, syscall.SIGSTOP)
+		time.Sleep(length)
+		stops = append(stops, span{from, time.Now().UnixNano()})
+		err = errors.Join(err, syscall.Kill(pid, syscall.SIGCONT))
+	}
+	return stops, err
+}
+
+// floodLimit is above an undisturbed wake-up, and below most of those that the flood delays.
+const floodLimit = 15 * time.Microsecond
+
+func floodTable() table {
+	const name = "FIFO 90 for 45 µs, as often as it can"
+	return table{
+		title:      "a flood of spikes: 50µs, FIFO",
+		note:       "Due counts the acts that held the CPU from a deadline until past the limit, by the planter's own log.",
+		columns:    []column{{"due a second", count}, {"due", count}, {"ranked", count}, {"dropped", count}},
+		contenders: []contender{{name: name, run: flood}},
+		targets: []target{
+			atMost("samples dropped", figure(name, "dropped"), 0, count),
+			atLeast("ranked under the planter's name, of those due", figure(name, "share"), 0.95, percent),
+		},
+	}
+}
+
+func flood(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	p := plot{flags: fmt.Sprintf("--period %v --limit max=%v", fastPeriod, floodLimit), plant: planted("flood")}
+	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c })
+	if err != nil {
+		return nil, err
+	}
+	thread := result.Threads[0]
+	if result.Ranking == nil || len(thread.Spikes) == 0 {
+		return nil, errors.New("jitter's result has no ranking, or no spikes")
+	}
+	f := figures{"dropped": float64(thread.Dropped)}
+	deadline := thread.Spikes[0].Time.UnixNano() // any one gives the phase of them all
+	period := fastPeriod.Nanoseconds()
+	for _, act := range acts {
+		next := act.From + ((deadline-act.From)%period+period)%period
+		if act.To-next > floodLimit.Nanoseconds() {
+			f["due"]++
+		}
+	}
+	for _, culprit := range result.Ranking.Culprits {
+		if culprit.Name == plantedName {
+			f["ranked"] += float64(culprit.Spikes)
+		}
+	}
+	f["due a second"] = float64(int64(f["due"]) * int64(time.Second) / (acts[len(acts)-1].To - acts[0].From))
+	f["share"] = f["ranked"] / f["due"]
+	return f, nil
+}
