@@ -42,7 +42,7 @@ var plots = []plot{
 	{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)},
 	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: planted("burst")},
 	{
-		name: "a cgroup's quota", flags: "--policy other --priority 0 --work 60us", quota: true,
+		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true,
 		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
 	},
 	{
@@ -117,6 +117,10 @@ func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(co
 		pidFile = filepath.Join(cgroup, "cgroup.procs")
 	}
 	c := jitterCommand(l, []int{l.measuredCPU()}, 100*time.Microsecond, d, strings.Fields(p.flags)...)
+	if p.quota { // which binds only the ordinary policy, and that takes no priority
+		i := slices.Index(c.args, "--priority")
+		c.args = slices.Delete(c.args, i, i+2)
+	}
 	c.args = slices.Concat([]string{"-c", `echo $$ >"$0" && exec "$@"`, pidFile, c.path}, c.args)
 	c.path = "sh"
 	run, err := wrap(c).start(ctx)
