@@ -25,7 +25,7 @@ func render(t *testing.T, command string, files []string, flags ...string) strin
 }
 
 func TestGoldenReports(t *testing.T) {
-	for _, file := range []string{"failed.json", "work.json", "interrupted.json", "cyclictest.hist"} {
+	for _, file := range []string{"failed.json", "work.json", "interrupted.json", "traced.json", "cyclictest.hist"} {
 		name := strings.TrimSuffix(file, filepath.Ext(file))
 		testenv.Golden(t, name+".txt", render(t, "report", []string{file}))
 		testenv.Golden(t, name+".html", render(t, "report", []string{file}, "--html", "-"))

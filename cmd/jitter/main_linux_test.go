@@ -110,7 +110,7 @@ func TestStallShowsEverywhere(t *testing.T) {
 			t.Errorf("exit %d\n%s", code, &p.stdout)
 		}
 		s := worstSpike(got)
-		if s.Cause != jitter.CauseUnknown || !strings.Contains(strings.Join(s.Evidence, ""), "SIGSTOP") {
+		if s.Cause != jitter.CauseStopped {
 			t.Errorf("the spike is %+v", s)
 		}
 	}

@@ -53,8 +53,11 @@ func TestHigherPriorityTaskIsNamed(t *testing.T) {
 	testenv.Check(t, p.Process.Signal(syscall.SIGINT))
 	p.wait()
 	testenv.Check(t, undo())
-	s := worstSpike(p.result(t, "run.json").Threads[0])
-	if s.Cause != jitter.CausePreempted || !strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid())) {
+	r := p.result(t, "run.json")
+	s := worstSpike(r.Threads[0])
+	named := strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid()))
+	traced := r.Setup.Trace != jitter.TraceOff // only the kernel's record names a task
+	if s.Cause != jitter.CausePreempted || named != traced {
 		t.Errorf("%+v", s)
 	}
 }
