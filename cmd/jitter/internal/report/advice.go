@@ -82,7 +82,7 @@ func kernelRemedy(r *jitter.Result, c jitter.Culprit) string {
 func timerRemedy(r *jitter.Result) string {
 	places := "in the firmware, or for code that turns interrupts off"
 	if r.Machine["virtualisation"] == "guest" {
-		places = "at the host, which can stall this virtual machine"
+		places = "at this virtual machine's host, or for code that turns interrupts off"
 	}
 	if r.Setup.CStates == jitter.Keep && r.Machine["idle_states"] != "no cpuidle driver" {
 		return "The timer came late. Try --cstates hold, against idle states; then look " + places + "."
