@@ -46,7 +46,8 @@ func hold(fds []int) (holder int, ok bool) {
 	for i, fd := range fds {
 		files[i] = int32(fd)
 	}
-	_, _, errno = unix.Syscall6(unix.SYS_IO_URING_REGISTER, uring, registerFiles, uintptr(unsafe.Pointer(&files[0])), uintptr(len(files)), 0, 0)
+	list := unsafe.Pointer(&files[0])
+	_, _, errno = unix.Syscall6(unix.SYS_IO_URING_REGISTER, uring, registerFiles, uintptr(list), uintptr(len(files)), 0, 0)
 	if errno != 0 {
 		unix.Close(int(uring))
 		return 0, false
