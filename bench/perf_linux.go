@@ -17,7 +17,7 @@ var needPerf = program("perf", "linux-perf")
 // A turn is a task's stay on the measured CPU, as perf saw it.
 type turn struct {
 	span
-	pid   int
+	pid   int      // of its process, which perf gives when it leaves
 	names []string // when it came and when it left, which differ after an exec
 }
 
@@ -33,7 +33,8 @@ func (c command) underPerf(cpu int, file string) command {
 
 // readTurns reads a file that underPerf recorded.
 func readTurns(ctx context.Context, file string) ([]turn, error) {
-	p, err := command{path: "perf", args: []string{"script", "--input", file, "--ns", "--fields", "time,trace"}, timeout: grace}.run(ctx)
+	args := []string{"script", "--input", file, "--ns", "--fields", "pid,time,trace"}
+	p, err := command{path: "perf", args: args, timeout: grace}.run(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,19 +50,19 @@ func readTurns(ctx context.Context, file string) ([]turn, error) {
 	return turns, nil
 }
 
-var switchLine = regexp.MustCompile(`(\d+)\.(\d{9}): +prev_comm=(.*) prev_pid=\d+ .* next_comm=(.*) next_pid=(\d+)`)
+var switchLine = regexp.MustCompile(`(?s)(-?\d+) +(\d+)\.(\d{9}): +prev_comm=(.*?) prev_pid=.*? next_comm=(.*?) next_pid=`)
 
 func parseTurns(script string, toWall int64) (turns []turn) {
 	for _, match := range switchLine.FindAllStringSubmatch(script, -1) {
-		at, _ := strconv.ParseInt(match[1]+match[2], 10, 64) // the pattern admits only digits
-		pid, _ := strconv.Atoi(match[5])
+		at, _ := strconv.ParseInt(match[2]+match[3], 10, 64) // the pattern admits only digits
 		at += toWall
 		if len(turns) > 0 {
 			last := &turns[len(turns)-1]
 			last.To = at
-			last.names = append(last.names, match[3])
+			last.names = append(last.names, match[4])
+			last.pid, _ = strconv.Atoi(match[1])
 		}
-		turns = append(turns, turn{span: span{at, math.MaxInt64}, pid: pid, names: []string{match[4]}})
+		turns = append(turns, turn{span: span{at, math.MaxInt64}, names: []string{match[5]}})
 	}
 	return turns
 }

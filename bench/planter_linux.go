@@ -39,7 +39,7 @@ var planters = map[string]planter{
 	"mmap":     {prepare: mapAndUnmap},
 	"udp":      {prepare: sendToSelf},
 	"disk":     {prepare: writeDirectly},
-	"flood":    {priority: 90, pause: 30 * time.Microsecond, prepare: spinFor(45 * time.Microsecond)},
+	"flood":    {priority: 90, pause: 15 * time.Microsecond, prepare: spinFor(65 * time.Microsecond)},
 }
 
 // servePlanter takes a planter's name and a duration. It prints the span of each act, as JSON.

@@ -33,7 +33,9 @@ func namesAbsentTask(s jitter.Spike, turns []turn) bool {
 		return slices.ContainsFunc(turns, func(t turn) bool { return t.overlap(spanOf(s)) > 0 && is(t) })
 	}
 	for _, part := range s.Parts {
-		if part.Kind == jitter.PartTask && part.PID != 0 && !ran(func(t turn) bool { return t.pid == part.PID }) {
+		// perf has no process ID for a task that has exited, or has yet to leave the CPU.
+		isPart := func(t turn) bool { return t.pid == part.PID || (t.pid <= 0 && slices.Contains(t.names, part.Name)) }
+		if part.Kind == jitter.PartTask && part.PID != 0 && !ran(isPart) {
 			return true
 		}
 	}

@@ -10,8 +10,8 @@ import (
 
 func TestScoreCatchesWrongAnswers(t *testing.T) {
 	turns := parseTurns(`
- 1.000000000: prev_comm=swapper/1 prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=planted next_pid=7 next_prio=9
- 1.000001000: prev_comm=planted prev_pid=7 prev_prio=9 prev_state=S ==> next_comm=Web Content next_pid=8 next_prio=120
+ 0 1.000000000: prev_comm=swapper/1 prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=planted next_pid=7 next_prio=9
+ 7 1.000001000: prev_comm=planted prev_pid=7 prev_prio=9 prev_state=S ==> next_comm=Web Content next_pid=8 next_prio=120
 `, -1e9)
 	spike := func(at int64, culprit string, parts ...jitter.Part) jitter.Spike {
 		return jitter.Spike{Time: time.Unix(0, at), Latency: 400, Cause: jitter.CausePreempted, Culprit: culprit, Parts: parts}

@@ -216,13 +216,14 @@ func stopAndContinue(_ context.Context, _ *lab, pid int, d time.Duration) (stops
 const floodLimit = 15 * time.Microsecond
 
 func floodTable() table {
-	const name = "FIFO 90 for 45 µs, as often as it can"
+	const name = "FIFO 90 for 65 µs, as often as it can"
 	return table{
 		title:      "a flood of spikes: 50µs, FIFO",
 		note:       "Due counts the acts that held the CPU from a deadline until past the limit, by the planter's own log.",
 		columns:    []column{{"due a second", count}, {"due", count}, {"ranked", count}, {"dropped", count}},
 		contenders: []contender{{name: name, run: flood}},
 		targets: []target{
+			atLeast("spikes planted a second", figure(name, "due a second"), 10_000, count),
 			atMost("samples dropped", figure(name, "dropped"), 0, count),
 			atLeast("ranked under the planter's name, of those due", figure(name, "share"), 0.95, percent),
 		},
