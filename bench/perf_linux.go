@@ -38,11 +38,14 @@ func readTurns(ctx context.Context, file string) ([]turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	var monotonic unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic); err != nil {
-		return nil, err
+	toWall := int64(math.MaxInt64)
+	for range 100 { // a delay between the two readings only adds to their difference
+		var monotonic unix.Timespec
+		if err := unix.ClockGettime(unix.CLOCK_MONOTONIC, &monotonic); err != nil {
+			return nil, err
+		}
+		toWall = min(toWall, time.Now().UnixNano()-monotonic.Nano())
 	}
-	toWall := time.Now().UnixNano() - monotonic.Nano()
 	turns := parseTurns(p.stdout.String(), toWall)
 	if len(turns) == 0 {
 		return nil, errors.New("perf recorded no task switch")

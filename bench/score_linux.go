@@ -27,6 +27,18 @@ func isPlanted(s jitter.Spike, acts []span) bool {
 	return 2*covered > int64(s.Latency)
 }
 
+// isBystanders reports whether other programs held the CPU for over half of a spike. An act's span includes such time.
+func isBystanders(s jitter.Spike, turns []turn) bool {
+	var held int64
+	for _, t := range turns {
+		name := t.names[len(t.names)-1]
+		if name != plantedName && !strings.HasPrefix(name, "swapper/") && !strings.HasPrefix(name, "ksoftirqd/") {
+			held += t.overlap(spanOf(s))
+		}
+	}
+	return 2*held > int64(s.Latency)
+}
+
 // namesAbsentTask reports whether a spike's culprit, or one of its parts, is a task that perf did not see on the CPU then.
 func namesAbsentTask(s jitter.Spike, turns []turn) bool {
 	ran := func(is func(turn) bool) bool {
@@ -46,8 +58,8 @@ func namesAbsentTask(s jitter.Spike, turns []turn) bool {
 	return !ran(func(t turn) bool { return slices.ContainsFunc(t.names, isCulprit) })
 }
 
-// score holds a run's kept spikes against the acts that were planted, and the turns that perf saw.
-func score(spikes []jitter.Spike, acts []span, turns []turn, right answer) figures {
+// score holds a run's kept spikes against what was planted, and the turns that perf saw.
+func score(spikes []jitter.Spike, wasPlanted func(jitter.Spike) bool, turns []turn, right answer) figures {
 	var planted, named, absent, unknown float64
 	for _, s := range spikes {
 		if s.Cause == jitter.CauseUnknown {
@@ -56,7 +68,7 @@ func score(spikes []jitter.Spike, acts []span, turns []turn, right answer) figur
 		if namesAbsentTask(s, turns) {
 			absent++
 		}
-		if right != nil && isPlanted(s, acts) {
+		if right != nil && wasPlanted(s) {
 			planted++
 			if right(s.Cause, s.Culprit) {
 				named++

@@ -21,7 +21,7 @@ func TestScoreCatchesWrongAnswers(t *testing.T) {
 		spike(500, "Web Content"), // before it ran
 		spike(2000, "Web Content"),
 		spike(3000, "", jitter.Part{Kind: jitter.PartTask, PID: 7}), // after it left
-	}, []span{{0, 1000}}, turns, blames(jitter.CausePreempted, plantedName))
+	}, func(s jitter.Spike) bool { return isPlanted(s, []span{{0, 1000}}) }, turns, blames(jitter.CausePreempted, plantedName))
 	want := figures{"kept": 4, "planted": 2, "named rightly": 0.5, "absent culprits": 2, "unknown": 0}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

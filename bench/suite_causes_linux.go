@@ -29,10 +29,11 @@ type plot struct {
 	name  string
 	flags string // for jitter
 	// plant disturbs the run of a process, within d, and returns when it did so.
-	plant   func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
-	right   answer        // nil if only absent culprits are looked for
-	atLeast time.Duration // a shorter spike is not of this plot's making, though it falls within an act
-	quota   bool          // jitter runs alone in a cgroup with a quota
+	plant    func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
+	right    answer        // nil if only absent culprits are looked for
+	atLeast  time.Duration // a shorter spike is not of this plot's making, though it falls within an act
+	holdsOff bool          // it keeps jitter off the CPU, whichever task runs meanwhile
+	quota    bool          // jitter runs alone in a cgroup with a quota
 }
 
 var plots = []plot{
@@ -42,14 +43,14 @@ var plots = []plot{
 	{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)},
 	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: planted("burst")},
 	{
-		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true,
+		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true, holdsOff: true,
 		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
 	},
 	{
-		name:  "FIFO 10 and an ordinary task, spinning",
+		name: "FIFO 10 and an ordinary task, spinning", holdsOff: true,
 		plant: planted("fifo hog", "hog"), atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "fair server"),
 	},
-	{name: "SIGSTOP", plant: stopAndContinue, right: blames(jitter.CauseStopped, "")},
+	{name: "SIGSTOP", holdsOff: true, plant: stopAndContinue, right: blames(jitter.CauseStopped, "")},
 	{name: "a storm of mmap", plant: planted("mmap"), right: blamesStorm()},
 	{name: "a storm of loopback UDP", plant: planted("udp"), right: blamesStorm("NET_RX")},
 	{name: "a storm of direct writes", plant: planted("disk"), right: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
@@ -66,7 +67,7 @@ func blamesStorm(interrupts ...string) answer {
 func causesTable() table {
 	t := table{
 		title: "100µs, FIFO",
-		note: "A kept spike is planted if the planter's own log covers over half of it. " +
+		note: "A kept spike is planted if the planter's own log covers over half of it, and perf shows no bystander doing so. " +
 			"An absent culprit is a task that perf did not see on the CPU during the spike.",
 		columns: []column{{"kept", count}, {"planted", count}, {"named rightly", percent}, {"unknown", percent}, {"absent culprits", count}},
 	}
@@ -99,8 +100,10 @@ func (p plot) run(ctx context.Context, l *lab, d time.Duration) (figures, error)
 	if err != nil {
 		return nil, err
 	}
-	spikes := slices.DeleteFunc(result.Threads[0].Spikes, func(s jitter.Spike) bool { return s.Latency.Duration() < p.atLeast })
-	return score(spikes, acts, turns, p.right), nil
+	isOurs := func(s jitter.Spike) bool {
+		return s.Latency.Duration() >= p.atLeast && isPlanted(s, acts) && (p.holdsOff || !isBystanders(s, turns))
+	}
+	return score(result.Threads[0].Spikes, isOurs, turns, p.right), nil
 }
 
 // measure runs jitter for d, as wrap has it, and plants meanwhile.

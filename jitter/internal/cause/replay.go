@@ -137,18 +137,16 @@ func (r *Replay) apply(e *trace.Event) {
 
 // timerRan stands in for a missing record of wake-ups: the timer interrupt expires every timer that is due.
 func (r *Replay) timerRan(now int64) {
-	inOwnSleep := r.state == trace.Sleeping && r.leftAt < r.asked && !r.spike.Blocked
+	// A thread that sets its timer just before it is due leaves the CPU just after.
+	leftForTimer := r.leftAt < r.asked || (!r.spike.Rested && r.leftAt < r.goWoke())
+	inOwnSleep := r.state == trace.Sleeping && leftForTimer && !r.spike.Blocked
 	if !r.wakes && inOwnSleep && now >= r.asked {
 		r.state = trace.Runnable
 	}
 }
 
 func (r *Replay) applySwitch(e *trace.Event) {
-	for i := range r.parts { // only a task that leaves shows its process
-		if r.parts[i].tid == e.Current.TID && r.parts[i].tid != 0 {
-			r.parts[i].PID = e.Current.PID
-		}
-	}
+	r.amendParts(e.Current)
 	if e.Current.TID == r.thread.TID {
 		r.state = e.State
 		r.leftAt = e.Time
@@ -164,6 +162,21 @@ func (r *Replay) applySwitch(e *trace.Event) {
 	r.current = e.Next
 	r.stack = nil
 	r.handlers = r.handlers[:0] // under PREEMPT_RT a softirq can be preempted
+}
+
+// amendParts adds what only a task that leaves the CPU shows: its process, and whether its priority rose as it ran.
+func (r *Replay) amendParts(left trace.Task) {
+	for i := range r.parts {
+		p := &r.parts[i]
+		if p.tid != left.TID || left.Idle() {
+			continue
+		}
+		p.PID = left.PID
+		if p.cause == Kernel && !r.outranks(left) {
+			p.cause = Preempted
+			p.Function = ""
+		}
+	}
 }
 
 // restEnd returns when the rest ends that takt made the thread take, if it did.
