@@ -70,7 +70,9 @@ func (r *Run) startAnalysis() error {
 }
 
 func (r *Run) openRecord() error {
-	options := trace.Options{Stacks: r.config.Trace == TraceStacks}
+	c := r.config
+	options := trace.Options{Stacks: c.Trace == TraceStacks, Lean: c.Trace != TraceStacks}
+	options.SkipIdleWakes = options.Lean && c.Spin == 0 && c.Work == 0 && !c.Method.runsGo()
 	for _, t := range r.threads {
 		if len(t.config.CPUs) != 1 {
 			if r.config.Trace == "" {

@@ -43,7 +43,7 @@ func Open(o Options) (*Recorder, error) {
 			r.note("Kernel stacks are not recorded: %v.", err)
 		}
 	}
-	for _, g := range interrupts(runtime.GOARCH) {
+	for _, g := range interrupts(runtime.GOARCH, o) {
 		err := r.openGroup(tracefs.FS(), o.CPUs, g)
 		if err != nil && (!g.optional || !errors.Is(err, fs.ErrNotExist)) {
 			r.note("The trace leaves out %s: %v.", g.what, err)
@@ -93,6 +93,11 @@ func (r *Recorder) openRings(tracefs fs.FS, o Options) error {
 	}
 	if err := r.openTracepoint(tracefs, o.CPUs, switches); err != nil {
 		return err
+	}
+	for i, thread := range o.Threads {
+		if o.SkipIdleWakes && sameNumbers {
+			setFilter(r.fds[i], fmt.Sprintf("prev_pid != 0 || next_pid != %d", thread))
+		}
 	}
 	size := ringSize
 	err := r.mapRings(size)
@@ -185,6 +190,9 @@ func (r *Recorder) openTracepoint(tracefs fs.FS, cpus []int, t tracepoint) error
 			return fmt.Errorf("perf_event_open of %s on CPU %d: %w", t.path, cpu, err)
 		}
 		r.fds = append(r.fds, fd)
+		if t.filter != "" {
+			setFilter(fd, t.filter)
+		}
 		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_ID, uintptr(unsafe.Pointer(&s.id)))
 		if errno != 0 {
 			return fmt.Errorf("reading the ID of %s: %w", t.path, errno)
@@ -192,6 +200,12 @@ func (r *Recorder) openTracepoint(tracefs fs.FS, cpus []int, t tracepoint) error
 		r.rings[i].sources = append(r.rings[i].sources, s)
 	}
 	return nil
+}
+
+// setFilter makes the kernel drop the events that do not match. If it refuses, the record is only fuller.
+func setFilter(fd int, filter string) {
+	text := append([]byte(filter), 0)
+	_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_SET_FILTER, uintptr(unsafe.Pointer(&text[0])))
 }
 
 // attributes asks for the least that decode needs.

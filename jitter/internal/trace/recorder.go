@@ -7,6 +7,12 @@ import (
 
 // Options says what to record.
 type Options struct {
+	// Lean leaves out the entry of the timer interrupt. Every event between a deadline and the
+	// sampler's first instruction adds to the latency that is being measured.
+	Lean bool
+	// SkipIdleWakes also leaves out the timer interrupts of an idle CPU, and its switches to the
+	// sampler. It suits a sampler that goes back to sleep as soon as it has woken.
+	SkipIdleWakes bool
 	CPUs    []int
 	Threads []int // the sampling thread on each of those CPUs, as gettid numbers it
 	Stacks  bool  // put a kernel stack on each TimerEnter

@@ -8,6 +8,7 @@ type tracepoint struct {
 	kind   Kind
 	of     Kind
 	label  string   // the event's Name, if it is always the same
+	filter string // which events to keep, in the kernel's notation; empty keeps all
 	fields []string // what is read from the payload; with none, no payload is recorded
 }
 
@@ -39,15 +40,24 @@ func isX86(arch string) bool { return arch == "amd64" || arch == "386" }
 
 // interrupts lists what is recorded beside the switches, the most telling first.
 // Elsewhere than on x86, the timer and the IPIs have handlers as devices do.
-func interrupts(arch string) []group {
+func interrupts(arch string, o Options) []group {
 	devices := pair("device interrupts", "irq/irq_handler", tracepoint{kind: IRQEnter, fields: []string{"name"}})
 	soft := pair("softirqs", "irq/softirq", tracepoint{kind: SoftirqEnter, fields: []string{"vec"}})
 	if !isX86(arch) {
 		return []group{devices, soft}
 	}
+	timer := pair("timer interrupts", "irq_vectors/local_timer", tracepoint{kind: TimerEnter})
+	if o.SkipIdleWakes {
+		for i := range timer.points {
+			timer.points[i].filter = "common_pid != 0"
+		}
+	}
+	if o.Lean {
+		timer.points = timer.points[:1]
+	}
 	// irq_work is absent because the kernel refuses to sample its exit.
 	return []group{
-		pair("timer interrupts", "irq_vectors/local_timer", tracepoint{kind: TimerEnter}),
+		timer,
 		devices,
 		soft,
 		vector("reschedule", "reschedule IPI"),
