@@ -1,7 +1,9 @@
 package jitter
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +82,8 @@ func (r *Run) openRecord() error {
 			}
 			return fmt.Errorf("trace %s needs each thread on a CPU of its own: name the CPUs", r.config.Trace)
 		}
+		// An ordinary thread can be kept waiting on an idle CPU, by a quota.
+		options.SkipIdleWakes = options.SkipIdleWakes && t.settings.Policy.RealTime()
 		options.CPUs = append(options.CPUs, t.config.CPUs[0])
 		options.Threads = append(options.Threads, t.settings.TID)
 	}
@@ -97,6 +101,8 @@ func (r *Run) openRecord() error {
 	}
 	a := r.analysis
 	a.record = record
+	a.machine.NoIdleWakes = options.SkipIdleWakes
+	a.machine.NoTimer = !record.HasTimer()
 	r.got.trace = TraceOn
 	if record.HasStacks() {
 		r.got.trace = TraceStacks
@@ -140,10 +146,12 @@ func (a *analysis) explain(t *thread) {
 	}
 	a.quota.Read()
 	wallOffset := time.Now().UnixNano() - int64(rt.Now())
+	// The count of throttled time cannot say which spike it belongs to, so it goes only to the long ones.
+	longest := slices.MaxFunc(a.pending, func(a, b cause.Spike) int { return cmp.Compare(a.Late, b.Late) }).Late
 	for i := range a.pending {
 		s := &a.pending[i]
 		s.Wall = s.Due + wallOffset
-		s.OutOfQuota = thread.Priority == 0 && 2*int64(a.quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
+		s.OutOfQuota = thread.Priority == 0 && 4*s.Late >= longest && 2*int64(a.quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 		if thread.TID != 0 {
 			s.Parts = a.replay.Parts(s)
 			s.Overwritten = min(max(since, s.Due)-s.Due, s.Late)

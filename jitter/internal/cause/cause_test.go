@@ -43,6 +43,12 @@ func runs(after trace.Task) events { return switched(1099, after, trace.Runnable
 func TestCauseFollowsFromTheRecord(t *testing.T) {
 	guest := fifo
 	guest.Guest = true
+	noTimer := fifo
+	noTimer.NoTimer = true
+	lean := fifo
+	lean.NoIdleWakes = true
+	raised := higher
+	raised.Priority = 120
 	callback := fifo
 	callback.RunsGo = true
 	for name, c := range map[string]struct {
@@ -96,6 +102,22 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 				sleeps(idle), timer(101, 103), switched(105, idle, trace.Runnable, sampler),
 				switched(115, sampler, trace.Sleeping, ordinary), timer(200, 203), runs(ordinary),
 			}, 0, "runtime  0",
+		},
+		"a task that outranks it, without timer events": {
+			noTimer, nil, []events{sleeps(higher), runs(higher)}, 0, "preempted hog 8",
+		},
+		"a lesser task, without timer events": {
+			noTimer, nil, []events{sleeps(ordinary), runs(ordinary)}, 0, "unknown  0",
+		},
+		"a task woken with it on an idle CPU": {
+			lean, nil, []events{sleeps(idle), switched(103, idle, trace.Runnable, higher), runs(higher)}, 0, "preempted hog 8",
+		},
+		"a task that raised its own priority": {
+			fifo, nil, []events{sleeps(raised), timer(101, 103), runs(higher)}, 0, "preempted hog 8",
+		},
+		"a task after a forced rest": {
+			fifo, func(s *Spike) { s.Rested, s.Asked, s.Due = true, never, 1100e3 },
+			[]events{sleeps(higher), timer(1100, 1103), switched(2099, higher, trace.Sleeping, sampler)}, 0, "preempted hog 8",
 		},
 		"its own work": {
 			fifo, func(s *Spike) { s.WorkEnd = 1099e3 }, nil, 0, "overrun  0",

@@ -84,6 +84,8 @@ func explainByCounters(s *Spike) Explanation {
 	switch {
 	case s.Rested && s.Late < 2*restLength:
 		return Explanation{Cause: Throttled, Name: nameRest}
+	case !waited && 2*(s.WorkEnd-s.Due) >= s.Late:
+		return Explanation{Cause: Overrun}
 	case waited && s.OutOfQuota:
 		return Explanation{Cause: Throttled, Name: nameQuota}
 	case waited:

@@ -24,6 +24,9 @@ type Thread struct {
 	RunsGo     bool  // Go's runtime can hold it up
 	Guest      bool  // the machine is virtual
 	FairServer bool  // the kernel runs starved ordinary tasks ahead of real-time ones
+	NoTimer    bool  // the record lacks timer interrupts, so it does not show when the thread was woken
+	// NoIdleWakes says that the record leaves out an idle CPU's timer interrupts, and its switches to the thread.
+	NoIdleWakes bool
 	// Function names the place of a kernel stack. It may be nil.
 	Function func(stack []uint64) string
 }
@@ -87,6 +90,9 @@ func (r *Replay) Parts(s *Spike) []Part {
 	}
 	r.account(at, end)
 	r.findFaults()
+	if r.thread.NoIdleWakes && r.current.Idle() {
+		r.current = trace.Task{TID: r.thread.TID}
+	}
 	return r.parts
 }
 
@@ -99,6 +105,9 @@ func (r *Replay) account(from, to int64) int64 {
 			if t > from {
 				until = min(until, t)
 			}
+		}
+		if r.thread.NoIdleWakes && r.current.Idle() {
+			r.timerRan(from) // whether it did or not, idle time counts as timer-late
 		}
 		p := r.classify(from, until-from)
 		p.Length = until - from
@@ -226,6 +235,8 @@ func (r *Replay) classify(now, length int64) Part {
 		return r.ownPart(now)
 	case r.current.Idle():
 		return Part{Kind: PartTimerLate, cause: TimerLate}
+	case !awake && r.thread.NoTimer:
+		return r.partAfterGap()
 	case !awake:
 		return r.taskPart(PartTimerLate, TimerLate)
 	case r.outranks(r.current):
@@ -239,7 +250,7 @@ func (r *Replay) outranks(task trace.Task) bool {
 	return r.thread.Priority > 0 && int(task.Priority) > 99-r.thread.Priority
 }
 
-// partAfterGap is for a record that has lost the thread's last sleep and its wake-up. Only a
+// partAfterGap is for a record that does not show when the thread was woken. Only a
 // real-time task that it could not have displaced explains anything then.
 func (r *Replay) partAfterGap() Part {
 	if r.current.RealTime() && !r.outranks(r.current) && !r.spike.Blocked {

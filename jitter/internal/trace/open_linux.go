@@ -48,6 +48,9 @@ func Open(o Options) (*Recorder, error) {
 		if err != nil && (!g.optional || !errors.Is(err, fs.ErrNotExist)) {
 			r.note("The trace leaves out %s: %v.", g.what, err)
 		}
+		if err == nil && (g.points[0].of == TimerEnter || g.points[len(g.points)-1].seesTimer(runtime.GOARCH)) {
+			r.hasTimer = true
+		}
 	}
 	if !r.recordsStacks() {
 		r.symbols = nil

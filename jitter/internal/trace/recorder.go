@@ -13,19 +13,20 @@ type Options struct {
 	// SkipIdleWakes also leaves out the timer interrupts of an idle CPU, and its switches to the
 	// sampler. It suits a sampler that goes back to sleep as soon as it has woken.
 	SkipIdleWakes bool
-	CPUs    []int
-	Threads []int // the sampling thread on each of those CPUs, as gettid numbers it
-	Stacks  bool  // put a kernel stack on each TimerEnter
+	CPUs          []int
+	Threads       []int // the sampling thread on each of those CPUs, as gettid numbers it
+	Stacks        bool  // put a kernel stack on each TimerEnter
 }
 
 // A Recorder holds a ring for each CPU. Only one goroutine may use it at a time.
 type Recorder struct {
-	rings   []*ring
-	reader  reader
-	symbols *symbols // nil without stacks
-	missing []string
-	fds     []int
-	maps    [][]byte
+	hasTimer bool
+	rings    []*ring
+	reader   reader
+	symbols  *symbols // nil without stacks
+	missing  []string
+	fds      []int
+	maps     [][]byte
 }
 
 // Missing returns a sentence on each way in which the record has less detail than was asked for.
@@ -59,3 +60,6 @@ func (r *Recorder) Function(stack []uint64) string {
 	}
 	return r.symbols.interrupted(stack)
 }
+
+// HasTimer reports whether the record shows the timer interrupt.
+func (r *Recorder) HasTimer() bool { return r.hasTimer }

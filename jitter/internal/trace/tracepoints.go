@@ -8,7 +8,7 @@ type tracepoint struct {
 	kind   Kind
 	of     Kind
 	label  string   // the event's Name, if it is always the same
-	filter string // which events to keep, in the kernel's notation; empty keeps all
+	filter string   // which events to keep, in the kernel's notation; empty keeps all
 	fields []string // what is read from the payload; with none, no payload is recorded
 }
 

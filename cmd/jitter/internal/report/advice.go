@@ -115,7 +115,7 @@ func throttledRemedy(c jitter.Culprit) string {
 func tracingHint(r *jitter.Result, spikes []placedSpike) string {
 	unexplained := slices.ContainsFunc(spikes, func(s placedSpike) bool { return s.Cause == jitter.CauseUnknown })
 	noted := slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, "no trace") })
-	if r.Setup.Trace != jitter.TraceOff || !unexplained || noted {
+	if r.Setup.Trace != jitter.TraceOff || len(r.Setup.CPUs) == 0 || !unexplained || noted {
 		return ""
 	}
 	return "With --trace on, as root, the kernel's record would explain the unknown spikes."

@@ -33,6 +33,9 @@ func rankingScope(ranking *jitter.Ranking) string {
 	case 1:
 		return fmt.Sprintf("One spike was over %v:", ranking.Threshold)
 	}
+	if ranking.Threshold == 0 {
+		return fmt.Sprintf("All %v cycles:", spikes)
+	}
 	return fmt.Sprintf("%v spikes were over %v:", spikes, ranking.Threshold)
 }
 
