@@ -25,7 +25,8 @@ type turn struct {
 func (c command) underPerf(cpu int, file string) command {
 	c.args = slices.Concat([]string{
 		"record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--synth", "no", "--mmap-pages", "16M",
-		"--event", "sched:sched_switch", "--clockid", "monotonic", "--cpu", strconv.Itoa(cpu), "--output", file, "--", c.path,
+		"--event", "sched:sched_switch", "--clockid", "monotonic", "--cpu", strconv.Itoa(cpu), "--output", file, "--",
+		"sh", "-c", `"$0" "$@"; exit`, c.path, // perf stops recording if a child of its own is stopped
 	}, c.args)
 	c.path = "perf"
 	return c
