@@ -34,7 +34,8 @@ func emulate(ctx context.Context, work string, k kernel, initramfs string, tests
 	defer cancel(nil)
 	console := filepath.Join(work, "console")
 	cmd := command(ctx, qemu,
-		"-accel", "tcg,thread=multi", "-cpu", "max", "-smp", "4", "-m", "1024",
+		// With a host thread for each CPU, the guest can crash as it patches its code to turn a tracepoint on.
+		"-accel", "tcg,thread=single", "-cpu", "max", "-smp", "4", "-m", "1024",
 		"-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
 		"-serial", "file:"+console, "-serial", "stdio",
 		"-kernel", k.image, "-initrd", initramfs, "-append", kernelArguments)

@@ -149,7 +149,8 @@ func (r *Replay) timerRan(now int64) {
 	// A thread that sets its timer just before it is due leaves the CPU just after.
 	leftForTimer := r.leftAt < r.asked || (!r.spike.Rested && r.leftAt < r.goWoke())
 	inOwnSleep := r.state == trace.Sleeping && leftForTimer && !r.spike.Blocked
-	if !r.wakes && inOwnSleep && now >= r.asked {
+	restIsOver := r.state == trace.Sleeping && r.restEnd() != math.MinInt64 && now >= r.restEnd()
+	if !r.wakes && (restIsOver || (inOwnSleep && now >= r.asked)) {
 		r.state = trace.Runnable
 	}
 }

@@ -38,6 +38,7 @@ func TestAdviceFitsTheMachineAndTheCulprit(t *testing.T) {
 func TestWhatTracingWouldAddIsSaidOnce(t *testing.T) {
 	r := synthetic.Result(1, 1, time.Minute, 5000)
 	hinted := func() bool { return tracingHint(r, worstSpikes(r)) != "" }
+	r.Setup.CPUs = []int{0}
 	r.Setup.Trace = jitter.TraceOn
 	if hinted() {
 		t.Error("a traced run is told to trace")
