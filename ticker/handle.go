@@ -106,6 +106,12 @@ func (h *Handle) Overdue() time.Duration {
 	return time.Duration(max(grid.Sub(now, h.shownDue.Load()), 0))
 }
 
+// Clock returns the clock of the task's loop.
+func (h *Handle) Clock() Clock { return h.loop.clock() }
+
+// Ended reports whether the task was removed, or its loop has ended.
+func (h *Handle) Ended() bool { return h.usable(false) != nil }
+
 // showDue tells Overdue of a new deadline.
 func (h *Handle) showDue() {
 	if h.periodic {
