@@ -29,6 +29,7 @@ type Config struct {
 	CStates  CStates       // by default Hold
 	Method   Method        // by default Absolute
 	Work     time.Duration // computing to do in each cycle, as timed at each CPU's best speed
+	Phase    time.Duration // moves every deadline off the whole multiples of the period, as ticker.Task.Phase
 	Limits   []Limit
 
 	// ExitLatency is the longest that Hold and Disable let an idle state take to leave.
@@ -117,6 +118,10 @@ func (c Config) Validate() error {
 		return fmt.Errorf("unknown trace %q: use off, on or stacks", c.Trace)
 	case c.Trace != "" && c.Trace != TraceOff && (c.SkipCauses || c.SkipFigures):
 		return errors.New("a trace is of no use when causes are skipped")
+	case c.Phase < 0 || c.Phase >= c.Rate.Offset(1):
+		return fmt.Errorf("the phase %v is negative, or not under the period of %v", c.Phase, c.Rate)
+	case c.Phase > 0 && (c.Method == Relative || c.Method == Ticker || len(c.Threads) > 0):
+		return errors.New("a phase needs deadlines on multiples of the period; methods relative and ticker, and a list of threads, have none")
 	case c.ExitLatency < 0 || c.BreakOn < 0:
 		return errors.New("the exit latency or the latency to break on is negative")
 	case c.ExitLatency > 0 && c.CStates == Keep:
@@ -167,7 +172,9 @@ func (c Config) settings() Settings {
 	if c.Priority > 0 {
 		s["priority"] = strconv.Itoa(c.Priority)
 	}
-	for key, d := range map[string]time.Duration{"work": c.Work, "slack": c.Slack, "exit-latency": c.ExitLatency, "break-on": c.BreakOn} {
+	for key, d := range map[string]time.Duration{
+		"work": c.Work, "slack": c.Slack, "phase": c.Phase, "exit-latency": c.ExitLatency, "break-on": c.BreakOn,
+	} {
 		if d > 0 {
 			s[key] = units.Exact(d)
 		}

@@ -76,3 +76,21 @@ func TestWorkIsAThirdDistribution(t *testing.T) {
 		}
 	}
 }
+
+func TestPhaseMovesEveryDeadline(t *testing.T) {
+	for _, method := range []Method{Absolute, Callback} {
+		c := Config{Rate: ticker.Every(1e6), Phase: 300e3, Duration: 50 * time.Millisecond, Method: method, CPUs: lastCPU(), Stream: true}
+		run := testenv.Must(Start(t.Context(), c))
+		r := testenv.Must(run.Wait())
+		samples := 0
+		run.ReadSamples(0, func(s Sample) {
+			samples++
+			if s.Start.Add(-s.Late)%1e6 != 300e3 {
+				t.Errorf("%s: a deadline at %d", method, s.Start.Add(-s.Late))
+			}
+		})
+		if samples == 0 || r.Threads[0].Deadlines() != 50 {
+			t.Errorf("%s: %d samples of %v deadlines", method, samples, r.Threads[0].Deadlines())
+		}
+	}
+}

@@ -111,7 +111,7 @@ type callbackMethod struct {
 func (m *callbackMethod) run(t *thread) error {
 	m.thread = t
 	var woke rt.Time
-	task := ticker.Task{Rate: ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)}, Do: func(k ticker.Tick) error {
+	task := ticker.Task{Rate: t.rate(), Phase: time.Duration(t.grid.Phase), Do: func(k ticker.Tick) error {
 		s := engine.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: engine.None}
 		// Only without a tail is the time that the loop asked for known: the deadline.
 		oldest := k.Start.Add(-k.Late)

@@ -83,7 +83,7 @@ const (
 
 func newThread(c Config, plan ThreadConfig) *thread {
 	rate := cmp.Or(plan.Rate, c.Rate)
-	g := grid.Grid{N: rate.N, Per: int64(rate.Per)}
+	g := grid.Grid{N: rate.N, Per: int64(rate.Per), Phase: int64(c.Phase)}
 	if c.Method == Ticker { // which knows only whole nanoseconds
 		g = grid.Grid{N: 1, Per: g.At(1)}
 	}

@@ -49,6 +49,7 @@ func (s *settings) measureFlags(f flags) *outputs {
 	s.commonFlags(f, "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)")
 	f.Lookup("cpus").Usage += " (default: those inherited)"
 	value(f, &s.Policy, "policy", word[rt.Policy], "scheduling `policy`: fifo, rr or other (default fifo)")
+	value(f, &s.Phase, "phase", units.ParseDuration, "move every deadline by this `time`, as off the kernel's tick (default 0)")
 	value(f, &s.Spin, "spin", parseSpin, "`time` to busy-wait before each deadline, or auto (default 0)")
 	value(f, &s.Slack, "slack", units.ParseDuration, "timer slack, a `time`; real-time policies have none (default 1ns)")
 	value(f, &s.CStates, "cstates", word[jitter.CStates],

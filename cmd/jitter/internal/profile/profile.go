@@ -18,6 +18,7 @@ type Profile struct {
 	Work        timeValue   `key:"work"`
 	Priority    numberValue `key:"priority"`
 	Policy      textValue   `key:"policy"`
+	Phase       timeValue   `key:"phase"`
 	Spin        timeValue   `key:"spin"`
 	Slack       timeValue   `key:"slack"`
 	CStates     textValue   `key:"cstates"`

@@ -29,7 +29,7 @@ func title(r *jitter.Result) string {
 
 // shownSettings are the settings that head a report, in their order.
 var shownSettings = []string{
-	"method", "policy", "priority", "slack", "slice", "spin", "work",
+	"method", "policy", "priority", "slack", "slice", "spin", "phase", "work",
 	"cstates", "exit-latency", "memory", "trace", "load", "load-cpus", "profile",
 }
 
