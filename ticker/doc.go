@@ -5,6 +5,9 @@
 // [Loop.Spin] before that instant and polls the clock for the remainder; a
 // larger Spin costs more CPU.
 //
+// [Run] and [Ticks] serve one rate, and a [Loop] serves many tasks on one thread.
+// [Feed] brings ticks to a select statement, and [Sleep] is one precise wait.
+//
 // # Overruns
 //
 // With a 10 ms period, if the tick due at 10 works until 35, calls start at:

@@ -54,3 +54,88 @@ func ExampleParseRate() {
 	fmt.Println(rate, rate.Offset(1), rate.Offset(44100), err)
 	// Output: 44100/s 22.676µs 1s <nil>
 }
+
+func ExampleTicks() {
+	for tick, err := range ticker.Ticks(context.Background(), ticker.PerSecond(1000)) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		if tick.Index >= 10 {
+			break
+		}
+	}
+	fmt.Println("done")
+	// Output: done
+}
+
+// With StartNow, the first tick is at once.
+func ExampleLoop_Ticks() {
+	loop := ticker.Loop{Clock: ticker.NewSimClock(3e6)}
+	task := ticker.Task{Rate: ticker.Every(10 * time.Millisecond), StartNow: true}
+	for tick, err := range loop.Ticks(context.Background(), task) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(time.Duration(tick.Start))
+		if tick.Index == 2 {
+			break
+		}
+	}
+	// Output:
+	// 3ms
+	// 13ms
+	// 23ms
+}
+
+func ExampleFeed() {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	ticks, feed := ticker.Feed()
+	ended := make(chan error)
+	go func() { ended <- ticker.Run(ctx, ticker.PerSecond(1000), feed) }()
+	deadlines := int64(0)
+	for {
+		select {
+		case tick := <-ticks:
+			deadlines += 1 + tick.Missed
+			if deadlines >= 10 {
+				cancel()
+			}
+		case err := <-ended:
+			fmt.Println(err)
+			return
+		}
+	}
+	// Output: context canceled
+}
+
+func ExampleSleep() {
+	fmt.Println(ticker.Sleep(context.Background(), 250*time.Microsecond))
+	// Output: <nil>
+}
+
+// A heartbeat puts off a watchdog, until its task ends itself.
+func ExampleHandle_Reset() {
+	const patience = 25 * time.Millisecond
+	loop := ticker.Loop{Clock: ticker.NewSimClock(0)}
+	watchdog, err := loop.At(loop.Now().Add(patience), func(t ticker.Tick) error {
+		fmt.Println("timed out at", time.Duration(t.Start))
+		return ticker.Stop
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = loop.Add(ticker.Task{Rate: ticker.Every(10 * time.Millisecond), Do: func(t ticker.Tick) error {
+		if t.Index == 3 {
+			return t.Handle.Remove()
+		}
+		return watchdog.Reset(t.Due.Add(patience))
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := loop.Run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	// Output: timed out at 45ms
+}

@@ -28,9 +28,10 @@ type Handle struct {
 	// Changes wait here for the loop's thread.
 	shift       atomic.Int64
 	rate, spare atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
-	removed     atomic.Bool
-	posted      atomic.Bool // the handle is in the loop's inbox
-	next        *Handle     // in the inbox
+	removed     atomic.Bool                // not used for a single call
+	armed       atomic.Int64               // the time of a single call, or disarmed
+	posted      atomic.Bool                // the handle is in the loop's inbox
+	next        *Handle                    // in the inbox
 
 	// The loop's thread shows these to Overdue.
 	shownDue atomic.Int64 // a copy of due
@@ -44,11 +45,12 @@ type rateChange struct {
 	at   int64
 }
 
-// SetRate moves the task to the multiples of a new period, plus its Phase, from
-// now on. Deadlines that have already passed are served or missed as usual.
+// SetRate changes the rate and keeps the beat: the new period counts from the task's
+// last deadline, or from its start if it has had none. If that much time has passed
+// already, the next call is at once and the beat counts from there. Deadlines from
+// before the change are served or missed as usual.
 //
-// Multiples count from the clock's zero, so the first gap can be of any length up
-// to the new period. To vary the gap at every tick, as in a ramp, use Shift.
+// Before the loop has taken the task up, SetRate just replaces Task.Rate.
 func (h *Handle) SetRate(r Rate) error {
 	if err := h.usable(true); err != nil {
 		return err
@@ -60,7 +62,7 @@ func (h *Handle) SetRate(r Rate) error {
 	if change == nil {
 		change = new(rateChange)
 	}
-	*change = rateChange{r, h.loop.changeTime()}
+	*change = rateChange{r, int64(h.loop.Now())}
 	unseen := h.rate.Swap(change)
 	if unseen != nil {
 		h.spare.Store(unseen)
@@ -88,12 +90,20 @@ func (h *Handle) Remove() error {
 	if err := h.usable(false); err != nil {
 		return err
 	}
-	if h.removed.Swap(true) {
+	if !h.markRemoved() {
 		return ErrRemoved
 	}
 	h.endedAt.CompareAndSwap(grid.Never, int64(h.loop.Now()))
 	h.loop.post(h)
 	return nil
+}
+
+// markRemoved reports whether it was this call that ended the task.
+func (h *Handle) markRemoved() bool {
+	if h.single() {
+		return h.armed.Swap(disarmed) != disarmed
+	}
+	return !h.removed.Swap(true)
 }
 
 // Overdue returns how long the oldest unserved deadline of a periodic task has been
@@ -110,6 +120,7 @@ func (h *Handle) Overdue() time.Duration {
 func (h *Handle) Clock() Clock { return h.loop.clock() }
 
 // Ended reports whether the task was removed, or its loop has ended.
+// A single call has also ended once it is made, until it is Reset.
 func (h *Handle) Ended() bool { return h.usable(false) != nil }
 
 // showDue tells Overdue of a new deadline.
@@ -123,7 +134,7 @@ func (h *Handle) usable(needsRate bool) error {
 	switch {
 	case h.loop.state.Load() == ended:
 		return ErrEnded
-	case h.removed.Load():
+	case h.removed.Load(), h.single() && h.armed.Load() == disarmed:
 		return ErrRemoved
 	case needsRate && !h.periodic:
 		return errNotPeriodic
@@ -159,13 +170,17 @@ func (l *Loop) collect(now int64) error {
 			added = append(added, h)
 			continue
 		}
-		if !h.begun {
-			h.begin(now)
+		if h.single() {
+			l.placeSingle(h, now)
+			continue
 		}
 		change := h.rate.Swap(nil)
 		if change != nil {
 			h.setRate(*change)
 			h.spare.Store(change)
+		}
+		if !h.begun {
+			h.begin(now)
 		}
 		d := h.shift.Swap(0)
 		if d != 0 {

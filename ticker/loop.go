@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,9 +29,12 @@ type Loop struct {
 	Spin time.Duration
 	// Thread describes the loop's thread. A real-time priority implies Exclusive.
 	Thread rt.Config
-	// Clock is the time to keep; nil is Monotonic. Other clocks than the kernel's
-	// ignore Spin and Thread.
+	// Clock is the time to keep; nil is Monotonic, or GoTimers inside a testing/synctest
+	// bubble. Other clocks than the kernel's ignore Spin and Thread.
 	Clock Clock
+
+	chooseClock  sync.Once
+	defaultClock Clock
 
 	state   atomic.Int32
 	added   atomic.Uint64
@@ -48,31 +51,50 @@ const (
 	ended
 )
 
-// Run calls do at rate r, on a zero [Loop].
+// Run calls do at rate r, on a zero [Loop]. It also ends, with nil, if do removes its own task.
 func Run(ctx context.Context, r Rate, do func(Tick) error) error {
-	var l Loop
-	if _, err := l.Add(Task{Rate: r, Do: do}); err != nil {
+	return new(Loop).runTask(ctx, Task{Rate: r, Do: do})
+}
+
+// runTask runs the loop for as long as task t lasts.
+func (l *Loop) runTask(ctx context.Context, t Task) error {
+	if err := t.validate(); err != nil {
 		return err
 	}
-	return l.Run(ctx)
+	if l.state.Load() == running {
+		return ErrRunning // before the other Run can call t
+	}
+	do := t.Do
+	t.Do = func(tick Tick) error {
+		err := do(tick)
+		if err == nil && tick.Handle.Ended() {
+			return Stop
+		}
+		return err
+	}
+	h, err := l.Add(t)
+	if err != nil {
+		return err
+	}
+	err = l.Run(ctx)
+	_ = h.Remove() // needed only if the loop did not start, and may be run again
+	return err
 }
 
 // Now reads the loop's clock.
 func (l *Loop) Now() rt.Time { return l.clock().Now() }
 
 func (l *Loop) clock() Clock {
-	if l.Clock == nil {
-		return Monotonic
+	if l.Clock != nil {
+		return l.Clock
 	}
-	return l.Clock
-}
-
-// changeTime is when a change takes effect: before Run, from the beginning.
-func (l *Loop) changeTime() int64 {
-	if l.waiter.Load() == nil {
-		return math.MinInt64
-	}
-	return int64(l.Now())
+	l.chooseClock.Do(func() {
+		l.defaultClock = Monotonic
+		if inBubble() {
+			l.defaultClock = GoTimers
+		}
+	})
+	return l.defaultClock
 }
 
 // Add schedules a task, before Run or during it. Its first deadline is the first
@@ -82,24 +104,15 @@ func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
 		return nil, err
 	}
-	schedule := task{do: t.Do, catchUp: int64(t.CatchUp), grid: t.Rate.grid(int64(t.Phase))}
+	schedule := task{do: t.Do, catchUp: int64(t.CatchUp), startNow: t.StartNow, grid: t.Rate.grid(int64(t.Phase))}
 	return l.add(&Handle{periodic: true, task: schedule})
-}
-
-// At schedules one call at time t on the loop's clock, or as soon as it can be
-// made if t has passed. The handle can Remove it.
-func (l *Loop) At(t rt.Time, do func(Tick) error) (*Handle, error) {
-	if do == nil {
-		return nil, errNoCallback
-	}
-	return l.add(&Handle{task: task{do: do, due: int64(t)}})
 }
 
 func (l *Loop) add(h *Handle) (*Handle, error) {
 	if l.state.Load() == ended {
 		return nil, ErrEnded
 	}
-	if sim, ok := l.Clock.(*SimClock); ok {
+	if sim, ok := l.clock().(*SimClock); ok {
 		sim.join(l) // so that time waits for a Run that is about to begin
 	}
 	h.loop = l
@@ -125,6 +138,10 @@ func (l *Loop) wake() {
 // If the kernel refuses a setting, no callback has run and Run may be tried
 // again with another Thread.
 func (l *Loop) Run(ctx context.Context) (err error) {
+	_, realTime := l.clock().(kernelClock)
+	if realTime && inBubble() {
+		return errBubble
+	}
 	if !l.state.CompareAndSwap(idle, running) {
 		if l.state.Load() == ended {
 			return ErrEnded
@@ -157,7 +174,6 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 	tick := Tick{Woke: clock.Now()}
 	last := int64(tick.Woke) // the time of the previous pass, to notice a clock that was set back
 	served := false          // the previous pass served a periodic task, which is still on top of the queue
-	called := false          // the previous pass made a call instead of waiting
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -167,7 +183,7 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 			l.queue.requeue(now)
 			served = false
 		}
-		if called && len(l.watches.byID) > 0 && l.watches.waiter.Poll() {
+		if len(l.watches.byID) > 0 && l.watches.waiter.Poll() {
 			now = int64(clock.Now())
 			l.notice(rt.Time(now))
 		}
@@ -185,8 +201,8 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		if len(l.queue) > 0 {
 			due = l.queue[0].due
 		}
-		called = due <= now && (sim == nil || due <= sim.limit.Load())
-		if !called {
+		isDue := due <= now && (sim == nil || due <= sim.limit.Load())
+		if !isDue {
 			at := w.Wait(rt.Time(due))
 			tick.Woke = at
 			if l.watches.waiter != nil {
@@ -215,10 +231,8 @@ func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
 		h.serve(now, tick)
 		h.showDue()
 		return true, h.do(*tick)
-	case !h.removed.Swap(true): // else Remove came first, and reported success
-		l.queue.remove(h)
-		h.serve(now, tick)
-		err = h.do(*tick)
+	default:
+		err = l.callSingle(h, now, tick)
 	}
 	return false, err
 }

@@ -18,6 +18,7 @@ type script struct {
 
 type act struct {
 	spend, shift time.Duration
+	rate         Rate // if N is not 0
 	remove       bool
 	add          *Task
 }
@@ -29,7 +30,12 @@ type call struct {
 
 func randomScript(r *rand.Rand) (s script) {
 	task := func() Task {
-		return Task{Rate: Rate{1 + r.Int64N(3), time.Duration(5 + r.IntN(60))}, Phase: time.Duration(r.IntN(40) - 20), CatchUp: r.IntN(3)}
+		return Task{
+			Rate:     Rate{1 + r.Int64N(3), time.Duration(5 + r.IntN(60))},
+			Phase:    time.Duration(r.IntN(40) - 20),
+			StartNow: r.IntN(4) == 0,
+			CatchUp:  r.IntN(3),
+		}
 	}
 	for range 1 + r.IntN(6) {
 		s.tasks = append(s.tasks, task())
@@ -44,6 +50,9 @@ func randomScript(r *rand.Rand) (s script) {
 		case n < 32:
 			s.acts[i].remove, s.acts[i].add = n == 30, new(task())
 		}
+		if r.IntN(10) == 0 {
+			s.acts[i].rate = task().Rate
+		}
 	}
 	return s
 }
@@ -54,6 +63,8 @@ func (s script) model(now int64) (calls []call) {
 		Task
 		id              int
 		k, index, since int64 // since is when it began to wait for its turn
+		next            Rate  // waits for the deadlines before cutoff
+		cutoff, changed int64 // the times of the first and the last SetRate that wait
 	}
 	due := func(t *state, k int64) int64 {
 		n := k * int64(t.Rate.Per)
@@ -66,6 +77,10 @@ func (s script) model(now int64) (calls []call) {
 	added := 0
 	add := func(task Task) {
 		t := &state{Task: task, id: added, k: -100}
+		if task.StartNow {
+			t.k = 0
+			t.Phase += time.Duration(now)
+		}
 		for due(t, t.k) < now {
 			t.k++
 		}
@@ -80,15 +95,45 @@ func (s script) model(now int64) (calls []call) {
 		})
 		oldest, missed := due(t, t.k), int64(0)
 		now = max(now, oldest)
-		for due(t, t.k+1+int64(t.CatchUp)) <= now {
+		horizon := now
+		if t.next.N > 0 {
+			horizon = min(now, t.cutoff-1)
+		}
+		for due(t, t.k+1+int64(t.CatchUp)) <= horizon {
 			t.k, missed = t.k+1, missed+1
 		}
 		calls = append(calls, call{t.id, Tick{
 			Index: t.index + missed, Missed: missed, Due: rt.Time(due(t, t.k)),
 			Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
-		t.k, t.index, t.since, t.Phase = t.k+1, t.index+missed+1, now+int64(a.spend), t.Phase+a.shift
+		served := due(t, t.k)
+		beat := served
+		switchRate := func() {
+			if t.next.N == 0 || due(t, t.k) < t.cutoff {
+				return
+			}
+			if t.next != t.Rate {
+				t.Rate, t.Phase, t.k = t.next, time.Duration(beat), 1
+				earliest := max(t.changed, served+1)
+				if due(t, 1) < earliest {
+					t.Phase, t.k = time.Duration(earliest), 0
+				}
+			}
+			t.next = Rate{}
+		}
 		now += int64(a.spend)
+		t.k, t.index, t.since = t.k+1, t.index+missed+1, now
+		switchRate()
+		if a.rate.N > 0 {
+			if t.next.N == 0 {
+				t.cutoff = now
+			}
+			t.next, t.changed = a.rate, now
+			switchRate()
+		}
+		t.Phase += a.shift
+		beat += int64(a.shift)
+		switchRate()
 		if a.remove {
 			tasks = slices.DeleteFunc(tasks, func(other *state) bool { return other == t })
 		}
@@ -120,6 +165,9 @@ func (s script) play(t *testing.T, start int64) (calls []call) {
 			}
 			if a.remove {
 				return handles[id].Remove()
+			}
+			if a.rate.N > 0 {
+				testenv.Check(t, handles[id].SetRate(a.rate))
 			}
 			return handles[id].Shift(a.shift)
 		}

@@ -10,17 +10,19 @@ import (
 
 // A task is the arithmetic of one schedule. It takes the time as an argument.
 type task struct {
-	do      func(Tick) error
-	order   uint64 // among the loop's tasks, by when it was added
-	slot    int    // in the queue, counted from 1
-	begun   bool
-	catchUp int64
+	do       func(Tick) error
+	order    uint64 // among the loop's tasks, by when it was added
+	slot     int    // in the queue, counted from 1
+	begun    bool
+	catchUp  int64
+	startNow bool
 
 	grid  grid.Grid // N is 0 for a single call
 	k     int64     // the oldest unserved deadline on the grid
 	due   int64     // the time of deadline k
 	index int64     // the Index of deadline k
 	floor int64     // a new grid starts no earlier: just after the last deadline served
+	beat  int64     // a new period counts from here: the last deadline served, plus any Shift since
 
 	// A new rate waits here while deadlines from before it are still unserved.
 	waiting rateChange
@@ -31,9 +33,13 @@ type task struct {
 func (t *task) begin(now int64) {
 	t.begun = true
 	t.floor = now
-	if t.grid.N > 0 {
+	t.beat = now
+	if !t.startNow {
 		t.seek(t.grid.First(now))
+		return
 	}
+	t.grid.Phase = grid.Add(now, t.grid.Phase)
+	t.seek(max(t.grid.First(now), 0))
 }
 
 func (t *task) seek(k int64) {
@@ -68,10 +74,15 @@ func (t *task) serve(now int64, tick *Tick) {
 	}
 	t.index = tick.Index + 1
 	t.floor = int64(tick.Due) + 1
+	t.beat = int64(tick.Due)
 	t.switchRate()
 }
 
 func (t *task) setRate(c rateChange) {
+	if !t.begun {
+		t.grid = c.rate.grid(t.grid.Phase)
+		return
+	}
 	if t.waiting.rate.N == 0 {
 		t.cutoff = c.at
 	}
@@ -79,16 +90,28 @@ func (t *task) setRate(c rateChange) {
 	t.switchRate()
 }
 
+// switchRate starts the waiting rate, once the deadlines from before the change are served.
 func (t *task) switchRate() {
-	if t.waiting.rate.N > 0 && t.due >= t.cutoff {
-		t.grid = t.waiting.rate.grid(t.grid.Phase)
-		t.seek(t.grid.First(max(t.waiting.at, t.floor)))
-		t.waiting = rateChange{}
+	change := t.waiting
+	if change.rate.N == 0 || t.due < t.cutoff {
+		return
+	}
+	t.waiting = rateChange{}
+	if change.rate.grid(t.grid.Phase) == t.grid {
+		return // starting again would round off a fraction of a nanosecond each time
+	}
+	t.grid = change.rate.grid(t.beat)
+	t.seek(1)
+	earliest := max(change.at, t.floor)
+	if t.due < earliest { // the new period is over already
+		t.grid.Phase = earliest
+		t.seek(0)
 	}
 }
 
 func (t *task) move(d int64) {
 	t.grid.Phase = grid.Add(t.grid.Phase, d)
+	t.beat = grid.Add(t.beat, d)
 	t.seek(t.k)
 	t.switchRate()
 }
@@ -105,6 +128,7 @@ func (t *task) stepBack(now int64) {
 	k := t.grid.First(now)
 	if k < t.k-1 && t.due != grid.Never {
 		t.seek(k)
+		t.beat = t.grid.At(k - 1)
 	}
 	t.switchRate()
 }

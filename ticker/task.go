@@ -13,6 +13,9 @@ type Task struct {
 	Rate Rate
 	// Phase moves every deadline off the whole multiples of the period.
 	Phase time.Duration
+	// StartNow counts the deadlines from the moment that the loop takes the task up,
+	// not from the clock's zero. The first call is then at once, or after Phase.
+	StartNow bool
 	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 run, and
 	// the rest are missed.
 	CatchUp int
@@ -29,7 +32,7 @@ type Tick struct {
 	Start  rt.Time       // when this call began; never before Due
 	Late   time.Duration // Start minus the oldest deadline that was still unserved
 	Rate   Rate
-	Handle *Handle // of the task that is called
+	Handle *Handle // of the task that is called, which can change or Remove itself
 }
 
 var errNoCallback = errors.New("ticker: the callback is nil")

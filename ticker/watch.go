@@ -14,7 +14,8 @@ import (
 // Watch calls do whenever conn, such as an *os.File or a *net.UDPConn, has
 // something to read. The loop's own thread notices, and Tick.Due says when, so a
 // reply can count from the request and not from when Go got round to a reader.
-// What arrives during another call is noticed after that call.
+// What arrives during another call is noticed after that call. It then goes ahead of
+// the calls that fell due meanwhile, so a timeout does not beat input that came in time.
 //
 // The callback should read once: it is called again while data is left. A hang-up
 // gives one call, whose read tells what happened. A later Watch of conn ends the
@@ -60,11 +61,11 @@ func removeOnceClosed(handle weak.Pointer[Handle]) {
 	})
 }
 
-// watches are a running loop's descriptors. A readable one joins the queue like
-// a single call that fell due when it was noticed.
+// watches are a running loop's descriptors. A readable one joins the queue like a single call.
 type watches struct {
 	waiter *engine.Waiter
 	byID   map[int32]*Handle
+	looked int64 // the time of the previous notice
 }
 
 func (l *Loop) startWatch(h *Handle) error {
@@ -94,12 +95,16 @@ func (l *Loop) drop(h *Handle) {
 }
 
 // notice queues the descriptors that the waiter found readable at the given time.
+// Their input may be as old as the previous look, so that sets their place in the queue.
 func (l *Loop) notice(at rt.Time) {
+	earliest := min(l.watches.looked, int64(at))
+	l.watches.looked = int64(at)
 	for id := l.watches.waiter.NextReady(); id != 0; id = l.watches.waiter.NextReady() {
 		h := l.watches.byID[id]
 		if h != nil && h.slot == 0 {
+			h.due = earliest
+			l.queue.place(h, earliest)
 			h.due = int64(at)
-			l.queue.place(h, h.due)
 		}
 	}
 }

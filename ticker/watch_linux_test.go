@@ -133,3 +133,30 @@ func TestClosedWatchIsReleased(t *testing.T) {
 	}()
 	run(t, l)
 }
+
+func TestInputGoesBeforeATimeoutThatItBeat(t *testing.T) {
+	for _, spin := range []time.Duration{0, SpinAuto} {
+		r, w := pipe(t)
+		l := &Loop{Spin: spin}
+		testenv.Must(l.Watch(r, func(Tick) error { return Stop }))
+		at(l, 0, func() error {
+			at(l, time.Duration(l.Now().Add(3*ms)), func() error { return errors.New("the timeout ran first") })
+			at(l, 0, func() error { // holds the loop
+				_, err := w.WriteString("a")
+				time.Sleep(4 * ms)
+				return err
+			})
+			return nil
+		})
+		run(t, l)
+	}
+}
+
+func TestEndlessInputDoesNotStarveATimeout(t *testing.T) {
+	r, w := pipe(t)
+	l := new(Loop)
+	testenv.Must(l.Watch(r, func(Tick) error { time.Sleep(ms); return nil })) // leaves the data unread
+	testenv.Must(w.WriteString("a"))
+	stopAt(l, time.Duration(l.Now().Add(5*ms)))
+	run(t, l)
+}

@@ -1,0 +1,62 @@
+package ticker
+
+import (
+	"errors"
+	"math"
+
+	"github.com/takt/takt/rt"
+)
+
+// disarmed stands for the time of a single call that was made or removed.
+const disarmed = math.MinInt64
+
+var errNotSingle = errors.New("ticker: only a call scheduled with At can be reset; move a periodic task with Shift")
+
+// At schedules one call at time t on the loop's clock, or as soon as it can be
+// made if t has passed. The handle can Remove or Reset it.
+func (l *Loop) At(t rt.Time, do func(Tick) error) (*Handle, error) {
+	if do == nil {
+		return nil, errNoCallback
+	}
+	h := &Handle{task: task{do: do}}
+	h.arm(t)
+	return l.add(h)
+}
+
+// Reset moves a call that was scheduled with [Loop.At] to time t. If the call has
+// been made or removed, Reset schedules it again. It does not allocate.
+func (h *Handle) Reset(t rt.Time) error {
+	if h.loop.state.Load() == ended {
+		return ErrEnded
+	}
+	if !h.single() {
+		return errNotSingle
+	}
+	h.arm(t)
+	h.loop.post(h)
+	return nil
+}
+
+func (h *Handle) single() bool { return !h.periodic && h.watch == nil }
+
+func (h *Handle) arm(t rt.Time) { h.armed.Store(max(int64(t), disarmed+1)) }
+
+// placeSingle brings the queue in line with the last At, Reset or Remove.
+func (l *Loop) placeSingle(h *Handle, now int64) {
+	due := h.armed.Load()
+	if due == disarmed {
+		l.queue.remove(h)
+		return
+	}
+	h.due = due
+	l.queue.place(h, now)
+}
+
+func (l *Loop) callSingle(h *Handle, now int64, tick *Tick) error {
+	l.queue.remove(h)
+	if !h.armed.CompareAndSwap(h.due, disarmed) {
+		return nil // Remove or Reset came first, and the change is on its way to the inbox
+	}
+	h.serve(now, tick)
+	return h.do(*tick)
+}

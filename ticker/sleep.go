@@ -1,0 +1,45 @@
+package ticker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/rt"
+)
+
+// nappers keeps what earlier sleeps have learnt of the wake latency.
+var nappers = sync.Pool{New: func() any { return &engine.Napper{Tail: engine.NewTail(engine.SpinAuto)} }}
+
+// Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.
+//
+// For its last 2 ms it blocks a thread, cannot be cut short, and ends with a spin as
+// under [SpinAuto]. At most 16 goroutines do so at once; others are as precise as time.Sleep.
+// Sleeps in a row drift, so use [Ticks] for a rate.
+func Sleep(ctx context.Context, d time.Duration) error {
+	due := rt.Now().Add(d)
+	if d <= 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if inBubble() {
+		return sleepCoarsely(ctx, d)
+	}
+	if err := sleepCoarsely(ctx, d-engine.NapLead); err != nil {
+		return err
+	}
+	napper := nappers.Get().(*engine.Napper)
+	defer nappers.Put(napper)
+	if napper.Nap(int64(due)) {
+		return nil
+	}
+	return sleepCoarsely(ctx, due.Sub(rt.Now()))
+}
+
+// sleepCoarsely waits on a Go timer.
+func sleepCoarsely(ctx context.Context, d time.Duration) error {
+	if d > 0 && !sleep(d, ctx.Done()) {
+		return ctx.Err()
+	}
+	return nil
+}

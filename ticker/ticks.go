@@ -1,0 +1,62 @@
+package ticker
+
+import (
+	"context"
+	"errors"
+	"iter"
+)
+
+var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
+
+// Ticks is [Loop.Ticks] at rate r, on a zero [Loop].
+func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
+	return func(yield func(Tick, error) bool) {
+		new(Loop).Ticks(ctx, Task{Rate: r})(yield)
+	}
+}
+
+// Ticks runs the loop, with the body of a for statement in place of t.Do. The loop's
+// other tasks run between the ticks. Leaving the statement ends the loop.
+//
+// The ticks end when ctx does. Any other error from Add or Run comes as a last value, with a zero Tick.
+func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
+	return func(yield func(Tick, error) bool) {
+		if t.Do != nil {
+			yield(Tick{}, errTwoBodies)
+			return
+		}
+		more := true
+		task := t
+		task.Do = func(tick Tick) error {
+			more = yield(tick, nil)
+			if !more {
+				return Stop
+			}
+			return nil
+		}
+		err := l.runTask(ctx, task)
+		if more && err != nil && err != ctx.Err() { //nolint:errorlint // an error joined to the context's is still reported
+			yield(Tick{}, err)
+		}
+	}
+}
+
+// Feed returns a channel for a select statement, and the callback that feeds it.
+// Give the callback to one task. It never blocks, and the channel is never closed.
+//
+// The channel holds the newest tick. One that was not received in time is counted in
+// the Missed and Late of the tick that replaces it. Start is when a tick was sent: the
+// receiver runs later, when Go's scheduler gets to it.
+func Feed() (<-chan Tick, func(Tick) error) {
+	ticks := make(chan Tick, 1)
+	return ticks, func(tick Tick) error {
+		select {
+		case old := <-ticks:
+			tick.Missed += 1 + old.Missed
+			tick.Late = old.Late + tick.Start.Sub(old.Start)
+		default:
+		}
+		ticks <- tick // there is room, as nobody else sends
+		return nil
+	}
+}
