@@ -62,7 +62,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	stopProgress := term.Tell(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
-	plan := sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now}
+	plan := sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now, FindTick: sweep.FindKernelTick}
 	r, err := plan.Run(ctx)
 	errLoad := s.running.Stop()
 	allowExit()

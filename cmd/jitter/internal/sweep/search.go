@@ -72,7 +72,7 @@ func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period,
 	for _, step := range steps {
 		trial := Step{
 			Name:    fmt.Sprint(step.Name, " at ", period),
-			Flags:   flags(step.config, rate),
+			Flags:   flags(s.configAt(step.config, rate)),
 			Verdict: jitter.Pass,
 			config:  step.config,
 		}

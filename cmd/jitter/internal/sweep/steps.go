@@ -17,25 +17,42 @@ import (
 // defaultSlack is the timer slack that Linux gives an ordinary thread.
 const defaultSlack = 50 * time.Microsecond
 
+// The settings of a step hold at any rate.
+type settings struct {
+	jitter.Config
+	offTick bool // choose a phase for the rate
+}
+
+// configAt returns a step's settings at one rate.
+func (s *Sweep) configAt(step settings, rate ticker.Rate) jitter.Config {
+	c := step.Config
+	c.Rate = rate
+	if step.offTick {
+		c.Phase, _ = s.tick.farthestPhase(rate)
+	}
+	return c
+}
+
 // The ladder goes from what costs least to what costs most. Each step keeps those before it.
 var ladder = []struct {
 	name   string
-	change func(*jitter.Config)
+	change func(*settings)
 }{
-	{"time.Ticker", func(c *jitter.Config) {
+	{"time.Ticker", func(c *settings) {
 		c.Method = jitter.Ticker
 		c.Policy = rt.Other
 		c.CStates = jitter.Keep
 	}},
-	{"relative sleep", func(c *jitter.Config) {
+	{"relative sleep", func(c *settings) {
 		c.Method = jitter.Relative
 		c.Slack = defaultSlack
 	}},
-	{"absolute sleep", func(c *jitter.Config) { c.Method = jitter.Absolute }},
-	{"+ 1ns slack", func(c *jitter.Config) { c.Slack = 0 }},
-	{"+ FIFO", func(c *jitter.Config) { c.Policy = rt.FIFO }},
-	{"+ C-states held", func(c *jitter.Config) { c.CStates = jitter.Hold }},
-	{"+ spin", func(c *jitter.Config) { c.Spin = ticker.SpinAuto }},
+	{"absolute sleep", func(c *settings) { c.Method = jitter.Absolute }},
+	{"+ 1ns slack", func(c *settings) { c.Slack = 0 }},
+	{"+ phase", func(c *settings) { c.offTick = true }},
+	{"+ FIFO", func(c *settings) { c.Policy = rt.FIFO }},
+	{"+ C-states held", func(c *settings) { c.CStates = jitter.Hold }},
+	{"+ spin", func(c *settings) { c.Spin = ticker.SpinAuto }},
 }
 
 // A Step holds the figures of one step, on its worst thread. Max is the worst of
@@ -56,7 +73,7 @@ type Step struct {
 	Verdict   jitter.Verdict `json:"verdict"`           // the worst of the rounds
 	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
 
-	config          jitter.Config
+	config          settings
 	p50, p99, drift []jitter.Nanos // of each round
 }
 
@@ -73,7 +90,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 			Verdict: jitter.None,
 		})
 	}
-	granted := jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}
+	granted := settings{Config: jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}}
 	for i, rung := range ladder {
 		step := &r.Steps[i]
 		step.config = granted
@@ -81,7 +98,13 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		if step.config.Policy == rt.FIFO {
 			step.config.Priority = s.Config.Priority
 		}
-		step.Flags = flags(step.config, s.Config.Rate)
+		step.Flags = flags(s.configAt(step.config, s.Config.Rate))
+		_, phaseMatters := s.tick.farthestPhase(s.Config.Rate)
+		if step.config.offTick && !granted.offTick && !phaseMatters {
+			step.Refused = "no phase is known to keep this period off the kernel's tick"
+			granted = step.config // other periods may have one
+			continue
+		}
 		result, err := s.measure(ctx, step.config, s.Config.Rate, time.Millisecond)
 		_, refused := errors.AsType[*rt.SettingError](err)
 		// The sweep cannot do without its first step, or without a priority that the user asked for.
@@ -144,8 +167,8 @@ func median(values []jitter.Nanos) jitter.Nanos {
 }
 
 // flags writes a step's settings for the command line.
-func flags(c jitter.Config, rate ticker.Rate) string {
-	s := fmt.Sprintf("--period %v --cpus %v --policy %s --cstates %s", rate, c.CPUs, c.Policy, c.CStates)
+func flags(c jitter.Config) string {
+	s := fmt.Sprintf("--period %v --cpus %v --policy %s --cstates %s", c.Rate, c.CPUs, c.Policy, c.CStates)
 	if c.Priority > 0 {
 		s += fmt.Sprint(" --priority ", c.Priority)
 	}
@@ -154,6 +177,9 @@ func flags(c jitter.Config, rate ticker.Rate) string {
 	}
 	if c.Slack > 0 {
 		s += " --slack " + units.Exact(c.Slack)
+	}
+	if c.Phase > 0 {
+		s += " --phase " + units.Exact(c.Phase)
 	}
 	if c.Spin != 0 {
 		s += " --spin auto"

@@ -54,10 +54,12 @@ func (r *Report) Withdraw() {
 
 // A Sweep says what to sweep, and how to measure it.
 type Sweep struct {
-	Config  jitter.Config // its Duration bounds the whole sweep
-	Measure func(context.Context, jitter.Config) (*jitter.Result, error)
-	Now     func() rt.Time
+	Config   jitter.Config // its Duration bounds the whole sweep
+	Measure  func(context.Context, jitter.Config) (*jitter.Result, error)
+	Now      func() rt.Time
+	FindTick func() KernelTick
 
+	tick     KernelTick
 	end      rt.Time
 	overhead time.Duration // the most that a run has taken beyond its duration
 }
@@ -81,6 +83,7 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, roundedUp)
 	}
 	compareEnd := s.Now().Add(c.Duration / phases)
+	s.tick = s.FindTick()
 	steps, err := s.probe(ctx, r)
 	if err == nil {
 		r.Round = jitter.Nanos(s.timePerRun(compareEnd, rounds*len(steps)))
@@ -133,12 +136,12 @@ func (s *Sweep) timePerRun(end rt.Time, runs int) time.Duration {
 }
 
 // measure makes one run, if there is time for it.
-func (s *Sweep) measure(ctx context.Context, c jitter.Config, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
+func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
 	from := s.Now()
 	if d <= 0 || from.Add(d+s.overhead) > s.end {
 		return nil, errOutOfTime
 	}
-	c.Rate = rate
+	c := s.configAt(step, rate)
 	c.Duration = d
 	result, err := s.Measure(ctx, c)
 	if err != nil {
@@ -164,7 +167,7 @@ func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
 	}
 	cheapest := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass })
 	if cheapest >= 0 {
-		r.Flags = flags(steps[cheapest].config, s.Config.Rate)
+		r.Flags = steps[cheapest].Flags
 	}
 	return nil
 }

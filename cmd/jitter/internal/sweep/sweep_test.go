@@ -16,8 +16,9 @@ import (
 func sweepFake(t *testing.T, privileged bool, limit string) *Report {
 	var now rt.Time
 	s := Sweep{
-		Config: jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}},
-		Now:    func() rt.Time { return now },
+		Config:   jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}},
+		Now:      func() rt.Time { return now },
+		FindTick: func() KernelTick { return KernelTick{Period: 4 * time.Millisecond} },
 	}
 	if limit != "" {
 		s.Config.Limits = []jitter.Limit{testenv.Must(jitter.ParseLimit(limit))}
@@ -57,8 +58,14 @@ func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
 		limit, flags, shortest string
 		verdict                jitter.Verdict
 	}{
-		{true, "max=100us", "200us --policy other --cstates keep --slack 50us", "20us --policy fifo --cstates keep", jitter.Pass},
-		{true, "max=20us", "200us --policy fifo --cstates keep", "20us --policy fifo --cstates keep", jitter.Pass},
+		{
+			true, "max=100us",
+			"200us --policy other --cstates keep --slack 50us", "20us --policy fifo --cstates keep --phase 10us", jitter.Pass,
+		},
+		{
+			true, "max=20us",
+			"200us --policy fifo --cstates keep --phase 100us", "20us --policy fifo --cstates keep --phase 10us", jitter.Pass,
+		},
 		{false, "max=50us", "200us --policy other --cstates keep", "50us --policy other --cstates keep", jitter.Pass},
 		{false, "max=20us", "", "", jitter.Fail},
 		{true, "", "", "", jitter.None},
@@ -68,7 +75,7 @@ func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
 		if brief(r.Flags) != tt.flags || brief(r.ShortestFlags) != tt.shortest || r.Verdict != tt.verdict {
 			t.Errorf("%+v: %v, %q, %q", tt, r.Verdict, r.Flags, r.ShortestFlags)
 		}
-		fifo := r.Steps[4]
+		fifo := r.Steps[5]
 		if (fifo.Refused == "") != tt.privileged {
 			t.Errorf("%+v: the refusal of %s is %q", tt, fifo.Name, fifo.Refused)
 		}

@@ -1,0 +1,35 @@
+package sweep
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/takt/takt/ticker"
+)
+
+// A KernelTick says when the kernel's timer interrupt comes: at Offset after each
+// multiple of Period on the monotonic clock. Period is 0 if that is not known.
+type KernelTick struct{ Period, Offset time.Duration }
+
+// leastSpacing is the least room in which a phase in whole microseconds can avoid a tick.
+const leastSpacing = 2 * time.Microsecond
+
+// farthestPhase returns the phase that keeps deadlines as far as they can be from the tick.
+// It reports false if every phase is alike.
+//
+// Deadlines and ticks differ by multiples of the greatest common divisor of their
+// periods, plus the phase. So the best phase is half of that divisor after a tick.
+func (k KernelTick) farthestPhase(rate ticker.Rate) (time.Duration, bool) {
+	if k.Period <= 0 {
+		return 0, false
+	}
+	// The period is Per/N, so the divisor is gcd(Per, N·Period)/N.
+	n := big.NewInt(rate.N)
+	divisor := new(big.Int).Mul(n, big.NewInt(int64(k.Period)))
+	divisor.GCD(nil, nil, divisor, big.NewInt(int64(rate.Per)))
+	spacing := time.Duration(divisor.Int64() / rate.N)
+	if spacing < leastSpacing {
+		return 0, false
+	}
+	return ((k.Offset + spacing/2) % spacing).Truncate(time.Microsecond), true
+}

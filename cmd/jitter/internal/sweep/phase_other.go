@@ -1,0 +1,6 @@
+//go:build !linux
+
+package sweep
+
+// FindKernelTick knows only Linux's tick.
+func FindKernelTick() KernelTick { return KernelTick{} }
