@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sort"
 	"time"
 
 	"github.com/takt/takt/rt"
@@ -14,6 +15,7 @@ type tally struct {
 	first, last    rt.Time
 	calls          int64
 	longest        time.Duration // between two calls
+	stalls         []int64       // how many deadlines each gap between two calls skipped, if any
 }
 
 // call counts one call, or reports that the window has closed.
@@ -22,6 +24,10 @@ func (t *tally) call() (open bool) {
 	if t.calls == 0 {
 		t.first = now
 		t.last = now
+	}
+	skipped := int64((now.Sub(t.last)+t.period/2)/t.period) - 1
+	if skipped > 0 {
+		t.stalls = append(t.stalls, skipped)
 	}
 	t.longest = max(t.longest, now.Sub(t.last))
 	t.last = now
@@ -32,28 +38,58 @@ func (t *tally) call() (open bool) {
 	return true
 }
 
+// newTally returns a tally whose calls do not allocate.
+func newTally(window, period time.Duration) *tally {
+	return &tally{window: window, period: period, stalls: make([]int64, 0, window/period+1)}
+}
+
+// p99 is how long 99% of the deadlines waited for the next call at most, in whole periods.
+func (t *tally) p99() time.Duration {
+	allowed := int64(t.window/t.period) / 100
+	periods := sort.Search(int(t.longest/t.period)+1, func(wait int) bool {
+		var longer int64
+		for _, skipped := range t.stalls {
+			longer += max(0, skipped-int64(wait))
+		}
+		return longer <= allowed
+	})
+	return time.Duration(periods) * t.period
+}
+
+func (t *tally) figures() figures {
+	return figures{
+		"missed":        missedShare(t.calls, t.window, t.period),
+		"p99":           float64(t.p99()),
+		"longest stall": float64(t.longest - t.period),
+	}
+}
+
+// task calls t at its period, and stops the loop when the window has closed.
+func (t *tally) task() ticker.Task {
+	return ticker.Task{Rate: ticker.Every(t.period), Do: func(ticker.Tick) error {
+		if !t.call() {
+			return ticker.Stop
+		}
+		return nil
+	}}
+}
+
 // A periodic is a way to call t.call every t.period, until it returns false.
 type periodic func(t *tally) error
 
 // at measures the ticks that p misses.
 func (p periodic) at(period time.Duration) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		t := tally{window: d, period: period}
-		err := p(&t)
-		return figures{"missed": missedShare(t.calls, d, period), "longest stall": float64(t.longest - period)}, err
+		t := newTally(d, period)
+		err := p(t)
+		return t.figures(), err
 	}
 }
 
 func taktLoop(spin time.Duration, thread rt.Config) periodic {
 	return func(t *tally) error {
 		loop := ticker.Loop{Spin: spin, Thread: thread}
-		_, err := loop.Add(ticker.Task{Rate: ticker.Every(t.period), Do: func(ticker.Tick) error {
-			if !t.call() {
-				return ticker.Stop
-			}
-			return nil
-		}})
-		if err != nil {
+		if _, err := loop.Add(t.task()); err != nil {
 			return err
 		}
 		return loop.Run(context.Background())

@@ -1,33 +1,59 @@
 package main
 
 import (
+	"math"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
+	"unsafe"
 )
 
 // A neighbour is what the rest of a program does while a contender keeps time in it.
 type neighbour struct {
 	name  string
-	start func() // the goroutines run until the process ends
+	start func() error // the goroutines run until the process ends
 }
 
 var (
-	idle    = neighbour{"idle", func() {}}
-	service = neighbour{"allocating 50 MB/s", func() { go allocate(50e6) }}
-	twoBusy = neighbour{"two CPU-bound goroutines", func() { spawn(2, compute) }}
-	allBusy = neighbour{"eight CPU-bound goroutines", func() { spawn(8, compute) }}
-	churn   = neighbour{"three goroutines allocating flat out", func() { spawn(3, func() { allocate(0) }) }}
+	idle    = neighbour{"idle", func() error { return nil }}
+	service = neighbour{"allocating 50 MB/s", spawn(1, func() { allocate(50e6) })}
+	twoBusy = neighbour{"two CPU-bound goroutines", spawn(2, compute)}
+	allBusy = neighbour{"eight CPU-bound goroutines", spawn(8, compute)}
+	churn   = neighbour{"three goroutines allocating flat out", spawn(3, func() { allocate(0) })}
 
-	roomyChurn = neighbour{churn.name + ", GOGC=2000", func() {
+	roomyChurn = neighbour{churn.name + ", GOGC=2000", func() error {
 		debug.SetGCPercent(2000)
-		churn.start()
+		return churn.start()
+	}}
+	bigHeap = neighbour{churn.name + ", 1 GB live", func() error {
+		growHeap(1 << 30)
+		return churn.start()
 	}}
 )
 
-func spawn(n int, f func()) {
-	for range n {
-		go f()
+// spawn returns a function that starts n goroutines.
+func spawn(n int, f func()) func() error {
+	return func() error {
+		for range n {
+			go f()
+		}
+		return nil
+	}
+}
+
+// A node is 256 bytes of live heap, which every collection has to visit.
+type node struct {
+	next *node
+	_    [248]byte
+}
+
+var liveHeap [1 << 10]*node
+
+func growHeap(bytes int) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // there is no garbage to find yet
+	for i := range bytes / int(unsafe.Sizeof(node{})) {
+		list := &liveHeap[i%len(liveHeap)]
+		*list = &node{next: *list}
 	}
 }
 
@@ -62,8 +88,19 @@ func allocate(rate int64) {
 // around returns measure, run beside the neighbour.
 func (n neighbour) around(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		n.start()
+		if err := n.start(); err != nil {
+			return nil, err
+		}
 		time.Sleep(100 * time.Millisecond) // for the goroutines to get going
-		return measure(d)
+		before := served.Load()
+		begin := time.Now()
+		f, err := measure(d)
+		if err != nil {
+			return nil, err
+		}
+		if before > 0 {
+			f["round trips"] = math.Round(float64(served.Load()-before) / time.Since(begin).Seconds())
+		}
+		return f, serviceFailure()
 	}
 }

@@ -9,6 +9,7 @@ const (
 	zeroName      = "zero Loop"
 	exclusiveName = "exclusive, SpinAuto"
 	realTimeName  = "exclusive, SpinAuto, FIFO"
+	plainName     = "plain locked loop"
 )
 
 var _ = register(suite{
@@ -18,7 +19,11 @@ var _ = register(suite{
 	needs:  []need{realTime, twoCPUs},
 	tables: []table{
 		busyTable(fastPeriod, service, atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.03, percent)),
-		busyTable(fastPeriod, twoBusy, atMost("missed under FIFO", figure(realTimeName, "missed"), 0.02, percent)),
+		busyTable(fastPeriod, twoBusy,
+			atMost("missed under FIFO", figure(realTimeName, "missed"), 0.02, percent),
+			atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.1, percent),
+			atLeast("missed, plain locked loop / zero Loop", ratio("missed", plainName, zeroName), 4, times)),
+		busyTable(fastPeriod, httpService, atMost("p99, exclusive / zero Loop", ratio("p99", exclusiveName, zeroName), 1, times)),
 		busyTable(fastPeriod, allBusy),
 		busyTable(fastPeriod, churn, atLeast("missed, time.Ticker / FIFO", ratio("missed", "time.Ticker", realTimeName), 6, times)),
 		busyTable(fastPeriod, roomyChurn),
@@ -31,12 +36,12 @@ var _ = register(suite{
 func busyTable(period time.Duration, n neighbour, targets ...target) table {
 	return table{
 		title:   fmt.Sprintf("%v, %s", period, n.name),
-		columns: []column{{"missed", percent}, {"longest stall", nanoseconds}},
+		columns: []column{{"missed", percent}, {"p99", nanoseconds}, {"longest stall", nanoseconds}},
 		contenders: []contender{
 			{name: zeroName, inChild: n.around(zeroLoop.at(period)), unprivileged: true},
 			{name: exclusiveName, inChild: n.around(exclusiveLoop.at(period)), unprivileged: true},
 			{name: realTimeName, inChild: n.around(realTimeLoop.at(period))},
-			{name: "plain locked loop", inChild: n.around(lockedLoop.at(period)), unprivileged: true},
+			{name: plainName, inChild: n.around(lockedLoop.at(period)), unprivileged: true},
 			{name: "time.Ticker", inChild: n.around(timeTicker.at(period)), unprivileged: true},
 		},
 		targets: targets,

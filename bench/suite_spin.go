@@ -2,26 +2,34 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
 var _ = register(suite{
-	name:   "spin",
-	about:  "latency with `--spin auto`, beside cyclictest",
-	needs:  []need{realTime, twoCPUs, needCyclictest},
-	tables: []table{spinTable(fastPeriod, 0.65), spinTable(time.Millisecond, 0.12)},
+	name:  "spin",
+	about: "latency with `--spin auto`, beside cyclictest",
+	needs: []need{realTime, twoCPUs, needCyclictest},
+	tables: []table{
+		spinTable(fastPeriod, 0, 20, 0.65),
+		spinTable(time.Millisecond, 0, 20, 0.12),
+		spinTable(time.Millisecond, offTheTick, 100, 0.12),
+	},
 })
 
-func spinTable(period time.Duration, cpuBound float64) table {
+// offTheTick is half way between two of the kernel's ticks at HZ=1000, and clear of them at 100 and 250.
+const offTheTick = 500 * time.Microsecond
+
+func spinTable(period, phase time.Duration, p90Gain, cpuBound float64) table {
 	spin := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-		t, cpu, err := runJitter(ctx, l, period, d, "--spin", "auto")
+		t, cpu, err := runJitter(ctx, l, period, d, "--spin", "auto", "--phase", phase.String())
 		if err != nil {
 			return nil, err
 		}
 		return t.figures(t.Latency, cpu), nil
 	}
 	return table{
-		title: period.String() + ", FIFO, idle",
+		title: fmt.Sprintf("%v, phase %v, FIFO, idle", period, phase),
 		note:  "jitter's percentiles include its missed deadlines; cyclictest's leave them out.",
 		columns: []column{
 			{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"missed", percent}, {"CPU", percent},
@@ -30,7 +38,7 @@ func spinTable(period time.Duration, cpuBound float64) table {
 		targets: []target{
 			atLeast("p50, cyclictest / jitter", ratio("p50", "cyclictest", "jitter"), 100, times).
 				or(atMost("jitter's p50", figure("jitter", "p50"), 100, nanoseconds)),
-			atLeast("p90, cyclictest / jitter", ratio("p90", "cyclictest", "jitter"), 20, times),
+			atLeast("p90, cyclictest / jitter", ratio("p90", "cyclictest", "jitter"), p90Gain, times),
 			atMost("jitter's CPU", figure("jitter", "CPU"), cpuBound, percent),
 		},
 	}

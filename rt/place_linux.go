@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/procs"
 )
 
 // sparePs is how far an exclusive thread raises GOMAXPROCS. Threads that wait for
@@ -18,7 +20,6 @@ const sparePs = 16
 var process struct {
 	sync.Mutex
 	placement
-	procsBefore, procsSet int // GOMAXPROCS, while the process is kept off some CPUs
 }
 
 func place(c Config, u *undos) error {
@@ -116,48 +117,27 @@ func addClaim(c *claim, u *undos) error {
 	process.set = setAffinity
 	process.main = os.Getpid()
 	process.allowed = probeAllowed
-	procs := runtime.GOMAXPROCS(0) // before narrower affinity can lower it
+	release := holdProcs(c) // before narrower affinity can lower GOMAXPROCS
 	if err := process.add(c); err != nil {
+		release()
 		return err
 	}
-	settleProcs(procs)
 	*u = append(*u, func() error {
 		process.Lock()
 		defer process.Unlock()
-		err := process.remove(c)
-		settleProcs(runtime.GOMAXPROCS(0))
-		return err
+		defer release()
+		return process.remove(c)
 	})
 	return nil
 }
 
-// settleProcs sets GOMAXPROCS to what the claims call for. now is its current value.
-func settleProcs(now int) {
-	exclusive := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.exclusive })
-	confined := slices.ContainsFunc(process.claims, func(c *claim) bool { return c.tid == 0 })
-	if !exclusive && !confined {
-		restoreProcs()
-		return
+// holdProcs keeps GOMAXPROCS where c calls for, until release.
+func holdProcs(c *claim) (release func()) {
+	switch {
+	case c.exclusive:
+		return procs.Hold(sparePs)
+	case c.tid == 0:
+		return procs.Hold(0)
 	}
-	if now != process.procsSet { // the program's own value
-		process.procsBefore = now
-	}
-	process.procsSet = process.procsBefore
-	if exclusive {
-		process.procsSet += sparePs
-	}
-	runtime.GOMAXPROCS(process.procsSet)
-}
-
-// restoreProcs puts GOMAXPROCS back, unless the program has set it meanwhile.
-func restoreProcs() {
-	if runtime.GOMAXPROCS(0) == process.procsSet {
-		if os.Getenv("GOMAXPROCS") == "" {
-			runtime.SetDefaultGOMAXPROCS() // the only way to turn automatic updates back on
-		}
-		if runtime.GOMAXPROCS(0) != process.procsBefore {
-			runtime.GOMAXPROCS(process.procsBefore)
-		}
-	}
-	process.procsSet = 0
+	return func() {}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/takt/takt/internal/engine"
+	"github.com/takt/takt/internal/procs"
 	"github.com/takt/takt/rt"
 )
 
@@ -34,25 +35,33 @@ func (l *Loop) open() (waiter, error) {
 // A threadWaiter waits on a kernel clock, on a thread of its own.
 type threadWaiter struct {
 	*engine.Waiter
-	undo func() error
+	undo     func() error
+	releaseP func()
 }
 
 func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 	thread := l.Thread
 	thread.Exclusive = thread.Exclusive || thread.Priority > 0
+	// Changing the number of Ps stops the world, which a real-time thread should not wait for.
+	releaseP := procs.Bring()
 	undo, err := rt.LockThread(thread)
 	if err != nil {
+		releaseP()
 		return nil, err
 	}
 	w, err := engine.NewWaiter(clock, int64(l.Spin), thread.Exclusive)
 	if err != nil {
+		defer releaseP()
 		return nil, errors.Join(err, undo())
 	}
 	l.watches = watches{waiter: w, byID: map[int32]*Handle{}}
-	return threadWaiter{w, undo}, nil
+	return threadWaiter{w, undo, releaseP}, nil
 }
 
-func (w threadWaiter) Close() error { return errors.Join(w.undo(), w.Waiter.Close()) }
+func (w threadWaiter) Close() error {
+	defer w.releaseP()
+	return errors.Join(w.undo(), w.Waiter.Close())
+}
 
 // A clockWaiter waits through the Clock interface.
 type clockWaiter struct {

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/takt/takt/internal/procs"
+
 const (
 	// handoffEvery is 8 ms, safely below the runtime's time slice of 10 ms.
 	handoffEvery = 8_000_000
@@ -18,6 +20,8 @@ const (
 // scheduler. So before one of its sleeps the loop hands its P to another thread,
 // with two idle goroutines on it to start. (Two, because the one readied last
 // would inherit the old slice.)
+//
+// While loops could hold every P, they give theirs up in every sleep, so that the program can run.
 type handoff struct {
 	spare bool          // there are spare Ps, so a long wait was for something else
 	next  int64         // when the next handoff is due
@@ -39,7 +43,7 @@ func (r *handoff) close() { close(r.pokes) }
 // due reports whether the P must be handed over before the sleep that begins now.
 func (r *handoff) due(now int64) bool {
 	if now < r.next {
-		return false
+		return procs.Crowded()
 	}
 	r.next = now + handoffEvery
 	for range 2 {

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	httpClients = 64  // each sends its next request as soon as it has an answer
+	httpRecords = 200 // in an answer, which makes the service dearer than its clients
+	echoBytes   = 64
+)
+
+var (
+	httpService = neighbour{"a saturated HTTP service", startHTTP}
+	tcpEcho     = neighbour{"a TCP echo", startEcho}
+
+	served  atomic.Int64          // the round trips of either
+	mishaps = make(chan error, 1) // the first thing that went wrong in either
+)
+
+// background runs a part of a service, which should outlast the measurement.
+func background(part func() error) {
+	go func() {
+		err := errors.Join(errors.New("the service ended early"), part())
+		select {
+		case mishaps <- err:
+		default:
+		}
+	}()
+}
+
+func serviceFailure() error {
+	select {
+	case err := <-mishaps:
+		return err
+	default:
+		return nil
+	}
+}
+
+// awaitService waits for the first round trip.
+func awaitService() error {
+	for served.Load() == 0 {
+		if err := serviceFailure(); err != nil {
+			return err
+		}
+		time.Sleep(time.Millisecond)
+	}
+	return nil
+}
+
+func listenOnLoopback() (*net.TCPListener, error) {
+	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+}
+
+// startEcho bounces one message between two goroutines of this process.
+func startEcho() error {
+	listener, err := listenOnLoopback()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	server, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	background(func() error { return echo(server, func() {}) })
+	background(func() error { return echo(client, func() { served.Add(1) }) })
+	if _, err := client.Write(make([]byte, echoBytes)); err != nil {
+		return err
+	}
+	return awaitService()
+}
+
+func echo(conn net.Conn, received func()) error {
+	message := make([]byte, echoBytes)
+	for {
+		if _, err := io.ReadFull(conn, message); err != nil {
+			return err
+		}
+		received()
+		if _, err := conn.Write(message); err != nil {
+			return err
+		}
+	}
+}
+
+// startHTTP serves JSON to clients in this process.
+func startHTTP() error {
+	listener, err := listenOnLoopback()
+	if err != nil {
+		return err
+	}
+	server := http.Server{Handler: http.HandlerFunc(serveRecords), ReadHeaderTimeout: grace}
+	background(func() error { return server.Serve(listener) })
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: httpClients}}
+	for range httpClients {
+		background(func() error { return ask(client, "http://"+listener.Addr().String()) })
+	}
+	return awaitService()
+}
+
+func serveRecords(w http.ResponseWriter, _ *http.Request) {
+	type record struct {
+		ID   int
+		Name string
+		Tags []string
+	}
+	var records []record
+	for i := range httpRecords {
+		records = append(records, record{i, "record " + strconv.Itoa(i), []string{"one", "two"}})
+	}
+	_ = json.NewEncoder(w).Encode(records) // the client sees a failure too
+}
+
+// ask sends requests until one fails.
+func ask(client *http.Client, url string) error {
+	for {
+		response, err := client.Get(url)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, response.Body)
+		if err := errors.Join(err, response.Body.Close()); err != nil {
+			return err
+		}
+		served.Add(1)
+	}
+}
