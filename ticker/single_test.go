@@ -45,7 +45,8 @@ func TestResetFromAnotherGoroutineIsNotLostAndDoesNotAllocate(t *testing.T) {
 		}
 	})
 	stopAt(l, 0)
-	if err := <-done; err != nil || allocs != 0 {
-		t.Errorf("%v, %v allocations", err, allocs)
+	testenv.Check(t, <-done)
+	if allocs != 0 && !testenv.Race { // under the race detector, the write that wakes the loop allocates
+		t.Errorf("%v allocations", allocs)
 	}
 }
