@@ -1,0 +1,145 @@
+package isolate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// A Config says how to run a job. The zero value needs no privilege.
+type Config struct {
+	// Spin is the loop's [ticker.Loop.Spin].
+	Spin time.Duration
+	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps
+	// the other threads of both processes off its CPU until the job ends.
+	Thread rt.Config
+	// Clock is the loop's [ticker.Loop.Clock]. On any but the kernel's the job runs in this process.
+	Clock ticker.Clock
+	// Args become [Child.Args].
+	Args []string
+	// Files are duplicated into [Child.Files]. The caller may close them once Start has returned.
+	Files []*os.File
+	// Capacity is how many values each ring holds. The default is 32,768, which lasts over
+	// a second at 20 kHz, or as many as fit in 64 MiB. A ring may take up to 512 MiB.
+	Capacity int
+	// Recorder, if set, is given every call that the job wrapped with [Child.Wrap].
+	Recorder Recorder
+}
+
+// A Job is work that can be started in a process of its own, any number of times.
+// It receives values of type In, and sends values of type Out.
+type Job[In, Out any] struct {
+	name  string
+	setup func(*Child[In, Out]) error
+}
+
+// A runner is a Job of any types.
+type runner interface {
+	run(ctx context.Context, s surroundings) report
+}
+
+var (
+	mainCalled atomic.Bool
+	defined    struct {
+		sync.Mutex
+		byName map[string][]runner
+	}
+)
+
+var errNoMain = errors.New("isolate.Main was not called: call it first in main, or in TestMain")
+
+// Main must be called first in main, or in TestMain. In a job's process it runs the
+// job and exits. Elsewhere it returns at once.
+func Main() {
+	serveIfChild()
+	mainCalled.Store(true)
+}
+
+// Define names a job. Call it at package level, so that the child knows the job too.
+//
+// setup runs in the child. It adds tasks to [Child.Loop], which runs once setup has
+// returned nil. In and Out may hold no pointers, and so no strings, slices, maps,
+// interfaces or time.Time. Start reports a mistake in the definition.
+func Define[In, Out any](name string, setup func(*Child[In, Out]) error) *Job[In, Out] {
+	j := &Job[In, Out]{name, setup}
+	defined.Lock()
+	defer defined.Unlock()
+	if defined.byName == nil {
+		defined.byName = map[string][]runner{}
+	}
+	defined.byName[name] = append(defined.byName[name], j)
+	return j
+}
+
+// find returns the one job of that name.
+func find(name string) (runner, error) {
+	defined.Lock()
+	defer defined.Unlock()
+	jobs := defined.byName[name]
+	switch len(jobs) {
+	case 0:
+		return nil, errors.New("it is not defined when isolate.Main runs: call Define at package level")
+	case 1:
+		return jobs[0], nil
+	}
+	return nil, fmt.Errorf("%d jobs have this name: give each its own", len(jobs))
+}
+
+func (j *Job[In, Out]) validate(c Config) error {
+	if _, err := find(j.name); err != nil {
+		return err
+	}
+	if j.setup == nil {
+		return errors.New("its setup function is nil")
+	}
+	for i, f := range c.Files {
+		if f == nil {
+			return fmt.Errorf("file %d is nil", i)
+		}
+	}
+	return errors.Join(checkPlain(reflect.TypeFor[In](), "In"), checkPlain(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
+}
+
+// checkPlain reports the first part of t that would mean nothing in another process.
+func checkPlain(t reflect.Type, path string) error {
+	switch t.Kind() {
+	case reflect.Array:
+		return checkPlain(t.Elem(), path+"[i]")
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if err := checkPlain(field.Type, path+"."+field.Name); err != nil {
+				return err
+			}
+		}
+	case reflect.Pointer, reflect.UnsafePointer, reflect.String, reflect.Slice, reflect.Map, reflect.Chan, reflect.Func, reflect.Interface:
+		return fmt.Errorf("%s, of type %v, holds a pointer, which cannot pass between processes: use numbers, arrays and structs", path, t)
+	}
+	return nil
+}
+
+// kernelClock returns the kernel's clock that a loop with this Clock would keep, if it is one.
+func kernelClock(c ticker.Clock) (clock rt.Clock, ok bool) {
+	if c == nil {
+		// Only a loop knows its default, which is virtual in a testing/synctest bubble.
+		h, _ := new(ticker.Loop).At(0, func(ticker.Tick) error { return nil })
+		c = h.Clock()
+	}
+	for clock, known := range kernelClocks {
+		if c == known {
+			return clock, true
+		}
+	}
+	return 0, false
+}
+
+var kernelClocks = map[rt.Clock]ticker.Clock{
+	rt.Monotonic: ticker.Monotonic, rt.Boot: ticker.Boot, rt.Realtime: ticker.Realtime, rt.TAI: ticker.TAI,
+}

@@ -1,0 +1,107 @@
+package isolate
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+)
+
+const (
+	defaultCapacity  = 1 << 15   // values: 1.6 s at 20 kHz
+	defaultRingBytes = 64 << 20  // large values get a shorter ring, since all of it is resident
+	maxRingBytes     = 512 << 20 // two such rings still fit a 32-bit process
+	maxValueBytes    = 16 << 20  // values are copied through the stack
+	callCapacity     = 1 << 16   // calls: 3 s at 20 kHz
+)
+
+// memory is the bytes that a parent and its job share. They stay mapped while it is reachable.
+type memory struct{ bytes []byte }
+
+// header begins the shared memory.
+type header struct {
+	in, out, calls    ringHeader
+	inSpare, outSpare counter
+	dropped           counter // values that the job could not send
+}
+
+// A layout says where things are in the shared memory. The header is at 0.
+type layout struct {
+	In, Out, InSlot, OutSlot, Calls region
+	Size                            int // bytes
+}
+
+// A region is an array in the shared memory.
+type region struct{ Offset, Len int }
+
+func newLayout[In, Out any](c Config) (layout, error) {
+	l := layout{Size: int(unsafe.Sizeof(header{}))}
+	var err error
+	l.In, l.InSlot, err = l.addDirection(reflect.TypeFor[In](), c.Capacity)
+	if err != nil {
+		return layout{}, err
+	}
+	l.Out, l.OutSlot, err = l.addDirection(reflect.TypeFor[Out](), c.Capacity)
+	if err != nil {
+		return layout{}, err
+	}
+	if c.Recorder != nil {
+		l.Calls = l.add(callCapacity, int(unsafe.Sizeof(record{})))
+	}
+	l.Size += cacheLine // so that even an empty region begins inside the memory
+	return l, nil
+}
+
+// addDirection makes room for a ring and a slot of type t.
+func (l *layout) addDirection(t reflect.Type, capacity int) (ring, slot region, err error) {
+	size := max(int(t.Size()), 1)
+	switch {
+	case size > maxValueBytes:
+		return ring, slot, fmt.Errorf("a %v takes %d bytes, and the limit is %d MiB", t, size, maxValueBytes>>20)
+	case capacity < 0 || capacity > maxRingBytes/size:
+		return ring, slot, fmt.Errorf("the capacity %d is outside 1 to %d, for values of type %v", capacity, maxRingBytes/size, t)
+	case capacity == 0:
+		capacity = min(defaultCapacity, defaultRingBytes/size)
+	}
+	ring = l.add(capacity, size)
+	slot = l.add(slotBuffers, size)
+	return ring, slot, nil
+}
+
+func (l *layout) add(count, size int) region {
+	r := region{Offset: l.Size, Len: count}
+	lines := (count*size + cacheLine - 1) / cacheLine
+	l.Size += lines * cacheLine
+	return r
+}
+
+// newLocalMemory returns memory for a job in this process, aligned for any type.
+func newLocalMemory(size int) *memory {
+	words := make([]uint64, size/8)
+	return &memory{unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size)}
+}
+
+func view[T any](m *memory, r region) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(&m.bytes[r.Offset])), r.Len)
+}
+
+// A link is one side's ends of all that passes through the shared memory.
+type link[In, Out any] struct {
+	in      *ring[In]
+	out     *ring[Out]
+	calls   *ring[record]
+	inSlot  *slot[In]
+	outSlot *slot[Out]
+	dropped *counter
+}
+
+func newLink[In, Out any](m *memory, l layout) link[In, Out] {
+	h := &view[header](m, region{Len: 1})[0]
+	return link[In, Out]{
+		in:      &ring[In]{memory: m, shared: &h.in, values: view[In](m, l.In)},
+		out:     &ring[Out]{memory: m, shared: &h.out, values: view[Out](m, l.Out)},
+		calls:   &ring[record]{memory: m, shared: &h.calls, values: view[record](m, l.Calls)},
+		inSlot:  &slot[In]{memory: m, spare: &h.inSpare, buffers: view[In](m, l.InSlot)},
+		outSlot: &slot[Out]{memory: m, spare: &h.outSpare, buffers: view[Out](m, l.OutSlot)},
+		dropped: &h.dropped,
+	}
+}

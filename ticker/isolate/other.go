@@ -1,0 +1,22 @@
+//go:build !linux
+
+package isolate
+
+import (
+	"context"
+	"errors"
+	"os"
+)
+
+// Here every job runs in the calling process.
+const canSpawn = false
+
+func serveIfChild() {}
+
+func spawn(context.Context, order, []*os.File, func(string)) (*execution, error) {
+	return nil, errors.ErrUnsupported
+}
+
+type settingsProbe struct{}
+
+func (settingsProbe) changed() bool { return false }

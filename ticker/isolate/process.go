@@ -1,0 +1,221 @@
+package isolate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/takt/takt/ticker"
+)
+
+// ErrEnded is the error of sending to a job that has ended.
+var ErrEnded = errors.New("isolate: the job has ended")
+
+// A Process is a job that has been started. Its methods may be called from any goroutine.
+type Process[In, Out any] struct {
+	link  link[In, Out]
+	bells bells
+	pid   int
+
+	ended chan struct{} // closed when the job can send no more
+	done  chan struct{} // closed when err is set and the Recorder has had everything
+	err   error
+}
+
+// An execution is a job that is under way, in a child or in this process.
+type execution struct {
+	pid     int
+	memory  *memory
+	bells   bells
+	started chan struct{}
+	outcome chan outcome // receives one value
+}
+
+type outcome struct {
+	report
+	died bool
+}
+
+// Start runs the job in a new process. It returns once setup has run and the loop's thread
+// has its settings, or with the error of either.
+//
+// When ctx ends, so does the job: its loop finishes the call that is under way, and
+// the functions given to [Child.Defer] run. A process that has not ended 5 s later is killed.
+func (j *Job[In, Out]) Start(ctx context.Context, c Config) (*Process[In, Out], error) {
+	calls := &relay{recorder: c.Recorder, process: int(starts.Add(1))}
+	e, l, err := j.launch(ctx, c, calls.announce)
+	if err != nil {
+		return nil, j.wrapError(err)
+	}
+	p := &Process[In, Out]{
+		link: newLink[In, Out](e.memory, l), bells: e.bells, pid: e.pid,
+		ended: make(chan struct{}), done: make(chan struct{}),
+	}
+	calls.calls = p.link.calls
+	var end outcome
+	go func() {
+		end = <-e.outcome
+		p.err = ctx.Err()
+		if end.err != nil {
+			p.err = j.wrapError(end.err)
+		}
+		close(p.ended)
+	}()
+	go func() {
+		defer close(p.done)
+		if c.Recorder == nil {
+			<-p.ended
+			return
+		}
+		calls.forward(p.bells.calls, p.ended)
+		calls.finish(end.tasks, end.died)
+	}()
+	select {
+	case <-e.started:
+	case <-p.done:
+	}
+	if !isClosed(e.started) && p.err != nil {
+		return nil, p.err
+	}
+	return p, nil
+}
+
+func (j *Job[In, Out]) wrapError(err error) error {
+	return fmt.Errorf("isolate: job %q: %w", j.name, err)
+}
+
+// launch sets the job going where c calls for.
+func (j *Job[In, Out]) launch(ctx context.Context, c Config, announce func(string)) (*execution, layout, error) {
+	if err := errors.Join(j.validate(c), ctx.Err()); err != nil {
+		return nil, layout{}, err
+	}
+	clock, real := kernelClock(c.Clock)
+	if real && !mainCalled.Load() {
+		return nil, layout{}, errNoMain
+	}
+	l, err := newLayout[In, Out](c)
+	if err != nil {
+		return nil, l, err
+	}
+	files, err := duplicateAll(c.Files)
+	if err != nil {
+		return nil, l, err
+	}
+	if !real || !canSpawn {
+		return j.runHere(ctx, c, l, files, announce), l, nil
+	}
+	defer closeAll(files)
+	e, err := spawn(ctx, order{Job: j.name, Spin: c.Spin, Thread: c.Thread, Clock: clock, Args: c.Args, Layout: l}, files, announce)
+	return e, l, err
+}
+
+// runHere runs the job in this process.
+func (j *Job[In, Out]) runHere(ctx context.Context, c Config, l layout, files []*os.File, announce func(string)) *execution {
+	e := &execution{
+		pid: os.Getpid(), memory: newLocalMemory(l.Size), bells: newBells(),
+		started: make(chan struct{}), outcome: make(chan outcome, 1),
+	}
+	s := surroundings{
+		loop: &ticker.Loop{Spin: c.Spin, Thread: c.Thread, Clock: c.Clock},
+		args: append([]string(nil), c.Args...), files: files, memory: e.memory, layout: l, bells: e.bells,
+		announce: announce, prepared: func() {}, started: func() { close(e.started) },
+	}
+	go func() { e.outcome <- outcome{report: j.run(ctx, s)} }()
+	return e
+}
+
+func duplicateAll(files []*os.File) (copies []*os.File, err error) {
+	for i, f := range files {
+		duplicated, err := duplicate(f)
+		if err != nil {
+			closeAll(copies)
+			return nil, fmt.Errorf("file %d, %s: %w", i, f.Name(), err)
+		}
+		copies = append(copies, duplicated)
+	}
+	return copies, nil
+}
+
+// duplicate avoids f.Fd, which would put f into blocking mode.
+func duplicate(f *os.File) (*os.File, error) {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var copied uintptr
+	var errCopy error
+	err = conn.Control(func(fd uintptr) { copied, errCopy = duplicateDescriptor(fd) })
+	if err := errors.Join(err, errCopy); err != nil {
+		return nil, err
+	}
+	return os.NewFile(copied, f.Name()), nil
+}
+
+// Send queues v for [Child.Receive]. While the ring is full it waits, until ctx ends.
+// It returns [ErrEnded] once the job has ended.
+func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
+	if p.bells.in.await(ctx, p.ended, func() bool { return !isClosed(p.ended) && p.link.in.push(&v) }) {
+		return nil
+	}
+	if isClosed(p.ended) {
+		return ErrEnded
+	}
+	return ctx.Err()
+}
+
+// Receive returns the oldest value from [Child.Send], and waits for one until ctx ends.
+// After the job's last value it returns io.EOF, however the job ended: ask Wait.
+//
+// The job does not wake its parent, so a Receive that waits looks about every
+// millisecond, and every 5 ms once the job has been quiet for a while.
+func (p *Process[In, Out]) Receive(ctx context.Context) (v Out, err error) {
+	pop := func() bool { return p.link.out.pop(&v) }
+	if p.bells.out.await(ctx, p.ended, pop) {
+		return v, nil
+	}
+	if !isClosed(p.ended) {
+		return v, ctx.Err()
+	}
+	if pop() { // ctx and the job ended together
+		return v, nil
+	}
+	return v, io.EOF
+}
+
+// Set replaces the value that [Child.Latest] returns. It never waits.
+func (p *Process[In, Out]) Set(v In) { p.link.inSlot.set(&v) }
+
+// Latest returns the newest value from [Child.Set], or false if there has been none. It never waits.
+func (p *Process[In, Out]) Latest() (v Out, ok bool) { return p.link.outSlot.get() }
+
+// Dropped returns how many values [Child.Send] has refused because the ring was full.
+func (p *Process[In, Out]) Dropped() int64 {
+	defer runtime.KeepAlive(p) // and so the shared memory
+	return int64(p.link.dropped.Load())
+}
+
+// PID returns the ID of the process in which the job runs.
+func (p *Process[In, Out]) PID() int { return p.pid }
+
+// Wait waits for the job to end, and returns its error, its panic or the cause of its death.
+// Otherwise it returns the error of Start's context, or nil if the job ended with [ticker.Stop].
+// The values that the job sent can still be received.
+//
+// An error from a child is a copy. It matches, under errors.Is, any error with
+// the same type and text as one that it wrapped.
+func (p *Process[In, Out]) Wait() error {
+	<-p.done
+	return p.err
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,127 @@
+package isolate
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"syscall"
+
+	"github.com/takt/takt/ticker"
+)
+
+// isChild is settled before the init functions of the packages that import this one.
+var isChild = claimInheritance()
+
+// claimInheritance reports whether this process is a job's. If so, it keeps the mark
+// and the descriptors from any process that this one starts.
+func claimInheritance() bool {
+	files, err := strconv.Atoi(os.Getenv(childVariable))
+	if err != nil {
+		return false
+	}
+	_ = os.Unsetenv(childVariable)
+	// A process that was started by an earlier init function of a job has the mark too, but leads no group.
+	if syscall.Getpgrp() != os.Getpid() {
+		return false
+	}
+	for fd := ordersFD; fd < firstFileFD+files; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	return true
+}
+
+// serveIfChild, in a job's process, runs the job and exits.
+func serveIfChild() {
+	if !isChild {
+		return
+	}
+	if err := serveParent(); err != nil {
+		fmt.Fprintln(os.Stderr, "isolate: the job has lost its parent:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// A parent is the child's way to talk to its parent.
+type parent struct {
+	mutex    sync.Mutex
+	messages *gob.Encoder
+}
+
+func (p *parent) tell(m message) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.messages.Encode(m)
+}
+
+func serveParent() error {
+	orders := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
+	var o order
+	if err := orders.Decode(&o); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	go func() {
+		for orders.Decode(new(order)) == nil {
+			stop()
+		}
+		// The parent is gone. Pdeathsig does not cover a parent that calls exec, or a binary with capabilities.
+		os.Exit(1)
+	}()
+	// A service manager signals every process of the service.
+	signalled, ignore := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer ignore()
+
+	p := &parent{messages: gob.NewEncoder(os.NewFile(messagesFD, "messages"))}
+	r := runOrder(signalled, o, p)
+	if signalled.Err() != nil && ctx.Err() == nil {
+		r.err = errors.Join(r.err, context.Cause(signalled))
+	}
+	return p.tell(message{Kind: jobEnded, Tasks: r.tasks, Err: copyError(r.err)})
+}
+
+func runOrder(ctx context.Context, o order, p *parent) report {
+	job, err := find(o.Job)
+	if err != nil {
+		return report{err: err}
+	}
+	shared, err := mapMemory(memoryFD, o.Layout.Size)
+	if err != nil {
+		return report{err: err}
+	}
+	if err := prepareProcess(o.Job); err != nil {
+		return report{err: err}
+	}
+	s := surroundings{
+		loop: &ticker.Loop{Spin: o.Spin, Thread: o.Thread, Clock: kernelClocks[o.Clock]},
+		args: o.Args, memory: shared, layout: o.Layout,
+		prepared: collectOnlyGarbage,
+		// These fail only if the parent is gone, which ends the process.
+		announce: func(task string) { _ = p.tell(message{Kind: taskWrapped, Task: task}) },
+		started:  func() { _ = p.tell(message{Kind: jobStarted}) },
+	}
+	for i, name := range o.FileNames {
+		s.files = append(s.files, os.NewFile(uintptr(firstFileFD+i), name))
+	}
+	return job.run(ctx, s)
+}
+
+// prepareProcess undoes the settings of the runtime that were meant for the parent.
+func prepareProcess(name string) error {
+	// One P is for the loop, and one for the rest. Setting the number also keeps the runtime from stopping the world to change it.
+	const leastPs = 2
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), leastPs))
+	collectAsUsual()
+	_ = os.WriteFile("/proc/self/comm", []byte(name), 0) // for ps and top, which would show "exe"
+	crash := os.NewFile(crashFD, "crash")
+	defer crash.Close()
+	return debug.SetCrashOutput(crash, debug.CrashOptions{})
+}

@@ -1,0 +1,49 @@
+package isolate
+
+import "sync"
+
+// A slot is one end of a triple buffer in shared memory: it is used either to set or to get.
+// Each end owns one buffer, and swaps it for the spare one. So neither end ever waits
+// for the other, and nobody sees half a value.
+type slot[T any] struct {
+	mutex   sync.Mutex // between the goroutines at this end
+	spare   *counter   // the spare buffer's index, and the fresh bit
+	buffers []T
+	memory  *memory // keeps the above mapped
+
+	own  uint64 // the index of this end's buffer
+	used bool   // this end has swapped at least once
+}
+
+const (
+	// The buffers that the ends begin with. The spare is 0, as new memory is.
+	writerFirst = 1
+	readerFirst = 2
+	slotBuffers = 3
+
+	fresh = 1 << 2 // the spare buffer holds a value that the reader has not seen
+)
+
+func (s *slot[T]) set(v *T) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.used {
+		s.own = writerFirst
+		s.used = true
+	}
+	s.buffers[s.own] = *v
+	s.own = s.spare.Swap(s.own|fresh) &^ fresh
+}
+
+func (s *slot[T]) get() (v T, ok bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.used {
+		s.own = readerFirst
+	}
+	if s.spare.Load()&fresh != 0 {
+		s.own = s.spare.Swap(s.own) &^ fresh
+		s.used = true
+	}
+	return s.buffers[s.own], s.used
+}

@@ -1,0 +1,252 @@
+package isolate
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/rt"
+)
+
+const canSpawn = true
+
+// childVariable, in the environment, marks a job's process. Its value is the number of the job's files.
+const childVariable = "TAKT_ISOLATE_FILES"
+
+// The child's descriptors.
+const (
+	ordersFD    = 3 + iota // a pipe from the parent
+	messagesFD             // a pipe to the parent
+	memoryFD               // the shared memory
+	crashFD                // where the runtime writes its last words
+	firstFileFD            // Config.Files
+)
+
+const (
+	grace         = 5 * time.Second // for a job to end in order
+	lastMessages  = time.Second     // to read a dead child's pipe, in case a process of its own holds that open
+	maxCrashBytes = 16 << 10        // enough for the cause and the first stacks
+)
+
+// A supervisor looks after one child.
+type supervisor struct {
+	execution
+	cmd      *exec.Cmd
+	orders   *os.File
+	messages *os.File
+	crash    *os.File
+	release  func() error // gives the job's CPU back to this process
+}
+
+// spawn starts a child and gives it its order.
+func spawn(ctx context.Context, o order, files []*os.File, announce func(string)) (*execution, error) {
+	s := &supervisor{release: func() error { return nil }}
+	s.started = make(chan struct{})
+	s.outcome = make(chan outcome, 1)
+	for _, f := range files {
+		o.FileNames = append(o.FileNames, f.Name())
+	}
+	launched := make(chan error)
+	go func() {
+		// The kernel sends Pdeathsig when the thread that started the child ends, and Go ends a thread
+		// whose goroutine returns while locked to it. So no other goroutine may have this one.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := s.start(&o, files); err != nil {
+			launched <- errors.Join(err, s.close())
+			return
+		}
+		launched <- nil
+		end := s.supervise(ctx, o, announce)
+		if err := s.close(); err != nil {
+			end.err = errors.Join(end.err, err)
+		}
+		s.outcome <- end
+	}()
+	return &s.execution, <-launched
+}
+
+// start starts the child. It writes the CPUs that it reserves into o.
+func (s *supervisor) start(o *order, files []*os.File) error {
+	if o.Thread.Exclusive || o.Thread.Priority > 0 {
+		// The child inherits the narrowed affinity, which keeps its other threads away too.
+		cpus, release, err := rt.Reserve(o.Thread.CPUs)
+		if err != nil {
+			return err
+		}
+		o.Thread.CPUs = cpus
+		s.release = release
+	}
+	inherited, err := s.connect(o.Layout.Size)
+	defer closeAll(inherited)
+	if err != nil {
+		return err
+	}
+	s.cmd = &exec.Cmd{
+		Path:       "/proc/self/exe", // this very binary, even if its file has been replaced
+		Args:       os.Args,          // for the program's init functions
+		Env:        childEnvironment(len(files)),
+		Stdout:     os.Stdout,
+		Stderr:     os.Stderr,
+		ExtraFiles: append(append(inherited, s.crash), files...),
+		// In a process group of its own, the child does not get the terminal's Ctrl-C.
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	if err := s.cmd.Start(); err != nil {
+		return fmt.Errorf("start its process: %w", err)
+	}
+	s.pid = s.cmd.Process.Pid
+	return nil
+}
+
+func childEnvironment(files int) []string {
+	env := append(os.Environ(), childVariable+"="+strconv.Itoa(files))
+	// Under the race detector a process otherwise sleeps for a second before it exits.
+	return append(env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
+}
+
+// connect makes the pipes and the memory. It returns the child's ends, from ordersFD to memoryFD, even with an error.
+func (s *supervisor) connect(size int) (inherited []*os.File, err error) {
+	var theirs *os.File
+	theirs, s.orders, err = os.Pipe()
+	if err != nil {
+		return inherited, err
+	}
+	inherited = append(inherited, theirs)
+	s.messages, theirs, err = os.Pipe()
+	if err != nil {
+		return inherited, err
+	}
+	inherited = append(inherited, theirs)
+	shared, err := newMemoryFile("takt-rings")
+	if err != nil {
+		return inherited, err
+	}
+	inherited = append(inherited, shared)
+	if err := shared.Truncate(int64(size)); err != nil {
+		return inherited, err
+	}
+	s.memory, err = mapMemory(int(shared.Fd()), size)
+	if err != nil {
+		return inherited, err
+	}
+	s.crash, err = newMemoryFile("takt-crash")
+	return inherited, err
+}
+
+// newMemoryFile returns a file that has no path, and so cannot be left behind.
+func newMemoryFile(name string) (*os.File, error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+// mapMemory maps every page at once, so that the job takes no fault on its way round a ring.
+func mapMemory(fd, size int) (*memory, error) {
+	bytes, err := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
+	if err != nil {
+		return nil, fmt.Errorf("map %d bytes of shared memory: %w", size, err)
+	}
+	m := &memory{bytes}
+	runtime.AddCleanup(m, func(bytes []byte) { _ = unix.Munmap(bytes) }, bytes)
+	return m, nil
+}
+
+// supervise returns when the child is gone.
+func (s *supervisor) supervise(ctx context.Context, o order, announce func(string)) outcome {
+	gone := make(chan struct{})
+	killed := make(chan bool, 1)
+	last := make(chan *message, 1)
+	go func() { killed <- s.direct(ctx, o, gone) }()
+	go func() { last <- s.listen(announce) }()
+	errExit := s.cmd.Wait()
+	close(gone)
+	_ = s.messages.SetReadDeadline(time.Now().Add(lastMessages))
+
+	var end outcome
+	ending := <-last
+	if ending != nil {
+		end.tasks = ending.Tasks
+		if ending.Err != nil {
+			end.err = ending.Err
+		}
+	}
+	end.died = ending == nil
+	switch {
+	case <-killed && errExit != nil:
+		end.err = errors.Join(end.err, fmt.Errorf("its process was killed, as it had not ended %v after it was told to", grace))
+	case end.died || errExit != nil:
+		end.err = errors.Join(end.err, fmt.Errorf("its process died: %v%s", s.cmd.ProcessState, s.lastWords()))
+	}
+	return end
+}
+
+// direct gives the child its order, and ends it when ctx ends. It reports whether it had to kill it.
+func (s *supervisor) direct(ctx context.Context, o order, gone <-chan struct{}) (killed bool) {
+	go func() { // a write may block on a child that is stuck; it fails if the child is dead
+		orders := gob.NewEncoder(s.orders)
+		_ = orders.Encode(o)
+		select {
+		case <-ctx.Done():
+			_ = orders.Encode(order{})
+		case <-gone:
+		}
+	}()
+	select {
+	case <-ctx.Done():
+	case <-gone:
+		return false
+	}
+	select {
+	case <-time.After(grace):
+		return s.cmd.Process.Kill() == nil
+	case <-gone:
+		return false
+	}
+}
+
+// listen reads the child's messages, and returns the one that ends them, or nil if it never came.
+func (s *supervisor) listen(announce func(string)) *message {
+	messages := gob.NewDecoder(s.messages)
+	for {
+		var m message
+		if err := messages.Decode(&m); err != nil {
+			return nil
+		}
+		switch m.Kind {
+		case taskWrapped:
+			announce(m.Task)
+		case jobStarted:
+			close(s.started)
+		case jobEnded:
+			return &m
+		}
+	}
+}
+
+// lastWords returns what the child's runtime wrote as it crashed, if it did.
+func (s *supervisor) lastWords() string {
+	words, _ := io.ReadAll(io.NewSectionReader(s.crash, 0, maxCrashBytes))
+	if len(words) == 0 {
+		return ""
+	}
+	return ": " + strings.TrimSpace(string(words))
+}
+
+func (s *supervisor) close() error {
+	closeAll([]*os.File{s.orders, s.messages, s.crash})
+	return s.release()
+}
