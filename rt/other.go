@@ -46,6 +46,11 @@ func ReadSettings() (Settings, error) { return Settings{}, unsupported("thread s
 // Confine needs Linux.
 func Confine(CPUSet) (undo func() error, err error) { return nil, unsupported("CPU affinity") }
 
+// Reserve needs Linux.
+func Reserve(CPUSet) (reserved CPUSet, undo func() error, err error) {
+	return nil, nil, unsupported("CPU affinity")
+}
+
 // InheritedCPUs needs Linux.
 func InheritedCPUs() (CPUSet, error) { return nil, unsupported("CPU affinity") }
 

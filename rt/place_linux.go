@@ -46,6 +46,21 @@ func Confine(cpus CPUSet) (undo func() error, err error) {
 	return u.Run, nil
 }
 
+// Reserve keeps the process's threads off cpus until undone, to leave them to another
+// process. It chooses and refuses CPUs as [Config.Exclusive] does, and returns those that it
+// took. Meanwhile GOMAXPROCS stays as it is, as under [Confine].
+func Reserve(cpus CPUSet) (reserved CPUSet, undo func() error, err error) {
+	if err := (Config{CPUs: cpus}).Validate(); err != nil {
+		return nil, nil, err
+	}
+	c := &claim{tid: noThread, cpus: cpus.sorted(), exclusive: true}
+	var u undos
+	if err := addClaim(c, &u); err != nil {
+		return nil, nil, err
+	}
+	return slices.Clone(c.cpus), u.Run, nil
+}
+
 // InheritedCPUs returns the CPUs that the process runs on, apart from the
 // changes that this package has made.
 func InheritedCPUs() (CPUSet, error) {
@@ -134,10 +149,10 @@ func addClaim(c *claim, u *undos) error {
 // holdProcs keeps GOMAXPROCS where c calls for, until release.
 func holdProcs(c *claim) (release func()) {
 	switch {
+	case c.tid == 0 || c.tid == noThread:
+		return procs.Hold(0)
 	case c.exclusive:
 		return procs.Hold(sparePs)
-	case c.tid == 0:
-		return procs.Hold(0)
 	}
 	return func() {}
 }

@@ -31,6 +31,9 @@ var everyCPU CPUSet
 
 const cpuRemedy = "choose CPUs that are online and in the process's cpuset"
 
+// noThread is the tid of an exclusive claim whose CPUs are for another process.
+const noThread = -1
+
 // A claim pins thread tid to cpus or, with tid 0, confines all unpinned threads.
 type claim struct {
 	tid       int
@@ -76,7 +79,7 @@ func (p *placement) add(c *claim) (err error) {
 // check pins the claim's thread and reads the result back, because the kernel
 // drops without a word the CPUs that it does not allow.
 func (p *placement) check(c *claim) error {
-	if c.tid == 0 {
+	if c.tid == 0 || c.tid == noThread {
 		return nil
 	}
 	if _, err := p.original(c.tid); err != nil {
