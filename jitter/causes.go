@@ -109,7 +109,9 @@ func (r *Run) openRecord() error {
 		a.machine.Function = record.Function
 	}
 	for _, t := range r.threads {
-		t.observer.SkipRunQueue()
+		if t.observer != nil { // that of an isolated job is out of reach
+			t.observer.SkipRunQueue()
+		}
 	}
 	return r.undos.Keep(func() error {
 		r.mu.Lock()

@@ -15,9 +15,9 @@ import (
 // idleCheckEvery is how often a run that disabled idle states sees that they still are.
 const idleCheckEvery = time.Second
 
-// changed reports whether some thread no longer has the settings that it began with.
+// changed reports whether some thread has failed, or no longer has the settings that it began with.
 func (r *Run) changed() bool {
-	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.check.Changed() })
+	return slices.ContainsFunc(r.threads, func(t *thread) bool { return t.check.Changed() || t.failure.Load() != nil })
 }
 
 // change returns a note on what happened to the thread's settings, or "" if they held.

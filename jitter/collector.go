@@ -117,13 +117,8 @@ func distributionOf(s *stats.Series, dropped engine.Extent, withHistogram bool) 
 		return d
 	}
 	d.Mean = min(Nanos(math.Round(s.Sum/float64(s.Extent.Count))), d.Max)
-	for low, count := range s.Buckets() {
-		d.Histogram = append(d.Histogram, Bucket{Low: Nanos(low), Count: count})
-	}
-	d.P50 = d.Percentile(50)
-	d.P90 = d.Percentile(90)
-	d.P99 = d.Percentile(99)
-	d.P999 = d.Percentile(99.9)
+	d.Histogram = histogramOf(s)
+	d.setPercentiles()
 	if !withHistogram {
 		d.Histogram = nil
 	}

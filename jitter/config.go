@@ -74,6 +74,9 @@ const (
 	Absolute Method = "absolute"
 	// Callback measures a ticker.Loop, by default on the last CPU.
 	Callback Method = "callback"
+	// Isolated measures a ticker.Loop in a job of package isolate, by default on the last CPU.
+	// The program must call isolate.Main.
+	Isolated Method = "isolated"
 	// Relative sleeps for one period after each cycle, and so drifts.
 	Relative Method = "relative"
 	// Ticker measures a time.Ticker, by default in one ordinary goroutine.
@@ -81,7 +84,7 @@ const (
 )
 
 // runsGo reports whether the method's threads run ordinary Go code.
-func (m Method) runsGo() bool { return m == Callback || m == Ticker }
+func (m Method) runsGo() bool { return m == Callback || m == Isolated || m == Ticker }
 
 // CStates says what to do about the CPUs' idle states.
 type CStates string
@@ -110,8 +113,8 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the period %v is under 1µs, the shortest that can be measured", c.Rate)
 	case c.Duration < 0:
 		return fmt.Errorf("the duration %v is negative", c.Duration)
-	case !slices.Contains([]Method{"", Absolute, Callback, Relative, Ticker}, c.Method):
-		return fmt.Errorf("unknown method %q: use absolute, callback, relative or ticker", c.Method)
+	case !slices.Contains([]Method{"", Absolute, Callback, Isolated, Relative, Ticker}, c.Method):
+		return fmt.Errorf("unknown method %q: use absolute, callback, isolated, relative or ticker", c.Method)
 	case !slices.Contains([]CStates{"", Keep, Hold, Disable}, c.CStates):
 		return fmt.Errorf("unknown cstates %q: use keep, hold or disable", c.CStates)
 	case !slices.Contains([]Trace{"", TraceOff, TraceOn, TraceStacks}, c.Trace):

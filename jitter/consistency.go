@@ -86,7 +86,7 @@ func (r *Result) checkRanking() error {
 // checkCoverage looks for every CPU and every deadline of a complete run.
 func (r *Result) checkCoverage() error {
 	// Only with these methods does the duration tell how many deadlines there were.
-	fixedSchedule := r.Setup.Method == Absolute || r.Setup.Method == Callback
+	fixedSchedule := r.Setup.Method == Absolute || r.Setup.Method == Callback || r.Setup.Method == Isolated
 	if !fixedSchedule || r.Ending != Complete || r.Duration == Unknown {
 		return nil
 	}

@@ -108,3 +108,11 @@ func rank(p float64, total int64) int64 {
 	}
 	return max(place, 1)
 }
+
+// setPercentiles reads the usual percentiles off the histogram.
+func (d *Distribution) setPercentiles() {
+	d.P50 = d.Percentile(50)
+	d.P90 = d.Percentile(90)
+	d.P99 = d.Percentile(99)
+	d.P999 = d.Percentile(99.9)
+}

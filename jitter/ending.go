@@ -76,6 +76,11 @@ func (r *Run) closeWindow() {
 		}
 		t.final = true
 		t.hasUsage = t.returned
+		if t.failure.Load() != nil {
+			r.disturbed = true
+			r.note("%s", *t.failure.Load())
+			continue
+		}
 		if t.check.Changed() {
 			r.disturbed = true
 			r.note("%s", t.change())

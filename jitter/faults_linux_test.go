@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"github.com/takt/takt/internal/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/isolate"
 )
 
 // The fault matrix: each fault, under each method, against each kind of limit.
@@ -95,6 +97,36 @@ func forEachMethod(t *testing.T, test func(t *testing.T, v *victim, method Metho
 		})
 	}
 	runs.Wait()
+}
+
+func TestMain(m *testing.M) {
+	isolate.Main()
+	os.Exit(m.Run())
+}
+
+func TestFaultIsolatedJob(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault  func(tid int) error
+		want   Verdict
+		limits []string
+	}{
+		"none":    {func(int) error { return nil }, Pass, looseLimits},
+		"killed":  {func(tid int) error { return unix.Kill(tid, unix.SIGKILL) }, Incomplete, looseLimits},
+		"reniced": {func(tid int) error { return unix.Setpriority(unix.PRIO_PROCESS, tid, 19) }, Incomplete, looseLimits},
+		"stopped": {func(tid int) error {
+			err := unix.Kill(tid, unix.SIGSTOP)
+			time.Sleep(faultStall)
+			return errors.Join(err, unix.Kill(tid, unix.SIGCONT))
+		}, Fail, tightLimits},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := startVictim(t, Isolated)
+			v.sleepUntil(50 * time.Millisecond)
+			v.inTime(t)
+			testenv.Check(t, c.fault(v.tid))
+			expectVerdict(t, v.result(t), c.want, c.limits...)
+		})
+	}
 }
 
 func TestFaultNone(t *testing.T) {

@@ -28,3 +28,24 @@ func (h Histogram) Total() (n int64) {
 	}
 	return n
 }
+
+// plus returns h with other's counts added so many times: -1 takes them away.
+func (h Histogram) plus(other Histogram, times int64) (sum Histogram) {
+	for len(h) > 0 || len(other) > 0 {
+		var b Bucket
+		takeOwn := len(other) == 0 || (len(h) > 0 && h[0].Low <= other[0].Low)
+		takeOther := len(h) == 0 || (len(other) > 0 && other[0].Low <= h[0].Low)
+		if takeOwn {
+			b = h[0]
+			h = h[1:]
+		}
+		if takeOther {
+			b = Bucket{Low: other[0].Low, Count: b.Count + times*other[0].Count}
+			other = other[1:]
+		}
+		if b.Count != 0 {
+			sum = append(sum, b)
+		}
+	}
+	return sum
+}

@@ -112,6 +112,9 @@ func (r *Run) launch(configs []ThreadConfig) error {
 		t.id = i
 		t.wire = r.wire
 		t.inherited = r.inherited
+		if m, ok := t.method.(*isolatedMethod); ok {
+			m.order.LockMemory = r.got.memoryLocked
+		}
 		threads = append(threads, t)
 	}
 	shareCPUs(threads, len(r.inherited))
@@ -188,6 +191,11 @@ func (r *Run) collect(ctx context.Context) {
 	err := r.stopThreads(ctx, ending == Complete && !r.tripped() && !r.changed())
 	cpuTime := machine.ProcessCPU() - r.cpuFrom
 	r.closeWindow()
+	for _, t := range r.threads {
+		if r.config.Method == Isolated && t.hasUsage {
+			cpuTime += t.usage.CPU.Duration()
+		}
+	}
 	for _, t := range r.threads {
 		t.idle = r.idleUse(t.idleFrom, r.idleStates(t))
 	}

@@ -1,6 +1,7 @@
 package jitter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -104,11 +105,29 @@ func (g *goSampler) rest(t *thread) int64 {
 // callbackMethod is Callback.
 type callbackMethod struct {
 	goSampler
-	loop   ticker.Loop
+	loop   *ticker.Loop
 	thread *thread
+
+	// In an isolated job, these pass on to the parent what the thread has just done. They may be nil.
+	afterOpening, afterCycle, afterClosing func() error
+}
+
+func callIfSet(f func() error) error {
+	if f == nil {
+		return nil
+	}
+	return f()
 }
 
 func (m *callbackMethod) run(t *thread) error {
+	if err := m.schedule(t); err != nil {
+		return err
+	}
+	return m.loop.Run(context.Background())
+}
+
+// schedule gives the loop its tasks.
+func (m *callbackMethod) schedule(t *thread) error {
 	m.thread = t
 	var woke rt.Time
 	task := ticker.Task{Rate: t.rate(), Phase: time.Duration(t.grid.Phase), Do: func(k ticker.Tick) error {
@@ -123,24 +142,29 @@ func (m *callbackMethod) run(t *thread) error {
 			held, woke = min(k.Start.Sub(k.Woke), k.Late), k.Woke
 		}
 		m.serve(t, s, held)
-		return nil
+		return callIfSet(m.afterCycle)
 	}}
-	_, errOpen := m.loop.At(0, func(ticker.Tick) error { return t.opened() })
+	_, errOpen := m.loop.At(0, func(ticker.Tick) error {
+		if err := t.opened(); err != nil {
+			return err
+		}
+		return callIfSet(m.afterOpening)
+	})
 	_, errAdd := m.loop.Add(task)
-	if err := errors.Join(errOpen, errAdd); err != nil {
-		return err
-	}
-	return m.loop.Run(context.Background())
+	return errors.Join(errOpen, errAdd)
 }
 
 func (*callbackMethod) start(*thread, int64) {}
 
 // stop queues a call, which unlike a cancellation goes behind an overdue tick.
 func (m *callbackMethod) stop() {
-	_, _ = m.loop.At(m.loop.Now(), func(ticker.Tick) error { // fails only if the loop has ended
-		m.thread.closed()
-		return ticker.Stop
-	})
+	_, _ = m.loop.At(m.loop.Now(), m.finish) // fails only if the loop has ended
+}
+
+// finish is the loop's last call.
+func (m *callbackMethod) finish(ticker.Tick) error {
+	m.thread.closed()
+	return cmp.Or(callIfSet(m.afterClosing), ticker.Stop)
 }
 
 // tickerMethod is Ticker.

@@ -27,7 +27,7 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	c, thread := r.config, r.config.thread()
 	if len(c.Threads) > 0 {
 		thread = rt.Config{CPUs: pinnedCPUs(c.Threads)}
-	} else if len(c.CPUs) == 0 && (c.Method == Callback || thread.Exclusive) {
+	} else if len(c.CPUs) == 0 && (c.Method == Callback || c.Method == Isolated || thread.Exclusive) {
 		thread.CPUs = inherited[len(inherited)-1:]
 	}
 	choice, err := r.root.ChooseCPUs(thread.CPUs, inherited)
@@ -62,6 +62,9 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	}
 	if len(choice.LeftOut) > 0 {
 		r.note("CPU %v is left out, as the process did not inherit it; name it, or ask for all CPUs, to measure it.", choice.LeftOut)
+	}
+	if c.Method == Isolated && len(choice.Others) > 0 {
+		thread.Exclusive = true // which needs no privilege
 	}
 	var threads []ThreadConfig
 	for _, cpu := range choice.Measured {

@@ -2,7 +2,8 @@ package jitter
 
 import (
 	"maps"
-	"math"
+	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,61 +17,100 @@ import (
 // missed ticks. The zero value works, and its methods are safe for concurrent use.
 // It has no goroutine, and needs no closing.
 type Recorder struct {
-	// Clock times the work. Set it to the loop's if that is not one of the kernel's.
+	// Clock times the work. By default that is the clock of the task's loop or, for any of the kernel's, the monotonic one.
 	Clock ticker.Clock
 
-	mu    sync.Mutex
-	tasks []*recording
-	facts map[string]string
-	// The first deadline of any task: on its clock, and as Unix time.
-	begin, started atomic.Int64
+	mu      sync.Mutex
+	tasks   []*recording
+	remote  sync.Map // of *recording by remoteTask, while they run
+	retired retired
+	facts   map[string]string
+
+	origin origin
 }
 
-// notBegun is a Recorder's begin until its first call.
-const notBegun = math.MinInt64
+// An origin is the first deadline of any of a Recorder's tasks. It has a lock of its
+// own, so that a first call never waits for a snapshot.
+type origin struct {
+	mu    sync.Mutex
+	clock ticker.Clock // nil until the first call
+	at    int64        // on that clock
+	wall  time.Time
+}
 
-func (r *Recorder) clock() ticker.Clock {
-	if r.Clock == nil {
+// join takes the first deadline of a task, and returns where that task's times count from.
+func (o *origin) join(clock ticker.Clock, first int64, ago time.Duration) int64 {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.clock == nil {
+		o.clock = clock
+		o.at = first
+		o.wall = time.Now().Add(-ago)
+	}
+	if reflect.TypeOf(clock).Comparable() && clock == o.clock {
+		return o.at
+	}
+	return first
+}
+
+func (o *origin) start() time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.wall.UTC()
+}
+
+// clockOf returns the clock on which to time a task.
+func (r *Recorder) clockOf(k *ticker.Tick) ticker.Clock {
+	if r.Clock != nil {
+		return r.Clock
+	}
+	if k.Handle == nil {
 		return ticker.Monotonic
 	}
-	return r.Clock
+	switch k.Handle.Clock() {
+	case ticker.Boot, ticker.Realtime, ticker.TAI: // these can jump, and cost a system call
+		return ticker.Monotonic
+	}
+	return k.Handle.Clock()
 }
 
 // Wrap returns a callback that records each call of do, under the given name.
 // Recording neither allocates nor blocks, and costs a call a few microseconds at most.
-// Use each wrapper for one task; it takes about 3 MB.
+// Use each wrapper for one task; it takes about 3 MB until [Recorder.Retire].
 func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
 		return nil // for the loop to refuse
 	}
-	rec := newRecording(name)
+	link := new(atomic.Pointer[recording])
+	link.Store(newRecording(name, link))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.tasks = append(r.tasks, rec)
-	if len(r.tasks) == 1 {
-		r.begin.Store(notBegun)
-	}
-	now := r.clock().Now
+	r.tasks = append(r.tasks, link.Load())
 	return func(k ticker.Tick) error {
-		if rec.calls.Load() == 0 {
-			r.start(now(), &k)
-			rec.introduce(&k)
+		rec := link.Load()
+		if rec == nil { // it has been retired
+			return do(k)
 		}
-		rec.enter(&k, int64(now()))
-		defer func() { rec.leave(&k, int64(now()), r.begin.Load()) }() // a panic ends the call too
+		if rec.calls.Load() == 0 {
+			clock := r.clockOf(&k)
+			r.introduce(rec, &k, clock, clock.Now())
+		}
+		rec.enter(&k, int64(rec.clock.Now()))
+		defer func() { rec.leave(&k, int64(rec.clock.Now())) }() // a panic ends the call too
 		return do(k)
 	}
 }
 
-// start opens the run at the first deadline, or at a single call, whose time may be long past.
-func (r *Recorder) start(now rt.Time, k *ticker.Tick) {
+// introduce notes what is known of a task before its first call, which begins at now and may never return.
+func (r *Recorder) introduce(rec *recording, k *ticker.Tick, clock ticker.Clock, now rt.Time) {
 	late := k.Late
 	if k.Rate.N == 0 {
-		late = 0
+		late = 0 // the time of a single call may be long past
 	}
-	if r.begin.CompareAndSwap(notBegun, int64(now.Add(-late))) {
-		r.started.Store(time.Now().Add(-late).UnixNano())
-	}
+	rec.clock = clock
+	rec.handle = k.Handle
+	rec.rate = k.Rate
+	rec.stats.Begin = r.origin.join(clock, int64(now.Add(-late)), late)
 }
 
 // Snapshot returns the figures so far, a Thread for each wrapped callback, as a
@@ -83,35 +123,38 @@ func (r *Recorder) Snapshot(limits ...Limit) *Result { return r.result(Running, 
 // Those are lower bounds, so they can fail a limit and cannot pass one.
 func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, limits) }
 
+func newRecordedResult(ending Ending) *Result {
+	return &Result{
+		Format:   Format,
+		Ending:   ending,
+		Tool:     "takt " + Version(),
+		CPUTime:  Unknown,
+		Asked:    Settings{},
+		Obtained: Settings{"method": string(Recorded)},
+		Setup:    Setup{Method: Recorded},
+		Threads:  []Thread{},
+	}
+}
+
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.facts == nil {
 		r.facts = machine.Host.Facts(nil)
 	}
-	result := &Result{
-		Format:   Format,
-		Ending:   ending,
-		Tool:     "takt " + Version(),
-		Machine:  maps.Clone(r.facts),
-		CPUTime:  Unknown,
-		Asked:    Settings{},
-		Obtained: Settings{"method": string(Recorded)},
-		Setup:    Setup{Method: Recorded},
-		Threads:  make([]Thread, len(r.tasks)),
-	}
+	result := newRecordedResult(ending)
+	result.Machine = maps.Clone(r.facts)
+	result.Duration = r.retired.duration
 	// The first pass finds the length of the run, which all the timelines share.
 	for _, rec := range r.tasks {
-		rec.with(&r.begin, func() { r.extend(result, rec) })
+		rec.with(func() { result.Duration = max(result.Duration, rec.account().length) })
 	}
-	for i, rec := range r.tasks {
-		rec.with(&r.begin, func() { result.Threads[i] = r.describe(result, rec) })
+	for _, rec := range r.tasks {
+		rec.with(func() { rec.addTo(result) })
 	}
-	started := r.started.Load()
-	if started != 0 {
-		result.Start = time.Unix(0, started).UTC()
-	}
-	if len(r.tasks) == 1 && result.Threads[0].Rate.N > 0 {
+	r.retired.addTo(result)
+	result.Start = r.origin.start()
+	if len(result.Threads) == 1 && result.Threads[0].Rate.N > 0 {
 		result.Obtained["period"] = result.Threads[0].Rate.String()
 	}
 	findPatterns(result.Threads)
@@ -119,38 +162,32 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	return result
 }
 
-// extend makes the result last until the end of the recording, and returns that recording's figures.
-func (r *Recorder) extend(result *Result, rec *recording) (*collector, []string) {
-	if rec.calls.Load() == 0 { // its first call may be filling it in
-		return rec.collector, nil
-	}
-	grace := stopGrace
-	if _, ok := r.Clock.(*ticker.SimClock); ok {
-		grace = 0
-	}
-	figures, end, notes := rec.closed(int64(r.clock().Now()), grace)
-	if figures.stats.Cycles > 0 {
-		result.Duration = max(result.Duration, Nanos(end-figures.stats.Begin))
-	}
-	return figures, notes
-}
-
-// describe returns the recording's thread, and adds its notes to the result.
-func (r *Recorder) describe(result *Result, rec *recording) Thread {
-	figures, notes := r.extend(result, rec)
-	result.Notes = append(result.Notes, notes...)
-	t := Thread{Name: rec.name, CPU: Unknown, Policy: "unknown", Priority: Unknown, Slack: Unknown, Slice: Unknown}
-	if figures.stats.Cycles > 0 {
-		t.Rate = rec.rate
-		rec.settings.describe(&t)
-	}
-	figures.fill(&t, int64(result.Duration)+1, true)
-	change := rec.settings.change()
-	if change != "" {
-		result.Notes = append(result.Notes, "The thread of "+rec.name+" "+change+" during the run.")
-		if result.Ending == Complete {
-			result.Ending = Disturbed
+// Retire frees the memory of the tasks of that name that have ended: they were removed, or their loop has
+// returned. Their figures stay in every later result, and are judged with it, as one Thread of some
+// kilobytes without a timeline. So tasks that come and go without end should share a few names.
+//
+// A task that was never called cannot be seen to have ended. It is forgotten if it is the only one of
+// its name. Retire takes up to a millisecond for each task, so do not call it from a callback.
+func (r *Recorder) Retire(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	named := 0
+	for _, rec := range r.tasks {
+		if rec.name == name {
+			named++
 		}
 	}
-	return t
+	r.tasks = slices.DeleteFunc(r.tasks, func(rec *recording) (retire bool) {
+		if rec.name != name {
+			return false
+		}
+		rec.with(func() {
+			retire = rec.ended() || (named == 1 && rec.calls.Load() == 0 && rec.remote == nil)
+			if retire {
+				rec.link.Store(nil)
+				r.retired.add(rec)
+			}
+		})
+		return retire
+	})
 }

@@ -31,13 +31,19 @@ type recording struct {
 	// The call under way, or else the newest. calls is written last.
 	calls, from, late, own, missed atomic.Int64
 
-	handle   *ticker.Handle
-	rate     ticker.Rate
+	// These are set before the first call.
+	clock  ticker.Clock
+	handle *ticker.Handle
+	rate   ticker.Rate
+
 	settings taskSettings
+	reading  reading                    // the last one of Recorder.Interval
+	link     *atomic.Pointer[recording] // through which its wrapper finds it
+	remote   *remoteState               // nil unless the task runs in an isolated job
 }
 
-func newRecording(name string) *recording {
-	rec := &recording{collector: newCollector(recordingRing, true), name: name}
+func newRecording(name string, link *atomic.Pointer[recording]) *recording {
+	rec := &recording{collector: newCollector(recordingRing, true), name: name, link: link}
 	rec.stats.Prefault()
 	return rec
 }
@@ -66,21 +72,14 @@ func (rec *recording) sample(now int64, rate ticker.Rate) engine.Sample {
 	return s
 }
 
-// introduce notes what is known of the task before its first call, which may never return.
-func (rec *recording) introduce(k *ticker.Tick) {
-	rec.handle = k.Handle
-	rec.rate = k.Rate
-}
-
 // leave records the call that has just ended. It does a bounded amount of collecting.
-func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
+func (rec *recording) leave(k *ticker.Tick, now int64) {
 	s := rec.sample(now, k.Rate)
 	rec.ring.Push(&s)
 	if !rec.busy.CompareAndSwap(false, true) {
 		return
 	}
 	defer rec.busy.Store(false)
-	rec.stats.Begin = begin
 	rec.rate = k.Rate
 	rec.handle = k.Handle
 	rec.settings.look()
@@ -100,40 +99,72 @@ func (rec *recording) leave(k *ticker.Tick, now, begin int64) {
 }
 
 // with runs use on figures that are up to date, while the callback keeps off them.
-func (rec *recording) with(begin *atomic.Int64, use func()) {
+func (rec *recording) with(use func()) {
 	for !rec.busy.CompareAndSwap(false, true) {
 		runtime.Gosched()
 	}
 	defer rec.busy.Store(false)
-	rec.stats.Begin = begin.Load()
 	rec.stats.Settle()
 	rec.ring.Drain(rec.add)
 	use()
 }
 
-// closed returns the figures with the window's end accounted for, and that end: what the task
-// still owes at now counts at its lower bound. The recording itself stays as it is.
-func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end int64, notes []string) {
-	c = rec.collector
-	var overdue int64
-	if rec.handle != nil {
-		overdue = int64(rec.handle.Overdue())
+// ended reports whether the task will make no more calls.
+func (rec *recording) ended() bool {
+	if rec.remote != nil {
+		return rec.remote.ended
+	}
+	return rec.calls.Load() > 0 && rec.handle != nil && rec.handle.Ended()
+}
+
+// overdue returns how long the task's oldest unserved deadline has waited.
+func (rec *recording) overdue() int64 {
+	switch {
+	case rec.remote != nil:
+		return int64(rec.remote.overdue)
+	case rec.handle != nil:
+		return int64(rec.handle.Overdue())
+	}
+	return 0
+}
+
+// An account is a task's figures with the window's end in them.
+type account struct {
+	figures *collector
+	length  Nanos // from the start of the run to that end
+	notes   []string
+}
+
+// account counts what the task still owes at its lower bound. The recording itself stays as it is.
+func (rec *recording) account() account {
+	c := rec.collector
+	if rec.calls.Load() == 0 { // its first call may be filling it in
+		return account{figures: c}
+	}
+	grace := int64(stopGrace)
+	if _, ok := rec.clock.(*ticker.SimClock); ok {
+		grace = 0
 	}
 	// A wait no longer than others on record is the ordinary state of this loop, and the window ends before it.
-	stalled := overdue > c.stats.Latency.Extent.Max+int64(grace)
+	overdue := rec.overdue()
+	stalled := overdue > c.stats.Latency.Extent.Max+grace
 
+	var notes []string
 	if rec.calls.Load() == c.stats.Cycles+c.ring.Dropped().Cycles+1 {
-		s := rec.sample(now, rec.rate)
-		if stalled || s.Work > max(c.stats.Work.Extent.Max, int64(grace)) {
+		s := rec.sample(int64(rec.clock.Now()), rec.rate)
+		if stalled || s.Work > max(c.stats.Work.Extent.Max, grace) {
 			s.Unfinished = true
 			c = c.clone()
 			c.add(&s)
 			notes = append(notes, cutShortNote(rec.name))
 		}
 	}
-	end = c.stats.Newest.End()
-	if stalled && c.stats.Cycles > 0 {
-		// The handle's clock may not be the recorder's, so the place in time comes from the last call.
+	if c.stats.Cycles == 0 {
+		return account{figures: c}
+	}
+	end := c.stats.Newest.End()
+	if stalled {
+		// The handle's clock may not be the recording's, so the place in time comes from the last call.
 		waits := grid.Grid{N: rec.rate.N, Per: int64(rec.rate.Per)}
 		oldest := c.stats.Newest.Due + waits.At(1)
 		count := waits.Last(overdue-1) + 1
@@ -142,5 +173,34 @@ func (rec *recording) closed(now int64, grace time.Duration) (c *collector, end 
 		end = max(end, oldest+overdue)
 		notes = append(notes, unservedNote(rec.name, count, overdue))
 	}
-	return c, end, notes
+	return account{figures: c, length: Nanos(end - c.stats.Begin), notes: notes}
+}
+
+// thread returns a Thread with the task's name and settings, and no figures.
+func (rec *recording) thread() Thread {
+	t := Thread{Name: rec.name, CPU: Unknown, Policy: "unknown", Priority: Unknown, Slack: Unknown, Slice: Unknown}
+	if rec.calls.Load() > 0 {
+		t.Rate = rec.rate
+		rec.settings.describe(&t)
+	}
+	return t
+}
+
+// addTo adds the task's thread and notes to a result.
+func (rec *recording) addTo(result *Result) {
+	a := rec.account()
+	result.Duration = max(result.Duration, a.length)
+	t := rec.thread()
+	a.figures.fill(&t, int64(result.Duration)+1, true)
+	result.Threads = append(result.Threads, t)
+
+	faults := rec.remote.faults(rec.name, result.Ending)
+	change := rec.settings.change()
+	if change != "" {
+		faults = append(faults, "The thread of "+rec.name+" "+change+" during the run.")
+	}
+	result.Notes = append(append(result.Notes, a.notes...), faults...)
+	if len(faults) > 0 && result.Ending == Complete {
+		result.Ending = Disturbed
+	}
 }

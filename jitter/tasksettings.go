@@ -49,6 +49,18 @@ func (s *taskSettings) look() {
 	}
 }
 
+// hear takes the settings that an isolated job has read for itself.
+func (s *taskSettings) hear(policy rt.Policy, priority, cpu int) {
+	switch {
+	case policy == "":
+	case s.looks == 0:
+		*s = taskSettings{looks: 1, policy: policy, priority: priority, cpu: cpu}
+	default:
+		s.rescheduled = s.rescheduled || policy != s.policy || priority != s.priority
+		s.moved = s.moved || (s.cpu >= 0 && cpu != s.cpu)
+	}
+}
+
 // change says what happened to the thread, or "" if its settings held.
 func (s *taskSettings) change() string {
 	switch {

@@ -3,6 +3,7 @@ package jitter
 import (
 	"cmp"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
@@ -51,6 +52,8 @@ type thread struct {
 	returned bool // done has been received
 	hasUsage bool // it returned in time, so its usage is the window's
 	final    bool // the window is accounted for, and later samples are ignored
+
+	failure atomic.Pointer[string] // a note on why its samples stopped coming; nil if they did not
 
 	stuckAt int64 // when the run gave up waiting for it; 0 if it did not
 
@@ -114,7 +117,11 @@ func newThread(c Config, plan ThreadConfig) *thread {
 	}
 	switch c.Method {
 	case Callback:
-		t.method = &callbackMethod{loop: ticker.Loop{Spin: c.Spin, Thread: t.config}}
+		t.method = &callbackMethod{loop: &ticker.Loop{Spin: c.Spin, Thread: t.config}}
+	case Isolated:
+		t.method = &isolatedMethod{order: isolatedOrder{
+			Rate: rate, Phase: c.Phase, Work: c.Work, Spin: c.Spin, Thread: t.config, SkipCauses: c.SkipCauses,
+		}}
 	case Ticker:
 		t.method = &tickerMethod{quit: make(chan struct{})}
 	default:
@@ -129,6 +136,9 @@ func newThread(c Config, plan ThreadConfig) *thread {
 	}
 	return t
 }
+
+// fail ends the run, which then cannot pass. Any goroutine may call it.
+func (t *thread) fail(note string) { t.failure.Store(&note) }
 
 // hasFigures is false with SkipFigures, when the thread writes straight to its stream.
 func (t *thread) hasFigures() bool { return t.stats != nil }

@@ -18,6 +18,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker/isolate"
 )
 
 // Exit codes. Go itself exits with 2 on a crash.
@@ -36,6 +37,7 @@ type env struct {
 }
 
 func main() {
+	isolate.Main()
 	if load.IsChild(os.Args) {
 		if err := load.Serve(os.Args[1]); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -56,7 +56,7 @@ func (s *settings) measureFlags(f flags) *outputs {
 		"`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)")
 	value(f, &s.ExitLatency, "exit-latency", units.ParseDuration, "let CPUs use idle states that they leave within this `time` (default 0)")
 	value(f, &s.Method, "method", word[jitter.Method],
-		"`way` to wait: absolute, callback (ticker.Loop), relative or ticker (time.Ticker) (default absolute)")
+		"`way` to wait: absolute, callback (ticker.Loop), isolated (in a job), relative or ticker (time.Ticker) (default absolute)")
 	value(f, &s.Trace, "trace", word[jitter.Trace],
 		"`level` of kernel tracing, to explain spikes: off, on or stacks (default on, if allowed)")
 	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later than this `time`")

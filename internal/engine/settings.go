@@ -64,3 +64,11 @@ func (c *SettingsCheck) Holds(s *Sample) bool {
 
 // Changed reports whether the settings have changed. Any goroutine may call it.
 func (c *SettingsCheck) Changed() bool { return atomic.LoadUint32(&c.changed) != 0 }
+
+// Adopt takes over the change that a check in another process has found.
+func (c *SettingsCheck) Adopt(before, after ThreadSettings, at int64) {
+	c.Before = before
+	c.After = after
+	c.At = at
+	atomic.StoreUint32(&c.changed, 1)
+}

@@ -11,6 +11,7 @@ import (
 type Series struct {
 	Extent engine.Extent
 	Sum    float64
+	Recent engine.Extent // since its reader last cleared it
 
 	counts  []int64 // by bucket.Fine. The HDR library's histogram can be read only by copying all of it.
 	pending run     // what is not yet in counts
@@ -27,6 +28,7 @@ func fineIndex(v int64) int { return bucket.Fine.Index(min(v, int64(bucket.Highe
 // begin takes in a run's count, range and sum. Its buckets follow with step.
 func (s *Series) begin(r run) {
 	s.Extent.Add(r.gaps+1, r.lo, r.hi)
+	s.Recent.Add(r.gaps+1, r.lo, r.hi)
 	s.Sum += (float64(r.lo) + float64(r.hi)) / 2 * float64(r.gaps+1)
 	s.pending = r
 }

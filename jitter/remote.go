@@ -1,0 +1,81 @@
+package jitter
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/isolate"
+)
+
+// A remoteTask tells apart the tasks of isolated jobs.
+type remoteTask struct{ process, task int }
+
+// remoteState is what a recording knows only of a task in an isolated job.
+type remoteState struct {
+	lost        int64
+	overdue     time.Duration
+	ended, died bool
+}
+
+// Record takes a call that an isolated job has made. It makes a Recorder an [isolate.Recorder]:
+// put it in [isolate.Config], and wrap the job's callbacks with [isolate.Child.Wrap].
+func (r *Recorder) Record(c isolate.Call) {
+	key := remoteTask{c.Process, c.Task}
+	found, ok := r.remote.Load(key)
+	if !ok {
+		rec := newRecording(c.Name, new(atomic.Pointer[recording]))
+		rec.remote = new(remoteState)
+		r.mu.Lock()
+		r.tasks = append(r.tasks, rec)
+		r.mu.Unlock()
+		r.remote.Store(key, rec)
+		found = rec
+	}
+	rec := found.(*recording)
+	rec.with(func() {
+		rec.remote.lost = max(rec.remote.lost, c.Lost)
+		if c.End {
+			*rec.remote = remoteState{lost: rec.remote.lost, overdue: c.Overdue, ended: true, died: c.Died}
+			r.remote.Delete(key)
+			return
+		}
+		k := &c.Tick
+		if rec.calls.Load() == 0 {
+			r.introduce(rec, k, remoteClock(k.Start), k.Start)
+		}
+		rec.rate = k.Rate
+		rec.settings.hear(c.Policy, c.Priority, c.CPU)
+		rec.enter(k, int64(k.Start))
+		s := rec.sample(int64(k.Start.Add(c.Work)), k.Rate)
+		rec.add(&s)
+	})
+}
+
+// remoteClock returns a clock to stand for a job's, which has just read now. Only the
+// monotonic one is shared with the program's own tasks; any other has its own start.
+func remoteClock(now rt.Time) ticker.Clock {
+	if rt.Now().Sub(now).Abs() < time.Minute {
+		return ticker.Monotonic
+	}
+	return ticker.NewSimClock(now)
+}
+
+// faults says why the record of a task is not whole, if it is not. s may be nil.
+func (s *remoteState) faults(name string, ending Ending) (notes []string) {
+	if s == nil {
+		return nil
+	}
+	if s.lost > 0 {
+		notes = append(notes, fmt.Sprintf("%v calls of %s are in no figure, as its job's ring was full.", Count(s.lost), name))
+	}
+	switch {
+	case s.died:
+		notes = append(notes, fmt.Sprintf("The job of %s died, so its record is cut short.", name))
+	case !s.ended && ending != Running:
+		notes = append(notes, fmt.Sprintf("The job of %s had not ended; wait for it first.", name))
+	}
+	return notes
+}
