@@ -124,4 +124,3 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 		}
 	}
 }
-
