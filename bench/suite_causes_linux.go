@@ -137,8 +137,8 @@ func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(co
 	}
 	<-run.done
 	// A broken limit is an exit code too, but comes with a result.
-	if parseErr := json.Unmarshal(run.stdout.Bytes(), &r); parseErr != nil {
-		return r, nil, errors.Join(run.err, parseErr)
+	if err := json.Unmarshal(run.stdout.Bytes(), &r); err != nil {
+		return r, nil, errors.Join(run.err, err)
 	}
 	if r.Verdict == jitter.Incomplete {
 		return r, nil, fmt.Errorf("the run is incomplete: %q", r.Notes)

@@ -49,7 +49,7 @@ func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 		releaseP()
 		return nil, err
 	}
-	w, err := engine.NewWaiter(clock, int64(l.Spin), thread.Exclusive)
+	w, err := engine.NewWaiter(clock, int64(l.Spin))
 	if err != nil {
 		defer releaseP()
 		return nil, errors.Join(err, undo())

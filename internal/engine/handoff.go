@@ -5,9 +5,11 @@ import "github.com/takt/takt/internal/procs"
 const (
 	// handoffEvery is 8 ms, safely below the runtime's time slice of 10 ms.
 	handoffEvery = 8_000_000
-	// A loop that waits allPsBusy (5 ms) to get a P back has found them all busy. It does
-	// better to keep its P until the runtime takes it, so it stops handing off for handoffPause (1 s).
-	allPsBusy    = 5_000_000
+	// A goroutine that waits allPsBusy (5 ms) after it has yielded has found every P busy.
+	allPsBusy = 5_000_000
+	// With a P free, a loop has one back in microseconds. After slowReturn (200 µs) the program is using them all.
+	slowReturn = 200_000
+	// In either case it does better to keep its P until the runtime takes it, which it does for handoffPause (1 s).
 	handoffPause = 1_000_000_000
 )
 
@@ -23,7 +25,6 @@ const (
 //
 // While loops could hold every P, they give theirs up in every sleep, so that the program can run.
 type handoff struct {
-	spare bool          // there are spare Ps, so a long wait was for something else
 	next  int64         // when the next handoff is due
 	pokes chan struct{} // a send makes one of the idle goroutines runnable
 }
@@ -57,7 +58,7 @@ func (r *handoff) due(now int64) bool {
 
 // done notes how long the loop took to get a P after handing its own over.
 func (r *handoff) done(took int64) {
-	if took > allPsBusy && !r.spare {
+	if took > slowReturn {
 		r.next += handoffPause
 	}
 }

@@ -41,9 +41,8 @@ type Waiter struct {
 }
 
 // NewWaiter returns a Waiter for the calling thread.
-func NewWaiter(clock rt.Clock, spin int64, sparePs bool) (*Waiter, error) {
+func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin), Woke: clock.Now()}
-	w.handoff.spare = sparePs
 	w.sleeper.bind()
 	if err := w.poller.open(clock); err != nil {
 		return nil, err
@@ -115,9 +114,11 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	long := grid.Sub(target, now) > 2*lastStretch
 	watching := w.watching > 0
 	handOver := target > now && w.handoff.due(now)
+	spunUntil := now
 	switch {
 	case !long && !watching:
-		at = w.sleepAndSpin(now, target, end-lastSpin, handOver)
+		spunUntil = end - lastSpin
+		at = w.sleepAndSpin(now, target, spunUntil, handOver)
 	case !watching:
 		at = w.poller.wait(&w.sleeper, target-lastStretch, w.offset, handOver)
 	case target > now:
@@ -125,7 +126,7 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 		w.polled = at
 	}
 	if handOver {
-		w.handoff.done(nanotime() - at)
+		w.handoff.done(nanotime() - max(at, spunUntil))
 	}
 	if target > now {
 		w.tail.Slept(now, target, at)
