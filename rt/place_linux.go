@@ -12,10 +12,6 @@ import (
 	"github.com/takt/takt/internal/procs"
 )
 
-// sparePs is how far an exclusive thread raises GOMAXPROCS. Threads that wait for
-// the other CPUs hold Ps too: with only 8 spare, eight busy goroutines made it miss twice as many ticks.
-const sparePs = 16
-
 // process holds the changes that the process's threads share.
 var process struct {
 	sync.Mutex
@@ -150,9 +146,9 @@ func addClaim(c *claim, u *undos) error {
 func holdProcs(c *claim) (release func()) {
 	switch {
 	case c.tid == 0 || c.tid == noThread:
-		return procs.Hold(0)
+		return procs.Freeze()
 	case c.exclusive:
-		return procs.Hold(sparePs)
+		return procs.Spare()
 	}
 	return func() {}
 }

@@ -8,13 +8,15 @@ package procs
 import (
 	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
 const (
+	// sparePs are added for exclusive threads. Threads that wait for the other CPUs hold
+	// Ps too: with only 6 spare, eight busy goroutines made a loop miss ten times as many ticks.
+	sparePs = 16
 	// mostBrought limits the Ps that loops bring. The program and its collector can use them too,
 	// so a thousand slow loops must not let it run a thousand threads.
 	mostBrought = 16
@@ -32,28 +34,51 @@ var (
 
 var state struct {
 	sync.Mutex
-	holds     []int       // the spare Ps that each Hold asks for
-	brought   int         // the Ps added for loops
-	own       int         // the program's value
-	set       int         // the value set here, or 0
-	restUntil time.Time   // loops bring no more Ps before this
-	retry     *time.Timer // settles when the rest is over
+	frozen       int           // the calls of Freeze that are in force
+	exclusive    int           // the same for Spare
+	overloaded   bool          // the spare Ps are withdrawn
+	stopWatching chan struct{} // ends watchOverload
+	brought      int           // the Ps added for loops
+	own          int           // the program's value
+	set          int           // the value set here, or 0
+	restUntil    time.Time     // loops bring no more Ps before this
+	retry        *time.Timer   // settles when the rest is over
 }
 
-// Hold keeps GOMAXPROCS spare above the program's value, until release. Of several holds the largest counts.
-// A hold of 0 only keeps the runtime from changing it. Both calls return with the change made.
-func Hold(spare int) (release func()) {
+// Freeze keeps the runtime from changing GOMAXPROCS, until release.
+func Freeze() (release func()) {
+	change(func() { state.frozen++ })
+	return func() { change(func() { state.frozen-- }) }
+}
+
+// Spare adds spare Ps for a thread that has a CPU to itself, so that it finds one free when it wakes, until release.
+// All such threads share them. They are withdrawn while the program overloads them.
+func Spare() (release func()) {
+	change(func() {
+		state.exclusive++
+		if state.exclusive == 1 {
+			state.stopWatching = make(chan struct{})
+			go watchOverload(state.stopWatching)
+		}
+	})
+	return func() {
+		change(func() {
+			state.exclusive--
+			if state.exclusive == 0 {
+				close(state.stopWatching)
+				state.stopWatching = nil
+				state.overloaded = false
+			}
+		})
+	}
+}
+
+// change edits the state, and returns when GOMAXPROCS agrees with it.
+func change(edit func()) {
 	state.Lock()
 	defer state.Unlock()
-	state.holds = append(state.holds, spare)
+	edit()
 	settle()
-	return func() {
-		state.Lock()
-		defer state.Unlock()
-		i := slices.Index(state.holds, spare)
-		state.holds = slices.Delete(state.holds, i, i+1)
-		settle()
-	}
 }
 
 // Bring adds a P for a loop, which keeps one through its sleeps, until release.
@@ -81,10 +106,7 @@ func settleSoon() {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		state.Lock()
-		defer state.Unlock()
-		pending.Store(false)
-		settle()
+		change(func() { pending.Store(false) })
 	}()
 	select {
 	case <-done:
@@ -92,7 +114,7 @@ func settleSoon() {
 	}
 }
 
-// settle sets GOMAXPROCS to what the holds and loops call for.
+// settle sets GOMAXPROCS to what the state calls for.
 func settle() {
 	now := runtime.GOMAXPROCS(0)
 	changed := now != state.set // by the program, whose new value stands
@@ -101,11 +123,14 @@ func settle() {
 	}
 	countBrought()
 	want := state.own + state.brought
-	if len(state.holds) > 0 {
-		want += slices.Max(state.holds)
+	if state.overloaded {
+		// The program gets no P for the CPUs that it has lost, but keeps at least one.
+		want = max(want-state.exclusive, state.brought+1)
+	} else if state.exclusive > 0 {
+		want += sparePs
 	}
 	room.Store(int64(want))
-	if len(state.holds) > 0 || state.brought > 0 {
+	if state.frozen > 0 || state.exclusive > 0 || state.brought > 0 {
 		state.set = want
 		runtime.GOMAXPROCS(want)
 		return
