@@ -20,12 +20,15 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/takt/takt/ticker/isolate"
 )
 
 // plantFlag makes this program disturb the measured CPU, for the suite "causes".
 const plantFlag = "--plant"
 
 func main() {
+	isolate.Main()
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
