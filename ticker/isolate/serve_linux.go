@@ -3,7 +3,6 @@ package isolate
 import (
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -82,10 +81,11 @@ func serveParent() error {
 
 	p := &parent{messages: gob.NewEncoder(os.NewFile(messagesFD, "messages"))}
 	r := runOrder(signalled, o, p)
+	last := message{Kind: jobEnded, Tasks: r.tasks, Err: copyError(r.err)}
 	if signalled.Err() != nil && ctx.Err() == nil {
-		r.err = errors.Join(r.err, context.Cause(signalled))
+		last.Signal = context.Cause(signalled).Error()
 	}
-	return p.tell(message{Kind: jobEnded, Tasks: r.tasks, Err: copyError(r.err)})
+	return p.tell(last)
 }
 
 func runOrder(ctx context.Context, o order, p *parent) report {

@@ -183,6 +183,9 @@ func (s *supervisor) supervise(ctx context.Context, o order, announce func(strin
 		if ending.Err != nil {
 			end.err = ending.Err
 		}
+		if ending.Signal != "" && ctx.Err() == nil { // otherwise the whole program was told to end
+			end.err = errors.Join(end.err, errors.New(ending.Signal))
+		}
 	}
 	end.died = ending == nil
 	switch {

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/isolate"
+)
+
+// A command goes to the device.
+type command struct{ Position float64 }
+
+// A sample comes from the device.
+type sample struct {
+	Index    int64
+	Position float64
+}
+
+// device is a simulated servo. Every 100 µs it moves a step towards its set point, and reports where it is.
+var device = isolate.Define("servo", func(c *isolate.Child[command, sample]) error {
+	const gain = 0.01 // of the distance left, in each step: a time constant of 10 ms
+	position := 0.0
+	step := func(t ticker.Tick) error {
+		target, _ := c.Latest() // zero until the first is set
+		position = (1-gain)*position + gain*target.Position
+		c.Send(sample{t.Index, position})
+		return nil
+	}
+	_, err := c.Loop.Add(ticker.Task{Rate: ticker.PerSecond(10_000), Do: c.Wrap("servo", step)})
+	return err
+})
