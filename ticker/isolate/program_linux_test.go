@@ -80,6 +80,14 @@ func TestForgettingMain(t *testing.T) {
 	}
 }
 
+// An init function of a job may start a process before this package can hide the mark.
+func TestAnInheritedMarkMakesNoJob(t *testing.T) {
+	t.Setenv("TAKT_ISOLATE", fmt.Sprintf("%d,0", os.Getppid()))
+	if _, first, _ := runProgram(t, "/proc/self/exe", "descriptors"); !strings.HasPrefix(first, "no job") {
+		t.Errorf("it printed %q", first)
+	}
+}
+
 func TestCtrlC(t *testing.T) {
 	pid, _, rest := runProgram(t, "/proc/self/exe", "plain")
 	testenv.Check(t, syscall.Kill(-pid, syscall.SIGINT))

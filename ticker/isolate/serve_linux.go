@@ -8,33 +8,11 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"strconv"
 	"sync"
 	"syscall"
 
 	"github.com/takt/takt/ticker"
 )
-
-// isChild is settled before the init functions of the packages that import this one.
-var isChild = claimInheritance()
-
-// claimInheritance reports whether this process is a job's. If so, it keeps the mark
-// and the descriptors from any process that this one starts.
-func claimInheritance() bool {
-	files, err := strconv.Atoi(os.Getenv(childVariable))
-	if err != nil {
-		return false
-	}
-	_ = os.Unsetenv(childVariable)
-	// A process that was started by an earlier init function of a job has the mark too, but leads no group.
-	if syscall.Getpgrp() != os.Getpid() {
-		return false
-	}
-	for fd := ordersFD; fd < firstFileFD+files; fd++ {
-		syscall.CloseOnExec(fd)
-	}
-	return true
-}
 
 // serveIfChild, in a job's process, runs the job and exits.
 func serveIfChild() {

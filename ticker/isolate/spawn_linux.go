@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -20,9 +19,6 @@ import (
 )
 
 const canSpawn = true
-
-// childVariable, in the environment, marks a job's process. Its value is the number of the job's files.
-const childVariable = "TAKT_ISOLATE_FILES"
 
 // The child's descriptors.
 const (
@@ -111,7 +107,7 @@ func (s *supervisor) start(o *order, files []*os.File) error {
 }
 
 func childEnvironment(files int) []string {
-	env := append(os.Environ(), childVariable+"="+strconv.Itoa(files))
+	env := append(os.Environ(), newMark(files))
 	// Under the race detector a process otherwise sleeps for a second before it exits.
 	return append(env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 }

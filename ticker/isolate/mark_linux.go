@@ -1,0 +1,58 @@
+package isolate
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A variable in the environment marks a job's process. It holds the parent's PID and the number of the job's files.
+const (
+	markVariable = "TAKT_ISOLATE"
+	markFormat   = markVariable + "=%d,%d"
+)
+
+func newMark(files int) string { return fmt.Sprintf(markFormat, os.Getpid(), files) }
+
+// isChild is settled before the init functions of the packages that import this one.
+var isChild = claimInheritance()
+
+// claimInheritance reports whether this process is a job's. If so, it keeps the mark
+// and the descriptors from any process that this one starts.
+func claimInheritance() bool {
+	parent, files, ok := readMark()
+	if !ok {
+		return false
+	}
+	_ = os.Unsetenv(markVariable)
+	// A process that an earlier init function of a job has started has the mark too, but another parent.
+	if os.Getppid() != parent && !orphaned() {
+		return false
+	}
+	for fd := ordersFD; fd < firstFileFD+files; fd++ {
+		unix.CloseOnExec(fd)
+	}
+	return true
+}
+
+func readMark() (parent, files int, ok bool) {
+	// An earlier init function may have cleared the environment. The kernel still has the original.
+	original, _ := os.ReadFile("/proc/self/environ")
+	for _, variable := range append(os.Environ(), strings.Split(string(original), "\x00")...) {
+		if strings.HasPrefix(variable, markVariable+"=") {
+			_, err := fmt.Sscanf(variable, markFormat, &parent, &files)
+			return parent, files, err == nil
+		}
+	}
+	return 0, 0, false
+}
+
+// orphaned reports whether the parent's end of the orders is closed. A job whose parent
+// has just died must still not run the program.
+func orphaned() bool {
+	orders := []unix.PollFd{{Fd: ordersFD}}
+	_, _ = unix.Poll(orders, 0)
+	return orders[0].Revents&unix.POLLHUP != 0
+}
