@@ -48,7 +48,7 @@ func TestTheServoFollowsItsSetPoint(t *testing.T) {
 	}
 	cancel()
 	testenv.Check(t, <-ended)
-	if !regexp.MustCompile(`\nservo: [1-9]\d{2,} calls, \d+ missed, latency p50 [1-9]`).MatchString(out.String()) {
+	if !regexp.MustCompile(`\nservo: [1-9][\d,]{2,} calls, [\d,]+ missed, latency p50 [1-9]`).MatchString(out.String()) {
 		t.Errorf("it printed:\n%s", &out)
 	}
 }
