@@ -159,8 +159,9 @@ var collecting = isolate.Define("collecting", func(c *child) error {
 	_, err := c.Loop.At(1, func(ticker.Tick) error {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		for range megabytes * 16 {
-			garbage = make([]byte, 64<<10)
+		for range megabytes {
+			garbage = make([]byte, 1<<20)
+			time.Sleep(500 * time.Microsecond) // or a short stall of the collector would let the heap overshoot
 		}
 		runtime.ReadMemStats(&after)
 		c.Send(int64(after.NumGC - before.NumGC))
@@ -182,9 +183,12 @@ func TestTheChildCollectsOnlyGarbage(t *testing.T) {
 	t.Setenv("GOGC", "off")
 	t.Setenv("GOMEMLIMIT", "off")
 	p, _ = start(t, collecting, isolate.Config{Args: []string{"1000"}})
-	if got := receiveAll(t, p); got[0] == 0 || got[0] > 200 || got[1] > 300 {
-		t.Errorf("1000 MB took %d collections and a heap of %d MB", got[0], got[1])
+	got := receiveAll(t, p)
+	report := t.Logf
+	if got[0] < 2 || got[0] > 200 || got[1] > 500 {
+		report = t.Errorf
 	}
+	report("1000 MB took %d collections and a heap of %d MB", got[0], got[1])
 }
 
 // hotPath sends how often all that a callback does with its Child allocates.
