@@ -261,10 +261,11 @@ func TestWorkAcrossTheEndIsFinished(t *testing.T) {
 
 func TestWorkCutShortIsALowerBound(t *testing.T) {
 	for _, method := range []Method{Absolute, Callback} {
-		ctx, stop := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		ctx, stop := context.WithCancel(t.Context())
 		config := Config{Rate: ticker.Every(time.Millisecond), Work: time.Minute, Method: method, Policy: rt.Other, CPUs: lastCPU()}
-		r := testenv.Must(Measure(ctx, config))
-		stop()
+		run := testenv.Must(Start(ctx, config))
+		time.AfterFunc(300*time.Millisecond, stop)
+		r := testenv.Must(run.Wait())
 		expectVerdict(t, r, Incomplete, "work.max=1h", "finish.max=1h")
 		expectVerdict(t, r, Fail, "finish.max=500ms")
 	}
