@@ -87,7 +87,11 @@ func (m *isolatedMethod) run(t *thread) (err error) {
 		}
 		t.ring.Push(&s)
 	}
-	if err := errors.Join(job.Wait(), decoder.Decode(&report)); err != nil {
+	err = job.Wait()
+	if err == nil { // a job that failed may have sent no last report
+		err = decoder.Decode(&report)
+	}
+	if err != nil {
 		t.fail(fmt.Sprintf("The isolated job of %s ended early.", t.name()))
 		return err
 	}
