@@ -97,7 +97,8 @@ func TestValuesTravelBothWaysAndCancellingEndsInOrder(t *testing.T) {
 		p, cancel := start(t, echo, isolate.Config{Capacity: 3})
 		for i := range int64(20) {
 			testenv.Check(t, p.Send(t.Context(), i))
-			if got := testenv.Must(p.Receive(t.Context())); got != -i {
+			got := testenv.Must(p.Receive(t.Context()))
+			if got != -i {
 				t.Fatalf("sent %d, got %d", i, got)
 			}
 		}
@@ -113,7 +114,8 @@ func TestValuesTravelBothWaysAndCancellingEndsInOrder(t *testing.T) {
 		if err := p.Wait(); !errors.Is(err, context.Canceled) {
 			t.Errorf("Wait: %v", err)
 		}
-		if got := receiveAll(t, p); !slices.Equal(got, []int64{-1}) {
+		got := receiveAll(t, p)
+		if !slices.Equal(got, []int64{-1}) {
 			t.Errorf("the last values are %v", got)
 		}
 		if err := p.Send(t.Context(), 1); !errors.Is(err, isolate.ErrEnded) {
@@ -139,7 +141,8 @@ func TestFullAndEmptyRings(t *testing.T) {
 		defer cancel()
 		for i := range int64(3) {
 			testenv.Check(t, p.Send(ctx, i))
-			if got := testenv.Must(p.Receive(ctx)); got != i {
+			got := testenv.Must(p.Receive(ctx))
+			if got != i {
 				t.Errorf("value %d is %d", i, got)
 			}
 		}
@@ -193,7 +196,8 @@ func endWith(t *testing.T, how string, died bool) error {
 	var got calls
 	p, _ := start(t, ending, isolate.Config{Args: []string{how}, Recorder: &got})
 	err := p.Wait()
-	if values := receiveAll(t, p); !slices.Equal(values, []int64{1, 2}) {
+	values := receiveAll(t, p)
+	if !slices.Equal(values, []int64{1, 2}) {
 		t.Errorf("%s: received %v", how, values)
 	}
 	for task, name := range []string{"unused", "work"} {
@@ -293,7 +297,8 @@ func TestAVirtualClockLosesNoCall(t *testing.T) {
 			t.Fatalf("call %d is %+v", i, call)
 		}
 	}
-	if end := got[100_000]; !end.End || end.Overdue != 2001*time.Microsecond {
+	end := got[100_000]
+	if !end.End || end.Overdue != 2001*time.Microsecond {
 		t.Errorf("the last record is %+v", end)
 	}
 }

@@ -90,14 +90,16 @@ func TestDescriptorsPassAndNoneIsLeft(t *testing.T) {
 		t.Errorf("the parent's file has lost its deadlines: %v", err)
 	}
 	testenv.Must(w.Write([]byte{42}))
-	if got := testenv.Must(p.Receive(t.Context())); got != 42 {
+	got := testenv.Must(p.Receive(t.Context()))
+	if got != 42 {
 		t.Errorf("the job read %d", got)
 	}
 	testenv.Check(t, w.Close())
 	if err := p.Wait(); !errors.Is(err, io.EOF) {
 		t.Errorf("Wait: %v", err)
 	}
-	if after := len(testenv.Must(os.ReadDir("/proc/self/fd"))); after > before-1 {
+	after := len(testenv.Must(os.ReadDir("/proc/self/fd")))
+	if after > before-1 {
 		t.Errorf("%d descriptors are open, of %d less one", after, before)
 	}
 }

@@ -83,7 +83,8 @@ func TestForgettingMain(t *testing.T) {
 // An init function of a job may start a process before this package can hide the mark.
 func TestAnInheritedMarkMakesNoJob(t *testing.T) {
 	t.Setenv("TAKT_ISOLATE", fmt.Sprintf("%d,0", os.Getppid()))
-	if _, first, _ := runProgram(t, "/proc/self/exe", "descriptors"); !strings.HasPrefix(first, "no job") {
+	_, first, _ := runProgram(t, "/proc/self/exe", "descriptors")
+	if !strings.HasPrefix(first, "no job") {
 		t.Errorf("it printed %q", first)
 	}
 }
@@ -91,7 +92,8 @@ func TestAnInheritedMarkMakesNoJob(t *testing.T) {
 func TestCtrlC(t *testing.T) {
 	pid, _, rest := runProgram(t, "/proc/self/exe", "plain")
 	testenv.Check(t, syscall.Kill(-pid, syscall.SIGINT))
-	if got := rest(); got != "-1 context canceled\n" {
+	got := rest()
+	if got != "-1 context canceled\n" {
 		t.Errorf("it printed %q", got)
 	}
 }
@@ -108,7 +110,8 @@ func TestTheChildDiesWithItsParent(t *testing.T) {
 func TestAReplacedBinaryStartsItsOwnJob(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "program")
 	testenv.Check(t, os.WriteFile(binary, testenv.Must(os.ReadFile("/proc/self/exe")), 0o700))
-	if _, first, _ := runProgram(t, binary, "replaced"); first != "started\n" {
+	_, first, _ := runProgram(t, binary, "replaced")
+	if first != "started\n" {
 		t.Errorf("it printed %q", first)
 	}
 }
