@@ -179,8 +179,9 @@ func TestTheChildCollectsOnlyGarbage(t *testing.T) {
 	t.Setenv("GOGC", "1")
 	t.Setenv("GOMEMLIMIT", "1MiB")
 	p, _ := start(t, collecting, isolate.Config{Args: []string{"8"}})
-	if got := receiveAll(t, p); got[0] != 0 || got[2] != -1 {
-		t.Errorf("8 MB took %d collections; GOGC is %d, and only -1 stops the periodic ones", got[0], got[2])
+	little := receiveAll(t, p)
+	if little[0] != 0 || little[2] != -1 {
+		t.Errorf("8 MB took %d collections; GOGC is %d, and only -1 stops the periodic ones", little[0], little[2])
 	}
 	t.Setenv("GOGC", "off")
 	t.Setenv("GOMEMLIMIT", "off")

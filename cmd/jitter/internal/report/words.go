@@ -139,7 +139,7 @@ func ending(r *jitter.Result) string {
 	case jitter.Interrupted, jitter.Broke:
 		return "the run was cut short after " + term.Length(r.Duration)
 	case jitter.Disturbed:
-		return "the settings, CPU or load changed during the run; the notes say how"
+		return "the run was disturbed; the notes say how"
 	}
 	return fmt.Sprintf("the run ended in a way that this jitter does not know: %.40q", r.Ending)
 }
