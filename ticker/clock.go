@@ -36,13 +36,6 @@ const GoTimers = goClock(0)
 var errBubble = errors.New("ticker: the kernel's clocks do not follow the time of a testing/synctest bubble; " +
 	"make the Loop inside the bubble, and leave its Clock nil")
 
-// inBubble reports whether the caller is in a testing/synctest bubble.
-// Only there does time.Now give no monotonic reading, which is what Round(0) strips.
-func inBubble() bool {
-	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck,revive // Equal ignores the difference
-}
-
 type goClock int
 
 // epoch ties the monotonic readings of package time to its wall clock.

@@ -90,7 +90,7 @@ func (l *Loop) clock() Clock {
 	}
 	l.chooseClock.Do(func() {
 		l.defaultClock = Monotonic
-		if inBubble() {
+		if engine.InBubble() {
 			l.defaultClock = GoTimers
 		}
 	})
@@ -139,7 +139,7 @@ func (l *Loop) wake() {
 // again with another Thread.
 func (l *Loop) Run(ctx context.Context) (err error) {
 	_, realTime := l.clock().(kernelClock)
-	if realTime && inBubble() {
+	if realTime && engine.InBubble() {
 		return errBubble
 	}
 	if !l.state.CompareAndSwap(idle, running) {

@@ -10,6 +10,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// simPatience is the real time for which a SimClock stands still for a goroutine that may sleep on it.
+// It outlasts the scheduling delays of a busy test machine.
+const simPatience = 100 * time.Millisecond
+
 // A SimClock is simulated time. Whenever all who use it are asleep, it jumps to
 // the earliest of their deadlines, so calls are exactly on time and take no time
 // unless they Spend some.
@@ -17,6 +21,11 @@ import (
 // It stands still for a loop that has been given a task until that loop runs, so
 // run such loops side by side. It also stands still during a callback: there, call
 // Spend, and nothing that sleeps on the clock.
+//
+// It also stands still for a goroutine that has returned from SleepUntil, as one does
+// between two waits on a pacer, until that sleeps again. Since it may never do so, the
+// clock goes on without it after 100 ms of real time. In a testing/synctest bubble
+// that takes no time, and the result does not depend on the machine's load.
 type SimClock struct {
 	now     atomic.Int64
 	limit   atomic.Int64 // how far it may go
@@ -25,6 +34,9 @@ type SimClock struct {
 	mu      sync.Mutex
 	settled sync.Cond // everyone is asleep
 	members []*simMember
+
+	expected int         // how many goroutines are likely to call SleepUntil soon
+	patience *time.Timer // gives up on them; nil unless the clock is standing still for them
 }
 
 // NewSimClock returns a clock that starts at start and runs as fast as it can.
@@ -44,8 +56,8 @@ func NewSteppedClock(start rt.Time) *SimClock {
 	return c
 }
 
-// Step lets d pass on a stepped clock. It returns once the clock's loops have made
-// every call due by then, and are asleep or have ended. Start them first, on
+// Step lets d pass on a stepped clock. It returns once the clock's loops and pacers
+// have made every call due by then, and are asleep or have ended. Start them first, on
 // other goroutines. A call that spends time can leave the clock further on than d.
 func (c *SimClock) Step(d time.Duration) {
 	if !c.stepped {
@@ -61,7 +73,8 @@ func (c *SimClock) Step(d time.Duration) {
 }
 
 func (c *SimClock) settle() {
-	for slices.ContainsFunc(c.members, func(m *simMember) bool { return !m.asleep }) {
+	c.advance()
+	for c.expected > 0 || slices.ContainsFunc(c.members, func(m *simMember) bool { return !m.asleep }) {
 		c.settled.Wait()
 	}
 }
@@ -87,7 +100,44 @@ func (c *SimClock) Spend(d time.Duration) {
 func (c *SimClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	m := c.join(nil)
 	m.sleep(t, wake)
+	c.Expect()
 	_ = m.Close()
+}
+
+// Expect makes the clock stand still for one more goroutine, as if that had just
+// returned from SleepUntil. A new pacer calls it, so that pacers start together.
+func (c *SimClock) Expect() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.expected++
+}
+
+// awaitExpected lets the clock go on after simPatience, unless someone comes to sleep first.
+func (c *SimClock) awaitExpected() {
+	nobodyWaits := len(c.members) == 0 && !c.stepped
+	if nobodyWaits || c.patience != nil {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(simPatience, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.patience == timer {
+			c.patience = nil
+			c.expected = 0
+			c.advance()
+		}
+	})
+	c.patience = timer
+}
+
+// arrive notes that a goroutine has come to sleep.
+func (c *SimClock) arrive() {
+	c.expected = max(c.expected-1, 0)
+	if c.patience != nil {
+		c.patience.Stop()
+		c.patience = nil
+	}
 }
 
 // A simMember is someone whom the clock waits for while they are awake.
@@ -107,6 +157,9 @@ func (c *SimClock) join(l *Loop) *simMember {
 	if l != nil && i >= 0 {
 		return c.members[i]
 	}
+	if l == nil {
+		c.arrive()
+	}
 	m := &simMember{clock: c, loop: l, wakeup: make(chan struct{}, 1)}
 	if l == nil || l.state.Load() != ended {
 		c.members = append(c.members, m)
@@ -122,6 +175,10 @@ func (c *SimClock) advance() {
 			return
 		}
 		next = min(next, m.until)
+	}
+	if c.expected > 0 {
+		c.awaitExpected()
+		return
 	}
 	if next > c.Now() && next != grid.Never {
 		c.now.Store(int64(next))
@@ -146,7 +203,7 @@ func (m *simMember) sleep(t rt.Time, wake <-chan struct{}) {
 	c.mu.Lock()
 	switch {
 	case m.woken:
-	case len(c.members) == 1 && t != grid.Never && !c.stepped: // alone, so there is nobody to wait for
+	case len(c.members) == 1 && c.expected == 0 && t != grid.Never && !c.stepped: // alone, so there is nobody to wait for
 		c.now.Store(int64(max(t, c.Now())))
 	default:
 		m.asleep = true

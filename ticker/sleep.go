@@ -22,7 +22,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if d <= 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if inBubble() {
+	if engine.InBubble() {
 		return sleepCoarsely(ctx, d)
 	}
 	if err := sleepCoarsely(ctx, d-engine.NapLead); err != nil {

@@ -5,13 +5,19 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
+// byDemand, as a ledger's makeUp, makes up stalls and not pauses.
+const byDemand = -1
+
 // A ledger is a pacer's arithmetic. It takes the time as an argument.
 type ledger struct {
 	rate   ticker.Rate
-	makeUp int64
+	makeUp int64 // the most lost time that is made up; or byDemand
+	demand demand
+	lost   Lost
 
 	begun bool  // something has been admitted
 	last  int64 // the newest time seen
+	due   int64 // when the latest turn was due
 	from  int64 // when the counting began
 	count int64 // how many have gone since from
 	next  int64 // when the next may go: from, plus the time that count takes at the rate
@@ -33,25 +39,34 @@ func (l *ledger) see(now int64) {
 		l.set(now, 0)
 	} else if now < l.last {
 		l.set(grid.Add(l.from, grid.Sub(now, l.last)), l.count)
+		l.demand.shift(grid.Sub(now, l.last))
 	}
 	l.last = now
 }
 
-// admit lets n go, if it is time.
+// admit lets n go, if it is time. After a refusal the caller counts as waiting,
+// until it is admitted or demand.leave is called.
 func (l *ledger) admit(now, n int64) bool {
 	l.see(now)
 	if now < l.next {
+		l.demand.wait(now)
 		return false
 	}
-	oldest := grid.Sub(now, l.makeUp)
-	if l.next < oldest {
-		l.from = oldest
+	behind := grid.Sub(now, l.next)
+	kept, idle := l.demand.serve(now, behind)
+	if l.makeUp != byDemand {
+		kept = min(behind, l.makeUp)
+	}
+	if kept < behind {
+		l.lost.add(behind-kept, idle)
+		l.from = now - kept
 		l.count = 0
 	} else if l.count >= l.rate.N { // whole periods move into from, so that count never overflows
 		l.from = l.from + l.count/l.rate.N*int64(l.rate.Per)
 		l.count = l.count % l.rate.N
 	}
 	l.begun = true
+	l.due = now - kept
 	l.set(l.from, grid.Add(l.count, n))
 	return true
 }

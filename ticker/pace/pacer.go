@@ -3,6 +3,7 @@ package pace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,32 +14,48 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// defaultMakeUp covers ordinary scheduling delays, and keeps the burst after a pause short.
-const defaultMakeUp = 10 * time.Millisecond
+// coarseSleep is a Coarse pacer's shortest sleep. Go's timers are no finer in an idle program.
+const coarseSleep = time.Millisecond
+
+var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 
 // A Config describes a Pacer. Only Rate is required.
 type Config struct {
 	Rate ticker.Rate
-	// MakeUp is how much lost time is made up, by letting calls go early. It bounds
-	// the burst after a stall or a pause. 0 is 10 ms, and negative is none: then
-	// no gap is too short, and every late wake-up costs rate.
+	// MakeUp is how much lost time is made up, by letting calls go early.
+	//
+	// 0 makes up a stall of up to 500 ms, and nothing of a pause: see [Pacer].
+	// A positive value treats the two alike, and bounds the burst after either.
+	// Negative is none: then no gap is too short, and every late wake-up costs rate.
 	MakeUp time.Duration
+	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer
+	// waits on Go's timers, and lets about a millisecond's worth of calls go at once.
+	// It cannot be combined with Spin or a negative MakeUp.
+	Coarse bool
 	// Spin is as in [ticker.Loop], and at most 2 ms takes effect.
 	Spin time.Duration
-	// Clock is the time to keep; nil is ticker.Monotonic. Other clocks than the
-	// kernel's ignore Spin.
+	// Clock is the time to keep; nil is ticker.Monotonic, or the bubble's time in a
+	// testing/synctest bubble. Other clocks than the kernel's ignore Spin.
 	Clock ticker.Clock
 }
 
 // A Pacer lets callers go at a rate, in the order in which they came. It is safe
 // for concurrent use, has no goroutine, and needs no closing.
 //
+// By default it tells a stall from a pause. Time lost while a caller was waiting is a
+// stall, and up to 500 ms of it is made up. Time in which nobody asked is a pause, and
+// earns no burst. But a caller can also be held up between two calls. So if the pacer has
+// held someone back in the last second, an absence of up to 10 ms is a stall too. That
+// limit is 50 ms after a refusal by Allow, and rises to at most 250 ms while waiting
+// callers are being stalled. [Pacer.Lost] counts what was not made up.
+//
 // For the last 2 ms of a wait, a pacer blocks an OS thread. At most 16 pacers in a
 // process do so at once. Further pacers wait on Go's timers: their spacing is less
-// even, but they keep the rate as long as MakeUp covers the delay.
+// even, but they keep the rate.
 type Pacer struct {
 	clock  ticker.Clock
 	kernel bool
+	coarse bool
 
 	mu      sync.Mutex
 	ledger  ledger
@@ -54,24 +71,46 @@ func New(c Config) (*Pacer, error) {
 	if err := cmp.Or(c.Rate.Validate(), checkSpin(c.Spin)); err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
+	if c.Coarse && (c.Spin != 0 || c.MakeUp < 0) {
+		return nil, errors.New("pace: a Coarse pacer lets calls go in batches, so it cannot have a Spin or a negative MakeUp")
+	}
+	makeUp := int64(max(c.MakeUp, 0))
+	if c.MakeUp == 0 {
+		makeUp = byDemand
+	}
 	p := &Pacer{
 		clock:  c.Clock,
-		ledger: ledger{rate: c.Rate, makeUp: int64(max(cmp.Or(c.MakeUp, defaultMakeUp), 0))},
+		coarse: c.Coarse,
+		ledger: ledger{rate: c.Rate, makeUp: makeUp},
 		turn:   make(chan struct{}, 1),
 		wakeup: make(chan struct{}, 1),
 		napper: engine.Napper{Tail: engine.NewTail(int64(c.Spin))},
 	}
 	switch c.Clock {
 	case nil:
-		p.clock = ticker.Monotonic
-		p.kernel = true
+		p.clock = ticker.GoTimers
+		if !engine.InBubble() {
+			p.clock = ticker.Monotonic
+			p.kernel = true
+		}
 	case ticker.Monotonic, ticker.Boot, ticker.Realtime, ticker.TAI:
 		p.kernel = true
 	}
 	if err := sysnum.Check(); err != nil && p.kernel {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
+	if simulated, ok := c.Clock.(interface{ Expect() }); ok {
+		simulated.Expect()
+	}
 	return p, nil
+}
+
+// usable reports a pacer that is nil or zero.
+func (p *Pacer) usable() error {
+	if p == nil || p.clock == nil {
+		return errNoPacer
+	}
+	return nil
 }
 
 func checkSpin(spin time.Duration) error {
@@ -92,24 +131,39 @@ func checkCount(n int) error {
 // so n can be of any size. If ctx ends first, Wait returns ctx.Err() within 2 ms,
 // and nothing is counted.
 func (p *Pacer) Wait(ctx context.Context, n int) error {
-	if err := checkCount(n); err != nil {
-		return err
+	_, err := p.WaitDue(ctx, n)
+	return err
+}
+
+// WaitDue is Wait, and also returns when the turn was due, on the pacer's clock.
+// Time that the pacer does not make up moves the later turns. To measure latency,
+// use a [Load], whose turns never move.
+func (p *Pacer) WaitDue(ctx context.Context, n int) (rt.Time, error) {
+	if err := p.usable(); err != nil {
+		return 0, err
 	}
+	if err := checkCount(n); err != nil {
+		return 0, err
+	}
+	return p.await(ctx, func(now int64) bool { return p.ledger.admit(now, int64(n)) })
+}
+
+// await stands in line until admit, which it calls with p.mu held, reports true.
+// It returns when that turn was due.
+func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time, error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return 0, err
 	}
 	p.mu.Lock()
-	if p.waiting == 0 && p.ledger.admit(int64(p.clock.Now()), int64(n)) {
+	now := p.clock.Now()
+	if p.waiting == 0 && admit(int64(now)) {
+		due := p.ledger.due
 		p.mu.Unlock()
-		return nil
+		return rt.Time(due), nil
 	}
 	p.waiting++
 	p.mu.Unlock()
-	defer func() {
-		p.mu.Lock()
-		p.waiting--
-		p.mu.Unlock()
-	}()
+	defer p.leave()
 
 	select {
 	case p.turn <- struct{}{}: // a channel serves its senders in order
@@ -118,19 +172,31 @@ func (p *Pacer) Wait(ctx context.Context, n int) error {
 	}
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		now := p.clock.Now()
-		admitted := p.ledger.admit(int64(now), int64(n))
+		now = p.clock.Now()
+		p.ledger.demand.wait(int64(now))
+		admitted := admit(int64(now))
+		due := rt.Time(p.ledger.due)
 		next := rt.Time(p.ledger.next)
 		p.mu.Unlock()
 		if admitted {
-			return nil
+			return due, nil
 		}
 		p.sleep(ctx, now, next)
 	}
-	return ctx.Err()
+	return 0, ctx.Err()
 }
 
-// sleep returns at next, or earlier.
+// leave takes a caller out of the line.
+func (p *Pacer) leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting--
+	if p.waiting == 0 {
+		p.ledger.demand.leave()
+	}
+}
+
+// sleep returns at about next, or earlier.
 func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 	clock := p.clock
 	left := next.Sub(now)
@@ -140,9 +206,15 @@ func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 			due = rt.Now().Add(left)
 			left = min(left, time.Second) // to see steps and suspends
 		}
-		if left > engine.NapLead {
+		switch {
+		case (p.coarse || left > engine.NapLead) && engine.InBubble(): // where Go's timers do not follow this clock
+			_ = rt.Monotonic.SleepUntil(min(due, rt.Now().Add(engine.NapLead))) // this clock cannot fail
+			return
+		case p.coarse:
+			left = max(left, coarseSleep)
+		case left > engine.NapLead:
 			left -= engine.NapLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%
-		} else if p.napper.Nap(int64(due)) {
+		case p.napper.Nap(int64(due)):
 			return
 		}
 		clock = ticker.GoTimers
@@ -162,17 +234,30 @@ func (p *Pacer) wake() {
 // Allow is Wait without the waiting: it reports whether n may go now, and counts
 // them if so. It never goes ahead of a caller who waits.
 func (p *Pacer) Allow(n int) (bool, error) {
+	if err := p.usable(); err != nil {
+		return false, err
+	}
 	if err := checkCount(n); err != nil {
 		return false, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.waiting == 0 && p.ledger.admit(int64(p.clock.Now()), int64(n)), nil
+	if p.waiting > 0 {
+		return false, nil
+	}
+	if p.ledger.admit(int64(p.clock.Now()), int64(n)) {
+		return true, nil
+	}
+	p.ledger.demand.turnAway()
+	return false, nil
 }
 
 // SetRate changes the rate, for those already waiting too: what is left of the
 // last count passes at the new rate.
 func (p *Pacer) SetRate(r ticker.Rate) error {
+	if err := p.usable(); err != nil {
+		return err
+	}
 	if err := r.Validate(); err != nil {
 		return fmt.Errorf("pace: %w", err)
 	}
@@ -187,7 +272,34 @@ func (p *Pacer) SetRate(r ticker.Rate) error {
 
 // Rate returns the current rate.
 func (p *Pacer) Rate() ticker.Rate {
+	if p == nil {
+		return ticker.Rate{}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.ledger.rate
+}
+
+// Lost is the time that a pacer has not made up. Multiplied by the rate, it is how
+// far the callers have fallen short.
+type Lost struct {
+	GivenUp time.Duration // callers were stalled, for longer than the pacer makes up or just before a pause
+	Idle    time.Duration // a turn was due, and nobody asked for it
+}
+
+// add counts a loss, of which up to idle was a pause.
+func (l *Lost) add(loss, idle int64) {
+	idle = min(idle, loss)
+	l.Idle += time.Duration(idle)
+	l.GivenUp += time.Duration(loss - idle)
+}
+
+// Lost returns the time lost from the first call to the latest one.
+func (p *Pacer) Lost() Lost {
+	if p == nil {
+		return Lost{}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.ledger.lost
 }
