@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/takt/takt/internal/engine"
@@ -60,6 +61,8 @@ type Pacer struct {
 	mu      sync.Mutex
 	ledger  ledger
 	waiting int
+
+	flows atomic.Int64 // writers and readers with bytes to move
 
 	turn   chan struct{} // full while someone is first in line
 	wakeup chan struct{} // makes the first in line check the time again

@@ -1,0 +1,222 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/pace"
+)
+
+const (
+	pacedConns   = "pace.Conn"
+	limitedConns = "x/time/rate, 4 kB chunks"
+	peerChunk    = 4096            // bytes
+	connsWarmUp  = 2 * time.Second // two of the longest rounds
+)
+
+var _ = register(suite{
+	name:     "conns",
+	about:    "many TCP connections, each capped, under a common cap",
+	rounds:   3,
+	duration: 4 * time.Second,
+	tables: []table{
+		crowd{conns: 1000, each: 50e3, all: 100e6}.table(),
+		crowd{conns: 1000, each: 200e3, all: 100e6}.table(),
+		crowd{conns: 10_000, each: 50e3, all: 100e6}.table(),
+	},
+})
+
+var _ = registerHelper("drain", drainConns)
+
+// A crowd is connections on loopback, with their caps in bytes a second.
+type crowd struct{ conns, each, all int }
+
+// A capper returns a function that puts a connection under the crowd's caps.
+type capper func(crowd) (func(net.Conn) (io.Writer, error), error)
+
+func (c crowd) table() table {
+	row := func(name string, caps capper) contender {
+		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, d) }}
+	}
+	return table{
+		title: fmt.Sprintf("%d connections at %d kB/s, under %d MB/s", c.conns, c.each/1e3, c.all/1e6),
+		note: "Rate is a share of what the caps allow. A connection's own rate is taken from its first write after the warm-up " +
+			"to its last. CPU is the sender's.",
+		columns:    []column{{"rate", percent}, {"worst share error", percent}, {"CPU", percent}},
+		contenders: []contender{row(pacedConns, capWithPace), row(limitedConns, capWithLimiters)},
+		targets: []target{
+			atLeast("rate", figure(pacedConns, "rate"), 0.99, percent),
+			atMost("worst share error", figure(pacedConns, "worst share error"), 0.05, percent),
+			atMost("CPU, against x/time/rate's", ratio("CPU", pacedConns, limitedConns), 1, percent),
+		},
+	}
+}
+
+func capWithPace(c crowd) (func(net.Conn) (io.Writer, error), error) {
+	all, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.all))})
+	return func(conn net.Conn) (io.Writer, error) {
+		own, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.each))})
+		if err != nil {
+			return nil, err
+		}
+		return pace.NewConn(conn, pace.Limits{Write: []*pace.Pacer{own, all}})
+	}, err
+}
+
+func capWithLimiters(c crowd) (func(net.Conn) (io.Writer, error), error) {
+	all := rate.NewLimiter(rate.Limit(c.all), c.all/100) // a burst of 10 ms, to make up for late timers
+	return func(conn net.Conn) (io.Writer, error) {
+		return limitedWriter{conn, []*rate.Limiter{rate.NewLimiter(rate.Limit(c.each), peerChunk), all}}, nil
+	}, nil
+}
+
+type limitedWriter struct {
+	w        io.Writer
+	limiters []*rate.Limiter
+}
+
+func (l limitedWriter) Write(b []byte) (done int, err error) {
+	for done < len(b) && err == nil {
+		n := min(peerChunk, len(b)-done)
+		for _, limiter := range l.limiters {
+			if err := limiter.WaitN(context.Background(), n); err != nil {
+				return done, err
+			}
+		}
+		n, err = l.w.Write(b[done:][:n])
+		done += n
+	}
+	return done, err
+}
+
+// A meteredConn notes what is written to it.
+type meteredConn struct {
+	net.Conn
+	mu    sync.Mutex
+	tally writeTally
+}
+
+type writeTally struct {
+	first, last     time.Time
+	bytes, lastSize int
+}
+
+func (m *meteredConn) Write(b []byte) (int, error) {
+	n, err := m.Conn.Write(b)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.tally.last = time.Now()
+	if m.tally.bytes == 0 {
+		m.tally.first = m.tally.last
+	}
+	m.tally.bytes += n
+	m.tally.lastSize = n
+	return n, err
+}
+
+// take returns the tally, and starts a new one.
+func (m *meteredConn) take() writeTally {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	tally := m.tally
+	m.tally = writeTally{}
+	return tally
+}
+
+// perSecond is 0 for fewer than two writes.
+func (t writeTally) perSecond() float64 {
+	return float64(t.bytes-t.lastSize) / max(t.last.Sub(t.first), 1).Seconds()
+}
+
+// dial connects the crowd to a process that drains it until ctx ends.
+func (c crowd) dial(ctx context.Context, d time.Duration) ([]*meteredConn, error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	file, err := listener.File()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := startHelper(ctx, "drain", file, d).err; err != nil {
+		return nil, err
+	}
+	var conns []*meteredConn
+	for range c.conns {
+		conn, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			return nil, err
+		}
+		conns = append(conns, &meteredConn{Conn: conn})
+	}
+	return conns, nil
+}
+
+func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	conns, err := c.dial(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	limit, err := caps(c)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, 32<<10) // as io.Copy writes
+	for _, conn := range conns {
+		w, err := limit(conn)
+		if err != nil {
+			return nil, err
+		}
+		go func() { // until the process ends
+			for err == nil {
+				_, err = w.Write(data)
+			}
+		}()
+	}
+	time.Sleep(connsWarmUp)
+	begin := time.Now()
+	from := cpuTime()
+	for _, conn := range conns {
+		conn.take()
+	}
+	time.Sleep(d)
+
+	elapsed := time.Since(begin).Seconds()
+	f := figures{"CPU": (cpuTime() - from).Seconds() / elapsed}
+	share := float64(min(c.each, c.all/c.conns))
+	for _, conn := range conns {
+		tally := conn.take()
+		f["rate"] += float64(tally.bytes) / elapsed / share / float64(c.conns)
+		f["worst share error"] = max(f["worst share error"], math.Abs(tally.perSecond()/share-1))
+	}
+	return f, nil
+}
+
+// drainConns reads and drops all that comes to the inherited listener.
+func drainConns(d time.Duration) (figures, error) {
+	listener, err := net.FileListener(os.NewFile(helperFD, "listener"))
+	if err != nil {
+		return nil, err
+	}
+	time.AfterFunc(d+grace, func() { _ = listener.Close() })
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		go func() { _, _ = io.Copy(io.Discard, conn) }()
+	}
+}

@@ -1,0 +1,135 @@
+package pace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"time"
+)
+
+// Limits are the pacers of a connection, such as its own, its tenant's and
+// everyone's, in any order. They count bytes. A direction without any is not paced.
+type Limits struct {
+	Read  []*Pacer
+	Write []*Pacer
+}
+
+// A Conn is a [net.Conn] that keeps to the rates of all its pacers. Connections on
+// one pacer get equal shares of it, and what one leaves unused goes to the others.
+// Deadlines and Close end a wait for a pacer, as they end a wait for the network.
+// Bytes move in pieces, as with [NewWriter].
+type Conn struct {
+	conn net.Conn
+	in   *reader
+	out  *writer
+}
+
+// NewConn returns conn under the limits. Set deadlines on the result, and close that.
+func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
+	if conn == nil {
+		return nil, errors.New("pace: the connection is nil")
+	}
+	c := &Conn{
+		conn: conn,
+		in:   newReader(context.Background(), conn, limits.Read...),
+		out:  newWriter(context.Background(), conn, limits.Write...),
+	}
+	if err := cmp.Or(c.in.err, c.out.err); err != nil {
+		return nil, err
+	}
+	if c.in.gate == nil { // else conn is a Conn, whose gates serve both
+		c.in.gate = newGate()
+		c.out.gate = newGate()
+	}
+	return c, nil
+}
+
+// Read implements [net.Conn].
+func (c *Conn) Read(b []byte) (int, error) {
+	n, err := c.in.Read(b)
+	if n > 0 && endedByGate(err) {
+		return n, nil // as from a socket, the error comes with the next call
+	}
+	return n, c.describe("read", err)
+}
+
+// Write implements [net.Conn]. The bytes of concurrent calls do not mix.
+func (c *Conn) Write(b []byte) (int, error) {
+	n, err := c.out.Write(b)
+	return n, c.describe("write", err)
+}
+
+// ReadFrom implements [io.ReaderFrom]. To a UDP socket it sends datagrams as [NewWriter] does.
+func (c *Conn) ReadFrom(r io.Reader) (int64, error) {
+	n, err := c.out.ReadFrom(r)
+	return n, c.describe("write", err)
+}
+
+func endedByGate(err error) bool {
+	return err == os.ErrDeadlineExceeded || err == net.ErrClosed //nolint:errorlint // a wrapped one is the socket's
+}
+
+// describe gives a gate's error the form that package net uses.
+func (c *Conn) describe(op string, err error) error {
+	if !endedByGate(err) {
+		return err
+	}
+	described := &net.OpError{Op: op, Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
+	if described.Source != nil {
+		described.Net = described.Source.Network()
+	}
+	return described
+}
+
+// Close implements [net.Conn].
+func (c *Conn) Close() error {
+	c.in.gate.close()
+	c.out.gate.close()
+	return c.conn.Close()
+}
+
+// CloseWrite shuts down the writing side, as [net.TCPConn.CloseWrite] does. If the
+// connection has no such method, the error is [errors.ErrUnsupported].
+func (c *Conn) CloseWrite() error {
+	conn, ok := c.conn.(interface{ CloseWrite() error })
+	if !ok {
+		return fmt.Errorf("pace: a %T cannot close only its writing side: %w", c.conn, errors.ErrUnsupported)
+	}
+	if err := conn.CloseWrite(); err != nil {
+		return err
+	}
+	c.out.gate.close()
+	return nil
+}
+
+// SetDeadline implements [net.Conn].
+func (c *Conn) SetDeadline(t time.Time) error {
+	c.in.gate.setDeadline(t)
+	c.out.gate.setDeadline(t)
+	return c.conn.SetDeadline(t)
+}
+
+// SetReadDeadline implements [net.Conn].
+func (c *Conn) SetReadDeadline(t time.Time) error {
+	c.in.gate.setDeadline(t)
+	return c.conn.SetReadDeadline(t)
+}
+
+// SetWriteDeadline implements [net.Conn].
+func (c *Conn) SetWriteDeadline(t time.Time) error {
+	c.out.gate.setDeadline(t)
+	return c.conn.SetWriteDeadline(t)
+}
+
+// LocalAddr implements [net.Conn].
+func (c *Conn) LocalAddr() net.Addr { return c.conn.LocalAddr() }
+
+// RemoteAddr implements [net.Conn].
+func (c *Conn) RemoteAddr() net.Addr { return c.conn.RemoteAddr() }
+
+// NetConn returns the connection that c wraps, for its socket options.
+func (c *Conn) NetConn() net.Conn { return c.conn }

@@ -1,0 +1,253 @@
+package pace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/ticker"
+)
+
+// bubblePacer returns a pacer on the time of a synctest bubble.
+func bubblePacer(rate int64) *Pacer {
+	return testenv.Must(New(Config{Rate: ticker.PerSecond(rate), Clock: ticker.GoTimers}))
+}
+
+// An endless takes every write and fills every read, and counts them.
+type endless struct{ bytes, calls atomic.Int64 }
+
+func (e *endless) Read(b []byte) (int, error) { return e.Write(b) }
+
+func (e *endless) Write(b []byte) (int, error) {
+	e.bytes.Add(int64(len(b)))
+	e.calls.Add(1)
+	return len(b), nil
+}
+
+// A sharer moves size bytes a call under its pacers, and should get want bytes a second.
+type sharer struct {
+	pacers []*Pacer
+	size   int
+	want   float64
+}
+
+func (s sharer) run(ctx context.Context, end *endless, reading bool) {
+	var w io.Writer = end
+	var r io.Reader = end
+	for _, p := range s.pacers {
+		w = NewWriter(ctx, w, p)
+		r = NewReader(ctx, r, p)
+	}
+	move := w.Write
+	if reading {
+		move = r.Read
+	}
+	b := make([]byte, s.size)
+	for err := error(nil); err == nil; {
+		_, err = move(b)
+	}
+}
+
+// checkShares runs the sharers in a bubble, and returns how many calls they made a second.
+func checkShares(t *testing.T, sharers []sharer, d time.Duration, reading bool) float64 {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), d)
+	defer cancel()
+	ends := make([]endless, len(sharers))
+	var group sync.WaitGroup
+	for i, s := range sharers {
+		group.Go(func() { s.run(ctx, &ends[i], reading) })
+	}
+	group.Wait()
+	var calls int64
+	for i, s := range sharers {
+		calls += ends[i].calls.Load()
+		got := float64(ends[i].bytes.Load()) / d.Seconds()
+		if math.Abs(got/s.want-1) > 0.05 {
+			t.Fatalf("flow %d got %.0f B/s, want %.0f", i, got, s.want)
+		}
+	}
+	return float64(calls) / d.Seconds()
+}
+
+func TestSharesAreFair(t *testing.T) {
+	const large = 32 << 10
+	for name, build := range map[string]func(all *Pacer) []sharer{
+		"a small cap among larger ones": func(all *Pacer) []sharer {
+			sharers := []sharer{{[]*Pacer{all, bubblePacer(50e3)}, large, 50e3}}
+			for range 10 {
+				sharers = append(sharers, sharer{[]*Pacer{bubblePacer(500e3), all}, large, 95e3})
+			}
+			return sharers
+		},
+		"small calls among large ones": func(all *Pacer) []sharer {
+			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 200e3}}, 4), sharer{[]*Pacer{all}, 5, 200e3})
+		},
+		"a tenant": func(all *Pacer) []sharer {
+			tenant := sharer{[]*Pacer{bubblePacer(100e3), all}, large, 25e3}
+			return append(slices.Repeat([]sharer{tenant}, 4), slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3)...)
+		},
+	} {
+		for direction, reading := range map[string]bool{"write": false, "read": true} {
+			t.Run(name+"/"+direction, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) { checkShares(t, build(bubblePacer(1e6)), time.Second, reading) })
+			})
+		}
+	}
+}
+
+func TestManySlowFlowsCostFewWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		all := bubblePacer(100e6)
+		var sharers []sharer
+		for range 1000 {
+			sharers = append(sharers, sharer{[]*Pacer{bubblePacer(50e3), all}, 32 << 10, 50e3})
+		}
+		writes := checkShares(t, sharers, 4*time.Second, false)
+		if writes > 12_000 {
+			t.Errorf("%.0f writes a second", writes)
+		}
+	})
+}
+
+// slowPipe returns a connection at a byte a second each way, whose peer is always ready.
+func slowPipe(t *testing.T) *Conn {
+	near, far := net.Pipe()
+	go func() { _, _ = io.Copy(io.Discard, far) }()
+	go func() { _, _ = io.Copy(far, &endless{}) }()
+	conn := testenv.Must(NewConn(near, Limits{Read: []*Pacer{bubblePacer(1)}, Write: []*Pacer{bubblePacer(1)}}))
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func TestWaitsEnd(t *testing.T) {
+	const after = 100 * time.Millisecond
+	calls := map[string]func(*Conn) (int, error){
+		"write": func(c *Conn) (int, error) { return c.Write(make([]byte, 5)) },
+		"read":  func(c *Conn) (int, error) { return io.ReadFull(c, make([]byte, 5)) },
+		"nested": func(c *Conn) (int, error) {
+			return testenv.Must(NewConn(c, Limits{Write: []*Pacer{bubblePacer(1)}})).Write(make([]byte, 5))
+		},
+	}
+	endings := map[string]struct {
+		arm  func(*Conn)
+		want error
+	}{
+		"deadline": {func(c *Conn) { _ = c.SetDeadline(time.Now().Add(after)) }, os.ErrDeadlineExceeded},
+		"moved deadline": {func(c *Conn) {
+			_ = c.SetDeadline(time.Now().Add(after / 2))
+			time.AfterFunc(after/4, func() { _ = c.SetDeadline(time.Now().Add(after * 3 / 4)) })
+		}, os.ErrDeadlineExceeded},
+		"close": {func(c *Conn) { time.AfterFunc(after, func() { _ = c.Close() }) }, net.ErrClosed},
+	}
+	for callName, call := range calls {
+		for name, ending := range endings {
+			t.Run(callName+"/"+name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					conn := slowPipe(t)
+					begin := time.Now()
+					ending.arm(conn)
+					n, err := call(conn)
+					if n == 0 || !errors.Is(err, ending.want) || time.Since(begin) != after {
+						t.Errorf("%d, %v after %v", n, err, time.Since(begin))
+					}
+					_ = conn.SetDeadline(time.Time{})
+					if _, again := call(conn); (again == nil) != os.IsTimeout(err) {
+						t.Errorf("%v, and without a deadline %v", err, again)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestShortDeadlinesDoNotBeatTheRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := slowPipe(t)
+		var total int
+		for begin := time.Now(); time.Since(begin) < 10*time.Second; {
+			testenv.Check(t, conn.SetReadDeadline(time.Now().Add(30*time.Millisecond)))
+			n, _ := conn.Read(make([]byte, 100))
+			total += n
+		}
+		if total < 10 || total > 12 {
+			t.Errorf("%d bytes in 10 s", total)
+		}
+	})
+}
+
+func TestEitherContextEndsNestedWriters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for i := range 2 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			ctxs := []context.Context{t.Context(), t.Context()}
+			ctxs[i] = ctx
+			w := NewWriter(ctxs[0], NewWriter(ctxs[1], io.Discard, bubblePacer(1)), bubblePacer(1))
+			if n, err := w.Write(noise(5)); n != 1 || !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("context %d: %d, %v", i, n, err)
+			}
+			cancel()
+		}
+	})
+}
+
+func TestNilPacer(t *testing.T) {
+	const cause = "pacer is nil"
+	_, err := NewWriter(t.Context(), io.Discard, nil).Write(noise(1))
+	wantError(t, err, cause)
+	_, err = NewReader(t.Context(), &endless{}, nil).Read(noise(1))
+	wantError(t, err, cause)
+	_, err = NewPieceWriter(t.Context(), io.Discard, nil, 1)
+	wantError(t, err, cause)
+	near, _ := net.Pipe()
+	_, err = NewConn(near, Limits{Read: []*Pacer{nil}})
+	wantError(t, err, cause)
+}
+
+func TestDatagramsThroughNestedPacers(t *testing.T) {
+	in := testenv.Must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	defer in.Close()
+	out := testenv.Must(net.Dial("udp", in.LocalAddr().String()))
+	defer out.Close()
+	testenv.Check(t, in.SetDeadline(time.Now().Add(time.Minute)))
+	var w io.Writer = out
+	var r io.Reader = in
+	for range 2 {
+		p, _ := simulated(Config{Rate: BitsPerSecond(1e6)})
+		w = NewWriter(t.Context(), w, p)
+		p, _ = simulated(Config{Rate: BitsPerSecond(1e6)})
+		r = NewReader(t.Context(), r, p)
+	}
+	b := make([]byte, largestDatagram)
+	for _, size := range []int{1316, 9000} {
+		testenv.Must(w.Write(noise(size)))
+		n := testenv.Must(r.Read(b))
+		if !bytes.Equal(b[:n], noise(size)) {
+			t.Fatalf("%d bytes came as %d", size, n)
+		}
+	}
+
+	const fileSize = 40_000
+	path := t.TempDir() + "/file"
+	testenv.Check(t, os.WriteFile(path, noise(fileSize), 0o600))
+	file := testenv.Must(os.Open(path))
+	defer file.Close()
+	testenv.Must(io.Copy(w, file))
+	for want := range slices.Chunk(noise(fileSize), safeDatagram) {
+		n := testenv.Must(r.Read(b))
+		if !bytes.Equal(b[:n], want) {
+			t.Fatalf("a datagram of %d bytes, want %d", n, len(want))
+		}
+	}
+}

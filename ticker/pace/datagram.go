@@ -1,0 +1,58 @@
+package pace
+
+import (
+	"io"
+	"net"
+	"strings"
+	"syscall"
+
+	"github.com/takt/takt/internal/engine"
+)
+
+// Sizes of a datagram's payload, in bytes.
+const (
+	largestDatagram  = 1 << 16
+	ethernetDatagram = 1472 // what an MTU of 1500 leaves after the IPv4 and UDP headers
+	safeDatagram     = 1232 // what IPv6's smallest MTU, 1280, leaves after the IPv6 and UDP headers
+)
+
+// isDatagram reports whether each write to v, or read from it, is one datagram.
+func isDatagram(v any) bool {
+	switch paced := v.(type) {
+	case *reader:
+		return paced.whole
+	case *Conn:
+		return paced.in.whole
+	}
+	if conn, ok := v.(syscall.Conn); ok && engine.IsDatagram(conn) {
+		return true
+	}
+	conn, ok := v.(net.Conn)
+	if !ok || conn.LocalAddr() == nil {
+		return false
+	}
+	network := conn.LocalAddr().Network()
+	return strings.HasPrefix(network, "udp") || network == "unixgram" || network == "unixpacket"
+}
+
+// isUDP reports whether w is a UDP socket.
+func isUDP(w io.Writer) bool {
+	conn, ok := w.(net.Conn)
+	return ok && conn.LocalAddr() != nil && strings.HasPrefix(conn.LocalAddr().Network(), "udp")
+}
+
+// A cutter turns a stream into datagrams that need no fragments. A write that
+// already fits a packet may be a message, and stays whole.
+type cutter struct{ w io.Writer }
+
+func (c cutter) Write(b []byte) (done int, err error) {
+	if len(b) <= ethernetDatagram {
+		return c.w.Write(b)
+	}
+	for done < len(b) && err == nil {
+		var n int
+		n, err = c.w.Write(b[done:min(done+safeDatagram, len(b))])
+		done += n
+	}
+	return done, err
+}

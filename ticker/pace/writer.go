@@ -1,0 +1,83 @@
+package pace
+
+import (
+	"context"
+	"io"
+)
+
+type writer struct {
+	flow
+	w io.Writer
+}
+
+// NewWriter returns a writer that passes bytes to w at p's rate, until ctx ends.
+// Nothing is buffered, and w's counts and errors pass through. Several writers may
+// share one pacer, and get equal shares of it. If w is itself from NewWriter, or a
+// [Conn], the two act as one writer under all their pacers.
+//
+// A stream leaves in pieces of a millisecond's worth, and at least a byte. Pieces
+// grow when more than eight streams in the process are paced at once.
+//
+// If w is a datagram socket, each write leaves whole. [io.Copy] from a file or
+// another stream to a UDP socket sends datagrams that fit an Ethernet packet; use
+// [NewPieceWriter] to choose their size.
+func NewWriter(ctx context.Context, w io.Writer, p *Pacer) io.Writer {
+	return newWriter(ctx, w, p)
+}
+
+func newWriter(ctx context.Context, w io.Writer, pacers ...*Pacer) *writer {
+	switch inner := w.(type) {
+	case *writer:
+		return &writer{inner.under(ctx, pacers), inner.w}
+	case *Conn:
+		return newWriter(ctx, inner.out, pacers...)
+	}
+	return &writer{flow{whole: isDatagram(w)}.under(ctx, pacers), w}
+}
+
+func (w *writer) Write(b []byte) (done int, err error) {
+	if w.err != nil {
+		return 0, w.err
+	}
+	if len(b) == 0 || len(w.shares) == 0 {
+		return w.pass(b)
+	}
+	if w.gate != nil {
+		w.gate.oneCall.Lock()
+		defer w.gate.oneCall.Unlock()
+	}
+	ctx, release := w.context()
+	defer release()
+	w.count(+1)
+	defer w.count(-1)
+	for done < len(b) && err == nil {
+		n := w.piece(len(b) - done)
+		if w.wait(ctx, n) != nil {
+			return done, w.whyEnded(ctx)
+		}
+		n, err = w.pass(b[done:][:n])
+		done += n
+	}
+	return done, err
+}
+
+// pass writes b without waiting.
+func (w *writer) pass(b []byte) (int, error) {
+	n, err := w.w.Write(b)
+	if n < len(b) && err == nil {
+		err = io.ErrShortWrite
+	}
+	return n, err
+}
+
+// ReadFrom keeps io.Copy from making datagrams of the size of its buffer.
+func (w *writer) ReadFrom(r io.Reader) (int64, error) {
+	to := struct{ io.Writer }{w} // hides this method
+	switch {
+	case w.whole && isDatagram(r):
+		return io.CopyBuffer(to, r, make([]byte, largestDatagram))
+	case w.whole && isUDP(w.w):
+		return io.CopyBuffer(cutter{to}, r, make([]byte, largestDatagram/safeDatagram*safeDatagram))
+	}
+	return io.Copy(to, r)
+}
