@@ -202,7 +202,7 @@ func TestEitherContextEndsNestedWriters(t *testing.T) {
 	})
 }
 
-func TestNilPacer(t *testing.T) {
+func TestStreamsRefuseANilPacer(t *testing.T) {
 	const cause = "pacer is nil"
 	_, err := NewWriter(t.Context(), io.Discard, nil).Write(noise(1))
 	wantError(t, err, cause)
