@@ -10,8 +10,12 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// sleep takes the thread's timer slack away for one sleep. In syscall state the
+// sleep waits until t, in spite of the thread's timer slack. In syscall state the
 // goroutine cannot change threads.
+//
+// The kernel ends a sleep when its slack has run out, or sooner along with another timer. So
+// sleep first asks for a time that is early by the slack. Only if that ends too soon does it
+// take the slack away, which costs two more system calls.
 //
 //go:nosplit
 //go:norace
@@ -26,6 +30,11 @@ func (n *Napper) sleep(t int64, handOver bool) {
 	}
 	slack, _, errno := syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_GET_TIMERSLACK, 0, 0, 0, 0, 0)
 	change := errno == 0 && slack > 1
+	if change && int64(slack) < t {
+		setTimespec(&n.until, t-int64(slack))
+		_, _ = blockingSyscall(sysnum.ClockNanosleep, unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&n.until)), 0)
+		change = nanotime() < t
+	}
 	if change {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1, 0, 0, 0, 0)
 	}

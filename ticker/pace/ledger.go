@@ -59,7 +59,13 @@ func (l *ledger) admit(now, n int64) bool {
 	}
 	if kept < behind {
 		l.lost.add(behind-kept, idle)
+		span := l.next - l.from
 		l.from = now - kept
+		if n == l.count { // as for every call of a caller below the rate: spare the division
+			l.due = l.from
+			l.next = grid.Add(l.from, span)
+			return true
+		}
 		l.count = 0
 	} else if l.count >= l.rate.N { // whole periods move into from, so that count never overflows
 		l.from = l.from + l.count/l.rate.N*int64(l.rate.Per)

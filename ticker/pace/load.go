@@ -68,6 +68,7 @@ func (l *Load) Next(ctx context.Context) (due rt.Time, err error) {
 		return 0, errors.New("pace: the load is nil, or did not come from NewLoad")
 	}
 	ended := false
+	l.pacer.mu.Lock()
 	due, err = l.pacer.await(ctx, func(now int64) bool {
 		ended = l.turn == never
 		return ended || l.admit(now)

@@ -148,22 +148,21 @@ func (p *Pacer) WaitDue(ctx context.Context, n int) (rt.Time, error) {
 	if err := checkCount(n); err != nil {
 		return 0, err
 	}
-	return p.await(ctx, func(now int64) bool { return p.ledger.admit(now, int64(n)) })
-}
-
-// await stands in line until admit, which it calls with p.mu held, reports true.
-// It returns when that turn was due.
-func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
 	p.mu.Lock()
-	now := p.clock.Now()
-	if p.waiting == 0 && admit(int64(now)) {
+	if p.waiting == 0 && p.ledger.admit(int64(p.clock.Now()), int64(n)) {
 		due := p.ledger.due
 		p.mu.Unlock()
 		return rt.Time(due), nil
 	}
+	return p.await(ctx, func(now int64) bool { return p.ledger.admit(now, int64(n)) })
+}
+
+// await stands in line until admit, which it calls with p.mu held, reports true, and returns
+// when that turn was due. The caller holds p.mu, and await releases it.
+func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time, error) {
 	p.waiting++
 	p.mu.Unlock()
 	defer p.leave()
@@ -175,7 +174,7 @@ func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time,
 	}
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		now = p.clock.Now()
+		now := p.clock.Now()
 		p.ledger.demand.wait(int64(now))
 		admitted := admit(int64(now))
 		due := rt.Time(p.ledger.due)
