@@ -25,8 +25,8 @@ var _ = register(suite{
 			note:    "The kernel drops what the socket has no room for, so this is the sender's cost alone.",
 			columns: []column{{"Gbit/s sent", hundredths}},
 			contenders: []contender{
-				{name: "Queue", inChild: flood(floodQueue, false), unprivileged: true},
-				{name: "plain loop", inChild: flood(floodPlainly, false), unprivileged: true},
+				{name: "Queue", inChild: topRate(floodQueue, false), unprivileged: true},
+				{name: "plain loop", inChild: topRate(floodPlainly, false), unprivileged: true},
 			},
 			targets: []target{atLeast("Queue / plain loop", ratio("Gbit/s sent", "Queue", "plain loop"), 2, times)},
 		},
@@ -35,8 +35,8 @@ var _ = register(suite{
 			note:    "The reader takes one datagram a call, as iperf3's does, and shares the CPUs with the sender.",
 			columns: []column{{"Gbit/s sent", hundredths}, {"Gbit/s received", hundredths}},
 			contenders: []contender{
-				{name: "Queue", inChild: flood(floodQueue, true), unprivileged: true},
-				{name: "plain loop", inChild: flood(floodPlainly, true), unprivileged: true},
+				{name: "Queue", inChild: topRate(floodQueue, true), unprivileged: true},
+				{name: "plain loop", inChild: topRate(floodPlainly, true), unprivileged: true},
 				{name: "iperf3 -u", run: floodWithIperf},
 			},
 			targets: []target{
@@ -69,7 +69,7 @@ func floodQueue(conn *net.UDPConn, end rt.Time) (packets int64, err error) {
 	return q.Stats().Sent, err
 }
 
-func flood(send flooder, read bool) func(time.Duration) (figures, error) {
+func topRate(send flooder, read bool) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		in, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {

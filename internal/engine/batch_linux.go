@@ -29,7 +29,7 @@ type (
 
 	mmsghdr struct {
 		header msghdr
-		sent   uint32
+		_      uint32 // the bytes sent
 	}
 
 	// A segmentSize is the control message UDP_SEGMENT.
