@@ -1,71 +1,63 @@
 package engine
 
 import (
-	"math/bits"
-	"net/netip"
+	"math"
 	"sync/atomic"
 	"syscall"
-)
-
-// An Outcome is what became of a message.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Sent    Outcome = iota
-	Expired         // it was later than MaxLate
-	Failed          // the kernel refused this datagram; others may still go
 )
 
 // maxBounces is how often a datagram is tried again before its error counts as its own.
 const maxBounces = 2
 
-// A Message is one write, and its result.
-type Message struct {
-	Due, Late int64 // Late is when the write returned, less Due
-	Size      int
-	Written   int
-	Bounces   int // errors that earlier datagrams had left on the socket
-	Errno     syscall.Errno
-	Outcome   Outcome
-	offset    int
-	to        address
-}
-
-// A Sender writes messages on time, in order. One thread runs it, and one
-// goroutine at a time feeds it. Set its exported fields before Run.
+// A Sender writes messages on time, merging its lanes by time. One thread runs it,
+// and one goroutine at a time feeds it. Set its exported fields before Run.
+//
+// A message lives in a slot. The slot's number goes through the inbox to the thread, waits
+// in the agenda, is claimed when it is due, and comes back through the outbox.
 type Sender struct {
 	Tail     Tail
 	MaxLate  int64 // 0 sends however late
+	Early    int64 // how early a datagram may leave, to share a call with one that is due
 	RealTime bool  // the thread is real-time, and needs the guard
 
-	sleeper    sleeper
-	guard      Guard
-	contention contention
-	port       *Port
-	slots      []Message
-	// A message starts in the first half, and may run on into the second.
-	bytes []byte
+	// Only the thread uses these.
+	guard        Guard
+	restUntil    int64
+	contention   contention
+	agenda       agenda
+	batch        batch
+	claimed      [maxBatch]uint32 // slots, of which those from next to claims are still to be sent
+	next, claims int
+	virtual      bool  // the caller of Step keeps the time
+	virtualNow   int64 // the time that it gave
+	broken       bool  // an error has ended the stream
 
-	// The messages before reaped are accounted for, those before tail are done,
-	// and those before head are queued.
-	reaped, tail, head uint32
-	capacity           uint32 // in messages
-	offset             int    // where in bytes the next message starts
-	used               int    // bytes of the messages not yet reaped
-	work               uint32 // a gate that opens when there is a message to send
-	room               uint32 // a gate that opens when a message is done
-	finishing          uint32 // 1 once Finish was called
+	sleeper       sleeper
+	awaited       uint32 // the slot for whose time the thread is waiting, or none
+	inbox, outbox mailbox
+	port          *Port
+	slots         []*Message
+	work          uint32 // a gate that opens when there is something in the inbox
+	room          uint32 // a gate that opens when the outbox holds what is wanted
+	wanted        uint32 // in messages
+	finishing     uint32 // 1 once Finish was called
+	aborted       uint32 // 1 once Abort was called
+
+	_    [cacheLine]byte
+	feed feed
 }
 
-// NewSender returns a Sender that holds so many messages and bytes.
-func NewSender(port *Port, messages, bytes int) *Sender {
+// NewSender returns a Sender with so many slots. It keeps up to spare bytes of idle buffers.
+func NewSender(port *Port, slots, spare int) *Sender {
 	return &Sender{
-		port:     port,
-		slots:    make([]Message, 1<<bits.Len(uint(messages-1))), // a power of two, so that slot need not divide
-		bytes:    make([]byte, 2*bytes),
-		capacity: uint32(messages),
-		room:     1,
+		agenda:  newAgenda(slots),
+		awaited: none,
+		inbox:   newMailbox(2 * slots), // each may be there once more, as a withdrawal
+		outbox:  newMailbox(slots),
+		port:    port,
+		slots:   make([]*Message, slots),
+		room:    1,
+		feed:    feed{buffers: buffers{room: spare}},
 	}
 }
 
@@ -75,117 +67,135 @@ func (s *Sender) Bind() {
 	s.contention.queue.open()
 }
 
+// Unbind releases what Bind took.
+func (s *Sender) Unbind() { s.contention.queue.close() }
+
 // Run sends until Finish and the last message, until Abort, or until an error
 // that ends the stream. It returns having left any real-time policy.
-func (s *Sender) Run() {
+func (s *Sender) Run() { detach(nil, s) }
+
+// Step is Run for a virtual clock: it sends what is due by now, and does not wait for more.
+// It returns the time of the next message, the largest time if there is none, and whether Run would go on.
+func (s *Sender) Step(now int64) (next int64, more bool) {
+	s.virtual = true
+	s.virtualNow = now
+	finishing := atomic.LoadUint32(&s.finishing) != 0
 	detach(nil, s)
-	s.contention.queue.close()
-}
-
-// Push queues a copy of b, if there is room.
-func (s *Sender) Push(due int64, b []byte, to netip.AddrPort) (bool, error) {
-	if s.head-s.reaped == s.capacity || s.used+len(b) > len(s.bytes)/2 {
-		return false, nil
+	switch {
+	case s.broken || s.isAborted():
+		return 0, false
+	case s.agenda.size == 0:
+		return math.MaxInt64, !finishing
 	}
-	address, err := s.port.address(to)
-	if err != nil {
-		return false, err
-	}
-	*s.slot(s.head) = Message{Due: due, Size: len(b), offset: s.offset, to: address}
-	copy(s.bytes[s.offset:], b)
-	s.offset = (s.offset + len(b)) % (len(s.bytes) / 2)
-	s.used = s.used + len(b)
-	atomic.StoreUint32(&s.head, s.head+1)
-	openGate(&s.work)
-	return true, nil
-}
-
-// Reap hands over the messages that are done, and frees their room.
-func (s *Sender) Reap(take func(*Message)) {
-	for tail := atomic.LoadUint32(&s.tail); s.reaped != tail; s.reaped++ {
-		take(s.slot(s.reaped))
-		s.used -= s.slot(s.reaped).Size
-	}
-}
-
-// Oldest returns the first message not yet reaped, or nil. While Run lasts, only
-// its Due may be read.
-func (s *Sender) Oldest() *Message {
-	if s.reaped == s.head {
-		return nil
-	}
-	return s.slot(s.reaped)
-}
-
-// Pending returns how many messages are not yet reaped.
-func (s *Sender) Pending() int { return int(s.head - s.reaped) }
-
-// ExpectRoom makes the next message that is done end AwaitRoom. Reap after it.
-func (s *Sender) ExpectRoom() { atomic.StoreUint32(&s.room, 0) }
-
-// AwaitRoom waits for that message, for a millisecond at most. It needs no lock.
-func (s *Sender) AwaitRoom() { peekGate(&s.room) }
-
-// Finish says that no more will be pushed.
-func (s *Sender) Finish() {
-	atomic.StoreUint32(&s.finishing, 1)
-	openGate(&s.work)
-}
-
-// Abort ends Run, even in the middle of a write.
-func (s *Sender) Abort() {
-	s.sleeper.wake()
-	s.Finish()
-	s.port.cut(&s.sleeper)
+	return s.agenda.entries[0].at, true
 }
 
 //go:nosplit
 //go:norace
-func (s *Sender) slot(i uint32) *Message { return &s.slots[i&uint32(len(s.slots)-1)] }
+func (s *Sender) now() int64 {
+	if s.virtual {
+		return s.virtualNow
+	}
+	return nanotime()
+}
+
+//go:nosplit
+//go:norace
+func (s *Sender) isAborted() bool { return atomic.LoadUint32(&s.aborted) != 0 }
 
 //go:nosplit
 //go:norace
 func (s *Sender) loop() {
 	for s.awaitMessage() {
-		m := s.slot(s.tail)
-		if !s.wait(m.Due) || !s.send(m) {
-			return
+		if !s.virtual && !s.wait() {
+			continue
 		}
-		atomic.StoreUint32(&s.tail, s.tail+1)
+		s.claim()
+		for s.next < s.claims {
+			if s.claims-s.next > 1 && s.sendBatch() {
+				continue
+			}
+			if !s.send(s.slots[s.claimed[s.next]]) {
+				return
+			}
+			s.giveBack(s.claimed[s.next])
+			s.next++
+		}
+	}
+}
+
+// awaitMessage returns true with a message in the agenda, or false if the loop is to end.
+//
+//go:nosplit
+//go:norace
+func (s *Sender) awaitMessage() bool {
+	for {
+		s.sleeper.rearm()
+		finishing := atomic.LoadUint32(&s.finishing) != 0
+		s.readInbox()
+		switch {
+		case s.isAborted():
+			return false
+		case s.virtual:
+			return s.agenda.dueBy(s.virtualNow)
+		case s.agenda.size > 0:
+			return true
+		case finishing:
+			return false
+		}
+		atomic.StoreUint32(&s.work, 0)
+		if s.inbox.waiting() == 0 && atomic.LoadUint32(&s.finishing) == 0 {
+			awaitGate(&s.work)
+		}
+	}
+}
+
+//go:nosplit
+//go:norace
+func (s *Sender) readInbox() {
+	for range s.inbox.waiting() {
+		slot := s.inbox.take()
+		if slot&withdrawal == 0 {
+			s.agenda.add(slot, s.slots[slot].at)
+		} else {
+			s.agenda.remove(slot - withdrawal)
+			s.giveBack(slot - withdrawal)
+		}
+	}
+}
+
+//go:nosplit
+//go:norace
+func (s *Sender) giveBack(slot uint32) {
+	s.outbox.put(slot)
+	if atomic.LoadUint32(&s.room) == 0 && s.outbox.waiting() >= atomic.LoadUint32(&s.wanted) {
 		openGate(&s.room)
 	}
 }
 
-//go:nosplit
-//go:norace
-func (s *Sender) awaitMessage() bool {
-	for atomic.LoadUint32(&s.head) == s.tail {
-		atomic.StoreUint32(&s.work, 0)
-		finishing := atomic.LoadUint32(&s.finishing) != 0
-		if atomic.LoadUint32(&s.head) != s.tail {
-			break
-		}
-		if finishing {
-			return false
-		}
-		awaitGate(&s.work)
-	}
-	return true
-}
-
-// wait reports false if it was aborted.
+// wait waits for the first message in the agenda. It reports false if another may have become the first.
 //
 //go:nosplit
 //go:norace
-func (s *Sender) wait(due int64) bool {
+func (s *Sender) wait() bool {
 	now := nanotime()
+	due := s.agenda.entries[0].at
+	if due > now {
+		// From here on, Push wakes the thread for an earlier message.
+		atomic.StoreUint32(&s.awaited, s.agenda.entries[0].slot)
+		if s.inbox.waiting() > 0 {
+			atomic.StoreUint32(&s.awaited, none)
+			return false
+		}
+	}
 	target := due
 	// An ordinary thread skips an automatic tail while it competes for its CPU.
 	if s.RealTime || s.Tail.wake == 0 || !s.contention.present(now) {
 		target = s.Tail.Target(now, due)
 	}
 	if s.RealTime {
-		target = max(target, s.guard.Rest(now))
+		s.restUntil = max(s.restUntil, s.guard.Rest(now)) // a rest that is cut short goes on
+		target = max(target, s.restUntil)
 	}
 	if target > now {
 		from := now
@@ -193,7 +203,72 @@ func (s *Sender) wait(due int64) bool {
 		s.Tail.Slept(from, target, now)
 	}
 	s.sleeper.spin(now, due)
+	atomic.StoreUint32(&s.awaited, none)
 	return !s.sleeper.isWoken()
+}
+
+// claim takes the first message from the agenda, and the datagrams that may go with it.
+// Once claimed, a message cannot be withdrawn.
+//
+//go:nosplit
+//go:norace
+func (s *Sender) claim() {
+	s.next = 0
+	s.claims = 0
+	s.claimFirst()
+	if s.claims == 0 || !s.port.Datagrams {
+		return
+	}
+	until := s.now() + s.Early
+	if s.agenda.dueBy(until) {
+		s.readInbox() // it may hold some that go before those
+	}
+	for s.claims < maxBatch && s.agenda.dueBy(until) {
+		s.claimFirst()
+	}
+}
+
+//go:nosplit
+//go:norace
+func (s *Sender) claimFirst() {
+	slot := s.agenda.entries[0].slot
+	s.agenda.remove(slot)
+	if atomic.CompareAndSwapUint32(&s.slots[slot].state, queued, claimed) {
+		s.claimed[s.claims] = slot
+		s.claims++
+	}
+}
+
+// sendBatch sends some of the claimed datagrams in one call. It reports false if none went:
+// send then finds out what is wrong with the first.
+//
+//go:nosplit
+//go:norace
+func (s *Sender) sendBatch() bool {
+	now := s.now()
+	s.batch.reset()
+	for i := s.next; i < s.claims; i++ {
+		m := s.slots[s.claimed[i]]
+		if (s.MaxLate > 0 && now-m.Due > s.MaxLate) || !s.batch.add(m.data, &m.to) {
+			if i == s.next {
+				return false
+			}
+			break
+		}
+	}
+	sent := s.batch.send(s.port)
+	if sent == 0 && isBounce(s.batch.errno) {
+		s.slots[s.claimed[s.next]].Bounces++
+	}
+	now = s.now()
+	for range sent {
+		m := s.slots[s.claimed[s.next]]
+		m.Written = len(m.data)
+		m.Late = now - m.Due
+		s.giveBack(m.slot)
+		s.next++
+	}
+	return sent > 0
 }
 
 // send reports false if the stream has ended, with m unfinished.
@@ -201,10 +276,10 @@ func (s *Sender) wait(due int64) bool {
 //go:nosplit
 //go:norace
 func (s *Sender) send(m *Message) bool {
-	for !s.sleeper.isWoken() {
+	for !s.isAborted() {
 		if s.MaxLate > 0 && m.Written == 0 {
 			full := s.port.blocks && !s.port.awaitRoom(false)
-			if nanotime()-m.Due > s.MaxLate {
+			if s.now()-m.Due > s.MaxLate {
 				m.Outcome = Expired
 				return true
 			}
@@ -212,17 +287,18 @@ func (s *Sender) send(m *Message) bool {
 				continue
 			}
 		}
-		n, errno := s.port.write(s.bytes[m.offset+m.Written:m.offset+m.Size], &m.to)
+		n, errno := s.port.write(m.data[m.Written:], &m.to)
 		m.Written += n
 		switch {
-		case errno == 0 && m.Written == m.Size:
-			m.Late = nanotime() - m.Due
+		case errno == 0 && m.Written == len(m.data):
+			m.Late = s.now() - m.Due
 			return true
 		case errno == 0 || errno == syscall.EAGAIN || errno == syscall.EINTR:
 			s.port.awaitRoom(n == 0)
-		case s.sleeper.isWoken(): // Abort caused the error
+		case s.isAborted(): // Abort caused the error
 		case !s.port.Datagrams || endsDatagrams(errno):
 			m.Errno = errno
+			s.broken = true
 			return false
 		case m.Bounces < maxBounces && errno != syscall.EMSGSIZE:
 			// A socket reports an earlier datagram's ICMP error in place of sending this one.
@@ -241,4 +317,12 @@ func (s *Sender) send(m *Message) bool {
 //go:norace
 func endsDatagrams(errno syscall.Errno) bool {
 	return errno == syscall.EPIPE || errno == syscall.ENOTCONN || errno == syscall.ECONNRESET
+}
+
+// isBounce reports whether errno is how a socket says that an earlier datagram found no receiver.
+//
+//go:nosplit
+//go:norace
+func isBounce(errno syscall.Errno) bool {
+	return errno == syscall.ECONNREFUSED || errno == syscall.EHOSTUNREACH || errno == syscall.ENETUNREACH
 }

@@ -97,7 +97,7 @@ func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
 	defer port.Close()
 	s := NewSender(port, messages, messages)
 	for i := range int64(messages) {
-		testenv.Must(s.Push(nanotime()+i*1e6, []byte{0}, netip.AddrPort{}))
+		testenv.Must(s.Push(new(Lane), nanotime()+i*1e6, []byte{0}, netip.AddrPort{}))
 	}
 	bound, done := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -105,11 +105,12 @@ func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		s.Bind()
+		defer s.Unbind()
 		close(bound)
 		s.Run()
 	}()
 	<-bound
-	goesOnWhileTheWorldIsStopped(t, &s.tail)
+	goesOnWhileTheWorldIsStopped(t, &s.outbox.puts)
 	s.Abort()
 	<-done
 }

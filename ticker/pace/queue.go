@@ -12,6 +12,7 @@ import (
 
 	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
 // ErrClosed is the error of using a Queue after Close.
@@ -25,12 +26,18 @@ type QueueConfig struct {
 	// priority does not make it exclusive. Under one, a thread with no time to
 	// sleep is made to rest for 1 ms in every 8.
 	Thread rt.Config
-	// Messages and Bytes are the capacity. The defaults, 4096 and 6 MiB, hold
-	// 200 ms of 20,000 full packets a second; the limits are 2^22 and 512 MiB.
+	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and
+	// 6 MiB, hold 200 ms of 20,000 full packets a second; the limits are 2^22 and 512 MiB.
 	Messages, Bytes int
 	// MaxLate, if set, drops and counts a message whose write cannot begin within
 	// that time of when it was due.
 	MaxLate time.Duration
+	// Batch, if set, lets a datagram leave up to that much early, in one system call
+	// with another that is due. That saves CPU time and costs evenness; at most 1 s.
+	Batch time.Duration
+	// Clock is the time to keep; nil is ticker.Monotonic. A virtual clock, for tests,
+	// ignores Spin and Thread. The kernel's other clocks are refused.
+	Clock ticker.Clock
 }
 
 const (
@@ -40,12 +47,9 @@ const (
 
 	maxSpin     = 5 * time.Millisecond
 	maxMessages = 1 << 22
-	maxBytes    = 1 << 29   // 512 MiB; the buffer is twice this, and must fit a 32-bit int
+	maxBytes    = 1 << 29 // 512 MiB; twice this must fit a 32-bit int
+	maxBatch    = time.Second
 	maxAhead    = time.Hour // a later time was probably read from another clock
-
-	// With this much queued, a caller that finds the queue full sleeps on a timer,
-	// which spares the sending thread the work of waking it.
-	ampleBacklog = 20 * time.Millisecond
 )
 
 func (c QueueConfig) validate() error {
@@ -56,6 +60,10 @@ func (c QueueConfig) validate() error {
 		return fmt.Errorf("a capacity of %d bytes is outside 1 to %d", c.Bytes, maxBytes)
 	case c.MaxLate < 0:
 		return fmt.Errorf("MaxLate %v is negative", c.MaxLate)
+	case c.Batch < 0 || c.Batch > maxBatch:
+		return fmt.Errorf("a Batch of %v is outside 0 to %v", c.Batch, maxBatch)
+	case c.Clock == ticker.Boot || c.Clock == ticker.Realtime || c.Clock == ticker.TAI:
+		return errors.New("of the kernel's clocks, a queue keeps only ticker.Monotonic")
 	case c.Spin > maxSpin:
 		return fmt.Errorf("the spin %v is over %v", c.Spin, maxSpin)
 	}
@@ -65,20 +73,25 @@ func (c QueueConfig) validate() error {
 // A Queue writes messages at given times, on the monotonic clock of [rt.Now], from
 // a thread that no garbage collection stops. It keeps the order of submission: a
 // time earlier than its predecessor's goes right after it. It is safe for
-// concurrent use, and must be closed.
+// concurrent use, and must be closed. For sequences that are independent of each
+// other, see [Queue.NewStream].
 //
 // When the descriptor is full the queue waits, and finishes short writes. An error
-// on a stream ends the queue; a datagram that is refused is counted, and the rest go on.
+// on a byte stream ends the queue; a datagram that is refused is counted, and the rest go on.
 type Queue struct {
-	bytes  int
-	turn   chan struct{} // full while a caller is adding a message
-	closed chan struct{}
-	done   chan struct{} // the thread has ended
+	capacity engine.Load
+	clock    ticker.Clock
+	virtual  *virtualRun // nil on the kernel's clock
+	own      *Stream     // the stream of SendAt
+	closed   chan struct{}
+	done     chan struct{} // the thread has ended
 
-	mu      sync.Mutex // guards the feeding of sender, and these:
+	mu      sync.Mutex // guards the feeding of sender, every Stream, and these:
 	sender  *engine.Sender
 	tally   tally
-	newest  rt.Time
+	streams int   // from NewStream, and not closed
+	watched bool  // a caller is in the sender's AwaitRoom, which blocks a thread
+	ended   bool  // the thread takes nothing more
 	err     error // why no more is accepted
 	stopped error // what ended the thread, or went wrong as it ended
 }
@@ -98,14 +111,22 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
 	q := &Queue{
-		bytes:  cmp.Or(c.Bytes, defaultBytes),
-		turn:   make(chan struct{}, 1),
-		closed: make(chan struct{}),
-		done:   make(chan struct{}),
+		capacity: engine.Load{Messages: cmp.Or(c.Messages, defaultMessages), Bytes: cmp.Or(c.Bytes, defaultBytes)},
+		clock:    ticker.Monotonic,
+		closed:   make(chan struct{}),
+		done:     make(chan struct{}),
 	}
-	q.sender = engine.NewSender(port, cmp.Or(c.Messages, defaultMessages), q.bytes)
+	q.own = newStream(q)
+	// There are slots for half as many again: see sharedLoad. Buffers are rounded up by an eighth at most.
+	q.sender = engine.NewSender(port, q.capacity.Messages+(q.capacity.Messages+1)/2, q.capacity.Bytes+q.capacity.Bytes/8)
+	q.sender.Early = int64(c.Batch)
 	q.sender.Tail = engine.NewTail(int64(c.Spin))
 	q.sender.MaxLate = int64(c.MaxLate)
+	if c.Clock != nil && c.Clock != ticker.Monotonic {
+		q.clock = c.Clock
+		q.virtual = newVirtualRun(c.Clock, q.sender)
+		c.Thread = rt.Config{}
+	}
 	started := make(chan error, 1)
 	go q.run(port, c.Thread, started)
 	if err := <-started; err != nil {
@@ -125,13 +146,19 @@ func (q *Queue) run(port *engine.Port, thread rt.Config, started chan<- error) {
 	q.sender.RealTime = settings.Policy.RealTime() || thread.Priority > 0
 	q.sender.Bind()
 	started <- nil
-	q.sender.Run()
-	err = errors.Join(port.Close(), undo())
+	if q.virtual == nil {
+		q.sender.Run()
+	} else {
+		err = q.virtual.run()
+	}
+	q.sender.Unbind()
+	err = errors.Join(err, port.Close(), undo())
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.sender.Reap(q.tally.add)
-	m := q.sender.Oldest()
+	q.ended = true
+	m := q.sender.Unfinished()
 	if m != nil {
 		q.tally.Bytes += int64(m.Written)
 		if m.Errno != 0 {
@@ -145,84 +172,12 @@ func (q *Queue) run(port *engine.Port, thread rt.Config, started chan<- error) {
 // SendAt queues a copy of b, to be written at due, or at once if that has passed.
 // It blocks while the queue is full. On error the message was not queued.
 func (q *Queue) SendAt(ctx context.Context, due rt.Time, b []byte) error {
-	return q.send(ctx, due, b, netip.AddrPort{})
+	return q.own.SendAt(ctx, due, b)
 }
 
 // SendToAt is [Queue.SendAt] to an address, on an unconnected UDP socket.
 func (q *Queue) SendToAt(ctx context.Context, due rt.Time, b []byte, to netip.AddrPort) error {
-	if !to.IsValid() || to.Port() == 0 {
-		return fmt.Errorf("pace: %v is not an address and port to send to", to)
-	}
-	return q.send(ctx, due, b, to)
-}
-
-func (q *Queue) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrPort) error {
-	if len(b) > q.bytes {
-		return fmt.Errorf("pace: a message of %d bytes is larger than the queue, which holds %d", len(b), q.bytes)
-	}
-	ahead := due.Sub(rt.Now())
-	if ahead > maxAhead {
-		return fmt.Errorf("pace: the time is %v ahead, and over an hour is refused; times count from rt.Now, not from 1970",
-			ahead.Round(time.Second))
-	}
-	select {
-	case q.turn <- struct{}{}:
-		defer func() { <-q.turn }()
-	case <-ctx.Done():
-	}
-	for ctx.Err() == nil {
-		pause, err := q.push(max(due, 0), b, to)
-		if pause == queued {
-			return err
-		}
-		q.awaitRoom(ctx, pause)
-	}
-	return ctx.Err()
-}
-
-// queued, as a pause, says that there is nothing to wait for.
-const queued = -1
-
-// push queues the message or else says how long to pause: 0 for just until there is room.
-func (q *Queue) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Duration, err error) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for expecting := false; q.err == nil; expecting = true {
-		q.sender.Reap(q.tally.add)
-		now := rt.Now()
-		ok, err := q.sender.Push(int64(due), b, to)
-		switch {
-		case err != nil:
-			return queued, fmt.Errorf("pace: %w", err)
-		case ok:
-			q.newest = max(q.newest, due)
-			if due < now {
-				q.tally.QueuedLate++
-			}
-			return queued, nil
-		case q.newest.Sub(now) > ampleBacklog:
-			return max(rt.Time(q.sender.Oldest().Due).Sub(now), time.Millisecond), nil
-		case expecting:
-			return 0, nil
-		}
-		q.sender.ExpectRoom()
-	}
-	return queued, q.err
-}
-
-func (q *Queue) awaitRoom(ctx context.Context, pause time.Duration) {
-	if pause == 0 {
-		q.sender.AwaitRoom()
-		return
-	}
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	case <-q.closed:
-	case <-q.done:
-	}
+	return q.own.SendToAt(ctx, due, b, to)
 }
 
 // Stats returns the figures so far. It works after Close too.
@@ -231,13 +186,13 @@ func (q *Queue) Stats() Stats {
 	defer q.mu.Unlock()
 	q.sender.Reap(q.tally.add)
 	s := q.tally.stats()
-	s.Unsent = int64(q.sender.Pending())
+	s.Unsent = int64(q.sender.Load().Messages)
 	return s
 }
 
 // Close sends what is queued, until ctx ends, and releases the thread. It does not
-// close the connection. It returns nil only if every message was sent, or dropped
-// under MaxLate; otherwise the error says how many were not, and why.
+// close the connection. It returns nil only if every message was sent, withdrawn, or
+// dropped under MaxLate; otherwise the error says how many were not, and why.
 //
 // Once ctx has ended, Close interrupts the thread with SIGURG, and waits at most a second more.
 func (q *Queue) Close(ctx context.Context) error {
@@ -250,10 +205,14 @@ func (q *Queue) Close(ctx context.Context) error {
 	}
 	close(q.closed)
 	q.sender.Finish()
+	q.virtual.wake()
 	select {
 	case <-q.done:
 	case <-ctx.Done():
-		go q.sender.Abort() // it may be the descriptor's last close, which can linger
+		go func() { // it may be the descriptor's last close, which can linger
+			q.sender.Abort()
+			q.virtual.wake()
+		}()
 		select {
 		case <-q.done:
 		case <-time.After(time.Second): // the kernel will not let go; the thread cleans up when it does

@@ -196,11 +196,13 @@ func TestQueueRefusals(t *testing.T) {
 	_, address := listen(t)
 	conn := dial(t, address)
 	for cause, c := range map[string]QueueConfig{
-		"messages": {Messages: -1},
-		"bytes":    {Bytes: 1 << 30},
-		"MaxLate":  {MaxLate: -1},
-		"spin":     {Spin: time.Second},
-		"priority": {Thread: rt.Config{Priority: 100}},
+		"messages":  {Messages: -1},
+		"bytes":     {Bytes: 1 << 30},
+		"MaxLate":   {MaxLate: -1},
+		"spin":      {Spin: time.Second},
+		"Batch":     {Batch: -1},
+		"Monotonic": {Clock: ticker.TAI},
+		"priority":  {Thread: rt.Config{Priority: 100}},
 	} {
 		_, err := NewQueue(conn, c)
 		wantError(t, err, cause)

@@ -9,15 +9,17 @@ import (
 )
 
 // Stats say what became of a Queue's messages. Each one accepted is in exactly
-// one of Sent, Dropped, Failed and Unsent.
+// one of Sent, Dropped, Failed, Withdrawn and Unsent.
 type Stats struct {
-	Sent    int64 // written whole
-	Dropped int64 // later than MaxLate
-	Failed  int64 // datagrams that the kernel refused: too long, or with no route
-	Unsent  int64 // still queued or, once the queue has ended, abandoned
+	Sent      int64 // written whole
+	Dropped   int64 // later than MaxLate
+	Failed    int64 // datagrams that the kernel refused: too long, or with no route
+	Withdrawn int64 // taken back by their stream
+	Unsent    int64 // still queued or, once the queue has ended, abandoned
 
 	Bytes      int64 // written, with those of a message that was cut off
 	QueuedLate int64 // handed over after their time: look further ahead
+	Early      int64 // sent before their time, as Batch allows; they count as 0 late
 	Bounced    int64 // reports of a dead receiver, on a connected UDP socket
 
 	// How late those sent were: from their time until the write returned. The
@@ -49,9 +51,13 @@ func (t *tally) add(m *engine.Message) {
 		}
 	case engine.Sent:
 		t.Sent++
-		t.sum += float64(m.Late)
-		t.LateMax = max(t.LateMax, time.Duration(m.Late))
-		t.buckets[layout.Index(m.Late)]++
+		if m.Late < 0 {
+			t.Early++
+		}
+		late := max(m.Late, 0)
+		t.sum += float64(late)
+		t.LateMax = max(t.LateMax, time.Duration(late))
+		t.buckets[layout.Index(late)]++
 	}
 }
 
