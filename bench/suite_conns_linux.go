@@ -19,15 +19,16 @@ import (
 const (
 	pacedConns   = "pace.Conn"
 	limitedConns = "x/time/rate, 4 kB chunks"
-	peerChunk    = 4096            // bytes
-	connsWarmUp  = 2 * time.Second // two of the longest rounds
+	peerChunk    = 4096                  // bytes
+	oneBurst     = 15 * time.Millisecond // writes this close count as one; no connection here is due twice in that time
+	connsWarmUp  = 2 * time.Second       // two of the longest rounds
 )
 
 var _ = register(suite{
 	name:     "conns",
 	about:    "many TCP connections, each capped, under a common cap",
 	rounds:   3,
-	duration: 4 * time.Second,
+	duration: 10 * time.Second,
 	tables: []table{
 		crowd{conns: 1000, each: 50e3, all: 100e6}.table(),
 		crowd{conns: 1000, each: 200e3, all: 100e6}.table(),
@@ -49,7 +50,7 @@ func (c crowd) table() table {
 	}
 	return table{
 		title: fmt.Sprintf("%d connections at %d kB/s, under %d MB/s", c.conns, c.each/1e3, c.all/1e6),
-		note: "Rate is a share of what the caps allow. A connection's own rate is taken from its first write after the warm-up " +
+		note: "Rate is a share of what the caps allow. A connection's own rate is taken from its first burst after the warm-up " +
 			"to its last. CPU is the sender's.",
 		columns:    []column{{"rate", percent}, {"worst share error", percent}, {"CPU", percent}},
 		contenders: []contender{row(pacedConns, capWithPace), row(limitedConns, capWithLimiters)},
@@ -105,6 +106,7 @@ type meteredConn struct {
 	tally writeTally
 }
 
+// A writeTally has the times of the first and the last burst, and the size of the last.
 type writeTally struct {
 	first, last     time.Time
 	bytes, lastSize int
@@ -114,12 +116,16 @@ func (m *meteredConn) Write(b []byte) (int, error) {
 	n, err := m.Conn.Write(b)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.tally.last = time.Now()
+	now := time.Now()
+	if now.Sub(m.tally.last) > oneBurst {
+		m.tally.last = now
+		m.tally.lastSize = 0
+	}
 	if m.tally.bytes == 0 {
 		m.tally.first = m.tally.last
 	}
 	m.tally.bytes += n
-	m.tally.lastSize = n
+	m.tally.lastSize += n
 	return n, err
 }
 
@@ -132,13 +138,24 @@ func (m *meteredConn) take() writeTally {
 	return tally
 }
 
-// perSecond is 0 for fewer than two writes.
+// perSecond is 0 for fewer than two bursts.
 func (t writeTally) perSecond() float64 {
 	return float64(t.bytes-t.lastSize) / max(t.last.Sub(t.first), 1).Seconds()
 }
 
-// dial connects the crowd to a process that drains it until ctx ends.
-func (c crowd) dial(ctx context.Context, d time.Duration) ([]*meteredConn, error) {
+func (c crowd) dial(address string) ([]*meteredConn, error) {
+	var conns []*meteredConn
+	for range c.conns {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		conns = append(conns, &meteredConn{Conn: conn})
+	}
+	return conns, nil
+}
+
+func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -149,24 +166,12 @@ func (c crowd) dial(ctx context.Context, d time.Duration) ([]*meteredConn, error
 		return nil, err
 	}
 	defer file.Close()
-	if err := startHelper(ctx, "drain", file, d).err; err != nil {
-		return nil, err
+	drain := startHelper(context.Background(), "drain", file, d)
+	if drain.err != nil {
+		return nil, drain.err
 	}
-	var conns []*meteredConn
-	for range c.conns {
-		conn, err := net.Dial("tcp", listener.Addr().String())
-		if err != nil {
-			return nil, err
-		}
-		conns = append(conns, &meteredConn{Conn: conn})
-	}
-	return conns, nil
-}
-
-func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	conns, err := c.dial(ctx, d)
+	defer func() { _ = drain.cmd.Process.Kill() }()
+	conns, err := c.dial(listener.Addr().String())
 	if err != nil {
 		return nil, err
 	}

@@ -94,6 +94,15 @@ func TestSharesAreFair(t *testing.T) {
 		"small calls among large ones": func(all *Pacer) []sharer {
 			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 200e3}}, 4), sharer{[]*Pacer{all}, 5, 200e3})
 		},
+		"calls of about a piece": func(all *Pacer) []sharer {
+			return []sharer{{[]*Pacer{all}, large, 250e3}, {[]*Pacer{all}, 130, 250e3}, {[]*Pacer{all}, 260, 250e3}, {[]*Pacer{all}, 510, 250e3}}
+		},
+		"a cap just above the share": func(all *Pacer) []sharer {
+			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 200e3}}, 4), sharer{[]*Pacer{bubblePacer(220e3), all}, 310, 200e3})
+		},
+		"small calls under a small cap": func(all *Pacer) []sharer {
+			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 225e3}}, 4), sharer{[]*Pacer{bubblePacer(100e3), all}, 5, 100e3})
+		},
 		"a tenant": func(all *Pacer) []sharer {
 			tenant := sharer{[]*Pacer{bubblePacer(100e3), all}, large, 25e3}
 			return append(slices.Repeat([]sharer{tenant}, 4), slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3)...)

@@ -3,13 +3,11 @@ package pace
 import (
 	"cmp"
 	"context"
-	"errors"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 )
-
-var errNilPacer = errors.New("pace: the pacer is nil")
 
 // In each round every flow moves one piece: a round's worth of its smallest share.
 // The pieces on a pacer thus add up to a round at most, and a slow flow is through
@@ -40,9 +38,11 @@ type flow struct {
 
 // under returns a flow that obeys ctx and pacers, besides all that f does.
 func (f flow) under(ctx context.Context, pacers []*Pacer) flow {
-	if slices.Contains(pacers, nil) {
-		f.err = errNilPacer
-		return f
+	for _, p := range pacers {
+		if err := p.usable(); err != nil {
+			f.err = err
+			return f
+		}
 	}
 	sameEnd := func(other context.Context) bool { return other.Done() == ctx.Done() }
 	if ctx.Done() != nil && !slices.ContainsFunc(f.ctxs, sameEnd) {
@@ -112,21 +112,46 @@ func (f *flow) count(change int64) {
 	}
 }
 
-// piece returns how much of n bytes to move next. It cuts them into even parts.
+// smallest returns the share that limits the flow, and the size of its turns.
+func (f *flow) smallest() (smallest *share, limit int) {
+	round := currentRound()
+	limit = math.MaxInt
+	for _, s := range f.shares {
+		size := s.size(s.pacer.Rate(), round)
+		if size <= limit {
+			limit = size
+			smallest = s
+		}
+	}
+	return smallest, limit
+}
+
+// piece returns how much of n bytes to move next.
 func (f *flow) piece(n int) int {
 	if f.whole || n <= 1 {
 		return n
 	}
-	round := currentRound()
-	limit := n
-	for _, s := range f.shares {
-		limit = min(limit, s.size(s.pacer.Rate(), round))
+	smallest, limit := f.smallest()
+	if smallest.shared() { // turns are fair only if each is used to the full
+		return min(n, cmp.Or(smallest.restOfTurn(), limit))
 	}
-	if limit == n {
-		return n
-	}
-	pieces := (n-1)/limit + 1
+	pieces := (n-1)/limit + 1 // of even size
 	return (n-1)/pieces + 1
+}
+
+// continueTurn counts n bytes at every pacer, if the last turn at the smallest share covers them.
+func (f *flow) continueTurn(n int) bool {
+	if !slices.ContainsFunc(f.shares, (*share).shared) {
+		return false
+	}
+	smallest, _ := f.smallest()
+	if n > smallest.restOfTurn() {
+		return false
+	}
+	for _, s := range f.shares {
+		s.charge(n)
+	}
+	return true
 }
 
 // wait blocks until every pacer lets n bytes go, or ctx ends.
@@ -134,8 +159,14 @@ func (f *flow) wait(ctx context.Context, n int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if f.continueTurn(n) {
+		return nil
+	}
+	coarse := !f.whole && currentRound() > shortestRound // a crowd gains little from exact wake-ups, and pays much
 	for _, s := range f.shares {
-		if err := s.wait(ctx, n); err != nil {
+		if s.shared() && n <= s.restOfTurn() {
+			s.charge(n)
+		} else if err := s.wait(ctx, n, coarse); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (l *Load) Next(ctx context.Context) (due rt.Time, err error) {
 	}
 	ended := false
 	l.pacer.mu.Lock()
-	due, err = l.pacer.await(ctx, func(now int64) bool {
+	due, err = l.pacer.await(ctx, l.pacer.coarse, func(now int64) bool {
 		ended = l.turn == never
 		return ended || l.admit(now)
 	})

@@ -57,6 +57,7 @@ type Pacer struct {
 	clock  ticker.Clock
 	kernel bool
 	coarse bool
+	spins  bool
 
 	mu      sync.Mutex
 	ledger  ledger
@@ -84,6 +85,7 @@ func New(c Config) (*Pacer, error) {
 	p := &Pacer{
 		clock:  c.Clock,
 		coarse: c.Coarse,
+		spins:  c.Spin != 0,
 		ledger: ledger{rate: c.Rate, makeUp: makeUp},
 		turn:   make(chan struct{}, 1),
 		wakeup: make(chan struct{}, 1),
@@ -157,12 +159,12 @@ func (p *Pacer) WaitDue(ctx context.Context, n int) (rt.Time, error) {
 		p.mu.Unlock()
 		return rt.Time(due), nil
 	}
-	return p.await(ctx, func(now int64) bool { return p.ledger.admit(now, int64(n)) })
+	return p.await(ctx, p.coarse, func(now int64) bool { return p.ledger.admit(now, int64(n)) })
 }
 
 // await stands in line until admit, which it calls with p.mu held, reports true, and returns
 // when that turn was due. The caller holds p.mu, and await releases it.
-func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time, error) {
+func (p *Pacer) await(ctx context.Context, coarse bool, admit func(now int64) bool) (rt.Time, error) {
 	p.waiting++
 	p.mu.Unlock()
 	defer p.leave()
@@ -183,7 +185,7 @@ func (p *Pacer) await(ctx context.Context, admit func(now int64) bool) (rt.Time,
 		if admitted {
 			return due, nil
 		}
-		p.sleep(ctx, now, next)
+		p.sleep(ctx, coarse, now, next)
 	}
 	return 0, ctx.Err()
 }
@@ -199,7 +201,7 @@ func (p *Pacer) leave() {
 }
 
 // sleep returns at about next, or earlier.
-func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
+func (p *Pacer) sleep(ctx context.Context, coarse bool, now, next rt.Time) {
 	clock := p.clock
 	left := next.Sub(now)
 	if p.kernel {
@@ -209,10 +211,10 @@ func (p *Pacer) sleep(ctx context.Context, now, next rt.Time) {
 			left = min(left, time.Second) // to see steps and suspends
 		}
 		switch {
-		case (p.coarse || left > engine.NapLead) && engine.InBubble(): // where Go's timers do not follow this clock
+		case (coarse || left > engine.NapLead) && engine.InBubble(): // where Go's timers do not follow this clock
 			_ = rt.Monotonic.SleepUntil(min(due, rt.Now().Add(engine.NapLead))) // this clock cannot fail
 			return
-		case p.coarse:
+		case coarse:
 			left = max(left, coarseSleep)
 		case left > engine.NapLead:
 			left -= engine.NapLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%

@@ -34,40 +34,53 @@ func (s *share) size(r ticker.Rate, round time.Duration) int {
 	return int(min(max(size, rate*shortestRound.Seconds(), 1), math.MaxInt32))
 }
 
-// wait blocks until the pacer lets n bytes go.
-func (s *share) wait(ctx context.Context, n int) error {
-	if s.pacer.flows.Load() <= 1 {
-		return s.pacer.Wait(ctx, n)
+// shared reports whether other flows use the pacer now.
+func (s *share) shared() bool { return s.pacer.flows.Load() > 1 }
+
+// wait blocks until the pacer gives a turn, which begins with n bytes. If coarse, it may wait on Go's timers.
+func (s *share) wait(ctx context.Context, n int, coarse bool) error {
+	p := s.pacer
+	admit := func(now int64) bool {
+		if !p.ledger.admit(now, int64(n)) {
+			return false
+		}
+		s.left = 0
+		if s.shared() {
+			round := currentRound()
+			s.left = max(s.size(p.ledger.rate, round)-n, 0)
+			s.until = rt.Time(now).Add(round)
+		}
+		return true
 	}
-	if s.continueTurn(n) {
+	p.mu.Lock()
+	if p.waiting == 0 && admit(int64(p.clock.Now())) {
+		p.mu.Unlock()
 		return nil
 	}
-	if err := s.pacer.Wait(ctx, n); err != nil {
-		return err
-	}
-	s.beginTurn(n)
-	return nil
+	_, err := p.await(ctx, p.coarse || (coarse && p.mayBeCoarse()), admit)
+	return err
 }
 
-// beginTurn notes what is left of a turn after its first n bytes.
-func (s *share) beginTurn(n int) {
-	p := s.pacer
-	round := currentRound()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.left = s.size(p.ledger.rate, round) - n
-	s.until = p.clock.Now().Add(round)
+// mayBeCoarse reports whether p makes up for Go's timers, and was not asked to spin.
+func (p *Pacer) mayBeCoarse() bool {
+	return !p.spins && (p.ledger.makeUp == byDemand || p.ledger.makeUp >= minAbsence)
 }
 
-// continueTurn counts n bytes if the last turn covers them. They delay whoever is next.
-func (s *share) continueTurn(n int) bool {
+// restOfTurn returns how many bytes the last turn is still good for.
+func (s *share) restOfTurn() int {
+	s.pacer.mu.Lock()
+	defer s.pacer.mu.Unlock()
+	if s.left == 0 || s.pacer.waiting == 0 || s.pacer.clock.Now() > s.until {
+		return 0
+	}
+	return s.left
+}
+
+// charge counts n bytes without a wait. They delay whoever is next.
+func (s *share) charge(n int) {
 	p := s.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if n > s.left || p.waiting == 0 || p.clock.Now() > s.until {
-		return false
-	}
-	s.left -= n
+	s.left = max(s.left-n, 0)
 	p.ledger.set(p.ledger.from, grid.Add(p.ledger.count, int64(n)))
-	return true
 }
