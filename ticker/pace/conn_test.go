@@ -123,8 +123,8 @@ func TestManySlowFlowsCostFewWrites(t *testing.T) {
 		for range 1000 {
 			sharers = append(sharers, sharer{[]*Pacer{bubblePacer(50e3), all}, 32 << 10, 50e3})
 		}
-		writes := checkShares(t, sharers, 4*time.Second, false)
-		if writes > 12_000 {
+		writes := checkShares(t, sharers, 6*time.Second, false)
+		if writes > 8000 {
 			t.Errorf("%.0f writes a second", writes)
 		}
 	})

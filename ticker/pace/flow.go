@@ -14,7 +14,7 @@ import (
 // the line of a common pacer before its own pacer is due again.
 const (
 	shortestRound = time.Millisecond
-	roundPerFlow  = 125 * time.Microsecond // holds the process to about 8,000 small pieces a second
+	roundPerFlow  = 200 * time.Microsecond // holds the process to about 5,000 small pieces a second
 	longestRound  = time.Second            // so that no peer takes a connection for dead
 	cheapPiece    = 16 << 10               // bytes; a larger piece saves little more CPU
 )

@@ -16,7 +16,7 @@ type writer struct {
 // [Conn], the two act as one writer under all their pacers.
 //
 // A stream leaves in pieces of a millisecond's worth, and at least a byte. Pieces
-// grow when more than eight streams in the process are paced at once.
+// grow when more than five streams in the process are paced at once.
 //
 // If w is a datagram socket, each write leaves whole. [io.Copy] from a file or
 // another stream to a UDP socket sends datagrams that fit an Ethernet packet; use
