@@ -70,16 +70,18 @@ func compute() {
 	}
 }
 
+// garbageSize is the bytes in each piece of garbage.
+const garbageSize = 1 << 10
+
 // allocate makes garbage at the given bytes a second, or flat out for 0. It keeps
 // only a megabyte alive, so that collections come as often as they can.
 func allocate(rate int64) {
-	const size = 1 << 10 // bytes
 	live := make([][]byte, 1<<10)
 	begin := time.Now()
 	for n := int64(0); ; n++ {
-		live[n%int64(len(live))] = make([]byte, size)
+		live[n%int64(len(live))] = make([]byte, garbageSize)
 		if rate > 0 && n%64 == 0 {
-			due := time.Duration(float64(n*size) / float64(rate) * float64(time.Second))
+			due := time.Duration(float64(n*garbageSize) / float64(rate) * float64(time.Second))
 			time.Sleep(due - time.Since(begin))
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"math"
 	"net"
@@ -140,7 +141,8 @@ var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
 		return nil, err
 	}
 	stamps := make([]int64, 0, 1<<20)
-	b := make([]byte, 1)
+	slow := map[uint16][]int64{} // by the number of the stream, with which a packet begins
+	b := make([]byte, 2)
 	control := make([]byte, 64)
 	begun := false
 	for {
@@ -152,7 +154,14 @@ var _ = registerHelper("receiver", func(gap time.Duration) (figures, error) {
 			return nil, err
 		case n > 0:
 			stamp := (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)]))
-			stamps = append(stamps, stamp.Nano())
+			stream := binary.BigEndian.Uint16(b)
+			if stream == 0 {
+				stamps = append(stamps, stamp.Nano())
+			} else {
+				slow[stream] = append(slow[stream], stamp.Nano())
+			}
+		case begun && len(slow) > 0:
+			return streamFigures(stamps, gap, slow)
 		case begun:
 			return gapFigures(stamps, gap)
 		default:

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"math"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/pace"
+)
+
+const (
+	slowStreams = 1000
+	slowGap     = 20 * time.Millisecond
+	fastGap     = 105_280 * time.Nanosecond // 100 Mbit/s in packets of 1316 bytes
+	// streamsRoom is the queue's capacity in packets. It lets all streams be some 160 ms ahead.
+	streamsRoom = 16384
+	batchName   = queueName + ", Batch 100 µs"
+	tickersName = "a time.Ticker for each stream"
+)
+
+// eachStream runs send on a goroutine for each stream. Stream 0 is the fast one, and
+// the others begin at phases that are spread evenly over their gap.
+func eachStream(fast time.Duration, send func(b []byte, phase, gap time.Duration) error) error {
+	errs := make([]error, 1+slowStreams)
+	var all sync.WaitGroup
+	for i := range errs {
+		b := make([]byte, len(packet))
+		binary.BigEndian.PutUint16(b, uint16(i))
+		gap := slowGap
+		if i == 0 {
+			gap = fast
+		}
+		all.Go(func() { errs[i] = send(b, slowGap*time.Duration(i)/slowStreams, gap) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+func queueStreams(thread rt.Config, batch time.Duration) sender {
+	return func(conn *net.UDPConn, fast, d time.Duration) error {
+		q, err := pace.NewQueue(conn, pace.QueueConfig{
+			Spin: ticker.SpinAuto, Thread: thread, Batch: batch, Messages: streamsRoom, Bytes: streamsRoom * len(packet),
+		})
+		if err != nil {
+			return err
+		}
+		start := rt.Now().Add(300 * time.Millisecond)
+		err = eachStream(fast, func(b []byte, phase, gap time.Duration) (err error) {
+			s := q.NewStream()
+			for at := time.Duration(0); at < d && err == nil; at += gap {
+				err = s.SendAt(context.Background(), start.Add(phase+at), b)
+			}
+			return errors.Join(err, s.Close())
+		})
+		return errors.Join(err, q.Close(context.Background()))
+	}
+}
+
+func tickerStreams(conn *net.UDPConn, fast, d time.Duration) error {
+	return eachStream(fast, func(b []byte, phase, gap time.Duration) (err error) {
+		time.Sleep(phase)
+		t := time.NewTicker(gap)
+		defer t.Stop()
+		for end := time.Now().Add(d); err == nil && time.Now().Before(end); {
+			<-t.C
+			_, err = conn.Write(b)
+		}
+		return err
+	})
+}
+
+// withMemory measures s, and adds how much the live heap and the stacks have grown three quarters into the run.
+func withMemory(s sender) func(time.Duration) (figures, error) {
+	inUse := func() float64 {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		total := m.HeapAlloc + m.StackInuse
+		for _, class := range m.BySize {
+			if class.Size == garbageSize { // the neighbour's, made while the collection ran
+				total -= (class.Mallocs - class.Frees) * garbageSize
+			}
+		}
+		return float64(total)
+	}
+	return func(d time.Duration) (figures, error) {
+		before := inUse()
+		during := make(chan float64, 1)
+		time.AfterFunc(d*3/4, func() { during <- inUse() })
+		f, err := s.at(fastGap)(d)
+		if err != nil {
+			return nil, err
+		}
+		f["memory"] = <-during - before
+		return f, nil
+	}
+}
+
+// streamFigures gives the gap errors of the fast stream, and those of all the slow ones together.
+func streamFigures(fast []int64, gap time.Duration, slow map[uint16][]int64) (figures, error) {
+	f, err := gapFigures(fast, gap)
+	if err != nil {
+		return nil, err
+	}
+	var gapErrors []float64
+	var span int64
+	for _, stamps := range slow {
+		for i, at := range stamps[1:] {
+			gapErrors = append(gapErrors, math.Abs(float64(at-stamps[i]-int64(slowGap))))
+		}
+		span += stamps[len(stamps)-1] - stamps[0]
+	}
+	if len(slow) < slowStreams || len(gapErrors) == 0 {
+		return nil, errors.New("some of the slow streams did not arrive")
+	}
+	return figures{
+		"fast p99":  f["p99"],
+		"fast rate": f["rate"],
+		"slow p99":  percentiles(gapErrors)["p99"],
+		"slow rate": float64(len(gapErrors)) * float64(slowGap) / float64(span),
+	}, nil
+}
+
+func streamsTable(n neighbour, targets ...target) table {
+	return table{
+		title: n.name,
+		columns: []column{
+			{"slow p99", nanoseconds}, {"slow rate", percent}, {"fast p99", nanoseconds}, {"fast rate", percent},
+			{"CPU", percent}, {"memory", megabytes},
+		},
+		contenders: []contender{
+			{name: queueName, inChild: n.around(withMemory(queueStreams(rt.Config{}, 0))), unprivileged: true},
+			{name: fifoQueueName, inChild: n.around(withMemory(queueStreams(rt.Config{Priority: priority}, 0)))},
+			{name: batchName, inChild: n.around(withMemory(queueStreams(rt.Config{}, 100*time.Microsecond))), unprivileged: true},
+			{name: tickersName, inChild: n.around(withMemory(tickerStreams)), unprivileged: true},
+		},
+		targets: append(targets, atMost("memory, "+fifoQueueName, figure(fifoQueueName, "memory"), 32*megabyte, megabytes)),
+	}
+}
+
+func belowTickers(name, ours string) target {
+	return atLeast(name+", tickers / "+ours, ratio(name, tickersName, ours), 10, times)
+}
+
+var _ = register(suite{
+	name: "streams",
+	about: "gap error of 1,000 slow streams of 50 packets a second and a fast one of 100 Mbit/s, on one socket; " +
+		"memory is the growth of the live heap and the stacks",
+	rounds: 3,
+	needs:  []need{realTime, twoCPUs},
+	tables: []table{
+		streamsTable(idle),
+		streamsTable(churn,
+			belowTickers("slow p99", fifoQueueName), belowTickers("fast p99", fifoQueueName),
+			belowTickers("slow p99", queueName), belowTickers("fast p99", queueName)),
+	},
+})
