@@ -19,7 +19,7 @@ const (
 	slowStreams = 1000
 	slowGap     = 20 * time.Millisecond
 	fastGap     = 105_280 * time.Nanosecond // 100 Mbit/s in packets of 1316 bytes
-	// streamsRoom is the queue's capacity in packets. It lets all streams be some 160 ms ahead.
+	// streamsRoom is the queue's capacity in packets. It lets all streams be some 150 ms ahead.
 	streamsRoom = 16384
 	batchName   = queueName + ", Batch 100 µs"
 	tickersName = "a time.Ticker for each stream"

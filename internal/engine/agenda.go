@@ -34,6 +34,14 @@ func (e *entry) before(other *entry) bool {
 //go:norace
 func (a *agenda) dueBy(t int64) bool { return a.size > 0 && a.entries[0].at <= t }
 
+// severalDueBy reports whether there are two or more.
+//
+//go:nosplit
+//go:norace
+func (a *agenda) severalDueBy(t int64) bool {
+	return (a.size > 1 && a.entries[1].at <= t) || (a.size > 2 && a.entries[2].at <= t)
+}
+
 //go:nosplit
 //go:norace
 func (a *agenda) add(slot uint32, at int64) {

@@ -158,7 +158,6 @@ func (s *Sender) readInbox() {
 		if slot&withdrawal == 0 {
 			s.agenda.add(slot, s.slots[slot].at)
 		} else {
-			s.agenda.remove(slot - withdrawal)
 			s.giveBack(slot - withdrawal)
 		}
 	}
@@ -167,6 +166,7 @@ func (s *Sender) readInbox() {
 //go:nosplit
 //go:norace
 func (s *Sender) giveBack(slot uint32) {
+	s.agenda.remove(slot)
 	s.outbox.put(slot)
 	if atomic.LoadUint32(&s.room) == 0 && s.outbox.waiting() >= atomic.LoadUint32(&s.wanted) {
 		openGate(&s.room)
@@ -215,28 +215,32 @@ func (s *Sender) wait() bool {
 func (s *Sender) claim() {
 	s.next = 0
 	s.claims = 0
-	s.claimFirst()
-	if s.claims == 0 || !s.port.Datagrams {
+	until := s.now() + s.Early
+	if !s.port.Datagrams || !s.agenda.severalDueBy(until) {
+		slot := s.claimFirst()
+		if s.claims == 0 { // otherwise giveBack removes it, so that sorting the agenda does not delay the write
+			s.agenda.remove(slot)
+		}
 		return
 	}
-	until := s.now() + s.Early
-	if s.agenda.dueBy(until) {
-		s.readInbox() // it may hold some that go before those
+	s.readInbox() // it may hold some that go between those
+	if !s.agenda.dueBy(until - s.Early) {
+		return // those that were due have been withdrawn
 	}
 	for s.claims < maxBatch && s.agenda.dueBy(until) {
-		s.claimFirst()
+		s.agenda.remove(s.claimFirst())
 	}
 }
 
 //go:nosplit
 //go:norace
-func (s *Sender) claimFirst() {
-	slot := s.agenda.entries[0].slot
-	s.agenda.remove(slot)
+func (s *Sender) claimFirst() (slot uint32) {
+	slot = s.agenda.entries[0].slot
 	if atomic.CompareAndSwapUint32(&s.slots[slot].state, queued, claimed) {
 		s.claimed[s.claims] = slot
 		s.claims++
 	}
+	return slot
 }
 
 // sendBatch sends some of the claimed datagrams in one call. It reports false if none went:

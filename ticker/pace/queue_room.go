@@ -24,9 +24,10 @@ const (
 	minPause = time.Millisecond
 	// maxPause is how long room that another stream has freed can go unnoticed.
 	maxPause = 100 * time.Millisecond
-	// farAhead is a lead that outlasts Go's stalls. On a shared queue, a message this far
-	// ahead may fill half of the room, one that is due may fill it all, and those between are in proportion.
-	farAhead = 200 * time.Millisecond
+	// farAhead is several times the lead that outlasts Go's stalls. On a shared queue, a message this far ahead
+	// may fill farShare of the room, one that is due may fill it all, and those between are in proportion.
+	farAhead = 600 * time.Millisecond
+	farShare = 0.25
 )
 
 // untilRoom returns noWait if the stream may queue a message now, or else how long to pause before it asks again.
@@ -52,16 +53,16 @@ func (s *Stream) untilRoom(now, due rt.Time, size int) time.Duration {
 	load := q.sharedLoad()
 	fits := load.Messages < q.capacity.Messages && load.Bytes+size <= q.capacity.Bytes
 	fill := max(float64(load.Messages)/float64(q.capacity.Messages), float64(load.Bytes+size)/float64(q.capacity.Bytes))
-	lead := time.Duration(2 * (1 - fill) * float64(farAhead)) // the most that this fill allows
 	ahead := max(due, rt.Time(last)).Sub(now)
+	share := 1 - (1-farShare)*float64(min(ahead, farAhead))/float64(farAhead)
 	switch {
-	case fits && (lead >= farAhead || lead >= ahead):
+	case fits && fill <= share:
 		return noWait
 	case ahead < minPause:
 		return untilSent
 	}
-	// The queue may empty meanwhile, so most of the lead is kept for another try.
-	return min(max(min(ahead-lead, ahead/4), minPause), maxPause)
+	// A quarter of the lead is long enough to queue several messages for each wake-up, and leaves most of it for a stall.
+	return min(max(ahead/4, minPause), maxPause)
 }
 
 // sharedLoad is the load that counts against the capacity of a shared queue. It leaves out

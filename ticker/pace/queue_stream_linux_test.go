@@ -127,10 +127,10 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	far := rt.Time(time.Minute)
 	greedy := q.NewStream()
 	got := []int{fill(greedy, far), fill(q.NewStream(), far), fill(q.NewStream(), rt.Time(50*ms)), fill(q.NewStream(), 1)}
-	if !slices.Equal(got, []int{50, 1, 37, 12}) {
+	if !slices.Equal(got, []int{26, 0, 50, 24}) {
 		t.Errorf("the streams took %v", got)
 	}
-	if greedy.Withdraw() != 50 || fill(q.NewStream(), 1) != 50 {
+	if greedy.Withdraw() != 26 || fill(q.NewStream(), 1) != 26 {
 		t.Error("withdrawing did not free the room")
 	}
 
