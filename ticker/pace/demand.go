@@ -16,6 +16,10 @@ const (
 	maxAbsence = int64(250 * time.Millisecond)
 	// pollAbsence is the limit after a refusal by Allow. It lets a caller poll 20 times a second.
 	pollAbsence = int64(50 * time.Millisecond)
+	// A caller that sends in frames makes runs of at least frameTurns calls, at least framePause apart.
+	// Those of a caller with uneven work are shorter, and its absences must still be made up.
+	frameTurns = 4
+	framePause = int64(time.Millisecond)
 	// demandMemory is for how long a wait or a stall says something about the callers.
 	demandMemory = int64(time.Second)
 )
@@ -30,6 +34,9 @@ type demand struct {
 	owed       int64 // the time lost while waiting that has yet to be made up
 	stall      int64 // the longest recent stall of a waiting caller
 	stallAt    int64 // when that ended
+	run        int64 // the turns since the last gap of more than framePause
+	framed     bool  // the caller was seen to send in frames, most recently at framedAt
+	framedAt   int64 // when
 }
 
 // wait notes that a caller is waiting.
@@ -53,6 +60,7 @@ func (d *demand) shift(by int64) {
 	d.heldAt = grid.Add(d.heldAt, by)
 	d.servedAt = grid.Add(d.servedAt, by)
 	d.stallAt = grid.Add(d.stallAt, by)
+	d.framedAt = grid.Add(d.framedAt, by)
 }
 
 // serve notes a turn that is taken behind its time. It returns how much of that
@@ -82,7 +90,16 @@ func (d *demand) serve(now, behind int64) (kept, idle int64) {
 		kept = min(behind, d.owed+d.absence(now), maxStall)
 		idle = behind - min(d.owed, behind-gap)
 		d.owed = min(d.owed, kept)
+		// A stalled caller catches up. One that leaves after a run, with time to spare, has nothing more to send.
+		if kept < behind && gap > framePause && d.run >= frameTurns {
+			d.framed = true
+			d.framedAt = now
+		}
 	}
+	if gap > framePause {
+		d.run = 0
+	}
+	d.run++
 	d.waiting = false
 	d.turnedAway = false
 	d.servedAt = now
@@ -98,6 +115,8 @@ func (d *demand) absence(now int64) int64 {
 		return max(limit, pollAbsence)
 	case d.owed > minAbsence: // callers who are catching up are never held back
 		return limit
+	case d.framed && grid.Sub(now, d.framedAt) <= demandMemory && limit == minAbsence:
+		return framePause
 	case d.held && grid.Sub(now, d.heldAt) <= demandMemory:
 		return limit
 	}

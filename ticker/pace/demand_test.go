@@ -189,3 +189,30 @@ func TestNilPacer(t *testing.T) {
 		wantError(t, err, "pacer is nil")
 	}
 }
+
+func TestShortPausesBetweenFramesEarnFewBursts(t *testing.T) {
+	const frames, packets = 1000, 20
+	for _, period := range []time.Duration{5 * ms, 10 * ms} {
+		p, clock := simulated(Config{Rate: BitsPerSecond(100e6)})
+		bursts := 0
+		for range frames {
+			begin := clock.Now()
+			for range packets {
+				testenv.Check(t, p.Wait(t.Context(), 1400))
+			}
+			took := clock.Now().Sub(begin)
+			if took < 2*ms {
+				bursts++
+			}
+			clock.Spend(period - took)
+		}
+		if bursts > frames/40 {
+			t.Errorf("%d of %d frames, %v apart, left in a burst", bursts, frames, period)
+		}
+	}
+}
+
+func TestCoarseRefusesAMakeUpThatWouldCostRate(t *testing.T) {
+	_, err := New(Config{Rate: ticker.PerSecond(20_000), Coarse: true, MakeUp: 200 * time.Microsecond})
+	wantError(t, err, "MakeUp below 2ms")
+}

@@ -18,6 +18,9 @@ import (
 // coarseSleep is a Coarse pacer's shortest sleep. Go's timers are no finer in an idle program.
 const coarseSleep = time.Millisecond
 
+// minCoarseMakeUp covers that sleep and the timer's lateness. With less, every sleep would cost rate.
+const minCoarseMakeUp = 2 * coarseSleep
+
 var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 
 // A Config describes a Pacer. Only Rate is required.
@@ -31,7 +34,7 @@ type Config struct {
 	MakeUp time.Duration
 	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer
 	// waits on Go's timers, and lets about a millisecond's worth of calls go at once.
-	// It cannot be combined with Spin or a negative MakeUp.
+	// It cannot be combined with Spin, or with a MakeUp that is set below 2 ms.
 	Coarse bool
 	// Spin is as in [ticker.Loop], and at most 2 ms takes effect.
 	Spin time.Duration
@@ -48,7 +51,8 @@ type Config struct {
 // earns no burst. But a caller can also be held up between two calls. So if the pacer has
 // held someone back in the last second, an absence of up to 10 ms is a stall too. That
 // limit is 50 ms after a refusal by Allow, and rises to at most 250 ms while waiting
-// callers are being stalled. [Pacer.Lost] counts what was not made up.
+// callers are being stalled. It falls to 1 ms for a caller that keeps pausing
+// between runs of calls. [Pacer.Lost] counts what was not made up.
 //
 // For the last 2 ms of a wait, a pacer blocks an OS thread. At most 16 pacers in a
 // process do so at once. Further pacers wait on Go's timers: their spacing is less
@@ -75,8 +79,9 @@ func New(c Config) (*Pacer, error) {
 	if err := cmp.Or(c.Rate.Validate(), checkSpin(c.Spin)); err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
-	if c.Coarse && (c.Spin != 0 || c.MakeUp < 0) {
-		return nil, errors.New("pace: a Coarse pacer lets calls go in batches, so it cannot have a Spin or a negative MakeUp")
+	tooLittle := c.MakeUp != 0 && c.MakeUp < minCoarseMakeUp
+	if c.Coarse && (c.Spin != 0 || tooLittle) {
+		return nil, fmt.Errorf("pace: a Coarse pacer lets calls go in batches, so it cannot have a Spin or a MakeUp below %v", minCoarseMakeUp)
 	}
 	makeUp := int64(max(c.MakeUp, 0))
 	if c.MakeUp == 0 {
