@@ -14,6 +14,8 @@ const (
 	// stalled, so are those between two calls: then the limit rises, as far as maxAbsence.
 	minAbsence = int64(10 * time.Millisecond)
 	maxAbsence = int64(250 * time.Millisecond)
+	// At a low rate the limit is this many turns, as work that fits a turn on average can last several.
+	absentTurns = 5
 	// pollAbsence is the limit after a refusal by Allow. It lets a caller poll 20 times a second.
 	pollAbsence = int64(50 * time.Millisecond)
 	// A caller that sends in frames makes runs of at least frameTurns calls, at least framePause apart.
@@ -34,6 +36,7 @@ type demand struct {
 	owed       int64 // the time lost while waiting that has yet to be made up
 	stall      int64 // the longest recent stall of a waiting caller
 	stallAt    int64 // when that ended
+	turn       int64 // the length of the latest turn
 	run        int64 // the turns since the last gap of more than framePause
 	framed     bool  // the caller was seen to send in frames, most recently at framedAt
 	framedAt   int64 // when
@@ -109,13 +112,14 @@ func (d *demand) serve(now, behind int64) (kept, idle int64) {
 // absence returns the longest time without a caller that counts as a stall.
 func (d *demand) absence(now int64) int64 {
 	const margin = 2 // the next stall can well be twice the longest so far
-	limit := min(max(margin*d.stall, minAbsence), maxAbsence)
+	usual := max(minAbsence, absentTurns*min(d.turn, maxAbsence))
+	limit := min(max(margin*d.stall, usual), maxAbsence)
 	switch {
 	case d.turnedAway:
 		return max(limit, pollAbsence)
 	case d.owed > minAbsence: // callers who are catching up are never held back
 		return limit
-	case d.framed && grid.Sub(now, d.framedAt) <= demandMemory && limit == minAbsence:
+	case d.framed && grid.Sub(now, d.framedAt) <= demandMemory && limit == usual:
 		return framePause
 	case d.held && grid.Sub(now, d.heldAt) <= demandMemory:
 		return limit

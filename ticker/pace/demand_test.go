@@ -84,6 +84,17 @@ func TestUnevenWorkCostsNoRate(t *testing.T) {
 	}
 }
 
+func TestUnevenWorkCostsNoRateAtALowRate(t *testing.T) {
+	p, clock := simulated(Config{Rate: ticker.PerSecond(100)})
+	for i := range 301 {
+		clock.Spend([]time.Duration{0, 0, 24 * ms}[i%3])
+		testenv.Check(t, p.Wait(t.Context(), 1))
+	}
+	if clock.Now().Sub(3e9).Abs() > 20*ms {
+		t.Errorf("took %d ns, and lost %+v", clock.Now(), p.Lost())
+	}
+}
+
 func TestASlowCallerSavesNothing(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(1000)})
 	burst(t, p, 1)

@@ -53,6 +53,7 @@ func (l *ledger) admit(now, n int64) bool {
 		return false
 	}
 	behind := grid.Sub(now, l.next)
+	l.demand.turn = grid.Sub(l.next, l.due)
 	kept, idle := l.demand.serve(now, behind)
 	if l.makeUp != byDemand {
 		kept = min(behind, l.makeUp)
