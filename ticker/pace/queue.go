@@ -28,6 +28,7 @@ type QueueConfig struct {
 	Thread rt.Config
 	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and
 	// 6 MiB, hold 200 ms of 20,000 full packets a second; the limits are 2^22 and 512 MiB.
+	// With several streams, messages that are due soon may take as much again.
 	Messages, Bytes int
 	// MaxLate, if set, drops and counts a message whose write cannot begin within
 	// that time of when it was due.
@@ -89,7 +90,6 @@ type Queue struct {
 	mu      sync.Mutex // guards the feeding of sender, every Stream, and these:
 	sender  *engine.Sender
 	tally   tally
-	streams int   // from NewStream, and not closed
 	watched bool  // a caller is in the sender's AwaitRoom, which blocks a thread
 	ended   bool  // the thread takes nothing more
 	err     error // why no more is accepted
@@ -117,8 +117,8 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 		done:     make(chan struct{}),
 	}
 	q.own = newStream(q)
-	// There are slots for half as many again: see sharedLoad. Buffers are rounded up by an eighth at most.
-	q.sender = engine.NewSender(port, q.capacity.Messages+(q.capacity.Messages+1)/2, q.capacity.Bytes+q.capacity.Bytes/8)
+	// There are slots for the reserve too: see farAhead. Buffers are rounded up by an eighth at most.
+	q.sender = engine.NewSender(port, 2*q.capacity.Messages, q.capacity.Bytes+q.capacity.Bytes/8)
 	q.sender.Early = int64(c.Batch)
 	q.sender.Tail = engine.NewTail(int64(c.Spin))
 	q.sender.MaxLate = int64(c.MaxLate)

@@ -30,12 +30,9 @@ type Stream struct {
 
 // NewStream adds a stream to the queue. Close it when it has no more to send.
 //
-// Streams share the queue's capacity. None may hold more than half of it, and
-// the fuller the queue is, the nearer its time a message must be to get in.
+// Streams share the queue's capacity, and a message that fits is accepted at once. Beyond that
+// there is a reserve for messages that are due soon, so a stream far ahead cannot hold up the others.
 func (q *Queue) NewStream() *Stream {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.streams++
 	return newStream(q)
 }
 
@@ -82,7 +79,6 @@ func (s *Stream) Close() error {
 		return ErrStreamClosed
 	}
 	s.closed = true
-	s.queue.streams--
 	nudge(s.wakeup)
 	return nil
 }

@@ -127,22 +127,42 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	far := rt.Time(time.Minute)
 	greedy := q.NewStream()
 	got := []int{fill(greedy, far), fill(q.NewStream(), far), fill(q.NewStream(), rt.Time(50*ms)), fill(q.NewStream(), 1)}
-	if !slices.Equal(got, []int{26, 0, 50, 24}) {
+	if !slices.Equal(got, []int{100, 0, 91, 8}) {
 		t.Errorf("the streams took %v", got)
 	}
-	if greedy.Withdraw() != 26 || fill(q.NewStream(), 1) != 26 {
-		t.Error("withdrawing did not free the room")
+	if n := greedy.Withdraw(); n != 100 {
+		t.Errorf("%d were withdrawn", n)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	for range 100 { // the room is free again, once the thread has given it back
+		testenv.Check(t, greedy.SendAt(ctx, 1, nil))
 	}
 
 	q, _, _ = steppedQueue(t, QueueConfig{Messages: 100})
 	got = []int{fill(q.own, far), fill(q.NewStream(), 1)}
-	if !slices.Equal(got, []int{100, 50}) {
+	if !slices.Equal(got, []int{100, 99}) {
 		t.Errorf("the queue's own stream and a newcomer took %v", got)
 	}
 }
 
+func TestMessagesThatFitAreAcceptedAtOnce(t *testing.T) {
+	for _, lengths := range [][]int{{1000, 1000, 1000, 1000}, {3000, defaultMessages - 3000}} {
+		q, _, _ := steppedQueue(t, QueueConfig{})
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) // the clock stands still, so a wait would not end
+		for _, length := range lengths {
+			s := q.NewStream()
+			for i := range time.Duration(length) {
+				testenv.Check(t, s.SendAt(ctx, rt.Time((50+i)*ms), make([]byte, 100)))
+			}
+			testenv.Check(t, s.Close())
+		}
+		cancel()
+	}
+}
+
 func TestAClosedStreamSaysSo(t *testing.T) {
-	q, clock, receiver := steppedQueue(t, QueueConfig{Messages: 2})
+	q, clock, receiver := steppedQueue(t, QueueConfig{Messages: 1})
 	s := q.NewStream()
 	testenv.Check(t, s.SendAt(t.Context(), rt.Time(time.Second), noise(3)))
 	blocked := make(chan error)
