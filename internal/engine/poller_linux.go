@@ -71,10 +71,11 @@ func (p *poller) close() (err error) {
 func (p *poller) wake() {
 	p.closing.RLock()
 	defer p.closing.RUnlock()
-	var one [8]byte
-	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _ = unix.Write(p.eventfd, one[:])
+	_, _ = unix.Write(p.eventfd, eventfdOne)
 }
+
+// eventfdOne is what wake writes. As a local it would be allocated in some builds.
+var eventfdOne = binary.NativeEndian.AppendUint64(nil, 1)
 
 // wait blocks until t, a wake, a signal or a step of the clock, and returns when
 // that was. Adding offset to a monotonic time gives the time on the loop's clock.

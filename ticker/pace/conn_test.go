@@ -172,7 +172,8 @@ func TestWaitsEnd(t *testing.T) {
 						t.Errorf("%d, %v after %v", n, err, time.Since(begin))
 					}
 					_ = conn.SetDeadline(time.Time{})
-					if _, again := call(conn); (again == nil) != os.IsTimeout(err) {
+					_, again := call(conn)
+					if (again == nil) != os.IsTimeout(err) {
 						t.Errorf("%v, and without a deadline %v", err, again)
 					}
 				})

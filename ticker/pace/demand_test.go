@@ -50,11 +50,13 @@ func TestStallsAreMadeUpAndPausesAreNot(t *testing.T) {
 		clock := &stallingClock{ticker.NewSimClock(0), tt.stall}
 		p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
 		testenv.Check(t, p.Wait(t.Context(), 1))
-		if due := testenv.Must(p.WaitDue(t.Context(), 1)); due.Sub(0) != ms+max(tt.stall-500*ms, 0) {
+		due := testenv.Must(p.WaitDue(t.Context(), 1))
+		if due.Sub(0) != ms+max(tt.stall-500*ms, 0) {
 			t.Errorf("%s: due at %d", name, due)
 		}
 		clock.Spend(tt.absence)
-		if got := burst(t, p, 1); got != tt.burst || p.Lost() != tt.lost {
+		got := burst(t, p, 1)
+		if got != tt.burst || p.Lost() != tt.lost {
 			t.Errorf("%s: a burst of %d, and lost %+v", name, got, p.Lost())
 		}
 	}
@@ -102,7 +104,8 @@ func TestASlowCallerSavesNothing(t *testing.T) {
 		clock.Spend(3 * ms)
 		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
-	if got := burst(t, p, 1); got != 0 {
+	got := burst(t, p, 1)
+	if got != 0 {
 		t.Errorf("a burst of %d", got)
 	}
 }
@@ -121,7 +124,8 @@ func TestPollingWithAllowGetsTheRate(t *testing.T) {
 		count += drain()
 	}
 	clock.Spend(time.Second)
-	if after := drain(); count != 1001 || after != 1 {
+	after := drain()
+	if count != 1001 || after != 1 {
 		t.Errorf("%d in a second, and %d after a pause", count, after)
 	}
 }
@@ -134,7 +138,8 @@ func TestACancelledWaitEarnsNoBurst(t *testing.T) {
 		defer cancel()
 		wantError(t, p.Wait(ctx, 1), "deadline")
 		time.Sleep(time.Second)
-		if got := burst(t, p, 1); got != 1 {
+		got := burst(t, p, 1)
+		if got != 1 {
 			t.Errorf("a burst of %d", got)
 		}
 	})
@@ -148,7 +153,8 @@ func TestAPacerFromOutsideWorksInABubble(t *testing.T) {
 			testenv.Check(t, p.Wait(t.Context(), 1))
 			testenv.Check(t, p.Wait(t.Context(), 1))
 		})
-		if took := rt.Now().Sub(begin); took < 10*ms {
+		took := rt.Now().Sub(begin)
+		if took < 10*ms {
 			t.Errorf("took %v", took)
 		}
 	}

@@ -31,7 +31,8 @@ func TestLateCallersMoveNoTurn(t *testing.T) {
 	rate := ticker.PerSecond(30)
 	load := testenv.Must(NewLoad(LoadConfig{Rate: rate, Clock: clock}))
 	for i := range int64(100) {
-		if due := testenv.Must(load.Next(t.Context())); due.Sub(7) != rate.Offset(i) {
+		due := testenv.Must(load.Next(t.Context()))
+		if due.Sub(7) != rate.Offset(i) {
 			t.Fatalf("turn %d was due at %d", i, due)
 		}
 		clock.Spend(time.Minute)
@@ -43,12 +44,14 @@ func TestRampsFollowTheIntegralOfTheRate(t *testing.T) {
 		c := LoadConfig{From: ticker.PerSecond(tt.from), Rate: ticker.PerSecond(tt.to), Ramp: 10 * time.Second}
 		times := dueTimes(t, c, 12*time.Second)
 		from, to := float64(tt.from), float64(tt.to)
-		if want := 5*(from+to) + 2*to; math.Abs(float64(len(times))-want) > 1 {
+		want := 5*(from+to) + 2*to
+		if math.Abs(float64(len(times))-want) > 1 {
 			t.Errorf("%+v: %d turns, want %v", tt, len(times), want)
 		}
 		for i, at := range times {
 			in := min(at, 10)
-			if integral := from*in + (to-from)*in*in/20 + to*(at-in); math.Abs(integral-float64(i)) > 1e-6 {
+			integral := from*in + (to-from)*in*in/20 + to*(at-in)
+			if math.Abs(integral-float64(i)) > 1e-6 {
 				t.Fatalf("%+v: turn %d is at %v s", tt, i, at)
 			}
 		}
@@ -68,7 +71,8 @@ func TestPoissonGapsAreExponential(t *testing.T) {
 	if math.Abs(n-20_000) > 500 || math.Abs(long/n-1/math.E) > 0.015 {
 		t.Errorf("%v turns, %v of the gaps above the mean", n, long)
 	}
-	if again := dueTimes(t, c, time.Second); again[100] != times[100] {
+	again := dueTimes(t, c, time.Second)
+	if again[100] != times[100] {
 		t.Error("the same seed gave other times")
 	}
 }

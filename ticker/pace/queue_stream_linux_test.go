@@ -130,7 +130,8 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	if !slices.Equal(got, []int{100, 0, 91, 8}) {
 		t.Errorf("the streams took %v", got)
 	}
-	if n := greedy.Withdraw(); n != 100 {
+	n := greedy.Withdraw()
+	if n != 100 {
 		t.Errorf("%d were withdrawn", n)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
