@@ -77,6 +77,9 @@ const (
 	// Isolated measures a ticker.Loop in a job of package isolate, by default on the last CPU.
 	// The program must call isolate.Main.
 	Isolated Method = "isolated"
+	// Poll reads the clock without pause, and records the gaps between readings as latency. It takes no Rate. By
+	// default it runs under the ordinary policy, on the isolated CPUs or else on all inherited ones but the first.
+	Poll Method = "poll"
 	// Relative sleeps for one period after each cycle, and so drifts.
 	Relative Method = "relative"
 	// Ticker measures a time.Ticker, by default in one ordinary goroutine.

@@ -73,6 +73,9 @@ type Thread struct {
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 	Unfinished Count `json:"unfinished,omitempty"`
+	// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
+	Polls   Count    `json:"polls,omitempty"`
+	Polling *Polling `json:"polling,omitempty"` // nil under other methods
 	// WorkSteps is the amount of work in each cycle, as calibrated on this thread's CPU.
 	WorkSteps Count `json:"work_steps,omitempty"`
 	// Drift is the median of start minus ideal start in the last tenth of the run,
@@ -102,6 +105,21 @@ func (t *Thread) Deadlines() Count {
 		return Unknown
 	}
 	return t.Cycles + t.Missed
+}
+
+// Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
+type Polling struct {
+	Counter       string `json:"counter"` // what was read: tsc, cntvct or vdso
+	Interruptions Count  `json:"interruptions"`
+	Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
+
+	// These count the interruptions in which the kernel did nothing: they are the hardware's, the firmware's or
+	// the host's. Both are Unknown without the kernel's record. The limit hardware.max judges HardwareMax.
+	HardwareGaps Count `json:"hardware_gaps"`
+	HardwareMax  Nanos `json:"hardware_max_ns"` // 0 if there were none
+	// UnexplainedMax is the longest interruption of which there is no record. It may have been the hardware's too.
+	UnexplainedMax Nanos `json:"unexplained_max_ns"`
+	SMIs           Count `json:"smis"` // Unknown where there is no counter
 }
 
 // Usage is what a thread consumed during the run.

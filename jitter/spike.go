@@ -62,8 +62,9 @@ const (
 	CauseThrottled  Cause = "throttled"
 	CausePageFault  Cause = "page-fault"
 	CauseStopped    Cause = "stopped"
-	CauseOverrun    Cause = "overrun" // the thread was still at the previous cycle's work
-	CauseRuntime    Cause = "runtime" // Go's own
+	CauseOverrun    Cause = "overrun"  // the thread was still at the previous cycle's work
+	CauseHardware   Cause = "hardware" // a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
+	CauseRuntime    Cause = "runtime"  // Go's own
 	CauseUnknown    Cause = "unknown"
 
 	// These two are found only in saved results of the first release.
