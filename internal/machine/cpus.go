@@ -52,7 +52,7 @@ func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
 // RealTimeCPUs returns the CPUs that would be set aside for real-time work: those
 // isolated, or else all but the first.
 func (r Root) RealTimeCPUs() rt.CPUSet {
-	isolated := r.CPUList("isolated")
+	isolated := r.Isolated()
 	if len(isolated) > 0 {
 		return isolated
 	}

@@ -66,7 +66,7 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 		TimerResolution: r.timerResolution(),
 		Clocksource:     named(r.text("sys/devices/system/clocksource/clocksource0/current_clocksource")),
 		TSCFlags:        tscFlags(info),
-		Isolated:        r.cpuListFact("isolated"),
+		Isolated:        r.isolated(),
 		NoHZFull:        r.noHZFull(config),
 		RCUOffloaded:    r.offloadedRCU(config, online),
 		IRQs:            r.irqs(cpus),

@@ -1,0 +1,53 @@
+package machine
+
+import (
+	"os"
+	"slices"
+
+	"github.com/takt/takt/rt"
+)
+
+const cgroupDir = "sys/fs/cgroup/"
+
+// Isolated returns the online CPUs that the scheduler leaves alone, by isolcpus or by a cpuset partition.
+func (r Root) Isolated() rt.CPUSet {
+	isolated := slices.Concat(r.CPUList("isolated"), r.partitioned())
+	online := r.CPUList("online")
+	if len(online) == 0 {
+		return isolated.Without(nil) // sorted
+	}
+	return isolated.Without(isolated.Without(online))
+}
+
+func (r Root) isolated() Fact[CPUs] {
+	cpus := r.Isolated()
+	return Fact[CPUs]{Value: CPUs(cpus), Known: len(cpus) > 0 || r.cpuListFact("isolated").Known}
+}
+
+// partitioned returns the CPUs of the isolated cpuset partitions. Linux 6.8 and later list them in one file.
+func (r Root) partitioned() rt.CPUSet {
+	text, listed := r.Text(cgroupDir + "cpuset.cpus.isolated")
+	if listed {
+		return rt.CPUSet(parseCPUs(text))
+	}
+	return r.partitionedBelow(cgroupDir)
+}
+
+// partitionedBelow searches for isolated partitions. On the kernels that need the search, the parent of a partition is one too.
+func (r Root) partitionedBelow(dir string) (cpus rt.CPUSet) {
+	entries, _ := os.ReadDir(r.Path(dir))
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		child := dir + entry.Name() + "/"
+		switch r.text(child + "cpuset.cpus.partition") {
+		case "isolated":
+			cpus = append(cpus, parseCPUs(r.text(child+"cpuset.cpus.effective"))...)
+			fallthrough
+		case "root":
+			cpus = append(cpus, r.partitionedBelow(child)...)
+		}
+	}
+	return cpus
+}
