@@ -26,6 +26,7 @@ const (
 // An analysis explains the spikes of a run, and ranks their culprits. The run's mu guards it.
 type analysis struct {
 	record  *trace.Recorder // nil with TraceOff
+	traced  bool            // that record shows all that the kernel does
 	quota   *machine.QuotaWatch
 	machine cause.Thread // what all threads have in common
 
@@ -44,7 +45,7 @@ func (r *Run) startAnalysis() error {
 	}
 	a := &analysis{
 		quota:     r.root.WatchQuota(),
-		machine:   cause.Thread{RunsGo: c.Method.runsGo(), Guest: r.guest, FairServer: r.root.HasFairServer()},
+		machine:   cause.Thread{RunsGo: c.Method.runsGo(), Polls: c.Method == Poll, Guest: r.guest, FairServer: r.root.HasFairServer()},
 		threshold: int64(defaultThreshold),
 		pending:   make([]cause.Spike, 0, maxPending),
 	}
@@ -73,7 +74,7 @@ func (r *Run) startAnalysis() error {
 
 func (r *Run) openRecord() error {
 	c := r.config
-	options := trace.Options{Stacks: c.Trace == TraceStacks, Lean: c.Trace != TraceStacks}
+	options := trace.Options{Stacks: c.Trace == TraceStacks, Lean: c.Trace != TraceStacks && c.Method != Poll}
 	options.SkipIdleWakes = options.Lean && c.Spin == 0 && c.Work == 0 && !c.Method.runsGo()
 	for _, t := range r.threads {
 		if len(t.config.CPUs) != 1 {
@@ -101,6 +102,7 @@ func (r *Run) openRecord() error {
 	}
 	a := r.analysis
 	a.record = record
+	a.traced = len(missing) == 0
 	a.machine.NoIdleWakes = options.SkipIdleWakes
 	a.machine.NoTimer = !record.HasTimer()
 	r.got.trace = TraceOn
@@ -123,7 +125,7 @@ func (r *Run) openRecord() error {
 
 // consider takes each cycle of a thread in turn. Call explain after the last.
 func (a *analysis) consider(t *thread, s cause.Spike) {
-	if s.Late <= a.threshold && !t.spikes.Admits(s.Late) {
+	if s.Late <= a.threshold && !t.spikes.Admits(s.Late) && t.poll == nil {
 		return
 	}
 	a.pending = append(a.pending, s)
@@ -157,6 +159,9 @@ func (a *analysis) explain(t *thread) {
 		if thread.TID != 0 {
 			s.Parts = a.replay.Parts(s)
 			s.Overwritten = min(max(since, s.Due)-s.Due, s.Late)
+		}
+		if t.poll != nil {
+			t.poll.count(s)
 		}
 		if s.Late > a.threshold {
 			a.ranking.Add(s, cause.Explain(s))

@@ -14,7 +14,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Config describes a measurement. Only Rate is required.
+// A Config describes a measurement. Only Rate is required, by every method but Poll.
 //
 // A setting left at zero has a default that falls back if the kernel refuses it,
 // with a note in the result. A setting that was given is an error when refused.
@@ -107,6 +107,12 @@ const (
 
 // Validate reports a Config that cannot be measured on any machine.
 func (c Config) Validate() error {
+	if c.Method == Poll {
+		if err := c.validatePoll(); err != nil {
+			return err
+		}
+	}
+	c.Rate = c.rate()
 	if err := c.Rate.Validate(); err != nil {
 		return err
 	}
@@ -116,8 +122,8 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the period %v is under 1µs, the shortest that can be measured", c.Rate)
 	case c.Duration < 0:
 		return fmt.Errorf("the duration %v is negative", c.Duration)
-	case !slices.Contains([]Method{"", Absolute, Callback, Isolated, Relative, Ticker}, c.Method):
-		return fmt.Errorf("unknown method %q: use absolute, callback, isolated, relative or ticker", c.Method)
+	case !slices.Contains([]Method{"", Absolute, Callback, Isolated, Poll, Relative, Ticker}, c.Method):
+		return fmt.Errorf("unknown method %q: use absolute, callback, isolated, poll, relative or ticker", c.Method)
 	case !slices.Contains([]CStates{"", Keep, Hold, Disable}, c.CStates):
 		return fmt.Errorf("unknown cstates %q: use keep, hold or disable", c.CStates)
 	case !slices.Contains([]Trace{"", TraceOff, TraceOn, TraceStacks}, c.Trace):
@@ -148,16 +154,26 @@ func (c Config) Validate() error {
 		return fmt.Errorf("the work %v is outside 0 to 1m", c.Work)
 	case c.Work == 0 && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.of == "work" || l.of == "finish" }):
 		return errors.New("a limit on work or finish needs work to do in each cycle")
+	case c.Method != Poll && slices.ContainsFunc(c.Limits, func(l Limit) bool { return l.of == ofHardware }):
+		return errors.New("a limit on hardware needs method poll")
 	case slices.Contains(c.Limits, Limit{}):
 		return errors.New("a limit is empty: make limits with ParseLimit")
 	}
 	return cmp.Or(c.thread().Validate(), c.validatePlan())
 }
 
+// rate returns Rate or, for a poll, what stands in for it.
+func (c Config) rate() ticker.Rate {
+	if c.Method == Poll {
+		return ticker.Every(pollRate)
+	}
+	return c.Rate
+}
+
 // thread returns the settings to try for each sampling thread, but for its CPU.
 func (c Config) thread() rt.Config {
 	t := rt.Config{Policy: c.Policy, Priority: c.Priority, Slack: c.Slack, CPUs: c.CPUs}
-	if c.Policy.RealTime() || (c.Policy == "" && c.Method != Ticker) {
+	if c.Policy.RealTime() || (c.Policy == "" && c.Method != Ticker && (c.Method != Poll || c.Priority > 0)) {
 		t.Priority = cmp.Or(c.Priority, defaultPriority)
 	}
 	// Methods that run Go code on a real-time thread must have its CPU to themselves.
@@ -174,6 +190,10 @@ func (c Config) settings() Settings {
 	}
 	if c.Spin == ticker.SpinAuto {
 		s["spin"] = "auto"
+	}
+	if c.Method == Poll {
+		delete(s, "period")
+		delete(s, "spin")
 	}
 	if c.Priority > 0 {
 		s["priority"] = strconv.Itoa(c.Priority)

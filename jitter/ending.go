@@ -74,6 +74,9 @@ func (r *Run) closeWindow() {
 		if t.hasFigures() {
 			t.drain(r.end)
 		}
+		if t.poll != nil {
+			t.poll.collect(t, true)
+		}
 		t.final = true
 		t.hasUsage = t.returned
 		if t.failure.Load() != nil {
@@ -116,6 +119,13 @@ func (r *Run) closeFigures(t *thread, now int64) {
 // unserved returns the deadlines before end that are in none of the thread's samples.
 // Those samples cover served deadlines, and the newest of them ended at until.
 func (t *thread) unserved(served, until, end int64) (oldest, newest, count int64) {
+	if t.poll != nil { // what it can owe is the gap that it is in
+		from := max(t.poll.meter.Until(), until, t.begin)
+		if t.stuckAt == 0 || from >= end {
+			return 0, 0, 0
+		}
+		return from, from, 1
+	}
 	if t.relative {
 		next := max(until, t.firstDeadline()) + int64(t.rate().Offset(1))
 		if t.stuckAt == 0 || next >= end {

@@ -32,6 +32,9 @@ const (
 	figureDuration   figureKind = "duration"
 )
 
+// ofHardware is what the limit hardware.max is on. It has a maximum, but no distribution.
+const ofHardware distributionName = "hardware"
+
 // Shares and percentiles are kept in parts per billion, so that their arithmetic is exact.
 const (
 	billion             = 1e9
@@ -43,6 +46,7 @@ const (
 //	max=50us  mean=10us  p99.9=20us    on latency
 //	wake.max=50us  finish.p99=20us     on wake, work or finish
 //	missed=0  missed=0.1%              on missed deadlines
+//	hardware.max=10us                  on the gaps of a poll in which the kernel did nothing
 //	duration=12h                       the least length of the run
 func ParseLimit(s string) (Limit, error) {
 	key, value, found := strings.Cut(s, "=")
@@ -62,6 +66,11 @@ func ParseLimit(s string) (Limit, error) {
 func (l *Limit) parseKey(key string) bool {
 	l.figure = figureKind(key)
 	if l.figure == figureMissed || l.figure == figureDuration {
+		return true
+	}
+	if key == "hardware.max" {
+		l.of = ofHardware
+		l.figure = figureMax
 		return true
 	}
 	l.of = ofLatency

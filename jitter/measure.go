@@ -54,6 +54,7 @@ type Run struct {
 
 	got           obtained
 	inherited     rt.CPUSet
+	steadyCounter bool // the CPU's counter is fit for a poll
 	nextIdleCheck rt.Time
 
 	readMu sync.Mutex // held by the reader of the streams, who may be slow
@@ -114,6 +115,9 @@ func (r *Run) launch(configs []ThreadConfig) error {
 		t.inherited = r.inherited
 		if m, ok := t.method.(*isolatedMethod); ok {
 			m.order.LockMemory = r.got.memoryLocked
+		}
+		if t.poll != nil {
+			t.poll.meter.Counter = r.steadyCounter
 		}
 		threads = append(threads, t)
 	}
@@ -224,6 +228,10 @@ func (r *Run) drain() {
 	for _, t := range r.threads {
 		r.mu.Lock()
 		t.drain(r.end)
+		if t.poll != nil {
+			t.poll.collect(t, false)
+			t.poll.watch(t)
+		}
 		r.mu.Unlock()
 	}
 	if r.analysis != nil {

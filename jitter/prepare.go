@@ -27,6 +27,8 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	c, thread := r.config, r.config.thread()
 	if len(c.Threads) > 0 {
 		thread = rt.Config{CPUs: pinnedCPUs(c.Threads)}
+	} else if len(c.CPUs) == 0 && c.Method == Poll {
+		thread.CPUs = r.defaultPollCPUs()
 	} else if len(c.CPUs) == 0 && (c.Method == Callback || c.Method == Isolated || thread.Exclusive) {
 		thread.CPUs = inherited[len(inherited)-1:]
 	}
@@ -34,10 +36,14 @@ func (r *Run) prepare() ([]ThreadConfig, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.checkPollLeavesACPU(thread, choice); err != nil {
+		return nil, err
+	}
 	r.mendIdleStates()
 	if !c.SkipFigures {
 		facts := r.root.Inspect(choice.Measured)
 		r.base.Machine = facts.Map()
+		r.steadyCounter = trustsCounter(facts)
 		r.guest = bool(facts.Guest.Value)
 	}
 	if thread, err = r.settlePolicy(thread); err != nil {

@@ -135,13 +135,17 @@ func findPatterns(threads []Thread) {
 	onSeveralCPUs := len(threads) > 1 && threads[0].CPU != threads[1].CPU
 	for i := range threads {
 		t := &threads[i]
+		period := t.Rate.Offset(1)
+		if t.Polling != nil {
+			period = pollRate
+		}
 		var times []cause.Spike
 		for j := range t.Spikes {
 			s := &t.Spikes[j]
 			s.AllCPUs = onSeveralCPUs && hitEveryThread(*s, threads)
 			times = append(times, cause.Spike{At: int64(s.At), Late: int64(s.Latency)})
 		}
-		r := cause.FindRecurrence(times, int64(t.Rate.Offset(1)))
+		r := cause.FindRecurrence(times, int64(period))
 		if r != nil {
 			t.Recurrence = &Recurrence{Interval: Nanos(r.Interval), Spikes: r.Spikes}
 		}

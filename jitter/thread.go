@@ -22,6 +22,7 @@ type thread struct {
 	workTime      time.Duration // what the job is to take
 	relative      bool          // its deadlines follow its cycles, and not the grid
 	method        method
+	poll          *pollMethod // the method again, if it is Poll
 	grid          grid.Grid
 	id            int
 	wire          *engine.Tripwire
@@ -33,7 +34,7 @@ type thread struct {
 	smiDevice  string
 	inherited  rt.CPUSet // where it runs if it is not pinned
 	threadsX16 int64     // for its guard
-	begin      int64     // of the run
+	begin, end int64     // of the run, as planned
 
 	// The run's readMu guards the reading of the stream.
 	stream        *engine.Ring // nil without Config.Stream
@@ -85,7 +86,7 @@ const (
 )
 
 func newThread(c Config, plan ThreadConfig) *thread {
-	rate := cmp.Or(plan.Rate, c.Rate)
+	rate := cmp.Or(plan.Rate, c.rate())
 	g := grid.Grid{N: rate.N, Per: int64(rate.Per), Phase: int64(c.Phase)}
 	if c.Method == Ticker { // which knows only whole nanoseconds
 		g = grid.Grid{N: 1, Per: g.At(1)}
@@ -122,6 +123,10 @@ func newThread(c Config, plan ThreadConfig) *thread {
 		t.method = &isolatedMethod{order: isolatedOrder{
 			Rate: rate, Phase: c.Phase, Work: c.Work, Spin: c.Spin, Thread: t.config, SkipCauses: c.SkipCauses,
 		}}
+	case Poll:
+		t.poll = new(pollMethod)
+		t.poll.meter.Ring = t.ring
+		t.method = t.poll
 	case Ticker:
 		t.method = &tickerMethod{quit: make(chan struct{})}
 	default:
@@ -148,6 +153,7 @@ func (t *thread) rate() ticker.Rate { return ticker.Rate{N: t.grid.N, Per: time.
 // start gives the thread the run's window.
 func (t *thread) start(begin, end int64) {
 	t.begin = begin
+	t.end = end
 	if t.hasFigures() {
 		t.stats.Begin = begin
 	}
@@ -179,7 +185,7 @@ func (t *thread) opened() (err error) {
 	if t.job != nil {
 		t.job.Steps = engine.StepsFor(int64(t.workTime))
 	}
-	if t.causes && len(t.config.CPUs) > 0 {
+	if t.causes && t.poll == nil && len(t.config.CPUs) > 0 {
 		t.observer = engine.OpenObserver()
 	}
 	if t.job != nil && len(t.config.CPUs) > 0 {
@@ -259,6 +265,9 @@ func (t *thread) drain(end int64) {
 func (t *thread) keep(s cause.Spike) {
 	if t.analysis == nil {
 		t.spikes.Add(s)
+		if t.poll != nil {
+			t.poll.count(&s)
+		}
 		return
 	}
 	t.analysis.consider(t, s)
@@ -286,6 +295,12 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 	if ended && t.hasUsage && t.usage.Wall > 0 {
 		r.Usage, r.Idle = new(t.usage), t.idle
 	}
+	if t.poll != nil {
+		t.poll.collect(t, true)
+	}
 	t.fill(&r, end-t.stats.Begin, whole)
+	if t.poll != nil {
+		t.poll.describe(t, &r)
+	}
 	return r
 }

@@ -126,8 +126,11 @@ func (r *Result) judgeDuration(l Limit) Judgement {
 }
 
 func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
+	if l.of == ofHardware {
+		return judgeHardware(l, t)
+	}
 	value := l.value(t)
-	if l.figure == figureMissed && r.Setup.Method == Relative { // that method has no deadlines to miss
+	if l.figure == figureMissed && (r.Setup.Method == Relative || r.Setup.Method == Poll) { // these have no deadlines to miss
 		value = Unknown
 	}
 	// Dropped samples count in the maximum and in missed, but not in the mean or the percentiles.

@@ -189,7 +189,8 @@ func (l *Loop) collect(now int64) error {
 		h.showDue()
 		l.queue.place(h, now)
 	}
-	for _, h := range slices.Backward(added) { // the inbox is a stack
+	slices.Reverse(added) // the inbox is a stack
+	for _, h := range added {
 		if err := l.startWatch(h); err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func (s *Sampler) Bind() {
 
 // Run waits for Start, then samples until the last deadline, until Stop, or until the
 // thread's settings change. It returns having left any real-time policy.
-func (s *Sampler) Run() { detach(s, nil) }
+func (s *Sampler) Run() { detach(s, nil, nil) }
 
 // Start gives the sampler the deadlines from begin up to, but not including,
 // end. The thread must have time to wake before begin.

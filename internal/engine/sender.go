@@ -72,7 +72,7 @@ func (s *Sender) Unbind() { s.contention.queue.close() }
 
 // Run sends until Finish and the last message, until Abort, or until an error
 // that ends the stream. It returns having left any real-time policy.
-func (s *Sender) Run() { detach(nil, s) }
+func (s *Sender) Run() { detach(nil, s, nil) }
 
 // Step is Run for a virtual clock: it sends what is due by now, and does not wait for more.
 // It returns the time of the next message, the largest time if there is none, and whether Run would go on.
@@ -80,7 +80,7 @@ func (s *Sender) Step(now int64) (next int64, more bool) {
 	s.virtual = true
 	s.virtualNow = now
 	finishing := atomic.LoadUint32(&s.finishing) != 0
-	detach(nil, s)
+	detach(nil, s, nil)
 	switch {
 	case s.broken || s.isAborted():
 		return 0, false

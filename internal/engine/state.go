@@ -24,14 +24,17 @@ func exitsyscall()
 //
 //go:nosplit
 //go:norace
-func detach(sampler *Sampler, sender *Sender) {
+func detach(sampler *Sampler, sender *Sender, meter *GapMeter) {
 	if detached {
 		entersyscall()
 	}
-	if sampler != nil {
+	switch {
+	case sampler != nil:
 		sampler.loop()
-	} else {
+	case sender != nil:
 		sender.loop()
+	default:
+		meter.loop()
 	}
 	leaveRealTime()
 	if detached {

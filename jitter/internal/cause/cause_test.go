@@ -43,6 +43,8 @@ func runs(after trace.Task) events { return switched(1099, after, trace.Runnable
 func TestCauseFollowsFromTheRecord(t *testing.T) {
 	guest := fifo
 	guest.Guest = true
+	polling := Thread{TID: 5, Guest: true, Polls: true}
+	short := func(s *Spike) { s.Late = 8e3 }
 	noTimer := fifo
 	noTimer.NoTimer = true
 	lean := fifo
@@ -118,6 +120,11 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 		"a task after a forced rest": {
 			fifo, func(s *Spike) { s.Rested, s.Asked, s.Due = true, never, 1100e3 },
 			[]events{sleeps(higher), timer(1100, 1103), switched(2099, higher, trace.Sleeping, sampler)}, 0, "preempted hog 8",
+		},
+		"a gap in which the kernel did nothing": {polling, nil, nil, 0, "hardware  0"},
+		"a gap with a tick at its end":          {polling, nil, []events{timer(1090, 1095)}, 0, "hardware  0"},
+		"a gap that is a tick, and the way in and out": {
+			polling, short, []events{timer(103, 105)}, 0, "interrupts local timer 0",
 		},
 		"its own work": {
 			fifo, func(s *Spike) { s.WorkEnd = 1099e3 }, nil, 0, "overrun  0",

@@ -14,7 +14,11 @@ const (
 	Stopped    Kind = "stopped"
 	Overrun    Kind = "overrun"
 	Runtime    Kind = "runtime"
+	Hardware   Kind = "hardware"
 	Unknown    Kind = "unknown"
+
+	// overhead marks parts that only go with the others, and are never a cause.
+	overhead Kind = "overhead"
 )
 
 const (
@@ -40,7 +44,7 @@ func Explain(s *Spike) Explanation {
 	var largest int64
 	for i := range s.Parts {
 		share := sumParts(s.Parts, func(p *Part) bool { return p.cause == s.Parts[i].cause })
-		if share > largest {
+		if share > largest && s.Parts[i].cause != overhead {
 			largest = share
 			e.Cause = s.Parts[i].cause
 		}

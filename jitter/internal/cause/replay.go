@@ -27,6 +27,7 @@ type Thread struct {
 	NoTimer    bool  // the record lacks timer interrupts, so it does not show when the thread was woken
 	// NoIdleWakes says that the record leaves out an idle CPU's timer interrupts, and its switches to the thread.
 	NoIdleWakes bool
+	Polls       bool // it never sleeps, and its spikes are gaps
 	// Function names the place of a kernel stack. It may be nil.
 	Function func(stack []uint64) string
 }
@@ -90,6 +91,9 @@ func (r *Replay) Parts(s *Spike) []Part {
 	}
 	r.account(at, end)
 	r.findFaults()
+	if r.thread.Polls {
+		r.markHardware()
+	}
 	if r.thread.NoIdleWakes && r.current.Idle() {
 		r.current = trace.Task{TID: r.thread.TID}
 	}
@@ -304,7 +308,7 @@ func (r *Replay) handlerPart(entry *trace.Event, length int64) Part {
 		p.Name = nameTimer
 	}
 	// Setting the next timer leaves a virtual machine, and the host may keep the CPU for long.
-	if r.thread.Guest && (entry.Kind == trace.TimerEnter || length > longHandler) {
+	if r.thread.Guest && ((entry.Kind == trace.TimerEnter && !r.thread.Polls) || length > longHandler) {
 		p.cause = TimerLate
 	}
 	return p

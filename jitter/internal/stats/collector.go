@@ -108,6 +108,15 @@ func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 	c.Settle()
 }
 
+// AddAlike collects count cycles that have one latency, and nothing else to tell. They ended by the given time from Begin.
+func (c *Collector) AddAlike(at, latency, count int64) {
+	c.Cycles += count
+	c.At = max(c.At, at)
+	c.openLatency(newRun(latency, latency, count-1))
+	c.timeline.add(c.At, latency, 0)
+	c.Settle()
+}
+
 // Clone returns a Collector that goes on from c's figures, and shares nothing with it.
 func (c *Collector) Clone() *Collector {
 	twin := *c

@@ -1,0 +1,37 @@
+#include "textflag.h"
+
+// func readCounter() int64
+// The fences keep the reading between the instructions around it.
+TEXT ·readCounter(SB), NOSPLIT, $0-8
+	LFENCE
+	RDTSC
+	LFENCE
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
+	RET
+
+// func pollCounter(counts *shortGaps, limit, last, until int64) (before, now int64)
+TEXT ·pollCounter(SB), NOSPLIT, $0-48
+	MOVQ counts+0(FP), SI
+	MOVQ limit+8(FP), R8
+	MOVQ last+16(FP), BX
+	MOVQ until+24(FP), R9
+
+loop:
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, CX
+	SUBQ BX, CX
+	CMPQ CX, R8
+	JCC  done        // unsigned, so a step back ends the loop too
+	INCL (SI)(CX*4)
+	MOVQ AX, BX
+	CMPQ AX, R9
+	JLT  loop
+
+done:
+	MOVQ BX, before+32(FP)
+	MOVQ AX, now+40(FP)
+	RET

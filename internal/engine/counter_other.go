@@ -1,0 +1,16 @@
+//go:build !amd64 && !arm64
+
+package engine
+
+// HasCounter says whether this build can read the CPU's own counter.
+const HasCounter = false
+
+//go:nosplit
+//go:norace
+func readCounter() int64 { return nanotime() }
+
+//go:nosplit
+//go:norace
+func pollCounter(counts *shortGaps, limit, last, until int64) (before, now int64) {
+	return pollClock(counts, limit, last, until)
+}

@@ -1,0 +1,257 @@
+package engine
+
+import (
+	"math"
+	"sync/atomic"
+	"unsafe"
+)
+
+const (
+	// interruption is the shortest gap that becomes a sample, in ns, unless a reading takes an eighth as long.
+	interruption = 1000
+	// The counter is held against the monotonic clock this often, and after any gap of checkAfter. Both are ns.
+	checkCounterEvery = 1_000_000
+	checkAfter        = 10_000
+	// Between two checks the two may differ by counterSlack ns and a 512th of the time: NTP slews the clock by up to a 2000th.
+	counterSlack = 2_000
+	// calibration is how long the counter's rate is measured, in ns.
+	calibration = 20_000_000
+	// scaleBits is the fraction of the fixed-point factors between ticks and nanoseconds.
+	scaleBits = 24
+)
+
+// shortGaps counts gaps by their length in ticks. A count wraps after some 40 s, so read them more often than that.
+type shortGaps [1 << 15]uint32
+
+// A GapMeter reads a counter without pause, and records the gaps between its readings. Short ones are
+// counted by length, and each long one is a Sample whose Late is the gap. It makes no system call and takes no rest.
+type GapMeter struct {
+	Ring     *Ring
+	Tripwire *Tripwire // may be nil
+	ID       int       // for the tripwire
+	Counter  bool      // read the CPU's counter, and not the vDSO's clock
+
+	toNanos, toTicks int64 // fixed-point factors
+	limit            int64 // ticks from which a gap is long
+
+	checked     instant // the last check
+	sample      Sample
+	begin, end  int64
+	shownUntil  int64 // a copy of checked.nanos for other goroutines
+	seq         uint32
+	gate, state uint32
+
+	counts shortGaps
+	warmUp shortGaps // takes the gaps before the window opens
+	read   shortGaps // counts, as ShortGaps last saw them
+}
+
+// The states of a GapMeter.
+const (
+	meterWaiting uint32 = iota
+	meterPolling
+	meterStopped
+	meterJumped // the counter disagreed with the clock
+)
+
+// An instant is one moment on both the counter and the clock.
+type instant struct {
+	ticks, nanos int64
+	doubt        int64 // in ticks: how far apart the two readings may be
+}
+
+// Calibrate measures the counter, on the thread that will Run. It comes before the other methods, and takes 20 ms.
+func (m *GapMeter) Calibrate() {
+	m.toNanos = 1 << scaleBits
+	m.toTicks = 1 << scaleBits
+	if m.Counter {
+		from := m.bestInstant()
+		for nanotime() < from.nanos+calibration {
+		}
+		to := m.bestInstant()
+		nanosPerTick := float64(to.nanos-from.nanos) / float64(max(to.ticks-from.ticks, 1))
+		m.toNanos = int64(math.Round(nanosPerTick * (1 << scaleBits)))
+		m.toTicks = int64(math.Round((1 << scaleBits) / nanosPerTick))
+	}
+	reading := m.bestInstant().doubt / 2
+	m.limit = min(max(scale(interruption, m.toTicks), 8*reading, 2), int64(len(m.counts)))
+	// Writing faults the pages in.
+	clear(m.counts[:m.limit])
+	clear(m.warmUp[:m.limit])
+	clear(m.read[:m.limit])
+}
+
+func (m *GapMeter) bestInstant() instant {
+	best := instant{doubt: math.MaxInt64}
+	for range 100 {
+		m.check()
+		if m.checked.doubt < best.doubt {
+			best = m.checked
+		}
+	}
+	return best
+}
+
+// scale multiplies by a fixed-point factor, without overflowing on the way.
+//
+//go:nosplit
+//go:norace
+func scale(v, factor int64) int64 { return v>>scaleBits*factor + v&(1<<scaleBits-1)*factor>>scaleBits }
+
+// Run waits for Start, then polls until the window's end or until Stop. It returns having left any real-time policy.
+func (m *GapMeter) Run() { detach(nil, nil, m) }
+
+// Start gives the meter its window.
+func (m *GapMeter) Start(begin, end int64) {
+	m.begin = begin
+	m.end = end
+	atomic.CompareAndSwapUint32(&m.state, meterWaiting, meterPolling)
+	openGate(&m.gate)
+}
+
+// Stop ends Run within a millisecond.
+func (m *GapMeter) Stop() {
+	atomic.CompareAndSwapUint32(&m.state, meterWaiting, meterStopped)
+	atomic.CompareAndSwapUint32(&m.state, meterPolling, meterStopped)
+	openGate(&m.gate)
+}
+
+// Jumped reports whether the meter has stopped because its counter jumped or drifted.
+func (m *GapMeter) Jumped() bool { return atomic.LoadUint32(&m.state) == meterJumped }
+
+// Until returns the time up to which every gap has been recorded.
+func (m *GapMeter) Until() int64 { return fetch(&m.seq, &m.shownUntil) }
+
+// ShortGaps hands over the short gaps since the last call: each length in ns, and how many there were.
+// The polling CPU must then fetch its counts back into its cache, which takes it some tens of nanoseconds.
+func (m *GapMeter) ShortGaps(take func(length, count int64)) {
+	for ticks := range m.limit {
+		now := m.count(ticks)
+		if now != m.read[ticks] {
+			take((ticks*m.toNanos+1<<(scaleBits-1))>>scaleBits, int64(now-m.read[ticks]))
+			m.read[ticks] = now
+		}
+	}
+}
+
+// count reads a word that the polling thread alone writes, and always whole.
+//
+//go:norace
+//go:noinline
+func (m *GapMeter) count(ticks int64) uint32 { return m.counts[ticks] }
+
+// pollClock reads the clock until it passes until, or until a gap is limit or longer. It counts the other gaps, and
+// returns the last two readings if the gap between them was not counted, or else the last one twice.
+//
+//go:nosplit
+//go:norace
+func pollClock(counts *shortGaps, limit, last, until int64) (before, now int64) {
+	for {
+		now = nanotime()
+		if uint64(now-last) >= uint64(limit) {
+			return last, now
+		}
+		counts[now-last]++
+		last = now
+		if now >= until {
+			return now, now
+		}
+	}
+}
+
+// check reads the counter and the clock together.
+//
+//go:nosplit
+//go:norace
+func (m *GapMeter) check() {
+	var before, after int64
+	if m.Counter {
+		before = readCounter()
+		m.checked.nanos = nanotime()
+		after = readCounter()
+	} else {
+		before = nanotime()
+		m.checked.nanos = nanotime()
+		after = nanotime()
+	}
+	m.checked.doubt = after - before
+	m.checked.ticks = before + m.checked.doubt>>1
+}
+
+// agrees checks the counter again, and reports whether it has kept pace with the clock.
+//
+//go:nosplit
+//go:norace
+func (m *GapMeter) agrees() bool {
+	ticks, nanos, doubt := m.checked.ticks, m.checked.nanos, m.checked.doubt
+	m.check()
+	if m.checked.doubt > m.limit { // it was interrupted, which would blur the times of the next gaps
+		m.check()
+	}
+	passed := m.checked.nanos - nanos
+	off := scale(m.checked.ticks-ticks, m.toNanos) - passed
+	return max(off, -off) <= counterSlack+passed>>9+scale(doubt+m.checked.doubt, m.toNanos)
+}
+
+// loop leaves no time out: what it spends between two polls is part of the next gap.
+//
+//go:nosplit
+//go:norace
+func (m *GapMeter) loop() {
+	awaitGate(&m.gate)
+	if m.end == 0 { // it was stopped before it had a window
+		return
+	}
+	m.check()
+	last, opened := m.checked.ticks, false
+	if m.checked.nanos > m.begin { // it was kept from starting in time
+		last -= scale(m.checked.nanos-m.begin, m.toTicks)
+		opened = true
+	}
+	for {
+		final := atomic.LoadUint32(&m.state) != meterPolling
+		counts, bound := &m.warmUp, m.begin
+		if opened {
+			counts, bound = &m.counts, m.end
+		}
+		until := m.checked.ticks + scale(min(bound-m.checked.nanos, checkCounterEvery), m.toTicks)
+		if final {
+			until = last // one more reading closes the gap that it is in
+		}
+		var before int64
+		if m.Counter {
+			before, last = pollCounter(counts, m.limit, last, until)
+		} else {
+			before, last = pollClock(counts, m.limit, last, until)
+		}
+		gap := scale(last-before, m.toNanos)
+		if gap < 0 || ((last >= until || gap >= checkAfter) && !m.agrees()) {
+			atomic.StoreUint32(&m.state, meterJumped)
+			return
+		}
+		now := m.checked.nanos + scale(last-m.checked.ticks, m.toNanos)
+		opened = opened || now >= m.begin
+		if gap > 0 && now > m.begin {
+			m.record(now, min(gap, now-m.begin))
+		}
+		publish(&m.seq, unsafe.Pointer(&m.shownUntil), unsafe.Pointer(&m.checked.nanos), 8)
+		if final || now >= m.end {
+			return
+		}
+	}
+}
+
+//go:nosplit
+//go:norace
+func (m *GapMeter) record(now, gap int64) {
+	s := &m.sample
+	s.Due = now - gap
+	s.Start = now
+	s.Late = gap
+	s.Wake = None
+	s.Work = None
+	if m.Tripwire != nil {
+		m.Tripwire.Check(s, m.ID)
+	}
+	m.Ring.Push(s)
+}
