@@ -106,7 +106,7 @@ func throttledRemedy(c jitter.Culprit) string {
 	case "the cgroup's quota":
 		return "Raise the cgroup's CPU quota (cpu.max, or a container's CPU limit), or remove it."
 	case "takt's own rest":
-		return "Let the thread sleep more: lengthen the period, or lessen --spin or --work."
+		return "The period is too short for this machine: it leaves no time to sleep. Lengthen it, or lessen --spin or --work."
 	}
 	return "Use less of the CPU, or lift the limit that jitter audit shows."
 }

@@ -25,7 +25,7 @@ func TestAdviceFitsTheMachineAndTheCulprit(t *testing.T) {
 		{jitter.CauseThrottled, "the fair server", "", "", "Ordinary tasks", "quota"},
 		{jitter.CauseThrottled, "real-time throttling", "", "", "sched_rt_runtime_us", "quota"},
 		{jitter.CauseThrottled, "the cgroup's quota", "", "", "cpu.max", "sched_rt"},
-		{jitter.CauseThrottled, "takt's own rest", "", "", "--spin", "quota"},
+		{jitter.CauseThrottled, "takt's own rest", "", "", "period is too short for this machine", "quota"},
 	} {
 		r := &jitter.Result{Machine: map[string]string{tt.fact: tt.value}}
 		got := remedy(r, jitter.Culprit{Cause: tt.cause, Name: tt.name})
