@@ -83,11 +83,12 @@ func (r *Result) checkRanking() error {
 	return nil
 }
 
-// checkCoverage looks for every CPU and every deadline of a complete run.
+// checkCoverage looks for every CPU, and every deadline or reading, of a complete run.
 func (r *Result) checkCoverage() error {
 	// Only with these methods does the duration tell how many deadlines there were.
 	fixedSchedule := r.Setup.Method == Absolute || r.Setup.Method == Callback || r.Setup.Method == Isolated
-	if !fixedSchedule || r.Ending != Complete || r.Duration == Unknown {
+	polled := r.Setup.Method == Poll
+	if (!fixedSchedule && !polled) || r.Ending != Complete || r.Duration == Unknown {
 		return nil
 	}
 	leftOut := func(format string, args ...any) {
@@ -101,6 +102,12 @@ func (r *Result) checkCoverage() error {
 	const tolerance = 1
 	for i := range r.Threads {
 		t := &r.Threads[i]
+		if polled {
+			if !t.gapsCover(r.Duration) && r.Ending == Complete {
+				leftOut("The gaps on %s do not add up to the length of the run.", t.Name)
+			}
+			continue
+		}
 		if err := t.Rate.Validate(); err != nil {
 			return fmt.Errorf("thread %d: %w", i, err)
 		}
@@ -118,6 +125,16 @@ func (r *Result) checkCoverage() error {
 		}
 	}
 	return nil
+}
+
+// gapsCover reports whether a polling thread's gaps can add up to the length of the run.
+func (t *Thread) gapsCover(length Nanos) bool {
+	if t.Latency.Count == Unknown || t.Latency.Mean == Unknown || t.Dropped != 0 {
+		return true
+	}
+	const leastShare = 0.9 // the threads do not start and stop at quite the same time
+	roundedUp := float64(t.Latency.Mean + 1)
+	return roundedUp*float64(t.Latency.Count) >= leastShare*float64(length)
 }
 
 // checkVerdict judges the result again by its own limits.
@@ -147,6 +164,9 @@ func (t *Thread) check() error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	if err := t.checkPolling(); err != nil {
+		return fmt.Errorf("polling: %w", err)
+	}
 	if !t.Timeline.plausible() {
 		return errors.New("the timeline does not fit together")
 	}
@@ -163,6 +183,29 @@ func (t *Thread) check() error {
 	}
 	return nil
 }
+
+func (t *Thread) checkPolling() error {
+	p := t.Polling
+	if p == nil {
+		return nil
+	}
+	switch {
+	case !plausible(t.Polls, p.Interruptions, p.HardwareGaps, p.SMIs) || !plausible(p.Lost, p.HardwareMax, p.UnexplainedMax):
+		return errors.New("its figures are impossible")
+	case exceeds(t.Polls, t.Cycles) || exceeds(p.Interruptions, t.Cycles) || exceeds(p.HardwareGaps, p.Interruptions):
+		return errors.New("its counts of readings, interruptions and the hardware's gaps do not fit together")
+	case exceeds(p.HardwareMax, t.Latency.Max) || exceeds(p.UnexplainedMax, t.Latency.Max):
+		return errors.New("a gap is above the maximum of latency")
+	case exceeds(p.HardwareMax, p.Lost) || (p.Interruptions == 0 && exceeds(p.Lost, 0)):
+		return errors.New("the time lost does not fit its interruptions")
+	case p.HardwareMax == 0 && exceeds(p.HardwareGaps, 0):
+		return errors.New("the hardware's gaps have no length")
+	}
+	return nil
+}
+
+// exceeds reports whether a and b are both known, and a is the larger.
+func exceeds[T Nanos | Count](a, b T) bool { return a != Unknown && b != Unknown && a > b }
 
 func (t *Thread) countsAddUp() bool {
 	if t.Cycles == Unknown || !plausible(t.Cycles, t.Missed, t.Dropped, t.Unfinished) {

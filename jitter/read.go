@@ -121,11 +121,16 @@ func decodeThread(text []byte) (Thread, error) {
 		MinorFaults: Unknown, MajorFaults: Unknown,
 		CPUCycles: Unknown, Instructions: Unknown, CacheMisses: Unknown,
 	}
+	polling := Polling{
+		Interruptions: Unknown, Lost: Unknown, SMIs: Unknown,
+		HardwareGaps: Unknown, HardwareMax: Unknown, UnexplainedMax: Unknown,
+	}
 	var file struct {
 		Thread
-		Work   json.RawMessage `json:"work"`
-		Finish json.RawMessage `json:"finish"`
-		Usage  json.RawMessage `json:"usage"`
+		Work    json.RawMessage `json:"work"`
+		Finish  json.RawMessage `json:"finish"`
+		Usage   json.RawMessage `json:"usage"`
+		Polling json.RawMessage `json:"polling"`
 	}
 	file.Thread = Thread{
 		CPU: Unknown, Priority: Unknown, Slack: Unknown, Slice: Unknown,
@@ -140,6 +145,7 @@ func decodeThread(text []byte) (Thread, error) {
 		decodeOptional(file.Work, &t.Work, distribution),
 		decodeOptional(file.Finish, &t.Finish, distribution),
 		decodeOptional(file.Usage, &t.Usage, usage),
+		decodeOptional(file.Polling, &t.Polling, polling),
 	)
 	return t, err
 }

@@ -88,7 +88,7 @@ func parsePositive(s string) (time.Duration, error) {
 
 func limitFlag(f flags, to *[]jitter.Limit) {
 	const usage = "a `bound` for every thread, repeatable: " +
-		"max=50us, p99.9=20us, missed=0, missed=0.1%, wake.max=30us, finish.max=80us, duration=12h"
+		"max=50us, p99.9=20us, missed=0, missed=0.1%, wake.max=30us, finish.max=80us, hardware.max=10us, duration=12h"
 	f.Func("limit", usage, func(s string) error {
 		l, err := jitter.ParseLimit(s)
 		*to = append(*to, l)

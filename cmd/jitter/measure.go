@@ -25,6 +25,7 @@ const measureExamples = `Examples:
   jitter --period 50us
   sudo jitter --profile quick
   sudo jitter --period 50us --cpus 1 --spin auto
+  sudo jitter --method poll --limit max=20us --limit hardware.max=10us
   sudo jitter --duration 12h --load all --limit max=100us --json run.json
 
 Exit codes: 0 pass, or no limits; 1 an error, or incomplete with limits; 3 fail.`
@@ -46,6 +47,9 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 		return exitOK, err
 	}
 	if err := s.applyProfile(f); err != nil {
+		return exitError, err
+	}
+	if err := s.fitToMethod(f); err != nil {
 		return exitError, err
 	}
 	if err := s.Validate(); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,8 +48,8 @@ func (s *settings) commonFlags(f flags, durationUsage string) {
 func (s *settings) measureFlags(f flags) *outputs {
 	s.Duration, s.labels = 10*time.Second, map[string]string{}
 	s.commonFlags(f, "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)")
-	f.Lookup("cpus").Usage += " (default: those inherited)"
-	value(f, &s.Policy, "policy", word[rt.Policy], "scheduling `policy`: fifo, rr or other (default fifo)")
+	f.Lookup("cpus").Usage += " (default: those inherited; a poll takes the isolated ones, or all but the first)"
+	value(f, &s.Policy, "policy", word[rt.Policy], "scheduling `policy`: fifo, rr or other (default fifo; for a poll, other)")
 	value(f, &s.Phase, "phase", units.ParseDuration, "move every deadline by this `time`, as off the kernel's tick (default 0)")
 	value(f, &s.Spin, "spin", parseSpin, "`time` to busy-wait before each deadline, or auto (default 0)")
 	value(f, &s.Slack, "slack", units.ParseDuration, "timer slack, a `time`; real-time policies have none (default 1ns)")
@@ -56,10 +57,11 @@ func (s *settings) measureFlags(f flags) *outputs {
 		"`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)")
 	value(f, &s.ExitLatency, "exit-latency", units.ParseDuration, "let CPUs use idle states that they leave within this `time` (default 0)")
 	value(f, &s.Method, "method", word[jitter.Method],
-		"`way` to wait: absolute, callback (ticker.Loop), isolated (in a job), relative or ticker (time.Ticker) (default absolute)")
+		"`way` to wait: absolute, callback (ticker.Loop), isolated (in a job), relative or ticker (time.Ticker); "+
+			"or poll, which never waits and records the gaps between readings of the clock (default absolute)")
 	value(f, &s.Trace, "trace", word[jitter.Trace],
 		"`level` of kernel tracing, to explain spikes: off, on or stacks (default on, if allowed)")
-	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later than this `time`")
+	value(f, &s.BreakOn, "break-on", parsePositive, "stop at the first cycle that is later, or gap that is longer, than this `time`")
 	f.BoolVar(&s.TraceMark, "trace-mark", false, "with --break-on, mark ftrace at that cycle and stop it")
 	f.Func("label", "a `key=value` to keep in the result, repeatable", func(text string) error {
 		key, value, ok := strings.Cut(text, "=")
@@ -100,10 +102,14 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if s.CStates == jitter.Keep {
 		skipped = append(skipped, "exit-latency")
 	}
+	if s.Method == jitter.Poll {
+		skipped = append(skipped, notForPoll...)
+	}
 	// Every key is checked, used or not.
 	var all settings
 	checked := newFlags("", "", "")
 	all.measureFlags(checked)
+	polls := f.Lookup("method") != nil && !f.Changed("method") && strings.EqualFold(string(loaded.Method), string(jitter.Poll))
 	for _, setting := range loaded.Settings {
 		name := setting.Flag
 		use := f.Lookup(name) != nil && !f.Changed(name) && !slices.Contains(skipped, name) && name != "limit" && name != "label"
@@ -111,6 +117,9 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 			s.unused = append(s.unused, name)
 		}
 		err := setFrom(checked, setting)
+		if err == nil && use && polls && slices.Contains(notForPoll, name) {
+			err = errors.New("it means nothing to the method poll; leave it out")
+		}
 		if err == nil && use {
 			err = setFrom(f, setting)
 		}
@@ -127,6 +136,23 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 			s.labels[key] = value
 		}
 	}
+	return nil
+}
+
+// notForPoll are the flags that mean nothing to a thread that never waits.
+var notForPoll = []string{"period", "spin", "phase", "work", "slack"}
+
+// fitToMethod refuses the flags, and the profile's keys, that the method has no use for, and takes back their defaults.
+func (s *settings) fitToMethod(f flags) error {
+	if s.Method != jitter.Poll {
+		return nil
+	}
+	for _, name := range notForPoll {
+		if f.Changed(name) {
+			return fmt.Errorf("--%s means nothing to --method poll, which reads the clock without pause; leave it out", name)
+		}
+	}
+	s.Rate = ticker.Rate{}
 	return nil
 }
 

@@ -26,6 +26,8 @@ type Comparison struct {
 	Verdict     jitter.Verdict // of the fleet; none without limits
 	// Regression is fail if a run is worse than the baseline, and incomplete if that cannot be told.
 	Regression jitter.Verdict
+
+	polls bool // every run is a poll
 }
 
 // A Row is one run.
@@ -45,6 +47,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 	if slices.ContainsFunc(runs, func(r *Run) bool { return r.latency == nil && r.wake != nil }) {
 		c.Basis = "wake"
 	}
+	c.polls = allPolls(runs)
 	var readable []*Run
 	for _, r := range runs {
 		if r.Err == nil {
@@ -71,6 +74,11 @@ func (c *Comparison) addRow(r *Run) {
 	row := Row{Run: r, View: r.latency}
 	if c.Basis == "wake" {
 		row.View = r.wake
+	}
+	if r.polled && !c.polls && row.View != nil { // its time lost is no share of deadlines
+		view := *row.View
+		view.Figures[Missed] = Figure{Value: -1}
+		row.View = &view
 	}
 	if len(c.Rows) > 0 && row.View != nil && c.Rows[0].View != nil {
 		baseline := c.Rows[0]

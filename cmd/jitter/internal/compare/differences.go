@@ -47,6 +47,29 @@ func differences(runs []*Run) (list []Difference) {
 	return list
 }
 
+// unequalLengths gives the range of the runs' lengths, if one is over twice another.
+// A poll's length is its time, as the number of its readings depends on the CPU's speed.
+func unequalLengths(runs []*Run) string {
+	fewest, most := jitter.Count(jitter.Unknown), jitter.Count(0)
+	shortest, longest := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)
+	for _, r := range runs {
+		if r.polled {
+			shortest = min(shortest, r.Duration)
+			longest = max(longest, r.Duration)
+		} else {
+			fewest = min(fewest, r.deadlines)
+			most = max(most, r.deadlines)
+		}
+	}
+	switch {
+	case most/2 > fewest:
+		return fmt.Sprintf("they have from %v to %v deadlines", fewest, most)
+	case longest/2 > shortest:
+		return fmt.Sprintf("they last from %v to %v", shortest, longest)
+	}
+	return ""
+}
+
 // cautions says why the runs are not comparable.
 func cautions(runs []*Run) (list []string) {
 	for _, key := range []string{"period", "method", "work", "load"} {
@@ -61,14 +84,9 @@ func cautions(runs []*Run) (list []string) {
 			list = append(list, "their "+key+" differs")
 		}
 	}
-	fewest := jitter.Count(jitter.Unknown)
-	most := jitter.Count(0)
-	for _, r := range runs {
-		fewest = min(fewest, r.deadlines)
-		most = max(most, r.deadlines)
-	}
-	if most/2 > fewest {
-		list = append(list, fmt.Sprintf("they have from %v to %v deadlines, and a longer run meets rarer spikes", fewest, most))
+	lengths := unequalLengths(runs)
+	if lengths != "" {
+		list = append(list, lengths+", and a longer run meets rarer spikes")
 	}
 	if slices.ContainsFunc(runs, func(r *Run) bool { return r.Threads != runs[0].Threads }) {
 		list = append(list, "they have different numbers of threads, and the worst of more is worse")

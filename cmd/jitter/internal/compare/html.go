@@ -28,7 +28,7 @@ func (c *Comparison) HTML(w io.Writer) error {
 		p.AddTable("Figures", "", c.figureTable())
 	}
 	text := "The share of each run's samples, over all its threads, that took how long."
-	p.AddCharts("Histogram of "+c.Basis, text, plot.Shares(series, limits))
+	p.AddCharts("Histogram of "+c.heading(), text, plot.Shares(series, limits))
 	p.AddCharts("Percentiles", "Each curve ends at the run's maximum.", plot.Percentiles(series, limits))
 	p.AddTable("Settings and machine", "", c.differenceTable())
 	if !c.isPair() {

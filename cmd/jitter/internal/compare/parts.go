@@ -63,6 +63,10 @@ func figuresOfPart(t *jitter.Thread, steps, part, count int) (figures partFigure
 			figures[i] = float64(d.Percentile(percentile))
 		}
 	}
+	if t.Polling != nil {
+		figures[Missed] = lostShare(d.Histogram)
+		return figures, true
+	}
 	var missed float64
 	n := len(t.Timeline.Missed)
 	for _, m := range t.Timeline.Missed[part*n/count : (part+1)*n/count] {

@@ -20,6 +20,8 @@ type Run struct {
 	Threads  int
 	Facts    map[string]string // settings, machine and labels
 
+	polled        bool
+	interruptions float64      // a second, on the worst thread of a poll; negative if unknown
 	deadlines     jitter.Count // of the first thread, as far as they are known
 	latency, wake *View        // nil if not recorded
 	work          []namedFigure
@@ -32,6 +34,7 @@ type View struct {
 }
 
 // FigureNames are the figures that are compared. All but the last, a share, are in nanoseconds.
+// A poll misses nothing, and has the share of its time that it lost in that place.
 var FigureNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
 
 // Indexes into FigureNames.
@@ -67,6 +70,8 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	if i >= 0 && r.Verdict != jitter.Pass {
 		run.Reason = r.Limits[i].String()
 	}
+	run.polled = r.Setup.Method == jitter.Poll
+	run.interruptions = interruptionRate(r)
 	run.deadlines = r.Threads[0].Deadlines()
 	if run.deadlines == jitter.Unknown {
 		run.deadlines = r.Threads[0].Cycles
@@ -134,6 +139,10 @@ func view(r *jitter.Result, name string) *View {
 		all = append(all, d)
 		for i, n := range figuresOf(t, d) {
 			v.Figures[i].raise(float64(n), n != jitter.Unknown, float64(max(d.Unit, leastFinding)))
+		}
+		if r.Setup.Method == jitter.Poll {
+			v.Figures[Missed].raiseByLost(t, r.Duration)
+			continue
 		}
 		// Without a miss in n deadlines, the chance of one may still be 3/n.
 		floor := 3 / float64(max(t.Cycles, 1))

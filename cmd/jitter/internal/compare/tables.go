@@ -22,8 +22,8 @@ func (c *Comparison) figureTable() plot.Table {
 
 func (c *Comparison) pairRows() [][]string {
 	before, after := c.Rows[0], c.Rows[1]
-	rows := [][]string{{c.Basis, before.Name, after.Name, "change", ""}}
-	for i, name := range FigureNames {
+	rows := [][]string{{c.heading(), before.Name, after.Name, "change", ""}}
+	for i, name := range c.figureNames() {
 		row := []string{name, figureCell(before.View, i), figureCell(after.View, i)}
 		if after.Changes == nil || after.Changes[i] == Unknown {
 			row = append(row, "-", "")
@@ -31,6 +31,9 @@ func (c *Comparison) pairRows() [][]string {
 			row = append(row, growthCell(before.View.Figures[i].Value, after.View.Figures[i].Value), string(after.Changes[i]))
 		}
 		rows = append(rows, row)
+	}
+	if c.polls {
+		rows = append(rows, interruptionRow(before, after))
 	}
 	for _, w := range after.Work {
 		rows = append(rows, []string{w.Name, nanosCell(w.Before), nanosCell(w.After), growthCell(w.Before, w.After), string(w.Change)})
@@ -40,7 +43,7 @@ func (c *Comparison) pairRows() [][]string {
 }
 
 func (c *Comparison) fleetRows() [][]string {
-	rows := [][]string{slices.Concat([]string{c.Basis, "host"}, FigureNames[:], []string{"duration", "verdict"})}
+	rows := [][]string{slices.Concat([]string{c.heading(), "host"}, c.figureNames(), []string{"duration", "verdict"})}
 	for _, r := range c.Rows {
 		row := []string{r.Name, cmp.Or(r.Facts["host"], "-")}
 		for i := range FigureNames {

@@ -25,7 +25,7 @@ func (c *Comparison) regression() jitter.Verdict {
 	switch {
 	case len(c.Cautions) > 0 || len(c.Rows) < 2:
 		return jitter.Incomplete
-	case slices.ContainsFunc(c.Rows, Row.regressed):
+	case slices.ContainsFunc(c.Rows, c.regressed):
 		return jitter.Fail
 	case slices.ContainsFunc(c.Rows, Row.lacksFigures):
 		return jitter.Incomplete
@@ -38,22 +38,25 @@ func (r Row) lacksFigures() bool {
 	if r.View == nil || !r.Complete {
 		return true
 	}
+	if r.polled && r.View.Figures[Missed].Value < 0 {
+		return true
+	}
 	if r.Changes != nil && slices.Contains(r.Changes[:Missed], Lost) {
 		return true
 	}
 	return slices.ContainsFunc(r.Work, func(w WorkChange) bool { return w.Change == Lost })
 }
 
-func (r Row) regressed() bool { return len(r.regressions()) > 0 }
+func (c *Comparison) regressed(r Row) bool { return len(c.regressions(r)) > 0 }
 
 // regressions names the figures that are worse than the baseline's.
-func (r Row) regressions() (names []string) {
+func (c *Comparison) regressions(r Row) (names []string) {
 	if r.Changes == nil {
 		return nil
 	}
 	for i, change := range r.Changes {
 		if change == Worse {
-			names = append(names, FigureNames[i])
+			names = append(names, c.figureNames()[i])
 		}
 	}
 	for _, w := range r.Work {
@@ -78,8 +81,8 @@ func (c *Comparison) findings() (list []term.Finding) {
 		case (len(c.Limits) > 0 && r.Verdict != jitter.Pass) || !r.Complete:
 			add(r.Verdict.Worse(jitter.Incomplete), "%s: %s", r.Name, r.Reason)
 		}
-		if c.Gated && c.Regression == jitter.Fail && r.regressed() {
-			add(jitter.Fail, "%s is worse than %s in %s", r.Name, c.Baseline, strings.Join(r.regressions(), ", "))
+		if c.Gated && c.Regression == jitter.Fail && c.regressed(r) {
+			add(jitter.Fail, "%s is worse than %s in %s", r.Name, c.Baseline, strings.Join(c.regressions(r), ", "))
 		}
 	}
 	if len(list) > mostFindings {

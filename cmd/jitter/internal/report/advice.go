@@ -1,11 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/takt/takt/jitter"
 )
+
+const smiRemedy = "Look in the BIOS for power management, legacy USB and error reporting."
 
 // advice says what would help against the top culprit. Without a ranking, it goes by the worst spike of a run that did not pass.
 func advice(r *jitter.Result, spikes []placedSpike) string {
@@ -28,9 +31,9 @@ func remedy(r *jitter.Result, c jitter.Culprit) string {
 	case jitter.CauseTimerLate:
 		return timerRemedy(r)
 	case jitter.CauseInterrupts:
-		return interruptRemedy(c)
+		return interruptRemedy(r, c)
 	case jitter.CauseThrottled:
-		return throttledRemedy(c)
+		return throttledRemedy(r, c)
 	case jitter.CausePageFault:
 		if r.Obtained["memory"] == "unlocked" {
 			return "Locked memory would help: run as root, or grant CAP_IPC_LOCK."
@@ -45,13 +48,17 @@ func remedy(r *jitter.Result, c jitter.Culprit) string {
 	case jitter.CauseSteal:
 		return "Give the guest CPUs of its own on the host."
 	case jitter.CauseSMI:
-		return "Look in the BIOS for power management, legacy USB and error reporting."
+		return smiRemedy
+	case jitter.CauseHardware:
+		return hardwareRemedy(r)
 	}
 	return "jitter audit lists the settings that could help."
 }
 
 func preemptedRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
+	case isPoll(r): // outranking a task for good would starve it
+		return "Keep " + cmp.Or(c.Name, "other work") + " off the polled CPUs; jitter audit shows how to isolate them."
 	case !r.Setup.Policy.RealTime():
 		return "A real-time priority would help: run as root, with --policy fifo."
 	case c.Name == "":
@@ -61,6 +68,9 @@ func preemptedRemedy(r *jitter.Result, c jitter.Culprit) string {
 }
 
 func kernelRemedy(r *jitter.Result, c jitter.Culprit) string {
+	if isPoll(r) { // a kernel that yields sooner does not help a thread that never sleeps
+		return "Move that work off the polled CPUs; jitter audit shows how to isolate them."
+	}
 	var cure string
 	switch r.Machine["preemption"] {
 	case "rt":
@@ -90,14 +100,20 @@ func timerRemedy(r *jitter.Result) string {
 	return "The timer came late. Look " + places + "."
 }
 
-func interruptRemedy(c jitter.Culprit) string {
+func interruptRemedy(r *jitter.Result, c jitter.Culprit) string {
+	if isPoll(r) && strings.Contains(c.Name, "timer") {
+		return "On a nohz_full CPU, the kernel's tick stops while one thread runs alone; jitter audit shows the boot line."
+	}
 	if c.Name == "" {
 		return "Move interrupts off the measured CPUs; jitter audit shows how."
 	}
 	return "Move " + c.Name + ", or the work that raises it, off the measured CPUs; see jitter audit."
 }
 
-func throttledRemedy(c jitter.Culprit) string {
+func throttledRemedy(r *jitter.Result, c jitter.Culprit) string {
+	if isPoll(r) && r.Setup.Policy.RealTime() && c.Name != "the cgroup's quota" {
+		return "The kernel holds back a real-time thread that never sleeps. Poll with --policy other, on an isolated CPU."
+	}
 	switch c.Name {
 	case "the fair server":
 		return "Ordinary tasks were starved, so the kernel ran them: move them to another CPU, or leave them more time."

@@ -49,7 +49,7 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 		counts[min(i, len(edges)-1)] += b.Count
 	}
 	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
-	rows := [][]string{{distribution, "count, on a log scale"}}
+	rows := [][]string{{heading(r, distribution), "count, on a log scale"}}
 	for i, n := range counts {
 		columns := int(math.Ceil(math.Log1p(float64(n)) * scale))
 		bar := strings.Repeat("█", min(columns, barWidth))

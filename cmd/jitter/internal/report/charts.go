@@ -112,6 +112,8 @@ var causeColours = map[jitter.Cause]int{
 	// A result that has these has neither timer-late nor kernel.
 	jitter.CauseSteal: 3,
 	jitter.CauseSMI:   2,
+	// A poll sets no timer.
+	jitter.CauseHardware: 3,
 }
 
 func spikeDot(s placedSpike) plot.Dot {

@@ -59,11 +59,14 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 		text += " Dashed lines are the limits: " + strings.Join(words, " ") + "."
 	}
 	p.Add(plot.Section{
-		Title:  "Histogram of " + name,
+		Title:  "Histogram of " + heading(r, name),
 		Text:   text,
 		Charts: plot.Histograms(seriesOf(threads), limits),
 		Tables: []plot.Table{{Left: 1, Rows: latencyRows(r)}},
 	})
+	if isPoll(r) {
+		p.AddTable("Interruptions", hardwareRemark(r), plot.Table{Left: 1, Rows: interruptionRows(r)})
+	}
 	for _, other := range []string{"wake", "finish"} {
 		otherLimits := limitsOn(r, other)
 		if other != name && len(otherLimits) > 0 {
@@ -88,7 +91,11 @@ func addSpikeSections(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
 	}
 	spikes = spikes[:min(len(spikes), mostShown)]
 	if slices.ContainsFunc(spikes, func(s placedSpike) bool { return len(s.Parts) > 0 }) {
-		worst.Text += " Each bar is one spike, from its deadline to the start of its cycle, and shows what the CPU did."
+		span := "from its deadline to the start of its cycle"
+		if isPoll(r) {
+			span = "from one reading to the next"
+		}
+		worst.Text += " Each bar is one spike, " + span + ", and shows what the CPU did."
 		for _, s := range spikes {
 			worst.Bars = append(worst.Bars, spikeBar(s))
 		}
@@ -100,7 +107,13 @@ func addSpikeSections(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
 
 func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread, spikes []placedSpike) {
 	text := "The worst latency in each step; dots are spikes."
+	if isPoll(r) {
+		text = "The longest gap in each step; dots are spikes."
+	}
 	p.AddCharts("Maximum over time", text, maximumChart(r, threads, limitsOn(r, mainDistribution(r)), spikes))
+	if isPoll(r) {
+		return
+	}
 	text = "The median distance from the ideal schedule in each step, less that at the start."
 	p.AddCharts("Drift", text, driftChart(r, threads))
 }

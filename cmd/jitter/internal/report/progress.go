@@ -15,10 +15,6 @@ const progressWidth = 30
 
 // Frame renders r, a run in progress, for the live view. A total of zero means that the run has no set end.
 func Frame(r *jitter.Result, total time.Duration) string {
-	rows := latencyRows(r)
-	for i := range rows {
-		rows[i] = rows[i][:len(rows[i])-1] // drift is known only at the end
-	}
 	elapsed := units.Exact(r.Duration.Duration().Truncate(time.Second))
 	if total > 0 {
 		done := min(int(progressWidth*float64(r.Duration)/float64(total)), progressWidth)
@@ -28,23 +24,44 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	var p term.Page
 	p.Line(elapsed + "; Ctrl-C ends with a report")
 	p.Wrap("Got: ", "%s", obtained(r))
-	p.Table(1, rows)
+	p.Table(1, liveRows(r))
 	return p.String()
 }
 
+// liveRows has one row for each thread, with the figures that are known before the end.
+func liveRows(r *jitter.Result) [][]string {
+	rows := latencyRows(r)
+	if !isPoll(r) {
+		for i := range rows {
+			rows[i] = rows[i][:len(rows[i])-1] // without drift
+		}
+		return rows
+	}
+	for i, more := range interruptionRows(r) {
+		name, readings, median, longest := rows[i][0], rows[i][1], rows[i][2], rows[i][len(rows[i])-1]
+		interruptions, left := more[1], more[3]
+		rows[i] = []string{name, readings, median, longest, interruptions, left}
+	}
+	return rows
+}
+
 // Heartbeat renders a run in progress as one line for a log.
-func Heartbeat(r *jitter.Result, total time.Duration) string {
+func Heartbeat(r *jitter.Result, length time.Duration) string {
 	var worst jitter.Nanos
-	var missed jitter.Count
+	var missed, interruptions jitter.Count
 	for _, t := range r.Threads {
+		interruptions = total(interruptions, pollingOf(&t).Interruptions)
 		missed += t.Missed
 		if t.Cycles > 0 {
 			worst = max(worst, t.Latency.Max)
 		}
 	}
 	elapsed := units.Exact(r.Duration.Duration().Round(time.Second))
-	if total > 0 {
-		elapsed += " of " + units.Exact(total)
+	if length > 0 {
+		elapsed += " of " + units.Exact(length)
+	}
+	if isPoll(r) {
+		return fmt.Sprintf("%s: max %v, %v interruptions", elapsed, worst, interruptions)
 	}
 	return fmt.Sprintf("%s: max %v, %v missed", elapsed, worst, missed)
 }

@@ -17,7 +17,18 @@ func mainDistribution(r *jitter.Result) string {
 	return "latency"
 }
 
+// heading returns what a report calls the named distribution.
+func heading(r *jitter.Result, distribution string) string {
+	if isPoll(r) && distribution == "latency" {
+		return "gaps"
+	}
+	return distribution
+}
+
 func latencyRows(r *jitter.Result) [][]string {
+	if isPoll(r) {
+		return gapRows(r)
+	}
 	name := mainDistribution(r)
 	rows := [][]string{{name, "cycles", "missed", "", "p50", "p99", "p99.9", "max", "drift"}}
 	for i := range r.Threads {

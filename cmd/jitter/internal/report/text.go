@@ -16,6 +16,7 @@ func Text(w io.Writer, r *jitter.Result) error {
 	p.Line("")
 	addBars(&p, r, mainDistribution(r))
 	p.Line("")
+	addInterruptions(&p, r)
 	addWork(&p, r)
 	addSpikes(&p, r)
 	others := summary(r)

@@ -17,7 +17,10 @@ func title(r *jitter.Result) string {
 		s = "A run of unknown length"
 	}
 	period := r.Obtained["period"]
-	if period != "" {
+	switch {
+	case isPoll(r):
+		s = "Polling for " + term.Length(r.Duration)
+	case period != "":
 		s = fmt.Sprintf("Period %s for %s", period, term.Length(r.Duration))
 	}
 	host := r.Machine["host"]
@@ -46,6 +49,9 @@ func obtained(r *jitter.Result) string {
 			parts = append(parts, key+"="+value)
 		}
 	}
+	if len(r.Threads) > 0 && pollingOf(&r.Threads[0]).Counter != "" {
+		parts = append(parts, "counter="+r.Threads[0].Polling.Counter)
+	}
 	return strings.Join(parts, " ")
 }
 
@@ -60,7 +66,7 @@ func labels(r *jitter.Result) string {
 // remarks returns what a reader must know to trust the figures.
 func remarks(r *jitter.Result) []string {
 	notes := slices.Clone(r.Notes)
-	if r.Setup.CStates == jitter.Hold {
+	if r.Setup.CStates == jitter.Hold && !isPoll(r) {
 		notes = append(notes, "This run held /dev/cpu_dma_latency; a program that does not may wake later.")
 	}
 	idle := idleRemark(r)
@@ -104,6 +110,9 @@ func rarity(r *jitter.Result) string {
 	if cycles == jitter.Unknown || cycles/ruleOfThree < 2 {
 		return "The run is too short to say anything of rare events."
 	}
+	if isPoll(r) && r.Duration != jitter.Unknown {
+		return fmt.Sprintf("Events rarer than once in %s may have gone unseen.", term.Length(r.Duration/ruleOfThree))
+	}
 	s := fmt.Sprintf("Events rarer than 1 in %v cycles", cycles/ruleOfThree)
 	if r.Duration != jitter.Unknown {
 		s += fmt.Sprintf(" (once in %s)", term.Length(r.Duration/ruleOfThree))
@@ -123,6 +132,9 @@ func findings(r *jitter.Result) (list []term.Finding) {
 		if t.Unfinished > 0 {
 			text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
 			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
+		}
+		if t.Cycles == 0 && isPoll(r) {
+			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: "there was no reading on " + t.Name})
 		}
 		if t.Cycles == 0 {
 			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: "no deadline fell within the run on " + t.Name})

@@ -1,0 +1,90 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+// leastInterruption is the shortest gap that counts as time lost, as in [jitter.Polling].
+const leastInterruption = jitter.Nanos(time.Microsecond)
+
+// allPolls reports whether every run that could be read is a poll, and there is one.
+func allPolls(runs []*Run) bool {
+	isPoll := func(r *Run) bool { return r.polled }
+	isOther := func(r *Run) bool { return r.Err == nil && !r.polled }
+	return slices.ContainsFunc(runs, isPoll) && !slices.ContainsFunc(runs, isOther)
+}
+
+// heading returns what the compared distribution is called.
+func (c *Comparison) heading() string {
+	if c.polls {
+		return "gaps"
+	}
+	return c.Basis
+}
+
+// figureNames returns FigureNames as they apply to these runs.
+func (c *Comparison) figureNames() []string {
+	names := FigureNames
+	if c.polls {
+		names[Missed] = "time lost"
+	}
+	return names[:]
+}
+
+// raiseByLost takes in the share of a run that a polling thread lost.
+func (f *Figure) raiseByLost(t *jitter.Thread, length jitter.Nanos) {
+	if t.Polling == nil || t.Polling.Lost == jitter.Unknown || length == jitter.Unknown || length <= 0 {
+		f.Value = -1
+		return
+	}
+	floor := 3 * float64(leastInterruption) / float64(length) // as with deadlines, three events are no finding
+	f.raise(float64(t.Polling.Lost)/float64(length), true, floor)
+}
+
+// lostShare returns the share of the time in these gaps that interruptions took.
+func lostShare(gaps jitter.Histogram) float64 {
+	var lost, all float64
+	for _, b := range gaps {
+		sum := float64(b.Low) * float64(b.Count)
+		all += sum
+		if b.Low >= leastInterruption {
+			lost += sum
+		}
+	}
+	return lost / max(all, 1)
+}
+
+// interruptionRate returns the most interruptions a second that a thread had, or -1 if that is unknown.
+func interruptionRate(r *jitter.Result) float64 {
+	if r.Duration == jitter.Unknown || r.Duration <= 0 {
+		return -1
+	}
+	var most jitter.Count
+	for i := range r.Threads {
+		p := r.Threads[i].Polling
+		if p == nil || p.Interruptions == jitter.Unknown {
+			return -1
+		}
+		most = max(most, p.Interruptions)
+	}
+	return float64(most) / r.Duration.Duration().Seconds()
+}
+
+// interruptionRow shows the rates of a pair. They are not judged: the time lost to them is.
+func interruptionRow(before, after Row) []string {
+	cell := func(r Row) string {
+		if r.Err != nil || r.interruptions < 0 {
+			return "-"
+		}
+		return fmt.Sprintf("%.1f", r.interruptions)
+	}
+	growth := "-"
+	if after.Err == nil {
+		growth = growthCell(before.interruptions, after.interruptions)
+	}
+	return []string{"interruptions/s", cell(before), cell(after), growth}
+}
