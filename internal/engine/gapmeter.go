@@ -35,9 +35,10 @@ type GapMeter struct {
 	limit            int64 // ticks from which a gap is long
 
 	checked     instant // the last check
+	last        int64   // the last reading
 	sample      Sample
 	begin, end  int64
-	shownUntil  int64 // a copy of checked.nanos for other goroutines
+	shownUntil  int64 // a copy of sample.Start for other goroutines
 	seq         uint32
 	gate, state uint32
 
@@ -202,56 +203,68 @@ func (m *GapMeter) loop() {
 	if m.end == 0 { // it was stopped before it had a window
 		return
 	}
-	m.check()
-	last, opened := m.checked.ticks, false
-	if m.checked.nanos > m.begin { // it was kept from starting in time
-		last -= scale(m.checked.nanos-m.begin, m.toTicks)
-		opened = true
-	}
+	m.open()
 	for {
 		final := atomic.LoadUint32(&m.state) != meterPolling
-		counts, bound := &m.warmUp, m.begin
-		if opened {
-			counts, bound = &m.counts, m.end
-		}
-		until := m.checked.ticks + scale(min(bound-m.checked.nanos, checkCounterEvery), m.toTicks)
-		if final {
-			until = last // one more reading closes the gap that it is in
-		}
-		var before int64
-		if m.Counter {
-			before, last = pollCounter(counts, m.limit, last, until)
-		} else {
-			before, last = pollClock(counts, m.limit, last, until)
-		}
-		gap := scale(last-before, m.toNanos)
-		if gap < 0 || ((last >= until || gap >= checkAfter) && !m.agrees()) {
+		if !m.poll(final) {
 			atomic.StoreUint32(&m.state, meterJumped)
 			return
 		}
-		now := m.checked.nanos + scale(last-m.checked.ticks, m.toNanos)
-		opened = opened || now >= m.begin
-		if gap > 0 && now > m.begin {
-			m.record(now, min(gap, now-m.begin))
+		if m.sample.Late > 0 {
+			if m.Tripwire != nil {
+				m.Tripwire.Check(&m.sample, m.ID)
+			}
+			m.Ring.Push(&m.sample)
 		}
-		publish(&m.seq, unsafe.Pointer(&m.shownUntil), unsafe.Pointer(&m.checked.nanos), 8)
-		if final || now >= m.end {
+		publish(&m.seq, unsafe.Pointer(&m.shownUntil), unsafe.Pointer(&m.sample.Start), unsafe.Sizeof(m.shownUntil))
+		if final || m.sample.Start >= m.end {
 			return
 		}
 	}
 }
 
+// open takes the first reading.
+//
 //go:nosplit
 //go:norace
-func (m *GapMeter) record(now, gap int64) {
-	s := &m.sample
-	s.Due = now - gap
-	s.Start = now
-	s.Late = gap
-	s.Wake = None
-	s.Work = None
-	if m.Tripwire != nil {
-		m.Tripwire.Check(s, m.ID)
+func (m *GapMeter) open() {
+	m.check()
+	m.last = m.checked.ticks
+	m.sample.Start = m.checked.nanos
+	m.sample.Wake = None
+	m.sample.Work = None
+	if m.checked.nanos > m.begin { // it was kept from starting in time
+		m.last -= scale(m.checked.nanos-m.begin, m.toTicks)
 	}
-	m.Ring.Push(s)
+}
+
+// poll reads until a long gap or the next check, and describes the last gap in the sample: its Late is 0 unless
+// the gap was long, and in the window. It reports false if the counter has not kept pace with the clock.
+//
+//go:nosplit
+//go:norace
+func (m *GapMeter) poll(final bool) bool {
+	s := &m.sample
+	counts, bound := &m.warmUp, m.begin
+	if s.Start >= m.begin {
+		counts, bound = &m.counts, m.end
+	}
+	until := m.checked.ticks + scale(min(bound-m.checked.nanos, checkCounterEvery), m.toTicks)
+	if final {
+		until = m.last // one more reading closes the gap that it is in
+	}
+	var before int64
+	if m.Counter {
+		before, m.last = pollCounter(counts, m.limit, m.last, until)
+	} else {
+		before, m.last = pollClock(counts, m.limit, m.last, until)
+	}
+	gap := scale(m.last-before, m.toNanos)
+	if gap < 0 || ((m.last >= until || gap >= checkAfter) && !m.agrees()) {
+		return false
+	}
+	s.Start = m.checked.nanos + scale(m.last-m.checked.ticks, m.toNanos)
+	s.Late = max(min(gap, s.Start-m.begin), 0)
+	s.Due = s.Start - s.Late
+	return true
 }
