@@ -75,10 +75,10 @@ func (m *GapMeter) Calibrate() {
 		m.toTicks = int64(math.Round((1 << scaleBits) / nanosPerTick))
 	}
 	reading := m.bestInstant().doubt / 2
-	m.limit = min(max(scale(interruption, m.toTicks), 8*reading, 2), int64(len(m.counts)))
+	m.limit = min(max(scale(interruption, m.toTicks), 8*reading, 2), int64(len(m.counts)-1))
 	// Writing faults the pages in.
-	clear(m.counts[:m.limit])
-	clear(m.warmUp[:m.limit])
+	clear(m.counts[:m.limit+1])
+	clear(m.warmUp[:m.limit+1])
 	clear(m.read[:m.limit])
 }
 
