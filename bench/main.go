@@ -24,7 +24,7 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// plantFlag makes this program disturb the measured CPU, for the suite "causes".
+// plantFlag makes this program disturb the measured CPU, for the suites "causes" and "poll".
 const plantFlag = "--plant"
 
 func main() {

@@ -40,6 +40,10 @@ var planters = map[string]planter{
 	"udp":      {prepare: sendToSelf},
 	"disk":     {prepare: writeDirectly},
 	"flood":    {priority: 90, pause: 15 * time.Microsecond, prepare: spinFor(65 * time.Microsecond)},
+
+	"gaps of 20µs":  {priority: 90, pause: 1130 * time.Microsecond, prepare: spinFor(20 * time.Microsecond)},
+	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: spinFor(100 * time.Microsecond)},
+	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: spinFor(time.Millisecond)},
 }
 
 // servePlanter takes a planter's name and a duration. It prints the span of each act, as JSON.

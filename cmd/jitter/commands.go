@@ -19,14 +19,18 @@ var commands = []struct {
 	{"report", "render a saved result, or cyclictest's, and judge it again", runReport},
 	{"compare", "set results side by side: before and after, or a fleet", runCompare},
 	{"cyclictest", "take cyclictest's flags, and print its output", runCyclictest},
+	{"oslat", "take oslat's flags, and print its output", runOslat},
 	{"profiles", "list the built-in profiles", runProfiles},
 	{"restore", "turn back on the idle states that a killed run left off", runRestore},
 }
 
 // choose returns the command that a whole command line asks for, and its arguments.
 func choose(args []string) (command, []string) {
-	if filepath.Base(args[0]) == "cyclictest" {
+	switch filepath.Base(args[0]) {
+	case "cyclictest":
 		return runCyclictest, args[1:]
+	case "oslat":
+		return runOslat, args[1:]
 	}
 	for _, c := range commands {
 		if len(args) > 1 && args[1] == c.name {

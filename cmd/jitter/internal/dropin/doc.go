@@ -1,3 +1,3 @@
-// Package dropin speaks the language of the cyclictest program: it takes its
-// flags, writes its output as version 2.6 lays it out, and reads what it has written.
+// Package dropin speaks the languages of the programs cyclictest and oslat. It takes their flags
+// and writes their output, and it reads what cyclictest has written.
 package dropin

@@ -16,8 +16,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Document is cyclictest's JSON. The colons are part of two keys.
-type Document struct {
+// version is the release of rt-tests that the output claims to be from.
+const version = "2.60"
+
+// A Header begins the JSON of every program in rt-tests. The colons are part of two keys.
+type Header struct {
 	FileVersion int    `json:"file_version"`
 	Command     string `json:"cmdline:"`
 	Version     string `json:"rt_test_version:"`
@@ -32,6 +35,11 @@ type Document struct {
 		Machine  string `json:"machine"`
 		RealTime int    `json:"realtime"`
 	} `json:"sysinfo"`
+}
+
+// A Document is cyclictest's JSON.
+type Document struct {
+	Header
 	Count       int                  `json:"num_threads"`
 	Nanoseconds int                  `json:"resolution_in_ns"`
 	Threads     numbered[JSONThread] `json:"thread"`
@@ -67,22 +75,32 @@ func (m numbered[T]) MarshalJSON() ([]byte, error) {
 	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
 }
 
-// WriteJSON writes the results.
-func (r *Run) WriteJSON(w io.Writer) error {
-	d := Document{
-		FileVersion: 1, Command: strings.Join(r.args, " "), Version: "2.60",
-		Start: r.start.Format(time.RFC1123Z), End: r.end.Format(time.RFC1123Z),
-		Count: len(r.threads), Threads: numbered[JSONThread]{},
+func newHeader(args []string, start, end time.Time) Header {
+	h := Header{
+		FileVersion: 1, Command: strings.Join(args, " "), Version: version,
+		Start: start.Format(time.RFC1123Z), End: end.Format(time.RFC1123Z),
 	}
 	facts := machine.Host.Facts(nil)
-	d.System.Name = "Linux"
-	d.System.Host = facts["host"]
-	d.System.Release = facts["kernel"]
-	d.System.Version = facts["kernel_build"]
-	d.System.Machine = machineName()
+	h.System.Name = "Linux"
+	h.System.Host = facts["host"]
+	h.System.Release = facts["kernel"]
+	h.System.Version = facts["kernel_build"]
+	h.System.Machine = machineName()
 	if facts["preemption"] == "rt" {
-		d.System.RealTime = 1
+		h.System.RealTime = 1
 	}
+	return h
+}
+
+func writeIndented(w io.Writer, document any) error {
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	return e.Encode(document)
+}
+
+// WriteJSON writes the results.
+func (r *Run) WriteJSON(w io.Writer) error {
+	d := Document{Header: newHeader(r.args, r.start, r.end), Count: len(r.threads), Threads: numbered[JSONThread]{}}
 	if r.ending != jitter.Complete {
 		d.Ending = r.ending
 	}
@@ -105,9 +123,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 		}
 		d.Threads[int64(t.number)] = out
 	}
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	return e.Encode(d)
+	return writeIndented(w, d)
 }
 
 // nodeOf returns a CPU's NUMA node, or -1.

@@ -50,16 +50,6 @@ const (
 )
 
 func (o *Options) flags() []flag {
-	on := func(b *bool) func(string) error { return func(string) error { *b = true; return nil } }
-	word := func(s *string) func(string) error {
-		return func(v string) error {
-			*s = v
-			if v == "" {
-				return errors.New("the value is empty")
-			}
-			return nil
-		}
-	}
 	optional := func(n *int64, most int64) func(string) error {
 		return func(v string) error { return number(n, 0, most)("0" + strings.TrimSpace(v)) }
 	}
@@ -81,7 +71,7 @@ func (o *Options) flags() []flag {
 		{0, "priospread", "", "", "give each further thread a priority one lower", on(&o.spread)},
 		{0, "policy", "NAME", "", "other, normal, fifo or rr", o.setPolicy},
 		{'l', "loops", "N", "", "end when a thread has so many samples", number(&o.loops, 0, math.MaxInt64)},
-		{'D', "duration", "TIME", "", "end after so many seconds, or with m, h or d", o.setDuration},
+		{'D', "duration", "TIME", "", "end after so many seconds, or with m, h or d", duration(&o.duration)},
 		{'h', "histogram", "N", "", "print a histogram of so many buckets", histogram(false)},
 		{'H', "histofall", "N", "", "the same, with a column of sums", histogram(true)},
 		{0, "histfile", "FILE", "", "write the histogram there", word(&o.HistFile)},
@@ -120,6 +110,23 @@ func (o *Options) flags() []flag {
 	}
 }
 
+func on(b *bool) func(string) error {
+	return func(string) error {
+		*b = true
+		return nil
+	}
+}
+
+func word(s *string) func(string) error {
+	return func(v string) error {
+		*s = v
+		if v == "" {
+			return errors.New("the value is empty")
+		}
+		return nil
+	}
+}
+
 // number refuses a suffix, which cyclictest drops: to it, -i 1ms is 1 µs.
 func number(to *int64, least, most int64) func(string) error {
 	return func(v string) error {
@@ -149,17 +156,19 @@ func (o *Options) setPolicy(v string) error {
 	return nil
 }
 
-func (o *Options) setDuration(v string) error {
-	text := strings.ToLower(strings.TrimSpace(v))
-	count := strings.TrimRight(text, "smhd")
+func duration(to *time.Duration) func(string) error {
 	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
-	unit := units[text[len(count):]]
-	var n int64
-	if unit == 0 || number(&n, 0, int64(math.MaxInt64/unit))(count) != nil {
-		return fmt.Errorf("%q is not a whole number of seconds, or of m, h or d", v)
+	return func(v string) error {
+		text := strings.ToLower(strings.TrimSpace(v))
+		count := strings.TrimRight(text, "smhd")
+		unit := units[text[len(count):]]
+		var n int64
+		if unit == 0 || number(&n, 0, int64(math.MaxInt64/unit))(count) != nil {
+			return fmt.Errorf("%q is not a whole number of seconds, or of m, h or d", v)
+		}
+		*to = time.Duration(n) * unit
+		return nil
 	}
-	o.duration = time.Duration(n) * unit
-	return nil
 }
 
 func (o *Options) setClock(v string) error {
@@ -217,11 +226,16 @@ func Parse(args []string) (*Options, error) {
 
 // Usage returns the help.
 func Usage() string {
+	return "Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\n" +
+		"Takes cyclictest's flags and prints its output.\n" +
+		"The count of missed deadlines goes to standard error, and into the JSON.\n\n" +
+		describe(new(Options).flags())
+}
+
+// describe lists flags for the help.
+func describe(flags []flag) string {
 	var s, refused strings.Builder
-	s.WriteString("Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\n")
-	s.WriteString("Takes cyclictest's flags and prints its output.\n")
-	s.WriteString("The count of missed deadlines goes to standard error, and into the JSON.\n\n")
-	for _, f := range new(Options).flags() {
+	for _, f := range flags {
 		name := "    --" + f.long
 		if f.short != 0 {
 			name = fmt.Sprintf("-%c, --%s", f.short, f.long)

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+var pollNeeds = []need{realTime, twoCPUs, program("oslat", "rt-tests")}
+
+var _ = register(suite{
+	name:   "poll",
+	about:  "`--method poll` beside oslat: readings a second, and planted gaps",
+	rounds: 3,
+	needs:  pollNeeds,
+	tables: []table{readingsTable(), gapTable(20 * time.Microsecond), gapTable(100 * time.Microsecond), gapTable(time.Millisecond)},
+})
+
+var _ = register(suite{
+	name:     "poll-own",
+	about:    "the gaps that a poll makes itself, beside oslat",
+	rounds:   1,
+	duration: 65 * time.Second, // past the first checkpoint
+	needs:    pollNeeds,
+	tables:   []table{ownGapsTable()},
+})
+
+// oslatBuckets is the most that oslat takes. Each is 1 µs wide, and the last has all longer gaps too.
+const oslatBuckets = 1024
+
+// A poll is what a poller saw.
+type poll struct {
+	gaps    [oslatBuckets]float64 // by their length in whole µs, rounded down
+	seconds float64
+	named   float64 // gaps that it blamed on the planter
+}
+
+// from counts the gaps of at least a length.
+func (p *poll) from(length time.Duration) (n float64) {
+	for _, count := range p.gaps[length.Microseconds():] {
+		n += count
+	}
+	return n
+}
+
+// medianFrom returns the median of the gaps of at least a length.
+func (p *poll) medianFrom(length time.Duration) time.Duration {
+	half := p.from(length) / 2
+	for length < (oslatBuckets-1)*time.Microsecond && p.from(length+time.Microsecond) > half {
+		length += time.Microsecond
+	}
+	return length
+}
+
+// A poller polls the measured CPU under the ordinary policy, and writes its JSON to a file.
+type poller struct {
+	name    string
+	preheat time.Duration // before it measures
+	command func(l *lab, d, gap time.Duration, file string) command
+	read    func(text []byte) (*poll, error)
+}
+
+var pollers = []poller{
+	{name: "jitter", command: jitterPollCommand, read: readJitterPoll},
+	{name: "oslat", preheat: time.Second, command: oslatCommand, read: readOslat},
+}
+
+func jitterPollCommand(l *lab, d, gap time.Duration, file string) command {
+	args := []string{"--method", "poll", "--cpus", fmt.Sprint(l.measuredCPU()), "--duration", d.String(), "--json", file}
+	if gap > 0 {
+		args = append(args, "--limit", fmt.Sprint("max=", gap)) // every gap above a limit is ranked
+	}
+	return command{path: l.jitter, args: args, timeout: d + grace}
+}
+
+func oslatCommand(l *lab, d, _ time.Duration, file string) command {
+	return command{path: "oslat", timeout: d + grace, args: []string{
+		"--cpu-list", fmt.Sprint(l.measuredCPU()),
+		"--cpu-main-thread", fmt.Sprint(l.cpus[0]),
+		"--duration", fmt.Sprint(int(d.Seconds())),
+		"--bucket-size", fmt.Sprint(oslatBuckets),
+		"--json", file,
+	}}
+}
+
+func readJitterPoll(text []byte) (*poll, error) {
+	var r jitter.Result
+	if err := json.Unmarshal(text, &r); err != nil {
+		return nil, err
+	}
+	if r.Ending != jitter.Complete || r.Verdict == jitter.Incomplete || r.Ranking == nil {
+		return nil, fmt.Errorf("the run is incomplete, or has no ranking: %q", r.Notes)
+	}
+	p := &poll{seconds: r.Duration.Duration().Seconds()}
+	for _, b := range r.Threads[0].Latency.Histogram {
+		p.gaps[min(b.High().Duration().Microseconds(), oslatBuckets-1)] += float64(b.Count)
+	}
+	for _, culprit := range r.Ranking.Culprits {
+		if culprit.Name == plantedName {
+			p.named += float64(culprit.Spikes)
+		}
+	}
+	return p, nil
+}
+
+func readOslat(text []byte) (*poll, error) {
+	var r struct {
+		Threads map[int]struct {
+			Seconds   float64         `json:"duration"`
+			Histogram map[int]float64 `json:"histogram"`
+		} `json:"thread"`
+	}
+	if err := json.Unmarshal(text, &r); err != nil {
+		return nil, err
+	}
+	p := &poll{seconds: r.Threads[0].Seconds}
+	for upperEdge, count := range r.Threads[0].Histogram {
+		p.gaps[min(max(upperEdge-1, 0), oslatBuckets-1)] += count
+	}
+	return p, nil
+}
+
+// run polls for d. Unless gap is 0, it plants gaps of that length meanwhile.
+func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll, acts []span, err error) {
+	file := filepath.Join(l.dir, "poll.json")
+	_ = os.Remove(file) // that of the previous run, if any
+	running, err := c.command(l, d, gap, file).start(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if gap > 0 {
+		time.Sleep(c.preheat + d/3) // for the run's window to open
+		acts, err = planted(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/2)
+	}
+	<-running.done
+	// A broken limit is an exit code too, but comes with a result.
+	text, errRead := os.ReadFile(file)
+	if err != nil || errRead != nil {
+		return nil, nil, errors.Join(err, errRead, running.err)
+	}
+	p, err = c.read(text)
+	return p, acts, err
+}
+
+// pollContenders has a row for each poller, with the figures that describe makes of its run.
+func pollContenders(gap time.Duration, describe func(p *poll, acts []span) figures) (all []contender) {
+	for _, c := range pollers {
+		run := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+			p, acts, err := c.run(ctx, l, d, gap)
+			if err != nil {
+				return nil, err
+			}
+			return describe(p, acts), nil
+		}
+		all = append(all, contender{name: c.name, run: run})
+	}
+	return all
+}
+
+func readingsTable() table {
+	const readings = "million readings a second"
+	describe := func(p *poll, _ []span) figures { return figures{readings: p.from(0) / p.seconds / 1e6} }
+	return table{
+		title:      "an idle CPU",
+		columns:    []column{{readings, hundredths}},
+		contenders: pollContenders(0, describe),
+		targets:    []target{atLeast("readings, jitter / oslat", ratio(readings, "jitter", "oslat"), 2, times)},
+	}
+}
+
+func gapTable(gap time.Duration) table {
+	describe := func(p *poll, acts []span) figures {
+		planted := float64(len(acts))
+		return figures{
+			"planted": planted,
+			"found":   p.from(gap) / planted,
+			"median":  float64(p.medianFrom(gap)),
+			"named":   p.named / planted,
+		}
+	}
+	return table{
+		title: fmt.Sprintf("planted gaps of %v", gap),
+		note: "Found counts the gaps at least that long, and so the machine's own too. " +
+			"Their median includes two switches of task, and is rounded down to oslat's 1 µs.",
+		columns:    []column{{"planted", count}, {"found", percent}, {"median", nanoseconds}, {"named", percent}},
+		contenders: pollContenders(gap, describe),
+		targets: []target{
+			atLeast("found by jitter", figure("jitter", "found"), 1, percent),
+			atMost("median, jitter - oslat", excess("median", "jitter", "oslat"), float64(time.Microsecond), nanoseconds),
+			atLeast("named by jitter", figure("jitter", "named"), 0.95, percent),
+		},
+	}
+}
+
+func ownGapsTable() table {
+	describe := func(p *poll, _ []span) figures {
+		return figures{
+			"from 1 µs":   p.from(time.Microsecond) / p.seconds,
+			"from 10 µs":  p.from(10*time.Microsecond) / p.seconds,
+			"from 100 µs": p.from(100*time.Microsecond) / p.seconds,
+		}
+	}
+	return table{
+		title:      "gaps a second on an idle CPU, with checkpoints",
+		columns:    []column{{"from 1 µs", hundredths}, {"from 10 µs", hundredths}, {"from 100 µs", hundredths}},
+		contenders: pollContenders(0, describe),
+		targets:    []target{atMost("gaps from 1 µs, jitter / oslat", ratio("from 1 µs", "jitter", "oslat"), 1, times)},
+	}
+}
