@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -26,7 +27,7 @@ var _ = register(suite{
 	name:     "poll-own",
 	about:    "the gaps that a poll makes itself, beside oslat",
 	rounds:   1,
-	duration: 65 * time.Second, // past the first checkpoint
+	duration: time.Minute, // jitter saves a checkpoint every 10 s
 	needs:    pollNeeds,
 	tables:   []table{ownGapsTable()},
 })
@@ -38,7 +39,7 @@ const oslatBuckets = 1024
 type poll struct {
 	gaps    [oslatBuckets]float64 // by their length in whole µs, rounded down
 	seconds float64
-	named   float64 // gaps that it blamed on the planter
+	named   float64 // gaps that it blamed on the planter; NaN if it names none
 }
 
 // from counts the gaps of at least a length.
@@ -67,16 +68,19 @@ type poller struct {
 }
 
 var pollers = []poller{
-	{name: "jitter", command: jitterPollCommand, read: readJitterPoll},
+	{name: "jitter", command: jitterPollCommand("on"), read: readJitterPoll},
+	{name: "jitter --trace off", command: jitterPollCommand("off"), read: readJitterPoll},
 	{name: "oslat", preheat: time.Second, command: oslatCommand, read: readOslat},
 }
 
-func jitterPollCommand(l *lab, d, gap time.Duration, file string) command {
-	args := []string{"--method", "poll", "--cpus", fmt.Sprint(l.measuredCPU()), "--duration", d.String(), "--json", file}
-	if gap > 0 {
-		args = append(args, "--limit", fmt.Sprint("max=", gap)) // every gap above a limit is ranked
+func jitterPollCommand(trace string) func(*lab, time.Duration, time.Duration, string) command {
+	return func(l *lab, d, gap time.Duration, file string) command {
+		args := []string{"--method", "poll", "--trace", trace, "--cpus", fmt.Sprint(l.measuredCPU()), "--duration", d.String(), "--json", file}
+		if gap > 0 {
+			args = append(args, "--limit", fmt.Sprint("max=", gap)) // every gap above a limit is ranked
+		}
+		return command{path: l.jitter, args: args, timeout: d + grace}
 	}
-	return command{path: l.jitter, args: args, timeout: d + grace}
 }
 
 func oslatCommand(l *lab, d, _ time.Duration, file string) command {
@@ -119,7 +123,7 @@ func readOslat(text []byte) (*poll, error) {
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, err
 	}
-	p := &poll{seconds: r.Threads[0].Seconds}
+	p := &poll{seconds: r.Threads[0].Seconds, named: math.NaN()}
 	for upperEdge, count := range r.Threads[0].Histogram {
 		p.gaps[min(max(upperEdge-1, 0), oslatBuckets-1)] += count
 	}
@@ -178,21 +182,21 @@ func gapTable(gap time.Duration) table {
 	describe := func(p *poll, acts []span) figures {
 		planted := float64(len(acts))
 		return figures{
-			"planted": planted,
-			"found":   p.from(gap) / planted,
-			"median":  float64(p.medianFrom(gap)),
-			"named":   p.named / planted,
+			"planted":   planted,
+			"found":     p.from(gap) / planted,
+			"longer by": float64(p.medianFrom(gap) - gap),
+			"named":     p.named / planted,
 		}
 	}
 	return table{
 		title: fmt.Sprintf("planted gaps of %v", gap),
 		note: "Found counts the gaps at least that long, and so the machine's own too. " +
-			"Their median includes two switches of task, and is rounded down to oslat's 1 µs.",
-		columns:    []column{{"planted", count}, {"found", percent}, {"median", nanoseconds}, {"named", percent}},
+			"Their median is longer than what was planted by two switches of task, rounded down to oslat's 1 µs.",
+		columns:    []column{{"planted", count}, {"found", percent}, {"longer by", nanoseconds}, {"named", percent}},
 		contenders: pollContenders(gap, describe),
 		targets: []target{
 			atLeast("found by jitter", figure("jitter", "found"), 1, percent),
-			atMost("median, jitter - oslat", excess("median", "jitter", "oslat"), float64(time.Microsecond), nanoseconds),
+			atMost("size, jitter - oslat", excess("longer by", "jitter", "oslat"), float64(time.Microsecond), nanoseconds),
 			atLeast("named by jitter", figure("jitter", "named"), 0.95, percent),
 		},
 	}

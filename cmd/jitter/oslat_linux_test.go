@@ -44,7 +44,8 @@ func TestOslatOutputBesideTheOriginal(t *testing.T) {
 		theirs.Args[0] = "oslat"
 		var shapes []string
 		for _, p := range []*process{ours, theirs} {
-			if code := p.run(t); code != 0 {
+			code := p.run(t)
+			if code != 0 {
 				t.Fatalf("%s %s: exit %d\n%s", p.Path, line, code, &p.stderr)
 			}
 			shapes = append(shapes, varying.ReplaceAllString(p.stdout.String()+p.file("out"), ""))
