@@ -25,18 +25,20 @@ func render(t *testing.T, command string, files []string, flags ...string) strin
 }
 
 func TestGoldenReports(t *testing.T) {
-	for _, file := range []string{"failed.json", "work.json", "interrupted.json", "traced.json", "cyclictest.hist"} {
+	for _, file := range []string{"failed.json", "work.json", "interrupted.json", "traced.json", "poll.json", "cyclictest.hist"} {
 		name := strings.TrimSuffix(file, filepath.Ext(file))
 		testenv.Golden(t, name+".txt", render(t, "report", []string{file}))
 		testenv.Golden(t, name+".html", render(t, "report", []string{file}, "--html", "-"))
 		testenv.Golden(t, name+".json", render(t, "report", []string{file}, "--json", "-"))
 	}
+	testenv.Golden(t, "poll-untraced.txt", render(t, "report", []string{"poll-untraced.json"}))
 	testenv.Golden(t, "work.hlog", render(t, "report", []string{"work.json"}, "--hlog", "-"))
 }
 
 func TestGoldenComparisons(t *testing.T) {
 	for name, files := range map[string][]string{
 		"pair":  {"failed.json", "work.json"},
+		"polls": {"poll.json", "poll-untraced.json"},
 		"fleet": {"failed.json", "work.json", "interrupted.json"},
 	} {
 		testenv.Golden(t, name+".txt", render(t, "compare", files, "--limit", "p99=100us"))

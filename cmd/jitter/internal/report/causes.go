@@ -151,7 +151,7 @@ func addSpikes(p *term.Page, r *jitter.Result) {
 	}
 	if r.Ranking != nil {
 		p.Line("")
-		p.Line(rankingScope(r.Ranking))
+		p.Line(rankingScope(r))
 		if len(r.Ranking.Culprits) > 0 {
 			p.Table(2, rankingRows(r.Ranking, mostCulpritsInText))
 		}

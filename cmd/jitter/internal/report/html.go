@@ -83,9 +83,9 @@ func addSpikeSections(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
 	switch {
 	case r.Ranking == nil:
 	case len(r.Ranking.Culprits) == 0:
-		worst.Text = rankingScope(r.Ranking) + " " + worst.Text
+		worst.Text = rankingScope(r) + " " + worst.Text
 	default:
-		text := worst.Text + " " + rankingScope(r.Ranking)
+		text := worst.Text + " " + rankingScope(r)
 		p.AddTable("Culprits", text, plot.Table{Left: 2, Rows: rankingRows(r.Ranking, mostCulpritsOnPage)})
 		worst.Text = ""
 	}

@@ -22,7 +22,8 @@ func withPID(name string, pid int) string {
 }
 
 // rankingScope says which spikes the ranking covers.
-func rankingScope(ranking *jitter.Ranking) string {
+func rankingScope(r *jitter.Result) string {
+	ranking := r.Ranking
 	var spikes jitter.Count
 	for _, c := range ranking.Culprits {
 		spikes += c.Spikes
@@ -32,6 +33,9 @@ func rankingScope(ranking *jitter.Ranking) string {
 		return fmt.Sprintf("No spike was over %v.", ranking.Threshold)
 	case 1:
 		return fmt.Sprintf("One spike was over %v:", ranking.Threshold)
+	}
+	if ranking.Threshold == 0 && isPoll(r) {
+		return fmt.Sprintf("%v interruptions:", spikes)
 	}
 	if ranking.Threshold == 0 {
 		return fmt.Sprintf("All %v cycles:", spikes)

@@ -45,7 +45,8 @@ func obtained(r *jitter.Result) string {
 			value = "0"
 		}
 		goesWithoutSaying := value == string(jitter.Absolute) || (key == "priority" && value == "0")
-		if value != "" && !goesWithoutSaying {
+		onlyForSleep := key == "slack" && isPoll(r)
+		if value != "" && !goesWithoutSaying && !onlyForSleep {
 			parts = append(parts, key+"="+value)
 		}
 	}
@@ -170,7 +171,7 @@ func summary(r *jitter.Result) string {
 	if worst > 0 && mainDistribution(r) != "wake" {
 		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
 	}
-	if r.CPUTime != jitter.Unknown && r.Duration > 0 && r.Duration != jitter.Unknown {
+	if !isPoll(r) && r.CPUTime != jitter.Unknown && r.Duration > 0 && r.Duration != jitter.Unknown {
 		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", term.Percent(float64(r.CPUTime), float64(r.Duration))))
 	}
 	parts = append(parts, counterSummary(r))
