@@ -63,6 +63,9 @@ func (s placedSpike) Bracketed() string {
 func worstSpikes(r *jitter.Result) (all []placedSpike) {
 	for _, t := range r.Threads {
 		for _, s := range t.Spikes {
+			if isPoll(r) {
+				s.Parts = stalledParts(s.Parts)
+			}
 			all = append(all, placedSpike{s, t.Name})
 		}
 	}
@@ -137,7 +140,7 @@ func conclusion(r *jitter.Result, spikes []placedSpike) string {
 	if r.Ranking == nil {
 		lines = patterns(r, spikes)
 	}
-	lines = append(lines, advice(r, spikes), tracingHint(r, spikes))
+	lines = append(lines, advice(r, spikes), hardwareAdvice(r), tracingHint(r, spikes))
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), " ")
 }
 

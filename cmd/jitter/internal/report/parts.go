@@ -20,6 +20,7 @@ var partColours = map[jitter.PartKind]int{
 	jitter.PartSoftirq:   1,
 	jitter.PartStopped:   0,
 	jitter.PartOwn:       plot.Grey,
+	partStalled:          plot.Grey,
 }
 
 // describePart says how long a part was, and what the CPU did.

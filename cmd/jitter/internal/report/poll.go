@@ -125,9 +125,37 @@ func addInterruptions(p *term.Page, r *jitter.Result) {
 	p.Line("")
 }
 
+// partStalled is what a report calls a polling thread's own part of a gap. The thread
+// had the CPU, as far as the kernel's record shows, and yet got no reading.
+const partStalled jitter.PartKind = "stalled"
+
+// stalledParts returns a copy of the parts of a gap, with the thread's own renamed.
+func stalledParts(parts []jitter.Part) []jitter.Part {
+	parts = slices.Clone(parts)
+	for i := range parts {
+		if parts[i].Kind == jitter.PartOwn {
+			parts[i].Kind = partStalled
+		}
+	}
+	return parts
+}
+
+// hardwareAdvice answers a broken limit on the hardware's gaps, unless the advice for the top culprit has.
+func hardwareAdvice(r *jitter.Result) string {
+	broken := slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool {
+		on, _ := j.Limit.Bound()
+		return on == "hardware" && j.Verdict == jitter.Fail
+	})
+	answered := r.Ranking != nil && len(r.Ranking.Culprits) > 0 && r.Ranking.Culprits[0].Cause == jitter.CauseHardware
+	if !broken || answered {
+		return ""
+	}
+	return hardwareRemedy(r)
+}
+
 // hardwareRemedy says where to look for gaps in which the kernel did nothing.
 func hardwareRemedy(r *jitter.Result) string {
-	const finding = "The kernel did nothing in those gaps. "
+	const finding = "The hardware gaps come from below the kernel. "
 	sawSMIs := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return orZero(pollingOf(&t).SMIs) > 0 })
 	switch {
 	case r.Machine["virtualisation"] == "guest":
