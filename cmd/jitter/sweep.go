@@ -12,6 +12,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/cmd/jitter/internal/sweep"
 	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -22,24 +23,26 @@ func runSweep(ctx context.Context, e env, args []string) (int, error) {
 
 Measures, in alternating rounds, what each step of tuning buys on this machine,
 and what it costs. Given limits, it finds the shortest period and the cheapest
-settings that meet them, and prints those as flags.`, `Example:
+settings that meet them, and prints the command that confirms them and the
+same settings in Go.`, `Example:
   sudo jitter sweep --period 100us --limit p99=20us --load all
 
 Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did.`)
 	s := settings{Config: jitter.Config{Duration: 30 * time.Second}}
 	s.commonFlags(f, "`time` for the whole sweep (default 30s)")
-	f.Lookup("cpus").Usage += " (default: the last)"
+	f.Lookup("cpus").Usage += " (default: the last isolated one, or else the last)"
 	s.profileFlag(f)
 	out := newOutputs(f, "json")
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
 	}
-	inherited, err := rt.InheritedCPUs()
-	if err := errors.Join(err, s.applyProfile(f, "duration", "json")); err != nil {
+	inherited, errInherited := rt.InheritedCPUs()
+	allowed, errAllowed := rt.AllowedCPUs()
+	if err := errors.Join(errInherited, errAllowed, s.applyProfile(f, "duration", "json")); err != nil {
 		return exitError, err
 	}
 	if len(s.CPUs) == 0 {
-		s.CPUs = inherited[len(inherited)-1:]
+		s.CPUs = sweep.DefaultCPU(machine.Root("").Isolated(), inherited, allowed)
 	}
 	if err := errors.Join(s.Validate(), out.open(ctx, e)); err != nil {
 		return exitError, err
@@ -62,7 +65,14 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	stopProgress := term.Tell(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
-	plan := sweep.Sweep{Config: s.Config, Measure: jitter.Measure, Now: rt.Now, FindTick: sweep.FindKernelTick}
+	plan := sweep.Sweep{
+		Config:   s.Config,
+		Loads:    s.loads,
+		LoadCPUs: s.loadCPUs,
+		Measure:  jitter.Measure,
+		Now:      rt.Now,
+		FindTick: sweep.FindKernelTick,
+	}
 	r, err := plan.Run(ctx)
 	errLoad := s.running.Stop()
 	allowExit()
@@ -78,7 +88,6 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	if len(s.unused) > 0 {
 		r.Notes = append(r.Notes, "A sweep makes no use of the profile's "+strings.Join(s.unused, ", ")+".")
 	}
-	r.Load = strings.Join(s.loads, ",")
 	return exitCode(r.Verdict, len(r.Limits) > 0), errors.Join(errLoad, out.write(renderers{
 		"text": r.Text,
 		"json": func(w io.Writer) error { return report.JSON(w, r) },

@@ -72,17 +72,20 @@ func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period,
 	for _, step := range steps {
 		trial := Step{
 			Name:    fmt.Sprint(step.Name, " at ", period),
+			Period:  rate.String(),
 			Flags:   flags(s.configAt(step.config, rate)),
 			Verdict: jitter.Pass,
 			config:  step.config,
+			rate:    rate,
 		}
-		for trial.Verdict == jitter.Pass && trial.Rounds < rounds {
+		for range rounds { // even after a failure, to learn whether the rounds agree
 			result, err := s.measure(ctx, step.config, rate, runTime)
 			if err != nil {
 				return false, err
 			}
 			trial.addRound(result)
 		}
+		r.Trials = append(r.Trials, trial)
 		if trial.Verdict == jitter.Pass {
 			r.Shortest = &trial
 			r.ShortestFlags = trial.Flags

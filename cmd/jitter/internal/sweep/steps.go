@@ -17,6 +17,9 @@ import (
 // defaultSlack is the timer slack that Linux gives an ordinary thread.
 const defaultSlack = 50 * time.Microsecond
 
+// restLength is how long takt makes a real-time thread sleep when it has held its CPU too long.
+const restLength = time.Millisecond
+
 // The settings of a step hold at any rate.
 type settings struct {
 	jitter.Config
@@ -59,6 +62,7 @@ var ladder = []struct {
 // the rounds, and the other durations are their medians.
 type Step struct {
 	Name      string         `json:"name"`
+	Period    string         `json:"period"`
 	Flags     string         `json:"flags"`
 	Refused   string         `json:"refused,omitempty"` // why it was not measured
 	Rounds    int            `json:"rounds"`
@@ -72,7 +76,12 @@ type Step struct {
 	Duration  jitter.Nanos   `json:"duration_ns"`
 	Verdict   jitter.Verdict `json:"verdict"`           // the worst of the rounds
 	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
+	Passes    int            `json:"passes"`            // rounds that met the limits
+	Marginal  bool           `json:"marginal"`          // some rounds met the limits, and some did not
+	// TooShort says that takt's own rests explain at least half of the missed deadlines in a round that broke a limit.
+	TooShort bool `json:"too_short,omitempty"`
 
+	rate            ticker.Rate
 	config          settings
 	p50, p99, drift []jitter.Nanos // of each round
 }
@@ -82,12 +91,14 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 	for _, rung := range ladder {
 		r.Steps = append(r.Steps, Step{
 			Name:    rung.name,
+			Period:  r.Period,
 			P50:     jitter.Unknown,
 			P99:     jitter.Unknown,
 			Max:     jitter.Unknown,
 			Drift:   jitter.Unknown,
 			Missed:  jitter.Unknown,
 			Verdict: jitter.None,
+			rate:    s.Config.Rate,
 		})
 	}
 	granted := settings{Config: jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}}
@@ -119,6 +130,8 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		granted = step.config
 		usable = append(usable, step)
 		r.Machine = result.Machine
+		s.memoryLocked = result.Obtained["memory"] == "locked"
+		s.priority = result.Threads[0].Priority
 	}
 	return usable, nil
 }
@@ -159,7 +172,21 @@ func (s *Step) addRound(r *jitter.Result) {
 		s.Missed = jitter.Unknown
 		s.Verdict = jitter.None
 		s.Failure = ""
+		return
 	}
+	if r.Verdict == jitter.Pass {
+		s.Passes++
+	}
+	s.Marginal = s.Passes > 0 && s.Passes < s.Rounds
+	if r.Verdict == jitter.Fail && slices.ContainsFunc(r.Threads, s.missedByResting) {
+		s.TooShort = true
+	}
+}
+
+// missedByResting reports whether the rests that takt made a thread take cover half of its missed deadlines.
+func (s *Step) missedByResting(t jitter.Thread) bool {
+	rested := time.Duration(t.Rests) * restLength
+	return t.Missed > 0 && 2*rested >= s.rate.Offset(int64(t.Missed))
 }
 
 func median(values []jitter.Nanos) jitter.Nanos {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/takt/takt/jitter"
@@ -23,6 +24,7 @@ const (
 
 // A Report is the outcome of a sweep.
 type Report struct {
+	CPUs    string            `json:"cpus"`
 	Period  string            `json:"period"`
 	Rounds  int               `json:"rounds"`
 	Round   jitter.Nanos      `json:"round_ns"`
@@ -37,6 +39,16 @@ type Report struct {
 	ShortestFlags string `json:"shortest_flags,omitempty"`
 	// Shortest has the figures for the latter, if that is another period.
 	Shortest *Step `json:"shortest,omitempty"`
+	// Trials are the steps that the search measured at other periods, in the order tried.
+	Trials []Step `json:"trials,omitempty"`
+	// Confirm is the command for a long run with Flags, and Go has the same settings for a program.
+	Confirm string `json:"confirm,omitempty"`
+	Go      string `json:"go,omitempty"`
+	// ShortestConfirm and ShortestGo are those for Shortest.
+	ShortestConfirm string `json:"shortest_confirm,omitempty"`
+	ShortestGo      string `json:"shortest_go,omitempty"`
+
+	cheapest *Step // the step that has Flags
 }
 
 // Withdraw takes back every pass and recommendation, for a sweep whose load was disturbed.
@@ -45,9 +57,17 @@ func (r *Report) Withdraw() {
 	r.Flags = ""
 	r.ShortestFlags = ""
 	r.Shortest = nil
-	for i := range r.Steps {
-		if r.Steps[i].Verdict == jitter.Pass {
-			r.Steps[i].Verdict = jitter.Incomplete
+	r.Confirm = ""
+	r.Go = ""
+	r.ShortestConfirm = ""
+	r.ShortestGo = ""
+	for _, steps := range [][]Step{r.Steps, r.Trials} {
+		for i := range steps {
+			steps[i].Passes = 0
+			steps[i].Marginal = false
+			if steps[i].Verdict == jitter.Pass {
+				steps[i].Verdict = jitter.Incomplete
+			}
 		}
 	}
 }
@@ -55,6 +75,8 @@ func (r *Report) Withdraw() {
 // A Sweep says what to sweep, and how to measure it.
 type Sweep struct {
 	Config   jitter.Config // its Duration bounds the whole sweep
+	Loads    []string      // what runs beside it, as load.Parse gives them
+	LoadCPUs rt.CPUSet     // where, if the user said
 	Measure  func(context.Context, jitter.Config) (*jitter.Result, error)
 	Now      func() rt.Time
 	FindTick func() KernelTick
@@ -62,6 +84,10 @@ type Sweep struct {
 	tick     KernelTick
 	end      rt.Time
 	overhead time.Duration // the most that a run has taken beyond its duration
+
+	durationLimits []jitter.Limit // left for the confirming run
+	memoryLocked   bool
+	priority       jitter.Count // that the real-time steps got
 }
 
 var errOutOfTime = errors.New("out of time")
@@ -70,7 +96,14 @@ var errOutOfTime = errors.New("out of time")
 func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	c := &s.Config
 	s.end = s.Now().Add(c.Duration)
-	r := &Report{Period: c.Rate.String(), Rounds: rounds, Verdict: jitter.None, Limits: []jitter.Limit{}}
+	r := &Report{
+		CPUs:    c.CPUs.String(),
+		Period:  c.Rate.String(),
+		Rounds:  rounds,
+		Load:    strings.Join(s.Loads, ","),
+		Limits:  []jitter.Limit{},
+		Verdict: jitter.None,
+	}
 	s.settleLimits(r)
 	// The steps are compared in the first phase. With limits, a second phase of equal length searches for the shortest period.
 	phases := time.Duration(1)
@@ -92,6 +125,7 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	if err == nil && len(c.Limits) > 0 {
 		err = s.search(ctx, r, steps)
 	}
+	s.recommend(r)
 	if errors.Is(err, errOutOfTime) || ctx.Err() != nil {
 		r.Verdict = jitter.Incomplete
 		r.Notes = append(r.Notes, "The sweep was cut short.")
@@ -116,8 +150,9 @@ func (s *Sweep) settleLimits(r *Report) {
 		return func(l jitter.Limit) bool { return l.Key() == key }
 	}
 	limits := slices.DeleteFunc(slices.Clone(s.Config.Limits), on("duration"))
-	if len(limits) < len(s.Config.Limits) {
-		r.Notes = append(r.Notes, "A limit on duration does not apply to a sweep.")
+	s.durationLimits = slices.DeleteFunc(slices.Clone(s.Config.Limits), func(l jitter.Limit) bool { return l.Key() != "duration" })
+	if len(s.durationLimits) > 0 {
+		r.Notes = append(r.Notes, "A limit on duration applies only to the confirming run.")
 	}
 	if len(limits) > 0 && !slices.ContainsFunc(limits, on("missed")) {
 		missed, _ := jitter.ParseLimit("missed=1%")
@@ -167,7 +202,8 @@ func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
 	}
 	cheapest := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass })
 	if cheapest >= 0 {
-		r.Flags = steps[cheapest].Flags
+		r.cheapest = steps[cheapest]
+		r.Flags = r.cheapest.Flags
 	}
 	return nil
 }

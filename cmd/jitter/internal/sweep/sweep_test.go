@@ -13,7 +13,7 @@ import (
 )
 
 // sweepFake sweeps a made-up machine, which misses every deadline that its latency reaches.
-func sweepFake(t *testing.T, privileged bool, limit string) *Report {
+func sweepFake(t *testing.T, privileged bool, limit string, changes ...func(*Sweep)) *Report {
 	var now rt.Time
 	s := Sweep{
 		Config:   jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}},
@@ -28,7 +28,7 @@ func sweepFake(t *testing.T, privileged bool, limit string) *Report {
 			return nil, &rt.SettingError{Setting: "it"}
 		}
 		now = now.Add(c.Duration + 30*time.Millisecond)
-		got := jitter.Thread{Cycles: 100}
+		got := jitter.Thread{Cycles: 100, Priority: 80}
 		switch {
 		case c.Method == jitter.Relative:
 		case c.Method == jitter.Ticker:
@@ -44,6 +44,9 @@ func sweepFake(t *testing.T, privileged bool, limit string) *Report {
 			got.Missed = 100
 		}
 		return &jitter.Result{Ending: jitter.Complete, Duration: jitter.Nanos(c.Duration), Threads: []jitter.Thread{got}}, nil
+	}
+	for _, change := range changes {
+		change(&s)
 	}
 	r, err := s.Run(t.Context())
 	if err != nil || now > 30e9 || r.Steps[0].Rounds != rounds {

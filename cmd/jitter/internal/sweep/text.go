@@ -1,6 +1,8 @@
 package sweep
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -21,7 +23,7 @@ func (r *Report) Text(w io.Writer) error {
 	}
 
 	var p term.Page
-	p.Wrap("", "Period %s: %d rounds of %s for each step, %s.", r.Period, r.Rounds, term.Length(r.Round), load)
+	p.Wrap("", "Period %s on CPU %s: %d rounds of %s for each step, %s.", r.Period, r.CPUs, r.Rounds, term.Length(r.Round), load)
 	for _, s := range steps {
 		if s.Refused != "" {
 			p.Wrap("- ", "%s: %s.", s.bareName(), s.Refused)
@@ -41,9 +43,13 @@ func (r *Report) Text(w io.Writer) error {
 		if s.Failure != "" {
 			p.Wrap(s.bareName()+": ", "in one round, %s", s.Failure)
 		}
+		if s.TooShort {
+			p.Wrap(s.bareName()+": ", "takt had to rest the thread, as the period is too short for this machine")
+		}
 	}
-	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round. "+
+	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round, and marginal means that they disagreed. "+
 		"A relative sleep counts from its own last wake-up, so its loss shows as drift.")
+	r.addPeriods(&p)
 	r.addRecommendation(&p)
 	return p.Print(w)
 }
@@ -56,31 +62,73 @@ func (s *Step) row() []string {
 	if s.Missed != jitter.Unknown {
 		missed = term.Percent(float64(s.Missed), float64(s.Deadlines))
 	}
-	outcome := ""
-	if s.Refused != "" {
-		outcome = "refused"
-	} else if s.Verdict != jitter.None {
-		outcome = string(s.Verdict)
-	}
 	cpu := term.Percent(float64(s.CPUTime), float64(s.Duration))
-	return []string{s.Name, term.Figure(s.P50), term.Figure(s.P99), term.Figure(s.Max), missed, term.Figure(s.Drift), cpu, outcome}
+	return []string{s.Name, term.Figure(s.P50), term.Figure(s.P99), term.Figure(s.Max), missed, term.Figure(s.Drift), cpu, s.outcome()}
+}
+
+func (s *Step) outcome() string {
+	switch {
+	case s.Refused != "":
+		return "refused"
+	case s.Marginal:
+		return "marginal"
+	case s.Verdict == jitter.None:
+		return ""
+	}
+	return string(s.Verdict)
+}
+
+// addPeriods says how the best step fared at each period tried, shortest first.
+func (r *Report) addPeriods(p *term.Page) {
+	if len(r.Trials) == 0 {
+		return
+	}
+	steps := slices.Concat(r.Steps, r.Trials)
+	steps = slices.DeleteFunc(steps, func(s Step) bool { return s.Verdict == jitter.None })
+	slices.SortStableFunc(steps, func(a, b Step) int {
+		return cmp.Or(cmp.Compare(a.rate.Offset(1), b.rate.Offset(1)), cmp.Compare(b.Passes, a.Passes))
+	})
+	rows := [][]string{{"periods tried", "outcome", "rounds passed", ""}}
+	for _, best := range slices.CompactFunc(slices.Clone(steps), func(a, b Step) bool { return a.Period == b.Period }) {
+		remark := ""
+		rested := slices.ContainsFunc(steps, func(s Step) bool { return s.Period == best.Period && s.TooShort })
+		if rested && best.Passes == 0 {
+			remark = "the period is too short for this machine"
+		}
+		rows = append(rows, []string{best.Period, best.outcome(), fmt.Sprint(best.Passes, " of ", best.Rounds), remark})
+	}
+	p.Line("")
+	p.Table(len(rows[0]), rows)
 }
 
 func (r *Report) addRecommendation(p *term.Page) {
+	p.Line("")
 	switch {
 	case len(r.Limits) == 0:
 		p.Line("Give --limit to find the shortest period and the cheapest settings.")
 	case r.Verdict == jitter.Fail:
-		p.Line("No settings met the limits, at any period tried.")
+		p.Line("No settings met the limits in every round, at any period tried.")
 	case r.ShortestFlags != "":
-		if r.Flags == "" {
-			p.Line("No settings met the limits at this period.")
+		if r.Confirm == "" {
+			p.Line("No settings met the limits in every round at " + r.Period + ".")
 		} else {
-			p.Line("The cheapest settings that met the limits at this period:")
-			p.Line("  " + r.Flags)
+			addSettings(p, "The cheapest settings that met the limits at "+r.Period, r.Confirm, r.Go)
 		}
-		p.Line("The shortest period that met them, with its cheapest settings:")
-		p.Line("  " + r.ShortestFlags)
-		p.Line("Rounds this short miss rare spikes: confirm with a long run under load.")
+		if r.Shortest == nil {
+			p.Line("No shorter period was found to meet them.")
+		} else {
+			addSettings(p, "The shortest period that met them is "+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
+		}
+		p.Line("Rounds this short miss rare spikes: only the long run qualifies the machine.")
 	}
+}
+
+func addSettings(p *term.Page, title, command, code string) {
+	p.Line(title + ". To confirm:")
+	p.Line("  " + command)
+	p.Line("In Go:")
+	for line := range strings.SplitSeq(code, "\n") {
+		p.Line("  " + line)
+	}
+	p.Line("")
 }

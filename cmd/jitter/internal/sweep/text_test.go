@@ -8,10 +8,9 @@ import (
 )
 
 func TestGoldenText(t *testing.T) {
-	both := sweepFake(t, true, "max=100us")
-	both.Load = "cpu,memory"
+	both := sweepFake(t, true, "max=100us", func(s *Sweep) { s.Loads = []string{"cpu", "memory"} })
 	onlyShortest := sweepFake(t, true, "max=20us")
-	onlyShortest.Flags = ""
+	onlyShortest.Confirm = ""
 	for name, r := range map[string]*Report{
 		"passed.txt":        both,
 		"only-shortest.txt": onlyShortest,

@@ -1,0 +1,70 @@
+package sweep
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/takt/takt/cmd/jitter/internal/load"
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/jitter"
+)
+
+// confirmFor is the length of a confirming run, unless a limit on duration sets it.
+// An hour takes in the machine's hourly jobs.
+const confirmFor = "1h"
+
+// recommend fills in how to confirm the settings that passed, and how to use them in a program.
+func (s *Sweep) recommend(r *Report) {
+	if r.cheapest != nil {
+		r.Confirm = s.confirmCommand(r.cheapest)
+		r.Go = s.goSettings(r.cheapest)
+	}
+	if r.Shortest != nil {
+		r.ShortestConfirm = s.confirmCommand(r.Shortest)
+		r.ShortestGo = s.goSettings(r.Shortest)
+	}
+}
+
+// confirmCommand returns the command for a long run of a step, under the sweep's load and limits.
+func (s *Sweep) confirmCommand(step *Step) string {
+	words := []string{"jitter", step.Flags}
+	loads := s.Loads
+	if slices.Equal(loads, load.Kinds) {
+		loads = []string{"all"}
+	}
+	for _, l := range loads {
+		words = append(words, "--load", quote(l))
+	}
+	if len(s.LoadCPUs) > 0 {
+		words = append(words, "--load-cpus", s.LoadCPUs.String())
+	}
+	for _, l := range slices.Concat(s.Config.Limits, s.durationLimits) {
+		words = append(words, "--limit", quote(l.String()))
+	}
+	return strings.Join(append(words, "--duration", quote(confirmDuration(s.durationLimits))), " ")
+}
+
+// confirmDuration returns the longest duration that the limits ask for, as it was written.
+func confirmDuration(limits []jitter.Limit) string {
+	text := confirmFor
+	var longest time.Duration
+	for _, l := range limits {
+		_, d := l.Bound()
+		if d > longest {
+			longest = d
+			_, text, _ = strings.Cut(l.String(), "=")
+		}
+	}
+	return text
+}
+
+// quote makes s one word for a shell. Control characters are not printed as they are, so a word with any takes the form $'...'.
+func quote(s string) string {
+	if term.Plain(s) == s {
+		return shellescape.Quote(s)
+	}
+	return "$'" + term.Plain(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s)) + "'"
+}
