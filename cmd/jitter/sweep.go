@@ -28,8 +28,8 @@ same settings in Go.`, `Example:
   sudo jitter sweep --period 100us --limit p99=20us --load all
 
 Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did.`)
-	s := settings{Config: jitter.Config{Duration: 30 * time.Second}}
-	s.commonFlags(f, "`time` for the whole sweep (default 30s)")
+	s := settings{Config: jitter.Config{Duration: time.Minute}}
+	s.commonFlags(f, "`time` for the whole sweep (default 1m)")
 	f.Lookup("cpus").Usage += " (default: the last isolated one, or else the last)"
 	s.profileFlag(f)
 	out := newOutputs(f, "json")

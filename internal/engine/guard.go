@@ -5,9 +5,10 @@ import "github.com/takt/takt/internal/sysnum"
 // The guard's times are powers of two, because it cannot divide. With one rest in
 // every window, any 10 ms contains a whole rest.
 const (
-	restLength  = 1 << 20        // ns, 1.05 ms
-	restWindow  = 8 * restLength // 8.39 ms
-	minCheckGap = 6 * restLength // checks closer together might see only one cycle's work
+	// RestLength is how long a thread that has held its CPU too long is made to sleep.
+	RestLength  = 1 << 20        // ns, 1.05 ms
+	restWindow  = 8 * RestLength // 8.39 ms
+	minCheckGap = 6 * RestLength // checks closer together might see only one cycle's work
 
 	oneThread  = 16 // ThreadsX16 of a thread that has its CPU to itself
 	maxBusyX16 = 14 // a thread rests once it has used over 14/16 of its share of the CPU
@@ -41,7 +42,7 @@ func (g *Guard) Rest(now int64) int64 {
 //go:norace
 func (g *Guard) judge(now, cpu int64) (until int64) {
 	if g.from != 0 && (cpu-g.cpu)*max(g.ThreadsX16, oneThread) > (now-g.from)*maxBusyX16 {
-		until = now + restLength
+		until = now + RestLength
 	}
 	g.from = max(now, until)
 	g.cpu = cpu

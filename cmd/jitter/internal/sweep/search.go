@@ -26,13 +26,16 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	periods := roundPeriods()
 	halvings := bits.Len(uint(len(periods)))
 	runTime := s.timePerRun(s.end, rounds*(len(strongest)*halvings+len(cheaper)))
+	r.ShortestFlags = r.Flags
+	if runTime < shortestRun {
+		return errOutOfTime
+	}
 	periods = slices.DeleteFunc(periods, func(p time.Duration) bool {
 		tooFewCycles := p*leastCycles > runTime
 		noBetter := r.Flags != "" && p >= s.Config.Rate.Offset(1) // than the period given, which passed
 		return tooFewCycles || noBetter
 	})
 
-	r.ShortestFlags = r.Flags
 	var shortest time.Duration
 	for len(periods) > 0 {
 		middle := len(periods) / 2

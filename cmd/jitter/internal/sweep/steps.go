@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/takt/takt/internal/engine"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -16,9 +17,6 @@ import (
 
 // defaultSlack is the timer slack that Linux gives an ordinary thread.
 const defaultSlack = 50 * time.Microsecond
-
-// restLength is how long takt makes a real-time thread sleep when it has held its CPU too long.
-const restLength = time.Millisecond
 
 // The settings of a step hold at any rate.
 type settings struct {
@@ -185,7 +183,7 @@ func (s *Step) addRound(r *jitter.Result) {
 
 // missedByResting reports whether the rests that takt made a thread take cover half of its missed deadlines.
 func (s *Step) missedByResting(t jitter.Thread) bool {
-	rested := time.Duration(t.Rests) * restLength
+	rested := time.Duration(t.Rests) * engine.RestLength
 	return t.Missed > 0 && 2*rested >= s.rate.Offset(int64(t.Missed))
 }
 

@@ -20,6 +20,8 @@ const (
 	rounds = 3
 	// leastCycles is the fewest deadlines that make a round.
 	leastCycles = 20
+	// shortestRun is the least time that makes a round: it takes in a kernel tick at any HZ.
+	shortestRun = 10 * time.Millisecond
 )
 
 // A Report is the outcome of a sweep.
@@ -81,9 +83,9 @@ type Sweep struct {
 	Now      func() rt.Time
 	FindTick func() KernelTick
 
-	tick     KernelTick
-	end      rt.Time
-	overhead time.Duration // the most that a run has taken beyond its duration
+	tick      KernelTick
+	end       rt.Time
+	overheads []time.Duration // what each run has taken beyond its duration
 
 	durationLimits []jitter.Limit // left for the confirming run
 	memoryLocked   bool
@@ -128,7 +130,11 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	s.recommend(r)
 	if errors.Is(err, errOutOfTime) || ctx.Err() != nil {
 		r.Verdict = jitter.Incomplete
-		r.Notes = append(r.Notes, "The sweep was cut short.")
+		note := "The sweep was cut short."
+		if ctx.Err() == nil {
+			note = "The sweep was cut short: give it a longer --duration."
+		}
+		r.Notes = append(r.Notes, note)
 		return r, nil
 	}
 	return r, err
@@ -136,10 +142,7 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 
 // leastPhase returns the least time in which every step can have its rounds.
 func (s *Sweep) leastPhase() time.Duration {
-	const (
-		shortestRun = 10 * time.Millisecond
-		setUp       = 100 * time.Millisecond // allowed for starting and stopping each run
-	)
+	const setUp = 100 * time.Millisecond // allowed for starting and stopping each run
 	run := max(s.Config.Rate.Offset(leastCycles), shortestRun) + setUp
 	return run * time.Duration(rounds*len(ladder))
 }
@@ -165,15 +168,27 @@ func (s *Sweep) settleLimits(r *Report) {
 
 // timePerRun returns how long each of so many runs can last, for all to be over by end.
 func (s *Sweep) timePerRun(end rt.Time, runs int) time.Duration {
-	share := end.Sub(s.Now()) / time.Duration(runs)
+	usual, worst := s.overhead()
+	share := (end.Sub(s.Now()) - worst) / time.Duration(runs)
 	share = share * 98 / 100 // 2% is kept back, in case the overhead grows
-	return (share - s.overhead).Truncate(time.Millisecond)
+	return max(share-usual, 0).Truncate(time.Millisecond)
+}
+
+// overhead returns the mean and the most that the runs so far have taken beyond their durations.
+func (s *Sweep) overhead() (usual, worst time.Duration) {
+	var sum time.Duration
+	for _, d := range s.overheads {
+		sum += d
+		worst = max(worst, d)
+	}
+	return sum / time.Duration(max(len(s.overheads), 1)), worst
 }
 
 // measure makes one run, if there is time for it.
 func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
 	from := s.Now()
-	if d <= 0 || from.Add(d+s.overhead) > s.end {
+	usual, _ := s.overhead()
+	if d <= 0 || from.Add(d+usual) > s.end {
 		return nil, errOutOfTime
 	}
 	c := s.configAt(step, rate)
@@ -182,7 +197,7 @@ func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d 
 	if err != nil {
 		return nil, err
 	}
-	s.overhead = max(s.overhead, s.Now().Sub(from)-d)
+	s.overheads = append(s.overheads, s.Now().Sub(from)-d)
 	result.Judge(s.Config.Limits...)
 	return result, ctx.Err()
 }

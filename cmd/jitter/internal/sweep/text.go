@@ -80,7 +80,7 @@ func (s *Step) outcome() string {
 
 // addPeriods says how the best step fared at each period tried, shortest first.
 func (r *Report) addPeriods(p *term.Page) {
-	if len(r.Trials) == 0 {
+	if len(r.Limits) == 0 || r.Steps[0].Rounds == 0 {
 		return
 	}
 	steps := slices.Concat(r.Steps, r.Trials)
@@ -114,9 +114,7 @@ func (r *Report) addRecommendation(p *term.Page) {
 		} else {
 			addSettings(p, "The cheapest settings that met the limits at "+r.Period, r.Confirm, r.Go)
 		}
-		if r.Shortest == nil {
-			p.Line("No shorter period was found to meet them.")
-		} else {
+		if r.Shortest != nil {
 			addSettings(p, "The shortest period that met them is "+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
 		}
 		p.Line("Rounds this short miss rare spikes: only the long run qualifies the machine.")
