@@ -66,7 +66,7 @@ func TestBuiltInProfilesAreValid(t *testing.T) {
 	for _, name := range profile.Names() {
 		s, f := settings{profile: name}, newFlags("", "", "")
 		s.measureFlags(f)
-		if err := cmp.Or(s.applyProfile(f), s.Validate()); err != nil || len(s.Limits) == 0 {
+		if err := cmp.Or(s.applyProfile(f), s.fitToMethod(f), s.Validate()); err != nil || len(s.Limits) == 0 {
 			t.Errorf("%s: %v, limits %v", name, err, s.Limits)
 		}
 	}
