@@ -14,9 +14,11 @@ func runAudit(ctx context.Context, e env, args []string) (int, error) {
 	f := newFlags("jitter audit", `Usage: jitter audit [flags]
 
 Lists the settings of this machine that bear on latency: what was seen, why it
-matters and what changes it. It changes nothing, and needs no privilege.`, "Example:\n  jitter audit --cpus 2-3")
+matters and what changes it. It ends with a boot line, and with commands and
+their undo. It changes nothing, and needs no privilege, though root sees more.`, "Example:\n  jitter audit --cpus 2-3")
 	var cpus rt.CPUSet
 	value(f, &cpus, "cpus", parseCPUs, "`list` of the CPUs meant for real-time work (default: those isolated, or else all but the first)")
+	poll := f.Bool("poll", false, "advise for a loop that polls, not one that sleeps")
 	out := newOutputs(f, "json")
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
@@ -30,7 +32,11 @@ matters and what changes it. It changes nothing, and needs no privilege.`, "Exam
 	if len(cpus) == 0 {
 		cpus = machine.Host.RealTimeCPUs()
 	}
-	result := audit.New(machine.Host.Inspect(cpus), cpus)
+	loop := audit.Sleeps
+	if *poll {
+		loop = audit.Polls
+	}
+	result := audit.New(machine.Host, cpus, loop)
 	return exitOK, out.write(renderers{
 		"text": result.WriteText,
 		"json": func(w io.Writer) error { return report.JSON(w, result) },

@@ -3,6 +3,7 @@ package machine
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -52,17 +53,41 @@ func (r Root) cgroupQuota() (tightest Fact[Quota]) {
 }
 
 // rtBudget returns the cgroup's real-time runtime, which only some kernels limit.
-func (r Root) rtBudget() Fact[RTBudget] {
+func (r Root) rtBudget(config string) Fact[RTBudget] {
 	dirs := r.cgroups()
 	if len(dirs) == 0 {
 		return Fact[RTBudget]{}
 	}
 	text, limited := r.Text(dirs[0] + "cpu.rt_runtime_us")
 	switch {
+	case !limited && r.deniesRealTime(config, dirs):
+		return known(RTBudget{Limited: true})
 	case !limited || text == "-1":
 		return known(RTBudget{})
 	case number(text) < 0:
 		return Fact[RTBudget]{}
 	}
 	return known(RTBudget{Runtime: microseconds(text), Limited: true})
+}
+
+// deniesRealTime reports whether a version 2 cgroup has no real-time budget. With RT_GROUP_SCHED, every group
+// under the cpu controller starts with none, and version 2 has no file to give it one. The kernel
+// enforces that unless throttling is off (kernel/sched/syscalls.c).
+func (r Root) deniesRealTime(config string, dirs []string) bool {
+	enabled := !configured(config, "RT_GROUP_SCHED_DEFAULT_DISABLED")
+	if choice, err := strconv.ParseBool(r.BootOption("rt_group_sched")); err == nil {
+		enabled = choice
+	}
+	if !enabled || !configured(config, "RT_GROUP_SCHED") || r.text(RTRuntimeFile) == "-1" {
+		return false
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool { return r.exists(dir + "cpu.weight") }) // the root group has none
+}
+
+// builtRTGroups tells whether the kernel has RT_GROUP_SCHED. Version 1 of cgroups shows that without the configuration.
+func (r Root) builtRTGroups(config string) Fact[Switch] {
+	if r.exists(cgroupDir + "cpu/cpu.shares") {
+		return known(Switch(r.exists(cgroupDir + "cpu/cpu.rt_runtime_us")))
+	}
+	return built(config, "RT_GROUP_SCHED")
 }

@@ -38,9 +38,29 @@ type Facts struct {
 	CgroupRT        Fact[RTBudget]
 	Guest           Fact[Guest]
 	Privileges      Fact[Words] // some of priority, memlock and cpu_dma_latency
+
+	Clocksources    Fact[Words] // those that the kernel offers
+	BuiltNoHZFull   Fact[Switch]
+	BuiltRCUOffload Fact[Switch]
+	BuiltRTGroups   Fact[Switch]
+	FairServer      Fact[Throttling] // the most that ordinary tasks may take from real-time ones
+
+	HugePages      Fact[string] // transparent ones: always, madvise or never
+	KSM            Fact[Switch]
+	DAMON          Fact[Switch]
+	WorkqueueCPUs  Fact[CPUs] // where unbound work may run
+	TimerMigration Fact[Switch]
+	VMStatInterval Fact[time.Duration]
+	WatchdogCPUs   Fact[CPUs]
 }
 
-const dmiDir = "sys/class/dmi/id/"
+const (
+	dmiDir         = "sys/class/dmi/id/"
+	clocksourceDir = "sys/devices/system/clocksource/clocksource0/"
+
+	// ClocksourceFile names the clock in use.
+	ClocksourceFile = clocksourceDir + "current_clocksource"
+)
 
 // Inspect reads the facts for the given CPUs. With none given, it is about all that are online.
 func (r Root) Inspect(cpus rt.CPUSet) Facts {
@@ -64,7 +84,7 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 
 		Preemption:      named(r.preemption(config)),
 		TimerResolution: r.timerResolution(),
-		Clocksource:     named(r.text("sys/devices/system/clocksource/clocksource0/current_clocksource")),
+		Clocksource:     named(r.text(ClocksourceFile)),
 		TSCFlags:        tscFlags(info),
 		Isolated:        r.isolated(),
 		NoHZFull:        r.noHZFull(config),
@@ -76,9 +96,23 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 		SMT:             r.switchFact(CPUDir + "smt/active"),
 		RTThrottling:    r.rtThrottling(),
 		CgroupCPU:       r.cgroupQuota(),
-		CgroupRT:        r.rtBudget(),
+		CgroupRT:        r.rtBudget(config),
 		Guest:           r.guest(info, product),
 		Privileges:      r.privileges(),
+
+		Clocksources:    r.clocksources(),
+		BuiltNoHZFull:   r.builtNoHZFull(config),
+		BuiltRCUOffload: built(config, "RCU_NOCB_CPU"),
+		BuiltRTGroups:   r.builtRTGroups(config),
+		FairServer:      r.fairServer(cpus),
+
+		HugePages:      r.hugePages(),
+		KSM:            r.ksm(),
+		DAMON:          r.damon(),
+		WorkqueueCPUs:  r.workqueueCPUs(),
+		TimerMigration: r.switchFact(TimerMigrationFile),
+		VMStatInterval: r.vmstatInterval(),
+		WatchdogCPUs:   r.watchdogCPUs(),
 	}
 }
 
@@ -113,6 +147,11 @@ func (r Root) timerResolution() Fact[time.Duration] {
 	return known(resolution)
 }
 
+func (r Root) clocksources() Fact[Words] {
+	names := strings.Fields(r.text(clocksourceDir + "available_clocksource"))
+	return Fact[Words]{Value: names, Known: len(names) > 0}
+}
+
 func tscFlags(info map[string]string) Fact[Words] {
 	wanted := Words{"constant_tsc", "nonstop_tsc", "tsc_reliable", "tsc_known_freq", "tsc_deadline_timer"}
 	var flags Words
@@ -138,27 +177,6 @@ func (r Root) cpuListFact(name string) Fact[CPUs] {
 func (r Root) switchFact(name string) Fact[Switch] {
 	text := r.text(name)
 	return Fact[Switch]{Value: text == "1", Known: text == "1" || text == "0"}
-}
-
-func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {
-	var irqs IRQs
-	for _, name := range r.entries("proc/irq") {
-		dir := "proc/irq/" + name
-		targets, err := rt.ParseCPUSet(cmp.Or(r.text(dir+"/effective_affinity_list"), r.text(dir+"/smp_affinity_list")))
-		if err != nil || len(targets) == 0 {
-			continue
-		}
-		// An interrupt that a driver uses has a directory named after the driver.
-		inside, _ := os.ReadDir(r.Path(dir))
-		if !slices.ContainsFunc(inside, os.DirEntry.IsDir) {
-			continue
-		}
-		irqs.Total++
-		if len(targets.Without(cpus)) < len(targets) {
-			irqs.Landing++
-		}
-	}
-	return Fact[IRQs]{Value: irqs, Known: irqs.Total > 0}
 }
 
 var hypervisorProduct = regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine`)

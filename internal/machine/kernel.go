@@ -3,11 +3,12 @@ package machine
 import (
 	"cmp"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/takt/takt/rt"
 )
@@ -28,8 +29,8 @@ func configured(config, option string) bool {
 	return strings.Contains("\n"+config, "\nCONFIG_"+option+"=y")
 }
 
-// bootOption returns the last value that the kernel's command line gives name.
-func (r Root) bootOption(name string) (value string) {
+// BootOption returns the last value that the kernel's command line gives name.
+func (r Root) BootOption(name string) (value string) {
 	for word := range strings.FieldsSeq(r.text("proc/cmdline")) {
 		if word == "--" { // the rest is for init
 			break
@@ -44,22 +45,58 @@ func (r Root) bootOption(name string) (value string) {
 // preemption returns rt, full, lazy, voluntary or none.
 func (r Root) preemption(config string) string {
 	build := strings.Fields(r.text("proc/sys/kernel/version"))
-	built := configuredPreemption(config)
+	atBuild := configuredPreemption(config)
 	switch {
 	case slices.Contains(build, "PREEMPT_RT") || slices.Contains(build, "RT") || r.text("sys/kernel/realtime") == "1":
 		return "rt"
 	case slices.Contains(build, "PREEMPT_DYNAMIC"):
-		_, chosen, _ := strings.Cut(r.text("sys/kernel/debug/sched/preempt"), "(")
-		chosen, _, _ = strings.Cut(chosen, ")")
-		model := cmp.Or(chosen, r.bootOption("preempt"))
-		if slices.Contains([]string{"none", "voluntary", "full", "lazy"}, model) {
-			return model
+		chosen := between(r.text("sys/kernel/debug/sched/preempt"), "(", ")")
+		if slices.Contains([]string{"none", "voluntary", "full", "lazy"}, chosen) {
+			return chosen
+		}
+		asked := r.BootOption("preempt")
+		if asked != "" {
+			return r.acceptedPreemption(config, asked)
 		}
 	case slices.Contains(build, "PREEMPT"):
-		return cmp.Or(built, "full")
+		return cmp.Or(atBuild, "full")
 	}
-	return built
+	return atBuild
 }
+
+// acceptedPreemption returns the model that preempt= asked for, or "" if the kernel may have rejected it.
+// From Linux 7.0, an architecture that has lazy preemption offers only that and full.
+func (r Root) acceptedPreemption(config, asked string) string {
+	const hasLazy = "ARCH_HAS_PREEMPT_LAZY"
+	accepted := false
+	switch asked {
+	case "full":
+		accepted = true
+	case "lazy":
+		accepted = configured(config, hasLazy)
+	case "none", "voluntary":
+		accepted = !r.release().AtLeast(7, 0) || builtWithout(config, hasLazy)
+	}
+	if !accepted {
+		return ""
+	}
+	return asked
+}
+
+// A Release is a kernel's, such as "6.12.0-rt".
+type Release string
+
+func (r Root) release() Release { return Release(r.text("proc/sys/kernel/osrelease")) }
+
+// AtLeast reports whether the release is known to be the given one, or later.
+func (r Release) AtLeast(major, minor int) bool {
+	var gotMajor, gotMinor int
+	_, _ = fmt.Sscanf(string(r), "%d.%d", &gotMajor, &gotMinor)
+	return gotMajor > major || (gotMajor == major && gotMinor >= minor)
+}
+
+// HasFairServer reports whether the kernel runs starved ordinary tasks ahead of real-time ones.
+func (r Release) HasFairServer() bool { return r.AtLeast(6, 12) }
 
 // configuredPreemption returns the model that the kernel was built with, or "".
 func configuredPreemption(config string) string {
@@ -79,8 +116,20 @@ func configuredPreemption(config string) string {
 // builtWithout reports whether the kernel is known to lack an option.
 func builtWithout(config, option string) bool { return config != "" && !configured(config, option) }
 
+func built(config, option string) Fact[Switch] {
+	return Fact[Switch]{Value: Switch(configured(config, option)), Known: config != ""}
+}
+
+// builtNoHZFull needs no configuration: only a kernel with the option has the file.
+func (r Root) builtNoHZFull(config string) Fact[Switch] {
+	if r.exists(CPUDir + "isolated") {
+		return known(Switch(r.exists(CPUDir + "nohz_full")))
+	}
+	return built(config, "NO_HZ_FULL")
+}
+
 func (r Root) noHZFull(config string) Fact[CPUs] {
-	if builtWithout(config, "NO_HZ_FULL") {
+	if r.builtNoHZFull(config) == known(Switch(false)) {
 		return known(CPUs(nil))
 	}
 	return r.cpuListFact("nohz_full")
@@ -91,41 +140,42 @@ func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
 	if builtWithout(config, "RCU_NOCB_CPU") {
 		return known(CPUs(nil))
 	}
-	option := r.bootOption("rcu_nocbs")
+	option := r.BootOption("rcu_nocbs")
 	tickless := r.CPUList("nohz_full")
 	allByDefault := option == "" && len(tickless) == 0 && configured(config, "RCU_NOCB_CPU_DEFAULT_ALL")
-	if option == "all" || allByDefault {
+	if allByDefault {
 		return Fact[CPUs]{Value: CPUs(online), Known: len(online) > 0}
 	}
-	cpus, err := rt.ParseCPUSet(option)
-	if _, ok := r.Text("proc/cmdline"); err != nil || !ok {
+	cpus, ok := r.bootCPUList(option)
+	if !ok || !r.exists("proc/cmdline") {
 		return Fact[CPUs]{}
 	}
 	return known(CPUs(append(cpus, tickless...).Without(nil)))
 }
 
-// RTThrottling returns how long in each period real-time threads may run. Both are
-// 0 if that is unknown.
-func (r Root) RTThrottling() (runtime, period time.Duration) {
-	text := r.text("proc/sys/kernel/sched_rt_runtime_us")
-	runtime = microseconds(text)
-	period = microseconds(r.text("proc/sys/kernel/sched_rt_period_us"))
-	if text == "-1" {
-		runtime = period
+// bootCPUList reads a list as the kernel's command line has it (lib/bitmap-str.c): "N" is the last CPU,
+// "all" is 0-N, and "0-7:2/4" takes the first two of every four.
+func (r Root) bootCPUList(text string) (cpus rt.CPUSet, ok bool) {
+	possible := slices.Concat(r.CPUList("possible"), r.CPUList("online"))
+	if len(possible) > 0 {
+		last := strconv.Itoa(slices.Max(possible))
+		text = strings.NewReplacer("all", "0-"+last, "N", last).Replace(text)
 	}
-	if runtime < 0 || period <= 0 {
-		return 0, 0
+	for part := range strings.SplitSeq(text, ",") {
+		span, pattern, grouped := strings.Cut(part, ":")
+		listed, err := rt.ParseCPUSet(span)
+		used, group := 1, 1
+		if err == nil && grouped {
+			_, err = fmt.Sscanf(pattern, "%d/%d", &used, &group)
+		}
+		if err != nil || group < 1 || used > group {
+			return nil, false
+		}
+		for i, cpu := range listed {
+			if i%group < used {
+				cpus = append(cpus, cpu)
+			}
+		}
 	}
-	return runtime, period
-}
-
-func (r Root) rtThrottling() Fact[Throttling] {
-	runtime, period := r.RTThrottling()
-	switch {
-	case period == 0:
-		return Fact[Throttling]{}
-	case runtime >= period:
-		return known(Throttling{})
-	}
-	return known(Throttling{Quota{Runtime: runtime, Period: period}})
+	return cpus, true
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/takt/takt/rt"
 )
@@ -12,7 +13,7 @@ func (r Root) governors(cpus rt.CPUSet) Fact[Governors] {
 	var governors Governors
 	anyKnown := false
 	for _, cpu := range cpus {
-		governor := named(r.text(fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)))
+		governor := named(r.text(GovernorFile(cpu)))
 		governors = append(governors, governor)
 		anyKnown = anyKnown || governor.Known
 	}
@@ -24,11 +25,11 @@ func (r Root) governors(cpus rt.CPUSet) Fact[Governors] {
 }
 
 func (r Root) turbo() Fact[Switch] {
-	noTurbo := r.switchFact(CPUDir + "intel_pstate/no_turbo")
+	noTurbo := r.switchFact(NoTurboFile)
 	if noTurbo.Known {
 		return known(!noTurbo.Value)
 	}
-	return r.switchFact(CPUDir + "cpufreq/boost")
+	return r.switchFact(BoostFile)
 }
 
 func (r Root) idleStates(cpus rt.CPUSet) Fact[IdleStates] {
@@ -53,3 +54,28 @@ func (r Root) idleStates(cpus rt.CPUSet) Fact[IdleStates] {
 	}
 	return known(IdleStates{Enabled: enabled})
 }
+
+// DeepIdleSwitches returns the "disable" file of each enabled idle state of cpus that takes longer than limit to leave.
+func (r Root) DeepIdleSwitches(cpus rt.CPUSet, limit time.Duration) (files []string) {
+	for _, cpu := range cpus {
+		dir := fmt.Sprintf("%scpu%d/cpuidle/", CPUDir, cpu)
+		for _, state := range slices.Sorted(slices.Values(r.entries(dir))) {
+			file := dir + state + "/disable"
+			if r.text(file) == "0" && microseconds(r.text(dir+state+"/latency")) > limit {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+// GovernorFile names a CPU's frequency governor.
+func GovernorFile(cpu int) string {
+	return fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)
+}
+
+// The switches for turbo: that of Intel's driver, and that of the others.
+const (
+	NoTurboFile = CPUDir + "intel_pstate/no_turbo"
+	BoostFile   = CPUDir + "cpufreq/boost"
+)

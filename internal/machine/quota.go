@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -74,8 +73,4 @@ func (w *QuotaWatch) ThrottledSince(t rt.Time) time.Duration {
 }
 
 // HasFairServer reports whether the kernel runs starved ordinary tasks ahead of real-time ones, as Linux does from 6.12.
-func (r Root) HasFairServer() bool {
-	var major, minor int
-	_, _ = fmt.Sscanf(r.text("proc/sys/kernel/osrelease"), "%d.%d", &major, &minor)
-	return major > 6 || (major == 6 && minor >= 12)
-}
+func (r Root) HasFairServer() bool { return r.release().HasFairServer() }

@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -60,4 +61,22 @@ func (r Root) entries(dir string) (names []string) {
 		_ = f.Close()
 	}
 	return names
+}
+
+func (r Root) exists(name string) bool {
+	_, err := os.Stat(r.Path(name))
+	return err == nil
+}
+
+// between returns what stands between two marks, as the chosen word does in "always [madvise] never".
+func between(text, before, after string) string {
+	_, text, _ = strings.Cut(text, before)
+	text, _, _ = strings.Cut(text, after)
+	return text
+}
+
+// Setting returns what to write to the named file to give it the value that it has now, or "" if that is unknown.
+func (r Root) Setting(name string) string {
+	text := r.text(name)
+	return cmp.Or(between(text, "[", "]"), text)
 }

@@ -59,6 +59,20 @@ func (f *Facts) fields() map[string]field {
 		"cgroup_rt":        bind(&f.CgroupRT, parseRTBudget),
 		"virtualisation":   bind(&f.Guest, parseGuest),
 		"privileges":       bind(&f.Privileges, parseWords),
+
+		"clocksources":          bind(&f.Clocksources, parseWords),
+		"config_no_hz_full":     bind(&f.BuiltNoHZFull, parseSwitch),
+		"config_rcu_nocb_cpu":   bind(&f.BuiltRCUOffload, parseSwitch),
+		"config_rt_group_sched": bind(&f.BuiltRTGroups, parseSwitch),
+		"fair_server":           bind(&f.FairServer, parseThrottling),
+
+		"thp":             bind(&f.HugePages, parseName),
+		"ksm":             bind(&f.KSM, parseSwitch),
+		"damon":           bind(&f.DAMON, parseSwitch),
+		"workqueue_cpus":  bind(&f.WorkqueueCPUs, parseCPUs),
+		"timer_migration": bind(&f.TimerMigration, parseSwitch),
+		"vmstat_interval": bind(&f.VMStatInterval, parseDuration),
+		"watchdog_cpus":   bind(&f.WatchdogCPUs, parseCPUs),
 	}
 }
 

@@ -1,11 +1,8 @@
-// Package audit says what a machine's settings mean for latency. It works from the
-// facts that a result carries, and so changes nothing.
+// Package audit says what a machine's settings mean for latency. It only reads, and so changes nothing.
 package audit
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
@@ -21,47 +18,88 @@ const (
 	Unknown Status = "unknown"
 )
 
-// A Finding is the outcome of one check.
+// A Loop is the kind of work that the CPUs are meant for.
+type Loop string
+
+// The kinds of loop.
+const (
+	Sleeps Loop = "sleep"
+	Polls  Loop = "poll"
+)
+
+// A Finding is the outcome of one check. Only a warning has boot options or commands.
 type Finding struct {
-	Topic  string `json:"topic"`
-	Status Status `json:"status"`
-	Seen   string `json:"seen"`
-	Why    string `json:"why"`
-	Fix    string `json:"fix"`
+	Topic    string    `json:"topic"`
+	Status   Status    `json:"status"`
+	Seen     string    `json:"seen"`
+	Why      string    `json:"why"`
+	Fix      string    `json:"fix"`
+	Boot     []string  `json:"boot,omitempty"`
+	Commands []Command `json:"commands,omitempty"`
 }
 
 // A check judges one setting.
 type check struct {
-	topic string
-	judge func(subject) outcome
-	why   string
-	fix   string // {cpus} stands for the real-time CPUs, and {others} for the rest
+	topic   string
+	applies func(subject) bool // nil for always
+	judge   func(subject) outcome
+	why     string
+	advise  func(subject) advice
 }
 
 // A subject is the machine under audit.
 type subject struct {
 	machine.Facts
-	realTime rt.CPUSet // the CPUs to set aside
+	loop     Loop
+	cpus     rt.CPUSet // those that the facts are about
+	realTime rt.CPUSet // those to set aside
+	others   rt.CPUSet // those that take over their work
+	live     *survey   // nil for a saved result
 }
 
-// Findings audits a machine for measuring on cpus, or on all of them for none.
-func Findings(facts machine.Facts, cpus rt.CPUSet) []Finding {
+// setAside returns cpus in order, without the first if no other would be left for the kernel's housekeeping.
+func setAside(cpus, online rt.CPUSet) rt.CPUSet {
+	cpus = cpus.Without(nil)
+	if slices.Equal(cpus, online) && len(cpus) > 1 {
+		return cpus[1:]
+	}
+	return cpus
+}
+
+func newSubject(facts machine.Facts, cpus rt.CPUSet, loop Loop) subject {
 	online := rt.CPUSet(facts.Online.Value)
 	if len(cpus) == 0 {
 		cpus = online
 	}
-	realTime := cpus.Without(nil) // sorted
-	if slices.Equal(realTime, online) && len(realTime) > 1 {
-		realTime = realTime[1:] // some CPU must be left for the kernel's housekeeping
+	s := subject{Facts: facts, loop: loop, cpus: cpus, realTime: setAside(cpus, online)}
+	s.others = online.Without(s.realTime)
+	notIsolated := s.others.Without(rt.CPUSet(facts.Isolated.Value))
+	if len(notIsolated) > 0 {
+		s.others = notIsolated
 	}
-	fill := strings.NewReplacer(
-		"{cpus}", cmp.Or(realTime.String(), "CPUS"),
-		"{others}", cmp.Or(online.Without(realTime).String(), "OTHER_CPUS"),
-	)
-	var findings []Finding
-	for _, c := range checks {
-		got := c.judge(subject{facts, realTime})
-		findings = append(findings, Finding{Topic: c.topic, Status: got.status, Seen: got.seen, Why: c.why, Fix: fill.Replace(c.fix)})
+	return s
+}
+
+// Findings audits the facts of a saved result, for a loop on cpus, or on all of them for none. Problems come first.
+func Findings(facts machine.Facts, cpus rt.CPUSet, loop Loop) []Finding {
+	return newSubject(facts, cpus, loop).findings()
+}
+
+func (s subject) findings() (findings []Finding) {
+	for _, c := range slices.Concat(kernelChecks, isolationChecks, powerChecks, backgroundChecks, limitChecks) {
+		if c.applies != nil && !c.applies(s) {
+			continue
+		}
+		got := c.judge(s)
+		change := c.advise(s)
+		finding := Finding{Topic: c.topic, Status: got.status, Seen: got.seen, Why: c.why, Fix: change.text}
+		if got.status == Warn {
+			finding.Boot = change.boot
+			finding.Commands = change.commands
+		}
+		findings = append(findings, finding)
 	}
+	order := []Status{Warn, Unknown, OK}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 	return findings
 }

@@ -50,10 +50,22 @@ func allPerformance(fact machine.Fact[machine.Governors]) outcome {
 	return okIf(fact, good)
 }
 
-// shallowExit is the longest exit latency that passes. The advice, idle-set -D 10, names the same time.
+// shallowExit is the longest exit latency that passes.
 const shallowExit = 10 * time.Microsecond
 
 func allShallow(fact machine.Fact[machine.IdleStates]) outcome {
 	deep := func(state machine.IdleState) bool { return state.ExitLatency > shallowExit }
 	return okIf(fact, !slices.ContainsFunc(fact.Value.Enabled, deep))
+}
+
+func avoids(fact machine.Fact[machine.CPUs], cpus rt.CPUSet) outcome {
+	return okIf(fact, !machine.Overlap(rt.CPUSet(fact.Value), cpus))
+}
+
+// onlyFor passes a check that does not bear on the subject's kind of loop.
+func (s subject) onlyFor(loop Loop, got outcome) outcome {
+	if s.loop == loop || got.status == OK {
+		return got
+	}
+	return outcome{OK, got.seen + "; matters only to a loop that " + string(loop) + "s"}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/machine"
@@ -13,13 +15,31 @@ import (
 // A Report is the audit of one machine.
 type Report struct {
 	CPUs     rt.CPUSet
+	Loop     Loop
 	Facts    machine.Facts
 	Findings []Finding
 }
 
-// New audits a machine for real-time work on cpus.
-func New(facts machine.Facts, cpus rt.CPUSet) Report {
-	return Report{CPUs: cpus, Facts: facts, Findings: Findings(facts, cpus)}
+// New audits a machine for a loop on cpus. If those are all of its CPUs, the first is left for the kernel's work.
+func New(root machine.Root, cpus rt.CPUSet, loop Loop) Report {
+	cpus = setAside(cpus, root.CPUList("online"))
+	return newReport(root, root.Inspect(cpus), cpus, loop)
+}
+
+func newReport(root machine.Root, facts machine.Facts, cpus rt.CPUSet, loop Loop) Report {
+	s := newSubject(facts, cpus, loop)
+	s.live = newSurvey(root, s.realTime)
+	return Report{CPUs: cpus, Loop: loop, Facts: facts, Findings: s.findings()}
+}
+
+// BootLine returns the options that the findings would add to the kernel's command line.
+func (r Report) BootLine() string {
+	var options []string
+	for _, f := range r.Findings {
+		options = append(options, f.Boot...)
+	}
+	slices.Sort(options)
+	return strings.Join(slices.Compact(options), " ")
 }
 
 // MarshalJSON writes the facts as a result does. It leaves HTML escaping to the caller's encoder.
@@ -27,25 +47,66 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(map[string]any{"cpus": r.CPUs.String(), "machine": r.Facts.Map(), "findings": r.Findings})
+	err := encoder.Encode(map[string]any{
+		"cpus":     r.CPUs.String(),
+		"loop":     r.Loop,
+		"machine":  r.Facts.Map(),
+		"findings": r.Findings,
+		"boot":     r.BootLine(),
+	})
 	return out.Bytes(), err
 }
 
 var marks = map[Status]string{OK: "ok    ", Warn: "WARN  ", Unknown: "?     "}
 
-// WriteText writes the report for a terminal.
+const indent = "      " // as wide as a mark
+
+// WriteText writes the report for a terminal. Lines that are meant to be copied are not wrapped.
 func (r Report) WriteText(w io.Writer) error {
-	const indent = "      " // as wide as a mark
 	var p term.Page
-	p.Wrap("", "Audit of %s for CPU %s: Linux %s on %s", r.Facts.Host, r.CPUs, r.Facts.Kernel, r.Facts.CPU)
+	p.Wrap("", "Audit of %s for a loop that %ss on CPU %s: Linux %s on %s", r.Facts.Host, r.Loop, r.CPUs, r.Facts.Kernel, r.Facts.CPU)
 	p.Wrap("", "Model %s, BIOS %s, microcode %s", r.Facts.Model, r.Facts.BIOS, r.Facts.Microcode)
-	for _, f := range r.Findings {
-		p.Line("")
+	for i, f := range r.Findings {
+		if i == 0 || r.Findings[i-1].Status != OK {
+			p.Line("")
+		}
+		if f.Status == OK {
+			p.Line(marks[OK] + f.Topic + ": " + f.Seen)
+			continue
+		}
 		p.Wrap(marks[f.Status], "%s: %s", f.Topic, f.Seen)
 		p.Wrap(indent, "%s", f.Why)
-		if f.Status != OK {
-			p.Line(indent + "Change: " + f.Fix) // unwrapped, to be copied
+		p.Line(indent + "Change: " + f.Fix)
+	}
+	r.addBootLine(&p)
+	r.addCommands(&p, "Run as root, to change settings until the next boot:", func(c Command) string { return c.Do })
+	r.addCommands(&p, "To undo that:", func(c Command) string { return c.Undo })
+	return p.Print(w)
+}
+
+func (r Report) addBootLine(p *term.Page) {
+	line := r.BootLine()
+	if line == "" {
+		return
+	}
+	place := "the kernel's command line"
+	if (subject{Facts: r.Facts}).onRaspberryPi() {
+		place = "/boot/firmware/cmdline.txt"
+	}
+	p.Line("")
+	p.Wrap("", "Add to %s, in place of any options of the same names:", place)
+	p.Line("  " + line)
+}
+
+func (r Report) addCommands(p *term.Page, heading string, line func(Command) string) {
+	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return len(f.Commands) > 0 }) {
+		return
+	}
+	p.Line("")
+	p.Line(heading)
+	for _, f := range r.Findings {
+		for _, command := range f.Commands {
+			p.Line("  " + line(command))
 		}
 	}
-	return p.Print(w)
 }

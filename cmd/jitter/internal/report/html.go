@@ -143,18 +143,16 @@ func auditRows(r *jitter.Result) [][]string {
 	if r.Machine["preemption"] == "" { // the facts were not recorded
 		return rows
 	}
-	list := audit.Findings(machine.ParseFacts(r.Machine), r.Setup.CPUs)
-	for _, status := range []audit.Status{audit.Warn, audit.Unknown, audit.OK} {
-		for _, f := range list {
-			if f.Status != status {
-				continue
-			}
-			remedy := ""
-			if status != audit.OK {
-				remedy = fmt.Sprintf("%s Change: %s", f.Why, f.Fix)
-			}
-			rows = append(rows, []string{string(status), f.Topic + ": " + f.Seen, remedy})
+	loop := audit.Sleeps
+	if r.Setup.Method == jitter.Poll {
+		loop = audit.Polls
+	}
+	for _, f := range audit.Findings(machine.ParseFacts(r.Machine), r.Setup.CPUs, loop) {
+		remedy := ""
+		if f.Status != audit.OK {
+			remedy = fmt.Sprintf("%s Change: %s", f.Why, f.Fix)
 		}
+		rows = append(rows, []string{string(f.Status), f.Topic + ": " + f.Seen, remedy})
 	}
 	return rows
 }

@@ -1,0 +1,56 @@
+package audit
+
+// isolateFully starts the boot option that keeps tasks and managed interrupts off a list of CPUs.
+const isolateFully = "isolcpus=managed_irq,domain,"
+
+// isolationChecks are about what else runs on the real-time CPUs.
+var isolationChecks = []check{
+	{
+		topic:  "isolated CPUs",
+		judge:  func(s subject) outcome { return covers(s.Isolated, s.realTime) },
+		why:    "The scheduler puts other tasks on a CPU that is not isolated.",
+		advise: withOthers(func(s subject) advice { return bootWith(isolateFully + s.adding(s.Isolated)) }),
+	},
+	{
+		topic: "nohz_full",
+		judge: func(s subject) outcome { return s.onlyFor(Polls, covers(s.NoHZFull, s.realTime)) },
+		why:   "The kernel's tick interrupts a busy CPU up to 1000 times a second.",
+		advise: withOthers(func(s subject) advice {
+			if lacks(s.BuiltNoHZFull) {
+				return advice{text: "use a kernel with CONFIG_NO_HZ_FULL; this one cannot stop the tick"}
+			}
+			return bootWith("nohz_full=" + s.adding(s.NoHZFull))
+		}),
+	},
+	{
+		topic: "RCU offloaded",
+		judge: func(s subject) outcome { return covers(s.RCUOffloaded, s.realTime) },
+		why:   "RCU callbacks run in batches, on the CPU that queued them.",
+		advise: withOthers(func(s subject) advice {
+			if lacks(s.BuiltRCUOffload) {
+				return advice{text: "use a kernel with CONFIG_RCU_NOCB_CPU; this one cannot move them"}
+			}
+			return bootWith("rcu_nocbs=" + s.adding(s.RCUOffloaded))
+		}),
+	},
+	{
+		topic:  "IRQs on these CPUs",
+		judge:  judgeIRQs,
+		why:    "A device's interrupt handler runs ahead of every thread.",
+		advise: withOthers(adviseIRQs),
+	},
+	{
+		topic:   "managed IRQs",
+		applies: subject.isLive,
+		judge:   judgeManagedIRQs,
+		why:     "The kernel places these itself, and refuses to move them. A queue's interrupt fires for I/O from the CPUs that it serves.",
+		advise:  withOthers(adviseManagedIRQs),
+	},
+	{
+		topic:   "real-time tasks",
+		applies: subject.isLive,
+		judge:   judgeTasks,
+		why:     "A real-time thread of the same or a higher priority keeps the CPU for as long as it likes.",
+		advise:  adviseTasks,
+	},
+}

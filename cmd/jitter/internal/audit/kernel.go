@@ -1,0 +1,81 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+)
+
+// fastClocks are the clocksources that a CPU reads without leaving the core.
+var fastClocks = []string{"tsc", "arch_sys_counter", "riscv_clocksource", "timebase", "tod", "kvm-clock", "hyperv_clocksource_tsc_page"}
+
+// kernelChecks are about the kernel, its clocks and what it runs on.
+var kernelChecks = []check{
+	{
+		topic:  "preemption",
+		judge:  func(s subject) outcome { return oneOf(s.Preemption, "rt") },
+		why:    "Without PREEMPT_RT, another task's system call can hold the CPU for milliseconds.",
+		advise: advisePreemption,
+	},
+	{
+		topic:  "timer resolution",
+		judge:  func(s subject) outcome { return s.onlyFor(Sleeps, equals(s.TimerResolution, time.Nanosecond)) },
+		why:    "Without high-resolution timers, sleeps end only on the kernel's tick.",
+		advise: say("use a kernel with CONFIG_HIGH_RES_TIMERS, and do not boot it with highres=off"),
+	},
+	{
+		topic:  "clocksource",
+		judge:  func(s subject) outcome { return oneOf(s.Clocksource, fastClocks...) },
+		why:    "A clock outside the CPU takes a microsecond or more to read.",
+		advise: adviseClocksource,
+	},
+	{
+		topic:   "TSC flags",
+		applies: subject.onX86,
+		judge:   func(s subject) outcome { return hasAll(s.TSCFlags, "constant_tsc", "nonstop_tsc") },
+		why:     "A counter that follows the clock rate or stops in idle states cannot keep time.",
+		advise:  adviseTSC,
+	},
+	{
+		topic:  "virtualisation",
+		judge:  func(s subject) outcome { return equals(s.Guest, false) },
+		why:    "The host can stop a guest's CPU at any time, and delivers its timers late.",
+		advise: say("use bare metal, or on the host: virsh vcpupin GUEST VCPU CPU, to isolated CPUs"),
+	},
+}
+
+func advisePreemption(s subject) advice {
+	a := advice{text: "install a real-time kernel"}
+	switch {
+	case s.onRaspberryPi():
+		a.text += " (64-bit Raspberry Pi OS: apt install linux-image-rpi-v8-rt)"
+	case s.Arch.Value == "amd64" || s.Arch.Value == "arm64":
+		a.text += " (Debian: apt install linux-image-rt-" + s.Arch.Value + ")"
+	}
+	if strings.Contains(s.KernelBuild.Value, "PREEMPT_DYNAMIC") && s.Preemption.Value != "full" {
+		a.text += ", or else boot with preempt=full"
+		a.boot = []string{"preempt=full"}
+	}
+	return a
+}
+
+func adviseClocksource(s subject) advice {
+	for _, clock := range s.Clocksources.Value {
+		if slices.Contains(fastClocks, clock) {
+			return s.set(machine.ClocksourceFile, clock)
+		}
+	}
+	return advice{text: "find out why the kernel does not use the CPU's counter: dmesg | grep -i clocksource"}
+}
+
+func adviseTSC(s subject) advice {
+	switch {
+	case bool(s.Guest.Value):
+		return advice{text: "have the host offer an invariant TSC (QEMU: -cpu host,+invtsc)"}
+	case s.onIntel():
+		return bootWith("intel_idle.max_cstate=1")
+	}
+	return bootWith("processor.max_cstate=1")
+}

@@ -1,0 +1,81 @@
+package audit
+
+import "github.com/takt/takt/internal/machine"
+
+// limitChecks are about how much of a CPU a program may have.
+var limitChecks = []check{
+	{
+		topic: "RT throttling",
+		judge: judgeThrottling,
+		why: "Real-time threads that use more than this share are all stopped for the rest. " +
+			"Without it, a runaway one freezes its CPU.",
+		advise: func(s subject) advice {
+			if s.hasFairServer() && !s.BuiltRTGroups.Known {
+				return advice{text: "only if the kernel has CONFIG_RT_GROUP_SCHED: " + echo("-1", machine.RTRuntimeFile)}
+			}
+			return s.set(machine.RTRuntimeFile, "-1")
+		},
+	},
+	{
+		topic:   "fair server",
+		applies: subject.hasFairServer,
+		judge: func(s subject) outcome {
+			if !s.FairServer.Known {
+				return outcome{Unknown, "50ms in 1s by default; the setting is in debugfs, for root to read"}
+			}
+			return okIf(s.FairServer, !s.FairServer.Value.Limited())
+		},
+		why: "Ordinary tasks that a real-time thread has starved run ahead of it for this long, whatever sched_rt_runtime_us says. " +
+			"Without it, a runaway thread freezes its CPU.",
+		advise: withOthers(func(s subject) advice {
+			a := advice{text: "write 0 to /sys/kernel/debug/sched/fair_server/cpuN/runtime, for CPU " + s.realTime.String()}
+			for _, cpu := range s.realTime {
+				a.commands = append(a.commands, s.write("0", machine.FairServerDir(cpu)+"runtime")...)
+			}
+			return a
+		}),
+	},
+	{
+		topic:  "cgroup CPU limit",
+		judge:  func(s subject) outcome { return okIf(s.CgroupCPU, !s.CgroupCPU.Value.Limited()) },
+		why:    "A cgroup that has used its quota has its ordinary threads stopped until the next period.",
+		advise: say("systemctl set-property UNIT CPUQuota= ; in Docker, leave out --cpus"),
+	},
+	{
+		topic: "cgroup RT budget",
+		judge: func(s subject) outcome {
+			if s.CgroupRT.Value.Limited && s.CgroupRT.Value.Runtime == 0 {
+				return outcome{Warn, "no budget"}
+			}
+			return okIf(s.CgroupRT, true)
+		},
+		why: "In a cgroup with no real-time budget, even root is refused a real-time priority.",
+		advise: say("under cgroup v2, run in the root cgroup or turn RT throttling off; " +
+			"under v1, write the cgroup's cpu.rt_runtime_us (docker run --cpu-rt-runtime 950000)"),
+	},
+	{
+		topic: "privileges",
+		judge: func(s subject) outcome {
+			if s.loop == Polls {
+				return hasAll(s.Privileges, "memlock")
+			}
+			return hasAll(s.Privileges, "priority", "memlock", "cpu_dma_latency")
+		},
+		why:    "A run needs locked memory to show the machine at its best. One that sleeps also needs a priority and /dev/cpu_dma_latency.",
+		advise: say("run jitter as root"),
+	},
+}
+
+// judgeThrottling knows that a kernel with the fair server throttles only if it has RT_GROUP_SCHED.
+func judgeThrottling(s subject) outcome {
+	got := okIf(s.RTThrottling, !s.RTThrottling.Value.Limited())
+	switch {
+	case !s.hasFairServer():
+		return got
+	case got.status == OK || lacks(s.BuiltRTGroups):
+		return outcome{OK, "left to the fair server"}
+	case got.status == Warn && !s.BuiltRTGroups.Known:
+		return outcome{Unknown, got.seen + ", which this kernel may ignore"}
+	}
+	return got
+}

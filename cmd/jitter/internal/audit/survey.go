@@ -1,0 +1,135 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+)
+
+// A survey is what a result does not save: the interrupts and tasks on the real-time CPUs, by name.
+type survey struct {
+	root     machine.Root
+	movable  []machine.IRQ
+	moving   []machine.IRQ // told to move, which on x86 waits for their next interrupt
+	managed  []machine.IRQ
+	tasks    []machine.Task
+	allTasks bool // none was hidden
+}
+
+func newSurvey(root machine.Root, cpus rt.CPUSet) *survey {
+	s := &survey{root: root}
+	for _, irq := range root.DeviceIRQs() {
+		switch {
+		case !machine.Overlap(irq.Targets, cpus):
+		case root.Managed(irq):
+			s.managed = append(s.managed, irq)
+		case machine.Overlap(root.Allowed(irq), cpus):
+			s.movable = append(s.movable, irq)
+		default:
+			s.moving = append(s.moving, irq)
+		}
+	}
+	tasks, complete := root.RealTimeTasks()
+	s.allTasks = complete
+	for _, task := range tasks {
+		if machine.Overlap(task.Allowed, cpus) {
+			s.tasks = append(s.tasks, task)
+		}
+	}
+	return s
+}
+
+func (s subject) isLive() bool { return s.live != nil }
+
+func irqNames(irqs []machine.IRQ) string {
+	var names []string
+	for _, irq := range irqs {
+		names = append(names, fmt.Sprintf("%s (%s)", irq.Name, irq.Number))
+	}
+	return cmp.Or(strings.Join(names, ", "), machine.None)
+}
+
+func judgeIRQs(s subject) outcome {
+	switch {
+	case !s.isLive() || !s.IRQs.Known:
+		return okIf(s.IRQs, s.IRQs.Value.Landing == 0)
+	case len(s.live.movable) > 0:
+		return outcome{Warn, "these can move: " + irqNames(s.live.movable)}
+	case len(s.live.moving) > 0:
+		return outcome{OK, "these leave when they next fire: " + irqNames(s.live.moving)}
+	}
+	return outcome{OK, "none that can move"}
+}
+
+func adviseIRQs(s subject) advice {
+	if !s.isLive() {
+		return advice{text: "run jitter audit on that machine, to see which of them can move"}
+	}
+	a := advice{
+		text: fmt.Sprintf("move them to CPU %v, and stop irqbalance if it runs", s.others),
+		boot: []string{"irqaffinity=" + s.others.String()},
+	}
+	for _, irq := range s.live.movable {
+		a.commands = append(a.commands, s.write(s.others.String(), irq.AffinityFile())...)
+	}
+	return a
+}
+
+func judgeManagedIRQs(s subject) outcome {
+	names := irqNames(s.live.managed)
+	steered := strings.Contains(s.live.root.BootOption("isolcpus"), "managed_irq") &&
+		len(s.realTime.Without(s.live.root.CPUList("isolated"))) == 0
+	switch {
+	case !s.IRQs.Known:
+		return outcome{Unknown, machine.Unknown}
+	case len(s.live.managed) == 0:
+		return outcome{OK, names}
+	case steered: // a queue that also serves another CPU would have gone there
+		return outcome{OK, names + ", only for I/O from isolated CPUs"}
+	}
+	return outcome{Warn, names}
+}
+
+func adviseManagedIRQs(s subject) advice {
+	a := bootWith(isolateFully + s.adding(s.Isolated))
+	a.text += ", and do no I/O on these CPUs"
+	return a
+}
+
+func judgeTasks(s subject) outcome {
+	var names []string
+	for _, task := range s.live.tasks {
+		policy := "deadline"
+		if task.Priority > 0 {
+			policy = fmt.Sprint("priority ", task.Priority)
+		}
+		names = append(names, fmt.Sprintf("%s (%d, %s)", task.Name, task.ID, policy))
+	}
+	switch {
+	case len(names) > 0:
+		return outcome{Warn, strings.Join(names, ", ")}
+	case !s.live.allTasks:
+		return outcome{Unknown, "none in sight, but some processes are hidden"}
+	}
+	return outcome{OK, machine.None}
+}
+
+// adviseTasks has no command for a task that is pinned to these CPUs, which may be the very work that they are for,
+// or for one under SCHED_DEADLINE, whose affinity the kernel will not narrow.
+func adviseTasks(s subject) advice {
+	if len(s.live.tasks) == 0 {
+		return advice{text: "run the audit as root, outside any container"}
+	}
+	a := advice{text: "move or stop those that are not meant to be there"}
+	for _, task := range s.live.tasks {
+		taskset := func(cpus rt.CPUSet) string { return fmt.Sprintf("taskset -p %s %d", machine.Mask(cpus), task.ID) }
+		elsewhere := task.Allowed.Without(s.realTime)
+		if machine.Overlap(elsewhere, rt.CPUSet(s.Online.Value)) && task.Priority > 0 {
+			a.commands = append(a.commands, Command{Do: taskset(elsewhere), Undo: taskset(task.Allowed)})
+		}
+	}
+	return a
+}

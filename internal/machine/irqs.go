@@ -1,0 +1,77 @@
+package machine
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/rt"
+)
+
+// An IRQ is a device interrupt that a driver uses.
+type IRQ struct {
+	Number  string
+	Name    string
+	Targets rt.CPUSet // where it lands now
+}
+
+// AffinityFile lists the CPUs that the interrupt is allowed on.
+func (i IRQ) AffinityFile() string { return "proc/irq/" + i.Number + "/smp_affinity_list" }
+
+// DeviceIRQs returns the interrupts in use, in the order of their numbers.
+func (r Root) DeviceIRQs() (irqs []IRQ) {
+	for _, entry := range r.entries("proc/irq") {
+		irq := IRQ{Number: entry}
+		// An interrupt that a driver uses has a directory named after the driver.
+		inside, _ := os.ReadDir(r.Path("proc/irq/" + entry))
+		var names []string
+		for _, file := range inside {
+			if file.IsDir() {
+				names = append(names, file.Name())
+			}
+		}
+		if len(names) == 0 {
+			continue
+		}
+		irq.Name = strings.Join(names, "+")
+		irq.Targets = rt.CPUSet(parseCPUs(cmp.Or(r.text("proc/irq/"+entry+"/effective_affinity_list"), r.text(irq.AffinityFile()))))
+		if len(irq.Targets) > 0 {
+			irqs = append(irqs, irq)
+		}
+	}
+	slices.SortFunc(irqs, func(a, b IRQ) int { return cmp.Compare(number(a.Number), number(b.Number)) })
+	return irqs
+}
+
+// managedQueue matches the queues of NVMe and virtio disks, whose drivers leave the affinity to the kernel.
+var managedQueue = regexp.MustCompile(`^(nvme\d+q[1-9]|virtio\d+-req)`)
+
+// Managed reports whether the kernel refuses to move an interrupt. Recent kernels make its affinity file
+// read-only. On older ones only the name tells.
+func (r Root) Managed(irq IRQ) bool {
+	const ownerMayWrite = 0o200
+	info, err := os.Stat(r.Path(irq.AffinityFile()))
+	if err == nil && info.Mode()&ownerMayWrite == 0 {
+		return true
+	}
+	return !r.release().AtLeast(6, 12) && managedQueue.MatchString(irq.Name)
+}
+
+// Allowed returns the CPUs that an interrupt is allowed on. It may reach them only when it next fires.
+func (r Root) Allowed(irq IRQ) rt.CPUSet { return rt.CPUSet(parseCPUs(r.text(irq.AffinityFile()))) }
+
+// Overlap reports whether two sets share a CPU.
+func Overlap(a, b rt.CPUSet) bool { return len(a.Without(b)) < len(a) }
+
+func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {
+	var irqs IRQs
+	for _, irq := range r.DeviceIRQs() {
+		irqs.Total++
+		if Overlap(irq.Targets, cpus) {
+			irqs.Landing++
+		}
+	}
+	return Fact[IRQs]{Value: irqs, Known: irqs.Total > 0}
+}

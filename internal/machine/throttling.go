@@ -1,0 +1,62 @@
+package machine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/rt"
+)
+
+// RTRuntimeFile holds the microseconds that real-time threads may run in each period.
+const RTRuntimeFile = "proc/sys/kernel/sched_rt_runtime_us"
+
+// RTThrottling returns how long in each period real-time threads may run. Both are
+// 0 if that is unknown.
+func (r Root) RTThrottling() (runtime, period time.Duration) {
+	text := r.text(RTRuntimeFile)
+	runtime = microseconds(text)
+	period = microseconds(r.text("proc/sys/kernel/sched_rt_period_us"))
+	if text == "-1" {
+		runtime = period
+	}
+	if runtime < 0 || period <= 0 {
+		return 0, 0
+	}
+	return runtime, period
+}
+
+func (r Root) rtThrottling() Fact[Throttling] {
+	runtime, period := r.RTThrottling()
+	switch {
+	case period == 0:
+		return Fact[Throttling]{}
+	case runtime >= period:
+		return known(Throttling{})
+	}
+	return known(Throttling{Quota{Runtime: runtime, Period: period}})
+}
+
+// FairServerDir holds a CPU's "runtime" and "period", in nanoseconds. Only root can read them.
+func FairServerDir(cpu int) string {
+	return fmt.Sprintf("sys/kernel/debug/sched/fair_server/cpu%d/", cpu)
+}
+
+// fairServer returns the longest runtime that any of cpus gives its fair server.
+func (r Root) fairServer(cpus rt.CPUSet) Fact[Throttling] {
+	if r.release().AtLeast(1, 0) && !r.HasFairServer() {
+		return known(Throttling{})
+	}
+	var longest Fact[Throttling]
+	for _, cpu := range cpus {
+		runtime := time.Duration(number(r.text(FairServerDir(cpu) + "runtime")))
+		period := time.Duration(number(r.text(FairServerDir(cpu) + "period")))
+		if runtime < 0 || period <= 0 {
+			return Fact[Throttling]{}
+		}
+		longest.Known = true
+		if runtime > longest.Value.Runtime {
+			longest.Value.Quota = Quota{Runtime: runtime, Period: period}
+		}
+	}
+	return longest
+}
