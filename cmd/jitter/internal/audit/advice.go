@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Command changes a setting until the next boot. Both of its lines are for root's shell.
+// A Command changes a setting until the next boot. Both of its lines are for root's shell. Commands are undone last first.
 type Command struct {
 	Do   string `json:"do"`
 	Undo string `json:"undo"`

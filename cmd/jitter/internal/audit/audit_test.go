@@ -202,7 +202,7 @@ func TestAdviceFitsTheMachine(t *testing.T) {
 		"no NO_HZ_FULL": {files{machine.CPUDir + "nohz_full": ""}, "amd64", Polls, []string{"cannot stop the tick"}, []string{"nohz_full="}},
 		"no RT_GROUP_SCHED": {
 			files{"boot/config-6.12.0-rt": "CONFIG_SMP=y"}, "amd64", Sleeps,
-			[]string{"fair server: 50ms in 1s", "echo 50000000 >"}, []string{"kernel/sched_rt_runtime_us"},
+			[]string{"fair server: 50ms in 1s", "echo 50000000 >"}, []string{"WARN  RT throttling"},
 		},
 		"odd setting": {files{machine.GovernorFile(3): "a'; b"}, "amd64", Sleeps, []string{`echo 'a'\''; b' >`}, nil},
 	} {

@@ -41,7 +41,7 @@ func TestGuestCommandsClearTheirFindingsAndUndoRestoresThem(t *testing.T) {
 				guest.Run(t, "sh", "-c", command.Do)
 			}
 			changed := find(before.Topic)
-			for _, command := range before.Commands {
+			for _, command := range slices.Backward(before.Commands) {
 				guest.Run(t, "sh", "-c", command.Undo)
 			}
 			undone := find(before.Topic)

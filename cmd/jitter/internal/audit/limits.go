@@ -27,13 +27,7 @@ var limitChecks = []check{
 		},
 		why: "Ordinary tasks that a real-time thread has starved run ahead of it for this long, whatever sched_rt_runtime_us says. " +
 			"Without it, a runaway thread freezes its CPU.",
-		advise: withOthers(func(s subject) advice {
-			a := advice{text: "write 0 to /sys/kernel/debug/sched/fair_server/cpuN/runtime, for CPU " + s.realTime.String()}
-			for _, cpu := range s.realTime {
-				a.commands = append(a.commands, s.write("0", machine.FairServerDir(cpu)+"runtime")...)
-			}
-			return a
-		}),
+		advise: withOthers(adviseFairServer),
 	},
 	{
 		topic:  "cgroup CPU limit",
@@ -78,4 +72,15 @@ func judgeThrottling(s subject) outcome {
 		return outcome{Unknown, got.seen + ", which this kernel may ignore"}
 	}
 	return got
+}
+
+// adviseFairServer first lifts sched_rt_runtime_us, which also bounds the admission of deadline tasks.
+// Under that bound, Linux 6.12 refuses to change the server of an isolated CPU, with EBUSY.
+func adviseFairServer(s subject) advice {
+	a := s.set(machine.RTRuntimeFile, "-1")
+	a.text += ", then write 0 to /sys/kernel/debug/sched/fair_server/cpuN/runtime for CPU " + s.realTime.String()
+	for _, cpu := range s.realTime {
+		a.commands = append(a.commands, s.write("0", machine.FairServerDir(cpu)+"runtime")...)
+	}
+	return a
 }

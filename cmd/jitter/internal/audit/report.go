@@ -79,8 +79,7 @@ func (r Report) WriteText(w io.Writer) error {
 		p.Line(indent + "Change: " + f.Fix)
 	}
 	r.addBootLine(&p)
-	r.addCommands(&p, "Run as root, to change settings until the next boot:", func(c Command) string { return c.Do })
-	r.addCommands(&p, "To undo that:", func(c Command) string { return c.Undo })
+	r.addCommands(&p)
 	return p.Print(w)
 }
 
@@ -98,15 +97,26 @@ func (r Report) addBootLine(p *term.Page) {
 	p.Line("  " + line)
 }
 
-func (r Report) addCommands(p *term.Page, heading string, line func(Command) string) {
-	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return len(f.Commands) > 0 }) {
+func (r Report) addCommands(p *term.Page) {
+	var commands []Command
+	for _, f := range r.Findings {
+		for _, command := range f.Commands {
+			if !slices.Contains(commands, command) {
+				commands = append(commands, command)
+			}
+		}
+	}
+	if len(commands) == 0 {
 		return
 	}
 	p.Line("")
-	p.Line(heading)
-	for _, f := range r.Findings {
-		for _, command := range f.Commands {
-			p.Line("  " + line(command))
-		}
+	p.Line("Run as root, to change settings until the next boot:")
+	for _, command := range commands {
+		p.Line("  " + command.Do)
+	}
+	p.Line("")
+	p.Line("To undo that:")
+	for _, command := range slices.Backward(commands) {
+		p.Line("  " + command.Undo)
 	}
 }
