@@ -4,31 +4,36 @@ package cause
 // It is a microsecond or two on real hardware, and several in a virtual machine.
 const entryCost = 10_000
 
+// longAbsence is longer than a poll waits for its turn on a busy CPU, in ns. A thread that is
+// away for longer was stopped or starved, and says nothing about the hardware in that time.
+const longAbsence = 100_000_000
+
 // markHardware finds, in the gap of a thread that never pauses, the time in which the kernel did nothing.
-// Beside the kernel's own work, a little of that is only the way in and out.
+// Next to each piece of the kernel's own work, a little of that is only the way in and out.
 func (r *Replay) markHardware() {
-	isIdle := func(p *Part) bool { return p.Kind == PartOwn && p.Name == "" }
-	idle := sumParts(r.parts, isIdle)
-	cause := Hardware
-	if idle < r.spike.Late && idle <= entryCost {
-		cause = overhead
-	}
 	for i := range r.parts {
 		p := &r.parts[i]
-		if isIdle(p) {
-			p.cause = cause
-		} else if p.cause == TimerLate { // a handler that the host has stalled
+		switch {
+		case p.cause != TimerLate:
+		case p.Kind == PartTimerLate: // the kernel kept the thread off its CPU, as in a frozen cgroup
+			*p = Part{Kind: PartUnknown, Length: p.Length, cause: Unknown}
+		case p.Kind == PartOwn && p.Length < r.spike.Late && p.Length <= entryCost:
+			p.cause = overhead
+		default: // the thread's own time, or a handler that the host has stalled
 			p.cause = Hardware
 		}
 	}
 }
 
-// HardwareTime returns how much of a poll's gap was not the kernel's doing, and how much is not on record.
+// HardwareTime returns how much of a poll's gap was not the kernel's doing, and how much more may not have been.
 func HardwareTime(s *Spike) (hardware, unknown int64) {
 	if len(s.Parts) == 0 {
 		return 0, s.Late
 	}
 	hardware = sumParts(s.Parts, func(p *Part) bool { return p.cause == Hardware })
+	if s.Late-hardware > longAbsence {
+		return hardware, s.Late - hardware
+	}
 	unknown = sumParts(s.Parts, func(p *Part) bool { return p.Kind == PartUnknown })
 	return hardware, unknown
 }
