@@ -102,7 +102,7 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 
 		Clocksources:    r.clocksources(),
 		BuiltNoHZFull:   r.builtNoHZFull(config),
-		BuiltRCUOffload: built(config, "RCU_NOCB_CPU"),
+		BuiltRCUOffload: r.builtRCUOffload(config),
 		BuiltRTGroups:   r.builtRTGroups(config),
 		FairServer:      r.fairServer(cpus),
 

@@ -135,9 +135,18 @@ func (r Root) noHZFull(config string) Fact[CPUs] {
 	return r.cpuListFact("nohz_full")
 }
 
+// builtRCUOffload falls back on a parameter that only a kernel with the option has (kernel/rcu/tree_nocb.h).
+func (r Root) builtRCUOffload(config string) Fact[Switch] {
+	const parameters = "sys/module/rcutree/parameters/"
+	if config == "" && r.exists(parameters) {
+		return known(Switch(r.exists(parameters + "rcu_nocb_gp_stride")))
+	}
+	return built(config, "RCU_NOCB_CPU")
+}
+
 // offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. nohz_full implies that.
 func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
-	if builtWithout(config, "RCU_NOCB_CPU") {
+	if r.builtRCUOffload(config) == known(Switch(false)) {
 		return known(CPUs(nil))
 	}
 	option := r.BootOption("rcu_nocbs")

@@ -2,10 +2,10 @@ package audit
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
 )
@@ -51,16 +51,8 @@ func (s subject) write(value string, files ...string) (commands []Command) {
 	return commands
 }
 
-func echo(value, file string) string { return "echo " + quote(value) + " > " + quote("/"+file) }
-
-var plainWord = regexp.MustCompile(`^[\w/.,-]+$`)
-
-// quote keeps a word text in a shell.
-func quote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+func echo(value, file string) string {
+	return term.CommandLine([]string{"echo", value}) + " > " + term.CommandLine([]string{"/" + file})
 }
 
 // adding lists the real-time CPUs with those that already have a setting, so that a new boot option takes none away.

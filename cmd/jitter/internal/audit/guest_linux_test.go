@@ -16,6 +16,7 @@ import (
 func TestGuestCommandsClearTheirFindingsAndUndoRestoresThem(t *testing.T) {
 	guest.Only(t)
 	cpus := rt.CPUSet{3}
+	guest.Set(t, "/"+machine.ClocksourceFile, "acpi_pm")
 	guest.Set(t, "/"+machine.KSMFile, "1")
 	guest.Set(t, "/"+machine.WorkqueueMaskFile, "f")
 	guest.Set(t, "/"+machine.WatchdogCPUsFile, "0-3")
@@ -51,8 +52,13 @@ func TestGuestCommandsClearTheirFindingsAndUndoRestoresThem(t *testing.T) {
 		}
 	}
 	t.Log(tried)
+	facts := machine.Host.Inspect(cpus)
+	if facts.RCUOffloaded.String() != "2-3" {
+		t.Errorf("RCU is offloaded from CPU %v", facts.RCUOffloaded)
+	}
 	for _, topic := range []string{
-		"IRQs on these CPUs", "real-time tasks", "KSM", "unbound workqueues", "timer migration", "vmstat interval", "watchdogs", "fair server",
+		"clocksource", "IRQs on these CPUs", "real-time tasks", "KSM",
+		"unbound workqueues", "timer migration", "vmstat interval", "watchdogs", "fair server",
 	} {
 		if !slices.Contains(tried, topic) {
 			t.Errorf("no command for %s in\n%s", topic, text(t, New(machine.Host, cpus, Sleeps)))

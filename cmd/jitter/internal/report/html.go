@@ -8,6 +8,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/jitter"
 )
@@ -41,7 +42,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Tables: []plot.Table{{Left: 1, Rows: workRows(r)}, {Left: 1, Rows: eventRows(r)}},
 	})
 	p.AddTable("Counters", summary(r), plot.Table{Left: 1, Rows: counterRows(r)})
-	p.AddTable("Settings", commandLine(r.Command), plot.Table{Left: 3, Rows: settingRows(r)})
+	p.AddTable("Settings", term.CommandLine(r.Command), plot.Table{Left: 3, Rows: settingRows(r)})
 	p.AddTable("Audit", "", plot.Table{Left: 3, Rows: auditRows(r)})
 	p.AddTable("Machine", "", plot.Table{Left: 2, Rows: factRows(r.Machine)})
 	return p.Print(w)
@@ -125,17 +126,6 @@ func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
 		all = append(all, j.Limit)
 	}
 	return plot.LimitsOn(all, distribution)
-}
-
-// commandLine joins words, quoted as a shell would need them.
-func commandLine(words []string) string {
-	words = slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n\"'\\$`;|&<>()*?[]{}#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }
 
 func auditRows(r *jitter.Result) [][]string {
