@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -41,9 +42,9 @@ var planters = map[string]planter{
 	"disk":     {prepare: writeDirectly},
 	"flood":    {priority: 90, pause: 15 * time.Microsecond, prepare: spinFor(65 * time.Microsecond)},
 
-	"gaps of 20µs":  {priority: 90, pause: 1130 * time.Microsecond, prepare: spinFor(20 * time.Microsecond)},
-	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: spinFor(100 * time.Microsecond)},
-	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: spinFor(time.Millisecond)},
+	"gaps of 20µs":  {priority: 90, pause: 1130 * time.Microsecond, prepare: holdFor(20 * time.Microsecond)},
+	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: holdFor(100 * time.Microsecond)},
+	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: holdFor(time.Millisecond)},
 }
 
 // servePlanter takes a planter's name and a duration. It prints the span of each act, as JSON.
@@ -106,6 +107,30 @@ func spinFor(d time.Duration) func() (func() error, error) {
 		return nil
 	}
 	return func() (func() error, error) { return spin, nil }
+}
+
+// holdFor spins in one piece. Go preempts spinFor now and then, which would split a gap in two.
+// So this blocks the signal that Go preempts with, and calls nothing that could yield.
+func holdFor(d time.Duration) func() (func() error, error) {
+	var preempt unix.Sigset_t
+	preempt.Val[0] = 1 << (unix.SIGURG - 1)
+	hold := func() error {
+		if err := unix.PthreadSigmask(unix.SIG_BLOCK, &preempt, nil); err != nil {
+			return err
+		}
+		var now unix.Timespec
+		for end := int64(0); end == 0 || now.Nano() < end; {
+			_, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&now)), 0)
+			if errno != 0 {
+				return errno
+			}
+			if end == 0 {
+				end = now.Nano() + d.Nanoseconds()
+			}
+		}
+		return nil
+	}
+	return func() (func() error, error) { return hold, nil }
 }
 
 // longPoll makes a system call that has no point at which to yield.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/jitter"
@@ -39,7 +40,8 @@ const oslatBuckets = 1024
 type poll struct {
 	gaps    [oslatBuckets]float64 // by their length in whole µs, rounded down
 	seconds float64
-	named   float64 // gaps that it blamed on the planter; NaN if it names none
+	start   time.Time // zero if it does not say
+	named   float64   // gaps that it blamed on the planter; NaN if it names none
 }
 
 // from counts the gaps of at least a length.
@@ -101,7 +103,7 @@ func readJitterPoll(text []byte) (*poll, error) {
 	if r.Ending != jitter.Complete || r.Verdict == jitter.Incomplete || r.Ranking == nil {
 		return nil, fmt.Errorf("the run is incomplete, or has no ranking: %q", r.Notes)
 	}
-	p := &poll{seconds: r.Duration.Duration().Seconds()}
+	p := &poll{seconds: r.Duration.Duration().Seconds(), start: r.Start}
 	for _, b := range r.Threads[0].Latency.Histogram {
 		p.gaps[min(b.High().Duration().Microseconds(), oslatBuckets-1)] += float64(b.Count)
 	}
@@ -134,13 +136,17 @@ func readOslat(text []byte) (*poll, error) {
 func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll, acts []span, err error) {
 	file := filepath.Join(l.dir, "poll.json")
 	_ = os.Remove(file) // that of the previous run, if any
-	running, err := c.command(l, d, gap, file).start(ctx)
+	// While another program has the CPU, planted gaps merge into one. The lowest nice value makes that rare.
+	nice := c.command(l, d, gap, file)
+	nice.args = append([]string{"-n", "-20", nice.path}, nice.args...)
+	nice.path = "nice"
+	running, err := nice.start(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	if gap > 0 {
-		time.Sleep(c.preheat + d/3) // for the run's window to open
-		acts, err = planted(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/2)
+		time.Sleep(c.preheat + d/2) // for the run's window to open
+		acts, err = planted(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/4)
 	}
 	<-running.done
 	// A broken limit is an exit code too, but comes with a result.
@@ -149,7 +155,12 @@ func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll,
 		return nil, nil, errors.Join(err, errRead, running.err)
 	}
 	p, err = c.read(text)
-	return p, acts, err
+	if err != nil || p.start.IsZero() {
+		return p, acts, err
+	}
+	window := span{p.start.UnixNano(), p.start.Add(d).UnixNano()}
+	outside := func(act span) bool { return act.From < window.From || act.To > window.To }
+	return p, slices.DeleteFunc(acts, outside), nil
 }
 
 // pollContenders has a row for each poller, with the figures that describe makes of its run.
