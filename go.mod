@@ -11,8 +11,6 @@ require (
 	golang.org/x/text v0.44.0
 )
 
-require al.essio.dev/pkg/shellescape v1.6.1
-
 require (
 	github.com/rogpeppe/go-internal v1.16.0
 	golang.org/x/tools v0.52.0 // indirect

@@ -173,6 +173,7 @@ func (m *pollMethod) describe(t *thread, r *Thread) {
 	dropped := t.ring.Dropped().Latency
 	p := &Polling{
 		Counter:        "vdso",
+		Hertz:          Count(m.meter.Hertz()),
 		Interruptions:  Count(m.interruptions + dropped.Count),
 		Lost:           Nanos(m.lost + dropped.Count*dropped.Min),
 		HardwareGaps:   Unknown,

@@ -109,7 +109,8 @@ func (t *Thread) Deadlines() Count {
 
 // Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
 type Polling struct {
-	Counter       string `json:"counter"` // what was read: tsc, cntvct or vdso
+	Counter       string `json:"counter"`              // what was read: tsc, cntvct or vdso
+	Hertz         Count  `json:"counter_hz,omitempty"` // its measured rate
 	Interruptions Count  `json:"interruptions"`
 	Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
 

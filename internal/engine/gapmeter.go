@@ -117,6 +117,9 @@ func (m *GapMeter) Stop() {
 	openGate(&m.gate)
 }
 
+// Hertz returns the rate of the counter, as Calibrate measured it.
+func (m *GapMeter) Hertz() int64 { return scale(1e9, m.toTicks) }
+
 // Jumped reports whether the meter has stopped because its counter jumped or drifted.
 func (m *GapMeter) Jumped() bool { return atomic.LoadUint32(&m.state) == meterJumped }
 

@@ -12,16 +12,14 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// megahertz stands where oslat has its counter's frequency. Package jitter gives gaps in nanoseconds, whatever it reads.
-const megahertz = 1000
-
 // A core is one polled CPU's figures, in oslat's microseconds.
 type core struct {
-	cpu      int64
-	min, max int64
-	average  float64
-	first    int64   // the figure of the first bucket
-	counts   []int64 // the last has the overflows too
+	megahertz int64 // of its counter
+	cpu       int64
+	min, max  int64
+	average   float64
+	first     int64   // the figure of the first bucket
+	counts    []int64 // the last has the overflows too
 }
 
 // oslatMicros returns a gap as oslat shows it: 1 stands for all below 1 µs, 2 for all from there to below 2 µs.
@@ -35,6 +33,9 @@ func (o *OslatOptions) count(threads []jitter.Thread) (cores []core) {
 	}
 	for _, t := range threads {
 		c := core{cpu: int64(t.CPU), first: first, counts: make([]int64, o.buckets)}
+		if t.Polling != nil {
+			c.megahertz = int64(t.Polling.Hertz) / 1e6
+		}
 		gaps := t.Latency
 		total := gaps.Histogram.Total()
 		if total > 0 {
@@ -81,7 +82,7 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 		_, _ = w.WriteString(unit + "\n")
 	}
 	row("Core", "%d", "", func(c core) any { return c.cpu })
-	row("Counter Freq", "%d", " (Mhz)", func(core) any { return megahertz })
+	row("Counter Freq", "%d", " (Mhz)", func(c core) any { return c.megahertz })
 	omitting := false
 	for i := range r.buckets {
 		last := i == r.buckets-1
@@ -137,7 +138,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	}
 	for i, c := range r.cores {
 		t := oslatThread{
-			CPU: c.cpu, Megahertz: megahertz, Min: c.min, Max: c.max, Histogram: numbered[int64]{},
+			CPU: c.cpu, Megahertz: c.megahertz, Min: c.min, Max: c.max, Histogram: numbered[int64]{},
 			Average: json.Number(fmt.Sprintf("%.6f", c.average)),
 			Seconds: json.Number(fmt.Sprintf("%.3f", length.Seconds())),
 		}

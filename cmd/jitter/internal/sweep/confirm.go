@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/takt/takt/cmd/jitter/internal/load"
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
@@ -64,7 +62,7 @@ func confirmDuration(limits []jitter.Limit) string {
 // quote makes s one word for a shell. Control characters are not printed as they are, so a word with any takes the form $'...'.
 func quote(s string) string {
 	if term.Plain(s) == s {
-		return shellescape.Quote(s)
+		return term.CommandLine([]string{s})
 	}
 	return "$'" + term.Plain(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s)) + "'"
 }
