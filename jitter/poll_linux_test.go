@@ -37,7 +37,8 @@ func TestPollThatIsRescheduledCannotPass(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	run := testenv.Must(Start(ctx, Config{Method: Poll, CPUs: lastCPU()}))
-	testenv.Check(t, unix.SchedSetAttr(run.Status(0).TID, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: int32(run.threads[0].settings.Nice)}, 0))
+	batch := unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: int32(run.threads[0].settings.Nice)}
+	testenv.Check(t, unix.SchedSetAttr(run.Status(0).TID, &batch, 0))
 	r := testenv.Must(run.Wait())
 	if r.Ending != Disturbed {
 		t.Errorf("ending %v, notes %q", r.Ending, r.Notes)

@@ -109,7 +109,10 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	var all settings
 	checked := newFlags("", "", "")
 	all.measureFlags(checked)
-	polls := f.Lookup("method") != nil && !f.Changed("method") && strings.EqualFold(string(loaded.Method), string(jitter.Poll))
+	polls := !f.Changed("method") && strings.EqualFold(string(loaded.Method), string(jitter.Poll))
+	if polls && f.Lookup("method") == nil {
+		return fmt.Errorf("the profile %s is for the method poll, and %s measures only loops that sleep", s.profile, f.Name())
+	}
 	for _, setting := range loaded.Settings {
 		name := setting.Flag
 		use := f.Lookup(name) != nil && !f.Changed(name) && !slices.Contains(skipped, name) && name != "limit" && name != "label"

@@ -40,6 +40,14 @@ func sleeps(next trace.Task) events { return switched(50, sampler, trace.Sleepin
 
 func runs(after trace.Task) events { return switched(1099, after, trace.Runnable, sampler) }
 
+// storm fills the spike with interrupts of 2 µs, 3 µs apart.
+func storm() (record []events) {
+	for at := int64(101); at < 1098; at += 5 {
+		record = append(record, handler(trace.IRQEnter, "eth0", at, at+2))
+	}
+	return record
+}
+
 func TestCauseFollowsFromTheRecord(t *testing.T) {
 	guest := fifo
 	guest.Guest = true
@@ -126,6 +134,7 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 		"a gap that is a tick, and the way in and out": {
 			polling, short, []events{timer(103, 105)}, 0, "interrupts local timer 0",
 		},
+		"a gap that is a storm of short interrupts": {polling, nil, storm(), 0, "interrupts eth0 0"},
 		"its own work": {
 			fifo, func(s *Spike) { s.WorkEnd = 1099e3 }, nil, 0, "overrun  0",
 		},

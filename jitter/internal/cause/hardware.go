@@ -9,7 +9,7 @@ const entryCost = 10_000
 const longAbsence = 100_000_000
 
 // markHardware finds, in the gap of a thread that never pauses, the time in which the kernel did nothing.
-// Next to each piece of the kernel's own work, a little of that is only the way in and out.
+// The replay has already set apart the short stretches that are only the way into and out of the kernel.
 func (r *Replay) markHardware() {
 	for i := range r.parts {
 		p := &r.parts[i]
@@ -17,8 +17,6 @@ func (r *Replay) markHardware() {
 		case p.cause != TimerLate:
 		case p.Kind == PartTimerLate: // the kernel kept the thread off its CPU, as in a frozen cgroup
 			*p = Part{Kind: PartUnknown, Length: p.Length, cause: Unknown}
-		case p.Kind == PartOwn && p.Length < r.spike.Late && p.Length <= entryCost:
-			p.cause = overhead
 		default: // the thread's own time, or a handler that the host has stalled
 			p.cause = Hardware
 		}

@@ -236,6 +236,8 @@ func (r *Replay) classify(now, length int64) Part {
 		}
 	}
 	switch {
+	case running && r.thread.Polls && length < r.spike.Late && length <= entryCost:
+		return Part{Kind: PartOwn, cause: overhead}
 	case running:
 		return r.ownPart(now)
 	case r.current.Idle():

@@ -21,7 +21,7 @@ var limitChecks = []check{
 		applies: subject.hasFairServer,
 		judge: func(s subject) outcome {
 			if !s.FairServer.Known {
-				return outcome{Unknown, "50ms in 1s by default; the setting is in debugfs, for root to read"}
+				return outcome{Unknown, "50ms in 1s by default; the setting is in debugfs, which could not be read"}
 			}
 			return okIf(s.FairServer, !s.FairServer.Value.Limited())
 		},
