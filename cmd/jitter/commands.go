@@ -9,19 +9,25 @@ import (
 // A command returns its exit code.
 type command func(ctx context.Context, e env, args []string) (int, error)
 
-var commands = []struct {
+type subcommand struct {
 	name, about string
 	run         command
-}{
-	{"audit", "list the settings that bear on latency, and what changes them", runAudit},
-	{"sweep", "measure what each step of tuning buys", runSweep},
-	{"clocks", "measure the cost of reading the time", runClocks},
-	{"report", "render a saved result, or cyclictest's, and judge it again", runReport},
-	{"compare", "set results side by side: before and after, or a fleet", runCompare},
-	{"cyclictest", "take cyclictest's flags, and print its output", runCyclictest},
-	{"oslat", "take oslat's flags, and print its output", runOslat},
-	{"profiles", "list the built-in profiles", runProfiles},
-	{"restore", "turn back on the idle states that a killed run left off", runRestore},
+}
+
+func commands() []subcommand {
+	return []subcommand{
+		{"audit", "list the settings that bear on latency, and what changes them", runAudit},
+		{"sweep", "measure what each step of tuning buys", runSweep},
+		{"clocks", "measure the cost of reading the time", runClocks},
+		{"report", "render a saved result, or another tool's, and judge it again", runReport},
+		{"compare", "set results side by side: before and after, or a fleet", runCompare},
+		{"cyclictest", "take cyclictest's flags, and print its output", runCyclictest},
+		{"oslat", "take oslat's flags, and print its output", runOslat},
+		{"profiles", "list the built-in profiles", runProfiles},
+		{"restore", "turn back on the idle states that a killed run left off", runRestore},
+		{"completion", "print completion for bash, zsh or fish", runCompletion},
+		{"man", "print the man page", runMan},
+	}
 }
 
 // choose returns the command that a whole command line asks for, and its arguments.
@@ -32,7 +38,7 @@ func choose(args []string) (command, []string) {
 	case "oslat":
 		return runOslat, args[1:]
 	}
-	for _, c := range commands {
+	for _, c := range commands() {
 		if len(args) > 1 && args[1] == c.name {
 			return c.run, args[2:]
 		}
@@ -41,7 +47,7 @@ func choose(args []string) (command, []string) {
 }
 
 func commandList() (s string) {
-	for _, c := range commands {
+	for _, c := range commands() {
 		s += fmt.Sprintf("\n  %-11s %s", c.name, c.about)
 	}
 	return s

@@ -32,6 +32,9 @@ func newFlags(name, about, examples string) flags {
 // parse reads args, of which at most maxWords may be other than flags. If they
 // ask for help it prints that and returns pflag.ErrHelp.
 func (f flags) parse(e env, args []string, maxWords int) error {
+	if e.inspect != nil {
+		e.inspect(f, maxWords)
+	}
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "-test.") { // which pflag skips in silence
 			return fmt.Errorf("unknown flag: %s", arg)

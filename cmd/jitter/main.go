@@ -34,6 +34,8 @@ const (
 type env struct {
 	args           []string // the whole command line
 	stdout, stderr io.Writer
+	// inspect, if set, is shown the command's flags before they are parsed.
+	inspect func(f flags, maxWords int)
 }
 
 func main() {
@@ -49,7 +51,7 @@ func main() {
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
 	debug.SetGCPercent(20)
-	os.Exit(run(handleSignals(), env{os.Args, os.Stdout, os.Stderr}))
+	os.Exit(run(handleSignals(), env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr}))
 }
 
 // leaveRealTime starts the program afresh as an ordinary process if it was run

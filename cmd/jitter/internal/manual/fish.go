@@ -1,0 +1,51 @@
+package manual
+
+import (
+	"fmt"
+	"strings"
+)
+
+// fishText protects a description inside single quotes.
+var fishText = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+// Fish returns completion for fish.
+func Fish(commands []Command) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, `# Completion of jitter for fish.
+function __jitter_command_is
+    set -l words (commandline -opc)
+    contains -- "$words[2]" %s; or set words[2] ''
+    test "$words[2]" = "$argv[1]"
+end
+complete -c jitter -f
+complete -c jitter -l help -d 'print the help'
+`, strings.Join(subcommandNames(commands), " "))
+	for _, c := range commands {
+		line := fmt.Sprintf(`complete -c jitter -n '__jitter_command_is %s'`, c.Name)
+		if c.Name != "" {
+			fmt.Fprintf(&b, "complete -c jitter -n 'test (count (commandline -opc)) = 1' -a %s -d '%s'\n", c.Name, fishText.Replace(c.Summary))
+		}
+		if c.Words == nil || len(c.Words) > 0 {
+			b.WriteString(line + fishOffer(c.Words, c.Words == nil) + "\n")
+		}
+		for _, f := range c.Flags {
+			value := ""
+			if f.Value != "" {
+				value = " -r" + fishOffer(f.Choices, f.takesFile())
+			}
+			fmt.Fprintf(&b, "%s -l %s%s -d '%s'\n", line, f.Name, value, fishText.Replace(f.Usage))
+		}
+	}
+	return b.String()
+}
+
+func fishOffer(words []string, files bool) string {
+	offer := " -f"
+	if files {
+		offer = " -F"
+	}
+	if len(words) > 0 {
+		offer += " -a '" + strings.Join(words, " ") + "'"
+	}
+	return offer
+}
