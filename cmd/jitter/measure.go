@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"time"
 
-	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 )
 
@@ -52,6 +50,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	if err := s.fitToMethod(f); err != nil {
 		return exitError, err
 	}
+	s.Stream = f.Changed("samples")
 	if err := s.Validate(); err != nil {
 		return exitError, err
 	}
@@ -70,13 +69,15 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 		return exitError, errors.Join(err, s.running.Stop())
 	}
 	s.running.Watch(run.Invalidate)
+	samples := writeSamples(run, s.Rate, out.files["samples"])
 
 	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
 	out.display.Go(func() { follow(run, s.Duration, out.text, e.stderr) })
-	out.checkpoint(run.Done(), func(w io.Writer) error { return report.JSON(w, s.describe(run.Snapshot(), e)) })
+	out.checkpoint(run.Done(), func() renderers { return resultRenderers(s.describe(run.Snapshot(), e)) })
 	<-run.Done()
 	errLoad := s.running.Stop()
 	result, err := run.Wait()
+	err = errors.Join(err, samples.finish(result))
 	allowExit()
 	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(errLoad, err, out.write(resultRenderers(s.describe(result, e))))
 }

@@ -24,9 +24,12 @@ type outputs struct {
 
 func newOutputs(f flags, kinds ...string) *outputs {
 	usage := map[string]string{
-		"json": "the result as JSON",
-		"html": "a self-contained web page",
-		"hlog": "an HdrHistogram interval log of latency",
+		"json":    "the result as JSON",
+		"html":    "a self-contained web page",
+		"hlog":    "an HdrHistogram interval log of latency",
+		"junit":   "JUnit XML with a case for each limit",
+		"metrics": "Prometheus metrics, every 10s,",
+		"samples": "every cycle as CSV",
 	}
 	for _, kind := range kinds {
 		f.String(kind, "", "write "+usage[kind]+" to `file`; - is standard output")
@@ -58,6 +61,9 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 				return fmt.Errorf("--%s and --%s both name %s", otherKind, kind, name)
 			}
 		}
+		if kind == "metrics" && !file.IsStream() && !file.Replaceable() {
+			return fmt.Errorf("--metrics: cannot replace %s during the run, as its directory cannot be written", name)
+		}
 		o.files[kind] = file
 		if file.IsStdout() {
 			o.text = e.stderr
@@ -66,17 +72,26 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 	return nil
 }
 
-// checkpoint rewrites the JSON file now and then until done, if that can be done
-// atomically. A failure is left for the final write to report.
-func (o *outputs) checkpoint(done <-chan struct{}, render func(io.Writer) error) {
+// checkpoint rewrites the JSON and the metrics now and then until done, where that can be
+// done atomically. A failure is left for the final write to report.
+func (o *outputs) checkpoint(done <-chan struct{}, snapshot func() renderers) {
+	kinds := slices.DeleteFunc([]string{"json", "metrics"}, func(kind string) bool {
+		return o.files[kind] == nil || !o.files[kind].Replaceable()
+	})
+	if len(kinds) == 0 {
+		return
+	}
 	every := time.NewTicker(checkpointEvery)
 	defer every.Stop()
-	for file := o.files["json"]; file != nil && file.Replaceable(); {
+	for {
 		select {
 		case <-done:
 			return
 		case <-every.C:
-			_ = file.Write(render)
+		}
+		render := snapshot()
+		for _, kind := range kinds {
+			_ = o.files[kind].Write(render[kind])
 		}
 	}
 }
@@ -89,7 +104,7 @@ func (o *outputs) write(render renderers) (err error) {
 	writeFiles := func(streams bool) {
 		for _, kind := range o.kinds {
 			file := o.files[kind]
-			if file != nil && file.IsStream() == streams {
+			if file != nil && kind != "samples" && file.IsStream() == streams { // the samples are written during the run
 				err = errors.Join(err, file.Write(render[kind]), file.Close())
 			}
 		}

@@ -26,7 +26,7 @@ With --limit it judges the result again, by those limits alone.`, `Examples:
 Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`)
 	var limits []jitter.Limit
 	limitFlag(f, &limits)
-	out := newOutputs(f, "json", "html", "hlog")
+	out := newOutputs(f, "json", "html", "hlog", "junit")
 	unit := unitFlag(f)
 	if err := f.parse(e, args, 1); err != nil {
 		return exitError, err
@@ -53,10 +53,12 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 // resultRenderers lists the formats that a result can be written in.
 func resultRenderers(r *jitter.Result) renderers {
 	return renderers{
-		"text": func(w io.Writer) error { return report.Text(w, r) },
-		"json": func(w io.Writer) error { return report.JSON(w, r) },
-		"html": func(w io.Writer) error { return report.HTML(w, r) },
-		"hlog": func(w io.Writer) error { return report.HLog(w, r) },
+		"text":    func(w io.Writer) error { return report.Text(w, r) },
+		"json":    func(w io.Writer) error { return report.JSON(w, r) },
+		"html":    func(w io.Writer) error { return report.HTML(w, r) },
+		"hlog":    func(w io.Writer) error { return report.HLog(w, r) },
+		"junit":   func(w io.Writer) error { return report.JUnit(w, r) },
+		"metrics": func(w io.Writer) error { return report.Metrics(w, r) },
 	}
 }
 

@@ -72,7 +72,7 @@ func (s *settings) measureFlags(f flags) *outputs {
 		s.labels[key] = value
 		return nil
 	})
-	return newOutputs(f, "json", "html", "hlog")
+	return newOutputs(f, "json", "html", "hlog", "junit", "metrics", "samples")
 }
 
 func (s *settings) profileFlag(f flags) {
@@ -143,7 +143,7 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 }
 
 // notForPoll are the flags that mean nothing to a thread that never waits.
-var notForPoll = []string{"period", "spin", "phase", "work", "slack"}
+var notForPoll = []string{"period", "spin", "phase", "work", "slack", "samples"}
 
 // fitToMethod refuses the flags, and the profile's keys, that the method has no use for, and takes back their defaults.
 func (s *settings) fitToMethod(f flags) error {

@@ -31,6 +31,9 @@ type Profile struct {
 	JSON        textValue   `key:"json"`
 	HTML        textValue   `key:"html"`
 	HLog        textValue   `key:"hlog"`
+	JUnit       textValue   `key:"junit"`
+	Metrics     textValue   `key:"metrics"`
+	Samples     textValue   `key:"samples"`
 
 	// Settings has the same values in the order of the file, each with its place there.
 	Settings []Setting

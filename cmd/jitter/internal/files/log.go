@@ -1,0 +1,49 @@
+package files
+
+import (
+	"io"
+	"os"
+)
+
+// A Log is a file that is written piece by piece, and can be read meanwhile.
+type Log struct {
+	file    *File
+	to      io.Writer
+	regular *os.File // nil for a stream
+	size    int64
+}
+
+// Log empties the file and opens it for writing in pieces. Use it in place of [File.Write] and [File.Close].
+func (f *File) Log() (*Log, error) {
+	if f.stream != nil {
+		return &Log{file: f, to: f.stream}, nil
+	}
+	regular, err := os.Create(f.path)
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	return &Log{file: f, to: regular, regular: regular}, nil
+}
+
+// Append writes a piece. If a regular file has no room for all of it, it keeps none of it.
+func (l *Log) Append(piece []byte) error {
+	if _, err := l.to.Write(piece); err != nil {
+		if l.regular != nil {
+			_ = l.regular.Truncate(l.size) // the first error says more
+		}
+		return l.file.fail(err)
+	}
+	l.size += int64(len(piece))
+	return nil
+}
+
+// Close releases the file.
+func (l *Log) Close() error {
+	if l.regular == nil {
+		return l.file.Close()
+	}
+	if err := l.regular.Close(); err != nil {
+		return l.file.fail(err)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// junitTime is the JUnit schema's form of a time, which has no zone. A result's times are in UTC.
+const junitTime = "2006-01-02T15:04:05"
+
+type junitSuite struct {
+	Name       string          `xml:"name,attr"`
+	Tests      int             `xml:"tests,attr"`
+	Failures   int             `xml:"failures,attr"`
+	Errors     int             `xml:"errors,attr"`
+	Skipped    int             `xml:"skipped,attr"`
+	Time       string          `xml:"time,attr,omitempty"`
+	Timestamp  string          `xml:"timestamp,attr,omitempty"`
+	Properties []junitProperty `xml:"properties>property"`
+	Cases      []junitCase     `xml:"testcase"`
+	Notes      string          `xml:"system-out,omitempty"`
+}
+
+type junitProperty struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
+}
+
+type junitCase struct {
+	Name    string       `xml:"name,attr"`
+	Class   string       `xml:"classname,attr"`
+	Failure *junitReason `xml:"failure"`
+	Error   *junitReason `xml:"error"`
+	Skipped *junitReason `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
+}
+
+// A junitReason holds its text twice, since some readers show the attribute and others the content.
+type junitReason struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// JUnit writes a test suite with a case for each limit, and one for whether the run is complete.
+func JUnit(w io.Writer, r *jitter.Result) error {
+	suite := junitSuite{Name: "jitter", Notes: strings.Join(r.Notes, "\n")}
+	if r.Duration != jitter.Unknown {
+		suite.Time = seconds(r.Duration)
+	}
+	if !r.Start.IsZero() {
+		suite.Timestamp = r.Start.UTC().Format(junitTime)
+	}
+	suite.Properties = []junitProperty{{"verdict", string(r.Verdict)}, {"tool", r.Tool}}
+	suite.addProperties("setting.", r.Obtained)
+	suite.addProperties("machine.", r.Machine)
+	suite.addProperties("label.", r.Labels)
+
+	for _, j := range r.Limits {
+		suite.addCase(j.Limit.String(), j.Verdict, j.String())
+	}
+	if len(r.Limits) == 0 {
+		suite.addCase("limits", jitter.None, "no limit was given")
+	}
+	verdict, reason := completeness(r)
+	suite.addCase("the run is complete", verdict, reason)
+
+	document := struct {
+		XMLName xml.Name   `xml:"testsuites"`
+		Suite   junitSuite `xml:"testsuite"`
+	}{Suite: suite}
+	text, err := xml.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	return err
+}
+
+// completeness judges the run apart from its limits, and gives the reasons if it is incomplete.
+func completeness(r *jitter.Result) (jitter.Verdict, string) {
+	unlimited := *r
+	unlimited.Judge()
+	if unlimited.Verdict != jitter.Incomplete {
+		return jitter.Pass, ""
+	}
+	var reasons []string
+	for _, finding := range findings(&unlimited) {
+		reasons = append(reasons, finding.Text)
+	}
+	return jitter.Incomplete, strings.Join(reasons, "; ")
+}
+
+func (s *junitSuite) addProperties(prefix string, values map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		s.Properties = append(s.Properties, junitProperty{prefix + key, values[key]})
+	}
+}
+
+// addCase makes an error of what is incomplete, since CI systems show a skipped case as green.
+func (s *junitSuite) addCase(name string, verdict jitter.Verdict, text string) {
+	c := junitCase{Name: name, Class: s.Name}
+	reason := &junitReason{Message: text, Text: text}
+	switch verdict {
+	case jitter.Pass:
+		c.Output = text
+	case jitter.None:
+		c.Skipped = reason
+		s.Skipped++
+	case jitter.Fail:
+		c.Failure = reason
+		s.Failures++
+	default:
+		c.Error = reason
+		s.Errors++
+	}
+	s.Tests++
+	s.Cases = append(s.Cases, c)
+}

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+// Metrics writes a measured result in Prometheus's text format. What is unknown is left out.
+func Metrics(w io.Writer, r *jitter.Result) error {
+	m := &metrics{written: map[string]bool{}}
+	m.addRun(r)
+	m.addCounters(r)
+	m.addDistribution(r, "latency", "Start of work minus deadline; in a poll, the gap between readings")
+	m.addDistribution(r, "wake", "Wake-up minus the time asked for")
+	m.addDistribution(r, "work", "How long the work took")
+	m.addDistribution(r, "finish", "End of work minus deadline")
+	_, err := io.WriteString(w, m.text.String())
+	return err
+}
+
+// metrics is a file in the making.
+type metrics struct {
+	text    strings.Builder
+	name    string          // of the current family
+	heading string          // its HELP and TYPE, until its first series
+	written map[string]bool // a series that stands twice, as for a repeated limit, would spoil the file
+}
+
+// family begins a group of series. It leaves no trace if none follows.
+func (m *metrics) family(name, kind, help string) {
+	m.name = "jitter_" + name
+	m.heading = fmt.Sprintf("# HELP %s %s.\n# TYPE %s %s\n", m.name, help, m.name, kind)
+}
+
+// add writes a series of the current family. The suffix is for the parts of a histogram.
+func (m *metrics) add(suffix string, value any, labels ...string) {
+	series := m.name + suffix
+	if len(labels) > 0 {
+		series += "{" + strings.Join(labels, ",") + "}"
+	}
+	if m.written[series] {
+		return
+	}
+	m.written[series] = true
+	fmt.Fprintf(&m.text, "%s%s %v\n", m.heading, series, value)
+	m.heading = ""
+}
+
+var metricEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func metricLabel(name, value string) string {
+	return name + `="` + metricEscapes.Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
+}
+
+func seconds(n jitter.Nanos) string {
+	return strconv.FormatFloat(float64(n)/float64(time.Second), 'f', -1, 64)
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (m *metrics) addRun(r *jitter.Result) {
+	m.family("verdict", "gauge", "1 for the verdict so far, which is incomplete or fail while the run lasts")
+	for _, v := range []jitter.Verdict{jitter.Pass, jitter.Fail, jitter.Incomplete, jitter.None} {
+		m.add("", oneIf(r.Verdict == v), metricLabel("verdict", string(v)))
+	}
+	m.family("limit_broken", "gauge", "1 if the limit is broken, and 0 if it has held so far")
+	for _, j := range r.Limits {
+		if j.Verdict != jitter.Incomplete {
+			m.add("", oneIf(j.Verdict == jitter.Fail), metricLabel("limit", j.Limit.String()))
+		}
+	}
+	m.family("running", "gauge", "1 if the run had not ended when this was written")
+	m.add("", oneIf(r.Ending == jitter.Running))
+	m.family("start_time_seconds", "gauge", "When the run began, since the Unix epoch")
+	if !r.Start.IsZero() {
+		m.add("", r.Start.Unix())
+	}
+	m.family("measured_seconds_total", "counter", "The length of the run so far")
+	if r.Duration != jitter.Unknown {
+		m.add("", seconds(r.Duration))
+	}
+	m.family("setting_info", "gauge", "A setting that the run obtained")
+	m.addInfo(r.Obtained)
+	m.family("label_info", "gauge", "A label that the run was given")
+	m.addInfo(r.Labels)
+}
+
+// addInfo makes label values of the keys too, since a label's name cannot hold any text.
+func (m *metrics) addInfo(values map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		m.add("", 1, metricLabel("key", key), metricLabel("value", values[key]))
+	}
+}
+
+func (m *metrics) addCounters(r *jitter.Result) {
+	counter := func(name, help string, of func(*jitter.Thread) jitter.Count) {
+		m.family(name, "counter", help)
+		for i := range r.Threads {
+			count := of(&r.Threads[i])
+			if count != jitter.Unknown {
+				m.add("", int64(count), metricLabel("thread", r.Threads[i].Name))
+			}
+		}
+	}
+	counter("cycles_total", "Deadlines served; in a poll, readings", func(t *jitter.Thread) jitter.Count { return t.Cycles })
+	if r.Setup.Method != jitter.Relative && r.Setup.Method != jitter.Poll { // these have no deadlines to miss
+		counter("missed_total", "Deadlines that passed unserved", func(t *jitter.Thread) jitter.Count { return t.Missed })
+	}
+	counter("overruns_total", "Cycles whose work ended after the next deadline", func(t *jitter.Thread) jitter.Count { return t.Overruns })
+	counter("dropped_total", "Cycles that are in no histogram", func(t *jitter.Thread) jitter.Count { return t.Dropped })
+	counter("interruptions_total", "A poll's gaps of a microsecond or more", func(t *jitter.Thread) jitter.Count {
+		if t.Polling == nil {
+			return jitter.Unknown
+		}
+		return t.Polling.Interruptions
+	})
+}
+
+func (m *metrics) addDistribution(r *jitter.Result, name, help string) {
+	m.family(name+"_seconds", "histogram", help)
+	for _, t := range r.Threads {
+		d := t.Distribution(name)
+		if d != nil && len(d.Histogram) > 0 {
+			m.addHistogram(d.Histogram, metricLabel("thread", t.Name))
+		}
+	}
+	m.family(name+"_max_seconds", "gauge", "The maximum of "+name+" since the run began")
+	for _, t := range r.Threads {
+		d := t.Distribution(name)
+		if d != nil && d.Max != jitter.Unknown {
+			m.add("", seconds(d.Max), metricLabel("thread", t.Name))
+		}
+	}
+}
+
+// addHistogram writes bounds in steps of 1, 2 and 5, from 1 µs to 5 s. They are fixed, so that machines can be added up.
+func (m *metrics) addHistogram(h jitter.Histogram, thread string) {
+	var count int64
+	rest := h
+	for decade := time.Microsecond; decade <= time.Second; decade *= 10 {
+		for _, step := range []time.Duration{1, 2, 5} {
+			bound := jitter.Nanos(decade * step)
+			for len(rest) > 0 && rest[0].High() <= bound {
+				count += rest[0].Count
+				rest = rest[1:]
+			}
+			m.add("_bucket", count, thread, metricLabel("le", seconds(bound)))
+		}
+	}
+	m.add("_bucket", h.Total(), thread, metricLabel("le", "+Inf"))
+
+	// The mean is rounded, so a sum made from it could fall between checkpoints, which Prometheus takes for a restart.
+	var sum float64
+	for _, b := range h {
+		sum += float64(b.Low+b.High()) / 2 * float64(b.Count)
+	}
+	m.add("_sum", sum/float64(time.Second), thread)
+	m.add("_count", h.Total(), thread)
+}

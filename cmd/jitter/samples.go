@@ -1,0 +1,145 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/cmd/jitter/internal/files"
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/ticker"
+)
+
+// Every field is a number, so none needs quotes, and none can be a spreadsheet's formula.
+const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved\n"
+
+const (
+	// rowsPerWrite keeps a write under the 4096 bytes that a pipe takes whole or not at all: a row has at most 75.
+	rowsPerWrite = 54
+	// The streams are emptied this often, or after this many cycles, an eighth of what they hold.
+	samplesEvery, samplesEveryCycles = 100 * time.Millisecond, 4096
+	// samplesPatience is how long the file may hold up the report once the run has ended.
+	samplesPatience = 3 * time.Second
+)
+
+// A sampleWriter copies a run's samples to a CSV file. Only its own goroutine ever waits for the file.
+type sampleWriter struct {
+	run     *jitter.Run
+	threads []jitter.Thread
+	done    chan error
+	taken   atomic.Int64 // samples read from the run
+	written atomic.Int64
+
+	batch []jitter.Sample
+	rows  []byte
+}
+
+// writeSamples starts to write a run's samples. It returns nil if there is no file.
+func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File) *sampleWriter {
+	if file == nil {
+		return nil
+	}
+	w := &sampleWriter{run: run, threads: run.Progress().Threads, done: make(chan error, 1)}
+	go func() {
+		log, err := file.Log()
+		if err == nil {
+			err = errors.Join(w.copyAll(log, min(samplesEvery, rate.Offset(samplesEveryCycles))), log.Close())
+		}
+		w.done <- err
+	}()
+	return w
+}
+
+// copyAll writes samples until the run has ended or the file fails.
+func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
+	if err := log.Append([]byte(samplesHeader)); err != nil {
+		return err
+	}
+	every := time.NewTicker(pause)
+	defer every.Stop()
+	for ended := false; !ended; {
+		select {
+		case <-w.run.Done():
+			ended = true
+		case <-every.C:
+		}
+		for i, t := range w.threads {
+			// The samples are written only after they are read, so that a stuck file never keeps finish from the streams.
+			w.batch = w.batch[:0]
+			w.run.ReadSamples(i, w.take)
+			if err := w.writeBatch(log, t.CPU); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *sampleWriter) take(s jitter.Sample) {
+	w.taken.Add(1)
+	w.batch = append(w.batch, s)
+}
+
+func (w *sampleWriter) writeBatch(log *files.Log, cpu jitter.Count) error {
+	for rest := w.batch; len(rest) > 0; {
+		count := min(len(rest), rowsPerWrite)
+		w.rows = w.rows[:0]
+		for _, s := range rest[:count] {
+			w.rows = appendSample(w.rows, cpu, s)
+		}
+		if err := log.Append(w.rows); err != nil {
+			return err
+		}
+		w.written.Add(int64(count))
+		rest = rest[count:]
+	}
+	return nil
+}
+
+func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
+	if cpu != jitter.Unknown {
+		row = strconv.AppendInt(row, int64(cpu), 10)
+	}
+	for _, number := range [...]int64{int64(s.Start), int64(s.Late), s.Missed} {
+		row = append(row, ',')
+		row = strconv.AppendInt(row, number, 10)
+	}
+	for _, set := range [...]bool{s.Rested, s.Unserved} {
+		if set {
+			row = append(row, ",1"...)
+		} else {
+			row = append(row, ",0"...)
+		}
+	}
+	return append(row, '\n')
+}
+
+// finish waits a short while for the last rows of a run that has ended. A loss is both a note in r and an error.
+func (w *sampleWriter) finish(r *jitter.Result) (err error) {
+	if w == nil {
+		return nil
+	}
+	select {
+	case err = <-w.done:
+	case <-time.After(samplesPatience):
+		err = fmt.Errorf("the file was still not written %v after the run", samplesPatience)
+	}
+	var total int64
+	for i := range w.threads {
+		loss := w.run.ReadSamples(i, func(jitter.Sample) { w.taken.Add(1) })
+		total += loss.Samples
+	}
+	total += w.taken.Load()
+	lost := total - w.written.Load()
+	if err == nil && lost == 0 {
+		return nil
+	}
+	if err == nil {
+		err = errors.New("they came faster than they could be written")
+	}
+	err = fmt.Errorf("--samples lost %v of %v samples: %w", jitter.Count(lost), jitter.Count(total), err)
+	r.Notes = append(r.Notes, err.Error()+".")
+	return err
+}
