@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,50 +11,51 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Read returns the named file as UTF-8, whichever byte-order mark it has; "-" is
+// Read returns the whole of the text that [Stream] gives.
+func Read(name string, megabytes int64) (text []byte, err error) {
+	err = Stream(name, megabytes, func(file io.Reader) error {
+		text, err = io.ReadAll(file)
+		return err
+	})
+	return text, err
+}
+
+// Stream gives use the named file as UTF-8, whichever byte-order mark it has; "-" is
 // standard input. It refuses one of more than so many MB. Errors name the file.
-func Read(name string, megabytes int64) ([]byte, error) {
-	text, err := read(name, megabytes)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+func Stream(name string, megabytes int64, use func(io.Reader) error) error {
+	err := stream(name, megabytes, use)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	return text, nil
+	return nil
 }
 
-func read(name string, megabytes int64) ([]byte, error) {
-	if name == "-" {
-		return readUpTo(os.Stdin, megabytes)
+func stream(name string, megabytes int64, use func(io.Reader) error) (err error) {
+	file := os.Stdin
+	if name != "-" {
+		file, err = os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readUpTo(file, megabytes)
-}
-
-func readUpTo(file *os.File, megabytes int64) ([]byte, error) {
 	limit := megabytes * 1_000_000
 	tooLarge := fmt.Errorf("the file is over the limit of %d MB", megabytes)
 	info, err := file.Stat()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if info.Size() > limit {
-		return nil, tooLarge
+		return tooLarge
 	}
 	// A pipe has no size, so the limit applies to what is read too.
-	var text bytes.Buffer
-	text.Grow(int(info.Size()) + bytes.MinRead)
-	n, err := text.ReadFrom(io.LimitReader(file, limit+1))
-	if n > limit {
-		return nil, tooLarge
+	limited := &io.LimitedReader{R: file, N: limit + 1}
+	err = use(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
+	if limited.N == 0 {
+		return tooLarge
 	}
-	return text.Bytes(), err
+	return err
 }

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -29,7 +30,7 @@ const (
 
 var errTooManyCells = errors.New("the histogram is larger than any that cyclictest writes")
 
-// A column is what cyclictest recorded of one thread, in its own unit.
+// A column is what a tool recorded of one thread, in its own unit.
 type column struct {
 	cells     []cell // by rising latency
 	overflows int64
@@ -38,24 +39,18 @@ type column struct {
 	average   float64
 	cpu       int64 // or absent
 	missed    int64 // or absent
+	// loose says that the cells need not reach the extremes or give the average: they
+	// are wider than one unit, and each stands at its upper edge.
+	loose bool
 }
 
-// A cell is an occupied bucket of cyclictest's histogram.
+// A cell is an occupied bucket of a tool's histogram.
 type cell struct{ latency, count int64 }
 
 // convert makes a result of cyclictest's figures. The caller judges it, once it knows the ending.
 func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
-	r := &jitter.Result{
-		Format:   jitter.Format,
-		Ending:   jitter.Complete,
-		Duration: jitter.Unknown,
-		CPUTime:  jitter.Unknown,
-		Tool:     "cyclictest",
-		Asked:    jitter.Settings{},
-		Obtained: jitter.Settings{"method": string(cyclictestMethod)},
-		Setup:    jitter.Setup{Method: cyclictestMethod},
-		Notes:    []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."},
-	}
+	r := newResult("cyclictest", cyclictestMethod)
+	r.Notes = []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."}
 	if unit > nanosecond {
 		r.Notes = append(r.Notes, "It rounds down to whole microseconds, so each figure may be up to 1µs too low.")
 	}
@@ -75,12 +70,27 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return r, nil
 }
 
-const unknown = jitter.Unknown
-
-// unmeasured is a distribution of which nothing is known.
-var unmeasured = jitter.Distribution{
-	Count: unknown, Min: unknown, Mean: unknown, Max: unknown,
-	P50: unknown, P90: unknown, P99: unknown, P999: unknown,
+// unitOf returns the unit of cyclictest's text, which does not state it. That is the
+// given one, or else 1 µs. It refuses figures that are unlikely to be in that unit.
+func unitOf(columns []column, given jitter.Nanos) (jitter.Nanos, error) {
+	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
+	const threshold = 300
+	least := int64(maxCount)
+	var highest int64
+	var highestAverage float64
+	for _, c := range columns {
+		least = min(least, c.min)
+		highest = max(highest, c.max)
+		highestAverage = max(highestAverage, c.average)
+	}
+	switch {
+	case given == 0 && least >= threshold && highest > 0:
+		return 0, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
+	case given == nanosecond && least < threshold && highestAverage < threshold:
+		return 0, fmt.Errorf("the least latency is %d, too little to be nanoseconds; "+
+			"to mix units, first save each file with jitter report --json", least)
+	}
+	return cmp.Or(given, microsecond), nil
 }
 
 func (c column) thread(number int, unit jitter.Nanos) (jitter.Thread, error) {
@@ -91,17 +101,9 @@ func (c column) thread(number int, unit jitter.Nanos) (jitter.Thread, error) {
 	if c.dropped < 0 || c.dropped > c.overflows {
 		return jitter.Thread{}, fmt.Errorf("%d dropped samples do not fit %d overflows", c.dropped, c.overflows)
 	}
-	t := jitter.Thread{
-		Name:    fmt.Sprint("T", number),
-		Cycles:  wake.Count,
-		Dropped: jitter.Count(c.dropped),
-		Wake:    wake,
-		Latency: unmeasured,
-		Spikes:  []jitter.Spike{},
-
-		CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown,
-		Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown,
-	}
+	t := newThread(fmt.Sprint("T", number), wake.Count)
+	t.Dropped = jitter.Count(c.dropped)
+	t.Wake = wake
 	if c.cpu >= 0 {
 		t.Name = fmt.Sprintf("T%d cpu%d", number, c.cpu)
 		t.CPU = jitter.Count(c.cpu)
@@ -133,10 +135,7 @@ func (c column) distribution(unit jitter.Nanos) (jitter.Distribution, error) {
 	d.Min = jitter.Nanos(c.min) * unit
 	d.Mean = jitter.Nanos(math.Round(c.average * float64(unit)))
 	d.Max = jitter.Nanos(c.max) * unit
-	d.P50 = d.Percentile(50)
-	d.P90 = d.Percentile(90)
-	d.P99 = d.Percentile(99)
-	d.P999 = d.Percentile(99.9)
+	setPercentiles(&d)
 	return d, nil
 }
 
@@ -164,7 +163,7 @@ func (c column) checkSummary() error {
 	if !averageFits || !ascending(0, c.overflows, maxCount) || !ascending(0, c.min, c.max, maxCount) {
 		return errors.New("its count, minimum, average and maximum do not fit together")
 	}
-	if c.overflows > 0 { // the cells are then only a part of the samples
+	if c.overflows > 0 || c.loose { // with overflows, the cells are only a part of the samples
 		return nil
 	}
 	if len(c.cells) == 0 || c.cells[0].latency != c.min || c.cells[len(c.cells)-1].latency != c.max {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,10 +69,11 @@ func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.checkUnit(unit); err != nil {
+	unit, err = unitOf(columns, unit)
+	if err != nil {
 		return nil, err
 	}
-	r, err := convert(columns, cmp.Or(unit, microsecond))
+	r, err := convert(columns, unit)
 	if err != nil {
 		return nil, err
 	}
@@ -88,21 +88,6 @@ func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	}
 	r.Judge()
 	return r, nil
-}
-
-// checkUnit refuses figures that are unlikely to be in the given unit.
-func (t *table) checkUnit(unit jitter.Nanos) error {
-	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
-	const threshold = 300
-	least := slices.Min(t.footer[footerMin])
-	switch {
-	case unit == 0 && least >= threshold && slices.Max(t.footer[footerMax]) > 0:
-		return fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
-	case unit == nanosecond && least < threshold && slices.Max(t.footer[footerAverage]) < threshold:
-		return fmt.Errorf("the least latency is %d, too little to be nanoseconds; "+
-			"to mix units, first save each file with jitter report --json", least)
-	}
-	return nil
 }
 
 func (t *table) readLine(line []byte) error {

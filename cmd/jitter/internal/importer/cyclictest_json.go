@@ -17,8 +17,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// isCyclictestJSON reports whether a JSON object is cyclictest's.
-func isCyclictestJSON(text []byte) bool {
+// isRTTestsJSON reports whether a JSON object is that of a program in rt-tests.
+func isRTTestsJSON(text []byte) bool {
 	return bytes.Contains(text, []byte(`"file_version"`)) && !hasThreadsKey(text)
 }
 
@@ -48,6 +48,8 @@ func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	var d dropin.Document
 	err := json.NewDecoder(bytes.NewReader(repairJSON(text))).Decode(&d)
 	switch {
+	case otherRTTest.MatchString(d.Command):
+		return nil, unreadable(otherRTTest.FindStringSubmatch(d.Command)[1])
 	case d.FileVersion > 1:
 		return nil, fmt.Errorf("cyclictest's file version %d is newer than the version 1 that this program reads", d.FileVersion)
 	case err != nil:
@@ -70,7 +72,7 @@ func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	describeRun(r, &d)
+	describeRun(r, d.Header, d.Ending)
 	if len(r.Command) > 0 {
 		request := dropin.ReadRequest(r.Command, len(r.Threads))
 		describeThreads(r, request.Threads)
@@ -106,8 +108,8 @@ func orAbsent(figure *int64) int64 {
 }
 
 // describeRun adds what the document says of the run and the machine.
-func describeRun(r *jitter.Result, d *dropin.Document) {
-	r.Tool = "cyclictest " + d.Version
+func describeRun(r *jitter.Result, d dropin.Header, ending jitter.Ending) {
+	r.Tool += " " + d.Version
 	r.Command = strings.Fields(d.Command)
 	r.Machine = map[string]string{"host": d.System.Host, "kernel": d.System.Release, "kernel_build": d.System.Version}
 	start, errStart := time.Parse(time.RFC1123Z, d.Start)
@@ -119,7 +121,7 @@ func describeRun(r *jitter.Result, d *dropin.Document) {
 	if d.ReturnCode != 0 {
 		r.Ending = jitter.Interrupted
 	}
-	r.Ending = cmp.Or(d.Ending, r.Ending)
+	r.Ending = cmp.Or(ending, r.Ending)
 }
 
 // describeThreads adds the settings that the command line asked for. The first thread's stand for the run.

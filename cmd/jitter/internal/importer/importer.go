@@ -1,5 +1,5 @@
 // Package importer opens the files that users give to report and compare. It finds a
-// result among other text, and converts cyclictest's histograms and JSON to results.
+// result among other text, and converts the output of other tools to results.
 package importer
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/takt/takt/cmd/jitter/internal/files"
 	"github.com/takt/takt/jitter"
@@ -18,41 +19,92 @@ import (
 const maxMegabytes = 256
 
 var (
-	errForeign = errors.New("this is neither a result of jitter --json, nor cyclictest's histogram or JSON")
+	errForeign = errors.New("this is neither a result of jitter --json, " +
+		"nor the output of cyclictest, oslat, rtla timerlat hist or hwlatdetect, nor an .hlog")
 	errSeveral = errors.New("it holds more than one result; put each in a file of its own")
 )
 
-// Load reads the named file. unit is that of a cyclictest histogram, or 0. Errors name the file.
-func Load(name string, unit jitter.Nanos) (*jitter.Result, error) {
-	text, err := files.Read(name, maxMegabytes)
-	if err != nil {
-		return nil, err
-	}
-	r, err := Parse(text, unit)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return r, nil
+// Load reads the named file. unit is that of cyclictest's text, or 0. Errors name the file.
+func Load(name string, unit jitter.Nanos) (r *jitter.Result, err error) {
+	err = files.Stream(name, maxMegabytes, func(file io.Reader) error {
+		r, err = read(file, unit)
+		return err
+	})
+	return r, err
 }
 
 // Parse reads a result, which may have other lines around it.
-func Parse(text []byte, unit jitter.Nanos) (r *jitter.Result, err error) {
+func Parse(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+	return read(bytes.NewReader(text), unit)
+}
+
+// read tells the kind of a file by its text, and hands it to the reader for that kind.
+func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
+	var samples stream
+	text, err := readLines(file, &samples)
+	if err != nil {
+		return nil, err
+	}
 	object := firstObject(text)
+	var found []format
+	for _, f := range formats {
+		if slices.ContainsFunc(f.marks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) }) {
+			found = append(found, f)
+		}
+	}
 	switch {
+	case hasThreadsKey(object) || bytes.Contains(object, []byte(`"file_version"`)):
+		return readJSON(text, object)
+	case isHistogram(text):
+		return readHistogram(text, unit)
+	case len(found) > 1 || (len(found) == 1 && (isSummary(text) || len(samples.threads) > 0)):
+		return nil, errSeveral
+	case len(samples.threads) > 0:
+		return samples.result(text, unit)
+	case len(found) == 1:
+		r, err := found[0].read(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", found[0].name, err)
+		}
+		return r, nil
+	case isSummary(text):
+		return readSummary(text, unit)
+	case object != nil:
+		return readJSON(text, object)
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the file is empty")
+	}
+	if err := refuseByName(text); err != nil {
+		return nil, err
+	}
+	return readStripped(text, unit)
+}
+
+// A format is the text of a tool other than cyclictest. Any one of its marks gives it away.
+type format struct {
+	name  string
+	marks []string
+	read  func(text []byte) (*jitter.Result, error)
+}
+
+var formats = []format{
+	{"rtla timerlat hist", []string{"# RTLA timerlat histogram", " Thr-0", "\tThr-0"}, readTimerlat},
+	{"oslat", []string{"oslat V ", "Counter Freq:", "CPU Freq:"}, readOslatText},
+	{"hwlatdetect", []string{"hwlatdetect: ", "Samples exceeding threshold:"}, readHwlatdetect},
+	{"HdrHistogram log", []string{",HIST", "#[Histogram log format"}, readHLog},
+}
+
+// readJSON reads the object with which text ends.
+func readJSON(text, object []byte) (r *jitter.Result, err error) {
+	switch {
 	case bytes.Count(object, []byte(`"file_version":`)) > 1:
 		return nil, errSeveral
-	case isCyclictestJSON(object):
-		r, err = readCyclictestJSON(object)
-	case isHistogram(text) && !hasThreadsKey(object):
-		return readHistogram(text, unit)
-	case object != nil:
+	case !isRTTestsJSON(object):
 		r, err = readOwn(object)
-	case bytes.Contains(text, []byte(" Act:")):
-		return nil, errors.New("cyclictest's summary lines are not enough: run it with -h or --json")
+	case bytes.Contains(object, []byte(`"freq"`)):
+		r, err = readOslatJSON(object)
 	default:
-		return nil, errForeign
+		r, err = readCyclictestJSON(object)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, errors.New("the JSON is cut short")

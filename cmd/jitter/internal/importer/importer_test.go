@@ -194,7 +194,6 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{dense + dense, "second histogram"},
 		{format1() + format1(), "more than one"},
 		{theirJSON + theirJSON, "more than one"},
-		{"T: 0 ( 1) P: 0 I:1000 C: 2 Min: 1 Act: 1 Avg: 1 Max: 1", "-h or --json"},
 		{`{"format": 1, "verdict": "pass", "threads": [{"cycles": 5, "latency": {"count": 5}}]}`, "damaged"},
 		{`{"format": 1, "threads": [{"latency": {"histogram": "` + bomb + `"}}]}`, "5 digits"},
 		{`{"format": 1, "threads": [` + strings.Repeat("{},", 1e6) + `{}]}`, "far more"},
@@ -283,6 +282,9 @@ func TestResultWithAKeyMissingRenders(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, text := range []string{dense, theirJSON, format1()} {
+		f.Add([]byte(text))
+	}
+	for _, text := range samples() {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(use)

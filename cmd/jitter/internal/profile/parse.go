@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -91,8 +92,11 @@ func parseSettings(name string, text []byte) ([]Setting, error) {
 		before := text[:min(max(cap(text)-cap(bad.Highlight), 0), len(text))]
 		line, _, _ := bytes.Cut(text[bytes.LastIndexByte(before, '\n')+1:], []byte("\n"))
 		hint := `text goes in straight quotes, as in period = "50us"`
+		invisible := invisibleIn(line)
 		if !utf8.Valid(line) {
 			hint = "save the file as UTF-8"
+		} else if invisible != "" {
+			hint = "the line has " + invisible + ": delete it, or type a plain space"
 		}
 		return nil, fmt.Errorf("%s:%d: %.80s: %s; %s", name, 1+bytes.Count(before, []byte("\n")), bytes.TrimSpace(line), bad.Message, hint)
 	}
@@ -100,6 +104,19 @@ func parseSettings(name string, text []byte) ([]Setting, error) {
 		return nil, fmt.Errorf("%s: the profile has no settings", name)
 	}
 	return p.settings, p.Error()
+}
+
+// invisibleIn names the first character of line that looks like a space, or like nothing, and is neither to TOML.
+func invisibleIn(line []byte) string {
+	for _, r := range string(line) {
+		switch {
+		case r == '\u00a0' || r == '\u202f':
+			return fmt.Sprintf("a no-break space (%U)", r)
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Z, unicode.Cf):
+			return fmt.Sprintf("an invisible character (%U)", r)
+		}
+	}
+	return ""
 }
 
 func keyOf(e *unstable.Node, table []string) (key []string, at unstable.Range) {

@@ -67,3 +67,12 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestNoBreakSpaceIsNamed(t *testing.T) {
+	for _, text := range []string{"period =\u00a0\"1ms\"\n", "\u00a0period = \"1ms\"\n", "period = \"1ms\"\u00a0\n"} {
+		_, err := Parse("p.toml", []byte(text))
+		if err == nil || !strings.Contains(err.Error(), "no-break space") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/takt/takt/cmd/jitter/internal/dropin"
+	"github.com/takt/takt/internal/bucket"
+	"github.com/takt/takt/jitter"
+)
+
+// sampleWidth is the width to which cyclictest -v pads each of its numbers.
+const sampleWidth = 8
+
+// A stream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
+type stream struct {
+	threads []streamThread
+	cells   int  // in all threads
+	gaps    bool // some cycles have no line
+}
+
+type streamThread struct {
+	cells            map[int64]*cell // by bucket; each stands at the highest sample in it
+	count, nextCycle int64
+	min, max         int64
+	sum              float64
+}
+
+// add counts line if it is a sample. It reads from the right, so whatever a log has put before it does not matter.
+func (s *stream) add(line []byte) (isSample bool, err error) {
+	trimmed := bytes.TrimRight(line, " \t\r\n")
+	colon := bytes.LastIndexByte(trimmed, ':')
+	if colon < 0 {
+		return false, nil
+	}
+	rest, cycle, okCycle := lastNumber(trimmed[:colon])
+	rest, spaced := bytes.CutSuffix(bytes.TrimRight(rest, " \t"), []byte(":"))
+	// Padding tells a sample from a time of day, or a line of prose.
+	padded := colon-len(rest) > sampleWidth
+	rest, thread, okThread := lastNumber(rest)
+	alone := len(rest) == 0 || rest[len(rest)-1] == ' ' || rest[len(rest)-1] == '\t'
+	if !okCycle || !spaced || !padded || !okThread || !alone {
+		return false, nil
+	}
+	field := trimmed[colon+1:]
+	if len(field) < sampleWidth && !bytes.HasSuffix(line, []byte("\n")) {
+		return true, errors.New("cyclictest's last sample is cut short")
+	}
+	field, _, _ = bytes.Cut(bytes.TrimLeft(field, " \t"), []byte(" ")) // a count of SMIs may follow
+	rest, latency, ok := lastNumber(field)
+	if !ok || len(rest) > 0 || thread >= dropin.MaxThreads {
+		return true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
+	}
+	return true, s.count(int(thread), cycle, latency)
+}
+
+// lastNumber cuts the digits off the end of text.
+func lastNumber(text []byte) (rest []byte, n int64, ok bool) {
+	const maxDigits = 13 // which keeps it below maxLatency
+	start := len(text)
+	for start > 0 && text[start-1] >= '0' && text[start-1] <= '9' {
+		start--
+	}
+	for _, digit := range text[start:] {
+		n = n*10 + int64(digit-'0')
+	}
+	return text[:start], n, start < len(text) && len(text)-start <= maxDigits
+}
+
+func (s *stream) grow(threads int) {
+	for len(s.threads) < threads {
+		s.threads = append(s.threads, streamThread{cells: map[int64]*cell{}, min: maxCount})
+	}
+}
+
+func (s *stream) count(thread int, cycle, latency int64) error {
+	s.grow(thread + 1)
+	t := &s.threads[thread]
+	if cycle < t.nextCycle {
+		return fmt.Errorf("the cycles of thread %d start again: %w", thread, errSeveral)
+	}
+	s.gaps = s.gaps || cycle > t.nextCycle
+	t.nextCycle = cycle + 1
+	t.count++
+	t.sum += float64(latency)
+	t.min = min(t.min, latency)
+	t.max = max(t.max, latency)
+	floor := bucket.Fine.Floor(latency)
+	c := t.cells[floor]
+	if c == nil {
+		c = new(cell)
+		t.cells[floor] = c
+		s.cells++
+	}
+	c.latency = max(c.latency, latency)
+	c.count++
+	if s.cells > maxCells {
+		return errTooManyCells
+	}
+	return nil
+}
+
+var threadHeading = regexp.MustCompile(`Thread \d+ Interval:`)
+
+// result converts the samples. text is the rest of the file.
+func (s *stream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+	s.grow(len(threadHeading.FindAll(text, dropin.MaxThreads)))
+	var columns []column
+	for _, t := range s.threads {
+		c := column{min: t.min, max: t.max, average: t.sum / float64(max(t.count, 1)), cpu: absent, missed: absent, loose: true}
+		for _, floor := range slices.Sorted(maps.Keys(t.cells)) {
+			c.cells = append(c.cells, *t.cells[floor])
+		}
+		columns = append(columns, c)
+	}
+	r, err := convertText(columns, unit, text)
+	if err != nil {
+		return nil, err
+	}
+	if s.gaps {
+		r.Ending = jitter.Interrupted
+		r.Notes = append(r.Notes, "Some cycles have no line in the file, so its figures are of a part of the run.")
+	}
+	r.Judge()
+	return r, nil
+}

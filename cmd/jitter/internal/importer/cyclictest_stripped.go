@@ -1,0 +1,72 @@
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+var strippedRow = regexp.MustCompile(`^\d{6,7}(\s+\d{6,})+$`)
+
+// readStripped reads the rows of a cyclictest histogram that has lost its comments, and with them its overflows.
+func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+	t := table{lastBucket: -1}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		line = bytes.TrimSpace(line)
+		if !strippedRow.Match(line) && (t.columns == nil || !isRow(line) || bytes.ContainsAny(line, ":-")) {
+			continue
+		}
+		if err := t.readRow(line); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if t.columns == nil {
+		return nil, errForeign
+	}
+	columns := t.columns
+	if endsWithSum(columns) {
+		columns = columns[:len(columns)-1]
+	}
+	for i := range columns {
+		c := &columns[i]
+		*c = column{cells: c.cells, min: maxCount, cpu: absent, missed: absent, loose: true}
+		if len(c.cells) > 0 {
+			c.min = c.cells[0].latency
+			c.max = c.cells[len(c.cells)-1].latency
+			c.average = float64(c.max) // for unitOf alone
+		}
+	}
+	r, err := convertText(columns, unit, text)
+	if err != nil {
+		return nil, err
+	}
+	for i := range r.Threads {
+		thread := &r.Threads[i]
+		thread.Dropped = unknown
+		thread.Wake.Mean = unknown
+		thread.Wake.Max = unknown
+		setPercentiles(&thread.Wake)
+	}
+	r.Notes = append(r.Notes, "The histogram has lost its comments, so its overflows and its maximum are unknown. "+
+		"The percentiles are those of its rows: they can break a limit, and cannot pass one.")
+	r.Judge()
+	return r, nil
+}
+
+// endsWithSum reports whether the last column is the sum of several others, as with -H.
+func endsWithSum(columns []column) bool {
+	last := len(columns) - 1
+	sum := map[int64]int64{}
+	for _, c := range columns[:last] {
+		for _, cell := range c.cells {
+			sum[cell.latency] += cell.count
+		}
+	}
+	differs := func(c cell) bool { return sum[c.latency] != c.count }
+	return last > 1 && len(sum) == len(columns[last].cells) && !slices.ContainsFunc(columns[last].cells, differs)
+}

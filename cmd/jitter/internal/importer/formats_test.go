@@ -1,0 +1,169 @@
+package importer_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/takt/takt/cmd/jitter/internal/importer"
+	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+// samples returns a file of each format, by name.
+func samples() map[string]string {
+	all := map[string]string{}
+	for _, entry := range testenv.Must(os.ReadDir("testdata")) {
+		if !entry.IsDir() {
+			all[entry.Name()] = string(testenv.Must(os.ReadFile("testdata/" + entry.Name())))
+		}
+	}
+	hiccups := hdr.New(20_000, 3600e9, 2) // jHiccup's buckets
+	_ = hiccups.RecordValues(50_000, 999)
+	_ = hiccups.RecordValue(7_000_000)
+	encoded := testenv.Must(hiccups.Encode(hdr.V2CompressedEncodingCookieBase))
+	all["hiccup.hlog"] = fmt.Sprintf("#[Histogram log format version 1.2]\n0.127,1.007,7.012,%s\n", encoded)
+	all["quiet-hwlatdetect"] = strings.Replace(all["hwlatdetect.txt"], "27us", "Below threshold", 1)
+	return all
+}
+
+func TestFiguresOfEachFormat(t *testing.T) {
+	for name, want := range map[string]struct{ figures, pass, fail, incomplete string }{
+		"summary-only.txt":       {"T0 40000 61000; T1 39996 118000; ", "wake.max=118us", "wake.max=117us", "wake.p99=100us max=1s"},
+		"screen-capture.txt":     {"T0 80 33000; ", "wake.mean=7us", "wake.max=32us", "missed=0"},
+		"verbose-stream.txt":     {"T0 4 41000; ", "wake.p25=5us wake.p75=7us", "wake.p25=4us", "duration=1ms"},
+		"stripped-histogram.tsv": {"T0 100 ?; T1 100 ?; ", "", "wake.p99=3us", "wake.max=1h wake.p100=1h wake.p99=4us wake.mean=1h"},
+		"timerlat-hist.txt":      {"cpu2 1000 17000; ", "wake.p99=4us duration=1s", "wake.p99.1=16us", "max=1s"},
+		"oslat.txt":              {"cpu1 34550267 2131000; ", "p99.99=5us", "max=2130us", "p99.999=1ms mean=1s hardware.max=1s"},
+		"oslat.json":             {"cpu1 34550267 2131000; ", "p99.99=5us", "max=2130us", "p99.999=1ms missed=0"},
+		"hwlatdetect.txt":        {"hardware 120 27000; ", "hardware.max=27us", "hardware.max=26us", "p99=1s"},
+		"quiet-hwlatdetect":      {"hardware 120 ?; ", "hardware.max=10us", "", "hardware.max=9us max=1s"},
+		"hiccup.hlog":            {"all 1000 7012351; ", "p99.9=66us", "max=6999us", "mean=1s missed=0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			text := samples()[name]
+			use(t, []byte(text))
+			imported := testenv.Must(load(t, text))
+			saved := testenv.Must(load(t, string(testenv.Must(json.Marshal(imported)))))
+			for _, r := range []*jitter.Result{imported, saved} {
+				got := countsAndMaxima(r)
+				if got != want.figures {
+					t.Errorf("got %s", got)
+				}
+				verdicts := map[jitter.Verdict]string{jitter.Pass: want.pass, jitter.Fail: want.fail, jitter.Incomplete: want.incomplete}
+				for verdict, limits := range verdicts {
+					for limit := range strings.FieldsSeq(limits) {
+						if judged(r, limit) != verdict {
+							t.Errorf("%s gives %v", limit, r.Verdict)
+						}
+					}
+				}
+			}
+		})
+	}
+}
+
+func countsAndMaxima(r *jitter.Result) (text string) {
+	for _, t := range r.Threads {
+		text += fmt.Sprintf("%s %d %d; ", t.Name, t.Cycles, min(t.Wake.Max, t.Latency.Max))
+	}
+	return strings.ReplaceAll(text, fmt.Sprint(int64(jitter.Unknown)), "?")
+}
+
+func TestStrippedHistogramHasPercentiles(t *testing.T) {
+	threads := testenv.Must(load(t, samples()["stripped-histogram.tsv"])).Threads
+	if threads[0].Wake.P99 != 2000 || threads[1].Wake.P99 != 4000 {
+		t.Errorf("%+v", threads)
+	}
+}
+
+func TestOwnIntervalLog(t *testing.T) {
+	run := testenv.Must(load(t, format1()))
+	var log bytes.Buffer
+	testenv.Check(t, report.HLog(&log, run))
+	threads := testenv.Must(load(t, log.String())).Threads
+	got, want := threads[0].Latency, run.Threads[0].Latency
+	if len(threads) != len(run.Threads) || got.Count != want.Count || got.Max < want.Max || got.Max > want.Max+want.Max/100 {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestPastedFilesReadTheSame(t *testing.T) {
+	all := samples()
+	all["histogram"] = dense
+	all["json"] = theirJSON
+	all["result"] = format1()
+	for name, text := range all {
+		want := testenv.Must(load(t, text))
+		for _, prefix := range []string{
+			"", "    ", "\t", "> ", "[  12.345678] ", "[2027-01-01T10:00:00.123Z] ", "2027-01-01T10:00:00.1234567Z ",
+			"10:00:00 ", "2027-01-01 10:00:00,123 ", "Jan  1 10:00:00 host run.sh[41]: ", "1798785830.104729 ",
+		} {
+			pasted := "Notes of 10:00:00\n\n" + prefix + strings.ReplaceAll(text, "\n", "\r\n"+prefix) + "\nThat is all.\n"
+			if got, err := load(t, pasted); err != nil || !reflect.DeepEqual(got, want) {
+				t.Errorf("%s after %q: %v", name, prefix, err)
+			}
+		}
+	}
+}
+
+func TestPartialRunsAreIncomplete(t *testing.T) {
+	all := samples()
+	for _, text := range []string{
+		strings.Replace(all["verbose-stream.txt"], "       0:       2:      41\n", "", 1),
+		all["verbose-stream.txt"] + "Thread 1 Interval: 1000\n",
+		all["summary-only.txt"] + "# Break value: 118\n",
+		all["timerlat-hist.txt"] + "rtla timerlat hit stop tracing\n",
+		all["hwlatdetect.txt"] + "^Cinterrupted\n",
+		strings.Replace(all["oslat.txt"], "1 seconds", "60 seconds", 1),
+		strings.Replace(all["oslat.json"], "-D 1", "-D 1m", 1),
+	} {
+		r := testenv.Must(load(t, text))
+		if r.Verdict != jitter.Incomplete {
+			t.Errorf("%s gives %v", text, r.Verdict)
+		}
+	}
+}
+
+func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
+	all := samples()
+	cut := func(name string) string { return all[name][:len(all[name])-2] }
+	for _, tt := range []struct{ text, want string }{
+		{"# RTLA osnoise histogram\n", "rtla osnoise hist"},
+		{"  0 00:00:01   |   IRQ Timer Latency (us)   |\n", "rtla timerlat top"},
+		{strings.Replace(theirJSON, "cyclictest", "/usr/bin/signaltest", 1), "signaltest"},
+		{cut("summary-only.txt"), "cut short"},
+		{cut("verbose-stream.txt"), "cut short"},
+		{cut("hiccup.hlog"), "cut short"},
+		{cut("timerlat-hist.txt"), "timerlat"},
+		{strings.Replace(all["hiccup.hlog"], "7.012", "7012.351", 1), "not nanoseconds"},
+		{all["verbose-stream.txt"] + all["verbose-stream.txt"], "more than one"},
+		{all["summary-only.txt"] + all["screen-capture.txt"], "more than one"},
+		{all["summary-only.txt"] + all["oslat.txt"], "more than one"},
+	} {
+		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("%.60q gave %v, want %q", tt.text, err, tt.want)
+		}
+	}
+}
+
+func TestStreamTakesNoMemoryForEachSample(t *testing.T) {
+	allocations := func(cycles int) float64 {
+		var text []byte
+		for i := range cycles {
+			text = fmt.Appendf(text, "%8d:%8d:%8d\n", 0, i, 5+i%50)
+		}
+		return testing.AllocsPerRun(1, func() { testenv.Must(importer.Parse(text, 0)) })
+	}
+	few, many := allocations(1000), allocations(100_000)
+	if many > 2*few {
+		t.Errorf("%v allocations for 1,000 samples, and %v for 100,000", few, many)
+	}
+}

@@ -1,0 +1,186 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"compress/zlib"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/takt/takt/cmd/jitter/internal/dropin"
+	"github.com/takt/takt/internal/bucket"
+	"github.com/takt/takt/jitter"
+)
+
+// intervalStart matches the tag, the start and the length of an interval. Its maximum and its histogram follow.
+var intervalStart = regexp.MustCompile(`^(?:Tag=([^,\s]*),)?(\d+\.\d+),(\d+\.\d+)(?:,|$)`)
+
+// An intervalLog is the sum of the intervals in an HdrHistogram log.
+type intervalLog struct {
+	tags       []string // in the order of the file; "" for lines without one
+	series     map[string]*logSeries
+	cells      int
+	start, end float64 // in seconds
+}
+
+type logSeries struct {
+	counts     map[int64]int64 // by the least value of a result's bucket
+	total, max int64
+}
+
+// readHLog reads an interval log of latencies in nanoseconds. Each tag becomes a thread.
+func readHLog(text []byte) (*jitter.Result, error) {
+	if bytes.Count(text, []byte("#[Histogram log format")) > 1 {
+		return nil, errSeveral
+	}
+	log := intervalLog{series: map[string]*logSeries{}, start: math.Inf(1)}
+	number := 0
+	for line := range strings.Lines(string(text)) {
+		number++
+		if err := log.add(strings.TrimSpace(line)); err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if len(log.tags) == 0 {
+		return nil, errors.New("it has no intervals")
+	}
+	r := newResult("HdrHistogram log", "hlog")
+	r.Duration = seconds(math.Round((log.end-log.start)*1e3) / 1e3) // the log's times are in whole milliseconds
+	r.Notes = []string{"An interval log has only buckets. Each figure is the upper edge of one, taken as nanoseconds.", noEnding}
+	for _, tag := range log.tags {
+		if tag == "" && log.untaggedIsSum() {
+			continue
+		}
+		s := log.series[tag]
+		t := newThread(cmp.Or(tag, "all"), jitter.Count(s.total))
+		t.Latency = s.distribution()
+		r.Threads = append(r.Threads, t)
+	}
+	r.Judge()
+	return r, nil
+}
+
+// untaggedIsSum reports whether the lines without a tag only repeat the others, as in jitter's own log.
+func (l *intervalLog) untaggedIsSum() bool {
+	sum := map[int64]int64{}
+	for tag, s := range l.series {
+		for low, count := range s.counts {
+			if tag != "" {
+				sum[low] += count
+			}
+		}
+	}
+	return len(l.tags) > 1 && maps.Equal(sum, l.series[""].counts)
+}
+
+func (s *logSeries) distribution() jitter.Distribution {
+	d := unmeasured
+	d.Count = jitter.Count(s.total)
+	for _, low := range slices.Sorted(maps.Keys(s.counts)) {
+		d.Histogram = addSamples(d.Histogram, low, s.counts[low])
+	}
+	if s.total > 0 {
+		d.Max = jitter.Nanos(s.max)
+		setPercentiles(&d)
+	}
+	return d
+}
+
+func (l *intervalLog) add(line string) error {
+	m := intervalStart.FindStringSubmatch(line)
+	if m == nil && !strings.Contains(line, ",HIST") && !strings.HasPrefix(line, "Tag=") {
+		return nil
+	}
+	if m == nil {
+		return errors.New("the interval is damaged or cut short")
+	}
+	var f figures
+	start := f.decimal(m[2])
+	l.start = min(l.start, start)
+	l.end = max(l.end, start+f.decimal(m[3]))
+	maxText, encoded, _ := strings.Cut(line[len(m[0]):], ",")
+	statedMax := f.decimal(maxText) * 1e6 // it is in milliseconds
+	cells, err := decodeInterval(encoded)
+	if err := cmp.Or(err, f.err); err != nil {
+		return err
+	}
+	s := l.series[m[1]]
+	if s == nil {
+		s = &logSeries{counts: map[int64]int64{}}
+		l.series[m[1]] = s
+		l.tags = append(l.tags, m[1])
+	}
+	l.cells -= len(s.counts)
+	var highest int64
+	for _, c := range cells {
+		if !ascending(0, c.count, maxCount-s.total) {
+			return errors.New("the interval has an impossible count")
+		}
+		s.counts[bucket.FineFloor(c.latency)] += c.count
+		s.total += c.count
+		highest = c.latency
+	}
+	l.cells += len(s.counts)
+	s.max = max(s.max, highest)
+	const rounding = 1000 // ns: the stated maximum has three decimals
+	switch {
+	case l.cells > maxCells || len(l.tags) > dropin.MaxThreads:
+		return errors.New("there are too many tags or buckets")
+	case statedMax > 2*float64(highest)+rounding && highest > 0:
+		return fmt.Errorf("the maximum is %s ms, but %d in the histogram: its values are not nanoseconds", maxText, highest)
+	}
+	return nil
+}
+
+// decodeInterval returns the occupied buckets of a histogram in the compressed V2 encoding, each at its upper edge.
+// The library's own decoder allocates every bucket that a line asks for: 60 bytes can ask for 49 MB.
+func decodeInterval(encoded string) ([]cell, error) {
+	const (
+		outerHeaderSize = 8       // bytes: a cookie and a length
+		wordSizeBits    = 0xf0    // of a cookie
+		maxCountBytes   = 1 << 20 // far more than an interval of latencies fills
+		maxDigits       = 5
+	)
+	errDamaged := errors.New("the interval is damaged or cut short")
+	raw, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || len(raw) < outerHeaderSize {
+		return nil, errDamaged
+	}
+	if int32(binary.BigEndian.Uint32(raw))&^wordSizeBits != hdrhistogram.V2CompressedEncodingCookieBase {
+		return nil, errors.New("only the V2 encoding of whole numbers can be read, which HdrHistogram has written since 2015")
+	}
+	z, err := zlib.NewReader(bytes.NewReader(raw[outerHeaderSize:]))
+	if err != nil {
+		return nil, errDamaged
+	}
+	var header struct {
+		Cookie, Length, Offset, Digits int32
+		Lowest, Highest                int64
+		Ratio                          float64
+	}
+	errHeader := binary.Read(z, binary.BigEndian, &header)
+	counts, err := io.ReadAll(io.LimitReader(z, maxCountBytes))
+	possible := ascending(0, int64(header.Digits), maxDigits) && ascending(1, header.Lowest, bucket.Highest)
+	if errHeader != nil || err != nil || !possible || len(counts) != int(header.Length) {
+		return nil, errDamaged
+	}
+	// Buckets are one step wide up to twice 10^Digits steps, and a step is Lowest, each rounded to a power of two.
+	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(header.Digits))) - 1))
+	step := bits.Len64(uint64(header.Lowest)) - 1
+	var cells []cell
+	err = bucket.EachCount(counts, layout.Index(maxLatency>>step)+1, func(index int, count int64) {
+		cells = append(cells, cell{(layout.High(index)+1)<<step - 1, count})
+	})
+	return cells, err
+}

@@ -1,0 +1,111 @@
+package importer
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/takt/takt/jitter"
+)
+
+const unknown = jitter.Unknown
+
+// unmeasured is a distribution of which nothing is known.
+var unmeasured = jitter.Distribution{
+	Count: unknown, Min: unknown, Mean: unknown, Max: unknown,
+	P50: unknown, P90: unknown, P99: unknown, P999: unknown,
+}
+
+// noEnding is the note for a file that looks the same however its run ended.
+const noEnding = "The file does not show whether the run was interrupted: check the cycles."
+
+// newResult returns a complete result without threads, in which all else is unknown.
+func newResult(tool string, method jitter.Method) *jitter.Result {
+	return &jitter.Result{
+		Format:   jitter.Format,
+		Ending:   jitter.Complete,
+		Duration: unknown,
+		CPUTime:  unknown,
+		Tool:     tool,
+		Asked:    jitter.Settings{},
+		Obtained: jitter.Settings{"method": string(method)},
+		Setup:    jitter.Setup{Method: method},
+	}
+}
+
+// newThread returns a thread of which only the number of cycles is known.
+func newThread(name string, cycles jitter.Count) jitter.Thread {
+	return jitter.Thread{
+		Name:    name,
+		Cycles:  cycles,
+		Wake:    unmeasured,
+		Latency: unmeasured,
+		Spikes:  []jitter.Spike{},
+
+		CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown,
+		Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown,
+	}
+}
+
+// newThreadOn is newThread for a thread that is known by its CPU.
+func newThreadOn(cpu int64, cycles jitter.Count) jitter.Thread {
+	t := newThread(fmt.Sprint("cpu", cpu), cycles)
+	t.CPU = jitter.Count(cpu)
+	return t
+}
+
+// setPercentiles reads the usual percentiles off the histogram. If wide buckets
+// have lifted the histogram above the mean, the two cannot stand together, and the mean gives way.
+func setPercentiles(d *jitter.Distribution) {
+	d.P50 = d.Percentile(50)
+	d.P90 = d.Percentile(90)
+	d.P99 = d.Percentile(99)
+	d.P999 = d.Percentile(99.9)
+	var sum float64
+	for _, b := range d.Histogram {
+		sum += float64(b.Low) * float64(b.Count)
+	}
+	const bucketError = 1e-3 // of three significant digits
+	if (float64(d.Mean)+float64(d.Unit))*float64(d.Count) < sum*(1-bucketError) {
+		d.Mean = unknown
+	}
+}
+
+// maxLatency bounds a latency in any unit, so that it is still a possible figure in nanoseconds.
+const maxLatency = 1 << 45
+
+// figures parses the numbers of a file, and keeps the first error.
+type figures struct{ err error }
+
+func (f *figures) whole(text string) int64 {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < 0 || n > maxLatency {
+		f.fail(text)
+		return 0
+	}
+	return n
+}
+
+func (f *figures) decimal(text string) float64 {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(n) || n < 0 || n > maxLatency {
+		f.fail(text)
+		return 0
+	}
+	return n
+}
+
+func (f *figures) fail(text string) {
+	if f.err == nil {
+		f.err = fmt.Errorf("the figure %.20q is damaged", text)
+	}
+}
+
+// seconds converts a length of time, which is unknown if no run can be that long.
+func seconds(s float64) jitter.Nanos {
+	const longest = 2 * 365 * 24 * 3600
+	if s < 0 || s > longest {
+		return unknown
+	}
+	return jitter.Nanos(math.Round(s * 1e9))
+}

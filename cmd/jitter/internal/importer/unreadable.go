@@ -1,0 +1,43 @@
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+)
+
+// otherRTTest matches the command line of a program in rt-tests whose JSON looks like cyclictest's.
+var otherRTTest = regexp.MustCompile(
+	`^(?:\S*/)?(cyclicdeadline|deadline_test|pi_stress|pmqtest|ptsematest|rt-migrate-test|signaltest|sigwaittest|ssdd|svsematest)\b`)
+
+// unreadableTools are known by a mark in their output.
+var unreadableTools = []struct{ name, mark string }{
+	{"rtla osnoise hist", "# RTLA osnoise histogram"},
+	{"rtla osnoise top", "Operating System Noise"},
+	{"rtla hwnoise", "Hardware-related Noise"},
+	{"rtla timerlat top", "IRQ Timer Latency"},
+	{"the kernel's timerlat tracer", "# tracer: timerlat"},
+	{"the kernel's osnoise tracer", "# tracer: osnoise"},
+	{"the kernel's hwlat tracer", "# tracer: hwlat"},
+	{"hwlatdetect --report", ", inner:"},
+	{"rteval", "<rteval"},
+	{"rteval", "rteval (v"},
+	{"sysjitter", "int_total(ns):"},
+	{"HdrHistogram's table of percentiles", "1/(1-Percentile)"},
+	{"ptsematest, pmqtest, sigwaittest or svsematest", " -> #"},
+	{"signaltest or cyclicdeadline, or a damaged cyclictest summary", " Act:"},
+}
+
+// refuseByName returns an error if text is the output of a tool that is known, and cannot be read.
+func refuseByName(text []byte) error {
+	for _, tool := range unreadableTools {
+		if bytes.Contains(text, []byte(tool.mark)) {
+			return unreadable(tool.name)
+		}
+	}
+	return nil
+}
+
+func unreadable(tool string) error {
+	return fmt.Errorf("this is the output of %s, which jitter cannot read", tool)
+}
