@@ -76,6 +76,19 @@ func TestSamplesThatCannotBeWrittenAreCounted(t *testing.T) {
 	}
 }
 
+func TestCheckpointsCountUnwrittenSamples(t *testing.T) {
+	var w sampleWriter
+	notes := func(cycles jitter.Count, written int64) string {
+		w.written.Store(written)
+		return strings.Join(w.noteBacklog(&jitter.Result{Threads: []jitter.Thread{{Cycles: cycles}}}).Notes, " ")
+	}
+	keepingUp := notes(100, 99) + notes(200, 199)
+	stuck := notes(300, 199)
+	if keepingUp != "" || !strings.Contains(stuck, "101 of the 300") {
+		t.Errorf("notes %q while keeping up, and %q when stuck", keepingUp, stuck)
+	}
+}
+
 func TestSamplesAreWrittenWithoutAllocating(t *testing.T) {
 	log := testenv.Must(testenv.Must(files.Open(t.Context(), "-", io.Discard)).Log())
 	w := sampleWriter{batch: make([]jitter.Sample, 1000)}

@@ -73,7 +73,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 
 	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
 	out.display.Go(func() { follow(run, s.Duration, out.text, e.stderr) })
-	out.checkpoint(run.Done(), func() renderers { return resultRenderers(s.describe(run.Snapshot(), e)) })
+	out.checkpoint(run.Done(), func() renderers { return resultRenderers(s.describe(samples.noteBacklog(run.Snapshot()), e)) })
 	<-run.Done()
 	errLoad := s.running.Stop()
 	result, err := run.Wait()

@@ -31,6 +31,7 @@ type sampleWriter struct {
 	done    chan error
 	taken   atomic.Int64 // samples read from the run
 	written atomic.Int64
+	due     jitter.Count // the cycles at the last checkpoint
 
 	batch []jitter.Sample
 	rows  []byte
@@ -114,6 +115,23 @@ func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
 		}
 	}
 	return append(row, '\n')
+}
+
+// noteBacklog adds a note to a checkpoint if the file still lacks cycles that the last one had.
+func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
+	if w == nil {
+		return r
+	}
+	var cycles jitter.Count
+	for _, t := range r.Threads {
+		cycles += t.Cycles
+	}
+	written := jitter.Count(w.written.Load())
+	if written < w.due {
+		r.Notes = append(r.Notes, fmt.Sprintf("--samples has not written %v of the %v samples so far.", cycles-written, cycles))
+	}
+	w.due = cycles
+	return r
 }
 
 // finish waits a short while for the last rows of a run that has ended. A loss is both a note in r and an error.
