@@ -34,6 +34,7 @@ type rule struct {
 	At, Label string
 	Anchor    string // the end of the label that touches an upright rule
 	Drop      string // how far that label is below the top, so that labels do not overlap
+	Top       string // where an upright rule starts
 }
 
 type legendEntry struct{ Class, Label string }
@@ -80,14 +81,18 @@ func (c *Chart) addMark(at Point, class, title string) {
 }
 
 // addXLimits draws an upright line at each limit that lies within the chart.
+// The labels step down from left to right, and each line starts at its own label, so that none crosses another's.
 func (c *Chart) addXLimits(limits []jitter.Limit) {
 	const lastShareWithRoom = 0.7 // further right, a label fits only on the left of its line
-	for _, l := range limits {
+	const lineHeight = 1.3        // em
+	for _, l := range rising(limits) {
 		if !c.X.covers(bound(l)) {
 			continue
 		}
 		share := c.X.share(bound(l))
-		r := rule{Upright: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprint(1+len(c.Rules), "em")}
+		top := lineHeight * float64(len(c.Rules))
+		r := rule{Upright: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprintf("%.1fem", top+1)}
+		r.Top = fmt.Sprintf("%.1fem", top)
 		if share > lastShareWithRoom {
 			r.Anchor = "end"
 		}
@@ -95,11 +100,24 @@ func (c *Chart) addXLimits(limits []jitter.Limit) {
 	}
 }
 
-// addYLimits draws a level line at each limit on the maximum that lies within the chart.
+// addYLimits draws a level line at each limit on the maximum that lies within the chart. Lines that lie close share a label.
 func (c *Chart) addYLimits(limits []jitter.Limit) {
-	for _, l := range onMaximum(limits) {
-		if c.Y.covers(bound(l)) {
-			c.Rules = append(c.Rules, rule{At: percentage(1 - c.Y.share(bound(l))), Label: l.String()})
+	const labelHeight = 0.1 // as a share of the chart's
+	labelled := -1          // the last rule that has a label
+	var labelAt float64
+	for _, l := range rising(onMaximum(limits)) {
+		if !c.Y.covers(bound(l)) {
+			continue
 		}
+		share := c.Y.share(bound(l))
+		r := rule{At: percentage(1 - share)}
+		if labelled >= 0 && share-labelAt < labelHeight {
+			c.Rules[labelled].Label += ", " + l.String()
+		} else {
+			r.Label = l.String()
+			labelled = len(c.Rules)
+			labelAt = share
+		}
+		c.Rules = append(c.Rules, r)
 	}
 }

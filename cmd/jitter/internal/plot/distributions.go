@@ -20,7 +20,7 @@ func Histograms(all []Series, limits []jitter.Limit) (charts []*Chart) {
 		if len(s.Shape.Bins) == 0 {
 			c.Note = "no samples"
 		}
-		c.addBars(s.Shape.Bins, 1, "c0 area", s.Name)
+		c.addBars(s.Shape.binsOn(x), 1, "c0 area", s.Name)
 		c.addXLimits(limits)
 		charts = append(charts, c)
 	}
@@ -39,7 +39,7 @@ func Shares(all []Series, limits []jitter.Limit) *Chart {
 
 	c := &Chart{X: durationAxis(all, limits, mostTicks), Y: logAxis(countFloor, total, mostTicks, label)}
 	for _, s := range c.colour(all) {
-		c.addBars(s.Shape.Bins, total/s.Shape.Total, s.class, s.Name)
+		c.addBars(s.Shape.binsOn(c.X), total/s.Shape.Total, s.class, s.Name)
 	}
 	c.addXLimits(limits)
 	return c
@@ -82,13 +82,17 @@ func Percentiles(all []Series, limits []jitter.Limit) *Chart {
 // ninesOf turns 90 into 1, 99 into 2, and so on.
 func ninesOf(percentile float64) float64 { return 2 - math.Log10(100-percentile) }
 
-// durationAxis covers the series' bins and the limits.
+// EarlyPercent is the share of the samples, in percent, that a scale of durations may leave out at its low end.
+// A few very early samples would otherwise take the room that the tail needs.
+const EarlyPercent = 2
+
+// durationAxis covers the limits, and the series' bins but for the earliest samples.
 func durationAxis(all []Series, limits []jitter.Limit, ticks int) axis {
 	lo, hi := math.Inf(1), 1.0
 	for _, s := range all {
 		bins := s.Shape.Bins
 		if len(bins) > 0 {
-			lo = min(lo, bins[0].From)
+			lo = min(lo, s.Shape.bulkStart())
 			hi = max(hi, bins[len(bins)-1].To)
 		}
 	}

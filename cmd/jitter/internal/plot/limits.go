@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/takt/takt/jitter"
@@ -17,6 +18,11 @@ func LimitsOn(all []jitter.Limit, distribution string) []jitter.Limit {
 // onMaximum returns the limits on a maximum.
 func onMaximum(all []jitter.Limit) []jitter.Limit {
 	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return l.Percentile() != 100 })
+}
+
+// rising returns the limits in the order of their bounds.
+func rising(all []jitter.Limit) []jitter.Limit {
+	return slices.SortedStableFunc(slices.Values(all), func(a, b jitter.Limit) int { return cmp.Compare(bound(a), bound(b)) })
 }
 
 // bound returns a limit in nanoseconds.

@@ -126,3 +126,33 @@ func (s Shape) maximum() float64 {
 	}
 	return s.Curve[len(s.Curve)-1].Y
 }
+
+// bulkStart returns where the bins start once the earliest samples are left out.
+func (s Shape) bulkStart() float64 {
+	var below float64
+	for _, b := range s.Bins {
+		below += b.Count
+		if below > s.Total*EarlyPercent/100 {
+			return b.From
+		}
+	}
+	return 0
+}
+
+// binsOn returns the bins to draw on x. The samples below its start make one bin at that edge.
+func (s Shape) binsOn(x axis) []Bin {
+	early := Bin{From: x.lo}
+	bins := s.Bins
+	for len(bins) > 0 && bins[0].From < x.lo {
+		early.Count += bins[0].Count
+		early.To = max(bins[0].To, x.lo*math.Pow(10, 1.0/binsPerDecade))
+		bins = bins[1:]
+	}
+	if early.Count == 0 {
+		return bins
+	}
+	if len(bins) > 0 {
+		early.To = min(early.To, bins[0].From)
+	}
+	return append([]Bin{early}, bins...)
+}

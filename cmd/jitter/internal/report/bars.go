@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
 const (
-	mostBars = 7  // keeps the report within one screen
+	mostBars = 16 // enough for a shape, with the verdict and the table still on the screen
 	barWidth = 48 // columns, which leaves room in 80 for an edge and a count
 )
 
@@ -19,33 +20,38 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 	var samples []jitter.Bucket // each with Low raised to the most that its samples can be
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
+	bulk := lo // where all but a few early samples start
 	for i := range r.Threads {
 		d := r.Threads[i].Distribution(distribution)
 		if d == nil || d.Max == jitter.Unknown {
 			continue
 		}
 		for _, b := range d.Histogram {
-			samples = append(samples, jitter.Bucket{Low: min(b.High(), d.Max), Count: b.Count})
+			high := b.High() - b.High()%max(d.Unit, 1)
+			samples = append(samples, jitter.Bucket{Low: min(high, d.Max), Count: b.Count})
 		}
 		if d.Overflows > 0 && len(d.Histogram) > 0 {
 			samples = append(samples, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
 		}
 		lo = min(lo, lowerBound(d))
+		bulk = min(bulk, d.Percentile(plot.EarlyPercent), d.Max)
 		p90 = max(p90, min(d.P90, d.Max))
 		hi = max(hi, d.Max)
 	}
 	if len(samples) == 0 {
 		return
 	}
-	edges := roundEdges(lo, hi, mostBars)
+	edges := roundEdges(bulk, hi, mostBars)
 	if distribution == "work" {
 		// The even bins reach a little past most samples, and far enough to show work at half speed.
 		evenUpTo := min(max(p90+p90/4, 2*lo), hi)
 		edges = evenEdges(lo, evenUpTo, hi)
 	}
+	limits := limitsOn(r, distribution)
+	edges = withLimits(edges, limits)
 	counts := make([]int64, len(edges))
 	for _, b := range samples {
-		i, _ := slices.BinarySearch(edges, b.Low+1)
+		i, _ := slices.BinarySearch(edges, b.Low)
 		counts[min(i, len(edges)-1)] += b.Count
 	}
 	scale := barWidth / math.Log1p(float64(slices.Max(counts)))
@@ -53,17 +59,49 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 	for i, n := range counts {
 		columns := int(math.Ceil(math.Log1p(float64(n)) * scale))
 		bar := strings.Repeat("█", min(columns, barWidth))
-		rows = append(rows, []string{"< " + edges[i].String(), strings.TrimSpace(bar + " " + jitter.Count(n).String())})
+		rows = append(rows, []string{"≤ " + edges[i].String(), strings.TrimSpace(bar + " " + jitter.Count(n).String())})
+		for _, l := range limits {
+			isLast := i == len(edges)-1
+			if boundOf(l) == edges[i] || (isLast && boundOf(l) > edges[i]) {
+				rows = append(rows, []string{"limit", strings.Repeat("╌", barWidth) + " " + l.String()})
+			}
+		}
 	}
 	p.Table(2, rows)
+	p.Line("")
+}
+
+func boundOf(l jitter.Limit) jitter.Nanos {
+	_, bound := l.Bound()
+	return jitter.Nanos(bound)
+}
+
+// withLimits adds an edge at each limit below the last edge, so that no bin lies on both sides of one.
+func withLimits(edges []jitter.Nanos, limits []jitter.Limit) []jitter.Nanos {
+	last := edges[len(edges)-1]
+	for _, l := range limits {
+		edges = append(edges, min(boundOf(l), last))
+	}
+	slices.Sort(edges)
+	return slices.Compact(edges)
+}
+
+// edgeSteps are the ways to divide a decade, the finest first.
+var edgeSteps = [][]jitter.Nanos{
+	{10, 12, 15, 20, 25, 30, 40, 50, 60, 80},
+	{10, 15, 20, 30, 50, 70},
+	{10, 20, 30, 50},
+	{10, 20, 50},
+	{10, 30},
+	{10},
 }
 
 // roundEdges returns round upper edges that cover lo to hi in at most n bins.
 func roundEdges(lo, hi jitter.Nanos, n int) (edges []jitter.Nanos) {
 	covered := func() bool { return len(edges) > 0 && edges[len(edges)-1] > hi }
-	for _, steps := range [][]jitter.Nanos{{1, 2, 5}, {1, 3}, {1}} { // in each decade; the finest first
+	for _, steps := range edgeSteps {
 		edges = nil
-		for decade := jitter.Nanos(10); !covered(); decade *= 10 {
+		for decade := jitter.Nanos(1); !covered(); decade *= 10 {
 			for _, step := range steps {
 				if decade*step > lo && !covered() {
 					edges = append(edges, decade*step)
@@ -78,7 +116,15 @@ func roundEdges(lo, hi jitter.Nanos, n int) (edges []jitter.Nanos) {
 }
 
 // roundAbove returns the first of 10, 20, 50, 100 and so on that is above v.
-func roundAbove(v jitter.Nanos) jitter.Nanos { return roundEdges(v, v, 1)[0] }
+func roundAbove(v jitter.Nanos) jitter.Nanos {
+	for decade := jitter.Nanos(10); ; decade *= 10 {
+		for _, step := range []jitter.Nanos{1, 2, 5} {
+			if decade*step > v {
+				return decade * step
+			}
+		}
+	}
+}
 
 // evenEdges divides lo to evenUpTo evenly, finely enough to tell apart two speeds of
 // the same work. It adds one bin for what lies beyond, up to hi.

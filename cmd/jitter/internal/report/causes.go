@@ -134,18 +134,31 @@ func firstFew(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// conclusion gives the advice. Without a ranking, the patterns come first.
-func conclusion(r *jitter.Result, spikes []placedSpike) string {
-	var lines []string
+// conclusions gives the advice. Without a ranking, the patterns come first.
+func conclusions(r *jitter.Result, spikes []placedSpike) (facts []term.Fact) {
 	if r.Ranking == nil {
-		lines = patterns(r, spikes)
+		for _, line := range patterns(r, spikes) {
+			facts = append(facts, term.Fact{Label: "Pattern", Text: line})
+		}
 	}
-	lines = append(lines, advice(r, spikes), hardwareAdvice(r), tracingHint(r, spikes))
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), " ")
+	for _, line := range []string{advice(r, spikes), hardwareAdvice(r), tracingHint(r, spikes)} {
+		if line != "" {
+			facts = append(facts, term.Fact{Label: "Advice", Text: line})
+		}
+	}
+	return facts
 }
 
-func addSpikes(p *term.Page, r *jitter.Result) {
-	spikes := worstSpikes(r)
+// conclusion gives the conclusions as a paragraph.
+func conclusion(r *jitter.Result, spikes []placedSpike) string {
+	var sentences []string
+	for _, fact := range conclusions(r, spikes) {
+		sentences = append(sentences, fact.Text)
+	}
+	return strings.Join(sentences, " ")
+}
+
+func addSpikes(p *term.Page, r *jitter.Result, spikes []placedSpike) {
 	if len(spikes) == 0 {
 		return
 	}
@@ -158,10 +171,6 @@ func addSpikes(p *term.Page, r *jitter.Result) {
 		if len(r.Ranking.Culprits) > 0 {
 			p.Table(2, rankingRows(r.Ranking, mostCulpritsInText))
 		}
-	}
-	text := conclusion(r, spikes)
-	if text != "" {
-		p.Wrap("", "%s", text)
 	}
 	p.Line("")
 }

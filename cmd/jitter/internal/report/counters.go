@@ -76,7 +76,7 @@ func counterSummary(r *jitter.Result) string {
 		migrations = total(migrations, t.Usage.Migrations)
 		faults = total(faults, t.Usage.MinorFaults, t.Usage.MajorFaults)
 	}
-	return fmt.Sprintf("Involuntary switches %v, migrations %s, page faults %v.", involuntary, countPer(migrations, 1), faults)
+	return fmt.Sprintf("involuntary switches %v, migrations %s, page faults %v", involuntary, countPer(migrations, 1), faults)
 }
 
 // idleRemark says, from the kernel's counters, whether the CPUs kept out of the barred idle states.

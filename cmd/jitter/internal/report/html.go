@@ -25,7 +25,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Footer:   r.Tool,
 	}
 	if !r.Start.IsZero() {
-		p.Footer += ", " + r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
+		p.Title += ", " + started(r)
 	}
 	if len(r.Threads) > mostPlottedThreads {
 		p.Notes = append(p.Notes, fmt.Sprintf("The plots show the %d worst of %d threads.", mostPlottedThreads, len(r.Threads)))
@@ -51,7 +51,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedThread) {
 	name := mainDistribution(r)
 	limits := limitsOn(r, name)
-	text := "How many samples took how long. Both scales are logarithmic."
+	text := "How many samples took how long. Both scales are logarithmic. The first bar holds all that took less."
 	if len(limits) > 0 {
 		var words []string
 		for _, l := range limits {
@@ -74,7 +74,7 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 			p.AddCharts("Histogram of "+other, "", plot.Histograms(seriesOf(plottedThreads(r, other)), otherLimits)...)
 		}
 	}
-	text = "Each curve ends at the maximum, as far out as the count supports. " + rarity(r)
+	text = "Each curve ends at the maximum, as far out as the count supports. The run may have missed " + unseen(r) + "."
 	p.AddCharts("Percentiles", text, plot.Percentiles(seriesOf(threads), limits))
 }
 

@@ -29,16 +29,16 @@ func pollingOf(t *jitter.Thread) jitter.Polling {
 
 // gapRows gives the distribution of the gaps. Nearly all are the loop's own few nanoseconds, so the percentiles lie far out.
 func gapRows(r *jitter.Result) [][]string {
-	rows := [][]string{{"gaps", "readings/s", "p50", "p99.9", "p99.999", "p99.9999", "max"}}
+	rows := [][]string{{"gaps", "readings/s", "min", "mean", "p50", "p99.9", "max"}}
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		d := &t.Latency
 		rows = append(rows, []string{
-			t.Name, perSecond(t.Cycles, r.Duration), term.Figure(d.P50), term.Figure(d.P999),
-			term.Figure(d.Percentile(99.999)), term.Figure(d.Percentile(99.9999)), term.Figure(d.Max),
+			t.Name, perSecond(t.Cycles, r.Duration),
+			term.Figure(d.Min), term.Figure(d.Mean), term.Figure(d.P50), term.Figure(d.P999), term.Figure(d.Max),
 		})
 	}
-	return rows
+	return withLastNine(r, rows, 3)
 }
 
 // interruptionRows says how often each thread lost its CPU, for how long, and how much of that was the hardware's doing.

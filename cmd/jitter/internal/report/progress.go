@@ -30,15 +30,12 @@ func Frame(r *jitter.Result, total time.Duration) string {
 
 // liveRows has one row for each thread, with the figures that are known before the end.
 func liveRows(r *jitter.Result) [][]string {
-	rows := latencyRows(r)
+	rows := briefRows(r)
 	if !isPoll(r) {
-		for i := range rows {
-			rows[i] = rows[i][:len(rows[i])-1] // without drift
-		}
 		return rows
 	}
 	for i, more := range interruptionRows(r) {
-		name, readings, median, longest := rows[i][0], rows[i][1], rows[i][2], rows[i][len(rows[i])-1]
+		name, readings, median, longest := rows[i][0], rows[i][1], rows[i][4], rows[i][len(rows[i])-1]
 		interruptions, left := more[1], more[3]
 		rows[i] = []string{name, readings, median, longest, interruptions, left}
 	}

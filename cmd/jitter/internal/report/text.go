@@ -2,28 +2,31 @@ package report
 
 import (
 	"io"
+	"slices"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
 )
 
 // Text writes the report for a terminal or a log, without control characters.
+// The verdict and the table come first, and the details last.
 func Text(w io.Writer, r *jitter.Result) error {
 	var p term.Page
-	addHeading(&p, r)
+	addVerdict(&p, r)
 	p.Line("")
-	p.Table(1, latencyRows(r))
+	p.Wrap("", "%s", title(r))
+	addFigures(&p, briefRows(r))
 	p.Line("")
 	addBars(&p, r, mainDistribution(r))
-	p.Line("")
 	addInterruptions(&p, r)
 	addWork(&p, r)
-	addSpikes(&p, r)
-	others := summary(r)
-	if others != "" {
-		p.Wrap("", "%s", others)
-	}
-	p.Wrap("", "%s", rarity(r))
+	spikes := worstSpikes(r)
+	addSpikes(&p, r, spikes)
+	p.Facts(slices.Concat(conclusions(r, spikes), otherFigures(r), circumstances(r)))
+	return p.Print(w)
+}
+
+func addVerdict(p *term.Page, r *jitter.Result) {
 	if r.Verdict == jitter.None {
 		limit := "max=100us"
 		if mainDistribution(r) == "wake" {
@@ -32,21 +35,20 @@ func Text(w io.Writer, r *jitter.Result) error {
 		p.Line("Verdict: none, as no limit was given (try --limit " + limit + ").")
 	}
 	p.Verdict(r.Verdict, findings(r))
-	return p.Print(w)
 }
 
-func addHeading(p *term.Page, r *jitter.Result) {
-	p.Wrap("", "%s", title(r))
-	settings := obtained(r)
-	if settings != "" {
-		p.Wrap("Got: ", "%s", settings)
+// addFigures adds a table of threads, without the columns in which nothing is known.
+func addFigures(p *term.Page, rows [][]string) {
+	for column := len(rows[0]) - 1; column > 0; column-- {
+		known := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "-" })
+		if known {
+			continue
+		}
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
 	}
-	if len(r.Labels) > 0 {
-		p.Wrap("Labels: ", "%s", labels(r))
-	}
-	for _, note := range remarks(r) {
-		p.Wrap("- ", "%s", note)
-	}
+	p.FoldedTable(rows)
 }
 
 func addWork(p *term.Page, r *jitter.Result) {
@@ -54,13 +56,12 @@ func addWork(p *term.Page, r *jitter.Result) {
 	if len(work) == 1 { // only the heading
 		return
 	}
-	p.Table(1, work)
+	p.FoldedTable(work)
 	p.Line("")
 	events := eventRows(r)
 	if len(events) > 1 {
-		p.Table(1, events)
+		p.FoldedTable(events)
 		p.Line("")
 	}
 	addBars(p, r, "work")
-	p.Line("")
 }

@@ -100,27 +100,6 @@ func orZero(c jitter.Count) jitter.Count {
 	return c
 }
 
-// rarity says what a run this long can have missed. An event that did not occur
-// in n trials has, with 95% confidence, a chance below 3/n.
-func rarity(r *jitter.Result) string {
-	const ruleOfThree = 3
-	cycles := jitter.Count(jitter.Unknown)
-	for _, t := range r.Threads {
-		cycles = min(cycles, t.Cycles)
-	}
-	if cycles == jitter.Unknown || cycles/ruleOfThree < 2 {
-		return "The run is too short to say anything of rare events."
-	}
-	if isPoll(r) && r.Duration != jitter.Unknown {
-		return fmt.Sprintf("Events rarer than once in %s may have gone unseen.", term.Length(r.Duration/ruleOfThree))
-	}
-	s := fmt.Sprintf("Events rarer than 1 in %v cycles", cycles/ruleOfThree)
-	if r.Duration != jitter.Unknown {
-		s += fmt.Sprintf(" (once in %s)", term.Length(r.Duration/ruleOfThree))
-	}
-	return s + " may have gone unseen."
-}
-
 // findings returns the reasons for the verdict.
 func findings(r *jitter.Result) (list []term.Finding) {
 	for _, j := range r.Limits {
@@ -155,25 +134,4 @@ func ending(r *jitter.Result) string {
 		return "the run was disturbed; the notes say how"
 	}
 	return fmt.Sprintf("the run ended in a way that this jitter does not know: %.40q", r.Ending)
-}
-
-// summary gives the figures that have no column: wake, and the cost in CPU.
-func summary(r *jitter.Result) string {
-	var parts []string
-	var p50, p99, worst jitter.Nanos
-	for _, t := range r.Threads {
-		if t.Wake.Count > 0 {
-			p50 = max(p50, t.Wake.P50)
-			p99 = max(p99, t.Wake.P99)
-			worst = max(worst, t.Wake.Max)
-		}
-	}
-	if worst > 0 && mainDistribution(r) != "wake" {
-		parts = append(parts, fmt.Sprintf("Worst wake: p50 %v, p99 %v, max %v.", p50, p99, worst))
-	}
-	if !isPoll(r) && r.CPUTime != jitter.Unknown && r.Duration > 0 && r.Duration != jitter.Unknown {
-		parts = append(parts, fmt.Sprintf("Used %s of a CPU.", term.Percent(float64(r.CPUTime), float64(r.Duration))))
-	}
-	parts = append(parts, counterSummary(r))
-	return strings.TrimSpace(strings.Join(parts, " "))
 }

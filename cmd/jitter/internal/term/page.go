@@ -4,6 +4,7 @@ package term
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,9 +62,25 @@ func (p *Page) Wrap(label, format string, args ...any) {
 	p.Line(line)
 }
 
-// Table adds rows in columns. The first left columns are flush left, and the others flush right.
-func (p *Page) Table(left int, rows [][]string) {
-	var widths []int
+// A Fact is a short text with a label.
+type Fact struct{ Label, Text string }
+
+// Facts adds a line for each fact that has a text, with the texts aligned.
+func (p *Page) Facts(facts []Fact) {
+	facts = slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Text == "" })
+	longest := 0
+	for _, f := range facts {
+		longest = max(longest, len(f.Label))
+	}
+	for _, f := range facts {
+		p.Wrap(f.Label+": "+strings.Repeat(" ", longest-len(f.Label)), "%s", f.Text)
+	}
+}
+
+// columnGap stands between the columns of a table.
+const columnGap = "  "
+
+func columnWidths(rows [][]string) (widths []int) {
 	for _, row := range rows {
 		for i, cell := range row {
 			if i == len(widths) {
@@ -72,6 +89,39 @@ func (p *Page) Table(left int, rows [][]string) {
 			widths[i] = max(widths[i], utf8.RuneCountInString(Plain(cell)))
 		}
 	}
+	return widths
+}
+
+// FoldedTable adds rows that start with a name. The columns that do not fit go into another table, with the names again.
+func (p *Page) FoldedTable(rows [][]string) {
+	widths := columnWidths(rows)
+	fitting := 0
+	used := -len(columnGap)
+	for _, w := range widths {
+		used += len(columnGap) + w
+		if used <= width {
+			fitting++
+		}
+	}
+	if fitting == len(widths) || fitting < 2 { // folding cannot help a name that fills the line
+		p.Table(1, rows)
+		return
+	}
+	fold := min(fitting, (len(widths)+1)/2) // halves read better than a column on its own
+	var first, rest [][]string
+	for _, row := range rows {
+		at := min(fold, len(row))
+		first = append(first, row[:at])
+		rest = append(rest, slices.Concat(row[:1], row[at:]))
+	}
+	p.Table(1, first)
+	p.Line("")
+	p.FoldedTable(rest)
+}
+
+// Table adds rows in columns. The first left columns are flush left, and the others flush right.
+func (p *Page) Table(left int, rows [][]string) {
+	widths := columnWidths(rows)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -83,6 +133,6 @@ func (p *Page) Table(left int, rows [][]string) {
 				cells[i] = padding + cell
 			}
 		}
-		p.Line(strings.Join(cells, "  "))
+		p.Line(strings.Join(cells, columnGap))
 	}
 }

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/jitter"
+)
+
+// otherFigures gives the figures that have no column in the text.
+func otherFigures(r *jitter.Result) []term.Fact {
+	return append([]term.Fact{
+		{Label: "Missed", Text: worstMissed(r)},
+		{Label: "Drift", Text: worstDrift(r)},
+	}, costs(r)...)
+}
+
+// costs gives the time that waking took, the use of the CPU and the kernel's counters.
+func costs(r *jitter.Result) []term.Fact {
+	return []term.Fact{
+		{Label: "Wake", Text: worstWake(r)},
+		{Label: "Used", Text: cpuUsed(r)},
+		{Label: "Counted", Text: counterSummary(r)},
+	}
+}
+
+// circumstances says how the run was made, and how far its figures can be trusted.
+func circumstances(r *jitter.Result) []term.Fact {
+	facts := []term.Fact{
+		{Label: "Started", Text: started(r)},
+		{Label: "Got", Text: obtained(r)},
+		{Label: "Labels", Text: labels(r)},
+		{Label: "Unseen", Text: unseen(r)},
+	}
+	for _, note := range remarks(r) {
+		facts = append(facts, term.Fact{Label: "Note", Text: note})
+	}
+	return facts
+}
+
+// summary gives the costs as a paragraph.
+func summary(r *jitter.Result) string {
+	var sentences []string
+	for _, fact := range costs(r) {
+		if fact.Text != "" {
+			sentences = append(sentences, fact.Label+": "+fact.Text+".")
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+// started gives the run's date and time, if they are known.
+func started(r *jitter.Result) string {
+	if r.Start.IsZero() {
+		return ""
+	}
+	return r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
+}
+
+// worstMissed names the thread that missed the largest share of its deadlines, if any missed one.
+func worstMissed(r *jitter.Result) (text string) {
+	var worst float64
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if orZero(t.Missed) == 0 {
+			continue
+		}
+		share := float64(t.Missed) / float64(t.Deadlines())
+		if share > worst {
+			worst = share
+			text = missedShare(t) + " of the deadlines" + onWorst(r, t)
+		}
+	}
+	return text
+}
+
+// worstDrift gives the drift that is farthest from zero, if any is known.
+func worstDrift(r *jitter.Result) (text string) {
+	worst := jitter.Nanos(-1)
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		size := max(t.Drift, -t.Drift)
+		if t.Drift != jitter.Unknown && size > worst && !isPoll(r) {
+			worst = size
+			text = t.Drift.String() + onWorst(r, t)
+		}
+	}
+	return text
+}
+
+// onWorst says that a figure is that of t, the worst of several threads.
+func onWorst(r *jitter.Result, t *jitter.Thread) string {
+	if len(r.Threads) == 1 {
+		return ""
+	}
+	return " at worst, on " + t.Name
+}
+
+// worstWake gives each figure of wake from the thread on which it is highest.
+func worstWake(r *jitter.Result) string {
+	var p50, p99, worst jitter.Nanos
+	for _, t := range r.Threads {
+		if t.Wake.Count > 0 {
+			p50 = max(p50, t.Wake.P50)
+			p99 = max(p99, t.Wake.P99)
+			worst = max(worst, t.Wake.Max)
+		}
+	}
+	if worst == 0 || worst == jitter.Unknown || mainDistribution(r) == "wake" {
+		return ""
+	}
+	text := fmt.Sprintf("p50 %s, p99 %s, max %v", term.Figure(p50), term.Figure(p99), worst)
+	if len(r.Threads) > 1 {
+		text += " at worst"
+	}
+	return text
+}
+
+func cpuUsed(r *jitter.Result) string {
+	if isPoll(r) || r.CPUTime == jitter.Unknown || r.Duration <= 0 || r.Duration == jitter.Unknown {
+		return ""
+	}
+	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU"
+}
+
+// unseen says what a run this long can have missed. An event that did not occur
+// in n trials has, with 95% confidence, a chance below 3/n.
+func unseen(r *jitter.Result) string {
+	const ruleOfThree = 3
+	cycles := jitter.Count(jitter.Unknown)
+	for _, t := range r.Threads {
+		cycles = min(cycles, t.Cycles)
+	}
+	if cycles == jitter.Unknown || cycles/ruleOfThree < 2 {
+		return "any rare event, as the run is too short or its count is unknown"
+	}
+	if isPoll(r) && r.Duration != jitter.Unknown {
+		return "events rarer than once in " + term.Length(r.Duration/ruleOfThree)
+	}
+	s := fmt.Sprintf("events rarer than 1 in %v cycles", cycles/ruleOfThree)
+	if r.Duration != jitter.Unknown {
+		s += fmt.Sprintf(" (once in %s)", term.Length(r.Duration/ruleOfThree))
+	}
+	return s
+}
