@@ -165,6 +165,7 @@ func (a *analysis) explain(t *thread) {
 		}
 		if s.Late > a.threshold {
 			a.ranking.Add(s, cause.Explain(s))
+			t.latest.add(s)
 		}
 		t.spikes.Add(*s)
 	}

@@ -44,11 +44,11 @@ func (c *collector) clone() *collector {
 }
 
 // fill sets the figures of t for a run of the given length. Unless whole, it
-// leaves out what is costly: histograms, drift, the timeline and spikes.
+// leaves out what is costly: drift, the timeline and the worst spikes.
 func (c *collector) fill(t *Thread, length int64, whole bool) {
 	s, dropped := c.stats, c.ring.Dropped()
-	t.Latency = distributionOf(&s.Latency, dropped.Latency, whole)
-	t.Wake = distributionOf(&s.Wake, dropped.Wake, whole)
+	t.Latency = distributionOf(&s.Latency, dropped.Latency)
+	t.Wake = distributionOf(&s.Wake, dropped.Wake)
 	t.Cycles = Count(s.Cycles + dropped.Cycles)
 	t.Missed = t.Latency.Count - t.Cycles
 	t.Dropped = Count(dropped.Cycles)
@@ -57,8 +57,8 @@ func (c *collector) fill(t *Thread, length int64, whole bool) {
 	t.Drift = Unknown
 	t.Overruns = Unknown
 	if s.Works() {
-		t.Work = new(distributionOf(&s.Work, dropped.Work, whole))
-		t.Finish = new(distributionOf(&s.Finish, dropped.Finish, whole))
+		t.Work = new(distributionOf(&s.Work, dropped.Work))
+		t.Finish = new(distributionOf(&s.Finish, dropped.Finish))
 		t.Overruns = Count(s.Overruns + dropped.Overruns)
 	}
 	if whole {
@@ -96,7 +96,7 @@ func (c *collector) fillOverTime(t *Thread, length int64) {
 }
 
 // distributionOf sums up a series, and the samples that never reached it.
-func distributionOf(s *stats.Series, dropped engine.Extent, withHistogram bool) Distribution {
+func distributionOf(s *stats.Series, dropped engine.Extent) Distribution {
 	all := s.Extent
 	all.Add(dropped.Count, dropped.Min, dropped.Max)
 	d := Distribution{
@@ -119,8 +119,5 @@ func distributionOf(s *stats.Series, dropped engine.Extent, withHistogram bool) 
 	d.Mean = min(Nanos(math.Round(s.Sum/float64(s.Extent.Count))), d.Max)
 	d.Histogram = histogramOf(s)
 	d.setPercentiles()
-	if !withHistogram {
-		d.Histogram = nil
-	}
 	return d
 }

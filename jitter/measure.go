@@ -270,11 +270,11 @@ func (r *Run) Snapshot() *Result {
 	return result
 }
 
-// Progress returns the figures so far, cheaply: no histograms, drift, timeline,
-// spikes or limits.
+// Progress returns the figures so far, judged by the limits. It is cheap, as it has no drift, timeline or ranking.
+// Each thread's spikes are its latest few over the ranking's threshold, not its worst.
 func (r *Run) Progress() *Result {
 	result := r.result(false)
-	result.Judge()
+	result.Judge(r.config.Limits...)
 	return result
 }
 

@@ -113,21 +113,26 @@ func spikesOf(log *cause.Log, median Nanos) []Spike {
 		if i > 0 && Nanos(kept.Late/2) < median {
 			break
 		}
-		why := cause.Explain(&kept)
-		s := Spike{At: Nanos(kept.At), Latency: Nanos(kept.Late), Cause: Cause(why.Cause), Culprit: why.Name, Evidence: cause.Findings(&kept)}
-		if why.PID != 0 {
-			s.Culprit = fmt.Sprintf("%s (pid %d)", why.Name, why.PID)
-		}
-		if kept.Wall != 0 {
-			s.Time = time.Unix(0, kept.Wall).UTC()
-		}
-		for _, p := range kept.Parts {
-			s.Parts = append(s.Parts, Part{Kind: PartKind(p.Kind), Name: p.Name, PID: int(p.PID), Length: Nanos(p.Length), Function: p.Function})
-		}
-		spikes = append(spikes, s)
+		spikes = append(spikes, spikeOf(&kept))
 	}
 	slices.SortFunc(spikes, func(a, b Spike) int { return cmp.Compare(a.At, b.At) })
 	return spikes
+}
+
+// spikeOf explains a kept cycle.
+func spikeOf(kept *cause.Spike) Spike {
+	why := cause.Explain(kept)
+	s := Spike{At: Nanos(kept.At), Latency: Nanos(kept.Late), Cause: Cause(why.Cause), Culprit: why.Name, Evidence: cause.Findings(kept)}
+	if why.PID != 0 {
+		s.Culprit = fmt.Sprintf("%s (pid %d)", why.Name, why.PID)
+	}
+	if kept.Wall != 0 {
+		s.Time = time.Unix(0, kept.Wall).UTC()
+	}
+	for _, p := range kept.Parts {
+		s.Parts = append(s.Parts, Part{Kind: PartKind(p.Kind), Name: p.Name, PID: int(p.PID), Length: Nanos(p.Length), Function: p.Function})
+	}
+	return s
 }
 
 // findPatterns marks the spikes that recur, and those that hit every CPU at once.

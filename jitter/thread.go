@@ -66,6 +66,8 @@ type thread struct {
 	observer  *engine.Observer
 	counters  *machine.Counters
 	usage     Usage
+
+	latest latestSpikes // for Run.Progress
 }
 
 // A method waits for deadlines and pushes a sample for each that it serves.
@@ -299,6 +301,9 @@ func (t *thread) result(end int64, whole, ended bool) Thread {
 		t.poll.collect(t, true)
 	}
 	t.fill(&r, end-t.stats.Begin, whole)
+	if !whole {
+		r.Spikes = t.latest.spikes()
+	}
 	if t.poll != nil {
 		t.poll.describe(t, &r)
 	}

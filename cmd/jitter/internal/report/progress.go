@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,9 +25,44 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	}
 	var p term.Page
 	p.Line(elapsed + "; Ctrl-C ends with a report")
+	addLiveVerdict(&p, r)
 	p.Wrap("Got: ", "%s", obtained(r))
-	p.Table(1, liveRows(r))
+	// The spikes come before a table that could push them off the screen.
+	const mostRowsAbove = 8
+	if len(r.Threads) > mostRowsAbove {
+		addLatestSpikes(&p, r)
+	}
+	p.FoldedTable(liveRows(r))
+	if len(r.Threads) <= mostRowsAbove {
+		addLatestSpikes(&p, r)
+	}
 	return p.String()
+}
+
+// addLiveVerdict shows how each limit stands. A run that has not ended can fail, but cannot yet pass.
+func addLiveVerdict(p *term.Page, r *jitter.Result) {
+	if len(r.Limits) == 0 {
+		return
+	}
+	if r.Verdict == jitter.Fail {
+		p.Line("So far: FAIL")
+	} else {
+		p.Line("So far: no limit is broken")
+	}
+	p.Verdict(jitter.None, limitFindings(r))
+}
+
+// addLatestSpikes lists the latest spikes of all threads, the newest first, each in one line.
+func addLatestSpikes(p *term.Page, r *jitter.Result) {
+	spikes := worstSpikes(r)
+	if len(spikes) == 0 {
+		return
+	}
+	slices.SortStableFunc(spikes, func(a, b placedSpike) int { return cmp.Compare(b.At, a.At) })
+	p.Line("Latest spikes:")
+	for _, s := range spikes[:min(len(spikes), mostListed)] {
+		p.Line(fmt.Sprintf("  %7v on %s at %s: %s", s.Latency, s.Thread, term.Length(s.At), s.Why()))
+	}
 }
 
 // liveRows has one row for each thread, with the figures that are known before the end.
@@ -57,8 +94,12 @@ func Heartbeat(r *jitter.Result, length time.Duration) string {
 	if length > 0 {
 		elapsed += " of " + units.Exact(length)
 	}
+	line := fmt.Sprintf("%s: max %v, %v missed", elapsed, worst, missed)
 	if isPoll(r) {
-		return fmt.Sprintf("%s: max %v, %v interruptions", elapsed, worst, interruptions)
+		line = fmt.Sprintf("%s: max %v, %v interruptions", elapsed, worst, interruptions)
 	}
-	return fmt.Sprintf("%s: max %v, %v missed", elapsed, worst, missed)
+	if r.Verdict == jitter.Fail {
+		line += "; FAIL so far"
+	}
+	return line
 }

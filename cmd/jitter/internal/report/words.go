@@ -68,7 +68,7 @@ func labels(r *jitter.Result) string {
 func remarks(r *jitter.Result) []string {
 	notes := slices.Clone(r.Notes)
 	if r.Setup.CStates == jitter.Hold && !isPoll(r) {
-		notes = append(notes, "This run held /dev/cpu_dma_latency; a program that does not may wake later.")
+		notes = append(notes, "This run held /dev/cpu_dma_latency; other programs may wake later.")
 	}
 	idle := idleRemark(r)
 	if idle != "" {
@@ -100,11 +100,17 @@ func orZero(c jitter.Count) jitter.Count {
 	return c
 }
 
-// findings returns the reasons for the verdict.
-func findings(r *jitter.Result) (list []term.Finding) {
+// limitFindings says how each limit was judged.
+func limitFindings(r *jitter.Result) (list []term.Finding) {
 	for _, j := range r.Limits {
 		list = append(list, term.Finding{Verdict: j.Verdict, Text: j.String()})
 	}
+	return list
+}
+
+// findings returns the reasons for the verdict.
+func findings(r *jitter.Result) []term.Finding {
+	list := limitFindings(r)
 	if r.Ending != jitter.Complete {
 		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: ending(r)})
 	}
