@@ -1,0 +1,40 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/synthetic"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+func TestTheLastNineHasTenSamplesBeyondIt(t *testing.T) {
+	for count, want := range map[jitter.Count]int{jitter.Unknown: 0, 0: 0, 999: 1, 9_999: 2, 10_000: 3, 1e6: 5, 1e15: 9} {
+		got := supportedNines(&jitter.Distribution{Count: count})
+		if got != want {
+			t.Errorf("%v samples support %d nines, want %d", count, got, want)
+		}
+	}
+}
+
+func TestATasksLongNameFoldsTheTable(t *testing.T) {
+	r := synthetic.Result(1, 2, time.Minute, 5000)
+	r.Threads[0].Name = "the-loop-that-reads-the-left-encoder"
+	out := render(t, Text, r)
+	if regexp.MustCompile(`(?m)^.{81,}$`).MatchString(out) || !regexp.MustCompile(`(?m)^latency .* max$`).MatchString(out) {
+		t.Errorf("\n%s", out)
+	}
+}
+
+func TestTheHistogramHasAnEdgeAtTheLimit(t *testing.T) {
+	r := savedPoll()
+	r.Judge(testenv.Must(jitter.ParseLimit("max=17us")))
+	out := render(t, Text, r)
+	oneOver := regexp.MustCompile(`≤ 17µs .*\nlimit .* max=17us\n≤ 20µs +█+ 1\n`)
+	if !strings.HasPrefix(out, "Verdict: FAIL") || !oneOver.MatchString(out) {
+		t.Errorf("\n%s", out)
+	}
+}
