@@ -63,7 +63,10 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 		r.Threads = append(r.Threads, t)
 		overflows += t.Wake.Overflows
 	}
-	if overflows > 0 {
+	hasCells := slices.ContainsFunc(columns, func(c column) bool { return len(c.cells) > 0 })
+	if overflows > 0 && !hasCells {
+		r.Notes = append(r.Notes, "No sample is in a histogram, so there are no percentiles: run cyclictest with an -h that covers them.")
+	} else if overflows > 0 {
 		const note = "%v samples lie outside its histogram. They are in the count and the maximum; a percentile among them is unknown."
 		r.Notes = append(r.Notes, fmt.Sprintf(note, overflows))
 	}

@@ -102,6 +102,9 @@ func TestPastedFilesReadTheSame(t *testing.T) {
 	all["result"] = format1()
 	for name, text := range all {
 		want := testenv.Must(load(t, text))
+		if got, err := load(t, strings.ReplaceAll(text, "\n", "\r")); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s with CR: %v", name, err)
+		}
 		for _, prefix := range []string{
 			"", "    ", "\t", "> ", "[  12.345678] ", "[2027-01-01T10:00:00.123Z] ", "2027-01-01T10:00:00.1234567Z ",
 			"10:00:00 ", "2027-01-01 10:00:00,123 ", "Jan  1 10:00:00 host run.sh[41]: ", "1798785830.104729 ",
@@ -110,6 +113,15 @@ func TestPastedFilesReadTheSame(t *testing.T) {
 			if got, err := load(t, pasted); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s after %q: %v", name, prefix, err)
 			}
+		}
+	}
+}
+
+func TestNoBreakSpacesReadAsSpaces(t *testing.T) {
+	for _, name := range []string{"summary-only.txt", "timerlat-hist.txt", "oslat.txt", "hwlatdetect.txt"} {
+		text := samples()[name]
+		if got, err := load(t, strings.ReplaceAll(text, " ", "\u00a0")); err != nil || !reflect.DeepEqual(got, testenv.Must(load(t, text))) {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }

@@ -22,14 +22,14 @@ var (
 		`|[A-Z][a-z]{2} +\d+ ` + timeOfDay + ` \S+ [\w.-]+:` + // syslog's date, host and program
 		`|(?:\d{4}[-/]?\d\d[-/]?\d\d[T _]|(?:\w{3} )?[A-Z][a-z]{2} +\d+ )?` + timeOfDay + // any other date
 		`(?: \S+ [\w.-]+\[\d+\]:| std(?:out|err) F| INFO:?| \|)?` + // and the source of the line
-		`)(?:[ \t]|\r?$|\r?\n))+`)
+		`)(?:[ \t\n]|$))+`)
 )
 
 // readLines returns a file's text, without what a terminal or a log has added to its
 // lines. The samples of cyclictest -v, which may be millions, go to samples instead.
 func readLines(file io.Reader, samples *stream) ([]byte, error) {
 	const bufferSize = 64 << 10 // bytes
-	lines := bufio.NewReaderSize(file, bufferSize)
+	lines := bufio.NewReaderSize(&newlineReader{from: file}, bufferSize)
 	var text []byte
 	for number := 1; ; number++ {
 		start := len(text)
@@ -57,7 +57,32 @@ func readLines(file io.Reader, samples *stream) ([]byte, error) {
 	}
 }
 
+// A newlineReader ends each line with LF, whether it had CR, LF or both.
+type newlineReader struct {
+	from    io.Reader
+	afterCR bool
+}
+
+func (r *newlineReader) Read(p []byte) (int, error) {
+	n, err := r.from.Read(p)
+	kept := p[:0]
+	for _, b := range p[:n] {
+		switch {
+		case b == '\r':
+			kept = append(kept, '\n')
+		case b != '\n' || !r.afterCR:
+			kept = append(kept, b)
+		}
+		r.afterCR = b == '\r'
+	}
+	return len(kept), err
+}
+
 func undecorated(line []byte) []byte {
+	// Web pages make no-break spaces of plain ones. In JSON's quotes they are the user's own.
+	if !bytes.Contains(line, []byte(`"`)) && bytes.Contains(line, []byte("\u00a0")) {
+		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+	}
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		line = escape.ReplaceAll(line, nil)
 	}
@@ -68,5 +93,5 @@ func undecorated(line []byte) []byte {
 		return line
 	}
 	prefix := logPrefix.Find(head)
-	return line[len(bytes.TrimRight(prefix, "\r\n")):]
+	return line[len(bytes.TrimRight(prefix, "\n")):]
 }
