@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/compare"
 	"github.com/takt/takt/cmd/jitter/internal/files"
-	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 )
 
@@ -17,30 +14,34 @@ func runCompare(ctx context.Context, e env, args []string) (int, error) {
 	f := newFlags("jitter compare", `Usage: jitter compare A B... [flags]
 
 Sets results side by side: two as before and after, and more ranked by the worst.
-It reads all that jitter report does.`, `Examples:
+It reads all that jitter report does. A directory is a group of repeated runs.`, `Examples:
   jitter compare before.json after.json --max-regression 10%
+  jitter compare before/ after/ --max-regression p99=10%
   jitter compare fleet/*.json --limit max=100us --html fleet.html
 
 Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 	options := compare.Options{Tolerance: compare.DefaultTolerance}
 	limitFlag(f, &options.Limits)
-	value(f, &options.Tolerance, "max-regression", parseShare,
-		"fail if a figure is worse than A's by more than this `share`, such as 10%, and by more than the runs vary")
-	out := newOutputs(f, "html")
+	f.Func("max-regression", "fail if a figure is worse than A's by more than this `share` and by more than the runs vary, "+
+		"repeatable: 10% judges all that are steady enough, p99=10% or work.max=50% chooses one", options.Allow)
+	out := newOutputs(f, "json", "html")
 	unit := unitFlag(f)
 	if err := f.parse(e, args, math.MaxInt); err != nil {
 		return exitError, err
 	}
-	options.Gated = f.Changed("max-regression")
 	// One file is a fleet of one, if there are limits to judge it by.
 	if f.NArg() == 0 || (f.NArg() == 1 && len(options.Limits) == 0) {
-		return exitError, errors.New("compare needs two files or more; see jitter compare --help")
+		return exitError, errors.New("compare needs two files or directories, or more; see jitter compare --help")
 	}
-	if err := out.open(ctx, e, f.Args()...); err != nil {
+	inputs, err := compare.List(f.Args())
+	if err != nil {
+		return exitError, err
+	}
+	if err := out.open(ctx, e, compare.Files(inputs)...); err != nil {
 		return exitError, err
 	}
 	collectRarely()
-	runs, err := files.UnlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(f.Args(), *unit, options), nil })
+	runs, err := files.UnlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(inputs, *unit, options), nil })
 	if err != nil {
 		return exitError, err
 	}
@@ -51,15 +52,6 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 			errs = append(errs, r.Err)
 		}
 	}
-	errs = append(errs, out.write(renderers{"text": c.Text, "html": c.HTML}))
+	errs = append(errs, out.write(renderers{"text": c.Text, "json": c.JSON, "html": c.HTML}))
 	return exitCode(c.Overall(), true), errors.Join(errs...)
-}
-
-func parseShare(s string) (float64, error) {
-	n, rest := units.Cut(s)
-	if n == nil || strings.TrimSpace(rest) != "%" {
-		return 0, fmt.Errorf("%q is not a share such as 10%%", s)
-	}
-	percent, _ := n.Float64()
-	return percent / 100, nil
 }

@@ -1,5 +1,11 @@
 package compare
 
+import (
+	"slices"
+
+	"golang.org/x/perf/benchmath"
+)
+
 // A Change says how a figure compares with the baseline's.
 type Change string
 
@@ -9,52 +15,75 @@ const (
 	Better    Change = "better"
 	Same      Change = "within tolerance"
 	Variation Change = "within variation"
+	Unjudged  Change = "not judged" // it is not steady enough, or was not chosen
+	TooFew    Change = "too few runs"
 	Unknown   Change = "unknown"
 	Lost      Change = "no longer known" // as when it has left cyclictest's histogram
 )
 
-// change compares after with before. A difference must exceed the tolerance, a
-// share, and what the two runs vary by themselves, where that is known.
-func change(before, after Figure, tolerance float64) Change {
+const (
+	// alpha is the p-value up to which a difference is not put down to chance.
+	// It is below benchstat's 0.05, as a gate tests several figures and fails on any.
+	alpha = 0.03
+	// leastRuns is the size of the smallest groups for which the U test can reach alpha.
+	leastRuns = 4
+	// shortRunFactor is how far a machine's latency drifts by itself for seconds on end, which a short run cannot show.
+	shortRunFactor = 2
+)
+
+// A test reports whether after, which is beyond the tolerance, is above before by more than chance.
+type test func(before, after Figure, tolerance float64) bool
+
+// change compares after with before. A difference must exceed the tolerance, a share, and pass the test.
+func change(before, after Figure, tolerance float64, exceeds test) Change {
+	direction := Worse
+	if after.Value < before.Value {
+		direction = Better
+		before, after = after, before
+	}
 	switch {
-	case before.Value < 0:
-		return Unknown
-	case after.Value < 0:
-		return Lost
-	case after.Value < before.Value:
-		reversed := change(after, before, tolerance)
-		if reversed != Worse {
-			return reversed
-		}
-		return Better
 	case after.Value-before.Value <= max(tolerance*before.Value, before.floor, after.floor):
 		return Same
-	case before.parts == nil || after.parts == nil:
-		return Worse
-	case worseThroughout(before, after) || beyondSpread(before, after):
-		return Worse
+	case exceeds(before, after, tolerance):
+		return direction
 	}
 	return Variation
 }
 
-// worseThroughout reports whether every part of after is worse than every part of before. With eight parts each
-// it overlooks after's best and before's worst, and chance alone then gives true about once in 200 times.
-func worseThroughout(before, after Figure) bool {
-	overlooked := 0
-	if len(before.parts) == mostParts && len(after.parts) == mostParts {
-		overlooked = 1
+// betweenGroups is the test for repeated runs.
+func betweenGroups(before, after Figure, _ float64) bool { return above(before.runs, after.runs) }
+
+// throughout is the test for single runs: the difference must last through their parts.
+func throughout(before, after Figure, tolerance float64) bool {
+	if before.parts == nil || after.parts == nil {
+		return true
 	}
-	return after.parts[overlooked] > before.parts[len(before.parts)-1-overlooked]
+	factor := 1 + tolerance
+	if before.short || after.short {
+		factor = max(factor, shortRunFactor)
+	}
+	allowed := make([]float64, len(before.parts))
+	for i, part := range before.parts {
+		allowed[i] = part * factor
+	}
+	return above(allowed, after.parts)
 }
 
-// beyondSpread reports whether after exceeds before's worst part by a larger factor than before's own parts differ by.
-func beyondSpread(before, after Figure) bool {
-	const (
-		leastFactor = 2 // even a steady baseline leaves room for chance
-		mostFactor  = 3 // one spike in the baseline must not excuse everything
-	)
-	best := max(before.parts[0], before.floor)
-	worst := max(before.parts[len(before.parts)-1], before.floor)
-	factor := min(max(worst/best, leastFactor), mostFactor)
-	return after.Value > worst*factor
+// asChosen is the test for single runs, of a figure that the user named. It need not last, if no part of before comes near it.
+func asChosen(before, after Figure, tolerance float64) bool {
+	return throughout(before, after, tolerance) || after.Value > slices.Max(before.parts)*(1+tolerance)
+}
+
+// above reports whether the values of high are above those of low, by benchstat's Mann-Whitney U test.
+func above(low, high []float64) bool {
+	return median(high) > median(low) && benchmath.AssumeNothing.Compare(sample(low), sample(high)).P <= alpha
+}
+
+func median(values []float64) float64 {
+	const confidence = 0.95 // of an interval that is not used
+	return benchmath.AssumeNothing.Summary(sample(values), confidence).Center
+}
+
+func sample(values []float64) *benchmath.Sample {
+	return benchmath.NewSample(slices.Clone(values), &benchmath.Thresholds{CompareAlpha: alpha})
 }

@@ -12,7 +12,9 @@ import (
 type Options struct {
 	Limits    []jitter.Limit // that every run must meet
 	Tolerance float64        // the share by which a figure may be worse than the baseline's
-	Gated     bool           // a regression fails the comparison
+	Gated     bool           // a regression beyond Tolerance fails the comparison
+	// Chosen has the tolerance of each figure that was named. A regression in one fails the comparison, even without Gated.
+	Chosen map[string]float64
 }
 
 // A Comparison is what some runs show beside each other.
@@ -27,10 +29,12 @@ type Comparison struct {
 	// Regression is fail if a run is worse than the baseline, and incomplete if that cannot be told.
 	Regression jitter.Verdict
 
-	polls bool // every run is a poll
+	polls   bool     // every run is a poll
+	grouped bool     // some run is a group of repeats
+	unlike  []string // the settings that differ, but leave the runs comparable
 }
 
-// A Row is one run.
+// A Row is one run, or one group.
 type Row struct {
 	*Run
 	View    *View                     // nil if it has no figures
@@ -48,6 +52,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 		c.Basis = "wake"
 	}
 	c.polls = allPolls(runs)
+	c.grouped = slices.ContainsFunc(runs, func(r *Run) bool { return r.grouped })
 	var readable []*Run
 	for _, r := range runs {
 		if r.Err == nil {
@@ -62,6 +67,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 	}
 	c.Differences = differences(readable)
 	c.Cautions = cautions(readable)
+	c.unlike = differing(readable, "policy", "work")
 	c.Regression = c.regression()
 	if len(c.Rows) > 2 {
 		slices.SortStableFunc(c.Rows, func(a, b Row) int { return cmp.Compare(b.rank(), a.rank()) })
@@ -84,9 +90,9 @@ func (c *Comparison) addRow(r *Run) {
 		baseline := c.Rows[0]
 		row.Changes = new([len(FigureNames)]Change)
 		for i := range row.Changes {
-			row.Changes[i] = change(baseline.View.Figures[i], row.View.Figures[i], c.Tolerance)
+			row.Changes[i] = c.judge(FigureNames[i], baseline.View.Figures[i], row.View.Figures[i])
 		}
-		row.Work = workChanges(baseline.Run, r, c.Tolerance)
+		row.Work = c.workChanges(baseline.Run, r)
 	}
 	c.Rows = append(c.Rows, row)
 }

@@ -61,8 +61,8 @@ func TestRegressions(t *testing.T) {
 		"slower":                       {[]*Run{before, slower}, 0.1, jitter.Fail},
 		"tolerated":                    {[]*Run{before, slower}, 0.9, jitter.Pass},
 		"faster":                       {[]*Run{slower, before}, 0.1, jitter.Pass},
-		"one spike":                    {[]*Run{before, spiked}, 0.1, jitter.Fail},
-		"one spike, after a noisy run": {[]*Run{noisy, spiked}, 0.1, jitter.Fail},
+		"one spike":                    {[]*Run{before, spiked}, 0.1, jitter.Pass},
+		"one spike, after a noisy run": {[]*Run{noisy, spiked}, 0.1, jitter.Pass},
 		"off the histogram":            {[]*Run{before, lost}, 0.1, jitter.Incomplete},
 		"far shorter":                  {[]*Run{before, short}, 0.1, jitter.Incomplete},
 		"cut short":                    {[]*Run{before, cutShort}, 0.1, jitter.Incomplete},
@@ -173,7 +173,7 @@ func TestPartsAreFoundOnlyWhereTheyAreUsed(t *testing.T) {
 		{3, true, true},
 		{3, false, false},
 	} {
-		runs := Load(slices.Repeat([]string{file}, tt.files), 0, Options{Gated: tt.gated})
+		runs := Load(testenv.Must(List(slices.Repeat([]string{file}, tt.files))), 0, Options{Gated: tt.gated})
 		testenv.Check(t, runs[0].Err)
 		got := runs[0].latency.Figures[Max].parts != nil
 		if got != tt.want {

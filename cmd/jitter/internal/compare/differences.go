@@ -70,20 +70,26 @@ func unequalLengths(runs []*Run) string {
 	return ""
 }
 
-// cautions says why the runs are not comparable.
-func cautions(runs []*Run) (list []string) {
-	for _, key := range []string{"period", "method", "work", "load"} {
+// differing returns a phrase for each of the settings that is not the same in all runs.
+func differing(runs []*Run, keys ...string) (list []string) {
+	for _, key := range keys {
 		values := map[string]bool{}
 		for _, r := range runs {
 			values[r.Facts[key]] = true
 		}
-		if key == "period" {
-			delete(values, "") // a histogram of cyclictest's does not say what its period was
+		if key == "period" || key == "policy" {
+			delete(values, "") // a histogram of cyclictest's does not record these
 		}
 		if len(values) > 1 {
 			list = append(list, "their "+key+" differs")
 		}
 	}
+	return list
+}
+
+// cautions says why the runs are not comparable.
+func cautions(runs []*Run) []string {
+	list := differing(runs, "period", "method", "load")
 	lengths := unequalLengths(runs)
 	if lengths != "" {
 		list = append(list, lengths+", and a longer run meets rarer spikes")

@@ -26,13 +26,15 @@ func (c *Comparison) HTML(w io.Writer) error {
 	limits := plot.LimitsOn(c.Limits, c.Basis)
 	if c.isPair() {
 		p.AddTable("Figures", "", c.figureTable())
+	} else {
+		p.AddTable("Ranking", "", c.figureTable())
 	}
 	text := "The share of each run's samples, over all its threads, that took how long."
+	if c.grouped {
+		text += " A group is shown by its run with the median p99."
+	}
 	p.AddCharts("Histogram of "+c.heading(), text, plot.Shares(series, limits))
 	p.AddCharts("Percentiles", "Each curve ends at the run's maximum.", plot.Percentiles(series, limits))
 	p.AddTable("Settings and machine", "", c.differenceTable())
-	if !c.isPair() {
-		p.AddTable("Runs", "", c.figureTable()) // last, as it may be long
-	}
 	return p.Print(w)
 }

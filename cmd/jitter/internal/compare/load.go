@@ -1,8 +1,11 @@
 package compare
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,20 +16,87 @@ import (
 // mostReaders bounds how many whole results are in memory at once.
 const mostReaders = 4
 
-// Load summarises the named files, for a comparison with the given options.
-func Load(names []string, unit jitter.Nanos, options Options) []*Run {
-	// Only a pair shows its changes, and only a gate judges them.
-	withParts := len(names) == 2 || options.Gated
-	dir := commonDirectory(names)
-	load := func(path string) *Run {
+// otherOutputs are the endings of the files that a run may leave beside its result.
+var otherOutputs = []string{".html", ".hlog", ".csv", ".xml", ".prom"}
+
+// An Input is a file, or a directory of repeated runs.
+type Input struct {
+	Path  string
+	Files []string
+
+	isDirectory bool
+}
+
+// List finds the files that the paths stand for. A directory without any is an error.
+func List(paths []string) ([]Input, error) {
+	var inputs []Input
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil || !info.IsDir() { // a missing file is reported as a missing run
+			inputs = append(inputs, Input{Path: path, Files: []string{path}})
+			continue
+		}
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			return nil, err
+		}
+		input := Input{Path: filepath.Clean(path), isDirectory: true}
+		for _, entry := range entries {
+			name := entry.Name()
+			if !entry.IsDir() && !strings.HasPrefix(name, ".") && !slices.Contains(otherOutputs, filepath.Ext(name)) {
+				input.Files = append(input.Files, filepath.Join(path, name))
+			}
+		}
+		if len(input.Files) == 0 {
+			return nil, fmt.Errorf("the directory %s holds no results", path)
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs, nil
+}
+
+// Files returns the files of all the inputs.
+func Files(inputs []Input) (names []string) {
+	for _, input := range inputs {
+		names = append(names, input.Files...)
+	}
+	return names
+}
+
+// Load summarises each input, for a comparison with the given options.
+func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
+	var paths []string
+	for _, input := range inputs {
+		paths = append(paths, input.Path)
+	}
+	dir := commonDirectory(paths)
+	names := Files(inputs)
+	// Only a pair shows its changes, and only a gate judges them. Groups have runs in place of parts.
+	withParts := (len(names) == 2 || options.gates()) && len(names) == len(inputs)
+	rest := loadAll(names, func(path string) *Run {
 		name := strings.TrimPrefix(path, dir)
 		r, err := importer.Load(path, unit)
 		if err != nil {
 			return &Run{Name: name, Err: err}
 		}
-		return summarise(name, r, options.Limits, withParts)
-	}
+		run := summarise(name, r, options.Limits, withParts)
+		run.Files = []string{path}
+		return run
+	})
 
+	runs := make([]*Run, len(inputs))
+	for i, input := range inputs {
+		runs[i] = rest[0]
+		if input.isDirectory {
+			runs[i] = group(strings.TrimPrefix(input.Path, dir), rest[:len(input.Files)])
+		}
+		rest = rest[len(input.Files):]
+	}
+	return runs
+}
+
+// loadAll loads several files at a time.
+func loadAll(names []string, load func(path string) *Run) []*Run {
 	runs := make([]*Run, len(names))
 	next := make(chan int)
 	var readers sync.WaitGroup

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"slices"
+	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/jitter"
@@ -12,6 +13,9 @@ const (
 	mostParts  = 8
 	leastParts = 4 // fewer say nothing of variation
 )
+
+// longRun is the length from which the parts of a run show how its machine drifts.
+const longRun = jitter.Nanos(5 * time.Second)
 
 // partFigures holds a value for each of FigureNames.
 type partFigures [len(FigureNames)]float64
@@ -41,6 +45,7 @@ func (v *View) addParts(r *jitter.Result) {
 			f.parts = append(f.parts, part[i])
 		}
 		slices.Sort(f.parts)
+		f.short = r.Duration < longRun
 	}
 }
 
@@ -58,8 +63,9 @@ func figuresOfPart(t *jitter.Thread, steps, part, count int) (figures partFigure
 		histograms = append(histograms, h)
 	}
 	d := jitter.Distribution{Histogram: plot.Merge(histograms...), Max: t.Latency.Max}
-	if len(d.Histogram) > 0 {
-		for i, percentile := range []float64{50, 99, 99.9, 100} {
+	for i, percentile := range []float64{50, 99, 99.9, 100} {
+		figures[i] = float64(d.Max) // a part without samples was stalled from end to end
+		if len(d.Histogram) > 0 {
 			figures[i] = float64(d.Percentile(percentile))
 		}
 	}

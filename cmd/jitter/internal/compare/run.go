@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/jitter"
 )
 
-// A Run is the little that a comparison keeps of one result.
+// A Run is the little that a comparison keeps of one result, or of a group of repeats.
 type Run struct {
 	Name     string
-	Err      error // why it could not be read; the rest is then unset
+	Err      error     // why it could not be read; the rest is then unset
+	Files    []string  // that it was read from
+	Start    time.Time // of a group, the earliest; zero if unknown
 	Verdict  jitter.Verdict
 	Reason   string // for a verdict that is no pass, or a run that is not complete
 	Complete bool
@@ -20,6 +23,8 @@ type Run struct {
 	Threads  int
 	Facts    map[string]string // settings, machine and labels
 
+	grouped       bool
+	settings      map[string]string // that repeats must share
 	polled        bool
 	interruptions float64      // a second, on the worst thread of a poll; negative if unknown
 	deadlines     jitter.Count // of the first thread, as far as they are known
@@ -39,14 +44,17 @@ var FigureNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
 
 // Indexes into FigureNames.
 const (
+	p99    = 1
 	Max    = 3
 	Missed = 4
 )
 
-// A Figure is a value, and what it was in each part of the run.
+// A Figure is a value, and what it was in each part of the run or each run of the group.
 type Figure struct {
 	Value float64   // negative if unknown
 	parts []float64 // rising; none if unknown
+	runs  []float64 // of a group
+	short bool      // the run was shorter than longRun
 	floor float64   // differences below this are no finding
 }
 
@@ -64,6 +72,8 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 		r.Judge(limits...)
 	}
 	run := &Run{Name: name, Verdict: r.Verdict, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
+	run.Start = r.Start
+	run.settings = settingsOf(r)
 	run.Reason = shortfall(r)
 	run.Complete = run.Reason == "" && r.Verdict != jitter.Incomplete
 	i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == r.Verdict })
@@ -89,6 +99,17 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	}
 	run.work = workFigures(r, run.latency)
 	return run
+}
+
+// settingsOf returns r's settings, without what is calibrated anew in each run.
+func settingsOf(r *jitter.Result) map[string]string {
+	settings := map[string]string{"threads": fmt.Sprint(len(r.Threads))}
+	maps.Copy(settings, r.Obtained)
+	delete(settings, "work_steps")
+	if r.Asked["spin"] == "auto" {
+		settings["spin"] = "auto"
+	}
+	return settings
 }
 
 // shortfall says why r's figures do not stand for a whole run, or returns "".

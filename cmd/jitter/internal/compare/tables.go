@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/cmd/jitter/internal/term"
@@ -38,18 +39,22 @@ func (c *Comparison) pairRows() [][]string {
 	for _, w := range after.Work {
 		rows = append(rows, []string{w.Name, nanosCell(w.Before), nanosCell(w.After), growthCell(w.Before, w.After), string(w.Change)})
 	}
+	if c.grouped {
+		rows = append(rows, []string{"runs", fmt.Sprint(len(before.Files)), fmt.Sprint(len(after.Files))})
+	}
+	rows = append(rows, []string{"date", dateCell(before), dateCell(after)})
 	rows = append(rows, []string{"duration", durationCell(before), durationCell(after)})
 	return append(rows, []string{"verdict", string(before.Verdict), string(after.Verdict)})
 }
 
 func (c *Comparison) fleetRows() [][]string {
-	rows := [][]string{slices.Concat([]string{c.heading(), "host"}, c.figureNames(), []string{"duration", "verdict"})}
+	rows := [][]string{slices.Concat([]string{c.heading(), "host"}, c.figureNames(), []string{"duration", "date", "verdict"})}
 	for _, r := range c.Rows {
 		row := []string{r.Name, cmp.Or(r.Facts["host"], "-")}
 		for i := range FigureNames {
 			row = append(row, figureCell(r.View, i))
 		}
-		row = append(row, durationCell(r), string(r.Verdict))
+		row = append(row, durationCell(r), dateCell(r), string(r.Verdict))
 		rows = append(rows, row)
 	}
 	return rows
@@ -78,6 +83,14 @@ func growthCell(before, after float64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%+.0f%%", 100*(after/before-1))
+}
+
+// dateCell gives the day on which the run began, in UTC.
+func dateCell(r Row) string {
+	if r.Start.IsZero() {
+		return "-"
+	}
+	return r.Start.UTC().Format(time.DateOnly)
 }
 
 func durationCell(r Row) string {

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
@@ -45,9 +46,26 @@ func (c *Comparison) notes() (notes []string) {
 	if len(c.Cautions) > 0 {
 		notes = append(notes, "These runs are not comparable: "+strings.Join(c.Cautions, "; ")+".")
 	}
+	if len(c.unlike) > 0 && len(c.Cautions) == 0 {
+		notes = append(notes, "Take care: "+strings.Join(c.unlike, "; ")+". That may be the cause of a change.")
+	}
 	if c.Basis == "wake" {
-		notes = append(notes, "Some run has only wake, so that is compared. "+
-			"How much it varies within a run is not recorded, so a difference may be chance.")
+		notes = append(notes, "Some run has only wake, so that is compared.")
+	}
+	switch {
+	case c.grouped:
+		notes = append(notes, "Each figure of a group is the median of its runs.")
+	case c.gates() || c.isPair():
+		notes = append(notes, c.singleRunNote())
 	}
 	return notes
+}
+
+// singleRunNote says what single runs cannot tell.
+func (c *Comparison) singleRunNote() string {
+	note := "Single runs are judged only by steady or chosen figures"
+	if slices.ContainsFunc(c.Rows, func(r Row) bool { return r.View != nil && r.View.Figures[0].short }) {
+		note += fmt.Sprintf(", and under %v latency may double by chance", longRun)
+	}
+	return fmt.Sprintf("%s. To judge more, compare directories of %d runs or more.", note, leastRuns)
 }

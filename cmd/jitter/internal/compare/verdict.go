@@ -14,7 +14,7 @@ const mostFindings = 20
 
 // Overall returns the verdict on the limits and the regression together.
 func (c *Comparison) Overall() jitter.Verdict {
-	if c.Gated {
+	if c.gates() {
 		return c.Verdict.Worse(c.Regression)
 	}
 	return c.Verdict
@@ -27,7 +27,7 @@ func (c *Comparison) regression() jitter.Verdict {
 		return jitter.Incomplete
 	case slices.ContainsFunc(c.Rows, c.regressed):
 		return jitter.Fail
-	case slices.ContainsFunc(c.Rows, Row.lacksFigures):
+	case slices.ContainsFunc(c.Rows, Row.lacksFigures) || len(c.unanswered()) > 0:
 		return jitter.Incomplete
 	}
 	return jitter.Pass
@@ -67,6 +67,22 @@ func (c *Comparison) regressions(r Row) (names []string) {
 	return names
 }
 
+// judgedInAll names the figures that were judged in every run but the baseline.
+func (c *Comparison) judgedInAll() []string {
+	keys := figureKeys()
+	for _, r := range c.Rows {
+		if r.Changes != nil {
+			judged := r.judged()
+			keys = slices.DeleteFunc(keys, func(key string) bool { return !slices.Contains(judged, key) })
+		}
+	}
+	i := slices.Index(keys, FigureNames[Missed])
+	if i >= 0 {
+		keys[i] = c.figureNames()[Missed]
+	}
+	return keys
+}
+
 // findings gives the reasons for the verdict, and the files that could not be read.
 func (c *Comparison) findings() (list []term.Finding) {
 	add := func(v jitter.Verdict, format string, args ...any) {
@@ -81,8 +97,13 @@ func (c *Comparison) findings() (list []term.Finding) {
 		case (len(c.Limits) > 0 && r.Verdict != jitter.Pass) || !r.Complete:
 			add(r.Verdict.Worse(jitter.Incomplete), "%s: %s", r.Name, r.Reason)
 		}
-		if c.Gated && c.Regression == jitter.Fail && c.regressed(r) {
+		if c.gates() && c.Regression == jitter.Fail && c.regressed(r) {
 			add(jitter.Fail, "%s is worse than %s in %s", r.Name, c.Baseline, strings.Join(c.regressions(r), ", "))
+		}
+	}
+	if c.gates() && c.Regression == jitter.Incomplete {
+		for _, reason := range c.unanswered() {
+			add(jitter.Incomplete, "%s", reason)
 		}
 	}
 	if len(list) > mostFindings {
@@ -94,10 +115,10 @@ func (c *Comparison) findings() (list []term.Finding) {
 		add(c.Verdict, "%d of %d runs pass the limits; %d fail, and %d are incomplete or missing",
 			counts[jitter.Pass], len(c.Rows), counts[jitter.Fail], counts[jitter.Incomplete])
 	}
-	if c.Gated && c.Regression == jitter.Pass {
-		add(jitter.Pass, "no run is worse than %s", c.Baseline)
+	if c.gates() && c.Regression == jitter.Pass {
+		add(jitter.Pass, "no run is worse than %s in %s", c.Baseline, strings.Join(c.judgedInAll(), ", "))
 	}
-	if c.Gated && c.Regression == jitter.Incomplete {
+	if c.gates() && c.Regression == jitter.Incomplete && len(c.unanswered()) == 0 {
 		add(jitter.Incomplete, "a regression can be told only between complete, comparable runs whose figures are known")
 	}
 	return list

@@ -12,6 +12,7 @@ var workDistributions = []string{"work", "finish"}
 // A namedFigure is a figure of work or finish, such as "work p99".
 type namedFigure struct {
 	name string
+	key  string // by which it is chosen, such as work.p99
 	Figure
 }
 
@@ -20,6 +21,8 @@ type WorkChange struct {
 	Name          string
 	Before, After float64 // nanoseconds; negative if unknown
 	Change        Change
+
+	key string
 }
 
 // workFigures returns the figures of the worst thread. A recorder's tasks do different
@@ -40,11 +43,11 @@ func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
 				}
 				if _, ok := places[name]; !ok {
 					places[name] = len(list)
-					list = append(list, namedFigure{name: name})
+					list = append(list, namedFigure{name: name, key: distribution + "." + FigureNames[i]})
 				}
 				f := &list[places[name]]
 				f.raise(float64(n), n != jitter.Unknown, leastFinding)
-				if latency != nil {
+				if latency != nil && distribution == "finish" {
 					f.varyLike(latency.Figures[i])
 				}
 			}
@@ -54,16 +57,17 @@ func workFigures(r *jitter.Result, latency *View) (list []namedFigure) {
 }
 
 // varyLike gives f the other figure's parts, shifted by the difference of their values. A result records
-// work and finish only for the whole run, so latency's variation stands in: the same stalls delay both.
+// finish only for the whole run, so latency's variation stands in: the same stalls delay both.
 func (f *Figure) varyLike(other Figure) {
 	f.parts = slices.Clone(other.parts)
+	f.short = other.short
 	for i, part := range other.parts {
 		f.parts[i] = max(f.Value+part-other.Value, 0)
 	}
 }
 
 // workChanges compares each of the baseline's figures with the one of that name.
-func workChanges(baseline, run *Run, tolerance float64) (list []WorkChange) {
+func (c *Comparison) workChanges(baseline, run *Run) (list []WorkChange) {
 	figures := map[string]Figure{}
 	for _, f := range run.work {
 		figures[f.name] = f.Figure
@@ -73,7 +77,7 @@ func workChanges(baseline, run *Run, tolerance float64) (list []WorkChange) {
 		if !ok {
 			after.Value = -1
 		}
-		list = append(list, WorkChange{before.name, before.Value, after.Value, change(before.Figure, after, tolerance)})
+		list = append(list, WorkChange{before.name, before.Value, after.Value, c.judge(before.key, before.Figure, after), before.key})
 	}
 	return list
 }

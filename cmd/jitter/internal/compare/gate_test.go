@@ -1,0 +1,119 @@
+package compare
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/synthetic"
+	"github.com/takt/takt/internal/testenv"
+	"github.com/takt/takt/jitter"
+)
+
+func allowing(t *testing.T, values ...string) Options {
+	options := Options{Tolerance: DefaultTolerance}
+	for _, value := range values {
+		testenv.Check(t, options.Allow(value))
+	}
+	return options
+}
+
+func TestChosenFigures(t *testing.T) {
+	before := run(1, 5000)
+	result := synthetic.Result(1, 1, time.Minute, 5000)
+	result.Threads[0].Latency.Max = 10e6
+	spiked := Summarise("spiked", result, nil)
+	slower := run(2, 6500)
+	slower.Facts["policy"] = "other"
+	slower.Facts["work"] = "1ms"
+	for _, tt := range []struct {
+		after *Run
+		flags string
+		want  jitter.Verdict
+	}{
+		{spiked, "10%", jitter.Pass},
+		{spiked, "max=10%", jitter.Fail},
+		{spiked, "10% max=10%", jitter.Fail},
+		{spiked, "work.p99=10%", jitter.Incomplete},
+		{slower, "10%", jitter.Fail},
+		{slower, "p99=90%", jitter.Pass},
+		{slower, "90% p50=10%", jitter.Fail},
+	} {
+		c := Compare([]*Run{before, tt.after}, allowing(t, strings.Fields(tt.flags)...))
+		if c.Overall() != tt.want {
+			t.Errorf("%s at %s: %v, with %v", tt.after.Name, tt.flags, c.Overall(), c.Rows[1].Changes)
+		}
+	}
+	for _, bad := range []string{"", "10", "-5%", "p98=10%", "p99=", "=5%"} {
+		if new(Options).Allow(bad) == nil {
+			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+// repeats returns a group whose runs have these values of p99.
+func repeats(values ...float64) *Run {
+	var runs []*Run
+	for _, value := range values {
+		view := new(View)
+		view.Figures[p99].Value = value
+		runs = append(runs, &Run{Files: []string{"run"}, Complete: true, latency: view})
+	}
+	return group(fmt.Sprint(values), runs)
+}
+
+func TestGroupsAreJudgedByTheirVariation(t *testing.T) {
+	before := repeats(7, 8, 9, 13, 14)
+	for after, want := range map[*Run]jitter.Verdict{
+		repeats(7, 8, 13, 14, 15):   jitter.Pass,
+		repeats(7, 8, 9, 13, 900):   jitter.Pass,
+		repeats(1, 2, 3, 4, 5):      jitter.Pass,
+		repeats(15, 16, 18, 26, 28): jitter.Fail,
+		repeats(15, 16, 18, 26):     jitter.Fail,
+		repeats(7, 8, 9):            jitter.Incomplete,
+		repeats(7, 8, 9, 13, -1):    jitter.Incomplete,
+	} {
+		c := Compare([]*Run{before, after}, allowing(t, "25%"))
+		if c.Overall() != want {
+			t.Errorf("%s: %v, with %v", after.Name, c.Overall(), c.Rows[1].Changes)
+		}
+	}
+}
+
+func TestDirectories(t *testing.T) {
+	// load saves four runs, of which the last is edited, and reads them as a group.
+	load := func(edit func(*jitter.Result)) *Run {
+		dir := t.TempDir()
+		for i := range uint64(leastRuns) {
+			r := synthetic.Result(i, 1, time.Minute, 5000)
+			if i == leastRuns-1 {
+				edit(r)
+			}
+			testenv.Check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".json")), testenv.Must(json.Marshal(r)), 0o600))
+		}
+		return Load(testenv.Must(List([]string{dir})), 0, Options{})[0]
+	}
+	whole := load(func(*jitter.Result) {})
+	disturbed := load(func(r *jitter.Result) { r.Ending = jitter.Disturbed })
+	for after, want := range map[*Run]string{whole: "pass", disturbed: "incomplete"} {
+		var text bytes.Buffer
+		testenv.Check(t, Compare([]*Run{whole, after}, allowing(t, "25%")).JSON(&text))
+		var got jsonComparison
+		testenv.Check(t, json.Unmarshal(text.Bytes(), &got))
+		if string(got.Verdict) != want || len(got.Runs[1].Figures[0].Runs) != leastRuns {
+			t.Errorf("want %s: %s", want, &text)
+		}
+	}
+	mixed := load(func(r *jitter.Result) { r.Obtained["priority"] = "7" })
+	if mixed.Err == nil || !strings.Contains(mixed.Err.Error(), "3.json") {
+		t.Errorf("mixed settings: %v", mixed.Err)
+	}
+	if _, err := List([]string{t.TempDir()}); err == nil {
+		t.Error("an empty directory was accepted")
+	}
+}

@@ -1,0 +1,130 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/takt/takt/jitter"
+)
+
+// group makes one Run of repeated ones. Each of its figures is the median of theirs, and its verdict is their worst.
+func group(name string, runs []*Run) *Run {
+	if err := checkGroup(name, runs); err != nil {
+		return &Run{Name: name, Err: err}
+	}
+	g := *runs[0]
+	g.Name = name
+	g.grouped = true
+	g.Files = nil
+	g.Facts = maps.Clone(g.Facts)
+	var latencies, wakes []*View
+	var interruptions []float64
+	for _, r := range runs {
+		g.Files = append(g.Files, r.Files...)
+		if r.Start.Before(g.Start) {
+			g.Start = r.Start
+		}
+		latencies = append(latencies, r.latency)
+		wakes = append(wakes, r.wake)
+		interruptions = append(interruptions, r.interruptions)
+	}
+	g.latency = groupView(latencies)
+	g.wake = groupView(wakes)
+	g.interruptions = median(interruptions)
+	g.work = groupWork(runs)
+	for _, d := range differences(runs) {
+		g.Facts[d.Key] = "(varies)"
+	}
+	g.takeWorstVerdict(runs)
+	return &g
+}
+
+// checkGroup returns an error unless every run was read, and all have the same settings.
+func checkGroup(name string, runs []*Run) error {
+	var settings []*Run
+	for _, r := range runs {
+		if r.Err != nil {
+			return r.Err
+		}
+		settings = append(settings, &Run{Name: r.Name, Facts: r.settings})
+	}
+	var mixed []string
+	for _, d := range differences(settings) {
+		var values []string
+		for _, g := range d.Groups {
+			values = append(values, fmt.Sprintf("%s in %s", g.Value, strings.Join(g.Runs, ", ")))
+		}
+		if len(values) == 1 {
+			values = append(values, "not set in the rest")
+		}
+		mixed = append(mixed, d.Key+" is "+strings.Join(values, " but "))
+	}
+	if len(mixed) > 0 {
+		return fmt.Errorf("%s mixes settings, so its files are no repeats of one run: %s", name, strings.Join(mixed, "; "))
+	}
+	return nil
+}
+
+func (r *Run) takeWorstVerdict(runs []*Run) {
+	for _, member := range runs {
+		r.Verdict = r.Verdict.Worse(member.Verdict)
+		r.Complete = r.Complete && member.Complete
+	}
+	r.Reason = ""
+	for _, member := range runs {
+		if member.Reason != "" && (r.Reason == "" || member.Verdict == jitter.Fail) {
+			r.Reason = member.Name + ": " + member.Reason
+		}
+	}
+}
+
+// groupView returns nil if some run has no view. Its shape is that of the run with the median p99.
+func groupView(views []*View) *View {
+	if slices.Contains(views, nil) {
+		return nil
+	}
+	var v View
+	for i := range v.Figures {
+		var figures []Figure
+		for _, member := range views {
+			figures = append(figures, member.Figures[i])
+		}
+		v.Figures[i] = groupFigure(figures)
+	}
+	byP99 := slices.SortedFunc(slices.Values(views), func(a, b *View) int { return cmp.Compare(a.Figures[p99].Value, b.Figures[p99].Value) })
+	v.Shape = byP99[len(views)/2].Shape
+	return &v
+}
+
+func groupWork(runs []*Run) []namedFigure {
+	figures := map[string][]Figure{}
+	for _, r := range runs {
+		for _, f := range r.work {
+			figures[f.name] = append(figures[f.name], f.Figure)
+		}
+	}
+	work := slices.Clone(runs[0].work)
+	for i, f := range work {
+		work[i].Figure = groupFigure(figures[f.name])
+		if len(figures[f.name]) != len(runs) {
+			work[i].Figure = Figure{Value: -1}
+		}
+	}
+	return work
+}
+
+// groupFigure is unknown if one run's figure is, as that run may be the worst.
+func groupFigure(figures []Figure) (g Figure) {
+	for _, f := range figures {
+		if f.Value < 0 {
+			return Figure{Value: -1}
+		}
+		g.runs = append(g.runs, f.Value)
+		g.floor = max(g.floor, f.floor)
+	}
+	g.Value = median(g.runs)
+	return g
+}
