@@ -25,6 +25,8 @@ const (
 	// alpha is the p-value up to which a difference is not put down to chance.
 	// It is below benchstat's 0.05, as a gate tests several figures and fails on any.
 	alpha = 0.03
+	// partsAlpha is stricter, as the parts of a run are more alike than runs are. It takes mostParts to reach it.
+	partsAlpha = 0.005
 	// leastRuns is the size of the smallest groups for which the U test can reach alpha.
 	leastRuns = 4
 	// shortRunFactor is how far a machine's latency drifts by itself for seconds on end, which a short run cannot show.
@@ -51,7 +53,7 @@ func change(before, after Figure, tolerance float64, exceeds test) Change {
 }
 
 // betweenGroups is the test for repeated runs.
-func betweenGroups(before, after Figure, _ float64) bool { return above(before.runs, after.runs) }
+func betweenGroups(before, after Figure, _ float64) bool { return above(before.runs, after.runs, alpha) }
 
 // throughout is the test for single runs: the difference must last through their parts.
 func throughout(before, after Figure, tolerance float64) bool {
@@ -66,7 +68,10 @@ func throughout(before, after Figure, tolerance float64) bool {
 	for i, part := range before.parts {
 		allowed[i] = part * factor
 	}
-	return above(allowed, after.parts)
+	if min(len(before.parts), len(after.parts)) == mostParts {
+		return above(allowed, after.parts, partsAlpha)
+	}
+	return above(allowed, after.parts, alpha)
 }
 
 // asChosen is the test for single runs, of a figure that the user named. It need not last, if no part of before comes near it.
@@ -75,8 +80,8 @@ func asChosen(before, after Figure, tolerance float64) bool {
 }
 
 // above reports whether the values of high are above those of low, by benchstat's Mann-Whitney U test.
-func above(low, high []float64) bool {
-	return median(high) > median(low) && benchmath.AssumeNothing.Compare(sample(low), sample(high)).P <= alpha
+func above(low, high []float64, mostP float64) bool {
+	return median(high) > median(low) && benchmath.AssumeNothing.Compare(sample(low), sample(high)).P <= mostP
 }
 
 func median(values []float64) float64 {
