@@ -3,6 +3,7 @@ package importer
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -34,7 +35,7 @@ func readLines(file io.Reader, samples *stream) ([]byte, error) {
 	for number := 1; ; number++ {
 		start := len(text)
 		err := bufio.ErrBufferFull
-		for err == bufio.ErrBufferFull {
+		for errors.Is(err, bufio.ErrBufferFull) {
 			var piece []byte
 			piece, err = lines.ReadSlice('\n')
 			text = append(text, piece...)
