@@ -24,11 +24,13 @@ const (
 const (
 	// alpha is the p-value up to which a difference is not put down to chance.
 	// It is below benchstat's 0.05, as a gate tests several figures and fails on any.
-	alpha = 0.03
+	alpha = 0.01
 	// partsAlpha is stricter, as the parts of a run are more alike than runs are. It takes mostParts to reach it.
 	partsAlpha = 0.005
+	// fewPartsAlpha is the least that leastParts can reach. Such runs are short, so shortRunFactor guards them too.
+	fewPartsAlpha = 0.03
 	// leastRuns is the size of the smallest groups for which the U test can reach alpha.
-	leastRuns = 4
+	leastRuns = 5
 	// shortRunFactor is how far a machine's latency drifts by itself for seconds on end, which a short run cannot show.
 	shortRunFactor = 2
 )
@@ -71,11 +73,12 @@ func throughout(before, after Figure, tolerance float64) bool {
 	if min(len(before.parts), len(after.parts)) == mostParts {
 		return above(allowed, after.parts, partsAlpha)
 	}
-	return above(allowed, after.parts, alpha)
+	return above(allowed, after.parts, fewPartsAlpha)
 }
 
-// asChosen is the test for single runs, of a figure that the user named. It need not last, if no part of before comes near it.
-func asChosen(before, after Figure, tolerance float64) bool {
+// suspected is the test for single runs where there is a reason to look: the figure was chosen, or a setting changed.
+// The difference need not last, if no part of before comes near it.
+func suspected(before, after Figure, tolerance float64) bool {
 	return throughout(before, after, tolerance) || after.Value > slices.Max(before.parts)*(1+tolerance)
 }
 

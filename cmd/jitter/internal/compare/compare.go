@@ -53,11 +53,10 @@ func Compare(runs []*Run, options Options) *Comparison {
 	}
 	c.polls = allPolls(runs)
 	c.grouped = slices.ContainsFunc(runs, func(r *Run) bool { return r.grouped })
-	var readable []*Run
+	readable := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Err != nil })
+	c.unlike = differing(readable, "policy", "work")
 	for _, r := range runs {
-		if r.Err == nil {
-			readable = append(readable, r)
-		} else {
+		if r.Err != nil {
 			r.Verdict = jitter.Incomplete
 		}
 		if len(c.Limits) > 0 {
@@ -67,7 +66,6 @@ func Compare(runs []*Run, options Options) *Comparison {
 	}
 	c.Differences = differences(readable)
 	c.Cautions = cautions(readable)
-	c.unlike = differing(readable, "policy", "work")
 	c.Regression = c.regression()
 	if len(c.Rows) > 2 {
 		slices.SortStableFunc(c.Rows, func(a, b Row) int { return cmp.Compare(b.rank(), a.rank()) })

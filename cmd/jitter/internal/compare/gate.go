@@ -70,7 +70,9 @@ func (c *Comparison) judge(key string, before, after Figure) Change {
 	case c.grouped:
 		return change(before, after, tolerance, betweenGroups)
 	case chosen:
-		return change(before, after, tolerance, asChosen)
+		return change(before, after, tolerance, suspected)
+	case c.isSteady(key, before, after) && len(c.unlike) > 0: // a changed setting is a likelier cause than chance
+		return change(before, after, tolerance, suspected)
 	case c.isSteady(key, before, after):
 		return change(before, after, tolerance, throughout)
 	}

@@ -74,7 +74,7 @@ func TestGroupsAreJudgedByTheirVariation(t *testing.T) {
 		repeats(7, 8, 9, 13, 900):   jitter.Pass,
 		repeats(1, 2, 3, 4, 5):      jitter.Pass,
 		repeats(15, 16, 18, 26, 28): jitter.Fail,
-		repeats(15, 16, 18, 26):     jitter.Fail,
+		repeats(15, 16, 18, 26):     jitter.Incomplete,
 		repeats(7, 8, 9):            jitter.Incomplete,
 		repeats(7, 8, 9, 13, -1):    jitter.Incomplete,
 	} {
@@ -86,7 +86,7 @@ func TestGroupsAreJudgedByTheirVariation(t *testing.T) {
 }
 
 func TestDirectories(t *testing.T) {
-	// load saves four runs, of which the last is edited, and reads them as a group.
+	// load saves five runs, of which the last is edited, and reads them as a group.
 	load := func(edit func(*jitter.Result)) *Run {
 		dir := t.TempDir()
 		for i := range uint64(leastRuns) {
@@ -110,7 +110,7 @@ func TestDirectories(t *testing.T) {
 		}
 	}
 	mixed := load(func(r *jitter.Result) { r.Obtained["priority"] = "7" })
-	if mixed.Err == nil || !strings.Contains(mixed.Err.Error(), "3.json") {
+	if mixed.Err == nil || !strings.Contains(mixed.Err.Error(), "4.json") {
 		t.Errorf("mixed settings: %v", mixed.Err)
 	}
 	if _, err := List([]string{t.TempDir()}); err == nil {
