@@ -18,6 +18,7 @@ const (
 // addBars draws the named distribution of all threads together.
 func addBars(p *term.Page, r *jitter.Result, distribution string) {
 	var samples []jitter.Bucket // each with Low raised to the most that its samples can be
+	var overflows jitter.Count
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
 	bulk := lo // where all but a few early samples start
@@ -32,6 +33,7 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 		}
 		if d.Overflows > 0 && len(d.Histogram) > 0 {
 			samples = append(samples, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
+			overflows += d.Overflows
 		}
 		lo = min(lo, lowerBound(d))
 		bulk = min(bulk, d.Percentile(plot.EarlyPercent), d.Max)
@@ -68,6 +70,9 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 		}
 	}
 	p.Table(2, rows)
+	if overflows > 0 {
+		p.Wrap("", "Samples of unknown size, drawn at their thread's maximum: %v.", overflows)
+	}
 	p.Line("")
 }
 

@@ -117,10 +117,11 @@ func hardwareRemark(r *jitter.Result) string {
 }
 
 func addInterruptions(p *term.Page, r *jitter.Result) {
-	if !isPoll(r) {
+	counted := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return pollingOf(&t).Interruptions != jitter.Unknown })
+	if !isPoll(r) || !counted { // other tools' files do not count them
 		return
 	}
-	p.Table(1, interruptionRows(r))
+	p.FoldedTable(interruptionRows(r))
 	p.Wrap("", "%s", hardwareRemark(r))
 	p.Line("")
 }
