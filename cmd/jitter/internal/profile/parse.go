@@ -96,7 +96,8 @@ func parseSettings(name string, text []byte) ([]Setting, error) {
 		if !utf8.Valid(line) {
 			hint = "save the file as UTF-8"
 		} else if invisible != "" {
-			hint = "the line has " + invisible + ": delete it, or type a plain space"
+			bad.Message = "the line has " + invisible // the parser would name only its first byte
+			hint = "delete it, or type a plain space"
 		}
 		return nil, fmt.Errorf("%s:%d: %.80s: %s; %s", name, 1+bytes.Count(before, []byte("\n")), bytes.TrimSpace(line), bad.Message, hint)
 	}
