@@ -55,7 +55,9 @@ func change(before, after Figure, tolerance float64, exceeds test) Change {
 }
 
 // betweenGroups is the test for repeated runs.
-func betweenGroups(before, after Figure, _ float64) bool { return above(before.runs, after.runs, alpha) }
+func betweenGroups(before, after Figure, _ float64) bool {
+	return above(before.runs, after.runs, alpha)
+}
 
 // throughout is the test for single runs: the difference must last through their parts.
 func throughout(before, after Figure, tolerance float64) bool {
