@@ -27,11 +27,11 @@ func TestGuestPollLetsTheTickStopAndSendsNoInterrupt(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	run := testenv.Must(jitter.Start(ctx, jitter.Config{Method: jitter.Poll, CPUs: []int{3}}))
-	// The kernel may send the odd interrupt of its own, so it takes only one second without any.
-	guest.Await(t, "a second without a tick or an interrupt from another CPU", func() bool {
+	// The kernel's clocksource watchdog visits each of the four CPUs every two seconds, so look between its visits.
+	guest.Await(t, "half a second without a tick or an interrupt from another CPU", func() bool {
 		before := interruptsOfCPU3(t, "LOC", "RES", "CAL", "TLB")
-		for range 4 {
-			time.Sleep(250 * time.Millisecond)
+		for start := time.Now(); time.Since(start) < 500*time.Millisecond; {
+			time.Sleep(100 * time.Millisecond)
 			run.Snapshot() // as a checkpoint does
 		}
 		return interruptsOfCPU3(t, "LOC", "RES", "CAL", "TLB") == before

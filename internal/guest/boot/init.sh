@@ -17,8 +17,11 @@ ip link set lo up
 uname -rv
 set +e
 
+# A test that makes a cpuset partition leaves every process with a wider affinity, this one too.
+cpus=$(taskset -p $$ | cut -d: -f2)
+
 while read -r package name; do
-	cd "/tests/$package" && ./test -test.v -test.timeout 1m -test.run "^$name\$" </dev/null
+	cd "/tests/$package" && taskset $cpus ./test -test.v -test.timeout 1m -test.run "^$name\$" </dev/null
 	echo "guest: exit $?"
 done </tests/list
 
