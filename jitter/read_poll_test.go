@@ -28,7 +28,7 @@ func TestContradictionsOfAPollAreRefused(t *testing.T) {
 	for want, polling := range map[string]object{
 		"impossible":          {"smis": -1},
 		"do not fit together": {"interruptions": 1, "hardware_gaps": 2},
-		"above the maximum":   {"hardware_max_ns": 5_000_000_000},
+		"above the maximum":   {"hardware_max_ns": int64(5_000_000_000)},
 		"time lost":           {"interruptions": 0, "lost_ns": 2000},
 		"have no length":      {"hardware_gaps": 1, "hardware_max_ns": 0},
 	} {
@@ -42,7 +42,7 @@ func TestContradictionsOfAPollAreRefused(t *testing.T) {
 func TestAPollWhoseGapsLeaveOutTimeIsIncomplete(t *testing.T) {
 	r := testenv.Must(read(edited(t, func(result, _, _ object) {
 		result["obtained"].(object)["method"] = "poll"
-		result["duration_ns"] = 60_000_000_000
+		result["duration_ns"] = int64(60_000_000_000)
 	})))
 	if r.Verdict != jitter.Incomplete || !strings.Contains(strings.Join(r.Notes, " "), "do not add up") {
 		t.Errorf("%s, with the notes %q", r.Verdict, r.Notes)
