@@ -214,7 +214,8 @@ func judgeHardware(l Limit, t *Thread) Judgement {
 		j.Value = Count(p.HardwareMax)
 	case int64(p.UnexplainedMax) <= l.bound && t.Unfinished == 0:
 		j.Verdict = Pass
-		j.Value = Count(p.HardwareMax)
+		j.Value = Count(max(p.HardwareMax, p.UnexplainedMax))
+		j.AtMost = p.UnexplainedMax > p.HardwareMax
 	}
 	return j
 }

@@ -27,6 +27,8 @@ type Judgement struct {
 	Value   Count   `json:"value"` // nanoseconds, or missed deadlines
 	// AtLeast says that the thread had unfinished deadlines, so Value is a lower bound.
 	AtLeast bool `json:"at_least,omitempty"`
+	// AtMost says that the figure itself is not on record, and Value is an upper bound that passes.
+	AtMost bool `json:"at_most,omitempty"`
 }
 
 // String puts the judgement into words.
@@ -45,6 +47,9 @@ func (j Judgement) String() string {
 	}
 	if j.AtLeast {
 		value = "of at least " + value
+	}
+	if j.AtMost {
+		value = "of at most " + value
 	}
 	return fmt.Sprintf("%s %s%s %s the %s limit", name, value, where, j.relation(), bound)
 }
@@ -143,6 +148,8 @@ func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 		j.Verdict = Fail
 	case partial || j.AtLeast:
 		j.Verdict = Incomplete
+	case l.percentile > 0:
+		j.AtMost = t.distribution(l.of).Percentile(l.percentile) == Unknown
 	}
 	return j
 }

@@ -17,6 +17,7 @@ const (
 	Variation Change = "within variation"
 	Unjudged  Change = "not judged" // it is not steady enough, or was not chosen
 	TooFew    Change = "too few runs"
+	Unproven  Change = "needs more runs" // far worse, but the groups overlap
 	Unknown   Change = "unknown"
 	Lost      Change = "no longer known" // as when it has left cyclictest's histogram
 )
@@ -33,6 +34,9 @@ const (
 	leastRuns = 5
 	// shortRunFactor is how far a machine's latency drifts by itself for seconds on end, which a short run cannot show.
 	shortRunFactor = 2
+	// unprovenFactor is the growth of a steady figure's median that is never put down to variation.
+	// One odd run in a small group keeps the U test from reaching alpha, however large the change.
+	unprovenFactor = 3
 )
 
 // A test reports whether after, which is beyond the tolerance, is above before by more than chance.

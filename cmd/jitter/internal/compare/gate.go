@@ -68,7 +68,11 @@ func (c *Comparison) judge(key string, before, after Figure) Change {
 	case c.grouped && min(len(before.runs), len(after.runs)) < leastRuns:
 		return TooFew
 	case c.grouped:
-		return change(before, after, tolerance, betweenGroups)
+		result := change(before, after, tolerance, betweenGroups)
+		if result == Variation && slices.Contains(steadyFigures, key) && after.Value > unprovenFactor*before.Value {
+			return Unproven
+		}
+		return result
 	case chosen:
 		return change(before, after, tolerance, suspected)
 	case c.isSteady(key, before, after) && len(c.unlike) > 0: // a changed setting is a likelier cause than chance
@@ -90,7 +94,7 @@ func (c *Comparison) isSteady(key string, before, after Figure) bool {
 // judged returns the keys of the row's figures that were judged.
 func (r Row) judged() (keys []string) {
 	add := func(key string, change Change) {
-		if slices.Contains([]Change{Worse, Better, Same, Variation}, change) && !slices.Contains(keys, key) {
+		if slices.Contains([]Change{Worse, Better, Same, Variation, Unproven}, change) && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}
@@ -118,6 +122,11 @@ func (c *Comparison) unanswered() (reasons []string) {
 	for _, r := range c.Rows {
 		if r.Changes == nil {
 			continue
+		}
+		unproven := c.figuresThatAre(Unproven, r)
+		if len(unproven) > 0 {
+			const reason = "%s is far worse than %s in %s, but their runs overlap: add runs to both"
+			reasons = append(reasons, fmt.Sprintf(reason, r.Name, c.Baseline, strings.Join(unproven, ", ")))
 		}
 		judged := r.judged()
 		for _, key := range figureKeys() {

@@ -74,6 +74,7 @@ func TestGroupsAreJudgedByTheirVariation(t *testing.T) {
 		repeats(7, 8, 9, 13, 900):   jitter.Pass,
 		repeats(1, 2, 3, 4, 5):      jitter.Pass,
 		repeats(15, 16, 18, 26, 28): jitter.Fail,
+		repeats(8, 90, 91, 92, 93):  jitter.Incomplete,
 		repeats(15, 16, 18, 26):     jitter.Incomplete,
 		repeats(7, 8, 9):            jitter.Incomplete,
 		repeats(7, 8, 9, 13, -1):    jitter.Incomplete,
@@ -91,6 +92,7 @@ func TestDirectories(t *testing.T) {
 		dir := t.TempDir()
 		for i := range uint64(leastRuns) {
 			r := synthetic.Result(i, 1, time.Minute, 5000)
+			r.Start = time.Unix(int64(i+1)*60, 0)
 			if i == leastRuns-1 {
 				edit(r)
 			}
@@ -112,6 +114,13 @@ func TestDirectories(t *testing.T) {
 	mixed := load(func(r *jitter.Result) { r.Obtained["priority"] = "7" })
 	if mixed.Err == nil || !strings.Contains(mixed.Err.Error(), "4.json") {
 		t.Errorf("mixed settings: %v", mixed.Err)
+	}
+	copied := load(func(r *jitter.Result) {
+		*r = *synthetic.Result(0, 1, time.Minute, 5000)
+		r.Start = time.Unix(60, 0)
+	})
+	if copied.Err == nil || !strings.Contains(copied.Err.Error(), "4.json are the same run") {
+		t.Errorf("a copy: %v", copied.Err)
 	}
 	if _, err := List([]string{t.TempDir()}); err == nil {
 		t.Error("an empty directory was accepted")

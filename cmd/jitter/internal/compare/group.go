@@ -42,13 +42,19 @@ func group(name string, runs []*Run) *Run {
 	return &g
 }
 
-// checkGroup returns an error unless every run was read, and all have the same settings.
+// checkGroup returns an error unless every run was read, none is a copy, and all have the same settings.
 func checkGroup(name string, runs []*Run) error {
 	var settings []*Run
+	seen := map[fingerprint]string{}
 	for _, r := range runs {
 		if r.Err != nil {
 			return r.Err
 		}
+		first, copied := seen[r.fingerprint()]
+		if copied && !r.Start.IsZero() {
+			return fmt.Errorf("%s and %s are the same run, which a group must hold only once", first, r.Name)
+		}
+		seen[r.fingerprint()] = r.Name
 		settings = append(settings, &Run{Name: r.Name, Facts: r.settings})
 	}
 	var mixed []string
@@ -66,6 +72,21 @@ func checkGroup(name string, runs []*Run) error {
 		return fmt.Errorf("%s mixes settings, so its files are no repeats of one run: %s", name, strings.Join(mixed, "; "))
 	}
 	return nil
+}
+
+// A fingerprint tells runs apart, if their starts are known.
+type fingerprint struct {
+	start int64
+	max   float64
+}
+
+func (r *Run) fingerprint() fingerprint {
+	f := fingerprint{start: r.Start.UnixNano()}
+	view := cmp.Or(r.latency, r.wake)
+	if view != nil {
+		f.max = view.Figures[Max].Value
+	}
+	return f
 }
 
 func (r *Run) takeWorstVerdict(runs []*Run) {

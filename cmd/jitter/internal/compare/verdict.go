@@ -50,17 +50,20 @@ func (r Row) lacksFigures() bool {
 func (c *Comparison) regressed(r Row) bool { return len(c.regressions(r)) > 0 }
 
 // regressions names the figures that are worse than the baseline's.
-func (c *Comparison) regressions(r Row) (names []string) {
+func (c *Comparison) regressions(r Row) []string { return c.figuresThatAre(Worse, r) }
+
+// figuresThatAre names the row's figures that have the given change.
+func (c *Comparison) figuresThatAre(wanted Change, r Row) (names []string) {
 	if r.Changes == nil {
 		return nil
 	}
 	for i, change := range r.Changes {
-		if change == Worse {
+		if change == wanted {
 			names = append(names, c.figureNames()[i])
 		}
 	}
 	for _, w := range r.Work {
-		if w.Change == Worse {
+		if w.Change == wanted {
 			names = append(names, w.Name)
 		}
 	}
@@ -116,7 +119,11 @@ func (c *Comparison) findings() (list []term.Finding) {
 			counts[jitter.Pass], len(c.Rows), counts[jitter.Fail], counts[jitter.Incomplete])
 	}
 	if c.gates() && c.Regression == jitter.Pass {
-		add(jitter.Pass, "no run is worse than %s in %s", c.Baseline, strings.Join(c.judgedInAll(), ", "))
+		aside := ""
+		if len(c.Limits) == 0 && counts[jitter.Fail] > 0 {
+			aside = "; some run failed the limits that it was saved with, and only --limit judges limits here"
+		}
+		add(jitter.Pass, "no run is worse than %s in %s%s", c.Baseline, strings.Join(c.judgedInAll(), ", "), aside)
 	}
 	if c.gates() && c.Regression == jitter.Incomplete && len(c.unanswered()) == 0 {
 		add(jitter.Incomplete, "a regression can be told only between complete, comparable runs whose figures are known")

@@ -84,6 +84,14 @@ func TestStrippedHistogramHasPercentiles(t *testing.T) {
 	}
 }
 
+func TestBoundIsNotGivenAsTheFigure(t *testing.T) {
+	r := testenv.Must(load(t, samples()["summary-only.txt"]))
+	judged(r, "wake.p50=200us")
+	if !strings.Contains(r.Limits[0].String(), "of at most 118µs") {
+		t.Error(r.Limits[0])
+	}
+}
+
 func TestOwnIntervalLog(t *testing.T) {
 	run := testenv.Must(load(t, format1()))
 	var log bytes.Buffer
@@ -159,6 +167,10 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{all["verbose-stream.txt"] + all["verbose-stream.txt"], "more than one"},
 		{all["summary-only.txt"] + all["screen-capture.txt"], "more than one"},
 		{all["summary-only.txt"] + all["oslat.txt"], "more than one"},
+		{all["summary-only.txt"] + all["verbose-stream.txt"], "more than one"},
+		{strings.Replace(all["summary-only.txt"], "   118", "999118", 1) + dense, "more than one"},
+		{all["summary-only.txt"] + format1(), "more than one"},
+		{all["oslat.txt"] + dense, "more than one"},
 	} {
 		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%.60q gave %v, want %q", tt.text, err, tt.want)

@@ -52,15 +52,16 @@ func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
 			found = append(found, f)
 		}
 	}
+	alone := contents{text: text, samples: &samples, formats: found, unit: unit}.alone
 	switch {
 	case hasThreadsKey(object) || bytes.Contains(object, []byte(`"file_version"`)):
-		return readJSON(text, object)
+		return alone(readJSON(text, object))
 	case isHistogram(text):
-		return readHistogram(text, unit)
+		return alone(readHistogram(text, unit))
 	case len(found) > 1 || (len(found) == 1 && (isSummary(text) || len(samples.threads) > 0)):
 		return nil, errSeveral
 	case len(samples.threads) > 0:
-		return samples.result(text, unit)
+		return alone(samples.result(text, unit))
 	case len(found) == 1:
 		r, err := found[0].read(text)
 		if err != nil {
