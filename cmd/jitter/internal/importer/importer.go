@@ -52,16 +52,18 @@ func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
 			found = append(found, f)
 		}
 	}
-	alone := contents{text: text, samples: &samples, formats: found, unit: unit}.alone
+	rest := remainder{text: text, samples: samples, formats: found, unit: unit}
 	switch {
 	case hasThreadsKey(object) || bytes.Contains(object, []byte(`"file_version"`)):
-		return alone(readJSON(text, object))
+		rest.histogram = isHistogram(text)
+		return rest.alone(readJSON(text, object))
 	case isHistogram(text):
-		return alone(readHistogram(text, unit))
+		return rest.alone(readHistogram(text, unit))
 	case len(found) > 1 || (len(found) == 1 && (isSummary(text) || len(samples.threads) > 0)):
 		return nil, errSeveral
 	case len(samples.threads) > 0:
-		return alone(samples.result(text, unit))
+		rest.samples = stream{}
+		return rest.alone(samples.result(text, unit))
 	case len(found) == 1:
 		r, err := found[0].read(text)
 		if err != nil {
