@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/measure/watch"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
-// A Config describes a measurement. Only Rate is required, by every method but Poll.
+// A Config describes a measurement. Only Rate is required, by every method but Poll and Watch.
 //
 // A setting left at zero has a default that falls back if the kernel refuses it,
 // with a note in the result. A setting that was given is an error when refused.
@@ -55,6 +57,10 @@ type Config struct {
 	// Stream keeps every sample for [Run.ReadSamples].
 	Stream bool
 
+	// PID is the process that the method Watch watches. Threads, if set, holds the names or numbers of those that count.
+	PID     int
+	Threads []string
+
 	root machine.Root // "" is the host
 }
 
@@ -77,6 +83,10 @@ const (
 	Relative Method = "relative"
 	// Ticker measures a time.Ticker, by default in one ordinary goroutine, which is pinned only to an isolated CPU.
 	Ticker Method = "ticker"
+	// Watch times the waits of the process PID and its descendants, from the kernel's trace, until that process exits. It changes
+	// nothing, so it takes no setting for threads or idle states. The calling process's own threads never count, so
+	// to watch a command from its start, watch os.Getpid() and then start the command.
+	Watch Method = "watch"
 )
 
 // CStates says what to do about the CPUs' idle states.
@@ -117,6 +127,7 @@ func (c Config) plan() (run.Plan, error) {
 		Method:      m,
 		Cycle:       method.Cycle{Rate: c.Rate, Phase: c.Phase, Spin: c.Spin, Work: c.Work},
 		Duration:    c.Duration,
+		Target:      watch.Target{PID: c.PID, Threads: slices.Clone(c.Threads)},
 		CPUs:        c.CPUs,
 		Policy:      c.Policy,
 		Priority:    c.Priority,
@@ -134,7 +145,7 @@ func (c Config) plan() (run.Plan, error) {
 	}
 	err = p.Validate()
 	for _, l := range c.Limits {
-		err = cmp.Or(err, l.checkFor(m, c.Work > 0))
+		err = cmp.Or(err, l.checkFor(m, c.Work > 0 || m.Watches))
 	}
 	return p, err
 }

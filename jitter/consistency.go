@@ -65,7 +65,7 @@ func (r *Result) checkRanking(ranking *Ranking) error {
 	var worst, lost Nanos
 	var spikes Count
 	for i := range r.Threads {
-		worst = max(worst, r.Threads[i].Latency.Max)
+		worst = max(worst, r.Threads[i].Lateness().Max)
 	}
 	for i, c := range culprits {
 		switch {
@@ -175,6 +175,9 @@ func (t *Thread) check() error {
 	if err := t.checkPolling(); err != nil {
 		return fmt.Errorf("polling: %w", err)
 	}
+	if !t.Watched.plausible() {
+		return errors.New("its figures as a watched thread are impossible")
+	}
 	if !t.Timeline.plausible() {
 		return errors.New("the timeline does not fit together")
 	}
@@ -184,7 +187,7 @@ func (t *Thread) check() error {
 	if slices.ContainsFunc(t.Spikes, func(s Spike) bool { return !s.partsAddUp() }) {
 		return errors.New("the parts of a spike are too many, or do not add up to its latency")
 	}
-	aboveMax := func(v Nanos) bool { return exceeds(v, t.Latency.Max) }
+	aboveMax := func(v Nanos) bool { return exceeds(v, t.Lateness().Max) }
 	spikeAboveMax := func(s Spike) bool { return aboveMax(s.Latency) }
 	if slices.ContainsFunc(t.Timeline.Max, aboveMax) || slices.ContainsFunc(t.Spikes, spikeAboveMax) {
 		return errors.New("the timeline or a spike is above the maximum of latency")

@@ -65,7 +65,7 @@ func (r *Run) Wait() (*Result, error) {
 // Snapshot returns the whole result so far.
 func (r *Run) Snapshot() *Result {
 	result := r.result(true)
-	findPatterns(result.Threads)
+	result.findPatterns()
 	result.Judge(r.config.Limits...)
 	return result
 }
@@ -94,6 +94,8 @@ type Sample struct {
 	// Unserved marks the last sample of a thread that was still kept from running when the
 	// run ended. Start is when the run gave up on it, and so Late is a lower bound.
 	Unserved bool
+	// TID and CPU are set under the method Watch, where Late is from the deadline that the thread asked for.
+	TID, CPU int
 }
 
 // A Loss sums up the samples that a thread's stream has had no room for.
@@ -106,13 +108,25 @@ type Loss struct {
 // stream has lost so far. Without Config.Stream there are none. Threads are numbered from 0, as in
 // the result. Call it for each thread while the run lasts, and once more after [Run.Done].
 //
+// Under the method Watch there is one stream for all threads, of 131072 samples, and thread must be 0.
+//
 // A stream holds four seconds of samples, and at most 32768. The run never waits for its reader.
 // take runs on the caller's goroutine, which Start has moved off the measured CPUs if any
 // other is left. It must not call ReadSamples.
 func (r *Run) ReadSamples(thread int, take func(Sample)) Loss {
-	lost := r.run.ReadSamples(thread, func(s *sample.Sample, unserved bool) {
+	if r.config.Method == Watch {
+		cycles, lost := r.run.TakeCycles()
+		for _, c := range cycles {
+			take(Sample{Start: rt.Time(c.Start), Late: time.Duration(c.Late), Missed: c.Missed, TID: c.TID, CPU: c.CPU})
+		}
+		return lossOf(lost)
+	}
+	return lossOf(r.run.ReadSamples(thread, func(s *sample.Sample, unserved bool) {
 		take(Sample{Start: rt.Time(s.Start), Late: time.Duration(s.Late), Missed: s.Missed, Rested: s.Rested, Unserved: unserved})
-	})
+	}))
+}
+
+func lossOf(lost sample.Dropped) Loss {
 	return Loss{
 		Samples: lost.Cycles,
 		Missed:  lost.Latency.Count - lost.Cycles,

@@ -20,6 +20,9 @@ func resultOfRun(c Config, report *run.Report, whole bool) *Result {
 		Obtained: c.obtained(report),
 		Setup:    Setup{Method: c.method(), CPUs: report.CPUs, Policy: report.Threads[0].Settings.Policy, CStates: report.CStates},
 	}
+	if r.Setup.Method == Watch { // each thread has its own
+		r.Setup.Policy = ""
+	}
 	traced := false
 	if report.Analysis != nil {
 		r.Setup.Trace = report.Analysis.Level()
@@ -37,10 +40,13 @@ func resultOfRun(c Config, report *run.Report, whole bool) *Result {
 		if measured.Polling != nil {
 			t.setPolling(measured.Polling, traced)
 		}
+		if measured.Watched != nil {
+			t.setWatched(measured.Watched, measured.Settings)
+		}
 		r.Threads = append(r.Threads, t)
 	}
 	if whole && report.Analysis != nil {
-		r.Ranking = rankingOf(report.Analysis.Ranking(int64(report.Threads[0].Rate.Offset(1))))
+		r.Ranking = rankingOf(report.Analysis.Ranking(int64(r.busiest().spacing(r.Duration))))
 	}
 	return r
 }
@@ -115,6 +121,10 @@ func (t *Thread) setPolling(p *method.Polling, traced bool) {
 		t.Polling.HardwareMax = Nanos(p.HardwareMax)
 	}
 	t.Rate = ticker.Rate{}
+	t.forgetDrift()
+}
+
+func (t *Thread) forgetDrift() {
 	t.Drift = Unknown
 	for i := range t.Timeline.Drift {
 		t.Timeline.Drift[i] = Unknown

@@ -103,7 +103,7 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	if len(result.Threads) == 1 && result.Threads[0].Rate.N > 0 {
 		result.Obtained["period"] = result.Threads[0].Rate.String()
 	}
-	findPatterns(result.Threads)
+	result.findPatterns()
 	result.Judge(limits...)
 	return result
 }

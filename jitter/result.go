@@ -81,6 +81,7 @@ type Thread struct {
 	// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
 	Polls   Count    `json:"polls,omitempty"`
 	Polling *Polling `json:"polling,omitempty"` // nil under other methods
+	Watched *Watched `json:"watched,omitempty"` // nil under other methods than Watch
 	// WorkSteps is the amount of work in each cycle, as calibrated on this thread's CPU.
 	WorkSteps Count `json:"work_steps,omitempty"`
 	// Drift is the median of start minus ideal start in the last tenth of the run,

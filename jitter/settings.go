@@ -3,6 +3,7 @@ package jitter
 import (
 	"maps"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/takt/takt/internal/measure/method"
@@ -21,7 +22,10 @@ func (c Config) settings() Settings {
 	if c.Spin == ticker.SpinAuto {
 		s["spin"] = "auto"
 	}
-	if method.Like(c.method()).Polls {
+	if len(c.Threads) > 0 {
+		s["thread"] = strings.Join(c.Threads, ",")
+	}
+	if method.Like(c.method()).Polls || c.Method == Watch {
 		delete(s, "period")
 		delete(s, "spin")
 	}
@@ -43,6 +47,15 @@ func (c Config) settings() Settings {
 func (c Config) obtained(report *run.Report) Settings {
 	first := &report.Threads[0]
 	s := c.settings()
+	if len(report.CPUs) > 0 {
+		s["cpus"] = report.CPUs.String()
+	}
+	if report.Analysis != nil {
+		s["trace"] = string(report.Analysis.Level())
+	}
+	if c.Method == Watch { // the rest is the program's own affair
+		return s
+	}
 	s["cstates"] = string(report.CStates)
 	s["policy"] = string(first.Settings.Policy)
 	s["priority"] = strconv.Itoa(first.Settings.Priority)
@@ -51,14 +64,8 @@ func (c Config) obtained(report *run.Report) Settings {
 	if report.MemoryLocked {
 		s["memory"] = "locked"
 	}
-	if len(report.CPUs) > 0 {
-		s["cpus"] = report.CPUs.String()
-	}
 	if first.Settings.Slice > 0 {
 		s["slice"] = units.Exact(first.Settings.Slice)
-	}
-	if report.Analysis != nil {
-		s["trace"] = string(report.Analysis.Level())
 	}
 	if first.WorkSteps > 0 {
 		s["work_steps"] = strconv.FormatInt(first.WorkSteps, 10)

@@ -59,6 +59,7 @@ type PartKind = cause.PartKind
 // The kinds of [Part].
 const (
 	PartTimerLate PartKind = cause.PartTimerLate // the timer had not yet fired, the CPU had not yet left idle, or it stalled
+	PartSlack     PartKind = cause.PartSlack     // the kernel was still free to put a watched thread's timer off
 	PartTask      PartKind = cause.PartTask      // another task had the CPU
 	PartIRQ       PartKind = cause.PartIRQ
 	PartSoftirq   PartKind = cause.PartSoftirq
@@ -79,6 +80,7 @@ const (
 	CausePreempted  Cause = cause.Preempted // the thread could run, but another task had the CPU
 	CauseKernel     Cause = cause.Kernel    // a task of lower priority would not yield: the case for PREEMPT_RT
 	CauseTimerLate  Cause = cause.TimerLate // nothing here kept the thread from running: idle exit, interrupts off, firmware or the host
+	CauseSlack      Cause = cause.Slack     // a watched thread's timer slack
 	CauseInterrupts Cause = cause.Interrupts
 	CauseThrottled  Cause = cause.Throttled
 	CausePageFault  Cause = cause.PageFault

@@ -11,7 +11,7 @@ func TestSpikesOnAllCPUs(t *testing.T) {
 		return Thread{CPU: cpu, Rate: ticker.Every(200e3), Spikes: []Spike{{At: first, Latency: 300e3}, {At: second, Latency: 300e3}}}
 	}
 	threads := []Thread{thread(0, 1e9, 2e9), thread(1, 2e9+200e3, 3e9)}
-	findPatterns(threads)
+	(&Result{Threads: threads}).findPatterns()
 	a, b := threads[0].Spikes, threads[1].Spikes
 	if a[0].AllCPUs || !a[1].AllCPUs || !b[0].AllCPUs || b[1].AllCPUs {
 		t.Errorf("%+v", threads)

@@ -130,10 +130,13 @@ func (r *Result) judge(l Limit) Judgement {
 }
 
 // onOwnFigure moves a limit on latency to the figure that another tool records in its place, and names that tool.
+// For a watched thread without a grid, that is wake.
 // It goes by the method, so a result that has merely lost its latency is never judged by something less.
 func (r *Result) onOwnFigure(l Limit, t *Thread) (moved Limit, tool string) {
 	switch {
 	case l.of != ofLatency:
+	case r.Setup.Method == Watch && t.isOffGrid():
+		l.of = ofWake
 	case r.Setup.Judged() == string(ofWake):
 		l.of = ofWake
 		tool = string(r.Setup.Method)

@@ -16,6 +16,7 @@ type subcommand struct {
 
 func commands() []subcommand {
 	return []subcommand{
+		{"watch", "measure how late any program wakes, unchanged, and why", runWatch},
 		{"audit", "list the settings that bear on latency, and what changes them", runAudit},
 		{"sweep", "measure what each step of tuning buys", runSweep},
 		{"clocks", "measure the cost of reading the time", runClocks},

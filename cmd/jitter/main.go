@@ -34,6 +34,7 @@ const (
 type env struct {
 	args           []string // the whole command line
 	stdout, stderr io.Writer
+	leavesSignals  bool // the command has to handle signals, and to leave a real-time policy
 	// inspect, if set, is shown the command's flags before they are parsed.
 	inspect func(f flags, maxWords int)
 }
@@ -47,11 +48,17 @@ func main() {
 		}
 		os.Exit(exitOK)
 	}
-	leaveRealTime()
+	// A command that is watched inherits this process's policy, and what it does with signals. So watch sees to those itself.
+	watches := len(os.Args) > 1 && os.Args[1] == "watch"
+	ctx := context.Background()
+	if !watches {
+		leaveRealTime()
+		ctx = handleSignals()
+	}
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
 	debug.SetGCPercent(20)
-	os.Exit(run(handleSignals(), env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr}))
+	os.Exit(run(ctx, env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr, leavesSignals: watches}))
 }
 
 // leaveRealTime starts the program afresh as an ordinary process if it was run

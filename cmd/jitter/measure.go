@@ -75,18 +75,29 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 		return exitError, errors.Join(err, s.running.Stop())
 	}
 	s.running.Watch(run.Invalidate)
+	var errLoad error
+	result, err := s.attend(run, e, out, out.text, func() { errLoad = s.running.Stop() })
+	allowExit()
+	return s.conclude(result, e, out, errors.Join(errLoad, err))
+}
+
+// attend shows a run's progress on screen, and writes the files that grow with it. It calls ended as soon as the run is over.
+func (s *settings) attend(run *jitter.Run, e env, out *outputs, screen io.Writer, ended func()) (*jitter.Result, error) {
 	news := newNotices()
 	samples := writeSamples(run, s.Rate, out.files["samples"], news)
 
 	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
-	out.display.Go(func() { follow(run, s.Duration, news, out.text, e.stderr) })
+	out.display.Go(func() { follow(run, s.Duration, news, screen, e.stderr) })
 	out.checkpoint(run.Done(), news, func() *jitter.Result { return s.describe(samples.noteBacklog(run.Snapshot()), e) })
 	<-run.Done()
-	errLoad := s.running.Stop()
+	ended()
 	result, err := run.Wait()
-	err = errors.Join(err, samples.finish(result))
-	allowExit()
-	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(errLoad, err, out.write(out.resultRenderers(s.describe(result, e))))
+	return result, errors.Join(err, samples.finish(result))
+}
+
+// conclude writes the result, whatever errors there have been.
+func (s *settings) conclude(result *jitter.Result, e env, out *outputs, err error) (int, error) {
+	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(err, out.write(out.resultRenderers(s.describe(result, e))))
 }
 
 // follow shows the progress of a run of the given length, and returns when it has ended.

@@ -13,11 +13,11 @@ import (
 )
 
 // Every field is a number, so none needs quotes, and none can be a spreadsheet's formula.
-const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved\n"
+const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved"
 
 const (
-	// rowsPerWrite keeps a write under the 4096 bytes that a pipe takes whole or not at all: a row has at most 75.
-	rowsPerWrite = 54
+	// rowsPerWrite keeps a write under the 4096 bytes that a pipe takes whole or not at all: a row has at most 83.
+	rowsPerWrite = 49
 	// The streams are emptied this often, or after this many cycles, an eighth of what they hold.
 	samplesEvery, samplesEveryCycles = 100 * time.Millisecond, 4096
 	// samplesPatience is how long the file may hold up the report once the run has ended.
@@ -27,7 +27,8 @@ const (
 // A sampleWriter copies a run's samples to a CSV file. Only its own goroutine ever waits for the file.
 type sampleWriter struct {
 	run     *jitter.Run
-	threads []jitter.Thread
+	threads []jitter.Thread // one for each stream
+	watches bool            // then there is one stream, whose rows have a further column
 	done    chan error
 	taken   atomic.Int64 // samples read from the run
 	written atomic.Int64
@@ -42,11 +43,18 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news noti
 	if file == nil {
 		return nil
 	}
-	w := &sampleWriter{run: run, threads: run.Progress().Threads, done: make(chan error, 1)}
+	first := run.Progress()
+	w := &sampleWriter{run: run, threads: first.Threads, watches: first.Setup.Method == jitter.Watch, done: make(chan error, 1)}
+	pause := samplesEvery
+	if w.watches {
+		w.threads = w.threads[:1]
+	} else {
+		pause = min(pause, rate.Offset(samplesEveryCycles))
+	}
 	go func() {
 		log, err := file.Log()
 		if err == nil {
-			err = errors.Join(w.copyAll(log, min(samplesEvery, rate.Offset(samplesEveryCycles))), log.Close())
+			err = errors.Join(w.copyAll(log, pause), log.Close())
 		}
 		if err != nil {
 			news.tell(fmt.Sprintf("--samples: %v; the run goes on without that file", err))
@@ -58,7 +66,11 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news noti
 
 // copyAll writes samples until the run has ended or the file fails.
 func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
-	if err := log.Append([]byte(samplesHeader)); err != nil {
+	header := samplesHeader
+	if w.watches {
+		header += ",tid"
+	}
+	if err := log.Append([]byte(header + "\n")); err != nil {
 		return err
 	}
 	every := time.NewTicker(pause)
@@ -103,6 +115,10 @@ func (w *sampleWriter) writeBatch(log *files.Log, cpu jitter.Count) error {
 }
 
 func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
+	watched := s.TID != 0
+	if watched {
+		cpu = jitter.Count(s.CPU)
+	}
 	if cpu.Known() {
 		row = strconv.AppendInt(row, int64(cpu), 10)
 	}
@@ -116,6 +132,9 @@ func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
 		} else {
 			row = append(row, ",0"...)
 		}
+	}
+	if watched {
+		row = strconv.AppendInt(append(row, ','), int64(s.TID), 10)
 	}
 	return append(row, '\n')
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (s *settings) table() []setting {
 			"stop at the first cycle that is later, or gap that is longer, than this `time`",
 		},
 		{"trace-mark", aSwitch(&s.TraceMark), "with --break-on, mark ftrace at that cycle and stop it"},
-		{"label", repeated(s.addLabel), "a `key=value` to keep in the result, repeatable"},
+		s.labelSetting(),
 		verboseSetting(&s.verbose),
 	}
 }
@@ -89,6 +90,10 @@ func (s *settings) addLoad(text string) error {
 	loads, err := load.Parse(text)
 	s.loads = append(s.loads, loads...)
 	return err
+}
+
+func (s *settings) labelSetting() setting {
+	return setting{"label", repeated(s.addLabel), "a `key=value` to keep in the result, repeatable"}
 }
 
 func (s *settings) addLabel(text string) error {
@@ -111,6 +116,9 @@ var meaningless = map[jitter.Method]struct {
 
 // fitToMethod refuses the flags that the method has no use for, and takes back their defaults.
 func (s *settings) fitToMethod(f flags) error {
+	if s.Method == jitter.Watch {
+		return errors.New("watch is a command of its own; see jitter watch --help")
+	}
 	useless := meaningless[s.Method]
 	for _, name := range useless.flags {
 		if f.Changed(name) {

@@ -9,9 +9,12 @@ import (
 
 // cgroups returns the directories of the process's CPU cgroup and of those above it,
 // the innermost first. In a container some do not exist.
-func (r Root) cgroups() (dirs []string) {
+func (r Root) cgroups() []string { return r.cgroupsOf("self") }
+
+// cgroupsOf is cgroups for the task that has this directory in /proc.
+func (r Root) cgroupsOf(task string) (dirs []string) {
 	mount, group := "", ""
-	for line := range strings.Lines(r.text("proc/self/cgroup")) {
+	for line := range strings.Lines(r.text("proc/" + task + "/cgroup")) {
 		f := strings.SplitN(strings.TrimSpace(line), ":", 3) // hierarchy, controllers, path
 		switch {
 		case len(f) < 3:
@@ -33,8 +36,10 @@ func (r Root) cgroups() (dirs []string) {
 }
 
 // cgroupQuota returns the tightest limit on the process's CPU time.
-func (r Root) cgroupQuota() (tightest Fact[Quota]) {
-	for _, dir := range r.cgroups() {
+func (r Root) cgroupQuota() Fact[Quota] { return r.tightestQuota(r.cgroups()) }
+
+func (r Root) tightestQuota(cgroups []string) (tightest Fact[Quota]) {
+	for _, dir := range cgroups {
 		// Version 2 has both numbers in one file, and version 1 has a file for each.
 		f := strings.Fields(r.joined(dir+"cpu.max", dir+"cpu.cfs_quota_us", dir+"cpu.cfs_period_us"))
 		tightest.Known = true

@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,12 +22,23 @@ type quotaReading struct {
 }
 
 // WatchQuota returns a watch, or nil if there is no quota.
-func (r Root) WatchQuota() *QuotaWatch {
-	quota := r.cgroupQuota()
+func (r Root) WatchQuota() *QuotaWatch { return r.watchQuota(r.cgroups()) }
+
+// WatchQuotaOf is WatchQuota for a thread of any process. It returns the earlier watch, which may be nil, if that is of the same cgroup.
+func (r Root) WatchQuotaOf(tid int, earlier *QuotaWatch) *QuotaWatch {
+	cgroups := r.cgroupsOf(strconv.Itoa(tid))
+	if earlier != nil && (len(cgroups) == 0 || slices.Equal(cgroups, earlier.cgroups)) {
+		return earlier
+	}
+	return r.watchQuota(cgroups)
+}
+
+func (r Root) watchQuota(cgroups []string) *QuotaWatch {
+	quota := r.tightestQuota(cgroups)
 	if !quota.Known || quota.Value == (Quota{}) {
 		return nil
 	}
-	w := &QuotaWatch{root: r, cgroups: r.cgroups()}
+	w := &QuotaWatch{root: r, cgroups: cgroups}
 	w.Read()
 	for i := range w.readings {
 		w.readings[i] = w.readings[len(w.readings)-1]

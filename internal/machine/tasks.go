@@ -41,7 +41,7 @@ func (r Root) RealTimeTasks() (tasks []Task, complete bool) {
 
 func parseTask(text string) (task Task, realTime bool) {
 	const (
-		flagsField, priorityField, policyField = 9, 40, 41
+		flagsField = 9
 
 		kernelThread               = 0x00200000 // PF_KTHREAD
 		fifo, roundRobin, deadline = 1, 2, 6

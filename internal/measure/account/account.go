@@ -23,6 +23,11 @@ func New(ringSize int, works bool) *Account {
 	return &Account{Ring: sample.NewRing(ringSize), Stats: stats.New(works), Spikes: cause.NewLog()}
 }
 
+// NewSparse returns an Account for one of many threads, whose samples do not come through its ring.
+func NewSparse() *Account {
+	return &Account{Ring: sample.NewRing(1), Stats: stats.NewSparse(true), Spikes: cause.NewLog()}
+}
+
 // Add collects a sample, and keeps it if it is among the worst.
 func (a *Account) Add(s *sample.Sample) {
 	a.Spikes.Add(a.Open(s))

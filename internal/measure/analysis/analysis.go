@@ -30,10 +30,11 @@ type Options struct {
 
 // An Analysis explains the spikes of all the threads of a run.
 type Analysis struct {
-	options Options
-	threads []*Thread
-	common  cause.Thread // what they all share
-	quota   *machine.QuotaWatch
+	options    Options
+	threads    []*Thread
+	pinnedCPUs []int        // of each of those, if it has one
+	common     cause.Thread // what they all share
+	quota      *machine.QuotaWatch
 
 	record *trace.Recorder // nil unless it is open
 	level  Level
@@ -46,6 +47,7 @@ type Analysis struct {
 	pending []cause.Spike // of the thread that is being read
 	spans   []trace.Span  // of those
 	replay  cause.Replay
+	roaming roaming
 	shots   []shot // the worst first
 }
 

@@ -41,6 +41,16 @@ func (a *Analysis) Record(asked Level) (notes []string, err error) {
 		options.RemoteTimers = machine.Overlap(options.CPUs, o.Root.CPUList("nohz_full"))
 	}
 	options.UntracedTimer = o.Root.TimerDevice(options.CPUs[0]) == machine.HyperVTimer
+	return a.open(options, asked)
+}
+
+// RecordFeed is Record for threads that may be on any of some CPUs. It returns the recorder, for its feed.
+func (a *Analysis) RecordFeed(asked Level, cpus []int) (record *trace.Recorder, notes []string, err error) {
+	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: asked == Stacks}, asked)
+	return a.record, notes, err
+}
+
+func (a *Analysis) open(options trace.Options, asked Level) (notes []string, err error) {
 	record, err := trace.Open(options)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/scene"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/rt"
 )
 
 const (
@@ -25,11 +26,12 @@ const (
 type shot struct {
 	scene     *scene.Scene // the spike has it too
 	due, late int64
+	cpus      []int // on which its thread was meanwhile
 	taken     bool
 }
 
 // reserveScene gives a spike an empty scene if it is among the worst, and takes away that of the least.
-func (a *Analysis) reserveScene(s *cause.Spike) {
+func (a *Analysis) reserveScene(s *cause.Spike, cpus []int) {
 	if len(a.shots) == keptScenes {
 		least := a.shots[keptScenes-1]
 		if s.Late <= least.late {
@@ -39,12 +41,12 @@ func (a *Analysis) reserveScene(s *cause.Spike) {
 		a.shots = a.shots[:keptScenes-1]
 	}
 	s.Scene = new(scene.Scene)
-	a.shots = append(a.shots, shot{scene: s.Scene, due: s.Due, late: s.Late})
+	a.shots = append(a.shots, shot{scene: s.Scene, due: s.Due, late: s.Late, cpus: slices.Clone(cpus)})
 	slices.SortStableFunc(a.shots, func(a, b shot) int { return cmp.Compare(b.late, a.late) })
 }
 
-// takeScenes fills those that one thread's spikes have just reserved.
-func (a *Analysis) takeScenes(own *Thread) {
+// takeScenes fills those that have just been reserved. Each shows its spike's CPUs, and then the rest of those measured.
+func (a *Analysis) takeScenes(measured []int) {
 	for i := range a.shots {
 		s := &a.shots[i]
 		if s.taken {
@@ -57,18 +59,19 @@ func (a *Analysis) takeScenes(own *Thread) {
 			Most:      trackSlices,
 			Functions: a.record.Functions,
 		}
-		s.scene.Tracks = append(s.scene.Tracks, own.track(frame))
-		for _, t := range a.threads {
-			if t != own {
-				frame.Most = max(min(trackSlices, othersSlices/(len(a.threads)-1)), 1)
-				frame.Due = frame.To // only its own CPU's stacks are kept
-				s.scene.Tracks = append(s.scene.Tracks, t.track(frame))
-			}
+		for _, cpu := range s.cpus {
+			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
+		}
+		others := rt.CPUSet(measured).Without(s.cpus)
+		for _, cpu := range others {
+			frame.Most = max(min(trackSlices, othersSlices/len(others)), 1)
+			frame.Due = frame.To // only its own CPU's stacks are kept
+			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
 		}
 	}
 }
 
-func (t *Thread) track(f scene.Frame) scene.Track {
-	events, since := t.analysis.record.ReadTasks(t.index, f.Span)
-	return scene.NewTrack(t.settings.CPUs[0], events, since, f)
+func (a *Analysis) track(cpu int, f scene.Frame) scene.Track {
+	events, since := a.record.ReadTasks(a.record.Index(cpu), f.Span)
+	return scene.NewTrack(cpu, events, since, f)
 }

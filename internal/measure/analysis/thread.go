@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/rt"
@@ -24,14 +25,21 @@ type Thread struct {
 func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained func(*cause.Spike)) *Thread {
 	t := &Thread{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained}
 	a.threads = append(a.threads, t)
+	a.pinnedCPUs = append(a.pinnedCPUs, settings.CPUs...)
 	return t
+}
+
+// Wants reports whether a cycle this late would be ranked or kept.
+func (t *Thread) Wants(late int64) bool {
+	a := t.analysis
+	// Every gap of a poll is explained, since its limit on the hardware's gaps may be lower than any other.
+	return late > min(a.threshold, DefaultThreshold) || t.worst.Admits(late) || a.options.Polls
 }
 
 // Consider takes each cycle in turn. Call Explain after the last, before turning to another thread.
 func (t *Thread) Consider(s cause.Spike) {
 	a := t.analysis
-	// Every gap of a poll is explained, since its limit on the hardware's gaps may be lower than any other.
-	if s.Late <= min(a.threshold, DefaultThreshold) && !t.worst.Admits(s.Late) && !a.options.Polls {
+	if !t.Wants(s.Late) {
 		return
 	}
 	a.pending = append(a.pending, s)
@@ -56,29 +64,42 @@ func (t *Thread) Explain() {
 		a.replay.Reset(thread, events, since)
 	}
 	a.quota.Read()
-	wallOffset := time.Now().UnixNano() - int64(rt.Now())
-	// The count of throttled time cannot say which spike it belongs to, so it goes only to the long ones.
+	wall := wallOffset()
 	longest := slices.MaxFunc(a.pending, func(a, b cause.Spike) int { return cmp.Compare(a.Late, b.Late) }).Late
 	for i := range a.pending {
 		s := &a.pending[i]
-		s.Wall = s.Due + wallOffset
-		s.OutOfQuota = thread.Priority == 0 && 4*s.Late >= longest && 2*int64(a.quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
+		s.Wall = s.Due + wall
+		s.OutOfQuota = thread.Priority == 0 && outOfQuota(s, a.quota, longest)
 		if thread.TID != 0 {
 			s.Parts = a.replay.Parts(s)
 			s.Overwritten = min(max(since, s.Due)-s.Due, s.Late)
 		}
 		t.explained(s)
-		a.rank(s)
-		if s.Late > a.threshold {
-			t.latest.add(s)
-		}
-		if thread.TID != 0 && s.Overwritten < s.Late && t.worst.Admits(s.Late) {
-			a.reserveScene(s)
-		}
-		t.worst.Add(*s)
+		t.keep(s, t.settings.CPUs)
 	}
-	a.takeScenes(t)
+	a.takeScenes(a.pinnedCPUs)
 	a.pending = a.pending[:0]
+}
+
+func wallOffset() int64 { return time.Now().UnixNano() - int64(rt.Now()) }
+
+// outOfQuota reports whether a cgroup was throttled for half of a spike. The count of throttled time cannot
+// say which spike it belongs to, so it goes only to those that are long beside the longest.
+func outOfQuota(s *cause.Spike, quota *machine.QuotaWatch, longest int64) bool {
+	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
+}
+
+// keep ranks a spike that has been explained, and keeps it if it is among the worst. It was on those CPUs.
+func (t *Thread) keep(s *cause.Spike, cpus []int) {
+	a := t.analysis
+	a.rank(s)
+	if s.Late > a.threshold {
+		t.latest.add(s)
+	}
+	if s.Parts != nil && s.Overwritten < s.Late && t.worst.Admits(s.Late) {
+		a.reserveScene(s, cpus)
+	}
+	t.worst.Add(*s)
 }
 
 // pendingSpans returns the time of each pending spike, from when its thread was to wake.

@@ -65,7 +65,9 @@ func (r *Replay) classify(now, length int64) Part {
 		return r.ownPart(now, length)
 	case r.current.Idle():
 		return Part{Kind: PartTimerLate, cause: TimerLate}
-	case !awake && r.waitsInVain():
+	case r.current.TID == trace.UnknownTID:
+		return Part{Kind: PartUnknown, cause: Unknown}
+	case !awake && (r.waitsInVain() || r.holdsUpRelay()):
 		return r.taskPart(PartTask, Preempted)
 	case !awake, r.untold && r.outranks(r.current):
 		return r.taskPart(PartTimerLate, TimerLate)
@@ -81,8 +83,17 @@ func (r *Replay) waitsInVain() bool {
 	if !r.cannotDisplace(r.current) {
 		return false
 	}
-	e := r.next(func(e *trace.Event) bool { return e.Kind == trace.Wake || e.Kind == trace.Switch })
+	e := r.next(func(e *trace.Event) bool { return r.wakesThread(e) || e.Kind == trace.Switch })
 	return e == nil || e.Kind == trace.Switch || e.Remote
+}
+
+// holdsUpRelay reports whether the CPU's task keeps it from the task in which the thread's timer is to expire.
+func (r *Replay) holdsUpRelay() bool {
+	relay := r.spike.Relay
+	if relay.Idle() || relay.TID == r.current.TID {
+		return false
+	}
+	return !relay.RealTime() || r.current.Priority <= relay.Priority
 }
 
 // outranks reports whether the thread should take the CPU from a task at once.
@@ -124,6 +135,10 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 			return Part{Kind: PartOwn, Name: nameRuntime, cause: Runtime}, true
 		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
 			return Part{Kind: PartUnknown, cause: Unknown}, true
+		case now < s.WorkEnd:
+			return Part{Kind: PartOwn, Name: nameOtherWait, cause: Overrun}, true
+		case now < s.SlackEnd:
+			return Part{Kind: PartSlack, cause: Slack}, true
 		}
 	case trace.Runnable:
 		switch {

@@ -8,6 +8,7 @@ const (
 	Preempted  Kind = "preempted"
 	Kernel     Kind = "kernel"
 	TimerLate  Kind = "timer-late"
+	Slack      Kind = "timer-slack"
 	Interrupts Kind = "interrupts"
 	Throttled  Kind = "throttled"
 	PageFault  Kind = "page-fault"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/scene"
+	"github.com/takt/takt/internal/measure/trace"
 )
 
 const (
@@ -23,6 +24,10 @@ type Spike struct {
 	Wall     int64 // and on the wall clock; 0 if unknown
 	Asked    int64 // when the sleep before it was to end; math.MaxInt64 if it had none, or that is unknown
 	WorkEnd  int64 // when the previous cycle's work ended; 0 without any
+
+	// These are only known of a watched thread.
+	SlackEnd int64      // until when the kernel was free to put its timer off
+	Relay    trace.Task // the task in which that timer expired; zero if it did so in the interrupt
 
 	sample.Evidence
 	Rested     bool // takt made the thread rest before it

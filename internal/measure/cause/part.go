@@ -12,6 +12,7 @@ type PartKind string
 // The kinds of part.
 const (
 	PartTimerLate PartKind = "timer-late"
+	PartSlack     PartKind = "timer-slack"
 	PartTask      PartKind = "task"
 	PartIRQ       PartKind = "irq"
 	PartSoftirq   PartKind = "softirq"
@@ -42,6 +43,7 @@ const (
 	nameTimer      = "local timer"
 	nameRuntime    = "Go's runtime"
 	nameWork       = "the previous cycle's work"
+	nameOtherWait  = "a wait for something else"
 	nameKernelWait = "a wait in the kernel"
 	nameOthers     = "others"
 )

@@ -81,11 +81,21 @@ func (r *Replay) next(match func(*trace.Event) bool) *trace.Event {
 func (r *Replay) Parts(s *Spike) []Part {
 	r.spike = s
 	r.parts = r.parts[:0]
-	at, end := s.Due, s.Due+s.Late
 	if r.thread.Polls && s.At > 0 { // it has just read the clock
 		r.current = trace.Task{TID: r.thread.TID}
 		r.handlers = r.handlers[:0]
 	}
+	r.divide(s.Due, s.Due+s.Late)
+	r.findFaults()
+	r.nameStalls()
+	if r.thread.NoIdleWakes && r.current.Idle() {
+		r.current = trace.Task{TID: r.thread.TID}
+	}
+	return r.parts
+}
+
+// divide goes through the events up to end, and adds the parts from at on.
+func (r *Replay) divide(at, end int64) {
 	for len(r.events) > 0 && r.events[0].Time <= end {
 		e := &r.events[0]
 		if e.Kind == trace.NMI {
@@ -100,12 +110,6 @@ func (r *Replay) Parts(s *Spike) []Part {
 	}
 	r.account(at, end)
 	r.endEndless()
-	r.findFaults()
-	r.nameStalls()
-	if r.thread.NoIdleWakes && r.current.Idle() {
-		r.current = trace.Task{TID: r.thread.TID}
-	}
-	return r.parts
 }
 
 // account adds the time from one instant to another, in which nothing happened, and returns the later.
@@ -113,7 +117,7 @@ func (r *Replay) account(from, to int64) int64 {
 	for from < to {
 		// What the time counts as can also change at these instants.
 		until := to
-		for _, t := range [...]int64{r.since, r.restEnd(), r.spike.WorkEnd, r.goWoke()} {
+		for _, t := range [...]int64{r.since, r.restEnd(), r.spike.WorkEnd, r.spike.SlackEnd, r.goWoke()} {
 			if t > from {
 				until = min(until, t)
 			}
@@ -135,10 +139,8 @@ func (r *Replay) apply(e *trace.Event) {
 	case trace.Switch:
 		r.applySwitch(e)
 	case trace.Wake:
-		if e.Next.TID == r.thread.TID {
-			r.state = trace.Runnable
-			r.untold = e.Remote
-			r.passedOver = r.passedOver || (r.outranks(r.current) && r.keepsTheCPU())
+		if r.wakesThread(e) {
+			r.wake(e.Remote)
 		}
 	case trace.TimerEnter, trace.IRQEnter, trace.SoftirqEnter:
 		// Without its exit, only the spike in which an interrupt began can be put down to it.
@@ -158,6 +160,17 @@ func (r *Replay) apply(e *trace.Event) {
 	case trace.Rename:
 		r.current.Name = cmp.Or(e.Name, r.current.Name)
 	}
+}
+
+func (r *Replay) wakesThread(e *trace.Event) bool {
+	return e.Kind == trace.Wake && e.Next.TID == r.thread.TID
+}
+
+// wake puts the thread in this CPU's queue.
+func (r *Replay) wake(remote bool) {
+	r.state = trace.Runnable
+	r.untold = remote
+	r.passedOver = r.passedOver || (r.outranks(r.current) && r.keepsTheCPU())
 }
 
 // keepsTheCPU reports whether the scheduler is about to choose anew, and to keep the task that it has. That leaves

@@ -26,6 +26,8 @@ type Method struct {
 	OwnProcess bool
 	// Polls says that its threads never sleep. Their samples are the gaps between readings of the clock.
 	Polls bool
+	// Watches says that it has no threads, and times those of another program.
+	Watches bool
 
 	// pace stands in for the rate of a method that takes none.
 	pace ticker.Rate
@@ -46,7 +48,7 @@ const (
 	OnMultiples                   // at whole multiples of the period on the clock, so a window's length tells their number
 )
 
-// all is in the order in which users are told of them.
+// all has those with threads of their own, in the order in which users are told of them.
 var all = []*Method{Absolute, Callback, Isolated, Poll, Relative, Ticker}
 
 // Names lists the methods.
@@ -59,6 +61,9 @@ func Names() (names []string) {
 
 // Named returns the method of that name.
 func Named(name string) (*Method, error) {
+	if name == Watch.Name {
+		return Watch, nil
+	}
 	names := Names()
 	i := slices.Index(names, name)
 	if i < 0 {
@@ -70,11 +75,11 @@ func Named(name string) (*Method, error) {
 
 // Like returns what the named method is like. Another tool's method, of which nothing is known, is taken to have deadlines.
 func Like[Name ~string](name Name) Method {
-	i := slices.Index(Names(), string(name))
-	if i < 0 {
+	m, err := Named(string(name))
+	if err != nil {
 		return Method{Name: string(name), Deadlines: FromItsStart}
 	}
-	return *all[i]
+	return *m
 }
 
 // A Cycle says when a thread wakes, and what it does then.

@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/measure/watch"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -19,6 +20,8 @@ type Plan struct {
 	Method *method.Method
 	method.Cycle
 	Duration time.Duration
+	// Target is for a method that watches.
+	Target watch.Target
 	// Align, if set, starts the run at a whole multiple of it on the clock.
 	Align time.Duration
 
@@ -90,6 +93,12 @@ func (p *Plan) findsCauses() bool { return !p.SkipCauses && !p.SkipFigures }
 
 // Validate reports a plan that cannot be run on any machine.
 func (p *Plan) Validate() error {
+	if p.Method.Watches {
+		return p.checkWatch()
+	}
+	if p.Target.PID != 0 || len(p.Target.Threads) > 0 {
+		return errors.New("a process and its threads are only for method watch")
+	}
 	if err := p.Method.Check(p.Cycle); err != nil {
 		return err
 	}

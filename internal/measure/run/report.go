@@ -9,6 +9,7 @@ import (
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/measure/watch"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -22,7 +23,7 @@ type Report struct {
 	CPUTime time.Duration // of the whole process
 
 	// These are what the run got, which can differ from its plan.
-	CPUs         rt.CPUSet // empty if its one thread is not pinned
+	CPUs         rt.CPUSet // empty if its one thread is not pinned; in a watch, those on which threads woke
 	CStates      CStates
 	MemoryLocked bool
 
@@ -40,6 +41,7 @@ type Thread struct {
 
 	Figures *account.Account
 	Polling *method.Polling // nil unless it polls
+	Watched *watch.Traits   // nil unless it is another program's
 	Latest  []cause.Spike   // as [analysis.Thread.Latest]
 
 	// These are zero until it has ended, and stay so if it was stuck.
@@ -74,6 +76,9 @@ func (r *Run) Read(use func(*Report)) {
 			t.flush(r.end)
 			report.Threads = append(report.Threads, t.report(r.idleUse))
 		}
+	}
+	if r.watch != nil {
+		r.watch.report(&report)
 	}
 	use(&report)
 }

@@ -45,6 +45,7 @@ type Run struct {
 
 	mu        sync.Mutex // guards the rest
 	tracks    []*track
+	watch     *watching          // nil unless the method watches
 	analysis  *analysis.Analysis // nil unless causes are found
 	notes     notes
 	end       int64
@@ -79,9 +80,12 @@ func (r *Run) collect(ctx context.Context) {
 	// The window closes before the threads hear of it, so each can account for all of it.
 	ending := r.closeWindow()
 	var err error
-	if ending == Complete && !r.cutShort() {
+	switch {
+	case r.watch != nil:
+		r.finishWatch()
+	case ending == Complete && !r.cutShort():
 		err = r.crew.finish(ctx, &r.plan)
-	} else {
+	default:
 		err = r.crew.abort()
 	}
 	r.closeFigures(ending)
@@ -89,11 +93,16 @@ func (r *Run) collect(ctx context.Context) {
 	r.err = errors.Join(err, r.crew.freeStuck(r.plan.Root), r.host.undos.Run())
 }
 
-func (r *Run) cutShort() bool { return r.host.tripped() || r.crew.faulty() }
+func (r *Run) cutShort() bool {
+	return r.host.tripped() || r.crew.faulty() || (r.watch != nil && r.watch.ended)
+}
 
 // mustKeepUp reports whether the reading should go ahead of other work, lest the kernel's record be overwritten.
-// It never goes ahead of a sampling thread.
+// It never goes ahead of a sampling thread, or of a watched one.
 func (r *Run) mustKeepUp() bool {
+	if r.watch != nil {
+		return false
+	}
 	apart := len(r.placement.others) > 0 && !r.plan.Method.RunsGo
 	return r.traces() && (apart || r.tracks[0].thread.Settings().Policy.RealTime())
 }
@@ -119,6 +128,10 @@ func (r *Run) readEvery() time.Duration {
 
 // read is one round of reading.
 func (r *Run) read() {
+	if r.watch != nil {
+		r.readWatch()
+		return
+	}
 	for _, t := range r.tracks {
 		r.mu.Lock()
 		t.read(r.end)
@@ -156,13 +169,13 @@ func (r *Run) closeFigures(ending Ending) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, t := range r.tracks {
-		notes, faults := t.close(r.end, r.now(), r.crew.returned[i])
-		r.notes.add(faults...)
-		r.notes.add(notes...)
-		r.disturbed = r.disturbed || len(faults) > 0
+		r.noteClosing(t.close(r.end, r.now(), r.crew.returned[i]))
 		if r.plan.Method.OwnProcess {
 			cpuTime += t.usage.CPU
 		}
+	}
+	if r.watch != nil {
+		r.noteClosing(r.watch.close(r.plan.Root))
 	}
 	r.cpuTime = cpuTime
 	r.idleUse = r.host.idle.use()
@@ -171,6 +184,12 @@ func (r *Run) closeFigures(ending Ending) {
 		r.ending = Broke
 		r.noteBreak()
 	}
+}
+
+func (r *Run) noteClosing(notes, faults []string) {
+	r.notes.add(faults...)
+	r.notes.add(notes...)
+	r.disturbed = r.disturbed || len(faults) > 0
 }
 
 func (r *Run) noteBreak() {

@@ -42,6 +42,9 @@ func Start(ctx context.Context, p Plan) (*Run, error) {
 func (r *Run) setUp() (err error) {
 	defer sched.Favour()() // a busy machine would stretch its tens of milliseconds of work
 	p := &r.plan
+	if p.Method.Watches {
+		return r.setUpWatch()
+	}
 	if r.placement, err = place(p, &r.notes); err != nil {
 		return err
 	}
@@ -145,11 +148,13 @@ func (r *Run) startRecord() error {
 	for _, t := range r.tracks {
 		t.thread.SkipRunQueue()
 	}
-	return r.host.undos.Keep(func() error {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		return r.analysis.Close()
-	}, nil)
+	return r.host.undos.Keep(r.closeRecord, nil)
+}
+
+func (r *Run) closeRecord() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.analysis.Close()
 }
 
 func (r *Run) noteUnusedSlack() {
@@ -166,6 +171,10 @@ func (r *Run) openWindow() {
 	r.cpuFrom = machine.ProcessCPU()
 	now := r.now()
 	r.begin = now + int64(lead+time.Duration(len(p.Threads))*leadPerThread)
+	if r.watch != nil { // no thread has to be told
+		r.begin = now
+		r.watch.Start(now)
+	}
 	if p.Align > 0 {
 		r.begin = grid.Add(r.begin-r.begin%int64(p.Align), int64(p.Align))
 	}

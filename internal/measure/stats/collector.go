@@ -29,8 +29,20 @@ type Collector struct {
 	intervals intervals
 }
 
-// New returns a Collector for a run with or without work.
+// New returns a Collector for a run with or without work, with the pages that every cycle needs faulted in.
 func New(works bool) *Collector {
+	c := NewSparse(works)
+	for _, s := range c.series() {
+		clear(s.counts)
+	}
+	clear(c.drift.points[:])
+	return c
+}
+
+func (c *Collector) series() []*Series { return []*Series{&c.Latency, &c.Wake, &c.Work, &c.Finish} }
+
+// NewSparse returns a Collector that takes memory only as its samples need it.
+func NewSparse(works bool) *Collector {
 	c := &Collector{Latency: newSeries(), Wake: newSeries(), drift: newDrift(), intervals: newIntervals()}
 	if works {
 		c.Work = newSeries()
@@ -98,6 +110,11 @@ func (c *Collector) Settle() {
 // There are count of them from oldest to newest, and they were still waiting at now.
 func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 	c.Unfinished += count
+	c.AddMissed(oldest, newest, count, now)
+}
+
+// AddMissed accounts for deadlines that are in no sample. There are count of them from oldest to newest, and they waited until now.
+func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.At = max(c.At, oldest-c.Begin)
 	waits := newRun(now-newest, now-oldest, count-1)
 	c.openLatency(waits)
@@ -105,6 +122,22 @@ func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 		c.Finish.begin(waits)
 	}
 	c.timeline.add(c.At, waits.hi, count)
+	c.Settle()
+}
+
+// AddUnfinishedWake collects a sleep that had been overdue for so long, and whose thread had still not run.
+func (c *Collector) AddUnfinishedWake(late int64) {
+	c.Wake.begin(single(late))
+	c.Settle()
+}
+
+// AddWork collects the work of a cycle whose sample had none, and which began so late.
+func (c *Collector) AddWork(work, late int64, overran bool) {
+	c.Work.begin(single(work))
+	c.Finish.begin(single(late + work))
+	if overran {
+		c.Overruns++
+	}
 	c.Settle()
 }
 
@@ -120,7 +153,7 @@ func (c *Collector) AddAlike(at, latency, count int64) {
 // Clone returns a Collector that goes on from c's figures, and shares nothing with it.
 func (c *Collector) Clone() *Collector {
 	twin := *c
-	for _, s := range []*Series{&twin.Latency, &twin.Wake, &twin.Work, &twin.Finish} {
+	for _, s := range twin.series() {
 		s.counts = slices.Clone(s.counts)
 	}
 	twin.drift.points = new(*c.drift.points)

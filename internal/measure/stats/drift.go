@@ -22,11 +22,7 @@ type drift struct {
 
 type driftPoint struct{ at, offset int64 }
 
-func newDrift() drift {
-	d := drift{points: new([driftPoints]driftPoint)}
-	clear(d.points[:]) // faults its pages in
-	return d
-}
+func newDrift() drift { return drift{points: new([driftPoints]driftPoint)} }
 
 // point returns the i-th point in order of time. Its place is i, rotated left by a bit for
 // each doubling. So a doubling moves nothing: point 2i becomes point i, and the odd ones' places come free.

@@ -17,11 +17,7 @@ type Series struct {
 	pending run     // what is not yet in counts
 }
 
-func newSeries() Series {
-	s := Series{counts: make([]int64, fineIndex(int64(bucket.Highest))+1)}
-	clear(s.counts) // faults its pages in
-	return s
-}
+func newSeries() Series { return Series{counts: make([]int64, fineIndex(int64(bucket.Highest))+1)} }
 
 func fineIndex(v int64) int { return bucket.Fine.Index(min(v, int64(bucket.Highest))) }
 

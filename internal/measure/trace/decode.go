@@ -75,7 +75,7 @@ func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
 	}
 	c.take(4) // flags and size
 	s = g.source(c.number(8))
-	if s != nil && s.kind == Switch {
+	if s != nil && s.hasThread() {
 		c.take(8) // its process and thread
 	}
 	return s, int64(c.number(8)), s != nil && !c.short
@@ -137,14 +137,25 @@ func (d *decoder) stack(c *cursor, e *Event) {
 	e.Stack = slices.Clip(d.frames[start:])
 }
 
-// payload reads the tracepoint's own fields, which are in the order that tracepoint.fields lists.
-func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
-	var values [maxFields][]byte
+// fieldValues are the bytes of a tracepoint's fields.
+type fieldValues [maxFields][]byte
+
+// read finds the fields in a payload. It fails if that is too short.
+func (s *source) read(raw []byte, values *fieldValues) bool {
 	for i, f := range s.layout {
 		if f.offset+f.size > len(raw) {
 			return false
 		}
 		values[i] = raw[f.offset : f.offset+f.size]
+	}
+	return true
+}
+
+// payload reads the tracepoint's own fields, which are in the order that tracepoint.fields lists.
+func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
+	var values fieldValues
+	if !s.read(raw, &values) {
+		return false
 	}
 	last := len(s.fields) - 1
 	if last >= 0 && s.fields[last] == flagsField {

@@ -1,5 +1,5 @@
 // Package trace keeps the kernel's own record of what each measured CPU did, in perf rings
-// that overwrite themselves. Nobody reads a ring until a spike has happened.
+// that overwrite themselves. Nobody reads a ring until a spike has happened, unless it also feeds the watching of a program.
 package trace
 
 // A Kind is what an Event records.

@@ -18,14 +18,28 @@ const (
 	largestRing  = 1 << 20   // some 10,000 task switches
 )
 
-// mapRings gives the rings their memory, and less if that much cannot be locked.
-func (r *Recorder) mapRings(f filters) error {
-	size := largestRing
-	// Only signals and locks bring wake-ups from other CPUs, unless timers do, or other tasks' get through.
-	wakeSize := smallestRing
-	if f.RemoteTimers || !f.sameNumbers {
-		wakeSize = usualRing
+// feedRing returns the size of each ring of a feed. Together they take no more than the budget, unless there are very many.
+// The largest holds a fifth of a second of 100,000 timed waits a second.
+func feedRing(cpus int) int {
+	const largest, budget = 8 << 20, 64 << 20
+	size := largest
+	for size > largestRing && size*cpus > budget {
+		size /= 2
 	}
+	return size
+}
+
+// wakeRing returns the size of a ring of wake-ups from other CPUs. Only signals and locks bring those, unless timers do,
+// or other tasks' get through.
+func (f filters) wakeRing() int {
+	if f.RemoteTimers || !f.sameNumbers {
+		return usualRing
+	}
+	return smallestRing
+}
+
+// mapRings gives the rings their memory, and less if that much cannot be locked.
+func (r *Recorder) mapRings(size, wakeSize int) error {
 	least := max(smallestRing, os.Getpagesize())
 	for {
 		err := errors.Join(mapEach(r.rings, size), mapEach(r.wakeRings, max(min(wakeSize, size), least)))

@@ -22,7 +22,7 @@ const (
 
 // Open starts to record. It fails only if not even task switches and wake-ups can be had; Missing tells of anything less.
 func Open(o Options) (*Recorder, error) {
-	if len(o.Threads) != len(o.CPUs) {
+	if len(o.Threads) != len(o.CPUs) && !o.Feed {
 		return nil, fmt.Errorf("tracing %d CPUs needs as many threads, not %d", len(o.CPUs), len(o.Threads))
 	}
 	tracefs, err := openTracefs()
@@ -36,18 +36,23 @@ func Open(o Options) (*Recorder, error) {
 	if r.sleeps {
 		points = append(points, wakeUps)
 	}
+	open := r.openScheduler
+	if o.Feed {
+		open = r.openFeed
+		points = slices.Concat(points, feedPoints(runtime.GOARCH, ""), []tracepoint{timerPasses})
+	}
 	for _, g := range all {
 		points = append(points, g.points...)
 	}
 	defer claim(tracefs.FS(), o.CPUs[0], points)()
-	if err := r.openScheduler(tracefs.FS(), o); err != nil {
-		return nil, errors.Join(withRemedy(err), r.Close())
-	}
 	if o.Stacks {
 		r.symbols, err = loadSymbols()
 		if err != nil {
 			r.note("Kernel stacks are not recorded: %v.", err)
 		}
+	}
+	if err := open(tracefs.FS(), o); err != nil {
+		return nil, errors.Join(withRemedy(err), r.Close())
 	}
 	for _, g := range all {
 		err := r.openGroup(tracefs.FS(), g)
@@ -57,6 +62,9 @@ func Open(o Options) (*Recorder, error) {
 	}
 	if !slices.ContainsFunc(r.rings[0].sources, func(s source) bool { return s.stack }) {
 		r.symbols = nil
+	}
+	if o.Feed {
+		r.startFeed()
 	}
 	return r, nil
 }
@@ -90,7 +98,7 @@ func (r *Recorder) openScheduler(tracefs fs.FS, o Options) error {
 			return err
 		}
 	}
-	if err := r.mapRings(f); err != nil || !r.sleeps {
+	if err := r.mapRings(largestRing, f.wakeRing()); err != nil || !r.sleeps {
 		return err
 	}
 	fds, err := r.openTracepoint(tracefs, r.rings, wakeUps, f.localWakes)
@@ -193,7 +201,7 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 		Wakeup:      math.MaxInt32, // bytes; the kernel lowers it to the ring's size, so it raises one irq_work a lap
 		Clockid:     unix.CLOCK_MONOTONIC,
 	}
-	if s.kind == Switch {
+	if s.hasThread() {
 		a.Sample_type |= unix.PERF_SAMPLE_TID
 	}
 	if len(s.layout) > 0 {

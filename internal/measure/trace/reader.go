@@ -91,11 +91,11 @@ func (r *reader) readRing(g *ring, spans []Span, context bool) (since int64) {
 		for len(spans) > 0 && time < spans[len(spans)-1].From {
 			spans = spans[:len(spans)-1]
 			if context {
-				before = lead{events: handlerEvents, switches: 2, sleep: true}
+				before = lead{events: handlerEvents, switches: 2, sleep: !g.everyone}
 			}
 		}
 		within := len(spans) > 0 && time <= spans[len(spans)-1].To
-		if !within && !before.wants(s.kind) {
+		if s.kind == 0 || (!within && !before.wants(s.kind)) {
 			continue
 		}
 		var e Event

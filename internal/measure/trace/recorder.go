@@ -14,6 +14,9 @@ type Options struct {
 	Wakers []int
 	// RemoteTimers says that the threads' timers may fire on other CPUs, as those of a nohz_full CPU do.
 	RemoteTimers bool
+	// Feed is for threads that are not known beforehand, and may be on any of CPUs. It adds what
+	// [Recorder.Follow] passes on. Of the other options, only Stacks has any effect then.
+	Feed bool
 	// UntracedTimer says that the timer's interrupt has no tracepoint, as under Hyper-V on x86.
 	UntracedTimer bool
 
@@ -32,6 +35,7 @@ type Recorder struct {
 	wakeRings []*ring // one for each CPU that can wake a thread on another
 	sleeps    bool    // the threads do
 	reader    reader
+	feed      *feed    // nil without Options.Feed
 	symbols   *symbols // nil without stacks
 	missing   []string
 	fds       []int
@@ -70,12 +74,12 @@ func (r *Recorder) Read(i int, spans ...Span) (events []Event, since int64) {
 	return r.reader.read(g, r.wakeRings, spans, context)
 }
 
-// ReadTasks is Read for a span that need not begin with the thread on its CPU, even if it never sleeps.
-func (r *Recorder) ReadTasks(i int, span Span) (events []Event, since int64) {
+// ReadTasks is Read for spans that need not begin with the thread on its CPU, even if it never sleeps.
+func (r *Recorder) ReadTasks(i int, spans ...Span) (events []Event, since int64) {
 	if i >= len(r.rings) {
 		return nil, math.MaxInt64
 	}
-	return r.reader.read(r.rings[i], nil, []Span{span}, true)
+	return r.reader.read(r.rings[i], nil, spans, true)
 }
 
 // Function names the kernel function that an interrupt with this stack broke into. It is "" for user mode, or if unknown.

@@ -24,10 +24,11 @@ type ring struct {
 	words   []uint64      // a power of two of them
 	sources []source
 
-	thread int32 // the sampler, as this process's namespace numbers it
-	self   int32 // the sampler, as Task.TID numbers it
-	read   bool  // it has been read before
-	lean   bool  // it has the timer's exits, and not its entries
+	thread   int32 // the sampler, as this process's namespace numbers it
+	self     int32 // the sampler, as Task.TID numbers it
+	read     bool  // it has been read before
+	everyone bool  // it has no one thread, and keeps the wake-ups of all
+	lean     bool  // it has the timer's exits, and not its entries
 }
 
 // copyOut fills chunk from the given number of bytes past head, and returns the part that the kernel has not overwritten.

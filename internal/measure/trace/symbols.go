@@ -13,6 +13,8 @@ import (
 	"strings"
 )
 
+const kallsyms = "/proc/kallsyms"
+
 // symbols names the kernel's functions.
 type symbols struct {
 	starts []symbol // by address
@@ -40,7 +42,7 @@ var plumbing = []string{
 }
 
 func loadSymbols() (*symbols, error) {
-	file, err := os.Open("/proc/kallsyms")
+	file, err := os.Open(kallsyms)
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +50,24 @@ func loadSymbols() (*symbols, error) {
 	return parseSymbols(file)
 }
 
-// parseSymbols reads lines such as "ffffffff81000000 T name\t[module]".
 func parseSymbols(r io.Reader) (*symbols, error) {
 	var starts []symbol
 	var names []byte
+	err := scanSymbols(r, func(name []byte, address uint64) bool {
+		starts = append(starts, symbol{address, uint32(len(names)), uint32(len(names) + len(name))})
+		names = append(names, name...)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(starts, func(a, b symbol) int { return cmp.Compare(a.address, b.address) })
+	return &symbols{slices.Clone(starts), string(names)}, nil
+}
+
+// scanSymbols reads lines such as "ffffffff81000000 T name\t[module]", and passes on each function until take wants no more.
+func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)) error {
+	found := false
 	lines := bufio.NewScanner(r)
 	for lines.Scan() {
 		hex, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
@@ -62,18 +78,16 @@ func parseSymbols(r io.Reader) (*symbols, error) {
 		if err != nil || address == 0 || isPadding || !bytes.ContainsAny(kind, "tTwW") {
 			continue
 		}
+		found = true
 		name, _, _ = bytes.Cut(name, []byte(".")) // the compiler's suffixes, such as .isra.0
-		starts = append(starts, symbol{address, uint32(len(names)), uint32(len(names) + len(name))})
-		names = append(names, name...)
+		if !take(name, address) {
+			break
+		}
 	}
-	if err := lines.Err(); err != nil {
-		return nil, err
+	if lines.Err() == nil && !found {
+		return errors.New(kallsyms + " hides its addresses, which need CAP_SYSLOG and kernel.kptr_restrict below 2")
 	}
-	if len(starts) == 0 {
-		return nil, errors.New("/proc/kallsyms hides its addresses, which need CAP_SYSLOG and kernel.kptr_restrict below 2")
-	}
-	slices.SortStableFunc(starts, func(a, b symbol) int { return cmp.Compare(a.address, b.address) })
-	return &symbols{slices.Clone(starts), string(names)}, nil
+	return lines.Err()
 }
 
 // name returns the function that holds an address.

@@ -11,7 +11,8 @@ const (
 // A tracepoint is one of the kernel's, and the event that it becomes.
 type tracepoint struct {
 	path    string // under events in tracefs
-	kind    Kind
+	kind    Kind   // 0 if it is only for the feed
+	act     Act    // 0 if it is not for the feed
 	of      Kind
 	label   string   // the event's Name, if it is always the same
 	filter  string   // which events to keep, in the kernel's notation; empty keeps all
@@ -31,11 +32,17 @@ var (
 	switches = tracepoint{
 		path:   "sched/sched_switch",
 		kind:   Switch,
+		act:    Switched,
 		fields: []string{"prev_comm", "prev_pid", "prev_prio", "next_comm", "next_pid", "next_prio", "prev_state"},
 	}
 	// wakeUps fires with the run queue locked, as switches does, so the two are in their true order even across CPUs.
 	wakeUps = tracepoint{path: "sched/sched_wakeup", kind: Wake, fields: []string{"pid"}}
 )
+
+// hasThread reports whether its records give the current thread as this process numbers it.
+func (t *tracepoint) hasThread() bool {
+	return t.act == Switched || t.act == Forked || t.act == TimerStarted
+}
 
 func pair(what, stem string, entry tracepoint) group {
 	entry.path = stem + "_entry"
@@ -73,7 +80,9 @@ func groups(arch string, o Options) []group {
 	if !isX86(arch) {
 		return all
 	}
-	all = append([]group{x86Timer(o)}, all...)
+	if !o.Feed { // which has the timer already
+		all = append([]group{x86Timer(o)}, all...)
+	}
 	for _, v := range vectors {
 		g := pair(v.label+"s", "irq_vectors/"+v.stem, tracepoint{kind: IRQEnter, label: v.label, fields: []string{flagsField}})
 		g.points[1].stack = v.stem == "reschedule"

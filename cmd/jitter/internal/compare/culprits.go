@@ -88,7 +88,7 @@ func (l *lineup) addKept(r *jitter.Result) {
 	times := map[suspect][]jitter.Nanos{}
 	var threshold float64
 	for _, thread := range r.Threads {
-		least := float64(thread.Latency.Max)
+		least := float64(thread.Lateness().Max)
 		for _, s := range thread.Spikes {
 			least = min(least, float64(s.Latency))
 			name, _, _ := strings.Cut(s.Culprit, " (pid ") // a ranking's names have no pid

@@ -67,7 +67,7 @@ func figuresOfPart(t *jitter.Thread, part, count int) (figures partFigures, ok b
 		}
 		histograms = append(histograms, h)
 	}
-	d := jitter.Distribution{Histogram: jitter.Histogram{}.Plus(histograms...), Max: t.Latency.Max}
+	d := jitter.Distribution{Histogram: jitter.Histogram{}.Plus(histograms...), Max: t.Lateness().Max}
 	from, to := jitter.Nanos(first)*t.Intervals.Step, jitter.Nanos(end)*t.Intervals.Step
 	stall, missed := stallsIn(t, from, to)
 	for i, percentile := range percentiles {

@@ -115,13 +115,21 @@ func shortfall(r *jitter.Result) string {
 			continue
 		}
 		for _, name := range []string{"latency", "work", "finish"} {
-			d := t.Distribution(name)
+			d := distributionOf(t, name)
 			if d != nil && !slices.Max(figuresOf(d)).Known() {
 				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
 			}
 		}
 	}
 	return ""
+}
+
+// distributionOf lets wake stand for the latency of a watched thread without a grid.
+func distributionOf(t *jitter.Thread, name string) *jitter.Distribution {
+	if name == "latency" {
+		return t.Lateness()
+	}
+	return t.Distribution(name)
 }
 
 // figuresOf returns d's figures before missedShare.
@@ -146,7 +154,7 @@ func view(r *jitter.Result, name string, polled bool) *runView {
 	var all []*jitter.Distribution
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		d := t.Distribution(name)
+		d := distributionOf(t, name)
 		if !d.Max.Known() {
 			continue
 		}
@@ -154,9 +162,10 @@ func view(r *jitter.Result, name string, polled bool) *runView {
 		for kind := range missedShare {
 			v.Figures[kind].raiseBy(t, d)
 		}
-		if polled {
+		switch {
+		case polled:
 			v.Figures[missedShare].raiseByLost(t, r.Duration)
-		} else {
+		case t.Watched == nil || t.Missed.Known() || !hasLoop(r): // a thread without a grid must not hide what the loops beside it missed
 			v.Figures[missedShare].raiseByMissed(t)
 		}
 	}
@@ -165,6 +174,10 @@ func view(r *jitter.Result, name string, polled bool) *runView {
 	}
 	v.Shape = plot.Of(all...)
 	return &v
+}
+
+func hasLoop(r *jitter.Result) bool {
+	return slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return t.Missed.Known() })
 }
 
 // raiseByMissed takes in the share of its deadlines that a thread missed.

@@ -38,6 +38,10 @@ func advice(r *jitter.Result, spikes []placedSpike, most int) (lines []string) {
 			cures[i].names = append(cures[i].names, name)
 		}
 	}
+	own := styleOf(r).ownAdvice
+	if own != nil {
+		lines = own(r)
+	}
 	for _, c := range cures {
 		lines = append(lines, c.String())
 	}

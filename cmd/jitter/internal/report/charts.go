@@ -114,6 +114,8 @@ var causeColours = map[jitter.Cause]int{
 	jitter.CauseSMI:   2,
 	// A poll sets no timer.
 	jitter.CauseHardware: 3,
+	// A watch puts no spike down to a page fault.
+	jitter.CauseSlack: 5,
 }
 
 func spikeDot(s placedSpike) plot.Dot {

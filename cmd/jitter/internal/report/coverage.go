@@ -20,6 +20,10 @@ func measuredCPUs(r *jitter.Result) (measured rt.CPUSet) {
 
 // coverage names the CPUs that the verdict covers, and the isolated ones that it does not.
 func coverage(r *jitter.Result) string {
+	own := styleOf(r).coverage
+	if own != nil {
+		return own(r)
+	}
 	measured := measuredCPUs(r)
 	if len(measured) == 0 {
 		return "unknown, as no thread is on record as pinned"

@@ -22,6 +22,7 @@ func deadlineStyle() style {
 		textColumns:   latencyColumns,
 		pageColumns:   latencyAndDriftColumns,
 		liveColumns:   latencyColumns,
+		workRows:      workRows,
 		tally:         missedSoFar,
 		loop:          audit.Sleeps,
 	}

@@ -23,7 +23,7 @@ func HLog(w io.Writer, r *jitter.Result) error {
 	if err != nil {
 		return err
 	}
-	if !r.Threads[0].Latency.Count.Known() {
+	if !r.Threads[0].Lateness().Count.Known() {
 		return errors.New("an interval log is of latency over time, which cyclictest does not record")
 	}
 	// The header drops milliseconds, so the lines have absolute times and there is no base time.

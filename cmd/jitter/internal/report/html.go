@@ -40,7 +40,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Title:  "Work time",
 		Text:   "Two peaks mean two speeds. The last bin holds all that took longer.",
 		Charts: []*plot.Chart{workChart(r, threads, limitsOn(r, "work"))},
-		Tables: []plot.Table{{Left: 1, Rows: workRows(r)}, {Left: 1, Rows: eventRows(r)}},
+		Tables: []plot.Table{{Left: 1, Rows: styleOf(r).workRows(r)}, {Left: 1, Rows: eventRows(r)}},
 	})
 	p.AddTable("Counters", summary(r), plot.Table{Left: 1, Rows: counterRows(r)})
 	p.AddTable("Settings", term.CommandLine(r.Command), plot.Table{Left: 3, Rows: settingRows(r)})
@@ -127,7 +127,7 @@ func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
 		all = append(all, j.Limit)
 	}
 	limits := plot.LimitsOn(all, distribution)
-	if distribution != "latency" && distribution == r.Setup.Judged() {
+	if distribution != "latency" && distribution == mainDistribution(r) {
 		limits = append(limits, plot.LimitsOn(all, "latency")...)
 	}
 	return limits

@@ -22,17 +22,17 @@ func (m *metricsFile) addRecentMax(threads, earlier []jitter.Thread) {
 
 // maxSince returns the worst latency that a thread has gained, or Unknown if it has gained none. It never errs downwards.
 func maxSince(now, before *jitter.Thread) jitter.Nanos {
-	isRecord := !before.Latency.Max.Known() || now.Latency.Max > before.Latency.Max
+	isRecord := !before.Lateness().Max.Known() || now.Lateness().Max > before.Lateness().Max
 	if isRecord || now.Dropped > before.Dropped { // of dropped samples, no more is known than the maximum of the run
-		return now.Latency.Max
+		return now.Lateness().Max
 	}
 	counts := map[jitter.Nanos]int64{}
-	for _, b := range before.Latency.Histogram {
+	for _, b := range before.Lateness().Histogram {
 		counts[b.Low] = b.Count
 	}
-	for _, b := range slices.Backward(now.Latency.Histogram) {
+	for _, b := range slices.Backward(now.Lateness().Histogram) {
 		if b.Count > counts[b.Low] {
-			return min(b.High(), now.Latency.Max)
+			return min(b.High(), now.Lateness().Max)
 		}
 	}
 	return jitter.Unknown

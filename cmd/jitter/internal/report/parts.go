@@ -20,6 +20,7 @@ var partColours = map[jitter.PartKind]int{
 	jitter.PartSoftirq:   1,
 	jitter.PartStopped:   0,
 	jitter.PartOwn:       plot.Grey,
+	jitter.PartSlack:     5, // a watch does not see faults
 	jitter.PartHardware:  3, // a poll sets no timer
 }
 

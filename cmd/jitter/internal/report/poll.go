@@ -29,6 +29,7 @@ func pollStyle() style {
 		textColumns:   gapColumns,
 		pageColumns:   gapColumns,
 		liveColumns:   liveGapColumns,
+		workRows:      workRows,
 		tally:         interruptionsSoFar,
 		sections:      addInterruptionSection,
 		remedy:        pollRemedy,

@@ -71,7 +71,7 @@ func Heartbeat(r *jitter.Result, length time.Duration) string {
 	var worst jitter.Nanos
 	for _, t := range r.Threads {
 		if t.Cycles > 0 {
-			worst = max(worst, t.Latency.Max)
+			worst = max(worst, t.Lateness().Max)
 		}
 	}
 	elapsed := units.Exact(r.Duration.Duration().Round(time.Second))

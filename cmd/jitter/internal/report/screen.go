@@ -33,7 +33,7 @@ func screen(r *jitter.Result, spikes []placedSpike, culprits int) *term.Page {
 	p.Line("")
 	p.Wrap("", "%s", title(r))
 	addThreadTable(p, mainRows(r, withoutBlank(r, styleOf(r).screenColumns(r))))
-	addThreadTable(p, workRows(r))
+	addThreadTable(p, styleOf(r).workRows(r))
 	addUprightBars(p, r, mainDistribution(r))
 	addRanking(p, r, culprits)
 	p.Facts(slices.Concat(conclusions(r, spikes, culprits), oddities(r), labelled("Note", remarks(r))))

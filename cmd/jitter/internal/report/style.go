@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/internal/measure/method"
@@ -18,10 +20,16 @@ type style struct {
 
 	// The columns of the table of threads.
 	screenColumns, textColumns, pageColumns, liveColumns func(*jitter.Result) []column
+	// coverage, if set, names the CPUs in place of those to which threads were pinned.
+	coverage func(*jitter.Result) string
 	// tally counts what went wrong so far, for a line in a log.
 	tally func(*jitter.Result) string
 	// sections, if set, adds the method's own sections to a page.
 	sections func(*plot.Page, *jitter.Result)
+	// workRows is the table of threads that follows the main one.
+	workRows func(*jitter.Result) [][]string
+	// ownAdvice, if set, comes before that on the culprits.
+	ownAdvice func(*jitter.Result) []string
 	// remedy, if set, comes before the common advice. It returns "" where that holds.
 	remedy func(*jitter.Result, jitter.Culprit) string
 	// unranked, if set, returns what needs advice wherever it ranks, and even below the ranking's threshold.
@@ -32,17 +40,20 @@ type style struct {
 
 // styleOf chooses the style of a result. Most methods, and most other tools, sleep until a deadline.
 func styleOf(r *jitter.Result) style {
-	if method.Like(r.Setup.Method).Polls {
+	switch traits := method.Like(r.Setup.Method); {
+	case traits.Polls:
 		return pollStyle()
+	case traits.Watches:
+		return watchStyle()
 	}
 	return deadlineStyle()
 }
 
 func sleeps(r *jitter.Result) bool { return styleOf(r).loop == audit.Sleeps }
 
-// mainDistribution is latency, unless the result has only wake.
+// mainDistribution is latency, unless some thread has only wake.
 func mainDistribution(r *jitter.Result) string {
-	if len(r.Threads) > 0 && !r.Threads[0].Latency.Count.Known() {
+	if slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !t.Latency.Count.Known() }) {
 		return "wake"
 	}
 	return "latency"

@@ -29,7 +29,7 @@ func Verbose(w io.Writer, r *jitter.Result) error {
 func addVerdict(p *term.Page, r *jitter.Result) {
 	if r.Verdict == jitter.None {
 		limit := "max=100us"
-		if mainDistribution(r) == "wake" {
+		if r.Setup.Judged() == "wake" {
 			limit = "wake." + limit
 		}
 		p.Line("Verdict: none, as no limit was given (try --limit " + limit + ").")
@@ -39,7 +39,7 @@ func addVerdict(p *term.Page, r *jitter.Result) {
 }
 
 func addWork(p *term.Page, r *jitter.Result) {
-	work := workRows(r)
+	work := styleOf(r).workRows(r)
 	if len(work) == 1 { // only the heading
 		return
 	}

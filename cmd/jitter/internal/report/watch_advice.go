@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/jitter"
+)
+
+// A programFinding is something about a watched program that makes it late.
+type programFinding struct {
+	topic string
+	holds func(*jitter.Thread) bool
+	// advise words it for the busiest of the threads of which it holds.
+	advise func(*jitter.Thread) string
+}
+
+var programFindings = []programFinding{
+	{"timer slack", lateBySlack, func(t *jitter.Thread) string {
+		return fmt.Sprintf("A slack of %v is %.0f%% of the lateness. %s", t.Slack, 100*slackShare(t), slackRemedy)
+	}},
+	{"no real-time priority", isOrdinary, func(*jitter.Thread) string {
+		return "Any task can delay it. Give it SCHED_FIFO, as with chrt -f 80."
+	}},
+	{"drift", func(t *jitter.Thread) bool { return watchedOf(t).Sleep > 0 }, func(t *jitter.Thread) string {
+		const text = "It sleeps for %s each time, so each cycle takes %s longer. Sleep until a deadline, with TIMER_ABSTIME."
+		return fmt.Sprintf(text, threeDigits(t.Watched.Sleep), threeDigits(t.Watched.Lag))
+	}},
+	{"page faults", faultsInLoop, func(t *jitter.Thread) string {
+		const text = "It had %v after waking, %v of them major. Call mlockall, and allocate and touch memory before the loop."
+		return fmt.Sprintf(text, faultsOf(t), t.Watched.MajorFaults)
+	}},
+}
+
+const slackRemedy = "Call prctl(PR_SET_TIMERSLACK, 1), or use a real-time policy."
+
+// programAdvice says what the program itself could do better. A program that has real-time threads has chosen those that matter.
+func programAdvice(r *jitter.Result) (lines []string) {
+	var threads []*jitter.Thread
+	hasRealTime := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !isOrdinary(&t) && t.Cycles > 0 })
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if t.Cycles > 0 && (!hasRealTime || !isOrdinary(t) || isLoop(t) || isJudgedLate(r, t)) {
+			threads = append(threads, t)
+		}
+	}
+	slices.SortStableFunc(threads, func(a, b *jitter.Thread) int { return cmp.Compare(b.Cycles, a.Cycles) })
+	for _, finding := range programFindings {
+		first := slices.IndexFunc(threads, finding.holds)
+		if first < 0 {
+			continue
+		}
+		var names []string
+		for _, t := range threads {
+			if finding.holds(t) {
+				names = append(names, t.Name)
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", finding.topic, firstFew(names), finding.advise(threads[first])))
+	}
+	return lines
+}
+
+func isJudgedLate(r *jitter.Result, t *jitter.Thread) bool {
+	return slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == jitter.Fail && j.Thread == t.Name })
+}
+
+func isOrdinary(t *jitter.Thread) bool { return !t.Priority.Positive() && !t.Policy.RealTime() }
+
+// slackShare returns how much of a thread's lateness passed within its timer slack.
+func slackShare(t *jitter.Thread) float64 {
+	if !t.Wake.Mean.Positive() || !t.Wake.Count.Positive() {
+		return 0
+	}
+	return min(float64(watchedOf(t).SlackLost.OrZero())/(float64(t.Wake.Mean)*float64(t.Wake.Count)), 1)
+}
+
+func lateBySlack(t *jitter.Thread) bool {
+	const leastShare = 1.0 / 3
+	return slackShare(t) >= leastShare
+}
+
+// faultsInLoop leaves out the few that a program has as it first takes a rare path.
+func faultsInLoop(t *jitter.Thread) bool {
+	const few, cyclesPerFault = 10, 1000
+	return watchedOf(t).MajorFaults.Positive() || faultsOf(t).OrZero() > max(few, t.Cycles/cyclesPerFault)
+}
+
+// watchRemedy stands in for the advice that names jitter's own flags, and tells the program's own threads from other tasks.
+func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
+	isSibling := c.PID != 0 && slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return watchedOf(&t).PID == c.PID })
+	switch {
+	case isSibling && (c.Cause == jitter.CausePreempted || c.Cause == jitter.CauseKernel):
+		return "This is a sibling: a thread of the program itself. Give the two different CPUs, or the urgent one a higher priority."
+	case c.Cause == jitter.CausePreempted:
+		return watchedPreemptedRemedy(r, c)
+	case c.Cause == jitter.CauseSlack:
+		return slackRemedy
+	case c.Cause == jitter.CauseStopped:
+		return "The program was stopped, by a signal or a debugger."
+	case c.Cause == jitter.CauseInterrupts && isTick(c.Name):
+		return "Each CPU has its own timer. Keep other tasks and their timers off the program's CPUs."
+	case c.Cause == jitter.CauseThrottled && c.Name == cause.NameQuota:
+		return "Raise the CPU quota of the program's cgroup (cpu.max, or a container's CPU limit), or remove it."
+	}
+	return ""
+}
+
+func watchedPreemptedRemedy(r *jitter.Result, c jitter.Culprit) string {
+	const highestPriority = 99
+	heldUpTimer := func(t jitter.Thread) bool { return watchedOf(&t).Deferred > 0 && int(t.Priority.OrZero()) > c.Priority }
+	switch {
+	case kernelThreadRemedy(c.Name) != "":
+		return kernelThreadRemedy(c.Name)
+	case slices.ContainsFunc(r.Threads, heldUpTimer):
+		return "This kernel runs a timerfd or a POSIX timer in ktimers or ksoftirqd, which that task holds up. Wait with clock_nanosleep."
+	case c.Priority >= highestPriority:
+		return "Move that work off the program's CPUs."
+	case c.Priority > 0:
+		return fmt.Sprintf("Move that work off the program's CPUs, or outrank it with a priority of %d.", c.Priority+1)
+	}
+	return "Move that work off the program's CPUs, or outrank it with a real-time priority."
+}

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package started
+
+import (
+	"os"
+	"syscall"
+)
+
+// Only Linux can watch a command, so none is ever started here.
+var passedOn []os.Signal
+
+func cameFromTerminal(syscall.Signal) bool { return false }

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/takt/takt/cmd/jitter/internal/profile"
+	"github.com/takt/takt/cmd/jitter/internal/started"
+	"github.com/takt/takt/jitter"
+)
+
+const watchAbout = `Usage: jitter watch [flags] -- COMMAND [ARGUMENT...]
+       jitter watch [flags] --pid PID
+
+Measures how late each thread of a program wakes from its timed waits, and names
+the cause. The program is not changed, and never stopped. It needs root.
+
+A command keeps its standard streams, so its report goes to standard error.`
+
+const watchExamples = `Examples:
+  sudo jitter watch --limit max=200us -- ./servo --rate 5000
+  sudo jitter watch --pid 4711 --duration 1m --html servo.html
+  sudo jitter watch --pid $(pidof pipewire) --thread data-loop.0
+
+Exit codes: 0 pass, or no limits; 1 an error, a command that failed, or
+incomplete with limits; 3 fail.`
+
+func (s *settings) watchTable() []setting {
+	addThread := func(name string) error {
+		s.Threads = append(s.Threads, name)
+		return nil
+	}
+	return []setting{
+		{"pid", into(&s.PID, parsePID, profile.Number), "watch the running process with this `number`, and its children"},
+		{"thread", repeated(addThread), "count only the threads with this `name` or number, repeatable (default: all)"},
+		{"duration", aTime(&s.Duration), "`time` to watch: 10s, 12h, 2d (default: until the program exits, or Ctrl-C)"},
+		limitSetting(&s.Limits),
+		{"trace", aWord(&s.Trace, "on", "stacks"), "`level` of kernel tracing: on or stacks (default on)"},
+		s.labelSetting(),
+		verboseSetting(&s.verbose),
+	}
+}
+
+func parsePID(text string) (int, error) {
+	pid, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || pid <= 0 {
+		return 0, fmt.Errorf("%q is not the number of one process", text)
+	}
+	return int(pid), nil
+}
+
+func runWatch(ctx context.Context, e env, args []string) (int, error) {
+	s := &settings{Config: jitter.Config{Method: jitter.Watch}, labels: map[string]string{}}
+	f := newFlags("jitter watch", watchAbout, watchExamples)
+	f.SetInterspersed(false) // the command's flags are its own
+	f.define(s.watchTable()...)
+	out := newOutputs(f, formatNames()...)
+	out.unrepeatable = true
+	if err := f.parse(e, args, math.MaxInt); err != nil {
+		return exitError, err
+	}
+	out.verbose = s.verbose
+	s.Stream = f.Changed("samples")
+	switch {
+	case f.NArg() > 0 && s.PID != 0:
+		return exitError, errors.New("give either a command or --pid, not both")
+	case f.NArg() > 0:
+		return s.watchCommand(ctx, e, out, f.Args())
+	case s.PID == 0:
+		return exitError, errors.New("watch needs a command, or --pid; see jitter watch --help")
+	}
+	if e.leavesSignals {
+		leaveRealTime()
+		ctx = handleSignals()
+	}
+	if err := errors.Join(s.Validate(), out.open(ctx, e)); err != nil {
+		return exitError, err
+	}
+	run, err := jitter.Start(ctx, s.Config)
+	if err != nil {
+		return exitError, err
+	}
+	result, err := s.attend(run, e, out, out.text, func() {})
+	return s.conclude(result, e, out, err)
+}
+
+// watchCommand watches this process's children, and then starts the one. So the command's first wait is seen, and nothing holds it up.
+func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words []string) (int, error) {
+	command, err := started.Prepare(words)
+	if err != nil {
+		return exitError, err
+	}
+	s.PID = os.Getpid()
+	inputs := slices.DeleteFunc(command.Words(), isNoRegularFile)
+	if err := errors.Join(s.Validate(), out.open(ctx, e, inputs...)); err != nil {
+		return exitError, err
+	}
+	out.text = e.stderr
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	run, err := jitter.Start(ctx, s.Config)
+	if err != nil {
+		return exitError, err
+	}
+	if err := command.Start(end); err != nil {
+		end()
+		_, errRun := run.Wait()
+		return exitError, errors.Join(err, errRun)
+	}
+	var remark, failure string
+	result, err := s.attend(run, e, out, io.Discard, func() { // a live view would draw over the command's output
+		remark, failure = command.Outcome()
+		if failure != "" {
+			run.Invalidate(failure)
+		}
+	})
+	if remark != "" {
+		result.Notes = append(result.Notes, remark)
+	}
+	code, err := s.conclude(result, e, out, err)
+	if failure != "" && code == exitOK {
+		code = exitError
+	}
+	return code, err
+}
+
+func isNoRegularFile(name string) bool {
+	info, err := os.Stat(name)
+	return err != nil || !info.Mode().IsRegular()
+}

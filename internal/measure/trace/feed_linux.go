@@ -1,0 +1,69 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strings"
+)
+
+// openFeed makes a ring on each CPU, with all that the feed needs.
+func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
+	r.feed = new(feed)
+	filter, err := r.feed.findFunctions()
+	if err != nil {
+		return fmt.Errorf("a program's timers cannot be told from the kernel's: %w", err)
+	}
+	for _, cpu := range o.CPUs {
+		r.rings = append(r.rings, &ring{cpu: cpu, everyone: true})
+	}
+	if err := r.ownRings(tracefs, r.rings, switches, func(*ring) string { return "" }); err != nil {
+		return err
+	}
+	if err := r.mapRings(feedRing(len(o.CPUs)), 0); err != nil {
+		return err
+	}
+	if err := r.openGroup(tracefs, group{points: feedPoints(runtime.GOARCH, filter)}); err != nil {
+		return err
+	}
+	if err := r.openGroup(tracefs, group{points: []tracepoint{timerPasses}}); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// startFeed leaves behind what was recorded while only some tracepoints were open.
+func (r *Recorder) startFeed() {
+	for _, g := range r.rings {
+		r.feed.queues = append(r.feed.queues, &queue{ring: g, mark: g.head()})
+	}
+}
+
+// findFunctions looks up timerUses. It returns the filter that keeps their timers.
+func (f *feed) findFunctions() (filter string, err error) {
+	file, err := os.Open(kallsyms)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	var terms []string
+	found := map[string]bool{} // a function can have a cold part of the same name
+	err = scanSymbols(file, func(name []byte, address uint64) bool {
+		use := timerUses[string(name)]
+		if use != 0 {
+			f.functions = append(f.functions, timerFunction{address, use})
+			terms = append(terms, fmt.Sprintf("function == %#x", address))
+			found[string(name)] = true
+		}
+		return len(found) < len(timerUses)
+	})
+	if err == nil && !found[sleepFunction] {
+		err = fmt.Errorf("%s has no %s", kallsyms, sleepFunction)
+	}
+	if runtime.GOARCH == "arm" { // the pointers may differ from these addresses by their lowest bit
+		return "", err
+	}
+	return strings.Join(terms, " || "), err
+}

@@ -1,0 +1,156 @@
+package trace
+
+// An Act is what a Step records.
+type Act uint8
+
+// The acts. Every Step has Time, CPU and Current.
+const (
+	Switched     Act = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
+	Woke                        // something on this CPU began to wake Other
+	Migrated                    // Other was moved to the CPU To
+	Forked                      // Current made the thread or the process Other, which has Name
+	TimerStarted                // Timer is to expire from Soft on, and by Hard
+	TimerPassed                 // Timer has just been started, and was already due; it will not expire
+	TimerExpired                // Timer's function is about to run; its clock reads Now
+	TimerDone                   // and has returned
+)
+
+// A Step is one thing that bears on the timed waits of some thread. The feed has those of the whole machine.
+type Step struct {
+	Time    int64 // ns on CLOCK_MONOTONIC
+	Act     Act
+	CPU, To int
+	// Current had the CPU. It and Other are numbered as Task.TID is.
+	Current, Other int32
+	// PID and TID are Current as this process's namespace numbers it, or 0. Only Switched, Forked and TimerStarted have them.
+	PID, TID int32
+	Name     []byte // valid until the next step
+	State    State
+	// Priority and OtherPriority are as Task.Priority.
+	Priority, OtherPriority int32
+
+	Timer           uint64 // its address
+	Use             TimerUse
+	Soft, Hard, Now int64 // on the timer's own clock, which the kernel does not name
+	Relative        bool  // the timer was given a length of time
+	Deferred        bool  // it expires in a task and not in the interrupt, as most do under PREEMPT_RT
+}
+
+// A TimerUse says what a timer does when it expires.
+type TimerUse uint8
+
+// The zero TimerUse is that of the kernel's own timers, and of any that an interrupt starts.
+const (
+	Sleep  TimerUse = iota + 1 // it ends the wait of the thread that started it
+	Notify                     // it makes a descriptor readable or sends a signal, for whichever thread waits
+)
+
+// timerUses has the functions of the timers that programs wait for.
+var timerUses = map[string]TimerUse{
+	sleepFunction:            Sleep,
+	"timerfd_tmrproc":        Notify,
+	"posix_timer_fn":         Notify,
+	"it_real_fn":             Notify, // setitimer and alarm
+	"alarmtimer_fired":       Notify, // every kind of wait on the two alarm clocks
+	"io_cqring_timer_wakeup": Notify, // the timeout of a wait on an io_uring
+}
+
+// sleepFunction serves nanosleep, futexes, poll, select and epoll.
+const sleepFunction = "hrtimer_wakeup"
+
+const (
+	currentField = "common_pid"
+
+	inHardIRQ    = 0x08 // of flagsField: TRACE_FLAG_HARDIRQ
+	inSoftirq    = 0x10 // TRACE_FLAG_SOFTIRQ
+	modeRelative = 0x01 // HRTIMER_MODE_REL
+)
+
+var (
+	// wakings fires where the wake-up was asked for, so it shows which timer asked.
+	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, act: Woke, fields: []string{"pid", currentField}}
+
+	timerStarts = tracepoint{
+		path:   "timer/hrtimer_start",
+		act:    TimerStarted,
+		fields: []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
+	}
+	// timerPasses is only in the kernels that do not queue a timer which is already due.
+	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", act: TimerPassed, fields: []string{"hrtimer", currentField}}
+)
+
+// feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
+func feedPoints(arch, startFilter string) []tracepoint {
+	exit := tracepoint{path: "timer/hrtimer_expire_exit", act: TimerDone, fields: []string{flagsField}}
+	entry := tracepoint{path: "timer/hrtimer_expire_entry", act: TimerExpired, fields: []string{"hrtimer", "now", "function", flagsField}}
+	if isX86(arch) {
+		exit.kind = Exit
+		exit.of = TimerEnter
+		entry.kind = TimerEnter
+		entry.stack = true
+	}
+	starts := timerStarts
+	starts.filter = startFilter
+	return []tracepoint{
+		exit, entry, wakings, starts,
+		{path: "sched/sched_migrate_task", act: Migrated, fields: []string{"pid", "dest_cpu"}},
+		{path: "task/task_newtask", act: Forked, fields: []string{"pid", "comm", currentField}},
+	}
+}
+
+// step fills p from a record that peek has accepted. It fails if the rest is not sound.
+func (f *feed) step(s *source, record []byte, p *Step) bool {
+	c := cursor{rest: record[2*wordSize:]} // past the header and the source's ID
+	*p = Step{Act: s.act}
+	if s.hasThread() {
+		p.PID = max(0, int32(c.number(4)))
+		p.TID = max(0, int32(c.number(4)))
+	}
+	p.Time = int64(c.number(8))
+	if s.stack {
+		c.take(min(c.number(8), maxFrames) * wordSize)
+	}
+	var values fieldValues
+	if !s.read(c.take(c.number(4)), &values) {
+		return false
+	}
+	whole := func(field int) int32 { return int32(number(values[field])) }
+	switch s.act {
+	case Switched:
+		p.Name = values[0]
+		p.Current = whole(1)
+		p.Priority = whole(2)
+		p.Other = whole(4)
+		p.OtherPriority = whole(5)
+		p.State = stateOf(number(values[6]))
+	case Woke:
+		p.Other = whole(0)
+		p.Current = whole(1)
+	case Migrated:
+		p.Other = whole(0)
+		p.To = int(whole(1))
+	case Forked:
+		p.Other = whole(0)
+		p.Name = values[1]
+		p.Current = whole(2)
+	case TimerStarted:
+		p.Timer = number(values[0])
+		if number(values[6])&(inHardIRQ|inSoftirq) == 0 {
+			p.Use = f.use(values[1])
+		}
+		p.Soft = int64(number(values[2]))
+		p.Hard = int64(number(values[3]))
+		p.Relative = whole(4)&modeRelative != 0
+		p.Current = whole(5)
+	case TimerPassed:
+		p.Timer = number(values[0])
+		p.Current = whole(1)
+	case TimerExpired:
+		p.Timer = number(values[0])
+		p.Now = int64(number(values[1]))
+		p.Use = f.use(values[2])
+		p.Deferred = number(values[3])&inHardIRQ == 0
+	case TimerDone:
+	}
+	return true
+}

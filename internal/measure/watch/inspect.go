@@ -1,0 +1,95 @@
+package watch
+
+import (
+	"slices"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/rt"
+)
+
+// A thread is looked up in /proc at its first cycle, and then ever more seldom, within these bounds.
+const (
+	inspectSoonest = 40e6
+	inspectLatest  = 2e9
+)
+
+// An inspection is what /proc has said of a row's thread. A reading counts once a cycle has followed it, so
+// what a thread does after its loop is left out.
+type inspection struct {
+	first, task             machine.Thread // the first reading, and the last that counts
+	newest                  machine.Thread
+	readings, counted       int
+	firstAt, newestAt, next int64
+	moved                   bool // its affinity has changed
+}
+
+// confirm takes the time at which the thread has set a deadline.
+func (i *inspection) confirm(at int64) {
+	if i.counted < i.readings && at > i.newestAt {
+		i.counted = i.readings
+		i.task = i.newest
+		i.moved = i.moved || !slices.Equal(i.task.CPUs, i.first.CPUs)
+	}
+}
+
+// faults returns the page faults between the first reading and the last, which are negative without two.
+func (i *inspection) faults() (minor, major int64) {
+	if i.counted < 2 {
+		return -1, -1
+	}
+	return i.task.MinorFaults - i.first.MinorFaults, i.task.MajorFaults - i.first.MajorFaults
+}
+
+// inspect reads what the kernel's record does not show: each thread's policy, CPUs, page faults and quota.
+func (w *Watcher) inspect() {
+	var quota *machine.QuotaWatch // the threads of a process mostly share one
+	for _, r := range w.rows.all {
+		if r.alive && w.now >= r.next && w.inspectRow(r) {
+			if r.quota == nil {
+				r.quota = quota
+			}
+			r.quota = w.root.WatchQuotaOf(int(r.thread.tid), r.quota)
+		}
+		if r.alive && r.quota != nil && r.quota != quota {
+			quota = r.quota
+			quota.Read()
+		}
+	}
+}
+
+func (w *Watcher) inspectRow(r *row) (ok bool) {
+	task, ok := w.root.Thread(int(r.thread.tid))
+	if ok {
+		if r.readings == 0 {
+			r.first = task
+			r.task = task
+			r.firstAt = w.now
+		}
+		r.newest = task
+		r.newestAt = w.now
+		r.readings++
+	}
+	r.next = w.now + min(max(w.now-r.firstAt, inspectSoonest), inspectLatest)
+	return ok
+}
+
+// Spare returns those of some CPUs that the program is least likely to need. It gives up the CPUs of every thread that is
+// kept to some of them or, if that leaves none, only those of such real-time threads.
+func (w *Watcher) Spare(cpus rt.CPUSet) rt.CPUSet {
+	ofAll, ofRealTime := cpus, cpus
+	for _, r := range w.rows.all {
+		if !r.alive || r.readings == 0 || len(cpus.Without(r.newest.CPUs)) == 0 {
+			continue
+		}
+		ofAll = ofAll.Without(r.newest.CPUs)
+		if r.priority > 0 {
+			ofRealTime = ofRealTime.Without(r.newest.CPUs)
+		}
+	}
+	for _, spare := range []rt.CPUSet{ofAll, ofRealTime} {
+		if len(spare) > 0 {
+			return spare
+		}
+	}
+	return cpus
+}

@@ -1,0 +1,122 @@
+package watch
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/trace"
+)
+
+// members knows which threads are the program's: those of the processes that it had at the start, and all that they make.
+type members struct {
+	root    machine.Root
+	first   machine.Process // the one that was named
+	self    int32
+	pids    map[int32]bool
+	threads map[int32]*thread // by the kernel's own number
+}
+
+// Check reports a target that is not a process.
+func (t Target) Check(root machine.Root) error {
+	p, ok := root.Process(t.PID)
+	switch {
+	case !ok || p.Exited:
+		return fmt.Errorf("there is no process %d; find the number with pidof or ps", t.PID)
+	case p.PID != t.PID:
+		return fmt.Errorf("%d is a thread of the process %d: watch that, and choose the thread %[1]d", t.PID, p.PID)
+	}
+	return nil
+}
+
+func newMembers(root machine.Root, pid int) members {
+	m := members{root: root, self: int32(os.Getpid()), pids: map[int32]bool{int32(pid): true}, threads: map[int32]*thread{}}
+	m.first, _ = root.Process(pid) // if it has just gone, ended says so
+	for _, descendant := range root.Descendants(pid) {
+		m.pids[int32(descendant)] = true
+	}
+	return m
+}
+
+func (m *members) ended() bool {
+	now, ok := m.root.Process(m.first.PID)
+	return !ok || now.Exited || now.Started != m.first.Started
+}
+
+// current returns the thread that had the CPU in a step with its numbers, or nil if that is not the program's.
+func (m *members) current(s *trace.Step) *thread {
+	t := m.threads[s.Current]
+	switch {
+	case s.PID == m.self:
+		delete(m.threads, s.Current)
+		return nil
+	case t == nil && !m.pids[s.PID]:
+		return nil
+	case t == nil:
+		t = newThread(s.Current)
+		t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
+		m.threads[s.Current] = t
+	}
+	if s.PID != 0 && s.TID != 0 {
+		t.pid = s.PID
+		t.tid = s.TID
+	}
+	return t
+}
+
+func (m *members) forked(s *trace.Step) {
+	delete(m.threads, s.Other) // the number is used again
+	if m.current(s) != nil || m.pids[s.PID] {
+		t := newThread(s.Other)
+		t.rename(s.Name)
+		m.threads[s.Other] = t
+	}
+}
+
+// remove forgets a thread that has exited, and with the first of a process also that process's number.
+func (m *members) remove(t *thread) {
+	delete(m.threads, t.id)
+	if t.tid == t.pid && int(t.pid) != m.first.PID {
+		delete(m.pids, t.pid)
+	}
+}
+
+// longestName is how much of a thread's name the kernel keeps, in bytes.
+const longestName = 15
+
+// A choice says which of the program's threads count.
+type choice struct {
+	wanted []string
+	found  []bool // for each of those, whether such a thread has made a timed wait
+}
+
+func newChoice(wanted []string) choice { return choice{wanted, make([]bool, len(wanted))} }
+
+func names(wanted string, t *thread) bool {
+	return t.name == wanted[:min(len(wanted), longestName)] || wanted == strconv.Itoa(int(t.tid))
+}
+
+// has reports whether a thread counts. One that is renamed counts while it has a chosen name.
+func (c *choice) has(t *thread) bool {
+	if t.choiceFor != t.name || t.name == "" {
+		t.choiceFor = t.name
+		t.chosen = len(c.wanted) == 0 || slices.ContainsFunc(c.wanted, func(wanted string) bool { return names(wanted, t) })
+	}
+	return t.chosen
+}
+
+// note takes a thread that has made a timed wait.
+func (c *choice) note(t *thread) {
+	for i, wanted := range c.wanted {
+		c.found[i] = c.found[i] || names(wanted, t)
+	}
+}
+
+// cString returns the text before the first NUL.
+func cString(b []byte) []byte {
+	text, _, _ := bytes.Cut(b, []byte{0})
+	return text
+}

@@ -1,0 +1,114 @@
+package watch
+
+import (
+	"github.com/takt/takt/internal/measure/trace"
+)
+
+// ordinaryPriority is that of nice 0, on the kernel's scale.
+const ordinaryPriority = 120
+
+// A thread is one of the program's, for as long as it lives.
+type thread struct {
+	id       int32 // as the kernel numbers it
+	pid, tid int32 // as this process does; 0 until it has run
+	name     string
+	priority int32 // as trace.Task.Priority
+	trail    trail
+
+	sleep     uint64 // the timer of the sleep that it is in, or 0
+	due       wait   // whose timer has expired; its cycle begins when the thread runs
+	isDue     bool
+	abandoned int64 // the deadline of the last sleep that something else ended
+	activeAt  int64 // when it last began or ended a timed wait
+
+	last     cycle // the zero value before the first
+	working  bool  // it has not waited since that one began
+	schedule schedule
+	cycles   int64
+	row      *row // nil before its first cycle
+
+	chosen    bool
+	choiceFor string // the name for which chosen was found
+}
+
+func newThread(id int32) *thread { return &thread{id: id, priority: ordinaryPriority} }
+
+func (t *thread) rename(name []byte) {
+	if string(cString(name)) != t.name {
+		t.name = string(cString(name))
+	}
+}
+
+// realTimePriority is from 1 to 99, or 100 under SCHED_DEADLINE. It is 0 for an ordinary thread.
+func (t *thread) realTimePriority() int { return max(99-int(t.priority), 0) }
+
+// forget drops all that rests on an unbroken record.
+func (t *thread) forget() {
+	t.sleep = 0
+	t.isDue = false
+	t.working = false
+	t.trail = trail{}
+	t.schedule.interrupt()
+}
+
+func (w *Watcher) switched(s *trace.Step) {
+	c := &w.cpus[s.CPU]
+	c.task = trace.Task{TID: s.Other, Priority: s.OtherPriority}
+	c.expiring = 0
+	if s.Current != 0 {
+		t := w.members.current(s)
+		if t != nil {
+			w.left(t, s)
+		}
+	}
+	t := w.members.threads[s.Other]
+	if t == nil {
+		return
+	}
+	t.priority = s.OtherPriority
+	t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
+	if t.isDue {
+		t.isDue = false
+		w.cycle(t, &t.due, s.Time)
+	}
+}
+
+// left takes a thread off its CPU.
+func (w *Watcher) left(t *thread, s *trace.Step) {
+	t.rename(s.Name)
+	t.priority = s.Priority
+	t.trail.add(move{at: s.Time, cpu: s.CPU, state: s.State})
+	switch s.State {
+	case trace.Sleeping:
+		w.endWork(t, s.Time)
+	case trace.Blocked: // a sleep that no signal can end is a driver's, and not the program's
+		w.endSleep(t)
+	case trace.Dead:
+		w.endSleep(t)
+		w.noteSilence(t, s.Time)
+		if t.row != nil && t.row.thread == t {
+			t.row.alive = false
+		}
+		w.members.remove(t)
+	case trace.Runnable, trace.Stopped:
+	}
+}
+
+func (w *Watcher) woke(s *trace.Step) {
+	t := w.members.threads[s.Other]
+	if t == nil {
+		return
+	}
+	place := t.trail.last()
+	if !place.running || place.cpu != s.CPU {
+		// If it still seems to run on another CPU, it is on its way off that.
+		t.trail.add(move{at: s.Time, cpu: place.cpu, running: place.running, state: trace.Runnable, remote: place.cpu != s.CPU})
+	}
+	if t.sleep != 0 {
+		w.sleepInterrupted(t, s.Time)
+	}
+	address := w.cpus[s.CPU].expiring
+	if address != 0 {
+		w.notified(t, address, s.Time)
+	}
+}

@@ -1,0 +1,144 @@
+// Package watch times the waits of another program from the kernel's record, without touching that program.
+// Times are nanoseconds on the monotonic clock, and the user provides any locking.
+//
+// A timer's start gives a deadline. Its expiry shows which thread it was for, and the cycle begins when that thread next runs.
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/rt"
+)
+
+// A Target says what to watch.
+type Target struct {
+	PID     int      // it and its descendants, but never the watching process itself
+	Threads []string // the names or the numbers of those that count; all do if there are none
+}
+
+// A Feed is the kernel's record, as [trace.Recorder] passes it on.
+type Feed interface {
+	Follow(until int64, take func(*trace.Step)) (whole bool)
+}
+
+// A Watcher turns the feed into the figures of each thread that makes timed waits.
+type Watcher struct {
+	feed     Feed
+	analysis *analysis.Analysis
+	root     machine.Root
+
+	begin, end int64 // of the window of deadlines
+	now        int64 // how far the feed has been read
+
+	members members
+	choice  choice
+	clocks  clocks
+	timers  map[uint64]timer // those that the program has started, by address
+	cpus    []cpu            // by number
+	rows    rows
+	stream  *stream // nil without one
+
+	used   rt.CPUSet // the CPUs on which a cycle has begun
+	losses int       // times that part of the record was lost
+	silent []string  // a note on each loop that fell silent
+	legs   []cause.Leg
+}
+
+// A cpu is what one CPU is doing.
+type cpu struct {
+	task     trace.Task
+	expiring uint64 // the timer of the program's whose function is running, or 0
+	used     bool
+}
+
+// New returns a Watcher of a process and the descendants that it has now. The feed must be running already, so that none is missed.
+func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus rt.CPUSet) *Watcher {
+	return &Watcher{
+		feed:     feed,
+		analysis: a,
+		root:     root,
+		end:      grid.Never,
+		members:  newMembers(root, target.PID),
+		choice:   newChoice(target.Threads),
+		clocks:   clocks{read: rt.Clock.Now},
+		timers:   map[uint64]timer{},
+		cpus:     make([]cpu, slices.Max(cpus)+1),
+	}
+}
+
+// Start opens the window.
+func (w *Watcher) Start(begin int64) { w.begin = begin }
+
+// Read is one round of reading, up to now, for a window that closes at end.
+func (w *Watcher) Read(now, end int64) {
+	w.now = now
+	w.end = end
+	w.clocks.measure(now)
+	if !w.feed.Follow(now, w.take) {
+		w.lose()
+	}
+	w.inspect()
+	w.analysis.ExplainRoaming(w.used)
+}
+
+func (w *Watcher) take(s *trace.Step) {
+	switch s.Act {
+	case trace.Switched:
+		w.switched(s)
+	case trace.Woke:
+		w.woke(s)
+	case trace.Migrated:
+		t := w.members.threads[s.Other]
+		if t != nil {
+			t.trail.add(move{at: s.Time, cpu: s.To, state: t.trail.last().state, remote: s.To != s.CPU})
+		}
+	case trace.Forked:
+		w.members.forked(s)
+	case trace.TimerStarted:
+		w.timerStarted(s)
+	case trace.TimerPassed:
+		w.timerPassed(s)
+	case trace.TimerExpired:
+		w.timerExpired(s)
+	case trace.TimerDone:
+		w.cpus[s.CPU].expiring = 0
+	}
+}
+
+// lose forgets all that was under way, since its end may be in what was lost.
+func (w *Watcher) lose() {
+	w.losses++
+	clear(w.timers)
+	for i := range w.cpus {
+		w.cpus[i].expiring = 0
+	}
+	for _, t := range w.members.threads {
+		t.forget()
+	}
+}
+
+// Ended reports whether the process has exited.
+func (w *Watcher) Ended() bool { return w.members.ended() }
+
+// CPUs returns those on which the threads have woken.
+func (w *Watcher) CPUs() rt.CPUSet { return slices.Clone(w.used) }
+
+// Faults say why the figures cannot pass, so far.
+func (w *Watcher) Faults() (faults []string) {
+	if w.losses > 0 {
+		const text = "The kernel's record came faster than it could be read, so wake-ups were lost, %s times. " +
+			"Give the watching process a CPU that the program does not use."
+		faults = append(faults, fmt.Sprintf(text, units.Grouped(int64(w.losses))))
+	}
+	return append(faults, w.silent...)
+}
+
+func short(ns int64) string { return units.Short(time.Duration(ns)) }
