@@ -11,8 +11,16 @@ import (
 
 // This file explains the spikes of a watched program, whose threads share CPUs and move between them.
 
-// maxReplayed bounds the spikes that are replayed in one round. The lesser ones are ranked without a culprit.
-const maxReplayed = 256
+// These bound the work of one round, so that a flood of spikes cannot make the reading fall behind.
+const (
+	// replayBudget is how many events are replayed for each nanosecond of the round. The spikes that are left, the
+	// least ones, are ranked without a culprit.
+	replayBudget = 300e-6
+	// spikeCost is what a spike costs beside its events, in events.
+	spikeCost = 20
+	// scenesPerRound is for how many spikes a scene is taken. One stall can hit every thread.
+	scenesPerRound = 2
+)
 
 // A Roamer is what the replay must know of the thread that had a spike.
 type Roamer struct {
@@ -29,14 +37,16 @@ type roaming struct {
 	queue  []*roamingLeg   // to be replayed, by CPU and time
 	parts  []cause.Part    // of all those
 	joined []cause.Part    // of one spike
+
+	skipped int64 // the ranked spikes of the whole run that were not replayed
 }
 
 type roamingSpike struct {
 	cause.Spike
 	Roamer
-	thread      *Thread
-	first, last int // of its legs; last is one too far
-	replayed    bool
+	thread           *Thread
+	first, last      int // of its legs; last is one too far
+	replayed, filmed bool
 }
 
 type roamingLeg struct {
@@ -54,13 +64,14 @@ func (t *Thread) ConsiderRoaming(s *cause.Spike, who Roamer, legs []cause.Leg) {
 	}
 }
 
-// ExplainRoaming does for the spikes of all threads what [Thread.Explain] does for those of one. The program has run on those CPUs.
-func (a *Analysis) ExplainRoaming(cpus []int) {
+// ExplainRoaming does for the spikes of all threads what [Thread.Explain] does for those of one.
+// The program has run on those CPUs. The round was so long, and had so many events.
+func (a *Analysis) ExplainRoaming(cpus []int, length int64, events int) {
 	r := &a.roaming
 	if len(r.spikes) == 0 {
 		return
 	}
-	r.choose()
+	r.choose(replayBudget*float64(length), float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)))
 	r.parts = r.parts[:0]
 	for rest := r.queue; len(rest) > 0; {
 		count := 1
@@ -75,8 +86,14 @@ func (a *Analysis) ExplainRoaming(cpus []int) {
 	for i := range r.spikes {
 		s := &r.spikes[i]
 		s.Wall = s.Due + wall
+		visited = visited[:0]
 		if s.replayed {
-			visited = r.join(s, visited[:0])
+			r.join(s)
+		} else if s.Late > a.threshold {
+			r.skipped++
+		}
+		if s.filmed {
+			visited = r.appendCPUs(visited, s)
 		}
 		s.thread.keep(&s.Spike, visited)
 	}
@@ -85,16 +102,22 @@ func (a *Analysis) ExplainRoaming(cpus []int) {
 	r.legs = r.legs[:0]
 }
 
-// choose queues the legs of the worst spikes.
-func (r *roaming) choose() {
+// choose queues the legs of the worst spikes, as far as a budget of events goes. A CPU has so many in a nanosecond.
+func (r *roaming) choose(budget, eventRate float64) {
 	r.order = r.order[:0]
 	for i := range r.spikes {
 		r.order = append(r.order, &r.spikes[i])
 	}
 	slices.SortFunc(r.order, func(a, b *roamingSpike) int { return cmp.Compare(b.Late, a.Late) })
 	r.queue = r.queue[:0]
-	for _, s := range r.order[:min(len(r.order), maxReplayed)] {
+	spent := 0.0
+	for rank, s := range r.order {
+		if spent > budget {
+			break
+		}
+		spent += spikeCost + float64(s.Late)*eventRate
 		s.replayed = true
+		s.filmed = rank < scenesPerRound
 		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Late)
 		for i := s.first; i < s.last; i++ {
 			r.legs[i].spike = s
@@ -135,18 +158,24 @@ func (a *Analysis) replayLegs(legs []*roamingLeg) {
 	}
 }
 
-// join gives a spike the parts of its legs, until the next call. It appends their CPUs to visited, the last first.
-func (r *roaming) join(s *roamingSpike, visited []int) []int {
+// join gives a spike the parts of its legs, until the next call.
+func (r *roaming) join(s *roamingSpike) {
 	r.joined = r.joined[:0]
-	legs := r.legs[s.first:s.last]
-	for _, leg := range legs {
+	for _, leg := range r.legs[s.first:s.last] {
 		r.joined = cause.JoinParts(r.joined, r.parts[leg.first:leg.last])
 	}
 	s.Parts = r.joined
-	for _, leg := range slices.Backward(legs) {
-		if leg.CPU >= 0 && !slices.Contains(visited, leg.CPU) {
-			visited = append(visited, leg.CPU)
+}
+
+// appendCPUs appends those of a spike's legs, the last first.
+func (r *roaming) appendCPUs(cpus []int, s *roamingSpike) []int {
+	for _, leg := range slices.Backward(r.legs[s.first:s.last]) {
+		if leg.CPU >= 0 && !slices.Contains(cpus, leg.CPU) {
+			cpus = append(cpus, leg.CPU)
 		}
 	}
-	return visited
+	return cpus
 }
+
+// Unreplayed returns how many spikes are ranked without a culprit because they came too fast.
+func (a *Analysis) Unreplayed() int64 { return a.roaming.skipped }

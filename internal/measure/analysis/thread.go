@@ -89,14 +89,14 @@ func outOfQuota(s *cause.Spike, quota *machine.QuotaWatch, longest int64) bool {
 	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 }
 
-// keep ranks a spike that has been explained, and keeps it if it is among the worst. It was on those CPUs.
+// keep ranks a spike that has been explained, and keeps it if it is among the worst. Its scene, if it gets one, begins with those CPUs.
 func (t *Thread) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
 	a.rank(s)
 	if s.Late > a.threshold {
 		t.latest.add(s)
 	}
-	if s.Parts != nil && s.Overwritten < s.Late && t.worst.Admits(s.Late) {
+	if len(cpus) > 0 && s.Parts != nil && s.Overwritten < s.Late && t.worst.Admits(s.Late) {
 		a.reserveScene(s, cpus)
 	}
 	t.worst.Add(*s)

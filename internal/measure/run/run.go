@@ -66,11 +66,10 @@ func (r *Run) collect(ctx context.Context) {
 	if r.mustKeepUp() {
 		defer sched.Favour()()
 	}
-	pause := r.readEvery()
-	timer := time.NewTimer(pause)
+	timer := time.NewTimer(r.readEvery())
 	defer timer.Stop()
 	for now := r.now(); now < r.end && ctx.Err() == nil && !r.cutShort(); now = r.now() {
-		timer.Reset(min(pause, time.Duration(r.end-now)))
+		timer.Reset(min(r.readEvery(), time.Duration(r.end-now)))
 		select {
 		case <-timer.C:
 			r.read()
@@ -111,6 +110,9 @@ func (r *Run) traces() bool { return r.analysis != nil && r.analysis.Level() != 
 
 // readEvery returns the time between two rounds of reading.
 func (r *Run) readEvery() time.Duration {
+	if r.watch != nil {
+		return r.watch.pause()
+	}
 	pause := 100 * time.Millisecond
 	for _, t := range r.tracks {
 		if t.figures != nil {

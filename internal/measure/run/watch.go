@@ -11,19 +11,29 @@ import (
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/measure/watch"
+	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
 // This file holds what differs in a run that watches another program. It has a watcher in place of a crew and its tracks.
 
-// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
-const endCheckEvery = 100 * time.Millisecond
+const (
+	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
+	endCheckEvery = 100 * time.Millisecond
+
+	// The reading yields to the program's threads until a ring is this full. From then on it goes ahead of the
+	// ordinary ones, lest it lose their wake-ups, in rounds that are short and so delay them little.
+	mostBacklog  = 1.0 / 16
+	hurriedRound = 10 * time.Millisecond
+)
 
 // A watching is the part of a run that watches. The run's mu guards the watcher.
 type watching struct {
 	*watch.Watcher
+	record  *trace.Recorder
 	online  rt.CPUSet // as the record began
 	hotplug []machine.HotplugWatch
 
@@ -32,6 +42,7 @@ type watching struct {
 	leave        func() error
 	ended        bool
 	nextEndCheck int64
+	unfavour     func() // nil unless the reading has had to go ahead of other work
 }
 
 // checkWatch refuses all that would change the program or the machine.
@@ -77,6 +88,7 @@ func (r *Run) setUpWatch() error {
 	if p.Stream {
 		w.KeepCycles()
 	}
+	w.record = record
 	r.watch = w
 	r.host.undos = append(r.host.undos, r.closeRecord, w.comeBack)
 	return nil
@@ -93,7 +105,24 @@ func (r *Run) readWatch() {
 		w.nextEndCheck = now + int64(endCheckEvery)
 		w.ended = w.Ended()
 	}
+	if w.unfavour == nil && w.record.Backlog() > mostBacklog {
+		w.unfavour = sched.Favour()
+	}
 	w.moveTo(w.Spare(r.placement.inherited))
+}
+
+// pause returns the time between two rounds of reading.
+func (w *watching) pause() time.Duration {
+	if w.unfavour != nil {
+		return hurriedRound
+	}
+	return analysis.ReadEvery
+}
+
+func (w *watching) relax() {
+	if w.unfavour != nil {
+		w.unfavour()
+	}
 }
 
 // moveTo keeps the process on some CPUs. If the kernel refuses, the program only has to share its own.
@@ -116,6 +145,7 @@ func (w *watching) comeBack() error {
 
 // finishWatch reads on after the window has closed, until its last deadlines are served.
 func (r *Run) finishWatch() {
+	defer r.watch.relax()
 	for patience := watch.Patience + analysis.ReadEvery; ; patience -= analysis.ReadEvery {
 		r.readWatch()
 		r.mu.Lock()

@@ -8,6 +8,8 @@ import (
 
 const (
 	recordSample     = 9            // PERF_RECORD_SAMPLE
+	recordSwitch     = 15           // PERF_RECORD_SWITCH_CPU_WIDE
+	switchOut        = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
 	firstMarker      = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
 	maxNames         = 2048         // names kept to save allocating them again
 	ordinaryPriority = 120          // nice 0
@@ -67,18 +69,31 @@ func number(b []byte) uint64 {
 	return 0
 }
 
-// peek returns a record's source and time. It fails for any record but a sample, so also for the kernel's notices of loss and throttling.
+// peek returns a record's source and time. It fails for any record but a sample or a switch, so also for
+// the kernel's notices of loss and throttling.
 func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
-	c := cursor{rest: record}
-	if c.number(4) != recordSample || len(record)%wordSize != 0 {
+	const leastSize = 3 * wordSize // the header, the source's ID and the time
+	if len(record) < leastSize || len(record)%wordSize != 0 {
 		return nil, 0, false
 	}
-	c.take(4) // flags and size
-	s = g.source(c.number(8))
-	if s != nil && s.hasThread() {
-		c.take(8) // its process and thread
+	at := 2 * wordSize // of the time
+	switch kind := binary.NativeEndian.Uint32(record); {
+	case kind == recordSample:
+		s = g.source(binary.NativeEndian.Uint64(record[wordSize:]))
+		if s != nil && s.hasThread() {
+			at += wordSize
+		}
+	case kind == recordSwitch && g.everyone:
+		s = arrivals
+		if binary.NativeEndian.Uint16(record[4:])&switchOut != 0 {
+			s = departures
+		}
+		at += wordSize
 	}
-	return s, int64(c.number(8)), s != nil && !c.short
+	if s == nil || at+wordSize > len(record) {
+		return nil, 0, false
+	}
+	return s, int64(binary.NativeEndian.Uint64(record[at:])), true
 }
 
 // decode fills e from a record that peek has accepted. It fails if the rest is not sound.
@@ -137,45 +152,48 @@ func (d *decoder) stack(c *cursor, e *Event) {
 	e.Stack = slices.Clip(d.frames[start:])
 }
 
-// fieldValues are the bytes of a tracepoint's fields.
-type fieldValues [maxFields][]byte
-
-// read finds the fields in a payload. It fails if that is too short.
-func (s *source) read(raw []byte, values *fieldValues) bool {
-	for i, f := range s.layout {
-		if f.offset+f.size > len(raw) {
-			return false
-		}
-		values[i] = raw[f.offset : f.offset+f.size]
-	}
-	return true
+// A payload is a tracepoint's own part of a record. Its fields are numbered as tracepoint.fields lists them.
+type payload struct {
+	*source
+	raw []byte
 }
 
-// payload reads the tracepoint's own fields, which are in the order that tracepoint.fields lists.
+func (p payload) isWhole() bool {
+	return !slices.ContainsFunc(p.layout, func(f field) bool { return f.offset+f.size > len(p.raw) })
+}
+
+func (p payload) bytes(i int) []byte {
+	f := p.layout[i]
+	return p.raw[f.offset : f.offset+f.size]
+}
+
+func (p payload) number(i int) uint64 { return number(p.bytes(i)) }
+
+// payload reads the tracepoint's own fields.
 func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
-	var values fieldValues
-	if !s.read(raw, &values) {
+	p := payload{s, raw}
+	if !p.isWhole() {
 		return false
 	}
 	last := len(s.fields) - 1
 	if last >= 0 && s.fields[last] == flagsField {
-		e.Resched = reschedOf(number(values[last]))
+		e.Resched = reschedOf(p.number(last))
 	}
 	switch s.kind {
 	case Switch:
-		d.task(&e.Current, values[0], values[1], values[2])
-		d.task(&e.Next, values[3], values[4], values[5])
-		e.State = stateOf(number(values[6]))
+		d.task(&e.Current, p.bytes(0), p.bytes(1), p.bytes(2))
+		d.task(&e.Next, p.bytes(3), p.bytes(4), p.bytes(5))
+		e.State = stateOf(p.number(6))
 	case Rename:
-		e.Current.Name = d.name(values[0])
-		e.Name = d.name(values[1])
+		e.Current.Name = d.name(p.bytes(0))
+		e.Name = d.name(p.bytes(1))
 	case Wake:
-		e.Next.TID = int32(number(values[0]))
+		e.Next.TID = int32(p.number(0))
 	case IRQEnter:
 		if s.label != "" { // a vector, and not a handler with a name
 			break
 		}
-		name, ok := located(raw, values[0])
+		name, ok := located(raw, p.bytes(0))
 		if !ok {
 			return false
 		}
@@ -185,13 +203,13 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 			e.Name = ""
 		}
 	case SoftirqEnter:
-		vector := number(values[0])
+		vector := p.number(0)
 		if vector >= uint64(len(softirqs)) {
 			return false
 		}
 		e.Name = softirqs[vector]
 	case NMI:
-		e.Length = int64(number(values[0]))
+		e.Length = int64(p.number(0))
 	default:
 	}
 	return true

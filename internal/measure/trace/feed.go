@@ -1,15 +1,22 @@
 package trace
 
 import (
-	"container/heap"
 	"slices"
+)
+
+const (
+	// placeEvery is after how many records a ring's reader is given a place to begin.
+	placeEvery = 64
+	// mostPlaces bounds those. Half as many cover the largest ring.
+	mostPlaces = 8192
 )
 
 // A feed reads each ring's new records, and merges them by time.
 type feed struct {
 	functions []timerFunction
 	queues    []*queue // one for each ring
-	waiting   queueHeap
+	waiting   []*queue // those with records, the one with the oldest last
+	backlog   float64
 	chunk     [chunkSize]byte
 	next      Step
 }
@@ -20,9 +27,9 @@ type timerFunction struct {
 	use     TimerUse
 }
 
-func (f *feed) use(function []byte) TimerUse {
+func (f *feed) use(function uint64) TimerUse {
 	const thumbBit = 1 // of a pointer to a function on 32-bit ARM
-	address := number(function) &^ thumbBit
+	address := function &^ thumbBit
 	for _, known := range f.functions {
 		if known.address&^thumbBit == address {
 			return known.use
@@ -52,17 +59,22 @@ func (q *queue) fill(chunk []byte, until int64) (whole bool) {
 	w := walk{ring: q.ring, chunk: chunk, head: q.ring.head()}
 	end := q.mark
 	reached := false
+	known := q.dropOldPlaces()
+	defer func() { slices.Reverse(q.ring.places[known:]) }()
 	for w.head+w.offset != end {
-		place := w.head + w.offset
+		at := w.head + w.offset
 		s, time, record, ok := w.next()
 		if !reached && (time <= until || !ok) {
 			reached = true
-			q.mark = place
+			q.mark = at
 		}
 		if !ok {
 			return false
 		}
 		if reached && s.act != 0 {
+			if len(q.records)%placeEvery == 0 {
+				q.ring.places = append(q.ring.places, place{at, time})
+			}
 			q.records = append(q.records, queued{s, time, int32(len(q.bytes)), int32(len(q.bytes) + len(record))})
 			q.bytes = append(q.bytes, record...)
 		}
@@ -70,19 +82,22 @@ func (q *queue) fill(chunk []byte, until int64) (whole bool) {
 	return true
 }
 
+// dropOldPlaces returns how many are left.
+func (q *queue) dropOldPlaces() int {
+	g := q.ring
+	if len(g.places) > mostPlaces {
+		g.places = slices.Delete(g.places, 0, len(g.places)-mostPlaces/2)
+	}
+	return len(g.places)
+}
+
 func (q *queue) oldest() *queued { return &q.records[len(q.records)-1] }
 
-// A queueHeap has first the queue with the oldest record.
-type queueHeap []*queue
-
-func (h *queueHeap) Len() int           { return len(*h) }
-func (h *queueHeap) Less(i, j int) bool { return (*h)[i].oldest().time < (*h)[j].oldest().time }
-func (h *queueHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *queueHeap) Push(q any)         { *h = append(*h, q.(*queue)) }
-
-func (h *queueHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
+// sortLast moves the last of the waiting queues to its place among the others.
+func (f *feed) sortLast() {
+	for i := len(f.waiting) - 1; i > 0 && f.waiting[i].oldest().time > f.waiting[i-1].oldest().time; i-- {
+		f.waiting[i], f.waiting[i-1] = f.waiting[i-1], f.waiting[i]
+	}
 }
 
 // Follow passes to take, oldest first, the steps since the last call. It stops at a time that has passed, so that each
@@ -91,30 +106,36 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (whole bool) {
 	f := r.feed
 	whole = true
 	f.waiting = f.waiting[:0]
+	f.backlog = 0
 	for _, q := range f.queues {
+		f.backlog = max(f.backlog, float64(q.mark-q.ring.head())/float64(len(q.ring.words)*wordSize))
 		whole = q.fill(f.chunk[:], until) && whole
 		if len(q.records) > 0 {
 			f.waiting = append(f.waiting, q)
+			f.sortLast()
 		}
 	}
-	heap.Init(&f.waiting)
 	for whole && len(f.waiting) > 0 {
-		q := f.waiting[0]
+		q := f.waiting[len(f.waiting)-1]
 		record := q.oldest()
 		if !f.step(record.source, q.bytes[record.from:record.to], &f.next) {
 			return false
 		}
+		f.next.Time = record.time
 		f.next.CPU = q.ring.cpu
 		take(&f.next)
 		q.records = q.records[:len(q.records)-1]
 		if len(q.records) == 0 {
-			heap.Pop(&f.waiting)
+			f.waiting = f.waiting[:len(f.waiting)-1]
 		} else {
-			heap.Fix(&f.waiting, 0)
+			f.sortLast()
 		}
 	}
 	return whole
 }
+
+// Backlog returns how much of the fullest ring was unread at the last Follow. From 1 on, steps are lost.
+func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
 // Index returns the place of a CPU in Options.CPUs, which is past their end if it is not recorded.
 func (r *Recorder) Index(cpu int) int {

@@ -19,7 +19,9 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	for _, cpu := range o.CPUs {
 		r.rings = append(r.rings, &ring{cpu: cpu, everyone: true})
 	}
-	if err := r.ownRings(tracefs, r.rings, switches, func(*ring) string { return "" }); err != nil {
+	withArrivals := switches
+	withArrivals.arrivals = true
+	if err := r.ownRings(tracefs, r.rings, withArrivals, func(*ring) string { return "" }); err != nil {
 		return err
 	}
 	if err := r.mapRings(feedRing(len(o.CPUs)), 0); err != nil {

@@ -21,7 +21,7 @@ const (
 // feedRing returns the size of each ring of a feed. Together they take no more than the budget, unless there are very many.
 // The largest holds a fifth of a second of 100,000 timed waits a second.
 func feedRing(cpus int) int {
-	const largest, budget = 8 << 20, 64 << 20
+	const largest, budget = 16 << 20, 64 << 20
 	size := largest
 	for size > largestRing && size*cpus > budget {
 		size /= 2

@@ -204,6 +204,9 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 	if s.hasThread() {
 		a.Sample_type |= unix.PERF_SAMPLE_TID
 	}
+	if s.arrivals {
+		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll
+	}
 	if len(s.layout) > 0 {
 		a.Sample_type |= unix.PERF_SAMPLE_RAW
 	}

@@ -81,6 +81,9 @@ func (l *lead) take(e *Event, self int32) (needed bool) {
 // readRing decodes the spans and their leads, newest first. Between them it reads only each record's time.
 func (r *reader) readRing(g *ring, spans []Span, context bool) (since int64) {
 	w := r.walk(g)
+	if len(spans) > 0 {
+		w.offset = g.skipTo(w.head, spans[len(spans)-1].To)
+	}
 	var before lead
 	for len(spans) > 0 || before != (lead{}) {
 		since = w.oldest

@@ -1,8 +1,9 @@
 package trace
 
 import (
-	"encoding/binary"
+	"sort"
 	"sync/atomic"
+	"unsafe"
 )
 
 const (
@@ -23,6 +24,8 @@ type ring struct {
 	head    func() uint64 // a count of bytes that falls from 0
 	words   []uint64      // a power of two of them
 	sources []source
+	fence   atomic.Uint32
+	places  []place // some of its records, the oldest first; only a feed has them
 
 	thread   int32 // the sampler, as this process's namespace numbers it
 	self     int32 // the sampler, as Task.TID numbers it
@@ -31,16 +34,28 @@ type ring struct {
 	lean     bool  // it has the timer's exits, and not its entries
 }
 
+// A place is where a record lies, as the head was once it had been written.
+type place struct {
+	head uint64
+	time int64
+}
+
+// skipTo returns how far past the head a walk can begin, and still meet every record up to a time.
+func (g *ring) skipTo(head uint64, time int64) (offset uint64) {
+	i := sort.Search(len(g.places), func(i int) bool { return g.places[i].time > time })
+	if i+1 >= len(g.places) { // one further, as records can be slightly out of order
+		return 0
+	}
+	return g.places[i+1].head - head
+}
+
 // copyOut fills chunk from the given number of bytes past head, and returns the part that the kernel has not overwritten.
 func (g *ring) copyOut(chunk []byte, head, offset uint64) []byte {
-	first := (head + offset) / wordSize
-	mask := uint64(len(g.words) - 1)
-	for i := range len(chunk) / wordSize {
-		// Atomic loads stay ahead of the second look at the head. On arm64 plain ones might not.
-		word := atomic.LoadUint64(&g.words[(first+uint64(i))&mask])
-		binary.NativeEndian.PutUint64(chunk[i*wordSize:], word)
-	}
-	trusted := uint64(len(g.words)*wordSize - guardSize)
+	all := unsafe.Slice((*byte)(unsafe.Pointer(&g.words[0])), len(g.words)*wordSize)
+	copied := copy(chunk, all[(head+offset)&uint64(len(all)-1):])
+	copy(chunk[copied:], all)
+	g.fence.Add(1) // keeps the copy ahead of the second look at the head, which on arm64 it need not be
+	trusted := uint64(len(all) - guardSize)
 	written := head - g.head()
 	if written >= trusted || offset >= trusted-written {
 		return nil

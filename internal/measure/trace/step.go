@@ -1,17 +1,20 @@
 package trace
 
+import "encoding/binary"
+
 // An Act is what a Step records.
 type Act uint8
 
-// The acts. Every Step has Time, CPU and Current.
+// The acts. Every Step has Time and CPU. The fields that its act does not name mean nothing.
 const (
 	Switched     Act = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
+	Arrived                     // the thread TID has the CPU, and is about to go on
 	Woke                        // something on this CPU began to wake Other
 	Migrated                    // Other was moved to the CPU To
 	Forked                      // Current made the thread or the process Other, which has Name
-	TimerStarted                // Timer is to expire from Soft on, and by Hard
-	TimerPassed                 // Timer has just been started, and was already due; it will not expire
-	TimerExpired                // Timer's function is about to run; its clock reads Now
+	TimerStarted                // Current has set Timer, which has Use, to expire from Soft on and by Hard
+	TimerPassed                 // Current has just started Timer, which was already due; it will not expire
+	TimerExpired                // Timer's function, which has Use, is about to run; its clock reads Now
 	TimerDone                   // and has returned
 )
 
@@ -22,7 +25,7 @@ type Step struct {
 	CPU, To int
 	// Current had the CPU. It and Other are numbered as Task.TID is.
 	Current, Other int32
-	// PID and TID are Current as this process's namespace numbers it, or 0. Only Switched, Forked and TimerStarted have them.
+	// PID and TID are Current as this process's namespace numbers it, or 0. TimerPassed does not have them.
 	PID, TID int32
 	Name     []byte // valid until the next step
 	State    State
@@ -68,7 +71,7 @@ const (
 
 var (
 	// wakings fires where the wake-up was asked for, so it shows which timer asked.
-	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, act: Woke, fields: []string{"pid", currentField}}
+	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, act: Woke, fields: []string{"pid"}}
 
 	timerStarts = tracepoint{
 		path:   "timer/hrtimer_start",
@@ -77,6 +80,12 @@ var (
 	}
 	// timerPasses is only in the kernels that do not queue a timer which is already due.
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", act: TimerPassed, fields: []string{"hrtimer", currentField}}
+)
+
+// These stand for the sources of the two records that the kernel adds to each switch, if it is asked to.
+var (
+	arrivals   = &source{tracepoint: tracepoint{act: Arrived}}
+	departures = &source{}
 )
 
 // feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
@@ -98,59 +107,63 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	}
 }
 
-// step fills p from a record that peek has accepted. It fails if the rest is not sound.
+// step fills p from a record that peek has accepted, but for its time and its CPU. It fails if the rest is not sound.
+// It is called a million times a second, so it leaves alone the fields that the act does not have.
 func (f *feed) step(s *source, record []byte, p *Step) bool {
-	c := cursor{rest: record[2*wordSize:]} // past the header and the source's ID
-	*p = Step{Act: s.act}
+	p.Act = s.act
+	rest := record[2*wordSize:] // past the header, and the source's ID or the task that has left
 	if s.hasThread() {
-		p.PID = max(0, int32(c.number(4)))
-		p.TID = max(0, int32(c.number(4)))
+		p.PID = max(0, int32(binary.NativeEndian.Uint32(rest)))
+		p.TID = max(0, int32(binary.NativeEndian.Uint32(rest[4:])))
+		rest = rest[wordSize:]
 	}
-	p.Time = int64(c.number(8))
+	if s.act == Arrived || s.act == TimerDone {
+		return true
+	}
+	c := cursor{rest: rest[wordSize:]} // past the time
 	if s.stack {
 		c.take(min(c.number(8), maxFrames) * wordSize)
 	}
-	var values fieldValues
-	if !s.read(c.take(c.number(4)), &values) {
+	raw := payload{s, c.take(c.number(4))}
+	if !raw.isWhole() {
 		return false
 	}
-	whole := func(field int) int32 { return int32(number(values[field])) }
 	switch s.act {
 	case Switched:
-		p.Name = values[0]
-		p.Current = whole(1)
-		p.Priority = whole(2)
-		p.Other = whole(4)
-		p.OtherPriority = whole(5)
-		p.State = stateOf(number(values[6]))
+		p.Name = raw.bytes(0)
+		p.Current = int32(raw.number(1))
+		p.Priority = int32(raw.number(2))
+		p.Other = int32(raw.number(4))
+		p.OtherPriority = int32(raw.number(5))
+		p.State = stateOf(raw.number(6))
 	case Woke:
-		p.Other = whole(0)
-		p.Current = whole(1)
+		p.Other = int32(raw.number(0))
 	case Migrated:
-		p.Other = whole(0)
-		p.To = int(whole(1))
+		p.Other = int32(raw.number(0))
+		p.To = int(raw.number(1))
 	case Forked:
-		p.Other = whole(0)
-		p.Name = values[1]
-		p.Current = whole(2)
+		p.Other = int32(raw.number(0))
+		p.Name = raw.bytes(1)
+		p.Current = int32(raw.number(2))
 	case TimerStarted:
-		p.Timer = number(values[0])
-		if number(values[6])&(inHardIRQ|inSoftirq) == 0 {
-			p.Use = f.use(values[1])
+		p.Timer = raw.number(0)
+		p.Use = f.use(raw.number(1))
+		p.Soft = int64(raw.number(2))
+		p.Hard = int64(raw.number(3))
+		p.Relative = raw.number(4)&modeRelative != 0
+		p.Current = int32(raw.number(5))
+		if raw.number(6)&(inHardIRQ|inSoftirq) != 0 {
+			p.Use = 0
 		}
-		p.Soft = int64(number(values[2]))
-		p.Hard = int64(number(values[3]))
-		p.Relative = whole(4)&modeRelative != 0
-		p.Current = whole(5)
 	case TimerPassed:
-		p.Timer = number(values[0])
-		p.Current = whole(1)
+		p.Timer = raw.number(0)
+		p.Current = int32(raw.number(1))
 	case TimerExpired:
-		p.Timer = number(values[0])
-		p.Now = int64(number(values[1]))
-		p.Use = f.use(values[2])
-		p.Deferred = number(values[3])&inHardIRQ == 0
-	case TimerDone:
+		p.Timer = raw.number(0)
+		p.Now = int64(raw.number(1))
+		p.Use = f.use(raw.number(2))
+		p.Deferred = raw.number(3)&inHardIRQ == 0
+	case Arrived, TimerDone:
 	}
 	return true
 }

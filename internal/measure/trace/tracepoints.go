@@ -2,23 +2,21 @@ package trace
 
 import "regexp"
 
-const (
-	maxFields = 7 // of sched_switch
-	// flagsField is common to all tracepoints. Where it is read, it is the last field.
-	flagsField = "common_flags"
-)
+// flagsField is common to all tracepoints. Where it is read, it is the last field.
+const flagsField = "common_flags"
 
 // A tracepoint is one of the kernel's, and the event that it becomes.
 type tracepoint struct {
-	path    string // under events in tracefs
-	kind    Kind   // 0 if it is only for the feed
-	act     Act    // 0 if it is not for the feed
-	of      Kind
-	label   string   // the event's Name, if it is always the same
-	filter  string   // which events to keep, in the kernel's notation; empty keeps all
-	fields  []string // what is read from the payload; with none, no payload is recorded
-	endless bool     // an entry whose exit cannot be recorded
-	stack   bool     // it can tell the CPU of a wake-up, so it is where a stack is taken
+	path     string // under events in tracefs
+	kind     Kind   // 0 if it is only for the feed
+	act      Act    // 0 if it is not for the feed
+	of       Kind
+	label    string   // the event's Name, if it is always the same
+	filter   string   // which events to keep, in the kernel's notation; empty keeps all
+	fields   []string // what is read from the payload; with none, no payload is recorded
+	arrivals bool     // its ring also gets a record as each task arrives on the CPU
+	endless  bool     // an entry whose exit cannot be recorded
+	stack    bool     // it can tell the CPU of a wake-up, so it is where a stack is taken
 }
 
 // A group is recorded whole or not at all. An exit comes before its entry, so that no entry is ever left open.
@@ -41,7 +39,7 @@ var (
 
 // hasThread reports whether its records give the current thread as this process numbers it.
 func (t *tracepoint) hasThread() bool {
-	return t.act == Switched || t.act == Forked || t.act == TimerStarted
+	return t.act == Switched || t.act == Arrived || t.act == Forked || t.act == TimerStarted
 }
 
 func pair(what, stem string, entry tracepoint) group {

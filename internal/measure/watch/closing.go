@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/measure/account"
+	"github.com/takt/takt/internal/units"
 )
 
 const (
@@ -69,9 +70,13 @@ func (w *Watcher) Close() (notes, faults []string) {
 			w.noteSilence(t, w.now)
 		}
 	}
-	w.analysis.ExplainRoaming(w.used)
+	w.analysis.ExplainRoaming(w.used, int64(Patience), 0)
 	for _, r := range w.Rows() {
 		notes = append(notes, r.Figures.Notes(r.Name)...)
+	}
+	if w.analysis.Unreplayed() > 0 {
+		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."
+		notes = append(notes, fmt.Sprintf(text, units.Grouped(w.analysis.Unreplayed())))
 	}
 	faults = w.Faults()
 	for i, found := range w.choice.found {
@@ -84,7 +89,7 @@ func (w *Watcher) Close() (notes, faults []string) {
 
 // charge counts the deadline of a thread that is still kept from running.
 func (w *Watcher) charge(t *thread) {
-	figures := w.rowOf(t).figures
+	figures := w.rowOf(t).settled()
 	s := figures.Charge(account.OwedOnce(t.due.due, w.end), w.now)
 	figures.Stats.AddUnfinishedWake(s.Late)
 	s.SlackEnd = s.Due + t.due.slack

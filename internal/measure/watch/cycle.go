@@ -57,8 +57,7 @@ func (w *Watcher) collect(t *thread, expired *wait, c cycle) {
 	t.cycles++
 	w.choice.note(t)
 	t.working = true
-	r.figures.Stats.Open(&sample.Sample{Due: c.due, Start: c.woke, Late: c.late(), Wake: c.late(), Work: sample.None})
-	r.figures.Stats.Settle()
+	r.enter(entry{due: c.due, late: c.late(), work: sample.None})
 	r.observe(t, expired, c)
 	w.use(t.trail.last().cpu)
 
@@ -95,7 +94,7 @@ func (w *Watcher) consider(t *thread, s *cause.Spike) {
 func (w *Watcher) miss(t *thread, g gap) (count int64) {
 	add := func(part gap, until int64) {
 		if part.count > 0 {
-			t.row.figures.Stats.AddMissed(part.first, part.last(), part.count, until)
+			t.row.settled().Stats.AddMissed(part.first, part.last(), part.count, until)
 			count += part.count
 		}
 	}
@@ -117,5 +116,5 @@ func (w *Watcher) endWork(t *thread, at int64) {
 	}
 	t.working = false
 	period := t.schedule.period
-	t.row.figures.Stats.AddWork(max(at-t.last.woke, 0), t.last.late(), period > 0 && at-t.last.due > period)
+	t.row.enter(entry{late: t.last.late(), work: max(at-t.last.woke, 0), overran: period > 0 && at-t.last.due > period})
 }

@@ -18,6 +18,7 @@ type members struct {
 	self    int32
 	pids    map[int32]bool
 	threads map[int32]*thread // by the kernel's own number
+	byTID   map[int32]*thread // those that have run, by this process's number
 }
 
 // Check reports a target that is not a process.
@@ -33,7 +34,13 @@ func (t Target) Check(root machine.Root) error {
 }
 
 func newMembers(root machine.Root, pid int) members {
-	m := members{root: root, self: int32(os.Getpid()), pids: map[int32]bool{int32(pid): true}, threads: map[int32]*thread{}}
+	m := members{
+		root:    root,
+		self:    int32(os.Getpid()),
+		pids:    map[int32]bool{int32(pid): true},
+		threads: map[int32]*thread{},
+		byTID:   map[int32]*thread{},
+	}
 	m.first, _ = root.Process(pid) // if it has just gone, ended says so
 	for _, descendant := range root.Descendants(pid) {
 		m.pids[int32(descendant)] = true
@@ -60,7 +67,8 @@ func (m *members) current(s *trace.Step) *thread {
 		t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
 		m.threads[s.Current] = t
 	}
-	if s.PID != 0 && s.TID != 0 {
+	if s.TID != t.tid && s.PID != 0 && s.TID != 0 {
+		m.byTID[s.TID] = t
 		t.pid = s.PID
 		t.tid = s.TID
 	}
@@ -68,7 +76,10 @@ func (m *members) current(s *trace.Step) *thread {
 }
 
 func (m *members) forked(s *trace.Step) {
-	delete(m.threads, s.Other) // the number is used again
+	earlier := m.threads[s.Other]
+	if earlier != nil { // its exit was lost
+		m.remove(earlier)
+	}
 	if m.current(s) != nil || m.pids[s.PID] {
 		t := newThread(s.Other)
 		t.rename(s.Name)
@@ -79,6 +90,7 @@ func (m *members) forked(s *trace.Step) {
 // remove forgets a thread that has exited, and with the first of a process also that process's number.
 func (m *members) remove(t *thread) {
 	delete(m.threads, t.id)
+	delete(m.byTID, t.tid)
 	if t.tid == t.pid && int(t.pid) != m.first.PID {
 		delete(m.pids, t.pid)
 	}

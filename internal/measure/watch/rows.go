@@ -26,7 +26,7 @@ const (
 
 // A row holds the figures of one thread, or of several.
 type row struct {
-	figures  *account.Account
+	ledger
 	analysis *analysis.Thread
 	thread   *thread // nil if it is shared
 	alive    bool
@@ -80,7 +80,7 @@ func (w *Watcher) sharedRow(name string) *row {
 }
 
 func (w *Watcher) newRow() *row {
-	r := &row{figures: account.NewSparse()}
+	r := &row{ledger: ledger{figures: account.NewSparse()}}
 	r.figures.Stats.Begin = w.begin
 	r.analysis = w.analysis.AddThread(rt.Settings{}, r.figures.Spikes, nil)
 	w.rows.all = append(w.rows.all, r)
@@ -140,7 +140,7 @@ func (r *row) describe() Row {
 		Name:     r.name,
 		Settings: rt.Settings{Policy: r.task.Policy, Priority: r.task.Priority, Slack: time.Duration(r.slack)},
 		CPU:      -1,
-		Figures:  r.figures,
+		Figures:  r.settled(),
 		Latest:   r.analysis.Latest(),
 		Traits:   Traits{Threads: r.threads, SlackLost: r.slackLost, Deferred: r.deferred},
 	}

@@ -15,11 +15,12 @@ type thread struct {
 	priority int32 // as trace.Task.Priority
 	trail    trail
 
-	sleep     uint64 // the timer of the sleep that it is in, or 0
-	due       wait   // whose timer has expired; its cycle begins when the thread runs
-	isDue     bool
-	abandoned int64 // the deadline of the last sleep that something else ended
-	activeAt  int64 // when it last began or ended a timed wait
+	sleep      uint64 // the timer of the sleep that it is in, or 0
+	due        wait   // whose timer has expired; its cycle begins when the thread runs
+	isDue      bool
+	abandoned  int64 // the deadline of the last sleep that something else ended
+	wokeUnseen int64 // when it last came out of a wait with no wake-up on record
+	activeAt   int64 // when it last began or ended a timed wait
 
 	last     cycle // the zero value before the first
 	working  bool  // it has not waited since that one began
@@ -55,17 +56,31 @@ func (w *Watcher) switched(s *trace.Step) {
 	c := &w.cpus[s.CPU]
 	c.task = trace.Task{TID: s.Other, Priority: s.OtherPriority}
 	c.expiring = 0
-	if s.Current != 0 {
-		t := w.members.current(s)
-		if t != nil {
-			w.left(t, s)
-		}
+	if s.Current == 0 {
+		return
 	}
-	t := w.members.threads[s.Other]
+	t := w.members.current(s)
+	if t != nil {
+		w.left(t, s)
+	}
+}
+
+func (w *Watcher) arrived(s *trace.Step) {
+	if s.TID == 0 {
+		return
+	}
+	t := w.members.byTID[s.TID]
 	if t == nil {
 		return
 	}
-	t.priority = s.OtherPriority
+	// A kernel can leave out all that happens while certain tasks have the CPU, the wake-up included.
+	place := t.trail.last()
+	if !place.running && place.state == trace.Sleeping && !t.isDue {
+		t.wokeUnseen = s.Time
+		if t.sleep != 0 {
+			w.sleepInterrupted(t, s.Time)
+		}
+	}
 	t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
 	if t.isDue {
 		t.isDue = false

@@ -64,14 +64,22 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 // The kernel restarts a periodic one when a thread takes its expiry. If that woke nobody, the thread was at other work, and this is its cycle.
 func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 	old := w.timers[s.Timer]
-	if !old.expired || old.use != trace.Notify || s.Relative {
+	if old.use != trace.Notify || s.Relative {
 		return 0
+	}
+	woke := s.Time
+	if !old.expired {
+		old.due = w.clocks.latest(old.soft, old.started)
+		if t.wokeUnseen < max(old.due, old.started) {
+			return 0
+		}
+		woke = t.wokeUnseen
 	}
 	step = s.Soft - old.soft
 	periodic := step > 0 && old.step > 0 && commonDivisor(step, old.step) >= shortestPeriod
 	if periodic && !old.served {
-		old.overtook = true
-		w.cycle(t, &old.wait, s.Time)
+		old.overtook = old.expired
+		w.cycle(t, &old.wait, woke)
 	}
 	return step
 }

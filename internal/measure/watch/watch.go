@@ -38,6 +38,8 @@ type Watcher struct {
 	begin, end int64 // of the window of deadlines
 	now        int64 // how far the feed has been read
 
+	steps int // in the last round
+
 	members members
 	choice  choice
 	clocks  clocks
@@ -75,10 +77,15 @@ func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus
 }
 
 // Start opens the window.
-func (w *Watcher) Start(begin int64) { w.begin = begin }
+func (w *Watcher) Start(begin int64) {
+	w.begin = begin
+	w.now = begin
+}
 
 // Read is one round of reading, up to now, for a window that closes at end.
 func (w *Watcher) Read(now, end int64) {
+	length := now - w.now
+	w.steps = 0
 	w.now = now
 	w.end = end
 	w.clocks.measure(now)
@@ -86,13 +93,16 @@ func (w *Watcher) Read(now, end int64) {
 		w.lose()
 	}
 	w.inspect()
-	w.analysis.ExplainRoaming(w.used)
+	w.analysis.ExplainRoaming(w.used, length, w.steps)
 }
 
 func (w *Watcher) take(s *trace.Step) {
+	w.steps++
 	switch s.Act {
 	case trace.Switched:
 		w.switched(s)
+	case trace.Arrived:
+		w.arrived(s)
 	case trace.Woke:
 		w.woke(s)
 	case trace.Migrated:
