@@ -71,7 +71,11 @@ func (a *Analysis) ExplainRoaming(cpus []int, length int64, events int) {
 	if len(r.spikes) == 0 {
 		return
 	}
-	r.choose(replayBudget*float64(length), float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)))
+	budget := replayBudget * float64(length)
+	if a.record == nil {
+		budget = -1
+	}
+	r.choose(budget, float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)))
 	r.parts = r.parts[:0]
 	for rest := r.queue; len(rest) > 0; {
 		count := 1

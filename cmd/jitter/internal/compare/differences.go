@@ -94,7 +94,7 @@ func cautions(runs []*Run) []string {
 	if lengths != "" {
 		list = append(list, lengths+", and a longer run meets rarer spikes")
 	}
-	if slices.ContainsFunc(runs, func(r *Run) bool { return r.Threads != runs[0].Threads }) {
+	if slices.ContainsFunc(runs, func(r *Run) bool { return r.Threads != runs[0].Threads && !r.watched }) {
 		list = append(list, "they have different numbers of threads, and the worst of more is worse")
 	}
 	return list

@@ -26,8 +26,9 @@ type Run struct {
 
 	settings      map[string]string // that repeats must share
 	polled        bool
+	watched       bool         // so the number of its threads is no setting
 	interruptions float64      // a second, on the worst thread of a poll, or unknown
-	deadlines     jitter.Count // of the first thread, as far as they are known
+	deadlines     jitter.Count // as far as they are known
 	latency, wake *runView     // nil if not recorded
 	work          []namedFigure
 	culprits      *lineup // nil if no task could be named
@@ -65,10 +66,8 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	}
 	run.polled = method.Like(r.Setup.Method).Polls
 	run.interruptions = interruptionRate(r)
-	run.deadlines = r.Threads[0].Deadlines()
-	if !run.deadlines.Known() {
-		run.deadlines = r.Threads[0].Cycles
-	}
+	run.deadlines = deadlinesOf(r)
+	run.watched = r.Setup.Method == jitter.Watch
 	maps.Copy(run.Facts, r.Machine)
 	maps.Copy(run.Facts, r.Obtained)
 	delete(run.Facts, "work_steps") // calibrated anew in each run
@@ -86,11 +85,26 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	return run
 }
 
+// deadlinesOf returns those of the first thread. Of a watched program it returns those of all, as its threads differ.
+func deadlinesOf(r *jitter.Result) (count jitter.Count) {
+	for _, t := range r.Threads {
+		count += t.Cycles + t.Missed.OrZero()
+		if t.Watched == nil {
+			break
+		}
+	}
+	return count
+}
+
 // settingsOf returns r's settings, without what is calibrated anew in each run.
 func settingsOf(r *jitter.Result) map[string]string {
 	settings := map[string]string{"threads": fmt.Sprint(len(r.Threads))}
 	maps.Copy(settings, r.Obtained)
 	delete(settings, "work_steps")
+	if r.Setup.Method == jitter.Watch { // these are up to the program and the scheduler
+		delete(settings, "threads")
+		delete(settings, "cpus")
+	}
 	if r.Asked["spin"] == "auto" {
 		settings["spin"] = "auto"
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/jitter"
@@ -25,8 +26,15 @@ func (c cure) String() string {
 // advice says what would help against each of the first so many culprits. Those that have the same remedy share it.
 func advice(r *jitter.Result, spikes []placedSpike, most int) (lines []string) {
 	const longestName = 24 // columns; the table has the rest
+	own := styleOf(r).ownAdvice
+	if own != nil {
+		lines = own(r)
+	}
 	var cures []cure
 	for _, c := range advised(r, spikes, most) {
+		if c.Cause == jitter.CauseSlack && slices.ContainsFunc(lines, func(line string) bool { return strings.HasSuffix(line, slackRemedy) }) {
+			continue
+		}
 		text := remedy(r, c)
 		i := slices.IndexFunc(cures, func(known cure) bool { return known.cause == c.Cause && known.remedy == text })
 		if i < 0 {
@@ -37,10 +45,6 @@ func advice(r *jitter.Result, spikes []placedSpike, most int) (lines []string) {
 		if name != "" && !slices.Contains(cures[i].names, name) {
 			cures[i].names = append(cures[i].names, name)
 		}
-	}
-	own := styleOf(r).ownAdvice
-	if own != nil {
-		lines = own(r)
 	}
 	for _, c := range cures {
 		lines = append(lines, c.String())

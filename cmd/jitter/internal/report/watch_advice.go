@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/takt/takt/internal/measure/cause"
@@ -94,6 +95,8 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
 	case isSibling && (c.Cause == jitter.CausePreempted || c.Cause == jitter.CauseKernel):
 		return "This is a sibling: a thread of the program itself. Give the two different CPUs, or the urgent one a higher priority."
+	case len(r.Command) > 0 && c.Name == path.Base(r.Command[0]):
+		return "The watch itself shared a CPU with the program. Pin the program, as with taskset, and jitter keeps to the other CPUs."
 	case c.Cause == jitter.CausePreempted:
 		return watchedPreemptedRemedy(r, c)
 	case c.Cause == jitter.CauseSlack:
