@@ -37,11 +37,13 @@ const (
 	ofWake    distributionName = "wake"
 	ofWork    distributionName = "work"
 	ofFinish  distributionName = "finish"
+	// ofLateness is no key, but one of the first two.
+	ofLateness distributionName = "lateness"
 )
 
 var distributionNames = [...]distributionName{ofLatency, ofWake, ofWork, ofFinish}
 
-// Distribution returns the thread's "latency", "wake", "work" or "finish", or nil if it has none of that name.
+// Distribution returns the thread's "latency", "wake", "work", "finish" or "lateness", or nil if it has none of that name.
 func (t *Thread) Distribution(name string) *Distribution {
 	return t.distribution(distributionName(name))
 }
@@ -50,6 +52,8 @@ func (t *Thread) distribution(name distributionName) *Distribution {
 	switch name {
 	case ofLatency:
 		return &t.Latency
+	case ofLateness:
+		return t.Lateness()
 	case ofWake:
 		return &t.Wake
 	case ofWork:

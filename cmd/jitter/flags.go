@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -49,12 +50,12 @@ func (f flags) parse(e env, args []string, maxWords int) error {
 	if e.inspect != nil {
 		e.inspect(f, maxWords)
 	}
+	err := f.Parse(args)
 	for _, arg := range args {
-		if strings.HasPrefix(arg, "-test.") { // which pflag skips in silence
+		if strings.HasPrefix(arg, "-test.") && !slices.Contains(f.Args(), arg) { // which pflag skips in silence
 			return fmt.Errorf("unknown flag: %s", arg)
 		}
 	}
-	err := f.Parse(args)
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("--%s: %w", bad.GetFlag().Name, errors.Unwrap(bad))
 	}

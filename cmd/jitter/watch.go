@@ -114,8 +114,11 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 		return exitError, errors.Join(err, errRun)
 	}
 	var remark, failure string
-	result, err := s.attend(run, e, out, io.Discard, func() { // a live view would draw over the command's output
-		remark, failure = command.Outcome()
+	// A live view would draw over the command's output, so its terminal is treated as a log.
+	asLog := e
+	asLog.stderr = struct{ io.Writer }{e.stderr}
+	result, err := s.attend(run, asLog, out, io.Discard, func() {
+		remark, failure = command.Outcome(watchedProcesses(run.Progress()))
 		if failure != "" {
 			run.Invalidate(failure)
 		}
@@ -128,6 +131,13 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 		code = exitError
 	}
 	return code, err
+}
+
+func watchedProcesses(r *jitter.Result) (pids []int) {
+	for _, t := range r.Threads {
+		pids = append(pids, t.Watched.PID)
+	}
+	return pids
 }
 
 func isNoRegularFile(name string) bool {

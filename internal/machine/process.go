@@ -2,6 +2,7 @@ package machine
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
@@ -52,6 +53,11 @@ func (r Root) Descendants(pid int) []int {
 		delete(children, family[i])
 	}
 	return family[1:]
+}
+
+// ShiftsTime reports whether this process is in a time namespace that moves its clocks.
+func (r Root) ShiftsTime() bool {
+	return strings.ContainsAny(r.text("proc/self/timens_offsets"), "123456789")
 }
 
 // A Thread is one of any process's.

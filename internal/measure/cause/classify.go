@@ -14,6 +14,8 @@ const (
 	// longHandler is more than a device's handler takes, in ns. In a virtual machine, one
 	// that seems to take longer has more likely been stalled by the host.
 	longHandler = 100_000
+	// deadlinePriority stands for SCHED_DEADLINE.
+	deadlinePriority = 100
 	// faultCeiling is the most that a minor page fault plausibly costs, in ns.
 	faultCeiling = 20_000
 )
@@ -145,6 +147,8 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		case r.thread.Priority == 0 && s.OutOfQuota:
 			return throttled(NameQuota)
 		case r.thread.Priority == 0 || !r.passedOver:
+		case r.thread.Priority == deadlinePriority: // by its own budget, or by the fair server
+			return throttled("")
 		case r.thread.FairServer && !r.current.Idle():
 			return throttled(NameFairServer)
 		case r.thread.RealTimeLimit:

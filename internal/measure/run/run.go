@@ -60,16 +60,31 @@ type Run struct {
 
 func (r *Run) now() int64 { return int64(r.plan.Clock.Now()) }
 
-// collect empties the rings until the run is over, and then ends it.
+// collect follows the run until it is over, and then ends it.
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
-	if r.mustKeepUp() {
+	if r.watch != nil || r.mustKeepUp() {
 		defer sched.Favour()()
 	}
-	timer := time.NewTimer(r.readEvery())
+	var ending Ending
+	var err error
+	if r.watch != nil {
+		ending = r.followWatch(ctx)
+	} else {
+		ending, err = r.followCrew(ctx)
+	}
+	r.closeFigures(ending)
+	close(r.ended)
+	r.err = errors.Join(err, r.crew.freeStuck(r.plan.Root), r.host.undos.Run())
+}
+
+// followCrew empties the rings until the run is over, and then stops the threads.
+func (r *Run) followCrew(ctx context.Context) (Ending, error) {
+	pause := r.readEvery()
+	timer := time.NewTimer(pause)
 	defer timer.Stop()
 	for now := r.now(); now < r.end && ctx.Err() == nil && !r.cutShort(); now = r.now() {
-		timer.Reset(min(r.readEvery(), time.Duration(r.end-now)))
+		timer.Reset(min(pause, time.Duration(r.end-now)))
 		select {
 		case <-timer.C:
 			r.read()
@@ -78,30 +93,17 @@ func (r *Run) collect(ctx context.Context) {
 	}
 	// The window closes before the threads hear of it, so each can account for all of it.
 	ending := r.closeWindow()
-	var err error
-	switch {
-	case r.watch != nil:
-		r.finishWatch()
-	case ending == Complete && !r.cutShort():
-		err = r.crew.finish(ctx, &r.plan)
-	default:
-		err = r.crew.abort()
+	if ending == Complete && !r.cutShort() {
+		return ending, r.crew.finish(ctx, &r.plan)
 	}
-	r.closeFigures(ending)
-	close(r.ended)
-	r.err = errors.Join(err, r.crew.freeStuck(r.plan.Root), r.host.undos.Run())
+	return ending, r.crew.abort()
 }
 
-func (r *Run) cutShort() bool {
-	return r.host.tripped() || r.crew.faulty() || (r.watch != nil && r.watch.ended)
-}
+func (r *Run) cutShort() bool { return r.host.tripped() || r.crew.faulty() }
 
 // mustKeepUp reports whether the reading should go ahead of other work, lest the kernel's record be overwritten.
-// It never goes ahead of a sampling thread, or of a watched one.
+// It never goes ahead of a sampling thread.
 func (r *Run) mustKeepUp() bool {
-	if r.watch != nil {
-		return false
-	}
 	apart := len(r.placement.others) > 0 && !r.plan.Method.RunsGo
 	return r.traces() && (apart || r.tracks[0].thread.Settings().Policy.RealTime())
 }
@@ -110,9 +112,6 @@ func (r *Run) traces() bool { return r.analysis != nil && r.analysis.Level() != 
 
 // readEvery returns the time between two rounds of reading.
 func (r *Run) readEvery() time.Duration {
-	if r.watch != nil {
-		return r.watch.pause()
-	}
 	pause := 100 * time.Millisecond
 	for _, t := range r.tracks {
 		if t.figures != nil {
@@ -130,10 +129,6 @@ func (r *Run) readEvery() time.Duration {
 
 // read is one round of reading.
 func (r *Run) read() {
-	if r.watch != nil {
-		r.readWatch()
-		return
-	}
 	for _, t := range r.tracks {
 		r.mu.Lock()
 		t.read(r.end)

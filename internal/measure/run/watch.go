@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +14,6 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/measure/watch"
-	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -24,8 +24,7 @@ const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
 	endCheckEvery = 100 * time.Millisecond
 
-	// The reading yields to the program's threads until a ring is this full. From then on it goes ahead of the
-	// ordinary ones, lest it lose their wake-ups, in rounds that are short and so delay them little.
+	// Once a ring has been this full, the rounds of reading are shorter, so that each delays the program's ordinary threads less.
 	mostBacklog  = 1.0 / 16
 	hurriedRound = 10 * time.Millisecond
 )
@@ -42,7 +41,7 @@ type watching struct {
 	leave        func() error
 	ended        bool
 	nextEndCheck int64
-	unfavour     func() // nil unless the reading has had to go ahead of other work
+	hurried      bool
 }
 
 // checkWatch refuses all that would change the program or the machine.
@@ -94,6 +93,22 @@ func (r *Run) setUpWatch() error {
 	return nil
 }
 
+// followWatch reads until the run is over. It sleeps in the kernel: Go's timers
+// need the runtime's other threads, which a busy program can keep from running until the record is overwritten.
+func (r *Run) followWatch(ctx context.Context) Ending {
+	for now := r.now(); now < r.end && ctx.Err() == nil && !r.watch.ended; now = r.now() {
+		pause := analysis.ReadEvery
+		if r.watch.hurried {
+			pause = hurriedRound
+		}
+		_ = rt.Monotonic.SleepUntil(rt.Time(min(now+int64(pause), r.end))) // at worst, the round comes early
+		r.readWatch()
+	}
+	ending := r.closeWindow()
+	r.finishWatch()
+	return ending
+}
+
 // readWatch is one round of reading.
 func (r *Run) readWatch() {
 	w := r.watch
@@ -105,24 +120,8 @@ func (r *Run) readWatch() {
 		w.nextEndCheck = now + int64(endCheckEvery)
 		w.ended = w.Ended()
 	}
-	if w.unfavour == nil && w.record.Backlog() > mostBacklog {
-		w.unfavour = sched.Favour()
-	}
+	w.hurried = w.hurried || w.record.Backlog() > mostBacklog
 	w.moveTo(w.Spare(r.placement.inherited))
-}
-
-// pause returns the time between two rounds of reading.
-func (w *watching) pause() time.Duration {
-	if w.unfavour != nil {
-		return hurriedRound
-	}
-	return analysis.ReadEvery
-}
-
-func (w *watching) relax() {
-	if w.unfavour != nil {
-		w.unfavour()
-	}
 }
 
 // moveTo keeps the process on some CPUs. If the kernel refuses, the program only has to share its own.
@@ -145,7 +144,6 @@ func (w *watching) comeBack() error {
 
 // finishWatch reads on after the window has closed, until its last deadlines are served.
 func (r *Run) finishWatch() {
-	defer r.watch.relax()
 	for patience := watch.Patience + analysis.ReadEvery; ; patience -= analysis.ReadEvery {
 		r.readWatch()
 		r.mu.Lock()
@@ -154,13 +152,16 @@ func (r *Run) finishWatch() {
 		if !owed || patience < 0 {
 			return
 		}
-		time.Sleep(analysis.ReadEvery)
+		_ = rt.Monotonic.SleepUntil(rt.Now().Add(analysis.ReadEvery))
 	}
 }
 
 // close makes the figures final. Its faults say why they are not what they claim.
 func (w *watching) close(root machine.Root) (notes, faults []string) {
 	notes, faults = w.Close()
+	if w.ended {
+		notes = append(notes, "The process has exited. Only its parent can tell whether it failed.")
+	}
 	if slices.ContainsFunc(w.hotplug, machine.HotplugWatch.WentOffline) || !slices.Equal(w.online, root.CPUList("online")) {
 		faults = append(faults, "A CPU went offline or came online during the run, so part of the program may have gone unseen.")
 	}

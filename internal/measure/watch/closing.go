@@ -2,23 +2,27 @@ package watch
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/measure/account"
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/units"
 )
 
 const (
-	// Patience is how long after the window a thread may take to serve its last deadline, and how long a loop may be silent before it exits.
+	// Patience is how long after the window a thread may take to serve its last deadline.
 	Patience = time.Second
-	// mostSilent bounds the notes on threads that fell silent.
-	mostSilent = 3
+	// longestSilence is how long a loop may go without a timed wait before it exits, in ns.
+	longestSilence = 250e6
+	// mostUnseen bounds the notes on what could not be seen.
+	mostUnseen = 3
 )
 
 // Owed reports whether some thread has yet to serve a deadline of the window.
 func (w *Watcher) Owed() bool {
 	for _, t := range w.members.threads {
-		if w.counts(t) && (w.isOverdue(t) || w.isUnserved(t) || t.loopsBefore(w.end)) {
+		if w.counts(t) && (w.isOverdue(t) || w.isUnserved(t) || t.isSilent(w.end)) {
 			return true
 		}
 	}
@@ -36,24 +40,50 @@ func (w *Watcher) isOverdue(t *thread) bool {
 	return ok && w.clocks.latest(sleep.soft, sleep.started) < w.end
 }
 
-// loopsBefore reports whether a thread's grid has a deadline before some time that it has not come to.
-func (t *thread) loopsBefore(at int64) bool {
-	s := &t.schedule
-	return s.holds() && s.last != (cycle{}) && s.last.due+s.period < at && len(s.unsettled) == 0
+// isSilent reports whether a thread's loop should have come round before some time.
+func (t *thread) isSilent(at int64) bool {
+	s := t.schedule()
+	return s != nil && s.loopsBefore(at)
+}
+
+// isStopped reports whether a signal has stopped a thread in a sleep that was to end within the window.
+func (w *Watcher) isStopped(t *thread) bool {
+	return t.trail.last().state == trace.Stopped && t.abandoned > t.activeAt && t.abandoned < w.end
 }
 
 // noteSilence takes a thread that has exited, or that the watch has given up on. A loop that has
 // stopped waiting may be over, or may be stuck. The record does not tell which, so it cannot pass.
 func (w *Watcher) noteSilence(t *thread, at int64) {
 	silence := at - t.activeAt
-	if t.row != nil && t.loopsBefore(min(at-int64(Patience), w.end)) && silence > int64(Patience) && t.sleep == 0 {
-		w.addSilent("%s had a period of %s, but made no timed wait in its last %s.", t.name, short(t.schedule.period), short(silence))
+	if t.row == nil || t.sleep != 0 || silence <= longestSilence {
+		return
+	}
+	by := min(at-longestSilence, w.end)
+	sleep, lag := t.habit.drift()
+	// A short run of fixed sleeps is often only a wait for something else.
+	drifts := t.schedule() == nil && sleep > 0 && t.activeAt+sleep+lag < by && w.isBusiest(t)
+	if drifts || t.isSilent(by) {
+		const text = "The loop of %s made no timed wait in its last %s, so it may have been stuck. " +
+			"If it was over, give the watch a duration that ends before."
+		w.addUnseen(text, t.name, short(silence))
 	}
 }
 
-func (w *Watcher) addSilent(format string, args ...any) {
-	if len(w.silent) < mostSilent {
-		w.silent = append(w.silent, fmt.Sprintf(format, args...))
+func (w *Watcher) isBusiest(t *thread) bool {
+	return !slices.ContainsFunc(w.rows.all, func(r *row) bool { return r.thread != nil && r.thread.cycles > t.cycles })
+}
+
+// doubt takes a cycle that began at an unknown time, at most so late.
+func (w *Watcher) doubt(t *thread, most int64) {
+	if t.row != nil && w.analysis.Breaks(most) && w.now-most < w.end {
+		const text = "A timer of %s expired while that was at work, and was set again %s later. How late it was taken is not on record."
+		w.addUnseen(text, t.name, short(most))
+	}
+}
+
+func (w *Watcher) addUnseen(format string, args ...any) {
+	if len(w.unseen) < mostUnseen {
+		w.unseen = append(w.unseen, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -65,7 +95,9 @@ func (w *Watcher) Close() (notes, faults []string) {
 		case w.isUnserved(t):
 			w.charge(t)
 		case w.isOverdue(t):
-			w.addSilent("The timer of %s was due within the run, and had not expired %s after its end.", t.name, short(w.now-w.end))
+			w.addUnseen("The timer of %s was due within the run, and had not expired %s after its end.", t.name, short(w.now-w.end))
+		case w.isStopped(t):
+			w.addUnseen("A signal had stopped %s for the last %s, past its deadline.", t.name, short(w.now-t.activeAt))
 		default:
 			w.noteSilence(t, w.now)
 		}
@@ -89,7 +121,8 @@ func (w *Watcher) Close() (notes, faults []string) {
 
 // charge counts the deadline of a thread that is still kept from running.
 func (w *Watcher) charge(t *thread) {
-	figures := w.rowOf(t).settled()
+	w.giveRow(t)
+	figures := t.row.settled()
 	s := figures.Charge(account.OwedOnce(t.due.due, w.end), w.now)
 	figures.Stats.AddUnfinishedWake(s.Late)
 	s.SlackEnd = s.Due + t.due.slack

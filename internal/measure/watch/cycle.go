@@ -10,36 +10,60 @@ import (
 
 // A cycle is a timed wait that ran to its end.
 type cycle struct {
-	asked     int64 // when the thread set the deadline
-	due, woke int64
-	abandoned int64 // as in thread, at that time
+	asked             int64 // when the thread set the deadline
+	due, woke         int64
+	abandoned, rested int64 // as in thread, at that time
 }
 
 func (c cycle) late() int64 { return c.woke - c.due }
 
 // cycle takes a thread that runs, at some time, after its deadline.
 func (w *Watcher) cycle(t *thread, expired *wait, at int64) {
-	c := cycle{asked: expired.started, due: expired.due, woke: max(at, expired.due), abandoned: t.abandoned}
+	c := cycle{asked: expired.started, due: expired.due, woke: max(at, expired.due), abandoned: t.abandoned, rested: t.rested}
 	t.activeAt = at
 	// A deadline from before the window, or one that has been served, is a way to say "do not wait".
-	stale := c.due < w.begin || (c.due == t.last.due && c.due <= c.asked)
+	stale := c.due < w.begin || c.due <= min(c.asked, t.latest)
 	if stale || !w.counts(t) {
 		return
 	}
 	w.endWork(t, at)
 	var missed int64
 	if c.due < w.end || t.row != nil {
-		r := w.rowOf(t)
-		if !expired.relative { // which keeps to no grid, and may be part of a cycle's work
-			t.schedule.add(c, func(g gap) { missed += w.miss(t, g) })
-		}
-		r.habit.add(t.last, c)
+		w.giveRow(t)
+		missed = w.follow(t, expired, c)
 	}
 	if c.due < w.end {
 		w.collect(t, expired, c)
 		w.stream.add(Cycle{TID: int(t.tid), CPU: t.trail.last().cpu, Start: c.woke, Late: c.late(), Missed: missed})
 	}
 	t.last = c
+}
+
+// follow looks for a grid in a thread's deadlines, and returns how many it is now known to have missed.
+func (w *Watcher) follow(t *thread, expired *wait, c cycle) (missed int64) {
+	add := func(s *schedule) {
+		s.add(c, func(g gap) {
+			if t.schedule() == s {
+				missed += w.miss(t, g)
+			}
+		})
+	}
+	if expired.period > 0 {
+		t.exact.tell(expired.period)
+	}
+	if expired.relative { // which is on no exact grid, and may be part of a cycle's work
+		t.rested = max(t.rested, c.due-c.asked)
+	} else {
+		t.latest = max(t.latest, c.due)
+		t.rested = 0
+		add(&t.exact)
+	}
+	if expired.sleep && !t.exact.holds() {
+		c.rested = 0
+		t.habit.add(c)
+		add(&t.loose)
+	}
+	return missed
 }
 
 // counts reports whether a thread is among those chosen.
@@ -94,6 +118,7 @@ func (w *Watcher) consider(t *thread, s *cause.Spike) {
 func (w *Watcher) miss(t *thread, g gap) (count int64) {
 	add := func(part gap, until int64) {
 		if part.count > 0 {
+			t.row.missed = true
 			t.row.settled().Stats.AddMissed(part.first, part.last(), part.count, until)
 			count += part.count
 		}
@@ -115,6 +140,6 @@ func (w *Watcher) endWork(t *thread, at int64) {
 		return
 	}
 	t.working = false
-	period := t.schedule.period
-	t.row.enter(entry{late: t.last.late(), work: max(at-t.last.woke, 0), overran: period > 0 && at-t.last.due > period})
+	s := t.schedule()
+	t.row.enter(entry{late: t.last.late(), work: max(at-t.last.woke, 0), overran: s != nil && at-t.last.due > s.period})
 }

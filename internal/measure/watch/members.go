@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,12 +22,14 @@ type members struct {
 	byTID   map[int32]*thread // those that have run, by this process's number
 }
 
-// Check reports a target that is not a process.
+// Check reports a target that cannot be watched.
 func (t Target) Check(root machine.Root) error {
 	p, ok := root.Process(t.PID)
 	switch {
 	case !ok || p.Exited:
 		return fmt.Errorf("there is no process %d; find the number with pidof or ps", t.PID)
+	case root.ShiftsTime():
+		return errors.New("this process is in a time namespace, and the kernel's record is not; watch from outside it")
 	case p.PID != t.PID:
 		return fmt.Errorf("%d is a thread of the process %d: watch that, and choose the thread %[1]d", t.PID, p.PID)
 	}
@@ -64,8 +67,10 @@ func (m *members) current(s *trace.Step) *thread {
 		return nil
 	case t == nil:
 		t = newThread(s.Current)
-		t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
 		m.threads[s.Current] = t
+	}
+	if !t.trail.last().running { // this is the first sight of it
+		t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
 	}
 	if s.TID != t.tid && s.PID != 0 && s.TID != 0 {
 		m.byTID[s.TID] = t
@@ -108,7 +113,8 @@ type choice struct {
 func newChoice(wanted []string) choice { return choice{wanted, make([]bool, len(wanted))} }
 
 func names(wanted string, t *thread) bool {
-	return t.name == wanted[:min(len(wanted), longestName)] || wanted == strconv.Itoa(int(t.tid))
+	tid := strconv.Itoa(int(t.tid))
+	return wanted == tid || wanted == t.name+"/"+tid || t.name == wanted[:min(len(wanted), longestName)]
 }
 
 // has reports whether a thread counts. One that is renamed counts while it has a chosen name.

@@ -33,7 +33,7 @@ type row struct {
 	name     string // if it is shared
 	threads  int
 
-	habit     habit
+	missed    bool
 	slack     int64 // of its last cycle
 	slackLost int64
 	deferred  int64 // cycles whose timer expired in a task
@@ -47,8 +47,8 @@ type rows struct {
 	shared map[string]*row
 }
 
-// rowOf returns the row for a thread's next cycle.
-func (w *Watcher) rowOf(t *thread) *row {
+// giveRow chooses the row for a thread's next cycle.
+func (w *Watcher) giveRow(t *thread) {
 	own := len(w.rows.all) - len(w.rows.shared)
 	switch {
 	case t.row == nil && own < firstRows, t.row != nil && t.row.thread == nil && t.cycles == promoteAt && own < mostRows:
@@ -58,10 +58,9 @@ func (w *Watcher) rowOf(t *thread) *row {
 	case t.row == nil:
 		t.row = w.sharedRow(t.name)
 	default:
-		return t.row
+		return
 	}
 	t.row.threads++
-	return t.row
 }
 
 func (w *Watcher) sharedRow(name string) *row {
@@ -158,11 +157,14 @@ func (r *row) describe() Row {
 	row.Name = cmp.Or(t.name, "unnamed")
 	row.PID = int(t.pid)
 	row.Settings.TID = int(t.tid)
-	if t.schedule.holds() || r.figures.Latency().Count > r.figures.Cycles() {
-		row.Period = time.Duration(t.schedule.main)
-	}
-	if row.Period == 0 {
-		row.Sleep, row.Lag = r.habit.drift()
+	s := t.schedule()
+	switch {
+	case s != nil:
+		row.Period = time.Duration(s.main)
+	case r.missed: // it has left its grid, and what it missed there stands
+		row.Period = time.Duration(cmp.Or(t.exact.main, t.loose.main))
+	default:
+		row.Sleep, row.Lag = t.habit.drift()
 	}
 	return row
 }

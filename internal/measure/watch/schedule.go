@@ -1,8 +1,15 @@
 package watch
 
+import (
+	"cmp"
+	"slices"
+)
+
 const (
 	// shortestPeriod is the least that a grid can have, in ns.
 	shortestPeriod = 1000
+	// looseShare is the part of a period by which a loose deadline may be off.
+	looseShare = 16
 	// learnFrom is how many steps in a row show a period.
 	learnFrom = 3
 	// mostUnsettled bounds the steps that are kept until the grid shows itself again.
@@ -14,6 +21,8 @@ const (
 // A deadline of the grid is missed if it passed before the thread went to wait, and the thread did not ask for it.
 // A thread that starts a new grid after a delay has missed the deadlines of the old one, unless it never returns to that period.
 type schedule struct {
+	// loose is for deadlines that a thread asks for as the time that is left, which puts each a little off the grid.
+	loose  bool
 	period int64 // 0 until there is one
 	last   cycle
 
@@ -21,9 +30,10 @@ type schedule struct {
 	unsettled []step          // since the last that was on the grid
 	follows   bool            // they follow one that was
 
-	steps, onGrid int64
-	kept          int64 // steps at this period
-	main, mainFor int64 // the period that it has kept longest, and for how many steps
+	steps, onGrid        int64
+	kept                 int64 // steps at this period
+	keptFor, keptPeriods int64 // their length, and the periods in them
+	main, mainFor        int64 // the period that it has kept longest, and for how many steps
 }
 
 // A step leads from one cycle to the next.
@@ -31,13 +41,21 @@ type step struct{ from, to cycle }
 
 func (s step) length() int64 { return s.to.due - s.from.due }
 
-// periods returns how many periods the step is long, or 0 if that is no whole number. A period may be rounded to the nanosecond.
-func (s step) periods(period int64) int64 {
+// tolerance returns how far a step may be from so many periods. An exact one is off only as its period is rounded to the nanosecond.
+func (s *schedule) tolerance(periods, period int64) int64 {
+	if s.loose {
+		return period / looseShare
+	}
+	return min(periods, period/shortestPeriod)
+}
+
+// periods returns how many periods a step is long, or 0 if that is no whole number.
+func (s *schedule) periods(st step, period int64) int64 {
 	if period == 0 {
 		return 0
 	}
-	n := (s.length() + period/2) / period
-	if distance(s.length(), n*period) > min(n, period/shortestPeriod) {
+	n := (st.length() + period/2) / period
+	if distance(st.length(), n*period) > s.tolerance(n, period) {
 		return 0
 	}
 	return n
@@ -63,19 +81,36 @@ func (g gap) split(at int64) (upTo, after gap) {
 	return upTo, after
 }
 
-// missed returns the deadlines that the step has missed, at some period.
-func (s step) missed(period int64) gap {
-	g := gap{first: s.from.due + period, period: period, woke: s.from.woke, asked: s.to.asked}
-	g.count = s.periods(period) - 1
+// missed returns the deadlines that a step has missed.
+func (s *schedule) missed(st step) gap {
+	from, to := st.from, st.to
+	g := gap{first: from.due + s.period, period: s.period, count: s.periods(st, s.period) - 1, woke: from.woke, asked: to.asked}
 	if g.count < 0 {
-		g.count = s.length() / period
+		g.count = st.length() / s.period
+		if to.rested > s.period { // it has paused by choice, and begins a new grid
+			g.count = 0
+		}
 	}
-	g, _ = g.split(s.to.asked)
-	waitedFor := step{from: s.from, to: cycle{due: s.to.abandoned}}
-	if s.to.abandoned > s.from.due && s.to.abandoned < s.to.due && waitedFor.periods(period) > 0 {
-		_, g = g.split(s.to.abandoned + period/2)
+	g, _ = g.split(to.asked)
+	waitedFor := step{from: from, to: cycle{due: to.abandoned}}
+	if to.abandoned > from.due && to.abandoned < to.due && s.periods(waitedFor, s.period) > 0 {
+		_, g = g.split(to.abandoned + s.period/2)
 	}
 	return g
+}
+
+// tell takes the period of a periodic timer. A loop that overruns in every cycle does not show it otherwise.
+func (s *schedule) tell(period int64) {
+	if s.period == 0 || (period < s.period && s.period%period == 0) {
+		s.adopt(period)
+	}
+}
+
+func (s *schedule) adopt(period int64) {
+	s.period = period
+	s.kept = 0
+	s.keptFor = 0
+	s.keptPeriods = 0
 }
 
 // add takes each cycle in turn, and passes on the gaps that are now certain.
@@ -92,11 +127,11 @@ func (s *schedule) add(c cycle, miss func(gap)) {
 	copy(s.recent[:], s.recent[1:])
 	s.recent[learnFrom-1] = next
 	s.unsettled = append(s.unsettled, next)
-	if distance(next.length(), s.period) > 1 {
+	if s.periods(next, s.period) != 1 {
 		s.learn()
 	}
 	switch {
-	case next.periods(s.period) > 0:
+	case s.periods(next, s.period) > 0:
 		s.settle(miss)
 	case len(s.unsettled) > mostUnsettled:
 		s.dropOldest(miss)
@@ -105,46 +140,51 @@ func (s *schedule) add(c cycle, miss func(gap)) {
 
 // learn takes the shortest of the recent steps as the period, if it came twice and the others are multiples of it.
 func (s *schedule) learn() {
-	shortest := s.recent[0].length()
-	for _, recent := range s.recent {
-		shortest = min(shortest, recent.length())
-	}
-	if shortest < shortestPeriod || distance(shortest, s.period) <= 1 {
+	shortest := slices.MinFunc(s.recent[:], func(a, b step) int { return cmp.Compare(a.length(), b.length()) })
+	period := shortest.length()
+	if period < shortestPeriod || s.periods(shortest, s.period) == 1 {
 		return
 	}
 	single := 0
 	for _, recent := range s.recent {
 		// A loop that keeps overrunning has not changed its period.
-		overran := recent.periods(s.period) > 0 && recent.missed(s.period).count > 0
-		if recent.periods(shortest) == 0 || overran {
+		overran := s.periods(recent, s.period) > 0 && s.missed(recent).count > 0
+		periods := s.periods(recent, period)
+		if periods == 0 || overran {
 			return
 		}
-		if recent.periods(shortest) == 1 {
+		if periods == 1 {
 			single++
 		}
 	}
 	if single > 1 {
-		s.period = shortest
-		s.kept = 0
+		s.adopt(period)
 	}
 }
 
 // settle counts the unsettled steps, the last of which is on the grid.
 func (s *schedule) settle(miss func(gap)) {
 	for _, st := range s.unsettled {
-		if st.periods(s.period) > 0 {
+		periods := s.periods(st, s.period)
+		if periods > 0 {
 			s.onGrid++
 			s.kept++
+			s.keptFor += st.length()
+			s.keptPeriods += periods
 		}
+	}
+	if s.loose {
+		s.period = s.keptFor / s.keptPeriods
 	}
 	if s.kept > s.mainFor {
 		s.main = s.period
 		s.mainFor = s.kept
 	}
 	for _, st := range s.unsettled {
-		s.follows = s.follows || st.periods(s.period) > 0
-		if s.follows && st.length() > s.period+1 && s.holds() {
-			miss(st.missed(s.period))
+		periods := s.periods(st, s.period)
+		s.follows = s.follows || periods > 0
+		if s.follows && periods != 1 && s.holds() {
+			miss(s.missed(st))
 		}
 	}
 	s.unsettled = s.unsettled[:0]
@@ -153,12 +193,17 @@ func (s *schedule) settle(miss func(gap)) {
 // dropOldest makes room. A loop that has overrun in every cycle since it left its grid is still missing deadlines.
 func (s *schedule) dropOldest(miss func(gap)) {
 	for _, st := range s.unsettled {
-		s.follows = s.follows && st.missed(s.period).count > 0
+		s.follows = s.follows && s.missed(st).count > 0
 	}
 	if s.follows {
-		miss(s.unsettled[0].missed(s.period))
+		miss(s.missed(s.unsettled[0]))
 	}
 	s.unsettled = append(s.unsettled[:0], s.unsettled[1:]...)
+}
+
+// loopsBefore reports whether the grid has a deadline before some time that its thread has not come to.
+func (s *schedule) loopsBefore(at int64) bool {
+	return s.holds() && s.last != (cycle{}) && s.last.due+s.period < at && len(s.unsettled) == 0
 }
 
 // holds reports whether most of the thread's deadlines lie on a grid. A few can do so by chance.

@@ -20,19 +20,25 @@ type thread struct {
 	isDue      bool
 	abandoned  int64 // the deadline of the last sleep that something else ended
 	wokeUnseen int64 // when it last came out of a wait with no wake-up on record
+	sleptAt    int64 // when it last left its CPU to wait for anything
 	activeAt   int64 // when it last began or ended a timed wait
 
-	last     cycle // the zero value before the first
-	working  bool  // it has not waited since that one began
-	schedule schedule
-	cycles   int64
-	row      *row // nil before its first cycle
+	last         cycle // the zero value before the first
+	working      bool  // it has not waited since that one began
+	latest       int64 // of the deadlines that it has given as a time
+	rested       int64 // the longest sleep since then that it has given as a length
+	exact, loose schedule
+	habit        habit
+	cycles       int64
+	row          *row // nil before its first cycle
 
 	chosen    bool
 	choiceFor string // the name for which chosen was found
 }
 
-func newThread(id int32) *thread { return &thread{id: id, priority: ordinaryPriority} }
+func newThread(id int32) *thread {
+	return &thread{id: id, priority: ordinaryPriority, loose: schedule{loose: true}}
+}
 
 func (t *thread) rename(name []byte) {
 	if string(cString(name)) != t.name {
@@ -49,7 +55,19 @@ func (t *thread) forget() {
 	t.isDue = false
 	t.working = false
 	t.trail = trail{}
-	t.schedule.interrupt()
+	t.exact.interrupt()
+	t.loose.interrupt()
+}
+
+// schedule returns the grid that the thread keeps to, or nil.
+func (t *thread) schedule() *schedule {
+	switch {
+	case t.exact.holds():
+		return &t.exact
+	case t.loose.holds() && t.habit.aims():
+		return &t.loose
+	}
+	return nil
 }
 
 func (w *Watcher) switched(s *trace.Step) {
@@ -95,6 +113,7 @@ func (w *Watcher) left(t *thread, s *trace.Step) {
 	t.trail.add(move{at: s.Time, cpu: s.CPU, state: s.State})
 	switch s.State {
 	case trace.Sleeping:
+		t.sleptAt = s.Time
 		w.endWork(t, s.Time)
 	case trace.Blocked: // a sleep that no signal can end is a driver's, and not the program's
 		w.endSleep(t)

@@ -17,6 +17,7 @@ type timer struct {
 	soft, hard int64 // on its own clock
 	step       int64 // from its previous deadline, if that expired; otherwise 0
 
+	awaited bool // its previous expiry led to a cycle
 	expired bool
 	served  bool // it has led to a cycle
 }
@@ -24,7 +25,9 @@ type timer struct {
 // A wait is a deadline that a thread has asked for.
 type wait struct {
 	started  int64
-	relative bool // it is a sleep that was given as a length of time
+	sleep    bool  // and no timerfd or POSIX timer
+	period   int64 // of a timer that has shown itself to be periodic, if that is the only way to know
+	relative bool  // it is a sleep that was given as a length of time
 
 	// These are known once the timer has expired.
 	due      int64
@@ -49,8 +52,10 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 		w.endSleep(t)
 		w.endWork(t, s.Time)
 		t.sleep = s.Timer
+		next.sleep = true
 		next.relative = s.Relative
 	} else {
+		next.awaited = w.timers[s.Timer].served
 		next.step = w.restarted(t, s)
 	}
 	if len(w.timers) >= maxTimers {
@@ -64,7 +69,7 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 // The kernel restarts a periodic one when a thread takes its expiry. If that woke nobody, the thread was at other work, and this is its cycle.
 func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 	old := w.timers[s.Timer]
-	if old.use != trace.Notify || s.Relative {
+	if old.use != trace.Notify {
 		return 0
 	}
 	woke := s.Time
@@ -76,10 +81,20 @@ func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 		woke = t.wokeUnseen
 	}
 	step = s.Soft - old.soft
-	periodic := step > 0 && old.step > 0 && commonDivisor(step, old.step) >= shortestPeriod
-	if periodic && !old.served {
+	if s.Relative {
+		step = 0
+	}
+	period := commonDivisor(step, old.step)
+	// The kernel moves a periodic timer to its first deadline that has not passed.
+	periodic := step > 0 && old.step > 0 && period >= shortestPeriod && old.due+step-s.Time <= period
+	switch {
+	case old.served:
+	case periodic:
 		old.overtook = old.expired
+		old.period = period
 		w.cycle(t, &old.wait, woke)
+	case old.awaited && old.owner == t && t.sleptAt < old.firedAt:
+		w.doubt(t, s.Time-old.due)
 	}
 	return step
 }
@@ -104,7 +119,7 @@ func (w *Watcher) shedTimers() {
 		return old
 	})
 	if lost {
-		w.losses++
+		w.addUnseen("The program had more than %d timers, so some went unseen.", maxTimers)
 	}
 }
 

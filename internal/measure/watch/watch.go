@@ -49,8 +49,8 @@ type Watcher struct {
 	stream  *stream // nil without one
 
 	used   rt.CPUSet // the CPUs on which a cycle has begun
-	losses int       // times that part of the record was lost
-	silent []string  // a note on each loop that fell silent
+	lost   int64     // how much of the run the rounds covered in which part of the record was lost
+	unseen []string  // notes on cycles that may have been late
 	legs   []cause.Leg
 }
 
@@ -90,7 +90,7 @@ func (w *Watcher) Read(now, end int64) {
 	w.end = end
 	w.clocks.measure(now)
 	if !w.feed.Follow(now, w.take) {
-		w.lose()
+		w.lose(length)
 	}
 	w.inspect()
 	w.analysis.ExplainRoaming(w.used, length, w.steps)
@@ -124,8 +124,8 @@ func (w *Watcher) take(s *trace.Step) {
 }
 
 // lose forgets all that was under way, since its end may be in what was lost.
-func (w *Watcher) lose() {
-	w.losses++
+func (w *Watcher) lose(length int64) {
+	w.lost += max(length, 1)
 	clear(w.timers)
 	for i := range w.cpus {
 		w.cpus[i].expiring = 0
@@ -143,12 +143,12 @@ func (w *Watcher) CPUs() rt.CPUSet { return slices.Clone(w.used) }
 
 // Faults say why the figures cannot pass, so far.
 func (w *Watcher) Faults() (faults []string) {
-	if w.losses > 0 {
-		const text = "The kernel's record came faster than it could be read, so wake-ups were lost, %s times. " +
+	if w.lost > 0 {
+		const text = "The kernel's record came faster than it could be read, so the wake-ups of %s were lost. " +
 			"Give the watching process a CPU that the program does not use."
-		faults = append(faults, fmt.Sprintf(text, units.Grouped(int64(w.losses))))
+		faults = append(faults, fmt.Sprintf(text, short(w.lost)))
 	}
-	return append(faults, w.silent...)
+	return append(faults, w.unseen...)
 }
 
 func short(ns int64) string { return units.Short(time.Duration(ns)) }

@@ -127,7 +127,7 @@ func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
 		all = append(all, j.Limit)
 	}
 	limits := plot.LimitsOn(all, distribution)
-	if distribution != "latency" && distribution == mainDistribution(r) {
+	if distribution == "lateness" || (distribution != "latency" && distribution == r.Setup.Judged()) {
 		limits = append(limits, plot.LimitsOn(all, "latency")...)
 	}
 	return limits

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"slices"
-
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/internal/measure/method"
@@ -51,9 +49,12 @@ func styleOf(r *jitter.Result) style {
 
 func sleeps(r *jitter.Result) bool { return styleOf(r).loop == audit.Sleeps }
 
-// mainDistribution is latency, unless some thread has only wake.
+// mainDistribution is latency, unless the result has only wake, or has threads of both kinds.
 func mainDistribution(r *jitter.Result) string {
-	if slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !t.Latency.Count.Known() }) {
+	switch {
+	case method.Like(r.Setup.Method).Watches:
+		return "lateness"
+	case len(r.Threads) > 0 && !r.Threads[0].Latency.Count.Known():
 		return "wake"
 	}
 	return "latency"

@@ -29,7 +29,7 @@ func Verbose(w io.Writer, r *jitter.Result) error {
 func addVerdict(p *term.Page, r *jitter.Result) {
 	if r.Verdict == jitter.None {
 		limit := "max=100us"
-		if r.Setup.Judged() == "wake" {
+		if mainDistribution(r) == "wake" {
 			limit = "wake." + limit
 		}
 		p.Line("Verdict: none, as no limit was given (try --limit " + limit + ").")

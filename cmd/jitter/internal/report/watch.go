@@ -85,12 +85,12 @@ func policyOf(t *jitter.Thread) string {
 
 // loopRows has a row for each thread whose deadlines lie on a grid.
 func loopRows(r *jitter.Result) [][]string {
-	rows := [][]string{{"loop", "period", "missed", "latency max", "work p50", "p99", "max"}}
+	rows := [][]string{{"loop", "period", "missed", "wake max", "work p50", "p99", "max"}}
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		if isLoop(t) && t.Work != nil {
 			rows = append(rows, []string{
-				t.Name, threeDigits(jitter.Nanos(t.Rate.Offset(1))), term.Figure(t.Missed), term.Figure(t.Latency.Max),
+				t.Name, threeDigits(jitter.Nanos(t.Rate.Offset(1))), term.Figure(t.Missed), term.Figure(t.Wake.Max),
 				term.Figure(t.Work.P50), term.Figure(t.Work.P99), term.Figure(t.Work.Max),
 			})
 		}

@@ -61,6 +61,10 @@ func programAdvice(r *jitter.Result) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", finding.topic, firstFew(names), finding.advise(threads[first])))
 	}
+	unjudged := func(j jitter.Judgement) bool { return j.Verdict == jitter.Incomplete && !j.Value.Known() }
+	if slices.ContainsFunc(r.Limits, unjudged) && slices.ContainsFunc(threads, isLoop) {
+		lines = append(lines, "Only a loop has missed deadlines and work. Choose the loops with --thread.")
+	}
 	return lines
 }
 
@@ -101,6 +105,10 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 		return watchedPreemptedRemedy(r, c)
 	case c.Cause == jitter.CauseSlack:
 		return slackRemedy
+	case c.Cause == jitter.CauseOverrun:
+		return "The thread was at work, or in another wait, past its next deadline. If it pauses on purpose, judge only wake.max."
+	case c.Cause == jitter.CauseThrottled && c.Name == "":
+		return "Under SCHED_DEADLINE, a thread that has used up its runtime waits for its next period. Give it more runtime."
 	case c.Cause == jitter.CauseStopped:
 		return "The program was stopped, by a signal or a debugger."
 	case c.Cause == jitter.CauseInterrupts && isTick(c.Name):

@@ -10,4 +10,4 @@ import (
 // Only Linux can watch a command, so none is ever started here.
 var passedOn []os.Signal
 
-func cameFromTerminal(syscall.Signal) bool { return false }
+func cameFromTerminal(syscall.Signal, int) bool { return false }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/rt"
 )
 
@@ -76,7 +77,7 @@ func (c *Command) passOn(signals <-chan os.Signal, end func()) {
 		}
 		requests := len(c.endings)
 		c.mu.Unlock()
-		if !cameFromTerminal(number) {
+		if !cameFromTerminal(number, c.cmd.Process.Pid) {
 			_ = c.cmd.Process.Signal(s) // it fails only if the command has exited
 		}
 		if requests >= exitAt {
@@ -89,8 +90,8 @@ func (c *Command) passOn(signals <-chan os.Signal, end func()) {
 }
 
 // Outcome returns a sentence on a command that is still running, or on one that has failed.
-// To end by an interrupt or a SIGTERM that this process got too is no failure.
-func (c *Command) Outcome() (remark, failure string) {
+// To end by an interrupt or a SIGTERM that this process got too is no failure. To leave behind one of the watched processes is.
+func (c *Command) Outcome(watched []int) (remark, failure string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state == nil {
@@ -101,8 +102,17 @@ func (c *Command) Outcome() (remark, failure string) {
 	if status.Signaled() {
 		by = status.Signal()
 	}
-	if c.state.Success() || slices.Contains(c.endings, by) {
-		return "", ""
+	left := slices.IndexFunc(watched, isRunning)
+	switch {
+	case !c.state.Success() && !slices.Contains(c.endings, by):
+		return "", fmt.Sprintf("The command failed, with %v.", c.state)
+	case left >= 0 && len(c.endings) == 0:
+		return "", fmt.Sprintf("The command has exited, but its process %d goes on. Make the command wait for it, or use --pid.", watched[left])
 	}
-	return "", fmt.Sprintf("The command failed, with %v.", c.state)
+	return "", ""
+}
+
+func isRunning(pid int) bool {
+	p, ok := machine.Host.Process(pid)
+	return ok && !p.Exited
 }

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// soundLoop returns a watched thread that needs no advice.
+func soundLoop() jitter.Thread {
+	return jitter.Thread{
+		Name: "servo", Policy: rt.FIFO, Priority: 80, Rate: ticker.Every(time.Millisecond), Cycles: 1000,
+		Wake:    jitter.Distribution{Count: 1000, Mean: 60_000},
+		Watched: &jitter.Watched{PID: 40, TID: 41, Threads: 1},
+	}
+}
+
+func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
+	culprit := func(pid int) func(*jitter.Result, *jitter.Thread) {
+		return func(r *jitter.Result, _ *jitter.Thread) {
+			r.Ranking.Culprits = []jitter.Culprit{{Cause: jitter.CausePreempted, Name: "logger", PID: pid, Priority: 90}}
+		}
+	}
+	for name, c := range map[string]struct {
+		change func(*jitter.Result, *jitter.Thread)
+		want   string
+	}{
+		"sound":        {func(*jitter.Result, *jitter.Thread) {}, ""},
+		"slack":        {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.SlackLost = 45e6 }, "75% of the lateness"},
+		"unused slack": {func(_ *jitter.Result, t *jitter.Thread) { t.Slack, t.Watched.SlackLost = 50_000, 1e6 }, ""},
+		"ordinary":     {func(_ *jitter.Result, t *jitter.Thread) { t.Policy, t.Priority = rt.Other, 0 }, "no real-time priority (servo)"},
+		"drift":        {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.Sleep, t.Watched.Lag = 1e6, 70e3 }, "takes 70µs longer"},
+		"faults":       {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.MinorFaults = 900 }, "It had 900 after waking"},
+		"a few faults": {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.MinorFaults = 3 }, ""},
+		"unread faults": {func(_ *jitter.Result, t *jitter.Thread) {
+			t.Watched.MinorFaults, t.Watched.MajorFaults = jitter.Unknown, jitter.Unknown
+		}, ""},
+		"an ordinary helper": {func(r *jitter.Result, _ *jitter.Thread) {
+			r.Threads = append(r.Threads, jitter.Thread{Name: "main", Policy: rt.Other, Cycles: 50, Watched: &jitter.Watched{Sleep: 1e7}})
+		}, ""},
+		"a sibling":  {culprit(40), "a thread of the program itself"},
+		"a stranger": {culprit(77), "outrank it with a priority of 91"},
+	} {
+		r := &jitter.Result{Setup: jitter.Setup{Method: jitter.Watch}, Threads: []jitter.Thread{soundLoop()}, Ranking: &jitter.Ranking{}}
+		c.change(r, &r.Threads[0])
+		got := advice(r, nil, mostListed)
+		if len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

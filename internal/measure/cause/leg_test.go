@@ -1,0 +1,58 @@
+package cause
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/takt/takt/internal/measure/trace"
+)
+
+func TestCauseOfAWatchedThread(t *testing.T) {
+	relay := trace.Task{TID: 3, Name: "ktimers/0", Priority: 98}
+	asleep := []Leg{{From: 100e3, To: 1100e3, State: trace.Sleeping}}
+	moved := []Leg{asleep[0], {From: 1090e3, To: 1100e3, CPU: 1, State: trace.Runnable, Remote: true}}
+	moved[0].To = 1090e3
+	relayed := slices.Concat(sleeps(lower), switched(1090, lower, trace.Sleeping, relay), wakes(1092, 1094), runs(relay))
+	for name, c := range map[string]struct {
+		spike Spike
+		legs  []Leg
+		cpus  [2]events
+		want  Explanation
+	}{
+		"slack": {
+			Spike{SlackEnd: 1080e3}, asleep, [2]events{slices.Concat(sleeps(idle), wakes(1085, 1088), runs(idle))},
+			Explanation{Cause: Slack},
+		},
+		"slack that the kernel did not use": {
+			Spike{SlackEnd: 1080e3}, asleep, [2]events{slices.Concat(sleeps(higher), wakes(101, 103), runs(higher))},
+			Explanation{Cause: Preempted, Name: "hog", PID: 8, Priority: 90},
+		},
+		"it waited on one CPU, and ran on another": {
+			Spike{}, moved, [2]events{slices.Concat(sleeps(higher), wakes(101, 103)), runs(ordinary)},
+			Explanation{Cause: Preempted, Name: "hog", Priority: 90},
+		},
+		"it waited on a CPU whose task is not on record": {
+			Spike{}, moved, [2]events{wakes(101, 103), runs(ordinary)}, Explanation{Cause: Unknown},
+		},
+		"a lesser task held up the thread that runs timers": {
+			Spike{Relay: relay}, asleep, [2]events{relayed}, Explanation{Cause: Preempted, Name: "low", PID: 9, Priority: 10},
+		},
+		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{relayed}, Explanation{Cause: TimerLate}},
+		"it was in another wait": {
+			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: Overrun},
+		},
+	} {
+		s := c.spike
+		s.Due = 100e3
+		s.Asked = s.Due
+		s.Late = 1000e3
+		var r Replay
+		for _, leg := range c.legs {
+			s.Parts = JoinParts(s.Parts, r.LegParts(fifo, &s, leg, c.cpus[leg.CPU], 0))
+		}
+		got := Explain(&s)
+		if got != c.want || sumParts(s.Parts, func(*Part) bool { return true }) != s.Late {
+			t.Errorf("%s: got %+v from %+v", name, got, s.Parts)
+		}
+	}
+}
