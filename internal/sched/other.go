@@ -31,3 +31,6 @@ func (*Settings) ReadOther(int) (ok bool) { return false }
 
 // Favour needs Linux.
 func Favour() (undo func()) { return func() {} }
+
+// FavourAll needs Linux.
+func FavourAll() (undo func()) { return func() {} }

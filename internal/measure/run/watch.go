@@ -14,6 +14,7 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/measure/watch"
+	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -24,7 +25,8 @@ const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
 	endCheckEvery = 100 * time.Millisecond
 
-	// Once a ring has been this full, the rounds of reading are shorter, so that each delays the program's ordinary threads less.
+	// Once a ring has been this full, all of Go's runtime goes ahead of the program's ordinary threads, lest the reading
+	// wait for it. The rounds are shorter then, so that each delays those threads less.
 	mostBacklog  = 1.0 / 16
 	hurriedRound = 10 * time.Millisecond
 )
@@ -120,7 +122,14 @@ func (r *Run) readWatch() {
 		w.nextEndCheck = now + int64(endCheckEvery)
 		w.ended = w.Ended()
 	}
-	w.hurried = w.hurried || w.record.Backlog() > mostBacklog
+	if !w.hurried && w.record.Backlog() > mostBacklog {
+		w.hurried = true
+		undo := sched.FavourAll()
+		r.host.undos = append(r.host.undos, func() error {
+			undo()
+			return nil
+		})
+	}
 	w.moveTo(w.Spare(r.placement.inherited))
 }
 

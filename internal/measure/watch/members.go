@@ -45,10 +45,16 @@ func newMembers(root machine.Root, pid int) members {
 		byTID:   map[int32]*thread{},
 	}
 	m.first, _ = root.Process(pid) // if it has just gone, ended says so
-	for _, descendant := range root.Descendants(pid) {
+	m.first.PID = pid
+	m.findDescendants()
+	return m
+}
+
+// findDescendants adds the processes whose start is not on record.
+func (m *members) findDescendants() {
+	for _, descendant := range m.root.Descendants(m.first.PID) {
 		m.pids[int32(descendant)] = true
 	}
-	return m
 }
 
 func (m *members) ended() bool {

@@ -126,6 +126,7 @@ func (w *Watcher) take(s *trace.Step) {
 // lose forgets all that was under way, since its end may be in what was lost.
 func (w *Watcher) lose(length int64) {
 	w.lost += max(length, 1)
+	w.members.findDescendants()
 	clear(w.timers)
 	for i := range w.cpus {
 		w.cpus[i].expiring = 0
