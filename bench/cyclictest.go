@@ -54,13 +54,17 @@ func runCyclictest(
 	if err != nil {
 		return cyclictestThread{}, 0, err
 	}
-	// cyclictest exits 0 on a flag it does not know; then there is no file.
-	text, err := os.ReadFile(out)
-	if err != nil {
-		return cyclictestThread{}, 0, fmt.Errorf("cyclictest wrote no result (it must be 2.1 or later): %w", err)
-	}
-	t, err := parseCyclictest(text)
+	t, err := readCyclictest(out)
 	return t, cpu, err
+}
+
+func readCyclictest(file string) (cyclictestThread, error) {
+	// cyclictest exits 0 on a flag it does not know; then there is no file.
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return cyclictestThread{}, fmt.Errorf("cyclictest wrote no result (it must be 2.1 or later): %w", err)
+	}
+	return parseCyclictest(text)
 }
 
 func parseCyclictest(text []byte) (cyclictestThread, error) {

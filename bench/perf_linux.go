@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,11 +16,16 @@ import (
 
 var needPerf = program("perf", "linux-perf")
 
+func perfFile(l *lab) string { return filepath.Join(l.dir, "perf.data") }
+
 // A turn is a task's stay on the measured CPU, as perf saw it.
 type turn struct {
 	span
 	pid   int      // of its process, which perf gives when it leaves
 	names []string // when it came and when it left, which differ after an exec
+	// hidden says that perf saw the task come, but not leave: some kernels hide the threads of process 1.
+	// The turn then takes in the next one too, and has that one's pid and last name.
+	hidden bool
 }
 
 // underPerf returns c, with the task switches of one CPU, and the wake-ups at the sampler's priority, recorded into a file.
@@ -66,9 +72,10 @@ func parseWakeUps(script string, toWall int64) (times []int64) {
 	return times
 }
 
-var switchLine = regexp.MustCompile(`(?s)(-?\d+) +(\d+)\.(\d{9}): +prev_comm=(.*?) prev_pid=.*? next_comm=(.*?) next_pid=`)
+var switchLine = regexp.MustCompile(`(?s)(-?\d+) +(\d+)\.(\d{9}): +prev_comm=(.*?) prev_pid=(\d+).*? next_comm=(.*?) next_pid=(\d+)`)
 
 func parseTurns(script string, toWall int64) (turns []turn) {
+	var running string // a thread's ID
 	for _, match := range switchLine.FindAllStringSubmatch(script, -1) {
 		at, _ := strconv.ParseInt(match[2]+match[3], 10, 64) // the pattern admits only digits
 		at += toWall
@@ -77,8 +84,10 @@ func parseTurns(script string, toWall int64) (turns []turn) {
 			last.To = at
 			last.names = append(last.names, match[4])
 			last.pid, _ = strconv.Atoi(match[1])
+			last.hidden = match[5] != running
 		}
-		turns = append(turns, turn{span: span{at, math.MaxInt64}, names: []string{match[5]}})
+		turns = append(turns, turn{span: span{at, math.MaxInt64}, names: []string{match[6]}})
+		running = match[7]
 	}
 	return turns
 }

@@ -59,7 +59,7 @@ func (p planter) plant(d time.Duration) ([]span, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.takeMeasuredCPU(); err != nil {
+	if err := takeMeasuredCPU(plantedName, p.priority); err != nil {
 		return nil, err
 	}
 	acts := make([]span, 0, 1<<18) // room enough that the collector stays out of a short run
@@ -80,21 +80,22 @@ func (p planter) plant(d time.Duration) ([]span, error) {
 	return acts, nil
 }
 
-func (p planter) takeMeasuredCPU() error {
+// takeMeasuredCPU gives the caller a thread of that name there, under SCHED_FIFO unless the priority is 0.
+func takeMeasuredCPU(name string, fifoPriority int) error {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		return err
 	}
 	runtime.LockOSThread()
-	if err := os.WriteFile("/proc/thread-self/comm", []byte(plantedName), 0); err != nil {
+	if err := os.WriteFile("/proc/thread-self/comm", []byte(name), 0); err != nil {
 		return err
 	}
 	var measured unix.CPUSet
 	measured.Set(cpus[len(cpus)-1])
-	if err := unix.SchedSetaffinity(0, &measured); err != nil || p.priority == 0 {
+	if err := unix.SchedSetaffinity(0, &measured); err != nil || fifoPriority == 0 {
 		return err
 	}
-	return unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: uint32(p.priority)}, 0)
+	return unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: uint32(fifoPriority)}, 0)
 }
 
 func spinFor(d time.Duration) func() (func() error, error) {

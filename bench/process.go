@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -24,6 +25,13 @@ type command struct {
 	timeout      time.Duration // after this the child's process group is killed
 	inherit      *os.File      // may be nil
 	unprivileged bool
+}
+
+// under returns c as the last arguments of another program, which is to run it.
+func (c command) under(path string, args ...string) command {
+	c.args = slices.Concat(args, []string{c.path}, c.args)
+	c.path = path
+	return c
 }
 
 // A process is a started command. Its other fields are valid once done is closed.

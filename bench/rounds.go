@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 )
 
@@ -34,7 +35,7 @@ func runSuite(ctx context.Context, w io.Writer, l *lab, s suite) error {
 	return errors.Join(failures...)
 }
 
-// runTable runs every contender once per round, and returns the medians.
+// runTable runs every contender once per round, and returns the medians, and the table's totals.
 func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err error) {
 	if t.load != nil {
 		args := t.load
@@ -65,6 +66,7 @@ func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err err
 	r := results{}
 	for name, all := range runs {
 		r[name] = medians(all)
+		maps.Copy(r[name], totals(all, t.totals))
 	}
 	return r, nil
 }

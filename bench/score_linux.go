@@ -39,15 +39,15 @@ func isBystanders(s jitter.Spike, turns []turn) bool {
 	return 2*held > int64(s.Latency)
 }
 
-// waitedAwake reports whether the sampler was awake and waiting for over half of a spike.
+// waitedAwake reports whether the named thread was awake and waiting for over half of a spike.
 // Otherwise most of it passed before the timer fired or after the switch, as when the host stalls the machine.
-func waitedAwake(s jitter.Spike, wakeUps []int64, turns []turn) bool {
+func waitedAwake(s jitter.Spike, thread string, wakeUps []int64, turns []turn) bool {
 	whole := spanOf(s)
 	i, _ := slices.BinarySearch(wakeUps, whole.From)
 	if i == len(wakeUps) {
 		return false
 	}
-	j := slices.IndexFunc(turns, func(t turn) bool { return t.From >= wakeUps[i] && t.names[0] == "jitter" })
+	j := slices.IndexFunc(turns, func(t turn) bool { return t.From >= wakeUps[i] && t.names[0] == thread })
 	return j >= 0 && 2*(span{wakeUps[i], turns[j].From}).overlap(whole) > int64(s.Latency)
 }
 
@@ -58,7 +58,9 @@ func namesAbsentTask(s jitter.Spike, turns []turn) bool {
 	}
 	for _, part := range s.Parts {
 		// perf has no process ID for a task that has exited, or has yet to leave the CPU.
-		isPart := func(t turn) bool { return t.pid == part.PID || (t.pid <= 0 && slices.Contains(t.names, part.Name)) }
+		isPart := func(t turn) bool {
+			return t.pid == part.PID || (t.pid <= 0 && slices.Contains(t.names, part.Name)) || (t.hidden && t.names[0] == part.Name)
+		}
 		if part.Kind == jitter.PartTask && part.PID != 0 && !ran(isPart) {
 			return true
 		}

@@ -27,3 +27,21 @@ func TestScoreCatchesWrongAnswers(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestATaskThatPerfOnlySawComeIsNotAbsent(t *testing.T) {
+	turns := parseTurns(`
+ 0 1.000000000: prev_comm=swapper/1 prev_pid=0 prev_prio=120 prev_state=R ==> next_comm=init next_pid=3 next_prio=120
+ 7 1.000001000: prev_comm=planted prev_pid=7 prev_prio=9 prev_state=S ==> next_comm=other next_pid=8 next_prio=120
+ 8 1.000002000: prev_comm=other prev_pid=8 prev_prio=120 prev_state=S ==> next_comm=swapper/1 next_pid=0 next_prio=120
+`, -1e9)
+	absent := func(at int64, name string) bool {
+		parts := []jitter.Part{{Kind: jitter.PartTask, Name: name, PID: 1}}
+		return namesAbsentTask(jitter.Spike{Time: time.Unix(0, at), Latency: 400, Parts: parts}, turns)
+	}
+	if absent(0, "init") {
+		t.Error("a hidden task is absent from its own turn")
+	}
+	if !absent(0, "ghost") || !absent(1200, "init") || !absent(1200, "other") {
+		t.Error("a wrong name, time or process passes")
+	}
+}

@@ -30,6 +30,19 @@ func medians(runs []figures) figures {
 	return f
 }
 
+// totals returns the sum of each named figure over the runs that have it.
+func totals(runs []figures, names []string) figures {
+	f := figures{}
+	for _, run := range runs {
+		for name, v := range run {
+			if slices.Contains(names, name) {
+				f[name] += v
+			}
+		}
+	}
+	return f
+}
+
 // missedShare is the share of the deadlines in d that were not among the served.
 func missedShare(served int64, d, period time.Duration) float64 {
 	return max(0, 1-float64(served)/float64(d/period))

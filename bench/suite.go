@@ -30,6 +30,7 @@ type table struct {
 	load       []string         // arguments of stress-ng, which runs throughout; nil is idle
 	loadOn     func(*lab) []int // the CPUs that the load is pinned to; nil leaves it to the scheduler
 	columns    []column
+	totals     []string // figures that are summed over the rounds, because a median would hide a rare fault
 	contenders []contender
 	targets    []target
 }

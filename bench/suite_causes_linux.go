@@ -24,7 +24,10 @@ var _ = register(suite{
 	tables: []table{causesTable(), floodTable()},
 })
 
-// A plot is one way to make jitter late.
+// plotPeriod is that of a loop that a plot disturbs.
+const plotPeriod = 100 * time.Microsecond
+
+// A plot is one way to make a loop late: jitter's own, or one that it watches.
 type plot struct {
 	name  string
 	flags string // for jitter
@@ -32,26 +35,34 @@ type plot struct {
 	plant    func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
 	right    answer        // nil if only absent culprits are looked for
 	atLeast  time.Duration // a shorter spike is not of this plot's making, though it falls within an act
-	holdsOff bool          // it keeps jitter off the CPU, whichever task runs meanwhile
-	quota    bool          // jitter runs alone in a cgroup with a quota
+	holdsOff bool          // it keeps the loop off the CPU, whichever task runs meanwhile
+	quota    bool          // the loop runs alone in a cgroup with a quota
 }
 
+// These plots are also laid for a program that jitter watches.
+var (
+	pollPlot  = plot{name: "poll on 19,900 descriptors", plant: planted("poll"), right: blames(jitter.CauseKernel, plantedName)}
+	burstPlot = plot{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)}
+	stopPlot  = plot{name: "SIGSTOP", holdsOff: true, plant: stopAndContinue, right: blames(jitter.CauseStopped, "")}
+	quotaPlot = plot{
+		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true, holdsOff: true,
+		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
+	}
+)
+
 var plots = []plot{
-	{name: "poll on 19,900 descriptors", plant: planted("poll"), right: blames(jitter.CauseKernel, plantedName)},
+	pollPlot,
 	{name: "FIFO 90 for 200 µs a second, --load all", flags: "--load all", plant: planted("rare")},
 	{name: "the same, --trace off", flags: "--load all --trace off", plant: planted("rare")},
 	{name: "--load all, beside other work", flags: "--load all", plant: otherWork},
-	{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)},
+	burstPlot,
 	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: planted("burst")},
-	{
-		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true, holdsOff: true,
-		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
-	},
+	quotaPlot,
 	{
 		name: "FIFO 10 and an ordinary task, spinning", holdsOff: true,
 		plant: planted("fifo hog", "hog"), atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "fair server"),
 	},
-	{name: "SIGSTOP", holdsOff: true, plant: stopAndContinue, right: blames(jitter.CauseStopped, "")},
+	stopPlot,
 	{name: "a storm of mmap", plant: planted("mmap"), right: blamesStorm()},
 	{name: "a storm of loopback UDP", plant: planted("udp"), right: blamesStorm("NET_RX")},
 	{name: "a storm of direct writes", plant: planted("disk"), right: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
@@ -66,8 +77,12 @@ func blamesStorm(interrupts ...string) answer {
 }
 
 func causesTable() table {
+	return plotsTable("100µs, FIFO", plots, func(p plot) contender { return contender{name: p.name, run: p.run} })
+}
+
+func plotsTable(title string, laid []plot, row func(plot) contender) table {
 	t := table{
-		title: "100µs, FIFO",
+		title: title,
 		note: "A kept spike is planted if the planter's own log covers over half of it, and perf shows no bystander doing so. " +
 			"Awake counts those in which perf shows the sampler woken, and waiting, for over half. " +
 			"An absent culprit is a task that perf did not see on the CPU during the spike.",
@@ -76,8 +91,8 @@ func causesTable() table {
 			{"unknown", percent}, {"unknown, ranked", percent}, {"absent culprits", count},
 		},
 	}
-	for _, p := range plots {
-		t.contenders = append(t.contenders, contender{name: p.name, run: p.run})
+	for _, p := range laid {
+		t.contenders = append(t.contenders, row(p))
 		if p.right != nil {
 			t.targets = append(t.targets, atLeast("named rightly, "+p.name, figure(p.name, "named rightly"), 0.95, percent))
 		}
@@ -87,7 +102,7 @@ func causesTable() table {
 		}
 	}
 	absent := func(r results) (sum float64) {
-		for _, p := range plots {
+		for _, p := range laid {
 			sum += figure(p.name, "absent culprits")(r)
 		}
 		return sum
@@ -97,12 +112,16 @@ func causesTable() table {
 }
 
 func (p plot) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	record := filepath.Join(l.dir, "perf.data")
-	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), record) })
+	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
 	if err != nil {
 		return nil, err
 	}
-	turns, wakeUps, err := readRecord(ctx, record)
+	return p.judge(ctx, l, result, acts)
+}
+
+// judge scores the spikes of a result's first thread, by the acts and by perf's record.
+func (p plot) judge(ctx context.Context, l *lab, result jitter.Result, acts []span) (figures, error) {
+	turns, wakeUps, err := readRecord(ctx, perfFile(l))
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +129,12 @@ func (p plot) run(ctx context.Context, l *lab, d time.Duration) (figures, error)
 		return s.Latency.Duration() >= p.atLeast && isPlanted(s, acts) && (p.holdsOff || !isBystanders(s, turns))
 	}
 	spikes := result.Threads[0].Spikes
+	thread := "jitter"
+	if result.Threads[0].Watched != nil {
+		thread = result.Threads[0].Name
+	}
 	f := score(spikes, isOurs, turns, p.right)
-	awake := score(spikes, func(s jitter.Spike) bool { return isOurs(s) && waitedAwake(s, wakeUps, turns) }, turns, p.right)
+	awake := score(spikes, func(s jitter.Spike) bool { return isOurs(s) && waitedAwake(s, thread, wakeUps, turns) }, turns, p.right)
 	if awake["planted"] > 0 {
 		f["awake"] = awake["planted"]
 		f["of those, named"] = awake["named rightly"]
@@ -134,34 +157,15 @@ func unknownShare(ranking *jitter.Ranking) float64 {
 
 // measure runs jitter for d, as wrap has it, and plants meanwhile.
 func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (r jitter.Result, acts []span, err error) {
-	// A shell writes its ID to this file and then becomes jitter. In a cgroup's list, that also joins the cgroup.
-	pidFile := filepath.Join(l.dir, "pid")
-	_ = os.Remove(pidFile) // that of the previous run, if any
-	if p.quota {
-		cgroup, quotaErr := makeQuota()
-		if quotaErr != nil {
-			return r, nil, quotaErr
-		}
-		defer func() { err = errors.Join(err, os.Remove(cgroup)) }()
-		pidFile = filepath.Join(cgroup, "cgroup.procs")
-	}
-	c := jitterCommand(l, []int{l.measuredCPU()}, 100*time.Microsecond, d, strings.Fields(p.flags)...)
+	c := jitterCommand(l, []int{l.measuredCPU()}, plotPeriod, d, strings.Fields(p.flags)...)
 	if p.quota { // which binds only the ordinary policy, and that takes no priority
 		i := slices.Index(c.args, "--priority")
 		c.args = slices.Delete(c.args, i, i+2)
 	}
-	c.args = slices.Concat([]string{"-c", `echo $$ >"$0" && exec "$@"`, pidFile, c.path}, c.args)
-	c.path = "sh"
-	run, err := wrap(c).start(ctx)
+	run, acts, err := p.disturb(ctx, l, d, c, wrap)
 	if err != nil {
 		return r, nil, err
 	}
-	pid, err := awaitPID(run, pidFile)
-	if err == nil {
-		time.Sleep(d / 8) // for the run's window to open
-		acts, err = p.plant(ctx, l, pid, d*5/8)
-	}
-	<-run.done
 	// A broken limit is an exit code too, but comes with a result.
 	if err := json.Unmarshal(run.stdout.Bytes(), &r); err != nil {
 		return r, nil, errors.Join(run.err, err)
@@ -169,7 +173,38 @@ func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(co
 	if r.Verdict == jitter.Incomplete {
 		return r, nil, fmt.Errorf("the run is incomplete: %q", r.Notes)
 	}
-	return r, acts, err
+	return r, acts, nil
+}
+
+// disturb runs a loop that lasts for d, as wrap has it, and plants meanwhile. The process that it returns has ended.
+func (p plot) disturb(
+	ctx context.Context, l *lab, d time.Duration, loop command, wrap func(command) command,
+) (run *process, acts []span, err error) {
+	// A shell writes its ID to this file and then becomes the loop. In a cgroup's list, that also joins the cgroup.
+	pidFile := filepath.Join(l.dir, "pid")
+	_ = os.Remove(pidFile) // that of the previous run, if any
+	if p.quota {
+		cgroup, quotaErr := makeQuota()
+		if quotaErr != nil {
+			return nil, nil, quotaErr
+		}
+		defer func() { err = errors.Join(err, os.Remove(cgroup)) }()
+		pidFile = filepath.Join(cgroup, "cgroup.procs")
+	}
+	run, err = wrap(loop.under("sh", "-c", `echo $$ >"$0" && exec "$@"`, pidFile)).start(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	pid, err := awaitPID(run, pidFile)
+	if err == nil {
+		time.Sleep(d / 8) // for the run's window to open
+		acts, err = p.plant(ctx, l, pid, d*5/8)
+	}
+	<-run.done
+	if err != nil {
+		return nil, nil, errors.Join(err, run.err)
+	}
+	return run, acts, nil
 }
 
 func awaitPID(run *process, file string) (int, error) {
@@ -181,7 +216,7 @@ func awaitPID(run *process, file string) (int, error) {
 		}
 		select {
 		case <-run.done:
-			return 0, errors.New("jitter did not start")
+			return 0, errors.New("the loop did not start")
 		case <-time.After(time.Millisecond):
 		}
 	}

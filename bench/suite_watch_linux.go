@@ -1,0 +1,225 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+)
+
+var _ = register(suite{
+	name:   "watch",
+	about:  "what jitter watch sees of other programs, beside their own figures and perf record",
+	rounds: 3,
+	needs:  []need{realTime, twoCPUs, needCyclictest, needPerf, needCompiler, needPython, needChrt, needTaskset},
+	tables: []table{agreementTable(), watchedCausesTable(), crowdTable()},
+})
+
+var _ = register(suite{
+	name:     "watch-cost",
+	about:    "how much later a program wakes for being watched, beside perf sched record",
+	rounds:   11,
+	duration: time.Second,
+	needs:    []need{realTime, twoCPUs, needPerf, needCompiler, needChrt, needTaskset},
+	tables:   []table{watchCostTable()},
+})
+
+var absoluteSubject = cSubject("C, clock_nanosleep", "absolute", unix.CLOCK_MONOTONIC)
+
+func agreementTable() table {
+	t := table{
+		title: "against the program's own figures: 200µs, FIFO",
+		note: "Each difference is taken within one run, without its sign. Incomplete and void count the runs of all rounds. " +
+			"A run is void if the program's own maximum is negative, as after some overruns of cyclictest -x: only its count is used. " +
+			"jitter's sample ends when the thread gets the CPU, and the program's when it has read the clock. " +
+			"Python's also includes the interpreter's way into the sleep, which takes a length.",
+		columns: []column{
+			{"own count", count}, {"seen", count}, {"count differs", finePercent},
+			{"own p50", nanoseconds}, {"p50 differs", nanoseconds}, {"own max", nanoseconds}, {"max differs", nanoseconds},
+			{"incomplete", count}, {"void", count},
+		},
+		totals: []string{"incomplete", "void"},
+	}
+	for _, s := range []subject{
+		cyclictestSubject(), cyclictestSubject("-r"), cyclictestSubject("-x"),
+		cyclictestSubject("-x", "-i5000"), // so that a machine with stalls has runs without an overrun
+		absoluteSubject,
+		cSubject("C, timerfd and epoll", "timerfd", unix.CLOCK_MONOTONIC),
+		cSubject("C, condition on CLOCK_REALTIME", "condition", unix.CLOCK_REALTIME),
+		cSubject("C, POSIX timer", "posix", unix.CLOCK_MONOTONIC),
+		cSubject("C, ppoll", "poll", unix.CLOCK_MONOTONIC),
+		pythonSubject, goSubject,
+	} {
+		t.contenders = append(t.contenders, contender{name: s.name, run: s.agreement})
+		t.targets = append(t.targets,
+			atMost("count, "+s.name, figure(s.name, "count differs"), 0.001, finePercent),
+			atMost("p50, "+s.name, figure(s.name, "p50 differs"), float64(2*time.Microsecond), nanoseconds),
+			atMost("max, "+s.name, figure(s.name, "max differs"), float64(10*time.Microsecond), nanoseconds))
+	}
+	return t
+}
+
+func (s subject) agreement(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	own, result, err := s.watch(ctx, l, d)
+	if err != nil {
+		return nil, err
+	}
+	return own.against(result)
+}
+
+// against compares an account with the result's FIFO thread. cyclictest's main thread makes timed waits too.
+func (own account) against(result jitter.Result) (figures, error) {
+	fifo := slices.DeleteFunc(slices.Clone(result.Threads), func(t jitter.Thread) bool { return t.Policy != rt.FIFO })
+	if len(fifo) != 1 {
+		return nil, fmt.Errorf("jitter's result has %d FIFO threads, not one: %q", len(fifo), result.Notes)
+	}
+	seen := fifo[0].Wake
+	f := figures{
+		"own count":     own.Count,
+		"seen":          float64(seen.Count),
+		"count differs": math.Abs(float64(seen.Count)-own.Count) / own.Count,
+		"incomplete":    incomplete(result),
+		"void":          0,
+	}
+	// cyclictest -x can skip the periods of an overrun twice. Its latencies are then negative, and one of them becomes its maximum.
+	if own.Max < 0 {
+		f["void"] = 1
+		return f, nil
+	}
+	f["own p50"] = own.P50
+	f["p50 differs"] = math.Abs(float64(seen.P50) - own.P50)
+	f["own max"] = own.Max
+	f["max differs"] = math.Abs(float64(seen.Max) - own.Max)
+	return f, nil
+}
+
+// incomplete is 1 for a result that says it does not show the whole run, and otherwise 0.
+func incomplete(result jitter.Result) float64 {
+	if result.Verdict == jitter.Incomplete || result.Ending != jitter.Complete {
+		return 1
+	}
+	return 0
+}
+
+func watchCostTable() table {
+	const watched, perf = "jitter watch", "perf sched record"
+	row := func(name string, wrap func(*lab, command) command) contender {
+		return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+			own, err := absoluteSubject.run(ctx, l, d, func(c command) command { return wrap(l, c) })
+			return figures{"own p50": own.P50}, err
+		}}
+	}
+	return table{
+		title:   "the C loop's own figures: 200µs, FIFO",
+		columns: []column{{"own p50", nanoseconds}},
+		contenders: []contender{
+			row("alone", func(_ *lab, c command) command { return c }),
+			{name: watched, run: absoluteSubject.agreement}, // which fails unless the loop was seen
+			row(perf, func(l *lab, c command) command {
+				_ = os.Remove(perfFile(l)) // or perf would keep it under another name
+				return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
+			}),
+		},
+		targets: []target{atMost("own p50, watched / alone", ratio("own p50", watched, "alone"), 1.1, times)},
+	}
+}
+
+func watchedCausesTable() table {
+	t := plotsTable("planted causes: the C loop, 100µs, FIFO", []plot{pollPlot, burstPlot, stopPlot, quotaPlot},
+		func(p plot) contender { return contender{name: p.name, run: p.runWatched} })
+	t.note += " Under the quota the loop is an ordinary task on a timerfd, and works for 60µs in each cycle. " +
+		"Absent culprits and incomplete results are those of all rounds."
+	t.columns = append(t.columns, column{"incomplete", count})
+	t.totals = []string{"absent culprits", "incomplete"}
+	return t
+}
+
+// runWatched lays the plot for the C loop, which jitter watches from outside the plot's reach.
+func (p plot) runWatched(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	loop, err := p.watchedLoop(ctx, l, d)
+	if err != nil {
+		return nil, err
+	}
+	run, acts, err := p.disturb(ctx, l, d, loop, func(c command) command { return c.watched(l).underPerf(l.measuredCPU(), perfFile(l)) })
+	if err != nil {
+		return nil, err
+	}
+	result, err := takeWatchResult(l)
+	if err := errors.Join(run.err, err); err != nil {
+		return nil, err
+	}
+	if len(result.Threads) != 1 || result.Ranking == nil {
+		return nil, fmt.Errorf("jitter's result has %d threads, or no ranking: %q", len(result.Threads), result.Notes)
+	}
+	f, err := p.judge(ctx, l, result, acts)
+	if err != nil {
+		return nil, err
+	}
+	f["incomplete"] = incomplete(result)
+	return f, nil
+}
+
+func (p plot) watchedLoop(ctx context.Context, l *lab, d time.Duration) (command, error) {
+	if !p.quota {
+		c, err := cLoop{way: "absolute", clock: unix.CLOCK_MONOTONIC, period: plotPeriod}.command(ctx, l, d)
+		return c.pinnedFIFO(l), err
+	}
+	// As jitter's own loop does, this one skips the deadlines that the quota costs it, which are about two in three.
+	c, err := cLoop{way: "timerfd", clock: unix.CLOCK_MONOTONIC, period: plotPeriod, work: 60 * time.Microsecond}.command(ctx, l, d/3)
+	return c.pinned(l), err
+}
+
+// crowdSubject makes 100,000 waits a second.
+var crowdSubject = subject{
+	command: cLoop{way: "absolute", clock: unix.CLOCK_MONOTONIC, period: 640 * time.Microsecond, threads: 64}.command,
+}
+
+func crowdTable() table {
+	const watched = "jitter watch"
+	alone := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		own, err := crowdSubject.run(ctx, l, d, func(c command) command { return c })
+		return figures{"own count": own.Count, "own p50": own.P50}, err
+	}
+	return table{
+		title: "100,000 waits a second in 64 ordinary threads, unpinned",
+		note:  "Lost wake-ups and incomplete results are those of all rounds. jitter's CPU is its result's CPU time over its duration.",
+		columns: []column{
+			{"own count", count}, {"seen", finePercent}, {"lost", count}, {"incomplete", count},
+			{"jitter's CPU", percent}, {"own p50", nanoseconds},
+		},
+		totals:     []string{"lost", "incomplete"},
+		contenders: []contender{{name: "alone", run: alone}, {name: watched, run: watchCrowd}},
+		targets: []target{
+			atMost("wake-ups lost", figure(watched, "lost"), 0, count),
+			atMost("incomplete results", figure(watched, "incomplete"), 0, count),
+			atMost("jitter's share of a CPU", figure(watched, "jitter's CPU"), 0.2, percent),
+		},
+	}
+}
+
+func watchCrowd(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	own, result, err := crowdSubject.watch(ctx, l, d)
+	if err != nil {
+		return nil, err
+	}
+	var seen float64
+	for _, t := range result.Threads {
+		seen += float64(t.Wake.Count)
+	}
+	return figures{
+		"own count":    own.Count,
+		"seen":         seen / own.Count,
+		"lost":         max(0, own.Count-seen),
+		"incomplete":   incomplete(result),
+		"jitter's CPU": float64(result.CPUTime) / float64(result.Duration),
+		"own p50":      own.P50,
+	}, nil
+}

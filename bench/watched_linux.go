@@ -1,0 +1,184 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/rt"
+)
+
+const (
+	loopSources   = "../internal/testing/loops"
+	watchedPeriod = 200 * time.Microsecond
+	goLoopRole    = "watched loop"
+	goLoopThread  = "cycle"
+)
+
+var (
+	needCompiler = program("cc", "gcc")
+	needPython   = program("python3", "python3")
+	needChrt     = program("chrt", "util-linux")
+	needTaskset  = program("taskset", "util-linux")
+)
+
+// An account is what a program says of its own wake-ups. The times are in ns.
+type account struct {
+	Count float64 `json:"count"`
+	P50   float64 `json:"p50"`
+	Max   float64 `json:"max"`
+}
+
+// A subject is a program that measures itself, for jitter to watch.
+type subject struct {
+	name    string
+	flags   []string // for jitter watch
+	command func(ctx context.Context, l *lab, d time.Duration) (command, error)
+	// read returns its account, once it has ended. If read is nil, the program prints that.
+	read func(*lab) (account, error)
+}
+
+// run runs the subject for d, as wrap has it.
+func (s subject) run(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (own account, err error) {
+	c, err := s.command(ctx, l, d)
+	if err != nil {
+		return own, err
+	}
+	p, err := wrap(c).run(ctx)
+	if err != nil {
+		return own, err
+	}
+	if s.read != nil {
+		return s.read(l)
+	}
+	err = p.answer(&own)
+	return own, err
+}
+
+// watch runs the subject for d under jitter watch, and returns what each of the two saw.
+func (s subject) watch(ctx context.Context, l *lab, d time.Duration) (account, jitter.Result, error) {
+	own, err := s.run(ctx, l, d, func(c command) command { return c.watched(l, s.flags...) })
+	if err != nil {
+		return own, jitter.Result{}, err
+	}
+	result, err := takeWatchResult(l)
+	return own, result, err
+}
+
+func watchResultFile(l *lab) string { return filepath.Join(l.dir, "watch.json") }
+
+// watched returns c under jitter watch. The result goes to a file, since c keeps its standard output.
+func (c command) watched(l *lab, flags ...string) command {
+	return c.under(l.jitter, slices.Concat([]string{"watch", "--json", watchResultFile(l)}, flags, []string{"--"})...)
+}
+
+// takeWatchResult reads the result of a watched command, and removes it so that no later run can pass it off as its own.
+func takeWatchResult(l *lab) (r jitter.Result, err error) {
+	text, err := os.ReadFile(watchResultFile(l))
+	if err != nil {
+		return r, err
+	}
+	err = errors.Join(json.Unmarshal(text, &r), os.Remove(watchResultFile(l)))
+	return r, err
+}
+
+func (c command) pinned(l *lab) command { return c.under("taskset", "-c", fmt.Sprint(l.measuredCPU())) }
+
+func (c command) pinnedFIFO(l *lab) command {
+	return c.under("chrt", "-f", fmt.Sprint(priority)).pinned(l)
+}
+
+// A cLoop holds the arguments of loop.c.
+type cLoop struct {
+	way     string
+	clock   int
+	period  time.Duration
+	threads int
+	work    time.Duration
+}
+
+// command returns the loop, with as many cycles as fit into d. It compiles the program the first time.
+func (c cLoop) command(ctx context.Context, l *lab, d time.Duration) (command, error) {
+	path := filepath.Join(l.dir, "loop")
+	if _, err := os.Stat(path); err != nil {
+		compile := command{path: "cc", args: []string{"-O2", "-pthread", "-o", path, filepath.Join(loopSources, "loop.c")}, timeout: grace}
+		if _, err := compile.run(ctx); err != nil {
+			return command{}, err
+		}
+	}
+	return command{path: path, timeout: d + grace, args: []string{
+		c.way, fmt.Sprint(c.clock), fmt.Sprint(c.period.Microseconds()), fmt.Sprint(int64(d / c.period)),
+		fmt.Sprint(max(c.threads, 1)), fmt.Sprint(c.work.Microseconds()),
+	}}, nil
+}
+
+func cSubject(name, way string, clock int) subject {
+	return subject{name: name, command: func(ctx context.Context, l *lab, d time.Duration) (command, error) {
+		c, err := cLoop{way: way, clock: clock, period: watchedPeriod}.command(ctx, l, d)
+		return c.pinnedFIFO(l), err
+	}}
+}
+
+func cyclictestSubject(flags ...string) subject {
+	file := func(l *lab) string { return filepath.Join(l.dir, "cyclictest.json") }
+	s := subject{name: "cyclictest"}
+	for _, flag := range flags {
+		s.name += " " + flag
+	}
+	s.command = func(_ context.Context, l *lab, d time.Duration) (command, error) {
+		extra := append([]string{"--json=" + file(l), "-N", fmt.Sprint("-h", cyclictestBuckets)}, flags...)
+		return cyclictestCommand(l, []string{"cyclictest"}, watchedPeriod, d, extra...), nil
+	}
+	s.read = func(l *lab) (account, error) {
+		defer os.Remove(file(l))
+		t, err := readCyclictest(file(l))
+		return account{Count: float64(t.Cycles), P50: t.percentile(50, cyclictestBuckets), Max: t.Max}, err
+	}
+	return s
+}
+
+var pythonSubject = subject{name: "Python, time.sleep, 1ms", command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
+	const period = time.Millisecond
+	args := []string{filepath.Join(loopSources, "loop.py"), fmt.Sprint(period.Microseconds()), fmt.Sprint(int64(d / period))}
+	return command{path: "python3", args: args, timeout: d + grace}.pinnedFIFO(l), nil
+}}
+
+var goSubject = subject{
+	name:  "Go, clock_nanosleep",
+	flags: []string{"--thread", goLoopThread},
+	command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
+		return child(l.self, goLoopRole, d), nil
+	},
+}
+
+var _ = registerRole(goLoopRole, goLoop)
+
+// goLoop is what loop.c calls absolute, in Go.
+func goLoop(d time.Duration) (account, error) {
+	lateness := slices.Repeat([]float64{-1}, int(d/watchedPeriod)) // faults its pages in
+	if err := takeMeasuredCPU(goLoopThread, priority); err != nil {
+		return account{}, err
+	}
+	due := int64(rt.Now())
+	for i := range lateness {
+		due += watchedPeriod.Nanoseconds()
+		until := unix.NsecToTimespec(due)
+		err := error(unix.EINTR)
+		for errors.Is(err, unix.EINTR) {
+			err = unix.ClockNanosleep(unix.CLOCK_MONOTONIC, unix.TIMER_ABSTIME, &until, nil)
+		}
+		lateness[i] = float64(int64(rt.Now()) - due)
+		if err != nil {
+			return account{}, err
+		}
+	}
+	return account{Count: float64(len(lateness)), P50: percentiles(lateness)["p50"], Max: slices.Max(lateness)}, nil
+}
