@@ -18,7 +18,7 @@
 // It is an amd64, or with -arch arm64 qemu's "virt" board.
 // It has four CPUs. CPUs 2 and 3 are isolated and nohz_full, so a test starts on 0 and 1.
 // It has cgroup v2, tracefs, debugfs and a loopback interface, but no other network and no disk.
-// Busybox's programs and jitter are on the PATH.
+// Busybox's programs, Debian's cyclictest and jitter are on the PATH.
 //
 // Each test runs as root, in a process of its own, beside its package's testdata. It has a minute, and must not skip.
 // All tests share one boot, so each puts back what it changes; the functions here do that for it.

@@ -18,6 +18,7 @@ var initScript []byte
 func buildInitramfs(ctx context.Context, a arch, work string, debian system, tests []test) (string, error) {
 	root := filepath.Join(work, "root")
 	err := errors.Join(
+		os.CopyFS(root, os.DirFS(debian.programs)),
 		copyInto(filepath.Join(root, "bin"), debian.busybox),
 		copyInto(filepath.Join(root, "boot"), debian.config),
 		os.WriteFile(filepath.Join(root, "init"), initScript, 0o755),
