@@ -25,8 +25,7 @@ const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
 	endCheckEvery = 100 * time.Millisecond
 
-	// Once a ring has been this full, all of Go's runtime goes ahead of the program's ordinary threads, lest the reading
-	// wait for it. The rounds are shorter then, so that each delays those threads less.
+	// Once a ring has been this full, the rounds of reading are shorter, so that each delays the program's ordinary threads less.
 	mostBacklog  = 1.0 / 16
 	hurriedRound = 10 * time.Millisecond
 )
@@ -95,9 +94,9 @@ func (r *Run) setUpWatch() error {
 	return nil
 }
 
-// followWatch reads until the run is over. It sleeps in the kernel: Go's timers
-// need the runtime's other threads, which a busy program can keep from running until the record is overwritten.
+// followWatch reads until the run is over. It sleeps in the kernel, as Go's timers would need another thread to run.
 func (r *Run) followWatch(ctx context.Context) Ending {
+	r.favourRuntime()
 	for now := r.now(); now < r.end && ctx.Err() == nil && !r.watch.ended; now = r.now() {
 		pause := analysis.ReadEvery
 		if r.watch.hurried {
@@ -109,6 +108,15 @@ func (r *Run) followWatch(ctx context.Context) Ending {
 	ending := r.closeWindow()
 	r.finishWatch()
 	return ending
+}
+
+// favourRuntime puts Go's other threads ahead of the program's ordinary ones, lest the reading wait for one that is starved.
+func (r *Run) favourRuntime() {
+	undo := sched.FavourAll()
+	r.host.undos = append(r.host.undos, func() error {
+		undo()
+		return nil
+	})
 }
 
 // readWatch is one round of reading.
@@ -124,11 +132,7 @@ func (r *Run) readWatch() {
 	}
 	if !w.hurried && w.record.Backlog() > mostBacklog {
 		w.hurried = true
-		undo := sched.FavourAll()
-		r.host.undos = append(r.host.undos, func() error {
-			undo()
-			return nil
-		})
+		r.favourRuntime() // it may have more threads by now
 	}
 	w.moveTo(w.Spare(r.placement.inherited))
 }

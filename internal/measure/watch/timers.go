@@ -66,7 +66,8 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 
 // restarted takes a timerfd or a POSIX timer that is started again, and returns the step from its last deadline.
 //
-// The kernel restarts a periodic one when a thread takes its expiry. If that woke nobody, the thread was at other work, and this is its cycle.
+// The kernel restarts a periodic one when a thread takes its expiry. If that woke nobody, the thread
+// was at other work, and this is its cycle.
 func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 	old := w.timers[s.Timer]
 	if old.use != trace.Notify {

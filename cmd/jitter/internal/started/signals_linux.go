@@ -8,7 +8,9 @@ import (
 )
 
 // passedOn are the signals that people send to a program.
-var passedOn = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM}
+var passedOn = []os.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+}
 
 // cameFromTerminal reports whether a signal is that of a key, and both this process and the command are
 // in their terminal's foreground. Then the command has had it too.
