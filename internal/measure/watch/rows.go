@@ -144,7 +144,8 @@ func (r *row) describe() Row {
 		Traits:   Traits{Threads: r.threads, SlackLost: r.slackLost, Deferred: r.deferred},
 	}
 	row.Minor, row.Major = r.faults()
-	if r.task.Policy == "" {
+	if r.counted == 0 && r.task.Priority != r.priority { // it was read too late, or not at all
+		row.Settings.Policy = ""
 		row.Settings.Priority = r.priority
 	}
 	if len(r.task.CPUs) == 1 && !r.moved {

@@ -53,8 +53,13 @@ func (t *thread) realTimePriority() int { return max(99-int(t.priority), 0) }
 func (t *thread) forget() {
 	t.sleep = 0
 	t.isDue = false
-	t.working = false
 	t.trail = trail{}
+	t.interrupt()
+}
+
+// interrupt makes the thread's next cycle follow none.
+func (t *thread) interrupt() {
+	t.working = false
 	t.exact.interrupt()
 	t.loose.interrupt()
 }
@@ -73,7 +78,7 @@ func (t *thread) schedule() *schedule {
 func (w *Watcher) switched(s *trace.Step) {
 	c := &w.cpus[s.CPU]
 	c.task = trace.Task{TID: s.Other, Priority: s.OtherPriority}
-	c.expiring = 0
+	c.inInterrupt = false
 	if s.Current == 0 {
 		return
 	}
@@ -141,7 +146,7 @@ func (w *Watcher) woke(s *trace.Step) {
 	if t.sleep != 0 {
 		w.sleepInterrupted(t, s.Time)
 	}
-	address := w.cpus[s.CPU].expiring
+	address := w.cpus[s.CPU].expiring()
 	if address != 0 {
 		w.notified(t, address, s.Time)
 	}

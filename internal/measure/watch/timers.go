@@ -76,7 +76,7 @@ func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 	woke := s.Time
 	if !old.expired {
 		old.due = w.clocks.latest(old.soft, old.started)
-		if t.wokeUnseen < max(old.due, old.started) {
+		if t.wokeUnseen < max(old.due, old.started) || old.started < w.clocks.steppedAt {
 			return 0
 		}
 		woke = t.wokeUnseen
@@ -134,7 +134,7 @@ func (w *Watcher) timerPassed(s *trace.Step) {
 
 func (w *Watcher) timerExpired(s *trace.Step) {
 	c := &w.cpus[s.CPU]
-	c.expiring = 0
+	c.beginExpiry(0, s.Deferred)
 	if s.Use == 0 {
 		return
 	}
@@ -147,7 +147,7 @@ func (w *Watcher) timerExpired(s *trace.Step) {
 	}
 	w.expire(s.Timer, &t, w.clocks.nearest(s.Now, s.Time), s.Time)
 	if t.use == trace.Notify {
-		c.expiring = s.Timer
+		c.beginExpiry(s.Timer, s.Deferred)
 	}
 }
 
@@ -158,7 +158,11 @@ func (w *Watcher) expire(address uint64, t *timer, offset, at int64) {
 	t.firedAt = at
 	t.expired = true
 	// A step of the clock leaves it unknown when the deadline was.
-	t.served = offset != 0 && t.started < w.clocks.steppedAt
+	t.served = offset != 0 && (t.started < w.clocks.steppedAt || t.due > at+leastStep)
+	if t.served {
+		t.owner.interrupt()
+		t.owner.activeAt = at
+	}
 	// A deadline that had passed as it was set makes the thread that set it late.
 	if !t.served && (t.use == trace.Sleep || (t.due <= t.started && t.owner.trail.last().running)) {
 		t.served = true

@@ -54,13 +54,6 @@ type Watcher struct {
 	legs   []cause.Leg
 }
 
-// A cpu is what one CPU is doing.
-type cpu struct {
-	task     trace.Task
-	expiring uint64 // the timer of the program's whose function is running, or 0
-	used     bool
-}
-
 // New returns a Watcher of a process and the descendants that it has now. The feed must be running already, so that none is missed.
 func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus rt.CPUSet) *Watcher {
 	return &Watcher{
@@ -119,7 +112,7 @@ func (w *Watcher) take(s *trace.Step) {
 	case trace.TimerExpired:
 		w.timerExpired(s)
 	case trace.TimerDone:
-		w.cpus[s.CPU].expiring = 0
+		w.cpus[s.CPU].endExpiry()
 	}
 }
 
@@ -129,7 +122,7 @@ func (w *Watcher) lose(length int64) {
 	w.members.findDescendants()
 	clear(w.timers)
 	for i := range w.cpus {
-		w.cpus[i].expiring = 0
+		w.cpus[i] = cpu{used: w.cpus[i].used}
 	}
 	for _, t := range w.members.threads {
 		t.forget()

@@ -174,6 +174,24 @@ var waits = []struct {
 			now = t.sleeps(now, i*ms+i%2*300, (10+i*i%13*5)*us)
 		}
 	}},
+	{name: "a timerfd whose function the tick breaks into", want: "1 cycles, max 30", play: func(t *task) {
+		t.sets(trace.Notify, 0, ms)
+		t.leaves(0, trace.Sleeping)
+		t.add(ms, trace.Step{Act: trace.TimerExpired, Use: trace.Notify, Now: begin + ms, Deferred: true})
+		t.expires(0, ms)
+		t.isWoken(ms)
+		t.arrives(ms + 30*us)
+	}},
+	{name: "a loop on UTC, which is stepped", want: "13 cycles, max 10, every 1ms, 0 missed, latency 10", play: func(t *task) {
+		t.clock = utc
+		t.loops(1, 5)
+		t.Read(begin+5*ms+20*us, grid.Never)
+		t.clock += 1000 * ms
+		t.offsets[rt.Realtime] = t.clock
+		t.loops(6, 12)
+		t.Read(begin+12*ms+20*us, grid.Never)
+		t.loops(13, 20)
+	}},
 	{name: "a timerfd for which nobody waited", want: "0 cycles, max 0", play: func(t *task) {
 		t.sets(trace.Notify, 0, ms)
 		t.leaves(0, trace.Sleeping)

@@ -144,7 +144,7 @@ func cpuUsed(r *jitter.Result) string {
 	if !sleeps(r) || !r.CPUTime.Known() || !r.Duration.Positive() {
 		return ""
 	}
-	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU"
+	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU" + styleOf(r).usedBy
 }
 
 // unseen says what a run this long can have missed. An event that did not occur

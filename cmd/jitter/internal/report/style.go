@@ -14,6 +14,7 @@ type style struct {
 	cycles   string                      // a format for the number of spikes, if every sample on record is one
 	noCycle  string                      // says that a thread has no sample
 	span     string                      // what a spike reaches over
+	usedBy   string                      // follows the use of the CPU, if that is not the measured threads' own
 	timeline string                      // what the chart over time shows
 
 	// The columns of the table of threads.

@@ -13,6 +13,7 @@ func watchStyle() style {
 	s := deadlineStyle()
 	s.title = watchTitle
 	s.noCycle = "no timed wait ran to its end"
+	s.usedBy = ", by the watch"
 	s.screenColumns = watchColumns
 	s.textColumns = watchColumns
 	s.liveColumns = watchLiveColumns
@@ -75,6 +76,8 @@ func faultsOf(t *jitter.Thread) jitter.Count {
 
 func policyOf(t *jitter.Thread) string {
 	switch {
+	case t.Priority.Positive() && t.Policy == "unknown":
+		return fmt.Sprint("priority ", t.Priority)
 	case t.Priority.Positive():
 		return fmt.Sprint(t.Policy, " ", t.Priority)
 	case t.Policy == "unknown":
