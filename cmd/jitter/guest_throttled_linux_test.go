@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -32,20 +33,31 @@ func expectWholeWindow(t *testing.T, result jitter.Result, period time.Duration)
 	}
 }
 
-// The fair server gives a starved ordinary task 50 ms in each second, above every real-time priority.
-// Noise only lengthens that stall, so a limit below it must fail.
-// measureUnderFairServer starves an ordinary task on CPU 3 during a run, so that the kernel's fair server steps in.
-// Beside a real-time spinner a run takes many seconds to start and to end, so that spins only in between.
+// measureUnderFairServer starves an ordinary task on CPU 3 during a run, until the kernel's fair server has stepped in twice.
+// That gives it 50 ms in each second, above every real-time priority. Beside a spinner
+// a run takes many seconds to start and to end, so they spin only in between.
 func measureUnderFairServer(t *testing.T, flags string) *guestRun {
 	run := measureInGuest(t, rootCgroup, flags)
 	run.sampler()
-	spinInGuest(t, 0)
+	starved := spinInGuest(t, 0)
 	hog := spinInGuest(t, 10)
-	time.Sleep(4 * time.Second)
+	awaitRunning(t, "the real-time spinner", hog, 500*time.Millisecond)
+	awaitRunning(t, "the fair server", starved, 90*time.Millisecond)
 	testenv.Check(t, unix.Kill(hog, unix.SIGKILL))
+	testenv.Check(t, unix.Kill(starved, unix.SIGKILL))
 	return run
 }
 
+// awaitRunning returns once a process has had a CPU for so much longer.
+func awaitRunning(t *testing.T, what string, pid int, length time.Duration) {
+	ran := func() time.Duration {
+		return time.Duration(testenv.Must(strconv.ParseInt(strings.Fields(guest.Read(t, procPath(pid, "schedstat")))[0], 10, 64)))
+	}
+	before := ran()
+	guest.Await(t, what, func() bool { return ran()-before >= length })
+}
+
+// Noise only lengthens the fair server's stall, so a limit below it must fail.
 func TestGuestTheFairServerFailsATightLimit(t *testing.T) {
 	guest.Only(t)
 	result := measureUnderFairServer(t, "--cpus 3 --duration 4s --limit max=40ms").expect(jitter.Fail)
