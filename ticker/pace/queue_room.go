@@ -54,7 +54,7 @@ func (s *Stream) untilRoom(now, due rt.Time, size int) time.Duration {
 }
 
 // awaitRoom releases the queue's mutex for a pause, or until there is reason to look again.
-func (s *Stream) awaitRoom(ctx context.Context, pause time.Duration) {
+func (s *Stream) awaitRoom(ctx context.Context, pause time.Duration, stepped <-chan struct{}) {
 	q := s.queue
 	if pause == untilSent && q.virtual == nil && !q.watched {
 		q.watched = true
@@ -66,13 +66,12 @@ func (s *Stream) awaitRoom(ctx context.Context, pause time.Duration) {
 		return
 	}
 	var timeout <-chan time.Time
-	var stepped <-chan struct{}
 	if q.virtual == nil {
 		timer := time.NewTimer(max(pause, minPause))
 		defer timer.Stop()
 		timeout = timer.C
 	} else {
-		stepped = q.virtual.stepWithin(max(pause, minPause))
+		q.virtual.stepBy(q.clock.Now().Add(max(pause, minPause)))
 	}
 	q.mu.Unlock()
 	defer q.mu.Lock()

@@ -119,11 +119,12 @@ func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrP
 	}
 	q.mu.Lock()
 	for ctx.Err() == nil {
+		stepped := q.virtual.nextStep() // first, so that a step which makes room just after the push is not missed
 		pause, err := s.push(due, b, to)
 		if pause == noWait {
 			return err
 		}
-		s.awaitRoom(ctx, pause)
+		s.awaitRoom(ctx, pause, stepped)
 	}
 	return ctx.Err()
 }

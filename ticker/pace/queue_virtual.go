@@ -62,20 +62,24 @@ func (v *virtualRun) announce() {
 	v.stepped = make(chan struct{})
 }
 
-// stepBy sees to it that there is a step no later than t, and returns a channel that the next step closes.
-func (v *virtualRun) stepBy(t rt.Time) <-chan struct{} {
+// stepBy sees to it that there is a step no later than t.
+func (v *virtualRun) stepBy(t rt.Time) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if t < v.alarmAt {
 		v.alarmAt = t
 		_ = v.alarm.Reset(max(t, v.loop.Now())) // fails only once the loop has ended
 	}
-	return v.stepped
 }
 
-// stepWithin is stepBy for a time from now.
-func (v *virtualRun) stepWithin(d time.Duration) <-chan struct{} {
-	return v.stepBy(v.loop.Now().Add(d))
+// nextStep returns a channel that the next step closes. On the kernel's clock v is nil, and so is the channel.
+func (v *virtualRun) nextStep() <-chan struct{} {
+	if v == nil {
+		return nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.stepped
 }
 
 // wake makes the sender look at its messages again. On the kernel's clock v is nil, and the sender needs no help.
