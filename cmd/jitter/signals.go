@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -13,10 +14,16 @@ import (
 // is running or a file is being written. Its holders never wait for a pipe or a terminal.
 var unfinished sync.RWMutex
 
+// finished counts the holders of unfinished that have let go.
+var finished atomic.Int64
+
 // postponeExit keeps a second signal from ending the process until allow is called.
 func postponeExit() (allow func()) {
 	unfinished.RLock()
-	return sync.OnceFunc(unfinished.RUnlock)
+	return sync.OnceFunc(func() {
+		finished.Add(1)
+		unfinished.RUnlock()
+	})
 }
 
 // reportTime is how long a second signal leaves for the report. One request can arrive
@@ -37,10 +44,13 @@ func handleSignals() context.Context {
 		<-signals
 		cancel()
 		<-signals
+		// The time for the report counts from when the last file was written.
 		unfinished.Lock()
-		unfinished.Unlock() //nolint:staticcheck // this only waits for the holders
-		time.Sleep(reportTime)
-		unfinished.Lock()
+		for seen := int64(-1); seen != finished.Load(); unfinished.Lock() {
+			seen = finished.Load()
+			unfinished.Unlock()
+			time.Sleep(reportTime)
+		}
 		os.Exit(exitError)
 	}()
 	return ctx
