@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/rt"
