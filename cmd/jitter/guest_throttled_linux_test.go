@@ -40,6 +40,8 @@ func measureUnderFairServer(t *testing.T, flags string) *guestRun {
 	run := measureInGuest(t, rootCgroup, flags)
 	run.sampler()
 	starved := spinInGuest(t, 0)
+	// It must be in its loop. Preempted in the kernel, it can be boosted by RCU to a real-time priority, which the server does not serve.
+	awaitRunning(t, "the ordinary spinner", starved, 700*time.Millisecond)
 	hog := spinInGuest(t, 10)
 	awaitRunning(t, "the real-time spinner", hog, 500*time.Millisecond)
 	awaitRunning(t, "the fair server", starved, 90*time.Millisecond)
@@ -60,7 +62,7 @@ func awaitRunning(t *testing.T, what string, pid int, length time.Duration) {
 // Noise only lengthens the fair server's stall, so a limit below it must fail.
 func TestGuestTheFairServerFailsATightLimit(t *testing.T) {
 	guest.Only(t)
-	result := measureUnderFairServer(t, "--cpus 3 --duration 4s --limit max=40ms").expect(jitter.Fail)
+	result := measureUnderFairServer(t, "--cpus 3 --duration 6s --limit max=40ms").expect(jitter.Fail)
 	expectWholeWindow(t, result, 5*time.Millisecond)
 	if result.Threads[0].Missed == 0 {
 		t.Error("no deadline was missed")
