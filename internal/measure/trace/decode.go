@@ -7,12 +7,11 @@ import (
 )
 
 const (
-	recordSample     = 9            // PERF_RECORD_SAMPLE
-	recordSwitch     = 15           // PERF_RECORD_SWITCH_CPU_WIDE
-	switchOut        = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
-	firstMarker      = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
-	maxNames         = 2048         // names kept to save allocating them again
-	ordinaryPriority = 120          // nice 0
+	recordSample = 9            // PERF_RECORD_SAMPLE
+	recordSwitch = 15           // PERF_RECORD_SWITCH_CPU_WIDE
+	switchOut    = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
+	firstMarker  = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
+	maxNames     = 2048         // names kept to save allocating them again
 )
 
 // A source is a tracepoint that is open on one CPU.
@@ -229,9 +228,15 @@ func (d *decoder) task(t *Task, name, tid, priority []byte) {
 	t.Priority = int32(number(priority))
 }
 
+// cString returns the text before the first NUL.
+func cString(b []byte) []byte {
+	text, _, _ := bytes.Cut(b, []byte{0})
+	return text
+}
+
 // name returns a C string, without allocating if it was seen lately.
 func (d *decoder) name(b []byte) string {
-	b, _, _ = bytes.Cut(b, []byte{0})
+	b = cString(b)
 	if name, ok := d.names[string(b)]; ok {
 		return name
 	}

@@ -48,6 +48,9 @@ type Task struct {
 	Priority int32
 }
 
+// OrdinaryPriority is the Priority of a task at nice 0.
+const OrdinaryPriority = 120
+
 // An Event is one thing that a CPU did.
 type Event struct {
 	Time    int64 // ns on CLOCK_MONOTONIC

@@ -14,7 +14,7 @@ func sortByTime(events []Event) {
 // fillTasks gives each event the task that the switches around it show. Only they name tasks, which keeps the other records small.
 // It works back from the end of each turn, which alone shows the task's process, and the name that its own renaming has led to.
 func fillTasks(events []Event) {
-	current := Task{TID: UnknownTID, Priority: ordinaryPriority}
+	current := Task{TID: UnknownTID, Priority: OrdinaryPriority}
 	for _, e := range slices.Backward(events) {
 		if e.Kind == Switch {
 			current = e.Next // whose turn has not ended

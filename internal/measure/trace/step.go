@@ -39,6 +39,9 @@ type Step struct {
 	Deferred        bool  // it expires in a task and not in the interrupt, as most do under PREEMPT_RT
 }
 
+// TaskName returns Name without the padding that the kernel gives it.
+func (s *Step) TaskName() []byte { return cString(s.Name) }
+
 // A TimerUse says what a timer does when it expires.
 type TimerUse uint8
 

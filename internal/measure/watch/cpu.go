@@ -5,7 +5,6 @@ import "github.com/takt/takt/internal/measure/trace"
 // A cpu is what one CPU is doing.
 type cpu struct {
 	task trace.Task
-	used bool // a cycle has begun on it
 
 	// A timer's function that runs in a task can be preempted, or broken into by that of another timer.
 	inInterrupt      bool

@@ -98,10 +98,9 @@ func (w *Watcher) collect(t *thread, expired *wait, c cycle) {
 }
 
 func (w *Watcher) use(cpu int) {
-	if cpu >= 0 && !w.cpus[cpu].used {
-		w.cpus[cpu].used = true
-		w.used = append(w.used, cpu)
-		slices.Sort(w.used)
+	i, known := slices.BinarySearch(w.used, cpu)
+	if cpu >= 0 && !known {
+		w.used = slices.Insert(w.used, i, cpu)
 	}
 }
 

@@ -87,7 +87,7 @@ func (t *task) sets(use trace.TimerUse, at, due int64) {
 }
 
 func (t *task) leaves(at int64, state trace.State) {
-	t.add(at, trace.Step{Act: trace.Switched, Name: []byte(t.name), State: state, Priority: ordinaryPriority})
+	t.add(at, trace.Step{Act: trace.Switched, Name: []byte(t.name), State: state, Priority: trace.OrdinaryPriority})
 }
 
 func (t *task) expires(use trace.TimerUse, at int64, wakes ...*task) {

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -93,7 +92,7 @@ func (m *members) forked(s *trace.Step) {
 	}
 	if m.current(s) != nil || m.pids[s.PID] {
 		t := newThread(s.Other)
-		t.rename(s.Name)
+		t.rename(s.TaskName())
 		m.threads[s.Other] = t
 	}
 }
@@ -137,10 +136,4 @@ func (c *choice) note(t *thread) {
 	for i, wanted := range c.wanted {
 		c.found[i] = c.found[i] || names(wanted, t)
 	}
-}
-
-// cString returns the text before the first NUL.
-func cString(b []byte) []byte {
-	text, _, _ := bytes.Cut(b, []byte{0})
-	return text
 }

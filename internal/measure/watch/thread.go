@@ -4,9 +4,6 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// ordinaryPriority is that of nice 0, on the kernel's scale.
-const ordinaryPriority = 120
-
 // A thread is one of the program's, for as long as it lives.
 type thread struct {
 	id       int32 // as the kernel numbers it
@@ -37,12 +34,12 @@ type thread struct {
 }
 
 func newThread(id int32) *thread {
-	return &thread{id: id, priority: ordinaryPriority, loose: schedule{loose: true}}
+	return &thread{id: id, priority: trace.OrdinaryPriority, loose: schedule{loose: true}}
 }
 
 func (t *thread) rename(name []byte) {
-	if string(cString(name)) != t.name {
-		t.name = string(cString(name))
+	if string(name) != t.name {
+		t.name = string(name)
 	}
 }
 
@@ -113,7 +110,7 @@ func (w *Watcher) arrived(s *trace.Step) {
 
 // left takes a thread off its CPU.
 func (w *Watcher) left(t *thread, s *trace.Step) {
-	t.rename(s.Name)
+	t.rename(s.TaskName())
 	t.priority = s.Priority
 	t.trail.add(move{at: s.Time, cpu: s.CPU, state: s.State})
 	switch s.State {

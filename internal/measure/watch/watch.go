@@ -121,9 +121,7 @@ func (w *Watcher) lose(length int64) {
 	w.lost += max(length, 1)
 	w.members.findDescendants()
 	clear(w.timers)
-	for i := range w.cpus {
-		w.cpus[i] = cpu{used: w.cpus[i].used}
-	}
+	clear(w.cpus)
 	for _, t := range w.members.threads {
 		t.forget()
 	}
