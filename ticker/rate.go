@@ -2,6 +2,7 @@ package ticker
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"strings"
 	"time"
@@ -22,6 +23,30 @@ func Every(d time.Duration) Rate { return Rate{1, d} }
 
 // PerSecond returns the rate of n events a second.
 func PerSecond(n int64) Rate { return Rate{n, time.Second} }
+
+// Hertz returns the rate of f events a second, as a simple fraction that rounds to f: 29.97 is 2997
+// in 100 s, and 1.0/3 is one in 3 s. From 2^63 up, as for +Inf or the Inf of x/time/rate, it returns the
+// highest Rate, which is pace.Unlimited. Unless f is above zero, the rate is not valid.
+func Hertz(f float64) Rate {
+	switch {
+	case f >= math.MaxInt64:
+		return Rate{math.MaxInt64, time.Nanosecond}
+	case f > 0:
+		if n, seconds, ok := units.Fraction(f, math.MaxInt64/int64(time.Second)); ok {
+			return Rate{n, time.Duration(seconds) * time.Second}
+		}
+		// No such fraction exists only if the period is long, so whole nanoseconds are fine enough.
+		period := math.Round(float64(time.Second) / f)
+		if period >= math.MaxInt64 {
+			return Every(math.MaxInt64)
+		}
+		return Every(time.Duration(period))
+	case f < 0:
+		opposite := Hertz(-f)
+		return Rate{-opposite.N, opposite.Per}
+	}
+	return PerSecond(0)
+}
 
 var hertz = map[string]int64{"Hz": 1, "hz": 1, "kHz": 1e3, "khz": 1e3, "KHz": 1e3, "MHz": 1e6}
 

@@ -2,6 +2,7 @@ package ticker
 
 import (
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,38 @@ func TestOffset(t *testing.T) {
 		got := tt.rate.Offset(tt.k)
 		if got != tt.want {
 			t.Errorf("%v: offset %d is %d, want %d", tt.rate, tt.k, got, tt.want)
+		}
+	}
+}
+
+func TestHertz(t *testing.T) {
+	for f, want := range map[float64]Rate{
+		30:              PerSecond(30),
+		29.97:           {2997, 100 * time.Second},
+		30000.0 / 1001:  {30000, 1001 * time.Second},
+		1.0 / 3:         Every(3 * time.Second),
+		1e-300:          Every(math.MaxInt64),
+		math.MaxFloat64: {math.MaxInt64, time.Nanosecond},
+		math.Inf(1):     {math.MaxInt64, time.Nanosecond},
+	} {
+		if Hertz(f) != want {
+			t.Errorf("%v gave %v", f, Hertz(f))
+		}
+	}
+	for _, f := range []float64{0, -2.5, math.Inf(-1), math.NaN()} {
+		if Hertz(f).Validate() == nil {
+			t.Errorf("%v gave %v", f, Hertz(f))
+		}
+	}
+}
+
+func TestHertzIsAsCloseAsItsArgument(t *testing.T) {
+	r := rand.New(rand.NewPCG(27, 3))
+	for range 5000 {
+		f := math.Pow(10, -9+27*r.Float64())
+		got := Hertz(f)
+		if math.Abs(float64(got.N)/got.Per.Seconds()/f-1) > 1e-10 {
+			t.Fatalf("%v gave %v", f, got)
 		}
 	}
 }

@@ -3,16 +3,15 @@ package pace
 import (
 	"context"
 	"fmt"
-	"math"
-	"time"
 
-	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/rt"
 )
 
 // Wait blocks until n may go; n can be of any size. Without a Burst, the first call goes at once, and its
 // n delays the next. With one, a call waits until n, or the whole Burst, has been saved up.
-// If ctx ends first, Wait returns ctx.Err() within 2 ms, and nothing is counted.
+//
+// If ctx ends first, Wait returns ctx.Err() within 2 ms, and nothing is counted. With a Burst, a wait
+// that would outlast the deadline of ctx fails at once, with an error that is [context.DeadlineExceeded].
 func (p *Pacer) Wait(ctx context.Context, n int) error {
 	_, err := p.WaitDue(ctx, n)
 	return err
@@ -62,7 +61,10 @@ func (p *Pacer) Allow(n int) (bool, error) {
 		return n == 0, checkCount(n)
 	}
 	now := p.lockNow()
-	allowed := p.fits(int64(n)) && p.takeIfFree(now, int64(n))
+	allowed := !p.paused && p.line == nil && p.ledger.fits(int64(n)) && p.ledger.isDue(now, int64(n))
+	if allowed {
+		p.admit(now, int64(n))
+	}
 	p.mu.Unlock()
 	return allowed, nil
 }
@@ -80,34 +82,12 @@ func Allow(n int, pacers ...*Pacer) (bool, error) {
 	g.lock()
 	defer g.unlock()
 	for _, p := range g {
-		if !p.fits(int64(n)) {
+		if !p.ledger.fits(int64(n)) {
 			return false, nil
 		}
 	}
 	_, allowed := g.try(request{n: int64(n)})
 	return allowed, nil
-}
-
-// Delay returns how long Wait would take for n if it were called now, behind those who wait
-// here. It counts nothing. While the pacer is paused, that is the longest Duration.
-func (p *Pacer) Delay(n int) time.Duration {
-	if p.usable() != nil || n <= 0 {
-		return 0
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.paused {
-		return math.MaxInt64
-	}
-	now := p.now()
-	if p.ledger.rate == Unlimited {
-		return 0
-	}
-	due := p.ledger.due(p.line.queued(), int64(n))
-	if due == grid.Never {
-		return math.MaxInt64
-	}
-	return time.Duration(max(grid.Sub(due, now), 0))
 }
 
 func checkCount(n int) error {
@@ -126,31 +106,23 @@ func checkCall(ctx context.Context, n int) error {
 
 // The methods below need p.mu.
 
-// fits reports whether the burst, if it limits anything, is large enough for n.
-func (p *Pacer) fits(n int64) bool {
-	return p.ledger.burst == 0 || n <= p.ledger.burst || p.ledger.rate == Unlimited
-}
-
 // arrive ends the callers' absence, if there is one.
-func (p *Pacer) arrive(now, excused int64) {
+func (p *Pacer) arrive(now int64, r request) {
 	if p.line == nil {
-		p.ledger.arrive(now, excused)
+		p.ledger.arrive(now, r)
 	}
 }
 
-// isFree reports whether a caller who has just come may go with n.
-func (p *Pacer) isFree(now, n int64) bool {
-	p.arrive(now, 0)
-	return !p.paused && p.line == nil && p.ledger.isDue(now, n)
+// isFree reports whether a caller who has just come may go with r.
+func (p *Pacer) isFree(now int64, r request) bool {
+	p.arrive(now, r)
+	return !p.paused && p.line == nil && p.ledger.isDue(now, r.n)
 }
 
-// takeIfFree is isFree and take in one, for a count that is no piece.
-func (p *Pacer) takeIfFree(now, n int64) bool {
-	if p.paused || p.line != nil || !p.ledger.admit(now, n) {
-		return false
-	}
+// admit is arrive and take in one, for a count that is no piece, while nobody waits.
+func (p *Pacer) admit(now, n int64) {
 	p.piece = false
-	return true
+	p.ledger.admit(now, n)
 }
 
 // take counts a request, and returns when all before it was paid for.

@@ -51,9 +51,6 @@ func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
 // Read implements [net.Conn].
 func (c *Conn) Read(b []byte) (int, error) {
 	n, err := c.in.Read(b)
-	if n > 0 && endedByGate(err) {
-		return n, nil // as from a socket, the error comes with the next call
-	}
 	return n, c.describe("read", err)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"net"
@@ -103,15 +104,24 @@ func TestSharesAreFair(t *testing.T) {
 		"small calls under a small cap": func(all *Pacer) []sharer {
 			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 225e3}}, 4), sharer{[]*Pacer{bubblePacer(100e3), all}, 5, 100e3})
 		},
+		"small calls within a tenant": func(all *Pacer) []sharer {
+			tenant := []*Pacer{bubblePacer(100e3), all}
+			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3), sharer{tenant, large, 50e3}, sharer{tenant, 5, 50e3})
+		},
 		"a tenant": func(all *Pacer) []sharer {
 			tenant := sharer{[]*Pacer{bubblePacer(100e3), all}, large, 25e3}
 			return append(slices.Repeat([]sharer{tenant}, 4), slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3)...)
 		},
 	} {
 		for direction, reading := range map[string]bool{"write": false, "read": true} {
-			t.Run(name+"/"+direction, func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) { checkShares(t, build(bubblePacer(1e6)), time.Second, reading) })
-			})
+			for _, burst := range []int{0, 500, 5000} {
+				t.Run(fmt.Sprint(name, "/", direction, "/burst ", burst), func(t *testing.T) {
+					synctest.Test(t, func(t *testing.T) {
+						all := testenv.Must(New(Config{Rate: ticker.PerSecond(1e6), Burst: burst}))
+						checkShares(t, build(all), time.Second, reading)
+					})
+				})
+			}
 		}
 	}
 }
@@ -193,6 +203,33 @@ func TestShortDeadlinesDoNotBeatTheRate(t *testing.T) {
 		}
 		if total < 10 || total > 12 {
 			t.Errorf("%d bytes in 10 s", total)
+		}
+	})
+}
+
+func TestAReadThatTimesOutLosesNoByte(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		go func() {
+			_, _ = far.Write(noise(50))
+			_ = far.Close()
+		}()
+		conn := testenv.Must(NewConn(near, Limits{Read: []*Pacer{bubblePacer(10)}}))
+		var got []byte
+		timeouts := 0
+		for err := error(nil); !errors.Is(err, io.EOF); {
+			_ = conn.SetReadDeadline(time.Now().Add(30 * time.Millisecond)) // a pipe refuses it once the far end is closed
+			b := make([]byte, 100)
+			var n int
+			n, err = conn.Read(b)
+			got = append(got, b[:n]...)
+			if os.IsTimeout(err) {
+				timeouts++
+				conn = testenv.Must(NewConn(conn, Limits{}))
+			}
+		}
+		if !bytes.Equal(got, noise(50)) || timeouts < 100 {
+			t.Errorf("%d bytes, after %d timeouts", len(got), timeouts)
 		}
 	})
 }

@@ -65,8 +65,12 @@ func (c *crowd) round() time.Duration {
 	if tooSoon || !c.since.CompareAndSwap(since, now) {
 		return round
 	}
-	streams := c.moved.Swap(0) / elapsed
-	extra := min(time.Duration(max(streams-fewStreams, 0))*roundPerStream, longestRound-shortestRound)
-	c.extra.Store(int64(extra))
-	return shortestRound + extra
+	round = roundFor(c.moved.Swap(0) / elapsed)
+	c.extra.Store(int64(round - shortestRound))
+	return round
+}
+
+// roundFor returns how long a round lasts for a number of streams.
+func roundFor(streams int64) time.Duration {
+	return min(shortestRound+time.Duration(max(streams-fewStreams, 0))*roundPerStream, longestRound)
 }

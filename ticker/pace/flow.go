@@ -3,6 +3,8 @@ package pace
 import (
 	"context"
 	"slices"
+
+	"github.com/takt/takt/rt"
 )
 
 // A flow is bytes going one way, under any number of pacers.
@@ -81,3 +83,6 @@ func (f *flow) whyEnded(ctx context.Context) error {
 	}
 	return context.Cause(ctx)
 }
+
+// now reads the clock of one of the flow's pacers. It must have some.
+func (f *flow) now() rt.Time { return f.shares[0].pacer.clock.Now() }

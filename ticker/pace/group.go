@@ -3,6 +3,7 @@ package pace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 	"unsafe"
@@ -44,8 +45,13 @@ func (g group) unlock() {
 
 // A request is what a caller asks of a group.
 type request struct {
-	n     int64
-	round time.Duration // if n is a piece of a stream, the round for which it was cut; else 0
+	n int64
+
+	// The rest is only for streams.
+	stream    bool
+	round     time.Duration // if n is a piece, the round for which it was cut; else 0
+	transfer  int64         // how long the underlying read or write took since the last turn, in nanoseconds
+	continued bool          // it is the rest of an earlier turn, and goes ahead of the line
 }
 
 func (r request) isPiece() bool { return r.round > 0 }
@@ -71,7 +77,7 @@ func (g group) try(r request) (t turn, ok bool) {
 	times := make([]int64, 0, usualGroup)
 	for _, p := range g {
 		now := p.now()
-		if !p.isFree(now, r.n) {
+		if !p.isFree(now, r) {
 			return turn{}, false
 		}
 		times = append(times, now)
@@ -91,7 +97,29 @@ func (g group) wait(ctx context.Context, r request) (turn, error) {
 		g.unlock()
 		return t, nil
 	}
+	if err := g.checkDeadline(ctx, r); err != nil {
+		g.unlock()
+		return turn{}, err
+	}
 	w := newWaiter(g, r)
 	defer w.release()
 	return w.wait(ctx)
+}
+
+// checkDeadline reports that a pacer with a burst cannot let r go before the deadline of ctx. The group is locked.
+func (g group) checkDeadline(ctx context.Context, r request) error {
+	deadline, ok := ctx.Deadline()
+	if !ok || r.stream { // a stream has moved something by then, and ends as its context does
+		return nil
+	}
+	for _, p := range g {
+		if p.ledger.burst == 0 || !p.keepsCallersTime() {
+			continue
+		}
+		delay := p.delay(p.now(), r.n)
+		if delay > time.Until(deadline) {
+			return fmt.Errorf("pace: a wait of %v would outlast the context: %w", delay, context.DeadlineExceeded)
+		}
+	}
+	return nil
 }

@@ -10,11 +10,6 @@ import (
 )
 
 const (
-	// stallsOnly, as a ledger's makeUp, makes up stalls and not pauses.
-	stallsOnly = -1
-	// maxMakeUp is the most that is then made up. It covers a wait behind some dozens of busy
-	// goroutines, each with a time slice of 10 ms.
-	maxMakeUp = int64(500 * time.Millisecond)
 	// notYet is when the latest turn was taken, until the first is.
 	notYet = math.MinInt64
 	// largeCount is the count from which a ledger sheds the periods that have passed, lest it overflow.
@@ -28,20 +23,23 @@ const (
 type ledger struct {
 	rate   ticker.Rate
 	burst  int64
-	makeUp int64 // the most lost time that is made up; or stallsOnly
+	makeUp int64 // Config.MakeUp, with 0 for none; or defaultMakeUp
 
 	from  int64 // when the counting began; never in the future
 	count int64 // how many have gone since from
 	next  int64 // from, plus the time that count takes at the rate
 
-	wentAt int64 // when the latest caller was let go; or notYet
-	turn   int64 // the time that its count takes at the rate
-	stalls stalls
-	lost   Lost
+	wentAt  int64 // when the latest caller was let go; or notYet
+	turn    int64 // the time that its count takes at the rate
+	askedAt int64 // when a caller last ended an absence, whether or not it went
+	lost    Lost
 }
 
 // timeOf returns when so many, counted since from, are paid for.
 func (l *ledger) timeOf(count int64) int64 { return l.after(int64(l.rate.Offset(count))) }
+
+// timePerCount returns how many nanoseconds a count of 1 takes.
+func (l *ledger) timePerCount() float64 { return float64(l.rate.Per) / float64(l.rate.N) }
 
 // after returns the time that is so long after from. An endless wait stays endless, also where from is negative.
 func (l *ledger) after(wait int64) int64 {
@@ -64,44 +62,21 @@ func (l *ledger) restart(t int64) {
 }
 
 // newest returns the latest time that the ledger knows to have passed.
-func (l *ledger) newest() int64 { return max(l.wentAt, l.from) }
+func (l *ledger) newest() int64 { return max(l.wentAt, l.askedAt, l.from) }
 
 // see takes note of the time, and comes before any other use of it. A clock that was set back costs no wait.
 func (l *ledger) see(now int64) {
 	if l.wentAt == notYet || l.rate == Unlimited {
 		l.restart(now)
+		l.askedAt = now
 		return
 	}
 	if now < l.newest() {
 		back := grid.Sub(l.newest(), now)
 		l.from = grid.Sub(l.from, back)
 		l.wentAt = grid.Sub(l.wentAt, back)
+		l.askedAt = grid.Sub(l.askedAt, back)
 		l.setCount(l.count)
-	}
-}
-
-// arrive notes that a caller has come, while nobody was waiting. If the absence was a pause, its time is given up,
-// except for as much as is excused.
-func (l *ledger) arrive(now, excused int64) {
-	if now <= l.next {
-		return
-	}
-	turnOver := max(grid.Add(l.wentAt, l.turn), l.next)
-	absence := grid.Sub(now, turnOver)
-	switch {
-	case l.makeUp != stallsOnly:
-		l.giveUp(now, l.makeUp, absence)
-	case !l.stalls.explain(now, absence):
-		l.giveUp(now, excused, absence)
-	}
-}
-
-// giveUp leaves the ledger at most kept behind. Up to idle of what that loses was a pause.
-func (l *ledger) giveUp(now, kept, idle int64) {
-	behind := grid.Sub(now, l.next)
-	if behind > kept {
-		l.lost.add(behind-kept, max(idle, 0))
-		l.restart(now - kept)
 	}
 }
 
@@ -128,37 +103,35 @@ func (l *ledger) isDue(now, n int64) bool {
 	return neededHigh < passedHigh || (neededHigh == passedHigh && neededLow < passedLow)
 }
 
-// admit counts n for a caller who has just come, if they are due.
-func (l *ledger) admit(now, n int64) bool {
-	if !l.isDue(now, n) {
-		return false
-	}
-	// A caller below the rate finds the ledger as its last call left it, and needs no arithmetic.
-	if now > l.next && n == l.count && l.wentAt == l.from && l.makeUp == stallsOnly && l.stalls.length == [2]int32{} {
+// fits reports whether the burst, if it limits anything, is large enough for n.
+func (l *ledger) fits(n int64) bool {
+	return l.burst == 0 || n <= l.burst || l.rate == Unlimited
+}
+
+// tokens returns the burst, plus what the time up to now pays for, less what has gone.
+func (l *ledger) tokens(now int64) float64 {
+	whole, part := grid.MulDiv(grid.Sub(now, l.from), l.rate.N, int64(l.rate.Per))
+	return float64(grid.Sub(whole, l.count)) + float64(l.burst) + float64(part)/float64(l.rate.Per)
+}
+
+// admit counts n for a caller who has just come, whether or not they are due.
+func (l *ledger) admit(now, n int64) {
+	// A caller below the rate finds the ledger as its last call left it, and needs no division.
+	if now > l.next && n == l.count && l.wentAt == l.from && l.makeUp <= 0 {
 		l.lost.Idle += time.Duration(now - l.next)
 		l.turn = l.next - l.from
 		l.next = grid.Add(now, l.turn)
 		l.from = now
 		l.wentAt = now
-		return true
+		return
 	}
-	l.arrive(now, 0)
+	l.arrive(now, request{})
 	l.take(now, n)
-	return true
-}
-
-// noteStall remembers for how long the turn that is about to be taken has kept its caller waiting.
-func (l *ledger) noteStall(now int64) {
-	l.stalls.note(now, grid.Sub(now, max(l.next, l.wentAt)))
 }
 
 // take counts n, and returns when all before them was paid for.
 func (l *ledger) take(now, n int64) (paid int64) {
-	if l.makeUp == stallsOnly {
-		l.giveUp(now, maxMakeUp, 0)
-	} else {
-		l.giveUp(now, l.makeUp, 0)
-	}
+	l.giveUp(now, l.maxOwed(), 0)
 	if l.count >= largeCount {
 		periods := min(l.count/l.rate.N, (now-l.from)/int64(l.rate.Per))
 		l.from += periods * int64(l.rate.Per)
@@ -218,6 +191,10 @@ func (l *ledger) setRate(now int64, r ticker.Rate, piece bool) {
 
 // setBurst changes how much can be saved up. What is saved stays, as far as it fits.
 func (l *ledger) setBurst(now, burst int64) {
+	if l.wentAt == notYet { // or the first call would find the new burst whole
+		l.wentAt = now
+	}
+	l.giveUp(now, l.maxOwed(), 0)
 	l.setCount(grid.Add(l.count, burst-l.burst))
 	if burst < l.burst && l.next < now {
 		l.restart(now)

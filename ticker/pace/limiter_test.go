@@ -2,6 +2,8 @@ package pace
 
 import (
 	"context"
+	"errors"
+	"io"
 	"math"
 	"slices"
 	"sync"
@@ -36,7 +38,10 @@ func TestBurstIsThereAtTheStartAndAfterAPause(t *testing.T) {
 
 func TestACountAboveTheBurst(t *testing.T) {
 	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 10})
-	if testenv.Must(p.Allow(1e9)) || !testenv.Must(p.Allow(4)) {
+	if p.Delay(11) != math.MaxInt64 || p.Delay(10) != 0 {
+		t.Errorf("the delays are %v and %v", p.Delay(11), p.Delay(10))
+	}
+	if testenv.Must(p.Allow(11)) || !testenv.Must(p.Allow(4)) {
 		t.Fatal("Allow took the count, or counted it")
 	}
 	for _, step := range []struct {
@@ -107,7 +112,7 @@ func TestDelayIsWhatWaitTakes(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p := testenv.Must(New(Config{Rate: ticker.PerSecond(30), Burst: burst}))
 			var group sync.WaitGroup
-			for _, n := range []int{3, 1, 5, 20, 2, 7, 1} {
+			for _, n := range []int{3, 1, 5, 7, 2, 7, 1} {
 				group.Go(func() {
 					begin := time.Now()
 					want := p.Delay(n)
@@ -212,12 +217,13 @@ func TestMisuseOfSeveralPacers(t *testing.T) {
 	}
 }
 
-func TestAllowDoesNotAllocate(t *testing.T) {
+func TestAllowAndReserveDoNotAllocate(t *testing.T) {
 	a := testenv.Must(New(Config{Rate: ticker.PerSecond(1e15), Burst: 10}))
 	b := testenv.Must(New(Config{Rate: ticker.PerSecond(1)}))
 	n := testing.AllocsPerRun(1000, func() {
 		_, _ = a.Allow(1)
 		_, _ = Allow(1, a, b)
+		_, _ = b.Reserve(1)
 	})
 	if n != 0 {
 		t.Errorf("%v allocations", n)
@@ -245,4 +251,63 @@ func TestLateRefundEarnsThoseWhoWaitNoBurst(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSetBurst(t *testing.T) {
+	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 5})
+	testenv.Check(t, p.SetBurst(50))
+	wantError(t, p.SetBurst(0), "use Pause")
+	first := drain(p)
+	clock.Spend(time.Hour)
+	later := drain(p)
+	if first != 5 || later != 50 {
+		t.Errorf("%d went at first, and %d later", first, later)
+	}
+	plain, _ := simulated(Config{Rate: ticker.PerSecond(100)})
+	testenv.Check(t, plain.SetBurst(0))
+}
+
+func TestAWaitThatWouldOutlastItsContext(t *testing.T) {
+	for name, tt := range map[string]struct {
+		burst         int
+		timeout, took time.Duration
+		want          error
+	}{
+		"in time":         {burst: 1, timeout: 2001 * ms, took: 2 * time.Second},
+		"too late":        {burst: 1, timeout: 1999 * ms, want: context.DeadlineExceeded},
+		"without a burst": {timeout: 1999 * ms, took: 1999 * ms, want: context.DeadlineExceeded},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			p := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Burst: tt.burst}))
+			drain(p)
+			queueUp(t, 1, p)
+			ctx, cancel := context.WithTimeout(t.Context(), tt.timeout)
+			defer cancel()
+			begin := time.Now()
+			err := Wait(ctx, 1, p, bubblePacer(1000))
+			if !errors.Is(err, tt.want) || time.Since(begin) != tt.took {
+				t.Errorf("%s: %v after %v", name, err, time.Since(begin))
+			}
+		})
+	}
+}
+
+func TestADeadlineInRealTimeDoesNotBindASimulatedWait(t *testing.T) {
+	p, _ := simulated(Config{Rate: ticker.Every(24 * time.Hour), Burst: 1})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	drain(p)
+	testenv.Check(t, p.Wait(ctx, 1))
+}
+
+func TestAStreamWithABurstGoesOnUntilItsDeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Burst: 1}))
+		ctx, cancel := context.WithTimeout(t.Context(), 2500*ms)
+		defer cancel()
+		n, err := NewWriter(ctx, io.Discard, p).Write(noise(10))
+		if n != 3 || ctx.Err() == nil || !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%d, %v", n, err)
+		}
+	})
 }

@@ -11,7 +11,10 @@ import (
 // The pacer's mutex guards it. A nil line is empty.
 type line struct {
 	places []*place
-	total  int64 // of their counts
+	total  int64 // of their counts, and those of the reservations
+
+	newest       int64         // the highest number of a waiter who has joined
+	reservations []reservation // in order
 }
 
 // spareLines keeps idle pacers from holding one each.
@@ -93,6 +96,7 @@ type place struct {
 	polled bool // the waiter cannot be woken from here: see newWaiter
 
 	now     int64 // the pacer's time, at the waiter's latest look
+	excused bool  // its wait at another pacer is made up here
 	inLine  bool
 	index   int   // in the line
 	counted int64 // in the line's total
@@ -121,6 +125,7 @@ func (at *place) join() {
 	at.inLine = true
 	at.counted = at.waiter.request.n
 	p.line.total += at.counted
+	p.line.newest = max(p.line.newest, at.waiter.number)
 	heap.Push(p.line, at)
 }
 
@@ -133,7 +138,9 @@ func (at *place) leave() {
 	at.inLine = false
 	p.line.total -= at.counted
 	heap.Remove(p.line, at.index)
+	p.countReservations()
 	if p.line.Len() == 0 {
+		p.line.newest = 0
 		spareLines.Put(p.line)
 		p.line = nil
 	} else if wasFirst {

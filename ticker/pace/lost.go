@@ -5,7 +5,7 @@ import "time"
 // Lost is the time that a pacer has not made up. Multiplied by the rate, it is how
 // far the callers have fallen short.
 type Lost struct {
-	GivenUp time.Duration // callers were stalled, for longer than the pacer makes up or just before a pause
+	GivenUp time.Duration // callers were kept waiting for longer than the pacer makes up, or paused before it had
 	Idle    time.Duration // a turn was due, and nobody asked for it or the pacer was paused
 }
 

@@ -23,18 +23,19 @@ var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 // A Config describes a Pacer. Only Rate is required.
 type Config struct {
 	Rate ticker.Rate
-	// Burst is how much may go at once, at the start and after a pause. It makes the pacer a
-	// token bucket of that size, whose Allow answers as AllowN of golang.org/x/time/rate does.
+	// Burst is how much may go at once. It makes the pacer a token bucket of that size, which starts full, and
+	// answers as golang.org/x/time/rate does. Without a MakeUp, no more goes in any stretch of time
+	// than the rate allows plus the Burst, unless a single call or datagram is larger than the Burst.
 	Burst int
 	// MakeUp is how much lost time is made up, beyond any Burst, by letting calls go early.
 	//
-	// 0 makes up a stall of up to 500 ms, and nothing of a pause: see [Pacer].
-	// A positive value treats the two alike, and bounds the burst after either.
+	// 0 makes up what is lost while somebody waits, or nothing if there is a Burst: see [Pacer].
+	// A positive value also makes up time in which nobody asks. Set it in a sender that never pauses.
 	// Negative is none: then no gap is too short, and every late wake-up costs rate.
 	MakeUp time.Duration
 	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer waits on
-	// Go's timers, lets about a millisecond's worth of calls go at once, and gives streams large pieces.
-	// It cannot be combined with Spin, or with a MakeUp that is set below 2 ms.
+	// Go's timers, lets about a millisecond's worth of calls go at once, and gives streams large pieces,
+	// all as far as a Burst allows. It cannot be combined with Spin, or with a MakeUp that is set below 2 ms.
 	Coarse bool
 	// Spin is as in [ticker.Loop], and at most 2 ms takes effect.
 	Spin time.Duration
@@ -68,10 +69,10 @@ func checkSpin(spin time.Duration) error {
 // A Pacer lets callers go at a rate, in the order in which they came. It is safe
 // for concurrent use, has no goroutine, and needs no closing.
 //
-// It makes up a stall, to at most 500 ms, and nothing of a pause. Time lost while somebody
-// waits is a stall; time in which nobody asks is one only if the pacer has itself been kept
-// that late in the last second, by its two longest stalls together. A caller that is away for eight
-// times as long in all, without catching up, is pausing. [Pacer.Lost] counts what was not made up.
+// By default, time that is lost while somebody waits is made up, to at most 500 ms. Time in which nobody
+// asks is not, and a pause of over 5 ms also drops what was still to be made up. A stream also makes up
+// the time of its underlying reads and writes, to at most 50 ms. With a Burst, nothing is made up beyond it.
+// [Pacer.Lost] counts what was not made up.
 type Pacer struct {
 	clock     ticker.Clock
 	kernel    bool // the clock is one of the kernel's
@@ -101,7 +102,7 @@ func New(c Config) (*Pacer, error) {
 		ledger: ledger{rate: c.Rate, burst: int64(c.Burst), makeUp: int64(max(c.MakeUp, 0)), wentAt: notYet},
 	}
 	if c.MakeUp == 0 {
-		p.ledger.makeUp = stallsOnly
+		p.ledger.makeUp = defaultMakeUp
 	}
 	if c.Spin != 0 {
 		p.tail = new(wait.NewTail(int64(c.Spin)))
@@ -132,6 +133,11 @@ func (p *Pacer) usable() error {
 		return errNoPacer
 	}
 	return nil
+}
+
+// keepsCallersTime reports whether the pacer's clock runs as package time does for the caller. A simulated one does not.
+func (p *Pacer) keepsCallersTime() bool {
+	return p.clock == ticker.GoTimers || (p.kernel && !wait.InBubble())
 }
 
 // now reads the clock, and shows the time to the ledger. The caller holds p.mu.
@@ -199,6 +205,7 @@ func (p *Pacer) SetRate(r ticker.Rate) error {
 }
 
 // SetBurst changes [Config.Burst]. What has been saved up stays, as far as it fits.
+// A Burst cannot be taken away, since x/time/rate gives 0 the opposite meaning: that is an error.
 func (p *Pacer) SetBurst(burst int) error {
 	if err := p.usable(); err != nil {
 		return err
@@ -206,11 +213,16 @@ func (p *Pacer) SetBurst(burst int) error {
 	if err := checkBurst(burst); err != nil {
 		return fmt.Errorf("pace: %w", err)
 	}
+	var err error
 	p.change(func(now int64) {
-		p.arrive(now, 0)
+		if burst == 0 && p.ledger.burst > 0 {
+			err = errors.New("pace: the burst must be above zero; to let nothing go, use Pause")
+			return
+		}
+		p.arrive(now, request{})
 		p.ledger.setBurst(now, int64(burst))
 	})
-	return nil
+	return err
 }
 
 // Pause lets nothing go until Resume: Allow refuses, and Wait waits. Pauses do not nest.
@@ -246,8 +258,12 @@ func (p *Pacer) Refund(n int) {
 		return
 	}
 	p.change(func(now int64) {
+		counted := p.line.unreserve(int64(n))
+		if counted == 0 {
+			return
+		}
 		behind := max(grid.Sub(now, p.ledger.next), 0)
-		p.ledger.refund(now, int64(n))
+		p.ledger.refund(now, counted)
 		if p.line != nil { // or those who wait would take the unused time for a stall
 			p.ledger.giveUp(now, behind, math.MaxInt64)
 		}

@@ -52,31 +52,45 @@ func (t terms) covers(index, n int) bool {
 	return !t.paused && n <= max(t.offers[index].left, t.smallest.left)
 }
 
-// wait blocks until every pacer lets n bytes go, or ctx ends. It returns
-// how many it counted, which is fewer if a rate has fallen since they were cut.
-func (f *flow) wait(ctx context.Context, n int, t terms) (int, error) {
+// continues reports whether n bytes must wait at a pacer with a burst although an earlier turn there is
+// good for them. They then go ahead of its line, unless they would also pass others where they have no turn.
+func (t terms) continues(n int) (continued bool) {
+	for i, o := range t.offers {
+		if t.covers(i, n) {
+			continued = continued || o.bounded
+		} else if o.queued {
+			return false
+		}
+	}
+	return continued
+}
+
+// wait blocks until every pacer lets n bytes go, or ctx ends. transfer is how long the last underlying read or write took.
+// It returns how many it counted, which is fewer if a rate has fallen since they were cut.
+func (f *flow) wait(ctx context.Context, n int, t terms, transfer time.Duration) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	asked := make(group, 0, usualGroup)
-	for i, s := range f.shares {
-		if !t.covers(i, n) {
-			asked = append(asked, s.pacer)
-		}
-	}
-	r := request{n: int64(n)}
+	r := request{n: int64(n), stream: true, transfer: int64(transfer), continued: t.continues(n)}
 	if !f.whole {
 		r.round = t.round
+	}
+	asked := make(group, 0, usualGroup)
+	for i, s := range f.shares {
+		if !t.covers(i, n) || t.offers[i].bounded {
+			asked = append(asked, s.pacer)
+		}
 	}
 	got, err := asked.wait(ctx, r)
 	if err != nil {
 		return 0, err
 	}
+	r.n = got.n
 	counted := int(got.n)
 	for i, s := range f.shares {
 		switch {
-		case t.covers(i, n):
-			s.charge(counted)
+		case t.covers(i, n) && (r.continued || !t.offers[i].bounded):
+			s.use(r, t.offers[i].bounded)
 		case t.offers[i].shared:
 			s.keep(t.offers[i].size-counted, t.round)
 		}

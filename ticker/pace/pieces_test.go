@@ -106,3 +106,28 @@ func TestCoarseAndUnlimitedStreamsKeepTheirWritesWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAStreamWithASpinIsNoPartOfACrowd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for range 200 {
+			go sharer{pacers: []*Pacer{bubblePacer(100e3)}, size: 32 << 10}.run(t.Context(), new(endless), false)
+		}
+		time.Sleep(time.Second)
+		var out sink
+		p := testenv.Must(New(Config{Rate: ticker.PerSecond(100e3), Spin: ticker.SpinAuto}))
+		testenv.Must(newWriter(t.Context(), &out, p, bubblePacer(1e9)).Write(noise(100e3)))
+		if !slices.Equal(out.sizes, slices.Repeat([]int{100}, 1000)) {
+			t.Errorf("%d writes of up to %d bytes", len(out.sizes), slices.Max(out.sizes))
+		}
+	})
+}
+
+func TestManyStreamsUnderOneSpinCostFewWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		all := testenv.Must(New(Config{Rate: ticker.PerSecond(20e6), Spin: ticker.SpinAuto}))
+		writes := checkShares(t, slices.Repeat([]sharer{{[]*Pacer{all}, 32 << 10, 100e3}}, 200), 10*time.Second, false)
+		if writes > 4000 {
+			t.Errorf("%.0f writes a second", writes)
+		}
+	})
+}

@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"sync/atomic"
-	"time"
+	"slices"
 )
 
 type reader struct {
 	flow
-	r         io.Reader
-	owed      atomic.Int64 // bytes that were handed over although their wait was cut short
-	owedRound atomic.Int64 // the round for which they were cut
+	r io.Reader
 }
 
 // NewReader returns a reader that yields r's bytes at p's rate. It cuts pieces,
@@ -36,37 +33,47 @@ func (r *reader) Read(b []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
+	if r.gate != nil {
+		r.gate.oneCall.Lock()
+		defer r.gate.oneCall.Unlock()
+	}
 	if len(r.shares) == 0 {
-		return r.r.Read(b)
+		return r.fetch(b)
 	}
 	ctx, release := r.context()
 	defer release()
 	if ctx.Err() != nil {
 		return 0, r.whyEnded(ctx)
 	}
-	if r.owed.Load() > 0 {
-		if err := r.pay(ctx, int(r.owed.Swap(0)), time.Duration(r.owedRound.Load())); err != nil {
-			return 0, err
-		}
-	}
 	var room [usualGroup]offer
 	round := r.crowd.round()
 	size := r.piece(len(b), r.terms(room[:0], round))
-	n, err := r.r.Read(b[:size])
-	errWait := r.pay(ctx, n, round)
-	return n, cmp.Or(err, errWait)
+	began := r.now()
+	n, err := r.fetch(b[:size])
+	if n <= 0 {
+		return n, err
+	}
+	transfer := r.now().Sub(began)
+	if _, errWait := r.wait(ctx, n, r.terms(room[:0], round), transfer); errWait == nil {
+		return n, err
+	}
+	why := r.whyEnded(ctx)
+	if r.gate != nil && endedByGate(why) {
+		r.gate.unread = slices.Concat(b[:n], r.gate.unread)
+		return 0, why
+	}
+	return n, cmp.Or(err, why)
 }
 
-// pay waits for n bytes that have been read, as a piece of the given round.
-func (r *reader) pay(ctx context.Context, n int, round time.Duration) error {
-	if n <= 0 {
-		return nil
+// fetch reads without a wait. It begins with what a deadline has kept from an earlier read.
+func (r *reader) fetch(b []byte) (int, error) {
+	if r.gate == nil || len(r.gate.unread) == 0 {
+		return r.r.Read(b)
 	}
-	var room [usualGroup]offer
-	if _, err := r.wait(ctx, n, r.terms(room[:0], round)); err != nil {
-		r.owedRound.Store(int64(round))
-		r.owed.Add(int64(n))
-		return r.whyEnded(ctx)
+	n := copy(b, r.gate.unread)
+	r.gate.unread = r.gate.unread[n:]
+	if r.whole || len(r.gate.unread) == 0 {
+		r.gate.unread = nil
 	}
-	return nil
+	return n, nil
 }

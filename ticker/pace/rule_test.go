@@ -40,12 +40,12 @@ func TestStallsAreMadeUpAndPausesAreNot(t *testing.T) {
 		burst          int
 		lost           Lost
 	}{
-		"stall":                   {stall: 200 * ms, burst: 200},
-		"stall past the bound":    {stall: 800 * ms, burst: 500, lost: Lost{GivenUp: 300 * ms}},
-		"absence within the turn": {absence: ms, burst: 1},
-		"short pause":             {absence: 3 * ms, burst: 1, lost: Lost{Idle: 2 * ms}},
-		"absence like a stall":    {stall: 50 * ms, absence: 51 * ms, burst: 101},
-		"absence beyond a stall":  {stall: 50 * ms, absence: 52 * ms, burst: 1, lost: Lost{GivenUp: 50 * ms, Idle: 51 * ms}},
+		"stall":                     {stall: 200 * ms, burst: 200},
+		"stall past the bound":      {stall: 800 * ms, burst: 500, lost: Lost{GivenUp: 300 * ms}},
+		"absence within the turn":   {absence: ms, burst: 1},
+		"short pause":               {absence: 3 * ms, burst: 1, lost: Lost{Idle: 2 * ms}},
+		"short pause after a stall": {stall: 50 * ms, absence: 6 * ms, burst: 51, lost: Lost{Idle: 5 * ms}},
+		"long pause after a stall":  {stall: 50 * ms, absence: 7 * ms, burst: 1, lost: Lost{GivenUp: 50 * ms, Idle: 6 * ms}},
 	} {
 		clock := &stallingClock{ticker.NewSimClock(0), tt.stall}
 		p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
@@ -170,30 +170,35 @@ func TestCoarseRefusesAMakeUpThatWouldCostRate(t *testing.T) {
 	wantError(t, err, "MakeUp below 2ms")
 }
 
-func TestAStallIsRememberedForASecond(t *testing.T) {
-	clock := &stallingClock{SimClock: ticker.NewSimClock(0)}
+func TestAStallDoesNotExcuseALaterPause(t *testing.T) {
+	clock := &stallingClock{ticker.NewSimClock(0), 100 * ms}
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
-	runUntil := func(end time.Duration) {
-		for clock.Now().Sub(0) < end {
-			burst(t, p, 1)
+	for clock.Now().Sub(0) < 200*ms {
+		burst(t, p, 1)
+	}
+	for _, pause := range []time.Duration{3 * ms, 50 * ms} {
+		clock.Spend(pause)
+		got := burst(t, p, 1)
+		if got != 1 {
+			t.Errorf("a burst of %d after %v", got, pause)
 		}
 	}
-	absent := func() int {
-		clock.Spend(50 * ms)
-		return burst(t, p, 1)
+}
+
+func TestRefusedCallsGiveUpAnAbsenceOnlyOnce(t *testing.T) {
+	clock := &stallingClock{ticker.NewSimClock(0), 50 * ms}
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
+	paused := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
+	paused.Pause()
+	burst(t, p, 1)
+	clock.Spend(3 * ms)
+	for range 10 {
+		testenv.Must(Allow(1, p, paused))
+		p.Tokens()
 	}
-	clock.late = 100 * ms
-	runUntil(800 * ms)
-	clock.late = 80 * ms
-	runUntil(1200 * ms)
-	got := absent()
-	if got != 50 {
-		t.Errorf("a burst of %d after the second stall", got)
-	}
-	runUntil(1900 * ms)
-	got = absent()
-	if got != 1 {
-		t.Errorf("a burst of %d a second later", got)
+	got := burst(t, p, 1)
+	if got != 51 {
+		t.Errorf("a burst of %d", got)
 	}
 }
 
@@ -240,40 +245,51 @@ func TestARaisedRateEarnsNothingOfAPause(t *testing.T) {
 	}
 }
 
-func TestOneStallSpoilsOnlyAFewFrames(t *testing.T) {
-	const fps, packets = 120, 20
-	clock := &stallingClock{ticker.NewSimClock(0), 10 * ms}
-	p := testenv.Must(New(Config{Rate: ticker.PerSecond(2 * fps * packets), Clock: clock}))
-	bursts := 0
-	for frame := range int64(fps) {
-		clock.Spend(max(ticker.PerSecond(fps).Offset(frame)-clock.Now().Sub(0), 0))
-		begin := clock.Now()
-		for range packets {
-			testenv.Check(t, p.Wait(t.Context(), 1))
+// Whichever wait of a frame is stalled, the packets gain no more time than the stall took,
+// and only the frames that were held up and one more are bunched.
+func TestOnlyTheStallItselfIsMadeUp(t *testing.T) {
+	const fps, packets = 60, 20
+	video := ticker.PerSecond(fps)
+	rate := ticker.PerSecond(2 * fps * packets)
+	for _, stall := range []time.Duration{3 * ms, 10 * ms, 400 * ms} {
+		for stalled := 1; stalled < packets; stalled++ {
+			clock := &stallingClock{SimClock: ticker.NewSimClock(0)}
+			p := testenv.Must(New(Config{Rate: rate, Clock: clock}))
+			var bunched int
+			var sending time.Duration
+			for frame := range int64(fps) {
+				clock.Spend(max(video.Offset(frame)-clock.Now().Sub(0), 0))
+				begin := clock.Now()
+				for packet := range packets {
+					if frame == 0 && packet == stalled {
+						clock.late = stall
+					}
+					testenv.Check(t, p.Wait(t.Context(), 1))
+				}
+				sending += clock.Now().Sub(begin)
+				if clock.Now().Sub(begin) < rate.Offset(packets-1)-time.Microsecond {
+					bunched++
+				}
+			}
+			if sending < fps*rate.Offset(packets-1)-time.Microsecond || bunched > int(stall/video.Offset(1))+2 {
+				t.Errorf("%v at packet %d: %d frames were bunched, and all took %v", stall, stalled, bunched, sending)
+			}
 		}
-		if clock.Now().Sub(begin) < 3*ms {
-			bursts++
-		}
-	}
-	if bursts == 0 || bursts > 12 {
-		t.Errorf("%d frames left as a burst", bursts)
 	}
 }
 
 // A sender that allocates is stopped by the collector far more between its calls than in them.
-func TestACallerThatCatchesUpKeepsItsRate(t *testing.T) {
-	clock := &stallingClock{SimClock: ticker.NewSimClock(0)}
-	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
-	for i := range 3001 {
-		switch {
-		case i%500 == 0:
-			clock.late = 10 * ms
-		case i%20 == 0:
-			clock.Spend(9 * ms)
+func TestAMakeUpKeepsTheRateOfACallerWhoIsStopped(t *testing.T) {
+	for makeUp, want := range map[time.Duration]Lost{0: {Idle: 150 * 8 * ms}, 100 * ms: {}} {
+		p, clock := simulated(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
+		for i := range 3000 {
+			if i%20 == 1 {
+				clock.Spend(9 * ms)
+			}
+			testenv.Check(t, p.Wait(t.Context(), 1))
 		}
-		testenv.Check(t, p.Wait(t.Context(), 1))
-	}
-	if p.Lost() != (Lost{}) {
-		t.Errorf("lost %+v", p.Lost())
+		if p.Lost() != want {
+			t.Errorf("MakeUp %v: lost %+v", makeUp, p.Lost())
+		}
 	}
 }

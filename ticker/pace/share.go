@@ -14,14 +14,20 @@ const (
 
 // pieceSize returns a round's worth of one stream's share, if so many share p. The caller holds p.mu.
 func (p *Pacer) pieceSize(round time.Duration, streams int) int {
-	if p.coarse {
+	switch {
+	case p.coarse:
 		round = max(round, coarseRound)
+	case p.tail != nil: // it was asked for precision, so streams at other pacers do not count
+		round = min(round, roundFor(int64(streams)))
 	}
 	worth := func(d time.Duration) float64 {
 		return float64(p.ledger.rate.N) * float64(d) / (float64(p.ledger.rate.Per) * float64(streams))
 	}
-	size := max(min(worth(round), cheapPiece), worth(shortestRound), 1)
-	return int(min(size, largestPiece))
+	size := max(min(worth(round), cheapPiece), worth(shortestRound))
+	if p.ledger.burst > 0 && p.ledger.rate != Unlimited {
+		size = min(size, float64(p.ledger.burst/2)) // the other half is what a late wake-up can save up
+	}
+	return int(min(max(size, 1), largestPiece))
 }
 
 // A share is one flow's part in one pacer.
@@ -41,8 +47,10 @@ type share struct {
 type offer struct {
 	size     int     // of a turn, in bytes
 	left     int     // of the last turn
-	shared   bool    // others are waiting for the pacer
+	shared   bool    // others are waiting for the pacer, here or at another
+	queued   bool    // some of them are in its line
 	paused   bool    // the pacer is
+	bounded  bool    // it has a burst, so even the rest of a turn must wait for what it takes
 	byteTime float64 // how long a byte of the share takes, in nanoseconds
 }
 
@@ -54,10 +62,12 @@ func (s *share) offer(round time.Duration) offer {
 	o := offer{
 		size:     p.pieceSize(round, streams),
 		shared:   streams > 1,
+		queued:   p.line != nil,
 		paused:   p.paused,
-		byteTime: float64(p.ledger.rate.Per) * float64(streams) / float64(p.ledger.rate.N),
+		bounded:  p.ledger.burst > 0,
+		byteTime: p.ledger.timePerCount() * float64(streams),
 	}
-	if s.left > 0 && p.line != nil && p.now() <= s.until {
+	if s.left > 0 && o.queued && p.now() <= s.until {
 		o.left = min(s.left, o.size)
 	}
 	return o
@@ -72,12 +82,14 @@ func (s *share) keep(left int, round time.Duration) {
 	s.until = grid.Add(p.now(), int64(round))
 }
 
-// charge counts n bytes without a wait. They delay whoever is next.
-func (s *share) charge(n int) {
+// use takes r from the rest of the turn. Unless it was counted, it is counted without a wait, and delays whoever is next.
+func (s *share) use(r request, counted bool) {
 	p := s.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.left = max(s.left-n, 0)
-	p.arrive(p.now(), 0)
-	p.ledger.extend(int64(n))
+	s.left = max(s.left-int(r.n), 0)
+	if !counted {
+		p.arrive(p.now(), r)
+		p.ledger.extend(r.n)
+	}
 }

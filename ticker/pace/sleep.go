@@ -38,14 +38,21 @@ func (at *place) planSleep() sleepPlan {
 	if plan.first && !p.paused {
 		plan.until = p.ledger.due(0, r.n)
 		crowdOfStreams := r.round > shortestRound
-		plan.precise = p.kernel && !p.coarse && (p.needsPrecision() || (!crowdOfStreams && p.isAmongFew()))
+		plan.precise = p.kernel && (p.needsPrecision(r.n) || (!p.coarse && !crowdOfStreams && p.isAmongFew()))
 	}
 	return plan
 }
 
-// needsPrecision reports whether p was asked to spin, or would lose rate on Go's timers.
-func (p *Pacer) needsPrecision() bool {
-	return p.tail != nil || (p.ledger.makeUp != stallsOnly && p.ledger.makeUp < minCrowdMakeUp)
+// needsPrecision reports whether p was asked to spin, or would lose rate on Go's timers with calls of n.
+func (p *Pacer) needsPrecision(n int64) bool {
+	l := &p.ledger
+	enough := minCrowdMakeUp
+	if p.coarse {
+		enough = int64(minCoarseMakeUp)
+	}
+	spare := grid.Add(l.maxOwed(), int64(l.rate.Offset(max(l.burst-n, 0)))) // how late a call can be at no cost
+	costsLittle := l.burst > 0 && l.rate.Offset(n) >= 100*coarseSleep
+	return p.tail != nil || (spare < enough && !costsLittle)
 }
 
 // tickets counts the pacers that have slept. One that sleeps again counts again only once fewPacers others have come between.
@@ -100,7 +107,7 @@ func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time
 		left = min(left, time.Second) // to see steps and suspends
 	}
 	switch {
-	case p.coarse:
+	case !plan.precise && p.coarse:
 		left = max(left, coarseSleep)
 	case !plan.precise:
 	case left > wait.NapLead:

@@ -2,6 +2,7 @@ package pace
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,7 +23,7 @@ const longTurn = int64(10 * time.Millisecond)
 // turns, such as a common one, serves others. Every line is in the order of the calls, so the earliest
 // waiter is first wherever it stands, and no two can wait for each other.
 type waiter struct {
-	number  uint64 // rises with each call
+	number  int64 // its rank in every line; it rises with each call
 	request request
 	group   group
 	places  []place // one for each of the group
@@ -32,7 +33,7 @@ type waiter struct {
 }
 
 var (
-	waiterCount  atomic.Uint64
+	waiterCount  atomic.Int64
 	spareWaiters = sync.Pool{New: func() any { return &waiter{sleeper: newSleeper()} }}
 )
 
@@ -50,6 +51,9 @@ func newWaiter(g group, r request) *waiter {
 		w.reused = true
 	}
 	w.number = waiterCount.Add(1)
+	if r.continued {
+		w.number += math.MinInt64
+	}
 	w.request = r
 	w.group = append(w.group[:0], g...)
 	w.places = w.places[:0]
@@ -91,20 +95,21 @@ func (w *waiter) wait(ctx context.Context) (turn, error) {
 // look returns the place that holds the waiter back, or nil. Of several, it is the one with the longest turns.
 func (w *waiter) look() (obstacle *place) {
 	w.request.recut(w.group)
-	var excused int64
-	if w.moving { // it was away in another pacer's line, which takes about a round
-		excused = 2 * int64(w.request.round)
-	}
 	for i := range w.places {
 		at := &w.places[i]
 		p := at.pacer
 		at.now = p.now()
-		p.arrive(at.now, excused)
+		if at.excused && p.line == nil {
+			p.ledger.comeBack(at.now, 2*int64(w.request.round)) // another pacer's line takes about a round
+		} else {
+			p.arrive(at.now, w.request)
+		}
 		mayGo := !p.paused && at.isFirst() && p.ledger.isDue(at.now, w.request.n)
 		if !mayGo && (obstacle == nil || at.turnLength() > obstacle.turnLength()) {
 			obstacle = at
 		}
 	}
+	w.request.transfer = 0 // it has been accounted for
 	return obstacle
 }
 
@@ -135,6 +140,11 @@ func (w *waiter) standAt(obstacle *place) {
 		obstacle.pacer.line.wakeKeepers() // the turns may have been shorter when they chose which places to keep
 	}
 	w.countAsMoving(w.request.isPiece() && obstacle.turnLength() <= 2*int64(w.request.round))
+	for i := range w.places {
+		at := &w.places[i]
+		// A faster pacer is not owed the wait: the stream could not have used its rate anyway.
+		at.excused = w.moving && at.pacer.ledger.timePerCount() >= obstacle.pacer.ledger.timePerCount()
+	}
 }
 
 // countAsMoving says whether the waiter is a stream that moves in every round.
@@ -166,9 +176,6 @@ func (w *waiter) take(began int64) turn {
 	for i := range w.places {
 		at := &w.places[i]
 		p := at.pacer
-		if p.line != nil {
-			p.ledger.noteStall(at.now)
-		}
 		due := int64(grid.Never)
 		if p.ledger.burst > 0 {
 			due = max(p.ledger.due(0, t.n), began)

@@ -59,9 +59,7 @@ func TestNobodyStarvesAndNoRateIsBroken(t *testing.T) {
 func checkBucket(t *testing.T, p *Pacer, paid time.Time, n int) time.Time {
 	// Callers that go in one instant can report in any order, so the bucket has room for the largest count.
 	room := p.Rate().Offset(p.ledger.burst+4) + time.Microsecond
-	if p.ledger.makeUp == stallsOnly {
-		room += time.Duration(maxMakeUp)
-	}
+	room += time.Duration(p.ledger.maxOwed())
 	if paid.Before(time.Now()) {
 		paid = time.Now()
 	}

@@ -3,11 +3,14 @@ package pace
 import (
 	"context"
 	"io"
+	"sync/atomic"
+	"time"
 )
 
 type writer struct {
 	flow
-	w io.Writer
+	w        io.Writer
+	transfer atomic.Int64 // how long the latest write to w took, until the next wait
 }
 
 // NewWriter returns a writer that passes bytes to w at p's rate, until ctx ends.
@@ -16,7 +19,8 @@ type writer struct {
 // [Conn], the two act as one writer under all their pacers.
 //
 // A stream leaves in pieces of a millisecond's worth, and at least a byte. Pieces grow
-// under a Coarse pacer, and when more than five streams in the process are moving at once.
+// under a Coarse pacer, and when more than five streams in the process are moving at once;
+// under a Spin, only the streams of that pacer count. No piece is over half of a Burst.
 //
 // If w is a datagram socket, each write leaves whole. [io.Copy] from a file or
 // another stream to a UDP socket sends datagrams that fit an Ethernet packet; use
@@ -28,11 +32,11 @@ func NewWriter(ctx context.Context, w io.Writer, p *Pacer) io.Writer {
 func newWriter(ctx context.Context, w io.Writer, pacers ...*Pacer) *writer {
 	switch inner := w.(type) {
 	case *writer:
-		return &writer{inner.under(ctx, pacers), inner.w}
+		return &writer{flow: inner.under(ctx, pacers), w: inner.w}
 	case *Conn:
 		return newWriter(ctx, inner.out, pacers...)
 	}
-	return &writer{flow{whole: isDatagram(w)}.under(ctx, pacers), w}
+	return &writer{flow: flow{whole: isDatagram(w)}.under(ctx, pacers), w: w}
 }
 
 func (w *writer) Write(b []byte) (done int, err error) {
@@ -51,11 +55,13 @@ func (w *writer) Write(b []byte) (done int, err error) {
 	for done < len(b) && err == nil {
 		var room [usualGroup]offer
 		terms := w.terms(room[:0], w.crowd.round())
-		n, errWait := w.wait(ctx, w.piece(len(b)-done, terms), terms)
+		n, errWait := w.wait(ctx, w.piece(len(b)-done, terms), terms, time.Duration(w.transfer.Swap(0)))
 		if errWait != nil {
 			return done, w.whyEnded(ctx)
 		}
+		began := w.now()
 		n, err = w.pass(b[done:][:n])
+		w.transfer.Store(int64(w.now().Sub(began)))
 		done += n
 	}
 	return done, err
