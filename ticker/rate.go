@@ -32,15 +32,8 @@ func Hertz(f float64) Rate {
 	case f >= math.MaxInt64:
 		return Rate{math.MaxInt64, time.Nanosecond}
 	case f > 0:
-		if n, seconds, ok := units.Fraction(f, math.MaxInt64/int64(time.Second)); ok {
-			return Rate{n, time.Duration(seconds) * time.Second}
-		}
-		// No such fraction exists only if the period is long, so whole nanoseconds are fine enough.
-		period := math.Round(float64(time.Second) / f)
-		if period >= math.MaxInt64 {
-			return Every(math.MaxInt64)
-		}
-		return Every(time.Duration(period))
+		n, ns := units.Frequency(f)
+		return Rate{n, time.Duration(ns)}
 	case f < 0:
 		opposite := Hertz(-f)
 		return Rate{-opposite.N, opposite.Per}

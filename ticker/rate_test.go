@@ -81,11 +81,13 @@ func TestHertz(t *testing.T) {
 
 func TestHertzIsAsCloseAsItsArgument(t *testing.T) {
 	r := rand.New(rand.NewPCG(27, 3))
-	for range 5000 {
-		f := math.Pow(10, -9+27*r.Float64())
-		got := Hertz(f)
-		if math.Abs(float64(got.N)/got.Per.Seconds()/f-1) > 1e-10 {
-			t.Fatalf("%v gave %v", f, got)
+	for range 1000 {
+		nearASimpleFraction := math.Nextafter(float64(1+r.IntN(1e6))/float64(1+r.IntN(1e4)), 0)
+		for _, f := range []float64{math.Pow(10, -9+27*r.Float64()), nearASimpleFraction} {
+			got := Hertz(f)
+			if math.Abs(float64(got.N)/got.Per.Seconds()/f-1) > 1e-15 {
+				t.Fatalf("%v gave %v", f, got)
+			}
 		}
 	}
 }
