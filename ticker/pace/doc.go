@@ -1,7 +1,7 @@
 // Package pace sends events or bytes at an exact rate, evenly spaced.
 //
 //   - A [Pacer] makes goroutines wait their turn. It needs no privilege, and is as
-//     punctual as the goroutine that calls it. With a Burst, it is a rate limiter.
+//     punctual as the goroutine that calls it. With a Burst, it is a token bucket.
 //   - [Allow] and [Wait] count at several pacers, or at none.
 //   - A [Load] gives the turns of a load test: even or Poisson, in stages, each with its due time.
 //   - [NewWriter], [NewPieceWriter] and [NewReader] put a stream through a Pacer.

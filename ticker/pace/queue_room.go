@@ -23,9 +23,10 @@ const (
 	minPause = time.Millisecond
 	// maxPause is how long room that another stream has freed can go unnoticed.
 	maxPause = 100 * time.Millisecond
-	// farAhead is several times the lead that outlasts Go's stalls. Beyond its capacity a queue has a reserve of the same
-	// size. A message this far ahead gets none of it, one that is due may fill it all, and those between are in proportion.
-	farAhead = 600 * time.Millisecond
+	// Beyond its capacity a queue has a reserve of the same size. A message that is farAhead gets none of it, one that is
+	// due may fill it all, and those between are in proportion. It outlasts Go's stalls, and is less than the 300 ms that
+	// the capacity should hold: so streams that are all equally far ahead leave the reserve unused.
+	farAhead = 250 * time.Millisecond
 )
 
 // untilRoom returns noWait if the stream may queue a message now, or else how long to pause before it asks again.

@@ -139,7 +139,7 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	far := rt.Time(time.Minute)
 	greedy := q.NewStream()
 	got := []int{fill(greedy, far), fill(q.NewStream(), far), fill(q.NewStream(), rt.Time(50*ms)), fill(q.NewStream(), 1)}
-	if !slices.Equal(got, []int{100, 0, 91, 8}) {
+	if !slices.Equal(got, []int{100, 0, 80, 19}) {
 		t.Errorf("the streams took %v", got)
 	}
 	n := greedy.Withdraw()
@@ -156,6 +156,14 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	got = []int{fill(q.own, far), fill(q.NewStream(), 1)}
 	if !slices.Equal(got, []int{100, 99}) {
 		t.Errorf("the queue's own stream and a newcomer took %v", got)
+	}
+}
+
+func TestStreamsThatAreEquallyFarAheadUseNoReserve(t *testing.T) {
+	q, _, _ := steppedQueue(t, QueueConfig{Messages: 100})
+	got := fill(q.NewStream(), rt.Time(300*ms)) + fill(q.NewStream(), rt.Time(300*ms))
+	if got != 100 {
+		t.Errorf("the streams took %d", got)
 	}
 }
 

@@ -36,9 +36,9 @@ const (
 // A Message is one write, and its result.
 type Message struct {
 	Due, Late int64 // Late is when the write returned, less Due
-	Written   int
-	Bounces   int // errors that earlier datagrams had left on the socket
 	Errno     syscall.Errno
+	Written   int32
+	Bounces   uint8 // errors that earlier datagrams had left on the socket
 	Outcome   Outcome
 
 	at    int64 // Due, or its predecessor's time if that is later

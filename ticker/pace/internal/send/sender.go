@@ -50,8 +50,8 @@ type Sender struct {
 	feed feed
 }
 
-// NewSender returns a Sender with so many slots. It keeps up to spare bytes of idle buffers.
-func NewSender(port *Port, slots, spare int) *Sender {
+// NewSender returns a Sender with so many slots. It keeps idle buffers while all of its buffers fit into bufferBytes.
+func NewSender(port *Port, slots, bufferBytes int) *Sender {
 	s := &Sender{
 		agenda:  newAgenda(slots),
 		awaited: none,
@@ -59,7 +59,7 @@ func NewSender(port *Port, slots, spare int) *Sender {
 		outbox:  newMailbox(slots),
 		port:    port,
 		slots:   make([]*Message, slots),
-		feed:    feed{buffers: buffers{room: spare}},
+		feed:    feed{buffers: buffers{limit: bufferBytes}},
 	}
 	s.room.Open()
 	return s
@@ -279,7 +279,7 @@ func (s *Sender) sendBatch() bool {
 	now = s.now()
 	for range sent {
 		m := s.slots[s.claimed[s.next]]
-		m.Written = len(m.data)
+		m.Written = int32(len(m.data))
 		m.Late = now - m.Due
 		s.giveBack(m.slot)
 		s.next++
@@ -304,9 +304,9 @@ func (s *Sender) send(m *Message) bool {
 			}
 		}
 		n, errno := s.port.write(m.data[m.Written:], &m.to)
-		m.Written += n
+		m.Written += int32(n)
 		switch {
-		case errno == 0 && m.Written == len(m.data):
+		case errno == 0 && int(m.Written) == len(m.data):
 			m.Late = s.now() - m.Due
 			return true
 		case errno == 0 || errno == syscall.EAGAIN || errno == syscall.EINTR:
