@@ -9,10 +9,15 @@ require (
 	go.uber.org/ratelimit v0.3.1
 	golang.org/x/sys v0.50.0
 	golang.org/x/time v0.16.0
+	k8s.io/client-go v0.37.2
 )
 
 require (
 	github.com/benbjohnson/clock v1.3.0 // indirect
+	github.com/go-logr/logr v1.4.3 // indirect
+	k8s.io/apimachinery v0.37.2 // indirect
+	k8s.io/klog/v2 v2.140.0 // indirect
+	k8s.io/utils v0.0.0-20260626114624-be93311217bd // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
 

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -11,78 +16,173 @@ import (
 	"github.com/takt/takt/ticker/pace"
 )
 
-// A limiterPair is a Pacer and x/time/rate's Limiter on one timeline.
+// roundingError is how far the two may differ in a time. x/time/rate has floating point, and a Pacer whole nanoseconds.
+const roundingError = 5 * time.Nanosecond
+
+// A limiterPair is a Pacer and x/time/rate's Limiter in one testing/synctest bubble. Its methods make the
+// same call on both, fail the test if the answers differ, and report whether the call could go at once.
 type limiterPair struct {
-	t     *testing.T
-	clock *ticker.SimClock
-	ours  *pace.Pacer
-	peer  *rate.Limiter
+	t       *testing.T
+	ours    *pace.Pacer
+	peer    *rate.Limiter
+	waiting sync.WaitGroup
+	fastest float64 // the highest finite rate before the current one
 }
 
-func (l limiterPair) now() time.Time { return time.Unix(1e9, int64(l.clock.Now())) }
+func newLimiterPair(t *testing.T, perSecond float64, burst int) *limiterPair {
+	return &limiterPair{t: t, ours: newPacer(t, ticker.Hertz(perSecond), burst), peer: rate.NewLimiter(rate.Limit(perSecond), burst)}
+}
 
-func (l limiterPair) check(err error) {
+func newPacer(t *testing.T, r ticker.Rate, burst int) *pace.Pacer {
+	p, err := pace.New(pace.Config{Rate: r, Burst: burst})
+	check(t, err)
+	return p
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
-		l.t.Fatal(err)
+		t.Fatal(err)
 	}
 }
 
-func limitOf(r ticker.Rate) rate.Limit {
-	if r == pace.Unlimited {
-		return rate.Inf
-	}
-	return rate.Limit(float64(r.N) / r.Per.Seconds())
+// tolerance is the rounding error at the fastest rate so far, as a time at the current rate.
+func (l *limiterPair) tolerance() time.Duration {
+	return time.Duration(float64(roundingError) * max(l.fastest/max(float64(l.peer.Limit()), 1e-3), 1))
 }
 
-func TestAllowAnswersAsAllowNDoes(t *testing.T) {
-	var allowed, refused int
-	for seed := range uint64(500) {
-		r := rand.New(rand.NewPCG(seed, 19))
-		randomRate := func() ticker.Rate {
-			return ticker.Rate{N: 1 + r.Int64N(1e6)>>r.IntN(20), Per: []time.Duration{time.Second, time.Minute, 1001 * time.Millisecond}[r.IntN(3)]}
+func (l *limiterPair) allow(n int) bool {
+	got, err := l.ours.Allow(n)
+	check(l.t, err)
+	if got != l.peer.AllowN(time.Now(), n) {
+		l.t.Fatalf("Allow(%d) is %v", n, got)
+	}
+	return got
+}
+
+func (l *limiterPair) reserve(n int) bool {
+	got, err := l.ours.Reserve(n)
+	want := l.peer.ReserveN(time.Now(), n)
+	if (err == nil) != want.OK() || (got-want.Delay()).Abs() > l.tolerance() {
+		l.t.Fatalf("Reserve(%d) is %v, %v; want %v", n, got, err, want.Delay())
+	}
+	return got == 0
+}
+
+func (l *limiterPair) reserveAndCancel(n int) bool {
+	got, err := l.ours.Reserve(n)
+	if err == nil {
+		l.ours.Refund(n)
+	}
+	l.peer.ReserveN(time.Now(), n).Cancel()
+	return got == 0
+}
+
+func (l *limiterPair) delay(n int) bool {
+	got := l.ours.Delay(n)
+	want := l.peer.ReserveN(time.Now(), n)
+	defer want.Cancel()
+	if (got - want.Delay()).Abs() > l.tolerance() {
+		l.t.Fatalf("Delay(%d) is %v, want %v", n, got, want.Delay())
+	}
+	return got == 0
+}
+
+func (l *limiterPair) tokens() {
+	got := l.ours.Tokens()
+	tolerance := max(min(float64(l.peer.Limit()), 1e6), l.fastest, 1) * roundingError.Seconds()
+	if math.Abs(got-l.peer.Tokens()) > tolerance {
+		l.t.Fatalf("Tokens is %v, want %v", got, l.peer.Tokens())
+	}
+}
+
+// wait starts a wait on each, which goes on in the background.
+func (l *limiterPair) wait(n int, timeout time.Duration) bool {
+	atOnce := l.ours.Delay(n) == 0
+	ctx, cancel := context.WithTimeout(l.t.Context(), timeout)
+	var errPeer error
+	var peerEnded time.Time
+	var peer sync.WaitGroup
+	peer.Go(func() {
+		errPeer = l.peer.WaitN(ctx, n)
+		peerEnded = time.Now()
+	})
+	l.waiting.Go(func() {
+		defer cancel()
+		err := l.ours.Wait(ctx, n)
+		ended := time.Now()
+		peer.Wait()
+		if errors.Is(err, context.DeadlineExceeded) != (errPeer != nil) || ended.Sub(peerEnded).Abs() > l.tolerance() {
+			l.t.Errorf("Wait(%d) ended with %v, %v after the peer's with %v", n, err, ended.Sub(peerEnded), errPeer)
 		}
-		randomBurst := func() int { return 1 + r.IntN(2000)>>r.IntN(11) }
-		current := randomRate()
-		l := limiterPair{t: t, clock: ticker.NewSimClock(0), peer: rate.NewLimiter(limitOf(current), randomBurst())}
-		var err error
-		l.ours, err = pace.New(pace.Config{Rate: current, Burst: l.peer.Burst(), Clock: l.clock})
-		l.check(err)
-		l.check(l.ours.Wait(t.Context(), 1)) // until its first call, a Pacer has the whole of any new burst
-		l.peer.AllowN(l.now(), 1)
-		for step := range 400 {
-			burst := l.peer.Burst()
-			n := r.IntN(burst+2) >> r.IntN(4)
-			anyTime := time.Duration(r.Int64N(2 * int64(current.Offset(int64(burst)))))
-			l.clock.Spend([]time.Duration{0, 0, current.Offset(int64(n)), anyTime}[r.IntN(4)])
-			switch r.IntN(40) {
-			case 0:
-				current = randomRate()
-				l.check(l.ours.SetRate(current))
-				l.peer.SetLimitAt(l.now(), limitOf(current))
-			case 1:
-				burst = randomBurst()
-				l.check(l.ours.SetBurst(burst))
-				l.peer.SetBurstAt(l.now(), burst)
-			case 2:
-				l.check(l.ours.SetRate(pace.Unlimited))
-				l.peer.SetLimitAt(l.now(), limitOf(pace.Unlimited))
-				l.clock.Spend(time.Second)
-				l.check(l.ours.SetRate(current))
-				l.peer.SetLimitAt(l.now(), limitOf(current))
+	})
+	synctest.Wait()
+	return atOnce
+}
+
+// setRate and setBurst let the waits end first, since the peer changes nothing for those who wait.
+
+func (l *limiterPair) setRate(perSecond float64) {
+	l.waiting.Wait()
+	if l.peer.Limit() != rate.Inf {
+		l.fastest = max(l.fastest, float64(l.peer.Limit()))
+	}
+	check(l.t, l.ours.SetRate(ticker.Hertz(perSecond)))
+	l.peer.SetLimit(rate.Limit(perSecond))
+}
+
+func (l *limiterPair) setBurst(burst int) {
+	l.waiting.Wait()
+	check(l.t, l.ours.SetBurst(burst))
+	l.peer.SetBurst(burst)
+}
+
+func TestAPacerAnswersAsALimiterDoes(t *testing.T) {
+	atOnce := map[bool]int{}
+	for seed := range uint64(400) {
+		synctest.Test(t, func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 19))
+			randomRate := func() float64 {
+				return float64(1+r.Int64N(1e6)>>r.IntN(20)) / []float64{1, 60, 1.001, math.Pi}[r.IntN(4)]
 			}
-			got, err := l.ours.Allow(n)
-			l.check(err)
-			if got != l.peer.AllowN(l.now(), n) {
-				t.Fatalf("seed %d, step %d: Allow(%d) is %v at %v with a burst of %d", seed, step, n, got, current, burst)
+			randomBurst := func() int { return 1 + r.IntN(2000)>>r.IntN(11) }
+			l := newLimiterPair(t, randomRate(), randomBurst())
+			defer l.waiting.Wait()
+			for range 300 {
+				current := ticker.Hertz(float64(l.peer.Limit()))
+				burst := l.peer.Burst()
+				n := max(r.IntN(burst+2)>>r.IntN(4), 1)
+				anyTime := time.Duration(r.Int64N(3 * int64(current.Offset(int64(burst)))))
+				time.Sleep([]time.Duration{0, 0, current.Offset(int64(n)) + l.tolerance(), anyTime}[r.IntN(4)])
+				synctest.Wait()
+				switch action := r.IntN(40); {
+				case action == 0:
+					l.setRate(randomRate())
+				case action == 1:
+					l.setBurst(randomBurst())
+				case action == 2:
+					l.setRate(float64(rate.Inf))
+					time.Sleep(time.Second)
+					l.setRate(randomRate())
+				case action < 8:
+					atOnce[l.reserve(n)]++
+				case action < 11:
+					atOnce[l.reserveAndCancel(n)]++
+				case action < 14:
+					atOnce[l.delay(n)]++
+				case action < 22:
+					atOnce[l.wait(min(n, burst), anyTime+1)]++
+				default:
+					atOnce[l.allow(n)]++
+				}
+				l.tokens()
 			}
-			if got {
-				allowed++
-			} else {
-				refused++
-			}
+		})
+		if t.Failed() {
+			t.Fatalf("seed %d", seed)
 		}
 	}
-	if min(allowed, refused) < 20_000 {
-		t.Errorf("the timelines are one-sided: %d allowed, %d refused", allowed, refused)
+	if min(atOnce[true], atOnce[false]) < 20_000 {
+		t.Errorf("the timelines are one-sided: %v", atOnce)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/takt/takt/ticker/pace"
 )
 
-var packet = make([]byte, 1316)
+var packet = make([]byte, packetBytes)
 
 // A sender writes a packet every gap, for d.
 type sender func(conn *net.UDPConn, gap, d time.Duration) error
@@ -37,9 +37,10 @@ func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	}
 }
 
+// pacerSender never pauses, so it sets MakeUp as the manual says.
 func pacerSender(spin time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
-		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), Spin: spin})
+		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), MakeUp: manualMakeUp, Spin: spin})
 		if err != nil {
 			return func() error { return err }
 		}

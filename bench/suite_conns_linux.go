@@ -49,6 +49,25 @@ var _ = register(suite{
 	},
 })
 
+var _ = register(suite{
+	name:     "loaded",
+	about:    "the rate of one capped TCP connection, and of 1,000, in a busy program",
+	rounds:   1,
+	duration: 10 * time.Second,
+	tables:   loadedTables(),
+})
+
+func loadedTables() (tables []table) {
+	for _, n := range loads {
+		for _, c := range []crowd{{conns: 1, each: 10e6}, {conns: 1000, each: 50e3, all: 100e6}} {
+			t := c.rateTable(n, 0.97)
+			t.title += ", " + n.name
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
 var _ = registerRole("drain", drainConns)
 
 // A crowd is connections on loopback, with their caps in bytes a second.
@@ -61,17 +80,22 @@ type crowd struct {
 // A capper returns a function that puts a connection under the crowd's caps.
 type capper func(crowd) (func(net.Conn) (io.Writer, error), error)
 
-func (c crowd) table() table {
+// rateTable measures the crowd beside n. Its target is minRate, a share of what the caps allow.
+func (c crowd) rateTable(n neighbour, minRate float64) table {
 	row := func(name string, caps capper) contender {
-		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, d) }}
+		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, n, d) }}
 	}
-	t := table{
+	return table{
 		title:      fmt.Sprintf("%d at %d kB/s", c.conns, c.each/1e3),
 		note:       "Rate is a share of what the caps allow. CPU is the sender's.",
 		columns:    []column{{"rate", percent}, {"CPU", percent}},
 		contenders: []contender{row(pacedConns, capWithPace), row(limitedConns, capWithLimiters)},
-		targets:    []target{atLeast("rate", figure(pacedConns, "rate"), 0.99, percent)},
+		targets:    []target{atLeast("rate", figure(pacedConns, "rate"), minRate, percent)},
 	}
+}
+
+func (c crowd) table() table {
+	t := c.rateTable(idle, 0.99)
 	cpu := ratio("CPU", pacedConns, limitedConns)
 	switch {
 	case c.coarse:
@@ -106,16 +130,18 @@ func capWithPace(c crowd) (func(net.Conn) (io.Writer, error), error) {
 	}, nil
 }
 
+// peerForBytes returns x/time/rate's limiter, with a burst of one write and 10 ms more, to make up for late timers.
+func peerForBytes(perSecond int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(perSecond), peerChunk+perSecond/100)
+}
+
 func capWithLimiters(c crowd) (func(net.Conn) (io.Writer, error), error) {
-	limiter := func(perSecond int) *rate.Limiter {
-		return rate.NewLimiter(rate.Limit(perSecond), peerChunk+perSecond/100) // 10 ms more, to make up for late timers
-	}
 	var common []*rate.Limiter
 	if c.all > 0 {
-		common = append(common, limiter(c.all))
+		common = append(common, peerForBytes(c.all))
 	}
 	return func(conn net.Conn) (io.Writer, error) {
-		return limitedWriter{conn, append([]*rate.Limiter{limiter(c.each)}, common...)}, nil
+		return limitedWriter{conn, append([]*rate.Limiter{peerForBytes(c.each)}, common...)}, nil
 	}, nil
 }
 
@@ -194,7 +220,7 @@ func (c crowd) dial(address string) ([]*meteredConn, error) {
 	return conns, nil
 }
 
-func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
+func (c crowd) measure(caps capper, n neighbour, d time.Duration) (figures, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -218,17 +244,16 @@ func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := n.start(); err != nil {
+		return nil, err
+	}
 	data := make([]byte, peerChunk)
 	for _, conn := range conns {
 		w, err := limit(conn)
 		if err != nil {
 			return nil, err
 		}
-		go func() { // until the process ends
-			for err == nil {
-				_, err = w.Write(data)
-			}
-		}()
+		go writeForever(w, data)
 	}
 	time.Sleep(connsWarmUp)
 	begin := time.Now()
@@ -249,7 +274,14 @@ func (c crowd) measure(caps capper, d time.Duration) (figures, error) {
 		f["rate"] += float64(tally.bytes) / elapsed / share / float64(c.conns)
 		f["worst share error"] = max(f["worst share error"], math.Abs(tally.perSecond()/share-1))
 	}
-	return f, nil
+	return f, serviceFailure()
+}
+
+// writeForever writes data again and again, until an error or the end of the process.
+func writeForever(w io.Writer, data []byte) {
+	for err := error(nil); err == nil; {
+		_, err = w.Write(data)
+	}
 }
 
 // drainConns reads and drops all that comes to the inherited listener, until it is killed.

@@ -83,25 +83,42 @@ func runPacers(limiter limiterMaker, pacers, perSecond int, d time.Duration) (fi
 
 var _ = register(suite{
 	name:     "allow",
-	about:    "the cost of Allow, and the memory of an idle limiter",
+	about:    "the cost of Allow and Reserve, and the memory of an idle limiter",
 	rounds:   3,
 	duration: time.Second,
-	tables:   []table{allowTable(1, 1000), allowTable(1, 1e9), allowTable(8, 1000), allowTable(8, 1e9), idleMemoryTable},
+	tables:   slices.Concat(allowCall.tables(), reserveCall.tables(), []table{idleMemoryTable}),
 })
 
-func allowTable(goroutines, perSecond int) table {
+// A limiterCall is a call that never blocks, on a Pacer and on its peer.
+type limiterCall struct {
+	name string
+	ours func(*pace.Pacer)
+	peer func(*rate.Limiter)
+}
+
+var (
+	allowCall   = limiterCall{"Allow", func(p *pace.Pacer) { _, _ = p.Allow(1) }, func(l *rate.Limiter) { l.Allow() }}
+	reserveCall = limiterCall{
+		"Reserve", func(p *pace.Pacer) { _, _ = p.Reserve(1) }, func(l *rate.Limiter) { l.Reserve().Delay() },
+	}
+)
+
+func (c limiterCall) tables() []table {
+	return []table{c.table(1, 1000), c.table(1, 1e9), c.table(8, 1000), c.table(8, 1e9)}
+}
+
+func (c limiterCall) table(goroutines, perSecond int) table {
 	const burst = 100
 	return table{
-		title:   fmt.Sprintf("%d calling, %d a second allowed", goroutines, perSecond),
+		title:   fmt.Sprintf("%s, %d calling, %d a second allowed", c.name, goroutines, perSecond),
 		columns: []column{{"per call", nanoseconds}, {"allocations", hundredths}},
 		contenders: []contender{
 			{name: plainPacerName, inChild: func(d time.Duration) (figures, error) {
 				p, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(perSecond)), Burst: burst})
-				return allowCost(goroutines, d, func() { _, _ = p.Allow(1) }), err
+				return callCost(goroutines, d, p, c.ours), err
 			}},
 			{name: peerName, inChild: func(d time.Duration) (figures, error) {
-				limiter := rate.NewLimiter(rate.Limit(perSecond), burst)
-				return allowCost(goroutines, d, func() { limiter.Allow() }), nil
+				return callCost(goroutines, d, rate.NewLimiter(rate.Limit(perSecond), burst), c.peer), nil
 			}},
 		},
 		targets: []target{
@@ -111,7 +128,7 @@ func allowTable(goroutines, perSecond int) table {
 	}
 }
 
-func allowCost(goroutines int, d time.Duration, allow func()) figures {
+func callCost[L any](goroutines int, d time.Duration, limiter L, call func(L)) figures {
 	const batch = 4096 // calls between two readings of the clock
 	var cost meter
 	var calls atomic.Int64
@@ -121,7 +138,7 @@ func allowCost(goroutines int, d time.Duration, allow func()) figures {
 		group.Go(func() {
 			for time.Since(cost.from) < d {
 				for range batch {
-					allow()
+					call(limiter)
 				}
 				calls.Add(batch)
 			}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/takt/takt/ticker/pace"
+)
+
+const (
+	framePackets   = 20
+	plantedStall   = 10 * time.Millisecond
+	stallsInterval = 500 * time.Millisecond // on average
+)
+
+var _ = register(suite{
+	name:     "frames",
+	about:    "the frames of a video that leave a default Pacer as a burst",
+	rounds:   1,
+	duration: 5 * time.Second,
+	tables:   []table{frameTable(idle), frameTable(stalled), frameTable(httpService)},
+})
+
+var stalled = neighbour{"stopped for 10 ms twice a second", func() error {
+	_, err := child(os.Args[0], "stall the parent", time.Hour).start(context.Background())
+	return err
+}}
+
+var _ = registerRole("stall the parent", func(time.Duration) (figures, error) {
+	for parent := os.Getppid(); ; {
+		time.Sleep(stallsInterval/2 + rand.N(stallsInterval)) //nolint:gosec // only a phase
+		if err := syscall.Kill(parent, syscall.SIGSTOP); err != nil {
+			return nil, err
+		}
+		time.Sleep(plantedStall)
+		if err := syscall.Kill(parent, syscall.SIGCONT); err != nil {
+			return nil, err
+		}
+	}
+})
+
+func peerWithBurstOf3(perSecond int) (waitFunc, error) {
+	return rate.NewLimiter(rate.Limit(perSecond), 3).WaitN, nil
+}
+
+func frameTable(n neighbour) table {
+	t := table{
+		title: n.name,
+		note: "A frame is 20 UDP packets. It is a burst if it leaves in under half of the time that its rate gives it. " +
+			"A burst is unearned unless waits had ended late by the time that it gains. The peer has a burst of 3, " +
+			"and a sender that is behind sends its frames late.",
+		columns: []column{{"frames", count}, {"bursts", percent}, {"unearned", percent}, {"behind at the end", nanoseconds}},
+	}
+	for _, fps := range []int{30, 60, 120} {
+		for _, headroom := range []float64{1.2, 2, 3} {
+			video := fmt.Sprintf("%d a second, at %g times the mean rate", fps, headroom)
+			row := func(name string, limiter limiterMaker) contender {
+				measure := func(d time.Duration) (figures, error) { return sendFrames(limiter, fps, headroom, d) }
+				return contender{name: video + ", " + name, inChild: n.around(measure)}
+			}
+			ours := row(plainPacerName, pacerWith(pace.Config{}))
+			peer := row(peerName, peerWithBurstOf3)
+			t.contenders = append(t.contenders, ours, peer)
+			t.targets = append(t.targets, atMost("unearned, "+video, figure(ours.name, "unearned"), 0, percent))
+			if n.name == idle.name {
+				t.targets = append(t.targets, atMost("bursts beyond the peer's, "+video, excess("bursts", ours.name, peer.name), 0, percent))
+			}
+		}
+	}
+	return t
+}
+
+// A frameTally counts bursts, from nothing but the times at which each wait began and ended.
+type frameTally struct {
+	gap      time.Duration // between two packets, at the rate
+	lastSent time.Time
+	late     time.Duration // by which waits have ended late, less what short gaps have gained since
+
+	bursts, unearned int
+}
+
+// sendFrame calls send after each wait.
+func (f *frameTally) sendFrame(wait waitFunc, send func() error) error {
+	began := time.Now()
+	lateBefore := f.late
+	for range framePackets {
+		asked := time.Now()
+		if err := wait(context.Background(), 1); err != nil {
+			return err
+		}
+		sent := time.Now()
+		stall := min(sent.Sub(asked), sent.Sub(f.lastSent)-f.gap) // negative if the gap was short
+		f.late = max(f.late+stall, 0)
+		f.lastSent = sent
+		if err := send(); err != nil {
+			return err
+		}
+	}
+	spaced := (framePackets - 1) * f.gap
+	gained := spaced - time.Since(began)
+	if gained > spaced/2 {
+		f.bursts++
+		if gained > lateBefore+f.gap {
+			f.unearned++
+		}
+	}
+	return nil
+}
+
+func sendFrames(limiter limiterMaker, fps int, headroom float64, d time.Duration) (figures, error) {
+	send, err := udpSink()
+	if err != nil {
+		return nil, err
+	}
+	perSecond := int(math.Round(float64(fps*framePackets) * headroom))
+	wait, err := limiter(perSecond)
+	if err != nil {
+		return nil, err
+	}
+	begin := time.Now()
+	tally := frameTally{gap: time.Second / time.Duration(perSecond), lastSent: begin}
+	var frames, behind time.Duration
+	for ; time.Since(begin) < d; frames++ {
+		behind = time.Since(begin) - frames*time.Second/time.Duration(fps)
+		time.Sleep(-behind)
+		if err := tally.sendFrame(wait, func() error { return send(packet) }); err != nil {
+			return nil, err
+		}
+	}
+	return figures{
+		"frames":            float64(frames),
+		"bursts":            float64(tally.bursts) / float64(frames),
+		"unearned":          float64(tally.unearned) / float64(frames),
+		"behind at the end": float64(max(behind, 0)),
+	}, nil
+}
