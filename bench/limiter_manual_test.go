@@ -47,7 +47,7 @@ var manualRows = map[string]func(t *testing.T, l *limiterPair){
 			l.reserve(n)
 		}
 	},
-	"`Cancel` of the latest reservation": func(_ *testing.T, l *limiterPair) {
+	"`Cancel` of the latest reservation, before it is due": func(_ *testing.T, l *limiterPair) {
 		l.reserve(3)
 		l.reserveAndCancel(2)
 		l.reserve(1)
@@ -72,16 +72,14 @@ var manualRows = map[string]func(t *testing.T, l *limiterPair){
 		time.Sleep(time.Second)
 		l.allow(9)
 	},
-	"a rate and a burst of 0, to let nothing go": func(_ *testing.T, l *limiterPair) {
+	"a burst of 0, to let nothing go": func(_ *testing.T, l *limiterPair) {
 		l.ours.Pause()
-		l.peer.SetLimit(0)
 		l.peer.SetBurst(0)
 		time.Sleep(time.Hour)
 		l.allow(1)
 		l.reserve(1)
 		l.tokens()
 		l.ours.Resume()
-		l.peer.SetLimit(2.5)
 		l.peer.SetBurst(3)
 		time.Sleep(time.Hour)
 		l.allow(3)

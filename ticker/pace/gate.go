@@ -10,8 +10,7 @@ import (
 
 // A gate ends the waits in one direction of a connection, at its deadline or when it closes.
 type gate struct {
-	oneCall sync.Mutex // lets one Read or Write in at a time, as a socket does, and guards unread
-	unread  []byte     // bytes that were read from the connection, and whose wait ended at the deadline
+	oneCall sync.Mutex // keeps the pieces of a Write together, as a socket does
 
 	mu     sync.Mutex
 	ctx    context.Context

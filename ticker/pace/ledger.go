@@ -32,6 +32,7 @@ type ledger struct {
 	wentAt  int64 // when the latest caller was let go; or notYet
 	turn    int64 // the time that its count takes at the rate
 	askedAt int64 // when a caller last ended an absence, whether or not it went
+	absent  int64 // the sum of the absences since nothing was owed
 	lost    Lost
 }
 

@@ -129,7 +129,8 @@ func (at *place) join() {
 	heap.Push(p.line, at)
 }
 
-func (at *place) leave() {
+// leave takes the waiter out of the line. counted says whether its request has been counted at the pacer.
+func (at *place) leave(counted bool) {
 	if !at.inLine {
 		return
 	}
@@ -138,6 +139,9 @@ func (at *place) leave() {
 	at.inLine = false
 	p.line.total -= at.counted
 	heap.Remove(p.line, at.index)
+	if !counted {
+		p.line.forfeit(at)
+	}
 	p.countReservations()
 	if p.line.Len() == 0 {
 		p.line.newest = 0

@@ -17,8 +17,8 @@ const (
 	maxStall = int64(500 * time.Millisecond)
 	// maxTransfer is the most that is made up of a stream's underlying reads and writes.
 	maxTransfer = int64(50 * time.Millisecond)
-	// longAbsence is the absence after which nothing is owed any more. It is shorter than a frame of video, so
-	// that a stall does not bunch later frames. A longer one gains no rate for a caller whom the collector stops.
+	// longAbsence is how long callers can be absent in all, before they have caught up, and still be owed anything. It is
+	// shorter than a frame of video, so that a stall does not bunch later frames.
 	longAbsence = int64(5 * time.Millisecond)
 )
 
@@ -36,12 +36,15 @@ func (l *ledger) maxOwed() int64 {
 // arrive notes that a caller has come with r while nobody was waiting, and gives up what is not to be made up.
 func (l *ledger) arrive(now int64, r request) {
 	if now <= l.next {
+		l.absent = 0
 		return
 	}
 	absence, owed := l.endAbsence(now)
 	transfer := min(r.transfer, absence)
+	l.absent = grid.Add(l.absent, absence-transfer)
 	switch {
-	case absence-transfer > longAbsence:
+	case l.absent > longAbsence:
+		l.absent = 0
 		owed = 0
 	case transfer > maxTransfer:
 		owed = l.transferLimit(r.n)

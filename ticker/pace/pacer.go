@@ -24,8 +24,8 @@ var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 type Config struct {
 	Rate ticker.Rate
 	// Burst is how much may go at once. It makes the pacer a token bucket of that size, which starts full, and
-	// answers as golang.org/x/time/rate does. Without a MakeUp, no more goes in any stretch of time
-	// than the rate allows plus the Burst, unless a single call or datagram is larger than the Burst.
+	// whose Allow, Reserve and Tokens answer as those of golang.org/x/time/rate do. Without a MakeUp, no more goes
+	// in any stretch of time than the rate allows plus the Burst, unless one call or datagram is larger than that.
 	Burst int
 	// MakeUp is how much lost time is made up, beyond any Burst, by letting calls go early.
 	//
@@ -70,8 +70,8 @@ func checkSpin(spin time.Duration) error {
 // for concurrent use, has no goroutine, and needs no closing.
 //
 // By default, time that is lost while somebody waits is made up, to at most 500 ms. Time in which nobody
-// asks is not, and a pause of over 5 ms also drops what was still to be made up. A stream also makes up
-// the time of its underlying reads and writes, to at most 50 ms. With a Burst, nothing is made up beyond it.
+// asks is not, and once that adds up to 5 ms, what was still to be made up is dropped.
+// A stream also makes up the time of its underlying reads and writes, to at most 50 ms. With a Burst, nothing is made up beyond it.
 // [Pacer.Lost] counts what was not made up.
 type Pacer struct {
 	clock     ticker.Clock

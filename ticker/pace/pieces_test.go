@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -54,7 +55,14 @@ func TestAStreamGoesOnAtOnceAtALowerRate(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				p := testenv.Must(New(Config{Rate: ticker.PerSecond(125e6), Burst: burst}))
 				var end endless
-				go sharer{pacers: []*Pacer{p}, size: 1 << 20}.run(t.Context(), &end, reading)
+				to := io.Writer(&end)
+				from := io.Reader(new(endless))
+				if reading {
+					from = NewReader(t.Context(), from, p)
+				} else {
+					to = NewWriter(t.Context(), to, p)
+				}
+				go func() { _, _ = io.CopyBuffer(struct{ io.Writer }{to}, from, make([]byte, 1<<20)) }()
 				time.Sleep(100*ms + 300*time.Microsecond)
 				testenv.Check(t, p.SetRate(ticker.PerSecond(10_000)))
 				before := end.bytes.Load()
@@ -130,4 +138,33 @@ func TestManyStreamsUnderOneSpinCostFewWrites(t *testing.T) {
 			t.Errorf("%.0f writes a second", writes)
 		}
 	})
+}
+
+// The size of a read is chosen before it blocks, and the rate can fall meanwhile.
+func TestAReadFromBeforeTheRateFell(t *testing.T) {
+	for _, cancelled := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			p := testenv.Must(New(Config{Rate: Unlimited, Burst: 1000}))
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			from, to := io.Pipe()
+			go func() {
+				time.Sleep(time.Second)
+				_ = p.SetRate(ticker.PerSecond(10_000))
+				_, _ = to.Write(noise(11_000))
+				_ = to.Close()
+			}()
+			want := 2 * time.Second
+			if cancelled {
+				want = 1500 * ms
+				time.AfterFunc(want, cancel)
+			}
+			begin := time.Now()
+			var out sink
+			_, err := io.Copy(&out, NewReader(ctx, from, p))
+			if !bytes.Equal(out.data, noise(11_000)) || (err != nil) != cancelled || time.Since(begin) != want {
+				t.Errorf("%d bytes after %v, and %v", len(out.data), time.Since(begin), err)
+			}
+		})
+	}
 }

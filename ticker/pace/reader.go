@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
 )
 
 type reader struct {
 	flow
-	r io.Reader
+	source *source
 }
 
 // NewReader returns a reader that yields r's bytes at p's rate. It cuts pieces,
-// shares a pacer and nests as [NewWriter] does. If ctx ends during a read, its
-// bytes come with the error.
+// shares a pacer and nests as [NewWriter] does. When ctx ends, it yields at once
+// what it has already taken from r, with the error.
 func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
 	return newReader(ctx, r, p)
 }
@@ -22,58 +21,55 @@ func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
 func newReader(ctx context.Context, r io.Reader, pacers ...*Pacer) *reader {
 	switch inner := r.(type) {
 	case *reader:
-		return &reader{flow: inner.under(ctx, pacers), r: inner.r}
+		return &reader{flow: inner.under(ctx, pacers), source: inner.source}
 	case *Conn:
 		return newReader(ctx, inner.in, pacers...)
 	}
-	return &reader{flow: flow{whole: isDatagram(r)}.under(ctx, pacers), r: r}
+	whole := isDatagram(r)
+	return &reader{flow: flow{whole: whole}.under(ctx, pacers), source: &source{r: r, whole: whole}}
 }
 
 func (r *reader) Read(b []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
-	if r.gate != nil {
-		r.gate.oneCall.Lock()
-		defer r.gate.oneCall.Unlock()
-	}
 	if len(r.shares) == 0 {
-		return r.fetch(b)
+		return r.source.read(b)
 	}
 	ctx, release := r.context()
 	defer release()
 	if ctx.Err() != nil {
-		return 0, r.whyEnded(ctx)
+		return r.end(ctx, b)
 	}
 	var room [usualGroup]offer
 	round := r.crowd.round()
 	size := r.piece(len(b), r.terms(room[:0], round))
 	began := r.now()
-	n, err := r.fetch(b[:size])
+	n, err := r.source.read(b[:size])
 	if n <= 0 {
 		return n, err
 	}
-	transfer := r.now().Sub(began)
-	if _, errWait := r.wait(ctx, n, r.terms(room[:0], round), transfer); errWait == nil {
+	counted, errWait := r.wait(ctx, n, r.terms(room[:0], round), r.now().Sub(began))
+	if counted == n {
 		return n, err
 	}
-	why := r.whyEnded(ctx)
-	if r.gate != nil && endedByGate(why) {
-		r.gate.unread = slices.Concat(b[:n], r.gate.unread)
-		return 0, why
+	r.source.unread(b[counted:n], err)
+	if errWait != nil {
+		return r.end(ctx, b)
 	}
-	return n, cmp.Or(err, why)
+	return counted, nil
 }
 
-// fetch reads without a wait. It begins with what a deadline has kept from an earlier read.
-func (r *reader) fetch(b []byte) (int, error) {
-	if r.gate == nil || len(r.gate.unread) == 0 {
-		return r.r.Read(b)
+// end is the result of a Read whose context has ended. A connection's deadline can be moved, so there
+// the bytes that were put back stay for a later Read. Any other end is final, and they go now.
+func (r *reader) end(ctx context.Context, b []byte) (int, error) {
+	why := r.whyEnded(ctx)
+	if r.gate != nil && endedByGate(why) {
+		return 0, why
 	}
-	n := copy(b, r.gate.unread)
-	r.gate.unread = r.gate.unread[n:]
-	if r.whole || len(r.gate.unread) == 0 {
-		r.gate.unread = nil
+	n, more, err := r.source.reread(b)
+	if more {
+		return n, nil
 	}
-	return n, nil
+	return n, cmp.Or(err, why)
 }

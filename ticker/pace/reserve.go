@@ -1,6 +1,7 @@
 package pace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -141,10 +142,24 @@ func (l *line) reserve(n int64) {
 		l.reservations = append(l.reservations, reservation{behind: l.newest})
 		last++
 	}
-	r := &l.reservations[last]
+	l.addTo(&l.reservations[last], n)
+}
+
+func (l *line) addTo(r *reservation, n int64) {
 	n = min(n, math.MaxInt64-r.n)
 	r.n += n
 	l.total += n
+}
+
+// forfeit leaves unused the turn of a waiter who has not gone, if a reservation is behind it.
+// That reservation keeps the time that it was given, so later callers must not move up to it.
+func (l *line) forfeit(at *place) {
+	i, _ := slices.BinarySearchFunc(l.reservations, at.waiter.number, func(r reservation, number int64) int {
+		return cmp.Compare(r.behind, number)
+	})
+	if i < len(l.reservations) {
+		l.addTo(&l.reservations[i], at.counted)
+	}
 }
 
 // unreserve takes up to n from the reservations, newest first, and returns the rest.

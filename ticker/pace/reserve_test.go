@@ -84,8 +84,8 @@ func TestAReservationBehindAWaiter(t *testing.T) {
 		then func(p *Pacer, cancel func())
 		want float64
 	}{
-		"outlasts the waiter": {func(_ *Pacer, cancel func()) { cancel() }, -3},
-		"can be refunded":     {func(p *Pacer, _ func()) { p.Refund(3) }, -1},
+		"keeps its time if the waiter leaves": {func(_ *Pacer, cancel func()) { cancel() }, -4},
+		"can be refunded":                     {func(p *Pacer, _ func()) { p.Refund(3) }, -1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			p := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Burst: 5}))

@@ -185,6 +185,20 @@ func TestAStallDoesNotExcuseALaterPause(t *testing.T) {
 	}
 }
 
+func TestACallerBelowTheRateDoesNotKeepAnOldStall(t *testing.T) {
+	clock := &stallingClock{ticker.NewSimClock(0), 400 * ms}
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
+	burst(t, p, 1)
+	for range 10 {
+		clock.Spend(2 * ms)
+		testenv.Check(t, p.Wait(t.Context(), 1))
+	}
+	got := burst(t, p, 1)
+	if got != 0 {
+		t.Errorf("a burst of %d", got)
+	}
+}
+
 func TestRefusedCallsGiveUpAnAbsenceOnlyOnce(t *testing.T) {
 	clock := &stallingClock{ticker.NewSimClock(0), 50 * ms}
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))

@@ -84,7 +84,7 @@ func (w *waiter) wait(ctx context.Context) (turn, error) {
 		err := ctx.Err()
 		w.group.lock()
 		if err != nil {
-			w.leave()
+			w.leave(false)
 			return turn{}, err
 		}
 		obstacle = w.look()
@@ -133,7 +133,7 @@ func (w *waiter) standAt(obstacle *place) {
 	for i := range w.places {
 		at := &w.places[i]
 		if at != obstacle && at.inLine && at.turnLength() < obstacle.turnLength() {
-			at.leave()
+			at.leave(false)
 		}
 	}
 	if obstacle.isFirst() && obstacle.turnLength() > longTurn {
@@ -163,10 +163,10 @@ func (w *waiter) countAsMoving(moving bool) {
 	}
 }
 
-func (w *waiter) leave() {
+func (w *waiter) leave(counted bool) {
 	w.countAsMoving(false)
 	for i := range w.places {
-		w.places[i].leave()
+		w.places[i].leave(counted)
 	}
 }
 
@@ -182,6 +182,6 @@ func (w *waiter) take(began int64) turn {
 		}
 		t.due = rt.Time(min(p.take(at.now, w.request), due))
 	}
-	w.leave()
+	w.leave(true)
 	return t
 }
