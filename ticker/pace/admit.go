@@ -10,8 +10,8 @@ import (
 // Wait blocks until n may go; n can be of any size. Without a Burst, the first call goes at once, and its
 // n delays the next. With one, a call waits until n, or the whole Burst, has been saved up.
 //
-// If ctx ends first, Wait returns ctx.Err() within 2 ms. Its turn goes to the next caller, unless a later one has
-// been reserved. With a Burst, a wait that would outlast ctx fails at once, with an error that is [context.DeadlineExceeded].
+// If ctx ends first, Wait returns ctx.Err() within 2 ms. Its turn goes to the next caller, unless there is a Burst and a later
+// turn is reserved. With a Burst, a wait that would outlast ctx fails at once, with an error that is [context.DeadlineExceeded].
 func (p *Pacer) Wait(ctx context.Context, n int) error {
 	_, err := p.WaitDue(ctx, n)
 	return err

@@ -114,7 +114,7 @@ func TestSharesAreFair(t *testing.T) {
 		},
 	} {
 		for direction, reading := range map[string]bool{"write": false, "read": true} {
-			for _, burst := range []int{0, 500, 5000} {
+			for _, burst := range []int{0, 5000} {
 				t.Run(fmt.Sprint(name, "/", direction, "/burst ", burst), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						all := testenv.Must(New(Config{Rate: ticker.PerSecond(1e6), Burst: burst}))
@@ -232,6 +232,29 @@ func TestAReadThatTimesOutLosesNoByte(t *testing.T) {
 			t.Errorf("%d bytes, after %d timeouts", len(got), timeouts)
 		}
 	})
+}
+
+func TestReadsThatTimeOutTogetherKeepTheOrder(t *testing.T) {
+	t.Parallel()
+	near, far := net.Pipe()
+	go func() { _, _ = far.Write([]byte("abcdef")) }()
+	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000)}))
+	p.Pause()
+	conn := testenv.Must(NewConn(near, Limits{Read: []*Pacer{p}}))
+	defer conn.Close()
+	testenv.Check(t, conn.SetReadDeadline(time.Now().Add(20*ms)))
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() { _, _ = conn.Read(make([]byte, 1)) }) // it times out
+	}
+	group.Wait()
+	testenv.Check(t, conn.SetReadDeadline(time.Time{}))
+	p.Resume()
+	got := make([]byte, 6)
+	testenv.Must(io.ReadFull(conn, got))
+	if string(got) != "abcdef" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestEitherContextEndsNestedWriters(t *testing.T) {

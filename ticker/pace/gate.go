@@ -10,7 +10,7 @@ import (
 
 // A gate ends the waits in one direction of a connection, at its deadline or when it closes.
 type gate struct {
-	oneCall sync.Mutex // keeps the pieces of a Write together, as a socket does
+	oneCall sync.Mutex // lets in one Read or Write at a time, as a socket does, so that their pieces stay in order
 
 	mu     sync.Mutex
 	ctx    context.Context

@@ -139,7 +139,7 @@ func (at *place) leave(counted bool) {
 	at.inLine = false
 	p.line.total -= at.counted
 	heap.Remove(p.line, at.index)
-	if !counted {
+	if !counted && p.ledger.burst > 0 && !at.waiter.request.stream {
 		p.line.forfeit(at)
 	}
 	p.countReservations()

@@ -33,6 +33,10 @@ func (r *reader) Read(b []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
+	if r.gate != nil {
+		r.gate.oneCall.Lock()
+		defer r.gate.oneCall.Unlock()
+	}
 	if len(r.shares) == 0 {
 		return r.source.read(b)
 	}

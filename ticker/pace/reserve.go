@@ -152,7 +152,8 @@ func (l *line) addTo(r *reservation, n int64) {
 }
 
 // forfeit leaves unused the turn of a waiter who has not gone, if a reservation is behind it.
-// That reservation keeps the time that it was given, so later callers must not move up to it.
+// That reservation keeps the time that it was given, so later callers must not move up to it. It is only for callers who
+// fail at once if they would outlast their deadline. Others could time out for ever, behind each other's unused turns.
 func (l *line) forfeit(at *place) {
 	i, _ := slices.BinarySearchFunc(l.reservations, at.waiter.number, func(r reservation, number int64) int {
 		return cmp.Compare(r.behind, number)

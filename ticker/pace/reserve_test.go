@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,6 +100,33 @@ func TestAReservationBehindAWaiter(t *testing.T) {
 			synctest.Wait()
 			if p.Tokens() != tt.want {
 				t.Errorf("%s: %v tokens", name, p.Tokens())
+			}
+		})
+	}
+}
+
+func TestCallersWhoTimeOutBesideReservationsStarveNobody(t *testing.T) {
+	for _, burst := range []int{0, 5} {
+		synctest.Test(t, func(t *testing.T) {
+			p := testenv.Must(New(Config{Rate: ticker.PerSecond(100), Burst: burst}))
+			var served atomic.Int64
+			var group sync.WaitGroup
+			for i := range 1000 {
+				group.Go(func() {
+					ctx, cancel := context.WithTimeout(t.Context(), 202*ms)
+					defer cancel()
+					if p.Wait(ctx, 1) == nil {
+						served.Add(1)
+					}
+				})
+				time.Sleep(5 * ms)
+				if i%20 == 0 {
+					testenv.Must(p.Reserve(1))
+				}
+			}
+			group.Wait()
+			if served.Load() < 450 {
+				t.Errorf("burst %d: %d were served in 5 s", burst, served.Load())
 			}
 		})
 	}

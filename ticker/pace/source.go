@@ -23,8 +23,8 @@ type readResult struct {
 
 // read begins with what was put back.
 func (s *source) read(b []byte) (int, error) {
-	n, _, err := s.reread(b)
-	if n > 0 {
+	n, more, err := s.reread(b)
+	if n > 0 || more {
 		return n, err
 	}
 	return s.r.Read(b)
@@ -42,7 +42,7 @@ func (s *source) reread(b []byte) (n int, more bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.kept) == 0 || len(b) == 0 {
-		return 0, false, nil
+		return 0, len(s.kept) > 0, nil
 	}
 	first := &s.kept[0]
 	n = copy(b, first.data)
