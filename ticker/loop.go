@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,7 +40,7 @@ type Loop struct {
 	state   atomic.Int32
 	added   atomic.Uint64
 	inbox   atomic.Pointer[Handle]
-	waiter  atomic.Pointer[waiter]
+	waker   atomic.Pointer[waker]
 	queue   queue
 	watches watches
 	spreads spreads
@@ -124,7 +125,7 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 }
 
 func (l *Loop) wake() {
-	w := l.waiter.Load()
+	w := l.waker.Load()
 	if w != nil {
 		(*w).Wake()
 	}
@@ -148,23 +149,31 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 		}
 		return ErrRunning
 	}
+	// This is for virtual time too, so that a test shows what Go forbids on a locked thread.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	w, err := l.open()
 	if err != nil {
 		l.state.Store(idle)
 		return fmt.Errorf("ticker: %w", err)
 	}
 	defer func() {
-		l.state.Store(ended)
-		l.queue.end(int64(l.Now()))
-		l.queue = nil
-		l.watches = watches{}
+		l.end()
 		if errClose := w.Close(); errClose != nil {
 			err = errors.Join(err, fmt.Errorf("ticker: %w", errClose))
 		}
 	}()
-	l.waiter.Store(&w)
+	l.waker.Store(new(waker(w)))
 	defer context.AfterFunc(ctx, w.Wake)()
 	return withoutStop(l.serve(ctx, w))
+}
+
+// end notes that no task will be served any more.
+func (l *Loop) end() {
+	l.state.Store(ended)
+	l.queue.end(int64(l.Now()))
+	l.queue = nil
+	l.watches = watches{}
 }
 
 // serve is the loop. Each pass applies the changes, and then either makes one call or waits.

@@ -8,10 +8,22 @@ import (
 
 var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
 
-// Ticks is [Loop.Ticks] at rate r, on a zero [Loop].
+// Ticks takes the place of time.Tick in a for statement. The ticks do not drift, and count those that were missed.
+//
+// The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
+// microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
+//
+// The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
 func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 	return func(yield func(Tick, error) bool) {
-		new(Loop).Ticks(ctx, Task{Rate: r})(yield)
+		if err := checkRate(r); err != nil {
+			yield(Tick{}, err)
+			return
+		}
+		loop := new(ordinaryLoop)
+		loop.timer.Init(nil)
+		loop.start(ctx, r)
+		loop.yieldTicks(yield)
 	}
 }
 
@@ -41,6 +53,22 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	}
 }
 
+// Chan takes the place of a time.Ticker in a select statement. Its ticks are those of [Ticks], in a channel as that of [Feed].
+//
+// They stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
+func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
+	if err := checkRate(r); err != nil {
+		return nil, err
+	}
+	loop := &ordinaryLoop{ticks: make(chan Tick, 1)}
+	loop.timer.Init(loop.sendTick)
+	loop.mu.Lock()
+	defer loop.mu.Unlock()
+	loop.start(ctx, r)
+	loop.setTimer(loop.clock.Now())
+	return loop.ticks, nil
+}
+
 // Feed returns a channel for a select statement, and the callback that feeds it.
 // Give the callback to one task. It never blocks, and the channel is never closed.
 //
@@ -50,13 +78,18 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 func Feed() (<-chan Tick, func(Tick) error) {
 	ticks := make(chan Tick, 1)
 	return ticks, func(tick Tick) error {
-		select {
-		case old := <-ticks:
-			tick.Missed += 1 + old.Missed
-			tick.Late = old.Late + tick.Start.Sub(old.Start)
-		default:
-		}
-		ticks <- tick // there is room, as nobody else sends
+		replace(ticks, tick)
 		return nil
 	}
+}
+
+// replace sends tick, in place of any that was not received.
+func replace(ticks chan Tick, tick Tick) {
+	select {
+	case old := <-ticks:
+		tick.Missed += 1 + old.Missed
+		tick.Late = old.Late + tick.Start.Sub(old.Start)
+	default:
+	}
+	ticks <- tick // there is room, as nobody else sends
 }

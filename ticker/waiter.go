@@ -13,9 +13,14 @@ import (
 type waiter interface {
 	// Wait returns at due or earlier, with the time.
 	Wait(due rt.Time) rt.Time
-	// Wake ends the current Wait, or else the next, and never blocks.
-	Wake()
+	waker
 	Close() error
+}
+
+// A waker makes a loop look at its context and its inbox.
+type waker interface {
+	// Wake ends the current wait, or else the next, and never blocks.
+	Wake()
 }
 
 func (l *Loop) open() (waiter, error) {

@@ -1,0 +1,293 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime/pprof"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/ticker"
+)
+
+// A tickSource calls body every period, until that returns false.
+type tickSource struct {
+	name string
+	run  func(ctx context.Context, period time.Duration, body func() bool) error
+	peer string // the name of the source that it replaces; empty for a peer
+}
+
+const selectName = "time.Ticker in a select"
+
+var tickSources = []tickSource{
+	{name: "Ticks", peer: tickerName, run: func(ctx context.Context, period time.Duration, body func() bool) error {
+		for _, err := range ticker.Ticks(ctx, ticker.Every(period)) {
+			if err != nil || !body() {
+				return err
+			}
+		}
+		return nil
+	}},
+	{name: tickerName, run: func(_ context.Context, period time.Duration, body func() bool) error {
+		for range time.Tick(period) {
+			if !body() {
+				break
+			}
+		}
+		return nil
+	}},
+	{name: "Chan", peer: selectName, run: func(ctx context.Context, period time.Duration, body func() bool) error {
+		ticks, err := ticker.Chan(ctx, ticker.Every(period))
+		if err == nil {
+			receive(ctx, ticks, body)
+		}
+		return err
+	}},
+	{name: selectName, run: func(ctx context.Context, period time.Duration, body func() bool) error {
+		receive(ctx, time.Tick(period), body)
+		return nil
+	}},
+}
+
+func receive[T any](ctx context.Context, ticks <-chan T, body func() bool) {
+	for {
+		select {
+		case <-ticks:
+			if !body() {
+				return
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// runAlone runs the source with a context of its own, as a loop for one client has.
+func (s tickSource) runAlone(period time.Duration, body func() bool) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	return s.run(ctx, period, body)
+}
+
+// tickTable has a row for each source. targets gets the names of one of ours, and of its peer.
+func tickTable(title string, columns []column, measure func(tickSource, time.Duration) (figures, error),
+	targets func(ours, peer string) []target,
+) table {
+	t := table{title: title, columns: columns}
+	for _, s := range tickSources {
+		inChild := func(d time.Duration) (figures, error) { return measure(s, d) }
+		t.contenders = append(t.contenders, contender{name: s.name, inChild: inChild, unprivileged: true})
+		if s.peer != "" {
+			t.targets = append(t.targets, targets(s.name, s.peer)...)
+		}
+	}
+	return t
+}
+
+// ratioTarget bounds a figure of ours, as a multiple of the peer's.
+func ratioTarget(name, ours, peer string, bound float64) target {
+	return atMost(fmt.Sprintf("%s, %s / peer", name, ours), ratio(name, ours, peer), bound, times)
+}
+
+var _ = register(suite{
+	name:   "ticks",
+	about:  "Ticks and Chan beside time.Ticker, in an idle program",
+	rounds: 3,
+	tables: []table{
+		idleTicksTable(100 * time.Millisecond), idleTicksTable(time.Second / 60), idleTicksTable(time.Second / 333),
+		idleTicksTable(time.Millisecond), idleTicksTable(fastPeriod),
+	},
+})
+
+func idleTicksTable(period time.Duration) table {
+	measure := func(s tickSource, d time.Duration) (figures, error) { return s.measure(period, d) }
+	columns := []column{{"served", percent}, {"gap error p50", nanoseconds}, {"CPU", finePercent}}
+	return tickTable(fmt.Sprint("every ", period), columns, measure, func(ours, peer string) []target {
+		if period == fastPeriod {
+			return []target{atLeast("served by "+ours, figure(ours, "served"), 0.97, percent)}
+		}
+		return []target{
+			atLeast("gap error p50, peer / "+ours, ratio("gap error p50", peer, ours), 10, times),
+			ratioTarget("CPU", ours, peer, 1.25),
+		}
+	})
+}
+
+// measure runs one loop for d, from its first tick.
+func (s tickSource) measure(period, d time.Duration) (figures, error) {
+	t := newTally(d, period)
+	gapErrors := make([]float64, 0, d/period+2)
+	var cpuFrom time.Duration
+	err := s.runAlone(period, func() bool {
+		previous := t.last
+		open := t.call()
+		if previous == 0 {
+			cpuFrom = cpuTime()
+		} else {
+			gapErrors = append(gapErrors, float64((t.last.Sub(previous) - period).Abs()))
+		}
+		return open
+	})
+	cpu := cpuTime() - cpuFrom
+	return figures{
+		"served":        1 - t.figures()["missed"],
+		"gap error p50": percentiles(gapErrors)["p50"],
+		"CPU":           cpu.Seconds() / t.last.Sub(t.first).Seconds(),
+	}, err
+}
+
+var _ = register(suite{
+	name:   "ticks-busy",
+	about:  "Ticks and Chan beside time.Ticker, in a busy program",
+	rounds: 3,
+	tables: busyTicksTables(),
+})
+
+func busyTicksTables() (tables []table) {
+	for _, n := range []neighbour{twoBusy, allBusy, churn, httpService} {
+		for _, period := range []time.Duration{time.Second / 60, time.Millisecond} {
+			tables = append(tables, busyTicksTable(n, period))
+		}
+	}
+	return tables
+}
+
+func busyTicksTable(n neighbour, period time.Duration) table {
+	measure := func(s tickSource, d time.Duration) (figures, error) {
+		return n.around(func(d time.Duration) (figures, error) { return s.measure(period, d) })(d)
+	}
+	columns := []column{{"served", percent}}
+	if n.name == httpService.name {
+		columns = append(columns, column{"round trips", count})
+	}
+	return tickTable(fmt.Sprintf("every %v, %s", period, n.name), columns, measure, func(ours, peer string) []target {
+		targets := []target{atMost("served, peer less "+ours, excess("served", peer, ours), 0.03, percent)}
+		if n.name == httpService.name {
+			targets = append(targets, atLeast("round trips, "+ours+" / peer", ratio("round trips", ours, peer), 0.97, times))
+		}
+		return targets
+	})
+}
+
+var _ = register(suite{
+	name:     "ticks-body",
+	about:    "how long a body takes that depends on other goroutines, at 1 kHz",
+	rounds:   3,
+	duration: time.Second,
+	tables:   []table{bodyTable("50 channel round trips", roundTrips), bodyTable("50 turns at a contended mutex", contendedMutex)},
+})
+
+// roundTrips starts a goroutine, and returns a body that talks to it.
+func roundTrips() (body func()) {
+	ask, answer := make(chan int), make(chan int)
+	go func() {
+		for n := range ask {
+			answer <- n
+		}
+	}()
+	return func() {
+		for n := range 50 {
+			ask <- n
+			<-answer
+		}
+	}
+}
+
+// contendedMutex returns a body that has another goroutine contend with it for a mutex, which each holds for 5 µs.
+func contendedMutex() (body func()) {
+	var mutex sync.Mutex
+	turns := func() {
+		for range 50 {
+			mutex.Lock()
+			for begin := time.Now(); time.Since(begin) < 5*time.Microsecond; {
+			}
+			mutex.Unlock()
+		}
+	}
+	return func() {
+		var other sync.WaitGroup
+		other.Go(turns)
+		turns()
+		other.Wait()
+	}
+}
+
+func bodyTable(title string, newBody func() func()) table {
+	measure := func(s tickSource, d time.Duration) (figures, error) {
+		body := newBody()
+		var lengths []float64
+		end := time.Now().Add(d)
+		err := s.runAlone(time.Millisecond, func() bool {
+			begin := time.Now()
+			body()
+			lengths = append(lengths, float64(time.Since(begin)))
+			return begin.Before(end)
+		})
+		return percentiles(lengths), err
+	}
+	return tickTable(title, []column{{"p50", nanoseconds}}, measure, func(ours, peer string) []target {
+		return []target{ratioTarget("p50", ours, peer, 1.5)}
+	})
+}
+
+var _ = register(suite{
+	name:   "ticks-many",
+	about:  "a loop for each of many clients",
+	rounds: 3,
+	tables: []table{
+		manyLoops{200, time.Second / 60, false}.table(),
+		manyLoops{200, time.Second / 60, true}.table(),
+		manyLoops{3000, 200 * time.Millisecond, true}.table(),
+		manyLoops{10_000, time.Second, false}.table(),
+		manyLoops{100_000, time.Second, false}.table(),
+		manyLoops{100_000, 500 * time.Millisecond, true}.table(),
+	},
+})
+
+// manyLoops is a number of loops that start together.
+type manyLoops struct {
+	loops  int
+	period time.Duration
+	differ bool // their periods are random, between period and twice that
+}
+
+func (m manyLoops) table() table {
+	title := fmt.Sprintf("%d, every %v", m.loops, m.period)
+	if m.differ {
+		title += fmt.Sprint(" to ", 2*m.period)
+	}
+	columns := []column{{"ticks a second", hundredths}, {"CPU", percent}, {"threads", count}, {"descriptors", count}}
+	return tickTable(title, columns, m.measure, func(ours, peer string) []target {
+		return []target{ratioTarget("CPU", ours, peer, 1.5), atMost("threads, "+ours+" less peer", excess("threads", ours, peer), 0, count)}
+	})
+}
+
+func (m manyLoops) measure(s tickSource, d time.Duration) (figures, error) {
+	var ticks atomic.Int64
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same periods for every contender
+	for range m.loops {
+		period := m.period
+		if m.differ {
+			period += time.Duration(random.Int64N(int64(m.period)))
+		}
+		background(func() error { return s.runAlone(period, func() bool { return ticks.Add(1) > 0 }) })
+	}
+	time.Sleep(2*m.period + 300*time.Millisecond) // for every loop to have had a tick
+	from := cpuTime()
+	before := ticks.Load()
+	time.Sleep(d)
+	f := figures{
+		"CPU":            (cpuTime() - from).Seconds() / d.Seconds(),
+		"ticks a second": float64(ticks.Load()-before) / d.Seconds(),
+		"threads":        float64(pprof.Lookup("threadcreate").Count()),
+	}
+	descriptors, err := os.ReadDir("/proc/self/fd")
+	f["descriptors"] = float64(len(descriptors))
+	if err != nil {
+		return nil, err
+	}
+	return f, serviceFailure()
+}

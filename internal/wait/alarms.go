@@ -1,0 +1,80 @@
+package wait
+
+import (
+	"container/heap"
+	"time"
+
+	"github.com/takt/takt/internal/grid"
+)
+
+// An alarm wakes the runtime's network poller at a time. It wakes no goroutine: the runtime finds that a timer is due.
+type alarm struct {
+	at       time.Duration // since the process started
+	position int           // in the heap, counted from 1; 0 if it is not set
+}
+
+var processStart = time.Now()
+
+// alarms share one descriptor, which is armed for the first of them.
+type alarms struct {
+	heap  alarmHeap
+	armed time.Duration
+}
+
+// set sets a, or moves it, to d from now. Set the Go timer first, so that the alarm is not earlier than that.
+func (all *alarms) set(a *alarm, d time.Duration) {
+	now := time.Since(processStart)
+	a.at = time.Duration(grid.Add(int64(now), int64(d)))
+	if a.position == 0 {
+		heap.Push(&all.heap, a)
+	} else {
+		heap.Fix(&all.heap, a.position-1)
+	}
+	all.armNext(now)
+}
+
+// clear removes a. Each alarm is cleared after its time, which arms the descriptor for the next.
+func (all *alarms) clear(a *alarm) {
+	if a.position != 0 {
+		heap.Remove(&all.heap, a.position-1)
+	}
+	if len(all.heap) > 0 {
+		all.armNext(time.Since(processStart))
+	}
+}
+
+func (all *alarms) armNext(now time.Duration) {
+	for len(all.heap) > 0 && all.heap[0].at <= now {
+		heap.Pop(&all.heap)
+	}
+	if len(all.heap) > 0 && all.heap[0].at != all.armed {
+		all.armed = all.heap[0].at
+		armPollerTimer(all.armed - now)
+	}
+}
+
+// An alarmHeap has the earliest alarm first. Its methods are for package heap.
+type alarmHeap []*alarm
+
+func (h alarmHeap) Len() int           { return len(h) }
+func (h alarmHeap) Less(i, j int) bool { return h[i].at < h[j].at }
+
+func (h alarmHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].position = i + 1
+	h[j].position = j + 1
+}
+
+func (h *alarmHeap) Push(x any) {
+	a, _ := x.(*alarm)
+	*h = append(*h, a)
+	a.position = len(*h)
+}
+
+func (h *alarmHeap) Pop() any {
+	last := len(*h) - 1
+	(*h)[last].position = 0
+	(*h)[last] = nil
+	*h = (*h)[:last]
+	return nil
+}

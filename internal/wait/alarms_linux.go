@@ -1,0 +1,33 @@
+package wait
+
+import (
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/internal/sysnum"
+)
+
+// pollerTimer is a timerfd in the runtime's network poller, which is edge-triggered: so it need never be read.
+// process.mu guards it.
+var pollerTimer struct {
+	file *os.File // nil until it is open; it is never closed
+	fd   int
+}
+
+// armPollerTimer does nothing if there is no descriptor to be had. The wait is then less precise, and no more.
+func armPollerTimer(after time.Duration) {
+	if pollerTimer.file == nil {
+		fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+		if err != nil {
+			return
+		}
+		pollerTimer.fd = fd
+		pollerTimer.file = os.NewFile(uintptr(fd), "timerfd") // this adds a non-blocking descriptor to the poller
+	}
+	var setting [2]sysnum.Timespec // an itimerspec: no interval, then the time
+	setTimespec(&setting[1], int64(after))
+	_, _, _ = unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(pollerTimer.fd), 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package wait
+
+import "time"
+
+// armPollerTimer needs Linux.
+func armPollerTimer(time.Duration) {}

@@ -1,0 +1,130 @@
+package wait
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+)
+
+const (
+	// fewTimers is how many Timers can be set before they are a crowd.
+	fewTimers = 32
+	// BatchSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
+	BatchSpan = time.Millisecond
+)
+
+// timers are all the Timers that are set in real time.
+type timers struct {
+	mu      sync.Mutex // guards the rest, and every batch
+	count   int
+	alarms  alarms
+	batches map[int64]*batch // by their time, divided by BatchSpan
+}
+
+var process = timers{batches: map[int64]*batch{}}
+
+// A batch is the Timers of a crowd that are due in one BatchSpan. They go off together at the latest of their times, so those
+// that are due at one instant are still precise. A Go timer and a wake-up for each would cost several times the CPU.
+type batch struct {
+	span    int64
+	due     int64
+	members []*Timer
+	over    bool
+	timer   *time.Timer
+	alarm   alarm
+}
+
+// spareBatches keeps their lists of members, which can be long.
+var spareBatches sync.Pool
+
+// set makes t go off at due, which is d from now. It reports whether t joined a batch.
+func (all *timers) set(t *Timer, due int64, d time.Duration, mayBatch bool) (batched bool) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.count++
+	if all.count <= fewTimers || !mayBatch {
+		t.solo = true
+		t.timer.Reset(d)
+		all.alarms.set(&t.alarm, d)
+		return false
+	}
+	span := due / int64(BatchSpan)
+	b := all.batches[span]
+	if b == nil {
+		b = all.newBatch(span)
+	}
+	if len(b.members) == 0 || due > b.due {
+		b.due = due
+		b.timer.Reset(d)
+		all.alarms.set(&b.alarm, d)
+	}
+	t.index = len(b.members)
+	t.batch.Store(b)
+	b.members = append(b.members, t)
+	return true
+}
+
+func (all *timers) newBatch(span int64) *batch {
+	b := &batch{span: span}
+	if members, ok := spareBatches.Get().(*[]*Timer); ok {
+		b.members = *members
+	}
+	b.timer = time.AfterFunc(time.Hour, func() { all.goOff(b) })
+	all.batches[span] = b
+	return b
+}
+
+func (all *timers) clear(t *Timer) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if t.solo {
+		t.solo = false
+		all.count--
+		all.alarms.clear(&t.alarm)
+		return
+	}
+	b := t.batch.Swap(nil)
+	if b == nil || b.over {
+		return
+	}
+	all.count--
+	last := len(b.members) - 1
+	b.members[t.index] = b.members[last]
+	b.members[t.index].index = t.index
+	b.members[last] = nil
+	b.members = b.members[:last]
+	if last == 0 {
+		all.end(b)
+	}
+}
+
+// end closes b, and returns its members.
+func (all *timers) end(b *batch) (members []*Timer) {
+	if b.over {
+		return nil
+	}
+	b.over = true
+	b.timer.Stop()
+	all.alarms.clear(&b.alarm)
+	all.count -= len(b.members)
+	delete(all.batches, b.span)
+	members, b.members = b.members, nil
+	return members
+}
+
+func (all *timers) goOff(b *batch) {
+	all.mu.Lock()
+	members := all.end(b)
+	all.mu.Unlock()
+	// In the order of memory, which is about that of their goroutines' too, a large crowd has half of the cache misses.
+	slices.SortFunc(members, func(a, b *Timer) int { return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b))) })
+	for _, t := range members {
+		if t.batch.CompareAndSwap(b, nil) {
+			t.goOff()
+		}
+	}
+	clear(members)
+	spareBatches.Put(new(members[:0]))
+}
