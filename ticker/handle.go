@@ -17,8 +17,8 @@ var (
 
 var errNotPeriodic = errors.New("ticker: only a periodic task has a rate and a phase")
 
-// A Handle changes a task. Its methods may be called from any goroutine or from
-// a callback; they never block, and take effect even in the middle of a sleep.
+// A Handle changes a task, or writes to its descriptor. Its methods may be called from any
+// goroutine or from a callback; they never block, and take effect even in the middle of a sleep.
 type Handle struct {
 	loop     *Loop
 	periodic bool

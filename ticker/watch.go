@@ -17,8 +17,8 @@ import (
 // What arrives during another call is noticed after that call. It then goes ahead of
 // the calls that fell due meanwhile, so a timeout does not beat input that came in time.
 //
-// The callback should read once: it is called again while data is left. A hang-up
-// gives one call, whose read tells what happened. A later Watch of conn ends the
+// The callback should read once, and reply with [Handle.Write]. It is called again while data
+// is left. A hang-up gives one call, whose read tells what happened. A later Watch of conn ends the
 // calls. So does closing it, and within a second the loop lets go of the callback, as after Remove.
 //
 // On a [SimClock], input is noticed before time moves on, so time stands still while any
@@ -55,6 +55,24 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 		removeOnceClosed(weak.Make(h))
 	}
 	return h, err
+}
+
+var errNotWatch = errors.New("ticker: only the handle of a Watch has a descriptor to write to")
+
+// Write writes to the descriptor of a [Loop.Watch] what fits of p, and never blocks. So a client that does not read
+// cannot stop the loop. If not all of p fits, the error is [io.ErrShortWrite], and the rest is yours to keep or drop.
+// A datagram fits whole or not at all, and so do up to 4096 bytes in a pipe.
+//
+// An error concerns one client, so do not return it from the callback unless the loop should end.
+// To write to a pipe, watch its writing end: the callback is called if the reader goes away.
+func (h *Handle) Write(p []byte) (int, error) {
+	if h.watch == nil {
+		return 0, errNotWatch
+	}
+	if err := h.usable(false); err != nil {
+		return 0, err
+	}
+	return h.watch.Write(p)
 }
 
 // closeCheckInterval is how long a closed descriptor's callback may be kept.

@@ -56,10 +56,7 @@ func main() {
 
 // simulate runs the device. Its callbacks share one thread, and so need no lock.
 func simulate(ctx context.Context, loop *ticker.Loop, recorder *jitter.Recorder, device *os.File, rate ticker.Rate) error {
-	out, err := newUART(device)
-	if err != nil {
-		return err
-	}
+	var out uart
 	buffer := make([]byte, 64)
 	send := func(kind string, n int64) error {
 		line := append(buffer[:0], kind...)
@@ -82,7 +79,7 @@ func simulate(ctx context.Context, loop *ticker.Loop, recorder *jitter.Recorder,
 		replies++
 		return send("reply ", replies)
 	})
-	_, errWatch := loop.Watch(device, func(t ticker.Tick) error {
+	port, errWatch := loop.Watch(device, func(t ticker.Tick) error {
 		n, err := device.Read(buffer)
 		for _, c := range buffer[:n] {
 			if c == '?' && err == nil {
@@ -94,5 +91,6 @@ func simulate(ctx context.Context, loop *ticker.Loop, recorder *jitter.Recorder,
 	if err := errors.Join(errFrames, errStatus, errWatch); err != nil {
 		return err
 	}
+	out = uart{port: port, pending: make([]byte, 0, 256)}
 	return loop.Run(ctx)
 }

@@ -127,18 +127,22 @@ func received(t *testing.T, port *os.File) string {
 	return string(buffer[:total])
 }
 
-func TestUARTDoesNotBlockWithoutAReader(t *testing.T) {
+func TestTheSensorGoesOnWithoutAReader(t *testing.T) {
 	device, port, err := openPTY()
 	if err != nil {
 		t.Skipf("needs a pseudo-terminal: %v", err)
 	}
 	defer device.Close()
 	defer port.Close()
-	u, err := newUART(device)
-	for i := 0; i < 50_000 && err == nil; i++ {
-		err = u.send([]byte("frame 123456\n"))
+	loop := &ticker.Loop{Clock: ticker.NewSimClock(0)}
+	if _, err := loop.At(5e9, func(ticker.Tick) error { return ticker.Stop }); err != nil {
+		t.Fatal(err)
 	}
-	if err != nil || u.lost == 0 {
-		t.Errorf("lost %d, error %v", u.lost, err)
+	var recorder jitter.Recorder
+	err = simulate(t.Context(), loop, &recorder, device, ticker.PerSecond(10_000))
+	frames := recorder.Result().Threads[0].Cycles
+	lines := strings.Count(received(t, port), "\n")
+	if err != nil || frames != 50_000 || lines == 0 {
+		t.Errorf("%d frames, %d lines, and the error %v", frames, lines, err)
 	}
 }

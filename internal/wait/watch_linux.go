@@ -3,6 +3,7 @@ package wait
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,9 @@ type Watch struct {
 	last     bool // it has hung up, with no data left before that
 	told     bool // the hang-up has had its call; only for Pending
 	err      error
+
+	socket     bool
+	spareWrite atomic.Pointer[write]
 }
 
 // inspect is an op beside epoll's own: it sets readable and last.
@@ -55,7 +59,11 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w, nil
+	err = raw.Control(func(fd uintptr) {
+		_, errType := unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TYPE)
+		w.socket = errType == nil
+	})
+	return w, err
 }
 
 func (w *Watch) inspect(fd int) {
@@ -65,7 +73,8 @@ func (w *Watch) inspect(fd int) {
 	w.last = false
 	if poll[0].Revents&^unix.POLLIN != 0 {
 		left, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
-		w.last = err != nil || left == 0
+		// At a pipe's writing end, what is left is for the reader.
+		w.last = err != nil || left == 0 || poll[0].Revents&unix.POLLIN == 0
 	}
 }
 

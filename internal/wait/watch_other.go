@@ -31,6 +31,9 @@ func (*Watch) Pending() bool { return false }
 // Served needs Linux.
 func (*Watch) Served() {}
 
+// Write needs Linux.
+func (*Watch) Write([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
 // Add needs Linux.
 func (*Waiter) Add(*Watch) error { return errors.ErrUnsupported }
 
