@@ -47,8 +47,14 @@ func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tic
 }
 
 // Record takes a call that an isolated job has made. It makes a Recorder an [isolate.Recorder]:
-// put it in [isolate.Config], and wrap the job's callbacks with [isolate.Child.Wrap].
-func (r *Recorder) Record(c isolate.Call) { r.tasks.Record(c) }
+// put it in [isolate.Config], and wrap the job's callbacks with [isolate.Child.Wrap] or [isolate.Group.Wrap].
+func (r *Recorder) Record(c isolate.Call) {
+	if r.tasks.Record(c) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.tasks.Tidy(r.retire)
+	}
+}
 
 // A Group records many tasks as one [Thread]. They may have different rates, and run on different loops.
 // Limits judge them together, so one bad task can hide in a percentile, but not in a maximum or a count.
@@ -117,6 +123,9 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 // it is recorded anew. That one call may have to allocate, and is then later by a millisecond or so.
 //
 // A [Group] frees its ended tasks by itself, and stays. Given its name, Retire forgets those that were never called.
+//
+// An isolated job's news comes a moment late. So once a name has been retired, a job's periodic
+// tasks of that name are also freed as they are removed. Retire a job's group after the job has ended.
 //
 // Retire can take milliseconds, so do not call it from a callback.
 func (r *Recorder) Retire(name string) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/wait"
+	"github.com/takt/takt/ticker/internal/ending"
 )
 
 // Errors from using a loop or a handle too late.
@@ -36,7 +37,9 @@ type Handle struct {
 	shownDue atomic.Int64 // a copy of due
 	endedAt  atomic.Int64 // when the task or its loop ended; grid.Never until then
 
-	task // the loop's thread alone uses this
+	// The loop's thread alone uses these.
+	task
+	listeners *ending.Listener
 }
 
 type rateChange struct {

@@ -46,6 +46,7 @@ func (l *Loop) placeSingle(h *Handle, now int64) {
 	due := h.armed.Load()
 	if due == disarmed {
 		l.queue.remove(h)
+		h.tellEnded()
 		return
 	}
 	h.due = due
@@ -58,5 +59,9 @@ func (l *Loop) callSingle(h *Handle, now int64, tick *Tick) error {
 		return nil // Remove or Reset came first, and the change is on its way to the inbox
 	}
 	h.serve(now, tick)
-	return h.do(*tick)
+	err := h.do(*tick)
+	if err == nil && h.armed.Load() == disarmed {
+		h.tellEnded()
+	}
+	return err
 }

@@ -133,6 +133,7 @@ func (l *Loop) startWatch(h *Handle) error {
 func (l *Loop) drop(h *Handle) {
 	h.removed.Store(true)
 	l.queue.remove(h)
+	h.tellEnded()
 	if h.watch == nil || l.watches.byID[h.watch.ID()] != h {
 		return
 	}

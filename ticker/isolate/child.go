@@ -75,9 +75,9 @@ type surroundings struct {
 
 	deliver func(*record, ticker.Clock) // gives a call straight to the Recorder; nil in a child
 
-	announce func(task string) // tells the parent of a wrapped task
-	prepared func()            // called between setup and the loop
-	started  func()            // tells the parent that Start may return
+	announce func(l label, name string) // tells the parent of a wrapper or a group
+	prepared func()                     // called between setup and the loop
+	started  func()                     // tells the parent that Start may return
 }
 
 // A report is how a job ended.

@@ -30,7 +30,7 @@ type Config struct {
 	// Capacity is how many values each ring holds. The default is 32,768, which lasts over
 	// a second at 20 kHz, or as many as fit in 64 MiB. A ring may take up to 512 MiB.
 	Capacity int
-	// Recorder, if set, is given every call that the job wrapped with [Child.Wrap].
+	// Recorder, if set, is given every call that the job wrapped with [Child.Wrap] or [Group.Wrap].
 	Recorder Recorder
 }
 

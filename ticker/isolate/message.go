@@ -24,7 +24,8 @@ type order struct {
 // A message goes from the child to its parent.
 type message struct {
 	Kind   messageKind
-	Task   string       // with taskWrapped
+	Label  label        // with taskWrapped
+	Name   string       // with taskWrapped
 	Tasks  []taskEnd    // with jobEnded
 	Err    *copiedError // with jobEnded
 	Signal string       // with jobEnded: what ended it, if the parent did not

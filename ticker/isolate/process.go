@@ -35,7 +35,7 @@ type Process[In, Out any] struct {
 // hooks are how a job that is being launched reaches its Process.
 type hooks struct {
 	attach   func(*memory, layout) // called before setup runs
-	announce func(task string)
+	announce func(l label, name string)
 	deliver  func(*record, ticker.Clock)
 }
 
@@ -78,7 +78,7 @@ func (j *Job[In, Out]) start(ctx context.Context, c Config, first *In) (*Process
 			p.link.inSlot.set(first)
 		}
 	}
-	calls := &relay{recorder: c.Recorder, process: int(starts.Add(1))}
+	calls := newRelay(c.Recorder)
 	e, err := j.launch(ctx, c, hooks{attach: attach, announce: calls.announce, deliver: calls.deliver})
 	if err != nil {
 		return nil, j.wrapError(err)

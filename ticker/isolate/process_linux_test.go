@@ -296,3 +296,12 @@ func BenchmarkSend(b *testing.B) {
 	batch, _ := p.Latest()
 	b.ReportMetric(float64(batch)/1000, "ns/op")
 }
+
+func TestADeathIsToldAlthoughEveryTaskHadEnded(t *testing.T) {
+	var got calls
+	p, _ := start(t, addedTwice, isolate.Config{Recorder: &got, Args: []string{"exit"}})
+	wantError(t, p.Wait(), "died")
+	if !slices.Equal(kindsOf(got), []string{aCall, aRemoval, aCall, aRemoval, "0 work end=true removed=false died=true"}) {
+		t.Errorf("got %q", kindsOf(got))
+	}
+}

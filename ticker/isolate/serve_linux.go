@@ -110,7 +110,7 @@ func runOrder(ctx context.Context, o order, p *parent) report {
 		args: o.Args, memory: shared, layout: o.Layout,
 		prepared: collectOnlyGarbage,
 		// These fail only if the parent is gone, which ends the job.
-		announce: func(task string) { _ = p.tell(message{Kind: taskWrapped, Task: task}) },
+		announce: func(l label, name string) { _ = p.tell(message{Kind: taskWrapped, Label: l, Name: name}) },
 		started:  func() { _ = p.tell(message{Kind: jobStarted}) },
 	}
 	for i, name := range o.FileNames {

@@ -166,7 +166,7 @@ func mapMemory(fd, size int) (*memory, error) {
 }
 
 // supervise returns when the child is gone.
-func (s *supervisor) supervise(ctx context.Context, o order, announce func(string)) outcome {
+func (s *supervisor) supervise(ctx context.Context, o order, announce func(label, string)) outcome {
 	gone := make(chan struct{})
 	killed := make(chan bool, 1)
 	last := make(chan *message, 1)
@@ -222,7 +222,7 @@ func (s *supervisor) direct(ctx context.Context, o order, gone <-chan struct{}) 
 }
 
 // listen reads the child's messages, and returns the one that ends them, or nil if it never came.
-func (s *supervisor) listen(announce func(string)) *message {
+func (s *supervisor) listen(announce func(label, string)) *message {
 	messages := gob.NewDecoder(s.messages)
 	for {
 		var m message
@@ -231,7 +231,7 @@ func (s *supervisor) listen(announce func(string)) *message {
 		}
 		switch m.Kind {
 		case taskWrapped:
-			announce(m.Task)
+			announce(m.Label, m.Name)
 		case jobStarted:
 			close(s.started)
 		case jobEnded:

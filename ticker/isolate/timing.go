@@ -8,109 +8,199 @@ import (
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/internal/ending"
 )
 
 // settingsPeriod is how often the thread's settings are read. That takes two system calls.
 const settingsPeriod = 100 * time.Millisecond
 
-// A record is a call as it crosses the shared memory.
+// A label tells the parent which wrapper or group a record is about.
+type label struct {
+	Number int64 // in the order made
+	Name   int32 // among the job's names, in the order of their first use
+	Group  bool
+}
+
+// A record is a call, or the end of a task, as it crosses the shared memory.
 type record struct {
-	index, missed    int64
-	due, woke, start rt.Time
-	late, work       time.Duration
-	rate             ticker.Rate
-	lost             int64
-	task             int32
-	thread           sched.Settings
+	Label            label
+	Index, Missed    int64
+	Due, Woke, Start rt.Time
+	Late, Work       time.Duration // at an end, Late is how long the task was overdue
+	Rate             ticker.Rate
+	Lost             int64
+	Thread           sched.Settings
+	End              bool
 }
 
-// A taskEnd is what is known of a wrapped task when its job ends.
+// A taskEnd is what is known of a task or a group when the job ends.
 type taskEnd struct {
-	Lost    int64
-	Overdue time.Duration
-	Thread  sched.Settings
+	Record   record
+	Member   bool // it is one task of a group
+	Uncalled int64
+	Shared   bool
 }
 
-// timing is the job's side of a Recorder.
+// timing is the job's side of a Recorder. It keeps nothing of a task that has ended.
 type timing struct {
 	calls    *ring[record]
 	bell     bell
 	loop     *ticker.Loop
-	announce func(task string)
+	announce func(l label, name string)
 	deliver  func(*record, ticker.Clock)
 	virtual  bool
 
-	mutex sync.Mutex
-	tasks []*wrapped
+	mutex  sync.Mutex
+	made   int64            // how many wrappers and groups
+	names  map[string]int32 // their numbers
+	groups map[string]*Group
 
 	// The loop's thread alone uses these.
+	live   *wrapped // the newest of those that were called, and whose end the parent has not been told
 	thread sched.Settings
 	readAt rt.Time // when thread was last brought up to date
 }
 
+// A source is what the parent keeps figures for: a wrapper, or a group of them.
+type source struct {
+	label    label
+	lost     atomic.Int64
+	uncalled atomic.Int64 // wrappers
+	shared   bool         // a wrapper has served two tasks at once
+}
+
+// A wrapped is the state of one wrapper.
 type wrapped struct {
-	number int32
-	lost   atomic.Int64
-	handle *ticker.Handle // nil until the first call
+	source       *source
+	listener     ending.Listener
+	called       bool
+	listening    bool
+	handle       *ticker.Handle // nil until a loop calls it
+	due          rt.Time        // of the latest call
+	rate         ticker.Rate
+	newer, older *wrapped // in the list of live ones
 }
 
 func newTiming(calls *ring[record], s surroundings) *timing {
 	_, real := kernelClock(s.loop.Clock)
 	return &timing{
 		calls: calls, bell: s.bells.calls, loop: s.loop, announce: s.announce, deliver: s.deliver,
-		virtual: !real, thread: sched.Unread(),
+		virtual: !real, thread: sched.Unread(), names: map[string]int32{}, groups: map[string]*Group{},
 	}
 }
 
-// Wrap returns a callback for [Child.Loop] that calls do, and reports the call to the
-// parent's [Config.Recorder] under the given name. The callback does not allocate.
-// Without a Recorder, Wrap returns do.
-func (c *Child[In, Out]) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
-	t := c.timing
-	if t == nil || do == nil {
-		return do
+// newSource needs t.mutex.
+func (t *timing) newSource(name string, group bool) *source {
+	if _, ok := t.names[name]; !ok {
+		t.names[name] = int32(len(t.names))
 	}
-	task := t.add(name)
+	s := &source{label: label{Number: t.made, Name: t.names[name], Group: group}}
+	t.made++
+	t.announce(s.label, name)
+	return s
+}
+
+func (t *timing) wrap(s *source, do func(ticker.Tick) error) func(ticker.Tick) error {
+	w := &wrapped{source: s}
+	w.listener.Ended = func() { t.recordEnd(w) }
+	s.uncalled.Add(1)
 	return func(tick ticker.Tick) error {
-		defer t.record(task, &tick) // also after a panic
+		defer t.recordCall(w, &tick) // also after a panic
 		return do(tick)
 	}
 }
 
-func (t *timing) add(name string) *wrapped {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	task := &wrapped{number: int32(len(t.tasks))}
-	t.tasks = append(t.tasks, task)
-	t.announce(name)
-	return task
-}
-
-func (t *timing) record(task *wrapped, tick *ticker.Tick) {
+func (t *timing) recordCall(w *wrapped, tick *ticker.Tick) {
 	work := t.loop.Now().Sub(tick.Start)
-	task.handle = tick.Handle
+	t.follow(w, tick)
 	if !t.virtual && tick.Start.Sub(t.readAt).Abs() >= settingsPeriod {
 		t.readAt = tick.Start
 		t.thread.ReadPolicy()
 		t.thread.ReadPin()
 	}
 	r := record{
-		index: tick.Index, missed: tick.Missed, due: tick.Due, woke: tick.Woke, start: tick.Start, late: tick.Late, rate: tick.Rate,
-		work: work, lost: task.lost.Load(), task: task.number, thread: t.thread,
+		Label: w.source.label, Index: tick.Index, Missed: tick.Missed, Due: tick.Due, Woke: tick.Woke, Start: tick.Start,
+		Late: tick.Late, Work: work, Rate: tick.Rate, Lost: w.source.lost.Load(), Thread: t.thread,
 	}
-	if t.virtual {
-		t.recordNow(r, tick.Handle)
-		return
+	if !t.send(r, tick.Handle) {
+		w.source.lost.Add(1)
 	}
-	if !t.calls.push(&r) {
-		task.lost.Add(1)
-	}
-	t.bell.ring()
 }
 
-// recordNow keeps virtual time still until the Recorder has the call, so that its figures are the same in every run.
+// follow notes a call, and listens for the end of its task.
+func (t *timing) follow(w *wrapped, tick *ticker.Tick) {
+	if !w.called {
+		w.called = true
+		w.source.uncalled.Add(-1)
+	}
+	if w.newer == nil && t.live != w {
+		t.link(w)
+	}
+	switch {
+	case w.listening && tick.Handle != w.handle:
+		w.source.shared = true
+		return
+	case !w.listening && tick.Handle != nil:
+		w.listening = true
+		w.handle = tick.Handle
+		ending.Listen(tick.Handle, &w.listener)
+	}
+	w.due = tick.Due
+	w.rate = tick.Rate
+}
+
+func (t *timing) link(w *wrapped) {
+	w.older = t.live
+	if t.live != nil {
+		t.live.newer = w
+	}
+	t.live = w
+}
+
+func (t *timing) unlink(w *wrapped) {
+	if w.older != nil {
+		w.older.newer = w.newer
+	}
+	if w.newer != nil {
+		w.newer.older = w.older
+	} else {
+		t.live = w.older
+	}
+	w.newer = nil
+	w.older = nil
+}
+
+// recordEnd tells the parent that a task has ended. If the ring is full, that waits for the end of the job.
+func (t *timing) recordEnd(w *wrapped) {
+	w.listening = false
+	r, needed := t.endOf(w)
+	if !needed || t.send(r, nil) {
+		t.unlink(w)
+	}
+}
+
+// endOf returns the last record of w. One of a group needs none unless it leaves deadlines unserved.
+func (t *timing) endOf(w *wrapped) (r record, needed bool) {
+	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.thread}
+	if w.handle != nil {
+		r.Late = w.handle.Overdue()
+	}
+	return r, !r.Label.Group || r.Late > 0
+}
+
+// send reports false if the ring is full. h may be nil.
+func (t *timing) send(r record, h *ticker.Handle) bool {
+	if t.virtual {
+		t.sendNow(r, h)
+		return true
+	}
+	defer t.bell.ring()
+	return t.calls.push(&r)
+}
+
+// sendNow keeps virtual time still until the Recorder has the record, so that its figures are the same in every run.
 // It takes a copy of the record, which keeps the caller's off the heap.
-func (t *timing) recordNow(r record, h *ticker.Handle) {
+func (t *timing) sendNow(r record, h *ticker.Handle) {
 	clock := t.loop.Clock
 	if h != nil {
 		clock = h.Clock()
@@ -118,16 +208,19 @@ func (t *timing) recordNow(r record, h *ticker.Handle) {
 	t.deliver(&r, clock)
 }
 
-// end sums up the tasks, once the loop has ended.
-func (t *timing) end() []taskEnd {
+// end sums up the tasks that are left, and then the groups, once the loop has ended.
+func (t *timing) end() (ends []taskEnd) {
+	for w := t.live; w != nil; w = w.older {
+		if r, ok := t.endOf(w); ok {
+			ends = append(ends, taskEnd{Record: r, Member: r.Label.Group})
+		}
+	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	ends := make([]taskEnd, len(t.tasks))
-	for i, task := range t.tasks {
-		ends[i] = taskEnd{Lost: task.lost.Load(), Thread: t.thread}
-		if task.handle != nil {
-			ends[i].Overdue = task.handle.Overdue()
-		}
+	for _, g := range t.groups {
+		s := g.source
+		r := record{End: true, Label: s.label, Lost: s.lost.Load(), Thread: t.thread}
+		ends = append(ends, taskEnd{Record: r, Uncalled: s.uncalled.Load(), Shared: s.shared})
 	}
 	return ends
 }

@@ -156,13 +156,6 @@ func (g *Group) collect(rate ticker.Rate, settings *threadSettings) {
 	g.recording.collect()
 }
 
-// keepSharedRate leaves the group without a rate, once its tasks differ in theirs.
-func (g *Group) keepSharedRate(rate ticker.Rate) {
-	if rate != g.rate {
-		g.rate = ticker.Rate{}
-	}
-}
-
 // Thread implements [Source].
 func (g *Group) Thread() Thread {
 	if !g.called.Load() {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/ticker"
 )
 
 // This file counts what a group's tasks still owe. All of it is for the holder of the figures.
@@ -15,20 +16,24 @@ func (g *Group) Statement(final bool) Statement {
 	if g.called.Load() {
 		s = g.draft().statement(g.name)
 	}
-	uncalled := g.cohort.Load().uncalled.Load()
-	if final && uncalled > 0 {
-		const text = "%s of the tasks of %s were never called, so any deadlines of theirs are in no figure. Recorder.Retire forgets them."
-		s.Notes = append(s.Notes, fmt.Sprintf(text, units.Grouped(uncalled), g.name))
-		s.Uncalled = uncalled
-	}
-	if g.reused.Load() {
-		s.Faults = append(s.Faults, "Tasks of "+g.name+" shared a wrapper, so a stall could go unseen. Call Group.Wrap once for each task.")
-	}
+	s.addGroupNotes(g.name, final, g.cohort.Load().uncalled.Load(), g.reused.Load())
 	changed := g.changed.Load()
 	if changed != nil {
 		s.Faults = append(s.Faults, changed.faults(g.name)...)
 	}
 	return s
+}
+
+// addGroupNotes tells of a group's wrappers that were never called, and whether any served two tasks.
+func (s *Statement) addGroupNotes(name string, final bool, uncalled int64, shared bool) {
+	if final && uncalled > 0 {
+		const text = "%s of the tasks of %s were never called, so any deadlines of theirs are in no figure. Recorder.Retire forgets them."
+		s.Notes = append(s.Notes, fmt.Sprintf(text, units.Grouped(uncalled), name))
+		s.Uncalled = uncalled
+	}
+	if shared {
+		s.Faults = append(s.Faults, "Tasks of "+name+" shared a wrapper, so a stall could go unseen. Call Group.Wrap once for each task.")
+	}
 }
 
 // settledDraft returns a draft that reaches as far as the debts of the tasks that are gone.
@@ -48,7 +53,7 @@ func (g *Group) draft() *draft {
 	for l := g.lanes.first; l != nil; l = l.next.Load() {
 		m := l.underWay()
 		if m != nil {
-			d.addCall(g.sample(l, g.clockOf(m.loopHandle()), m.rate()), d.memberStalled(m, m.overdue()))
+			d.addCall(g.sample(l, g.clockOf(m.loopHandle()), m.rate()), d.memberStalled(m.rate(), m.overdue()))
 		}
 	}
 	for m := range g.members.all {
@@ -58,17 +63,20 @@ func (g *Group) draft() *draft {
 }
 
 // memberStalled also goes by the task's own period, so that the long waits of a slow task cannot excuse the misses of a fast one.
-func (d *draft) memberStalled(m *member, overdue int64) bool {
-	return overdue > 0 && (d.stalled(overdue) || overdue > int64(m.rate().Offset(1))+d.grace)
+func (d *draft) memberStalled(rate ticker.Rate, overdue int64) bool {
+	return overdue > 0 && (d.stalled(overdue) || overdue > int64(rate.Offset(1))+d.grace)
 }
 
-// addMember counts a task's unserved deadlines, if it is stalled.
+// addMember counts the unserved deadlines of one of a group's tasks, if it is stalled.
+func (d *draft) addMember(lastDue int64, rate ticker.Rate, overdue int64) {
+	if d.memberStalled(rate, overdue) {
+		d.addUnserved(lastDue, rate, overdue)
+	}
+}
+
 func (g *Group) addMember(d *draft, m *member) {
 	g.keepSharedRate(m.rate())
-	overdue := m.overdue()
-	if d.memberStalled(m, overdue) {
-		d.addUnserved(m.due.Load(), m.rate(), overdue)
-	}
+	d.addMember(m.due.Load(), m.rate(), m.overdue())
 }
 
 // sweep checks up to so many tasks, and lets go of those that have ended. What they owe goes into the figures for good.

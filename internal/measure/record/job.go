@@ -14,46 +14,108 @@ import (
 // A jobKey tells apart the tasks of isolated jobs.
 type jobKey struct{ process, task int }
 
-// A job is what is known only of a task in an isolated job.
+// A job is what is known only of a task in an isolated job. A job's group is one such task.
 type job struct {
 	account.Job
 	key     jobKey
 	overdue time.Duration // when it ended
+
+	// These are only for a group.
+	group         bool
+	settledLength int64 // how far the debts of its ended tasks reach
+	uncalled      int64
+	shared        bool
 }
 
-// Record takes a call that an isolated job has made.
-func (s *Set) Record(c isolate.Call) {
-	key := jobKey{c.Process, c.Task}
-	found, ok := s.jobs.Load(key)
-	if !ok {
-		found = s.addJobTask(c.Name, key)
-	}
-	t := found.(*task)
+// Record takes a call that an isolated job has made. It reports whether a task is now ready for [Set.Tidy] to retire.
+func (s *Set) Record(c isolate.Call) (retiring bool) {
+	t := s.holdJobTask(&c)
+	defer t.release()
+	empty := false // it is a group without tasks, or the end of a task that was retired already
 	t.With(func() {
 		t.job.Lost = max(t.job.Lost, c.Lost)
-		if c.End {
-			t.job.overdue = c.Overdue
-			t.job.Ended = true
-			t.job.Died = c.Died
-			s.jobs.Delete(key)
-			return
+		switch {
+		case !c.End:
+			t.addJobCall(&s.origin, &c)
+		case c.Group && c.Removed:
+			t.settleMember(&c)
+		default:
+			t.endJobTask(&c)
+			empty = t.unused() && (c.Removed || (c.Group && c.Uncalled == 0))
 		}
-		k := &c.Tick
-		if !t.called() {
-			t.introduce(&s.origin, k, jobClock(&c), k.Start)
-		}
-		t.rate = k.Rate
-		t.settings.hear(c.Policy, c.Priority, c.CPU)
-		t.enter(k, int64(k.Start))
-		call := t.sample(int64(k.Start.Add(c.Work)), k.Rate)
-		t.figures.Add(&call)
 	})
+	if !c.End {
+		return false
+	}
+	if !c.Removed {
+		s.jobs.Delete(t.job.key)
+	}
+	// The end of a task comes some time after it, so a Retire can be too early. One wrapper may serve
+	// single calls without end, though, and retiring it after each would cost megabytes a call.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.retiring = t.retiring || empty || (c.Removed && !c.Group && c.Tick.Rate.N > 0 && s.retiredNames[c.Name])
+	return t.retiring
 }
 
-// addJobTask lists the tasks of jobs in the order in which they were started and wrapped, whichever is heard of first.
-func (s *Set) addJobTask(name string, key jobKey) *task {
-	t := newTask(name, newFigures(taskRing))
-	t.job = &job{key: key}
+// holdJobTask returns the task of a call, which is new if there was none or that has been retired. Release it.
+func (s *Set) holdJobTask(c *isolate.Call) *task {
+	key := jobKey{c.Process, c.Task}
+	found, _ := s.jobs.Load(key)
+	t, ok := found.(*task)
+	if ok && t.callers.Add(1) > 0 {
+		return t
+	}
+	if c.End { // it has no call to record, and a job may have many such tasks
+		return s.addJobTask(c, account.NewSparse())
+	}
+	return s.addJobTask(c, newFigures(taskRing))
+}
+
+func (t *task) addJobCall(o *origin, c *isolate.Call) {
+	k := &c.Tick
+	if !t.called() {
+		t.introduce(o, k, jobClock(c), k.Start)
+	}
+	if c.Group {
+		t.keepSharedRate(k.Rate)
+	} else {
+		t.rate = k.Rate
+	}
+	t.job.Ended = false
+	t.job.overdue = 0
+	t.settings.hear(c.Policy, c.Priority, c.CPU)
+	t.enter(k, int64(k.Start))
+	call := t.sample(int64(k.Start.Add(c.Work)), k.Rate)
+	t.figures.Add(&call)
+}
+
+// settleMember puts into a group's figures what one of its tasks still owed when it ended.
+func (t *task) settleMember(c *isolate.Call) {
+	if !t.called() { // every call was lost, which is a fault already
+		return
+	}
+	d := t.newDraft(t.figures.Stats.Latency.Extent.Max)
+	d.borrowed = false
+	d.addMember(int64(c.Tick.Due), c.Tick.Rate, int64(c.Overdue))
+	t.job.settledLength = max(t.job.settledLength, d.length)
+}
+
+func (t *task) endJobTask(c *isolate.Call) {
+	t.job.overdue = max(t.job.overdue, c.Overdue)
+	t.job.Ended = true
+	t.job.Died = c.Died
+	t.job.uncalled = c.Uncalled
+	t.job.shared = c.Shared
+}
+
+// addJobTask returns a new task, already held. It lists the tasks of jobs in the order
+// in which they were started and wrapped, whichever is heard of first.
+func (s *Set) addJobTask(c *isolate.Call, figures *account.Account) *task {
+	key := jobKey{c.Process, c.Task}
+	t := newTask(c.Name, figures)
+	t.job = &job{key: key, group: c.Group}
+	t.callers.Store(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := slices.IndexFunc(s.tasks, func(other *task) bool {

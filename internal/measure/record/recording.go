@@ -55,6 +55,13 @@ func (rec *recording) introduce(o *origin, k *ticker.Tick, clock ticker.Clock, n
 	rec.figures.Stats.Begin = o.join(clock, int64(now.Add(-late)), late)
 }
 
+// keepSharedRate leaves a group without a rate, once its tasks differ in theirs.
+func (rec *recording) keepSharedRate(rate ticker.Rate) {
+	if rate != rec.rate {
+		rec.rate = ticker.Rate{}
+	}
+}
+
 // collect does one call's share of the collecting. The caller has set busy.
 func (rec *recording) collect() {
 	// A task that stalls in every cycle must keep up all the same, or its samples would be dropped.

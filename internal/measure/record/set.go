@@ -13,11 +13,12 @@ import (
 
 // A Set holds the tasks and groups of one recorder. The zero value works, and is safe for concurrent use.
 type Set struct {
-	mu     sync.Mutex
-	tasks  []*task
-	groups []*Group
+	mu           sync.Mutex
+	tasks        []*task
+	groups       []*Group
+	retiredNames map[string]bool // a job's task of such a name is retired when it is removed
 
-	jobs    sync.Map // of *task by jobKey, while they run
+	jobs    sync.Map // of *task by jobKey, until they are retired or their job ends
 	origin  origin
 	revived revived
 }
@@ -71,14 +72,25 @@ func (s *Set) Retire(name string, gone func(Source)) {
 	s.tidy(gone)
 	for _, t := range s.tasks {
 		if t.name == name {
-			t.With(func() { t.retiring = t.ended() || t.unused() })
+			t.With(t.retire)
 		}
 	}
+	if s.retiredNames == nil {
+		s.retiredNames = map[string]bool{}
+	}
+	s.retiredNames[name] = true
 	s.tidy(gone)
 	g := s.findGroup(name)
 	if g != nil {
 		g.retire()
 	}
+}
+
+// Tidy passes each task that has retired to gone, as Sources does.
+func (s *Set) Tidy(gone func(Source)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tidy(gone)
 }
 
 // tidy brings the list of tasks up to date. A retiring task stays on it until its last call has returned.
@@ -87,6 +99,9 @@ func (s *Set) tidy(gone func(Source)) {
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		if !t.retiring || !t.detach() {
 			return false
+		}
+		if t.job != nil {
+			s.jobs.CompareAndDelete(t.job.key, t)
 		}
 		if !t.unused() {
 			t.With(func() { gone(t) })

@@ -47,7 +47,9 @@ func (t *task) leave(k *ticker.Tick, now int64) {
 func (t *task) called() bool { return t.calls.Load() > 0 }
 
 // unused reports whether the task has nothing to tell.
-func (t *task) unused() bool { return t.job == nil && !t.called() }
+func (t *task) unused() bool {
+	return !t.called() && (t.job == nil || (t.job.Lost == 0 && !t.job.Died))
+}
 
 // ended reports whether the task will make no more calls.
 func (t *task) ended() bool {
@@ -55,6 +57,14 @@ func (t *task) ended() bool {
 		return t.job.Ended
 	}
 	return t.called() && t.handle != nil && t.handle.Ended()
+}
+
+// retire marks the task for the set to let go of, if it has ended or was never called. It needs the set's mu, and the figures.
+func (t *task) retire() {
+	t.retiring = t.ended() || t.unused()
+	if t.job != nil {
+		t.job.uncalled = 0
+	}
 }
 
 // overdue returns how long the task's oldest unserved deadline has waited.
@@ -91,7 +101,8 @@ func (t *task) Statement(final bool) Statement {
 		s = t.draft().statement(t.name)
 	}
 	if t.job != nil {
-		s.Faults = t.job.Faults(t.name, final)
+		s.Faults = t.job.Faults(t.name, final && !t.retiring) // one that retires had ended
+		s.addGroupNotes(t.name, final, t.job.uncalled, t.job.shared)
 	}
 	s.Faults = append(s.Faults, t.settings.faults(t.name)...)
 	return s
@@ -100,6 +111,9 @@ func (t *task) Statement(final bool) Statement {
 // draft counts what the task still owes.
 func (t *task) draft() *draft {
 	d := t.newDraft(t.figures.Stats.Latency.Extent.Max)
+	if t.job != nil {
+		d.length = t.job.settledLength
+	}
 	overdue := t.overdue()
 	stalled := d.stalled(overdue)
 	if t.calls.Load() == t.figures.Cycles()+1 {

@@ -1,0 +1,177 @@
+package jitter
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/testing/testenv"
+	"github.com/takt/takt/ticker"
+	"github.com/takt/takt/ticker/isolate"
+)
+
+type callback = func(ticker.Tick) error
+
+// A fleetPlan adds tasks to a loop on a SimClock, each wrapped in one group.
+type fleetPlan func(loop *ticker.Loop, wrap func(callback) callback)
+
+func addTask(loop *ticker.Loop, period time.Duration, do callback) *ticker.Handle {
+	return testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(period), Do: do}))
+}
+
+// stallAt has an unrecorded call take the loop's time, and then do something.
+func stallAt(loop *ticker.Loop, at, stall time.Duration, then func() error) {
+	testenv.Must(loop.At(loop.Now().Add(at), func(ticker.Tick) error {
+		loop.Clock.(*ticker.SimClock).Spend(stall)
+		return then()
+	}))
+}
+
+func stop() error { return ticker.Stop }
+
+var fleetPlans = map[string]struct {
+	plan fleetPlan
+	want Verdict // under max=50ms
+}{
+	"sound": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		for i := range time.Duration(100) {
+			addTask(loop, (1+i%3)*10*time.Millisecond, wrap(nothing))
+		}
+		stallAt(loop, 99*time.Millisecond, 0, stop)
+	}, Pass},
+	"stalled at the end": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		addTask(loop, time.Millisecond, wrap(nothing))
+		stallAt(loop, 2500*time.Microsecond, 100*time.Millisecond, stop)
+	}, Fail},
+	"removed while it is stalled": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		h := addTask(loop, time.Millisecond, wrap(nothing))
+		stallAt(loop, 2500*time.Microsecond, 100*time.Millisecond, h.Remove)
+		stallAt(loop, time.Second, 0, stop)
+	}, Fail},
+	"removed in time": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		h := addTask(loop, time.Millisecond, wrap(nothing))
+		stallAt(loop, 2500*time.Microsecond, 0, h.Remove)
+		stallAt(loop, 3*time.Millisecond, time.Second, stop)
+	}, Pass},
+	"one is never called": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		addTask(loop, time.Millisecond, wrap(nothing))
+		wrap(nothing)
+		stallAt(loop, 2500*time.Microsecond, 0, stop)
+	}, Incomplete},
+	"two share a wrapper": {func(loop *ticker.Loop, wrap func(callback) callback) {
+		shared := wrap(nothing)
+		addTask(loop, time.Millisecond, shared)
+		addTask(loop, time.Millisecond, shared)
+		stallAt(loop, 2500*time.Microsecond, 0, stop)
+	}, Incomplete},
+}
+
+var plannedFleet = isolate.Define("planned fleet", func(c *isolate.Child[bool, bool]) error {
+	c.Group("without tasks")
+	fleetPlans[c.Args[0]].plan(c.Loop, c.Group("fleet").Wrap)
+	return nil
+})
+
+func TestAJobsGroupHasTheFiguresOfOneInTheProcess(t *testing.T) {
+	limit := testenv.Must(ParseLimit("max=50ms"))
+	figures := func(r *Recorder) string {
+		result := r.Result(limit)
+		if len(result.Threads) != 1 {
+			t.Fatalf("%d threads", len(result.Threads))
+		}
+		x := result.Threads[0]
+		return string(testenv.Must(json.Marshal([]any{
+			result.Verdict, result.Duration, result.Notes, x.Name, x.Rate, x.Cycles, x.Missed, x.Unfinished, x.Latency, x.Work,
+		})))
+	}
+	for name, tt := range fleetPlans {
+		here := Recorder{facts: new(machine.Facts)}
+		loop := ticker.Loop{Clock: ticker.NewSimClock(0)}
+		tt.plan(&loop, here.Group("fleet").Wrap)
+		testenv.Check(t, loop.Run(t.Context()))
+
+		there := Recorder{facts: new(machine.Facts)}
+		config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &there, Args: []string{name}}
+		testenv.Check(t, testenv.Must(plannedFleet.Start(t.Context(), config)).Wait())
+		if figures(&here) != figures(&there) || there.Result(limit).Verdict != tt.want {
+			t.Errorf("%s: want %v, and\n%s\ngot\n%s", name, tt.want, figures(&here), figures(&there))
+		}
+		here.Retire("fleet")
+		there.Retire("fleet")
+		if here.Result(limit).Verdict != there.Result(limit).Verdict {
+			t.Errorf("%s: once retired, the verdict is %v", name, there.Result(limit).Verdict)
+		}
+	}
+}
+
+const comingAndGoing = 60
+
+// clients has a task for each client, which is removed from outside once it has been called. Then it sends a value, and idles.
+var clients = isolate.Define("clients", func(c *isolate.Child[bool, bool]) error {
+	var current *ticker.Handle
+	var called bool
+	var made int
+	addTask(c.Loop, time.Millisecond, func(k ticker.Tick) error {
+		if current != nil && !called {
+			return nil
+		}
+		if current != nil {
+			_ = current.Remove() // nothing else removes it
+		}
+		if made == comingAndGoing {
+			c.Send(true)
+			return k.Handle.Remove()
+		}
+		made++
+		called = false
+		current = addTask(c.Loop, time.Millisecond, c.Wrap(fmt.Sprint("client ", made%3), func(ticker.Tick) error {
+			called = true
+			return nil
+		}))
+		return nil
+	})
+	return nil
+})
+
+func liveHeap() uint64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return m.HeapAlloc
+}
+
+func TestRetireFreesTheTasksOfAJobThatGoesOn(t *testing.T) {
+	for name, clock := range map[string]ticker.Clock{"in a child": nil, "on virtual time": ticker.NewSimClock(0)} {
+		if clock == nil && runtime.GOOS != "linux" {
+			continue
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		recorder := Recorder{facts: new(machine.Facts)}
+		before := liveHeap()
+		p := testenv.Must(clients.Start(ctx, isolate.Config{Clock: clock, Recorder: &recorder}))
+		testenv.Must(p.Receive(ctx))
+		for i := range 3 { // the parent may not have heard of the last tasks yet
+			recorder.Retire(fmt.Sprint("client ", i))
+		}
+		for deadline := time.Now().Add(20 * time.Second); liveHeap() > before+20e6; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s: the heap has grown by %d MB", name, (liveHeap()-before)/1e6)
+			}
+		}
+		cancel()
+		_ = p.Wait() // it is the context's error
+		result := recorder.Result()
+		var cycles Count
+		for _, thread := range result.Threads {
+			cycles += thread.Cycles
+		}
+		if cycles < comingAndGoing || result.Ending != Complete {
+			t.Errorf("%s: %d calls, and it is %v: %q", name, cycles, result.Ending, result.Notes)
+		}
+	}
+}

@@ -1,0 +1,21 @@
+package ticker
+
+import "github.com/takt/takt/ticker/internal/ending"
+
+func init() {
+	ending.Listen = func(handle any, l *ending.Listener) {
+		h, _ := handle.(*Handle)
+		l.Next = h.listeners
+		h.listeners = l
+	}
+}
+
+// tellEnded calls the task's listeners, and forgets them.
+func (h *Handle) tellEnded() {
+	for h.listeners != nil {
+		l := h.listeners
+		h.listeners = l.Next
+		l.Next = nil
+		l.Ended()
+	}
+}
