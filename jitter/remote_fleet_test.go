@@ -137,13 +137,6 @@ var clients = isolate.Define("clients", func(c *isolate.Child[bool, bool]) error
 	return nil
 })
 
-func liveHeap() uint64 {
-	var m runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&m)
-	return m.HeapAlloc
-}
-
 func TestRetireFreesTheTasksOfAJobThatGoesOn(t *testing.T) {
 	for name, clock := range map[string]ticker.Clock{"in a child": nil, "on virtual time": ticker.NewSimClock(0)} {
 		if clock == nil && runtime.GOOS != "linux" {
