@@ -2,6 +2,7 @@ package standstill
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -45,6 +46,8 @@ func (s *standstill) hold(holding *uint32) bool {
 // ExpectProgress stops the world, and fails the test unless a loop goes on adding to progress.
 func ExpectProgress(t *testing.T, progress *uint32) {
 	t.Helper()
+	// A collection that began now would wait for the holder too, and keep the stopper from ever stopping the world.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // for the loop, the holder, the stopper and the ordinary one
 	s := &standstill{progress: progress, pause: sysnum.Timespec{Nsec: 1e6}}
 	var holding, over uint32
