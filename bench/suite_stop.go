@@ -20,17 +20,29 @@ var _ = register(suite{
 	about:    "time from cancelling the context to the return",
 	duration: time.Second,
 	tables: []table{
-		stopTable("ticker.Run", func(ctx context.Context, r ticker.Rate) error {
-			return ticker.Run(ctx, r, func(ticker.Tick) error { return nil })
+		stopTable("ticker.Run", func(ctx context.Context, r ticker.Rate) (func() error, error) {
+			return func() error { return ticker.Run(ctx, r, func(ticker.Tick) error { return nil }) }, nil
 		}),
-		stopTable("jitter.Measure", func(ctx context.Context, r ticker.Rate) error {
-			_, err := jitter.Measure(ctx, jitter.Config{Rate: r, Duration: time.Hour})
-			return err
+		stopTable("jitter.Measure, which may still be setting up", func(ctx context.Context, r ticker.Rate) (func() error, error) {
+			return func() error {
+				_, err := jitter.Measure(ctx, jitter.Config{Rate: r, Duration: time.Hour})
+				return err
+			}, nil
+		}),
+		stopTable("a jitter.Run that has started", func(ctx context.Context, r ticker.Rate) (func() error, error) {
+			run, err := jitter.Start(ctx, jitter.Config{Rate: r, Duration: time.Hour})
+			return func() error {
+				_, err := run.Wait()
+				return err
+			}, err
 		}),
 	},
 })
 
-func stopTable(title string, run func(context.Context, ticker.Rate) error) table {
+// A stoppable prepares something, and returns the call that lasts until ctx ends.
+type stoppable func(ctx context.Context, r ticker.Rate) (run func() error, err error)
+
+func stopTable(title string, prepare stoppable) table {
 	t := table{
 		title:   title,
 		note:    fmt.Sprintf("Each round stops it %d times at each period.", stopTrials),
@@ -39,7 +51,7 @@ func stopTable(title string, run func(context.Context, ticker.Rate) error) table
 	for _, period := range stopPeriods {
 		name := period.String()
 		t.contenders = append(t.contenders, contender{name: name, inChild: func(d time.Duration) (figures, error) {
-			return timeStops(d, func(ctx context.Context) error { return run(ctx, ticker.Every(period)) })
+			return timeStops(d, prepare, ticker.Every(period))
 		}})
 		t.targets = append(t.targets, atMost("slowest at "+name, figure(name, "slowest"), float64(3*time.Millisecond), nanoseconds))
 	}
@@ -48,11 +60,11 @@ func stopTable(title string, run func(context.Context, ticker.Rate) error) table
 
 // timeStops spreads its trials over about d. Each runs a little longer than the
 // last, so that the cancellations fall on different parts of a period.
-func timeStops(d time.Duration, run func(context.Context) error) (figures, error) {
+func timeStops(d time.Duration, prepare stoppable, r ticker.Rate) (figures, error) {
 	var took []float64
 	for i := range time.Duration(stopTrials) {
 		const step = 1370 * time.Microsecond // not a multiple of any period
-		stop, err := timeStop(d/stopTrials+i*step, run)
+		stop, err := timeStop(d/stopTrials+i*step, prepare, r)
 		if err != nil {
 			return nil, err
 		}
@@ -61,9 +73,13 @@ func timeStops(d time.Duration, run func(context.Context) error) (figures, error
 	return figures{"typical": median(took), "slowest": slices.Max(took)}, nil
 }
 
-func timeStop(after time.Duration, run func(context.Context) error) (time.Duration, error) {
+func timeStop(after time.Duration, prepare stoppable, r ticker.Rate) (time.Duration, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	run, err := prepare(ctx, r)
+	if err != nil {
+		return 0, err
+	}
 	cancelled := make(chan time.Time, 1)
 	timer := time.AfterFunc(after, func() {
 		cancelled <- time.Now()
@@ -71,7 +87,7 @@ func timeStop(after time.Duration, run func(context.Context) error) (time.Durati
 	})
 	defer timer.Stop()
 
-	err := run(ctx)
+	err = run()
 	returned := time.Now()
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return 0, err

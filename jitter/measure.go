@@ -12,6 +12,8 @@ import (
 
 // Measure runs a measurement and returns its result. If ctx ends first, the
 // result covers the time until then, and is incomplete unless Duration was 0.
+// Setting up is not cut short. It takes some milliseconds, or over 100 while the
+// kernel is still releasing the tracepoints of the run before.
 //
 // For as long as it runs it locks the process's memory and, where any CPU is left,
 // keeps the process's other threads off the measured ones (for Callback and Ticker,

@@ -1,12 +1,14 @@
 // Package ticker runs work on a schedule that does not drift.
 //
 // Ticks are due on whole multiples of the period, however late the previous one
-// was, so two processes with one rate tick together. The thread sleeps until
-// [Loop.Spin] before that instant and polls the clock for the remainder; a
-// larger Spin costs more CPU.
+// was, so two processes with one rate tick together.
 //
-// [Run] and [Ticks] serve one rate, and a [Loop] serves many tasks on one thread.
-// [Feed] brings ticks to a select statement, and [Sleep] is one precise wait.
+// [Ticks] and [Chan] take the place of time.Ticker. They are ordinary goroutines, and change nothing in their process.
+//
+// [Run] serves one rate, and a [Loop] many tasks, on a thread of its own. That is for a device. The thread sleeps
+// until [Loop.Spin] before each deadline and polls the clock for the remainder; a larger Spin costs more CPU.
+//
+// [Sleep] is one precise wait.
 //
 // # Overruns
 //
@@ -18,6 +20,6 @@
 // # Guarantees
 //
 // A tick is never early, every deadline is either served or counted as missed,
-// and the loop does not allocate. How late a tick can be depends on the machine
+// and a Loop does not allocate. How late a tick can be depends on the machine
 // and on the rest of the program: measure that with package jitter.
 package ticker

@@ -87,6 +87,25 @@ func ExampleLoop_Ticks() {
 	// 23ms
 }
 
+func ExampleChan() {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel() // this stops the ticks
+	ticks, err := ticker.Chan(ctx, ticker.PerSecond(1000))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for deadlines := int64(0); deadlines < 10; {
+		select {
+		case tick := <-ticks:
+			deadlines += 1 + tick.Missed
+		case <-ctx.Done():
+			return
+		}
+	}
+	fmt.Println("done")
+	// Output: done
+}
+
 func ExampleFeed() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

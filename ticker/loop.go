@@ -136,6 +136,9 @@ func (l *Loop) wake() {
 // restores the thread whatever happens, a panic included. With no task it waits
 // for one.
 //
+// The thread is locked on virtual time too. Go ends the process if a callback calls the next
+// function of an [iter.Pull] that was made outside the loop's callbacks.
+//
 // If the kernel refuses a setting, no callback has run and Run may be tried
 // again with another Thread.
 func (l *Loop) Run(ctx context.Context) (err error) {

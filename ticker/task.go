@@ -18,6 +18,7 @@ type Task struct {
 	StartNow bool
 	// Spread has the loop choose a phase, on top of Phase, so that the spread tasks of one rate lie
 	// evenly over the period. A task keeps its phase while others come and go, and a new one fills a gap.
+	// It costs CPU time: the loop wakes once for each task, and not once for all.
 	Spread bool
 	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 run, and
 	// the rest are missed.

@@ -12,6 +12,7 @@ var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the bod
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
 // microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
+// Among more than 32 such loops, ticks that are due within one millisecond come together, at the last of their times.
 //
 // The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
 func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
@@ -27,8 +28,8 @@ func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 	}
 }
 
-// Ticks runs the loop, with the body of a for statement in place of t.Do. The loop's
-// other tasks run between the ticks. Leaving the statement ends the loop.
+// Ticks runs the loop, with the body of a for statement in place of t.Do, and so on a locked
+// thread. The loop's other tasks run between the ticks. Leaving the statement ends the loop.
 //
 // The ticks end when ctx does. Any other error from Add or Run comes as a last value, with a zero Tick.
 func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
