@@ -95,7 +95,7 @@ func ratioTarget(name, ours, peer string, bound float64) target {
 var _ = register(suite{
 	name:   "ticks",
 	about:  "Ticks and Chan beside time.Ticker, in an idle program",
-	rounds: 3,
+	rounds: 7, // the CPU time of a wake-up varies by a third from run to run
 	tables: []table{
 		idleTicksTable(100 * time.Millisecond), idleTicksTable(time.Second / 60), idleTicksTable(time.Second / 333),
 		idleTicksTable(time.Millisecond), idleTicksTable(fastPeriod),
