@@ -240,6 +240,8 @@ var _ = register(suite{
 	tables: []table{
 		manyLoops{200, time.Second / 60, false}.table(),
 		manyLoops{200, time.Second / 60, true}.table(),
+		manyLoops{200, time.Millisecond, false}.table(),
+		manyLoops{200, 1500 * time.Microsecond, true}.table(),
 		manyLoops{3000, 200 * time.Millisecond, true}.table(),
 		manyLoops{10_000, time.Second, false}.table(),
 		manyLoops{100_000, time.Second, false}.table(),

@@ -89,6 +89,7 @@ func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, l
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	runningJobs := r.tasks.RunningJobs() // first, so that a job which has ended is whole in what follows
 	sources := r.tasks.Sources(r.retire)
 	if r.facts == nil {
 		r.facts = new(machine.Host.Inspect(nil))
@@ -105,6 +106,10 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 		source.With(func() { result.addRecorded(source) })
 	}
 	r.retired.addTo(result)
+	if ending == Complete && len(runningJobs) > 0 {
+		result.Ending = Disturbed
+		result.Notes = append(result.Notes, runningJobs...)
+	}
 	result.Start = r.tasks.Start()
 	if len(result.Threads) == 1 && result.Threads[0].Rate.N > 0 {
 		result.Obtained["period"] = result.Threads[0].Rate.String()
@@ -125,7 +130,7 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 // A [Group] frees its ended tasks by itself, and stays. Given its name, Retire forgets those that were never called.
 //
 // An isolated job's news comes a moment late. So once a name has been retired, a job's periodic
-// tasks of that name are also freed as they are removed. Retire a job's group after the job has ended.
+// tasks of that name are also freed as they are removed. Those never called are known only once the job has ended.
 //
 // Retire can take milliseconds, so do not call it from a callback.
 func (r *Recorder) Retire(name string) {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -165,6 +167,50 @@ func TestRetireFreesTheTasksOfAJobThatGoesOn(t *testing.T) {
 		}
 		if cycles < comingAndGoing || result.Ending != Complete {
 			t.Errorf("%s: %d calls, and it is %v: %q", name, cycles, result.Ending, result.Notes)
+		}
+	}
+}
+
+// betweenTasks has one task that removes itself, and many that are removed before their first call. Then it sends a value, and idles.
+var betweenTasks = isolate.Define("between tasks", func(c *isolate.Child[bool, bool]) error {
+	addTask(c.Loop, time.Millisecond, c.Wrap("client", func(k ticker.Tick) error { return k.Handle.Remove() }))
+	uncalled, err := strconv.Atoi(c.Args[0])
+	for i := range uncalled {
+		c.Wrap(fmt.Sprint("client", []string{"", " too"}[i%2]), nothing)
+	}
+	stallAt(c.Loop, time.Second, 0, func() error {
+		c.Send(true)
+		return nil
+	})
+	return err
+})
+
+func TestOnlyAJobThatHasEndedCanPass(t *testing.T) {
+	limit := testenv.Must(ParseLimit("max=1ms"))
+	for _, uncalled := range []int{0, 5000} {
+		for _, retired := range []bool{false, true} {
+			ctx, cancel := context.WithCancel(t.Context())
+			recorder := Recorder{facts: new(machine.Facts)}
+			config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &recorder, Args: []string{strconv.Itoa(uncalled)}}
+			p := testenv.Must(betweenTasks.Start(ctx, config))
+			testenv.Must(p.Receive(ctx))
+			if retired {
+				recorder.Retire("client")
+			}
+			running := recorder.Result(limit)
+			cancel()
+			_ = p.Wait() // it is the context's error
+			ended := recorder.Result(limit)
+			recorder.Retire("client")
+			recorder.Retire("client too")
+			got := []Verdict{running.Verdict, ended.Verdict, recorder.Result(limit).Verdict}
+			want, threads := []Verdict{Incomplete, Pass, Pass}, 1
+			if uncalled > 0 {
+				want[1], threads = Incomplete, 3
+			}
+			if !slices.Equal(got, want) || len(ended.Threads) != threads {
+				t.Errorf("%d uncalled, retired %v: %v, with %d threads and the notes %q", uncalled, retired, got, len(ended.Threads), ended.Notes)
+			}
 		}
 	}
 }

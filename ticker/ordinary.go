@@ -15,7 +15,7 @@ type ordinaryLoop struct {
 	timer    wait.Timer
 	ctx      context.Context
 	clock    Clock
-	mayBatch bool // a tick that is late by wait.BatchSpan does not cost the next
+	mayBatch bool // a tick that is late by wait.BatchSpan and a wake-up does not cost the next
 
 	// These are only for Chan.
 	mu      sync.Mutex
@@ -45,7 +45,7 @@ func (o *ordinaryLoop) applyChanges() bool {
 	if newest.N == 0 {
 		newest = o.handle.gridRate()
 	}
-	o.mayBatch = newest.Offset(1) >= wait.BatchSpan
+	o.mayBatch = newest.Offset(1) >= 2*wait.BatchSpan
 	return len(o.loop.queue) > 0
 }
 

@@ -12,7 +12,7 @@ var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the bod
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
 // microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
-// Among more than 32 such loops, ticks that are due within one millisecond come together, at the last of their times.
+// Among more than 32 such loops, those with periods of 2 ms or more can be a millisecond late, unless they share one rate.
 //
 // The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
 func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
@@ -54,7 +54,8 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	}
 }
 
-// Chan takes the place of a time.Ticker in a select statement. Its ticks are those of [Ticks], in a channel as that of [Feed].
+// Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel is as that of
+// [Feed], so a receiver that stalls shows in its next tick, and not in [Handle.Overdue]: to record a loop, use Ticks.
 //
 // They stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
 func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {

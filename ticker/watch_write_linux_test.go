@@ -38,6 +38,11 @@ var writableLinks = map[string]func(t *testing.T) (syscall.Conn, io.ReadCloser){
 		testenv.Check(t, unix.Pipe2(ends[:], unix.O_CLOEXEC))
 		return filesOf(t, [2]int{ends[1], ends[0]})
 	},
+	"blocking slave of a terminal": func(t *testing.T) (syscall.Conn, io.ReadCloser) {
+		device, port := terminal(t, false)
+		testenv.Check(t, testenv.Must(port.SyscallConn()).Control(func(fd uintptr) { _ = unix.SetNonblock(int(fd), false) }))
+		return port, device
+	},
 	"terminal":          func(t *testing.T) (syscall.Conn, io.ReadCloser) { return terminal(t, false) },
 	"blocking terminal": func(t *testing.T) (syscall.Conn, io.ReadCloser) { return terminal(t, true) },
 }
@@ -145,6 +150,34 @@ func TestWriteDoesNotWaitForABlockedWriter(t *testing.T) {
 	allocations := testing.AllocsPerRun(100, func() { _, _ = h.Write(reply) })
 	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func TestOtherWritersOfABlockingDescriptorStillBlock(t *testing.T) {
+	for _, name := range []string{"blocking pipe", "blocking slave of a terminal"} {
+		t.Run(name, func(t *testing.T) {
+			conn, _ := writableLinks[name](t)
+			h := testenv.Must(new(Loop).Watch(conn, func(Tick) error { return nil }))
+			done := make(chan struct{})
+			go func() {
+				defer close(done)
+				for range 5000 {
+					_, _ = h.Write([]byte("a reply")) // most find it full
+				}
+			}()
+			changed := false
+			for waiting := true; waiting; {
+				changed = changed || modeOf(conn)&unix.O_NONBLOCK != 0
+				select {
+				case <-done:
+					waiting = false
+				default:
+				}
+			}
+			if changed {
+				t.Error("the descriptor left its blocking mode")
+			}
+		})
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -59,7 +57,7 @@ func newWrite(socket bool) *write {
 			if w.socket {
 				w.n, w.err = sendNow(fd, w.data)
 			} else {
-				w.n, w.err = writeNow(fd, w.data)
+				w.n, w.err = writeNow(int(fd), w.data)
 			}
 		}
 	}
@@ -73,35 +71,4 @@ func sendNow(fd uintptr, p []byte) (int, error) {
 		return 0, errno
 	}
 	return int(n), nil
-}
-
-// modeChanges keeps one write from restoring the blocking mode under another.
-var modeChanges struct {
-	sync.Mutex
-	count atomic.Uint64 // rises before each change and after its undo, so it is odd in between
-}
-
-// writeNow writes to a pipe or a terminal. These have no flag for one call, so a descriptor
-// in blocking mode, such as a standard stream, leaves that mode for the length of the write.
-func writeNow(fd uintptr, p []byte) (int, error) {
-	before := modeChanges.count.Load()
-	mode, err := unix.FcntlInt(fd, unix.F_GETFL, 0)
-	isOwnMode := before%2 == 0 && modeChanges.count.Load() == before
-	if err == nil && isOwnMode && mode&unix.O_NONBLOCK != 0 {
-		return unix.Write(int(fd), p)
-	}
-
-	modeChanges.Lock()
-	defer modeChanges.Unlock()
-	modeChanges.count.Add(1)
-	defer modeChanges.count.Add(1)
-	mode, err = unix.FcntlInt(fd, unix.F_GETFL, 0)
-	if err != nil {
-		return 0, err
-	}
-	if _, err := unix.FcntlInt(fd, unix.F_SETFL, mode|unix.O_NONBLOCK); err != nil {
-		return 0, err
-	}
-	defer unix.FcntlInt(fd, unix.F_SETFL, mode) //nolint:errcheck // the same call has just succeeded
-	return unix.Write(int(fd), p)
 }

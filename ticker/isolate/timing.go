@@ -31,6 +31,7 @@ type record struct {
 	Lost             int64
 	Thread           sched.Settings
 	End              bool
+	First            bool // the parent has had no record of this wrapper yet
 }
 
 // A taskEnd is what is known of a task or a group when the job ends.
@@ -74,6 +75,7 @@ type wrapped struct {
 	source       *source
 	listener     ending.Listener
 	called       bool
+	told         bool // the parent has had a record of it
 	listening    bool
 	handle       *ticker.Handle // nil until a loop calls it
 	due          rt.Time        // of the latest call
@@ -120,9 +122,11 @@ func (t *timing) recordCall(w *wrapped, tick *ticker.Tick) {
 	}
 	r := record{
 		Label: w.source.label, Index: tick.Index, Missed: tick.Missed, Due: tick.Due, Woke: tick.Woke, Start: tick.Start,
-		Late: tick.Late, Work: work, Rate: tick.Rate, Lost: w.source.lost.Load(), Thread: t.thread,
+		Late: tick.Late, Work: work, Rate: tick.Rate, Lost: w.source.lost.Load(), Thread: t.thread, First: !w.told,
 	}
-	if !t.send(r, tick.Handle) {
+	if t.send(r, tick.Handle) {
+		w.told = true
+	} else {
 		w.source.lost.Add(1)
 	}
 }
@@ -175,13 +179,14 @@ func (t *timing) recordEnd(w *wrapped) {
 	w.listening = false
 	r, needed := t.endOf(w)
 	if !needed || t.send(r, nil) {
+		w.told = true
 		t.unlink(w)
 	}
 }
 
 // endOf returns the last record of w. One of a group needs none unless it leaves deadlines unserved.
 func (t *timing) endOf(w *wrapped) (r record, needed bool) {
-	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.thread}
+	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.thread, First: !w.told}
 	if w.handle != nil {
 		r.Late = w.handle.Overdue()
 	}

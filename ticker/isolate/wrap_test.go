@@ -51,7 +51,7 @@ func TestTheParentHearsOfEachRemoval(t *testing.T) {
 		var got calls
 		p, _ := start(t, addedTwice, isolate.Config{Recorder: &got})
 		testenv.Check(t, p.Wait())
-		if !slices.Equal(kindsOf(got), []string{aCall, aRemoval, aCall, aRemoval}) {
+		if !slices.Equal(kindsOf(got), []string{aCall, aRemoval, aCall, aRemoval, "0 work end=true removed=false died=false"}) {
 			t.Errorf("got %q", kindsOf(got))
 		}
 	})

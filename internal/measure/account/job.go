@@ -8,21 +8,17 @@ import (
 
 // A Job says how much of a task's timing has come back from the isolated job that runs it.
 type Job struct {
-	Lost  int64 // calls that found the job's ring full
-	Ended bool
-	Died  bool
+	Lost int64 // calls that found the job's ring full
+	Died bool
 }
 
-// Faults say why the record of the task is not whole, if it is not. A final record needs the job to have ended.
-func (j Job) Faults(name string, final bool) (notes []string) {
+// Faults say why the record of the task is not whole, if it is not.
+func (j Job) Faults(name string) (notes []string) {
 	if j.Lost > 0 {
 		notes = append(notes, fmt.Sprintf("%s calls of %s are in no figure, as its job's ring was full.", units.Grouped(j.Lost), name))
 	}
-	switch {
-	case j.Died:
+	if j.Died {
 		notes = append(notes, fmt.Sprintf("The job of %s died, so its record is cut short.", name))
-	case final && !j.Ended:
-		notes = append(notes, fmt.Sprintf("The job of %s had not ended; wait for it first.", name))
 	}
 	return notes
 }

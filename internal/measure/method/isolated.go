@@ -111,7 +111,7 @@ func (p *jobParent) follow(child *isolate.Process[bool, sample.Sample], reports 
 	if r.Changed {
 		p.check.Adopt(r.Before, r.After, r.ChangedAt)
 	}
-	p.fail(account.Job{Lost: r.Lost, Ended: true, Died: err != nil}.Faults(p.Name(), true)...)
+	p.fail(account.Job{Lost: r.Lost, Died: err != nil}.Faults(p.Name())...)
 	return err
 }
 

@@ -2,6 +2,8 @@ package record
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,13 +19,13 @@ type jobKey struct{ process, task int }
 // A job is what is known only of a task in an isolated job. A job's group is one such task.
 type job struct {
 	account.Job
-	key     jobKey
-	overdue time.Duration // when it ended
+	key      jobKey
+	ended    bool          // it was removed, or its job has ended
+	overdue  time.Duration // when it ended
+	uncalled int64         // the wrappers of its name or group that were never called
 
 	// These are only for a group.
-	group         bool
 	settledLength int64 // how far the debts of its ended tasks reach
-	uncalled      int64
 	shared        bool
 }
 
@@ -41,21 +43,42 @@ func (s *Set) Record(c isolate.Call) (retiring bool) {
 			t.settleMember(&c)
 		default:
 			t.endJobTask(&c)
-			empty = t.unused() && (c.Removed || (c.Group && c.Uncalled == 0))
+			empty = t.unused() && c.Uncalled == 0
 		}
 	})
 	if !c.End {
 		return false
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !c.Removed {
 		s.jobs.Delete(t.job.key)
+		delete(s.runningJobs, c.Process)
 	}
 	// The end of a task comes some time after it, so a Retire can be too early. One wrapper may serve
 	// single calls without end, though, and retiring it after each would cost megabytes a call.
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	t.retiring = t.retiring || empty || (c.Removed && !c.Group && c.Tick.Rate.N > 0 && s.retiredNames[c.Name])
 	return t.retiring
+}
+
+// RunningJobs returns a note for each job that has yet to end. Its tasks so far may all have, while another hangs in its first call.
+func (s *Set) RunningJobs() (notes []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	running := maps.Clone(s.runningJobs)
+	for _, t := range s.tasks {
+		if t.job != nil {
+			t.With(func() {
+				if !t.job.ended { // its job's last records are still coming
+					running[t.job.key.process] = t.name
+				}
+			})
+		}
+	}
+	for _, process := range slices.Sorted(maps.Keys(running)) {
+		notes = append(notes, fmt.Sprintf("The job of %s had not ended; wait for it first.", running[process]))
+	}
+	return notes
 }
 
 // holdJobTask returns the task of a call, which is new if there was none or that has been retired. Release it.
@@ -63,18 +86,18 @@ func (s *Set) holdJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	found, _ := s.jobs.Load(key)
 	t, ok := found.(*task)
-	if ok && t.callers.Add(1) > 0 {
+	neverCalled := c.Uncalled > 0 && !c.Group // it has the number of another wrapper, which may have been called
+	if ok && !neverCalled && t.callers.Add(1) > 0 {
 		return t
 	}
-	if c.End { // it has no call to record, and a job may have many such tasks
-		return s.addJobTask(c, account.NewSparse())
-	}
-	return s.addJobTask(c, newFigures(taskRing))
+	return s.addJobTask(c)
 }
 
 func (t *task) addJobCall(o *origin, c *isolate.Call) {
 	k := &c.Tick
 	if !t.called() {
+		t.figures = newFigures(taskRing)
+		t.waiting = t.figures.Ring
 		t.introduce(o, k, jobClock(c), k.Start)
 	}
 	if c.Group {
@@ -82,7 +105,7 @@ func (t *task) addJobCall(o *origin, c *isolate.Call) {
 	} else {
 		t.rate = k.Rate
 	}
-	t.job.Ended = false
+	t.job.ended = false
 	t.job.overdue = 0
 	t.settings.hear(c.Policy, c.Priority, c.CPU)
 	t.enter(k, int64(k.Start))
@@ -103,7 +126,7 @@ func (t *task) settleMember(c *isolate.Call) {
 
 func (t *task) endJobTask(c *isolate.Call) {
 	t.job.overdue = max(t.job.overdue, c.Overdue)
-	t.job.Ended = true
+	t.job.ended = true
 	t.job.Died = c.Died
 	t.job.uncalled = c.Uncalled
 	t.job.shared = c.Shared
@@ -111,18 +134,29 @@ func (t *task) endJobTask(c *isolate.Call) {
 
 // addJobTask returns a new task, already held. It lists the tasks of jobs in the order
 // in which they were started and wrapped, whichever is heard of first.
-func (s *Set) addJobTask(c *isolate.Call, figures *account.Account) *task {
+func (s *Set) addJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
-	t := newTask(c.Name, figures)
-	t.job = &job{key: key, group: c.Group}
-	t.callers.Store(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := slices.IndexFunc(s.tasks, func(other *task) bool {
-		return other.job != nil && cmp.Or(other.job.key.process-key.process, other.job.key.task-key.task) > 0
-	})
-	if at < 0 {
-		at = len(s.tasks)
+	if s.runningJobs == nil {
+		s.runningJobs = map[int]string{}
+		s.noFigures = account.NewSparse()
+	}
+	if _, ok := s.runningJobs[c.Process]; !ok {
+		s.runningJobs[c.Process] = c.Name
+	}
+	t := newTask(c.Name, s.noFigures)
+	t.job = &job{key: key}
+	t.callers.Store(1)
+	at := len(s.tasks)
+	for i, other := range slices.Backward(s.tasks) { // it nearly always belongs at the end
+		if other.job == nil {
+			continue
+		}
+		if cmp.Or(other.job.key.process-key.process, other.job.key.task-key.task) <= 0 {
+			break
+		}
+		at = i
 	}
 	s.tasks = slices.Insert(s.tasks, at, t)
 	s.jobs.Store(key, t)

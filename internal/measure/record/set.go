@@ -16,7 +16,9 @@ type Set struct {
 	mu           sync.Mutex
 	tasks        []*task
 	groups       []*Group
-	retiredNames map[string]bool // a job's task of such a name is retired when it is removed
+	runningJobs  map[int]string   // the name of a task of each, by its process
+	noFigures    *account.Account // stays empty; a job's tasks share it until their first call
+	retiredNames map[string]bool  // a job's task of such a name is retired when it is removed
 
 	jobs    sync.Map // of *task by jobKey, until they are retired or their job ends
 	origin  origin

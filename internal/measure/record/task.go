@@ -54,7 +54,7 @@ func (t *task) unused() bool {
 // ended reports whether the task will make no more calls.
 func (t *task) ended() bool {
 	if t.job != nil {
-		return t.job.Ended
+		return t.job.ended
 	}
 	return t.called() && t.handle != nil && t.handle.Ended()
 }
@@ -101,7 +101,7 @@ func (t *task) Statement(final bool) Statement {
 		s = t.draft().statement(t.name)
 	}
 	if t.job != nil {
-		s.Faults = t.job.Faults(t.name, final && !t.retiring) // one that retires had ended
+		s.Faults = t.job.Faults(t.name)
 		s.addGroupNotes(t.name, final, t.job.uncalled, t.job.shared)
 	}
 	s.Faults = append(s.Faults, t.settings.faults(t.name)...)

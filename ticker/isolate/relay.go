@@ -1,0 +1,149 @@
+package isolate
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/takt/takt/internal/sched"
+	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
+)
+
+// starts counts the processes, to number them.
+var starts atomic.Int64
+
+// A relay is the parent's side of a Recorder. It keeps nothing of a task that has ended or was never called.
+type relay struct {
+	recorder Recorder
+	process  int
+	calls    *ring[record]
+
+	// Announcements come by another way than the records, and may come later.
+	mutex     sync.Mutex
+	announced int64
+	names     []wrapperName
+	open      map[int64]record // the latest of each task or group that has had no end since, by its number
+	latestEnd record           // of any task
+}
+
+// A wrapperName is a name that the job has given to wrappers or a group.
+type wrapperName struct {
+	text     string
+	uncalled int64 // how many of those wrappers have had no record
+	newest   label // of those wrappers
+}
+
+func newRelay(recorder Recorder) *relay {
+	return &relay{recorder: recorder, process: int(starts.Add(1)), open: map[int64]record{}}
+}
+
+func (r *relay) announce(l label, name string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.announced++
+	if int(l.Name) == len(r.names) {
+		r.names = append(r.names, wrapperName{text: name})
+	}
+	if l.Group {
+		r.open[l.Number] = record{Label: l, Thread: sched.Unread()}
+		return
+	}
+	r.names[l.Name].uncalled++
+	r.names[l.Name].newest = l
+}
+
+// forward passes the records to the Recorder, until ended is closed and none is left.
+func (r *relay) forward(b bell, ended <-chan struct{}) {
+	var next record
+	pop := func() bool { return r.calls.pop(&next) }
+	named := func() bool {
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		return next.Label.Number < r.announced
+	}
+	for b.await(context.Background(), ended, pop) && b.await(context.Background(), ended, named) {
+		r.deliver(&next, nil)
+	}
+}
+
+// deliver passes one record to the Recorder. Its task has been announced.
+func (r *relay) deliver(next *record, virtual ticker.Clock) {
+	r.mutex.Lock()
+	r.note(next)
+	call := r.call(next)
+	r.mutex.Unlock()
+	call.Removed = next.End
+	if !next.End {
+		call.Clock = virtual
+	}
+	r.recorder.Record(call)
+}
+
+// note brings the open and the uncalled tasks up to date.
+func (r *relay) note(next *record) {
+	if next.First && !next.Label.Group {
+		r.names[next.Label.Name].uncalled--
+	}
+	if next.End && !next.Label.Group {
+		delete(r.open, next.Label.Number)
+		r.latestEnd = *next
+	} else {
+		r.open[next.Label.Number] = *next
+	}
+}
+
+// finish gives an end to each task and group that lacks one. ends is empty if the process died.
+// Nothing is announced any more, so it needs no lock.
+func (r *relay) finish(ends []taskEnd, died bool) {
+	var calls []Call
+	for _, end := range ends {
+		if end.Member {
+			r.deliver(&end.Record, nil)
+			continue
+		}
+		r.note(&end.Record)
+		delete(r.open, end.Record.Label.Number)
+		call := r.call(&end.Record)
+		call.Uncalled = end.Uncalled
+		call.Shared = end.Shared
+		calls = append(calls, call)
+	}
+	for _, latest := range r.open {
+		calls = append(calls, r.call(&record{End: true, Label: latest.Label, Lost: latest.Lost, Thread: latest.Thread}))
+	}
+	for _, name := range r.names {
+		if name.uncalled > 0 {
+			call := r.call(&record{End: true, Label: name.newest, Thread: sched.Unread()})
+			call.Uncalled = name.uncalled
+			calls = append(calls, call)
+		}
+	}
+	if len(calls) == 0 && r.latestEnd.End { // some record must tell that the job has ended, and how
+		calls = append(calls, r.call(&r.latestEnd))
+	}
+	slices.SortStableFunc(calls, func(a, b Call) int { return cmp.Compare(a.Task, b.Task) })
+	for _, call := range calls {
+		call.Died = died
+		r.recorder.Record(call)
+	}
+}
+
+func (r *relay) call(from *record) Call {
+	c := Call{
+		Task: int(from.Label.Number), Name: r.names[from.Label.Name].text, Group: from.Label.Group, Process: r.process,
+		Tick: ticker.Tick{Due: from.Due, Rate: from.Rate}, Lost: from.Lost, End: from.End,
+		Policy: rt.Policy(sched.PolicyName(from.Thread.Policy)), Priority: int(from.Thread.Priority), CPU: int(from.Thread.CPU),
+	}
+	if from.End {
+		c.Overdue = from.Late
+		return c
+	}
+	c.Work = from.Work
+	c.Tick = ticker.Tick{
+		Index: from.Index, Missed: from.Missed, Due: from.Due, Woke: from.Woke, Start: from.Start, Late: from.Late, Rate: from.Rate,
+	}
+	return c
+}
