@@ -12,10 +12,10 @@ import (
 // An ordinaryLoop serves one task without a thread of its own. A program may have one for each of 100,000 clients,
 // and then cache misses are most of the cost. So it is one allocation, and a tick touches only its beginning.
 type ordinaryLoop struct {
-	timer    wait.Timer
-	ctx      context.Context
-	clock    Clock
-	mayBatch bool // a tick that is late by wait.BatchSpan and a wake-up does not cost the next
+	timer wait.Timer
+	ctx   context.Context
+	clock Clock
+	slack time.Duration // how late a tick can be woken, and still not cost the next
 
 	// These are only for Chan.
 	mu      sync.Mutex
@@ -45,7 +45,7 @@ func (o *ordinaryLoop) applyChanges() bool {
 	if newest.N == 0 {
 		newest = o.handle.gridRate()
 	}
-	o.mayBatch = newest.Offset(1) >= 2*wait.BatchSpan
+	o.slack = newest.Offset(1) / 3 * 2
 	return len(o.loop.queue) > 0
 }
 
@@ -67,7 +67,7 @@ func (o *ordinaryLoop) serve(now rt.Time, tick *Tick) bool {
 }
 
 func (o *ordinaryLoop) setTimer(now rt.Time) <-chan time.Time {
-	return o.timer.Set(int64(now), o.handle.due, o.mayBatch)
+	return o.timer.Set(int64(now), o.handle.due, o.slack)
 }
 
 func (o *ordinaryLoop) end() {

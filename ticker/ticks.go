@@ -12,7 +12,8 @@ var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the bod
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
 // microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
-// Among more than 32 such loops, those with periods of 2 ms or more can be a millisecond late, unless they share one rate.
+// Among more than 32 such loops, ticks that are due close together come at the last of their times:
+// up to a millisecond late, or two thirds of the period if that is less.
 //
 // The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
 func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {

@@ -14,7 +14,7 @@ func TestTheRuntimeLooksAtItsTimersWhenADescriptorWakesItsPoller(t *testing.T) {
 	punctual := 0
 	for range tries {
 		now := nosplit.Now()
-		<-timer.Set(now, now+int64(wait), false)
+		<-timer.Set(now, now+int64(wait), 0)
 		timer.Clear()
 		if nosplit.Now()-now < int64(900*time.Microsecond) {
 			punctual++

@@ -42,14 +42,14 @@ func (t *Timer) Init(call func()) {
 }
 
 // Set makes the Timer go off at due, and returns the channel on which it will. now and due are on the monotonic
-// clock, or the bubble's. If mayBatch is true, it can go off up to a millisecond later while a crowd is waiting.
-func (t *Timer) Set(now, due int64, mayBatch bool) <-chan time.Time {
+// clock, or the bubble's. While a crowd is waiting it can go off later by slack, or by a millisecond if that is less.
+func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 	d := time.Duration(grid.Sub(due, now))
 	ready := t.timer.C
 	switch {
 	case t.virtual:
 		t.timer.Reset(d)
-	case process.set(t, due, d, mayBatch):
+	case process.set(t, due, d, slack):
 		ready = t.ring
 	}
 	if t.woken.Load() { // the Wake may have been undone just now

@@ -26,16 +26,24 @@ func checkNothingIsLeft(t *testing.T) {
 
 func TestACrowdSharesBatchesAndAlarms(t *testing.T) {
 	now := nosplit.Now()
-	span := now/int64(BatchSpan) + 1e6
+	const ms = int64(time.Millisecond)
+	start := (now/ms + 1e6) * ms
 	var all []*Timer
 	for i := range int64(1000) {
+		slack := time.Hour
+		if i == 500 {
+			slack = 300 * time.Microsecond
+		}
 		timer := newTimer()
-		timer.Set(now, (span+i%2)*int64(BatchSpan)+i, i != 500)
+		timer.Set(now, start+i%2*ms+i, slack)
 		all = append(all, timer)
 	}
-	b := process.batches[span]
-	if len(process.alarms.heap) != fewTimers+3 || len(b.members) != (1000-fewTimers)/2-1 || b.due != span*int64(BatchSpan)+998 {
+	b := process.batches[span{start, ms}]
+	if len(process.alarms.heap) != fewTimers+3 || len(b.members) != (1000-fewTimers)/2-1 || b.due != start+998 {
 		t.Errorf("%d alarms; a batch of %d is due at %d", len(process.alarms.heap), len(b.members), b.due)
+	}
+	if process.batches[span{start, ms / 4}] == nil {
+		t.Error("the timer with little slack has no batch of its own")
 	}
 	for _, i := range rand.New(rand.NewPCG(1, 28)).Perm(len(all)) {
 		all[i].Stop()
@@ -57,7 +65,7 @@ func TestNoTimerOrWakeIsLost(t *testing.T) {
 					go timer.Wake()
 				}
 				for now := nosplit.Now(); now < due && !timer.Woken(); now = nosplit.Now() {
-					<-timer.Set(now, due, true)
+					<-timer.Set(now, due, time.Duration(r.Int64N(2e6)))
 					timer.Clear()
 				}
 			}

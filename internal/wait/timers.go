@@ -11,8 +11,8 @@ import (
 const (
 	// fewTimers is how many Timers can be set before they are a crowd.
 	fewTimers = 32
-	// BatchSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
-	BatchSpan = time.Millisecond
+	// maxSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
+	maxSpan = time.Millisecond
 )
 
 // timers are all the Timers that are set in real time.
@@ -20,15 +20,27 @@ type timers struct {
 	mu      sync.Mutex // guards the rest, and every batch
 	count   int
 	alarms  alarms
-	batches map[int64]*batch // by their time, divided by BatchSpan
+	batches map[span]*batch
 }
 
-var process = timers{batches: map[int64]*batch{}}
+var process = timers{batches: map[span]*batch{}}
 
-// A batch is the Timers of a crowd that are due in one BatchSpan. They go off together at the latest of their times, so those
+// A span is a stretch of time. Its length is maxSpan divided by a power of two, and it starts at a multiple of that.
+type span struct{ start, length int64 }
+
+// spanOf returns the longest span that holds due and is no longer than slack, or than a nanosecond.
+func spanOf(due int64, slack time.Duration) span {
+	length := int64(maxSpan)
+	for length > max(int64(slack), 1) {
+		length /= 2
+	}
+	return span{due - due%length, length}
+}
+
+// A batch is the Timers of a crowd that are due in one span. They go off together at the latest of their times, so those
 // that are due at one instant are still precise. A Go timer and a wake-up for each would cost several times the CPU.
 type batch struct {
-	span    int64
+	span    span
 	due     int64
 	members []*Timer
 	over    bool
@@ -40,20 +52,20 @@ type batch struct {
 var spareBatches sync.Pool
 
 // set makes t go off at due, which is d from now. It reports whether t joined a batch.
-func (all *timers) set(t *Timer, due int64, d time.Duration, mayBatch bool) (batched bool) {
+func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.count++
-	if all.count <= fewTimers || !mayBatch {
+	if all.count <= fewTimers {
 		t.solo = true
 		t.timer.Reset(d)
 		all.alarms.set(&t.alarm, d)
 		return false
 	}
-	span := due / int64(BatchSpan)
-	b := all.batches[span]
+	s := spanOf(due, slack)
+	b := all.batches[s]
 	if b == nil {
-		b = all.newBatch(span)
+		b = all.newBatch(s)
 	}
 	if len(b.members) == 0 || due > b.due {
 		b.due = due
@@ -66,13 +78,13 @@ func (all *timers) set(t *Timer, due int64, d time.Duration, mayBatch bool) (bat
 	return true
 }
 
-func (all *timers) newBatch(span int64) *batch {
-	b := &batch{span: span}
+func (all *timers) newBatch(s span) *batch {
+	b := &batch{span: s}
 	if members, ok := spareBatches.Get().(*[]*Timer); ok {
 		b.members = *members
 	}
 	b.timer = time.AfterFunc(time.Hour, func() { all.goOff(b) })
-	all.batches[span] = b
+	all.batches[s] = b
 	return b
 }
 
