@@ -1,8 +1,10 @@
 package jitter
 
 import (
+	"fmt"
 	"sync"
 
+	"github.com/takt/takt/internal/jobs"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/ticker"
@@ -17,11 +19,26 @@ type Recorder struct {
 	Clock ticker.Clock
 
 	tasks record.Set
+	runningJobs
 
 	mu       sync.Mutex // held while a result is made
 	retired  retired
 	readings map[record.Source]*reading // nil until the first Interval
 	facts    *machine.Facts
+}
+
+// runningJobs has this name so that the field which embeds it is not exported.
+type runningJobs = jobs.Running
+
+// jobsNotEnded returns a note for each isolated job that still runs. Behind a user's own isolate.Recorder, only their records tell of them.
+func (r *Recorder) jobsNotEnded() (notes []string) {
+	for _, name := range jobs.Names(&r.runningJobs) {
+		notes = append(notes, fmt.Sprintf("The job %s had not ended; wait for it first.", name))
+	}
+	if len(notes) == 0 {
+		return r.tasks.RunningJobs()
+	}
+	return notes
 }
 
 // clockOf returns the clock on which to time a task.
@@ -89,7 +106,7 @@ func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, l
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	runningJobs := r.tasks.RunningJobs() // first, so that a job which has ended is whole in what follows
+	notEnded := r.jobsNotEnded() // first, so that a job which has ended is whole in what follows
 	sources := r.tasks.Sources(r.retire)
 	if r.facts == nil {
 		r.facts = new(machine.Host.Inspect(nil))
@@ -106,9 +123,9 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 		source.With(func() { result.addRecorded(source) })
 	}
 	r.retired.addTo(result)
-	if ending == Complete && len(runningJobs) > 0 {
+	if ending == Complete && len(notEnded) > 0 {
 		result.Ending = Disturbed
-		result.Notes = append(result.Notes, runningJobs...)
+		result.Notes = append(result.Notes, notEnded...)
 	}
 	result.Start = r.tasks.Start()
 	if len(result.Threads) == 1 && result.Threads[0].Rate.N > 0 {

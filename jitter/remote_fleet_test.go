@@ -214,3 +214,22 @@ func TestOnlyAJobThatHasEndedCanPass(t *testing.T) {
 		}
 	}
 }
+
+var silent = isolate.Define("silent", func(c *isolate.Child[bool, bool]) error {
+	c.Wrap("never heard of", nothing)
+	return nil
+})
+
+func TestAJobWithoutARecordYetKeepsAResultFromPassing(t *testing.T) {
+	recorder := Recorder{facts: new(machine.Facts)}
+	config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &recorder, Args: []string{"sound"}}
+	testenv.Check(t, testenv.Must(tenthOfASecond.Start(t.Context(), config)).Wait())
+	limit := testenv.Must(ParseLimit("max=1ms"))
+	before := recorder.Result(limit).Verdict
+	config.Clock = ticker.NewSimClock(0)
+	testenv.Must(silent.Start(t.Context(), config))
+	after := recorder.Result(limit).Verdict
+	if before != Pass || after != Incomplete {
+		t.Errorf("it went from %v to %v", before, after)
+	}
+}

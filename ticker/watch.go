@@ -66,6 +66,7 @@ var errNotWatch = errors.New("ticker: only the handle of a Watch has a descripto
 // An error concerns one client, so do not return it from the callback unless the loop should end.
 // To write to a pipe, watch its writing end: the callback is called if the reader goes away.
 // A UDP socket must be connected. On a pipe or terminal in blocking mode, a call costs more and may allocate.
+// Put a terminal in non-blocking mode if another process also calls Write on the same open file.
 func (h *Handle) Write(p []byte) (int, error) {
 	if h.watch == nil {
 		return 0, errNotWatch

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/takt/takt/internal/jobs"
 	"github.com/takt/takt/ticker"
 )
 
@@ -86,6 +87,7 @@ func (j *Job[In, Out]) start(ctx context.Context, c Config, first *In) (*Process
 	p.bells = e.bells
 	p.pid = e.pid
 	calls.calls = p.link.calls
+	recorded := jobs.Begin(c.Recorder, j.name)
 	var end outcome
 	go func() {
 		end = <-e.outcome
@@ -102,6 +104,7 @@ func (j *Job[In, Out]) start(ctx context.Context, c Config, first *In) (*Process
 			calls.finish(end.tasks, end.died)
 		}
 		<-p.ended
+		recorded()
 		p.finished.Store(true)
 		p.releaseIfDrained()
 	}()

@@ -305,3 +305,39 @@ func TestADeathIsToldAlthoughEveryTaskHadEnded(t *testing.T) {
 		t.Errorf("got %q", kindsOf(got))
 	}
 }
+
+// endsInAFullRing fills the Recorder's ring, and removes the task. Another one goes on.
+var endsInAFullRing = isolate.Define("ends in a full ring", func(c *child) error {
+	work := c.Wrap("removed", func(ticker.Tick) error { return nil })
+	_, err := c.Loop.At(1, func(tick ticker.Tick) error {
+		for range 100_000 {
+			_ = work(tick)
+		}
+		return nil
+	})
+	return errors.Join(err, everyMillisecond(c, func(ticker.Tick) error {
+		c.Send(1)
+		return nil
+	}))
+})
+
+type recorderFunc func(isolate.Call)
+
+func (f recorderFunc) Record(c isolate.Call) { f(c) }
+
+func TestAnEndThatFoundTheRingFullComesWhileTheJobRuns(t *testing.T) {
+	resume, removed := make(chan struct{}), make(chan struct{})
+	p, _ := start(t, endsInAFullRing, isolate.Config{Recorder: recorderFunc(func(c isolate.Call) {
+		<-resume
+		if c.Removed {
+			close(removed)
+		}
+	})})
+	testenv.Must(p.Receive(t.Context()))
+	close(resume)
+	select {
+	case <-removed:
+	case <-time.After(20 * time.Second):
+		t.Error("the end never came")
+	}
+}

@@ -96,12 +96,24 @@ func (r *relay) note(next *record) {
 }
 
 // finish gives an end to each task and group that lacks one. ends is empty if the process died.
-// Nothing is announced any more, so it needs no lock.
 func (r *relay) finish(ends []taskEnd, died bool) {
-	var calls []Call
 	for _, end := range ends {
 		if end.Member {
 			r.deliver(&end.Record, nil)
+		}
+	}
+	for _, call := range r.lastCalls(ends) {
+		call.Died = died
+		r.recorder.Record(call)
+	}
+}
+
+// lastCalls returns the ends of all but the members of groups, in the order of their tasks.
+func (r *relay) lastCalls(ends []taskEnd) (calls []Call) {
+	r.mutex.Lock() // a job in this process may have goroutines that still wrap callbacks
+	defer r.mutex.Unlock()
+	for _, end := range ends {
+		if end.Member {
 			continue
 		}
 		r.note(&end.Record)
@@ -125,10 +137,7 @@ func (r *relay) finish(ends []taskEnd, died bool) {
 		calls = append(calls, r.call(&r.latestEnd))
 	}
 	slices.SortStableFunc(calls, func(a, b Call) int { return cmp.Compare(a.Task, b.Task) })
-	for _, call := range calls {
-		call.Died = died
-		r.recorder.Record(call)
-	}
+	return calls
 }
 
 func (r *relay) call(from *record) Call {

@@ -57,7 +57,8 @@ type timing struct {
 	groups map[string]*Group
 
 	// The loop's thread alone uses these.
-	live   *wrapped // the newest of those that were called, and whose end the parent has not been told
+	live   *wrapped   // the newest of those that were called, and whose end the parent has not been told
+	unsent []*wrapped // those of them whose end found the ring full
 	thread sched.Settings
 	readAt rt.Time // when thread was last brought up to date
 }
@@ -77,6 +78,7 @@ type wrapped struct {
 	called       bool
 	told         bool // the parent has had a record of it
 	listening    bool
+	isUnsent     bool
 	handle       *ticker.Handle // nil until a loop calls it
 	due          rt.Time        // of the latest call
 	rate         ticker.Rate
@@ -126,8 +128,24 @@ func (t *timing) recordCall(w *wrapped, tick *ticker.Tick) {
 	}
 	if t.send(r, tick.Handle) {
 		w.told = true
+		t.resendEnd()
 	} else {
 		w.source.lost.Add(1)
+	}
+}
+
+// resendEnd tries again to send one end that found the ring full, unless its wrapper has been used since.
+func (t *timing) resendEnd() {
+	last := len(t.unsent) - 1
+	if last < 0 {
+		return
+	}
+	w := t.unsent[last]
+	t.unsent[last] = nil
+	t.unsent = t.unsent[:last]
+	w.isUnsent = false
+	if !w.listening && t.isLive(w) {
+		t.recordEnd(w)
 	}
 }
 
@@ -137,7 +155,7 @@ func (t *timing) follow(w *wrapped, tick *ticker.Tick) {
 		w.called = true
 		w.source.uncalled.Add(-1)
 	}
-	if w.newer == nil && t.live != w {
+	if !t.isLive(w) {
 		t.link(w)
 	}
 	switch {
@@ -152,6 +170,8 @@ func (t *timing) follow(w *wrapped, tick *ticker.Tick) {
 	w.due = tick.Due
 	w.rate = tick.Rate
 }
+
+func (t *timing) isLive(w *wrapped) bool { return w.newer != nil || t.live == w }
 
 func (t *timing) link(w *wrapped) {
 	w.older = t.live
@@ -174,13 +194,16 @@ func (t *timing) unlink(w *wrapped) {
 	w.older = nil
 }
 
-// recordEnd tells the parent that a task has ended. If the ring is full, that waits for the end of the job.
+// recordEnd tells the parent that a task has ended.
 func (t *timing) recordEnd(w *wrapped) {
 	w.listening = false
 	r, needed := t.endOf(w)
 	if !needed || t.send(r, nil) {
 		w.told = true
 		t.unlink(w)
+	} else if !w.isUnsent {
+		w.isUnsent = true
+		t.unsent = append(t.unsent, w)
 	}
 }
 
