@@ -25,6 +25,9 @@ func checkNothingIsLeft(t *testing.T) {
 }
 
 func TestACrowdSharesBatchesAndAlarms(t *testing.T) {
+	process.mu.Lock()
+	process.returning = 0 // of other tests
+	process.mu.Unlock()
 	now := nosplit.Now()
 	const ms = int64(time.Millisecond)
 	start := (now/ms + 1e6) * ms

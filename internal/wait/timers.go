@@ -17,10 +17,11 @@ const (
 
 // timers are all the Timers that are set in real time.
 type timers struct {
-	mu      sync.Mutex // guards the rest, and every batch
-	count   int
-	alarms  alarms
-	batches map[span]*batch
+	mu        sync.Mutex // guards the rest, and every batch
+	count     int
+	returning int // of the latest batch that went off. They are still part of the crowd, though none is set just then.
+	alarms    alarms
+	batches   map[span]*batch
 }
 
 var process = timers{batches: map[span]*batch{}}
@@ -56,7 +57,8 @@ func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched boo
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.count++
-	if all.count <= fewTimers {
+	all.returning = max(all.returning-1, 0)
+	if all.count+all.returning <= fewTimers {
 		t.solo = true
 		t.timer.Reset(d)
 		all.alarms.set(&t.alarm, d)
@@ -129,6 +131,7 @@ func (all *timers) end(b *batch) (members []*Timer) {
 func (all *timers) goOff(b *batch) {
 	all.mu.Lock()
 	members := all.end(b)
+	all.returning = len(members)
 	all.mu.Unlock()
 	// In the order of memory, which is about that of their goroutines' too, a large crowd has half of the cache misses.
 	slices.SortFunc(members, func(a, b *Timer) int { return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b))) })
