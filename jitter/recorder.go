@@ -106,7 +106,10 @@ func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, l
 func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	notEnded := r.jobsNotEnded() // first, so that a job which has ended is whole in what follows
+	var notEnded []string
+	if ending == Complete {
+		notEnded = r.jobsNotEnded() // first, so that a job which has ended is whole in what follows
+	}
 	sources := r.tasks.Sources(r.retire)
 	if r.facts == nil {
 		r.facts = new(machine.Host.Inspect(nil))
@@ -123,7 +126,7 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 		source.With(func() { result.addRecorded(source) })
 	}
 	r.retired.addTo(result)
-	if ending == Complete && len(notEnded) > 0 {
+	if len(notEnded) > 0 {
 		result.Ending = Disturbed
 		result.Notes = append(result.Notes, notEnded...)
 	}

@@ -12,15 +12,15 @@ import (
 // An ordinaryLoop serves one task without a thread of its own. A program may have one for each of 100,000 clients,
 // and then cache misses are most of the cost. So it is one allocation, and a tick touches only its beginning.
 type ordinaryLoop struct {
-	timer wait.Timer
-	ctx   context.Context
-	clock Clock
-	slack time.Duration // how late a tick can be woken, and still not cost the next
+	timer   wait.Timer
+	ctx     context.Context
+	clock   Clock
+	slack   time.Duration // how late a tick can be woken, and still not cost the next
+	release func() bool   // of ctx; nil once the loop has ended
 
 	// These are only for Chan.
-	mu      sync.Mutex
-	ticks   chan Tick
-	release func() bool // of ctx; nil once the loop has ended
+	mu    sync.Mutex
+	ticks chan Tick
 
 	handle Handle
 	loop   Loop // never run; it brings the handle's changes

@@ -58,7 +58,7 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 // Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel is as that of
 // [Feed], so a receiver that stalls shows in its next tick, and not in [Handle.Overdue]: to record a loop, use Ticks.
 //
-// They stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
+// The ticks stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
 func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 	if err := checkRate(r); err != nil {
 		return nil, err

@@ -49,8 +49,8 @@ type batch struct {
 	alarm   alarm
 }
 
-// spareBatches keeps their lists of members, which can be long.
-var spareBatches sync.Pool
+// spareMembers keeps the lists of batches that have gone off, which can be long.
+var spareMembers sync.Pool
 
 // set makes t go off at due, which is d from now. It reports whether t joined a batch.
 func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
@@ -82,7 +82,7 @@ func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched boo
 
 func (all *timers) newBatch(s span) *batch {
 	b := &batch{span: s}
-	if members, ok := spareBatches.Get().(*[]*Timer); ok {
+	if members, ok := spareMembers.Get().(*[]*Timer); ok {
 		b.members = *members
 	}
 	b.timer = time.AfterFunc(time.Hour, func() { all.goOff(b) })
@@ -144,5 +144,5 @@ func (all *timers) goOff(b *batch) {
 		}
 	}
 	clear(members)
-	spareBatches.Put(new(members[:0]))
+	spareMembers.Put(new(members[:0]))
 }
