@@ -68,6 +68,7 @@ var layers = [][]string{
 	{"internal/machine", "internal/wait"},
 	{"ticker"},
 	{"ticker/pace", "ticker/isolate"},
+	{"internal/result"},
 	{"internal/measure"},
 	{"jitter"},
 	{"cmd", "examples", "internal/testing"},

@@ -2,16 +2,15 @@ package jitter
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/measure/run"
 	"github.com/takt/takt/internal/measure/watch"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -64,9 +63,6 @@ type Config struct {
 	root machine.Root // "" is the host
 }
 
-// A Method is a way to wait for deadlines.
-type Method string
-
 // The methods.
 const (
 	// Absolute measures the machine: it sleeps to each deadline, out of reach of Go's runtime.
@@ -89,25 +85,8 @@ const (
 	Watch Method = "watch"
 )
 
-// CStates says what to do about the CPUs' idle states.
-type CStates = run.CStates
-
-// The ways to treat idle states.
-const (
-	Keep    CStates = run.Keep    // change nothing
-	Hold    CStates = run.Hold    // hold /dev/cpu_dma_latency at ExitLatency, which affects every CPU
-	Disable CStates = run.Disable // turn off deeper states through sysfs, on the measured CPUs only
-)
-
-// Trace says how much of the kernel's record a run keeps, to explain its spikes.
-type Trace = analysis.Level
-
-// The levels of tracing.
-const (
-	TraceOff    Trace = analysis.Off    // only the thread's own counters
-	TraceOn     Trace = analysis.On     // tasks and interrupts
-	TraceStacks Trace = analysis.Stacks // and the kernel function that would not yield
-)
+// Recorded is the method in the result of a [Recorder]. [Measure] does not accept it.
+const Recorded Method = record.Method
 
 // Validate reports a Config that cannot be measured on any machine.
 func (c Config) Validate() error {
@@ -139,41 +118,13 @@ func (c Config) plan() (run.Plan, error) {
 		TraceMark:   c.TraceMark,
 		Trace:       c.Trace,
 		SkipCauses:  c.SkipCauses,
-		RankOver:    tightestMax(c.Limits),
+		RankOver:    result.TightestMax(c.Limits),
 		Stream:      c.Stream,
 		Root:        c.root,
 	}
 	err = p.Validate()
 	for _, l := range c.Limits {
-		err = cmp.Or(err, l.checkFor(m, c.Work > 0 || m.Watches))
+		err = cmp.Or(err, result.CheckLimit(l, c.method(), m.Sampling(), c.Work > 0 || m.Watches))
 	}
 	return p, err
-}
-
-// tightestMax returns the lowest limit on the maximum of latency, or nil if there is none.
-func tightestMax(limits []Limit) (tightest *time.Duration) {
-	for _, l := range limits {
-		_, bound := l.Bound()
-		if l.of == ofLatency && l.Percentile() == 100 && (tightest == nil || bound < *tightest) {
-			tightest = &bound
-		}
-	}
-	return tightest
-}
-
-// checkFor refuses a limit on a figure that a run would not have.
-func (l Limit) checkFor(m *method.Method, works bool) error {
-	switch {
-	case l == Limit{}:
-		return errors.New("a limit is empty: make limits with ParseLimit")
-	case m.Polls && (l.figure == figureMissed || l.of == ofWake):
-		return fmt.Errorf("method %s has no deadlines to miss and never wakes, so it takes no limit on missed or wake", m.Name)
-	case m.Deadlines == method.None && l.figure == figureMissed:
-		return fmt.Errorf("method %s has no deadlines to miss, so a limit on missed could not fail", m.Name)
-	case !works && (l.of == ofWork || l.of == ofFinish):
-		return errors.New("a limit on work or finish needs work to do in each cycle")
-	case !m.Polls && l.of == ofHardware:
-		return errors.New("a limit on hardware needs method poll")
-	}
-	return nil
 }

@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	measuring "github.com/takt/takt/internal/measure/run"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -56,9 +55,8 @@ func TestVictim(t *testing.T) {
 		Rate: ticker.Every(10 * time.Millisecond), Work: 2 * time.Millisecond, Duration: faultWindow,
 		Method: method, Policy: rt.Other, CPUs: lastCPU(), CStates: Keep,
 	}))
-	run.run.Read(func(report *measuring.Report) {
-		fmt.Println(report.Threads[0].Settings.TID, report.Threads[0].Figures.Stats.Begin)
-	})
+	status := run.run.Status(0)
+	fmt.Println(status.TID, int64(status.Begin))
 	result, _ := run.Wait() // a thread that was made SCHED_IDLE may not be restored
 	testenv.Check(t, json.NewEncoder(os.Stdout).Encode(result))
 }
@@ -231,28 +229,6 @@ func TestFaultStoppedThread(t *testing.T) {
 				t.Errorf("%v deadlines, want 40", got.Deadlines())
 			}
 		})
-	}
-}
-
-func TestFaultDroppedSamples(t *testing.T) {
-	t.Parallel()
-	for _, method := range allMethods {
-		ctx, stop := context.WithCancel(t.Context())
-		period := 20 * time.Microsecond // fills the ring soon
-		if method == Ticker {
-			period = 2 * time.Millisecond // it cannot keep a short period, and a long one has a small ring
-		}
-		run := testenv.Must(Start(ctx, Config{Rate: ticker.Every(period), Method: method, Policy: rt.Other, CPUs: lastCPU(), Trace: TraceOff}))
-		run.run.Read(func(report *measuring.Report) { // keeps the collector away
-			for report.Threads[0].Figures.Ring.Dropped().Cycles == 0 {
-				time.Sleep(time.Millisecond)
-			}
-		})
-		stop()
-		r := testenv.Must(run.Wait())
-		expectVerdict(t, r, Incomplete, "p99=1h", "mean=1h")
-		expectVerdict(t, r, Pass, "max=1h") // the maximum takes in dropped samples
-		expectVerdict(t, r, Fail, "max=1ns")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/ticker"
 	"github.com/takt/takt/ticker/isolate"
@@ -67,7 +68,7 @@ func TestRetiredTasksFreeTheirMemoryAndStayJudged(t *testing.T) {
 	for _, thread := range r.Threads {
 		deadlines += thread.Deadlines()
 	}
-	if len(r.Threads) > foldEvery || deadlines != 10*sessions || len(recorder.tasks.Sources(recorder.retire)) != 0 {
+	if len(r.Threads) > 16 || deadlines != 10*sessions || len(recorder.recorder.Tasks.Sources(func(record.Source) {})) != 0 {
 		t.Fatalf("%+v", r.Threads)
 	}
 	expectVerdict(t, r, Fail, "missed=0", "max=14ms", "p99=1ns", "missed=5%")

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/measure/run"
-	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/rt"
 )
 
@@ -32,9 +31,8 @@ func Measure(ctx context.Context, c Config) (*Result, error) {
 
 // A Run is a measurement under way. Its methods are safe for concurrent use.
 type Run struct {
-	config  Config
-	run     *run.Run
-	machine map[string]string
+	config Config
+	run    *run.Run
 }
 
 // Start begins what [Measure] does, and returns once every thread is set up.
@@ -47,7 +45,7 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Run{config: c, run: started, machine: started.Facts().Map()}, nil
+	return &Run{config: c, run: started}, nil
 }
 
 // Invalidate says that the run is not what its report would claim, as when a load
@@ -65,26 +63,26 @@ func (r *Run) Wait() (*Result, error) {
 }
 
 // Snapshot returns the whole result so far.
-func (r *Run) Snapshot() *Result {
-	result := r.result(true)
-	result.findPatterns()
-	result.Judge(r.config.Limits...)
-	return result
-}
+func (r *Run) Snapshot() *Result { return r.result(true) }
 
 // Progress returns the figures so far, judged by the limits. It is cheap, as it has no drift, timeline or ranking.
 // Each thread's spikes are its latest few over the ranking's threshold, not its worst.
-func (r *Run) Progress() *Result {
-	result := r.result(false)
-	result.Judge(r.config.Limits...)
-	return result
+func (r *Run) Progress() *Result { return r.result(false) }
+
+func (r *Run) result(whole bool) *Result {
+	all := r.run.Result(whole)
+	all.Asked = r.config.settings()
+	got := all.Obtained
+	all.Obtained = r.config.settings()
+	maps.Copy(all.Obtained, got)
+	return finish(all, r.config.Limits)
 }
 
-func (r *Run) result(whole bool) (result *Result) {
-	r.run.Read(func(report *run.Report) { result = resultOfRun(r.config, report, whole) })
-	result.Facts = r.run.Facts()
-	result.Machine = maps.Clone(r.machine)
-	return result
+// finish names takt as the tool that made r, and judges it.
+func finish(r *Result, limits []Limit) *Result {
+	r.Tool = "takt " + Version()
+	r.Judge(limits...)
+	return r
 }
 
 // A Sample is one cycle of one thread.
@@ -116,19 +114,17 @@ type Loss struct {
 // take runs on the caller's goroutine, which Start has moved off the measured CPUs if any
 // other is left. It must not call ReadSamples.
 func (r *Run) ReadSamples(thread int, take func(Sample)) Loss {
-	if r.config.Method == Watch {
-		cycles, lost := r.run.TakeCycles()
-		for _, c := range cycles {
-			take(Sample{Start: rt.Time(c.Start), Late: time.Duration(c.Late), Missed: c.Missed, TID: c.TID, CPU: c.CPU})
-		}
-		return lossOf(lost)
-	}
-	return lossOf(r.run.ReadSamples(thread, func(s *sample.Sample, unserved bool) {
-		take(Sample{Start: rt.Time(s.Start), Late: time.Duration(s.Late), Missed: s.Missed, Rested: s.Rested, Unserved: unserved})
-	}))
-}
-
-func lossOf(lost sample.Dropped) Loss {
+	lost := r.run.ReadSamples(thread, func(s *run.Sample) {
+		take(Sample{
+			Start:    rt.Time(s.Start),
+			Late:     time.Duration(s.Late),
+			Missed:   s.Missed,
+			Rested:   s.Rested,
+			Unserved: s.Unserved,
+			TID:      s.TID,
+			CPU:      s.CPU,
+		})
+	})
 	return Loss{
 		Samples: lost.Cycles,
 		Missed:  lost.Latency.Count - lost.Cycles,

@@ -31,7 +31,8 @@ func TestIdleStatesAreDisabledCheckedAndRestored(t *testing.T) {
 	stop()
 	r := testenv.Must(run.Wait())
 	got := r.Threads[0].Idle
-	if !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != (IdleState{"C6", 133e3, true, 3}) ||
+	c6 := IdleState{Name: "C6", ExitLatency: 133e3, Barred: true, Entries: 3}
+	if !slices.Equal(idle.States(cpu), before) || got[1].Barred || got[2] != c6 ||
 		r.Obtained["cstates"] != "disable" {
 		t.Errorf("reported %+v, left %+v", got, idle.States(cpu))
 	}

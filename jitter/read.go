@@ -1,30 +1,15 @@
 package jitter
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"slices"
 
-	"github.com/takt/takt/internal/machine"
-)
-
-// Limits on what ReadResult accepts. All are above a week's run on a thousand CPUs.
-const (
-	maxSavedMegabytes  = 256
-	maxSavedThreads    = 8192
-	maxSavedObjects    = 200 * maxSavedThreads // most are the parts of spikes
-	maxSavedValues     = 1000 * maxSavedThreads
-	maxSavedHistograms = len(distributionNames) * maxSavedThreads
-	maxSavedBuckets    = 1 << 24               // in all histograms together: 256 MiB once decoded
-	maxSavedJudgements = 100 * maxSavedThreads // limits times threads
+	"github.com/takt/takt/internal/result"
 )
 
 // ErrNotResult is what [ReadResult] returns for JSON of some other kind.
-var ErrNotResult = errors.New("the JSON is not a result of jitter")
-
-var errTooLarge = errors.New("it would decode to far more than any run gives")
+var ErrNotResult = result.ErrNotResult
 
 // ReadResult loads a result that was saved as JSON, by this version or an earlier one.
 // It reads r to its end, and accepts at most 256 MB.
@@ -35,129 +20,37 @@ var errTooLarge = errors.New("it would decode to far more than any run gives")
 //   - A result whose figures contradict each other, or its verdict, is an error.
 //   - A result that leaves out CPUs or deadlines becomes [Incomplete], with a note.
 func ReadResult(r io.Reader) (*Result, error) {
-	const maxBytes = maxSavedMegabytes * 1_000_000
-	text, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	saved, err := result.Decode(r)
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("the result is over the limit of %d MB", maxSavedMegabytes)
+	if saved.Sampling == (Sampling{}) {
+		migrate(saved)
 	}
-	result, err := decodeResult(text)
+	err = result.Check(saved)
+	if err == nil {
+		err = checkVerdict(saved)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if err := result.check(); err != nil {
 		return nil, fmt.Errorf("the result is damaged: %w", err)
 	}
-	return result, nil
+	return saved, nil
 }
 
-// tooManyParts reports whether text would take too much memory to decode. A few
-// bytes of JSON, such as an empty thread, can stand for a large struct.
-func tooManyParts(text []byte) bool {
-	return bytes.Count(text, []byte("{")) > maxSavedObjects ||
-		bytes.Count(text, []byte(",")) > maxSavedValues ||
-		bytes.Count(text, []byte(`"histogram"`)) > maxSavedHistograms
-}
-
-func decodeResult(text []byte) (*Result, error) {
-	if tooManyParts(text) {
-		return nil, errTooLarge
-	}
-	var file struct {
-		Result
-		Threads []json.RawMessage `json:"threads"`
-	}
-	file.Duration = Unknown
-	file.CPUTime = Unknown
-	err := json.Unmarshal(text, &file)
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, err
-	}
-	// The format comes before other errors: in another format, a key may have another type.
+// checkVerdict judges r again by its own limits.
+func checkVerdict(r *Result) error {
+	namesTool := func(j Judgement) bool { return j.By != "" }
+	saved := r.Verdict
+	namedNoTool := !slices.ContainsFunc(r.Limits, namesTool)
+	r.Judge(result.LimitsOf(r)...)
 	switch {
-	case file.Format > Format:
-		return nil, fmt.Errorf("its format %d is newer than the format %d that this jitter reads; use a newer one", file.Format, Format)
-	case file.Format < 1 && (err == nil || len(file.Threads) == 0):
-		return nil, ErrNotResult
-	case err != nil:
-		return nil, err
-	case len(file.Threads) == 0:
-		return nil, errors.New("the result has no threads")
-	case len(file.Threads) > maxSavedThreads || len(file.Limits) > maxSavedJudgements/len(file.Threads):
-		return nil, errTooLarge
-	}
-	result := file.Result
-	result.Setup = result.Obtained.setup()
-	result.Facts = machine.ParseFacts(result.Machine)
-	result.Threads, err = decodeThreads(file.Threads)
-	return &result, err
-}
-
-// decodeThreads decodes one thread at a time, so that it can stop once the histograms are too large.
-func decodeThreads(texts []json.RawMessage) ([]Thread, error) {
-	threads := make([]Thread, 0, len(texts))
-	buckets := 0
-	for i, text := range texts {
-		t, err := decodeThread(text)
-		if err != nil {
-			return nil, fmt.Errorf("thread %d: %w", i, err)
-		}
-		for _, d := range t.distributions() {
-			buckets += len(d.Histogram)
-		}
-		if buckets > maxSavedBuckets {
-			return nil, errTooLarge
-		}
-		threads = append(threads, t)
-	}
-	return threads, nil
-}
-
-// decodeThread decodes over a thread whose figures are all Unknown, so that the missing ones stay so.
-func decodeThread(text []byte) (Thread, error) {
-	distribution := unknownDistribution(Unknown)
-	usage := Usage{
-		Wall: Unknown, CPU: Unknown, User: Unknown, System: Unknown,
-		Voluntary: Unknown, Involuntary: Unknown, Migrations: Unknown,
-		MinorFaults: Unknown, MajorFaults: Unknown,
-		CPUCycles: Unknown, Instructions: Unknown, CacheMisses: Unknown,
-	}
-	polling := Polling{
-		Interruptions: Unknown, Lost: Unknown, SMIs: Unknown,
-		HardwareGaps: Unknown, HardwareMax: Unknown, UnexplainedMax: Unknown,
-	}
-	var file struct {
-		Thread
-		Work    json.RawMessage `json:"work"`
-		Finish  json.RawMessage `json:"finish"`
-		Usage   json.RawMessage `json:"usage"`
-		Polling json.RawMessage `json:"polling"`
-	}
-	file.Thread = Thread{
-		CPU: Unknown, Priority: Unknown, Slack: Unknown, Slice: Unknown,
-		Cycles: Unknown, Missed: Unknown, Overruns: Unknown, Dropped: Unknown, Rests: Unknown,
-		Drift: Unknown, Latency: distribution, Wake: distribution,
-	}
-	if err := json.Unmarshal(text, &file); err != nil {
-		return Thread{}, err
-	}
-	t := file.Thread
-	err := errors.Join(
-		decodeOptional(file.Work, &t.Work, distribution),
-		decodeOptional(file.Finish, &t.Finish, distribution),
-		decodeOptional(file.Usage, &t.Usage, usage),
-		decodeOptional(file.Polling, &t.Polling, polling),
-	)
-	return t, err
-}
-
-// decodeOptional decodes an object that may be absent or null. Keys that it lacks get their values from defaults.
-func decodeOptional[T any](text []byte, to **T, defaults T) error {
-	if text == nil {
+	case r.Verdict == saved:
+		return nil
+	case saved == Incomplete && namedNoTool && slices.ContainsFunc(r.Limits, namesTool):
+		return nil // earlier versions did not judge latency by another tool's own figure
+	case r.Verdict == Incomplete:
+		r.Notes = append(r.Notes, fmt.Sprintf("It was saved with the verdict %s, which its figures do not show.", saved))
 		return nil
 	}
-	*to = &defaults
-	return json.Unmarshal(text, to)
+	return fmt.Errorf("its verdict is %s, but its figures and limits give %s", saved, r.Verdict)
 }

@@ -136,12 +136,13 @@ func TestFormat1OpensWhole(t *testing.T) {
 			thread.(object)[name].(object)["histogram"] = string(testenv.Must(d.Histogram.MarshalText()))
 		}
 	}
+	before["sampling"] = object{"deadlines": "aligned"} // which the migration adds
 	if !reflect.DeepEqual(before, after) {
 		t.Errorf("it is saved again as %v", after)
 	}
 }
 
-func TestSetupIsDecodedEitherWay(t *testing.T) {
+func TestAnOldRunWithoutDeadlinesPassesNoLimitOnMissed(t *testing.T) {
 	text := edited(t, func(result, _, _ object) {
 		result["obtained"] = object{"method": "relative", "cpus": "2-3", "policy": "rr", "cstates": "disable"}
 		result["limits"] = []object{}
@@ -154,9 +155,10 @@ func TestSetupIsDecodedEitherWay(t *testing.T) {
 		if judged(r, "missed=0") != jitter.Incomplete {
 			t.Errorf("after %s, a run without deadlines has the verdict %v on missed", way, r.Verdict)
 		}
-		if !reflect.DeepEqual(r.Setup, want) {
-			t.Errorf("%s gives %+v", way, r.Setup)
-		}
+	}
+	got := testenv.Must(read(text)).Setup
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("the setup is %+v", got)
 	}
 }
 

@@ -2,10 +2,8 @@ package jitter
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/takt/takt/internal/jobs"
-	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/ticker"
 	"github.com/takt/takt/ticker/isolate"
@@ -18,13 +16,8 @@ type Recorder struct {
 	// Clock times the work. By default that is the clock of the task's loop or, for any of the kernel's, the monotonic one.
 	Clock ticker.Clock
 
-	tasks record.Set
+	recorder record.Recorder
 	runningJobs
-
-	mu       sync.Mutex // held while a result is made
-	retired  retired
-	readings map[record.Source]*reading // nil until the first Interval
-	facts    *machine.Facts
 }
 
 // runningJobs has this name so that the field which embeds it is not exported.
@@ -36,7 +29,7 @@ func (r *Recorder) jobsNotEnded() (notes []string) {
 		notes = append(notes, fmt.Sprintf("The job %s had not ended; wait for it first.", name))
 	}
 	if len(notes) == 0 {
-		return r.tasks.RunningJobs()
+		return r.recorder.Tasks.RunningJobs()
 	}
 	return notes
 }
@@ -60,18 +53,12 @@ func (r *Recorder) clockOf(task *ticker.Handle) ticker.Clock {
 // Recording neither allocates nor blocks, and costs a call a few microseconds at most.
 // Use each wrapper for one task; it takes about 3 MB until [Recorder.Retire]. For many tasks, see [Recorder.Group].
 func (r *Recorder) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
-	return r.tasks.Wrap(name, r.clockOf, do)
+	return r.recorder.Tasks.Wrap(name, r.clockOf, do)
 }
 
 // Record takes a call that an isolated job has made. It makes a Recorder an [isolate.Recorder]:
 // put it in [isolate.Config], and wrap the job's callbacks with [isolate.Child.Wrap] or [isolate.Group.Wrap].
-func (r *Recorder) Record(c isolate.Call) {
-	if r.tasks.Record(c) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.tasks.Tidy(r.retire)
-	}
-}
+func (r *Recorder) Record(c isolate.Call) { r.recorder.Record(c) }
 
 // A Group records many tasks as one [Thread]. They may have different rates, and run on different loops.
 // Limits judge them together, so one bad task can hide in a percentile, but not in a maximum or a count.
@@ -80,7 +67,9 @@ type Group record.Group
 
 // Group returns the group of that name, and makes it if need be. It takes about 4 MB, for as long as the Recorder lives.
 // Each of its tasks adds about a microsecond to a snapshot.
-func (r *Recorder) Group(name string) *Group { return (*Group)(r.tasks.Group(name, r.clockOf)) }
+func (r *Recorder) Group(name string) *Group {
+	return (*Group)(r.recorder.Tasks.Group(name, r.clockOf))
+}
 
 // Wrap returns a callback that records each call of do in the group. Use each wrapper for one task.
 // It takes under 100 bytes. Once the task has ended, later wrappers and results free those.
@@ -95,49 +84,28 @@ func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
 
 // Snapshot returns the figures so far, a Thread for each wrapped callback and each group, as a
 // result that is still running. It takes milliseconds, so do not call it from a callback.
-func (r *Recorder) Snapshot(limits ...Limit) *Result { return r.result(Running, limits) }
+func (r *Recorder) Snapshot(limits ...Limit) *Result {
+	return finish(r.recorder.Result(Running), limits)
+}
 
 // Result is [Recorder.Snapshot] for when the loop has ended: it can pass. It runs from the first
 // deadline to the end of the last call or, if a task was stalled when the loop ended, to that end.
 // Such a task's last deadlines count as missed, and a call that never returned with its time so far.
 // Those are lower bounds, so they can fail a limit and cannot pass one.
-func (r *Recorder) Result(limits ...Limit) *Result { return r.result(Complete, limits) }
-
-func (r *Recorder) result(ending Ending, limits []Limit) *Result {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var notEnded []string
-	if ending == Complete {
-		notEnded = r.jobsNotEnded() // first, so that a job which has ended is whole in what follows
-	}
-	sources := r.tasks.Sources(r.retire)
-	if r.facts == nil {
-		r.facts = new(machine.Host.Inspect(nil))
-	}
-	result := newRecordedResult(ending)
-	result.Machine = r.facts.Map()
-	result.Facts = *r.facts
-	result.Duration = r.retired.duration
-	// The first pass finds the length of the run, which all the timelines share.
-	for _, source := range sources {
-		source.With(func() { result.Duration = max(result.Duration, Nanos(source.Statement(false).Length)) })
-	}
-	for _, source := range sources {
-		source.With(func() { result.addRecorded(source) })
-	}
-	r.retired.addTo(result)
+func (r *Recorder) Result(limits ...Limit) *Result {
+	notEnded := r.jobsNotEnded() // first, so that a job which has ended is whole in what follows
+	all := r.recorder.Result(Complete)
 	if len(notEnded) > 0 {
-		result.Ending = Disturbed
-		result.Notes = append(result.Notes, notEnded...)
+		all.Ending = Disturbed
+		all.Notes = append(all.Notes, notEnded...)
 	}
-	result.Start = r.tasks.Start()
-	if len(result.Threads) == 1 && result.Threads[0].Rate.N > 0 {
-		result.Obtained["period"] = result.Threads[0].Rate.String()
-	}
-	result.findPatterns()
-	result.Judge(limits...)
-	return result
+	return finish(all, limits)
 }
+
+// Interval returns the figures of the calls that have ended since the last Interval, or since the start. Its result is
+// still running, and has counts and distributions but no timeline or spikes. It takes some tens of microseconds for each task.
+// A stall counts in the interval in which it ends; until then, a note tells of it.
+func (r *Recorder) Interval(limits ...Limit) *Result { return finish(r.recorder.Interval(), limits) }
 
 // Retire frees the memory of the tasks of that name that have ended: they were removed, or their loop has
 // returned. Their figures stay in every later result, without a timeline, and a limit that one broke still fails.
@@ -153,17 +121,4 @@ func (r *Recorder) result(ending Ending, limits []Limit) *Result {
 // tasks of that name are also freed as they are removed. Those never called are known only once the job has ended.
 //
 // Retire can take milliseconds, so do not call it from a callback.
-func (r *Recorder) Retire(name string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.tasks.Retire(name, r.retire)
-}
-
-// retire keeps the figures of a task that is about to be freed.
-func (r *Recorder) retire(task record.Source) {
-	if r.readings != nil {
-		r.retired.unread.add(r.lastReading(task).advance(task))
-		delete(r.readings, task)
-	}
-	r.retired.add(task)
-}
+func (r *Recorder) Retire(name string) { r.recorder.Retire(name) }

@@ -178,7 +178,7 @@ func TestRecorderSpreadsStallsOverLaterCalls(t *testing.T) {
 	testenv.Check(t, loop.Run(t.Context()))
 	r := recorder.Result()
 	var expected Thread
-	expected.summarize(want, int64(r.Duration)+1, true)
+	want.Fill(&expected, int64(r.Duration)+1, true)
 	got := r.Threads[0]
 	if got.Dropped != 0 ||
 		!reflect.DeepEqual([]any{got.Latency, got.Finish, got.Intervals}, []any{expected.Latency, expected.Finish, expected.Intervals}) {

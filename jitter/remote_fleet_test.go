@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/ticker"
 	"github.com/takt/takt/ticker/isolate"
@@ -91,12 +92,12 @@ func TestAJobsGroupHasTheFiguresOfOneInTheProcess(t *testing.T) {
 		})))
 	}
 	for name, tt := range fleetPlans {
-		here := Recorder{facts: new(machine.Facts)}
+		here := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 		loop := ticker.Loop{Clock: ticker.NewSimClock(0)}
 		tt.plan(&loop, here.Group("fleet").Wrap)
 		testenv.Check(t, loop.Run(t.Context()))
 
-		there := Recorder{facts: new(machine.Facts)}
+		there := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 		config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &there, Args: []string{name}}
 		testenv.Check(t, testenv.Must(plannedFleet.Start(t.Context(), config)).Wait())
 		if figures(&here) != figures(&there) || there.Result(limit).Verdict != tt.want {
@@ -146,7 +147,7 @@ func TestRetireFreesTheTasksOfAJobThatGoesOn(t *testing.T) {
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		recorder := Recorder{facts: new(machine.Facts)}
+		recorder := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 		before := liveHeap()
 		p := testenv.Must(clients.Start(ctx, isolate.Config{Clock: clock, Recorder: &recorder}))
 		testenv.Must(p.Receive(ctx))
@@ -190,7 +191,7 @@ func TestOnlyAJobThatHasEndedCanPass(t *testing.T) {
 	for _, uncalled := range []int{0, 5000} {
 		for _, retired := range []bool{false, true} {
 			ctx, cancel := context.WithCancel(t.Context())
-			recorder := Recorder{facts: new(machine.Facts)}
+			recorder := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 			config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &recorder, Args: []string{strconv.Itoa(uncalled)}}
 			p := testenv.Must(betweenTasks.Start(ctx, config))
 			testenv.Must(p.Receive(ctx))
@@ -221,7 +222,7 @@ var silent = isolate.Define("silent", func(c *isolate.Child[bool, bool]) error {
 })
 
 func TestAJobWithoutARecordYetKeepsAResultFromPassing(t *testing.T) {
-	recorder := Recorder{facts: new(machine.Facts)}
+	recorder := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 	config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &recorder, Args: []string{"sound"}}
 	testenv.Check(t, testenv.Must(tenthOfASecond.Start(t.Context(), config)).Wait())
 	limit := testenv.Must(ParseLimit("max=1ms"))

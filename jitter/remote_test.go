@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/ticker"
 	"github.com/takt/takt/ticker/isolate"
@@ -29,7 +30,7 @@ var tenthOfASecond = isolate.Define("tenth of a second", func(c *isolate.Child[b
 func recordJobs(t *testing.T, clock ticker.Clock, pass func(wait func()), names ...string) string {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	recorder := Recorder{facts: new(machine.Facts)}
+	recorder := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 	var jobs []*isolate.Process[bool, bool]
 	for _, name := range names {
 		jobs = append(jobs, testenv.Must(tenthOfASecond.Start(ctx, isolate.Config{Clock: clock, Recorder: &recorder, Args: []string{name}})))

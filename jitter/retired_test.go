@@ -5,9 +5,11 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/ticker"
 )
@@ -46,11 +48,11 @@ func TestAGoodNamesakeHidesNoRetiredTask(t *testing.T) {
 }
 
 func TestRetiringLowersNoJudgedFigure(t *testing.T) {
-	const tasks = 6 * foldEvery
+	const tasks = 100
 	random := rand.New(rand.NewPCG(5, 5))
 	clock := ticker.NewSimClock(0)
 	var recorder Recorder
-	var each Result
+	each := Result{Sampling: record.Sampling()}
 	for range tasks {
 		usual, rarity, worst := 1+random.Int64N(300e3), 1+random.IntN(200), 1+random.Int64N(5e6)
 		do := recorder.Wrap("task", spending(clock, func() time.Duration {
@@ -80,7 +82,7 @@ func TestRetiringLowersNoJudgedFigure(t *testing.T) {
 	kept.Judge(limits...)
 	for i, want := range each.Limits {
 		got := kept.Limits[i]
-		if got.Verdict != want.Verdict || (!want.Limit.share && got.Value < want.Value) {
+		if got.Verdict != want.Verdict || (!strings.HasSuffix(want.Limit.String(), "%") && got.Value < want.Value) {
 			t.Errorf("before: %v; after: %v", want, got)
 		}
 	}
@@ -144,7 +146,7 @@ func TestRetireLetsTheLastCallEnd(t *testing.T) {
 	})}))
 	testenv.Check(t, loop.Run(t.Context()))
 	expectVerdict(t, recorder.Result(), Fail, "work.max=100us")
-	if len(recorder.tasks.Sources(recorder.retire)) > 0 {
+	if len(recorder.recorder.Tasks.Sources(func(record.Source) {})) > 0 {
 		t.Error("the task is not freed")
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/measure/method"
-	"github.com/takt/takt/internal/measure/run"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/ticker"
 )
@@ -25,7 +23,7 @@ func (c Config) settings() Settings {
 	if len(c.Threads) > 0 {
 		s["thread"] = strings.Join(c.Threads, ",")
 	}
-	if method.Like(c.method()).Polls || c.Method == Watch {
+	if c.Method == Poll || c.Method == Watch {
 		delete(s, "period")
 		delete(s, "spin")
 	}
@@ -40,35 +38,5 @@ func (c Config) settings() Settings {
 		}
 	}
 	maps.DeleteFunc(s, func(_, value string) bool { return value == "" })
-	return s
-}
-
-// obtained returns the settings that a run got. All its threads asked for the same, so the first speaks for them.
-func (c Config) obtained(report *run.Report) Settings {
-	first := &report.Threads[0]
-	s := c.settings()
-	if len(report.CPUs) > 0 {
-		s["cpus"] = report.CPUs.String()
-	}
-	if report.Analysis != nil {
-		s["trace"] = string(report.Analysis.Level())
-	}
-	if c.Method == Watch { // the rest is the program's own affair
-		return s
-	}
-	s["cstates"] = string(report.CStates)
-	s["policy"] = string(first.Settings.Policy)
-	s["priority"] = strconv.Itoa(first.Settings.Priority)
-	s["slack"] = units.Exact(first.Settings.Slack)
-	s["memory"] = "unlocked"
-	if report.MemoryLocked {
-		s["memory"] = "locked"
-	}
-	if first.Settings.Slice > 0 {
-		s["slice"] = units.Exact(first.Settings.Slice)
-	}
-	if first.WorkSteps > 0 {
-		s["work_steps"] = strconv.FormatInt(first.WorkSteps, 10)
-	}
 	return s
 }

@@ -24,7 +24,8 @@ func resultOf(latencies ...int64) *Result {
 		c.Add(&sample.Sample{Due: due, Start: due + late, Late: late, Wake: late, Work: sample.None})
 	}
 	r := &Result{Format: Format, Ending: Complete, Duration: Nanos(len(latencies)) * 1e6, Threads: []Thread{{Name: "cpu0"}}}
-	r.Threads[0].summarize(c, int64(r.Duration), true)
+	r.Sampling.Deadlines = DeadlinesPeriodic
+	c.Fill(&r.Threads[0], int64(r.Duration), true)
 	return r
 }
 
@@ -77,7 +78,7 @@ func TestDroppedSamplesKeepCountsAndMaximum(t *testing.T) {
 	}
 	c.Ring.Drain(c.Add)
 	r := Result{Ending: Complete, Threads: make([]Thread, 1)}
-	r.Threads[0].summarize(c, 1e6, true)
+	c.Fill(&r.Threads[0], 1e6, true)
 	got := r.Threads[0]
 	if got.Cycles != 10 || got.Missed != 45 || got.Dropped != 6 || got.Latency.Count != 55 || got.Latency.Max != 905 || got.Wake.Count != 10 {
 		t.Errorf("got %+v", got)

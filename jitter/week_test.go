@@ -28,7 +28,7 @@ func TestAWeekTakesFlatMemoryAndASmallFile(t *testing.T) {
 		}
 	})
 	var thread Thread
-	thread.summarize(c, week, true)
+	c.Fill(&thread, week, true)
 	total := int64(0)
 	for i := range thread.Intervals.Packed {
 		total += testenv.Must(thread.Intervals.Histogram(i)).Total()

@@ -44,7 +44,7 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news noti
 		return nil
 	}
 	first := run.Progress()
-	w := &sampleWriter{run: run, threads: first.Threads, watches: first.Setup.Method == jitter.Watch, done: make(chan error, 1)}
+	w := &sampleWriter{run: run, threads: first.Threads, watches: first.Sampling.Watched, done: make(chan error, 1)}
 	pause := samplesEvery
 	if w.watches {
 		w.threads = w.threads[:1]

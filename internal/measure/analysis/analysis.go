@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 const (
@@ -37,7 +38,7 @@ type Analysis struct {
 	quota      *machine.QuotaWatch
 
 	record *trace.Recorder // nil unless it is open
-	level  Level
+	level  result.Trace
 	whole  bool // the record shows all that the kernel does
 
 	threshold int64
@@ -57,7 +58,7 @@ func New(o Options) *Analysis {
 		options:   o,
 		common:    commonTo(o),
 		quota:     o.Root.WatchQuota(),
-		level:     Off,
+		level:     result.TraceOff,
 		threshold: DefaultThreshold,
 		pending:   make([]cause.Spike, 0, maxPending),
 	}

@@ -1,20 +1,22 @@
 package analysis
 
-import "github.com/takt/takt/internal/measure/cause"
-
-// A Ranking sums up, by culprit, every spike that was later than Threshold.
-type Ranking struct {
-	Threshold int64
-	Culprits  []cause.Culprit
-	Wider     *Ranking // by the default threshold, if the user's is higher
-}
+import (
+	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
+)
 
 func (a *Analysis) rank(s *cause.Spike) {
-	if s.Late > a.threshold {
-		a.ranking.Add(s, cause.Explain(s))
+	ranked := s.Late > a.threshold
+	rankedWider := a.isGenerous() && s.Late > DefaultThreshold
+	if !ranked && !rankedWider {
+		return
 	}
-	if a.isGenerous() && s.Late > DefaultThreshold {
-		a.wider.Add(s, cause.Explain(s))
+	why := cause.Explain(s)
+	if ranked {
+		a.ranking.Add(s, why)
+	}
+	if rankedWider {
+		a.wider.Add(s, why)
 	}
 }
 
@@ -26,19 +28,19 @@ func (a *Analysis) isGenerous() bool { return a.threshold > DefaultThreshold }
 
 // Ranking returns the culprits so far, for deadlines that are period apart.
 // If the user gave no limit and no spike reached the default, it ranks the spikes that were kept.
-func (a *Analysis) Ranking(period int64) *Ranking {
-	r := &Ranking{Threshold: a.threshold, Culprits: a.ranking.Culprits(period)}
+func (a *Analysis) Ranking(period int64) *result.Ranking {
+	r := &result.Ranking{Threshold: result.Nanos(a.threshold), Culprits: a.ranking.Culprits(period)}
 	if len(r.Culprits) == 0 && a.options.Limit == nil {
 		return a.rankKept(period)
 	}
 	if a.isGenerous() {
-		r.Wider = &Ranking{Threshold: DefaultThreshold, Culprits: a.wider.Culprits(period)}
+		r.Wider = &result.Ranking{Threshold: result.Nanos(DefaultThreshold), Culprits: a.wider.Culprits(period)}
 	}
 	return r
 }
 
 // rankKept ranks by the least threshold above which every thread has kept all its cycles.
-func (a *Analysis) rankKept(period int64) *Ranking {
+func (a *Analysis) rankKept(period int64) *result.Ranking {
 	var threshold int64
 	for _, t := range a.threads {
 		threshold = max(threshold, t.worst.Threshold())
@@ -51,5 +53,5 @@ func (a *Analysis) rankKept(period int64) *Ranking {
 			}
 		}
 	}
-	return &Ranking{Threshold: threshold, Culprits: kept.Culprits(period)}
+	return &result.Ranking{Threshold: result.Nanos(threshold), Culprits: kept.Culprits(period)}
 }

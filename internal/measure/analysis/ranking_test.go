@@ -6,6 +6,7 @@ import (
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -36,10 +37,10 @@ func TestWhichSpikesAreRanked(t *testing.T) {
 	}
 }
 
-func spikesIn(r *Ranking) (spikes int64) {
+func spikesIn(r *result.Ranking) (spikes int64) {
 	if r != nil {
 		for _, c := range r.Culprits {
-			spikes += c.Spikes
+			spikes += int64(c.Spikes)
 		}
 	}
 	return spikes

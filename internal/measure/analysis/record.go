@@ -7,16 +7,7 @@ import (
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/trace"
-)
-
-// A Level says how much of the kernel's record is kept.
-type Level string
-
-// The levels.
-const (
-	Off    Level = "off"
-	On     Level = "on"
-	Stacks Level = "stacks"
+	"github.com/takt/takt/internal/result"
 )
 
 // ReadEvery is how often the samples must be searched for spikes while the record is kept.
@@ -25,9 +16,9 @@ const ReadEvery = 20 * time.Millisecond
 
 // Record begins to keep the kernel's record of each thread's CPU. A level that is asked for
 // is had in full, or is an error. With none, it keeps what it can, and the notes say what is missing.
-func (a *Analysis) Record(asked Level) (notes []string, err error) {
+func (a *Analysis) Record(asked result.Trace) (notes []string, err error) {
 	o := a.options
-	options := trace.Options{Stacks: asked == Stacks, Lean: asked != Stacks && !o.Polls}
+	options := trace.Options{Stacks: asked == result.TraceStacks, Lean: asked != result.TraceStacks && !o.Polls}
 	options.RealTime = true
 	for _, t := range a.threads {
 		options.RealTime = options.RealTime && t.settings.Policy.RealTime()
@@ -45,12 +36,12 @@ func (a *Analysis) Record(asked Level) (notes []string, err error) {
 }
 
 // RecordFeed is Record for threads that may be on any of some CPUs. It returns the recorder, for its feed.
-func (a *Analysis) RecordFeed(asked Level, cpus []int) (record *trace.Recorder, notes []string, err error) {
-	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: asked == Stacks}, asked)
+func (a *Analysis) RecordFeed(asked result.Trace, cpus []int) (record *trace.Recorder, notes []string, err error) {
+	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: asked == result.TraceStacks}, asked)
 	return a.record, notes, err
 }
 
-func (a *Analysis) open(options trace.Options, asked Level) (notes []string, err error) {
+func (a *Analysis) open(options trace.Options, asked result.Trace) (notes []string, err error) {
 	record, err := trace.Open(options)
 	if err != nil {
 		return nil, err
@@ -63,16 +54,16 @@ func (a *Analysis) open(options trace.Options, asked Level) (notes []string, err
 	a.record = record
 	a.whole = len(missing) == 0
 	a.common.NoIdleWakes = options.SkipIdleWakes
-	a.level = On
+	a.level = result.TraceOn
 	if record.HasStacks() {
-		a.level = Stacks
+		a.level = result.TraceStacks
 		a.common.Function = record.Function
 	}
 	return missing, nil
 }
 
 // Level returns how much has been recorded.
-func (a *Analysis) Level() Level { return a.level }
+func (a *Analysis) Level() result.Trace { return a.level }
 
 // Whole reports whether the record has shown all that the kernel did.
 func (a *Analysis) Whole() bool { return a.whole }

@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/scene"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -56,7 +57,7 @@ func (a *Analysis) takeScenes(measured []int) {
 		frame := scene.Frame{
 			Span:      trace.Span{From: s.due - sceneLead, To: s.due + s.late},
 			Due:       s.due,
-			Most:      trackSlices,
+			MaxSlices: trackSlices,
 			Functions: a.record.Functions,
 		}
 		for _, cpu := range s.cpus {
@@ -64,14 +65,14 @@ func (a *Analysis) takeScenes(measured []int) {
 		}
 		others := rt.CPUSet(measured).Without(s.cpus)
 		for _, cpu := range others {
-			frame.Most = max(min(trackSlices, othersSlices/len(others)), 1)
-			frame.Due = frame.To // only its own CPU's stacks are kept
+			frame.MaxSlices = max(min(trackSlices, othersSlices/len(others)), 1)
+			frame.Functions = nil // only its own CPU's stacks are kept
 			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
 		}
 	}
 }
 
-func (a *Analysis) track(cpu int, f scene.Frame) scene.Track {
+func (a *Analysis) track(cpu int, f scene.Frame) result.Track {
 	events, since := a.record.ReadTasks(a.record.Index(cpu), f.Span)
 	return scene.NewTrack(cpu, events, since, f)
 }

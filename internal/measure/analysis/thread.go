@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -112,5 +113,10 @@ func (a *Analysis) pendingSpans() []trace.Span {
 	return a.spans
 }
 
-// Latest returns the thread's latest few spikes over the ranking's threshold, in order of time. They are valid until the next Explain.
-func (t *Thread) Latest() []cause.Spike { return t.latest.spikes() }
+// Latest returns the thread's latest few spikes over the ranking's threshold, in order of time.
+func (t *Thread) Latest() (spikes []result.Spike) {
+	for _, s := range t.latest.spikes() {
+		spikes = append(spikes, s.Saved())
+	}
+	return spikes
+}

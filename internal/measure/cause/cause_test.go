@@ -11,6 +11,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
@@ -233,19 +234,19 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 
 // checkAgreement holds each part's kind against the cause that it counts for.
 func checkAgreement(t interface{ Errorf(string, ...any) }, parts []Part) {
-	agreeing := map[Kind][]PartKind{
-		Preempted:  {PartTask},
-		Kernel:     {PartTask},
-		TimerLate:  {PartTimerLate},
-		Interrupts: {PartIRQ, PartSoftirq, PartNMI},
-		Throttled:  {PartThrottled},
-		PageFault:  {PartFault},
-		Stopped:    {PartStopped},
-		Overrun:    {PartOwn},
-		Runtime:    {PartOwn},
-		Hardware:   {PartHardware},
-		Unknown:    {PartUnknown, PartOwn},
-		overhead:   {PartOwn},
+	agreeing := map[result.Cause][]result.PartKind{
+		result.CausePreempted:  {result.PartTask},
+		result.CauseKernel:     {result.PartTask},
+		result.CauseTimerLate:  {result.PartTimerLate},
+		result.CauseInterrupts: {result.PartIRQ, result.PartSoftirq, result.PartNMI},
+		result.CauseThrottled:  {result.PartThrottled},
+		result.CausePageFault:  {result.PartFault},
+		result.CauseStopped:    {result.PartStopped},
+		result.CauseOverrun:    {result.PartOwn},
+		result.CauseRuntime:    {result.PartOwn},
+		result.CauseHardware:   {result.PartHardware},
+		result.CauseUnknown:    {result.PartUnknown, result.PartOwn},
+		overhead:               {result.PartOwn},
 	}
 	for _, p := range parts {
 		if !slices.Contains(agreeing[p.cause], p.Kind) {
@@ -291,12 +292,12 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 }
 
 func TestCountersAloneNameNoTask(t *testing.T) {
-	for want, e := range map[Kind]sample.Evidence{
-		Preempted: {Waited: sample.Coarsen(45e6)},
-		PageFault: {Faults: 1, Major: 1, Blocked: true},
-		Runtime:   {Held: sample.Coarsen(40e6)},
-		Stopped:   {Blocked: true},
-		Unknown:   {Faults: 3},
+	for want, e := range map[result.Cause]sample.Evidence{
+		result.CausePreempted: {Waited: sample.Coarsen(45e6)},
+		result.CausePageFault: {Faults: 1, Major: 1, Blocked: true},
+		result.CauseRuntime:   {Held: sample.Coarsen(40e6)},
+		result.CauseStopped:   {Blocked: true},
+		result.CauseUnknown:   {Faults: 3},
 	} {
 		s := Spike{Late: 50e6, Evidence: e}
 		why := Explain(&s)
@@ -310,7 +311,7 @@ func TestRestDuringWorkIsBlamedForTheNextCycle(t *testing.T) {
 	log := NewLog()
 	first := log.Observe(&sample.Sample{Start: 5e3, Late: 5e3, Wake: 5e3, Work: 950e3, Paused: 1e6, Rested: true}, 0, 950e3)
 	second := log.Observe(&sample.Sample{Due: 1e6, Start: 1955e3, Late: 955e3, Wake: sample.None, Work: 950e3}, 1e6, 950e3)
-	if Explain(&first).Cause != Unknown || Explain(&second).Cause != Throttled {
+	if Explain(&first).Cause != result.CauseUnknown || Explain(&second).Cause != result.CauseThrottled {
 		t.Errorf("%+v, then %+v", first, second)
 	}
 }
@@ -318,13 +319,12 @@ func TestRestDuringWorkIsBlamedForTheNextCycle(t *testing.T) {
 func TestRankingCountsEverySpikeInBoundedMemory(t *testing.T) {
 	var ranking Ranking
 	for i := range int64(5000) {
-		ranking.Add(&Spike{At: i * 1e9, Late: 200e3}, Explanation{Cause: Preempted, Name: "hog", PID: 8})
-		ranking.Add(&Spike{At: i*1e9 + i*i%1e9, Late: 150e3}, Explanation{Cause: Kernel, Name: fmt.Sprint("job", i), PID: int32(i)})
+		ranking.Add(&Spike{At: i * 1e9, Late: 200e3}, Explanation{Cause: result.CausePreempted, Name: "hog", PID: 8})
+		ranking.Add(&Spike{At: i*1e9 + i*i%1e9, Late: 150e3}, Explanation{Cause: result.CauseKernel, Name: fmt.Sprint("job", i), PID: int32(i)})
 	}
 	culprits := ranking.Culprits(50e3)
-	want := Culprit{Explanation: Explanation{Cause: Preempted, Name: "hog", PID: 8}, Spikes: 5000, Worst: 200e3, Lost: 1e9, Beat: 1e9}
-	want.Last = 4999e9
-	var spikes int64
+	want := result.Culprit{Cause: result.CausePreempted, Name: "hog", PID: 8, Spikes: 5000, Worst: 200e3, Lost: 1e9, Beat: 1e9, Span: 4999e9}
+	var spikes result.Count
 	for _, c := range culprits {
 		spikes += c.Spikes
 	}

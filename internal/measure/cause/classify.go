@@ -3,7 +3,9 @@ package cause
 import (
 	"math"
 
+	"github.com/takt/takt/internal/measure/scene"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 // This file holds the rules: what a stretch of a spike counts as, given the state of the CPU and of the thread.
@@ -44,7 +46,7 @@ func (r *Replay) goWoke() int64 {
 func (r *Replay) classify(now, length int64) Part {
 	running := r.current.TID == r.thread.TID
 	if now < r.since {
-		return Part{Kind: PartUnknown, cause: Unknown}
+		return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
 	}
 	if !running && r.leftAt == math.MinInt64 && r.since > r.spike.Due {
 		return r.partAfterGap()
@@ -66,17 +68,17 @@ func (r *Replay) classify(now, length int64) Part {
 	case running:
 		return r.ownPart(now, length)
 	case r.current.Idle():
-		return Part{Kind: PartTimerLate, cause: TimerLate}
+		return Part{Kind: result.PartTimerLate, cause: result.CauseTimerLate}
 	case r.current.TID == trace.UnknownTID:
-		return Part{Kind: PartUnknown, cause: Unknown}
+		return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
 	case !awake && (r.waitsInVain() || r.holdsUpRelay()):
-		return r.taskPart(PartTask, Preempted)
+		return r.taskPart(result.PartTask, result.CausePreempted)
 	case !awake, r.untold && r.outranks(r.current):
-		return r.taskPart(PartTimerLate, TimerLate)
+		return r.taskPart(result.PartTimerLate, result.CauseTimerLate)
 	case r.outranks(r.current):
-		return r.taskPart(PartTask, Kernel)
+		return r.taskPart(result.PartTask, result.CauseKernel)
 	}
-	return r.taskPart(PartTask, Preempted)
+	return r.taskPart(result.PartTask, result.CausePreempted)
 }
 
 // waitsInVain reports whether a thread that is not yet awake has lost the CPU all the same, to a task that it cannot displace.
@@ -112,35 +114,37 @@ func (r *Replay) cannotDisplace(task trace.Task) bool {
 // real-time task that it could not have displaced explains anything then.
 func (r *Replay) partAfterGap() Part {
 	if r.cannotDisplace(r.current) && !r.spike.Blocked {
-		return r.taskPart(PartTask, Preempted)
+		return r.taskPart(result.PartTask, result.CausePreempted)
 	}
-	return Part{Kind: PartUnknown, cause: Unknown}
+	return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
 }
 
 // heldOff returns the part for a thread that could not have run, whatever the CPU did meanwhile.
 func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 	s := r.spike
-	throttled := func(by string) (Part, bool) { return Part{Kind: PartThrottled, Name: by, cause: Throttled}, true }
+	throttled := func(by string) (Part, bool) {
+		return Part{Kind: result.PartThrottled, Name: by, cause: result.CauseThrottled}, true
+	}
 	switch r.state {
 	case trace.Stopped:
-		return Part{Kind: PartStopped, cause: Stopped}, true
+		return Part{Kind: result.PartStopped, cause: result.CauseStopped}, true
 	case trace.Blocked, trace.Dead:
 		if s.Major > 0 {
-			return Part{Kind: PartFault, cause: PageFault}, true
+			return Part{Kind: result.PartFault, cause: result.CausePageFault}, true
 		}
-		return Part{Kind: PartOwn, Name: nameKernelWait, cause: Unknown}, true
+		return Part{Kind: result.PartOwn, Name: nameKernelWait, cause: result.CauseUnknown}, true
 	case trace.Sleeping:
 		switch {
 		case now < r.restEnd():
 			return throttled(NameRest)
 		case now >= r.goWoke():
-			return Part{Kind: PartOwn, Name: nameRuntime, cause: Runtime}, true
+			return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}, true
 		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
-			return Part{Kind: PartUnknown, cause: Unknown}, true
+			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
 		case now < s.WorkEnd:
-			return Part{Kind: PartOwn, Name: nameOtherWait, cause: Overrun}, true
+			return Part{Kind: result.PartOwn, Name: nameOtherWait, cause: result.CauseOverrun}, true
 		case now < s.SlackEnd:
-			return Part{Kind: PartSlack, cause: Slack}, true
+			return Part{Kind: result.PartSlack, cause: result.CauseSlack}, true
 		}
 	case trace.Runnable:
 		switch {
@@ -154,21 +158,21 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		case r.thread.RealTimeLimit:
 			return throttled(NameRealTime)
 		default:
-			return Part{Kind: PartUnknown, cause: Unknown}, true
+			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
 		}
 	}
 	return Part{}, false
 }
 
 func (r *Replay) handlerPart(entry *trace.Event, length int64) Part {
-	p := Part{cause: Interrupts}
-	p.Kind, p.Name = Describe(entry.Kind, entry.Name)
-	if p.Kind == PartSoftirq {
+	p := Part{cause: result.CauseInterrupts}
+	p.Kind, p.Name = scene.Describe(entry.Kind, entry.Name)
+	if p.Kind == result.PartSoftirq {
 		return p
 	}
 	// Setting the next timer leaves a virtual machine, and the host may keep the CPU for long.
 	if r.thread.Guest && ((entry.Kind == trace.TimerEnter && !r.thread.Polls) || length > longHandler) {
-		p.cause = TimerLate
+		p.cause = result.CauseTimerLate
 	}
 	return p
 }
@@ -176,21 +180,21 @@ func (r *Replay) handlerPart(entry *trace.Event, length int64) Part {
 func (r *Replay) ownPart(now, length int64) Part {
 	switch {
 	case now < r.spike.WorkEnd:
-		return Part{Kind: PartOwn, Name: nameWork, cause: Overrun}
+		return Part{Kind: result.PartOwn, Name: nameWork, cause: result.CauseOverrun}
 	case now >= r.goWoke() && r.spike.Asked != never: // with a tail, it may have been spinning
-		return Part{Kind: PartOwn, Name: nameRuntime, cause: Runtime}
+		return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}
 	case length < r.spike.Late && length <= entryCost:
-		return Part{Kind: PartOwn, cause: overhead}
+		return Part{Kind: result.PartOwn, cause: overhead}
 	}
-	return Part{Kind: PartOwn, cause: TimerLate}
+	return Part{Kind: result.PartOwn, cause: result.CauseTimerLate}
 }
 
-func (r *Replay) taskPart(kind PartKind, cause Kind) Part {
+func (r *Replay) taskPart(kind result.PartKind, cause result.Cause) Part {
 	p := Part{Kind: kind, Name: r.current.Name, PID: r.current.PID, tid: r.current.TID, cause: cause}
 	if r.current.RealTime() {
 		p.priority = 99 - int(r.current.Priority)
 	}
-	if cause == Kernel && r.stack != nil && r.thread.Function != nil {
+	if cause == result.CauseKernel && r.stack != nil && r.thread.Function != nil {
 		p.Function = r.thread.Function(r.stack)
 	}
 	return p
@@ -200,9 +204,9 @@ func (r *Replay) taskPart(kind PartKind, cause Kind) Part {
 func (r *Replay) findFaults() {
 	for i := range r.parts {
 		p := &r.parts[i]
-		if p.Kind == PartOwn && p.Name == "" && r.spike.Faults > 0 && p.Length <= faultCeiling*int64(r.spike.Faults) {
-			p.Kind = PartFault
-			p.cause = PageFault
+		if p.Kind == result.PartOwn && p.Name == "" && r.spike.Faults > 0 && p.Length <= faultCeiling*int64(r.spike.Faults) {
+			p.Kind = result.PartFault
+			p.cause = result.CausePageFault
 		}
 	}
 }

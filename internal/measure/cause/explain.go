@@ -1,26 +1,9 @@
 package cause
 
-// A Kind is the kind of thing that made a cycle late.
-type Kind string
+import "github.com/takt/takt/internal/result"
 
-// The kinds, as package jitter documents them.
-const (
-	Preempted  Kind = "preempted"
-	Kernel     Kind = "kernel"
-	TimerLate  Kind = "timer-late"
-	Slack      Kind = "timer-slack"
-	Interrupts Kind = "interrupts"
-	Throttled  Kind = "throttled"
-	PageFault  Kind = "page-fault"
-	Stopped    Kind = "stopped"
-	Overrun    Kind = "overrun"
-	Runtime    Kind = "runtime"
-	Hardware   Kind = "hardware"
-	Unknown    Kind = "unknown"
-
-	// overhead marks parts that only go with the others, and are never a cause.
-	overhead Kind = "overhead"
-)
+// overhead marks parts that only go with the others, and are never a cause.
+const overhead result.Cause = "overhead"
 
 const (
 	// faultFloor is the least that a minor page fault costs, in ns.
@@ -31,7 +14,7 @@ const (
 
 // An Explanation says why a spike happened.
 type Explanation struct {
-	Cause Kind
+	Cause result.Cause
 	// These describe the culprit, if one is known.
 	Name     string
 	PID      int32
@@ -42,7 +25,7 @@ type Explanation struct {
 // Explain finds the cause that has the largest share of a spike's parts. Without
 // parts, or where the record is missing, it goes by what the thread's own counters prove.
 func Explain(s *Spike) Explanation {
-	e := Explanation{Cause: Unknown}
+	e := Explanation{Cause: result.CauseUnknown}
 	var largest int64
 	for i := range s.Parts {
 		share := sumParts(s.Parts, func(p *Part) bool { return p.cause == s.Parts[i].cause })
@@ -52,9 +35,9 @@ func Explain(s *Spike) Explanation {
 		}
 	}
 	switch e.Cause {
-	case Unknown:
+	case result.CauseUnknown:
 		return explainByCounters(s)
-	case Preempted, Kernel, Interrupts, Throttled:
+	case result.CausePreempted, result.CauseKernel, result.CauseInterrupts, result.CauseThrottled:
 		e.findCulprit(s.Parts, largest)
 	}
 	return e
@@ -90,19 +73,19 @@ func explainByCounters(s *Spike) Explanation {
 	waited := 2*s.Waited.Nanos() >= s.Late
 	switch {
 	case s.Rested && s.Late < 2*restLength:
-		return Explanation{Cause: Throttled, Name: NameRest}
+		return Explanation{Cause: result.CauseThrottled, Name: NameRest}
 	case !waited && 2*(s.WorkEnd-s.Due) >= s.Late:
-		return Explanation{Cause: Overrun}
+		return Explanation{Cause: result.CauseOverrun}
 	case waited && s.OutOfQuota:
-		return Explanation{Cause: Throttled, Name: NameQuota}
+		return Explanation{Cause: result.CauseThrottled, Name: NameQuota}
 	case waited:
-		return Explanation{Cause: Preempted}
+		return Explanation{Cause: result.CausePreempted}
 	case s.Major > 0 || 2*faultFloor*int64(s.Faults) >= s.Late:
-		return Explanation{Cause: PageFault}
+		return Explanation{Cause: result.CausePageFault}
 	case s.Asked != never && 2*s.Held.Nanos() >= s.Late:
-		return Explanation{Cause: Runtime}
+		return Explanation{Cause: result.CauseRuntime}
 	case s.Blocked && s.Late >= longBlock:
-		return Explanation{Cause: Stopped}
+		return Explanation{Cause: result.CauseStopped}
 	}
-	return Explanation{Cause: Unknown}
+	return Explanation{Cause: result.CauseUnknown}
 }

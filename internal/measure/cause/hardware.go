@@ -1,5 +1,10 @@
 package cause
 
+import (
+	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
+)
+
 // entryCost is the most that entering and leaving the kernel adds to what its record shows, in ns.
 // It is a microsecond or two on real hardware, and several in a virtual machine.
 const entryCost = 10_000
@@ -14,17 +19,17 @@ func (r *Replay) nameStalls() {
 	for i := range r.parts {
 		p := &r.parts[i]
 		switch {
-		case p.cause != TimerLate:
-		case r.thread.Polls && p.Kind == PartTimerLate: // the kernel kept the thread off its CPU, as in a frozen cgroup
-			*p = Part{Kind: PartUnknown, Length: p.Length, cause: Unknown}
+		case p.cause != result.CauseTimerLate:
+		case r.thread.Polls && p.Kind == result.PartTimerLate: // the kernel kept the thread off its CPU, as in a frozen cgroup
+			*p = Part{Kind: result.PartUnknown, Length: p.Length, cause: result.CauseUnknown}
 		case r.thread.Polls:
-			p.Kind = PartHardware
-			p.cause = Hardware
-		case p.Kind == PartOwn:
-			p.Kind = PartTimerLate
+			p.Kind = result.PartHardware
+			p.cause = result.CauseHardware
+		case p.Kind == result.PartOwn:
+			p.Kind = result.PartTimerLate
 			p.Name = nameThread
 		default:
-			p.Kind = PartTimerLate
+			p.Kind = result.PartTimerLate
 		}
 	}
 }
@@ -34,10 +39,31 @@ func hardwareTime(s *Spike) (hardware, unknown int64) {
 	if len(s.Parts) == 0 {
 		return 0, s.Late
 	}
-	hardware = sumParts(s.Parts, func(p *Part) bool { return p.cause == Hardware })
+	hardware = sumParts(s.Parts, func(p *Part) bool { return p.cause == result.CauseHardware })
 	if s.Late-hardware > longAbsence {
 		return hardware, s.Late - hardware
 	}
-	unknown = sumParts(s.Parts, func(p *Part) bool { return p.Kind == PartUnknown })
+	unknown = sumParts(s.Parts, func(p *Part) bool { return p.Kind == result.PartUnknown })
 	return hardware, unknown
+}
+
+// CountGap adds a gap of a polling thread to its sums, by the gap's parts if it has any.
+func CountGap(p *result.Polling, gap *Spike) {
+	p.Interruptions++
+	p.Lost += result.Nanos(gap.Late)
+	hardware, unknown := hardwareTime(gap)
+	if hardware > 0 {
+		p.HardwareGaps++
+		p.HardwareMax = max(p.HardwareMax, result.Nanos(hardware))
+	}
+	if unknown > 0 {
+		p.UnexplainedMax = max(p.UnexplainedMax, result.Nanos(hardware+unknown))
+	}
+}
+
+// CountUnrecordedGaps adds gaps of which only the number and the range are known.
+func CountUnrecordedGaps(p *result.Polling, gaps sample.Extent) {
+	p.Interruptions += result.Count(gaps.Count)
+	p.Lost += result.Nanos(gaps.Count * gaps.Min)
+	p.UnexplainedMax = max(p.UnexplainedMax, result.Nanos(gaps.Max))
 }

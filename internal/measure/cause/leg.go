@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 // A Leg is a stretch of a spike in which its thread belonged to one CPU, and no other CPU changed its state.
@@ -58,5 +59,5 @@ func JoinParts(parts, ofLeg []Part) []Part {
 
 // Unrecorded returns the part for a leg of which nothing is known.
 func Unrecorded(leg Leg) Part {
-	return Part{Kind: PartUnknown, Length: leg.To - leg.From, cause: Unknown}
+	return Part{Kind: result.PartUnknown, Length: leg.To - leg.From, cause: result.CauseUnknown}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 func TestCauseOfAWatchedThread(t *testing.T) {
@@ -21,25 +22,25 @@ func TestCauseOfAWatchedThread(t *testing.T) {
 	}{
 		"slack": {
 			Spike{SlackEnd: 1080e3}, asleep, [2]events{slices.Concat(sleeps(idle), wakes(1085, 1088), runs(idle))},
-			Explanation{Cause: Slack},
+			Explanation{Cause: result.CauseSlack},
 		},
 		"slack that the kernel did not use": {
 			Spike{SlackEnd: 1080e3}, asleep, [2]events{slices.Concat(sleeps(higher), wakes(101, 103), runs(higher))},
-			Explanation{Cause: Preempted, Name: "hog", PID: 8, Priority: 90},
+			Explanation{Cause: result.CausePreempted, Name: "hog", PID: 8, Priority: 90},
 		},
 		"it waited on one CPU, and ran on another": {
 			Spike{}, moved, [2]events{slices.Concat(sleeps(higher), wakes(101, 103)), runs(ordinary)},
-			Explanation{Cause: Preempted, Name: "hog", Priority: 90},
+			Explanation{Cause: result.CausePreempted, Name: "hog", Priority: 90},
 		},
 		"it waited on a CPU whose task is not on record": {
-			Spike{}, moved, [2]events{wakes(101, 103), runs(ordinary)}, Explanation{Cause: Unknown},
+			Spike{}, moved, [2]events{wakes(101, 103), runs(ordinary)}, Explanation{Cause: result.CauseUnknown},
 		},
 		"a lesser task held up the thread that runs timers": {
-			Spike{Relay: relay}, asleep, [2]events{relayed}, Explanation{Cause: Preempted, Name: "low", PID: 9, Priority: 10},
+			Spike{Relay: relay}, asleep, [2]events{relayed}, Explanation{Cause: result.CausePreempted, Name: "low", PID: 9, Priority: 10},
 		},
-		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{relayed}, Explanation{Cause: TimerLate}},
+		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{relayed}, Explanation{Cause: result.CauseTimerLate}},
 		"it was in another wait": {
-			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: Overrun},
+			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: result.CauseOverrun},
 		},
 	} {
 		s := c.spike

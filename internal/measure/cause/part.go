@@ -3,26 +3,7 @@ package cause
 import (
 	"strings"
 
-	"github.com/takt/takt/internal/measure/trace"
-)
-
-// A PartKind says what a CPU was doing. Package jitter documents the kinds.
-type PartKind string
-
-// The kinds of part.
-const (
-	PartTimerLate PartKind = "timer-late"
-	PartSlack     PartKind = "timer-slack"
-	PartTask      PartKind = "task"
-	PartIRQ       PartKind = "irq"
-	PartSoftirq   PartKind = "softirq"
-	PartNMI       PartKind = "nmi"
-	PartThrottled PartKind = "throttled"
-	PartFault     PartKind = "fault"
-	PartStopped   PartKind = "stopped"
-	PartOwn       PartKind = "own"
-	PartHardware  PartKind = "hardware"
-	PartUnknown   PartKind = "unknown"
+	"github.com/takt/takt/internal/result"
 )
 
 // The limits that throttle a thread. Saved results hold these names, and advice goes by them.
@@ -38,9 +19,7 @@ func IsTimer(name string) bool { return strings.Contains(name, "timer") }
 
 // The other names of what is neither a task nor a handler.
 const (
-	nameNMI        = "NMI"
 	nameThread     = "the thread itself"
-	nameTimer      = "local timer"
 	nameRuntime    = "Go's runtime"
 	nameWork       = "the previous cycle's work"
 	nameOtherWait  = "a wait for something else"
@@ -57,32 +36,15 @@ const (
 
 // A Part is a stretch of a spike.
 type Part struct {
-	Kind     PartKind
+	Kind     result.PartKind
 	Name     string
 	PID      int32
 	Function string
 	Length   int64
 
-	cause    Kind // what the spike is put down to, if such parts are most of it
+	cause    result.Cause // what the spike is put down to, if such parts are most of it
 	tid      int32
 	priority int // as in Explanation
-}
-
-// Describe returns the kind and the name of the time that an event begins.
-func Describe(event trace.Kind, name string) (PartKind, string) {
-	switch event {
-	case trace.Switch:
-		return PartTask, name
-	case trace.TimerEnter:
-		return PartIRQ, nameTimer
-	case trace.IRQEnter:
-		return PartIRQ, name
-	case trace.SoftirqEnter:
-		return PartSoftirq, name
-	case trace.NMI:
-		return PartNMI, nameNMI
-	}
-	return PartUnknown, ""
 }
 
 func (p *Part) like(other *Part) bool {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 // Each record shows a task that outranks the sampler, though not at first sight.
@@ -31,7 +32,7 @@ func TestAHiddenPreemptionIsNamed(t *testing.T) {
 		s := Spike{Due: due, Asked: due, Late: late}
 		s.Parts = r.Parts(&s)
 		got := Explain(&s)
-		if got.Cause != Preempted || got.Name != "hog" {
+		if got.Cause != result.CausePreempted || got.Name != "hog" {
 			t.Errorf("%s: %+v, from %+v", name, got, s.Parts)
 		}
 	}

@@ -3,6 +3,8 @@ package cause
 import (
 	"cmp"
 	"slices"
+
+	"github.com/takt/takt/internal/result"
 )
 
 const (
@@ -17,46 +19,49 @@ const (
 // A Ranking sums up spikes by culprit, in bounded memory.
 type Ranking struct{ entries []*entry }
 
-// A Culprit is the sum of the spikes that have one cause and one name.
-type Culprit struct {
-	Explanation // of its worst spike; PID is 0 if its spikes had several, and Priority is their highest
-	Spikes      int64
-	Worst, Lost int64
-	First, Last int64 // when its spikes fell due, from the start of the run
-	Beat        int64 // 0 if it has none
+// An entry sums up the spikes that have one cause and one name.
+type entry struct {
+	result.Culprit
+	first, last int64 // when its spikes fell due, from the start of the run
+	recent      [recentSpikes]struct{ at, late int64 }
+	seen        int
 }
 
-type entry struct {
-	Culprit
-	recent [recentSpikes]struct{ at, late int64 }
-	seen   int
+func newEntry(why Explanation) entry {
+	return entry{Culprit: result.Culprit{Cause: why.Cause, Name: why.Name, PID: int(why.PID), Function: why.Function, Priority: why.Priority}}
 }
 
 // Add counts a spike.
 func (r *Ranking) Add(s *Spike, why Explanation) {
+	one := newEntry(why).Culprit
+	one.Spikes = 1
+	one.Worst = result.Nanos(s.Late)
+	one.Lost = one.Worst
 	e := r.find(why)
-	e.add(Culprit{Explanation: why, Spikes: 1, Worst: s.Late, Lost: s.Late, First: s.At, Last: s.At})
+	e.add(one, s.At, s.At)
 	slot := &e.recent[e.seen%recentSpikes]
 	slot.at = s.At
 	slot.late = s.Late
 	e.seen++
 }
 
-func (c *Culprit) add(other Culprit) {
-	if c.PID != other.PID {
-		c.PID = 0
+// add counts the spikes of other, which fell due from first to last.
+func (e *entry) add(other result.Culprit, first, last int64) {
+	if e.PID != other.PID {
+		e.PID = 0
 	}
-	if other.Worst > c.Worst {
-		c.Worst = other.Worst
-		c.Function = cmp.Or(other.Function, c.Function)
+	if other.Worst > e.Worst {
+		e.Worst = other.Worst
+		e.Function = cmp.Or(other.Function, e.Function)
 	}
-	if c.Spikes == 0 || other.First < c.First {
-		c.First = other.First
+	if e.Spikes == 0 || first < e.first {
+		e.first = first
 	}
-	c.Priority = max(c.Priority, other.Priority)
-	c.Last = max(c.Last, other.Last)
-	c.Spikes += other.Spikes
-	c.Lost += other.Lost
+	e.last = max(e.last, last)
+	e.Span = result.Nanos(e.last - e.first)
+	e.Priority = max(e.Priority, other.Priority)
+	e.Spikes += other.Spikes
+	e.Lost += other.Lost
 }
 
 func (r *Ranking) find(why Explanation) *entry {
@@ -68,7 +73,7 @@ func (r *Ranking) find(why Explanation) *entry {
 	if len(r.entries) >= maxCulprits && why.Name != "" {
 		return r.replaceLeast(why)
 	}
-	e := &entry{Culprit: Culprit{Explanation: why}}
+	e := new(newEntry(why))
 	r.entries = append(r.entries, e)
 	return e
 }
@@ -83,15 +88,15 @@ func (r *Ranking) replaceLeast(why Explanation) *entry {
 	}
 	least.Function = ""
 	least.Priority = 0
-	r.find(Explanation{Cause: least.Cause}).add(least.Culprit)
-	*least = entry{Culprit: Culprit{Explanation: why}}
+	r.find(Explanation{Cause: least.Cause}).add(least.Culprit, least.first, least.last)
+	*least = newEntry(why)
 	return least
 }
 
 // Culprits returns the ranking, the one that cost the most time first. Deadlines are period apart.
-func (r *Ranking) Culprits(period int64) []Culprit {
+func (r *Ranking) Culprits(period int64) []result.Culprit {
 	slices.SortStableFunc(r.entries, func(a, b *entry) int { return cmp.Compare(b.Lost, a.Lost) })
-	culprits := make([]Culprit, len(r.entries))
+	culprits := make([]result.Culprit, len(r.entries))
 	for i, e := range r.entries {
 		culprits[i] = e.Culprit
 		if i < beatsSought {
@@ -101,7 +106,7 @@ func (r *Ranking) Culprits(period int64) []Culprit {
 	return culprits
 }
 
-func (e *entry) beat(period int64) int64 {
+func (e *entry) beat(period int64) result.Nanos {
 	var spikes []Spike
 	for _, s := range e.recent[:min(e.seen, recentSpikes)] {
 		spikes = append(spikes, Spike{At: s.at, Late: s.late})

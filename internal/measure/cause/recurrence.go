@@ -3,6 +3,8 @@ package cause
 import (
 	"math"
 	"slices"
+
+	"github.com/takt/takt/internal/result"
 )
 
 const (
@@ -18,15 +20,9 @@ const (
 	maxSourceJitter = 5e6
 )
 
-// A Recurrence says that some spikes lie whole multiples of an interval apart.
-type Recurrence struct {
-	Interval int64
-	Spikes   int
-}
-
 // FindRecurrence takes spikes in order of time, and the period of the deadlines. It looks
 // among the largest spikes first, as the small ones are mostly noise. It returns nil if none recur.
-func FindRecurrence(spikes []Spike, period int64) *Recurrence {
+func FindRecurrence(spikes []Spike, period int64) *result.Recurrence {
 	sizes := make([]int64, len(spikes))
 	for i, s := range spikes {
 		sizes[i] = s.Late
@@ -56,10 +52,10 @@ func eventTimes(spikes []Spike, period int64) (times []float64) {
 }
 
 // recurrenceAmong tries the gaps between nearby times as intervals, and returns the one that chance explains least.
-func recurrenceAmong(times []float64, period float64) (best *Recurrence) {
+func recurrenceAmong(times []float64, period float64) (best *result.Recurrence) {
 	threshold := math.Log(falseAlarms / float64(neighbours*maxDivisor*max(len(times), 1)))
 	least := threshold
-	var found []Recurrence
+	var found []result.Recurrence
 	for i := range times {
 		for j := i + 1; j < min(i+1+neighbours, len(times)); j++ {
 			for steps := 1; steps <= maxDivisor; steps++ {
@@ -96,7 +92,7 @@ type series struct {
 
 // follow extends a series in which times i and j lie so many steps apart. It returns
 // the logarithm of the chance that as many unrelated times would fit it.
-func follow(times []float64, i, j, steps int, period float64) (r Recurrence, chance float64) {
+func follow(times []float64, i, j, steps int, period float64) (r result.Recurrence, chance float64) {
 	s := series{first: times[i], last: times[j], steps: float64(steps), common: int64(steps), members: 2}
 	for _, t := range times[j+1:] {
 		if s.fits(t-s.last, period) {
@@ -112,7 +108,7 @@ func follow(times []float64, i, j, steps int, period float64) (r Recurrence, cha
 		s.chance += math.Log(float64(s.tried-k) / float64(k+1))
 	}
 	interval := (s.last - s.first) / s.steps * float64(s.common)
-	return Recurrence{Interval: int64(interval), Spikes: s.members}, s.chance
+	return result.Recurrence{Interval: result.Nanos(interval), Spikes: s.members}, s.chance
 }
 
 // fits reports whether a time that lies gap beyond one end belongs to the series, and counts it if so.

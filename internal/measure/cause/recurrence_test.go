@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/takt/takt/internal/result"
 )
 
 func spikesAt(times []int64) (spikes []Spike) {
@@ -34,7 +36,7 @@ func TestRecurrenceIsFoundButNotInvented(t *testing.T) {
 			t.Errorf("noise recurs: %+v", invented)
 		}
 		got := FindRecurrence(spikesAt(mixed), 200e3)
-		if got == nil || time.Duration(got.Interval-interval).Abs() > time.Duration(interval/100) {
+		if got == nil || time.Duration(int64(got.Interval)-interval).Abs() > time.Duration(interval/100) {
 			wrong++
 			t.Logf("%d events %v apart gave %+v", events, interval, got)
 		}
@@ -54,7 +56,7 @@ func TestLargeSpikesRecurAmongSmallOnes(t *testing.T) {
 		}
 	}
 	got := FindRecurrence(spikes, 200e3)
-	if got == nil || *got != (Recurrence{251e6, 6}) {
+	if got == nil || *got != (result.Recurrence{Interval: 251e6, Spikes: 6}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/takt/takt/internal/measure/scene"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 const never = math.MaxInt64
@@ -100,7 +102,7 @@ func (r *Replay) divide(at, end int64) {
 		e := &r.events[0]
 		if e.Kind == trace.NMI {
 			at = r.account(at, e.Time-e.Length)
-			r.parts = appendPart(r.parts, Part{Kind: PartNMI, Name: nameNMI, Length: e.Time - at, cause: Interrupts})
+			r.parts = appendPart(r.parts, Part{Kind: result.PartNMI, Name: scene.NameNMI, Length: e.Time - at, cause: result.CauseInterrupts})
 			at = max(at, e.Time)
 		} else {
 			at = r.account(at, e.Time)

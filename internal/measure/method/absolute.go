@@ -5,6 +5,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/wait"
 	"github.com/takt/takt/rt"
 )
@@ -12,15 +13,16 @@ import (
 // Absolute measures the machine: it sleeps to each deadline, out of reach of Go's runtime.
 var Absolute = &Method{
 	Name:       "absolute",
-	Deadlines:  OnMultiples,
+	Deadlines:  result.DeadlinesAligned,
 	choose:     everyCPU,
 	newSampler: func(t *Thread) (sampler, error) { return newSleeper(t), nil },
 }
 
 // Relative sleeps for one period after each cycle, and so drifts.
 var Relative = &Method{
-	Name:   "relative",
-	choose: everyCPU,
+	Name:      "relative",
+	Deadlines: result.DeadlinesNone,
+	choose:    everyCPU,
 	newSampler: func(t *Thread) (sampler, error) {
 		s := newSleeper(t)
 		s.loop.Relative = true

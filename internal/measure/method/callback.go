@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -14,7 +15,7 @@ import (
 // Callback measures a ticker.Loop.
 var Callback = &Method{
 	Name:      "callback",
-	Deadlines: OnMultiples,
+	Deadlines: result.DeadlinesAligned,
 	RunsGo:    true,
 	choose:    lastCPU,
 	newSampler: func(t *Thread) (sampler, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -33,7 +34,7 @@ func TestPageFaultsAreBlamed(t *testing.T) {
 	spike := figures.Spikes.Worst()[0]
 	spike.Waited = 0 // any wait for the CPU meanwhile is noise
 	got := cause.Explain(&spike)
-	if got.Cause != cause.PageFault {
+	if got.Cause != result.CausePageFault {
 		t.Errorf("%+v", got)
 	}
 }

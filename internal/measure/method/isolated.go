@@ -12,6 +12,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -25,7 +26,7 @@ import (
 //	child:  a report once its thread is set up, and another when it stops
 var Isolated = &Method{
 	Name:       "isolated",
-	Deadlines:  OnMultiples,
+	Deadlines:  result.DeadlinesAligned,
 	RunsGo:     true,
 	OwnProcess: true,
 	choose:     lastCPU,
@@ -47,7 +48,7 @@ type order struct {
 type report struct {
 	Settings  rt.Settings
 	WorkSteps int64
-	Usage     Usage
+	Usage     *result.Usage
 	Lost      int64 // samples
 
 	Changed       bool

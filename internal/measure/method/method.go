@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -17,7 +18,7 @@ import (
 // A Method is a way to wait for deadlines. Other packages go by its fields, and never by which one it is.
 type Method struct {
 	Name      string
-	Deadlines Deadlines
+	Deadlines result.Deadlines
 	// Ordinary methods run under the ordinary policy, unless they are given a priority.
 	Ordinary bool
 	// RunsGo says that its threads run ordinary Go code, so the runtime is part of what is measured.
@@ -37,16 +38,6 @@ type Method struct {
 	choose     func(Offer) rt.CPUSet
 	newSampler func(*Thread) (sampler, error)
 }
-
-// Deadlines says where a method's deadlines lie.
-type Deadlines int
-
-// The places for deadlines.
-const (
-	None         Deadlines = iota // it keeps no schedule, so it cannot miss any
-	FromItsStart                  // whole periods after the thread began
-	OnMultiples                   // at whole multiples of the period on the clock, so a window's length tells their number
-)
 
 // all has those with threads of their own, in the order in which users are told of them.
 var all = []*Method{Absolute, Callback, Isolated, Poll, Relative, Ticker}
@@ -73,13 +64,9 @@ func Named(name string) (*Method, error) {
 	return all[i], nil
 }
 
-// Like returns what the named method is like. Another tool's method, of which nothing is known, is taken to have deadlines.
-func Like[Name ~string](name Name) Method {
-	m, err := Named(string(name))
-	if err != nil {
-		return Method{Name: string(name), Deadlines: FromItsStart}
-	}
-	return *m
+// Sampling says what the samples in the method's results are.
+func (m *Method) Sampling() result.Sampling {
+	return result.Sampling{Deadlines: m.Deadlines, Gaps: m.Polls, Watched: m.Watches, Named: m.Watches}
 }
 
 // A Cycle says when a thread wakes, and what it does then.
@@ -116,7 +103,7 @@ func (m *Method) Check(c Cycle) error {
 		return fmt.Errorf("the period %v is under 1µs, the shortest that can be measured", rate)
 	case c.Phase < 0 || c.Phase >= rate.Offset(1):
 		return fmt.Errorf("the phase %v is negative, or not under the period of %v", c.Phase, rate)
-	case c.Phase > 0 && m.Deadlines != OnMultiples:
+	case c.Phase > 0 && m.Deadlines != result.DeadlinesAligned:
 		return fmt.Errorf("a phase needs deadlines on multiples of the period; method %s has none", m.Name)
 	case c.Spin < 0 && c.Spin != ticker.SpinAuto:
 		return fmt.Errorf("the spin %v is negative", c.Spin)

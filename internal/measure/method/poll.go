@@ -12,17 +12,19 @@ import (
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
 // Poll reads the clock without pause, and records the gaps between readings as latency.
 var Poll = &Method{
-	Name:     "poll",
-	Ordinary: true,
-	Polls:    true,
-	pace:     ticker.Every(PollPeriod),
-	check:    checkPoll,
+	Name:      "poll",
+	Deadlines: result.DeadlinesNone,
+	Ordinary:  true,
+	Polls:     true,
+	pace:      ticker.Every(cause.PollPeriod),
+	check:     checkPoll,
 	choose: func(o Offer) rt.CPUSet {
 		if len(o.Spare) == 0 && len(o.CPUs) > 1 {
 			return o.CPUs[1:] // the rest of the program needs one
@@ -33,21 +35,11 @@ var Poll = &Method{
 }
 
 const (
-	// PollPeriod stands in for the period that a poll lacks: it sizes the ring, and bounds how exactly a beat is known.
-	PollPeriod = 20 * time.Microsecond
 	// MostMemmove bounds Cycle.Memmove, so that a thread can still end within a second.
 	MostMemmove = 1 << 30
 	// readShortGapsEvery is far below the 40 s in which their counts can wrap.
 	readShortGapsEvery = time.Second
 )
-
-// Polling sums up what took the CPU from a polling thread.
-type Polling struct {
-	Counter string // what was read: tsc, cntvct or vdso
-	Hertz   int64
-	SMIs    int64 // -1 where there is no counter, and until the thread has ended
-	cause.Interruptions
-}
 
 // NeverSleeps returns the error for a setting that means nothing to a poll.
 func NeverSleeps(setting string) error {
@@ -77,8 +69,8 @@ type poller struct {
 	smis atomic.Int64
 
 	// These belong to the reader of the samples.
-	nextRead      rt.Time
-	interruptions cause.Interruptions
+	nextRead rt.Time
+	sums     result.Polling // of the gaps that have been explained
 }
 
 func newPoller(t *Thread) (sampler, error) {
@@ -135,7 +127,7 @@ func (p *poller) run() (err error) {
 	switch {
 	case p.gaps.Jumped():
 		p.fail(fmt.Sprintf("The counter of %s jumped or drifted against the monotonic clock, so its figures end there.", p.Name()))
-	case p.usage.Migrations > 0:
+	case p.usage != nil && p.usage.Migrations.Positive():
 		p.fail(fmt.Sprintf("The thread of %s was moved to another CPU during the run.", p.Name()))
 	}
 	return nil
@@ -179,12 +171,15 @@ func (p *poller) watchSettings() {
 	}
 }
 
-func (p *poller) explained(s *cause.Spike) { p.interruptions.Add(s) }
+func (p *poller) explained(s *cause.Spike) { cause.CountGap(&p.sums, s) }
 
-func (p *poller) polling(a *account.Account) *Polling {
-	all := p.interruptions
-	all.AddUnrecorded(a.Ring.Dropped().Latency)
-	return &Polling{Counter: p.counterName(), Hertz: p.gaps.Hertz(), SMIs: p.smis.Load(), Interruptions: all}
+func (p *poller) polling(a *account.Account) *result.Polling {
+	all := p.sums
+	cause.CountUnrecordedGaps(&all, a.Ring.Dropped().Latency)
+	all.Counter = p.counterName()
+	all.Hertz = result.Count(p.gaps.Hertz())
+	all.SMIs = result.UnknownIfNegative(result.Count(p.smis.Load()))
+	return &all
 }
 
 func (p *poller) counterName() string {

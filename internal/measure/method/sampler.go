@@ -3,6 +3,7 @@ package method
 import (
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
 )
 
 // A sampler is what differs between the threads of two methods.
@@ -19,7 +20,7 @@ type sampler interface {
 	tend(*account.Account)
 	flush(*account.Account)
 	explained(*cause.Spike)
-	polling(*account.Account) *Polling
+	polling(*account.Account) *result.Polling
 }
 
 // Served says how far a thread's samples have come.
@@ -37,8 +38,8 @@ func (p periodic) owed(s Served) account.Debt {
 	return account.Owed(p.grid, p.grid.First(p.firstDeadline())+s.Deadlines, s.End)
 }
 
-func (periodic) start()                            {}
-func (periodic) tend(*account.Account)             {}
-func (periodic) flush(*account.Account)            {}
-func (periodic) explained(*cause.Spike)            {}
-func (periodic) polling(*account.Account) *Polling { return nil }
+func (periodic) start()                                   {}
+func (periodic) tend(*account.Account)                    {}
+func (periodic) flush(*account.Account)                   {}
+func (periodic) explained(*cause.Spike)                   {}
+func (periodic) polling(*account.Account) *result.Polling { return nil }

@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -63,7 +64,7 @@ type Thread struct {
 	check    sample.SettingsCheck
 	observer *sample.Observer
 	meter    usageMeter
-	usage    Usage
+	usage    *result.Usage
 }
 
 // NewThread returns a thread that is ready for Launch.
@@ -152,8 +153,8 @@ func (t *Thread) WorkSteps() int64 {
 	return t.work.Steps
 }
 
-// Usage returns what the thread has consumed. Call it only after Done.
-func (t *Thread) Usage() Usage { return t.usage }
+// Usage returns what the thread has consumed. It is nil if that was not measured. Call it only after Done.
+func (t *Thread) Usage() *result.Usage { return t.usage }
 
 // SkipRunQueue spares the thread the reading of its waits, which the kernel's record shows better.
 func (t *Thread) SkipRunQueue() {
@@ -175,7 +176,7 @@ func (t *Thread) Flush(a *account.Account) { t.sampler.flush(a) }
 func (t *Thread) Explained(s *cause.Spike) { t.sampler.explained(s) }
 
 // Polling returns nil unless the thread polls.
-func (t *Thread) Polling(a *account.Account) *Polling { return t.sampler.polling(a) }
+func (t *Thread) Polling(a *account.Account) *result.Polling { return t.sampler.polling(a) }
 
 // firstDeadline returns the time before which the thread has no deadlines.
 func (t *Thread) firstDeadline() int64 { return grid.Add(t.begin, int64(t.spec.Delay)) }

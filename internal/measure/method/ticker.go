@@ -6,13 +6,14 @@ import (
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
 // Ticker measures a time.Ticker.
 var Ticker = &Method{
 	Name:      "ticker",
-	Deadlines: FromItsStart,
+	Deadlines: result.DeadlinesPeriodic,
 	Ordinary:  true,
 	RunsGo:    true,
 	check: func(c Cycle) error {

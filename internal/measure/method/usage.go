@@ -1,21 +1,12 @@
 package method
 
 import (
-	"time"
-
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
-// Usage is what a thread has consumed while it sampled. It is zero if it was not measured.
-type Usage struct {
-	Wall time.Duration
-	machine.Usage
-	// These count the work, in user mode. They are -1 without work, or without a PMU.
-	CPUCycles, Instructions, CacheMisses int64
-}
-
-// A usageMeter measures the Usage of the thread that calls it.
+// A usageMeter measures the usage of the thread that calls it.
 type usageMeter struct {
 	counters *machine.Counters // may be nil
 	began    rt.Time
@@ -27,8 +18,22 @@ func (m *usageMeter) start() {
 	m.from = machine.ThreadUsage()
 }
 
-func (m *usageMeter) stop() Usage {
+func (m *usageMeter) stop() *result.Usage {
 	counts := m.counters.Close()
 	used := machine.ThreadUsage().Since(m.from)
-	return Usage{Wall: rt.Now().Sub(m.began), Usage: used, CPUCycles: counts[0], Instructions: counts[1], CacheMisses: counts[2]}
+	count := func(n int64) result.Count { return result.UnknownIfNegative(result.Count(n)) }
+	return &result.Usage{
+		Wall:         result.Nanos(rt.Now().Sub(m.began)),
+		CPU:          result.Nanos(used.CPU),
+		User:         result.Nanos(used.User),
+		System:       result.Nanos(used.System),
+		Voluntary:    count(used.Voluntary),
+		Involuntary:  count(used.Involuntary),
+		Migrations:   count(used.Migrations),
+		MinorFaults:  count(used.Minor),
+		MajorFaults:  count(used.Major),
+		CPUCycles:    count(counts[0]),
+		Instructions: count(counts[1]),
+		CacheMisses:  count(counts[2]),
+	}
 }

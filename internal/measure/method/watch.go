@@ -1,4 +1,6 @@
 package method
 
+import "github.com/takt/takt/internal/result"
+
 // Watch times the waits of another program, and has no threads of its own. Package watch does the work.
-var Watch = &Method{Name: "watch", Deadlines: FromItsStart, Watches: true}
+var Watch = &Method{Name: "watch", Deadlines: result.DeadlinesPeriodic, Watches: true}

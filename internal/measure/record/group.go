@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -157,9 +158,9 @@ func (g *Group) collect(rate ticker.Rate, settings *threadSettings) {
 }
 
 // Thread implements [Source].
-func (g *Group) Thread() Thread {
+func (g *Group) Thread() result.Thread {
 	if !g.called.Load() {
-		return Thread{}
+		return result.NewThread(g.name)
 	}
 	return g.thread()
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -102,8 +103,8 @@ func (rec *recording) With(use func()) {
 }
 
 // thread is for a recording that has been introduced.
-func (rec *recording) thread() Thread {
-	t := rec.settings.describe()
+func (rec *recording) thread() result.Thread {
+	t := rec.settings.describe(rec.name)
 	t.Rate = rec.rate
 	return t
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/takt/takt/internal/measure/account"
-	"github.com/takt/takt/rt"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/ticker"
 )
 
@@ -34,17 +34,10 @@ type Source interface {
 	Figures() *account.Account
 	// Statement also counts what is still owed. It is final once the loop has ended.
 	Statement(final bool) Statement
-	Thread() Thread
+	// Thread returns the name, the rate and the settings that all the calls have in common, and no figures.
+	Thread() result.Thread
 	// LongWait returns how long a task has been waiting, if that is over its period and it has not ended. Otherwise it is 0.
 	LongWait() int64
-}
-
-// A Thread is what all the calls of a source have in common.
-type Thread struct {
-	Rate     ticker.Rate
-	Policy   rt.Policy // empty if it is unknown, and then so are the two below
-	Priority int
-	CPU      int // -1 unless pinned to one
 }
 
 // A ClockOf returns the clock on which to time a task. The handle is nil if no loop calls it.

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/takt/takt/internal/measure/account"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/ticker"
 )
 
@@ -87,9 +88,9 @@ func (t *task) LongWait() int64 {
 }
 
 // Thread implements [Source].
-func (t *task) Thread() Thread {
+func (t *task) Thread() result.Thread {
 	if !t.called() {
-		return Thread{}
+		return result.NewThread(t.name)
 	}
 	return t.thread()
 }

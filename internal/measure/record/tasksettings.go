@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
 )
@@ -108,7 +109,13 @@ func (s *threadSettings) faults(name string) []string {
 	return nil
 }
 
-// describe returns the thread's settings.
-func (s *threadSettings) describe() Thread {
-	return Thread{Policy: s.policy, Priority: int(s.priority), CPU: int(s.cpu)}
+// describe returns a thread called name, with these settings.
+func (s *threadSettings) describe(name string) result.Thread {
+	t := result.NewThread(name)
+	if s.policy != "" {
+		t.Policy = s.policy
+		t.Priority = result.Count(s.priority)
+		t.CPU = result.UnknownIfNegative(result.Count(s.cpu))
+	}
+	return t
 }

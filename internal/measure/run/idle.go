@@ -8,36 +8,19 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/grid"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/rt"
-)
-
-// CStates says what to do about the CPUs' idle states.
-type CStates string
-
-// The ways to treat idle states.
-const (
-	Keep    CStates = "keep"
-	Hold    CStates = "hold"
-	Disable CStates = "disable"
 )
 
 // idleCheckEvery is how often a run that disabled idle states sees that they still are.
 const idleCheckEvery = time.Second
 
-// An IdleUse says how a CPU used one of its idle states during the run.
-type IdleUse struct {
-	Name        string
-	ExitLatency time.Duration // negative if unknown
-	Barred      bool          // the run meant to keep the CPU out of it
-	Entries     int64         // negative if unknown
-}
-
 // idleStates follows the idle states of the measured CPUs.
 type idleStates struct {
 	files       rt.Idle
 	exitLatency time.Duration
-	obtained    CStates
+	obtained    result.CStates
 
 	first     map[int][]rt.IdleState // by CPU, as the run began
 	nextCheck rt.Time
@@ -57,17 +40,17 @@ func mendIdleStates(p *Plan, n *notes) {
 
 // settle does to the idle states what the plan asks.
 func (s *idleStates) settle(p *Plan, cpus rt.CPUSet, undos *undo.Stack, n *notes) error {
-	*s = idleStates{files: rt.Idle{Root: string(p.Root)}, exitLatency: p.ExitLatency, obtained: Keep}
+	*s = idleStates{files: rt.Idle{Root: string(p.Root)}, exitLatency: p.ExitLatency, obtained: result.Keep}
 	switch p.CStates {
-	case Keep:
+	case result.Keep:
 		return nil
-	case Disable:
+	case result.Disable:
 		return s.disable(cpus, undos, n)
 	}
 	err := undos.Keep(rt.HoldLatency(p.ExitLatency))
 	switch {
 	case err == nil:
-		s.obtained = Hold
+		s.obtained = result.Hold
 	case p.CStates == "" && p.ExitLatency == 0:
 		n.refuse("no hold on idle states", err)
 		return nil
@@ -83,7 +66,7 @@ func (s *idleStates) disable(cpus rt.CPUSet, undos *undo.Stack, n *notes) error 
 	if len(without) == len(cpus) {
 		return nil
 	}
-	s.obtained = Disable
+	s.obtained = result.Disable
 	return undos.Keep(s.files.Disable(cpus, s.exitLatency))
 }
 
@@ -97,7 +80,7 @@ func (s *idleStates) begin(cpus rt.CPUSet) {
 
 // check returns a note, once, if a state that the run disabled is back on.
 func (s *idleStates) check() (note string) {
-	if s.obtained != Disable || rt.Now() < s.nextCheck {
+	if s.obtained != result.Disable || rt.Now() < s.nextCheck {
 		return ""
 	}
 	s.nextCheck = rt.Now().Add(idleCheckEvery)
@@ -113,21 +96,21 @@ func (s *idleStates) check() (note string) {
 }
 
 // use says what each CPU's states have done since begin.
-func (s *idleStates) use() map[int][]IdleUse {
-	all := map[int][]IdleUse{}
+func (s *idleStates) use() map[int][]result.IdleState {
+	all := map[int][]result.IdleState{}
 	for cpu, first := range s.first {
 		all[cpu] = s.between(first, s.files.States(cpu))
 	}
 	return all
 }
 
-func (s *idleStates) between(before, after []rt.IdleState) (list []IdleUse) {
+func (s *idleStates) between(before, after []rt.IdleState) (list []result.IdleState) {
 	for i, state := range after[:min(len(before), len(after))] {
-		use := IdleUse{Name: state.Name, ExitLatency: state.ExitLatency, Entries: -1}
+		use := result.IdleState{Name: state.Name, ExitLatency: result.UnknownIfNegative(result.Nanos(state.ExitLatency)), Entries: result.Unknown}
 		// An idle CPU must be in some state: the kernel falls back on the first, whatever its exit latency.
-		use.Barred = i > 0 && s.obtained != Keep && state.Above(s.exitLatency)
+		use.Barred = i > 0 && s.obtained != result.Keep && state.Above(s.exitLatency)
 		if before[i].Entries >= 0 {
-			use.Entries = state.Entries - before[i].Entries
+			use.Entries = result.UnknownIfNegative(result.Count(state.Entries - before[i].Entries))
 		}
 		list = append(list, use)
 	}

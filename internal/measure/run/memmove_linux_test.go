@@ -7,6 +7,7 @@ import (
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -26,18 +27,18 @@ func TestMemmoveLengthensTheGapsAndFaultsNoPage(t *testing.T) {
 	report := r.Final()
 	testenv.Check(t, r.Wait())
 	got := report.Threads[0]
-	short := int64(0)
-	for low, count := range got.Figures.Stats.Latency.Buckets() {
-		if low < 4000 {
-			short += count
+	var short result.Count
+	for _, b := range got.Latency.Histogram {
+		if b.Low < 4000 {
+			short += result.Count(b.Count)
 		}
 	}
-	if report.Ending != Complete || got.Figures.Ring.Dropped().Cycles != 0 || 2*short >= got.Figures.Cycles() {
-		t.Errorf("ending %v, %d of %d gaps under 4 µs, notes %q", report.Ending, short, got.Figures.Cycles(), report.Notes)
+	if report.Ending != result.Complete || got.Dropped != 0 || 2*short >= got.Cycles {
+		t.Errorf("ending %v, %d of %d gaps under 4 µs, notes %q", report.Ending, short, got.Cycles, report.Notes)
 	}
 	// Reading its usage costs the thread a few faults. A buffer has 2,048 pages.
-	if got.Usage.Minor > 500 {
-		t.Errorf("the thread had %v page faults", got.Usage.Minor)
+	if got.Usage.MinorFaults > 500 {
+		t.Errorf("the thread had %v page faults", got.Usage.MinorFaults)
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/watch"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
@@ -34,7 +34,7 @@ type Plan struct {
 	// OtherCPUs is where the process's other threads run; by default, on the CPUs that are not measured.
 	OtherCPUs rt.CPUSet
 
-	CStates     CStates
+	CStates     result.CStates
 	ExitLatency time.Duration
 	RetainHeap  bool
 	// SkipMemoryLock leaves it to the caller whether memory is locked.
@@ -45,7 +45,7 @@ type Plan struct {
 	// TraceText replaces the text that TraceMark writes.
 	TraceText string
 
-	Trace      analysis.Level
+	Trace      result.Trace
 	SkipCauses bool
 	// RankOver is the latency above which spikes are ranked, if there is a limit to give one.
 	RankOver *time.Duration
@@ -113,17 +113,17 @@ func (p *Plan) checkSettings() error {
 		return fmt.Errorf("the alignment %v is negative", p.Align)
 	case p.Method.Polls && p.Slack != 0:
 		return method.NeverSleeps("slack")
-	case !slices.Contains([]CStates{"", Keep, Hold, Disable}, p.CStates):
+	case !slices.Contains([]result.CStates{"", result.Keep, result.Hold, result.Disable}, p.CStates):
 		return fmt.Errorf("unknown cstates %q: use keep, hold or disable", p.CStates)
-	case !slices.Contains([]analysis.Level{"", analysis.Off, analysis.On, analysis.Stacks}, p.Trace):
+	case !slices.Contains([]result.Trace{"", result.TraceOff, result.TraceOn, result.TraceStacks}, p.Trace):
 		return fmt.Errorf("unknown trace %q: use off, on or stacks", p.Trace)
-	case p.Trace != "" && p.Trace != analysis.Off && !p.findsCauses():
+	case p.Trace != "" && p.Trace != result.TraceOff && !p.findsCauses():
 		return errors.New("a trace is of no use when causes are skipped")
 	case p.Memmove > 0 && p.findsCauses():
 		return errors.New("a memmove needs causes to be skipped: its time would be blamed on the hardware")
 	case p.ExitLatency < 0 || p.BreakOn < 0:
 		return errors.New("the exit latency or the latency to break on is negative")
-	case p.ExitLatency > 0 && p.CStates == Keep:
+	case p.ExitLatency > 0 && p.CStates == result.Keep:
 		return errors.New("an exit latency needs cstates hold or disable")
 	case p.TraceMark && p.BreakOn == 0:
 		return errors.New("marking the trace needs a latency to break on")

@@ -1,205 +1,169 @@
-// Package run carries out one measurement: it prepares the machine, launches a method's threads, holds
-// them to one window, drains their samples, and stops them. Times are nanoseconds.
+// Package run carries out one measurement: it prepares the machine, measures its own sampling threads or
+// another program's over one window of time, and undoes its changes. Times are nanoseconds.
 //
-// A [Run] only orders the steps. A placement chooses the CPUs, a host holds what is changed and undoes it,
-// a crew starts and stops the threads, and a track keeps each one's figures. None of those knows the Run.
+// A [Run] orders the steps and keeps the window. What differs between its own threads and a watched program is behind the interface source.
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
-	"github.com/takt/takt/internal/units"
-)
-
-// An Ending says how a run ended.
-type Ending string
-
-// The ways in which a run ends.
-const (
-	Complete    Ending = "complete"
-	Interrupted Ending = "interrupted"
-	Broke       Ending = "broke"
-	Disturbed   Ending = "disturbed"
-	Running     Ending = "running"
+	"github.com/takt/takt/internal/sysnum"
 )
 
 // A Run is a measurement under way. Its methods are safe for concurrent use.
 type Run struct {
 	// These are fixed once Start returns.
-	plan      Plan
-	placement placement
-	facts     machine.Facts
-	start     time.Time
-	begin     int64 // of the window of deadlines
-	cpuFrom   time.Duration
+	plan    Plan
+	source  source
+	facts   machine.Facts
+	machine map[string]string // facts, as text
+	start   time.Time
+	begin   int64 // of the window of deadlines
+	cpuFrom time.Duration
 
-	// Only the collecting goroutine changes these.
-	host host
-	crew crew
+	host host // only the collecting goroutine changes it
 
-	mu        sync.Mutex // guards the rest
-	tracks    []*track
-	watch     *watching          // nil unless the method watches
+	mu        sync.Mutex         // guards the rest, and the figures of the source
 	analysis  *analysis.Analysis // nil unless causes are found
 	notes     notes
 	end       int64
-	ending    Ending
+	ending    result.Ending
 	disturbed bool
-	cpuTime   time.Duration     // once it has ended
-	idleUse   map[int][]IdleUse // once it has ended
+	cpuTime   time.Duration // once it has ended
 
 	ended, done chan struct{} // the figures are final; the changes are undone
 	err         error
 }
 
+// A source is where a run's samples come from: its own sampling threads, or a watched program.
+type source interface {
+	// setUp does all that comes before the window. It returns how long from now the window should open.
+	setUp() (lead time.Duration, err error)
+	// open is called once the run's window is fixed.
+	open()
+	// mustKeepUp reports whether collecting should go ahead of other work, so that the kernel's record is read before it is overwritten.
+	mustKeepUp() bool
+	// follow collects samples until the run is over, and closes the window.
+	follow(ctx context.Context) (result.Ending, error)
+	// close makes the figures final. The caller holds the run's mu.
+	close()
+	// release lets go of the source's threads, after close or after setUp has failed.
+	release() error
+
+	// fill adds the threads and the settings obtained to r. The caller holds the run's mu.
+	fill(r *result.Result, whole bool)
+	// readSamples is [Run.ReadSamples].
+	readSamples(thread int, take func(*Sample)) sample.Dropped
+}
+
+// Start begins a run, and returns once every thread is set up. If ctx ends first, so does the run.
+func Start(ctx context.Context, p Plan) (*Run, error) {
+	if err := cmp.Or(p.Validate(), sysnum.Check()); err != nil {
+		return nil, err
+	}
+	p.Root = cmp.Or(p.Root, machine.Host)
+	r := &Run{plan: p, ending: result.Running, ended: make(chan struct{}), done: make(chan struct{})}
+	r.host.hotplug = map[int]machine.HotplugWatch{}
+	r.source = &ownThreads{Run: r}
+	if p.Method.Watches {
+		r.source = &watchedProgram{Run: r}
+	}
+	lead, err := r.setUp()
+	if err != nil {
+		return nil, errors.Join(err, r.source.release(), r.host.undos.Run())
+	}
+	r.openWindow(lead)
+	go r.collect(ctx)
+	return r, nil
+}
+
 func (r *Run) now() int64 { return int64(r.plan.Clock.Now()) }
+
+func (r *Run) setUp() (lead time.Duration, err error) {
+	defer sched.Favour()() // a busy machine would stretch its tens of milliseconds of work
+	lead, err = r.source.setUp()
+	r.machine = r.facts.Map()
+	return lead, err
+}
+
+// openWindow fixes the window of deadlines, which opens lead from now.
+func (r *Run) openWindow(lead time.Duration) {
+	p := &r.plan
+	r.cpuFrom = machine.ProcessCPU()
+	now := r.now()
+	r.begin = now + int64(lead)
+	if p.Align > 0 {
+		r.begin = grid.Add(r.begin-r.begin%int64(p.Align), int64(p.Align))
+	}
+	r.start = time.Now().Add(time.Duration(r.begin - now)).UTC()
+	r.end = grid.Never
+	if p.Duration > 0 {
+		r.end = grid.Add(r.begin, int64(p.Duration))
+	}
+	r.source.open()
+}
 
 // collect follows the run until it is over, and then ends it.
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
-	if r.watch != nil || r.mustKeepUp() {
+	if r.source.mustKeepUp() {
 		defer sched.Favour()()
 	}
-	var ending Ending
-	var err error
-	if r.watch != nil {
-		ending = r.followWatch(ctx)
-	} else {
-		ending, err = r.followCrew(ctx)
-	}
+	ending, err := r.source.follow(ctx)
 	r.closeFigures(ending)
 	close(r.ended)
-	r.err = errors.Join(err, r.crew.freeStuck(r.plan.Root), r.host.undos.Run())
-}
-
-// followCrew empties the rings until the run is over, and then stops the threads.
-func (r *Run) followCrew(ctx context.Context) (Ending, error) {
-	pause := r.readEvery()
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	for now := r.now(); now < r.end && ctx.Err() == nil && !r.cutShort(); now = r.now() {
-		timer.Reset(min(pause, time.Duration(r.end-now)))
-		select {
-		case <-timer.C:
-			r.read()
-		case <-ctx.Done():
-		}
-	}
-	// The window closes before the threads hear of it, so each can account for all of it.
-	ending := r.closeWindow()
-	if ending == Complete && !r.cutShort() {
-		return ending, r.crew.finish(ctx, &r.plan)
-	}
-	return ending, r.crew.abort()
-}
-
-func (r *Run) cutShort() bool { return r.host.tripped() || r.crew.faulty() }
-
-// mustKeepUp reports whether the reading should go ahead of other work, lest the kernel's record be overwritten.
-// It never goes ahead of a sampling thread.
-func (r *Run) mustKeepUp() bool {
-	apart := len(r.placement.others) > 0 && !r.plan.Method.RunsGo
-	return r.traces() && (apart || r.tracks[0].thread.Settings().Policy.RealTime())
-}
-
-func (r *Run) traces() bool { return r.analysis != nil && r.analysis.Level() != analysis.Off }
-
-// readEvery returns the time between two rounds of reading.
-func (r *Run) readEvery() time.Duration {
-	pause := 100 * time.Millisecond
-	for _, t := range r.tracks {
-		if t.figures != nil {
-			pause = min(pause, t.readEvery())
-		}
-	}
-	if r.host.wire != nil {
-		pause = min(pause, 5*time.Millisecond)
-	}
-	if r.traces() {
-		pause = min(pause, analysis.ReadEvery)
-	}
-	return pause
-}
-
-// read is one round of reading.
-func (r *Run) read() {
-	for _, t := range r.tracks {
-		r.mu.Lock()
-		t.read(r.end)
-		r.mu.Unlock()
-	}
-	if r.analysis != nil {
-		r.mu.Lock()
-		r.analysis.Tend()
-		r.mu.Unlock()
-	}
-	note := r.host.idle.check()
-	if note != "" {
-		r.Invalidate(note)
-	}
+	r.err = errors.Join(err, r.source.release(), r.host.undos.Run())
 }
 
 // closeWindow ends the window now, if it is still open.
-func (r *Run) closeWindow() Ending {
+func (r *Run) closeWindow() result.Ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.now()
 	if now >= r.end {
-		return Complete
+		return result.Complete
 	}
 	r.end = max(now, r.begin)
 	if r.plan.Duration == 0 {
-		return Complete
+		return result.Complete
 	}
-	return Interrupted
+	return result.Interrupted
 }
 
 // closeFigures makes every thread's figures final.
-func (r *Run) closeFigures(ending Ending) {
+func (r *Run) closeFigures(ending result.Ending) {
 	cpuTime := machine.ProcessCPU() - r.cpuFrom
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i, t := range r.tracks {
-		r.noteClosing(t.close(r.end, r.now(), r.crew.returned[i]))
-		if r.plan.Method.OwnProcess {
-			cpuTime += t.usage.CPU
-		}
-	}
-	if r.watch != nil {
-		r.noteClosing(r.watch.close(r.plan.Root))
-	}
 	r.cpuTime = cpuTime
-	r.idleUse = r.host.idle.use()
 	r.ending = ending
-	if r.host.tripped() {
-		r.ending = Broke
-		r.noteBreak()
-	}
+	r.source.close()
 }
 
+// noteClosing keeps the notes on final figures. Any of the faults makes the run a disturbed one.
 func (r *Run) noteClosing(notes, faults []string) {
 	r.notes.add(faults...)
 	r.notes.add(notes...)
 	r.disturbed = r.disturbed || len(faults) > 0
 }
 
-func (r *Run) noteBreak() {
-	wire := r.host.wire
-	trace := ""
-	if r.plan.TraceMark {
-		trace = "; the trace is marked there, and stopped"
-	}
-	name := r.tracks[wire.ID].thread.Name()
-	r.notes.addf("The run broke off when %s began a cycle %s late%s.", name, units.Short(time.Duration(wire.Late)), trace)
+func (r *Run) closeRecord() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.analysis.Close()
 }
 
-// Invalidate says that the run is not what its report would claim. It keeps the note, and ends as Disturbed.
+// Invalidate says that the run is not what its result would claim. It keeps the note, and ends as Disturbed.
 func (r *Run) Invalidate(note string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -15,13 +15,22 @@ const (
 	streamMaxSamples = 1 << 15
 )
 
+// A Sample is one cycle in a stream.
+type Sample struct {
+	sample.Sample
+	// Unserved marks the last sample of a thread that was still kept from running when the run ended.
+	// Its Start is when the run gave up on the thread.
+	Unserved bool
+	TID, CPU int // only in a watch
+}
+
 // A stream keeps one thread's samples for a reader outside the run.
 type stream struct {
 	ring *sample.Ring
 
 	mu        sync.Mutex // held by the reader, who may be slow
 	deadlines int64      // in the samples read
-	newest    sample.Sample
+	newest    Sample
 	ended     bool
 }
 
@@ -30,27 +39,31 @@ func newStream(size int) *stream { return &stream{ring: sample.NewRing(size)} }
 // ReadSamples passes a thread's new samples to take, oldest first, and returns all that its stream has lost so far.
 // Threads are numbered from 0, in the order of Plan.Threads or else of their CPUs.
 //
-// If the thread was still kept from running when the run ended, its last sample is unserved: that
-// starts when the run gave up on the thread. The run never waits for take, which must not call ReadSamples.
-func (r *Run) ReadSamples(thread int, take func(s *sample.Sample, unserved bool)) sample.Dropped {
-	t := r.tracks[thread]
+// A watch has one stream for all its threads, and thread must be 0.
+// The run never waits for take, which must not call ReadSamples. Each sample is valid until take returns.
+func (r *Run) ReadSamples(thread int, take func(*Sample)) sample.Dropped {
+	return r.source.readSamples(thread, take)
+}
+
+func (o *ownThreads) readSamples(thread int, take func(*Sample)) sample.Dropped {
+	t := o.tracks[thread]
 	s := t.stream
 	if s == nil {
 		return sample.Dropped{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.mu.Lock()
-	end, stuckAt := r.end, t.stuckAt
-	r.mu.Unlock()
+	o.mu.Lock()
+	end, stuckAt := o.end, t.stuckAt
+	o.mu.Unlock()
 
 	if s.ended {
 		return t.lost()
 	}
 	s.ring.Drain(func(next *sample.Sample) {
 		s.deadlines += next.Missed + 1
-		s.newest = *next
-		take(next, false)
+		s.newest.Sample = *next
+		take(&s.newest)
 	})
 	lost := t.lost()
 	if stuckAt == 0 {
@@ -59,7 +72,8 @@ func (r *Run) ReadSamples(thread int, take func(s *sample.Sample, unserved bool)
 	s.ended = true
 	debt := t.thread.Owed(method.Served{Deadlines: s.deadlines + lost.Latency.Count, Until: s.newest.End(), End: end, Stuck: true})
 	if debt.Count > 0 {
-		take(&sample.Sample{Start: stuckAt, Late: stuckAt - debt.Oldest, Missed: debt.Count - 1, SMIs: s.newest.SMIs}, true)
+		last := sample.Sample{Start: stuckAt, Late: stuckAt - debt.Oldest, Missed: debt.Count - 1, SMIs: s.newest.SMIs}
+		take(&Sample{Sample: last, Unserved: true})
 	}
 	return lost
 }

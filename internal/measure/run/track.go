@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 )
 
 // The ring from a thread to its figures holds two seconds of samples, within these bounds.
@@ -29,9 +30,9 @@ type track struct {
 
 	unexplained cause.Spike // kept here so that collecting does not allocate
 
-	closed  bool  // the window is accounted for, and later samples are ignored
-	stuckAt int64 // when the run gave up waiting for the thread; 0 if it did not
-	usage   method.Usage
+	closed  bool          // the window is accounted for, and later samples are ignored
+	stuckAt int64         // when the run gave up waiting for the thread; 0 if it did not
+	usage   *result.Usage // nil until the thread has returned
 }
 
 func newTrack(p *Plan, process *method.Process, spec method.Spec) (t *track, err error) {

@@ -14,12 +14,10 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/measure/watch"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
-	"github.com/takt/takt/ticker"
 )
-
-// This file holds what differs in a run that watches another program. It has a watcher in place of a crew and its tracks.
 
 const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
@@ -30,17 +28,19 @@ const (
 	hurriedRound = 10 * time.Millisecond
 )
 
-// A watching is the part of a run that watches. The run's mu guards the watcher.
-type watching struct {
-	*watch.Watcher
-	record  *trace.Recorder
-	online  rt.CPUSet // as the record began
-	hotplug []machine.HotplugWatch
+// A watchedProgram is the source of a run that watches another program. The run's mu guards the watcher.
+type watchedProgram struct {
+	*Run
+	watcher   *watch.Watcher
+	record    *trace.Recorder
+	online    rt.CPUSet // as the record began
+	inherited rt.CPUSet
+	hotplug   []machine.HotplugWatch
 
 	// Only the collecting goroutine uses these.
-	place        rt.CPUSet // where the process is
+	place        rt.CPUSet // where this process is
 	leave        func() error
-	ended        bool
+	exited       bool
 	nextEndCheck int64
 	hurried      bool
 }
@@ -56,89 +56,92 @@ func (p *Plan) checkWatch() error {
 		return errors.New("the name of a thread to watch is empty")
 	case sets:
 		return errors.New("a watch takes the program as it is, and no rate, CPUs, policy or other setting for it")
-	case p.Trace == analysis.Off || !p.findsCauses():
+	case p.Trace == result.TraceOff || !p.findsCauses():
 		return errors.New("a watch sees the program through the kernel's trace, so that cannot be off")
 	}
 	return p.checkSettings()
 }
 
-// setUpWatch does all that comes before the window. It changes nothing on the machine.
-func (r *Run) setUpWatch() error {
-	p := &r.plan
+// setUp changes nothing on the machine. No thread has to be told of the window, so that can open at once.
+func (w *watchedProgram) setUp() (time.Duration, error) {
+	p := &w.plan
 	affinity, err := machine.OwnAffinity()
 	if err := cmp.Or(err, p.Target.Check(p.Root)); err != nil {
-		return err
+		return 0, err
 	}
-	w := &watching{online: p.Root.CPUList("online"), place: affinity.Inherited}
+	w.inherited = affinity.Inherited
+	w.place = affinity.Inherited
+	w.online = p.Root.CPUList("online")
 	if len(w.online) == 0 {
-		return errors.New("cannot tell which CPUs are online; mount /sys")
+		return 0, errors.New("cannot tell which CPUs are online; mount /sys")
 	}
-	r.placement.inherited = affinity.Inherited
-	r.facts = p.Root.Inspect(w.online)
-	r.analysis = analysis.New(analysis.Options{Root: p.Root, Facts: r.facts, Limit: p.RankOver})
-	record, missing, err := r.analysis.RecordFeed(p.Trace, w.online)
+	w.facts = p.Root.Inspect(w.online)
+	w.analysis = analysis.New(analysis.Options{Root: p.Root, Facts: w.facts, Limit: p.RankOver})
+	record, missing, err := w.analysis.RecordFeed(p.Trace, w.online)
 	if err != nil {
-		return fmt.Errorf("watching needs the kernel's trace: %w", err)
-	}
-	r.notes.add(missing...)
-	for _, cpu := range w.online {
-		w.hotplug = append(w.hotplug, r.host.watchHotplug(p.Root, rt.CPUSet{cpu}))
-	}
-	w.Watcher = watch.New(p.Root, p.Target, record, r.analysis, w.online)
-	if p.Stream {
-		w.KeepCycles()
+		return 0, fmt.Errorf("watching needs the kernel's trace: %w", err)
 	}
 	w.record = record
-	r.watch = w
-	r.host.undos = append(r.host.undos, r.closeRecord, w.comeBack)
-	return nil
+	w.notes.add(missing...)
+	for _, cpu := range w.online {
+		w.hotplug = append(w.hotplug, w.host.watchHotplug(p.Root, rt.CPUSet{cpu}))
+	}
+	w.watcher = watch.New(p.Root, p.Target, record, w.analysis, w.online)
+	if p.Stream {
+		w.watcher.KeepCycles()
+	}
+	w.host.undos = append(w.host.undos, w.closeRecord, w.comeBack)
+	return 0, nil
 }
 
-// followWatch reads until the run is over. It sleeps in the kernel, as Go's timers would need another thread to run.
-func (r *Run) followWatch(ctx context.Context) Ending {
-	r.favourRuntime()
-	for now := r.now(); now < r.end && ctx.Err() == nil && !r.watch.ended; now = r.now() {
+func (w *watchedProgram) open()            { w.watcher.Start(w.begin) }
+func (w *watchedProgram) mustKeepUp() bool { return true }
+func (w *watchedProgram) release() error   { return nil }
+
+// follow sleeps in the kernel between its rounds of reading, as Go's timers would need another thread to run.
+func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
+	w.favourRuntime()
+	for now := w.now(); now < w.end && ctx.Err() == nil && !w.exited; now = w.now() {
 		pause := analysis.ReadEvery
-		if r.watch.hurried {
+		if w.hurried {
 			pause = hurriedRound
 		}
-		_ = rt.Monotonic.SleepUntil(rt.Time(min(now+int64(pause), r.end))) // at worst, the round comes early
-		r.readWatch()
+		_ = rt.Monotonic.SleepUntil(rt.Time(min(now+int64(pause), w.end))) // at worst, the round comes early
+		w.read()
 	}
-	ending := r.closeWindow()
-	r.finishWatch()
-	return ending
+	ending := w.closeWindow()
+	w.finish()
+	return ending, nil
 }
 
-// favourRuntime puts Go's other threads ahead of the program's ordinary ones, lest the reading wait for one that is starved.
-func (r *Run) favourRuntime() {
+// favourRuntime puts Go's other threads ahead of the program's ordinary ones, so that the reading never waits for one that is starved.
+func (w *watchedProgram) favourRuntime() {
 	undo := sched.FavourAll()
-	r.host.undos = append(r.host.undos, func() error {
+	w.host.undos = append(w.host.undos, func() error {
 		undo()
 		return nil
 	})
 }
 
-// readWatch is one round of reading.
-func (r *Run) readWatch() {
-	w := r.watch
-	now := r.now()
-	r.mu.Lock()
-	w.Read(now, r.end)
-	r.mu.Unlock()
+// read is one round of reading.
+func (w *watchedProgram) read() {
+	now := w.now()
+	w.mu.Lock()
+	w.watcher.Read(now, w.end)
+	w.mu.Unlock()
 	if now >= w.nextEndCheck {
 		w.nextEndCheck = now + int64(endCheckEvery)
-		w.ended = w.Ended()
+		w.exited = w.watcher.Ended()
 	}
 	if !w.hurried && w.record.Backlog() > mostBacklog {
 		w.hurried = true
-		r.favourRuntime() // it may have more threads by now
+		w.favourRuntime() // it may have more threads by now
 	}
-	w.moveTo(w.Spare(r.placement.inherited))
+	w.moveTo(w.watcher.Spare(w.inherited))
 }
 
-// moveTo keeps the process on some CPUs. If the kernel refuses, the program only has to share its own.
-func (w *watching) moveTo(cpus rt.CPUSet) {
+// moveTo keeps this process on cpus. If the kernel refuses, the program only has to share its own.
+func (w *watchedProgram) moveTo(cpus rt.CPUSet) {
 	if slices.Equal(cpus, w.place) || w.comeBack() != nil {
 		return
 	}
@@ -146,7 +149,7 @@ func (w *watching) moveTo(cpus rt.CPUSet) {
 	w.leave, _ = rt.Confine(cpus)
 }
 
-func (w *watching) comeBack() error {
+func (w *watchedProgram) comeBack() error {
 	leave := w.leave
 	w.leave = nil
 	if leave == nil {
@@ -155,13 +158,13 @@ func (w *watching) comeBack() error {
 	return leave()
 }
 
-// finishWatch reads on after the window has closed, until its last deadlines are served.
-func (r *Run) finishWatch() {
+// finish reads on after the window has closed, until its last deadlines are served.
+func (w *watchedProgram) finish() {
 	for patience := watch.Patience + analysis.ReadEvery; ; patience -= analysis.ReadEvery {
-		r.readWatch()
-		r.mu.Lock()
-		owed := r.watch.Owed()
-		r.mu.Unlock()
+		w.read()
+		w.mu.Lock()
+		owed := w.watcher.Owed()
+		w.mu.Unlock()
 		if !owed || patience < 0 {
 			return
 		}
@@ -169,36 +172,34 @@ func (r *Run) finishWatch() {
 	}
 }
 
-// close makes the figures final. Its faults say why they are not what they claim.
-func (w *watching) close(root machine.Root) (notes, faults []string) {
-	notes, faults = w.Close()
-	if w.ended {
+func (w *watchedProgram) close() {
+	notes, faults := w.watcher.Close()
+	if w.exited {
 		notes = append(notes, "The process has exited. Only its parent can tell whether it failed.")
 	}
-	if slices.ContainsFunc(w.hotplug, machine.HotplugWatch.WentOffline) || !slices.Equal(w.online, root.CPUList("online")) {
+	if slices.ContainsFunc(w.hotplug, machine.HotplugWatch.WentOffline) || !slices.Equal(w.online, w.plan.Root.CPUList("online")) {
 		faults = append(faults, "A CPU went offline or came online during the run, so part of the program may have gone unseen.")
 	}
-	return notes, faults
+	w.noteClosing(notes, faults)
 }
 
-// report adds the watched threads.
-func (w *watching) report(to *Report) {
-	to.CPUs = w.CPUs()
-	if to.Ending == Running {
-		to.Notes = append(to.Notes, w.Faults()...)
-	}
-	for _, row := range w.Rows() {
-		t := Thread{Name: row.Name, CPU: row.CPU, Settings: row.Settings, Figures: row.Figures, Latest: row.Latest, Watched: &row.Traits}
-		if row.Period > 0 {
-			t.Rate = ticker.Every(row.Period)
-		}
-		to.Threads = append(to.Threads, t)
+// fill gives no setting but the CPUs on which threads woke. The rest is the program's own affair.
+func (w *watchedProgram) fill(r *result.Result, whole bool) {
+	r.Setup.CPUs = w.watcher.CPUs()
+	r.Threads = w.watcher.Threads(int64(r.Duration), whole)
+	if r.Ending == result.Running {
+		r.Notes = append(r.Notes, w.watcher.Faults()...)
 	}
 }
 
-// TakeCycles is [Run.ReadSamples] for a watch, which has one stream for all its threads.
-func (r *Run) TakeCycles() ([]watch.Cycle, sample.Dropped) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.watch.TakeCycles()
+func (w *watchedProgram) readSamples(_ int, take func(*Sample)) sample.Dropped {
+	w.mu.Lock()
+	cycles, lost := w.watcher.TakeCycles()
+	w.mu.Unlock()
+	var s Sample
+	for _, c := range cycles {
+		s = Sample{Sample: sample.Sample{Start: c.Start, Late: c.Late, Missed: c.Missed}, TID: c.TID, CPU: c.CPU}
+		take(&s)
+	}
+	return lost
 }

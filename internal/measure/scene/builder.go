@@ -12,25 +12,25 @@ type builder struct {
 	frame  Frame
 	since  int64 // where the slices begin
 	newest int64 // the time of the last event
-	open   []Slice
-	done   []Slice
+	open   []slice
+	done   []slice
 }
 
 // begin sets out from what the record does not show, and from the task that had the CPU at its first event.
 func (b *builder) begin(events []trace.Event) {
 	if len(events) == 0 || events[0].Current.TID == trace.UnknownTID { // no task can be named
-		b.open = append(b.open, Slice{From: math.MinInt64})
+		b.open = append(b.open, slice{From: math.MinInt64})
 	} else {
 		b.beginTask(events[0].Current, math.MinInt64)
 	}
 	if b.since > b.frame.From {
-		b.done = append(b.done, Slice{From: b.frame.From, To: min(b.since, b.frame.To)})
+		b.done = append(b.done, slice{From: b.frame.From, To: min(b.since, b.frame.To)})
 	}
 }
 
 func (b *builder) beginTask(task trace.Task, at int64) {
 	if !task.Idle() {
-		b.open = append(b.open, Slice{Kind: trace.Switch, Name: task.Name, PID: task.PID, From: at})
+		b.open = append(b.open, slice{Kind: trace.Switch, Name: task.Name, PID: task.PID, From: at})
 	}
 }
 
@@ -45,7 +45,7 @@ func (b *builder) apply(e *trace.Event) {
 			b.beginTask(trace.Task{TID: e.Current.TID, PID: e.Current.PID, Name: e.Name}, e.Time)
 		}
 	case trace.TimerEnter, trace.IRQEnter, trace.SoftirqEnter:
-		b.open = append(b.open, Slice{Kind: e.Kind, Name: e.Name, From: e.Time, stack: e.Stack})
+		b.open = append(b.open, slice{Kind: e.Kind, Name: e.Name, From: e.Time, stack: e.Stack})
 		if e.Endless {
 			b.closeFrom(len(b.open)-1, e.Time)
 		}
@@ -57,7 +57,7 @@ func (b *builder) apply(e *trace.Event) {
 			}
 		}
 	case trace.NMI:
-		b.add(Slice{Kind: trace.NMI, From: max(e.Time-e.Length, b.newest), To: e.Time})
+		b.add(slice{Kind: trace.NMI, From: max(e.Time-e.Length, b.newest), To: e.Time})
 	}
 	b.newest = e.Time
 }
@@ -72,7 +72,7 @@ func (b *builder) closeFrom(i int, at int64) {
 }
 
 // add keeps the part of a slice that is in the frame.
-func (b *builder) add(s Slice) {
+func (b *builder) add(s slice) {
 	if s.To > b.since && s.From < b.frame.To {
 		s.From = max(s.From, b.since)
 		s.To = min(s.To, b.frame.To)

@@ -7,44 +7,56 @@ import (
 	"slices"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
-// mostStacks bounds the stacks on one track.
-const mostStacks = 4
+// maxStacks bounds the stacks on one track.
+const maxStacks = 4
+
+// The names of handlers to which the kernel gives none.
+const (
+	NameNMI   = "NMI"
+	NameTimer = "local timer"
+)
 
 // A Scene is what the measured CPUs did around one spike.
 type Scene struct {
-	Tracks []Track // that of the spike's own CPU first
+	Tracks []result.Track // that of the spike's own CPU first
 }
 
-// A Track is what one CPU did. Where no slice lies it was idle, unless some are omitted.
-type Track struct {
-	CPU     int
-	Slices  []Slice // in order of their start; an interrupt lies within what it broke into
-	Omitted int     // the shortest, for which there was no room
+// Clone returns a copy of the tracks that shares no memory with them.
+func (s *Scene) Clone() []result.Track {
+	tracks := slices.Clone(s.Tracks)
+	for i := range tracks {
+		t := &tracks[i]
+		t.Slices = slices.Clone(t.Slices)
+		for j := range t.Slices {
+			t.Slices[j].Stack = slices.Clone(t.Slices[j].Stack)
+		}
+	}
+	return tracks
 }
 
-// A Slice is the turn of a task, a handler, or a time that is not on record.
-type Slice struct {
+// A slice is the turn of a task, a handler, or a time that is not on record, as the events give it.
+type slice struct {
 	Kind     trace.Kind // the event that began it; 0 if it is not on record
 	Name     string
 	PID      int32
 	From, To int64
-	Stack    []string // of the kernel code that an interrupt broke into, innermost first
-
-	stack []uint64
+	stack    []uint64 // of the kernel code that an interrupt broke into, innermost first
 }
 
 // A Frame says which part of a record to show.
 type Frame struct {
 	trace.Span
-	Due       int64 // stacks are named from here on
-	Most      int   // slices
+	Due       int64 // the spike's deadline, from which the times of slices count
+	MaxSlices int
+	// Functions names the stacks from Due on. If it is nil, none is kept.
 	Functions func(stack []uint64) []string
 }
 
 // NewTrack divides the events of a CPU, which are whole from since on.
-func NewTrack(cpu int, events []trace.Event, since int64, f Frame) Track {
+func NewTrack(cpu int, events []trace.Event, since int64, f Frame) result.Track {
 	b := builder{frame: f, since: max(since, f.From)}
 	b.begin(events)
 	for i := range events {
@@ -52,30 +64,47 @@ func NewTrack(cpu int, events []trace.Event, since int64, f Frame) Track {
 	}
 	b.closeFrom(0, f.To)
 
-	t := Track{CPU: cpu, Slices: b.done}
-	if len(t.Slices) > f.Most {
-		slices.SortStableFunc(t.Slices, func(a, b Slice) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
-		t.Omitted = len(t.Slices) - f.Most
-		t.Slices = slices.Clone(t.Slices[:f.Most])
+	kept := b.done
+	if len(kept) > f.MaxSlices {
+		slices.SortStableFunc(kept, func(a, b slice) int { return cmp.Compare(b.To-b.From, a.To-a.From) })
+		kept = kept[:f.MaxSlices]
 	}
-	slices.SortStableFunc(t.Slices, func(a, b Slice) int {
+	slices.SortStableFunc(kept, func(a, b slice) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(b.To, a.To), cmp.Compare(a.Kind, b.Kind))
 	})
-	t.nameStacks(f)
-	return t
+	return result.Track{CPU: cpu, Slices: f.describe(kept), Omitted: len(b.done) - len(kept)}
 }
 
-// nameStacks also lets go of the record's memory.
-func (t *Track) nameStacks(f Frame) {
-	named := 0
-	for i := range t.Slices {
-		s := &t.Slices[i]
-		if s.stack != nil && s.From >= f.Due && named < mostStacks {
-			s.Stack = f.Functions(s.stack)
+// describe gives the slices their names, and the first few stacks theirs.
+func (f *Frame) describe(kept []slice) []result.Slice {
+	all := make([]result.Slice, len(kept))
+	stacks := 0
+	for i, s := range kept {
+		all[i] = result.Slice{PID: int(s.PID), At: result.Nanos(s.From - f.Due), Length: result.Nanos(s.To - s.From)}
+		all[i].Kind, all[i].Name = Describe(s.Kind, s.Name)
+		if f.Functions != nil && s.stack != nil && s.From >= f.Due && stacks < maxStacks {
+			all[i].Stack = f.Functions(s.stack)
 		}
-		if s.Stack != nil {
-			named++
+		if all[i].Stack != nil {
+			stacks++
 		}
-		s.stack = nil
 	}
+	return all
+}
+
+// Describe returns the kind and the name of the time that an event begins.
+func Describe(event trace.Kind, name string) (result.PartKind, string) {
+	switch event {
+	case trace.Switch:
+		return result.PartTask, name
+	case trace.TimerEnter:
+		return result.PartIRQ, NameTimer
+	case trace.IRQEnter:
+		return result.PartIRQ, name
+	case trace.SoftirqEnter:
+		return result.PartSoftirq, name
+	case trace.NMI:
+		return result.PartNMI, NameNMI
+	}
+	return result.PartUnknown, ""
 }

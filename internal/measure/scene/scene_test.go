@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
@@ -29,19 +30,20 @@ var (
 	}
 )
 
-func describe(t Track) (text []string) {
+// describe takes a track whose deadline is at 200.
+func describe(t result.Track) (text []string) {
 	for _, s := range t.Slices {
-		text = append(text, fmt.Sprintf("%d-%d %s %d %v", s.From, s.To, s.Name, s.PID, s.Stack))
+		text = append(text, fmt.Sprintf("%d-%d %s %d %v", 200+s.At, 200+s.At+s.Length, s.Name, s.PID, s.Stack))
 	}
 	return text
 }
 
 func TestATrackShowsTheFrame(t *testing.T) {
 	frame := Frame{Span: trace.Span{From: 100, To: 400}, Due: 200, Functions: func([]uint64) []string { return []string{"poll"} }}
-	whole := []string{"100-120 make 9 []", "150-160 chrt 8 []", "160-300 hog 8 []", "210-212  0 [poll]", "300-400 make 9 []"}
+	whole := []string{"100-120 make 9 []", "150-160 chrt 8 []", "160-300 hog 8 []", "210-212 local timer 0 [poll]", "300-400 make 9 []"}
 	for name, tt := range map[string]struct {
 		since   int64
-		most    int
+		limit   int
 		want    []string
 		omitted int
 	}{
@@ -50,7 +52,7 @@ func TestATrackShowsTheFrame(t *testing.T) {
 		"overwritten": {250, 9, []string{"100-250  0 []", "250-300 hog 8 []", "300-400 make 9 []"}, 0},
 		"unread":      {math.MaxInt64, 9, []string{"100-400  0 []"}, 0},
 	} {
-		frame.Most = tt.most
+		frame.MaxSlices = tt.limit
 		got := NewTrack(3, record, tt.since, frame)
 		if !slices.Equal(describe(got), tt.want) || got.Omitted != tt.omitted {
 			t.Errorf("%s: %q, without %d", name, describe(got), got.Omitted)
@@ -74,11 +76,16 @@ func TestSlicesNestWithinTheFrame(t *testing.T) {
 				Next:    rapid.SampledFrom([]trace.Task{idle, hog, other}).Draw(t, "next"),
 			})
 		}
-		frame := Frame{Span: trace.Span{From: 100, To: 400}, Most: 20}
+		frame := Frame{Span: trace.Span{From: 100, To: 400}, MaxSlices: 20}
 		got := NewTrack(0, events, rapid.Int64Range(0, 200).Draw(t, "since"), frame).Slices
 		for i, s := range got {
-			straddles := func(outer Slice) bool { return s.From < outer.From || (s.From < outer.To && s.To > outer.To) }
-			if s.From < frame.From || s.To > frame.To || s.To < s.From || i >= frame.Most || slices.ContainsFunc(got[:i], straddles) {
+			end := s.At + s.Length
+			straddles := func(outer result.Slice) bool {
+				outerEnd := outer.At + outer.Length
+				return s.At < outer.At || (s.At < outerEnd && end > outerEnd)
+			}
+			outside := int64(s.At) < frame.From || int64(end) > frame.To
+			if outside || s.Length < 0 || i >= frame.MaxSlices || slices.ContainsFunc(got[:i], straddles) {
 				t.Fatalf("slice %d of %+v", i, got)
 			}
 		}

@@ -103,8 +103,8 @@ func (w *Watcher) Close() (notes, faults []string) {
 		}
 	}
 	w.analysis.ExplainRoaming(w.used, int64(Patience), 0)
-	for _, r := range w.Rows() {
-		notes = append(notes, r.Figures.Notes(r.Name)...)
+	for i, name := range w.rows.names() {
+		notes = append(notes, w.rows.all[i].settled().Notes(name)...)
 	}
 	if w.analysis.Unreplayed() > 0 {
 		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -32,12 +33,12 @@ func (i *inspection) confirm(at int64) {
 	}
 }
 
-// faults returns the page faults between the first reading and the last, which are negative without two.
-func (i *inspection) faults() (minor, major int64) {
+// faults returns the page faults between the first reading and the last, which are unknown without two.
+func (i *inspection) faults() (minor, major result.Count) {
 	if i.counted < 2 {
-		return -1, -1
+		return result.Unknown, result.Unknown
 	}
-	return i.task.MinorFaults - i.first.MinorFaults, i.task.MajorFaults - i.first.MajorFaults
+	return result.Count(i.task.MinorFaults - i.first.MinorFaults), result.Count(i.task.MajorFaults - i.first.MajorFaults)
 }
 
 // inspect reads what the kernel's record does not show: each thread's policy, CPUs, page faults and quota.

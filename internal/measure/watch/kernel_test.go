@@ -7,6 +7,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -53,10 +54,10 @@ func (k *kernel) Follow(_ int64, take func(*trace.Step)) bool {
 }
 
 // finish closes the window, and reads on for a while.
-func (k *kernel) finish(end int64) (rows []Row, faults []string) {
+func (k *kernel) finish(end int64) (rows []result.Thread, faults []string) {
 	k.Read(begin+end+2*int64(Patience), begin+end)
 	_, faults = k.Close()
-	return k.Rows(), faults
+	return k.Threads(end, true), faults
 }
 
 // A task is a thread in that kernel. The times given to its methods count from begin.

@@ -8,8 +8,9 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/analysis"
-	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
 // These bound the memory, however many threads come and go.
@@ -45,6 +46,8 @@ type row struct {
 type rows struct {
 	all    []*row // in the order of their first cycles
 	shared map[string]*row
+	// placeholder stays empty, and stands for the program while there is no other row.
+	placeholder row
 }
 
 // giveRow chooses the row for a thread's next cycle.
@@ -97,75 +100,103 @@ func (r *row) observe(t *thread, expired *wait, c cycle) {
 	}
 }
 
-// A Row is what is known of one thread, or of the several that share it.
-type Row struct {
-	Name     string
-	Settings rt.Settings // the policy is "" if it could not be read, and there are no CPUs
-	CPU      int         // -1 unless it is pinned
-	Figures  *account.Account
-	Latest   []cause.Spike
-	Traits
+// Threads returns the figures so far, for a run that has lasted length. whole is as for [account.Account.Fill].
+// Before the first cycle there is one thread, which has none.
+func (w *Watcher) Threads(length int64, whole bool) (threads []result.Thread) {
+	for i, name := range w.rows.names() {
+		threads = append(threads, w.rows.all[i].result(name, length, whole))
+	}
+	if threads == nil {
+		threads = append(threads, w.rows.placeholder.result("the program", length, true))
+	}
+	return threads
 }
 
-// Traits are what only a watch finds out about a thread.
-type Traits struct {
-	PID, Threads int           // the PID is 0 for several
-	Period       time.Duration // 0 unless its deadlines lie on a grid
-	SlackLost    int64         // how much of all its lateness was timer slack
-	Sleep, Lag   int64         // if it drifts: its mean sleep, and how much longer its mean cycle is
-	Deferred     int64         // cycles whose timer expired in a task
-	Minor, Major int64         // page faults since its first cycle; negative if unknown
-}
-
-// Rows returns the figures so far, which are valid until the next Read. Before the first cycle there is one row, which has none.
-func (w *Watcher) Rows() (list []Row) {
+// names returns the name of each row. A thread whose name is taken gets its number too.
+func (r *rows) names() (names []string) {
 	taken := map[string]bool{}
-	for _, r := range w.rows.all {
-		row := r.describe()
-		if taken[row.Name] {
-			row.Name = fmt.Sprintf("%s/%d", row.Name, row.Settings.TID)
+	for _, row := range r.all {
+		name := row.name
+		if row.thread != nil {
+			name = cmp.Or(row.thread.name, "unnamed")
 		}
-		taken[row.Name] = true
-		list = append(list, row)
+		if taken[name] {
+			name = fmt.Sprintf("%s/%d", name, row.tid())
+		}
+		taken[name] = true
+		names = append(names, name)
 	}
-	if list == nil {
-		return []Row{{Name: "the program", CPU: -1, Figures: account.NewSparse(), Traits: Traits{Minor: -1, Major: -1}}}
-	}
-	return list
+	return names
 }
 
-func (r *row) describe() Row {
-	row := Row{
-		Name:     r.name,
-		Settings: rt.Settings{Policy: r.task.Policy, Priority: r.task.Priority, Slack: time.Duration(r.slack)},
-		CPU:      -1,
-		Figures:  r.settled(),
-		Latest:   r.analysis.Latest(),
-		Traits:   Traits{Threads: r.threads, SlackLost: r.slackLost, Deferred: r.deferred},
+// tid returns the number of the row's thread, or 0 if the row is shared.
+func (r *row) tid() int {
+	if r.thread == nil {
+		return 0
 	}
-	row.Minor, row.Major = r.faults()
+	return int(r.thread.tid)
+}
+
+// result returns the row's settings and figures under name.
+func (r *row) result(name string, length int64, whole bool) result.Thread {
+	t := result.NewThread(name)
+	t.Slack = result.Nanos(r.slack)
+	t.Policy = cmp.Or(r.task.Policy, t.Policy)
+	t.Priority = result.Count(r.task.Priority)
 	if r.counted == 0 && r.task.Priority != r.priority { // it was read too late, or not at all
-		row.Settings.Policy = ""
-		row.Settings.Priority = r.priority
+		t.Policy = "unknown"
+		t.Priority = result.Count(r.priority)
 	}
 	if len(r.task.CPUs) == 1 && !r.moved {
-		row.CPU = r.task.CPUs[0]
+		t.CPU = result.Count(r.task.CPUs[0])
 	}
-	t := r.thread
-	if t == nil {
-		return row
+	r.settled().Fill(&t, length, whole)
+	if !whole {
+		t.Spikes = r.analysis.Latest()
 	}
-	row.Name = cmp.Or(t.name, "unnamed")
-	row.PID = int(t.pid)
-	row.Settings.TID = int(t.tid)
-	s := t.schedule()
+	t.Watched = &result.Watched{
+		TID:       r.tid(),
+		Threads:   result.Count(r.threads),
+		SlackLost: result.Nanos(r.slackLost),
+		Deferred:  result.Count(r.deferred),
+	}
+	t.Watched.MinorFaults, t.Watched.MajorFaults = r.faults()
+	if r.thread != nil {
+		t.Watched.PID = int(r.thread.pid)
+		r.describeSchedule(&t)
+	}
+	if t.Rate.N == 0 {
+		clearGridFigures(&t)
+	}
+	return t
+}
+
+// describeSchedule gives t the rate of the thread's grid or, if it has none, its drift.
+func (r *row) describeSchedule(t *result.Thread) {
+	s := r.thread.schedule()
+	var period int64
 	switch {
 	case s != nil:
-		row.Period = time.Duration(s.main)
+		period = s.main
 	case r.missed: // it has left its grid, and what it missed there stands
-		row.Period = time.Duration(cmp.Or(t.exact.main, t.loose.main))
+		period = cmp.Or(r.thread.exact.main, r.thread.loose.main)
 	default:
-		row.Sleep, row.Lag = t.habit.drift()
+		sleep, lag := r.thread.habit.drift()
+		t.Watched.Sleep = result.Nanos(sleep)
+		t.Watched.Lag = result.Nanos(lag)
 	}
-	return row
+	if period > 0 {
+		t.Rate = ticker.Every(time.Duration(period))
+	}
+}
+
+// clearGridFigures takes away the figures that need a grid of deadlines. Plain limits then judge wake.
+func clearGridFigures(t *result.Thread) {
+	t.Judged = "wake"
+	t.Latency = result.UnknownDistribution(result.Unknown)
+	t.Missed = result.Unknown
+	t.Overruns = result.Unknown
+	t.Work = nil
+	t.Finish = nil
+	result.ClearDrift(t)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
@@ -65,6 +66,7 @@ func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus
 		choice:   newChoice(target.Threads),
 		clocks:   clocks{read: rt.Clock.Now},
 		timers:   map[uint64]timer{},
+		rows:     rows{placeholder: row{ledger: ledger{figures: account.NewSparse()}}},
 		cpus:     make([]cpu, slices.Max(cpus)+1),
 	}
 }

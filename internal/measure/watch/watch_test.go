@@ -9,20 +9,20 @@ import (
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
 // outcome sums up the rows, with times in µs.
-func outcome(rows []Row) string {
+func outcome(rows []result.Thread) string {
 	var parts []string
 	for _, r := range rows {
-		s := r.Figures.Stats
-		text := fmt.Sprintf("%d cycles, max %d", s.Cycles, s.Wake.Extent.Max/us)
-		if r.Period > 0 {
-			period := r.Period.Round(time.Microsecond)
-			text += fmt.Sprintf(", every %v, %d missed, latency %d", period, s.Latency.Extent.Count-s.Cycles, s.Latency.Extent.Max/us)
+		text := fmt.Sprintf("%d cycles, max %d", r.Cycles, int64(r.Wake.Max.OrZero())/us)
+		if r.Rate.N > 0 {
+			period := r.Rate.Per.Round(time.Microsecond)
+			text += fmt.Sprintf(", every %v, %d missed, latency %d", period, r.Missed, int64(r.Latency.Max)/us)
 		}
-		if s.Unfinished > 0 {
+		if r.Unfinished > 0 {
 			text += ", unfinished"
 		}
 		parts = append(parts, text)
@@ -279,7 +279,7 @@ func TestOnlyTheProgramAndWhatItMakesAreWatched(t *testing.T) {
 	stranger.forks(2*ms, heir)
 	heir.sleeps(2*ms, 3*ms, 10*us)
 	rows, _ := k.finish(4 * ms)
-	if len(rows) != 2 || rows[0].Name != "child" || rows[1].Name != "grandchild" || rows[0].Figures.Cycles() != 1 {
+	if len(rows) != 2 || rows[0].Name != "child" || rows[1].Name != "grandchild" || rows[0].Cycles != 1 {
 		t.Errorf("got %+v", rows)
 	}
 }
@@ -307,15 +307,15 @@ func TestAnyNumberOfThreadsFitsInBoundedMemory(t *testing.T) {
 	var cycles, worst int64
 	names := map[string]bool{}
 	for _, r := range rows {
-		cycles += r.Figures.Cycles()
-		worst = max(worst, r.Figures.Stats.Wake.Extent.Max)
+		cycles += int64(r.Cycles)
+		worst = max(worst, int64(r.Wake.Max))
 		names[r.Name] = true
 	}
 	if len(rows) > mostRows+sharedRows+1 || len(names) != len(rows) || len(k.members.threads)+len(k.members.byTID)+len(k.timers) > 2 {
 		t.Errorf("%d rows with %d names, and %d threads still followed", len(rows), len(names), len(k.members.threads))
 	}
-	if cycles != threads+2*promoteAt+1 || worst != 10*us+threads-1 || rows[len(rows)-1].Period == 0 {
-		t.Errorf("%d cycles up to %d ns, and the late loop has %+v", cycles, worst, rows[len(rows)-1].Traits)
+	if cycles != threads+2*promoteAt+1 || worst != 10*us+threads-1 || rows[len(rows)-1].Rate.N == 0 {
+		t.Errorf("%d cycles up to %d ns, and the late loop has %+v", cycles, worst, rows[len(rows)-1].Watched)
 	}
 }
 
@@ -335,8 +335,8 @@ func TestOnlyAFixedSleepDrifts(t *testing.T) {
 			now = thread.sleeps(now, c.due(i, now), (10+i*i%13*5)*us)
 		}
 		rows, _ := k.finish(now)
-		if (rows[0].Sleep > 0) != c.drifts || (rows[0].Period != 0) != c.aims {
-			t.Errorf("%s: got %+v", name, rows[0].Traits)
+		if (rows[0].Watched.Sleep > 0) != c.drifts || (rows[0].Rate.N != 0) != c.aims {
+			t.Errorf("%s: got %+v", name, rows[0].Watched)
 		}
 	}
 }
@@ -350,9 +350,9 @@ func TestSlackAndWorkAreMeasured(t *testing.T) {
 	}
 	thread.leaves(11*ms, trace.Dead)
 	rows, _ := k.finish(11 * ms)
-	work := rows[0].Figures.Stats.Work.Extent
-	if rows[0].SlackLost != 500*us || work.Count != 9 || work.Min != 240*us || work.Max != 240*us {
-		t.Errorf("got %+v and the work %+v", rows[0].Traits, work)
+	work := rows[0].Work
+	if rows[0].Watched.SlackLost != 500e3 || work.Count != 9 || work.Min != 240e3 || work.Max != 240e3 {
+		t.Errorf("got %+v and the work %+v", rows[0].Watched, work)
 	}
 }
 

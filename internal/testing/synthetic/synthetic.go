@@ -38,6 +38,7 @@ func Result(seed uint64, cpus int, length, base time.Duration) *jitter.Result {
 	r := recorder.Result()
 	r.Obtained = jitter.Settings{"method": "synthetic", "period": rate.String()}
 	r.Setup = jitter.Setup{Method: "synthetic"}
+	r.Sampling.Named = false
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		t.CPU = jitter.Count(i)

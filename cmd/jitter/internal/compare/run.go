@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
-	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/jitter"
 )
 
@@ -64,10 +63,10 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	if i >= 0 && r.Verdict != jitter.Pass {
 		run.Reason = r.Limits[i].String()
 	}
-	run.polled = method.Like(r.Setup.Method).Polls
+	run.polled = r.Sampling.Gaps
 	run.interruptions = interruptionRate(r)
 	run.deadlines = deadlinesOf(r)
-	run.watched = r.Setup.Method == jitter.Watch
+	run.watched = r.Sampling.Watched
 	maps.Copy(run.Facts, r.Machine)
 	maps.Copy(run.Facts, r.Obtained)
 	delete(run.Facts, "work_steps") // calibrated anew in each run
@@ -101,7 +100,7 @@ func settingsOf(r *jitter.Result) map[string]string {
 	settings := map[string]string{"threads": fmt.Sprint(len(r.Threads))}
 	maps.Copy(settings, r.Obtained)
 	delete(settings, "work_steps")
-	if r.Setup.Method == jitter.Watch { // these are up to the program and the scheduler
+	if r.Sampling.Watched { // these are up to the program and the scheduler
 		delete(settings, "threads")
 		delete(settings, "cpus")
 	}

@@ -15,7 +15,7 @@ type namedFigure struct {
 // workFigures returns the figures of the worst thread. A recorder's tasks do different
 // work, so each has its own figures: otherwise the longest would hide the growth of the rest.
 func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
-	perTask := r.Setup.Method == jitter.Recorded && len(r.Threads) > 1
+	perTask := r.Sampling.Named && !r.Sampling.Watched && len(r.Threads) > 1
 	places := map[string]int{}
 	for _, distribution := range workDistributions {
 		for _, t := range r.Threads {

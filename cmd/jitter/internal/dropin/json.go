@@ -11,7 +11,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 )
 
 // Version is the release of rt-tests that the output claims to be from.
@@ -43,7 +43,7 @@ func writeIndented(w io.Writer, document any) error {
 // WriteJSON writes the results.
 func (r *Run) WriteJSON(w io.Writer) error {
 	d := rttests.Document{Header: newHeader(r.Args, r.start, r.end), Count: len(r.threads), Threads: rttests.Numbered[rttests.JSONThread]{}}
-	if r.ending != run.Complete {
+	if r.ending != result.Complete {
 		d.Ending = r.ending
 	}
 	if r.Unit == 1 {

@@ -8,6 +8,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -23,7 +24,7 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 		CPUs:       cpus,
 		Policy:     rt.Other,
 		Duration:   r.Duration,
-		CStates:    run.Keep,
+		CStates:    result.Keep,
 		SkipCauses: true,
 		RetainHeap: true,
 	}

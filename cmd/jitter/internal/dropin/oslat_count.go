@@ -3,9 +3,7 @@ package dropin
 import (
 	"fmt"
 
-	"github.com/takt/takt/internal/bucket"
-	"github.com/takt/takt/internal/measure/run"
-	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 )
 
 const microsecond = 1000 // in nanoseconds
@@ -58,37 +56,35 @@ func (r *OslatRun) count() {
 }
 
 // shortestGap returns 0 if there is none.
-func shortestGap(threads []run.Thread) int64 {
-	var all sample.Extent
+func shortestGap(threads []result.Thread) int64 {
+	shortest := result.Nanos(result.Unknown)
 	for _, t := range threads {
-		gaps := t.Figures.Latency()
-		all.Add(gaps.Count, gaps.Min, gaps.Max)
+		shortest = min(shortest, t.Latency.Min)
 	}
-	return all.Min
+	return int64(shortest.OrZero())
 }
 
 // countCore never counts a gap as shorter than it was.
-func (r *OslatRun) countCore(t *run.Thread) core {
+func (r *OslatRun) countCore(t *result.Thread) core {
 	c := core{cpu: int64(t.CPU), counts: make([]int64, r.Buckets)}
-	c.megahertz = t.Polling.Hertz / 1e6
-	gaps := t.Figures.Latency()
+	c.megahertz = int64(t.Polling.Hertz) / 1e6
+	gaps := &t.Latency
 	if gaps.Count == 0 {
 		return c
 	}
-	c.min = r.shown(gaps.Min)
-	c.max = r.shown(gaps.Max)
+	c.min = r.shown(int64(gaps.Min))
+	c.max = r.shown(int64(gaps.Max))
 	add := func(gap, count int64) {
 		index := max(gap-r.origin, 0) / r.Width
 		c.counts[min(index, r.Buckets-1)] += count
 		c.average += float64(r.shown(gap)) / microsecond * float64(count) / float64(gaps.Count)
 	}
-	for low, count := range t.Figures.Stats.Latency.Buckets() {
-		add(min(low+bucket.Fine.Width(low)-1, gaps.Max), count)
+	for _, b := range gaps.Histogram {
+		add(int64(result.UpperEdge(gaps, b)), b.Count)
 	}
-	dropped := t.Figures.Ring.Dropped().Cycles
-	if dropped > 0 {
-		add(gaps.Max, dropped)
-		r.warn(fmt.Sprintf("%d gaps on CPU %d came faster than they could be sorted, so each counts as the longest", dropped, t.CPU))
+	if t.Dropped > 0 {
+		add(int64(gaps.Max), int64(t.Dropped))
+		r.warn(fmt.Sprintf("%d gaps on CPU %d came faster than they could be sorted, so each counts as the longest", t.Dropped, t.CPU))
 	}
 	return c
 }

@@ -6,14 +6,14 @@ import (
 	"io"
 
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
-	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 )
 
 // WriteJSON writes the results.
 func (r *OslatRun) WriteJSON(w io.Writer) error {
 	start := r.report.Start.Local()
 	d := rttests.OslatDocument{
-		Header:  newHeader(r.Args, start, start.Add(r.report.Length)),
+		Header:  newHeader(r.Args, start, start.Add(r.report.Duration.Duration())),
 		Count:   len(r.cores),
 		Threads: rttests.Numbered[rttests.OslatThread]{},
 	}
@@ -21,7 +21,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	if !r.completed() {
 		d.ReturnCode = 1 // some scripts pass whatever has 0
 	}
-	if r.ending != run.Complete {
+	if r.ending != result.Complete {
 		d.Ending = r.ending
 	}
 	for i, c := range r.cores {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 )
 
 // OslatVersion is the release that the output claims to be from. A reader goes by it, since 2.5
@@ -46,7 +46,7 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 	r.printRow(w, "Core", "", func(c core) any { return c.cpu })
 	r.printRow(w, "Counter Freq", " (Mhz)", func(c core) any { return c.megahertz })
 	r.printBuckets(w)
-	if r.ending != run.Complete {
+	if r.ending != result.Complete {
 		// This row is ours alone. It lies within the table, so that whoever keeps the figures keeps it too.
 		_, _ = fmt.Fprintf(w, rowName+" %s\n", "Incomplete", r.ending)
 	}
@@ -91,5 +91,5 @@ func (r *OslatRun) printBuckets(w *bufio.Writer) {
 
 // seconds returns for how long the CPUs were polled.
 func (r *OslatRun) seconds() string {
-	return fmt.Sprintf("%.3f", r.report.Length.Seconds())
+	return fmt.Sprintf("%.3f", r.report.Duration.Duration().Seconds())
 }

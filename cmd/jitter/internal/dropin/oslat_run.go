@@ -13,6 +13,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 )
 
 // An OslatRun is one poll. Package run makes it; an OslatRun shows it in oslat's way.
@@ -20,9 +21,9 @@ type OslatRun struct {
 	*rttests.OslatOptions
 	Stdout, Stderr io.Writer
 
-	report  *run.Report
-	ending  run.Ending // Complete only if the figures may pass
-	origin  int64      // where the first bucket begins, in ns
+	report  *result.Result
+	ending  result.Ending // Complete only if the figures may pass
+	origin  int64         // where the first bucket begins, in ns
 	cores   []core
 	failure error // why the exit code is 1, if it is
 }
@@ -78,22 +79,21 @@ func (r *OslatRun) canMarkTrace() bool {
 }
 
 // take counts a report in oslat's way, and settles how the run ended.
-func (r *OslatRun) take(report *run.Report, err error) {
+func (r *OslatRun) take(report *result.Result, err error) {
 	r.report = report
 	r.count()
 	for _, note := range report.Notes {
 		r.warn(note)
 	}
 	r.ending = report.Ending
-	unmeasured := func(t run.Thread) bool { return t.Figures.Cycles() == 0 || t.Figures.Unfinished() > 0 }
-	if r.ending == run.Complete && slices.ContainsFunc(report.Threads, unmeasured) { // as when a thread never got its CPU back
-		r.ending = run.Disturbed
+	if r.ending == result.Complete && result.Unmeasured(report) != nil { // as when a thread never got its CPU back
+		r.ending = result.Disturbed
 	}
 	switch r.ending {
-	case run.Complete:
-	case run.Interrupted:
-		r.warn(fmt.Sprintf("the run was interrupted after %v of %v", report.Length.Round(time.Millisecond), r.Duration))
-	case run.Broke:
+	case result.Complete:
+	case result.Interrupted:
+		r.warn(fmt.Sprintf("the run was interrupted after %v of %v", report.Duration.Duration().Round(time.Millisecond), r.Duration))
+	case result.Broke:
 		worst := slices.MaxFunc(r.cores, func(a, b core) int { return cmp.Compare(a.max, b.max) })
 		const text = "oslat: Trace threshold (%d us) triggered on cpu %d with %s us"
 		err = errors.Join(err, fmt.Errorf(text, r.Threshold, worst.cpu, r.inMicros(worst.max)))
@@ -104,4 +104,4 @@ func (r *OslatRun) take(report *run.Report, err error) {
 }
 
 // completed reports whether the run went to its end with nothing amiss.
-func (r *OslatRun) completed() bool { return r.ending == run.Complete && r.failure == nil }
+func (r *OslatRun) completed() bool { return r.ending == result.Complete && r.failure == nil }

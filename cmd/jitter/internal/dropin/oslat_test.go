@@ -10,9 +10,9 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
 	"github.com/takt/takt/internal/measure/account"
-	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/run"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 )
@@ -73,17 +73,22 @@ func TestOslatKeepsTheMainThreadOffPolledCPUs(t *testing.T) {
 	}
 }
 
-// knownGaps returns the report of a complete run with ten gaps. Its ring has room for one more.
-func knownGaps() *run.Report {
+// knownGaps returns the result of a complete run with ten gaps, and with more that wait in its ring, which has room for one.
+func knownGaps(waiting ...int64) *result.Result {
 	figures := account.New(1, false)
 	for length, count := range map[int64]int64{10: 5, 999: 2, 1000: 2, 40_000: 1} {
 		figures.Stats.AddAlike(0, length, count)
 	}
-	return &run.Report{Ending: run.Complete, Length: 1e9, Threads: []run.Thread{{CPU: 3, Figures: figures, Polling: new(method.Polling)}}}
+	for _, length := range waiting {
+		figures.Ring.Push(&sample.Sample{Late: length, Wake: sample.None, Work: sample.None})
+	}
+	t := result.Thread{CPU: 3, Polling: new(result.Polling)}
+	figures.Fill(&t, 1e9, true)
+	return &result.Result{Ending: result.Complete, Duration: 1e9, Threads: []result.Thread{t}}
 }
 
 // showOslat returns all that is written about a result, and its failure.
-func showOslat(line string, result *run.Report) (string, error) {
+func showOslat(line string, result *result.Result) (string, error) {
 	var text strings.Builder
 	r := OslatRun{OslatOptions: oslatOptions(line), Stderr: &text}
 	r.take(result, nil)
@@ -127,30 +132,26 @@ func TestOslatFigures(t *testing.T) {
 }
 
 func TestOslatCountsDroppedGapsAtTheMaximum(t *testing.T) {
-	result := knownGaps()
-	for range 1 + 90 {
-		result.Threads[0].Figures.Ring.Push(&sample.Sample{Late: 2000, Work: sample.None})
-	}
-	text, _ := showOslat("", result)
+	text, _ := showOslat("", knownGaps(slices.Repeat([]int64{2000}, 1+90)...))
 	expectParts(t, "dropped", text, "WARN: 90 gaps on CPU 3", "032 (us):\t 91 (including overflows)", "Average:\t 37.420")
 }
 
 func TestOslatRunThatIsCutShortSaysSoEverywhere(t *testing.T) {
 	for _, c := range []struct {
 		line           string
-		ending, shown  run.Ending
+		ending, shown  result.Ending
 		fails          bool
 		warningOrError string
 	}{
-		{"-D 5", run.Interrupted, run.Interrupted, false, "WARN: the run was interrupted after 1s of 5s"},
-		{"-q -D 60", run.Interrupted, run.Interrupted, false, "of 1m0s"},
-		{"-q", run.Disturbed, run.Disturbed, true, "the run was disturbed"},
-		{"", run.Complete, run.Disturbed, true, "the run was disturbed"},
-		{"-T 20", run.Broke, run.Broke, true, "(20 us) triggered on cpu 3 with 41 us"},
+		{"-D 5", result.Interrupted, result.Interrupted, false, "WARN: the run was interrupted after 1s of 5s"},
+		{"-q -D 60", result.Interrupted, result.Interrupted, false, "of 1m0s"},
+		{"-q", result.Disturbed, result.Disturbed, true, "the run was disturbed"},
+		{"", result.Complete, result.Disturbed, true, "the run was disturbed"},
+		{"-T 20", result.Broke, result.Broke, true, "(20 us) triggered on cpu 3 with 41 us"},
 	} {
 		result := knownGaps()
 		result.Ending = c.ending
-		result.Threads[0].Figures.Stats.Unfinished = 1
+		result.Threads[0].Unfinished = 1
 		text, failure := showOslat(c.line, result)
 		row := fmt.Sprintf("overflows)\n  Incomplete:\t %s\n     Minimum:", c.shown)
 		expectParts(t, c.line, fmt.Sprint(text, failure), c.warningOrError, row, `"return_code": 1`, fmt.Sprintf(`"ending": %q`, c.shown))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/rttests"
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/run"
+	"github.com/takt/takt/internal/result"
 )
 
 func (r *Run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
@@ -160,7 +160,7 @@ func (r *Run) totalWidth() int {
 
 // whole reports whether the run reached its end, and kept every sample.
 func (r *Run) whole() bool {
-	return r.ending == run.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
+	return r.ending == result.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
 }
 
 // Histogram writes the histogram.

@@ -12,7 +12,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/run"
-	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/undo"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -38,7 +38,7 @@ type Run struct {
 	spikes     []spike
 	spikeCount int64
 	start, end time.Time
-	ending     run.Ending
+	ending     result.Ending
 	drawn      int
 	drawnMax   int64
 	statusFile string
@@ -64,9 +64,7 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	var notes []string
-	r.run.Read(func(report *run.Report) { notes = report.Notes })
-	for _, note := range notes {
+	for _, note := range r.run.Result(false).Notes {
 		r.warn(note)
 	}
 	r.printBeginning(len(affinity.Allowed))
@@ -94,7 +92,7 @@ func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 		Method:         method.Absolute,
 		Cycle:          method.Cycle{Rate: ticker.Every(micros(r.Interval)), Clock: r.Clock},
 		Duration:       r.Duration,
-		CStates:        run.Keep, // see tune
+		CStates:        result.Keep, // see tune
 		SkipMemoryLock: true,
 		RetainHeap:     true,
 		Stream:         true,
@@ -226,9 +224,9 @@ func (r *Run) collect(status statusSignals) {
 // drain counts the new samples, and reports whether a thread has all that it needs.
 func (r *Run) drain() (enough bool) {
 	for _, t := range r.threads {
-		loss := r.run.ReadSamples(t.number, func(s *sample.Sample, _ bool) {
+		loss := r.run.ReadSamples(t.number, func(s *run.Sample) {
 			if !t.enough {
-				r.add(t, s)
+				r.add(t, &s.Sample)
 			}
 		})
 		r.addDropped(t, loss)
@@ -238,7 +236,7 @@ func (r *Run) drain() (enough bool) {
 }
 
 // settleEnding says how the run ended. A signal is the proper end of one without -D or -l.
-func (r *Run) settleEnding(enough bool, ending run.Ending) {
+func (r *Run) settleEnding(enough bool, ending result.Ending) {
 	changed := false
 	for _, t := range r.threads {
 		status := r.run.Status(t.number)
@@ -247,19 +245,19 @@ func (r *Run) settleEnding(enough bool, ending run.Ending) {
 			r.breaker = &status
 		}
 	}
-	timeUp := r.Duration > 0 && ending == run.Complete
+	timeUp := r.Duration > 0 && ending == result.Complete
 	switch {
 	case r.breaker != nil:
-		r.ending = run.Broke
+		r.ending = result.Broke
 	case changed:
 		r.warn("a thread was moved to another CPU or policy, which ended the run")
-		r.ending = run.Disturbed
-	case ending == run.Disturbed:
+		r.ending = result.Disturbed
+	case ending == result.Disturbed:
 		r.warn("a measured CPU went offline during the run")
-		r.ending = run.Disturbed
+		r.ending = result.Disturbed
 	case !enough && !timeUp && (r.Duration > 0 || r.Loops > 0):
-		r.ending = run.Interrupted
+		r.ending = result.Interrupted
 	default:
-		r.ending = run.Complete
+		r.ending = result.Complete
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -35,6 +36,12 @@ func (d *doubts) quote(line string) {
 
 // settle gives r its verdict. If there is any doubt, the run is incomplete and its figures are lower bounds.
 func (d doubts) settle(r *jitter.Result) *jitter.Result {
+	switch {
+	case r.Setup.Method == cyclictestMethod || r.Setup.Method == timerlatMethod:
+		result.JudgeBy(r, string(r.Setup.Method), "wake")
+	case r.Tool == "hwlatdetect":
+		result.JudgeBy(r, r.Tool, "hardware")
+	}
 	if len(d) > 0 {
 		r.Notes = slices.Concat(d, r.Notes)
 		for i := range r.Threads {
@@ -44,10 +51,6 @@ func (d doubts) settle(r *jitter.Result) *jitter.Result {
 			r.Ending = jitter.Doubtful
 		}
 	}
-	var limits []jitter.Limit // a saved result has some
-	for _, j := range r.Limits {
-		limits = append(limits, j.Limit)
-	}
-	r.Judge(limits...)
+	r.Judge(result.LimitsOf(r)...) // a saved result has some
 	return r
 }

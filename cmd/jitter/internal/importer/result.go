@@ -5,16 +5,14 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
 const unknown = jitter.Unknown
 
 // unmeasured is a distribution of which nothing is known.
-var unmeasured = jitter.Distribution{
-	Count: unknown, Min: unknown, Mean: unknown, Max: unknown,
-	P50: unknown, P90: unknown, P99: unknown, P999: unknown,
-}
+var unmeasured = result.UnknownDistribution(unknown)
 
 // noEnding is the note for a file that looks the same however its run ended.
 const noEnding = "The file does not show whether the run was interrupted: check the cycles."
@@ -24,6 +22,10 @@ const roundedDown = "It rounds down to whole microseconds, so each figure may be
 
 // newResult returns a complete result without threads, in which all else is unknown.
 func newResult(tool string, method jitter.Method) *jitter.Result {
+	sampling := jitter.Sampling{Deadlines: jitter.DeadlinesPeriodic}
+	if method == jitter.Poll {
+		sampling = jitter.Sampling{Deadlines: jitter.DeadlinesNone, Gaps: true}
+	}
 	return &jitter.Result{
 		Format:   jitter.Format,
 		Ending:   jitter.Complete,
@@ -33,21 +35,16 @@ func newResult(tool string, method jitter.Method) *jitter.Result {
 		Asked:    jitter.Settings{},
 		Obtained: jitter.Settings{"method": string(method)},
 		Setup:    jitter.Setup{Method: method},
+		Sampling: sampling,
 	}
 }
 
 // newThread returns a thread of which only the number of cycles is known.
 func newThread(name string, cycles jitter.Count) jitter.Thread {
-	return jitter.Thread{
-		Name:    name,
-		Cycles:  cycles,
-		Wake:    unmeasured,
-		Latency: unmeasured,
-		Spikes:  []jitter.Spike{},
-
-		CPU: unknown, Policy: "unknown", Priority: unknown, Slack: unknown, Slice: unknown,
-		Missed: unknown, Overruns: unknown, Rests: unknown, Drift: unknown,
-	}
+	t := result.NewThread(name)
+	t.Cycles = cycles
+	t.Spikes = []jitter.Spike{}
+	return t
 }
 
 // newThreadOn is newThread for a thread that is known by its CPU.
@@ -60,10 +57,7 @@ func newThreadOn(cpu int64, cycles jitter.Count) jitter.Thread {
 // setPercentiles reads the usual percentiles off the histogram. If wide buckets
 // have lifted the histogram above the mean, the two cannot stand together, and the mean gives way.
 func setPercentiles(d *jitter.Distribution) {
-	d.P50 = d.Percentile(50)
-	d.P90 = d.Percentile(90)
-	d.P99 = d.Percentile(99)
-	d.P999 = d.Percentile(99.9)
+	result.SetPercentiles(d)
 	var sum float64
 	for _, b := range d.Histogram {
 		sum += float64(b.Low) * float64(b.Count)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/jitter"
 )
 
@@ -138,7 +137,7 @@ func (m *metricsFile) addCounters(r *jitter.Result) {
 		}
 	}
 	counter("cycles_total", "Deadlines served; in a poll, readings", func(t *jitter.Thread) jitter.Count { return t.Cycles })
-	if method.Like(r.Setup.Method).Deadlines != method.None {
+	if r.Sampling.Deadlines != jitter.DeadlinesNone {
 		counter("missed_total", "Deadlines that passed unserved", func(t *jitter.Thread) jitter.Count { return t.Missed })
 	}
 	counter("overruns_total", "Cycles whose work ended after the next deadline", func(t *jitter.Thread) jitter.Count { return t.Overruns })

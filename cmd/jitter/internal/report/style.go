@@ -3,11 +3,10 @@ package report
 import (
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
-	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/jitter"
 )
 
-// A style says how the results of a method are worded and laid out. No other file asks what the method was.
+// A style says how a result is worded and laid out, which depends on its sampling.
 type style struct {
 	title    func(*jitter.Result) string // what was measured, and for how long
 	latency  string                      // what that distribution is called
@@ -39,10 +38,10 @@ type style struct {
 
 // styleOf chooses the style of a result. Most methods, and most other tools, sleep until a deadline.
 func styleOf(r *jitter.Result) style {
-	switch traits := method.Like(r.Setup.Method); {
-	case traits.Polls:
+	switch {
+	case r.Sampling.Gaps:
 		return pollStyle()
-	case traits.Watches:
+	case r.Sampling.Watched:
 		return watchStyle()
 	}
 	return deadlineStyle()
@@ -53,7 +52,7 @@ func sleeps(r *jitter.Result) bool { return styleOf(r).loop == audit.Sleeps }
 // mainDistribution is latency, unless the result has only wake, or has threads of both kinds.
 func mainDistribution(r *jitter.Result) string {
 	switch {
-	case method.Like(r.Setup.Method).Watches:
+	case r.Sampling.Watched:
 		return "lateness"
 	case len(r.Threads) > 0 && !r.Threads[0].Latency.Count.Known():
 		return "wake"

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/synthetic"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/jitter"
@@ -44,13 +45,13 @@ func TestTheHistogramHasAnEdgeAtTheLimit(t *testing.T) {
 }
 
 func TestAPlainLimitIsDrawnOnTheFigureThatItJudges(t *testing.T) {
-	for method, onWake := range map[jitter.Method]int{jitter.Absolute: 0, "cyclictest": 1, "timerlat": 1} {
+	for figure, onWake := range map[string]int{"": 0, "wake": 1} {
 		r := synthetic.Result(1, 1, time.Minute, 5000)
-		r.Setup.Method = method
+		result.JudgeBy(r, "another tool", figure)
 		r.Judge(testenv.Must(jitter.ParseLimit("max=17us")))
 		got := limitsOn(r, "wake")
 		if len(got) != onWake {
-			t.Errorf("%s has the limits %v on wake", method, got)
+			t.Errorf("judged by %q, it has the limits %v on wake", figure, got)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
 		"a sibling":  {culprit(40), "a thread of the program itself"},
 		"a stranger": {culprit(77), "outrank it with a priority of 91"},
 	} {
-		r := &jitter.Result{Setup: jitter.Setup{Method: jitter.Watch}, Threads: []jitter.Thread{soundLoop()}, Ranking: &jitter.Ranking{}}
+		r := &jitter.Result{Sampling: jitter.Sampling{Watched: true}, Threads: []jitter.Thread{soundLoop()}, Ranking: &jitter.Ranking{}}
 		c.change(r, &r.Threads[0])
 		got := advice(r, nil, mostListed)
 		if len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {

@@ -1,62 +1,8 @@
-package jitter
+package result
 
 import (
-	"time"
-
-	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/run"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
-)
-
-// Format is the version of the JSON that a [Result] is saved as.
-const Format = 1
-
-// A Result is all that is known of a run. Every report is made from one.
-// Save it with [encoding/json.Marshal], and load it with [ReadResult].
-type Result struct {
-	Format  int       `json:"format"`
-	Verdict Verdict   `json:"verdict"`
-	Ending  Ending    `json:"ending"`
-	Start   time.Time `json:"start,omitzero"` // in UTC
-	// Duration is the length of the run. All threads count their deadlines over this same window.
-	Duration Nanos       `json:"duration_ns"`
-	Limits   []Judgement `json:"limits"`
-	// Notes say where the run differs from what was asked for.
-	Notes []string `json:"notes,omitempty"`
-
-	Tool     string            `json:"tool"`
-	Command  []string          `json:"command,omitempty"`
-	Asked    Settings          `json:"asked"`
-	Obtained Settings          `json:"obtained"`
-	Machine  map[string]string `json:"machine,omitempty"`
-	Labels   map[string]string `json:"labels,omitempty"` // the user's own
-	CPUTime  Nanos             `json:"cpu_time_ns"`      // of the whole process
-
-	// Setup is the part of Obtained that programs act on. It is saved only as text, in Obtained.
-	Setup Setup `json:"-"`
-	// Facts are Machine as typed values, for reports to act on. They too are saved only as text.
-	Facts machine.Facts `json:"-"`
-
-	Ranking *Ranking `json:"ranking,omitempty"` // nil if causes were not looked for
-	Threads []Thread `json:"threads"`
-}
-
-// Settings are a run's settings, as text. The keys are the command's flags, and
-// "memory" (locked or unlocked), "slice" and "work_steps" (the first thread's amount of work).
-type Settings map[string]string
-
-// An Ending says how a run ended.
-type Ending = run.Ending
-
-// The ways in which a run ends.
-const (
-	Complete    Ending = run.Complete
-	Interrupted Ending = run.Interrupted // before its duration was over
-	Broke       Ending = run.Broke       // at a cycle later than BreakOn
-	Disturbed   Ending = run.Disturbed   // its CPUs, settings or load did not stay as reported; a note says how
-	Doubtful    Ending = "doubtful"      // another tool's file may not show the whole run; a note says why
-	Running     Ending = run.Running     // it had not ended when the result was taken
 )
 
 // A Thread holds the figures of one sampling thread, or of one recorded task.
@@ -88,6 +34,9 @@ type Thread struct {
 	// less that in the first tenth.
 	Drift Nanos `json:"drift_ns"`
 
+	// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
+	// without latency, and "hardware" if only the gaps in which the kernel did nothing are on record.
+	Judged string `json:"judged,omitempty"`
 	// Latency is start of work minus deadline, once per deadline.
 	Latency Distribution `json:"latency"`
 	// Wake is wake-up minus the time asked for, once per sleep.
@@ -107,6 +56,33 @@ type Thread struct {
 
 // Deadlines returns the number of deadlines in the run.
 func (t *Thread) Deadlines() Count { return t.Cycles.Plus(t.Missed) }
+
+// Lateness returns the distribution that a plain limit judges: Wake if Judged says so, and otherwise Latency.
+func (t *Thread) Lateness() *Distribution {
+	if distributionName(t.Judged) == ofWake {
+		return &t.Wake
+	}
+	return &t.Latency
+}
+
+// Watched holds what only the method [Watch] finds out about a thread.
+type Watched struct {
+	// PID and TID are 0 for a row that is shared. Past the 128th, threads share a row by name.
+	PID     int   `json:"pid,omitempty"`
+	TID     int   `json:"tid,omitempty"`
+	Threads Count `json:"threads"` // in the row
+
+	// SlackLost is how much of all its wake-ups' lateness passed within its timer slack, before the timer expired.
+	SlackLost Nanos `json:"slack_lost_ns"`
+	// Sleep is set if the thread sleeps for a fixed time in each cycle, and so drifts. Lag is how much longer its mean cycle is.
+	Sleep Nanos `json:"sleep_ns,omitempty"`
+	Lag   Nanos `json:"lag_ns,omitempty"`
+	// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
+	Deferred Count `json:"deferred,omitempty"`
+	// These count its page faults between cycles, after the first few.
+	MinorFaults Count `json:"minor_faults"`
+	MajorFaults Count `json:"major_faults"`
+}
 
 // Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
 type Polling struct {
@@ -159,4 +135,24 @@ type Timeline struct {
 	Max    []Nanos `json:"max_ns"`   // the worst latency
 	Missed []Count `json:"missed"`   // counted in the step where the stall began
 	Drift  []Nanos `json:"drift_ns"` // as Thread.Drift, for this step
+}
+
+// NewThread returns a thread of which only the name is known, for a producer to fill.
+func NewThread(name string) Thread {
+	return Thread{
+		Name:   name,
+		Policy: "unknown",
+		CPU:    Unknown, Priority: Unknown, Slack: Unknown, Slice: Unknown,
+		Cycles: Unknown, Missed: Unknown, Overruns: Unknown, Rests: Unknown, Drift: Unknown,
+		Latency: UnknownDistribution(Unknown),
+		Wake:    UnknownDistribution(Unknown),
+	}
+}
+
+// ClearDrift makes the drift of t unknown, for a thread that has no ideal times to drift from.
+func ClearDrift(t *Thread) {
+	t.Drift = Unknown
+	for i := range t.Timeline.Drift {
+		t.Timeline.Drift[i] = Unknown
+	}
 }

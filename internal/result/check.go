@@ -1,12 +1,9 @@
-package jitter
+package result
 
 import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/takt/takt/internal/grid"
-	"github.com/takt/takt/internal/measure/method"
 )
 
 // maxFigure is above any real count or duration (2^56 ns is over two years), and leaves room for sums.
@@ -34,9 +31,9 @@ func plausible[T figure](values ...T) bool {
 	return true
 }
 
-// check is the one test of a saved result's consistency. It refuses figures that contradict
+// Check is the one test of a saved result's consistency. It refuses figures that contradict
 // each other. Where they agree but leave something out, it makes the result incomplete.
-func (r *Result) check() error {
+func Check(r *Result) error {
 	if !plausible(r.Duration, r.CPUTime) || r.Verdict.precedence() < 0 || r.Ending == "" {
 		return errors.New("its duration, verdict or ending is missing or impossible")
 	}
@@ -48,10 +45,7 @@ func (r *Result) check() error {
 	if err := r.checkRanking(r.Ranking); err != nil {
 		return fmt.Errorf("ranking: %w", err)
 	}
-	if err := r.checkCoverage(); err != nil {
-		return err
-	}
-	return r.checkVerdict()
+	return CheckCoverage(r)
 }
 
 func (r *Result) checkRanking(ranking *Ranking) error {
@@ -86,84 +80,10 @@ func (r *Result) checkRanking(ranking *Ranking) error {
 	return r.checkRanking(ranking.Wider)
 }
 
-// checkCoverage looks for every CPU, and every deadline or reading, of a complete run.
-func (r *Result) checkCoverage() error {
-	// Only with these methods does the duration tell how many deadlines there were.
-	traits := method.Like(r.Setup.Method)
-	fixedSchedule, polled := traits.Deadlines == method.OnMultiples, traits.Polls
-	if (!fixedSchedule && !polled) || r.Ending != Complete || !r.Duration.Known() {
-		return nil
-	}
-	leftOut := func(format string, args ...any) {
-		r.Ending = Interrupted
-		r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
-	}
-	if len(r.Setup.CPUs) > len(r.Threads) {
-		leftOut("The result has figures for only %d of its %d CPUs.", len(r.Threads), len(r.Setup.CPUs))
-	}
-	// A window holds one deadline more or less, depending on where its ends fall.
-	const tolerance = 1
-	for i := range r.Threads {
-		t := &r.Threads[i]
-		if polled {
-			if !t.gapsCover(r.Duration) && r.Ending == Complete {
-				leftOut("The gaps on %s do not add up to the length of the run.", t.Name)
-			}
-			continue
-		}
-		if err := t.Rate.Validate(); err != nil {
-			return fmt.Errorf("thread %d: %w", i, err)
-		}
-		if !t.Latency.Count.Known() {
-			continue
-		}
-		counted := int64(t.Latency.Count)
-		due, _ := grid.MulDiv(int64(r.Duration), t.Rate.N, int64(t.Rate.Per))
-		// Dropped samples may lie outside the window, so they excuse too high a count.
-		if counted-tolerance > due && t.Dropped == 0 {
-			return fmt.Errorf("thread %d: %d deadlines do not fit in %v at its rate", i, counted, r.Duration)
-		}
-		if counted+tolerance < due && r.Ending == Complete {
-			leftOut("The result accounts for only %d of the %d deadlines on %s.", counted, due, t.Name)
-		}
-	}
-	return nil
-}
-
-// gapsCover reports whether a polling thread's gaps can add up to the length of the run.
-func (t *Thread) gapsCover(length Nanos) bool {
-	if !t.Latency.Count.Known() || !t.Latency.Mean.Known() || t.Dropped != 0 {
-		return true
-	}
-	const leastShare = 0.9 // the threads do not start and stop at quite the same time
-	roundedUp := float64(t.Latency.Mean + 1)
-	return roundedUp*float64(t.Latency.Count) >= leastShare*float64(length)
-}
-
-// checkVerdict judges the result again by its own limits.
-func (r *Result) checkVerdict() error {
-	var limits []Limit
-	for _, j := range r.Limits {
-		limits = append(limits, j.Limit)
-	}
-	saved := r.Verdict
-	namedNoTool := !slices.ContainsFunc(r.Limits, Judgement.namesTool)
-	r.Judge(limits...)
-	switch {
-	case r.Verdict == saved:
-		return nil
-	case saved == Incomplete && namedNoTool && slices.ContainsFunc(r.Limits, Judgement.namesTool):
-		return nil // earlier versions did not judge latency by another tool's own figure
-	case r.Verdict == Incomplete:
-		r.Notes = append(r.Notes, fmt.Sprintf("It was saved with the verdict %s, which its figures do not show.", saved))
-		return nil
-	}
-	return fmt.Errorf("its verdict is %s, but its figures and limits give %s", saved, r.Verdict)
-}
-
-func (j Judgement) namesTool() bool { return j.By != "" }
-
 func (t *Thread) check() error {
+	if !slices.Contains([]distributionName{"", ofWake, ofHardware}, distributionName(t.Judged)) {
+		return fmt.Errorf("limits cannot judge %.40q", t.Judged)
+	}
 	if !t.countsAddUp() {
 		return errors.New("cycles and missed do not add up to the count of latency")
 	}
@@ -213,6 +133,11 @@ func (t *Thread) checkPolling() error {
 		return errors.New("the hardware's gaps have no length")
 	}
 	return nil
+}
+
+func (w *Watched) plausible() bool {
+	return w == nil || (w.PID >= 0 && w.TID >= 0 && plausible(w.SlackLost, w.Sleep, w.Lag) &&
+		plausible(w.Threads, w.Deferred, w.MinorFaults, w.MajorFaults))
 }
 
 // exceeds reports whether a and b are both known, and a is the larger.

@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import (
 	"iter"
@@ -76,8 +76,8 @@ func (t *Thread) distributions() iter.Seq2[distributionName, *Distribution] {
 	}
 }
 
-// unknownDistribution returns a Distribution of which only the count is known.
-func unknownDistribution(count Count) Distribution {
+// UnknownDistribution returns a Distribution of which only the count is known.
+func UnknownDistribution(count Count) Distribution {
 	return Distribution{Count: count, Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
 }
 
@@ -97,6 +97,9 @@ func (d *Distribution) Percentile(p float64) Nanos {
 	return Unknown
 }
 
+// UpperEdge returns the value that the samples of bucket b have as a percentile of d.
+func UpperEdge(d *Distribution, b Bucket) Nanos { return d.clamp(b.High()) }
+
 // clamp turns a bucket's upper edge into a percentile: a multiple of Unit, and at most Max.
 func (d *Distribution) clamp(edge Nanos) Nanos {
 	if int64(edge) >= bucket.Highest { // the top bucket holds everything beyond it too
@@ -115,8 +118,8 @@ func rank(p float64, total int64) int64 {
 	return max(place, 1)
 }
 
-// setPercentiles reads the usual percentiles off the histogram.
-func (d *Distribution) setPercentiles() {
+// SetPercentiles reads the usual percentiles of d off its histogram.
+func SetPercentiles(d *Distribution) {
 	d.P50 = d.Percentile(50)
 	d.P90 = d.Percentile(90)
 	d.P99 = d.Percentile(99)

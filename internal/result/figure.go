@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import (
 	"fmt"
@@ -102,4 +102,12 @@ func (c *Count) UnmarshalJSON(b []byte) error {
 	}
 	*c = Count(n)
 	return nil
+}
+
+// UnknownIfNegative converts a value that is negative where it could not be read.
+func UnknownIfNegative[T figure](value T) T {
+	if value < 0 {
+		return Unknown
+	}
+	return value
 }

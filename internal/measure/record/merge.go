@@ -1,9 +1,11 @@
-package jitter
+package record
 
 import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/takt/takt/internal/result"
 )
 
 // foldEvery is how many tasks of one name may retire between two folds.
@@ -14,12 +16,12 @@ const foldEvery = 16
 // Merging tasks lets the good ones hide a bad one's percentiles, mean and share of missed deadlines. So a task
 // is merged only if each limit that it could break is also broken by one that stays apart.
 type namesakes struct {
-	apart []Thread
-	rest  *Thread // nil until one has been merged
+	apart []result.Thread
+	rest  *result.Thread // nil until one has been merged
 	added int
 }
 
-func (n *namesakes) add(t Thread) {
+func (n *namesakes) add(t result.Thread) {
 	n.apart = append(n.apart, t)
 	n.added++
 	if n.added%foldEvery == 0 {
@@ -28,7 +30,7 @@ func (n *namesakes) add(t Thread) {
 }
 
 // threads returns the figures of all the tasks. They share memory with n.
-func (n *namesakes) threads() []Thread {
+func (n *namesakes) threads() []result.Thread {
 	if n.rest == nil {
 		return n.apart
 	}
@@ -38,7 +40,7 @@ func (n *namesakes) threads() []Thread {
 // fold merges the tasks that are not the worst in any figure.
 func (n *namesakes) fold() {
 	worst := worstInSomeFigure(n.apart)
-	var apart []Thread
+	var apart []result.Thread
 	for i, t := range n.apart {
 		switch {
 		case worst[i]:
@@ -46,7 +48,7 @@ func (n *namesakes) fold() {
 		case n.rest == nil:
 			n.rest = &t
 		default:
-			n.rest.merge(&t)
+			mergeThread(n.rest, &t)
 		}
 	}
 	n.apart = apart
@@ -54,14 +56,14 @@ func (n *namesakes) fold() {
 
 // A mark says that a share of one thread's samples reached a value.
 type mark struct {
-	value  Nanos
+	value  result.Nanos
 	share  float64
 	thread int
 }
 
 // worstInSomeFigure tells which threads have the highest of some percentile, mean or share of missed deadlines.
 // Maxima and counts need no care, as merging cannot lower them. It can hide that a task has no cycle.
-func worstInSomeFigure(threads []Thread) []bool {
+func worstInSomeFigure(threads []result.Thread) []bool {
 	type figure struct {
 		name         string
 		distribution int
@@ -76,14 +78,14 @@ func worstInSomeFigure(threads []Thread) []bool {
 		if t.Missed > 0 {
 			note(figure{name: "missed"}, mark{share: float64(t.Missed) / float64(t.Deadlines()), thread: i})
 		}
-		for which, d := range []*Distribution{&t.Latency, t.Work, t.Finish} {
+		for which, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
 			total := d.Histogram.Total()
 			if total > 0 {
 				note(figure{"mean", which}, mark{value: d.Mean, share: 1, thread: i})
 			}
 			left := total
 			for _, b := range d.Histogram {
-				note(figure{"percentiles", which}, mark{value: d.clamp(b.High()), share: float64(left) / float64(total), thread: i})
+				note(figure{"percentiles", which}, mark{value: result.UpperEdge(d, b), share: float64(left) / float64(total), thread: i})
 				left -= b.Count
 			}
 		}
@@ -109,31 +111,31 @@ func markUnbeaten(worst []bool, marks []mark) {
 	}
 }
 
-// merge adds the figures of another recorded task.
-func (t *Thread) merge(other *Thread) {
+// mergeThread adds the figures of other to t.
+func mergeThread(t, other *result.Thread) {
 	if t.Rate != other.Rate {
 		t.Rate.N, t.Rate.Per = 0, 0
 	}
 	if t.CPU != other.CPU || t.Policy != other.Policy || t.Priority != other.Priority {
-		t.CPU, t.Policy, t.Priority = Unknown, "unknown", Unknown
+		t.CPU, t.Policy, t.Priority = result.Unknown, "unknown", result.Unknown
 	}
 	t.Cycles += other.Cycles
 	t.Missed += other.Missed
 	t.Overruns += other.Overruns
 	t.Dropped += other.Dropped
 	t.Unfinished += other.Unfinished
-	t.Latency.merge(&other.Latency)
-	t.Work.merge(other.Work)
-	t.Finish.merge(other.Finish)
+	mergeDistribution(&t.Latency, &other.Latency)
+	mergeDistribution(t.Work, other.Work)
+	mergeDistribution(t.Finish, other.Finish)
 
 	keep := max(len(t.Spikes), len(other.Spikes))
 	t.Spikes = append(t.Spikes, other.Spikes...)
-	slices.SortFunc(t.Spikes, func(a, b Spike) int { return cmp.Compare(b.Latency, a.Latency) })
+	slices.SortFunc(t.Spikes, func(a, b result.Spike) int { return cmp.Compare(b.Latency, a.Latency) })
 	t.Spikes = t.Spikes[:keep]
-	slices.SortFunc(t.Spikes, func(a, b Spike) int { return cmp.Compare(a.At, b.At) })
+	slices.SortFunc(t.Spikes, func(a, b result.Spike) int { return cmp.Compare(a.At, b.At) })
 }
 
-func (d *Distribution) merge(other *Distribution) {
+func mergeDistribution(d, other *result.Distribution) {
 	if other.Count == 0 {
 		return
 	}
@@ -146,8 +148,8 @@ func (d *Distribution) merge(other *Distribution) {
 	d.Min = min(d.Min, other.Min)
 	d.Max = max(d.Max, other.Max)
 	if added > 0 {
-		d.Mean = Nanos(math.Round((float64(d.Mean)*own + float64(other.Mean)*added) / (own + added)))
-		d.Histogram = d.Histogram.plus(other.Histogram, 1)
-		d.setPercentiles()
+		d.Mean = result.Nanos(math.Round((float64(d.Mean)*own + float64(other.Mean)*added) / (own + added)))
+		d.Histogram = d.Histogram.Plus(other.Histogram)
+		result.SetPercentiles(d)
 	}
 }

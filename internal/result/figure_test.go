@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import "testing"
 

@@ -1,11 +1,12 @@
-package jitter
+package record
 
 import (
 	"fmt"
 
-	"github.com/takt/takt/internal/measure/record"
+	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/measure/stats"
+	"github.com/takt/takt/internal/result"
 )
 
 // A reading is how far a task's figures had come at the last [Recorder.Interval].
@@ -17,40 +18,37 @@ type reading struct {
 }
 
 type seriesReading struct {
-	histogram Histogram
+	histogram result.Histogram
 	sum       float64
 }
 
-// Interval returns the figures of the calls that have ended since the last Interval, or since the start. Its result is
-// still running, and has counts and distributions but no timeline or spikes. It takes some tens of microseconds for each task.
-// A stall counts in the interval in which it ends; until then, a note tells of it.
-func (r *Recorder) Interval(limits ...Limit) *Result {
+// Interval returns the figures of the calls that have ended since the last Interval, or since the start.
+func (r *Recorder) Interval() *result.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	sources := r.tasks.Sources(r.retire)
+	sources := r.Tasks.Sources(r.retire)
 	if r.readings == nil {
-		r.readings = map[record.Source]*reading{}
+		r.readings = map[Source]*reading{}
 	}
-	result := newRecordedResult(Running)
+	interval := newResult(result.Running)
 	for _, source := range sources {
 		source.With(func() {
 			last := r.lastReading(source)
 			from := last.at
-			result.Threads = append(result.Threads, last.advance(source))
-			result.Duration = max(result.Duration, Nanos(last.at-from))
+			interval.Threads = append(interval.Threads, last.advance(source))
+			interval.Duration = max(interval.Duration, result.Nanos(last.at-from))
 			wait := source.LongWait()
 			if wait > 0 {
-				result.Notes = append(result.Notes, fmt.Sprintf("%s has been waiting for %v.", source.Name(), Nanos(wait)))
+				interval.Notes = append(interval.Notes, fmt.Sprintf("%s has been waiting for %v.", source.Name(), result.Nanos(wait)))
 			}
 		})
 	}
-	result.Threads = append(result.Threads, r.retired.unread.threads()...)
+	interval.Threads = append(interval.Threads, r.retired.unread.threads()...)
 	r.retired.unread = byName{}
-	result.Judge(limits...)
-	return result
+	return interval
 }
 
-func (r *Recorder) lastReading(source record.Source) *reading {
+func (r *Recorder) lastReading(source Source) *reading {
 	if r.readings[source] == nil {
 		r.readings[source] = new(reading)
 	}
@@ -58,19 +56,19 @@ func (r *Recorder) lastReading(source record.Source) *reading {
 }
 
 // advance returns what the source has added since the reading, and takes a new one.
-func (last *reading) advance(source record.Source) Thread {
+func (last *reading) advance(source Source) result.Thread {
 	s, dropped := source.Figures().Stats, source.Figures().Ring.Dropped()
-	t := recordedThread(source)
-	t.Drift = Unknown
-	t.Spikes = []Spike{}
-	t.Dropped = Count(dropped.Cycles - last.dropped.Cycles)
-	t.Cycles = Count(s.Cycles-last.cycles) + t.Dropped
-	t.Overruns = Count(s.Overruns - last.overruns + dropped.Overruns - last.dropped.Overruns)
+	t := source.Thread()
+	t.Rests = 0
+	t.Spikes = []result.Spike{}
+	t.Dropped = result.Count(dropped.Cycles - last.dropped.Cycles)
+	t.Cycles = result.Count(s.Cycles-last.cycles) + t.Dropped
+	t.Overruns = result.Count(s.Overruns - last.overruns + dropped.Overruns - last.dropped.Overruns)
 	t.Latency = last.latency.advance(&s.Latency, last.dropped.Latency, dropped.Latency)
 	t.Work = new(last.work.advance(&s.Work, last.dropped.Work, dropped.Work))
 	t.Finish = new(last.finish.advance(&s.Finish, last.dropped.Finish, dropped.Finish))
 	t.Missed = t.Latency.Count - t.Cycles
-	t.Wake = unknownDistribution(0)
+	t.Wake = result.UnknownDistribution(0)
 	last.cycles = s.Cycles
 	last.overruns = s.Overruns
 	last.dropped = dropped
@@ -81,12 +79,12 @@ func (last *reading) advance(source record.Source) Thread {
 }
 
 // advance returns what a series has gained. Of dropped samples, only the range over the whole run is known.
-func (r *seriesReading) advance(s *stats.Series, droppedBefore, dropped sample.Extent) Distribution {
+func (r *seriesReading) advance(s *stats.Series, droppedBefore, dropped sample.Extent) result.Distribution {
 	recent := s.Recent
 	s.Recent = sample.Extent{}
 	dropped.Count -= droppedBefore.Count
-	histogram := histogramOf(s)
-	d := distributionOf(recent, dropped, s.Sum-r.sum, histogram.plus(r.histogram, -1))
+	histogram := account.Histogram(s)
+	d := account.Distribution(recent, dropped, s.Sum-r.sum, result.HistogramSince(histogram, r.histogram))
 	*r = seriesReading{histogram: histogram, sum: s.Sum}
 	return d
 }

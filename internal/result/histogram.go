@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import (
 	"encoding/binary"
@@ -47,7 +47,10 @@ func (h Histogram) Plus(others ...Histogram) Histogram {
 	return h.Plus(others[:half]...).plus(others[half].Plus(others[half+1:]...), 1)
 }
 
-// plus returns h with other's counts added so many times: -1 takes them away.
+// HistogramSince returns the samples that now has gained over before, which is an earlier state of it.
+func HistogramSince(now, before Histogram) Histogram { return now.plus(before, -1) }
+
+// plus returns h with each count of other, multiplied by times, added to it.
 func (h Histogram) plus(other Histogram, times int64) Histogram {
 	// Most buckets are in both, so the sum is seldom a quarter longer than the longer one.
 	sum := slices.Grow(Histogram(nil), max(len(h), len(other))*5/4)

@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/takt/takt/internal/grid"
-	"github.com/takt/takt/internal/measure/method"
 )
 
 // A Verdict is the first of these that applies to a run.
@@ -92,9 +91,6 @@ func (v Verdict) precedence() int {
 
 // Judge sets the result's Limits and Verdict, replacing those it had.
 func (r *Result) Judge(limits ...Limit) {
-	if r.Setup.Method == "" { // it was decoded without ReadResult
-		r.Setup = r.Obtained.setup()
-	}
 	r.Limits = []Judgement{}
 	r.Verdict = None
 	for _, l := range limits {
@@ -102,10 +98,29 @@ func (r *Result) Judge(limits ...Limit) {
 		r.Limits = append(r.Limits, j)
 		r.Verdict = r.Verdict.Worse(j.Verdict)
 	}
-	unmeasured := slices.ContainsFunc(r.Threads, func(t Thread) bool { return t.Cycles == 0 || t.Unfinished > 0 })
-	if r.Ending != Complete || len(r.Threads) == 0 || unmeasured {
+	if r.Ending != Complete || len(r.Threads) == 0 || Unmeasured(r) != nil {
 		r.Verdict = r.Verdict.Worse(Incomplete)
 	}
+}
+
+// Unmeasured returns the first thread that keeps r from passing any limit: it has no cycle, or has unfinished deadlines.
+// It returns nil if there is none.
+func Unmeasured(r *Result) *Thread {
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if t.Cycles == 0 || t.Unfinished > 0 {
+			return t
+		}
+	}
+	return nil
+}
+
+// LimitsOf returns the limits by which r was last judged.
+func LimitsOf(r *Result) (limits []Limit) {
+	for _, j := range r.Limits {
+		limits = append(limits, j.Limit)
+	}
+	return limits
 }
 
 // judge returns the judgement of the thread with the worst verdict and, among those, the highest value.
@@ -129,22 +144,14 @@ func (r *Result) judge(l Limit) Judgement {
 	return worst
 }
 
-// onOwnFigure moves a limit on latency to the figure that another tool records in its place, and names that tool.
-// For a watched thread without a grid, that is wake.
-// It goes by the method, so a result that has merely lost its latency is never judged by something less.
+// onOwnFigure moves a limit on latency to the figure that t.Judged names. If that is another tool's, it names the tool.
 func (r *Result) onOwnFigure(l Limit, t *Thread) (moved Limit, tool string) {
-	switch {
-	case l.of != ofLatency:
-	case r.Setup.Method == Watch && t.isOffGrid():
-		l.of = ofWake
-	case r.Setup.Judged() == string(ofWake):
-		l.of = ofWake
-		tool = string(r.Setup.Method)
-	case l.figure == figureMax && t.Polling != nil && t.Polling.Counter == "hwlat":
-		l.of = ofHardware
-		tool = "hwlatdetect"
+	judged := distributionName(t.Judged)
+	if l.of != ofLatency || judged == "" || (judged == ofHardware && l.figure != figureMax) {
+		return l, ""
 	}
-	return l, tool
+	l.of = judged
+	return l, r.Sampling.By
 }
 
 func (r *Result) judgeDuration(l Limit) Judgement {
@@ -202,7 +209,7 @@ func (j Judgement) asLowerBound() Judgement {
 
 func (r *Result) judgeFigure(l Limit, t *Thread) Judgement {
 	value := l.value(t)
-	if l.figure == figureMissed && method.Like(r.Setup.Method).Deadlines == method.None {
+	if l.figure == figureMissed && !r.Sampling.hasDeadlines() {
 		value = Unknown
 	}
 	// Dropped samples count in the maximum and in missed, but not in the mean or the percentiles.

@@ -1,9 +1,9 @@
-package jitter
+package record
 
 import (
 	"slices"
 
-	"github.com/takt/takt/internal/measure/record"
+	"github.com/takt/takt/internal/result"
 )
 
 // maxRetiredNotes bounds the notes that retired tasks leave. The verdict does not depend on them.
@@ -12,41 +12,41 @@ const maxRetiredNotes = 16
 // retired is what a Recorder keeps of the tasks that it has retired.
 type retired struct {
 	whole     byName
-	duration  Nanos
+	duration  result.Nanos
 	notes     []string
 	disturbed bool
 	unread    byName // their last stretches, for the next Interval
 }
 
-func (r *retired) add(task record.Source) {
-	alone := Result{Ending: Complete}
-	alone.addRecorded(task)
+func (r *retired) add(task Source) {
+	alone := result.Result{Ending: result.Complete}
+	addSource(&alone, task)
 	r.duration = max(r.duration, alone.Duration)
-	r.disturbed = r.disturbed || alone.Ending == Disturbed
+	r.disturbed = r.disturbed || alone.Ending == result.Disturbed
 	r.notes = append(r.notes, alone.Notes...)
 	r.notes = r.notes[:min(len(r.notes), maxRetiredNotes)]
 
 	t := alone.Threads[0]
-	t.Timeline = Timeline{}
-	t.Intervals = Intervals{}
-	t.Drift = Unknown
+	t.Timeline = result.Timeline{}
+	t.Intervals = result.Intervals{}
+	t.Drift = result.Unknown
 	r.whole.add(t)
 }
 
 // addTo gives the result copies of the threads, which its user may change.
-func (r *retired) addTo(result *Result) {
+func (r *retired) addTo(to *result.Result) {
 	for _, t := range r.whole.threads() {
 		t.Work = new(*t.Work)
 		t.Finish = new(*t.Finish)
-		for _, d := range t.distributions() {
+		for _, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
 			d.Histogram = slices.Clone(d.Histogram)
 		}
 		t.Spikes = slices.Clone(t.Spikes)
-		result.Threads = append(result.Threads, t)
+		to.Threads = append(to.Threads, t)
 	}
-	result.Notes = append(result.Notes, r.notes...)
-	if r.disturbed && result.Ending == Complete {
-		result.Ending = Disturbed
+	to.Notes = append(to.Notes, r.notes...)
+	if r.disturbed && to.Ending == result.Complete {
+		to.Ending = result.Disturbed
 	}
 }
 
@@ -56,7 +56,7 @@ type byName struct {
 	groups map[string]*namesakes
 }
 
-func (b *byName) add(t Thread) {
+func (b *byName) add(t result.Thread) {
 	if b.groups == nil {
 		b.groups = map[string]*namesakes{}
 	}
@@ -67,7 +67,7 @@ func (b *byName) add(t Thread) {
 	b.groups[t.Name].add(t)
 }
 
-func (b *byName) threads() (threads []Thread) {
+func (b *byName) threads() (threads []result.Thread) {
 	for _, name := range b.names {
 		threads = append(threads, b.groups[name].threads()...)
 	}

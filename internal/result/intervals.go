@@ -1,4 +1,4 @@
-package jitter
+package result
 
 import "github.com/takt/takt/internal/bucket"
 

@@ -1,0 +1,91 @@
+package account
+
+import (
+	"math"
+
+	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/measure/stats"
+	"github.com/takt/takt/internal/result"
+)
+
+// Fill sets the figures of t, for a run that has lasted length. Unless whole, it
+// leaves out what is costly: drift, the timeline and the worst spikes.
+func (a *Account) Fill(t *result.Thread, length int64, whole bool) {
+	s, dropped := a.Stats, a.Ring.Dropped()
+	t.Latency = summaryOf(&s.Latency, dropped.Latency)
+	t.Wake = summaryOf(&s.Wake, dropped.Wake)
+	t.Cycles = result.Count(s.Cycles + dropped.Cycles)
+	t.Missed = t.Latency.Count - t.Cycles
+	t.Dropped = result.Count(dropped.Cycles)
+	t.Rests = result.Count(s.Rests)
+	t.Unfinished = result.Count(a.Unfinished())
+	t.Drift = result.Unknown
+	t.Overruns = result.Unknown
+	if s.Works() {
+		t.Work = new(summaryOf(&s.Work, dropped.Work))
+		t.Finish = new(summaryOf(&s.Finish, dropped.Finish))
+		t.Overruns = result.Count(s.Overruns + dropped.Overruns)
+	}
+	if whole {
+		fillOverTime(t, s, length)
+		t.Spikes = a.Spikes.Saved(t.Latency.P50)
+	}
+}
+
+// fillOverTime sets the drift, the timeline and the intervals.
+func fillOverTime(t *result.Thread, s *stats.Collector, length int64) {
+	change := s.Drift(length)
+	drift := func(from, to int64) result.Nanos {
+		if d, ok := change(from, to); ok {
+			return result.Nanos(d)
+		}
+		return result.Unknown
+	}
+	t.Drift = drift(length-length/10, length)
+
+	stepLength, steps := s.Timeline(length)
+	t.Timeline = result.Timeline{Step: result.Nanos(stepLength)}
+	for i, step := range steps {
+		worst := result.Nanos(step.Max)
+		if step.Cycles == 0 {
+			worst = result.Unknown
+		}
+		from := int64(i) * stepLength
+		t.Timeline.Max = append(t.Timeline.Max, worst)
+		t.Timeline.Missed = append(t.Timeline.Missed, result.Count(step.Missed))
+		t.Timeline.Drift = append(t.Timeline.Drift, drift(from, from+stepLength))
+	}
+
+	intervalLength, packed := s.Intervals(length)
+	t.Intervals = result.Intervals{Step: result.Nanos(intervalLength), Packed: packed}
+}
+
+// summaryOf sums up a series, and the samples that never reached it.
+func summaryOf(s *stats.Series, dropped sample.Extent) result.Distribution {
+	return Distribution(s.Extent, dropped, s.Sum, Histogram(s))
+}
+
+// Distribution takes the sum and the histogram of the kept samples. Of the dropped ones, only the extent is known.
+func Distribution(kept, dropped sample.Extent, sum float64, histogram result.Histogram) result.Distribution {
+	all := kept
+	all.Add(dropped.Count, dropped.Min, dropped.Max)
+	d := result.UnknownDistribution(result.Count(all.Count))
+	if all.Count > 0 {
+		d.Min = result.Nanos(all.Min)
+		d.Max = result.Nanos(all.Max)
+	}
+	if kept.Count > 0 {
+		d.Mean = min(max(result.Nanos(math.Round(sum/float64(kept.Count))), d.Min), d.Max)
+		d.Histogram = histogram
+		result.SetPercentiles(&d)
+	}
+	return d
+}
+
+// Histogram returns the occupied buckets of s.
+func Histogram(s *stats.Series) (h result.Histogram) {
+	for low, count := range s.Buckets() {
+		h = append(h, result.Bucket{Low: result.Nanos(low), Count: count})
+	}
+	return h
+}

@@ -1,0 +1,51 @@
+package cause
+
+import (
+	"slices"
+	"time"
+
+	"github.com/takt/takt/internal/result"
+)
+
+// PollPeriod stands in for the period that a poll lacks: it sizes the ring, and bounds how exactly a beat is known.
+const PollPeriod = 20 * time.Microsecond
+
+// FindPatterns marks the spikes of r that recur, and those that hit every CPU at once.
+func FindPatterns(r *result.Result) {
+	threads := r.Threads
+	onSeveralCPUs := len(threads) > 1 && threads[0].CPU != threads[1].CPU && !r.Sampling.Watched
+	for i := range threads {
+		t := &threads[i]
+		var times []Spike
+		for j := range t.Spikes {
+			s := &t.Spikes[j]
+			s.AllCPUs = onSeveralCPUs && hitEveryThread(*s, threads)
+			times = append(times, Spike{At: int64(s.At), Late: int64(s.Latency)})
+		}
+		t.Recurrence = FindRecurrence(times, int64(Spacing(t, r.Duration)))
+	}
+}
+
+// Spacing returns the usual time between two of t's chances to be late, in a run that has lasted length.
+func Spacing(t *result.Thread, length result.Nanos) time.Duration {
+	switch {
+	case t.Polling != nil:
+		return PollPeriod
+	case t.Watched != nil && t.Rate.N == 0:
+		return max(length.Duration()/time.Duration(max(t.Cycles, 1)), 1)
+	}
+	return t.Rate.Offset(1)
+}
+
+// hitEveryThread reports whether each thread has a spike that overlaps s, and is at least a quarter as long.
+func hitEveryThread(s result.Spike, threads []result.Thread) bool {
+	coincides := func(other result.Spike) bool {
+		return other.At < s.At+s.Latency && s.At < other.At+other.Latency && other.Latency >= s.Latency/4
+	}
+	for i := range threads {
+		if !slices.ContainsFunc(threads[i].Spikes, coincides) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,119 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/result"
+)
+
+// ownThreads is the source of a run that launches sampling threads. The run's mu guards tracks and idleUse.
+type ownThreads struct {
+	*Run
+	placement placement
+	crew      crew
+	tracks    []*track
+	idleUse   map[int][]result.IdleState // once the run has ended
+}
+
+func (o *ownThreads) open() {
+	if o.host.wire != nil {
+		o.host.wire.Arm(o.begin)
+	}
+	for _, t := range o.tracks {
+		t.start(o.begin, o.end)
+	}
+}
+
+// mustKeepUp never puts collecting ahead of a sampling thread.
+func (o *ownThreads) mustKeepUp() bool {
+	apart := len(o.placement.others) > 0 && !o.plan.Method.RunsGo
+	return o.traces() && (apart || o.tracks[0].thread.Settings().Policy.RealTime())
+}
+
+func (o *ownThreads) traces() bool { return o.analysis != nil && o.analysis.Level() != result.TraceOff }
+
+// follow empties the rings until the run is over, and then stops the threads.
+func (o *ownThreads) follow(ctx context.Context) (result.Ending, error) {
+	pause := o.readEvery()
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	for now := o.now(); now < o.end && ctx.Err() == nil && !o.cutShort(); now = o.now() {
+		timer.Reset(min(pause, time.Duration(o.end-now)))
+		select {
+		case <-timer.C:
+			o.read()
+		case <-ctx.Done():
+		}
+	}
+	// The window closes before the threads hear of it, so each can account for all of it.
+	ending := o.closeWindow()
+	if ending == result.Complete && !o.cutShort() {
+		return ending, o.crew.finish(ctx, &o.plan)
+	}
+	return ending, o.crew.abort()
+}
+
+func (o *ownThreads) cutShort() bool { return o.host.tripped() || o.crew.faulty() }
+
+// readEvery returns the time between two rounds of reading.
+func (o *ownThreads) readEvery() time.Duration {
+	pause := 100 * time.Millisecond
+	for _, t := range o.tracks {
+		if t.figures != nil {
+			pause = min(pause, t.readEvery())
+		}
+	}
+	if o.host.wire != nil {
+		pause = min(pause, 5*time.Millisecond)
+	}
+	if o.traces() {
+		pause = min(pause, analysis.ReadEvery)
+	}
+	return pause
+}
+
+// read is one round of reading.
+func (o *ownThreads) read() {
+	for _, t := range o.tracks {
+		o.mu.Lock()
+		t.read(o.end)
+		o.mu.Unlock()
+	}
+	if o.analysis != nil {
+		o.mu.Lock()
+		o.analysis.Tend()
+		o.mu.Unlock()
+	}
+	note := o.host.idle.check()
+	if note != "" {
+		o.Invalidate(note)
+	}
+}
+
+func (o *ownThreads) close() {
+	for i, t := range o.tracks {
+		o.noteClosing(t.close(o.end, o.now(), o.crew.returned[i]))
+		if o.plan.Method.OwnProcess && t.usage != nil {
+			o.cpuTime += t.usage.CPU.Duration()
+		}
+	}
+	o.idleUse = o.host.idle.use()
+	if o.host.tripped() {
+		o.ending = result.Broke
+		o.noteBreak()
+	}
+}
+
+func (o *ownThreads) noteBreak() {
+	wire := o.host.wire
+	trace := ""
+	if o.plan.TraceMark {
+		trace = "; the trace is marked there, and stopped"
+	}
+	name := o.tracks[wire.ID].thread.Name()
+	o.notes.addf("The run broke off when %s began a cycle %s late%s.", name, result.Nanos(wire.Late), trace)
+}
+
+func (o *ownThreads) release() error { return o.crew.freeStuck(o.plan.Root) }

@@ -1,0 +1,142 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/result"
+)
+
+const (
+	// lead is how far ahead the window opens, so that every thread is waiting for it.
+	lead = 10 * time.Millisecond
+	// leadPerThread is added for each of Plan.Threads, which may be thousands and share a CPU.
+	leadPerThread = 100 * time.Microsecond
+)
+
+func (o *ownThreads) setUp() (time.Duration, error) {
+	if err := o.prepare(); err != nil {
+		return 0, errors.Join(err, o.crew.abort())
+	}
+	return lead + time.Duration(len(o.plan.Threads))*leadPerThread, nil
+}
+
+// prepare changes the machine as the plan asks, and launches the threads.
+func (o *ownThreads) prepare() (err error) {
+	p := &o.plan
+	if o.placement, err = place(p, &o.notes); err != nil {
+		return err
+	}
+	mendIdleStates(p, &o.notes)
+	if !p.SkipFigures {
+		o.facts = p.Root.Inspect(o.placement.measured)
+	}
+	specs, err := o.placement.specs(p, &o.notes)
+	if err != nil {
+		return err
+	}
+	if err := o.host.prepare(p, o.placement, &o.notes); err != nil {
+		return err
+	}
+	if err := o.launch(specs); err != nil {
+		return err
+	}
+	if err := o.startAnalysis(); err != nil {
+		return err
+	}
+	o.notes.addRefusals()
+	o.host.retainHeap(p, &o.notes)
+	o.noteUnusedSlack()
+	for _, t := range o.tracks {
+		t.hotplug = o.host.watchHotplug(p.Root, t.thread.Settings().CPUs)
+	}
+	if !p.SkipFigures || p.CStates == result.Disable {
+		o.host.idle.begin(o.placement.pinned)
+	}
+	return nil
+}
+
+// launch gives every thread its memory, and then starts them one after another.
+func (o *ownThreads) launch(specs []method.Spec) error {
+	p := &o.plan
+	process := &method.Process{
+		Root:         p.Root,
+		Facts:        o.facts,
+		Inherited:    o.placement.inherited,
+		Threads:      len(specs),
+		MemoryLocked: o.host.memoryLocked,
+		Wire:         o.host.wire,
+		Undos:        &o.host.undos,
+		Observe:      p.findsCauses(),
+		SkipUsage:    p.SkipFigures,
+	}
+	for _, spec := range specs {
+		t, err := newTrack(p, process, spec)
+		if err != nil {
+			return err
+		}
+		o.tracks = append(o.tracks, t)
+	}
+	for _, t := range o.tracks {
+		if err := o.crew.launch(t.thread); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startAnalysis comes once the threads exist.
+func (o *ownThreads) startAnalysis() error {
+	p := &o.plan
+	if !p.findsCauses() {
+		return nil
+	}
+	o.analysis = analysis.New(analysis.Options{
+		Root:   p.Root,
+		Facts:  o.facts,
+		Limit:  p.RankOver,
+		RunsGo: p.Method.RunsGo,
+		Polls:  p.Method.Polls,
+		Busy:   p.Spin != 0 || p.Work != 0,
+	})
+	pinned := true
+	for _, t := range o.tracks {
+		t.analysis = o.analysis.AddThread(t.thread.Settings(), t.figures.Spikes, t.thread.Explained)
+		pinned = pinned && t.thread.Pinned()
+	}
+	switch {
+	case p.Trace == result.TraceOff, p.Trace == "" && !pinned:
+		return nil
+	case !pinned:
+		return fmt.Errorf("trace %s needs each thread on a CPU of its own: name the CPUs", p.Trace)
+	}
+	return o.startRecord()
+}
+
+// startRecord begins to keep the kernel's record. By default it falls back to none.
+func (o *ownThreads) startRecord() error {
+	missing, err := o.analysis.Record(o.plan.Trace)
+	if err != nil && o.plan.Trace == "" {
+		o.notes.refuse("no trace to name the causes of spikes", err)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	o.notes.add(missing...)
+	for _, t := range o.tracks {
+		t.thread.SkipRunQueue()
+	}
+	return o.host.undos.Keep(o.closeRecord, nil)
+}
+
+func (o *ownThreads) noteUnusedSlack() {
+	asked, got := o.plan.Slack, o.tracks[0].thread.Settings()
+	if asked > 1 && (got.Policy.RealTime() || got.Slack != asked) {
+		const text = "The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads."
+		o.notes.addf(text, asked)
+	}
+}

@@ -1,0 +1,68 @@
+package run
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
+)
+
+// Result returns what is known of the run so far, not yet judged. Its Obtained holds the settings that can differ from the plan's.
+// With SkipFigures it has no threads.
+//
+// Unless whole, it leaves out what is costly: drift, timelines and the ranking. Each thread's spikes are then its latest few.
+func (r *Run) Result(whole bool) *result.Result {
+	all := r.figures(whole)
+	all.Facts = r.facts
+	all.Machine = maps.Clone(r.machine)
+	if whole {
+		cause.FindPatterns(all)
+	}
+	return all
+}
+
+// Final waits until the figures are final, and returns the whole result.
+func (r *Run) Final() *result.Result {
+	<-r.ended
+	return r.Result(true)
+}
+
+// figures does the part of Result during which the run collects no samples.
+func (r *Run) figures(whole bool) *result.Result {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := &result.Result{
+		Format:   result.Format,
+		Ending:   r.ending,
+		Start:    r.start,
+		Duration: result.Nanos(max(min(r.end, r.now()), r.begin) - r.begin),
+		Notes:    slices.Clone(r.notes.list),
+		CPUTime:  result.Nanos(r.cpuTime),
+		Obtained: result.Settings{},
+		Setup:    result.Setup{Method: result.Method(r.plan.Method.Name)},
+		Sampling: r.plan.Method.Sampling(),
+	}
+	switch {
+	case r.ending == result.Running:
+		all.CPUTime = result.Nanos(machine.ProcessCPU() - r.cpuFrom)
+	case r.disturbed:
+		all.Ending = result.Disturbed
+	}
+	r.source.fill(all, whole)
+	if len(all.Setup.CPUs) > 0 {
+		all.Obtained["cpus"] = all.Setup.CPUs.String()
+	}
+	if r.analysis == nil {
+		return all
+	}
+	all.Setup.Trace = r.analysis.Level()
+	all.Obtained["trace"] = string(all.Setup.Trace)
+	if whole {
+		busiest := slices.MaxFunc(all.Threads, func(a, b result.Thread) int { return cmp.Compare(a.Cycles, b.Cycles) })
+		all.Ranking = r.analysis.Ranking(int64(cause.Spacing(&busiest, all.Duration)))
+	}
+	return all
+}

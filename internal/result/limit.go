@@ -1,0 +1,186 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/takt/takt/internal/units"
+)
+
+// A Limit is a bound that a run must keep, on every thread. Make one with [ParseLimit].
+type Limit struct {
+	text       string
+	figure     figureKind
+	of         distributionName // empty for figureMissed and figureDuration
+	percentile float64          // for figurePercentile
+	bound      int64            // nanoseconds, a count or, for a share, parts per billion
+	share      bool             // the bound on missed deadlines is a share of all deadlines
+}
+
+// A figureKind is the figure that a limit bounds, spelt as in the limit's text.
+type figureKind string
+
+const (
+	figureMax        figureKind = "max"
+	figureMean       figureKind = "mean"
+	figurePercentile figureKind = "p"
+	figureMissed     figureKind = "missed"
+	figureDuration   figureKind = "duration"
+)
+
+// ofHardware is what the limit hardware.max is on. It has a maximum, but no distribution.
+const ofHardware distributionName = "hardware"
+
+// Shares and percentiles are kept in parts per billion, so that their arithmetic is exact.
+const (
+	billion             = 1e9
+	billionthsInPercent = billion / 100
+)
+
+// ParseLimit reads a limit. Package jitter documents the syntax.
+func ParseLimit(s string) (Limit, error) {
+	key, value, found := strings.Cut(s, "=")
+	key = strings.TrimSpace(key)
+	value = strings.TrimSpace(value)
+	l := Limit{text: key + "=" + value}
+	if !found || !l.parseKey(key) {
+		return Limit{}, fmt.Errorf("limit %.60q: write it like max=50us, p99.9=20us, wake.max=30us, missed=0 or duration=12h", s)
+	}
+	if err := l.parseBound(value); err != nil {
+		return Limit{}, fmt.Errorf("limit %.60q: %w", s, err)
+	}
+	return l, nil
+}
+
+// parseKey reads what stands before the "=", and reports whether it is valid.
+func (l *Limit) parseKey(key string) bool {
+	l.figure = figureKind(key)
+	if l.figure == figureMissed || l.figure == figureDuration {
+		return true
+	}
+	if key == "hardware.max" {
+		l.of = ofHardware
+		l.figure = figureMax
+		return true
+	}
+	l.of = ofLatency
+	prefix, rest, _ := strings.Cut(key, ".")
+	if slices.Contains(distributionNames[:], distributionName(prefix)) {
+		l.of = distributionName(prefix)
+		l.figure = figureKind(rest)
+	}
+	if number, ok := strings.CutPrefix(string(l.figure), string(figurePercentile)); ok {
+		parts, ok := billionths(number)
+		l.figure = figurePercentile
+		l.percentile = float64(parts) / billionthsInPercent
+		return ok && parts > 0
+	}
+	return l.figure == figureMax || l.figure == figureMean
+}
+
+// parseBound reads what stands after the "=".
+func (l *Limit) parseBound(value string) error {
+	if l.figure != figureMissed {
+		d, err := units.ParseDuration(value)
+		l.bound = int64(d)
+		return err
+	}
+	parse := wholeNumber
+	value, l.share = strings.CutSuffix(value, "%")
+	if l.share {
+		parse = billionths
+	}
+	bound, ok := parse(value)
+	if !ok {
+		return errors.New("missed takes a count or a share, such as 0 or 0.1%")
+	}
+	l.bound = bound
+	return nil
+}
+
+// billionths reads a percentage, from 0 to 100, as parts per billion.
+func billionths(s string) (int64, bool) {
+	n, rest := units.Cut(s)
+	if n == nil || rest != "" || n.Cmp(big.NewRat(100, 1)) > 0 {
+		return 0, false
+	}
+	n.Mul(n, big.NewRat(billionthsInPercent, 1))
+	return n.Num().Int64(), n.IsInt()
+}
+
+// wholeNumber reads a count. It refuses a point, since "1.000" may mean one or a thousand.
+func wholeNumber(s string) (int64, bool) {
+	n, rest := units.Cut(s)
+	if n == nil || rest != "" || strings.Contains(s, ".") {
+		return 0, false
+	}
+	return n.Num().Int64(), n.Num().IsInt64()
+}
+
+// String returns the limit as it was written.
+func (l Limit) String() string { return l.text }
+
+// Key returns what the limit is on, such as "latency.p99.9" or "missed".
+func (l Limit) Key() string {
+	switch {
+	case l.of == "":
+		return string(l.figure)
+	case l.figure == figurePercentile:
+		return fmt.Sprintf("%s.p%v", l.of, l.percentile)
+	}
+	return fmt.Sprintf("%s.%s", l.of, l.figure)
+}
+
+// Percentile returns the percentile that the limit is on: 100 for a maximum, and 0 for anything else.
+func (l Limit) Percentile() float64 {
+	if l.figure == figureMax {
+		return 100
+	}
+	return l.percentile
+}
+
+// Bound returns the distribution that the limit is on, such as "latency", and the
+// duration that it allows. The name is empty for a limit on something else.
+func (l Limit) Bound() (of string, d time.Duration) { return string(l.of), time.Duration(l.bound) }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (l Limit) MarshalText() ([]byte, error) { return []byte(l.text), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (l *Limit) UnmarshalText(text []byte) (err error) {
+	*l, err = ParseLimit(string(text))
+	return err
+}
+
+// TightestMax returns the lowest of the limits on the maximum of latency, or nil if there is none.
+func TightestMax(limits []Limit) (tightest *time.Duration) {
+	for _, l := range limits {
+		bound := time.Duration(l.bound)
+		if l.of == ofLatency && l.figure == figureMax && (tightest == nil || bound < *tightest) {
+			tightest = &bound
+		}
+	}
+	return tightest
+}
+
+// CheckLimit refuses a limit on a figure that a planned run would not have. That run uses method m, which
+// samples as s says, and works tells whether its cycles have work.
+func CheckLimit(l Limit, m Method, s Sampling, works bool) error {
+	switch {
+	case l == Limit{}:
+		return errors.New("a limit is empty: make limits with ParseLimit")
+	case s.Gaps && (l.figure == figureMissed || l.of == ofWake):
+		return fmt.Errorf("method %s has no deadlines to miss and never wakes, so it takes no limit on missed or wake", m)
+	case s.Deadlines == DeadlinesNone && l.figure == figureMissed:
+		return fmt.Errorf("method %s has no deadlines to miss, so a limit on missed could not fail", m)
+	case !works && (l.of == ofWork || l.of == ofFinish):
+		return errors.New("a limit on work or finish needs work to do in each cycle")
+	case !s.Gaps && l.of == ofHardware:
+		return errors.New("a limit on hardware needs method poll")
+	}
+	return nil
+}

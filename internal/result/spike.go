@@ -1,0 +1,98 @@
+package result
+
+import "time"
+
+// A Spike is one of the worst cycles.
+type Spike struct {
+	At       Nanos     `json:"at_ns"`         // its oldest unserved deadline, from the start of the run
+	Time     time.Time `json:"time,omitzero"` // that deadline on the wall clock, in UTC
+	Latency  Nanos     `json:"latency_ns"`
+	Cause    Cause     `json:"cause"`
+	Culprit  string    `json:"culprit,omitempty"` // the task, interrupt or limit, where it is known
+	Evidence []string  `json:"evidence,omitempty"`
+	AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
+	// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
+	// A spike has none if the kernel's record could not be had.
+	Parts []Part `json:"parts,omitempty"`
+	// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
+	// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
+	Tracks []Track `json:"tracks,omitempty"`
+}
+
+// A Part is a stretch of a spike.
+type Part struct {
+	Kind   PartKind `json:"kind"`
+	Name   string   `json:"name,omitempty"` // of the task, handler, softirq or limit
+	PID    int      `json:"pid,omitempty"`
+	Length Nanos    `json:"ns"`
+	// Function is where in the kernel the task was. It needs [TraceStacks].
+	Function string `json:"function,omitempty"`
+}
+
+// A Track is what one CPU did around a spike. Where no slice lies it was idle, unless some are omitted.
+type Track struct {
+	CPU int `json:"cpu"`
+	// Slices are in order of their start. An interrupt lies within the task or the softirq that it broke into.
+	Slices []Slice `json:"slices"`
+	// Omitted counts the shortest slices, for which there was no room.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// A Slice is the turn of a task or a handler, or a time that is not on record.
+type Slice struct {
+	Kind   PartKind `json:"kind"` // PartTask, PartIRQ, PartSoftirq, PartNMI or PartUnknown
+	Name   string   `json:"name,omitempty"`
+	PID    int      `json:"pid,omitempty"`
+	At     Nanos    `json:"at_ns"` // from the spike's deadline; negative before it
+	Length Nanos    `json:"ns"`    // 0 where the kernel records only the start
+	// Stack is the kernel's stack that an interrupt broke into, innermost first. It needs [TraceStacks].
+	Stack []string `json:"stack,omitempty"`
+}
+
+// A PartKind says what a CPU was doing.
+type PartKind string
+
+// The kinds of [Part].
+const (
+	PartTimerLate PartKind = "timer-late"  // the timer had not yet fired, the CPU had not yet left idle, or it stalled
+	PartSlack     PartKind = "timer-slack" // the kernel was still free to put a watched thread's timer off
+	PartTask      PartKind = "task"        // another task had the CPU
+	PartIRQ       PartKind = "irq"
+	PartSoftirq   PartKind = "softirq"
+	PartNMI       PartKind = "nmi"
+	PartThrottled PartKind = "throttled" // a limit kept the thread off the CPU
+	PartFault     PartKind = "fault"     // the thread waited for a page
+	PartStopped   PartKind = "stopped"   // by a signal or a debugger
+	PartHardware  PartKind = "hardware"  // a poll got nowhere, and the kernel did nothing
+	PartOwn       PartKind = "own"       // the thread itself, or Go's runtime on its behalf
+	PartUnknown   PartKind = "unknown"   // the record does not say
+)
+
+// A Cause is the kind of thing that made a cycle late.
+type Cause string
+
+// The causes of a [Spike].
+const (
+	CausePreempted  Cause = "preempted"   // the thread could run, but another task had the CPU
+	CauseKernel     Cause = "kernel"      // a task of lower priority would not yield: the case for PREEMPT_RT
+	CauseTimerLate  Cause = "timer-late"  // nothing here kept the thread from running: idle exit, interrupts off, firmware or the host
+	CauseSlack      Cause = "timer-slack" // a watched thread's timer slack
+	CauseInterrupts Cause = "interrupts"
+	CauseThrottled  Cause = "throttled"
+	CausePageFault  Cause = "page-fault"
+	CauseStopped    Cause = "stopped"
+	CauseOverrun    Cause = "overrun"  // the thread was still at the previous cycle's work
+	CauseHardware   Cause = "hardware" // a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
+	CauseRuntime    Cause = "runtime"  // Go's own
+	CauseUnknown    Cause = "unknown"
+
+	// These two are found only in saved results of the first release.
+	CauseSteal Cause = "steal"
+	CauseSMI   Cause = "smi"
+)
+
+// A Recurrence says that some of a thread's spikes lie whole multiples of an interval apart.
+type Recurrence struct {
+	Interval Nanos `json:"interval_ns"`
+	Spikes   int   `json:"spikes"`
+}

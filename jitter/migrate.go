@@ -1,0 +1,32 @@
+package jitter
+
+import (
+	"github.com/takt/takt/internal/measure/method"
+	"github.com/takt/takt/internal/measure/record"
+	"github.com/takt/takt/internal/result"
+)
+
+// migrate adds the keys "sampling" and "judged" to a result that was saved without them. In such a result, the name of the method
+// stands for both.
+func migrate(r *Result) {
+	name := string(r.Setup.Method)
+	r.Sampling = Sampling{Deadlines: DeadlinesPeriodic}
+	if m, err := method.Named(name); err == nil {
+		r.Sampling = m.Sampling()
+	}
+	first := &r.Threads[0]
+	switch {
+	case r.Setup.Method == Recorded:
+		r.Sampling = record.Sampling()
+	case name == "cyclictest" || name == "timerlat":
+		result.JudgeBy(r, name, "wake")
+	case first.Polling != nil && first.Polling.Counter == "hwlat":
+		result.JudgeBy(r, "hwlatdetect", "hardware")
+	}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if r.Sampling.Watched && t.Watched != nil && t.Rate.N == 0 {
+			t.Judged = "wake"
+		}
+	}
+}
