@@ -14,19 +14,19 @@ import (
 // never is the time of an arrival that does not come.
 const never = time.Duration(grid.Never)
 
-// arrivals computes the times of a Load's turns. Each comes when the integral of the rate
-// has grown by one, or for Poisson arrivals by an exponentially distributed amount.
+// arrivals computes the times of a Load's arrivals. Each comes when the integral of the rate has grown
+// by one, or for Poisson arrivals by an exponentially distributed amount.
 type arrivals struct {
-	stages   []Stage       // the current one, and those after it
-	start    time.Duration // of the current stage
-	before   ticker.Rate   // at that time
-	integral float64       // from then to the next arrival
-	random   *rand.Rand    // nil for even arrivals
+	stages    []Stage       // the current one, and those after it
+	start     time.Duration // of the current stage
+	startRate ticker.Rate   // the rate at start
+	integral  float64       // of the rate, from start to the next arrival
+	random    *rand.Rand    // nil for even arrivals
 }
 
 func newArrivals(c LoadConfig) (arrivals, error) {
 	stages, err := c.stages()
-	a := arrivals{stages: slices.Clone(stages), before: c.From}
+	a := arrivals{stages: slices.Clone(stages), startRate: c.From}
 	if c.Poisson {
 		a.random = rand.New(rand.NewPCG(cmp.Or(c.Seed, rand.Uint64()), 0))
 	}
@@ -38,13 +38,13 @@ func (a *arrivals) next() time.Duration {
 	for len(a.stages) > 0 && a.integral >= a.stageTotal() {
 		a.integral -= a.stageTotal()
 		a.start = time.Duration(grid.Add(int64(a.start), int64(a.stages[0].For)))
-		a.before = a.stages[0].Rate
+		a.startRate = a.stages[0].Rate
 		a.stages = a.stages[1:]
 	}
 	if len(a.stages) == 0 {
 		return never
 	}
-	at := time.Duration(grid.Add(int64(a.start), int64(a.reach(a.integral))))
+	at := time.Duration(grid.Add(int64(a.start), int64(a.timeOfIntegral(a.integral))))
 	if a.random != nil {
 		a.integral += a.random.ExpFloat64()
 	} else {
@@ -53,7 +53,7 @@ func (a *arrivals) next() time.Duration {
 	return at
 }
 
-// arrivalsIn returns how many arrivals a rate makes in d.
+// arrivalsIn returns the number of arrivals in d at the rate r.
 func arrivalsIn(r ticker.Rate, d time.Duration) float64 {
 	if r.N == 0 {
 		return 0
@@ -66,15 +66,15 @@ func (a *arrivals) stageTotal() float64 {
 	s := a.stages[0]
 	switch {
 	case s.Ramp:
-		return (arrivalsIn(a.before, s.For) + arrivalsIn(s.Rate, s.For)) / 2
+		return (arrivalsIn(a.startRate, s.For) + arrivalsIn(s.Rate, s.For)) / 2
 	case s.For == 0 && len(a.stages) == 1 && s.Rate.N > 0:
 		return math.Inf(1)
 	}
 	return arrivalsIn(s.Rate, s.For)
 }
 
-// reach returns how far into the current stage its integral reaches x.
-func (a *arrivals) reach(x float64) time.Duration {
+// timeOfIntegral returns how far into the current stage the integral of the rate reaches x.
+func (a *arrivals) timeOfIntegral(x float64) time.Duration {
 	s := a.stages[0]
 	to := arrivalsIn(s.Rate, time.Nanosecond)
 	var t float64
@@ -82,7 +82,7 @@ func (a *arrivals) reach(x float64) time.Duration {
 	case x == 0:
 	case s.Ramp:
 		// This root of from·t + slope·t²/2 = x holds for a slope of zero too.
-		from := arrivalsIn(a.before, time.Nanosecond)
+		from := arrivalsIn(a.startRate, time.Nanosecond)
 		slope := (to - from) / float64(s.For)
 		t = 2 * x / (from + math.Sqrt(max(from*from+2*slope*x, 0)))
 	case x == math.Trunc(x):

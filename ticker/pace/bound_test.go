@@ -17,12 +17,12 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A stallsClock is the time of a bubble, for a process that stands still for the last part of every interval.
-type stallsClock struct{ interval, stall time.Duration }
+// A periodicStallClock is the time of a bubble, for a process that stands still for the last part of every interval.
+type periodicStallClock struct{ interval, stall time.Duration }
 
-func (stallsClock) Now() rt.Time { return ticker.GoTimers.Now() }
+func (periodicStallClock) Now() rt.Time { return ticker.GoTimers.Now() }
 
-func (c stallsClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
+func (c periodicStallClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	ticker.GoTimers.SleepUntil(t, wake)
 	left := c.interval - c.Now().Sub(0)%c.interval
 	if left <= c.stall {
@@ -36,11 +36,11 @@ type quota struct {
 	rate  float64 // a second
 	burst float64
 
-	mu     sync.Mutex
-	tokens float64
-	at     time.Time
-	total  int
-	worst  float64 // the most by which it was overdrawn
+	mu           sync.Mutex
+	tokens       float64
+	at           time.Time
+	total        int
+	maxOverdraft float64 // how far tokens has ever been below zero
 }
 
 func newQuota(c Config) *quota {
@@ -54,7 +54,7 @@ func (q *quota) receive(n int) {
 	q.tokens = min(q.tokens+time.Since(q.at).Seconds()*q.rate, q.burst) - float64(n)
 	q.at = time.Now()
 	q.total += n
-	q.worst = max(q.worst, -q.tokens)
+	q.maxOverdraft = max(q.maxOverdraft, -q.tokens)
 }
 
 // quotas receive what one caller sends under all of their pacers.
@@ -111,7 +111,7 @@ var waysToSend = []func(ctx context.Context, to quotas) func(b []byte) error{
 	},
 	func(ctx context.Context, to quotas) func([]byte) error {
 		near, far := net.Pipe()
-		go func() { _, _ = io.Copy(far, &endless{}) }()
+		go func() { _, _ = io.Copy(far, &countingReadWriter{}) }()
 		conn := testenv.Must(NewConn(near, Limits{Read: to.pacers()}))
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
 		return func(b []byte) error {
@@ -132,7 +132,7 @@ func TestABurstIsABoundInEveryWindow(t *testing.T) {
 	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 27))
-			clock := stallsClock{interval: 700 * ms, stall: time.Duration(r.Int64N(int64(450 * ms)))}
+			clock := periodicStallClock{interval: 700 * ms, stall: time.Duration(r.Int64N(int64(450 * ms)))}
 			var all quotas
 			for range 1 + r.IntN(3) {
 				rate := ticker.PerSecond(100 + r.Int64N(20_000)>>r.IntN(8))
@@ -155,8 +155,8 @@ func TestABurstIsABoundInEveryWindow(t *testing.T) {
 			}
 			group.Wait()
 			for _, q := range all {
-				if q.worst > 0.001 {
-					t.Errorf("seed %d: %g a second with a burst of %g was overdrawn by %g", seed, q.rate, q.burst, q.worst)
+				if q.maxOverdraft > 0.001 {
+					t.Errorf("seed %d: %g a second with a burst of %g was overdrawn by %g", seed, q.rate, q.burst, q.maxOverdraft)
 				}
 			}
 			last := all[len(all)-1]
@@ -177,8 +177,8 @@ func TestAfterAStallOnlyTheBurstGoes(t *testing.T) {
 		tt.Burst = 5
 		tt.Clock = clock
 		p := testenv.Must(New(tt.Config))
-		burst(t, p, 1)
-		got := 1 + burst(t, p, 1)
+		countImmediateWaits(t, p, 1)
+		got := 1 + countImmediateWaits(t, p, 1)
 		if got != tt.want {
 			t.Errorf("%+v: %d went at once", tt.Config, got)
 		}
@@ -192,15 +192,15 @@ func TestAQueueAtACommonPacerEarnsAUserNoMoreThanTheBurst(t *testing.T) {
 		user.receive(drain(user.pacer))
 		go func() {
 			for range 450 {
-				queueUp(t, 10, common)
+				startWait(t, 10, common)
 			}
 		}()
 		for range 100 {
 			testenv.Check(t, Wait(t.Context(), 1, user.pacer, common))
 			user.receive(1)
 		}
-		if user.worst > 0.001 {
-			t.Errorf("overdrawn by %g", user.worst)
+		if user.maxOverdraft > 0.001 {
+			t.Errorf("overdrawn by %g", user.maxOverdraft)
 		}
 	})
 }

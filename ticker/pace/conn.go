@@ -11,24 +11,23 @@ import (
 	"time"
 )
 
-// Limits are the pacers of a connection, such as its own, its tenant's and
-// everyone's, in any order. They count bytes. A direction without any is not paced.
+// Limits are the pacers of a connection, such as its own, its tenant's and a global one, in any order.
+// They count bytes. A direction that has no pacers is not paced.
 type Limits struct {
 	Read  []*Pacer
 	Write []*Pacer
 }
 
-// A Conn is a [net.Conn] that keeps to the rates of all its pacers. Connections on
-// one pacer get equal shares of it, and what one leaves unused goes to the others.
-// Deadlines and Close end a wait for a pacer, as they end a wait for the network.
-// Bytes move in pieces, as with [NewWriter].
+// A Conn is a [net.Conn] that keeps to the rates of all its pacers. Connections on one pacer get equal shares of
+// its rate, and what one connection leaves unused goes to the others. Deadlines and Close end a wait for a pacer,
+// as they end a wait for the network. Bytes move in pieces, as with [NewWriter].
 type Conn struct {
 	conn net.Conn
 	in   *reader
 	out  *writer
 }
 
-// NewConn returns conn under the limits. Set deadlines on the result, and close that.
+// NewConn returns a Conn that paces conn by limits. Set deadlines on the returned Conn, and close it, in place of conn.
 func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
 	if conn == nil {
 		return nil, errors.New("pace: the connection is nil")
@@ -41,9 +40,9 @@ func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
 	if err := cmp.Or(c.in.err, c.out.err); err != nil {
 		return nil, err
 	}
-	if c.in.gate == nil { // else conn is a Conn, whose gates serve both
-		c.in.gate = newGate()
-		c.out.gate = newGate()
+	if c.in.deadline == nil { // otherwise conn is a Conn, and c shares its deadlines
+		c.in.deadline = newConnDeadline()
+		c.out.deadline = newConnDeadline()
 	}
 	return c, nil
 }
@@ -51,41 +50,41 @@ func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
 // Read implements [net.Conn].
 func (c *Conn) Read(b []byte) (int, error) {
 	n, err := c.in.Read(b)
-	return n, c.describe("read", err)
+	return n, c.opError("read", err)
 }
 
-// Write implements [net.Conn]. The bytes of concurrent calls do not mix.
+// Write implements [net.Conn]. The bytes of concurrent calls are not interleaved.
 func (c *Conn) Write(b []byte) (int, error) {
 	n, err := c.out.Write(b)
-	return n, c.describe("write", err)
+	return n, c.opError("write", err)
 }
 
 // ReadFrom implements [io.ReaderFrom]. To a UDP socket it sends datagrams as [NewWriter] does.
 func (c *Conn) ReadFrom(r io.Reader) (int64, error) {
 	n, err := c.out.ReadFrom(r)
-	return n, c.describe("write", err)
+	return n, c.opError("write", err)
 }
 
-func endedByGate(err error) bool {
-	return err == os.ErrDeadlineExceeded || err == net.ErrClosed //nolint:errorlint // a wrapped one is the socket's
+func isDeadlineOrClose(err error) bool {
+	return err == os.ErrDeadlineExceeded || err == net.ErrClosed //nolint:errorlint // a wrapped error comes from the socket
 }
 
-// describe gives a gate's error the form that package net uses.
-func (c *Conn) describe(op string, err error) error {
-	if !endedByGate(err) {
+// opError wraps the error of a connDeadline in a net.OpError, as package net does. It returns any other error unchanged.
+func (c *Conn) opError(op string, err error) error {
+	if !isDeadlineOrClose(err) {
 		return err
 	}
-	described := &net.OpError{Op: op, Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
-	if described.Source != nil {
-		described.Net = described.Source.Network()
+	opErr := &net.OpError{Op: op, Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
+	if opErr.Source != nil {
+		opErr.Net = opErr.Source.Network()
 	}
-	return described
+	return opErr
 }
 
 // Close implements [net.Conn].
 func (c *Conn) Close() error {
-	c.in.gate.close()
-	c.out.gate.close()
+	c.in.deadline.close()
+	c.out.deadline.close()
 	return c.conn.Close()
 }
 
@@ -99,26 +98,26 @@ func (c *Conn) CloseWrite() error {
 	if err := conn.CloseWrite(); err != nil {
 		return err
 	}
-	c.out.gate.close()
+	c.out.deadline.close()
 	return nil
 }
 
 // SetDeadline implements [net.Conn].
 func (c *Conn) SetDeadline(t time.Time) error {
-	c.in.gate.setDeadline(t)
-	c.out.gate.setDeadline(t)
+	c.in.deadline.set(t)
+	c.out.deadline.set(t)
 	return c.conn.SetDeadline(t)
 }
 
 // SetReadDeadline implements [net.Conn].
 func (c *Conn) SetReadDeadline(t time.Time) error {
-	c.in.gate.setDeadline(t)
+	c.in.deadline.set(t)
 	return c.conn.SetReadDeadline(t)
 }
 
 // SetWriteDeadline implements [net.Conn].
 func (c *Conn) SetWriteDeadline(t time.Time) error {
-	c.out.gate.setDeadline(t)
+	c.out.deadline.set(t)
 	return c.conn.SetWriteDeadline(t)
 }
 

@@ -25,25 +25,25 @@ func bubblePacer(rate int64) *Pacer {
 	return testenv.Must(New(Config{Rate: ticker.PerSecond(rate), Clock: ticker.GoTimers}))
 }
 
-// An endless takes every write and fills every read, and counts them.
-type endless struct{ bytes, calls atomic.Int64 }
+// A countingReadWriter takes every write and fills every read, and counts them.
+type countingReadWriter struct{ bytes, calls atomic.Int64 }
 
-func (e *endless) Read(b []byte) (int, error) { return e.Write(b) }
+func (e *countingReadWriter) Read(b []byte) (int, error) { return e.Write(b) }
 
-func (e *endless) Write(b []byte) (int, error) {
+func (e *countingReadWriter) Write(b []byte) (int, error) {
 	e.bytes.Add(int64(len(b)))
 	e.calls.Add(1)
 	return len(b), nil
 }
 
-// A sharer moves size bytes a call under its pacers, and should get want bytes a second.
-type sharer struct {
+// A testStream moves size bytes a call under its pacers, and should get want bytes a second.
+type testStream struct {
 	pacers []*Pacer
 	size   int
 	want   float64
 }
 
-func (s sharer) run(ctx context.Context, end *endless, reading bool) {
+func (s testStream) run(ctx context.Context, end *countingReadWriter, reading bool) {
 	var w io.Writer = end
 	var r io.Reader = end
 	for _, p := range s.pacers {
@@ -60,19 +60,19 @@ func (s sharer) run(ctx context.Context, end *endless, reading bool) {
 	}
 }
 
-// checkShares runs the sharers in a bubble, and returns how many calls they made a second.
-func checkShares(t *testing.T, sharers []sharer, d time.Duration, reading bool) float64 {
+// checkShares runs the streams in a bubble, and returns how many calls they made a second.
+func checkShares(t *testing.T, streams []testStream, d time.Duration, reading bool) float64 {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	defer cancel()
-	ends := make([]endless, len(sharers))
+	ends := make([]countingReadWriter, len(streams))
 	var group sync.WaitGroup
-	for i, s := range sharers {
+	for i, s := range streams {
 		group.Go(func() { s.run(ctx, &ends[i], reading) })
 	}
 	group.Wait()
 	var calls int64
-	for i, s := range sharers {
+	for i, s := range streams {
 		calls += ends[i].calls.Load()
 		got := float64(ends[i].bytes.Load()) / d.Seconds()
 		if math.Abs(got/s.want-1) > 0.05 {
@@ -84,33 +84,34 @@ func checkShares(t *testing.T, sharers []sharer, d time.Duration, reading bool) 
 
 func TestSharesAreFair(t *testing.T) {
 	const large = 32 << 10
-	for name, build := range map[string]func(all *Pacer) []sharer{
-		"a small cap among larger ones": func(all *Pacer) []sharer {
-			sharers := []sharer{{[]*Pacer{all, bubblePacer(50e3)}, large, 50e3}}
+	for name, build := range map[string]func(all *Pacer) []testStream{
+		"a small cap among larger ones": func(all *Pacer) []testStream {
+			streams := []testStream{{[]*Pacer{all, bubblePacer(50e3)}, large, 50e3}}
 			for range 10 {
-				sharers = append(sharers, sharer{[]*Pacer{bubblePacer(500e3), all}, large, 95e3})
+				streams = append(streams, testStream{[]*Pacer{bubblePacer(500e3), all}, large, 95e3})
 			}
-			return sharers
+			return streams
 		},
-		"small calls among large ones": func(all *Pacer) []sharer {
-			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 200e3}}, 4), sharer{[]*Pacer{all}, 5, 200e3})
+		"small calls among large ones": func(all *Pacer) []testStream {
+			return append(slices.Repeat([]testStream{{[]*Pacer{all}, large, 200e3}}, 4), testStream{[]*Pacer{all}, 5, 200e3})
 		},
-		"calls of about a piece": func(all *Pacer) []sharer {
-			return []sharer{{[]*Pacer{all}, large, 250e3}, {[]*Pacer{all}, 130, 250e3}, {[]*Pacer{all}, 260, 250e3}, {[]*Pacer{all}, 510, 250e3}}
+		"calls of about a piece": func(all *Pacer) []testStream {
+			return []testStream{{[]*Pacer{all}, large, 250e3}, {[]*Pacer{all}, 130, 250e3}, {[]*Pacer{all}, 260, 250e3}, {[]*Pacer{all}, 510, 250e3}}
 		},
-		"a cap just above the share": func(all *Pacer) []sharer {
-			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 200e3}}, 4), sharer{[]*Pacer{bubblePacer(220e3), all}, 310, 200e3})
+		"a cap just above the share": func(all *Pacer) []testStream {
+			return append(slices.Repeat([]testStream{{[]*Pacer{all}, large, 200e3}}, 4), testStream{[]*Pacer{bubblePacer(220e3), all}, 310, 200e3})
 		},
-		"small calls under a small cap": func(all *Pacer) []sharer {
-			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 225e3}}, 4), sharer{[]*Pacer{bubblePacer(100e3), all}, 5, 100e3})
+		"small calls under a small cap": func(all *Pacer) []testStream {
+			return append(slices.Repeat([]testStream{{[]*Pacer{all}, large, 225e3}}, 4), testStream{[]*Pacer{bubblePacer(100e3), all}, 5, 100e3})
 		},
-		"small calls within a tenant": func(all *Pacer) []sharer {
+		"small calls within a tenant": func(all *Pacer) []testStream {
 			tenant := []*Pacer{bubblePacer(100e3), all}
-			return append(slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3), sharer{tenant, large, 50e3}, sharer{tenant, 5, 50e3})
+			return append(slices.Repeat([]testStream{{[]*Pacer{all}, large, 300e3}}, 3),
+				testStream{tenant, large, 50e3}, testStream{tenant, 5, 50e3})
 		},
-		"a tenant": func(all *Pacer) []sharer {
-			tenant := sharer{[]*Pacer{bubblePacer(100e3), all}, large, 25e3}
-			return append(slices.Repeat([]sharer{tenant}, 4), slices.Repeat([]sharer{{[]*Pacer{all}, large, 300e3}}, 3)...)
+		"a tenant": func(all *Pacer) []testStream {
+			tenant := testStream{[]*Pacer{bubblePacer(100e3), all}, large, 25e3}
+			return append(slices.Repeat([]testStream{tenant}, 4), slices.Repeat([]testStream{{[]*Pacer{all}, large, 300e3}}, 3)...)
 		},
 	} {
 		for direction, reading := range map[string]bool{"write": false, "read": true} {
@@ -129,11 +130,11 @@ func TestSharesAreFair(t *testing.T) {
 func TestManySlowFlowsCostFewWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		all := bubblePacer(100e6)
-		var sharers []sharer
+		var streams []testStream
 		for range 1000 {
-			sharers = append(sharers, sharer{[]*Pacer{bubblePacer(50e3), all}, 32 << 10, 50e3})
+			streams = append(streams, testStream{[]*Pacer{bubblePacer(50e3), all}, 32 << 10, 50e3})
 		}
-		writes := checkShares(t, sharers, 6*time.Second, false)
+		writes := checkShares(t, streams, 6*time.Second, false)
 		if writes > 8000 {
 			t.Errorf("%.0f writes a second", writes)
 		}
@@ -144,7 +145,7 @@ func TestManySlowFlowsCostFewWrites(t *testing.T) {
 func slowPipe(t *testing.T) *Conn {
 	near, far := net.Pipe()
 	go func() { _, _ = io.Copy(io.Discard, far) }()
-	go func() { _, _ = io.Copy(far, &endless{}) }()
+	go func() { _, _ = io.Copy(far, &countingReadWriter{}) }()
 	conn := testenv.Must(NewConn(near, Limits{Read: []*Pacer{bubblePacer(1)}, Write: []*Pacer{bubblePacer(1)}}))
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -211,7 +212,7 @@ func TestAReadThatTimesOutLosesNoByte(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		go func() {
-			_, _ = far.Write(noise(50))
+			_, _ = far.Write(randomBytes(50))
 			_ = far.Close()
 		}()
 		conn := testenv.Must(NewConn(near, Limits{Read: []*Pacer{bubblePacer(10)}}))
@@ -228,7 +229,7 @@ func TestAReadThatTimesOutLosesNoByte(t *testing.T) {
 				conn = testenv.Must(NewConn(conn, Limits{}))
 			}
 		}
-		if !bytes.Equal(got, noise(50)) || timeouts < 100 {
+		if !bytes.Equal(got, randomBytes(50)) || timeouts < 100 {
 			t.Errorf("%d bytes, after %d timeouts", len(got), timeouts)
 		}
 	})
@@ -264,7 +265,7 @@ func TestEitherContextEndsNestedWriters(t *testing.T) {
 			ctxs := []context.Context{t.Context(), t.Context()}
 			ctxs[i] = ctx
 			w := NewWriter(ctxs[0], NewWriter(ctxs[1], io.Discard, bubblePacer(1)), bubblePacer(1))
-			if n, err := w.Write(noise(5)); n != 1 || !errors.Is(err, context.DeadlineExceeded) {
+			if n, err := w.Write(randomBytes(5)); n != 1 || !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("context %d: %d, %v", i, n, err)
 			}
 			cancel()
@@ -274,9 +275,9 @@ func TestEitherContextEndsNestedWriters(t *testing.T) {
 
 func TestStreamsRefuseANilPacer(t *testing.T) {
 	const cause = "pacer is nil"
-	_, err := NewWriter(t.Context(), io.Discard, nil).Write(noise(1))
+	_, err := NewWriter(t.Context(), io.Discard, nil).Write(randomBytes(1))
 	wantError(t, err, cause)
-	_, err = NewReader(t.Context(), &endless{}, nil).Read(noise(1))
+	_, err = NewReader(t.Context(), &countingReadWriter{}, nil).Read(randomBytes(1))
 	wantError(t, err, cause)
 	_, err = NewPieceWriter(t.Context(), io.Discard, nil, 1)
 	wantError(t, err, cause)
@@ -294,27 +295,27 @@ func TestDatagramsThroughNestedPacers(t *testing.T) {
 	var w io.Writer = out
 	var r io.Reader = in
 	for range 2 {
-		p, _ := simulated(Config{Rate: BitsPerSecond(1e6)})
+		p, _ := newSimulatedPacer(Config{Rate: BitsPerSecond(1e6)})
 		w = NewWriter(t.Context(), w, p)
-		p, _ = simulated(Config{Rate: BitsPerSecond(1e6)})
+		p, _ = newSimulatedPacer(Config{Rate: BitsPerSecond(1e6)})
 		r = NewReader(t.Context(), r, p)
 	}
-	b := make([]byte, largestDatagram)
+	b := make([]byte, maxDatagram)
 	for _, size := range []int{1316, 9000} {
-		testenv.Must(w.Write(noise(size)))
+		testenv.Must(w.Write(randomBytes(size)))
 		n := testenv.Must(r.Read(b))
-		if !bytes.Equal(b[:n], noise(size)) {
+		if !bytes.Equal(b[:n], randomBytes(size)) {
 			t.Fatalf("%d bytes came as %d", size, n)
 		}
 	}
 
 	const fileSize = 40_000
 	path := t.TempDir() + "/file"
-	testenv.Check(t, os.WriteFile(path, noise(fileSize), 0o600))
+	testenv.Check(t, os.WriteFile(path, randomBytes(fileSize), 0o600))
 	file := testenv.Must(os.Open(path))
 	defer file.Close()
 	testenv.Must(io.Copy(w, file))
-	for want := range slices.Chunk(noise(fileSize), safeDatagram) {
+	for want := range slices.Chunk(randomBytes(fileSize), safeDatagram) {
 		n := testenv.Must(r.Read(b))
 		if !bytes.Equal(b[:n], want) {
 			t.Fatalf("a datagram of %d bytes, want %d", n, len(want))

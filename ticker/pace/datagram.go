@@ -11,7 +11,7 @@ import (
 
 // Sizes of a datagram's payload, in bytes.
 const (
-	largestDatagram  = 1 << 16
+	maxDatagram      = 1 << 16
 	ethernetDatagram = 1472 // what an MTU of 1500 leaves after the IPv4 and UDP headers
 	safeDatagram     = 1232 // what IPv6's smallest MTU, 1280, leaves after the IPv6 and UDP headers
 )
@@ -20,9 +20,9 @@ const (
 func isDatagram(v any) bool {
 	switch paced := v.(type) {
 	case *reader:
-		return paced.whole
+		return paced.datagrams
 	case *Conn:
-		return paced.in.whole
+		return paced.in.datagrams
 	}
 	if conn, ok := v.(syscall.Conn); ok && send.IsDatagram(conn) {
 		return true
@@ -41,17 +41,17 @@ func isUDP(w io.Writer) bool {
 	return ok && conn.LocalAddr() != nil && strings.HasPrefix(conn.LocalAddr().Network(), "udp")
 }
 
-// A cutter turns a stream into datagrams that need no fragments. A write that
-// already fits a packet may be a message, and stays whole.
-type cutter struct{ w io.Writer }
+// A datagramSplitter splits a stream into datagrams that need no IP fragments. A write that already
+// fits an Ethernet packet may be a message, and is not split.
+type datagramSplitter struct{ w io.Writer }
 
-func (c cutter) Write(b []byte) (done int, err error) {
+func (s datagramSplitter) Write(b []byte) (done int, err error) {
 	if len(b) <= ethernetDatagram {
-		return c.w.Write(b)
+		return s.w.Write(b)
 	}
 	for done < len(b) && err == nil {
 		var n int
-		n, err = c.w.Write(b[done:min(done+safeDatagram, len(b))])
+		n, err = s.w.Write(b[done:min(done+safeDatagram, len(b))])
 		done += n
 	}
 	return done, err

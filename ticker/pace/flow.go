@@ -7,23 +7,24 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A flow is bytes going one way, under any number of pacers.
+// A flow is one direction of a byte stream, under any number of pacers. It is the part that a paced reader and a
+// paced writer have in common: it sizes each piece, and waits for the pacers to let it go.
 type flow struct {
-	shares []*share          // in the order of a group
-	crowd  *crowd            // may be nil
-	ctxs   []context.Context // the flow ends with any of them
-	gate   *gate             // nil, unless it is a connection's
-	whole  bool              // each write or read is a datagram
-	err    error             // what is wrong with the pacers
+	shares    []*share          // in the order of a pacerSet
+	counter   *streamCounter    // may be nil
+	ctxs      []context.Context // the flow ends with any of them
+	deadline  *connDeadline     // nil unless the flow belongs to a Conn
+	datagrams bool              // each write or read is a datagram, and is never split
+	err       error             // set if a pacer is invalid
 }
 
-// under returns a flow that obeys ctx and pacers, besides all that f does.
-func (f flow) under(ctx context.Context, pacers []*Pacer) flow {
-	var had group
+// with returns a copy of f that also ends with ctx, and is also paced by pacers.
+func (f flow) with(ctx context.Context, pacers []*Pacer) flow {
+	var current pacerSet
 	for _, s := range f.shares {
-		had = append(had, s.pacer)
+		current = append(current, s.pacer)
 	}
-	all, err := newGroup(had, pacers)
+	all, err := newPacerSet(current, pacers)
 	if err != nil {
 		f.err = err
 		return f
@@ -31,7 +32,7 @@ func (f flow) under(ctx context.Context, pacers []*Pacer) flow {
 	f.shares = nil
 	for _, p := range all {
 		f.shares = append(f.shares, &share{pacer: p})
-		f.crowd = crowdOf(p)
+		f.counter = streamCounterFor(p)
 	}
 	sameEnd := func(other context.Context) bool { return other.Done() == ctx.Done() }
 	if ctx.Done() != nil && !slices.ContainsFunc(f.ctxs, sameEnd) {
@@ -44,8 +45,8 @@ func (f flow) under(ctx context.Context, pacers []*Pacer) flow {
 func (f *flow) context() (context.Context, func()) {
 	ctx := context.Background()
 	others := f.ctxs
-	if f.gate != nil {
-		ctx = f.gate.context()
+	if f.deadline != nil {
+		ctx = f.deadline.context()
 	} else if len(others) > 0 {
 		ctx = others[0]
 		others = others[1:]
@@ -74,15 +75,15 @@ func joinContexts(first context.Context, others []context.Context) (context.Cont
 	}
 }
 
-// whyEnded returns the error for ctx, which came from f.context and has ended.
-func (f *flow) whyEnded(ctx context.Context) error {
-	for _, given := range f.ctxs {
-		if err := given.Err(); err != nil {
+// endError returns the error to report for ctx, which came from f.context and has ended.
+func (f *flow) endError(ctx context.Context) error {
+	for _, userCtx := range f.ctxs {
+		if err := userCtx.Err(); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-// now reads the clock of one of the flow's pacers. It must have some.
+// now reads the clock of f's first pacer. f must have one.
 func (f *flow) now() rt.Time { return f.shares[0].pacer.clock.Now() }

@@ -25,7 +25,7 @@ func drain(p *Pacer) (count int) {
 }
 
 func TestBurstIsThereAtTheStartAndAfterAPause(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 5})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(100), Burst: 5})
 	got := []int{drain(p)}
 	for _, d := range []time.Duration{25 * ms, 5 * ms, time.Hour} {
 		clock.Spend(d)
@@ -37,7 +37,7 @@ func TestBurstIsThereAtTheStartAndAfterAPause(t *testing.T) {
 }
 
 func TestACountAboveTheBurst(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 10})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(100), Burst: 10})
 	if p.Delay(11) != math.MaxInt64 || p.Delay(10) != 0 {
 		t.Errorf("the delays are %v and %v", p.Delay(11), p.Delay(10))
 	}
@@ -56,7 +56,7 @@ func TestACountAboveTheBurst(t *testing.T) {
 }
 
 func TestACountOfZeroGoesAtOnce(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1)})
 	drain(p)
 	testenv.Check(t, p.Wait(t.Context(), 0))
 	if !testenv.Must(p.Allow(0)) || clock.Now() != 0 || p.Delay(1) != time.Second {
@@ -148,7 +148,7 @@ func TestRefund(t *testing.T) {
 }
 
 func TestRefundFillsTheBurstAndNoMore(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 5})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(100), Burst: 5})
 	for _, refund := range []int{2, 100} {
 		drain(p)
 		p.Refund(refund)
@@ -205,7 +205,7 @@ func TestAWaiterHoldsUpNoFasterPacer(t *testing.T) {
 }
 
 func TestMisuseOfSeveralPacers(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1)})
 	wantError(t, Wait(t.Context(), 1, p, nil), "pacer is nil")
 	wantError(t, Wait(t.Context(), -1, p), "negative")
 	_, err := Allow(1, p, &Pacer{})
@@ -254,7 +254,7 @@ func TestLateRefundEarnsThoseWhoWaitNoBurst(t *testing.T) {
 }
 
 func TestSetBurst(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(100), Burst: 5})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(100), Burst: 5})
 	testenv.Check(t, p.SetBurst(50))
 	wantError(t, p.SetBurst(0), "use Pause")
 	first := drain(p)
@@ -263,7 +263,7 @@ func TestSetBurst(t *testing.T) {
 	if first != 5 || later != 50 {
 		t.Errorf("%d went at first, and %d later", first, later)
 	}
-	plain, _ := simulated(Config{Rate: ticker.PerSecond(100)})
+	plain, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(100)})
 	testenv.Check(t, plain.SetBurst(0))
 }
 
@@ -280,7 +280,7 @@ func TestAWaitThatWouldOutlastItsContext(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Burst: tt.burst}))
 			drain(p)
-			queueUp(t, 1, p)
+			startWait(t, 1, p)
 			ctx, cancel := context.WithTimeout(t.Context(), tt.timeout)
 			defer cancel()
 			begin := time.Now()
@@ -293,7 +293,7 @@ func TestAWaitThatWouldOutlastItsContext(t *testing.T) {
 }
 
 func TestADeadlineInRealTimeDoesNotBindASimulatedWait(t *testing.T) {
-	p, _ := simulated(Config{Rate: ticker.Every(24 * time.Hour), Burst: 1})
+	p, _ := newSimulatedPacer(Config{Rate: ticker.Every(24 * time.Hour), Burst: 1})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	defer cancel()
 	drain(p)
@@ -305,7 +305,7 @@ func TestAStreamWithABurstGoesOnUntilItsDeadline(t *testing.T) {
 		p := testenv.Must(New(Config{Rate: ticker.PerSecond(1), Burst: 1}))
 		ctx, cancel := context.WithTimeout(t.Context(), 2500*ms)
 		defer cancel()
-		n, err := NewWriter(ctx, io.Discard, p).Write(noise(10))
+		n, err := NewWriter(ctx, io.Discard, p).Write(randomBytes(10))
 		if n != 3 || ctx.Err() == nil || !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("%d, %v", n, err)
 		}

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 )
 
-// maxFailures is how many failures in a row Accept returns. A server sleeps twice as long after
-// each, up to a second in net/http, so more would let a run of failing clients shut out the others.
+// maxFailures is how many failures in a row Accept returns. A server sleeps twice as long after each, up to a
+// second in net/http, so with more, a series of failing clients could shut out the others.
 const maxFailures = 3
 
 type listener struct {
@@ -18,12 +18,12 @@ type listener struct {
 	failures atomic.Int64 // in a row
 }
 
-// NewListener returns a listener whose connections are each a [*Conn]. Accept calls
-// limits for every new connection, so it should not block.
+// NewListener returns a listener that wraps each connection from l in a [*Conn]. Accept calls limits
+// for every new connection, so limits should not block.
 //
-// If the limits cannot be had or hold a nil pacer, Accept closes that connection and returns a
-// [net.Error] that is Temporary, which [net/http.Serve] logs before it goes on. From the fourth
-// failure in a row, Accept itself writes the error to the standard logger and goes on.
+// If limits returns an error or a nil pacer, Accept closes that connection and returns a [net.Error] that is
+// Temporary, which [net/http.Serve] logs before it goes on. From the fourth failure in a row, Accept itself
+// writes the error to the standard logger, and waits for the next connection.
 func NewListener(l net.Listener, limits func(net.Conn) (Limits, error)) (net.Listener, error) {
 	if l == nil || limits == nil {
 		return nil, errors.New("pace: the listener or its function for limits is nil")

@@ -13,10 +13,10 @@ import (
 
 // A LoadConfig describes a Load. It needs a Rate or Stages.
 type LoadConfig struct {
-	// Rate is the rate of arrivals, once any ramp is over. It can be zero
-	// if there is a ramp down from From: the load then ends with the ramp.
+	// Rate is the rate of arrivals, once any ramp is over. It can be zero if there is a ramp down from
+	// From: the load then ends with the ramp.
 	Rate ticker.Rate
-	// Ramp is how long the rate takes to go from From to Rate, in a straight line.
+	// Ramp is how long the rate takes to change linearly from From to Rate.
 	Ramp time.Duration
 	// From is the rate at the start of the ramp. It can be zero.
 	From ticker.Rate
@@ -27,7 +27,7 @@ type LoadConfig struct {
 	// Seed makes Poisson arrivals repeatable. With 0 they differ in each Load.
 	Seed uint64
 
-	// These are as in [Config].
+	// Coarse, Spin and Clock are as in [Config].
 	Coarse bool
 	Spin   time.Duration
 	Clock  ticker.Clock
@@ -36,22 +36,21 @@ type LoadConfig struct {
 // ErrLoadEnded is what Next returns after the last stage, or after a ramp down to a rate of zero.
 var ErrLoadEnded = errors.New("pace: the load has ended")
 
-// A Load gives the turns of an open-loop load test. Their times are fixed by the
-// first call: however late the callers come, no turn is dropped or moved. So a latency
-// that is measured from the due time is free of coordinated omission.
+// A Load schedules the arrivals of an open-loop load test. The first call of Next fixes all their due times: however late the callers come,
+// no arrival is dropped or moved. So a latency that is measured from the due time is free of coordinated omission.
 //
 // It is safe for concurrent use, and needs no closing.
 type Load struct {
 	pacer *Pacer        // counts nanoseconds
-	first chan struct{} // full while a caller is first in line; it guards the rest
+	lock  chan struct{} // a mutex that serves callers in order and can be cancelled; it guards the fields below
 
-	arrivals arrivals
-	counted  time.Duration // what the pacer has been given, from the start
-	turn     time.Duration // the time of the next turn
-	after    time.Duration // that of the one after it
+	arrivals         arrivals
+	counted          time.Duration // the total counted at pacer
+	nextArrival      time.Duration // the time of the next arrival, from the start of the load
+	arrivalAfterNext time.Duration // the time of the arrival after that
 }
 
-// NewLoad returns a Load.
+// NewLoad returns a Load, or an error if c is invalid.
 func NewLoad(c LoadConfig) (*Load, error) {
 	arrivals, err := newArrivals(c)
 	if err != nil {
@@ -61,45 +60,45 @@ func NewLoad(c LoadConfig) (*Load, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Load{pacer: pacer, first: make(chan struct{}, 1), arrivals: arrivals}
-	l.turn = l.arrivals.next()
-	l.after = max(l.arrivals.next(), l.turn)
+	l := &Load{pacer: pacer, lock: make(chan struct{}, 1), arrivals: arrivals}
+	l.nextArrival = l.arrivals.next()
+	l.arrivalAfterNext = max(l.arrivals.next(), l.nextArrival)
 	return l, nil
 }
 
-// Next blocks until the next turn, and returns when that was due, on the load's clock.
-// The first turn is at once, unless the first stage is silent. If ctx ends first, Next
-// returns ctx.Err() and takes no turn.
+// Next blocks until the next arrival is due, and returns its due time, on the load's clock. The first arrival
+// is due at once, unless the first stage has none. After the last arrival, Next returns [ErrLoadEnded]. If ctx
+// ends first, Next returns ctx.Err(), and leaves the arrival to the next call.
 func (l *Load) Next(ctx context.Context) (due rt.Time, err error) {
 	if l == nil || l.pacer == nil {
 		return 0, errors.New("pace: the load is nil, or did not come from NewLoad")
 	}
 	select {
-	case l.first <- struct{}{}: // a channel serves its senders in order
-		defer func() { <-l.first }()
+	case l.lock <- struct{}{}: // a channel serves its senders in order
+		defer func() { <-l.lock }()
 	case <-ctx.Done():
 	}
 	switch {
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
-	case l.turn == never:
+	case l.nextArrival == never:
 		return 0, ErrLoadEnded
-	case l.counted < l.turn: // the silence before the first turn
-		if _, err := l.countUpTo(ctx, l.turn); err != nil {
+	case l.counted < l.nextArrival: // the time before the first arrival
+		if _, err := l.countUpTo(ctx, l.nextArrival); err != nil {
 			return 0, err
 		}
 	}
-	due, err = l.countUpTo(ctx, l.after)
+	due, err = l.countUpTo(ctx, l.arrivalAfterNext)
 	if err == nil {
-		l.turn = l.after
-		l.after = max(l.arrivals.next(), l.turn) // rounding must not turn time back
+		l.nextArrival = l.arrivalAfterNext
+		l.arrivalAfterNext = max(l.arrivals.next(), l.nextArrival) // rounding must not turn time back
 	}
 	return due, err
 }
 
-// countUpTo waits until the time that has been counted is over, and then counts that up to t.
+// countUpTo waits until l.counted has passed since the start of the load, and then raises l.counted to t.
 func (l *Load) countUpTo(ctx context.Context, t time.Duration) (due rt.Time, err error) {
-	turn, err := group{l.pacer}.wait(ctx, request{n: int64(t - l.counted)})
+	turn, err := pacerSet{l.pacer}.wait(ctx, request{n: int64(t - l.counted)})
 	if err == nil {
 		l.counted = t
 	}

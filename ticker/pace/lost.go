@@ -2,26 +2,25 @@ package pace
 
 import "time"
 
-// Lost is the time that a pacer has not made up. Multiplied by the rate, it is how
-// far the callers have fallen short.
+// Lost is the time that a pacer has not made up. Multiplied by the rate, it is the count by which the callers have fallen short.
 type Lost struct {
-	GivenUp time.Duration // callers were kept waiting for longer than the pacer makes up, or paused before it had
-	Idle    time.Duration // a turn was due, and nobody asked for it or the pacer was paused
+	GivenUp time.Duration // callers were delayed by more than the pacer makes up, or went idle before it had caught up
+	Idle    time.Duration // a call could have gone, but nobody called or the pacer was paused
 }
 
-// add counts a loss, of which up to idle was a pause.
+// add records loss nanoseconds. Up to idle of them count as Idle, and the rest as GivenUp.
 func (l *Lost) add(loss, idle int64) {
 	idle = min(idle, loss)
 	l.Idle += time.Duration(idle)
 	l.GivenUp += time.Duration(loss - idle)
 }
 
-// Lost returns the time lost from the first call to the latest one.
+// Lost returns the time that the pacer has lost between the first call and the latest one.
 func (p *Pacer) Lost() Lost {
-	if p.usable() != nil {
+	if p.checkValid() != nil {
 		return Lost{}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.ledger.lost
+	return p.bucket.lost
 }

@@ -6,90 +6,91 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// This file decides which lost time a pacer makes up. Time is owed to the callers while a turn
-// is due and not taken. An absence is time in which nobody asks, and the latest turn is over.
+// This file decides which lost time a pacer makes up. The lag is the time by which paidUntil is in the past: calls go
+// early until it is zero. Idle time is time after the end of the latest turn in which nobody calls.
 
 const (
-	// defaultMakeUp, as a ledger's makeUp, stands for a Config without a MakeUp.
+	// defaultMakeUp is the value of tokenBucket.makeUp for a Config without a MakeUp.
 	defaultMakeUp = -1
-	// maxStall is the most that is then made up. It covers a wait behind some dozens of busy
+	// maxStall is the largest lag that is made up by default. It covers a wait behind some dozens of busy
 	// goroutines, each with a time slice of 10 ms.
 	maxStall = int64(500 * time.Millisecond)
-	// maxTransfer is the most that is made up of a stream's underlying reads and writes.
+	// maxTransfer is the largest lag that is made up for a stream's underlying reads and writes.
 	maxTransfer = int64(50 * time.Millisecond)
-	// longAbsence is how long callers can be absent in all, before they have caught up, and still be owed anything. It is
-	// shorter than a frame of video, so that a stall does not bunch later frames.
-	longAbsence = int64(5 * time.Millisecond)
+	// maxIdleTotal is how much idle time can add up, while there is a lag, before that lag is dropped. It
+	// is shorter than a frame of video, so that a stall does not bunch later frames.
+	maxIdleTotal = int64(5 * time.Millisecond)
 )
 
-// maxOwed returns the most lost time that is made up, beyond the burst.
-func (l *ledger) maxOwed() int64 {
+// maxLag returns the largest lag that is made up, beyond the burst.
+func (b *tokenBucket) maxLag() int64 {
 	switch {
-	case l.makeUp != defaultMakeUp:
-		return l.makeUp
-	case l.burst > 0:
+	case b.makeUp != defaultMakeUp:
+		return b.makeUp
+	case b.burst > 0:
 		return 0
 	}
 	return maxStall
 }
 
-// arrive notes that a caller has come with r while nobody was waiting, and gives up what is not to be made up.
-func (l *ledger) arrive(now int64, r request) {
-	if now <= l.next {
-		l.absent = 0
+// arrive records that a caller has come with r while nobody was waiting, and drops the lag that is not to be made up.
+func (b *tokenBucket) arrive(now int64, r request) {
+	if now <= b.paidUntil {
+		b.idleTotal = 0
 		return
 	}
-	absence, owed := l.endAbsence(now)
-	transfer := min(r.transfer, absence)
-	l.absent = grid.Add(l.absent, absence-transfer)
+	idle, lag := b.endIdle(now)
+	transfer := min(r.transfer, idle)
+	b.idleTotal = grid.Add(b.idleTotal, idle-transfer)
 	switch {
-	case l.absent > longAbsence:
-		l.absent = 0
-		owed = 0
+	case b.idleTotal > maxIdleTotal:
+		b.idleTotal = 0
+		lag = 0
 	case transfer > maxTransfer:
-		owed = l.transferLimit(r.n)
+		lag = b.maxTransferLag(r.n)
 	case transfer > 0:
-		owed = max(owed, min(owed+transfer, l.transferLimit(r.n)))
+		lag = max(lag, min(lag+transfer, b.maxTransferLag(r.n)))
 	}
-	l.keep(now, owed, absence)
+	b.limitLagAfterIdle(now, lag, idle)
 }
 
-// transferLimit returns how much a stream with pieces of n can be owed for its transfers.
-// The piece that was held up and the next one go at once in any case, so they count too.
-func (l *ledger) transferLimit(n int64) int64 {
-	return max(maxTransfer-int64(l.rate.Offset(grid.Add(n, n))), 0)
+// maxTransferLag returns the largest lag that the transfers of a stream with pieces of n bytes can leave. The
+// delayed piece and the next one go at once in any case, so their time counts towards maxTransfer.
+func (b *tokenBucket) maxTransferLag(n int64) int64 {
+	return max(maxTransfer-int64(b.rate.Offset(grid.Add(n, n))), 0)
 }
 
-// comeBack is arrive for a caller who has been waiting at another pacer. That wait is made up, to at most limit.
-func (l *ledger) comeBack(now, limit int64) {
-	if now > l.next {
-		absence, owed := l.endAbsence(now)
-		l.keep(now, max(owed, limit), absence)
+// arriveAfterWait is arrive for a caller that has been waiting at another pacer. Up to maxWait of that wait is made up.
+func (b *tokenBucket) arriveAfterWait(now, maxWait int64) {
+	if now > b.paidUntil {
+		idle, lag := b.endIdle(now)
+		b.limitLagAfterIdle(now, max(lag, maxWait), idle)
 	}
 }
 
-// endAbsence returns the length of the absence that ends now, and what was owed when it began.
-func (l *ledger) endAbsence(now int64) (absence, owed int64) {
-	turnOver := grid.Add(l.wentAt, l.turn)
-	began := min(max(turnOver, l.next, l.askedAt), now)
-	l.askedAt = now
-	return grid.Sub(now, began), grid.Sub(began, l.next)
+// endIdle returns the length of the idle time that ends at now, and the lag at its start.
+func (b *tokenBucket) endIdle(now int64) (idle, lag int64) {
+	turnOver := grid.Add(b.lastTurnAt, b.lastTurnLength)
+	began := min(max(turnOver, b.paidUntil, b.lastArrival), now)
+	b.lastArrival = now
+	return grid.Sub(now, began), grid.Sub(began, b.paidUntil)
 }
 
-// keep leaves owed to be made up after an absence, unless a MakeUp or a burst decides that.
-func (l *ledger) keep(now, owed, absence int64) {
-	kept := l.maxOwed()
-	if l.makeUp == defaultMakeUp {
-		kept = min(kept, owed)
+// limitLagAfterIdle reduces the bucket's lag to lag, unless a MakeUp or a burst decides how much is
+// made up. idle is the length of the idle time that has just ended.
+func (b *tokenBucket) limitLagAfterIdle(now, lag, idle int64) {
+	maxLag := b.maxLag()
+	if b.makeUp == defaultMakeUp {
+		maxLag = min(maxLag, lag)
 	}
-	l.giveUp(now, kept, absence)
+	b.dropLag(now, maxLag, idle)
 }
 
-// giveUp leaves at most kept owed. Up to idle of what that loses was an absence.
-func (l *ledger) giveUp(now, kept, idle int64) {
-	owed := grid.Sub(now, l.next)
-	if owed > kept {
-		l.lost.add(owed-kept, idle)
-		l.restart(now - kept)
+// dropLag reduces the lag to at most maxLag, and adds the excess to b.lost. Up to idle of the excess counts as Lost.Idle.
+func (b *tokenBucket) dropLag(now, maxLag, idle int64) {
+	lag := grid.Sub(now, b.paidUntil)
+	if lag > maxLag {
+		b.lost.add(lag-maxLag, idle)
+		b.restart(now - maxLag)
 	}
 }

@@ -15,32 +15,35 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// Unlimited is the rate of a pacer that holds nobody back, unless it is paused.
+// Unlimited is the rate of a pacer that never delays a caller, unless it is paused.
 var Unlimited = ticker.Rate{N: math.MaxInt64, Per: time.Nanosecond}
 
 var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 
 // A Config describes a Pacer. Only Rate is required.
 type Config struct {
+	// Rate is the rate to keep, in the unit that the callers count.
 	Rate ticker.Rate
-	// Burst is how much may go at once. It makes the pacer a token bucket of that size, which starts full, and
-	// whose Allow, Reserve and Tokens answer as those of golang.org/x/time/rate do. Without a MakeUp, no more goes
-	// in any stretch of time than the rate allows plus the Burst, unless one call or datagram is larger than that.
-	Burst int
-	// MakeUp is how much lost time is made up, beyond any Burst, by letting calls go early.
+	// Burst is the largest count that may go at once. It makes the pacer a token bucket of that size, which
+	// starts full. Allow, Reserve and Tokens then behave as those of golang.org/x/time/rate do.
 	//
-	// 0 makes up what is lost while somebody waits, or nothing if there is a Burst: see [Pacer].
-	// A positive value also makes up time in which nobody asks. Set it in a sender that never pauses.
-	// Negative is none: then no gap is too short, and every late wake-up costs rate.
+	// Without a MakeUp, the count that goes in any interval is at most what the rate allows plus the
+	// Burst, unless a single call or datagram is larger than the Burst.
+	Burst int
+	// MakeUp is how much lost time the pacer makes up, beyond any Burst, by letting calls go early.
+	//
+	// With 0, it makes up the time lost while a caller waits, or nothing if there is a Burst: see [Pacer].
+	// With a positive value, it also makes up time in which nobody calls. Set that in a sender that never pauses.
+	// With a negative value, it makes up nothing: no gap is too short, and every late wake-up lowers the rate.
 	MakeUp time.Duration
-	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer waits on
-	// Go's timers, lets about a millisecond's worth of calls go at once, and gives streams large pieces,
-	// all as far as a Burst allows. It cannot be combined with Spin, or with a MakeUp that is set below 2 ms.
+	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer waits on Go's timers, lets about a
+	// millisecond's worth of calls go at once, and gives streams large pieces, all as far as a Burst allows.
+	// It cannot be combined with Spin, or with a MakeUp that is not 0 and is below 2 ms.
 	Coarse bool
-	// Spin is as in [ticker.Loop], and at most 2 ms takes effect.
+	// Spin is how long before a turn the pacer stops sleeping and busy-waits, as in [ticker.Loop]. At most 2 ms takes effect.
 	Spin time.Duration
-	// Clock is the time to keep; nil is ticker.Monotonic, or the bubble's time in a
-	// testing/synctest bubble. Other clocks than the kernel's ignore Spin.
+	// Clock is the pacer's source of time. If it is nil, the pacer uses ticker.Monotonic or, in a
+	// testing/synctest bubble, the bubble's time. Spin has an effect only on the kernel's clocks.
 	Clock ticker.Clock
 }
 
@@ -66,43 +69,45 @@ func checkSpin(spin time.Duration) error {
 	return nil
 }
 
-// A Pacer lets callers go at a rate, in the order in which they came. It is safe
-// for concurrent use, has no goroutine, and needs no closing.
+// A Pacer lets callers go at a rate, in the order in which they called. It is safe for concurrent use,
+// has no goroutine, and needs no closing.
 //
-// By default, time that is lost while somebody waits is made up, to at most 500 ms. Time in which nobody
-// asks is not, and once that adds up to 5 ms, what was still to be made up is dropped.
-// A stream also makes up the time of its underlying reads and writes, to at most 50 ms. With a Burst, nothing is made up beyond it.
-// [Pacer.Lost] counts what was not made up.
+// By default, a pacer makes up the time that is lost while a caller waits, to at most 500 ms, by letting
+// later calls go early. It does not make up idle time, in which nobody calls. Once the idle time adds up
+// to 5 ms, the pacer also drops the time that it had yet to make up.
+//
+// A paced stream also makes up the time that its underlying reads and writes take, to at most 50 ms. With a Burst,
+// nothing is made up beyond the Burst. [Pacer.Lost] returns the time that was not made up.
 type Pacer struct {
-	clock     ticker.Clock
-	kernel    bool // the clock is one of the kernel's
-	monotonic bool // it is ticker.Monotonic
-	coarse    bool
+	clock       ticker.Clock
+	kernelClock bool // clock is one of the kernel's
+	monotonic   bool // clock is ticker.Monotonic
+	coarse      bool
 
-	// mu guards the rest.
-	paused  bool
-	piece   bool   // the latest count was a piece that a stream has cut
-	ticket  uint32 // see isAmongFew
-	streams int32  // the moving streams that wait for this pacer, here or at another: see countAsMoving
-	mu      sync.Mutex
-	ledger  ledger
-	line    *line      // nil while nobody waits
-	tail    *wait.Tail // nil without a Spin
+	// mu guards the fields from here on.
+	paused        bool
+	lastWasPiece  bool   // the latest count was a piece of a stream
+	sleepSeq      uint32 // see isAmongFew
+	activeStreams int32  // the active streams that use this pacer, whichever pacer they wait at: see waiter.setActive
+	mu            sync.Mutex
+	bucket        tokenBucket
+	waiters       *waitQueue // nil while nobody waits
+	tail          *wait.Tail // nil without a Spin
 }
 
-// New returns a Pacer.
+// New returns a Pacer, or an error if c is invalid.
 func New(c Config) (*Pacer, error) {
 	if err := c.validate(); err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
 	p := &Pacer{
-		clock:  c.Clock,
-		coarse: c.Coarse,
-		ticket: firstTicket(),
-		ledger: ledger{rate: c.Rate, burst: int64(c.Burst), makeUp: int64(max(c.MakeUp, 0)), wentAt: notYet},
+		clock:    c.Clock,
+		coarse:   c.Coarse,
+		sleepSeq: initialSleepSeq(),
+		bucket:   tokenBucket{rate: c.Rate, burst: int64(c.Burst), makeUp: int64(max(c.MakeUp, 0)), lastTurnAt: noTurnYet},
 	}
 	if c.MakeUp == 0 {
-		p.ledger.makeUp = defaultMakeUp
+		p.bucket.makeUp = defaultMakeUp
 	}
 	if c.Spin != 0 {
 		p.tail = new(wait.NewTail(int64(c.Spin)))
@@ -112,13 +117,13 @@ func New(c Config) (*Pacer, error) {
 		p.clock = ticker.GoTimers
 		if !wait.InBubble() {
 			p.clock = ticker.Monotonic
-			p.kernel = true
+			p.kernelClock = true
 		}
 	case ticker.Monotonic, ticker.Boot, ticker.Realtime, ticker.TAI:
-		p.kernel = true
+		p.kernelClock = true
 	}
-	p.monotonic = p.kernel && p.clock == ticker.Monotonic
-	if err := sysnum.Check(); err != nil && p.kernel {
+	p.monotonic = p.kernelClock && p.clock == ticker.Monotonic
+	if err := sysnum.Check(); err != nil && p.kernelClock {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
 	if simulated, ok := c.Clock.(interface{ Expect() }); ok {
@@ -127,27 +132,27 @@ func New(c Config) (*Pacer, error) {
 	return p, nil
 }
 
-// usable reports a pacer that is nil or zero.
-func (p *Pacer) usable() error {
+// checkValid returns an error if p is nil or the zero Pacer.
+func (p *Pacer) checkValid() error {
 	if p == nil || p.clock == nil {
 		return errNoPacer
 	}
 	return nil
 }
 
-// keepsCallersTime reports whether the pacer's clock runs as package time does for the caller. A simulated one does not.
-func (p *Pacer) keepsCallersTime() bool {
-	return p.clock == ticker.GoTimers || (p.kernel && !wait.InBubble())
+// followsPackageTime reports whether the pacer's clock advances as the caller's time.Now does. A simulated clock does not.
+func (p *Pacer) followsPackageTime() bool {
+	return p.clock == ticker.GoTimers || (p.kernelClock && !wait.InBubble())
 }
 
-// now reads the clock, and shows the time to the ledger. The caller holds p.mu.
+// now reads the clock, and passes the time to the bucket. The caller holds p.mu.
 func (p *Pacer) now() int64 {
 	now := int64(p.clock.Now())
-	p.ledger.see(now)
+	p.bucket.observeTime(now)
 	return now
 }
 
-// lockNow locks p, and returns the time as now does. On the usual clock it reads that first, so as to hold the lock briefly.
+// lockNow locks p, and returns the time as [Pacer.now] does. On ticker.Monotonic it reads the clock first, so as to hold the lock briefly.
 func (p *Pacer) lockNow() int64 {
 	if !p.monotonic {
 		p.mu.Lock()
@@ -155,117 +160,117 @@ func (p *Pacer) lockNow() int64 {
 	}
 	now := int64(rt.Now())
 	if !p.mu.TryLock() {
-		now = p.lockInTurn(now)
+		now = p.lockAfterBackoff(now)
 	}
-	now = max(now, p.ledger.newest()) // another caller may have read a later time, and come first
-	p.ledger.see(now)
+	now = max(now, p.bucket.latestTime()) // another caller may have read a later time, and taken the lock first
+	p.bucket.observeTime(now)
 	return now
 }
 
-// lockInTurn locks p, which was locked at now. It leaves the holder alone for a moment, so that
-// the pacer's memory does not travel between CPUs with every call. It returns a later time.
-func (p *Pacer) lockInTurn(now int64) int64 {
-	const moment = 2000 // ns
-	for end := now + moment; now < end; {
+// lockAfterBackoff locks p, whose mutex was held at now. It spins for a moment first, so that the pacer's cache
+// lines do not move between CPUs with every call. It returns the time at which the spin ended.
+func (p *Pacer) lockAfterBackoff(now int64) int64 {
+	const backoff = 2000 // ns
+	for end := now + backoff; now < end; {
 		now = int64(rt.Now())
 	}
 	p.mu.Lock()
 	return now
 }
 
-// change calls do with p.mu held, and then has the first in line look again.
-func (p *Pacer) change(do func(now int64)) {
+// update calls do with p.mu held, and then wakes the first waiter, whose due time may have changed.
+func (p *Pacer) update(do func(now int64)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	do(p.now())
-	p.line.wakeFirst()
+	p.waiters.wakeFirst()
 }
 
 // Rate returns the current rate.
 func (p *Pacer) Rate() ticker.Rate {
-	if p.usable() != nil {
+	if p.checkValid() != nil {
 		return ticker.Rate{}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.ledger.rate
+	return p.bucket.rate
 }
 
-// SetRate changes the rate, for those already waiting too: what is left of the last count
-// passes at the new rate. A paced stream goes on at once, with pieces for the new rate.
+// SetRate changes the rate to r, also for callers that are already waiting: the part of the latest count that has not yet been
+// waited for passes at the new rate. A paced stream continues at once, with pieces sized for the new rate.
 func (p *Pacer) SetRate(r ticker.Rate) error {
-	if err := p.usable(); err != nil {
+	if err := p.checkValid(); err != nil {
 		return err
 	}
 	if err := r.Validate(); err != nil {
 		return fmt.Errorf("pace: %w; to let nothing go, use Pause", err)
 	}
-	p.change(func(now int64) { p.ledger.setRate(now, r, p.piece) })
+	p.update(func(now int64) { p.bucket.setRate(now, r, p.lastWasPiece) })
 	return nil
 }
 
-// SetBurst changes [Config.Burst]. What has been saved up stays, as far as it fits.
-// A Burst cannot be taken away, since x/time/rate gives 0 the opposite meaning: that is an error.
+// SetBurst changes [Config.Burst]. The pacer keeps the tokens that it has, up to the new burst.
+// Changing a positive Burst to 0 is an error, since x/time/rate gives 0 the opposite meaning.
 func (p *Pacer) SetBurst(burst int) error {
-	if err := p.usable(); err != nil {
+	if err := p.checkValid(); err != nil {
 		return err
 	}
 	if err := checkBurst(burst); err != nil {
 		return fmt.Errorf("pace: %w", err)
 	}
 	var err error
-	p.change(func(now int64) {
-		if burst == 0 && p.ledger.burst > 0 {
+	p.update(func(now int64) {
+		if burst == 0 && p.bucket.burst > 0 {
 			err = errors.New("pace: the burst must be above zero; to let nothing go, use Pause")
 			return
 		}
 		p.arrive(now, request{})
-		p.ledger.setBurst(now, int64(burst))
+		p.bucket.setBurst(now, int64(burst))
 	})
 	return err
 }
 
-// Pause lets nothing go until Resume: Allow refuses, and Wait waits. Pauses do not nest.
+// Pause stops all calls until Resume: Allow returns false, and Wait blocks. Pauses do not nest.
 func (p *Pacer) Pause() {
-	if p.usable() != nil {
+	if p.checkValid() != nil {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.paused {
 		p.paused = true
-		p.line.wakeAll() // so that they hold up no other pacer meanwhile
+		p.waiters.wakeAll() // so that the waiters block no other pacer during the pause
 	}
 }
 
-// Resume ends a Pause, which earns nothing beyond the Burst.
+// Resume ends a Pause. The time of the pause is not made up, except that it refills the Burst.
 func (p *Pacer) Resume() {
-	if p.usable() != nil {
+	if p.checkValid() != nil {
 		return
 	}
-	p.change(func(now int64) {
+	p.update(func(now int64) {
 		if p.paused {
 			p.paused = false
-			p.ledger.giveUp(now, 0, math.MaxInt64)
+			p.bucket.dropLag(now, 0, math.MaxInt64)
 		}
 	})
 }
 
-// Refund gives back n that were counted and not used, so that the next call goes sooner.
-// It earns nothing beyond the Burst, and ignores a count below 1.
+// Refund gives back a count of n that was not used, so that the next call goes sooner. A refund saves
+// up nothing beyond the Burst. It does nothing if n is below 1.
 func (p *Pacer) Refund(n int) {
-	if p.usable() != nil || n <= 0 {
+	if p.checkValid() != nil || n <= 0 {
 		return
 	}
-	p.change(func(now int64) {
-		counted := p.line.unreserve(int64(n))
+	p.update(func(now int64) {
+		counted := p.waiters.unreserve(int64(n))
 		if counted == 0 {
 			return
 		}
-		behind := max(grid.Sub(now, p.ledger.next), 0)
-		p.ledger.refund(now, counted)
-		if p.line != nil { // or those who wait would take the unused time for a stall
-			p.ledger.giveUp(now, behind, math.MaxInt64)
+		lag := max(grid.Sub(now, p.bucket.paidUntil), 0)
+		p.bucket.refund(now, counted)
+		if p.waiters != nil { // otherwise the waiters would make up the unused time, as they do a stall
+			p.bucket.dropLag(now, lag, math.MaxInt64)
 		}
 	})
 }

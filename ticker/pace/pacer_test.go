@@ -28,14 +28,14 @@ func wantError(t *testing.T, err error, cause string) {
 	}
 }
 
-func simulated(c Config) (*Pacer, *ticker.SimClock) {
+func newSimulatedPacer(c Config) (*Pacer, *ticker.SimClock) {
 	clock := ticker.NewSimClock(0)
 	c.Clock = clock
 	return testenv.Must(New(c)), clock
 }
 
 func TestLongRunDoesNotOverflow(t *testing.T) {
-	p, clock := simulated(Config{Rate: BitsPerSecond(10e6)})
+	p, clock := newSimulatedPacer(Config{Rate: BitsPerSecond(10e6)})
 	for range 2400 + 1 {
 		testenv.Check(t, p.Wait(t.Context(), 1e6))
 	}
@@ -44,9 +44,9 @@ func TestLongRunDoesNotOverflow(t *testing.T) {
 	}
 }
 
-func TestNoFloodAfterAStall(t *testing.T) {
+func TestMakeUpAfterAStallIsBounded(t *testing.T) {
 	for makeUp, want := range map[time.Duration][]rt.Time{2 * ms: {0, 0, 0, 1e6, 2e6}, -1: {0, 1e6, 2e6, 3e6, 4e6}} {
-		p, clock := simulated(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
+		p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
 		testenv.Check(t, p.Wait(t.Context(), 1))
 		clock.Spend(10 * time.Second)
 		for _, at := range want {
@@ -77,7 +77,7 @@ func TestCoarseWakesCostNoRate(t *testing.T) {
 }
 
 func TestClockSetBackCostsNoWait(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1)})
 	testenv.Check(t, p.Wait(t.Context(), 1))
 	clock.Spend(-time.Hour)
 	testenv.Check(t, p.Wait(t.Context(), 1))
@@ -87,16 +87,16 @@ func TestClockSetBackCostsNoWait(t *testing.T) {
 }
 
 // The model keeps the time of the next admission as an exact fraction.
-func TestLedgerAgreesWithFractions(t *testing.T) {
+func TestTokenBucketAgreesWithFractions(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 4))
 	rate := func() ticker.Rate {
 		return ticker.Rate{N: 1 + r.Int64N(1e9)>>r.IntN(30), Per: time.Duration(1 + r.Int64N(1e10))}
 	}
 	for range 200 {
-		l, next, now := ledger{rate: rate(), makeUp: math.MaxInt32, wentAt: notYet}, new(big.Rat), int64(0)
+		l, next, now := tokenBucket{rate: rate(), makeUp: math.MaxInt32, lastTurnAt: noTurnYet}, new(big.Rat), int64(0)
 		for range 50 {
-			n := 1 + r.Int64N(2000+min(l.rate.N, largeCount))
-			l.see(now)
+			n := 1 + r.Int64N(2000+min(l.rate.N, rebaseCount))
+			l.observeTime(now)
 			if l.isDue(now-1, n) || !l.isDue(now, n) {
 				t.Fatalf("%+v is not due at exactly %d", l, now)
 			}
@@ -104,7 +104,7 @@ func TestLedgerAgreesWithFractions(t *testing.T) {
 			next.Add(next, big.NewRat(n*int64(l.rate.Per), l.rate.N))
 			whole, part := new(big.Int).QuoRem(next.Num(), next.Denom(), new(big.Int))
 			now = whole.Int64() + int64(part.Sign())
-			if now == l.wentAt {
+			if now == l.lastTurnAt {
 				break
 			}
 		}
@@ -166,7 +166,7 @@ func TestWaitersGoInOrderAndCancellingCostsNothing(t *testing.T) {
 }
 
 func TestAllow(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1000)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1000)})
 	got := []bool{testenv.Must(p.Allow(2)), testenv.Must(p.Allow(1))}
 	for range 2 {
 		clock.Spend(ms)
@@ -210,7 +210,7 @@ func TestPacerRefusals(t *testing.T) {
 	wantError(t, err, "rate must be above zero")
 	_, err = New(Config{Rate: ticker.PerSecond(1), Spin: -5})
 	wantError(t, err, "negative")
-	p, _ := simulated(Config{Rate: ticker.PerSecond(1)})
+	p, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(1)})
 	wantError(t, p.SetRate(ticker.PerSecond(-1)), "rate must be above zero")
 	wantError(t, p.Wait(t.Context(), -1), "count -1 is negative")
 	_, err = p.Allow(-1)

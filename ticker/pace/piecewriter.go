@@ -6,38 +6,39 @@ import (
 	"io"
 )
 
-// A PieceWriter paces a stream in pieces of one size, however it is written: 1316
-// bytes for MPEG-TS over UDP. Like a [bufio.Writer] it holds back what does not
-// fill a piece, so call Flush at the end; and after an error it accepts no more.
+// A PieceWriter paces a stream in pieces of one size, whatever the sizes of the writes: for example,
+// 1316 bytes for MPEG-TS over UDP. Like a [bufio.Writer], it buffers the bytes that do not fill a
+// piece, so call Flush at the end. After an error it accepts no more data.
 type PieceWriter struct {
-	out  *writer
-	held []byte
-	err  error
+	out    *writer
+	buffer []byte
+	err    error
 }
 
-// maxPiece is 64 MiB, far above any datagram.
-const maxPiece = 1 << 26
+// maxPieceWriterSize is 64 MiB, far above any datagram.
+const maxPieceWriterSize = 1 << 26
 
-// NewPieceWriter returns a PieceWriter that passes size bytes at a time to w.
+// NewPieceWriter returns a PieceWriter that writes size bytes at a time to w, at p's rate, until ctx
+// ends. size must be from 1 byte to 64 MiB.
 func NewPieceWriter(ctx context.Context, w io.Writer, p *Pacer, size int) (*PieceWriter, error) {
-	if size <= 0 || size > maxPiece {
+	if size <= 0 || size > maxPieceWriterSize {
 		return nil, fmt.Errorf("pace: the size of a piece must be from 1 byte to 64 MiB, not %d", size)
 	}
 	out := newWriter(ctx, w, p)
 	if out.err != nil {
 		return nil, out.err
 	}
-	out.whole = true
-	return &PieceWriter{out: out, held: make([]byte, 0, size)}, nil
+	out.datagrams = true
+	return &PieceWriter{out: out, buffer: make([]byte, 0, size)}, nil
 }
 
-// Write implements [io.Writer]. With an error, the count is what reached w of b.
+// Write implements [io.Writer]. With an error, done is the number of bytes of b that reached the underlying writer.
 func (w *PieceWriter) Write(b []byte) (done int, err error) {
 	for done < len(b) && w.err == nil {
-		before := len(w.held)
-		n := min(cap(w.held)-before, len(b)-done)
-		w.held = append(w.held, b[done:done+n]...)
-		if len(w.held) == cap(w.held) {
+		before := len(w.buffer)
+		n := min(cap(w.buffer)-before, len(b)-done)
+		w.buffer = append(w.buffer, b[done:done+n]...)
+		if len(w.buffer) == cap(w.buffer) {
 			n = max(w.flush()-before, 0)
 		}
 		done += n
@@ -45,16 +46,16 @@ func (w *PieceWriter) Write(b []byte) (done int, err error) {
 	return done, w.err
 }
 
-// Flush sends what is held back, as a shorter piece.
+// Flush writes the buffered bytes, as a shorter piece.
 func (w *PieceWriter) Flush() error {
-	if len(w.held) > 0 {
+	if len(w.buffer) > 0 {
 		w.flush()
 	}
 	return w.err
 }
 
 func (w *PieceWriter) flush() (n int) {
-	n, w.err = w.out.Write(w.held)
-	w.held = w.held[:0]
+	n, w.err = w.out.Write(w.buffer)
+	w.buffer = w.buffer[:0]
 	return n
 }

@@ -16,29 +16,27 @@ import (
 	"github.com/takt/takt/ticker/pace/internal/send"
 )
 
-// ErrClosed is the error of using a Queue after Close.
+// ErrClosed is returned by a Queue that is used after Close.
 var ErrClosed = errors.New("pace: the queue is closed")
 
 // A QueueConfig describes a Queue. The zero value works and needs no privilege.
 type QueueConfig struct {
-	// Spin is as in [ticker.Loop]; at most 5 ms.
+	// Spin is how long before a message is due the thread stops sleeping and busy-waits, as in [ticker.Loop]. It can be at most 5 ms.
 	Spin time.Duration
-	// Thread describes the sending thread. It runs no Go code, so a real-time
-	// priority does not make it exclusive. Under one, a thread with no time to
-	// sleep is made to rest for 1 ms in every 8.
+	// Thread describes the sending thread. That thread runs no Go code, so a real-time priority does not make it exclusive.
+	// Under a real-time priority, a thread that has no time to sleep is made to sleep for 1 ms in every 8.
 	Thread rt.Config
-	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and
-	// 6 MiB, hold 200 ms of 20,000 full packets a second; the limits are 2^22 and 512 MiB.
-	// With several streams, messages that are due soon may take as much again.
+	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and 6 MiB, hold 200
+	// ms of 20,000 full packets a second; the maxima are 2^22 and 512 MiB. With several streams, messages
+	// that are due soon may use up to twice the capacity.
 	Messages, Bytes int
-	// MaxLate, if set, drops and counts a message whose write cannot begin within
-	// that time of when it was due.
+	// MaxLate, if set, drops and counts a message whose write cannot begin within MaxLate of its due time.
 	MaxLate time.Duration
-	// Batch, if set, lets a datagram leave up to that much early, in one system call
-	// with another that is due. That saves CPU time and costs evenness; at most 1 s.
+	// Batch, if set, is how early a datagram may be sent, in order to share a system call with one that is
+	// due. That saves CPU time, and makes the spacing less even. It can be at most 1 s.
 	Batch time.Duration
-	// Clock is the time to keep; nil is ticker.Monotonic. A virtual clock, for tests,
-	// ignores Spin and Thread. The kernel's other clocks are refused.
+	// Clock is the queue's source of time; nil is ticker.Monotonic. With a virtual clock, for tests, Spin
+	// and Thread are ignored. The kernel's other clocks are an error.
 	Clock ticker.Clock
 }
 
@@ -72,34 +70,32 @@ func (c QueueConfig) validate() error {
 	return checkSpin(c.Spin)
 }
 
-// A Queue writes messages at given times, on the clock of [Queue.Now], from
-// a thread that no garbage collection stops. It keeps the order of submission: a
-// time earlier than its predecessor's goes right after it. It is safe for
-// concurrent use, and must be closed. For sequences that are independent of each
-// other, see [Queue.NewStream].
+// A Queue writes each message at its due time, on the clock of [Queue.Now], from a thread that garbage collection does not stop. It
+// keeps the order of submission: a message that is due before its predecessor goes right after it. For sequences that are
+// independent of each other, see [Queue.NewStream]. A Queue is safe for concurrent use, and must be closed.
 //
-// When the descriptor is full the queue waits, and finishes short writes. An error
-// on a byte stream ends the queue; a datagram that is refused is counted, and the rest go on.
+// When the descriptor is full the queue waits, and it completes short writes. An error on a byte stream
+// ends the queue. A datagram that the kernel refuses is counted, and the queue goes on.
 type Queue struct {
-	capacity send.Load
-	clock    ticker.Clock
-	virtual  *virtualRun // nil on the kernel's clock
-	own      *Stream     // the stream of SendAt
-	closed   chan struct{}
-	done     chan struct{} // the thread has ended
+	capacity      send.Backlog
+	clock         ticker.Clock
+	virtual       *virtualDriver // nil on the kernel's clock
+	defaultStream *Stream        // the stream of SendAt
+	closed        chan struct{}
+	done          chan struct{} // closed when the thread has ended
 
-	mu      sync.Mutex // guards the feeding of sender, every Stream, and these:
-	sender  *send.Sender
-	tally   tally
-	watched bool  // a caller is in the sender's AwaitRoom, which blocks a thread
-	ended   bool  // the thread takes nothing more
-	err     error // why no more is accepted
-	stopped error // what ended the thread, or went wrong as it ended
+	mu           sync.Mutex // guards the producer's side of sender, every Stream, and the fields below
+	sender       *send.Sender
+	stats        statsCollector
+	awaitingRoom bool  // a caller is in the sender's AwaitRoom, which blocks a thread
+	ended        bool  // the thread takes no more messages
+	err          error // why the queue accepts no more messages
+	threadErr    error // what ended the thread, or went wrong as it ended
 }
 
-// NewQueue starts a queue that writes to conn: a socket, pipe or terminal, such as
-// a *net.UDPConn or an *os.File. On Linux it uses a duplicate of the descriptor, so
-// it goes on if conn is closed, and the far end sees the end only after Close.
+// NewQueue starts a queue that writes to conn: a socket, pipe or terminal, such as a *net.UDPConn or
+// an *os.File. On Linux the queue uses a duplicate of the descriptor. So it goes on if conn is closed,
+// and the peer sees the end of the stream only after [Queue.Close].
 func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 	if conn == nil {
 		return nil, errors.New("pace: the connection is nil")
@@ -107,43 +103,43 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 	if err := c.validate(); err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
-	port, err := send.OpenPort(conn)
+	out, err := send.OpenOutput(conn)
 	if err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
 	q := &Queue{
-		capacity: send.Load{Messages: cmp.Or(c.Messages, defaultMessages), Bytes: cmp.Or(c.Bytes, defaultBytes)},
+		capacity: send.Backlog{Messages: cmp.Or(c.Messages, defaultMessages), Bytes: cmp.Or(c.Bytes, defaultBytes)},
 		clock:    ticker.Monotonic,
 		closed:   make(chan struct{}),
 		done:     make(chan struct{}),
 	}
-	q.own = q.NewStream()
-	// There are slots for the reserve too: see farAhead. Buffers are rounded up by an eighth at most.
-	q.sender = send.NewSender(port, 2*q.capacity.Messages, q.capacity.Bytes+q.capacity.Bytes/8)
-	q.sender.Early = int64(c.Batch)
+	q.defaultStream = q.NewStream()
+	// There are slots for the reserve too: see reserveHorizon. Buffers are rounded up by an eighth at most.
+	q.sender = send.NewSender(out, 2*q.capacity.Messages, q.capacity.Bytes+q.capacity.Bytes/8)
+	q.sender.MaxEarly = int64(c.Batch)
 	q.sender.Tail = wait.NewTail(int64(c.Spin))
 	q.sender.MaxLate = int64(c.MaxLate)
 	if c.Clock != nil && c.Clock != ticker.Monotonic {
 		q.clock = c.Clock
-		q.virtual = newVirtualRun(c.Clock, q.sender)
+		q.virtual = newVirtualDriver(c.Clock, q.sender)
 		c.Thread = rt.Config{}
 	}
 	started := make(chan error, 1)
-	go q.run(port, c.Thread, started)
+	go q.run(out, c.Thread, started)
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("pace: %w", err)
 	}
 	return q, nil
 }
 
-// Now returns the time on the queue's clock, from which to count the times of messages.
+// Now returns the time on the queue's clock. Compute the due times of messages from it.
 func (q *Queue) Now() rt.Time { return q.clock.Now() }
 
-func (q *Queue) run(port *send.Port, thread rt.Config, started chan<- error) {
+func (q *Queue) run(out *send.Output, thread rt.Config, started chan<- error) {
 	defer close(q.done)
 	undo, err := rt.LockThread(thread)
 	if err != nil {
-		started <- errors.Join(err, port.Close())
+		started <- errors.Join(err, out.Close())
 		return
 	}
 	settings, _ := rt.ReadSettings() // a priority may also be inherited
@@ -156,47 +152,46 @@ func (q *Queue) run(port *send.Port, thread rt.Config, started chan<- error) {
 		err = q.virtual.run()
 	}
 	q.sender.Unbind()
-	err = errors.Join(err, port.Close(), undo())
+	err = errors.Join(err, out.Close(), undo())
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.sender.Reap(q.tally.add)
+	q.sender.Reap(q.stats.add)
 	q.ended = true
 	m := q.sender.Unfinished()
 	if m != nil {
-		q.tally.Bytes += int64(m.Written)
+		q.stats.Bytes += int64(m.Written)
 		if m.Errno != 0 {
 			err = errors.Join(fmt.Errorf("write: %w", m.Errno), err)
 			q.err = cmp.Or(q.err, fmt.Errorf("pace: the queue has stopped: %w", err))
 		}
 	}
-	q.stopped = err
+	q.threadErr = err
 }
 
 // SendAt queues a copy of b, to be written at due, or at once if that has passed.
 // It blocks while the queue is full. On error the message was not queued.
 func (q *Queue) SendAt(ctx context.Context, due rt.Time, b []byte) error {
-	return q.own.SendAt(ctx, due, b)
+	return q.defaultStream.SendAt(ctx, due, b)
 }
 
 // SendToAt is [Queue.SendAt] to an address, on an unconnected UDP socket.
 func (q *Queue) SendToAt(ctx context.Context, due rt.Time, b []byte, to netip.AddrPort) error {
-	return q.own.SendToAt(ctx, due, b, to)
+	return q.defaultStream.SendToAt(ctx, due, b, to)
 }
 
-// Stats returns the figures so far. It works after Close too.
+// Stats returns the statistics so far. It works after Close too.
 func (q *Queue) Stats() Stats {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.sender.Reap(q.tally.add)
-	s := q.tally.stats()
-	s.Unsent = int64(q.sender.Load().Messages)
+	q.sender.Reap(q.stats.add)
+	s := q.stats.snapshot()
+	s.Unsent = int64(q.sender.Backlog().Messages)
 	return s
 }
 
-// Close sends what is queued, until ctx ends, and releases the thread. It does not
-// close the connection. It returns nil only if every message was sent, withdrawn, or
-// dropped under MaxLate; otherwise the error says how many were not, and why.
+// Close sends the queued messages, until ctx ends, and then releases the thread. It does not close the connection. It returns nil only if
+// every message was sent, withdrawn, or dropped under MaxLate; otherwise the error says how many were not, and why.
 //
 // Once ctx has ended, Close interrupts the thread with SIGURG, and waits at most a second more.
 func (q *Queue) Close(ctx context.Context) error {
@@ -219,7 +214,7 @@ func (q *Queue) Close(ctx context.Context) error {
 		}()
 		select {
 		case <-q.done:
-		case <-time.After(time.Second): // the kernel will not let go; the thread cleans up when it does
+		case <-time.After(time.Second): // the thread is stuck in the kernel, and cleans up when it returns
 		}
 	}
 
@@ -228,12 +223,12 @@ func (q *Queue) Close(ctx context.Context) error {
 	defer q.mu.Unlock()
 	var errs []error
 	if s.Unsent > 0 {
-		errs = append(errs, fmt.Errorf("pace: %d messages were not sent: %w", s.Unsent, cmp.Or(q.stopped, ctx.Err())))
-	} else if q.stopped != nil {
-		errs = append(errs, fmt.Errorf("pace: %w", q.stopped))
+		errs = append(errs, fmt.Errorf("pace: %d messages were not sent: %w", s.Unsent, cmp.Or(q.threadErr, ctx.Err())))
+	} else if q.threadErr != nil {
+		errs = append(errs, fmt.Errorf("pace: %w", q.threadErr))
 	}
 	if s.Failed > 0 {
-		errs = append(errs, fmt.Errorf("pace: %d datagrams were refused, the first with: %w", s.Failed, q.tally.failure))
+		errs = append(errs, fmt.Errorf("pace: %d datagrams were refused, the first with: %w", s.Failed, q.stats.firstFailure))
 	}
 	return errors.Join(errs...)
 }

@@ -22,8 +22,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// streams makes each kind of stream, as its two ends.
-var streams = map[string]func() (r, w *os.File, err error){
+// streamKinds makes each kind of stream, as its two ends.
+var streamKinds = map[string]func() (r, w *os.File, err error){
 	"pipe":     os.Pipe,
 	"terminal": pty.Open,
 	"blocking pipe": func() (r, w *os.File, err error) {
@@ -38,7 +38,7 @@ var streams = map[string]func() (r, w *os.File, err error){
 }
 
 func eachStream(t *testing.T, test func(t *testing.T, r, w *os.File)) {
-	for name, open := range streams {
+	for name, open := range streamKinds {
 		t.Run(name, func(t *testing.T) {
 			r, w, err := open()
 			if refusal, ok := errors.AsType[*os.PathError](err); ok && refusal.Path == "/dev/ptmx" {
@@ -72,7 +72,7 @@ func receive(conn *net.UDPConn) []byte {
 
 func TestStreamArrivesWholeThroughASmallQueue(t *testing.T) {
 	eachStream(t, func(t *testing.T, r, w *os.File) {
-		data, got := noise(2<<20), make(chan []byte)
+		data, got := randomBytes(2<<20), make(chan []byte)
 		go func() {
 			time.Sleep(20 * ms) // the descriptor fills
 			b := make([]byte, len(data))
@@ -103,8 +103,8 @@ func TestCloseGivesUpOnAReaderThatNeverReads(t *testing.T) {
 		q := testenv.Must(NewQueue(w, QueueConfig{Messages: 2}))
 		ctx, cancel := context.WithTimeout(t.Context(), 100*ms)
 		defer cancel()
-		testenv.Check(t, errors.Join(q.SendAt(t.Context(), 0, noise(2<<20)), q.SendAt(t.Context(), 0, noise(1))))
-		wantError(t, q.SendAt(ctx, 0, noise(1)), "deadline") // pushed back
+		testenv.Check(t, errors.Join(q.SendAt(t.Context(), 0, randomBytes(2<<20)), q.SendAt(t.Context(), 0, randomBytes(1))))
+		wantError(t, q.SendAt(ctx, 0, randomBytes(1)), "deadline") // pushed back
 		wantError(t, q.Close(ctx), "2 messages were not sent: context deadline")
 		select {
 		case <-q.done:
@@ -120,7 +120,7 @@ func TestWriteErrorEndsAStream(t *testing.T) {
 		testenv.Check(t, r.Close())
 		var err error
 		for err == nil {
-			err = q.SendAt(t.Context(), 0, noise(1))
+			err = q.SendAt(t.Context(), 0, randomBytes(1))
 		}
 		wantError(t, err, "has stopped: write")
 		if err := q.Close(t.Context()); !errors.Is(err, syscall.EPIPE) && !errors.Is(err, syscall.EIO) {
@@ -135,7 +135,7 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 		q, begin := testenv.Must(NewQueue(dial(t, address), QueueConfig{Spin: spin})), rt.Now()
 		times := []time.Duration{20 * ms, 30 * ms, -time.Second, 40 * ms}
 		for i, after := range times {
-			testenv.Check(t, q.SendAt(t.Context(), begin.Add(after), noise(i)))
+			testenv.Check(t, q.SendAt(t.Context(), begin.Add(after), randomBytes(i)))
 		}
 		runtime.GC()
 		for i, after := range times {
@@ -155,8 +155,8 @@ func TestMessagesKeepOrderAndAreNeverEarly(t *testing.T) {
 func TestMaxLateDropsAndCounts(t *testing.T) {
 	receiver, address := listen(t)
 	q := testenv.Must(NewQueue(dial(t, address), QueueConfig{MaxLate: time.Second}))
-	testenv.Check(t, q.SendAt(t.Context(), rt.Now()-2e9, noise(1)))
-	testenv.Check(t, q.SendAt(t.Context(), rt.Now(), noise(2)))
+	testenv.Check(t, q.SendAt(t.Context(), rt.Now()-2e9, randomBytes(1)))
+	testenv.Check(t, q.SendAt(t.Context(), rt.Now(), randomBytes(2)))
 	testenv.Check(t, q.Close(t.Context()))
 	s := q.Stats()
 	if s.Dropped != 1 || s.Sent != 1 || len(receive(receiver)) != 2 {
@@ -174,7 +174,7 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 	wantError(t, q.SendAt(t.Context(), 0, nil), "needs an address")
 	wantError(t, q.SendToAt(t.Context(), 0, nil, netip.MustParseAddrPort("[::1]:9")), "IPv4 socket")
 	for i, to := range []netip.AddrPort{toDead, toA, toDead, toB} {
-		testenv.Check(t, errors.Join(q.SendToAt(t.Context(), 0, noise(70_000), to), q.SendToAt(t.Context(), 0, noise(i), to)))
+		testenv.Check(t, errors.Join(q.SendToAt(t.Context(), 0, randomBytes(70_000), to), q.SendToAt(t.Context(), 0, randomBytes(i), to)))
 	}
 	wantError(t, q.Close(t.Context()), "4 datagrams were refused, the first with: message too long")
 	s := q.Stats()
@@ -184,7 +184,7 @@ func TestOneBadDestinationDoesNotEndTheStream(t *testing.T) {
 
 	q = testenv.Must(NewQueue(dial(t, toDead), QueueConfig{}))
 	for i := range 10 {
-		testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(i)*ms), noise(1)))
+		testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(time.Duration(i)*ms), randomBytes(1)))
 	}
 	testenv.Check(t, q.Close(t.Context()))
 	if q.Stats().Sent != 10 || q.Stats().Bounced == 0 {
@@ -208,7 +208,7 @@ func TestQueueRefusals(t *testing.T) {
 		wantError(t, err, cause)
 	}
 	q := testenv.Must(NewQueue(conn, QueueConfig{Messages: 1, Bytes: 10}))
-	wantError(t, q.SendAt(t.Context(), 0, noise(11)), "larger than the queue")
+	wantError(t, q.SendAt(t.Context(), 0, randomBytes(11)), "larger than the queue")
 	wantError(t, q.SendAt(t.Context(), rt.Now().Add(61*time.Minute), nil), "over an hour")
 	testenv.Check(t, q.SendAt(t.Context(), rt.Now().Add(59*time.Minute), nil))
 	blocked := make(chan error)
@@ -237,8 +237,8 @@ func TestRealTimeQueueSendsABacklog(t *testing.T) {
 
 func TestDatagramsAreNotSplit(t *testing.T) {
 	receiver, address := listen(t)
-	p, _ := simulated(Config{Rate: ticker.PerSecond(960)})
-	testenv.Must(NewWriter(t.Context(), dial(t, address), p).Write(noise(1400)))
+	p, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(960)})
+	testenv.Must(NewWriter(t.Context(), dial(t, address), p).Write(randomBytes(1400)))
 	n := testenv.Must(NewReader(t.Context(), receiver, p).Read(make([]byte, 2000)))
 	if n != 1400 {
 		t.Errorf("%d bytes", n)
@@ -260,13 +260,13 @@ func TestWaitLeavesTheThreadAsItWas(t *testing.T) {
 }
 
 func TestMaxLateHoldsOnAFullBlockingPipe(t *testing.T) {
-	r, w, err := streams["blocking pipe"]()
+	r, w, err := streamKinds["blocking pipe"]()
 	testenv.Check(t, err)
 	defer r.Close()
 	defer w.Close()
-	testenv.Must(w.Write(noise(testenv.Must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
+	testenv.Must(w.Write(randomBytes(testenv.Must(unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)))))
 	q := testenv.Must(NewQueue(w, QueueConfig{MaxLate: 20 * ms}))
-	testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), noise(1)), q.Close(t.Context())))
+	testenv.Check(t, errors.Join(q.SendAt(t.Context(), rt.Now(), randomBytes(1)), q.Close(t.Context())))
 	if q.Stats().Dropped != 1 {
 		t.Errorf("%+v", q.Stats())
 	}

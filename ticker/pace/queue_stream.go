@@ -11,29 +11,29 @@ import (
 	"github.com/takt/takt/ticker/pace/internal/send"
 )
 
-// ErrStreamClosed is the error of using a Stream after its Close.
+// ErrStreamClosed is returned by a Stream that is used after its Close.
 var ErrStreamClosed = errors.New("pace: the stream is closed")
 
 // A Stream is one sequence of messages on a Queue. Its messages keep their order, and
 // the queue merges all streams by due time, always writing a message whole.
 // A stream has no goroutine and no buffer of its own. It is safe for concurrent use.
 type Stream struct {
-	queue  *Queue
-	turn   chan struct{} // full while a caller is first in line for room
-	wakeup chan struct{} // makes that caller look again
+	queue    *Queue
+	waitLock chan struct{} // held by the first of the callers that wait for room
+	wakeup   chan struct{} // makes that caller try again
 
 	// The queue's mutex guards these.
-	lane    send.Lane
-	waiting int // callers in line
-	closed  bool
+	messages send.MessageList
+	waiting  int // the number of callers that wait for room
+	closed   bool
 }
 
-// NewStream adds a stream to the queue. Close it when it has no more to send.
+// NewStream adds a stream to the queue. Close the stream when it has no more to send.
 //
-// Streams share the queue's capacity, and a message that fits is accepted at once. Beyond that
-// there is a reserve for messages that are due soon, so a stream far ahead cannot hold up the others.
+// Streams share the queue's capacity, and a message that fits is accepted at once. Beyond the capacity there is a
+// reserve for messages that are due soon, so a stream that queues far ahead cannot block the others.
 func (q *Queue) NewStream() *Stream {
-	return &Stream{queue: q, turn: make(chan struct{}, 1), wakeup: make(chan struct{}, 1)}
+	return &Stream{queue: q, waitLock: make(chan struct{}, 1), wakeup: make(chan struct{}, 1)}
 }
 
 // SendAt queues a copy of b, to be written at due, and after the stream's earlier messages.
@@ -50,8 +50,8 @@ func (s *Stream) SendToAt(ctx context.Context, due rt.Time, b []byte, to netip.A
 	return s.send(ctx, due, b, to)
 }
 
-// Withdraw takes back the stream's queued messages, and returns how many. Those that the queue
-// has begun to send still go, whole. It works before and after Close, and does not close the stream.
+// Withdraw removes the stream's queued messages, and returns how many it removed. Messages that the queue has begun to
+// send are still sent in full. Withdraw works before and after Close, and does not close the stream.
 func (s *Stream) Withdraw() int {
 	q := s.queue
 	q.mu.Lock()
@@ -59,15 +59,15 @@ func (s *Stream) Withdraw() int {
 	if q.ended {
 		return 0
 	}
-	n := q.sender.Withdraw(&s.lane)
-	q.tally.Withdrawn += int64(n)
+	n := q.sender.Withdraw(&s.messages)
+	q.stats.Withdrawn += int64(n)
 	q.virtual.wake()
-	nudge(s.wakeup)
+	notify(s.wakeup)
 	return n
 }
 
-// Close ends the stream: it accepts no more, and calls that wait for room return ErrStreamClosed.
-// Close does not wait. What is queued is still sent, unless you Withdraw it.
+// Close ends the stream: it accepts no more messages, and calls that wait for room return ErrStreamClosed.
+// Close does not wait. The queued messages are still sent, unless you call Withdraw.
 func (s *Stream) Close() error {
 	s.queue.mu.Lock()
 	defer s.queue.mu.Unlock()
@@ -75,12 +75,12 @@ func (s *Stream) Close() error {
 		return ErrStreamClosed
 	}
 	s.closed = true
-	nudge(s.wakeup)
+	notify(s.wakeup)
 	return nil
 }
 
-// nudge leaves a token in c, unless one is there.
-func nudge(c chan<- struct{}) {
+// notify sends on c without blocking. It does nothing if c is full.
+func notify(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -113,8 +113,8 @@ func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrP
 	defer func() { s.waiting-- }()
 	q.mu.Unlock()
 	select {
-	case s.turn <- struct{}{}: // a channel serves its senders in order
-		defer func() { <-s.turn }()
+	case s.waitLock <- struct{}{}: // a channel serves its senders in order
+		defer func() { <-s.waitLock }()
 	case <-ctx.Done():
 	}
 	q.mu.Lock()
@@ -129,7 +129,8 @@ func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrP
 	return ctx.Err()
 }
 
-// push queues the message, fails, or says how long to pause. It needs the queue's mutex.
+// push tries once to queue the message. It returns noWait if it did so or failed, and otherwise how
+// long to pause before the next try. The caller holds the queue's mutex.
 func (s *Stream) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Duration, err error) {
 	q := s.queue
 	if s.closed {
@@ -138,13 +139,13 @@ func (s *Stream) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Dura
 	if q.err != nil {
 		return noWait, q.err
 	}
-	q.sender.Reap(q.tally.add)
+	q.sender.Reap(q.stats.add)
 	now := q.clock.Now()
-	pause = s.untilRoom(now, due, len(b))
+	pause = s.pauseForRoom(now, due, len(b))
 	if pause != noWait {
 		return pause, nil
 	}
-	ok, err := q.sender.Push(&s.lane, int64(due), b, to)
+	ok, err := q.sender.Push(&s.messages, int64(due), b, to)
 	if err != nil {
 		return noWait, fmt.Errorf("pace: %w", err)
 	}
@@ -152,7 +153,7 @@ func (s *Stream) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Dura
 		return untilSent, nil
 	}
 	if due < now {
-		q.tally.QueuedLate++
+		q.stats.QueuedLate++
 	}
 	q.virtual.wake()
 	return noWait, nil

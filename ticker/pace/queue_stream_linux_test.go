@@ -33,7 +33,7 @@ func steppedQueue(t *testing.T, c QueueConfig) (*Queue, *ticker.SimClock, *net.U
 	return q, clock, receiver
 }
 
-func TestAQueueTellsItsClocksTime(t *testing.T) {
+func TestQueueNowReadsItsClock(t *testing.T) {
 	q, clock, receiver := steppedQueue(t, QueueConfig{})
 	clock.Step(time.Minute)
 	testenv.Check(t, q.SendAt(t.Context(), q.Now().Add(time.Second), []byte{7}))
@@ -69,7 +69,7 @@ func TestStreamsMergeAsAModelDoes(t *testing.T) {
 	testenv.Property(t, func(r *rapid.T) {
 		clock := ticker.NewSteppedClock(0)
 		q := testenv.Must(NewQueue(conn, QueueConfig{Clock: clock}))
-		lanes := []*Stream{q.own, q.NewStream(), q.NewStream(), q.NewStream()}
+		streams := []*Stream{q.defaultStream, q.NewStream(), q.NewStream(), q.NewStream()}
 		var model []message
 		var want Stats
 		step := func(d time.Duration) {
@@ -88,7 +88,7 @@ func TestStreamsMergeAsAModelDoes(t *testing.T) {
 			}
 		}
 		for id := range byte(60) {
-			stream := rapid.IntRange(0, len(lanes)-1).Draw(r, "stream")
+			stream := rapid.IntRange(0, len(streams)-1).Draw(r, "stream")
 			d := time.Duration(rapid.IntRange(1, 20).Draw(r, "ms")) * ms
 			switch rapid.IntRange(0, 9).Draw(r, "action") {
 			case 8:
@@ -97,12 +97,12 @@ func TestStreamsMergeAsAModelDoes(t *testing.T) {
 				before := len(model)
 				model = slices.DeleteFunc(model, func(m message) bool { return m.stream == stream })
 				want.Withdrawn += int64(before - len(model))
-				if lanes[stream].Withdraw() != before-len(model) {
+				if streams[stream].Withdraw() != before-len(model) {
 					r.Fatal("Withdraw miscounted")
 				}
 			default:
 				at := clock.Now().Add(d)
-				testenv.Check(t, lanes[stream].SendAt(t.Context(), at, []byte{id}))
+				testenv.Check(t, streams[stream].SendAt(t.Context(), at, []byte{id}))
 				for _, m := range model {
 					if m.stream == stream {
 						at = max(at, m.at)
@@ -121,10 +121,10 @@ func TestAnEarlierMessageWakesTheThread(t *testing.T) {
 		receiver, address := listen(t)
 		q := testenv.Must(NewQueue(dial(t, address), QueueConfig{Spin: spin}))
 		far, near := q.NewStream(), q.NewStream()
-		testenv.Check(t, far.SendAt(t.Context(), rt.Now().Add(59*time.Minute), noise(2)))
+		testenv.Check(t, far.SendAt(t.Context(), rt.Now().Add(59*time.Minute), randomBytes(2)))
 		for i := range 2000 {
 			due := rt.Now().Add(time.Duration(i%50) * time.Microsecond)
-			testenv.Check(t, near.SendAt(t.Context(), due, noise(1)))
+			testenv.Check(t, near.SendAt(t.Context(), due, randomBytes(1)))
 			if len(receive(receiver)) != 1 || rt.Now() < due {
 				t.Fatal("a message left early")
 			}
@@ -153,7 +153,7 @@ func TestStreamsFarAheadLeaveRoom(t *testing.T) {
 	}
 
 	q, _, _ = steppedQueue(t, QueueConfig{Messages: 100})
-	got = []int{fill(q.own, far), fill(q.NewStream(), 1)}
+	got = []int{fill(q.defaultStream, far), fill(q.NewStream(), 1)}
 	if !slices.Equal(got, []int{100, 99}) {
 		t.Errorf("the queue's own stream and a newcomer took %v", got)
 	}
@@ -185,7 +185,7 @@ func TestMessagesThatFitAreAcceptedAtOnce(t *testing.T) {
 func TestAClosedStreamSaysSo(t *testing.T) {
 	q, clock, receiver := steppedQueue(t, QueueConfig{Messages: 1})
 	s := q.NewStream()
-	testenv.Check(t, s.SendAt(t.Context(), rt.Time(time.Second), noise(3)))
+	testenv.Check(t, s.SendAt(t.Context(), rt.Time(time.Second), randomBytes(3)))
 	blocked := make(chan error)
 	go func() { blocked <- s.SendAt(t.Context(), 0, nil) }()
 	time.Sleep(5 * ms)
@@ -205,7 +205,7 @@ func TestOnlyBatchLetsADatagramLeaveEarly(t *testing.T) {
 	for batch, want := range map[time.Duration]int64{0: 1, 3 * ms: 4} {
 		q, clock, _ := steppedQueue(t, QueueConfig{Batch: batch})
 		for i := range time.Duration(10) {
-			testenv.Check(t, q.SendAt(t.Context(), rt.Time((i+1)*ms), noise(100)))
+			testenv.Check(t, q.SendAt(t.Context(), rt.Time((i+1)*ms), randomBytes(100)))
 		}
 		clock.Step(ms)
 		s := q.Stats()
@@ -222,11 +222,11 @@ func TestEachDatagramOfABatchHasItsOwnOutcome(t *testing.T) {
 		if i == 4 {
 			due = 0 // it is held up behind the others
 		}
-		testenv.Check(t, q.SendAt(t.Context(), due, noise(size)))
+		testenv.Check(t, q.SendAt(t.Context(), due, randomBytes(size)))
 	}
 	clock.Step(10 * ms)
 	for _, size := range []int{10, 10, 10, 0, 12, 12} {
-		if !bytes.Equal(receive(receiver), noise(size)) {
+		if !bytes.Equal(receive(receiver), randomBytes(size)) {
 			t.Errorf("the datagram of %d bytes differs", size)
 		}
 	}
@@ -242,16 +242,16 @@ func TestAQueueKeepsTheTimeOfABubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := testenv.Must(NewQueue(conn, QueueConfig{Clock: ticker.GoTimers, Messages: 4}))
 		begin := ticker.GoTimers.Now()
-		var feeders sync.WaitGroup
+		var producers sync.WaitGroup
 		for range 5 {
-			feeders.Go(func() {
+			producers.Go(func() {
 				s := q.NewStream()
 				for i := range time.Duration(10) {
 					testenv.Check(t, s.SendAt(t.Context(), begin.Add((i+1)*time.Second), nil))
 				}
 			})
 		}
-		feeders.Wait()
+		producers.Wait()
 		testenv.Check(t, q.Close(t.Context()))
 		took := ticker.GoTimers.Now().Sub(begin)
 		if q.Stats().Sent != 50 || took < 10*time.Second || took > 10*time.Second+5*ms {

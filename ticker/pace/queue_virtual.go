@@ -13,66 +13,66 @@ import (
 
 var errSenderEnded = errors.New("the sender has ended")
 
-// A virtualRun drives a sender on a virtual clock. It does so from a Loop, because
-// a simulated clock waits for loops: its Step then returns with all that is due sent.
-type virtualRun struct {
+// A virtualDriver runs a sender on a virtual clock. It does so from a Loop, because a simulated clock waits for
+// loops: the clock's Step then returns only when every message that is due has been sent.
+type virtualDriver struct {
 	loop   ticker.Loop
 	sender *send.Sender
 
 	mu      sync.Mutex
-	alarm   *ticker.Handle // the call that makes the next step
-	alarmAt rt.Time
+	timer   *ticker.Handle // the call that makes the next step
+	timerAt rt.Time
 	stepped chan struct{} // closed after the next step
 }
 
-func newVirtualRun(clock ticker.Clock, sender *send.Sender) *virtualRun {
-	v := &virtualRun{loop: ticker.Loop{Clock: clock}, sender: sender, alarmAt: clock.Now(), stepped: make(chan struct{})}
-	v.alarm, _ = v.loop.At(v.alarmAt, v.step) // cannot fail on a new loop
+func newVirtualDriver(clock ticker.Clock, sender *send.Sender) *virtualDriver {
+	v := &virtualDriver{loop: ticker.Loop{Clock: clock}, sender: sender, timerAt: clock.Now(), stepped: make(chan struct{})}
+	v.timer, _ = v.loop.At(v.timerAt, v.step) // cannot fail on a new loop
 	return v
 }
 
 // run returns when the sender has ended.
-func (v *virtualRun) run() error {
+func (v *virtualDriver) run() error {
 	if err := v.loop.Run(context.Background()); !errors.Is(err, errSenderEnded) {
 		return err
 	}
 	return nil
 }
 
-func (v *virtualRun) step(tick ticker.Tick) error {
+func (v *virtualDriver) step(tick ticker.Tick) error {
 	v.mu.Lock()
-	v.alarmAt = grid.Never
+	v.timerAt = grid.Never
 	v.mu.Unlock()
-	defer v.announce()
+	defer v.broadcastStep()
 
 	next, more := v.sender.Step(int64(tick.Start))
 	if !more {
 		return errSenderEnded
 	}
-	v.stepBy(rt.Time(next))
+	v.scheduleStep(rt.Time(next))
 	return nil
 }
 
-// announce tells those who wait for room that there has been a step.
-func (v *virtualRun) announce() {
+// broadcastStep wakes the callers that wait for room, after a step.
+func (v *virtualDriver) broadcastStep() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	close(v.stepped)
 	v.stepped = make(chan struct{})
 }
 
-// stepBy sees to it that there is a step no later than t.
-func (v *virtualRun) stepBy(t rt.Time) {
+// scheduleStep makes sure that there is a step no later than t.
+func (v *virtualDriver) scheduleStep(t rt.Time) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if t < v.alarmAt {
-		v.alarmAt = t
-		_ = v.alarm.Reset(max(t, v.loop.Now())) // fails only once the loop has ended
+	if t < v.timerAt {
+		v.timerAt = t
+		_ = v.timer.Reset(max(t, v.loop.Now())) // fails only once the loop has ended
 	}
 }
 
 // nextStep returns a channel that the next step closes. On the kernel's clock v is nil, and so is the channel.
-func (v *virtualRun) nextStep() <-chan struct{} {
+func (v *virtualDriver) nextStep() <-chan struct{} {
 	if v == nil {
 		return nil
 	}
@@ -81,9 +81,9 @@ func (v *virtualRun) nextStep() <-chan struct{} {
 	return v.stepped
 }
 
-// wake makes the sender look at its messages again. On the kernel's clock v is nil, and the sender needs no help.
-func (v *virtualRun) wake() {
+// wake makes the sender check its messages again. On the kernel's clock v is nil, and the sender is woken by its own methods.
+func (v *virtualDriver) wake() {
 	if v != nil {
-		v.stepBy(0)
+		v.scheduleStep(0)
 	}
 }

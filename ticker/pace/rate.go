@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// BitsPerSecond returns n bits a second, as a rate in bytes.
+// BitsPerSecond returns the rate in bytes that equals n bits a second.
 func BitsPerSecond(n int64) ticker.Rate {
 	if n%8 == 0 {
 		return ticker.PerSecond(n / 8)
@@ -19,10 +19,9 @@ func BitsPerSecond(n int64) ticker.Rate {
 	return ticker.Rate{N: n, Per: 8 * time.Second}
 }
 
-// ParseRate reads a rate of bytes ("1.5MiB/s", "960B/s"), of bits, which it turns
-// into bytes ("10Mbit/s", "10Mbps"), or of events ("20kpps", and all that
-// [ticker.ParseRate] reads). The prefixes k, M, G and T count in thousands, and Ki,
-// Mi, Gi and Ti in 1024s. What could be bits or bytes, such as "1M", is an error.
+// ParseRate parses a rate of bytes ("1.5MiB/s", "960B/s"), of bits, which it converts to bytes ("10Mbit/s", "10Mbps"), or of
+// events ("20kpps", and all that [ticker.ParseRate] accepts). The prefixes k, M, G and T are powers of 1000, and Ki, Mi, Gi and
+// Ti are powers of 1024. A rate that could mean either bits or bytes, such as "1M", is an error.
 func ParseRate(s string) (ticker.Rate, error) {
 	count, rest := units.Cut(s)
 	unit, per, hasPer := strings.Cut(rest, "/")

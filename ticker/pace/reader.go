@@ -8,12 +8,11 @@ import (
 
 type reader struct {
 	flow
-	source *source
+	source *pushbackReader
 }
 
-// NewReader returns a reader that yields r's bytes at p's rate. It cuts pieces,
-// shares a pacer and nests as [NewWriter] does. When ctx ends, it yields at once
-// what it has already taken from r, with the error.
+// NewReader returns a reader that reads from r at p's rate. It sizes its pieces, shares a pacer and nests as [NewWriter]
+// does. When ctx ends, Read returns at once the bytes that it has already read from r, with ctx's error.
 func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
 	return newReader(ctx, r, p)
 }
@@ -21,21 +20,21 @@ func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
 func newReader(ctx context.Context, r io.Reader, pacers ...*Pacer) *reader {
 	switch inner := r.(type) {
 	case *reader:
-		return &reader{flow: inner.under(ctx, pacers), source: inner.source}
+		return &reader{flow: inner.with(ctx, pacers), source: inner.source}
 	case *Conn:
 		return newReader(ctx, inner.in, pacers...)
 	}
-	whole := isDatagram(r)
-	return &reader{flow: flow{whole: whole}.under(ctx, pacers), source: &source{r: r, whole: whole}}
+	datagrams := isDatagram(r)
+	return &reader{flow: flow{datagrams: datagrams}.with(ctx, pacers), source: &pushbackReader{r: r, datagrams: datagrams}}
 }
 
 func (r *reader) Read(b []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
-	if r.gate != nil {
-		r.gate.oneCall.Lock()
-		defer r.gate.oneCall.Unlock()
+	if r.deadline != nil {
+		r.deadline.callMu.Lock()
+		defer r.deadline.callMu.Unlock()
 	}
 	if len(r.shares) == 0 {
 		return r.source.read(b)
@@ -43,37 +42,37 @@ func (r *reader) Read(b []byte) (int, error) {
 	ctx, release := r.context()
 	defer release()
 	if ctx.Err() != nil {
-		return r.end(ctx, b)
+		return r.readAfterEnd(ctx, b)
 	}
-	var room [usualGroup]offer
-	round := r.crowd.round()
-	size := r.piece(len(b), r.terms(room[:0], round))
+	var buf [maxStackPacers]shareState
+	interval := r.counter.interval()
+	size := r.nextPieceSize(len(b), r.state(buf[:0], interval))
 	began := r.now()
 	n, err := r.source.read(b[:size])
 	if n <= 0 {
 		return n, err
 	}
-	counted, errWait := r.wait(ctx, n, r.terms(room[:0], round), r.now().Sub(began))
+	counted, errWait := r.wait(ctx, n, r.state(buf[:0], interval), r.now().Sub(began))
 	if counted == n {
 		return n, err
 	}
 	r.source.unread(b[counted:n], err)
 	if errWait != nil {
-		return r.end(ctx, b)
+		return r.readAfterEnd(ctx, b)
 	}
 	return counted, nil
 }
 
-// end is the result of a Read whose context has ended. A connection's deadline can be moved, so there
-// the bytes that were put back stay for a later Read. Any other end is final, and they go now.
-func (r *reader) end(ctx context.Context, b []byte) (int, error) {
-	why := r.whyEnded(ctx)
-	if r.gate != nil && endedByGate(why) {
-		return 0, why
+// readAfterEnd is Read once ctx has ended. A connection's deadline can be moved, so on a connection the pushed-back
+// bytes stay for a later Read. Any other end is final, so readAfterEnd returns those bytes now.
+func (r *reader) readAfterEnd(ctx context.Context, b []byte) (int, error) {
+	errEnd := r.endError(ctx)
+	if r.deadline != nil && isDeadlineOrClose(errEnd) {
+		return 0, errEnd
 	}
-	n, more, err := r.source.reread(b)
+	n, more, err := r.source.readPushedBack(b)
 	if more {
 		return n, nil
 	}
-	return n, cmp.Or(err, why)
+	return n, cmp.Or(err, errEnd)
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// This file has the calls that say when something may go, and leave the waiting to the caller.
+// This file has the methods that say when a count may go, and leave the waiting to the caller.
 
 var errPaused = errors.New("pace: the pacer is paused, so it cannot tell when anything may go")
 
-// Reserve counts n now, and returns how long to wait before they go, behind those who wait here. It never
-// blocks. For what must go at once and still count, ignore the delay. [Pacer.Refund] takes a reservation back.
+// Reserve counts n now, after any callers that are waiting, and returns how long the caller should wait before it sends. It never
+// blocks. For data that must go at once and still be counted, ignore the delay. [Pacer.Refund] cancels a reservation.
 //
-// If n is above the Burst or the pacer is paused, it counts nothing, and returns the longest Duration and an error.
+// If n is above the Burst or the pacer is paused, Reserve counts nothing, and returns the longest Duration and an error.
 func (p *Pacer) Reserve(n int) (time.Duration, error) {
-	if err := p.usable(); err != nil {
+	if err := p.checkValid(); err != nil {
 		return 0, err
 	}
 	if n <= 0 {
@@ -32,35 +32,35 @@ func (p *Pacer) Reserve(n int) (time.Duration, error) {
 	return delay, err
 }
 
-// Delay returns what Reserve would, and counts nothing. So it is 0 only if Allow would let n go,
-// and it is the longest Duration if n is above the Burst or the pacer is paused.
+// Delay returns the delay that Reserve(n) would return, and counts nothing. The delay is 0 only if Allow(n) would
+// return true. It is the longest Duration if n is above the Burst or the pacer is paused.
 func (p *Pacer) Delay(n int) time.Duration {
-	if p.usable() != nil || n <= 0 {
+	if p.checkValid() != nil || n <= 0 {
 		return 0
 	}
 	now := p.lockNow()
 	defer p.mu.Unlock()
-	if p.paused || !p.ledger.fits(int64(n)) {
+	if p.paused || !p.bucket.fits(int64(n)) {
 		return never
 	}
 	return p.delay(now, int64(n))
 }
 
-// Tokens returns how much could go now, once those who wait have gone. It is negative while more has been
-// counted than the rate has paid for. Without a Burst, a call of any size goes at 0, and Unlimited gives +Inf.
-// While the pacer is paused, it is 0 at most.
+// Tokens returns the count that could go now, after the callers that are waiting. It is negative while more has been
+// counted than the rate has allowed so far. Without a Burst, a call of any size goes once Tokens reaches 0, and the
+// rate Unlimited gives +Inf. While the pacer is paused, Tokens returns at most 0.
 func (p *Pacer) Tokens() float64 {
-	if p.usable() != nil {
+	if p.checkValid() != nil {
 		return 0
 	}
 	now := p.lockNow()
 	defer p.mu.Unlock()
-	l := p.ledgerAt(now)
-	tokens := l.tokens(now) - float64(p.line.queued())
+	b := p.bucketAt(now)
+	tokens := b.tokens(now) - float64(p.waiters.queued())
 	switch {
 	case p.paused:
 		return min(tokens, 0)
-	case l.rate == Unlimited && l.burst == 0:
+	case b.rate == Unlimited && b.burst == 0:
 		return math.Inf(1)
 	}
 	return tokens
@@ -72,31 +72,31 @@ func (p *Pacer) reserve(now, n int64) (time.Duration, error) {
 	switch {
 	case p.paused:
 		return never, errPaused
-	case !p.ledger.fits(n):
-		return never, fmt.Errorf("pace: the count %d is above the burst of %d", n, p.ledger.burst)
+	case !p.bucket.fits(n):
+		return never, fmt.Errorf("pace: the count %d is above the burst of %d", n, p.bucket.burst)
 	}
 	delay := p.delay(now, n)
-	if p.line == nil {
+	if p.waiters == nil {
 		p.admit(now, n)
 	} else {
-		p.line.reserve(n)
+		p.waiters.reserve(n)
 	}
 	return delay, nil
 }
 
-// delay returns how long a caller who comes now has to wait for n, leaving a pause aside.
+// delay returns how long a call for n that arrives at now has to wait. It ignores a pause.
 func (p *Pacer) delay(now, n int64) time.Duration {
 	var due int64
 	switch {
-	case p.ledger.rate == Unlimited:
+	case p.bucket.rate == Unlimited:
 		return 0
-	case p.line != nil:
-		l := p.ledgerAt(now)
-		due = max(l.due(p.line.queued(), n), grid.Add(now, 1)) // even those who are due have yet to go
-	case p.ledger.isDue(now, n):
+	case p.waiters != nil:
+		b := p.bucketAt(now)
+		due = max(b.due(p.waiters.queued(), n), grid.Add(now, 1)) // even waiters that are due have yet to go
+	case p.bucket.isDue(now, n):
 		return 0
 	default:
-		due = p.ledger.due(0, n)
+		due = p.bucket.due(0, n)
 	}
 	if due == grid.Never {
 		return never
@@ -104,76 +104,79 @@ func (p *Pacer) delay(now, n int64) time.Duration {
 	return time.Duration(grid.Sub(due, now))
 }
 
-// ledgerAt returns a copy of the ledger, without the time that a caller who came now would find given up.
-func (p *Pacer) ledgerAt(now int64) ledger {
-	l := p.ledger
-	if p.line == nil {
-		l.arrive(now, request{})
+// bucketAt returns a copy of the bucket as a caller that arrived at now would find it, with the excess lag dropped.
+func (p *Pacer) bucketAt(now int64) tokenBucket {
+	b := p.bucket
+	if p.waiters == nil {
+		b.arrive(now, request{})
 	}
-	l.giveUp(now, l.maxOwed(), 0)
-	return l
+	b.dropLag(now, b.maxLag(), 0)
+	return b
 }
 
-// countReservations counts those reservations that nobody in the line is ahead of any more.
+// countReservations moves to the bucket the reservations that no longer have a waiter ahead of them.
 func (p *Pacer) countReservations() {
-	l := p.line
+	q := p.waiters
 	ready := 0
-	for _, r := range l.reservations {
-		if l.Len() > 0 && l.places[0].waiter.number <= r.behind {
+	for _, r := range q.reservations {
+		if q.Len() > 0 && q.entries[0].waiter.seq <= r.afterSeq {
 			break
 		}
-		l.total -= r.n
-		p.piece = false
-		p.ledger.take(p.now(), r.n)
+		q.total -= r.n
+		p.lastWasPiece = false
+		p.bucket.take(p.now(), r.n)
 		ready++
 	}
-	l.reservations = slices.Delete(l.reservations, 0, ready)
+	q.reservations = slices.Delete(q.reservations, 0, ready)
 }
 
-// A reservation was made while callers were waiting. It is counted once they have left, so that it does not delay them.
+// A reservation is a count that Reserve accepted while callers were waiting. It enters the bucket once
+// they have left, so that it does not delay them.
 type reservation struct {
-	n      int64
-	behind int64 // the number of the last of those callers
+	n        int64
+	afterSeq int64 // the seq of the last of those callers
 }
 
-func (l *line) reserve(n int64) {
-	last := len(l.reservations) - 1
-	if last < 0 || l.reservations[last].behind != l.newest {
-		l.reservations = append(l.reservations, reservation{behind: l.newest})
+func (q *waitQueue) reserve(n int64) {
+	last := len(q.reservations) - 1
+	if last < 0 || q.reservations[last].afterSeq != q.maxSeq {
+		q.reservations = append(q.reservations, reservation{afterSeq: q.maxSeq})
 		last++
 	}
-	l.addTo(&l.reservations[last], n)
+	q.addTo(&q.reservations[last], n)
 }
 
-func (l *line) addTo(r *reservation, n int64) {
+func (q *waitQueue) addTo(r *reservation, n int64) {
 	n = min(n, math.MaxInt64-r.n)
 	r.n += n
-	l.total += n
+	q.total += n
 }
 
-// forfeit leaves unused the turn of a waiter who has not gone, if a reservation is behind it.
-// That reservation keeps the time that it was given, so later callers must not move up to it. It is only for callers who
-// fail at once if they would outlast their deadline. Others could time out for ever, behind each other's unused turns.
-func (l *line) forfeit(at *place) {
-	i, _ := slices.BinarySearchFunc(l.reservations, at.waiter.number, func(r reservation, number int64) int {
-		return cmp.Compare(r.behind, number)
+// forfeitTurn leaves the turn of e's waiter unused, if there is a reservation behind it. That reservation
+// keeps the time that it was given, so later callers must not move up to that time.
+//
+// It is only for callers that fail at once if they would outlast their deadline. Others could time out
+// for ever, behind each other's unused turns.
+func (q *waitQueue) forfeitTurn(e *waitEntry) {
+	i, _ := slices.BinarySearchFunc(q.reservations, e.waiter.seq, func(r reservation, seq int64) int {
+		return cmp.Compare(r.afterSeq, seq)
 	})
-	if i < len(l.reservations) {
-		l.addTo(&l.reservations[i], at.counted)
+	if i < len(q.reservations) {
+		q.addTo(&q.reservations[i], e.n)
 	}
 }
 
-// unreserve takes up to n from the reservations, newest first, and returns the rest.
-func (l *line) unreserve(n int64) (rest int64) {
-	for l != nil && n > 0 && len(l.reservations) > 0 {
-		last := len(l.reservations) - 1
-		r := &l.reservations[last]
+// unreserve takes up to n from the reservations, newest first, and returns the part of n that is left.
+func (q *waitQueue) unreserve(n int64) (rest int64) {
+	for q != nil && n > 0 && len(q.reservations) > 0 {
+		last := len(q.reservations) - 1
+		r := &q.reservations[last]
 		taken := min(n, r.n)
 		r.n -= taken
-		l.total -= taken
+		q.total -= taken
 		n -= taken
 		if r.n == 0 {
-			l.reservations = l.reservations[:last]
+			q.reservations = q.reservations[:last]
 		}
 	}
 	return n

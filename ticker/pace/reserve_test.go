@@ -16,7 +16,7 @@ import (
 
 func TestReserveSpacesItsCallers(t *testing.T) {
 	for burst, want := range map[int][]time.Duration{0: {0, 200 * ms, 400 * ms, 600 * ms}, 5: {0, 0, 100 * ms, 300 * ms}} {
-		p, _ := simulated(Config{Rate: ticker.PerSecond(10), Burst: burst})
+		p, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(10), Burst: burst})
 		var got []time.Duration
 		for range want {
 			foretold := p.Delay(2)
@@ -133,7 +133,7 @@ func TestCallersWhoTimeOutBesideReservationsStarveNobody(t *testing.T) {
 }
 
 func TestReserveRefusals(t *testing.T) {
-	p, _ := simulated(Config{Rate: ticker.PerSecond(1), Burst: 5})
+	p, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(1), Burst: 5})
 	for n, cause := range map[int]string{-1: "negative", 6: "above the burst of 5"} {
 		_, err := p.Reserve(n)
 		wantError(t, err, cause)
@@ -151,7 +151,7 @@ func TestReserveRefusals(t *testing.T) {
 }
 
 func TestEndlessReservationsSaturate(t *testing.T) {
-	p, _ := simulated(Config{Rate: ticker.Every(math.MaxInt64 / 2)})
+	p, _ := newSimulatedPacer(Config{Rate: ticker.Every(math.MaxInt64 / 2)})
 	for range 5 {
 		testenv.Must(p.Reserve(math.MaxInt))
 	}

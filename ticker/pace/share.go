@@ -7,89 +7,88 @@ import (
 )
 
 const (
-	cheapPiece   = 32 << 10               // bytes, as io.Copy moves; a larger piece saves little more CPU
-	largestPiece = 16 << 20               // bytes, so that a new rate reaches a stream that had no limit
-	coarseRound  = 250 * time.Millisecond // the shortest round at a Coarse pacer
+	efficientPieceSize = 32 << 10               // bytes, as io.Copy moves; a larger piece saves little more CPU
+	maxPieceSize       = 16 << 20               // bytes, so that a new rate reaches a stream that had no limit
+	minCoarseInterval  = 250 * time.Millisecond // the shortest interval at a Coarse pacer
 )
 
-// pieceSize returns a round's worth of one stream's share, if so many share p. The caller holds p.mu.
-func (p *Pacer) pieceSize(round time.Duration, streams int) int {
+// pieceSize returns the bytes that one stream may move in interval, if p's rate is divided equally among streams. The caller holds p.mu.
+func (p *Pacer) pieceSize(interval time.Duration, streams int) int {
 	switch {
 	case p.coarse:
-		round = max(round, coarseRound)
-	case p.tail != nil: // it was asked for precision, so streams at other pacers do not count
-		round = min(round, roundFor(int64(streams)))
+		interval = max(interval, minCoarseInterval)
+	case p.tail != nil: // p has a Spin, so streams at other pacers do not count
+		interval = min(interval, intervalFor(int64(streams)))
 	}
-	worth := func(d time.Duration) float64 {
-		return float64(p.ledger.rate.N) * float64(d) / (float64(p.ledger.rate.Per) * float64(streams))
+	bytesIn := func(d time.Duration) float64 {
+		return float64(p.bucket.rate.N) * float64(d) / (float64(p.bucket.rate.Per) * float64(streams))
 	}
-	size := max(min(worth(round), cheapPiece), worth(shortestRound))
-	if p.ledger.burst > 0 && p.ledger.rate != Unlimited {
-		size = min(size, float64(p.ledger.burst/2)) // the other half is what a late wake-up can save up
+	size := max(min(bytesIn(interval), efficientPieceSize), bytesIn(minInterval))
+	if p.bucket.burst > 0 && p.bucket.rate != Unlimited {
+		size = min(size, float64(p.bucket.burst/2)) // the other half holds the tokens that accrue during a late wake-up
 	}
-	return int(min(max(size, 1), largestPiece))
+	return int(min(max(size, 1), maxPieceSize))
 }
 
 // A share is one flow's part in one pacer.
 //
-// A pacer serves its line turn by turn, which alone would favour flows that write
-// much at a time. So a turn is good for a whole piece, and what a small write leaves
-// of it can be used for one round without joining the line again.
+// A pacer serves its waiters one turn at a time, which alone would favour flows with large writes. So a turn is good for a whole piece.
+// What a small write leaves of the piece is credit, which the flow can use for one interval without queueing again.
 type share struct {
 	pacer *Pacer
 
 	// pacer.mu guards these.
-	left  int   // bytes that remain of the last turn
-	until int64 // when they lapse
+	credit       int   // bytes that remain of the last turn
+	creditExpiry int64 // when the credit expires, on the pacer's clock
 }
 
-// An offer is what a share is good for at one moment.
-type offer struct {
-	size     int     // of a turn, in bytes
-	left     int     // of the last turn
-	shared   bool    // others are waiting for the pacer, here or at another
-	queued   bool    // some of them are in its line
-	paused   bool    // the pacer is
-	bounded  bool    // it has a burst, so even the rest of a turn must wait for what it takes
-	byteTime float64 // how long a byte of the share takes, in nanoseconds
+// A shareState is a snapshot of a share and its pacer.
+type shareState struct {
+	pieceSize  int     // the bytes that a turn is good for
+	credit     int     // bytes that remain of the last turn
+	shared     bool    // other callers are waiting to use the pacer, in its queue or in another pacer's
+	hasWaiters bool    // some of them are in its own queue
+	paused     bool    // the pacer is paused
+	hasBurst   bool    // the pacer has a burst, so even bytes that have credit must wait for their tokens
+	byteTime   float64 // how long a byte of the share takes, in nanoseconds
 }
 
-func (s *share) offer(round time.Duration) offer {
+func (s *share) state(interval time.Duration) shareState {
 	p := s.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	streams := 1 + max(int(p.streams), p.line.length())
-	o := offer{
-		size:     p.pieceSize(round, streams),
-		shared:   streams > 1,
-		queued:   p.line != nil,
-		paused:   p.paused,
-		bounded:  p.ledger.burst > 0,
-		byteTime: p.ledger.timePerCount() * float64(streams),
+	streams := 1 + max(int(p.activeStreams), p.waiters.length())
+	state := shareState{
+		pieceSize:  p.pieceSize(interval, streams),
+		shared:     streams > 1,
+		hasWaiters: p.waiters != nil,
+		paused:     p.paused,
+		hasBurst:   p.bucket.burst > 0,
+		byteTime:   p.bucket.timePerCount() * float64(streams),
 	}
-	if s.left > 0 && o.queued && p.now() <= s.until {
-		o.left = min(s.left, o.size)
+	if s.credit > 0 && state.hasWaiters && p.now() <= s.creditExpiry {
+		state.credit = min(s.credit, state.pieceSize)
 	}
-	return o
+	return state
 }
 
-// keep saves the rest of a turn for one round.
-func (s *share) keep(left int, round time.Duration) {
+// saveCredit sets the share's credit, which expires after interval.
+func (s *share) saveCredit(credit int, interval time.Duration) {
 	p := s.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.left = max(left, 0)
-	s.until = grid.Add(p.now(), int64(round))
+	s.credit = max(credit, 0)
+	s.creditExpiry = grid.Add(p.now(), int64(interval))
 }
 
-// use takes r from the rest of the turn. Unless it was counted, it is counted without a wait, and delays whoever is next.
-func (s *share) use(r request, counted bool) {
+// useCredit takes r.n from the credit. If counted is false, it also counts r at the pacer without a wait, which delays the next caller.
+func (s *share) useCredit(r request, counted bool) {
 	p := s.pacer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.left = max(s.left-int(r.n), 0)
+	s.credit = max(s.credit-int(r.n), 0)
 	if !counted {
 		p.arrive(p.now(), r)
-		p.ledger.extend(r.n)
+		p.bucket.extend(r.n)
 	}
 }

@@ -13,59 +13,60 @@ import (
 const (
 	// coarseSleep is a Coarse pacer's shortest sleep. Go's timers are no finer in an idle program.
 	coarseSleep = time.Millisecond
-	// minCoarseMakeUp covers that sleep and the timer's lateness. With less, every sleep would cost rate.
+	// minCoarseMakeUp covers coarseSleep and the timer's lateness. With a smaller MakeUp, every sleep would lower the rate.
 	minCoarseMakeUp = 2 * coarseSleep
-	// minCrowdMakeUp is the least MakeUp with which a pacer is put on Go's timers without having asked for it.
-	minCrowdMakeUp = int64(10 * time.Millisecond)
-	// fewPacers is how many pacers can be at work before they are a crowd.
+	// minTimerMakeUp is the smallest MakeUp with which a pacer that is not Coarse may be moved to Go's timers.
+	minTimerMakeUp = int64(10 * time.Millisecond)
+	// fewPacers is the number of busy pacers that isAmongFew always counts as few. From about twice that number, it counts them as many.
 	fewPacers = 16
 )
 
 // A sleepPlan says how a waiter is to sleep.
 type sleepPlan struct {
 	pacer      *Pacer
-	polled     bool
-	first      bool  // it waits for the time, and not for those ahead of it
-	precise    bool  // the last stretch is a nap, and not on Go's timers
+	noWakeup   bool  // as in waitEntry
+	first      bool  // the waiter is first in the queue, so it waits for a time and not for other waiters
+	precise    bool  // the end of the sleep blocks a thread, instead of using Go's timers
 	now, until int64 // on the pacer's clock
 }
 
-// planSleep needs the pacer's mutex.
-func (at *place) planSleep() sleepPlan {
-	p := at.pacer
-	r := at.waiter.request
-	plan := sleepPlan{pacer: p, polled: at.polled, first: at.isFirst(), now: at.now, until: grid.Never}
+// planSleep returns how e's waiter is to sleep at e's pacer. The caller holds that pacer's mutex.
+func (e *waitEntry) planSleep() sleepPlan {
+	p := e.pacer
+	r := e.waiter.request
+	plan := sleepPlan{pacer: p, noWakeup: e.noWakeup, first: e.isFirst(), now: e.now, until: grid.Never}
 	if plan.first && !p.paused {
-		plan.until = p.ledger.due(0, r.n)
-		crowdOfStreams := r.round > shortestRound
-		plan.precise = p.kernel && (p.needsPrecision(r.n) || (!p.coarse && !crowdOfStreams && p.isAmongFew()))
+		plan.until = p.bucket.due(0, r.n)
+		manyStreams := r.interval > minInterval
+		plan.precise = p.kernelClock && (p.needsPrecision(r.n) || (!p.coarse && !manyStreams && p.isAmongFew()))
 	}
 	return plan
 }
 
-// needsPrecision reports whether p was asked to spin, or would lose rate on Go's timers with calls of n.
+// needsPrecision reports whether p has a Spin, or would fall below its rate on Go's timers with calls of n.
 func (p *Pacer) needsPrecision(n int64) bool {
-	l := &p.ledger
-	enough := minCrowdMakeUp
+	b := &p.bucket
+	minSlack := minTimerMakeUp
 	if p.coarse {
-		enough = int64(minCoarseMakeUp)
+		minSlack = int64(minCoarseMakeUp)
 	}
-	spare := grid.Add(l.maxOwed(), int64(l.rate.Offset(max(l.burst-n, 0)))) // how late a call can be at no cost
-	costsLittle := l.burst > 0 && l.rate.Offset(n) >= 100*coarseSleep
-	return p.tail != nil || (spare < enough && !costsLittle)
+	slack := grid.Add(b.maxLag(), int64(b.rate.Offset(max(b.burst-n, 0)))) // how late a call can be at no cost
+	costsLittle := b.burst > 0 && b.rate.Offset(n) >= 100*coarseSleep
+	return p.tail != nil || (slack < minSlack && !costsLittle)
 }
 
-// tickets counts the pacers that have slept. One that sleeps again counts again only once fewPacers others have come between.
-var tickets atomic.Uint32
+// sleepCount counts the pacers that have slept. A pacer that sleeps again is counted again only once
+// fewPacers others have been counted since.
+var sleepCount atomic.Uint32
 
-func firstTicket() uint32 { return tickets.Load() - fewPacers }
+func initialSleepSeq() uint32 { return sleepCount.Load() - fewPacers }
 
-// isAmongFew notes that p is going to sleep, and reports whether few other pacers have since it last did.
-// In a crowd, naps cost three times the CPU of Go's timers, and are no more punctual.
+// isAmongFew records that p is going to sleep, and reports whether few other pacers have slept since p last did. Among
+// many pacers, precise sleeps cost three times the CPU time of Go's timers, and are no more punctual.
 func (p *Pacer) isAmongFew() bool {
-	between := tickets.Load() - p.ticket
+	between := sleepCount.Load() - p.sleepSeq
 	if between >= fewPacers {
-		p.ticket = tickets.Add(1)
+		p.sleepSeq = sleepCount.Add(1)
 	}
 	return between < 2*fewPacers
 }
@@ -79,17 +80,17 @@ type sleeper struct {
 
 func newSleeper() sleeper { return sleeper{wakeup: make(chan struct{}, 1)} }
 
-// wake ends the current sleep or the next, unless that is a nap.
-func (s *sleeper) wake() { nudge(s.wakeup) }
+// wake ends the current sleep or the next one. It cannot end a precise sleep.
+func (s *sleeper) wake() { notify(s.wakeup) }
 
 // sleep returns at about the planned time, or earlier.
 func (s *sleeper) sleep(ctx context.Context, plan sleepPlan) {
 	p := plan.pacer
 	left := time.Duration(grid.Sub(plan.until, plan.now))
 	switch {
-	case plan.polled:
+	case plan.noWakeup:
 		_ = rt.Monotonic.SleepUntil(rt.Now().Add(min(left, wait.NapLead))) // this clock cannot fail
-	case !p.kernel && plan.first:
+	case !p.kernelClock && plan.first:
 		defer context.AfterFunc(ctx, s.wake)()
 		p.clock.SleepUntil(rt.Time(plan.until), s.wakeup)
 	case plan.until == grid.Never:
@@ -104,7 +105,7 @@ func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time
 	due := rt.Time(plan.until)
 	if !p.monotonic {
 		due = rt.Now().Add(left)
-		left = min(left, time.Second) // to see steps and suspends
+		left = min(left, time.Second) // to notice a step of the clock, or a suspend
 	}
 	switch {
 	case !plan.precise && p.coarse:
@@ -112,7 +113,7 @@ func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time
 	case !plan.precise:
 	case left > wait.NapLead:
 		left -= wait.NapLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%
-	case s.nap(p, due):
+	case s.sleepPrecisely(p, due):
 		return
 	}
 	if s.timer == nil {
@@ -125,10 +126,10 @@ func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time
 	}
 }
 
-// await blocks until the sleeper is woken, ctx ends or the alarm goes off. It reports whether that was the alarm.
-func (s *sleeper) await(ctx context.Context, alarm <-chan time.Time) bool {
+// await blocks until the sleeper is woken, ctx ends or timeout fires. It reports whether timeout fired.
+func (s *sleeper) await(ctx context.Context, timeout <-chan time.Time) bool {
 	select {
-	case <-alarm:
+	case <-timeout:
 		return true
 	case <-s.wakeup:
 	case <-ctx.Done():
@@ -136,8 +137,9 @@ func (s *sleeper) await(ctx context.Context, alarm <-chan time.Time) bool {
 	return false
 }
 
-// nap is wait's Nap, with a copy of p's tail: two callers can nap at once, if an earlier one has come into the line.
-func (s *sleeper) nap(p *Pacer, due rt.Time) bool {
+// sleepPrecisely blocks the thread until due. It returns false at once if too many threads are blocked that way already. It
+// works on a copy of p.tail, because two callers can be here at once if an earlier one has joined the queue.
+func (s *sleeper) sleepPrecisely(p *Pacer, due rt.Time) bool {
 	if p.tail == nil {
 		s.napper.Tail = wait.Tail{}
 		return s.napper.Nap(int64(due))
@@ -145,9 +147,9 @@ func (s *sleeper) nap(p *Pacer, due rt.Time) bool {
 	p.mu.Lock()
 	s.napper.Tail = *p.tail
 	p.mu.Unlock()
-	napped := s.napper.Nap(int64(due))
+	slept := s.napper.Nap(int64(due))
 	p.mu.Lock()
 	*p.tail = s.napper.Tail
 	p.mu.Unlock()
-	return napped
+	return slept
 }

@@ -12,14 +12,14 @@ import (
 type Stage struct {
 	// Rate is the rate of arrivals, or the rate at the end of a ramp. It can be zero.
 	Rate ticker.Rate
-	// For is how long the stage lasts. If that is 0, a last stage has no end, and
-	// a stage before a ramp only sets the rate that the ramp starts from.
+	// For is how long the stage lasts. It can be 0 in two cases: a last stage then has no end, and a stage
+	// before a ramp only sets the rate that the ramp starts from.
 	For time.Duration
-	// Ramp has the rate go in a straight line from that of the stage before. The first starts from [LoadConfig.From].
+	// Ramp makes the rate change linearly from the previous stage's Rate to this one's. A first stage starts from [LoadConfig.From].
 	Ramp bool
 }
 
-// stages returns the stages that c describes, in whichever way.
+// stages validates c, and returns either c.Stages or the stages that c.Rate and c.Ramp describe.
 func (c LoadConfig) stages() ([]Stage, error) {
 	if err := checkLoadRate(c.From); err != nil {
 		return nil, fmt.Errorf("the ramp cannot start from %w", err)
@@ -67,7 +67,7 @@ func (s Stage) check(later []Stage) error {
 	return nil
 }
 
-// checkLoadRate accepts a rate of zero too.
+// checkLoadRate returns an error unless r is valid or zero.
 func checkLoadRate(r ticker.Rate) error {
 	if r.N != 0 && r.Validate() != nil {
 		return fmt.Errorf("%d every %v, which is negative or no rate", r.N, r.Per)

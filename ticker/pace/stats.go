@@ -8,73 +8,72 @@ import (
 	"github.com/takt/takt/ticker/pace/internal/send"
 )
 
-// Stats say what became of a Queue's messages. Each one accepted is in exactly
+// Stats count what became of a Queue's messages. Each message that the queue accepted is in exactly
 // one of Sent, Dropped, Failed, Withdrawn and Unsent.
 type Stats struct {
-	Sent      int64 // written whole
-	Dropped   int64 // later than MaxLate
+	Sent      int64 // written in full
+	Dropped   int64 // not written, because they were later than MaxLate
 	Failed    int64 // datagrams that the kernel refused: too long, or with no route
-	Withdrawn int64 // taken back by their stream
+	Withdrawn int64 // removed by [Stream.Withdraw]
 	Unsent    int64 // still queued or, once the queue has ended, abandoned
 
-	Bytes      int64 // written, with those of a message that was cut off
-	QueuedLate int64 // handed over after their time: look further ahead
-	Early      int64 // sent before their time, as Batch allows; they count as 0 late
-	Bounced    int64 // reports of a dead receiver, on a connected UDP socket
+	Bytes      int64 // bytes written, including those of a message that was cut off
+	QueuedLate int64 // messages that were already due when they were queued: queue them further ahead
+	Early      int64 // messages sent before they were due, as Batch allows; their lateness counts as 0
+	Bounced    int64 // errors from a connected UDP socket that say that an earlier datagram found no receiver
 
-	// How late those sent were: from their time until the write returned. The
-	// percentiles are up to 3.2% too high.
+	// The lateness of the sent messages, from the due time until the write returned. The percentiles are up to 3.2% too high.
 	LateMean, LateP50, LateP99, LateMax time.Duration
 }
 
-// The histogram has 32 buckets in each doubling.
-const layout = bucket.Layout(6)
+// lateLayout gives the histogram of lateness 32 buckets in each doubling.
+const lateLayout = bucket.Layout(6)
 
-// A tally gathers Stats.
-type tally struct {
+// A statsCollector computes Stats from finished messages.
+type statsCollector struct {
 	Stats
-	sum     float64
-	buckets [(65 - layout) << (layout - 1)]int64 // enough for any int64
-	failure error                                // the first
+	lateSum      float64
+	buckets      [(65 - lateLayout) << (lateLayout - 1)]int64 // enough for any int64
+	firstFailure error
 }
 
-func (t *tally) add(m *send.Message) {
-	t.Bytes += int64(m.Written)
-	t.Bounced += int64(m.Bounces)
+func (c *statsCollector) add(m *send.Message) {
+	c.Bytes += int64(m.Written)
+	c.Bounced += int64(m.Bounces)
 	switch m.Outcome {
 	case send.Expired:
-		t.Dropped++
+		c.Dropped++
 	case send.Failed:
-		t.Failed++
-		if t.failure == nil {
-			t.failure = m.Errno
+		c.Failed++
+		if c.firstFailure == nil {
+			c.firstFailure = m.Errno
 		}
 	case send.Sent:
-		t.Sent++
+		c.Sent++
 		if m.Late < 0 {
-			t.Early++
+			c.Early++
 		}
 		late := max(m.Late, 0)
-		t.sum += float64(late)
-		t.LateMax = max(t.LateMax, time.Duration(late))
-		t.buckets[layout.Index(late)]++
+		c.lateSum += float64(late)
+		c.LateMax = max(c.LateMax, time.Duration(late))
+		c.buckets[lateLayout.Index(late)]++
 	}
 }
 
-func (t *tally) stats() Stats {
-	s := t.Stats
+func (c *statsCollector) snapshot() Stats {
+	s := c.Stats
 	if s.Sent > 0 {
-		s.LateMean = time.Duration(math.Ceil(t.sum / float64(s.Sent)))
-		s.LateP50 = t.percentile(50)
-		s.LateP99 = t.percentile(99)
+		s.LateMean = time.Duration(math.Ceil(c.lateSum / float64(s.Sent)))
+		s.LateP50 = c.percentile(50)
+		s.LateP99 = c.percentile(99)
 	}
 	return s
 }
 
-func (t *tally) percentile(p int64) time.Duration {
+func (c *statsCollector) percentile(p int64) time.Duration {
 	i := 0
-	for left := (t.Sent*p + 99) / 100; left > t.buckets[i]; i++ {
-		left -= t.buckets[i]
+	for left := (c.Sent*p + 99) / 100; left > c.buckets[i]; i++ {
+		left -= c.buckets[i]
 	}
-	return min(time.Duration(layout.High(i)), t.LateMax)
+	return min(time.Duration(lateLayout.High(i)), c.LateMax)
 }

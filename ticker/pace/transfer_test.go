@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A slowEnd takes every write and fills every read, after a delay that depends on the call's number.
-type slowEnd struct {
+// A slowReadWriter takes every write and fills every read, after a delay that depends on the call's number.
+type slowReadWriter struct {
 	delay func(call int) time.Duration
 
 	mu      sync.Mutex
@@ -20,9 +20,9 @@ type slowEnd struct {
 	bytesAt map[time.Time]int
 }
 
-func (s *slowEnd) Read(b []byte) (int, error) { return s.Write(b) }
+func (s *slowReadWriter) Read(b []byte) (int, error) { return s.Write(b) }
 
-func (s *slowEnd) Write(b []byte) (int, error) {
+func (s *slowReadWriter) Write(b []byte) (int, error) {
 	s.mu.Lock()
 	s.calls++
 	delay := s.delay(s.calls)
@@ -34,8 +34,8 @@ func (s *slowEnd) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// move runs a stream under the pacers until ctx ends.
-func (s *slowEnd) move(ctx context.Context, reading bool, pacers ...*Pacer) {
+// runStream runs a stream under the pacers until ctx ends.
+func (s *slowReadWriter) runStream(ctx context.Context, reading bool, pacers ...*Pacer) {
 	move := newWriter(ctx, s, pacers...).Write
 	if reading {
 		move = newReader(ctx, s, pacers...).Read
@@ -46,8 +46,8 @@ func (s *slowEnd) move(ctx context.Context, reading bool, pacers ...*Pacer) {
 	}
 }
 
-// figures returns all the bytes, and the most that moved in one instant.
-func (s *slowEnd) figures() (total, atOnce int) {
+// byteCounts returns the total of the bytes, and the largest number that moved in one instant.
+func (s *slowReadWriter) byteCounts() (total, atOnce int) {
 	for _, n := range s.bytesAt {
 		total += n
 		atOnce = max(atOnce, n)
@@ -69,9 +69,9 @@ func TestAStreamMakesUpItsTransfersToABound(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), length)
 				defer cancel()
-				end := slowEnd{delay: tt.delay, bytesAt: map[time.Time]int{}}
-				end.move(ctx, reading, bubblePacer(rate))
-				total, atOnce := end.figures()
+				end := slowReadWriter{delay: tt.delay, bytesAt: map[time.Time]int{}}
+				end.runStream(ctx, reading, bubblePacer(rate))
+				total, atOnce := end.byteCounts()
 				lost := length - ticker.PerSecond(rate).Offset(int64(total))
 				if (lost-tt.lost).Abs() > 15*ms || atOnce > rate/20+rate/1000 {
 					t.Errorf("%s, reading %v: lost %v, and %d bytes went at once", name, reading, lost, atOnce)
@@ -88,31 +88,31 @@ func onlyIf(condition bool, d time.Duration) time.Duration {
 	return 0
 }
 
-// One stream is stuck, beside a crowd that leaves most of the common pacer unused. Then it, or a new one, takes all it can.
+// One stream is stuck, beside many that leave most of the common pacer unused. Then it, or a new one, takes all it can.
 func TestAStuckReceiverEarnsNoStreamABurst(t *testing.T) {
 	const rate = 10_000_000
-	for _, crowd := range []int{0, 300} {
+	for _, others := range []int{0, 300} {
 		for _, newcomer := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 				defer cancel()
 				common := bubblePacer(rate)
-				end := slowEnd{delay: func(call int) time.Duration { return onlyIf(call == 1, 3*time.Second) }, bytesAt: map[time.Time]int{}}
+				end := slowReadWriter{delay: func(call int) time.Duration { return onlyIf(call == 1, 3*time.Second) }, bytesAt: map[time.Time]int{}}
 				var group sync.WaitGroup
-				for range crowd {
+				for range others {
 					group.Go(func() {
-						sharer{pacers: []*Pacer{bubblePacer(5000), common}, size: 32_000}.run(ctx, new(endless), false)
+						testStream{pacers: []*Pacer{bubblePacer(5000), common}, size: 32_000}.run(ctx, new(countingReadWriter), false)
 					})
 				}
-				group.Go(func() { end.move(ctx, false, common) })
+				group.Go(func() { end.runStream(ctx, false, common) })
 				if newcomer {
 					time.Sleep(2 * time.Second)
-					end.move(ctx, false, common)
+					end.runStream(ctx, false, common)
 				}
 				group.Wait()
-				_, atOnce := end.figures()
+				_, atOnce := end.byteCounts()
 				if atOnce > rate/20 {
-					t.Errorf("a crowd of %d, newcomer %v: %d bytes went at once", crowd, newcomer, atOnce)
+					t.Errorf("%d other streams, newcomer %v: %d bytes went at once", others, newcomer, atOnce)
 				}
 			})
 		}
@@ -121,12 +121,12 @@ func TestAStuckReceiverEarnsNoStreamABurst(t *testing.T) {
 
 func TestAPauseBetweenWritesIsNotATransfer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		end := slowEnd{delay: func(call int) time.Duration { return onlyIf(call == 1, 40*ms) }, bytesAt: map[time.Time]int{}}
+		end := slowReadWriter{delay: func(call int) time.Duration { return onlyIf(call == 1, 40*ms) }, bytesAt: map[time.Time]int{}}
 		w := NewWriter(t.Context(), &end, bubblePacer(1e6))
-		testenv.Must(w.Write(noise(1000)))
+		testenv.Must(w.Write(randomBytes(1000)))
 		time.Sleep(10 * ms)
-		testenv.Must(w.Write(noise(20_000)))
-		_, atOnce := end.figures()
+		testenv.Must(w.Write(randomBytes(20_000)))
+		_, atOnce := end.byteCounts()
 		if atOnce != 1000 {
 			t.Errorf("%d bytes went at once", atOnce)
 		}

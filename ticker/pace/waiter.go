@@ -13,174 +13,175 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// longTurn is a turn for which it pays to look through a whole line.
+// longTurn is the length of a turn above which it pays to scan a whole wait queue.
 const longTurn = int64(10 * time.Millisecond)
 
 // A waiter is a call that could not go at once. It goes when it is first, and due, at all of its pacers.
 //
-// It stands in the line of the pacer that holds it back. Meanwhile it keeps its place at those with longer
-// turns that it has waited for already, or two busy pacers might never be due together. A pacer with shorter
-// turns, such as a common one, serves others. Every line is in the order of the calls, so the earliest
-// waiter is first wherever it stands, and no two can wait for each other.
+// It waits in the queue of the pacer that blocks it. Meanwhile it stays in the queues of pacers with longer
+// turns that it has already waited for, or two busy pacers might never be due together. A pacer with shorter
+// turns, such as a common one, serves other callers. Every queue is in the order of the calls, so the earliest
+// waiter is first in all of its queues, and no two waiters can deadlock.
 type waiter struct {
-	number  int64 // its rank in every line; it rises with each call
+	seq     int64 // orders every queue; it rises with each call
 	request request
-	group   group
-	places  []place // one for each of the group
-	moving  bool    // it is counted in its pacers' streams
-	reused  bool    // it goes back to spareWaiters
+	pacers  pacerSet
+	entries []waitEntry // one for each of pacers
+	active  bool        // the waiter is counted in its pacers' activeStreams
+	pooled  bool        // the waiter goes back to waiterPool
 	sleeper
 }
 
 var (
-	waiterCount  atomic.Int64
-	spareWaiters = sync.Pool{New: func() any { return &waiter{sleeper: newSleeper()} }}
+	waiterSeq  atomic.Int64
+	waiterPool = sync.Pool{New: func() any { return &waiter{sleeper: newSleeper()} }}
 )
 
-// newWaiter returns a waiter for the locked group g.
+// newWaiter returns a waiter for r at the pacers of set, which is locked.
 //
-// A channel or timer must not cross the edge of a testing/synctest bubble. So only those of real
-// time are reused, and a caller in a bubble polls a pacer of real time, which others may share.
-func newWaiter(g group, r request) *waiter {
+// A channel or timer must not cross the edge of a testing/synctest bubble. So only waiters on the kernel's
+// clocks are pooled. For the same reason, a caller in a bubble cannot be woken by a pacer on a kernel
+// clock, which callers outside may share. It sleeps in short steps instead.
+func newWaiter(set pacerSet, r request) *waiter {
 	inBubble := wait.InBubble()
 	var w *waiter
-	if inBubble || slices.ContainsFunc(g, func(p *Pacer) bool { return !p.kernel }) {
+	if inBubble || slices.ContainsFunc(set, func(p *Pacer) bool { return !p.kernelClock }) {
 		w = &waiter{sleeper: newSleeper()}
 	} else {
-		w, _ = spareWaiters.Get().(*waiter)
-		w.reused = true
+		w, _ = waiterPool.Get().(*waiter)
+		w.pooled = true
 	}
-	w.number = waiterCount.Add(1)
+	w.seq = waiterSeq.Add(1)
 	if r.continued {
-		w.number += math.MinInt64
+		w.seq += math.MinInt64
 	}
 	w.request = r
-	w.group = append(w.group[:0], g...)
-	w.places = w.places[:0]
-	for _, p := range g {
-		w.places = append(w.places, place{waiter: w, pacer: p, polled: inBubble && p.kernel})
+	w.pacers = append(w.pacers[:0], set...)
+	w.entries = w.entries[:0]
+	for _, p := range set {
+		w.entries = append(w.entries, waitEntry{waiter: w, pacer: p, noWakeup: inBubble && p.kernelClock})
 	}
 	return w
 }
 
 func (w *waiter) release() {
-	if w.reused {
-		clear(w.group)
-		clear(w.places)
-		spareWaiters.Put(w)
+	if w.pooled {
+		clear(w.pacers)
+		clear(w.entries)
+		waiterPool.Put(w)
 	}
 }
 
-// wait blocks until the turn comes or ctx ends. The group is locked, and wait unlocks it.
+// wait blocks until w's turn comes or ctx ends. The caller has locked w.pacers, and wait unlocks them.
 func (w *waiter) wait(ctx context.Context) (turn, error) {
-	defer w.group.unlock()
-	obstacle := w.look()
-	began := w.places[0].now
-	for obstacle != nil {
-		w.standAt(obstacle)
-		plan := obstacle.planSleep()
-		w.group.unlock()
+	defer w.pacers.unlock()
+	blocker := w.findBlocker()
+	began := w.entries[0].now
+	for blocker != nil {
+		w.queueAt(blocker)
+		plan := blocker.planSleep()
+		w.pacers.unlock()
 		w.sleep(ctx, plan)
 		err := ctx.Err()
-		w.group.lock()
+		w.pacers.lock()
 		if err != nil {
 			w.leave(false)
 			return turn{}, err
 		}
-		obstacle = w.look()
+		blocker = w.findBlocker()
 	}
 	return w.take(began), nil
 }
 
-// look returns the place that holds the waiter back, or nil. Of several, it is the one with the longest turns.
-func (w *waiter) look() (obstacle *place) {
-	w.request.recut(w.group)
-	for i := range w.places {
-		at := &w.places[i]
-		p := at.pacer
-		at.now = p.now()
-		if at.excused && p.line == nil {
-			p.ledger.comeBack(at.now, 2*int64(w.request.round)) // another pacer's line takes about a round
+// findBlocker returns the entry of the pacer that blocks w, or nil if w may go. Of several, it returns the one with the longest turns.
+func (w *waiter) findBlocker() (blocker *waitEntry) {
+	w.request.shrinkPiece(w.pacers)
+	for i := range w.entries {
+		e := &w.entries[i]
+		p := e.pacer
+		e.now = p.now()
+		if e.makeUpWait && p.waiters == nil {
+			p.bucket.arriveAfterWait(e.now, 2*int64(w.request.interval)) // another pacer's queue takes about one interval
 		} else {
-			p.arrive(at.now, w.request)
+			p.arrive(e.now, w.request)
 		}
-		mayGo := !p.paused && at.isFirst() && p.ledger.isDue(at.now, w.request.n)
-		if !mayGo && (obstacle == nil || at.turnLength() > obstacle.turnLength()) {
-			obstacle = at
+		mayGo := !p.paused && e.isFirst() && p.bucket.isDue(e.now, w.request.n)
+		if !mayGo && (blocker == nil || e.turnLength() > blocker.turnLength()) {
+			blocker = e
 		}
 	}
 	w.request.transfer = 0 // it has been accounted for
-	return obstacle
+	return blocker
 }
 
-// turnLength returns for about how long the pacer keeps the first in its line waiting.
-func (at *place) turnLength() int64 {
-	l := &at.pacer.ledger
-	if at.pacer.paused {
+// turnLength returns about how long e's pacer keeps the first waiter in its queue waiting.
+func (e *waitEntry) turnLength() int64 {
+	b := &e.pacer.bucket
+	if e.pacer.paused {
 		return grid.Never
 	}
-	n := at.waiter.request.n
-	if !at.isFirst() {
-		n = max(n, at.pacer.line.places[0].counted)
+	n := e.waiter.request.n
+	if !e.isFirst() {
+		n = max(n, e.pacer.waiters.entries[0].n)
 	}
-	savingUp := int64(l.rate.Offset(min(n, l.burst)))
-	return max(l.turn, savingUp)
+	refillTime := int64(b.rate.Offset(min(n, b.burst)))
+	return max(b.lastTurnLength, refillTime)
 }
 
-// standAt joins the obstacle's line, and leaves those of pacers with shorter turns.
-func (w *waiter) standAt(obstacle *place) {
-	obstacle.join()
-	for i := range w.places {
-		at := &w.places[i]
-		if at != obstacle && at.inLine && at.turnLength() < obstacle.turnLength() {
-			at.leave(false)
+// queueAt joins blocker's queue, and leaves the queues of pacers with shorter turns.
+func (w *waiter) queueAt(blocker *waitEntry) {
+	blocker.join()
+	for i := range w.entries {
+		e := &w.entries[i]
+		if e != blocker && e.queued && e.turnLength() < blocker.turnLength() {
+			e.leave(false)
 		}
 	}
-	if obstacle.isFirst() && obstacle.turnLength() > longTurn {
-		obstacle.pacer.line.wakeKeepers() // the turns may have been shorter when they chose which places to keep
+	if blocker.isFirst() && blocker.turnLength() > longTurn {
+		blocker.pacer.waiters.wakeMultiQueueWaiters() // the turns may have been shorter when they chose which queues to stay in
 	}
-	w.countAsMoving(w.request.isPiece() && obstacle.turnLength() <= 2*int64(w.request.round))
-	for i := range w.places {
-		at := &w.places[i]
-		// A faster pacer is not owed the wait: the stream could not have used its rate anyway.
-		at.excused = w.moving && at.pacer.ledger.timePerCount() >= obstacle.pacer.ledger.timePerCount()
+	w.setActive(w.request.isPiece() && blocker.turnLength() <= 2*int64(w.request.interval))
+	for i := range w.entries {
+		e := &w.entries[i]
+		// A faster pacer does not make up the wait: the stream could not have used that pacer's rate anyway.
+		e.makeUpWait = w.active && e.pacer.bucket.timePerCount() >= blocker.pacer.bucket.timePerCount()
 	}
 }
 
-// countAsMoving says whether the waiter is a stream that moves in every round.
-// Then it has a share of all its pacers. One that is paused or crawls takes none of the others'.
-func (w *waiter) countAsMoving(moving bool) {
-	if moving == w.moving {
+// setActive records whether w is an active stream, which is one that moves a piece in every interval. An active stream has a
+// share of each of its pacers. A stream that is paused or very slow does not reduce the others' shares.
+func (w *waiter) setActive(active bool) {
+	if active == w.active {
 		return
 	}
-	w.moving = moving
-	for _, p := range w.group {
-		if moving {
-			p.streams++
+	w.active = active
+	for _, p := range w.pacers {
+		if active {
+			p.activeStreams++
 		} else {
-			p.streams--
+			p.activeStreams--
 		}
 	}
 }
 
 func (w *waiter) leave(counted bool) {
-	w.countAsMoving(false)
-	for i := range w.places {
-		w.places[i].leave(counted)
+	w.setActive(false)
+	for i := range w.entries {
+		w.entries[i].leave(counted)
 	}
 }
 
-// take counts the request everywhere. The waiter has waited since began.
+// take counts w's request at all its pacers, and leaves their queues. began is when w started to wait.
 func (w *waiter) take(began int64) turn {
 	t := turn{n: w.request.n}
-	for i := range w.places {
-		at := &w.places[i]
-		p := at.pacer
+	for i := range w.entries {
+		e := &w.entries[i]
+		p := e.pacer
 		due := int64(grid.Never)
-		if p.ledger.burst > 0 {
-			due = max(p.ledger.due(0, t.n), began)
+		if p.bucket.burst > 0 {
+			due = max(p.bucket.due(0, t.n), began)
 		}
-		t.due = rt.Time(min(p.take(at.now, w.request), due))
+		t.due = rt.Time(min(p.take(e.now, w.request), due))
 	}
 	w.leave(true)
 	return t

@@ -31,7 +31,7 @@ func TestNobodyStarvesAndNoRateIsBroken(t *testing.T) {
 			var group sync.WaitGroup
 			for caller := range 8 {
 				own := []*Pacer{pacers[caller%4], pacers[r.IntN(4)], pacers[r.IntN(4)]}[:1+r.IntN(3)]
-				own = testenv.Must(newGroup(nil, own))
+				own = testenv.Must(newPacerSet(nil, own))
 				n := 1 + r.IntN(4)
 				group.Go(func() {
 					for last := time.Now(); ; last = time.Now() {
@@ -58,8 +58,8 @@ func TestNobodyStarvesAndNoRateIsBroken(t *testing.T) {
 // checkBucket notes that n went now, and returns when all so far is paid for.
 func checkBucket(t *testing.T, p *Pacer, paid time.Time, n int) time.Time {
 	// Callers that go in one instant can report in any order, so the bucket has room for the largest count.
-	room := p.Rate().Offset(p.ledger.burst+4) + time.Microsecond
-	room += time.Duration(p.ledger.maxOwed())
+	room := p.Rate().Offset(p.bucket.burst+4) + time.Microsecond
+	room += time.Duration(p.bucket.maxLag())
 	if paid.Before(time.Now()) {
 		paid = time.Now()
 	}
@@ -91,10 +91,10 @@ func TestCallsStaySpacedAfterAnotherPacersPause(t *testing.T) {
 	})
 }
 
-func TestOnlyACrowdOfPacersLosesPrecision(t *testing.T) {
+func TestPrecisionIsLostOnlyAmongManyPacers(t *testing.T) {
 	pacers := func(n int) (list []*Pacer) {
 		for range n {
-			list = append(list, &Pacer{ticket: firstTicket()})
+			list = append(list, &Pacer{sleepSeq: initialSleepSeq()})
 		}
 		return list
 	}
@@ -115,25 +115,25 @@ func TestOnlyACrowdOfPacersLosesPrecision(t *testing.T) {
 			t.Fatal("a fast pacer cost slow ones their precision")
 		}
 	}
-	crowd := pacers(1000)
-	precise(crowd)
+	many := pacers(1000)
+	precise(many)
 	precise(few[:1])
 	for i := range 200 {
-		if precise(crowd[5*i:][:5]) != 0 || precise(few[:1]) != 1 {
-			t.Fatal("the crowd is precise, or the fast pacer in it is not")
+		if precise(many[5*i:][:5]) != 0 || precise(few[:1]) != 1 {
+			t.Fatal("the many slow pacers are precise, or the fast one among them is not")
 		}
 	}
 }
 
-// A caller has waited for the common pacer, and then stands second at its own, where the first saves up for 5 s.
-func TestSecondInASlowLineLeavesTheCommonPacerToOthers(t *testing.T) {
+// A caller has waited for the common pacer, and is then second at its own, where the first waits 5 s for tokens.
+func TestSecondWaiterAtASlowPacerLeavesTheCommonPacerToOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		common := testenv.Must(New(Config{Rate: ticker.PerSecond(100)}))
 		own := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Burst: 5000}))
 		drain(own)
 		drain(common)
-		queueUp(t, 5000, own)
-		queueUp(t, 1, own, common)
+		startWait(t, 5000, own)
+		startWait(t, 1, own, common)
 		checkIsFree(t, common)
 	})
 }
@@ -144,9 +144,9 @@ func TestSlowerRateFreesTheCommonPacerOfAllWhoWait(t *testing.T) {
 		own := testenv.Must(New(Config{Rate: ticker.PerSecond(1000)}))
 		drain(common)
 		for range 15 {
-			queueUp(t, 1, own)
+			startWait(t, 1, own)
 		}
-		queueUp(t, 1, own, common)
+		startWait(t, 1, own, common)
 		time.Sleep(10*ms + ms/2)
 		testenv.Check(t, own.SetRate(ticker.Every(time.Minute)))
 		checkIsFree(t, common)
@@ -159,17 +159,17 @@ func TestLongTurnFreesTheCommonPacerOfAllWhoWait(t *testing.T) {
 		own := testenv.Must(New(Config{Rate: ticker.PerSecond(1000)}))
 		drain(common)
 		for range 15 {
-			queueUp(t, 1, own)
+			startWait(t, 1, own)
 		}
-		queueUp(t, 5000, own)
-		queueUp(t, 1, own)
-		queueUp(t, 1, own, common)
+		startWait(t, 5000, own)
+		startWait(t, 1, own)
+		startWait(t, 1, own, common)
 		checkIsFree(t, common)
 	})
 }
 
-// queueUp starts a call, and returns once that has gone or waits.
-func queueUp(t *testing.T, n int, pacers ...*Pacer) {
+// startWait starts a call, and returns once that call has gone or waits.
+func startWait(t *testing.T, n int, pacers ...*Pacer) {
 	go func() { _ = Wait(t.Context(), n, pacers...) }() // it may last until the test ends
 	synctest.Wait()
 }

@@ -31,7 +31,7 @@ func (s *sink) Write(b []byte) (n int, err error) {
 	return len(b), err
 }
 
-func noise(n int) []byte {
+func randomBytes(n int) []byte {
 	b := make([]byte, n)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
 	return b
@@ -39,11 +39,11 @@ func noise(n int) []byte {
 
 func TestLargeWriteLeavesInSmallEvenPieces(t *testing.T) {
 	for _, rate := range []int64{960, 1_250_000} {
-		p, clock := simulated(Config{Rate: ticker.PerSecond(rate)})
+		p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(rate)})
 		var out sink
-		n := testenv.Must(NewWriter(t.Context(), &out, p).Write(noise(32768)))
+		n := testenv.Must(NewWriter(t.Context(), &out, p).Write(randomBytes(32768)))
 		most, want := slices.Max(out.sizes), p.Rate().Offset(int64(n-out.sizes[len(out.sizes)-1]))
-		if !bytes.Equal(out.data, noise(32768)) || most > max(int(rate/1000), 1) || slices.Min(out.sizes) < most-1 ||
+		if !bytes.Equal(out.data, randomBytes(32768)) || most > max(int(rate/1000), 1) || slices.Min(out.sizes) < most-1 ||
 			time.Duration(clock.Now()) != want {
 			t.Errorf("%d B/s: pieces of %d to %d bytes in %d ns", rate, slices.Min(out.sizes), most, clock.Now())
 		}
@@ -51,12 +51,12 @@ func TestLargeWriteLeavesInSmallEvenPieces(t *testing.T) {
 }
 
 func TestPiecesKeepTheirSizeAcrossWrites(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1316_000)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1316_000)})
 	var out sink
 	w := testenv.Must(NewPieceWriter(t.Context(), &out, p, 1316))
-	testenv.Must(io.Copy(w, iotest.HalfReader(bytes.NewReader(noise(100*1316+7)))))
+	testenv.Must(io.Copy(w, iotest.HalfReader(bytes.NewReader(randomBytes(100*1316+7)))))
 	testenv.Check(t, w.Flush())
-	if !bytes.Equal(out.data, noise(100*1316+7)) || !slices.Equal(out.sizes, append(slices.Repeat([]int{1316}, 100), 7)) ||
+	if !bytes.Equal(out.data, randomBytes(100*1316+7)) || !slices.Equal(out.sizes, append(slices.Repeat([]int{1316}, 100), 7)) ||
 		clock.Now() != 100e6 {
 		t.Errorf("pieces %v in %d ns", out.sizes, clock.Now())
 	}
@@ -64,13 +64,13 @@ func TestPiecesKeepTheirSizeAcrossWrites(t *testing.T) {
 
 func TestShortWritesAndErrorsPassThrough(t *testing.T) {
 	for given, want := range map[error]error{nil: io.ErrShortWrite, io.ErrClosedPipe: io.ErrClosedPipe} {
-		p, _ := simulated(Config{Rate: ticker.PerSecond(100_000)})
+		p, _ := newSimulatedPacer(Config{Rate: ticker.PerSecond(100_000)})
 		for _, w := range []io.Writer{
 			NewWriter(t.Context(), &sink{limit: 250, err: given}, p),
 			testenv.Must(NewPieceWriter(t.Context(), &sink{limit: 250, err: given}, p, 100)),
 		} {
-			testenv.Must(w.Write(noise(30)))
-			if n, err := w.Write(noise(1000)); n != 220 || !errors.Is(err, want) {
+			testenv.Must(w.Write(randomBytes(30)))
+			if n, err := w.Write(randomBytes(1000)); n != 220 || !errors.Is(err, want) {
 				t.Errorf("%T: %d, %v; want %v", w, n, err, want)
 			}
 		}
@@ -78,11 +78,11 @@ func TestShortWritesAndErrorsPassThrough(t *testing.T) {
 }
 
 func TestReader(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(10_000)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(10_000)})
 	ctx, cancel := context.WithCancel(t.Context())
-	r := NewReader(ctx, bytes.NewReader(noise(10_000)), p)
+	r := NewReader(ctx, bytes.NewReader(randomBytes(10_000)), p)
 	got := testenv.Must(io.ReadAll(r))
-	if !bytes.Equal(got, noise(10_000)) || clock.Now() < 999e6 || clock.Now() > 1e9 {
+	if !bytes.Equal(got, randomBytes(10_000)) || clock.Now() < 999e6 || clock.Now() > 1e9 {
 		t.Errorf("%d bytes in %d ns", len(got), clock.Now())
 	}
 	cancel()

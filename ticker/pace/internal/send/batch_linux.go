@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxBatch is the most segments that every kernel with UDP_SEGMENT takes in one call.
+	// maxBatch is the largest number of segments that every kernel with UDP_SEGMENT takes in one call.
 	maxBatch = 64
 	// maxSegmented is the largest payload of a UDP datagram over IPv4, in bytes. It bounds a segmented one too.
 	maxSegmented = 65507
@@ -44,12 +44,12 @@ type (
 type batch struct {
 	errno syscall.Errno // why the last send sent nothing
 
-	count    int
-	alike    int // how many, from the first, could be the segments of one datagram
-	alikeSum uintptr
-	data     [maxBatch]iovec
-	messages [maxBatch]mmsghdr
-	first    address
+	count        int
+	segments     int // how many datagrams, from the first, could be the segments of one
+	segmentBytes uintptr
+	data         [maxBatch]iovec
+	messages     [maxBatch]mmsghdr
+	firstAddress address
 
 	segmented msghdr
 	control   segmentSize
@@ -63,11 +63,11 @@ type batch struct {
 //go:norace
 func (b *batch) reset() {
 	b.count = 0
-	b.alike = 0
-	b.alikeSum = 0
+	b.segments = 0
+	b.segmentBytes = 0
 }
 
-// add reports false if the batch is full.
+// add appends a datagram for the address to. It reports false if the batch is full.
 //
 //go:nosplit
 //go:norace
@@ -87,17 +87,18 @@ func (b *batch) add(data []byte, to *address) bool {
 		h.name = uintptr(unsafe.Pointer(&to.raw))
 	}
 	if b.count == 0 {
-		b.first = *to
+		b.firstAddress = *to
 	}
 	// Segments go to one address, and all but the last have one size.
-	alike := b.alike == b.count && size > 0 && size <= b.data[0].length && b.alikeSum+size <= maxSegmented && to.size == b.first.size
-	alike = alike && (b.count == 0 || b.data[b.count-1].length == b.data[0].length)
-	for i := uint32(0); alike && i < to.size; i++ {
-		alike = to.raw[i] == b.first.raw[i]
+	isSegment := b.segments == b.count && size > 0 && size <= b.data[0].length && b.segmentBytes+size <= maxSegmented
+	isSegment = isSegment && to.size == b.firstAddress.size
+	isSegment = isSegment && (b.count == 0 || b.data[b.count-1].length == b.data[0].length)
+	for i := uint32(0); isSegment && i < to.size; i++ {
+		isSegment = to.raw[i] == b.firstAddress.raw[i]
 	}
-	if alike {
-		b.alike++
-		b.alikeSum += size
+	if isSegment {
+		b.segments++
+		b.segmentBytes += size
 	}
 	b.count++
 	return true
@@ -107,24 +108,24 @@ func (b *batch) add(data []byte, to *address) bool {
 //
 //go:nosplit
 //go:norace
-func (b *batch) send(p *Port) (sent int) {
+func (b *batch) send(out *Output) (sent int) {
 	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
 	if !b.probed {
 		// A kernel without segmentation would ignore the request, and send one large datagram.
 		b.probed = true
 		b.option[1] = 4
-		_, _, b.errno = syscall.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(p.fd), unix.SOL_UDP, unix.UDP_SEGMENT,
+		_, _, b.errno = syscall.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(out.fd), unix.SOL_UDP, unix.UDP_SEGMENT,
 			uintptr(unsafe.Pointer(&b.option[0])), uintptr(unsafe.Pointer(&b.option[1])), 0)
 		if b.errno == 0 && b.option[0] == 0 {
 			b.segmentBelow = maxSegmented
 		}
 	}
-	if b.alike > 1 && b.data[0].length < b.segmentBelow {
+	if b.segments > 1 && b.data[0].length < b.segmentBelow {
 		b.prepareSegments()
-		_, _, b.errno = syscall.RawSyscall6(unix.SYS_SENDMSG, uintptr(p.fd), uintptr(unsafe.Pointer(&b.segmented)), flags, 0, 0, 0)
+		_, _, b.errno = syscall.RawSyscall6(unix.SYS_SENDMSG, uintptr(out.fd), uintptr(unsafe.Pointer(&b.segmented)), flags, 0, 0, 0)
 		switch b.errno {
 		case 0:
-			return b.alike
+			return b.segments
 		case unix.EINVAL, unix.EMSGSIZE, unix.EIO: // larger than the route takes, or a route without checksums; nothing was sent
 			b.segmentBelow = b.data[0].length
 		default:
@@ -132,7 +133,8 @@ func (b *batch) send(p *Port) (sent int) {
 		}
 	}
 	var n uintptr
-	n, _, b.errno = syscall.RawSyscall6(unix.SYS_SENDMMSG, uintptr(p.fd), uintptr(unsafe.Pointer(&b.messages)), uintptr(b.count), flags, 0, 0)
+	n, _, b.errno = syscall.RawSyscall6(unix.SYS_SENDMMSG, uintptr(out.fd), uintptr(unsafe.Pointer(&b.messages)),
+		uintptr(b.count), flags, 0, 0)
 	if b.errno != 0 {
 		return 0
 	}
@@ -148,9 +150,9 @@ func (b *batch) prepareSegments() {
 	b.control.size = uint16(b.data[0].length)
 	h := &b.segmented
 	h.name = b.messages[0].header.name
-	h.nameLength = b.first.size
+	h.nameLength = b.firstAddress.size
 	h.iov = uintptr(unsafe.Pointer(&b.data))
-	h.iovCount = uintptr(b.alike)
+	h.iovCount = uintptr(b.segments)
 	h.control = uintptr(unsafe.Pointer(&b.control))
 	h.controlLength = unsafe.Sizeof(b.control)
 }

@@ -25,15 +25,15 @@ func TestBatchesDeliverEachDatagramOnceAndWhole(t *testing.T) {
 				sockets[i] = testenv.Must(net.ListenUDP("udp4", loopback))
 				defer sockets[i].Close()
 			}
-			port := testenv.Must(OpenPort(sockets[2]))
-			defer port.Close()
+			out := testenv.Must(OpenOutput(sockets[2]))
+			defer out.Close()
 			if refuses { // segments need checksums
-				testenv.Check(t, unix.SetsockoptInt(port.fd, unix.SOL_SOCKET, unix.SO_NO_CHECK, 1))
+				testenv.Check(t, unix.SetsockoptInt(out.fd, unix.SOL_SOCKET, unix.SO_NO_CHECK, 1))
 			}
 			b, addresses := new(batch), new([2]address)
 			onHeap = []any{b, addresses}
 			for i := range addresses {
-				addresses[i] = testenv.Must(port.address(sockets[i].LocalAddr().(*net.UDPAddr).AddrPort()))
+				addresses[i] = testenv.Must(out.address(sockets[i].LocalAddr().(*net.UDPAddr).AddrPort()))
 			}
 			buffer := make([]byte, 1<<16)
 			testenv.Property(t, func(t *rapid.T) {
@@ -49,7 +49,7 @@ func TestBatchesDeliverEachDatagramOnceAndWhole(t *testing.T) {
 					for i := done; i < len(datagrams); i++ {
 						b.add(datagrams[i], &addresses[to[i]])
 					}
-					sent := b.send(port)
+					sent := b.send(out)
 					if sent == 0 {
 						t.Fatal(b.errno)
 					}

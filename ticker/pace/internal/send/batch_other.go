@@ -11,4 +11,4 @@ type batch struct{ errno syscall.Errno }
 
 func (*batch) reset()                    {}
 func (*batch) add([]byte, *address) bool { return false }
-func (*batch) send(*Port) (sent int)     { return 0 }
+func (*batch) send(*Output) (sent int)   { return 0 }

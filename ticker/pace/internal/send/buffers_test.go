@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-func TestBuffersAreReusedUpToTheLimit(t *testing.T) {
-	p := buffers{limit: 1500}
+func TestBuffersAreReusedUpToMaxBytes(t *testing.T) {
+	p := bufferPool{maxBytes: 1500}
 	surplus, kept := p.copyOf(make([]byte, 1000)), p.copyOf(make([]byte, 1000))
 	p.release(surplus)
 	p.release(kept)
@@ -16,12 +16,12 @@ func TestBuffersAreReusedUpToTheLimit(t *testing.T) {
 		t.Error("the spare buffer was not used, or is no copy")
 	}
 	if &second[0] == &surplus[0] || p.idle != 0 || p.used != cap(first)+cap(second) {
-		t.Errorf("more was kept than the limit; %d bytes are idle and %d used", p.idle, p.used)
+		t.Errorf("more was kept than maxBytes; %d bytes are idle and %d used", p.idle, p.used)
 	}
 }
 
-func TestAFlowAboveTheLimitStillReusesBuffers(t *testing.T) {
-	p := buffers{limit: 100_000}
+func TestAFlowAboveMaxBytesStillReusesBuffers(t *testing.T) {
+	p := bufferPool{maxBytes: 100_000}
 	data := make([]byte, 1000)
 	for range 150 {
 		p.copyOf(data)

@@ -12,54 +12,55 @@ import (
 // maxBounces is how often a datagram is tried again before its error counts as its own.
 const maxBounces = 2
 
-// A Sender writes messages on time, merging its lanes by time. One thread runs it,
-// and one goroutine at a time feeds it. Set its exported fields before Run.
+// A Sender writes messages on time, merging its message lists by time. One thread runs it, and one goroutine
+// at a time, the producer, pushes messages to it. Set its exported fields before Run.
 //
-// A message lives in a slot. The slot's number goes through the inbox to the thread, waits
-// in the agenda, is claimed when it is due, and comes back through the outbox.
+// A message lives in a slot. The slot's number goes through the inbox to the thread, waits in the
+// heap, is claimed when it is due, and comes back through the outbox.
 type Sender struct {
 	Tail     wait.Tail
-	MaxLate  int64 // 0 sends however late
-	Early    int64 // how early a datagram may leave, to share a call with one that is due
+	MaxLate  int64 // a message that is later than this is dropped; 0 drops none
+	MaxEarly int64 // how early a datagram may leave, to share a call with one that is due
 	RealTime bool  // the thread is real-time, and needs the guard
 
 	// Only the thread uses these.
-	guard        wait.Guard
-	restUntil    int64
-	contention   contention
-	agenda       agenda
-	batch        batch
-	claimed      [maxBatch]uint32 // slots, of which those from next to claims are still to be sent
-	next, claims int
-	virtual      bool  // the caller of Step keeps the time
-	virtualNow   int64 // the time that it gave
-	broken       bool  // an error has ended the stream
+	guard                   wait.Guard
+	restUntil               int64
+	contention              contentionMonitor
+	heap                    dueHeap
+	batch                   batch
+	claimed                 [maxBatch]uint32 // slots; those from nextClaimed up to numClaimed are still to be sent
+	nextClaimed, numClaimed int
+	virtual                 bool  // the caller of Step keeps the time
+	virtualNow              int64 // the time that it passed to Step
+	broken                  bool  // an error has ended the stream
 
 	sleeper       wait.Sleeper
-	awaited       uint32 // the slot for whose time the thread is waiting, or none
-	inbox, outbox mailbox
-	port          *Port
+	awaitedSlot   uint32 // the slot for whose time the thread is waiting, or none
+	inbox, outbox slotRing
+	out           *Output
 	slots         []*Message
 	work          wait.Gate // opens when there is something in the inbox
-	room          wait.Gate // opens when the outbox holds what is wanted
-	wanted        uint32    // in messages
+	room          wait.Gate // opens when the outbox holds roomWanted messages
+	roomWanted    uint32    // set by ExpectRoom
 	finishing     uint32    // 1 once Finish was called
 	aborted       uint32    // 1 once Abort was called
 
-	_    [cacheLine]byte
-	feed feed
+	_        [cacheLine]byte
+	producer producerState
 }
 
-// NewSender returns a Sender with so many slots. It keeps idle buffers while all of its buffers fit into bufferBytes.
-func NewSender(port *Port, slots, bufferBytes int) *Sender {
+// NewSender returns a Sender that writes to out, and can hold slots messages. It keeps idle buffers
+// while all of its buffers fit into bufferBytes.
+func NewSender(out *Output, slots, bufferBytes int) *Sender {
 	s := &Sender{
-		agenda:  newAgenda(slots),
-		awaited: none,
-		inbox:   newMailbox(2 * slots), // each may be there once more, as a withdrawal
-		outbox:  newMailbox(slots),
-		port:    port,
-		slots:   make([]*Message, slots),
-		feed:    feed{buffers: buffers{limit: bufferBytes}},
+		heap:        newDueHeap(slots),
+		awaitedSlot: none,
+		inbox:       newSlotRing(2 * slots), // each slot may be there a second time, as a withdrawal
+		outbox:      newSlotRing(slots),
+		out:         out,
+		slots:       make([]*Message, slots),
+		producer:    producerState{buffers: bufferPool{maxBytes: bufferBytes}},
 	}
 	s.room.Open()
 	return s
@@ -68,14 +69,14 @@ func NewSender(port *Port, slots, bufferBytes int) *Sender {
 // Bind ties the sender to the calling thread, to which the goroutine must be locked.
 func (s *Sender) Bind() {
 	s.sleeper.Bind()
-	s.contention.queue.Open()
+	s.contention.runQueue.Open()
 }
 
 // Unbind releases what Bind took.
-func (s *Sender) Unbind() { s.contention.queue.Close() }
+func (s *Sender) Unbind() { s.contention.runQueue.Close() }
 
-// Run sends until Finish and the last message, until Abort, or until an error
-// that ends the stream. It returns having left any real-time policy.
+// Run sends messages. It returns after the last one once Finish was called, after Abort, or after an
+// error that ends the stream. The thread has left any real-time policy by then.
 //
 //go:nosplit
 //go:norace
@@ -96,10 +97,10 @@ func (s *Sender) Step(now int64) (next int64, more bool) {
 	switch {
 	case s.broken || s.isAborted():
 		return 0, false
-	case s.agenda.size == 0:
+	case s.heap.size == 0:
 		return math.MaxInt64, !finishing
 	}
-	return s.agenda.entries[0].at, true
+	return s.heap.entries[0].at, true
 }
 
 //go:nosplit
@@ -123,20 +124,20 @@ func (s *Sender) loop() {
 			continue
 		}
 		s.claim()
-		for s.next < s.claims {
-			if s.claims-s.next > 1 && s.sendBatch() {
+		for s.nextClaimed < s.numClaimed {
+			if s.numClaimed-s.nextClaimed > 1 && s.sendBatch() {
 				continue
 			}
-			if !s.send(s.slots[s.claimed[s.next]]) {
+			if !s.send(s.slots[s.claimed[s.nextClaimed]]) {
 				return
 			}
-			s.giveBack(s.claimed[s.next])
-			s.next++
+			s.returnSlot(s.claimed[s.nextClaimed])
+			s.nextClaimed++
 		}
 	}
 }
 
-// awaitMessage returns true with a message in the agenda, or false if the loop is to end.
+// awaitMessage returns true with a message in the heap, or false if the loop is to end.
 //
 //go:nosplit
 //go:norace
@@ -149,14 +150,14 @@ func (s *Sender) awaitMessage() bool {
 		case s.isAborted():
 			return false
 		case s.virtual:
-			return s.agenda.dueBy(s.virtualNow)
-		case s.agenda.size > 0:
+			return s.heap.dueBy(s.virtualNow)
+		case s.heap.size > 0:
 			return true
 		case finishing:
 			return false
 		}
 		s.work.Shut()
-		if s.inbox.waiting() == 0 && atomic.LoadUint32(&s.finishing) == 0 {
+		if s.inbox.len() == 0 && atomic.LoadUint32(&s.finishing) == 0 {
 			s.work.Await()
 		}
 	}
@@ -165,44 +166,44 @@ func (s *Sender) awaitMessage() bool {
 //go:nosplit
 //go:norace
 func (s *Sender) readInbox() {
-	for range s.inbox.waiting() {
+	for range s.inbox.len() {
 		slot := s.inbox.take()
-		if slot&withdrawal == 0 {
-			s.agenda.add(slot, s.slots[slot].at)
+		if slot&withdrawFlag == 0 {
+			s.heap.add(slot, s.slots[slot].at)
 		} else {
-			s.giveBack(slot - withdrawal)
+			s.returnSlot(slot - withdrawFlag)
 		}
 	}
 }
 
 //go:nosplit
 //go:norace
-func (s *Sender) giveBack(slot uint32) {
-	s.agenda.remove(slot)
+func (s *Sender) returnSlot(slot uint32) {
+	s.heap.remove(slot)
 	s.outbox.put(slot)
-	if !s.room.IsOpen() && s.outbox.waiting() >= atomic.LoadUint32(&s.wanted) {
+	if !s.room.IsOpen() && s.outbox.len() >= atomic.LoadUint32(&s.roomWanted) {
 		s.room.Open()
 	}
 }
 
-// awaitTime waits for the first message in the agenda. It reports false if another may have become the first.
+// awaitTime waits for the first message in the heap. It reports false if another message may have become the first.
 //
 //go:nosplit
 //go:norace
 func (s *Sender) awaitTime() bool {
 	now := nosplit.Now()
-	due := s.agenda.entries[0].at
+	due := s.heap.entries[0].at
 	if due > now {
 		// From here on, Push wakes the thread for an earlier message.
-		atomic.StoreUint32(&s.awaited, s.agenda.entries[0].slot)
-		if s.inbox.waiting() > 0 {
-			atomic.StoreUint32(&s.awaited, none)
+		atomic.StoreUint32(&s.awaitedSlot, s.heap.entries[0].slot)
+		if s.inbox.len() > 0 {
+			atomic.StoreUint32(&s.awaitedSlot, none)
 			return false
 		}
 	}
 	target := due
 	// An ordinary thread skips an automatic tail while it competes for its CPU.
-	if s.RealTime || s.Tail.Fixed() || !s.contention.present(now) {
+	if s.RealTime || s.Tail.Fixed() || !s.contention.isContended(now) {
 		target = s.Tail.Target(now, due)
 	}
 	if s.RealTime {
@@ -215,42 +216,42 @@ func (s *Sender) awaitTime() bool {
 		s.Tail.Slept(from, target, now)
 	}
 	s.sleeper.Spin(now, due)
-	atomic.StoreUint32(&s.awaited, none)
+	atomic.StoreUint32(&s.awaitedSlot, none)
 	return !s.sleeper.Woken()
 }
 
-// claim takes the first message from the agenda, and the datagrams that may go with it.
+// claim takes the first message from the heap, and the datagrams that may go with it.
 // Once claimed, a message cannot be withdrawn.
 //
 //go:nosplit
 //go:norace
 func (s *Sender) claim() {
-	s.next = 0
-	s.claims = 0
-	until := s.now() + s.Early
-	if !s.port.Datagrams || !s.agenda.severalDueBy(until) {
+	s.nextClaimed = 0
+	s.numClaimed = 0
+	until := s.now() + s.MaxEarly
+	if !s.out.Datagrams || !s.heap.severalDueBy(until) {
 		slot := s.claimFirst()
-		if s.claims == 0 { // otherwise giveBack removes it, so that sorting the agenda does not delay the write
-			s.agenda.remove(slot)
+		if s.numClaimed == 0 { // otherwise returnSlot removes it, so that sifting the heap does not delay the write
+			s.heap.remove(slot)
 		}
 		return
 	}
-	s.readInbox() // it may hold some that go between those
-	if !s.agenda.dueBy(until - s.Early) {
+	s.readInbox() // it may hold messages that are due between those in the heap
+	if !s.heap.dueBy(until - s.MaxEarly) {
 		return // those that were due have been withdrawn
 	}
-	for s.claims < maxBatch && s.agenda.dueBy(until) {
-		s.agenda.remove(s.claimFirst())
+	for s.numClaimed < maxBatch && s.heap.dueBy(until) {
+		s.heap.remove(s.claimFirst())
 	}
 }
 
 //go:nosplit
 //go:norace
 func (s *Sender) claimFirst() (slot uint32) {
-	slot = s.agenda.entries[0].slot
+	slot = s.heap.entries[0].slot
 	if atomic.CompareAndSwapUint32(&s.slots[slot].state, queued, claimed) {
-		s.claimed[s.claims] = slot
-		s.claims++
+		s.claimed[s.numClaimed] = slot
+		s.numClaimed++
 	}
 	return slot
 }
@@ -263,38 +264,38 @@ func (s *Sender) claimFirst() (slot uint32) {
 func (s *Sender) sendBatch() bool {
 	now := s.now()
 	s.batch.reset()
-	for i := s.next; i < s.claims; i++ {
+	for i := s.nextClaimed; i < s.numClaimed; i++ {
 		m := s.slots[s.claimed[i]]
 		if (s.MaxLate > 0 && now-m.Due > s.MaxLate) || !s.batch.add(m.data, &m.to) {
-			if i == s.next {
+			if i == s.nextClaimed {
 				return false
 			}
 			break
 		}
 	}
-	sent := s.batch.send(s.port)
+	sent := s.batch.send(s.out)
 	if sent == 0 && isBounce(s.batch.errno) {
-		s.slots[s.claimed[s.next]].Bounces++
+		s.slots[s.claimed[s.nextClaimed]].Bounces++
 	}
 	now = s.now()
 	for range sent {
-		m := s.slots[s.claimed[s.next]]
+		m := s.slots[s.claimed[s.nextClaimed]]
 		m.Written = int32(len(m.data))
 		m.Late = now - m.Due
-		s.giveBack(m.slot)
-		s.next++
+		s.returnSlot(m.slot)
+		s.nextClaimed++
 	}
 	return sent > 0
 }
 
-// send reports false if the stream has ended, with m unfinished.
+// send writes m, or records why it was not written. It reports false if the stream has ended, with m unfinished.
 //
 //go:nosplit
 //go:norace
 func (s *Sender) send(m *Message) bool {
 	for !s.isAborted() {
 		if s.MaxLate > 0 && m.Written == 0 {
-			full := s.port.blocks && !s.port.awaitRoom(false)
+			full := s.out.blocks && !s.out.awaitWritable(false)
 			if s.now()-m.Due > s.MaxLate {
 				m.Outcome = Expired
 				return true
@@ -303,16 +304,16 @@ func (s *Sender) send(m *Message) bool {
 				continue
 			}
 		}
-		n, errno := s.port.write(m.data[m.Written:], &m.to)
+		n, errno := s.out.write(m.data[m.Written:], &m.to)
 		m.Written += int32(n)
 		switch {
 		case errno == 0 && int(m.Written) == len(m.data):
 			m.Late = s.now() - m.Due
 			return true
 		case errno == 0 || errno == syscall.EAGAIN || errno == syscall.EINTR:
-			s.port.awaitRoom(n == 0)
+			s.out.awaitWritable(n == 0)
 		case s.isAborted(): // Abort caused the error
-		case !s.port.Datagrams || endsDatagrams(errno):
+		case !s.out.Datagrams || endsDatagrams(errno):
 			m.Errno = errno
 			s.broken = true
 			return false

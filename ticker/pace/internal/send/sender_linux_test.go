@@ -11,27 +11,27 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// A rig is a Sender that writes to a pipe, on virtual time.
-type rig struct {
+// A pipeSender is a Sender that writes to a pipe, on virtual time.
+type pipeSender struct {
 	*Sender
 	t    *testing.T
 	r, w *os.File
 }
 
-func newRig(t *testing.T, slots int) rig {
+func newPipeSender(t *testing.T, slots int) pipeSender {
 	r, w, err := os.Pipe()
 	testenv.Check(t, err)
-	port := testenv.Must(OpenPort(w))
-	t.Cleanup(func() { _, _, _ = port.Close(), r.Close(), w.Close() }) // the test may have closed some
-	return rig{NewSender(port, slots, 1<<10), t, r, w}
+	out := testenv.Must(OpenOutput(w))
+	t.Cleanup(func() { _, _, _ = out.Close(), r.Close(), w.Close() }) // the test may have closed some
+	return pipeSender{NewSender(out, slots, 1<<10), t, r, w}
 }
 
-func (r rig) push(lane *Lane, due int64, text string) bool {
-	return testenv.Must(r.Push(lane, due, []byte(text), netip.AddrPort{}))
+func (r pipeSender) push(list *MessageList, due int64, text string) bool {
+	return testenv.Must(r.Push(list, due, []byte(text), netip.AddrPort{}))
 }
 
 // expect steps to now, and checks what was written and when the next message is due.
-func (r rig) expect(now int64, want string, wantNext int64) {
+func (r pipeSender) expect(now int64, want string, wantNext int64) {
 	r.t.Helper()
 	next, _ := r.Step(now)
 	testenv.Must(r.w.WriteString(".")) // so that the read never waits
@@ -42,9 +42,9 @@ func (r rig) expect(now int64, want string, wantNext int64) {
 	}
 }
 
-func TestLanesMergeByTimeAndKeepTheirOrder(t *testing.T) {
-	r := newRig(t, 8)
-	var small, capital Lane
+func TestListsMergeByTimeAndKeepTheirOrder(t *testing.T) {
+	r := newPipeSender(t, 8)
+	var small, capital MessageList
 	r.push(&small, 10, "a")
 	r.push(&small, 40, "b")
 	r.push(&small, 20, "c") // it waits for b
@@ -54,16 +54,16 @@ func TestLanesMergeByTimeAndKeepTheirOrder(t *testing.T) {
 	r.expect(45, "bc", math.MaxInt64)
 	var late []int64
 	r.Reap(func(m *Message) { late = append(late, m.Late) })
-	if !slices.Equal(late, []int64{20, 0, 5, 25}) || r.Load() != (Load{}) {
-		t.Errorf("they were late by %v, and %+v is left", late, r.Load())
+	if !slices.Equal(late, []int64{20, 0, 5, 25}) || r.Backlog() != (Backlog{}) {
+		t.Errorf("they were late by %v, and %+v is left", late, r.Backlog())
 	}
 }
 
 func TestAMessageThatIsTooLateExpires(t *testing.T) {
-	r := newRig(t, 8)
+	r := newPipeSender(t, 8)
 	r.MaxLate = 10
-	r.push(new(Lane), 9, "a")
-	r.push(new(Lane), 10, "b")
+	r.push(new(MessageList), 9, "a")
+	r.push(new(MessageList), 10, "b")
 	r.expect(20, "b", math.MaxInt64)
 	var outcomes []Outcome
 	r.Reap(func(m *Message) { outcomes = append(outcomes, m.Outcome) })
@@ -73,30 +73,30 @@ func TestAMessageThatIsTooLateExpires(t *testing.T) {
 }
 
 func TestWithdrawTakesBackOnlyWhatIsUnsent(t *testing.T) {
-	r := newRig(t, 3)
-	var lane, other Lane
-	r.push(&lane, 10, "a")
-	r.push(&lane, 20, "b")
+	r := newPipeSender(t, 3)
+	var list, other MessageList
+	r.push(&list, 10, "a")
+	r.push(&list, 20, "b")
 	r.push(&other, 30, "A")
 	if r.push(&other, 40, "B") {
 		t.Error("a fourth message found a slot")
 	}
 	r.expect(10, "a", 20)
-	n := r.Withdraw(&lane)
+	n := r.Withdraw(&list)
 	if n != 1 {
 		t.Errorf("withdrew %d", n)
 	}
 	r.expect(30, "A", math.MaxInt64)
 	reaped := 0
 	r.Reap(func(*Message) { reaped++ })
-	if reaped != 2 || len(r.feed.free) != 3 {
-		t.Errorf("reaped %d, and %d slots are free", reaped, len(r.feed.free))
+	if reaped != 2 || len(r.producer.free) != 3 {
+		t.Errorf("reaped %d, and %d slots are free", reaped, len(r.producer.free))
 	}
 }
 
 func TestFinishEndsAfterTheLastMessage(t *testing.T) {
-	r := newRig(t, 1)
-	r.push(new(Lane), 10, "a")
+	r := newPipeSender(t, 1)
+	r.push(new(MessageList), 10, "a")
 	r.Finish()
 	_, more := r.Step(9)
 	if !more {
@@ -109,9 +109,9 @@ func TestFinishEndsAfterTheLastMessage(t *testing.T) {
 }
 
 func TestAnErrorEndsAStream(t *testing.T) {
-	r := newRig(t, 1)
+	r := newPipeSender(t, 1)
 	testenv.Check(t, r.r.Close())
-	r.push(new(Lane), 10, "a")
+	r.push(new(MessageList), 10, "a")
 	_, more := r.Step(10)
 	m := r.Unfinished()
 	if more || m == nil || m.Errno != syscall.EPIPE {

@@ -19,11 +19,11 @@ func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
 	testenv.Check(t, err)
 	defer r.Close()
 	defer w.Close()
-	port := testenv.Must(OpenPort(w))
-	defer port.Close()
-	s := NewSender(port, messages, messages)
+	out := testenv.Must(OpenOutput(w))
+	defer out.Close()
+	s := NewSender(out, messages, messages)
 	for i := range int64(messages) {
-		testenv.Must(s.Push(new(Lane), nosplit.Now()+i*1e6, []byte{0}, netip.AddrPort{}))
+		testenv.Must(s.Push(new(MessageList), nosplit.Now()+i*1e6, []byte{0}, netip.AddrPort{}))
 	}
 	bound, done := make(chan struct{}), make(chan struct{})
 	go func() {

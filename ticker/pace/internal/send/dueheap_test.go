@@ -9,13 +9,13 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-func TestAgendaOrdersByTimeAndThenArrival(t *testing.T) {
+func TestDueHeapOrdersByTimeAndThenArrival(t *testing.T) {
 	const slots = 16
 	testenv.Property(t, func(t *rapid.T) {
-		a := newAgenda(slots)
-		var want []entry
+		a := newDueHeap(slots)
+		var want []heapEntry
 		for _, slot := range rapid.SliceOf(rapid.Uint32Range(0, slots-1)).Draw(t, "slots") {
-			i := slices.IndexFunc(want, func(e entry) bool { return e.slot == slot })
+			i := slices.IndexFunc(want, func(e heapEntry) bool { return e.slot == slot })
 			if i >= 0 {
 				want = slices.Delete(want, i, i+1)
 				a.remove(slot)
@@ -23,14 +23,14 @@ func TestAgendaOrdersByTimeAndThenArrival(t *testing.T) {
 				continue
 			}
 			at := rapid.Int64Range(0, 5).Draw(t, "at")
-			want = append(want, entry{at: at, slot: slot})
+			want = append(want, heapEntry{at: at, slot: slot})
 			a.add(slot, at)
 		}
-		slices.SortStableFunc(want, func(a, b entry) int { return int(a.at - b.at) })
+		slices.SortStableFunc(want, func(a, b heapEntry) int { return int(a.at - b.at) })
 		for i, e := range want {
 			several := i+1 < len(want) && want[i+1].at == e.at
 			if a.entries[0].slot != e.slot || !a.dueBy(e.at) || a.dueBy(e.at-1) || a.severalDueBy(e.at) != several {
-				t.Fatalf("the agenda has %v, want %v", a.entries[:a.size], want[i:])
+				t.Fatalf("the heap has %v, want %v", a.entries[:a.size], want[i:])
 			}
 			a.remove(e.slot)
 		}

@@ -13,10 +13,10 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A stuck writer takes nothing until its context ends.
-type stuck struct{ ctx context.Context }
+// A blockedWriter takes nothing until its context ends.
+type blockedWriter struct{ ctx context.Context }
 
-func (s stuck) Write([]byte) (int, error) {
+func (s blockedWriter) Write([]byte) (int, error) {
 	<-s.ctx.Done()
 	return 0, s.ctx.Err()
 }
@@ -24,8 +24,10 @@ func (s stuck) Write([]byte) (int, error) {
 func TestBlockedStreamsCostOthersNothing(t *testing.T) {
 	const rate = 1_250_000
 	for name, blocked := range map[string]func(ctx context.Context, common *Pacer) io.Writer{
-		"on other pacers":   func(ctx context.Context, _ *Pacer) io.Writer { return NewWriter(ctx, stuck{ctx}, bubblePacer(rate)) },
-		"on the same pacer": func(ctx context.Context, common *Pacer) io.Writer { return NewWriter(ctx, stuck{ctx}, common) },
+		"on other pacers": func(ctx context.Context, _ *Pacer) io.Writer {
+			return NewWriter(ctx, blockedWriter{ctx}, bubblePacer(rate))
+		},
+		"on the same pacer": func(ctx context.Context, common *Pacer) io.Writer { return NewWriter(ctx, blockedWriter{ctx}, common) },
 		"paused": func(ctx context.Context, common *Pacer) io.Writer {
 			own := bubblePacer(rate)
 			own.Pause()
@@ -37,11 +39,11 @@ func TestBlockedStreamsCostOthersNothing(t *testing.T) {
 			p := bubblePacer(rate)
 			for range 60 {
 				w := blocked(t.Context(), p)
-				go func() { _, _ = w.Write(noise(10_000)) }()
+				go func() { _, _ = w.Write(randomBytes(10_000)) }()
 			}
 			time.Sleep(100 * ms)
 			var out sink
-			testenv.Must(NewWriter(t.Context(), &out, p).Write(noise(rate)))
+			testenv.Must(NewWriter(t.Context(), &out, p).Write(randomBytes(rate)))
 			if slices.Min(out.sizes) != 1250 || slices.Max(out.sizes) != 1250 {
 				t.Errorf("%s: writes of %d to %d bytes", name, slices.Min(out.sizes), slices.Max(out.sizes))
 			}
@@ -54,9 +56,9 @@ func TestAStreamGoesOnAtOnceAtALowerRate(t *testing.T) {
 		for _, reading := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				p := testenv.Must(New(Config{Rate: ticker.PerSecond(125e6), Burst: burst}))
-				var end endless
+				var end countingReadWriter
 				to := io.Writer(&end)
-				from := io.Reader(new(endless))
+				from := io.Reader(new(countingReadWriter))
 				if reading {
 					from = NewReader(t.Context(), from, p)
 				} else {
@@ -80,9 +82,9 @@ func TestAStreamGoesOnAtOnceAtALowerRate(t *testing.T) {
 func TestPauseStopsEveryStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := bubblePacer(1e6)
-		var end endless
+		var end countingReadWriter
 		for _, size := range []int{5, 100, 1 << 20} {
-			go sharer{pacers: []*Pacer{p}, size: size}.run(t.Context(), &end, false)
+			go testStream{pacers: []*Pacer{p}, size: size}.run(t.Context(), &end, false)
 		}
 		for i := range 20 {
 			time.Sleep(time.Duration(10_000+37*i) * time.Microsecond)
@@ -103,11 +105,11 @@ func TestPauseStopsEveryStream(t *testing.T) {
 
 func TestCoarseAndUnlimitedStreamsKeepTheirWritesWhole(t *testing.T) {
 	for _, c := range []Config{{Rate: ticker.PerSecond(1e6), Coarse: true}, {Rate: Unlimited}} {
-		p, _ := simulated(c)
+		p, _ := newSimulatedPacer(c)
 		var out sink
 		w := NewWriter(t.Context(), &out, p)
 		for range 10 {
-			testenv.Must(w.Write(noise(32 << 10)))
+			testenv.Must(w.Write(randomBytes(32 << 10)))
 		}
 		if len(out.sizes) != 10 {
 			t.Errorf("%+v: %d writes", c, len(out.sizes))
@@ -115,15 +117,15 @@ func TestCoarseAndUnlimitedStreamsKeepTheirWritesWhole(t *testing.T) {
 	}
 }
 
-func TestAStreamWithASpinIsNoPartOfACrowd(t *testing.T) {
+func TestAStreamWithASpinIgnoresOtherPacersStreams(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for range 200 {
-			go sharer{pacers: []*Pacer{bubblePacer(100e3)}, size: 32 << 10}.run(t.Context(), new(endless), false)
+			go testStream{pacers: []*Pacer{bubblePacer(100e3)}, size: 32 << 10}.run(t.Context(), new(countingReadWriter), false)
 		}
 		time.Sleep(time.Second)
 		var out sink
 		p := testenv.Must(New(Config{Rate: ticker.PerSecond(100e3), Spin: ticker.SpinAuto}))
-		testenv.Must(newWriter(t.Context(), &out, p, bubblePacer(1e9)).Write(noise(100e3)))
+		testenv.Must(newWriter(t.Context(), &out, p, bubblePacer(1e9)).Write(randomBytes(100e3)))
 		if !slices.Equal(out.sizes, slices.Repeat([]int{100}, 1000)) {
 			t.Errorf("%d writes of up to %d bytes", len(out.sizes), slices.Max(out.sizes))
 		}
@@ -133,7 +135,7 @@ func TestAStreamWithASpinIsNoPartOfACrowd(t *testing.T) {
 func TestManyStreamsUnderOneSpinCostFewWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		all := testenv.Must(New(Config{Rate: ticker.PerSecond(20e6), Spin: ticker.SpinAuto}))
-		writes := checkShares(t, slices.Repeat([]sharer{{[]*Pacer{all}, 32 << 10, 100e3}}, 200), 10*time.Second, false)
+		writes := checkShares(t, slices.Repeat([]testStream{{[]*Pacer{all}, 32 << 10, 100e3}}, 200), 10*time.Second, false)
 		if writes > 4000 {
 			t.Errorf("%.0f writes a second", writes)
 		}
@@ -151,7 +153,7 @@ func TestAReadFromBeforeTheRateFell(t *testing.T) {
 			go func() {
 				time.Sleep(time.Second)
 				_ = p.SetRate(ticker.PerSecond(10_000))
-				_, _ = to.Write(noise(11_000))
+				_, _ = to.Write(randomBytes(11_000))
 				_ = to.Close()
 			}()
 			want := 2 * time.Second
@@ -162,7 +164,7 @@ func TestAReadFromBeforeTheRateFell(t *testing.T) {
 			begin := time.Now()
 			var out sink
 			_, err := io.Copy(&out, NewReader(ctx, from, p))
-			if !bytes.Equal(out.data, noise(11_000)) || (err != nil) != cancelled || time.Since(begin) != want {
+			if !bytes.Equal(out.data, randomBytes(11_000)) || (err != nil) != cancelled || time.Since(begin) != want {
 				t.Errorf("%d bytes after %v, and %v", len(out.data), time.Since(begin), err)
 			}
 		})

@@ -13,8 +13,8 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// A Port writes through the connection's own methods.
-type Port struct {
+// An Output writes through the connection's own methods.
+type Output struct {
 	Datagrams bool
 
 	blocks bool // never set: here there is no way to poll
@@ -30,38 +30,38 @@ func IsDatagram(conn syscall.Conn) bool {
 	return is
 }
 
-// OpenPort returns the port for conn.
-func OpenPort(conn syscall.Conn) (*Port, error) {
+// OpenOutput returns the Output for conn.
+func OpenOutput(conn syscall.Conn) (*Output, error) {
 	w, ok := conn.(io.Writer)
 	if !ok {
 		return nil, errors.New("the connection has no Write method")
 	}
 	udp, _ := conn.(*net.UDPConn)
-	return &Port{Datagrams: udp != nil, conn: w, udp: udp}, nil
+	return &Output{Datagrams: udp != nil, conn: w, udp: udp}, nil
 }
 
 // Close does nothing.
-func (*Port) Close() error { return nil }
+func (*Output) Close() error { return nil }
 
-func (p *Port) cut(*wait.Sleeper) {
-	if conn, ok := p.conn.(interface{ SetWriteDeadline(time.Time) error }); ok {
+func (o *Output) abortWrites(*wait.Sleeper) {
+	if conn, ok := o.conn.(interface{ SetWriteDeadline(time.Time) error }); ok {
 		_ = conn.SetWriteDeadline(time.Now())
 	}
 }
 
-func (p *Port) address(to netip.AddrPort) (address, error) {
-	if to.IsValid() && p.udp == nil {
+func (o *Output) address(to netip.AddrPort) (address, error) {
+	if to.IsValid() && o.udp == nil {
 		return to, errors.New("only a UDP socket takes an address")
 	}
 	return to, nil
 }
 
-func (p *Port) write(b []byte, to *address) (n int, errno syscall.Errno) {
+func (o *Output) write(b []byte, to *address) (n int, errno syscall.Errno) {
 	var err error
 	if to.IsValid() {
-		n, err = p.udp.WriteToUDPAddrPort(b, *to)
+		n, err = o.udp.WriteToUDPAddrPort(b, *to)
 	} else {
-		n, err = p.conn.Write(b)
+		n, err = o.conn.Write(b)
 	}
 	if err != nil && !errors.As(err, &errno) {
 		errno = syscall.EPIPE // it was closed
@@ -69,7 +69,7 @@ func (p *Port) write(b []byte, to *address) (n int, errno syscall.Errno) {
 	return max(n, 0), errno
 }
 
-func (*Port) awaitRoom(bool) (ready bool) {
+func (*Output) awaitWritable(bool) (ready bool) {
 	time.Sleep(time.Millisecond)
 	return true
 }

@@ -24,8 +24,8 @@ func (c *stallingClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	c.late = 0
 }
 
-// burst calls Wait until one has to sleep, and returns how many did not.
-func burst(t *testing.T, p *Pacer, n int) (count int) {
+// countImmediateWaits calls Wait until one has to sleep, and returns how many did not.
+func countImmediateWaits(t *testing.T, p *Pacer, n int) (count int) {
 	for begin := p.clock.Now(); ; count++ {
 		testenv.Check(t, p.Wait(t.Context(), n))
 		if p.clock.Now() != begin {
@@ -36,16 +36,16 @@ func burst(t *testing.T, p *Pacer, n int) (count int) {
 
 func TestStallsAreMadeUpAndPausesAreNot(t *testing.T) {
 	for name, tt := range map[string]struct {
-		stall, absence time.Duration
-		burst          int
-		lost           Lost
+		stall, idle time.Duration
+		burst       int
+		lost        Lost
 	}{
 		"stall":                     {stall: 200 * ms, burst: 200},
 		"stall past the bound":      {stall: 800 * ms, burst: 500, lost: Lost{GivenUp: 300 * ms}},
-		"absence within the turn":   {absence: ms, burst: 1},
-		"short pause":               {absence: 3 * ms, burst: 1, lost: Lost{Idle: 2 * ms}},
-		"short pause after a stall": {stall: 50 * ms, absence: 6 * ms, burst: 51, lost: Lost{Idle: 5 * ms}},
-		"long pause after a stall":  {stall: 50 * ms, absence: 7 * ms, burst: 1, lost: Lost{GivenUp: 50 * ms, Idle: 6 * ms}},
+		"idle time within the turn": {idle: ms, burst: 1},
+		"short pause":               {idle: 3 * ms, burst: 1, lost: Lost{Idle: 2 * ms}},
+		"short pause after a stall": {stall: 50 * ms, idle: 6 * ms, burst: 51, lost: Lost{Idle: 5 * ms}},
+		"long pause after a stall":  {stall: 50 * ms, idle: 7 * ms, burst: 1, lost: Lost{GivenUp: 50 * ms, Idle: 6 * ms}},
 	} {
 		clock := &stallingClock{ticker.NewSimClock(0), tt.stall}
 		p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
@@ -54,8 +54,8 @@ func TestStallsAreMadeUpAndPausesAreNot(t *testing.T) {
 		if due.Sub(0) != ms+max(tt.stall-500*ms, 0) {
 			t.Errorf("%s: due at %d", name, due)
 		}
-		clock.Spend(tt.absence)
-		got := burst(t, p, 1)
+		clock.Spend(tt.idle)
+		got := countImmediateWaits(t, p, 1)
 		if got != tt.burst || p.Lost() != tt.lost {
 			t.Errorf("%s: a burst of %d, and lost %+v", name, got, p.Lost())
 		}
@@ -63,8 +63,8 @@ func TestStallsAreMadeUpAndPausesAreNot(t *testing.T) {
 }
 
 func TestPacketsAreEvenAfterAPause(t *testing.T) {
-	p, clock := simulated(Config{Rate: BitsPerSecond(100e6)})
-	burst(t, p, 1400)
+	p, clock := newSimulatedPacer(Config{Rate: BitsPerSecond(100e6)})
+	countImmediateWaits(t, p, 1400)
 	clock.Spend(time.Second)
 	begin := clock.Now()
 	for i := range time.Duration(100) {
@@ -76,13 +76,13 @@ func TestPacketsAreEvenAfterAPause(t *testing.T) {
 }
 
 func TestASlowCallerSavesNothing(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1000)})
-	burst(t, p, 1)
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1000)})
+	countImmediateWaits(t, p, 1)
 	for range 1000 {
 		clock.Spend(3 * ms)
 		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
-	got := burst(t, p, 1)
+	got := countImmediateWaits(t, p, 1)
 	if got != 0 {
 		t.Errorf("a burst of %d", got)
 	}
@@ -96,7 +96,7 @@ func TestACancelledWaitEarnsNoBurst(t *testing.T) {
 		defer cancel()
 		wantError(t, p.Wait(ctx, 1), "deadline")
 		time.Sleep(time.Second)
-		got := burst(t, p, 1)
+		got := countImmediateWaits(t, p, 1)
 		if got != 1 {
 			t.Errorf("a burst of %d", got)
 		}
@@ -170,15 +170,15 @@ func TestCoarseRefusesAMakeUpThatWouldCostRate(t *testing.T) {
 	wantError(t, err, "MakeUp below 2ms")
 }
 
-func TestAStallDoesNotExcuseALaterPause(t *testing.T) {
+func TestAPauseAfterAStallIsNotMadeUp(t *testing.T) {
 	clock := &stallingClock{ticker.NewSimClock(0), 100 * ms}
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
 	for clock.Now().Sub(0) < 200*ms {
-		burst(t, p, 1)
+		countImmediateWaits(t, p, 1)
 	}
 	for _, pause := range []time.Duration{3 * ms, 50 * ms} {
 		clock.Spend(pause)
-		got := burst(t, p, 1)
+		got := countImmediateWaits(t, p, 1)
 		if got != 1 {
 			t.Errorf("a burst of %d after %v", got, pause)
 		}
@@ -188,29 +188,29 @@ func TestAStallDoesNotExcuseALaterPause(t *testing.T) {
 func TestACallerBelowTheRateDoesNotKeepAnOldStall(t *testing.T) {
 	clock := &stallingClock{ticker.NewSimClock(0), 400 * ms}
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
-	burst(t, p, 1)
+	countImmediateWaits(t, p, 1)
 	for range 10 {
 		clock.Spend(2 * ms)
 		testenv.Check(t, p.Wait(t.Context(), 1))
 	}
-	got := burst(t, p, 1)
+	got := countImmediateWaits(t, p, 1)
 	if got != 0 {
 		t.Errorf("a burst of %d", got)
 	}
 }
 
-func TestRefusedCallsGiveUpAnAbsenceOnlyOnce(t *testing.T) {
+func TestRefusedCallsCountIdleTimeOnlyOnce(t *testing.T) {
 	clock := &stallingClock{ticker.NewSimClock(0), 50 * ms}
 	p := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
 	paused := testenv.Must(New(Config{Rate: ticker.PerSecond(1000), Clock: clock}))
 	paused.Pause()
-	burst(t, p, 1)
+	countImmediateWaits(t, p, 1)
 	clock.Spend(3 * ms)
 	for range 10 {
 		testenv.Must(Allow(1, p, paused))
 		p.Tokens()
 	}
-	got := burst(t, p, 1)
+	got := countImmediateWaits(t, p, 1)
 	if got != 51 {
 		t.Errorf("a burst of %d", got)
 	}
@@ -221,7 +221,7 @@ func TestEveryFrameIsSpaced(t *testing.T) {
 	for _, fps := range []int64{24, 30, 60, 120} {
 		for _, tenths := range []int64{11, 12, 20, 30, 100} {
 			rate := ticker.Rate{N: fps * packets * tenths, Per: 10 * time.Second}
-			p, clock := simulated(Config{Rate: rate})
+			p, clock := newSimulatedPacer(Config{Rate: rate})
 			for frame := range 3 * fps {
 				clock.Spend(ticker.PerSecond(fps).Offset(frame) - clock.Now().Sub(0))
 				begin := clock.Now()
@@ -238,7 +238,7 @@ func TestEveryFrameIsSpaced(t *testing.T) {
 }
 
 func TestUnevenWorkKeepsTheRateWithAMakeUp(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1000), MakeUp: 10 * ms})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1000), MakeUp: 10 * ms})
 	for i := range 3001 {
 		clock.Spend([]time.Duration{0, 0, 2500 * time.Microsecond}[i%3])
 		testenv.Check(t, p.Wait(t.Context(), 1))
@@ -249,11 +249,11 @@ func TestUnevenWorkKeepsTheRateWithAMakeUp(t *testing.T) {
 }
 
 func TestARaisedRateEarnsNothingOfAPause(t *testing.T) {
-	p, clock := simulated(Config{Rate: ticker.PerSecond(1)})
+	p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1)})
 	testenv.Check(t, p.Wait(t.Context(), 1))
 	testenv.Check(t, p.SetRate(ticker.PerSecond(1000)))
 	clock.Spend(300 * ms)
-	got := burst(t, p, 1)
+	got := countImmediateWaits(t, p, 1)
 	if got != 1 {
 		t.Errorf("a burst of %d", got)
 	}
@@ -295,7 +295,7 @@ func TestOnlyTheStallItselfIsMadeUp(t *testing.T) {
 // A sender that allocates is stopped by the collector far more between its calls than in them.
 func TestAMakeUpKeepsTheRateOfACallerWhoIsStopped(t *testing.T) {
 	for makeUp, want := range map[time.Duration]Lost{0: {Idle: 150 * 8 * ms}, 100 * ms: {}} {
-		p, clock := simulated(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
+		p, clock := newSimulatedPacer(Config{Rate: ticker.PerSecond(1000), MakeUp: makeUp})
 		for i := range 3000 {
 			if i%20 == 1 {
 				clock.Spend(9 * ms)
