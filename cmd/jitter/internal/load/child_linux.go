@@ -19,7 +19,7 @@ import (
 // IsChild reports whether a program with these arguments was started by [Start].
 func IsChild(args []string) bool { return len(args) == 2 && args[0] == childName }
 
-// Serve is the life of such a child. It returns nil when its parent wants no more.
+// Serve runs load in a child that [Start] started. It returns nil when the parent has closed the child's standard input.
 func Serve(load string) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -35,9 +35,9 @@ func Serve(load string) error {
 		cancel(nil)
 	}()
 	_ = os.WriteFile("/proc/self/comm", []byte(childName), 0)
-	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // the nice value is not passed on either, if it may be left
+	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // do not inherit the parent's nice value either, if the change is allowed
 	if work, ok := workers[load]; ok {
-		greeting{Workers: startWorkers(load, work, cancel)}.send()
+		readyMessage{Workers: startWorkers(load, work, cancel)}.send()
 		<-ctx.Done()
 	} else if err := supervise(ctx, load); err != nil {
 		return err
@@ -48,13 +48,13 @@ func Serve(load string) error {
 	return nil
 }
 
-// A greeting is what a child tells its parent once the load is running.
-type greeting struct {
+// A readyMessage is what a child sends to its parent once the load is running.
+type readyMessage struct {
 	Dir     string      // a command's TMPDIR, which the child will remove
-	Workers map[int]int // the CPU of each thread of a built-in load
+	Workers map[int]int // for a built-in load, the CPU of each worker by thread ID
 }
 
-func (g greeting) send() { _ = gob.NewEncoder(os.Stdout).Encode(g) }
+func (m readyMessage) send() { _ = gob.NewEncoder(os.Stdout).Encode(m) }
 
 const (
 	startupTime = 200 * time.Millisecond // for a mistyped command to fail
@@ -63,7 +63,7 @@ const (
 
 // supervise runs a command until ctx ends, then removes its processes and its temporary files.
 func supervise(ctx context.Context, command string) error {
-	// Orphans become this process's children, so that not even a daemon gets away.
+	// Orphans become this process's children, so that even a daemon is found and killed.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
@@ -83,20 +83,21 @@ func supervise(ctx context.Context, command string) error {
 		return err
 	}
 	defer endDescendants(cmd.Process.Pid)
-	lastWords, exited := make(chan string, 1), make(chan syscall.WaitStatus, 1)
-	go func() { lastWords <- lastLine(stderr) }()
+	lastStderrLine := make(chan string, 1)
+	exited := make(chan syscall.WaitStatus, 1)
+	go func() { lastStderrLine <- lastLine(stderr) }()
 	go reap(cmd.Process.Pid, exited)
 	startup := time.After(startupTime)
 	for {
 		select {
 		case <-startup:
-			greeting{Dir: dir}.send()
+			readyMessage{Dir: dir}.send()
 		case <-ctx.Done():
 			return nil
 		case status := <-exited:
 			// A descendant may hold the pipe open.
 			time.AfterFunc(100*time.Millisecond, func() { _ = stderr.Close() })
-			return exitError(status, lastWords)
+			return exitError(status, lastStderrLine)
 		}
 	}
 }
@@ -116,14 +117,14 @@ func reap(shell int, exited chan<- syscall.WaitStatus) {
 	}
 }
 
-func exitError(status syscall.WaitStatus, lastWords <-chan string) error {
+func exitError(status syscall.WaitStatus, lastStderrLine <-chan string) error {
 	why := fmt.Sprint("exit status ", status.ExitStatus())
 	if status.Signaled() {
 		why = fmt.Sprint("signal: ", status.Signal())
 	} else if status.ExitStatus() == 0 {
 		return errors.New("it exited, but must last as long as the run")
 	}
-	line := <-lastWords
+	line := <-lastStderrLine
 	if line != "" {
 		why += ": " + line
 	}
@@ -132,16 +133,16 @@ func exitError(status syscall.WaitStatus, lastWords <-chan string) error {
 
 // lastLine reads r to its end, and returns the last line.
 func lastLine(r io.Reader) string {
-	var last tail
+	var last tailWriter
 	_, _ = io.Copy(&last, r)
 	text := strings.TrimSpace(string(last))
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
-// A tail keeps the end of what is written to it.
-type tail []byte
+// A tailWriter keeps the end of what is written to it.
+type tailWriter []byte
 
-func (t *tail) Write(b []byte) (int, error) {
+func (t *tailWriter) Write(b []byte) (int, error) {
 	*t = append(*t, b...)
 	*t = (*t)[max(len(*t)-500, 0):]
 	return len(b), nil
@@ -151,10 +152,10 @@ func (t *tail) Write(b []byte) (int, error) {
 func endDescendants(group int) {
 	_ = syscall.Kill(-group, syscall.SIGTERM)
 	_ = syscall.Kill(-group, syscall.SIGCONT)
-	giveUp := time.Now().Add(cleanupTime)
-	for syscall.Kill(-group, 0) == nil && time.Now().Before(giveUp) {
+	deadline := time.Now().Add(cleanupTime)
+	for syscall.Kill(-group, 0) == nil && time.Now().Before(deadline) {
 		time.Sleep(5 * time.Millisecond)
 	}
-	descendants := family{claims: func(t task) bool { return t.parent == os.Getpid() }}
+	descendants := processTree{isRoot: func(t taskStat) bool { return t.parent == os.Getpid() }}
 	descendants.kill()
 }

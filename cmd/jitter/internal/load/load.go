@@ -1,7 +1,7 @@
 // Package load keeps the machine busy from child processes.
 //
-// Each child is this program again, and lives until its standard input closes. The
-// kernel closes that when the parent dies, however it dies.
+// Each child runs this program's executable, and lives until its standard input closes. The kernel
+// closes that pipe when the parent dies, however it dies.
 package load
 
 import (

@@ -14,15 +14,15 @@ import (
 
 // A Load is a set of running loads. A nil Load is none.
 type Load struct {
-	children []*child
-	watching sync.WaitGroup
-	stopping chan struct{}
+	children   []*child
+	monitoring sync.WaitGroup
+	stopping   chan struct{}
 
 	disturbed func(note string)
 }
 
-// Start starts the loads on cpus, or on the inherited CPUs for none, and returns once
-// they are running; ctx bounds only that. It calls died whenever one ends.
+// Start starts the loads on cpus, or on the inherited CPUs if cpus is empty, and returns once they are running.
+// ctx bounds only the start. Start arranges for died to be called whenever a load ends.
 func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (*Load, error) {
 	l := &Load{stopping: make(chan struct{})}
 	for _, name := range loads {
@@ -35,18 +35,18 @@ func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (*L
 	return l, nil
 }
 
-// Watch checks the loads from now until [Load.Stop], which checks a last time. For each one that is
-// stopped, frozen, starved or moved, or that ends, it calls disturbed once, with a sentence that says so.
-// The calls come one at a time, and none after Stop has returned.
+// Watch monitors the loads from now until [Load.Stop], which checks them a last time. For each load that
+// is stopped, frozen, starved or moved, or that ends, it calls disturbed once, with a sentence that says
+// so. The calls come one at a time, and none after Stop has returned.
 func (l *Load) Watch(disturbed func(note string)) {
 	if l == nil {
 		return
 	}
 	l.disturbed = disturbed
-	l.watching.Go(func() {
+	l.monitoring.Go(func() {
 		for last := false; !last; {
 			select {
-			case <-time.After(l.pause()):
+			case <-time.After(l.checkInterval()):
 			case <-l.stopping:
 				last = true
 			}
@@ -64,14 +64,17 @@ func (l *Load) report(c *child, fault string) {
 	}
 }
 
-// pause is the time between looks. It grows with the load, so that looking takes a small share of one CPU.
-func (l *Load) pause() time.Duration {
-	const least, perThread = 100 * time.Millisecond, 2 * time.Millisecond // a look costs some tens of µs a thread
+// checkInterval returns the time between checks. It grows with the number of threads, so that checking takes a small share of one CPU.
+func (l *Load) checkInterval() time.Duration {
+	const (
+		minInterval = 100 * time.Millisecond
+		perThread   = 2 * time.Millisecond // a check costs some tens of µs a thread
+	)
 	threads := 0
 	for _, c := range l.children {
-		threads += len(c.watch.threads)
+		threads += len(c.monitor.threads)
 	}
-	return max(least, time.Duration(threads)*perThread)
+	return max(minInterval, time.Duration(threads)*perThread)
 }
 
 // CPUs returns the CPUs that the kernel has let the loads run on.
@@ -80,23 +83,23 @@ func (l *Load) CPUs() (cpus rt.CPUSet) {
 		return nil
 	}
 	for _, c := range l.children {
-		cpus = union(cpus, c.watch.cpus())
+		cpus = union(cpus, c.monitor.cpus())
 	}
 	online := machine.Host.CPUList("online")
-	if len(online) > 0 { // a thread's mask may name CPUs that are not
+	if len(online) > 0 { // a thread's mask may name CPUs that are offline
 		cpus = machine.Common(cpus, online)
 	}
 	return cpus
 }
 
 // Stop ends the loads and all their processes, in a few seconds at most, whatever state they are in.
-// It returns the error of any that had ended early. Call it once.
+// It returns the error of each load that had ended early. Call it once.
 func (l *Load) Stop() error {
 	if l == nil {
 		return nil
 	}
 	close(l.stopping)
-	l.watching.Wait()
+	l.monitoring.Wait()
 	errs := make([]error, len(l.children))
 	var stops sync.WaitGroup
 	for i, c := range l.children {
@@ -107,7 +110,7 @@ func (l *Load) Stop() error {
 		if errs[i] != nil {
 			l.report(c, c.earlyEnd())
 		}
-		l.report(c, c.watch.lapsed())
+		l.report(c, c.monitor.checkInactive())
 	}
 	return errors.Join(errs...)
 }

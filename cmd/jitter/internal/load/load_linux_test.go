@@ -35,40 +35,40 @@ const (
 	spinner = "(while :; do :; done); :"
 )
 
-// A trial is a watched load.
-type trial struct {
+// A monitoredLoad is a running load, with the notes of its disturbances.
+type monitoredLoad struct {
 	*Load
 	notes   chan string
 	stopped bool
 }
 
-func start(t *testing.T, cpus rt.CPUSet, loads ...string) *trial {
+func start(t *testing.T, cpus rt.CPUSet, loads ...string) *monitoredLoad {
 	testenv.Program(t, "sleep")
-	tr := &trial{Load: testenv.Must(Start(t.Context(), loads, cpus, func() {})), notes: make(chan string, len(loads))}
-	tr.Watch(func(note string) { tr.notes <- note })
+	ml := &monitoredLoad{Load: testenv.Must(Start(t.Context(), loads, cpus, func() {})), notes: make(chan string, len(loads))}
+	ml.Watch(func(note string) { ml.notes <- note })
 	t.Cleanup(func() {
-		if !tr.stopped {
-			_ = tr.Stop()
+		if !ml.stopped {
+			_ = ml.Stop()
 		}
 	})
-	return tr
+	return ml
 }
 
-// processes returns those of the first load, parents first.
-func (tr *trial) processes() []task {
-	f := family{claims: func(t task) bool { return t.id == tr.children[0].cmd.Process.Pid }}
+// processes returns the processes of the first load, parents first.
+func (ml *monitoredLoad) processes() []taskStat {
+	f := processTree{isRoot: func(t taskStat) bool { return t.id == ml.children[0].cmd.Process.Pid }}
 	return f.members()
 }
 
-func (tr *trial) youngest() int {
-	all := tr.processes()
+func (ml *monitoredLoad) lastPID() int {
+	all := ml.processes()
 	return all[len(all)-1].id
 }
 
-func (tr *trial) expect(t *testing.T, want string) {
+func (ml *monitoredLoad) expect(t *testing.T, want string) {
 	t.Helper()
 	select {
-	case note := <-tr.notes:
+	case note := <-ml.notes:
 		if !strings.Contains(note, want) {
 			t.Errorf("got %q, want %q", note, want)
 		}
@@ -77,13 +77,13 @@ func (tr *trial) expect(t *testing.T, want string) {
 	}
 }
 
-// stop stops the load, and checks that none of the given processes is left.
-func (tr *trial) stop(t *testing.T, processes []task) error {
+// stop stops the load, and checks that none of processes is left.
+func (ml *monitoredLoad) stop(t *testing.T, processes []taskStat) error {
 	t.Helper()
-	tr.stopped = true
-	err := tr.Stop()
+	ml.stopped = true
+	err := ml.Stop()
 	for _, p := range processes {
-		if now, ok := readTask(procDir(p.id)); ok && now.start == p.start && !now.dead() {
+		if now, ok := readTaskStat(procDir(p.id)); ok && now.start == p.start && !now.dead() {
 			t.Errorf("%+v is left", now)
 		}
 	}
@@ -94,9 +94,9 @@ func firstCPU() rt.CPUSet { return testenv.Must(rt.InheritedCPUs())[:1] }
 
 func TestWorkersHaveNamesOfTheirOwn(t *testing.T) {
 	cpu := firstCPU()
-	tr := start(t, cpu, "syscall")
+	ml := start(t, cpu, "syscall")
 	var names []string
-	for _, file := range testenv.Must(filepath.Glob(procDir(tr.youngest()) + "/task/*/comm")) {
+	for _, file := range testenv.Must(filepath.Glob(procDir(ml.lastPID()) + "/task/*/comm")) {
 		names = append(names, strings.TrimSpace(string(testenv.Must(os.ReadFile(file)))))
 	}
 	if !slices.Contains(names, workerName("syscall", cpu[0])) {
@@ -110,33 +110,33 @@ func TestWorkersHaveNamesOfTheirOwn(t *testing.T) {
 	}
 }
 
-func TestHealthyLoadsRaiseNoAlarm(t *testing.T) {
+func TestHealthyLoadsAreNotReported(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "taskset")
 	cpu := firstCPU()
-	// They crowd one CPU, and so are each other's noise.
-	tr := start(t, cpu, append(slices.Clone(Kinds), "while :; do sleep 1.2; done", spinner,
+	// They share one CPU, and so are each other's noise.
+	ml := start(t, cpu, append(slices.Clone(Kinds), "while :; do sleep 1.2; done", spinner,
 		"while :; do (sleep 0.01 &); sleep 0.02; done")...)
 	pinned := start(t, nil, "while :; do taskset -c "+cpu.String()+" sleep 0.7; done")
 	time.Sleep(3500 * time.Millisecond)
-	for _, tr := range []*trial{tr, pinned} {
-		got := tr.CPUs()
-		if len(got) == 0 || (tr != pinned && !slices.Equal(got, cpu)) {
+	for _, ml := range []*monitoredLoad{ml, pinned} {
+		got := ml.CPUs()
+		if len(got) == 0 || (ml != pinned && !slices.Equal(got, cpu)) {
 			t.Errorf("it ran on %v", got)
 		}
-		testenv.Check(t, tr.stop(t, tr.processes()))
-		if len(tr.notes) > 0 {
-			t.Error(<-tr.notes)
+		testenv.Check(t, ml.stop(t, ml.processes()))
+		if len(ml.notes) > 0 {
+			t.Error(<-ml.notes)
 		}
 	}
 }
 
 func TestCommandWhoseWorkerDiedIsReported(t *testing.T) {
 	t.Parallel()
-	tr := start(t, nil, "(exit 1) & "+sleeper)
+	ml := start(t, nil, "(exit 1) & "+sleeper)
 	time.Sleep(2500 * time.Millisecond)
-	testenv.Check(t, tr.stop(t, tr.processes()))
-	if len(tr.notes) == 0 || !strings.Contains(<-tr.notes, "did nothing") {
+	testenv.Check(t, ml.stop(t, ml.processes()))
+	if len(ml.notes) == 0 || !strings.Contains(<-ml.notes, "did nothing") {
 		t.Error("no note says that it did nothing")
 	}
 }
@@ -144,9 +144,9 @@ func TestCommandWhoseWorkerDiedIsReported(t *testing.T) {
 func TestCommandThatPinsItselfIsFoundThere(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "taskset")
-	tr := start(t, nil, "taskset -c "+firstCPU().String()+" sleep 100; :")
+	ml := start(t, nil, "taskset -c "+firstCPU().String()+" sleep 100; :")
 	time.Sleep(time.Second)
-	got := tr.CPUs()
+	got := ml.CPUs()
 	if !slices.Equal(got, firstCPU()) {
 		t.Errorf("it ran on %v", got)
 	}
@@ -156,26 +156,26 @@ func TestStoppedLoadIsReportedAndEnded(t *testing.T) {
 	t.Parallel()
 	for _, load := range []string{"cpu", sleeper, spinner} {
 		for _, everyone := range []bool{false, true} {
-			tr := start(t, firstCPU(), load)
-			all := tr.processes()
+			ml := start(t, firstCPU(), load)
+			all := ml.processes()
 			for _, p := range all {
 				if everyone || p == all[len(all)-1] {
 					testenv.Check(t, syscall.Kill(p.id, syscall.SIGSTOP))
 				}
 			}
-			tr.expect(t, "was stopped")
-			testenv.Check(t, tr.stop(t, all))
+			ml.expect(t, "was stopped")
+			testenv.Check(t, ml.stop(t, all))
 		}
 	}
 }
 
-func TestStopBetweenLooksIsReported(t *testing.T) {
-	tr := start(t, firstCPU(), "cpu")
-	testenv.Check(t, syscall.Kill(tr.youngest(), syscall.SIGSTOP))
-	<-tr.children[0].stopped
-	testenv.Check(t, syscall.Kill(tr.youngest(), syscall.SIGCONT))
-	testenv.Check(t, tr.stop(t, nil))
-	tr.expect(t, "was stopped")
+func TestStopBetweenChecksIsReported(t *testing.T) {
+	ml := start(t, firstCPU(), "cpu")
+	testenv.Check(t, syscall.Kill(ml.lastPID(), syscall.SIGSTOP))
+	<-ml.children[0].stopped
+	testenv.Check(t, syscall.Kill(ml.lastPID(), syscall.SIGCONT))
+	testenv.Check(t, ml.stop(t, nil))
+	ml.expect(t, "was stopped")
 }
 
 func TestMovedLoadIsReported(t *testing.T) {
@@ -185,14 +185,14 @@ func TestMovedLoadIsReported(t *testing.T) {
 	var other unix.CPUSet
 	other.Set(cpus[1])
 	for _, load := range []string{"cpu", spinner} {
-		tr := start(t, cpus[:1], load)
+		ml := start(t, cpus[:1], load)
 		time.Sleep(1500 * time.Millisecond) // to settle
-		pid := tr.youngest()
+		pid := ml.lastPID()
 		for _, tid := range listIDs(procDir(pid) + "/task") {
 			testenv.Check(t, unix.SchedSetaffinity(tid, &other))
 		}
-		tr.expect(t, fmt.Sprintf("was moved from CPU %d to CPU %d", cpus[0], cpus[1]))
-		testenv.Check(t, tr.stop(t, nil))
+		ml.expect(t, fmt.Sprintf("was moved from CPU %d to CPU %d", cpus[0], cpus[1]))
+		testenv.Check(t, ml.stop(t, nil))
 	}
 }
 
@@ -215,41 +215,41 @@ func TestFrozenLoadIsReported(t *testing.T) {
 				}
 				t.Cleanup(func() { testenv.Check(t, os.Remove(group)) })
 				write := func(file, text string) { testenv.Check(t, os.WriteFile(group+"/"+file, []byte(text), 0)) }
-				tr := start(t, firstCPU(), load)
-				write("cgroup.procs", fmt.Sprint(tr.youngest()))
+				ml := start(t, firstCPU(), load)
+				write("cgroup.procs", fmt.Sprint(ml.lastPID()))
 				write(freezer.file, freezer.freeze)
 				defer write(freezer.file, freezer.thaw)
-				tr.expect(t, "was frozen")
+				ml.expect(t, "was frozen")
 			})
 		}
 	}
 }
 
 func TestStarvationIsToldFromNoise(t *testing.T) {
-	// after returns a thread that was runnable at each look, and ran between them or did not.
-	after := func(looks int, ran bool) history {
-		h := history{thread: thread{task: task{id: 2, state: 'R'}}}
-		for range looks {
-			next := history{thread: h.thread}
+	// after returns a thread that was runnable at each check, and ran between them or did not.
+	after := func(checks int, ran bool) threadHistory {
+		h := threadHistory{threadStatus: threadStatus{taskStat: taskStat{id: 2, state: 'R'}}}
+		for range checks {
+			next := threadHistory{threadStatus: h.threadStatus}
 			if ran {
 				next.switches++
 			}
-			h = h.then(next)
+			h = h.update(next)
 		}
 		return h
 	}
-	waiting, served, workers := after(starveLooks, false), after(starveLooks, true), map[int]int{2: 0, 3: 1}
+	waiting, served, workers := after(starveChecks, false), after(starveChecks, true), map[int]int{2: 0, 3: 1}
 	for name, tt := range map[string]struct {
-		watch *watch
-		want  bool
+		monitor *monitor
+		want    bool
 	}{
-		"one worker":       {&watch{workers: workers, threads: map[int]history{2: waiting, 3: served}}, true},
-		"not for long":     {&watch{workers: workers, threads: map[int]history{2: after(starveLooks-1, false)}}, false},
-		"a small share":    {&watch{workers: workers, threads: map[int]history{2: served}}, false},
-		"a whole command":  {&watch{threads: map[int]history{2: waiting}}, true},
-		"a command's part": {&watch{threads: map[int]history{2: waiting, 3: served}}, false},
+		"one worker":       {&monitor{workers: workers, threads: map[int]threadHistory{2: waiting, 3: served}}, true},
+		"not for long":     {&monitor{workers: workers, threads: map[int]threadHistory{2: after(starveChecks-1, false)}}, false},
+		"a small share":    {&monitor{workers: workers, threads: map[int]threadHistory{2: served}}, false},
+		"a whole command":  {&monitor{threads: map[int]threadHistory{2: waiting}}, true},
+		"a command's part": {&monitor{threads: map[int]threadHistory{2: waiting, 3: served}}, false},
 	} {
-		got := tt.watch.starved()
+		got := tt.monitor.checkStarved()
 		if (got != "") != tt.want {
 			t.Errorf("%s: %q", name, got)
 		}
@@ -261,7 +261,7 @@ func TestQuotaIsToldFromNoise(t *testing.T) {
 		ticks, idle int64 // in a second
 		want        bool
 	}{{1, 95, true}, {1, 0, false}, {30, 70, false}} {
-		h := history{thread: thread{task: task{ticks: tt.ticks}}, runnable: windowLooks}
+		h := threadHistory{threadStatus: threadStatus{taskStat: taskStat{ticks: tt.ticks}}, runnableChecks: windowChecks}
 		got := h.throttled(100, tt.idle)
 		if got != tt.want {
 			t.Errorf("%+v: %v", tt, got)
@@ -271,20 +271,20 @@ func TestQuotaIsToldFromNoise(t *testing.T) {
 
 func TestKilledSupervisorLosesNoProcessAndHarmsNoOther(t *testing.T) {
 	testenv.Program(t, "setsid")
-	tr := start(t, nil, "(setsid sleep 100 &); "+sleeper)
-	bystander := exec.CommandContext(t.Context(), "sleep", "100")
-	testenv.Check(t, bystander.Start())
-	all := tr.processes()
+	ml := start(t, nil, "(setsid sleep 100 &); "+sleeper)
+	unrelated := exec.CommandContext(t.Context(), "sleep", "100")
+	testenv.Check(t, unrelated.Start())
+	all := ml.processes()
 	testenv.Check(t, syscall.Kill(all[0].id, syscall.SIGKILL))
-	tr.expect(t, "ended early: signal: killed")
-	if err := tr.stop(t, all); err == nil {
+	ml.expect(t, "ended early: signal: killed")
+	if err := ml.stop(t, all); err == nil {
 		t.Error("no error")
 	}
-	if _, err := os.Stat(tr.children[0].dir); err == nil {
+	if _, err := os.Stat(ml.children[0].dir); err == nil {
 		t.Error("its directory is left")
 	}
-	_ = bystander.Process.Signal(syscall.SIGTERM)
-	if err := bystander.Wait(); err == nil || err.Error() != "signal: terminated" {
+	_ = unrelated.Process.Signal(syscall.SIGTERM)
+	if err := unrelated.Wait(); err == nil || err.Error() != "signal: terminated" {
 		t.Error("the bystander ended with", err)
 	}
 }
@@ -292,14 +292,14 @@ func TestKilledSupervisorLosesNoProcessAndHarmsNoOther(t *testing.T) {
 func TestCommandThatEndsJustBeforeTheRunIsReported(t *testing.T) {
 	t.Parallel()
 	// Its child ignores SIGTERM, so the supervisor is still clearing up when the run ends.
-	tr := start(t, nil, "(trap '' TERM; sleep 100) & wait")
-	all := tr.processes()
+	ml := start(t, nil, "(trap '' TERM; sleep 100) & wait")
+	all := ml.processes()
 	testenv.Check(t, syscall.Kill(all[1].id, syscall.SIGKILL))
 	time.Sleep(time.Second)
-	if err := tr.stop(t, all); err == nil {
+	if err := ml.stop(t, all); err == nil {
 		t.Error("no error")
 	}
-	tr.expect(t, "ended early")
+	ml.expect(t, "ended early")
 }
 
 func TestMistypedCommandSaysWhy(t *testing.T) {
@@ -316,12 +316,12 @@ func TestMistypedCommandSaysWhy(t *testing.T) {
 
 func TestNameCannotConfuseTheStatParser(t *testing.T) {
 	stat := "7 (a) T 1 (b) R 2 3 4" + strings.Repeat(" 0", 7) + " 10 20 0 0 0 0 5 0 99" + strings.Repeat(" 0", 16) + " 6 0\n"
-	want := task{id: 7, name: "a) T 1 (b", state: 'R', parent: 2, session: 4, ticks: 30, threads: 5, start: 99, cpu: 6}
-	if got, ok := parseTask(stat); !ok || got != want {
+	want := taskStat{id: 7, name: "a) T 1 (b", state: 'R', parent: 2, session: 4, ticks: 30, threads: 5, start: 99, cpu: 6}
+	if got, ok := parseTaskStat(stat); !ok || got != want {
 		t.Errorf("%+v", got)
 	}
 	for i := range len(stat) - len("6 0\n") {
-		if got, ok := parseTask(stat[:i]); ok {
+		if got, ok := parseTaskStat(stat[:i]); ok {
 			t.Errorf("%q: %+v", stat[:i], got)
 		}
 	}

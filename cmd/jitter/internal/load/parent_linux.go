@@ -23,15 +23,15 @@ const childName = "takt-load"
 // startTimeout is for a child that is frozen as it starts. A healthy one takes a fraction of a second.
 const startTimeout = time.Minute
 
-// A child is the parent's hold on one load.
+// A child is the parent's handle on the process that runs one load.
 type child struct {
 	name     string
 	cmd      *exec.Cmd
-	start    int64 // as in task
-	lifeline io.Closer
-	dir      string // as in greeting
-	watch    *watch
-	reported bool // a disturbance of it
+	start    int64     // as in taskStat
+	stdin    io.Closer // closing it tells the child to end
+	dir      string    // as in readyMessage
+	monitor  *monitor
+	reported bool // a disturbance of this load has been reported
 
 	stopped chan struct{} // closed if a signal has ever stopped it
 	exited  chan struct{}
@@ -39,21 +39,22 @@ type child struct {
 }
 
 func startChild(ctx context.Context, name string, cpus rt.CPUSet, died func()) (*child, error) {
-	c := &child{name: name, watch: &watch{}, stopped: make(chan struct{}), exited: make(chan struct{})}
+	c := &child{name: name, monitor: &monitor{}, stopped: make(chan struct{}), exited: make(chan struct{})}
 	stdout, err := c.launch(cpus)
 	if err != nil {
 		return nil, fmt.Errorf("load %q: %w", name, err)
 	}
-	greeted := make(chan greeting, 1)
+	ready := make(chan readyMessage, 1)
 	go func() {
-		var g greeting
-		if gob.NewDecoder(stdout).Decode(&g) == nil {
-			greeted <- g
+		var message readyMessage
+		if gob.NewDecoder(stdout).Decode(&message) == nil {
+			ready <- message
 		}
 	}()
 	select {
-	case g := <-greeted:
-		c.dir, c.watch = g.Dir, newWatch(c.cmd.Process.Pid, g.Workers)
+	case message := <-ready:
+		c.dir = message.Dir
+		c.monitor = newMonitor(c.cmd.Process.Pid, message.Workers)
 		go func() {
 			<-c.exited
 			died()
@@ -82,7 +83,7 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 		Setsid:    true,            // keeps the terminal's signals, which are for the run, away from it
 		Pdeathsig: syscall.SIGCONT, // a stopped child would never see its standard input close
 	}}
-	lifeline, errIn := c.cmd.StdinPipe()
+	stdin, errIn := c.cmd.StdinPipe()
 	stdout, errOut := c.cmd.StdoutPipe()
 	if err := errors.Join(errIn, errOut); err != nil {
 		return nil, err
@@ -93,11 +94,12 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 		err = errors.Join(c.cmd.Start(), undo())
 	}
 	if err != nil {
-		_ = lifeline.Close()
+		_ = stdin.Close()
 		return nil, err
 	}
-	process, _ := readTask(procDir(c.cmd.Process.Pid))
-	c.lifeline, c.start = lifeline, process.start
+	process, _ := readTaskStat(procDir(c.cmd.Process.Pid))
+	c.stdin = stdin
+	c.start = process.start
 	go func() {
 		defer close(c.exited)
 		if stopsBeforeExit(c.cmd.Process.Pid) {
@@ -112,7 +114,8 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 	return stdout, nil
 }
 
-// stopsBeforeExit waits for a child to stop or to exit, without reaping it. No stop is too short to be seen.
+// stopsBeforeExit waits for the child pid to stop or to exit, without reaping it, and reports whether
+// it stopped. No stop is too short to be seen.
 func stopsBeforeExit(pid int) bool {
 	const cldStopped, cldContinued = 5, 6 // values of si_code
 	for {
@@ -124,7 +127,7 @@ func stopsBeforeExit(pid int) bool {
 	}
 }
 
-func closed(c <-chan struct{}) bool {
+func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:
 		return true
@@ -133,15 +136,15 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// check returns what has happened to the load, if anything has.
+// check returns what has disturbed the load, or "" if nothing has.
 func (c *child) check() string {
 	switch {
-	case closed(c.exited):
+	case isClosed(c.exited):
 		return c.earlyEnd()
-	case closed(c.stopped):
+	case isClosed(c.stopped):
 		return "was stopped by a signal"
 	}
-	return c.watch.look()
+	return c.monitor.check()
 }
 
 // earlyEnd says why the child has exited.
@@ -149,41 +152,41 @@ func (c *child) earlyEnd() string { return "ended early: " + c.err.Error() }
 
 // stop ends the child and its descendants. It returns an error if the load had ended by itself.
 func (c *child) stop() error {
-	early := closed(c.exited)
-	_ = c.lifeline.Close()
+	early := isClosed(c.exited)
+	_ = c.stdin.Close()
 	if _, ok := workers[c.name]; !ok {
 		_ = c.cmd.Process.Signal(syscall.SIGCONT)
-		if c.waitForExit(cleanupTime+killWait) && c.cmd.ProcessState.Exited() {
+		if c.waitForExit(cleanupTime+killTimeout) && c.cmd.ProcessState.Exited() {
 			early = early || !c.cmd.ProcessState.Success() // it may have been clearing up after its command
 		} else {
-			remains := family{claims: c.owns}
-			remains.kill()
+			leftovers := processTree{isRoot: c.owns}
+			leftovers.kill()
 			_ = os.RemoveAll(c.dir)
 		}
 	}
 	_ = c.cmd.Process.Kill()
-	c.waitForExit(killWait)
+	c.waitForExit(killTimeout)
 	if early {
 		return fmt.Errorf("the load %q %s", c.name, c.earlyEnd())
 	}
 	return nil
 }
 
-func (c *child) waitForExit(limit time.Duration) bool {
+func (c *child) waitForExit(timeout time.Duration) bool {
 	select {
 	case <-c.exited:
 		return true
-	case <-time.After(limit):
+	case <-time.After(timeout):
 		return false
 	}
 }
 
-// owns reports whether a process is the load's, even if the child that held them together was killed.
-// Being a child of this process proves nothing: a shell can leave it a tee.
-func (c *child) owns(t task) bool {
+// owns reports whether the process t belongs to the load, even if the child that supervised it was killed. Being a
+// child of this process proves nothing: a shell can leave this process a tee as its child.
+func (c *child) owns(t taskStat) bool {
 	if t.start < c.start {
 		return false
 	}
-	seen, ok := c.watch.threads[t.id]
-	return t.session == c.cmd.Process.Pid || (ok && seen.start == t.start) || (c.dir != "" && hasVariable(t.id, "TMPDIR="+c.dir))
+	seen, ok := c.monitor.threads[t.id]
+	return t.session == c.cmd.Process.Pid || (ok && seen.start == t.start) || (c.dir != "" && hasEnv(t.id, "TMPDIR="+c.dir))
 }

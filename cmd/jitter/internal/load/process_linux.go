@@ -12,9 +12,9 @@ import (
 	"github.com/takt/takt/internal/machine"
 )
 
-// A task is what a stat file in /proc says of a process or a thread.
+// A taskStat is what a stat file in /proc says of a process or a thread.
 // Reading that file interrupts no CPU.
-type task struct {
+type taskStat struct {
 	id, parent, session int
 	name                string
 	state               byte
@@ -43,24 +43,24 @@ func readSmall(name string) string {
 	return string(buffer[:max(n, 0)])
 }
 
-func readTask(dir string) (task, bool) { return parseTask(readSmall(dir + "/stat")) }
+func readTaskStat(dir string) (taskStat, bool) { return parseTaskStat(readSmall(dir + "/stat")) }
 
-func parseTask(text string) (task, bool) {
+func parseTaskStat(text string) (taskStat, bool) {
 	const cpuField = 39
 	s, ok := machine.ParseStat(text, cpuField)
 	if !ok {
-		return task{}, false
+		return taskStat{}, false
 	}
-	return task{
+	return taskStat{
 		id: s.ID, name: s.Name, state: s.State, parent: int(s.Field(4)), session: int(s.Field(6)),
 		ticks: s.Field(14) + s.Field(15), threads: int(s.Field(20)), start: s.Field(22), cpu: int(s.Field(cpuField)),
 	}, true
 }
 
-func (t task) stopped() bool { return t.state == 'T' || t.state == 't' }
+func (t taskStat) stopped() bool { return t.state == 'T' || t.state == 't' }
 
-// dead is false for a process whose first thread has ended before the others.
-func (t task) dead() bool { return (t.state == 'Z' || t.state == 'X') && t.threads <= 1 }
+// dead reports whether the task has exited. It is false for a process whose first thread has ended before the others.
+func (t taskStat) dead() bool { return (t.state == 'Z' || t.state == 'X') && t.threads <= 1 }
 
 // listIDs returns the processes in /proc, or the threads in a task directory.
 func listIDs(dir string) (ids []int) {
@@ -81,26 +81,27 @@ func listIDs(dir string) (ids []int) {
 	return ids
 }
 
-// A family finds the processes that belong to a load: those that it claims, and their descendants.
-type family struct {
-	claims    func(task) bool
-	strangers map[int]bool // processes that need not be read again
+// A processTree finds the processes that belong to a load: those for which isRoot is true, and their descendants.
+type processTree struct {
+	isRoot    func(taskStat) bool
+	unrelated map[int]bool // processes that need not be read again
 }
 
-// members returns the family's living processes.
-func (f *family) members() (members []task) {
+// members returns the tree's living processes.
+func (tree *processTree) members() (members []taskStat) {
 	pids := listIDs("/proc")
-	tasks, strangers := map[int]task{}, make(map[int]bool, len(pids))
+	tasks := map[int]taskStat{}
+	unrelated := make(map[int]bool, len(pids))
 	for _, pid := range pids {
-		if f.strangers[pid] {
-			strangers[pid] = true
-		} else if t, ok := readTask(procDir(pid)); ok {
+		if tree.unrelated[pid] {
+			unrelated[pid] = true
+		} else if t, ok := readTaskStat(procDir(pid)); ok {
 			tasks[pid] = t
 		}
 	}
-	children := map[int][]task{}
+	children := map[int][]taskStat{}
 	for _, t := range tasks {
-		if f.claims(t) {
+		if tree.isRoot(t) {
 			members = append(members, t)
 		} else {
 			children[t.parent] = append(children[t.parent], t)
@@ -111,27 +112,27 @@ func (f *family) members() (members []task) {
 		delete(children, members[i].id)
 	}
 	// A process whose parent ended during the listing may be ours, and is read again next time.
-	var disown func(parent int)
-	disown = func(parent int) {
-		orphans := children[parent]
+	var markUnrelated func(parent int)
+	markUnrelated = func(parent int) {
+		others := children[parent]
 		delete(children, parent)
-		for _, t := range orphans {
-			strangers[t.id] = true
-			disown(t.id)
+		for _, t := range others {
+			unrelated[t.id] = true
+			markUnrelated(t.id)
 		}
 	}
 	for parent := range children {
-		if parent == 0 || strangers[parent] {
-			disown(parent)
+		if parent == 0 || unrelated[parent] {
+			markUnrelated(parent)
 		}
 	}
-	f.strangers = strangers
-	return slices.DeleteFunc(members, task.dead)
+	tree.unrelated = unrelated
+	return slices.DeleteFunc(members, taskStat.dead)
 }
 
 // signal sends a signal to every member, and reports whether there was any.
-func (f *family) signal(signal syscall.Signal) (sent bool) {
-	for _, t := range f.members() {
+func (tree *processTree) signal(signal syscall.Signal) (sent bool) {
+	for _, t := range tree.members() {
 		if syscall.Kill(t.id, signal) == nil {
 			sent = true
 		}
@@ -139,34 +140,34 @@ func (f *family) signal(signal syscall.Signal) (sent bool) {
 	return sent
 }
 
-// killWait bounds the wait for killed processes. A frozen one dies only once it is thawed.
-const killWait = time.Second
+// killTimeout bounds the wait for killed processes. A frozen one dies only once it is thawed.
+const killTimeout = time.Second
 
-// kill kills the members until none is left, or killWait is over.
-func (f *family) kill() {
-	giveUp := time.Now().Add(killWait)
-	for f.signal(syscall.SIGKILL) && time.Now().Before(giveUp) {
+// kill kills the members until none is left, or killTimeout is over.
+func (tree *processTree) kill() {
+	deadline := time.Now().Add(killTimeout)
+	for tree.signal(syscall.SIGKILL) && time.Now().Before(deadline) {
 		time.Sleep(2 * time.Millisecond)
 	}
 }
 
-// hasVariable reports whether a process was started with this NAME=value in its environment.
-func hasVariable(pid int, variable string) bool {
+// hasEnv reports whether the process pid was started with variable, given as NAME=value, in its environment.
+func hasEnv(pid int, variable string) bool {
 	environment, _ := os.ReadFile(procDir(pid) + "/environ")
 	return bytes.Contains(append([]byte{0}, environment...), []byte("\x00"+variable+"\x00"))
 }
 
-// A thread adds what its status file says.
-type thread struct {
-	task
+// A threadStatus is what a thread's stat and status files in /proc say.
+type threadStatus struct {
+	taskStat
 	dir      string
 	allowed  string // the list of CPUs that it may run on
 	switches int64  // how often it has left its CPU
 }
 
-func readThread(dir string) (thread, bool) {
-	stat, ok := readTask(dir)
-	t := thread{task: stat, dir: dir}
+func readThreadStatus(dir string) (threadStatus, bool) {
+	stat, ok := readTaskStat(dir)
+	t := threadStatus{taskStat: stat, dir: dir}
 	for line := range strings.Lines(readSmall(dir + "/status")) {
 		switch key, value, _ := strings.Cut(line, ":"); key {
 		case "Cpus_allowed_list":
@@ -180,7 +181,7 @@ func readThread(dir string) (thread, bool) {
 }
 
 // ranSince reports whether the thread has been on a CPU since an earlier reading.
-func (t thread) ranSince(before thread) bool {
+func (t threadStatus) ranSince(before threadStatus) bool {
 	return t.switches != before.switches || t.ticks != before.ticks
 }
 

@@ -15,11 +15,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A worker sets up one CPU's share of a load, with so many bytes to work on, and
-// returns the step to repeat.
-type worker func(size int) (step func() error, err error)
+// A workerFunc sets up one CPU's share of a load, and returns the step to repeat. size is the number of bytes to work on.
+type workerFunc func(size int) (step func() error, err error)
 
-var workers = map[string]worker{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
+var workers = map[string]workerFunc{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
 
 // The workers of a load share totalBytes of memory or disk. Each gets enough to overflow a core's own caches.
 const (
@@ -30,7 +29,7 @@ const (
 
 // startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
 // It returns the CPU of each worker's thread.
-func startWorkers(kind string, w worker, fail func(error)) map[int]int {
+func startWorkers(kind string, w workerFunc, fail func(error)) map[int]int {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		fail(err)
