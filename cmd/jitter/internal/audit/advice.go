@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Command changes a setting until the next boot. Both of its lines are for root's shell. Commands are undone last first.
+// A Command changes a setting until the next boot. Do and Undo are lines for root's shell. Undo commands in reverse order.
 type Command struct {
 	Do   string `json:"do"`
 	Undo string `json:"undo"`
@@ -22,16 +22,16 @@ type advice struct {
 	commands []Command
 }
 
-// say is advice that is the same on every machine.
-func say(text string) func(subject) advice {
-	return func(subject) advice { return advice{text: text} }
+// fixedAdvice returns a function that gives text as the advice for every machine.
+func fixedAdvice(text string) func(system) advice {
+	return func(system) advice { return advice{text: text} }
 }
 
 func bootWith(option string) advice {
 	return advice{text: "boot with " + option, boot: []string{option}}
 }
 
-// bootIfBuilt advises a boot option or, to a kernel that is built without it, something else.
+// bootIfBuilt advises booting with option. If built says that the kernel lacks the option, the advice is otherwise.
 func bootIfBuilt(built machine.Fact[machine.Switch], option, otherwise string) advice {
 	if lacks(built) {
 		return advice{text: otherwise}
@@ -39,20 +39,21 @@ func bootIfBuilt(built machine.Fact[machine.Switch], option, otherwise string) a
 	return bootWith(option)
 }
 
-// set advises to write a value to one file.
-func (s subject) set(file, value string) advice {
-	return advice{text: echo(value, file), commands: s.write(value, file)}
+// adviseWrite advises writing value to file.
+func (s system) adviseWrite(file, value string) advice {
+	return advice{text: echo(value, file), commands: s.writeCommands(value, file)}
 }
 
-// write returns commands that write value to files. It leaves out a file whose present value is unknown, as that could not be undone.
-func (s subject) write(value string, files ...string) (commands []Command) {
+// writeCommands returns commands that write value to files. It leaves out a file whose current value
+// is unknown, as that write could not be undone.
+func (s system) writeCommands(value string, files ...string) (commands []Command) {
 	if s.live == nil {
 		return nil
 	}
 	for _, file := range files {
-		now := s.live.root.Setting(file)
-		if now != "" && now != value {
-			commands = append(commands, Command{Do: echo(value, file), Undo: echo(now, file)})
+		current := s.live.root.Setting(file)
+		if current != "" && current != value {
+			commands = append(commands, Command{Do: echo(value, file), Undo: echo(current, file)})
 		}
 	}
 	return commands
@@ -62,28 +63,29 @@ func echo(value, file string) string {
 	return term.CommandLine([]string{"echo", value}) + " > " + term.CommandLine([]string{"/" + file})
 }
 
-// adding lists the real-time CPUs with those that already have a setting, so that a new boot option takes none away.
-func (s subject) adding(have machine.Fact[machine.CPUs]) string {
+// withRealTimeCPUs returns the CPU list for a boot option: the real-time CPUs and those in have, so that the new option takes
+// the setting away from no CPU. If that would leave no housekeeping CPU, it lists only the real-time CPUs.
+func (s system) withRealTimeCPUs(have machine.Fact[machine.CPUs]) string {
 	all := slices.Concat(s.realTime, rt.CPUSet(have.Value))
-	if len(s.others.Without(all)) == 0 {
+	if len(s.housekeeping.Without(all)) == 0 {
 		all = s.realTime
 	}
 	return cmp.Or(all.Without(nil).String(), "CPUS")
 }
 
-// withOthers is advice that needs a CPU to move work to.
-func withOthers(advise func(subject) advice) func(subject) advice {
-	return func(s subject) advice {
-		if len(s.others) == 0 {
+// ifHousekeepingCPU wraps advice that needs a CPU to move work to. If there is none, the advice is to keep one online.
+func ifHousekeepingCPU(advise func(system) advice) func(system) advice {
+	return func(s system) advice {
+		if len(s.housekeeping) == 0 {
 			return advice{text: "keep another CPU online, to take over the kernel's work"}
 		}
 		return advise(s)
 	}
 }
 
-// onHardware is advice on a setting that belongs to a guest's host.
-func onHardware(advise func(subject) advice) func(subject) advice {
-	return func(s subject) advice {
+// unlessGuest wraps advice on a hardware setting. In a guest, the advice is to audit the host.
+func unlessGuest(advise func(system) advice) func(system) advice {
+	return func(s system) advice {
 		if !s.Guest.Value {
 			return advise(s)
 		}

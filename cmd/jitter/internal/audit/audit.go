@@ -41,24 +41,24 @@ type Finding struct {
 // A check judges one setting.
 type check struct {
 	topic   string
-	applies func(subject) bool // nil for always
-	judge   func(subject) outcome
+	applies func(system) bool // nil for always
+	judge   func(system) outcome
 	why     string
-	advise  func(subject) advice
+	advise  func(system) advice
 }
 
-// A subject is the machine under audit.
-type subject struct {
+// A system is the machine under audit, with its CPUs divided into real-time and housekeeping ones.
+type system struct {
 	machine.Facts
-	loop     Loop
-	cpus     rt.CPUSet // those that the facts are about
-	realTime rt.CPUSet // those to set aside
-	others   rt.CPUSet // those that take over their work
-	live     *survey   // nil for a saved result
+	loop         Loop
+	cpus         rt.CPUSet  // the CPUs that the facts are about
+	realTime     rt.CPUSet  // the CPUs to set aside for the loop
+	housekeeping rt.CPUSet  // the CPUs that take over the other work
+	live         *liveState // nil for a saved result
 }
 
-// setAside returns cpus in order, without the first if no other would be left for the kernel's housekeeping.
-func setAside(cpus, online rt.CPUSet) rt.CPUSet {
+// realTimeCPUsOf returns cpus in order, without the first if no online CPU would be left for the kernel's housekeeping.
+func realTimeCPUsOf(cpus, online rt.CPUSet) rt.CPUSet {
 	cpus = cpus.Without(nil)
 	if slices.Equal(cpus, online) && len(cpus) > 1 {
 		return cpus[1:]
@@ -66,27 +66,27 @@ func setAside(cpus, online rt.CPUSet) rt.CPUSet {
 	return cpus
 }
 
-func newSubject(facts machine.Facts, cpus rt.CPUSet, loop Loop) subject {
+func newSystem(facts machine.Facts, cpus rt.CPUSet, loop Loop) system {
 	online := rt.CPUSet(facts.Online.Value)
 	if len(cpus) == 0 {
 		cpus = online
 	}
-	s := subject{Facts: facts, loop: loop, cpus: cpus, realTime: setAside(cpus, online)}
-	s.others = online.Without(s.realTime)
-	notIsolated := s.others.Without(rt.CPUSet(facts.Isolated.Value))
+	s := system{Facts: facts, loop: loop, cpus: cpus, realTime: realTimeCPUsOf(cpus, online)}
+	s.housekeeping = online.Without(s.realTime)
+	notIsolated := s.housekeeping.Without(rt.CPUSet(facts.Isolated.Value))
 	if len(notIsolated) > 0 {
-		s.others = notIsolated
+		s.housekeeping = notIsolated
 	}
 	return s
 }
 
-// Findings audits the facts of a saved result, for a loop on cpus, or on all of them for none. Problems come first.
+// Findings audits the facts of a saved result, for a loop on cpus, or on all CPUs if cpus is empty. Warnings come first.
 func Findings(facts machine.Facts, cpus rt.CPUSet, loop Loop) []Finding {
-	return newSubject(facts, cpus, loop).findings()
+	return newSystem(facts, cpus, loop).findings()
 }
 
-func (s subject) findings() (findings []Finding) {
-	for _, c := range slices.Concat(kernelChecks, isolationChecks, powerChecks, backgroundChecks, limitChecks) {
+func (s system) findings() (findings []Finding) {
+	for _, c := range slices.Concat(kernelChecks, isolationChecks, powerChecks, backgroundChecks, quotaChecks) {
 		if c.applies != nil && !c.applies(s) {
 			continue
 		}

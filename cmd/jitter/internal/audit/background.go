@@ -10,67 +10,69 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// rareVMStat is the shortest interval that passes: ten times the kernel's default.
-const rareVMStat = 10 * time.Second
+// minVMStatInterval is the shortest interval that passes: ten times the kernel's default.
+const minVMStatInterval = 10 * time.Second
 
 // backgroundChecks are about work that the kernel does unasked.
 var backgroundChecks = []check{
 	{
 		topic:  "transparent huge pages",
-		judge:  func(s subject) outcome { return oneOf(s.HugePages, "never", "madvise") },
+		judge:  func(s system) outcome { return oneOf(s.HugePages, "never", "madvise") },
 		why:    "The kernel gathers a program's memory into huge pages as it runs, and a thread that touches it then waits.",
-		advise: func(s subject) advice { return s.set(machine.HugePagesFile, "never") },
+		advise: func(s system) advice { return s.adviseWrite(machine.HugePagesFile, "never") },
 	},
 	{
 		topic:  "KSM",
-		judge:  func(s subject) outcome { return equals(s.KSM, false) },
+		judge:  func(s system) outcome { return equals(s.KSM, false) },
 		why:    "Merging equal pages interrupts the CPUs that use them, and the next write to one faults.",
-		advise: func(s subject) advice { return s.set(machine.KSMFile, "0") },
+		advise: func(s system) advice { return s.adviseWrite(machine.KSMFile, "0") },
 	},
 	{
 		topic:  "DAMON",
-		judge:  func(s subject) outcome { return equals(s.DAMON, false) },
+		judge:  func(s system) outcome { return equals(s.DAMON, false) },
 		why:    "DAMON samples memory in the background, and may move or reclaim a program's pages.",
 		advise: adviseDAMON,
 	},
 	{
 		topic:  "unbound workqueues",
-		judge:  func(s subject) outcome { return avoids(s.WorkqueueCPUs, s.realTime) },
+		judge:  func(s system) outcome { return avoids(s.WorkqueueCPUs, s.realTime) },
 		why:    "The kernel's workers, such as those that write to disk, run on any CPU of this list.",
-		advise: withOthers(func(s subject) advice { return s.set(machine.WorkqueueMaskFile, machine.Mask(s.others)) }),
+		advise: ifHousekeepingCPU(func(s system) advice { return s.adviseWrite(machine.WorkqueueMaskFile, machine.Mask(s.housekeeping)) }),
 	},
 	{
 		topic:   "timer migration",
-		applies: func(s subject) bool { return s.loop == Polls },
-		judge:   func(s subject) outcome { return equals(s.TimerMigration, true) },
+		applies: func(s system) bool { return s.loop == Polls },
+		judge:   func(s system) outcome { return equals(s.TimerMigration, true) },
 		why:     "Without migration, a timer that was set on a polled CPU fires there.",
-		advise:  func(s subject) advice { return s.set(machine.TimerMigrationFile, "1") },
+		advise:  func(s system) advice { return s.adviseWrite(machine.TimerMigrationFile, "1") },
 	},
 	{
 		topic:   "timer migration",
-		applies: func(s subject) bool { return s.loop == Sleeps },
-		judge: func(s subject) outcome {
+		applies: func(s system) bool { return s.loop == Sleeps },
+		judge: func(s system) outcome {
 			tickless := machine.Overlap(s.realTime, rt.CPUSet(s.NoHZFull.Value))
 			return okIf(s.TimerMigration, !tickless || !bool(s.TimerMigration.Value))
 		},
 		why:    "With migration, a nohz_full CPU hands its timers to another, which must then wake it.",
-		advise: func(s subject) advice { return s.set(machine.TimerMigrationFile, "0") },
+		advise: func(s system) advice { return s.adviseWrite(machine.TimerMigrationFile, "0") },
 	},
 	{
-		topic:  "vmstat interval",
-		judge:  func(s subject) outcome { return okIf(s.VMStatInterval, s.VMStatInterval.Value >= rareVMStat) },
-		why:    "This often, a worker collects the memory counters on each CPU where they have changed.",
-		advise: func(s subject) advice { return s.set(machine.VMStatIntervalFile, fmt.Sprint(rareVMStat.Seconds())) },
+		topic: "vmstat interval",
+		judge: func(s system) outcome { return okIf(s.VMStatInterval, s.VMStatInterval.Value >= minVMStatInterval) },
+		why:   "This often, a worker collects the memory counters on each CPU where they have changed.",
+		advise: func(s system) advice {
+			return s.adviseWrite(machine.VMStatIntervalFile, fmt.Sprint(minVMStatInterval.Seconds()))
+		},
 	},
 	{
 		topic:  "watchdogs",
-		judge:  func(s subject) outcome { return avoids(s.WatchdogCPUs, s.realTime) },
+		judge:  func(s system) outcome { return avoids(s.WatchdogCPUs, s.realTime) },
 		why:    "The lockup detectors interrupt each CPU of this list every few seconds.",
-		advise: withOthers(func(s subject) advice { return s.set(machine.WatchdogCPUsFile, s.others.String()) }),
+		advise: ifHousekeepingCPU(func(s system) advice { return s.adviseWrite(machine.WatchdogCPUsFile, s.housekeeping.String()) }),
 	},
 }
 
-func adviseDAMON(s subject) advice {
+func adviseDAMON(s system) advice {
 	if !s.DAMON.Known {
 		return advice{text: "run the audit as root, to read its switches"}
 	}
@@ -78,7 +80,7 @@ func adviseDAMON(s subject) advice {
 	if s.isLive() {
 		stop, _ := s.live.root.RunningDAMONs()
 		for _, file := range slices.Sorted(maps.Keys(stop)) {
-			a.commands = append(a.commands, s.write(stop[file], file)...)
+			a.commands = append(a.commands, s.writeCommands(stop[file], file)...)
 		}
 	}
 	return a

@@ -7,44 +7,44 @@ const isolateFully = "isolcpus=managed_irq,domain,"
 var isolationChecks = []check{
 	{
 		topic:  "isolated CPUs",
-		judge:  func(s subject) outcome { return covers(s.Isolated, s.realTime) },
+		judge:  func(s system) outcome { return covers(s.Isolated, s.realTime) },
 		why:    "The scheduler puts other tasks on a CPU that is not isolated.",
-		advise: withOthers(func(s subject) advice { return bootWith(isolateFully + s.adding(s.Isolated)) }),
+		advise: ifHousekeepingCPU(func(s system) advice { return bootWith(isolateFully + s.withRealTimeCPUs(s.Isolated)) }),
 	},
 	{
 		topic: "nohz_full",
-		judge: func(s subject) outcome { return s.onlyFor(Polls, covers(s.NoHZFull, s.realTime)) },
+		judge: func(s system) outcome { return s.onlyFor(Polls, covers(s.NoHZFull, s.realTime)) },
 		why:   "The kernel's tick interrupts a busy CPU up to 1000 times a second.",
-		advise: withOthers(func(s subject) advice {
+		advise: ifHousekeepingCPU(func(s system) advice {
 			const otherwise = "use a kernel with CONFIG_NO_HZ_FULL; this one cannot stop the tick"
-			return bootIfBuilt(s.BuiltNoHZFull, "nohz_full="+s.adding(s.NoHZFull), otherwise)
+			return bootIfBuilt(s.BuiltNoHZFull, "nohz_full="+s.withRealTimeCPUs(s.NoHZFull), otherwise)
 		}),
 	},
 	{
 		topic: "RCU offloaded",
-		judge: func(s subject) outcome { return covers(s.RCUOffloaded, s.realTime) },
+		judge: func(s system) outcome { return covers(s.RCUOffloaded, s.realTime) },
 		why:   "RCU callbacks run in batches, on the CPU that queued them.",
-		advise: withOthers(func(s subject) advice {
+		advise: ifHousekeepingCPU(func(s system) advice {
 			const otherwise = "use a kernel with CONFIG_RCU_NOCB_CPU; this one cannot move them"
-			return bootIfBuilt(s.BuiltRCUOffload, "rcu_nocbs="+s.adding(s.RCUOffloaded), otherwise)
+			return bootIfBuilt(s.BuiltRCUOffload, "rcu_nocbs="+s.withRealTimeCPUs(s.RCUOffloaded), otherwise)
 		}),
 	},
 	{
 		topic:  "IRQs on these CPUs",
 		judge:  judgeIRQs,
 		why:    "A device's interrupt handler runs ahead of every thread.",
-		advise: withOthers(adviseIRQs),
+		advise: ifHousekeepingCPU(adviseIRQs),
 	},
 	{
 		topic:   "managed IRQs",
-		applies: subject.isLive,
+		applies: system.isLive,
 		judge:   judgeManagedIRQs,
 		why:     "The kernel places these itself, and refuses to move them. A queue's interrupt fires for I/O from the CPUs that it serves.",
-		advise:  withOthers(adviseManagedIRQs),
+		advise:  ifHousekeepingCPU(adviseManagedIRQs),
 	},
 	{
 		topic:   "real-time tasks",
-		applies: subject.isLive,
+		applies: system.isLive,
 		judge:   judgeTasks,
 		why:     "A real-time thread of the same or a higher priority keeps the CPU for as long as it likes.",
 		advise:  adviseTasks,

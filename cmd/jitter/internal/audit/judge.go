@@ -8,13 +8,13 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// An outcome is what a check saw, and what it makes of that.
+// An outcome is the status of a check, and the value that the check saw.
 type outcome struct {
 	status Status
 	seen   string
 }
 
-// okIf judges a fact. One that is unknown neither passes nor warns.
+// okIf returns OK if good is true, and Warn if not. For a fact that is not known, it returns Unknown.
 func okIf[T any](fact machine.Fact[T], good bool) outcome {
 	switch {
 	case !fact.Known:
@@ -50,11 +50,11 @@ func allPerformance(fact machine.Fact[machine.Governors]) outcome {
 	return okIf(fact, good)
 }
 
-// shallowExit is the longest exit latency that passes.
-const shallowExit = 10 * time.Microsecond
+// maxExitLatency is the longest exit latency of an idle state that passes.
+const maxExitLatency = 10 * time.Microsecond
 
 func allShallow(fact machine.Fact[machine.IdleStates]) outcome {
-	deep := func(state machine.IdleState) bool { return state.ExitLatency > shallowExit }
+	deep := func(state machine.IdleState) bool { return state.ExitLatency > maxExitLatency }
 	return okIf(fact, !slices.ContainsFunc(fact.Value.Enabled, deep))
 }
 
@@ -62,8 +62,8 @@ func avoids(fact machine.Fact[machine.CPUs], cpus rt.CPUSet) outcome {
 	return okIf(fact, !machine.Overlap(rt.CPUSet(fact.Value), cpus))
 }
 
-// onlyFor passes a check that does not bear on the subject's kind of loop.
-func (s subject) onlyFor(loop Loop, got outcome) outcome {
+// onlyFor returns got if the audit is for loop. For another kind of loop the check does not matter, so it passes.
+func (s system) onlyFor(loop Loop, got outcome) outcome {
 	if s.loop == loop || got.status == OK {
 		return got
 	}

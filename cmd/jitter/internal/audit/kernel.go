@@ -14,38 +14,38 @@ var fastClocks = []string{"tsc", "arch_sys_counter", "riscv_clocksource", "timeb
 var kernelChecks = []check{
 	{
 		topic:  "preemption",
-		judge:  func(s subject) outcome { return equals(s.Preemption, machine.PreemptRT) },
+		judge:  func(s system) outcome { return equals(s.Preemption, machine.PreemptRT) },
 		why:    "Without PREEMPT_RT, another task's system call can hold the CPU for milliseconds.",
 		advise: advisePreemption,
 	},
 	{
 		topic:  "timer resolution",
-		judge:  func(s subject) outcome { return s.onlyFor(Sleeps, equals(s.TimerResolution, time.Nanosecond)) },
+		judge:  func(s system) outcome { return s.onlyFor(Sleeps, equals(s.TimerResolution, time.Nanosecond)) },
 		why:    "Without high-resolution timers, sleeps end only on the kernel's tick.",
-		advise: say("use a kernel with CONFIG_HIGH_RES_TIMERS, and do not boot it with highres=off"),
+		advise: fixedAdvice("use a kernel with CONFIG_HIGH_RES_TIMERS, and do not boot it with highres=off"),
 	},
 	{
 		topic:  "clocksource",
-		judge:  func(s subject) outcome { return oneOf(s.Clocksource, fastClocks...) },
+		judge:  func(s system) outcome { return oneOf(s.Clocksource, fastClocks...) },
 		why:    "A clock outside the CPU takes a microsecond or more to read.",
 		advise: adviseClocksource,
 	},
 	{
 		topic:   "TSC flags",
-		applies: subject.MayBeX86,
-		judge:   func(s subject) outcome { return hasAll(s.TSCFlags, "constant_tsc", "nonstop_tsc") },
+		applies: system.MayBeX86,
+		judge:   func(s system) outcome { return hasAll(s.TSCFlags, "constant_tsc", "nonstop_tsc") },
 		why:     "A counter that follows the clock rate or stops in idle states cannot keep time.",
 		advise:  adviseTSC,
 	},
 	{
 		topic:  "virtualisation",
-		judge:  func(s subject) outcome { return equals(s.Guest, false) },
+		judge:  func(s system) outcome { return equals(s.Guest, false) },
 		why:    "The host can stop a guest's CPU at any time, and delivers its timers late.",
-		advise: say("use bare metal, or on the host: virsh vcpupin GUEST VCPU CPU, to isolated CPUs"),
+		advise: fixedAdvice("use bare metal, or on the host: virsh vcpupin GUEST VCPU CPU, to isolated CPUs"),
 	},
 }
 
-func advisePreemption(s subject) advice {
+func advisePreemption(s system) advice {
 	a := advice{text: "install a real-time kernel"}
 	switch {
 	case s.IsRaspberryPi():
@@ -62,16 +62,16 @@ func advisePreemption(s subject) advice {
 	return a
 }
 
-func adviseClocksource(s subject) advice {
+func adviseClocksource(s system) advice {
 	for _, clock := range s.Clocksources.Value {
 		if slices.Contains(fastClocks, clock) {
-			return s.set(machine.ClocksourceFile, clock)
+			return s.adviseWrite(machine.ClocksourceFile, clock)
 		}
 	}
 	return advice{text: "find out why the kernel does not use the CPU's counter: dmesg | grep -i clocksource"}
 }
 
-func adviseTSC(s subject) advice {
+func adviseTSC(s system) advice {
 	switch {
 	case bool(s.Guest.Value):
 		return advice{text: "have the host offer an invariant TSC (QEMU: -cpu host,+invtsc)"}

@@ -10,61 +10,62 @@ import (
 var powerChecks = []check{
 	{
 		topic:  "governor",
-		judge:  func(s subject) outcome { return allPerformance(s.Governors) },
+		judge:  func(s system) outcome { return allPerformance(s.Governors) },
 		why:    "A CPU that has slowed down wakes and works slower, and changing speed stalls it.",
 		advise: adviseGovernor,
 	},
 	{
 		topic:   "turbo",
-		applies: func(s subject) bool { return s.MayBeX86() || s.Turbo.Known },
-		judge:   func(s subject) outcome { return equals(s.Turbo, false) },
+		applies: func(s system) bool { return s.MayBeX86() || s.Turbo.Known },
+		judge:   func(s system) outcome { return equals(s.Turbo, false) },
 		why:     "With turbo, a CPU's speed depends on its neighbours and on heat.",
 		advise:  adviseTurbo,
 	},
 	{
 		topic:  "idle states",
-		judge:  func(s subject) outcome { return s.onlyFor(Sleeps, allShallow(s.IdleStates)) },
+		judge:  func(s system) outcome { return s.onlyFor(Sleeps, allShallow(s.IdleStates)) },
 		why:    "A CPU in a deep idle state takes its exit latency to wake.",
 		advise: adviseIdleStates,
 	},
 	{
 		// There is no command, as it could take the real-time CPUs themselves offline.
 		topic:  "SMT",
-		judge:  func(s subject) outcome { return equals(s.SMT, false) },
+		judge:  func(s system) outcome { return equals(s.SMT, false) },
 		why:    "A busy sibling thread slows its core, whatever its priority.",
-		advise: onHardware(say("turn SMT off in the firmware and then choose the CPUs again, or keep their siblings idle")),
+		advise: unlessGuest(fixedAdvice("turn SMT off in the firmware and then choose the CPUs again, or keep their siblings idle")),
 	},
 }
 
-func adviseGovernor(s subject) advice {
+func adviseGovernor(s system) advice {
 	if !s.Governors.Known {
-		return onHardware(say("the kernel does not control the speed; choose a fixed one in the firmware"))(s)
+		return unlessGuest(fixedAdvice("the kernel does not control the speed; choose a fixed one in the firmware"))(s)
 	}
 	a := advice{text: fmt.Sprintf("give CPU %v the performance governor", s.cpus)}
 	for _, cpu := range s.cpus {
-		a.commands = append(a.commands, s.write("performance", machine.GovernorFile(cpu))...)
+		a.commands = append(a.commands, s.writeCommands("performance", machine.GovernorFile(cpu))...)
 	}
 	return a
 }
 
-func adviseTurbo(s subject) advice {
+func adviseTurbo(s system) advice {
 	if !s.Turbo.Known {
-		return onHardware(say("turn it off in the firmware"))(s)
+		return unlessGuest(fixedAdvice("turn it off in the firmware"))(s)
 	}
 	intelDriver := s.IsIntel()
 	if s.isLive() {
 		intelDriver = s.live.root.Setting(machine.NoTurboFile) != ""
 	}
 	if intelDriver {
-		return s.set(machine.NoTurboFile, "1")
+		return s.adviseWrite(machine.NoTurboFile, "1")
 	}
-	return s.set(machine.BoostFile, "0")
+	return s.adviseWrite(machine.BoostFile, "0")
 }
 
-func adviseIdleStates(s subject) advice {
-	a := advice{text: fmt.Sprintf("disable the states that take over %v to leave, or have the program hold /dev/cpu_dma_latency", shallowExit)}
+func adviseIdleStates(s system) advice {
+	const format = "disable the states that take over %v to leave, or have the program hold /dev/cpu_dma_latency"
+	a := advice{text: fmt.Sprintf(format, maxExitLatency)}
 	if s.isLive() {
-		a.commands = s.write("1", s.live.root.DeepIdleSwitches(s.cpus, shallowExit)...)
+		a.commands = s.writeCommands("1", s.live.root.DeepIdleSwitches(s.cpus, maxExitLatency)...)
 	}
 	return a
 }

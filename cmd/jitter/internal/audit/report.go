@@ -20,15 +20,15 @@ type Report struct {
 	Findings []Finding
 }
 
-// New audits a machine for a loop on cpus. If those are all of its CPUs, the first is left for the kernel's work.
+// New audits a machine for a loop on cpus. If cpus are all of its CPUs, the first is left for the kernel's work.
 func New(root machine.Root, cpus rt.CPUSet, loop Loop) Report {
-	cpus = setAside(cpus, root.CPUList("online"))
+	cpus = realTimeCPUsOf(cpus, root.CPUList("online"))
 	return newReport(root, root.Inspect(cpus), cpus, loop)
 }
 
 func newReport(root machine.Root, facts machine.Facts, cpus rt.CPUSet, loop Loop) Report {
-	s := newSubject(facts, cpus, loop)
-	s.live = newSurvey(root, s.realTime)
+	s := newSystem(facts, cpus, loop)
+	s.live = newLiveState(root, s.realTime)
 	return Report{CPUs: cpus, Loop: loop, Facts: facts, Findings: s.findings()}
 }
 
@@ -57,9 +57,9 @@ func (r Report) MarshalJSON() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-var marks = map[Status]string{OK: "ok    ", Warn: "WARN  ", Unknown: "?     "}
+var statusLabels = map[Status]string{OK: "ok    ", Warn: "WARN  ", Unknown: "?     "}
 
-const indent = "      " // as wide as a mark
+const indent = "      " // as wide as a status label
 
 // WriteText writes the report for a terminal. Lines that are meant to be copied are not wrapped.
 func (r Report) WriteText(w io.Writer) error {
@@ -71,10 +71,10 @@ func (r Report) WriteText(w io.Writer) error {
 			p.Line("")
 		}
 		if f.Status == OK {
-			p.Line(marks[OK] + f.Topic + ": " + f.Seen)
+			p.Line(statusLabels[OK] + f.Topic + ": " + f.Seen)
 			continue
 		}
-		p.Wrap(marks[f.Status], "%s: %s", f.Topic, f.Seen)
+		p.Wrap(statusLabels[f.Status], "%s: %s", f.Topic, f.Seen)
 		p.Wrap(indent, "%s", f.Why)
 		p.Line(indent + "Change: " + f.Fix)
 	}

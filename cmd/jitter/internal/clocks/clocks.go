@@ -25,7 +25,7 @@ type Report struct {
 	Clocksource string   `json:"clocksource"`
 	Rounds      int      `json:"rounds"`
 	Calls       int      `json:"calls_per_round"`
-	Overhead    float64  `json:"overhead_ns"` // of the measuring loop, for each call; already taken off
+	Overhead    float64  `json:"overhead_ns"` // of the measuring loop, for each call; already subtracted
 	Sources     []Source `json:"sources"`
 }
 
@@ -33,10 +33,10 @@ type Report struct {
 type Source struct {
 	Name string `json:"name"`
 	// The cost of a call: the median round, the fastest and the slowest.
-	Cost  float64 `json:"cost_ns"`
-	Least float64 `json:"least_ns"`
-	Most  float64 `json:"most_ns"`
-	// Resolution is the unit that all readings differ by, and Step the least change seen between two.
+	Cost    float64 `json:"cost_ns"`
+	MinCost float64 `json:"least_ns"`
+	MaxCost float64 `json:"most_ns"`
+	// Resolution is the greatest common divisor of the changes between readings, and Step the smallest change seen.
 	Resolution *float64 `json:"resolution_ns"`
 	Step       *float64 `json:"step_ns"`
 	// Frequency is a hardware counter's, measured against CLOCK_MONOTONIC.
@@ -64,9 +64,9 @@ func Measure() Report {
 	ticksBefore, from := readCounterAndClock()
 	var loopCosts []float64
 	for range rounds {
-		loopCosts = append(loopCosts, cost(func() int64 { return 0 }))
+		loopCosts = append(loopCosts, measureCost(func() int64 { return 0 }))
 		for i := range sources {
-			sources[i].costs = append(sources[i].costs, cost(sources[i].read))
+			sources[i].costs = append(sources[i].costs, measureCost(sources[i].read))
 		}
 	}
 	ticksAfter, to := readCounterAndClock()
@@ -77,29 +77,29 @@ func Measure() Report {
 	for _, s := range sources {
 		slices.Sort(s.costs)
 		s.Cost = max(s.costs[rounds/2]-r.Overhead, 0)
-		s.Least = max(s.costs[0]-r.Overhead, 0)
-		s.Most = max(s.costs[rounds-1]-r.Overhead, 0)
+		s.MinCost = max(s.costs[0]-r.Overhead, 0)
+		s.MaxCost = max(s.costs[rounds-1]-r.Overhead, 0)
 		s.Frequency = jitter.Unknown
 		nanosPerUnit := 1.0
 		if s.Name == counterName {
 			nanosPerUnit = float64(to-from) / float64(ticksAfter-ticksBefore)
 			s.Frequency = jitter.Count(float64(time.Second) / nanosPerUnit)
 		}
-		common, least := steps(s.read)
-		if s.isClock && common > 0 {
-			s.Resolution = new(float64(common) * nanosPerUnit)
-			s.Step = new(float64(least) * nanosPerUnit)
+		resolution, minStep := measureSteps(s.read)
+		if s.isClock && resolution > 0 {
+			s.Resolution = new(float64(resolution) * nanosPerUnit)
+			s.Step = new(float64(minStep) * nanosPerUnit)
 		}
 		r.Sources = append(r.Sources, s)
 	}
 	return r
 }
 
-// cost returns the nanoseconds that one call of read takes. If it were inlined, the
+// measureCost returns the nanoseconds that one call of read takes. If it were inlined, the
 // compiler could remove the empty call that measures the loop.
 //
 //go:noinline
-func cost(read func() int64) float64 {
+func measureCost(read func() int64) float64 {
 	from := rt.Now()
 	for range calls {
 		read()
@@ -107,29 +107,29 @@ func cost(read func() int64) float64 {
 	return float64(rt.Now()-from) / calls
 }
 
-// steps returns the greatest common divisor of the changes between readings, and the least change.
-func steps(read func() int64) (common, least int64) {
+// measureSteps returns the greatest common divisor of the changes between readings, and the smallest change.
+func measureSteps(read func() int64) (resolution, minStep int64) {
 	const (
-		watchFor = 20 * time.Millisecond // two ticks of the coarsest kernel clock, at 100 Hz
-		batch    = 1000                  // readings between looks at the time, which would lengthen a step
+		duration = 20 * time.Millisecond // two ticks of the coarsest kernel clock, at 100 Hz
+		batch    = 1000                  // readings between checks of the end time, each of which would lengthen a step
 	)
-	end := rt.Now().Add(watchFor)
+	end := rt.Now().Add(duration)
 	for rt.Now() < end {
 		last := read()
 		for range batch {
 			now := read()
 			step := now - last
 			if step > 0 {
-				if least == 0 || step < least {
-					least = step
+				if minStep == 0 || step < minStep {
+					minStep = step
 				}
-				common = grid.GCD(common, step)
+				resolution = grid.GCD(resolution, step)
 				now = read() // so that the next step leaves out this arithmetic
 			}
 			last = now
 		}
 	}
-	return common, least
+	return resolution, minStep
 }
 
 // readCounterAndClock reads both at nearly one instant: it keeps the quickest of many tries.

@@ -21,7 +21,7 @@ func (r Report) Text(w io.Writer) error {
 		if s.Frequency.Known() {
 			name += fmt.Sprintf(" at %.3f MHz", float64(s.Frequency)/1e6)
 		}
-		rows = append(rows, []string{name, nanos(&s.Cost), nanos(&s.Least), nanos(&s.Most), nanos(s.Resolution), nanos(s.Step)})
+		rows = append(rows, []string{name, nanos(&s.Cost), nanos(&s.MinCost), nanos(&s.MaxCost), nanos(s.Resolution), nanos(s.Step)})
 	}
 	p.Table(1, rows)
 	return p.Print(w)

@@ -30,12 +30,12 @@ _jitter() {
 		fmt.Fprintf(&b, "\t'%s')\n\t\tflags='%s'\n\t\tcase $before in\n", c.Name, strings.Join(names, " "))
 		for _, f := range c.Flags {
 			if f.Value != "" {
-				fmt.Fprintf(&b, "\t\t--%s) %s ;;\n", f.Name, bashOffer(f.Choices, f.takesFile()))
+				fmt.Fprintf(&b, "\t\t--%s) %s ;;\n", f.Name, bashCandidates(f.Choices, f.takesFile()))
 			}
 		}
-		rest := bashOffer(c.Words, c.Words == nil)
+		rest := bashCandidates(c.Words, c.Words == nil)
 		if c.Name == "" {
-			rest = "((COMP_CWORD == 1)) && " + bashOffer(subcommandNames(commands), false)
+			rest = "((COMP_CWORD == 1)) && " + bashCandidates(subcommandNames(commands), false)
 		}
 		fmt.Fprintf(&b, "\t\t*) if [[ $word == -* ]]; then words=$flags; else %s; fi ;;\n\t\tesac\n\t\t;;\n", rest)
 	}
@@ -52,10 +52,10 @@ complete -F _jitter jitter
 	return b.String()
 }
 
-func bashOffer(words []string, files bool) string {
-	offer := "words='" + strings.Join(words, " ") + "'"
+func bashCandidates(words []string, files bool) string {
+	code := "words='" + strings.Join(words, " ") + "'"
 	if files {
-		offer += " files=yes"
+		code += " files=yes"
 	}
-	return offer
+	return code
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// fishText protects a description inside single quotes.
-var fishText = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+// fishEscaper escapes a description for single quotes.
+var fishEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // Fish returns completion for fish.
 func Fish(commands []Command) string {
@@ -23,29 +23,29 @@ complete -c jitter -l help -d 'print the help'
 	for _, c := range commands {
 		line := fmt.Sprintf(`complete -c jitter -n '__jitter_command_is %s'`, c.Name)
 		if c.Name != "" {
-			fmt.Fprintf(&b, "complete -c jitter -n 'test (count (commandline -opc)) = 1' -a %s -d '%s'\n", c.Name, fishText.Replace(c.Summary))
+			fmt.Fprintf(&b, "complete -c jitter -n 'test (count (commandline -opc)) = 1' -a %s -d '%s'\n", c.Name, fishEscaper.Replace(c.Summary))
 		}
 		if c.Words == nil || len(c.Words) > 0 {
-			b.WriteString(line + fishOffer(c.Words, c.Words == nil) + "\n")
+			b.WriteString(line + fishCandidates(c.Words, c.Words == nil) + "\n")
 		}
 		for _, f := range c.Flags {
 			value := ""
 			if f.Value != "" {
-				value = " -r" + fishOffer(f.Choices, f.takesFile())
+				value = " -r" + fishCandidates(f.Choices, f.takesFile())
 			}
-			fmt.Fprintf(&b, "%s -l %s%s -d '%s'\n", line, f.Name, value, fishText.Replace(f.Usage))
+			fmt.Fprintf(&b, "%s -l %s%s -d '%s'\n", line, f.Name, value, fishEscaper.Replace(f.Usage))
 		}
 	}
 	return b.String()
 }
 
-func fishOffer(words []string, files bool) string {
-	offer := " -f"
+func fishCandidates(words []string, files bool) string {
+	code := " -f"
 	if files {
-		offer = " -F"
+		code = " -F"
 	}
 	if len(words) > 0 {
-		offer += " -a '" + strings.Join(words, " ") + "'"
+		code += " -a '" + strings.Join(words, " ") + "'"
 	}
-	return offer
+	return code
 }

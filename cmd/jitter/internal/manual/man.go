@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-var roffCharacters = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", "u")
+var roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", "u")
 
-// roff turns plain text into lines that start no request.
+// roff escapes text for roff, so that no line of it is taken for a request.
 func roff(text string) string {
 	var b strings.Builder
 	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
-		b.WriteString(`\&` + roffCharacters.Replace(line) + "\n")
+		b.WriteString(`\&` + roffEscaper.Replace(line) + "\n")
 	}
 	return b.String()
 }
@@ -19,8 +19,8 @@ func roff(text string) string {
 // Man returns the man page. The first command is the program itself.
 func Man(commands []Command, version string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, ".TH JITTER 1 \"\" \"takt %s\" \"User Commands\"\n.nh\n.ad l\n", roffCharacters.Replace(version))
-	fmt.Fprintf(&b, ".SH NAME\njitter \\- %s\n", roffCharacters.Replace(commands[0].Summary))
+	fmt.Fprintf(&b, ".TH JITTER 1 \"\" \"takt %s\" \"User Commands\"\n.nh\n.ad l\n", roffEscaper.Replace(version))
+	fmt.Fprintf(&b, ".SH NAME\njitter \\- %s\n", roffEscaper.Replace(commands[0].Summary))
 	for _, c := range commands {
 		if c.Name == "" {
 			b.WriteString(".SH DESCRIPTION\n")
@@ -29,7 +29,7 @@ func Man(commands []Command, version string) string {
 		}
 		b.WriteString(".nf\n" + roff(c.About) + ".fi\n")
 		for _, f := range c.Flags {
-			fmt.Fprintf(&b, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roffCharacters.Replace("--"+f.Name), roffCharacters.Replace(f.Value), roff(f.Usage))
+			fmt.Fprintf(&b, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roffEscaper.Replace("--"+f.Name), roffEscaper.Replace(f.Value), roff(f.Usage))
 		}
 		if c.Examples != "" {
 			b.WriteString(".PP\n.nf\n" + roff(c.Examples) + ".fi\n")

@@ -7,7 +7,7 @@ type Command struct {
 	Summary         string
 	About, Examples string // as its help has them
 	Flags           []Flag
-	Words           []string // what may follow it; nil is any file
+	Words           []string // the arguments that may follow it; nil is any file
 }
 
 // A Flag is one long flag.
@@ -15,7 +15,7 @@ type Flag struct {
 	Name    string
 	Value   string // what its value is called; "" if it takes none
 	Usage   string
-	Choices []string // values worth offering
+	Choices []string // the values to complete
 }
 
 func (f Flag) takesFile() bool { return f.Value == "file" }

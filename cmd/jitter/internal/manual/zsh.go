@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// zshText protects a description inside single quotes, and from the syntax of _arguments.
-var zshText = strings.NewReplacer(`'`, `'\''`, `\`, `\\`, `[`, `\[`, `]`, `\]`, `:`, `\:`)
+// zshEscaper escapes a description for single quotes, and for the syntax of _arguments.
+var zshEscaper = strings.NewReplacer(`'`, `'\''`, `\`, `\\`, `[`, `\[`, `]`, `\]`, `:`, `\:`)
 
 // Zsh returns completion for zsh, as a file for fpath that can also be sourced.
 func Zsh(commands []Command) string {
@@ -14,7 +14,7 @@ func Zsh(commands []Command) string {
 	b.WriteString("#compdef jitter\n_jitter() {\n\tlocal -a subcommands=(\n")
 	for _, c := range commands {
 		if c.Name != "" {
-			fmt.Fprintf(&b, "\t\t'%s:%s'\n", c.Name, zshText.Replace(c.Summary))
+			fmt.Fprintf(&b, "\t\t'%s:%s'\n", c.Name, zshEscaper.Replace(c.Summary))
 		}
 	}
 	fmt.Fprintf(&b, `	)
@@ -33,19 +33,19 @@ func Zsh(commands []Command) string {
 		fmt.Fprintf(&b, "\t'%s') _arguments '--help[print the help]'", c.Name)
 		for _, f := range c.Flags {
 			if f.Value == "" {
-				fmt.Fprintf(&b, " \\\n\t\t'--%s[%s]'", f.Name, zshText.Replace(f.Usage))
+				fmt.Fprintf(&b, " \\\n\t\t'--%s[%s]'", f.Name, zshEscaper.Replace(f.Usage))
 				continue
 			}
-			action := zshOffer(f.Choices, f.takesFile())
-			fmt.Fprintf(&b, " \\\n\t\t'*--%s=[%s]:%s:%s'", f.Name, zshText.Replace(f.Usage), zshText.Replace(f.Value), action)
+			action := zshCandidates(f.Choices, f.takesFile())
+			fmt.Fprintf(&b, " \\\n\t\t'*--%s=[%s]:%s:%s'", f.Name, zshEscaper.Replace(f.Usage), zshEscaper.Replace(f.Value), action)
 		}
-		fmt.Fprintf(&b, " \\\n\t\t'*:argument:%s' ;;\n", zshOffer(c.Words, c.Words == nil))
+		fmt.Fprintf(&b, " \\\n\t\t'*:argument:%s' ;;\n", zshCandidates(c.Words, c.Words == nil))
 	}
 	b.WriteString("\tesac\n}\nif [[ $funcstack[1] == _jitter ]]; then _jitter \"$@\"; else compdef _jitter jitter; fi\n")
 	return b.String()
 }
 
-func zshOffer(words []string, files bool) string {
+func zshCandidates(words []string, files bool) string {
 	switch {
 	case files && len(words) > 0:
 		return "{compadd " + strings.Join(words, " ") + "; _files}"

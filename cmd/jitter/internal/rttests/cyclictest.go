@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Options are what a command line of cyclictest's asks for.
+// Options are the parsed flags of a cyclictest command line.
 type Options struct {
 	Help, Version  bool
 	HistFile, JSON string
@@ -31,7 +31,7 @@ type Options struct {
 	Oscope                   int64
 	Unit                     int64 // of the figures, in nanoseconds
 	LockMemory, TraceMark    bool
-	BreakAt, Spike, SpikeCap int64 // the first two in units
+	BreakAt, Spike, SpikeCap int64 // BreakAt and Spike are multiples of Unit
 	Relative, SMI            bool
 	Clock                    rt.Clock
 	Aligned, SecAligned      int64 // µs; -1 is off
@@ -53,56 +53,56 @@ const (
 )
 
 func (o *Options) flags() []flag {
-	optional := func(n *int64, most int64) func(string) error {
-		return func(v string) error { return number(n, 0, most)("0" + strings.TrimSpace(v)) }
+	optional := func(n *int64, maxValue int64) func(string) error {
+		return func(v string) error { return setNumber(n, 0, maxValue)("0" + strings.TrimSpace(v)) }
 	}
 	histogram := func(sum bool) func(string) error {
 		return func(v string) error {
 			o.SumColumn = o.SumColumn || sum
-			return number(&o.Buckets, 1, MaxBuckets)(v)
+			return setNumber(&o.Buckets, 1, MaxBuckets)(v)
 		}
 	}
-	always := func(string) error { return nil }
+	ignore := func(string) error { return nil }
 	return []flag{
 		{'a', "affinity", "CPUS", digits + "!+a", "pin the threads to these CPUs in turn; alone, to those inherited", o.setAffinity},
 		{'t', "threads", "N", digits, "so many threads; alone, one for each CPU (default 1)", optional(&o.Threads, MaxThreads)},
-		{'S', "smp", "", "", "one pinned thread on each inherited CPU", on(&o.SMP)},
-		{0, "mainaffinity", "CPUS", "", "keep the other threads on these CPUs", word(&o.MainAffinity)},
-		{'i', "interval", "US", "", "the first thread's period (default 1000)", number(&o.Interval, 1, maxMicros)},
-		{'d', "distance", "US", "", "added for each further thread (default 500; 0 with a histogram)", number(&o.Distance, 0, maxMicros)},
-		{'p', "priority", "N", "", "real-time priority; selects fifo", number(&o.Priority, 0, 99)},
-		{0, "priospread", "", "", "give each further thread a priority one lower", on(&o.Spread)},
+		{'S', "smp", "", "", "one pinned thread on each inherited CPU", setTrue(&o.SMP)},
+		{0, "mainaffinity", "CPUS", "", "keep the other threads on these CPUs", setString(&o.MainAffinity)},
+		{'i', "interval", "US", "", "the first thread's period (default 1000)", setNumber(&o.Interval, 1, maxMicros)},
+		{'d', "distance", "US", "", "added for each further thread (default 500; 0 with a histogram)", setNumber(&o.Distance, 0, maxMicros)},
+		{'p', "priority", "N", "", "real-time priority; selects fifo", setNumber(&o.Priority, 0, 99)},
+		{0, "priospread", "", "", "give each further thread a priority one lower", setTrue(&o.Spread)},
 		{0, "policy", "NAME", "", "other, normal, fifo or rr", o.setPolicy},
-		{'l', "loops", "N", "", "end when a thread has so many samples", number(&o.Loops, 0, math.MaxInt64)},
-		{'D', "duration", "TIME", "", "end after so many seconds, or with m, h or d", duration(&o.Duration)},
+		{'l', "loops", "N", "", "end when a thread has so many samples", setNumber(&o.Loops, 0, math.MaxInt64)},
+		{'D', "duration", "TIME", "", "end after so many seconds, or with m, h or d", setDuration(&o.Duration)},
 		{'h', "histogram", "N", "", "print a histogram of so many buckets", histogram(false)},
 		{'H', "histofall", "N", "", "the same, with a column of sums", histogram(true)},
-		{0, "histfile", "FILE", "", "write the histogram there", word(&o.HistFile)},
-		{0, "json", "FILE", "", "write the results there; - is standard output", word(&o.JSON)},
-		{'q', "quiet", "", "", "print only at the end", on(&o.Quiet)},
-		{'v', "verbose", "", "", "print every sample as thread:cycle:latency", on(&o.Verbose)},
-		{'o', "oscope", "N", "", "with -v, print the largest of every N", number(&o.Oscope, 1, math.MaxInt32)},
-		{'M', "refresh_on_max", "", "", "redraw only for a new maximum", on(&o.OnlyMax)},
+		{0, "histfile", "FILE", "", "write the histogram there", setString(&o.HistFile)},
+		{0, "json", "FILE", "", "write the results there; - is standard output", setString(&o.JSON)},
+		{'q', "quiet", "", "", "print only at the end", setTrue(&o.Quiet)},
+		{'v', "verbose", "", "", "print every sample as thread:cycle:latency", setTrue(&o.Verbose)},
+		{'o', "oscope", "N", "", "with -v, print the largest of every N", setNumber(&o.Oscope, 1, math.MaxInt32)},
+		{'M', "refresh_on_max", "", "", "redraw only for a new maximum", setTrue(&o.OnlyMax)},
 		{'N', "nsecs", "", "", "figures, buckets, -b and --spike in nanoseconds", func(string) error { o.Unit = 1; return nil }},
-		{'m', "mlockall", "", "", "lock memory", on(&o.LockMemory)},
-		{'b', "breaktrace", "US", "", "end at the first sample above this", number(&o.BreakAt, 0, math.MaxInt64/2000)},
-		{0, "tracemark", "", "", "with -b, mark ftrace and stop it", on(&o.TraceMark)},
-		{0, "spike", "US", "", "list the samples above this", number(&o.Spike, 0, math.MaxInt64)},
-		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", number(&o.SpikeCap, 1, MaxBuckets)},
-		{'r', "relative", "", "", "sleep for a period after each sample", on(&o.Relative)},
+		{'m', "mlockall", "", "", "lock memory", setTrue(&o.LockMemory)},
+		{'b', "breaktrace", "US", "", "end at the first sample above this", setNumber(&o.BreakAt, 0, math.MaxInt64/2000)},
+		{0, "tracemark", "", "", "with -b, mark ftrace and stop it", setTrue(&o.TraceMark)},
+		{0, "spike", "US", "", "list the samples above this", setNumber(&o.Spike, 0, math.MaxInt64)},
+		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", setNumber(&o.SpikeCap, 1, MaxBuckets)},
+		{'r', "relative", "", "", "sleep for a period after each sample", setTrue(&o.Relative)},
 		{'A', "aligned", "US", digits, "start the threads together, each this much after the last", optional(&o.Aligned, maxMicros)},
 		{0, "secaligned", "US", digits, "start them this long after a whole second", optional(&o.SecAligned, maxMicros)},
-		{0, "latency", "US", "", "hold /dev/cpu_dma_latency at this (default 0)", number(&o.Latency, 0, maxMicros)},
-		{0, "default-system", "", "", "leave /dev/cpu_dma_latency alone", on(&o.DefaultSystem)},
-		{0, "laptop", "", "", "the same", on(&o.DefaultSystem)},
+		{0, "latency", "US", "", "hold /dev/cpu_dma_latency at this (default 0)", setNumber(&o.Latency, 0, maxMicros)},
+		{0, "default-system", "", "", "leave /dev/cpu_dma_latency alone", setTrue(&o.DefaultSystem)},
+		{0, "laptop", "", "", "the same", setTrue(&o.DefaultSystem)},
 		{0, "deepest-idle-state", "N", "", "disable the idle states that take longer to leave than state N; -1 is all",
-			number(&o.DeepestIdle, -1, 100)},
+			setNumber(&o.DeepestIdle, -1, 100)},
 		{'c', "clock", "CLOCK", "", "0 or CLOCK_MONOTONIC (the default); 1 or CLOCK_REALTIME", o.setClock},
-		{0, "smi", "", "", "count system management interrupts; needs -a or -S", on(&o.SMI)},
-		{'n', "nanosleep", "", "", "use clock_nanosleep, as is always done", always},
-		{'u', "unbuffered", "", "", "write output as it arises, as is always done", always},
-		{0, "help", "", "", "print this", on(&o.Help)},
-		{0, "version", "", "", "print the version", on(&o.Version)},
+		{0, "smi", "", "", "count system management interrupts; needs -a or -S", setTrue(&o.SMI)},
+		{'n', "nanosleep", "", "", "use clock_nanosleep, as is always done", ignore},
+		{'u', "unbuffered", "", "", "write output as it arises, as is always done", ignore},
+		{0, "help", "", "", "print this", setTrue(&o.Help)},
+		{0, "version", "", "", "print the version", setTrue(&o.Version)},
 
 		{short: 's', long: "system", help: "every sleep is a clock_nanosleep; -r makes it relative"},
 		{short: 'x', long: "posix_timers", help: "every sleep is a clock_nanosleep"},
@@ -139,8 +139,8 @@ func (o *Options) setClock(v string) error {
 	return nil
 }
 
-// read returns all that can be made of a command line, and the first thing that cannot.
-func read(args []string) (*Options, error) {
+// parseLeniently returns the options from all the valid flags in args, and the error of the first invalid one.
+func parseLeniently(args []string) (*Options, error) {
 	o := &Options{
 		Args:        args,
 		Threads:     1,
@@ -162,7 +162,7 @@ func read(args []string) (*Options, error) {
 
 // Parse reads a command line, of which the first word is the program.
 func Parse(args []string) (*Options, error) {
-	o, err := read(args)
+	o, err := parseLeniently(args)
 	switch {
 	case err != nil:
 		return nil, err
@@ -185,5 +185,5 @@ func Usage() string {
 	return "Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\n" +
 		"Takes cyclictest's flags and prints its output.\n" +
 		"The count of missed deadlines goes to standard error, and into the JSON.\n\n" +
-		describe(new(Options).flags())
+		flagHelp(new(Options).flags())
 }

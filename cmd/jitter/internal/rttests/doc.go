@@ -1,3 +1,3 @@
-// Package rttests knows the languages of cyclictest and oslat, two programs of rt-tests: their command lines
-// and their JSON. It measures nothing. Package dropin speaks these languages, and package importer reads them.
+// Package rttests defines the command lines and the JSON of cyclictest and oslat, two programs of rt-tests. It measures
+// nothing. Package dropin uses it to stand in for those programs, and package importer to read their output.
 package rttests

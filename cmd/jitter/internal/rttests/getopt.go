@@ -11,19 +11,19 @@ import (
 	"unicode"
 )
 
-// A flag takes a value never, always, or optionally. An optional one is joined to
-// the flag, or is the next word if that starts with one of the given characters.
+// A flag takes a value never, always, or optionally. An optional value is joined to the flag, or is
+// the next word if that starts with one of the characters in optionalStart.
 type flag struct {
-	short    byte
-	long     string
-	value    string // its name in the help; "" for none
-	optional string
-	help     string
-	set      func(value string) error // nil for a flag that is not supported, with the reason in help
+	short         byte
+	long          string
+	value         string // its name in the help; "" for none
+	optionalStart string
+	help          string
+	set           func(value string) error // nil for a flag that is not supported, with the reason in help
 }
 
-// getopt reads args in the manner of getopt_long: clusters, and any unique start of a long name.
-// It returns the first error, but goes on past it.
+// getopt parses args as getopt_long does: it accepts clusters of short flags, and any unique prefix of
+// a long name. It returns the first error, but goes on parsing after it.
 func getopt(flags []flag, args []string) (first error) {
 	apply := func(f *flag, name, value string, given bool) error {
 		switch {
@@ -32,9 +32,9 @@ func getopt(flags []flag, args []string) (first error) {
 		case given && f.value == "":
 			return fmt.Errorf("%s takes no value", name)
 		case given || f.value == "":
-		case len(args) > 0 && (f.optional == "" || (args[0] != "" && strings.Contains(f.optional, args[0][:1]))):
+		case len(args) > 0 && (f.optionalStart == "" || (args[0] != "" && strings.Contains(f.optionalStart, args[0][:1]))):
 			value, args = args[0], args[1:]
-		case f.optional == "":
+		case f.optionalStart == "":
 			return fmt.Errorf("%s needs a value; see --help", name)
 		}
 		if err := f.set(value); err != nil {
@@ -42,7 +42,7 @@ func getopt(flags []flag, args []string) (first error) {
 		}
 		return nil
 	}
-	note := func(err error) { first = cmp.Or(first, err) }
+	keepFirst := func(err error) { first = cmp.Or(first, err) }
 	for len(args) > 0 {
 		word := args[0]
 		args = args[1:]
@@ -54,22 +54,24 @@ func getopt(flags []flag, args []string) (first error) {
 			if err == nil {
 				err = apply(f, "--"+f.long, value, given)
 			}
-			note(err)
+			keepFirst(err)
 		case len(word) > 1 && word[0] == '-':
 			for rest := word[1:]; rest != ""; {
-				f, name, value := findShort(flags, rest[0]), "-"+rest[:1], ""
+				f := findShort(flags, rest[0])
+				name := "-" + rest[:1]
+				value := ""
 				if f == nil {
-					note(fmt.Errorf("unknown flag %s in %q; see --help", name, word))
+					keepFirst(fmt.Errorf("unknown flag %s in %q; see --help", name, word))
 					break
 				}
 				rest = rest[1:]
 				if f.value != "" {
 					value, rest = rest, ""
 				}
-				note(apply(f, name, value, value != ""))
+				keepFirst(apply(f, name, value, value != ""))
 			}
 		default:
-			note(fmt.Errorf("unexpected word %q; see --help", word))
+			keepFirst(fmt.Errorf("unexpected word %q; see --help", word))
 		}
 	}
 	return first
@@ -103,36 +105,36 @@ func findLong(flags []flag, name string) (*flag, error) {
 	return nil, fmt.Errorf("--%s could be %s", name, strings.Join(names, " or "))
 }
 
-// describe lists flags for the help.
-func describe(flags []flag) string {
-	var s, refused strings.Builder
+// flagHelp lists flags for the help.
+func flagHelp(flags []flag) string {
+	var s, unsupported strings.Builder
 	for _, f := range flags {
 		name := "    --" + f.long
 		if f.short != 0 {
 			name = fmt.Sprintf("-%c, --%s", f.short, f.long)
 		}
-		if f.optional != "" {
+		if f.optionalStart != "" {
 			name += "[=" + f.value + "]"
 		} else if f.value != "" {
 			name += "=" + f.value
 		}
 		if f.set == nil {
-			refused.WriteString(" --" + f.long)
+			unsupported.WriteString(" --" + f.long)
 		} else {
 			fmt.Fprintf(&s, "  %-26s %s\n", name, f.help)
 		}
 	}
-	return s.String() + "\nNot supported:" + refused.String() + "\n"
+	return s.String() + "\nNot supported:" + unsupported.String() + "\n"
 }
 
-func on(b *bool) func(string) error {
+func setTrue(b *bool) func(string) error {
 	return func(string) error {
 		*b = true
 		return nil
 	}
 }
 
-func word(s *string) func(string) error {
+func setString(s *string) func(string) error {
 	return func(v string) error {
 		*s = v
 		if v == "" {
@@ -142,29 +144,30 @@ func word(s *string) func(string) error {
 	}
 }
 
-// number refuses a suffix, which cyclictest drops: to it, -i 1ms is 1 µs.
-func number(to *int64, least, most int64) func(string) error {
+// setNumber returns a function that parses a whole number from minValue to maxValue into to. The
+// function refuses a suffix, which cyclictest ignores: to cyclictest, -i 1ms is 1 µs.
+func setNumber(to *int64, minValue, maxValue int64) func(string) error {
 	return func(v string) error {
 		bare := strings.TrimRightFunc(strings.TrimSpace(v), unicode.IsLetter)
 		n, err := strconv.ParseInt(bare, 10, 64)
-		if err == nil && n >= least && n <= most {
+		if err == nil && n >= minValue && n <= maxValue {
 			*to = n // what cyclictest made of it, for reading a saved command line
 		}
-		if err != nil || n < least || n > most || bare != strings.TrimSpace(v) {
-			return fmt.Errorf("%q is not a whole number from %d to %d, without a unit", v, least, most)
+		if err != nil || n < minValue || n > maxValue || bare != strings.TrimSpace(v) {
+			return fmt.Errorf("%q is not a whole number from %d to %d, without a unit", v, minValue, maxValue)
 		}
 		return nil
 	}
 }
 
-func duration(to *time.Duration) func(string) error {
+func setDuration(to *time.Duration) func(string) error {
 	units := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
 	return func(v string) error {
 		text := strings.ToLower(strings.TrimSpace(v))
 		count := strings.TrimRight(text, "smhd")
 		unit := units[text[len(count):]]
 		var n int64
-		if unit == 0 || number(&n, 0, int64(math.MaxInt64/unit))(count) != nil {
+		if unit == 0 || setNumber(&n, 0, int64(math.MaxInt64/unit))(count) != nil {
 			return fmt.Errorf("%q is not a whole number of seconds, or of m, h or d", v)
 		}
 		*to = time.Duration(n) * unit

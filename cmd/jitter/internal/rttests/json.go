@@ -36,7 +36,7 @@ type Document struct {
 	Nanoseconds int                  `json:"resolution_in_ns"`
 	Threads     Numbered[JSONThread] `json:"thread"`
 
-	Ending jitter.Ending `json:"ending,omitempty"` // ours alone, and only if the run was cut short
+	Ending jitter.Ending `json:"ending,omitempty"` // added by jitter, and only if the run was cut short
 }
 
 // A JSONThread is one thread of a Document.
@@ -48,8 +48,8 @@ type JSONThread struct {
 	Average   json.Number     `json:"avg"`
 	CPU       *int64          `json:"cpu"`
 	Node      int             `json:"node"`
-	Missed    *int64          `json:"missed,omitempty"`  // ours alone
-	Dropped   int64           `json:"dropped,omitempty"` // ours alone
+	Missed    *int64          `json:"missed,omitempty"`  // added by jitter
+	Dropped   int64           `json:"dropped,omitempty"` // added by jitter
 }
 
 // Numbered is a JSON object whose keys are numbers, and are written in their order.
@@ -63,7 +63,7 @@ type OslatDocument struct {
 	Header
 	Count   int                   `json:"num_threads"`
 	Threads Numbered[OslatThread] `json:"thread"`
-	Ending  jitter.Ending         `json:"ending,omitempty"` // ours alone, and only if the run was cut short
+	Ending  jitter.Ending         `json:"ending,omitempty"` // added by jitter, and only if the run was cut short
 }
 
 // An OslatThread is one thread of an OslatDocument. Min and Max are in µs, or in ns if the buckets' names have decimals.
@@ -82,7 +82,7 @@ type Buckets map[string]int64
 
 // MarshalJSON implements [json.Marshaler].
 func (b Buckets) MarshalJSON() ([]byte, error) {
-	// All names have as many decimals, so the longer name is the larger number.
+	// All names have the same number of decimals, so the longer name is the larger number.
 	return marshalInOrder(b, func(x, y string) int { return cmp.Or(len(x)-len(y), cmp.Compare(x, y)) })
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// OslatOptions are what a command line of oslat's asks for.
+// OslatOptions are the parsed flags of an oslat command line.
 type OslatOptions struct {
 	Help, Version bool
 	JSON          string
@@ -42,28 +42,29 @@ const (
 
 func (o *OslatOptions) flags() []flag {
 	const (
-		fewestBuckets, mostBuckets = 4, 1024 // oslat's range
-		highestCPU                 = 8191    // that Linux can be built for
+		minBuckets = 4    // as in oslat
+		maxBuckets = 1024 // as in oslat
+		maxCPU     = 8191 // the highest number that Linux can be built for
 	)
 	return []flag{
-		{'c', "cpu-list", "CPUS", "", "poll on these CPUs (default all)", word(&o.CPUs)},
-		{'C', "cpu-main-thread", "CPU", "", "keep the other threads there (default: off the polled CPUs)", number(&o.MainCPU, 0, highestCPU)},
+		{'c', "cpu-list", "CPUS", "", "poll on these CPUs (default all)", setString(&o.CPUs)},
+		{'C', "cpu-main-thread", "CPU", "", "keep the other threads there (default: off the polled CPUs)", setNumber(&o.MainCPU, 0, maxCPU)},
 		{'D', "duration", "TIME", "", "end after so many seconds, or with m, h or d (default 1)", o.setDuration},
 		{'t', "runtime", "TIME", "", "the same, by its older name", o.setDuration},
-		{'f', "rtprio", "N", "", "poll under SCHED_FIFO at this priority", number(&o.Priority, 1, 99)},
+		{'f', "rtprio", "N", "", "poll under SCHED_FIFO at this priority", setNumber(&o.Priority, 1, 99)},
 		{'w', "workload", "NAME", "", "what to do between readings: no (the default) or memmove", o.setWorkload},
 		{'m', "workload-mem", "SIZE", "", "so many bytes for memmove to copy, or with K, M or G (default 16K)", o.setWorkloadBytes},
-		{'b', "bucket-size", "N", "", "so many buckets (default 32, or enough for 32 µs)", number(&o.Buckets, fewestBuckets, mostBuckets)},
-		{'W', "bucket-width", "NS", "", "each so many nanoseconds wide (default 1000)", number(&o.Width, 1, math.MaxInt32)},
-		{'B', "bias", "", "", "begin the buckets above the minimum", on(&o.Bias)},
-		{'z', "zero-omit", "", "", "leave out the empty buckets", on(&o.OmitZeros)},
-		{'T', "trace-threshold", "US", "", "fail at the first gap this long; mark and stop ftrace, if on", number(&o.Threshold, 1, maxMicros)},
-		{'s', "single-preheat", "", "", "change nothing, as no CPU is preheated", on(&o.SinglePreheat)},
-		{0, "json", "FILE", "", "write the results there; - is standard output", word(&o.JSON)},
-		{0, "output", "FILE", "", "the same, by its older name", word(&o.JSON)},
-		{'q', "quiet", "", "", "print only the results", on(&o.Quiet)},
-		{'h', "help", "", "", "print this", on(&o.Help)},
-		{'v', "version", "", "", "print the version", on(&o.Version)},
+		{'b', "bucket-size", "N", "", "so many buckets (default 32, or enough for 32 µs)", setNumber(&o.Buckets, minBuckets, maxBuckets)},
+		{'W', "bucket-width", "NS", "", "each so many nanoseconds wide (default 1000)", setNumber(&o.Width, 1, math.MaxInt32)},
+		{'B', "bias", "", "", "begin the buckets above the minimum", setTrue(&o.Bias)},
+		{'z', "zero-omit", "", "", "leave out the empty buckets", setTrue(&o.OmitZeros)},
+		{'T', "trace-threshold", "US", "", "fail at the first gap this long; mark and stop ftrace, if on", setNumber(&o.Threshold, 1, maxMicros)},
+		{'s', "single-preheat", "", "", "change nothing, as no CPU is preheated", setTrue(&o.SinglePreheat)},
+		{0, "json", "FILE", "", "write the results there; - is standard output", setString(&o.JSON)},
+		{0, "output", "FILE", "", "the same, by its older name", setString(&o.JSON)},
+		{'q', "quiet", "", "", "print only the results", setTrue(&o.Quiet)},
+		{'h', "help", "", "", "print this", setTrue(&o.Help)},
+		{'v', "version", "", "", "print the version", setTrue(&o.Version)},
 
 		{short: 'g', long: "resctrl-group", help: "start it from a shell that is in the group"},
 	}
@@ -77,7 +78,7 @@ func (o *OslatOptions) setDuration(v string) error {
 	o.LongerAsked = ""
 	parts := compoundDuration.FindStringSubmatch(strings.ToLower(strings.TrimSpace(v)))
 	if parts == nil {
-		return duration(&o.Duration)(v)
+		return setDuration(&o.Duration)(v)
 	}
 	rest, err := units.ParseDuration(parts[2])
 	if err != nil {
@@ -86,7 +87,7 @@ func (o *OslatOptions) setDuration(v string) error {
 	if rest > 0 {
 		o.LongerAsked = v
 	}
-	return duration(&o.Duration)(parts[1])
+	return setDuration(&o.Duration)(parts[1])
 }
 
 func (o *OslatOptions) setWorkload(v string) error {
@@ -106,12 +107,12 @@ var sizeUnits = map[string]int64{
 }
 
 func (o *OslatOptions) setWorkloadBytes(v string) error {
-	const most = method.MostMemmove
+	const maxBytes = method.MostMemmove
 	text := strings.ToLower(strings.TrimSpace(v))
 	suffix := strings.TrimLeft(text, digits)
 	unit := sizeUnits[suffix]
 	var count int64
-	if unit == 0 || number(&count, 1, most/unit)(strings.TrimSuffix(text, suffix)) != nil {
+	if unit == 0 || setNumber(&count, 1, maxBytes/unit)(strings.TrimSuffix(text, suffix)) != nil {
 		return fmt.Errorf("%q is not a size from 1B to 1G; write it like 4K or 1M", v)
 	}
 	o.WorkloadBytes = count * unit
@@ -152,5 +153,5 @@ func ParseOslat(args []string) (*OslatOptions, error) {
 func OslatUsage() string {
 	return "Usage: jitter oslat [flags], or oslat [flags] through a link\n\n" +
 		"Takes oslat's flags and prints its output.\n\n" +
-		describe(new(OslatOptions).flags())
+		flagHelp(new(OslatOptions).flags())
 }

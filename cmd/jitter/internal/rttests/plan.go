@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Plan is one thread's part.
+// A Plan is the settings of one measuring thread.
 type Plan struct {
 	CPU      int // -1 for none
 	Policy   rt.Policy
@@ -15,8 +15,8 @@ type Plan struct {
 	Interval int64 // µs
 }
 
-// CPUList reads a list in libnuma's manner: "!" takes it from the inherited CPUs,
-// and "+" counts among them.
+// CPUList parses text as libnuma does: a leading "!" subtracts the list from the inherited CPUs, and "+"
+// makes its numbers indexes into them. Every CPU of the result must be in allowed.
 func CPUList(text string, inherited, allowed rt.CPUSet) (cpus rt.CPUSet, err error) {
 	list, inverse := strings.CutPrefix(strings.TrimSpace(text), "!")
 	list, relative := strings.CutPrefix(list, "+")
@@ -45,9 +45,10 @@ func CPUList(text string, inherited, allowed rt.CPUSet) (cpus rt.CPUSet, err err
 	return cpus, nil
 }
 
-// Plans lays out the threads, on a machine that allows some CPUs.
+// Plans returns a Plan for each thread. inherited is the process's affinity, and allowed the CPUs that it may use.
 func (o *Options) Plans(inherited, allowed rt.CPUSet) (plans []Plan, err error) {
-	cpus, count := inherited, int(o.Threads)
+	cpus := inherited
+	count := int(o.Threads)
 	if o.Affinity != nil && !o.SMP {
 		if cpus, err = CPUList(*o.Affinity, inherited, allowed); err != nil {
 			return nil, err
@@ -56,7 +57,8 @@ func (o *Options) Plans(inherited, allowed rt.CPUSet) (plans []Plan, err error) 
 	if o.SMP || count == 0 {
 		count = len(cpus)
 	}
-	policy, priority := o.Policy, int(o.Priority)
+	policy := o.Policy
+	priority := int(o.Priority)
 	if priority == 0 && (policy.RealTime() || o.Spread) {
 		priority = min(count+1, 99)
 	}
@@ -78,10 +80,10 @@ func (o *Options) Plans(inherited, allowed rt.CPUSet) (plans []Plan, err error) 
 	return plans, nil
 }
 
-// ReadSaved reads the command line of a run that had so many threads, and lays them out without their CPUs.
-// It passes over the flags that Parse would refuse, since cyclictest itself accepted them.
+// ReadSaved parses args, the command line of a saved run, and returns a Plan without a CPU for each of its
+// threads. It skips the flags that Parse would refuse, since cyclictest itself accepted them.
 func ReadSaved(args []string, threads int) (*Options, []Plan) {
-	o, _ := read(args)
+	o, _ := parseLeniently(args)
 	o.Affinity = nil
 	o.SMP = false
 	o.Threads = int64(threads)

@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// passedOn are the signals that people send to a program.
-var passedOn = []os.Signal{
+// forwardedSignals are the signals that people send to a program.
+var forwardedSignals = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
 }
 
-// cameFromTerminal reports whether a signal is that of a key, and both this process and the command are
-// in their terminal's foreground. Then the command has had it too.
-func cameFromTerminal(s syscall.Signal, command int) bool {
+// cameFromTerminal reports whether s is a signal that a key sends, and both this process and the command pid
+// are in their terminal's foreground process group. Then the command has received s too.
+func cameFromTerminal(s syscall.Signal, pid int) bool {
 	if s != syscall.SIGINT && s != syscall.SIGQUIT {
 		return false
 	}
@@ -24,6 +24,6 @@ func cameFromTerminal(s syscall.Signal, command int) bool {
 	}
 	defer unix.Close(terminal)
 	foreground, err := unix.IoctlGetUint32(terminal, unix.TIOCGPGRP)
-	group, _ := unix.Getpgid(command) // one that has exited needs no signal
+	group, _ := unix.Getpgid(pid) // a command that has exited needs no signal
 	return err == nil && int(foreground) == unix.Getpgrp() && int(foreground) == group
 }

@@ -8,6 +8,6 @@ import (
 )
 
 // Only Linux can watch a command, so none is ever started here.
-var passedOn []os.Signal
+var forwardedSignals []os.Signal
 
 func cameFromTerminal(syscall.Signal, int) bool { return false }

@@ -15,19 +15,19 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// signalExit is what shells and many programs add to the number of the signal that ends them, to make an exit code.
-const signalExit = 128
+// signalExitBase is what shells and many programs add to the number of the signal that ends them, to make an exit code.
+const signalExitBase = 128
 
 // A Command is a program that is started once, and never stopped.
 type Command struct {
 	cmd *exec.Cmd
 
-	mu      sync.Mutex
-	state   *os.ProcessState // nil until it has exited
-	endings []syscall.Signal // the requests to end that this process has had
+	mu         sync.Mutex
+	state      *os.ProcessState // nil until it has exited
+	endSignals []syscall.Signal // each SIGINT and SIGTERM that this process has received
 }
 
-// Prepare finds the program, and does not yet start it.
+// Prepare looks up the program of the command line words, and does not yet start it.
 func Prepare(words []string) (*Command, error) {
 	if own, err := rt.ReadSettings(); err == nil && own.Policy.RealTime() {
 		return nil, errors.New("jitter must not run under a real-time policy; put chrt after the --, so that only the command does")
@@ -42,40 +42,44 @@ func Prepare(words []string) (*Command, error) {
 // Words returns the command line, with the program's path in place of its name.
 func (c *Command) Words() []string { return append([]string{c.cmd.Path}, c.cmd.Args[1:]...) }
 
-// Start starts the command, and from then on passes signals to it. It calls end when the command has exited,
-// or at the second request to end, which leaves a command that has not heeded the first.
+// Start starts the command, and from then on forwards signals to it. It calls end when the command has exited, or at the
+// second SIGINT or SIGTERM. In that case a command that has ignored the first signal is left running.
 func (c *Command) Start(end func()) error {
-	signals := make(chan os.Signal, 2*len(passedOn))
-	for _, s := range passedOn {
+	signals := make(chan os.Signal, 2*len(forwardedSignals))
+	for _, s := range forwardedSignals {
 		if !signal.Ignored(s) { // as under nohup, and then the command inherits that
 			signal.Notify(signals, s)
 		}
 	}
-	// A closed pipe must not cost the files. To ignore the signal would make the command ignore it too.
+	// A closed pipe must not end this process before it has written its files. Ignoring SIGPIPE would make the command ignore it too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if err := c.cmd.Start(); err != nil {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
 	go func() {
-		_ = c.cmd.Wait() // the state has all that it could say
+		_ = c.cmd.Wait() // ProcessState says all that the error would
 		c.mu.Lock()
 		c.state = c.cmd.ProcessState
 		c.mu.Unlock()
 		end()
 	}()
-	go c.passOn(signals, end)
+	go c.forwardSignals(signals, end)
 	return nil
 }
 
-func (c *Command) passOn(signals <-chan os.Signal, end func()) {
-	const leaveAt, exitAt = 2, 4 // the last is for a report that nobody reads
+func (c *Command) forwardSignals(signals <-chan os.Signal, end func()) {
+	// These count SIGINTs and SIGTERMs.
+	const (
+		detachAt = 2
+		exitAt   = 4 // for when the report blocks, because nobody reads it
+	)
 	for s := range signals {
 		number, _ := s.(syscall.Signal)
 		c.mu.Lock()
 		if number == syscall.SIGINT || number == syscall.SIGTERM {
-			c.endings = append(c.endings, number)
+			c.endSignals = append(c.endSignals, number)
 		}
-		requests := len(c.endings)
+		requests := len(c.endSignals)
 		c.mu.Unlock()
 		if !cameFromTerminal(number, c.cmd.Process.Pid) {
 			_ = c.cmd.Process.Signal(s) // it fails only if the command has exited
@@ -83,14 +87,14 @@ func (c *Command) passOn(signals <-chan os.Signal, end func()) {
 		if requests >= exitAt {
 			os.Exit(1)
 		}
-		if requests >= leaveAt {
+		if requests >= detachAt {
 			end()
 		}
 	}
 }
 
-// Outcome returns a sentence on a command that is still running, or on one that has failed.
-// To end by an interrupt or a SIGTERM that this process got too is no failure. To leave behind one of the watched processes is.
+// Outcome returns a remark if the command is still running, or a failure if it has failed. Each is a sentence. Ending by a SIGINT or
+// SIGTERM that this process received too is no failure. Exiting while one of the watched processes still runs is one.
 func (c *Command) Outcome(watched []int) (remark, failure string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,16 +102,17 @@ func (c *Command) Outcome(watched []int) (remark, failure string) {
 		return fmt.Sprintf("The command is still running, as process %d.", c.cmd.Process.Pid), ""
 	}
 	status, _ := c.state.Sys().(syscall.WaitStatus)
-	by := syscall.Signal(c.state.ExitCode() - signalExit)
+	endSignal := syscall.Signal(c.state.ExitCode() - signalExitBase)
 	if status.Signaled() {
-		by = status.Signal()
+		endSignal = status.Signal()
 	}
-	left := slices.IndexFunc(watched, isRunning)
+	running := slices.IndexFunc(watched, isRunning)
 	switch {
-	case !c.state.Success() && !slices.Contains(c.endings, by):
+	case !c.state.Success() && !slices.Contains(c.endSignals, endSignal):
 		return "", fmt.Sprintf("The command failed, with %v.", c.state)
-	case left >= 0 && len(c.endings) == 0:
-		return "", fmt.Sprintf("The command has exited, but its process %d goes on. Make the command wait for it, or use --pid.", watched[left])
+	case running >= 0 && len(c.endSignals) == 0:
+		return "", fmt.Sprintf("The command has exited, but its process %d goes on. Make the command wait for it, or use --pid.",
+			watched[running])
 	}
 	return "", ""
 }

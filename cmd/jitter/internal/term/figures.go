@@ -11,7 +11,7 @@ import (
 // Blank stands in a table for what is unknown.
 const Blank = "-"
 
-// Figure writes a figure for a table.
+// Figure formats v for a table, or returns Blank if v is unknown.
 func Figure[T jitter.Nanos | jitter.Count](v T) string {
 	if !jitter.Count(v).Known() {
 		return Blank
@@ -19,7 +19,7 @@ func Figure[T jitter.Nanos | jitter.Count](v T) string {
 	return fmt.Sprint(v)
 }
 
-// Percent writes part/whole with two or three digits. It never rounds to 0% or 100%.
+// Percent formats part/whole with two or three digits. It never rounds to 0% or 100%.
 func Percent(part, whole float64) string {
 	percent := 100 * part / whole
 	switch {
@@ -35,7 +35,7 @@ func Percent(part, whole float64) string {
 	return fmt.Sprintf("%.3g%%", min(percent, 99.9))
 }
 
-// Length writes how long a run was, rounded down to three digits or to whole seconds.
+// Length formats the duration of a run, rounded down to three digits or to whole seconds.
 func Length(n jitter.Nanos) string {
 	if !n.Known() {
 		return "an unknown time"

@@ -42,9 +42,9 @@ type Live struct {
 // because lines that have wrapped or scrolled cannot be drawn over.
 func (l *Live) Draw(text string, columns, rows int) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	room := max(rows-1, 2) // the cursor takes a row
-	if len(lines) > room {
-		shown := room - 1
+	maxLines := max(rows-1, 2) // the cursor takes a row
+	if len(lines) > maxLines {
+		shown := maxLines - 1
 		lines = append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 	}
 	var frame strings.Builder

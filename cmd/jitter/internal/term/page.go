@@ -13,7 +13,7 @@ import (
 // Width is the number of columns that paragraphs are wrapped to.
 const Width = 80
 
-// Plain makes s safe to print: control characters are written as Go escapes.
+// Plain makes s safe to print, by replacing control characters with Go escapes.
 func Plain(s string) string {
 	var b strings.Builder
 	for _, r := range s {
@@ -26,7 +26,7 @@ func Plain(s string) string {
 	return b.String()
 }
 
-// A Page gathers text for a terminal. It passes all that it is given through [Plain].
+// A Page collects text for a terminal. It passes all text through [Plain].
 type Page struct {
 	// ClipWords shortens a word that is longer than a line. It is not for text that may be copied into a shell.
 	ClipWords bool
@@ -138,7 +138,7 @@ func (p *Page) FoldedTable(rows [][]string) {
 	p.FoldedTable(rest)
 }
 
-// Table adds rows in columns. The first left columns are flush left, and the others flush right.
+// Table adds rows in aligned columns. left is the number of columns, from the first, that are flush left; the others are flush right.
 func (p *Page) Table(left int, rows [][]string) {
 	widths := columnWidths(rows)
 	for _, row := range rows {

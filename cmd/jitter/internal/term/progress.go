@@ -18,11 +18,11 @@ type Progress struct {
 	Notices <-chan string // lines that must stay on the screen
 }
 
-// Follow returns when the job has ended. Until then it draws frames on out if that
-// is a terminal, and otherwise writes a line to log every so often. Each notice goes to log at once.
-func (p Progress) Follow(out, log io.Writer, every time.Duration) {
+// Follow shows the job's progress, and returns when the job has ended. It draws frames on out if that is a
+// terminal, and otherwise writes a line to log once per interval. Each notice goes to log at once.
+func (p Progress) Follow(out, log io.Writer, interval time.Duration) {
 	for {
-		notice, ok := p.show(out, log, every)
+		notice, ok := p.show(out, log, interval)
 		if !ok {
 			break
 		}
@@ -36,7 +36,7 @@ func (p Progress) Follow(out, log io.Writer, every time.Duration) {
 func printNotice(log io.Writer, notice string) { _, _ = fmt.Fprintln(log, "jitter:", Plain(notice)) }
 
 // show shows the progress until there is a notice, or else until the job has ended. It leaves the screen as it found it.
-func (p Progress) show(out, log io.Writer, every time.Duration) (notice string, ok bool) {
+func (p Progress) show(out, log io.Writer, interval time.Duration) (notice string, ok bool) {
 	live := Live{Out: out}
 	defer live.Clear()
 	frames := time.NewTicker(frameInterval)
@@ -55,7 +55,7 @@ func (p Progress) show(out, log io.Writer, every time.Duration) (notice string, 
 			return "", false
 		}
 	}
-	stop := Tell(log, every, p.Line)
+	stop := Tell(log, interval, p.Line)
 	defer stop()
 	select {
 	case notice = <-p.Notices:
@@ -65,17 +65,17 @@ func (p Progress) show(out, log io.Writer, every time.Duration) (notice string, 
 	}
 }
 
-// Tell reports progress until stop is called: on a terminal in one line that it
-// rewrites each second, and elsewhere in a new line every so often.
-func Tell(w io.Writer, every time.Duration, progress func() string) (stop func()) {
+// Tell writes the result of progress to w until stop is called. On a terminal it rewrites one line
+// each second. Elsewhere it writes a new line once per interval.
+func Tell(w io.Writer, interval time.Duration, progress func() string) (stop func()) {
 	lineEnd := "\n"
 	erase := ""
 	if _, _, ok := Screen(w); ok {
 		lineEnd = eraseRestOfLine + "\r"
 		erase = eraseRestOfLine
-		every = time.Second
+		interval = time.Second
 	}
-	ticks := time.NewTicker(every)
+	ticks := time.NewTicker(interval)
 	quit := make(chan struct{})
 	done := make(chan struct{})
 	go func() {

@@ -18,7 +18,7 @@ var findingLabels = map[jitter.Verdict]string{
 	jitter.Incomplete: "  ?     ",
 }
 
-// Verdict adds a verdict, unless it is none, and the reasons for it.
+// Verdict adds a line for v, unless v is jitter.None, and then the reasons.
 func (p *Page) Verdict(v jitter.Verdict, reasons []Finding) {
 	if v != jitter.None {
 		p.Line("Verdict: " + strings.ToUpper(string(v)))

@@ -2,7 +2,7 @@ package term
 
 import "unicode"
 
-// Columns returns the room that s takes in a terminal, where East Asian scripts and emoji are twice as wide as others.
+// Columns returns the number of columns that s takes in a terminal, where East Asian scripts and emoji are twice as wide as others.
 func Columns(s string) (n int) {
 	for _, r := range s {
 		n++
@@ -14,18 +14,18 @@ func Columns(s string) (n int) {
 	return n
 }
 
-// Clip makes s [Plain], and at most so many columns wide. It cuts out the middle, as names often differ only at their ends.
-func Clip(s string, most int) string {
+// Clip makes s [Plain], and at most maxColumns wide. It cuts out the middle, as names often differ only at their ends.
+func Clip(s string, maxColumns int) string {
 	s = Plain(s)
-	if Columns(s) <= most {
+	if Columns(s) <= maxColumns {
 		return s
 	}
 	runes := []rune(s)
-	for kept := min(len(runes), most); kept > 0; kept-- {
+	for kept := min(len(runes), maxColumns); kept > 0; kept-- {
 		head := runes[:kept-kept/2]
 		tail := runes[len(runes)-kept/2:]
 		clipped := string(head) + "…" + string(tail)
-		if Columns(clipped) <= most {
+		if Columns(clipped) <= maxColumns {
 			return clipped
 		}
 	}

@@ -2,24 +2,24 @@ package audit
 
 import "github.com/takt/takt/internal/machine"
 
-// limitChecks are about how much of a CPU a program may have.
-var limitChecks = []check{
+// quotaChecks are about how much CPU time a program may have, and its privileges.
+var quotaChecks = []check{
 	{
 		topic: "RT throttling",
 		judge: judgeThrottling,
 		why: "Real-time threads that use more than this share are all stopped for the rest. " +
 			"Without it, a runaway one freezes its CPU.",
-		advise: func(s subject) advice {
+		advise: func(s system) advice {
 			if s.HasFairServer() && !s.BuiltRTGroups.Known {
 				return advice{text: "only if the kernel has CONFIG_RT_GROUP_SCHED: " + echo("-1", machine.RTRuntimeFile)}
 			}
-			return s.set(machine.RTRuntimeFile, "-1")
+			return s.adviseWrite(machine.RTRuntimeFile, "-1")
 		},
 	},
 	{
 		topic:   "fair server",
-		applies: subject.HasFairServer,
-		judge: func(s subject) outcome {
+		applies: system.HasFairServer,
+		judge: func(s system) outcome {
 			if !s.FairServer.Known {
 				return outcome{Unknown, "50ms in 1s by default; the setting is in debugfs, which could not be read"}
 			}
@@ -27,41 +27,41 @@ var limitChecks = []check{
 		},
 		why: "Ordinary tasks that a real-time thread has starved run ahead of it for this long, whatever sched_rt_runtime_us says. " +
 			"Without it, a runaway thread freezes its CPU.",
-		advise: withOthers(adviseFairServer),
+		advise: ifHousekeepingCPU(adviseFairServer),
 	},
 	{
 		topic:  "cgroup CPU limit",
-		judge:  func(s subject) outcome { return okIf(s.CgroupCPU, !s.CgroupCPU.Value.Limited()) },
+		judge:  func(s system) outcome { return okIf(s.CgroupCPU, !s.CgroupCPU.Value.Limited()) },
 		why:    "A cgroup that has used its quota has its ordinary threads stopped until the next period.",
-		advise: say("systemctl set-property UNIT CPUQuota= ; in Docker, leave out --cpus"),
+		advise: fixedAdvice("systemctl set-property UNIT CPUQuota= ; in Docker, leave out --cpus"),
 	},
 	{
 		topic: "cgroup RT budget",
-		judge: func(s subject) outcome {
+		judge: func(s system) outcome {
 			if s.CgroupRT.Value.Limited && s.CgroupRT.Value.Runtime == 0 {
 				return outcome{Warn, "no budget"}
 			}
 			return okIf(s.CgroupRT, true)
 		},
 		why: "In a cgroup with no real-time budget, even root is refused a real-time priority.",
-		advise: say("under cgroup v2, run in the root cgroup or turn RT throttling off; " +
+		advise: fixedAdvice("under cgroup v2, run in the root cgroup or turn RT throttling off; " +
 			"under v1, write the cgroup's cpu.rt_runtime_us (docker run --cpu-rt-runtime 950000)"),
 	},
 	{
 		topic: "privileges",
-		judge: func(s subject) outcome {
+		judge: func(s system) outcome {
 			if s.loop == Polls {
 				return hasAll(s.Privileges, "memlock")
 			}
 			return hasAll(s.Privileges, "priority", "memlock", "cpu_dma_latency")
 		},
 		why:    "A run needs locked memory to show the machine at its best. One that sleeps also needs a priority and /dev/cpu_dma_latency.",
-		advise: say("run jitter as root"),
+		advise: fixedAdvice("run jitter as root"),
 	},
 }
 
-// judgeThrottling knows that a kernel with the fair server throttles only if it has RT_GROUP_SCHED.
-func judgeThrottling(s subject) outcome {
+// judgeThrottling judges RT throttling. A kernel with the fair server throttles only if it has RT_GROUP_SCHED.
+func judgeThrottling(s system) outcome {
 	got := okIf(s.RTThrottling, !s.RTThrottling.Value.Limited())
 	switch {
 	case !s.HasFairServer():
@@ -76,11 +76,11 @@ func judgeThrottling(s subject) outcome {
 
 // adviseFairServer first lifts sched_rt_runtime_us, which also bounds the admission of deadline tasks.
 // Under that bound, Linux 6.12 refuses to change the server of an isolated CPU, with EBUSY.
-func adviseFairServer(s subject) advice {
-	a := s.set(machine.RTRuntimeFile, "-1")
+func adviseFairServer(s system) advice {
+	a := s.adviseWrite(machine.RTRuntimeFile, "-1")
 	a.text += ", then write 0 to /sys/kernel/debug/sched/fair_server/cpuN/runtime for CPU " + s.realTime.String()
 	for _, cpu := range s.realTime {
-		a.commands = append(a.commands, s.write("0", machine.FairServerDir(cpu)+"runtime")...)
+		a.commands = append(a.commands, s.writeCommands("0", machine.FairServerDir(cpu)+"runtime")...)
 	}
 	return a
 }

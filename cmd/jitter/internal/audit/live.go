@@ -9,18 +9,19 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A survey is what a result does not save: the interrupts and tasks on the real-time CPUs, by name.
-type survey struct {
-	root     machine.Root
-	movable  []machine.IRQ
-	moving   []machine.IRQ // told to move, which on x86 waits for their next interrupt
-	managed  []machine.IRQ
-	tasks    []machine.Task
-	allTasks bool // none was hidden
+// A liveState is what only the running machine can tell, since a result does not save it: the
+// interrupts and tasks on the real-time CPUs, by name.
+type liveState struct {
+	root          machine.Root
+	movable       []machine.IRQ
+	moving        []machine.IRQ // told to move, which on x86 waits for their next interrupt
+	managed       []machine.IRQ
+	tasks         []machine.Task
+	tasksComplete bool // no process was hidden
 }
 
-func newSurvey(root machine.Root, cpus rt.CPUSet) *survey {
-	s := &survey{root: root}
+func newLiveState(root machine.Root, cpus rt.CPUSet) *liveState {
+	s := &liveState{root: root}
 	for _, irq := range root.DeviceIRQs() {
 		switch {
 		case !machine.Overlap(irq.Targets, cpus):
@@ -33,7 +34,7 @@ func newSurvey(root machine.Root, cpus rt.CPUSet) *survey {
 		}
 	}
 	tasks, complete := root.RealTimeTasks()
-	s.allTasks = complete
+	s.tasksComplete = complete
 	for _, task := range tasks {
 		if machine.Overlap(task.Allowed, cpus) {
 			s.tasks = append(s.tasks, task)
@@ -42,7 +43,7 @@ func newSurvey(root machine.Root, cpus rt.CPUSet) *survey {
 	return s
 }
 
-func (s subject) isLive() bool { return s.live != nil }
+func (s system) isLive() bool { return s.live != nil }
 
 func irqNames(irqs []machine.IRQ) string {
 	var names []string
@@ -52,7 +53,7 @@ func irqNames(irqs []machine.IRQ) string {
 	return cmp.Or(strings.Join(names, ", "), machine.None)
 }
 
-func judgeIRQs(s subject) outcome {
+func judgeIRQs(s system) outcome {
 	switch {
 	case !s.isLive() || !s.IRQs.Known:
 		return okIf(s.IRQs, s.IRQs.Value.Landing == 0)
@@ -64,21 +65,21 @@ func judgeIRQs(s subject) outcome {
 	return outcome{OK, "none that can move"}
 }
 
-func adviseIRQs(s subject) advice {
+func adviseIRQs(s system) advice {
 	if !s.isLive() {
 		return advice{text: "run jitter audit on that machine, to see which of them can move"}
 	}
 	a := advice{
-		text: fmt.Sprintf("move them to CPU %v, and stop irqbalance if it runs", s.others),
-		boot: []string{"irqaffinity=" + s.others.String()},
+		text: fmt.Sprintf("move them to CPU %v, and stop irqbalance if it runs", s.housekeeping),
+		boot: []string{"irqaffinity=" + s.housekeeping.String()},
 	}
 	for _, irq := range s.live.movable {
-		a.commands = append(a.commands, s.write(s.others.String(), irq.AffinityFile())...)
+		a.commands = append(a.commands, s.writeCommands(s.housekeeping.String(), irq.AffinityFile())...)
 	}
 	return a
 }
 
-func judgeManagedIRQs(s subject) outcome {
+func judgeManagedIRQs(s system) outcome {
 	names := irqNames(s.live.managed)
 	switch {
 	case !s.IRQs.Known:
@@ -91,13 +92,13 @@ func judgeManagedIRQs(s subject) outcome {
 	return outcome{Warn, names}
 }
 
-func adviseManagedIRQs(s subject) advice {
-	a := bootWith(isolateFully + s.adding(s.Isolated))
+func adviseManagedIRQs(s system) advice {
+	a := bootWith(isolateFully + s.withRealTimeCPUs(s.Isolated))
 	a.text += ", and do no I/O on these CPUs"
 	return a
 }
 
-func judgeTasks(s subject) outcome {
+func judgeTasks(s system) outcome {
 	var names []string
 	for _, task := range s.live.tasks {
 		policy := "deadline"
@@ -109,7 +110,7 @@ func judgeTasks(s subject) outcome {
 	switch {
 	case len(names) > 0:
 		return outcome{Warn, strings.Join(names, ", ")}
-	case !s.live.allTasks:
+	case !s.live.tasksComplete:
 		return outcome{Unknown, "none in sight, but some processes are hidden"}
 	}
 	return outcome{OK, machine.None}
@@ -117,7 +118,7 @@ func judgeTasks(s subject) outcome {
 
 // adviseTasks has no command for a task that is pinned to these CPUs, which may be the very work that they are for,
 // or for one under SCHED_DEADLINE, whose affinity the kernel will not narrow.
-func adviseTasks(s subject) advice {
+func adviseTasks(s system) advice {
 	if len(s.live.tasks) == 0 {
 		return advice{text: "run the audit as root, outside any container"}
 	}
