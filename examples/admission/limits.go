@@ -9,17 +9,17 @@ import (
 	"github.com/takt/takt/ticker/pace"
 )
 
-// forgetEvery is how often users who have gone quiet are forgotten.
-const forgetEvery = time.Minute
+// evictInterval is how often the pacers of idle users are removed.
+const evictInterval = time.Minute
 
 // limits holds a pacer for each user, and a common one.
 type limits struct {
 	each pace.Config
 	all  *pace.Pacer
 
-	mu       sync.Mutex
-	users    map[string]*pace.Pacer
-	forgotAt time.Time
+	mu        sync.Mutex
+	users     map[string]*pace.Pacer
+	evictedAt time.Time
 }
 
 func newLimits(each, all pace.Config) (*limits, error) {
@@ -28,11 +28,11 @@ func newLimits(each, all pace.Config) (*limits, error) {
 	return &limits{each: each, all: common, users: map[string]*pace.Pacer{}}, cmp.Or(errEach, errAll)
 }
 
-// admit counts a request against both limits, or against neither. Then it says how long the user has to wait.
+// admit counts a request against both limits, or against neither. If it refuses the request, delay is how long the user has to wait.
 func (l *limits) admit(user string) (admitted bool, delay time.Duration, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.forgetQuietUsers()
+	l.evictIdleUsers()
 	own := l.users[user]
 	if own == nil {
 		own, err = pace.New(l.each)
@@ -48,11 +48,11 @@ func (l *limits) admit(user string) (admitted bool, delay time.Duration, err err
 	return false, max(own.Delay(1), l.all.Delay(1)), nil
 }
 
-// forgetQuietUsers drops the pacers that have their whole burst again, as a new one would.
-func (l *limits) forgetQuietUsers() {
-	if time.Since(l.forgotAt) < forgetEvery {
+// evictIdleUsers removes the pacers whose bucket is full again, since a new pacer would behave the same.
+func (l *limits) evictIdleUsers() {
+	if time.Since(l.evictedAt) < evictInterval {
 		return
 	}
-	l.forgotAt = time.Now()
+	l.evictedAt = time.Now()
 	maps.DeleteFunc(l.users, func(_ string, p *pace.Pacer) bool { return p.Delay(max(l.each.Burst, 1)) == 0 })
 }

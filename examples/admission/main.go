@@ -33,7 +33,7 @@ func main() {
 		log.Fatal(err)
 	}
 	hello := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "hello") })
-	server := http.Server{Addr: flag.Arg(0), Handler: guard(limits, hello), ReadHeaderTimeout: 10 * time.Second}
+	server := http.Server{Addr: flag.Arg(0), Handler: withLimits(limits, hello), ReadHeaderTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
 }
 
@@ -44,8 +44,8 @@ func rateOf(c *pace.Config) func(string) error {
 	}
 }
 
-// guard passes to next the requests that the limits admit. A user is an IP address here; a real service would use its logins.
-func guard(l *limits, next http.Handler) http.Handler {
+// withLimits passes to next the requests that the limits admit. A user is an IP address here; a real service would use its logins.
+func withLimits(l *limits, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, _, _ := net.SplitHostPort(r.RemoteAddr) // without an address, all are one user
 		admitted, delay, err := l.admit(user)

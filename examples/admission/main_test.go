@@ -19,7 +19,7 @@ func newService(t *testing.T) (*limits, func(user, requests int) (served int, re
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler := guard(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	handler := withLimits(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	return l, func(user, requests int) (served int, retryAfter string) {
 		for range requests {
 			request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
@@ -60,11 +60,11 @@ func TestBothLimitsHold(t *testing.T) {
 	})
 }
 
-func TestOnlyQuietUsersAreForgotten(t *testing.T) {
+func TestOnlyIdleUsersAreEvicted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, ask := newService(t)
 		ask(1, 3)
-		time.Sleep(forgetEvery - time.Second)
+		time.Sleep(evictInterval - time.Second)
 		ask(2, 3)
 		time.Sleep(time.Second)
 		served, _ := ask(2, 1)

@@ -39,7 +39,7 @@ type reception struct {
 	p50, p99      time.Duration // of each gap's distance from the ideal
 }
 
-// receive waits for a stream, and measures it until it has been silent for a while.
+// receive waits for a stream on conn, and measures its gaps against rate. It returns once no packet has come for silence plus three gaps.
 func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r reception, err error) {
 	packet := make([]byte, 1<<16)
 	control := make([]byte, 64)

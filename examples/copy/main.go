@@ -1,4 +1,4 @@
-// Copy passes standard input to standard output at a given rate.
+// Copy passes standard input to standard output at the rate in its argument.
 //
 //	go run ./examples/copy 960B/s < README.md
 package main

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	mostMeters = 1_000_000
-	// leastGap is less than one reading takes to send. Far below it, recording the missed beats takes longer than the run.
-	leastGap = time.Microsecond
-	// replyAfter is how long a meter takes to answer.
-	replyAfter = 2 * time.Millisecond
+	maxMeters = 1_000_000
+	// minGap is less than one reading takes to send. Far below it, recording the missed deadlines takes longer than the run.
+	minGap = time.Microsecond
+	// replyDelay is how long a meter takes to answer.
+	replyDelay = 2 * time.Millisecond
 )
 
-// A fleet is meters that share a loop and a socket. Only the loop's callbacks use it, so it needs no lock.
+// A fleet is a set of meters that share a loop and a socket. Only the loop's callbacks use it, so it needs no lock.
 type fleet struct {
 	loop     *ticker.Loop
 	conn     *net.UDPConn
@@ -32,36 +32,36 @@ type fleet struct {
 
 func newFleet(loop *ticker.Loop, conn *net.UDPConn, collector *net.UDPAddr, meters int, rate ticker.Rate) (*fleet, error) {
 	f := &fleet{loop: loop, conn: conn, readings: make([]int64, meters)}
-	beats := f.recorder.Group("readings")
+	readings := f.recorder.Group("readings")
 	f.replies = f.recorder.Group("replies")
 	to := netip.AddrPortFrom(collector.AddrPort().Addr().Unmap(), collector.AddrPort().Port())
 	for meter := range meters {
-		beat := beats.Wrap(func(t ticker.Tick) error {
+		sendReading := readings.Wrap(func(t ticker.Tick) error {
 			f.readings[meter] += 1 + t.Missed // a real meter counts on, even if it could not send
 			return f.send(meter, to)
 		})
-		if _, err := loop.Add(ticker.Task{Rate: rate, Spread: true, Do: beat}); err != nil {
+		if _, err := loop.Add(ticker.Task{Rate: rate, Spread: true, Do: sendReading}); err != nil {
 			return nil, err
 		}
 	}
-	_, err := loop.Watch(conn, f.takeRequest)
+	_, err := loop.Watch(conn, f.handleRequest)
 	return f, err
 }
 
-// takeRequest reads one request, and plans its reply. Like a real bus, it ignores a request that no meter understands.
-func (f *fleet) takeRequest(t ticker.Tick) error {
+// handleRequest reads one request, and schedules its reply. Like a real bus, it ignores a request that no meter understands.
+func (f *fleet) handleRequest(t ticker.Tick) error {
 	n, from, err := f.conn.ReadFromUDPAddrPort(f.buffer[:])
 	if err != nil {
 		return err
 	}
-	meter, ok := f.find(f.buffer[:n])
+	meter, ok := f.parseRequest(f.buffer[:n])
 	if ok {
-		_, err = f.loop.At(t.Due.Add(replyAfter), f.replies.Wrap(func(ticker.Tick) error { return f.send(meter, from) }))
+		_, err = f.loop.At(t.Due.Add(replyDelay), f.replies.Wrap(func(ticker.Tick) error { return f.send(meter, from) }))
 	}
 	return err
 }
 
-func (f *fleet) find(request []byte) (meter int, ok bool) {
+func (f *fleet) parseRequest(request []byte) (meter int, ok bool) {
 	meter, err := strconv.Atoi(string(bytes.TrimSpace(request)))
 	return meter, err == nil && meter >= 0 && meter < len(f.readings)
 }

@@ -1,5 +1,5 @@
 // Fleet simulates many meters on one thread. Each sends its reading to a collector over UDP,
-// on a beat of its own, and answers requests. At the end, the fleet reports its own timing.
+// on a schedule of its own, and answers requests. At the end, the fleet reports its own timing.
 //
 //	go run ./examples/fleet -meters 10000 -for 10s localhost:9000
 //
@@ -29,8 +29,8 @@ func main() {
 	length := flag.Duration("for", 10*time.Second, "how long to run")
 	listen := flag.String("listen", "localhost:0", "the fleet's own address")
 	flag.Parse()
-	if flag.NArg() != 1 || *meters < 1 || *meters > mostMeters {
-		log.Fatalf("usage: fleet [-meters 10000] [-every 1s] [-for 10s] [-listen ADDRESS] COLLECTOR, with 1 to %d meters", mostMeters)
+	if flag.NArg() != 1 || *meters < 1 || *meters > maxMeters {
+		log.Fatalf("usage: fleet [-meters 10000] [-every 1s] [-for 10s] [-listen ADDRESS] COLLECTOR, with 1 to %d meters", maxMeters)
 	}
 	if err := run(*listen, flag.Arg(0), *meters, *period, *length); err != nil {
 		log.Fatal(err)
@@ -41,9 +41,9 @@ func run(listen, collector string, meters int, period, length time.Duration) err
 	if period <= 0 || length <= 0 {
 		return errors.New("-every and -for must be above zero")
 	}
-	least := time.Duration(meters) * leastGap
-	if period < least {
-		return fmt.Errorf("one thread cannot send that often: with %d meters, -every must be at least %v", meters, least)
+	minPeriod := time.Duration(meters) * minGap
+	if period < minPeriod {
+		return fmt.Errorf("one thread cannot send that often: with %d meters, -every must be at least %v", meters, minPeriod)
 	}
 	own, errOwn := net.ResolveUDPAddr("udp", listen)
 	to, errTo := net.ResolveUDPAddr("udp", collector)

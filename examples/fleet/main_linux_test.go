@@ -55,7 +55,7 @@ func TestMetersSendAndAnswerOnVirtualTime(t *testing.T) {
 		_, err := client.WriteToUDP([]byte(request), address)
 		check(t, err)
 	}
-	clock.Step(replyAfter)
+	clock.Step(replyDelay)
 	reply := read(t, client)
 	stop()
 	<-ended

@@ -32,7 +32,7 @@ func main() {
 		}
 	}()
 	calls := 0
-	err := lock(&loop, outside, func(offset time.Duration) error {
+	err := phaseLock(&loop, outside, func(offset time.Duration) error {
 		if calls%50 == 0 {
 			offsets <- offset // never blocks: the channel has room for all 11
 		}
@@ -49,8 +49,8 @@ func main() {
 	}
 }
 
-// lock steers a task onto the outside clock, and hands each offset to do.
-func lock(loop *ticker.Loop, outside func(rt.Time) rt.Time, do func(offset time.Duration) error) error {
+// phaseLock runs a task on loop whose deadlines follow the outside clock, and calls do with the offset of each deadline.
+func phaseLock(loop *ticker.Loop, outside func(rt.Time) rt.Time, do func(offset time.Duration) error) error {
 	var task *ticker.Handle
 	var sum time.Duration
 	task, err := loop.Add(ticker.Task{Rate: ticker.Every(period), Do: func(t ticker.Tick) error {

@@ -56,7 +56,7 @@ func ask(address net.Addr, request string) ([]byte, error) {
 
 func TestProxyKeepsBothCaps(t *testing.T) {
 	request := strings.Repeat("0123456789", 1000)
-	for clients, least := range map[int]time.Duration{1: 90 * time.Millisecond, 4: 180 * time.Millisecond} {
+	for clients, minTime := range map[int]time.Duration{1: 90 * time.Millisecond, 4: 180 * time.Millisecond} {
 		server := listen(t)
 		proxy := listen(t)
 		go echoAtEnd(server)
@@ -71,7 +71,7 @@ func TestProxyKeepsBothCaps(t *testing.T) {
 			})
 		}
 		group.Wait()
-		if time.Since(begin) < least {
+		if time.Since(begin) < minTime {
 			t.Errorf("%d clients took only %v", clients, time.Since(begin))
 		}
 	}
