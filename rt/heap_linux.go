@@ -48,8 +48,8 @@ func checkRoomForBallast() error {
 		return &SettingError{setting, errors.New("the program's own mlockall would fill it"), "add MCL_ONFAULT, or use rt.LockMemory"}
 	}
 	// Try twice the ballast's size, so that the program has room left as well.
-	for range 2 * ballastSize / ballastPiece {
-		piece, err := unix.Mmap(-1, 0, ballastPiece, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	for range 2 * ballastSize / ballastPieceSize {
+		piece, err := unix.Mmap(-1, 0, ballastPieceSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 		if err != nil {
 			return &SettingError{setting, err, "allow 512 MiB more address space: see ulimit -v and -d, and vm.overcommit_memory"}
 		}

@@ -57,4 +57,6 @@ func (i Idle) States(cpu int) (states []IdleState) {
 }
 
 // Above reports whether the state takes, or may take, longer than limit to leave.
-func (s IdleState) Above(limit time.Duration) bool { return s.ExitLatency > limit || s.ExitLatency < 0 }
+func (s IdleState) Above(maxLatency time.Duration) bool {
+	return s.ExitLatency > maxLatency || s.ExitLatency < 0
+}

@@ -17,7 +17,7 @@ import (
 // and that were on before takt touched them. Its owner keeps the file locked, so the
 // kernel tells a live claim from one whose process died. The file named lock
 // makes each change one step.
-const journal = "run/takt"
+const journalDir = "run/takt"
 
 type stateID struct{ cpu, index int }
 
@@ -28,17 +28,17 @@ type stateID struct{ cpu, index int }
 // The setting outlives the process, so what to undo is first written under
 // /run/takt. After a crash, [Idle.Restore] or the next Disable mends the machine.
 // Some governors ignore the setting: see whether Entries still rises.
-func (i Idle) Disable(cpus CPUSet, limit time.Duration) (undo func() error, err error) {
+func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error, err error) {
 	var deep []IdleState
 	for _, cpu := range cpus {
-		deep = append(deep, slices.DeleteFunc(i.States(cpu), func(s IdleState) bool { return !s.Above(limit) })...)
+		deep = append(deep, slices.DeleteFunc(i.States(cpu), func(s IdleState) bool { return !s.Above(maxLatency) })...)
 	}
 	if len(deep) == 0 {
 		return new(undos).Run, nil
 	}
 	var claim *os.File
-	if err = os.MkdirAll(i.path(journal), 0o755); err == nil {
-		_, err = i.settle(func(held map[stateID]bool) (err error) {
+	if err = os.MkdirAll(i.path(journalDir), 0o755); err == nil {
+		_, err = i.withJournal(func(held map[stateID]bool) (err error) {
 			claim, err = i.claim(deep, held)
 			return err
 		})
@@ -76,7 +76,7 @@ func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 			fmt.Fprintf(&text, "cpu%d state%d\n", id.cpu, id.index)
 		}
 	}
-	file, err := os.CreateTemp(i.path(journal), "idle-")
+	file, err := os.CreateTemp(i.path(journalDir), "idle-")
 	if err != nil {
 		return nil, err
 	}
@@ -102,20 +102,20 @@ func (i Idle) set(id stateID, value string) error {
 // Restore turns back on the idle states that a dead process left off, and returns
 // how many. It leaves alone those that a live one needs off.
 func (i Idle) Restore() (restored int, err error) {
-	claims, _ := filepath.Glob(i.path(journal) + "/idle-*")
+	claims, _ := filepath.Glob(i.path(journalDir) + "/idle-*")
 	if len(claims) == 0 {
 		return 0, nil
 	}
-	if restored, err = i.settle(func(map[stateID]bool) error { return nil }); err != nil {
-		err = &SettingError{"the idle states listed in " + i.path(journal) + " restored", err, "run jitter restore as root"}
+	if restored, err = i.withJournal(func(map[stateID]bool) error { return nil }); err != nil {
+		err = &SettingError{"the idle states listed in " + i.path(journalDir) + " restored", err, "run jitter restore as root"}
 	}
 	return restored, err
 }
 
-// settle undoes the dead claims, then calls next with the states that live ones hold.
-func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err error) {
+// withJournal undoes the dead claims, then calls next with the states that live ones hold.
+func (i Idle) withJournal(next func(held map[stateID]bool) error) (restored int, err error) {
 	// Only the owner can open the lock, so nobody else can hold up an undo.
-	lock, err := os.OpenFile(i.path(journal+"/lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := os.OpenFile(i.path(journalDir+"/lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, err
 	}
@@ -124,7 +124,7 @@ func (i Idle) settle(next func(held map[stateID]bool) error) (restored int, err 
 		return 0, err
 	}
 	defer func() { _ = unix.Flock(int(lock.Fd()), unix.LOCK_UN) }()
-	claims, _ := filepath.Glob(i.path(journal) + "/idle-*")
+	claims, _ := filepath.Glob(i.path(journalDir) + "/idle-*")
 	held := map[stateID]bool{}
 	dead := map[string][]stateID{}
 	for _, name := range claims {

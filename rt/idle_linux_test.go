@@ -41,7 +41,7 @@ func TestOverlappingDisablesUndoInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestKilledRunIsMended(t *testing.T) {
+func TestStatesOfAKilledProcessAreRestored(t *testing.T) {
 	root := os.Getenv("TAKT_TEST_ROOT")
 	if root != "" {
 		testenv.Must(Idle{root}.Disable(CPUSet{0}, 0))

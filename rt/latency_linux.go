@@ -13,18 +13,18 @@ import (
 // HoldLatency keeps every CPU out of the idle states that take longer than limit
 // to leave, by holding /dev/cpu_dma_latency open. The kernel lets go by itself
 // if the process dies.
-func HoldLatency(limit time.Duration) (undo func() error, err error) {
-	return holdLatency("/dev/cpu_dma_latency", limit)
+func HoldLatency(maxLatency time.Duration) (undo func() error, err error) {
+	return holdLatency("/dev/cpu_dma_latency", maxLatency)
 }
 
-func holdLatency(path string, limit time.Duration) (undo func() error, err error) {
-	if limit < 0 {
-		return nil, fmt.Errorf("exit latency %v is negative", limit)
+func holdLatency(path string, maxLatency time.Duration) (undo func() error, err error) {
+	if maxLatency < 0 {
+		return nil, fmt.Errorf("exit latency %v is negative", maxLatency)
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err == nil {
 		// Exactly four bytes are read as a number; any other length as hexadecimal text.
-		if err = binary.Write(f, binary.NativeEndian, int32(min(limit.Microseconds(), math.MaxInt32))); err == nil {
+		if err = binary.Write(f, binary.NativeEndian, int32(min(maxLatency.Microseconds(), math.MaxInt32))); err == nil {
 			return (&undos{f.Close}).Run, nil
 		}
 		_ = f.Close()

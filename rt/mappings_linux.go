@@ -25,8 +25,8 @@ const (
 type mapping struct {
 	from, to uintptr
 	mode     lockMode
-	code     bool // it is part of the executable
-	data     bool // it is private and writable, and of no file but the executable
+	isCode   bool // it is part of the executable
+	isData   bool // it is private and writable, and of no file but the executable
 }
 
 // mappings lists the process's mappings; none without /proc.
@@ -38,8 +38,8 @@ func mappings() (all []mapping) {
 		if low, high, ok := strings.Cut(first, "-"); ok {
 			from, _ := strconv.ParseUint(low, 16, 64)
 			to, _ := strconv.ParseUint(high, 16, 64)
-			m := mapping{from: uintptr(from), to: uintptr(to), code: strings.HasSuffix(line, " "+exe+"\n")}
-			m.data = strings.HasPrefix(rest, "rw-p") && (m.code || !strings.Contains(rest, "/"))
+			m := mapping{from: uintptr(from), to: uintptr(to), isCode: strings.HasSuffix(line, " "+exe+"\n")}
+			m.isData = strings.HasPrefix(rest, "rw-p") && (m.isCode || !strings.Contains(rest, "/"))
 			all = append(all, m)
 		} else if first == "VmFlags:" && len(all) > 0 {
 			all[len(all)-1].mode = modeOf(strings.Fields(rest))

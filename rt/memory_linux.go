@@ -48,7 +48,7 @@ func lockAll() (unlock func() error, err error) {
 	}
 	for _, m := range before {
 		// Rarely run code must not wait for the disk. A page that cannot be loaded is still locked on first use.
-		if m.code || m.mode == lockedAtOnce {
+		if m.isCode || m.mode == lockedAtOnce {
 			_ = m.lock(lockedAtOnce)
 		}
 	}
@@ -61,12 +61,12 @@ func unlockAll(before []mapping) error {
 	if futureLock() == lockedAtOnce {
 		return nil // the program has called mlockall meanwhile
 	}
-	own := slices.Concat(
-		slices.DeleteFunc(before, func(m mapping) bool { return m.mode == unlocked || (m.mode == lockedAtOnce && !m.code) }),
-		slices.DeleteFunc(mappings(), func(m mapping) bool { return m.mode != lockedAtOnce || m.code }),
+	programLocks := slices.Concat(
+		slices.DeleteFunc(before, func(m mapping) bool { return m.mode == unlocked || (m.mode == lockedAtOnce && !m.isCode) }),
+		slices.DeleteFunc(mappings(), func(m mapping) bool { return m.mode != lockedAtOnce || m.isCode }),
 	)
 	err := unix.Munlockall()
-	for _, m := range own {
+	for _, m := range programLocks {
 		err = errors.Join(err, m.lock(m.mode))
 	}
 	return err
@@ -77,7 +77,7 @@ func lockTheRest(all []mapping) (unlock func() error, err error) {
 	var u undos
 	for _, m := range all {
 		mode := lockedOnFault
-		if m.code {
+		if m.isCode {
 			mode = lockedAtOnce
 		}
 		if m.mode >= mode {

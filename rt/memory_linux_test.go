@@ -173,7 +173,7 @@ func TestRetainHeapBesideAProgramThatWritesItsSettingsBack(t *testing.T) {
 		heap.Lock()
 		defer heap.Unlock()
 		heap.ballast.adjust()
-		return heap.ballast.own
+		return heap.ballast.requested
 	}
 	heap.Lock() // so that no adjustment comes between the two
 	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(math.MaxInt64)

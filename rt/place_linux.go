@@ -76,7 +76,7 @@ func AllowedCPUs() (CPUSet, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	allowed, err := probeAllowed()
-	_, moved := process.own[unix.Gettid()]
+	_, moved := process.originals[unix.Gettid()]
 	if err == nil && moved && len(process.claims) > 0 {
 		err = process.move(unix.Gettid())
 	}
@@ -126,7 +126,7 @@ func addClaim(c *claim, u *undos) error {
 	process.threads = threadIDs
 	process.get = affinity
 	process.set = setAffinity
-	process.main = os.Getpid()
+	process.mainTID = os.Getpid()
 	process.allowed = probeAllowed
 	release := holdProcs(c) // before narrower affinity can lower GOMAXPROCS
 	if err := process.add(c); err != nil {
@@ -148,7 +148,7 @@ func holdProcs(c *claim) (release func()) {
 	case c.tid == 0 || c.tid == noThread:
 		return procs.Freeze()
 	case c.exclusive:
-		return procs.Spare()
+		return procs.AddSpare()
 	}
 	return func() {}
 }

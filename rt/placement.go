@@ -16,13 +16,13 @@ type placement struct {
 	get     func(tid int) (CPUSet, error)
 	set     func(tid int, cpus CPUSet) error
 	allowed func() (CPUSet, error)
-	main    int
+	mainTID int
 
-	claims []*claim
-	base   CPUSet         // the process's CPUs before the first claim
-	whole  bool           // base was all that the cpuset allowed
-	own    map[int]CPUSet // what each thread that we moved had before
-	given  []CPUSet       // what base has been narrowed to; new threads inherit these
+	claims       []*claim
+	base         CPUSet         // the process's CPUs before the first claim
+	baseIsCpuset bool           // base was all that the cpuset allowed
+	originals    map[int]CPUSet // what each thread that we moved had before
+	assigned     []CPUSet       // what base has been narrowed to; new threads inherit these
 }
 
 // everyCPU, as an affinity, leaves a thread to its cpuset. The kernel remembers the CPUs
@@ -43,18 +43,18 @@ type claim struct {
 
 func (p *placement) add(c *claim) (err error) {
 	if len(p.claims) == 0 {
-		if p.base, err = p.get(p.main); err != nil {
+		if p.base, err = p.get(p.mainTID); err != nil {
 			return err
 		}
 		allowed, err := p.allowed()
 		if err != nil {
 			return err
 		}
-		p.own = map[int]CPUSet{}
-		p.given = nil
-		p.whole = slices.Equal(p.base, allowed)
+		p.originals = map[int]CPUSet{}
+		p.assigned = nil
+		p.baseIsCpuset = slices.Equal(p.base, allowed)
 	}
-	p.noteGiven()
+	p.recordAssigned()
 	if c.exclusive {
 		free := p.narrow(p.base)
 		if len(c.cpus) == 0 && len(free) > 1 {
@@ -70,15 +70,15 @@ func (p *placement) add(c *claim) (err error) {
 		}
 	}
 	p.claims = append(p.claims, c)
-	if err := errors.Join(p.check(c), p.apply(c)); err != nil {
+	if err := errors.Join(p.pinAndVerify(c), p.apply(c)); err != nil {
 		return errors.Join(err, p.remove(c))
 	}
 	return nil
 }
 
-// check pins the claim's thread and reads the result back, because the kernel
+// pinAndVerify pins the claim's thread and reads the result back, because the kernel
 // drops without a word the CPUs that it does not allow.
-func (p *placement) check(c *claim) error {
+func (p *placement) pinAndVerify(c *claim) error {
 	if c.tid == 0 || c.tid == noThread {
 		return nil
 	}
@@ -98,25 +98,25 @@ func (p *placement) check(c *claim) error {
 	return &SettingError{fmt.Sprintf("CPU %v", refused), err, cpuRemedy}
 }
 
-// noteGiven records the affinities that the unpinned threads have now, since new threads
+// recordAssigned records the affinities that the unpinned threads have now, since new threads
 // inherit them. They differ from the ones that were set if the cpuset has changed.
-func (p *placement) noteGiven() {
-	_, moved := p.own[p.main]
+func (p *placement) recordAssigned() {
+	_, moved := p.originals[p.mainTID]
 	if !moved {
-		p.own[p.main] = p.base
+		p.originals[p.mainTID] = p.base
 	}
-	for tid, own := range p.own {
-		if !slices.Equal(own, p.base) || slices.ContainsFunc(p.claims, func(c *claim) bool { return c.tid == tid }) {
+	for tid, original := range p.originals {
+		if !slices.Equal(original, p.base) || slices.ContainsFunc(p.claims, func(c *claim) bool { return c.tid == tid }) {
 			continue
 		}
-		if now, err := p.get(tid); err == nil && !p.isGiven(now) {
-			p.given = append(p.given, now)
+		if now, err := p.get(tid); err == nil && !p.isAssigned(now) {
+			p.assigned = append(p.assigned, now)
 		}
 	}
 }
 
 func (p *placement) remove(c *claim) error {
-	p.noteGiven()
+	p.recordAssigned()
 	p.claims = slices.DeleteFunc(p.claims, func(other *claim) bool { return other == c })
 	return p.apply(c)
 }
@@ -127,8 +127,8 @@ func (p *placement) apply(c *claim) error {
 		return p.move(c.tid)
 	}
 	now := p.narrow(p.base)
-	if !p.isGiven(now) {
-		p.given = append(p.given, now)
+	if !p.isAssigned(now) {
+		p.assigned = append(p.assigned, now)
 	}
 	// A thread born during a pass may have inherited from one not yet moved.
 	seen := map[int]bool{}
@@ -152,7 +152,7 @@ func (p *placement) apply(c *claim) error {
 }
 
 func (p *placement) move(tid int) error {
-	own, err := p.original(tid)
+	original, err := p.original(tid)
 	if err != nil {
 		return err
 	}
@@ -162,11 +162,11 @@ func (p *placement) move(tid int) error {
 			return nil
 		}
 	}
-	want := p.narrow(own)
-	if slices.Equal(want, own) {
-		delete(p.own, tid)
+	want := p.narrow(original)
+	if slices.Equal(want, original) {
+		delete(p.originals, tid)
 	}
-	if slices.Equal(want, own) && slices.Equal(own, p.base) {
+	if slices.Equal(want, original) && slices.Equal(original, p.base) {
 		return p.release(tid)
 	}
 	if now, err := p.get(tid); err != nil || slices.Equal(now, want) {
@@ -180,7 +180,7 @@ func (p *placement) move(tid int) error {
 
 // release gives tid the process's CPUs back. If the cpuset no longer has any of them, tid gets the whole cpuset.
 func (p *placement) release(tid int) error {
-	if !p.whole && p.set(tid, p.base) == nil {
+	if !p.baseIsCpuset && p.set(tid, p.base) == nil {
 		return nil
 	}
 	if err := p.set(tid, everyCPU); err != nil {
@@ -191,22 +191,22 @@ func (p *placement) release(tid int) error {
 
 // original returns, and remembers, the CPUs that tid would have with no claim.
 func (p *placement) original(tid int) (CPUSet, error) {
-	if own, ok := p.own[tid]; ok {
-		return own, nil
+	if cpus, ok := p.originals[tid]; ok {
+		return cpus, nil
 	}
-	own, err := p.get(tid)
+	cpus, err := p.get(tid)
 	if err != nil {
 		return nil, err
 	}
-	if p.isGiven(own) {
-		own = p.base
+	if p.isAssigned(cpus) {
+		cpus = p.base
 	}
-	p.own[tid] = own
-	return own, nil
+	p.originals[tid] = cpus
+	return cpus, nil
 }
 
-func (p *placement) isGiven(cpus CPUSet) bool {
-	return slices.ContainsFunc(p.given, func(g CPUSet) bool { return slices.Equal(g, cpus) })
+func (p *placement) isAssigned(cpus CPUSet) bool {
+	return slices.ContainsFunc(p.assigned, func(g CPUSet) bool { return slices.Equal(g, cpus) })
 }
 
 // narrow returns where an unpinned thread runs that would otherwise have cpus.

@@ -14,7 +14,7 @@ type fakeKernel map[int]CPUSet
 
 func (k fakeKernel) placement(allowed CPUSet) *placement {
 	return &placement{
-		main:    1,
+		mainTID: 1,
 		threads: func() ([]int, error) { return slices.Sorted(maps.Keys(k)), nil },
 		get:     func(tid int) (CPUSet, error) { return k[tid], nil },
 		allowed: func() (CPUSet, error) { return allowed, nil },
@@ -84,7 +84,7 @@ func TestRefusedClaimChangesNothing(t *testing.T) {
 	}
 }
 
-func TestConfinementSparesPinnedThreads(t *testing.T) {
+func TestConfinementSkipsPinnedThreads(t *testing.T) {
 	all := CPUSet{4, 5, 36, 37}
 	k := fakeKernel{1: all, 2: all}
 	p := k.placement(all)

@@ -18,12 +18,12 @@ import (
 // takes spans of every size through two collections, so that the runtime builds its lists of them.
 func growHeap(bytes int64) {
 	const (
-		largestSmall = 32 << 10 // larger objects have no size class
+		maxSmallSize = 32 << 10 // larger objects have no size class
 		perSize      = 20 << 10 // more than most spans hold, so that some are full and some are not
 		word         = int(unsafe.Sizeof(uintptr(0)))
 	)
 	var kept []any
-	for size := word; size <= largestSmall; size += max(word, size/16/word*word) {
+	for size := word; size <= maxSmallSize; size += max(word, size/16/word*word) {
 		plain := make([][]byte, perSize/size+1)
 		pointers := make([][]*byte, perSize/size+1)
 		for i := range plain {
@@ -43,13 +43,13 @@ func growHeap(bytes int64) {
 
 // prefault writes to the process's own pages that are in use or next in line, but for those of spared.
 // The spared ranges are in rising order.
-func prefault(spared []mapping) {
-	const largest = 1 << 30 // a mapping past this (1 GiB) is left to the program: it would take too long
+func prefault(excluded []mapping) {
+	const maxMappingSize = 1 << 30 // a mapping past this (1 GiB) is left to the program: it would take too long
 	for _, m := range mappings() {
-		if !m.data || m.to-m.from > largest {
+		if !m.isData || m.to-m.from > maxMappingSize {
 			continue
 		}
-		for _, s := range spared {
+		for _, s := range excluded {
 			if s.from < m.to && s.to > m.from {
 				prefaultRange(m.from, s.from)
 				m.from = s.to
@@ -62,8 +62,8 @@ func prefault(spared []mapping) {
 // prefaultRange leaves out most of each long unused stretch, as in a sparse table.
 func prefaultRange(from, to uintptr) {
 	const (
-		longStretch = 4 << 20   // the step by which the heap grows
-		nextInLine  = 256 << 10 // the step by which the runtime's own records grow
+		maxUnusedSize = 4 << 20   // the step by which the heap grows
+		unusedPrefix  = 256 << 10 // the step by which the runtime's own records grow
 	)
 	if from >= to {
 		return
@@ -79,8 +79,8 @@ func prefaultRange(from, to uintptr) {
 			end++
 		}
 		size := uintptr(end-first) * page
-		if resident[first]&1 == 0 && size > longStretch {
-			size = nextInLine
+		if resident[first]&1 == 0 && size > maxUnusedSize {
+			size = unusedPrefix
 		}
 		writePages(from+uintptr(first)*page, size)
 		first = end

@@ -14,8 +14,8 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// shortestSlice is the shortest scheduler slice that Linux grants.
-const shortestSlice = 100 * time.Microsecond
+// minSlice is the shortest scheduler slice that Linux grants.
+const minSlice = 100 * time.Microsecond
 
 // LockThread locks the calling goroutine to its thread and applies c. The same
 // goroutine must call undo, which restores the thread and unlocks it. If the
@@ -137,7 +137,7 @@ func setPolicy(c Config, u *undos) error {
 		}
 		want = unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(niceBase - inverted), Flags: before.Flags}
 		if c.Slice >= 0 {
-			want.Runtime = uint64(cmp.Or(c.Slice, shortestSlice))
+			want.Runtime = uint64(cmp.Or(c.Slice, minSlice))
 		}
 	default:
 		return nil

@@ -16,8 +16,8 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// during returns the thread's settings under c, and checks that they are undone.
-func during(t *testing.T, c Config, meanwhile func()) Settings {
+// settingsUnder returns the thread's settings under c, and checks that they are undone.
+func settingsUnder(t *testing.T, c Config, meanwhile func()) Settings {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before, procs := testenv.Must(ReadSettings()), runtime.GOMAXPROCS(0)
@@ -35,7 +35,7 @@ func during(t *testing.T, c Config, meanwhile func()) Settings {
 }
 
 func TestZeroConfig(t *testing.T) {
-	got := during(t, Config{}, func() {})
+	got := settingsUnder(t, Config{}, func() {})
 	if got.Policy != Other || got.Slack != 1 || (got.Slice != 0 && got.Slice != 100*time.Microsecond) {
 		t.Errorf("got %+v", got)
 	}
@@ -45,7 +45,7 @@ func TestRealTime(t *testing.T) {
 	testenv.RealTime(t)
 	cpus := testenv.Must(InheritedCPUs())[:1]
 	for _, policy := range []Policy{FIFO, RR} {
-		got := during(t, Config{Policy: policy, Priority: 7, CPUs: cpus}, func() {})
+		got := settingsUnder(t, Config{Policy: policy, Priority: 7, CPUs: cpus}, func() {})
 		if got.Policy != policy || got.Priority != 7 || !slices.Equal(got.CPUs, cpus) {
 			t.Errorf("got %+v", got)
 		}
@@ -65,7 +65,7 @@ func TestExclusive(t *testing.T) {
 		}
 		return tids
 	}
-	during(t, Config{Exclusive: true}, func() {
+	settingsUnder(t, Config{Exclusive: true}, func() {
 		got := onLast()
 		if !slices.Equal(got, []int{unix.Gettid()}) || runtime.GOMAXPROCS(0) <= procs {
 			t.Errorf("threads %v may run on CPU %d, with %d Ps", got, last, runtime.GOMAXPROCS(0))

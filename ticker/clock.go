@@ -58,9 +58,9 @@ func (c kernelClock) Now() rt.Time { return rt.Clock(c).Now() }
 // SleepUntil holds no thread until its last two milliseconds, which it cannot
 // cut short. A Loop does not use it, but waits on a thread of its own.
 func (c kernelClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
-	const lastStretch = 2 * time.Millisecond // Go's timers can be 1 ms late
-	for left := t.Sub(c.Now()); left > lastStretch; left = t.Sub(c.Now()) {
-		if !sleep(min(left-lastStretch, time.Second), wake) { // looking for steps each second
+	const finalSleep = 2 * time.Millisecond // Go's timers can be 1 ms late
+	for left := t.Sub(c.Now()); left > finalSleep; left = t.Sub(c.Now()) {
+		if !sleep(min(left-finalSleep, time.Second), wake) { // looking for steps each second
 			return
 		}
 	}

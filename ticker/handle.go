@@ -26,16 +26,16 @@ type Handle struct {
 	watch    *wait.Watch
 
 	// Changes wait here for the loop's thread.
-	shift       atomic.Int64
-	rate, spare atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
-	removed     atomic.Bool                // not used for a single call
-	armed       atomic.Int64               // the time of a single call, or disarmed
-	posted      atomic.Bool                // the handle is in the loop's inbox
-	next        *Handle                    // in the inbox
+	shift           atomic.Int64
+	rate, spareRate atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
+	removed         atomic.Bool                // not used for a single call
+	armedAt         atomic.Int64               // the time of a single call, or disarmed
+	posted          atomic.Bool                // the handle is in the loop's inbox
+	next            *Handle                    // in the inbox
 
 	// The loop's thread shows these to Overdue.
-	shownDue atomic.Int64 // a copy of due
-	endedAt  atomic.Int64 // when the task or its loop ended; grid.Never until then
+	publishedDue atomic.Int64 // a copy of due
+	endedAt      atomic.Int64 // when the task or its loop ended; grid.Never until then
 
 	// The loop's thread alone uses these.
 	task
@@ -57,20 +57,20 @@ type rateChange struct {
 //
 // Before the loop has taken the task up, SetRate just replaces Task.Rate.
 func (h *Handle) SetRate(r Rate) error {
-	if err := h.usable(true); err != nil {
+	if err := h.checkUsable(true); err != nil {
 		return err
 	}
 	if err := checkRate(r); err != nil {
 		return err
 	}
-	change := h.spare.Swap(nil)
+	change := h.spareRate.Swap(nil)
 	if change == nil {
 		change = new(rateChange)
 	}
 	*change = rateChange{r, int64(h.loop.Now())}
-	unseen := h.rate.Swap(change)
-	if unseen != nil {
-		h.spare.Store(unseen)
+	replaced := h.rate.Swap(change)
+	if replaced != nil {
+		h.spareRate.Store(replaced)
 	}
 	h.loop.post(h)
 	return nil
@@ -79,7 +79,7 @@ func (h *Handle) SetRate(r Rate) error {
 // Shift moves the next deadline, and all after it, by d. It never repeats an
 // Index; deadlines that it moves into the past are overdue.
 func (h *Handle) Shift(d time.Duration) error {
-	if err := h.usable(true); err != nil {
+	if err := h.checkUsable(true); err != nil {
 		return err
 	}
 	sum := h.shift.Load()
@@ -92,7 +92,7 @@ func (h *Handle) Shift(d time.Duration) error {
 
 // Remove ends the task. It does not wait for a call that is under way.
 func (h *Handle) Remove() error {
-	if err := h.usable(false); err != nil {
+	if err := h.checkUsable(false); err != nil {
 		return err
 	}
 	if !h.markRemoved() {
@@ -105,8 +105,8 @@ func (h *Handle) Remove() error {
 
 // markRemoved reports whether it was this call that ended the task.
 func (h *Handle) markRemoved() bool {
-	if h.single() {
-		return h.armed.Swap(disarmed) != disarmed
+	if h.isSingle() {
+		return h.armedAt.Swap(disarmed) != disarmed
 	}
 	return !h.removed.Swap(true)
 }
@@ -118,7 +118,7 @@ func (h *Handle) Overdue() time.Duration {
 	// The clock is read before the deadline, so that a task served in between does not seem overdue.
 	now := int64(h.loop.Now())
 	now = min(now, h.endedAt.Load())
-	return time.Duration(max(grid.Sub(now, h.shownDue.Load()), 0))
+	return time.Duration(max(grid.Sub(now, h.publishedDue.Load()), 0))
 }
 
 // Clock returns the clock of the task's loop.
@@ -126,20 +126,20 @@ func (h *Handle) Clock() Clock { return h.loop.clock() }
 
 // Ended reports whether the task was removed, or its loop has ended.
 // A single call has also ended once it is made, until it is Reset.
-func (h *Handle) Ended() bool { return h.usable(false) != nil }
+func (h *Handle) Ended() bool { return h.checkUsable(false) != nil }
 
-// showDue tells Overdue of a new deadline.
-func (h *Handle) showDue() {
+// publishDue tells Overdue of a new deadline.
+func (h *Handle) publishDue() {
 	if h.periodic {
-		h.shownDue.Store(h.due)
+		h.publishedDue.Store(h.due)
 	}
 }
 
-func (h *Handle) usable(needsRate bool) error {
+func (h *Handle) checkUsable(needsRate bool) error {
 	switch {
 	case h.loop.state.Load() == ended:
 		return ErrEnded
-	case h.removed.Load(), h.single() && h.armed.Load() == disarmed:
+	case h.removed.Load(), h.isSingle() && h.armedAt.Load() == disarmed:
 		return ErrRemoved
 	case needsRate && !h.periodic:
 		return errNotPeriodic
@@ -170,8 +170,8 @@ func oldestFirst(newest *Handle) (oldest *Handle) {
 	return oldest
 }
 
-// collect applies the changes in the inbox.
-func (l *Loop) collect(now int64) error {
+// applyChanges applies the changes in the inbox.
+func (l *Loop) applyChanges(now int64) error {
 	var added []*Handle // after the removals, which may free their descriptors
 	for next := oldestFirst(l.inbox.Swap(nil)); next != nil; {
 		h := next
@@ -180,24 +180,24 @@ func (l *Loop) collect(now int64) error {
 		h.posted.Store(false)
 		if h.removed.Load() {
 			l.drop(h)
-			l.spreads.give(&h.seat)
+			l.spreadGroups.release(&h.phaseSlot)
 			continue
 		}
 		if h.watch != nil {
 			added = append(added, h)
 			continue
 		}
-		if h.single() {
+		if h.isSingle() {
 			l.placeSingle(h, now)
 			continue
 		}
 		change := h.rate.Swap(nil)
 		if change != nil {
 			h.setRate(*change)
-			h.spare.Store(change)
+			h.spareRate.Store(change)
 		}
-		if h.spreads {
-			h.reseat(&l.spreads)
+		if h.spread {
+			h.assignSlot(&l.spreadGroups)
 		}
 		if !h.begun {
 			h.begin(now)
@@ -205,9 +205,9 @@ func (l *Loop) collect(now int64) error {
 		h.switchRate()
 		d := h.shift.Swap(0)
 		if d != 0 {
-			h.move(d)
+			h.shiftBy(d)
 		}
-		h.showDue()
+		h.publishDue()
 		l.queue.place(h, now)
 	}
 	for _, h := range added {

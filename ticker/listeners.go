@@ -10,8 +10,8 @@ func init() {
 	}
 }
 
-// tellEnded calls the task's listeners, and forgets them.
-func (h *Handle) tellEnded() {
+// notifyEnded calls the task's listeners, and forgets them.
+func (h *Handle) notifyEnded() {
 	for h.listeners != nil {
 		l := h.listeners
 		h.listeners = l.Next

@@ -37,13 +37,13 @@ type Loop struct {
 	chooseClock  sync.Once
 	defaultClock Clock
 
-	state   atomic.Int32
-	added   atomic.Uint64
-	inbox   atomic.Pointer[Handle]
-	waker   atomic.Pointer[waker]
-	queue   queue
-	watches watches
-	spreads spreads
+	state        atomic.Int32
+	added        atomic.Uint64
+	inbox        atomic.Pointer[Handle]
+	waker        atomic.Pointer[waker]
+	queue        queue
+	watches      watchSet
+	spreadGroups spreadGroups
 }
 
 // The states of a Loop.
@@ -118,7 +118,7 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 	}
 	h.loop = l
 	h.order = l.added.Add(1)
-	h.shownDue.Store(grid.Never)
+	h.publishedDue.Store(grid.Never)
 	h.endedAt.Store(grid.Never)
 	l.post(h)
 	return h, nil
@@ -176,7 +176,7 @@ func (l *Loop) end() {
 	l.state.Store(ended)
 	l.queue.end(int64(l.Now()))
 	l.queue = nil
-	l.watches = watches{}
+	l.watches = watchSet{}
 }
 
 // serve is the loop. Each pass applies the changes, and then either makes one call or waits.
@@ -199,14 +199,14 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 			served = false
 		}
 		if len(l.watches.byID) > 0 {
-			now = l.watches.lookout.afterCall(l, now)
+			now = l.watches.poller.afterCall(l, now)
 		}
 		if now < last {
 			l.queue.stepBack(now)
 		}
 		last = now
 		if l.inbox.Load() != nil {
-			if err := l.collect(now); err != nil {
+			if err := l.applyChanges(now); err != nil {
 				return err
 			}
 			now = int64(clock.Now())
@@ -215,11 +215,11 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		if len(l.queue) > 0 {
 			due = l.queue[0].due
 		}
-		isDue := due <= now && (sim == nil || due <= sim.limit.Load())
+		isDue := due <= now && (sim == nil || due <= sim.maxTime.Load())
 		if !isDue {
 			tick.Woke = w.Wait(rt.Time(due))
-			if l.watches.lookout != nil {
-				tick.Woke = l.watches.lookout.afterWait(l, tick.Woke)
+			if l.watches.poller != nil {
+				tick.Woke = l.watches.poller.afterWait(l, tick.Woke)
 			}
 			continue
 		}
@@ -241,7 +241,7 @@ func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
 		err = l.callWatch(h, tick)
 	case h.periodic:
 		h.serve(now, tick)
-		h.showDue()
+		h.publishDue()
 		return true, h.do(*tick)
 	default:
 		err = l.callSingle(h, now, tick)

@@ -13,10 +13,10 @@ import (
 // A script is some tasks, and what the nth call of any of them does.
 type script struct {
 	tasks []Task
-	acts  []act
+	acts  []action
 }
 
-type act struct {
+type action struct {
 	spend, shift time.Duration
 	rate         Rate // if N is not 0
 	remove       bool
@@ -40,7 +40,7 @@ func randomScript(r *rand.Rand) (s script) {
 	for range 1 + r.IntN(6) {
 		s.tasks = append(s.tasks, task())
 	}
-	s.acts = make([]act, 300)
+	s.acts = make([]action, 300)
 	for i := range s.acts {
 		switch n := r.IntN(100); {
 		case n < 20:
@@ -144,7 +144,7 @@ func (s script) model(now int64) (calls []call) {
 	return calls
 }
 
-func (s script) play(t *testing.T, start int64) (calls []call) {
+func (s script) run(t *testing.T, start int64) (calls []call) {
 	clock := NewSimClock(rt.Time(start))
 	l := &Loop{Clock: clock}
 	var handles []*Handle
@@ -184,7 +184,7 @@ func TestLoopAgreesWithTheModel(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		s, start := randomScript(r), r.Int64N(1000)
-		got := s.play(t, start)
+		got := s.run(t, start)
 		for i, want := range s.model(start) {
 			if got[i] != want {
 				t.Fatalf("seed %d, call %d:\n got %+v\nwant %+v", seed, i, got[i], want)

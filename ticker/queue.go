@@ -28,13 +28,13 @@ func (a *entry) before(b *entry) bool {
 // place adds h, or moves it if its deadline has changed.
 func (q *queue) place(h *Handle, now int64) {
 	e := entry{max(h.due, now), h.due, h.order, h}
-	if h.slot == 0 {
+	if h.heapPos == 0 {
 		*q = append(*q, e)
-		h.slot = len(*q)
-	} else if h.due <= now && (*q)[h.slot-1].ready <= now {
-		e.ready = max((*q)[h.slot-1].ready, h.due) // a change does not cost an overdue task its turn
+		h.heapPos = len(*q)
+	} else if h.due <= now && (*q)[h.heapPos-1].ready <= now {
+		e.ready = max((*q)[h.heapPos-1].ready, h.due) // a change does not cost an overdue task its turn
 	}
-	q.sift(h.slot-1, e)
+	q.sift(h.heapPos-1, e)
 }
 
 // requeue moves the top task, whose call ended at now.
@@ -44,14 +44,14 @@ func (q queue) requeue(now int64) {
 }
 
 func (q *queue) remove(h *Handle) {
-	if h.slot == 0 {
+	if h.heapPos == 0 {
 		return
 	}
-	i := h.slot - 1
+	i := h.heapPos - 1
 	n := len(*q) - 1
 	last := (*q)[n]
 	(*q)[n] = entry{}
-	h.slot = 0
+	h.heapPos = 0
 	*q = (*q)[:n]
 	if i < n {
 		q.sift(i, last)
@@ -79,7 +79,7 @@ func (q queue) sift(i int, e entry) {
 
 func (q queue) put(i int, e entry) {
 	q[i] = e
-	e.h.slot = i + 1
+	e.h.heapPos = i + 1
 }
 
 // end notes that no task will be served after now.
@@ -94,9 +94,9 @@ func (q *queue) stepBack(now int64) {
 	old := *q
 	*q = old[:0]
 	for _, e := range old {
-		e.h.slot = 0
+		e.h.heapPos = 0
 		e.h.stepBack(now)
-		e.h.showDue()
+		e.h.publishDue()
 		q.place(e.h, now)
 	}
 }

@@ -10,26 +10,26 @@ import (
 
 // A task is the arithmetic of one schedule. It takes the time as an argument.
 type task struct {
-	do       func(Tick) error
-	order    uint64 // among the loop's tasks, by when it was added
-	slot     int    // in the queue, counted from 1
-	begun    bool
-	catchUp  int64
-	startNow bool
-	spreads  bool
-	seat     seat  // of a task that spreads, once it has begun
-	reseated bool  // it has yet to move to that seat
-	offset   int64 // its Phase, and every Shift since
+	do          func(Tick) error
+	order       uint64 // among the loop's tasks, by when it was added
+	heapPos     int    // in the queue, counted from 1
+	begun       bool
+	catchUp     int64
+	startNow    bool
+	spread      bool
+	phaseSlot   phaseSlot // of a task that spreads, once it has begun
+	slotChanged bool      // it has yet to move to that seat
+	offset      int64     // its Phase, and every Shift since
 
-	grid  grid.Grid // N is 0 for a single call
-	k     int64     // the oldest unserved deadline on the grid
-	due   int64     // the time of deadline k
-	index int64     // the Index of deadline k
-	floor int64     // a new grid starts no earlier: just after the last deadline served
-	beat  int64     // a new period counts from here: the last deadline served, plus any Shift since
+	grid   grid.Grid // N is 0 for a single call
+	k      int64     // the oldest unserved deadline on the grid
+	due    int64     // the time of deadline k
+	index  int64     // the Index of deadline k
+	minDue int64     // a new grid starts no earlier: just after the last deadline served
+	anchor int64     // a new period counts from here: the last deadline served, plus any Shift since
 
 	// A new rate waits here while deadlines from before it are still unserved.
-	waiting rateChange
+	pending rateChange
 	cutoff  int64 // the old rate has no deadline from this time on
 }
 
@@ -38,33 +38,33 @@ func newTask(t Task) task {
 		do:       t.Do,
 		catchUp:  int64(t.CatchUp),
 		startNow: t.StartNow,
-		spreads:  t.Spread,
+		spread:   t.Spread,
 		offset:   int64(t.Phase),
 		grid:     t.Rate.grid(int64(t.Phase)),
 	}
 }
 
-// reseat gives a task that spreads a seat for its newest rate, unless it has one for nearly that rate.
-func (t *task) reseat(all *spreads) {
+// assignSlot gives a task that spreads a seat for its newest rate, unless it has one for nearly that rate.
+func (t *task) assignSlot(groups *spreadGroups) {
 	rate := t.gridRate()
-	if t.waiting.rate.N > 0 {
-		rate = t.waiting.rate
+	if t.pending.rate.N > 0 {
+		rate = t.pending.rate
 	}
-	if t.seat.spread == nil || !rate.near(t.seat.spread.rate) {
-		all.give(&t.seat)
-		t.seat = all.take(rate)
-		t.reseated = t.begun
+	if t.phaseSlot.group == nil || !rate.near(t.phaseSlot.group.rate) {
+		groups.release(&t.phaseSlot)
+		t.phaseSlot = groups.acquire(rate)
+		t.slotChanged = t.begun
 	}
 }
 
 // begin finds the first deadline.
 func (t *task) begin(now int64) {
-	if t.spreads {
-		t.grid.Phase = grid.Add(t.offset, t.seat.phase())
+	if t.spread {
+		t.grid.Phase = grid.Add(t.offset, t.phaseSlot.phase())
 	}
 	t.begun = true
-	t.floor = now
-	t.beat = now
+	t.minDue = now
+	t.anchor = now
 	if !t.startNow {
 		t.seek(t.grid.First(now))
 		return
@@ -93,7 +93,7 @@ func (t *task) serve(now int64, tick *Tick) {
 		t.index++
 		return
 	}
-	if t.waiting.rate.N > 0 {
+	if t.pending.rate.N > 0 {
 		now = min(now, t.cutoff-1)
 	}
 	t.seek(t.k + 1)
@@ -107,8 +107,8 @@ func (t *task) serve(now int64, tick *Tick) {
 		}
 	}
 	t.index = tick.Index + 1
-	t.floor = int64(tick.Due) + 1
-	t.beat = int64(tick.Due)
+	t.minDue = int64(tick.Due) + 1
+	t.anchor = int64(tick.Due)
 	t.switchRate()
 }
 
@@ -118,62 +118,62 @@ func (t *task) setRate(c rateChange) {
 		t.grid = c.rate.grid(t.grid.Phase)
 		return
 	}
-	if t.waiting.rate.N == 0 {
+	if t.pending.rate.N == 0 {
 		t.cutoff = c.at
 	}
-	t.waiting = c
+	t.pending = c
 }
 
 // switchRate starts the waiting rate, once the deadlines from before the change are served.
 func (t *task) switchRate() {
-	change := t.waiting
+	change := t.pending
 	if change.rate.N == 0 || t.due < t.cutoff {
 		return
 	}
-	t.waiting = rateChange{}
-	if t.reseated {
-		t.moveToSeat(change)
+	t.pending = rateChange{}
+	if t.slotChanged {
+		t.moveToSlot(change)
 		return
 	}
 	if change.rate.grid(t.grid.Phase) == t.grid {
 		return // starting again would round off a fraction of a nanosecond each time
 	}
-	if t.spreads {
-		t.trim(change)
+	if t.spread {
+		t.adjustRate(change)
 		return
 	}
-	t.grid = change.rate.grid(t.beat)
+	t.grid = change.rate.grid(t.anchor)
 	t.seek(1)
-	earliest := max(change.at, t.floor)
+	earliest := max(change.at, t.minDue)
 	if t.due < earliest { // the new period is over already
 		t.grid.Phase = earliest
 		t.seek(0)
 	}
 }
 
-// moveToSeat starts a new rate at the phase of the task's seat. The gap is at least half a period.
-func (t *task) moveToSeat(change rateChange) {
-	t.reseated = false
-	next := change.rate.grid(grid.Add(t.offset, t.seat.phase()))
+// moveToSlot starts a new rate at the phase of the task's seat. The gap is at least half a period.
+func (t *task) moveToSlot(change rateChange) {
+	t.slotChanged = false
+	next := change.rate.grid(grid.Add(t.offset, t.phaseSlot.phase()))
 	if next != t.grid {
 		t.grid = next
-		t.seek(next.First(max(change.at, t.floor, grid.Add(t.beat, int64(change.rate.Offset(1)/2)))))
+		t.seek(next.First(max(change.at, t.minDue, grid.Add(t.anchor, int64(change.rate.Offset(1)/2)))))
 	}
 }
 
-// trim starts a rate near the old one. It stretches what is left of the period, so tasks that are trimmed together stay spread.
-func (t *task) trim(change rateChange) {
+// adjustRate starts a rate near the old one. It stretches what is left of the period, so tasks that are trimmed together stay spread.
+func (t *task) adjustRate(change rateChange) {
 	old := t.gridRate().period()
 	left := min(float64(max(grid.Sub(t.due, change.at), 0)), old)
 	stretch := math.Round(left * (change.rate.period()/old - 1))
-	t.grid = change.rate.grid(max(grid.Add(t.due, int64(stretch)), t.floor))
+	t.grid = change.rate.grid(max(grid.Add(t.due, int64(stretch)), t.minDue))
 	t.seek(0)
 }
 
-func (t *task) move(d int64) {
+func (t *task) shiftBy(d int64) {
 	t.offset = grid.Add(t.offset, d)
 	t.grid.Phase = grid.Add(t.grid.Phase, d)
-	t.beat = grid.Add(t.beat, d)
+	t.anchor = grid.Add(t.anchor, d)
 	t.seek(t.k)
 	t.switchRate()
 }
@@ -184,13 +184,13 @@ func (t *task) stepBack(now int64) {
 	if t.grid.N == 0 {
 		return
 	}
-	t.waiting.at = now
+	t.pending.at = now
 	t.cutoff = math.MinInt64
-	t.floor = min(t.floor, now)
+	t.minDue = min(t.minDue, now)
 	k := t.grid.First(now)
 	if k < t.k-1 && t.due != grid.Never {
 		t.seek(k)
-		t.beat = t.grid.At(k - 1)
+		t.anchor = t.grid.At(k - 1)
 	}
 	t.switchRate()
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// steer runs a task for a minute from the given uptime, and sets its rate at every interval.
-func steer(t *testing.T, uptime, interval time.Duration, rate func(elapsed time.Duration) Rate) (got []Tick) {
+// runWithRateChanges runs a task for a minute from the given uptime, and sets its rate at every interval.
+func runWithRateChanges(t *testing.T, uptime, interval time.Duration, rate func(elapsed time.Duration) Rate) (got []Tick) {
 	l := &Loop{Clock: NewSimClock(rt.Time(uptime))}
 	h := record(l, Task{Rate: rate(0)}, &got)
 	for elapsed := interval; elapsed < time.Minute; elapsed += interval {
@@ -22,9 +22,9 @@ func steer(t *testing.T, uptime, interval time.Duration, rate func(elapsed time.
 
 var uptimes = []time.Duration{0, 1, 7300 * ms, 9999 * ms, time.Hour + 123*ms, 9000*time.Hour + 4567*ms}
 
-func TestTrimmingTheRateKeepsTheBeat(t *testing.T) {
+func TestSmallRateChangesCountFromTheLastDeadline(t *testing.T) {
 	for _, uptime := range uptimes {
-		got := steer(t, uptime, time.Second, func(elapsed time.Duration) Rate {
+		got := runWithRateChanges(t, uptime, time.Second, func(elapsed time.Duration) Rate {
 			return Rate{6000 + int64(elapsed/time.Second)%2, 100 * time.Second} // 60 and 60.01 Hz
 		})
 		if len(got) < 3600 {
@@ -41,7 +41,7 @@ func TestTrimmingTheRateKeepsTheBeat(t *testing.T) {
 
 func TestRampMakesTheSameCallsAtAnyUptime(t *testing.T) {
 	for _, uptime := range uptimes {
-		got := steer(t, uptime, 250*ms, func(elapsed time.Duration) Rate {
+		got := runWithRateChanges(t, uptime, 250*ms, func(elapsed time.Duration) Rate {
 			return Rate{6000 + 39*elapsed.Milliseconds()/10, 60_000 * time.Second} // from 0.1 to 4 a second
 		})
 		t.Log(len(got))

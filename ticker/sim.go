@@ -10,9 +10,9 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// simPatience is the real time for which a SimClock stands still for a goroutine that may sleep on it.
+// simTimeout is the real time for which a SimClock stands still for a goroutine that may sleep on it.
 // It outlasts the scheduling delays of a busy test machine.
-const simPatience = 100 * time.Millisecond
+const simTimeout = 100 * time.Millisecond
 
 // A SimClock is simulated time. Whenever all who use it are asleep, it jumps to
 // the earliest of their deadlines, so calls are exactly on time and take no time
@@ -31,26 +31,26 @@ const simPatience = 100 * time.Millisecond
 // Once any is watched, it wakes loops one at a time, in the order in which they got their
 // first task, so what they write to each other arrives in a fixed order.
 type SimClock struct {
-	now     atomic.Int64
-	limit   atomic.Int64 // how far it may go
-	stepped bool
-	watched atomic.Bool // one of its loops has called Watch
+	now        atomic.Int64
+	maxTime    atomic.Int64 // how far it may go
+	stepped    bool
+	hasWatches atomic.Bool // one of its loops has called Watch
 
-	mu      sync.Mutex
-	settled sync.Cond // everyone is asleep
-	members []*simMember
-	steps   int // how many calls of Step are under way
+	mu        sync.Mutex
+	allAsleep sync.Cond // everyone is asleep
+	members   []*simMember
+	steps     int // how many calls of Step are under way
 
 	expected int         // how many goroutines are likely to call SleepUntil soon
-	patience *time.Timer // gives up on them; nil unless the clock is standing still for them
+	timeout  *time.Timer // gives up on them; nil unless the clock is standing still for them
 }
 
 // NewSimClock returns a clock that starts at start and runs as fast as it can.
 func NewSimClock(start rt.Time) *SimClock {
 	c := new(SimClock)
-	c.settled.L = &c.mu
+	c.allAsleep.L = &c.mu
 	c.now.Store(int64(start))
-	c.limit.Store(grid.Never)
+	c.maxTime.Store(grid.Never)
 	return c
 }
 
@@ -58,7 +58,7 @@ func NewSimClock(start rt.Time) *SimClock {
 func NewSteppedClock(start rt.Time) *SimClock {
 	c := NewSimClock(start)
 	c.stepped = true
-	c.limit.Store(int64(start))
+	c.maxTime.Store(int64(start))
 	return c
 }
 
@@ -74,17 +74,17 @@ func (c *SimClock) Step(d time.Duration) {
 	defer c.mu.Unlock()
 	c.steps++
 	defer func() { c.steps-- }()
-	limit := c.Now().Add(max(d, 0))
-	c.settle()
-	c.limit.Store(int64(limit))
+	maxTime := c.Now().Add(max(d, 0))
+	c.awaitAllAsleep()
+	c.maxTime.Store(int64(maxTime))
 	c.advance()
-	c.settle()
+	c.awaitAllAsleep()
 }
 
-func (c *SimClock) settle() {
+func (c *SimClock) awaitAllAsleep() {
 	c.advance()
 	for c.expected > 0 || slices.ContainsFunc(c.members, func(m *simMember) bool { return !m.asleep }) {
-		c.settled.Wait()
+		c.allAsleep.Wait()
 	}
 }
 
@@ -124,28 +124,28 @@ func (c *SimClock) Expect() {
 // awaitExpected lets the clock go on after simPatience, unless someone comes to sleep first.
 func (c *SimClock) awaitExpected() {
 	nobodyWaits := len(c.members) == 0 && !c.stepped
-	if nobodyWaits || c.patience != nil {
+	if nobodyWaits || c.timeout != nil {
 		return
 	}
 	var timer *time.Timer
-	timer = time.AfterFunc(simPatience, func() {
+	timer = time.AfterFunc(simTimeout, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.patience == timer {
-			c.patience = nil
+		if c.timeout == timer {
+			c.timeout = nil
 			c.expected = 0
 			c.advance()
 		}
 	})
-	c.patience = timer
+	c.timeout = timer
 }
 
 // arrive notes that a goroutine has come to sleep.
 func (c *SimClock) arrive() {
 	c.expected = max(c.expected-1, 0)
-	if c.patience != nil {
-		c.patience.Stop()
-		c.patience = nil
+	if c.timeout != nil {
+		c.timeout.Stop()
+		c.timeout = nil
 	}
 }
 
@@ -155,8 +155,8 @@ type simMember struct {
 	loop          *Loop // nil in SleepUntil
 	until         rt.Time
 	asleep, woken bool
-	wakeup        chan struct{}  // holds a token when a sleep has been ended
-	lookout       virtualLookout // the loop's descriptors
+	wakeup        chan struct{} // holds a token when a sleep has been ended
+	poller        virtualPoller // the loop's descriptors
 }
 
 // join returns the member for l, which is new unless l has joined before.
@@ -179,8 +179,8 @@ func (c *SimClock) join(l *Loop) *simMember {
 
 // advance moves time on if everyone is asleep, and wakes those who are due.
 func (c *SimClock) advance() {
-	next := rt.Time(c.limit.Load())
-	watched := c.watched.Load()
+	next := rt.Time(c.maxTime.Load())
+	hasWatches := c.hasWatches.Load()
 	for _, m := range c.members {
 		if !m.asleep {
 			return
@@ -191,21 +191,21 @@ func (c *SimClock) advance() {
 		c.awaitExpected()
 		return
 	}
-	if watched && c.wakeForInput() {
+	if hasWatches && c.wakeForInput() {
 		return
 	}
 	if next > c.Now() && next != grid.Never {
 		c.now.Store(int64(next))
 	}
 	for _, m := range c.members {
-		if m.until <= min(c.Now(), rt.Time(c.limit.Load())) {
+		if m.until <= min(c.Now(), rt.Time(c.maxTime.Load())) {
 			m.wakeIfAsleep()
-			if watched && m.loop != nil {
+			if hasWatches && m.loop != nil {
 				break // the others follow when this one sleeps again
 			}
 		}
 	}
-	c.settled.Broadcast()
+	c.allAsleep.Broadcast()
 }
 
 // wakeForInput wakes the first loop that has input, and reports whether there is one. All must be asleep.
@@ -214,7 +214,7 @@ func (c *SimClock) wakeForInput() bool {
 		return false
 	}
 	for _, m := range c.members {
-		if m.lookout.look() {
+		if m.poller.poll() {
 			m.wakeIfAsleep()
 			return true
 		}
@@ -224,20 +224,20 @@ func (c *SimClock) wakeForInput() bool {
 
 // awaitTurn keeps the fixed order of loops for the calls that are due as they start.
 func (c *SimClock) awaitTurn(w waiter) {
-	if c.watched.Load() {
-		w.Wait(min(c.Now(), rt.Time(c.limit.Load())))
+	if c.hasWatches.Load() {
+		w.Wait(min(c.Now(), rt.Time(c.maxTime.Load())))
 	}
 }
 
-func (m *simMember) watching() bool { return len(m.lookout.watched) > 0 }
+func (m *simMember) watching() bool { return len(m.poller.watched) > 0 }
 
 // awaitInput is the sleep of a loop that has only watches. Time may have stopped for
 // want of a deadline, so it makes the clock look now and then for input from outside.
 func (m *simMember) awaitInput() {
-	since := GoTimers.Now()
+	idleSince := GoTimers.Now()
 	for {
 		now := GoTimers.Now()
-		instant := nextLook(now, since)
+		instant := nextPoll(now, idleSince)
 		if instant == grid.Never {
 			<-m.wakeup
 			return

@@ -29,7 +29,7 @@ func (h *Handle) Reset(t rt.Time) error {
 	if h.loop.state.Load() == ended {
 		return ErrEnded
 	}
-	if !h.single() {
+	if !h.isSingle() {
 		return errNotSingle
 	}
 	h.arm(t)
@@ -37,16 +37,16 @@ func (h *Handle) Reset(t rt.Time) error {
 	return nil
 }
 
-func (h *Handle) single() bool { return !h.periodic && h.watch == nil }
+func (h *Handle) isSingle() bool { return !h.periodic && h.watch == nil }
 
-func (h *Handle) arm(t rt.Time) { h.armed.Store(max(int64(t), disarmed+1)) }
+func (h *Handle) arm(t rt.Time) { h.armedAt.Store(max(int64(t), disarmed+1)) }
 
 // placeSingle brings the queue in line with the last At, Reset or Remove.
 func (l *Loop) placeSingle(h *Handle, now int64) {
-	due := h.armed.Load()
+	due := h.armedAt.Load()
 	if due == disarmed {
 		l.queue.remove(h)
-		h.tellEnded()
+		h.notifyEnded()
 		return
 	}
 	h.due = due
@@ -55,13 +55,13 @@ func (l *Loop) placeSingle(h *Handle, now int64) {
 
 func (l *Loop) callSingle(h *Handle, now int64, tick *Tick) error {
 	l.queue.remove(h)
-	if !h.armed.CompareAndSwap(h.due, disarmed) {
+	if !h.armedAt.CompareAndSwap(h.due, disarmed) {
 		return nil // Remove or Reset came first, and the change is on its way to the inbox
 	}
 	h.serve(now, tick)
 	err := h.do(*tick)
-	if err == nil && h.armed.Load() == disarmed {
-		h.tellEnded()
+	if err == nil && h.armedAt.Load() == disarmed {
+		h.notifyEnded()
 	}
 	return err
 }

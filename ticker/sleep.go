@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// nappers keeps what earlier sleeps have learnt of the wake latency.
-var nappers = sync.Pool{New: func() any { return &wait.Napper{Tail: wait.NewTail(wait.SpinAuto)} }}
+// shortSleepers keeps what earlier sleeps have learnt of the wake latency.
+var shortSleepers = sync.Pool{New: func() any { return &wait.Napper{Tail: wait.NewTail(wait.SpinAuto)} }}
 
 // Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.
 //
@@ -28,9 +28,9 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if err := sleepCoarsely(ctx, d-wait.NapLead); err != nil {
 		return err
 	}
-	napper := nappers.Get().(*wait.Napper)
-	defer nappers.Put(napper)
-	if napper.Nap(int64(due)) {
+	sleeper := shortSleepers.Get().(*wait.Napper)
+	defer shortSleepers.Put(sleeper)
+	if sleeper.Nap(int64(due)) {
 		return nil
 	}
 	return sleepCoarsely(ctx, due.Sub(rt.Now()))

@@ -9,63 +9,63 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// spreads shares out the period of each rate among a loop's spread tasks. The loop's thread alone uses it.
-type spreads map[Rate]*spread
+// spreadGroups shares out the period of each rate among a loop's spread tasks. The loop's thread alone uses it.
+type spreadGroups map[Rate]*spreadGroup
 
-// A spread numbers the tasks of one rate, using the lowest numbers that are free.
+// A spreadGroup numbers the tasks of one rate, using the lowest numbers that are free.
 //
 // Number k lies at k times the golden ratio, less the whole periods. However many there are, no gap is then twice the mean.
 // Any range of numbers, or every second one, is spread as well, so the tasks that stay need not move when others go.
-type spread struct {
+type spreadGroup struct {
 	rate Rate // in lowest terms
 	used int  // the numbers below this have been given out
 	free freeNumbers
 }
 
-// A seat is a task's number in a spread. Its spread is nil if it has none.
-type seat struct {
-	spread *spread
+// A phaseSlot is a task's number in a spread. Its spread is nil if it has none.
+type phaseSlot struct {
+	group  *spreadGroup
 	number int
 }
 
-// take returns a free seat among the tasks of rate r.
-func (all *spreads) take(r Rate) seat {
+// acquire returns a free seat among the tasks of rate r.
+func (groups *spreadGroups) acquire(r Rate) phaseSlot {
 	r = r.inLowestTerms()
-	s := (*all)[r]
+	s := (*groups)[r]
 	if s == nil {
-		if *all == nil {
-			*all = spreads{}
+		if *groups == nil {
+			*groups = spreadGroups{}
 		}
-		s = &spread{rate: r}
-		(*all)[r] = s
+		s = &spreadGroup{rate: r}
+		(*groups)[r] = s
 	}
 	if len(s.free) == 0 {
 		s.used++
-		return seat{s, s.used - 1}
+		return phaseSlot{s, s.used - 1}
 	}
 	number := s.free[0]
 	heap.Pop(&s.free)
-	return seat{s, number}
+	return phaseSlot{s, number}
 }
 
-// give frees a seat.
-func (all *spreads) give(st *seat) {
-	s := st.spread
+// release frees a seat.
+func (groups *spreadGroups) release(slot *phaseSlot) {
+	s := slot.group
 	if s == nil {
 		return
 	}
-	s.free = append(s.free, st.number)
+	s.free = append(s.free, slot.number)
 	heap.Fix(&s.free, len(s.free)-1)
 	if len(s.free) == s.used {
-		delete(*all, s.rate)
+		delete(*groups, s.rate)
 	}
-	*st = seat{}
+	*slot = phaseSlot{}
 }
 
 // phase returns how far into the period the seat lies, in nanoseconds.
-func (st seat) phase() int64 {
+func (slot phaseSlot) phase() int64 {
 	const goldenFraction = 0x9e3779b97f4a7c15 // of 2^64
-	phase, _ := bits.Mul64(uint64(st.number)*goldenFraction, uint64(st.spread.rate.Offset(1)))
+	phase, _ := bits.Mul64(uint64(slot.number)*goldenFraction, uint64(slot.group.rate.Offset(1)))
 	return int64(phase)
 }
 

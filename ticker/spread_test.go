@@ -13,21 +13,21 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A fleet is spread tasks on a loop in a bubble.
-type fleet struct {
+// A spreadFixture is spread tasks on a loop in a bubble.
+type spreadFixture struct {
 	loop    Loop
 	handles []*Handle
 	mu      sync.Mutex // guards calls
 	calls   map[*Handle][]rt.Time
 }
 
-func newFleet(t *testing.T) *fleet {
-	f := &fleet{calls: map[*Handle][]rt.Time{}}
+func newSpreadFixture(t *testing.T) *spreadFixture {
+	f := &spreadFixture{calls: map[*Handle][]rt.Time{}}
 	go func() { _ = f.loop.Run(t.Context()) }()
 	return f
 }
 
-func (f *fleet) add(count int, r Rate) {
+func (f *spreadFixture) add(count int, r Rate) {
 	for range count {
 		f.handles = append(f.handles, testenv.Must(f.loop.Add(Task{Rate: r, Spread: true, Do: func(k Tick) error {
 			f.mu.Lock()
@@ -38,10 +38,10 @@ func (f *fleet) add(count int, r Rate) {
 	}
 }
 
-func (f *fleet) remove(goes func(i int) bool) {
+func (f *spreadFixture) remove(shouldRemove func(i int) bool) {
 	var kept []*Handle
 	for i, h := range f.handles {
-		if goes(i) {
+		if shouldRemove(i) {
 			_ = h.Remove()
 		} else {
 			kept = append(kept, h)
@@ -51,7 +51,7 @@ func (f *fleet) remove(goes func(i int) bool) {
 }
 
 // wantEven runs for two periods, and checks that the tasks' last calls have no gap above most times the mean, and no two together.
-func (f *fleet) wantEven(t *testing.T, period time.Duration, most float64) {
+func (f *spreadFixture) wantEven(t *testing.T, period time.Duration, maxRatio float64) {
 	t.Helper()
 	time.Sleep(2 * period)
 	synctest.Wait()
@@ -66,7 +66,7 @@ func (f *fleet) wantEven(t *testing.T, period time.Duration, most float64) {
 	mean := float64(period) / float64(len(f.handles))
 	for i := range f.handles {
 		gap := float64(times[i+1]-times[i]) / mean
-		if gap > most || gap < 0.1 {
+		if gap > maxRatio || gap < 0.1 {
 			t.Fatalf("among %d tasks, a gap is %.2f times the mean", len(f.handles), gap)
 		}
 	}
@@ -75,7 +75,7 @@ func (f *fleet) wantEven(t *testing.T, period time.Duration, most float64) {
 func TestSpreadTasksLieEvenlyAsTheyComeAndGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(20, 20))
-		f := newFleet(t)
+		f := newSpreadFixture(t)
 		for i := range 6 {
 			f.add(1+r.IntN(300), []Rate{PerSecond(1), {2, 2 * time.Second}}[i%2])
 			f.wantEven(t, time.Second, 2)
@@ -101,7 +101,7 @@ func TestSpreadTasksThatStayAreStillSpread(t *testing.T) {
 		func(i int) bool { return i%2 == 0 },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			f := newFleet(t)
+			f := newSpreadFixture(t)
 			f.add(1000, PerSecond(1))
 			f.remove(goes)
 			f.wantEven(t, time.Second, 2.5)
@@ -111,7 +111,7 @@ func TestSpreadTasksThatStayAreStillSpread(t *testing.T) {
 
 func TestSpreadTasksSpreadAgainAtANewRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFleet(t)
+		f := newSpreadFixture(t)
 		f.add(500, PerSecond(1))
 		for _, period := range []time.Duration{time.Second / 10, 10 * time.Second} {
 			time.Sleep(time.Second)
@@ -122,13 +122,13 @@ func TestSpreadTasksSpreadAgainAtANewRate(t *testing.T) {
 		}
 		f.remove(func(int) bool { return true })
 		synctest.Wait()
-		if len(f.loop.spreads) != 0 {
-			t.Errorf("%d rates are still on record", len(f.loop.spreads))
+		if len(f.loop.spreadGroups) != 0 {
+			t.Errorf("%d rates are still on record", len(f.loop.spreadGroups))
 		}
 	})
 }
 
-func TestATrimmedSpreadTaskKeepsItsRate(t *testing.T) {
+func TestASpreadTaskKeepsItsRateThroughSmallChanges(t *testing.T) {
 	loop := Loop{Clock: NewSimClock(rt.Time(time.Hour))}
 	r := rand.New(rand.NewPCG(2, 2))
 	testenv.Must(loop.Add(Task{Rate: PerSecond(1000), Spread: true, Do: func(k Tick) error {
@@ -151,7 +151,7 @@ func TestSpreadAndStartNowAreRefusedTogether(t *testing.T) {
 	}
 }
 
-func TestSpreadTasksKeepTheirRateAndSpreadWhenAnotherTaskTrimsThem(t *testing.T) {
+func TestSpreadTasksKeepTheirRateAndSpreadWhenAnotherTaskAdjustsThem(t *testing.T) {
 	const tasks, seconds = 50, 40
 	loop := Loop{Clock: NewSimClock(1e15)}
 	var handles []*Handle

@@ -6,7 +6,7 @@ import (
 	"iter"
 )
 
-var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
+var errDoWithTicks = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
 
 // Ticks takes the place of time.Tick in a for statement. The ticks do not drift, and count those that were missed.
 //
@@ -22,7 +22,7 @@ func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 			yield(Tick{}, err)
 			return
 		}
-		loop := new(ordinaryLoop)
+		loop := new(timerLoop)
 		loop.timer.Init(nil)
 		loop.start(ctx, r)
 		loop.yieldTicks(yield)
@@ -36,7 +36,7 @@ func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	return func(yield func(Tick, error) bool) {
 		if t.Do != nil {
-			yield(Tick{}, errTwoBodies)
+			yield(Tick{}, errDoWithTicks)
 			return
 		}
 		more := true
@@ -63,7 +63,7 @@ func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 	if err := checkRate(r); err != nil {
 		return nil, err
 	}
-	loop := &ordinaryLoop{ticks: make(chan Tick, 1)}
+	loop := &timerLoop{ticks: make(chan Tick, 1)}
 	loop.timer.Init(loop.sendTick)
 	loop.mu.Lock()
 	defer loop.mu.Unlock()
@@ -81,13 +81,13 @@ func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 func Feed() (<-chan Tick, func(Tick) error) {
 	ticks := make(chan Tick, 1)
 	return ticks, func(tick Tick) error {
-		replace(ticks, tick)
+		sendNewest(ticks, tick)
 		return nil
 	}
 }
 
-// replace sends tick, in place of any that was not received.
-func replace(ticks chan Tick, tick Tick) {
+// sendNewest sends tick, in place of any that was not received.
+func sendNewest(ticks chan Tick, tick Tick) {
 	select {
 	case old := <-ticks:
 		tick.Missed += 1 + old.Missed

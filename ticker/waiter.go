@@ -32,25 +32,25 @@ func (l *Loop) open() (waiter, error) {
 		return l.openThread(rt.Clock(c))
 	case *SimClock:
 		m := c.join(l)
-		l.watchWith(&m.lookout)
+		l.useVirtualPoller(&m.poller)
 		return m, nil
 	default:
 		w := clockWaiter{c, make(chan struct{}, 1)}
 		if c != Clock(GoTimers) {
 			return w, nil
 		}
-		o := new(virtualLookout)
-		l.watchWith(o)
-		return &bubbleWaiter{clockWaiter: w, lookout: o, heard: c.Now()}, nil
+		p := new(virtualPoller)
+		l.useVirtualPoller(p)
+		return &bubbleWaiter{clockWaiter: w, poller: p, idleSince: c.Now()}, nil
 	}
 }
 
 // onBubbleTime reports whether the loop keeps the time of the caller's testing/synctest bubble.
 func (l *Loop) onBubbleTime() bool { return l.clock() == Clock(GoTimers) && wait.InBubble() }
 
-// watchWith prepares the loop for descriptors on virtual time.
-func (l *Loop) watchWith(o *virtualLookout) {
-	l.watches = watches{lookout: o, byID: map[int32]*Handle{}, looked: int64(l.Now())}
+// useVirtualPoller prepares the loop for descriptors on virtual time.
+func (l *Loop) useVirtualPoller(p *virtualPoller) {
+	l.watches = watchSet{poller: p, byID: map[int32]*Handle{}, polledAt: int64(l.Now())}
 }
 
 // A threadWaiter waits on a kernel clock, on a thread of its own.
@@ -64,7 +64,7 @@ func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 	thread := l.Thread
 	thread.Exclusive = thread.Exclusive || thread.Priority > 0
 	// Changing the number of Ps stops the world, which a real-time thread should not wait for.
-	releaseP := procs.Bring()
+	releaseP := procs.AddForLoop()
 	undo, err := rt.LockThread(thread)
 	if err != nil {
 		releaseP()
@@ -75,7 +75,7 @@ func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 		defer releaseP()
 		return nil, errors.Join(err, undo())
 	}
-	l.watches = watches{lookout: kernelLookout{w}, byID: map[int32]*Handle{}}
+	l.watches = watchSet{poller: kernelPoller{w}, byID: map[int32]*Handle{}}
 	return threadWaiter{w, undo, releaseP}, nil
 }
 

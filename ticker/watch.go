@@ -48,7 +48,7 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 		return nil, fmt.Errorf("ticker: watch: %w", err)
 	}
 	if simulated {
-		sim.watched.Store(true)
+		sim.hasWatches.Store(true)
 	}
 	h, err := l.add(&Handle{watch: watch, task: task{do: do}})
 	if err == nil && realTime {
@@ -71,7 +71,7 @@ func (h *Handle) Write(p []byte) (int, error) {
 	if h.watch == nil {
 		return 0, errNotWatch
 	}
-	if err := h.usable(false); err != nil {
+	if err := h.checkUsable(false); err != nil {
 		return 0, err
 	}
 	return h.watch.Write(p)
@@ -87,7 +87,7 @@ func removeOnceClosed(handle weak.Pointer[Handle]) {
 	time.AfterFunc(closeCheckInterval-time.Since(epoch)%closeCheckInterval, func() {
 		h := handle.Value()
 		switch {
-		case h == nil || h.usable(false) != nil:
+		case h == nil || h.checkUsable(false) != nil:
 		case h.watch.Closed():
 			_ = h.Remove() // it fails only if that is no longer needed
 		default:
@@ -96,15 +96,15 @@ func removeOnceClosed(handle weak.Pointer[Handle]) {
 	})
 }
 
-// watches are a running loop's descriptors. A readable one joins the queue like a single call.
-type watches struct {
-	lookout lookout // nil on a clock that cannot watch
-	byID    map[int32]*Handle
-	looked  int64 // the time of the previous look
+// watchSet are a running loop's descriptors. A readable one joins the queue like a single call.
+type watchSet struct {
+	poller   inputPoller // nil on a clock that cannot watch
+	byID     map[int32]*Handle
+	polledAt int64 // the time of the previous look
 }
 
-// A lookout finds the descriptors that have input. There is one kind for the kernel's clocks, and one for virtual time.
-type lookout interface {
+// A inputPoller finds the descriptors that have input. There is one kind for the kernel's clocks, and one for virtual time.
+type inputPoller interface {
 	add(h *Handle) error
 	remove(h *Handle)
 	// afterCall queues what has arrived while the loop was busy, and returns the time.
@@ -125,7 +125,7 @@ func (l *Loop) startWatch(h *Handle) error {
 		l.drop(old)
 	}
 	l.watches.byID[h.watch.ID()] = h
-	if err := l.watches.lookout.add(h); err != nil {
+	if err := l.watches.poller.add(h); err != nil {
 		return fmt.Errorf("ticker: watch: %w", err)
 	}
 	return nil
@@ -135,18 +135,18 @@ func (l *Loop) startWatch(h *Handle) error {
 func (l *Loop) drop(h *Handle) {
 	h.removed.Store(true)
 	l.queue.remove(h)
-	h.tellEnded()
+	h.notifyEnded()
 	if h.watch == nil || l.watches.byID[h.watch.ID()] != h {
 		return
 	}
 	delete(l.watches.byID, h.watch.ID())
-	l.watches.lookout.remove(h)
+	l.watches.poller.remove(h)
 }
 
 // queueWatch queues h, whose input was found at the given time, which is its Tick.Due.
 // The input may be as old as the previous look, so that sets its place in the queue.
 func (l *Loop) queueWatch(h *Handle, at rt.Time) {
-	h.due = min(l.watches.looked, int64(at))
+	h.due = min(l.watches.polledAt, int64(at))
 	l.queue.place(h, h.due)
 	h.due = int64(at)
 }
@@ -158,7 +158,7 @@ func (l *Loop) callWatch(h *Handle, tick *Tick) (err error) {
 		h.serve(max(int64(l.Now()), h.due), tick)
 		err = h.do(*tick)
 	}
-	if !l.watches.lookout.served(h, open) {
+	if !l.watches.poller.served(h, open) {
 		l.drop(h)
 	}
 	return err

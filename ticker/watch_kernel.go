@@ -5,35 +5,35 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A kernelLookout leaves the descriptors to the waiter, which watches them as it waits for a deadline.
-type kernelLookout struct{ waiter *wait.Waiter }
+// A kernelPoller leaves the descriptors to the waiter, which watches them as it waits for a deadline.
+type kernelPoller struct{ waiter *wait.Waiter }
 
-func (o kernelLookout) add(h *Handle) error { return o.waiter.Add(h.watch) }
+func (p kernelPoller) add(h *Handle) error { return p.waiter.Add(h.watch) }
 
-func (o kernelLookout) remove(h *Handle) { o.waiter.Remove(h.watch) }
+func (p kernelPoller) remove(h *Handle) { p.waiter.Remove(h.watch) }
 
-func (o kernelLookout) afterCall(l *Loop, now int64) int64 {
-	if !o.waiter.Poll() {
+func (p kernelPoller) afterCall(l *Loop, now int64) int64 {
+	if !p.waiter.Poll() {
 		return now
 	}
 	at := l.Now()
-	o.queueReady(l, at)
+	p.queueReady(l, at)
 	return int64(at)
 }
 
-func (o kernelLookout) afterWait(l *Loop, at rt.Time) rt.Time {
-	o.queueReady(l, at)
-	return o.waiter.Woke
+func (p kernelPoller) afterWait(l *Loop, at rt.Time) rt.Time {
+	p.queueReady(l, at)
+	return p.waiter.Woke
 }
 
-func (kernelLookout) served(h *Handle, _ bool) bool { return h.watch.Rearm() }
+func (kernelPoller) served(h *Handle, _ bool) bool { return h.watch.Rearm() }
 
-func (o kernelLookout) queueReady(l *Loop, at rt.Time) {
-	for id := o.waiter.NextReady(); id != 0; id = o.waiter.NextReady() {
+func (p kernelPoller) queueReady(l *Loop, at rt.Time) {
+	for id := p.waiter.NextReady(); id != 0; id = p.waiter.NextReady() {
 		h := l.watches.byID[id]
-		if h != nil && h.slot == 0 {
+		if h != nil && h.heapPos == 0 {
 			l.queueWatch(h, at)
 		}
 	}
-	l.watches.looked = int64(at)
+	l.watches.polledAt = int64(at)
 }

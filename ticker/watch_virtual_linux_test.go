@@ -41,8 +41,8 @@ func everyKindOfLink(t *testing.T) (readers []watchable, writers []io.WriteClose
 	return readers, writers
 }
 
-// runBeside runs the loops until the returned function is called.
-func runBeside(t *testing.T, loops ...*Loop) (stop func()) {
+// runInBackground runs the loops until the returned function is called.
+func runInBackground(t *testing.T, loops ...*Loop) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var group sync.WaitGroup
 	for _, l := range loops {
@@ -64,7 +64,7 @@ func checkInputIsNoticedWhenWritten(t *testing.T, l *Loop, pass func(time.Durati
 			return err
 		}))
 	}
-	stop := runBeside(t, l)
+	stop := runInBackground(t, l)
 	for range 50 {
 		for i := range writers {
 			testenv.Must(writers[len(writers)-1-i].Write([]byte("?")))
@@ -113,13 +113,13 @@ func TestVirtualLoopsWriteInAFixedOrder(t *testing.T) {
 		}
 		return err
 	}))
-	defer runBeside(t, loops[:2]...)()
+	defer runInBackground(t, loops[:2]...)()
 	run(t, loops[2])
 }
 
 func TestVirtualLoopsAnswerEachOther(t *testing.T) {
 	// rally returns when the tenth message was noticed.
-	rally := func(t *testing.T, clock Clock, pass func(time.Duration)) (took time.Duration) {
+	pingPong := func(t *testing.T, clock Clock, pass func(time.Duration)) (took time.Duration) {
 		r1, w1 := pipe(t)
 		r2, w2 := pipe(t)
 		loops := []*Loop{{Clock: clock}, {Clock: clock}}
@@ -136,18 +136,18 @@ func TestVirtualLoopsAnswerEachOther(t *testing.T) {
 				return read(link[0])
 			}))
 		}
-		defer runBeside(t, loops...)()
+		defer runInBackground(t, loops...)()
 		testenv.Must(w1.WriteString("a"))
 		pass(time.Second)
 		return took
 	}
 	clock := NewSteppedClock(0)
-	took := rally(t, clock, clock.Step)
+	took := pingPong(t, clock, clock.Step)
 	if took != 0 {
 		t.Errorf("on a stepped clock it took %v", took)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		took := rally(t, GoTimers, time.Sleep)
+		took := pingPong(t, GoTimers, time.Sleep)
 		if took != 9*ms {
 			t.Errorf("in a bubble it took %v", took)
 		}
@@ -164,7 +164,7 @@ func TestVirtualHangUpGivesOneCallAndCloseEndsTheWatch(t *testing.T) {
 		_ = read(r)
 		return nil
 	}))
-	defer runBeside(t, l)()
+	defer runInBackground(t, l)()
 	testenv.Must(w.WriteString("ab"))
 	testenv.Check(t, w.Close())
 	clock.Step(time.Hour)
@@ -203,12 +203,12 @@ func TestVirtualLoopWakesForInputFromOutside(t *testing.T) {
 	synctest.Test(t, test)
 }
 
-func TestVirtualSilenceIsCheapInABubble(t *testing.T) {
+func TestAnIdleWatchIsCheapInABubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := pipe(t)
 		l := new(Loop)
 		testenv.Must(l.Watch(r, func(Tick) error { return Stop }))
-		defer runBeside(t, l)()
+		defer runInBackground(t, l)()
 		time.Sleep(100 * 365 * 24 * time.Hour)
 	})
 }

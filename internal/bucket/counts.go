@@ -18,7 +18,7 @@ func AppendCount(packed []byte, empty int, count int64) []byte {
 
 // EachCount reads what [AppendCount] wrote for a histogram of so many buckets,
 // and calls take for each occupied one.
-func EachCount(packed []byte, buckets int, take func(index int, count int64)) error {
+func EachCount(packed []byte, buckets int, visit func(index int, count int64)) error {
 	var index, total int64
 	for len(packed) > 0 {
 		n, size := binary.Varint(packed)
@@ -28,7 +28,7 @@ func EachCount(packed []byte, buckets int, take func(index int, count int64)) er
 		}
 		packed = packed[size:]
 		if n > 0 {
-			take(int(index), n)
+			visit(int(index), n)
 		}
 		index += max(-n, 1)
 	}

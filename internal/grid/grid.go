@@ -45,19 +45,19 @@ func (g Grid) First(t int64) int64 { return Add(g.Last(Sub(t, 1)), 1) }
 // that does not fit saturates, with no remainder.
 func MulDiv(a, b, c int64) (q, rem int64) {
 	magnitude := uint64(a)
-	limit := int64(math.MaxInt64)
+	saturated := int64(math.MaxInt64)
 	if a < 0 {
 		magnitude = -magnitude
-		limit = math.MinInt64
+		saturated = math.MinInt64
 	}
 	hi, lo := bits.Mul64(magnitude, uint64(b))
 	if hi >= uint64(c) {
-		return limit, 0
+		return saturated, 0
 	}
 	uq, ur := bits.Div64(hi, lo, uint64(c))
 	switch {
 	case uq > math.MaxInt64:
-		return limit, 0
+		return saturated, 0
 	case a >= 0:
 		return int64(uq), int64(ur)
 	case ur == 0:

@@ -116,12 +116,12 @@ func (d Decoded) CheckFine() error {
 }
 
 // Each calls take for each occupied bucket, with its least and largest values. A bucket beyond that of highest is an error.
-func (d Decoded) Each(highest int64, take func(low, high, count int64)) error {
+func (d Decoded) Each(highest int64, visit func(low, high, count int64)) error {
 	// Buckets are one step wide up to twice 10^Digits steps, and a step is Lowest, each rounded to a power of two.
 	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(d.header.Digits))) - 1))
 	step := bits.Len64(uint64(d.header.Lowest)) - 1
 	return bucket.EachCount(d.packed, layout.Index(highest>>step)+1, func(index int, count int64) {
-		take(layout.Low(index)<<step, (layout.High(index)+1)<<step-1, count)
+		visit(layout.Low(index)<<step, (layout.High(index)+1)<<step-1, count)
 	})
 }
 

@@ -11,18 +11,18 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// An occupied is a bucket with a count.
-type occupied struct{ low, high, count int64 }
+// An occupiedBucket is a bucket with a count.
+type occupiedBucket struct{ low, high, count int64 }
 
-func bucketsOf(t *testing.T, d Decoded) (all []occupied) {
-	testenv.Check(t, d.Each(bucket.Highest, func(low, high, count int64) { all = append(all, occupied{low, high, count}) }))
+func bucketsOf(t *testing.T, d Decoded) (all []occupiedBucket) {
+	testenv.Check(t, d.Each(bucket.Highest, func(low, high, count int64) { all = append(all, occupiedBucket{low, high, count}) }))
 	return all
 }
 
-func librarysBuckets(h *library.Histogram) (all []occupied) {
+func libraryBuckets(h *library.Histogram) (all []occupiedBucket) {
 	for _, bar := range h.Distribution() {
 		if bar.Count > 0 {
-			all = append(all, occupied{bar.From, bar.To, bar.Count})
+			all = append(all, occupiedBucket{bar.From, bar.To, bar.Count})
 		}
 	}
 	return all
@@ -30,8 +30,8 @@ func librarysBuckets(h *library.Histogram) (all []occupied) {
 
 func TestTheLibraryReadsWhatIsEncoded(t *testing.T) {
 	text := testenv.Must(Encode(bucket.AppendCount(bucket.AppendCount(nil, 5, 2), bucket.Fine.Index(1_000_000)-6, 3)))
-	want := []occupied{{5, 5, 2}, {999_936, 1_000_447, 3}}
-	theirs := librarysBuckets(testenv.Must(library.Decode(text)))
+	want := []occupiedBucket{{5, 5, 2}, {999_936, 1_000_447, 3}}
+	theirs := libraryBuckets(testenv.Must(library.Decode(text)))
 	ours := bucketsOf(t, testenv.Must(Decode(text, 100)))
 	if !slices.Equal(theirs, want) || !slices.Equal(ours, want) {
 		t.Errorf("the library reads %v, and Decode %v; want %v", theirs, ours, want)
@@ -46,7 +46,7 @@ func TestEachOfTheLibrarysLayoutsIsDecoded(t *testing.T) {
 				testenv.Check(t, h.RecordValue(v))
 			}
 			d := testenv.Must(Decode(testenv.Must(h.Encode(library.V2CompressedEncodingCookieBase)), 1000))
-			got, want := bucketsOf(t, d), librarysBuckets(h)
+			got, want := bucketsOf(t, d), libraryBuckets(h)
 			if !slices.Equal(got, want) || (d.CheckFine() == nil) != (digits == 3 && lowest == 1) {
 				t.Errorf("%d digits from %d: %v, want %v; as a fine one: %v", digits, lowest, got, want, d.CheckFine())
 			}

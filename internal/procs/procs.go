@@ -17,30 +17,30 @@ const (
 	// sparePs are added for exclusive threads. Threads that wait for the other CPUs hold
 	// Ps too: with only 6 spare, eight busy goroutines made a loop miss ten times as many ticks.
 	sparePs = 16
-	// mostBrought limits the Ps that loops bring. The program and its collector can use them too,
+	// maxExtraPs limits the Ps that loops bring. The program and its collector can use them too,
 	// so a thousand slow loops must not let it run a thousand threads.
-	mostBrought = 16
-	// patience is how long a loop's start or end waits for a change. A collection can hold one up for far longer.
-	patience = 5 * time.Millisecond
-	// rest is how long GOMAXPROCS stays down after a loop has ended, so that short-lived loops seldom stop the world.
-	rest = 100 * time.Millisecond
+	maxExtraPs = 16
+	// updateTimeout is how long a loop's start or end waits for a change. A collection can hold one up for far longer.
+	updateTimeout = 5 * time.Millisecond
+	// cooldown is how long GOMAXPROCS stays down after a loop has ended, so that short-lived loops seldom stop the world.
+	cooldown = 100 * time.Millisecond
 )
 
 var (
 	loops   atomic.Int64 // running now
-	room    atomic.Int64 // how many Ps loops can hold before the program has none; 0 is unknown
+	totalPs atomic.Int64 // how many Ps loops can hold before the program has none; 0 is unknown
 	pending atomic.Bool  // a goroutine is on its way to settle
 )
 
 var state struct {
 	sync.Mutex
-	frozen    int         // the calls of Freeze that are in force
-	exclusive int         // the same for Spare
-	brought   int         // the Ps added for loops
-	own       int         // the program's value
-	set       int         // the value set here, or 0
-	restUntil time.Time   // loops bring no more Ps before this
-	retry     *time.Timer // settles when the rest is over
+	frozen       int         // the calls of Freeze that are in force
+	exclusive    int         // the same for Spare
+	extraPs      int         // the Ps added for loops
+	programValue int         // the program's value
+	applied      int         // the value set here, or 0
+	cooldownEnd  time.Time   // loops bring no more Ps before this
+	retry        *time.Timer // settles when the rest is over
 }
 
 // Freeze keeps the runtime from changing GOMAXPROCS, until release.
@@ -49,9 +49,9 @@ func Freeze() (release func()) {
 	return func() { change(func() { state.frozen-- }) }
 }
 
-// Spare adds spare Ps for a thread that has a CPU to itself, so that it finds one free when it wakes, until release.
+// AddSpare adds spare Ps for a thread that has a CPU to itself, so that it finds one free when it wakes, until release.
 // All such threads share them.
-func Spare() (release func()) {
+func AddSpare() (release func()) {
 	change(func() { state.exclusive++ })
 	return func() { change(func() { state.exclusive-- }) }
 }
@@ -61,28 +61,28 @@ func change(edit func()) {
 	state.Lock()
 	defer state.Unlock()
 	edit()
-	settle()
+	update()
 }
 
-// Bring adds a P for a loop, which keeps one through its sleeps, until release.
+// AddForLoop adds a P for a loop, which keeps one through its sleeps, until release.
 // Either change may be made after the call has returned.
-func Bring() (release func()) {
+func AddForLoop() (release func()) {
 	loops.Add(1)
-	settleSoon()
+	updateAsync()
 	return func() {
 		loops.Add(-1)
-		settleSoon()
+		updateAsync()
 	}
 }
 
-// Crowded reports whether the loops could hold every P, because some have not brought one.
-func Crowded() bool {
-	n := room.Load()
+// LoopsCanHoldAll reports whether the loops could hold every P, because some have not brought one.
+func LoopsCanHoldAll() bool {
+	n := totalPs.Load()
 	return n > 0 && loops.Load() >= n
 }
 
-// settleSoon settles on another goroutine, and waits for that with limited patience.
-func settleSoon() {
+// updateAsync settles on another goroutine, and waits for that with limited patience.
+func updateAsync() {
 	if pending.Swap(true) {
 		return
 	}
@@ -93,49 +93,49 @@ func settleSoon() {
 	}()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(updateTimeout):
 	}
 }
 
-// settle sets GOMAXPROCS to what the state calls for.
-func settle() {
+// update sets GOMAXPROCS to what the state calls for.
+func update() {
 	now := runtime.GOMAXPROCS(0)
-	changed := now != state.set // by the program, whose new value stands
+	changed := now != state.applied // by the program, whose new value stands
 	if changed {
-		state.own = now
+		state.programValue = now
 	}
-	countBrought()
-	want := state.own + state.brought
+	countExtraPs()
+	want := state.programValue + state.extraPs
 	if state.exclusive > 0 {
 		want += sparePs
 	}
-	room.Store(int64(want))
-	if state.frozen > 0 || state.exclusive > 0 || state.brought > 0 {
-		state.set = want
+	totalPs.Store(int64(want))
+	if state.frozen > 0 || state.exclusive > 0 || state.extraPs > 0 {
+		state.applied = want
 		runtime.GOMAXPROCS(want)
 		return
 	}
-	state.set = 0
+	state.applied = 0
 	if !changed {
 		restore()
 	}
 }
 
-// countBrought follows the number of loops: down at once, and up when the rest is over.
-func countBrought() {
-	want := int(min(loops.Load(), mostBrought))
-	wait := time.Until(state.restUntil)
-	if want > state.brought && wait > 0 {
+// countExtraPs follows the number of loops: down at once, and up when the rest is over.
+func countExtraPs() {
+	want := int(min(loops.Load(), maxExtraPs))
+	wait := time.Until(state.cooldownEnd)
+	if want > state.extraPs && wait > 0 {
 		if state.retry != nil {
 			state.retry.Stop()
 		}
-		state.retry = time.AfterFunc(wait, settleSoon)
+		state.retry = time.AfterFunc(wait, updateAsync)
 		return
 	}
-	if want < state.brought {
-		state.restUntil = time.Now().Add(rest)
+	if want < state.extraPs {
+		state.cooldownEnd = time.Now().Add(cooldown)
 	}
-	state.brought = want
+	state.extraPs = want
 }
 
 // restore goes back to the program's value.
@@ -143,7 +143,7 @@ func restore() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.SetDefaultGOMAXPROCS() // the only way to turn automatic updates back on
 	}
-	if runtime.GOMAXPROCS(0) != state.own {
-		runtime.GOMAXPROCS(state.own)
+	if runtime.GOMAXPROCS(0) != state.programValue {
+		runtime.GOMAXPROCS(state.programValue)
 	}
 }

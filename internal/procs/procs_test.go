@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// reaches waits for GOMAXPROCS to be want, and for the change to be over.
-func reaches(t *testing.T, want int) {
+// awaitGOMAXPROCS waits for GOMAXPROCS to be want, and for the change to be over.
+func awaitGOMAXPROCS(t *testing.T, want int) {
 	t.Helper()
 	for begin := time.Now(); runtime.GOMAXPROCS(0) != want || pending.Load(); time.Sleep(time.Millisecond) {
 		if time.Since(begin) > 10*time.Second {
@@ -19,62 +19,62 @@ func reaches(t *testing.T, want int) {
 	defer state.Unlock()
 }
 
-// own sets the program's value for one test.
-func own(t *testing.T, n int) {
+// setProgramValue sets the program's value for one test.
+func setProgramValue(t *testing.T, n int) {
 	before := runtime.GOMAXPROCS(n)
 	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
 }
 
 func TestChangesUndoInAnyOrder(t *testing.T) {
-	own(t, 3)
-	first := Bring()
-	reaches(t, 4)
+	setProgramValue(t, 3)
+	first := AddForLoop()
+	awaitGOMAXPROCS(t, 4)
 	thaw := Freeze()
-	unspare := Spare()
-	second := Bring()
-	reaches(t, 5+sparePs)
+	unspare := AddSpare()
+	second := AddForLoop()
+	awaitGOMAXPROCS(t, 5+sparePs)
 	first()
-	reaches(t, 4+sparePs)
+	awaitGOMAXPROCS(t, 4+sparePs)
 	unspare()
-	reaches(t, 4)
+	awaitGOMAXPROCS(t, 4)
 	second()
-	reaches(t, 3)
+	awaitGOMAXPROCS(t, 3)
 	thaw()
-	reaches(t, 3)
+	awaitGOMAXPROCS(t, 3)
 }
 
-func TestTheProgramsNewValueStands(t *testing.T) {
-	own(t, 1)
-	first := Bring()
-	second := Bring()
-	reaches(t, 3)
+func TestTheProgramsNewValueIsKept(t *testing.T) {
+	setProgramValue(t, 1)
+	first := AddForLoop()
+	second := AddForLoop()
+	awaitGOMAXPROCS(t, 3)
 	runtime.GOMAXPROCS(7)
 	first()
-	reaches(t, 8)
+	awaitGOMAXPROCS(t, 8)
 	runtime.GOMAXPROCS(5)
 	second()
-	reaches(t, 5)
+	awaitGOMAXPROCS(t, 5)
 }
 
-func TestLoopsBeyondTheLimitAreCrowded(t *testing.T) {
-	own(t, 1)
+func TestLoopsBeyondMaxExtraPsCanHoldAll(t *testing.T) {
+	setProgramValue(t, 1)
 	var releases []func()
-	for range mostBrought {
-		releases = append(releases, Bring())
+	for range maxExtraPs {
+		releases = append(releases, AddForLoop())
 	}
-	reaches(t, 1+mostBrought)
-	if Crowded() {
+	awaitGOMAXPROCS(t, 1+maxExtraPs)
+	if LoopsCanHoldAll() {
 		t.Error("crowded, though every loop has brought a P")
 	}
-	releases = append(releases, Bring())
-	reaches(t, 1+mostBrought)
-	if !Crowded() {
+	releases = append(releases, AddForLoop())
+	awaitGOMAXPROCS(t, 1+maxExtraPs)
+	if !LoopsCanHoldAll() {
 		t.Error("not crowded, with as many loops as Ps")
 	}
 	for _, release := range releases {
 		release()
 	}
-	reaches(t, 1)
+	awaitGOMAXPROCS(t, 1)
 }
 
 func worldStops() (n uint64) {
@@ -87,15 +87,15 @@ func worldStops() (n uint64) {
 }
 
 func TestShortLivedLoopsSeldomStopTheWorld(t *testing.T) {
-	own(t, 3)
+	setProgramValue(t, 3)
 	before := worldStops()
 	begin := time.Now()
 	for range 1000 {
-		Bring()()
+		AddForLoop()()
 	}
-	reaches(t, 3)
+	awaitGOMAXPROCS(t, 3)
 	const stopsPerLoop = 3 // one up, and at most two down
-	allowed := stopsPerLoop * uint64(1+time.Since(begin)/rest)
+	allowed := stopsPerLoop * uint64(1+time.Since(begin)/cooldown)
 	stops := worldStops() - before
 	if stops > allowed {
 		t.Errorf("stopped the world %d times, want at most %d", stops, allowed)

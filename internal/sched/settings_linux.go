@@ -43,7 +43,7 @@ func (s *Settings) ReadRunning() {
 // ReadPin reads the CPU to which the calling thread is pinned, if it is, in one system call.
 // It reports whether the thread is still allowed on the CPU that s had before, or true if s had none.
 func (s *Settings) ReadPin() (allowed bool) {
-	var cpus mask
+	var cpus cpuMask
 	count, first := cpus.read(self)
 	allowed = count == 0 || s.CPU == None || cpus.has(s.CPU)
 	s.CPU = None
@@ -57,7 +57,7 @@ func (s *Settings) ReadPin() (allowed bool) {
 // allowed on s.CPU, that becomes the first CPU on which it is. ReadOther reports false if the thread is gone.
 func (s *Settings) ReadOther(tid int) (ok bool) {
 	s.readPolicy(uintptr(tid))
-	var cpus mask
+	var cpus cpuMask
 	count, first := cpus.read(uintptr(tid))
 	if !cpus.has(s.CPU) {
 		s.CPU = first
@@ -65,14 +65,14 @@ func (s *Settings) ReadOther(tid int) (ok bool) {
 	return s.Policy != NoPolicy && count > 0
 }
 
-// mostCPUs is the most that Linux can be built for.
-const mostCPUs = 8192
+// maxCPUs is the most that Linux can be built for.
+const maxCPUs = 8192
 
-// A mask holds the CPUs that a thread is allowed on.
-type mask [mostCPUs / bits.UintSize]uint
+// A cpuMask holds the CPUs that a thread is allowed on.
+type cpuMask [maxCPUs / bits.UintSize]uint
 
 // read fills m, and returns the number of CPUs and the first of them. There are none if the kernel will not tell.
-func (m *mask) read(tid uintptr) (count int, first int32) {
+func (m *cpuMask) read(tid uintptr) (count int, first int32) {
 	size, _, errno := syscall.RawSyscall(unix.SYS_SCHED_GETAFFINITY, tid, unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m)))
 	if errno != 0 {
 		return 0, None
@@ -86,6 +86,6 @@ func (m *mask) read(tid uintptr) (count int, first int32) {
 	return count, first
 }
 
-func (m *mask) has(cpu int32) bool {
+func (m *cpuMask) has(cpu int32) bool {
 	return cpu != None && m[cpu/bits.UintSize]>>(cpu%bits.UintSize)&1 != 0
 }

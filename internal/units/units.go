@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// maxText is the most bytes that are parsed, far above any real quantity.
-const maxText = 100
+// maxTextBytes is the most bytes that are parsed, far above any real quantity.
+const maxTextBytes = 100
 
-var spans = map[string]time.Duration{
+var unitLengths = map[string]time.Duration{
 	"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "μs": time.Microsecond,
 	"ms": time.Millisecond, "s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute,
 	"h": time.Hour, "d": 24 * time.Hour,
@@ -25,7 +25,7 @@ func inNumber(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
 // The number is nil if there is none.
 func Cut(s string) (n *big.Rat, rest string) {
 	s = strings.TrimSpace(s)
-	if len(s) > maxText {
+	if len(s) > maxTextBytes {
 		return nil, s
 	}
 	rest = strings.TrimLeftFunc(s, inNumber)
@@ -36,8 +36,8 @@ func Cut(s string) (n *big.Rat, rest string) {
 	return n, strings.TrimSpace(rest)
 }
 
-// parseSpan reads a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
-func parseSpan(s string) (*big.Rat, error) {
+// parseNanoseconds reads a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
+func parseNanoseconds(s string) (*big.Rat, error) {
 	total := new(big.Rat)
 	rest := s
 	for {
@@ -50,7 +50,7 @@ func parseSpan(s string) (*big.Rat, error) {
 		}
 		rest = strings.TrimLeftFunc(afterNumber, func(r rune) bool { return !inNumber(r) })
 		unit := strings.TrimSuffix(afterNumber, rest)
-		span, known := spans[strings.TrimSpace(unit)]
+		length, known := unitLengths[strings.TrimSpace(unit)]
 		bareNumber := unit == "" && total.Sign() == 0
 		switch {
 		case bareNumber && n.Sign() == 0 && rest == "": // zero needs no unit
@@ -60,7 +60,7 @@ func parseSpan(s string) (*big.Rat, error) {
 		case !known:
 			return nil, fmt.Errorf("%q has the unknown unit %q; use ns, us, ms, s, m, h or d", s, unit)
 		}
-		total.Add(total, n.Mul(n, big.NewRat(int64(span), 1)))
+		total.Add(total, n.Mul(n, big.NewRat(int64(length), 1)))
 		if rest == "" {
 			return total, nil
 		}
@@ -69,7 +69,7 @@ func parseSpan(s string) (*big.Rat, error) {
 
 // ParseDuration reads a duration such as "50us", "1.5h" or "1d12h", as whole nanoseconds.
 func ParseDuration(s string) (time.Duration, error) {
-	ns, err := parseSpan(s)
+	ns, err := parseNanoseconds(s)
 	switch {
 	case err != nil:
 		return 0, err
@@ -88,16 +88,16 @@ func Per(count *big.Rat, per string) (n, ns int64, err error) {
 	if number == nil && !strings.HasPrefix(per, "-") {
 		per = "1" + per
 	}
-	span, err := parseSpan(per)
+	length, err := parseNanoseconds(per)
 	if err != nil {
 		return 0, 0, err
 	}
-	if count.Sign() == 0 || span.Sign() == 0 {
+	if count.Sign() == 0 || length.Sign() == 0 {
 		return 0, 0, errors.New("it must be above zero")
 	}
 	// Keep the terms as they were written where they fit, else take the lowest.
-	num := new(big.Int).Mul(count.Num(), span.Denom())
-	den := new(big.Int).Mul(span.Num(), count.Denom())
+	num := new(big.Int).Mul(count.Num(), length.Denom())
+	den := new(big.Int).Mul(length.Num(), count.Denom())
 	if !num.IsInt64() || !den.IsInt64() {
 		lowest := new(big.Rat).SetFrac(num, den)
 		num, den = lowest.Num(), lowest.Denom()
@@ -127,8 +127,8 @@ func Short(d time.Duration) string {
 		return "-" + Short(d.Abs())
 	}
 	if d >= 1000*time.Second {
-		const longest = 1 << 62 // 146 years, which leaves room to round up
-		return Exact((min(d, longest) + time.Second - 1).Truncate(time.Second))
+		const maxDuration = 1 << 62 // 146 years, which leaves room to round up
+		return Exact((min(d, maxDuration) + time.Second - 1).Truncate(time.Second))
 	}
 	step := time.Duration(1)
 	for d > 1000*step {

@@ -29,7 +29,7 @@ func TestParseDuration(t *testing.T) {
 	}
 }
 
-func TestWritingRoundTripsAndNeverFlatters(t *testing.T) {
+func TestFormattingRoundTripsAndNeverRoundsDown(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		d := time.Duration(rapid.Int64Range(0, 1<<61).Draw(t, "d"))
 		got, err := ParseDuration(Exact(d))

@@ -15,41 +15,41 @@ type alarm struct {
 
 var processStart = time.Now()
 
-// alarms share one descriptor, which is armed for the first of them.
-type alarms struct {
+// alarmSet share one descriptor, which is armed for the first of them.
+type alarmSet struct {
 	heap  alarmHeap
 	armed time.Duration
 }
 
 // set sets a, or moves it, to d from now. Set the Go timer first, so that the alarm is not earlier than that.
-func (all *alarms) set(a *alarm, d time.Duration) {
+func (s *alarmSet) set(a *alarm, d time.Duration) {
 	now := time.Since(processStart)
 	a.at = time.Duration(grid.Add(int64(now), int64(d)))
 	if a.position == 0 {
-		heap.Push(&all.heap, a)
+		heap.Push(&s.heap, a)
 	} else {
-		heap.Fix(&all.heap, a.position-1)
+		heap.Fix(&s.heap, a.position-1)
 	}
-	all.armNext(now)
+	s.armNext(now)
 }
 
 // clear removes a. Each alarm is cleared after its time, which arms the descriptor for the next.
-func (all *alarms) clear(a *alarm) {
+func (s *alarmSet) clear(a *alarm) {
 	if a.position != 0 {
-		heap.Remove(&all.heap, a.position-1)
+		heap.Remove(&s.heap, a.position-1)
 	}
-	if len(all.heap) > 0 {
-		all.armNext(time.Since(processStart))
+	if len(s.heap) > 0 {
+		s.armNext(time.Since(processStart))
 	}
 }
 
-func (all *alarms) armNext(now time.Duration) {
-	for len(all.heap) > 0 && all.heap[0].at <= now {
-		heap.Pop(&all.heap)
+func (s *alarmSet) armNext(now time.Duration) {
+	for len(s.heap) > 0 && s.heap[0].at <= now {
+		heap.Pop(&s.heap)
 	}
-	if len(all.heap) > 0 && all.heap[0].at != all.armed {
-		all.armed = all.heap[0].at
-		armPollerTimer(all.armed - now)
+	if len(s.heap) > 0 && s.heap[0].at != s.armed {
+		s.armed = s.heap[0].at
+		armPollerTimer(s.armed - now)
 	}
 }
 

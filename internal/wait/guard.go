@@ -21,9 +21,9 @@ type Guard struct {
 	// share of the CPU is 16/ThreadsX16. Zero means one thread.
 	ThreadsX16 int64
 
-	scratch   sysnum.Timespec
-	next      int64 // when to check again
-	from, cpu int64 // the clock and the thread's CPU time at the last check
+	scratch           sysnum.Timespec
+	nextCheck         int64 // when to check again
+	lastTime, lastCPU int64 // the clock and the thread's CPU time at the last check
 }
 
 // Rest returns the time until which the calling thread must now sleep, or 0.
@@ -32,21 +32,21 @@ type Guard struct {
 //go:nosplit
 //go:norace
 func (g *Guard) Rest(now int64) int64 {
-	if now < g.next {
+	if now < g.nextCheck {
 		return 0
 	}
-	return g.judge(now, threadCPU(&g.scratch))
+	return g.check(now, threadCPU(&g.scratch))
 }
 
 //go:nosplit
 //go:norace
-func (g *Guard) judge(now, cpu int64) (until int64) {
-	if g.from != 0 && (cpu-g.cpu)*max(g.ThreadsX16, oneThread) > (now-g.from)*maxBusyX16 {
+func (g *Guard) check(now, cpu int64) (until int64) {
+	if g.lastTime != 0 && (cpu-g.lastCPU)*max(g.ThreadsX16, oneThread) > (now-g.lastTime)*maxBusyX16 {
 		until = now + RestLength
 	}
-	g.from = max(now, until)
-	g.cpu = cpu
+	g.lastTime = max(now, until)
+	g.lastCPU = cpu
 	// Checks fall on multiples of the window, so that the rests do not drift apart.
-	g.next = (g.from + minCheckGap + restWindow - 1) &^ (restWindow - 1)
+	g.nextCheck = (g.lastTime + minCheckGap + restWindow - 1) &^ (restWindow - 1)
 	return until
 }

@@ -7,8 +7,8 @@ func TestGuardRestsATenthOfEvery10ms(t *testing.T) {
 		var g Guard
 		var rests []int64
 		for now, cpu := int64(12345), int64(0); now < 1e9; now, cpu = now+1000, cpu+10*busy {
-			if now >= g.next {
-				until := g.judge(now, cpu)
+			if now >= g.nextCheck {
+				until := g.check(now, cpu)
 				if until != 0 {
 					rests, now = append(rests, now), until+20e3
 				}

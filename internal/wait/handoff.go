@@ -3,10 +3,10 @@ package wait
 import "github.com/takt/takt/internal/procs"
 
 const (
-	// handoffEvery is 8 ms, safely below the runtime's time slice of 10 ms.
-	handoffEvery = 8_000_000
+	// handoffInterval is 8 ms, safely below the runtime's time slice of 10 ms.
+	handoffInterval = 8_000_000
 	// A goroutine that waits allPsBusy (5 ms) after it has yielded has found every P busy.
-	allPsBusy = 5_000_000
+	busyThreshold = 5_000_000
 	// It then does better to keep its P until the runtime takes it, which it does for handoffPause (1 s).
 	handoffPause = 1_000_000_000
 )
@@ -23,32 +23,32 @@ const (
 //
 // While loops could hold every P, they give theirs up in every sleep, so that the program can run.
 type handoff struct {
-	next  int64         // when the next handoff is due
-	poked bool          // the handoff under way starts a new time slice
-	pokes chan struct{} // a send makes one of the idle goroutines runnable
+	next     int64         // when the next handoff is due
+	newSlice bool          // the handoff under way starts a new time slice
+	wakeups  chan struct{} // a send makes one of the idle goroutines runnable
 }
 
-func (r *handoff) open() {
-	r.pokes = make(chan struct{})
+func (h *handoff) open() {
+	h.wakeups = make(chan struct{})
 	for range 2 {
 		go func() {
-			for range r.pokes {
+			for range h.wakeups {
 			}
 		}()
 	}
 }
 
-func (r *handoff) close() { close(r.pokes) }
+func (h *handoff) close() { close(h.wakeups) }
 
 // due reports whether the P must be handed over before a sleep that lasts until then.
-func (r *handoff) due(until int64) bool {
-	if until < r.next {
-		return procs.Crowded()
+func (h *handoff) due(until int64) bool {
+	if until < h.next {
+		return procs.LoopsCanHoldAll()
 	}
-	r.poked = true
+	h.newSlice = true
 	for range 2 {
 		select {
-		case r.pokes <- struct{}{}:
+		case h.wakeups <- struct{}{}:
 		default:
 		}
 	}
@@ -56,12 +56,12 @@ func (r *handoff) due(until int64) bool {
 }
 
 // done notes that the loop has a P again, and how long it took to get that once it was awake.
-func (r *handoff) done(now, took int64) {
-	if r.poked {
-		r.next = now + handoffEvery
+func (h *handoff) done(now, waitForP int64) {
+	if h.newSlice {
+		h.next = now + handoffInterval
 	}
-	r.poked = false
-	if took > allPsBusy {
-		r.next += handoffPause
+	h.newSlice = false
+	if waitForP > busyThreshold {
+		h.next += handoffPause
 	}
 }

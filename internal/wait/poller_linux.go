@@ -20,13 +20,13 @@ import (
 // A poller waits in epoll for a timerfd, for an eventfd that other threads write to
 // wake it, and for watches. The first two have the id 0, are edge-triggered and are never read.
 type poller struct {
-	alarm                 [2]sysnum.Timespec // an itimerspec: no interval, then the time
+	timerSpec             [2]sysnum.Timespec // an itimerspec: no interval, then the time
 	clock                 rt.Clock
 	flags                 uintptr
 	epoll, timer, eventfd int
 	events                [64]unix.EpollEvent
-	found                 int          // how many of events the last epoll call filled
-	taken                 int          // how many of those NextReady has returned
+	eventCount            int          // how many of events the last epoll call filled
+	consumed              int          // how many of those NextReady has returned
 	closing               sync.RWMutex // keeps a late wake from writing to a reused descriptor
 }
 
@@ -84,8 +84,8 @@ func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
 	}
-	setTimespec(&p.alarm[1], max(grid.Add(t, offset), 1)) // a time of 0 would disarm the timer
-	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.alarm)), 0, 0, 0)
+	setTimespec(&p.timerSpec[1], max(grid.Add(t, offset), 1)) // a time of 0 would disarm the timer
+	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.timerSpec)), 0, 0, 0)
 	// ECANCELED says that the clock was set, so t is stale.
 	if errno != 0 || !atomic.CompareAndSwapUint32(&s.state, running, polling) {
 		return nosplit.Now()
@@ -110,7 +110,7 @@ func (p *poller) block(handOver bool) (now int64) {
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), noTimeout)
 	now = nosplit.Now()
 	nosplit.Exit()
-	p.note(n, errno)
+	p.setEventCount(n, errno)
 	return now
 }
 
@@ -118,17 +118,17 @@ func (p *poller) block(handOver bool) (now int64) {
 func (p *poller) poll() (now int64) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
-	p.note(n, errno)
+	p.setEventCount(n, errno)
 	return nosplit.Now()
 }
 
-func (p *poller) note(found uintptr, errno unix.Errno) {
-	p.found = int(found)
-	p.taken = 0
+func (p *poller) setEventCount(count uintptr, errno unix.Errno) {
+	p.eventCount = int(count)
+	p.consumed = 0
 	if errno != 0 {
-		p.found = 0
+		p.eventCount = 0
 	}
 }
 
 // ready reports whether there are events that NextReady has not yet taken.
-func (p *poller) ready() bool { return p.taken < p.found }
+func (p *poller) ready() bool { return p.consumed < p.eventCount }

@@ -11,10 +11,10 @@ const (
 	maxWake     = 300_000 // a later wake-up is a stall, which no tail can hide
 	// sleepCost is the part of a sleep that the thread spends on the CPU, entering the kernel.
 	sleepCost = 2_000
-	// maxCredit is how much surplus sleep may be saved up. It lets close deadlines share one tail.
-	maxCredit = 250_000
-	// maxDebt is how much sleep may be owed after a long call.
-	maxDebt = 1_000_000
+	// maxSurplus is how much surplus sleep may be saved up. It lets close deadlines share one tail.
+	maxSurplus = 250_000
+	// maxDeficit is how much sleep may be owed after a long call.
+	maxDeficit = 1_000_000
 )
 
 // A Tail decides how long before a deadline the sleep ends and spinning begins.
@@ -27,25 +27,25 @@ const (
 // sleep for half of the time that it spins, and for an eighth of its other time awake.
 // While it owes any, the tail is shortened.
 type Tail struct {
-	fixed int64 // the length of a fixed tail
-	wake  int64 // the estimate of the wake latency; 0 for a fixed tail
-	debt  int64 // the sleep owed; negative for sleep saved up
-	since int64 // when debt was last brought up to date
+	fixedLength int64 // the length of a fixed tail
+	wakeLatency int64 // the estimate of the wake latency; 0 for a fixed tail
+	deficit     int64 // the sleep owed; negative for sleep saved up
+	updatedAt   int64 // when debt was last brought up to date
 }
 
 // NewTail returns a tail of a fixed length, or an automatic one for SpinAuto.
 func NewTail(spin int64) Tail {
 	if spin == SpinAuto {
-		return Tail{wake: initialWake}
+		return Tail{wakeLatency: initialWake}
 	}
-	return Tail{fixed: spin}
+	return Tail{fixedLength: spin}
 }
 
 // Fixed reports whether the tail has a fixed length.
 //
 //go:nosplit
 //go:norace
-func (t *Tail) Fixed() bool { return t.wake == 0 }
+func (t *Tail) Fixed() bool { return t.wakeLatency == 0 }
 
 // Target returns the time to sleep until. It is now or earlier if there is no
 // time to sleep.
@@ -54,19 +54,19 @@ func (t *Tail) Fixed() bool { return t.wake == 0 }
 //go:norace
 func (t *Tail) Target(now, due int64) int64 {
 	if t.Fixed() {
-		return due - t.fixed
+		return due - t.fixedLength
 	}
-	if t.since != 0 && now > t.since {
-		t.debt = min(t.debt+(now-t.since)>>3, maxDebt)
+	if t.updatedAt != 0 && now > t.updatedAt {
+		t.deficit = min(t.deficit+(now-t.updatedAt)>>3, maxDeficit)
 	}
-	t.since = now
-	target := max(due-t.wake-t.wake>>1, now)
-	if t.debt > 0 {
-		target = max(target, now+t.debt+sleepCost)
+	t.updatedAt = now
+	target := max(due-t.wakeLatency-t.wakeLatency>>1, now)
+	if t.deficit > 0 {
+		target = max(target, now+t.deficit+sleepCost)
 	}
 	target = min(target, due)
 	// Spinning owes 3/8 here. The next call adds the 1/8 that all time awake owes.
-	t.debt += 3 * (due - target) >> 3
+	t.deficit += 3 * (due - target) >> 3
 	return target
 }
 
@@ -78,14 +78,14 @@ func (t *Tail) Slept(from, asked, woke int64) {
 	if t.Fixed() {
 		return
 	}
-	t.since = min(asked, woke)
-	t.debt = max(t.debt-max(t.since-from-sleepCost, 0), -maxCredit)
+	t.updatedAt = min(asked, woke)
+	t.deficit = max(t.deficit-max(t.updatedAt-from-sleepCost, 0), -maxSurplus)
 	// The estimate rises by 1/16 or falls by 1/256, so it settles where about one wake-up in 16 is later.
 	late := woke - asked
 	switch {
-	case late > t.wake:
-		t.wake = min(t.wake+t.wake>>4, maxWake)
+	case late > t.wakeLatency:
+		t.wakeLatency = min(t.wakeLatency+t.wakeLatency>>4, maxWake)
 	case late >= 0:
-		t.wake = max(t.wake-t.wake>>8, minWake)
+		t.wakeLatency = max(t.wakeLatency-t.wakeLatency>>8, minWake)
 	}
 }

@@ -47,7 +47,7 @@ func TestAutoTail(t *testing.T) {
 	}
 }
 
-func TestAFixedTailLearnsNothing(t *testing.T) {
+func TestAFixedTailDoesNotAdapt(t *testing.T) {
 	tail := NewTail(5_000)
 	tail.Slept(1, 100_000, 900_000)
 	target := tail.Target(1e6, 2e6)

@@ -14,14 +14,14 @@ import (
 //
 // Call Init first, and Clear after each Set, from one goroutine at a time. A Timer can go off early, so check the time.
 type Timer struct {
-	woken   atomic.Bool
-	virtual bool // it keeps the time of a testing/synctest bubble
-	solo    bool // it was set outside a batch
+	woken     atomic.Bool
+	virtual   bool // it keeps the time of a testing/synctest bubble
+	unbatched bool // it was set outside a batch
 
-	call  func()         // what it does when it goes off; nil to send on a channel
-	ring  chan time.Time // that channel, in a batch
-	batch atomic.Pointer[batch]
-	index int // in the batch
+	callback  func()         // what it does when it goes off; nil to send on a channel
+	batchChan chan time.Time // that channel, in a batch
+	batch     atomic.Pointer[batch]
+	index     int // in the batch
 
 	timer *time.Timer
 	alarm alarm
@@ -29,14 +29,14 @@ type Timer struct {
 
 // Init prepares the Timer, for the caller's testing/synctest bubble if there is one. If call is
 // not nil, the Timer calls that, on a goroutine that other Timers may share: so it must not block.
-func (t *Timer) Init(call func()) {
+func (t *Timer) Init(callback func()) {
 	t.virtual = InBubble()
-	t.call = call
-	if call == nil {
-		t.ring = make(chan time.Time, 1)
+	t.callback = callback
+	if callback == nil {
+		t.batchChan = make(chan time.Time, 1)
 		t.timer = time.NewTimer(grid.Never)
 	} else {
-		t.timer = time.AfterFunc(grid.Never, call)
+		t.timer = time.AfterFunc(grid.Never, callback)
 	}
 	t.timer.Stop()
 }
@@ -49,8 +49,8 @@ func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 	switch {
 	case t.virtual:
 		t.timer.Reset(d)
-	case process.set(t, due, d, slack):
-		ready = t.ring
+	case activeTimers.set(t, due, d, slack):
+		ready = t.batchChan
 	}
 	if t.woken.Load() { // the Wake may have been undone just now
 		t.Wake()
@@ -60,8 +60,8 @@ func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 
 // Clear ends the wait that Set began, whether or not the Timer has gone off.
 func (t *Timer) Clear() {
-	if t.solo || t.batch.Load() != nil {
-		process.clear(t)
+	if t.unbatched || t.batch.Load() != nil {
+		activeTimers.clear(t)
 	}
 }
 
@@ -75,22 +75,22 @@ func (t *Timer) Stop() {
 func (t *Timer) Wake() {
 	t.woken.Store(true)
 	t.timer.Reset(0)
-	if t.call == nil {
-		t.goOff()
+	if t.callback == nil {
+		t.fire()
 	}
 }
 
 // Woken reports whether Wake was called since it last did.
 func (t *Timer) Woken() bool { return t.woken.Load() && t.woken.Swap(false) }
 
-// goOff is what a batch does for each of its Timers.
-func (t *Timer) goOff() {
-	if t.call != nil {
-		t.call()
+// fire is what a batch does for each of its Timers.
+func (t *Timer) fire() {
+	if t.callback != nil {
+		t.callback()
 		return
 	}
 	select {
-	case t.ring <- time.Time{}:
+	case t.batchChan <- time.Time{}:
 	default:
 	}
 }

@@ -17,17 +17,17 @@ func newTimer() *Timer {
 
 func checkNothingIsLeft(t *testing.T) {
 	t.Helper()
-	process.mu.Lock()
-	defer process.mu.Unlock()
-	if process.count != 0 || len(process.batches) != 0 || len(process.alarms.heap) != 0 {
-		t.Errorf("%d timers, %d batches and %d alarms are left", process.count, len(process.batches), len(process.alarms.heap))
+	activeTimers.mu.Lock()
+	defer activeTimers.mu.Unlock()
+	if activeTimers.count != 0 || len(activeTimers.batches) != 0 || len(activeTimers.alarms.heap) != 0 {
+		t.Errorf("%d timers, %d batches and %d alarms are left", activeTimers.count, len(activeTimers.batches), len(activeTimers.alarms.heap))
 	}
 }
 
-func TestACrowdSharesBatchesAndAlarms(t *testing.T) {
-	process.mu.Lock()
-	process.returning = 0 // of other tests
-	process.mu.Unlock()
+func TestManyTimersShareBatchesAndAlarms(t *testing.T) {
+	activeTimers.mu.Lock()
+	activeTimers.justFired = 0 // of other tests
+	activeTimers.mu.Unlock()
 	now := nosplit.Now()
 	const ms = int64(time.Millisecond)
 	start := (now/ms + 1e6) * ms
@@ -41,11 +41,11 @@ func TestACrowdSharesBatchesAndAlarms(t *testing.T) {
 		timer.Set(now, start+i%2*ms+i, slack)
 		all = append(all, timer)
 	}
-	b := process.batches[span{start, ms}]
-	if len(process.alarms.heap) != fewTimers+3 || len(b.members) != (1000-fewTimers)/2-1 || b.due != start+998 {
-		t.Errorf("%d alarms; a batch of %d is due at %d", len(process.alarms.heap), len(b.members), b.due)
+	b := activeTimers.batches[span{start, ms}]
+	if len(activeTimers.alarms.heap) != batchThreshold+3 || len(b.members) != (1000-batchThreshold)/2-1 || b.due != start+998 {
+		t.Errorf("%d alarms; a batch of %d is due at %d", len(activeTimers.alarms.heap), len(b.members), b.due)
 	}
-	if process.batches[span{start, ms / 4}] == nil {
+	if activeTimers.batches[span{start, ms / 4}] == nil {
 		t.Error("the timer with little slack has no batch of its own")
 	}
 	for _, i := range rand.New(rand.NewPCG(1, 28)).Perm(len(all)) {
@@ -57,7 +57,7 @@ func TestACrowdSharesBatchesAndAlarms(t *testing.T) {
 // A wait that is lost, or a Wake, would hang the test.
 func TestNoTimerOrWakeIsLost(t *testing.T) {
 	var group sync.WaitGroup
-	for seed := range uint64(4 * fewTimers) {
+	for seed := range uint64(4 * batchThreshold) {
 		group.Go(func() {
 			r := rand.New(rand.NewPCG(seed, 28))
 			timer := newTimer()

@@ -12,14 +12,14 @@ const (
 	longWait = 2_000_000
 	// It wakes this long before its tail, which halves the lateness of a cold CPU. The runtime's
 	// monitor polls for as long as that lasts, so a longer stretch would cost an idle program dearly.
-	lastStretch = 200_000
+	finalSleep = 200_000
 	// A long tail spins in syscall state, where it holds up no collection, until
 	// this long before its end: the way out may have to wake a runtime thread.
-	lastSpin = 40_000
+	syscallExitLead = 40_000
 	// A tail looks at descriptors until this long before its end.
-	lastPoll = 2_000
+	lastPollLead = 2_000
 	// A loop too busy to wait looks at them this often.
-	pollEvery = 20_000
+	pollInterval = 20_000
 )
 
 // A Waiter waits for deadlines and descriptors on behalf of a goroutine that runs
@@ -32,9 +32,9 @@ type Waiter struct {
 	poller  poller
 	handoff handoff
 
-	sleptOut bool // the last sleep lasted until its target
-	watching int
-	polled   int64 // when it last looked at the descriptors
+	sleptToTarget bool // the last sleep lasted until its target
+	watchCount    int
+	polledAt      int64 // when it last looked at the descriptors
 
 	// Between the sleep and the tail of a wait, end is not 0.
 	due rt.Time // the deadline
@@ -71,8 +71,8 @@ func (w *Waiter) Wake() {
 // Poll looks for readable descriptors without waiting, unless that was just done.
 // It reports whether there are any.
 func (w *Waiter) Poll() bool {
-	if nosplit.Now()-w.polled > pollEvery {
-		w.polled = w.poller.poll()
+	if nosplit.Now()-w.polledAt > pollInterval {
+		w.polledAt = w.poller.poll()
 	}
 	return w.poller.ready()
 }
@@ -116,25 +116,25 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	target := w.tail.Target(now, end)
 	at := now
 	long := grid.Sub(target, now) > longWait
-	watching := w.watching > 0
-	handOver := target > now && w.handoff.due(w.likelyEnd(now, target))
+	watching := w.watchCount > 0
+	handOver := target > now && w.handoff.due(w.expectedSleepEnd(now, target))
 	spunUntil := now
 	switch {
 	case !long && !watching:
-		spunUntil = end - lastSpin
+		spunUntil = end - syscallExitLead
 		at = w.sleepAndSpin(now, target, spunUntil, handOver)
 	case !watching:
-		at = w.poller.wait(&w.sleeper, target-lastStretch, w.offset, handOver)
+		at = w.poller.wait(&w.sleeper, target-finalSleep, w.offset, handOver)
 	case target > now:
 		at = w.poller.wait(&w.sleeper, target, w.offset, handOver)
-		w.polled = at
+		w.polledAt = at
 	}
 	if handOver {
 		back := nosplit.Now()
 		w.handoff.done(back, back-max(at, spunUntil))
 	}
 	if target > now {
-		w.sleptOut = at >= target
+		w.sleptToTarget = at >= target
 		w.tail.Slept(now, target, at)
 		w.Woke = rt.Time(at + w.offset)
 		if w.clock != rt.Monotonic && long {
@@ -149,9 +149,9 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	return rt.Time(at + w.offset)
 }
 
-// likelyEnd returns the time until which a sleep can be counted on to last. One that follows an early wake may end at once too.
-func (w *Waiter) likelyEnd(now, target int64) int64 {
-	if w.sleptOut {
+// expectedSleepEnd returns the time until which a sleep can be counted on to last. One that follows an early wake may end at once too.
+func (w *Waiter) expectedSleepEnd(now, target int64) int64 {
+	if w.sleptToTarget {
 		return target
 	}
 	return now
@@ -160,9 +160,9 @@ func (w *Waiter) likelyEnd(now, target int64) int64 {
 // spin is the tail of a wait. It polls the clock, and any descriptors, until end.
 func (w *Waiter) spin(end int64) int64 {
 	now := nosplit.Now()
-	for w.watching > 0 && now < end-lastPoll && !w.sleeper.Woken() {
+	for w.watchCount > 0 && now < end-lastPollLead && !w.sleeper.Woken() {
 		now = w.poller.poll()
-		w.polled = now
+		w.polledAt = now
 		if w.poller.ready() {
 			return now
 		}

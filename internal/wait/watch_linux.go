@@ -15,22 +15,22 @@ import (
 // It is edge-triggered and rearmed after each call. That keeps reporting it while
 // data is left, as level triggering would, but reports a hang-up only once.
 type Watch struct {
-	conn     syscall.RawConn
-	control  func(fd uintptr) // made once, so that using it does not allocate
-	epoll    int
-	op       int
-	event    unix.EpollEvent
-	readable bool
-	last     bool // it has hung up, with no data left before that
-	told     bool // the hang-up has had its call; only for Pending
-	err      error
+	conn         syscall.RawConn
+	control      func(fd uintptr) // made once, so that using it does not allocate
+	epoll        int
+	op           int
+	event        unix.EpollEvent
+	readable     bool
+	hungUp       bool // it has hung up, with no data left before that
+	hangUpServed bool // the hang-up has had its call; only for Pending
+	err          error
 
-	socket     bool
-	spareWrite atomic.Pointer[write]
+	isSocket    bool
+	cachedWrite atomic.Pointer[writeCall]
 }
 
-// inspect is an op beside epoll's own: it sets readable and last.
-const inspect = -1
+// opInspect is an op beside epoll's own: it sets readable and last.
+const opInspect = -1
 
 // NewWatch checks that conn can be watched.
 func NewWatch(conn syscall.Conn) (*Watch, error) {
@@ -41,7 +41,7 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	w := &Watch{conn: raw, event: unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET}}
 	w.control = func(fd uintptr) {
 		w.event.Fd = int32(fd) + 1 // the id 0 belongs to the poller itself
-		if w.op == inspect {
+		if w.op == opInspect {
 			w.inspect(int(fd))
 		} else {
 			w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
@@ -61,7 +61,7 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	}
 	err = raw.Control(func(fd uintptr) {
 		_, errType := unix.GetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TYPE)
-		w.socket = errType == nil
+		w.isSocket = errType == nil
 	})
 	return w, err
 }
@@ -70,11 +70,11 @@ func (w *Watch) inspect(fd int) {
 	poll := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | unix.POLLRDHUP}}
 	n, _ := unix.Poll(poll[:], 0)
 	w.readable = n > 0
-	w.last = false
+	w.hungUp = false
 	if poll[0].Revents&^unix.POLLIN != 0 {
 		left, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
 		// At a pipe's writing end, what is left is for the reader.
-		w.last = err != nil || left == 0 || poll[0].Revents&unix.POLLIN == 0
+		w.hungUp = err != nil || left == 0 || poll[0].Revents&unix.POLLIN == 0
 	}
 }
 
@@ -93,29 +93,29 @@ func (w *Watch) ID() int32 { return w.event.Fd }
 
 // Inspect looks at the descriptor now: another call may have read or closed it.
 func (w *Watch) Inspect() (open, readable bool) {
-	open = w.apply(inspect)
+	open = w.apply(opInspect)
 	return open, open && w.readable
 }
 
 // Rearm asks for another report if the descriptor is still readable. It reports
 // whether it is still open.
-func (w *Watch) Rearm() (open bool) { return w.last || w.apply(unix.EPOLL_CTL_MOD) }
+func (w *Watch) Rearm() (open bool) { return w.hungUp || w.apply(unix.EPOLL_CTL_MOD) }
 
 // Pending reports whether the descriptor is closed, has input, or has a hang-up that was not yet Served.
 // It is for a watch that is in no Waiter.
 func (w *Watch) Pending() bool {
 	open, readable := w.Inspect()
-	w.told = w.told && w.last
-	return !open || readable && !w.told
+	w.hangUpServed = w.hangUpServed && w.hungUp
+	return !open || readable && !w.hangUpServed
 }
 
 // Served notes that what Inspect last saw has had its call.
-func (w *Watch) Served() { w.told = w.last }
+func (w *Watch) Served() { w.hangUpServed = w.hungUp }
 
 // Add starts watching.
 func (w *Waiter) Add(watch *Watch) error {
 	watch.epoll = w.poller.epoll
-	w.watching++
+	w.watchCount++
 	watch.apply(unix.EPOLL_CTL_ADD)
 	return watch.err
 }
@@ -123,13 +123,13 @@ func (w *Waiter) Add(watch *Watch) error {
 // Remove stops watching.
 func (w *Waiter) Remove(watch *Watch) {
 	watch.apply(unix.EPOLL_CTL_DEL)
-	w.watching--
+	w.watchCount--
 }
 
 // NextReady returns the ID of a watch that the last Wait or Poll found readable, or 0.
 func (w *Waiter) NextReady() (id int32) {
-	for p := &w.poller; id == 0 && p.taken < p.found; p.taken++ {
-		id = p.events[p.taken].Fd
+	for p := &w.poller; id == 0 && p.consumed < p.eventCount; p.consumed++ {
+		id = p.events[p.consumed].Fd
 	}
 	return id
 }

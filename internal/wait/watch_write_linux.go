@@ -16,23 +16,23 @@ var (
 	errClosed = fmt.Errorf("write: %w", os.ErrClosed)
 )
 
-// A write is the state of one call of [Watch.Write]. It is reused, so that writing does not allocate.
-type write struct {
-	control func(fd uintptr)
-	socket  bool
-	data    []byte
-	n       int
-	err     error
+// A writeCall is the state of one call of [Watch.Write]. It is reused, so that writing does not allocate.
+type writeCall struct {
+	control  func(fd uintptr)
+	isSocket bool
+	data     []byte
+	n        int
+	err      error
 }
 
 // Write writes what the descriptor has room for, and never waits. If that is not all of p, the error is io.ErrShortWrite and EAGAIN.
 // Any goroutine may call it.
 func (w *Watch) Write(p []byte) (int, error) {
-	call := w.spareWrite.Swap(nil)
+	call := w.cachedWrite.Swap(nil)
 	if call == nil {
-		call = newWrite(w.socket)
+		call = newWriteCall(w.isSocket)
 	}
-	defer w.spareWrite.Store(call)
+	defer w.cachedWrite.Store(call)
 	call.data = p
 	// The connection's own Write would wait for another goroutine's, which may be blocked.
 	err := w.conn.Control(call.control)
@@ -50,11 +50,11 @@ func (w *Watch) Write(p []byte) (int, error) {
 	return call.n, nil
 }
 
-func newWrite(socket bool) *write {
-	w := &write{socket: socket}
+func newWriteCall(isSocket bool) *writeCall {
+	w := &writeCall{isSocket: isSocket}
 	w.control = func(fd uintptr) {
 		for w.err = unix.EINTR; errors.Is(w.err, unix.EINTR); {
-			if w.socket {
+			if w.isSocket {
 				w.n, w.err = sendNow(fd, w.data)
 			} else {
 				w.n, w.err = writeNow(int(fd), w.data)

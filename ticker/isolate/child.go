@@ -21,9 +21,9 @@ type Child[In, Out any] struct {
 	// Files are duplicates of those of the Config. They are closed when the job ends.
 	Files []*os.File
 
-	link   link[In, Out]
-	bells  bells
-	timing *timing // nil without a Recorder
+	shared    endpoints[In, Out]
+	notifiers notifiers
+	sender    *recordSender // nil without a Recorder
 
 	mutex    sync.Mutex
 	deferred []func() error
@@ -31,28 +31,28 @@ type Child[In, Out any] struct {
 
 // Send queues v for [Process.Receive]. If the ring is full it returns false, and v counts in [Process.Dropped].
 func (c *Child[In, Out]) Send(v Out) bool {
-	if !c.link.out.push(&v) {
-		c.link.dropped.Add(1)
+	if !c.shared.out.push(&v) {
+		c.shared.dropped.Add(1)
 		return false
 	}
-	c.bells.out.ring()
+	c.notifiers.out.notify()
 	return true
 }
 
 // Receive returns the oldest value from [Process.Send], or false if none is waiting.
 func (c *Child[In, Out]) Receive() (v In, ok bool) {
-	ok = c.link.in.pop(&v)
+	ok = c.shared.in.pop(&v)
 	if ok {
-		c.bells.in.ring()
+		c.notifiers.in.notify()
 	}
 	return v, ok
 }
 
 // Set replaces the value that [Process.Latest] returns.
-func (c *Child[In, Out]) Set(v Out) { c.link.outSlot.set(&v) }
+func (c *Child[In, Out]) Set(v Out) { c.shared.outSlot.set(&v) }
 
 // Latest returns the newest value from [Process.Set] or [Job.StartWith], or false if there has been none.
-func (c *Child[In, Out]) Latest() (v In, ok bool) { return c.link.inSlot.get() }
+func (c *Child[In, Out]) Latest() (v In, ok bool) { return c.shared.inSlot.get() }
 
 // Defer has f called when the job ends, for instance to leave a device in a safe state.
 // Such calls are made last first, even after an error or a panic in setup or a callback,
@@ -64,14 +64,14 @@ func (c *Child[In, Out]) Defer(f func() error) {
 	c.deferred = append(c.deferred, f)
 }
 
-// surroundings are what a job is given to run with, in a child or in this process.
-type surroundings struct {
-	loop   *ticker.Loop
-	args   []string
-	files  []*os.File
-	memory *memory
-	layout layout
-	bells  bells
+// jobEnv are what a job is given to run with, in a child or in this process.
+type jobEnv struct {
+	loop      *ticker.Loop
+	args      []string
+	files     []*os.File
+	memory    *memory
+	layout    layout
+	notifiers notifiers
 
 	deliver func(*record, ticker.Clock) // gives a call straight to the Recorder; nil in a child
 
@@ -80,54 +80,54 @@ type surroundings struct {
 	started  func()                     // tells the parent that Start may return
 }
 
-// A report is how a job ended.
-type report struct {
+// A jobResult is how a job ended.
+type jobResult struct {
 	err   error
 	tasks []taskEnd
 }
 
 // run is the job's life. If ctx ends it, that is no error.
-func (j *Job[In, Out]) run(ctx context.Context, s surroundings) (r report) {
-	c := &Child[In, Out]{Loop: s.loop, Args: s.args, Files: s.files, link: newLink[In, Out](s.memory, s.layout), bells: s.bells}
-	if s.layout.Calls.Len > 0 {
-		c.timing = newTiming(c.link.calls, s)
+func (j *Job[In, Out]) run(ctx context.Context, env jobEnv) (r jobResult) {
+	c := &Child[In, Out]{Loop: env.loop, Args: env.args, Files: env.files, shared: newEndpoints[In, Out](env.memory, env.layout), notifiers: env.notifiers}
+	if env.layout.Calls.Len > 0 {
+		c.sender = newRecordSender(c.shared.calls, env)
 	}
-	r.err = guard(func() error { return j.serve(ctx, c, s) })
-	if c.timing != nil {
-		r.tasks = c.timing.end()
+	r.err = catchPanic(func() error { return j.serve(ctx, c, env) })
+	if c.sender != nil {
+		r.tasks = c.sender.end()
 	}
 	for f := c.nextDeferred(); f != nil; f = c.nextDeferred() {
-		if err := guard(f); err != nil {
+		if err := catchPanic(f); err != nil {
 			r.err = errors.Join(r.err, err)
 		}
 	}
-	closeAll(s.files)
+	closeAll(env.files)
 	return r
 }
 
-func (j *Job[In, Out]) serve(ctx context.Context, c *Child[In, Out], s surroundings) error {
+func (j *Job[In, Out]) serve(ctx context.Context, c *Child[In, Out], env jobEnv) error {
 	if err := j.setup(c); err != nil {
 		// A loop that has a task holds a SimClock still until it has run.
 		cancelled, cancel := context.WithCancel(ctx)
 		cancel()
-		_ = s.loop.Run(cancelled)
+		_ = env.loop.Run(cancelled)
 		return err
 	}
-	s.prepared()
-	_, real := kernelClock(s.loop.Clock)
+	env.prepared()
+	_, real := kernelClock(env.loop.Clock)
 	if real {
 		// The loop makes this call first, and only if the kernel has granted its settings.
-		_, err := s.loop.At(0, func(ticker.Tick) error {
-			s.started()
+		_, err := env.loop.At(0, func(ticker.Tick) error {
+			env.started()
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	} else {
-		s.started()
+		env.started()
 	}
-	err := s.loop.Run(ctx)
+	err := env.loop.Run(ctx)
 	if err == ctx.Err() { //nolint:errorlint // an error that wraps it says more, and is kept
 		return nil
 	}
@@ -146,8 +146,8 @@ func (c *Child[In, Out]) nextDeferred() func() error {
 	return f
 }
 
-// guard calls f, and turns a panic or runtime.Goexit into an error. f has a goroutine of its own.
-func guard(f func() error) error {
+// catchPanic calls f, and turns a panic or runtime.Goexit into an error. f has a goroutine of its own.
+func catchPanic(f func() error) error {
 	result := make(chan error)
 	go func() {
 		err := errors.New("the job called runtime.Goexit")

@@ -38,8 +38,8 @@ func everyMillisecond(c *child, do func(ticker.Tick) error) error {
 	return err
 }
 
-// bothWays runs a test on the real clock, and so on Linux in a child, and in a bubble, and so in this process.
-func bothWays(t *testing.T, test func(*testing.T)) {
+// inChildAndInProcess runs a test on the real clock, and so on Linux in a child, and in a bubble, and so in this process.
+func inChildAndInProcess(t *testing.T, test func(*testing.T)) {
 	t.Run("real", test)
 	t.Run("virtual", func(t *testing.T) { synctest.Test(t, test) })
 }
@@ -93,7 +93,7 @@ var echo = isolate.Define("echo", func(c *child) error {
 })
 
 func TestValuesTravelBothWaysAndCancellingEndsInOrder(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
+	inChildAndInProcess(t, func(t *testing.T) {
 		p, cancel := start(t, echo, isolate.Config{Capacity: 3})
 		for i := range int64(20) {
 			testenv.Check(t, p.Send(t.Context(), i))
@@ -132,7 +132,7 @@ var flood = isolate.Define("flood", func(c *child) error {
 })
 
 func TestFullAndEmptyRings(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
+	inChildAndInProcess(t, func(t *testing.T) {
 		p, _ := start(t, flood, isolate.Config{Capacity: 3})
 		if p.Dropped() != 7 {
 			t.Errorf("dropped %d of 10, with room for 3", p.Dropped())
@@ -156,8 +156,8 @@ func TestFullAndEmptyRings(t *testing.T) {
 
 var errOverheated = errors.New("overheated")
 
-// ending sends 1 and 2, and then ends as its argument says.
-var ending = isolate.Define("ending", func(c *child) error {
+// endingJob sends 1 and 2, and then ends as its argument says.
+var endingJob = isolate.Define("ending", func(c *child) error {
 	how := c.Args[0]
 	switch how {
 	case "setup error":
@@ -194,7 +194,7 @@ func (c *calls) Record(call isolate.Call) { *c = append(*c, call) }
 func endWith(t *testing.T, how string, died bool) error {
 	t.Helper()
 	var got calls
-	p, _ := start(t, ending, isolate.Config{Args: []string{how}, Recorder: &got})
+	p, _ := start(t, endingJob, isolate.Config{Args: []string{how}, Recorder: &got})
 	err := p.Wait()
 	values := receiveAll(t, p)
 	if !slices.Equal(values, []int64{1, 2}) {
@@ -210,7 +210,7 @@ func endWith(t *testing.T, how string, died bool) error {
 }
 
 func TestTheCauseReachesWait(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
+	inChildAndInProcess(t, func(t *testing.T) {
 		testenv.Check(t, endWith(t, "stop", false))
 		err := endWith(t, "error", false)
 		if !errors.Is(err, errOverheated) || !errors.Is(err, os.ErrNotExist) || errors.Is(err, io.EOF) {
@@ -223,12 +223,12 @@ func TestTheCauseReachesWait(t *testing.T) {
 }
 
 func TestSetupFailsStart(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		_, err := ending.Start(t.Context(), isolate.Config{Args: []string{"setup error"}})
+	inChildAndInProcess(t, func(t *testing.T) {
+		_, err := endingJob.Start(t.Context(), isolate.Config{Args: []string{"setup error"}})
 		if !errors.Is(err, errOverheated) {
 			t.Errorf("got %v", err)
 		}
-		_, err = ending.Start(t.Context(), isolate.Config{Args: []string{"setup panic"}})
+		_, err = endingJob.Start(t.Context(), isolate.Config{Args: []string{"setup panic"}})
 		wantError(t, err, "panic: no device")
 	})
 }
@@ -238,10 +238,10 @@ func startError[In, Out any](t *testing.T, c isolate.Config, j *isolate.Job[In, 
 	return err
 }
 
-type stamped struct{ Samples [2]struct{ At time.Time } }
+type withTimestamp struct{ Samples [2]struct{ At time.Time } }
 
 var (
-	withTime   = isolate.Define("time", func(*isolate.Child[int, stamped]) error { return nil })
+	withTime   = isolate.Define("time", func(*isolate.Child[int, withTimestamp]) error { return nil })
 	withString = isolate.Define("string", func(*isolate.Child[string, int]) error { return nil })
 	twin       = isolate.Define("twin", func(*child) error { return nil })
 	_          = isolate.Define("twin", func(*isolate.Child[bool, bool]) error { return nil })
@@ -312,7 +312,7 @@ var firstValue = isolate.Define("first value", func(c *child) error {
 })
 
 func TestStartWithReachesSetup(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
+	inChildAndInProcess(t, func(t *testing.T) {
 		p := testenv.Must(firstValue.StartWith(t.Context(), isolate.Config{}, 42))
 		testenv.Check(t, p.Wait())
 		got := receiveAll(t, p)

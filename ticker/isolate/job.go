@@ -43,12 +43,12 @@ type Job[In, Out any] struct {
 
 // A runner is a Job of any types.
 type runner interface {
-	run(ctx context.Context, s surroundings) report
+	run(ctx context.Context, s jobEnv) jobResult
 }
 
 var (
 	mainCalled atomic.Bool
-	defined    struct {
+	registry   struct {
 		sync.Mutex
 		byName map[string][]runner
 	}
@@ -70,20 +70,20 @@ func Main() {
 // interfaces or time.Time. Start reports a mistake in the definition.
 func Define[In, Out any](name string, setup func(*Child[In, Out]) error) *Job[In, Out] {
 	j := &Job[In, Out]{name, setup}
-	defined.Lock()
-	defer defined.Unlock()
-	if defined.byName == nil {
-		defined.byName = map[string][]runner{}
+	registry.Lock()
+	defer registry.Unlock()
+	if registry.byName == nil {
+		registry.byName = map[string][]runner{}
 	}
-	defined.byName[name] = append(defined.byName[name], j)
+	registry.byName[name] = append(registry.byName[name], j)
 	return j
 }
 
 // find returns the one job of that name.
 func find(name string) (runner, error) {
-	defined.Lock()
-	defer defined.Unlock()
-	jobs := defined.byName[name]
+	registry.Lock()
+	defer registry.Unlock()
+	jobs := registry.byName[name]
 	switch len(jobs) {
 	case 0:
 		return nil, errors.New("it is not defined when isolate.Main runs: call Define at package level")
@@ -105,17 +105,17 @@ func (j *Job[In, Out]) validate(c Config) error {
 			return fmt.Errorf("file %d is nil", i)
 		}
 	}
-	return errors.Join(checkPlain(reflect.TypeFor[In](), "In"), checkPlain(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
+	return errors.Join(checkNoPointers(reflect.TypeFor[In](), "In"), checkNoPointers(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
 }
 
-// checkPlain reports the first part of t that would mean nothing in another process.
-func checkPlain(t reflect.Type, path string) error {
+// checkNoPointers reports the first part of t that would mean nothing in another process.
+func checkNoPointers(t reflect.Type, path string) error {
 	switch t.Kind() {
 	case reflect.Array:
-		return checkPlain(t.Elem(), path+"[i]")
+		return checkNoPointers(t.Elem(), path+"[i]")
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if err := checkPlain(field.Type, path+"."+field.Name); err != nil {
+			if err := checkNoPointers(field.Type, path+"."+field.Name); err != nil {
 				return err
 			}
 		}

@@ -94,8 +94,8 @@ func view[T any](m *memory, r region) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&m.bytes[r.Offset])), r.Len)
 }
 
-// A link is one side's ends of all that passes through the shared memory.
-type link[In, Out any] struct {
+// A endpoints is one side's ends of all that passes through the shared memory.
+type endpoints[In, Out any] struct {
 	in      *ring[In]
 	out     *ring[Out]
 	calls   *ring[record]
@@ -104,9 +104,9 @@ type link[In, Out any] struct {
 	dropped *counter
 }
 
-func newLink[In, Out any](m *memory, l layout) link[In, Out] {
+func newEndpoints[In, Out any](m *memory, l layout) endpoints[In, Out] {
 	h := &view[header](m, region{Len: 1})[0]
-	return link[In, Out]{
+	return endpoints[In, Out]{
 		in:      &ring[In]{memory: m, shared: &h.in, values: view[In](m, l.In)},
 		out:     &ring[Out]{memory: m, shared: &h.out, values: view[Out](m, l.Out)},
 		calls:   &ring[record]{memory: m, shared: &h.calls, values: view[record](m, l.Calls)},

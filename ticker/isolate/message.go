@@ -10,8 +10,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// An order is the parent's first message to its child. A second one, whatever it holds, ends the job.
-type order struct {
+// An request is the parent's first message to its child. A second one, whatever it holds, ends the job.
+type request struct {
 	Job       string
 	Spin      time.Duration
 	Thread    rt.Config

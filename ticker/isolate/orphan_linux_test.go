@@ -44,7 +44,7 @@ var motor = isolate.Define("motor", func(c *child) error {
 	}
 	return everyMillisecond(c, func(ticker.Tick) error {
 		if state == "wedged" {
-			wedge(c.Files[0])
+			hangRuntime(c.Files[0])
 		}
 		ready()
 		if state == "stuck in a callback" {
@@ -54,8 +54,8 @@ var motor = isolate.Define("motor", func(c *child) error {
 	})
 })
 
-// wedge makes the runtime wait for ever to stop the world.
-func wedge(report *os.File) {
+// hangRuntime makes the runtime wait for ever to stop the world.
+func hangRuntime(report *os.File) {
 	runtime.LockOSThread()
 	var all unix.Sigset_t
 	for i := range all.Val {
@@ -70,8 +70,8 @@ func wedge(report *os.File) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL, 0, 0, 0, 0, 0, 0) // for ever, and the runtime cannot interrupt it
 }
 
-// mortal is a program that starts a motor, and dies as it is told once its standard input ends.
-func mortal(death, state string) {
+// dyingParent is a program that starts a motor, and dies as it is told once its standard input ends.
+func dyingParent(death, state string) {
 	report := os.NewFile(3, "report")
 	unix.CloseOnExec(3)
 	go func() {
@@ -92,8 +92,8 @@ func mortal(death, state string) {
 	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 }
 
-// orphan lets a program die beside its motor, and returns what the motor wrote before its process ended.
-func orphan(t *testing.T, death, state string) (string, error) {
+// runOrphanedJob lets a program die beside its motor, and returns what the motor wrote before its process ended.
+func runOrphanedJob(t *testing.T, death, state string) (string, error) {
 	report, theirs, err := os.Pipe()
 	if err != nil {
 		return "", err
@@ -155,7 +155,7 @@ func TestAJobEndsAfterItsParentHoweverThatDies(t *testing.T) {
 			continue
 		}
 		all.Go(func() {
-			got, err := orphan(t, c.death, c.state)
+			got, err := runOrphanedJob(t, c.death, c.state)
 			if err != nil || got != c.want {
 				t.Errorf("%s, with the job %s: it wrote %q, want %q; error: %v", c.death, c.state, got, c.want, err)
 			}

@@ -13,6 +13,6 @@ const canSpawn = false
 
 func serveIfChild() {}
 
-func spawn(context.Context, order, []*os.File, hooks) (*execution, error) {
+func spawn(context.Context, request, []*os.File, hooks) (*execution, error) {
 	return nil, errors.ErrUnsupported
 }

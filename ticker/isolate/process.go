@@ -20,9 +20,9 @@ var ErrEnded = errors.New("isolate: the job has ended")
 // Its shared memory is freed once the job has ended and all its values have been received.
 // If values are left in the ring, that is when the Process is collected.
 type Process[In, Out any] struct {
-	link  link[In, Out]
-	bells bells
-	pid   int
+	shared    endpoints[In, Out]
+	notifiers notifiers
+	pid       int
 
 	ended chan struct{} // closed when the job can send no more
 	done  chan struct{} // closed when err is set and the Recorder has had everything
@@ -42,15 +42,15 @@ type hooks struct {
 
 // An execution is a job that is under way, in a child or in this process.
 type execution struct {
-	pid     int
-	memory  *memory
-	bells   bells
-	started chan struct{}
-	outcome chan outcome // receives one value
+	pid       int
+	memory    *memory
+	notifiers notifiers
+	started   chan struct{}
+	outcome   chan outcome // receives one value
 }
 
 type outcome struct {
-	report
+	jobResult
 	died bool
 }
 
@@ -74,20 +74,20 @@ func (j *Job[In, Out]) start(ctx context.Context, c Config, first *In) (*Process
 	p := &Process[In, Out]{ended: make(chan struct{}), done: make(chan struct{})}
 	attach := func(m *memory, l layout) {
 		p.memory = m
-		p.link = newLink[In, Out](m, l)
+		p.shared = newEndpoints[In, Out](m, l)
 		if first != nil {
-			p.link.inSlot.set(first)
+			p.shared.inSlot.set(first)
 		}
 	}
-	calls := newRelay(c.Recorder)
-	e, err := j.launch(ctx, c, hooks{attach: attach, announce: calls.announce, deliver: calls.deliver})
+	receiver := newRecordReceiver(c.Recorder)
+	e, err := j.launch(ctx, c, hooks{attach: attach, announce: receiver.announce, deliver: receiver.deliver})
 	if err != nil {
 		return nil, j.wrapError(err)
 	}
-	p.bells = e.bells
+	p.notifiers = e.notifiers
 	p.pid = e.pid
-	calls.calls = p.link.calls
-	recorded := jobs.Begin(c.Recorder, j.name)
+	receiver.calls = p.shared.calls
+	endJob := jobs.Begin(c.Recorder, j.name)
 	var end outcome
 	go func() {
 		end = <-e.outcome
@@ -100,11 +100,11 @@ func (j *Job[In, Out]) start(ctx context.Context, c Config, first *In) (*Process
 	go func() {
 		defer close(p.done)
 		if c.Recorder != nil {
-			calls.forward(p.bells.calls, p.ended)
-			calls.finish(end.tasks, end.died)
+			receiver.forward(p.notifiers.calls, p.ended)
+			receiver.finish(end.tasks, end.died)
 		}
 		<-p.ended
-		recorded()
+		endJob()
 		p.finished.Store(true)
 		p.releaseIfDrained()
 	}()
@@ -141,25 +141,25 @@ func (j *Job[In, Out]) launch(ctx context.Context, c Config, h hooks) (*executio
 		return nil, err
 	}
 	if !real || !canSpawn {
-		return j.runHere(ctx, c, l, files, h), nil
+		return j.runInProcess(ctx, c, l, files, h), nil
 	}
 	defer closeAll(files)
-	return spawn(ctx, order{Job: j.name, Spin: c.Spin, Thread: c.Thread, Clock: clock, Args: c.Args, Layout: l}, files, h)
+	return spawn(ctx, request{Job: j.name, Spin: c.Spin, Thread: c.Thread, Clock: clock, Args: c.Args, Layout: l}, files, h)
 }
 
-// runHere runs the job in this process.
-func (j *Job[In, Out]) runHere(ctx context.Context, c Config, l layout, files []*os.File, h hooks) *execution {
+// runInProcess runs the job in this process.
+func (j *Job[In, Out]) runInProcess(ctx context.Context, c Config, l layout, files []*os.File, h hooks) *execution {
 	e := &execution{
-		pid: os.Getpid(), memory: newLocalMemory(l.Size), bells: newBells(),
+		pid: os.Getpid(), memory: newLocalMemory(l.Size), notifiers: newNotifiers(),
 		started: make(chan struct{}), outcome: make(chan outcome, 1),
 	}
 	h.attach(e.memory, l)
-	s := surroundings{
+	env := jobEnv{
 		loop: &ticker.Loop{Spin: c.Spin, Thread: c.Thread, Clock: c.Clock},
-		args: append([]string(nil), c.Args...), files: files, memory: e.memory, layout: l, bells: e.bells,
+		args: append([]string(nil), c.Args...), files: files, memory: e.memory, layout: l, notifiers: e.notifiers,
 		announce: h.announce, deliver: h.deliver, prepared: func() {}, started: func() { close(e.started) },
 	}
-	go func() { e.outcome <- outcome{report: j.run(ctx, s)} }()
+	go func() { e.outcome <- outcome{jobResult: j.run(ctx, env)} }()
 	return e
 }
 
@@ -193,7 +193,7 @@ func duplicate(f *os.File) (*os.File, error) {
 // Send queues v for [Child.Receive]. While the ring is full it waits, until ctx ends.
 // It returns [ErrEnded] once the job has ended.
 func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
-	if p.bells.in.await(ctx, p.ended, func() bool { return !isClosed(p.ended) && p.link.in.push(&v) }) {
+	if p.notifiers.in.await(ctx, p.ended, func() bool { return !isClosed(p.ended) && p.shared.in.push(&v) }) {
 		return nil
 	}
 	if isClosed(p.ended) {
@@ -209,8 +209,8 @@ func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
 // millisecond, and every 5 ms once the job has been quiet for a while.
 func (p *Process[In, Out]) Receive(ctx context.Context) (v Out, err error) {
 	defer p.releaseIfDrained()
-	pop := func() bool { return p.link.out.pop(&v) }
-	if p.bells.out.await(ctx, p.ended, pop) {
+	pop := func() bool { return p.shared.out.pop(&v) }
+	if p.notifiers.out.await(ctx, p.ended, pop) {
 		return v, nil
 	}
 	if !isClosed(p.ended) {
@@ -223,17 +223,17 @@ func (p *Process[In, Out]) Receive(ctx context.Context) (v Out, err error) {
 }
 
 // Set replaces the value that [Child.Latest] returns. It never waits.
-func (p *Process[In, Out]) Set(v In) { p.link.inSlot.set(&v) }
+func (p *Process[In, Out]) Set(v In) { p.shared.inSlot.set(&v) }
 
 // Latest returns the newest value from [Child.Set], or false if there has been none. It never waits.
 // After the job has ended it returns the last one.
-func (p *Process[In, Out]) Latest() (v Out, ok bool) { return p.link.outSlot.get() }
+func (p *Process[In, Out]) Latest() (v Out, ok bool) { return p.shared.outSlot.get() }
 
 // Dropped returns how many values [Child.Send] has refused because the ring was full.
 func (p *Process[In, Out]) Dropped() int64 {
 	p.releaseMutex.Lock()
 	defer p.releaseMutex.Unlock()
-	return int64(p.link.dropped.Load())
+	return int64(p.shared.dropped.Load())
 }
 
 // PID returns the ID of the process in which the job runs.

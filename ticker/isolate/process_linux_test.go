@@ -69,7 +69,7 @@ func TestAJobOutlivesTheThreadThatStartedIt(t *testing.T) {
 	testenv.Check(t, err)
 }
 
-var watcher = isolate.Define("watcher", func(c *child) error {
+var watchingJob = isolate.Define("watcher", func(c *child) error {
 	_, err := c.Loop.Watch(c.Files[0], func(ticker.Tick) error {
 		var b [1]byte
 		_, err := c.Files[0].Read(b[:])
@@ -84,7 +84,7 @@ func TestDescriptorsPassAndNoneIsLeft(t *testing.T) {
 	testenv.Check(t, err)
 	defer r.Close()
 	before := len(testenv.Must(os.ReadDir("/proc/self/fd")))
-	p, _ := start(t, watcher, isolate.Config{Files: []*os.File{r}})
+	p, _ := start(t, watchingJob, isolate.Config{Files: []*os.File{r}})
 	testenv.Check(t, r.SetReadDeadline(time.Now().Add(time.Millisecond)))
 	if _, err := r.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("the parent's file has lost its deadlines: %v", err)
@@ -155,8 +155,8 @@ func TestARefusedSettingFailsStart(t *testing.T) {
 
 var garbage []byte
 
-// collecting sends its count of collections and its peak memory, after it has allocated a number of megabytes.
-var collecting = isolate.Define("collecting", func(c *child) error {
+// allocatingJob sends its count of collections and its peak memory, after it has allocated a number of megabytes.
+var allocatingJob = isolate.Define("collecting", func(c *child) error {
 	megabytes := testenv.Must(strconv.Atoi(c.Args[0]))
 	_, err := c.Loop.At(1, func(ticker.Tick) error {
 		var before, after runtime.MemStats
@@ -174,18 +174,18 @@ var collecting = isolate.Define("collecting", func(c *child) error {
 	return err
 })
 
-func TestTheChildCollectsOnlyGarbage(t *testing.T) {
+func TestTheChildCollectsOnlyAfterAllocating(t *testing.T) {
 	t.Setenv("GOMAXPROCS", "1")
 	t.Setenv("GOGC", "1")
 	t.Setenv("GOMEMLIMIT", "1MiB")
-	p, _ := start(t, collecting, isolate.Config{Args: []string{"8"}})
+	p, _ := start(t, allocatingJob, isolate.Config{Args: []string{"8"}})
 	little := receiveAll(t, p)
 	if little[0] != 0 || little[2] != -1 {
 		t.Errorf("8 MB took %d collections; GOGC is %d, and only -1 stops the periodic ones", little[0], little[2])
 	}
 	t.Setenv("GOGC", "off")
 	t.Setenv("GOMEMLIMIT", "off")
-	p, _ = start(t, collecting, isolate.Config{Args: []string{"1000"}})
+	p, _ = start(t, allocatingJob, isolate.Config{Args: []string{"1000"}})
 	got := receiveAll(t, p)
 	report := t.Logf
 	if got[0] < 2 || got[0] > 200 || got[1] > 500 {
@@ -271,8 +271,8 @@ func TestAGrandchildIsNoJob(t *testing.T) {
 	wantError(t, startError(t, isolate.Config{}, spawner), "no job; 0 inherited")
 }
 
-// sending sends batches of 1000 values, and sets the slot to the mean nanoseconds of a batch.
-var sending = isolate.Define("sending", func(c *child) error {
+// sendingJob sends batches of 1000 values, and sets the slot to the mean nanoseconds of a batch.
+var sendingJob = isolate.Define("sending", func(c *child) error {
 	var total, batches int64
 	return everyMillisecond(c, func(ticker.Tick) error {
 		begin := rt.Now()
@@ -288,7 +288,7 @@ var sending = isolate.Define("sending", func(c *child) error {
 
 // BenchmarkSend reports the cost of Send in the child, while the parent receives.
 func BenchmarkSend(b *testing.B) {
-	p := testenv.Must(sending.Start(b.Context(), isolate.Config{}))
+	p := testenv.Must(sendingJob.Start(b.Context(), isolate.Config{}))
 	b.Cleanup(func() { _ = p.Wait() })
 	for b.Loop() {
 		testenv.Must(p.Receive(b.Context()))
@@ -297,7 +297,7 @@ func BenchmarkSend(b *testing.B) {
 	b.ReportMetric(float64(batch)/1000, "ns/op")
 }
 
-func TestADeathIsToldAlthoughEveryTaskHadEnded(t *testing.T) {
+func TestADeathIsReportedAlthoughEveryTaskHadEnded(t *testing.T) {
 	var got calls
 	p, _ := start(t, addedTwice, isolate.Config{Recorder: &got, Args: []string{"exit"}})
 	wantError(t, p.Wait(), "died")

@@ -44,7 +44,7 @@ func program(name string) {
 		fmt.Println("no job;", inherited, "inherited")
 		return
 	case "mortal":
-		mortal(os.Args[1], os.Args[2])
+		dyingParent(os.Args[1], os.Args[2])
 		return
 	case "replaced":
 		_ = os.Remove(os.Args[0])
@@ -84,7 +84,7 @@ func TestForgettingMain(t *testing.T) {
 }
 
 // An init function of a job may start a process before this package can hide the mark.
-func TestAnInheritedMarkMakesNoJob(t *testing.T) {
+func TestAnInheritedMarkerMakesNoJob(t *testing.T) {
 	t.Setenv("TAKT_ISOLATE", fmt.Sprintf("%d,0", os.Getppid()))
 	_, first, _ := runProgram(t, "/proc/self/exe", "descriptors")
 	if !strings.HasPrefix(first, "no job") {

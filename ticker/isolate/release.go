@@ -2,7 +2,7 @@ package isolate
 
 // releaseIfDrained frees the shared memory if the job has ended and its last value has been received.
 func (p *Process[In, Out]) releaseIfDrained() {
-	if p.finished.Load() && p.link.out.empty() {
+	if p.finished.Load() && p.shared.out.empty() {
 		p.release()
 	}
 }
@@ -15,14 +15,14 @@ func (p *Process[In, Out]) release() {
 	if p.memory == nil {
 		return
 	}
-	p.link.in.detach()
-	p.link.out.detach()
-	p.link.calls.detach()
-	p.link.inSlot.detachWriter()
-	p.link.outSlot.detachReader()
+	p.shared.in.detach()
+	p.shared.out.detach()
+	p.shared.calls.detach()
+	p.shared.inSlot.detachWriter()
+	p.shared.outSlot.detachReader()
 	dropped := new(counter)
-	dropped.Store(p.link.dropped.Load())
-	p.link.dropped = dropped
+	dropped.Store(p.shared.dropped.Load())
+	p.shared.dropped = dropped
 	p.memory.free()
 	p.memory = nil
 }

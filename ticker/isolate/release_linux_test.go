@@ -18,8 +18,8 @@ func mappings() int {
 	return strings.Count(string(testenv.Must(os.ReadFile("/proc/self/maps"))), "memfd:takt-rings")
 }
 
-// brief sends five values, sets 7, and stops.
-var brief = isolate.Define("brief", func(c *child) error {
+// briefJob sends five values, sets 7, and stops.
+var briefJob = isolate.Define("brief", func(c *child) error {
 	for i := range int64(5) {
 		c.Send(i)
 	}
@@ -30,7 +30,7 @@ var brief = isolate.Define("brief", func(c *child) error {
 func TestMemoryIsFreedWithoutACollection(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	before := mappings() // those of earlier tests may still go
-	p, _ := start(t, brief, isolate.Config{Capacity: 3, Recorder: new(calls)})
+	p, _ := start(t, briefJob, isolate.Config{Capacity: 3, Recorder: new(calls)})
 	testenv.Check(t, p.Wait())
 	for want := range int64(3) {
 		got := testenv.Must(p.Receive(t.Context()))
@@ -41,7 +41,7 @@ func TestMemoryIsFreedWithoutACollection(t *testing.T) {
 	silent, cancel := start(t, silentJob, isolate.Config{})
 	cancel()
 	_ = silent.Wait()
-	wantError(t, startError(t, isolate.Config{Args: []string{"setup error"}}, ending), "overheated")
+	wantError(t, startError(t, isolate.Config{Args: []string{"setup error"}}, endingJob), "overheated")
 	left := mappings() - before
 	if left > 0 {
 		t.Errorf("%d mappings are left", left)
@@ -51,8 +51,8 @@ func TestMemoryIsFreedWithoutACollection(t *testing.T) {
 var silentJob = isolate.Define("silent", func(*child) error { return nil })
 
 func TestEveryMethodOutlivesTheMemory(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		p, _ := start(t, brief, isolate.Config{Capacity: 3})
+	inChildAndInProcess(t, func(t *testing.T) {
+		p, _ := start(t, briefJob, isolate.Config{Capacity: 3})
 		var users sync.WaitGroup
 		for range 4 {
 			users.Go(func() {

@@ -27,47 +27,47 @@ func serveIfChild() {
 	os.Exit(0)
 }
 
-// A parent is the child's way to talk to its parent.
-type parent struct {
+// A parentConn is the child's way to talk to its parent.
+type parentConn struct {
 	mutex    sync.Mutex
 	messages *gob.Encoder
 }
 
-func (p *parent) tell(m message) error {
+func (p *parentConn) send(m message) error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.messages.Encode(m)
 }
 
 func serveParent() error {
-	orders := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
-	var o order
-	if err := orders.Decode(&o); err != nil {
+	requests := gob.NewDecoder(os.NewFile(requestsFD, "orders"))
+	var req request
+	if err := requests.Decode(&req); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
-		for orders.Decode(new(order)) == nil {
+		for requests.Decode(new(request)) == nil {
 			stop()
 		}
-		cutLifeline()
+		onParentGone()
 	}()
 	go func() {
-		<-lifeline.cut
+		<-parentMonitor.gone
 		stop()
 	}()
-	signalled, ignore := signal.NotifyContext(ctx, endingSignals()...)
+	signalled, ignore := signal.NotifyContext(ctx, stopSignals()...)
 	defer ignore()
-	surviveLostOutput()
+	ignoreOutputSignals()
 
-	p := &parent{messages: gob.NewEncoder(os.NewFile(messagesFD, "messages"))}
-	r := runOrder(signalled, o, p)
+	p := &parentConn{messages: gob.NewEncoder(os.NewFile(messagesFD, "messages"))}
+	r := runRequest(signalled, req, p)
 	last := message{Kind: jobEnded, Tasks: r.tasks, Err: copyError(r.err)}
 	if signalled.Err() != nil && ctx.Err() == nil {
 		last.Signal = context.Cause(signalled).Error()
 	}
-	if err := p.tell(last); err != nil {
+	if err := p.send(last); err != nil {
 		if errors.Is(err, syscall.EPIPE) {
 			err = errors.New("the job has ended too")
 		}
@@ -76,8 +76,8 @@ func serveParent() error {
 	return nil
 }
 
-// endingSignals returns the signals that end the job in order.
-func endingSignals() []os.Signal {
+// stopSignals returns the signals that end the job in order.
+func stopSignals() []os.Signal {
 	// A service manager signals every process of the service.
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	// SIGHUP comes when a terminal closes, and to a stopped child whose parent dies. Under nohup it stays ignored.
@@ -87,44 +87,44 @@ func endingSignals() []os.Signal {
 	return signals
 }
 
-// surviveLostOutput keeps a write to standard output or standard error from ending or stopping the process.
-func surviveLostOutput() {
+// ignoreOutputSignals keeps a write to standard output or standard error from ending or stopping the process.
+func ignoreOutputSignals() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to a closed pipe then returns an error
 	signal.Ignore(syscall.SIGTTOU)                          // to a terminal, the child is in the background
 }
 
-func runOrder(ctx context.Context, o order, p *parent) report {
-	job, err := find(o.Job)
+func runRequest(ctx context.Context, req request, p *parentConn) jobResult {
+	job, err := find(req.Job)
 	if err != nil {
-		return report{err: err}
+		return jobResult{err: err}
 	}
-	shared, err := mapMemory(memoryFD, o.Layout.Size)
+	shared, err := mapMemory(memoryFD, req.Layout.Size)
 	if err != nil {
-		return report{err: err}
+		return jobResult{err: err}
 	}
-	if err := prepareProcess(o.Job); err != nil {
-		return report{err: err}
+	if err := prepareProcess(req.Job); err != nil {
+		return jobResult{err: err}
 	}
-	s := surroundings{
-		loop: &ticker.Loop{Spin: o.Spin, Thread: o.Thread, Clock: kernelClocks[o.Clock]},
-		args: o.Args, memory: shared, layout: o.Layout,
-		prepared: collectOnlyGarbage,
+	env := jobEnv{
+		loop: &ticker.Loop{Spin: req.Spin, Thread: req.Thread, Clock: kernelClocks[req.Clock]},
+		args: req.Args, memory: shared, layout: req.Layout,
+		prepared: paceGCByMemoryLimit,
 		// These fail only if the parent is gone, which ends the job.
-		announce: func(l label, name string) { _ = p.tell(message{Kind: taskWrapped, Label: l, Name: name}) },
-		started:  func() { _ = p.tell(message{Kind: jobStarted}) },
+		announce: func(l label, name string) { _ = p.send(message{Kind: taskWrapped, Label: l, Name: name}) },
+		started:  func() { _ = p.send(message{Kind: jobStarted}) },
 	}
-	for i, name := range o.FileNames {
-		s.files = append(s.files, os.NewFile(uintptr(firstFileFD+i), name))
+	for i, name := range req.FileNames {
+		env.files = append(env.files, os.NewFile(uintptr(firstFileFD+i), name))
 	}
-	return job.run(ctx, s)
+	return job.run(ctx, env)
 }
 
 // prepareProcess undoes the settings of the runtime that were meant for the parent.
 func prepareProcess(name string) error {
 	// One P is for the loop, and one for the rest. Setting the number also keeps the runtime from stopping the world to change it.
-	const leastPs = 2
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), leastPs))
-	collectAsUsual()
+	const minPs = 2
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minPs))
+	resetGC()
 	_ = os.WriteFile("/proc/self/comm", []byte(name), 0) // for ps and top, which would show "exe"
 	crash := os.NewFile(crashFD, "crash")
 	defer crash.Close()

@@ -10,10 +10,10 @@ import (
 )
 
 // ends returns the two sides of one shared memory.
-func ends[T any](capacity int) (parent, child link[T, T]) {
+func ends[T any](capacity int) (parent, child endpoints[T, T]) {
 	l := testenv.Must(newLayout[T, T](Config{Capacity: capacity}))
 	m := newLocalMemory(l.Size)
-	return newLink[T, T](m, l), newLink[T, T](m, l)
+	return newEndpoints[T, T](m, l), newEndpoints[T, T](m, l)
 }
 
 func TestARingIsAQueueAndASlotIsAVariable(t *testing.T) {

@@ -21,7 +21,7 @@ const (
 	readerFirst = 2
 	slotBuffers = 3
 
-	fresh = 1 << 2 // the spare buffer holds a value that the reader has not seen
+	freshBit = 1 << 2 // the spare buffer holds a value that the reader has not seen
 )
 
 func (s *slot[T]) set(v *T) {
@@ -35,7 +35,7 @@ func (s *slot[T]) set(v *T) {
 		s.used = true
 	}
 	s.buffers[s.own] = *v
-	s.own = s.spare.Swap(s.own|fresh) &^ fresh
+	s.own = s.spare.Swap(s.own|freshBit) &^ freshBit
 }
 
 func (s *slot[T]) get() (v T, ok bool) {
@@ -53,8 +53,8 @@ func (s *slot[T]) refresh() {
 	if !s.used {
 		s.own = readerFirst
 	}
-	if s.spare.Load()&fresh != 0 {
-		s.own = s.spare.Swap(s.own) &^ fresh
+	if s.spare.Load()&freshBit != 0 {
+		s.own = s.spare.Swap(s.own) &^ freshBit
 		s.used = true
 	}
 }

@@ -23,7 +23,7 @@ const canSpawn = true
 
 // The child's descriptors.
 const (
-	ordersFD    = 3 + iota // a pipe from the parent
+	requestsFD  = 3 + iota // a pipe from the parent
 	messagesFD             // a pipe to the parent
 	memoryFD               // the shared memory
 	crashFD                // where the runtime writes its last words
@@ -31,8 +31,8 @@ const (
 )
 
 const (
-	grace         = 5 * time.Second // for a job to end in order
-	lastMessages  = time.Second     // to read a dead child's pipe, in case a process of its own holds that open
+	gracePeriod   = 5 * time.Second // for a job to end in order
+	drainTimeout  = time.Second     // to read a dead child's pipe, in case a process of its own holds that open
 	maxCrashBytes = 16 << 10        // enough for the cause and the first stacks
 )
 
@@ -40,19 +40,19 @@ const (
 type supervisor struct {
 	execution
 	cmd      *exec.Cmd
-	orders   *os.File
+	requests *os.File
 	messages *os.File
 	crash    *os.File
 	release  func() error // gives the job's CPU back to this process
 }
 
 // spawn starts a child and gives it its order.
-func spawn(ctx context.Context, o order, files []*os.File, h hooks) (*execution, error) {
+func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execution, error) {
 	s := &supervisor{release: func() error { return nil }}
 	s.started = make(chan struct{})
 	s.outcome = make(chan outcome, 1)
 	for _, f := range files {
-		o.FileNames = append(o.FileNames, f.Name())
+		req.FileNames = append(req.FileNames, f.Name())
 	}
 	launched := make(chan error)
 	go func() {
@@ -60,14 +60,14 @@ func spawn(ctx context.Context, o order, files []*os.File, h hooks) (*execution,
 		// whose goroutine returns while locked to it. So no other goroutine may have this one.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		if err := s.start(&o, files); err != nil {
+		if err := s.start(&req, files); err != nil {
 			s.memory.free()
 			launched <- errors.Join(err, s.close())
 			return
 		}
-		h.attach(s.memory, o.Layout)
+		h.attach(s.memory, req.Layout)
 		launched <- nil
-		end := s.supervise(ctx, o, h.announce)
+		end := s.supervise(ctx, req, h.announce)
 		if err := s.close(); err != nil {
 			end.err = errors.Join(end.err, err)
 		}
@@ -77,17 +77,17 @@ func spawn(ctx context.Context, o order, files []*os.File, h hooks) (*execution,
 }
 
 // start starts the child. It writes the CPUs that it reserves into o.
-func (s *supervisor) start(o *order, files []*os.File) error {
-	if o.Thread.Exclusive || o.Thread.Priority > 0 {
+func (s *supervisor) start(req *request, files []*os.File) error {
+	if req.Thread.Exclusive || req.Thread.Priority > 0 {
 		// The child inherits the narrowed affinity, which keeps its other threads away too.
-		cpus, release, err := rt.Reserve(o.Thread.CPUs)
+		cpus, release, err := rt.Reserve(req.Thread.CPUs)
 		if err != nil {
 			return err
 		}
-		o.Thread.CPUs = cpus
+		req.Thread.CPUs = cpus
 		s.release = release
 	}
-	inherited, err := s.connect(o.Layout.Size)
+	inherited, err := s.connect(req.Layout.Size)
 	defer closeAll(inherited)
 	if err != nil {
 		return err
@@ -111,24 +111,24 @@ func (s *supervisor) start(o *order, files []*os.File) error {
 }
 
 func childEnvironment(files int) []string {
-	env := append(os.Environ(), newMark(files))
+	env := append(os.Environ(), newMarker(files))
 	// Under the race detector a process otherwise sleeps for a second before it exits.
 	return append(env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 }
 
 // connect makes the pipes and the memory. It returns the child's ends, from ordersFD to memoryFD, even with an error.
 func (s *supervisor) connect(size int) (inherited []*os.File, err error) {
-	var theirs *os.File
-	theirs, s.orders, err = os.Pipe()
+	var childEnd *os.File
+	childEnd, s.requests, err = os.Pipe()
 	if err != nil {
 		return inherited, err
 	}
-	inherited = append(inherited, theirs)
-	s.messages, theirs, err = os.Pipe()
+	inherited = append(inherited, childEnd)
+	s.messages, childEnd, err = os.Pipe()
 	if err != nil {
 		return inherited, err
 	}
-	inherited = append(inherited, theirs)
+	inherited = append(inherited, childEnd)
 	shared, err := newMemoryFile("takt-rings")
 	if err != nil {
 		return inherited, err
@@ -166,45 +166,45 @@ func mapMemory(fd, size int) (*memory, error) {
 }
 
 // supervise returns when the child is gone.
-func (s *supervisor) supervise(ctx context.Context, o order, announce func(label, string)) outcome {
+func (s *supervisor) supervise(ctx context.Context, req request, announce func(label, string)) outcome {
 	gone := make(chan struct{})
 	killed := make(chan bool, 1)
 	last := make(chan *message, 1)
-	go func() { killed <- s.direct(ctx, o, gone) }()
-	go func() { last <- s.listen(announce) }()
+	go func() { killed <- s.control(ctx, req, gone) }()
+	go func() { last <- s.readMessages(announce) }()
 	errExit := s.cmd.Wait()
 	close(gone)
-	_ = s.messages.SetReadDeadline(time.Now().Add(lastMessages))
+	_ = s.messages.SetReadDeadline(time.Now().Add(drainTimeout))
 
 	var end outcome
-	ending := <-last
-	if ending != nil {
-		end.tasks = ending.Tasks
-		if ending.Err != nil {
-			end.err = ending.Err
+	final := <-last
+	if final != nil {
+		end.tasks = final.Tasks
+		if final.Err != nil {
+			end.err = final.Err
 		}
-		if ending.Signal != "" && ctx.Err() == nil { // otherwise the whole program was told to end
-			end.err = errors.Join(end.err, errors.New(ending.Signal))
+		if final.Signal != "" && ctx.Err() == nil { // otherwise the whole program was told to end
+			end.err = errors.Join(end.err, errors.New(final.Signal))
 		}
 	}
-	end.died = ending == nil
+	end.died = final == nil
 	switch {
 	case <-killed && errExit != nil:
-		end.err = errors.Join(end.err, fmt.Errorf("its process was killed, as it had not ended %v after it was told to", grace))
+		end.err = errors.Join(end.err, fmt.Errorf("its process was killed, as it had not ended %v after it was told to", gracePeriod))
 	case end.died || errExit != nil:
-		end.err = errors.Join(end.err, fmt.Errorf("its process died: %v%s", s.cmd.ProcessState, s.lastWords()))
+		end.err = errors.Join(end.err, fmt.Errorf("its process died: %v%s", s.cmd.ProcessState, s.crashOutput()))
 	}
 	return end
 }
 
-// direct gives the child its order, and ends it when ctx ends. It reports whether it had to kill it.
-func (s *supervisor) direct(ctx context.Context, o order, gone <-chan struct{}) (killed bool) {
+// control gives the child its order, and ends it when ctx ends. It reports whether it had to kill it.
+func (s *supervisor) control(ctx context.Context, req request, gone <-chan struct{}) (killed bool) {
 	go func() { // a write may block on a child that is stuck; it fails if the child is dead
-		orders := gob.NewEncoder(s.orders)
-		_ = orders.Encode(o)
+		requests := gob.NewEncoder(s.requests)
+		_ = requests.Encode(req)
 		select {
 		case <-ctx.Done():
-			_ = orders.Encode(order{})
+			_ = requests.Encode(request{})
 		case <-gone:
 		}
 	}()
@@ -214,15 +214,15 @@ func (s *supervisor) direct(ctx context.Context, o order, gone <-chan struct{}) 
 		return false
 	}
 	select {
-	case <-time.After(grace):
+	case <-time.After(gracePeriod):
 		return s.cmd.Process.Kill() == nil
 	case <-gone:
 		return false
 	}
 }
 
-// listen reads the child's messages, and returns the one that ends them, or nil if it never came.
-func (s *supervisor) listen(announce func(label, string)) *message {
+// readMessages reads the child's messages, and returns the one that ends them, or nil if it never came.
+func (s *supervisor) readMessages(announce func(label, string)) *message {
 	messages := gob.NewDecoder(s.messages)
 	for {
 		var m message
@@ -240,16 +240,16 @@ func (s *supervisor) listen(announce func(label, string)) *message {
 	}
 }
 
-// lastWords returns what the child's runtime wrote as it crashed, if it did.
-func (s *supervisor) lastWords() string {
-	words, _ := io.ReadAll(io.NewSectionReader(s.crash, 0, maxCrashBytes))
-	if len(words) == 0 {
+// crashOutput returns what the child's runtime wrote as it crashed, if it did.
+func (s *supervisor) crashOutput() string {
+	output, _ := io.ReadAll(io.NewSectionReader(s.crash, 0, maxCrashBytes))
+	if len(output) == 0 {
 		return ""
 	}
-	return ": " + strings.TrimSpace(string(words))
+	return ": " + strings.TrimSpace(string(output))
 }
 
 func (s *supervisor) close() error {
-	closeAll([]*os.File{s.orders, s.messages, s.crash})
+	closeAll([]*os.File{s.requests, s.messages, s.crash})
 	return s.release()
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// tellsWhenAsked answers each byte on its first file with the time that it was noticed, on its second.
-var tellsWhenAsked = isolate.Define("tells when asked", func(c *isolate.Child[int, int]) error {
+// replyWithTime answers each byte on its first file with the time that it was noticed, on its second.
+var replyWithTime = isolate.Define("tells when asked", func(c *isolate.Child[int, int]) error {
 	_, err := c.Loop.Watch(c.Files[0], func(tick ticker.Tick) error {
 		if _, err := c.Files[0].Read(make([]byte, 1)); err != nil {
 			return err
@@ -34,7 +34,7 @@ func TestAJobAnswersOnVirtualTime(t *testing.T) {
 		defer func() { _, _, _, _ = requests.Close(), ask.Close(), answers.Close(), answer.Close() }()
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		p := testenv.Must(tellsWhenAsked.Start(ctx, isolate.Config{Clock: clock, Files: []*os.File{requests, answer}}))
+		p := testenv.Must(replyWithTime.Start(ctx, isolate.Config{Clock: clock, Files: []*os.File{requests, answer}}))
 		for range 10 {
 			asked := clock.Now()
 			testenv.Must(ask.WriteString("?"))

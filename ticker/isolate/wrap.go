@@ -6,7 +6,7 @@ import "github.com/takt/takt/ticker"
 // parent's [Config.Recorder] under the given name. The callback does not allocate.
 // For many tasks, see [Child.Group]. Without a Recorder, Wrap returns do.
 func (c *Child[In, Out]) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
-	t := c.timing
+	t := c.sender
 	if t == nil || do == nil {
 		return do
 	}
@@ -18,21 +18,21 @@ func (c *Child[In, Out]) Wrap(name string, do func(ticker.Tick) error) func(tick
 // A Group reports the calls of many tasks as those of one, as the Group of a jitter.Recorder does.
 // Get one from [Child.Group]. It is safe for concurrent use.
 type Group struct {
-	timing *timing // nil without a Recorder
+	sender *recordSender // nil without a Recorder
 	source *source
 }
 
 // Group returns the job's group of that name, and makes it if need be.
 // The parent keeps one set of figures for it, and nothing for each task.
 func (c *Child[In, Out]) Group(name string) *Group {
-	t := c.timing
+	t := c.sender
 	if t == nil {
 		return new(Group)
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.groups[name] == nil {
-		t.groups[name] = &Group{timing: t, source: t.newSource(name, true)}
+		t.groups[name] = &Group{sender: t, source: t.newSource(name, true)}
 	}
 	return t.groups[name]
 }
@@ -40,8 +40,8 @@ func (c *Child[In, Out]) Group(name string) *Group {
 // Wrap is [Child.Wrap] for a task of the group. Use each wrapper for one task. It takes
 // under 200 bytes until that ends. A task that was never called keeps a result from passing.
 func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
-	if g.timing == nil || do == nil {
+	if g.sender == nil || do == nil {
 		return do
 	}
-	return g.timing.wrap(g.source, do)
+	return g.sender.wrap(g.source, do)
 }

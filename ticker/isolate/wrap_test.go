@@ -46,8 +46,8 @@ const (
 	aRemoval = "0 work end=true removed=true died=false"
 )
 
-func TestTheParentHearsOfEachRemoval(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
+func TestEachRemovalIsReported(t *testing.T) {
+	inChildAndInProcess(t, func(t *testing.T) {
 		var got calls
 		p, _ := start(t, addedTwice, isolate.Config{Recorder: &got})
 		testenv.Check(t, p.Wait())

@@ -9,22 +9,22 @@ import (
 )
 
 const (
-	// fewTimers is how many Timers can be set before they are a crowd.
-	fewTimers = 32
+	// batchThreshold is how many Timers can be set before they are a crowd.
+	batchThreshold = 32
 	// maxSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
 	maxSpan = time.Millisecond
 )
 
-// timers are all the Timers that are set in real time.
-type timers struct {
+// timerSet are all the Timers that are set in real time.
+type timerSet struct {
 	mu        sync.Mutex // guards the rest, and every batch
 	count     int
-	returning int // of the latest batch that went off. They are still part of the crowd, though none is set just then.
-	alarms    alarms
+	justFired int // of the latest batch that went off. They are still part of the crowd, though none is set just then.
+	alarms    alarmSet
 	batches   map[span]*batch
 }
 
-var process = timers{batches: map[span]*batch{}}
+var activeTimers = timerSet{batches: map[span]*batch{}}
 
 // A span is a stretch of time. Its length is maxSpan divided by a power of two, and it starts at a multiple of that.
 type span struct{ start, length int64 }
@@ -44,35 +44,35 @@ type batch struct {
 	span    span
 	due     int64
 	members []*Timer
-	over    bool
+	closed  bool
 	timer   *time.Timer
 	alarm   alarm
 }
 
-// spareMembers keeps the lists of batches that have gone off, which can be long.
-var spareMembers sync.Pool
+// memberPool keeps the lists of batches that have gone off, which can be long.
+var memberPool sync.Pool
 
 // set makes t go off at due, which is d from now. It reports whether t joined a batch.
-func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.count++
-	all.returning = max(all.returning-1, 0)
-	if all.count+all.returning <= fewTimers {
-		t.solo = true
+func (ts *timerSet) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	ts.count++
+	ts.justFired = max(ts.justFired-1, 0)
+	if ts.count+ts.justFired <= batchThreshold {
+		t.unbatched = true
 		t.timer.Reset(d)
-		all.alarms.set(&t.alarm, d)
+		ts.alarms.set(&t.alarm, d)
 		return false
 	}
 	s := spanOf(due, slack)
-	b := all.batches[s]
+	b := ts.batches[s]
 	if b == nil {
-		b = all.newBatch(s)
+		b = ts.newBatch(s)
 	}
 	if len(b.members) == 0 || due > b.due {
 		b.due = due
 		b.timer.Reset(d)
-		all.alarms.set(&b.alarm, d)
+		ts.alarms.set(&b.alarm, d)
 	}
 	t.index = len(b.members)
 	t.batch.Store(b)
@@ -80,69 +80,69 @@ func (all *timers) set(t *Timer, due int64, d, slack time.Duration) (batched boo
 	return true
 }
 
-func (all *timers) newBatch(s span) *batch {
+func (ts *timerSet) newBatch(s span) *batch {
 	b := &batch{span: s}
-	if members, ok := spareMembers.Get().(*[]*Timer); ok {
+	if members, ok := memberPool.Get().(*[]*Timer); ok {
 		b.members = *members
 	}
-	b.timer = time.AfterFunc(time.Hour, func() { all.goOff(b) })
-	all.batches[s] = b
+	b.timer = time.AfterFunc(time.Hour, func() { ts.fire(b) })
+	ts.batches[s] = b
 	return b
 }
 
-func (all *timers) clear(t *Timer) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if t.solo {
-		t.solo = false
-		all.count--
-		all.alarms.clear(&t.alarm)
+func (ts *timerSet) clear(t *Timer) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	if t.unbatched {
+		t.unbatched = false
+		ts.count--
+		ts.alarms.clear(&t.alarm)
 		return
 	}
 	b := t.batch.Swap(nil)
-	if b == nil || b.over {
+	if b == nil || b.closed {
 		return
 	}
-	all.count--
+	ts.count--
 	last := len(b.members) - 1
 	b.members[t.index] = b.members[last]
 	b.members[t.index].index = t.index
 	b.members[last] = nil
 	b.members = b.members[:last]
 	if last == 0 {
-		all.end(b)
+		ts.closeBatch(b)
 	}
 }
 
-// end closes b, and returns its members.
-func (all *timers) end(b *batch) (members []*Timer) {
-	if b.over {
+// closeBatch closes b, and returns its members.
+func (ts *timerSet) closeBatch(b *batch) (members []*Timer) {
+	if b.closed {
 		return nil
 	}
-	b.over = true
+	b.closed = true
 	b.timer.Stop()
-	all.alarms.clear(&b.alarm)
-	all.count -= len(b.members)
-	delete(all.batches, b.span)
+	ts.alarms.clear(&b.alarm)
+	ts.count -= len(b.members)
+	delete(ts.batches, b.span)
 	members, b.members = b.members, nil
 	return members
 }
 
-func (all *timers) goOff(b *batch) {
-	all.mu.Lock()
-	members := all.end(b)
-	all.returning = len(members)
-	all.mu.Unlock()
+func (ts *timerSet) fire(b *batch) {
+	ts.mu.Lock()
+	members := ts.closeBatch(b)
+	ts.justFired = len(members)
+	ts.mu.Unlock()
 	// In the order of memory, which is about that of their goroutines' too, a large crowd has half of the cache misses.
 	slices.SortFunc(members, func(a, b *Timer) int { return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b))) })
 	// Leave out those that Wake has ended. With no atomic write in this pass, the CPU overlaps the cache misses that
 	// the next would take one by one. That saves a crowd of 100,000 nearly a tenth of its CPU time.
-	members = slices.DeleteFunc(members, func(t *Timer) bool { return len(t.ring) > 0 && t.batch.Load() != b })
+	members = slices.DeleteFunc(members, func(t *Timer) bool { return len(t.batchChan) > 0 && t.batch.Load() != b })
 	for _, t := range members {
 		if t.batch.CompareAndSwap(b, nil) {
-			t.goOff()
+			t.fire()
 		}
 	}
 	clear(members)
-	spareMembers.Put(new(members[:0]))
+	memberPool.Put(new(members[:0]))
 }

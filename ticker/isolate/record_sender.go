@@ -42,25 +42,25 @@ type taskEnd struct {
 	Shared   bool
 }
 
-// timing is the job's side of a Recorder. It keeps nothing of a task that has ended.
-type timing struct {
+// recordSender is the job's side of a Recorder. It keeps nothing of a task that has ended.
+type recordSender struct {
 	calls    *ring[record]
-	bell     bell
+	notifier notifier
 	loop     *ticker.Loop
 	announce func(l label, name string)
 	deliver  func(*record, ticker.Clock)
 	virtual  bool
 
-	mutex  sync.Mutex
-	made   int64            // how many wrappers and groups
-	names  map[string]int32 // their numbers
-	groups map[string]*Group
+	mutex       sync.Mutex
+	sourceCount int64            // how many wrappers and groups
+	names       map[string]int32 // their numbers
+	groups      map[string]*Group
 
 	// The loop's thread alone uses these.
-	live   *wrapped   // the newest of those that were called, and whose end the parent has not been told
-	unsent []*wrapped // those of them whose end found the ring full
-	thread sched.Settings
-	readAt rt.Time // when thread was last brought up to date
+	live     *wrapper   // the newest of those that were called, and whose end the parent has not been told
+	unsent   []*wrapper // those of them whose end found the ring full
+	settings sched.Settings
+	readAt   rt.Time // when thread was last brought up to date
 }
 
 // A source is what the parent keeps figures for: a wrapper, or a group of them.
@@ -71,41 +71,41 @@ type source struct {
 	shared   bool         // a wrapper has served two tasks at once
 }
 
-// A wrapped is the state of one wrapper.
-type wrapped struct {
+// A wrapper is the state of one wrapper.
+type wrapper struct {
 	source       *source
 	listener     ending.Listener
 	called       bool
-	told         bool // the parent has had a record of it
+	reported     bool // the parent has had a record of it
 	listening    bool
 	isUnsent     bool
 	handle       *ticker.Handle // nil until a loop calls it
 	due          rt.Time        // of the latest call
 	rate         ticker.Rate
-	newer, older *wrapped // in the list of live ones
+	newer, older *wrapper // in the list of live ones
 }
 
-func newTiming(calls *ring[record], s surroundings) *timing {
-	_, real := kernelClock(s.loop.Clock)
-	return &timing{
-		calls: calls, bell: s.bells.calls, loop: s.loop, announce: s.announce, deliver: s.deliver,
-		virtual: !real, thread: sched.Unread(), names: map[string]int32{}, groups: map[string]*Group{},
+func newRecordSender(calls *ring[record], env jobEnv) *recordSender {
+	_, real := kernelClock(env.loop.Clock)
+	return &recordSender{
+		calls: calls, notifier: env.notifiers.calls, loop: env.loop, announce: env.announce, deliver: env.deliver,
+		virtual: !real, settings: sched.Unread(), names: map[string]int32{}, groups: map[string]*Group{},
 	}
 }
 
 // newSource needs t.mutex.
-func (t *timing) newSource(name string, group bool) *source {
+func (t *recordSender) newSource(name string, group bool) *source {
 	if _, ok := t.names[name]; !ok {
 		t.names[name] = int32(len(t.names))
 	}
-	s := &source{label: label{Number: t.made, Name: t.names[name], Group: group}}
-	t.made++
+	s := &source{label: label{Number: t.sourceCount, Name: t.names[name], Group: group}}
+	t.sourceCount++
 	t.announce(s.label, name)
 	return s
 }
 
-func (t *timing) wrap(s *source, do func(ticker.Tick) error) func(ticker.Tick) error {
-	w := &wrapped{source: s}
+func (t *recordSender) wrap(s *source, do func(ticker.Tick) error) func(ticker.Tick) error {
+	w := &wrapper{source: s}
 	w.listener.Ended = func() { t.recordEnd(w) }
 	s.uncalled.Add(1)
 	return func(tick ticker.Tick) error {
@@ -114,20 +114,20 @@ func (t *timing) wrap(s *source, do func(ticker.Tick) error) func(ticker.Tick) e
 	}
 }
 
-func (t *timing) recordCall(w *wrapped, tick *ticker.Tick) {
+func (t *recordSender) recordCall(w *wrapper, tick *ticker.Tick) {
 	work := t.loop.Now().Sub(tick.Start)
-	t.follow(w, tick)
+	t.track(w, tick)
 	if !t.virtual && tick.Start.Sub(t.readAt).Abs() >= settingsPeriod {
 		t.readAt = tick.Start
-		t.thread.ReadPolicy()
-		t.thread.ReadPin()
+		t.settings.ReadPolicy()
+		t.settings.ReadPin()
 	}
 	r := record{
 		Label: w.source.label, Index: tick.Index, Missed: tick.Missed, Due: tick.Due, Woke: tick.Woke, Start: tick.Start,
-		Late: tick.Late, Work: work, Rate: tick.Rate, Lost: w.source.lost.Load(), Thread: t.thread, First: !w.told,
+		Late: tick.Late, Work: work, Rate: tick.Rate, Lost: w.source.lost.Load(), Thread: t.settings, First: !w.reported,
 	}
 	if t.send(r, tick.Handle) {
-		w.told = true
+		w.reported = true
 		t.resendEnd()
 	} else {
 		w.source.lost.Add(1)
@@ -135,7 +135,7 @@ func (t *timing) recordCall(w *wrapped, tick *ticker.Tick) {
 }
 
 // resendEnd tries again to send one end that found the ring full, unless its wrapper has been used since.
-func (t *timing) resendEnd() {
+func (t *recordSender) resendEnd() {
 	last := len(t.unsent) - 1
 	if last < 0 {
 		return
@@ -149,8 +149,8 @@ func (t *timing) resendEnd() {
 	}
 }
 
-// follow notes a call, and listens for the end of its task.
-func (t *timing) follow(w *wrapped, tick *ticker.Tick) {
+// track notes a call, and listens for the end of its task.
+func (t *recordSender) track(w *wrapper, tick *ticker.Tick) {
 	if !w.called {
 		w.called = true
 		w.source.uncalled.Add(-1)
@@ -171,9 +171,9 @@ func (t *timing) follow(w *wrapped, tick *ticker.Tick) {
 	w.rate = tick.Rate
 }
 
-func (t *timing) isLive(w *wrapped) bool { return w.newer != nil || t.live == w }
+func (t *recordSender) isLive(w *wrapper) bool { return w.newer != nil || t.live == w }
 
-func (t *timing) link(w *wrapped) {
+func (t *recordSender) link(w *wrapper) {
 	w.older = t.live
 	if t.live != nil {
 		t.live.newer = w
@@ -181,7 +181,7 @@ func (t *timing) link(w *wrapped) {
 	t.live = w
 }
 
-func (t *timing) unlink(w *wrapped) {
+func (t *recordSender) unlink(w *wrapper) {
 	if w.older != nil {
 		w.older.newer = w.newer
 	}
@@ -195,11 +195,11 @@ func (t *timing) unlink(w *wrapped) {
 }
 
 // recordEnd tells the parent that a task has ended.
-func (t *timing) recordEnd(w *wrapped) {
+func (t *recordSender) recordEnd(w *wrapper) {
 	w.listening = false
 	r, needed := t.endOf(w)
 	if !needed || t.send(r, nil) {
-		w.told = true
+		w.reported = true
 		t.unlink(w)
 	} else if !w.isUnsent {
 		w.isUnsent = true
@@ -208,8 +208,8 @@ func (t *timing) recordEnd(w *wrapped) {
 }
 
 // endOf returns the last record of w. One of a group needs none unless it leaves deadlines unserved.
-func (t *timing) endOf(w *wrapped) (r record, needed bool) {
-	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.thread, First: !w.told}
+func (t *recordSender) endOf(w *wrapper) (r record, needed bool) {
+	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.settings, First: !w.reported}
 	if w.handle != nil {
 		r.Late = w.handle.Overdue()
 	}
@@ -217,18 +217,18 @@ func (t *timing) endOf(w *wrapped) (r record, needed bool) {
 }
 
 // send reports false if the ring is full. h may be nil.
-func (t *timing) send(r record, h *ticker.Handle) bool {
+func (t *recordSender) send(r record, h *ticker.Handle) bool {
 	if t.virtual {
 		t.sendNow(r, h)
 		return true
 	}
-	defer t.bell.ring()
+	defer t.notifier.notify()
 	return t.calls.push(&r)
 }
 
 // sendNow keeps virtual time still until the Recorder has the record, so that its figures are the same in every run.
 // It takes a copy of the record, which keeps the caller's off the heap.
-func (t *timing) sendNow(r record, h *ticker.Handle) {
+func (t *recordSender) sendNow(r record, h *ticker.Handle) {
 	clock := t.loop.Clock
 	if h != nil {
 		clock = h.Clock()
@@ -237,7 +237,7 @@ func (t *timing) sendNow(r record, h *ticker.Handle) {
 }
 
 // end sums up the tasks that are left, and then the groups, once the loop has ended.
-func (t *timing) end() (ends []taskEnd) {
+func (t *recordSender) end() (ends []taskEnd) {
 	for w := t.live; w != nil; w = w.older {
 		if r, ok := t.endOf(w); ok {
 			ends = append(ends, taskEnd{Record: r, Member: r.Label.Group})
@@ -247,7 +247,7 @@ func (t *timing) end() (ends []taskEnd) {
 	defer t.mutex.Unlock()
 	for _, g := range t.groups {
 		s := g.source
-		r := record{End: true, Label: s.label, Lost: s.lost.Load(), Thread: t.thread}
+		r := record{End: true, Label: s.label, Lost: s.lost.Load(), Thread: t.settings}
 		ends = append(ends, taskEnd{Record: r, Uncalled: s.uncalled.Load(), Shared: s.shared})
 	}
 	return ends

@@ -13,7 +13,7 @@ func nice() int32 {
 	return s.Nice
 }
 
-func TestAFavourIsOneThreadsAndIsTakenBack(t *testing.T) {
+func TestARaisedPriorityAffectsOneThreadAndIsUndone(t *testing.T) {
 	testenv.Root(t)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

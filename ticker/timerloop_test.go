@@ -19,8 +19,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// ordinaryLoops are Ticks and Chan, in one form. Each returns when ctx ends or the body returns false.
-var ordinaryLoops = map[string]func(ctx context.Context, r Rate, body func(Tick) bool){
+// timerLoops are Ticks and Chan, in one form. Each returns when ctx ends or the body returns false.
+var timerLoops = map[string]func(ctx context.Context, r Rate, body func(Tick) bool){
 	"Ticks": func(ctx context.Context, r Rate, body func(Tick) bool) {
 		for tick, err := range Ticks(ctx, r) {
 			if !body(testenv.Must(tick, err)) {
@@ -42,8 +42,8 @@ var ordinaryLoops = map[string]func(ctx context.Context, r Rate, body func(Tick)
 	},
 }
 
-func TestOrdinaryLoopsKeepTheGridOnVirtualTime(t *testing.T) {
-	for name, loop := range ordinaryLoops {
+func TestTimerLoopsKeepTheGridOnVirtualTime(t *testing.T) {
+	for name, loop := range timerLoops {
 		synctest.Test(t, func(t *testing.T) {
 			begin := GoTimers.Now()
 			time.Sleep(3 * ms)
@@ -65,8 +65,8 @@ func TestOrdinaryLoopsKeepTheGridOnVirtualTime(t *testing.T) {
 	}
 }
 
-func TestOrdinaryLoopsEndWithTheirContextOrTask(t *testing.T) {
-	for name, loop := range ordinaryLoops {
+func TestTimerLoopsEndWithTheirContextOrTask(t *testing.T) {
+	for name, loop := range timerLoops {
 		for _, removes := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
@@ -142,13 +142,13 @@ func TestALoopLocksItsThreadOnVirtualTimeToo(t *testing.T) {
 	}
 }
 
-func TestManyOrdinaryLoopsChangeNothingInTheProcess(t *testing.T) {
+func TestManyTimerLoopsChangeNothingInTheProcess(t *testing.T) {
 	const loops = 3000 // the race detector allows 8128 goroutines
 	descriptors := func() int {
 		open, _ := os.ReadDir("/proc/self/fd") // none where there is no /proc
 		return len(open)
 	}
-	for name, loop := range ordinaryLoops {
+	for name, loop := range timerLoops {
 		threads, procs, open := pprof.Lookup("threadcreate").Count(), runtime.GOMAXPROCS(0), descriptors()
 		ctx, cancel := context.WithCancel(t.Context())
 		var ticked, ended sync.WaitGroup

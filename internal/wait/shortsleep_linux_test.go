@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-func TestANapIsNeverEarlyAndLeavesTheSlackAlone(t *testing.T) {
+func TestAShortSleepIsNeverEarlyAndRestoresTheSlack(t *testing.T) {
 	const slack = 200_000
 	runtime.LockOSThread() // for good, so that the thread ends with the test
 	testenv.Check(t, unix.Prctl(unix.PR_SET_TIMERSLACK, slack, 0, 0, 0))
@@ -29,10 +29,10 @@ func TestANapIsNeverEarlyAndLeavesTheSlackAlone(t *testing.T) {
 	}
 }
 
-func TestOnlySoManyThreadsNapAtOnce(t *testing.T) {
-	naps.Add(maxNaps)
-	defer naps.Add(-maxNaps)
-	if new(Napper).Nap(nosplit.Now()) || naps.Load() != maxNaps {
-		t.Errorf("one more nap was allowed, or is still counted: there are %d", naps.Load())
+func TestConcurrentShortSleepsAreCapped(t *testing.T) {
+	shortSleeps.Add(maxShortSleeps)
+	defer shortSleeps.Add(-maxShortSleeps)
+	if new(Napper).Nap(nosplit.Now()) || shortSleeps.Load() != maxShortSleeps {
+		t.Errorf("one more nap was allowed, or is still counted: there are %d", shortSleeps.Load())
 	}
 }

@@ -12,11 +12,11 @@ import (
 const (
 	// NapLead is how long before a deadline to leave Go's timers, which can be 1 ms late.
 	NapLead = 2 * time.Millisecond
-	// maxNaps is how many OS threads the naps of a process may block at once.
-	maxNaps = 16
+	// maxShortSleeps is how many OS threads the naps of a process may block at once.
+	maxShortSleeps = 16
 )
 
-var naps atomic.Int32
+var shortSleeps atomic.Int32
 
 // A Napper makes short, precise waits for goroutines that own no thread, one at
 // a time. It borrows whichever thread the goroutine is on.
@@ -29,9 +29,9 @@ type Napper struct {
 // Nap waits until due, and cannot be cut short. It reports false, at once, if
 // too many threads are napping already.
 func (n *Napper) Nap(due int64) bool {
-	count := int(naps.Add(1))
-	defer naps.Add(-1)
-	if count > maxNaps {
+	count := int(shortSleeps.Add(1))
+	defer shortSleeps.Add(-1)
+	if count > maxShortSleeps {
 		return false
 	}
 	now := nosplit.Now()
@@ -41,10 +41,10 @@ func (n *Napper) Nap(due int64) bool {
 		from := now
 		runtime.Gosched()
 		now = nosplit.Now()
-		if now-from > allPsBusy {
+		if now-from > busyThreshold {
 			n.yieldAt = now + handoffPause
 		} else {
-			n.yieldAt = now + handoffEvery
+			n.yieldAt = now + handoffInterval
 		}
 	}
 	// Spinning may take half of the Ps at most.

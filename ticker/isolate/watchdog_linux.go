@@ -11,18 +11,18 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// A deadMan has the kernel kill this process, some time after one of two descriptors has an event.
+// A watchdog has the kernel kill this process, some time after one of two descriptors has an event.
 // It must be a global variable, so that the addresses given to the kernel never move.
-type deadMan struct {
-	watched [2]unix.PollFd
-	timer   int32 // a kernel timer that sends SIGKILL, or -1 if the kernel gave none
-	expiry  unix.ItimerSpec
+type watchdog struct {
+	fds    [2]unix.PollFd
+	timer  int32 // a kernel timer that sends SIGKILL, or -1 if the kernel gave none
+	expiry unix.ItimerSpec
 }
 
 // prepare says what to watch, and how long the process may live after an event.
-func (d *deadMan) prepare(watched [2]unix.PollFd, grace time.Duration) {
-	d.watched = watched
-	d.expiry.Value = unix.NsecToTimespec(int64(grace))
+func (w *watchdog) prepare(fds [2]unix.PollFd, grace time.Duration) {
+	w.fds = fds
+	w.expiry.Value = unix.NsecToTimespec(int64(grace))
 
 	const sigevSignal = 0
 	event := struct { // the kernel's struct sigevent
@@ -32,9 +32,9 @@ func (d *deadMan) prepare(watched [2]unix.PollFd, grace time.Duration) {
 		_      [64]byte
 	}{signal: int32(unix.SIGKILL), notify: sigevSignal}
 	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC,
-		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&d.timer)))
+		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&w.timer)))
 	if errno != 0 {
-		d.timer = -1
+		w.timer = -1
 	}
 }
 
@@ -45,14 +45,14 @@ func (d *deadMan) prepare(watched [2]unix.PollFd, grace time.Duration) {
 //
 //go:nosplit
 //go:norace
-func (d *deadMan) wait() bool {
+func (w *watchdog) wait() bool {
 	nosplit.Enter()
 	errno := syscall.EINTR
 	for errno == syscall.EINTR {
-		_, errno = nosplit.Syscall(sysnum.Ppoll, uintptr(unsafe.Pointer(&d.watched)), uintptr(len(d.watched)), 0, 0)
+		_, errno = nosplit.Syscall(sysnum.Ppoll, uintptr(unsafe.Pointer(&w.fds)), uintptr(len(w.fds)), 0, 0)
 	}
 	if errno == 0 {
-		_, _, _ = syscall.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(d.timer), 0, uintptr(unsafe.Pointer(&d.expiry)), 0, 0, 0)
+		_, _, _ = syscall.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(w.timer), 0, uintptr(unsafe.Pointer(&w.expiry)), 0, 0, 0)
 	}
 	nosplit.Exit()
 	return errno == 0

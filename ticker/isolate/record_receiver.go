@@ -12,11 +12,11 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// starts counts the processes, to number them.
-var starts atomic.Int64
+// startCount counts the processes, to number them.
+var startCount atomic.Int64
 
-// A relay is the parent's side of a Recorder. It keeps nothing of a task that has ended or was never called.
-type relay struct {
+// A recordReceiver is the parent's side of a Recorder. It keeps nothing of a task that has ended or was never called.
+type recordReceiver struct {
 	recorder Recorder
 	process  int
 	calls    *ring[record]
@@ -36,11 +36,11 @@ type wrapperName struct {
 	newest   label // of those wrappers
 }
 
-func newRelay(recorder Recorder) *relay {
-	return &relay{recorder: recorder, process: int(starts.Add(1)), open: map[int64]record{}}
+func newRecordReceiver(recorder Recorder) *recordReceiver {
+	return &recordReceiver{recorder: recorder, process: int(startCount.Add(1)), open: map[int64]record{}}
 }
 
-func (r *relay) announce(l label, name string) {
+func (r *recordReceiver) announce(l label, name string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.announced++
@@ -56,23 +56,23 @@ func (r *relay) announce(l label, name string) {
 }
 
 // forward passes the records to the Recorder, until ended is closed and none is left.
-func (r *relay) forward(b bell, ended <-chan struct{}) {
+func (r *recordReceiver) forward(n notifier, ended <-chan struct{}) {
 	var next record
 	pop := func() bool { return r.calls.pop(&next) }
-	named := func() bool {
+	isAnnounced := func() bool {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		return next.Label.Number < r.announced
 	}
-	for b.await(context.Background(), ended, pop) && b.await(context.Background(), ended, named) {
+	for n.await(context.Background(), ended, pop) && n.await(context.Background(), ended, isAnnounced) {
 		r.deliver(&next, nil)
 	}
 }
 
 // deliver passes one record to the Recorder. Its task has been announced.
-func (r *relay) deliver(next *record, virtual ticker.Clock) {
+func (r *recordReceiver) deliver(next *record, virtual ticker.Clock) {
 	r.mutex.Lock()
-	r.note(next)
+	r.track(next)
 	call := r.call(next)
 	r.mutex.Unlock()
 	call.Removed = next.End
@@ -82,8 +82,8 @@ func (r *relay) deliver(next *record, virtual ticker.Clock) {
 	r.recorder.Record(call)
 }
 
-// note brings the open and the uncalled tasks up to date.
-func (r *relay) note(next *record) {
+// track brings the open and the uncalled tasks up to date.
+func (r *recordReceiver) track(next *record) {
 	if next.First && !next.Label.Group {
 		r.names[next.Label.Name].uncalled--
 	}
@@ -96,7 +96,7 @@ func (r *relay) note(next *record) {
 }
 
 // finish gives an end to each task and group that lacks one. ends is empty if the process died.
-func (r *relay) finish(ends []taskEnd, died bool) {
+func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	for _, end := range ends {
 		if end.Member {
 			r.deliver(&end.Record, nil)
@@ -109,14 +109,14 @@ func (r *relay) finish(ends []taskEnd, died bool) {
 }
 
 // lastCalls returns the ends of all but the members of groups, in the order of their tasks.
-func (r *relay) lastCalls(ends []taskEnd) (calls []Call) {
+func (r *recordReceiver) lastCalls(ends []taskEnd) (calls []Call) {
 	r.mutex.Lock() // a job in this process may have goroutines that still wrap callbacks
 	defer r.mutex.Unlock()
 	for _, end := range ends {
 		if end.Member {
 			continue
 		}
-		r.note(&end.Record)
+		r.track(&end.Record)
 		delete(r.open, end.Record.Label.Number)
 		call := r.call(&end.Record)
 		call.Uncalled = end.Uncalled
@@ -140,7 +140,7 @@ func (r *relay) lastCalls(ends []taskEnd) (calls []Call) {
 	return calls
 }
 
-func (r *relay) call(from *record) Call {
+func (r *recordReceiver) call(from *record) Call {
 	c := Call{
 		Task: int(from.Label.Number), Name: r.names[from.Label.Name].text, Group: from.Label.Group, Process: r.process,
 		Tick: ticker.Tick{Due: from.Due, Rate: from.Rate}, Lost: from.Lost, End: from.End,

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const mostFavoured = -20
+const minNice = -20
 
 // Favour gives the calling goroutine a thread of its own at nice -20, if the kernel allows that, until it calls undo.
 // Threads that Go starts meanwhile do not inherit it, as a locked thread has another start them.
@@ -16,7 +16,7 @@ func Favour() (undo func()) {
 	runtime.LockOSThread()
 	var before Settings
 	before.ReadPolicy()
-	if before.Policy == NoPolicy || unix.Setpriority(unix.PRIO_PROCESS, self, mostFavoured) != nil {
+	if before.Policy == NoPolicy || unix.Setpriority(unix.PRIO_PROCESS, self, minNice) != nil {
 		runtime.UnlockOSThread()
 		return func() {}
 	}
@@ -30,18 +30,18 @@ func Favour() (undo func()) {
 // FavourAll puts every thread that is now at nice 0 at nice -20, as far as the kernel allows, until undo is called.
 // No thread or process that they start inherits it.
 func FavourAll() (undo func()) {
-	var favoured []int
+	var raised []int
 	tasks, _ := os.ReadDir("/proc/self/task") // without them, there are none to favour
 	for _, task := range tasks {
 		tid, _ := strconv.Atoi(task.Name())
 		attr, err := unix.SchedGetAttr(tid, 0)
 		if err == nil && attr.Policy == unix.SCHED_NORMAL && attr.Nice == 0 && attr.Flags == 0 &&
-			unix.SchedSetAttr(tid, &unix.SchedAttr{Nice: mostFavoured, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) == nil {
-			favoured = append(favoured, tid)
+			unix.SchedSetAttr(tid, &unix.SchedAttr{Nice: minNice, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0) == nil {
+			raised = append(raised, tid)
 		}
 	}
 	return func() {
-		for _, tid := range favoured {
+		for _, tid := range raised {
 			if unix.Tgkill(unix.Getpid(), tid, 0) == nil { // it has not ended, and left its number to another process
 				_ = unix.SchedSetAttr(tid, &unix.SchedAttr{}, 0) // to lower a priority needs no privilege
 			}

@@ -10,40 +10,40 @@ import (
 
 // A variable in the environment marks a job's process. It holds the parent's PID and the number of the job's files.
 const (
-	markVariable = "TAKT_ISOLATE"
-	markFormat   = markVariable + "=%d,%d"
+	markerVariable = "TAKT_ISOLATE"
+	markerFormat   = markerVariable + "=%d,%d"
 )
 
-func newMark(files int) string { return fmt.Sprintf(markFormat, os.Getpid(), files) }
+func newMarker(files int) string { return fmt.Sprintf(markerFormat, os.Getpid(), files) }
 
 // isChild is settled before the init functions of the packages that import this one.
-var isChild = claimInheritance()
+var isChild = initChild()
 
-// claimInheritance reports whether this process is a job's. If so, it keeps the mark
+// initChild reports whether this process is a job's. If so, it keeps the mark
 // and the descriptors from any process that this one starts, and begins to watch the parent.
-func claimInheritance() bool {
-	parent, files, ok := readMark()
+func initChild() bool {
+	parent, files, ok := readMarker()
 	if !ok {
 		return false
 	}
-	_ = os.Unsetenv(markVariable)
+	_ = os.Unsetenv(markerVariable)
 	// A process that an earlier init function of a job has started has the mark too, but another parent.
 	if os.Getppid() != parent && !orphaned() {
 		return false
 	}
-	for fd := ordersFD; fd < firstFileFD+files; fd++ {
+	for fd := requestsFD; fd < firstFileFD+files; fd++ {
 		unix.CloseOnExec(fd)
 	}
-	holdLifeline(parent)
+	monitorParent(parent)
 	return true
 }
 
-func readMark() (parent, files int, ok bool) {
+func readMarker() (parent, files int, ok bool) {
 	// An earlier init function may have cleared the environment. The kernel still has the original.
 	original, _ := os.ReadFile("/proc/self/environ")
 	for _, variable := range append(os.Environ(), strings.Split(string(original), "\x00")...) {
-		if strings.HasPrefix(variable, markVariable+"=") {
-			_, err := fmt.Sscanf(variable, markFormat, &parent, &files)
+		if strings.HasPrefix(variable, markerVariable+"=") {
+			_, err := fmt.Sscanf(variable, markerFormat, &parent, &files)
 			return parent, files, err == nil
 		}
 	}
@@ -53,7 +53,7 @@ func readMark() (parent, files int, ok bool) {
 // orphaned reports whether the parent's end of the orders is closed. A job whose parent
 // has just died must still not run the program.
 func orphaned() bool {
-	orders := []unix.PollFd{{Fd: ordersFD}}
-	_, _ = unix.Poll(orders, 0)
-	return orders[0].Revents&unix.POLLHUP != 0
+	requests := []unix.PollFd{{Fd: requestsFD}}
+	_, _ = unix.Poll(requests, 0)
+	return requests[0].Revents&unix.POLLHUP != 0
 }

@@ -1,0 +1,46 @@
+package isolate
+
+import (
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// parentMonitor is how a child learns that its parent is gone, and how it is then sure to end.
+var parentMonitor struct {
+	gone     chan struct{} // closed when the parent is gone
+	watchdog watchdog
+}
+
+// onParentGone ends the job, as its parent is gone.
+var onParentGone = sync.OnceFunc(func() {
+	time.AfterFunc(gracePeriod, func() { _ = unix.Kill(unix.Getpid(), unix.SIGKILL) }) // in case the kernel gave no timer
+	close(parentMonitor.gone)
+})
+
+// monitorParent gives this process time to end in order when its parent is gone.
+// It must be called on the main thread, where package variables are initialised.
+func monitorParent(parent int) {
+	parentMonitor.gone = make(chan struct{})
+
+	// The pipe hangs up when the parent ends or calls exec.
+	// A fork of the parent may hold that pipe open, so the process is watched too.
+	process, err := unix.PidfdOpen(parent, 0)
+	if err != nil {
+		process = -1 // before Linux 5.3; poll skips it
+	}
+	parentMonitor.watchdog.prepare([2]unix.PollFd{{Fd: requestsFD}, {Fd: int32(process), Events: unix.POLLIN}}, gracePeriod)
+
+	started := make(chan struct{})
+	go func() {
+		close(started)
+		if parentMonitor.watchdog.wait() {
+			onParentGone()
+		}
+	}()
+	<-started
+
+	// Until now the parent's death has meant SIGKILL. From here on it only wakes this process, if that is stopped.
+	_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0)
+}

@@ -1,0 +1,63 @@
+package isolate
+
+import (
+	"context"
+	"time"
+)
+
+// A notifier tells the parent that a job in the same process has used a ring. A job in a child has
+// nil bells, because waking another process takes a system call: the parent looks now and then.
+type notifier chan struct{}
+
+// notifiers has a bell for each ring.
+type notifiers struct{ in, out, calls notifier }
+
+func newNotifiers() notifiers {
+	return notifiers{make(notifier, 1), make(notifier, 1), make(notifier, 1)}
+}
+
+func (n notifier) notify() {
+	if n == nil {
+		return
+	}
+	select {
+	case n <- struct{}{}:
+	default:
+	}
+}
+
+// The pause between two looks at a ring grows with the wait so far, so that a quiet job costs its parent little.
+const (
+	minPause     = 500 * time.Microsecond
+	maxPause     = 5 * time.Millisecond
+	pauseDivisor = 8 // a pause is this fraction of the wait
+)
+
+// await calls try until it succeeds, ctx ends, or ended is closed. It reports whether try succeeded.
+func (n notifier) await(ctx context.Context, ended <-chan struct{}, try func() bool) bool {
+	var timer *time.Timer
+	var timeout <-chan time.Time
+	var waited time.Duration
+	for !try() {
+		if n == nil {
+			pause := min(max(waited/pauseDivisor, minPause), maxPause)
+			waited += pause
+			if timer == nil {
+				timer = time.NewTimer(pause)
+				timeout = timer.C
+			} else {
+				timer.Reset(pause)
+			}
+		}
+		select {
+		case <-n:
+		case <-timeout:
+		case <-ended:
+			return try()
+		case <-ctx.Done():
+			return false
+		}
+	}
+	n.notify() // for another goroutine that waits
+	return true
+}

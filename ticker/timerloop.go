@@ -1,0 +1,117 @@
+package ticker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/takt/takt/internal/wait"
+	"github.com/takt/takt/rt"
+)
+
+// An timerLoop serves one task without a thread of its own. A program may have one for each of 100,000 clients,
+// and then cache misses are most of the cost. So it is one allocation, and a tick touches only its beginning.
+type timerLoop struct {
+	timer         wait.Timer
+	ctx           context.Context
+	clock         Clock
+	slack         time.Duration // how late a tick can be woken, and still not cost the next
+	stopAfterFunc func() bool   // of ctx; nil once the loop has ended
+
+	// These are only for Chan.
+	mu    sync.Mutex
+	ticks chan Tick
+
+	handle Handle
+	loop   Loop // never run; it brings the handle's changes
+}
+
+// start schedules the task. The timer must have been prepared.
+func (l *timerLoop) start(ctx context.Context, r Rate) {
+	l.ctx = ctx
+	l.clock = l.loop.clock()
+	l.handle.periodic = true
+	l.handle.task = newTask(Task{Rate: r})
+	_, _ = l.loop.add(&l.handle) // the loop has not ended
+	l.applyChanges()
+	l.loop.waker.Store(new(waker(&l.timer)))
+	l.stopAfterFunc = context.AfterFunc(ctx, l.timer.Wake)
+}
+
+// applyChanges reports whether the task goes on.
+func (l *timerLoop) applyChanges() bool {
+	_ = l.loop.applyChanges(int64(l.clock.Now())) // only a watch can fail
+	newest := l.handle.pending.rate
+	if newest.N == 0 {
+		newest = l.handle.gridRate()
+	}
+	l.slack = newest.Offset(1) / 3 * 2
+	return len(l.loop.queue) > 0
+}
+
+// active reports whether the context and the task do.
+func (l *timerLoop) active() bool {
+	return (!l.timer.Woken() || l.applyChanges()) && l.ctx.Err() == nil
+}
+
+// serve fills in the tick, if one is due.
+func (l *timerLoop) serve(now rt.Time, tick *Tick) bool {
+	h := &l.handle
+	if int64(now) < h.due {
+		return false
+	}
+	tick.Handle = h
+	h.serve(int64(now), tick)
+	h.publishDue()
+	return true
+}
+
+func (l *timerLoop) setTimer(now rt.Time) <-chan time.Time {
+	return l.timer.Set(int64(now), l.handle.due, l.slack)
+}
+
+func (l *timerLoop) end() {
+	l.stopAfterFunc()
+	l.stopAfterFunc = nil
+	l.timer.Stop()
+	l.loop.end()
+}
+
+// yieldTicks is the loop of Ticks.
+func (l *timerLoop) yieldTicks(yield func(Tick, error) bool) {
+	defer l.end()
+	var tick Tick
+	for slept := true; l.active(); {
+		now := l.clock.Now()
+		if slept {
+			tick.Woke = now
+		}
+		slept = !l.serve(now, &tick)
+		if slept {
+			<-l.setTimer(now)
+			l.timer.Clear()
+		} else if !yield(tick, nil) {
+			return
+		}
+	}
+}
+
+// sendTick is one pass of the loop of Chan. Its timer calls it, so it needs no goroutine between the ticks.
+func (l *timerLoop) sendTick() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopAfterFunc == nil {
+		return
+	}
+	l.timer.Clear()
+	if !l.active() {
+		l.end()
+		return
+	}
+	now := l.clock.Now()
+	tick := Tick{Woke: now}
+	if l.serve(now, &tick) {
+		sendNewest(l.ticks, tick)
+	}
+	l.setTimer(now)
+}
