@@ -16,7 +16,7 @@ import (
 // free pages are under a tenth of those in use (gcPaceScavenger). A ballast counts as
 // in use, and takes no RAM as long as nothing touches it.
 const (
-	// With 256 MiB, 25 MiB of the heap may lie free. And GOGC=1, its lowest setting,
+	// With 256 MiB, 25 MiB of the heap may be free. And GOGC=1, its lowest setting,
 	// lets a small heap gather 2.5 MiB of garbage between collections.
 	ballastSize = 256 << 20
 	// The ballast is allocated in pieces, so that it fits a 32-bit address space and a machine with little RAM grants it.
@@ -29,18 +29,20 @@ const (
 // adjusted so that the collector runs as it would without it. heap.Mutex guards it.
 type ballast struct {
 	pieces    []strings.Builder // nil once dropped
-	original  gcSettings        // what was in force before, and will be afterwards
+	original  gcSettings        // in force before the ballast, and restored when it is dropped
 	requested gcSettings        // what the program asked for
-	applied   gcSettings        // what is in force instead
+	applied   gcSettings        // what is in force instead, adjusted for the ballast
 
 	percent, limit replacedValue
 }
 
-// A replacedValue is the last adjusted value that the program has replaced, and so may have read, with the value that it stood for.
+// A replacedValue is the last adjusted value of a setting that the program has overwritten, together with the requested value
+// from which it was derived. The program may have read the adjusted value, and may write it back later.
 type replacedValue struct{ applied, requested int64 }
 
-// resolve returns what the program wants, now that it has replaced set, which stood for own, with now.
-// To write an adjusted value back is to ask for what it stood for.
+// resolve returns the value that the program wants for a setting. requested is what it last asked for, applied is the
+// adjusted value that was set instead, and current is the value in force. If the program has written an
+// adjusted value back, it wants the requested value from which that was derived.
 func (r *replacedValue) resolve(requested, applied, current int64) int64 {
 	switch {
 	case current == applied:
@@ -77,7 +79,7 @@ func newBallast() *ballast {
 	return b
 }
 
-// ranges returns where the ballast lies, in rising order.
+// ranges returns the ballast's address ranges, in ascending order.
 func (b *ballast) ranges() (all []mapping) {
 	page := uintptr(os.Getpagesize())
 	for i := range b.pieces {
@@ -99,13 +101,13 @@ func (b *ballast) adjustAfterEachCollection() {
 	}, b)
 }
 
-// adjust follows the size of the program's heap.
+// adjust recomputes the collector's settings for the current size of the program's heap.
 func (b *ballast) adjust() {
 	live := b.readProgramChanges()
 	b.apply(b.requested.withBallast(max(live-ballastSize, 0)))
 }
 
-// readProgramChanges notes any change that the program has made to GOGC or the memory limit. It returns the live heap's size.
+// readProgramChanges records any change that the program has made to GOGC or the memory limit. It returns the live heap's size.
 func (b *ballast) readProgramChanges() (live int64) {
 	current, live := readGCSettings()
 	b.requested.percent = b.percent.resolve(b.requested.percent, b.applied.percent, current.percent)
@@ -114,7 +116,7 @@ func (b *ballast) readProgramChanges() (live int64) {
 	return live
 }
 
-// apply stops the world, but only for a change.
+// apply puts s into force. Each setting stops the world, so apply skips one that has not changed.
 func (b *ballast) apply(s gcSettings) {
 	if s.limit != b.applied.limit {
 		debug.SetMemoryLimit(s.limit)
@@ -133,7 +135,8 @@ func (b *ballast) drop() error {
 	return nil
 }
 
-// withBallast returns the settings that allow a heap of so many live bytes at least as much garbage as p does.
+// withBallast returns the settings that, with the ballast, allow at least as much garbage as s does without it.
+// live is the size of the program's own live heap, in bytes.
 func (s gcSettings) withBallast(live int64) gcSettings {
 	const minHeap = 4 << 20 // the runtime paces a smaller heap as if it had this size
 	if s.percent > 0 {

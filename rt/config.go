@@ -21,7 +21,7 @@ const (
 func (p Policy) RealTime() bool { return p == FIFO || p == RR || p == "deadline" }
 
 // A Config describes a thread. The zero value needs no privilege: it asks for
-// the least timer slack and a short scheduler slice, and changes nothing else.
+// the minimum timer slack and a short scheduler slice, and changes nothing else.
 type Config struct {
 	// Priority from 1 to 99 selects SCHED_FIFO; 0 leaves the policy alone.
 	Priority int
@@ -29,10 +29,10 @@ type Config struct {
 	Policy Policy
 	// CPUs pins the thread. Empty pins nothing.
 	CPUs CPUSet
-	// Exclusive keeps the process's other threads off CPUs, and raises
-	// GOMAXPROCS by 16 so that the thread finds a free P when it wakes. With no CPUs
-	// named it takes the last one that is not yet exclusive, or shares the last
-	// if only one other is left. It fails if the program would have no CPU.
+	// Exclusive keeps the process's other threads off CPUs, and raises GOMAXPROCS by 16
+	// so that the thread finds a free P when it wakes. If CPUs is empty, the thread gets
+	// the last CPU that is not yet exclusive; if only one such CPU is left, it shares
+	// the process's last CPU instead. It is an error to leave the program no CPU.
 	//
 	// A child process started meanwhile inherits the narrowed affinity and keeps
 	// it. The runtime does not adjust GOMAXPROCS by itself until the undo.
@@ -46,7 +46,7 @@ type Config struct {
 	Slice time.Duration
 }
 
-// Validate reports a Config that no kernel would accept.
+// Validate returns an error if no kernel would accept c.
 func (c Config) Validate() error {
 	switch {
 	case c.Priority < 0 || c.Priority > 99:

@@ -19,13 +19,13 @@ var heap struct {
 // write to a page that has been read interrupts the same CPUs; so call it once the program's
 // buffers are allocated. For the same reason it turns transparent huge pages off.
 //
-// It holds while the heap stays within 25 MB, plus a tenth, of its peak, and below any
+// No page is handed back while the heap stays within 25 MB, plus a tenth, of its peak, and below any
 // memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
 // which shows in the runtime's statistics but is never touched and takes no RAM, and adjusts
 // GOGC and the memory limit to make up for that. It runs a few collections, and its undo starts one.
 //
 // The last undo restores the GOGC and the memory limit that the first call found. A change that the program makes
-// in between holds until then. What it reads in between are the adjusted values: do not write those back after the undo.
+// in between lasts until then. In between, the program reads the adjusted values: do not write those back after the undo.
 func RetainHeap() (undo func() error, err error) {
 	heap.Lock()
 	defer heap.Unlock()

@@ -56,7 +56,7 @@ func (i Idle) States(cpu int) (states []IdleState) {
 	}
 }
 
-// Above reports whether the state takes, or may take, longer than limit to leave.
+// Above reports whether the state takes, or may take, longer than maxLatency to leave.
 func (s IdleState) Above(maxLatency time.Duration) bool {
 	return s.ExitLatency > maxLatency || s.ExitLatency < 0
 }

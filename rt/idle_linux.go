@@ -13,20 +13,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The journal has a file for each Disable, which lists the states that it needs off
-// and that were on before takt touched them. Its owner keeps the file locked, so the
-// kernel tells a live claim from one whose process died. The file named lock
-// makes each change one step.
+// journalDir holds a claim for each Disable: a file that lists the states that it needs off,
+// and that were on before takt touched them. The owner keeps its file locked with flock, which
+// tells a live claim from one whose process died. A lock on the file named "lock"
+// makes each change to the journal atomic.
 const journalDir = "run/takt"
 
 type stateID struct{ cpu, index int }
 
-// Disable turns off the idle states of cpus that take longer than limit to leave.
+// Disable turns off the idle states of cpus that take longer than maxLatency to leave.
 // A state comes back on when nobody needs it off, in this process or another; one
 // that was off before stays off.
 //
 // The setting outlives the process, so what to undo is first written under
-// /run/takt. After a crash, [Idle.Restore] or the next Disable mends the machine.
+// /run/takt. After a crash, [Idle.Restore] or the next Disable turns the states back on.
 // Some governors ignore the setting: see whether Entries still rises.
 func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error, err error) {
 	var deep []IdleState
@@ -58,7 +58,8 @@ func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error,
 	return u.Run, nil
 }
 
-// claim writes the states to a new file of the journal, locks that file, and then turns them off.
+// claim lists the states of deep in a new file of the journal, locks that file, and then turns them off.
+// It skips a state that is off already, unless held says that a live claim holds it.
 func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 	var ours []stateID
 	var text strings.Builder
@@ -100,7 +101,7 @@ func (i Idle) set(id stateID, value string) error {
 }
 
 // Restore turns back on the idle states that a dead process left off, and returns
-// how many. It leaves alone those that a live one needs off.
+// how many. It leaves alone those that a live process needs off.
 func (i Idle) Restore() (restored int, err error) {
 	claims, _ := filepath.Glob(i.path(journalDir) + "/idle-*")
 	if len(claims) == 0 {
@@ -112,7 +113,8 @@ func (i Idle) Restore() (restored int, err error) {
 	return restored, err
 }
 
-// withJournal undoes the dead claims, then calls next with the states that live ones hold.
+// withJournal locks the journal, undoes the claims of dead processes, and then calls next with the states that
+// live claims hold. restored is how many states it turned back on.
 func (i Idle) withJournal(next func(held map[stateID]bool) error) (restored int, err error) {
 	// Only the owner can open the lock, so nobody else can hold up an undo.
 	lock, err := os.OpenFile(i.path(journalDir+"/lock"), os.O_RDWR|os.O_CREATE, 0o600)

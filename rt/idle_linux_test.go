@@ -47,7 +47,7 @@ func TestStatesOfAKilledProcessAreRestored(t *testing.T) {
 		testenv.Must(Idle{root}.Disable(CPUSet{0}, 0))
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}
-	for _, mend := range []func(Idle) error{
+	for _, restore := range []func(Idle) error{
 		func(i Idle) error { _, err := i.Restore(); return err },
 		func(i Idle) error { return testenv.Must(i.Disable(CPUSet{0}, 0))() },
 	} {
@@ -56,7 +56,7 @@ func TestStatesOfAKilledProcessAreRestored(t *testing.T) {
 		child.Env = append(os.Environ(), "TAKT_TEST_ROOT="+idle.Root)
 		_ = child.Run()
 		wantOff(t, idle, ".xxx ...x")
-		if err := mend(idle); err != nil {
+		if err := restore(idle); err != nil {
 			t.Error(err)
 		}
 		wantOff(t, idle, "...x ...x")

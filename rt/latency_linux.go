@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// HoldLatency keeps every CPU out of the idle states that take longer than limit
-// to leave, by holding /dev/cpu_dma_latency open. The kernel lets go by itself
+// HoldLatency keeps every CPU out of the idle states that take longer than maxLatency
+// to leave, by holding /dev/cpu_dma_latency open. The kernel drops the request
 // if the process dies.
 func HoldLatency(maxLatency time.Duration) (undo func() error, err error) {
 	return holdLatency("/dev/cpu_dma_latency", maxLatency)

@@ -18,7 +18,7 @@ type lockMode int
 const (
 	unlocked      lockMode = iota
 	lockedOnFault          // each page from its first use
-	lockedAtOnce
+	lockedAtOnce           // every page, faulted in when it is locked
 )
 
 // A mapping is a range of the process's addresses.
@@ -29,7 +29,7 @@ type mapping struct {
 	isData   bool // it is private and writable, and of no file but the executable
 }
 
-// mappings lists the process's mappings; none without /proc.
+// mappings lists the process's mappings. It returns none without /proc.
 func mappings() (all []mapping) {
 	exe, _ := os.Executable()
 	text, _ := os.ReadFile("/proc/self/smaps")
@@ -58,7 +58,7 @@ func modeOf(flags []string) lockMode {
 	return lockedAtOnce
 }
 
-// futureLock returns how new mappings are locked. Only a new mapping tells.
+// futureLock returns how new mappings are locked. The only way to find out is to make one.
 func futureLock() lockMode {
 	probe, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
@@ -68,7 +68,7 @@ func futureLock() lockMode {
 	var resident byte
 	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&probe[0])), uintptr(len(probe)), uintptr(unsafe.Pointer(&resident)))
 	switch {
-	case !errors.Is(unix.Madvise(probe, unix.MADV_DONTNEED), unix.EINVAL): // which is the answer for locked pages
+	case !errors.Is(unix.Madvise(probe, unix.MADV_DONTNEED), unix.EINVAL): // locked pages give EINVAL
 		return unlocked
 	case resident&1 == 0:
 		return lockedOnFault
@@ -76,7 +76,7 @@ func futureLock() lockMode {
 	return lockedAtOnce
 }
 
-// lock gives the mapping a mode. One that has gone, or cannot be accessed, is no error.
+// lock locks or unlocks m, as mode says. A mapping that has gone, or cannot be accessed, is no error.
 func (m mapping) lock(mode lockMode) error {
 	const onFault = 1 // MLOCK_ONFAULT
 	trap := uintptr(unix.SYS_MLOCK)

@@ -55,8 +55,8 @@ func lockAll() (unlock func() error, err error) {
 	return func() error { return unlockAll(before) }, nil
 }
 
-// unlockAll leaves the program's own locks. Those made at once differ from ours, so they
-// show as they are now; the others are known only from before.
+// unlockAll undoes lockAll, but keeps the program's own locks. Its lockedAtOnce mappings differ from ours, so they
+// can be read now. Its other locks are known only from before, the mappings that lockAll found.
 func unlockAll(before []mapping) error {
 	if futureLock() == lockedAtOnce {
 		return nil // the program has called mlockall meanwhile
@@ -72,7 +72,7 @@ func unlockAll(before []mapping) error {
 	return err
 }
 
-// lockTheRest is for a program whose own mlockall covers new mappings.
+// lockTheRest locks the mappings in all that need it, one by one. It is for a program whose own mlockall covers new mappings.
 func lockTheRest(all []mapping) (unlock func() error, err error) {
 	var u undos
 	for _, m := range all {
@@ -91,8 +91,8 @@ func lockTheRest(all []mapping) (unlock func() error, err error) {
 	return u.Run, nil
 }
 
-// checkUnlimited asks for a locked mapping past the limit. Reading the
-// capability would not do: in a user namespace it shows but does not count.
+// checkUnlimited returns an error if RLIMIT_MEMLOCK applies. It asks for a locked mapping past the limit.
+// Reading the capability would not do: in a user namespace CAP_IPC_LOCK is shown but has no effect.
 func checkUnlimited() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil {

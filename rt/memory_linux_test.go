@@ -112,16 +112,16 @@ func TestRetainHeapHandsNothingBackAndStaysFlat(t *testing.T) {
 	held := func() int64 {
 		return metric("/memory/classes/total:bytes") - metric("/memory/classes/heap/released:bytes")
 	}
-	first, most := held(), int64(0)
+	first, peak := held(), int64(0)
 	for range 8 { // bursts, as checkpoints make
 		garbage = make([]byte, 6<<20)
 		garbage = nil
 		for range 3 {
 			runtime.GC()
 			time.Sleep(10 * time.Millisecond) // the scavenger's turn
-			most = max(most, held())
-			if held() < most-512<<10 {
-				t.Fatalf("%d bytes were handed back", most-held())
+			peak = max(peak, held())
+			if held() < peak-512<<10 {
+				t.Fatalf("%d bytes were handed back", peak-held())
 			}
 		}
 	}

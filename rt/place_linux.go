@@ -83,7 +83,7 @@ func AllowedCPUs() (CPUSet, error) {
 	return allowed, err
 }
 
-// probeAllowed asks for every CPU, and sees which it gets.
+// probeAllowed returns the CPUs that the kernel grants when the calling thread asks for all of them.
 func probeAllowed() (CPUSet, error) {
 	runtime.LockOSThread()
 	before, err := affinity(0)
@@ -102,7 +102,7 @@ func probeAllowed() (CPUSet, error) {
 	return allowed, err
 }
 
-// runtimeIsRealTime looks at a thread that no goroutine has locked.
+// runtimeIsRealTime reports whether the runtime's threads have a real-time policy. It asks one that no goroutine has locked.
 func runtimeIsRealTime() bool {
 	answer := make(chan bool)
 	go func() {
@@ -114,7 +114,7 @@ func runtimeIsRealTime() bool {
 
 // addClaim puts c into force, and pushes its undo onto u.
 func addClaim(c *claim, u *undos) error {
-	// Crowded onto fewer CPUs, real-time runtime threads spin for ever on each other.
+	// Confined to fewer CPUs, real-time runtime threads spin for ever on each other.
 	if (c.exclusive || c.tid == 0) && runtimeIsRealTime() {
 		return &SettingError{
 			"the process's threads onto fewer CPUs", errors.New("they are all real-time"),
@@ -142,7 +142,7 @@ func addClaim(c *claim, u *undos) error {
 	return nil
 }
 
-// holdProcs keeps GOMAXPROCS where c calls for, until release.
+// holdProcs freezes GOMAXPROCS, or adds spare Ps, as c requires, until release.
 func holdProcs(c *claim) (release func()) {
 	switch {
 	case c.tid == 0 || c.tid == noThread:

@@ -9,7 +9,7 @@ import (
 
 // A placement decides where the process's threads run. Every pin and confinement
 // goes through the one placement of the process, which derives each thread's
-// affinity from those in force; so they can be undone in any order.
+// affinity from the claims in force. So claims can be undone in any order.
 type placement struct {
 	// The kernel, or a fake of it.
 	threads func() ([]int, error)
@@ -21,12 +21,12 @@ type placement struct {
 	claims       []*claim
 	base         CPUSet         // the process's CPUs before the first claim
 	baseIsCpuset bool           // base was all that the cpuset allowed
-	originals    map[int]CPUSet // what each thread that we moved had before
-	assigned     []CPUSet       // what base has been narrowed to; new threads inherit these
+	originals    map[int]CPUSet // by thread ID, the affinity that each moved thread had before
+	assigned     []CPUSet       // the sets that base has been narrowed to; new threads inherit these
 }
 
 // everyCPU, as an affinity, leaves a thread to its cpuset. The kernel remembers the CPUs
-// that were asked for, so a thread that is given a list never gains those that its cpuset does.
+// that were asked for, so a thread that is given a list does not gain CPUs that are later added to its cpuset.
 var everyCPU CPUSet
 
 const cpuRemedy = "choose CPUs that are online and in the process's cpuset"
@@ -77,7 +77,7 @@ func (p *placement) add(c *claim) (err error) {
 }
 
 // pinAndVerify pins the claim's thread and reads the result back, because the kernel
-// drops without a word the CPUs that it does not allow.
+// silently drops the CPUs that it does not allow.
 func (p *placement) pinAndVerify(c *claim) error {
 	if c.tid == 0 || c.tid == noThread {
 		return nil
@@ -130,7 +130,7 @@ func (p *placement) apply(c *claim) error {
 	if !p.isAssigned(now) {
 		p.assigned = append(p.assigned, now)
 	}
-	// A thread born during a pass may have inherited from one not yet moved.
+	// A thread started during a pass may have inherited from one not yet moved.
 	seen := map[int]bool{}
 	for again := true; again; {
 		again = false
@@ -158,7 +158,7 @@ func (p *placement) move(tid int) error {
 	}
 	for _, c := range slices.Backward(p.claims) {
 		if c.tid == tid {
-			_ = p.set(tid, c.cpus) // check reports a refusal, with its remedy
+			_ = p.set(tid, c.cpus) // pinAndVerify reports a refusal, with its remedy
 			return nil
 		}
 	}
@@ -209,8 +209,8 @@ func (p *placement) isAssigned(cpus CPUSet) bool {
 	return slices.ContainsFunc(p.assigned, func(g CPUSet) bool { return slices.Equal(g, cpus) })
 }
 
-// narrow returns where an unpinned thread runs that would otherwise have cpus.
-// One that someone else has pinned to an exclusive CPU stays there.
+// narrow returns the affinity, under the claims in force, of an unpinned thread that would otherwise have cpus.
+// A thread that someone else has pinned to an exclusive CPU stays there.
 func (p *placement) narrow(cpus CPUSet) CPUSet {
 	var reserved CPUSet
 	for _, c := range p.claims {

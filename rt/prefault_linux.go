@@ -14,7 +14,7 @@ import (
 // Replacing that interrupts every CPU that runs one of the process's threads, and Go
 // reads first all the time: a check for nil is a read. So pages are written ahead of their use.
 
-// growHeap leaves about so many bytes of written pages free in the heap. On the way it
+// growHeap leaves written pages free in the heap; bytes is roughly their total size. On the way it
 // takes spans of every size through two collections, so that the runtime builds its lists of them.
 func growHeap(bytes int64) {
 	const (
@@ -41,10 +41,10 @@ func growHeap(bytes int64) {
 	runtime.KeepAlive(rest)
 }
 
-// prefault writes to the process's own pages that are in use or next in line, but for those of spared.
-// The spared ranges are in rising order.
+// prefault writes to the process's own pages that are in use or likely to be used next.
+// It skips the ranges in excluded, which are in ascending order.
 func prefault(excluded []mapping) {
-	const maxMappingSize = 1 << 30 // a mapping past this (1 GiB) is left to the program: it would take too long
+	const maxMappingSize = 1 << 30 // 1 GiB; a larger mapping would take too long, and is left to the program
 	for _, m := range mappings() {
 		if !m.isData || m.to-m.from > maxMappingSize {
 			continue
@@ -59,7 +59,7 @@ func prefault(excluded []mapping) {
 	}
 }
 
-// prefaultRange leaves out most of each long unused stretch, as in a sparse table.
+// prefaultRange writes to the pages between from and to. Of a long unused range, as in a sparse table, it writes only the start.
 func prefaultRange(from, to uintptr) {
 	const (
 		maxUnusedSize = 4 << 20   // the step by which the heap grows
@@ -94,7 +94,7 @@ func writePages(from, size uintptr) {
 	}
 }
 
-// addZeroToPages is for Linux before 5.14.
+// addZeroToPages atomically adds 0 to a word of each page. It is for Linux before 5.14, which lacks MADV_POPULATE_WRITE.
 func addZeroToPages(from, size uintptr) {
 	const (
 		wakeOp  = 5 | 128 // FUTEX_WAKE_OP, private to the process

@@ -2,7 +2,7 @@ package rt
 
 import "sync"
 
-// A sharedChange is one to the whole process. It stays until each of its holders has undone it.
+// A sharedChange is a change to the whole process. It stays until each of its holders has undone it.
 type sharedChange struct {
 	sync.Mutex
 	holders int

@@ -97,7 +97,7 @@ func setSlack(c Config, u *undos) error {
 	if err != nil {
 		return err
 	}
-	// To the kernel 0 means the default of 50 µs; 1 is the least.
+	// To the kernel 0 means the default of 50 µs; 1 is the minimum.
 	if err := writeSlack(max(c.Slack, 1)); err != nil {
 		return err
 	}

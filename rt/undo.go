@@ -2,5 +2,5 @@ package rt
 
 import "github.com/takt/takt/internal/undo"
 
-// undos has a name of its own here, where every change returns a value named undo.
+// undos is an alias, because results named undo shadow the package in most functions here.
 type undos = undo.Stack

@@ -28,7 +28,7 @@ const (
 	TAI       = kernelClock(rt.TAI)       // no leap seconds; what PTP distributes
 )
 
-// GoTimers is the clock of package time, in nanoseconds since 1970. It is good to
+// GoTimers is the clock of package time, in nanoseconds since 1970. It is precise to
 // about a millisecond, and inside a [testing/synctest] bubble it is the bubble's
 // virtual time, and exact.
 const GoTimers = goClock(0)
@@ -55,19 +55,19 @@ type kernelClock rt.Clock
 
 func (c kernelClock) Now() rt.Time { return rt.Clock(c).Now() }
 
-// SleepUntil holds no thread until its last two milliseconds, which it cannot
-// cut short. A Loop does not use it, but waits on a thread of its own.
+// SleepUntil blocks a thread only for its last two milliseconds, during which it
+// ignores wake. A Loop does not use it, but waits on a thread of its own.
 func (c kernelClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	const finalSleep = 2 * time.Millisecond // Go's timers can be 1 ms late
 	for left := t.Sub(c.Now()); left > finalSleep; left = t.Sub(c.Now()) {
-		if !sleep(min(left-finalSleep, time.Second), wake) { // looking for steps each second
+		if !sleep(min(left-finalSleep, time.Second), wake) { // check for a clock step every second
 			return
 		}
 	}
 	_ = rt.Clock(c).SleepUntil(t) // fails only on a clock that Now could not read
 }
 
-// sleep waits on a Go timer, and reports whether it ran to the end.
+// sleep waits for d on a Go timer. It returns false if it received from wake first.
 func sleep(d time.Duration, wake <-chan struct{}) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()

@@ -3,10 +3,10 @@
 // Ticks are due on whole multiples of the period, however late the previous one
 // was, so two processes with one rate tick together.
 //
-// [Ticks] and [Chan] take the place of time.Ticker. They are ordinary goroutines, and change nothing in their process.
+// [Ticks] and [Chan] take the place of time.Ticker. They run on ordinary goroutines, and change nothing in their process.
 //
-// [Run] serves one rate, and a [Loop] many tasks, on a thread of its own. That is for a device. The thread sleeps
-// until [Loop.Spin] before each deadline and polls the clock for the remainder; a larger Spin costs more CPU.
+// [Run] serves one rate, and a [Loop] many tasks, on a thread of its own, as driving a device needs. The thread sleeps
+// until [Loop.Spin] before each deadline and spins for the remainder; a larger Spin costs more CPU.
 //
 // [Sleep] is one precise wait.
 //

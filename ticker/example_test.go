@@ -135,9 +135,9 @@ func ExampleSleep() {
 
 // A heartbeat puts off a watchdog, until its task ends itself.
 func ExampleHandle_Reset() {
-	const patience = 25 * time.Millisecond
+	const timeout = 25 * time.Millisecond
 	loop := ticker.Loop{Clock: ticker.NewSimClock(0)}
-	watchdog, err := loop.At(loop.Now().Add(patience), func(t ticker.Tick) error {
+	watchdog, err := loop.At(loop.Now().Add(timeout), func(t ticker.Tick) error {
 		fmt.Println("timed out at", time.Duration(t.Start))
 		return ticker.Stop
 	})
@@ -148,7 +148,7 @@ func ExampleHandle_Reset() {
 		if t.Index == 3 {
 			return t.Handle.Remove()
 		}
-		return watchdog.Reset(t.Due.Add(patience))
+		return watchdog.Reset(t.Due.Add(timeout))
 	}})
 	if err != nil {
 		log.Fatal(err)

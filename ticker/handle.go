@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/ticker/internal/ending"
 )
 
-// Errors from using a loop or a handle too late.
+// Errors from using a loop or a handle after it has ended.
 var (
 	ErrEnded   = errors.New("ticker: the loop has ended")
 	ErrRemoved = errors.New("ticker: the task was removed, or its one call was made")
@@ -27,13 +27,13 @@ type Handle struct {
 
 	// Changes wait here for the loop's thread.
 	shift           atomic.Int64
-	rate, spareRate atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
+	rate, spareRate atomic.Pointer[rateChange] // spareRate is recycled, so that SetRate does not allocate
 	removed         atomic.Bool                // not used for a single call
 	armedAt         atomic.Int64               // the time of a single call, or disarmed
 	posted          atomic.Bool                // the handle is in the loop's inbox
 	next            *Handle                    // in the inbox
 
-	// The loop's thread shows these to Overdue.
+	// The loop's thread publishes these for Overdue.
 	publishedDue atomic.Int64 // a copy of due
 	endedAt      atomic.Int64 // when the task or its loop ended; grid.Never until then
 
@@ -42,20 +42,21 @@ type Handle struct {
 	listeners *ending.Listener
 }
 
+// A rateChange is a call of SetRate: the new rate, and the time of the call.
 type rateChange struct {
 	rate Rate
 	at   int64
 }
 
-// SetRate changes the rate and keeps the beat: the new period counts from the task's
-// last deadline, or from its start if it has had none. If that much time has passed
-// already, the next call is at once and the beat counts from there. Deadlines from
+// SetRate changes the task's rate to r. The new period counts from the task's last
+// deadline, or from its start if it has had none. If a whole new period has passed
+// already, the next call is at once and later deadlines count from that call. Deadlines from
 // before the change are served or missed as usual.
 //
-// A task that spreads keeps its place among the others while its period stays within a tenth of the one that it was
+// A task with [Task.Spread] keeps its place among the others while its period stays within a tenth of the one that it was
 // spread for. Beyond that it moves to a free phase of its new rate, at least half a period after its last deadline.
 //
-// Before the loop has taken the task up, SetRate just replaces Task.Rate.
+// Before the loop has started the task, SetRate just replaces Task.Rate.
 func (h *Handle) SetRate(r Rate) error {
 	if err := h.checkUsable(true); err != nil {
 		return err
@@ -103,7 +104,7 @@ func (h *Handle) Remove() error {
 	return nil
 }
 
-// markRemoved reports whether it was this call that ended the task.
+// markRemoved marks the task as removed. It returns false if the task had ended already.
 func (h *Handle) markRemoved() bool {
 	if h.isSingle() {
 		return h.armedAt.Swap(disarmed) != disarmed
@@ -112,8 +113,8 @@ func (h *Handle) markRemoved() bool {
 }
 
 // Overdue returns how long the oldest unserved deadline of a periodic task has been
-// waiting, or 0 if none is. Once the task is removed or its loop has ended, that
-// stays as it was then: it is the one record of deadlines that no later Tick reports as missed.
+// waiting, or 0 if none is. Once the task is removed or its loop has ended, the result
+// no longer changes: it is the only record of deadlines that no later Tick reports as missed.
 func (h *Handle) Overdue() time.Duration {
 	// The clock is read before the deadline, so that a task served in between does not seem overdue.
 	now := int64(h.loop.Now())
@@ -128,7 +129,7 @@ func (h *Handle) Clock() Clock { return h.loop.clock() }
 // A single call has also ended once it is made, until it is Reset.
 func (h *Handle) Ended() bool { return h.checkUsable(false) != nil }
 
-// publishDue tells Overdue of a new deadline.
+// publishDue makes the task's next deadline visible to Overdue.
 func (h *Handle) publishDue() {
 	if h.periodic {
 		h.publishedDue.Store(h.due)
@@ -159,7 +160,7 @@ func (l *Loop) post(h *Handle) {
 	l.wake()
 }
 
-// oldestFirst turns the inbox's stack round.
+// oldestFirst reverses the inbox's stack, and returns its new head.
 func oldestFirst(newest *Handle) (oldest *Handle) {
 	for newest != nil {
 		h := newest

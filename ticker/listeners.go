@@ -10,7 +10,7 @@ func init() {
 	}
 }
 
-// notifyEnded calls the task's listeners, and forgets them.
+// notifyEnded calls the task's listeners, and removes them.
 func (h *Handle) notifyEnded() {
 	for h.listeners != nil {
 		l := h.listeners

@@ -14,8 +14,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// SpinAuto, as a Spin, follows the measured wake latency. It spins for no longer
-// than that needs, and leaves at least a fifth of the time for sleep, so that the
+// SpinAuto, as a [Loop.Spin], adapts the spin to the measured wake latency. The loop spins
+// no longer than needed, and leaves at least a fifth of the time for sleep, so that the
 // kernel never throttles the thread.
 const SpinAuto time.Duration = wait.SpinAuto
 
@@ -25,13 +25,13 @@ var ErrRunning = errors.New("ticker: the loop is already running")
 // A Loop runs tasks on one thread. The zero value works and needs no privilege.
 // Set the fields before calling any method. A Loop runs once.
 type Loop struct {
-	// Spin is how long before each deadline the thread stops sleeping and polls
-	// the clock instead: 0, a fixed tail, or SpinAuto.
+	// Spin is how long before each deadline the thread stops sleeping and
+	// busy-waits instead: 0, a fixed duration, or SpinAuto.
 	Spin time.Duration
 	// Thread describes the loop's thread. A real-time priority implies Exclusive.
 	Thread rt.Config
-	// Clock is the time to keep; nil is Monotonic, or GoTimers inside a testing/synctest
-	// bubble. Other clocks than the kernel's ignore Spin and Thread.
+	// Clock is the loop's clock; nil is Monotonic, or GoTimers inside a testing/synctest
+	// bubble. Spin and Thread apply only on the kernel's clocks.
 	Clock Clock
 
 	chooseClock  sync.Once
@@ -99,8 +99,8 @@ func (l *Loop) clock() Clock {
 	return l.defaultClock
 }
 
-// Add schedules a task, before Run or during it. Its first deadline is the first
-// that has not passed when the loop takes it up. Tasks due together run in the
+// Add schedules t, before Run or during it. The task's first deadline is the first
+// that has not passed when the loop starts the task. Tasks due together run in the
 // order added; overdue ones, longest overdue first.
 func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
@@ -171,7 +171,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	return withoutStop(l.serve(ctx, w))
 }
 
-// end notes that no task will be served any more.
+// end marks the loop as ended, and drops its tasks.
 func (l *Loop) end() {
 	l.state.Store(ended)
 	l.queue.end(int64(l.Now()))

@@ -57,7 +57,7 @@ func randomScript(r *rand.Rand) (s script) {
 	return s
 }
 
-// model plays a script the slow and obvious way.
+// model runs a script the slow and obvious way.
 func (s script) model(now int64) (calls []call) {
 	type state struct {
 		Task
@@ -107,13 +107,13 @@ func (s script) model(now int64) (calls []call) {
 			Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
 		served := due(t, t.k)
-		beat := served
+		anchor := served
 		switchRate := func() {
 			if t.next.N == 0 || due(t, t.k) < t.cutoff {
 				return
 			}
 			if t.next != t.Rate {
-				t.Rate, t.Phase, t.k = t.next, time.Duration(beat), 1
+				t.Rate, t.Phase, t.k = t.next, time.Duration(anchor), 1
 				earliest := max(t.changed, served+1)
 				if due(t, 1) < earliest {
 					t.Phase, t.k = time.Duration(earliest), 0
@@ -132,7 +132,7 @@ func (s script) model(now int64) (calls []call) {
 			switchRate()
 		}
 		t.Phase += a.shift
-		beat += int64(a.shift)
+		anchor += int64(a.shift)
 		switchRate()
 		if a.remove {
 			tasks = slices.DeleteFunc(tasks, func(other *state) bool { return other == t })

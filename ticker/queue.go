@@ -8,7 +8,7 @@ type queue []entry
 // An entry holds its own keys, so that sifting reads no task.
 type entry struct {
 	// ready is the deadline or, for a task already overdue when it was placed,
-	// that time. A backlog thus goes behind the other tasks that were waiting,
+	// the time of placing. A backlog thus goes behind the other tasks that were waiting,
 	// and cannot starve them.
 	ready, due int64
 	order      uint64
@@ -82,7 +82,7 @@ func (q queue) put(i int, e entry) {
 	e.h.heapPos = i + 1
 }
 
-// end notes that no task will be served after now.
+// end records that no task will be served after now.
 func (q queue) end(now int64) {
 	for _, e := range q {
 		e.h.endedAt.CompareAndSwap(grid.Never, now)

@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// A Rate is N events every Per, exactly: 44,100 a second stays that although no
-// whole number of nanoseconds lies between two of them.
+// A Rate is N events every Per, exactly: 44,100 a second is not rounded, although
+// its period is not a whole number of nanoseconds.
 type Rate struct {
 	N   int64         `json:"n"`
 	Per time.Duration `json:"per_ns"`
@@ -67,7 +67,7 @@ func ParseRate(s string) (Rate, error) {
 	return Rate{n, time.Duration(ns)}, nil
 }
 
-// Validate reports a rate that is zero or negative.
+// Validate returns an error if the rate is zero or negative.
 func (r Rate) Validate() error {
 	if r.N <= 0 || r.Per <= 0 {
 		return fmt.Errorf("the rate must be above zero, not %d every %v", r.N, r.Per)
@@ -76,7 +76,7 @@ func (r Rate) Validate() error {
 }
 
 // Offset returns the time from event 0 to event k: ceil(k·Per/N). It saturates
-// instead of overflowing, and under an invalid rate no event ever comes.
+// instead of overflowing, and returns the largest Duration for an invalid rate.
 func (r Rate) Offset(k int64) time.Duration {
 	if r.N <= 0 || r.Per <= 0 {
 		return grid.Never

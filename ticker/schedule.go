@@ -8,17 +8,18 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A task is the arithmetic of one schedule. It takes the time as an argument.
+// A task is the state of one schedule: its deadlines, and which of them have been served.
+// Its methods read no clock, but take the time as an argument.
 type task struct {
 	do          func(Tick) error
 	order       uint64 // among the loop's tasks, by when it was added
-	heapPos     int    // in the queue, counted from 1
+	heapPos     int    // in the queue, counted from 1; 0 if it is not queued
 	begun       bool
 	catchUp     int64
 	startNow    bool
 	spread      bool
-	phaseSlot   phaseSlot // of a task that spreads, once it has begun
-	slotChanged bool      // it has yet to move to that seat
+	phaseSlot   phaseSlot // of a spread task, once it has begun
+	slotChanged bool      // the grid has yet to move to phaseSlot
 	offset      int64     // its Phase, and every Shift since
 
 	grid   grid.Grid // N is 0 for a single call
@@ -44,7 +45,7 @@ func newTask(t Task) task {
 	}
 }
 
-// assignSlot gives a task that spreads a seat for its newest rate, unless it has one for nearly that rate.
+// assignSlot gives a spread task a phase slot for its newest rate, unless it has one for nearly that rate.
 func (t *task) assignSlot(groups *spreadGroups) {
 	rate := t.gridRate()
 	if t.pending.rate.N > 0 {
@@ -57,7 +58,7 @@ func (t *task) assignSlot(groups *spreadGroups) {
 	}
 }
 
-// begin finds the first deadline.
+// begin starts the task at now, and finds its first deadline.
 func (t *task) begin(now int64) {
 	if t.spread {
 		t.grid.Phase = grid.Add(t.offset, t.phaseSlot.phase())
@@ -73,7 +74,7 @@ func (t *task) begin(now int64) {
 	t.seek(max(t.grid.First(now), 0))
 }
 
-// gridRate returns the rate in force, which a waiting one may be about to replace.
+// gridRate returns the rate in force, which a pending one may be about to replace.
 func (t *task) gridRate() Rate { return Rate{t.grid.N, time.Duration(t.grid.Per)} }
 
 func (t *task) seek(k int64) {
@@ -81,7 +82,7 @@ func (t *task) seek(k int64) {
 	t.due = t.grid.At(k)
 }
 
-// serve takes the tick for a call that starts at now, which is not before t.due.
+// serve fills in tick for a call that starts at now, and moves on to the next deadline. now is not before t.due.
 func (t *task) serve(now int64, tick *Tick) {
 	tick.Start = rt.Time(now)
 	tick.Late = time.Duration(grid.Sub(now, t.due))
@@ -112,7 +113,7 @@ func (t *task) serve(now int64, tick *Tick) {
 	t.switchRate()
 }
 
-// setRate notes a change, which switchRate then starts.
+// setRate records c as pending, for switchRate to apply. A task that has not begun takes the rate at once.
 func (t *task) setRate(c rateChange) {
 	if !t.begun {
 		t.grid = c.rate.grid(t.grid.Phase)
@@ -124,7 +125,7 @@ func (t *task) setRate(c rateChange) {
 	t.pending = c
 }
 
-// switchRate starts the waiting rate, once the deadlines from before the change are served.
+// switchRate starts the pending rate, once the deadlines from before the change are served.
 func (t *task) switchRate() {
 	change := t.pending
 	if change.rate.N == 0 || t.due < t.cutoff {
@@ -151,7 +152,7 @@ func (t *task) switchRate() {
 	}
 }
 
-// moveToSlot starts a new rate at the phase of the task's seat. The gap is at least half a period.
+// moveToSlot starts a new rate at the phase of the task's slot, at least half a period after the last deadline.
 func (t *task) moveToSlot(change rateChange) {
 	t.slotChanged = false
 	next := change.rate.grid(grid.Add(t.offset, t.phaseSlot.phase()))
@@ -161,7 +162,8 @@ func (t *task) moveToSlot(change rateChange) {
 	}
 }
 
-// adjustRate starts a rate near the old one. It stretches what is left of the period, so tasks that are trimmed together stay spread.
+// adjustRate starts a rate near the old one. It scales what is left of the period,
+// so tasks whose rates change together stay spread.
 func (t *task) adjustRate(change rateChange) {
 	old := t.gridRate().period()
 	left := min(float64(max(grid.Sub(t.due, change.at), 0)), old)

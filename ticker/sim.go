@@ -14,7 +14,7 @@ import (
 // It outlasts the scheduling delays of a busy test machine.
 const simTimeout = 100 * time.Millisecond
 
-// A SimClock is simulated time. Whenever all who use it are asleep, it jumps to
+// A SimClock is simulated time. Whenever all the goroutines that use it are asleep, it jumps to
 // the earliest of their deadlines, so calls are exactly on time and take no time
 // unless they Spend some.
 //
@@ -23,26 +23,26 @@ const simTimeout = 100 * time.Millisecond
 // Spend, and nothing that sleeps on the clock.
 //
 // It also stands still for a goroutine that has returned from SleepUntil, as one does
-// between two waits on a pacer, until that sleeps again. Since it may never do so, the
-// clock goes on without it after 100 ms of real time. In a testing/synctest bubble
-// that takes no time, and the result does not depend on the machine's load.
+// between two waits on a pacer, until that goroutine sleeps again. Since that may never happen, the
+// clock goes on after 100 ms of real time. In a testing/synctest bubble
+// that wait takes no time, and the result does not depend on the machine's load.
 //
 // Before it moves, it lets its loops serve the input of the descriptors that they watch.
 // Once any is watched, it wakes loops one at a time, in the order in which they got their
 // first task, so what they write to each other arrives in a fixed order.
 type SimClock struct {
 	now        atomic.Int64
-	maxTime    atomic.Int64 // how far it may go
+	maxTime    atomic.Int64 // the clock does not advance past this, except in Spend
 	stepped    bool
 	hasWatches atomic.Bool // one of its loops has called Watch
 
 	mu        sync.Mutex
-	allAsleep sync.Cond // everyone is asleep
+	allAsleep sync.Cond // signalled when advance finds every member asleep
 	members   []*simMember
 	steps     int // how many calls of Step are under way
 
 	expected int         // how many goroutines are likely to call SleepUntil soon
-	timeout  *time.Timer // gives up on them; nil unless the clock is standing still for them
+	timeout  *time.Timer // ends the wait for those goroutines; nil unless the clock is standing still for them
 }
 
 // NewSimClock returns a clock that starts at start and runs as fast as it can.
@@ -113,7 +113,7 @@ func (c *SimClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	_ = m.Close()
 }
 
-// Expect makes the clock stand still for one more goroutine, as if that had just
+// Expect makes the clock stand still for one more goroutine, as if that goroutine had just
 // returned from SleepUntil. A new pacer calls it, so that pacers start together.
 func (c *SimClock) Expect() {
 	c.mu.Lock()
@@ -121,7 +121,7 @@ func (c *SimClock) Expect() {
 	c.expected++
 }
 
-// awaitExpected lets the clock go on after simPatience, unless someone comes to sleep first.
+// awaitExpected lets the clock go on after simTimeout, unless a goroutine calls SleepUntil first.
 func (c *SimClock) awaitExpected() {
 	nobodyWaits := len(c.members) == 0 && !c.stepped
 	if nobodyWaits || c.timeout != nil {
@@ -140,7 +140,7 @@ func (c *SimClock) awaitExpected() {
 	c.timeout = timer
 }
 
-// arrive notes that a goroutine has come to sleep.
+// arrive records that a goroutine has called SleepUntil.
 func (c *SimClock) arrive() {
 	c.expected = max(c.expected-1, 0)
 	if c.timeout != nil {
@@ -149,7 +149,7 @@ func (c *SimClock) arrive() {
 	}
 }
 
-// A simMember is someone whom the clock waits for while they are awake.
+// A simMember is a loop, or a call of SleepUntil. The clock stands still while any member is awake.
 type simMember struct {
 	clock         *SimClock
 	loop          *Loop // nil in SleepUntil
@@ -177,7 +177,7 @@ func (c *SimClock) join(l *Loop) *simMember {
 	return m
 }
 
-// advance moves time on if everyone is asleep, and wakes those who are due.
+// advance moves time on if every member is asleep, and wakes those that are due.
 func (c *SimClock) advance() {
 	next := rt.Time(c.maxTime.Load())
 	hasWatches := c.hasWatches.Load()
@@ -208,7 +208,7 @@ func (c *SimClock) advance() {
 	c.allAsleep.Broadcast()
 }
 
-// wakeForInput wakes the first loop that has input, and reports whether there is one. All must be asleep.
+// wakeForInput wakes the first loop that has input, and reports whether there is one. Every member must be asleep.
 func (c *SimClock) wakeForInput() bool {
 	if c.stepped && c.steps == 0 { // the test may be half way through its writes
 		return false
@@ -222,7 +222,7 @@ func (c *SimClock) wakeForInput() bool {
 	return false
 }
 
-// awaitTurn keeps the fixed order of loops for the calls that are due as they start.
+// awaitTurn makes a loop that is starting wait for its turn, so that the calls that are due at once keep the fixed order too.
 func (c *SimClock) awaitTurn(w waiter) {
 	if c.hasWatches.Load() {
 		w.Wait(min(c.Now(), rt.Time(c.maxTime.Load())))
@@ -231,8 +231,8 @@ func (c *SimClock) awaitTurn(w waiter) {
 
 func (m *simMember) watching() bool { return len(m.poller.watched) > 0 }
 
-// awaitInput is the sleep of a loop that has only watches. Time may have stopped for
-// want of a deadline, so it makes the clock look now and then for input from outside.
+// awaitInput is the sleep of a loop that has only watches. Without a deadline the clock may
+// have stopped, so awaitInput makes it poll now and then for input from outside.
 func (m *simMember) awaitInput() {
 	idleSince := GoTimers.Now()
 	for {

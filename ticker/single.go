@@ -41,7 +41,7 @@ func (h *Handle) isSingle() bool { return !h.periodic && h.watch == nil }
 
 func (h *Handle) arm(t rt.Time) { h.armedAt.Store(max(int64(t), disarmed+1)) }
 
-// placeSingle brings the queue in line with the last At, Reset or Remove.
+// placeSingle updates the queue after the last At, Reset or Remove.
 func (l *Loop) placeSingle(h *Handle, now int64) {
 	due := h.armedAt.Load()
 	if due == disarmed {

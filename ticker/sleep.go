@@ -9,12 +9,12 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// shortSleepers keeps what earlier sleeps have learnt of the wake latency.
+// shortSleepers are reused, so that a sleep starts with the estimate of the wake latency from earlier ones.
 var shortSleepers = sync.Pool{New: func() any { return &wait.Napper{Tail: wait.NewTail(wait.SpinAuto)} }}
 
 // Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.
 //
-// For its last 2 ms it blocks a thread, cannot be cut short, and ends with a spin as
+// For its last 2 ms it blocks a thread, ignores ctx, and ends with a spin as
 // under [SpinAuto]. At most 16 goroutines do so at once; others are as precise as time.Sleep.
 // Sleeps in a row drift, so use [Ticks] for a rate.
 func Sleep(ctx context.Context, d time.Duration) error {

@@ -9,12 +9,12 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// spreadGroups shares out the period of each rate among a loop's spread tasks. The loop's thread alone uses it.
+// spreadGroups holds a loop's tasks with Task.Spread, in a group for each rate. The loop's thread alone uses it.
 type spreadGroups map[Rate]*spreadGroup
 
 // A spreadGroup numbers the tasks of one rate, using the lowest numbers that are free.
 //
-// Number k lies at k times the golden ratio, less the whole periods. However many there are, no gap is then twice the mean.
+// Number k has the phase k times the golden ratio, modulo 1, of the period. For any number of tasks, no gap is then twice the mean.
 // Any range of numbers, or every second one, is spread as well, so the tasks that stay need not move when others go.
 type spreadGroup struct {
 	rate Rate // in lowest terms
@@ -22,13 +22,13 @@ type spreadGroup struct {
 	free freeNumbers
 }
 
-// A phaseSlot is a task's number in a spread. Its spread is nil if it has none.
+// A phaseSlot is a task's number in a spreadGroup, which determines its phase. group is nil if the task has no slot.
 type phaseSlot struct {
 	group  *spreadGroup
 	number int
 }
 
-// acquire returns a free seat among the tasks of rate r.
+// acquire returns a free slot among the tasks of rate r.
 func (groups *spreadGroups) acquire(r Rate) phaseSlot {
 	r = r.inLowestTerms()
 	s := (*groups)[r]
@@ -48,7 +48,7 @@ func (groups *spreadGroups) acquire(r Rate) phaseSlot {
 	return phaseSlot{s, number}
 }
 
-// release frees a seat.
+// release frees slot, and deletes its group if no task is left there.
 func (groups *spreadGroups) release(slot *phaseSlot) {
 	s := slot.group
 	if s == nil {
@@ -62,17 +62,17 @@ func (groups *spreadGroups) release(slot *phaseSlot) {
 	*slot = phaseSlot{}
 }
 
-// phase returns how far into the period the seat lies, in nanoseconds.
+// phase returns how far into the period the slot lies, in nanoseconds.
 func (slot phaseSlot) phase() int64 {
 	const goldenFraction = 0x9e3779b97f4a7c15 // of 2^64
 	phase, _ := bits.Mul64(uint64(slot.number)*goldenFraction, uint64(slot.group.rate.Offset(1)))
 	return int64(phase)
 }
 
-// near reports whether r's period is within a tenth of the other's.
+// near reports whether r's period is within a tenth of other's.
 func (r Rate) near(other Rate) bool { return math.Abs(r.period()/other.period()-1) <= 0.1 }
 
-// period is in nanoseconds.
+// period returns the time between two events, in nanoseconds.
 func (r Rate) period() float64 { return float64(r.Per) / float64(r.N) }
 
 func (r Rate) inLowestTerms() Rate {
@@ -80,7 +80,7 @@ func (r Rate) inLowestTerms() Rate {
 	return Rate{r.N / divisor, r.Per / time.Duration(divisor)}
 }
 
-// freeNumbers is a heap with the lowest on top. Its users append and read for themselves, which spares an allocation.
+// freeNumbers is a min-heap. Its users append and read the top directly, which avoids an allocation for the interface value.
 type freeNumbers []int
 
 func (f *freeNumbers) Len() int           { return len(*f) }

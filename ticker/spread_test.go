@@ -50,7 +50,7 @@ func (f *spreadFixture) remove(shouldRemove func(i int) bool) {
 	f.handles = kept
 }
 
-// wantEven runs for two periods, and checks that the tasks' last calls have no gap above most times the mean, and no two together.
+// wantEven runs for two periods, and checks that the tasks' last calls have no gap above maxRatio times the mean, and no two together.
 func (f *spreadFixture) wantEven(t *testing.T, period time.Duration, maxRatio float64) {
 	t.Helper()
 	time.Sleep(2 * period)
@@ -88,7 +88,7 @@ func TestSpreadTasksLieEvenlyAsTheyComeAndGo(t *testing.T) {
 		defer f.mu.Unlock()
 		for h, calls := range f.calls {
 			if calls[len(calls)-1].Sub(calls[0]) != time.Duration(len(calls)-1)*time.Second {
-				t.Fatalf("task %d lost its beat: %v", h.order, calls)
+				t.Fatalf("task %d changed its phase: %v", h.order, calls)
 			}
 		}
 	})

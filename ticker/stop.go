@@ -22,7 +22,7 @@ func withoutStop(err error) error {
 		}
 	case interface{ Unwrap() error }:
 		if errors.Is(e.Unwrap(), Stop) && withoutStop(e.Unwrap()) != nil {
-			return err // whole, as its words describe the failure
+			return err // whole, as its message describes the failure
 		}
 	}
 	if len(rest) == 1 {

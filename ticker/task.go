@@ -13,7 +13,7 @@ type Task struct {
 	Rate Rate
 	// Phase moves every deadline off the whole multiples of the period.
 	Phase time.Duration
-	// StartNow counts the deadlines from the moment that the loop takes the task up,
+	// StartNow counts the deadlines from the moment that the loop starts the task,
 	// not from the clock's zero. The first call is then at once, or after Phase.
 	StartNow bool
 	// Spread has the loop choose a phase, on top of Phase, so that the spread tasks of one rate lie
@@ -27,7 +27,7 @@ type Task struct {
 	Do func(Tick) error
 }
 
-// A Tick tells a call where it stands in its schedule.
+// A Tick describes one call of a task: its place in the schedule, and how late it is.
 type Tick struct {
 	Index  int64         // deadlines since the task's first, missed ones included
 	Missed int64         // deadlines skipped just before this one

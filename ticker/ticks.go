@@ -12,7 +12,7 @@ var errDoWithTicks = errors.New("ticker: a task for Ticks must have no Do; the b
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
 // microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
-// Among more than 32 such loops, ticks that are due close together come at the last of their times:
+// With more than 32 of these loops in a process, ticks that are due close together come at the latest of their times:
 // up to a millisecond late, or two thirds of the period if that is less.
 //
 // The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
@@ -55,10 +55,10 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	}
 }
 
-// Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel is as that of
+// Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel behaves like that of
 // [Feed], so a receiver that stalls shows in its next tick, and not in [Handle.Overdue]: to record a loop, use Ticks.
 //
-// The ticks stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
+// The ticks stop when ctx ends, so pass a context that will end. The channel is never closed: select on ctx.Done too.
 func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 	if err := checkRate(r); err != nil {
 		return nil, err

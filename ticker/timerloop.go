@@ -9,24 +9,26 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// An timerLoop serves one task without a thread of its own. A program may have one for each of 100,000 clients,
-// and then cache misses are most of the cost. So it is one allocation, and a tick touches only its beginning.
+// A timerLoop serves the one task of Ticks or Chan. It waits on a wait.Timer, and has no thread of its own.
+//
+// A program may have one for each of 100,000 clients, and then cache misses are most of the cost.
+// So a timerLoop is one allocation, and the fields that a tick touches come first.
 type timerLoop struct {
 	timer         wait.Timer
 	ctx           context.Context
 	clock         Clock
-	slack         time.Duration // how late a tick can be woken, and still not cost the next
-	stopAfterFunc func() bool   // of ctx; nil once the loop has ended
+	slack         time.Duration // how late the timer may fire without a deadline being missed
+	stopAfterFunc func() bool   // unregisters from ctx; nil once the loop has ended
 
 	// These are only for Chan.
 	mu    sync.Mutex
 	ticks chan Tick
 
 	handle Handle
-	loop   Loop // never run; it brings the handle's changes
+	loop   Loop // never run; its inbox receives the handle's changes
 }
 
-// start schedules the task. The timer must have been prepared.
+// start schedules a task at rate r, until ctx ends. Call timer.Init first.
 func (l *timerLoop) start(ctx context.Context, r Rate) {
 	l.ctx = ctx
 	l.clock = l.loop.clock()
@@ -38,7 +40,7 @@ func (l *timerLoop) start(ctx context.Context, r Rate) {
 	l.stopAfterFunc = context.AfterFunc(ctx, l.timer.Wake)
 }
 
-// applyChanges reports whether the task goes on.
+// applyChanges applies the changes made through the handle, and reports whether the task still exists.
 func (l *timerLoop) applyChanges() bool {
 	_ = l.loop.applyChanges(int64(l.clock.Now())) // only a watch can fail
 	newest := l.handle.pending.rate
@@ -49,12 +51,12 @@ func (l *timerLoop) applyChanges() bool {
 	return len(l.loop.queue) > 0
 }
 
-// active reports whether the context and the task do.
+// active applies any changes, and reports whether neither the task nor the context has ended.
 func (l *timerLoop) active() bool {
 	return (!l.timer.Woken() || l.applyChanges()) && l.ctx.Err() == nil
 }
 
-// serve fills in the tick, if one is due.
+// serve reports whether a tick is due at now, and if so fills in tick.
 func (l *timerLoop) serve(now rt.Time, tick *Tick) bool {
 	h := &l.handle
 	if int64(now) < h.due {
@@ -96,7 +98,7 @@ func (l *timerLoop) yieldTicks(yield func(Tick, error) bool) {
 	}
 }
 
-// sendTick is one pass of the loop of Chan. Its timer calls it, so it needs no goroutine between the ticks.
+// sendTick is one pass of the loop of Chan. The timer calls it, so Chan needs no goroutine between ticks.
 func (l *timerLoop) sendTick() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -9,15 +9,15 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A waiter is how a running loop passes the time on its clock.
+// A waiter blocks a running loop until a time on its clock.
 type waiter interface {
-	// Wait returns at due or earlier, with the time.
+	// Wait blocks until due at the latest, and returns the time.
 	Wait(due rt.Time) rt.Time
 	waker
 	Close() error
 }
 
-// A waker makes a loop look at its context and its inbox.
+// A waker makes a loop check its context and its inbox.
 type waker interface {
 	// Wake ends the current wait, or else the next, and never blocks.
 	Wake()
@@ -45,7 +45,7 @@ func (l *Loop) open() (waiter, error) {
 	}
 }
 
-// onBubbleTime reports whether the loop keeps the time of the caller's testing/synctest bubble.
+// onBubbleTime reports whether the loop runs on the time of the caller's testing/synctest bubble.
 func (l *Loop) onBubbleTime() bool { return l.clock() == Clock(GoTimers) && wait.InBubble() }
 
 // useVirtualPoller prepares the loop for descriptors on virtual time.

@@ -12,23 +12,23 @@ import (
 )
 
 // Watch calls do whenever conn, such as an *os.File or a *net.UDPConn, has
-// something to read. The loop's own thread notices, and Tick.Due says when, so a
-// reply can count from the request and not from when Go got round to a reader.
-// What arrives during another call is noticed after that call. It then goes ahead of
-// the calls that fell due meanwhile, so a timeout does not beat input that came in time.
+// something to read. The loop's own thread notices the input, and Tick.Due says when, so a
+// reply can be timed from the request and not from when Go scheduled a reader.
+// Input that arrives during another call is noticed after that call. It then goes ahead of
+// the calls that fell due meanwhile, so input that came in time is served before its timeout.
 //
 // The callback should read once, and reply with [Handle.Write]. It is called again while data
 // is left. A hang-up gives one call, whose read tells what happened. A later Watch of conn ends the
-// calls. So does closing it, and within a second the loop lets go of the callback, as after Remove.
+// calls. So does closing it, and within a second the loop releases the callback, as after Remove.
 //
 // On a [SimClock], input is noticed before time moves on, so time stands still while any
 // is left unread. A stepped clock notices it only in Step. Descriptors that have input
 // together are served in the order watched.
 //
-// A [testing/synctest] bubble cannot be held back for input. There the loop looks after its own
+// A [testing/synctest] bubble cannot be held back for input. There the loop polls after its own
 // calls and at each whole millisecond, and calls do 2 ns after Tick.Due. So write, and then sleep:
-// synctest.Wait is not enough. After ten seconds without input, looks may be a thousandth
-// of that silence apart. A stepped clock has neither limit, and works in a bubble too.
+// synctest.Wait is not enough. After ten seconds without input, polls may be a thousandth
+// of the idle time apart. A stepped clock has neither restriction, and works in a bubble too.
 //
 // Watch needs Linux, and one of the kernel's clocks, a SimClock or a bubble.
 func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
@@ -59,7 +59,7 @@ func (l *Loop) Watch(conn syscall.Conn, do func(Tick) error) (*Handle, error) {
 
 var errNotWatch = errors.New("ticker: only the handle of a Watch has a descriptor to write to")
 
-// Write writes to the descriptor of a [Loop.Watch] what fits of p, and never blocks. So a client that does not read
+// Write writes as much of p as fits to the descriptor of a [Loop.Watch], and never blocks. So a client that does not read
 // cannot stop the loop. If not all of p fits, the error is [io.ErrShortWrite], and the rest is yours to keep or drop.
 // A datagram fits whole or not at all, and so do up to 4096 bytes in a pipe.
 //
@@ -80,8 +80,8 @@ func (h *Handle) Write(p []byte) (int, error) {
 // closeCheckInterval is how long a closed descriptor's callback may be kept.
 const closeCheckInterval = time.Second
 
-// removeOnceClosed looks at a watch now and then, away from the loop's thread, since
-// epoll forgets a closed descriptor without a word.
+// removeOnceClosed removes a watch once its descriptor is closed. epoll drops a closed descriptor
+// without an event, so this checks once in each closeCheckInterval, off the loop's thread.
 func removeOnceClosed(handle weak.Pointer[Handle]) {
 	// All watches are checked at the same instants, so together they cost one wake-up.
 	time.AfterFunc(closeCheckInterval-time.Since(epoch)%closeCheckInterval, func() {
@@ -89,29 +89,29 @@ func removeOnceClosed(handle weak.Pointer[Handle]) {
 		switch {
 		case h == nil || h.checkUsable(false) != nil:
 		case h.watch.Closed():
-			_ = h.Remove() // it fails only if that is no longer needed
+			_ = h.Remove() // it fails only if the watch has ended already
 		default:
 			removeOnceClosed(handle)
 		}
 	})
 }
 
-// watchSet are a running loop's descriptors. A readable one joins the queue like a single call.
+// A watchSet holds a running loop's watched descriptors. A readable one joins the queue like a single call.
 type watchSet struct {
 	poller   inputPoller // nil on a clock that cannot watch
 	byID     map[int32]*Handle
-	polledAt int64 // the time of the previous look
+	polledAt int64 // the time of the previous poll
 }
 
-// A inputPoller finds the descriptors that have input. There is one kind for the kernel's clocks, and one for virtual time.
+// An inputPoller finds the descriptors that have input. There is one kind for the kernel's clocks, and one for virtual time.
 type inputPoller interface {
 	add(h *Handle) error
 	remove(h *Handle)
-	// afterCall queues what has arrived while the loop was busy, and returns the time.
+	// afterCall queues the watches whose input arrived while the loop was busy, and returns the time.
 	afterCall(l *Loop, now int64) int64
-	// afterWait queues what a wait has found, which returned at. It returns when the loop woke.
+	// afterWait queues the watches that a wait found ready. at is the wait's result, and woke is when the loop woke.
 	afterWait(l *Loop, at rt.Time) (woke rt.Time)
-	// served ends the turn of h, whose descriptor was open before it, or not. It reports whether to go on watching.
+	// served is called after h's turn, and reports whether to go on watching. wasOpen is whether the descriptor was open before.
 	served(h *Handle, wasOpen bool) bool
 }
 
@@ -143,8 +143,8 @@ func (l *Loop) drop(h *Handle) {
 	l.watches.poller.remove(h)
 }
 
-// queueWatch queues h, whose input was found at the given time, which is its Tick.Due.
-// The input may be as old as the previous look, so that sets its place in the queue.
+// queueWatch queues h, whose input was found at time at, which becomes its Tick.Due.
+// The input may be as old as the previous poll, so the time of that poll sets its place in the queue.
 func (l *Loop) queueWatch(h *Handle, at rt.Time) {
 	h.due = min(l.watches.polledAt, int64(at))
 	l.queue.place(h, h.due)

@@ -134,7 +134,7 @@ func TestClosedWatchIsReleased(t *testing.T) {
 	run(t, l)
 }
 
-func TestInputGoesBeforeATimeoutThatItBeat(t *testing.T) {
+func TestInputThatCameInTimeGoesBeforeItsTimeout(t *testing.T) {
 	for _, spin := range []time.Duration{0, SpinAuto} {
 		r, w := pipe(t)
 		l := &Loop{Spin: spin}

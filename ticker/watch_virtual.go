@@ -9,10 +9,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A virtualPoller holds a loop's descriptors on virtual time. There nobody waits in the kernel,
-// which would neither let the time pass nor hold it back. It asks each descriptor instead.
+// A virtualPoller holds a loop's descriptors on virtual time. A blocking wait in the kernel would
+// neither let virtual time pass nor hold it back, so a virtualPoller polls each descriptor without blocking.
 //
-// It uses poll, not epoll, because poll first waits for the kernel's worker that
+// It uses poll(2), not epoll, because poll first waits for the kernel's worker that
 // delivers a terminal's input. So it sees whatever has been written.
 //
 // The loop uses it while awake. While the loop sleeps on a SimClock, the clock does.
@@ -32,7 +32,7 @@ func (p *virtualPoller) remove(h *Handle) {
 	p.ready = slices.DeleteFunc(p.ready, matches)
 }
 
-// poll reports whether any descriptor needs the loop.
+// poll fills p.ready, and reports whether any watch is ready.
 func (p *virtualPoller) poll() bool {
 	p.ready = p.ready[:0]
 	for _, h := range p.watched {
@@ -43,7 +43,7 @@ func (p *virtualPoller) poll() bool {
 	return len(p.ready) > 0
 }
 
-// afterCall looks if a call has taken time, since such a loop may never sleep.
+// afterCall polls if the call has taken time, since a loop whose calls take time may never sleep.
 func (p *virtualPoller) afterCall(l *Loop, now int64) int64 {
 	if now > l.watches.polledAt {
 		p.poll()
@@ -62,7 +62,7 @@ func (*virtualPoller) served(h *Handle, wasOpen bool) bool {
 	return wasOpen
 }
 
-// queueReady leaves it to the queue to keep the watches in the order added.
+// queueReady queues the ready watches. The queue keeps them in the order added.
 func (p *virtualPoller) queueReady(l *Loop, at rt.Time) {
 	for _, h := range p.ready {
 		l.queueWatch(h, at)
@@ -71,11 +71,11 @@ func (p *virtualPoller) queueReady(l *Loop, at rt.Time) {
 	l.watches.polledAt = int64(l.Now())
 }
 
-// nextPoll returns when to look for input that nothing announces, on the clock GoTimers.
-// The silence began at since. The result is now or later, or grid.Never.
+// nextPoll returns when to poll next for input, on the clock GoTimers. There has been
+// no input since idleSince. The result is now or later, or grid.Never.
 //
-// It is the next whole millisecond. A bubble runs through its time as fast as it can, so
-// looks get rarer in a long silence, and cease in the end. The bubble can then report a deadlock.
+// At first it is the next whole millisecond. A bubble runs through its time as fast as it can, so
+// polls get rarer as the idle time grows, and stop in the end. The bubble can then report a deadlock.
 func nextPoll(now, idleSince rt.Time) rt.Time {
 	const (
 		pollsPerInterval = 10_000 // then the interval grows tenfold
@@ -100,18 +100,18 @@ func nextPoll(now, idleSince rt.Time) rt.Time {
 	return now.Add(interval - past)
 }
 
-// A bubbleWaiter waits on the time of a testing/synctest bubble, and looks for input meanwhile.
+// A bubbleWaiter waits on the time of a testing/synctest bubble, and polls for input meanwhile.
 //
 // A bubble does not tell when an instant's work is done, except by moving on. So for the input
-// of instant T the waiter looks at T+1 ns, when all who write at T have done so. It returns
-// at T+2 ns, so that the loop's callbacks do not write while another loop looks.
+// of instant T the waiter polls at T+1 ns, when all who write at T have done so. It returns
+// at T+2 ns, so that the loop's callbacks do not write while another loop polls.
 type bubbleWaiter struct {
 	clockWaiter
 	poller    *virtualPoller
-	idleSince rt.Time // when the silence began
+	idleSince rt.Time // when input was last found, or there was nothing to watch
 }
 
-// Wait returns the instant whose input it found, if it found any.
+// Wait blocks until due, a wake or input. For input it returns the instant T at which that was written.
 func (w *bubbleWaiter) Wait(due rt.Time) rt.Time {
 	now := GoTimers.Now()
 	if len(w.poller.watched) == 0 {
@@ -119,7 +119,7 @@ func (w *bubbleWaiter) Wait(due rt.Time) rt.Time {
 		w.idleSince = at
 		return at
 	}
-	// The first look is for what the calls just made have written or left unread.
+	// The first poll is for what the calls just made have written or left unread.
 	for instant := now; instant < due; instant = nextPoll(instant+1, w.idleSince) {
 		if !sleep((instant + 1).Sub(GoTimers.Now()), w.wakeup) {
 			return GoTimers.Now()

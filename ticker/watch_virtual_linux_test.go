@@ -118,7 +118,7 @@ func TestVirtualLoopsWriteInAFixedOrder(t *testing.T) {
 }
 
 func TestVirtualLoopsAnswerEachOther(t *testing.T) {
-	// rally returns when the tenth message was noticed.
+	// pingPong returns when the tenth message was noticed.
 	pingPong := func(t *testing.T, clock Clock, pass func(time.Duration)) (took time.Duration) {
 		r1, w1 := pipe(t)
 		r2, w2 := pipe(t)

@@ -16,7 +16,7 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// Each returns the end to watch and write to, and a client's end.
+// writableLinks each return the end to watch and write to, and a client's end.
 var writableLinks = map[string]func(t *testing.T) (syscall.Conn, io.ReadCloser){
 	"TCP": func(t *testing.T) (syscall.Conn, io.ReadCloser) {
 		listener := testenv.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))

@@ -7,7 +7,7 @@ import (
 )
 
 // Highest is the largest value that a histogram tells apart, in nanoseconds.
-// Anything above it is counted in its bucket.
+// Larger values are counted in the same bucket as Highest.
 const Highest = int64(time.Hour)
 
 // The two layouts that results use.
@@ -30,7 +30,7 @@ func (l Layout) shift(v int64) int { return max(bits.Len64(uint64(v))-int(l), 0)
 // Index returns the number of the bucket that holds v.
 func (l Layout) Index(v int64) int { return l.shift(v)<<(l-1) + int(v>>l.shift(v)) }
 
-// Low returns the least value in bucket i.
+// Low returns the smallest value in bucket i.
 func (l Layout) Low(i int) int64 {
 	shift := max(i>>(l-1)-1, 0)
 	return int64(i-shift<<(l-1)) << shift
@@ -42,8 +42,8 @@ func (l Layout) High(i int) int64 { return l.Low(i) + l.Width(l.Low(i)) - 1 }
 // Width returns the width of the bucket that holds v.
 func (l Layout) Width(v int64) int64 { return 1 << l.shift(v) }
 
-// Floor returns the least value in the bucket that holds v.
+// Floor returns the smallest value in the bucket that holds v.
 func (l Layout) Floor(v int64) int64 { return v &^ (l.Width(v) - 1) }
 
-// FineFloor returns the least value in the Fine bucket that counts v, even if v is above Highest.
+// FineFloor returns the smallest value in the Fine bucket that counts v, even if v is above Highest.
 func FineFloor(v int64) int64 { return Fine.Floor(min(v, Highest)) }

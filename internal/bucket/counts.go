@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-// AppendCount packs the count of a bucket that follows so many empty ones.
+// AppendCount appends the count of one bucket to packed. empty is the number of empty buckets just before that bucket.
 //
 // Packed counts are zigzag varints, as in HdrHistogram's V2 encoding. A positive
 // number is the count of the next bucket, and a negative one skips that many buckets.
@@ -16,8 +16,8 @@ func AppendCount(packed []byte, empty int, count int64) []byte {
 	return binary.AppendVarint(packed, count)
 }
 
-// EachCount reads what [AppendCount] wrote for a histogram of so many buckets,
-// and calls take for each occupied one.
+// EachCount reads what [AppendCount] wrote into packed, and calls visit for each occupied bucket.
+// buckets is the number of buckets that the histogram has.
 func EachCount(packed []byte, buckets int, visit func(index int, count int64)) error {
 	var index, total int64
 	for len(packed) > 0 {

@@ -76,7 +76,7 @@ const notEncoded = "not an encoded HdrHistogram"
 // ErrOtherEncoding is what [Decode] returns for base64 that does not start with V2's cookie.
 var ErrOtherEncoding = errors.New(notEncoded)
 
-// Decode reads the text of a histogram whose packed counts take at most so many bytes.
+// Decode reads the text of a histogram whose packed counts take at most maxBytes.
 func Decode(text []byte, maxBytes int) (Decoded, error) {
 	raw, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil || len(raw) < outerHeaderSize {
@@ -115,7 +115,7 @@ func (d Decoded) CheckFine() error {
 	return nil
 }
 
-// Each calls take for each occupied bucket, with its least and largest values. A bucket beyond that of highest is an error.
+// Each calls visit for each occupied bucket, with its smallest and largest values. A bucket beyond that of highest is an error.
 func (d Decoded) Each(highest int64, visit func(low, high, count int64)) error {
 	// Buckets are one step wide up to twice 10^Digits steps, and a step is Lowest, each rounded to a power of two.
 	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(d.header.Digits))) - 1))

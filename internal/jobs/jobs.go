@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Running lists the jobs that have started and whose records have not all been given. A recorder embeds it.
+// Running lists the jobs that have started and whose records have not all been delivered. A recorder embeds it.
 type Running struct {
 	mu    sync.Mutex
 	names []string
@@ -15,7 +15,7 @@ type Running struct {
 
 func (r *Running) running() *Running { return r }
 
-// Begin lists a job until end is called, if the recorder embeds Running.
+// Begin lists the job name as running until end is called. It does nothing unless recorder embeds Running.
 func Begin(recorder any, name string) (end func()) {
 	embeds, ok := recorder.(interface{ running() *Running })
 	if !ok {
@@ -33,7 +33,7 @@ func Begin(recorder any, name string) (end func()) {
 	}
 }
 
-// Names returns those of the running jobs.
+// Names returns the names of the jobs that r lists.
 func Names(r *Running) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,5 +1,5 @@
 // Package nosplit lets a loop run where Go's runtime cannot hold it up. It is the only
-// package that links to the runtime's insides.
+// package that links to the runtime's internals.
 //
 // # Syscall state
 //

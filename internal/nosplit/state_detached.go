@@ -7,9 +7,9 @@ import _ "unsafe" // for go:linkname
 // Detached says whether this build uses syscall state.
 const Detached = true
 
-// These are the runtime's own functions, and not wrappers, because it notes their caller's frame.
+// These are the runtime's own functions, and not wrappers, because the runtime records their caller's frame.
 
-// Enter enters syscall state. The runtime takes the thread's P if that lasts.
+// Enter enters syscall state. The runtime takes the thread's P if the thread stays there for long.
 //
 //go:linkname Enter runtime.entersyscall
 func Enter()

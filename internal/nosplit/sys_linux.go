@@ -8,7 +8,7 @@ import (
 )
 
 // Syscall makes a system call that may sleep, from code that is in syscall
-// state if the build has it. Pointers must lead to the heap, which does not move.
+// state if the build has it. Pointers must point into the heap, which does not move.
 //
 //go:nosplit
 //go:norace
@@ -25,7 +25,7 @@ func Syscall(trap, a, b, c, d uintptr) (r uintptr, errno syscall.Errno) {
 var noPriority int32
 
 // LeaveRealTime takes the calling thread out of any real-time policy. Call it before the Exit that ends a loop.
-// The way out can spin on a lock held by a runtime thread, which a real-time thread would keep from running.
+// Exit can spin on a lock held by a runtime thread, which a real-time thread would keep from running.
 //
 //go:nosplit
 //go:norace

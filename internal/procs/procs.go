@@ -17,30 +17,30 @@ const (
 	// sparePs are added for exclusive threads. Threads that wait for the other CPUs hold
 	// Ps too: with only 6 spare, eight busy goroutines made a loop miss ten times as many ticks.
 	sparePs = 16
-	// maxExtraPs limits the Ps that loops bring. The program and its collector can use them too,
-	// so a thousand slow loops must not let it run a thousand threads.
+	// maxExtraPs is the maximum number of Ps added for loops. The program and its collector can use them too,
+	// so a thousand slow loops must not let the program run a thousand threads.
 	maxExtraPs = 16
-	// updateTimeout is how long a loop's start or end waits for a change. A collection can hold one up for far longer.
+	// updateTimeout is how long a loop's start or end waits for a change. A collection can delay a change for far longer.
 	updateTimeout = 5 * time.Millisecond
 	// cooldown is how long GOMAXPROCS stays down after a loop has ended, so that short-lived loops seldom stop the world.
 	cooldown = 100 * time.Millisecond
 )
 
 var (
-	loops   atomic.Int64 // running now
-	totalPs atomic.Int64 // how many Ps loops can hold before the program has none; 0 is unknown
-	pending atomic.Bool  // a goroutine is on its way to settle
+	loops   atomic.Int64 // how many loops are running
+	totalPs atomic.Int64 // GOMAXPROCS as of the last update; 0 is unknown
+	pending atomic.Bool  // a goroutine is about to call update
 )
 
 var state struct {
 	sync.Mutex
-	frozen       int         // the calls of Freeze that are in force
-	exclusive    int         // the same for Spare
+	frozen       int         // how many calls of Freeze are in force
+	exclusive    int         // how many calls of AddSpare are in force
 	extraPs      int         // the Ps added for loops
-	programValue int         // the program's value
-	applied      int         // the value set here, or 0
-	cooldownEnd  time.Time   // loops bring no more Ps before this
-	retry        *time.Timer // settles when the rest is over
+	programValue int         // GOMAXPROCS as the program had it
+	applied      int         // GOMAXPROCS as this package set it, or 0
+	cooldownEnd  time.Time   // extraPs does not rise before this
+	retry        *time.Timer // calls updateAsync at cooldownEnd
 }
 
 // Freeze keeps the runtime from changing GOMAXPROCS, until release.
@@ -49,8 +49,8 @@ func Freeze() (release func()) {
 	return func() { change(func() { state.frozen-- }) }
 }
 
-// AddSpare adds spare Ps for a thread that has a CPU to itself, so that it finds one free when it wakes, until release.
-// All such threads share them.
+// AddSpare adds sparePs until release, so that a thread that has a CPU to itself finds a free P when it wakes.
+// All callers share the same spare Ps.
 func AddSpare() (release func()) {
 	change(func() { state.exclusive++ })
 	return func() { change(func() { state.exclusive-- }) }
@@ -64,8 +64,8 @@ func change(edit func()) {
 	update()
 }
 
-// AddForLoop adds a P for a loop, which keeps one through its sleeps, until release.
-// Either change may be made after the call has returned.
+// AddForLoop adds a P until release, for a loop that keeps its P while it sleeps.
+// GOMAXPROCS may change only after AddForLoop, or release, has returned.
 func AddForLoop() (release func()) {
 	loops.Add(1)
 	updateAsync()
@@ -75,13 +75,13 @@ func AddForLoop() (release func()) {
 	}
 }
 
-// LoopsCanHoldAll reports whether the loops could hold every P, because some have not brought one.
+// LoopsCanHoldAll reports whether there are enough loops to hold every P. That happens if no P was added for some of them.
 func LoopsCanHoldAll() bool {
 	n := totalPs.Load()
 	return n > 0 && loops.Load() >= n
 }
 
-// updateAsync settles on another goroutine, and waits for that with limited patience.
+// updateAsync calls update on another goroutine, and waits for it for at most updateTimeout.
 func updateAsync() {
 	if pending.Swap(true) {
 		return
@@ -100,7 +100,7 @@ func updateAsync() {
 // update sets GOMAXPROCS to what the state calls for.
 func update() {
 	now := runtime.GOMAXPROCS(0)
-	changed := now != state.applied // by the program, whose new value stands
+	changed := now != state.applied // by the program, whose new value is kept
 	if changed {
 		state.programValue = now
 	}
@@ -121,7 +121,7 @@ func update() {
 	}
 }
 
-// countExtraPs follows the number of loops: down at once, and up when the rest is over.
+// countExtraPs sets state.extraPs from the number of loops. It lowers the value at once, and raises it only after the cooldown.
 func countExtraPs() {
 	want := int(min(loops.Load(), maxExtraPs))
 	wait := time.Until(state.cooldownEnd)
@@ -138,7 +138,7 @@ func countExtraPs() {
 	state.extraPs = want
 }
 
-// restore goes back to the program's value.
+// restore sets GOMAXPROCS back to the program's value.
 func restore() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.SetDefaultGOMAXPROCS() // the only way to turn automatic updates back on

@@ -29,17 +29,17 @@ func TestChangesUndoInAnyOrder(t *testing.T) {
 	setProgramValue(t, 3)
 	first := AddForLoop()
 	awaitGOMAXPROCS(t, 4)
-	thaw := Freeze()
-	unspare := AddSpare()
+	unfreeze := Freeze()
+	releaseSpare := AddSpare()
 	second := AddForLoop()
 	awaitGOMAXPROCS(t, 5+sparePs)
 	first()
 	awaitGOMAXPROCS(t, 4+sparePs)
-	unspare()
+	releaseSpare()
 	awaitGOMAXPROCS(t, 4)
 	second()
 	awaitGOMAXPROCS(t, 3)
-	thaw()
+	unfreeze()
 	awaitGOMAXPROCS(t, 3)
 }
 
@@ -64,12 +64,12 @@ func TestLoopsBeyondMaxExtraPsCanHoldAll(t *testing.T) {
 	}
 	awaitGOMAXPROCS(t, 1+maxExtraPs)
 	if LoopsCanHoldAll() {
-		t.Error("crowded, though every loop has brought a P")
+		t.Error("the loops can hold every P, though a P was added for each")
 	}
 	releases = append(releases, AddForLoop())
 	awaitGOMAXPROCS(t, 1+maxExtraPs)
 	if !LoopsCanHoldAll() {
-		t.Error("not crowded, with as many loops as Ps")
+		t.Error("the loops cannot hold every P, with as many loops as Ps")
 	}
 	for _, release := range releases {
 		release()

@@ -11,7 +11,7 @@ import (
 const minNice = -20
 
 // Favour gives the calling goroutine a thread of its own at nice -20, if the kernel allows that, until it calls undo.
-// Threads that Go starts meanwhile do not inherit it, as a locked thread has another start them.
+// Threads that Go starts meanwhile do not inherit the nice value, because the runtime never clones a locked thread.
 func Favour() (undo func()) {
 	runtime.LockOSThread()
 	var before Settings
@@ -28,10 +28,10 @@ func Favour() (undo func()) {
 }
 
 // FavourAll puts every thread that is now at nice 0 at nice -20, as far as the kernel allows, until undo is called.
-// No thread or process that they start inherits it.
+// No thread or process that they start inherits the nice value.
 func FavourAll() (undo func()) {
 	var raised []int
-	tasks, _ := os.ReadDir("/proc/self/task") // without them, there are none to favour
+	tasks, _ := os.ReadDir("/proc/self/task") // on an error, no thread is changed
 	for _, task := range tasks {
 		tid, _ := strconv.Atoi(task.Name())
 		attr, err := unix.SchedGetAttr(tid, 0)
@@ -42,7 +42,7 @@ func FavourAll() (undo func()) {
 	}
 	return func() {
 		for _, tid := range raised {
-			if unix.Tgkill(unix.Getpid(), tid, 0) == nil { // it has not ended, and left its number to another process
+			if unix.Tgkill(unix.Getpid(), tid, 0) == nil { // the thread is still ours: its ID was not reused by another process
 				_ = unix.SchedSetAttr(tid, &unix.SchedAttr{}, 0) // to lower a priority needs no privilege
 			}
 		}

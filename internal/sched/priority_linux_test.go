@@ -30,7 +30,7 @@ func TestARaisedPriorityAffectsOneThreadAndIsUndone(t *testing.T) {
 			others <- nice()
 		}()
 		if <-others == during {
-			t.Error("another thread is favoured too")
+			t.Error("another thread's priority was raised too")
 		}
 	}
 	undo()

@@ -9,23 +9,23 @@ import (
 
 // A RunQueue reads how long a thread has been runnable without a CPU.
 type RunQueue struct {
-	fd   int // -1 where the kernel does not say
+	fd   int // -1 if the kernel has no schedstat file
 	text [72]byte
 }
 
-// Open ties it to the calling thread.
+// Open opens the schedstat file of the calling thread.
 func (r *RunQueue) Open() {
 	r.fd, _ = unix.Open("/proc/thread-self/schedstat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
 
-// Close releases its descriptor.
+// Close closes the file.
 func (r *RunQueue) Close() {
 	if r.fd >= 0 {
 		_ = unix.Close(r.fd)
 	}
 }
 
-// Waited returns the nanoseconds so far, or None. They are the file's second number.
+// Waited returns the thread's total wait in nanoseconds, which is the file's second number, or None.
 //
 //go:nosplit
 //go:norace
@@ -34,7 +34,7 @@ func (r *RunQueue) Waited() (ns int64) {
 		return None
 	}
 	n, _, errno := syscall.RawSyscall6(unix.SYS_PREAD64, uintptr(r.fd), uintptr(unsafe.Pointer(&r.text)), uintptr(len(r.text)), 0, 0, 0)
-	if errno != 0 || r.text[0] == '0' { // "0 0 0" says that it keeps no count
+	if errno != 0 || r.text[0] == '0' { // "0 0 0" means that the kernel keeps no count
 		return None
 	}
 	for i, spaces := uintptr(0), 0; i < n && spaces < 2; i++ {

@@ -15,7 +15,7 @@ type Settings struct {
 	Slack    int64 // the timer slack in ns, or None
 }
 
-// NoPolicy is the policy of a thread about which the kernel has not told.
+// NoPolicy is the policy of a thread whose policy is unknown.
 const NoPolicy = math.MaxUint32
 
 // Unread returns settings of which nothing is known yet.
@@ -24,7 +24,7 @@ func Unread() Settings { return Settings{Policy: NoPolicy, CPU: None, Slack: Non
 // A Change is the set of ways in which a thread's settings differ from earlier ones. Zero is none.
 type Change uint8
 
-// The ways.
+// The kinds of Change.
 const (
 	Moved        Change = 1 << iota // its CPU
 	Rescheduled                     // its policy or priority

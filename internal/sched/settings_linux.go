@@ -30,7 +30,7 @@ func (s *Settings) readPolicy(tid uintptr) {
 	}
 }
 
-// ReadRunning is for a thread that was pinned. It reads the CPU on which it runs now, and its Slack, in two system calls.
+// ReadRunning reads the CPU on which the calling thread runs now, and its Slack, in two system calls. It is for a pinned thread.
 //
 //go:nosplit
 //go:norace
@@ -53,8 +53,8 @@ func (s *Settings) ReadPin() (allowed bool) {
 	return allowed
 }
 
-// ReadOther reads the Policy, Priority and Nice of another thread, which does not interrupt it. If that thread is no longer
-// allowed on s.CPU, that becomes the first CPU on which it is. ReadOther reports false if the thread is gone.
+// ReadOther reads the Policy, Priority and Nice of thread tid, without interrupting it. If the thread is no longer
+// allowed on s.CPU, ReadOther sets s.CPU to the first CPU on which it is. It returns false if the thread is gone.
 func (s *Settings) ReadOther(tid int) (ok bool) {
 	s.readPolicy(uintptr(tid))
 	var cpus cpuMask
@@ -65,13 +65,13 @@ func (s *Settings) ReadOther(tid int) (ok bool) {
 	return s.Policy != NoPolicy && count > 0
 }
 
-// maxCPUs is the most that Linux can be built for.
+// maxCPUs is the largest number of CPUs that Linux can be built for.
 const maxCPUs = 8192
 
 // A cpuMask holds the CPUs that a thread is allowed on.
 type cpuMask [maxCPUs / bits.UintSize]uint
 
-// read fills m, and returns the number of CPUs and the first of them. There are none if the kernel will not tell.
+// read fills m with the affinity of thread tid, and returns the number of CPUs and the first of them. count is 0 on an error.
 func (m *cpuMask) read(tid uintptr) (count int, first int32) {
 	size, _, errno := syscall.RawSyscall(unix.SYS_SCHED_GETAFFINITY, tid, unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m)))
 	if errno != 0 {

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Check reports a kernel that lacks these calls, or a filter that refuses them. The loops
+// Check returns an error if the kernel lacks these calls, or a seccomp filter refuses them. The loops
 // that sleep cannot report an error, and would spin.
 func Check() error { return check() }
 

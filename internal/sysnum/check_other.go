@@ -2,5 +2,5 @@
 
 package sysnum
 
-// Check finds nothing amiss where the calls are not used.
+// Check returns nil, since only Linux uses these calls.
 func Check() error { return nil }

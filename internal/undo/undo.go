@@ -1,4 +1,4 @@
-// Package undo takes changes back.
+// Package undo reverts a series of changes.
 package undo
 
 import (
@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// A Stack collects the steps that take changes back.
+// A Stack collects the functions that undo changes.
 type Stack []func() error
 
-// Keep takes the results of a change. It keeps the step if the change succeeded, and returns err.
+// Keep pushes step unless err is set, and returns err. Pass it the two results of a function that makes a change.
 func (s *Stack) Keep(step func() error, err error) error {
 	if err == nil {
 		*s = append(*s, step)
@@ -17,7 +17,7 @@ func (s *Stack) Keep(step func() error, err error) error {
 	return err
 }
 
-// Run takes every change back, newest first. A second call does nothing.
+// Run undoes every change, newest first. A second call does nothing.
 func (s *Stack) Run() error {
 	var errs []error
 	for _, step := range slices.Backward(*s) {

@@ -2,7 +2,7 @@ package units
 
 import "strconv"
 
-// Grouped writes a whole number with its digits in threes.
+// Grouped formats n with commas between groups of three digits.
 func Grouped(n int64) string {
 	s := strconv.FormatInt(n, 10)
 	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {

@@ -8,7 +8,7 @@ import (
 )
 
 // Frequency returns f events a second in whole numbers: n events every ns nanoseconds, which are whole seconds
-// where that fits. f must be above zero and below 2^63. Less than one event in 292 years counts as that much.
+// where that fits. f must be above zero and below 2^63. A lower rate than one event in 292 years is raised to that.
 func Frequency(f float64) (n, ns int64) {
 	second := big.NewRat(int64(time.Second), 1)
 	perNanosecond := new(big.Rat).Quo(new(big.Rat).SetFloat64(f), second)
@@ -33,7 +33,7 @@ func Frequency(f float64) (n, ns int64) {
 	return n, ns
 }
 
-// convergents yields those of the continued fraction of x: ever closer fractions, of which the last is x.
+// convergents yields the convergents of the continued fraction of x: ever closer fractions, of which the last is x.
 func convergents(x *big.Rat) iter.Seq[*big.Rat] {
 	return func(yield func(*big.Rat) bool) {
 		dividend, divisor := x.Num(), x.Denom()

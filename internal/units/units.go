@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// maxTextBytes is the most bytes that are parsed, far above any real quantity.
+// maxTextBytes is the longest text that is parsed, far above any real quantity.
 const maxTextBytes = 100
 
 var unitLengths = map[string]time.Duration{
@@ -81,7 +81,7 @@ func ParseDuration(s string) (time.Duration, error) {
 	return time.Duration(ns.Num().Int64()), nil
 }
 
-// Per returns count events in the span written as per ("s", "10ms"), in whole
+// Per returns count events in the duration written as per ("s", "10ms"), in whole
 // numbers: n events every ns nanoseconds.
 func Per(count *big.Rat, per string) (n, ns int64, err error) {
 	number, _ := Cut(per)
@@ -95,7 +95,7 @@ func Per(count *big.Rat, per string) (n, ns int64, err error) {
 	if count.Sign() == 0 || length.Sign() == 0 {
 		return 0, 0, errors.New("it must be above zero")
 	}
-	// Keep the terms as they were written where they fit, else take the lowest.
+	// Keep the terms as they were written where they fit, and otherwise reduce them.
 	num := new(big.Int).Mul(count.Num(), length.Denom())
 	den := new(big.Int).Mul(length.Num(), count.Denom())
 	if !num.IsInt64() || !den.IsInt64() {

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// An alarm wakes the runtime's network poller at a time. It wakes no goroutine: the runtime finds that a timer is due.
+// An alarm wakes the runtime's network poller at a set time. It wakes no goroutine: the runtime then finds that a Go timer is due.
 type alarm struct {
 	at       time.Duration // since the process started
 	position int           // in the heap, counted from 1; 0 if it is not set
@@ -15,13 +15,13 @@ type alarm struct {
 
 var processStart = time.Now()
 
-// alarmSet share one descriptor, which is armed for the first of them.
+// An alarmSet holds the alarms that are set. They share one timerfd, which is armed for the earliest.
 type alarmSet struct {
 	heap  alarmHeap
-	armed time.Duration
+	armed time.Duration // when the timerfd expires, since the process started
 }
 
-// set sets a, or moves it, to d from now. Set the Go timer first, so that the alarm is not earlier than that.
+// set schedules a, or moves it, to d from now. Set the Go timer first, so that the alarm is not earlier than the timer.
 func (s *alarmSet) set(a *alarm, d time.Duration) {
 	now := time.Since(processStart)
 	a.at = time.Duration(grid.Add(int64(now), int64(d)))
@@ -33,7 +33,7 @@ func (s *alarmSet) set(a *alarm, d time.Duration) {
 	s.armNext(now)
 }
 
-// clear removes a. Each alarm is cleared after its time, which arms the descriptor for the next.
+// clear removes a, and arms the timerfd for the next alarm. So every alarm must be cleared after its time.
 func (s *alarmSet) clear(a *alarm) {
 	if a.position != 0 {
 		heap.Remove(&s.heap, a.position-1)
@@ -43,6 +43,7 @@ func (s *alarmSet) clear(a *alarm) {
 	}
 }
 
+// armNext drops the alarms that have expired at now, and arms the timerfd for the earliest of the others.
 func (s *alarmSet) armNext(now time.Duration) {
 	for len(s.heap) > 0 && s.heap[0].at <= now {
 		heap.Pop(&s.heap)

@@ -10,14 +10,15 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// pollerTimer is a timerfd in the runtime's network poller, which is edge-triggered: so it need never be read.
-// process.mu guards it.
+// pollerTimer is a timerfd in the runtime's network poller. That poller is edge-triggered, so the timerfd is never read.
+// activeTimers.mu guards pollerTimer.
 var pollerTimer struct {
 	file *os.File // nil until it is open; it is never closed
 	fd   int
 }
 
-// armPollerTimer does nothing if there is no descriptor to be had. The wait is then less precise, and no more.
+// armPollerTimer makes pollerTimer expire once, after the duration after.
+// If no timerfd can be created it does nothing, which only makes the wait less precise.
 func armPollerTimer(after time.Duration) {
 	if pollerTimer.file == nil {
 		fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)

@@ -2,7 +2,7 @@ package wait
 
 import "sync/atomic"
 
-// A Gate holds one thread back until another opens it. The zero value is shut.
+// A Gate is a flag on which one thread blocks until another opens it. The zero value is shut.
 type Gate struct {
 	open uint32 // a futex word: 0 or 1
 }
@@ -13,7 +13,7 @@ type Gate struct {
 //go:norace
 func (g *Gate) IsOpen() bool { return atomic.LoadUint32(&g.open) != 0 }
 
-// Shut forgets earlier calls of Open. Look for their reasons after it, never before.
+// Shut resets the gate. Check the awaited condition after Shut, never before, or an Open in between is lost.
 //
 //go:nosplit
 //go:norace

@@ -2,7 +2,7 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// The guard's times are powers of two, because it cannot divide. With one rest in
+// These times are powers of two, because code in syscall state cannot divide. With one rest in
 // every window, any 10 ms contains a whole rest.
 const (
 	// RestLength is how long a thread that has held its CPU too long is made to sleep.
@@ -14,15 +14,15 @@ const (
 	maxBusyX16 = 14 // a thread rests once it has used over 14/16 of its share of the CPU
 )
 
-// A Guard keeps a real-time thread from holding its CPU for good. It goes by the
-// CPU time that the kernel charged, since a very short sleep is no sleep at all.
+// A Guard keeps a real-time thread from holding its CPU for ever, by forcing it to rest. It measures
+// the CPU time that the kernel charged to the thread, since a very short sleep does not give up the CPU.
 type Guard struct {
 	// ThreadsX16 is the number of real-time threads on this CPU, times 16. The thread's
 	// share of the CPU is 16/ThreadsX16. Zero means one thread.
 	ThreadsX16 int64
 
 	scratch           sysnum.Timespec
-	nextCheck         int64 // when to check again
+	nextCheck         int64 // when to read the CPU time again
 	lastTime, lastCPU int64 // the clock and the thread's CPU time at the last check
 }
 
@@ -38,6 +38,8 @@ func (g *Guard) Rest(now int64) int64 {
 	return g.check(now, threadCPU(&g.scratch))
 }
 
+// check returns the end of the rest that the thread must take, or 0. cpu is the thread's CPU time at now.
+//
 //go:nosplit
 //go:norace
 func (g *Guard) check(now, cpu int64) (until int64) {

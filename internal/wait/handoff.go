@@ -5,15 +5,15 @@ import "github.com/takt/takt/internal/procs"
 const (
 	// handoffInterval is 8 ms, safely below the runtime's time slice of 10 ms.
 	handoffInterval = 8_000_000
-	// A goroutine that waits allPsBusy (5 ms) after it has yielded has found every P busy.
+	// A goroutine that yields, and then waits longer than busyThreshold (5 ms) for a P, has found every P busy.
 	busyThreshold = 5_000_000
-	// It then does better to keep its P until the runtime takes it, which it does for handoffPause (1 s).
+	// That goroutine stops yielding for handoffPause (1 s), and keeps its P until the runtime takes it.
 	handoffPause = 1_000_000_000
 )
 
-// A handoff gives a loop's P away now and then, so that the runtime does not think that the loop hogs it.
+// A handoff gives a loop's P away now and then, so that the runtime does not preempt the loop as long-running.
 //
-// The runtime's monitor counts a time slice from the last time that a P started a
+// The runtime's sysmon thread counts a time slice from the last time that a P started a
 // goroutine, sleeps in system calls included. After 10 ms it preempts the loop
 // whenever it finds it running, and otherwise takes its P, every 20 µs. Yielding
 // would renew the slice, but costs a locked thread two trips through the kernel's
@@ -21,7 +21,7 @@ const (
 // with two idle goroutines on it to start. (Two, because the one readied last
 // would inherit the old slice.)
 //
-// While loops could hold every P, they give theirs up in every sleep, so that the program can run.
+// While there are enough loops to hold every P, each gives up its P in every sleep, so that the program can run.
 type handoff struct {
 	next     int64         // when the next handoff is due
 	newSlice bool          // the handoff under way starts a new time slice
@@ -40,7 +40,8 @@ func (h *handoff) open() {
 
 func (h *handoff) close() { close(h.wakeups) }
 
-// due reports whether the P must be handed over before a sleep that lasts until then.
+// due reports whether the loop must hand over its P before a sleep that ends at until.
+// If the time slice needs renewing, due also makes the idle goroutines runnable.
 func (h *handoff) due(until int64) bool {
 	if until < h.next {
 		return procs.LoopsCanHoldAll()
@@ -55,7 +56,7 @@ func (h *handoff) due(until int64) bool {
 	return true
 }
 
-// done notes that the loop has a P again, and how long it took to get that once it was awake.
+// done records that the loop has a P again at now. waitForP is how long it waited for the P after waking.
 func (h *handoff) done(now, waitForP int64) {
 	if h.newSlice {
 		h.next = now + handoffInterval

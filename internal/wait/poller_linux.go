@@ -25,7 +25,7 @@ type poller struct {
 	flags                 uintptr
 	epoll, timer, eventfd int
 	events                [64]unix.EpollEvent
-	eventCount            int          // how many of events the last epoll call filled
+	eventCount            int          // how many entries of events the last epoll call filled
 	consumed              int          // how many of those NextReady has returned
 	closing               sync.RWMutex // keeps a late wake from writing to a reused descriptor
 }
@@ -75,11 +75,11 @@ func (p *poller) wake() {
 	_, _ = unix.Write(p.eventfd, eventfdOne)
 }
 
-// eventfdOne is what wake writes. As a local it would be allocated in some builds.
+// eventfdOne is the value that wake writes. As a local variable it would be allocated in some builds.
 var eventfdOne = binary.NativeEndian.AppendUint64(nil, 1)
 
-// wait blocks until t, a wake, a signal or a step of the clock, and returns when
-// that was. Adding offset to a monotonic time gives the time on the loop's clock.
+// wait blocks until t, a wake, a ready descriptor, a signal or a step of the clock, and returns the time at which it woke.
+// Adding offset to a monotonic time gives the time on the loop's clock. With handOver, wait gives up its P at once.
 func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
@@ -95,7 +95,8 @@ func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	return now
 }
 
-// block reads the clock before it leaves syscall state, which can take a while.
+// block waits in epoll, and returns the time at which it woke.
+// It reads the clock before it leaves syscall state, because leaving can take a while.
 //
 //go:nosplit
 //go:norace
@@ -114,7 +115,7 @@ func (p *poller) block(handOver bool) (now int64) {
 	return now
 }
 
-// poll is wait without the waiting.
+// poll collects the events that are ready, without blocking, and returns the time.
 func (p *poller) poll() (now int64) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
@@ -130,5 +131,5 @@ func (p *poller) setEventCount(count uintptr, errno unix.Errno) {
 	}
 }
 
-// ready reports whether there are events that NextReady has not yet taken.
+// ready reports whether there are events that NextReady has not yet returned.
 func (p *poller) ready() bool { return p.consumed < p.eventCount }

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A poller waits on Go's timers, a second at most so that it sees clock steps.
+// A poller waits on Go's timers, for at most a second at a time, so that it notices clock steps.
 type poller struct{}
 
 func (*poller) open(rt.Clock) error { return nil }

@@ -10,24 +10,25 @@ import (
 )
 
 const (
-	// NapLead is how long before a deadline to leave Go's timers, which can be 1 ms late.
+	// NapLead is how long before a deadline a caller should stop waiting on Go's timers, which can be 1 ms late.
 	NapLead = 2 * time.Millisecond
-	// maxShortSleeps is how many OS threads the naps of a process may block at once.
+	// maxShortSleeps is how many threads the short sleeps of a process may block at once.
 	maxShortSleeps = 16
 )
 
+// shortSleeps counts the short sleeps in progress.
 var shortSleeps atomic.Int32
 
-// A Napper makes short, precise waits for goroutines that own no thread, one at
-// a time. It borrows whichever thread the goroutine is on.
+// A Napper makes short, precise sleeps for a goroutine that is not locked to a thread.
+// It blocks whichever thread the goroutine is on, and serves one goroutine at a time.
 type Napper struct {
 	Tail    Tail
 	until   sysnum.Timespec
-	yieldAt int64
+	yieldAt int64 // when to yield next, which starts a new time slice
 }
 
-// Nap waits until due, and cannot be cut short. It reports false, at once, if
-// too many threads are napping already.
+// Nap waits until due, and cannot be interrupted. It returns false, without
+// waiting, if maxShortSleeps threads are blocked already.
 func (n *Napper) Nap(due int64) bool {
 	count := int(shortSleeps.Add(1))
 	defer shortSleeps.Add(-1)
@@ -54,7 +55,7 @@ func (n *Napper) Nap(due int64) bool {
 		target = n.Tail.Target(now, due)
 	}
 	if target > now {
-		// If naps hold every P, this one gives its P up, so that other goroutines can run.
+		// If short sleeps hold every P, this one gives up its P, so that other goroutines can run.
 		n.sleep(target, count >= procs)
 		if spins {
 			n.Tail.Slept(now, target, nosplit.Now())

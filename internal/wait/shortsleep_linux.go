@@ -11,12 +11,12 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// sleep waits until t, in spite of the thread's timer slack. In syscall state the
-// goroutine cannot change threads.
+// sleep waits until t, whatever the thread's timer slack. With handOver it gives up its P at once.
+// The slack belongs to the thread, and in syscall state the goroutine cannot change threads.
 //
 // The kernel ends a sleep when its slack has run out, or sooner along with another timer. So
-// sleep first asks for a time that is early by the slack. Only if that ends too soon does it
-// take the slack away, which costs two more system calls.
+// sleep first asks for a time that is early by the slack. Only if that sleep ends before t does it
+// set the slack to 1 ns, which costs two more system calls.
 //
 //go:nosplit
 //go:norace

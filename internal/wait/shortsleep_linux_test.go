@@ -19,7 +19,7 @@ func TestAShortSleepIsNeverEarlyAndRestoresTheSlack(t *testing.T) {
 		for _, length := range []int64{-1, 0, slack / 2, 5 * slack} {
 			due := nosplit.Now() + length
 			if !n.Nap(due) || nosplit.Now() < due {
-				t.Errorf("spin %d: a nap of %d ns was refused, or early", spin, length)
+				t.Errorf("spin %d: a short sleep of %d ns was refused, or early", spin, length)
 			}
 		}
 	}
@@ -33,6 +33,6 @@ func TestConcurrentShortSleepsAreCapped(t *testing.T) {
 	shortSleeps.Add(maxShortSleeps)
 	defer shortSleeps.Add(-maxShortSleeps)
 	if new(Napper).Nap(nosplit.Now()) || shortSleeps.Load() != maxShortSleeps {
-		t.Errorf("one more nap was allowed, or is still counted: there are %d", shortSleeps.Load())
+		t.Errorf("one more short sleep was allowed, or is still counted: there are %d", shortSleeps.Load())
 	}
 }

@@ -2,7 +2,7 @@ package wait
 
 import "sync/atomic"
 
-// What a Sleeper's thread is doing.
+// The states of a Sleeper's thread.
 const (
 	running  uint32 = iota
 	woken           // Wake was called; the thread will not sleep until Rearm
@@ -19,7 +19,7 @@ func (s *Sleeper) Wake() { s.wake() }
 //go:norace
 func (s *Sleeper) Woken() bool { return atomic.LoadUint32(&s.state) == woken }
 
-// Rearm forgets earlier wakes. Look for their reasons after it, never before.
+// Rearm clears the effect of Wake. Check for work after Rearm, never before, or a Wake in between is lost.
 //
 //go:nosplit
 //go:norace
@@ -29,7 +29,7 @@ func (s *Sleeper) Rearm() {
 	}
 }
 
-// Spin polls the clock until due, or until woken, and returns its last reading.
+// Spin busy-waits until due, or until woken, and returns its last reading of the clock. now is the current time.
 //
 //go:nosplit
 //go:norace

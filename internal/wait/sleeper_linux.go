@@ -11,9 +11,8 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// A Sleeper is a clock_nanosleep that another thread can cut short. A wait on
-// something else before it would wake the CPU early, out of its deep idle state
-// and with warm caches, and so flatter the machine.
+// A Sleeper is a clock_nanosleep that another thread can interrupt. It makes no other wait first: that would
+// bring the CPU out of its deep idle state early and warm its caches, so the measured latency would be too low.
 type Sleeper struct {
 	Wall bool // its times are on CLOCK_REALTIME, and not CLOCK_MONOTONIC
 
@@ -26,7 +25,7 @@ type Sleeper struct {
 // Bind ties the sleeper to the calling thread, to which the goroutine is locked.
 func (s *Sleeper) Bind() { s.pid, s.tid = unix.Getpid(), unix.Gettid() }
 
-// Now reads the sleeper's clock. The runtime's way to the wall clock is not safe in syscall state, so that takes a system call.
+// Now reads the sleeper's clock. The runtime's wall clock is not safe in syscall state, so Wall costs a system call.
 //
 //go:nosplit
 //go:norace
@@ -51,13 +50,13 @@ func (s *Sleeper) Sleep(t int64) (now int64) {
 		setTimespec(&s.until, t)
 		sleeps := atomic.CompareAndSwapUint32(&s.state, running, sleeping)
 		if sleeps {
-			if nosplit.Detached { // nosplit.Syscall would be one frame too many
+			if nosplit.Detached { // nosplit.Syscall would exceed the nosplit stack limit
 				_, _, _ = syscall.RawSyscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
 			} else {
 				_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
 			}
 		}
-		if s.Wall { // calling s.Now would be one frame too many as well
+		if s.Wall { // calling s.Now would exceed it too
 			_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, clock, uintptr(unsafe.Pointer(&s.reading)), 0, 0, 0, 0)
 			now = s.reading.Sec*1e9 + s.reading.Nsec
 		} else {
@@ -69,7 +68,7 @@ func (s *Sleeper) Sleep(t int64) (now int64) {
 	}
 }
 
-// wake ends the current sleep, or else the next, and returns the state it found.
+// wake ends the current sleep, or else the next, and returns the previous state.
 //
 // A signal alone would be lost on a thread about to enter the kernel, so first
 // the deadline that the kernel will read is moved into the past.

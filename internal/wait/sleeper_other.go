@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/nosplit"
 )
 
-// A Sleeper is a wait on Go's timers that another goroutine can cut short.
+// A Sleeper is a wait on Go's timers that another goroutine can interrupt.
 type Sleeper struct {
 	Wall bool // needs Linux
 
@@ -18,7 +18,7 @@ type Sleeper struct {
 	timer  *time.Timer
 }
 
-// Bind comes before the other methods.
+// Bind prepares the Sleeper. Call it before the other methods.
 func (s *Sleeper) Bind() { s.wakeup, s.timer = make(chan struct{}, 1), time.NewTimer(0) }
 
 // Now reads the clock.

@@ -11,9 +11,9 @@ const (
 	maxWake     = 300_000 // a later wake-up is a stall, which no tail can hide
 	// sleepCost is the part of a sleep that the thread spends on the CPU, entering the kernel.
 	sleepCost = 2_000
-	// maxSurplus is how much surplus sleep may be saved up. It lets close deadlines share one tail.
+	// maxSurplus is how much extra sleep counts towards later waits. It lets close deadlines share one tail.
 	maxSurplus = 250_000
-	// maxDeficit is how much sleep may be owed after a long call.
+	// maxDeficit is the largest sleep deficit that a long call can cause.
 	maxDeficit = 1_000_000
 )
 
@@ -23,17 +23,17 @@ const (
 // and spins for 1.5 times that.
 //
 // It also makes sure that the thread sleeps enough, since the kernel throttles a
-// real-time thread that sleeps less than a twentieth of the time. The thread owes
-// sleep for half of the time that it spins, and for an eighth of its other time awake.
-// While it owes any, the tail is shortened.
+// real-time thread that sleeps less than a twentieth of the time. The thread must
+// sleep for half of the time that it spins, plus an eighth of its other time awake.
+// While it has slept less than that, the tail is shortened.
 type Tail struct {
 	fixedLength int64 // the length of a fixed tail
 	wakeLatency int64 // the estimate of the wake latency; 0 for a fixed tail
-	deficit     int64 // the sleep owed; negative for sleep saved up
-	updatedAt   int64 // when debt was last brought up to date
+	deficit     int64 // the sleep required, minus the sleep taken; negative for a surplus
+	updatedAt   int64 // when deficit was last updated
 }
 
-// NewTail returns a tail of a fixed length, or an automatic one for SpinAuto.
+// NewTail returns a tail of the fixed length spin, or an automatic one if spin is SpinAuto.
 func NewTail(spin int64) Tail {
 	if spin == SpinAuto {
 		return Tail{wakeLatency: initialWake}
@@ -47,8 +47,8 @@ func NewTail(spin int64) Tail {
 //go:norace
 func (t *Tail) Fixed() bool { return t.wakeLatency == 0 }
 
-// Target returns the time to sleep until. It is now or earlier if there is no
-// time to sleep.
+// Target returns the time to sleep until, for the deadline due.
+// The result is now or earlier if there is no time to sleep.
 //
 //go:nosplit
 //go:norace
@@ -65,12 +65,12 @@ func (t *Tail) Target(now, due int64) int64 {
 		target = max(target, now+t.deficit+sleepCost)
 	}
 	target = min(target, due)
-	// Spinning owes 3/8 here. The next call adds the 1/8 that all time awake owes.
+	// Add 3/8 of the spin here. The next call adds 1/8 of all time awake, which makes a half.
 	t.deficit += 3 * (due - target) >> 3
 	return target
 }
 
-// Slept notes a sleep that began at from, was asked to end at asked, and ended at woke.
+// Slept records a sleep that began at from, was asked to end at asked, and ended at woke.
 //
 //go:nosplit
 //go:norace

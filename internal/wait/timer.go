@@ -7,28 +7,29 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// A Timer is a precise wait for an ordinary goroutine. It is a Go timer, so in a busy program it is served as any other.
+// A Timer is a precise wait for an ordinary goroutine. It is a Go timer, so in a busy program it is as late as any other.
 //
 // In an idle program Go's timers are late only because the runtime sleeps in its network poller, in whole
-// milliseconds. So a Timer also sets an [alarm], which ends that sleep on time. In a crowd it joins a [batch] instead.
+// milliseconds. So a Timer also sets an [alarm], which ends that sleep on time.
+// While more than batchThreshold Timers are set, a Timer joins a [batch] instead.
 //
-// Call Init first, and Clear after each Set, from one goroutine at a time. A Timer can go off early, so check the time.
+// Call Init first, and Clear after each Set, from one goroutine at a time. A Timer can fire early, so check the time.
 type Timer struct {
 	woken     atomic.Bool
-	virtual   bool // it keeps the time of a testing/synctest bubble
-	unbatched bool // it was set outside a batch
+	virtual   bool // it runs on the time of a testing/synctest bubble
+	unbatched bool // it is set, with an alarm of its own
 
-	callback  func()         // what it does when it goes off; nil to send on a channel
-	batchChan chan time.Time // that channel, in a batch
+	callback  func()         // called when the Timer fires; nil to send on a channel instead
+	batchChan chan time.Time // that channel, while the Timer is in a batch
 	batch     atomic.Pointer[batch]
-	index     int // in the batch
+	index     int // in the batch's members
 
 	timer *time.Timer
 	alarm alarm
 }
 
-// Init prepares the Timer, for the caller's testing/synctest bubble if there is one. If call is
-// not nil, the Timer calls that, on a goroutine that other Timers may share: so it must not block.
+// Init prepares the Timer, for the caller's testing/synctest bubble if there is one. If callback is not nil, the
+// Timer calls it when it fires. callback must not block, because other Timers may share its goroutine.
 func (t *Timer) Init(callback func()) {
 	t.virtual = InBubble()
 	t.callback = callback
@@ -41,8 +42,8 @@ func (t *Timer) Init(callback func()) {
 	t.timer.Stop()
 }
 
-// Set makes the Timer go off at due, and returns the channel on which it will. now and due are on the monotonic
-// clock, or the bubble's. While a crowd is waiting it can go off later by slack, or by a millisecond if that is less.
+// Set makes the Timer fire at due, and returns the channel on which it will. now and due are on the monotonic
+// clock, or the bubble's. In a batch the Timer can fire later by slack, or by a millisecond if that is less.
 func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 	d := time.Duration(grid.Sub(due, now))
 	ready := t.timer.C
@@ -52,26 +53,26 @@ func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 	case activeTimers.set(t, due, d, slack):
 		ready = t.batchChan
 	}
-	if t.woken.Load() { // the Wake may have been undone just now
+	if t.woken.Load() { // resetting the timer may have undone a Wake
 		t.Wake()
 	}
 	return ready
 }
 
-// Clear ends the wait that Set began, whether or not the Timer has gone off.
+// Clear ends the wait that Set began, whether or not the Timer has fired.
 func (t *Timer) Clear() {
 	if t.unbatched || t.batch.Load() != nil {
 		activeTimers.clear(t)
 	}
 }
 
-// Stop is Clear, and also keeps the Timer from going off.
+// Stop is Clear, and also keeps the Timer from firing.
 func (t *Timer) Stop() {
 	t.Clear()
 	t.timer.Stop()
 }
 
-// Wake makes the Timer go off now, and at once after every Set until Woken has reported it. It never blocks.
+// Wake makes the Timer fire now, and at once after every Set until Woken has reported it. It never blocks.
 func (t *Timer) Wake() {
 	t.woken.Store(true)
 	t.timer.Reset(0)
@@ -80,10 +81,10 @@ func (t *Timer) Wake() {
 	}
 }
 
-// Woken reports whether Wake was called since it last did.
+// Woken reports whether Wake was called since Woken last returned true.
 func (t *Timer) Woken() bool { return t.woken.Load() && t.woken.Swap(false) }
 
-// fire is what a batch does for each of its Timers.
+// fire calls the callback or, without one, sends on batchChan. A batch does this for each of its members.
 func (t *Timer) fire() {
 	if t.callback != nil {
 		t.callback()

@@ -20,7 +20,8 @@ func checkNothingIsLeft(t *testing.T) {
 	activeTimers.mu.Lock()
 	defer activeTimers.mu.Unlock()
 	if activeTimers.count != 0 || len(activeTimers.batches) != 0 || len(activeTimers.alarms.heap) != 0 {
-		t.Errorf("%d timers, %d batches and %d alarms are left", activeTimers.count, len(activeTimers.batches), len(activeTimers.alarms.heap))
+		t.Errorf("%d timers, %d batches and %d alarms are left",
+			activeTimers.count, len(activeTimers.batches), len(activeTimers.alarms.heap))
 	}
 }
 

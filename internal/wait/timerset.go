@@ -9,24 +9,24 @@ import (
 )
 
 const (
-	// batchThreshold is how many Timers can be set before they are a crowd.
+	// batchThreshold is how many Timers can be set before further ones are batched.
 	batchThreshold = 32
 	// maxSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
 	maxSpan = time.Millisecond
 )
 
-// timerSet are all the Timers that are set in real time.
+// A timerSet holds all the Timers that are set in real time, outside any testing/synctest bubble.
 type timerSet struct {
-	mu        sync.Mutex // guards the rest, and every batch
-	count     int
-	justFired int // of the latest batch that went off. They are still part of the crowd, though none is set just then.
+	mu        sync.Mutex // guards the other fields, and every batch
+	count     int        // how many Timers are set
+	justFired int        // members of the last batch that are yet to be set again; they count towards batchThreshold
 	alarms    alarmSet
 	batches   map[span]*batch
 }
 
 var activeTimers = timerSet{batches: map[span]*batch{}}
 
-// A span is a stretch of time. Its length is maxSpan divided by a power of two, and it starts at a multiple of that.
+// A span is an interval of time. Its length is maxSpan divided by a power of two, and it starts at a multiple of its length.
 type span struct{ start, length int64 }
 
 // spanOf returns the longest span that holds due and is no longer than slack, or than a nanosecond.
@@ -38,8 +38,8 @@ func spanOf(due int64, slack time.Duration) span {
 	return span{due - due%length, length}
 }
 
-// A batch is the Timers of a crowd that are due in one span. They go off together at the latest of their times, so those
-// that are due at one instant are still precise. A Go timer and a wake-up for each would cost several times the CPU.
+// A batch holds the Timers that are due in one span. They fire together at the latest of their times, so those that are
+// due at the same instant are still precise. A Go timer and a wake-up for each would cost several times the CPU.
 type batch struct {
 	span    span
 	due     int64
@@ -49,10 +49,10 @@ type batch struct {
 	alarm   alarm
 }
 
-// memberPool keeps the lists of batches that have gone off, which can be long.
+// memberPool recycles the member slices of batches that have fired, which can be long.
 var memberPool sync.Pool
 
-// set makes t go off at due, which is d from now. It reports whether t joined a batch.
+// set makes t fire at due, which is d from now. It reports whether t joined a batch.
 func (ts *timerSet) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -133,10 +133,10 @@ func (ts *timerSet) fire(b *batch) {
 	members := ts.closeBatch(b)
 	ts.justFired = len(members)
 	ts.mu.Unlock()
-	// In the order of memory, which is about that of their goroutines' too, a large crowd has half of the cache misses.
+	// Sorting by address, which roughly sorts the goroutines by address too, halves the cache misses of a large batch.
 	slices.SortFunc(members, func(a, b *Timer) int { return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b))) })
-	// Leave out those that Wake has ended. With no atomic write in this pass, the CPU overlaps the cache misses that
-	// the next would take one by one. That saves a crowd of 100,000 nearly a tenth of its CPU time.
+	// Leave out the Timers that Wake has ended. With no atomic write in this pass, the CPU overlaps the cache misses that
+	// the next pass would take one by one. With 100,000 Timers that saves nearly a tenth of the CPU time.
 	members = slices.DeleteFunc(members, func(t *Timer) bool { return len(t.batchChan) > 0 && t.batch.Load() != b })
 	for _, t := range members {
 		if t.batch.CompareAndSwap(b, nil) {

@@ -2,7 +2,7 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// setTimespec divides by shifting, as syscall state demands. t is not negative.
+// setTimespec sets ts to t nanoseconds, which must not be negative. It divides by shifting, as syscall state requires.
 //
 //go:nosplit
 //go:norace

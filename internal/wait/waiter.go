@@ -8,17 +8,17 @@ import (
 
 // All in nanoseconds.
 const (
-	// A wait over this long blocks in the poller, which follows the loop's clock through suspend and clock steps.
+	// A wait longer than longWait blocks in the poller, which follows the loop's clock through suspend and clock steps.
 	longWait = 2_000_000
-	// It wakes this long before its tail, which halves the lateness of a cold CPU. The runtime's
-	// monitor polls for as long as that lasts, so a longer stretch would cost an idle program dearly.
+	// A long wait leaves the poller finalSleep before its tail, and sleeps again, which halves the lateness of a cold CPU.
+	// The runtime's sysmon thread keeps waking during that sleep, so a longer one would cost an idle program much CPU time.
 	finalSleep = 200_000
 	// A long tail spins in syscall state, where it holds up no collection, until
-	// this long before its end: the way out may have to wake a runtime thread.
+	// syscallExitLead before its end: leaving that state may have to wake a runtime thread.
 	syscallExitLead = 40_000
-	// A tail looks at descriptors until this long before its end.
+	// A tail polls descriptors until lastPollLead before its end.
 	lastPollLead = 2_000
-	// A loop too busy to wait looks at them this often.
+	// A loop that is too busy to wait polls descriptors once in each pollInterval.
 	pollInterval = 20_000
 )
 
@@ -26,7 +26,7 @@ const (
 // Go code in between. That goroutine must stay locked to its thread.
 type Waiter struct {
 	clock   rt.Clock
-	offset  int64 // of clock, from the monotonic one
+	offset  int64 // clock minus the monotonic clock
 	tail    Tail
 	sleeper Sleeper
 	poller  poller
@@ -34,7 +34,7 @@ type Waiter struct {
 
 	sleptToTarget bool // the last sleep lasted until its target
 	watchCount    int
-	polledAt      int64 // when it last looked at the descriptors
+	polledAt      int64 // when the descriptors were last polled
 
 	// Between the sleep and the tail of a wait, end is not 0.
 	due rt.Time // the deadline
@@ -44,7 +44,7 @@ type Waiter struct {
 	Woke rt.Time
 }
 
-// NewWaiter returns a Waiter for the calling thread.
+// NewWaiter returns a Waiter on clock for the calling thread. spin is the length of its tail, or SpinAuto.
 func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin), Woke: clock.Now()}
 	w.sleeper.Bind()
@@ -68,8 +68,7 @@ func (w *Waiter) Wake() {
 	}
 }
 
-// Poll looks for readable descriptors without waiting, unless that was just done.
-// It reports whether there are any.
+// Poll reports whether any descriptor is readable, without waiting. It asks the kernel at most once in each pollInterval.
 func (w *Waiter) Poll() bool {
 	if nosplit.Now()-w.polledAt > pollInterval {
 		w.polledAt = w.poller.poll()
@@ -79,7 +78,7 @@ func (w *Waiter) Poll() bool {
 
 // Wait returns at due on the Waiter's clock, or earlier: when woken, when a
 // descriptor is readable, and between the parts of a wait. It returns the time at
-// which it last looked at the descriptors.
+// which it last polled the descriptors.
 //
 // One wait takes several calls with the same deadline, and each call does one part.
 // That takes the caller through its own code just before the deadline, which warms
@@ -89,9 +88,9 @@ func (w *Waiter) Poll() bool {
 //	      v                                                  |
 //	SLEEP (w.end == 0)                                       |
 //	  watching:  epoll until the target                      |
-//	  long:      epoll until lastStretch before the target   |
+//	  long:      epoll until finalSleep before the target    |
 //	  otherwise: clock_nanosleep until the target, then      |
-//	             spin until lastSpin before the deadline     |
+//	             spin until syscallExitLead before due       |
 //	      |                 |                                |
 //	      | target reached  +-- woken, or before the target -+
 //	      v                                                  |
@@ -105,7 +104,7 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	if tailEnd != 0 && due == w.due {
 		return rt.Time(w.spin(tailEnd) + w.offset)
 	}
-	// Unless it is stepped, every clock runs at the monotonic clock's pace. Reading the loop's
+	// Unless it is stepped, every clock runs at the monotonic clock's rate. Reading the loop's
 	// clock first makes the offset err on the low side, so a wait can be long but never short.
 	if w.clock != rt.Monotonic {
 		w.offset = int64(w.clock.Now())
@@ -149,7 +148,8 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	return rt.Time(at + w.offset)
 }
 
-// expectedSleepEnd returns the time until which a sleep can be counted on to last. One that follows an early wake may end at once too.
+// expectedSleepEnd returns target if the previous sleep lasted until its own target, and otherwise now:
+// a sleep that follows an early wake may end at once too.
 func (w *Waiter) expectedSleepEnd(now, target int64) int64 {
 	if w.sleptToTarget {
 		return target
@@ -157,7 +157,7 @@ func (w *Waiter) expectedSleepEnd(now, target int64) int64 {
 	return now
 }
 
-// spin is the tail of a wait. It polls the clock, and any descriptors, until end.
+// spin is the tail of a wait. It busy-waits until end, polls any descriptors meanwhile, and returns the time.
 func (w *Waiter) spin(end int64) int64 {
 	now := nosplit.Now()
 	for w.watchCount > 0 && now < end-lastPollLead && !w.sleeper.Woken() {
@@ -170,7 +170,7 @@ func (w *Waiter) spin(end int64) int64 {
 	return w.sleeper.Spin(now, end)
 }
 
-// sleepAndSpin sleeps until target and spins until end, in syscall state. It returns when the sleep ended.
+// sleepAndSpin sleeps until target and spins until end, in syscall state. It returns the time at which the sleep ended.
 //
 //go:nosplit
 //go:norace

@@ -21,18 +21,18 @@ type Watch struct {
 	op           int
 	event        unix.EpollEvent
 	readable     bool
-	hungUp       bool // it has hung up, with no data left before that
-	hangUpServed bool // the hang-up has had its call; only for Pending
+	hungUp       bool // the descriptor has hung up, and has no data left
+	hangUpServed bool // the callback has been called for the hang-up; only for Pending
 	err          error
 
 	isSocket    bool
 	cachedWrite atomic.Pointer[writeCall]
 }
 
-// opInspect is an op beside epoll's own: it sets readable and last.
+// opInspect is a value of Watch.op beside the EPOLL_CTL ones: it sets readable and hungUp.
 const opInspect = -1
 
-// NewWatch checks that conn can be watched.
+// NewWatch returns a Watch for conn, or an error if epoll does not accept its descriptor.
 func NewWatch(conn syscall.Conn) (*Watch, error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
@@ -73,12 +73,12 @@ func (w *Watch) inspect(fd int) {
 	w.hungUp = false
 	if poll[0].Revents&^unix.POLLIN != 0 {
 		left, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
-		// At a pipe's writing end, what is left is for the reader.
+		// At a pipe's writing end, TIOCINQ counts the bytes that wait for the reader.
 		w.hungUp = err != nil || left == 0 || poll[0].Revents&unix.POLLIN == 0
 	}
 }
 
-// apply reports false, and does nothing, if the descriptor has been closed.
+// apply performs op on the descriptor. It returns false, and does nothing, if the descriptor has been closed.
 func (w *Watch) apply(op int) (open bool) {
 	w.op = op
 	w.err = nil
@@ -88,17 +88,17 @@ func (w *Watch) apply(op int) (open bool) {
 // Closed reports whether the descriptor has been closed. Any goroutine may call it.
 func (w *Watch) Closed() bool { return w.conn.Control(func(uintptr) {}) != nil }
 
-// ID is what NextReady reports. Open descriptors have different ones.
+// ID returns the number by which NextReady reports the Watch. Open descriptors have different IDs.
 func (w *Watch) ID() int32 { return w.event.Fd }
 
-// Inspect looks at the descriptor now: another call may have read or closed it.
+// Inspect returns the descriptor's current state. Another callback may have read or closed it since epoll reported it.
 func (w *Watch) Inspect() (open, readable bool) {
 	open = w.apply(opInspect)
 	return open, open && w.readable
 }
 
 // Rearm asks for another report if the descriptor is still readable. It reports
-// whether it is still open.
+// whether the descriptor is still open.
 func (w *Watch) Rearm() (open bool) { return w.hungUp || w.apply(unix.EPOLL_CTL_MOD) }
 
 // Pending reports whether the descriptor is closed, has input, or has a hang-up that was not yet Served.
@@ -109,7 +109,7 @@ func (w *Watch) Pending() bool {
 	return !open || readable && !w.hangUpServed
 }
 
-// Served notes that what Inspect last saw has had its call.
+// Served records that the callback has been called for the state that Inspect last saw.
 func (w *Watch) Served() { w.hangUpServed = w.hungUp }
 
 // Add starts watching.

@@ -38,7 +38,7 @@ func (w *Watch) Write(p []byte) (int, error) {
 	err := w.conn.Control(call.control)
 	call.data = nil
 	switch {
-	case err != nil: // it fails only for this reason, and a file's error is not ErrClosed
+	case err != nil: // Control fails only on a closed descriptor, and a file's error is not ErrClosed
 		return 0, errClosed
 	case errors.Is(call.err, unix.EAGAIN):
 		return 0, errFull

@@ -9,14 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// modeChanges keeps one write from taking another's change of mode for the descriptor's own.
+// modeChanges keeps a write from mistaking another write's temporary O_NONBLOCK for the descriptor's own mode.
 var modeChanges struct {
 	sync.Mutex
 	count atomic.Uint64 // rises before each change and after its undo, so it is odd in between
 }
 
 // writeNow writes to a pipe or a terminal without waiting. The blocking mode of a descriptor is shared with all its
-// duplicates, in other processes too, whose writes would fail if it changed. So that is the last resort.
+// duplicates, in other processes too, whose writes would fail if it changed. So changing the mode is the last resort.
 func writeNow(fd int, p []byte) (int, error) {
 	before := modeChanges.count.Load()
 	mode, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
@@ -58,6 +58,7 @@ func reopen(fd int) (private int, ok bool) {
 	return private, err == nil
 }
 
+// writeInChangedMode sets O_NONBLOCK on fd for the length of one write.
 func writeInChangedMode(fd int, p []byte) (int, error) {
 	modeChanges.Lock()
 	defer modeChanges.Unlock()

@@ -14,7 +14,7 @@ import (
 // A Child is the job's side of a [Process]. Its methods may be called from any goroutine.
 // Send, Receive, Set and Latest never wait for the parent, allocate or make a system call.
 type Child[In, Out any] struct {
-	// Loop is for setup to add tasks to. It is run for you.
+	// Loop is for setup to add tasks to. It starts once setup has returned.
 	Loop *ticker.Loop
 	// Args are those of the Config.
 	Args []string
@@ -54,8 +54,8 @@ func (c *Child[In, Out]) Set(v Out) { c.shared.outSlot.set(&v) }
 // Latest returns the newest value from [Process.Set] or [Job.StartWith], or false if there has been none.
 func (c *Child[In, Out]) Latest() (v In, ok bool) { return c.shared.inSlot.get() }
 
-// Defer has f called when the job ends, for instance to leave a device in a safe state.
-// Such calls are made last first, even after an error or a panic in setup or a callback,
+// Defer registers f to be called when the job ends, for instance to leave a device in a safe state.
+// Deferred functions run in reverse order, even after an error or a panic in setup or a callback,
 // and when the parent dies, but not if the job's own process is killed.
 // They may still Send. Their errors reach [Process.Wait].
 func (c *Child[In, Out]) Defer(f func() error) {
@@ -64,7 +64,7 @@ func (c *Child[In, Out]) Defer(f func() error) {
 	c.deferred = append(c.deferred, f)
 }
 
-// jobEnv are what a job is given to run with, in a child or in this process.
+// A jobEnv is what a job needs to run, in a child or in this process.
 type jobEnv struct {
 	loop      *ticker.Loop
 	args      []string
@@ -80,15 +80,18 @@ type jobEnv struct {
 	started  func()                     // tells the parent that Start may return
 }
 
-// A jobResult is how a job ended.
+// A jobResult says how a job ended.
 type jobResult struct {
 	err   error
 	tasks []taskEnd
 }
 
-// run is the job's life. If ctx ends it, that is no error.
+// run runs the job's setup, its loop and its deferred functions. The end of ctx stops the job without an error.
 func (j *Job[In, Out]) run(ctx context.Context, env jobEnv) (r jobResult) {
-	c := &Child[In, Out]{Loop: env.loop, Args: env.args, Files: env.files, shared: newEndpoints[In, Out](env.memory, env.layout), notifiers: env.notifiers}
+	c := &Child[In, Out]{
+		Loop: env.loop, Args: env.args, Files: env.files,
+		shared: newEndpoints[In, Out](env.memory, env.layout), notifiers: env.notifiers,
+	}
 	if env.layout.Calls.Len > 0 {
 		c.sender = newRecordSender(c.shared.calls, env)
 	}
@@ -146,7 +149,7 @@ func (c *Child[In, Out]) nextDeferred() func() error {
 	return f
 }
 
-// catchPanic calls f, and turns a panic or runtime.Goexit into an error. f has a goroutine of its own.
+// catchPanic calls f, and turns a panic or runtime.Goexit into an error. f runs on a goroutine of its own.
 func catchPanic(f func() error) error {
 	result := make(chan error)
 	go func() {

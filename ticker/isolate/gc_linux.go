@@ -10,14 +10,14 @@ import (
 // minGarbage is how many bytes a job may allocate between two collections, if its live heap is smaller.
 const minGarbage = 32 << 20
 
-// resetGC gives the collector Go's defaults.
+// resetGC sets GOGC and the memory limit to Go's defaults.
 func resetGC() {
 	const defaultPercent = 100
 	debug.SetGCPercent(defaultPercent)
 	debug.SetMemoryLimit(math.MaxInt64)
 }
 
-// paceGCByMemoryLimit collects now, and from then on only when the job has made garbage.
+// paceGCByMemoryLimit collects now, and from then on only when the job has allocated enough.
 // Under any GOGC but "off" the runtime collects every two minutes, so a memory limit does the pacing.
 func paceGCByMemoryLimit() {
 	debug.SetGCPercent(-1)
@@ -25,7 +25,7 @@ func paceGCByMemoryLimit() {
 	updateMemoryLimit(struct{}{})
 }
 
-// updateMemoryLimit leaves room for the live heap to double, and does so again after each collection.
+// updateMemoryLimit sets a memory limit that lets the live heap double, and runs again after each collection.
 func updateMemoryLimit(struct{}) {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"},

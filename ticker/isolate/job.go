@@ -21,7 +21,7 @@ type Config struct {
 	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps
 	// the other threads of both processes off its CPU until the job ends.
 	Thread rt.Config
-	// Clock is the loop's [ticker.Loop.Clock]. On any but the kernel's the job runs in this process.
+	// Clock is the loop's [ticker.Loop.Clock]. On any clock but the kernel's, the job runs in this process.
 	Clock ticker.Clock
 	// Args become [Child.Args].
 	Args []string
@@ -67,7 +67,7 @@ func Main() {
 //
 // setup runs in the child. It adds tasks to [Child.Loop], which runs once setup has
 // returned nil. In and Out may hold no pointers, and so no strings, slices, maps,
-// interfaces or time.Time. Start reports a mistake in the definition.
+// interfaces or time.Time. Start returns an error for a mistake in the definition.
 func Define[In, Out any](name string, setup func(*Child[In, Out]) error) *Job[In, Out] {
 	j := &Job[In, Out]{name, setup}
 	registry.Lock()
@@ -79,7 +79,7 @@ func Define[In, Out any](name string, setup func(*Child[In, Out]) error) *Job[In
 	return j
 }
 
-// find returns the one job of that name.
+// find returns the job called name, or an error unless there is exactly one.
 func find(name string) (runner, error) {
 	registry.Lock()
 	defer registry.Unlock()
@@ -108,7 +108,7 @@ func (j *Job[In, Out]) validate(c Config) error {
 	return errors.Join(checkNoPointers(reflect.TypeFor[In](), "In"), checkNoPointers(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
 }
 
-// checkNoPointers reports the first part of t that would mean nothing in another process.
+// checkNoPointers returns an error for the first part of t that holds a pointer. path names t in that error.
 func checkNoPointers(t reflect.Type, path string) error {
 	switch t.Kind() {
 	case reflect.Array:
@@ -125,7 +125,7 @@ func checkNoPointers(t reflect.Type, path string) error {
 	return nil
 }
 
-// kernelClock returns the kernel's clock that a loop with this Clock would keep, if it is one.
+// kernelClock returns the kernel's clock on which a loop with Clock c would run. ok is false for a virtual clock.
 func kernelClock(c ticker.Clock) (clock rt.Clock, ok bool) {
 	if c == nil {
 		// Only a loop knows its default, which is virtual in a testing/synctest bubble.

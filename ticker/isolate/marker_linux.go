@@ -16,18 +16,18 @@ const (
 
 func newMarker(files int) string { return fmt.Sprintf(markerFormat, os.Getpid(), files) }
 
-// isChild is settled before the init functions of the packages that import this one.
+// isChild is set before the init functions of the packages that import this one.
 var isChild = initChild()
 
-// initChild reports whether this process is a job's. If so, it keeps the mark
-// and the descriptors from any process that this one starts, and begins to watch the parent.
+// initChild reports whether this process is a job's. If so, it hides the marker
+// and the descriptors from any process that this one starts, and begins to monitor the parent.
 func initChild() bool {
 	parent, files, ok := readMarker()
 	if !ok {
 		return false
 	}
 	_ = os.Unsetenv(markerVariable)
-	// A process that an earlier init function of a job has started has the mark too, but another parent.
+	// A process that an earlier init function of a job has started has the marker too, but another parent.
 	if os.Getppid() != parent && !orphaned() {
 		return false
 	}
@@ -50,7 +50,7 @@ func readMarker() (parent, files int, ok bool) {
 	return 0, 0, false
 }
 
-// orphaned reports whether the parent's end of the orders is closed. A job whose parent
+// orphaned reports whether the parent's end of the request pipe is closed. A job whose parent
 // has just died must still not run the program.
 func orphaned() bool {
 	requests := []unix.PollFd{{Fd: requestsFD}}

@@ -94,7 +94,7 @@ func view[T any](m *memory, r region) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&m.bytes[r.Offset])), r.Len)
 }
 
-// A endpoints is one side's ends of all that passes through the shared memory.
+// endpoints are one side's ends of the rings and slots in the shared memory.
 type endpoints[In, Out any] struct {
 	in      *ring[In]
 	out     *ring[Out]

@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// An request is the parent's first message to its child. A second one, whatever it holds, ends the job.
+// A request is the parent's first message to its child. A second request, whatever it holds, ends the job.
 type request struct {
 	Job       string
 	Spin      time.Duration
@@ -28,7 +28,7 @@ type message struct {
 	Name   string       // with taskWrapped
 	Tasks  []taskEnd    // with jobEnded
 	Err    *copiedError // with jobEnded
-	Signal string       // with jobEnded: what ended it, if the parent did not
+	Signal string       // with jobEnded: the signal that ended the job, if the parent did not
 }
 
 type messageKind int
@@ -39,7 +39,7 @@ const (
 	jobEnded
 )
 
-// A copiedError stands for an error of another process.
+// A copiedError is a copy of an error from another process.
 type copiedError struct {
 	Text    string
 	Wrapped []string // the identity of each error in its tree
@@ -47,7 +47,7 @@ type copiedError struct {
 	Setting *copiedSetting
 }
 
-// A copiedSetting stands for an [rt.SettingError].
+// A copiedSetting is a copy of an [rt.SettingError].
 type copiedSetting struct {
 	Setting, Remedy string
 	Err             *copiedError

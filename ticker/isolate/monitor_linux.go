@@ -7,25 +7,25 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// parentMonitor is how a child learns that its parent is gone, and how it is then sure to end.
+// parentMonitor tells a child that its parent is gone, and makes sure that the child then ends.
 var parentMonitor struct {
 	gone     chan struct{} // closed when the parent is gone
 	watchdog watchdog
 }
 
-// onParentGone ends the job, as its parent is gone.
+// onParentGone stops the job, and kills this process after gracePeriod.
 var onParentGone = sync.OnceFunc(func() {
-	time.AfterFunc(gracePeriod, func() { _ = unix.Kill(unix.Getpid(), unix.SIGKILL) }) // in case the kernel gave no timer
+	time.AfterFunc(gracePeriod, func() { _ = unix.Kill(unix.Getpid(), unix.SIGKILL) }) // in case the watchdog has no timer
 	close(parentMonitor.gone)
 })
 
-// monitorParent gives this process time to end in order when its parent is gone.
+// monitorParent starts to monitor the process whose PID is parent. When that is gone, this process has gracePeriod to end cleanly.
 // It must be called on the main thread, where package variables are initialised.
 func monitorParent(parent int) {
 	parentMonitor.gone = make(chan struct{})
 
 	// The pipe hangs up when the parent ends or calls exec.
-	// A fork of the parent may hold that pipe open, so the process is watched too.
+	// A fork of the parent may hold that pipe open, so a pidfd is polled too.
 	process, err := unix.PidfdOpen(parent, 0)
 	if err != nil {
 		process = -1 // before Linux 5.3; poll skips it

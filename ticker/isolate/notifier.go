@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// A notifier tells the parent that a job in the same process has used a ring. A job in a child has
-// nil bells, because waking another process takes a system call: the parent looks now and then.
+// A notifier wakes the parent when a job in the same process has used a ring. For a job in a child process it is nil,
+// because waking another process takes a system call: the parent then checks the ring periodically.
 type notifier chan struct{}
 
-// notifiers has a bell for each ring.
+// notifiers has a notifier for each ring.
 type notifiers struct{ in, out, calls notifier }
 
 func newNotifiers() notifiers {
@@ -26,11 +26,11 @@ func (n notifier) notify() {
 	}
 }
 
-// The pause between two looks at a ring grows with the wait so far, so that a quiet job costs its parent little.
+// The pause between two checks of a ring grows with the wait so far, so that a quiet job costs its parent little.
 const (
 	minPause     = 500 * time.Microsecond
 	maxPause     = 5 * time.Millisecond
-	pauseDivisor = 8 // a pause is this fraction of the wait
+	pauseDivisor = 8 // a pause is the wait so far, divided by this
 )
 
 // await calls try until it succeeds, ctx ends, or ended is closed. It reports whether try succeeded.

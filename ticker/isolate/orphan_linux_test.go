@@ -43,7 +43,7 @@ var motor = isolate.Define("motor", func(c *child) error {
 		}
 	}
 	return everyMillisecond(c, func(ticker.Tick) error {
-		if state == "wedged" {
+		if state == "hung" {
 			hangRuntime(c.Files[0])
 		}
 		ready()
@@ -100,7 +100,7 @@ func runOrphanedJob(t *testing.T, death, state string) (string, error) {
 	}
 	defer report.Close()
 	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", death, state)
-	cmd.Env = append(os.Environ(), programVariable+"=mortal", "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), programVariable+"=dying parent", "GORACE=atexit_sleep_ms=0")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.ExtraFiles = []*os.File{theirs}
 	input := testenv.Must(cmd.StdinPipe())
@@ -122,7 +122,7 @@ func runOrphanedJob(t *testing.T, death, state string) (string, error) {
 	case "stopped":
 		_ = syscall.Kill(pid, syscall.SIGSTOP)
 		time.Sleep(100 * time.Millisecond)
-	case "wedged":
+	case "hung":
 		time.Sleep(100 * time.Millisecond)
 	}
 	output.Close()
@@ -149,9 +149,9 @@ func TestAJobEndsAfterItsParentHoweverThatDies(t *testing.T) {
 		{"exec", "stopped", "safe"},
 		{"kill", "stuck in Defer", "safe"},
 		{"kill", "stuck in a callback", ""},
-		{"kill", "wedged", ""},
+		{"kill", "hung", ""},
 	} {
-		if c.state == "wedged" && !nosplit.Detached {
+		if c.state == "hung" && !nosplit.Detached {
 			continue
 		}
 		all.Go(func() {

@@ -18,14 +18,14 @@ var ErrEnded = errors.New("isolate: the job has ended")
 
 // A Process is a job that has been started. Its methods may be called from any goroutine, also after the job has ended.
 // Its shared memory is freed once the job has ended and all its values have been received.
-// If values are left in the ring, that is when the Process is collected.
+// If values are left in the ring, the memory is freed when the Process is garbage collected.
 type Process[In, Out any] struct {
 	shared    endpoints[In, Out]
 	notifiers notifiers
 	pid       int
 
 	ended chan struct{} // closed when the job can send no more
-	done  chan struct{} // closed when err is set and the Recorder has had everything
+	done  chan struct{} // closed when err is set and the Recorder has had every record
 	err   error
 
 	finished     atomic.Bool // neither the job nor the Recorder needs the shared memory any more
@@ -33,7 +33,7 @@ type Process[In, Out any] struct {
 	memory       *memory     // nil once it is freed
 }
 
-// hooks are how a job that is being launched reaches its Process.
+// hooks are the callbacks by which a job that is being launched reaches its Process.
 type hooks struct {
 	attach   func(*memory, layout) // called before setup runs
 	announce func(l label, name string)
@@ -64,7 +64,7 @@ func (j *Job[In, Out]) Start(ctx context.Context, c Config) (*Process[In, Out], 
 	return j.start(ctx, c, nil)
 }
 
-// StartWith is [Job.Start] with a first value for [Child.Latest], which has it already in setup.
+// StartWith is [Job.Start] with an initial value: [Child.Latest] returns first already in setup.
 // So the job never runs without a set point.
 func (j *Job[In, Out]) StartWith(ctx context.Context, c Config, first In) (*Process[In, Out], error) {
 	return j.start(ctx, c, &first)
@@ -123,7 +123,7 @@ func (j *Job[In, Out]) wrapError(err error) error {
 	return fmt.Errorf("isolate: job %q: %w", j.name, err)
 }
 
-// launch sets the job going where c calls for.
+// launch starts the job: in a child process if c and the platform allow that, and otherwise in this one.
 func (j *Job[In, Out]) launch(ctx context.Context, c Config, h hooks) (*execution, error) {
 	if err := errors.Join(j.validate(c), ctx.Err()); err != nil {
 		return nil, err
@@ -203,9 +203,9 @@ func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
 }
 
 // Receive returns the oldest value from [Child.Send], and waits for one until ctx ends.
-// After the job's last value it returns io.EOF, however the job ended: ask Wait.
+// After the job's last value it returns io.EOF, however the job ended: Wait returns the cause.
 //
-// The job does not wake its parent, so a Receive that waits looks about every
+// The job does not wake its parent, so a Receive that waits checks the ring about every
 // millisecond, and every 5 ms once the job has been quiet for a while.
 func (p *Process[In, Out]) Receive(ctx context.Context) (v Out, err error) {
 	defer p.releaseIfDrained()

@@ -31,7 +31,7 @@ func init() {
 }
 
 func program(name string) {
-	if name != "forgetful" {
+	if name != "without Main" {
 		isolate.Main()
 	}
 	switch name {
@@ -43,7 +43,7 @@ func program(name string) {
 		}
 		fmt.Println("no job;", inherited, "inherited")
 		return
-	case "mortal":
+	case "dying parent":
 		dyingParent(os.Args[1], os.Args[2])
 		return
 	case "replaced":
@@ -76,14 +76,14 @@ func runProgram(t *testing.T, binary, name string) (pid int, first string, rest 
 }
 
 func TestForgettingMain(t *testing.T) {
-	_, first, rest := runProgram(t, "/proc/self/exe", "forgetful")
+	_, first, rest := runProgram(t, "/proc/self/exe", "without Main")
 	more := rest()
 	if !strings.Contains(first, "isolate.Main was not called") || more != "" {
 		t.Errorf("it printed %q and %q", first, more)
 	}
 }
 
-// An init function of a job may start a process before this package can hide the mark.
+// An init function of a job may start a process before this package can hide the marker.
 func TestAnInheritedMarkerMakesNoJob(t *testing.T) {
 	t.Setenv("TAKT_ISOLATE", fmt.Sprintf("%d,0", os.Getppid()))
 	_, first, _ := runProgram(t, "/proc/self/exe", "descriptors")

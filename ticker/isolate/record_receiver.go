@@ -15,17 +15,18 @@ import (
 // startCount counts the processes, to number them.
 var startCount atomic.Int64
 
-// A recordReceiver is the parent's side of a Recorder. It keeps nothing of a task that has ended or was never called.
+// A recordReceiver runs in the parent. It turns the records from the job's recordSender into Calls, and passes them to the Recorder.
+// It keeps no state for a task that has ended or was never called.
 type recordReceiver struct {
 	recorder Recorder
 	process  int
 	calls    *ring[record]
 
-	// Announcements come by another way than the records, and may come later.
+	// A wrapper's name is announced through the pipe, and may arrive after its records, which come through the ring.
 	mutex     sync.Mutex
 	announced int64
 	names     []wrapperName
-	open      map[int64]record // the latest of each task or group that has had no end since, by its number
+	open      map[int64]record // by label number, the latest record of each task or group that has had no end since
 	latestEnd record           // of any task
 }
 
@@ -40,6 +41,7 @@ func newRecordReceiver(recorder Recorder) *recordReceiver {
 	return &recordReceiver{recorder: recorder, process: int(startCount.Add(1)), open: map[int64]record{}}
 }
 
+// announce registers a new wrapper or group.
 func (r *recordReceiver) announce(l label, name string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -82,7 +84,7 @@ func (r *recordReceiver) deliver(next *record, virtual ticker.Clock) {
 	r.recorder.Record(call)
 }
 
-// track brings the open and the uncalled tasks up to date.
+// track updates the open tasks and the counts of uncalled wrappers for the record next.
 func (r *recordReceiver) track(next *record) {
 	if next.First && !next.Label.Group {
 		r.names[next.Label.Name].uncalled--
@@ -95,7 +97,7 @@ func (r *recordReceiver) track(next *record) {
 	}
 }
 
-// finish gives an end to each task and group that lacks one. ends is empty if the process died.
+// finish delivers an end for each task and group that lacks one. ends is empty if the process died.
 func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	for _, end := range ends {
 		if end.Member {

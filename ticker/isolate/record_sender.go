@@ -42,7 +42,8 @@ type taskEnd struct {
 	Shared   bool
 }
 
-// recordSender is the job's side of a Recorder. It keeps nothing of a task that has ended.
+// A recordSender runs in the job. It makes a record of each wrapped call and of each task's end, and sends it to the
+// parent's recordReceiver. It keeps no state for a task that has ended.
 type recordSender struct {
 	calls    *ring[record]
 	notifier notifier
@@ -52,26 +53,26 @@ type recordSender struct {
 	virtual  bool
 
 	mutex       sync.Mutex
-	sourceCount int64            // how many wrappers and groups
-	names       map[string]int32 // their numbers
+	sourceCount int64            // how many wrappers and groups have been made
+	names       map[string]int32 // the number of each name
 	groups      map[string]*Group
 
 	// The loop's thread alone uses these.
-	live     *wrapper   // the newest of those that were called, and whose end the parent has not been told
-	unsent   []*wrapper // those of them whose end found the ring full
+	live     *wrapper   // the head of the list of wrappers that were called, and whose end has not been sent
+	unsent   []*wrapper // the live wrappers whose end found the ring full
 	settings sched.Settings
-	readAt   rt.Time // when thread was last brought up to date
+	readAt   rt.Time // when settings was last read
 }
 
 // A source is what the parent keeps figures for: a wrapper, or a group of them.
 type source struct {
 	label    label
 	lost     atomic.Int64
-	uncalled atomic.Int64 // wrappers
+	uncalled atomic.Int64 // how many of its wrappers have not been called
 	shared   bool         // a wrapper has served two tasks at once
 }
 
-// A wrapper is the state of one wrapper.
+// A wrapper is the state of one callback from Child.Wrap or Group.Wrap.
 type wrapper struct {
 	source       *source
 	listener     ending.Listener
@@ -93,7 +94,7 @@ func newRecordSender(calls *ring[record], env jobEnv) *recordSender {
 	}
 }
 
-// newSource needs t.mutex.
+// newSource makes a source, and announces it to the parent. The caller holds t.mutex.
 func (t *recordSender) newSource(name string, group bool) *source {
 	if _, ok := t.names[name]; !ok {
 		t.names[name] = int32(len(t.names))
@@ -149,7 +150,7 @@ func (t *recordSender) resendEnd() {
 	}
 }
 
-// track notes a call, and listens for the end of its task.
+// track marks w as called with tick, and listens for the end of its task.
 func (t *recordSender) track(w *wrapper, tick *ticker.Tick) {
 	if !w.called {
 		w.called = true
@@ -207,16 +208,19 @@ func (t *recordSender) recordEnd(w *wrapper) {
 	}
 }
 
-// endOf returns the last record of w. One of a group needs none unless it leaves deadlines unserved.
+// endOf returns the last record of w. A wrapper in a group needs none unless it leaves deadlines unserved.
 func (t *recordSender) endOf(w *wrapper) (r record, needed bool) {
-	r = record{End: true, Label: w.source.label, Due: w.due, Rate: w.rate, Lost: w.source.lost.Load(), Thread: t.settings, First: !w.reported}
+	r = record{
+		End: true, Label: w.source.label, Due: w.due, Rate: w.rate,
+		Lost: w.source.lost.Load(), Thread: t.settings, First: !w.reported,
+	}
 	if w.handle != nil {
 		r.Late = w.handle.Overdue()
 	}
 	return r, !r.Label.Group || r.Late > 0
 }
 
-// send reports false if the ring is full. h may be nil.
+// send passes r to the parent, and returns false if the ring is full. h is the task's handle, and may be nil.
 func (t *recordSender) send(r record, h *ticker.Handle) bool {
 	if t.virtual {
 		t.sendNow(r, h)
@@ -236,7 +240,7 @@ func (t *recordSender) sendNow(r record, h *ticker.Handle) {
 	t.deliver(&r, clock)
 }
 
-// end sums up the tasks that are left, and then the groups, once the loop has ended.
+// end returns the ends of the tasks that are left, and then of the groups. Call it once the loop has ended.
 func (t *recordSender) end() (ends []taskEnd) {
 	for w := t.live; w != nil; w = w.older {
 		if r, ok := t.endOf(w); ok {

@@ -7,10 +7,10 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Recorder is given a job's timing. Record is called in the parent, in order, one call at a time
+// A Recorder receives the timing of a job's calls. Record is called in the parent, in order, one call at a time
 // for each process, and for the last time before [Process.Wait] returns.
 // On a virtual clock the job waits for each Record, so Record must not wait for that clock.
-// A *jitter.Recorder is one.
+// *jitter.Recorder implements Recorder.
 type Recorder interface{ Record(Call) }
 
 // A Call is one call of a callback from [Child.Wrap] or [Group.Wrap], or the end of its task.
@@ -31,12 +31,12 @@ type Call struct {
 	Priority int
 	CPU      int // -1 unless pinned to one
 
-	// End marks no call, but the end of a task or a group. Each gets one, at the latest when the job ends.
-	// If all had theirs before that, the latest is repeated then.
-	// The wrappers of one name that were never called share one, with the Task of the last that has that name.
+	// End says that this is not a call, but the end of a task or a group. Each gets an End, at the latest when the job ends.
+	// If all had their End before the job ended, the latest End is repeated then.
+	// The wrappers of one name that were never called share an End, with the Task of the last wrapper of that name.
 	End bool
 	// Removed, with End, says that the task was removed or its single call made. If the wrapper is used again, more records
-	// follow. In a group it concerns one of the tasks, and comes only for those that were overdue, also when the job ends.
+	// follow. In a group, Removed concerns one task, and comes only for tasks that were overdue, also when the job ends.
 	Removed  bool
 	Overdue  time.Duration // with End: [ticker.Handle.Overdue] at that time, if the task was ever called
 	Uncalled int64         // with End: how many wrappers of this name or group were never called

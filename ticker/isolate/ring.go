@@ -27,7 +27,7 @@ type ring[T any] struct {
 
 	next  int    // the index in values that this end uses next
 	count uint64 // how many values this end has pushed or popped
-	other uint64 // the other end's count when last seen; looking less often saves cache misses
+	other uint64 // the other end's count when last seen; reading it less often saves cache misses
 }
 
 // push adds a value, unless the ring is full.
@@ -78,7 +78,7 @@ func (r *ring[T]) empty() bool {
 	return r.count == r.shared.written.Load()
 }
 
-// detach lets go of the shared memory. From then on the ring is both empty and full.
+// detach drops the references to the shared memory. From then on the ring is both empty and full.
 func (r *ring[T]) detach() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

@@ -27,7 +27,7 @@ func serveIfChild() {
 	os.Exit(0)
 }
 
-// A parentConn is the child's way to talk to its parent.
+// A parentConn sends the child's messages to its parent.
 type parentConn struct {
 	mutex    sync.Mutex
 	messages *gob.Encoder
@@ -71,12 +71,12 @@ func serveParent() error {
 		if errors.Is(err, syscall.EPIPE) {
 			err = errors.New("the job has ended too")
 		}
-		return errors.Join(err, r.err) // nobody else is left to hear of the job's own error
+		return errors.Join(err, r.err) // the parent can no longer report the job's own error
 	}
 	return nil
 }
 
-// stopSignals returns the signals that end the job in order.
+// stopSignals returns the signals that end the job cleanly.
 func stopSignals() []os.Signal {
 	// A service manager signals every process of the service.
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}

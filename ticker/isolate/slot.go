@@ -4,10 +4,10 @@ import "sync"
 
 // A slot is one end of a triple buffer in shared memory: it is used either to set or to get.
 // Each end owns one buffer, and swaps it for the spare one. So neither end ever waits
-// for the other, and nobody sees half a value.
+// for the other, and the reader never sees a partly written value.
 type slot[T any] struct {
 	mutex   sync.Mutex // between the goroutines at this end
-	spare   *counter   // the spare buffer's index, and the fresh bit
+	spare   *counter   // the spare buffer's index, and freshBit
 	buffers []T
 	memory  *memory // keeps the above mapped
 
@@ -59,7 +59,7 @@ func (s *slot[T]) refresh() {
 	}
 }
 
-// detachWriter lets go of the shared memory. From then on set does nothing.
+// detachWriter drops the references to the shared memory. From then on set does nothing.
 func (s *slot[T]) detachWriter() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -68,7 +68,7 @@ func (s *slot[T]) detachWriter() {
 	s.memory = nil
 }
 
-// detachReader lets go of the shared memory. From then on get returns a copy of the last value.
+// detachReader drops the references to the shared memory. From then on get returns a copy of the last value.
 func (s *slot[T]) detachReader() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

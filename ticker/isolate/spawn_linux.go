@@ -26,17 +26,17 @@ const (
 	requestsFD  = 3 + iota // a pipe from the parent
 	messagesFD             // a pipe to the parent
 	memoryFD               // the shared memory
-	crashFD                // where the runtime writes its last words
+	crashFD                // the runtime's crash output
 	firstFileFD            // Config.Files
 )
 
 const (
-	gracePeriod   = 5 * time.Second // for a job to end in order
-	drainTimeout  = time.Second     // to read a dead child's pipe, in case a process of its own holds that open
+	gracePeriod   = 5 * time.Second // for a job to end cleanly
+	drainTimeout  = time.Second     // to read a dead child's pipe, in case a grandchild holds the pipe open
 	maxCrashBytes = 16 << 10        // enough for the cause and the first stacks
 )
 
-// A supervisor looks after one child.
+// A supervisor starts one child process, exchanges messages with it, and waits for it to exit.
 type supervisor struct {
 	execution
 	cmd      *exec.Cmd
@@ -46,7 +46,7 @@ type supervisor struct {
 	release  func() error // gives the job's CPU back to this process
 }
 
-// spawn starts a child and gives it its order.
+// spawn starts a child and sends it req.
 func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execution, error) {
 	s := &supervisor{release: func() error { return nil }}
 	s.started = make(chan struct{})
@@ -57,7 +57,7 @@ func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execut
 	launched := make(chan error)
 	go func() {
 		// The kernel sends Pdeathsig when the thread that started the child ends, and Go ends a thread
-		// whose goroutine returns while locked to it. So no other goroutine may have this one.
+		// whose goroutine returns while locked to it. So no other goroutine may run on this thread.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		if err := s.start(&req, files); err != nil {
@@ -76,7 +76,7 @@ func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execut
 	return &s.execution, <-launched
 }
 
-// start starts the child. It writes the CPUs that it reserves into o.
+// start starts the child. It writes the CPUs that it reserves into req.
 func (s *supervisor) start(req *request, files []*os.File) error {
 	if req.Thread.Exclusive || req.Thread.Priority > 0 {
 		// The child inherits the narrowed affinity, which keeps its other threads away too.
@@ -100,7 +100,7 @@ func (s *supervisor) start(req *request, files []*os.File) error {
 		Stderr:     os.Stderr,
 		ExtraFiles: append(append(inherited, s.crash), files...),
 		// In a process group of its own, the child does not get the terminal's Ctrl-C.
-		// SIGKILL covers the time before holdLifeline, when the job has not begun.
+		// SIGKILL covers the time before monitorParent, when the job has not begun.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	if err := s.cmd.Start(); err != nil {
@@ -116,7 +116,7 @@ func childEnvironment(files int) []string {
 	return append(env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 }
 
-// connect makes the pipes and the memory. It returns the child's ends, from ordersFD to memoryFD, even with an error.
+// connect makes the pipes and the memory. It returns the child's ends, from requestsFD to memoryFD, even with an error.
 func (s *supervisor) connect(size int) (inherited []*os.File, err error) {
 	var childEnd *os.File
 	childEnd, s.requests, err = os.Pipe()
@@ -165,7 +165,7 @@ func mapMemory(fd, size int) (*memory, error) {
 	return m, nil
 }
 
-// supervise returns when the child is gone.
+// supervise waits for the child to exit, and returns how it ended.
 func (s *supervisor) supervise(ctx context.Context, req request, announce func(label, string)) outcome {
 	gone := make(chan struct{})
 	killed := make(chan bool, 1)
@@ -197,7 +197,7 @@ func (s *supervisor) supervise(ctx context.Context, req request, announce func(l
 	return end
 }
 
-// control gives the child its order, and ends it when ctx ends. It reports whether it had to kill it.
+// control sends req to the child, and stops the child when ctx ends. It reports whether the child had to be killed.
 func (s *supervisor) control(ctx context.Context, req request, gone <-chan struct{}) (killed bool) {
 	go func() { // a write may block on a child that is stuck; it fails if the child is dead
 		requests := gob.NewEncoder(s.requests)
@@ -221,7 +221,7 @@ func (s *supervisor) control(ctx context.Context, req request, gone <-chan struc
 	}
 }
 
-// readMessages reads the child's messages, and returns the one that ends them, or nil if it never came.
+// readMessages reads the child's messages, and returns the jobEnded message, or nil if it never came.
 func (s *supervisor) readMessages(announce func(label, string)) *message {
 	messages := gob.NewDecoder(s.messages)
 	for {

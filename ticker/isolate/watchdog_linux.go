@@ -15,11 +15,11 @@ import (
 // It must be a global variable, so that the addresses given to the kernel never move.
 type watchdog struct {
 	fds    [2]unix.PollFd
-	timer  int32 // a kernel timer that sends SIGKILL, or -1 if the kernel gave none
+	timer  int32 // a kernel timer that sends SIGKILL, or -1 if timer_create failed
 	expiry unix.ItimerSpec
 }
 
-// prepare says what to watch, and how long the process may live after an event.
+// prepare sets the descriptors to wait for, and creates the timer. grace is how long the process may live after an event.
 func (w *watchdog) prepare(fds [2]unix.PollFd, grace time.Duration) {
 	w.fds = fds
 	w.expiry.Value = unix.NsecToTimespec(int64(grace))
@@ -38,7 +38,7 @@ func (w *watchdog) prepare(fds [2]unix.PollFd, grace time.Duration) {
 	}
 }
 
-// wait waits for an event, and then arms the timer. It returns false if the kernel would not wait.
+// wait waits for an event, and then arms the timer. It returns false if ppoll failed.
 //
 // It does both in syscall state. So the timer is armed even if no goroutine can run any more,
 // as when a collection waits for a thread that never stops.

@@ -3,7 +3,7 @@ package isolate
 import "github.com/takt/takt/ticker"
 
 // Wrap returns a callback for [Child.Loop] that calls do, and reports the call to the
-// parent's [Config.Recorder] under the given name. The callback does not allocate.
+// parent's [Config.Recorder] under name. The callback does not allocate.
 // For many tasks, see [Child.Group]. Without a Recorder, Wrap returns do.
 func (c *Child[In, Out]) Wrap(name string, do func(ticker.Tick) error) func(ticker.Tick) error {
 	t := c.sender
@@ -22,7 +22,7 @@ type Group struct {
 	source *source
 }
 
-// Group returns the job's group of that name, and makes it if need be.
+// Group returns the job's group called name, and creates it on first use.
 // The parent keeps one set of figures for it, and nothing for each task.
 func (c *Child[In, Out]) Group(name string) *Group {
 	t := c.sender
@@ -38,7 +38,7 @@ func (c *Child[In, Out]) Group(name string) *Group {
 }
 
 // Wrap is [Child.Wrap] for a task of the group. Use each wrapper for one task. It takes
-// under 200 bytes until that ends. A task that was never called keeps a result from passing.
+// under 200 bytes until the task ends. A task that was never called keeps a result from passing.
 func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
 	if g.sender == nil || do == nil {
 		return do

@@ -63,6 +63,6 @@ func TestAGroupWithoutARecorderOnlyCalls(t *testing.T) {
 }
 
 var unrecordedGroup = isolate.Define("unrecorded group", func(c *child) error {
-	_, err := c.Loop.At(0, c.Group("fleet").Wrap(func(ticker.Tick) error { return errOverheated }))
+	_, err := c.Loop.At(0, c.Group("clients").Wrap(func(ticker.Tick) error { return errOverheated }))
 	return err
 })

@@ -1,13 +1,13 @@
-// Package ending lets package isolate hear that a task has ended, without a public name in package ticker.
+// Package ending lets package isolate learn that a task has ended, without a public name in package ticker.
 package ending
 
 // A Listener listens to one task at a time.
 type Listener struct {
-	// Ended is called once, on the loop's thread, when the loop takes out a task that was removed, or makes
+	// Ended is called once, on the loop's thread, when the loop drops a task that was removed, or makes
 	// a single call that is not Reset. It is not called when the loop itself ends.
 	Ended func()
 	Next  *Listener // of the same task
 }
 
-// Listen adds a listener to a *ticker.Handle. Call it from a callback of that task. Package ticker provides it.
+// Listen adds l to handle, which is a *ticker.Handle. Call it from a callback of that task. Package ticker sets it.
 var Listen func(handle any, l *Listener)
