@@ -163,33 +163,6 @@ func (j *Job[In, Out]) runInProcess(ctx context.Context, c Config, l layout, fil
 	return e
 }
 
-func duplicateAll(files []*os.File) (copies []*os.File, err error) {
-	for i, f := range files {
-		duplicated, err := duplicate(f)
-		if err != nil {
-			closeAll(copies)
-			return nil, fmt.Errorf("file %d, %s: %w", i, f.Name(), err)
-		}
-		copies = append(copies, duplicated)
-	}
-	return copies, nil
-}
-
-// duplicate avoids f.Fd, which would put f into blocking mode.
-func duplicate(f *os.File) (*os.File, error) {
-	conn, err := f.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	var copied uintptr
-	var errCopy error
-	err = conn.Control(func(fd uintptr) { copied, errCopy = duplicateDescriptor(fd) })
-	if err := errors.Join(err, errCopy); err != nil {
-		return nil, err
-	}
-	return os.NewFile(copied, f.Name()), nil
-}
-
 // Send queues v for [Child.Receive]. While the ring is full it waits, until ctx ends.
 // It returns [ErrEnded] once the job has ended.
 func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
