@@ -19,13 +19,13 @@ var heap struct {
 // write to a page that has been read interrupts the same CPUs; so call it once the program's
 // buffers are allocated. For the same reason it turns transparent huge pages off.
 //
-// It holds while the heap stays within 25 MB, plus a tenth, of its peak, and below any
+// No page is handed back while the heap stays within 25 MB, plus a tenth, of its peak, and below any
 // memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
 // which shows in the runtime's statistics but is never touched and takes no RAM, and adjusts
 // GOGC and the memory limit to make up for that. It runs a few collections, and its undo starts one.
 //
 // The last undo restores the GOGC and the memory limit that the first call found. A change that the program makes
-// in between holds until then. What it reads in between are the adjusted values: do not write those back after the undo.
+// in between lasts until then. In between, the program reads the adjusted values: do not write those back after the undo.
 func RetainHeap() (undo func() error, err error) {
 	heap.Lock()
 	defer heap.Unlock()
@@ -48,8 +48,8 @@ func checkRoomForBallast() error {
 		return &SettingError{setting, errors.New("the program's own mlockall would fill it"), "add MCL_ONFAULT, or use rt.LockMemory"}
 	}
 	// Try twice the ballast's size, so that the program has room left as well.
-	for range 2 * ballastSize / ballastPiece {
-		piece, err := unix.Mmap(-1, 0, ballastPiece, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	for range 2 * ballastSize / ballastPieceSize {
+		piece, err := unix.Mmap(-1, 0, ballastPieceSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 		if err != nil {
 			return &SettingError{setting, err, "allow 512 MiB more address space: see ulimit -v and -d, and vm.overcommit_memory"}
 		}

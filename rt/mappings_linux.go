@@ -18,18 +18,18 @@ type lockMode int
 const (
 	unlocked      lockMode = iota
 	lockedOnFault          // each page from its first use
-	lockedAtOnce
+	lockedAtOnce           // every page, faulted in when it is locked
 )
 
 // A mapping is a range of the process's addresses.
 type mapping struct {
 	from, to uintptr
 	mode     lockMode
-	code     bool // it is part of the executable
-	data     bool // it is private and writable, and of no file but the executable
+	isCode   bool // it is part of the executable
+	isData   bool // it is private and writable, and of no file but the executable
 }
 
-// mappings lists the process's mappings; none without /proc.
+// mappings lists the process's mappings. It returns none without /proc.
 func mappings() (all []mapping) {
 	exe, _ := os.Executable()
 	text, _ := os.ReadFile("/proc/self/smaps")
@@ -38,8 +38,8 @@ func mappings() (all []mapping) {
 		if low, high, ok := strings.Cut(first, "-"); ok {
 			from, _ := strconv.ParseUint(low, 16, 64)
 			to, _ := strconv.ParseUint(high, 16, 64)
-			m := mapping{from: uintptr(from), to: uintptr(to), code: strings.HasSuffix(line, " "+exe+"\n")}
-			m.data = strings.HasPrefix(rest, "rw-p") && (m.code || !strings.Contains(rest, "/"))
+			m := mapping{from: uintptr(from), to: uintptr(to), isCode: strings.HasSuffix(line, " "+exe+"\n")}
+			m.isData = strings.HasPrefix(rest, "rw-p") && (m.isCode || !strings.Contains(rest, "/"))
 			all = append(all, m)
 		} else if first == "VmFlags:" && len(all) > 0 {
 			all[len(all)-1].mode = modeOf(strings.Fields(rest))
@@ -58,7 +58,7 @@ func modeOf(flags []string) lockMode {
 	return lockedAtOnce
 }
 
-// futureLock returns how new mappings are locked. Only a new mapping tells.
+// futureLock returns how new mappings are locked. The only way to find out is to make one.
 func futureLock() lockMode {
 	probe, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
@@ -68,7 +68,7 @@ func futureLock() lockMode {
 	var resident byte
 	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&probe[0])), uintptr(len(probe)), uintptr(unsafe.Pointer(&resident)))
 	switch {
-	case !errors.Is(unix.Madvise(probe, unix.MADV_DONTNEED), unix.EINVAL): // which is the answer for locked pages
+	case !errors.Is(unix.Madvise(probe, unix.MADV_DONTNEED), unix.EINVAL): // locked pages give EINVAL
 		return unlocked
 	case resident&1 == 0:
 		return lockedOnFault
@@ -76,7 +76,7 @@ func futureLock() lockMode {
 	return lockedAtOnce
 }
 
-// lock gives the mapping a mode. One that has gone, or cannot be accessed, is no error.
+// lock locks or unlocks m, as mode says. A mapping that has gone, or cannot be accessed, is no error.
 func (m mapping) lock(mode lockMode) error {
 	const onFault = 1 // MLOCK_ONFAULT
 	trap := uintptr(unix.SYS_MLOCK)

@@ -48,36 +48,36 @@ func lockAll() (unlock func() error, err error) {
 	}
 	for _, m := range before {
 		// Rarely run code must not wait for the disk. A page that cannot be loaded is still locked on first use.
-		if m.code || m.mode == lockedAtOnce {
+		if m.isCode || m.mode == lockedAtOnce {
 			_ = m.lock(lockedAtOnce)
 		}
 	}
 	return func() error { return unlockAll(before) }, nil
 }
 
-// unlockAll leaves the program's own locks. Those made at once differ from ours, so they
-// show as they are now; the others are known only from before.
+// unlockAll undoes lockAll, but keeps the program's own locks. Its lockedAtOnce mappings differ from ours, so they
+// can be read now. Its other locks are known only from before, the mappings that lockAll found.
 func unlockAll(before []mapping) error {
 	if futureLock() == lockedAtOnce {
 		return nil // the program has called mlockall meanwhile
 	}
-	own := slices.Concat(
-		slices.DeleteFunc(before, func(m mapping) bool { return m.mode == unlocked || (m.mode == lockedAtOnce && !m.code) }),
-		slices.DeleteFunc(mappings(), func(m mapping) bool { return m.mode != lockedAtOnce || m.code }),
+	programLocks := slices.Concat(
+		slices.DeleteFunc(before, func(m mapping) bool { return m.mode == unlocked || (m.mode == lockedAtOnce && !m.isCode) }),
+		slices.DeleteFunc(mappings(), func(m mapping) bool { return m.mode != lockedAtOnce || m.isCode }),
 	)
 	err := unix.Munlockall()
-	for _, m := range own {
+	for _, m := range programLocks {
 		err = errors.Join(err, m.lock(m.mode))
 	}
 	return err
 }
 
-// lockTheRest is for a program whose own mlockall covers new mappings.
+// lockTheRest locks the mappings in all that need it, one by one. It is for a program whose own mlockall covers new mappings.
 func lockTheRest(all []mapping) (unlock func() error, err error) {
 	var u undos
 	for _, m := range all {
 		mode := lockedOnFault
-		if m.code {
+		if m.isCode {
 			mode = lockedAtOnce
 		}
 		if m.mode >= mode {
@@ -91,8 +91,8 @@ func lockTheRest(all []mapping) (unlock func() error, err error) {
 	return u.Run, nil
 }
 
-// checkUnlimited asks for a locked mapping past the limit. Reading the
-// capability would not do: in a user namespace it shows but does not count.
+// checkUnlimited returns an error if RLIMIT_MEMLOCK applies. It asks for a locked mapping past the limit.
+// Reading the capability would not do: in a user namespace CAP_IPC_LOCK is shown but has no effect.
 func checkUnlimited() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil {

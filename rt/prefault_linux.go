@@ -14,16 +14,16 @@ import (
 // Replacing that interrupts every CPU that runs one of the process's threads, and Go
 // reads first all the time: a check for nil is a read. So pages are written ahead of their use.
 
-// growHeap leaves about so many bytes of written pages free in the heap. On the way it
+// growHeap leaves written pages free in the heap; bytes is roughly their total size. On the way it
 // takes spans of every size through two collections, so that the runtime builds its lists of them.
 func growHeap(bytes int64) {
 	const (
-		largestSmall = 32 << 10 // larger objects have no size class
+		maxSmallSize = 32 << 10 // larger objects have no size class
 		perSize      = 20 << 10 // more than most spans hold, so that some are full and some are not
 		word         = int(unsafe.Sizeof(uintptr(0)))
 	)
 	var kept []any
-	for size := word; size <= largestSmall; size += max(word, size/16/word*word) {
+	for size := word; size <= maxSmallSize; size += max(word, size/16/word*word) {
 		plain := make([][]byte, perSize/size+1)
 		pointers := make([][]*byte, perSize/size+1)
 		for i := range plain {
@@ -41,15 +41,15 @@ func growHeap(bytes int64) {
 	runtime.KeepAlive(rest)
 }
 
-// prefault writes to the process's own pages that are in use or next in line, but for those of spared.
-// The spared ranges are in rising order.
-func prefault(spared []mapping) {
-	const largest = 1 << 30 // a mapping past this (1 GiB) is left to the program: it would take too long
+// prefault writes to the process's own pages that are in use or likely to be used next.
+// It skips the ranges in excluded, which are in ascending order.
+func prefault(excluded []mapping) {
+	const maxMappingSize = 1 << 30 // 1 GiB; a larger mapping would take too long, and is left to the program
 	for _, m := range mappings() {
-		if !m.data || m.to-m.from > largest {
+		if !m.isData || m.to-m.from > maxMappingSize {
 			continue
 		}
-		for _, s := range spared {
+		for _, s := range excluded {
 			if s.from < m.to && s.to > m.from {
 				prefaultRange(m.from, s.from)
 				m.from = s.to
@@ -59,11 +59,11 @@ func prefault(spared []mapping) {
 	}
 }
 
-// prefaultRange leaves out most of each long unused stretch, as in a sparse table.
+// prefaultRange writes to the pages between from and to. Of a long unused range, as in a sparse table, it writes only the start.
 func prefaultRange(from, to uintptr) {
 	const (
-		longStretch = 4 << 20   // the step by which the heap grows
-		nextInLine  = 256 << 10 // the step by which the runtime's own records grow
+		maxUnusedSize = 4 << 20   // the step by which the heap grows
+		unusedPrefix  = 256 << 10 // the step by which the runtime's own records grow
 	)
 	if from >= to {
 		return
@@ -79,8 +79,8 @@ func prefaultRange(from, to uintptr) {
 			end++
 		}
 		size := uintptr(end-first) * page
-		if resident[first]&1 == 0 && size > longStretch {
-			size = nextInLine
+		if resident[first]&1 == 0 && size > maxUnusedSize {
+			size = unusedPrefix
 		}
 		writePages(from+uintptr(first)*page, size)
 		first = end
@@ -94,7 +94,7 @@ func writePages(from, size uintptr) {
 	}
 }
 
-// addZeroToPages is for Linux before 5.14.
+// addZeroToPages atomically adds 0 to a word of each page. It is for Linux before 5.14, which lacks MADV_POPULATE_WRITE.
 func addZeroToPages(from, size uintptr) {
 	const (
 		wakeOp  = 5 | 128 // FUTEX_WAKE_OP, private to the process

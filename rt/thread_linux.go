@@ -14,8 +14,8 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// shortestSlice is the shortest scheduler slice that Linux grants.
-const shortestSlice = 100 * time.Microsecond
+// minSlice is the shortest scheduler slice that Linux grants.
+const minSlice = 100 * time.Microsecond
 
 // LockThread locks the calling goroutine to its thread and applies c. The same
 // goroutine must call undo, which restores the thread and unlocks it. If the
@@ -97,7 +97,7 @@ func setSlack(c Config, u *undos) error {
 	if err != nil {
 		return err
 	}
-	// To the kernel 0 means the default of 50 µs; 1 is the least.
+	// To the kernel 0 means the default of 50 µs; 1 is the minimum.
 	if err := writeSlack(max(c.Slack, 1)); err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func setPolicy(c Config, u *undos) error {
 		}
 		want = unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: int32(niceBase - inverted), Flags: before.Flags}
 		if c.Slice >= 0 {
-			want.Runtime = uint64(cmp.Or(c.Slice, shortestSlice))
+			want.Runtime = uint64(cmp.Or(c.Slice, minSlice))
 		}
 	default:
 		return nil

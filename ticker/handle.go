@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/ticker/internal/ending"
 )
 
-// Errors from using a loop or a handle too late.
+// Errors from using a loop or a handle after it has ended.
 var (
 	ErrEnded   = errors.New("ticker: the loop has ended")
 	ErrRemoved = errors.New("ticker: the task was removed, or its one call was made")
@@ -26,51 +26,52 @@ type Handle struct {
 	watch    *wait.Watch
 
 	// Changes wait here for the loop's thread.
-	shift       atomic.Int64
-	rate, spare atomic.Pointer[rateChange] // spare is recycled, so that SetRate does not allocate
-	removed     atomic.Bool                // not used for a single call
-	armed       atomic.Int64               // the time of a single call, or disarmed
-	posted      atomic.Bool                // the handle is in the loop's inbox
-	next        *Handle                    // in the inbox
+	shift           atomic.Int64
+	rate, spareRate atomic.Pointer[rateChange] // spareRate is recycled, so that SetRate does not allocate
+	removed         atomic.Bool                // not used for a single call
+	armedAt         atomic.Int64               // the time of a single call, or disarmed
+	posted          atomic.Bool                // the handle is in the loop's inbox
+	next            *Handle                    // in the inbox
 
-	// The loop's thread shows these to Overdue.
-	shownDue atomic.Int64 // a copy of due
-	endedAt  atomic.Int64 // when the task or its loop ended; grid.Never until then
+	// The loop's thread publishes these for Overdue.
+	publishedDue atomic.Int64 // a copy of due
+	endedAt      atomic.Int64 // when the task or its loop ended; grid.Never until then
 
 	// The loop's thread alone uses these.
 	task
 	listeners *ending.Listener
 }
 
+// A rateChange is a call of SetRate: the new rate, and the time of the call.
 type rateChange struct {
 	rate Rate
 	at   int64
 }
 
-// SetRate changes the rate and keeps the beat: the new period counts from the task's
-// last deadline, or from its start if it has had none. If that much time has passed
-// already, the next call is at once and the beat counts from there. Deadlines from
+// SetRate changes the task's rate to r. The new period counts from the task's last
+// deadline, or from its start if it has had none. If a whole new period has passed
+// already, the next call is at once and later deadlines count from that call. Deadlines from
 // before the change are served or missed as usual.
 //
-// A task that spreads keeps its place among the others while its period stays within a tenth of the one that it was
+// A task with [Task.Spread] keeps its place among the others while its period stays within a tenth of the one that it was
 // spread for. Beyond that it moves to a free phase of its new rate, at least half a period after its last deadline.
 //
-// Before the loop has taken the task up, SetRate just replaces Task.Rate.
+// Before the loop has started the task, SetRate just replaces Task.Rate.
 func (h *Handle) SetRate(r Rate) error {
-	if err := h.usable(true); err != nil {
+	if err := h.checkUsable(true); err != nil {
 		return err
 	}
 	if err := checkRate(r); err != nil {
 		return err
 	}
-	change := h.spare.Swap(nil)
+	change := h.spareRate.Swap(nil)
 	if change == nil {
 		change = new(rateChange)
 	}
 	*change = rateChange{r, int64(h.loop.Now())}
-	unseen := h.rate.Swap(change)
-	if unseen != nil {
-		h.spare.Store(unseen)
+	replaced := h.rate.Swap(change)
+	if replaced != nil {
+		h.spareRate.Store(replaced)
 	}
 	h.loop.post(h)
 	return nil
@@ -79,7 +80,7 @@ func (h *Handle) SetRate(r Rate) error {
 // Shift moves the next deadline, and all after it, by d. It never repeats an
 // Index; deadlines that it moves into the past are overdue.
 func (h *Handle) Shift(d time.Duration) error {
-	if err := h.usable(true); err != nil {
+	if err := h.checkUsable(true); err != nil {
 		return err
 	}
 	sum := h.shift.Load()
@@ -92,7 +93,7 @@ func (h *Handle) Shift(d time.Duration) error {
 
 // Remove ends the task. It does not wait for a call that is under way.
 func (h *Handle) Remove() error {
-	if err := h.usable(false); err != nil {
+	if err := h.checkUsable(false); err != nil {
 		return err
 	}
 	if !h.markRemoved() {
@@ -103,22 +104,22 @@ func (h *Handle) Remove() error {
 	return nil
 }
 
-// markRemoved reports whether it was this call that ended the task.
+// markRemoved marks the task as removed. It returns false if the task had ended already.
 func (h *Handle) markRemoved() bool {
-	if h.single() {
-		return h.armed.Swap(disarmed) != disarmed
+	if h.isSingle() {
+		return h.armedAt.Swap(disarmed) != disarmed
 	}
 	return !h.removed.Swap(true)
 }
 
 // Overdue returns how long the oldest unserved deadline of a periodic task has been
-// waiting, or 0 if none is. Once the task is removed or its loop has ended, that
-// stays as it was then: it is the one record of deadlines that no later Tick reports as missed.
+// waiting, or 0 if none is. Once the task is removed or its loop has ended, the result
+// no longer changes: it is the only record of deadlines that no later Tick reports as missed.
 func (h *Handle) Overdue() time.Duration {
 	// The clock is read before the deadline, so that a task served in between does not seem overdue.
 	now := int64(h.loop.Now())
 	now = min(now, h.endedAt.Load())
-	return time.Duration(max(grid.Sub(now, h.shownDue.Load()), 0))
+	return time.Duration(max(grid.Sub(now, h.publishedDue.Load()), 0))
 }
 
 // Clock returns the clock of the task's loop.
@@ -126,94 +127,23 @@ func (h *Handle) Clock() Clock { return h.loop.clock() }
 
 // Ended reports whether the task was removed, or its loop has ended.
 // A single call has also ended once it is made, until it is Reset.
-func (h *Handle) Ended() bool { return h.usable(false) != nil }
+func (h *Handle) Ended() bool { return h.checkUsable(false) != nil }
 
-// showDue tells Overdue of a new deadline.
-func (h *Handle) showDue() {
+// publishDue makes the task's next deadline visible to Overdue.
+func (h *Handle) publishDue() {
 	if h.periodic {
-		h.shownDue.Store(h.due)
+		h.publishedDue.Store(h.due)
 	}
 }
 
-func (h *Handle) usable(needsRate bool) error {
+func (h *Handle) checkUsable(needsRate bool) error {
 	switch {
 	case h.loop.state.Load() == ended:
 		return ErrEnded
-	case h.removed.Load(), h.single() && h.armed.Load() == disarmed:
+	case h.removed.Load(), h.isSingle() && h.armedAt.Load() == disarmed:
 		return ErrRemoved
 	case needsRate && !h.periodic:
 		return errNotPeriodic
-	}
-	return nil
-}
-
-// post puts h into the inbox, a stack that needs no lock, and wakes the loop.
-func (l *Loop) post(h *Handle) {
-	if h.posted.Swap(true) {
-		return
-	}
-	h.next = l.inbox.Load()
-	for !l.inbox.CompareAndSwap(h.next, h) {
-		h.next = l.inbox.Load()
-	}
-	l.wake()
-}
-
-// oldestFirst turns the inbox's stack round.
-func oldestFirst(newest *Handle) (oldest *Handle) {
-	for newest != nil {
-		h := newest
-		newest = h.next
-		h.next = oldest
-		oldest = h
-	}
-	return oldest
-}
-
-// collect applies the changes in the inbox.
-func (l *Loop) collect(now int64) error {
-	var added []*Handle // after the removals, which may free their descriptors
-	for next := oldestFirst(l.inbox.Swap(nil)); next != nil; {
-		h := next
-		next = h.next
-		h.next = nil
-		h.posted.Store(false)
-		if h.removed.Load() {
-			l.drop(h)
-			l.spreads.give(&h.seat)
-			continue
-		}
-		if h.watch != nil {
-			added = append(added, h)
-			continue
-		}
-		if h.single() {
-			l.placeSingle(h, now)
-			continue
-		}
-		change := h.rate.Swap(nil)
-		if change != nil {
-			h.setRate(*change)
-			h.spare.Store(change)
-		}
-		if h.spreads {
-			h.reseat(&l.spreads)
-		}
-		if !h.begun {
-			h.begin(now)
-		}
-		h.switchRate()
-		d := h.shift.Swap(0)
-		if d != 0 {
-			h.move(d)
-		}
-		h.showDue()
-		l.queue.place(h, now)
-	}
-	for _, h := range added {
-		if err := l.startWatch(h); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// SpinAuto, as a Spin, follows the measured wake latency. It spins for no longer
-// than that needs, and leaves at least a fifth of the time for sleep, so that the
+// SpinAuto, as a [Loop.Spin], adapts the spin to the measured wake latency. The loop spins
+// no longer than needed, and leaves at least a fifth of the time for sleep, so that the
 // kernel never throttles the thread.
 const SpinAuto time.Duration = wait.SpinAuto
 
@@ -25,25 +25,25 @@ var ErrRunning = errors.New("ticker: the loop is already running")
 // A Loop runs tasks on one thread. The zero value works and needs no privilege.
 // Set the fields before calling any method. A Loop runs once.
 type Loop struct {
-	// Spin is how long before each deadline the thread stops sleeping and polls
-	// the clock instead: 0, a fixed tail, or SpinAuto.
+	// Spin is how long before each deadline the thread stops sleeping and
+	// busy-waits instead: 0, a fixed duration, or SpinAuto.
 	Spin time.Duration
 	// Thread describes the loop's thread. A real-time priority implies Exclusive.
 	Thread rt.Config
-	// Clock is the time to keep; nil is Monotonic, or GoTimers inside a testing/synctest
-	// bubble. Other clocks than the kernel's ignore Spin and Thread.
+	// Clock is the loop's clock; nil is Monotonic, or GoTimers inside a testing/synctest
+	// bubble. Spin and Thread apply only on the kernel's clocks.
 	Clock Clock
 
 	chooseClock  sync.Once
 	defaultClock Clock
 
-	state   atomic.Int32
-	added   atomic.Uint64
-	inbox   atomic.Pointer[Handle]
-	waker   atomic.Pointer[waker]
-	queue   queue
-	watches watches
-	spreads spreads
+	state        atomic.Int32
+	added        atomic.Uint64
+	inbox        atomic.Pointer[Handle]
+	waker        atomic.Pointer[waker]
+	queue        queue
+	watches      watchSet
+	spreadGroups spreadGroups
 }
 
 // The states of a Loop.
@@ -99,8 +99,8 @@ func (l *Loop) clock() Clock {
 	return l.defaultClock
 }
 
-// Add schedules a task, before Run or during it. Its first deadline is the first
-// that has not passed when the loop takes it up. Tasks due together run in the
+// Add schedules t, before Run or during it. The task's first deadline is the first
+// that has not passed when the loop starts the task. Tasks due together run in the
 // order added; overdue ones, longest overdue first.
 func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
@@ -118,7 +118,7 @@ func (l *Loop) add(h *Handle) (*Handle, error) {
 	}
 	h.loop = l
 	h.order = l.added.Add(1)
-	h.shownDue.Store(grid.Never)
+	h.publishedDue.Store(grid.Never)
 	h.endedAt.Store(grid.Never)
 	l.post(h)
 	return h, nil
@@ -171,12 +171,12 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 	return withoutStop(l.serve(ctx, w))
 }
 
-// end notes that no task will be served any more.
+// end marks the loop as ended, and drops its tasks.
 func (l *Loop) end() {
 	l.state.Store(ended)
 	l.queue.end(int64(l.Now()))
 	l.queue = nil
-	l.watches = watches{}
+	l.watches = watchSet{}
 }
 
 // serve is the loop. Each pass applies the changes, and then either makes one call or waits.
@@ -199,14 +199,14 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 			served = false
 		}
 		if len(l.watches.byID) > 0 {
-			now = l.watches.lookout.afterCall(l, now)
+			now = l.watches.poller.afterCall(l, now)
 		}
 		if now < last {
 			l.queue.stepBack(now)
 		}
 		last = now
 		if l.inbox.Load() != nil {
-			if err := l.collect(now); err != nil {
+			if err := l.applyChanges(now); err != nil {
 				return err
 			}
 			now = int64(clock.Now())
@@ -215,11 +215,11 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 		if len(l.queue) > 0 {
 			due = l.queue[0].due
 		}
-		isDue := due <= now && (sim == nil || due <= sim.limit.Load())
+		isDue := due <= now && (sim == nil || due <= sim.maxTime.Load())
 		if !isDue {
 			tick.Woke = w.Wait(rt.Time(due))
-			if l.watches.lookout != nil {
-				tick.Woke = l.watches.lookout.afterWait(l, tick.Woke)
+			if l.watches.poller != nil {
+				tick.Woke = l.watches.poller.afterWait(l, tick.Woke)
 			}
 			continue
 		}
@@ -241,7 +241,7 @@ func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
 		err = l.callWatch(h, tick)
 	case h.periodic:
 		h.serve(now, tick)
-		h.showDue()
+		h.publishDue()
 		return true, h.do(*tick)
 	default:
 		err = l.callSingle(h, now, tick)

@@ -13,10 +13,10 @@ import (
 // A script is some tasks, and what the nth call of any of them does.
 type script struct {
 	tasks []Task
-	acts  []act
+	acts  []action
 }
 
-type act struct {
+type action struct {
 	spend, shift time.Duration
 	rate         Rate // if N is not 0
 	remove       bool
@@ -40,7 +40,7 @@ func randomScript(r *rand.Rand) (s script) {
 	for range 1 + r.IntN(6) {
 		s.tasks = append(s.tasks, task())
 	}
-	s.acts = make([]act, 300)
+	s.acts = make([]action, 300)
 	for i := range s.acts {
 		switch n := r.IntN(100); {
 		case n < 20:
@@ -57,7 +57,7 @@ func randomScript(r *rand.Rand) (s script) {
 	return s
 }
 
-// model plays a script the slow and obvious way.
+// model runs a script the slow and obvious way.
 func (s script) model(now int64) (calls []call) {
 	type state struct {
 		Task
@@ -107,13 +107,13 @@ func (s script) model(now int64) (calls []call) {
 			Start: rt.Time(now), Late: time.Duration(now - oldest), Rate: t.Rate,
 		}})
 		served := due(t, t.k)
-		beat := served
+		anchor := served
 		switchRate := func() {
 			if t.next.N == 0 || due(t, t.k) < t.cutoff {
 				return
 			}
 			if t.next != t.Rate {
-				t.Rate, t.Phase, t.k = t.next, time.Duration(beat), 1
+				t.Rate, t.Phase, t.k = t.next, time.Duration(anchor), 1
 				earliest := max(t.changed, served+1)
 				if due(t, 1) < earliest {
 					t.Phase, t.k = time.Duration(earliest), 0
@@ -132,7 +132,7 @@ func (s script) model(now int64) (calls []call) {
 			switchRate()
 		}
 		t.Phase += a.shift
-		beat += int64(a.shift)
+		anchor += int64(a.shift)
 		switchRate()
 		if a.remove {
 			tasks = slices.DeleteFunc(tasks, func(other *state) bool { return other == t })
@@ -144,7 +144,7 @@ func (s script) model(now int64) (calls []call) {
 	return calls
 }
 
-func (s script) play(t *testing.T, start int64) (calls []call) {
+func (s script) run(t *testing.T, start int64) (calls []call) {
 	clock := NewSimClock(rt.Time(start))
 	l := &Loop{Clock: clock}
 	var handles []*Handle
@@ -184,7 +184,7 @@ func TestLoopAgreesWithTheModel(t *testing.T) {
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		s, start := randomScript(r), r.Int64N(1000)
-		got := s.play(t, start)
+		got := s.run(t, start)
 		for i, want := range s.model(start) {
 			if got[i] != want {
 				t.Fatalf("seed %d, call %d:\n got %+v\nwant %+v", seed, i, got[i], want)

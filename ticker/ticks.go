@@ -6,13 +6,13 @@ import (
 	"iter"
 )
 
-var errTwoBodies = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
+var errDoWithTicks = errors.New("ticker: a task for Ticks must have no Do; the body of the for statement takes its place")
 
 // Ticks takes the place of time.Tick in a for statement. The ticks do not drift, and count those that were missed.
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
 // microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
-// Among more than 32 such loops, ticks that are due close together come at the last of their times:
+// With more than 32 of these loops in a process, ticks that are due close together come at the latest of their times:
 // up to a millisecond late, or two thirds of the period if that is less.
 //
 // The ticks end when ctx does. A bad rate comes as the only value, with a zero Tick.
@@ -22,7 +22,7 @@ func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 			yield(Tick{}, err)
 			return
 		}
-		loop := new(ordinaryLoop)
+		loop := new(timerLoop)
 		loop.timer.Init(nil)
 		loop.start(ctx, r)
 		loop.yieldTicks(yield)
@@ -36,7 +36,7 @@ func Ticks(ctx context.Context, r Rate) iter.Seq2[Tick, error] {
 func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	return func(yield func(Tick, error) bool) {
 		if t.Do != nil {
-			yield(Tick{}, errTwoBodies)
+			yield(Tick{}, errDoWithTicks)
 			return
 		}
 		more := true
@@ -55,15 +55,15 @@ func (l *Loop) Ticks(ctx context.Context, t Task) iter.Seq2[Tick, error] {
 	}
 }
 
-// Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel is as that of
+// Chan takes the place of a time.Ticker in a select statement. It keeps time as [Ticks] does. The channel behaves like that of
 // [Feed], so a receiver that stalls shows in its next tick, and not in [Handle.Overdue]: to record a loop, use Ticks.
 //
-// The ticks stop when ctx ends, so give it a context that does. The channel is never closed: select on ctx.Done too.
+// The ticks stop when ctx ends, so pass a context that will end. The channel is never closed: select on ctx.Done too.
 func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 	if err := checkRate(r); err != nil {
 		return nil, err
 	}
-	loop := &ordinaryLoop{ticks: make(chan Tick, 1)}
+	loop := &timerLoop{ticks: make(chan Tick, 1)}
 	loop.timer.Init(loop.sendTick)
 	loop.mu.Lock()
 	defer loop.mu.Unlock()
@@ -81,13 +81,13 @@ func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 func Feed() (<-chan Tick, func(Tick) error) {
 	ticks := make(chan Tick, 1)
 	return ticks, func(tick Tick) error {
-		replace(ticks, tick)
+		sendNewest(ticks, tick)
 		return nil
 	}
 }
 
-// replace sends tick, in place of any that was not received.
-func replace(ticks chan Tick, tick Tick) {
+// sendNewest sends tick, in place of any that was not received.
+func sendNewest(ticks chan Tick, tick Tick) {
 	select {
 	case old := <-ticks:
 		tick.Missed += 1 + old.Missed

@@ -76,7 +76,7 @@ const notEncoded = "not an encoded HdrHistogram"
 // ErrOtherEncoding is what [Decode] returns for base64 that does not start with V2's cookie.
 var ErrOtherEncoding = errors.New(notEncoded)
 
-// Decode reads the text of a histogram whose packed counts take at most so many bytes.
+// Decode reads the text of a histogram whose packed counts take at most maxBytes.
 func Decode(text []byte, maxBytes int) (Decoded, error) {
 	raw, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil || len(raw) < outerHeaderSize {
@@ -115,13 +115,13 @@ func (d Decoded) CheckFine() error {
 	return nil
 }
 
-// Each calls take for each occupied bucket, with its least and largest values. A bucket beyond that of highest is an error.
-func (d Decoded) Each(highest int64, take func(low, high, count int64)) error {
+// Each calls visit for each occupied bucket, with its smallest and largest values. A bucket beyond that of highest is an error.
+func (d Decoded) Each(highest int64, visit func(low, high, count int64)) error {
 	// Buckets are one step wide up to twice 10^Digits steps, and a step is Lowest, each rounded to a power of two.
 	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(d.header.Digits))) - 1))
 	step := bits.Len64(uint64(d.header.Lowest)) - 1
 	return bucket.EachCount(d.packed, layout.Index(highest>>step)+1, func(index int, count int64) {
-		take(layout.Low(index)<<step, (layout.High(index)+1)<<step-1, count)
+		visit(layout.Low(index)<<step, (layout.High(index)+1)<<step-1, count)
 	})
 }
 

@@ -2,7 +2,7 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// The guard's times are powers of two, because it cannot divide. With one rest in
+// These times are powers of two, because code in syscall state cannot divide. With one rest in
 // every window, any 10 ms contains a whole rest.
 const (
 	// RestLength is how long a thread that has held its CPU too long is made to sleep.
@@ -14,16 +14,16 @@ const (
 	maxBusyX16 = 14 // a thread rests once it has used over 14/16 of its share of the CPU
 )
 
-// A Guard keeps a real-time thread from holding its CPU for good. It goes by the
-// CPU time that the kernel charged, since a very short sleep is no sleep at all.
+// A Guard keeps a real-time thread from holding its CPU for ever, by forcing it to rest. It measures
+// the CPU time that the kernel charged to the thread, since a very short sleep does not give up the CPU.
 type Guard struct {
 	// ThreadsX16 is the number of real-time threads on this CPU, times 16. The thread's
 	// share of the CPU is 16/ThreadsX16. Zero means one thread.
 	ThreadsX16 int64
 
-	scratch   sysnum.Timespec
-	next      int64 // when to check again
-	from, cpu int64 // the clock and the thread's CPU time at the last check
+	scratch           sysnum.Timespec
+	nextCheck         int64 // when to read the CPU time again
+	lastTime, lastCPU int64 // the clock and the thread's CPU time at the last check
 }
 
 // Rest returns the time until which the calling thread must now sleep, or 0.
@@ -32,21 +32,23 @@ type Guard struct {
 //go:nosplit
 //go:norace
 func (g *Guard) Rest(now int64) int64 {
-	if now < g.next {
+	if now < g.nextCheck {
 		return 0
 	}
-	return g.judge(now, threadCPU(&g.scratch))
+	return g.check(now, threadCPU(&g.scratch))
 }
 
+// check returns the end of the rest that the thread must take, or 0. cpu is the thread's CPU time at now.
+//
 //go:nosplit
 //go:norace
-func (g *Guard) judge(now, cpu int64) (until int64) {
-	if g.from != 0 && (cpu-g.cpu)*max(g.ThreadsX16, oneThread) > (now-g.from)*maxBusyX16 {
+func (g *Guard) check(now, cpu int64) (until int64) {
+	if g.lastTime != 0 && (cpu-g.lastCPU)*max(g.ThreadsX16, oneThread) > (now-g.lastTime)*maxBusyX16 {
 		until = now + RestLength
 	}
-	g.from = max(now, until)
-	g.cpu = cpu
+	g.lastTime = max(now, until)
+	g.lastCPU = cpu
 	// Checks fall on multiples of the window, so that the rests do not drift apart.
-	g.next = (g.from + minCheckGap + restWindow - 1) &^ (restWindow - 1)
+	g.nextCheck = (g.lastTime + minCheckGap + restWindow - 1) &^ (restWindow - 1)
 	return until
 }

@@ -20,13 +20,13 @@ import (
 // A poller waits in epoll for a timerfd, for an eventfd that other threads write to
 // wake it, and for watches. The first two have the id 0, are edge-triggered and are never read.
 type poller struct {
-	alarm                 [2]sysnum.Timespec // an itimerspec: no interval, then the time
+	timerSpec             [2]sysnum.Timespec // an itimerspec: no interval, then the time
 	clock                 rt.Clock
 	flags                 uintptr
 	epoll, timer, eventfd int
 	events                [64]unix.EpollEvent
-	found                 int          // how many of events the last epoll call filled
-	taken                 int          // how many of those NextReady has returned
+	eventCount            int          // how many entries of events the last epoll call filled
+	consumed              int          // how many of those NextReady has returned
 	closing               sync.RWMutex // keeps a late wake from writing to a reused descriptor
 }
 
@@ -75,17 +75,17 @@ func (p *poller) wake() {
 	_, _ = unix.Write(p.eventfd, eventfdOne)
 }
 
-// eventfdOne is what wake writes. As a local it would be allocated in some builds.
+// eventfdOne is the value that wake writes. As a local variable it would be allocated in some builds.
 var eventfdOne = binary.NativeEndian.AppendUint64(nil, 1)
 
-// wait blocks until t, a wake, a signal or a step of the clock, and returns when
-// that was. Adding offset to a monotonic time gives the time on the loop's clock.
+// wait blocks until t, a wake, a ready descriptor, a signal or a step of the clock, and returns the time at which it woke.
+// Adding offset to a monotonic time gives the time on the loop's clock. With handOver, wait gives up its P at once.
 func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
 	}
-	setTimespec(&p.alarm[1], max(grid.Add(t, offset), 1)) // a time of 0 would disarm the timer
-	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.alarm)), 0, 0, 0)
+	setTimespec(&p.timerSpec[1], max(grid.Add(t, offset), 1)) // a time of 0 would disarm the timer
+	_, _, errno := unix.RawSyscall6(sysnum.TimerfdSettime, uintptr(p.timer), p.flags, uintptr(unsafe.Pointer(&p.timerSpec)), 0, 0, 0)
 	// ECANCELED says that the clock was set, so t is stale.
 	if errno != 0 || !atomic.CompareAndSwapUint32(&s.state, running, polling) {
 		return nosplit.Now()
@@ -95,7 +95,8 @@ func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	return now
 }
 
-// block reads the clock before it leaves syscall state, which can take a while.
+// block waits in epoll, and returns the time at which it woke.
+// It reads the clock before it leaves syscall state, because leaving can take a while.
 //
 //go:nosplit
 //go:norace
@@ -110,25 +111,25 @@ func (p *poller) block(handOver bool) (now int64) {
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), noTimeout)
 	now = nosplit.Now()
 	nosplit.Exit()
-	p.note(n, errno)
+	p.setEventCount(n, errno)
 	return now
 }
 
-// poll is wait without the waiting.
+// poll collects the events that are ready, without blocking, and returns the time.
 func (p *poller) poll() (now int64) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)
-	p.note(n, errno)
+	p.setEventCount(n, errno)
 	return nosplit.Now()
 }
 
-func (p *poller) note(found uintptr, errno unix.Errno) {
-	p.found = int(found)
-	p.taken = 0
+func (p *poller) setEventCount(count uintptr, errno unix.Errno) {
+	p.eventCount = int(count)
+	p.consumed = 0
 	if errno != 0 {
-		p.found = 0
+		p.eventCount = 0
 	}
 }
 
-// ready reports whether there are events that NextReady has not yet taken.
-func (p *poller) ready() bool { return p.taken < p.found }
+// ready reports whether there are events that NextReady has not yet returned.
+func (p *poller) ready() bool { return p.consumed < p.eventCount }

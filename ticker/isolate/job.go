@@ -21,7 +21,7 @@ type Config struct {
 	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps
 	// the other threads of both processes off its CPU until the job ends.
 	Thread rt.Config
-	// Clock is the loop's [ticker.Loop.Clock]. On any but the kernel's the job runs in this process.
+	// Clock is the loop's [ticker.Loop.Clock]. On any clock but the kernel's, the job runs in this process.
 	Clock ticker.Clock
 	// Args become [Child.Args].
 	Args []string
@@ -43,12 +43,12 @@ type Job[In, Out any] struct {
 
 // A runner is a Job of any types.
 type runner interface {
-	run(ctx context.Context, s surroundings) report
+	run(ctx context.Context, s jobEnv) jobResult
 }
 
 var (
 	mainCalled atomic.Bool
-	defined    struct {
+	registry   struct {
 		sync.Mutex
 		byName map[string][]runner
 	}
@@ -67,23 +67,23 @@ func Main() {
 //
 // setup runs in the child. It adds tasks to [Child.Loop], which runs once setup has
 // returned nil. In and Out may hold no pointers, and so no strings, slices, maps,
-// interfaces or time.Time. Start reports a mistake in the definition.
+// interfaces or time.Time. Start returns an error for a mistake in the definition.
 func Define[In, Out any](name string, setup func(*Child[In, Out]) error) *Job[In, Out] {
 	j := &Job[In, Out]{name, setup}
-	defined.Lock()
-	defer defined.Unlock()
-	if defined.byName == nil {
-		defined.byName = map[string][]runner{}
+	registry.Lock()
+	defer registry.Unlock()
+	if registry.byName == nil {
+		registry.byName = map[string][]runner{}
 	}
-	defined.byName[name] = append(defined.byName[name], j)
+	registry.byName[name] = append(registry.byName[name], j)
 	return j
 }
 
-// find returns the one job of that name.
+// find returns the job called name, or an error unless there is exactly one.
 func find(name string) (runner, error) {
-	defined.Lock()
-	defer defined.Unlock()
-	jobs := defined.byName[name]
+	registry.Lock()
+	defer registry.Unlock()
+	jobs := registry.byName[name]
 	switch len(jobs) {
 	case 0:
 		return nil, errors.New("it is not defined when isolate.Main runs: call Define at package level")
@@ -105,17 +105,17 @@ func (j *Job[In, Out]) validate(c Config) error {
 			return fmt.Errorf("file %d is nil", i)
 		}
 	}
-	return errors.Join(checkPlain(reflect.TypeFor[In](), "In"), checkPlain(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
+	return errors.Join(checkNoPointers(reflect.TypeFor[In](), "In"), checkNoPointers(reflect.TypeFor[Out](), "Out"), c.Thread.Validate())
 }
 
-// checkPlain reports the first part of t that would mean nothing in another process.
-func checkPlain(t reflect.Type, path string) error {
+// checkNoPointers returns an error for the first part of t that holds a pointer. path names t in that error.
+func checkNoPointers(t reflect.Type, path string) error {
 	switch t.Kind() {
 	case reflect.Array:
-		return checkPlain(t.Elem(), path+"[i]")
+		return checkNoPointers(t.Elem(), path+"[i]")
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if err := checkPlain(field.Type, path+"."+field.Name); err != nil {
+			if err := checkNoPointers(field.Type, path+"."+field.Name); err != nil {
 				return err
 			}
 		}
@@ -125,7 +125,7 @@ func checkPlain(t reflect.Type, path string) error {
 	return nil
 }
 
-// kernelClock returns the kernel's clock that a loop with this Clock would keep, if it is one.
+// kernelClock returns the kernel's clock on which a loop with Clock c would run. ok is false for a virtual clock.
 func kernelClock(c ticker.Clock) (clock rt.Clock, ok bool) {
 	if c == nil {
 		// Only a loop knows its default, which is virtual in a testing/synctest bubble.

@@ -13,7 +13,7 @@ func nice() int32 {
 	return s.Nice
 }
 
-func TestAFavourIsOneThreadsAndIsTakenBack(t *testing.T) {
+func TestARaisedPriorityAffectsOneThreadAndIsUndone(t *testing.T) {
 	testenv.Root(t)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -30,7 +30,7 @@ func TestAFavourIsOneThreadsAndIsTakenBack(t *testing.T) {
 			others <- nice()
 		}()
 		if <-others == during {
-			t.Error("another thread is favoured too")
+			t.Error("another thread's priority was raised too")
 		}
 	}
 	undo()

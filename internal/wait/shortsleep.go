@@ -1,0 +1,67 @@
+package wait
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/takt/takt/internal/nosplit"
+	"github.com/takt/takt/internal/sysnum"
+)
+
+const (
+	// NapLead is how long before a deadline a caller should stop waiting on Go's timers, which can be 1 ms late.
+	NapLead = 2 * time.Millisecond
+	// maxShortSleeps is how many threads the short sleeps of a process may block at once.
+	maxShortSleeps = 16
+)
+
+// shortSleeps counts the short sleeps in progress.
+var shortSleeps atomic.Int32
+
+// A Napper makes short, precise sleeps for a goroutine that is not locked to a thread.
+// It blocks whichever thread the goroutine is on, and serves one goroutine at a time.
+type Napper struct {
+	Tail    Tail
+	until   sysnum.Timespec
+	yieldAt int64 // when to yield next, which starts a new time slice
+}
+
+// Nap waits until due, and cannot be interrupted. It returns false, without
+// waiting, if maxShortSleeps threads are blocked already.
+func (n *Napper) Nap(due int64) bool {
+	count := int(shortSleeps.Add(1))
+	defer shortSleeps.Add(-1)
+	if count > maxShortSleeps {
+		return false
+	}
+	now := nosplit.Now()
+	procs := runtime.GOMAXPROCS(0)
+	// Yield now, so that the runtime does not preempt the goroutine at its deadline.
+	if now >= n.yieldAt {
+		from := now
+		runtime.Gosched()
+		now = nosplit.Now()
+		if now-from > busyThreshold {
+			n.yieldAt = now + handoffPause
+		} else {
+			n.yieldAt = now + handoffInterval
+		}
+	}
+	// Spinning may take half of the Ps at most.
+	spins := count <= max(procs/2, 1)
+	target := due
+	if spins {
+		target = n.Tail.Target(now, due)
+	}
+	if target > now {
+		// If short sleeps hold every P, this one gives up its P, so that other goroutines can run.
+		n.sleep(target, count >= procs)
+		if spins {
+			n.Tail.Slept(now, target, nosplit.Now())
+		}
+	}
+	for nosplit.Now() < due {
+	}
+	return true
+}
