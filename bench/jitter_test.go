@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"testing"
+	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 func TestJitterFiguresAndStalls(t *testing.T) {
+	const stall = 5 * time.Millisecond
 	h := hdrhistogram.New(1, 1e10, 3)
 	for _, ns := range []int64{10_000, 4_990_000, 5_000_000, 300_000_000} {
 		if err := h.RecordValue(ns); err != nil {
