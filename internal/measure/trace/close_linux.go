@@ -12,32 +12,32 @@ func (r *Recorder) Close() error {
 	err := r.unmapRings()
 	r.rings = nil
 	r.wakeRings = nil
-	release(r.fds)
+	closeInBackground(r.fds)
 	r.fds = nil
 	return err
 }
 
-// release closes perf events without waiting. The last close of each tracepoint waits for RCU, for tens of milliseconds,
-// and a process cannot exit before that. The kernel does these one at a time, so they would add most of a second to every run,
-// however many threads closed them. An io_uring drops its files in a kernel worker, so one is left to hold them last.
-func release(fds []int) {
+// closeInBackground closes the perf events fds without waiting. The last close of each tracepoint waits for RCU, for tens of milliseconds,
+// and a process cannot exit before that. The kernel does these one at a time, so they would add most of a second to every run, however many
+// threads closed them. An io_uring drops its files in a kernel worker, so one is given the last reference to each.
+func closeInBackground(fds []int) {
 	if len(fds) == 0 {
 		return
 	}
 	for _, fd := range slices.Backward(fds) { // entries before their exits
 		_ = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_DISABLE, 0) // closing stops it too, only later
 	}
-	holder, ok := hold(fds)
+	ringFD, ok := registerWithIOUring(fds)
 	if !ok {
 		go closeAll(slices.Clone(fds))
 		return
 	}
 	closeAll(fds)
-	unix.Close(holder)
+	unix.Close(ringFD)
 }
 
-// hold returns an io_uring that has a reference to each of the files, if the kernel allows one.
-func hold(fds []int) (holder int, ok bool) {
+// registerWithIOUring returns a new io_uring that has a reference to each of fds. It reports false if the kernel refuses.
+func registerWithIOUring(fds []int) (ringFD int, ok bool) {
 	const registerFiles = 2 // IORING_REGISTER_FILES
 	var params [15]uint64   // struct io_uring_params
 	uring, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)

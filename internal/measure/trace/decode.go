@@ -11,17 +11,17 @@ const (
 	recordSwitch = 15           // PERF_RECORD_SWITCH_CPU_WIDE
 	switchOut    = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
 	firstMarker  = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
-	maxNames     = 2048         // names kept to save allocating them again
+	maxNames     = 2048         // entries in each of the decoder's caches
 )
 
 // A source is a tracepoint that is open on one CPU.
 type source struct {
 	tracepoint
-	id     uint64  // what its records start with
-	layout []field // of tracepoint.fields
+	id     uint64  // the perf event's ID, with which its records start
+	layout []field // where each of tracepoint.fields is
 }
 
-// A field is a place in a tracepoint's payload, in bytes.
+// A field is the position of a value in a tracepoint's payload, in bytes.
 type field struct{ offset, size int }
 
 // softirqs are the kinds of softirq, by number.
@@ -30,7 +30,7 @@ var softirqs = []string{"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", 
 // A decoder turns records into events.
 type decoder struct {
 	names  map[string]string
-	timers map[string]bool // whether each handler is a timer's
+	timers map[string]bool // by name, whether an interrupt handler is a timer's
 	frames []uint64
 }
 
@@ -38,15 +38,15 @@ func recordSize(b []byte) int { return int(binary.NativeEndian.Uint16(b[6:])) }
 
 func startsWithRecord(b []byte) bool { return len(b) >= wordSize && recordSize(b) <= len(b) }
 
-// A cursor reads a record from front to back. Past the end it gives zeros, and sets short.
+// A cursor reads a record from front to back. Past the end it returns zeros, and sets truncated.
 type cursor struct {
-	rest  []byte
-	short bool
+	rest      []byte
+	truncated bool
 }
 
 func (c *cursor) take(size uint64) []byte {
 	if size > uint64(len(c.rest)) {
-		c.short = true
+		c.truncated = true
 		return nil
 	}
 	b := c.rest[:size]
@@ -68,40 +68,40 @@ func number(b []byte) uint64 {
 	return 0
 }
 
-// peek returns a record's source and time. It fails for any record but a sample or a switch, so also for
-// the kernel's notices of loss and throttling.
+// peek returns a record's source and time. It reports false for any record but a sample or a switch, and so also for the kernel's notices
+// of loss and throttling.
 func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
-	const leastSize = 3 * wordSize // the header, the source's ID and the time
-	if len(record) < leastSize || len(record)%wordSize != 0 {
+	const minSize = 3 * wordSize // the header, the source's ID and the time
+	if len(record) < minSize || len(record)%wordSize != 0 {
 		return nil, 0, false
 	}
-	at := 2 * wordSize // of the time
+	timeOffset := 2 * wordSize // of the time
 	switch kind := binary.NativeEndian.Uint32(record); {
 	case kind == recordSample:
 		s = g.source(binary.NativeEndian.Uint64(record[wordSize:]))
 		if s != nil && s.hasThread() {
-			at += wordSize
+			timeOffset += wordSize
 		}
-	case kind == recordSwitch && g.everyone:
-		s = arrivals
+	case kind == recordSwitch && g.allThreads:
+		s = switchIns
 		if binary.NativeEndian.Uint16(record[4:])&switchOut != 0 {
-			s = departures
+			s = switchOuts
 		}
-		at += wordSize
+		timeOffset += wordSize
 	}
-	if s == nil || at+wordSize > len(record) {
+	if s == nil || timeOffset+wordSize > len(record) {
 		return nil, 0, false
 	}
-	return s, int64(binary.NativeEndian.Uint64(record[at:])), true
+	return s, int64(binary.NativeEndian.Uint64(record[timeOffset:])), true
 }
 
-// decode fills e from a record that peek has accepted. It fails if the rest is not sound.
+// decode fills e from a record that peek has accepted. It reports false if the rest of the record is malformed.
 func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	c := cursor{rest: record[2*wordSize:]} // past the header and the source's ID
 	e.Kind = s.kind
 	e.Of = s.of
 	e.Name = s.label
-	e.Endless = s.endless
+	e.Endless = s.noExit
 	var thread int32
 	if s.kind == Switch {
 		e.Current.PID = max(0, int32(c.number(4))) // −1 once the task has been reaped
@@ -114,11 +114,11 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	if len(s.layout) > 0 && !d.payload(s, c.take(c.number(4)), e) {
 		return false
 	}
-	if c.short || len(c.rest) > 0 {
+	if c.truncated || len(c.rest) > 0 {
 		return false
 	}
-	if e.Kind == Switch && thread == g.thread {
-		g.self = e.Current.TID
+	if e.Kind == Switch && thread == g.localTID {
+		g.globalTID = e.Current.TID
 	}
 	return true
 }
@@ -132,13 +132,14 @@ func (g *ring) source(id uint64) *source {
 	return nil
 }
 
+// stack reads the call chain at c into e.Stack.
 func (d *decoder) stack(c *cursor, e *Event) {
 	if d.frames == nil {
 		d.frames = make([]uint64, 0, maxFrames)
 	}
 	start := len(d.frames)
 	count := c.number(8)
-	if count > uint64(maxFrames-start) { // the event is worth having without it
+	if count > uint64(maxFrames-start) { // there is no room, so the event is kept without its stack
 		c.take(min(count, maxFrames) * wordSize)
 		return
 	}
@@ -157,7 +158,7 @@ type payload struct {
 	raw []byte
 }
 
-func (p payload) isWhole() bool {
+func (p payload) hasAllFields() bool {
 	return !slices.ContainsFunc(p.layout, func(f field) bool { return f.offset+f.size > len(p.raw) })
 }
 
@@ -168,10 +169,10 @@ func (p payload) bytes(i int) []byte {
 
 func (p payload) number(i int) uint64 { return number(p.bytes(i)) }
 
-// payload reads the tracepoint's own fields.
+// payload reads the tracepoint's own fields from raw into e. It reports false if raw is malformed.
 func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	p := payload{s, raw}
-	if !p.isWhole() {
+	if !p.hasAllFields() {
 		return false
 	}
 	last := len(s.fields) - 1
@@ -192,7 +193,7 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 		if s.label != "" { // a vector, and not a handler with a name
 			break
 		}
-		name, ok := located(raw, p.bytes(0))
+		name, ok := dataLoc(raw, p.bytes(0))
 		if !ok {
 			return false
 		}
@@ -214,12 +215,12 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	return true
 }
 
-// located follows a __data_loc field, which has a length in its upper 16 bits and an offset in its lower.
-func located(raw, location []byte) ([]byte, bool) {
+// dataLoc returns the part of raw that a __data_loc field points to. location has a length in its upper 16 bits and an offset in its lower.
+func dataLoc(raw, location []byte) ([]byte, bool) {
 	c := cursor{rest: raw}
 	c.take(number(location) & 0xffff)
 	b := c.take(number(location) >> 16)
-	return b, !c.short
+	return b, !c.truncated
 }
 
 func (d *decoder) task(t *Task, name, tid, priority []byte) {
@@ -234,7 +235,7 @@ func cString(b []byte) []byte {
 	return text
 }
 
-// name returns a C string, without allocating if it was seen lately.
+// name returns the C string in b, without allocating if the string is in the cache.
 func (d *decoder) name(b []byte) string {
 	b = cString(b)
 	if name, ok := d.names[string(b)]; ok {
@@ -249,15 +250,15 @@ func (d *decoder) name(b []byte) string {
 }
 
 func (d *decoder) isTimer(handler string) bool {
-	is, known := d.timers[handler]
+	timer, known := d.timers[handler]
 	if !known {
 		if d.timers == nil || len(d.timers) >= maxNames {
 			d.timers = map[string]bool{}
 		}
-		is = timerHandler.MatchString(handler)
-		d.timers[handler] = is
+		timer = timerHandler.MatchString(handler)
+		d.timers[handler] = timer
 	}
-	return is
+	return timer
 }
 
 func reschedOf(flags uint64) Resched {
@@ -268,7 +269,7 @@ func reschedOf(flags uint64) Resched {
 	return ReschedNotDue
 }
 
-// stateOf reads prev_state, whose bits stand for the letters that ps shows.
+// stateOf converts bits, the prev_state of a switch, in which each bit stands for a letter that ps shows.
 func stateOf(bits uint64) State {
 	const (
 		sleeping = 0x01 | 0x40 | 0x80 // S, P, I

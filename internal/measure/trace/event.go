@@ -1,5 +1,6 @@
-// Package trace keeps the kernel's own record of what each measured CPU did, in perf rings
-// that overwrite themselves. Nobody reads a ring until a spike has happened, unless it also feeds the watching of a program.
+// Package trace records what each measured CPU did, from the kernel's tracepoints, in perf ring buffers that overwrite themselves.
+// [Recorder.Read] decodes a ring only after a spike has happened. For jitter watch, [Recorder.Follow] also reads the rings continuously;
+// that stream is the feed.
 package trace
 
 // A Kind is what an Event records.
@@ -29,7 +30,7 @@ const (
 	Dead
 )
 
-// A Resched says whether the kernel meant to choose a task anew, as soon as it could.
+// A Resched says whether the kernel had set need_resched, and so would call the scheduler as soon as it could.
 type Resched uint8
 
 // The zero Resched is that of an event which does not say.
@@ -43,8 +44,8 @@ type Task struct {
 	TID  int32  // as the kernel's first PID namespace numbers it; 0 is idle
 	PID  int32  // of its process, as this process's namespace numbers it; 0 if unknown
 	Name string // "" if the event does not say
-	// Priority is on the kernel's scale, where less is more: under 0 for SCHED_DEADLINE,
-	// 99 − p for real-time priority p, and from 100 for ordinary tasks. Only a Switch has it.
+	// Priority is on the kernel's scale, where a lower number runs first: under 0 for SCHED_DEADLINE, 99 − p for real-time priority p, and
+	// from 100 for ordinary tasks. Only a Switch has it.
 	Priority int32
 }
 
@@ -69,7 +70,7 @@ type Event struct {
 	Stack []uint64
 }
 
-// Idle reports whether the task is the one that runs when no other wants to.
+// Idle reports whether t is the idle task.
 func (t Task) Idle() bool { return t.TID == 0 }
 
 // RealTime reports whether the task runs ahead of all ordinary ones.

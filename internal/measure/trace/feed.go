@@ -5,17 +5,17 @@ import (
 )
 
 const (
-	// placeEvery is after how many records a ring's reader is given a place to begin.
-	placeEvery = 64
-	// mostPlaces bounds those. Half as many cover the largest ring.
-	mostPlaces = 8192
+	// indexEvery is the number of records between two entries of a ring's index.
+	indexEvery = 64
+	// maxIndexEntries bounds a ring's index. Half as many entries cover the largest ring.
+	maxIndexEntries = 8192
 )
 
 // A feed reads each ring's new records, and merges them by time.
 type feed struct {
 	functions []timerFunction
 	queues    []*queue // one for each ring
-	waiting   []*queue // those with records, the one with the oldest last
+	nonEmpty  []*queue // the queues that have records; the last has the oldest record
 	backlog   float64
 	chunk     [chunkSize]byte
 	next      Step
@@ -27,7 +27,8 @@ type timerFunction struct {
 	use     TimerUse
 }
 
-func (f *feed) use(function uint64) TimerUse {
+// timerUse returns the use of a timer whose function is at the address function, or 0 if that is none of timerUses.
+func (f *feed) timerUse(function uint64) TimerUse {
 	const thumbBit = 1 // of a pointer to a function on 32-bit ARM
 	address := function &^ thumbBit
 	for _, known := range f.functions {
@@ -40,85 +41,87 @@ func (f *feed) use(function uint64) TimerUse {
 
 // A queue holds the records of one ring that are still to be passed on.
 type queue struct {
-	ring    *ring
-	mark    uint64 // the ring's head, as it was when the newest record that has been read was written
-	bytes   []byte
-	records []queued // the oldest last
+	ring     *ring
+	lastHead uint64 // the ring's head, as it was when the newest record that has been read was written
+	bytes    []byte
+	records  []queuedRecord // the oldest last
 }
 
-type queued struct {
+// A queuedRecord is the record at bytes[from:to] of its queue.
+type queuedRecord struct {
 	source   *source
 	time     int64
 	from, to int32 // in bytes
 }
 
-// fill takes the records from the mark up to a time. It reports false if some have been overwritten.
-func (q *queue) fill(chunk []byte, until int64) (whole bool) {
+// fill replaces the queue's records with those that follow lastHead, up to the time until. chunk is scratch space. It reports false if some
+// records have been overwritten.
+func (q *queue) fill(chunk []byte, until int64) (complete bool) {
 	q.bytes = q.bytes[:0]
 	q.records = q.records[:0]
-	w := walk{ring: q.ring, chunk: chunk, head: q.ring.head()}
-	end := q.mark
+	iter := iterator{ring: q.ring, chunk: chunk, head: q.ring.head()}
+	end := q.lastHead
 	reached := false
-	known := q.dropOldPlaces()
-	defer func() { slices.Reverse(q.ring.places[known:]) }()
-	for w.head+w.offset != end {
-		at := w.head + w.offset
-		s, time, record, ok := w.next()
+	indexed := q.trimIndex()
+	defer func() { slices.Reverse(q.ring.index[indexed:]) }()
+	for iter.head+iter.offset != end {
+		position := iter.head + iter.offset
+		s, time, record, ok := iter.next()
 		if !reached && (time <= until || !ok) {
 			reached = true
-			q.mark = at
+			q.lastHead = position
 		}
 		if !ok {
 			return false
 		}
-		if reached && s.act != 0 {
-			if len(q.records)%placeEvery == 0 {
-				q.ring.places = append(q.ring.places, place{at, time})
+		if reached && s.stepKind != 0 {
+			if len(q.records)%indexEvery == 0 {
+				q.ring.index = append(q.ring.index, indexEntry{position, time})
 			}
-			q.records = append(q.records, queued{s, time, int32(len(q.bytes)), int32(len(q.bytes) + len(record))})
+			q.records = append(q.records, queuedRecord{s, time, int32(len(q.bytes)), int32(len(q.bytes) + len(record))})
 			q.bytes = append(q.bytes, record...)
 		}
 	}
 	return true
 }
 
-// dropOldPlaces returns how many are left.
-func (q *queue) dropOldPlaces() int {
+// trimIndex drops the oldest entries of an index that is too long, and returns how many entries are left.
+func (q *queue) trimIndex() int {
 	g := q.ring
-	if len(g.places) > mostPlaces {
-		g.places = slices.Delete(g.places, 0, len(g.places)-mostPlaces/2)
+	if len(g.index) > maxIndexEntries {
+		g.index = slices.Delete(g.index, 0, len(g.index)-maxIndexEntries/2)
 	}
-	return len(g.places)
+	return len(g.index)
 }
 
-func (q *queue) oldest() *queued { return &q.records[len(q.records)-1] }
+func (q *queue) oldest() *queuedRecord { return &q.records[len(q.records)-1] }
 
-// sortLast moves the last of the waiting queues to its place among the others.
+// sortLast moves the last of the nonEmpty queues to its place among the others.
 func (f *feed) sortLast() {
-	for i := len(f.waiting) - 1; i > 0 && f.waiting[i].oldest().time > f.waiting[i-1].oldest().time; i-- {
-		f.waiting[i], f.waiting[i-1] = f.waiting[i-1], f.waiting[i]
+	for i := len(f.nonEmpty) - 1; i > 0 && f.nonEmpty[i].oldest().time > f.nonEmpty[i-1].oldest().time; i-- {
+		f.nonEmpty[i], f.nonEmpty[i-1] = f.nonEmpty[i-1], f.nonEmpty[i]
 	}
 }
 
-// Follow passes to take, oldest first, the steps since the last call. It stops at a time that has passed, so that each
-// step comes after all that led to it. If some have been overwritten, it passes none and reports false. It needs Options.Feed.
-func (r *Recorder) Follow(until int64, take func(*Step)) (whole bool) {
+// Follow passes to take, oldest first, the steps from the last call up to the time until. That time must have passed, so that each step
+// comes after all that led to it. If some steps have been overwritten, Follow passes none and reports false. It needs Options.Feed.
+func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	f := r.feed
-	whole = true
-	f.waiting = f.waiting[:0]
+	complete = true
+	f.nonEmpty = f.nonEmpty[:0]
 	f.backlog = 0
 	for _, q := range f.queues {
-		f.backlog = max(f.backlog, float64(q.mark-q.ring.head())/float64(len(q.ring.words)*wordSize))
-		whole = q.fill(f.chunk[:], until) && whole
+		f.backlog = max(f.backlog, float64(q.lastHead-q.ring.head())/float64(len(q.ring.words)*wordSize))
+		complete = q.fill(f.chunk[:], until) && complete
 		if len(q.records) > 0 {
-			f.waiting = append(f.waiting, q)
+			f.nonEmpty = append(f.nonEmpty, q)
 			f.sortLast()
 		}
 	}
-	for whole && len(f.waiting) > 0 {
-		q := f.waiting[len(f.waiting)-1]
+	for complete && len(f.nonEmpty) > 0 {
+		q := f.nonEmpty[len(f.nonEmpty)-1]
 		record := q.oldest()
-		if !f.step(record.source, q.bytes[record.from:record.to], &f.next) {
+		if !f.decodeStep(record.source, q.bytes[record.from:record.to], &f.next) {
 			return false
 		}
 		f.next.Time = record.time
@@ -126,18 +129,18 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (whole bool) {
 		take(&f.next)
 		q.records = q.records[:len(q.records)-1]
 		if len(q.records) == 0 {
-			f.waiting = f.waiting[:len(f.waiting)-1]
+			f.nonEmpty = f.nonEmpty[:len(f.nonEmpty)-1]
 		} else {
 			f.sortLast()
 		}
 	}
-	return whole
+	return complete
 }
 
-// Backlog returns how much of the fullest ring was unread at the last Follow. From 1 on, steps are lost.
+// Backlog returns the share of the fullest ring that was unread at the last Follow. From 1 on, steps are lost.
 func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
-// Index returns the place of a CPU in Options.CPUs, which is past their end if it is not recorded.
+// Index returns the index of cpu in Options.CPUs, or their length if cpu is not recorded.
 func (r *Recorder) Index(cpu int) int {
 	i := slices.IndexFunc(r.rings, func(g *ring) bool { return g.cpu == cpu })
 	if i < 0 {

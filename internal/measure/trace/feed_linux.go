@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// openFeed makes a ring on each CPU, with all that the feed needs.
+// openFeed makes a ring on each CPU, and opens the tracepoints that the feed needs.
 func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	r.feed = new(feed)
 	filter, err := r.feed.findFunctions()
@@ -17,14 +17,14 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 		return fmt.Errorf("a program's timers cannot be told from the kernel's: %w", err)
 	}
 	for _, cpu := range o.CPUs {
-		r.rings = append(r.rings, &ring{cpu: cpu, everyone: true})
+		r.rings = append(r.rings, &ring{cpu: cpu, allThreads: true})
 	}
-	withArrivals := switches
-	withArrivals.arrivals = true
-	if err := r.ownRings(tracefs, r.rings, withArrivals, func(*ring) string { return "" }); err != nil {
+	withSwitchIn := switches
+	withSwitchIn.switchIns = true
+	if err := r.openRingOwners(tracefs, r.rings, withSwitchIn, func(*ring) string { return "" }); err != nil {
 		return err
 	}
-	if err := r.mapRings(feedRing(len(o.CPUs)), 0); err != nil {
+	if err := r.mapRings(feedRingSize(len(o.CPUs)), 0); err != nil {
 		return err
 	}
 	if err := r.openGroup(tracefs, group{points: feedPoints(runtime.GOARCH, filter)}); err != nil {
@@ -36,14 +36,14 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	return nil
 }
 
-// startFeed leaves behind what was recorded while only some tracepoints were open.
+// startFeed starts each queue at its ring's head, which skips what was recorded while only some tracepoints were open.
 func (r *Recorder) startFeed() {
 	for _, g := range r.rings {
-		r.feed.queues = append(r.feed.queues, &queue{ring: g, mark: g.head()})
+		r.feed.queues = append(r.feed.queues, &queue{ring: g, lastHead: g.head()})
 	}
 }
 
-// findFunctions looks up timerUses. It returns the filter that keeps their timers.
+// findFunctions looks up the addresses of timerUses. It returns the perf filter that keeps only the timers with those functions.
 func (f *feed) findFunctions() (filter string, err error) {
 	file, err := os.Open(kallsyms)
 	if err != nil {

@@ -15,7 +15,7 @@ func newTestFeed(cpus int) (r *Recorder, rings []*testRing) {
 	for cpu := range cpus {
 		g := newTestRing()
 		g.cpu = cpu
-		g.everyone = true
+		g.allThreads = true
 		g.source(6).tracepoint = wakings
 		rings = append(rings, g)
 		r.rings = append(r.rings, &g.ring)
@@ -47,7 +47,7 @@ func TestTheFeedGivesEachStepOnceAndInOrder(t *testing.T) {
 	})
 }
 
-func TestTheFeedTellsOfALossAndGoesOn(t *testing.T) {
+func TestTheFeedReportsALossAndGoesOn(t *testing.T) {
 	r, rings := newTestFeed(1)
 	const flood = 2000
 	var times []int64
@@ -55,16 +55,16 @@ func TestTheFeedTellsOfALossAndGoesOn(t *testing.T) {
 	for time := range uint64(flood) {
 		rings[0].wake(time, 7)
 	}
-	whole := r.Follow(flood, take)
+	complete := r.Follow(flood, take)
 	rings[0].wake(flood+1, 7)
-	if whole || !r.Follow(flood+1, take) || !slices.Equal(times, []int64{flood + 1}) {
-		t.Errorf("the flood was whole: %v; the steps are %v", whole, times)
+	if complete || !r.Follow(flood+1, take) || !slices.Equal(times, []int64{flood + 1}) {
+		t.Errorf("the flood was complete: %v; the steps are %v", complete, times)
 	}
 }
 
 func TestAReadThatSkipsAheadMissesNothing(t *testing.T) {
 	r, rings := newTestFeed(1)
-	const count = 5 * placeEvery
+	const count = 5 * indexEvery
 	for time := range uint64(count) {
 		rings[0].wake(time, 7)
 	}

@@ -13,46 +13,47 @@ import (
 
 // Sizes of rings, in bytes.
 const (
-	usualRing    = 512 << 10 // what perf_event_mlock_kb grants for each CPU by default
-	smallestRing = 64 << 10  // four times the part that is never trusted
-	largestRing  = 1 << 20   // some 10,000 task switches
+	defaultRingSize = 512 << 10 // what perf_event_mlock_kb grants for each CPU by default
+	minRingSize     = 64 << 10  // four times the part that is never trusted
+	maxRingSize     = 1 << 20   // some 10,000 task switches
 )
 
-// feedRing returns the size of each ring of a feed. Together they take no more than the budget, unless there are very many.
-// The largest holds a fifth of a second of 100,000 timed waits a second.
-func feedRing(cpus int) int {
-	const largest, budget = 16 << 20, 64 << 20
-	size := largest
-	for size > largestRing && size*cpus > budget {
+// feedRingSize returns the size of each ring of a feed, for the number of CPUs cpus. Together the rings stay within budget, unless there
+// are very many. The largest holds a fifth of a second of 100,000 timed waits a second.
+func feedRingSize(cpus int) int {
+	const maxSize, budget = 16 << 20, 64 << 20
+	size := maxSize
+	for size > maxRingSize && size*cpus > budget {
 		size /= 2
 	}
 	return size
 }
 
-// wakeRing returns the size of a ring of wake-ups from other CPUs. Only signals and locks bring those, unless timers do,
-// or other tasks' get through.
-func (f filters) wakeRing() int {
-	if f.RemoteTimers || !f.sameNumbers {
-		return usualRing
+// wakeRingSize returns the size of a ring of wake-ups from other CPUs. Only signals and locks cause those, so a small ring will do, unless
+// timers fire on other CPUs or the filter lets other tasks' wake-ups through.
+func (f filters) wakeRingSize() int {
+	if f.RemoteTimers || !f.sameTIDs {
+		return defaultRingSize
 	}
-	return smallestRing
+	return minRingSize
 }
 
-// mapRings gives the rings their memory, and less if that much cannot be locked.
+// mapRings maps size bytes for each measured CPU's ring, and wakeSize for each wake ring. It halves size until the memory can be locked.
 func (r *Recorder) mapRings(size, wakeSize int) error {
-	least := max(smallestRing, os.Getpagesize())
+	minSize := max(minRingSize, os.Getpagesize())
 	for {
-		err := errors.Join(mapEach(r.rings, size), mapEach(r.wakeRings, max(min(wakeSize, size), least)))
+		err := errors.Join(mapEach(r.rings, size), mapEach(r.wakeRings, max(min(wakeSize, size), minSize)))
 		if err == nil {
 			break
 		}
-		if errUnmap := r.unmapRings(); errUnmap != nil || size/2 < least {
+		if errUnmap := r.unmapRings(); errUnmap != nil || size/2 < minSize {
 			return fmt.Errorf("no memory can be locked for the trace (raise ulimit -l): %w", errors.Join(err, errUnmap))
 		}
 		size /= 2
 	}
-	if size < usualRing {
-		r.note("The trace holds %d kB for each CPU, not %d kB, because little memory can be locked; raise ulimit -l.", size>>10, usualRing>>10)
+	if size < defaultRingSize {
+		r.noteMissing("The trace holds %d kB for each CPU, not %d kB, because little memory can be locked; raise ulimit -l.",
+			size>>10, defaultRingSize>>10)
 	}
 	return nil
 }

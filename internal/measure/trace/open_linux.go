@@ -20,7 +20,7 @@ const (
 	bitWriteBackward  = 1 << 27    // of perf_event_attr's flags
 )
 
-// Open starts to record. It fails only if not even task switches and wake-ups can be had; Missing tells of anything less.
+// Open starts to record. It fails only if task switches and wake-ups cannot be recorded; Missing lists anything else that is left out.
 func Open(o Options) (*Recorder, error) {
 	if len(o.Threads) != len(o.CPUs) && !o.Feed {
 		return nil, fmt.Errorf("tracing %d CPUs needs as many threads, not %d", len(o.CPUs), len(o.Threads))
@@ -44,11 +44,11 @@ func Open(o Options) (*Recorder, error) {
 	for _, g := range all {
 		points = append(points, g.points...)
 	}
-	defer claim(tracefs.FS(), o.CPUs[0], points)()
+	defer preopen(tracefs.FS(), o.CPUs[0], points)()
 	if o.Stacks {
 		r.symbols, err = loadSymbols()
 		if err != nil {
-			r.note("Kernel stacks are not recorded: %v.", err)
+			r.noteMissing("Kernel stacks are not recorded: %v.", err)
 		}
 	}
 	if err := open(tracefs.FS(), o); err != nil {
@@ -57,7 +57,7 @@ func Open(o Options) (*Recorder, error) {
 	for _, g := range all {
 		err := r.openGroup(tracefs.FS(), g)
 		if err != nil && (!g.optional || !errors.Is(err, fs.ErrNotExist)) {
-			r.note("The trace leaves out %s: %v.", g.what, err)
+			r.noteMissing("The trace leaves out %s: %v.", g.what, err)
 		}
 	}
 	if !slices.ContainsFunc(r.rings[0].sources, func(s source) bool { return s.stack }) {
@@ -69,23 +69,23 @@ func Open(o Options) (*Recorder, error) {
 	return r, nil
 }
 
-func (r *Recorder) note(format string, args ...any) {
+func (r *Recorder) noteMissing(format string, args ...any) {
 	r.missing = append(r.missing, fmt.Sprintf(format, args...))
 }
 
 // openScheduler makes the rings, with the switches and the wake-ups.
 func (r *Recorder) openScheduler(tracefs fs.FS, o Options) error {
 	var namespace unix.Stat_t
-	sameNumbers := unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino == firstPIDNamespace
+	sameTIDs := unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino == firstPIDNamespace
 	for i, thread := range o.Threads {
-		g := &ring{cpu: o.CPUs[i], thread: int32(thread), lean: o.Lean && isX86(runtime.GOARCH)}
-		if sameNumbers {
-			g.self = g.thread
+		g := &ring{cpu: o.CPUs[i], localTID: int32(thread), noTimerEntries: o.Lean && isX86(runtime.GOARCH)}
+		if sameTIDs {
+			g.globalTID = g.localTID
 		}
 		r.rings = append(r.rings, g)
 	}
-	f := filters{Options: o, sameNumbers: sameNumbers}
-	if err := r.ownRings(tracefs, r.rings, switches, f.switches); err != nil {
+	f := filters{Options: o, sameTIDs: sameTIDs}
+	if err := r.openRingOwners(tracefs, r.rings, switches, f.switches); err != nil {
 		return err
 	}
 	if r.sleeps {
@@ -94,22 +94,22 @@ func (r *Recorder) openScheduler(tracefs fs.FS, o Options) error {
 				r.wakeRings = append(r.wakeRings, &ring{cpu: cpu})
 			}
 		}
-		if err := r.ownRings(tracefs, r.wakeRings, wakeUps, f.remoteWakes); err != nil {
+		if err := r.openRingOwners(tracefs, r.wakeRings, wakeUps, f.remoteWakes); err != nil {
 			return err
 		}
 	}
-	if err := r.mapRings(largestRing, f.wakeRing()); err != nil || !r.sleeps {
+	if err := r.mapRings(maxRingSize, f.wakeRingSize()); err != nil || !r.sleeps {
 		return err
 	}
 	fds, err := r.openTracepoint(tracefs, r.rings, wakeUps, f.localWakes)
 	if err != nil {
 		return err
 	}
-	return r.join(fds)
+	return r.redirectToRings(fds)
 }
 
-// ownRings opens the tracepoint whose descriptors own some rings.
-func (r *Recorder) ownRings(tracefs fs.FS, rings []*ring, t tracepoint, filter func(*ring) string) error {
+// openRingOwners opens t on the CPU of each of rings, and makes that descriptor the owner of the ring's buffer.
+func (r *Recorder) openRingOwners(tracefs fs.FS, rings []*ring, t tracepoint, filter func(*ring) string) error {
 	fds, err := r.openTracepoint(tracefs, rings, t, filter)
 	for i, fd := range fds {
 		rings[i].fd = fd
@@ -117,12 +117,12 @@ func (r *Recorder) ownRings(tracefs fs.FS, rings []*ring, t tracepoint, filter f
 	return err
 }
 
-// openGroup adds a group to the ring of every measured CPU, or to none.
+// openGroup adds the tracepoints of g to the ring of every measured CPU. On an error it adds none.
 func (r *Recorder) openGroup(tracefs fs.FS, g group) (err error) {
 	start, sources := len(r.fds), len(r.rings[0].sources)
 	defer func() {
 		if err != nil {
-			release(r.fds[start:])
+			closeInBackground(r.fds[start:])
 			r.fds = r.fds[:start]
 			for _, ring := range r.rings {
 				ring.sources = ring.sources[:sources]
@@ -137,11 +137,11 @@ func (r *Recorder) openGroup(tracefs fs.FS, g group) (err error) {
 	if err := checkSpareFiles(r.fds[start:], len(r.rings)); err != nil {
 		return err
 	}
-	return r.join(r.fds[start:])
+	return r.redirectToRings(r.fds[start:])
 }
 
-// join sends events to the rings of the measured CPUs. Their descriptors are in the order of those, as many times over as need be.
-func (r *Recorder) join(fds []int) error {
+// redirectToRings sends the events of fds to the rings of the measured CPUs. fds are in the order of r.rings, repeated for each tracepoint.
+func (r *Recorder) redirectToRings(fds []int) error {
 	for i, fd := range fds {
 		if err := unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, r.rings[i%len(r.rings)].fd); err != nil {
 			return fmt.Errorf("joining the CPU's ring: %w", err)
@@ -150,7 +150,7 @@ func (r *Recorder) join(fds []int) error {
 	return nil
 }
 
-// checkSpareFiles fails if these new descriptors come near the limit. The kernel hands out the lowest that is free.
+// checkSpareFiles fails if any of fds comes near RLIMIT_NOFILE. The kernel hands out the lowest free descriptor.
 func checkSpareFiles(fds []int, cpus int) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
@@ -164,7 +164,7 @@ func checkSpareFiles(fds []int, cpus int) error {
 	return nil
 }
 
-// openTracepoint opens a tracepoint on the CPU of each ring.
+// openTracepoint opens t on the CPU of each of rings, with the expression that filter returns for that ring.
 func (r *Recorder) openTracepoint(tracefs fs.FS, rings []*ring, t tracepoint, filter func(*ring) string) (fds []int, err error) {
 	config, layout, err := readFormat(tracefs, t)
 	if err != nil {
@@ -189,7 +189,7 @@ func (r *Recorder) openTracepoint(tracefs fs.FS, rings []*ring, t tracepoint, fi
 	return fds, nil
 }
 
-// attributes asks for the least that decode needs.
+// attributes returns a perf_event_attr that asks for only what decode needs. config is the tracepoint's ID.
 func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 	a := &unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_TRACEPOINT,
@@ -198,13 +198,13 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 		Sample:      1, // every event; at this period the kernel does not throttle a tracepoint
 		Sample_type: unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_TIME,
 		Bits:        bitWriteBackward | unix.PerfBitUseClockID | unix.PerfBitWatermark | unix.PerfBitExcludeCallchainUser,
-		Wakeup:      math.MaxInt32, // bytes; the kernel lowers it to the ring's size, so it raises one irq_work a lap
+		Wakeup:      math.MaxInt32, // bytes; the kernel lowers it to the ring's size, so it raises one irq_work for each wrap
 		Clockid:     unix.CLOCK_MONOTONIC,
 	}
 	if s.hasThread() {
 		a.Sample_type |= unix.PERF_SAMPLE_TID
 	}
-	if s.arrivals {
+	if s.switchIns {
 		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll
 	}
 	if len(s.layout) > 0 {

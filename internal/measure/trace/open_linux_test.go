@@ -25,7 +25,7 @@ func now() int64 {
 	return t.Nano()
 }
 
-func nap(d time.Duration) {
+func nanosleep(d time.Duration) {
 	t := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&t, nil)
 }
@@ -60,7 +60,7 @@ func checkSleeps(t *testing.T, r *Recorder) {
 	t.Helper()
 	from := now()
 	for range 10 {
-		nap(time.Millisecond)
+		nanosleep(time.Millisecond)
 	}
 	events, since := r.Read(0, Span{from, math.MaxInt64})
 	if since > from {
@@ -138,15 +138,15 @@ func TestInAPIDNamespace(t *testing.T) {
 	}
 }
 
-func TestAStormWrapsTheRing(t *testing.T) {
+func TestAnEventStormWrapsTheRing(t *testing.T) {
 	r := traceThisThread(t, Options{})
 	from := now()
-	for -r.rings[0].head() < 2*largestRing && now()-from < int64(20*time.Second) {
-		nap(time.Microsecond)
+	for -r.rings[0].head() < 2*maxRingSize && now()-from < int64(20*time.Second) {
+		nanosleep(time.Microsecond)
 	}
 	events, since := r.Read(0, Span{from, math.MaxInt64})
 	if since <= from || since == math.MaxInt64 || len(events) < 1000 {
-		t.Fatalf("%d events, whole since %d ns after the start", len(events), since-from)
+		t.Fatalf("%d events, complete since %d ns after the start", len(events), since-from)
 	}
 	end := now()
 	for _, e := range events {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 )
 
-// Open fails: only Linux keeps this record.
+// Open fails, because tracing needs Linux.
 func Open(Options) (*Recorder, error) {
 	return nil, fmt.Errorf("tracing needs Linux: %w", errors.ErrUnsupported)
 }

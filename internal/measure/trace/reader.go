@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	usualEvents = 4096     // half a megabyte
-	maxEvents   = 64 << 10 // what a storm of interrupts gives in a fifth of a second
-	maxFrames   = 64 << 10 // 512 kB of stacks
+	initialEvents = 4096     // half a megabyte
+	maxEvents     = 64 << 10 // what a storm of interrupts gives in a fifth of a second
+	maxFrames     = 64 << 10 // 512 kB of stacks
 
-	// handlerEvents before a span show every handler that is under way as it begins.
+	// handlerEvents is how many events before a span are enough to show every handler that is under way as the span begins.
 	handlerEvents = 16
 )
 
@@ -22,79 +22,80 @@ type reader struct {
 	wakes  []int64 // the times of the thread's wake-ups from other CPUs
 }
 
-// read does what Recorder.Read promises. Without context, the thread is known to have its CPU as each span begins.
-func (r *reader) read(g *ring, wakeRings []*ring, spans []Span, context bool) (events []Event, since int64) {
+// read implements Recorder.Read. If withContext is false, the thread is known to have its CPU as each span begins, so the events before the
+// spans are not needed.
+func (r *reader) read(g *ring, wakeRings []*ring, spans []Span, withContext bool) (events []Event, since int64) {
 	if r.events == nil {
-		r.events = make([]Event, 0, usualEvents)
+		r.events = make([]Event, 0, initialEvents)
 	}
 	r.events = r.events[:0]
 	r.frames = r.frames[:0]
-	since = r.readRing(g, spans, context)
+	since = r.readRing(g, spans, withContext)
 	slices.Reverse(r.events)
 	sortByTime(r.events)
 	if len(r.events) > 0 && len(wakeRings) > 0 {
-		since = max(since, r.readWakes(wakeRings, g.self, r.events[0].Time))
-		r.mergeWakes(g.self, spans)
+		since = max(since, r.readWakes(wakeRings, g.globalTID, r.events[0].Time))
+		r.mergeWakes(g.globalTID, spans)
 	}
 	fillTasks(r.events)
 	matchExits(r.events)
 	return r.events, since
 }
 
-func (r *reader) walk(g *ring) walk {
-	return walk{ring: g, chunk: r.chunk[:], head: g.head(), oldest: math.MaxInt64}
+func (r *reader) iterate(g *ring) iterator {
+	return iterator{ring: g, chunk: r.chunk[:], head: g.head(), oldest: math.MaxInt64}
 }
 
-// since returns the time from which a walk that could go no further has seen everything.
-func (w *walk) since() int64 {
-	if w.exhausted {
+// completeSince returns the time from which an iterator that has stopped has seen every record.
+func (iter *iterator) completeSince() int64 {
+	if iter.exhausted {
 		return math.MinInt64
 	}
-	return w.oldest
+	return iter.oldest
 }
 
-// A lead is what is still needed from before a span.
-type lead struct {
-	events   int  // of any kind
-	switches int  // two show who has the CPU, and whom the scheduler chose that over
-	sleep    bool // the thread's own last switch
+// A spanContext counts the events from before a span that are still needed to tell the state at its start.
+type spanContext struct {
+	events        int  // of any kind
+	switches      int  // two show which task has the CPU, and which it replaced
+	samplerSwitch bool // the sampling thread's last switch off the CPU
 }
 
-func (l lead) wants(kind Kind) bool {
-	return l.events > 0 || (kind == Switch && (l.switches > 0 || l.sleep)) || (kind == Wake && l.sleep)
+func (c spanContext) wants(kind Kind) bool {
+	return c.events > 0 || (kind == Switch && (c.switches > 0 || c.samplerSwitch)) || (kind == Wake && c.samplerSwitch)
 }
 
-// take reports whether an event that the lead wants is needed.
-func (l *lead) take(e *Event, self int32) (needed bool) {
-	needed = l.events > 0 || e.Kind == Wake
-	l.events = max(l.events-1, 0)
+// take counts e, whose kind wants has accepted, and reports whether to keep it. samplerTID is the sampling thread, or 0 if unknown.
+func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
+	needed = c.events > 0 || e.Kind == Wake
+	c.events = max(c.events-1, 0)
 	if e.Kind != Switch {
 		return needed
 	}
-	own := self != 0 && e.Current.TID == self
-	needed = needed || own || l.switches > 0
-	l.switches = max(l.switches-1, 0)
-	l.sleep = l.sleep && !own
+	isSampler := samplerTID != 0 && e.Current.TID == samplerTID
+	needed = needed || isSampler || c.switches > 0
+	c.switches = max(c.switches-1, 0)
+	c.samplerSwitch = c.samplerSwitch && !isSampler
 	return needed
 }
 
-// readRing decodes the spans and their leads, newest first. Between them it reads only each record's time.
-func (r *reader) readRing(g *ring, spans []Span, context bool) (since int64) {
-	w := r.walk(g)
+// readRing decodes the spans and their contexts, newest first. Between them it reads only each record's time.
+func (r *reader) readRing(g *ring, spans []Span, withContext bool) (since int64) {
+	iter := r.iterate(g)
 	if len(spans) > 0 {
-		w.offset = g.skipTo(w.head, spans[len(spans)-1].To)
+		iter.offset = g.skipTo(iter.head, spans[len(spans)-1].To)
 	}
-	var before lead
-	for len(spans) > 0 || before != (lead{}) {
-		since = w.oldest
-		s, time, record, ok := w.next()
+	var before spanContext
+	for len(spans) > 0 || before != (spanContext{}) {
+		since = iter.oldest
+		s, time, record, ok := iter.next()
 		if !ok {
-			return w.since()
+			return iter.completeSince()
 		}
 		for len(spans) > 0 && time < spans[len(spans)-1].From {
 			spans = spans[:len(spans)-1]
-			if context {
-				before = lead{events: handlerEvents, switches: 2, sleep: !g.everyone}
+			if withContext {
+				before = spanContext{events: handlerEvents, switches: 2, samplerSwitch: !g.allThreads}
 			}
 		}
 		within := len(spans) > 0 && time <= spans[len(spans)-1].To
@@ -105,16 +106,16 @@ func (r *reader) readRing(g *ring, spans []Span, context bool) (since int64) {
 		if len(r.events) >= maxEvents || !r.decode(g, s, record, &e) {
 			return since
 		}
-		if before.take(&e, g.self) || within {
+		if before.take(&e, g.globalTID) || within {
 			r.add(g, &e)
 		}
 	}
 	return math.MinInt64
 }
 
-// add keeps an event, which is older than those before it.
+// add appends e, which is older than the events so far, unless it is another thread's wake-up.
 func (r *reader) add(g *ring, e *Event) {
-	if e.Kind == Wake && g.self != 0 && e.Next.TID != g.self {
+	if e.Kind == Wake && g.globalTID != 0 && e.Next.TID != g.globalTID {
 		return
 	}
 	var later Event
@@ -122,21 +123,22 @@ func (r *reader) add(g *ring, e *Event) {
 		later = r.events[len(r.events)-1]
 	}
 	r.events = append(r.events, *e)
-	if g.lean && e.Kind == Wake && later.Kind == Exit && later.Of == TimerEnter { // it shows that the timer's interrupt was under way
+	// A wake-up just before the timer's exit shows that the timer's interrupt was under way.
+	if g.noTimerEntries && e.Kind == Wake && later.Kind == Exit && later.Of == TimerEnter {
 		r.events = append(r.events, Event{Time: e.Time, Kind: TimerEnter})
 	}
 }
 
-// readWakes finds when other CPUs have woken a thread, from a time on.
+// readWakes sets r.wakes to the times, from the time from on, at which other CPUs have woken thread.
 func (r *reader) readWakes(rings []*ring, thread int32, from int64) (since int64) {
 	r.wakes = r.wakes[:0]
 	since = math.MinInt64
 	for _, g := range rings {
-		for w := r.walk(g); w.oldest >= from; {
+		for iter := r.iterate(g); iter.oldest >= from; {
 			var e Event
-			s, _, record, ok := w.next()
+			s, _, record, ok := iter.next()
 			if !ok || !r.decode(g, s, record, &e) {
-				since = max(since, w.since())
+				since = max(since, iter.completeSince())
 				break
 			}
 			if e.Next.TID == thread && e.Time >= from {
@@ -148,7 +150,7 @@ func (r *reader) readWakes(rings []*ring, thread int32, from int64) (since int64
 	return since
 }
 
-// mergeWakes puts among the events each wake-up that lies in a span, or is the last before one.
+// mergeWakes inserts into r.events each of r.wakes that lies in a span, or is the last before one.
 func (r *reader) mergeWakes(thread int32, spans []Span) {
 	needed := r.wakes[:0]
 	for i, time := range r.wakes {
@@ -159,13 +161,13 @@ func (r *reader) mergeWakes(thread int32, spans []Span) {
 			needed = append(needed, time)
 		}
 	}
-	own := len(r.events)
-	r.events = slices.Grow(r.events, len(needed))[:own+len(needed)]
+	unmerged := len(r.events)
+	r.events = slices.Grow(r.events, len(needed))[:unmerged+len(needed)]
 	for to := len(r.events) - 1; len(needed) > 0; to-- {
 		newest := needed[len(needed)-1]
-		if own > 0 && r.events[own-1].Time >= newest {
-			own--
-			r.events[to] = r.events[own]
+		if unmerged > 0 && r.events[unmerged-1].Time >= newest {
+			unmerged--
+			r.events[to] = r.events[unmerged]
 		} else {
 			r.events[to] = Event{Time: newest, Kind: Wake, Next: Task{TID: thread}, Remote: true}
 			needed = needed[:len(needed)-1]

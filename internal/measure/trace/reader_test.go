@@ -11,8 +11,8 @@ const testThread = 5
 
 func (g *testRing) wake(time, tid uint64) { g.put(sample(6, time, 12, tid)) }
 
-// change writes a switch. Its payload follows four bytes of length, so a field at an offset of 24 is in the upper half of a word.
-func (g *testRing) change(time, from, to uint64) {
+// taskSwitch writes a switch. Its payload follows four bytes of length, so a field at offset 24 is in the upper half of a word.
+func (g *testRing) taskSwitch(time, from, to uint64) {
 	g.put(sample(2, 0, time, 68, 0, 0, from<<32, 0, 0, 0, to<<32, 0))
 }
 
@@ -27,20 +27,20 @@ func wakesOf(events []Event) (text []string) {
 
 func TestWakeUpsAreFoundOnAnyCPU(t *testing.T) {
 	own, first, second := newTestRing(), newTestRing(), newTestRing()
-	own.self = testThread
-	own.change(100, testThread, 7)
+	own.globalTID = testThread
+	own.taskSwitch(100, testThread, 7)
 	first.wake(110, testThread) // an earlier one than the last before the span
 	own.wake(120, 6)            // another thread's
 	second.wake(150, testThread)
 	first.wake(210, 6)
 	first.wake(220, testThread)
 	own.wake(250, testThread)
-	own.change(260, 7, testThread)
+	own.taskSwitch(260, 7, testThread)
 	second.wake(400, testThread) // after the span
 	var r reader
 	events, since := r.read(&own.ring, []*ring{&first.ring, &second.ring}, []Span{{200, 300}}, true)
 	if !slices.Equal(wakesOf(events), []string{"150 true", "220 true", "250 false"}) || since != math.MinInt64 {
-		t.Errorf("%q, whole since %d", wakesOf(events), since)
+		t.Errorf("%q, complete since %d", wakesOf(events), since)
 	}
 
 	for range testRingSize / 16 {
@@ -48,16 +48,16 @@ func TestWakeUpsAreFoundOnAnyCPU(t *testing.T) {
 	}
 	_, since = r.read(&own.ring, []*ring{&second.ring}, []Span{{200, 300}}, true)
 	if since != 500 {
-		t.Errorf("with the other CPU's ring overwritten, it is whole since %d", since)
+		t.Errorf("with the other CPU's ring overwritten, it is complete since %d", since)
 	}
 }
 
-func TestOnlyTheSpansAndTheirLeadsAreDecoded(t *testing.T) {
+func TestOnlyTheSpansAndTheirContextsAreDecoded(t *testing.T) {
 	g := newTestRing()
-	g.self = testThread
-	g.change(1, testThread, 7)
+	g.globalTID = testThread
+	g.taskSwitch(1, testThread, 7)
 	for time := uint64(2); time < 150; time++ {
-		g.change(time, 7+time%2, 8-time%2)
+		g.taskSwitch(time, 7+time%2, 8-time%2)
 	}
 	var r reader
 	events, since := r.read(&g.ring, nil, []Span{{50, 52}, {100, 101}}, true)
@@ -72,7 +72,7 @@ func TestOnlyTheSpansAndTheirLeadsAreDecoded(t *testing.T) {
 		got = append(got, e.Time)
 	}
 	if !slices.Equal(got, want) || since != math.MinInt64 {
-		t.Errorf("%v, whole since %d", got, since)
+		t.Errorf("%v, complete since %d", got, since)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 type Options struct {
 	CPUs     []int
 	Threads  []int // the sampling thread on each of those CPUs, as gettid numbers it
-	RealTime bool  // they all are
-	// Wakers are the CPUs from which a thread can be woken: all that are online. None is for threads that never sleep.
+	RealTime bool  // all of Threads are real-time
+	// Wakers are the CPUs from which a thread can be woken: all that are online. Leave it empty for threads that never sleep.
 	Wakers []int
 	// RemoteTimers says that the threads' timers may fire on other CPUs, as those of a nohz_full CPU do.
 	RemoteTimers bool
@@ -33,10 +33,10 @@ type Options struct {
 type Recorder struct {
 	rings     []*ring // one for each measured CPU
 	wakeRings []*ring // one for each CPU that can wake a thread on another
-	sleeps    bool    // the threads do
+	sleeps    bool    // the sampling threads sleep between samples
 	reader    reader
-	feed      *feed    // nil without Options.Feed
-	symbols   *symbols // nil without stacks
+	feed      *feed        // nil without Options.Feed
+	symbols   *symbolTable // nil without stacks
 	missing   []string
 	fds       []int
 }
@@ -52,26 +52,26 @@ func (r *Recorder) Self(i int) int32 {
 	if i >= len(r.rings) {
 		return 0
 	}
-	return r.rings[i].self
+	return r.rings[i].globalTID
 }
 
-// A Span is a stretch of time, with both its ends.
+// A Span is a time interval that includes both its ends.
 type Span struct{ From, To int64 }
 
-// Read returns, oldest first, the events of CPUs[i] in some spans, which are in order. Before each span come enough
-// events to tell the state of the CPU and of its thread. The thread's wake-ups are among them, whichever CPU made them.
+// Read returns, oldest first, the events of CPUs[i] in spans, which must be in order. Before each span come enough events to tell the state
+// of the CPU and of its thread. The thread's wake-ups are among them, whichever CPU made them.
 //
-// The record is whole from since, which is math.MinInt64 if nothing was cut off, and math.MaxInt64
-// if nothing could be read. The next Read, of any CPU, reuses the slice.
+// The events are complete from since, which is math.MinInt64 if nothing was cut off, and math.MaxInt64 if nothing could be read. The next
+// Read, of any CPU, reuses the slice.
 func (r *Recorder) Read(i int, spans ...Span) (events []Event, since int64) {
 	if i >= len(r.rings) {
 		return nil, math.MaxInt64
 	}
 	// A thread that never sleeps has its CPU as each gap begins, but for the first, which may begin as the window opens.
 	g := r.rings[i]
-	context := r.sleeps || !g.read
-	g.read = true
-	return r.reader.read(g, r.wakeRings, spans, context)
+	withContext := r.sleeps || !g.wasRead
+	g.wasRead = true
+	return r.reader.read(g, r.wakeRings, spans, withContext)
 }
 
 // ReadTasks is Read for spans that need not begin with the thread on its CPU, even if it never sleeps.
@@ -82,18 +82,18 @@ func (r *Recorder) ReadTasks(i int, spans ...Span) (events []Event, since int64)
 	return r.reader.read(r.rings[i], nil, spans, true)
 }
 
-// Function names the kernel function that an interrupt with this stack broke into. It is "" for user mode, or if unknown.
+// Function returns the kernel function that was running when the interrupt with this stack came. It is "" for user mode, or if unknown.
 func (r *Recorder) Function(stack []uint64) string {
 	if r.symbols == nil {
 		return ""
 	}
-	return r.symbols.interrupted(stack)
+	return r.symbols.interruptedFunction(stack)
 }
 
-// Functions names all of the stack that the interrupt broke into, innermost first.
+// Functions returns all the functions of stack that the interrupt interrupted, innermost first.
 func (r *Recorder) Functions(stack []uint64) []string {
 	if r.symbols == nil {
 		return nil
 	}
-	return r.symbols.below(stack)
+	return r.symbols.interruptedFunctions(stack)
 }

@@ -11,16 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// highestUpstream is that of kernel.perf_event_paranoid. Debian and Ubuntu add levels that CAP_PERFMON does not pass.
-const highestUpstream = 2
+// maxUpstreamParanoid is the highest kernel.perf_event_paranoid of the upstream kernel. Debian and Ubuntu add levels that CAP_PERFMON does
+// not pass.
+const maxUpstreamParanoid = 2
 
-// withRemedy adds to an error what would let the trace be opened.
+// withRemedy adds to err what the user can do so that the trace opens.
 func withRemedy(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		text, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid") // without it, the usual remedy stands
 		paranoid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-		if paranoid > highestUpstream && hasPerfmon() { // the privilege is there, so this must not be taken for the usual lack of it
+		if paranoid > maxUpstreamParanoid && hasPerfmon() { // the privilege is there, so this must not be taken for the usual lack of it
 			return fmt.Errorf("%s; %s", err.Error(), permissionRemedy(paranoid))
 		}
 		return fmt.Errorf("%w; %s", err, permissionRemedy(paranoid))
@@ -37,9 +38,9 @@ func hasPerfmon() bool {
 }
 
 func permissionRemedy(paranoid int) string {
-	if paranoid > highestUpstream {
+	if paranoid > maxUpstreamParanoid {
 		return fmt.Sprintf("kernel.perf_event_paranoid is %d, so CAP_PERFMON is not enough: "+
-			"run as root or with CAP_SYS_ADMIN, or set it to %d", paranoid, highestUpstream)
+			"run as root or with CAP_SYS_ADMIN, or set it to %d", paranoid, maxUpstreamParanoid)
 	}
 	return "run as root, and in a container add the capability SYS_ADMIN"
 }

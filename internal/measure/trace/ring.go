@@ -13,10 +13,10 @@ const (
 	// that write. So this many bytes at the oldest end, enough for hundreds of records, are never trusted.
 	guardSize = 16 << 10
 
-	chunkSize = 4 << 10 // bytes copied between two looks at the head; the longest record is about a quarter of it
+	chunkSize = 4 << 10 // bytes copied between two reads of the head; the longest record is about a quarter of it
 )
 
-// A ring is one CPU's record. The kernel writes it backwards: the newest record is at the head, and older ones follow.
+// A ring is one CPU's perf ring buffer. The kernel writes it backwards: the newest record is at the head, and older ones follow.
 type ring struct {
 	cpu     int
 	fd      int           // of the event that owns it
@@ -25,36 +25,36 @@ type ring struct {
 	words   []uint64      // a power of two of them
 	sources []source
 	fence   atomic.Uint32
-	places  []place // some of its records, the oldest first; only a feed has them
+	index   []indexEntry // the positions of some records, the oldest first; only a feed has them
 
-	thread   int32 // the sampler, as this process's namespace numbers it
-	self     int32 // the sampler, as Task.TID numbers it
-	read     bool  // it has been read before
-	everyone bool  // it has no one thread, and keeps the wake-ups of all
-	lean     bool  // it has the timer's exits, and not its entries
+	localTID       int32 // the sampler, as this process's namespace numbers it
+	globalTID      int32 // the sampler, as Task.TID numbers it
+	wasRead        bool  // it has been read before
+	allThreads     bool  // it has no sampling thread, and keeps the wake-ups of all threads
+	noTimerEntries bool  // it has the timer's exits, and not its entries
 }
 
-// A place is where a record lies, as the head was once it had been written.
-type place struct {
+// An indexEntry locates a record: head is the ring's head as it was once the record had been written.
+type indexEntry struct {
 	head uint64
 	time int64
 }
 
-// skipTo returns how far past the head a walk can begin, and still meet every record up to a time.
+// skipTo returns how far past head an iterator can begin, and still meet every record up to time.
 func (g *ring) skipTo(head uint64, time int64) (offset uint64) {
-	i := sort.Search(len(g.places), func(i int) bool { return g.places[i].time > time })
-	if i+1 >= len(g.places) { // one further, as records can be slightly out of order
+	i := sort.Search(len(g.index), func(i int) bool { return g.index[i].time > time })
+	if i+1 >= len(g.index) { // one further, as records can be slightly out of order
 		return 0
 	}
-	return g.places[i+1].head - head
+	return g.index[i+1].head - head
 }
 
-// copyOut fills chunk from the given number of bytes past head, and returns the part that the kernel has not overwritten.
+// copyOut fills chunk from offset bytes past head, and returns the part that the kernel has not overwritten.
 func (g *ring) copyOut(chunk []byte, head, offset uint64) []byte {
 	all := unsafe.Slice((*byte)(unsafe.Pointer(&g.words[0])), len(g.words)*wordSize)
 	copied := copy(chunk, all[(head+offset)&uint64(len(all)-1):])
 	copy(chunk[copied:], all)
-	g.fence.Add(1) // keeps the copy ahead of the second look at the head, which on arm64 it need not be
+	g.fence.Add(1) // keeps the copy before the second read of the head; arm64 could reorder them
 	trusted := uint64(len(all) - guardSize)
 	written := head - g.head()
 	if written >= trusted || offset >= trusted-written {
@@ -63,36 +63,36 @@ func (g *ring) copyOut(chunk []byte, head, offset uint64) []byte {
 	return chunk[:min(uint64(len(chunk)), trusted-written-offset)]
 }
 
-// A walk goes through a ring's records, newest first.
-type walk struct {
+// An iterator goes through a ring's records, newest first.
+type iterator struct {
 	ring         *ring
 	chunk        []byte // to copy into
 	head, offset uint64
 	rest         []byte
 
-	oldest    int64 // the time of the last record given
+	oldest    int64 // the time of the last record returned
 	exhausted bool  // it has passed the first record ever written
 }
 
-// next returns a record's source, its time and all its bytes. It reports false at the end, and at any record but a sound sample.
-func (w *walk) next() (s *source, time int64, record []byte, ok bool) {
-	if w.head+w.offset == 0 {
-		w.exhausted = true
+// next returns a record's source, its time and all its bytes. It reports false at the end, and at any record that peek rejects.
+func (iter *iterator) next() (s *source, time int64, record []byte, ok bool) {
+	if iter.head+iter.offset == 0 {
+		iter.exhausted = true
 		return nil, 0, nil, false
 	}
-	if !startsWithRecord(w.rest) {
-		w.rest = w.ring.copyOut(w.chunk, w.head, w.offset)
+	if !startsWithRecord(iter.rest) {
+		iter.rest = iter.ring.copyOut(iter.chunk, iter.head, iter.offset)
 	}
-	if !startsWithRecord(w.rest) {
+	if !startsWithRecord(iter.rest) {
 		return nil, 0, nil, false
 	}
-	size := recordSize(w.rest)
-	record = w.rest[:size]
-	w.rest = w.rest[size:]
-	w.offset += uint64(size)
-	s, time, ok = w.ring.peek(record)
+	size := recordSize(iter.rest)
+	record = iter.rest[:size]
+	iter.rest = iter.rest[size:]
+	iter.offset += uint64(size)
+	s, time, ok = iter.ring.peek(record)
 	if ok {
-		w.oldest = time
+		iter.oldest = time
 	}
 	return s, time, record, ok
 }

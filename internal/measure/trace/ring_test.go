@@ -13,7 +13,7 @@ import (
 
 const testRingSize = 32 << 10
 
-var always = []Span{{From: 0, To: math.MaxInt64}}
+var allTime = []Span{{From: 0, To: math.MaxInt64}}
 
 // A testRing is written as the kernel writes. Its sources have the IDs 1 to 6.
 type testRing struct {
@@ -23,7 +23,7 @@ type testRing struct {
 }
 
 func newTestRing() *testRing {
-	g := &testRing{ring: ring{thread: -1}}
+	g := &testRing{ring: ring{localTID: -1}}
 	g.words = make([]uint64, testRingSize/wordSize)
 	g.head = func() uint64 { return g.position }
 	g.sources = []source{
@@ -76,7 +76,7 @@ func TestAReadBesideTheWriterGivesOnlyWholeRecords(t *testing.T) {
 			}
 			return published
 		}
-		events, since := r.read(&g.ring, nil, always, true)
+		events, since := r.read(&g.ring, nil, allTime, true)
 		for i, e := range events {
 			want := newest - int64(len(events)-1-i)
 			if e.Time != want || !slices.Equal(e.Stack, slices.Repeat([]uint64{uint64(want)}, int(want%7))) {
@@ -84,10 +84,10 @@ func TestAReadBesideTheWriterGivesOnlyWholeRecords(t *testing.T) {
 			}
 		}
 		if int64(len(events)) < newest && since <= newest-int64(len(events)) {
-			t.Fatalf("%d of %d records are called whole since %d", len(events), newest, since)
+			t.Fatalf("%d of %d records are called complete since %d", len(events), newest, since)
 		}
 		if during == 0 && newest < 200 && since != math.MinInt64 {
-			t.Fatalf("a ring that is not full is whole only since %d", since)
+			t.Fatalf("a ring that is not full is complete only since %d", since)
 		}
 	})
 }
@@ -97,7 +97,7 @@ func TestReadAllocatesNothing(t *testing.T) {
 	g := newTestRing()
 	g.tick(100)
 	g.put(sample(2, 0, 101, 68, 0, 0, 0, 0, 0, 0, 0, 0))
-	allocations := testing.AllocsPerRun(10, func() { r.read(&g.ring, nil, always, true) })
+	allocations := testing.AllocsPerRun(10, func() { r.read(&g.ring, nil, allTime, true) })
 	if allocations != 0 || len(r.events) != 101 {
 		t.Errorf("%v allocations for %d events", allocations, len(r.events))
 	}
@@ -113,7 +113,7 @@ func FuzzRead(f *testing.F) {
 		g := newTestRing()
 		g.position = uint64(start) * wordSize
 		g.put(b)
-		events, _ := r.read(&g.ring, nil, always, true)
+		events, _ := r.read(&g.ring, nil, allTime, true)
 		const smallestRecord = 3 * wordSize
 		if len(events) > len(b)/smallestRecord+1 {
 			t.Fatalf("%d events from %d bytes", len(events), len(b))

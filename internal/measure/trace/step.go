@@ -2,26 +2,26 @@ package trace
 
 import "encoding/binary"
 
-// An Act is what a Step records.
-type Act uint8
+// A StepKind is what a Step records.
+type StepKind uint8
 
-// The acts. Every Step has Time and CPU. The fields that its act does not name mean nothing.
+// The kinds of step. Every Step has Time and CPU. The fields that its kind does not name mean nothing.
 const (
-	Switched     Act = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
-	Arrived                     // the thread TID has the CPU, and is about to go on
-	Woke                        // something on this CPU began to wake Other
-	Migrated                    // Other was moved to the CPU To
-	Forked                      // Current made the thread or the process Other, which has Name
-	TimerStarted                // Current has set Timer, which has Use, to expire from Soft on and by Hard
-	TimerPassed                 // Current has just started Timer, which was already due; it will not expire
-	TimerExpired                // Timer's function, which has Use, is about to run; its clock reads Now
-	TimerDone                   // and has returned
+	Switched     StepKind = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
+	Arrived                          // the thread TID has the CPU, and is about to go on
+	Woke                             // something on this CPU began to wake Other
+	Migrated                         // Other was moved to the CPU To
+	Forked                           // Current made the thread or the process Other, which has Name
+	TimerStarted                     // Current has set Timer, which has Use, to expire from Soft on and by Hard
+	TimerPassed                      // Current has just started Timer, which was already due; it will not expire
+	TimerExpired                     // Timer's function, which has Use, is about to run; its clock reads Now
+	TimerDone                        // and has returned
 )
 
-// A Step is one thing that bears on the timed waits of some thread. The feed has those of the whole machine.
+// A Step is an event of the feed: something that bears on the timed waits of some thread. The feed has those of the whole machine.
 type Step struct {
 	Time    int64 // ns on CLOCK_MONOTONIC
-	Act     Act
+	Act     StepKind
 	CPU, To int
 	// Current had the CPU. It and Other are numbered as Task.TID is.
 	Current, Other int32
@@ -74,27 +74,27 @@ const (
 
 var (
 	// wakings fires where the wake-up was asked for, so it shows which timer asked.
-	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, act: Woke, fields: []string{"pid"}}
+	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, stepKind: Woke, fields: []string{"pid"}}
 
 	timerStarts = tracepoint{
-		path:   "timer/hrtimer_start",
-		act:    TimerStarted,
-		fields: []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
+		path:     "timer/hrtimer_start",
+		stepKind: TimerStarted,
+		fields:   []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
 	}
 	// timerPasses is only in the kernels that do not queue a timer which is already due.
-	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", act: TimerPassed, fields: []string{"hrtimer", currentField}}
+	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
 
-// These stand for the sources of the two records that the kernel adds to each switch, if it is asked to.
+// These are the sources of the two records, switch-in and switch-out, that the kernel adds to each switch if it is asked to.
 var (
-	arrivals   = &source{tracepoint: tracepoint{act: Arrived}}
-	departures = &source{}
+	switchIns  = &source{tracepoint: tracepoint{stepKind: Arrived}}
+	switchOuts = &source{}
 )
 
 // feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
 func feedPoints(arch, startFilter string) []tracepoint {
-	exit := tracepoint{path: "timer/hrtimer_expire_exit", act: TimerDone, fields: []string{flagsField}}
-	entry := tracepoint{path: "timer/hrtimer_expire_entry", act: TimerExpired, fields: []string{"hrtimer", "now", "function", flagsField}}
+	exit := tracepoint{path: "timer/hrtimer_expire_exit", stepKind: TimerDone, fields: []string{flagsField}}
+	entry := tracepoint{path: "timer/hrtimer_expire_entry", stepKind: TimerExpired, fields: []string{"hrtimer", "now", "function", flagsField}}
 	if isX86(arch) {
 		exit.kind = Exit
 		exit.of = TimerEnter
@@ -105,22 +105,22 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	starts.filter = startFilter
 	return []tracepoint{
 		exit, entry, wakings, starts,
-		{path: "sched/sched_migrate_task", act: Migrated, fields: []string{"pid", "dest_cpu"}},
-		{path: "task/task_newtask", act: Forked, fields: []string{"pid", "comm", currentField}},
+		{path: "sched/sched_migrate_task", stepKind: Migrated, fields: []string{"pid", "dest_cpu"}},
+		{path: "task/task_newtask", stepKind: Forked, fields: []string{"pid", "comm", currentField}},
 	}
 }
 
-// step fills p from a record that peek has accepted, but for its time and its CPU. It fails if the rest is not sound.
-// It is called a million times a second, so it leaves alone the fields that the act does not have.
-func (f *feed) step(s *source, record []byte, p *Step) bool {
-	p.Act = s.act
+// decodeStep fills p, except for Time and CPU, from a record that peek has accepted. It reports false if the record is malformed. It is
+// called a million times a second, so it leaves alone the fields that the step's kind does not have.
+func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
+	p.Act = s.stepKind
 	rest := record[2*wordSize:] // past the header, and the source's ID or the task that has left
 	if s.hasThread() {
 		p.PID = max(0, int32(binary.NativeEndian.Uint32(rest)))
 		p.TID = max(0, int32(binary.NativeEndian.Uint32(rest[4:])))
 		rest = rest[wordSize:]
 	}
-	if s.act == Arrived || s.act == TimerDone {
+	if s.stepKind == Arrived || s.stepKind == TimerDone {
 		return true
 	}
 	c := cursor{rest: rest[wordSize:]} // past the time
@@ -128,10 +128,10 @@ func (f *feed) step(s *source, record []byte, p *Step) bool {
 		c.take(min(c.number(8), maxFrames) * wordSize)
 	}
 	raw := payload{s, c.take(c.number(4))}
-	if !raw.isWhole() {
+	if !raw.hasAllFields() {
 		return false
 	}
-	switch s.act {
+	switch s.stepKind {
 	case Switched:
 		p.Name = raw.bytes(0)
 		p.Current = int32(raw.number(1))
@@ -150,7 +150,7 @@ func (f *feed) step(s *source, record []byte, p *Step) bool {
 		p.Current = int32(raw.number(2))
 	case TimerStarted:
 		p.Timer = raw.number(0)
-		p.Use = f.use(raw.number(1))
+		p.Use = f.timerUse(raw.number(1))
 		p.Soft = int64(raw.number(2))
 		p.Hard = int64(raw.number(3))
 		p.Relative = raw.number(4)&modeRelative != 0
@@ -164,7 +164,7 @@ func (f *feed) step(s *source, record []byte, p *Step) bool {
 	case TimerExpired:
 		p.Timer = raw.number(0)
 		p.Now = int64(raw.number(1))
-		p.Use = f.use(raw.number(2))
+		p.Use = f.timerUse(raw.number(2))
 		p.Deferred = raw.number(3)&inHardIRQ == 0
 	case Arrived, TimerDone:
 	}

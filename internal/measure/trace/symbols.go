@@ -15,8 +15,8 @@ import (
 
 const kallsyms = "/proc/kallsyms"
 
-// symbols names the kernel's functions.
-type symbols struct {
+// A symbolTable maps addresses to the names of the kernel's functions.
+type symbolTable struct {
 	starts []symbol // by address
 	names  string
 }
@@ -27,21 +27,21 @@ type symbol struct {
 	from, to uint32
 }
 
-// entries are the outermost frames of an interrupt that came in kernel mode. The next frame is what it interrupted.
-var entries = []string{
+// irqEntryFunctions are the outermost frames of an interrupt that came in kernel mode. The next frame is what it interrupted.
+var irqEntryFunctions = []string{
 	"asm_sysvec_apic_timer_interrupt", "asm_sysvec_reschedule_ipi", "asm_sysvec_hyperv_stimer0",
 	"asm_fred_entrypoint_kernel", "apic_timer_interrupt", "el1h_64_irq", "el1_irq", "__irq_svc",
 }
 
-// plumbing starts the names, less leading underscores, of functions that say nothing of the work in hand.
-// An interrupt that was held off arrives in the one that lets it in again.
-var plumbing = []string{
+// ignoredPrefixes start the names, less leading underscores, of functions that do not tell what the kernel was doing. They include locks,
+// because an interrupt that was held off arrives in the function that enables interrupts again.
+var ignoredPrefixes = []string{
 	"raw_spin_", "raw_read_", "raw_write_", "queued_spin_", "native_queued_spin_", "pv_queued_spin_", "raw_callee_save_", "rt_spin_",
 	"rcu_read_", "preempt_count_", "local_bh_", "lock_acquire", "lock_release", "perf_trace_", "trace_", "traceiter_",
 	"irqentry_", "irq_exit", "sysvec_", "asm_sysvec_", "common_interrupt", "asm_common_interrupt", "x86_indirect_", "x86_return_", "srso_",
 }
 
-func loadSymbols() (*symbols, error) {
+func loadSymbols() (*symbolTable, error) {
 	file, err := os.Open(kallsyms)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func loadSymbols() (*symbols, error) {
 	return parseSymbols(file)
 }
 
-func parseSymbols(r io.Reader) (*symbols, error) {
+func parseSymbols(r io.Reader) (*symbolTable, error) {
 	var starts []symbol
 	var names []byte
 	err := scanSymbols(r, func(name []byte, address uint64) bool {
@@ -62,10 +62,10 @@ func parseSymbols(r io.Reader) (*symbols, error) {
 		return nil, err
 	}
 	slices.SortStableFunc(starts, func(a, b symbol) int { return cmp.Compare(a.address, b.address) })
-	return &symbols{slices.Clone(starts), string(names)}, nil
+	return &symbolTable{slices.Clone(starts), string(names)}, nil
 }
 
-// scanSymbols reads lines such as "ffffffff81000000 T name\t[module]", and passes on each function until take wants no more.
+// scanSymbols reads lines such as "ffffffff81000000 T name\t[module]", and passes each function to take until that returns false.
 func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)) error {
 	found := false
 	lines := bufio.NewScanner(r)
@@ -90,8 +90,8 @@ func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)
 	return lines.Err()
 }
 
-// name returns the function that holds an address.
-func (s *symbols) name(address uint64) string {
+// name returns the function that holds address, or "".
+func (s *symbolTable) name(address uint64) string {
 	const maxFunction = 64 << 10 // bytes; further from any symbol is code that was loaded later
 	i := sort.Search(len(s.starts), func(i int) bool { return s.starts[i].address > address }) - 1
 	if i < 0 || address-s.starts[i].address > maxFunction {
@@ -100,30 +100,30 @@ func (s *symbols) name(address uint64) string {
 	return s.names[s.starts[i].from:s.starts[i].to]
 }
 
-// broken returns the part of a stack that an interrupt broke into. It is empty for user mode.
-func (s *symbols) broken(stack []uint64) []uint64 {
-	entry := slices.IndexFunc(stack, func(address uint64) bool { return slices.Contains(entries, s.name(address)) })
+// interruptedFrames returns the part of stack that an interrupt interrupted. It is empty for user mode.
+func (s *symbolTable) interruptedFrames(stack []uint64) []uint64 {
+	entry := slices.IndexFunc(stack, func(address uint64) bool { return slices.Contains(irqEntryFunctions, s.name(address)) })
 	if entry < 0 {
 		return nil
 	}
 	return stack[entry+1:]
 }
 
-// interrupted names the innermost function of that part which says something of the work in hand.
-func (s *symbols) interrupted(stack []uint64) string {
-	for _, address := range s.broken(stack) {
+// interruptedFunction returns the innermost function of the interrupted frames that has none of ignoredPrefixes.
+func (s *symbolTable) interruptedFunction(stack []uint64) string {
+	for _, address := range s.interruptedFrames(stack) {
 		name := s.name(address)
 		bare := strings.TrimLeft(name, "_")
-		if !slices.ContainsFunc(plumbing, func(prefix string) bool { return strings.HasPrefix(bare, prefix) }) {
+		if !slices.ContainsFunc(ignoredPrefixes, func(prefix string) bool { return strings.HasPrefix(bare, prefix) }) {
 			return name
 		}
 	}
 	return ""
 }
 
-// below names all its functions. They are copies, so a result does not keep the whole table alive.
-func (s *symbols) below(stack []uint64) (names []string) {
-	for _, address := range s.broken(stack) {
+// interruptedFunctions returns the names of all the interrupted frames. They are copies, so a result does not keep the whole table alive.
+func (s *symbolTable) interruptedFunctions(stack []uint64) (names []string) {
+	for _, address := range s.interruptedFrames(stack) {
 		names = append(names, strings.Clone(cmp.Or(s.name(address), "unknown")))
 	}
 	return names

@@ -26,7 +26,7 @@ func openTracefs() (*os.Root, error) {
 	return mountPrivately()
 }
 
-// mountDetached needs Linux 5.2.
+// mountDetached mounts tracefs without attaching it to any directory. It needs Linux 5.2.
 func mountDetached() (*os.Root, error) {
 	config, err := unix.Fsopen("tracefs", unix.FSOPEN_CLOEXEC)
 	if err != nil {
@@ -74,7 +74,7 @@ func mountOnThisThread() (*os.Root, error) {
 	return os.OpenRoot("/sys")
 }
 
-// readFormat returns a tracepoint's number, and where its fields are.
+// readFormat returns the ID of t, and where each of t.fields is in its payload.
 func readFormat(tracefs fs.FS, t tracepoint) (id uint64, layout []field, err error) {
 	text, err := fs.ReadFile(tracefs, "events/"+t.path+"/format")
 	if err != nil {

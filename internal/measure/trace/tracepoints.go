@@ -5,21 +5,22 @@ import "regexp"
 // flagsField is common to all tracepoints. Where it is read, it is the last field.
 const flagsField = "common_flags"
 
-// A tracepoint is one of the kernel's, and the event that it becomes.
+// A tracepoint describes one of the kernel's tracepoints, and the Event or Step that its records become.
 type tracepoint struct {
-	path     string // under events in tracefs
-	kind     Kind   // 0 if it is only for the feed
-	act      Act    // 0 if it is not for the feed
-	of       Kind
-	label    string   // the event's Name, if it is always the same
-	filter   string   // which events to keep, in the kernel's notation; empty keeps all
-	fields   []string // what is read from the payload; with none, no payload is recorded
-	arrivals bool     // its ring also gets a record as each task arrives on the CPU
-	endless  bool     // an entry whose exit cannot be recorded
-	stack    bool     // it can tell the CPU of a wake-up, so it is where a stack is taken
+	path      string   // under events in tracefs
+	kind      Kind     // 0 if it is only for the feed
+	stepKind  StepKind // 0 if it is not for the feed
+	of        Kind
+	label     string   // the event's Name, if it is always the same
+	filter    string   // which events to keep, in the kernel's notation; empty keeps all
+	fields    []string // what is read from the payload; with none, no payload is recorded
+	switchIns bool     // its ring also gets a record as each task is switched in
+	noExit    bool     // an entry whose exit cannot be recorded
+	stack     bool     // it can bring a CPU a wake-up, so a stack is taken there
 }
 
-// A group is recorded whole or not at all. An exit comes before its entry, so that no entry is ever left open.
+// A group is a set of tracepoints that are recorded all or not at all. An exit is listed, and so opened, before its entry, so that no entry
+// is recorded without its exit.
 type group struct {
 	what     string
 	points   []tracepoint
@@ -28,21 +29,22 @@ type group struct {
 
 var (
 	switches = tracepoint{
-		path:   "sched/sched_switch",
-		kind:   Switch,
-		act:    Switched,
-		fields: []string{"prev_comm", "prev_pid", "prev_prio", "next_comm", "next_pid", "next_prio", "prev_state"},
+		path:     "sched/sched_switch",
+		kind:     Switch,
+		stepKind: Switched,
+		fields:   []string{"prev_comm", "prev_pid", "prev_prio", "next_comm", "next_pid", "next_prio", "prev_state"},
 	}
 	// wakeUps fires with the run queue locked, as switches does, so the two are in their true order even across CPUs.
 	wakeUps = tracepoint{path: "sched/sched_wakeup", kind: Wake, fields: []string{"pid"}}
 )
 
-// hasThread reports whether its records give the current thread as this process numbers it.
+// hasThread reports whether the records of t give the current thread as this process numbers it.
 func (t *tracepoint) hasThread() bool {
-	return t.act == Switched || t.act == Arrived || t.act == Forked || t.act == TimerStarted
+	return t.stepKind == Switched || t.stepKind == Arrived || t.stepKind == Forked || t.stepKind == TimerStarted
 }
 
-func pair(what, stem string, entry tracepoint) group {
+// entryExitGroup returns the group of the tracepoints stem_entry and stem_exit. what names the group in messages.
+func entryExitGroup(what, stem string, entry tracepoint) group {
 	entry.path = stem + "_entry"
 	return group{what: what, points: []tracepoint{{path: stem + "_exit", kind: Exit, of: entry.kind}, entry}}
 }
@@ -67,12 +69,13 @@ var timerHandler = regexp.MustCompile(
 
 func isX86(arch string) bool { return arch == "amd64" || arch == "386" }
 
-// groups lists what is recorded beside the switches and wake-ups, the most telling first.
-// Elsewhere than on x86, the timer and the IPIs have handlers as devices do.
+// groups lists what is recorded beside the switches and wake-ups, the most useful first. On other architectures than x86, the timer and the
+// IPIs have handlers as devices do.
 func groups(arch string, o Options) []group {
 	all := []group{
-		pair("device interrupts", "irq/irq_handler", tracepoint{kind: IRQEnter, fields: []string{"name", flagsField}, stack: !isX86(arch)}),
-		pair("softirqs", "irq/softirq", tracepoint{kind: SoftirqEnter, fields: []string{"vec", flagsField}}),
+		entryExitGroup("device interrupts", "irq/irq_handler",
+			tracepoint{kind: IRQEnter, fields: []string{"name", flagsField}, stack: !isX86(arch)}),
+		entryExitGroup("softirqs", "irq/softirq", tracepoint{kind: SoftirqEnter, fields: []string{"vec", flagsField}}),
 		{what: "changes of name", points: []tracepoint{{path: "task/task_rename", kind: Rename, fields: []string{"oldcomm", "newcomm"}}}},
 	}
 	if !isX86(arch) {
@@ -82,13 +85,13 @@ func groups(arch string, o Options) []group {
 		all = append([]group{x86Timer(o)}, all...)
 	}
 	for _, v := range vectors {
-		g := pair(v.label+"s", "irq_vectors/"+v.stem, tracepoint{kind: IRQEnter, label: v.label, fields: []string{flagsField}})
+		g := entryExitGroup(v.label+"s", "irq_vectors/"+v.stem, tracepoint{kind: IRQEnter, label: v.label, fields: []string{flagsField}})
 		g.points[1].stack = v.stem == "reschedule"
 		g.optional = true
 		all = append(all, g)
 	}
 	// The kernel refuses to sample the exit from irq_work, as that would raise more of it.
-	irqWork := tracepoint{path: "irq_vectors/irq_work_entry", kind: IRQEnter, label: "irq_work", endless: true}
+	irqWork := tracepoint{path: "irq_vectors/irq_work_entry", kind: IRQEnter, label: "irq_work", noExit: true}
 	return append(all,
 		group{what: "irq_work", points: []tracepoint{irqWork}, optional: true},
 		group{what: "NMIs", points: []tracepoint{{path: "nmi/nmi_handler", kind: NMI, fields: []string{"delta_ns"}}}})
@@ -100,7 +103,7 @@ func x86Timer(o Options) group {
 	if o.UntracedTimer {
 		stem = "timer/hrtimer_expire"
 	}
-	timer := pair("timer interrupts", stem, tracepoint{kind: TimerEnter, stack: true})
+	timer := entryExitGroup("timer interrupts", stem, tracepoint{kind: TimerEnter, stack: true})
 	timer.points[0].fields = []string{flagsField}
 	if o.SkipIdleWakes {
 		for i := range timer.points {

@@ -2,7 +2,7 @@ package trace
 
 import "slices"
 
-// sortByTime mends the order where an interrupt came between a record's timestamp and its place in the ring.
+// sortByTime restores the order of events where an interrupt came between a record's timestamp and its write to the ring.
 func sortByTime(events []Event) {
 	for i := 1; i < len(events); i++ {
 		for j := i; j > 0 && events[j].Time < events[j-1].Time; j-- {
@@ -11,17 +11,17 @@ func sortByTime(events []Event) {
 	}
 }
 
-// fillTasks gives each event the task that the switches around it show. Only they name tasks, which keeps the other records small.
-// It works back from the end of each turn, which alone shows the task's process, and the name that its own renaming has led to.
+// fillTasks sets each event's Current from the switches around it. Only switches name tasks, which keeps the other records small. It works
+// back from the switch with which a task leaves the CPU: only that has the task's PID, and its name after any renaming.
 func fillTasks(events []Event) {
 	current := Task{TID: UnknownTID, Priority: OrdinaryPriority}
 	for _, e := range slices.Backward(events) {
 		if e.Kind == Switch {
-			current = e.Next // whose turn has not ended
+			current = e.Next // which is still on the CPU
 			break
 		}
 	}
-	ended := false
+	switchedOut := false
 	for i := range slices.Backward(events) {
 		e := &events[i]
 		switch {
@@ -31,8 +31,8 @@ func fillTasks(events []Event) {
 				e.Next.Name = current.Name
 			}
 			current = e.Current
-			ended = true
-		case e.Kind == Rename && ended && e.Name == current.Name:
+			switchedOut = true
+		case e.Kind == Rename && switchedOut && e.Name == current.Name:
 			current.Name = e.Current.Name
 		case e.Kind == Rename:
 			e.Name = ""

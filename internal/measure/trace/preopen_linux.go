@@ -1,0 +1,97 @@
+package trace
+
+import (
+	"errors"
+	"io/fs"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/takt/takt/rt"
+)
+
+// preopen opens all of points at once, without recording, and returns the function that closes them again.
+//
+// After a run, the kernel unregisters its tracepoints one by one, holding their common lock for tens of milliseconds each. It takes the
+// lock straight back from an opener that is running, and queues behind one that is not. So the openers wait on a CPU that is kept busy.
+// Then they all get the lock together, and leave nothing to unregister.
+func preopen(tracefs fs.FS, cpu int, points []tracepoint) (closeFDs func()) {
+	settings, _ := rt.ReadSettings() // without them, the openers are only slower
+	firstCPU := settings.CPUs[:min(len(settings.CPUs), 1)]
+	fds := make([]int, len(points))
+	var waiting atomic.Int32
+	waiting.Store(int32(len(points)))
+	for i, t := range points {
+		go func() {
+			defer waiting.Add(-1)
+			defer pinWithPolicy(firstCPU, unix.SCHED_BATCH)() // a batch thread preempts no other when it wakes
+			fds[i] = openDisabled(tracefs, cpu, t)
+		}()
+	}
+	defer pinWithPolicy(firstCPU, unix.SCHED_NORMAL)()
+	spinWhileOpening(&waiting)
+	return func() { closeInBackground(slices.DeleteFunc(fds, func(fd int) bool { return fd < 0 })) }
+}
+
+// spinWhileOpening returns once waiting, the number of unfinished openers, is 0. While no opener finishes, it spins for nearly all the
+// time.
+func spinWhileOpening(waiting *atomic.Int32) {
+	const (
+		uncontended = 10 * time.Millisecond
+		maxSpin     = 10 * time.Millisecond
+	)
+	pause := unix.NsecToTimespec(int64(300 * time.Microsecond))
+	for began := time.Now(); waiting.Load() > 0; {
+		before := waiting.Load()
+		_ = unix.Nanosleep(&pause, nil) // a signal only shortens it
+		if time.Since(began) < uncontended {
+			continue
+		}
+		for from := time.Now(); waiting.Load() == before && time.Since(from) < maxSpin; {
+		}
+	}
+}
+
+// pinWithPolicy locks the calling goroutine to its thread, pins that to cpus, and gives it policy, which is SCHED_NORMAL or SCHED_BATCH. It
+// skips what the kernel refuses, and changes only a thread that is under SCHED_NORMAL. rt.LockThread cannot do this: it has no SCHED_BATCH,
+// and it fails on a refusal.
+func pinWithPolicy(cpus rt.CPUSet, policy uint32) (undo func()) {
+	runtime.LockOSThread()
+	var before, wanted unix.CPUSet
+	attributes, err := unix.SchedGetAttr(0, 0)
+	if err != nil || attributes.Policy != unix.SCHED_NORMAL || unix.SchedGetaffinity(0, &before) != nil {
+		return runtime.UnlockOSThread
+	}
+	for _, cpu := range cpus {
+		wanted.Set(cpu)
+	}
+	changed := *attributes
+	changed.Policy = policy
+	_ = unix.SchedSetaffinity(0, &wanted)
+	_ = unix.SchedSetAttr(0, &changed, 0)
+	return func() {
+		if errors.Join(unix.SchedSetAttr(0, attributes, 0), unix.SchedSetaffinity(0, &before)) == nil { // otherwise Go ends the thread
+			runtime.UnlockOSThread()
+		}
+	}
+}
+
+// openDisabled opens t on cpu without recording. It returns -1 if that fails; the real open, which follows, reports why.
+func openDisabled(tracefs fs.FS, cpu int, t tracepoint) (fd int) {
+	text, _ := fs.ReadFile(tracefs, "events/"+t.path+"/id") // unlike the format, this needs no lock
+	id, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+	if err != nil {
+		return -1
+	}
+	attributes := unix.PerfEventAttr{Type: unix.PERF_TYPE_TRACEPOINT, Size: unix.PERF_ATTR_SIZE_VER5, Config: id, Bits: unix.PerfBitDisabled}
+	fd, err = unix.PerfEventOpen(&attributes, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		return -1
+	}
+	return fd
+}
