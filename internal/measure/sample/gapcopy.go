@@ -11,14 +11,14 @@ import (
 
 // A gapCopy is the memory that a GapMeter copies between its readings. The zero value is no copy.
 type gapCopy struct {
-	from, to []byte
-	brief    bool  // it takes less than alwaysLong
-	limit    int64 // ticks from which a gap with a copy in it is long
-	shift    uint  // the short ones are counted in steps of 1<<shift ticks
+	from, to  []byte
+	fast      bool  // a copy takes less than alwaysLongGap
+	threshold int64 // ticks from which a gap with a copy in it is long
+	shift     uint  // the short ones are counted in steps of 1<<shift ticks
 }
 
-// CopyBetweenReadings has the meter copy so many bytes in each gap. It comes before Calibrate, which faults the pages
-// in, so that they are near the polling CPU. Call free once no CPU is measured, as it interrupts them.
+// CopyBetweenReadings makes the meter copy size bytes in each gap. Call it before Calibrate, which faults the pages in, so that they are
+// near the polling CPU. Call free once no CPU is measured, since unmapping interrupts the CPUs.
 func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) {
 	from, err := mapMemory(size)
 	if err != nil {
@@ -37,36 +37,37 @@ func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) 
 	}, nil
 }
 
-// calibrateCopy faults the pages in, and sees to it that a gap with only a copy and a reading in it is short.
+// calibrateCopy faults the pages in, and sets the threshold so that a gap with only a copy and a reading in it is short. reading is how
+// many ticks a reading takes.
 func (m *GapMeter) calibrateCopy(reading int64) {
 	c := &m.copy
 	// A page that is only read would be the kernel's one page of zeros, which is always in the cache.
 	clear(c.from)
 	clear(c.to)
-	took := c.leastTime()
-	c.brief = took < alwaysLong
-	long := m.longGap(reading + scale(took, m.toTicks))
-	for long>>c.shift > mostLengths {
+	took := c.minTime()
+	c.fast = took < alwaysLongGap
+	long := m.longGapThreshold(reading + scale(took, m.toTicks))
+	for long>>c.shift > maxLengths {
 		c.shift++
 	}
 	m.lengths = long >> c.shift
-	c.limit = m.lengths << c.shift
+	c.threshold = m.lengths << c.shift
 }
 
-// leastTime returns how long a copy takes at best, in ns.
-func (c *gapCopy) leastTime() (least int64) {
-	least = math.MaxInt64
-	giveUp := nosplit.Now() + calibration
+// minTime returns how long a copy takes at best, in ns.
+func (c *gapCopy) minTime() (shortest int64) {
+	shortest = math.MaxInt64
+	stopAt := nosplit.Now() + calibrationTime
 	for range 100 {
 		begin := nosplit.Now()
 		c.run()
 		end := nosplit.Now()
-		least = min(least, end-begin)
-		if end > giveUp {
+		shortest = min(shortest, end-begin)
+		if end > stopAt {
 			break
 		}
 	}
-	return least
+	return shortest
 }
 
 // run copies once.
@@ -89,7 +90,7 @@ func (m *GapMeter) pollCopying(until int64) (before, now int64) {
 		} else {
 			now = nosplit.Now()
 		}
-		if uint64(now-last) >= uint64(m.copy.limit) {
+		if uint64(now-last) >= uint64(m.copy.threshold) {
 			return last, now
 		}
 		m.counts[(now-last)>>m.copy.shift]++

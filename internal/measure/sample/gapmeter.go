@@ -10,52 +10,52 @@ import (
 )
 
 const (
-	// interruption is the shortest gap that becomes a sample, in ns, unless a turn of the loop takes an eighth as long.
-	interruption = 1000
-	// A gap of alwaysLong ns becomes a sample however long a turn takes. Such gaps are too few to fill the ring.
-	alwaysLong = 1_000_000
-	// mostLengths is how many lengths of short gaps can be told apart.
-	mostLengths = 1<<15 - 1
-	// The counter is held against the monotonic clock this often, and after any gap of checkAfter. Both are ns.
+	// minLongGap is the shortest gap that becomes a sample, in ns, unless eight iterations of the loop take longer.
+	minLongGap = 1000
+	// A gap of alwaysLongGap ns becomes a sample however long an iteration takes. Gaps of that length are too few to fill the ring.
+	alwaysLongGap = 1_000_000
+	// maxLengths is how many lengths of short gaps can be told apart.
+	maxLengths = 1<<15 - 1
+	// The counter is compared with the monotonic clock every checkCounterEvery ns, and after any gap of checkAfterGap ns.
 	checkCounterEvery = 1_000_000
-	checkAfter        = 10_000
-	// Between two checks the two may differ by counterSlack ns and a 512th of the time: NTP slews the clock by up to a 2000th.
+	checkAfterGap     = 10_000
+	// Between two checks, counter and clock may differ by counterSlack ns and a 512th of the time: NTP slews the clock by up to a 2000th.
 	counterSlack = 2_000
-	// calibration is how long the counter's rate is measured, in ns.
-	calibration = 20_000_000
-	// scaleBits is the fraction of the fixed-point factors between ticks and nanoseconds.
+	// calibrationTime is how long the counter's rate is measured, in ns.
+	calibrationTime = 20_000_000
+	// scaleBits is the number of fractional bits in the fixed-point factors between ticks and nanoseconds.
 	scaleBits = 24
 )
 
 // shortGaps counts gaps by their length in ticks. A count wraps after some 40 s, so read them more often than that.
-type shortGaps [mostLengths + 1]uint32
+type shortGaps [maxLengths + 1]uint32
 
-// A GapMeter reads a counter without pause, and records the gaps between its readings. Short ones are
-// counted by length, and each long one is a Sample whose Late is the gap. It makes no system call and takes no rest.
+// A GapMeter implements the polling method: it reads a counter without pause, and records the gaps between its readings. Short gaps are
+// counted by length, and each long one is a Sample whose Late is the gap. It makes no system call and never sleeps.
 type GapMeter struct {
 	Ring     *Ring
 	Tripwire *Tripwire // may be nil
-	ID       int       // for the tripwire
+	ID       int       // of the thread, for Tripwire.Check
 	Counter  bool      // read the CPU's counter, and not the vDSO's clock
 
 	toNanos, toTicks int64 // fixed-point factors
-	limit            int64 // ticks from which a gap is long
+	threshold        int64 // ticks from which a gap is long
 	lengths          int64 // how many of the counts are in use
 	copy             gapCopy
 
-	checked    instant // the last check
-	last       int64   // the last reading
-	sample     Sample
-	begin, end int64
-	shownUntil int64 // a copy of sample.Start for other goroutines
-	seq        uint32
-	gate       wait.Gate
-	state      uint32
-	returned   uint32 // Run has
+	checked        clockPair // the last check
+	last           int64     // the last reading
+	sample         Sample
+	begin, end     int64
+	publishedUntil int64 // a copy of sample.Start for other goroutines
+	seq            uint32
+	gate           wait.Gate
+	state          uint32
+	returned       uint32 // Run has returned
 
-	counts shortGaps
-	warmUp shortGaps // takes the gaps before the window opens
-	read   shortGaps // counts, as ShortGaps last saw them
+	counts   shortGaps
+	warmUp   shortGaps // takes the gaps before the window opens
+	reported shortGaps // counts, as ShortGaps last saw them
 }
 
 // The states of a GapMeter.
@@ -66,59 +66,60 @@ const (
 	meterJumped // the counter disagreed with the clock
 )
 
-// An instant is one moment on both the counter and the clock.
-type instant struct {
+// A clockPair is one moment on both the counter and the clock.
+type clockPair struct {
 	ticks, nanos int64
-	doubt        int64 // in ticks: how far apart the two readings may be
+	uncertainty  int64 // in ticks: how far apart the two readings may be
 }
 
-// Calibrate measures the counter, on the thread that will Run. It comes before the methods below, and takes 20 ms.
+// Calibrate measures the counter's rate, which takes 20 ms. Call it on the thread that will Run, before the methods below.
 func (m *GapMeter) Calibrate() {
 	m.toNanos = 1 << scaleBits
 	m.toTicks = 1 << scaleBits
 	if m.Counter {
-		from := m.bestInstant()
-		for nosplit.Now() < from.nanos+calibration {
+		from := m.bestClockPair()
+		for nosplit.Now() < from.nanos+calibrationTime {
 		}
-		to := m.bestInstant()
+		to := m.bestClockPair()
 		nanosPerTick := float64(to.nanos-from.nanos) / float64(max(to.ticks-from.ticks, 1))
 		m.toNanos = int64(math.Round(nanosPerTick * (1 << scaleBits)))
 		m.toTicks = int64(math.Round((1 << scaleBits) / nanosPerTick))
 	}
-	reading := m.bestInstant().doubt / 2
-	m.limit = min(m.longGap(reading), mostLengths)
-	m.lengths = m.limit
+	reading := m.bestClockPair().uncertainty / 2
+	m.threshold = min(m.longGapThreshold(reading), maxLengths)
+	m.lengths = m.threshold
 	if m.copy.to != nil {
 		m.calibrateCopy(reading)
 	}
 	// Writing faults the pages in.
 	clear(m.counts[:m.lengths+1])
-	clear(m.warmUp[:m.limit+1])
-	clear(m.read[:m.lengths])
+	clear(m.warmUp[:m.threshold+1])
+	clear(m.reported[:m.lengths])
 }
 
-// longGap returns the ticks from which a gap is long, if a turn of the loop takes so many.
-func (m *GapMeter) longGap(turn int64) int64 {
-	longest := int64(alwaysLong)
+// longGapThreshold returns the ticks from which a gap is long. iteration is how many ticks one iteration of the loop takes.
+func (m *GapMeter) longGapThreshold(iteration int64) int64 {
+	longest := int64(alwaysLongGap)
 	if m.Tripwire != nil { // which sees only the long gaps
 		longest = min(longest, m.Tripwire.Limit)
 	}
-	long := max(scale(interruption, m.toTicks), 8*turn)
+	long := max(scale(minLongGap, m.toTicks), 8*iteration)
 	return max(min(long, scale(longest, m.toTicks)), 2)
 }
 
-func (m *GapMeter) bestInstant() instant {
-	best := instant{doubt: math.MaxInt64}
+// bestClockPair returns the least uncertain of 100 readings.
+func (m *GapMeter) bestClockPair() clockPair {
+	best := clockPair{uncertainty: math.MaxInt64}
 	for range 100 {
-		m.check()
-		if m.checked.doubt < best.doubt {
+		m.readPair()
+		if m.checked.uncertainty < best.uncertainty {
 			best = m.checked
 		}
 	}
 	return best
 }
 
-// scale multiplies by a fixed-point factor, without overflowing on the way.
+// scale multiplies v by a fixed-point factor, without overflowing on the way.
 //
 //go:nosplit
 //go:norace
@@ -136,7 +137,7 @@ func (m *GapMeter) Run() {
 	atomic.StoreUint32(&m.returned, 1)
 }
 
-// Start gives the meter its window.
+// Start makes the meter measure the window from begin to end.
 func (m *GapMeter) Start(begin, end int64) {
 	m.begin = begin
 	m.end = end
@@ -158,22 +159,22 @@ func (m *GapMeter) Hertz() int64 { return scale(1e9, m.toTicks) }
 func (m *GapMeter) Jumped() bool { return atomic.LoadUint32(&m.state) == meterJumped }
 
 // Until returns the time up to which every gap has been recorded.
-func (m *GapMeter) Until() int64 { return fetch(&m.seq, &m.shownUntil) }
+func (m *GapMeter) Until() int64 { return fetch(&m.seq, &m.publishedUntil) }
 
-// ShortGaps hands over the short gaps since the last call: each length in ns, and how many there were.
-// The polling CPU must then fetch its counts back into its cache, which takes it some tens of nanoseconds.
+// ShortGaps passes to take the short gaps since the last call: each length in ns, and their count. The polling CPU must then fetch its
+// counts back into its cache, which takes it some tens of nanoseconds.
 func (m *GapMeter) ShortGaps(take func(length, count int64)) {
 	for i := range m.lengths {
 		now := m.count(i)
-		if now != m.read[i] {
+		if now != m.reported[i] {
 			ticks := (i+1)<<m.copy.shift - 1 // the longest that is counted there
-			take((ticks*m.toNanos+1<<(scaleBits-1))>>scaleBits, int64(now-m.read[i]))
-			m.read[i] = now
+			take((ticks*m.toNanos+1<<(scaleBits-1))>>scaleBits, int64(now-m.reported[i]))
+			m.reported[i] = now
 		}
 	}
 }
 
-// count reads a word that the polling thread alone writes, and always whole.
+// count returns counts[i]. Only the polling thread writes that word, and always in one store.
 //
 //go:norace
 //go:noinline
@@ -198,11 +199,11 @@ func pollClock(counts *shortGaps, limit, last, until int64) (before, now int64) 
 	}
 }
 
-// check reads the counter and the clock together.
+// readPair reads the counter and the clock together, into m.checked.
 //
 //go:nosplit
 //go:norace
-func (m *GapMeter) check() {
+func (m *GapMeter) readPair() {
 	var before, after int64
 	if m.Counter {
 		before = readCounter()
@@ -213,26 +214,26 @@ func (m *GapMeter) check() {
 		m.checked.nanos = nosplit.Now()
 		after = nosplit.Now()
 	}
-	m.checked.doubt = after - before
-	m.checked.ticks = before + m.checked.doubt>>1
+	m.checked.uncertainty = after - before
+	m.checked.ticks = before + m.checked.uncertainty>>1
 }
 
-// agrees checks the counter again, and reports whether it has kept pace with the clock.
+// counterAgrees reads the counter and the clock again, and reports whether the counter has kept pace with the clock.
 //
 //go:nosplit
 //go:norace
-func (m *GapMeter) agrees() bool {
-	ticks, nanos, doubt := m.checked.ticks, m.checked.nanos, m.checked.doubt
-	m.check()
-	if m.checked.doubt > m.limit { // it was interrupted, which would blur the times of the next gaps
-		m.check()
+func (m *GapMeter) counterAgrees() bool {
+	ticks, nanos, uncertainty := m.checked.ticks, m.checked.nanos, m.checked.uncertainty
+	m.readPair()
+	if m.checked.uncertainty > m.threshold { // it was interrupted, which would blur the times of the next gaps
+		m.readPair()
 	}
-	passed := m.checked.nanos - nanos
-	off := scale(m.checked.ticks-ticks, m.toNanos) - passed
-	return max(off, -off) <= counterSlack+passed>>9+scale(doubt+m.checked.doubt, m.toNanos)
+	elapsed := m.checked.nanos - nanos
+	difference := scale(m.checked.ticks-ticks, m.toNanos) - elapsed
+	return max(difference, -difference) <= counterSlack+elapsed>>9+scale(uncertainty+m.checked.uncertainty, m.toNanos)
 }
 
-// loop leaves no time out: what it spends between two polls is part of the next gap.
+// loop polls until the window ends. It leaves no time out: what it spends between two polls is part of the next gap.
 //
 //go:nosplit
 //go:norace
@@ -241,7 +242,7 @@ func (m *GapMeter) loop() {
 	if m.end == 0 { // it was stopped before it had a window
 		return
 	}
-	m.open()
+	m.firstReading()
 	for {
 		final := atomic.LoadUint32(&m.state) != meterPolling
 		if !m.poll(final) {
@@ -254,22 +255,22 @@ func (m *GapMeter) loop() {
 			}
 			m.Ring.Push(&m.sample)
 		}
-		publish(&m.seq, unsafe.Pointer(&m.shownUntil), unsafe.Pointer(&m.sample.Start), unsafe.Sizeof(m.shownUntil))
+		publish(&m.seq, unsafe.Pointer(&m.publishedUntil), unsafe.Pointer(&m.sample.Start), unsafe.Sizeof(m.publishedUntil))
 		if final || m.sample.Start >= m.end {
 			return
 		}
 	}
 }
 
-// open takes the first reading.
+// firstReading takes the reading from which the first gap counts.
 //
 //go:nosplit
 //go:norace
-func (m *GapMeter) open() {
-	if m.copy.brief {
+func (m *GapMeter) firstReading() {
+	if m.copy.fast {
 		m.copy.run() // brings the buffers back into the cache
 	}
-	m.check()
+	m.readPair()
 	m.last = m.checked.ticks
 	m.sample.Start = m.checked.nanos
 	m.sample.Wake = None
@@ -299,12 +300,12 @@ func (m *GapMeter) poll(final bool) bool {
 	case m.copy.to != nil && s.Start >= m.begin: // an earlier copy could straddle the beginning, and count in part
 		before, m.last = m.pollCopying(until)
 	case m.Counter:
-		before, m.last = pollCounter(counts, m.limit, m.last, until)
+		before, m.last = pollCounter(counts, m.threshold, m.last, until)
 	default:
-		before, m.last = pollClock(counts, m.limit, m.last, until)
+		before, m.last = pollClock(counts, m.threshold, m.last, until)
 	}
 	gap := scale(m.last-before, m.toNanos)
-	if gap < 0 || ((m.last >= until || gap >= checkAfter) && !m.agrees()) {
+	if gap < 0 || ((m.last >= until || gap >= checkAfterGap) && !m.counterAgrees()) {
 		return false
 	}
 	s.Start = m.checked.nanos + scale(m.last-m.checked.ticks, m.toNanos)

@@ -15,7 +15,7 @@ func runWindow(m *GapMeter) (window int64) {
 	return length
 }
 
-// expectGapsToAddUp returns how many gaps there were.
+// expectGapsToAddUp checks that the gaps add up to window, and returns how many there were.
 func expectGapsToAddUp(t *testing.T, m *GapMeter, window int64) (count int64) {
 	t.Helper()
 	var sum, last int64
@@ -30,7 +30,7 @@ func expectGapsToAddUp(t *testing.T, m *GapMeter, window int64) (count int64) {
 	})
 	// Each length is rounded to a nanosecond, and the last gap may reach past the end.
 	slack := count/2 + window/100
-	last = max(last, scale(m.copy.limit, m.toNanos))
+	last = max(last, scale(m.copy.threshold, m.toNanos))
 	if m.Jumped() || sum < window-slack || sum > window+slack+last {
 		t.Errorf("counter %v, copy of %d: %d gaps add up to %d ns; jumped: %v", m.Counter, len(m.copy.to), count, sum, m.Jumped())
 	}

@@ -16,17 +16,17 @@ func TestObserverSeesPageFaults(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE)
-	w := OpenObserver()
-	defer w.Close()
+	o := OpenObserver()
+	defer o.Close()
 	for page := range 100 {
 		memory[page*size] = 1
 	}
 	s := Sample{Late: 1e6}
-	w.Look(&s)
+	o.Look(&s)
 	if s.Faults < 100 {
 		t.Errorf("%+v", s.Evidence)
 	}
-	w.Look(&s)
+	o.Look(&s)
 	if s.Faults >= 100 {
 		t.Errorf("the next cycle has %+v", s.Evidence)
 	}

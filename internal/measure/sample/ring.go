@@ -9,7 +9,7 @@ import (
 // An Extent is the count and the range of some durations.
 type Extent struct{ Count, Min, Max int64 }
 
-// Add takes in n durations that range from lo to hi.
+// Add includes n durations that range from lo to hi.
 //
 //go:nosplit
 //go:norace
@@ -24,7 +24,7 @@ func (e *Extent) Add(n, lo, hi int64) {
 	e.Max = max(e.Max, hi)
 }
 
-// Dropped is what is kept of all the samples that found the ring full.
+// Dropped summarises the samples that found the ring full.
 type Dropped struct {
 	Cycles, Overruns, Unfinished int64
 	Latency, Wake, Work, Finish  Extent
@@ -32,11 +32,11 @@ type Dropped struct {
 
 // A Ring carries samples from one thread, which never waits, to one reader.
 type Ring struct {
-	dropped, shown Dropped
-	slots          []Sample
-	seq, head      uint32
-	_              [64]byte // keeps the reader's index off the writer's cache line
-	tail           uint32
+	dropped, published Dropped
+	slots              []Sample
+	seq, head          uint32
+	_                  [64]byte // keeps the reader's index off the writer's cache line
+	tail               uint32
 }
 
 // NewRing returns a ring for at least size samples, with its pages faulted in.
@@ -78,10 +78,10 @@ func (r *Ring) Push(s *Sample) {
 		d.Work.Add(1, s.Work, s.Work)
 		d.Finish.Add(s.Missed+1, s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused)
 	}
-	publish(&r.seq, unsafe.Pointer(&r.shown), unsafe.Pointer(d), unsafe.Sizeof(*d))
+	publish(&r.seq, unsafe.Pointer(&r.published), unsafe.Pointer(d), unsafe.Sizeof(*d))
 }
 
-// Drain hands over, oldest first, the samples that are in the ring now.
+// Drain passes to take, oldest first, the samples that are in the ring now, and removes them.
 func (r *Ring) Drain(take func(*Sample)) {
 	tail := atomic.LoadUint32(&r.tail)
 	for head := atomic.LoadUint32(&r.head); tail != head; tail++ {
@@ -104,5 +104,5 @@ func (r *Ring) Pop(s *Sample) bool {
 	return true
 }
 
-// Dropped accounts for every sample dropped so far.
-func (r *Ring) Dropped() Dropped { return fetch(&r.seq, &r.shown) }
+// Dropped returns the summary of every sample dropped so far.
+func (r *Ring) Dropped() Dropped { return fetch(&r.seq, &r.published) }

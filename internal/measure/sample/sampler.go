@@ -20,7 +20,7 @@ type Sampler struct {
 	Tripwire *Tripwire      // may be nil
 	Settings *SettingsCheck // may be nil
 	SMIs     *SMICounter    // may be nil
-	ID       int            // for the tripwire
+	ID       int            // of the thread, for Tripwire.Check
 	Relative bool           // sleep a period from each cycle's end, as a naive loop does
 	RealTime bool           // the thread is real-time, and needs the guard
 	Wall     bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads; not with Work
@@ -33,8 +33,7 @@ type Sampler struct {
 	started uint32
 }
 
-// Bind ties the sampler to the calling thread, to which the goroutine must be
-// locked. It comes before the other methods.
+// Bind ties the sampler to the calling thread, to which the goroutine must be locked. Call it before the other methods.
 func (s *Sampler) Bind() {
 	s.steps = newStepper(s.Grid)
 	s.sleeper.Wall = s.Wall
@@ -91,7 +90,7 @@ func (s *Sampler) loop() {
 		if s.Work != nil {
 			s.work()
 		}
-		s.account(due)
+		s.completeSample(due)
 		if s.Settings != nil && !s.Settings.Holds(&s.sample) {
 			return
 		}
@@ -128,11 +127,11 @@ func (s *Sampler) work() {
 	}
 }
 
-// account completes the sample of a cycle for which due was the oldest unserved deadline.
+// completeSample fills in the rest of the sample. due was the oldest unserved deadline when the cycle began.
 //
 //go:nosplit
 //go:norace
-func (s *Sampler) account(due int64) {
+func (s *Sampler) completeSample(due int64) {
 	s.sample.Late = s.sample.Start - due
 	s.sample.Missed = 0
 	if !s.Relative {
@@ -154,8 +153,7 @@ func (s *Sampler) next() int64 {
 	return s.steps.at.ceil()
 }
 
-// await fills in the sample's Start, Wake and Rested. It reports false if it was
-// stopped before due.
+// await waits until due, and fills in the sample's Start, Wake and Rested. It reports false if the sampler was stopped before due.
 //
 //go:nosplit
 //go:norace

@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-func launch(g grid.Grid, spin int64) (s *Sampler, done chan struct{}) {
+func startSampler(g grid.Grid, spin int64) (s *Sampler, done chan struct{}) {
 	s, done = &Sampler{Grid: g, Ring: NewRing(1 << 12), Tail: wait.NewTail(spin), RealTime: true}, make(chan struct{})
 	bound := make(chan struct{})
 	go func() {
@@ -28,7 +28,7 @@ func launch(g grid.Grid, spin int64) (s *Sampler, done chan struct{}) {
 func TestSamplerAccountsForEveryDeadlineDuringCollections(t *testing.T) {
 	g := grid.Grid{N: 44100, Per: 1e9}
 	for _, spin := range []int64{0, 5000, wait.SpinAuto} {
-		s, done := launch(g, spin)
+		s, done := startSampler(g, spin)
 		begin := nosplit.Now() + 5e6
 		s.Start(begin, begin+50e6)
 		for range 5 {
@@ -52,7 +52,7 @@ func TestSamplerAccountsForEveryDeadlineDuringCollections(t *testing.T) {
 // A lost wake would leave the thread asleep for a year.
 func TestStopAtAnyMoment(t *testing.T) {
 	for i := range 200 {
-		s, done := launch(grid.Grid{N: 1, Per: 365 * 24 * 3600e9}, 0)
+		s, done := startSampler(grid.Grid{N: 1, Per: 365 * 24 * 3600e9}, 0)
 		s.Start(nosplit.Now(), grid.Never)
 		for until := nosplit.Now() + int64(i)*10e3; nosplit.Now() < until; {
 			runtime.Gosched()

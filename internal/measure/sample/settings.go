@@ -6,8 +6,8 @@ import (
 	"github.com/takt/takt/internal/sched"
 )
 
-// checkEvery is the longest that a busy thread goes without a look at its settings, in ns.
-// A look is three system calls, so this costs under a thousandth of a CPU.
+// checkEvery is the longest that a busy thread goes without reading its settings, in ns. A reading is three system calls, so this costs
+// under a thousandth of a CPU.
 const checkEvery = 1_000_000
 
 // A SettingsCheck notices, after a cycle, that the thread has been moved or rescheduled from outside.
@@ -18,12 +18,12 @@ type SettingsCheck struct {
 	At    int64
 
 	pinned  bool
-	next    int64 // when to look again
+	next    int64 // when to read the settings again
 	worst   int64 // the worst latency so far
 	changed uint32
 }
 
-// Reset takes the calling thread's settings as those that must hold. It comes before Holds.
+// Reset records the calling thread's settings as the expected ones, and its CPU too if pinned is true. Call it before Holds.
 func (c *SettingsCheck) Reset(pinned bool) {
 	c.pinned = pinned
 	c.Before = sched.Unread()
@@ -34,8 +34,8 @@ func (c *SettingsCheck) Reset(pinned bool) {
 	c.After = c.Before
 }
 
-// Holds reports whether the cycle that has just ended still had the settings. Once false, it stays so.
-// It always looks after a new worst latency, so that no maximum comes from another CPU or policy.
+// Holds reports whether the thread still had the expected settings in s, the cycle that has just ended. Once false, it stays so. It always
+// reads them after a new worst latency, so that no maximum comes from another CPU or policy.
 //
 //go:nosplit
 //go:norace
@@ -63,7 +63,7 @@ func (c *SettingsCheck) Holds(s *Sample) bool {
 // Changed reports whether the settings have changed. Any goroutine may call it.
 func (c *SettingsCheck) Changed() bool { return atomic.LoadUint32(&c.changed) != 0 }
 
-// Adopt takes over the change that a check in another process has found.
+// Adopt records a change from before to after, which a check in another process found at the time at.
 func (c *SettingsCheck) Adopt(before, after sched.Settings, at int64) {
 	c.Before = before
 	c.After = after

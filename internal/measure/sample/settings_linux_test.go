@@ -11,7 +11,7 @@ import (
 
 func TestAChangeOfSettingsIsSeenInTimeOrAtANewWorst(t *testing.T) {
 	const start = 1e9
-	for name, finder := range map[string]Sample{"in time": {Start: start + checkEvery}, "a new worst": {Start: start + 2, Late: 11}} {
+	for name, detecting := range map[string]Sample{"in time": {Start: start + checkEvery}, "a new worst": {Start: start + 2, Late: 11}} {
 		t.Run(name, func(t *testing.T) {
 			runtime.LockOSThread() // for good, so that the thread ends with the test
 			var c SettingsCheck
@@ -21,12 +21,12 @@ func TestAChangeOfSettingsIsSeenInTimeOrAtANewWorst(t *testing.T) {
 			}
 			testenv.Check(t, unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: 19}, 0))
 			if !c.Holds(&Sample{Start: start + 1, Late: 10}) {
-				t.Error("it looked again at once")
+				t.Error("it read the settings again at once")
 			}
-			if c.Holds(&finder) || !c.Changed() || c.At != finder.Start || c.After.Policy != unix.SCHED_BATCH {
+			if c.Holds(&detecting) || !c.Changed() || c.At != detecting.Start || c.After.Policy != unix.SCHED_BATCH {
 				t.Errorf("after the change it has %+v", c)
 			}
-			if c.Holds(&Sample{Start: finder.Start}) {
+			if c.Holds(&Sample{Start: detecting.Start}) {
 				t.Error("the change was forgotten")
 			}
 		})

@@ -12,11 +12,11 @@ type SMICounter struct {
 	file     *os.File
 	fd       uintptr
 	register [2]uint32 // the count is in the low half
-	from     uint32
+	baseline uint32
 	failure  syscall.Errno
 }
 
-// OpenSMICounter takes the path of the CPU's msr device.
+// OpenSMICounter opens the CPU's msr device, which is at path.
 func OpenSMICounter(path string) (*SMICounter, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -37,7 +37,7 @@ func OpenSMICounter(path string) (*SMICounter, error) {
 //go:norace
 func (c *SMICounter) Reset() {
 	c.read()
-	c.from = c.register[0]
+	c.baseline = c.register[0]
 }
 
 // Count returns the SMIs since Reset.
@@ -46,7 +46,7 @@ func (c *SMICounter) Reset() {
 //go:norace
 func (c *SMICounter) Count() uint32 {
 	c.read()
-	return c.register[0] - c.from
+	return c.register[0] - c.baseline
 }
 
 // Close returns an error if any read failed, as the count may then be too low.

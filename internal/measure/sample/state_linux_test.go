@@ -13,7 +13,7 @@ import (
 
 func TestSamplerGoesOnWhileTheWorldIsStopped(t *testing.T) {
 	for _, spin := range []int64{0, wait.SpinAuto} {
-		s, done := launch(grid.Grid{N: 1000, Per: 1e9}, spin)
+		s, done := startSampler(grid.Grid{N: 1000, Per: 1e9}, spin)
 		s.Start(nosplit.Now(), grid.Never)
 		standstill.ExpectProgress(t, &s.Ring.head)
 		s.Stop()

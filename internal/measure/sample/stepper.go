@@ -2,11 +2,11 @@ package sample
 
 import "github.com/takt/takt/internal/grid"
 
-// A stepper walks a grid of deadlines without dividing.
+// A stepper steps through a grid of deadlines without dividing.
 type stepper struct {
-	n    int64
-	at   exactTime   // the current deadline, before rounding up
-	hops []exactTime // 1, 2, 4, ... periods
+	n       int64
+	at      exactTime   // the current deadline, before rounding up
+	strides []exactTime // 1, 2, 4, ... periods
 }
 
 // An exactTime is whole + part/n nanoseconds.
@@ -16,7 +16,7 @@ func newStepper(g grid.Grid) stepper {
 	s := stepper{n: g.N}
 	for k := int64(1); k > 0; k <<= 1 {
 		whole, part := grid.MulDiv(k, g.Per, g.N)
-		s.hops = append(s.hops, exactTime{whole, part})
+		s.strides = append(s.strides, exactTime{whole, part})
 	}
 	return s
 }
@@ -36,14 +36,16 @@ func (m exactTime) ceil() int64 {
 	return m.whole
 }
 
+// plus returns the deadline that is 2^power periods after the current one.
+//
 //go:nosplit
 //go:norace
-func (s *stepper) plus(hop int) exactTime {
-	h := s.hops[hop]
-	if s.at.part >= s.n-h.part {
-		return exactTime{grid.Add(s.at.whole, h.whole+1), s.at.part - (s.n - h.part)}
+func (s *stepper) plus(power int) exactTime {
+	stride := s.strides[power]
+	if s.at.part >= s.n-stride.part {
+		return exactTime{grid.Add(s.at.whole, stride.whole+1), s.at.part - (s.n - stride.part)}
 	}
-	return exactTime{grid.Add(s.at.whole, h.whole), s.at.part + h.part}
+	return exactTime{grid.Add(s.at.whole, stride.whole), s.at.part + stride.part}
 }
 
 // skipTo moves to the newest deadline at or before t, and returns how many it passed.
@@ -51,15 +53,15 @@ func (s *stepper) plus(hop int) exactTime {
 //go:nosplit
 //go:norace
 func (s *stepper) skipTo(t int64) (skipped int64) {
-	hop := 0
-	for hop < len(s.hops) && s.plus(hop).ceil() <= t {
-		hop++
+	power := 0
+	for power < len(s.strides) && s.plus(power).ceil() <= t {
+		power++
 	}
-	for hop--; hop >= 0; hop-- {
-		next := s.plus(hop)
+	for power--; power >= 0; power-- {
+		next := s.plus(power)
 		if next.ceil() <= t {
 			s.at = next
-			skipped += 1 << uint(hop)
+			skipped += 1 << uint(power)
 		}
 	}
 	return skipped

@@ -11,11 +11,11 @@ type rusage struct{ unix.Rusage }
 
 //go:nosplit
 //go:norace
-func (r *rusage) read(c *counts) {
+func (r *rusage) read(c *usageCounts) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_GETRUSAGE, unix.RUSAGE_THREAD, uintptr(unsafe.Pointer(r)), 0, 0, 0, 0)
 	c.faults = int64(r.Minflt + r.Majflt)
 	c.major = int64(r.Majflt)
-	c.yields = int64(r.Nvcsw)
+	c.voluntarySwitches = int64(r.Nvcsw)
 }
 
 //go:nosplit

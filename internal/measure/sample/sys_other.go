@@ -4,7 +4,7 @@ package sample
 
 type rusage struct{}
 
-func (*rusage) read(*counts) {}
+func (*rusage) read(*usageCounts) {}
 
 func rawWrite(uintptr, []byte) {}
 

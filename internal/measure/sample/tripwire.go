@@ -2,8 +2,8 @@ package sample
 
 import "sync/atomic"
 
-// A Tripwire notes the first cycle, on any thread, that is later than Limit. That
-// thread itself marks and stops the kernel's trace, before the cause scrolls out of it.
+// A Tripwire records the first cycle, on any thread, that is later than Limit, as cyclictest's --breaktrace does. The late thread itself
+// marks and stops ftrace, before the cause is overwritten in the buffer.
 type Tripwire struct {
 	Limit int64
 	// Descriptors of trace_marker and tracing_on; 0 leaves the trace alone.
@@ -26,7 +26,7 @@ const (
 	tripped
 )
 
-// Arm makes it watch the deadlines from that time on.
+// Arm makes Check apply to the deadlines from the time from on.
 func (t *Tripwire) Arm(from int64) {
 	t.from = from
 	t.off[0] = '0'
@@ -36,7 +36,7 @@ func (t *Tripwire) Arm(from int64) {
 // Tripped reports whether a cycle was too late.
 func (t *Tripwire) Tripped() bool { return atomic.LoadUint32(&t.state) == tripped }
 
-// Check takes a cycle of the thread with that id.
+// Check tests the cycle s against Limit. id identifies the calling thread.
 //
 //go:nosplit
 //go:norace

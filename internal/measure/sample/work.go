@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// workChunk is how many steps run between looks at the guard and for a stop: tens of microseconds.
+	// workChunk is how many steps run between two checks of the guard and for a stop: tens of microseconds.
 	workChunk = 1 << 13
-	// Work is abandoned only if it has more steps than this to go.
-	workWorthFinishing = 32 * workChunk
+	// Work is abandoned only if it has more than maxStepsToFinish steps to go.
+	maxStepsToFinish = 32 * workChunk
 )
 
 // Work is a fixed amount of computing. Each step advances four independent
@@ -21,7 +21,7 @@ type Work struct {
 	Steps int64
 	// Counted starts the thread's performance counters for each stretch of work, and stops them after it.
 	Counted   bool
-	left      int64 // steps, of the current cycle
+	stepsLeft int64 // steps, of the current cycle
 	abandoned uint32
 	state     [4]uint32
 	table     [1 << 13]uint32
@@ -60,7 +60,7 @@ func (w *Work) Abandon() { atomic.StoreUint32(&w.abandoned, 1) }
 //go:nosplit
 //go:norace
 func (w *Work) Begin(s *Sample) {
-	w.left = w.Steps
+	w.stepsLeft = w.Steps
 	if w.Counted {
 		nosplit.CountEvents(true)
 		s.Paused = nosplit.Now() - s.Start
@@ -73,14 +73,14 @@ func (w *Work) Begin(s *Sample) {
 //go:nosplit
 //go:norace
 func (w *Work) Continue(s *Sample) bool {
-	s.Unfinished = w.left > workWorthFinishing && atomic.LoadUint32(&w.abandoned) != 0
+	s.Unfinished = w.stepsLeft > maxStepsToFinish && atomic.LoadUint32(&w.abandoned) != 0
 	if !s.Unfinished {
-		steps := min(w.left, workChunk)
+		steps := min(w.stepsLeft, workChunk)
 		w.run(int(steps))
-		w.left -= steps
+		w.stepsLeft -= steps
 	}
 	s.Work = nosplit.Now() - s.Start - s.Paused
-	if w.left > 0 && !s.Unfinished {
+	if w.stepsLeft > 0 && !s.Unfinished {
 		return true
 	}
 	if w.Counted {

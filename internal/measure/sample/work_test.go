@@ -7,14 +7,14 @@ import (
 )
 
 func TestOnlyWorkThatIsFarFromDoneIsAbandoned(t *testing.T) {
-	for steps, want := range map[int64]bool{workWorthFinishing: false, workWorthFinishing + 1: true} {
+	for steps, want := range map[int64]bool{maxStepsToFinish: false, maxStepsToFinish + 1: true} {
 		w, s := &Work{Steps: steps}, Sample{Start: nosplit.Now(), Work: None}
 		w.Abandon()
 		w.Begin(&s)
 		for w.Continue(&s) {
 		}
-		if s.Unfinished != want || (w.left > 0) != want || s.Work < 0 {
-			t.Errorf("%d of %d steps are left: %+v", w.left, steps, s)
+		if s.Unfinished != want || (w.stepsLeft > 0) != want || s.Work < 0 {
+			t.Errorf("%d of %d steps are left: %+v", w.stepsLeft, steps, s)
 		}
 	}
 }
