@@ -21,14 +21,14 @@ const (
 	memoryDir = "sys/kernel/mm/"
 )
 
-// lacksMemoryFeature reports whether the kernel was built without the feature that the file controls.
+// lacksMemoryFeature reports whether the kernel was built without the feature that file controls.
 func (r Root) lacksMemoryFeature(file string) bool { return r.exists(memoryDir) && !r.exists(file) }
 
 func (r Root) hugePages() Fact[string] {
 	if r.lacksMemoryFeature(HugePagesFile) {
 		return known("never")
 	}
-	return named(between(r.text(HugePagesFile), "[", "]"))
+	return textFact(between(r.text(HugePagesFile), "[", "]"))
 }
 
 func (r Root) ksm() Fact[Switch] {
@@ -38,21 +38,21 @@ func (r Root) ksm() Fact[Switch] {
 	return r.switchFact(KSMFile)
 }
 
-// RunningDAMONs maps the switch of each running DAMON monitor to the value that stops it.
-// It also reports whether every switch could be read, which takes root.
+// RunningDAMONs maps the control file of each running DAMON monitor to the value that stops it. complete reports whether every control file
+// could be read, which takes root.
 func (r Root) RunningDAMONs() (stop map[string]string, complete bool) {
 	const kdamonds = memoryDir + "damon/admin/kdamonds/"
-	switches := []string{
+	controlFiles := []string{
 		"sys/module/damon_reclaim/parameters/enabled",
 		"sys/module/damon_lru_sort/parameters/enabled",
 		"sys/module/damon_stat/parameters/enabled",
 	}
-	for _, name := range r.entries(kdamonds) {
-		switches = append(switches, kdamonds+name+"/state")
+	for _, name := range r.dirNames(kdamonds) {
+		controlFiles = append(controlFiles, kdamonds+name+"/state")
 	}
 	stop = map[string]string{}
 	complete = r.exists(memoryDir)
-	for _, file := range switches {
+	for _, file := range controlFiles {
 		text, readable := r.Text(file)
 		switch {
 		case text == "Y":
@@ -77,7 +77,7 @@ func (r Root) workqueueCPUs() Fact[CPUs] {
 }
 
 func (r Root) vmstatInterval() Fact[time.Duration] {
-	seconds := number(r.text(VMStatIntervalFile))
+	seconds := parseCount(r.text(VMStatIntervalFile))
 	if seconds < 0 {
 		return Fact[time.Duration]{}
 	}
@@ -96,7 +96,7 @@ func (r Root) watchdogCPUs() Fact[CPUs] {
 	return Fact[CPUs]{Value: CPUs(cpus), Known: readable && err == nil}
 }
 
-// Mask writes CPUs as the kernel's masks are written: in hexadecimal, with a comma between words of 32 bits.
+// Mask formats cpus as the kernel writes a mask: in hexadecimal, with a comma between words of 32 bits.
 func Mask(cpus rt.CPUSet) string {
 	const digitsInWord = 8
 	var bits big.Int

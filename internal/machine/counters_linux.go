@@ -12,8 +12,8 @@ import (
 // Counters count the cycles, instructions and cache misses of one thread, in user mode.
 type Counters struct{ fds [3]int }
 
-// OpenCounters opens counters on the calling thread, running or stopped. It returns
-// nil if the machine has none, or does not lend them.
+// OpenCounters opens counters on the calling thread, and starts them if running is true. It returns nil if the machine has none, or the
+// kernel refuses them.
 func OpenCounters(running bool) *Counters {
 	return openCounters(running, unix.PERF_TYPE_HARDWARE, [3]uint64{
 		unix.PERF_COUNT_HW_CPU_CYCLES,
@@ -43,8 +43,8 @@ func openCounters(running bool, kind uint32, events [3]uint64) *Counters {
 	return c
 }
 
-// Close returns the counts, scaled up if the counters were shared with other users.
-// One that is unavailable is -1, as are all of a nil Counters.
+// Close closes the counters and returns the counts, scaled up if the counters were shared with other users. A count that is unavailable is
+// -1, as are all those of a nil Counters.
 func (c *Counters) Close() [3]int64 {
 	counts := [3]int64{-1, -1, -1}
 	if c == nil {

@@ -12,7 +12,7 @@ const CPUDir = "sys/devices/system/cpu/"
 // CPUList reads a list of CPUs under [CPUDir], such as "online" or "isolated".
 func (r Root) CPUList(name string) rt.CPUSet { return cpuSet(r.text(CPUDir + name)) }
 
-// cpuSet reads a list of CPUs. An odd one is empty.
+// cpuSet parses a list of CPUs. A malformed list gives an empty set.
 func cpuSet(list string) rt.CPUSet {
 	cpus, _ := rt.ParseCPUSet(list)
 	return cpus
@@ -32,20 +32,20 @@ type Choice struct {
 	Others   rt.CPUSet // for the tool's other threads; empty if none is left
 }
 
-// ChooseCPUs settles which CPUs to measure: those asked for, or else the inherited ones.
-func (r Root) ChooseCPUs(asked, inherited rt.CPUSet) (Choice, error) {
-	if len(asked) == 0 {
+// ChooseCPUs chooses which CPUs to measure: requested or, if that is empty, inherited.
+func (r Root) ChooseCPUs(requested, inherited rt.CPUSet) (Choice, error) {
+	if len(requested) == 0 {
 		return Choice{Measured: inherited}, nil
 	}
 	online := r.CPUList("online")
-	offline := asked.Without(online)
+	offline := requested.Without(online)
 	if len(offline) > 0 && len(online) > 0 {
 		return Choice{}, fmt.Errorf("CPU %v is offline or absent; the online CPUs are %v", offline, online)
 	}
-	c := Choice{Measured: asked.Without(nil), Others: inherited.Without(asked)}
-	apart := c.Others.Without(r.siblings(asked))
-	if len(apart) > 0 {
-		c.Others = apart
+	c := Choice{Measured: requested.Without(nil), Others: inherited.Without(requested)}
+	otherCores := c.Others.Without(r.siblings(requested))
+	if len(otherCores) > 0 {
+		c.Others = otherCores
 	}
 	return c, nil
 }
@@ -59,7 +59,7 @@ func Overlap(a, b rt.CPUSet) bool { return len(Common(a, b)) > 0 }
 // HyperVTimer is the [Root.TimerDevice] of a Hyper-V guest.
 const HyperVTimer = "Hyper-V clockevent"
 
-// TimerDevice returns the name of the device that gives a CPU its timer interrupts, or "".
+// TimerDevice returns the name of the device that gives cpu its timer interrupts, or "".
 func (r Root) TimerDevice(cpu int) string {
 	return r.text(fmt.Sprintf("sys/devices/system/clockevents/clockevent%d/current_device", cpu))
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-func fake(t *testing.T, files map[string]string) Root { return Root(testenv.Tree(t, files)) }
+func fakeRoot(t *testing.T, files map[string]string) Root { return Root(testenv.Tree(t, files)) }
 
 func TestChooseCPUs(t *testing.T) {
-	for _, tt := range []struct{ online, inherited, asked, want string }{
+	for _, tt := range []struct{ online, inherited, requested, want string }{
 		{"0-7", "0", "1-7", "measure 1-7, others 0"},
 		{"0-11", "0-7", "", "measure 0-7, others"},
 		{"0-11", "0-7", "0-11", "measure 0-11, others"},
@@ -23,14 +23,14 @@ func TestChooseCPUs(t *testing.T) {
 		{"0-63", "4-5,36-37", "5", "measure 5, others 4,36"},
 		{"0-63", "5,37", "5", "measure 5, others 37"},
 	} {
-		root := fake(t, map[string]string{
+		root := fakeRoot(t, map[string]string{
 			CPUDir + "online": tt.online,
 			CPUDir + "cpu5/topology/thread_siblings_list":  "5,37",
 			CPUDir + "cpu37/topology/thread_siblings_list": "5,37",
 		})
-		asked, _ := rt.ParseCPUSet(tt.asked)
+		requested, _ := rt.ParseCPUSet(tt.requested)
 		inherited, _ := rt.ParseCPUSet(tt.inherited)
-		c, err := root.ChooseCPUs(asked, inherited)
+		c, err := root.ChooseCPUs(requested, inherited)
 		got := strings.TrimSpace(fmt.Sprintf("measure %v, others %v", c.Measured, c.Others))
 		if err != nil {
 			got = err.Error()

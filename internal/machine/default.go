@@ -24,7 +24,7 @@ func OwnAffinity() (Affinity, error) {
 // A Default holds the CPUs to measure when none is named.
 type Default struct {
 	CPUs     rt.CPUSet
-	Isolated bool      // they are all isolated; otherwise none is
+	Isolated bool      // all of CPUs are isolated; otherwise none is
 	LeftOut  rt.CPUSet // those that a process with the whole machine would measure, and this one does not
 }
 
@@ -33,17 +33,17 @@ type Default struct {
 //
 // It is an error if the process was not confined, and yet a partition keeps it off all the isolated CPUs.
 func (r Root) DefaultCPUs(a Affinity) (Default, error) {
-	isolated := r.setAside()
+	isolated := r.reservedCPUs()
 	if len(isolated) == 0 {
 		return Default{CPUs: a.Inherited, LeftOut: r.CPUList("online").Without(a.Inherited)}, nil
 	}
 	chosen := Common(isolated, a.Inherited)
 	if len(chosen) == 0 && len(r.housekeeping(isolated).Without(a.Inherited)) == 0 {
 		chosen = Common(isolated, a.Allowed)
-		fenced := r.fenced()
-		if len(chosen) == 0 && len(isolated.Without(fenced)) == 0 {
+		partitionOnly := r.partitionOnlyCPUs()
+		if len(chosen) == 0 && len(isolated.Without(partitionOnly)) == 0 {
 			return Default{}, fmt.Errorf("CPU %v is isolated in a cpuset partition, and this process is outside it: "+
-				"start it in the partition's cgroup, or name the CPUs to measure", fenced)
+				"start it in the partition's cgroup, or name the CPUs to measure", partitionOnly)
 		}
 	}
 	if len(chosen) == 0 {
@@ -55,8 +55,8 @@ func (r Root) DefaultCPUs(a Affinity) (Default, error) {
 // Last returns the CPU for a measurement that takes only one.
 func (d Default) Last() rt.CPUSet { return d.CPUs[len(d.CPUs)-1:] }
 
-// RealTimeCPUs returns the CPUs that would be set aside for real-time work: the isolated
-// ones of [Root.DefaultCPUs], or else all of those but the first.
+// RealTimeCPUs returns the CPUs that would be reserved for real-time work: the CPUs of [Root.DefaultCPUs] if they are isolated, or else all
+// of them but the first.
 func (r Root) RealTimeCPUs(a Affinity) rt.CPUSet {
 	d, err := r.DefaultCPUs(a)
 	switch {
@@ -68,9 +68,9 @@ func (r Root) RealTimeCPUs(a Affinity) rt.CPUSet {
 	return d.CPUs[1:]
 }
 
-// setAside returns the isolated CPUs. Where the scheduler knows of none, they are the nohz_full
-// CPUs that init keeps off: systemd's CPUAffinity can do the work of isolcpus.
-func (r Root) setAside() rt.CPUSet {
+// reservedCPUs returns the isolated CPUs. If the scheduler has none, it returns the nohz_full CPUs that init does not run on: systemd's
+// CPUAffinity can do the work of isolcpus.
+func (r Root) reservedCPUs() rt.CPUSet {
 	isolated := r.Isolated()
 	if len(isolated) > 0 {
 		return isolated
@@ -79,20 +79,20 @@ func (r Root) setAside() rt.CPUSet {
 	return tickless.Without(r.housekeeping(nil))
 }
 
-// housekeeping returns the CPUs that a process inherits if nobody confines it. They are init's, which
-// systemd's CPUAffinity may have narrowed. A container's first process is no witness, and it sees no kernel thread.
+// housekeeping returns the CPUs that a process inherits if nobody confines it. They are init's, which systemd's CPUAffinity may have
+// narrowed. A container's process 1 is not the machine's init; a container is recognised by not seeing kthreadd.
 func (r Root) housekeeping(isolated rt.CPUSet) rt.CPUSet {
 	ordinary := r.CPUList("online").Without(isolated)
-	ofInit := Common(ordinary, cpuSet(r.Field("proc/1/status", "Cpus_allowed_list")))
-	if len(ofInit) > 0 && r.Field("proc/2/status", "Name") == "kthreadd" {
-		return ofInit
+	initCPUs := Common(ordinary, cpuSet(r.Field("proc/1/status", "Cpus_allowed_list")))
+	if len(initCPUs) > 0 && r.Field("proc/2/status", "Name") == "kthreadd" {
+		return initCPUs
 	}
 	return ordinary
 }
 
-// fenced returns the isolated CPUs that only the members of their partition can use.
-// The kernel's list of the partitions' CPUs may hold those of isolcpus too, which are open to all.
-func (r Root) fenced() rt.CPUSet {
-	listed := r.partitioned().Without(r.CPUList("isolated"))
-	return slices.Concat(listed, r.partitionedBelow(cgroupDir)).Without(nil) // sorted
+// partitionOnlyCPUs returns the isolated CPUs that only the members of their partition can use. The kernel's list of the partitions' CPUs
+// may hold those of isolcpus too, which are open to all.
+func (r Root) partitionOnlyCPUs() rt.CPUSet {
+	inPartitions := r.partitionCPUs().Without(r.CPUList("isolated"))
+	return slices.Concat(inPartitions, r.partitionCPUsBelow(cgroupDir)).Without(nil) // sorted
 }

@@ -51,7 +51,7 @@ func TestDefaultCPUs(t *testing.T) {
 		if !tt.container {
 			files["proc/2/status"] = "Name:\tkthreadd"
 		}
-		root := fake(t, files)
+		root := fakeRoot(t, files)
 		a := Affinity{Inherited: testenv.Must(rt.ParseCPUSet(tt.inherited)), Allowed: testenv.Must(rt.ParseCPUSet(tt.allowed))}
 		d, err := root.DefaultCPUs(a)
 		got := strings.TrimSpace(fmt.Sprintf("%v without %v", d.CPUs, d.LeftOut))

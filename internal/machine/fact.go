@@ -25,8 +25,8 @@ type Fact[T any] struct {
 
 func known[T any](value T) Fact[T] { return Fact[T]{Value: value, Known: true} }
 
-// named is a fact that is a name or a phrase. An empty one is unknown.
-func named(text string) Fact[string] {
+// textFact returns a fact that is a name or a phrase. Empty text gives an unknown fact.
+func textFact(text string) Fact[string] {
 	if text == "" || text == Unknown {
 		return Fact[string]{}
 	}
@@ -66,7 +66,7 @@ type Words []string
 
 func (w Words) String() string { return cmp.Or(strings.Join(w, " "), None) }
 
-// Has reports whether all the given words are in the list.
+// Has reports whether w contains all of words.
 func (w Words) Has(words ...string) bool {
 	for _, word := range words {
 		if !slices.Contains(w, word) {
@@ -83,7 +83,7 @@ func (c CPUs) String() string { return cmp.Or(rt.CPUSet(c).String(), None) }
 
 // IRQs counts the device interrupts that are in use.
 type IRQs struct {
-	Landing int // those that can land on the CPUs in question
+	Landing int // those that can be delivered to the inspected CPUs
 	Total   int
 }
 
@@ -125,10 +125,10 @@ func (i IdleStates) String() string {
 	return cmp.Or(strings.Join(states, ", "), None)
 }
 
-// A Quota allows so much CPU time in each period. The zero Quota is no limit.
+// A Quota allows Runtime of CPU time in each Period. The zero Quota allows any amount.
 type Quota struct{ Runtime, Period time.Duration }
 
-// Limited reports whether there is a limit.
+// Limited reports whether q restricts the CPU time.
 func (q Quota) Limited() bool { return q.Period > 0 }
 
 func (q Quota) share() float64 { return float64(q.Runtime) / float64(q.Period) }

@@ -42,7 +42,7 @@ type Facts struct {
 	BuiltNoHZFull   Fact[Switch]
 	BuiltRCUOffload Fact[Switch]
 	BuiltRTGroups   Fact[Switch]
-	FairServer      Fact[Throttling] // the most that ordinary tasks may take from real-time ones
+	FairServer      Fact[Throttling] // the longest that ordinary tasks may take from real-time ones
 
 	HugePages      Fact[string] // transparent ones: always, madvise or never
 	KSM            Fact[Switch]
@@ -61,7 +61,7 @@ const (
 	ClocksourceFile = clocksourceDir + "current_clocksource"
 )
 
-// Inspect reads the facts for the given CPUs. With none given, it is about all that are online.
+// Inspect reads the facts for cpus or, if that is empty, for all online CPUs.
 func (r Root) Inspect(cpus rt.CPUSet) Facts {
 	online := r.CPUList("online")
 	if len(cpus) == 0 {
@@ -69,21 +69,21 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 	}
 	info := r.cpuInfo()
 	config := r.kernelConfig()
-	product := r.joined(dmiDir+"sys_vendor", dmiDir+"product_name")
+	product := r.joinedText(dmiDir+"sys_vendor", dmiDir+"product_name")
 	return Facts{
-		Host:        named(r.text("proc/sys/kernel/hostname")),
-		Kernel:      named(r.text("proc/sys/kernel/osrelease")),
-		KernelBuild: named(r.text("proc/sys/kernel/version")),
-		Arch:        named(runtime.GOARCH),
-		CPU:         named(cmp.Or(info["model name"], info["CPU part"])),
-		Microcode:   named(info["microcode"]),
-		Model:       named(cmp.Or(product, r.joined("proc/device-tree/model"))),
-		BIOS:        named(r.joined(dmiDir+"bios_vendor", dmiDir+"bios_version", dmiDir+"bios_date")),
+		Host:        textFact(r.text("proc/sys/kernel/hostname")),
+		Kernel:      textFact(r.text("proc/sys/kernel/osrelease")),
+		KernelBuild: textFact(r.text("proc/sys/kernel/version")),
+		Arch:        textFact(runtime.GOARCH),
+		CPU:         textFact(cmp.Or(info["model name"], info["CPU part"])),
+		Microcode:   textFact(info["microcode"]),
+		Model:       textFact(cmp.Or(product, r.joinedText("proc/device-tree/model"))),
+		BIOS:        textFact(r.joinedText(dmiDir+"bios_vendor", dmiDir+"bios_version", dmiDir+"bios_date")),
 		Online:      Fact[CPUs]{Value: CPUs(online), Known: len(online) > 0},
 
-		Preemption:      named(r.preemption(config)),
+		Preemption:      textFact(r.preemption(config)),
 		TimerResolution: r.timerResolution(),
-		Clocksource:     named(r.text(ClocksourceFile)),
+		Clocksource:     textFact(r.text(ClocksourceFile)),
 		TSCFlags:        tscFlags(info),
 		Isolated:        r.isolated(),
 		NoHZFull:        r.noHZFull(config),
@@ -115,8 +115,8 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 	}
 }
 
-// joined returns the contents of some files as one phrase. A device tree's strings end in a zero byte.
-func (r Root) joined(names ...string) string {
+// joinedText returns the contents of the named files as one phrase. A device tree's strings end in a zero byte.
+func (r Root) joinedText(names ...string) string {
 	var texts []string
 	for _, name := range names {
 		texts = append(texts, r.text(name))
@@ -137,7 +137,7 @@ func (r Root) cpuInfo() map[string]string {
 	return fields
 }
 
-// timerResolution comes from a system call, so only the host has one.
+// timerResolution returns the resolution of the kernel's timers. It comes from a system call, so it is known only for Host.
 func (r Root) timerResolution() Fact[time.Duration] {
 	resolution := timerResolution()
 	if r != Host || resolution <= 0 {
@@ -178,7 +178,7 @@ func (r Root) switchFact(name string) Fact[Switch] {
 	return Fact[Switch]{Value: text == "1", Known: text == "1" || text == "0"}
 }
 
-// privileges lists what the process may do, of what a measurement wants.
+// privileges lists which of the privileges that a measurement needs the process has.
 func (r Root) privileges() Fact[Words] {
 	const (
 		capIPCLock      = 1 << 14
@@ -190,22 +190,22 @@ func (r Root) privileges() Fact[Words] {
 		return Fact[Words]{}
 	}
 	if r.inUserNamespace() {
-		caps = 0 // they show there, but do not count
+		caps = 0 // capabilities show in a user namespace, but the kernel checks those of the first
 	}
-	var may Words
+	var granted Words
 	priority := r.softLimit("Max realtime priority")
-	if caps&capSysNice != 0 || priority == "unlimited" || number(priority) >= defaultPriority {
-		may = append(may, "priority")
+	if caps&capSysNice != 0 || priority == "unlimited" || parseCount(priority) >= defaultPriority {
+		granted = append(granted, "priority")
 	}
 	if caps&capIPCLock != 0 || r.softLimit("Max locked memory") == "unlimited" {
-		may = append(may, "memlock")
+		granted = append(granted, "memlock")
 	}
-	// Opening it asks for nothing; only a write does.
+	// Opening the device requests no latency; only a write does.
 	if f, err := os.OpenFile(r.Path("dev/cpu_dma_latency"), os.O_WRONLY, 0); err == nil {
 		_ = f.Close()
-		may = append(may, "cpu_dma_latency")
+		granted = append(granted, "cpu_dma_latency")
 	}
-	return known(may)
+	return known(granted)
 }
 
 // inUserNamespace reports whether user IDs are mapped. The first namespace maps every ID to itself.

@@ -44,7 +44,7 @@ func tunedFiles() map[string]string {
 }
 
 func TestFacts(t *testing.T) {
-	got := fake(t, tunedFiles()).Inspect(rt.CPUSet{2, 3}).Map()
+	got := fakeRoot(t, tunedFiles()).Inspect(rt.CPUSet{2, 3}).Map()
 	for key, want := range map[string]string{
 		"preemption":     "rt",
 		"rt_throttling":  "off",
@@ -73,7 +73,7 @@ func TestFacts(t *testing.T) {
 }
 
 func TestSavedFactsReadBack(t *testing.T) {
-	for _, root := range []Root{fake(t, tunedFiles()), fake(t, nil), Host} {
+	for _, root := range []Root{fakeRoot(t, tunedFiles()), fakeRoot(t, nil), Host} {
 		saved := root.Inspect(nil).Map()
 		if len(saved) != reflect.TypeFor[Facts]().NumField() {
 			t.Errorf("some fact has no key: %v", saved)
@@ -83,30 +83,30 @@ func TestSavedFactsReadBack(t *testing.T) {
 			t.Errorf("saved %v\nread %v", saved, again)
 		}
 	}
-	odd := ParseFacts(map[string]string{"smt": "maybe", "irqs": "0 of", "idle_states": "C1 soon", "cgroup_cpu": "half", "isolated": "x"})
-	if !reflect.DeepEqual(odd, Facts{}) {
-		t.Errorf("odd text gave %v", odd)
+	malformed := ParseFacts(map[string]string{"smt": "maybe", "irqs": "0 of", "idle_states": "C1 soon", "cgroup_cpu": "half", "isolated": "x"})
+	if !reflect.DeepEqual(malformed, Facts{}) {
+		t.Errorf("malformed text gave %v", malformed)
 	}
 }
 
-func TestMissingOrOddFilesAreUnknown(t *testing.T) {
-	odd := tunedFiles()
-	for name := range odd {
-		odd[name] = "\x00?? -"
+func TestMissingOrMalformedFilesAreUnknown(t *testing.T) {
+	malformed := tunedFiles()
+	for name := range malformed {
+		malformed[name] = "\x00?? -"
 	}
-	for key, value := range fake(t, nil).Inspect(nil).Map() {
+	for key, value := range fakeRoot(t, nil).Inspect(nil).Map() {
 		if value != Unknown && key != "arch" {
 			t.Errorf("with no files, %s is %q", key, value)
 		}
 	}
-	root := fake(t, odd)
+	root := fakeRoot(t, malformed)
 	facts := root.Inspect(rt.CPUSet{2}).Map()
 	for _, key := range []string{
 		"preemption", "rt_throttling", "isolated", "nohz_full", "irqs", "cgroup_cpu",
 		"smt", "turbo", "idle_states", "privileges", "virtualisation",
 	} {
 		if facts[key] != Unknown {
-			t.Errorf("with odd files, %s is %q", key, facts[key])
+			t.Errorf("with malformed files, %s is %q", key, facts[key])
 		}
 	}
 }
@@ -118,7 +118,7 @@ func TestPreemptionOfADynamicKernel(t *testing.T) {
 		{"proc/cmdline", "preempt=full", "full"}, {"sys/kernel/debug/sched/preempt", "(none) voluntary full", "none"},
 	} {
 		files[next[0]] = next[1]
-		got := fake(t, files).Inspect(nil).Map()["preemption"]
+		got := fakeRoot(t, files).Inspect(nil).Map()["preemption"]
 		if got != next[2] {
 			t.Errorf("with %s: %q", next[0], got)
 		}

@@ -12,7 +12,7 @@ import (
 var hypervisorProduct = regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine|^Xen |Parallels|Apple Virtualization|` +
 	`OpenStack|KubeVirt|BHYVE|Cloud Hypervisor|crosvm|Hetzner vServer|DigitalOcean Droplet`)
 
-// guest tells a virtual machine from a real one. ARM has no one sign of a guest, so without any the answer is unknown.
+// guest returns whether the machine is a virtual one. ARM has no single sign of a guest, so without any the answer is unknown.
 func (r Root) guest(info map[string]string, product string) Fact[Guest] {
 	flags := Words(strings.Fields(info["flags"]))
 	instanceType, onEC2 := strings.CutPrefix(product, "Amazon EC2 ")
@@ -23,7 +23,7 @@ func (r Root) guest(info map[string]string, product string) Fact[Guest] {
 		return known(Guest(false))
 	case onEC2:
 		return known(Guest(!strings.Contains(instanceType, ".metal")))
-	case r.virtualDeviceTree(), r.firmwareIsAHypervisor(), r.timeWasStolen():
+	case r.virtualDeviceTree(), r.firmwareIsAHypervisor(), r.hasStealTime():
 		return known(Guest(true))
 	}
 	return Fact[Guest]{}
@@ -45,10 +45,10 @@ func (r Root) firmwareIsAHypervisor() bool {
 	return len(table) > armBootFlags && table[armBootFlags]&psciUseHVC != 0
 }
 
-// timeWasStolen reports whether a host has ever kept one of the CPUs waiting.
-func (r Root) timeWasStolen() bool {
+// hasStealTime reports whether a host has ever kept one of the CPUs waiting.
+func (r Root) hasStealTime() bool {
 	const steal = 8
 	allCPUs, _, _ := strings.Cut(r.text("proc/stat"), "\n")
 	fields := strings.Fields(allCPUs)
-	return len(fields) > steal && number(fields[steal]) > 0
+	return len(fields) > steal && parseCount(fields[steal]) > 0
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestWhatTellsAGuest(t *testing.T) {
+func TestAVirtualMachineIsDetected(t *testing.T) {
 	type files = map[string]string
 	dmi := func(vendor, product string) files {
 		return files{dmiDir + "sys_vendor": vendor, dmiDir + "product_name": product}
@@ -40,7 +40,7 @@ func TestWhatTellsAGuest(t *testing.T) {
 		"stolen time":       {files{"proc/stat": "cpu  1 2 3 4 5 6 7 8 0 0\ncpu0 1"}, "guest"},
 		"no stolen time":    {files{"proc/stat": "cpu  1 2 3 4 5 6 7 0 9 9\ncpu0 1"}, Unknown},
 	} {
-		got := fake(t, c.files).Inspect(nil).Map()["virtualisation"]
+		got := fakeRoot(t, c.files).Inspect(nil).Map()["virtualisation"]
 		if got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}

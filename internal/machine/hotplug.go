@@ -13,13 +13,13 @@ type HotplugWatch struct {
 	dir *os.File // held open, so that its inode number cannot change or be reused; nil if there is none
 }
 
-// WatchHotplug starts to watch a CPU. Close the watch after use.
+// WatchHotplug starts to monitor cpu. Close the result after use.
 func (r Root) WatchHotplug(cpu int) HotplugWatch {
 	dir, _ := os.Open(r.Path(fmt.Sprintf("%scpu%d/topology", CPUDir, cpu)))
 	return HotplugWatch{dir}
 }
 
-// WentOffline reports whether the CPU is known to have gone offline since the watch began.
+// WentOffline reports whether the CPU is known to have gone offline since WatchHotplug.
 func (w HotplugWatch) WentOffline() bool {
 	before, err := w.dir.Stat()
 	if err != nil {
@@ -32,7 +32,7 @@ func (w HotplugWatch) WentOffline() bool {
 	return !os.SameFile(before, now)
 }
 
-// Close ends the watch.
+// Close ends the monitoring.
 func (w HotplugWatch) Close() error {
 	if w.dir == nil {
 		return nil

@@ -14,15 +14,15 @@ import (
 type IRQ struct {
 	Number  string
 	Name    string
-	Targets rt.CPUSet // where it lands now
+	Targets rt.CPUSet // where it is delivered now
 }
 
-// AffinityFile lists the CPUs that the interrupt is allowed on.
+// AffinityFile returns the file that lists the CPUs which the interrupt is allowed on.
 func (i IRQ) AffinityFile() string { return "proc/irq/" + i.Number + "/smp_affinity_list" }
 
 // DeviceIRQs returns the interrupts in use, in the order of their numbers.
 func (r Root) DeviceIRQs() (irqs []IRQ) {
-	for _, entry := range r.entries("proc/irq") {
+	for _, entry := range r.dirNames("proc/irq") {
 		irq := IRQ{Number: entry}
 		// An interrupt that a driver uses has a directory named after the driver.
 		inside, _ := os.ReadDir(r.Path("proc/irq/" + entry))
@@ -41,15 +41,15 @@ func (r Root) DeviceIRQs() (irqs []IRQ) {
 			irqs = append(irqs, irq)
 		}
 	}
-	slices.SortFunc(irqs, func(a, b IRQ) int { return cmp.Compare(number(a.Number), number(b.Number)) })
+	slices.SortFunc(irqs, func(a, b IRQ) int { return cmp.Compare(parseCount(a.Number), parseCount(b.Number)) })
 	return irqs
 }
 
 // managedQueue matches the queues of NVMe and virtio disks, whose drivers leave the affinity to the kernel.
 var managedQueue = regexp.MustCompile(`^(nvme\d+q[1-9]|virtio\d+-req)`)
 
-// Managed reports whether the kernel refuses to move an interrupt. Recent kernels make its affinity file
-// read-only. On older ones only the name tells.
+// Managed reports whether the kernel refuses to move irq. Recent kernels make its affinity file read-only. On older ones only the name
+// tells.
 func (r Root) Managed(irq IRQ) bool {
 	const ownerMayWrite = 0o200
 	info, err := os.Stat(r.Path(irq.AffinityFile()))
@@ -64,7 +64,7 @@ func (r Root) SteersManagedIRQs(cpus rt.CPUSet) bool {
 	return strings.Contains(r.bootOption("isolcpus"), "managed_irq") && len(cpus.Without(r.CPUList("isolated"))) == 0
 }
 
-// Allowed returns the CPUs that an interrupt is allowed on. It may reach them only when it next fires.
+// Allowed returns the CPUs that irq is allowed on. The kernel may move it there only when it next fires.
 func (r Root) Allowed(irq IRQ) rt.CPUSet { return cpuSet(r.text(irq.AffinityFile())) }
 
 func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {

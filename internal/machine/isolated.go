@@ -11,7 +11,7 @@ const cgroupDir = "sys/fs/cgroup/"
 
 // Isolated returns the online CPUs that the scheduler leaves alone, by isolcpus or by a cpuset partition.
 func (r Root) Isolated() rt.CPUSet {
-	isolated := slices.Concat(r.CPUList("isolated"), r.partitioned())
+	isolated := slices.Concat(r.CPUList("isolated"), r.partitionCPUs())
 	online := r.CPUList("online")
 	if len(online) == 0 {
 		return isolated.Without(nil) // sorted
@@ -24,17 +24,18 @@ func (r Root) isolated() Fact[CPUs] {
 	return Fact[CPUs]{Value: CPUs(cpus), Known: len(cpus) > 0 || r.cpuListFact("isolated").Known}
 }
 
-// partitioned returns the CPUs of the isolated cpuset partitions. Linux 6.8 and later list them in one file.
-func (r Root) partitioned() rt.CPUSet {
-	text, listed := r.Text(cgroupDir + "cpuset.cpus.isolated")
-	if listed {
+// partitionCPUs returns the CPUs of the isolated cpuset partitions. Linux 6.8 and later list them in one file.
+func (r Root) partitionCPUs() rt.CPUSet {
+	text, readable := r.Text(cgroupDir + "cpuset.cpus.isolated")
+	if readable {
 		return cpuSet(text)
 	}
-	return r.partitionedBelow(cgroupDir)
+	return r.partitionCPUsBelow(cgroupDir)
 }
 
-// partitionedBelow searches for isolated partitions. On the kernels that need the search, the parent of a partition is one too.
-func (r Root) partitionedBelow(dir string) (cpus rt.CPUSet) {
+// partitionCPUsBelow returns the CPUs of the isolated partitions under dir. On the kernels that need this search, the parent of a partition
+// is a partition too.
+func (r Root) partitionCPUsBelow(dir string) (cpus rt.CPUSet) {
 	entries, _ := os.ReadDir(r.Path(dir))
 	for _, entry := range entries {
 		if !entry.IsDir() {
@@ -46,7 +47,7 @@ func (r Root) partitionedBelow(dir string) (cpus rt.CPUSet) {
 			cpus = append(cpus, cpuSet(r.text(child+"cpuset.cpus.effective"))...)
 			fallthrough
 		case "root":
-			cpus = append(cpus, r.partitionedBelow(child)...)
+			cpus = append(cpus, r.partitionCPUsBelow(child)...)
 		}
 	}
 	return cpus

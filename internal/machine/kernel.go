@@ -25,7 +25,8 @@ func (r Root) kernelConfig() string {
 	return r.text("boot/config-" + r.text("proc/sys/kernel/osrelease"))
 }
 
-func configured(config, option string) bool {
+// hasOption reports whether config, the kernel's configuration, has CONFIG_option=y.
+func hasOption(config, option string) bool {
 	return strings.Contains("\n"+config, "\nCONFIG_"+option+"=y")
 }
 
@@ -63,9 +64,9 @@ func (r Root) preemption(config string) string {
 		if slices.Contains([]string{PreemptNone, PreemptVoluntary, PreemptFull, PreemptLazy}, chosen) {
 			return chosen
 		}
-		asked := r.bootOption("preempt")
-		if asked != "" {
-			return r.acceptedPreemption(config, asked)
+		requested := r.bootOption("preempt")
+		if requested != "" {
+			return r.acceptedPreemption(config, requested)
 		}
 	case slices.Contains(build, "PREEMPT"):
 		return cmp.Or(atBuild, PreemptFull)
@@ -73,31 +74,31 @@ func (r Root) preemption(config string) string {
 	return atBuild
 }
 
-// acceptedPreemption returns the model that preempt= asked for, or "" if the kernel may have rejected it.
-// From Linux 7.0, an architecture that has lazy preemption offers only that and full.
-func (r Root) acceptedPreemption(config, asked string) string {
+// acceptedPreemption returns requested, the value of preempt=, or "" if the kernel may have rejected it. From Linux 7.0, an architecture
+// that has lazy preemption offers only that and full.
+func (r Root) acceptedPreemption(config, requested string) string {
 	const hasLazy = "ARCH_HAS_PREEMPT_LAZY"
 	accepted := false
-	switch asked {
+	switch requested {
 	case PreemptFull:
 		accepted = true
 	case PreemptLazy:
-		accepted = configured(config, hasLazy)
+		accepted = hasOption(config, hasLazy)
 	case PreemptNone, PreemptVoluntary:
 		accepted = !r.release().atLeast(7, 0) || builtWithout(config, hasLazy)
 	}
 	if !accepted {
 		return ""
 	}
-	return asked
+	return requested
 }
 
-// A release is a kernel's, such as "6.12.0-rt".
+// A release is a kernel's version, such as "6.12.0-rt".
 type release string
 
 func (r Root) release() release { return release(r.text("proc/sys/kernel/osrelease")) }
 
-// atLeast reports whether the release is known to be the given one, or later.
+// atLeast reports whether the release is known to be major.minor or later.
 func (r release) atLeast(major, minor int) bool {
 	var gotMajor, gotMinor int
 	_, _ = fmt.Sscanf(string(r), "%d.%d", &gotMajor, &gotMinor)
@@ -110,31 +111,31 @@ func (r release) hasFairServer() bool { return r.atLeast(6, 12) }
 // configuredPreemption returns the model that the kernel was built with, or "".
 func configuredPreemption(config string) string {
 	switch {
-	case configured(config, "PREEMPT_LAZY"):
+	case hasOption(config, "PREEMPT_LAZY"):
 		return PreemptLazy
-	case configured(config, "PREEMPT"):
+	case hasOption(config, "PREEMPT"):
 		return PreemptFull
-	case configured(config, "PREEMPT_VOLUNTARY"):
+	case hasOption(config, "PREEMPT_VOLUNTARY"):
 		return PreemptVoluntary
-	case configured(config, "PREEMPT_NONE"):
+	case hasOption(config, "PREEMPT_NONE"):
 		return PreemptNone
 	}
 	return ""
 }
 
-// builtWithout reports whether the kernel is known to lack an option.
-func builtWithout(config, option string) bool { return config != "" && !configured(config, option) }
+// builtWithout reports whether the kernel is known to lack option.
+func builtWithout(config, option string) bool { return config != "" && !hasOption(config, option) }
 
-func built(config, option string) Fact[Switch] {
-	return Fact[Switch]{Value: Switch(configured(config, option)), Known: config != ""}
+func optionFact(config, option string) Fact[Switch] {
+	return Fact[Switch]{Value: Switch(hasOption(config, option)), Known: config != ""}
 }
 
-// builtNoHZFull needs no configuration: only a kernel with the option has the file.
+// builtNoHZFull returns whether the kernel has NO_HZ_FULL. Only a kernel with that option has the file nohz_full, so config is a fallback.
 func (r Root) builtNoHZFull(config string) Fact[Switch] {
 	if r.exists(CPUDir + "isolated") {
 		return known(Switch(r.exists(CPUDir + "nohz_full")))
 	}
-	return built(config, "NO_HZ_FULL")
+	return optionFact(config, "NO_HZ_FULL")
 }
 
 func (r Root) noHZFull(config string) Fact[CPUs] {
@@ -144,13 +145,14 @@ func (r Root) noHZFull(config string) Fact[CPUs] {
 	return r.cpuListFact("nohz_full")
 }
 
-// builtRCUOffload falls back on a parameter that only a kernel with the option has (kernel/rcu/tree_nocb.h).
+// builtRCUOffload returns whether the kernel has RCU_NOCB_CPU. Without config, it looks for a parameter that only a kernel with that option
+// has (kernel/rcu/tree_nocb.h).
 func (r Root) builtRCUOffload(config string) Fact[Switch] {
 	const parameters = "sys/module/rcutree/parameters/"
 	if config == "" && r.exists(parameters) {
 		return known(Switch(r.exists(parameters + "rcu_nocb_gp_stride")))
 	}
-	return built(config, "RCU_NOCB_CPU")
+	return optionFact(config, "RCU_NOCB_CPU")
 }
 
 // offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. nohz_full implies that.
@@ -160,7 +162,7 @@ func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
 	}
 	option := r.bootOption("rcu_nocbs")
 	tickless := r.CPUList("nohz_full")
-	allByDefault := option == "" && len(tickless) == 0 && configured(config, "RCU_NOCB_CPU_DEFAULT_ALL")
+	allByDefault := option == "" && len(tickless) == 0 && hasOption(config, "RCU_NOCB_CPU_DEFAULT_ALL")
 	if allByDefault {
 		return Fact[CPUs]{Value: CPUs(online), Known: len(online) > 0}
 	}
@@ -181,7 +183,7 @@ func (r Root) bootCPUList(text string) (cpus rt.CPUSet, ok bool) {
 	}
 	for part := range strings.SplitSeq(text, ",") {
 		span, pattern, grouped := strings.Cut(part, ":")
-		listed, err := rt.ParseCPUSet(span)
+		inRange, err := rt.ParseCPUSet(span)
 		used, group := 1, 1
 		if err == nil && grouped {
 			_, err = fmt.Sscanf(pattern, "%d/%d", &used, &group)
@@ -189,7 +191,7 @@ func (r Root) bootCPUList(text string) (cpus rt.CPUSet, ok bool) {
 		if err != nil || group < 1 || used > group {
 			return nil, false
 		}
-		for i, cpu := range listed {
+		for i, cpu := range inRange {
 			if i%group < used {
 				cpus = append(cpus, cpu)
 			}

@@ -18,7 +18,7 @@ func TestBootOptionsAreReadAsTheKernelReadsThem(t *testing.T) {
 		{"7.0", "preempt=none", "preemption", Unknown},
 		{"7.0", "preempt=full", "preemption", "full"},
 	} {
-		got := fake(t, map[string]string{
+		got := fakeRoot(t, map[string]string{
 			"proc/sys/kernel/version":   "#1 SMP PREEMPT_DYNAMIC",
 			"proc/sys/kernel/osrelease": c.release,
 			"proc/cmdline":              c.cmdline,
@@ -36,7 +36,7 @@ func TestRealTimeBudgetUnderCgroupV2(t *testing.T) {
 		{"/", "950000", "unlimited"},
 		{"/a", "-1", "unlimited"},
 	} {
-		got := fake(t, map[string]string{
+		got := fakeRoot(t, map[string]string{
 			"boot/config-":             "CONFIG_RT_GROUP_SCHED=y",
 			"proc/self/cgroup":         "0::" + c.group,
 			cgroupDir + "a/cpu.weight": "100",

@@ -2,8 +2,8 @@ package machine
 
 import "strings"
 
-// AvailableMemory returns the bytes that the kernel could give a process without swapping, and whether it says.
+// AvailableMemory returns the bytes that the kernel could give a process without swapping, and whether the kernel reports that.
 func (r Root) AvailableMemory() (bytes int64, known bool) {
-	kibibytes := number(strings.TrimSuffix(r.Field("proc/meminfo", "MemAvailable"), " kB"))
+	kibibytes := parseCount(strings.TrimSuffix(r.Field("proc/meminfo", "MemAvailable"), " kB"))
 	return kibibytes << 10, kibibytes >= 0
 }

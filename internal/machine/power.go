@@ -13,7 +13,7 @@ func (r Root) governors(cpus rt.CPUSet) Fact[Governors] {
 	var governors Governors
 	anyKnown := false
 	for _, cpu := range cpus {
-		governor := named(r.text(GovernorFile(cpu)))
+		governor := textFact(r.text(GovernorFile(cpu)))
 		governors = append(governors, governor)
 		anyKnown = anyKnown || governor.Known
 	}
@@ -55,13 +55,13 @@ func (r Root) idleStates(cpus rt.CPUSet) Fact[IdleStates] {
 	return known(IdleStates{Enabled: enabled})
 }
 
-// DeepIdleSwitches returns the "disable" file of each enabled idle state of cpus that takes longer than limit to leave.
-func (r Root) DeepIdleSwitches(cpus rt.CPUSet, limit time.Duration) (files []string) {
+// DeepIdleSwitches returns the "disable" file of each enabled idle state of cpus that takes longer than maxLatency to leave.
+func (r Root) DeepIdleSwitches(cpus rt.CPUSet, maxLatency time.Duration) (files []string) {
 	for _, cpu := range cpus {
 		dir := fmt.Sprintf("%scpu%d/cpuidle/", CPUDir, cpu)
-		for _, state := range slices.Sorted(slices.Values(r.entries(dir))) {
+		for _, state := range slices.Sorted(slices.Values(r.dirNames(dir))) {
 			file := dir + state + "/disable"
-			if r.text(file) == "0" && microseconds(r.text(dir+state+"/latency")) > limit {
+			if r.text(file) == "0" && parseMicroseconds(r.text(dir+state+"/latency")) > maxLatency {
 				files = append(files, file)
 			}
 		}
@@ -69,12 +69,12 @@ func (r Root) DeepIdleSwitches(cpus rt.CPUSet, limit time.Duration) (files []str
 	return files
 }
 
-// GovernorFile names a CPU's frequency governor.
+// GovernorFile returns the file that names the frequency governor of cpu.
 func GovernorFile(cpu int) string {
 	return fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)
 }
 
-// The switches for turbo: that of Intel's driver, and that of the others.
+// The files that control turbo: that of Intel's driver, and that of the others.
 const (
 	NoTurboFile = CPUDir + "intel_pstate/no_turbo"
 	BoostFile   = CPUDir + "cpufreq/boost"

@@ -15,14 +15,14 @@ const (
 	priorityField, policyField          = 40, 41
 )
 
-// A Process is one of any user's.
+// A Process identifies a process, of any user.
 type Process struct {
 	PID     int
-	Started int64 // which tells it from a later one of the same number
-	Exited  bool  // but its parent has not yet waited for it
+	Started int64 // its start time, which tells it from a later process with the same PID
+	Exited  bool  // it is a zombie: its parent has not yet waited for it
 }
 
-// Process returns the process that has a thread of that number.
+// Process returns the process to which the thread tid belongs.
 func (r Root) Process(tid int) (p Process, ok bool) {
 	dir := "proc/" + strconv.Itoa(tid)
 	stat, ok := ParseStat(r.text(dir+"/stat"), startField)
@@ -31,14 +31,14 @@ func (r Root) Process(tid int) (p Process, ok bool) {
 	}
 	// The first thread is a zombie as soon as it exits, even if others go on.
 	exited := stat.State == 'Z' && stat.Field(threadsField) <= 1
-	return Process{PID: int(number(r.Field(dir+"/status", "Tgid"))), Started: stat.Field(startField), Exited: exited}, true
+	return Process{PID: int(parseCount(r.Field(dir+"/status", "Tgid"))), Started: stat.Field(startField), Exited: exited}, true
 }
 
-// Descendants returns a process's children, their children, and so on. It reads a file for every process.
+// Descendants returns the children of pid, their children, and so on. It reads a file for every process.
 func (r Root) Descendants(pid int) []int {
 	children := map[int][]int{}
-	for _, name := range r.entries("proc") {
-		if number(name) < 0 {
+	for _, name := range r.dirNames("proc") {
+		if parseCount(name) < 0 {
 			continue
 		}
 		stat, ok := ParseStat(r.text("proc/"+name+"/stat"), parentField)
@@ -47,12 +47,12 @@ func (r Root) Descendants(pid int) []int {
 			children[parent] = append(children[parent], stat.ID)
 		}
 	}
-	family := []int{pid}
-	for i := 0; i < len(family); i++ {
-		family = append(family, children[family[i]]...)
-		delete(children, family[i])
+	pids := []int{pid}
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, children[pids[i]]...)
+		delete(children, pids[i])
 	}
-	return family[1:]
+	return pids[1:]
 }
 
 // ShiftsTime reports whether this process is in a time namespace that moves its clocks.
@@ -60,7 +60,7 @@ func (r Root) ShiftsTime() bool {
 	return strings.ContainsAny(r.text("proc/self/timens_offsets"), "123456789")
 }
 
-// A Thread is one of any process's.
+// A Thread holds the settings and counters of a thread, of any process.
 type Thread struct {
 	Name                     string
 	Policy                   rt.Policy
@@ -69,7 +69,7 @@ type Thread struct {
 	MinorFaults, MajorFaults int64
 }
 
-// Thread reads a thread's settings and counters. That does not interrupt it.
+// Thread reads the settings and counters of the thread tid, without interrupting it.
 func (r Root) Thread(tid int) (t Thread, ok bool) {
 	dir := "proc/" + strconv.Itoa(tid) + "/task/" + strconv.Itoa(tid)
 	stat, ok := ParseStat(r.text(dir+"/stat"), policyField)

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A QuotaWatch follows how long the process's cgroups have been throttled. A nil one is for a process without a quota.
+// A QuotaWatch monitors how long a process's cgroups have been throttled. It is nil for a process without a quota.
 type QuotaWatch struct {
 	root     Root
 	cgroups  []string
@@ -21,19 +21,19 @@ type quotaReading struct {
 	throttled time.Duration
 }
 
-// WatchQuota returns a watch, or nil if there is no quota.
-func (r Root) WatchQuota() *QuotaWatch { return r.watchQuota(r.cgroups()) }
+// WatchQuota starts to monitor the cgroups of this process. It returns nil if they have no quota.
+func (r Root) WatchQuota() *QuotaWatch { return r.monitorQuota(r.cgroups()) }
 
-// WatchQuotaOf is WatchQuota for a thread of any process. It returns the earlier watch, which may be nil, if that is of the same cgroup.
+// WatchQuotaOf is WatchQuota for the thread tid, of any process. It returns earlier, which may be nil, if that is of the same cgroup.
 func (r Root) WatchQuotaOf(tid int, earlier *QuotaWatch) *QuotaWatch {
 	cgroups := r.cgroupsOf(strconv.Itoa(tid))
 	if earlier != nil && (len(cgroups) == 0 || slices.Equal(cgroups, earlier.cgroups)) {
 		return earlier
 	}
-	return r.watchQuota(cgroups)
+	return r.monitorQuota(cgroups)
 }
 
-func (r Root) watchQuota(cgroups []string) *QuotaWatch {
+func (r Root) monitorQuota(cgroups []string) *QuotaWatch {
 	quota := r.tightestQuota(cgroups)
 	if !quota.Known || quota.Value == (Quota{}) {
 		return nil
@@ -46,7 +46,7 @@ func (r Root) watchQuota(cgroups []string) *QuotaWatch {
 	return w
 }
 
-// Read takes a reading. The kernel adds a stretch of throttling when it ends.
+// Read takes a reading of cpu.stat. The kernel adds each period of throttling there only when it ends.
 func (w *QuotaWatch) Read() {
 	if w == nil {
 		return
@@ -57,13 +57,13 @@ func (w *QuotaWatch) Read() {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			switch key {
 			case "throttled_usec": // cgroup v2
-				throttled += time.Duration(max(number(value), 0)) * time.Microsecond
+				throttled += time.Duration(max(parseCount(value), 0)) * time.Microsecond
 			case "throttled_time": // cgroup v1
-				throttled += time.Duration(max(number(value), 0))
+				throttled += time.Duration(max(parseCount(value), 0))
 			}
 		}
 	}
-	// A reading that shows no change only moves the last one on, so that the others reach far back.
+	// A reading that shows no change replaces the last one, so that the others reach far back.
 	last := len(w.readings) - 1
 	if w.readings[last].throttled != throttled || w.readings[last-1].throttled != throttled {
 		copy(w.readings[:], w.readings[1:])

@@ -37,14 +37,14 @@ func TestQuotaWatchCountsThrottlingSinceAnInstant(t *testing.T) {
 	}
 	for _, v := range versions {
 		t.Run(v.name, func(t *testing.T) {
-			root := fake(t, v.files)
+			root := fakeRoot(t, v.files)
 			setTotal := func(total time.Duration) {
 				text := fmt.Sprintf(v.format, int64(total/v.unit))
 				if err := os.WriteFile(filepath.Join(string(root), v.stat), []byte(text), 0o600); err != nil {
 					t.Fatal(err)
 				}
 			}
-			setTotal(time.Second) // before the watch began, so it never counts
+			setTotal(time.Second) // before the monitoring began, so it never counts
 			w := root.WatchQuota()
 			start := betweenReadings()
 			setTotal(time.Second + 95*time.Millisecond)
@@ -64,13 +64,13 @@ func TestQuotaWatchCountsThrottlingSinceAnInstant(t *testing.T) {
 }
 
 func TestQuotaWatchWithoutAQuota(t *testing.T) {
-	w := fake(t, map[string]string{
+	w := fakeRoot(t, map[string]string{
 		"proc/self/cgroup":           "0::/job\n",
 		"sys/fs/cgroup/job/cpu.max":  "max 100000\n",
 		"sys/fs/cgroup/job/cpu.stat": "throttled_usec 5\n",
 	}).WatchQuota()
 	w.Read()
 	if w != nil || w.ThrottledSince(0) != 0 {
-		t.Errorf("got the watch %v, want none", w)
+		t.Errorf("got the monitor %v, want none", w)
 	}
 }

@@ -1,5 +1,5 @@
-// Package machine reads facts about a machine from /proc and /sys. A file that
-// is missing or odd gives an unknown value, never an error.
+// Package machine reads facts about a machine from /proc and /sys. A file that is missing or malformed gives an unknown value, never an
+// error.
 package machine
 
 import (
@@ -36,25 +36,27 @@ func (r Root) Field(name, key string) string {
 	return ""
 }
 
-// text is Text, and empty for a file that cannot be read.
+// text returns the trimmed contents of the named file, or "" if it cannot be read.
 func (r Root) text(name string) string {
 	s, _ := r.Text(name)
 	return s
 }
 
-// number reads a count, or returns -1.
-func number(s string) int64 {
+// parseCount parses a number that is not negative. It returns -1 for anything else.
+func parseCount(s string) int64 {
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil && n >= 0 {
 		return n
 	}
 	return -1
 }
 
-// microseconds reads a count of them, or returns a negative time.
-func microseconds(s string) time.Duration { return time.Duration(number(s)) * time.Microsecond }
+// parseMicroseconds parses a count of microseconds. It returns a negative duration for anything else.
+func parseMicroseconds(s string) time.Duration {
+	return time.Duration(parseCount(s)) * time.Microsecond
+}
 
-// entries returns the names in a directory.
-func (r Root) entries(dir string) (names []string) {
+// dirNames returns the names in dir.
+func (r Root) dirNames(dir string) (names []string) {
 	if f, err := os.Open(r.Path(dir)); err == nil {
 		names, _ = f.Readdirnames(0)
 		_ = f.Close()
@@ -67,7 +69,7 @@ func (r Root) exists(name string) bool {
 	return err == nil
 }
 
-// between returns what stands between two marks, as the chosen word does in "always [madvise] never".
+// between returns the part of text between before and after, such as the chosen word of "always [madvise] never".
 func between(text, before, after string) string {
 	_, text, _ = strings.Cut(text, before)
 	text, _, _ = strings.Cut(text, after)

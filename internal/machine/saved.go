@@ -17,7 +17,7 @@ func (f Facts) Map() map[string]string {
 	return saved
 }
 
-// ParseFacts is the inverse of [Facts.Map], for opening a saved result. A fact that is missing or odd is unknown.
+// ParseFacts is the inverse of [Facts.Map], for opening a saved result. A fact that is missing or malformed is unknown.
 func ParseFacts(saved map[string]string) Facts {
 	var f Facts
 	for key, field := range f.fields() {
@@ -27,8 +27,8 @@ func ParseFacts(saved map[string]string) Facts {
 }
 
 // fields gives each fact its key in a result, and the way to read it back.
-func (f *Facts) fields() map[string]field {
-	return map[string]field{
+func (f *Facts) fields() map[string]savedField {
+	return map[string]savedField{
 		"host":             bind(&f.Host, parseName),
 		"kernel":           bind(&f.Kernel, parseName),
 		"kernel_build":     bind(&f.KernelBuild, parseName),
@@ -72,17 +72,18 @@ func (f *Facts) fields() map[string]field {
 	}
 }
 
-type field struct {
+// A savedField prints one fact, and loads it back from that text.
+type savedField struct {
 	fmt.Stringer
 	load func(text string)
 }
 
-// bind makes a field of a fact. Text is accepted only if the parsed value prints as that same text,
-// so the parsers need not look for errors.
-func bind[T any](fact *Fact[T], parse func(string) T) field {
-	return field{Stringer: fact, load: func(text string) {
+// bind returns the savedField of fact. Text is accepted only if the parsed value prints as that same text, so parse need not look for
+// errors.
+func bind[T any](fact *Fact[T], parse func(string) T) savedField {
+	return savedField{Stringer: fact, load: func(text string) {
 		parsed := known(parse(text))
-		if named(text).Known && parsed.String() == text {
+		if textFact(text).Known && parsed.String() == text {
 			*fact = parsed
 		}
 	}}
@@ -112,7 +113,7 @@ func parseIRQs(text string) (irqs IRQs) {
 
 func parseGovernors(text string) (governors Governors) {
 	for name := range strings.FieldsSeq(text) {
-		governors = append(governors, named(name))
+		governors = append(governors, textFact(name))
 	}
 	return governors
 }

@@ -16,7 +16,7 @@ type Stat struct {
 // stateField is the number of the first field after the name.
 const stateField = 3
 
-// ParseStat reads a stat file. It reports whether that reaches the field last. Fields are numbered as in proc_pid_stat(5).
+// ParseStat parses a stat file, and reports whether it has the field numbered last. Fields are numbered as in proc_pid_stat(5).
 func ParseStat(text string, last int) (Stat, bool) {
 	from, to := strings.Index(text, " ("), strings.LastIndexByte(text, ')') // a name may hold either
 	fields := strings.Fields(text[to+1:])
@@ -27,5 +27,5 @@ func ParseStat(text string, last int) (Stat, bool) {
 	return Stat{ID: id, Name: text[from+2 : to], State: fields[0][0], fields: fields}, err == nil
 }
 
-// Field returns a field that is a count, up to the last that [ParseStat] was given. It is -1 if it is no count.
-func (s Stat) Field(n int) int64 { return number(s.fields[n-stateField]) }
+// Field returns field n, or -1 if that is not a count. n must not be past the last that [ParseStat] was given.
+func (s Stat) Field(n int) int64 { return parseCount(s.fields[n-stateField]) }

@@ -16,19 +16,19 @@ type Task struct {
 	Allowed  rt.CPUSet
 }
 
-// RealTimeTasks returns the real-time threads of other programs, without the kernel's own. It reads a file for every thread,
-// which is too slow for the start of a run. It also reports whether it could see other users' processes.
+// RealTimeTasks returns the real-time threads of other programs, without the kernel's own. It reads a file for every thread, which is too
+// slow for the start of a run. complete reports whether other users' processes were visible.
 func (r Root) RealTimeTasks() (tasks []Task, complete bool) {
 	self := r.Field("proc/self/status", "Tgid")
-	for _, pid := range r.entries("proc") {
-		if number(pid) < 0 || pid == self {
+	for _, pid := range r.dirNames("proc") {
+		if parseCount(pid) < 0 || pid == self {
 			continue
 		}
-		for _, tid := range r.entries("proc/" + pid + "/task") {
+		for _, tid := range r.dirNames("proc/" + pid + "/task") {
 			dir := "proc/" + pid + "/task/" + tid
 			task, realTime := parseTask(r.text(dir + "/stat"))
 			if realTime {
-				task.ID = number(tid)
+				task.ID = parseCount(tid)
 				task.Allowed = cpuSet(r.Field(dir+"/status", "Cpus_allowed_list"))
 				tasks = append(tasks, task)
 			}

@@ -13,8 +13,8 @@ const RTRuntimeFile = "proc/sys/kernel/sched_rt_runtime_us"
 // rtThrottling returns how long in each period real-time threads may run.
 func (r Root) rtThrottling() Fact[Throttling] {
 	text := r.text(RTRuntimeFile)
-	runtime := microseconds(text)
-	period := microseconds(r.text("proc/sys/kernel/sched_rt_period_us"))
+	runtime := parseMicroseconds(text)
+	period := parseMicroseconds(r.text("proc/sys/kernel/sched_rt_period_us"))
 	switch {
 	case period <= 0:
 		return Fact[Throttling]{}
@@ -26,7 +26,7 @@ func (r Root) rtThrottling() Fact[Throttling] {
 	return known(Throttling{Quota{Runtime: runtime, Period: period}})
 }
 
-// FairServerDir holds a CPU's "runtime" and "period", in nanoseconds. Only root can read them.
+// FairServerDir returns the directory with the "runtime" and "period" of cpu's fair server, in nanoseconds. Only root can read them.
 func FairServerDir(cpu int) string {
 	return fmt.Sprintf("sys/kernel/debug/sched/fair_server/cpu%d/", cpu)
 }
@@ -39,8 +39,8 @@ func (r Root) fairServer(cpus rt.CPUSet) Fact[Throttling] {
 	}
 	var longest Fact[Throttling]
 	for _, cpu := range cpus {
-		runtime := time.Duration(number(r.text(FairServerDir(cpu) + "runtime")))
-		period := time.Duration(number(r.text(FairServerDir(cpu) + "period")))
+		runtime := time.Duration(parseCount(r.text(FairServerDir(cpu) + "runtime")))
+		period := time.Duration(parseCount(r.text(FairServerDir(cpu) + "period")))
 		if runtime < 0 || period <= 0 {
 			return Fact[Throttling]{}
 		}

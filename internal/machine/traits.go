@@ -2,7 +2,7 @@ package machine
 
 import "strings"
 
-// These follow from the facts, so they hold for a saved result too.
+// These methods use only the facts, so they work on a saved result too.
 
 // MayBeX86 reports whether the machine is an x86, or does not say what it is.
 func (f Facts) MayBeX86() bool {
@@ -20,7 +20,8 @@ func (f Facts) MayServeFairly() bool {
 	return !f.FairServer.Known || f.FairServer.Value != Throttling{}
 }
 
-// MayThrottleRealTime does the same for the limit on real-time threads. From 6.12, only a kernel with RT_GROUP_SCHED has that.
+// MayThrottleRealTime reports whether real-time throttling can take a CPU from a real-time thread. It is false only if that is known to be
+// off. From 6.12, only a kernel with RT_GROUP_SCHED has it.
 func (f Facts) MayThrottleRealTime() bool {
 	off := f.RTThrottling.Known && f.RTThrottling.Value == Throttling{}
 	absent := f.HasFairServer() && f.BuiltRTGroups.Known && !bool(f.BuiltRTGroups.Value)

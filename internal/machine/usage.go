@@ -11,7 +11,7 @@ type Usage struct {
 	Migrations             int64 // -1 if the kernel does not say
 }
 
-// Since returns what has been consumed since an earlier reading.
+// Since returns what has been consumed between the readings earlier and u.
 func (u Usage) Since(earlier Usage) Usage {
 	u.CPU -= earlier.CPU
 	u.User -= earlier.User

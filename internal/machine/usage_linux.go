@@ -20,7 +20,7 @@ func ThreadUsage() Usage {
 		Involuntary: int64(u.Nivcsw),
 		Minor:       int64(u.Minflt),
 		Major:       int64(u.Majflt),
-		Migrations:  number(Host.Field("proc/thread-self/sched", "se.nr_migrations")),
+		Migrations:  parseCount(Host.Field("proc/thread-self/sched", "se.nr_migrations")),
 	}
 }
 
@@ -33,7 +33,7 @@ func cpuTime(clock int32) time.Duration {
 	return time.Duration(ts.Nano())
 }
 
-// MoveThread lets a thread run on those of cpus that the kernel allows, if there are any.
+// MoveThread sets the affinity of the thread tid to those of cpus that the kernel allows, if there are any.
 func MoveThread(tid int, cpus rt.CPUSet) {
 	var mask unix.CPUSet
 	for _, cpu := range cpus {
@@ -42,7 +42,7 @@ func MoveThread(tid int, cpus rt.CPUSet) {
 	_ = unix.SchedSetaffinity(tid, &mask)
 }
 
-// timerResolution is what the kernel's timers round to.
+// timerResolution returns what the kernel's timers round to.
 func timerResolution() time.Duration {
 	var ts unix.Timespec
 	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC, &ts) // fails only on bad arguments
