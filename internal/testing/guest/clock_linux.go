@@ -17,13 +17,13 @@ func StepClock(t testing.TB, d time.Duration) {
 	t.Cleanup(func() { testenv.Check(t, step(-d)) })
 }
 
-// step adds to the clock inside the kernel, so no time is lost between reading and setting it.
+// step adds d to the clock inside the kernel, so no time is lost between reading and setting it.
 func step(d time.Duration) error {
 	_, err := unix.Adjtimex(&unix.Timex{Modes: unix.ADJ_SETOFFSET, Time: unix.NsecToTimeval(d.Nanoseconds())})
 	return err
 }
 
-// SetTAIOffset puts CLOCK_TAI so many seconds ahead of CLOCK_REALTIME, until the test ends.
+// SetTAIOffset sets the offset of CLOCK_TAI from CLOCK_REALTIME to seconds, until the test ends.
 func SetTAIOffset(t testing.TB, seconds int) {
 	t.Helper()
 	Only(t)

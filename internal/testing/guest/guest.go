@@ -61,14 +61,14 @@ func Read(t testing.TB, path string) string {
 	return strings.TrimSpace(string(text))
 }
 
-// Write writes to a file of the kernel's, and does not put it back.
+// Write writes value to the kernel's file at path, and does not restore it.
 func Write(t testing.TB, path, value string) {
 	t.Helper()
 	Only(t)
 	testenv.Check(t, os.WriteFile(path, []byte(value+"\n"), 0))
 }
 
-// Set writes to a file of the kernel's, and puts its old value back when the test ends.
+// Set writes value to the kernel's file at path, and restores the old value when the test ends.
 func Set(t testing.TB, path, value string) {
 	t.Helper()
 	Only(t)

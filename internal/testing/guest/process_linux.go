@@ -76,7 +76,7 @@ func (p *Process) Stdout() string { return Read(p.t, p.stdout) }
 // Stderr returns what the process has written to standard error so far.
 func (p *Process) Stderr() string { return Read(p.t, p.stderr) }
 
-// Await polls until done returns true, and fails the test if that takes half a minute.
+// Await calls done until it returns true, and fails the test if that takes half a minute. what names the condition in the failure.
 func Await(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for start := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {

@@ -1,6 +1,6 @@
-// A loop that waits in one of many ways, and measures itself.
+// A loop that waits by one of many methods, and measures itself.
 //
-//   loop WAY CLOCK PERIOD_US CYCLES [THREADS [WORK_US]]
+//   loop METHOD CLOCK PERIOD_US CYCLES [THREADS [WORK_US]]
 //
 // It prints one line of JSON: the wake-ups of all its threads, and their median and worst lateness in ns.
 #define _GNU_SOURCE
@@ -22,7 +22,7 @@
 #define SECOND 1000000000LL
 #define MILLISECOND 1000000LL
 
-static const char *way;
+static const char *method;
 static clockid_t clock_id;
 static int64_t period, cycles, threads = 1, work, *lateness;
 
@@ -33,7 +33,7 @@ static void check(int failed, const char *what) {
 	}
 }
 
-static int is(const char *name) { return strcmp(way, name) == 0; }
+static int is(const char *name) { return strcmp(method, name) == 0; }
 
 static int64_t now(void) {
 	struct timespec t;
@@ -43,9 +43,9 @@ static int64_t now(void) {
 
 static struct timespec spec(int64_t ns) { return (struct timespec){ns / SECOND, ns % SECOND}; }
 
-// A waiter holds what the ways of waiting need.
+// A waiter holds what the waiting methods need.
 struct waiter {
-	int64_t next; // the deadline, for the ways that keep to a grid
+	int64_t next; // the deadline, for the methods that keep to a grid
 	int timer_fd, epoll_fd;
 	timer_t timer;
 	sigset_t alarm;
@@ -105,7 +105,7 @@ static int64_t wait_once(struct waiter *w) {
 			pselect(0, NULL, NULL, NULL, &length, NULL);
 		} else {
 			errno = EINVAL;
-			check(!is("epoll") || period % MILLISECOND, way);
+			check(!is("epoll") || period % MILLISECOND, method);
 			epoll_wait(w->epoll_fd, &event, 1, period / MILLISECOND);
 		}
 	}
@@ -118,7 +118,7 @@ static void *loop(void *number) {
 	int64_t i = (intptr_t)number;
 	int64_t *own = lateness + i * cycles;
 	prctl(PR_SET_NAME, "cycle");
-	// The threads take turns, evenly spaced.
+	// The threads' deadlines are evenly spaced over the period.
 	struct waiter w = {.next = (now() / period + 2) * period + i * period / threads};
 	prepare(&w);
 	for (int64_t n = 0; n < cycles; n++) {
@@ -142,7 +142,7 @@ static int ascending(const void *a, const void *b) {
 int main(int argc, char **argv) {
 	errno = EINVAL;
 	check(argc < 5, "too few arguments");
-	way = argv[1];
+	method = argv[1];
 	clock_id = atoi(argv[2]);
 	period = atoll(argv[3]) * 1000;
 	cycles = atoll(argv[4]);

@@ -17,18 +17,18 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// A standstill is the world, stopped for as long as a test needs.
-type standstill struct {
+// A worldStop holds the counters that show which goroutines run while the world is stopped.
+type worldStop struct {
 	progress *uint32 // counts the cycles of the loop under test
 	ordinary uint32  // counts those of an ordinary goroutine
 	pause    sysnum.Timespec
 }
 
-// hold keeps its P, so that a stop of the world cannot finish: it has no point of preemption, and its
-// thread takes no signal. It reports whether the loop made 200 cycles while the ordinary goroutine made none.
+// hold keeps its P, so that a stop-the-world cannot finish: it has no preemption point, and its thread blocks the preemption signal. It
+// reports whether the loop made 200 cycles while the ordinary goroutine made none.
 //
 //go:nosplit
-func (s *standstill) hold(holding *uint32) bool {
+func (s *worldStop) hold(holding *uint32) bool {
 	atomic.StoreUint32(holding, 1)
 	ordinary, from := atomic.LoadUint32(&s.ordinary), atomic.LoadUint32(s.progress)
 	for until := nosplit.Now() + 3e9; nosplit.Now() < until; {
@@ -46,14 +46,14 @@ func (s *standstill) hold(holding *uint32) bool {
 // ExpectProgress stops the world, and fails the test unless a loop goes on adding to progress.
 func ExpectProgress(t *testing.T, progress *uint32) {
 	t.Helper()
-	// A collection that began now would wait for the holder too, and keep the stopper from ever stopping the world.
+	// A collection that began now would wait for hold too, and keep ReadMemStats from ever stopping the world.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // for the loop, the holder, the stopper and the ordinary one
-	s := &standstill{progress: progress, pause: sysnum.Timespec{Nsec: 1e6}}
-	var holding, over uint32
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4)) // for the loop, hold, ReadMemStats and the ordinary goroutine
+	s := &worldStop{progress: progress, pause: sysnum.Timespec{Nsec: 1e6}}
+	var holding, finished uint32
 	var others sync.WaitGroup
 	others.Go(func() {
-		for atomic.LoadUint32(&over) == 0 {
+		for atomic.LoadUint32(&finished) == 0 {
 			atomic.AddUint32(&s.ordinary, 1)
 			time.Sleep(time.Millisecond)
 		}
@@ -69,11 +69,11 @@ func ExpectProgress(t *testing.T, progress *uint32) {
 	var preemption, before unix.Sigset_t
 	preemption.Val[0] = 1 << (unix.SIGURG - 1)
 	testenv.Check(t, unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, &before))
-	wentOn := s.hold(&holding)
+	progressed := s.hold(&holding)
 	testenv.Check(t, unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil))
-	atomic.StoreUint32(&over, 1)
+	atomic.StoreUint32(&finished, 1)
 	others.Wait()
-	if !wentOn {
+	if !progressed {
 		t.Error("the loop stopped with the world: it is not in syscall state, or that no longer keeps a collection from stopping it")
 	}
 }

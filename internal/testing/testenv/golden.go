@@ -29,7 +29,7 @@ func Golden(t testing.TB, name, got string) {
 	gotLines := append(strings.SplitAfter(got, "\n"), "")
 	wantLines := append(strings.SplitAfter(string(want), "\n"), "")
 	for i := range min(len(gotLines), len(wantLines)) {
-		if inflated(gotLines[i]) != inflated(wantLines[i]) {
+		if decompressHistograms(gotLines[i]) != decompressHistograms(wantLines[i]) {
 			t.Errorf("line %d differs from %s; if that is meant, run with TAKT_UPDATE=1\n got %.300q\nwant %.300q",
 				i+1, path, gotLines[i], wantLines[i])
 			return
@@ -39,8 +39,8 @@ func Golden(t testing.TB, name, got string) {
 
 var encodedHistogram = regexp.MustCompile(`HIST[A-Za-z0-9+/]+=*`)
 
-// inflated replaces each whole HdrHistogram in a line by its cookie and its uncompressed bytes.
-func inflated(line string) string {
+// decompressHistograms replaces each complete HdrHistogram in line by its cookie and its uncompressed bytes.
+func decompressHistograms(line string) string {
 	return encodedHistogram.ReplaceAllStringFunc(line, func(text string) string {
 		const cookieEnd, lengthEnd = 4, 8
 		raw, err := base64.StdEncoding.DecodeString(text)

@@ -15,19 +15,19 @@ import (
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	installed(t, name, err)
+	requireInstalled(t, name, err)
 	return path
 }
 
-// File is Program for an installed file.
+// File returns path. If the file is not installed, it skips or fails the test as Program does.
 func File(t testing.TB, path string) string {
 	t.Helper()
 	_, err := os.Stat(path)
-	installed(t, path, err)
+	requireInstalled(t, path, err)
 	return path
 }
 
-func installed(t testing.TB, name string, err error) {
+func requireInstalled(t testing.TB, name string, err error) {
 	t.Helper()
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI must install %s: %v", name, err)

@@ -7,7 +7,7 @@ import (
 	"testing/fstest"
 )
 
-// Tree makes a directory of the given files, each a line of text, to stand for a machine's root.
+// Tree makes a directory that stands for a machine's root. files maps each path in it to a line of text.
 func Tree(t testing.TB, files map[string]string) string {
 	tree := fstest.MapFS{}
 	dir := t.TempDir()
@@ -20,8 +20,8 @@ func Tree(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-// IdleFiles returns the files of the given CPUs' idle states: POLL, C1 with an exit
-// latency of 2 µs, C6 with 133 µs, and C10, which is disabled.
+// IdleFiles returns the files of the idle states of cpus: POLL, C1 with an exit latency of 2 µs, C6 with 133 µs, and C10, which is
+// disabled.
 func IdleFiles(cpus ...int) map[string]string {
 	files := map[string]string{}
 	for _, cpu := range cpus {

@@ -18,18 +18,18 @@ const (
 	// With panic=-1 and qemu's -no-reboot, a kernel panic ends the emulator.
 	kernelArguments = "quiet panic=-1 isolcpus=domain,managed_irq,2-3 nohz_full=2-3 rcu_nocbs=2-3 irqaffinity=0-1 " + guest.KernelArgument
 
-	// hangLimit is how long the guest may go without finishing a test: a test's own minute, and time to boot.
-	hangLimit = 90 * time.Second
+	// hangTimeout is how long the guest may go without finishing a test: a test's own minute, and time to boot.
+	hangTimeout = 90 * time.Second
 
 	// exitMark comes before the exit code that init prints after each test.
 	exitMark = "guest: exit "
 )
 
 // emulate boots the guest and passes its output on. It returns an error unless every test passes.
-func emulate(ctx context.Context, a arch, work string, debian system, initramfs string, tests []test) error {
+func emulate(ctx context.Context, a arch, workDir string, debian debianFiles, initramfs string, tests []test) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	console := filepath.Join(work, "console")
+	console := filepath.Join(workDir, "console")
 	options := []string{
 		// With a host thread for each CPU, the guest can crash as it patches its code to turn a tracepoint on.
 		"-accel", "tcg,thread=single", "-smp", "4", "-m", "1024",
@@ -47,23 +47,23 @@ func emulate(ctx context.Context, a arch, work string, debian system, initramfs 
 		return err
 	}
 	start := time.Now()
-	watchdog := time.AfterFunc(hangLimit, func() { cancel(fmt.Errorf("the guest hung for %v", hangLimit)) })
+	watchdog := time.AfterFunc(hangTimeout, func() { cancel(fmt.Errorf("the guest hung for %v", hangTimeout)) })
 	defer watchdog.Stop()
 
-	verdict := judge(io.TeeReader(output, os.Stdout), tests, func() { watchdog.Reset(hangLimit) })
-	verdict = errors.Join(verdict, cmd.Wait(), context.Cause(ctx))
-	if verdict != nil {
+	failure := checkOutput(io.TeeReader(output, os.Stdout), tests, func() { watchdog.Reset(hangTimeout) })
+	failure = errors.Join(failure, cmd.Wait(), context.Cause(ctx))
+	if failure != nil {
 		messages, _ := os.ReadFile(console) // absent if qemu did not start
 		fmt.Printf("\nThe kernel's console:\n%s\n", messages)
-		return verdict
+		return failure
 	}
 	fmt.Printf("ok: %d tests in %.0fs\n", len(tests), time.Since(start).Seconds())
 	return nil
 }
 
-// judge reads the guest's output to its end, and calls progress after each test.
-// A test must both say that it passed and exit with 0: a test program also exits with 0 if it skips or runs nothing.
-func judge(output io.Reader, tests []test, progress func()) error {
+// checkOutput reads the guest's output to its end, and calls progress after each of tests. A test must both say that it passed and exit
+// with 0: a test program also exits with 0 if it skips or runs nothing.
+func checkOutput(output io.Reader, tests []test, progress func()) error {
 	var failures []error
 	var passed, skipped bool
 	lines := bufio.NewReader(output)

@@ -21,7 +21,7 @@ func TestOnlyAPassOfEveryTestIsAPass(t *testing.T) {
 		"no boot":            {"", "rt.TestGuestA did not finish"},
 	} {
 		got := ""
-		if err := judge(strings.NewReader(c.output), tests, func() {}); err != nil {
+		if err := checkOutput(strings.NewReader(c.output), tests, func() {}); err != nil {
 			got = err.Error()
 		}
 		if !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {

@@ -28,7 +28,8 @@ func (t test) String() string { return strings.TrimPrefix(t.pkg, module+"/") + "
 
 var testFunction = regexp.MustCompile(`(?m)^func (` + guest.TestPrefix + `[\pL\pN_]*)\(`)
 
-// findTests reads the names from the source, so that only packages with such a test need building.
+// findTests returns the guest tests of packages whose names match wanted. It reads the names from the source, so that only packages with
+// such a test need building.
 func findTests(ctx context.Context, a arch, wanted *regexp.Regexp, packages []string) ([]test, error) {
 	if len(packages) == 0 {
 		packages = []string{module + "/..."}

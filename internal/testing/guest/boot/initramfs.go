@@ -14,9 +14,9 @@ import (
 //go:embed init.sh
 var initScript []byte
 
-// buildInitramfs packs the guest's whole file system into a file in work, and returns its path.
-func buildInitramfs(ctx context.Context, a arch, work string, debian system, tests []test) (string, error) {
-	root := filepath.Join(work, "root")
+// buildInitramfs packs the guest's whole file system into a file in workDir, and returns its path.
+func buildInitramfs(ctx context.Context, a arch, workDir string, debian debianFiles, tests []test) (string, error) {
+	root := filepath.Join(workDir, "root")
 	err := errors.Join(
 		os.CopyFS(root, os.DirFS(debian.programs)),
 		copyInto(filepath.Join(root, "bin"), debian.busybox),
@@ -35,7 +35,7 @@ func buildInitramfs(ctx context.Context, a arch, work string, debian system, tes
 	if err := pack.Run(); err != nil {
 		return "", fmt.Errorf("cpio: %w", err)
 	}
-	return filepath.Join(work, "initramfs"), nil
+	return filepath.Join(workDir, "initramfs"), nil
 }
 
 // addTests gives each package a directory with its test program and testdata, and lists the tests for init.
@@ -59,7 +59,7 @@ func addTests(ctx context.Context, a arch, dir string, tests []test) error {
 	return os.WriteFile(filepath.Join(dir, "list"), []byte(list.String()), 0o644)
 }
 
-// compile builds a program, without the debugging data that would only slow the boot.
+// compile builds pkg into output with the go subcommand verb, without the debugging data that would only slow the boot.
 func compile(ctx context.Context, a arch, output, pkg string, verb ...string) error {
 	cmd := goCommand(ctx, a, append(verb, "-ldflags=-w", "-o", output, pkg)...)
 	if err := cmd.Run(); err != nil {

@@ -51,23 +51,23 @@ func run(ctx context.Context, archName, pattern string, packages []string) error
 	if err != nil {
 		return err
 	}
-	debian, err := fetchSystem(ctx, a)
+	debian, err := fetchDebianFiles(ctx, a)
 	if err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp("", "takt-guest")
+	workDir, err := os.MkdirTemp("", "takt-guest")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
-	initramfs, err := buildInitramfs(ctx, a, work, debian, tests)
+	defer os.RemoveAll(workDir)
+	initramfs, err := buildInitramfs(ctx, a, workDir, debian, tests)
 	if err != nil {
 		return err
 	}
-	return emulate(ctx, a, work, debian, initramfs, tests)
+	return emulate(ctx, a, workDir, debian, initramfs, tests)
 }
 
-// command returns a command whose complaints the user sees.
+// command returns a command whose standard error is that of this program.
 func command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stderr = os.Stderr

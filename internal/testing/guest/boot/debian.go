@@ -12,31 +12,31 @@ import (
 //go:embed download.sh
 var downloadScript string
 
-// A system is the paths of the files that the guest takes from Debian.
-type system struct {
+// A debianFiles holds the paths of the files that the guest takes from Debian.
+type debianFiles struct {
 	busybox, config, kernel string
 	programs                string // a tree, for the guest's root
 }
 
-// fetchSystem returns the files in the user's cache, after downloading those that it lacks. It installs nothing.
-func fetchSystem(ctx context.Context, a arch) (system, error) {
+// fetchDebianFiles returns the files in the user's cache, after downloading those that it lacks. It installs nothing.
+func fetchDebianFiles(ctx context.Context, a arch) (debianFiles, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return system{}, err
+		return debianFiles{}, err
 	}
 	dir := filepath.Join(cache, "takt-guest-"+a.name)
 	programs := dir + "-programs"
 	if err := errors.Join(fetch(ctx, a, "kernel", dir), fetch(ctx, a, "programs", programs)); err != nil {
-		return system{}, err
+		return debianFiles{}, err
 	}
 	files, err := os.ReadDir(dir)
 	if err != nil {
-		return system{}, err
+		return debianFiles{}, err
 	}
 	if len(files) != 3 { // busybox, config-VERSION and vmlinuz-VERSION, in that order
-		return system{}, fmt.Errorf("%s holds other files than expected; delete it", dir)
+		return debianFiles{}, fmt.Errorf("%s holds other files than expected; delete it", dir)
 	}
-	return system{
+	return debianFiles{
 		busybox:  filepath.Join(dir, files[0].Name()),
 		config:   filepath.Join(dir, files[1].Name()),
 		kernel:   filepath.Join(dir, files[2].Name()),
@@ -44,37 +44,37 @@ func fetchSystem(ctx context.Context, a arch) (system, error) {
 	}, nil
 }
 
-// fetch has download.sh fill dir with a part of the system, unless it holds something already.
+// fetch makes download.sh fill dir with part, which is "kernel" or "programs", unless dir has files already.
 func fetch(ctx context.Context, a arch, part, dir string) error {
-	if holdsFiles(dir) {
+	if hasFiles(dir) {
 		return nil
 	}
 	err := download(ctx, a, part, dir)
-	if err != nil && !holdsFiles(dir) { // another run may have got there first
+	if err != nil && !hasFiles(dir) { // another run may have got there first
 		return fmt.Errorf("fetch the %s for %s: %w", part, a.name, err)
 	}
 	return nil
 }
 
-func holdsFiles(dir string) bool {
+func hasFiles(dir string) bool {
 	files, err := os.ReadDir(dir)
 	return err == nil && len(files) > 0
 }
 
-// download creates dir whole or not at all.
+// download runs download.sh, and creates dir only once all its files are there.
 func download(ctx context.Context, a arch, part, dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp(filepath.Dir(dir), "takt-download")
+	workDir, err := os.MkdirTemp(filepath.Dir(dir), "takt-download")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
+	defer os.RemoveAll(workDir)
 	script := command(ctx, "sh", "-c", downloadScript, "download.sh", a.name, part)
-	script.Dir = work
+	script.Dir = workDir
 	if err := script.Run(); err != nil {
 		return fmt.Errorf("%w (apt's sources must be Debian 12 with its security updates)", err)
 	}
-	return os.Rename(filepath.Join(work, "files"), dir)
+	return os.Rename(filepath.Join(workDir, "files"), dir)
 }
