@@ -9,38 +9,39 @@ import (
 	"time"
 )
 
-// childFlag, followed by a role's name and a duration, makes this program play that role and print its answer as JSON.
+// childFlag, followed by a role's name and a duration, makes this program run that role and print its result as JSON.
 const childFlag = "--child"
 
-// A role is what a copy of this program does in a process of its own: a contender, a planter, or a contender's other end.
-type role func(time.Duration) (answer any, err error)
+// A role is a function that a copy of this program runs in a child process: a contender, a planter, or the other end of a contender's
+// connection.
+type role func(time.Duration) (result any, err error)
 
 var roles = map[string]role{}
 
-// registerRole adds a role. Call it as `var _ = registerRole(name, play)`.
-func registerRole[T any](name string, play func(time.Duration) (T, error)) struct{} {
+// registerRole adds a role. Call it as `var _ = registerRole(name, run)`.
+func registerRole[T any](name string, run func(time.Duration) (T, error)) struct{} {
 	if roles[name] != nil {
 		panic("two roles are named " + name)
 	}
-	roles[name] = func(d time.Duration) (any, error) { return play(d) }
+	roles[name] = func(d time.Duration) (any, error) { return run(d) }
 	return struct{}{}
 }
 
-// child returns the command that makes self, a copy of this program, play the named role for d.
+// child returns the command that makes self, a copy of this program, run the named role for d.
 func child(self, name string, d time.Duration) command {
 	return command{path: self, args: []string{childFlag, name, d.String()}, timeout: d + grace}
 }
 
-// otherEnd is child for the other end of a contender's socket or terminal, which it gets as inheritedFD.
-// That is a process of its own so that the contender's garbage collector cannot delay it.
+// otherEnd is child for the other end of a contender's socket or terminal. The child gets file as inheritedFD. It is a process of its own
+// so that the contender's garbage collector cannot delay it.
 func otherEnd(name string, file *os.File, d time.Duration) command {
 	c := child(os.Args[0], name, d)
 	c.inherit = file
 	return c
 }
 
-// answer waits for a child to end, and decodes what it printed into v.
-func (p *process) answer(v any) error {
+// decodeResult waits for the child to end, and decodes the JSON that it printed into v.
+func (p *process) result(v any) error {
 	<-p.done
 	if p.err != nil {
 		return p.err
@@ -51,8 +52,8 @@ func (p *process) answer(v any) error {
 	return nil
 }
 
-// playRole is the child's side. It takes the arguments after childFlag.
-func playRole(w io.Writer, args []string) error {
+// runRole runs a role in the child, and prints its result to w. args are the arguments after childFlag.
+func runRole(w io.Writer, args []string) error {
 	if len(args) != 2 || roles[args[0]] == nil {
 		return errors.New(childFlag + " takes the name of a role and a duration")
 	}
@@ -60,9 +61,9 @@ func playRole(w io.Writer, args []string) error {
 	if err != nil {
 		return err
 	}
-	answer, err := roles[args[0]](d)
+	result, err := roles[args[0]](d)
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(answer)
+	return json.NewEncoder(w).Encode(result)
 }

@@ -14,20 +14,20 @@ var _ = registerRole("seconds", func(d time.Duration) (figures, error) {
 	return figures{"seconds": d.Seconds()}, nil
 })
 
-func TestAChildPlaysItsRoleAndAnswers(t *testing.T) {
+func TestAChildRunsItsRoleAndPrintsTheResult(t *testing.T) {
 	p := &process{done: make(chan struct{})}
-	p.err = playRole(&p.stdout, child("bench", "seconds", time.Minute).args[1:])
+	p.err = runRole(&p.stdout, child("bench", "seconds", time.Minute).args[1:])
 	close(p.done)
 	var f figures
-	if err := p.answer(&f); err != nil || f["seconds"] != 60 {
+	if err := p.result(&f); err != nil || f["seconds"] != 60 {
 		t.Errorf("got %v and error %v", f, err)
 	}
 }
 
-func TestAChildThatCannotPlayPrintsNothing(t *testing.T) {
+func TestAChildThatFailsPrintsNothing(t *testing.T) {
 	for _, args := range [][]string{nil, {"seconds"}, {"minutes", "1s"}, {"seconds", "soon"}, {"seconds", "0s"}} {
 		var out strings.Builder
-		if err := playRole(&out, args); err == nil || out.Len() > 0 {
+		if err := runRole(&out, args); err == nil || out.Len() > 0 {
 			t.Errorf("%q: printed %q, with error %v", args, &out, err)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // cyclictestBuckets is the widest histogram that cyclictest accepts: 1 ms with -N.
 const cyclictestBuckets = 1_000_000
 
-var needCyclictest = program("cyclictest", "rt-tests")
+var needCyclictest = needProgram("cyclictest", "rt-tests")
 
 // A cyclictestThread is one thread of cyclictest's JSON, in the unit of its run.
 type cyclictestThread struct {
@@ -49,8 +49,8 @@ func runCyclictest(
 	out := filepath.Join(l.dir, "cyclictest.json")
 	defer os.Remove(out)
 	extra = append([]string{"--json=" + out}, extra...)
-	brief := cyclictestCommand(l, program, period, 0, extra...)
-	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runForCPU(ctx, brief, d)
+	baseline := cyclictestCommand(l, program, period, 0, extra...)
+	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runForCPU(ctx, baseline, d)
 	if err != nil {
 		return cyclictestThread{}, 0, err
 	}
@@ -90,9 +90,8 @@ func (t cyclictestThread) overflows() int64 {
 	return n
 }
 
-// percentile ranks all samples, overflows included, rounding the rank up as
-// jitter does. A rank among the overflows gives the histogram's width, which is
-// a lower bound and so favours cyclictest.
+// percentile returns the pth percentile of all samples, overflows included, rounding the rank up as jitter does. A rank among the overflows
+// gives width, that of the histogram, which is a lower bound and so favours cyclictest.
 func (t cyclictestThread) percentile(p, width int64) float64 {
 	rank := (t.Cycles*p + 99) / 100
 	for _, bucket := range slices.Sorted(maps.Keys(t.Histogram)) {
@@ -104,14 +103,14 @@ func (t cyclictestThread) percentile(p, width int64) float64 {
 	return float64(width)
 }
 
-// cyclictest is the contender that reports wake-up latency in nanoseconds.
+// cyclictest returns the contender that runs cyclictest at period, and reports wake-up latency in nanoseconds.
 func cyclictest(period time.Duration) contender {
 	return cyclictestLike("cyclictest", period, func(*lab) []string { return []string{"cyclictest"} })
 }
 
 const dropInName = "jitter cyclictest"
 
-// dropIn is `jitter cyclictest`, run with the same flags and read in the same way.
+// dropIn returns the contender that runs `jitter cyclictest` with the same flags, and reads it in the same way.
 func dropIn(period time.Duration) contender {
 	return cyclictestLike(dropInName, period, func(l *lab) []string { return []string{l.jitter, "cyclictest"} })
 }

@@ -33,7 +33,7 @@ type distribution struct {
 	Histogram string  `json:"histogram"`
 }
 
-// jitterCommand asks for FIFO by name, so that a refusal is an error and not a fallback.
+// jitterCommand returns the command that measures cpus for d. It asks for FIFO by name, so that a refusal is an error and not a fallback.
 func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string) command {
 	return command{path: l.jitter, timeout: d + grace, args: append([]string{
 		"--period", period.String(),
@@ -48,8 +48,8 @@ func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string)
 // runJitter measures one CPU. It also returns the share of a CPU used.
 func runJitter(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
 	cpus := []int{l.measuredCPU()}
-	brief := jitterCommand(l, cpus, period, 10*period, extra...)
-	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runForCPU(ctx, brief, d)
+	baseline := jitterCommand(l, cpus, period, 10*period, extra...)
+	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runForCPU(ctx, baseline, d)
 	if err != nil {
 		return jitterThread{}, 0, err
 	}
@@ -77,7 +77,7 @@ func parseJitter(text []byte) (jitterThread, error) {
 	return t, nil
 }
 
-// figures describes d, one of the thread's distributions.
+// figures returns the figures of d, one of the thread's distributions. cpu is the share of a CPU used.
 func (t jitterThread) figures(d distribution, cpu float64) figures {
 	return figures{
 		"p50":    d.P50,
@@ -89,16 +89,15 @@ func (t jitterThread) figures(d distribution, cpu float64) figures {
 	}
 }
 
-// countFrom counts the samples of at least limit. The bucket that straddles the
-// limit counts in full, which favours the peer.
-func (d distribution) countFrom(limit time.Duration) (float64, error) {
+// countAtLeast counts the samples of at least threshold. The bucket that straddles threshold counts in full, which favours the peer.
+func (d distribution) countAtLeast(threshold time.Duration) (float64, error) {
 	h, err := hdrhistogram.Decode([]byte(d.Histogram))
 	if err != nil {
 		return 0, fmt.Errorf("reading jitter's histogram: %w", err)
 	}
 	var n int64
 	for _, bar := range h.Distribution() {
-		if bar.To >= limit.Nanoseconds() {
+		if bar.To >= threshold.Nanoseconds() {
 			n += bar.Count
 		}
 	}

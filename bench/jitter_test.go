@@ -31,11 +31,11 @@ func TestJitterFiguresAndStalls(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	stalls, err := thread.Wake.countFrom(stall)
+	stalls, err := thread.Wake.countAtLeast(stall)
 	if stalls != 2 || err != nil {
 		t.Errorf("got %v stalls and error %v, want 2", stalls, err)
 	}
-	if _, err := thread.Latency.countFrom(stall); err == nil {
+	if _, err := thread.Latency.countAtLeast(stall); err == nil {
 		t.Error("an absent histogram passed for one without stalls")
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A lab is what contenders run with: the programs, and the CPUs.
+// A lab is the environment that contenders run in: the programs, and the CPUs.
 type lab struct {
 	dir    string // temporary, and readable by every user
 	jitter string // the jitter command, freshly built
@@ -35,6 +35,7 @@ func newLab(ctx context.Context) (*lab, error) {
 	return l, nil
 }
 
+// install builds jitter and copies this program into l.dir.
 func (l *lab) install(ctx context.Context) error {
 	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", l.jitter, "./cmd/jitter")
 	out, err := build.CombinedOutput()
@@ -60,8 +61,8 @@ func (l *lab) install(ctx context.Context) error {
 
 func (l *lab) close() { _ = os.RemoveAll(l.dir) }
 
-// measuredCPU is where a single sampler runs.
+// measuredCPU returns the CPU on which a single sampler runs.
 func (l *lab) measuredCPU() int { return l.cpus[len(l.cpus)-1] }
 
-// otherCPUs are those left for everything else.
+// otherCPUs returns the CPUs that are left for everything else.
 func (l *lab) otherCPUs() []int { return l.cpus[:len(l.cpus)-1] }

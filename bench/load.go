@@ -11,7 +11,7 @@ var stress = []string{"--cpu", "2", "--switch", "1"}
 
 const stressTitle = "under `stress-ng --cpu 2 --switch 1`"
 
-var needStress = program("stress-ng", "stress-ng")
+var needStress = needProgram("stress-ng", "stress-ng")
 
 // startLoad runs stress-ng until stop, which fails if the load ended sooner.
 func startLoad(ctx context.Context, l *lab, args []string) (stop func() error, err error) {

@@ -9,21 +9,21 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A tally counts the calls within a window that opens with the first.
-type tally struct {
+// A tickCounter counts a loop's calls within a window that opens with the first.
+type tickCounter struct {
 	window, period time.Duration
 	first, last    rt.Time
 	calls          int64
 	longest        time.Duration // between two calls
 	stalls         []int64       // how many deadlines each gap between two calls skipped, if any
-	each           func()        // if set, it is called in every call
+	onCall         func()        // if set, it runs in every call
 }
 
 // call counts one call, or reports that the window has closed.
-func (t *tally) call() (open bool) {
+func (t *tickCounter) call() (open bool) {
 	now := rt.Now()
-	if t.each != nil {
-		t.each()
+	if t.onCall != nil {
+		t.onCall()
 	}
 	if t.calls == 0 {
 		t.first = now
@@ -42,13 +42,13 @@ func (t *tally) call() (open bool) {
 	return true
 }
 
-// newTally returns a tally whose calls do not allocate.
-func newTally(window, period time.Duration) *tally {
-	return &tally{window: window, period: period, stalls: make([]int64, 0, window/period+1)}
+// newTickCounter returns a counter whose calls do not allocate.
+func newTickCounter(window, period time.Duration) *tickCounter {
+	return &tickCounter{window: window, period: period, stalls: make([]int64, 0, window/period+1)}
 }
 
-// p99 is how long 99% of the deadlines waited for the next call at most, in whole periods.
-func (t *tally) p99() time.Duration {
+// p99 returns the 99th percentile of how long a deadline waited for the next call, in whole periods.
+func (t *tickCounter) p99() time.Duration {
 	allowed := int64(t.window/t.period) / 100
 	periods := sort.Search(int(t.longest/t.period)+1, func(wait int) bool {
 		var longer int64
@@ -60,7 +60,7 @@ func (t *tally) p99() time.Duration {
 	return time.Duration(periods) * t.period
 }
 
-func (t *tally) figures() figures {
+func (t *tickCounter) figures() figures {
 	return figures{
 		"missed":        missedShare(t.calls, t.window, t.period),
 		"p99":           float64(t.p99()),
@@ -68,8 +68,8 @@ func (t *tally) figures() figures {
 	}
 }
 
-// task calls t at its period, and stops the loop when the window has closed.
-func (t *tally) task() ticker.Task {
+// task returns a task that calls t.call at t.period, and stops the loop when the window has closed.
+func (t *tickCounter) task() ticker.Task {
 	return ticker.Task{Rate: ticker.Every(t.period), Do: func(ticker.Tick) error {
 		if !t.call() {
 			return ticker.Stop
@@ -78,20 +78,20 @@ func (t *tally) task() ticker.Task {
 	}}
 }
 
-// A periodic is a way to call t.call every t.period, until it returns false.
-type periodic func(t *tally) error
+// A periodicLoop calls t.call every t.period, until that returns false.
+type periodicLoop func(t *tickCounter) error
 
-// at measures the ticks that p misses.
-func (p periodic) at(period time.Duration) func(time.Duration) (figures, error) {
+// measureAt returns a function that measures the ticks which p misses at period.
+func (p periodicLoop) measureAt(period time.Duration) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		t := newTally(d, period)
+		t := newTickCounter(d, period)
 		err := p(t)
 		return t.figures(), err
 	}
 }
 
-func taktLoop(spin time.Duration, thread rt.Config) periodic {
-	return func(t *tally) error {
+func taktLoop(spin time.Duration, thread rt.Config) periodicLoop {
+	return func(t *tickCounter) error {
 		loop := ticker.Loop{Spin: spin, Thread: thread}
 		if _, err := loop.Add(t.task()); err != nil {
 			return err
@@ -106,7 +106,7 @@ var (
 	realTimeLoop  = taktLoop(ticker.SpinAuto, rt.Config{Priority: priority})
 )
 
-var timeTicker periodic = func(t *tally) error {
+var timeTicker periodicLoop = func(t *tickCounter) error {
 	ticks := time.NewTicker(t.period)
 	defer ticks.Stop()
 	for range ticks.C {
@@ -117,9 +117,8 @@ var timeTicker periodic = func(t *tally) error {
 	return nil
 }
 
-// lockedLoop is what a careful programmer writes: a locked thread with the least
-// timer slack, absolute sleeps and a tail of 20 µs.
-var lockedLoop periodic = func(t *tally) error {
+// lockedLoop is what a careful programmer writes: a locked thread with the minimum timer slack, absolute sleeps and a spin tail of 20 µs.
+var lockedLoop periodicLoop = func(t *tickCounter) error {
 	undo, err := rt.LockThread(rt.Config{Slice: -1})
 	if err != nil {
 		return err

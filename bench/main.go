@@ -34,7 +34,7 @@ func main() {
 
 func run(args []string) error {
 	if len(args) > 0 && args[0] == childFlag {
-		return playRole(os.Stdout, args[1:])
+		return runRole(os.Stdout, args[1:])
 	}
 
 	flags := pflag.NewFlagSet("bench", pflag.ContinueOnError)

@@ -31,7 +31,7 @@ func nanoseconds(v float64) string {
 	return fmt.Sprintf("%.2f ms", v/1e6)
 }
 
-func (u unit) show(v float64) string {
+func (u unit) format(v float64) string {
 	switch {
 	case math.IsNaN(v):
 		return "n/a"
@@ -51,7 +51,7 @@ func printTable(w io.Writer, t table, r results) {
 	for _, c := range t.contenders {
 		row := []string{c.name}
 		for _, col := range t.columns {
-			row = append(row, col.unit.show(figure(c.name, col.figure)(r)))
+			row = append(row, col.unit.format(figure(c.name, col.figure)(r)))
 		}
 		printRow(w, row...)
 	}
@@ -72,12 +72,12 @@ func printTarget(w io.Writer, goal target, r results) {
 	var names, values, bounds []string
 	for t := &goal; t != nil; t = t.alternative {
 		sign := "≤ "
-		if t.floor {
+		if t.isMinimum {
 			sign = "≥ "
 		}
 		names = append(names, t.name)
-		values = append(values, t.unit.show(t.value(r)))
-		bounds = append(bounds, sign+t.unit.show(t.bound))
+		values = append(values, t.unit.format(t.value(r)))
+		bounds = append(bounds, sign+t.unit.format(t.bound))
 	}
 	verdict := "MISSED"
 	if goal.met(r) {

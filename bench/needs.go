@@ -12,7 +12,7 @@ import (
 // A need returns an error if the machine lacks something that a suite requires.
 type need func(*lab) error
 
-// realTime stands for SCHED_FIFO, locked memory and /dev/cpu_dma_latency.
+// realTime requires SCHED_FIFO, locked memory and /dev/cpu_dma_latency.
 func realTime(*lab) error {
 	if os.Geteuid() != 0 {
 		return errors.New("needs root")
@@ -31,7 +31,8 @@ func twoCPUs(l *lab) error {
 	return nil
 }
 
-func program(name, debianPackage string) need {
+// needProgram requires the program name, which debianPackage installs.
+func needProgram(name, debianPackage string) need {
 	return func(*lab) error {
 		if _, err := exec.LookPath(name); err != nil {
 			return fmt.Errorf("needs %s (Debian's %s package)", name, debianPackage)

@@ -14,21 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var needPerf = program("perf", "linux-perf")
+var needPerf = needProgram("perf", "linux-perf")
 
 func perfFile(l *lab) string { return filepath.Join(l.dir, "perf.data") }
 
-// A turn is a task's stay on the measured CPU, as perf saw it.
-type turn struct {
+// A timeslice is an interval in which one task had the measured CPU, as perf saw it.
+type timeslice struct {
 	span
-	pid   int      // of its process, which perf gives when it leaves
-	names []string // when it came and when it left, which differ after an exec
-	// hidden says that perf saw the task come, but not leave: some kernels hide the threads of process 1.
-	// The turn then takes in the next one too, and has that one's pid and last name.
+	pid   int      // of its process, which perf gives when the task is switched out
+	names []string // at its switch in and at its switch out, which differ after an exec
+	// hidden says that perf saw the task switched in, but not out: some kernels hide the threads of process 1. The timeslice then includes
+	// the next one too, and has that one's pid and last name.
 	hidden bool
 }
 
-// underPerf returns c, with the task switches of one CPU, and the wake-ups at the sampler's priority, recorded into a file.
+// underPerf returns c under perf record, which writes to file the task switches of cpu, and the wake-ups at the sampler's priority.
 func (c command) underPerf(cpu int, file string) command {
 	c.args = slices.Concat([]string{
 		"record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--synth", "no", "--mmap-pages", "16M",
@@ -40,8 +40,8 @@ func (c command) underPerf(cpu int, file string) command {
 	return c
 }
 
-// readRecord reads a file that underPerf recorded. Wake-ups are on the wall clock, in order.
-func readRecord(ctx context.Context, file string) (turns []turn, wakeUps []int64, err error) {
+// readPerfData reads a file that underPerf recorded. All times are on the wall clock, and in order.
+func readPerfData(ctx context.Context, file string) (timeslices []timeslice, wakeUps []int64, err error) {
 	args := []string{"script", "--input", file, "--ns", "--fields", "pid,time,trace"}
 	p, err := command{path: "perf", args: args, timeout: grace}.run(ctx)
 	if err != nil {
@@ -55,11 +55,11 @@ func readRecord(ctx context.Context, file string) (turns []turn, wakeUps []int64
 		}
 		toWall = min(toWall, time.Now().UnixNano()-monotonic.Nano())
 	}
-	turns = parseTurns(p.stdout.String(), toWall)
-	if len(turns) == 0 {
+	timeslices = parseTimeslices(p.stdout.String(), toWall)
+	if len(timeslices) == 0 {
 		return nil, nil, errors.New("perf recorded no task switch")
 	}
-	return turns, parseWakeUps(p.stdout.String(), toWall), nil
+	return timeslices, parseWakeUps(p.stdout.String(), toWall), nil
 }
 
 var wakeUpLine = regexp.MustCompile(`(\d+)\.(\d{9}): +comm=`)
@@ -74,20 +74,20 @@ func parseWakeUps(script string, toWall int64) (times []int64) {
 
 var switchLine = regexp.MustCompile(`(?s)(-?\d+) +(\d+)\.(\d{9}): +prev_comm=(.*?) prev_pid=(\d+).*? next_comm=(.*?) next_pid=(\d+)`)
 
-func parseTurns(script string, toWall int64) (turns []turn) {
+func parseTimeslices(script string, toWall int64) (timeslices []timeslice) {
 	var running string // a thread's ID
 	for _, match := range switchLine.FindAllStringSubmatch(script, -1) {
 		at, _ := strconv.ParseInt(match[2]+match[3], 10, 64) // the pattern admits only digits
 		at += toWall
-		if len(turns) > 0 {
-			last := &turns[len(turns)-1]
+		if len(timeslices) > 0 {
+			last := &timeslices[len(timeslices)-1]
 			last.To = at
 			last.names = append(last.names, match[4])
 			last.pid, _ = strconv.Atoi(match[1])
 			last.hidden = match[5] != running
 		}
-		turns = append(turns, turn{span: span{at, math.MaxInt64}, names: []string{match[6]}})
+		timeslices = append(timeslices, timeslice{span: span{at, math.MaxInt64}, names: []string{match[6]}})
 		running = match[7]
 	}
-	return turns
+	return timeslices
 }

@@ -16,19 +16,20 @@ import (
 // plantedName is the name of a planter's thread, and so the culprit that jitter should give.
 const plantedName = "planted"
 
-// A span is a stretch of the wall clock, in ns.
+// A span is an interval of the wall clock, in ns.
 type span struct{ From, To int64 }
 
 func (s span) overlap(other span) int64 { return max(0, min(s.To, other.To)-max(s.From, other.From)) }
 
-// A planter disturbs the measured CPU in a known way, from a process of its own.
+// A planter injects a known cause of latency on the measured CPU, from a process of its own. It repeats one action, such as a spin or a
+// long system call, and logs when each began and ended. The suites compare jitter's spikes with that log.
 type planter struct {
 	priority int           // under SCHED_FIFO; 0 is the ordinary policy
-	pause    time.Duration // between two acts
-	prepare  func() (act func() error, err error)
+	pause    time.Duration // between two actions
+	prepare  func() (action func() error, err error)
 }
 
-// The pauses are no multiples of the sampler's period, so that acts begin at every phase of it.
+// The pauses are not multiples of the sampler's period, so that actions begin at every phase of it.
 var planters = map[string]planter{
 	"poll":     {pause: 7130 * time.Microsecond, prepare: longPoll},
 	"rare":     {priority: 90, pause: time.Second, prepare: spinFor(200 * time.Microsecond)},
@@ -40,11 +41,11 @@ var planters = map[string]planter{
 	"disk":     {prepare: writeDirectly},
 	"flood":    {priority: 90, pause: 15 * time.Microsecond, prepare: spinFor(65 * time.Microsecond)},
 
-	"gaps of 20µs":  {priority: 90, pause: 1130 * time.Microsecond, prepare: holdFor(20 * time.Microsecond)},
-	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: holdFor(100 * time.Microsecond)},
-	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: holdFor(time.Millisecond)},
-	"1ms at 5Hz":    {priority: 90, pause: 199030 * time.Microsecond, prepare: holdFor(time.Millisecond)},
-	"most":          {priority: 90, pause: 10130 * time.Microsecond, prepare: holdFor(90 * time.Millisecond)},
+	"gaps of 20µs":  {priority: 90, pause: 1130 * time.Microsecond, prepare: spinUnpreempted(20 * time.Microsecond)},
+	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: spinUnpreempted(100 * time.Microsecond)},
+	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: spinUnpreempted(time.Millisecond)},
+	"1ms at 5Hz":    {priority: 90, pause: 199030 * time.Microsecond, prepare: spinUnpreempted(time.Millisecond)},
+	"most":          {priority: 90, pause: 10130 * time.Microsecond, prepare: spinUnpreempted(90 * time.Millisecond)},
 }
 
 func init() {
@@ -53,23 +54,23 @@ func init() {
 	}
 }
 
-// plant acts for d, and returns the span of each act.
+// plant repeats the action for d, and returns the span of each.
 func (p planter) plant(d time.Duration) ([]span, error) {
-	act, err := p.prepare()
+	action, err := p.prepare()
 	if err != nil {
 		return nil, err
 	}
-	if err := takeMeasuredCPU(plantedName, p.priority); err != nil {
+	if err := pinToMeasuredCPU(plantedName, p.priority); err != nil {
 		return nil, err
 	}
-	acts := make([]span, 0, 1<<18) // room enough that the collector stays out of a short run
+	actions := make([]span, 0, 1<<18) // room enough that the collector stays out of a short run
 	pause := unix.NsecToTimespec(p.pause.Nanoseconds())
 	for begin := time.Now(); time.Since(begin) < d; {
 		from := time.Now().UnixNano()
-		if err := act(); err != nil {
+		if err := action(); err != nil {
 			return nil, err
 		}
-		acts = append(acts, span{from, time.Now().UnixNano()})
+		actions = append(actions, span{from, time.Now().UnixNano()})
 		if p.pause > 0 {
 			_ = unix.Nanosleep(&pause, nil) // a signal only shortens one pause
 		}
@@ -77,11 +78,12 @@ func (p planter) plant(d time.Duration) ([]span, error) {
 	if err := unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0); err != nil {
 		return nil, err
 	}
-	return acts, nil
+	return actions, nil
 }
 
-// takeMeasuredCPU gives the caller a thread of that name there, under SCHED_FIFO unless the priority is 0.
-func takeMeasuredCPU(name string, fifoPriority int) error {
+// pinToMeasuredCPU locks the calling goroutine to its thread, names that name, and pins it to the measured CPU. The thread runs under
+// SCHED_FIFO at fifoPriority, unless that is 0.
+func pinToMeasuredCPU(name string, fifoPriority int) error {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		return err
@@ -108,12 +110,12 @@ func spinFor(d time.Duration) func() (func() error, error) {
 	return func() (func() error, error) { return spin, nil }
 }
 
-// holdFor spins in one piece. Go preempts spinFor now and then, which would split a gap in two.
-// So this blocks the signal that Go preempts with, and calls nothing that could yield.
-func holdFor(d time.Duration) func() (func() error, error) {
+// spinUnpreempted prepares an action that spins for d in one piece. Go preempts spinFor now and then, which would split a gap in two. So
+// this action blocks the signal that Go preempts with, and calls nothing that could yield.
+func spinUnpreempted(d time.Duration) func() (func() error, error) {
 	var preempt unix.Sigset_t
 	preempt.Val[0] = 1 << (unix.SIGURG - 1)
-	hold := func() error {
+	spin := func() error {
 		if err := unix.PthreadSigmask(unix.SIG_BLOCK, &preempt, nil); err != nil {
 			return err
 		}
@@ -129,10 +131,10 @@ func holdFor(d time.Duration) func() (func() error, error) {
 		}
 		return nil
 	}
-	return func() (func() error, error) { return hold, nil }
+	return func() (func() error, error) { return spin, nil }
 }
 
-// longPoll makes a system call that has no point at which to yield.
+// longPoll prepares a long poll(2), a system call that has no preemption point.
 func longPoll() (func() error, error) {
 	const descriptors = 19_900 // poll takes no more than RLIMIT_NOFILE, which may be as low as 20,000
 	var fds []unix.PollFd
@@ -184,7 +186,7 @@ func sendToSelf() (func() error, error) {
 	}, err
 }
 
-// writeDirectly rewrites a nameless file beside this program, past the page cache.
+// writeDirectly rewrites an unnamed file beside this program, with O_DIRECT.
 func writeDirectly() (func() error, error) {
 	const size = 1 << 20 // bytes
 	fd, err := unix.Open(filepath.Dir(os.Args[0]), unix.O_TMPFILE|unix.O_WRONLY|unix.O_DIRECT, 0o600)

@@ -27,7 +27,7 @@ type command struct {
 	unprivileged bool
 }
 
-// under returns c as the last arguments of another program, which is to run it.
+// under returns a command that runs the program path with args, followed by c.
 func (c command) under(path string, args ...string) command {
 	c.args = slices.Concat(args, []string{c.path}, c.args)
 	c.path = path
@@ -101,15 +101,14 @@ func (c command) run(ctx context.Context) (*process, error) {
 	return p, p.err
 }
 
-// runForCPU runs c, which works for d, and returns the share of a CPU that the work took.
-// It leaves out the cost of starting and reporting, because cyclictest spends much
-// of a short run's CPU time on printing its histogram. To find that cost it first
-// runs brief, which is the same command with almost no work.
-func (c command) runForCPU(ctx context.Context, brief command, d time.Duration) (*process, float64, error) {
-	if _, err := brief.run(ctx); err != nil { // a start costs more straight after another run, so both of those below follow one
+// runForCPU runs c, which works for d, and returns the share of a CPU that the work took. It leaves out the cost of starting and reporting,
+// because cyclictest spends much of a short run's CPU time on printing its histogram. To find that cost it first runs baseline, which is
+// the same command with almost no work.
+func (c command) runForCPU(ctx context.Context, baseline command, d time.Duration) (*process, float64, error) {
+	if _, err := baseline.run(ctx); err != nil { // a start costs more straight after a run, so both runs below follow one
 		return nil, 0, err
 	}
-	fixed, err := brief.run(ctx)
+	fixed, err := baseline.run(ctx)
 	if err != nil {
 		return nil, 0, err
 	}

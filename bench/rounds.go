@@ -79,12 +79,11 @@ func runInChild(ctx context.Context, l *lab, s suite, t table, c contender) (fig
 		return nil, err
 	}
 	f := figures{"CPU": p.cpu.Seconds() / p.elapsed.Seconds()}
-	err = p.answer(&f)
+	err = p.result(&f)
 	return f, err
 }
 
-// rotate returns s starting from its nth element, so that no contender always
-// runs first or always inherits a warm machine.
+// rotate returns s starting from its nth element, so that no contender always runs first or always inherits a warm machine.
 func rotate[T any](s []T, n int) []T {
 	n %= len(s)
 	return slices.Concat(s[n:], s[:n])

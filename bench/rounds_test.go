@@ -10,16 +10,16 @@ import (
 
 func TestRoundsRotateAndPrintMedians(t *testing.T) {
 	var order string
-	turn := func(name string) contender {
+	position := func(name string) contender {
 		return contender{name: name, run: func(context.Context, *lab, time.Duration) (figures, error) {
 			order += name
-			return figures{"turn": float64(len(order))}, nil
+			return figures{"position": float64(len(order))}, nil
 		}}
 	}
 	s := suite{rounds: 3, tables: []table{{
-		columns:    []column{{"turn", count}},
-		contenders: []contender{turn("a"), turn("b")},
-		targets:    []target{atMost("a / b", ratio("turn", "a", "b"), 1, times)},
+		columns:    []column{{"position", count}},
+		contenders: []contender{position("a"), position("b")},
+		targets:    []target{atMost("a / b", ratio("position", "a", "b"), 1, times)},
 	}}}
 	var out strings.Builder
 	if err := runSuite(t.Context(), &out, nil, s); err != nil {

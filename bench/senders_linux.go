@@ -23,7 +23,7 @@ var packet = make([]byte, packetBytes)
 // A sender writes a packet every gap, for d.
 type sender func(conn *net.UDPConn, gap, d time.Duration) error
 
-// waitThenWrite is the sender for a limiter.
+// waitThenWrite returns a sender that waits at a limiter before each packet.
 func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	return func(conn *net.UDPConn, gap, d time.Duration) (err error) {
 		wait := limiter(gap)
@@ -37,7 +37,7 @@ func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	}
 }
 
-// pacerSender never pauses, so it sets MakeUp as the manual says.
+// pacerSender returns a sender that uses a Pacer. It never pauses, so it sets MakeUp as the manual says.
 func pacerSender(spin time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
 		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), MakeUp: manualMakeUp, Spin: spin})
@@ -48,7 +48,8 @@ func pacerSender(spin time.Duration) sender {
 	})
 }
 
-// rateSender uses x/time/rate. Its burst is the packets of the given time, and is used up before the first is sent.
+// rateSender returns a sender that uses x/time/rate. The limiter's burst is the packets that are due in the time burst, and is used up
+// before the first is sent.
 func rateSender(burst time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
 		l := rate.NewLimiter(rate.Every(gap), max(int(burst/gap), 1))
@@ -79,8 +80,8 @@ func queueSender(spin time.Duration, thread rt.Config) sender {
 	}
 }
 
-// at measures s on loopback, as the receiving kernel stamps its packets.
-func (s sender) at(gap time.Duration) func(time.Duration) (figures, error) {
+// measureAt returns a function that measures s on loopback with a packet every gap, by the receiving kernel's timestamps.
+func (s sender) measureAt(gap time.Duration) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		in, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
@@ -103,7 +104,7 @@ func (s sender) at(gap time.Duration) func(time.Duration) (figures, error) {
 		}
 		_ = out.SetReadDeadline(time.Now().Add(grace))
 		if _, err := out.Read(make([]byte, 1)); err != nil { // the receiver is ready
-			return nil, errors.Join(err, receiver.answer(nil))
+			return nil, errors.Join(err, receiver.result(nil))
 		}
 		from := cpuTime()
 		begin := time.Now()
@@ -112,7 +113,7 @@ func (s sender) at(gap time.Duration) func(time.Duration) (figures, error) {
 		time.Sleep(20 * time.Millisecond) // for room in the receiver's buffer
 		_, errEnd := out.Write(nil)
 		var f figures
-		if err := errors.Join(err, errEnd, receiver.answer(&f)); err != nil {
+		if err := errors.Join(err, errEnd, receiver.result(&f)); err != nil {
 			return nil, err
 		}
 		f["CPU"] = cpu
@@ -126,8 +127,8 @@ func cpuTime() time.Duration {
 	return time.Duration(t.Nano())
 }
 
-// The receiver collects the kernel's timestamp of each packet. An empty datagram marks the start, and another
-// the end. It runs on the first CPU, and polls so that no sender pays for waking it.
+// The receiver collects the kernel's timestamp of each packet. An empty datagram marks the start, and another the end. It runs on the first
+// CPU, and reads without blocking, so that no sender pays for waking it.
 var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
 	cpus, err := rt.AllowedCPUs()
 	if err == nil {
@@ -136,7 +137,7 @@ var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	const bufferSize = 32 << 20 // bytes; enough for the packets that arrive between two polls
+	const bufferSize = 32 << 20 // bytes; enough for the packets that arrive during one sleep
 	if unix.SetsockoptInt(inheritedFD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, bufferSize) != nil {
 		_ = unix.SetsockoptInt(inheritedFD, unix.SOL_SOCKET, unix.SO_RCVBUF, bufferSize)
 	}

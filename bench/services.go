@@ -13,24 +13,24 @@ import (
 
 const (
 	httpClients = 64  // each sends its next request as soon as it has an answer
-	httpRecords = 200 // in an answer, which makes the service dearer than its clients
+	httpRecords = 200 // in an answer, which makes the service cost more CPU time than its clients
 	echoBytes   = 64
 )
 
 var (
-	httpService = neighbour{"a saturated HTTP service", startHTTP}
-	tcpEcho     = neighbour{"a TCP echo", startEcho}
+	httpService = programLoad{"a saturated HTTP service", startHTTP}
+	tcpEcho     = programLoad{"a TCP echo", startEcho}
 
-	served  atomic.Int64          // the round trips of either
-	mishaps = make(chan error, 1) // the first thing that went wrong in either
+	served        atomic.Int64          // the round trips of either service
+	serviceErrors = make(chan error, 1) // the first error of either service
 )
 
-// background runs a part of a service, which should outlast the measurement.
+// background runs part, a goroutine of a service, which should outlast the measurement.
 func background(part func() error) {
 	go func() {
 		err := errors.Join(errors.New("the service ended early"), part())
 		select {
-		case mishaps <- err:
+		case serviceErrors <- err:
 		default:
 		}
 	}()
@@ -38,7 +38,7 @@ func background(part func() error) {
 
 func serviceFailure() error {
 	select {
-	case err := <-mishaps:
+	case err := <-serviceErrors:
 		return err
 	default:
 		return nil
@@ -106,7 +106,7 @@ func startHTTP() error {
 	background(func() error { return server.Serve(listener) })
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: httpClients}}
 	for range httpClients {
-		background(func() error { return ask(client, "http://"+listener.Addr().String()) })
+		background(func() error { return sendRequests(client, "http://"+listener.Addr().String()) })
 	}
 	return awaitService()
 }
@@ -124,8 +124,8 @@ func serveRecords(w http.ResponseWriter, _ *http.Request) {
 	_ = json.NewEncoder(w).Encode(records) // the client sees a failure too
 }
 
-// ask sends requests until one fails.
-func ask(client *http.Client, url string) error {
+// sendRequests sends requests to url until one fails.
+func sendRequests(client *http.Client, url string) error {
 	for {
 		response, err := client.Get(url)
 		if err != nil {

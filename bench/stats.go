@@ -43,12 +43,12 @@ func totals(runs []figures, names []string) figures {
 	return f
 }
 
-// missedShare is the share of the deadlines in d that were not among the served.
+// missedShare returns the share of the deadlines in d that were missed. served is how many were not.
 func missedShare(served int64, d, period time.Duration) float64 {
 	return max(0, 1-float64(served)/float64(d/period))
 }
 
-// percentiles sorts values, which must not be empty, and rounds ranks up.
+// percentiles returns p50, p90 and p99 of values, rounding ranks up. It sorts values, which must not be empty.
 func percentiles(values []float64) figures {
 	slices.Sort(values)
 	at := func(p int) float64 { return values[(len(values)*p+99)/100-1] }

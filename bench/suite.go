@@ -41,7 +41,7 @@ type column struct {
 	unit   unit
 }
 
-// A contender is one row of a table. It has either run or inChild.
+// A contender is one row of a table: a tool or a setting that is measured. It has either run or inChild.
 type contender struct {
 	name string
 	// run measures for d, by starting a program.

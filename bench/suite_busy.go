@@ -21,15 +21,15 @@ var _ = register(suite{
 	needs:  []need{realTime, twoCPUs},
 	tables: []table{
 		busyTable(fastPeriod, idle),
-		busyTable(fastPeriod, service, atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.03, percent)),
+		busyTable(fastPeriod, steadyAllocation, atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.03, percent)),
 		busyTable(fastPeriod, twoBusy,
 			atMost("missed under FIFO", figure(realTimeName, "missed"), 0.02, percent),
 			atMost("missed by the zero Loop", figure(zeroName, "missed"), 0.1, percent),
 			atLeast("missed, plain locked loop / zero Loop", ratio("missed", plainName, zeroName), 4, times)),
 		busyTable(fastPeriod, allBusy, atMost("missed by the exclusive loop", figure(exclusiveName, "missed"), 0.02, percent)),
 		busyTable(fastPeriod, churn, atLeast("missed, time.Ticker / FIFO", ratio("missed", tickerName, realTimeName), 6, times)),
-		busyTable(fastPeriod, roomyChurn),
-		busyTable(time.Millisecond, service),
+		busyTable(fastPeriod, highGOGCChurn),
+		busyTable(time.Millisecond, steadyAllocation),
 		busyTable(time.Millisecond, twoBusy),
 		busyTable(time.Millisecond, churn),
 	},
@@ -43,17 +43,17 @@ var _ = register(suite{
 })
 
 func zeroTables() (tables []table) {
-	for _, n := range []neighbour{idle, twoBusy, allBusy, churn, httpService} {
-		t := table{title: n.name, columns: tallyColumns}
+	for _, load := range []programLoad{idle, twoBusy, allBusy, churn, httpService} {
+		t := table{title: load.name, columns: missedTickColumns}
 		for _, period := range []time.Duration{fastPeriod, time.Millisecond, 16 * time.Millisecond} {
 			ours := fmt.Sprint(zeroName, ", ", period)
 			peer := fmt.Sprint(tickerName, ", ", period)
 			t.contenders = append(t.contenders,
-				contender{name: ours, inChild: n.around(zeroLoop.at(period)), unprivileged: true},
-				contender{name: peer, inChild: n.around(timeTicker.at(period)), unprivileged: true},
+				contender{name: ours, inChild: load.during(zeroLoop.measureAt(period)), unprivileged: true},
+				contender{name: peer, inChild: load.during(timeTicker.measureAt(period)), unprivileged: true},
 			)
 			t.targets = append(t.targets, atMost(fmt.Sprint("missed beyond time.Ticker, ", period), excess("missed", ours, peer), 0, percent))
-			if n.name == twoBusy.name {
+			if load.name == twoBusy.name {
 				t.targets = append(t.targets, atMost(fmt.Sprint("missed, ", period), figure(ours, "missed"), 0.08, percent))
 			}
 		}
@@ -62,7 +62,7 @@ func zeroTables() (tables []table) {
 	return tables
 }
 
-var tallyColumns = []column{{"missed", percent}, {"p99", nanoseconds}, {"longest stall", nanoseconds}}
+var missedTickColumns = []column{{"missed", percent}, {"p99", nanoseconds}, {"longest stall", nanoseconds}}
 
 var _ = register(suite{
 	name:     "http",
@@ -79,16 +79,16 @@ func httpTable() table {
 	return t
 }
 
-func busyTable(period time.Duration, n neighbour, targets ...target) table {
+func busyTable(period time.Duration, load programLoad, targets ...target) table {
 	return table{
-		title:   fmt.Sprintf("%v, %s", period, n.name),
-		columns: tallyColumns,
+		title:   fmt.Sprintf("%v, %s", period, load.name),
+		columns: missedTickColumns,
 		contenders: []contender{
-			{name: zeroName, inChild: n.around(zeroLoop.at(period)), unprivileged: true},
-			{name: exclusiveName, inChild: n.around(exclusiveLoop.at(period)), unprivileged: true},
-			{name: realTimeName, inChild: n.around(realTimeLoop.at(period))},
-			{name: plainName, inChild: n.around(lockedLoop.at(period)), unprivileged: true},
-			{name: tickerName, inChild: n.around(timeTicker.at(period)), unprivileged: true},
+			{name: zeroName, inChild: load.during(zeroLoop.measureAt(period)), unprivileged: true},
+			{name: exclusiveName, inChild: load.during(exclusiveLoop.measureAt(period)), unprivileged: true},
+			{name: realTimeName, inChild: load.during(realTimeLoop.measureAt(period))},
+			{name: plainName, inChild: load.during(lockedLoop.measureAt(period)), unprivileged: true},
+			{name: tickerName, inChild: load.during(timeTicker.measureAt(period)), unprivileged: true},
 		},
 		targets: targets,
 	}
@@ -103,11 +103,11 @@ var _ = register(suite{
 	tables: []table{{
 		title:   "50µs, " + churn.name,
 		note:    "This includes the machine's own stalls.",
-		columns: tallyColumns,
+		columns: missedTickColumns,
 		contenders: []contender{
-			{name: realTimeName, inChild: churn.around(realTimeLoop.at(fastPeriod))},
-			{name: isolatedRealTimeName, inChild: churn.around(isolatedRealTimeLoop)},
-			{name: isolatedRealTimeName + inIdleProgram, inChild: idle.around(isolatedRealTimeLoop)},
+			{name: realTimeName, inChild: churn.during(realTimeLoop.measureAt(fastPeriod))},
+			{name: isolatedRealTimeName, inChild: churn.during(isolatedRealTimeLoop)},
+			{name: isolatedRealTimeName + inIdleProgram, inChild: idle.during(isolatedRealTimeLoop)},
 		},
 		targets: []target{
 			atMost("longest stall", figure(realTimeName, "longest stall"), 20e6, nanoseconds),

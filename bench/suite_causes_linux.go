@@ -24,52 +24,56 @@ var _ = register(suite{
 	tables: []table{causesTable(), floodTable()},
 })
 
-// plotPeriod is that of a loop that a plot disturbs.
-const plotPeriod = 100 * time.Microsecond
+// scenarioPeriod is the period of the loop that a scenario disturbs.
+const scenarioPeriod = 100 * time.Microsecond
 
-// A plot is one way to make a loop late: jitter's own, or one that it watches.
-type plot struct {
+// A scenario is one way to make a loop late. The loop is jitter's own, or one that jitter watches.
+type scenario struct {
 	name  string
 	flags string // for jitter
-	// plant disturbs the run of a process, within d, and returns when it did so.
-	plant    func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
-	right    answer        // nil if only absent culprits are looked for
-	atLeast  time.Duration // a shorter spike is not of this plot's making, though it falls within an act
-	holdsOff bool          // it keeps the loop off the CPU, whichever task runs meanwhile
-	quota    bool          // the loop runs alone in a cgroup with a quota
+	// plant disturbs the process pid for d, and returns the spans in which it did so.
+	plant       func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
+	isRight     causeMatcher  // nil if only absent culprits are looked for
+	minLatency  time.Duration // a shorter spike is not caused by this scenario, even if it falls within an action
+	keepsOffCPU bool          // it keeps the loop off the CPU, whichever task runs meanwhile
+	quota       bool          // the loop runs alone in a cgroup with a quota
 }
 
-// These plots are also laid for a program that jitter watches.
+// These scenarios are also run for a program that jitter watches.
 var (
-	pollPlot  = plot{name: "poll on 19,900 descriptors", plant: planted("poll"), right: blames(jitter.CauseKernel, plantedName)}
-	burstPlot = plot{name: "a FIFO task that exits", plant: planted("burst"), right: blames(jitter.CausePreempted, plantedName)}
-	stopPlot  = plot{name: "SIGSTOP", holdsOff: true, plant: stopAndContinue, right: blames(jitter.CauseStopped, "")}
-	quotaPlot = plot{
-		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true, holdsOff: true,
-		plant: throughout, atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "cgroup"),
+	longPollScenario = scenario{
+		name: "poll on 19,900 descriptors", plant: runPlanters("poll"), isRight: blames(jitter.CauseKernel, plantedName),
+	}
+	burstScenario = scenario{
+		name: "a FIFO task that exits", plant: runPlanters("burst"), isRight: blames(jitter.CausePreempted, plantedName),
+	}
+	stopScenario  = scenario{name: "SIGSTOP", keepsOffCPU: true, plant: stopAndContinue, isRight: blames(jitter.CauseStopped, "")}
+	quotaScenario = scenario{
+		name: "a cgroup's quota", flags: "--policy other --work 60us", quota: true, keepsOffCPU: true,
+		plant: wholeRun, minLatency: 20 * time.Millisecond, isRight: blames(jitter.CauseThrottled, "cgroup"),
 	}
 )
 
-var plots = []plot{
-	pollPlot,
-	{name: "FIFO 90 for 200 µs a second, --load all", flags: "--load all", plant: planted("rare")},
-	{name: "the same, --trace off", flags: "--load all --trace off", plant: planted("rare")},
+var scenarios = []scenario{
+	longPollScenario,
+	{name: "FIFO 90 for 200 µs a second, --load all", flags: "--load all", plant: runPlanters("rare")},
+	{name: "the same, --trace off", flags: "--load all --trace off", plant: runPlanters("rare")},
 	{name: "--load all, beside other work", flags: "--load all", plant: otherWork},
-	burstPlot,
-	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: planted("burst")},
-	quotaPlot,
+	burstScenario,
+	{name: "a FIFO task that exits, --trace off", flags: "--trace off", plant: runPlanters("burst")},
+	quotaScenario,
 	{
-		name: "FIFO 10 and an ordinary task, spinning", holdsOff: true,
-		plant: planted("fifo hog", "hog"), atLeast: 20 * time.Millisecond, right: blames(jitter.CauseThrottled, "fair server"),
+		name: "FIFO 10 and an ordinary task, spinning", keepsOffCPU: true,
+		plant: runPlanters("fifo hog", "hog"), minLatency: 20 * time.Millisecond, isRight: blames(jitter.CauseThrottled, "fair server"),
 	},
-	stopPlot,
-	{name: "a storm of mmap", plant: planted("mmap"), right: blamesStorm()},
-	{name: "a storm of loopback UDP", plant: planted("udp"), right: blamesStorm("NET_RX")},
-	{name: "a storm of direct writes", plant: planted("disk"), right: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
+	stopScenario,
+	{name: "a storm of mmap", plant: runPlanters("mmap"), isRight: blamesStorm()},
+	{name: "a storm of loopback UDP", plant: runPlanters("udp"), isRight: blamesStorm("NET_RX")},
+	{name: "a storm of direct writes", plant: runPlanters("disk"), isRight: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
 }
 
 // blamesStorm accepts the planted task, or one of the interrupts that it raises.
-func blamesStorm(interrupts ...string) answer {
+func blamesStorm(interrupts ...string) causeMatcher {
 	return func(cause jitter.Cause, culprit string) bool {
 		raised := func(name string) bool { return blames(jitter.CauseInterrupts, name)(cause, culprit) }
 		return blames(jitter.CauseKernel, plantedName)(cause, culprit) || slices.ContainsFunc(interrupts, raised)
@@ -77,10 +81,10 @@ func blamesStorm(interrupts ...string) answer {
 }
 
 func causesTable() table {
-	return plotsTable("100µs, FIFO", plots, func(p plot) contender { return contender{name: p.name, run: p.run} })
+	return scenariosTable("100µs, FIFO", scenarios, func(sc scenario) contender { return contender{name: sc.name, run: sc.run} })
 }
 
-func plotsTable(title string, laid []plot, row func(plot) contender) table {
+func scenariosTable(title string, list []scenario, row func(scenario) contender) table {
 	t := table{
 		title: title,
 		note: "A kept spike is planted if the planter's own log covers over half of it, and perf shows no bystander doing so. " +
@@ -91,19 +95,19 @@ func plotsTable(title string, laid []plot, row func(plot) contender) table {
 			{"unknown", percent}, {"unknown, ranked", percent}, {"absent culprits", count},
 		},
 	}
-	for _, p := range laid {
-		t.contenders = append(t.contenders, row(p))
-		if p.right != nil {
-			t.targets = append(t.targets, atLeast("named rightly, "+p.name, figure(p.name, "named rightly"), 0.95, percent))
+	for _, sc := range list {
+		t.contenders = append(t.contenders, row(sc))
+		if sc.isRight != nil {
+			t.targets = append(t.targets, atLeast("named rightly, "+sc.name, figure(sc.name, "named rightly"), 0.95, percent))
 		}
-		if p.flags == "--load all" {
-			t.targets = append(t.targets, atMost("unknown, "+p.name, figure(p.name, "unknown"), 0.02, percent),
-				atMost("unknown in the ranking, "+p.name, figure(p.name, "unknown, ranked"), 0.02, percent))
+		if sc.flags == "--load all" {
+			t.targets = append(t.targets, atMost("unknown, "+sc.name, figure(sc.name, "unknown"), 0.02, percent),
+				atMost("unknown in the ranking, "+sc.name, figure(sc.name, "unknown, ranked"), 0.02, percent))
 		}
 	}
 	absent := func(r results) (sum float64) {
-		for _, p := range laid {
-			sum += figure(p.name, "absent culprits")(r)
+		for _, sc := range list {
+			sum += figure(sc.name, "absent culprits")(r)
 		}
 		return sum
 	}
@@ -111,30 +115,31 @@ func plotsTable(title string, laid []plot, row func(plot) contender) table {
 	return t
 }
 
-func (p plot) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
+func (sc scenario) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
 	if err != nil {
 		return nil, err
 	}
-	return p.judge(ctx, l, result, acts)
+	return sc.scoreResult(ctx, l, result, actions)
 }
 
-// judge scores the spikes of a result's first thread, by the acts and by perf's record.
-func (p plot) judge(ctx context.Context, l *lab, result jitter.Result, acts []span) (figures, error) {
-	turns, wakeUps, err := readRecord(ctx, perfFile(l))
+// scoreResult scores the spikes of the first thread of result, by the planter's actions and by perf's data.
+func (sc scenario) scoreResult(ctx context.Context, l *lab, result jitter.Result, actions []span) (figures, error) {
+	timeslices, wakeUps, err := readPerfData(ctx, perfFile(l))
 	if err != nil {
 		return nil, err
 	}
-	isOurs := func(s jitter.Spike) bool {
-		return s.Latency.Duration() >= p.atLeast && isPlanted(s, acts) && (p.holdsOff || !isBystanders(s, turns))
+	wasPlanted := func(s jitter.Spike) bool {
+		return s.Latency.Duration() >= sc.minLatency && isPlanted(s, actions) && (sc.keepsOffCPU || !causedByOthers(s, timeslices))
 	}
 	spikes := result.Threads[0].Spikes
 	thread := "jitter"
 	if result.Threads[0].Watched != nil {
 		thread = result.Threads[0].Name
 	}
-	f := score(spikes, isOurs, turns, p.right)
-	awake := score(spikes, func(s jitter.Spike) bool { return isOurs(s) && waitedAwake(s, thread, wakeUps, turns) }, turns, p.right)
+	f := score(spikes, wasPlanted, timeslices, sc.isRight)
+	plantedWhileRunnable := func(s jitter.Spike) bool { return wasPlanted(s) && waitedRunnable(s, thread, wakeUps, timeslices) }
+	awake := score(spikes, plantedWhileRunnable, timeslices, sc.isRight)
 	if awake["planted"] > 0 {
 		f["awake"] = awake["planted"]
 		f["of those, named"] = awake["named rightly"]
@@ -143,7 +148,7 @@ func (p plot) judge(ctx context.Context, l *lab, result jitter.Result, acts []sp
 	return f, nil
 }
 
-// unknownShare returns how many of the ranked spikes have no cause.
+// unknownShare returns the share of the ranked spikes that have no cause.
 func unknownShare(ranking *jitter.Ranking) float64 {
 	var all, unknown float64
 	for _, c := range ranking.Culprits {
@@ -155,14 +160,16 @@ func unknownShare(ranking *jitter.Ranking) float64 {
 	return unknown / max(all, 1)
 }
 
-// measure runs jitter for d, as wrap has it, and plants meanwhile.
-func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (r jitter.Result, acts []span, err error) {
-	c := jitterCommand(l, []int{l.measuredCPU()}, plotPeriod, d, strings.Fields(p.flags)...)
-	if p.quota { // which binds only the ordinary policy, and that takes no priority
+// measure runs jitter for d, with its command passed through wrap, and plants the cause meanwhile.
+func (sc scenario) measure(
+	ctx context.Context, l *lab, d time.Duration, wrap func(command) command,
+) (r jitter.Result, actions []span, err error) {
+	c := jitterCommand(l, []int{l.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
+	if sc.quota { // which binds only the ordinary policy, and that takes no priority
 		i := slices.Index(c.args, "--priority")
 		c.args = slices.Delete(c.args, i, i+2)
 	}
-	run, acts, err := p.disturb(ctx, l, d, c, wrap)
+	run, actions, err := sc.disturb(ctx, l, d, c, wrap)
 	if err != nil {
 		return r, nil, err
 	}
@@ -173,17 +180,17 @@ func (p plot) measure(ctx context.Context, l *lab, d time.Duration, wrap func(co
 	if r.Verdict == jitter.Incomplete {
 		return r, nil, fmt.Errorf("the run is incomplete: %q", r.Notes)
 	}
-	return r, acts, nil
+	return r, actions, nil
 }
 
-// disturb runs a loop that lasts for d, as wrap has it, and plants meanwhile. The process that it returns has ended.
-func (p plot) disturb(
+// disturb runs loop, which lasts for d, passed through wrap, and plants the cause meanwhile. The process that it returns has ended.
+func (sc scenario) disturb(
 	ctx context.Context, l *lab, d time.Duration, loop command, wrap func(command) command,
-) (run *process, acts []span, err error) {
+) (run *process, actions []span, err error) {
 	// A shell writes its ID to this file and then becomes the loop. In a cgroup's list, that also joins the cgroup.
 	pidFile := filepath.Join(l.dir, "pid")
 	_ = os.Remove(pidFile) // that of the previous run, if any
-	if p.quota {
+	if sc.quota {
 		cgroup, quotaErr := makeQuota()
 		if quotaErr != nil {
 			return nil, nil, quotaErr
@@ -198,13 +205,13 @@ func (p plot) disturb(
 	pid, err := awaitPID(run, pidFile)
 	if err == nil {
 		time.Sleep(d / 8) // for the run's window to open
-		acts, err = p.plant(ctx, l, pid, d*5/8)
+		actions, err = sc.plant(ctx, l, pid, d*5/8)
 	}
 	<-run.done
 	if err != nil {
 		return nil, nil, errors.Join(err, run.err)
 	}
-	return run, acts, nil
+	return run, actions, nil
 }
 
 func awaitPID(run *process, file string) (int, error) {
@@ -238,8 +245,8 @@ func makeQuota() (string, error) {
 	return cgroup, nil
 }
 
-// planted runs planters side by side.
-func planted(names ...string) func(context.Context, *lab, int, time.Duration) ([]span, error) {
+// runPlanters returns a scenario's plant function, which runs the named planters side by side.
+func runPlanters(names ...string) func(context.Context, *lab, int, time.Duration) ([]span, error) {
 	return func(ctx context.Context, l *lab, _ int, d time.Duration) (all []span, err error) {
 		var running []*process
 		for _, name := range names {
@@ -250,9 +257,9 @@ func planted(names ...string) func(context.Context, *lab, int, time.Duration) ([
 			running = append(running, p)
 		}
 		for _, p := range running {
-			var acts []span
-			err = errors.Join(err, p.answer(&acts))
-			all = append(all, acts...)
+			var actions []span
+			err = errors.Join(err, p.result(&actions))
+			all = append(all, actions...)
 		}
 		return all, err
 	}
@@ -268,8 +275,8 @@ func otherWork(ctx context.Context, l *lab, _ int, d time.Duration) ([]span, err
 	return nil, stop()
 }
 
-// throughout is for a cause that holds from the start of the run to its end.
-func throughout(context.Context, *lab, int, time.Duration) ([]span, error) {
+// wholeRun is the plant function of a cause that holds from the start of the run to its end.
+func wholeRun(context.Context, *lab, int, time.Duration) ([]span, error) {
 	return []span{{0, time.Now().Add(time.Hour).UnixNano()}}, nil
 }
 
@@ -304,8 +311,8 @@ func floodTable() table {
 }
 
 func flood(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	p := plot{flags: fmt.Sprintf("--period %v --limit max=%v", fastPeriod, floodLimit), plant: planted("flood")}
-	result, acts, err := p.measure(ctx, l, d, func(c command) command { return c })
+	sc := scenario{flags: fmt.Sprintf("--period %v --limit max=%v", fastPeriod, floodLimit), plant: runPlanters("flood")}
+	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c })
 	if err != nil {
 		return nil, err
 	}
@@ -316,9 +323,9 @@ func flood(ctx context.Context, l *lab, d time.Duration) (figures, error) {
 	f := figures{"dropped": float64(thread.Dropped)}
 	deadline := thread.Spikes[0].Time.UnixNano() // any one gives the phase of them all
 	period := fastPeriod.Nanoseconds()
-	for _, act := range acts {
-		next := act.From + ((deadline-act.From)%period+period)%period
-		if act.To-next > floodLimit.Nanoseconds() {
+	for _, action := range actions {
+		next := action.From + ((deadline-action.From)%period+period)%period
+		if action.To-next > floodLimit.Nanoseconds() {
 			f["due"]++
 		}
 	}
@@ -327,7 +334,7 @@ func flood(ctx context.Context, l *lab, d time.Duration) (figures, error) {
 			f["ranked"] += float64(culprit.Spikes)
 		}
 	}
-	f["due a second"] = float64(int64(f["due"]) * int64(time.Second) / (acts[len(acts)-1].To - acts[0].From))
+	f["due a second"] = float64(int64(f["due"]) * int64(time.Second) / (actions[len(actions)-1].To - actions[0].From))
 	f["share"] = f["ranked"] / f["due"]
 	return f, nil
 }

@@ -20,7 +20,7 @@ const (
 	pacedConns   = "pace.Conn"
 	limitedConns = "x/time/rate, 32 kB writes"
 	peerChunk    = 32 << 10              // bytes, as io.Copy writes
-	oneBurst     = 15 * time.Millisecond // writes this close count as one; no connection here is due twice in that time
+	burstGap     = 15 * time.Millisecond // writes this close count as one; no connection here is due twice in that time
 	connsWarmUp  = 2 * time.Second       // two of the longest rounds
 )
 
@@ -30,10 +30,10 @@ var _ = register(suite{
 	rounds:   3,
 	duration: 10 * time.Second,
 	tables: []table{
-		crowd{conns: 500, each: 200e3}.table(),
-		crowd{conns: 1000, each: 50e3, all: 100e6}.table(),
-		crowd{conns: 1000, each: 200e3, all: 100e6}.table(),
-		crowd{conns: 10_000, each: 50e3, all: 100e6}.table(),
+		connSet{conns: 500, connRate: 200e3}.table(),
+		connSet{conns: 1000, connRate: 50e3, totalRate: 100e6}.table(),
+		connSet{conns: 1000, connRate: 200e3, totalRate: 100e6}.table(),
+		connSet{conns: 10_000, connRate: 50e3, totalRate: 100e6}.table(),
 	},
 })
 
@@ -43,9 +43,9 @@ var _ = register(suite{
 	rounds:   3,
 	duration: 3 * time.Second,
 	tables: []table{
-		crowd{conns: 4, each: 1e6, coarse: true}.table(),
-		crowd{conns: 1, each: 300e6, coarse: true}.table(),
-		crowd{conns: 1, each: 300e6}.table(),
+		connSet{conns: 4, connRate: 1e6, coarse: true}.table(),
+		connSet{conns: 1, connRate: 300e6, coarse: true}.table(),
+		connSet{conns: 1, connRate: 300e6}.table(),
 	},
 })
 
@@ -58,10 +58,10 @@ var _ = register(suite{
 })
 
 func loadedTables() (tables []table) {
-	for _, n := range loads {
-		for _, c := range []crowd{{conns: 1, each: 10e6}, {conns: 1000, each: 50e3, all: 100e6}} {
-			t := c.rateTable(n, 0.97)
-			t.title += ", " + n.name
+	for _, load := range senderLoads {
+		for _, c := range []connSet{{conns: 1, connRate: 10e6}, {conns: 1000, connRate: 50e3, totalRate: 100e6}} {
+			t := c.rateTable(load, 0.97)
+			t.title += ", " + load.name
 			tables = append(tables, t)
 		}
 	}
@@ -70,23 +70,23 @@ func loadedTables() (tables []table) {
 
 var _ = registerRole("drain", drainConns)
 
-// A crowd is connections on loopback, with their caps in bytes a second.
-type crowd struct {
-	conns, each int
-	all         int // 0 is no common cap
-	coarse      bool
+// A connSet describes TCP connections on loopback, with their caps in bytes a second.
+type connSet struct {
+	conns, connRate int
+	totalRate       int // 0 is no common cap
+	coarse          bool
 }
 
-// A capper returns a function that puts a connection under the crowd's caps.
-type capper func(crowd) (func(net.Conn) (io.Writer, error), error)
+// A connLimiterMaker returns a function that puts a connection under the caps of a connSet.
+type connLimiterMaker func(connSet) (func(net.Conn) (io.Writer, error), error)
 
-// rateTable measures the crowd beside n. Its target is minRate, a share of what the caps allow.
-func (c crowd) rateTable(n neighbour, minRate float64) table {
-	row := func(name string, caps capper) contender {
-		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, n, d) }}
+// rateTable measures the connections beside load. Its target is minRate, a share of what the caps allow.
+func (c connSet) rateTable(load programLoad, minRate float64) table {
+	row := func(name string, caps connLimiterMaker) contender {
+		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, load, d) }}
 	}
 	return table{
-		title:      fmt.Sprintf("%d at %d kB/s", c.conns, c.each/1e3),
+		title:      fmt.Sprintf("%d at %d kB/s", c.conns, c.connRate/1e3),
 		note:       "Rate is a share of what the caps allow. CPU is the sender's.",
 		columns:    []column{{"rate", percent}, {"CPU", percent}},
 		contenders: []contender{row(pacedConns, capWithPace), row(limitedConns, capWithLimiters)},
@@ -94,15 +94,15 @@ func (c crowd) rateTable(n neighbour, minRate float64) table {
 	}
 }
 
-func (c crowd) table() table {
+func (c connSet) table() table {
 	t := c.rateTable(idle, 0.99)
 	cpu := ratio("CPU", pacedConns, limitedConns)
 	switch {
 	case c.coarse:
 		t.title += ", Coarse"
 		t.targets = append(t.targets, atMost("CPU, against x/time/rate's", cpu, 1, times))
-	case c.all > 0:
-		t.title += fmt.Sprintf(", under %d MB/s", c.all/1e6)
+	case c.totalRate > 0:
+		t.title += fmt.Sprintf(", under %d MB/s", c.totalRate/1e6)
 		t.note += " A connection's own rate is taken from its first burst after the warm-up to its last."
 		t.columns = append(t.columns, column{"worst share error", percent})
 		t.targets = append(t.targets, atMost("worst share error", figure(pacedConns, "worst share error"), 0.05, percent))
@@ -112,17 +112,17 @@ func (c crowd) table() table {
 	return t
 }
 
-func capWithPace(c crowd) (func(net.Conn) (io.Writer, error), error) {
+func capWithPace(c connSet) (func(net.Conn) (io.Writer, error), error) {
 	var common []*pace.Pacer
-	if c.all > 0 {
-		all, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.all))})
+	if c.totalRate > 0 {
+		total, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.totalRate))})
 		if err != nil {
 			return nil, err
 		}
-		common = append(common, all)
+		common = append(common, total)
 	}
 	return func(conn net.Conn) (io.Writer, error) {
-		own, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.each)), Coarse: c.coarse})
+		own, err := pace.New(pace.Config{Rate: ticker.PerSecond(int64(c.connRate)), Coarse: c.coarse})
 		if err != nil {
 			return nil, err
 		}
@@ -135,13 +135,13 @@ func peerForBytes(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), peerChunk+perSecond/100)
 }
 
-func capWithLimiters(c crowd) (func(net.Conn) (io.Writer, error), error) {
+func capWithLimiters(c connSet) (func(net.Conn) (io.Writer, error), error) {
 	var common []*rate.Limiter
-	if c.all > 0 {
-		common = append(common, peerForBytes(c.all))
+	if c.totalRate > 0 {
+		common = append(common, peerForBytes(c.totalRate))
 	}
 	return func(conn net.Conn) (io.Writer, error) {
-		return limitedWriter{conn, append([]*rate.Limiter{peerForBytes(c.each)}, common...)}, nil
+		return limitedWriter{conn, append([]*rate.Limiter{peerForBytes(c.connRate)}, common...)}, nil
 	}, nil
 }
 
@@ -164,15 +164,15 @@ func (l limitedWriter) Write(b []byte) (done int, err error) {
 	return done, err
 }
 
-// A meteredConn notes what is written to it.
+// A meteredConn keeps statistics of the writes to it.
 type meteredConn struct {
 	net.Conn
 	mu    sync.Mutex
-	tally writeTally
+	stats writeStats
 }
 
-// A writeTally has the times of the first and the last burst, and the size of the last.
-type writeTally struct {
+// A writeStats has the times of the first and the last burst, the bytes of all, and the size of the last.
+type writeStats struct {
 	first, last     time.Time
 	bytes, lastSize int
 }
@@ -182,33 +182,33 @@ func (m *meteredConn) Write(b []byte) (int, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	if now.Sub(m.tally.last) > oneBurst {
-		m.tally.last = now
-		m.tally.lastSize = 0
+	if now.Sub(m.stats.last) > burstGap {
+		m.stats.last = now
+		m.stats.lastSize = 0
 	}
-	if m.tally.bytes == 0 {
-		m.tally.first = m.tally.last
+	if m.stats.bytes == 0 {
+		m.stats.first = m.stats.last
 	}
-	m.tally.bytes += n
-	m.tally.lastSize += n
+	m.stats.bytes += n
+	m.stats.lastSize += n
 	return n, err
 }
 
-// take returns the tally, and starts a new one.
-func (m *meteredConn) take() writeTally {
+// takeStats returns the statistics, and resets them.
+func (m *meteredConn) takeStats() writeStats {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	tally := m.tally
-	m.tally = writeTally{}
-	return tally
+	stats := m.stats
+	m.stats = writeStats{}
+	return stats
 }
 
-// perSecond is 0 for fewer than two bursts.
-func (t writeTally) perSecond() float64 {
+// perSecond returns the rate in bytes a second, or 0 for fewer than two bursts.
+func (t writeStats) perSecond() float64 {
 	return float64(t.bytes-t.lastSize) / max(t.last.Sub(t.first), 1).Seconds()
 }
 
-func (c crowd) dial(address string) ([]*meteredConn, error) {
+func (c connSet) dial(address string) ([]*meteredConn, error) {
 	var conns []*meteredConn
 	for range c.conns {
 		conn, err := net.Dial("tcp", address)
@@ -220,7 +220,7 @@ func (c crowd) dial(address string) ([]*meteredConn, error) {
 	return conns, nil
 }
 
-func (c crowd) measure(caps capper, n neighbour, d time.Duration) (figures, error) {
+func (c connSet) measure(caps connLimiterMaker, load programLoad, d time.Duration) (figures, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
@@ -240,16 +240,16 @@ func (c crowd) measure(caps capper, n neighbour, d time.Duration) (figures, erro
 	if err != nil {
 		return nil, err
 	}
-	limit, err := caps(c)
+	applyCaps, err := caps(c)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.start(); err != nil {
+	if err := load.start(); err != nil {
 		return nil, err
 	}
 	data := make([]byte, peerChunk)
 	for _, conn := range conns {
-		w, err := limit(conn)
+		w, err := applyCaps(conn)
 		if err != nil {
 			return nil, err
 		}
@@ -259,20 +259,20 @@ func (c crowd) measure(caps capper, n neighbour, d time.Duration) (figures, erro
 	begin := time.Now()
 	from := cpuTime()
 	for _, conn := range conns {
-		conn.take()
+		conn.takeStats()
 	}
 	time.Sleep(d)
 
 	elapsed := time.Since(begin).Seconds()
 	f := figures{"CPU": (cpuTime() - from).Seconds() / elapsed}
-	share := float64(c.each)
-	if c.all > 0 {
-		share = min(share, float64(c.all/c.conns))
+	share := float64(c.connRate)
+	if c.totalRate > 0 {
+		share = min(share, float64(c.totalRate/c.conns))
 	}
 	for _, conn := range conns {
-		tally := conn.take()
-		f["rate"] += float64(tally.bytes) / elapsed / share / float64(c.conns)
-		f["worst share error"] = max(f["worst share error"], math.Abs(tally.perSecond()/share-1))
+		stats := conn.takeStats()
+		f["rate"] += float64(stats.bytes) / elapsed / share / float64(c.conns)
+		f["worst share error"] = max(f["worst share error"], math.Abs(stats.perSecond()/share-1))
 	}
 	return f, serviceFailure()
 }

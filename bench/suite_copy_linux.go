@@ -17,7 +17,7 @@ var _ = register(suite{
 	name:   "copy",
 	about:  "a paced copy into a pipe, beside pv -L",
 	rounds: 3,
-	needs:  []need{program("pv", "pv")},
+	needs:  []need{needProgram("pv", "pv")},
 	tables: []table{copyTable(100e3), copyTable(500e6)},
 })
 

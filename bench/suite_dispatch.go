@@ -38,7 +38,7 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 		}
 		const batch = 1 << 16 // calls between two readings of the clock; the first batch only warms up
 		var calls int
-		var cost meter
+		var cost costMeter
 		do := func(ticker.Tick) error {
 			calls++
 			if calls == batch {
@@ -49,19 +49,19 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 			return nil
 		}
 		for i := range tasks {
-			// The period is shorter than a round of calls, so that on the real clock the task is always overdue.
+			// The period is shorter than one call of every task, so that on the real clock the task is always overdue.
 			task := ticker.Task{Rate: ticker.Every(time.Duration(7 + i)), CatchUp: 1 << 30, Do: do}
 			if _, err := loop.Add(task); err != nil {
 				return nil, fmt.Errorf("task %d: %w", i, err)
 			}
 		}
 		err := loop.Run(context.Background())
-		return cost.per(calls - batch), err
+		return cost.perCall(calls - batch), err
 	}
 }
 
-// A meter finds the cost of many calls.
-type meter struct {
+// A costMeter measures the mean time and allocations of many calls.
+type costMeter struct {
 	from    time.Time
 	mallocs uint64
 }
@@ -72,12 +72,12 @@ func mallocs() uint64 {
 	return m.Mallocs
 }
 
-func (m *meter) start() {
+func (m *costMeter) start() {
 	m.mallocs = mallocs()
 	m.from = time.Now()
 }
 
-func (m *meter) per(calls int) figures {
+func (m *costMeter) perCall(calls int) figures {
 	return figures{
 		"per call":    float64(time.Since(m.from)) / float64(calls),
 		"allocations": float64(mallocs()-m.mallocs) / float64(calls),

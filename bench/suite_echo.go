@@ -22,12 +22,12 @@ var _ = register(suite{
 	},
 })
 
-// echoTable runs as many loops as the program has Ps.
+// echoTable sets GOMAXPROCS to loops, and runs as many loops.
 func echoTable(loops int, targets ...target) table {
 	beside := func(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 		return func(d time.Duration) (figures, error) {
 			runtime.GOMAXPROCS(loops)
-			return tcpEcho.around(measure)(d)
+			return tcpEcho.during(measure)(d)
 		}
 	}
 	alone := func(d time.Duration) (figures, error) {
@@ -40,20 +40,20 @@ func echoTable(loops int, targets ...target) table {
 		columns: []column{{"round trips", count}, {"missed", percent}},
 		contenders: []contender{
 			{name: aloneName, inChild: beside(alone), unprivileged: true},
-			{name: zeroName, inChild: beside(zeroLoop.copies(loops).at(echoPeriod)), unprivileged: true},
-			{name: plainName, inChild: beside(lockedLoop.copies(loops).at(echoPeriod)), unprivileged: true},
-			{name: "time.Ticker", inChild: beside(timeTicker.copies(loops).at(echoPeriod)), unprivileged: true},
+			{name: zeroName, inChild: beside(zeroLoop.copies(loops).measureAt(echoPeriod)), unprivileged: true},
+			{name: plainName, inChild: beside(lockedLoop.copies(loops).measureAt(echoPeriod)), unprivileged: true},
+			{name: "time.Ticker", inChild: beside(timeTicker.copies(loops).measureAt(echoPeriod)), unprivileged: true},
 		},
 		targets: targets,
 	}
 }
 
 // copies runs p n times at once, and counts the calls of one.
-func (p periodic) copies(n int) periodic {
-	return func(t *tally) error {
+func (p periodicLoop) copies(n int) periodicLoop {
+	return func(t *tickCounter) error {
 		others := make(chan error)
 		for range n - 1 {
-			go func() { others <- p(newTally(t.window, t.period)) }()
+			go func() { others <- p(newTickCounter(t.window, t.period)) }()
 		}
 		err := p(t)
 		for range n - 1 {

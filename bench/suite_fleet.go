@@ -102,10 +102,11 @@ func goroutineFleet(d time.Duration) (figures, error) {
 	return f, nil
 }
 
-// changesAmong times changes from a callback, each of which the loop applies before the next.
+// changesAmong returns a contender that times changes to a loop, where tasks is how many it has. A callback makes each change, and the loop
+// applies it before the next.
 func changesAmong(tasks int) contender {
 	return contender{name: fmt.Sprint("among ", tasks), inChild: func(time.Duration) (figures, error) {
-		const rounds = 100_000
+		const repeats = 100_000
 		loop := ticker.Loop{Clock: ticker.NewSimClock(1)}
 		task := ticker.Task{Rate: ticker.Every(1000 * time.Hour), Spread: true, Do: func(ticker.Tick) error { return nil }}
 		handles := make([]*ticker.Handle, tasks)
@@ -121,12 +122,12 @@ func changesAmong(tasks int) contender {
 		var last rt.Time
 		_, err = loop.Add(ticker.Task{Rate: ticker.Every(time.Nanosecond), Do: func(k ticker.Tick) (err error) {
 			if k.Index > 0 {
-				f[names[(k.Index-1)%3]] += float64(rt.Now()-last) / rounds
+				f[names[(k.Index-1)%3]] += float64(rt.Now()-last) / repeats
 			}
 			h := &handles[k.Index/3*7919%int64(tasks)] // a prime step, to reach all over the queue
 			last = rt.Now()
 			switch {
-			case k.Index == 3*rounds:
+			case k.Index == 3*repeats:
 				return ticker.Stop
 			case k.Index%3 == 0:
 				return (*h).SetRate(ticker.Every(500 * time.Hour))

@@ -28,7 +28,7 @@ var _ = register(suite{
 	tables:   []table{frameTable(idle), frameTable(stalled), frameTable(httpService)},
 })
 
-var stalled = neighbour{"stopped for 10 ms twice a second", func() error {
+var stalled = programLoad{"stopped for 10 ms twice a second", func() error {
 	_, err := child(os.Args[0], "stall the parent", time.Hour).start(context.Background())
 	return err
 }}
@@ -50,9 +50,9 @@ func peerWithBurstOf3(perSecond int) (waitFunc, error) {
 	return rate.NewLimiter(rate.Limit(perSecond), 3).WaitN, nil
 }
 
-func frameTable(n neighbour) table {
+func frameTable(load programLoad) table {
 	t := table{
-		title: n.name,
+		title: load.name,
 		note: "A frame is 20 UDP packets. It is a burst if it leaves in under half of the time that its rate gives it. " +
 			"A burst is unearned unless waits had ended late by the time that it gains. The peer has a burst of 3, " +
 			"and a sender that is behind sends its frames late.",
@@ -63,13 +63,13 @@ func frameTable(n neighbour) table {
 			video := fmt.Sprintf("%d a second, at %g times the mean rate", fps, headroom)
 			row := func(name string, limiter limiterMaker) contender {
 				measure := func(d time.Duration) (figures, error) { return sendFrames(limiter, fps, headroom, d) }
-				return contender{name: video + ", " + name, inChild: n.around(measure)}
+				return contender{name: video + ", " + name, inChild: load.during(measure)}
 			}
 			ours := row(plainPacerName, pacerWith(pace.Config{}))
 			peer := row(peerName, peerWithBurstOf3)
 			t.contenders = append(t.contenders, ours, peer)
 			t.targets = append(t.targets, atMost("unearned, "+video, figure(ours.name, "unearned"), 0, percent))
-			if n.name == idle.name {
+			if load.name == idle.name {
 				t.targets = append(t.targets, atMost("bursts beyond the peer's, "+video, excess("bursts", ours.name, peer.name), 0, percent))
 			}
 		}
@@ -77,8 +77,8 @@ func frameTable(n neighbour) table {
 	return t
 }
 
-// A frameTally counts bursts, from nothing but the times at which each wait began and ended.
-type frameTally struct {
+// A burstCounter counts the frames that leave as a burst, from nothing but the times at which each wait began and ended.
+type burstCounter struct {
 	gap      time.Duration // between two packets, at the rate
 	lastSent time.Time
 	late     time.Duration // by which waits have ended late, less what short gaps have gained since
@@ -87,7 +87,7 @@ type frameTally struct {
 }
 
 // sendFrame calls send after each wait.
-func (f *frameTally) sendFrame(wait waitFunc, send func() error) error {
+func (f *burstCounter) sendFrame(wait waitFunc, send func() error) error {
 	began := time.Now()
 	lateBefore := f.late
 	for range framePackets {
@@ -125,19 +125,19 @@ func sendFrames(limiter limiterMaker, fps int, headroom float64, d time.Duration
 		return nil, err
 	}
 	begin := time.Now()
-	tally := frameTally{gap: time.Second / time.Duration(perSecond), lastSent: begin}
+	counter := burstCounter{gap: time.Second / time.Duration(perSecond), lastSent: begin}
 	var frames, behind time.Duration
 	for ; time.Since(begin) < d; frames++ {
 		behind = time.Since(begin) - frames*time.Second/time.Duration(fps)
 		time.Sleep(-behind)
-		if err := tally.sendFrame(wait, func() error { return send(packet) }); err != nil {
+		if err := counter.sendFrame(wait, func() error { return send(packet) }); err != nil {
 			return nil, err
 		}
 	}
 	return figures{
 		"frames":            float64(frames),
-		"bursts":            float64(tally.bursts) / float64(frames),
-		"unearned":          float64(tally.unearned) / float64(frames),
+		"bursts":            float64(counter.bursts) / float64(frames),
+		"unearned":          float64(counter.unearned) / float64(frames),
 		"behind at the end": float64(max(behind, 0)),
 	}, nil
 }

@@ -31,18 +31,18 @@ var _ = register(suite{
 	tables: []table{isolateTable(churn), isolateTable(allBusy), isolateTable(httpService), isolateTable(bigHeap), valueTable},
 })
 
-func isolateTable(n neighbour) table {
+func isolateTable(load programLoad) table {
 	const allowance = 0.01 // of the ticks
 	return table{
-		title:   fmt.Sprintf("%v, %s", fastPeriod, n.name),
-		columns: tallyColumns,
+		title:   fmt.Sprintf("%v, %s", fastPeriod, load.name),
+		columns: missedTickColumns,
 		contenders: []contender{
-			{name: isolatedName, inChild: n.around(isolatedLoop), unprivileged: true},
-			{name: isolatedName + inIdleProgram, inChild: idle.around(isolatedLoop), unprivileged: true},
-			{name: isolatedRealTimeName, inChild: n.around(isolatedRealTimeLoop)},
-			{name: isolatedRealTimeName + inIdleProgram, inChild: idle.around(isolatedRealTimeLoop)},
-			{name: plainName, inChild: n.around(lockedLoop.at(fastPeriod)), unprivileged: true},
-			{name: "time.Ticker", inChild: n.around(timeTicker.at(fastPeriod)), unprivileged: true},
+			{name: isolatedName, inChild: load.during(isolatedLoop), unprivileged: true},
+			{name: isolatedName + inIdleProgram, inChild: idle.during(isolatedLoop), unprivileged: true},
+			{name: isolatedRealTimeName, inChild: load.during(isolatedRealTimeLoop)},
+			{name: isolatedRealTimeName + inIdleProgram, inChild: idle.during(isolatedRealTimeLoop)},
+			{name: plainName, inChild: load.during(lockedLoop.measureAt(fastPeriod)), unprivileged: true},
+			{name: "time.Ticker", inChild: load.during(timeTicker.measureAt(fastPeriod)), unprivileged: true},
 		},
 		targets: []target{
 			atMost("missed over idle, exclusive", excess("missed", isolatedName, isolatedName+inIdleProgram), allowance, percent),
@@ -51,44 +51,43 @@ func isolateTable(n neighbour) table {
 	}
 }
 
-// runJob starts a job that takes a duration, and returns the figures that it sets before it stops.
-// Meanwhile it receives whatever the job sends.
-func runJob(job *isolate.Job[struct{}, outcome], thread rt.Config, d time.Duration) (outcome, error) {
+// runJob runs job for d, and returns the figures that it sets before it stops. Meanwhile it receives whatever the job sends.
+func runJob(job *isolate.Job[struct{}, jobFigures], thread rt.Config, d time.Duration) (jobFigures, error) {
 	ctx := context.Background()
 	p, err := job.Start(ctx, isolate.Config{Spin: ticker.SpinAuto, Thread: thread, Args: []string{d.String()}})
 	if err != nil {
-		return outcome{}, err
+		return jobFigures{}, err
 	}
 	for err == nil {
 		_, err = p.Receive(ctx)
 	}
 	if err := p.Wait(); err != nil {
-		return outcome{}, err
+		return jobFigures{}, err
 	}
 	result, ok := p.Latest()
 	if !ok {
-		return outcome{}, errors.New("the job ended without its figures")
+		return jobFigures{}, errors.New("the job ended without its figures")
 	}
 	if p.Dropped() > 0 {
-		return outcome{}, fmt.Errorf("the job dropped %d values", p.Dropped())
+		return jobFigures{}, fmt.Errorf("the job dropped %d values", p.Dropped())
 	}
 	return result, nil
 }
 
-// An outcome holds a job's figures. It is also the value, of 40 bytes, whose cost is measured.
-type outcome struct{ Missed, P99, LongestStall, PerValue, Allocations float64 }
+// A jobFigures holds a job's figures. It is also the value, of 40 bytes, whose cost is measured.
+type jobFigures struct{ Missed, P99, LongestStall, PerValue, Allocations float64 }
 
-type jobSide = isolate.Child[struct{}, outcome]
+type jobChild = isolate.Child[struct{}, jobFigures]
 
-var tallyJob = isolate.Define("tally", func(c *jobSide) error {
+var missedTicksJob = isolate.Define("missed ticks", func(c *jobChild) error {
 	d, err := time.ParseDuration(c.Args[0])
 	if err != nil {
 		return err
 	}
-	t := newTally(d, fastPeriod)
+	t := newTickCounter(d, fastPeriod)
 	c.Defer(func() error {
 		f := t.figures()
-		c.Set(outcome{Missed: f["missed"], P99: f["p99"], LongestStall: f["longest stall"]})
+		c.Set(jobFigures{Missed: f["missed"], P99: f["p99"], LongestStall: f["longest stall"]})
 		return nil
 	})
 	_, err = c.Loop.Add(t.task())
@@ -97,7 +96,7 @@ var tallyJob = isolate.Define("tally", func(c *jobSide) error {
 
 func isolated(thread rt.Config) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		o, err := runJob(tallyJob, thread, d)
+		o, err := runJob(missedTicksJob, thread, d)
 		return figures{"missed": o.Missed, "p99": o.P99, "longest stall": o.LongestStall}, err
 	}
 }
@@ -120,7 +119,7 @@ func costOfValue(d time.Duration) (figures, error) {
 	return figures{"per value": o.PerValue, "allocations": o.Allocations}, err
 }
 
-var valueJob = isolate.Define("value", func(c *jobSide) error {
+var valueJob = isolate.Define("value", func(c *jobChild) error {
 	const interrupted = 5 * time.Microsecond
 	d, err := time.ParseDuration(c.Args[0])
 	if err != nil {
@@ -135,7 +134,7 @@ var valueJob = isolate.Define("value", func(c *jobSide) error {
 		}
 		first := rt.Now()
 		second := rt.Now()
-		c.Send(outcome{})
+		c.Send(jobFigures{})
 		third := rt.Now()
 		sent++
 		if third.Sub(first) < interrupted {
@@ -148,7 +147,7 @@ var valueJob = isolate.Define("value", func(c *jobSide) error {
 		runtime.ReadMemStats(&after)
 		// Whole allocations for each value, as package testing counts them: the runtime makes a few of its own.
 		allocations := int64(after.Mallocs-before.Mallocs) / sent
-		c.Set(outcome{PerValue: float64(total) / float64(counted), Allocations: float64(allocations)})
+		c.Set(jobFigures{PerValue: float64(total) / float64(counted), Allocations: float64(allocations)})
 		return ticker.Stop
 	}})
 	return err

@@ -29,7 +29,7 @@ var _ = register(suite{
 	},
 })
 
-func pacersTable(pacers, perSecond int, mostCPU float64, more ...target) table {
+func pacersTable(pacers, perSecond int, maxCPU float64, more ...target) table {
 	row := func(name string, limiter limiterMaker) contender {
 		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return runPacers(limiter, pacers, perSecond, d) }}
 	}
@@ -38,7 +38,7 @@ func pacersTable(pacers, perSecond int, mostCPU float64, more ...target) table {
 		note:       "The percentiles are of the gap error. The limiters start at random times within one gap.",
 		columns:    []column{{"p50", nanoseconds}, {"p99", nanoseconds}, {"rate", percent}, {"CPU", percent}},
 		contenders: []contender{row(plainPacerName, pacerWith(pace.Config{})), row(peerName, peerWith(0))},
-		targets:    append(more, atMost("CPU, Pacer / peer", ratio("CPU", plainPacerName, peerName), mostCPU, times)),
+		targets:    append(more, atMost("CPU, Pacer / peer", ratio("CPU", plainPacerName, peerName), maxCPU, times)),
 	}
 }
 
@@ -130,7 +130,7 @@ func (c limiterCall) table(goroutines, perSecond int) table {
 
 func callCost[L any](goroutines int, d time.Duration, limiter L, call func(L)) figures {
 	const batch = 4096 // calls between two readings of the clock
-	var cost meter
+	var cost costMeter
 	var calls atomic.Int64
 	var group sync.WaitGroup
 	cost.start()
@@ -145,7 +145,7 @@ func callCost[L any](goroutines int, d time.Duration, limiter L, call func(L)) f
 		})
 	}
 	group.Wait()
-	return cost.per(int(calls.Load()))
+	return cost.perCall(int(calls.Load()))
 }
 
 var idleMemoryTable = table{

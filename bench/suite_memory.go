@@ -33,17 +33,17 @@ func memoryOn(name string, cpus int, extra ...string) contender {
 		if err != nil {
 			return nil, err
 		}
-		return watchMemory(p, d)
+		return monitorMemory(p, d)
 	}}
 }
 
-// watchMemory polls p, which works for d, until it ends. The peak in its rusage
-// cannot be used, because it starts from the size of the process that forked it.
-func watchMemory(p *process, d time.Duration) (figures, error) {
+// monitorMemory reads the memory use of p, which works for d, until it ends. The peak in its rusage cannot be used, because it starts from
+// the size of the process that forked it.
+func monitorMemory(p *process, d time.Duration) (figures, error) {
 	f := figures{}
 	begin := time.Now()
-	poll := time.NewTicker(5 * time.Millisecond)
-	defer poll.Stop()
+	ticks := time.NewTicker(5 * time.Millisecond)
+	defer ticks.Stop()
 	for {
 		select {
 		case <-p.done:
@@ -52,7 +52,7 @@ func watchMemory(p *process, d time.Duration) (figures, error) {
 			}
 			f["growth"] = f["late"] - f["early"]
 			return f, p.err
-		case <-poll.C:
+		case <-ticks.C:
 		}
 		status := readProc(fmt.Sprint(p.pid, "/status"))
 		if peak, ok := procBytes(status, "VmHWM"); ok {

@@ -23,13 +23,13 @@ const (
 	peerName        = "x/time/rate"
 )
 
-// loads are the programs in which a sender must keep its rate.
-var loads = []neighbour{idle, allBusy, churn, httpService}
+// senderLoads are the loads beside which a sender must keep its rate.
+var senderLoads = []programLoad{idle, allBusy, churn, httpService}
 
-// A waitFunc is a limiter's way to wait for n turns.
+// A waitFunc waits for n of a limiter's tokens.
 type waitFunc func(ctx context.Context, n int) error
 
-// A limiterMaker returns a new limiter for so many turns a second.
+// A limiterMaker returns a new limiter that allows perSecond calls a second.
 type limiterMaker func(perSecond int) (waitFunc, error)
 
 func pacerWith(c pace.Config) limiterMaker {
@@ -40,7 +40,7 @@ func pacerWith(c pace.Config) limiterMaker {
 	}
 }
 
-// peerWith returns x/time/rate's limiter, with a burst of so much time, or of 1.
+// peerWith makes x/time/rate's limiters, with a burst of the calls that are due in burstTime, and at least 1.
 func peerWith(burstTime time.Duration) limiterMaker {
 	return func(perSecond int) (waitFunc, error) {
 		burst := max(int(float64(perSecond)*burstTime.Seconds()), 1)
@@ -66,20 +66,20 @@ type workload struct {
 }
 
 func workerTables() (tables []table) {
-	for _, n := range loads {
+	for _, load := range senderLoads {
 		for _, w := range []workload{{"1 at work", 1, false}, {"1 that allocates", 1, true}, {"64 at work", 64, false}} {
-			tables = append(tables, w.table(n))
+			tables = append(tables, w.table(load))
 		}
 	}
 	return tables
 }
 
-func (w workload) table(n neighbour) table {
+func (w workload) table(load programLoad) table {
 	row := func(name string, limiter limiterMaker) contender {
-		return contender{name: name, inChild: n.around(func(d time.Duration) (figures, error) { return w.run(limiter, d) })}
+		return contender{name: name, inChild: load.during(func(d time.Duration) (figures, error) { return w.run(limiter, d) })}
 	}
 	t := table{
-		title:      w.name + ", " + n.name,
+		title:      w.name + ", " + load.name,
 		columns:    []column{{"rate", percent}, {"CPU", percent}},
 		contenders: []contender{row(plainPacerName, pacerWith(pace.Config{})), row(peerName, peerWith(0))},
 		targets:    []target{atLeast("rate", figure(plainPacerName, "rate"), 0.99, percent)},
@@ -91,7 +91,7 @@ func (w workload) table(n neighbour) table {
 			atLeast("rate with a MakeUp", figure(makeUpPacerName, "rate"), 0.99, percent),
 		}
 	}
-	if n.name == idle.name && !w.allocates {
+	if load.name == idle.name && !w.allocates {
 		t.contenders = append(t.contenders,
 			row(coarsePacerName, pacerWith(pace.Config{Coarse: true})),
 			row(peerName+", burst of 50 ms", peerWith(50*time.Millisecond)),
@@ -113,7 +113,7 @@ func udpSink() (send func([]byte) error, err error) {
 	}, nil
 }
 
-// run counts the turns that the workers get in d.
+// run counts the packets that the workers send in d.
 func (w workload) run(limiter limiterMaker, d time.Duration) (figures, error) {
 	send, err := udpSink()
 	if err != nil {
@@ -124,13 +124,13 @@ func (w workload) run(limiter limiterMaker, d time.Duration) (figures, error) {
 		return nil, err
 	}
 	var group sync.WaitGroup
-	var turns atomic.Int64
+	var packets atomic.Int64
 	end := time.Now().Add(d)
 	for range w.workers {
 		group.Go(func() {
 			packet := make([]byte, packetBytes)
 			for wait(context.Background(), 1) == nil && time.Now().Before(end) && send(packet) == nil {
-				turns.Add(1)
+				packets.Add(1)
 				if w.allocates {
 					packet = make([]byte, packetBytes)
 				}
@@ -138,5 +138,5 @@ func (w workload) run(limiter limiterMaker, d time.Duration) (figures, error) {
 		})
 	}
 	group.Wait()
-	return figures{"rate": float64(turns.Load()) / d.Seconds() / workerRate}, nil
+	return figures{"rate": float64(packets.Load()) / d.Seconds() / workerRate}, nil
 }

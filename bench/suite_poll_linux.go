@@ -14,7 +14,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-var pollNeeds = []need{realTime, twoCPUs, program("oslat", "rt-tests")}
+var pollNeeds = []need{realTime, twoCPUs, needProgram("oslat", "rt-tests")}
 
 var _ = register(suite{
 	name:   "poll",
@@ -33,29 +33,29 @@ var _ = register(suite{
 	tables:   []table{ownGapsTable()},
 })
 
-// oslatBuckets is the most that oslat takes. Each is 1 µs wide, and the last has all longer gaps too.
+// oslatBuckets is the maximum that oslat takes. Each bucket is 1 µs wide, and the last has all longer gaps too.
 const oslatBuckets = 1024
 
-// A poll is what a poller saw.
-type poll struct {
-	gaps    [oslatBuckets]float64 // by their length in whole µs, rounded down
-	seconds float64
-	start   time.Time // zero if it does not say
-	named   float64   // gaps that it blamed on the planter; NaN if it names none
+// A pollResult holds the gaps that a poller saw.
+type pollResult struct {
+	gaps       [oslatBuckets]float64 // by their length in whole µs, rounded down
+	seconds    float64
+	start      time.Time // zero if it does not say
+	attributed float64   // gaps that it blamed on the planter; NaN if it names none
 }
 
-// from counts the gaps of at least a length.
-func (p *poll) from(length time.Duration) (n float64) {
+// countAtLeast counts the gaps of at least length.
+func (p *pollResult) countAtLeast(length time.Duration) (n float64) {
 	for _, count := range p.gaps[length.Microseconds():] {
 		n += count
 	}
 	return n
 }
 
-// medianFrom returns the median of the gaps of at least a length.
-func (p *poll) medianFrom(length time.Duration) time.Duration {
-	half := p.from(length) / 2
-	for length < (oslatBuckets-1)*time.Microsecond && p.from(length+time.Microsecond) > half {
+// medianAtLeast returns the median of the gaps of at least length.
+func (p *pollResult) medianAtLeast(length time.Duration) time.Duration {
+	half := p.countAtLeast(length) / 2
+	for length < (oslatBuckets-1)*time.Microsecond && p.countAtLeast(length+time.Microsecond) > half {
 		length += time.Microsecond
 	}
 	return length
@@ -66,7 +66,7 @@ type poller struct {
 	name    string
 	preheat time.Duration // before it measures
 	command func(l *lab, d, gap time.Duration, file string) command
-	read    func(text []byte) (*poll, error)
+	read    func(text []byte) (*pollResult, error)
 }
 
 var pollers = []poller{
@@ -95,7 +95,7 @@ func oslatCommand(l *lab, d, _ time.Duration, file string) command {
 	}}
 }
 
-func readJitterPoll(text []byte) (*poll, error) {
+func readJitterPoll(text []byte) (*pollResult, error) {
 	var r jitter.Result
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, err
@@ -103,19 +103,19 @@ func readJitterPoll(text []byte) (*poll, error) {
 	if r.Ending != jitter.Complete || r.Verdict == jitter.Incomplete || r.Ranking == nil {
 		return nil, fmt.Errorf("the run is incomplete, or has no ranking: %q", r.Notes)
 	}
-	p := &poll{seconds: r.Duration.Duration().Seconds(), start: r.Start}
+	p := &pollResult{seconds: r.Duration.Duration().Seconds(), start: r.Start}
 	for _, b := range r.Threads[0].Latency.Histogram {
 		p.gaps[min(b.High().Duration().Microseconds(), oslatBuckets-1)] += float64(b.Count)
 	}
 	for _, culprit := range r.Ranking.Culprits {
 		if culprit.Name == plantedName {
-			p.named += float64(culprit.Spikes)
+			p.attributed += float64(culprit.Spikes)
 		}
 	}
 	return p, nil
 }
 
-func readOslat(text []byte) (*poll, error) {
+func readOslat(text []byte) (*pollResult, error) {
 	var r struct {
 		Threads map[int]struct {
 			Seconds   float64         `json:"duration"`
@@ -125,7 +125,7 @@ func readOslat(text []byte) (*poll, error) {
 	if err := json.Unmarshal(text, &r); err != nil {
 		return nil, err
 	}
-	p := &poll{seconds: r.Threads[0].Seconds, named: math.NaN()}
+	p := &pollResult{seconds: r.Threads[0].Seconds, attributed: math.NaN()}
 	for upperEdge, count := range r.Threads[0].Histogram {
 		p.gaps[min(max(upperEdge-1, 0), oslatBuckets-1)] += count
 	}
@@ -133,7 +133,7 @@ func readOslat(text []byte) (*poll, error) {
 }
 
 // run polls for d. Unless gap is 0, it plants gaps of that length meanwhile.
-func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll, acts []span, err error) {
+func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *pollResult, actions []span, err error) {
 	file := filepath.Join(l.dir, "poll.json")
 	_ = os.Remove(file) // that of the previous run, if any
 	// While another program has the CPU, planted gaps merge into one. The lowest nice value makes that rare.
@@ -146,7 +146,7 @@ func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll,
 	}
 	if gap > 0 {
 		time.Sleep(c.preheat + d/2) // for the run's window to open
-		acts, err = planted(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/4)
+		actions, err = runPlanters(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/4)
 	}
 	<-running.done
 	// A broken limit is an exit code too, but comes with a result.
@@ -156,22 +156,22 @@ func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *poll,
 	}
 	p, err = c.read(text)
 	if err != nil || p.start.IsZero() {
-		return p, acts, err
+		return p, actions, err
 	}
 	window := span{p.start.UnixNano(), p.start.Add(d).UnixNano()}
-	outside := func(act span) bool { return act.From < window.From || act.To > window.To }
-	return p, slices.DeleteFunc(acts, outside), nil
+	outside := func(action span) bool { return action.From < window.From || action.To > window.To }
+	return p, slices.DeleteFunc(actions, outside), nil
 }
 
 // pollContenders has a row for each poller, with the figures that describe makes of its run.
-func pollContenders(gap time.Duration, describe func(p *poll, acts []span) figures) (all []contender) {
+func pollContenders(gap time.Duration, describe func(p *pollResult, actions []span) figures) (all []contender) {
 	for _, c := range pollers {
 		run := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-			p, acts, err := c.run(ctx, l, d, gap)
+			p, actions, err := c.run(ctx, l, d, gap)
 			if err != nil {
 				return nil, err
 			}
-			return describe(p, acts), nil
+			return describe(p, actions), nil
 		}
 		all = append(all, contender{name: c.name, run: run})
 	}
@@ -180,7 +180,7 @@ func pollContenders(gap time.Duration, describe func(p *poll, acts []span) figur
 
 func readingsTable() table {
 	const readings = "million readings a second"
-	describe := func(p *poll, _ []span) figures { return figures{readings: p.from(0) / p.seconds / 1e6} }
+	describe := func(p *pollResult, _ []span) figures { return figures{readings: p.countAtLeast(0) / p.seconds / 1e6} }
 	return table{
 		title:      "an idle CPU",
 		columns:    []column{{readings, hundredths}},
@@ -190,13 +190,13 @@ func readingsTable() table {
 }
 
 func gapTable(gap time.Duration) table {
-	describe := func(p *poll, acts []span) figures {
-		planted := float64(len(acts))
+	describe := func(p *pollResult, actions []span) figures {
+		planted := float64(len(actions))
 		return figures{
 			"planted":   planted,
-			"found":     p.from(gap) / planted,
-			"longer by": float64(p.medianFrom(gap) - gap),
-			"named":     p.named / planted,
+			"found":     p.countAtLeast(gap) / planted,
+			"longer by": float64(p.medianAtLeast(gap) - gap),
+			"named":     p.attributed / planted,
 		}
 	}
 	return table{
@@ -214,11 +214,11 @@ func gapTable(gap time.Duration) table {
 }
 
 func ownGapsTable() table {
-	describe := func(p *poll, _ []span) figures {
+	describe := func(p *pollResult, _ []span) figures {
 		return figures{
-			"from 1 µs":   p.from(time.Microsecond) / p.seconds,
-			"from 10 µs":  p.from(10*time.Microsecond) / p.seconds,
-			"from 100 µs": p.from(100*time.Microsecond) / p.seconds,
+			"from 1 µs":   p.countAtLeast(time.Microsecond) / p.seconds,
+			"from 10 µs":  p.countAtLeast(10*time.Microsecond) / p.seconds,
+			"from 100 µs": p.countAtLeast(100*time.Microsecond) / p.seconds,
 		}
 	}
 	return table{

@@ -21,7 +21,7 @@ var _ = register(suite{
 	name:     "recorder",
 	about:    "what a call of a Recorder costs, at worst",
 	rounds:   1,
-	duration: 2 * time.Minute, // only a limit: the time is simulated
+	duration: 2 * time.Minute, // only a timeout: the time is simulated
 	tables:   []table{recorderTable()},
 })
 
@@ -37,7 +37,7 @@ func recorderTable() table {
 	}
 	add := func(name string, period, length time.Duration) {
 		t.contenders = append(t.contenders, contender{name: name, inChild: func(time.Duration) (figures, error) {
-			return dearestCall(period, length), nil
+			return slowestCall(period, length), nil
 		}})
 		t.targets = append(t.targets, atMost("dearest call, "+name, figure(name, "dearest"), float64(5*time.Microsecond), nanoseconds))
 	}
@@ -46,39 +46,40 @@ func recorderTable() table {
 	return t
 }
 
-func dearestCall(period, length time.Duration) figures {
-	least := slices.Repeat([]uint32{math.MaxUint32}, int(length/period))
+func slowestCall(period, length time.Duration) figures {
+	minCost := slices.Repeat([]uint32{math.MaxUint32}, int(length/period))
 	var calls int
-	var dearest uint32
-	var dearestAt, noisy time.Duration
+	var slowest uint32
+	var slowestAt, noisy time.Duration
 	for range recorderRepeats {
 		debug.FreeOSMemory() // so that a page fault of the Recorder's making comes every time
 		calls = 0
-		dearest = 0
+		slowest = 0
 		replayTicks(period, length, func(at, cost time.Duration) {
-			least[calls] = uint32(min(cost, time.Duration(least[calls])))
+			minCost[calls] = uint32(min(cost, time.Duration(minCost[calls])))
 			noisy = max(noisy, cost)
-			if least[calls] > dearest {
-				dearest = least[calls]
-				dearestAt = at
+			if minCost[calls] > slowest {
+				slowest = minCost[calls]
+				slowestAt = at
 			}
 			calls++
 		})
 	}
-	slices.Sort(least[:calls])
+	slices.Sort(minCost[:calls])
 	return figures{
-		"typical":            float64(least[calls/2]),
-		"dearest":            float64(dearest),
-		"dearest at, s":      dearestAt.Seconds(),
+		"typical":            float64(minCost[calls/2]),
+		"dearest":            float64(slowest),
+		"dearest at, s":      slowestAt.Seconds(),
 		"dearest with noise": float64(noisy),
 	}
 }
 
-// replayTicks gives a new Recorder the ticks of a loop, the same ones every time, and times each call.
+// replayTicks gives a new Recorder the ticks of a loop, the same ones every time. It passes the simulated time and the cost of each call to
+// took.
 func replayTicks(period, length time.Duration, took func(at, cost time.Duration)) {
 	const begin = rt.Time(time.Hour)
 	random := rand.New(rand.NewPCG(1, 2))
-	clock := new(setClock)
+	clock := new(manualClock)
 	recorder := jitter.Recorder{Clock: clock}
 	call := recorder.Wrap("task", func(ticker.Tick) error {
 		clock.now = clock.now.Add(period / 10)
@@ -112,8 +113,8 @@ func replayTicks(period, length time.Duration, took func(at, cost time.Duration)
 	}
 }
 
-// A setClock shows whatever time it was set to.
-type setClock struct{ now rt.Time }
+// A manualClock shows whatever time it was set to.
+type manualClock struct{ now rt.Time }
 
-func (c *setClock) Now() rt.Time                            { return c.now }
-func (c *setClock) SleepUntil(t rt.Time, _ <-chan struct{}) { c.now = t }
+func (c *manualClock) Now() rt.Time                            { return c.now }
+func (c *manualClock) SleepUntil(t rt.Time, _ <-chan struct{}) { c.now = t }

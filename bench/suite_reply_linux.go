@@ -21,16 +21,16 @@ var _ = register(suite{
 	tables: []table{replyTable(idle), replyTable(twoBusy)},
 })
 
-func replyTable(n neighbour) table {
+func replyTable(load programLoad) table {
 	return table{
-		title: n.name,
+		title: load.name,
 		note: "From a request's write to the reply's read, less 120 µs, as a real-time client in another process sees it. " +
 			"This includes two trips through the terminal.",
 		columns: []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}},
 		contenders: []contender{
-			{name: "Watch, zero Loop", inChild: n.around(replies(watchDevice(0, rt.Config{})))},
-			{name: "Watch, SpinAuto, FIFO", inChild: n.around(replies(watchDevice(ticker.SpinAuto, rt.Config{Priority: priority})))},
-			{name: "Read and time.Sleep", inChild: n.around(replies(sleepDevice))},
+			{name: "Watch, zero Loop", inChild: load.during(replies(watchDevice(0, rt.Config{})))},
+			{name: "Watch, SpinAuto, FIFO", inChild: load.during(replies(watchDevice(ticker.SpinAuto, rt.Config{Priority: priority})))},
+			{name: "Read and time.Sleep", inChild: load.during(replies(sleepDevice))},
 		},
 	}
 }
@@ -84,7 +84,7 @@ func replies(serve func(context.Context, *os.File) error) func(time.Duration) (f
 			return nil, err
 		}
 		var f figures
-		err = client.answer(&f)
+		err = client.result(&f)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}

@@ -44,7 +44,7 @@ func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (
 	return list
 }
 
-// belowPeers is the target that the best peer's figure is at least bound times ours.
+// belowPeers returns the target that the best peer's figure name is at least bound times that of the contender ours.
 func belowPeers(name, ours string, bound float64) target {
 	return atLeast(fmt.Sprintf("%s, best peer / %s", name, ours), func(r results) float64 {
 		best := math.Inf(1)
@@ -62,11 +62,11 @@ func rateWithin(bound float64, names ...string) (list []target) {
 	return list
 }
 
-func sendTable(gap time.Duration, n neighbour, targets []target) table {
+func sendTable(gap time.Duration, load programLoad, targets []target) table {
 	return table{
-		title:      fmt.Sprintf("every %v, %s", gap, n.name),
+		title:      fmt.Sprintf("every %v, %s", gap, load.name),
 		columns:    []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}, {"rate", percent}, {"CPU", percent}},
-		contenders: sendContenders(func(s sender) func(time.Duration) (figures, error) { return n.around(s.at(gap)) }),
+		contenders: sendContenders(func(s sender) func(time.Duration) (figures, error) { return load.during(s.measureAt(gap)) }),
 		targets:    targets,
 	}
 }
@@ -104,9 +104,9 @@ var _ = register(suite{
 		title:   "every 50µs; the queues beside " + churn.name,
 		columns: []column{{"rate error", finePercent}},
 		contenders: []contender{
-			{name: pacerName, inChild: senders[1].send.at(fastPeriod), unprivileged: true},
-			{name: queueName, inChild: churn.around(senders[2].send.at(fastPeriod)), unprivileged: true},
-			{name: fifoQueueName, inChild: churn.around(senders[3].send.at(fastPeriod))},
+			{name: pacerName, inChild: senders[1].send.measureAt(fastPeriod), unprivileged: true},
+			{name: queueName, inChild: churn.during(senders[2].send.measureAt(fastPeriod)), unprivileged: true},
+			{name: fifoQueueName, inChild: churn.during(senders[3].send.measureAt(fastPeriod))},
 		},
 		targets: rateWithin(0.0005, pacerName, queueName, fifoQueueName),
 	}},
@@ -136,7 +136,7 @@ func (s sender) fastest(d time.Duration) (figures, error) {
 			if tries == 2 {
 				return best, nil
 			}
-			f, err := s.at(gap)(d / 10)
+			f, err := s.measureAt(gap)(d / 10)
 			if err != nil {
 				return nil, err
 			}
@@ -172,7 +172,7 @@ var _ = register(suite{
 })
 
 func waitCost(d time.Duration, wait func(context.Context, int) error) (figures, error) {
-	var cost meter
+	var cost costMeter
 	calls := 0
 	const batch = 4096 // calls between two readings of the clock, so that reading it adds almost nothing
 	cost.start()
@@ -181,5 +181,5 @@ func waitCost(d time.Duration, wait func(context.Context, int) error) (figures, 
 			return nil, err
 		}
 	}
-	return cost.per(calls), nil
+	return cost.perCall(calls), nil
 }

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// settling is how much of each end of a run is left out: starting and reporting are not silent in any tool.
-const settling = 500 * time.Millisecond
+// settlingTime is how much of each end of a run is left out: every tool causes interrupts as it starts and reports.
+const settlingTime = 500 * time.Millisecond
 
 // crossCPURows are the rows of /proc/interrupts, on x86, that count what one CPU sends another.
 var crossCPURows = map[string]string{"TLB": "TLB shootdowns", "CAL": "function calls", "RES": "reschedules"}
@@ -33,9 +33,9 @@ func silenceTable() table {
 			"The counts include what other programs send, so the machine must be idle.",
 		columns: []column{{"TLB shootdowns", count}, {"function calls", count}, {"reschedules", count}},
 		contenders: []contender{
-			silenceOf("jitter", jitterWithCheckpoints()),
-			silenceOf("jitter --spin auto", jitterWithCheckpoints("--spin", "auto")),
-			silenceOf(dropInName, func(l *lab, d time.Duration) command {
+			interruptsContender("jitter", jitterWithCheckpoints()),
+			interruptsContender("jitter --spin auto", jitterWithCheckpoints("--spin", "auto")),
+			interruptsContender(dropInName, func(l *lab, d time.Duration) command {
 				return cyclictestCommand(l, []string{l.jitter, "cyclictest"}, fastPeriod, d, "-h1000")
 			}),
 		},
@@ -44,7 +44,7 @@ func silenceTable() table {
 		extra := excess("TLB shootdowns", c.name, "cyclictest")
 		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", extra, 0, count))
 	}
-	t.contenders = append(t.contenders, silenceOf("cyclictest", func(l *lab, d time.Duration) command {
+	t.contenders = append(t.contenders, interruptsContender("cyclictest", func(l *lab, d time.Duration) command {
 		return cyclictestCommand(l, []string{"cyclictest"}, fastPeriod, d, "-h1000")
 	}))
 	return t
@@ -58,17 +58,17 @@ func jitterWithCheckpoints(extra ...string) func(*lab, time.Duration) command {
 	}
 }
 
-func silenceOf(name string, program func(*lab, time.Duration) command) contender {
+func interruptsContender(name string, program func(*lab, time.Duration) command) contender {
 	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-		if d <= 2*settling {
-			return nil, fmt.Errorf("the duration must be over %v", 2*settling)
+		if d <= 2*settlingTime {
+			return nil, fmt.Errorf("the duration must be over %v", 2*settlingTime)
 		}
 		p, err := program(l, d).start(ctx)
 		if err != nil {
 			return nil, err
 		}
 		var readings []figures
-		for _, pause := range []time.Duration{settling, d - 2*settling} {
+		for _, pause := range []time.Duration{settlingTime, d - 2*settlingTime} {
 			select {
 			case <-p.done:
 				return nil, errors.Join(errors.New("it ended early"), p.err)

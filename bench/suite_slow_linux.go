@@ -18,11 +18,11 @@ var _ = register(suite{
 
 func slowTable(period time.Duration) table {
 	const cpu, switches = "CPU a tick", "context switches a tick"
-	measure := func(p periodic) func(time.Duration) (figures, error) {
+	measure := func(p periodicLoop) func(time.Duration) (figures, error) {
 		return func(d time.Duration) (figures, error) {
 			var usage []unix.Rusage
-			t := newTally(d, period)
-			t.each = func() {
+			t := newTickCounter(d, period)
+			t.onCall = func() {
 				usage = append(usage, unix.Rusage{})
 				_ = unix.Getrusage(unix.RUSAGE_SELF, &usage[len(usage)-1]) // cannot fail
 			}

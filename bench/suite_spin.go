@@ -13,12 +13,12 @@ var _ = register(suite{
 	tables: []table{
 		spinTable(fastPeriod, 0, 20, 0.65),
 		spinTable(time.Millisecond, 0, 20, 0.12),
-		spinTable(time.Millisecond, offTheTick, 100, 0.12),
+		spinTable(time.Millisecond, betweenKernelTicks, 100, 0.12),
 	},
 })
 
-// offTheTick is half way between two of the kernel's ticks at HZ=1000, and clear of them at 100 and 250.
-const offTheTick = 500 * time.Microsecond
+// betweenKernelTicks is half way between two of the kernel's ticks at HZ=1000, and clear of them at 100 and 250.
+const betweenKernelTicks = 500 * time.Microsecond
 
 func spinTable(period, phase time.Duration, p90Gain, cpuBound float64) table {
 	spin := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {

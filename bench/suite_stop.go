@@ -39,10 +39,10 @@ var _ = register(suite{
 	},
 })
 
-// A stoppable prepares something, and returns the call that lasts until ctx ends.
-type stoppable func(ctx context.Context, r ticker.Rate) (run func() error, err error)
+// A prepareFunc prepares a loop or a measurement, and returns the call that lasts until ctx ends.
+type prepareFunc func(ctx context.Context, r ticker.Rate) (run func() error, err error)
 
-func stopTable(title string, prepare stoppable) table {
+func stopTable(title string, prepare prepareFunc) table {
 	t := table{
 		title:   title,
 		note:    fmt.Sprintf("Each round stops it %d times at each period.", stopTrials),
@@ -60,7 +60,7 @@ func stopTable(title string, prepare stoppable) table {
 
 // timeStops spreads its trials over about d. Each runs a little longer than the
 // last, so that the cancellations fall on different parts of a period.
-func timeStops(d time.Duration, prepare stoppable, r ticker.Rate) (figures, error) {
+func timeStops(d time.Duration, prepare prepareFunc, r ticker.Rate) (figures, error) {
 	var took []float64
 	for i := range time.Duration(stopTrials) {
 		const step = 1370 * time.Microsecond // not a multiple of any period
@@ -73,7 +73,7 @@ func timeStops(d time.Duration, prepare stoppable, r ticker.Rate) (figures, erro
 	return figures{"typical": median(took), "slowest": slices.Max(took)}, nil
 }
 
-func timeStop(after time.Duration, prepare stoppable, r ticker.Rate) (time.Duration, error) {
+func timeStop(after time.Duration, prepare prepareFunc, r ticker.Rate) (time.Duration, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	run, err := prepare(ctx, r)

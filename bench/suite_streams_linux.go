@@ -19,10 +19,10 @@ const (
 	slowStreams = 1000
 	slowGap     = 20 * time.Millisecond
 	fastGap     = 105_280 * time.Nanosecond // 100 Mbit/s in packets of 1316 bytes
-	// streamsRoom is the queue's capacity in packets. It lets all streams be some 150 ms ahead.
-	streamsRoom = 16384
-	batchName   = queueName + ", Batch 100 µs"
-	tickersName = "a time.Ticker for each stream"
+	// streamsCapacity is the queue's capacity in packets. It lets all streams be some 150 ms ahead.
+	streamsCapacity = 16384
+	batchName       = queueName + ", Batch 100 µs"
+	tickersName     = "a time.Ticker for each stream"
 )
 
 // eachStream runs send on a goroutine for each stream. Stream 0 is the fast one, and
@@ -46,7 +46,7 @@ func eachStream(fast time.Duration, send func(b []byte, phase, gap time.Duration
 func queueStreams(thread rt.Config, batch time.Duration) sender {
 	return func(conn *net.UDPConn, fast, d time.Duration) error {
 		q, err := pace.NewQueue(conn, pace.QueueConfig{
-			Spin: ticker.SpinAuto, Thread: thread, Batch: batch, Messages: streamsRoom, Bytes: streamsRoom * len(packet),
+			Spin: ticker.SpinAuto, Thread: thread, Batch: batch, Messages: streamsCapacity, Bytes: streamsCapacity * len(packet),
 		})
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func withMemory(s sender) func(time.Duration) (figures, error) {
 		runtime.ReadMemStats(&m)
 		total := m.HeapAlloc + m.StackInuse
 		for _, class := range m.BySize {
-			if class.Size == garbageSize { // the neighbour's, made while the collection ran
+			if class.Size == garbageSize { // the background load's, made while the collection ran
 				total -= (class.Mallocs - class.Frees) * garbageSize
 			}
 		}
@@ -94,7 +94,7 @@ func withMemory(s sender) func(time.Duration) (figures, error) {
 		before := inUse()
 		during := make(chan float64, 1)
 		time.AfterFunc(d*3/4, func() { during <- inUse() })
-		f, err := s.at(fastGap)(d)
+		f, err := s.measureAt(fastGap)(d)
 		if err != nil {
 			return nil, err
 		}
@@ -128,18 +128,18 @@ func streamFigures(fast []int64, gap time.Duration, slow map[uint16][]int64) (fi
 	}, nil
 }
 
-func streamsTable(n neighbour, targets ...target) table {
+func streamsTable(load programLoad, targets ...target) table {
 	return table{
-		title: n.name,
+		title: load.name,
 		columns: []column{
 			{"slow p99", nanoseconds}, {"slow rate", percent}, {"fast p99", nanoseconds}, {"fast rate", percent},
 			{"CPU", percent}, {"memory", megabytes},
 		},
 		contenders: []contender{
-			{name: queueName, inChild: n.around(withMemory(queueStreams(rt.Config{}, 0))), unprivileged: true},
-			{name: fifoQueueName, inChild: n.around(withMemory(queueStreams(rt.Config{Priority: priority}, 0)))},
-			{name: batchName, inChild: n.around(withMemory(queueStreams(rt.Config{}, 100*time.Microsecond))), unprivileged: true},
-			{name: tickersName, inChild: n.around(withMemory(tickerStreams)), unprivileged: true},
+			{name: queueName, inChild: load.during(withMemory(queueStreams(rt.Config{}, 0))), unprivileged: true},
+			{name: fifoQueueName, inChild: load.during(withMemory(queueStreams(rt.Config{Priority: priority}, 0)))},
+			{name: batchName, inChild: load.during(withMemory(queueStreams(rt.Config{}, 100*time.Microsecond))), unprivileged: true},
+			{name: tickersName, inChild: load.during(withMemory(tickerStreams)), unprivileged: true},
 		},
 		targets: append(targets, atMost("memory, "+fifoQueueName, figure(fifoQueueName, "memory"), 32*megabyte, megabytes)),
 	}

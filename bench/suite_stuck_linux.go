@@ -65,16 +65,16 @@ func (r *stuckReceiver) Write(b []byte) (int, error) {
 }
 
 func measureStuck(streams streamMaker, another bool, d time.Duration) (figures, error) {
-	limit, err := streams()
+	limitWriter, err := streams()
 	if err != nil {
 		return nil, err
 	}
 	receiver := &stuckReceiver{released: make(chan struct{})}
-	go writeForever(limit(receiver), make([]byte, peerChunk))
+	go writeForever(limitWriter(receiver), make([]byte, peerChunk))
 	time.Sleep(d)
 	if another {
 		receiver = &stuckReceiver{released: make(chan struct{})}
-		go writeForever(limit(receiver), make([]byte, peerChunk))
+		go writeForever(limitWriter(receiver), make([]byte, peerChunk))
 	}
 	begin := time.Now()
 	close(receiver.released)

@@ -18,7 +18,7 @@ var _ = register(suite{
 	about:    "the top rate of 1316-byte UDP packets on loopback, beside a plain loop and iperf3",
 	rounds:   3,
 	duration: time.Second,
-	needs:    []need{twoCPUs, program("iperf3", "iperf3")},
+	needs:    []need{twoCPUs, needProgram("iperf3", "iperf3")},
 	tables: []table{
 		{
 			title:   "to a socket that nobody reads",

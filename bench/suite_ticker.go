@@ -8,8 +8,8 @@ var _ = register(suite{
 		note:    "Both are judged by the calls they make between the first one and the end of the run.",
 		columns: []column{{"missed", percent}, {"CPU", percent}},
 		contenders: []contender{
-			{name: "ticker.Run", inChild: zeroLoop.at(fastPeriod), unprivileged: true},
-			{name: "time.Ticker", inChild: timeTicker.at(fastPeriod), unprivileged: true},
+			{name: "ticker.Run", inChild: zeroLoop.measureAt(fastPeriod), unprivileged: true},
+			{name: "time.Ticker", inChild: timeTicker.measureAt(fastPeriod), unprivileged: true},
 		},
 		targets: []target{
 			atMost("missed by ticker.Run", figure("ticker.Run", "missed"), 0.02, percent),

@@ -72,7 +72,7 @@ func (s tickSource) runAlone(period time.Duration, body func() bool) error {
 	return s.run(ctx, period, body)
 }
 
-// tickTable has a row for each source. targets gets the names of one of ours, and of its peer.
+// tickTable returns a table with a row for each of tickSources. targets gets the names of one of takt's sources, and of its peer.
 func tickTable(title string, columns []column, measure func(tickSource, time.Duration) (figures, error),
 	targets func(ours, peer string) []target,
 ) table {
@@ -118,7 +118,7 @@ func idleTicksTable(period time.Duration) table {
 
 // measure runs one loop for d, from its first tick.
 func (s tickSource) measure(period, d time.Duration) (figures, error) {
-	t := newTally(d, period)
+	t := newTickCounter(d, period)
 	gapErrors := make([]float64, 0, d/period+2)
 	var cpuFrom time.Duration
 	err := s.runAlone(period, func() bool {
@@ -147,25 +147,25 @@ var _ = register(suite{
 })
 
 func busyTicksTables() (tables []table) {
-	for _, n := range []neighbour{twoBusy, allBusy, churn, httpService} {
+	for _, load := range []programLoad{twoBusy, allBusy, churn, httpService} {
 		for _, period := range []time.Duration{time.Second / 60, time.Millisecond} {
-			tables = append(tables, busyTicksTable(n, period))
+			tables = append(tables, busyTicksTable(load, period))
 		}
 	}
 	return tables
 }
 
-func busyTicksTable(n neighbour, period time.Duration) table {
+func busyTicksTable(load programLoad, period time.Duration) table {
 	measure := func(s tickSource, d time.Duration) (figures, error) {
-		return n.around(func(d time.Duration) (figures, error) { return s.measure(period, d) })(d)
+		return load.during(func(d time.Duration) (figures, error) { return s.measure(period, d) })(d)
 	}
 	columns := []column{{"served", percent}}
-	if n.name == httpService.name {
+	if load.name == httpService.name {
 		columns = append(columns, column{"round trips", count})
 	}
-	return tickTable(fmt.Sprintf("every %v, %s", period, n.name), columns, measure, func(ours, peer string) []target {
+	return tickTable(fmt.Sprintf("every %v, %s", period, load.name), columns, measure, func(ours, peer string) []target {
 		targets := []target{atMost("served, peer less "+ours, excess("served", peer, ours), 0.03, percent)}
-		if n.name == httpService.name {
+		if load.name == httpService.name {
 			targets = append(targets, atLeast("round trips, "+ours+" / peer", ratio("round trips", ours, peer), 0.97, times))
 		}
 		return targets
@@ -199,7 +199,7 @@ func roundTrips() (body func()) {
 // contendedMutex returns a body that has another goroutine contend with it for a mutex, which each holds for 5 µs.
 func contendedMutex() (body func()) {
 	var mutex sync.Mutex
-	turns := func() {
+	contend := func() {
 		for range 50 {
 			mutex.Lock()
 			for begin := time.Now(); time.Since(begin) < 5*time.Microsecond; {
@@ -209,8 +209,8 @@ func contendedMutex() (body func()) {
 	}
 	return func() {
 		var other sync.WaitGroup
-		other.Go(turns)
-		turns()
+		other.Go(contend)
+		contend()
 		other.Wait()
 	}
 }
@@ -251,14 +251,14 @@ var _ = register(suite{
 
 // manyLoops is a number of loops that start together.
 type manyLoops struct {
-	loops  int
-	period time.Duration
-	differ bool // their periods are random, between period and twice that
+	loops         int
+	period        time.Duration
+	randomPeriods bool // their periods are random, between period and twice that
 }
 
 func (m manyLoops) table() table {
 	title := fmt.Sprintf("%d, every %v", m.loops, m.period)
-	if m.differ {
+	if m.randomPeriods {
 		title += fmt.Sprint(" to ", 2*m.period)
 	}
 	columns := []column{{"ticks a second", hundredths}, {"CPU", percent}, {"threads", count}, {"descriptors", count}}
@@ -272,7 +272,7 @@ func (m manyLoops) measure(s tickSource, d time.Duration) (figures, error) {
 	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // the same periods for every contender
 	for range m.loops {
 		period := m.period
-		if m.differ {
+		if m.randomPeriods {
 			period += time.Duration(random.Int64N(int64(m.period)))
 		}
 		background(func() error { return s.runAlone(period, func() bool { return ticks.Add(1) > 0 }) })

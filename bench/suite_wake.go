@@ -59,7 +59,7 @@ func jitterWake(extra ...string) func(context.Context, *lab, time.Duration) (fig
 			return nil, err
 		}
 		f := t.figures(t.Wake, cpu)
-		f["over 1 ms"], err = t.Wake.countFrom(time.Millisecond)
+		f["over 1 ms"], err = t.Wake.countAtLeast(time.Millisecond)
 		return f, err
 	}
 }

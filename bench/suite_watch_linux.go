@@ -20,7 +20,7 @@ var _ = register(suite{
 	about:  "what jitter watch sees of other programs, beside their own figures and perf record",
 	rounds: 3,
 	needs:  []need{realTime, twoCPUs, needCyclictest, needPerf, needCompiler, needPython, needChrt, needTaskset},
-	tables: []table{agreementTable(), watchedCausesTable(), crowdTable()},
+	tables: []table{agreementTable(), watchedCausesTable(), manyThreadsTable()},
 })
 
 var _ = register(suite{
@@ -32,7 +32,7 @@ var _ = register(suite{
 	tables:   []table{watchCostTable()},
 })
 
-var absoluteSubject = cSubject("C, clock_nanosleep", "absolute", unix.CLOCK_MONOTONIC)
+var absoluteProgram = cProgram("C, clock_nanosleep", "absolute", unix.CLOCK_MONOTONIC)
 
 func agreementTable() table {
 	t := table{
@@ -48,15 +48,15 @@ func agreementTable() table {
 		},
 		totals: []string{"incomplete", "void"},
 	}
-	for _, s := range []subject{
-		cyclictestSubject(), cyclictestSubject("-r"), cyclictestSubject("-x"),
-		cyclictestSubject("-x", "-i5000"), // so that a machine with stalls has runs without an overrun
-		absoluteSubject,
-		cSubject("C, timerfd and epoll", "timerfd", unix.CLOCK_MONOTONIC),
-		cSubject("C, condition on CLOCK_REALTIME", "condition", unix.CLOCK_REALTIME),
-		cSubject("C, POSIX timer", "posix", unix.CLOCK_MONOTONIC),
-		cSubject("C, ppoll", "poll", unix.CLOCK_MONOTONIC),
-		pythonSubject, goSubject,
+	for _, s := range []watchedProgram{
+		cyclictestProgram(), cyclictestProgram("-r"), cyclictestProgram("-x"),
+		cyclictestProgram("-x", "-i5000"), // so that a machine with stalls has runs without an overrun
+		absoluteProgram,
+		cProgram("C, timerfd and epoll", "timerfd", unix.CLOCK_MONOTONIC),
+		cProgram("C, condition on CLOCK_REALTIME", "condition", unix.CLOCK_REALTIME),
+		cProgram("C, POSIX timer", "posix", unix.CLOCK_MONOTONIC),
+		cProgram("C, ppoll", "poll", unix.CLOCK_MONOTONIC),
+		pythonProgram, goProgram,
 	} {
 		t.contenders = append(t.contenders, contender{name: s.name, run: s.agreement})
 		t.targets = append(t.targets,
@@ -67,16 +67,16 @@ func agreementTable() table {
 	return t
 }
 
-func (s subject) agreement(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func (s watchedProgram) agreement(ctx context.Context, l *lab, d time.Duration) (figures, error) {
 	own, result, err := s.watch(ctx, l, d)
 	if err != nil {
 		return nil, err
 	}
-	return own.against(result)
+	return own.compareWith(result)
 }
 
-// against compares an account with the result's FIFO thread. cyclictest's main thread makes timed waits too.
-func (own account) against(result jitter.Result) (figures, error) {
+// compareWith compares the program's report with the FIFO thread of result. cyclictest's main thread makes timed waits too.
+func (own selfReport) compareWith(result jitter.Result) (figures, error) {
 	fifo := slices.DeleteFunc(slices.Clone(result.Threads), func(t jitter.Thread) bool { return t.Policy != rt.FIFO })
 	if len(fifo) != 1 {
 		return nil, fmt.Errorf("jitter's result has %d FIFO threads, not one: %q", len(fifo), result.Notes)
@@ -113,7 +113,7 @@ func watchCostTable() table {
 	const watched, perf = "jitter watch", "perf sched record"
 	row := func(name string, wrap func(*lab, command) command) contender {
 		return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-			own, err := absoluteSubject.run(ctx, l, d, func(c command) command { return wrap(l, c) })
+			own, err := absoluteProgram.run(ctx, l, d, func(c command) command { return wrap(l, c) })
 			return figures{"own p50": own.P50}, err
 		}}
 	}
@@ -122,7 +122,7 @@ func watchCostTable() table {
 		columns: []column{{"own p50", nanoseconds}},
 		contenders: []contender{
 			row("alone", func(_ *lab, c command) command { return c }),
-			{name: watched, run: absoluteSubject.agreement}, // which fails unless the loop was seen
+			{name: watched, run: absoluteProgram.agreement}, // which fails unless the loop was seen
 			row(perf, func(l *lab, c command) command {
 				_ = os.Remove(perfFile(l)) // or perf would keep it under another name
 				return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
@@ -133,8 +133,8 @@ func watchCostTable() table {
 }
 
 func watchedCausesTable() table {
-	t := plotsTable("planted causes: the C loop, 100µs, FIFO", []plot{pollPlot, burstPlot, stopPlot, quotaPlot},
-		func(p plot) contender { return contender{name: p.name, run: p.runWatched} })
+	t := scenariosTable("planted causes: the C loop, 100µs, FIFO", []scenario{longPollScenario, burstScenario, stopScenario, quotaScenario},
+		func(sc scenario) contender { return contender{name: sc.name, run: sc.runWatched} })
 	t.note += " Under the quota the loop is an ordinary task on a timerfd, and works for 60µs in each cycle. " +
 		"Absent culprits and incomplete results are those of all rounds."
 	t.columns = append(t.columns, column{"incomplete", count})
@@ -142,13 +142,13 @@ func watchedCausesTable() table {
 	return t
 }
 
-// runWatched lays the plot for the C loop, which jitter watches from outside the plot's reach.
-func (p plot) runWatched(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	loop, err := p.watchedLoop(ctx, l, d)
+// runWatched runs the scenario on the C loop. jitter watches from outside the loop's process and cgroup.
+func (sc scenario) runWatched(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	loop, err := sc.watchedLoop(ctx, l, d)
 	if err != nil {
 		return nil, err
 	}
-	run, acts, err := p.disturb(ctx, l, d, loop, func(c command) command { return c.watched(l).underPerf(l.measuredCPU(), perfFile(l)) })
+	run, actions, err := sc.disturb(ctx, l, d, loop, func(c command) command { return c.watched(l).underPerf(l.measuredCPU(), perfFile(l)) })
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (p plot) runWatched(ctx context.Context, l *lab, d time.Duration) (figures,
 	if len(result.Threads) != 1 || result.Ranking == nil {
 		return nil, fmt.Errorf("jitter's result has %d threads, or no ranking: %q", len(result.Threads), result.Notes)
 	}
-	f, err := p.judge(ctx, l, result, acts)
+	f, err := sc.scoreResult(ctx, l, result, actions)
 	if err != nil {
 		return nil, err
 	}
@@ -167,25 +167,25 @@ func (p plot) runWatched(ctx context.Context, l *lab, d time.Duration) (figures,
 	return f, nil
 }
 
-func (p plot) watchedLoop(ctx context.Context, l *lab, d time.Duration) (command, error) {
-	if !p.quota {
-		c, err := cLoop{way: "absolute", clock: unix.CLOCK_MONOTONIC, period: plotPeriod}.command(ctx, l, d)
+func (sc scenario) watchedLoop(ctx context.Context, l *lab, d time.Duration) (command, error) {
+	if !sc.quota {
+		c, err := cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod}.command(ctx, l, d)
 		return c.pinnedFIFO(l), err
 	}
 	// As jitter's own loop does, this one skips the deadlines that the quota costs it, which are about two in three.
-	c, err := cLoop{way: "timerfd", clock: unix.CLOCK_MONOTONIC, period: plotPeriod, work: 60 * time.Microsecond}.command(ctx, l, d/3)
+	c, err := cLoop{method: "timerfd", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod, work: 60 * time.Microsecond}.command(ctx, l, d/3)
 	return c.pinned(l), err
 }
 
-// crowdSubject makes 100,000 waits a second.
-var crowdSubject = subject{
-	command: cLoop{way: "absolute", clock: unix.CLOCK_MONOTONIC, period: 640 * time.Microsecond, threads: 64}.command,
+// manyThreadsProgram makes 100,000 waits a second.
+var manyThreadsProgram = watchedProgram{
+	command: cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: 640 * time.Microsecond, threads: 64}.command,
 }
 
-func crowdTable() table {
+func manyThreadsTable() table {
 	const watched = "jitter watch"
 	alone := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-		own, err := crowdSubject.run(ctx, l, d, func(c command) command { return c })
+		own, err := manyThreadsProgram.run(ctx, l, d, func(c command) command { return c })
 		return figures{"own count": own.Count, "own p50": own.P50}, err
 	}
 	return table{
@@ -196,7 +196,7 @@ func crowdTable() table {
 			{"jitter's CPU", percent}, {"own p50", nanoseconds},
 		},
 		totals:     []string{"lost", "incomplete"},
-		contenders: []contender{{name: "alone", run: alone}, {name: watched, run: watchCrowd}},
+		contenders: []contender{{name: "alone", run: alone}, {name: watched, run: watchManyThreads}},
 		targets: []target{
 			atMost("wake-ups lost", figure(watched, "lost"), 0, count),
 			atMost("incomplete results", figure(watched, "incomplete"), 0, count),
@@ -205,8 +205,8 @@ func crowdTable() table {
 	}
 }
 
-func watchCrowd(ctx context.Context, l *lab, d time.Duration) (figures, error) {
-	own, result, err := crowdSubject.watch(ctx, l, d)
+func watchManyThreads(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	own, result, err := manyThreadsProgram.watch(ctx, l, d)
 	if err != nil {
 		return nil, err
 	}

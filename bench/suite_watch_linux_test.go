@@ -14,13 +14,13 @@ func TestAgreementTakesTheFIFOThreadAndDropsSigns(t *testing.T) {
 		{Policy: rt.FIFO, Wake: jitter.Distribution{Count: 99, P50: 10, Max: 55}},
 	}}
 	want := figures{"own count": 100, "seen": 99, "count differs": 0.01, "incomplete": 1, "void": 1}
-	got, err := account{Count: 100, P50: 12, Max: -3}.against(result)
+	got, err := selfReport{Count: 100, P50: 12, Max: -3}.compareWith(result)
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("with a negative maximum: got %v and %v, want %v", got, err, want)
 	}
 
 	maps.Copy(want, figures{"own p50": 12, "p50 differs": 2, "own max": 50, "max differs": 5, "void": 0})
-	got, err = account{Count: 100, P50: 12, Max: 50}.against(result)
+	got, err = selfReport{Count: 100, P50: 12, Max: 50}.compareWith(result)
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("got %v and %v, want %v", got, err, want)
 	}

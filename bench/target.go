@@ -33,7 +33,7 @@ type target struct {
 	value       value
 	bound       float64
 	unit        unit
-	floor       bool    // the bound is a minimum, not a maximum
+	isMinimum   bool    // the bound is a minimum, not a maximum
 	alternative *target // meeting this one is enough too
 }
 
@@ -42,7 +42,7 @@ func atMost(name string, v value, bound float64, u unit) target {
 }
 
 func atLeast(name string, v value, bound float64, u unit) target {
-	return target{name: name, value: v, bound: bound, unit: u, floor: true}
+	return target{name: name, value: v, bound: bound, unit: u, isMinimum: true}
 }
 
 func (t target) or(alternative target) target {
@@ -50,12 +50,12 @@ func (t target) or(alternative target) target {
 	return t
 }
 
-// met reports whether r keeps the bound. NaN keeps none.
+// met reports whether r meets the target or its alternative. NaN meets no bound.
 func (t target) met(r results) bool {
 	if t.alternative != nil && t.alternative.met(r) {
 		return true
 	}
-	if t.floor {
+	if t.isMinimum {
 		return t.value(r) >= t.bound
 	}
 	return t.value(r) <= t.bound

@@ -24,30 +24,30 @@ const (
 )
 
 var (
-	needCompiler = program("cc", "gcc")
-	needPython   = program("python3", "python3")
-	needChrt     = program("chrt", "util-linux")
-	needTaskset  = program("taskset", "util-linux")
+	needCompiler = needProgram("cc", "gcc")
+	needPython   = needProgram("python3", "python3")
+	needChrt     = needProgram("chrt", "util-linux")
+	needTaskset  = needProgram("taskset", "util-linux")
 )
 
-// An account is what a program says of its own wake-ups. The times are in ns.
-type account struct {
+// A selfReport is what a program says of its own wake-ups. The times are in ns.
+type selfReport struct {
 	Count float64 `json:"count"`
 	P50   float64 `json:"p50"`
 	Max   float64 `json:"max"`
 }
 
-// A subject is a program that measures itself, for jitter to watch.
-type subject struct {
+// A watchedProgram is a program that measures itself, for jitter to watch.
+type watchedProgram struct {
 	name    string
 	flags   []string // for jitter watch
 	command func(ctx context.Context, l *lab, d time.Duration) (command, error)
-	// read returns its account, once it has ended. If read is nil, the program prints that.
-	read func(*lab) (account, error)
+	// read returns the program's report, once it has ended. If read is nil, the program prints the report.
+	read func(*lab) (selfReport, error)
 }
 
-// run runs the subject for d, as wrap has it.
-func (s subject) run(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (own account, err error) {
+// run runs the program for d, with its command passed through wrap.
+func (s watchedProgram) run(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (own selfReport, err error) {
 	c, err := s.command(ctx, l, d)
 	if err != nil {
 		return own, err
@@ -59,12 +59,12 @@ func (s subject) run(ctx context.Context, l *lab, d time.Duration, wrap func(com
 	if s.read != nil {
 		return s.read(l)
 	}
-	err = p.answer(&own)
+	err = p.result(&own)
 	return own, err
 }
 
-// watch runs the subject for d under jitter watch, and returns what each of the two saw.
-func (s subject) watch(ctx context.Context, l *lab, d time.Duration) (account, jitter.Result, error) {
+// watch runs the program for d under jitter watch, and returns the program's report and jitter's result.
+func (s watchedProgram) watch(ctx context.Context, l *lab, d time.Duration) (selfReport, jitter.Result, error) {
 	own, err := s.run(ctx, l, d, func(c command) command { return c.watched(l, s.flags...) })
 	if err != nil {
 		return own, jitter.Result{}, err
@@ -98,7 +98,7 @@ func (c command) pinnedFIFO(l *lab) command {
 
 // A cLoop holds the arguments of loop.c.
 type cLoop struct {
-	way     string
+	method  string
 	clock   int
 	period  time.Duration
 	threads int
@@ -115,21 +115,21 @@ func (c cLoop) command(ctx context.Context, l *lab, d time.Duration) (command, e
 		}
 	}
 	return command{path: path, timeout: d + grace, args: []string{
-		c.way, fmt.Sprint(c.clock), fmt.Sprint(c.period.Microseconds()), fmt.Sprint(int64(d / c.period)),
+		c.method, fmt.Sprint(c.clock), fmt.Sprint(c.period.Microseconds()), fmt.Sprint(int64(d / c.period)),
 		fmt.Sprint(max(c.threads, 1)), fmt.Sprint(c.work.Microseconds()),
 	}}, nil
 }
 
-func cSubject(name, way string, clock int) subject {
-	return subject{name: name, command: func(ctx context.Context, l *lab, d time.Duration) (command, error) {
-		c, err := cLoop{way: way, clock: clock, period: watchedPeriod}.command(ctx, l, d)
+func cProgram(name, method string, clock int) watchedProgram {
+	return watchedProgram{name: name, command: func(ctx context.Context, l *lab, d time.Duration) (command, error) {
+		c, err := cLoop{method: method, clock: clock, period: watchedPeriod}.command(ctx, l, d)
 		return c.pinnedFIFO(l), err
 	}}
 }
 
-func cyclictestSubject(flags ...string) subject {
+func cyclictestProgram(flags ...string) watchedProgram {
 	file := func(l *lab) string { return filepath.Join(l.dir, "cyclictest.json") }
-	s := subject{name: "cyclictest"}
+	s := watchedProgram{name: "cyclictest"}
 	for _, flag := range flags {
 		s.name += " " + flag
 	}
@@ -137,21 +137,24 @@ func cyclictestSubject(flags ...string) subject {
 		extra := append([]string{"--json=" + file(l), "-N", fmt.Sprint("-h", cyclictestBuckets)}, flags...)
 		return cyclictestCommand(l, []string{"cyclictest"}, watchedPeriod, d, extra...), nil
 	}
-	s.read = func(l *lab) (account, error) {
+	s.read = func(l *lab) (selfReport, error) {
 		defer os.Remove(file(l))
 		t, err := readCyclictest(file(l))
-		return account{Count: float64(t.Cycles), P50: t.percentile(50, cyclictestBuckets), Max: t.Max}, err
+		return selfReport{Count: float64(t.Cycles), P50: t.percentile(50, cyclictestBuckets), Max: t.Max}, err
 	}
 	return s
 }
 
-var pythonSubject = subject{name: "Python, time.sleep, 1ms", command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
-	const period = time.Millisecond
-	args := []string{filepath.Join(loopSources, "loop.py"), fmt.Sprint(period.Microseconds()), fmt.Sprint(int64(d / period))}
-	return command{path: "python3", args: args, timeout: d + grace}.pinnedFIFO(l), nil
-}}
+var pythonProgram = watchedProgram{
+	name: "Python, time.sleep, 1ms",
+	command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
+		const period = time.Millisecond
+		args := []string{filepath.Join(loopSources, "loop.py"), fmt.Sprint(period.Microseconds()), fmt.Sprint(int64(d / period))}
+		return command{path: "python3", args: args, timeout: d + grace}.pinnedFIFO(l), nil
+	},
+}
 
-var goSubject = subject{
+var goProgram = watchedProgram{
 	name:  "Go, clock_nanosleep",
 	flags: []string{"--thread", goLoopThread},
 	command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
@@ -161,11 +164,11 @@ var goSubject = subject{
 
 var _ = registerRole(goLoopRole, goLoop)
 
-// goLoop is what loop.c calls absolute, in Go.
-func goLoop(d time.Duration) (account, error) {
+// goLoop is the method "absolute" of loop.c, in Go.
+func goLoop(d time.Duration) (selfReport, error) {
 	lateness := slices.Repeat([]float64{-1}, int(d/watchedPeriod)) // faults its pages in
-	if err := takeMeasuredCPU(goLoopThread, priority); err != nil {
-		return account{}, err
+	if err := pinToMeasuredCPU(goLoopThread, priority); err != nil {
+		return selfReport{}, err
 	}
 	due := int64(rt.Now())
 	for i := range lateness {
@@ -177,8 +180,8 @@ func goLoop(d time.Duration) (account, error) {
 		}
 		lateness[i] = float64(int64(rt.Now()) - due)
 		if err != nil {
-			return account{}, err
+			return selfReport{}, err
 		}
 	}
-	return account{Count: float64(len(lateness)), P50: percentiles(lateness)["p50"], Max: slices.Max(lateness)}, nil
+	return selfReport{Count: float64(len(lateness)), P50: percentiles(lateness)["p50"], Max: slices.Max(lateness)}, nil
 }

@@ -8,30 +8,30 @@ import (
 	"unsafe"
 )
 
-// A neighbour is what the rest of a program does while a contender keeps time in it.
-type neighbour struct {
+// A programLoad is the work that the rest of a program does while a contender runs in the same process.
+type programLoad struct {
 	name  string
 	start func() error // the goroutines run until the process ends
 }
 
 var (
-	idle    = neighbour{"idle", func() error { return nil }}
-	service = neighbour{"allocating 50 MB/s", spawn(1, func() { allocate(50e6) })}
-	twoBusy = neighbour{"two CPU-bound goroutines", spawn(2, compute)}
-	allBusy = neighbour{"eight CPU-bound goroutines", spawn(8, compute)}
-	churn   = neighbour{"three goroutines allocating flat out", spawn(3, func() { allocate(0) })}
+	idle             = programLoad{"idle", func() error { return nil }}
+	steadyAllocation = programLoad{"allocating 50 MB/s", spawn(1, func() { allocate(50e6) })}
+	twoBusy          = programLoad{"two CPU-bound goroutines", spawn(2, compute)}
+	allBusy          = programLoad{"eight CPU-bound goroutines", spawn(8, compute)}
+	churn            = programLoad{"three goroutines allocating flat out", spawn(3, func() { allocate(0) })}
 
-	roomyChurn = neighbour{churn.name + ", GOGC=2000", func() error {
+	highGOGCChurn = programLoad{churn.name + ", GOGC=2000", func() error {
 		debug.SetGCPercent(2000)
 		return churn.start()
 	}}
-	bigHeap = neighbour{churn.name + ", 1 GB live", func() error {
+	bigHeap = programLoad{churn.name + ", 1 GB live", func() error {
 		growHeap(1 << 30)
 		return churn.start()
 	}}
 )
 
-// spawn returns a function that starts n goroutines.
+// spawn returns a function that starts n goroutines, each of which runs f.
 func spawn(n int, f func()) func() error {
 	return func() error {
 		for range n {
@@ -73,8 +73,8 @@ func compute() {
 // garbageSize is the bytes in each piece of garbage.
 const garbageSize = 1 << 10
 
-// allocate makes garbage at the given bytes a second, or flat out for 0. It keeps
-// only a megabyte alive, so that collections come as often as they can.
+// allocate makes rate bytes of garbage a second, or as much as it can if rate is 0. It keeps only a megabyte alive, so that collections
+// come as often as they can.
 func allocate(rate int64) {
 	live := make([][]byte, 1<<10)
 	begin := time.Now()
@@ -87,10 +87,10 @@ func allocate(rate int64) {
 	}
 }
 
-// around returns measure, run beside the neighbour.
-func (n neighbour) around(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
+// during returns a function that starts the load and then runs measure. It adds the figure "round trips" if the load is a service.
+func (load programLoad) during(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		if err := n.start(); err != nil {
+		if err := load.start(); err != nil {
 			return nil, err
 		}
 		time.Sleep(100 * time.Millisecond) // for the goroutines to get going
