@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"math"
 	"net"
 	"time"
-	"unsafe"
 
 	"go.uber.org/ratelimit"
 	"golang.org/x/sys/unix"
@@ -125,71 +122,4 @@ func cpuTime() time.Duration {
 	var t unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t)
 	return time.Duration(t.Nano())
-}
-
-// The receiver collects the kernel's timestamp of each packet. An empty datagram marks the start, and another the end. It runs on the first
-// CPU, and reads without blocking, so that no sender pays for waking it.
-var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
-	cpus, err := rt.AllowedCPUs()
-	if err == nil {
-		_, err = rt.Confine(cpus[:1])
-	}
-	if err != nil {
-		return nil, err
-	}
-	const bufferSize = 32 << 20 // bytes; enough for the packets that arrive during one sleep
-	if unix.SetsockoptInt(inheritedFD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, bufferSize) != nil {
-		_ = unix.SetsockoptInt(inheritedFD, unix.SOL_SOCKET, unix.SO_RCVBUF, bufferSize)
-	}
-	errStamps := unix.SetsockoptInt(inheritedFD, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-	errNonblock := unix.SetNonblock(inheritedFD, true)
-	if err := errors.Join(errStamps, errNonblock); err != nil {
-		return nil, err
-	}
-	stamps := make([]int64, 0, 1<<20)
-	slow := map[uint16][]int64{} // by the number of the stream, with which a packet begins
-	b := make([]byte, 2)
-	control := make([]byte, 64)
-	begun := false
-	for {
-		n, _, _, peer, err := unix.Recvmsg(inheritedFD, b, control, 0)
-		switch {
-		case errors.Is(err, unix.EAGAIN):
-			time.Sleep(5 * time.Millisecond)
-		case err != nil:
-			return nil, err
-		case n > 0:
-			stamp := (*unix.Timespec)(unsafe.Pointer(&control[unix.CmsgLen(0)]))
-			stream := binary.BigEndian.Uint16(b)
-			if stream == 0 {
-				stamps = append(stamps, stamp.Nano())
-			} else {
-				slow[stream] = append(slow[stream], stamp.Nano())
-			}
-		case begun && len(slow) > 0:
-			return streamFigures(stamps, gap, slow)
-		case begun:
-			return gapFigures(stamps, gap)
-		default:
-			time.Sleep(20 * time.Millisecond) // the kernel turns stamping on in the background
-			begun = true
-			if unix.Sendto(inheritedFD, b, 0, peer) != nil {
-				return nil, errors.New("cannot answer the sender")
-			}
-		}
-	}
-})
-
-func gapFigures(stamps []int64, gap time.Duration) (figures, error) {
-	if len(stamps) < 2 {
-		return nil, errors.New("fewer than two packets arrived")
-	}
-	var gapErrors []float64
-	for i, at := range stamps[1:] {
-		gapErrors = append(gapErrors, math.Abs(float64(at-stamps[i]-int64(gap))))
-	}
-	f := percentiles(gapErrors)
-	f["rate"] = float64(len(gapErrors)) * float64(gap) / float64(stamps[len(gapErrors)]-stamps[0])
-	f["rate error"] = math.Abs(f["rate"] - 1)
-	return f, nil
 }

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/takt/takt/jitter"
+)
+
+// scenarioPeriod is the period of the loop that a scenario disturbs.
+const scenarioPeriod = 100 * time.Microsecond
+
+// A scenario is one way to make a loop late. The loop is jitter's own, or one that jitter watches.
+type scenario struct {
+	name  string
+	flags string // for jitter
+	// plant disturbs the process pid for d, and returns the spans in which it did so.
+	plant       func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
+	isRight     causeMatcher  // nil if only absent culprits are looked for
+	minLatency  time.Duration // a shorter spike is not caused by this scenario, even if it falls within an action
+	keepsOffCPU bool          // it keeps the loop off the CPU, whichever task runs meanwhile
+	quota       bool          // the loop runs alone in a cgroup with a quota
+}
+
+func (sc scenario) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
+	if err != nil {
+		return nil, err
+	}
+	return sc.scoreResult(ctx, l, result, actions)
+}
+
+// scoreResult scores the spikes of the first thread of result, by the planter's actions and by perf's data.
+func (sc scenario) scoreResult(ctx context.Context, l *lab, result jitter.Result, actions []span) (figures, error) {
+	timeslices, wakeUps, err := readPerfData(ctx, perfFile(l))
+	if err != nil {
+		return nil, err
+	}
+	wasPlanted := func(s jitter.Spike) bool {
+		return s.Latency.Duration() >= sc.minLatency && isPlanted(s, actions) && (sc.keepsOffCPU || !causedByOthers(s, timeslices))
+	}
+	spikes := result.Threads[0].Spikes
+	thread := "jitter"
+	if result.Threads[0].Watched != nil {
+		thread = result.Threads[0].Name
+	}
+	f := score(spikes, wasPlanted, timeslices, sc.isRight)
+	plantedWhileRunnable := func(s jitter.Spike) bool { return wasPlanted(s) && waitedRunnable(s, thread, wakeUps, timeslices) }
+	awake := score(spikes, plantedWhileRunnable, timeslices, sc.isRight)
+	if awake["planted"] > 0 {
+		f["awake"] = awake["planted"]
+		f["of those, named"] = awake["named rightly"]
+	}
+	f["unknown, ranked"] = unknownShare(result.Ranking)
+	return f, nil
+}
+
+// unknownShare returns the share of the ranked spikes that have no cause.
+func unknownShare(ranking *jitter.Ranking) float64 {
+	var all, unknown float64
+	for _, c := range ranking.Culprits {
+		all += float64(c.Spikes)
+		if c.Cause == jitter.CauseUnknown {
+			unknown += float64(c.Spikes)
+		}
+	}
+	return unknown / max(all, 1)
+}
+
+// measure runs jitter for d, with its command passed through wrap, and plants the cause meanwhile.
+func (sc scenario) measure(
+	ctx context.Context, l *lab, d time.Duration, wrap func(command) command,
+) (r jitter.Result, actions []span, err error) {
+	c := jitterCommand(l, []int{l.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
+	if sc.quota { // which binds only the ordinary policy, and that takes no priority
+		i := slices.Index(c.args, "--priority")
+		c.args = slices.Delete(c.args, i, i+2)
+	}
+	run, actions, err := sc.disturb(ctx, l, d, c, wrap)
+	if err != nil {
+		return r, nil, err
+	}
+	// A broken limit is an exit code too, but comes with a result.
+	if err := json.Unmarshal(run.stdout.Bytes(), &r); err != nil {
+		return r, nil, errors.Join(run.err, err)
+	}
+	if r.Verdict == jitter.Incomplete {
+		return r, nil, fmt.Errorf("the run is incomplete: %q", r.Notes)
+	}
+	return r, actions, nil
+}
+
+// disturb runs loop, which lasts for d, passed through wrap, and plants the cause meanwhile. The process that it returns has ended.
+func (sc scenario) disturb(
+	ctx context.Context, l *lab, d time.Duration, loop command, wrap func(command) command,
+) (run *process, actions []span, err error) {
+	// A shell writes its ID to this file and then becomes the loop. In a cgroup's list, that also joins the cgroup.
+	pidFile := filepath.Join(l.dir, "pid")
+	_ = os.Remove(pidFile) // that of the previous run, if any
+	if sc.quota {
+		cgroup, quotaErr := makeQuota()
+		if quotaErr != nil {
+			return nil, nil, quotaErr
+		}
+		defer func() { err = errors.Join(err, os.Remove(cgroup)) }()
+		pidFile = filepath.Join(cgroup, "cgroup.procs")
+	}
+	run, err = wrap(loop.under("sh", "-c", `echo $$ >"$0" && exec "$@"`, pidFile)).start(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	pid, err := awaitPID(run, pidFile)
+	if err == nil {
+		time.Sleep(d / 8) // for the run's window to open
+		actions, err = sc.plant(ctx, l, pid, d*5/8)
+	}
+	<-run.done
+	if err != nil {
+		return nil, nil, errors.Join(err, run.err)
+	}
+	return run, actions, nil
+}
+
+func awaitPID(run *process, file string) (int, error) {
+	for {
+		text, _ := os.ReadFile(file) // absent at first
+		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err == nil {
+			return pid, nil
+		}
+		select {
+		case <-run.done:
+			return 0, errors.New("the loop did not start")
+		case <-time.After(time.Millisecond):
+		}
+	}
+}
+
+// makeQuota makes a cgroup, of either version, that may run for 20 ms in each 100.
+func makeQuota() (string, error) {
+	parent, file := "/sys/fs/cgroup", "cpu.max"
+	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {
+		parent, file = "/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"
+	}
+	cgroup, err := os.MkdirTemp(parent, "takt-bench-")
+	if err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(filepath.Join(cgroup, file), []byte("20000"), 0); err != nil {
+		return "", errors.Join(err, os.Remove(cgroup))
+	}
+	return cgroup, nil
+}
+
+// runPlanters returns a scenario's plant function, which runs the named planters side by side.
+func runPlanters(names ...string) func(context.Context, *lab, int, time.Duration) ([]span, error) {
+	return func(ctx context.Context, l *lab, _ int, d time.Duration) (all []span, err error) {
+		var running []*process
+		for _, name := range names {
+			p, err := child(l.self, name, d).start(ctx)
+			if err != nil {
+				return nil, err
+			}
+			running = append(running, p)
+		}
+		for _, p := range running {
+			var actions []span
+			err = errors.Join(err, p.result(&actions))
+			all = append(all, actions...)
+		}
+		return all, err
+	}
+}
+
+// otherWork keeps every CPU busy several times over. It plants no cause of its own.
+func otherWork(ctx context.Context, l *lab, _ int, d time.Duration) ([]span, error) {
+	stop, err := startLoad(ctx, l, []string{"--cpu", fmt.Sprint(3 * len(l.cpus)), "--switch", "2", "--fork", "1"})
+	if err != nil {
+		return nil, err
+	}
+	time.Sleep(d)
+	return nil, stop()
+}
+
+// wholeRun is the plant function of a cause that holds from the start of the run to its end.
+func wholeRun(context.Context, *lab, int, time.Duration) ([]span, error) {
+	return []span{{0, time.Now().Add(time.Hour).UnixNano()}}, nil
+}
+
+func stopAndContinue(_ context.Context, _ *lab, pid int, d time.Duration) (stops []span, err error) {
+	const length = 30 * time.Millisecond
+	for begin := time.Now(); time.Since(begin) < d && err == nil; time.Sleep(length) {
+		from := time.Now().UnixNano()
+		err = syscall.Kill(pid, syscall.SIGSTOP)
+		time.Sleep(length)
+		stops = append(stops, span{from, time.Now().UnixNano()})
+		err = errors.Join(err, syscall.Kill(pid, syscall.SIGCONT))
+	}
+	return stops, err
+}

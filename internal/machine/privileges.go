@@ -1,0 +1,50 @@
+package machine
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// privileges lists which of the privileges that a measurement needs the process has.
+func (r Root) privileges() Fact[Words] {
+	const (
+		capIPCLock      = 1 << 14
+		capSysNice      = 1 << 23
+		defaultPriority = 80
+	)
+	caps, err := strconv.ParseUint(r.Field("proc/self/status", "CapEff"), 16, 64)
+	if err != nil {
+		return Fact[Words]{}
+	}
+	if r.inUserNamespace() {
+		caps = 0 // capabilities show in a user namespace, but the kernel checks those of the first
+	}
+	var granted Words
+	priority := r.softLimit("Max realtime priority")
+	if caps&capSysNice != 0 || priority == "unlimited" || parseCount(priority) >= defaultPriority {
+		granted = append(granted, "priority")
+	}
+	if caps&capIPCLock != 0 || r.softLimit("Max locked memory") == "unlimited" {
+		granted = append(granted, "memlock")
+	}
+	// Opening the device requests no latency; only a write does.
+	if f, err := os.OpenFile(r.Path("dev/cpu_dma_latency"), os.O_WRONLY, 0); err == nil {
+		_ = f.Close()
+		granted = append(granted, "cpu_dma_latency")
+	}
+	return known(granted)
+}
+
+// inUserNamespace reports whether user IDs are mapped. The first namespace maps every ID to itself.
+func (r Root) inUserNamespace() bool {
+	ids := strings.Fields(r.text("proc/self/uid_map"))
+	return len(ids) > 0 && !slices.Equal(ids, []string{"0", "0", "4294967295"})
+}
+
+func (r Root) softLimit(name string) string {
+	_, rest, _ := strings.Cut(r.text("proc/self/limits"), name)
+	soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	return soft
+}
