@@ -221,7 +221,7 @@ func (c connSet) dial(address string) ([]*meteredConn, error) {
 }
 
 func (c connSet) measure(caps connLimiterMaker, load programLoad, d time.Duration) (figures, error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := listenOnLoopback()
 	if err != nil {
 		return nil, err
 	}

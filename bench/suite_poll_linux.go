@@ -137,10 +137,7 @@ func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *pollR
 	file := filepath.Join(l.dir, "poll.json")
 	_ = os.Remove(file) // that of the previous run, if any
 	// While another program has the CPU, planted gaps merge into one. The lowest nice value makes that rare.
-	nice := c.command(l, d, gap, file)
-	nice.args = append([]string{"-n", "-20", nice.path}, nice.args...)
-	nice.path = "nice"
-	running, err := nice.start(ctx)
+	running, err := c.command(l, d, gap, file).under("nice", "-n", "-20").start(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
