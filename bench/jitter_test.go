@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"testing"
+	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 func TestJitterFiguresAndStalls(t *testing.T) {
+	const stall = 5 * time.Millisecond
 	h := hdrhistogram.New(1, 1e10, 3)
 	for _, ns := range []int64{10_000, 4_990_000, 5_000_000, 300_000_000} {
 		if err := h.RecordValue(ns); err != nil {
@@ -29,11 +31,11 @@ func TestJitterFiguresAndStalls(t *testing.T) {
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	stalls, err := thread.Wake.countFrom(stall)
+	stalls, err := thread.Wake.countAtLeast(stall)
 	if stalls != 2 || err != nil {
 		t.Errorf("got %v stalls and error %v, want 2", stalls, err)
 	}
-	if _, err := thread.Latency.countFrom(stall); err == nil {
+	if _, err := thread.Latency.countAtLeast(stall); err == nil {
 		t.Error("an absent histogram passed for one without stalls")
 	}
 }
