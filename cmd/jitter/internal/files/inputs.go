@@ -43,12 +43,6 @@ func (in Inputs) check(destination fs.FileInfo) error {
 	return nil
 }
 
-// has reports whether the named file is an input.
-func (in Inputs) has(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && in.check(info) != nil
-}
-
 // describes reports whether info is that of the named file.
 func describes(info fs.FileInfo, name string) bool {
 	named, err := os.Stat(name)

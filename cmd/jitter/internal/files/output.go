@@ -3,7 +3,8 @@
 package files
 
 import (
-	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,38 +12,33 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"syscall"
 )
 
 // A File is a destination that has been checked, but not yet touched.
 type File struct {
-	name   string    // as given
-	path   string    // of a regular file, past any links
-	stream io.Writer // for anything else
-	close  func() error
-	inputs Inputs
-	// inPlace marks a file that can be written but not replaced.
-	inPlace bool
-	// nameless says that its drafts need no name while they are written.
-	nameless bool
+	name    string    // as given
+	path    string    // of a regular file, past any links
+	inPlace bool      // the regular file can be written but not replaced
+	stream  io.Writer // for anything else
+	close   func() error
 }
 
 // Open checks that name can be written, and harms none of the inputs; "-" is stdout.
 // For a named pipe it waits for a reader, or for ctx to end.
 func Open(ctx context.Context, name string, stdout io.Writer, inputs ...string) (*File, error) {
-	f := &File{name: name, path: name, inputs: inputs}
+	f := &File{name: name, path: name}
 	info, err := os.Stat(name)
 	switch {
 	case name == "-" || (err == nil && isFile(stdout, info)):
-		return &File{name: "-", stream: stdout}, f.inputs.CheckStdout(stdout)
+		return &File{name: "-", stream: stdout}, Inputs(inputs).CheckStdout(stdout)
 	case name == "":
 		return nil, errors.New("the file name is empty")
 	case errors.Is(err, fs.ErrNotExist):
 		f.path = followDanglingLinks(name)
-		err = f.probe()
+		err = checkReplace(f.path)
 	case err == nil:
-		err = f.openExisting(ctx, info)
+		err = f.openExisting(ctx, info, inputs)
 	}
 	if err != nil {
 		return nil, f.fail(err)
@@ -59,16 +55,15 @@ func followDanglingLinks(path string) string {
 			return path
 		}
 		if !filepath.IsAbs(target) {
-			dir, _ := filepath.Split(path)
-			target = dir + target
+			target = directory(path) + target
 		}
 		path = target
 	}
 }
 
 // openExisting keeps a pipe or a device open. For a regular file, it finds out whether it can be replaced.
-func (f *File) openExisting(ctx context.Context, info fs.FileInfo) error {
-	if err := f.inputs.check(info); err != nil {
+func (f *File) openExisting(ctx context.Context, info fs.FileInfo, inputs Inputs) error {
+	if err := inputs.check(info); err != nil {
 		return err
 	}
 	file, err := openForWriting(ctx, f.name)
@@ -86,8 +81,8 @@ func (f *File) openExisting(ctx context.Context, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	err = f.probe()
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	err = checkReplace(f.path)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.ENAMETOOLONG) {
 		return err
 	}
 	f.inPlace = err != nil
@@ -119,25 +114,11 @@ func (f *File) fail(err error) error {
 	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }
 
-// probe checks that a draft can be made, without a name if possible. It also removes the drafts of killed runs.
-func (f *File) probe() error {
-	removeLeftovers(directory(f.path), f.inputs)
-	try := func(nameless bool) error {
-		d, err := newDraft(directory(f.path), nameless)
-		if err != nil {
-			return err
-		}
-		defer d.discard()
-		if _, err := d.WriteString("\n"); err != nil { // a full disk still takes an empty file
-			return err
-		}
-		return d.finish()
-	}
-	f.nameless = try(true) == nil
-	if f.nameless {
-		return nil
-	}
-	return try(false)
+// directory returns the directory that holds path, ending in a separator. It is not
+// cleaned, since that would change the meaning of ".." after a link.
+func directory(path string) string {
+	dir, _ := filepath.Split(path)
+	return cmp.Or(dir, "."+string(filepath.Separator))
 }
 
 // IsStream reports whether the file is a pipe, a device or standard output: writing may wait for a reader.
@@ -166,14 +147,11 @@ func sameFile(a, b string) bool {
 }
 
 // Write makes what render writes the contents of the file.
-func (f *File) Write(render func(io.Writer) error) (err error) {
-	switch {
-	case f.stream != nil:
-		err = buffered(f.stream, render)
-	case f.inPlace:
-		err = f.overwrite(render)
-	default:
-		err = f.replace(render)
+func (f *File) Write(render func(io.Writer) error) error {
+	var text bytes.Buffer // rendering first keeps short the time in which a kill would leave a temporary file
+	err := render(&text)
+	if err == nil {
+		err = f.write(text.Bytes())
 	}
 	if err != nil {
 		return f.fail(err)
@@ -181,45 +159,20 @@ func (f *File) Write(render func(io.Writer) error) (err error) {
 	return nil
 }
 
-func buffered(w io.Writer, render func(io.Writer) error) error {
-	b := bufio.NewWriter(w)
-	if err := render(b); err != nil {
+func (f *File) write(text []byte) error {
+	switch {
+	case f.stream != nil:
+		_, err := f.stream.Write(text)
 		return err
+	case f.inPlace:
+		return overwrite(f.path, text)
 	}
-	return b.Flush()
-}
-
-func fill(file *os.File, render func(io.Writer) error) error {
-	if err := buffered(file, render); err != nil {
-		return err
-	}
-	return file.Sync()
-}
-
-func (f *File) replace(render func(io.Writer) error) error {
-	tmp, err := newDraft(directory(f.path), f.nameless)
-	if err != nil {
-		return err
-	}
-	discard := sync.OnceFunc(tmp.discard)
-	defer discard()
-	old, err := os.Stat(f.path)
-	if err == nil {
-		copyOwner(tmp.File, old)
-		_ = tmp.Chmod(old.Mode().Perm()) // some file systems have no modes
-	}
-	if err := fill(tmp.File, render); err != nil {
-		return err
-	}
-	if err := tmp.finish(); err != nil {
-		return err
-	}
-	if os.Rename(tmp.path, f.path) != nil {
+	err := replace(f.path, text)
+	if _, ok := errors.AsType[*os.LinkError](err); ok {
 		// A file cannot be renamed over if it is mounted into a container, or is another user's in a sticky directory.
-		discard() // which makes room
-		return f.overwrite(render)
+		return overwrite(f.path, text)
 	}
-	return nil
+	return err
 }
 
 // Close releases a pipe or a device.

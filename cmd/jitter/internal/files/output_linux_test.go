@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -65,36 +66,61 @@ func TestSameFileByAnyName(t *testing.T) {
 	}
 }
 
-func TestDraftHasNoNameWhileItIsWritten(t *testing.T) {
-	dir := t.TempDir()
-	fd, err := unix.Open(dir, unix.O_WRONLY|unix.O_TMPFILE, 0o600)
-	if err != nil {
-		t.Skip("this file system has no O_TMPFILE:", err)
-	}
-	_ = unix.Close(fd)
-	testenv.Check(t, testenv.Must(Open(t.Context(), dir+"/run.json", nil)).Write(func(io.Writer) error {
-		entries := testenv.Must(os.ReadDir(dir))
-		if len(entries) > 0 {
-			t.Errorf("a kill would leave %v", entries)
-		}
-		return nil
-	}))
+func writeNew(w io.Writer) error {
+	_, err := io.WriteString(w, "new")
+	return err
 }
 
-func TestOnlyAbandonedDraftsAreRemoved(t *testing.T) {
-	dir := t.TempDir() + "/"
-	live, killed := testenv.Must(newDraft(dir, false)), testenv.Must(newDraft(dir, false))
-	defer live.discard()
-	for _, d := range []*draft{live, killed} {
-		testenv.Must(d.WriteString("{"))
-		testenv.Check(t, d.finish())
+func TestModeAndOwnerSurviveTheUmask(t *testing.T) {
+	t.Chdir(t.TempDir())
+	defer unix.Umask(unix.Umask(0o027))
+	owner := os.Getuid()
+	if owner == 0 {
+		owner = 65534
 	}
-	killed.unlock()
-	testenv.Check(t, os.WriteFile(dir+".takt-mine.tmp", []byte("mine"), 0o600))
-	testenv.Must(Open(t.Context(), dir+"run.json", nil))
-	for path, want := range map[string]bool{live.path: true, killed.path: false, dir + ".takt-mine.tmp": true} {
-		if _, err := os.Stat(path); (err == nil) != want {
-			t.Errorf("%s: %v", path, err)
+	testenv.Check(t, errors.Join(os.WriteFile("old", nil, 0o600), os.Chmod("old", 0o666)))
+	if err := os.Chown("old", owner, -1); err != nil {
+		t.Skip("cannot give a file to another user:", err)
+	}
+	for name, want := range map[string]struct{ mode, owner int }{"old": {0o666, owner}, "new": {0o640, os.Getuid()}} {
+		testenv.Check(t, testenv.Must(Open(t.Context(), name, nil)).Write(writeNew))
+		var got unix.Stat_t
+		testenv.Check(t, unix.Stat(name, &got))
+		if int(got.Mode&0o777) != want.mode || int(got.Uid) != want.owner {
+			t.Errorf("%s has mode %o and owner %d", name, got.Mode, got.Uid)
 		}
+	}
+}
+
+func TestWritingFollowsSymlinks(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Check(t, errors.Join(
+		os.MkdirAll("d/sub", 0o700), os.Mkdir("d/other", 0o700), os.Symlink("d/sub", "to-sub"), os.Symlink("../b", "d/sub/dangling"),
+	))
+	for name, path := range map[string]string{"to-sub/../other/a": "d/other/a", "to-sub/dangling": "d/b"} {
+		testenv.Check(t, testenv.Must(Open(t.Context(), name, nil)).Write(writeNew))
+		if got, err := os.ReadFile(path); string(got) != "new" {
+			t.Errorf("after writing %s, %s holds %q: %v", name, path, got, err)
+		}
+	}
+}
+
+func TestOpenRefusesWhatWriteWouldFailOn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	long := strings.Repeat("x", 250) // too long for the temporary file's name
+	testenv.Check(t, os.WriteFile(long, nil, 0o600))
+	for _, name := range []string{"", ".", "missing/", "missing/a", "missing/../a", long, long + "y"} {
+		if _, err := Open(t.Context(), name, nil); err == nil {
+			t.Errorf("%q was opened", name)
+		}
+	}
+}
+
+func TestOpenLeavesNoFile(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Must(Open(t.Context(), dir+"/run.json", nil))
+	entries := testenv.Must(os.ReadDir(dir))
+	if len(entries) > 0 {
+		t.Errorf("it left %v", entries)
 	}
 }

@@ -1,23 +1,17 @@
 package files
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"os"
 )
 
 // overwrite writes a file that cannot be replaced.
-func (f *File) overwrite(render func(io.Writer) error) error {
-	var text bytes.Buffer
-	if err := render(&text); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+func overwrite(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	return errors.Join(setContents(file, text.Bytes()), file.Close())
+	return errors.Join(setContents(file, text), file.Close())
 }
 
 // setContents writes the part beyond the file's end first. So if there is no room, the old contents stay.

@@ -1,25 +1,37 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
 )
 
-// Rescue writes to a new file in the first of the directories that takes it, and returns its path.
+// Rescue writes to a new file in the first of dirs that takes it, and returns its path.
 // The pattern is as for [os.CreateTemp].
 func Rescue(dirs []string, pattern string, render func(io.Writer) error) (path string, err error) {
-	for _, dir := range dirs {
-		var file *os.File
-		file, err = os.CreateTemp(dir, pattern)
-		if err != nil {
-			continue
-		}
-		err = errors.Join(fill(file, render), file.Close())
-		if err == nil {
-			return file.Name(), nil
-		}
-		_ = os.Remove(file.Name())
+	var text bytes.Buffer
+	if err := render(&text); err != nil {
+		return "", err
 	}
-	return "", err
+	for _, dir := range dirs {
+		path, err = writeTemp(dir, pattern, text.Bytes())
+		if err == nil {
+			break
+		}
+	}
+	return path, err
+}
+
+// writeTemp writes text to a new file from [os.CreateTemp], and returns its path. After an error, no file is left.
+func writeTemp(dir, pattern string, text []byte) (string, error) {
+	file, err := os.CreateTemp(dir, pattern)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(setContents(file, text), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	return file.Name(), nil
 }
