@@ -53,7 +53,7 @@ func JUnit(w io.Writer, r *jitter.Result) error {
 	notes := append([]string{"CPUs: " + coverage(r)}, r.Notes...)
 	suite := junitSuite{Name: "jitter", Notes: strings.Join(notes, "\n")}
 	if r.Duration.Known() {
-		suite.Time = seconds(r.Duration)
+		suite.Time = fmt.Sprintf("%.3f", r.Duration.Duration().Seconds()) // Jenkins's xUnit schema allows no more decimals
 	}
 	if !r.Start.IsZero() {
 		suite.Timestamp = r.Start.UTC().Format(junitTime)

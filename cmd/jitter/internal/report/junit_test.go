@@ -59,3 +59,17 @@ func TestAFailureNamesTheCulprit(t *testing.T) {
 		}
 	}
 }
+
+func TestJUnitTimeHasThreeDecimals(t *testing.T) {
+	for duration, want := range map[jitter.Nanos]string{
+		2_020_617_196: "2.021", 1: "0.000", 999_999_999: "1.000", 7 * 86_400e9: "604800.000", jitter.Unknown: "",
+	} {
+		var file struct {
+			Suite junitSuite `xml:"testsuite"`
+		}
+		testenv.Check(t, xml.Unmarshal([]byte(render(t, JUnit, &jitter.Result{Duration: duration})), &file))
+		if file.Suite.Time != want {
+			t.Errorf("%d ns is written as %q, want %q", duration, file.Suite.Time, want)
+		}
+	}
+}
