@@ -49,6 +49,7 @@ func failingFiles() map[string]failingFile {
 		"timerlat-top-screen.txt":       {limit: "max=50us"},
 		"timerlat-top-user.txt":         {limit: "max=60us"},
 		"hwlatdetect.txt":               {limit: "hardware.max=20us"},
+		"hwlat-mtbf.txt":                {limit: "max=15us"},
 		"hwlat-watch.txt":               {limit: "hardware.max=50us"},
 		"hwlat-interrupted-tmux.txt":    {limit: "duration=1h", sole: "interrupted"},
 		"oslat.txt":                     {limit: "max=100us"},

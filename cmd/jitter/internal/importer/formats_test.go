@@ -59,6 +59,7 @@ func TestFiguresOfEachFormat(t *testing.T) {
 		"timerlat-top-user.txt":         {"cpu2 600000 31000; cpu3 599999 66000; ", "max=66us", "max=65us", ""},
 
 		"hwlat-zero.txt":             {"hardware 300 ?; ", "hardware.max=15us", "", "hardware.max=14us"},
+		"hwlat-mtbf.txt":             {"hardware 120 17000; ", "max=50us hardware.max=17us duration=2m", "max=16us", ""},
 		"hwlat-watch.txt":            {"hardware 3 67000; ", "", "hardware.max=50us", "hardware.max=100us duration=1s"},
 		"hwlat-interrupted-tmux.txt": {"hardware 1 ?; ", "", "", "duration=1h hardware.max=1s"},
 

@@ -28,15 +28,22 @@ var (
 		hwlatExceeding: regexp.MustCompile(`^Samples exceeding threshold:\s*(\d+)$`),
 		hwlatSMIs:      regexp.MustCompile(`^SMIs during run:\s*(\d+)$`),
 	}
-	hwlatSample = regexp.MustCompile(`^ts: [\d.]+, inner:\s*(\d+), outer:\s*(\d+)(?:, cpu:\s*\d+)?(?:, count:\s*\d+)?$`)
+	// hwlatSample captures a sample's timestamp, which --time-format can make any text, and its inner and outer gaps.
+	// delta is the time since the previous sample, and so is nan in the first.
+	hwlatSample = regexp.MustCompile(
+		`^ts: (.+?)(?:, delta:\s*(?:nan|-?[\d.]+))?, inner:\s*(\d+), outer:\s*(\d+)(?:, cpu:\s*\d+)?(?:, count:\s*\d+)?$`)
 
 	hwlatDialect = dialect{
 		harmless: anyOf(
 			`^(?:detector: \w+|parameters:|Starting test|test finished)$`,
 			`^(?:CPU list|Output File):\s+\S+$`,
 			`^(?:Sample width|Non-sampling period):\s*\d+us$`,
+			`^MTBF:\s*-?[\d.]+ seconds$`, // the mean time between gaps; it is negative if the wall clock was set back
 			`^\d+ SMIs \w+ on cpu \d+$`,
 			`^(?:report saved to \S+ \(\d+ samples\)|sample data \(\d+ samples\) written to \S+)$`,
+			// From --debug.
+			`^(?:enabling detector module|detector module enabled) \(threshold: \d+\)$`,
+			`^retrying (?:en|dis)able of detector module ?\(\d+\)$`,
 		),
 		clue: anyOf(`\b(?:inner|outer):\s*\d`, `\bts: \d`, `Max Latency:\s*\d`, `^\W*interrupted\b`, `interrupted$`),
 	}
@@ -86,9 +93,9 @@ func (h *hwlatRun) readLine(line string) (bool, error) {
 	var f figures
 	sample := hwlatSample.FindStringSubmatch(line)
 	switch {
-	case sample != nil:
+	case sample != nil && !hwlatDialect.clue.MatchString(sample[1]): // the timestamp must not hide a line that was joined to this one
 		h.samples++
-		h.longestSample = max(h.longestSample, f.whole(sample[1]), f.whole(sample[2]))
+		h.longestSample = max(h.longestSample, f.whole(sample[2]), f.whole(sample[3]))
 		return true, f.err
 	case line == "interrupted":
 		h.interrupted = true
