@@ -33,32 +33,39 @@ type streamThread struct {
 	sum              float64
 }
 
-// add counts line if it is a sample. It reads from the right, so whatever a log has put before it does not matter.
-func (s *stream) add(line []byte) (isSample bool, err error) {
+// A sample is one line of cyclictest -v.
+type sample struct {
+	prefix         []byte // whatever a log has put before the line
+	thread         int
+	cycle, latency int64
+}
+
+// parseSample reports whether line is a sample. It reads from the right, so the line may have any prefix.
+func parseSample(line []byte) (s sample, isSample bool, err error) {
 	trimmed := bytes.TrimRight(line, " \t\r\n")
 	colon := bytes.LastIndexByte(trimmed, ':')
 	if colon < 0 {
-		return false, nil
+		return s, false, nil
 	}
 	rest, cycle, okCycle := lastNumber(trimmed[:colon])
 	rest, spaced := bytes.CutSuffix(bytes.TrimRight(rest, " \t"), []byte(":"))
 	// Padding tells a sample from a time of day, or a line of prose.
 	padded := colon-len(rest) > sampleWidth
-	rest, thread, okThread := lastNumber(rest)
-	alone := len(rest) == 0 || rest[len(rest)-1] == ' ' || rest[len(rest)-1] == '\t'
+	prefix, thread, okThread := lastNumber(rest)
+	alone := len(prefix) == 0 || prefix[len(prefix)-1] == ' ' || prefix[len(prefix)-1] == '\t'
 	if !okCycle || !spaced || !padded || !okThread || !alone {
-		return false, nil
+		return s, false, nil
 	}
 	field := trimmed[colon+1:]
 	if len(field) < sampleWidth {
-		return true, errors.New("cyclictest's sample is cut short")
+		return s, true, errors.New("cyclictest's sample is cut short")
 	}
 	field, smis, _ := bytes.Cut(bytes.TrimLeft(field, " \t"), []byte(" "))
 	rest, latency, ok := lastNumber(field)
 	if !ok || len(rest) > 0 || len(bytes.Trim(smis, "0123456789 ")) > 0 || thread >= rttests.MaxThreads {
-		return true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
+		return s, true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
 	}
-	return true, s.count(int(thread), cycle, latency)
+	return sample{prefix: prefix, thread: int(thread), cycle: cycle, latency: latency}, true, nil
 }
 
 // lastNumber cuts the digits off the end of text.

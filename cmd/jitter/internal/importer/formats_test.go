@@ -128,11 +128,7 @@ func TestOwnIntervalLog(t *testing.T) {
 }
 
 func TestPastedFilesReadTheSame(t *testing.T) {
-	all := samples()
-	all["histogram"] = dense
-	all["json"] = theirJSON
-	all["result"] = format1()
-	for name, text := range all {
+	for name, text := range everyFormat() {
 		want := testenv.Must(load(t, text))
 		if got, err := load(t, strings.ReplaceAll(text, "\n", "\r")); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s with CR: %v", name, err)

@@ -10,22 +10,8 @@ import (
 	"slices"
 )
 
-const timeOfDay = `\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?:?`
-
-var (
-	// escape matches what moves a terminal's cursor, sets its colour or its title, or clears it.
-	escape = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\a\x1b]*(?:\a|\x1b\\)|\([A-Z0-9]|[c=>78])`)
-
-	// logPrefix matches what a log or a mail puts before each line.
-	logPrefix = regexp.MustCompile(`^[ \t]*(?:(?:` +
-		`>+` + // a quotation
-		`|\[[^\]"]*\d[:.]\d[^\]"]*\]:?` + // a time in brackets, as from dmesg or Jenkins
-		`|\d{10}\.\d+` + // seconds since 1970
-		`|[A-Z][a-z]{2} +\d+ ` + timeOfDay + ` \S+ [\w.-]+:` + // syslog's date, host and program
-		`|(?:\d{4}[-/]?\d\d[-/]?\d\d[T _]|(?:\w{3} )?[A-Z][a-z]{2} +\d+ )?` + timeOfDay + // any other date
-		`(?: \S+ [\w.-]+\[\d+\]:| std(?:out|err) F| INFO:?| \|)?` + // and the source of the line
-		`)(?:[ \t\n]|$))+`)
-)
+// escape matches what moves a terminal's cursor, sets its colour or its title, or clears it.
+var escape = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\a\x1b]*(?:\a|\x1b\\)|\([A-Z0-9]|[c=>78])`)
 
 // paneBorder stands between the panes of tmux, and paneFiller fills the part of a window that has no pane.
 const (
@@ -39,7 +25,7 @@ func readLines(file io.Reader, samples *stream) ([]byte, error) {
 	const bufferSize = 64 << 10 // bytes
 	const maxPanes = 16
 	lines := bufio.NewReaderSize(&newlineReader{from: file}, bufferSize)
-	panes := make([][]byte, maxPanes)
+	text := cleanText{panes: make([][]byte, maxPanes), samples: samples}
 	var line []byte
 	for number := 1; ; number++ {
 		line = line[:0]
@@ -52,41 +38,52 @@ func readLines(file io.Reader, samples *stream) ([]byte, error) {
 		if err != nil && err != io.EOF {
 			return nil, err
 		}
-		if errLine := addToPanes(panes, withoutControls(line), samples); errLine != nil {
+		if errLine := text.add(withoutControls(line)); errLine != nil {
 			return nil, fmt.Errorf("line %d: %w", number, errLine)
 		}
 		if err == io.EOF {
-			return joinPanes(panes), nil
+			return text.source.withoutTags(joinPanes(text.panes)), nil
 		}
 	}
 }
 
-// addToPanes adds each part of a line to the text of its pane.
-func addToPanes(panes [][]byte, line []byte, samples *stream) (err error) {
+// A cleanText collects the lines of a file for readLines.
+type cleanText struct {
+	panes   [][]byte // the text of each
+	samples *stream
+	source  source
+}
+
+// add adds each part of line to the text of its pane.
+func (t *cleanText) add(line []byte) error {
 	if isJSON(line) || !bytes.Contains(line, []byte(paneBorder)) {
-		panes[0], err = addLine(panes[0], line, samples)
-		return err
+		return t.addToPane(0, line)
 	}
-	for i, part := range bytes.SplitN(line, []byte(paneBorder), len(panes)) {
+	for i, part := range bytes.SplitN(line, []byte(paneBorder), len(t.panes)) {
 		part = slices.Concat(bytes.TrimRight(part, paneFiller+" \n"), []byte("\n"))
-		panes[i], err = addLine(panes[i], part, samples)
-		if err != nil {
+		if err := t.addToPane(i, part); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func addLine(text, line []byte, samples *stream) ([]byte, error) {
+func (t *cleanText) addToPane(pane int, line []byte) error {
 	const mark = samplesMark + "\n"
-	isSample, err := samples.add(line)
+	s, isSample, err := parseSample(line)
 	switch {
+	case err != nil:
+		return err
 	case !isSample:
-		return append(text, withoutPrefix(line)...), nil
-	case !bytes.HasSuffix(text, []byte(mark)):
-		return append(text, mark...), err
+		t.panes[pane] = append(t.panes[pane], withoutLogPrefix(line)...)
+		return t.source.checkLine(line)
+	case !bytes.HasSuffix(t.panes[pane], []byte(mark)):
+		t.panes[pane] = append(t.panes[pane], mark...)
 	}
-	return text, err
+	if err := t.source.check(s.prefix); err != nil {
+		return err
+	}
+	return t.samples.count(s.thread, s.cycle, s.latency)
 }
 
 // joinPanes puts a prompt between the panes, since each is another program's.
@@ -136,15 +133,4 @@ func withoutControls(line []byte) []byte {
 		line = escape.ReplaceAll(line, nil)
 	}
 	return line
-}
-
-func withoutPrefix(line []byte) []byte {
-	const longestPrefix = 200 // bytes
-	head := line[:min(len(line), longestPrefix)]
-	// This spares the lines of JSON and of histograms the slower search.
-	if bytes.HasPrefix(bytes.TrimSpace(head), []byte(`"`)) || !bytes.ContainsAny(head, ":.>") {
-		return line
-	}
-	prefix := logPrefix.Find(head)
-	return line[len(bytes.TrimRight(prefix, "\n")):]
 }

@@ -46,6 +46,7 @@ var (
 		`^(?:# )?(?i:warn|warning|error|fatal) ?[:,]`,
 		`^(?:Failed to|Could not|Couldn't|Unable to|Error) `,
 		`^(?:Killed|Terminated|Aborted|Segmentation fault|Traceback)\b`,
+		` exited with (?:exit )?code (?:[2-9]|\d\d+)$`, // from docker compose or pdsh; hwlatdetect exits with 1 after a whole run
 	)
 
 	// alarm matches a word of warning.
@@ -140,7 +141,7 @@ func (s *scan) unknown(line string) {
 	case boundary.MatchString(line):
 		s.ctrlC = s.ctrlC || (s.pendingCtrlC && s.attached)
 		*s = scan{dialect: s.dialect, doubts: s.doubts, ctrlC: s.ctrlC, nextCommand: s.nextCommand, command: s.command}
-	case bystander.MatchString(line):
+	case bystander.MatchString(line), bystander.MatchString(tagPrefix.ReplaceAllString(line, "")):
 	case s.within:
 		s.afterKnown(line)
 	case complaint.MatchString(line):
