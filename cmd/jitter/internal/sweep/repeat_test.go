@@ -95,31 +95,3 @@ func TestAShellReadsBackWhatWasQuoted(t *testing.T) {
 		}
 	}
 }
-
-func TestOneSlowStartDoesNotUseUpTheSweep(t *testing.T) {
-	r := sweepFake(t, true, "max=20us", func(s *Sweep) {
-		measure := s.Measure
-		delay := time.Second
-		s.Measure = func(ctx context.Context, c jitter.Config) (*jitter.Result, error) {
-			c.Duration += delay
-			delay = 0
-			return measure(ctx, c)
-		}
-	})
-	if r.Verdict != jitter.Pass {
-		t.Error(printed(t, r))
-	}
-}
-
-func TestASearchWithNoTimeIsIncomplete(t *testing.T) {
-	r := sweepFake(t, true, "max=1us", func(s *Sweep) {
-		measure := s.Measure
-		s.Measure = func(ctx context.Context, c jitter.Config) (*jitter.Result, error) {
-			c.Duration += 350 * time.Millisecond
-			return measure(ctx, c)
-		}
-	})
-	if r.Verdict != jitter.Incomplete || !strings.Contains(printed(t, r), "longer --duration") {
-		t.Error(printed(t, r))
-	}
-}

@@ -23,23 +23,21 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	cheaper := steps[:split]
 	strongest := steps[split:]
 
-	periods := roundPeriods()
-	halvings := bits.Len(uint(len(periods)))
-	runTime := s.timePerRun(s.end, rounds*(len(strongest)*halvings+len(cheaper)))
-	r.ShortestFlags = r.Flags
-	if runTime < shortestRun {
-		return errOutOfTime
+	// maxRuns returns the most runs that it can take to search periods, and then to try the cheaper steps.
+	maxRuns := func(periods []time.Duration) int {
+		return rounds * (len(strongest)*bits.Len(uint(len(periods))) + len(cheaper))
 	}
-	periods = slices.DeleteFunc(periods, func(p time.Duration) bool {
-		tooFewCycles := p*leastCycles > runTime
-		noBetter := r.Flags != "" && p >= s.Config.Rate.Offset(1) // than the period given, which passed
-		return tooFewCycles || noBetter
+	periods := slices.DeleteFunc(roundPeriods(), func(p time.Duration) bool {
+		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // it is no better than the period given, which passed
 	})
+	affordable := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
+	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > affordable })
+	r.ShortestFlags = r.Flags
 
 	var shortest time.Duration
 	for len(periods) > 0 {
 		middle := len(periods) / 2
-		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], runTime)
+		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], maxRuns(periods))
 		if err != nil {
 			return err
 		}
@@ -57,7 +55,7 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	if shortest == 0 {
 		return nil
 	}
-	_, err := s.tryPeriod(ctx, r, cheaper, shortest, runTime)
+	_, err := s.tryPeriod(ctx, r, cheaper, shortest, maxRuns(nil))
 	return err
 }
 
@@ -70,7 +68,8 @@ func roundPeriods() (periods []time.Duration) {
 }
 
 // tryPeriod looks for the first of the steps that passes every round at period, and records it in r as the shortest.
-func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period, runTime time.Duration) (passed bool, err error) {
+// runsLeft is the most runs that the search may still make, these included.
+func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period time.Duration, runsLeft int) (passed bool, err error) {
 	rate := ticker.Every(period)
 	for _, step := range steps {
 		trial := Step{
@@ -82,10 +81,11 @@ func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period,
 			rate:    rate,
 		}
 		for range rounds { // even after a failure, to learn whether the rounds agree
-			result, err := s.measure(ctx, step.config, rate, runTime)
+			result, err := s.measure(ctx, step.config, rate, s.roundLength(rate, s.end, runsLeft))
 			if err != nil {
 				return false, err
 			}
+			runsLeft--
 			trial.addRound(result)
 		}
 		r.Trials = append(r.Trials, trial)

@@ -3,6 +3,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,32 +11,29 @@ import (
 	"strings"
 	"time"
 
+	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
 )
 
-const (
-	// rounds is how often each step is measured: the fewest whose median ignores one bad round.
-	rounds = 3
-	// leastCycles is the fewest deadlines that make a round.
-	leastCycles = 20
-	// shortestRun is the least time that makes a round: it takes in a kernel tick at any HZ.
-	shortestRun = 10 * time.Millisecond
-)
+// rounds is how often each step is measured: the fewest whose median ignores one bad round.
+const rounds = 3
 
 // A Report is the outcome of a sweep.
 type Report struct {
-	CPUs    string            `json:"cpus"`
-	Period  string            `json:"period"`
-	Rounds  int               `json:"rounds"`
-	Round   jitter.Nanos      `json:"round_ns"`
-	Load    string            `json:"load,omitempty"`
-	Limits  []jitter.Limit    `json:"limits"`
-	Verdict jitter.Verdict    `json:"verdict"` // pass if some settings met the limits
-	Notes   []string          `json:"notes,omitempty"`
-	Machine map[string]string `json:"machine"`
-	Steps   []Step            `json:"steps"`
+	CPUs     string            `json:"cpus"`
+	Period   string            `json:"period"`
+	Rounds   int               `json:"rounds"`
+	Round    jitter.Nanos      `json:"round_ns"`     // the length of the shortest round of Steps, or 0 if there was none
+	MaxRound jitter.Nanos      `json:"max_round_ns"` // and of the longest
+	Load     string            `json:"load,omitempty"`
+	Limits   []jitter.Limit    `json:"limits"`
+	Verdict  jitter.Verdict    `json:"verdict"` // pass if some settings met the limits
+	Notes    []string          `json:"notes,omitempty"`
+	Machine  map[string]string `json:"machine"`
+	Steps    []Step            `json:"steps"`
 	// Flags are the cheapest settings that met the limits at the period given, and at the shortest found.
 	Flags         string `json:"flags,omitempty"`
 	ShortestFlags string `json:"shortest_flags,omitempty"`
@@ -51,6 +49,7 @@ type Report struct {
 	ShortestGo      string `json:"shortest_go,omitempty"`
 
 	cheapest *Step // the step that has Flags
+	compared bool  // every step has had all its rounds
 }
 
 // Withdraw takes back every pass and recommendation, for a sweep whose load was disturbed.
@@ -92,8 +91,6 @@ type Sweep struct {
 	priority       jitter.Count // that the real-time steps got
 }
 
-var errOutOfTime = errors.New("out of time")
-
 // Run sweeps. If ctx ends or time runs out, the report is incomplete but holds what was measured.
 func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	c := &s.Config
@@ -107,44 +104,54 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 		Verdict: jitter.None,
 	}
 	s.settleLimits(r)
-	// The steps are compared in the first phase. With limits, a second phase of equal length searches for the shortest period.
-	phases := time.Duration(1)
-	if len(c.Limits) > 0 {
-		phases = 2
+	minDuration := s.minDuration(assumedOverhead)
+	if c.Duration < minDuration {
+		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, ceilSeconds(minDuration))
 	}
-	least := phases * s.leastPhase()
-	if c.Duration < least {
-		roundedUp := (least + time.Second - 1).Truncate(time.Second)
-		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, roundedUp)
-	}
-	compareEnd := s.Now().Add(c.Duration / phases)
+	compareEnd := s.Now().Add(c.Duration / s.parts())
 	s.tick = s.FindTick()
 	steps, err := s.probe(ctx, r)
 	if err == nil {
-		r.Round = jitter.Nanos(s.timePerRun(compareEnd, rounds*len(steps)))
-		err = s.compare(ctx, r, steps)
+		err = s.compare(ctx, r, steps, compareEnd)
 	}
 	if err == nil && len(c.Limits) > 0 {
 		err = s.search(ctx, r, steps)
 	}
 	s.recommend(r)
-	if errors.Is(err, errOutOfTime) || ctx.Err() != nil {
-		r.Verdict = jitter.Incomplete
-		note := "The sweep was cut short."
-		if ctx.Err() == nil {
-			note = "The sweep was cut short: give it a longer --duration."
-		}
-		r.Notes = append(r.Notes, note)
-		return r, nil
+	switch {
+	case ctx.Err() != nil:
+		r.cutShort("The sweep was cut short.")
+	case errors.Is(err, errOutOfTime):
+		r.cutShort(s.outOfTimeNote(r))
+	default:
+		return r, err
 	}
-	return r, err
+	return r, nil
 }
 
-// leastPhase returns the least time in which every step can have its rounds.
-func (s *Sweep) leastPhase() time.Duration {
-	const setUp = 100 * time.Millisecond // allowed for starting and stopping each run
-	run := max(s.Config.Rate.Offset(leastCycles), shortestRun) + setUp
-	return run * time.Duration(rounds*len(ladder))
+// cutShort marks the report incomplete, and with it each pass that rests on too few rounds.
+func (r *Report) cutShort(note string) {
+	r.Verdict = jitter.Incomplete
+	r.Notes = append(r.Notes, note)
+	for i := range r.Steps {
+		step := &r.Steps[i]
+		if step.Verdict == jitter.Pass && step.Rounds < rounds {
+			step.Verdict = jitter.Incomplete
+		}
+	}
+}
+
+// outOfTimeNote says what the sweep had no time for, why, and what duration would do.
+func (s *Sweep) outOfTimeNote(r *Report) string {
+	what := "The sweep"
+	if r.compared {
+		what = "The search for the shortest period"
+	}
+	overhead := s.meanOverhead()
+	enough := 2 * max(s.minDuration(overhead), s.Config.Duration) // the search makes up to twice the runs of the comparison
+	return fmt.Sprintf("%s ran out of time. A round needs at least %s, and starting and stopping one took %s on average. "+
+		"Give it a longer --duration, such as %s.",
+		what, term.Length(jitter.Nanos(s.minLength(s.Config.Rate))), term.Length(jitter.Nanos(overhead)), units.Exact(ceilSeconds(enough)))
 }
 
 // settleLimits fits the limits to a sweep's short runs, and notes what it changed.
@@ -166,29 +173,11 @@ func (s *Sweep) settleLimits(r *Report) {
 	r.Limits = append(r.Limits, limits...)
 }
 
-// timePerRun returns how long each of so many runs can last, for all to be over by end.
-func (s *Sweep) timePerRun(end rt.Time, runs int) time.Duration {
-	usual, worst := s.overhead()
-	share := (end.Sub(s.Now()) - worst) / time.Duration(runs)
-	share = share * 98 / 100 // 2% is kept back, in case the overhead grows
-	return max(share-usual, 0).Truncate(time.Millisecond)
-}
-
-// overhead returns the mean and the most that the runs so far have taken beyond their durations.
-func (s *Sweep) overhead() (usual, worst time.Duration) {
-	var sum time.Duration
-	for _, d := range s.overheads {
-		sum += d
-		worst = max(worst, d)
-	}
-	return sum / time.Duration(max(len(s.overheads), 1)), worst
-}
-
 // measure makes one run, if there is time for it.
 func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
 	from := s.Now()
 	usual, _ := s.overhead()
-	if d <= 0 || from.Add(d+usual) > s.end {
+	if from.Add(d+usual) > s.end {
 		return nil, errOutOfTime
 	}
 	c := s.configAt(step, rate)
@@ -204,18 +193,27 @@ func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d 
 }
 
 // compare measures every step once in each round, so that slow changes in the machine affect all alike.
-// Each round starts at a different step.
-func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step) error {
+// Each round starts at a different step. The rounds are over by end, unless that would make them too short.
+func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step, end rt.Time) error {
+	rate := s.Config.Rate
+	runsLeft := rounds * len(steps)
 	for round := range rounds {
+		// The steps of a round get the same length, unless the round falls behind.
+		planned := s.roundLength(rate, end, runsLeft)
 		for i := range steps {
 			step := steps[(i+round*len(steps)/rounds)%len(steps)]
-			result, err := s.measure(ctx, step.config, s.Config.Rate, r.Round.Duration())
+			length := min(planned, s.roundLength(rate, end, runsLeft))
+			result, err := s.measure(ctx, step.config, rate, length)
 			if err != nil {
 				return err
 			}
+			runsLeft--
 			step.addRound(result)
+			r.MaxRound = max(r.MaxRound, jitter.Nanos(length))
+			r.Round = min(cmp.Or(r.Round, r.MaxRound), jitter.Nanos(length))
 		}
 	}
+	r.compared = true
 	cheapest := slices.IndexFunc(steps, func(s *Step) bool { return s.Verdict == jitter.Pass })
 	if cheapest >= 0 {
 		r.cheapest = steps[cheapest]

@@ -12,10 +12,10 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// sweepFake sweeps a made-up machine, which misses every deadline that its latency reaches.
-func sweepFake(t *testing.T, privileged bool, limit string, changes ...func(*Sweep)) *Report {
+// newFake returns a sweep of a simulated machine, which misses every deadline that its latency reaches. Its clock starts at 0.
+func newFake(privileged bool, limit string) *Sweep {
 	var now rt.Time
-	s := Sweep{
+	s := &Sweep{
 		Config:   jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: 30 * time.Second, CPUs: rt.CPUSet{1}},
 		Now:      func() rt.Time { return now },
 		FindTick: func() KernelTick { return KernelTick{Period: 4 * time.Millisecond} },
@@ -45,12 +45,18 @@ func sweepFake(t *testing.T, privileged bool, limit string, changes ...func(*Swe
 		}
 		return &jitter.Result{Ending: jitter.Complete, Duration: jitter.Nanos(c.Duration), Threads: []jitter.Thread{got}}, nil
 	}
+	return s
+}
+
+// sweepFake applies changes to the sweep of newFake, and runs it. It must compare every step in time.
+func sweepFake(t *testing.T, privileged bool, limit string, changes ...func(*Sweep)) *Report {
+	s := newFake(privileged, limit)
 	for _, change := range changes {
-		change(&s)
+		change(s)
 	}
 	r, err := s.Run(t.Context())
-	if err != nil || now > 30e9 || r.Steps[0].Rounds != rounds {
-		t.Fatalf("%v after %d ns: %+v", err, now, r)
+	if err != nil || s.Now() > 30e9 || r.Steps[0].Rounds != rounds {
+		t.Fatalf("%v after %d ns: %+v", err, s.Now(), r)
 	}
 	return r
 }

@@ -23,7 +23,7 @@ func (r *Report) Text(w io.Writer) error {
 	}
 
 	var p term.Page
-	p.Wrap("", "Period %s on CPU %s: %d rounds of %s for each step, %s.", r.Period, r.CPUs, r.Rounds, term.Length(r.Round), load)
+	p.Wrap("", "Period %s on CPU %s: %s, %s.", r.Period, r.CPUs, r.describeRounds(), load)
 	for _, s := range steps {
 		if s.Refused != "" {
 			p.Wrap("- ", "%s: %s.", s.bareName(), s.Refused)
@@ -52,6 +52,22 @@ func (r *Report) Text(w io.Writer) error {
 	r.addPeriods(&p)
 	r.addRecommendation(&p)
 	return p.Print(w)
+}
+
+// describeRounds says how many rounds the steps had, and of what length.
+func (r *Report) describeRounds() string {
+	if r.Round == 0 {
+		return "no round was measured"
+	}
+	length := term.Length(r.Round)
+	if term.Length(r.MaxRound) != length {
+		length += " to " + term.Length(r.MaxRound)
+	}
+	text := fmt.Sprintf("%d rounds of %s for each step", r.Rounds, length)
+	if !r.compared {
+		return "up to " + text
+	}
+	return text
 }
 
 // bareName is the step's name for use in a sentence.
@@ -115,9 +131,17 @@ func (r *Report) addRecommendation(p *term.Page) {
 			addSettings(p, "The cheapest settings that met the limits at "+r.Period, r.Confirm, r.Go)
 		}
 		if r.Shortest != nil {
-			addSettings(p, "The shortest period that met them is "+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
+			title := "The shortest period that met them is "
+			if r.Verdict == jitter.Incomplete {
+				title = "The shortest period that met them so far is "
+			}
+			addSettings(p, title+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
 		}
 		p.Line("Rounds this short miss rare spikes: only the long run qualifies the machine.")
+	case !r.compared:
+		p.Wrap("", "The sweep cannot advise: not every step had its %d rounds. The notes above say why.", r.Rounds)
+	default:
+		p.Line("The sweep cannot advise: it is incomplete. The notes above say why.")
 	}
 }
 
