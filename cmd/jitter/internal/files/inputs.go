@@ -12,7 +12,7 @@ import (
 // Inputs names the files that a command reads; "-" is standard input.
 type Inputs []string
 
-// CheckStdout refuses a standard output that is redirected to an input.
+// CheckStdout returns an error if stdout is redirected to one of the inputs.
 func (in Inputs) CheckStdout(stdout io.Writer) error {
 	file, ok := stdout.(*os.File)
 	if !ok {
@@ -28,23 +28,23 @@ func (in Inputs) CheckStdout(stdout io.Writer) error {
 	return nil
 }
 
-// check refuses a destination that is an input under any name. It also refuses the file that standard input is redirected from.
+// check returns an error if destination is an input under any name, or the file that standard input is redirected from.
 func (in Inputs) check(destination fs.FileInfo) error {
-	if !destination.Mode().IsRegular() { // a terminal may well be both
+	if !destination.Mode().IsRegular() { // a terminal may be both an input and an output
 		return nil
 	}
-	i := slices.IndexFunc(in, func(name string) bool { return name != "-" && describes(destination, name) })
+	i := slices.IndexFunc(in, func(name string) bool { return name != "-" && isInfoOf(destination, name) })
 	if i >= 0 {
 		return fmt.Errorf("that would overwrite %s, which is being read", in[i])
 	}
-	if isFile(os.Stdin, destination) {
+	if isOpenOn(os.Stdin, destination) {
 		return errors.New("that would overwrite the file on standard input")
 	}
 	return nil
 }
 
-// describes reports whether info is that of the named file.
-func describes(info fs.FileInfo, name string) bool {
+// isInfoOf reports whether info describes the named file.
+func isInfoOf(info fs.FileInfo, name string) bool {
 	named, err := os.Stat(name)
 	return err == nil && os.SameFile(info, named)
 }

@@ -7,13 +7,14 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
-// UnlessInterrupted gives up on use, which may be waiting for a terminal or a pipe, when ctx ends.
-func UnlessInterrupted[T any](ctx context.Context, use func() (T, error)) (none T, _ error) {
+// UnlessInterrupted returns the result of call, or an error if ctx ends first.
+// call may be blocked on a terminal or a pipe, and is then left running.
+func UnlessInterrupted[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
 	var v T
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		v, err = use()
+		v, err = call()
 		done <- err
 	}()
 	select {

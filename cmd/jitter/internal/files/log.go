@@ -20,18 +20,18 @@ func (f *File) Log() (*Log, error) {
 	}
 	regular, err := os.Create(f.path)
 	if err != nil {
-		return nil, f.fail(err)
+		return nil, f.wrapError(err)
 	}
 	return &Log{file: f, to: regular, regular: regular}, nil
 }
 
-// Append writes a piece. If a regular file has no room for all of it, it keeps none of it.
+// Append writes piece. If a regular file has no room for the whole piece, Append removes the part that it wrote.
 func (l *Log) Append(piece []byte) error {
 	if _, err := l.to.Write(piece); err != nil {
 		if l.regular != nil {
 			_ = l.regular.Truncate(l.size) // the first error says more
 		}
-		return l.file.fail(err)
+		return l.file.wrapError(err)
 	}
 	l.size += int64(len(piece))
 	return nil
@@ -43,7 +43,7 @@ func (l *Log) Close() error {
 		return l.file.Close()
 	}
 	if err := l.regular.Close(); err != nil {
-		return l.file.fail(err)
+		return l.file.wrapError(err)
 	}
 	return nil
 }

@@ -24,13 +24,13 @@ type File struct {
 	close   func() error
 }
 
-// Open checks that name can be written, and harms none of the inputs; "-" is stdout.
+// Open checks that name can be written, and is none of the inputs; "-" is stdout.
 // For a named pipe it waits for a reader, or for ctx to end.
 func Open(ctx context.Context, name string, stdout io.Writer, inputs ...string) (*File, error) {
 	f := &File{name: name, path: name}
 	info, err := os.Stat(name)
 	switch {
-	case name == "-" || (err == nil && isFile(stdout, info)):
+	case name == "-" || (err == nil && isOpenOn(stdout, info)):
 		return &File{name: "-", stream: stdout}, Inputs(inputs).CheckStdout(stdout)
 	case name == "":
 		return nil, errors.New("the file name is empty")
@@ -41,7 +41,7 @@ func Open(ctx context.Context, name string, stdout io.Writer, inputs ...string) 
 		err = f.openExisting(ctx, info, inputs)
 	}
 	if err != nil {
-		return nil, f.fail(err)
+		return nil, f.wrapError(err)
 	}
 	return f, nil
 }
@@ -97,8 +97,8 @@ func openForWriting(ctx context.Context, name string) (*os.File, error) {
 	return file, err
 }
 
-// isFile reports whether w is open on the file that info describes. The null device does not count.
-func isFile(w io.Writer, info fs.FileInfo) bool {
+// isOpenOn reports whether w is open on the file that info describes. The null device does not count.
+func isOpenOn(w io.Writer, info fs.FileInfo) bool {
 	file, ok := w.(*os.File)
 	if !ok {
 		return false
@@ -107,7 +107,8 @@ func isFile(w io.Writer, info fs.FileInfo) bool {
 	return err == nil && os.SameFile(own, info) && info.Name() != filepath.Base(os.DevNull)
 }
 
-func (f *File) fail(err error) error {
+// wrapError names the file in err.
+func (f *File) wrapError(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err // its path is often the temporary one
 	}
@@ -130,7 +131,7 @@ func (f *File) IsStdout() bool { return f.name == "-" }
 // Replaceable reports whether each Write replaces the last, atomically.
 func (f *File) Replaceable() bool { return f.stream == nil && !f.inPlace }
 
-// Same reports whether writing one of the two would clobber the other.
+// Same reports whether writing f would overwrite other.
 func (f *File) Same(other *File) bool {
 	if f.stream != nil || other.stream != nil {
 		return f.IsStdout() && other.IsStdout()
@@ -143,10 +144,10 @@ func (f *File) Same(other *File) bool {
 
 func sameFile(a, b string) bool {
 	info, err := os.Stat(a)
-	return err == nil && describes(info, b)
+	return err == nil && isInfoOf(info, b)
 }
 
-// Write makes what render writes the contents of the file.
+// Write sets the contents of the file to the output of render.
 func (f *File) Write(render func(io.Writer) error) error {
 	var text bytes.Buffer // rendering first keeps short the time in which a kill would leave a temporary file
 	err := render(&text)
@@ -154,7 +155,7 @@ func (f *File) Write(render func(io.Writer) error) error {
 		err = f.write(text.Bytes())
 	}
 	if err != nil {
-		return f.fail(err)
+		return f.wrapError(err)
 	}
 	return nil
 }

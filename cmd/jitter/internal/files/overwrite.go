@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// overwrite writes a file that cannot be replaced.
+// overwrite writes text in place, for a file that cannot be replaced.
 func overwrite(path string, text []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
@@ -14,7 +14,8 @@ func overwrite(path string, text []byte) error {
 	return errors.Join(setContents(file, text), file.Close())
 }
 
-// setContents writes the part beyond the file's end first. So if there is no room, the old contents stay.
+// setContents makes text the contents of file. It writes the part beyond the file's end first, so that
+// the old contents stay if there is no room.
 func setContents(file *os.File, text []byte) error {
 	old, err := file.Stat()
 	if err != nil {

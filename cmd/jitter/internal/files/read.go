@@ -12,18 +12,18 @@ import (
 )
 
 // Read returns the whole of the text that [Stream] gives.
-func Read(name string, megabytes int64) (text []byte, err error) {
-	err = Stream(name, megabytes, func(file io.Reader) error {
+func Read(name string, maxMegabytes int64) (text []byte, err error) {
+	err = Stream(name, maxMegabytes, func(file io.Reader) error {
 		text, err = io.ReadAll(file)
 		return err
 	})
 	return text, err
 }
 
-// Stream gives use the named file as UTF-8, whichever byte-order mark it has; "-" is
-// standard input. It refuses one of more than so many MB. Errors name the file.
-func Stream(name string, megabytes int64, use func(io.Reader) error) error {
-	err := stream(name, megabytes, use)
+// Stream calls use with the named file, decoded to UTF-8 if it has a byte-order mark; "-" is
+// standard input. It refuses a file larger than maxMegabytes. Errors name the file.
+func Stream(name string, maxMegabytes int64, use func(io.Reader) error) error {
+	err := stream(name, maxMegabytes, use)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -33,7 +33,7 @@ func Stream(name string, megabytes int64, use func(io.Reader) error) error {
 	return nil
 }
 
-func stream(name string, megabytes int64, use func(io.Reader) error) (err error) {
+func stream(name string, maxMegabytes int64, use func(io.Reader) error) (err error) {
 	file := os.Stdin
 	if name != "-" {
 		file, err = os.Open(name)
@@ -42,8 +42,8 @@ func stream(name string, megabytes int64, use func(io.Reader) error) (err error)
 		}
 		defer file.Close()
 	}
-	limit := megabytes * 1_000_000
-	tooLarge := fmt.Errorf("the file is over the limit of %d MB", megabytes)
+	limit := maxMegabytes * 1_000_000
+	tooLarge := fmt.Errorf("the file is over the limit of %d MB", maxMegabytes)
 	info, err := file.Stat()
 	if err != nil {
 		return err
