@@ -37,7 +37,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	if err := s.applyProfile(f, "duration", "json"); err != nil {
 		return exitError, err
 	}
-	if err := s.settleSweptCPU(); err != nil {
+	if err := s.chooseSweepCPU(); err != nil {
 		return exitError, err
 	}
 	if err := errors.Join(s.Validate(), out.open(ctx, e, s.inputs()...)); err != nil {
@@ -78,7 +78,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		return exitError, errors.Join(err, errLoad)
 	}
 	if len(disturbances) > 0 {
-		r.Withdraw()
+		r.Invalidate()
 	}
 	r.Notes = slices.Concat(r.Notes, disturbances, s.loadNotes(s.CPUs))
 	if len(s.unused) > 0 {
@@ -95,8 +95,8 @@ func (s *settings) sweepFlags(f flags) {
 	f.Lookup("cpus").Usage = cpusUsage + " (default: the last isolated one, or else the last)"
 }
 
-// settleSweptCPU takes the last of the CPUs that a run would measure, unless some were named.
-func (s *settings) settleSweptCPU() error {
+// chooseSweepCPU takes the last of the CPUs that a run would measure, unless some were named.
+func (s *settings) chooseSweepCPU() error {
 	if len(s.CPUs) > 0 {
 		return nil
 	}

@@ -43,16 +43,16 @@ func (s *Sweep) parts() time.Duration {
 	return 1
 }
 
-// minDuration returns the shortest sweep in which every step can have its rounds, if each run has this overhead.
+// minDuration returns the shortest sweep in which every step can have its rounds, if each run takes overhead beyond its length.
 func (s *Sweep) minDuration(overhead time.Duration) time.Duration {
-	return s.parts() * time.Duration(rounds*len(ladder)) * (s.minLength(s.Config.Rate) + overhead)
+	return s.parts() * time.Duration(rounds*len(tunings)) * (s.minLength(s.Config.Rate) + overhead)
 }
 
-// roundLength returns how long each of the next runs can last, for all of them to be over by end.
-// It is never less than minLength, so the runs may pass end.
-func (s *Sweep) roundLength(rate ticker.Rate, end rt.Time, runs int) time.Duration {
+// roundLength returns how long a run at rate can last, if runsLeft runs are to be over by end.
+// The length is never less than minLength, so the runs may pass end.
+func (s *Sweep) roundLength(rate ticker.Rate, end rt.Time, runsLeft int) time.Duration {
 	usual, worst := s.overhead()
-	share := (end.Sub(s.Now()) - worst) / time.Duration(runs)
+	share := (end.Sub(s.Now()) - worst) / time.Duration(runsLeft)
 	share = share * 98 / 100 // 2% is kept back, in case the overhead grows
 	return max((share - usual).Truncate(time.Millisecond), s.minLength(rate))
 }
@@ -60,7 +60,7 @@ func (s *Sweep) roundLength(rate ticker.Rate, end rt.Time, runs int) time.Durati
 // overhead returns the worst overhead of the latest runs, and the mean of the others.
 // It looks back one run of each step, so a slow start is soon forgotten.
 func (s *Sweep) overhead() (usual, worst time.Duration) {
-	latest := s.overheads[max(len(s.overheads)-len(ladder), 0):]
+	latest := s.overheads[max(len(s.overheads)-len(tunings), 0):]
 	var sum time.Duration
 	for _, d := range latest {
 		sum += d

@@ -10,9 +10,9 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// confirmFor is the length of a confirming run, unless a limit on duration sets it.
-// An hour takes in the machine's hourly jobs.
-const confirmFor = "1h"
+// defaultConfirmDuration is the length of a confirming run, unless a limit on duration sets it.
+// An hour includes the machine's hourly jobs.
+const defaultConfirmDuration = "1h"
 
 // recommend fills in how to confirm the settings that passed, and how to use them in a program.
 func (s *Sweep) recommend(r *Report) {
@@ -47,7 +47,7 @@ func (s *Sweep) confirmCommand(step *Step) string {
 
 // confirmDuration returns the longest duration that the limits ask for, as it was written.
 func confirmDuration(limits []jitter.Limit) string {
-	text := confirmFor
+	text := defaultConfirmDuration
 	var longest time.Duration
 	for _, l := range limits {
 		_, d := l.Bound()

@@ -11,8 +11,8 @@ import (
 // multiple of Period on the monotonic clock. Period is 0 if that is not known.
 type KernelTick struct{ Period, Offset time.Duration }
 
-// leastSpacing is the least room in which a phase in whole microseconds can avoid a tick.
-const leastSpacing = 2 * time.Microsecond
+// minSpacing is the smallest spacing of deadlines and ticks at which a phase in whole microseconds can avoid a tick.
+const minSpacing = 2 * time.Microsecond
 
 // farthestPhase returns the phase that keeps deadlines as far as they can be from the tick.
 // It reports false if every phase is alike.
@@ -28,7 +28,7 @@ func (k KernelTick) farthestPhase(rate ticker.Rate) (time.Duration, bool) {
 	divisor := new(big.Int).Mul(n, big.NewInt(int64(k.Period)))
 	divisor.GCD(nil, nil, divisor, big.NewInt(int64(rate.Per)))
 	spacing := time.Duration(divisor.Int64() / rate.N)
-	if spacing < leastSpacing {
+	if spacing < minSpacing {
 		return 0, false
 	}
 	return ((k.Offset + spacing/2) % spacing).Truncate(time.Microsecond), true

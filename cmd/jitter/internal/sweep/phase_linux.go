@@ -8,10 +8,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// ticksWatched is enough for one tick to be seen promptly on a loaded machine. They take 0.2 s at most.
-const ticksWatched = 20
+// ticksSampled is enough for one tick to be seen promptly on a loaded machine. The ticks take 0.2 s at most.
+const ticksSampled = 20
 
-// FindKernelTick watches the coarse clock, which moves at each tick and has the tick's
+// FindKernelTick spins on the coarse clock, which moves at each tick and has the tick's
 // period as its resolution. Not every kernel puts its ticks on multiples of that period.
 func FindKernelTick() KernelTick {
 	var resolution, last, coarse unix.Timespec
@@ -22,10 +22,10 @@ func FindKernelTick() KernelTick {
 	if period <= 0 || period > 10*time.Millisecond { // HZ is 100 or more
 		return KernelTick{}
 	}
-	// A tick can be seen late but never early, so the sighting that lags least behind the coarse clock is the best.
+	// A tick can be seen late but never early, so the reading that lags least behind the coarse clock is the best.
 	var tick KernelTick
-	var leastLag time.Duration
-	end := rt.Now().Add(ticksWatched * period)
+	var minLag time.Duration
+	end := rt.Now().Add(ticksSampled * period)
 	for now := rt.Now(); now < end; last = coarse {
 		if unix.ClockGettime(unix.CLOCK_MONOTONIC_COARSE, &coarse) != nil {
 			return KernelTick{}
@@ -33,8 +33,8 @@ func FindKernelTick() KernelTick {
 		now = rt.Now()
 		moved := coarse != last && last.Nano() != 0
 		lag := now.Sub(rt.Time(coarse.Nano()))
-		if moved && (tick.Period == 0 || lag < leastLag) {
-			leastLag = lag
+		if moved && (tick.Period == 0 || lag < minLag) {
+			minLag = lag
 			tick = KernelTick{Period: period, Offset: time.Duration(now) % period}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// altering lets change edit the made-up machine's thread after each run.
-func altering(change func(jitter.Config, *jitter.Thread)) func(*Sweep) {
+// changeThread lets change edit the simulated machine's thread after each run.
+func changeThread(change func(jitter.Config, *jitter.Thread)) func(*Sweep) {
 	return func(s *Sweep) {
 		measure := s.Measure
 		s.Measure = func(ctx context.Context, c jitter.Config) (*jitter.Result, error) {
@@ -36,7 +36,7 @@ func printed(t *testing.T, r *Report) string {
 func TestRoundsThatDisagreeAreMarginal(t *testing.T) {
 	for bad := range rounds {
 		runs := 0
-		r := sweepFake(t, true, "max=20us", altering(func(c jitter.Config, thread *jitter.Thread) {
+		r := runFake(t, true, "max=20us", changeThread(func(c jitter.Config, thread *jitter.Thread) {
 			if c.Rate.Per == 20*time.Microsecond {
 				if runs%rounds == bad {
 					thread.Latency.Max = 21e3
@@ -48,17 +48,17 @@ func TestRoundsThatDisagreeAreMarginal(t *testing.T) {
 		if r.Shortest.Period != "50µs" || !strings.Contains(text, "20µs marginal 2 of 3") {
 			t.Errorf("with round %d bad: %s", bad, text)
 		}
-		r.Withdraw()
+		r.Invalidate()
 		text = printed(t, r)
 		if strings.Contains(text, "3 of 3") || r.Confirm+r.Go+r.ShortestConfirm+r.ShortestGo != "" {
-			t.Errorf("withdrawn: %s", text)
+			t.Errorf("invalidated: %s", text)
 		}
 	}
 }
 
 func TestOnlyMissesFromRestsBlameThePeriod(t *testing.T) {
 	for rests, want := range map[jitter.Count]bool{0: false, 1: false, 100: true} {
-		r := sweepFake(t, true, "max=20us", altering(func(c jitter.Config, thread *jitter.Thread) {
+		r := runFake(t, true, "max=20us", changeThread(func(c jitter.Config, thread *jitter.Thread) {
 			if c.Spin != 0 && thread.Missed > 0 {
 				thread.Missed = 10_000
 				thread.Rests = rests
@@ -72,7 +72,7 @@ func TestOnlyMissesFromRestsBlameThePeriod(t *testing.T) {
 }
 
 func TestConfirmHasTheLoadAndEveryLimit(t *testing.T) {
-	r := sweepFake(t, true, "max=20us", func(s *Sweep) {
+	r := runFake(t, true, "max=20us", func(s *Sweep) {
 		s.Loads = []string{"disk", "make -j4; sleep 1"}
 		s.LoadCPUs = rt.CPUSet{0}
 		s.Config.Limits = append(s.Config.Limits, testenv.Must(jitter.ParseLimit("duration=12h")))

@@ -11,27 +11,27 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// strongSteps is how many of the last steps are tried at each period.
+// searchSteps is how many of the last steps are tried at each period.
 // Two covers both sleeping and spinning.
-const strongSteps = 2
+const searchSteps = 2
 
-// search finds the shortest period that meets the limits, by a binary search of round periods
+// search finds the shortest period that meets the limits, by a binary search of candidatePeriods
 // with the strongest steps. Then it finds the cheapest step that meets the limits there.
 func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.config.Method == jitter.Relative })
-	split := max(len(steps)-strongSteps, 0)
+	split := max(len(steps)-searchSteps, 0)
 	cheaper := steps[:split]
 	strongest := steps[split:]
 
-	// maxRuns returns the most runs that it can take to search periods, and then to try the cheaper steps.
+	// maxRuns returns how many runs it takes, in the worst case, to search periods, and then to try the cheaper steps.
 	maxRuns := func(periods []time.Duration) int {
 		return rounds * (len(strongest)*bits.Len(uint(len(periods))) + len(cheaper))
 	}
-	periods := slices.DeleteFunc(roundPeriods(), func(p time.Duration) bool {
+	periods := slices.DeleteFunc(candidatePeriods(), func(p time.Duration) bool {
 		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // it is no better than the period given, which passed
 	})
-	affordable := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
-	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > affordable })
+	roundLength := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
+	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > roundLength })
 	r.ShortestFlags = r.Flags
 
 	var shortest time.Duration
@@ -59,8 +59,8 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	return err
 }
 
-// roundPeriods returns 2µs, 5µs, 10µs and so on, up to a second.
-func roundPeriods() (periods []time.Duration) {
+// candidatePeriods returns 2µs, 5µs, 10µs and so on, up to a second.
+func candidatePeriods() (periods []time.Duration) {
 	for decade := time.Microsecond; decade < time.Second; decade *= 10 {
 		periods = append(periods, 2*decade, 5*decade, 10*decade)
 	}
@@ -68,7 +68,7 @@ func roundPeriods() (periods []time.Duration) {
 }
 
 // tryPeriod looks for the first of the steps that passes every round at period, and records it in r as the shortest.
-// runsLeft is the most runs that the search may still make, these included.
+// runsLeft is how many runs the search may still make, including those of this call.
 func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period time.Duration, runsLeft int) (passed bool, err error) {
 	rate := ticker.Every(period)
 	for _, step := range steps {

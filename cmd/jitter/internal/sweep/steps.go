@@ -18,42 +18,42 @@ import (
 // defaultSlack is the timer slack that Linux gives an ordinary thread.
 const defaultSlack = 50 * time.Microsecond
 
-// The settings of a step hold at any rate.
-type settings struct {
+// A stepConfig holds the settings of a step that do not depend on the rate.
+type stepConfig struct {
 	jitter.Config
-	offTick bool // choose a phase for the rate
+	avoidTick bool // choose a phase for the rate
 }
 
 // configAt returns a step's settings at one rate.
-func (s *Sweep) configAt(step settings, rate ticker.Rate) jitter.Config {
+func (s *Sweep) configAt(step stepConfig, rate ticker.Rate) jitter.Config {
 	c := step.Config
 	c.Rate = rate
-	if step.offTick {
+	if step.avoidTick {
 		c.Phase, _ = s.tick.farthestPhase(rate)
 	}
 	return c
 }
 
-// The ladder goes from what costs least to what costs most. Each step keeps those before it.
-var ladder = []struct {
+// tunings lists the steps from the cheapest to the most costly. Each step keeps the changes of the steps before it.
+var tunings = []struct {
 	name   string
-	change func(*settings)
+	change func(*stepConfig)
 }{
-	{"time.Ticker", func(c *settings) {
+	{"time.Ticker", func(c *stepConfig) {
 		c.Method = jitter.Ticker
 		c.Policy = rt.Other
 		c.CStates = jitter.Keep
 	}},
-	{"relative sleep", func(c *settings) {
+	{"relative sleep", func(c *stepConfig) {
 		c.Method = jitter.Relative
 		c.Slack = defaultSlack
 	}},
-	{"absolute sleep", func(c *settings) { c.Method = jitter.Absolute }},
-	{"+ 1ns slack", func(c *settings) { c.Slack = 0 }},
-	{"+ phase", func(c *settings) { c.offTick = true }},
-	{"+ FIFO", func(c *settings) { c.Policy = rt.FIFO }},
-	{"+ C-states held", func(c *settings) { c.CStates = jitter.Hold }},
-	{"+ spin", func(c *settings) { c.Spin = ticker.SpinAuto }},
+	{"absolute sleep", func(c *stepConfig) { c.Method = jitter.Absolute }},
+	{"+ 1ns slack", func(c *stepConfig) { c.Slack = 0 }},
+	{"+ phase", func(c *stepConfig) { c.avoidTick = true }},
+	{"+ FIFO", func(c *stepConfig) { c.Policy = rt.FIFO }},
+	{"+ C-states held", func(c *stepConfig) { c.CStates = jitter.Hold }},
+	{"+ spin", func(c *stepConfig) { c.Spin = ticker.SpinAuto }},
 }
 
 // A Step holds the figures of one step, on its worst thread. Max is the worst of
@@ -80,15 +80,15 @@ type Step struct {
 	TooShort bool `json:"too_short,omitempty"`
 
 	rate            ticker.Rate
-	config          settings
+	config          stepConfig
 	p50, p99, drift []jitter.Nanos // of each round
 }
 
-// probe tries each step briefly. One that the kernel refuses is left out of those above it.
+// probe runs each step briefly, and returns the usable steps. A change that the kernel refuses is left out of the later steps.
 func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error) {
-	for _, rung := range ladder {
+	for _, tuning := range tunings {
 		r.Steps = append(r.Steps, Step{
-			Name:    rung.name,
+			Name:    tuning.name,
 			Period:  r.Period,
 			P50:     jitter.Unknown,
 			P99:     jitter.Unknown,
@@ -99,25 +99,25 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 			rate:    s.Config.Rate,
 		})
 	}
-	granted := settings{Config: jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}}
-	for i, rung := range ladder {
+	accepted := stepConfig{Config: jitter.Config{CPUs: s.Config.CPUs, Work: s.Config.Work, SkipCauses: true}}
+	for i, tuning := range tunings {
 		step := &r.Steps[i]
-		step.config = granted
-		rung.change(&step.config)
+		step.config = accepted
+		tuning.change(&step.config)
 		if step.config.Policy == rt.FIFO {
 			step.config.Priority = s.Config.Priority
 		}
 		step.Flags = flags(s.configAt(step.config, s.Config.Rate))
 		_, phaseMatters := s.tick.farthestPhase(s.Config.Rate)
-		if step.config.offTick && !granted.offTick && !phaseMatters {
+		if step.config.avoidTick && !accepted.avoidTick && !phaseMatters {
 			step.Refused = "no phase is known to keep this period off the kernel's tick"
-			granted = step.config // other periods may have one
+			accepted = step.config // other periods may have one
 			continue
 		}
 		result, err := s.measure(ctx, step.config, s.Config.Rate, time.Millisecond)
 		_, refused := errors.AsType[*rt.SettingError](err)
 		// The sweep cannot do without its first step, or without a priority that the user asked for.
-		required := i == 0 || (step.config.Priority != 0 && granted.Priority <= 0)
+		required := i == 0 || (step.config.Priority != 0 && accepted.Priority <= 0)
 		if refused && !required {
 			step.Refused = err.Error()
 			continue
@@ -125,7 +125,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		if err != nil {
 			return nil, err
 		}
-		granted = step.config
+		accepted = step.config
 		usable = append(usable, step)
 		r.Machine = result.Machine
 		s.memoryLocked = result.Obtained["memory"] == "locked"
@@ -134,7 +134,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 	return usable, nil
 }
 
-// addRound takes in the result of one more round.
+// addRound adds the result of one round to the step's figures.
 func (s *Step) addRound(r *jitter.Result) {
 	if s.Rounds == 0 { // these were unknown until now
 		s.Max = 0
@@ -166,7 +166,7 @@ func (s *Step) addRound(r *jitter.Result) {
 			s.Failure = j.String()
 		}
 	}
-	if s.config.Method == jitter.Relative { // it keeps no schedule, so its figures could pass anything
+	if s.config.Method == jitter.Relative { // a relative sleep keeps no schedule, so its figures could pass anything
 		s.Missed = jitter.Unknown
 		s.Verdict = jitter.None
 		s.Failure = ""
@@ -176,13 +176,13 @@ func (s *Step) addRound(r *jitter.Result) {
 		s.Passes++
 	}
 	s.Marginal = s.Passes > 0 && s.Passes < s.Rounds
-	if r.Verdict == jitter.Fail && slices.ContainsFunc(r.Threads, s.missedByResting) {
+	if r.Verdict == jitter.Fail && slices.ContainsFunc(r.Threads, s.restsExplainMisses) {
 		s.TooShort = true
 	}
 }
 
-// missedByResting reports whether the rests that takt made a thread take cover half of its missed deadlines.
-func (s *Step) missedByResting(t jitter.Thread) bool {
+// restsExplainMisses reports whether the rests that takt forced on t cover half of t's missed deadlines.
+func (s *Step) restsExplainMisses(t jitter.Thread) bool {
 	rested := time.Duration(t.Rests) * wait.RestLength
 	return t.Missed > 0 && 2*rested >= s.rate.Offset(int64(t.Missed))
 }

@@ -1,4 +1,4 @@
-// Package sweep measures what each step of tuning buys on this machine, and finds
+// Package sweep measures what each step of tuning gains on this machine, and finds
 // the cheapest settings that meet given limits.
 package sweep
 
@@ -37,14 +37,14 @@ type Report struct {
 	// Flags are the cheapest settings that met the limits at the period given, and at the shortest found.
 	Flags         string `json:"flags,omitempty"`
 	ShortestFlags string `json:"shortest_flags,omitempty"`
-	// Shortest has the figures for the latter, if that is another period.
+	// Shortest has the figures for ShortestFlags, if their period is not the one given.
 	Shortest *Step `json:"shortest,omitempty"`
 	// Trials are the steps that the search measured at other periods, in the order tried.
 	Trials []Step `json:"trials,omitempty"`
 	// Confirm is the command for a long run with Flags, and Go has the same settings for a program.
 	Confirm string `json:"confirm,omitempty"`
 	Go      string `json:"go,omitempty"`
-	// ShortestConfirm and ShortestGo are those for Shortest.
+	// ShortestConfirm and ShortestGo are the command and the Go settings for Shortest.
 	ShortestConfirm string `json:"shortest_confirm,omitempty"`
 	ShortestGo      string `json:"shortest_go,omitempty"`
 
@@ -52,8 +52,8 @@ type Report struct {
 	compared bool  // every step has had all its rounds
 }
 
-// Withdraw takes back every pass and recommendation, for a sweep whose load was disturbed.
-func (r *Report) Withdraw() {
+// Invalidate removes every pass and recommendation. It is for a sweep whose load was disturbed.
+func (r *Report) Invalidate() {
 	r.Verdict = jitter.Incomplete
 	r.Flags = ""
 	r.ShortestFlags = ""
@@ -76,8 +76,8 @@ func (r *Report) Withdraw() {
 // A Sweep says what to sweep, and how to measure it.
 type Sweep struct {
 	Config   jitter.Config // its Duration bounds the whole sweep
-	Loads    []string      // what runs beside it, as load.Parse gives them
-	LoadCPUs rt.CPUSet     // where, if the user said
+	Loads    []string      // the background loads, as load.Parse returns them
+	LoadCPUs rt.CPUSet     // the CPUs of the loads, if the user named them
 	Measure  func(context.Context, jitter.Config) (*jitter.Result, error)
 	Now      func() rt.Time
 	FindTick func() KernelTick
@@ -88,7 +88,7 @@ type Sweep struct {
 
 	durationLimits []jitter.Limit // left for the confirming run
 	memoryLocked   bool
-	priority       jitter.Count // that the real-time steps got
+	priority       jitter.Count // the priority that the real-time steps obtained
 }
 
 // Run sweeps. If ctx ends or time runs out, the report is incomplete but holds what was measured.
@@ -103,7 +103,7 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 		Limits:  []jitter.Limit{},
 		Verdict: jitter.None,
 	}
-	s.settleLimits(r)
+	s.adaptLimits(r)
 	minDuration := s.minDuration(assumedOverhead)
 	if c.Duration < minDuration {
 		return nil, fmt.Errorf("a sweep at a period of %v needs a duration of at least %v", c.Rate, ceilSeconds(minDuration))
@@ -120,17 +120,17 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	s.recommend(r)
 	switch {
 	case ctx.Err() != nil:
-		r.cutShort("The sweep was cut short.")
+		r.markIncomplete("The sweep was cut short.")
 	case errors.Is(err, errOutOfTime):
-		r.cutShort(s.outOfTimeNote(r))
+		r.markIncomplete(s.outOfTimeNote(r))
 	default:
 		return r, err
 	}
 	return r, nil
 }
 
-// cutShort marks the report incomplete, and with it each pass that rests on too few rounds.
-func (r *Report) cutShort(note string) {
+// markIncomplete marks the report incomplete, and with it each pass that rests on too few rounds.
+func (r *Report) markIncomplete(note string) {
 	r.Verdict = jitter.Incomplete
 	r.Notes = append(r.Notes, note)
 	for i := range r.Steps {
@@ -154,8 +154,8 @@ func (s *Sweep) outOfTimeNote(r *Report) string {
 		what, term.Length(jitter.Nanos(s.minLength(s.Config.Rate))), term.Length(jitter.Nanos(overhead)), units.Exact(ceilSeconds(enough)))
 }
 
-// settleLimits fits the limits to a sweep's short runs, and notes what it changed.
-func (s *Sweep) settleLimits(r *Report) {
+// adaptLimits fits the limits to a sweep's short runs, and notes what it changed.
+func (s *Sweep) adaptLimits(r *Report) {
 	on := func(key string) func(jitter.Limit) bool {
 		return func(l jitter.Limit) bool { return l.Key() == key }
 	}
@@ -173,21 +173,21 @@ func (s *Sweep) settleLimits(r *Report) {
 	r.Limits = append(r.Limits, limits...)
 }
 
-// measure makes one run, if there is time for it.
-func (s *Sweep) measure(ctx context.Context, step settings, rate ticker.Rate, d time.Duration) (*jitter.Result, error) {
+// measure runs step at rate for length. It returns errOutOfTime if the run would end after the sweep.
+func (s *Sweep) measure(ctx context.Context, step stepConfig, rate ticker.Rate, length time.Duration) (*jitter.Result, error) {
 	from := s.Now()
 	usual, _ := s.overhead()
-	if from.Add(d+usual) > s.end {
+	if from.Add(length+usual) > s.end {
 		return nil, errOutOfTime
 	}
 	c := s.configAt(step, rate)
-	c.Duration = d
+	c.Duration = length
 	c.RetainHeap = true
 	result, err := s.Measure(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	s.overheads = append(s.overheads, s.Now().Sub(from)-d)
+	s.overheads = append(s.overheads, s.Now().Sub(from)-length)
 	result.Judge(s.Config.Limits...)
 	return result, ctx.Err()
 }

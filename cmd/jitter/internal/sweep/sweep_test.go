@@ -48,8 +48,8 @@ func newFake(privileged bool, limit string) *Sweep {
 	return s
 }
 
-// sweepFake applies changes to the sweep of newFake, and runs it. It must compare every step in time.
-func sweepFake(t *testing.T, privileged bool, limit string, changes ...func(*Sweep)) *Report {
+// runFake applies changes to the sweep of newFake, and runs it. It must compare every step in time.
+func runFake(t *testing.T, privileged bool, limit string, changes ...func(*Sweep)) *Report {
 	s := newFake(privileged, limit)
 	for _, change := range changes {
 		change(s)
@@ -79,7 +79,7 @@ func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
 		{false, "max=20us", "", "", jitter.Fail},
 		{true, "", "", "", jitter.None},
 	} {
-		r := sweepFake(t, tt.privileged, tt.limit)
+		r := runFake(t, tt.privileged, tt.limit)
 		brief := strings.NewReplacer("--period ", "", " --cpus 1", "").Replace
 		if brief(r.Flags) != tt.flags || brief(r.ShortestFlags) != tt.shortest || r.Verdict != tt.verdict {
 			t.Errorf("%+v: %v, %q, %q", tt, r.Verdict, r.Flags, r.ShortestFlags)

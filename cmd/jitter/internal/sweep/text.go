@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Text writes what each step bought, and which settings met the limits.
+// Text writes the figures of each step, and which settings met the limits.
 func (r *Report) Text(w io.Writer) error {
 	steps := slices.Clone(r.Steps)
 	if r.Shortest != nil {
@@ -26,7 +26,7 @@ func (r *Report) Text(w io.Writer) error {
 	p.Wrap("", "Period %s on CPU %s: %s, %s.", r.Period, r.CPUs, r.describeRounds(), load)
 	for _, s := range steps {
 		if s.Refused != "" {
-			p.Wrap("- ", "%s: %s.", s.bareName(), s.Refused)
+			p.Wrap("- ", "%s: %s.", s.sentenceName(), s.Refused)
 		}
 	}
 	for _, note := range r.Notes {
@@ -41,10 +41,10 @@ func (r *Report) Text(w io.Writer) error {
 	p.Line("")
 	for _, s := range steps {
 		if s.Failure != "" {
-			p.Wrap(s.bareName()+": ", "in one round, %s", s.Failure)
+			p.Wrap(s.sentenceName()+": ", "in one round, %s", s.Failure)
 		}
 		if s.TooShort {
-			p.Wrap(s.bareName()+": ", "takt had to rest the thread, as the period is too short for this machine")
+			p.Wrap(s.sentenceName()+": ", "takt had to rest the thread, as the period is too short for this machine")
 		}
 	}
 	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round, and marginal means that they disagreed. "+
@@ -70,8 +70,8 @@ func (r *Report) describeRounds() string {
 	return text
 }
 
-// bareName is the step's name for use in a sentence.
-func (s *Step) bareName() string { return strings.TrimPrefix(s.Name, "+ ") }
+// sentenceName is the step's name for use in a sentence.
+func (s *Step) sentenceName() string { return strings.TrimPrefix(s.Name, "+ ") }
 
 func (s *Step) row() []string {
 	missed := "-"
@@ -94,7 +94,7 @@ func (s *Step) outcome() string {
 	return string(s.Verdict)
 }
 
-// addPeriods says how the best step fared at each period tried, shortest first.
+// addPeriods writes the outcome of the best step at each period tried, shortest first.
 func (r *Report) addPeriods(p *term.Page) {
 	if len(r.Limits) == 0 || r.Steps[0].Rounds == 0 {
 		return

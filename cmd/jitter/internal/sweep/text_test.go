@@ -8,14 +8,14 @@ import (
 )
 
 func TestGoldenText(t *testing.T) {
-	both := sweepFake(t, true, "max=100us", func(s *Sweep) { s.Loads = []string{"cpu", "memory"} })
-	onlyShortest := sweepFake(t, true, "max=20us")
+	both := runFake(t, true, "max=100us", func(s *Sweep) { s.Loads = []string{"cpu", "memory"} })
+	onlyShortest := runFake(t, true, "max=20us")
 	onlyShortest.Confirm = ""
 	for name, r := range map[string]*Report{
 		"passed.txt":        both,
 		"only-shortest.txt": onlyShortest,
-		"refused.txt":       sweepFake(t, false, "max=20us"),
-		"no-limits.txt":     sweepFake(t, true, ""),
+		"refused.txt":       runFake(t, false, "max=20us"),
+		"no-limits.txt":     runFake(t, true, ""),
 	} {
 		var text strings.Builder
 		testenv.Check(t, r.Text(&text))
