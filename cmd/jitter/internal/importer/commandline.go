@@ -31,15 +31,15 @@ var (
 )
 
 // optionsOf returns the part of a command line that is the tool's, without the programs before and after it.
-func optionsOf(invoked *regexp.Regexp, command string) string {
-	at := invoked.FindStringIndex(command)
+func optionsOf(anyCommand *regexp.Regexp, command string) string {
+	at := anyCommand.FindStringIndex(command)
 	if at == nil {
 		return ""
 	}
 	return nextCommand.Split(command[at[0]:], 2)[0]
 }
 
-// lastMatch returns the parts of the option that counts, which are empty if it was not given.
+// lastMatch returns the submatches of the last use of option in command. They are empty if there is none.
 func lastMatch(option *regexp.Regexp, command string) []string {
 	all := option.FindAllStringSubmatch(command, -1)
 	if all == nil {
@@ -48,17 +48,18 @@ func lastMatch(option *regexp.Regexp, command string) []string {
 	return all[len(all)-1]
 }
 
-// lengthIn returns the seconds that an option asks for, or 0. Only its first number and suffix count.
-func lengthIn(option *regexp.Regexp, command string) float64 {
+// secondsAskedBy returns the seconds that an option asks for, or 0. Only its first number and suffix count.
+func secondsAskedBy(option *regexp.Regexp, command string) float64 {
 	m := lastMatch(option, command)
 	return new(figures).decimal(m[1]) * secondsIn[strings.ToLower(m[2])]
 }
 
-// checkCycles finds a run of cyclictest that reached neither its -D nor its -l. The first thread to reach one ends the run.
-// intervals has each thread's, in microseconds, or is nil if the text does not show them.
+// checkCycles adds a doubt to s for a run of cyclictest that reached neither its -D nor its -l.
+// The first thread to reach either ends the run.
+// intervals has each thread's interval, in microseconds, or is nil if the text does not show them.
 func checkCycles(r *jitter.Result, s *scan, intervals []int64) {
-	options := optionsOf(s.invoked, s.command)
-	length := lengthIn(cyclictestLength, options)
+	options := optionsOf(s.anyCommand, s.command)
+	length := secondsAskedBy(cyclictestLength, options)
 	loops := new(figures).decimal(lastMatch(cyclictestLoops, options)[1])
 	if (length == 0 && loops == 0) || s.cutShort() {
 		return
@@ -88,10 +89,11 @@ func checkCycles(r *jitter.Result, s *scan, intervals []int64) {
 	s.add("The run has too few cycles for the -D or -l of its command line, so it ended early or stalled.")
 }
 
-// checkAsked finds a run of timerlat that is shorter than its -d, or lacks a CPU of its -c. rtla leaves out a CPU without samples.
-func (t *timerlatRun) checkAsked(r *jitter.Result, s *scan) {
-	options := optionsOf(s.invoked, s.command)
-	length := lengthIn(timerlatLength, options)
+// checkCommandLine adds a doubt for a run of timerlat that is shorter than its -d, or lacks a CPU of its -c.
+// rtla leaves out a CPU without samples.
+func (t *timerlatRun) checkCommandLine(r *jitter.Result, s *scan) {
+	options := optionsOf(s.anyCommand, s.command)
+	length := secondsAskedBy(timerlatLength, options)
 	if t.duration.Known() && fallsBehind(t.duration.Duration().Seconds(), length) {
 		t.doubts.add("The run lasted %.0f of the %.0f seconds that its command line asks for.", t.duration.Duration().Seconds(), length)
 	}
@@ -100,7 +102,7 @@ func (t *timerlatRun) checkAsked(r *jitter.Result, s *scan) {
 	}
 }
 
-// unmeasuredCPUs returns those of a list that have no thread in r. What is no list, such as "(all cores)", asks for none.
+// unmeasuredCPUs returns the CPUs in list that have no thread in r. If list is other text, such as "(all cores)", there are none.
 func unmeasuredCPUs(r *jitter.Result, list string) rt.CPUSet {
 	asked, err := rt.ParseCPUSet(list)
 	if err != nil {

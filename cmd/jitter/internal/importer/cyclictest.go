@@ -39,9 +39,9 @@ type column struct {
 	average   float64
 	cpu       int64 // or absent
 	missed    int64 // or absent
-	// loose says that the cells need not reach the extremes or give the average: they
+	// wideCells says that the cells need not reach the extremes or give the average: they
 	// are wider than one unit, and each stands at its upper edge.
-	loose bool
+	wideCells bool
 }
 
 // A cell is an occupied bucket of a tool's histogram.
@@ -73,25 +73,25 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return r, nil
 }
 
-// unitOf returns the unit of cyclictest's text, which does not state it. That is the
-// given one, or else 1 µs. It refuses figures that are unlikely to be in that unit.
+// unitOf returns the unit of cyclictest's text, which does not state it. The unit is
+// given, or 1 µs if given is 0. It refuses figures that are unlikely to be in that unit.
 func unitOf(columns []column, given jitter.Nanos) (jitter.Nanos, error) {
 	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
 	const threshold = 300
-	least := int64(maxCount)
+	lowest := int64(maxCount)
 	var highest int64
 	var highestAverage float64
 	for _, c := range columns {
-		least = min(least, c.min)
+		lowest = min(lowest, c.min)
 		highest = max(highest, c.max)
 		highestAverage = max(highestAverage, c.average)
 	}
 	switch {
-	case given == 0 && least >= threshold && highest > 0:
-		return 0, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", least)
-	case given == nanosecond && least < threshold && highestAverage < threshold:
+	case given == 0 && lowest >= threshold && highest > 0:
+		return 0, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", lowest)
+	case given == nanosecond && lowest < threshold && highestAverage < threshold:
 		return 0, fmt.Errorf("the least latency is %d, too little to be nanoseconds; "+
-			"to mix units, first save each file with jitter report --json", least)
+			"to mix units, first save each file with jitter report --json", lowest)
 	}
 	return cmp.Or(given, microsecond), nil
 }
@@ -166,7 +166,7 @@ func (c column) checkSummary() error {
 	if !averageFits || !ascending(0, c.overflows, maxCount) || !ascending(0, c.min, c.max, maxCount) {
 		return errors.New("its count, minimum, average and maximum do not fit together")
 	}
-	if c.overflows > 0 || c.loose { // with overflows, the cells are only a part of the samples
+	if c.overflows > 0 || c.wideCells { // with overflows, the cells are only a part of the samples
 		return nil
 	}
 	if len(c.cells) == 0 || c.cells[0].latency != c.min || c.cells[len(c.cells)-1].latency != c.max {

@@ -29,18 +29,18 @@ var (
 	wholeFooter    = slices.Concat(requiredFooter, []string{footerTotal, footerMissed, footerDropped})
 )
 
-// cyclictest pads its numbers with zeros to so many digits.
+// cyclictest pads its numbers with zeros to these widths.
 const (
 	rowDigits    = 6
 	footerDigits = 5
 )
 
-// A table is a histogram while it is being read.
-type table struct {
-	columns []column // with -H, the last is the sum
-	totals  []int64  // of each column
-	footer  map[string][]int64
-	listed  map[int64]int64 // how many overflows each thread's line of cycle numbers tells of
+// A histogramTable is a histogram while it is being read.
+type histogramTable struct {
+	columns         []column // with -H, the last is the sum
+	totals          []int64  // of each column
+	footer          map[string][]int64
+	listedOverflows map[int64]int64 // how many overflows each thread's line of cycle numbers accounts for
 
 	begun   bool // the line "# Histogram" has been read
 	partial bool // the totals have an extra zero, the drop-in's mark of a partial run
@@ -59,8 +59,8 @@ func isHistogram(text []byte) bool {
 // other lines. The output does not say whether its unit is 1 ns or 1 µs. A unit of 0
 // means 1 µs, unless the figures make that doubtful.
 func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
-	t := table{footer: map[string][]int64{}, listed: map[int64]int64{}, lastBucket: -1}
-	s, err := cyclictestDialect.read(text, t.readLine)
+	t := histogramTable{footer: map[string][]int64{}, listedOverflows: map[int64]int64{}, lastBucket: -1}
+	s, err := cyclictestRules.read(text, t.readLine)
 	if err != nil {
 		return nil, err
 	}
@@ -77,17 +77,17 @@ func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 		r.Notes = append(r.Notes, "jitter cyclictest marked this histogram as partial: the run ended early, or dropped samples.")
 	}
 	checkCycles(r, s, nil)
-	return endText(r, s, text, "cyclictest's own histogram does not show an interruption: check the cycles, or use --json."), nil
+	return finishText(r, s, text, "cyclictest's own histogram does not show an interruption: check the cycles, or use --json."), nil
 }
 
 var (
 	overflowCycles = regexp.MustCompile(`^# Thread (\d+):([\s\d]*)(?:# (\d+) others)?$`)
 
-	errSecondHistogram = fmt.Errorf("a second histogram begins: %w", errSeveral)
+	errSecondHistogram = fmt.Errorf("a second histogram begins: %w", errMultipleResults)
 	errNoStart         = errors.New(`the start of the histogram is missing: there is no line "# Histogram"`)
 )
 
-func (t *table) readLine(line string) (bool, error) {
+func (t *histogramTable) readLine(line string) (bool, error) {
 	switch {
 	case line == "# Histogram" && t.begun:
 		return false, errSecondHistogram
@@ -115,7 +115,7 @@ func isRow(line string) bool {
 	return len(line) >= rowDigits && strings.Trim(line[:rowDigits], "0123456789") == ""
 }
 
-func (t *table) readFooter(name, figures string) (bool, error) {
+func (t *histogramTable) readFooter(name, figures string) (bool, error) {
 	if !slices.Contains(wholeFooter, name) {
 		return false, nil
 	}
@@ -133,18 +133,18 @@ func (t *table) readFooter(name, figures string) (bool, error) {
 	return true, nil
 }
 
-func (t *table) readOverflowCycles(line string) (bool, error) {
+func (t *histogramTable) readOverflowCycles(line string) (bool, error) {
 	m := overflowCycles.FindStringSubmatch(line)
-	if m == nil || len(t.listed) > rttests.MaxThreads {
+	if m == nil || len(t.listedOverflows) > rttests.MaxThreads {
 		return false, nil
 	}
 	var f figures
-	t.listed[f.whole(m[1])] = int64(len(strings.Fields(m[2]))) + f.whole("0"+m[3])
+	t.listedOverflows[f.whole(m[1])] = int64(len(strings.Fields(m[2]))) + f.whole("0"+m[3])
 	return true, f.err
 }
 
 // readNumbers fills t.numbers. Each number is padded to width, so a shorter one was cut off.
-func (t *table) readNumbers(text string, width int) error {
+func (t *histogramTable) readNumbers(text string, width int) error {
 	const maxNumbers = 1 + rttests.MaxThreads + 1 // the bucket, the threads and their sum
 	t.numbers = t.numbers[:0]
 	for field := range strings.FieldsSeq(text) {
@@ -164,7 +164,7 @@ func (t *table) readNumbers(text string, width int) error {
 }
 
 // readRow reads a bucket, and each column's count in it.
-func (t *table) readRow(line string) error {
+func (t *histogramTable) readRow(line string) error {
 	if err := t.readNumbers(line, rowDigits); err != nil {
 		return err
 	}
@@ -191,13 +191,13 @@ func (t *table) readRow(line string) error {
 	return nil
 }
 
-func (t *table) makeColumns(n int) {
+func (t *histogramTable) makeColumns(n int) {
 	t.columns = make([]column, n)
 	t.totals = make([]int64, n)
 }
 
 // finish checks that the table is whole, and returns a column for each thread.
-func (t *table) finish() ([]column, error) {
+func (t *histogramTable) finish() ([]column, error) {
 	if !t.begun {
 		return nil, errNoStart
 	}
@@ -221,8 +221,8 @@ func (t *table) finish() ([]column, error) {
 		c.dropped = max(t.figure(footerDropped, i), 0)
 		c.missed = t.figure(footerMissed, i)
 		c.cpu = absent
-		if t.listed[int64(i)] > c.overflows {
-			return nil, fmt.Errorf("thread %d lists %d overflows, and counts %d", i, t.listed[int64(i)], c.overflows)
+		if t.listedOverflows[int64(i)] > c.overflows {
+			return nil, fmt.Errorf("thread %d lists %d overflows, and counts %d", i, t.listedOverflows[int64(i)], c.overflows)
 		}
 		// jitter cyclictest counts dropped samples as overflows, wherever they lie.
 		if !t.partial && c.overflows > c.dropped && c.max <= t.lastBucket {
@@ -237,7 +237,7 @@ func (t *table) finish() ([]column, error) {
 }
 
 // checkShape checks that the footer and the rows have a figure for each thread, and at most a sum besides.
-func (t *table) checkShape(threads int) error {
+func (t *histogramTable) checkShape(threads int) error {
 	for _, name := range wholeFooter {
 		n := len(t.footer[name])
 		if n == 0 && slices.Contains(requiredFooter, name) {
@@ -264,7 +264,7 @@ func (t *table) checkShape(threads int) error {
 }
 
 // figure returns a thread's figure in the named line of the footer, or absent.
-func (t *table) figure(name string, thread int) int64 {
+func (t *histogramTable) figure(name string, thread int) int64 {
 	if t.footer[name] == nil {
 		return absent
 	}

@@ -94,7 +94,7 @@ func describeThreads(r *jitter.Result, asked []rttests.Plan) {
 // inferEnding works out from the command line whether the run reached its end. It also refines
 // the duration from the number of cycles, because the times in the file are in whole seconds.
 func inferEnding(r *jitter.Result, asked *rttests.Options) {
-	var atLeast time.Duration
+	var minDuration time.Duration
 	var looped, broke bool
 	breakAbove := time.Duration(asked.BreakAt * asked.Unit)
 	for _, t := range r.Threads {
@@ -102,7 +102,7 @@ func inferEnding(r *jitter.Result, asked *rttests.Options) {
 		if t.Missed.Known() {
 			periods = t.Deadlines()
 		}
-		atLeast = max(atLeast, t.Rate.Offset(int64(periods)))
+		minDuration = max(minDuration, t.Rate.Offset(int64(periods)))
 		if asked.Loops > 0 && int64(t.Cycles) >= asked.Loops {
 			looped = true
 		}
@@ -113,17 +113,17 @@ func inferEnding(r *jitter.Result, asked *rttests.Options) {
 	timed := r.Duration.Known()
 	byClock := r.Duration.Duration()
 	// cyclictest skips the periods that a stall covers, so half the cycles are enough to believe the clock.
-	timeRanOut := asked.Duration > 0 && timed && byClock >= asked.Duration && atLeast > asked.Duration/2
+	timeRanOut := asked.Duration > 0 && timed && byClock >= asked.Duration && minDuration > asked.Duration/2
 	switch {
 	case broke:
 		r.Ending = jitter.Broke
 	case looped || r.Ending != jitter.Complete: // the ending stands
 	case timeRanOut:
-		atLeast = asked.Duration
+		minDuration = asked.Duration
 	case asked.Duration > 0 || asked.Loops > 0:
 		r.Ending = jitter.Interrupted
 	}
 	if timed {
-		r.Duration = jitter.Nanos(min(max(atLeast, byClock-time.Second), byClock+time.Second))
+		r.Duration = jitter.Nanos(min(max(minDuration, byClock-time.Second), byClock+time.Second))
 	}
 }

@@ -11,10 +11,10 @@ import (
 const noTraceMark = `^WARN: (?:debug fs not mounted|could not mount debugfs|tracing_enabled or tracing_on not found|` +
 	`unable to open (?:trace_marker|tracing_on) file)`
 
-// cyclictestDialect is for all of cyclictest's text. It may print one run in several
-// forms, and each has its own reader, so the whole lines of one are harmless to the others.
-var cyclictestDialect = dialect{
-	harmless: anyOf(
+// cyclictestRules apply to all of cyclictest's text. The tool may print one run in several
+// forms, and each has its own reader, so the whole lines of one are ignored by the others.
+var cyclictestRules = lineRules{
+	ignored: anyOf(
 		// Before the run.
 		`# /dev/cpu_dma_latency set to \d+us$`,
 		`^(?:WARN: |cyclictest: |# )[^:]*(?:WARN: [^:]*)?cpu_dma_latency`,
@@ -40,17 +40,17 @@ var cyclictestDialect = dialect{
 		// jitter cyclictest's standard error.
 		`^# (?:Missed Deadlines|Forced Rests):[\s\d]+$`,
 	),
-	clue: anyOf(
+	fragment: anyOf(
 		`\bT:\s*\d+\s*\(`, `\bAct:\s*\d`, `\bAvg:\s*\d+\s+Max:`, // of the summary
 		`^\d+: {2,}\d+(?::|$)`, `\d: {2,}\d+: {2,}\d`, // of the stream
 		`(?:Latencies|Overflows|Dropped Samples|Break \w+):\s*\d`, // of the histogram
 	),
-	bounded: regexp.MustCompile(`\bcyclictest\b.*\s(?:-[mnqsuvxMNS]*[Dl]|--duration|--loops)[= ]?[1-9]`),
-	invoked: regexp.MustCompile(`\bcyclictest(?:\s|$)`),
+	timedCommand: regexp.MustCompile(`\bcyclictest\b.*\s(?:-[mnqsuvxMNS]*[Dl]|--duration|--loops)[= ]?[1-9]`),
+	anyCommand:   regexp.MustCompile(`\bcyclictest(?:\s|$)`),
 }
 
-// endText gives the result of cyclictest's text its ending and its verdict. note is for a run whose end does not show.
-func endText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Result {
+// finishText gives the result of cyclictest's text its ending and its verdict. note is for a run whose end does not show.
+func finishText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Result {
 	switch {
 	case bytes.Contains(text, []byte("# Break ")): // -b has ended it
 		r.Ending = jitter.Broke
@@ -72,5 +72,5 @@ func convertText(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return convert(columns, unit)
 }
 
-// noLines is the reader of a text from which nothing is taken.
-func noLines(string) (bool, error) { return false, nil }
+// readNothing is a line reader that understands no line.
+func readNothing(string) (bool, error) { return false, nil }

@@ -19,14 +19,14 @@ const sampleWidth = 8
 // samplesMark stands in a file's text for each stretch of samples that was taken out of it.
 const samplesMark = "(samples of cyclictest -v)"
 
-// A stream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
-type stream struct {
-	threads []streamThread
+// A sampleStream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
+type sampleStream struct {
+	threads []sampleStats
 	cells   int  // in all threads
 	gaps    bool // some cycles have no line
 }
 
-type streamThread struct {
+type sampleStats struct {
 	cells            map[int64]*cell // by bucket; each stands at the highest sample in it
 	count, nextCycle int64
 	min, max         int64
@@ -52,8 +52,8 @@ func parseSample(line []byte) (s sample, isSample bool, err error) {
 	// Padding tells a sample from a time of day, or a line of prose.
 	padded := colon-len(rest) > sampleWidth
 	prefix, thread, okThread := lastNumber(rest)
-	alone := len(prefix) == 0 || prefix[len(prefix)-1] == ' ' || prefix[len(prefix)-1] == '\t'
-	if !okCycle || !spaced || !padded || !okThread || !alone {
+	separate := len(prefix) == 0 || prefix[len(prefix)-1] == ' ' || prefix[len(prefix)-1] == '\t'
+	if !okCycle || !spaced || !padded || !okThread || !separate {
 		return s, false, nil
 	}
 	field := trimmed[colon+1:]
@@ -81,20 +81,20 @@ func lastNumber(text []byte) (rest []byte, n int64, ok bool) {
 	return text[:start], n, start < len(text) && len(text)-start <= maxDigits
 }
 
-func (s *stream) grow(threads int) {
+func (s *sampleStream) grow(threads int) {
 	for len(s.threads) < threads {
-		s.threads = append(s.threads, streamThread{cells: map[int64]*cell{}, min: maxCount})
+		s.threads = append(s.threads, sampleStats{cells: map[int64]*cell{}, min: maxCount})
 	}
 }
 
-func (s *stream) count(thread int, cycle, latency int64) error {
+func (s *sampleStream) count(thread int, cycle, latency int64) error {
 	s.grow(thread + 1)
 	t := &s.threads[thread]
 	if cycle < t.nextCycle && latency == 0 { // cyclictest prints a zero with the number of an earlier cycle
 		cycle = t.nextCycle
 	}
 	if cycle < t.nextCycle {
-		return fmt.Errorf("the cycles of thread %d start again: %w", thread, errSeveral)
+		return fmt.Errorf("the cycles of thread %d start again: %w", thread, errMultipleResults)
 	}
 	s.gaps = s.gaps || cycle > t.nextCycle
 	t.nextCycle = cycle + 1
@@ -120,17 +120,17 @@ func (s *stream) count(thread int, cycle, latency int64) error {
 var threadHeading = regexp.MustCompile(`Thread \d+ Interval:`)
 
 // result converts the samples. text is the rest of the file.
-func (s *stream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+func (s *sampleStream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	s.grow(len(threadHeading.FindAll(text, rttests.MaxThreads)))
 	var columns []column
 	for _, t := range s.threads {
-		c := column{min: t.min, max: t.max, average: t.sum / float64(max(t.count, 1)), cpu: absent, missed: absent, loose: true}
+		c := column{min: t.min, max: t.max, average: t.sum / float64(max(t.count, 1)), cpu: absent, missed: absent, wideCells: true}
 		for _, floor := range slices.Sorted(maps.Keys(t.cells)) {
 			c.cells = append(c.cells, *t.cells[floor])
 		}
 		columns = append(columns, c)
 	}
-	lines, err := cyclictestDialect.read(text, noLines)
+	lines, err := cyclictestRules.read(text, readNothing)
 	if err != nil {
 		return nil, err
 	}
@@ -142,5 +142,5 @@ func (s *stream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) 
 		r.Ending = jitter.Interrupted
 		r.Notes = append(r.Notes, "Some cycles have no line in the file, so its figures are of a part of the run.")
 	}
-	return endText(r, lines, text, noEnding), nil
+	return finishText(r, lines, text, noEnding), nil
 }

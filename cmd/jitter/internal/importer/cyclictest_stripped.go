@@ -12,8 +12,8 @@ var strippedRow = regexp.MustCompile(`^\d{6,7}(\s+\d{6,})+$`)
 
 // readStripped reads the rows of a cyclictest histogram that has lost its comments, and with them its overflows.
 func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
-	t := table{lastBucket: -1}
-	s, err := cyclictestDialect.read(text, func(line string) (bool, error) {
+	t := histogramTable{lastBucket: -1}
+	s, err := cyclictestRules.read(text, func(line string) (bool, error) {
 		if !strippedRow.MatchString(line) && (t.columns == nil || !isRow(line) || strings.ContainsAny(line, ":-")) {
 			return false, nil
 		}
@@ -23,7 +23,7 @@ func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 		return nil, err
 	}
 	if t.columns == nil {
-		return nil, errForeign
+		return nil, errUnknownFormat
 	}
 	columns := t.columns
 	if endsWithSum(columns) {
@@ -31,7 +31,7 @@ func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	}
 	for i := range columns {
 		c := &columns[i]
-		*c = column{cells: c.cells, min: maxCount, cpu: absent, missed: absent, loose: true}
+		*c = column{cells: c.cells, min: maxCount, cpu: absent, missed: absent, wideCells: true}
 		if len(c.cells) > 0 {
 			c.min = c.cells[0].latency
 			c.max = c.cells[len(c.cells)-1].latency
@@ -51,7 +51,7 @@ func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	}
 	r.Notes = append(r.Notes, "The histogram has lost its comments, so its overflows and its maximum are unknown. "+
 		"The percentiles are those of its rows: they can break a limit, and cannot pass one.")
-	return endText(r, s, text, noEnding), nil
+	return finishText(r, s, text, noEnding), nil
 }
 
 // endsWithSum reports whether the last column is the sum of several others, as with -H.

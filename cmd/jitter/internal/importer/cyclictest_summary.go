@@ -26,13 +26,13 @@ func isSummary(text []byte) bool {
 	return bytes.Contains(text, []byte("Act:")) && summaryLine.Match(text)
 }
 
-// A screen is cyclictest's default output while it is being read. It keeps the newest line of each thread.
-type screen struct {
-	threads []summaryThread
+// A summaryScreen is cyclictest's default output while it is being read. It keeps the newest line of each thread.
+type summaryScreen struct {
+	threads []summaryRow
 	inFrame int // how many threads the newest frame has had, in order from the first; or absent
 }
 
-type summaryThread struct {
+type summaryRow struct {
 	column
 	id       string
 	interval int64 // in microseconds
@@ -40,8 +40,8 @@ type summaryThread struct {
 
 // readSummary reads cyclictest's default output, a line for each thread. Of a redrawn screen it keeps the last frame.
 func readSummary(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
-	var sc screen
-	s, err := cyclictestDialect.read(text, sc.readLine)
+	var sc summaryScreen
+	s, err := cyclictestRules.read(text, sc.readLine)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +58,12 @@ func readSummary(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	sc.lookForStalls(&s.doubts)
+	sc.checkStalls(&s.doubts)
 	checkCycles(r, s, intervals)
-	return endText(r, s, text, noEnding), nil
+	return finishText(r, s, text, noEnding), nil
 }
 
-func (sc *screen) readLine(line string) (bool, error) {
+func (sc *summaryScreen) readLine(line string) (bool, error) {
 	m := summaryLine.FindStringSubmatch(line)
 	switch {
 	case m == nil && summaryStart.MatchString(line):
@@ -77,16 +77,16 @@ func (sc *screen) readLine(line string) (bool, error) {
 	// A log may put anything before a line, but a second result or a warning must not hide there.
 	before, after, _ := strings.Cut(line, m[0])
 	rest := before + " " + after
-	return !digit.MatchString(after) && !alarm.MatchString(rest) && !cyclictestDialect.clue.MatchString(rest), nil
+	return !digit.MatchString(after) && !warningWord.MatchString(rest) && !cyclictestRules.fragment.MatchString(rest), nil
 }
 
-// add takes in a thread's line, whose parts are named as in summaryFigures.
-func (sc *screen) add(part func(name string) string) error {
+// add records a thread's line. part returns the submatch of summaryFigures that has the name.
+func (sc *summaryScreen) add(part func(name string) string) error {
 	const minWidth, maxWidth = 7, 8 // to which cyclictest pads those two figures
 	var f figures
 	whole := func(name string) int64 { return f.whole(strings.TrimSpace(part(name))) }
 	number := int(min(whole("thread"), rttests.MaxThreads))
-	t := summaryThread{id: part("id"), interval: whole("interval")}
+	t := summaryRow{id: part("id"), interval: whole("interval")}
 	// With no histogram, every cycle lies outside it.
 	t.column = column{
 		overflows: whole("cycles"), min: whole("min"), average: float64(whole("average")), max: whole("max"),
@@ -104,7 +104,7 @@ func (sc *screen) add(part func(name string) string) error {
 	case number == len(sc.threads):
 		sc.threads = append(sc.threads, t)
 	case !t.follows(sc.threads[number]):
-		return errSeveral
+		return errMultipleResults
 	}
 	sc.threads[number] = t
 	if number == 0 || number == sc.inFrame {
@@ -116,12 +116,13 @@ func (sc *screen) add(part func(name string) string) error {
 }
 
 // follows reports whether t can be a later line of the same thread.
-func (t summaryThread) follows(earlier summaryThread) bool {
+func (t summaryRow) follows(earlier summaryRow) bool {
 	return earlier.overflows == 0 || (t.id == earlier.id && t.overflows >= earlier.overflows && t.max >= earlier.max)
 }
 
-// lookForStalls finds a thread that stopped waking. The screen is drawn without waiting for it, so its stall is in no figure.
-func (sc *screen) lookForStalls(d *doubts) {
+// checkStalls adds a doubt for a thread that stopped waking.
+// The screen is drawn without waiting for it, so its stall is in no figure.
+func (sc *summaryScreen) checkStalls(d *doubts) {
 	var length float64 // of the run, at least
 	for _, t := range sc.threads {
 		length = max(length, float64(t.overflows)*float64(t.interval)/1e6)

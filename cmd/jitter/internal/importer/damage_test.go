@@ -17,8 +17,8 @@ import (
 // A failingFile breaks a limit, or cannot show it.
 type failingFile struct {
 	text, limit string
-	// sole is in the only line that tells so. The format cannot show that this line is gone, or has another whole figure.
-	sole string
+	// onlyEvidence is in the only line that tells so. The format cannot show that this line is gone, or has another whole figure.
+	onlyEvidence string
 }
 
 func failingFiles() map[string]failingFile {
@@ -29,29 +29,29 @@ func failingFiles() map[string]failingFile {
 		panic(err)
 	}
 	files := map[string]failingFile{
-		"histogram":  {text: dense, limit: "max=100us"},
-		"percentile": {text: dense, limit: "p99=3us"},
-		"json":       {strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(theirJSON), "max=100us", `"max": 450`},
+		"histogram":  {text: denseHistogram, limit: "max=100us"},
+		"percentile": {text: denseHistogram, limit: "p99=3us"},
+		"json":       {strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(cyclictestJSON), "max=100us", `"max": 450`},
 		"hlog":       {text: log.String(), limit: "max=15us"},
 		"frames":     {text: all["cyclictest-ctrlc.txt"] + strings.ReplaceAll(all["cyclictest-ctrlc.txt"], " 240", " 990"), limit: "max=300us"},
 	}
 	for name, f := range map[string]failingFile{
 		"cyclictest-ctrlc.txt":          {limit: "max=100us"},
-		"cyclictest-ctrlc-last.txt":     {limit: "max=100us", sole: "240"},
-		"screen-capture.txt":            {limit: "max=20us", sole: "33"},
+		"cyclictest-ctrlc-last.txt":     {limit: "max=100us", onlyEvidence: "240"},
+		"screen-capture.txt":            {limit: "max=20us", onlyEvidence: "33"},
 		"verbose-stream.txt":            {limit: "max=20us"},
 		"timerlat-hist.txt":             {limit: "p99.9=5us"},
 		"timerlat-user.txt":             {limit: "max=30us"},
 		"timerlat-fused.txt":            {limit: "max=30us"},
 		"timerlat-stopped-continue.txt": {limit: "max=100us"},
-		"timerlat-missed.txt":           {limit: "max=50us", sole: "events missed"},
-		"timerlat-top-quiet.txt":        {limit: "max=50us", sole: "58"},
+		"timerlat-missed.txt":           {limit: "max=50us", onlyEvidence: "events missed"},
+		"timerlat-top-quiet.txt":        {limit: "max=50us", onlyEvidence: "58"},
 		"timerlat-top-screen.txt":       {limit: "max=50us"},
 		"timerlat-top-user.txt":         {limit: "max=60us"},
 		"hwlatdetect.txt":               {limit: "hardware.max=20us"},
 		"hwlat-mtbf.txt":                {limit: "max=15us"},
 		"hwlat-watch.txt":               {limit: "hardware.max=50us"},
-		"hwlat-interrupted-tmux.txt":    {limit: "duration=1h", sole: "interrupted"},
+		"hwlat-interrupted-tmux.txt":    {limit: "duration=1h", onlyEvidence: "interrupted"},
 		"oslat.txt":                     {limit: "max=100us"},
 		"oslat-trunc.txt":               {limit: "max=10us"},
 		"oslat-trunc.json":              {limit: "max=10us"},
@@ -108,7 +108,7 @@ func TestNoChangeToOneLineMakesAFailingFilePass(t *testing.T) {
 			for i, line := range lines {
 				line = strings.TrimSuffix(line, "\n")
 				changes := slices.Concat(decorations(line), damages(line, random))
-				if f.sole == "" || !strings.Contains(line, f.sole) {
+				if f.onlyEvidence == "" || !strings.Contains(line, f.onlyEvidence) {
 					changes = append(changes, losses(line, random)...)
 				}
 				for _, changed := range changes {

@@ -13,10 +13,10 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// wholeTexts returns the samples in text that pass a wide limit.
-func wholeTexts() map[string]string {
+// passingTexts returns the samples in text that pass a wide limit.
+func passingTexts() map[string]string {
 	all := samples()
-	all["histogram"] = dense
+	all["histogram"] = denseHistogram
 	for name, text := range all {
 		r := testenv.Must(importer.Parse([]byte(text), 0))
 		if strings.HasSuffix(name, ".json") || judged(r, "max=1s") != jitter.Pass {
@@ -26,8 +26,8 @@ func wholeTexts() map[string]string {
 	return all
 }
 
-// with returns a sample in which each text is replaced by the next, once.
-func with(name string, pairs ...string) string {
+// editedSample returns the named sample after replacements. pairs alternates old and new text, and each applies once.
+func editedSample(name string, pairs ...string) string {
 	text := samples()[name]
 	for i := 0; i < len(pairs); i += 2 {
 		if !strings.Contains(text, pairs[i]) {
@@ -55,7 +55,7 @@ func wantIncomplete(t *testing.T, text, note string) {
 }
 
 func TestUnknownLineIsQuotedAndWithholdsAPass(t *testing.T) {
-	for name, text := range wholeTexts() {
+	for name, text := range passingTexts() {
 		text = strings.TrimSpace(text) + "\n"
 		last := strings.LastIndex(strings.TrimSpace(text), "\n") + 1
 		t.Run(name, func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestOrdinarySurroundingsLeaveAPass(t *testing.T) {
 		"left":     inPanes("%-150s│ 4101 root 20 0 S 12.5%% stress-ng\n"),
 		"right":    inPanes(" 4101 root 20 0 S 12.5%% stress-ng │%s\n"),
 	} {
-		for name, text := range wholeTexts() {
+		for name, text := range passingTexts() {
 			got, err := load(t, change(text))
 			if err != nil || !reflect.DeepEqual(got, testenv.Must(load(t, text))) {
 				t.Errorf("%s in %s: %v, %+v", name, kind, err, got)
@@ -110,16 +110,16 @@ func TestOrdinarySurroundingsLeaveAPass(t *testing.T) {
 func TestEachToolsOtherLinesLeaveAPass(t *testing.T) {
 	all := samples()
 	for _, text := range []string{
-		"defaulting realtime priority to 2\nWARN: stat /dev/cpu_dma_latency failed: No such file or directory\n" + dense,
-		"cyclictest: WARN: open /dev/cpu_dma_latency: Permission denied\n# Missed Deadlines: 00003 00000\n" + dense,
-		"WARN: debug fs not mounted\n" + dense + "# SMIs: 00000 00002\n\n# Thread Ids: 04101 04102\n",
+		"defaulting realtime priority to 2\nWARN: stat /dev/cpu_dma_latency failed: No such file or directory\n" + denseHistogram,
+		"cyclictest: WARN: open /dev/cpu_dma_latency: Permission denied\n# Missed Deadlines: 00003 00000\n" + denseHistogram,
+		"WARN: debug fs not mounted\n" + denseHistogram + "# SMIs: 00000 00002\n\n# Thread Ids: 04101 04102\n",
 		all["summary-only.txt"] + "\nT: 1 Spike:     118: TS:   1234567890\nspikes = 1\n",
-		with("summary-only.txt", "61\n", "61 SMI:       3\n", "118\n", "118 SMI:       0\n"),
-		with("summary-only.txt", "T: 0", "^C 0"),
+		editedSample("summary-only.txt", "61\n", "61 SMI:       3\n", "118\n", "118 SMI:       0\n"),
+		editedSample("summary-only.txt", "T: 0", "^C 0"),
 		regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(all["screen-capture.txt"], "pod/rt-7: $1"),
-		with("verbose-stream.txt", "       2:      41", "       1:       0"),
-		with("hwlatdetect.txt", "ts:", "2 SMIs occurred on cpu 0\nSMIs during run: 2\nts:", "outer:12", "outer:12, cpu:3, count:1"),
-		with("oslat.txt", "Test c", "WARNING: Running SCHED_FIFO workload on CPU 0 may hang the thread\nTest c"),
+		editedSample("verbose-stream.txt", "       2:      41", "       1:       0"),
+		editedSample("hwlatdetect.txt", "ts:", "2 SMIs occurred on cpu 0\nSMIs during run: 2\nts:", "outer:12", "outer:12, cpu:3, count:1"),
+		editedSample("oslat.txt", "Test c", "WARNING: Running SCHED_FIFO workload on CPU 0 may hang the thread\nTest c"),
 		"^C" + all["timerlat-hist.txt"],
 		all["oslat-narrow.txt"] + "$ oslat -q -D 1h\n",
 		all["timerlat-top-screen.txt"][strings.Index(all["timerlat-top-screen.txt"], "  1 #999"):],
@@ -139,26 +139,26 @@ func TestRunsThatCannotShowALimit(t *testing.T) {
 		{all["timerlat-stopped-continue.txt"], "CPU 3 have no Thr"},
 		{all["timerlat-top-quiet.txt"] + "\nunknown number of events missed, results might not be accurate\n", "unknown number"},
 		{all["timerlat-top-quiet.txt"] + "timerlat hit stop tracing\n  Thread latency: 58.31 us (100%)\n", ""},
-		{with("timerlat-top-quiet.txt", "#599999", "#399999"), "cpu3 has 399,999 samples"},
-		{with("timerlat-top-quiet.txt", "        33 |", "       133 |"), "CPU 3 have no Thr"},
-		{with("timerlat-top-quiet.txt", "4         2         5        58", "-         -         -         -"), "CPU 3 have no Thr"},
+		{editedSample("timerlat-top-quiet.txt", "#599999", "#399999"), "cpu3 has 399,999 samples"},
+		{editedSample("timerlat-top-quiet.txt", "        33 |", "       133 |"), "CPU 3 have no Thr"},
+		{editedSample("timerlat-top-quiet.txt", "4         2         5        58", "-         -         -         -"), "CPU 3 have no Thr"},
 		{onlyIRQ, "--no-thread"},
 		{"$ rtla timerlat hist -d 1h\n^C" + all["timerlat-hist.txt"], ""},
 		{"$ cyclictest -t2 -D 12h\n" + all["cyclictest-ctrlc.txt"], "^C"},
-		{with("cyclictest-ctrlc.txt", "51998", "21998"), "Thread 2 has too few cycles"},
-		{with("hwlatdetect.txt", "27us", "12us"), "27µs"},
-		{with("hwlat-zero.txt", "recorded: 0", "recorded: 4"), "counts samples"},
-		{with("oslat-v260.txt", "2,3", "2-4"), "CPU 4"},
-		{with("oslat-v260.txt", "    005 (us):\t 17 0\n", ""), "bucket is missing"},
-		{with("oslat-v260.txt", "59.998 59.998", "59.500 59.500"), "59.5 of its 60"},
-		{with("oslat-v260.txt", "     Minimum", "  Incomplete:\t disturbed\n     Minimum"), "disturbed"},
-		{with("oslat-narrow.txt", "        Core", "^C        Core"), ""},
-		{with("oslat.json", `"num_threads"`, `"ending": "interrupted", "num_threads"`), "interrupted"},
-		{with("oslat.json", `"freq"`, `"lost": 3, "freq"`), `"lost"`},
+		{editedSample("cyclictest-ctrlc.txt", "51998", "21998"), "Thread 2 has too few cycles"},
+		{editedSample("hwlatdetect.txt", "27us", "12us"), "27µs"},
+		{editedSample("hwlat-zero.txt", "recorded: 0", "recorded: 4"), "counts samples"},
+		{editedSample("oslat-v260.txt", "2,3", "2-4"), "CPU 4"},
+		{editedSample("oslat-v260.txt", "    005 (us):\t 17 0\n", ""), "bucket is missing"},
+		{editedSample("oslat-v260.txt", "59.998 59.998", "59.500 59.500"), "59.5 of its 60"},
+		{editedSample("oslat-v260.txt", "     Minimum", "  Incomplete:\t disturbed\n     Minimum"), "disturbed"},
+		{editedSample("oslat-narrow.txt", "        Core", "^C        Core"), ""},
+		{editedSample("oslat.json", `"num_threads"`, `"ending": "interrupted", "num_threads"`), "interrupted"},
+		{editedSample("oslat.json", `"freq"`, `"lost": 3, "freq"`), `"lost"`},
 		{"$ oslat -q -W 250 -D 1h\n" + all["oslat-narrow.txt"], "of its 3600"},
-		{with("oslat.json", "-D 1", "--duration 1m0s"), "of its 60"},
+		{editedSample("oslat.json", "-D 1", "--duration 1m0s"), "of its 60"},
 		{"oslat V 2.60\noslat: Trace threshold (20 us) triggered on cpu 3 with 45 us!\n", "-T"},
-		{dense + all["oslat.txt"][:150], "could not be read"},
+		{denseHistogram + all["oslat.txt"][:150], "could not be read"},
 	} {
 		wantIncomplete(t, tt.text, tt.note)
 	}
@@ -179,13 +179,13 @@ func TestLowerBoundFailsAndSaysSo(t *testing.T) {
 
 func TestOslatOfEachVersion(t *testing.T) {
 	for text, want := range map[string]jitter.Nanos{
-		with("oslat-trunc.txt", "2.70", "2.10"):                                                  11_000,
-		with("oslat-trunc.txt", "2.70", "2.60", "MHz", "Mhz"):                                    11_000,
-		with("oslat-trunc.json", "2.70", "2.10"):                                                 11_000,
-		with("oslat-trunc.json", "2.70", "2.10", `"min": 0`, `"min": 1`, `"1": 1900400100,`, ""): 11_000,
-		with("oslat-trunc.json", "2.70", "2.60", `"min": 0`, `"min": 1`, `"1": 1900400100,`, ""): 10_000,
-		with("oslat.json", "2.40", "2.10"):                                                       2_131_000,
-		with("oslat-trunc.json", "2.70", "2.11"):                                                 11_000,
+		editedSample("oslat-trunc.txt", "2.70", "2.10"):                                                  11_000,
+		editedSample("oslat-trunc.txt", "2.70", "2.60", "MHz", "Mhz"):                                    11_000,
+		editedSample("oslat-trunc.json", "2.70", "2.10"):                                                 11_000,
+		editedSample("oslat-trunc.json", "2.70", "2.10", `"min": 0`, `"min": 1`, `"1": 1900400100,`, ""): 11_000,
+		editedSample("oslat-trunc.json", "2.70", "2.60", `"min": 0`, `"min": 1`, `"1": 1900400100,`, ""): 10_000,
+		editedSample("oslat.json", "2.40", "2.10"):                                                       2_131_000,
+		editedSample("oslat-trunc.json", "2.70", "2.11"):                                                 11_000,
 	} {
 		got := testenv.Must(load(t, text)).Threads[0].Latency.Max
 		if got != want {
@@ -195,7 +195,7 @@ func TestOslatOfEachVersion(t *testing.T) {
 }
 
 func TestTimerlatIndexThatTouchesItsCount(t *testing.T) {
-	text := with("timerlat-fused.txt", "microseconds (us)", "nanoseconds (ns)",
+	text := editedSample("timerlat-fused.txt", "microseconds (us)", "nanoseconds (ns)",
 		"1     167399879", "100000167399879", "\n2     ", "\n200000", "\n3     ", "\n300000", "\n4     ", "\n400000", "\n7     ", "\n700000",
 		"\n12    ", "\n1200000", "\n23    ", "\n2300000", "\n38    ", "\n3800000",
 		"min:          1         3         1         3", "min: 100000 300000 100000 300000",

@@ -73,7 +73,7 @@ func TestFiguresOfEachFormat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := samples()[name]
-			use(t, []byte(text))
+			parseAndRender(t, []byte(text))
 			imported := testenv.Must(load(t, text))
 			saved := testenv.Must(load(t, string(testenv.Must(json.Marshal(imported)))))
 			for _, r := range []*jitter.Result{imported, saved} {
@@ -185,7 +185,7 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{all["timerlat-top-quiet.txt"] + all["timerlat-top-screen.txt"], "more than one"},
 		{all["timerlat-top-quiet.txt"] + all["timerlat-hist.txt"], "more than one"},
 		{all["hwlat-watch.txt"] + all["hwlat-zero.txt"], "more than one"},
-		{strings.Replace(theirJSON, "cyclictest", "/usr/bin/signaltest", 1), "signaltest"},
+		{strings.Replace(cyclictestJSON, "cyclictest", "/usr/bin/signaltest", 1), "signaltest"},
 		{cut("summary-only.txt"), "cut short"},
 		{cut("verbose-stream.txt"), "cut short"},
 		{cut("hiccup.hlog"), "cut short"},
@@ -195,9 +195,9 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{all["summary-only.txt"] + all["screen-capture.txt"], "more than one"},
 		{all["summary-only.txt"] + all["oslat.txt"], "more than one"},
 		{all["summary-only.txt"] + all["verbose-stream.txt"], "more than one"},
-		{strings.Replace(all["summary-only.txt"], "   118", "999118", 1) + dense, "more than one"},
+		{strings.Replace(all["summary-only.txt"], "   118", "999118", 1) + denseHistogram, "more than one"},
 		{all["summary-only.txt"] + format1(), "more than one"},
-		{all["oslat.txt"] + dense, "more than one"},
+		{all["oslat.txt"] + denseHistogram, "more than one"},
 	} {
 		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%.60q gave %v, want %q", tt.text, err, tt.want)

@@ -20,10 +20,10 @@ import (
 // intervalStart matches the tag, the start and the length of an interval. Its maximum and its histogram follow.
 var intervalStart = regexp.MustCompile(`^(?:Tag=([^,\s]*),)?(\d+\.\d+),(\d+\.\d+)(?:,|$)`)
 
-// hlogDialect goes by the format, in which any line after a "#" is a comment.
-var hlogDialect = dialect{
-	harmless: anyOf(`^#`, `^"StartTimestamp",`),
-	clue:     anyOf(`HIST[\w+/]{8}`, `\d\.\d+,\d+\.\d+,`),
+// hlogRules follow the format, in which any line after a "#" is a comment.
+var hlogRules = lineRules{
+	ignored:  anyOf(`^#`, `^"StartTimestamp",`),
+	fragment: anyOf(`HIST[\w+/]{8}`, `\d\.\d+,\d+\.\d+,`),
 }
 
 // An intervalLog is the sum of the intervals in an HdrHistogram log.
@@ -38,17 +38,17 @@ type intervalLog struct {
 }
 
 type logSeries struct {
-	counts     map[int64]int64 // by the least value of a result's bucket
+	counts     map[int64]int64 // by the lowest value of a result's bucket
 	total, max int64
 }
 
 // readHLog reads an interval log of latencies in nanoseconds. Each tag becomes a thread.
 func readHLog(text []byte) (*jitter.Result, error) {
 	if bytes.Count(text, []byte("#[Histogram log format")) > 1 {
-		return nil, errSeveral
+		return nil, errMultipleResults
 	}
 	log := intervalLog{series: map[string]*logSeries{}, start: math.Inf(1)}
-	lines, err := hlogDialect.read(text, log.readLine)
+	lines, err := hlogRules.read(text, log.readLine)
 	if err != nil {
 		return nil, err
 	}
@@ -108,8 +108,9 @@ func (l *intervalLog) readLine(line string) (bool, error) {
 	return false, nil
 }
 
-// lookForGap takes the times of an interval without a tag. Those with one may be left out while they are empty.
-func (l *intervalLog) lookForGap(start, length float64) {
+// checkGap adds a doubt if an untagged interval's start is well after the end of the previous one.
+// Tagged intervals are not checked, as they may be left out while they are empty.
+func (l *intervalLog) checkGap(start, length float64) {
 	const rounding = 0.002 // seconds
 	if l.untaggedEnd > 0 && start-l.untaggedEnd > length/2+rounding {
 		l.gaps.add("The log has no interval from %.3f to %.3f.", l.untaggedEnd, start)
@@ -117,7 +118,7 @@ func (l *intervalLog) lookForGap(start, length float64) {
 	l.untaggedEnd = start + length
 }
 
-// add takes in an interval. m is its match of intervalStart.
+// add records the interval in line. m is the line's match of intervalStart.
 func (l *intervalLog) add(line string, m []string) error {
 	var f figures
 	start := f.decimal(m[2])
@@ -125,7 +126,7 @@ func (l *intervalLog) add(line string, m []string) error {
 	length := f.decimal(m[3])
 	l.end = max(l.end, start+length)
 	if m[1] == "" {
-		l.lookForGap(start, length)
+		l.checkGap(start, length)
 	}
 	maxText, encoded, _ := strings.Cut(line[len(m[0]):], ",")
 	statedMax := f.decimal(maxText) * 1e6 // it is in milliseconds

@@ -33,8 +33,8 @@ var (
 	hwlatSample = regexp.MustCompile(
 		`^ts: (.+?)(?:, delta:\s*(?:nan|-?[\d.]+))?, inner:\s*(\d+), outer:\s*(\d+)(?:, cpu:\s*\d+)?(?:, count:\s*\d+)?$`)
 
-	hwlatDialect = dialect{
-		harmless: anyOf(
+	hwlatRules = lineRules{
+		ignored: anyOf(
 			`^(?:detector: \w+|parameters:|Starting test|test finished)$`,
 			`^(?:CPU list|Output File):\s+\S+$`,
 			`^(?:Sample width|Non-sampling period):\s*\d+us$`,
@@ -45,7 +45,7 @@ var (
 			`^(?:enabling detector module|detector module enabled) \(threshold: \d+\)$`,
 			`^retrying (?:en|dis)able of detector module ?\(\d+\)$`,
 		),
-		clue: anyOf(`\b(?:inner|outer):\s*\d`, `\bts: \d`, `Max Latency:\s*\d`, `^\W*interrupted\b`, `interrupted$`),
+		fragment: anyOf(`\b(?:inner|outer):\s*\d`, `\bts: \d`, `Max Latency:\s*\d`, `^\W*interrupted\b`, `interrupted$`),
 	}
 )
 
@@ -60,7 +60,7 @@ type hwlatRun struct {
 // readHwlatdetect reads a poll with interrupts off, in which every gap is the hardware's. A cycle is one sample window.
 func readHwlatdetect(text []byte) (*jitter.Result, error) {
 	h := hwlatRun{stated: map[int]int64{}}
-	s, err := hwlatDialect.read(text, h.readLine)
+	s, err := hwlatRules.read(text, h.readLine)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (h *hwlatRun) readLine(line string) (bool, error) {
 	var f figures
 	sample := hwlatSample.FindStringSubmatch(line)
 	switch {
-	case sample != nil && !hwlatDialect.clue.MatchString(sample[1]): // the timestamp must not hide a line that was joined to this one
+	case sample != nil && !hwlatRules.fragment.MatchString(sample[1]): // the timestamp must not hide a line that was joined to this one
 		h.samples++
 		h.longestSample = max(h.longestSample, f.whole(sample[2]), f.whole(sample[3]))
 		return true, f.err
@@ -107,7 +107,7 @@ func (h *hwlatRun) readLine(line string) (bool, error) {
 			continue
 		}
 		if h.states(figure) {
-			return false, errSeveral
+			return false, errMultipleResults
 		}
 		h.stated[figure] = f.whole("0" + m[1])
 		return true, f.err

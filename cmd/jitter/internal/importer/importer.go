@@ -19,9 +19,9 @@ import (
 const maxMegabytes = 256
 
 var (
-	errForeign = errors.New("this is neither a result of jitter --json, " +
+	errUnknownFormat = errors.New("this is neither a result of jitter --json, " +
 		"nor the output of cyclictest, oslat, rtla timerlat or hwlatdetect, nor an .hlog")
-	errSeveral = errors.New("it holds more than one result; put each in a file of its own")
+	errMultipleResults = errors.New("it holds more than one result; put each in a file of its own")
 )
 
 // Load reads the named file. unit is that of cyclictest's text, or 0. Errors name the file.
@@ -38,9 +38,9 @@ func Parse(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	return read(bytes.NewReader(text), unit)
 }
 
-// read tells the kind of a file by its text, and hands it to the reader for that kind.
+// read detects the format of file from its text, and passes the text to the reader for that format.
 func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
-	var samples stream
+	var samples sampleStream
 	text, err := readLines(file, &samples)
 	if err != nil {
 		return nil, err
@@ -48,19 +48,19 @@ func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
 	object := firstObject(text)
 	if hasThreadsKey(object) || bytes.Contains(object, []byte(`"file_version"`)) {
 		around := withoutJSON(text)
-		rest := remainder{text: around, histogram: isHistogram(around), samples: samples, formats: formatsIn(around), unit: unit}
-		return rest.alone(readJSON(text, object))
+		rest := otherForms{text: around, histogram: isHistogram(around), samples: samples, formats: formatsIn(around), unit: unit}
+		return rest.checkSingleRun(readJSON(text, object))
 	}
 	found := formatsIn(text)
-	rest := remainder{text: text, samples: samples, formats: found, unit: unit}
+	rest := otherForms{text: text, samples: samples, formats: found, unit: unit}
 	switch {
 	case isHistogram(text):
-		return rest.alone(readHistogram(text, unit))
+		return rest.checkSingleRun(readHistogram(text, unit))
 	case len(found) > 1 || (len(found) == 1 && (isSummary(text) || len(samples.threads) > 0)):
-		return nil, errSeveral
+		return nil, errMultipleResults
 	case len(samples.threads) > 0:
-		rest.samples = stream{}
-		return rest.alone(samples.result(text, unit))
+		rest.samples = sampleStream{}
+		return rest.checkSingleRun(samples.result(text, unit))
 	case len(found) == 1:
 		return found[0].result(text)
 	case isSummary(text):
@@ -70,17 +70,17 @@ func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("the file is empty")
 	}
-	if err := refuseByName(text); err != nil {
+	if err := checkUnreadable(text); err != nil {
 		return nil, err
 	}
 	return readStripped(text, unit)
 }
 
-// A format is the text of a tool other than cyclictest. Any one of its marks gives it away.
+// A format is the text of a tool other than cyclictest. Any one of its markers identifies it.
 type format struct {
-	name  string
-	marks []string
-	read  func(text []byte) (*jitter.Result, error)
+	name    string
+	markers []string
+	read    func(text []byte) (*jitter.Result, error)
 }
 
 var formats = []format{
@@ -93,7 +93,7 @@ var formats = []format{
 
 func formatsIn(text []byte) (found []format) {
 	for _, f := range formats {
-		if slices.ContainsFunc(f.marks, func(mark string) bool { return bytes.Contains(text, []byte(mark)) }) {
+		if slices.ContainsFunc(f.markers, func(mark string) bool { return bytes.Contains(text, []byte(mark)) }) {
 			found = append(found, f)
 		}
 	}
@@ -113,9 +113,9 @@ func (f format) result(text []byte) (*jitter.Result, error) {
 func readJSON(text, object []byte) (r *jitter.Result, err error) {
 	switch {
 	case bytes.Count(object, []byte(`"file_version":`)) > 1:
-		return nil, errSeveral
+		return nil, errMultipleResults
 	case !isRTTestsJSON(object):
-		r, err = readOwn(object)
+		r, err = readJitterJSON(object)
 	case bytes.Contains(object, []byte(`"freq"`)):
 		r, err = readOslatJSON(object)
 	default:
@@ -162,8 +162,8 @@ func startsResult(line []byte) bool {
 	return !oneLine || versionKey.Match(line)
 }
 
-// readOwn reads the result of jitter at the start of text.
-func readOwn(text []byte) (*jitter.Result, error) {
+// readJitterJSON reads the result of jitter at the start of text.
+func readJitterJSON(text []byte) (*jitter.Result, error) {
 	// Decoding into an empty struct finds where the object ends.
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&struct{}{}); err != nil {
@@ -173,9 +173,9 @@ func readOwn(text []byte) (*jitter.Result, error) {
 	r, err := jitter.ReadResult(bytes.NewReader(text[:end]))
 	switch {
 	case errors.Is(err, jitter.ErrNotResult):
-		return nil, errForeign
+		return nil, errUnknownFormat
 	case hasThreadsKey(firstObject(text[end:])):
-		return nil, errSeveral
+		return nil, errMultipleResults
 	}
 	return r, err
 }

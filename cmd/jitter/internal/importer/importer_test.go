@@ -24,7 +24,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-const dense = `# /dev/cpu_dma_latency set to 0us
+const denseHistogram = `# /dev/cpu_dma_latency set to 0us
 # Histogram
 000000 000000	000000	000000
 000001 000000	000000	000000
@@ -40,7 +40,7 @@ const dense = `# /dev/cpu_dma_latency set to 0us
 # Thread 1:
 `
 
-const theirJSON = `{
+const cyclictestJSON = `{
   "file_version": 1,
   "cmdline:": "cyclictest -h4 -i200 -t2 --json=a"b\c",
   "rt_test_version:": "2.40",
@@ -89,8 +89,8 @@ func load(t *testing.T, text string) (*jitter.Result, error) {
 }
 
 func TestCyclictestFigures(t *testing.T) {
-	sparse := regexp.MustCompile(`(?m)^(00000[01]|# Total).*\n`).ReplaceAllString(dense, "")
-	for _, text := range []string{dense, sparse, theirJSON} {
+	sparse := regexp.MustCompile(`(?m)^(00000[01]|# Total).*\n`).ReplaceAllString(denseHistogram, "")
+	for _, text := range []string{denseHistogram, sparse, cyclictestJSON} {
 		r := testenv.Must(load(t, text))
 		w := r.Threads[0].Wake
 		got := []jitter.Nanos{w.Min, w.Mean, w.P90, w.P99, w.Max}
@@ -122,7 +122,7 @@ func TestCyclictestFigures(t *testing.T) {
 }
 
 func TestHistogramOfTheFirstReleaseKeepsItsCounts(t *testing.T) {
-	r := testenv.Must(load(t, dense+"# Missed Deadlines: 00005 00000\n# Dropped Samples: 00001 00000\n\n"))
+	r := testenv.Must(load(t, denseHistogram+"# Missed Deadlines: 00005 00000\n# Dropped Samples: 00001 00000\n\n"))
 	for limit, want := range map[string]jitter.Verdict{"missed=5": jitter.Pass, "missed=4": jitter.Fail, "wake.p50=1ms": jitter.Incomplete} {
 		if judged(r, limit) != want {
 			t.Errorf("%s gives %v", limit, r.Verdict)
@@ -131,17 +131,17 @@ func TestHistogramOfTheFirstReleaseKeepsItsCounts(t *testing.T) {
 }
 
 func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
-	one := strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(theirJSON)
-	with := func(flags string) string { return strings.Replace(one, "-i200", flags, 1) }
+	one := strings.NewReplacer(`"cycles": 0`, `"cycles": 1`, `1000000`, `0`).Replace(cyclictestJSON)
+	editedSample := func(flags string) string { return strings.Replace(one, "-i200", flags, 1) }
 	for text, want := range map[string]jitter.Verdict{
-		dense: jitter.Pass,
-		dense + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
-		with("-i100000 -D10"):                             jitter.Pass,
-		with("-i100000 -l100"):                            jitter.Pass,
-		with("-i100000 -l101"):                            jitter.Incomplete,
-		with("-i100000 --smi -c 1 -D 12h"):                jitter.Incomplete,
-		with("-i100000 -b449"):                            jitter.Incomplete,
-		with("-i100000 -b450"):                            jitter.Pass,
+		denseHistogram: jitter.Pass,
+		denseHistogram + "# Break thread: 7\n# Break value: 450\n": jitter.Incomplete,
+		editedSample("-i100000 -D10"):                              jitter.Pass,
+		editedSample("-i100000 -l100"):                             jitter.Pass,
+		editedSample("-i100000 -l101"):                             jitter.Incomplete,
+		editedSample("-i100000 --smi -c 1 -D 12h"):                 jitter.Incomplete,
+		editedSample("-i100000 -b449"):                             jitter.Incomplete,
+		editedSample("-i100000 -b450"):                             jitter.Pass,
 	} {
 		r := testenv.Must(load(t, text))
 		if judged(r, "wake.max=1ms") != want {
@@ -151,7 +151,7 @@ func TestAbortedCyclictestRunIsIncomplete(t *testing.T) {
 }
 
 func TestSurroundingsChangeNothing(t *testing.T) {
-	for _, text := range []string{dense, theirJSON, format1()} {
+	for _, text := range []string{denseHistogram, cyclictestJSON, format1()} {
 		want := testenv.Must(load(t, text))
 		for name, changed := range map[string]string{
 			"CRLF":     strings.ReplaceAll(text, "\n", "\r\n"),
@@ -169,7 +169,7 @@ func TestSurroundingsChangeNothing(t *testing.T) {
 }
 
 func TestTruncationIsNeverMisread(t *testing.T) {
-	for _, text := range []string{dense, theirJSON, format1()} {
+	for _, text := range []string{denseHistogram, cyclictestJSON, format1()} {
 		want := testenv.Must(importer.Parse([]byte(text), 0))
 		for n := 0; n < len(text); n += 1 + len(text)/1000 {
 			got, err := importer.Parse([]byte(text[:n]), 0)
@@ -190,18 +190,18 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{"{\n\"name\": \"x\"\n}", "neither a result"},
 		{"[1]", "neither a result"},
 		{format1()[:900], "cut short"},
-		{dense[:200], "cut short"},
+		{denseHistogram[:200], "cut short"},
 		{`{"format": 2, "threads": 7}`, "format 2 is newer"},
 		{`{"format": 1}`, "no threads"},
 		{"{\n\"format\": 1,,}", "line 2"},
-		{dense + dense, "second histogram"},
+		{denseHistogram + denseHistogram, "second histogram"},
 		{format1() + format1(), "more than one"},
-		{theirJSON + theirJSON, "more than one"},
+		{cyclictestJSON + cyclictestJSON, "more than one"},
 		{`{"format": 1, "verdict": "pass", "threads": [{"cycles": 5, "latency": {"count": 5}}]}`, "damaged"},
 		{`{"format": 1, "threads": [{"latency": {"histogram": "` + bomb + `"}}]}`, "5 digits"},
 		{`{"format": 1, "threads": [` + strings.Repeat("{},", 1e6) + `{}]}`, "far more"},
-		{strings.Replace(dense, "000003 000008\t000100\t000108\n", "", 1), "rows are missing"},
-		{strings.Replace(theirJSON, `"file_version": 1`, `"file_version": 2`, 1), "version 2 is newer"},
+		{strings.Replace(denseHistogram, "000003 000008\t000100\t000108\n", "", 1), "rows are missing"},
+		{strings.Replace(cyclictestJSON, `"file_version": 1`, `"file_version": 2`, 1), "version 2 is newer"},
 		{onlyOverflows, "--unit ns"},
 	} {
 		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), "file: ") || !strings.Contains(err.Error(), tt.want) {
@@ -236,8 +236,8 @@ func TestPublishedSamples(t *testing.T) {
 	}
 }
 
-// use does all that the command does with a file. Whatever opens must also render.
-func use(t *testing.T, text []byte) {
+// parseAndRender does all that the command does with a file. Whatever opens must also render.
+func parseAndRender(t *testing.T, text []byte) {
 	r, err := importer.Parse(text, 0)
 	if err != nil {
 		return
@@ -258,13 +258,13 @@ func TestExtremeFiguresDoNotCrash(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 6))
 	values := []string{"0", "1", "-1", "null", "99999", "1125899906842624", "72057594037927936", "9223372036854775806", "-9223372036854775808"}
 	number := regexp.MustCompile(`(?m)\s-?\d+,?$|\s\d{5}\b`)
-	for _, text := range []string{dense, theirJSON, format1()} {
+	for _, text := range []string{denseHistogram, cyclictestJSON, format1()} {
 		places := number.FindAllStringIndex(text, -1)
 		for range 300 {
 			at := places[random.IntN(len(places))]
 			start := at[0] + 1 // after the space
 			end := at[1] - strings.Count(text[start:at[1]], ",")
-			use(t, []byte(text[:start]+values[random.IntN(len(values))]+text[end:]))
+			parseAndRender(t, []byte(text[:start]+values[random.IntN(len(values))]+text[end:]))
 		}
 	}
 }
@@ -278,18 +278,18 @@ func TestResultWithAKeyMissingRenders(t *testing.T) {
 		members := object.(map[string]any)
 		for key, value := range maps.Clone(members) {
 			delete(members, key)
-			use(t, testenv.Must(json.Marshal(result)))
+			parseAndRender(t, testenv.Must(json.Marshal(result)))
 			members[key] = value
 		}
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, text := range []string{dense, theirJSON, format1()} {
+	for _, text := range []string{denseHistogram, cyclictestJSON, format1()} {
 		f.Add([]byte(text))
 	}
 	for _, text := range samples() {
 		f.Add([]byte(text))
 	}
-	f.Fuzz(use)
+	f.Fuzz(parseAndRender)
 }

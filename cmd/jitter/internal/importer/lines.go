@@ -21,7 +21,7 @@ const (
 
 // readLines returns a file's text, without what a terminal or a log has added to its lines. Panes that stood side
 // by side follow each other. The samples of cyclictest -v, which may be millions, go to samples instead.
-func readLines(file io.Reader, samples *stream) ([]byte, error) {
+func readLines(file io.Reader, samples *sampleStream) ([]byte, error) {
 	const bufferSize = 64 << 10 // bytes
 	const maxPanes = 16
 	lines := bufio.NewReaderSize(&newlineReader{from: file}, bufferSize)
@@ -50,7 +50,7 @@ func readLines(file io.Reader, samples *stream) ([]byte, error) {
 // A cleanText collects the lines of a file for readLines.
 type cleanText struct {
 	panes   [][]byte // the text of each
-	samples *stream
+	samples *sampleStream
 	source  source
 }
 

@@ -14,11 +14,11 @@ import (
 
 // An oslatRun is what oslat's text and JSON have in common. Its figures are in nanoseconds.
 type oslatRun struct {
-	cores    []oslatCore
-	unit     int64 // the step of the figures: 1 µs, or 1 ns if -W was no multiple of that
-	width    int64 // of a bucket, or more; 0 if the file does not show it
-	rounding oslatRounding
-	asked    float64 // the length that the run should have had, in seconds, or 0
+	cores        []oslatCore
+	unit         int64 // the step of the figures: 1 µs, or 1 ns if -W was no multiple of that
+	width        int64 // of a bucket, or more; 0 if the file does not show it
+	rounding     oslatRounding
+	askedSeconds float64 // the length that the run should have had, in seconds, or 0
 }
 
 // An oslatCore is one CPU's figures, as they are printed.
@@ -37,7 +37,7 @@ const (
 	figuresTruncated                      // from 2.7 on, it is 10, in bucket 011
 )
 
-// roundingOf tells the rounding by the version, which has two decimals: 2.6 is "2.60". Distributions
+// roundingOf infers the rounding from version, which has two decimals: 2.6 is "2.60". Distributions
 // take changes over without the version, so a minimum of 0, which only truncation gives, counts too.
 func (o *oslatRun) roundingOf(version string) oslatRounding {
 	hasZero := slices.ContainsFunc(o.cores, func(c oslatCore) bool { return c.min == 0 && len(c.counts) > 0 })
@@ -81,21 +81,21 @@ func (o *oslatRun) result() (*jitter.Result, error) {
 		r.Duration = min(r.Duration, seconds(core.seconds))
 	}
 	// oslat times a run by a rough estimate of the counter's rate, which it makes once the run's time has begun.
-	const leastShare, startUp = 0.995, 0.02
+	const minShare, startUp = 0.995, 0.02
 	shortest := slices.MinFunc(o.cores, func(a, b oslatCore) int { return cmp.Compare(a.seconds, b.seconds) }).seconds
 	switch {
-	case o.asked == 0:
+	case o.askedSeconds == 0:
 		r.Notes = append(r.Notes, noEnding)
-	case shortest < o.asked*leastShare-startUp:
+	case shortest < o.askedSeconds*minShare-startUp:
 		r.Ending = jitter.Interrupted
-		r.Notes = append(r.Notes, fmt.Sprintf("oslat ran for %v of its %v seconds.", shortest, o.asked))
+		r.Notes = append(r.Notes, fmt.Sprintf("oslat ran for %v of its %v seconds.", shortest, o.askedSeconds))
 	}
 	return r, nil
 }
 
 // gapsOf counts each gap as the longest that its bucket can hold.
 func (o *oslatRun) gapsOf(core oslatCore) (jitter.Distribution, error) {
-	c := column{min: core.min / o.unit, max: core.max / o.unit, loose: true}
+	c := column{min: core.min / o.unit, max: core.max / o.unit, wideCells: true}
 	if o.rounding == figuresTruncated && len(core.counts) > 0 {
 		c.min++
 		c.max++
@@ -127,15 +127,16 @@ func (o *oslatRun) gapsOf(core oslatCore) (jitter.Distribution, error) {
 	return gaps, err
 }
 
-// lookForCPUs finds the CPUs of the list that have no figures. oslat leaves out a CPU that it may not use, and does not say so.
-func lookForCPUs(r *jitter.Result, list string, d *doubts) {
+// checkCPUs adds a doubt for each CPU in list that has no figures.
+// oslat leaves out a CPU that it may not use, and does not say so.
+func checkCPUs(r *jitter.Result, list string, d *doubts) {
 	for _, cpu := range unmeasuredCPUs(r, list) {
 		d.add("CPU %d is in oslat's list of CPUs, but has no figures.", cpu)
 	}
 }
 
-// widestBucket returns the largest width that fits the buckets' names.
-func widestBucket(names []int64) (width int64) {
+// maxBucketWidth returns the largest width that fits the buckets' names.
+func maxBucketWidth(names []int64) (width int64) {
 	for _, name := range names {
 		width = grid.GCD(width, max(name-names[0], names[0]-name))
 	}

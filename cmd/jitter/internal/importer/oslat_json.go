@@ -33,7 +33,7 @@ func readOslatJSON(text []byte) (*jitter.Result, error) {
 		r.Notes = append(r.Notes, fmt.Sprintf("jitter oslat marked this run as incomplete: %.80q.", d.Ending))
 	}
 	doubts := doubtsAboutJSON(text, new(rttests.OslatDocument))
-	lookForCPUs(r, lastMatch(cpuOption, d.Command)[1], &doubts)
+	checkCPUs(r, lastMatch(cpuOption, d.Command)[1], &doubts)
 	return doubts.settle(r), nil
 }
 
@@ -58,9 +58,9 @@ func oslatRunOf(d rttests.OslatDocument) (*oslatRun, error) {
 		run.cores = append(run.cores, core)
 	}
 	if widthOption.MatchString(d.Command) {
-		run.width = widestBucket(names)
+		run.width = maxBucketWidth(names)
 	}
-	run.asked = lengthIn(durationOption, d.Command)
+	run.askedSeconds = secondsAskedBy(durationOption, d.Command)
 	run.rounding = run.roundingOf(d.Version)
 	return run, f.err
 }

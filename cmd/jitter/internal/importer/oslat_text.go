@@ -23,8 +23,8 @@ var (
 
 	oslatUnits = map[string]string{"Core": "", "Minimum": "us", "Average": "us", "Maximum": "us", "Max-Min": "us", "Duration": "sec"}
 
-	oslatDialect = dialect{
-		harmless: anyOf(
+	oslatRules = lineRules{
+		ignored: anyOf(
 			`^Thread priority:\s*(?:default|SCHED_FIFO:\d+)$`,
 			`^(?:CPU for main thread|Preheat cores):\s*\d+$`,
 			`^(?:Workload|Resctrl group):\s*\S+$`,
@@ -35,15 +35,15 @@ var (
 			`^WARN: CPU \d+ is polled, so the main thread runs on CPU \d+$`,
 			noTraceMark,
 		),
-		clue:    anyOf(`\d \(us\):`, `\b(?:Maximum|Max-Min):\s+\d`, `Incomplete:`, `Total runtime:\s+\d+ seconds`, `Trace threshold \(`),
-		bounded: regexp.MustCompile(`\boslat\b.*` + durationOption.String()),
+		fragment:     anyOf(`\d \(us\):`, `\b(?:Maximum|Max-Min):\s+\d`, `Incomplete:`, `Total runtime:\s+\d+ seconds`, `Trace threshold \(`),
+		timedCommand: regexp.MustCompile(`\boslat\b.*` + durationOption.String()),
 	}
 )
 
 // An oslatTable is oslat's text while it is being read.
 type oslatTable struct {
 	version, cpuList string
-	asked            float64
+	askedSeconds     float64
 	rows             map[string][]string // by name
 	megahertz        string              // its spelling, which became "MHz" in 2.7
 
@@ -59,14 +59,14 @@ type oslatTable struct {
 
 func readOslatText(text []byte) (*jitter.Result, error) {
 	t := oslatTable{rows: map[string][]string{}}
-	s, err := oslatDialect.read(text, t.readLine)
+	s, err := oslatRules.read(text, t.readLine)
 	if err != nil {
 		return nil, err
 	}
 	if t.trigger != nil && t.rows["Core"] == nil {
-		return t.triggerAlone()
+		return t.thresholdResult()
 	}
-	t.asked = cmp.Or(t.asked, lengthIn(durationOption, s.command)) // -q does not state it
+	t.askedSeconds = cmp.Or(t.askedSeconds, secondsAskedBy(durationOption, s.command)) // -q does not state it
 	run, err := t.finish()
 	if err != nil {
 		return nil, err
@@ -75,8 +75,8 @@ func readOslatText(text []byte) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.lookForGaps(run, &s.doubts)
-	lookForCPUs(r, t.cpuList, &s.doubts)
+	t.checkBuckets(run, &s.doubts)
+	checkCPUs(r, t.cpuList, &s.doubts)
 	switch {
 	case t.trigger != nil:
 		r.Ending = jitter.Broke
@@ -112,10 +112,10 @@ func (t *oslatTable) readLine(line string) (bool, error) {
 	case matches(oslatVersion):
 		t.version = m[1]
 	case matches(oslatRuntime):
-		if t.asked != 0 {
-			return false, errSeveral
+		if t.askedSeconds != 0 {
+			return false, errMultipleResults
 		}
-		t.asked = f.decimal(m[1])
+		t.askedSeconds = f.decimal(m[1])
 	case matches(oslatCPUList):
 		t.cpuList = m[1]
 	case matches(oslatMark):
@@ -136,7 +136,7 @@ func (t *oslatTable) readRow(name string, fields []string, unit string) (bool, e
 	case unit != oslatUnits[name] || (name != "Core" && t.rows["Core"] == nil):
 		return false, nil
 	case t.rows[name] != nil:
-		return false, errSeveral
+		return false, errMultipleResults
 	case len(fields) > rttests.MaxThreads:
 		return false, fmt.Errorf("there are more than %d cores", rttests.MaxThreads)
 	}
@@ -184,7 +184,7 @@ func (t *oslatTable) finish() (*oslatRun, error) {
 			return nil, fmt.Errorf("it is damaged or cut short: there is no whole row %q", name)
 		}
 	}
-	run := &oslatRun{unit: int64(microsecond), width: widestBucket(t.names), asked: t.asked}
+	run := &oslatRun{unit: int64(microsecond), width: maxBucketWidth(t.names), askedSeconds: t.askedSeconds}
 	if strings.Contains(t.rows["Maximum"][0], ".") {
 		run.unit = int64(nanosecond)
 	}
@@ -216,8 +216,8 @@ func (t *oslatTable) finish() (*oslatRun, error) {
 	return run, f.err
 }
 
-// lookForGaps finds buckets that the table lacks.
-func (t *oslatTable) lookForGaps(run *oslatRun, d *doubts) {
+// checkBuckets adds a doubt for each bucket that the table lacks.
+func (t *oslatTable) checkBuckets(run *oslatRun, d *doubts) {
 	for i := 1; i < len(t.names); i++ {
 		if t.names[i]-t.names[i-1] > run.width && !t.omitted[i] {
 			d.add("A bucket is missing before that of %v.", jitter.Nanos(t.names[i]))
@@ -228,8 +228,8 @@ func (t *oslatTable) lookForGaps(run *oslatRun, d *doubts) {
 	}
 }
 
-// triggerAlone returns the one gap that oslat prints when -T stops it.
-func (t *oslatTable) triggerAlone() (*jitter.Result, error) {
+// thresholdResult returns the one gap that oslat prints when -T stops it.
+func (t *oslatTable) thresholdResult() (*jitter.Result, error) {
 	var f figures
 	thread := newThread("oslat", 1)
 	if t.trigger[1] != "" {

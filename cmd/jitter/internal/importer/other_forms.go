@@ -8,19 +8,19 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A remainder is what a file holds besides the form that its result is read from.
-type remainder struct {
+// otherForms is what a file holds besides the form that its result is read from.
+type otherForms struct {
 	text      []byte
 	histogram bool
-	samples   stream
+	samples   sampleStream
 	formats   []format
 	unit      jitter.Nanos
 }
 
-// alone passes on the result that was read from the file, unless the file also holds another run.
+// checkSingleRun returns r and err, which come from reading the file, unless the file also holds another run.
 // A tool may print one run in several forms, such as a summary and a histogram. Those have
 // the same threads, and none shows a higher maximum or more cycles than the fullest form, which is r.
-func (rest remainder) alone(r *jitter.Result, err error) (*jitter.Result, error) {
+func (rest otherForms) checkSingleRun(r *jitter.Result, err error) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -28,8 +28,8 @@ func (rest remainder) alone(r *jitter.Result, err error) (*jitter.Result, error)
 	for _, read := range rest.readers(cmp.Or(r.Threads[0].Wake.Unit, rest.unit)) {
 		other, err := read()
 		switch {
-		case errors.Is(err, errSeveral) || (err == nil && !isPartOf(other, r)):
-			return nil, errSeveral
+		case errors.Is(err, errMultipleResults) || (err == nil && !isPartOf(other, r)):
+			return nil, errMultipleResults
 		case err != nil:
 			d.add("Another part of the file could not be read: %v.", err)
 		case (other.Ending == jitter.Doubtful || other.Ending == jitter.Disturbed) && r.Ending == jitter.Complete:
@@ -54,8 +54,8 @@ func isPartOf(part, whole *jitter.Result) bool {
 	return true
 }
 
-// readers returns a reader for each form in the remainder.
-func (rest remainder) readers(unit jitter.Nanos) (list []func() (*jitter.Result, error)) {
+// readers returns a reader for each of the other forms.
+func (rest otherForms) readers(unit jitter.Nanos) (list []func() (*jitter.Result, error)) {
 	if isSummary(rest.text) {
 		list = append(list, func() (*jitter.Result, error) { return readSummary(rest.text, unit) })
 	}

@@ -108,7 +108,7 @@ func (s *source) check(prefix []byte) error {
 	}
 	name := singleSpaced(string(writer) + " " + tag + " " + string(anyTime.ReplaceAll(rest, nil)))
 	if s.known && name != s.name {
-		return fmt.Errorf("this line has %s, and an earlier one has %s: %w", describePrefix(name), describePrefix(s.name), errSeveral)
+		return fmt.Errorf("this line has %s, and an earlier one has %s: %w", describePrefix(name), describePrefix(s.name), errMultipleResults)
 	}
 	*s = source{known: true, name: name, tag: tag, beforeTime: bytes.Clone(prefix), prefixLength: len(prefix)}
 	at := anyTime.FindIndex(prefix)

@@ -32,8 +32,8 @@ func interleaved(text, first, second string) string {
 
 func everyFormat() map[string]string {
 	all := samples()
-	all["histogram"] = dense
-	all["json"] = theirJSON
+	all["histogram"] = denseHistogram
+	all["json"] = cyclictestJSON
 	all["result"] = format1()
 	return all
 }
@@ -83,8 +83,10 @@ func TestSeveralSourcesAreRefusedByName(t *testing.T) {
 }
 
 func TestLinesOfSeveralSourcesNeverMakeOnePass(t *testing.T) {
-	for name, text := range wholeTexts() {
-		for _, prefixes := range [][]string{{"a: ", "b: "}, {"a-1  | ", "b-1  | "}, {"a: ", ""}, {"a.log:", "b.log:"}, {"10.0.0.100 ", "10.0.0.101 "}} {
+	for name, text := range passingTexts() {
+		for _, prefixes := range [][]string{
+			{"a: ", "b: "}, {"a-1  | ", "b-1  | "}, {"a: ", ""}, {"a.log:", "b.log:"}, {"10.0.0.100 ", "10.0.0.101 "},
+		} {
 			r, err := importer.Parse([]byte(prefixed(text, prefixes...)), 0)
 			if err == nil && judged(r, "max=1s") == jitter.Pass {
 				t.Errorf("%s passes after %q", name, prefixes)
@@ -94,12 +96,12 @@ func TestLinesOfSeveralSourcesNeverMakeOnePass(t *testing.T) {
 }
 
 func TestOtherLinesInATaggedLog(t *testing.T) {
-	log := prefixed(dense, "rt-1  | ")
+	log := prefixed(denseHistogram, "rt-1  | ")
 	amid := func(line string) string { return strings.Replace(log, "rt-1  | # Total", line+"\nrt-1  | # Total", 1) }
 	for _, text := range []string{
 		amid("load-1  | stress-ng: info:  [1] dispatching hogs: 4 cpu"),
 		"db-1  | listening on port 5432\n" + log,
-		with("summary-only.txt", "T: 0", "root@rt1:~# T: 0"),
+		editedSample("summary-only.txt", "T: 0", "root@rt1:~# T: 0"),
 		prefixed(samples()["summary-only.txt"], "I0101 10:00:00.1 x ", "I0101 10:00:01.2 x "),
 	} {
 		r, err := load(t, text)
@@ -111,5 +113,5 @@ func TestOtherLinesInATaggedLog(t *testing.T) {
 	wantIncomplete(t, log+"rt-1  | WARN: a new warning\n", "a new warning")
 	wantIncomplete(t, log+"rt-1 exited with code 137\n", "code 137")
 	wantIncomplete(t, log+"pdsh@head: rt2: ssh exited with exit code 255\n", "code 255")
-	wantIncomplete(t, "$ pdsh -w rt1 cyclictest -q -h 400 -D 12h\n"+prefixed(dense, "rt1: "), "too few cycles")
+	wantIncomplete(t, "$ pdsh -w rt1 cyclictest -q -h 400 -D 12h\n"+prefixed(denseHistogram, "rt1: "), "too few cycles")
 }

@@ -17,7 +17,8 @@ func isRTTestsJSON(text []byte) bool {
 	return bytes.Contains(text, []byte(`"file_version"`)) && !hasThreadsKey(text)
 }
 
-// decodeRTTests decodes a tool's JSON into document, which has that header. It returns the text as valid JSON.
+// decodeRTTests decodes a tool's JSON into document. header points to document's header.
+// It returns the text as valid JSON.
 func decodeRTTests(text []byte, tool string, document any, header *rttests.Header) ([]byte, error) {
 	if bytes.Count(text, []byte(":")) > maxCells {
 		return nil, errTooManyCells

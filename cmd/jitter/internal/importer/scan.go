@@ -6,25 +6,28 @@ import (
 	"strings"
 )
 
-// A dialect describes the lines of one tool that its reader has no use for.
-type dialect struct {
-	// harmless matches the tool's lines that cannot bear on a verdict.
-	harmless *regexp.Regexp
-	// clue matches a piece of one of the tool's results. It gives a damaged line away, wherever that stands.
-	clue *regexp.Regexp
-	// bounded matches a command line that sets the run's length, so that a ^C cuts it short. It may be nil.
-	bounded *regexp.Regexp
-	// invoked matches a command line that starts the tool, with or without a length. It may be nil.
-	invoked *regexp.Regexp
+// A file may pass a limit only if every line that could bear on the verdict was understood. Each tool's reader
+// takes the lines that it knows, and a scan decides which of the other lines cast doubt on the result.
+
+// lineRules describe the lines of one tool that its reader does not parse.
+type lineRules struct {
+	// ignored matches the tool's lines that cannot bear on a verdict.
+	ignored *regexp.Regexp
+	// fragment matches a piece of one of the tool's results. An unknown line with a fragment is a damaged result, wherever it is.
+	fragment *regexp.Regexp
+	// timedCommand matches a command line that sets the run's length, so that a ^C cuts it short. It may be nil.
+	timedCommand *regexp.Regexp
+	// anyCommand matches a command line that starts the tool, with or without a length. It may be nil.
+	anyCommand *regexp.Regexp
 }
 
-// anyOf returns a pattern that matches what any of the given ones does.
+// anyOf returns a pattern that matches what any of patterns matches.
 func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile("(?:" + strings.Join(patterns, ")|(?:") + ")")
 }
 
 var (
-	// boundary matches a line that parts one program's output from another's.
+	// boundary matches a line that separates one program's output from another's.
 	boundary = anyOf(
 		`^(?:\(\S+\) )?(?:\[[^\]]*\]|\S*[@:~/]\S*(?: \S+)?|[a-z]+-[\d.]+)? ?[$%❯](?:\s|$)`, // a user's prompt
 		`^(?:\(\S+\) )?(?:\[[^\]]*\]|\S*[@~/]\S*(?: \S+)?|[a-z]+-[\d.]+) ?#(?:\s|$)`,       // root's
@@ -33,24 +36,24 @@ var (
 		"^(?:```|~~~)", // the edge of a block in Markdown
 	)
 
-	// bystander matches the lines of the programs that people run as load, in the same terminal.
-	bystander = anyOf(
+	// loadOutput matches the lines of the programs that people run as load, in the same terminal.
+	loadOutput = anyOf(
 		`^stress(?:-ng)?: (?:info|metrc):`,
 		`^Running in \w+ mode with \d+ groups`, // this and the next two are hackbench's
 		`^Each sender will pass \d+ messages`,
 		`^Time: \d+\.\d+$`,
 	)
 
-	// complaint matches the start of a program's warning, which a person's prose seldom has.
-	complaint = anyOf(
+	// warningStart matches the start of a program's warning, which a person's prose seldom has.
+	warningStart = anyOf(
 		`^(?:# )?(?i:warn|warning|error|fatal) ?[:,]`,
 		`^(?:Failed to|Could not|Couldn't|Unable to|Error) `,
 		`^(?:Killed|Terminated|Aborted|Segmentation fault|Traceback)\b`,
 		` exited with (?:exit )?code (?:[2-9]|\d\d+)$`, // from docker compose or pdsh; hwlatdetect exits with 1 after a whole run
 	)
 
-	// alarm matches a word of warning.
-	alarm = regexp.MustCompile(`(?i)\b(?:warn|error|fatal|fail|abort|killed|terminat|interrupted|stopp|incomplete|invalid|` +
+	// warningWord matches a word of warning.
+	warningWord = regexp.MustCompile(`(?i)\b(?:warn|error|fatal|fail|abort|killed|terminat|interrupted|stopp|incomplete|invalid|` +
 		`missed|missing|lost|dropp|discard|skipp|truncat|overrun|overflow|throttl|offline|exceed|timed out|` +
 		`inaccurate|unreliable|not be accurate|cannot|could not|couldn't|unable)`)
 
@@ -63,35 +66,35 @@ var (
 	digit = regexp.MustCompile(`\d`)
 )
 
-// reach is how many lines before and after the known ones may still be the tool's.
-const reach = 5
+// maxDistance is how many lines before and after the known ones may still be the tool's.
+const maxDistance = 5
 
 // A scan finds the lines of a tool's output that its reader did not understand.
 //
 // The output lies between two boundaries, and runs from the first known line to the last. Within it, any figure or
-// word of warning counts. Less counts at its edges, where it cannot be told from the log or the notes around it.
+// word of warning counts. The test is looser at its edges, where it cannot be told from the log or the notes around it.
 type scan struct {
-	dialect
+	lineRules
 	doubts
 
 	within   bool   // a known line has come since the last boundary
 	attached bool   // no blank line has come since the last known one
 	distance int    // lines since the last known one, without blank ones
-	pending  doubts // about those lines, should another known one follow
+	pending  doubts // the doubts about those lines, which count if another known line follows
 
-	complaint    string // the newest before the first known line
-	complaintAge int    // in lines
+	warning    string // the newest warning before the first known line
+	warningAge int    // in lines
 
 	pendingCtrlC bool
 	ctrlC        bool // the run was ended from the keyboard
 
 	nextCommand string // the newest line that starts the tool
-	command     string // that, as of the last known line
+	command     string // nextCommand, as of the last known line
 }
 
 // read hands each line of text to use, without the space around it. use reports whether it understood the line.
-func (d dialect) read(text []byte, use func(line string) (bool, error)) (*scan, error) {
-	s := &scan{dialect: d}
+func (rules lineRules) read(text []byte, use func(line string) (bool, error)) (*scan, error) {
+	s := &scan{lineRules: rules}
 	number := 0
 	for line := range strings.Lines(string(text)) {
 		number++
@@ -107,60 +110,60 @@ func (d dialect) read(text []byte, use func(line string) (bool, error)) (*scan, 
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
-		if understood || s.harmless.MatchString(line) {
-			s.known()
+		if understood || s.ignored.MatchString(line) {
+			s.addKnown()
 		} else {
-			s.unknown(line)
+			s.addUnknown(line)
 		}
 	}
 	return s, nil
 }
 
-func (s *scan) known() {
+func (s *scan) addKnown() {
 	if s.within {
 		s.merge(s.pending)
-	} else if s.complaint != "" && s.complaintAge < reach {
-		s.quote(s.complaint)
+	} else if s.warning != "" && s.warningAge < maxDistance {
+		s.quote(s.warning)
 	}
 	s.within = true
 	s.attached = true
 	s.distance = 0
 	s.pending = nil
-	s.complaint = ""
+	s.warning = ""
 	s.command = s.nextCommand
 	s.ctrlC = s.ctrlC || s.pendingCtrlC
 }
 
-func (s *scan) unknown(line string) {
-	if s.setsLength(line) || (s.invoked != nil && s.invoked.MatchString(line) && boundary.MatchString(line)) {
+func (s *scan) addUnknown(line string) {
+	if s.setsLength(line) || (s.anyCommand != nil && s.anyCommand.MatchString(line) && boundary.MatchString(line)) {
 		s.nextCommand = line
 	}
 	switch {
-	case s.clue.MatchString(line):
+	case s.fragment.MatchString(line):
 		s.quote(line)
 	case boundary.MatchString(line):
 		s.ctrlC = s.ctrlC || (s.pendingCtrlC && s.attached)
-		*s = scan{dialect: s.dialect, doubts: s.doubts, ctrlC: s.ctrlC, nextCommand: s.nextCommand, command: s.command}
-	case bystander.MatchString(line), bystander.MatchString(tagPrefix.ReplaceAllString(line, "")):
+		*s = scan{lineRules: s.lineRules, doubts: s.doubts, ctrlC: s.ctrlC, nextCommand: s.nextCommand, command: s.command}
+	case loadOutput.MatchString(line), loadOutput.MatchString(tagPrefix.ReplaceAllString(line, "")):
 	case s.within:
 		s.afterKnown(line)
-	case complaint.MatchString(line):
-		s.complaint = line
-		s.complaintAge = 0
+	case warningStart.MatchString(line):
+		s.warning = line
+		s.warningAge = 0
 	default:
-		s.complaintAge++
+		s.warningAge++
 	}
 }
 
 // afterKnown judges a line that lies either within the output or after it.
 func (s *scan) afterKnown(line string) {
 	s.distance++
-	near := s.distance <= reach
-	warns := complaint.MatchString(line)
+	near := s.distance <= maxDistance
+	warns := warningStart.MatchString(line)
 	switch {
-	case near && warns, near && s.attached && (alarm.MatchString(line) || measurement.MatchString(line)):
+	case near && warns, near && s.attached && (warningWord.MatchString(line) || measurement.MatchString(line)):
 		s.quote(line)
-	case warns || digit.MatchString(line) || alarm.MatchString(line):
+	case warns || digit.MatchString(line) || warningWord.MatchString(line):
 		s.pending.quote(line)
 	}
 }
@@ -168,6 +171,6 @@ func (s *scan) afterKnown(line string) {
 // cutShort reports whether the run was ended from the keyboard, though its command line gave it a length.
 func (s *scan) cutShort() bool { return s.ctrlC && s.setsLength(s.command) }
 
-func (d dialect) setsLength(command string) bool {
-	return d.bounded != nil && d.bounded.MatchString(command)
+func (rules lineRules) setsLength(command string) bool {
+	return rules.timedCommand != nil && rules.timedCommand.MatchString(command)
 }

@@ -25,16 +25,16 @@ var stageNames = [stages]string{"IRQ", "Thr", "Usr"}
 const timerlatClock = `(\d+) (\d\d):(\d\d):(\d\d)`
 
 var (
-	timerlatDialect = dialect{
-		harmless: anyOf(
+	timerlatRules = lineRules{
+		ignored: anyOf(
 			`^# RTLA timerlat histogram$`,
 			`^Timer Latency$`,
 			`^CPU COUNT\s*(?:\|\s*cur\s+min\s+avg\s+max\s*)+$`,
 			`^Saving (?:trace|event \S+ hist) to \S+$`,
 		),
-		clue:    anyOf(`\d #\d+\s*\|`, `ALL #\d`, `\|\s+\d+\s+\d+\s+\d+`, `\b(?:over|count|min|avg|max):\s*\d+\s+\d`, `\bThr-\d\d\d`),
-		bounded: regexp.MustCompile(`\btimerlat\b.*\s(?:-[a-z]*d|--duration)[= ]?[1-9]`),
-		invoked: regexp.MustCompile(`\btimerlat(?:\s|$)`),
+		fragment:     anyOf(`\d #\d+\s*\|`, `ALL #\d`, `\|\s+\d+\s+\d+\s+\d+`, `\b(?:over|count|min|avg|max):\s*\d+\s+\d`, `\bThr-\d\d\d`),
+		timedCommand: regexp.MustCompile(`\btimerlat\b.*\s(?:-[a-z]*d|--duration)[= ]?[1-9]`),
+		anyCommand:   regexp.MustCompile(`\btimerlat(?:\s|$)`),
 	}
 
 	timerlatLoss = regexp.MustCompile(`events missed|invalid events|results might not be accurate`)
@@ -56,8 +56,8 @@ type timerlatCPU struct {
 	stages [stages]*jitter.Distribution
 }
 
-// readRemark reads what rtla prints after a table.
-func (t *timerlatRun) readRemark(line string) bool {
+// readTrailer reads what rtla prints after a table.
+func (t *timerlatRun) readTrailer(line string) bool {
 	switch {
 	case strings.Contains(line, "hit stop tracing"):
 		t.stopped = true
@@ -69,7 +69,7 @@ func (t *timerlatRun) readRemark(line string) bool {
 	return true
 }
 
-// readClock takes the four parts of timerlatClock.
+// readClock returns the duration in parts, the four submatches of timerlatClock.
 func readClock(parts []string) jitter.Nanos {
 	var f figures
 	hours := f.decimal(parts[0])*24 + f.decimal(parts[1])
@@ -100,8 +100,8 @@ func (t *timerlatRun) result(s *scan) (*jitter.Result, error) {
 		thread.Wake = wake
 		r.Threads = append(r.Threads, thread)
 	}
-	t.lookForStalls(r)
-	t.checkAsked(r, s)
+	t.checkStalls(r)
+	t.checkCommandLine(r, s)
 	switch {
 	case t.stopped:
 		r.Ending = jitter.Broke
@@ -141,19 +141,20 @@ func (t *timerlatRun) wakeOf(cpu timerlatCPU) jitter.Distribution {
 	return wake
 }
 
-// lookForStalls finds a CPU that stopped waking. All share one period, and a wake-up that never comes leaves no sample.
-func (t *timerlatRun) lookForStalls(r *jitter.Result) {
+// checkStalls adds a doubt for a CPU that stopped waking.
+// All CPUs share one period, and a wake-up that never comes leaves no sample.
+func (t *timerlatRun) checkStalls(r *jitter.Result) {
 	if !t.duration.Known() {
 		return
 	}
-	var most jitter.Count
+	var maxCycles jitter.Count
 	for _, thread := range r.Threads {
-		most = max(most, thread.Cycles)
+		maxCycles = max(maxCycles, thread.Cycles)
 	}
 	length := t.duration.Duration().Seconds()
 	for _, thread := range r.Threads {
-		if fallsBehind(length*float64(thread.Cycles)/float64(most), length) {
-			t.doubts.add("%s has %v samples, where another CPU has %v: it stalled, or they were lost.", thread.Name, thread.Cycles, most)
+		if fallsBehind(length*float64(thread.Cycles)/float64(maxCycles), length) {
+			t.doubts.add("%s has %v samples, where another CPU has %v: it stalled, or they were lost.", thread.Name, thread.Cycles, maxCycles)
 		}
 	}
 }

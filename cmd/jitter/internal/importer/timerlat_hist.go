@@ -37,7 +37,7 @@ type timerlatTable struct {
 func readTimerlatHist(text []byte) (*jitter.Result, error) {
 	t := timerlatTable{footer: map[string][]string{}, allFooter: map[string][]string{}}
 	t.duration = unknown
-	s, err := timerlatDialect.read(text, t.readLine)
+	s, err := timerlatRules.read(text, t.readLine)
 	switch {
 	case err != nil:
 		return nil, err
@@ -64,7 +64,7 @@ func (t *timerlatTable) readLine(line string) (bool, error) {
 	clock := histDuration.FindStringSubmatch(line)
 	switch {
 	case (unit != nil || clock != nil) && t.headings != nil:
-		return false, errSeveral
+		return false, errMultipleResults
 	case unit != nil:
 		t.unit = unitNamed[unit[1]]
 		return true, nil
@@ -73,7 +73,7 @@ func (t *timerlatTable) readLine(line string) (bool, error) {
 		return true, nil
 	case fields[0] == "Index" && len(fields) > 1 && histHeading.MatchString(fields[1]):
 		if t.headings != nil {
-			return false, errSeveral
+			return false, errMultipleResults
 		}
 		t.headings = fields[1:]
 		return true, nil
@@ -85,7 +85,7 @@ func (t *timerlatTable) readLine(line string) (bool, error) {
 	case len(t.footer) == 0 && isNumbers(line):
 		return t.readRow(fields)
 	}
-	return t.readFooter(line) || t.readRemark(line), nil
+	return t.readFooter(line) || t.readTrailer(line), nil
 }
 
 // isNumbers reports whether the line has only digits and spaces.
@@ -133,7 +133,7 @@ func (t *timerlatTable) convertColumns() error {
 		return errTooManyCells
 	}
 	var f figures
-	width := t.widestBucket()
+	width := t.maxBucketWidth()
 	for i, heading := range t.headings {
 		m := histHeading.FindStringSubmatch(heading)
 		if m == nil {
@@ -156,8 +156,8 @@ func (t *timerlatTable) convertColumns() error {
 	return f.err
 }
 
-// widestBucket returns the largest bucket size that fits the indexes, as the file does not state it.
-func (t *timerlatTable) widestBucket() int64 {
+// maxBucketWidth returns the largest bucket size that fits the indexes, as the file does not state it.
+func (t *timerlatTable) maxBucketWidth() int64 {
 	var width int64
 	for _, index := range t.indexes {
 		width = grid.GCD(width, index)
@@ -171,7 +171,7 @@ func (t *timerlatTable) widestBucket() int64 {
 func (t *timerlatTable) distribution(i int, width int64) (jitter.Distribution, error) {
 	var f figures
 	count := f.whole(t.footer["count"][i])
-	c := column{overflows: f.whole(t.footer["over"][i]), loose: true}
+	c := column{overflows: f.whole(t.footer["over"][i]), wideCells: true}
 	if count > 0 {
 		c.min = f.whole(t.footer["min"][i])
 		c.average = f.decimal(t.footer["avg"][i])

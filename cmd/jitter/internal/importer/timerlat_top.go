@@ -37,7 +37,7 @@ type topCPU struct {
 
 func readTimerlatTop(text []byte) (*jitter.Result, error) {
 	t := topScreen{earlier: map[int64]topCPU{}}
-	s, err := timerlatDialect.read(text, t.readLine)
+	s, err := timerlatRules.read(text, t.readLine)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (t *topScreen) readLine(line string) (bool, error) {
 	case topRule.MatchString(line):
 		t.expectAll = true
 	default:
-		return t.readRemark(line), nil
+		return t.readTrailer(line), nil
 	}
 	return true, nil
 }
@@ -83,7 +83,7 @@ func (t *topScreen) beginFrame(heading []string) error {
 	duration := readClock(heading[1:5])
 	unit := unitNamed[heading[5]]
 	if t.unit != 0 && (unit != t.unit || duration < t.duration || t.stopped) {
-		return errSeveral
+		return errMultipleResults
 	}
 	t.unit = unit
 	t.duration = duration
@@ -120,7 +120,7 @@ func (t *topScreen) readRow(m []string) error {
 	case len(t.rows)+len(t.earlier) > 2*rttests.MaxThreads:
 		return fmt.Errorf("there are more than %d CPUs", rttests.MaxThreads)
 	case !row.follows(t.earlier[row.number]):
-		return fmt.Errorf("the figures of CPU %d fall: %w", row.number, errSeveral)
+		return fmt.Errorf("the figures of CPU %d fall: %w", row.number, errMultipleResults)
 	}
 	t.rows = append(t.rows, row)
 	return f.err

@@ -11,8 +11,8 @@ import (
 var otherRTTest = regexp.MustCompile(
 	`^(?:\S*/)?(cyclicdeadline|deadline_test|pi_stress|pmqtest|ptsematest|rt-migrate-test|signaltest|sigwaittest|ssdd|svsematest)\b`)
 
-// headless matches the row of overflows in rtla's histograms.
-var headless = regexp.MustCompile(`(?m)^\s*over:\s*\d`)
+// overflowRow matches the row of overflows in rtla's histograms.
+var overflowRow = regexp.MustCompile(`(?m)^\s*over:\s*\d`)
 
 // unreadableTools are known by a mark in their output.
 var unreadableTools = []struct{ name, mark string }{
@@ -31,14 +31,14 @@ var unreadableTools = []struct{ name, mark string }{
 	{"signaltest or cyclicdeadline, or a damaged cyclictest summary", " Act:"},
 }
 
-// refuseByName returns an error if text is the output of a tool that is known, and cannot be read.
-func refuseByName(text []byte) error {
+// checkUnreadable returns an error if text is the output of a tool that is known, and cannot be read.
+func checkUnreadable(text []byte) error {
 	for _, tool := range unreadableTools {
 		if bytes.Contains(text, []byte(tool.mark)) {
 			return unreadable(tool.name)
 		}
 	}
-	if headless.Match(text) {
+	if overflowRow.Match(text) {
 		return errors.New("this histogram of rtla has no header, so it may be timerlat's or osnoise's, in any unit; run it without --no-header")
 	}
 	return nil
