@@ -19,46 +19,53 @@ const sampleWidth = 8
 // samplesMark stands in a file's text for each stretch of samples that was taken out of it.
 const samplesMark = "(samples of cyclictest -v)"
 
-// A stream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
-type stream struct {
-	threads []streamThread
+// A sampleStream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
+type sampleStream struct {
+	threads []sampleStats
 	cells   int  // in all threads
 	gaps    bool // some cycles have no line
 }
 
-type streamThread struct {
+type sampleStats struct {
 	cells            map[int64]*cell // by bucket; each stands at the highest sample in it
 	count, nextCycle int64
 	min, max         int64
 	sum              float64
 }
 
-// add counts line if it is a sample. It reads from the right, so whatever a log has put before it does not matter.
-func (s *stream) add(line []byte) (isSample bool, err error) {
+// A sample is one line of cyclictest -v.
+type sample struct {
+	prefix         []byte // whatever a log has put before the line
+	thread         int
+	cycle, latency int64
+}
+
+// parseSample reports whether line is a sample. It reads from the right, so the line may have any prefix.
+func parseSample(line []byte) (s sample, isSample bool, err error) {
 	trimmed := bytes.TrimRight(line, " \t\r\n")
 	colon := bytes.LastIndexByte(trimmed, ':')
 	if colon < 0 {
-		return false, nil
+		return s, false, nil
 	}
 	rest, cycle, okCycle := lastNumber(trimmed[:colon])
 	rest, spaced := bytes.CutSuffix(bytes.TrimRight(rest, " \t"), []byte(":"))
 	// Padding tells a sample from a time of day, or a line of prose.
 	padded := colon-len(rest) > sampleWidth
-	rest, thread, okThread := lastNumber(rest)
-	alone := len(rest) == 0 || rest[len(rest)-1] == ' ' || rest[len(rest)-1] == '\t'
-	if !okCycle || !spaced || !padded || !okThread || !alone {
-		return false, nil
+	prefix, thread, okThread := lastNumber(rest)
+	separate := len(prefix) == 0 || prefix[len(prefix)-1] == ' ' || prefix[len(prefix)-1] == '\t'
+	if !okCycle || !spaced || !padded || !okThread || !separate {
+		return s, false, nil
 	}
 	field := trimmed[colon+1:]
 	if len(field) < sampleWidth {
-		return true, errors.New("cyclictest's sample is cut short")
+		return s, true, errors.New("cyclictest's sample is cut short")
 	}
 	field, smis, _ := bytes.Cut(bytes.TrimLeft(field, " \t"), []byte(" "))
 	rest, latency, ok := lastNumber(field)
 	if !ok || len(rest) > 0 || len(bytes.Trim(smis, "0123456789 ")) > 0 || thread >= rttests.MaxThreads {
-		return true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
+		return s, true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
 	}
-	return true, s.count(int(thread), cycle, latency)
+	return sample{prefix: prefix, thread: int(thread), cycle: cycle, latency: latency}, true, nil
 }
 
 // lastNumber cuts the digits off the end of text.
@@ -74,20 +81,20 @@ func lastNumber(text []byte) (rest []byte, n int64, ok bool) {
 	return text[:start], n, start < len(text) && len(text)-start <= maxDigits
 }
 
-func (s *stream) grow(threads int) {
+func (s *sampleStream) grow(threads int) {
 	for len(s.threads) < threads {
-		s.threads = append(s.threads, streamThread{cells: map[int64]*cell{}, min: maxCount})
+		s.threads = append(s.threads, sampleStats{cells: map[int64]*cell{}, min: maxCount})
 	}
 }
 
-func (s *stream) count(thread int, cycle, latency int64) error {
+func (s *sampleStream) count(thread int, cycle, latency int64) error {
 	s.grow(thread + 1)
 	t := &s.threads[thread]
 	if cycle < t.nextCycle && latency == 0 { // cyclictest prints a zero with the number of an earlier cycle
 		cycle = t.nextCycle
 	}
 	if cycle < t.nextCycle {
-		return fmt.Errorf("the cycles of thread %d start again: %w", thread, errSeveral)
+		return fmt.Errorf("the cycles of thread %d start again: %w", thread, errMultipleResults)
 	}
 	s.gaps = s.gaps || cycle > t.nextCycle
 	t.nextCycle = cycle + 1
@@ -113,17 +120,17 @@ func (s *stream) count(thread int, cycle, latency int64) error {
 var threadHeading = regexp.MustCompile(`Thread \d+ Interval:`)
 
 // result converts the samples. text is the rest of the file.
-func (s *stream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
+func (s *sampleStream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	s.grow(len(threadHeading.FindAll(text, rttests.MaxThreads)))
 	var columns []column
 	for _, t := range s.threads {
-		c := column{min: t.min, max: t.max, average: t.sum / float64(max(t.count, 1)), cpu: absent, missed: absent, loose: true}
+		c := column{min: t.min, max: t.max, average: t.sum / float64(max(t.count, 1)), cpu: absent, missed: absent, wideCells: true}
 		for _, floor := range slices.Sorted(maps.Keys(t.cells)) {
 			c.cells = append(c.cells, *t.cells[floor])
 		}
 		columns = append(columns, c)
 	}
-	lines, err := cyclictestDialect.read(text, noLines)
+	lines, err := cyclictestRules.read(text, readNothing)
 	if err != nil {
 		return nil, err
 	}
@@ -135,5 +142,5 @@ func (s *stream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) 
 		r.Ending = jitter.Interrupted
 		r.Notes = append(r.Notes, "Some cycles have no line in the file, so its figures are of a part of the run.")
 	}
-	return endText(r, lines, text, noEnding), nil
+	return finishText(r, lines, text, noEnding), nil
 }

@@ -59,6 +59,7 @@ func TestFiguresOfEachFormat(t *testing.T) {
 		"timerlat-top-user.txt":         {"cpu2 600000 31000; cpu3 599999 66000; ", "max=66us", "max=65us", ""},
 
 		"hwlat-zero.txt":             {"hardware 300 ?; ", "hardware.max=15us", "", "hardware.max=14us"},
+		"hwlat-mtbf.txt":             {"hardware 120 17000; ", "max=50us hardware.max=17us duration=2m", "max=16us", ""},
 		"hwlat-watch.txt":            {"hardware 3 67000; ", "", "hardware.max=50us", "hardware.max=100us duration=1s"},
 		"hwlat-interrupted-tmux.txt": {"hardware 1 ?; ", "", "", "duration=1h hardware.max=1s"},
 
@@ -72,7 +73,7 @@ func TestFiguresOfEachFormat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := samples()[name]
-			use(t, []byte(text))
+			parseAndRender(t, []byte(text))
 			imported := testenv.Must(load(t, text))
 			saved := testenv.Must(load(t, string(testenv.Must(json.Marshal(imported)))))
 			for _, r := range []*jitter.Result{imported, saved} {
@@ -127,11 +128,7 @@ func TestOwnIntervalLog(t *testing.T) {
 }
 
 func TestPastedFilesReadTheSame(t *testing.T) {
-	all := samples()
-	all["histogram"] = dense
-	all["json"] = theirJSON
-	all["result"] = format1()
-	for name, text := range all {
+	for name, text := range everyFormat() {
 		want := testenv.Must(load(t, text))
 		if got, err := load(t, strings.ReplaceAll(text, "\n", "\r")); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s with CR: %v", name, err)
@@ -188,7 +185,7 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{all["timerlat-top-quiet.txt"] + all["timerlat-top-screen.txt"], "more than one"},
 		{all["timerlat-top-quiet.txt"] + all["timerlat-hist.txt"], "more than one"},
 		{all["hwlat-watch.txt"] + all["hwlat-zero.txt"], "more than one"},
-		{strings.Replace(theirJSON, "cyclictest", "/usr/bin/signaltest", 1), "signaltest"},
+		{strings.Replace(cyclictestJSON, "cyclictest", "/usr/bin/signaltest", 1), "signaltest"},
 		{cut("summary-only.txt"), "cut short"},
 		{cut("verbose-stream.txt"), "cut short"},
 		{cut("hiccup.hlog"), "cut short"},
@@ -198,9 +195,9 @@ func TestOtherFilesAreRefusedWithTheCause(t *testing.T) {
 		{all["summary-only.txt"] + all["screen-capture.txt"], "more than one"},
 		{all["summary-only.txt"] + all["oslat.txt"], "more than one"},
 		{all["summary-only.txt"] + all["verbose-stream.txt"], "more than one"},
-		{strings.Replace(all["summary-only.txt"], "   118", "999118", 1) + dense, "more than one"},
+		{strings.Replace(all["summary-only.txt"], "   118", "999118", 1) + denseHistogram, "more than one"},
 		{all["summary-only.txt"] + format1(), "more than one"},
-		{all["oslat.txt"] + dense, "more than one"},
+		{all["oslat.txt"] + denseHistogram, "more than one"},
 	} {
 		if _, err := load(t, tt.text); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%.60q gave %v, want %q", tt.text, err, tt.want)

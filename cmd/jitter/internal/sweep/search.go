@@ -11,35 +11,33 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// strongSteps is how many of the last steps are tried at each period.
+// searchSteps is how many of the last steps are tried at each period.
 // Two covers both sleeping and spinning.
-const strongSteps = 2
+const searchSteps = 2
 
-// search finds the shortest period that meets the limits, by a binary search of round periods
+// search finds the shortest period that meets the limits, by a binary search of candidatePeriods
 // with the strongest steps. Then it finds the cheapest step that meets the limits there.
 func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.config.Method == jitter.Relative })
-	split := max(len(steps)-strongSteps, 0)
+	split := max(len(steps)-searchSteps, 0)
 	cheaper := steps[:split]
 	strongest := steps[split:]
 
-	periods := roundPeriods()
-	halvings := bits.Len(uint(len(periods)))
-	runTime := s.timePerRun(s.end, rounds*(len(strongest)*halvings+len(cheaper)))
-	r.ShortestFlags = r.Flags
-	if runTime < shortestRun {
-		return errOutOfTime
+	// maxRuns returns how many runs it takes, in the worst case, to search periods, and then to try the cheaper steps.
+	maxRuns := func(periods []time.Duration) int {
+		return rounds * (len(strongest)*bits.Len(uint(len(periods))) + len(cheaper))
 	}
-	periods = slices.DeleteFunc(periods, func(p time.Duration) bool {
-		tooFewCycles := p*leastCycles > runTime
-		noBetter := r.Flags != "" && p >= s.Config.Rate.Offset(1) // than the period given, which passed
-		return tooFewCycles || noBetter
+	periods := slices.DeleteFunc(candidatePeriods(), func(p time.Duration) bool {
+		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // it is no better than the period given, which passed
 	})
+	roundLength := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
+	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > roundLength })
+	r.ShortestFlags = r.Flags
 
 	var shortest time.Duration
 	for len(periods) > 0 {
 		middle := len(periods) / 2
-		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], runTime)
+		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], maxRuns(periods))
 		if err != nil {
 			return err
 		}
@@ -57,12 +55,12 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	if shortest == 0 {
 		return nil
 	}
-	_, err := s.tryPeriod(ctx, r, cheaper, shortest, runTime)
+	_, err := s.tryPeriod(ctx, r, cheaper, shortest, maxRuns(nil))
 	return err
 }
 
-// roundPeriods returns 2µs, 5µs, 10µs and so on, up to a second.
-func roundPeriods() (periods []time.Duration) {
+// candidatePeriods returns 2µs, 5µs, 10µs and so on, up to a second.
+func candidatePeriods() (periods []time.Duration) {
 	for decade := time.Microsecond; decade < time.Second; decade *= 10 {
 		periods = append(periods, 2*decade, 5*decade, 10*decade)
 	}
@@ -70,7 +68,8 @@ func roundPeriods() (periods []time.Duration) {
 }
 
 // tryPeriod looks for the first of the steps that passes every round at period, and records it in r as the shortest.
-func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period, runTime time.Duration) (passed bool, err error) {
+// runsLeft is how many runs the search may still make, including those of this call.
+func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period time.Duration, runsLeft int) (passed bool, err error) {
 	rate := ticker.Every(period)
 	for _, step := range steps {
 		trial := Step{
@@ -82,10 +81,11 @@ func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period,
 			rate:    rate,
 		}
 		for range rounds { // even after a failure, to learn whether the rounds agree
-			result, err := s.measure(ctx, step.config, rate, runTime)
+			result, err := s.measure(ctx, step.config, rate, s.roundLength(rate, s.end, runsLeft))
 			if err != nil {
 				return false, err
 			}
+			runsLeft--
 			trial.addRound(result)
 		}
 		r.Trials = append(r.Trials, trial)

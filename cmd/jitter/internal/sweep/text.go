@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Text writes what each step bought, and which settings met the limits.
+// Text writes the figures of each step, and which settings met the limits.
 func (r *Report) Text(w io.Writer) error {
 	steps := slices.Clone(r.Steps)
 	if r.Shortest != nil {
@@ -23,10 +23,10 @@ func (r *Report) Text(w io.Writer) error {
 	}
 
 	var p term.Page
-	p.Wrap("", "Period %s on CPU %s: %d rounds of %s for each step, %s.", r.Period, r.CPUs, r.Rounds, term.Length(r.Round), load)
+	p.Wrap("", "Period %s on CPU %s: %s, %s.", r.Period, r.CPUs, r.describeRounds(), load)
 	for _, s := range steps {
 		if s.Refused != "" {
-			p.Wrap("- ", "%s: %s.", s.bareName(), s.Refused)
+			p.Wrap("- ", "%s: %s.", s.sentenceName(), s.Refused)
 		}
 	}
 	for _, note := range r.Notes {
@@ -41,10 +41,10 @@ func (r *Report) Text(w io.Writer) error {
 	p.Line("")
 	for _, s := range steps {
 		if s.Failure != "" {
-			p.Wrap(s.bareName()+": ", "in one round, %s", s.Failure)
+			p.Wrap(s.sentenceName()+": ", "in one round, %s", s.Failure)
 		}
 		if s.TooShort {
-			p.Wrap(s.bareName()+": ", "takt had to rest the thread, as the period is too short for this machine")
+			p.Wrap(s.sentenceName()+": ", "takt had to rest the thread, as the period is too short for this machine")
 		}
 	}
 	p.Wrap("", "Percentiles are medians of the rounds; a pass needs every round, and marginal means that they disagreed. "+
@@ -54,8 +54,24 @@ func (r *Report) Text(w io.Writer) error {
 	return p.Print(w)
 }
 
-// bareName is the step's name for use in a sentence.
-func (s *Step) bareName() string { return strings.TrimPrefix(s.Name, "+ ") }
+// describeRounds says how many rounds the steps had, and of what length.
+func (r *Report) describeRounds() string {
+	if r.Round == 0 {
+		return "no round was measured"
+	}
+	length := term.Length(r.Round)
+	if term.Length(r.MaxRound) != length {
+		length += " to " + term.Length(r.MaxRound)
+	}
+	text := fmt.Sprintf("%d rounds of %s for each step", r.Rounds, length)
+	if !r.compared {
+		return "up to " + text
+	}
+	return text
+}
+
+// sentenceName is the step's name for use in a sentence.
+func (s *Step) sentenceName() string { return strings.TrimPrefix(s.Name, "+ ") }
 
 func (s *Step) row() []string {
 	missed := "-"
@@ -78,7 +94,7 @@ func (s *Step) outcome() string {
 	return string(s.Verdict)
 }
 
-// addPeriods says how the best step fared at each period tried, shortest first.
+// addPeriods writes the outcome of the best step at each period tried, shortest first.
 func (r *Report) addPeriods(p *term.Page) {
 	if len(r.Limits) == 0 || r.Steps[0].Rounds == 0 {
 		return
@@ -115,9 +131,17 @@ func (r *Report) addRecommendation(p *term.Page) {
 			addSettings(p, "The cheapest settings that met the limits at "+r.Period, r.Confirm, r.Go)
 		}
 		if r.Shortest != nil {
-			addSettings(p, "The shortest period that met them is "+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
+			title := "The shortest period that met them is "
+			if r.Verdict == jitter.Incomplete {
+				title = "The shortest period that met them so far is "
+			}
+			addSettings(p, title+r.Shortest.Period, r.ShortestConfirm, r.ShortestGo)
 		}
 		p.Line("Rounds this short miss rare spikes: only the long run qualifies the machine.")
+	case !r.compared:
+		p.Wrap("", "The sweep cannot advise: not every step had its %d rounds. The notes above say why.", r.Rounds)
+	default:
+		p.Line("The sweep cannot advise: it is incomplete. The notes above say why.")
 	}
 }
 
