@@ -43,7 +43,9 @@ func newFake(privileged bool, limit string) *Sweep {
 		if got.Latency.Max.Duration() >= c.Rate.Per {
 			got.Missed = 100
 		}
-		return &jitter.Result{Ending: jitter.Complete, Duration: jitter.Nanos(c.Duration), Threads: []jitter.Thread{got}}, nil
+		r := &jitter.Result{Ending: jitter.Complete, Duration: jitter.Nanos(c.Duration), Threads: []jitter.Thread{got}}
+		r.Sampling.Deadlines = jitter.DeadlinesAligned
+		return r, nil
 	}
 	return s
 }
