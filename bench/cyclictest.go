@@ -27,7 +27,7 @@ type cyclictestThread struct {
 
 // cyclictestCommand runs one thread as jitter runs its own: pinned, under FIFO, with
 // locked memory, idle states held, and the reporting thread on another CPU. For a d of 0 it makes one cycle.
-func cyclictestCommand(l *lab, program []string, period, d time.Duration, extra ...string) command {
+func cyclictestCommand(l *benchEnv, program []string, period, d time.Duration, extra ...string) command {
 	end := "-l1"
 	if d > 0 {
 		end = fmt.Sprint("-D", int64(d/time.Second))
@@ -44,7 +44,7 @@ func cyclictestCommand(l *lab, program []string, period, d time.Duration, extra 
 
 // runCyclictest measures one CPU. It also returns the share of a CPU used.
 func runCyclictest(
-	ctx context.Context, l *lab, program []string, period, d time.Duration, extra ...string,
+	ctx context.Context, l *benchEnv, program []string, period, d time.Duration, extra ...string,
 ) (cyclictestThread, float64, error) {
 	out := filepath.Join(l.dir, "cyclictest.json")
 	defer os.Remove(out)
@@ -105,18 +105,18 @@ func (t cyclictestThread) percentile(p, width int64) float64 {
 
 // cyclictest returns the contender that runs cyclictest at period, and reports wake-up latency in nanoseconds.
 func cyclictest(period time.Duration) contender {
-	return cyclictestLike("cyclictest", period, func(*lab) []string { return []string{"cyclictest"} })
+	return cyclictestLike("cyclictest", period, func(*benchEnv) []string { return []string{"cyclictest"} })
 }
 
 const dropInName = "jitter cyclictest"
 
 // dropIn returns the contender that runs `jitter cyclictest` with the same flags, and reads it in the same way.
 func dropIn(period time.Duration) contender {
-	return cyclictestLike(dropInName, period, func(l *lab) []string { return []string{l.jitter, "cyclictest"} })
+	return cyclictestLike(dropInName, period, func(l *benchEnv) []string { return []string{l.jitter, "cyclictest"} })
 }
 
-func cyclictestLike(name string, period time.Duration, program func(*lab) []string) contender {
-	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func cyclictestLike(name string, period time.Duration, program func(*benchEnv) []string) contender {
+	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		t, cpu, err := runCyclictest(ctx, l, program(l), period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
 		if err != nil {
 			return nil, err

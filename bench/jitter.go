@@ -34,7 +34,7 @@ type distribution struct {
 }
 
 // jitterCommand returns the command that measures cpus for d. It asks for FIFO by name, so that a refusal is an error and not a fallback.
-func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string) command {
+func jitterCommand(l *benchEnv, cpus []int, period, d time.Duration, extra ...string) command {
 	return command{path: l.jitter, timeout: d + grace, args: append([]string{
 		"--period", period.String(),
 		"--duration", d.String(),
@@ -46,7 +46,7 @@ func jitterCommand(l *lab, cpus []int, period, d time.Duration, extra ...string)
 }
 
 // runJitter measures one CPU. It also returns the share of a CPU used.
-func runJitter(ctx context.Context, l *lab, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
+func runJitter(ctx context.Context, l *benchEnv, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
 	cpus := []int{l.measuredCPU()}
 	baseline := jitterCommand(l, cpus, period, 10*period, extra...)
 	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runForCPU(ctx, baseline, d)

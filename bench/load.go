@@ -14,7 +14,7 @@ const stressTitle = "under `stress-ng --cpu 2 --switch 1`"
 var needStress = needProgram("stress-ng", "stress-ng")
 
 // startLoad runs stress-ng until stop, which fails if the load ended sooner.
-func startLoad(ctx context.Context, l *lab, args []string) (stop func() error, err error) {
+func startLoad(ctx context.Context, l *benchEnv, args []string) (stop func() error, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	p, err := command{
 		path:    "stress-ng",

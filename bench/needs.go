@@ -10,10 +10,10 @@ import (
 )
 
 // A need returns an error if the machine lacks something that a suite requires.
-type need func(*lab) error
+type need func(*benchEnv) error
 
 // realTime requires SCHED_FIFO, locked memory and /dev/cpu_dma_latency.
-func realTime(*lab) error {
+func realTime(*benchEnv) error {
 	if os.Geteuid() != 0 {
 		return errors.New("needs root")
 	}
@@ -24,7 +24,7 @@ func realTime(*lab) error {
 	return undo()
 }
 
-func twoCPUs(l *lab) error {
+func twoCPUs(l *benchEnv) error {
 	if len(l.cpus) < 2 {
 		return errors.New("needs two CPUs")
 	}
@@ -33,7 +33,7 @@ func twoCPUs(l *lab) error {
 
 // needProgram requires the program name, which debianPackage installs.
 func needProgram(name, debianPackage string) need {
-	return func(*lab) error {
+	return func(*benchEnv) error {
 		if _, err := exec.LookPath(name); err != nil {
 			return fmt.Errorf("needs %s (Debian's %s package)", name, debianPackage)
 		}

@@ -16,7 +16,7 @@ import (
 
 var needPerf = needProgram("perf", "linux-perf")
 
-func perfFile(l *lab) string { return filepath.Join(l.dir, "perf.data") }
+func perfFile(l *benchEnv) string { return filepath.Join(l.dir, "perf.data") }
 
 // A timeslice is an interval in which one task had the measured CPU, as perf saw it.
 type timeslice struct {

@@ -45,7 +45,7 @@ var planters = map[string]planter{
 	"gaps of 100µs": {priority: 90, pause: 1130 * time.Microsecond, prepare: spinUnpreempted(100 * time.Microsecond)},
 	"gaps of 1ms":   {priority: 90, pause: 3130 * time.Microsecond, prepare: spinUnpreempted(time.Millisecond)},
 	"1ms at 5Hz":    {priority: 90, pause: 199030 * time.Microsecond, prepare: spinUnpreempted(time.Millisecond)},
-	"most":          {priority: 90, pause: 10130 * time.Microsecond, prepare: spinUnpreempted(90 * time.Millisecond)},
+	"90ms in 100ms": {priority: 90, pause: 10130 * time.Microsecond, prepare: spinUnpreempted(90 * time.Millisecond)},
 }
 
 func init() {

@@ -10,7 +10,7 @@ import (
 )
 
 // runSuite measures and prints every table of s, or says why it cannot.
-func runSuite(ctx context.Context, w io.Writer, l *lab, s suite) error {
+func runSuite(ctx context.Context, w io.Writer, l *benchEnv, s suite) error {
 	fmt.Fprintf(w, "\n## %s: %s\n", s.name, s.about)
 	for _, need := range s.needs {
 		if err := need(l); err != nil {
@@ -36,7 +36,7 @@ func runSuite(ctx context.Context, w io.Writer, l *lab, s suite) error {
 }
 
 // runTable runs every contender once per round, and returns the medians, and the table's totals.
-func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err error) {
+func runTable(ctx context.Context, l *benchEnv, s suite, t table) (_ results, err error) {
 	if t.load != nil {
 		args := t.load
 		if t.loadOn != nil {
@@ -71,7 +71,7 @@ func runTable(ctx context.Context, l *lab, s suite, t table) (_ results, err err
 	return r, nil
 }
 
-func runInChild(ctx context.Context, l *lab, s suite, t table, c contender) (figures, error) {
+func runInChild(ctx context.Context, l *benchEnv, s suite, t table, c contender) (figures, error) {
 	cmd := child(l.self, c.role(s, t), s.duration)
 	cmd.unprivileged = c.unprivileged
 	p, err := cmd.run(ctx)

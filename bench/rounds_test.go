@@ -11,7 +11,7 @@ import (
 func TestRoundsRotateAndPrintMedians(t *testing.T) {
 	var order string
 	position := func(name string) contender {
-		return contender{name: name, run: func(context.Context, *lab, time.Duration) (figures, error) {
+		return contender{name: name, run: func(context.Context, *benchEnv, time.Duration) (figures, error) {
 			order += name
 			return figures{"position": float64(len(order))}, nil
 		}}
@@ -36,7 +36,7 @@ func TestRoundsRotateAndPrintMedians(t *testing.T) {
 }
 
 func TestAnUnmetNeedSkipsTheSuite(t *testing.T) {
-	s := suite{needs: []need{func(*lab) error { return errors.New("needs luck") }}, tables: []table{{title: "never"}}}
+	s := suite{needs: []need{func(*benchEnv) error { return errors.New("needs luck") }}, tables: []table{{title: "never"}}}
 	var out strings.Builder
 	err := runSuite(t.Context(), &out, nil, s)
 	if err != nil || !strings.HasSuffix(out.String(), "Skipped: needs luck.\n") {

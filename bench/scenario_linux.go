@@ -24,14 +24,14 @@ type scenario struct {
 	name  string
 	flags string // for jitter
 	// plant disturbs the process pid for d, and returns the spans in which it did so.
-	plant       func(ctx context.Context, l *lab, pid int, d time.Duration) ([]span, error)
+	plant       func(ctx context.Context, l *benchEnv, pid int, d time.Duration) ([]span, error)
 	isRight     causeMatcher  // nil if only absent culprits are looked for
 	minLatency  time.Duration // a shorter spike is not caused by this scenario, even if it falls within an action
 	keepsOffCPU bool          // it keeps the loop off the CPU, whichever task runs meanwhile
 	quota       bool          // the loop runs alone in a cgroup with a quota
 }
 
-func (sc scenario) run(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func (sc scenario) run(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
 	if err != nil {
 		return nil, err
@@ -40,7 +40,7 @@ func (sc scenario) run(ctx context.Context, l *lab, d time.Duration) (figures, e
 }
 
 // scoreResult scores the spikes of the first thread of result, by the planter's actions and by perf's data.
-func (sc scenario) scoreResult(ctx context.Context, l *lab, result jitter.Result, actions []span) (figures, error) {
+func (sc scenario) scoreResult(ctx context.Context, l *benchEnv, result jitter.Result, actions []span) (figures, error) {
 	timeslices, wakeUps, err := readPerfData(ctx, perfFile(l))
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func unknownShare(ranking *jitter.Ranking) float64 {
 
 // measure runs jitter for d, with its command passed through wrap, and plants the cause meanwhile.
 func (sc scenario) measure(
-	ctx context.Context, l *lab, d time.Duration, wrap func(command) command,
+	ctx context.Context, l *benchEnv, d time.Duration, wrap func(command) command,
 ) (r jitter.Result, actions []span, err error) {
 	c := jitterCommand(l, []int{l.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
 	if sc.quota { // which binds only the ordinary policy, and that takes no priority
@@ -101,7 +101,7 @@ func (sc scenario) measure(
 
 // disturb runs loop, which lasts for d, passed through wrap, and plants the cause meanwhile. The process that it returns has ended.
 func (sc scenario) disturb(
-	ctx context.Context, l *lab, d time.Duration, loop command, wrap func(command) command,
+	ctx context.Context, l *benchEnv, d time.Duration, loop command, wrap func(command) command,
 ) (run *process, actions []span, err error) {
 	// A shell writes its ID to this file and then becomes the loop. In a cgroup's list, that also joins the cgroup.
 	pidFile := filepath.Join(l.dir, "pid")
@@ -162,8 +162,8 @@ func makeQuota() (string, error) {
 }
 
 // runPlanters returns a scenario's plant function, which runs the named planters side by side.
-func runPlanters(names ...string) func(context.Context, *lab, int, time.Duration) ([]span, error) {
-	return func(ctx context.Context, l *lab, _ int, d time.Duration) (all []span, err error) {
+func runPlanters(names ...string) func(context.Context, *benchEnv, int, time.Duration) ([]span, error) {
+	return func(ctx context.Context, l *benchEnv, _ int, d time.Duration) (all []span, err error) {
 		var running []*process
 		for _, name := range names {
 			p, err := child(l.self, name, d).start(ctx)
@@ -182,7 +182,7 @@ func runPlanters(names ...string) func(context.Context, *lab, int, time.Duration
 }
 
 // otherWork keeps every CPU busy several times over. It plants no cause of its own.
-func otherWork(ctx context.Context, l *lab, _ int, d time.Duration) ([]span, error) {
+func otherWork(ctx context.Context, l *benchEnv, _ int, d time.Duration) ([]span, error) {
 	stop, err := startLoad(ctx, l, []string{"--cpu", fmt.Sprint(3 * len(l.cpus)), "--switch", "2", "--fork", "1"})
 	if err != nil {
 		return nil, err
@@ -192,11 +192,11 @@ func otherWork(ctx context.Context, l *lab, _ int, d time.Duration) ([]span, err
 }
 
 // wholeRun is the plant function of a cause that holds from the start of the run to its end.
-func wholeRun(context.Context, *lab, int, time.Duration) ([]span, error) {
+func wholeRun(context.Context, *benchEnv, int, time.Duration) ([]span, error) {
 	return []span{{0, time.Now().Add(time.Hour).UnixNano()}}, nil
 }
 
-func stopAndContinue(_ context.Context, _ *lab, pid int, d time.Duration) (stops []span, err error) {
+func stopAndContinue(_ context.Context, _ *benchEnv, pid int, d time.Duration) (stops []span, err error) {
 	const length = 30 * time.Millisecond
 	for begin := time.Now(); time.Since(begin) < d && err == nil; time.Sleep(length) {
 		from := time.Now().UnixNano()

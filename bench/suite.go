@@ -26,9 +26,9 @@ type suite struct {
 // A table compares contenders under one set of conditions.
 type table struct {
 	title      string
-	note       string           // how to read the figures
-	load       []string         // arguments of stress-ng, which runs throughout; nil is idle
-	loadOn     func(*lab) []int // the CPUs that the load is pinned to; nil leaves it to the scheduler
+	note       string                // how to read the figures
+	load       []string              // arguments of stress-ng, which runs throughout; nil is idle
+	loadOn     func(*benchEnv) []int // the CPUs that the load is pinned to; nil leaves it to the scheduler
 	columns    []column
 	totals     []string // figures that are summed over the rounds, because a median would hide a rare fault
 	contenders []contender
@@ -45,7 +45,7 @@ type column struct {
 type contender struct {
 	name string
 	// run measures for d, by starting a program.
-	run func(ctx context.Context, l *lab, d time.Duration) (figures, error)
+	run func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error)
 	// inChild measures for d, in a fresh copy of this program. The harness
 	// adds that process's CPU use as the figure "CPU".
 	inChild func(d time.Duration) (figures, error)

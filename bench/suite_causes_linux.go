@@ -112,7 +112,7 @@ func floodTable() table {
 	}
 }
 
-func flood(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func flood(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 	sc := scenario{flags: fmt.Sprintf("--period %v --limit max=%v", fastPeriod, floodLimit), plant: runPlanters("flood")}
 	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c })
 	if err != nil {

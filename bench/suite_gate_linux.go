@@ -62,7 +62,7 @@ var plantedCases = []gateCase{
 	{name: "a task takes 100 µs in every ms", planter: "gaps of 100µs"},
 	{name: "a task takes 1 ms five times a second", planter: "1ms at 5Hz"},
 	{name: "a task takes 3 ms 24 times a second", planter: "burst"},
-	{name: "a task takes most of the second half", planter: "most", from: 0.5},
+	{name: "a task takes most of the second half", planter: "90ms in 100ms", from: 0.5},
 	{name: "a long system call, 140 times a second", planter: "poll"},
 }
 
@@ -89,7 +89,7 @@ func shareStopped(cases []gateCase, way string) value {
 }
 
 func (g gateCase) contender(pairs int) contender {
-	return contender{name: g.name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	return contender{name: g.name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		f := figures{}
 		for range pairs / gateGroup {
 			err := g.compareGroups(ctx, l, d, f)
@@ -102,7 +102,7 @@ func (g gateCase) contender(pairs int) contender {
 }
 
 // compareGroups runs a group on each side, and counts the verdicts in f.
-func (g gateCase) compareGroups(ctx context.Context, l *lab, d time.Duration, f figures) error {
+func (g gateCase) compareGroups(ctx context.Context, l *benchEnv, d time.Duration, f figures) error {
 	var dirs [2]string
 	for side := range dirs {
 		dir, err := os.MkdirTemp(l.dir, "gate")
@@ -128,7 +128,7 @@ func (g gateCase) compareGroups(ctx context.Context, l *lab, d time.Duration, f 
 }
 
 // measure saves one run of the changed side.
-func (g gateCase) measure(ctx context.Context, l *lab, d time.Duration, path string) error {
+func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, path string) error {
 	args := []string{"--period", "100us", "--duration", d.String(), "--cpus", fmt.Sprint(l.measuredCPU()), "--json", path}
 	run, err := command{path: l.jitter, args: slices.Concat(args, g.both, g.after), timeout: d + grace}.start(ctx)
 	if err != nil {
@@ -152,7 +152,7 @@ func (g gateCase) measure(ctx context.Context, l *lab, d time.Duration, path str
 }
 
 // countVerdict compares two files or directories. An error of the command is no verdict.
-func countVerdict(ctx context.Context, l *lab, f figures, way, before, after string) error {
+func countVerdict(ctx context.Context, l *benchEnv, f figures, way, before, after string) error {
 	p, err := command{path: l.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
 	var failed, undecided float64
 	exit, exited := errors.AsType[*exec.ExitError](err)

@@ -28,7 +28,7 @@ var _ = register(suite{
 })
 
 func memoryOn(name string, cpus int, extra ...string) contender {
-	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		p, err := jitterCommand(l, l.cpus[len(l.cpus)-cpus:], fastPeriod, d, extra...).start(ctx)
 		if err != nil {
 			return nil, err

@@ -65,7 +65,7 @@ func (p *pollResult) medianAtLeast(length time.Duration) time.Duration {
 type poller struct {
 	name    string
 	preheat time.Duration // before it measures
-	command func(l *lab, d, gap time.Duration, file string) command
+	command func(l *benchEnv, d, gap time.Duration, file string) command
 	read    func(text []byte) (*pollResult, error)
 }
 
@@ -75,8 +75,8 @@ var pollers = []poller{
 	{name: "oslat", preheat: time.Second, command: oslatCommand, read: readOslat},
 }
 
-func jitterPollCommand(trace string) func(*lab, time.Duration, time.Duration, string) command {
-	return func(l *lab, d, gap time.Duration, file string) command {
+func jitterPollCommand(trace string) func(*benchEnv, time.Duration, time.Duration, string) command {
+	return func(l *benchEnv, d, gap time.Duration, file string) command {
 		args := []string{"--method", "poll", "--trace", trace, "--cpus", fmt.Sprint(l.measuredCPU()), "--duration", d.String(), "--json", file}
 		if gap > 0 {
 			args = append(args, "--limit", fmt.Sprint("max=", gap)) // every gap above a limit is ranked
@@ -85,7 +85,7 @@ func jitterPollCommand(trace string) func(*lab, time.Duration, time.Duration, st
 	}
 }
 
-func oslatCommand(l *lab, d, _ time.Duration, file string) command {
+func oslatCommand(l *benchEnv, d, _ time.Duration, file string) command {
 	return command{path: "oslat", timeout: d + grace, args: []string{
 		"--cpu-list", fmt.Sprint(l.measuredCPU()),
 		"--cpu-main-thread", fmt.Sprint(l.cpus[0]),
@@ -133,7 +133,7 @@ func readOslat(text []byte) (*pollResult, error) {
 }
 
 // run polls for d. Unless gap is 0, it plants gaps of that length meanwhile.
-func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *pollResult, actions []span, err error) {
+func (c poller) run(ctx context.Context, l *benchEnv, d, gap time.Duration) (p *pollResult, actions []span, err error) {
 	file := filepath.Join(l.dir, "poll.json")
 	_ = os.Remove(file) // that of the previous run, if any
 	// While another program has the CPU, planted gaps merge into one. The lowest nice value makes that rare.
@@ -163,7 +163,7 @@ func (c poller) run(ctx context.Context, l *lab, d, gap time.Duration) (p *pollR
 // pollContenders has a row for each poller, with the figures that describe makes of its run.
 func pollContenders(gap time.Duration, describe func(p *pollResult, actions []span) figures) (all []contender) {
 	for _, c := range pollers {
-		run := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+		run := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 			p, actions, err := c.run(ctx, l, d, gap)
 			if err != nil {
 				return nil, err

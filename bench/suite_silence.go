@@ -35,7 +35,7 @@ func silenceTable() table {
 		contenders: []contender{
 			interruptsContender("jitter", jitterWithCheckpoints()),
 			interruptsContender("jitter --spin auto", jitterWithCheckpoints("--spin", "auto")),
-			interruptsContender(dropInName, func(l *lab, d time.Duration) command {
+			interruptsContender(dropInName, func(l *benchEnv, d time.Duration) command {
 				return cyclictestCommand(l, []string{l.jitter, "cyclictest"}, fastPeriod, d, "-h1000")
 			}),
 		},
@@ -44,22 +44,22 @@ func silenceTable() table {
 		extra := excess("TLB shootdowns", c.name, "cyclictest")
 		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", extra, 0, count))
 	}
-	t.contenders = append(t.contenders, interruptsContender("cyclictest", func(l *lab, d time.Duration) command {
+	t.contenders = append(t.contenders, interruptsContender("cyclictest", func(l *benchEnv, d time.Duration) command {
 		return cyclictestCommand(l, []string{"cyclictest"}, fastPeriod, d, "-h1000")
 	}))
 	return t
 }
 
-func jitterWithCheckpoints(extra ...string) func(*lab, time.Duration) command {
-	return func(l *lab, d time.Duration) command {
+func jitterWithCheckpoints(extra ...string) func(*benchEnv, time.Duration) command {
+	return func(l *benchEnv, d time.Duration) command {
 		c := jitterCommand(l, []int{l.measuredCPU()}, fastPeriod, d, extra...)
 		c.args[slices.Index(c.args, "--json")+1] = filepath.Join(l.dir, "silence.json")
 		return c
 	}
 }
 
-func interruptsContender(name string, program func(*lab, time.Duration) command) contender {
-	return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func interruptsContender(name string, program func(*benchEnv, time.Duration) command) contender {
+	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		if d <= 2*settlingTime {
 			return nil, fmt.Errorf("the duration must be over %v", 2*settlingTime)
 		}
@@ -102,7 +102,7 @@ func crossCPUInterrupts(text string, cpu int) figures {
 	return f
 }
 
-func needShootdownCount(l *lab) error {
+func needShootdownCount(l *benchEnv) error {
 	if _, ok := crossCPUInterrupts(readProc("interrupts"), l.measuredCPU())["TLB shootdowns"]; !ok {
 		return errors.New("needs the TLB row of /proc/interrupts, which x86 has")
 	}

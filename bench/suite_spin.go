@@ -21,7 +21,7 @@ var _ = register(suite{
 const betweenKernelTicks = 500 * time.Microsecond
 
 func spinTable(period, phase time.Duration, p90Gain, cpuBound float64) table {
-	spin := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	spin := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		t, cpu, err := runJitter(ctx, l, period, d, "--spin", "auto", "--phase", phase.String())
 		if err != nil {
 			return nil, err

@@ -28,7 +28,7 @@ func startTable(conditions string, load []string) table {
 
 func starts(name, trace string) contender {
 	const runs = 5
-	return contender{name: name, run: func(ctx context.Context, l *lab, _ time.Duration) (figures, error) {
+	return contender{name: name, run: func(ctx context.Context, l *benchEnv, _ time.Duration) (figures, error) {
 		f := figures{}
 		for range runs {
 			began := time.Now()

@@ -102,7 +102,7 @@ func countPackets(conn *net.UDPConn, count *atomic.Int64) {
 	}
 }
 
-func floodWithIperf(ctx context.Context, _ *lab, d time.Duration) (figures, error) {
+func floodWithIperf(ctx context.Context, _ *benchEnv, d time.Duration) (figures, error) {
 	free, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err

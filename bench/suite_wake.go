@@ -14,13 +14,13 @@ var _ = register(suite{
 		withTraceLevels(wakeTable("idle", nil, nil)),
 		// Left to the scheduler, the load's workers settle on other CPUs from run to run, and the
 		// figures follow them. Pinned, they are the same for every tool, so a difference is the tool's.
-		wakeTable(stressTitle+" on the measured CPU", stress, func(l *lab) []int { return []int{l.measuredCPU()} }),
-		wakeTable(stressTitle+" on the other CPUs", stress, (*lab).otherCPUs),
+		wakeTable(stressTitle+" on the measured CPU", stress, func(l *benchEnv) []int { return []int{l.measuredCPU()} }),
+		wakeTable(stressTitle+" on the other CPUs", stress, (*benchEnv).otherCPUs),
 		wakeTable(stressTitle+", unpinned", stress, nil),
 	},
 })
 
-func wakeTable(conditions string, load []string, loadOn func(*lab) []int) table {
+func wakeTable(conditions string, load []string, loadOn func(*benchEnv) []int) table {
 	return table{
 		title: "50µs, FIFO, " + conditions,
 		note: "One sample per sleep; jitter is also gathering evidence for spikes. " +
@@ -52,8 +52,8 @@ func wakeTargets(ours string, p50, p99, cpu float64) []target {
 	return []target{beside("p50", p50), beside("p99", p99), beside("CPU", cpu)}
 }
 
-func jitterWake(extra ...string) func(context.Context, *lab, time.Duration) (figures, error) {
-	return func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func jitterWake(extra ...string) func(context.Context, *benchEnv, time.Duration) (figures, error) {
+	return func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		t, cpu, err := runJitter(ctx, l, fastPeriod, d, extra...)
 		if err != nil {
 			return nil, err

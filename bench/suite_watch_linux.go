@@ -67,7 +67,7 @@ func agreementTable() table {
 	return t
 }
 
-func (s watchedProgram) agreement(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func (s watchedProgram) agreement(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 	own, result, err := s.watch(ctx, l, d)
 	if err != nil {
 		return nil, err
@@ -111,8 +111,8 @@ func incomplete(result jitter.Result) float64 {
 
 func watchCostTable() table {
 	const watched, perf = "jitter watch", "perf sched record"
-	row := func(name string, wrap func(*lab, command) command) contender {
-		return contender{name: name, run: func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	row := func(name string, wrap func(*benchEnv, command) command) contender {
+		return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 			own, err := absoluteProgram.run(ctx, l, d, func(c command) command { return wrap(l, c) })
 			return figures{"own p50": own.P50}, err
 		}}
@@ -121,9 +121,9 @@ func watchCostTable() table {
 		title:   "the C loop's own figures: 200µs, FIFO",
 		columns: []column{{"own p50", nanoseconds}},
 		contenders: []contender{
-			row("alone", func(_ *lab, c command) command { return c }),
+			row("alone", func(_ *benchEnv, c command) command { return c }),
 			{name: watched, run: absoluteProgram.agreement}, // which fails unless the loop was seen
-			row(perf, func(l *lab, c command) command {
+			row(perf, func(l *benchEnv, c command) command {
 				_ = os.Remove(perfFile(l)) // or perf would keep it under another name
 				return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
 			}),
@@ -143,7 +143,7 @@ func watchedCausesTable() table {
 }
 
 // runWatched runs the scenario on the C loop. jitter watches from outside the loop's process and cgroup.
-func (sc scenario) runWatched(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func (sc scenario) runWatched(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 	loop, err := sc.watchedLoop(ctx, l, d)
 	if err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func (sc scenario) runWatched(ctx context.Context, l *lab, d time.Duration) (fig
 	return f, nil
 }
 
-func (sc scenario) watchedLoop(ctx context.Context, l *lab, d time.Duration) (command, error) {
+func (sc scenario) watchedLoop(ctx context.Context, l *benchEnv, d time.Duration) (command, error) {
 	if !sc.quota {
 		c, err := cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod}.command(ctx, l, d)
 		return c.pinnedFIFO(l), err
@@ -184,7 +184,7 @@ var manyThreadsProgram = watchedProgram{
 
 func manyThreadsTable() table {
 	const watched = "jitter watch"
-	alone := func(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+	alone := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		own, err := manyThreadsProgram.run(ctx, l, d, func(c command) command { return c })
 		return figures{"own count": own.Count, "own p50": own.P50}, err
 	}
@@ -205,7 +205,7 @@ func manyThreadsTable() table {
 	}
 }
 
-func watchManyThreads(ctx context.Context, l *lab, d time.Duration) (figures, error) {
+func watchManyThreads(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 	own, result, err := manyThreadsProgram.watch(ctx, l, d)
 	if err != nil {
 		return nil, err

@@ -41,13 +41,13 @@ type selfReport struct {
 type watchedProgram struct {
 	name    string
 	flags   []string // for jitter watch
-	command func(ctx context.Context, l *lab, d time.Duration) (command, error)
+	command func(ctx context.Context, l *benchEnv, d time.Duration) (command, error)
 	// read returns the program's report, once it has ended. If read is nil, the program prints the report.
-	read func(*lab) (selfReport, error)
+	read func(*benchEnv) (selfReport, error)
 }
 
 // run runs the program for d, with its command passed through wrap.
-func (s watchedProgram) run(ctx context.Context, l *lab, d time.Duration, wrap func(command) command) (own selfReport, err error) {
+func (s watchedProgram) run(ctx context.Context, l *benchEnv, d time.Duration, wrap func(command) command) (own selfReport, err error) {
 	c, err := s.command(ctx, l, d)
 	if err != nil {
 		return own, err
@@ -64,7 +64,7 @@ func (s watchedProgram) run(ctx context.Context, l *lab, d time.Duration, wrap f
 }
 
 // watch runs the program for d under jitter watch, and returns the program's report and jitter's result.
-func (s watchedProgram) watch(ctx context.Context, l *lab, d time.Duration) (selfReport, jitter.Result, error) {
+func (s watchedProgram) watch(ctx context.Context, l *benchEnv, d time.Duration) (selfReport, jitter.Result, error) {
 	own, err := s.run(ctx, l, d, func(c command) command { return c.watched(l, s.flags...) })
 	if err != nil {
 		return own, jitter.Result{}, err
@@ -73,15 +73,15 @@ func (s watchedProgram) watch(ctx context.Context, l *lab, d time.Duration) (sel
 	return own, result, err
 }
 
-func watchResultFile(l *lab) string { return filepath.Join(l.dir, "watch.json") }
+func watchResultFile(l *benchEnv) string { return filepath.Join(l.dir, "watch.json") }
 
 // watched returns c under jitter watch. The result goes to a file, since c keeps its standard output.
-func (c command) watched(l *lab, flags ...string) command {
+func (c command) watched(l *benchEnv, flags ...string) command {
 	return c.under(l.jitter, slices.Concat([]string{"watch", "--json", watchResultFile(l)}, flags, []string{"--"})...)
 }
 
 // takeWatchResult reads the result of a watched command, and removes it so that no later run can pass it off as its own.
-func takeWatchResult(l *lab) (r jitter.Result, err error) {
+func takeWatchResult(l *benchEnv) (r jitter.Result, err error) {
 	text, err := os.ReadFile(watchResultFile(l))
 	if err != nil {
 		return r, err
@@ -90,9 +90,11 @@ func takeWatchResult(l *lab) (r jitter.Result, err error) {
 	return r, err
 }
 
-func (c command) pinned(l *lab) command { return c.under("taskset", "-c", fmt.Sprint(l.measuredCPU())) }
+func (c command) pinned(l *benchEnv) command {
+	return c.under("taskset", "-c", fmt.Sprint(l.measuredCPU()))
+}
 
-func (c command) pinnedFIFO(l *lab) command {
+func (c command) pinnedFIFO(l *benchEnv) command {
 	return c.under("chrt", "-f", fmt.Sprint(priority)).pinned(l)
 }
 
@@ -106,7 +108,7 @@ type cLoop struct {
 }
 
 // command returns the loop, with as many cycles as fit into d. It compiles the program the first time.
-func (c cLoop) command(ctx context.Context, l *lab, d time.Duration) (command, error) {
+func (c cLoop) command(ctx context.Context, l *benchEnv, d time.Duration) (command, error) {
 	path := filepath.Join(l.dir, "loop")
 	if _, err := os.Stat(path); err != nil {
 		compile := command{path: "cc", args: []string{"-O2", "-pthread", "-o", path, filepath.Join(loopSources, "loop.c")}, timeout: grace}
@@ -121,23 +123,23 @@ func (c cLoop) command(ctx context.Context, l *lab, d time.Duration) (command, e
 }
 
 func cProgram(name, method string, clock int) watchedProgram {
-	return watchedProgram{name: name, command: func(ctx context.Context, l *lab, d time.Duration) (command, error) {
+	return watchedProgram{name: name, command: func(ctx context.Context, l *benchEnv, d time.Duration) (command, error) {
 		c, err := cLoop{method: method, clock: clock, period: watchedPeriod}.command(ctx, l, d)
 		return c.pinnedFIFO(l), err
 	}}
 }
 
 func cyclictestProgram(flags ...string) watchedProgram {
-	file := func(l *lab) string { return filepath.Join(l.dir, "cyclictest.json") }
+	file := func(l *benchEnv) string { return filepath.Join(l.dir, "cyclictest.json") }
 	s := watchedProgram{name: "cyclictest"}
 	for _, flag := range flags {
 		s.name += " " + flag
 	}
-	s.command = func(_ context.Context, l *lab, d time.Duration) (command, error) {
+	s.command = func(_ context.Context, l *benchEnv, d time.Duration) (command, error) {
 		extra := append([]string{"--json=" + file(l), "-N", fmt.Sprint("-h", cyclictestBuckets)}, flags...)
 		return cyclictestCommand(l, []string{"cyclictest"}, watchedPeriod, d, extra...), nil
 	}
-	s.read = func(l *lab) (selfReport, error) {
+	s.read = func(l *benchEnv) (selfReport, error) {
 		defer os.Remove(file(l))
 		t, err := readCyclictest(file(l))
 		return selfReport{Count: float64(t.Cycles), P50: t.percentile(50, cyclictestBuckets), Max: t.Max}, err
@@ -147,7 +149,7 @@ func cyclictestProgram(flags ...string) watchedProgram {
 
 var pythonProgram = watchedProgram{
 	name: "Python, time.sleep, 1ms",
-	command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
+	command: func(_ context.Context, l *benchEnv, d time.Duration) (command, error) {
 		const period = time.Millisecond
 		args := []string{filepath.Join(loopSources, "loop.py"), fmt.Sprint(period.Microseconds()), fmt.Sprint(int64(d / period))}
 		return command{path: "python3", args: args, timeout: d + grace}.pinnedFIFO(l), nil
@@ -157,7 +159,7 @@ var pythonProgram = watchedProgram{
 var goProgram = watchedProgram{
 	name:  "Go, clock_nanosleep",
 	flags: []string{"--thread", goLoopThread},
-	command: func(_ context.Context, l *lab, d time.Duration) (command, error) {
+	command: func(_ context.Context, l *benchEnv, d time.Duration) (command, error) {
 		return child(l.self, goLoopRole, d), nil
 	},
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // shortSleepers are reused, so that a sleep starts with the estimate of the wake latency from earlier ones.
-var shortSleepers = sync.Pool{New: func() any { return &wait.Napper{Tail: wait.NewTail(wait.SpinAuto)} }}
+var shortSleepers = sync.Pool{New: func() any { return &wait.ShortSleeper{Tail: wait.NewTail(wait.SpinAuto)} }}
 
 // Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.
 //
@@ -25,12 +25,12 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if wait.InBubble() {
 		return sleepCoarsely(ctx, d)
 	}
-	if err := sleepCoarsely(ctx, d-wait.NapLead); err != nil {
+	if err := sleepCoarsely(ctx, d-wait.ShortSleepLead); err != nil {
 		return err
 	}
-	sleeper := shortSleepers.Get().(*wait.Napper)
+	sleeper := shortSleepers.Get().(*wait.ShortSleeper)
 	defer shortSleepers.Put(sleeper)
-	if sleeper.Nap(int64(due)) {
+	if sleeper.SleepUntil(int64(due)) {
 		return nil
 	}
 	return sleepCoarsely(ctx, due.Sub(rt.Now()))

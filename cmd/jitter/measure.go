@@ -74,7 +74,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	if err != nil {
 		return exitError, errors.Join(err, s.running.Stop())
 	}
-	s.running.Watch(run.Invalidate)
+	s.running.Monitor(run.Invalidate)
 	var errLoad error
 	result, err := s.attend(run, e, out, out.text, func() { errLoad = s.running.Stop() })
 	allowExit()

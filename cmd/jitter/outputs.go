@@ -104,7 +104,7 @@ func (o *outputs) write(render renderers) (err error) {
 
 // rescue saves a result that would be lost. The error, which is never nil, says where it went.
 func rescue(json func(io.Writer) error) error {
-	path, err := files.Rescue([]string{os.TempDir(), "/var/tmp", "/dev/shm"}, "jitter-*.json", json)
+	path, err := files.SaveFallback([]string{os.TempDir(), "/var/tmp", "/dev/shm"}, "jitter-*.json", json)
 	if err != nil {
 		return fmt.Errorf("cannot save the result elsewhere: %w", err)
 	}

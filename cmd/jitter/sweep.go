@@ -53,12 +53,12 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		return exitError, err
 	}
 	var disturbances []string
-	s.running.Watch(func(note string) {
+	s.running.Monitor(func(note string) {
 		disturbances = append(disturbances, note)
 		cancel() // steps with and without the load cannot be compared
 	})
 	s.Duration -= time.Since(begin)
-	stopProgress := term.Tell(e.stderr, heartbeatEvery, func() string {
+	stopProgress := term.ReportProgress(e.stderr, heartbeatEvery, func() string {
 		return fmt.Sprintf("sweeping: %s of at most %s", units.Exact(time.Since(begin).Round(time.Second)), units.Exact(total))
 	})
 	plan := sweep.Sweep{

@@ -83,11 +83,11 @@ func (c CPUs) String() string { return cmp.Or(rt.CPUSet(c).String(), None) }
 
 // IRQs counts the device interrupts that are in use.
 type IRQs struct {
-	Landing int // those that can be delivered to the inspected CPUs
-	Total   int
+	OnCPUs int // those that can be delivered to the inspected CPUs
+	Total  int
 }
 
-func (i IRQs) String() string { return fmt.Sprintf("%d of %d", i.Landing, i.Total) }
+func (i IRQs) String() string { return fmt.Sprintf("%d of %d", i.OnCPUs, i.Total) }
 
 // Governors lists the different frequency governors of some CPUs. A CPU that does not name its own adds an unknown one.
 type Governors []Fact[string]

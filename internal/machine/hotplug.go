@@ -7,20 +7,20 @@ import (
 	"os"
 )
 
-// A HotplugWatch tells whether a CPU has been offline, however briefly. The kernel removes a CPU's topology
+// A HotplugMonitor tells whether a CPU has been offline, however briefly. The kernel removes a CPU's topology
 // directory when it goes offline, and makes a new one when it returns (drivers/base/topology.c).
-type HotplugWatch struct {
+type HotplugMonitor struct {
 	dir *os.File // held open, so that its inode number cannot change or be reused; nil if there is none
 }
 
-// WatchHotplug starts to monitor cpu. Close the result after use.
-func (r Root) WatchHotplug(cpu int) HotplugWatch {
+// MonitorHotplug starts to monitor cpu. Close the result after use.
+func (r Root) MonitorHotplug(cpu int) HotplugMonitor {
 	dir, _ := os.Open(r.Path(fmt.Sprintf("%scpu%d/topology", CPUDir, cpu)))
-	return HotplugWatch{dir}
+	return HotplugMonitor{dir}
 }
 
-// WentOffline reports whether the CPU is known to have gone offline since WatchHotplug.
-func (w HotplugWatch) WentOffline() bool {
+// WentOffline reports whether the CPU is known to have gone offline since MonitorHotplug.
+func (w HotplugMonitor) WentOffline() bool {
 	before, err := w.dir.Stat()
 	if err != nil {
 		return false
@@ -33,7 +33,7 @@ func (w HotplugWatch) WentOffline() bool {
 }
 
 // Close ends the monitoring.
-func (w HotplugWatch) Close() error {
+func (w HotplugMonitor) Close() error {
 	if w.dir == nil {
 		return nil
 	}

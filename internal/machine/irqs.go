@@ -72,7 +72,7 @@ func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {
 	for _, irq := range r.DeviceIRQs() {
 		irqs.Total++
 		if Overlap(irq.Targets, cpus) {
-			irqs.Landing++
+			irqs.OnCPUs++
 		}
 	}
 	return Fact[IRQs]{Value: irqs, Known: irqs.Total > 0}

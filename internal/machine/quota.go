@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A QuotaWatch monitors how long a process's cgroups have been throttled. It is nil for a process without a quota.
-type QuotaWatch struct {
+// A QuotaMonitor monitors how long a process's cgroups have been throttled. It is nil for a process without a quota.
+type QuotaMonitor struct {
 	root     Root
 	cgroups  []string
 	readings [64]quotaReading // the newest last
@@ -21,11 +21,11 @@ type quotaReading struct {
 	throttled time.Duration
 }
 
-// WatchQuota starts to monitor the cgroups of this process. It returns nil if they have no quota.
-func (r Root) WatchQuota() *QuotaWatch { return r.monitorQuota(r.cgroups()) }
+// MonitorQuota starts to monitor the cgroups of this process. It returns nil if they have no quota.
+func (r Root) MonitorQuota() *QuotaMonitor { return r.monitorQuota(r.cgroups()) }
 
-// WatchQuotaOf is WatchQuota for the thread tid, of any process. It returns earlier, which may be nil, if that is of the same cgroup.
-func (r Root) WatchQuotaOf(tid int, earlier *QuotaWatch) *QuotaWatch {
+// MonitorQuotaOf is MonitorQuota for the thread tid, of any process. It returns earlier, which may be nil, if that is of the same cgroup.
+func (r Root) MonitorQuotaOf(tid int, earlier *QuotaMonitor) *QuotaMonitor {
 	cgroups := r.cgroupsOf(strconv.Itoa(tid))
 	if earlier != nil && (len(cgroups) == 0 || slices.Equal(cgroups, earlier.cgroups)) {
 		return earlier
@@ -33,12 +33,12 @@ func (r Root) WatchQuotaOf(tid int, earlier *QuotaWatch) *QuotaWatch {
 	return r.monitorQuota(cgroups)
 }
 
-func (r Root) monitorQuota(cgroups []string) *QuotaWatch {
+func (r Root) monitorQuota(cgroups []string) *QuotaMonitor {
 	quota := r.tightestQuota(cgroups)
 	if !quota.Known || quota.Value == (Quota{}) {
 		return nil
 	}
-	w := &QuotaWatch{root: r, cgroups: cgroups}
+	w := &QuotaMonitor{root: r, cgroups: cgroups}
 	w.Read()
 	for i := range w.readings {
 		w.readings[i] = w.readings[len(w.readings)-1]
@@ -47,7 +47,7 @@ func (r Root) monitorQuota(cgroups []string) *QuotaWatch {
 }
 
 // Read takes a reading of cpu.stat. The kernel adds each period of throttling there only when it ends.
-func (w *QuotaWatch) Read() {
+func (w *QuotaMonitor) Read() {
 	if w == nil {
 		return
 	}
@@ -72,7 +72,7 @@ func (w *QuotaWatch) Read() {
 }
 
 // ThrottledSince returns how much throttling has ended since the last reading before t.
-func (w *QuotaWatch) ThrottledSince(t rt.Time) time.Duration {
+func (w *QuotaMonitor) ThrottledSince(t rt.Time) time.Duration {
 	if w == nil {
 		return 0
 	}

@@ -45,7 +45,7 @@ func TestQuotaWatchCountsThrottlingSinceAnInstant(t *testing.T) {
 				}
 			}
 			setTotal(time.Second) // before the monitoring began, so it never counts
-			w := root.WatchQuota()
+			w := root.MonitorQuota()
 			start := betweenReadings()
 			setTotal(time.Second + 95*time.Millisecond)
 			w.Read()
@@ -68,7 +68,7 @@ func TestQuotaWatchWithoutAQuota(t *testing.T) {
 		"proc/self/cgroup":           "0::/job\n",
 		"sys/fs/cgroup/job/cpu.max":  "max 100000\n",
 		"sys/fs/cgroup/job/cpu.stat": "throttled_usec 5\n",
-	}).WatchQuota()
+	}).MonitorQuota()
 	w.Read()
 	if w != nil || w.ThrottledSince(0) != 0 {
 		t.Errorf("got the monitor %v, want none", w)

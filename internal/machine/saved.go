@@ -107,7 +107,7 @@ func parseWords(text string) Words {
 }
 
 func parseIRQs(text string) (irqs IRQs) {
-	_, _ = fmt.Sscanf(text, "%d of %d", &irqs.Landing, &irqs.Total)
+	_, _ = fmt.Sscanf(text, "%d of %d", &irqs.OnCPUs, &irqs.Total)
 	return irqs
 }
 

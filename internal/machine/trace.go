@@ -14,8 +14,8 @@ type Trace struct {
 	Switch *os.File // tracing_on
 }
 
-// ConnectTrace opens ftrace's files. It fails unless tracing is already on.
-func (r Root) ConnectTrace() (Trace, error) {
+// OpenFtrace opens ftrace's files. It fails unless tracing is already on.
+func (r Root) OpenFtrace() (Trace, error) {
 	dir := "sys/kernel/tracing/"
 	if _, err := os.Stat(r.Path(dir + "trace_marker")); errors.Is(err, fs.ErrNotExist) {
 		dir = "sys/kernel/debug/tracing/"

@@ -15,8 +15,8 @@ func (f Facts) IsIntel() bool { return strings.Contains(f.CPU.Value, "Intel") }
 // IsRaspberryPi reports whether the machine is a Raspberry Pi.
 func (f Facts) IsRaspberryPi() bool { return strings.HasPrefix(f.Model.Value, "Raspberry Pi") }
 
-// MayServeFairly reports whether the fair server can take a CPU from a real-time thread. It is false only if that is known to be off.
-func (f Facts) MayServeFairly() bool {
+// MayRunFairServer reports whether the fair server can take a CPU from a real-time thread. It is false only if that is known to be off.
+func (f Facts) MayRunFairServer() bool {
 	return !f.FairServer.Known || f.FairServer.Value != Throttling{}
 }
 

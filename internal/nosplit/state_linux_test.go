@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/takt/takt/internal/nosplit"
-	"github.com/takt/takt/internal/testing/standstill"
+	"github.com/takt/takt/internal/testing/worldstop"
 )
 
 // A counter counts in syscall state, without pause, until it is told to stop.
@@ -34,7 +34,7 @@ func TestTheRuntimeLetsSyscallStateGoOnWhileTheWorldIsStopped(t *testing.T) {
 			var c counter
 			var running sync.WaitGroup
 			running.Go(func() { c.run(handOver) })
-			standstill.ExpectProgress(t, &c.count)
+			worldstop.ExpectProgress(t, &c.count)
 			atomic.StoreUint32(&c.stop, 1)
 			running.Wait()
 		})

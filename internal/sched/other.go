@@ -29,8 +29,8 @@ func (s *Settings) ReadPin() (allowed bool) {
 // ReadOther needs Linux.
 func (*Settings) ReadOther(int) (ok bool) { return false }
 
-// Favour needs Linux.
-func Favour() (undo func()) { return func() {} }
+// RaisePriority needs Linux.
+func RaisePriority() (undo func()) { return func() {} }
 
-// FavourAll needs Linux.
-func FavourAll() (undo func()) { return func() {} }
+// RaiseAllPriorities needs Linux.
+func RaiseAllPriorities() (undo func()) { return func() {} }

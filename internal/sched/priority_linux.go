@@ -10,9 +10,9 @@ import (
 
 const minNice = -20
 
-// Favour gives the calling goroutine a thread of its own at nice -20, if the kernel allows that, until it calls undo.
+// RaisePriority gives the calling goroutine a thread of its own at nice -20, if the kernel allows that, until it calls undo.
 // Threads that Go starts meanwhile do not inherit the nice value, because the runtime never clones a locked thread.
-func Favour() (undo func()) {
+func RaisePriority() (undo func()) {
 	runtime.LockOSThread()
 	var before Settings
 	before.ReadPolicy()
@@ -27,9 +27,9 @@ func Favour() (undo func()) {
 	}
 }
 
-// FavourAll puts every thread that is now at nice 0 at nice -20, as far as the kernel allows, until undo is called.
+// RaiseAllPriorities puts every thread that is now at nice 0 at nice -20, as far as the kernel allows, until undo is called.
 // No thread or process that they start inherits the nice value.
-func FavourAll() (undo func()) {
+func RaiseAllPriorities() (undo func()) {
 	var raised []int
 	tasks, _ := os.ReadDir("/proc/self/task") // on an error, no thread is changed
 	for _, task := range tasks {

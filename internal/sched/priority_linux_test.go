@@ -18,7 +18,7 @@ func TestARaisedPriorityAffectsOneThreadAndIsUndone(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	before := nice()
-	undo := Favour()
+	undo := RaisePriority()
 	during := nice()
 	if during == before {
 		t.Skip("needs CAP_SYS_NICE")

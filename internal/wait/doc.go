@@ -3,7 +3,7 @@
 // There are four ways to wait, for four kinds of caller:
 //
 //   - A [Timer] serves an ordinary goroutine, as Go's timers do, and holds no thread.
-//   - A [Napper] blocks the goroutine's thread for a short sleep. It stays precise while other goroutines keep every P
+//   - A [ShortSleeper] blocks the goroutine's thread for a short sleep. It stays precise while other goroutines keep every P
 //     busy, where a Timer waits for a time slice to end. In an idle program it takes half the CPU time of a Timer.
 //   - A [Waiter] serves a thread that runs Go code between its waits. It also watches descriptors.
 //   - A [Sleeper] serves a loop that stays in syscall state. That loop waits for other

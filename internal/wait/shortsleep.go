@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// NapLead is how long before a deadline a caller should stop waiting on Go's timers, which can be 1 ms late.
-	NapLead = 2 * time.Millisecond
+	// ShortSleepLead is how long before a deadline a caller should stop waiting on Go's timers, which can be 1 ms late.
+	ShortSleepLead = 2 * time.Millisecond
 	// maxShortSleeps is how many threads the short sleeps of a process may block at once.
 	maxShortSleeps = 16
 )
@@ -19,17 +19,17 @@ const (
 // shortSleeps counts the short sleeps in progress.
 var shortSleeps atomic.Int32
 
-// A Napper makes short, precise sleeps for a goroutine that is not locked to a thread.
+// A ShortSleeper makes short, precise sleeps for a goroutine that is not locked to a thread.
 // It blocks whichever thread the goroutine is on, and serves one goroutine at a time.
-type Napper struct {
+type ShortSleeper struct {
 	Tail    Tail
 	until   sysnum.Timespec
 	yieldAt int64 // when to yield next, which starts a new time slice
 }
 
-// Nap waits until due, and cannot be interrupted. It returns false, without
+// SleepUntil waits until due, and cannot be interrupted. It returns false, without
 // waiting, if maxShortSleeps threads are blocked already.
-func (n *Napper) Nap(due int64) bool {
+func (n *ShortSleeper) SleepUntil(due int64) bool {
 	count := int(shortSleeps.Add(1))
 	defer shortSleeps.Add(-1)
 	if count > maxShortSleeps {

@@ -20,7 +20,7 @@ import (
 //
 //go:nosplit
 //go:norace
-func (n *Napper) sleep(t int64, handOver bool) {
+func (n *ShortSleeper) sleep(t int64, handOver bool) {
 	switch {
 	case !nosplit.Detached:
 		runtime.LockOSThread()

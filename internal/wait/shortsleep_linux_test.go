@@ -15,10 +15,10 @@ func TestAShortSleepIsNeverEarlyAndRestoresTheSlack(t *testing.T) {
 	runtime.LockOSThread() // for good, so that the thread ends with the test
 	testenv.Check(t, unix.Prctl(unix.PR_SET_TIMERSLACK, slack, 0, 0, 0))
 	for _, spin := range []int64{0, SpinAuto} {
-		n := &Napper{Tail: NewTail(spin)}
+		n := &ShortSleeper{Tail: NewTail(spin)}
 		for _, length := range []int64{-1, 0, slack / 2, 5 * slack} {
 			due := nosplit.Now() + length
-			if !n.Nap(due) || nosplit.Now() < due {
+			if !n.SleepUntil(due) || nosplit.Now() < due {
 				t.Errorf("spin %d: a short sleep of %d ns was refused, or early", spin, length)
 			}
 		}
@@ -32,7 +32,7 @@ func TestAShortSleepIsNeverEarlyAndRestoresTheSlack(t *testing.T) {
 func TestConcurrentShortSleepsAreCapped(t *testing.T) {
 	shortSleeps.Add(maxShortSleeps)
 	defer shortSleeps.Add(-maxShortSleeps)
-	if new(Napper).Nap(nosplit.Now()) || shortSleeps.Load() != maxShortSleeps {
+	if new(ShortSleeper).SleepUntil(nosplit.Now()) || shortSleeps.Load() != maxShortSleeps {
 		t.Errorf("one more short sleep was allowed, or is still counted: there are %d", shortSleeps.Load())
 	}
 }

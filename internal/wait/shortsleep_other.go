@@ -8,4 +8,4 @@ import (
 	"github.com/takt/takt/internal/nosplit"
 )
 
-func (*Napper) sleep(t int64, _ bool) { time.Sleep(time.Duration(t - nosplit.Now())) }
+func (*ShortSleeper) sleep(t int64, _ bool) { time.Sleep(time.Duration(t - nosplit.Now())) }

@@ -73,9 +73,9 @@ func (p *Pacer) isAmongFew() bool {
 
 // A sleeper has what one goroutine needs to sleep.
 type sleeper struct {
-	wakeup chan struct{}
-	timer  *time.Timer // nil until it is needed
-	napper wait.Napper
+	wakeup       chan struct{}
+	timer        *time.Timer // nil until it is needed
+	shortSleeper wait.ShortSleeper
 }
 
 func newSleeper() sleeper { return sleeper{wakeup: make(chan struct{}, 1)} }
@@ -89,7 +89,7 @@ func (s *sleeper) sleep(ctx context.Context, plan sleepPlan) {
 	left := time.Duration(grid.Sub(plan.until, plan.now))
 	switch {
 	case plan.noWakeup:
-		_ = rt.Monotonic.SleepUntil(rt.Now().Add(min(left, wait.NapLead))) // this clock cannot fail
+		_ = rt.Monotonic.SleepUntil(rt.Now().Add(min(left, wait.ShortSleepLead))) // this clock cannot fail
 	case !p.kernelClock && plan.first:
 		defer context.AfterFunc(ctx, s.wake)()
 		p.clock.SleepUntil(rt.Time(plan.until), s.wakeup)
@@ -111,8 +111,8 @@ func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time
 	case !plan.precise && p.coarse:
 		left = max(left, coarseSleep)
 	case !plan.precise:
-	case left > wait.NapLead:
-		left -= wait.NapLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%
+	case left > wait.ShortSleepLead:
+		left -= wait.ShortSleepLead + left/128 // the kernel lets a long wait in epoll run over by up to 0.5%
 	case s.sleepPrecisely(p, due):
 		return
 	}
@@ -141,15 +141,15 @@ func (s *sleeper) await(ctx context.Context, timeout <-chan time.Time) bool {
 // works on a copy of p.tail, because two callers can be here at once if an earlier one has joined the queue.
 func (s *sleeper) sleepPrecisely(p *Pacer, due rt.Time) bool {
 	if p.tail == nil {
-		s.napper.Tail = wait.Tail{}
-		return s.napper.Nap(int64(due))
+		s.shortSleeper.Tail = wait.Tail{}
+		return s.shortSleeper.SleepUntil(int64(due))
 	}
 	p.mu.Lock()
-	s.napper.Tail = *p.tail
+	s.shortSleeper.Tail = *p.tail
 	p.mu.Unlock()
-	slept := s.napper.Nap(int64(due))
+	slept := s.shortSleeper.SleepUntil(int64(due))
 	p.mu.Lock()
-	*p.tail = s.napper.Tail
+	*p.tail = s.shortSleeper.Tail
 	p.mu.Unlock()
 	return slept
 }

@@ -35,7 +35,7 @@ type Analysis struct {
 	threads    []*Thread
 	pinnedCPUs []int        // of each of those, if it has one
 	common     cause.Thread // what they all share
-	quota      *machine.QuotaWatch
+	quota      *machine.QuotaMonitor
 
 	record *trace.Recorder // nil unless it is open
 	level  result.Trace
@@ -57,7 +57,7 @@ func New(o Options) *Analysis {
 	a := &Analysis{
 		options:   o,
 		common:    commonTo(o),
-		quota:     o.Root.WatchQuota(),
+		quota:     o.Root.MonitorQuota(),
 		level:     result.TraceOff,
 		threshold: DefaultThreshold,
 		pending:   make([]cause.Spike, 0, maxPending),
@@ -73,7 +73,7 @@ func commonTo(o Options) cause.Thread {
 		RunsGo:        o.RunsGo,
 		Polls:         o.Polls,
 		Guest:         bool(o.Facts.Guest.Value),
-		FairServer:    o.Facts.MayServeFairly(),
+		FairServer:    o.Facts.MayRunFairServer(),
 		RealTimeLimit: o.Facts.MayThrottleRealTime(),
 	}
 }

@@ -18,7 +18,7 @@ const ReadEvery = 20 * time.Millisecond
 // is had in full, or is an error. With none, it keeps what it can, and the notes say what is missing.
 func (a *Analysis) Record(asked result.Trace) (notes []string, err error) {
 	o := a.options
-	options := trace.Options{Stacks: asked == result.TraceStacks, Lean: asked != result.TraceStacks && !o.Polls}
+	options := trace.Options{Stacks: asked == result.TraceStacks, SkipTimerEntry: asked != result.TraceStacks && !o.Polls}
 	options.RealTime = true
 	for _, t := range a.threads {
 		options.RealTime = options.RealTime && t.settings.Policy.RealTime()
@@ -26,7 +26,7 @@ func (a *Analysis) Record(asked result.Trace) (notes []string, err error) {
 		options.Threads = append(options.Threads, t.settings.TID)
 	}
 	// An ordinary thread can be kept waiting on an idle CPU, by a quota.
-	options.SkipIdleWakes = options.Lean && options.RealTime && !o.Busy && !o.RunsGo
+	options.SkipIdleWakes = options.SkipTimerEntry && options.RealTime && !o.Busy && !o.RunsGo
 	if !o.Polls {
 		options.Wakers = o.Root.CPUList("online")
 		options.RemoteTimers = machine.Overlap(options.CPUs, o.Root.CPUList("nohz_full"))

@@ -26,7 +26,7 @@ const (
 type Roamer struct {
 	TID      int32 // as the events number it
 	Priority int   // real-time; 0 for an ordinary thread
-	Quota    *machine.QuotaWatch
+	Quota    *machine.QuotaMonitor
 }
 
 // roaming holds the spikes of one round, and keeps its memory for the next.

@@ -61,7 +61,7 @@ func (t *Thread) Explain() {
 	if a.record != nil {
 		var events []trace.Event
 		events, since = a.record.Read(t.index, a.pendingSpans()...)
-		thread.TID = a.record.Self(t.index)
+		thread.TID = a.record.SamplerTID(t.index)
 		a.replay.Reset(thread, events, since)
 	}
 	a.quota.Read()
@@ -86,7 +86,7 @@ func wallOffset() int64 { return time.Now().UnixNano() - int64(rt.Now()) }
 
 // outOfQuota reports whether a cgroup was throttled for half of a spike. The count of throttled time cannot
 // say which spike it belongs to, so it goes only to those that are long beside the longest.
-func outOfQuota(s *cause.Spike, quota *machine.QuotaWatch, longest int64) bool {
+func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool {
 	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 }
 

@@ -75,7 +75,7 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 	launcher.Priority = 120
 	execs := func(us int64) events { return events{{Time: us * 1000, Kind: trace.Rename, Name: "hog"}} }
 	irqWork := func(us int64) events {
-		return events{{Time: us * 1000, Kind: trace.IRQEnter, Name: "irq_work", Endless: true}}
+		return events{{Time: us * 1000, Kind: trace.IRQEnter, Name: "irq_work", NoExit: true}}
 	}
 	passedOver := []events{sleeps(lower), switched(70, lower, trace.Runnable, ordinary), wakes(101, 103), runs(ordinary)}
 	lean := fifo

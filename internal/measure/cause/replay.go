@@ -146,7 +146,7 @@ func (r *Replay) apply(e *trace.Event) {
 		}
 	case trace.TimerEnter, trace.IRQEnter, trace.SoftirqEnter:
 		// Without its exit, only the spike in which an interrupt began can be put down to it.
-		if !e.Endless || e.Time >= r.spike.Due {
+		if !e.NoExit || e.Time >= r.spike.Due {
 			r.handlers = append(r.handlers, e)
 		}
 		if e.Stack != nil {
@@ -189,7 +189,7 @@ func (r *Replay) keepsTheCPU() bool {
 // endEndless ends an interrupt whose exit is not recorded. None nests in it, so it is over by the next event.
 func (r *Replay) endEndless() {
 	last := len(r.handlers) - 1
-	if last >= 0 && r.handlers[last].Endless {
+	if last >= 0 && r.handlers[last].NoExit {
 		r.handlers = r.handlers[:last]
 	}
 }

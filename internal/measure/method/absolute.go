@@ -38,15 +38,15 @@ type sleeper struct {
 
 func newSleeper(t *Thread) *sleeper {
 	return &sleeper{periodic{t}, sample.Sampler{
-		ID:       t.spec.ID,
-		Grid:     t.grid,
-		Ring:     t.spec.Ring,
-		Work:     t.work,
-		Tail:     wait.NewTail(int64(t.spec.Spin)),
-		Guard:    wait.Guard{ThreadsX16: t.spec.ThreadsX16},
-		Tripwire: t.process.Wire,
-		Settings: &t.check,
-		Wall:     t.spec.Clock == rt.Realtime,
+		ID:           t.spec.ID,
+		Grid:         t.grid,
+		Ring:         t.spec.Ring,
+		Work:         t.work,
+		Tail:         wait.NewTail(int64(t.spec.Spin)),
+		Guard:        wait.Guard{ThreadsX16: t.spec.ThreadsX16},
+		BreakTrigger: t.process.Wire,
+		Settings:     &t.check,
+		Wall:         t.spec.Clock == rt.Realtime,
 	}}
 }
 

@@ -25,7 +25,7 @@ func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 		}
 		s.MarkOverrun(g.grid.At(g.grid.Last(s.Due)+1) - s.Due)
 	}
-	if !g.check.Holds(&s) {
+	if !g.check.Unchanged(&s) {
 		g.rest()
 		return
 	}
@@ -33,7 +33,7 @@ func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 	g.rested = false
 	g.checkWire(&s)
 	if g.observer != nil {
-		g.observer.Look(&s)
+		g.observer.Observe(&s)
 	}
 	s.Held = sample.Coarsen(int64(held))
 	s.Blocked = false // Go code blocks for the runtime's reasons too

@@ -35,8 +35,8 @@ var Poll = &Method{
 }
 
 const (
-	// MostMemmove bounds Cycle.Memmove, so that a thread can still end within a second.
-	MostMemmove = 1 << 30
+	// MaxMemmove bounds Cycle.Memmove, so that a thread can still end within a second.
+	MaxMemmove = 1 << 30
 	// readShortGapsEvery is far below the 40 s in which their counts can wrap.
 	readShortGapsEvery = time.Second
 )
@@ -56,7 +56,7 @@ func checkPoll(c Cycle) error {
 		return NeverSleeps("phase")
 	case c.Work != 0:
 		return NeverSleeps("work")
-	case c.Memmove < 0 || c.Memmove > MostMemmove:
+	case c.Memmove < 0 || c.Memmove > MaxMemmove:
 		return fmt.Errorf("a memmove of %d bytes is outside 0 to 1 GiB", c.Memmove)
 	}
 	return nil
@@ -75,7 +75,7 @@ type poller struct {
 
 func newPoller(t *Thread) (sampler, error) {
 	p := &poller{Thread: t}
-	p.gaps = sample.GapMeter{ID: t.spec.ID, Ring: t.spec.Ring, Tripwire: t.process.Wire, Counter: trustsCounter(&t.process.Facts)}
+	p.gaps = sample.GapMeter{ID: t.spec.ID, Ring: t.spec.Ring, BreakTrigger: t.process.Wire, Counter: trustsCounter(&t.process.Facts)}
 	p.smis.Store(-1)
 	return p, p.prepareMemmove()
 }

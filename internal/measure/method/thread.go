@@ -23,9 +23,9 @@ type Process struct {
 	Inherited    rt.CPUSet // where a thread runs if it is not pinned
 	Threads      int       // how many there are
 	MemoryLocked bool
-	Wire         *sample.Tripwire // may be nil
-	Undos        *undo.Stack      // run once no CPU is measured
-	Observe      bool             // samples carry the evidence of the thread's own counters
+	Wire         *sample.BreakTrigger // may be nil
+	Undos        *undo.Stack          // run once no CPU is measured
+	Observe      bool                 // samples carry the evidence of the thread's own counters
 	SkipUsage    bool
 }
 

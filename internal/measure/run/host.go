@@ -13,10 +13,10 @@ import (
 // A host is what a run has changed in its process and on the machine.
 type host struct {
 	undos        undo.Stack
-	wire         *sample.Tripwire // nil without BreakOn
+	wire         *sample.BreakTrigger // nil without BreakOn
 	idle         idleStates
 	memoryLocked bool
-	hotplug      map[int]machine.HotplugWatch // one open file for each CPU, however many threads it has
+	hotplug      map[int]machine.HotplugMonitor // one open file for each CPU, however many threads it has
 }
 
 // prepare makes the changes that come before the threads. Whatever the error, those that were made are in undos.
@@ -58,12 +58,12 @@ func (h *host) retainHeap(p *Plan, n *notes) {
 // setTripwire prepares for BreakOn.
 func (h *host) setTripwire(p *Plan) error {
 	if p.BreakOn > 0 {
-		h.wire = &sample.Tripwire{Limit: int64(p.BreakOn)}
+		h.wire = &sample.BreakTrigger{Limit: int64(p.BreakOn)}
 	}
 	if !p.TraceMark {
 		return nil
 	}
-	trace, err := p.Root.ConnectTrace()
+	trace, err := p.Root.OpenFtrace()
 	if err != nil {
 		return err
 	}
@@ -74,16 +74,16 @@ func (h *host) setTripwire(p *Plan) error {
 	return h.undos.Keep(trace.Close, nil)
 }
 
-func (h *host) tripped() bool { return h.wire != nil && h.wire.Tripped() }
+func (h *host) tripped() bool { return h.wire != nil && h.wire.Fired() }
 
-// watchHotplug covers what a thread that is confined to cpus cannot see for itself: its CPU going offline and returning while it sleeps.
-func (h *host) watchHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugWatch {
+// monitorHotplug covers what a thread that is confined to cpus cannot see for itself: its CPU going offline and returning while it sleeps.
+func (h *host) monitorHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugMonitor {
 	if len(cpus) != 1 {
-		return machine.HotplugWatch{}
+		return machine.HotplugMonitor{}
 	}
 	watch, ok := h.hotplug[cpus[0]]
 	if !ok {
-		watch = root.WatchHotplug(cpus[0])
+		watch = root.MonitorHotplug(cpus[0])
 		h.hotplug[cpus[0]] = watch
 		h.undos = append(h.undos, watch.Close)
 	}

@@ -51,7 +51,7 @@ func (o *ownThreads) prepare() (err error) {
 	o.host.retainHeap(p, &o.notes)
 	o.noteUnusedSlack()
 	for _, t := range o.tracks {
-		t.hotplug = o.host.watchHotplug(p.Root, t.thread.Settings().CPUs)
+		t.hotplug = o.host.monitorHotplug(p.Root, t.thread.Settings().CPUs)
 	}
 	if !p.SkipFigures || p.CStates == result.Disable {
 		o.host.idle.begin(o.placement.pinned)

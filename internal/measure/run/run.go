@@ -73,7 +73,7 @@ func Start(ctx context.Context, p Plan) (*Run, error) {
 	}
 	p.Root = cmp.Or(p.Root, machine.Host)
 	r := &Run{plan: p, ending: result.Running, ended: make(chan struct{}), done: make(chan struct{})}
-	r.host.hotplug = map[int]machine.HotplugWatch{}
+	r.host.hotplug = map[int]machine.HotplugMonitor{}
 	r.source = &ownThreads{Run: r}
 	if p.Method.Watches {
 		r.source = &watchedProgram{Run: r}
@@ -90,7 +90,7 @@ func Start(ctx context.Context, p Plan) (*Run, error) {
 func (r *Run) now() int64 { return int64(r.plan.Clock.Now()) }
 
 func (r *Run) setUp() (lead time.Duration, err error) {
-	defer sched.Favour()() // a busy machine would stretch its tens of milliseconds of work
+	defer sched.RaisePriority()() // a busy machine would stretch its tens of milliseconds of work
 	lead, err = r.source.setUp()
 	r.machine = r.facts.Map()
 	return lead, err
@@ -117,7 +117,7 @@ func (r *Run) openWindow(lead time.Duration) {
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
 	if r.source.mustKeepUp() {
-		defer sched.Favour()()
+		defer sched.RaisePriority()()
 	}
 	ending, err := r.source.follow(ctx)
 	r.closeFigures(ending)

@@ -26,7 +26,7 @@ type track struct {
 	figures  *account.Account // nil with SkipFigures, when the thread writes straight to its stream
 	stream   *stream          // nil without Stream
 	analysis *analysis.Thread // nil unless causes are found
-	hotplug  machine.HotplugWatch
+	hotplug  machine.HotplugMonitor
 
 	unexplained cause.Spike // kept here so that collecting does not allocate
 
@@ -98,7 +98,7 @@ func (t *track) drain(end int64) {
 
 // cut leaves in a sample only the deadlines of the window, and reports whether there are any.
 func (t *track) cut(s *sample.Sample, begin, end int64) bool {
-	oldest, newest := s.Start-s.Late, s.Start-s.Own()
+	oldest, newest := s.Start-s.Late, s.Start-s.ServedLatency()
 	if oldest >= end || newest < begin {
 		return false
 	}

@@ -35,7 +35,7 @@ type watchedProgram struct {
 	record    *trace.Recorder
 	online    rt.CPUSet // as the record began
 	inherited rt.CPUSet
-	hotplug   []machine.HotplugWatch
+	hotplug   []machine.HotplugMonitor
 
 	// Only the collecting goroutine uses these.
 	place        rt.CPUSet // where this process is
@@ -84,7 +84,7 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 	w.record = record
 	w.notes.add(missing...)
 	for _, cpu := range w.online {
-		w.hotplug = append(w.hotplug, w.host.watchHotplug(p.Root, rt.CPUSet{cpu}))
+		w.hotplug = append(w.hotplug, w.host.monitorHotplug(p.Root, rt.CPUSet{cpu}))
 	}
 	w.watcher = watch.New(p.Root, p.Target, record, w.analysis, w.online)
 	if p.Stream {
@@ -116,7 +116,7 @@ func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 
 // favourRuntime puts Go's other threads ahead of the program's ordinary ones, so that the reading never waits for one that is starved.
 func (w *watchedProgram) favourRuntime() {
-	undo := sched.FavourAll()
+	undo := sched.RaiseAllPriorities()
 	w.host.undos = append(w.host.undos, func() error {
 		undo()
 		return nil
@@ -177,7 +177,7 @@ func (w *watchedProgram) close() {
 	if w.exited {
 		notes = append(notes, "The process has exited. Only its parent can tell whether it failed.")
 	}
-	if slices.ContainsFunc(w.hotplug, machine.HotplugWatch.WentOffline) || !slices.Equal(w.online, w.plan.Root.CPUList("online")) {
+	if slices.ContainsFunc(w.hotplug, machine.HotplugMonitor.WentOffline) || !slices.Equal(w.online, w.plan.Root.CPUList("online")) {
 		faults = append(faults, "A CPU went offline or came online during the run, so part of the program may have gone unseen.")
 	}
 	w.noteClosing(notes, faults)

@@ -38,11 +38,11 @@ func TestEachGapHoldsAWholeCopy(t *testing.T) {
 func TestTheTripwireSeesGapsThatWouldBeShort(t *testing.T) {
 	plain := &GapMeter{Ring: NewRing(1 << 10)}
 	for name, m := range map[string]*GapMeter{"plain": plain, "copying": copyingMeter(t, HasCounter, 1<<20)} {
-		m.Tripwire = &Tripwire{Limit: 100}
+		m.BreakTrigger = &BreakTrigger{Limit: 100}
 		m.Calibrate()
 		runWindow(m)
 		m.ShortGaps(func(length, count int64) {
-			if length > m.Tripwire.Limit {
+			if length > m.BreakTrigger.Limit {
 				t.Errorf("%s: %d gaps of %d ns passed the tripwire by", name, count, length)
 			}
 		})

@@ -33,10 +33,10 @@ type shortGaps [maxLengths + 1]uint32
 // A GapMeter implements the polling method: it reads a counter without pause, and records the gaps between its readings. Short gaps are
 // counted by length, and each long one is a Sample whose Late is the gap. It makes no system call and never sleeps.
 type GapMeter struct {
-	Ring     *Ring
-	Tripwire *Tripwire // may be nil
-	ID       int       // of the thread, for Tripwire.Check
-	Counter  bool      // read the CPU's counter, and not the vDSO's clock
+	Ring         *Ring
+	BreakTrigger *BreakTrigger // may be nil
+	ID           int           // of the thread, for BreakTrigger.Check
+	Counter      bool          // read the CPU's counter, and not the vDSO's clock
 
 	toNanos, toTicks int64 // fixed-point factors
 	threshold        int64 // ticks from which a gap is long
@@ -100,8 +100,8 @@ func (m *GapMeter) Calibrate() {
 // longGapThreshold returns the ticks from which a gap is long. iteration is how many ticks one iteration of the loop takes.
 func (m *GapMeter) longGapThreshold(iteration int64) int64 {
 	longest := int64(alwaysLongGap)
-	if m.Tripwire != nil { // which sees only the long gaps
-		longest = min(longest, m.Tripwire.Limit)
+	if m.BreakTrigger != nil { // which sees only the long gaps
+		longest = min(longest, m.BreakTrigger.Limit)
 	}
 	long := max(scale(minLongGap, m.toTicks), 8*iteration)
 	return max(min(long, scale(longest, m.toTicks)), 2)
@@ -250,8 +250,8 @@ func (m *GapMeter) loop() {
 			return
 		}
 		if m.sample.Late > 0 {
-			if m.Tripwire != nil {
-				m.Tripwire.Check(&m.sample, m.ID)
+			if m.BreakTrigger != nil {
+				m.BreakTrigger.Check(&m.sample, m.ID)
 			}
 			m.Ring.Push(&m.sample)
 		}

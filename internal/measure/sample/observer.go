@@ -75,11 +75,11 @@ func (o *Observer) Reset() {
 	o.waited = o.queue.Waited()
 }
 
-// Look sets the Evidence of s, a cycle that has just ended. Call it after each cycle.
+// Observe sets the Evidence of s, a cycle that has just ended. Call it after each cycle.
 //
 //go:nosplit
 //go:norace
-func (o *Observer) Look(s *Sample) {
+func (o *Observer) Observe(s *Sample) {
 	cycleLateness := max(s.Late, s.Wake) + max(s.Work, 0)
 	before := o.lateness
 	e := &s.Evidence

@@ -22,11 +22,11 @@ func TestObserverSeesPageFaults(t *testing.T) {
 		memory[page*size] = 1
 	}
 	s := Sample{Late: 1e6}
-	o.Look(&s)
+	o.Observe(&s)
 	if s.Faults < 100 {
 		t.Errorf("%+v", s.Evidence)
 	}
-	o.Look(&s)
+	o.Observe(&s)
 	if s.Faults >= 100 {
 		t.Errorf("the next cycle has %+v", s.Evidence)
 	}

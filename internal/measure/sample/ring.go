@@ -70,13 +70,13 @@ func (r *Ring) Push(s *Sample) {
 	if s.Unfinished {
 		d.Unfinished++
 	}
-	d.Latency.Add(s.Missed+1, s.Own(), s.Late)
+	d.Latency.Add(s.Missed+1, s.ServedLatency(), s.Late)
 	if s.Wake != None {
 		d.Wake.Add(1, s.Wake, s.Wake)
 	}
 	if s.Work != None {
 		d.Work.Add(1, s.Work, s.Work)
-		d.Finish.Add(s.Missed+1, s.Own()+s.Work+s.Paused, s.Late+s.Work+s.Paused)
+		d.Finish.Add(s.Missed+1, s.ServedLatency()+s.Work+s.Paused, s.Late+s.Work+s.Paused)
 	}
 	publish(&r.seq, unsafe.Pointer(&r.published), unsafe.Pointer(d), unsafe.Sizeof(*d))
 }

@@ -20,11 +20,11 @@ type Sample struct {
 	SMIs uint32 // from the start of the run to this cycle; 0 unless they are counted
 }
 
-// Own returns the latency of the one deadline that the cycle served.
+// ServedLatency returns the latency of the one deadline that the cycle served.
 //
 //go:nosplit
 //go:norace
-func (s *Sample) Own() int64 {
+func (s *Sample) ServedLatency() int64 {
 	if s.Missed == 0 {
 		return s.Late
 	}
@@ -42,5 +42,5 @@ func (s *Sample) End() int64 { return s.Start + max(s.Work, 0) + s.Paused }
 //go:nosplit
 //go:norace
 func (s *Sample) MarkOverrun(period int64) {
-	s.Overran = s.Work != None && s.Work+s.Paused > period-s.Own()
+	s.Overran = s.Work != None && s.Work+s.Paused > period-s.ServedLatency()
 }

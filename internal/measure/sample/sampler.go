@@ -11,19 +11,19 @@ import (
 // A Sampler measures how late a thread meets the deadlines of a grid.
 // Set its exported fields before Run.
 type Sampler struct {
-	Grid     grid.Grid
-	Ring     *Ring
-	Tail     wait.Tail
-	Guard    wait.Guard
-	Work     *Work          // done in each cycle; may be nil
-	Observer *Observer      // may be nil
-	Tripwire *Tripwire      // may be nil
-	Settings *SettingsCheck // may be nil
-	SMIs     *SMICounter    // may be nil
-	ID       int            // of the thread, for Tripwire.Check
-	Relative bool           // sleep a period from each cycle's end, as a naive loop does
-	RealTime bool           // the thread is real-time, and needs the guard
-	Wall     bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads; not with Work
+	Grid         grid.Grid
+	Ring         *Ring
+	Tail         wait.Tail
+	Guard        wait.Guard
+	Work         *Work          // done in each cycle; may be nil
+	Observer     *Observer      // may be nil
+	BreakTrigger *BreakTrigger  // may be nil
+	Settings     *SettingsCheck // may be nil
+	SMIs         *SMICounter    // may be nil
+	ID           int            // of the thread, for BreakTrigger.Check
+	Relative     bool           // sleep a period from each cycle's end, as a naive loop does
+	RealTime     bool           // the thread is real-time, and needs the guard
+	Wall         bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads; not with Work
 
 	sleeper wait.Sleeper
 	steps   stepper
@@ -91,17 +91,17 @@ func (s *Sampler) loop() {
 			s.work()
 		}
 		s.completeSample(due)
-		if s.Settings != nil && !s.Settings.Holds(&s.sample) {
+		if s.Settings != nil && !s.Settings.Unchanged(&s.sample) {
 			return
 		}
-		if s.Tripwire != nil {
-			s.Tripwire.Check(&s.sample, s.ID)
+		if s.BreakTrigger != nil {
+			s.BreakTrigger.Check(&s.sample, s.ID)
 		}
 		if s.SMIs != nil {
 			s.sample.SMIs = s.SMIs.Count()
 		}
 		if s.Observer != nil {
-			s.Observer.Look(&s.sample)
+			s.Observer.Observe(&s.sample)
 		}
 		s.Ring.Push(&s.sample)
 		if last {

@@ -23,7 +23,7 @@ type SettingsCheck struct {
 	changed uint32
 }
 
-// Reset records the calling thread's settings as the expected ones, and its CPU too if pinned is true. Call it before Holds.
+// Reset records the calling thread's settings as the expected ones, and its CPU too if pinned is true. Call it before Unchanged.
 func (c *SettingsCheck) Reset(pinned bool) {
 	c.pinned = pinned
 	c.Before = sched.Unread()
@@ -34,12 +34,12 @@ func (c *SettingsCheck) Reset(pinned bool) {
 	c.After = c.Before
 }
 
-// Holds reports whether the thread still had the expected settings in s, the cycle that has just ended. Once false, it stays so. It always
-// reads them after a new worst latency, so that no maximum comes from another CPU or policy.
+// Unchanged reports whether the thread still had the expected settings in s, the cycle that has just ended. Once false, it stays so.
+// It always reads them after a new worst latency, so that no maximum comes from another CPU or policy.
 //
 //go:nosplit
 //go:norace
-func (c *SettingsCheck) Holds(s *Sample) bool {
+func (c *SettingsCheck) Unchanged(s *Sample) bool {
 	if atomic.LoadUint32(&c.changed) != 0 {
 		return false
 	}

@@ -16,17 +16,17 @@ func TestAChangeOfSettingsIsSeenInTimeOrAtANewWorst(t *testing.T) {
 			runtime.LockOSThread() // for good, so that the thread ends with the test
 			var c SettingsCheck
 			c.Reset(false)
-			if !c.Holds(&Sample{Start: start, Late: 10}) {
+			if !c.Unchanged(&Sample{Start: start, Late: 10}) {
 				t.Fatalf("nothing has changed, but it has %+v", c)
 			}
 			testenv.Check(t, unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_BATCH, Nice: 19}, 0))
-			if !c.Holds(&Sample{Start: start + 1, Late: 10}) {
+			if !c.Unchanged(&Sample{Start: start + 1, Late: 10}) {
 				t.Error("it read the settings again at once")
 			}
-			if c.Holds(&detecting) || !c.Changed() || c.At != detecting.Start || c.After.Policy != unix.SCHED_BATCH {
+			if c.Unchanged(&detecting) || !c.Changed() || c.At != detecting.Start || c.After.Policy != unix.SCHED_BATCH {
 				t.Errorf("after the change it has %+v", c)
 			}
-			if c.Holds(&Sample{Start: detecting.Start}) {
+			if c.Unchanged(&Sample{Start: detecting.Start}) {
 				t.Error("the change was forgotten")
 			}
 		})

@@ -46,7 +46,7 @@ func (b *builder) apply(e *trace.Event) {
 		}
 	case trace.TimerEnter, trace.IRQEnter, trace.SoftirqEnter:
 		b.open = append(b.open, slice{Kind: e.Kind, Name: e.Name, From: e.Time, stack: e.Stack})
-		if e.Endless {
+		if e.NoExit {
 			b.closeFrom(len(b.open)-1, e.Time)
 		}
 	case trace.Exit:

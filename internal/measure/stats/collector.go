@@ -68,14 +68,14 @@ func (c *Collector) Open(s *sample.Sample) {
 	c.Cycles++
 	c.Newest = *s
 	c.At = max(c.At, s.Start-s.Late-c.Begin)
-	c.openLatency(newRun(s.Own(), s.Late, s.Missed))
+	c.openLatency(newRun(s.ServedLatency(), s.Late, s.Missed))
 	if s.Wake != sample.None {
 		c.Wake.begin(single(s.Wake))
 	}
 	if s.Work != sample.None {
 		took := s.Work + s.Paused
 		c.Work.begin(single(s.Work))
-		c.Finish.begin(newRun(s.Own()+took, s.Late+took, s.Missed))
+		c.Finish.begin(newRun(s.ServedLatency()+took, s.Late+took, s.Missed))
 	}
 	if s.Unfinished {
 		c.Unfinished++

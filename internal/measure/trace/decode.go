@@ -101,7 +101,7 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	e.Kind = s.kind
 	e.Of = s.of
 	e.Name = s.label
-	e.Endless = s.noExit
+	e.NoExit = s.noExit
 	var thread int32
 	if s.kind == Switch {
 		e.Current.PID = max(0, int32(c.number(4))) // −1 once the task has been reaped

@@ -61,8 +61,8 @@ type Event struct {
 	State   State
 	Resched Resched
 	Remote  bool
-	// Endless marks an entry whose exit the kernel does not record.
-	Endless bool
+	// NoExit marks an entry whose exit the kernel does not record.
+	NoExit  bool
 	Current Task // the task that had the CPU
 	Next    Task
 	Name    string

@@ -78,7 +78,7 @@ func (r *Recorder) openScheduler(tracefs fs.FS, o Options) error {
 	var namespace unix.Stat_t
 	sameTIDs := unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino == firstPIDNamespace
 	for i, thread := range o.Threads {
-		g := &ring{cpu: o.CPUs[i], localTID: int32(thread), noTimerEntries: o.Lean && isX86(runtime.GOARCH)}
+		g := &ring{cpu: o.CPUs[i], localTID: int32(thread), noTimerEntries: o.SkipTimerEntry && isX86(runtime.GOARCH)}
 		if sameTIDs {
 			g.globalTID = g.localTID
 		}

@@ -70,9 +70,9 @@ func checkSleeps(t *testing.T, r *Recorder) {
 	for _, e := range events {
 		switch {
 		case e.Time < from:
-		case e.Kind == Switch && e.Current.TID == r.Self(0) && e.State == Sleeping && int(e.Current.PID) == os.Getpid():
+		case e.Kind == Switch && e.Current.TID == r.SamplerTID(0) && e.State == Sleeping && int(e.Current.PID) == os.Getpid():
 			sleeps++
-		case e.Kind == Wake && e.Next.TID == r.Self(0):
+		case e.Kind == Wake && e.Next.TID == r.SamplerTID(0):
 			wakes++
 		case e.Kind == TimerEnter:
 			entries++

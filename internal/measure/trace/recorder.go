@@ -20,9 +20,9 @@ type Options struct {
 	// UntracedTimer says that the timer's interrupt has no tracepoint, as under Hyper-V on x86.
 	UntracedTimer bool
 
-	// Lean leaves out the entry of the timer interrupt. Every event between a deadline and the
+	// SkipTimerEntry leaves out the entry of the timer interrupt. Every event between a deadline and the
 	// sampler's first instruction adds to the latency that is being measured.
-	Lean bool
+	SkipTimerEntry bool
 	// SkipIdleWakes also leaves out all that an idle CPU does to wake its sampler: the timer interrupt, the
 	// wake-up and the switch. It suits a sampler that goes back to sleep as soon as it has woken.
 	SkipIdleWakes bool
@@ -47,8 +47,8 @@ func (r *Recorder) Missing() []string { return slices.Clone(r.missing) }
 // HasStacks reports whether stacks are recorded, and their functions can be named.
 func (r *Recorder) HasStacks() bool { return r.symbols != nil }
 
-// Self returns Threads[i] as Task.TID numbers it. In a PID namespace it is 0 until a Read has seen that thread leave the CPU.
-func (r *Recorder) Self(i int) int32 {
+// SamplerTID returns Threads[i] as Task.TID numbers it. In a PID namespace it is 0 until a Read has seen that thread leave the CPU.
+func (r *Recorder) SamplerTID(i int) int32 {
 	if i >= len(r.rings) {
 		return 0
 	}

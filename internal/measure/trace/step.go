@@ -8,7 +8,7 @@ type StepKind uint8
 // The kinds of step. Every Step has Time and CPU. The fields that its kind does not name mean nothing.
 const (
 	Switched     StepKind = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
-	Arrived                          // the thread TID has the CPU, and is about to go on
+	SwitchedIn                       // the thread TID has the CPU, and is about to go on
 	Woke                             // something on this CPU began to wake Other
 	Migrated                         // Other was moved to the CPU To
 	Forked                           // Current made the thread or the process Other, which has Name
@@ -21,7 +21,7 @@ const (
 // A Step is an event of the feed: something that bears on the timed waits of some thread. The feed has those of the whole machine.
 type Step struct {
 	Time    int64 // ns on CLOCK_MONOTONIC
-	Act     StepKind
+	Kind    StepKind
 	CPU, To int
 	// Current had the CPU. It and Other are numbered as Task.TID is.
 	Current, Other int32
@@ -87,7 +87,7 @@ var (
 
 // These are the sources of the two records, switch-in and switch-out, that the kernel adds to each switch if it is asked to.
 var (
-	switchIns  = &source{tracepoint: tracepoint{stepKind: Arrived}}
+	switchIns  = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
 	switchOuts = &source{}
 )
 
@@ -113,14 +113,14 @@ func feedPoints(arch, startFilter string) []tracepoint {
 // decodeStep fills p, except for Time and CPU, from a record that peek has accepted. It reports false if the record is malformed. It is
 // called a million times a second, so it leaves alone the fields that the step's kind does not have.
 func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
-	p.Act = s.stepKind
+	p.Kind = s.stepKind
 	rest := record[2*wordSize:] // past the header, and the source's ID or the task that has left
 	if s.hasThread() {
 		p.PID = max(0, int32(binary.NativeEndian.Uint32(rest)))
 		p.TID = max(0, int32(binary.NativeEndian.Uint32(rest[4:])))
 		rest = rest[wordSize:]
 	}
-	if s.stepKind == Arrived || s.stepKind == TimerDone {
+	if s.stepKind == SwitchedIn || s.stepKind == TimerDone {
 		return true
 	}
 	c := cursor{rest: rest[wordSize:]} // past the time
@@ -166,7 +166,7 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 		p.Now = int64(raw.number(1))
 		p.Use = f.timerUse(raw.number(2))
 		p.Deferred = raw.number(3)&inHardIRQ == 0
-	case Arrived, TimerDone:
+	case SwitchedIn, TimerDone:
 	}
 	return true
 }

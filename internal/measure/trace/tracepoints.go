@@ -40,7 +40,7 @@ var (
 
 // hasThread reports whether the records of t give the current thread as this process numbers it.
 func (t *tracepoint) hasThread() bool {
-	return t.stepKind == Switched || t.stepKind == Arrived || t.stepKind == Forked || t.stepKind == TimerStarted
+	return t.stepKind == Switched || t.stepKind == SwitchedIn || t.stepKind == Forked || t.stepKind == TimerStarted
 }
 
 // entryExitGroup returns the group of the tracepoints stem_entry and stem_exit. what names the group in messages.
@@ -110,7 +110,7 @@ func x86Timer(o Options) group {
 			timer.points[i].filter = "common_pid != 0"
 		}
 	}
-	if o.Lean {
+	if o.SkipTimerEntry {
 		timer.points = timer.points[:1]
 	}
 	return timer

@@ -43,13 +43,13 @@ func (i *inspection) faults() (minor, major result.Count) {
 
 // inspect reads what the kernel's record does not show: each thread's policy, CPUs, page faults and quota.
 func (w *Watcher) inspect() {
-	var quota *machine.QuotaWatch // the threads of a process mostly share one
+	var quota *machine.QuotaMonitor // the threads of a process mostly share one
 	for _, r := range w.rows.all {
 		if r.alive && w.now >= r.next && w.inspectRow(r) {
 			if r.quota == nil {
 				r.quota = quota
 			}
-			r.quota = w.root.WatchQuotaOf(int(r.thread.tid), r.quota)
+			r.quota = w.root.MonitorQuotaOf(int(r.thread.tid), r.quota)
 		}
 		if r.alive && r.quota != nil && r.quota != quota {
 			quota = r.quota

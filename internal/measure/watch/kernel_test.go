@@ -84,34 +84,34 @@ func (t *task) add(at int64, s trace.Step) {
 
 func (t *task) sets(use trace.TimerUse, at, due int64) {
 	soft := begin + due + t.clock
-	t.add(at, trace.Step{Act: trace.TimerStarted, Use: use, Soft: soft, Hard: soft + t.slack})
+	t.add(at, trace.Step{Kind: trace.TimerStarted, Use: use, Soft: soft, Hard: soft + t.slack})
 }
 
 func (t *task) leaves(at int64, state trace.State) {
-	t.add(at, trace.Step{Act: trace.Switched, Name: []byte(t.name), State: state, Priority: trace.OrdinaryPriority})
+	t.add(at, trace.Step{Kind: trace.Switched, Name: []byte(t.name), State: state, Priority: trace.OrdinaryPriority})
 }
 
 func (t *task) expires(use trace.TimerUse, at int64, wakes ...*task) {
-	t.add(at, trace.Step{Act: trace.TimerExpired, Use: use, Now: begin + at + t.clock})
+	t.add(at, trace.Step{Kind: trace.TimerExpired, Use: use, Now: begin + at + t.clock})
 	for _, other := range wakes {
 		other.isWoken(at)
 	}
-	t.add(at, trace.Step{Act: trace.TimerDone})
+	t.add(at, trace.Step{Kind: trace.TimerDone})
 }
 
-func (t *task) isWoken(at int64) { t.add(at, trace.Step{Act: trace.Woke, Other: t.tid}) }
+func (t *task) isWoken(at int64) { t.add(at, trace.Step{Kind: trace.Woke, Other: t.tid}) }
 
-func (t *task) arrives(at int64) { t.add(at, trace.Step{Act: trace.Arrived}) }
+func (t *task) arrives(at int64) { t.add(at, trace.Step{Kind: trace.SwitchedIn}) }
 
 func (t *task) forks(at int64, child *task) {
-	t.add(at, trace.Step{Act: trace.Forked, Other: child.tid, Name: []byte(t.name)})
+	t.add(at, trace.Step{Kind: trace.Forked, Other: child.tid, Name: []byte(t.name)})
 }
 
 // sleeps is a whole sleep that is so late. It returns when the thread runs again.
 func (t *task) sleeps(at, due, late int64) (woke int64) {
 	t.sets(trace.Sleep, at, due)
 	if due <= at {
-		t.add(at, trace.Step{Act: trace.TimerPassed})
+		t.add(at, trace.Step{Kind: trace.TimerPassed})
 		return at
 	}
 	t.leaves(at, trace.Sleeping)

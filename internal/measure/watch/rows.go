@@ -40,7 +40,7 @@ type row struct {
 	deferred  int64 // cycles whose timer expired in a task
 	priority  int
 	inspection
-	quota *machine.QuotaWatch
+	quota *machine.QuotaMonitor
 }
 
 type rows struct {

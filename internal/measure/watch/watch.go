@@ -93,10 +93,10 @@ func (w *Watcher) Read(now, end int64) {
 
 func (w *Watcher) take(s *trace.Step) {
 	w.steps++
-	switch s.Act {
+	switch s.Kind {
 	case trace.Switched:
 		w.switched(s)
-	case trace.Arrived:
+	case trace.SwitchedIn:
 		w.arrived(s)
 	case trace.Woke:
 		w.woke(s)

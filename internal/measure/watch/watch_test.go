@@ -177,7 +177,7 @@ var waits = []struct {
 	{name: "a timerfd whose function the tick breaks into", want: "1 cycles, max 30", play: func(t *task) {
 		t.sets(trace.Notify, 0, ms)
 		t.leaves(0, trace.Sleeping)
-		t.add(ms, trace.Step{Act: trace.TimerExpired, Use: trace.Notify, Now: begin + ms, Deferred: true})
+		t.add(ms, trace.Step{Kind: trace.TimerExpired, Use: trace.Notify, Now: begin + ms, Deferred: true})
 		t.expires(0, ms)
 		t.isWoken(ms)
 		t.arrives(ms + 30*us)

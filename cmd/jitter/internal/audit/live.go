@@ -56,7 +56,7 @@ func irqNames(irqs []machine.IRQ) string {
 func judgeIRQs(s system) outcome {
 	switch {
 	case !s.isLive() || !s.IRQs.Known:
-		return okIf(s.IRQs, s.IRQs.Value.Landing == 0)
+		return okIf(s.IRQs, s.IRQs.Value.OnCPUs == 0)
 	case len(s.live.movable) > 0:
 		return outcome{Warn, "these can move: " + irqNames(s.live.movable)}
 	case len(s.live.moving) > 0:

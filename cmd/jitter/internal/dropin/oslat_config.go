@@ -20,7 +20,7 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 	}
 	c := run.Plan{
 		Method:     method.Poll,
-		Cycle:      method.Cycle{Memmove: r.Copied()},
+		Cycle:      method.Cycle{Memmove: r.MemmoveBytes()},
 		CPUs:       cpus,
 		Policy:     rt.Other,
 		Duration:   r.Duration,

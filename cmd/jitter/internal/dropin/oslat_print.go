@@ -31,7 +31,7 @@ func (r *OslatRun) printBeginning(w *bufio.Writer, mainCPU, cores int) {
 	_, _ = fmt.Fprintf(w, "CPU list: \t\t%s\n", cmp.Or(r.CPUs, "(all cores)"))
 	_, _ = fmt.Fprintf(w, "CPU for main thread: \t%d\n", mainCPU)
 	_, _ = fmt.Fprintf(w, "Workload: \t\t%s\n", r.Workload)
-	_, _ = fmt.Fprintf(w, "Workload mem: \t\t%d (KiB)\n", r.Copied()>>10)
+	_, _ = fmt.Fprintf(w, "Workload mem: \t\t%d (KiB)\n", r.MemmoveBytes()>>10)
 	_, _ = fmt.Fprintf(w, "Preheat cores: \t\t%d\n\n", cores)
 	_, _ = w.WriteString("Pre-heat for 0 seconds...\nTest starts...\n")
 }

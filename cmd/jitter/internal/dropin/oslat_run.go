@@ -39,8 +39,8 @@ func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if r.LongerAsked != "" {
-		r.warn(fmt.Sprintf("oslat reads only the first number and unit of %s, so the run lasts %v", r.LongerAsked, r.Duration))
+	if r.TruncatedDuration != "" {
+		r.warn(fmt.Sprintf("oslat reads only the first number and unit of %s, so the run lasts %v", r.TruncatedDuration, r.Duration))
 	}
 	config.TraceMark = config.TraceMark && r.canMarkTrace()
 	mainCPU := affinity.Inherited[0]
@@ -68,7 +68,7 @@ func (r *OslatRun) warn(what string) { _, _ = fmt.Fprintln(r.Stderr, "WARN:", wh
 
 // canMarkTrace reports whether ftrace is on, and ours to stop. If not it warns, since -T ends a run all the same.
 func (r *OslatRun) canMarkTrace() bool {
-	trace, err := machine.Host.ConnectTrace()
+	trace, err := machine.Host.OpenFtrace()
 	if err == nil {
 		err = trace.Close()
 	}

@@ -104,7 +104,7 @@ func (r *Run) add(t *thread, s *sample.Sample) {
 	}
 	if r.Spike > 0 && value > r.Spike {
 		r.spikeCount++
-		if r.spikeCount <= r.SpikeCap {
+		if r.spikeCount <= r.MaxSpikes {
 			r.spikes = append(r.spikes, spike{int64(t.number), value, s.Start / 1000})
 		}
 	}

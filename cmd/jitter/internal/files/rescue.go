@@ -7,9 +7,9 @@ import (
 	"os"
 )
 
-// Rescue writes to a new file in the first of dirs that takes it, and returns its path.
+// SaveFallback writes to a new file in the first of dirs that takes it, and returns its path.
 // The pattern is as for [os.CreateTemp].
-func Rescue(dirs []string, pattern string, render func(io.Writer) error) (path string, err error) {
+func SaveFallback(dirs []string, pattern string, render func(io.Writer) error) (path string, err error) {
 	var text bytes.Buffer
 	if err := render(&text); err != nil {
 		return "", err

@@ -35,10 +35,10 @@ func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (*L
 	return l, nil
 }
 
-// Watch monitors the loads from now until [Load.Stop], which checks them a last time. For each load that
+// Monitor monitors the loads from now until [Load.Stop], which checks them a last time. For each load that
 // is stopped, frozen, starved or moved, or that ends, it calls disturbed once, with a sentence that says
 // so. The calls come one at a time, and none after Stop has returned.
-func (l *Load) Watch(disturbed func(note string)) {
+func (l *Load) Monitor(disturbed func(note string)) {
 	if l == nil {
 		return
 	}

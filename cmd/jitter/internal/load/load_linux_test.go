@@ -45,7 +45,7 @@ type monitoredLoad struct {
 func start(t *testing.T, cpus rt.CPUSet, loads ...string) *monitoredLoad {
 	testenv.Program(t, "sleep")
 	ml := &monitoredLoad{Load: testenv.Must(Start(t.Context(), loads, cpus, func() {})), notes: make(chan string, len(loads))}
-	ml.Watch(func(note string) { ml.notes <- note })
+	ml.Monitor(func(note string) { ml.notes <- note })
 	t.Cleanup(func() {
 		if !ml.stopped {
 			_ = ml.Stop()

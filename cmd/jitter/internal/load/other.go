@@ -17,8 +17,8 @@ func Start(context.Context, []string, rt.CPUSet, func()) (*Load, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// Watch needs Linux.
-func (*Load) Watch(func(note string)) {}
+// Monitor needs Linux.
+func (*Load) Monitor(func(note string)) {}
 
 // CPUs needs Linux.
 func (*Load) CPUs() rt.CPUSet { return nil }

@@ -15,29 +15,29 @@ type Options struct {
 	Help, Version  bool
 	HistFile, JSON string
 
-	Args                     []string
-	Affinity                 *string // nil pins nothing
-	MainAffinity             string
-	Threads                  int64 // 0 is one for each CPU
-	SMP, Spread              bool
-	Interval, Distance       int64 // µs
-	Policy                   rt.Policy
-	Priority                 int64
-	Loops                    int64
-	Duration                 time.Duration
-	Buckets                  int64
-	SumColumn                bool
-	Quiet, Verbose, OnlyMax  bool
-	Oscope                   int64
-	Unit                     int64 // of the figures, in nanoseconds
-	LockMemory, TraceMark    bool
-	BreakAt, Spike, SpikeCap int64 // BreakAt and Spike are multiples of Unit
-	Relative, SMI            bool
-	Clock                    rt.Clock
-	Aligned, SecAligned      int64 // µs; -1 is off
-	Latency                  int64 // µs
-	DefaultSystem            bool
-	DeepestIdle              int64 // -2 is off
+	Args                      []string
+	Affinity                  *string // nil pins nothing
+	MainAffinity              string
+	Threads                   int64 // 0 is one for each CPU
+	SMP, Spread               bool
+	Interval, Distance        int64 // µs
+	Policy                    rt.Policy
+	Priority                  int64
+	Loops                     int64
+	Duration                  time.Duration
+	Buckets                   int64
+	SumColumn                 bool
+	Quiet, Verbose, OnlyMax   bool
+	Oscope                    int64
+	Unit                      int64 // of the figures, in nanoseconds
+	LockMemory, TraceMark     bool
+	BreakAt, Spike, MaxSpikes int64 // BreakAt and Spike are multiples of Unit
+	Relative, SMI             bool
+	Clock                     rt.Clock
+	Aligned, SecAligned       int64 // µs; -1 is off
+	Latency                   int64 // µs
+	DefaultSystem             bool
+	DeepestIdle               int64 // -2 is off
 }
 
 // The bounds and widths of cyclictest's output.
@@ -88,7 +88,7 @@ func (o *Options) flags() []flag {
 		{'b', "breaktrace", "US", "", "end at the first sample above this", setNumber(&o.BreakAt, 0, math.MaxInt64/2000)},
 		{0, "tracemark", "", "", "with -b, mark ftrace and stop it", setTrue(&o.TraceMark)},
 		{0, "spike", "US", "", "list the samples above this", setNumber(&o.Spike, 0, math.MaxInt64)},
-		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", setNumber(&o.SpikeCap, 1, MaxBuckets)},
+		{0, "spike-nodes", "N", "", "list at most so many (default 1024)", setNumber(&o.MaxSpikes, 1, MaxBuckets)},
 		{'r', "relative", "", "", "sleep for a period after each sample", setTrue(&o.Relative)},
 		{'A', "aligned", "US", digits, "start the threads together, each this much after the last", optional(&o.Aligned, maxMicros)},
 		{0, "secaligned", "US", digits, "start them this long after a whole second", optional(&o.SecAligned, maxMicros)},
@@ -148,7 +148,7 @@ func parseLeniently(args []string) (*Options, error) {
 		Distance:    500,
 		Oscope:      1,
 		Unit:        1000,
-		SpikeCap:    1024,
+		MaxSpikes:   1024,
 		Aligned:     -1,
 		SecAligned:  -1,
 		DeepestIdle: -2,

@@ -17,17 +17,17 @@ type OslatOptions struct {
 	Help, Version bool
 	JSON          string
 
-	Args          []string
-	CPUs          string // "" is all
-	MainCPU       int64  // -1 if not given
-	Duration      time.Duration
-	LongerAsked   string // the duration as it was written, if oslat reads it as less
-	Priority      int64  // 0 is the ordinary policy
-	Buckets       int64
-	Width         int64 // of a bucket, in ns
-	Threshold     int64 // µs; 0 is off
-	Workload      string
-	WorkloadBytes int64
+	Args              []string
+	CPUs              string // "" is all
+	MainCPU           int64  // -1 if not given
+	Duration          time.Duration
+	TruncatedDuration string // the duration as it was written, if oslat reads it as less
+	Priority          int64  // 0 is the ordinary policy
+	Buckets           int64
+	Width             int64 // of a bucket, in ns
+	Threshold         int64 // µs; 0 is off
+	Workload          string
+	WorkloadBytes     int64
 
 	Quiet, Bias, OmitZeros, SinglePreheat bool
 }
@@ -75,7 +75,7 @@ var compoundDuration = regexp.MustCompile(`^(\d+[smhd])(\d.*)$`)
 
 // setDuration reads only the first number and its unit, as oslat does.
 func (o *OslatOptions) setDuration(v string) error {
-	o.LongerAsked = ""
+	o.TruncatedDuration = ""
 	parts := compoundDuration.FindStringSubmatch(strings.ToLower(strings.TrimSpace(v)))
 	if parts == nil {
 		return setDuration(&o.Duration)(v)
@@ -85,7 +85,7 @@ func (o *OslatOptions) setDuration(v string) error {
 		return fmt.Errorf("%q is not a duration; write it like 90, 20m or 1h0m0s", v)
 	}
 	if rest > 0 {
-		o.LongerAsked = v
+		o.TruncatedDuration = v
 	}
 	return setDuration(&o.Duration)(parts[1])
 }
@@ -107,7 +107,7 @@ var sizeUnits = map[string]int64{
 }
 
 func (o *OslatOptions) setWorkloadBytes(v string) error {
-	const maxBytes = method.MostMemmove
+	const maxBytes = method.MaxMemmove
 	text := strings.ToLower(strings.TrimSpace(v))
 	suffix := strings.TrimLeft(text, digits)
 	unit := sizeUnits[suffix]
@@ -119,8 +119,8 @@ func (o *OslatOptions) setWorkloadBytes(v string) error {
 	return nil
 }
 
-// Copied returns the bytes to copy between two readings.
-func (o *OslatOptions) Copied() int {
+// MemmoveBytes returns the bytes to copy between two readings.
+func (o *OslatOptions) MemmoveBytes() int {
 	if o.Workload == memmove {
 		return int(o.WorkloadBytes)
 	}

@@ -39,8 +39,8 @@ func TestOslatReadsADurationsFirstUnit(t *testing.T) {
 		{"-D 1m30s -D 5", 5 * time.Second, false},
 	} {
 		o := testenv.Must(parseOslat(c.line))
-		if o.Duration != c.want || (o.LongerAsked != "") != c.warns {
-			t.Errorf("%s: %v, and a warning of %q", c.line, o.Duration, o.LongerAsked)
+		if o.Duration != c.want || (o.TruncatedDuration != "") != c.warns {
+			t.Errorf("%s: %v, and a warning of %q", c.line, o.Duration, o.TruncatedDuration)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (p Progress) show(out, log io.Writer, interval time.Duration) (notice strin
 			return "", false
 		}
 	}
-	stop := Tell(log, interval, p.Line)
+	stop := ReportProgress(log, interval, p.Line)
 	defer stop()
 	select {
 	case notice = <-p.Notices:
@@ -65,9 +65,9 @@ func (p Progress) show(out, log io.Writer, interval time.Duration) (notice strin
 	}
 }
 
-// Tell writes the result of progress to w until stop is called. On a terminal it rewrites one line
+// ReportProgress writes the result of progress to w until stop is called. On a terminal it rewrites one line
 // each second. Elsewhere it writes a new line once per interval.
-func Tell(w io.Writer, interval time.Duration, progress func() string) (stop func()) {
+func ReportProgress(w io.Writer, interval time.Duration, progress func() string) (stop func()) {
 	lineEnd := "\n"
 	erase := ""
 	if _, _, ok := Screen(w); ok {

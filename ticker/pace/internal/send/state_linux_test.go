@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/takt/takt/internal/nosplit"
-	"github.com/takt/takt/internal/testing/standstill"
 	"github.com/takt/takt/internal/testing/testenv"
+	"github.com/takt/takt/internal/testing/worldstop"
 )
 
 func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
@@ -36,7 +36,7 @@ func TestSenderGoesOnWhileTheWorldIsStopped(t *testing.T) {
 		s.Run()
 	}()
 	<-bound
-	standstill.ExpectProgress(t, &s.outbox.puts)
+	worldstop.ExpectProgress(t, &s.outbox.puts)
 	s.Abort()
 	<-done
 }

@@ -1,4 +1,4 @@
-package standstill
+package worldstop
 
 import (
 	"runtime"

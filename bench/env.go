@@ -10,15 +10,15 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A lab is the environment that contenders run in: the programs, and the CPUs.
-type lab struct {
+// A benchEnv is the environment that contenders run in: the programs, and the CPUs.
+type benchEnv struct {
 	dir    string // temporary, and readable by every user
 	jitter string // the jitter command, freshly built
 	self   string // a copy of this program that an unprivileged user can run
 	cpus   []int  // those this process may use, ascending
 }
 
-func newLab(ctx context.Context) (*lab, error) {
+func newLab(ctx context.Context) (*benchEnv, error) {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func newLab(ctx context.Context) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{dir: dir, jitter: filepath.Join(dir, "jitter"), self: filepath.Join(dir, "bench"), cpus: cpus}
+	l := &benchEnv{dir: dir, jitter: filepath.Join(dir, "jitter"), self: filepath.Join(dir, "bench"), cpus: cpus}
 	if err := l.install(ctx); err != nil {
 		l.close()
 		return nil, err
@@ -36,7 +36,7 @@ func newLab(ctx context.Context) (*lab, error) {
 }
 
 // install builds jitter and copies this program into l.dir.
-func (l *lab) install(ctx context.Context) error {
+func (l *benchEnv) install(ctx context.Context) error {
 	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", l.jitter, "./cmd/jitter")
 	out, err := build.CombinedOutput()
 	if err != nil {
@@ -59,10 +59,10 @@ func (l *lab) install(ctx context.Context) error {
 	return os.Chmod(l.dir, 0o755)
 }
 
-func (l *lab) close() { _ = os.RemoveAll(l.dir) }
+func (l *benchEnv) close() { _ = os.RemoveAll(l.dir) }
 
 // measuredCPU returns the CPU on which a single sampler runs.
-func (l *lab) measuredCPU() int { return l.cpus[len(l.cpus)-1] }
+func (l *benchEnv) measuredCPU() int { return l.cpus[len(l.cpus)-1] }
 
 // otherCPUs returns the CPUs that are left for everything else.
-func (l *lab) otherCPUs() []int { return l.cpus[:len(l.cpus)-1] }
+func (l *benchEnv) otherCPUs() []int { return l.cpus[:len(l.cpus)-1] }

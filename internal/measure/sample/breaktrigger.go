@@ -2,15 +2,15 @@ package sample
 
 import "sync/atomic"
 
-// A Tripwire records the first cycle, on any thread, that is later than Limit, as cyclictest's --breaktrace does. The late thread itself
-// marks and stops ftrace, before the cause is overwritten in the buffer.
-type Tripwire struct {
+// A BreakTrigger records the first cycle, on any thread, that is later than Limit, as cyclictest's --breaktrace does.
+// The late thread itself marks and stops ftrace, before the cause is overwritten in the buffer.
+type BreakTrigger struct {
 	Limit int64
 	// Descriptors of trace_marker and tracing_on; 0 leaves the trace alone.
 	Marker, Switch uintptr
 	Mark           []byte
 
-	// Valid once Tripped: the cycle, and the id of its thread.
+	// Valid once Fired: the cycle, and the id of its thread.
 	Late int64
 	ID   int
 
@@ -27,20 +27,20 @@ const (
 )
 
 // Arm makes Check apply to the deadlines from the time from on.
-func (t *Tripwire) Arm(from int64) {
+func (t *BreakTrigger) Arm(from int64) {
 	t.from = from
 	t.off[0] = '0'
 	atomic.StoreUint32(&t.state, armed)
 }
 
-// Tripped reports whether a cycle was too late.
-func (t *Tripwire) Tripped() bool { return atomic.LoadUint32(&t.state) == tripped }
+// Fired reports whether a cycle was too late.
+func (t *BreakTrigger) Fired() bool { return atomic.LoadUint32(&t.state) == tripped }
 
 // Check tests the cycle s against Limit. id identifies the calling thread.
 //
 //go:nosplit
 //go:norace
-func (t *Tripwire) Check(s *Sample, id int) {
+func (t *BreakTrigger) Check(s *Sample, id int) {
 	if s.Late <= t.Limit || atomic.LoadUint32(&t.state) != armed || s.Start-s.Late < t.from {
 		return
 	}

@@ -1,2 +1,0 @@
-// Package standstill stops the world, to test that a loop in syscall state goes on. It needs Linux.
-package standstill

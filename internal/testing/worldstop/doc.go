@@ -1,0 +1,2 @@
+// Package worldstop stops the world, to test that a loop in syscall state goes on. It needs Linux.
+package worldstop
