@@ -242,8 +242,8 @@ type Intervals = result.Intervals
 //		Limit   Limit   `json:"limit"`
 //		Verdict Verdict `json:"verdict"` // never None
 //		Thread  string  `json:"thread,omitempty"`
-//		Value   Count   `json:"value"` // nanoseconds, or missed deadlines
-//		// AtLeast says that Value is a lower bound: the thread had unfinished deadlines, or its record leaves something out.
+//		Value   Count   `json:"value"` // nanoseconds, or a count
+//		// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its record leaves something out.
 //		AtLeast bool `json:"at_least,omitempty"`
 //		// AtMost says that the figure itself is not on record, and Value is an upper bound that passes.
 //		AtMost bool `json:"at_most,omitempty"`
@@ -257,7 +257,7 @@ type Intervals = result.Intervals
 //	func (j Judgement) String() string
 type Judgement = result.Judgement
 
-// A Limit is a bound that a run must keep, on every thread. Make one with [ParseLimit].
+// A Limit is a bound that a run must keep, on every thread or on those of one name. Make one with [ParseLimit].
 //
 // It is defined as:
 //
@@ -271,7 +271,7 @@ type Judgement = result.Judgement
 //	// duration that it allows. The name is empty for a limit on something else.
 //	func (l Limit) Bound() (of string, d time.Duration)
 //
-//	// Key returns what the limit is on, such as "latency.p99.9" or "missed".
+//	// Key returns what the limit is on, such as "latency.p99.9", "missed" or "servo:latency.max".
 //	func (l Limit) Key() string
 //
 //	// MarshalText implements [encoding.TextMarshaler].
@@ -282,6 +282,9 @@ type Judgement = result.Judgement
 //
 //	// String returns the limit as it was written.
 //	func (l Limit) String() string
+//
+//	// Thread returns the name of the threads that the limit is for, or "" if it is for all.
+//	func (l Limit) Thread() string
 //
 //	// UnmarshalText implements [encoding.TextUnmarshaler].
 //	func (l *Limit) UnmarshalText(text []byte) (err error)
@@ -554,6 +557,10 @@ type Spike = result.Spike
 //		// Unfinished counts the deadlines whose work was cut short, or never began. Their
 //		// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 //		Unfinished Count `json:"unfinished,omitempty"`
+//		// Unseen counts the cycles that are in no figure, because their start is not on record. None was later
+//		// than UnseenMax. A limit passes only if it would hold with each of them that late.
+//		Unseen    Count `json:"unseen,omitempty"`
+//		UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 //		// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
 //		Polls   Count    `json:"polls,omitempty"`
 //		Polling *Polling `json:"polling,omitempty"` // nil under other methods
@@ -685,6 +692,8 @@ const (
 // It is defined as:
 //
 //	type Watched struct {
+//		// Name is the kernel's. It is empty for the one row that threads of different names share.
+//		Name string `json:"name,omitempty"`
 //		// PID and TID are 0 for a row that is shared. Past the 128th, threads share a row by name.
 //		PID     int   `json:"pid,omitempty"`
 //		TID     int   `json:"tid,omitempty"`

@@ -118,7 +118,7 @@ func (c Config) plan() (run.Plan, error) {
 		TraceMark:   c.TraceMark,
 		Trace:       c.Trace,
 		SkipCauses:  c.SkipCauses,
-		RankOver:    result.TightestMax(c.Limits),
+		Limits:      slices.Clone(c.Limits),
 		Stream:      c.Stream,
 		Root:        c.root,
 	}

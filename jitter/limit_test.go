@@ -50,6 +50,7 @@ func TestMalformedLimits(t *testing.T) {
 	for _, text := range []string{
 		"", "max", "max=", "max=50", "maks=50us", "max=-1us", "p=1us", "p0=1us", "p101=1us", "p99.9.9=1us", "wake=1us",
 		"wake.missed=0", "missed=1us", "missed=-1", "missed=1.000", "missed=101%", "duration=12", "max<50us", "sleep.max=1us",
+		":max=1us", "servo:duration=1s", "servo:=1us", "servo max=1us", "servo:max", "overruns=1us", "work.overruns=0",
 	} {
 		if _, err := ParseLimit(text); err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("%q gave %v", text, err)

@@ -2,10 +2,13 @@ package jitter
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testing/resulttest"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -94,5 +97,27 @@ func TestPhaseMovesEveryDeadline(t *testing.T) {
 		if samples == 0 || r.Threads[0].Deadlines() != 50 {
 			t.Errorf("%s: %d samples of %v deadlines", method, samples, r.Threads[0].Deadlines())
 		}
+	}
+}
+
+func TestEveryMethodHasTheSameVerdictLater(t *testing.T) {
+	limits := []Limit{testenv.Must(ParseLimit("max=50us")), testenv.Must(ParseLimit("p99=1s"))}
+	for _, method := range append([]Method{Poll}, allMethods...) {
+		c := Config{Method: method, Duration: 50 * time.Millisecond, CPUs: lastCPU(), Policy: rt.Other, Limits: limits}
+		if method != Poll {
+			c.Rate = ticker.Every(500 * time.Microsecond)
+			c.Work = 20 * time.Microsecond
+		}
+		run := testenv.Must(Start(t.Context(), c))
+		resulttest.SameVerdictLater(t, run.Snapshot())
+		resulttest.SameVerdictLater(t, testenv.Must(run.Wait()))
+	}
+}
+
+func TestALimitOnAThreadThatTheRunLacksIsRefusedAtOnce(t *testing.T) {
+	limits := []Limit{testenv.Must(ParseLimit("servo:max=50us"))}
+	_, err := Start(t.Context(), Config{Rate: ticker.Every(time.Millisecond), Duration: time.Hour, CPUs: lastCPU(), Limits: limits})
+	if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("names no thread of this run, which has cpu%v", lastCPU())) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,9 @@
 package jitter
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/record"
 	"github.com/takt/takt/internal/result"
@@ -25,8 +28,21 @@ func migrate(r *Result) {
 	}
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		if r.Sampling.Watched && t.Watched != nil && t.Rate.N == 0 {
-			t.Judged = "wake"
+		if r.Sampling.Watched && t.Watched != nil {
+			migrateWatched(t)
 		}
+	}
+}
+
+// migrateWatched also takes the kernel's name for a thread from that of its row.
+func migrateWatched(t *Thread) {
+	if t.Rate.N == 0 {
+		t.Judged = "wake"
+	}
+	switch {
+	case t.Watched.TID != 0:
+		t.Watched.Name = strings.TrimSuffix(t.Name, fmt.Sprint("/", t.Watched.TID))
+	case t.Name != "other threads":
+		t.Watched.Name = strings.TrimPrefix(t.Name, "other ")
 	}
 }

@@ -3,7 +3,6 @@ package jitter
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/takt/takt/internal/result"
 )
@@ -24,12 +23,13 @@ func ReadResult(r io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if saved.Sampling == (Sampling{}) {
+	migrated := saved.Sampling == Sampling{}
+	if migrated {
 		migrate(saved)
 	}
 	err = result.Check(saved)
 	if err == nil {
-		err = checkVerdict(saved)
+		err = checkVerdict(saved, migrated)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the result is damaged: %w", err)
@@ -38,16 +38,14 @@ func ReadResult(r io.Reader) (*Result, error) {
 }
 
 // checkVerdict judges r again by its own limits.
-func checkVerdict(r *Result) error {
-	namesTool := func(j Judgement) bool { return j.By != "" }
+func checkVerdict(r *Result, migrated bool) error {
 	saved := r.Verdict
-	namedNoTool := !slices.ContainsFunc(r.Limits, namesTool)
 	r.Judge(result.LimitsOf(r)...)
 	switch {
 	case r.Verdict == saved:
 		return nil
-	case saved == Incomplete && namedNoTool && slices.ContainsFunc(r.Limits, namesTool):
-		return nil // earlier versions did not judge latency by another tool's own figure
+	case migrated && saved == Incomplete && r.Sampling.By != "":
+		return nil // the versions that saved no sampling could judge less of another tool's figures
 	case r.Verdict == Incomplete:
 		r.Notes = append(r.Notes, fmt.Sprintf("It was saved with the verdict %s, which its figures do not show.", saved))
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/testing/resulttest"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -136,6 +137,7 @@ func TestRecorderCountsAStallAcrossTheEnd(t *testing.T) {
 
 func expectVerdict(t *testing.T, r *Result, want Verdict, limits ...string) {
 	t.Helper()
+	resulttest.SameVerdictLater(t, r)
 	for _, limit := range limits {
 		r.Judge(testenv.Must(ParseLimit(limit)))
 		if r.Verdict != want {

@@ -52,8 +52,8 @@ func limitSetting(to *[]jitter.Limit) setting {
 		*to = append(*to, l)
 		return err
 	}
-	const usage = "a `bound` for every thread, repeatable: " +
-		"max=50us, p99.9=20us, missed=0, missed=0.1%, wake.max=30us, finish.max=80us, hardware.max=10us, duration=12h"
+	const usage = "a `bound` for every thread, or for one as in cpu3:max=50us, repeatable: " +
+		"max=50us, p99.9=20us, missed=0, missed=0.1%, overruns=0, wake.max=30us, finish.max=80us, hardware.max=10us, duration=12h"
 	return setting{"limit", repeated(add), usage}
 }
 

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,14 +39,15 @@ func Check(r *Result) error {
 		return errors.New("its duration, verdict or ending is missing or impossible")
 	}
 	for i := range r.Threads {
-		if err := r.Threads[i].check(); err != nil {
+		if err := cmp.Or(r.Threads[i].check(), r.checkDeadlines(&r.Threads[i])); err != nil {
 			return fmt.Errorf("thread %d: %w", i, err)
 		}
 	}
 	if err := r.checkRanking(r.Ranking); err != nil {
 		return fmt.Errorf("ranking: %w", err)
 	}
-	return CheckCoverage(r)
+	MarkUncovered(r)
+	return nil
 }
 
 func (r *Result) checkRanking(ranking *Ranking) error {
@@ -83,6 +85,9 @@ func (r *Result) checkRanking(ranking *Ranking) error {
 func (t *Thread) check() error {
 	if !slices.Contains([]distributionName{"", ofWake, ofHardware}, distributionName(t.Judged)) {
 		return fmt.Errorf("limits cannot judge %.40q", t.Judged)
+	}
+	if !plausible(t.Unseen) || !plausible(t.UnseenMax) || !t.Unseen.Known() {
+		return errors.New("its unseen cycles are impossible")
 	}
 	if !t.countsAddUp() {
 		return errors.New("cycles and missed do not add up to the count of latency")
@@ -144,7 +149,7 @@ func (w *Watched) plausible() bool {
 func exceeds[T figure](a, b T) bool { return a.Known() && b.Known() && a > b }
 
 func (t *Thread) countsAddUp() bool {
-	if !t.Cycles.Known() || !plausible(t.Cycles, t.Missed, t.Dropped, t.Unfinished) {
+	if !t.Cycles.Known() || !plausible(t.Cycles, t.Missed, t.Dropped, t.Unfinished, t.Overruns) {
 		return false
 	}
 	return !t.Latency.Count.Known() || !t.Missed.Known() || t.Latency.Count == t.Deadlines()

@@ -6,48 +6,62 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// CheckCoverage looks for every CPU, and every deadline or reading, of a complete run. If some are
-// left out, it makes the run an interrupted one, with a note. It is an error if there are too many deadlines.
-func CheckCoverage(r *Result) error {
-	// Only with these does the duration tell how many samples there were.
-	fixedSchedule, polled := r.Sampling.Deadlines == DeadlinesAligned, r.Sampling.Gaps
-	if (!fixedSchedule && !polled) || r.Ending != Complete || !r.Duration.Known() {
-		return nil
+// deadlineTolerance allows for a window that holds one deadline more or less, depending on where its ends fall.
+const deadlineTolerance = 1
+
+// MarkUncovered looks for every CPU, and every deadline or reading, of a complete run. If some are left out, it makes
+// the run an interrupted one, with a note. Producers call it too, so that a saved result keeps its verdict when it is read.
+func MarkUncovered(r *Result) {
+	if !r.countsFollowDuration() || len(r.Threads) == 0 {
+		return
 	}
-	leftOut := func(format string, args ...any) {
+	note := r.uncovered()
+	if note != "" {
 		r.Ending = Interrupted
-		r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+		r.Notes = append(r.Notes, note)
 	}
+}
+
+// countsFollowDuration reports whether the duration tells how many samples r should have.
+func (r *Result) countsFollowDuration() bool {
+	return (r.Sampling.Deadlines == DeadlinesAligned || r.Sampling.Gaps) && r.Ending == Complete && r.Duration.Known()
+}
+
+// uncovered returns a note on the first thing that r leaves out, or "".
+func (r *Result) uncovered() string {
 	if len(r.Setup.CPUs) > len(r.Threads) {
-		leftOut("The result has figures for only %d of its %d CPUs.", len(r.Threads), len(r.Setup.CPUs))
+		return fmt.Sprintf("The result has figures for only %d of its %d CPUs.", len(r.Threads), len(r.Setup.CPUs))
 	}
-	// A window holds one deadline more or less, depending on where its ends fall.
-	const tolerance = 1
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		if polled {
-			if !t.gapsCover(r.Duration) && r.Ending == Complete {
-				leftOut("The gaps on %s do not add up to the length of the run.", t.Name)
-			}
-			continue
-		}
-		if err := t.Rate.Validate(); err != nil {
-			return fmt.Errorf("thread %d: %w", i, err)
-		}
-		if !t.Latency.Count.Known() {
-			continue
-		}
-		counted := int64(t.Latency.Count)
-		due, _ := grid.MulDiv(int64(r.Duration), t.Rate.N, int64(t.Rate.Per))
-		// Dropped samples may lie outside the window, so they excuse too high a count.
-		if counted-tolerance > due && t.Dropped == 0 {
-			return fmt.Errorf("thread %d: %d deadlines do not fit in %v at its rate", i, counted, r.Duration)
-		}
-		if counted+tolerance < due && r.Ending == Complete {
-			leftOut("The result accounts for only %d of the %d deadlines on %s.", counted, due, t.Name)
+		switch {
+		case r.Sampling.Gaps && !t.gapsCover(r.Duration):
+			return fmt.Sprintf("The gaps on %s do not add up to the length of the run.", t.Name)
+		case !r.Sampling.Gaps && t.Latency.Count < t.deadlinesIn(r.Duration)-deadlineTolerance:
+			return fmt.Sprintf("The result accounts for only %d of the %d deadlines on %s.", t.Latency.Count, t.deadlinesIn(r.Duration), t.Name)
 		}
 	}
+	return ""
+}
+
+// checkDeadlines refuses a thread without a rate, or with more deadlines than fit in the run.
+func (r *Result) checkDeadlines(t *Thread) error {
+	if !r.countsFollowDuration() || r.Sampling.Gaps {
+		return nil
+	}
+	if err := t.Rate.Validate(); err != nil {
+		return err
+	}
+	// Dropped samples may lie outside the window, so they excuse too high a count.
+	if t.Latency.Count.OrZero()-deadlineTolerance > t.deadlinesIn(r.Duration) && t.Dropped == 0 {
+		return fmt.Errorf("%d deadlines do not fit in %v at its rate", t.Latency.Count, r.Duration)
+	}
 	return nil
+}
+
+func (t *Thread) deadlinesIn(length Nanos) Count {
+	count, _ := grid.MulDiv(int64(length), t.Rate.N, int64(t.Rate.Per))
+	return Count(count)
 }
 
 // gapsCover reports whether a polling thread's gaps can add up to the length of the run.

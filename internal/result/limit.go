@@ -11,14 +11,15 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// A Limit is a bound that a run must keep, on every thread. Make one with [ParseLimit].
+// A Limit is a bound that a run must keep, on every thread or on those of one name. Make one with [ParseLimit].
 type Limit struct {
 	text       string
+	thread     string // empty for every thread
 	figure     figureKind
-	of         distributionName // empty for figureMissed and figureDuration
+	of         distributionName // empty for a count and for figureDuration
 	percentile float64          // for figurePercentile
 	bound      int64            // nanoseconds, a count or, for a share, parts per billion
-	share      bool             // the bound on missed deadlines is a share of all deadlines
+	share      bool             // the bound on a count is a share: of all deadlines for missed, and of all cycles for overruns
 }
 
 // A figureKind is the figure that a limit bounds, spelt as in the limit's text.
@@ -29,8 +30,11 @@ const (
 	figureMean       figureKind = "mean"
 	figurePercentile figureKind = "p"
 	figureMissed     figureKind = "missed"
+	figureOverruns   figureKind = "overruns"
 	figureDuration   figureKind = "duration"
 )
+
+func (f figureKind) isCount() bool { return f == figureMissed || f == figureOverruns }
 
 // ofHardware is what the limit hardware.max is on. It has a maximum, but no distribution.
 const ofHardware distributionName = "hardware"
@@ -43,12 +47,18 @@ const (
 
 // ParseLimit reads a limit. Package jitter documents the syntax.
 func ParseLimit(s string) (Limit, error) {
-	key, value, found := strings.Cut(s, "=")
-	key = strings.TrimSpace(key)
-	value = strings.TrimSpace(value)
-	l := Limit{text: key + "=" + value}
-	if !found || !l.parseKey(key) {
-		return Limit{}, fmt.Errorf("limit %.60q: write it like max=50us, p99.9=20us, wake.max=30us, missed=0 or duration=12h", s)
+	thread, key, value, named := splitLimit(s)
+	l := Limit{text: key + "=" + value, thread: thread}
+	if named {
+		l.text = thread + ":" + l.text
+	}
+	switch {
+	case !strings.Contains(s, "=") || !l.parseKey(key):
+		return Limit{}, fmt.Errorf("limit %.60q: write it like max=50us, p99.9=20us, wake.max=30us, missed=0, duration=12h or servo:max=200us", s)
+	case named && thread == "":
+		return Limit{}, fmt.Errorf("limit %.60q: the name of a thread is missing before the colon", s)
+	case named && l.figure == figureDuration:
+		return Limit{}, fmt.Errorf("limit %.60q: all threads have the duration of the run, so leave out the name", s)
 	}
 	if err := l.parseBound(value); err != nil {
 		return Limit{}, fmt.Errorf("limit %.60q: %w", s, err)
@@ -56,10 +66,24 @@ func ParseLimit(s string) (Limit, error) {
 	return l, nil
 }
 
-// parseKey reads what stands before the "=", and reports whether it is valid.
+// splitLimit divides "thread:key=value". It goes by the last "=" and the last ":" before that, since a thread's name may have both.
+func splitLimit(s string) (thread, key, value string, named bool) {
+	key = s
+	equals := strings.LastIndex(s, "=")
+	if equals >= 0 {
+		key, value = s[:equals], s[equals+1:]
+	}
+	colon := strings.LastIndex(key, ":")
+	if colon >= 0 {
+		thread, key = key[:colon], key[colon+1:]
+	}
+	return strings.TrimSpace(thread), strings.TrimSpace(key), strings.TrimSpace(value), colon >= 0
+}
+
+// parseKey reads the figure's name, and reports whether it is valid.
 func (l *Limit) parseKey(key string) bool {
 	l.figure = figureKind(key)
-	if l.figure == figureMissed || l.figure == figureDuration {
+	if l.figure.isCount() || l.figure == figureDuration {
 		return true
 	}
 	if key == "hardware.max" {
@@ -84,7 +108,7 @@ func (l *Limit) parseKey(key string) bool {
 
 // parseBound reads what stands after the "=".
 func (l *Limit) parseBound(value string) error {
-	if l.figure != figureMissed {
+	if !l.figure.isCount() {
 		d, err := units.ParseDuration(value)
 		l.bound = int64(d)
 		return err
@@ -96,7 +120,7 @@ func (l *Limit) parseBound(value string) error {
 	}
 	bound, ok := parse(value)
 	if !ok {
-		return errors.New("missed takes a count or a share, such as 0 or 0.1%")
+		return fmt.Errorf("%s takes a count or a share, such as 0 or 0.1%%", l.figure)
 	}
 	l.bound = bound
 	return nil
@@ -124,8 +148,18 @@ func wholeNumber(s string) (int64, bool) {
 // String returns the limit as it was written.
 func (l Limit) String() string { return l.text }
 
-// Key returns what the limit is on, such as "latency.p99.9" or "missed".
+// Thread returns the name of the threads that the limit is for, or "" if it is for all.
+func (l Limit) Thread() string { return l.thread }
+
+// Key returns what the limit is on, such as "latency.p99.9", "missed" or "servo:latency.max".
 func (l Limit) Key() string {
+	if l.thread != "" {
+		return l.thread + ":" + l.figureKey()
+	}
+	return l.figureKey()
+}
+
+func (l Limit) figureKey() string {
 	switch {
 	case l.of == "":
 		return string(l.figure)
@@ -177,8 +211,10 @@ func CheckLimit(l Limit, m Method, s Sampling, works bool) error {
 		return fmt.Errorf("method %s has no deadlines to miss and never wakes, so it takes no limit on missed or wake", m)
 	case s.Deadlines == DeadlinesNone && l.figure == figureMissed:
 		return fmt.Errorf("method %s has no deadlines to miss, so a limit on missed could not fail", m)
-	case !works && (l.of == ofWork || l.of == ofFinish):
-		return errors.New("a limit on work or finish needs work to do in each cycle")
+	case s.Deadlines == DeadlinesNone && l.figure == figureOverruns:
+		return fmt.Errorf("method %s has no deadlines to overrun, so a limit on overruns could not fail", m)
+	case !works && (l.of == ofWork || l.of == ofFinish || l.figure == figureOverruns):
+		return errors.New("a limit on work, finish or overruns needs work to do in each cycle")
 	case !s.Gaps && l.of == ofHardware:
 		return errors.New("a limit on hardware needs method poll")
 	}

@@ -24,6 +24,10 @@ type Thread struct {
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 	Unfinished Count `json:"unfinished,omitempty"`
+	// Unseen counts the cycles that are in no figure, because their start is not on record. None was later
+	// than UnseenMax. A limit passes only if it would hold with each of them that late.
+	Unseen    Count `json:"unseen,omitempty"`
+	UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 	// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
 	Polls   Count    `json:"polls,omitempty"`
 	Polling *Polling `json:"polling,omitempty"` // nil under other methods
@@ -67,6 +71,8 @@ func (t *Thread) Lateness() *Distribution {
 
 // Watched holds what only the method [Watch] finds out about a thread.
 type Watched struct {
+	// Name is the kernel's. It is empty for the one row that threads of different names share.
+	Name string `json:"name,omitempty"`
 	// PID and TID are 0 for a row that is shared. Past the 128th, threads share a row by name.
 	PID     int   `json:"pid,omitempty"`
 	TID     int   `json:"tid,omitempty"`

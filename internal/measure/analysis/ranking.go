@@ -20,9 +20,6 @@ func (a *Analysis) rank(s *cause.Spike) {
 	}
 }
 
-// Breaks reports whether a cycle this late would break the user's limit.
-func (a *Analysis) Breaks(late int64) bool { return a.options.Limit != nil && late > a.threshold }
-
 // isGenerous reports whether the user's limit lets through spikes that would be ranked without it.
 func (a *Analysis) isGenerous() bool { return a.threshold > DefaultThreshold }
 

@@ -13,8 +13,8 @@ const foldEvery = 16
 
 // namesakes holds the figures of any number of ended tasks that share a name, in bounded memory.
 //
-// Merging tasks lets the good ones hide a bad one's percentiles, mean and share of missed deadlines. So a task
-// is merged only if each limit that it could break is also broken by one that stays apart.
+// Merging tasks lets the good ones hide a bad one's percentiles, mean and shares of missed deadlines and of overruns.
+// So a task is merged only if each limit that it could break is also broken by one that stays apart.
 type namesakes struct {
 	apart []result.Thread
 	rest  *result.Thread // nil until one has been merged
@@ -61,7 +61,7 @@ type mark struct {
 	thread int
 }
 
-// worstInSomeFigure tells which threads have the highest of some percentile, mean or share of missed deadlines.
+// worstInSomeFigure tells which threads have the highest of some percentile, mean, or share of missed deadlines or of overruns.
 // Maxima and counts need no care, as merging cannot lower them. It can hide that a task has no cycle.
 func worstInSomeFigure(threads []result.Thread) []bool {
 	type figure struct {
@@ -77,6 +77,9 @@ func worstInSomeFigure(threads []result.Thread) []bool {
 		}
 		if t.Missed > 0 {
 			note(figure{name: "missed"}, mark{share: float64(t.Missed) / float64(t.Deadlines()), thread: i})
+		}
+		if t.Overruns > 0 {
+			note(figure{name: "overruns"}, mark{share: float64(t.Overruns) / float64(t.Cycles), thread: i})
 		}
 		for which, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
 			total := d.Histogram.Total()

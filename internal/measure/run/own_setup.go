@@ -3,6 +3,8 @@ package run
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/takt/takt/internal/measure/analysis"
@@ -42,6 +44,9 @@ func (o *ownThreads) prepare() (err error) {
 		return err
 	}
 	if err := o.launch(specs); err != nil {
+		return err
+	}
+	if err := o.checkLimitNames(); err != nil {
 		return err
 	}
 	if err := o.startAnalysis(); err != nil {
@@ -88,6 +93,20 @@ func (o *ownThreads) launch(specs []method.Spec) error {
 	return nil
 }
 
+// checkLimitNames refuses a limit on a thread that the run does not have, before any time is spent.
+func (o *ownThreads) checkLimitNames() error {
+	var names []string
+	for _, t := range o.tracks {
+		names = append(names, t.thread.Name())
+	}
+	for _, l := range o.plan.Limits {
+		if l.Thread() != "" && !slices.Contains(names, l.Thread()) {
+			return fmt.Errorf("the limit %s names no thread of this run, which has %.200s", l, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}
+
 // startAnalysis comes once the threads exist.
 func (o *ownThreads) startAnalysis() error {
 	p := &o.plan
@@ -97,7 +116,7 @@ func (o *ownThreads) startAnalysis() error {
 	o.analysis = analysis.New(analysis.Options{
 		Root:   p.Root,
 		Facts:  o.facts,
-		Limit:  p.RankOver,
+		Limit:  result.TightestMax(p.Limits),
 		RunsGo: p.Method.RunsGo,
 		Polls:  p.Method.Polls,
 		Busy:   p.Spin != 0 || p.Work != 0,

@@ -47,8 +47,9 @@ type Plan struct {
 
 	Trace      result.Trace
 	SkipCauses bool
-	// RankOver is the latency above which spikes are ranked, if there is a limit to give one.
-	RankOver *time.Duration
+	// Limits set the latency above which spikes are ranked. One that names a thread which the run would not have is an error.
+	// No figure depends on them.
+	Limits []result.Limit
 
 	Stream bool
 	// SkipFigures is for a caller that does its own counting from the stream. It saves

@@ -21,6 +21,7 @@ func (r *Run) Result(whole bool) *result.Result {
 	if whole {
 		cause.FindPatterns(all)
 	}
+	result.MarkUncovered(all)
 	return all
 }
 

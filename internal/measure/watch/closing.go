@@ -73,11 +73,11 @@ func (w *Watcher) isBusiest(t *thread) bool {
 	return !slices.ContainsFunc(w.rows.all, func(r *row) bool { return r.thread != nil && r.thread.cycles > t.cycles })
 }
 
-// doubt takes a cycle that began at an unknown time, at most so late.
-func (w *Watcher) doubt(t *thread, most int64) {
-	if t.row != nil && w.analysis.Breaks(most) && w.now-most < w.end {
-		const text = "A timer of %s expired while that was at work, and was set again %s later. How late it was taken is not on record."
-		w.addUnseen(text, t.name, short(most))
+// countUnseen takes a cycle of t with the deadline due, of which the record shows only that it had begun at latest.
+func (w *Watcher) countUnseen(t *thread, due, latest int64) {
+	if t.row != nil && due < w.end {
+		t.row.unseen++
+		t.row.unseenMax = max(t.row.unseenMax, latest-due)
 	}
 }
 
@@ -104,7 +104,12 @@ func (w *Watcher) Close() (notes, faults []string) {
 	}
 	w.analysis.ExplainRoaming(w.used, int64(Patience), 0)
 	for i, name := range w.rows.names() {
-		notes = append(notes, w.rows.all[i].settled().Notes(name)...)
+		r := w.rows.all[i]
+		notes = append(notes, r.settled().Notes(name)...)
+		if r.unseen > 0 {
+			const text = "%s timers of %s expired while it was at work. How late it took them is not on record, but at most %s."
+			notes = append(notes, fmt.Sprintf(text, units.Grouped(r.unseen), name, short(r.unseenMax)))
+		}
 	}
 	if w.analysis.Unreplayed() > 0 {
 		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."

@@ -6,8 +6,10 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/measure/method"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/internal/testing/resulttest"
 	"github.com/takt/takt/rt"
 )
 
@@ -26,6 +28,7 @@ const (
 // A kernel writes the steps that Linux does, for one CPU.
 type kernel struct {
 	*Watcher
+	t       *testing.T
 	steps   []trace.Step
 	broken  bool
 	offsets map[rt.Clock]int64
@@ -33,7 +36,7 @@ type kernel struct {
 
 func newKernel(t *testing.T, chosen ...string) *kernel {
 	root := machine.Root(t.TempDir())
-	k := &kernel{offsets: map[rt.Clock]int64{rt.Realtime: utc, rt.TAI: tai}}
+	k := &kernel{t: t, offsets: map[rt.Clock]int64{rt.Realtime: utc, rt.TAI: tai}}
 	k.Watcher = New(root, Target{PID: program, Threads: chosen}, k, analysis.New(analysis.Options{Root: root}), rt.CPUSet{0})
 	k.clocks.read = func(c rt.Clock) rt.Time { return rt.Time(k.offsets[c]) }
 	k.Start(begin)
@@ -57,7 +60,15 @@ func (k *kernel) Follow(_ int64, take func(*trace.Step)) bool {
 func (k *kernel) finish(end int64) (rows []result.Thread, faults []string) {
 	k.Read(begin+end+2*int64(Patience), begin+end)
 	_, faults = k.Close()
-	return k.Threads(end, true), faults
+	rows = k.Threads(end, true)
+	resulttest.SameVerdictLater(k.t, resultOf(rows, end))
+	return rows, faults
+}
+
+func resultOf(rows []result.Thread, length int64) *result.Result {
+	return &result.Result{
+		Format: result.Format, Ending: result.Complete, Duration: result.Nanos(length), Sampling: method.Watch.Sampling(), Threads: rows,
+	}
 }
 
 // A task is a thread in that kernel. The times given to its methods count from begin.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
 // members knows which threads are the program's: those of the processes that it had at the start, and all that they make.
@@ -106,9 +106,6 @@ func (m *members) remove(t *thread) {
 	}
 }
 
-// longestName is how much of a thread's name the kernel keeps, in bytes.
-const longestName = 15
-
 // A choice says which of the program's threads count.
 type choice struct {
 	wanted []string
@@ -118,8 +115,7 @@ type choice struct {
 func newChoice(wanted []string) choice { return choice{wanted, make([]bool, len(wanted))} }
 
 func names(wanted string, t *thread) bool {
-	tid := strconv.Itoa(int(t.tid))
-	return wanted == tid || wanted == t.name+"/"+tid || t.name == wanted[:min(len(wanted), longestName)]
+	return result.NamesTask(wanted, t.name, int(t.tid))
 }
 
 // has reports whether a thread counts. One that is renamed counts while it has a chosen name.

@@ -22,7 +22,6 @@ const (
 	mostRows  = 192
 	// sharedRows is how many names have a shared row. The threads of all other names share one more.
 	sharedRows = 16
-	otherNames = "other threads"
 )
 
 // A row holds the figures of one thread, or of several.
@@ -31,8 +30,10 @@ type row struct {
 	analysis *analysis.Thread
 	thread   *thread // nil if it is shared
 	alive    bool
-	name     string // if it is shared
+	name     string // of the threads that share it; empty if theirs differ
 	threads  int
+
+	unseen, unseenMax int64 // as in result.Thread
 
 	missed    bool
 	slack     int64 // of its last cycle
@@ -70,9 +71,8 @@ func (w *Watcher) sharedRow(name string) *row {
 	if w.rows.shared == nil {
 		w.rows.shared = map[string]*row{}
 	}
-	name = "other " + name
 	if w.rows.shared[name] == nil && len(w.rows.shared) >= sharedRows {
-		name = otherNames
+		name = ""
 	}
 	if w.rows.shared[name] == nil {
 		w.rows.shared[name] = w.newRow()
@@ -116,7 +116,7 @@ func (w *Watcher) Threads(length int64, whole bool) (threads []result.Thread) {
 func (r *rows) names() (names []string) {
 	taken := map[string]bool{}
 	for _, row := range r.all {
-		name := row.name
+		name := "other " + cmp.Or(row.name, "threads")
 		if row.thread != nil {
 			name = cmp.Or(row.thread.name, "unnamed")
 		}
@@ -154,7 +154,10 @@ func (r *row) result(name string, length int64, whole bool) result.Thread {
 	if !whole {
 		t.Spikes = r.analysis.Latest()
 	}
+	t.Unseen = result.Count(r.unseen)
+	t.UnseenMax = result.Nanos(r.unseenMax)
 	t.Watched = &result.Watched{
+		Name:      r.name,
 		TID:       r.tid(),
 		Threads:   result.Count(r.threads),
 		SlackLost: result.Nanos(r.slackLost),
@@ -162,6 +165,7 @@ func (r *row) result(name string, length int64, whole bool) result.Thread {
 	}
 	t.Watched.MinorFaults, t.Watched.MajorFaults = r.faults()
 	if r.thread != nil {
+		t.Watched.Name = r.thread.name
 		t.Watched.PID = int(r.thread.pid)
 		r.describeSchedule(&t)
 	}

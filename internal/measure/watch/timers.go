@@ -95,7 +95,7 @@ func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
 		old.period = period
 		w.cycle(t, &old.wait, woke)
 	case old.awaited && old.owner == t && t.sleptAt < old.firedAt:
-		w.doubt(t, s.Time-old.due)
+		w.countUnseen(t, old.due, s.Time)
 	}
 	return step
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/rt"
 )
 
@@ -375,6 +376,26 @@ func TestTheWatchKeepsOffTheCPUsOfPinnedThreads(t *testing.T) {
 		got := (&Watcher{rows: rows{all: c.rows}}).Spare(all)
 		if !slices.Equal(got, c.want) {
 			t.Errorf("got %v, want %v", got, c.want)
+		}
+	}
+}
+
+func TestAOneShotTimerThatIsTakenLateKeepsALimitFromPassing(t *testing.T) {
+	k := newKernel(t) // it is given no limit
+	thread := k.task(1, "loop")
+	thread.sets(trace.Notify, 0, ms)
+	thread.leaves(0, trace.Sleeping)
+	thread.expires(trace.Notify, ms, thread)
+	thread.arrives(ms + 10*us)
+	thread.sets(trace.Notify, ms+20*us, 3*ms)
+	thread.expires(trace.Notify, 3*ms) // while the thread is at work
+	thread.sets(trace.Notify, 53*ms, 200*ms)
+	rows, _ := k.finish(100 * ms)
+	r := resultOf(rows, 100*ms)
+	for limit, want := range map[string]result.Verdict{"max=5us": result.Fail, "max=200us": result.Incomplete, "max=50ms": result.Pass} {
+		r.Judge(testenv.Must(result.ParseLimit(limit)))
+		if r.Verdict != want {
+			t.Errorf("%s: %v", r.Verdict, r.Limits)
 		}
 	}
 }

@@ -51,6 +51,7 @@ func (d doubts) settle(r *jitter.Result) *jitter.Result {
 			r.Ending = jitter.Doubtful
 		}
 	}
+	result.MarkUncovered(r)
 	r.Judge(result.LimitsOf(r)...) // a saved result has some
 	return r
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/compare"
 	"github.com/takt/takt/cmd/jitter/internal/importer"
 	"github.com/takt/takt/cmd/jitter/internal/report"
+	"github.com/takt/takt/internal/testing/resulttest"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/jitter"
 )
@@ -85,7 +86,11 @@ func load(t *testing.T, text string) (*jitter.Result, error) {
 	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return importer.Load(name, 0)
+	r, err := importer.Load(name, 0)
+	if err == nil {
+		resulttest.SameVerdictLater(t, r)
+	}
+	return r, err
 }
 
 func TestCyclictestFigures(t *testing.T) {

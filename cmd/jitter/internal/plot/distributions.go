@@ -21,7 +21,7 @@ func Histograms(all []Series, limits []jitter.Limit) (charts []*Chart) {
 			c.Note = "no samples"
 		}
 		c.addBars(s.Shape.binsOn(x), 1, "c0 area", s.Name)
-		c.addXLimits(limits)
+		c.addXLimits(s.ownLimits(limits))
 		charts = append(charts, c)
 	}
 	return charts

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -43,4 +44,9 @@ func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
 		}
 	}
 	return from, to
+}
+
+// ownLimits leaves out the limits that are for other threads than that of s.
+func (s Series) ownLimits(all []jitter.Limit) []jitter.Limit {
+	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return s.Thread != nil && !result.AppliesTo(l, s.Thread) })
 }

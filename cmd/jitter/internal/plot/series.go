@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/takt/takt/jitter"
 )
 
 // A Series is one thread or run in a chart.
 type Series struct {
-	Name  string
-	Shape Shape
-	Line  []Point // for a chart over time: X and Y in nanoseconds, and Y is NaN where nothing is known
+	Name   string
+	Thread *jitter.Thread // nil unless the series is of one thread
+	Shape  Shape
+	Line   []Point // for a chart over time: X and Y in nanoseconds, and Y is NaN where nothing is known
 
 	class string // in page.html, which gives the colour
 }

@@ -41,6 +41,7 @@ func plottedThreads(r *jitter.Result, distribution string) []plottedThread {
 	}
 	for i, t := range threads {
 		threads[i].series.Name = t.thread.Name
+		threads[i].series.Thread = t.thread
 		d := t.thread.Distribution(distribution)
 		if d != nil {
 			threads[i].series.Shape = plot.Of(d)

@@ -9,6 +9,7 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/audit"
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -122,10 +123,7 @@ func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread
 
 // limitsOn returns the limits that r was judged by, on the named distribution.
 func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
-	var all []jitter.Limit
-	for _, j := range r.Limits {
-		all = append(all, j.Limit)
-	}
+	all := result.LimitsOf(r)
 	limits := plot.LimitsOn(all, distribution)
 	if distribution == "lateness" || (distribution != "latency" && distribution == r.Setup.Judged()) {
 		limits = append(limits, plot.LimitsOn(all, "latency")...)

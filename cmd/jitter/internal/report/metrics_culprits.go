@@ -7,6 +7,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
 	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -76,11 +77,9 @@ func (c culpritCounters) next(culprits []jitter.Culprit) culpritCounters {
 // steadyRanking returns the culprits of the spikes over a threshold that stays the same throughout the run.
 func steadyRanking(r *jitter.Result) jitter.Ranking {
 	steady := jitter.Ranking{Threshold: usualThreshold}
-	for _, j := range r.Limits {
-		of, bound := j.Limit.Bound()
-		if of == "latency" && isMaximum(j.Limit) {
-			steady.Threshold = min(steady.Threshold, jitter.Nanos(bound))
-		}
+	tightest := result.TightestMax(result.LimitsOf(r))
+	if tightest != nil {
+		steady.Threshold = min(steady.Threshold, jitter.Nanos(*tightest))
 	}
 	if r.Ranking == nil {
 		return steady

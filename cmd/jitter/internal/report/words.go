@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -97,14 +98,14 @@ func findings(r *jitter.Result) []term.Finding {
 	if r.Ending != jitter.Complete {
 		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: ending(r)})
 	}
-	for _, t := range r.Threads {
-		if t.Unfinished > 0 {
-			text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
-			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
-		}
-		if t.Cycles == 0 {
-			return append(list, term.Finding{Verdict: jitter.Incomplete, Text: styleOf(r).noCycle + " on " + t.Name})
-		}
+	t := result.Unmeasured(r)
+	switch {
+	case t == nil:
+	case t.Unfinished > 0:
+		text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
+	default:
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: styleOf(r).noCycle + " on " + t.Name})
 	}
 	return list
 }

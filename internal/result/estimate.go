@@ -1,0 +1,96 @@
+package result
+
+import (
+	"math"
+
+	"github.com/takt/takt/internal/bucket"
+)
+
+// An estimate is what a result shows of one figure of one thread, in nanoseconds or as a count.
+type estimate struct {
+	seen    Count // the figure in what was seen; Unknown if it was not measured
+	bound   Count // how high it may have been, with what was not seen; Unknown if nothing bounds it
+	partial bool  // some samples are only lower bounds, or are missing from the record
+}
+
+func exactly[T figure](value T) estimate { return estimate{seen: Count(value), bound: Count(value)} }
+
+// estimate returns the figure of t that l is on.
+func (r *Result) estimate(l Limit, t *Thread) estimate {
+	var e estimate
+	switch {
+	case l.figure.isCount() && !r.Sampling.hasDeadlines():
+		e = exactly(Count(Unknown))
+	case l.figure == figureMissed:
+		e = exactly(t.Missed)
+	case l.figure == figureOverruns:
+		e = exactly(t.Overruns)
+	case l.of == ofHardware:
+		e = estimateHardware(t.Polling)
+	default:
+		e = estimateDuration(l, t)
+	}
+	if t.Unfinished > 0 || t.Latency.AtLeast || t.Wake.AtLeast {
+		e.bound = Unknown
+		e.partial = true
+	}
+	return e
+}
+
+// estimateHardware returns the longest gap in which the kernel did nothing. One that is not on record may have been such a gap.
+func estimateHardware(p *Polling) estimate {
+	if p == nil {
+		return exactly(Count(Unknown))
+	}
+	return estimate{seen: Count(p.HardwareMax), bound: Count(max(p.HardwareMax, p.UnexplainedMax))}
+}
+
+// estimateDuration returns a maximum, a mean or a percentile.
+func estimateDuration(l Limit, t *Thread) estimate {
+	d := t.distribution(l.of)
+	if d == nil {
+		return exactly(Count(Unknown))
+	}
+	e := exactly(l.figureOf(d))
+	if l.figure == figurePercentile && !e.seen.Known() && d.Overflows > 0 {
+		e = estimate{seen: Count(d.minOverflow()), bound: Count(d.Max), partial: true}
+	}
+	if t.Unseen > 0 && l.of != ofWork && e.bound.Known() {
+		e.bound = max(e.bound, Count(l.figureOf(d.with(t.Unseen, t.UnseenMax))))
+	}
+	if t.Dropped != 0 && l.figure != figureMax { // dropped samples count only in the maximum
+		e.bound = Unknown
+	}
+	return e
+}
+
+// figureOf returns the maximum, the mean or the percentile of d that l is on.
+func (l Limit) figureOf(d *Distribution) Nanos {
+	switch l.figure {
+	case figureMax:
+		return d.Max
+	case figureMean:
+		return d.Mean
+	}
+	return d.Percentile(l.percentile)
+}
+
+// minOverflow returns the least that a sample beyond the histogram can be, or Unknown if the histogram is empty.
+func (d *Distribution) minOverflow() Nanos {
+	if len(d.Histogram) == 0 {
+		return Unknown
+	}
+	top := d.Histogram[len(d.Histogram)-1]
+	return min(d.clamp(top.High())+max(d.Unit, 1), d.Max)
+}
+
+// with returns the maximum, the mean and the histogram that d would have with count more samples of value.
+func (d *Distribution) with(count Count, value Nanos) *Distribution {
+	kept := float64(d.Histogram.Total())
+	sum := float64(d.Mean)*kept + float64(value)*float64(count)
+	return &Distribution{
+		Max:       max(d.Max, value),
+		Mean:      Nanos(math.Ceil(sum / (kept + float64(count)))),
+		Histogram: d.Histogram.Plus(Histogram{bucketOf(min(value, Nanos(bucket.Highest)), int64(count))}),
+	}
+}

@@ -1,0 +1,45 @@
+package result
+
+import (
+	"slices"
+	"strconv"
+)
+
+// maxKernelName is how much of a thread's name the kernel keeps, in bytes.
+const maxKernelName = 15
+
+// NamesTask reports whether wanted, as a user typed it, stands for the task that the kernel calls name and numbers tid.
+// It may be the name, the number, or the two as name/tid.
+func NamesTask(wanted, name string, tid int) bool {
+	if name == wanted[:min(len(wanted), maxKernelName)] {
+		return true
+	}
+	number := strconv.Itoa(tid)
+	return tid != 0 && (wanted == number || wanted == name+"/"+number)
+}
+
+// AppliesTo reports whether l is a limit on t.
+func AppliesTo(l Limit, t *Thread) bool {
+	return l.thread == "" || l.thread == t.Name || (t.Watched != nil && NamesTask(l.thread, t.Watched.Name, t.Watched.TID))
+}
+
+// threadsFor returns the threads that l applies to, and the rows shared by several threads that may hold cycles of those too.
+func (r *Result) threadsFor(l Limit) (certain, possible []*Thread) {
+	names := []string{""} // of the shared rows that may
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if AppliesTo(l, t) {
+			certain = append(certain, t)
+		}
+		if AppliesTo(l, t) && t.Watched != nil && l.thread != "" {
+			names = append(names, t.Watched.Name)
+		}
+	}
+	for i := range r.Threads {
+		t := &r.Threads[i]
+		if !AppliesTo(l, t) && t.Watched != nil && t.Watched.TID == 0 && slices.Contains(names, t.Watched.Name) {
+			possible = append(possible, t)
+		}
+	}
+	return certain, possible
+}
