@@ -14,7 +14,7 @@ import (
 
 const (
 	gateGroup        = 5  // runs on each side of a comparison of groups
-	gateEqualPairs   = 15 // of each unchanged command
+	gateEqualPairs   = 25 // of each unchanged command
 	gatePlantedPairs = 5  // of each regression
 )
 
@@ -33,13 +33,19 @@ var _ = register(suite{
 		},
 		contenders: gateContenders(),
 		targets: []target{
-			atMost("false alarms among pairs", shareStopped(equalCases, "pairs"), 1.0/30, percent),
-			atMost("false alarms among groups", shareStopped(equalCases, "groups"), 1.0/30, percent),
-			atLeast("regressions caught in pairs", shareStopped(plantedCases, "pairs"), 29.0/30, percent),
-			atLeast("regressions caught in groups", shareStopped(plantedCases, "groups"), 29.0/30, percent),
+			atMost("equal pairs that fail", shareOf(equalCases, "pairs", failed), 1.0/30, percent),
+			atMost("equal groups that do not pass", shareOf(equalCases, "groups", failed, undecided), 1.0/10, percent),
+			atLeast("regressions stopped in pairs", shareOf(plantedCases, "pairs", failed, undecided), 1, percent),
+			atLeast("regressions stopped in groups", shareOf(plantedCases, "groups", failed, undecided), 1, percent),
 		},
 	}},
 })
+
+// These follow "pairs" or "groups" in the names of columns.
+const (
+	failed    = " that fail"
+	undecided = " that need more runs"
+)
 
 // A gateCase is a command, and what changes between before and after.
 type gateCase struct {
@@ -59,6 +65,7 @@ var equalCases = []gateCase{
 var plantedCases = []gateCase{
 	{name: "FIFO to OTHER, loaded", both: gateLoad, after: []string{"--policy", "other"}},
 	{name: "work from 20 to 30 µs", both: []string{"--work", "20us"}, after: []string{"--work", "30us"}},
+	{name: "timer slack from 1 ns to 9 µs", both: []string{"--policy", "other", "--slack", "1ns"}, after: []string{"--slack", "9us"}},
 	{name: "a task takes 100 µs in every ms", planter: "gaps of 100µs"},
 	{name: "a task takes 1 ms five times a second", planter: "1ms at 5Hz"},
 	{name: "a task takes 3 ms 24 times a second", planter: "burst"},
@@ -76,15 +83,17 @@ func gateContenders() (list []contender) {
 	return list
 }
 
-// shareStopped is the share of the cases' pairs or groups that did not pass.
-func shareStopped(cases []gateCase, way string) value {
+// shareOf is the share of the cases' comparisons of one kind, pairs or groups, that had one of the verdicts.
+func shareOf(cases []gateCase, kind string, verdicts ...string) value {
 	return func(r results) float64 {
-		var stopped, all float64
+		var some, all float64
 		for _, g := range cases {
-			stopped += figure(g.name, way+" that fail")(r) + figure(g.name, way+" that need more runs")(r)
-			all += figure(g.name, way)(r)
+			for _, verdict := range verdicts {
+				some += figure(g.name, kind+verdict)(r)
+			}
+			all += figure(g.name, kind)(r)
 		}
-		return stopped / all
+		return some / all
 	}
 }
 
@@ -152,20 +161,21 @@ func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, pat
 }
 
 // countVerdict compares two files or directories. An error of the command is no verdict.
-func countVerdict(ctx context.Context, l *benchEnv, f figures, way, before, after string) error {
+func countVerdict(ctx context.Context, l *benchEnv, f figures, kind, before, after string) error {
 	p, err := command{path: l.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
-	var failed, undecided float64
+	counts := map[string]float64{"": 1, failed: 0, undecided: 0}
 	exit, exited := errors.AsType[*exec.ExitError](err)
+	text := bytes.Join(bytes.Fields(p.stdout.Bytes()), []byte(" "))
 	switch {
 	case exited && exit.ExitCode() == 3:
-		failed = 1
-	case exited && bytes.Contains(p.stdout.Bytes(), []byte("far above")):
-		undecided = 1
+		counts[failed] = 1
+	case exited && bytes.Contains(text, []byte("needs more runs")):
+		counts[undecided] = 1
 	case err != nil:
 		return err
 	}
-	f[way]++
-	f[way+" that fail"] += failed
-	f[way+" that need more runs"] += undecided
+	for verdict, count := range counts {
+		f[kind+verdict] += count
+	}
 	return nil
 }

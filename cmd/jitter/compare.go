@@ -57,6 +57,11 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 	if err != nil {
 		return exitError, err
 	}
+	if options.Gates() {
+		if err := compare.CheckDistinct(runs); err != nil {
+			return exitError, err
+		}
+	}
 	c := compare.Compare(runs, options)
 	var errs []error
 	if c.Overall() != jitter.Fail { // a failure keeps its exit code even if some file is unreadable

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 )
@@ -13,14 +12,11 @@ type changeKind string
 // The changes.
 const (
 	changeWorse     changeKind = "worse"
-	changeBetter    changeKind = "better"
+	changeUnproven  changeKind = "needs more runs"
+	changeVariation changeKind = "within variation" // over the tolerance, but not beyond chance
 	changeSame      changeKind = "within tolerance"
-	changeVariation changeKind = "within variation"
-	changeStray     changeKind = "stray"           // grossly higher, but only for a moment
-	changeUnproven  changeKind = "needs more runs" // grossly higher, and these runs cannot tell whether by chance
-	changeUnjudged  changeKind = "not judged"      // other figures were chosen
-	changeTooFew    changeKind = "too few runs"
-	changeUnknown   changeKind = "unknown"
+	changeBetter    changeKind = "better"
+	changeUnjudged  changeKind = "not judged"      // the baseline lacks it, other figures were chosen, or a group is too small
 	changeLost      changeKind = "no longer known" // as when it has left cyclictest's histogram
 )
 
@@ -28,125 +24,120 @@ const (
 var grossFactors = [len(kindNames)]float64{2, 2.5, 4, 4, 4}
 
 const (
-	// leastRuns is the size of the smallest groups for which the U test can reach alpha.
-	leastRuns = 5
-	// shortestDrift is the length in seconds below which a run gets no more room for drift, lest anything pass.
-	shortestDrift = 2
-	// longestStray is the longest stall that may be put down to chance. A host's stalls are mostly of 10 or 20 ms.
-	longestStray = float64(30 * time.Millisecond)
+	// minRuns is the size of the smallest groups for which the U test can reach alpha.
+	minRuns = 5
+	// maxChanceStall is the longest stall that may be put down to chance. A host's stalls are mostly of 10 or 20 ms.
+	maxChanceStall = float64(30 * time.Millisecond)
 )
 
 // A rule says how much a figure may rise.
 type rule struct {
-	tolerance float64 // a share of the baseline's value
-	chosen    bool    // the user named the figure, so between single runs nothing is put down to drift or to a stray stall
+	tolerance  float64 // a share of the baseline's value
+	chosen     bool    // the user named the figure, so between single runs even one stall is not put down to chance
+	newCulprit bool    // the later run has a culprit that keeps recurring, and that the baseline as good as lacks
 }
 
-// judge compares two known figures. With some changes, it also returns a phrase that says where the rise is.
-func (r rule) judge(before, after figure) (change changeKind, where string) {
-	if r.provedWorse(before, after) {
-		return changeWorse, ""
-	}
-	bar := r.gross(before, before.usualWorst())
-	for _, run := range after.runs() {
-		high := countAbove(run.parts, bar*(1+r.drift(before.runs()[0], run)))
-		if len(run.parts) < leastParts || 3*high < len(run.parts) {
-			continue
+// judge compares two known figures. No figure passes that is over the tolerance beyond chance. Between groups that is worse.
+// Between single runs it needs more runs, since machines drift, unless the rise is gross or has a new culprit.
+//
+// If the two values alone do not show the rise, judge also returns a phrase that does.
+func (r rule) judge(before, after figure) (change changeKind, detail string) {
+	if r.higher(before, after, 1) {
+		change = changeUnproven
+		if after.members != nil || r.newCulprit || r.higher(before, after, r.grossFactor(before)/(1+r.tolerance)) {
+			change = changeWorse
 		}
-		where = fmt.Sprintf("in %d of %d parts", high, len(run.parts))
-		if after.members == nil {
-			return changeWorse, where
+		if !r.overTolerance(before, after, before.Value, after.Value) {
+			detail = fmt.Sprintf("in a typical part of the run, %s", fromTo(before.kind, median(before.parts), median(after.parts)))
 		}
-		return changeUnproven, where + " of one run"
+		return change, detail
 	}
+	change, detail = r.grossRise(before, after)
 	switch {
-	case r.grossOverall(before, after):
-		return changeUnproven, ""
-	case r.grossInWholeRuns(before, after):
-		return changeUnproven, r.inRuns(before, after)
-	case after.Value > r.gross(before, before.Value) && 3*countAbove(after.parts, bar) < max(len(after.parts), leastParts):
-		return changeStray, ""
-	case after.members != nil && r.grossRuns(before, after) > 0: // the median hides them
-		return changeStray, r.inRuns(before, after)
-	case r.provedWorse(after, before):
+	case detail != "":
+		return change, detail
+	case r.overTolerance(after, before, after.Value, before.Value) && r.higher(after, before, 1):
 		return changeBetter, ""
-	case r.beyondTolerance(before, after) || r.beyondTolerance(after, before):
+	case r.overTolerance(before, after, before.Value, after.Value) || r.overTolerance(after, before, after.Value, before.Value):
 		return changeVariation, ""
 	}
 	return changeSame, ""
 }
 
-func (r rule) beyondTolerance(before, after figure) bool {
-	return after.Value-before.Value > max(r.tolerance*before.Value, before.floor, after.floor)
+// overTolerance reports whether to, a value of after, is over the tolerance above from, a value of before.
+func (r rule) overTolerance(before, after figure, from, to float64) bool {
+	return to-from > max(r.tolerance*from, before.floor, after.floor)
 }
 
-// provedWorse reports whether after is beyond the tolerance, and by more than chance.
-func (r rule) provedWorse(before, after figure) bool {
+// higher reports whether after is over the tolerance, and beyond chance, above the baseline multiplied by factor.
+func (r rule) higher(before, after figure, factor float64) bool {
+	scale := func(value float64) float64 {
+		if factor > 1 {
+			value = max(value, before.minGrossBase)
+		}
+		return value * factor
+	}
+	over := func(from, to float64) bool { return r.overTolerance(before, after, scale(from), to) }
+	low, high := before.samples(), after.samples()
 	switch {
-	case !r.beyondTolerance(before, after):
-		return false
-	case before.members != nil:
-		return above(before.samples(), after.samples())
-	case len(before.parts) < leastParts || len(after.parts) < leastParts:
-		return r.chosen || before.kind == p50 // only a median can do without knowing how it varies
-	case r.chosen:
-		return after.Value > slices.Max(before.parts)*(1+r.tolerance) || above(scaled(before.parts, 1+r.tolerance), after.parts)
-	}
-	raised := scaled(before.parts, 1+r.tolerance+r.drift(before, after))
-	for i := range raised {
-		raised[i] = max(raised[i], r.gross(before, 0))
-	}
-	return above(raised, after.parts)
-}
-
-// drift returns the share by which a figure may rise between single runs for no reason but time. The parts of a run
-// are more alike than two runs are, and longer runs average more of that out. Whole groups get none.
-func (r rule) drift(before, after figure) float64 {
-	seconds := min(before.seconds, after.seconds)
-	if r.chosen || seconds == 0 {
-		return 0
-	}
-	return (grossFactors[before.kind] - 1) / math.Sqrt(max(seconds, shortestDrift))
-}
-
-// gross returns the value beyond which a rise from this value of the baseline is gross.
-func (r rule) gross(before figure, value float64) float64 {
-	return max(value, before.least)*max(grossFactors[before.kind], 1+r.tolerance) + before.floor
-}
-
-// grossOverall reports whether after is grossly higher in most of its samples, for 1% of the time, or by a long stall.
-func (r rule) grossOverall(before, after figure) bool {
-	room := 1 + r.drift(before, after)
-	if median(after.samples()) > room*r.gross(before, median(before.samples())) {
+	case r.chosen && after.members == nil && over(max(before.Value, slices.Max(low)), after.Value):
 		return true
+	case after.members == nil && (before.parts == nil || after.parts == nil):
+		return over(before.high, after.low)
 	}
-	switch before.kind {
-	case p50, p99:
-		return after.Value > r.gross(before, before.Value)
-	case maximum:
-		return slices.Max(after.runValues()) > max(longestStray, r.gross(before, slices.Max(before.runValues())))
+	scaled := make([]float64, len(low))
+	for i, value := range low {
+		scaled[i] = scale(value)
 	}
-	return false
+	return (over(before.Value, after.Value) || over(median(low), median(high))) && above(scaled, high)
 }
 
-// grossRuns counts the runs of after that are grossly higher than every run of the baseline.
-func (r rule) grossRuns(before, after figure) int {
-	return countAbove(after.runValues(), r.gross(before, slices.Max(before.runValues())))
+func (r rule) grossFactor(f figure) float64 { return max(grossFactors[f.kind], 1+r.tolerance) }
+
+// grossAbove returns the value beyond which a rise is gross, from a value of before.
+func (r rule) grossAbove(before figure, value float64) float64 {
+	return max(value, before.minGrossBase)*r.grossFactor(before) + before.floor
 }
 
-// grossInWholeRuns reports whether a minority of a group's runs is grossly higher for more than a moment, where there are
-// no parts to show that. A median stands for half of its run. A p99 may be one stall, so it takes a third of the runs.
-func (r rule) grossInWholeRuns(before, after figure) bool {
-	if after.members == nil || !slices.ContainsFunc(after.members, func(run figure) bool { return len(run.parts) < leastParts }) {
-		return false
+// grossRise judges a gross rise that is in too few samples for the U test. It is put down to chance only if it lasts
+// for a moment. If there is no such rise, detail is empty.
+func (r rule) grossRise(before, after figure) (change changeKind, detail string) {
+	partBar := r.grossAbove(before, before.usualWorst())
+	runBar := r.grossAbove(before, slices.Max(before.runValues()))
+	runs := after.runs()
+	lasting := 0 // the runs in which it lasts
+	for _, run := range runs {
+		high := countAbove(run.parts, partBar)
+		inAThird := high > 0 && 3*high >= len(run.parts)
+		switch {
+		case inAThird && run.Value > runBar && after.members == nil && r.newCulprit:
+			return changeWorse, fromTo(before.kind, before.Value, after.Value)
+		case inAThird:
+			detail = fmt.Sprintf("over %s in %d of the %d parts of a run", valueCell(before.kind, partBar), high, len(run.parts))
+			lasting++
+		case run.Value > runBar && before.kind <= p99: // so for 1% of the run, or more
+			lasting++
+		}
 	}
-	high := r.grossRuns(before, after)
-	return (before.kind == p50 && high > 0) || (before.kind == p99 && 3*high >= len(after.members))
+	worst := slices.Max(after.runValues())
+	grossRuns := countAbove(after.runValues(), runBar)
+	switch {
+	case grossRuns > 0 && after.members == nil:
+		detail = fromTo(before.kind, before.Value, after.Value)
+	case grossRuns > 0:
+		detail = fmt.Sprintf("up to %s, in %d of %d runs", valueCell(before.kind, worst), grossRuns, len(runs))
+	}
+	inMostRuns := after.members != nil && 2*grossRuns > len(runs)
+	forHalfARun := grossRuns > 0 && before.kind == p50
+	longStall := grossRuns > 0 && before.kind == maximum && worst > maxChanceStall
+	if 3*lasting >= len(runs) || inMostRuns || forHalfARun || longStall {
+		return changeUnproven, detail
+	}
+	return changeVariation, detail
 }
 
-func (r rule) inRuns(before, after figure) string {
-	highest := valueCell(before.kind, slices.Max(after.runValues()))
-	return fmt.Sprintf("up to %s, in %d of %d runs", highest, r.grossRuns(before, after), len(after.members))
+func fromTo(kind int, from, to float64) string {
+	return valueCell(kind, from) + " to " + valueCell(kind, to)
 }
 
 func countAbove(values []float64, bar float64) (n int) {
@@ -156,12 +147,4 @@ func countAbove(values []float64, bar float64) (n int) {
 		}
 	}
 	return n
-}
-
-func scaled(values []float64, factor float64) []float64 {
-	list := make([]float64, len(values))
-	for i, value := range values {
-		list[i] = value * factor
-	}
-	return list
 }

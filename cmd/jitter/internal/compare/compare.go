@@ -33,6 +33,7 @@ type Comparison struct {
 
 	reasons []term.Finding // for regression
 	polls   bool           // every run is a poll
+	byName  bool           // the threads are compared by name too
 	grouped bool           // some run is a group of repeats
 	unlike  []string       // the settings that differ, but leave the runs comparable
 }
@@ -61,6 +62,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 	c.polls = allPolls(runs)
 	c.grouped = slices.ContainsFunc(runs, func(r *Run) bool { return r.members != nil })
 	readable := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Err != nil })
+	c.byName = comparesByName(readable)
 	c.unlike = differing(readable, "policy", "work")
 	for _, r := range runs {
 		if r.Err != nil {
@@ -92,8 +94,8 @@ func (c *Comparison) addRow(r *Run) {
 		row.View = &view
 	}
 	if len(c.rows) > 0 && !c.Fleet && row.View != nil && c.rows[0].View != nil {
-		row.Outcomes = c.outcomes(c.rows[0], row)
 		row.Culprits = culpritChanges(c.rows[0].culprits, r.culprits)
+		row.Outcomes = c.outcomes(c.rows[0], row)
 	}
 	c.rows = append(c.rows, row)
 }

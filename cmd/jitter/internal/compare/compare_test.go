@@ -22,10 +22,13 @@ func run(seed uint64, base time.Duration, limits ...jitter.Limit) *Run {
 }
 
 func TestChanceIsNoRegression(t *testing.T) {
-	variation := 0
+	variation, undecided := 0, 0
 	for seed := range uint64(15) {
 		c := Compare([]*Run{run(seed, 5000), run(seed+100, 5000)}, Options{Tolerance: 0})
-		if c.regression != jitter.Pass {
+		if c.regression == jitter.Incomplete {
+			undecided++
+		}
+		if c.regression == jitter.Fail || undecided > 1 { // each of five figures is tested at alpha
 			t.Errorf("seed %d: %v", seed, c.rows[1].Outcomes)
 		}
 		if c.rows[1].Outcomes[p99].Change == changeVariation {
@@ -58,7 +61,8 @@ func TestRegressions(t *testing.T) {
 		tolerance float64
 		want      jitter.Verdict
 	}{
-		"slower":                       {[]*Run{before, slower}, 0.1, jitter.Fail},
+		"slower":                       {[]*Run{before, slower}, 0.1, jitter.Incomplete},
+		"grossly slower":               {[]*Run{before, run(2, 11000)}, 0.1, jitter.Fail},
 		"tolerated":                    {[]*Run{before, slower}, 0.9, jitter.Pass},
 		"faster":                       {[]*Run{slower, before}, 0.1, jitter.Pass},
 		"one spike":                    {[]*Run{before, spiked}, 0.1, jitter.Pass},
@@ -143,7 +147,7 @@ func TestWorkIsCompared(t *testing.T) {
 		{recorded(10 * us), recorded(900 * us), jitter.Fail},
 		{recorded(900 * us), recorded(10 * us), jitter.Pass},
 		{recorded(100 * us), recorded(105 * us), jitter.Pass},
-		{recorded(100 * us), recorded(120 * us), jitter.Fail},
+		{recorded(100 * us), recorded(120 * us), jitter.Incomplete},
 		{recorded(10*us, 2000*us), recorded(900*us, 2000*us), jitter.Fail},
 	} {
 		c := Compare([]*Run{tt.before, tt.after}, Options{Tolerance: 0.1})
@@ -165,9 +169,9 @@ func TestPartsAreFoundOnlyWhereTheyAreUsed(t *testing.T) {
 		{3, true, true},
 		{3, false, false},
 	} {
-		runs := Load(testenv.Must(List(slices.Repeat([]string{file}, tt.files))), 0, Options{Gated: tt.gated})
+		runs := Load(slices.Repeat(testenv.Must(List([]string{file})), tt.files), 0, Options{Gated: tt.gated})
 		testenv.Check(t, runs[0].Err)
-		got := len(runs[0].latency.Figures[maximum].parts) == mostParts
+		got := len(runs[0].latency.Figures[maximum].parts) == maxParts
 		if got != tt.want {
 			t.Errorf("%+v: parts were found: %v", tt, got)
 		}

@@ -90,6 +90,10 @@ func differing(runs []*Run, keys ...string) (list []string) {
 // cautions says why the runs are not comparable.
 func cautions(runs []*Run) []string {
 	list := differing(runs, "period", "method", "load")
+	periods := unequalPeriods(runs)
+	if periods != "" && len(list) == 0 {
+		list = append(list, periods)
+	}
 	lengths := unequalLengths(runs)
 	if lengths != "" {
 		list = append(list, lengths+", and a longer run meets rarer spikes")

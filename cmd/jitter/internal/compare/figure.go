@@ -26,14 +26,14 @@ var percentiles = [missedShare]float64{50, 99, 99.9, 100}
 type figure struct {
 	Value float64 // or unknown
 
-	kind    int      // an index into kindNames
-	floor   float64  // differences up to this are no finding
-	least   float64  // a baseline below this counts as this much, when a rise is tested for being gross
-	seconds float64  // the length of the run, if it has parts
-	members []figure // of a group
-	// parts holds the value in each part of the run, rising. Without a record over
-	// time there is one part: the whole run, less its two highest samples.
-	parts []float64
+	kind         int     // an index into kindNames
+	floor        float64 // differences up to this are no finding
+	minGrossBase float64 // a baseline below this counts as this much, when a rise is tested for being gross
+
+	// One of these shows how much the figure varies by chance.
+	members   []figure  // of a group
+	parts     []float64 // the value in each part of a run that has a record over time, rising
+	low, high float64   // the confidence interval of a percentile or a maximum, from the run's histogram
 }
 
 // unknown stands for a value that was not measured. No measured one is negative.
@@ -77,7 +77,7 @@ func (f figure) samples() []float64 {
 	return f.runValues()
 }
 
-// usualWorst returns the highest value in any part, leaving out the worst part of each run: it may hold one stray stall.
+// usualWorst returns the highest value in any part, leaving out the worst part of each run: it may hold a stall by chance.
 func (f figure) usualWorst() (worst float64) {
 	for _, run := range f.runs() {
 		parts := run.samples()
@@ -94,7 +94,7 @@ func groupFigure(figures []figure) figure {
 			return figure{Value: unknown, kind: g.kind}
 		}
 		g.floor = max(g.floor, f.floor)
-		g.least = max(g.least, f.least)
+		g.minGrossBase = max(g.minGrossBase, f.minGrossBase)
 	}
 	g.Value = median(g.runValues())
 	return g

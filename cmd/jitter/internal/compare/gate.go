@@ -55,9 +55,9 @@ type outcome struct {
 	Before, After float64 // or unknown
 	Change        changeKind
 
-	key   string // by which the figure is chosen
-	kind  int    // an index into kindNames
-	where string // the rise is, if it is not in all of the run
+	key    string // by which the figure is chosen
+	kind   int    // an index into kindNames
+	detail string // shows the rise, if Before and After do not
 }
 
 // outcomes compares each of the baseline's figures with the one of that name in r.
@@ -66,41 +66,40 @@ func (c *Comparison) outcomes(baseline, r runRow) (list []outcome) {
 	for _, f := range c.figuresOf(r) {
 		figures[f.name] = f.figure
 	}
+	newCulprit := slices.ContainsFunc(r.Culprits, func(culprit culpritChange) bool { return culprit.Regression })
 	for _, before := range c.figuresOf(baseline) {
 		after, ok := figures[before.name]
 		if !ok {
 			after.Value = unknown
 		}
 		o := outcome{Name: before.name, Before: before.Value, After: after.Value, key: before.key, kind: before.kind}
-		o.Change, o.where = c.judge(before.key, before.figure, after)
+		o.Change, o.detail = c.judge(before.key, before.figure, after, newCulprit)
 		list = append(list, o)
 	}
 	return list
 }
 
-// figuresOf returns those of the row's view, and then those of its work.
-func (c *Comparison) figuresOf(r runRow) (list []namedFigure) {
-	for i, name := range c.figureNames() {
-		list = append(list, namedFigure{name, kindNames[i], r.View.Figures[i]})
+// figuresOf returns those of the row's view, and then those of its work or of each of its threads.
+func (c *Comparison) figuresOf(r runRow) []namedFigure {
+	if c.byName {
+		return append(r.View.named(c.figureNames()), r.byName...)
 	}
-	return append(list, r.work...)
+	return append(r.View.named(c.figureNames()), r.work...)
 }
 
 // judge applies the rule to one figure, if it is asked for and can be judged.
-func (c *Comparison) judge(key string, before, after figure) (change changeKind, where string) {
+func (c *Comparison) judge(key string, before, after figure, newCulprit bool) (change changeKind, detail string) {
 	tolerance, chosen := c.Chosen[key]
 	if !chosen {
 		tolerance = c.Tolerance
 	}
 	switch {
-	case !before.known():
-		return changeUnknown, ""
-	case !chosen && !c.Gated && c.Gates():
+	case !before.known(), !chosen && !c.Gated && c.Gates():
 		return changeUnjudged, ""
 	case !after.known():
 		return changeLost, ""
-	case c.grouped && min(len(before.members), len(after.members)) < leastRuns:
-		return changeTooFew, ""
+	case c.grouped && min(len(before.members), len(after.members)) < minRuns:
+		return changeUnjudged, ""
 	}
-	return rule{tolerance, chosen}.judge(before, after)
+	return rule{tolerance, chosen, newCulprit}.judge(before, after)
 }

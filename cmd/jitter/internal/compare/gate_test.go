@@ -40,9 +40,9 @@ func TestChosenFigures(t *testing.T) {
 		{spiked, "max=10%", jitter.Fail},
 		{spiked, "10% max=10%", jitter.Fail},
 		{spiked, "work.p99=10%", jitter.Incomplete},
-		{slower, "10%", jitter.Fail},
+		{slower, "10%", jitter.Incomplete},
 		{slower, "p99=90%", jitter.Pass},
-		{slower, "90% p50=10%", jitter.Fail},
+		{slower, "90% p50=10%", jitter.Incomplete},
 	} {
 		c := Compare([]*Run{before, tt.after}, allowing(t, strings.Fields(tt.flags)...))
 		if c.Overall() != tt.want {
@@ -110,10 +110,10 @@ func TestDirectories(t *testing.T) {
 	// load saves five runs, of which the last is edited, and reads them as a group.
 	load := func(edit func(*jitter.Result)) *Run {
 		dir := t.TempDir()
-		for i := range uint64(leastRuns) {
+		for i := range uint64(minRuns) {
 			r := synthetic.Result(i, 1, time.Minute, 5000)
 			r.Start = time.Unix(int64(i+1)*60, 0)
-			if i == leastRuns-1 {
+			if i == minRuns-1 {
 				edit(r)
 			}
 			testenv.Check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i, ".json")), testenv.Must(json.Marshal(r)), 0o600))
@@ -127,7 +127,7 @@ func TestDirectories(t *testing.T) {
 		testenv.Check(t, Compare([]*Run{whole, after}, allowing(t, "25%")).JSON(&text))
 		var got jsonComparison
 		testenv.Check(t, json.Unmarshal(text.Bytes(), &got))
-		if string(got.Verdict) != want || len(got.Runs[1].Figures[0].Runs) != leastRuns {
+		if string(got.Verdict) != want || len(got.Runs[1].Figures[0].Runs) != minRuns {
 			t.Errorf("want %s: %s", want, &text)
 		}
 	}

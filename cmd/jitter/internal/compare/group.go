@@ -34,7 +34,14 @@ func group(name string, runs []*Run) *Run {
 	g.latency = groupView(latencies)
 	g.wake = groupView(wakes)
 	g.interruptions = median(interruptions)
-	g.work = groupWork(runs)
+	g.work = groupNamed(runs, func(r *Run) []namedFigure { return r.work })
+	g.byName = groupNamed(runs, func(r *Run) []namedFigure { return r.byName })
+	g.periods = map[string]float64{}
+	for _, r := range runs {
+		for name, period := range r.periods {
+			g.periods[name] = cmp.Or(g.periods[name], period)
+		}
+	}
 	g.culprits = groupLineup(runs)
 	g.first = firstCulprit{} // one run's does not stand for the group
 	for _, d := range differences(runs) {
@@ -69,6 +76,10 @@ func checkGroup(name string, runs []*Run) error {
 			values = append(values, "not set in the rest")
 		}
 		mixed = append(mixed, d.Key+" is "+strings.Join(values, " but "))
+	}
+	periods := unequalPeriods(runs)
+	if periods != "" && mixed == nil {
+		mixed = append(mixed, periods)
 	}
 	if len(mixed) > 0 {
 		return fmt.Errorf("%s mixes settings, so its files are no repeats of one run: %s", name, strings.Join(mixed, "; "))
@@ -123,19 +134,46 @@ func groupView(views []*runView) *runView {
 	return &v
 }
 
-func groupWork(runs []*Run) []namedFigure {
+// groupNamed returns the group's figure for each that its first run has. It is unknown if another run lacks it.
+func groupNamed(runs []*Run, figuresOf func(*Run) []namedFigure) []namedFigure {
 	figures := map[string][]figure{}
 	for _, r := range runs {
-		for _, f := range r.work {
+		for _, f := range figuresOf(r) {
 			figures[f.name] = append(figures[f.name], f.figure)
 		}
 	}
-	work := slices.Clone(runs[0].work)
-	for i, f := range work {
-		work[i].figure = groupFigure(figures[f.name])
+	list := slices.Clone(figuresOf(runs[0]))
+	for i, f := range list {
+		list[i].figure = groupFigure(figures[f.name])
 		if len(figures[f.name]) != len(runs) {
-			work[i].figure = figure{Value: unknown}
+			list[i].figure = figure{Value: unknown, kind: f.kind}
 		}
 	}
-	return work
+	return list
+}
+
+// CheckDistinct returns an error if the baseline, which is the first of runs, shares a run with one of the others.
+func CheckDistinct(runs []*Run) error {
+	seen := map[fingerprint]string{}
+	for i, r := range runs {
+		for _, run := range r.singleRuns() {
+			first, copied := seen[run.fingerprint()]
+			switch {
+			case run.Start.IsZero():
+			case i == 0:
+				seen[run.fingerprint()] = run.Name
+			case copied:
+				return fmt.Errorf("%s and %s are the same run, so they cannot show a regression: measure again", first, run.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// singleRuns returns the members of a group, or else r itself.
+func (r *Run) singleRuns() []*Run {
+	if r.members == nil {
+		return []*Run{r}
+	}
+	return r.members
 }

@@ -92,7 +92,9 @@ func (c *Comparison) jsonRun(r runRow) jsonRun {
 	}
 	changes := map[string]changeKind{}
 	for _, o := range r.Outcomes {
-		changes[o.Name] = o.Change
+		if isKnown(o.Before) {
+			changes[o.Name] = o.Change
+		}
 	}
 	for _, f := range c.figuresOf(r) {
 		run.Figures = append(run.Figures, newJSONFigure(f, changes[f.name]))

@@ -11,11 +11,12 @@ import (
 	"sync"
 
 	"github.com/takt/takt/cmd/jitter/internal/importer"
+	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 )
 
-// mostReaders bounds how many whole results are in memory at once.
-const mostReaders = 4
+// maxReaders bounds how many whole results are in memory at once.
+const maxReaders = 4
 
 // otherOutputs are the endings of the files that a run may leave beside its result.
 var otherOutputs = []string{".html", ".hlog", ".csv", ".xml", ".prom"}
@@ -60,19 +61,46 @@ func List(paths []string) ([]Input, error) {
 		}
 		inputs = append(inputs, input)
 	}
-	return inputs, nil
+	return inputs, checkRepeats(inputs)
+}
+
+// checkRepeats returns an error if two inputs are one file or directory, under any name, or if a directory holds another input.
+func checkRepeats(inputs []Input) error {
+	type source struct {
+		input string
+		info  os.FileInfo
+	}
+	bySize := map[int64][]source{}
+	for _, input := range inputs {
+		var own []source
+		for _, name := range input.Files {
+			info, err := os.Stat(name)
+			if err != nil {
+				continue
+			}
+			for _, earlier := range bySize[info.Size()] {
+				if os.SameFile(earlier.info, info) {
+					return fmt.Errorf("%s would be compared with itself, as %s and %s both stand for it", name, earlier.input, input.Path)
+				}
+			}
+			own = append(own, source{input.Path, info})
+		}
+		for _, s := range own {
+			bySize[s.info.Size()] = append(bySize[s.info.Size()], s)
+		}
+	}
+	return nil
 }
 
 // isTrace reports whether a file was written by --perfetto. Its name cannot tell, as it is JSON like a result.
 func isTrace(path string) bool {
-	const opening = `{"traceEvents":`
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, int64(len(opening))))
-	return string(start) == opening
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(report.PerfettoOpening))))
+	return string(start) == report.PerfettoOpening
 }
 
 // CheckFlat returns an error if a directory has subdirectories, as a pass of the limits would not cover their runs.
@@ -143,7 +171,7 @@ func loadAll(names []string, load func(path string) *Run) []*Run {
 	runs := make([]*Run, len(names))
 	next := make(chan int)
 	var readers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), mostReaders) {
+	for range min(runtime.GOMAXPROCS(0), maxReaders) {
 		readers.Go(func() {
 			for i := range next {
 				runs[i] = load(names[i])

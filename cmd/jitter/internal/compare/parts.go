@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"math"
 	"slices"
 
 	"github.com/takt/takt/jitter"
@@ -8,25 +9,25 @@ import (
 
 // A run is cut into parts of equal length, to see how much its figures vary by themselves.
 const (
-	mostParts  = 8
-	leastParts = 4 // fewer say nothing of variation
+	maxParts = 8
+	minParts = 4 // fewer say nothing of variation
 )
 
-// leastMissed is the number of missed deadlines in a part from which a rise can be gross. Fewer come and go
+// minGrossMissed is the number of missed deadlines in a part from which a rise can be gross. Fewer come and go
 // with a few cycles that are just over the period, or just under it.
-const leastMissed = 4
+const minGrossMissed = 4
 
 // partFigures holds a value for each of kindNames.
 type partFigures [len(kindNames)]float64
 
 // addParts finds each figure of latency again for every part of the run. It changes nothing if r lacks the data.
-func (v *runView) addParts(r *jitter.Result, polled bool) {
+func (v *runView) addParts(r *jitter.Result) {
 	steps := 0
 	for i := range r.Threads {
 		steps = max(steps, len(r.Threads[i].Intervals.Packed))
 	}
-	count := min(steps, mostParts)
-	if count < leastParts || !r.Duration.Positive() {
+	count := min(steps, maxParts)
+	if count < minParts || !r.Duration.Positive() {
 		return
 	}
 	worst := make([]partFigures, count)
@@ -42,7 +43,7 @@ func (v *runView) addParts(r *jitter.Result, polled bool) {
 		}
 	}
 	for i := range v.Figures {
-		if polled && i < maximum {
+		if r.Sampling.Gaps && i < maximum {
 			continue // its short gaps are counted once a second, so only its interruptions are in the right parts
 		}
 		f := &v.Figures[i]
@@ -51,7 +52,6 @@ func (v *runView) addParts(r *jitter.Result, polled bool) {
 			f.parts = append(f.parts, part[i])
 		}
 		slices.Sort(f.parts)
-		f.seconds = r.Duration.Duration().Seconds()
 	}
 }
 
@@ -100,15 +100,25 @@ func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, mi
 	return earlier, missed
 }
 
-// straySamples is how many of its highest samples a distribution may owe to chance. They could fill no third of the parts.
-const straySamples = 2
-
-// raiseWhole takes in one thread's distribution as the figure's only part, for want of a record over time.
-func (f *figure) raiseWhole(d *jitter.Distribution) {
+// raiseInterval takes in the confidence interval of the figure in one thread's distribution.
+func (f *figure) raiseInterval(d *jitter.Distribution) {
+	const (
+		z = 2.33 // of the normal distribution, for alpha on one side
+		// minTop is how many samples must all lie above the maximum of an equal run, for the chance of that to be under alpha.
+		minTop = 7
+	)
 	total := float64(d.Histogram.Total()) + float64(d.Overflows)
 	value := figuresOf(d)[f.kind]
-	if total > straySamples {
-		value = min(value, d.Percentile(100*(total-straySamples-0.5)/total))
+	// fromTop returns the sample of that rank, counted from the highest. It is the figure itself if there is no histogram.
+	fromTop := func(rank float64) jitter.Nanos {
+		if len(d.Histogram) == 0 {
+			return value
+		}
+		return min(d.Percentile(100*(total-rank+0.5)/total), d.Max)
 	}
-	f.parts = []float64{slices.Max(append(f.parts, float64(value)))}
+	share := percentiles[f.kind] / 100
+	rank := total * (1 - share)
+	margin := z * math.Sqrt(rank*share)
+	f.low = max(f.low, float64(min(value, fromTop(max(rank+margin, minTop)))))
+	f.high = max(f.high, float64(max(value, fromTop(max(rank-margin, 1)))))
 }

@@ -44,6 +44,7 @@ func (f *figure) raiseByLost(t *jitter.Thread, length jitter.Nanos) {
 	}
 	floor := 3 * float64(leastInterruption) / float64(length) // as with deadlines, three events are no finding
 	f.raise(float64(t.Polling.Lost)/float64(length), true, floor)
+	f.low, f.high = f.Value, f.Value
 }
 
 // timeLost returns the nanoseconds that the interruptions among these gaps took.

@@ -44,8 +44,8 @@ func (c *Comparison) checkEvidence(r runRow) {
 		c.regression = c.regression.Worse(jitter.Incomplete)
 	case r.View == nil:
 		c.because(jitter.Incomplete, "%s has no figures of %s", r.Name, c.heading())
-	case c.grouped && len(r.Files) < leastRuns:
-		c.because(jitter.Incomplete, "%s has too few runs: %d, and a group needs %d", r.Name, len(r.Files), leastRuns)
+	case c.grouped && len(r.Files) < minRuns:
+		c.because(jitter.Incomplete, "%s has too few runs: %d, and a group needs %d", r.Name, len(r.Files), minRuns)
 	case c.Gated && len(c.Chosen) == 0 && (!r.View.Figures[p50].known() || !r.View.Figures[p99].known()):
 		c.because(jitter.Incomplete, "the p50 or p99 of %s is not known: choose a figure that is, as in max=50%%", r.Name)
 	case c.Gated && c.polls && !r.View.Figures[missedShare].known() && len(c.Chosen) == 0:
@@ -59,19 +59,26 @@ func (c *Comparison) judgeRow(r runRow) {
 	if worse != "" {
 		c.because(jitter.Fail, "%s is worse than %s in %s", r.Name, c.baseline, worse)
 	}
+	advice := fmt.Sprintf("compare directories of %d runs or more", minRuns)
+	if c.grouped {
+		advice = "measure both again, with more runs"
+	}
 	for _, culprit := range r.Culprits {
-		if culprit.Regression && (c.Gated || !c.Gates()) {
-			c.because(jitter.Fail, "%s keeps delaying %s: %.0f spikes of up to %s, against %.0f in %s",
-				culprit.Who, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
+		if !culprit.Regression || (c.Gates() && !c.Gated) {
+			continue
+		}
+		text := fmt.Sprintf("%s keeps delaying %s: %.0f spikes of up to %s, against %.0f in %s",
+			culprit.Who, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
+		if c.grouped || worse != "" {
+			c.because(jitter.Fail, "%s", text)
+		} else { // some of a machine's own tasks come and go between runs
+			c.because(jitter.Incomplete, "%s. That needs more runs to tell from chance: %s", text, advice)
 		}
 	}
 	unproven := r.describe(changeUnproven)
 	if unproven != "" {
-		advice := fmt.Sprintf("compare directories of %d runs or more", leastRuns)
-		if c.grouped {
-			advice = "measure both again, with more runs"
-		}
-		c.because(jitter.Incomplete, "%s is far above %s in %s, which may be chance: %s", r.Name, c.baseline, unproven, advice)
+		const text = "%s is above %s in %s. That needs more runs to tell from chance or drift: %s"
+		c.because(jitter.Incomplete, text, r.Name, c.baseline, unproven, advice)
 	}
 	lost := r.describe(changeLost)
 	if lost != "" {
@@ -79,7 +86,7 @@ func (c *Comparison) judgeRow(r runRow) {
 	}
 	for _, key := range figureKeys() {
 		_, chosen := c.Chosen[key]
-		judged := func(o outcome) bool { return o.key == key && o.Change != changeUnknown }
+		judged := func(o outcome) bool { return o.key == key && isKnown(o.Before) }
 		if chosen && len(r.Outcomes) > 0 && !slices.ContainsFunc(r.Outcomes, judged) {
 			c.because(jitter.Incomplete, "%s is not known for both %s and %s", key, c.baseline, r.Name)
 		}
@@ -88,26 +95,37 @@ func (c *Comparison) judgeRow(r runRow) {
 
 // explainPass says of each judged figure why it passes.
 func (c *Comparison) explainPass(r runRow) {
-	var within, higher []string
+	var within, higher, brief []string
 	for _, o := range r.Outcomes {
 		switch {
+		case o.Change == changeUnjudged:
+		case o.Change == changeVariation && o.detail != "":
+			brief = append(brief, o.String())
 		case o.Change == changeVariation && o.After > o.Before:
 			higher = append(higher, o.String())
-		case o.Change == changeVariation || o.Change == changeSame || o.Change == changeBetter:
+		default:
 			within = append(within, o.Name)
 		}
 	}
 	if len(within) > 0 {
-		c.because(jitter.Pass, "%s is within the tolerance of %s, or better, in %s", r.Name, c.baseline, strings.Join(within, ", "))
+		c.because(jitter.Pass, "%s is within the tolerance of %s, or better, in %s", r.Name, c.baseline, listFigures(within))
 	}
 	if len(higher) > 0 {
-		c.because(jitter.Pass, "%s is higher in %s, but equal runs can differ as much", r.Name, strings.Join(higher, ", "))
+		c.because(jitter.Pass, "%s is higher in %s, but equal runs can differ as much", r.Name, listFigures(higher))
 	}
-	stray := r.describe(changeStray)
-	if stray != "" {
+	if len(brief) > 0 {
 		const reason = "%s is far higher in %s, but only for a moment. To fail on that, choose the figure, as in max=50%%, or set a --limit."
-		c.because(jitter.Pass, reason, r.Name, stray)
+		c.because(jitter.Pass, reason, r.Name, listFigures(brief))
 	}
+}
+
+// listFigures joins the first few of the figures, and counts the rest.
+func listFigures(figures []string) string {
+	const maxListed = 13 // all those of one thread
+	if len(figures) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(figures[:maxListed], ", "), len(figures)-maxListed)
+	}
+	return strings.Join(figures, ", ")
 }
 
 // describe lists the row's figures that have the given change.
@@ -118,16 +136,16 @@ func (r runRow) describe(wanted changeKind) string {
 			list = append(list, o.String())
 		}
 	}
-	return strings.Join(list, ", ")
+	return listFigures(list)
 }
 
-// String names the figure, with its values or with where it rose.
+// String names the figure, with the values that show its change.
 func (o outcome) String() string {
 	switch {
-	case o.where != "":
-		return fmt.Sprintf("%s (%s)", o.Name, o.where)
+	case o.detail != "":
+		return fmt.Sprintf("%s (%s)", o.Name, o.detail)
 	case !isKnown(o.After):
 		return o.Name
 	}
-	return fmt.Sprintf("%s (%s to %s)", o.Name, valueCell(o.kind, o.Before), valueCell(o.kind, o.After))
+	return fmt.Sprintf("%s (%s)", o.Name, fromTo(o.kind, o.Before, o.After))
 }

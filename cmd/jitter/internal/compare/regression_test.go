@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -33,19 +34,20 @@ func TestGateOnSingleRuns(t *testing.T) {
 		says          string
 	}{
 		"equal":                    {nil, nil, jitter.Pass, "within the tolerance"},
-		"equal, on a noisy host":   {[]thief{host}, []thief{throughout("", 3*ms, 610*ms)}, jitter.Pass, "within the tolerance"},
+		"equal, on a noisy host":   {[]thief{host}, []thief{throughout("", 2*ms, 710*ms)}, jitter.Pass, "within the tolerance"},
 		"one stall of the host":    {nil, []thief{stall(3*second, 10*ms)}, jitter.Pass, "only for a moment"},
 		"one long stall":           {nil, []thief{stall(3*second, 400*ms)}, jitter.Incomplete, "compare directories"},
-		"a hog at the end":         {nil, []thief{{"hog", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Fail, "missed"},
-		"nameless, at the end":     {nil, []thief{{"", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Fail, "missed"},
-		"one stall to the end":     {nil, []thief{stall(5*second, 3*second)}, jitter.Fail, "max"},
+		"a worse host":             {[]thief{host}, []thief{throughout("", 3*ms, 610*ms)}, jitter.Incomplete, "needs more runs"},
+		"a hog at the end":         {nil, []thief{{"hog", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Fail, "p99"},
+		"nameless, at the end":     {nil, []thief{{"", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Incomplete, "p99"},
+		"one stall to the end":     {nil, []thief{stall(5*second, 3*second)}, jitter.Incomplete, "p99"},
 		"nameless, throughout":     {nil, []thief{throughout("", ms, 200*ms)}, jitter.Fail, "max"},
 		"a new task":               {nil, []thief{backup}, jitter.Fail, "backup keeps delaying"},
 		"a new task, under stalls": {[]thief{host}, []thief{host, backup}, jitter.Fail, "backup keeps delaying"},
 		"the same task":            {[]thief{host, backup}, []thief{host, backup}, jitter.Pass, "within the tolerance"},
 		"a task that is gone":      {[]thief{host, backup}, []thief{host}, jitter.Pass, "backup gone 40 → 0"},
 		"a task that is worse": {
-			[]thief{host, throughout("backup", ms, 600*ms)}, []thief{host, backup}, jitter.Pass, "backup worse 14 → 40",
+			[]thief{host, throughout("backup", ms, 600*ms)}, []thief{host, backup}, jitter.Incomplete, "backup worse 14 → 40",
 		},
 		"a task that is as good as new": {
 			[]thief{host, throughout("backup", ms, time.Hour)}, []thief{host, backup}, jitter.Fail, "backup keeps delaying",
@@ -88,7 +90,7 @@ func TestGenerousLimitHidesNoCulprit(t *testing.T) {
 	}
 	host := throughout("", 2*ms, 730*ms)
 	got, text := gate(t, limited(simulate(1, host)), limited(simulate(2, host, throughout("backup", 300*us, 200*ms))))
-	if got != jitter.Fail || !strings.Contains(text, "backup keeps delaying") {
+	if got != jitter.Incomplete || !strings.Contains(text, "backup keeps delaying") {
 		t.Errorf("%s: %s", got, text)
 	}
 }
@@ -115,5 +117,13 @@ func TestCulpritOfAGroupIsInMostOfItsRuns(t *testing.T) {
 		if got != want {
 			t.Errorf("want %s: %s", want, text)
 		}
+	}
+}
+
+func TestAStallInTheBaselineHidesNoLastingRise(t *testing.T) {
+	before := simulated(1, stall(3*time.Second, 300*ms))
+	got, text := gate(t, before, simulated(2, throughout("", 400*us, 10*ms)))
+	if got != jitter.Fail || !regexp.MustCompile(`p99 \(in a typical part of the run, [\d.]+µs to [34][\d.]+µs\)`).MatchString(text) {
+		t.Errorf("%s: %s", got, text)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -25,12 +26,14 @@ type Run struct {
 
 	settings      map[string]string // that repeats must share
 	polled        bool
-	watched       bool         // so the number of its threads is no setting
-	interruptions float64      // a second, on the worst thread of a poll, or unknown
-	deadlines     jitter.Count // as far as they are known
-	latency, wake *runView     // nil if not recorded
-	work          []namedFigure
-	culprits      *lineup // nil if no task could be named
+	watched       bool               // so the number of its threads is no setting
+	interruptions float64            // a second, on the worst thread of a poll, or unknown
+	deadlines     jitter.Count       // as far as they are known
+	latency, wake *runView           // nil if not recorded
+	work          []namedFigure      // of the worst thread
+	byName        []namedFigure      // of each thread, if a program named them
+	periods       map[string]float64 // in nanoseconds, by the name of each such thread
+	culprits      *lineup            // nil if no task could be named
 	first         firstCulprit
 	members       []*Run // of a group
 }
@@ -41,8 +44,8 @@ type runView struct {
 	Shape   plot.Shape             // of all threads together
 }
 
-// leastFinding is the difference, in nanoseconds, that reading the clock can make by itself.
-const leastFinding = 100
+// minFinding is the difference, in nanoseconds, that reading the clock can make by itself.
+const minFinding = 100
 
 // Summarise judges r by the limits, if there are any, and keeps what a comparison needs.
 func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
@@ -73,12 +76,13 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	for key, value := range r.Labels {
 		run.Facts["label "+key] = value
 	}
-	run.latency = view(r, "latency", run.polled)
-	run.wake = view(r, "wake", run.polled)
-	if withParts && run.latency != nil {
-		run.latency.addParts(r, run.polled)
-	}
+	run.latency = latencyView(r, withParts)
+	run.wake = view(r, "wake")
 	run.work = workFigures(r, run.latency)
+	run.periods = periodsOf(r)
+	if withParts {
+		run.byName = figuresByName(r)
+	}
 	run.culprits = lineupOf(r)
 	run.first = firstCulpritOf(r)
 	return run
@@ -88,7 +92,7 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 func deadlinesOf(r *jitter.Result) (count jitter.Count) {
 	for _, t := range r.Threads {
 		count += t.Cycles + t.Missed.OrZero()
-		if t.Watched == nil {
+		if !r.Sampling.Watched {
 			break
 		}
 	}
@@ -115,34 +119,29 @@ func shortfall(r *jitter.Result) string {
 	if r.Ending != jitter.Complete {
 		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
 	}
+	t := result.Unmeasured(r)
+	if t != nil && t.Unfinished > 0 {
+		return "work did not finish on " + t.Name
+	}
+	if t != nil {
+		return "there were no samples on " + t.Name
+	}
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		switch {
-		case t.Cycles == 0:
-			return "there were no samples on " + t.Name
-		case t.Unfinished > 0:
-			return "work did not finish on " + t.Name
 		case t.Dropped != 0:
 			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
 		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to
 			continue
 		}
-		for _, name := range []string{"latency", "work", "finish"} {
-			d := distributionOf(t, name)
+		for _, name := range []string{"lateness", "work", "finish"} {
+			d := t.Distribution(name)
 			if d != nil && !slices.Max(figuresOf(d)).Known() {
 				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
 			}
 		}
 	}
 	return ""
-}
-
-// distributionOf lets wake stand for the latency of a watched thread without a grid.
-func distributionOf(t *jitter.Thread, name string) *jitter.Distribution {
-	if name == "latency" {
-		return t.Lateness()
-	}
-	return t.Distribution(name)
 }
 
 // figuresOf returns d's figures before missedShare.
@@ -154,12 +153,24 @@ func figuresOf(d *jitter.Distribution) []jitter.Nanos {
 func (f *figure) raiseBy(t *jitter.Thread, d *jitter.Distribution) {
 	value := figuresOf(d)[f.kind]
 	known := value.Known() && (t.Dropped == 0 || f.kind == maximum)
-	f.raise(float64(value), known, float64(max(d.Unit, leastFinding)))
-	f.raiseWhole(d)
+	f.raise(float64(value), known, float64(max(d.Unit, minFinding)))
+	f.raiseInterval(d)
+}
+
+// latencyView returns the figures of latency, or nil if the result has only wake. Wake stands in for a watched thread that has no latency.
+func latencyView(r *jitter.Result, withParts bool) *runView {
+	if r.Setup.WakeOnly {
+		return nil
+	}
+	v := view(r, "lateness")
+	if withParts && v != nil {
+		v.addParts(r)
+	}
+	return v
 }
 
 // view returns the figures of the named distribution, or nil if no thread has it.
-func view(r *jitter.Result, name string, polled bool) *runView {
+func view(r *jitter.Result, name string) *runView {
 	var v runView
 	for i := range v.Figures {
 		v.Figures[i].kind = i
@@ -167,7 +178,7 @@ func view(r *jitter.Result, name string, polled bool) *runView {
 	var all []*jitter.Distribution
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		d := distributionOf(t, name)
+		d := t.Distribution(name)
 		if !d.Max.Known() {
 			continue
 		}
@@ -176,9 +187,9 @@ func view(r *jitter.Result, name string, polled bool) *runView {
 			v.Figures[kind].raiseBy(t, d)
 		}
 		switch {
-		case polled:
+		case r.Sampling.Gaps:
 			v.Figures[missedShare].raiseByLost(t, r.Duration)
-		case t.Watched == nil || t.Missed.Known() || !hasLoop(r): // a thread without a grid must not hide what the loops beside it missed
+		case !r.Sampling.Watched || t.Missed.Known() || !hasLoop(r): // a thread without a grid must not hide what the loops beside it missed
 			v.Figures[missedShare].raiseByMissed(t)
 		}
 	}
@@ -198,5 +209,6 @@ func (f *figure) raiseByMissed(t *jitter.Thread) {
 	deadlines := float64(max(t.Deadlines(), 1))
 	floor := 3 / deadlines // without a miss in n deadlines, the chance of one may still be 3/n
 	f.raise(float64(t.Missed)/deadlines, t.Missed.Known(), floor)
-	f.least = max(f.least, leastMissed*mostParts/deadlines)
+	f.minGrossBase = max(f.minGrossBase, minGrossMissed*maxParts/deadlines)
+	f.low, f.high = f.Value, f.Value
 }

@@ -24,12 +24,22 @@ func (c *Comparison) figureTable() plot.Table {
 func (c *Comparison) pairRows() [][]string {
 	before, after := c.rows[0], c.rows[1]
 	rows := [][]string{{c.heading(), before.Name, after.Name, "change", ""}}
-	for _, o := range after.Outcomes {
+	const maxFigureRows = 32 // beyond this, a thread's figure gets a row only if it does not pass
+	hidden := 0
+	for i, o := range after.Outcomes {
+		passes := o.Change != changeWorse && o.Change != changeUnproven && o.Change != changeLost
+		if len(after.Outcomes) > maxFigureRows && i >= len(kindNames) && passes {
+			hidden++
+			continue
+		}
 		change := string(o.Change)
-		if o.Change == changeUnknown {
+		if !isKnown(o.Before) {
 			change = ""
 		}
 		rows = append(rows, []string{o.Name, valueCell(o.kind, o.Before), valueCell(o.kind, o.After), growthCell(o.Before, o.After), change})
+	}
+	if hidden > 0 {
+		rows = append(rows, []string{fmt.Sprint(hidden, " others"), "", "", "", "see --json"})
 	}
 	if after.Outcomes == nil { // one of the two has no figures
 		for i, name := range c.figureNames() {

@@ -57,6 +57,9 @@ func (c *Comparison) notes() (notes []string) {
 	if c.basis == "wake" {
 		notes = append(notes, "Some run has only wake, so that is compared.")
 	}
+	if c.byName {
+		notes = append(notes, "Threads are also compared by name.")
+	}
 	if c.grouped {
 		notes = append(notes, "Each figure of a group is the median of its runs.")
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// mostFindings is how many findings about single runs are listed. More would push the table off the screen.
-const mostFindings = 20
+// maxFindings is how many findings about single runs are listed. More would push the table off the screen.
+const maxFindings = 20
 
 // Overall returns the verdict on the limits and the regression together.
 func (c *Comparison) Overall() jitter.Verdict {
@@ -36,9 +36,9 @@ func (c *Comparison) findings() (list []term.Finding) {
 		list = append(list, c.reasons...)
 	}
 	slices.SortStableFunc(list, func(a, b term.Finding) int { return worseVerdictFirst(a.Verdict, b.Verdict) })
-	if len(list) > mostFindings {
-		omitted := list[mostFindings:]
-		list = list[:mostFindings]
+	if len(list) > maxFindings {
+		omitted := list[maxFindings:]
+		list = list[:maxFindings]
 		add(omitted[0].Verdict, "and %d more", len(omitted))
 	}
 	counts, runs := c.countVerdicts()
@@ -56,10 +56,7 @@ func (c *Comparison) findings() (list []term.Finding) {
 func (c *Comparison) countVerdicts() (counts map[jitter.Verdict]int, total int) {
 	counts = map[jitter.Verdict]int{}
 	for _, r := range c.rows {
-		runs := r.members
-		if runs == nil {
-			runs = []*Run{r.Run}
-		}
+		runs := r.singleRuns()
 		for _, run := range runs {
 			counts[run.Verdict]++
 		}

@@ -1,0 +1,110 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/takt/takt/jitter"
+)
+
+// This file compares threads by name, where a program has named them. Such threads do different
+// work, so the figures of the worst would hide the growth of the rest.
+
+// nameOf returns the name that a thread has in every run. A watch adds a number to that of a row, if several threads have it.
+func nameOf(t *jitter.Thread) string {
+	if t.Watched != nil {
+		return cmp.Or(t.Watched.Name, t.Name)
+	}
+	return t.Name
+}
+
+// threadsByName returns nil unless a program named r's threads.
+func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
+	if !r.Sampling.Named {
+		return nil
+	}
+	threads := map[string][]jitter.Thread{}
+	for _, t := range r.Threads {
+		threads[nameOf(&t)] = append(threads[nameOf(&t)], t)
+	}
+	return threads
+}
+
+// figuresByName returns every figure for each name, from the worst thread of that name.
+func figuresByName(r *jitter.Result) (list []namedFigure) {
+	threads := threadsByName(r)
+	for _, name := range slices.Sorted(maps.Keys(threads)) {
+		alone := *r
+		alone.Threads = threads[name]
+		latency := latencyView(&alone, true)
+		var figures []namedFigure
+		if latency != nil {
+			figures = latency.named(kindNames[:])
+		}
+		for _, f := range append(figures, workFigures(&alone, latency)...) {
+			f.name += " of " + name
+			list = append(list, f)
+		}
+	}
+	return list
+}
+
+// named returns the view's figures, with one of names for each.
+func (v *runView) named(names []string) (list []namedFigure) {
+	for i, name := range names {
+		list = append(list, namedFigure{name, kindNames[i], v.Figures[i]})
+	}
+	return list
+}
+
+// comparesByName reports whether all the runs have named threads, and some run has several names.
+func comparesByName(runs []*Run) bool {
+	unnamed := func(r *Run) bool { return r.byName == nil }
+	several := func(r *Run) bool { return len(r.periods) > 1 }
+	return !slices.ContainsFunc(runs, unnamed) && slices.ContainsFunc(runs, several)
+}
+
+// periodsOf returns, for each name, the shortest period of its threads in nanoseconds. That is 0 if none has a period.
+func periodsOf(r *jitter.Result) map[string]float64 {
+	periods := map[string]float64{}
+	for name, threads := range threadsByName(r) {
+		var all []float64
+		for _, t := range threads {
+			if t.Rate.N > 0 {
+				all = append(all, float64(t.Rate.Per)/float64(t.Rate.N))
+			}
+		}
+		periods[name] = 0
+		if all != nil {
+			periods[name] = slices.Min(all)
+		}
+	}
+	return periods
+}
+
+// unequalPeriods names a thread whose period is not the same in all runs, or returns "".
+// If each run has a single name, those count as one.
+func unequalPeriods(runs []*Run) string {
+	const sameWithin = 1.02 // a watch finds a period from the deadlines, which may follow another clock
+	single := !slices.ContainsFunc(runs, func(r *Run) bool { return len(r.periods) > 1 })
+	periods := map[string][]float64{}
+	for _, r := range runs {
+		for name, period := range r.periods {
+			if single {
+				name = "the loop"
+			}
+			if period > 0 {
+				periods[name] = append(periods[name], period)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(periods)) {
+		shortest, longest := slices.Min(periods[name]), slices.Max(periods[name])
+		if longest > shortest*sameWithin {
+			return fmt.Sprintf("the period of %s is %s in one and %s in another", name, nanosCell(shortest), nanosCell(longest))
+		}
+	}
+	return ""
+}
