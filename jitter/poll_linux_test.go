@@ -63,7 +63,8 @@ func TestPollRefusesWhatItCannotDo(t *testing.T) {
 }
 
 func TestAGapThatIsNotOnRecordPassesNoHardwareLimit(t *testing.T) {
-	r := &Result{Ending: Complete, Threads: []Thread{{Cycles: 1, Polling: &Polling{HardwareMax: 5e3, UnexplainedMax: 50e3}}}}
+	r := resultOf(5e3, 50e3)
+	r.Threads[0].Polling = &Polling{Interruptions: 2, Lost: 55e3, HardwareGaps: 1, HardwareMax: 5e3, UnexplainedMax: 50e3}
 	expectVerdict(t, r, Fail, "hardware.max=4us")
 	expectVerdict(t, r, Incomplete, "hardware.max=10us")
 	expectVerdict(t, r, Pass, "hardware.max=50us")

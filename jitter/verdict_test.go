@@ -42,6 +42,7 @@ func TestPlainLimitJudgesAnotherToolsOwnFigure(t *testing.T) {
 
 func TestImportSavedBeforePlainLimitsJudgedItStillOpens(t *testing.T) {
 	r := wakeAlone("cyclictest")
+	r.Sampling = jitter.Sampling{}
 	r.Verdict = jitter.Incomplete
 	r.Limits = []jitter.Judgement{{Limit: testenv.Must(jitter.ParseLimit("max=50us")), Verdict: jitter.Incomplete, Value: jitter.Unknown}}
 	again := testenv.Must(jitter.ReadResult(bytes.NewReader(testenv.Must(json.Marshal(r)))))

@@ -100,8 +100,12 @@ func TestOutputHasCyclictestsLayout(t *testing.T) {
 		}
 		var keys [2]map[string]any
 		for i, p := range []*process{ours, theirs} {
-			testenv.Check(t, json.Unmarshal([]byte(p.file("out")), &docs[i]))
-			testenv.Check(t, json.Unmarshal([]byte(p.file("out")), &keys[i]))
+			text := p.file("out")
+			if p == theirs { // cyclictest's average is no JSON if a thread was kept from its first cycle
+				text = strings.ReplaceAll(text, "-nan", "0")
+			}
+			testenv.Check(t, json.Unmarshal([]byte(text), &docs[i]))
+			testenv.Check(t, json.Unmarshal([]byte(text), &keys[i]))
 		}
 		if docs[1].Version > "2.60" {
 			t.Skip("needs cyclictest 2.6 or earlier, and has", docs[1].Version)

@@ -56,7 +56,8 @@ func TestHigherPriorityTaskIsNamed(t *testing.T) {
 	testenv.Check(t, undo())
 	r := p.result(t, "run.json")
 	s := worstSpike(r.Threads[0])
-	named := strings.HasSuffix(s.Culprit, fmt.Sprintf("(pid %d)", os.Getpid()))
+	// Another package's real-time tests may hold the CPU for longer, and then they are the culprit.
+	named := s.Culprit != "" && slices.ContainsFunc(s.Parts, func(p jitter.Part) bool { return p.PID == os.Getpid() })
 	traced := r.Setup.Trace != jitter.TraceOff // only the kernel's record names a task
 	if s.Cause != jitter.CausePreempted || named != traced {
 		t.Errorf("%+v", s)

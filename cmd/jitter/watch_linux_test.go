@@ -131,9 +131,9 @@ func TestAWatchedResultWorksEverywhere(t *testing.T) {
 		t.Errorf("the samples have %d rows\n%s", rows, &p.stderr)
 	}
 	for args, want := range map[string]int{
-		"report run.json --verbose --limit max=1h":       exitOK,
-		"report run.json --limit missed=100%":            exitError, // one thread has no grid
-		"compare run.json run.json --max-regression 10%": exitOK,
+		"report run.json --verbose --limit max=1h": exitOK,
+		"report run.json --limit missed=100%":      exitError, // one thread has no grid
+		"compare run.json --limit max=1h":          exitOK,
 	} {
 		again := prepare(t, strings.Fields(args)...)
 		again.Dir = p.Dir

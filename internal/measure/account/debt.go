@@ -2,10 +2,10 @@ package account
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/units"
 )
 
@@ -48,7 +48,7 @@ func (a *Account) Notes(name string) (notes []string) {
 	}
 	if a.unserved > 0 {
 		const text = "%s left its last %s deadlines unserved. They count as missed, with the time that they had waited: up to %s."
-		notes = append(notes, fmt.Sprintf(text, name, units.Grouped(a.unserved), units.Short(time.Duration(a.longestWait))))
+		notes = append(notes, fmt.Sprintf(text, name, units.Grouped(a.unserved), result.Nanos(a.longestWait)))
 	}
 	return notes
 }

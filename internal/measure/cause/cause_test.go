@@ -73,7 +73,9 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 	launcher := higher
 	launcher.Name = "chrt"
 	launcher.Priority = 120
-	execs := func(us int64) events { return events{{Time: us * 1000, Kind: trace.Rename, Name: "hog"}} }
+	execs := func(us int64) events {
+		return events{{Time: us * 1000, Kind: trace.Rename, Current: launcher, Name: "hog"}}
+	}
 	irqWork := func(us int64) events {
 		return events{{Time: us * 1000, Kind: trace.IRQEnter, Name: "irq_work", NoExit: true}}
 	}
@@ -221,7 +223,7 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 			record = append(record, some...)
 		}
 		var replay Replay
-		replay.Reset(c.thread, record, c.since)
+		replay.Reset(c.thread, filled(record), c.since)
 		s.Parts = replay.Parts(&s)
 		why := Explain(&s)
 		got := fmt.Sprint(why.Cause, " ", why.Name, " ", why.PID)
@@ -279,7 +281,7 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 		thread.Guest = rapid.Bool().Draw(t, "guest")
 		thread.Polls = rapid.Bool().Draw(t, "polls")
 		thread.NoIdleWakes = rapid.Bool().Draw(t, "lean")
-		replay.Reset(thread, record, math.MinInt64)
+		replay.Reset(thread, filled(record), math.MinInt64)
 		due := rapid.Int64Range(0, now).Draw(t, "due")
 		s := Spike{Due: due, Asked: due, Late: rapid.Int64Range(1, 4e6).Draw(t, "late")}
 		parts := replay.Parts(&s)
@@ -331,4 +333,11 @@ func TestRankingCountsEverySpikeInBoundedMemory(t *testing.T) {
 	if culprits[0] != want || spikes != 10_000 || len(culprits) > maxCulprits+1 {
 		t.Errorf("%d spikes under %d culprits, the first %+v", spikes, len(culprits), culprits[0])
 	}
+}
+
+// filled gives each event its task, as the recorder does.
+func filled(record events) events {
+	record = slices.Clone(record)
+	trace.FillTasks(record)
+	return record
 }

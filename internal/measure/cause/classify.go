@@ -6,13 +6,12 @@ import (
 	"github.com/takt/takt/internal/measure/scene"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/internal/wait"
 )
 
 // This file holds the rules: what a stretch of a spike counts as, given the state of the CPU and of the thread.
 
 const (
-	// restLength is how long takt makes a thread rest, in ns.
-	restLength = 1 << 20
 	// longHandler is more than a device's handler takes, in ns. In a virtual machine, one
 	// that seems to take longer has more likely been stalled by the host.
 	longHandler = 100_000
@@ -27,7 +26,7 @@ func (r *Replay) restEnd() int64 {
 	if !r.spike.Rested || r.leftAt == math.MinInt64 {
 		return math.MinInt64
 	}
-	return r.leftAt + restLength
+	return r.leftAt + wait.RestLength
 }
 
 // goWoke returns the time from which a thread that runs Go code was out of its own sleep.

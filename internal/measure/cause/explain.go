@@ -1,6 +1,9 @@
 package cause
 
-import "github.com/takt/takt/internal/result"
+import (
+	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/internal/wait"
+)
 
 // overhead marks parts that only go with the others, and are never a cause.
 const overhead result.Cause = "overhead"
@@ -72,7 +75,7 @@ func (e *Explanation) findCulprit(parts []Part, share int64) {
 func explainByCounters(s *Spike) Explanation {
 	waited := 2*s.Waited.Nanos() >= s.Late
 	switch {
-	case s.Rested && s.Late < 2*restLength:
+	case s.Rested && s.Late < 2*wait.RestLength:
 		return Explanation{Cause: result.CauseThrottled, Name: NameRest}
 	case !waited && 2*(s.WorkEnd-s.Due) >= s.Late:
 		return Explanation{Cause: result.CauseOverrun}

@@ -2,15 +2,13 @@ package cause
 
 import (
 	"fmt"
-	"time"
 
-	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/internal/result"
 )
 
 // Findings puts into words, for the saved result, the evidence that a spike's parts do not show.
 func Findings(s *Spike) (findings []string) {
 	add := func(format string, args ...any) { findings = append(findings, fmt.Sprintf(format, args...)) }
-	short := func(ns int64) string { return units.Short(time.Duration(ns)) }
 	if s.Rested {
 		add("takt made the thread rest, as it had held its CPU too long")
 	}
@@ -18,19 +16,19 @@ func Findings(s *Spike) (findings []string) {
 		add("the cgroup ran out of CPU quota meanwhile")
 	}
 	if s.Waited > 0 {
-		add("waited %s for the CPU", short(s.Waited.Nanos()))
+		add("waited %s for the CPU", result.Nanos(s.Waited.Nanos()))
 	}
 	if s.Faults > 0 {
 		add("%d page faults, %d of them major", s.Faults, s.Major)
 	}
 	if s.Held > 0 && s.Asked != never {
-		add("the call began %s after the kernel woke the thread", short(s.Held.Nanos()))
+		add("the call began %s after the kernel woke the thread", result.Nanos(s.Held.Nanos()))
 	}
 	if s.Blocked {
 		add("was blocked outside its own sleep, as by SIGSTOP, a debugger or a frozen cgroup")
 	}
 	if s.Overwritten > 0 {
-		add("the kernel's record of its first %s had been overwritten", short(s.Overwritten))
+		add("the kernel's record of its first %s had been overwritten", result.Nanos(s.Overwritten))
 	}
 	return findings
 }

@@ -30,7 +30,7 @@ func TestHardwareTimeIsOnlyWhatThePollSaw(t *testing.T) {
 		"held off an idle CPU":         {1000, away(trace.Runnable, idle, 1098), 0, 996},
 	} {
 		var replay Replay
-		replay.Reset(Thread{TID: sampler.TID, Polls: true}, c.record, 0)
+		replay.Reset(Thread{TID: sampler.TID, Polls: true}, filled(c.record), 0)
 		s := Spike{Due: 100e3, Late: c.gap * 1000, Asked: never}
 		s.Parts = replay.Parts(&s)
 		hardware, unknown := hardwareTime(&s)

@@ -50,20 +50,15 @@ type Replay struct {
 	parts []Part
 }
 
-// Reset begins a replay of events, which are whole from since on.
+// Reset begins a replay of events, which are whole from since on, and have been through [trace.FillTasks].
 func (r *Replay) Reset(thread Thread, events []trace.Event, since int64) {
 	*r = Replay{
 		thread: thread, events: events, since: since,
 		handlers: r.handlers[:0], parts: r.parts[:0],
 		current: trace.Task{TID: thread.TID}, state: trace.Sleeping, leftAt: math.MinInt64,
 	}
-	first := r.next(isSwitch)
-	if first != nil {
-		r.current = first.Current
-	}
-	renamed := r.next(func(e *trace.Event) bool { return isSwitch(e) || (e.Kind == trace.Rename && e.Name != "") })
-	if renamed != first {
-		r.current.Name = renamed.Current.Name
+	if r.next(isSwitch) != nil { // without a switch, the record names no task
+		r.current = events[0].Current
 	}
 }
 

@@ -3,12 +3,11 @@ package method
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
-	"github.com/takt/takt/internal/units"
 )
 
 // fail ends the run, which then cannot pass. Any goroutine may call it.
@@ -33,8 +32,6 @@ func (t *Thread) Faults() []string {
 	return nil
 }
 
-func short(ns int64) string { return units.Short(time.Duration(ns)) }
-
 func changeNote(name string, check *sample.SettingsCheck, begin int64) string {
 	before, after := &check.Before, &check.After
 	change := after.Since(before)
@@ -49,10 +46,10 @@ func changeNote(name string, check *sample.SettingsCheck, begin int64) string {
 	case change&sched.Reniced != 0:
 		changes = append(changes, fmt.Sprintf("went from nice %d to %d", before.Nice, after.Nice))
 	case change&sched.SlackChanged != 0:
-		changes = append(changes, fmt.Sprintf("went from a timer slack of %v to %v", short(before.Slack), short(after.Slack)))
+		changes = append(changes, fmt.Sprintf("went from a timer slack of %v to %v", result.Nanos(before.Slack), result.Nanos(after.Slack)))
 	}
 	return fmt.Sprintf("The thread of %s %s, %v into the run.",
-		name, strings.Join(changes, " and "), short(max(grid.Sub(check.At, begin), 0)))
+		name, strings.Join(changes, " and "), result.Nanos(max(grid.Sub(check.At, begin), 0)))
 }
 
 func describePolicy(s *sched.Settings) string {

@@ -11,9 +11,9 @@ func sortByTime(events []Event) {
 	}
 }
 
-// fillTasks sets each event's Current from the switches around it. Only switches name tasks, which keeps the other records small. It works
+// FillTasks sets each event's Current from the switches around it. Only switches name tasks, which keeps the other records small. It works
 // back from the switch with which a task leaves the CPU: only that has the task's PID, and its name after any renaming.
-func fillTasks(events []Event) {
+func FillTasks(events []Event) {
 	current := Task{TID: UnknownTID, Priority: OrdinaryPriority}
 	for _, e := range slices.Backward(events) {
 		if e.Kind == Switch {

@@ -37,7 +37,7 @@ func (r *reader) read(g *ring, wakeRings []*ring, spans []Span, withContext bool
 		since = max(since, r.readWakes(wakeRings, g.globalTID, r.events[0].Time))
 		r.mergeWakes(g.globalTID, spans)
 	}
-	fillTasks(r.events)
+	FillTasks(r.events)
 	matchExits(r.events)
 	return r.events, since
 }

@@ -100,7 +100,7 @@ func TestATaskHasTheNameOfEachMoment(t *testing.T) {
 		{Kind: Switch, Current: Task{TID: 8, PID: 8, Name: "true"}, Next: Task{TID: 9, Name: "make"}},
 		rename("make", "worker"),
 	}
-	fillTasks(events)
+	FillTasks(events)
 	var got []string
 	for _, e := range events[1:] {
 		got = append(got, e.Current.Name+">"+e.Name)

@@ -49,17 +49,29 @@ func entryExitGroup(what, stem string, entry tracepoint) group {
 	return group{what: what, points: []tracepoint{{path: stem + "_exit", kind: Exit, of: entry.kind}, entry}}
 }
 
+// The names of x86's interrupts that come from no device. Saved results hold them, and advice goes by them.
+const (
+	NameReschedule    = "reschedule IPI"
+	NameFunctionCall  = "function call IPI"
+	NamePlatform      = "platform IPI"
+	NameThermal       = "thermal event"
+	NameMachineCheck  = "machine check threshold"
+	NameDeferredCheck = "deferred machine check"
+	NameAPICError     = "APIC error"
+	NameSpurious      = "spurious interrupt"
+)
+
 // vectors are x86's interrupts that come from no device, but for the timer's and irq_work.
 var vectors = []struct{ stem, label string }{
-	{"reschedule", "reschedule IPI"},
-	{"call_function", "function call IPI"},
-	{"call_function_single", "function call IPI"},
-	{"x86_platform_ipi", "platform IPI"},
-	{"thermal_apic", "thermal event"},
-	{"threshold_apic", "machine check threshold"},
-	{"deferred_error_apic", "deferred machine check"},
-	{"error_apic", "APIC error"},
-	{"spurious_apic", "spurious interrupt"},
+	{"reschedule", NameReschedule},
+	{"call_function", NameFunctionCall},
+	{"call_function_single", NameFunctionCall},
+	{"x86_platform_ipi", NamePlatform},
+	{"thermal_apic", NameThermal},
+	{"threshold_apic", NameMachineCheck},
+	{"deferred_error_apic", NameDeferredCheck},
+	{"error_apic", NameAPICError},
+	{"spurious_apic", NameSpurious},
 }
 
 // timerHandler matches the names under which CPUs' own timers are handled as devices are. They are, in order, those of

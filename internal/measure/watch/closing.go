@@ -7,6 +7,7 @@ import (
 
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/units"
 )
 
@@ -65,7 +66,7 @@ func (w *Watcher) noteSilence(t *thread, at int64) {
 	if drifts || t.isSilent(by) {
 		const text = "The loop of %s made no timed wait in its last %s, so it may have been stuck. " +
 			"If it was over, give the watch a duration that ends before."
-		w.addUnseen(text, t.name, short(silence))
+		w.addUnseen(text, t.name, result.Nanos(silence))
 	}
 }
 
@@ -95,9 +96,9 @@ func (w *Watcher) Close() (notes, faults []string) {
 		case w.isUnserved(t):
 			w.charge(t)
 		case w.isOverdue(t):
-			w.addUnseen("The timer of %s was due within the run, and had not expired %s after its end.", t.name, short(w.now-w.end))
+			w.addUnseen("The timer of %s was due within the run, and had not expired %s after its end.", t.name, result.Nanos(w.now-w.end))
 		case w.isStopped(t):
-			w.addUnseen("A signal had stopped %s for the last %s, past its deadline.", t.name, short(w.now-t.activeAt))
+			w.addUnseen("A signal had stopped %s for the last %s, past its deadline.", t.name, result.Nanos(w.now-t.activeAt))
 		default:
 			w.noteSilence(t, w.now)
 		}
@@ -108,7 +109,7 @@ func (w *Watcher) Close() (notes, faults []string) {
 		notes = append(notes, r.settled().Notes(name)...)
 		if r.unseen > 0 {
 			const text = "%s timers of %s expired while it was at work. How late it took them is not on record, but at most %s."
-			notes = append(notes, fmt.Sprintf(text, units.Grouped(r.unseen), name, short(r.unseenMax)))
+			notes = append(notes, fmt.Sprintf(text, units.Grouped(r.unseen), name, result.Nanos(r.unseenMax)))
 		}
 	}
 	if w.analysis.Unreplayed() > 0 {

@@ -7,7 +7,6 @@ package watch
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
@@ -15,7 +14,7 @@ import (
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
-	"github.com/takt/takt/internal/units"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/rt"
 )
 
@@ -140,9 +139,7 @@ func (w *Watcher) Faults() (faults []string) {
 	if w.lost > 0 {
 		const text = "The kernel's record came faster than it could be read, so the wake-ups of %s were lost. " +
 			"Give the watching process a CPU that the program does not use."
-		faults = append(faults, fmt.Sprintf(text, short(w.lost)))
+		faults = append(faults, fmt.Sprintf(text, result.Nanos(w.lost)))
 	}
 	return append(faults, w.unseen...)
 }
-
-func short(ns int64) string { return units.Short(time.Duration(ns)) }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/takt/takt/cmd/jitter/internal/importer"
-	"github.com/takt/takt/cmd/jitter/internal/report"
 	"github.com/takt/takt/jitter"
 )
 
@@ -99,8 +99,11 @@ func isTrace(path string) bool {
 		return false
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, int64(len(report.PerfettoOpening))))
-	return string(start) == report.PerfettoOpening
+	const maxOpening = 1024
+	decoder := json.NewDecoder(io.LimitReader(file, maxOpening))
+	_, _ = decoder.Token() // the brace
+	firstKey, _ := decoder.Token()
+	return firstKey == "traceEvents"
 }
 
 // CheckFlat returns an error if a directory has subdirectories, as a pass of the limits would not cover their runs.

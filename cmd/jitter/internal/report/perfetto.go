@@ -58,16 +58,8 @@ func Perfetto(w io.Writer, r *jitter.Result) error {
 	for _, s := range spikes {
 		t.addSpike(s)
 	}
-	events, err := json.Marshal(t.events)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(w, "%s%s}\n", PerfettoOpening, events)
-	return err
+	return json.NewEncoder(w).Encode(map[string]any{"traceEvents": t.events})
 }
-
-// PerfettoOpening is how each file that Perfetto writes begins. It tells such a file from a result, which is JSON too.
-const PerfettoOpening = `{"traceEvents":`
 
 // spikesToOpen returns the spikes that have tracks or, if none has, the worst few. The worst is first.
 func spikesToOpen(r *jitter.Result) []placedSpike {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/measure/scene"
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/jitter"
 )
 
@@ -143,17 +145,17 @@ func interruptRemedy(c jitter.Culprit) string {
 	switch c.Name {
 	case "":
 		return "Move interrupts off the measured CPUs; jitter audit shows how."
-	case "reschedule IPI", "function call IPI", "IPI":
+	case trace.NameReschedule, trace.NameFunctionCall, "IPI":
 		return "Other CPUs send these. Isolate the measured CPUs, so that fewer come; see jitter audit."
 	case "irq_work":
 		return "The kernel raises this for perf, tracing and changes of clock speed. Do less of those on the measured CPUs."
-	case "NMI":
+	case scene.NameNMI:
 		return "Turn off kernel.nmi_watchdog, and any profiler."
-	case "thermal event":
+	case trace.NameThermal:
 		return "The CPU reached a limit of heat or power. Cool it better, or lower its clock speed."
-	case "machine check threshold", "deferred machine check":
+	case trace.NameMachineCheck, trace.NameDeferredCheck:
 		return "The hardware reported errors, as of memory. Look for them in the kernel's log."
-	case "APIC error", "spurious interrupt", "platform IPI":
+	case trace.NameAPICError, trace.NameSpurious, trace.NamePlatform:
 		return "The platform raises this, and it cannot be moved. Look in the kernel's log."
 	}
 	return "Move the interrupt, or the work that raises it, off the measured CPUs; see jitter audit."
