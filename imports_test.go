@@ -15,27 +15,27 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// The folders called internal hold most of the layers. These tests hold the rest.
+// Go's rule on internal folders enforces most of the layers. These tests enforce the rest.
 
 const module = "github.com/takt/takt/"
 
-// A listed is one of the module's packages.
-type listed struct {
+// A packageInfo is what go list says of one of the module's packages.
+type packageInfo struct {
 	ImportPath, Dir string
 	Imports, Deps   []string
 	GoFiles, SFiles []string
 	IgnoredGoFiles  []string
 }
 
-func (p listed) name() string { return strings.TrimPrefix(p.ImportPath, module) }
+func (p packageInfo) name() string { return strings.TrimPrefix(p.ImportPath, module) }
 
-func listPackages(t *testing.T) (packages []listed) {
+func listPackages(t *testing.T) (packages []packageInfo) {
 	cmd := exec.Command(testenv.Program(t, "go"), "list", "-json=ImportPath,Dir,Imports,Deps,GoFiles,SFiles,IgnoredGoFiles", "./...")
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64")
 	cmd.Stderr = t.Output()
 	decoder := json.NewDecoder(bytes.NewReader(testenv.Must(cmd.Output())))
 	for decoder.More() {
-		var p listed
+		var p packageInfo
 		testenv.Check(t, decoder.Decode(&p))
 		packages = append(packages, p)
 	}
@@ -85,7 +85,7 @@ func layerOf(name string) int {
 	return -1
 }
 
-func TestNoImportRunsBackUp(t *testing.T) {
+func TestNoPackageImportsAHigherLayer(t *testing.T) {
 	for _, p := range listPackages(t) {
 		if len(p.GoFiles) > 0 && layerOf(p.name()) < 0 && strings.HasPrefix(p.ImportPath, module) {
 			t.Errorf("%s is in no layer", p.name())
@@ -99,9 +99,9 @@ func TestNoImportRunsBackUp(t *testing.T) {
 	}
 }
 
-func TestPackagesKeepToTheirJobs(t *testing.T) {
+func TestNoPackageHasAForbiddenImport(t *testing.T) {
 	const command = "cmd/jitter/internal/"
-	barred := map[string][]string{
+	forbidden := map[string][]string{
 		"internal/machine":       {"internal/wait", "internal/measure/sample"},
 		"internal/measure/cause": {"internal/machine", "rt"},
 		command + "load":         {"internal/wait", "internal/measure/sample"},
@@ -110,17 +110,17 @@ func TestPackagesKeepToTheirJobs(t *testing.T) {
 		command + "report":       {command + "clocks", command + "compare", command + "sweep"},
 	}
 	for _, p := range listPackages(t) {
-		for _, name := range barred[p.name()] {
+		for _, name := range forbidden[p.name()] {
 			if slices.Contains(p.Imports, module+name) {
 				t.Errorf("%s imports %s", p.name(), name)
 			}
 		}
-		delete(barred, p.name())
+		delete(forbidden, p.name())
 		if strings.HasPrefix(p.name(), "cmd/") && slices.Contains(p.Deps, module+"internal/testing/testenv") {
 			t.Errorf("%s links the tests' helpers", p.name())
 		}
 	}
-	for name := range barred {
+	for name := range forbidden {
 		t.Errorf("there is no package %s", name)
 	}
 }

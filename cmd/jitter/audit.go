@@ -16,7 +16,7 @@ matters and what changes it. It ends with a boot line, and with commands and
 their undo. It changes nothing, and needs no privilege, though root sees more.`, "Example:\n  jitter audit --cpus 2-3")
 	var cpus rt.CPUSet
 	const usage = "`list` of the CPUs meant for real-time work (default: those isolated, or else all but the first)"
-	f.define(setting{"cpus", someCPUs(&cpus), usage})
+	f.define(setting{"cpus", cpuSetValue(&cpus), usage})
 	poll := f.Bool("poll", false, "advise for a loop that polls, not one that sleeps")
 	out := newOutputs(f, "json")
 	if err := f.parse(e, args, 0); err != nil {

@@ -8,13 +8,13 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// notices carry news of a run to its display, which may be held up by its reader.
-type notices chan string
+// A noticeQueue carries messages about a run to its progress display. It is buffered, as the display may block on its reader.
+type noticeQueue chan string
 
-func newNotices() notices { return make(notices, 16) }
+func newNoticeQueue() noticeQueue { return make(noticeQueue, 16) }
 
-// tell never waits. It reports whether there was room for the notice.
-func (n notices) tell(text string) bool {
+// trySend queues text without blocking. It reports whether the queue had room.
+func (n noticeQueue) trySend(text string) bool {
 	select {
 	case n <- text:
 		return true
@@ -23,14 +23,14 @@ func (n notices) tell(text string) bool {
 	}
 }
 
-// checkpoint rewrites the JSON and the metrics now and then until done, where that can be done atomically.
-// It tells when a file begins to fail, and when it works again. The run goes on, and each checkpoint is a new try.
-func (o *outputs) checkpoint(done <-chan struct{}, news notices, snapshot func() *jitter.Result) {
-	kinds := o.checkpointed(news)
+// writeCheckpoints rewrites the JSON and the metrics periodically until done is closed, where that can be done atomically.
+// It sends a notice when a file begins to fail, and when it works again. The run goes on, and each checkpoint is a new try.
+func (o *outputs) writeCheckpoints(done <-chan struct{}, notices noticeQueue, snapshot func() *jitter.Result) {
+	kinds := o.checkpointKinds(notices)
 	if len(kinds) == 0 {
 		return
 	}
-	failures := map[string]string{} // the last that was told, for each kind that is failing
+	failures := map[string]string{} // the last error that was reported, for each kind that is failing
 	save := func(kind string, r *jitter.Result) {
 		failure := ""
 		notice := fmt.Sprintf("--%s: checkpoints are written again", kind)
@@ -38,7 +38,7 @@ func (o *outputs) checkpoint(done <-chan struct{}, news notices, snapshot func()
 			failure = err.Error()
 			notice = fmt.Sprintf("--%s: %v; the run goes on, and tries again every %v", kind, err, checkpointEvery)
 		}
-		if failure != failures[kind] && news.tell(notice) {
+		if failure != failures[kind] && notices.trySend(notice) {
 			failures[kind] = failure
 		}
 	}
@@ -68,8 +68,8 @@ func (o *outputs) saveCheckpoint(kind string, r *jitter.Result) error {
 	return err
 }
 
-// checkpointed returns the kinds of file that get checkpoints. It tells of a regular file that cannot.
-func (o *outputs) checkpointed(news notices) (kinds []string) {
+// checkpointKinds returns the kinds of file that get checkpoints. It sends a notice for a regular file that cannot be replaced.
+func (o *outputs) checkpointKinds(notices noticeQueue) (kinds []string) {
 	for _, kind := range []string{"json", "metrics"} {
 		file := o.files[kind]
 		switch {
@@ -77,7 +77,7 @@ func (o *outputs) checkpointed(news notices) (kinds []string) {
 		case file.Replaceable():
 			kinds = append(kinds, kind)
 		default:
-			news.tell(fmt.Sprintf("--%s gets no checkpoints, as its directory cannot be written; the file is written at the end", kind))
+			notices.trySend(fmt.Sprintf("--%s gets no checkpoints, as its directory cannot be written; the file is written at the end", kind))
 		}
 	}
 	return kinds

@@ -41,7 +41,7 @@ func (p *process) interrupt(t *testing.T) (code int) {
 	return p.wait()
 }
 
-func TestAFailingCheckpointIsToldAtOnce(t *testing.T) {
+func TestAFailingCheckpointIsReportedAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--json", "--metrics"} {
 		p := startEndless(t, flag+" out/file")
@@ -59,7 +59,7 @@ func TestAFailingCheckpointIsToldAtOnce(t *testing.T) {
 	}
 }
 
-func TestFailingSamplesAreToldAtOnce(t *testing.T) {
+func TestFailingSamplesAreReportedAtOnce(t *testing.T) {
 	p := startEndless(t, "--samples "+testenv.File(t, "/dev/full"))
 	p.awaitLog(t, "--samples: cannot write /dev/full: no space")
 	code := p.interrupt(t)
@@ -68,8 +68,8 @@ func TestFailingSamplesAreToldAtOnce(t *testing.T) {
 	}
 }
 
-// expectRescue ends a run whose file is failing. The whole result must be in the file that the error names.
-func expectRescue(t *testing.T, p *process) {
+// expectSavedElsewhere ends a run whose file is failing. The whole result must be in the file that the error names.
+func expectSavedElsewhere(t *testing.T, p *process) {
 	t.Helper()
 	code := p.interrupt(t)
 	named := regexp.MustCompile(`saved as JSON in (\S+)`).FindStringSubmatch(p.file("log"))
@@ -78,7 +78,7 @@ func expectRescue(t *testing.T, p *process) {
 	}
 	r := p.result(t, filepath.Base(named[1]))
 	if r.Ending != jitter.Complete || r.Threads[0].Cycles == 0 {
-		t.Errorf("the rescued run is %s, with %v cycles", r.Ending, r.Threads[0].Cycles)
+		t.Errorf("the run that was saved elsewhere is %s, with %v cycles", r.Ending, r.Threads[0].Cycles)
 	}
 }
 
@@ -87,11 +87,11 @@ func TestAResultThatCannotBeWrittenIsSavedElsewhere(t *testing.T) {
 		p := startEndless(t, flag+" out/file")
 		p.awaitLog(t, ": max ")
 		p.move(t, "out", "away")
-		expectRescue(t, p)
+		expectSavedElsewhere(t, p)
 	}
 }
 
-func TestAFileWithoutCheckpointsIsToldAtTheStart(t *testing.T) {
+func TestAFileWithoutCheckpointsIsReportedAtTheStart(t *testing.T) {
 	p := prepare(t, "--duration", "50ms", "--json", "run.json").unprivileged(t).write(t, "run.json", strings.Repeat("old", 1e6))
 	testenv.Check(t, os.Chmod(filepath.Join(p.Dir, "run.json"), 0o666))
 	testenv.Check(t, os.Chmod(p.Dir, 0o555))
@@ -118,7 +118,7 @@ func TestGuestFullDiskLosesNothing(t *testing.T) {
 		return strings.Contains(p.file("log"), "no space left")
 	})
 	_, _ = filler.Write(make([]byte, 1<<20))
-	expectRescue(t, p)
+	expectSavedElsewhere(t, p)
 	expectOutput(t, rootCgroup, "jitter --duration 1h --json "+path+" 2>&1; echo exit $?", "no space left", "exit 1")
 	expectOutput(t, rootCgroup, "jitter report "+path, "Period 5ms")
 }

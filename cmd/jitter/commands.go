@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 )
 
-// A command returns its exit code.
+// A command runs one subcommand, and returns its exit code.
 type command func(ctx context.Context, e env, args []string) (int, error)
 
 type subcommand struct {
@@ -31,8 +31,8 @@ func commands() []subcommand {
 	}
 }
 
-// choose returns the command that a whole command line asks for, and its arguments.
-func choose(args []string) (command, []string) {
+// chooseCommand returns the command that a whole command line asks for, and its arguments.
+func chooseCommand(args []string) (command, []string) {
 	switch filepath.Base(args[0]) {
 	case "cyclictest":
 		return runCyclictest, args[1:]

@@ -52,7 +52,7 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 	if err := out.open(ctx, e, compare.Files(inputs)...); err != nil {
 		return exitError, err
 	}
-	collectRarely()
+	reduceGCFrequency()
 	runs, err := files.UnlessInterrupted(ctx, func() ([]*compare.Run, error) { return compare.Load(inputs, unit, options), nil })
 	if err != nil {
 		return exitError, err

@@ -8,13 +8,13 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/files"
 )
 
-// A dropinFile is a file that a stand-in for another tool writes when its run has ended.
+// A dropinFile is a file that jitter cyclictest or jitter oslat writes when its run has ended.
 type dropinFile struct {
 	*files.File // nil if none was asked for
 	render      func(io.Writer) error
 }
 
-// openDropinFile checks the named file. An empty name asks for none.
+// openDropinFile checks that the file called name can be written. An empty name means that no file was asked for.
 func openDropinFile(ctx context.Context, e env, name string, render func(io.Writer) error) (dropinFile, error) {
 	if name == "" {
 		return dropinFile{}, nil
@@ -23,7 +23,7 @@ func openDropinFile(ctx context.Context, e env, name string, render func(io.Writ
 	return dropinFile{file, render}, err
 }
 
-// writeDropinFiles writes every file, whatever fails.
+// writeDropinFiles writes every file, even if some fail.
 func writeDropinFiles(outs ...dropinFile) (err error) {
 	write := func(streams bool) {
 		for _, out := range outs {

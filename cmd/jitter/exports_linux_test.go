@@ -107,7 +107,7 @@ func TestMetricsAreWrittenDuringTheRun(t *testing.T) {
 	out := outputs{files: map[string]*files.File{"metrics": testenv.Must(files.Open(t.Context(), path, nil))}}
 	done := make(chan struct{})
 	var length jitter.Nanos
-	out.checkpoint(done, nil, func() *jitter.Result {
+	out.writeCheckpoints(done, nil, func() *jitter.Result {
 		length += jitter.Nanos(time.Second)
 		if length.Duration() == 2*time.Second {
 			close(done)

@@ -23,7 +23,7 @@ func newFlags(name, about, examples string) flags {
 	return f
 }
 
-// A setting is a flag that is read as soon as it is given.
+// A setting is a flag whose value is parsed as soon as it is given.
 type setting struct {
 	name  string
 	value value
@@ -44,11 +44,10 @@ func (f flags) define(settings ...setting) {
 	}
 }
 
-// parse reads args, of which at most maxWords may be other than flags. If they
-// ask for help it prints that and returns pflag.ErrHelp.
-func (f flags) parse(e env, args []string, maxWords int) error {
+// parse reads args, of which at most maxArgs may be positional. If args ask for help, it prints the help and returns pflag.ErrHelp.
+func (f flags) parse(e env, args []string, maxArgs int) error {
 	if e.inspect != nil {
-		e.inspect(f, maxWords)
+		e.inspect(f, maxArgs)
 	}
 	err := f.Parse(args)
 	for _, arg := range args {
@@ -62,16 +61,16 @@ func (f flags) parse(e env, args []string, maxWords int) error {
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		if f.HasFlags() {
-			const noise = "[=true|false]" // pflag adds it to a boolean flag
-			usages := strings.ReplaceAll(f.FlagUsagesWrapped(80), noise, strings.Repeat(" ", len(noise)))
+			const boolSuffix = "[=true|false]" // pflag adds it to a boolean flag
+			usages := strings.ReplaceAll(f.FlagUsagesWrapped(80), boolSuffix, strings.Repeat(" ", len(boolSuffix)))
 			f.about += "\n\nFlags:\n" + strings.TrimRight(usages, "\n")
 		}
 		_, _ = fmt.Fprintln(e.stdout, strings.TrimSpace(f.about+"\n\n"+f.examples))
 		return err
 	case err != nil:
 		return fmt.Errorf("%w; see %s --help", err, f.Name())
-	case f.NArg() > maxWords:
-		return fmt.Errorf("unexpected word %q; see %s --help", f.Arg(maxWords), f.Name())
+	case f.NArg() > maxArgs:
+		return fmt.Errorf("unexpected word %q; see %s --help", f.Arg(maxArgs), f.Name())
 	}
 	return nil
 }

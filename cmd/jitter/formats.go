@@ -30,7 +30,7 @@ func formatNames() (names []string) {
 	return names
 }
 
-// renderers holds a command's way to write each kind of file, and "text".
+// renderers holds the function that writes each format, by the format's name. The key "text" is for the text report.
 type renderers map[string]func(io.Writer) error
 
 func (o *outputs) resultRenderers(r *jitter.Result) renderers {
@@ -48,7 +48,7 @@ func (o *outputs) resultRenderers(r *jitter.Result) renderers {
 	return all
 }
 
-// textAndJSON is for a report that is its own JSON.
+// textAndJSON returns the renderers of a command that has only a text report and a document to encode as JSON.
 func textAndJSON(text func(io.Writer) error, document any) renderers {
 	return renderers{"text": text, "json": func(w io.Writer) error { return report.JSON(w, document) }}
 }

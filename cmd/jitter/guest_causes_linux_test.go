@@ -16,8 +16,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// untilInterrupted are the flags of a traced run on CPU 3, which passes whatever happens.
-const untilInterrupted = "--cpus 3 --trace on --duration 0 --limit max=1h"
+// endlessRunFlags are the flags of a traced run on CPU 3, which passes whatever happens.
+const endlessRunFlags = "--cpus 3 --trace on --duration 0 --limit max=1h"
 
 // expectCause returns a spike with that cause, whose culprit holds the given text.
 func expectCause(t *testing.T, result jitter.Result, cause jitter.Cause, culprit string) jitter.Spike {
@@ -41,15 +41,15 @@ func holdCPU3(t *testing.T) int {
 	return hog.PID
 }
 
-// The kernel's timerlat tracer watches the same CPU, and must blame the same task.
-func TestGuestCauseIsTheTaskThatTimerlatBlames(t *testing.T) {
+// The kernel's timerlat tracer measures the same CPU, and must name the same task.
+func TestGuestCauseIsTheTaskThatTimerlatNames(t *testing.T) {
 	guest.Only(t)
 	const tracing = "/sys/kernel/tracing/"
 	guest.Set(t, tracing+"osnoise/cpus", "3")
 	guest.Set(t, tracing+"osnoise/timerlat_period_us", "20000")
 	guest.Set(t, tracing+"events/osnoise/thread_noise/enable", "1")
 	guest.Set(t, tracing+"current_tracer", "timerlat")
-	run := measureInGuest(t, rootCgroup, untilInterrupted)
+	run := measureInGuest(t, rootCgroup, endlessRunFlags)
 	sampler := run.sampler()
 	hog := holdCPU3(t)
 	run.awaitCycles(sampler)
@@ -61,7 +61,7 @@ func TestGuestCauseIsTheTaskThatTimerlatBlames(t *testing.T) {
 	guest.Set(t, tracing+"tracing_on", "0")
 	noise := regexp.MustCompile(`thread_noise: +sh:` + strconv.Itoa(hog) + ` `)
 	if !noise.MatchString(guest.Read(t, tracing+"per_cpu/cpu3/trace")) {
-		t.Errorf("timerlat does not blame task %d", hog)
+		t.Errorf("timerlat does not name task %d", hog)
 	}
 }
 
@@ -70,7 +70,7 @@ func TestGuestCauseIsTheFairServer(t *testing.T) {
 	// Beside a spinner, the emulator can keep another CPU's timers waiting for longer than the fair server does.
 	guest.Set(t, "/proc/sys/kernel/timer_migration", "0")
 	// A run of fixed length could be over before the emulator has started the spinners.
-	run := measureUnderFairServer(t, untilInterrupted)
+	run := measureUnderFairServer(t, endlessRunFlags)
 	run.interrupt()
 	expectCause(t, run.expect(jitter.Pass), jitter.CauseThrottled, "fair server")
 }
@@ -79,13 +79,13 @@ func TestGuestCauseIsTheCgroup(t *testing.T) {
 	guest.Only(t)
 	cgroup := guest.Cgroup(t)
 	guest.Write(t, cgroup+"/cpu.max", "200000 400000")
-	result := measureInGuest(t, cgroup, untilInterrupted+" --cpus 1 --policy other --spin 5ms --duration 1500ms").expect(jitter.Pass)
+	result := measureInGuest(t, cgroup, endlessRunFlags+" --cpus 1 --policy other --spin 5ms --duration 1500ms").expect(jitter.Pass)
 	expectCause(t, result, jitter.CauseThrottled, "cgroup")
 }
 
 func TestGuestCauseIsAStop(t *testing.T) {
 	guest.Only(t)
-	run := measureInGuest(t, rootCgroup, untilInterrupted)
+	run := measureInGuest(t, rootCgroup, endlessRunFlags)
 	sampler := run.sampler()
 	testenv.Check(t, syscall.Kill(run.PID, syscall.SIGSTOP))
 	time.Sleep(300 * time.Millisecond)

@@ -121,7 +121,7 @@ func TestGuestKeepsToACpuset(t *testing.T) {
 		t.Errorf("measured CPUs %s, want 1", result.Obtained["cpus"])
 	}
 	guest.Write(t, cgroup+"/cpuset.cpus", "0-1")
-	expectOutput(t, cgroup, "jitter --period 5ms"+briefly, "CPUs 0-1; not the isolated 2-3", "2-3 is left out")
+	expectOutput(t, cgroup, "jitter --period 5ms"+briefRunFlags, "CPUs 0-1; not the isolated 2-3", "2-3 is left out")
 	outside := measureInGuest(t, cgroup, "--cpus 3 --duration 300ms")
 	code := outside.Wait()
 	if code != 1 || !strings.Contains(outside.Stderr(), "cpuset") {

@@ -17,7 +17,7 @@ const nobodyID = 65534
 // It returns the exit code, and the output on one line.
 func measureWithCapability(t *testing.T, capability uintptr, flags string) (code int, output string) {
 	t.Helper()
-	cmd := exec.Command("jitter", strings.Fields("--cpus 3 --period 5ms "+flags+briefly)...)
+	cmd := exec.Command("jitter", strings.Fields("--cpus 3 --period 5ms "+flags+briefRunFlags)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Credential:  &syscall.Credential{Uid: nobodyID, Gid: nobodyID},
 		AmbientCaps: []uintptr{capability, unix.CAP_SYS_NICE, unix.CAP_IPC_LOCK},

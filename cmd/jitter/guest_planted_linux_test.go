@@ -25,16 +25,16 @@ const (
 	plantedAct  = 40 * time.Millisecond
 )
 
-// An act is a time for which a planted task held CPU 3.
-type act struct{ from, to time.Time }
+// A busyInterval is a time for which a planted task held CPU 3.
+type busyInterval struct{ from, to time.Time }
 
-// cover returns how much of a spike lies within the act.
-func (a act) cover(s jitter.Spike) time.Duration {
+// overlap returns how much of a spike lies within the interval.
+func (a busyInterval) overlap(s jitter.Spike) time.Duration {
 	return min(a.to.Sub(s.Time), s.Latency.Duration()) - max(a.from.Sub(s.Time), 0)
 }
 
 // plant has a thread at FIFO 90 take CPU 3, time after time.
-func plant(t *testing.T) (acts []act) {
+func plant(t *testing.T) (intervals []busyInterval) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -44,15 +44,15 @@ func plant(t *testing.T) (acts []act) {
 		testenv.Check(t, unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: 90}, 0))
 		for range plantedActs {
 			_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(21*time.Millisecond))), nil) // a signal only shortens one pause
-			acts = append(acts, holdCPU(plantedAct))
+			intervals = append(intervals, holdCPU(plantedAct))
 		}
 	}()
 	<-done
-	return acts
+	return intervals
 }
 
 // holdCPU spins in one piece: it keeps Go's runtime from preempting it, which would give the CPU away.
-func holdCPU(d time.Duration) act {
+func holdCPU(d time.Duration) busyInterval {
 	var preempt unix.Sigset_t
 	preempt.Val[0] = 1 << (unix.SIGURG - 1)
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &preempt, nil)     // fails only on bad arguments
@@ -65,17 +65,17 @@ func holdCPU(d time.Duration) act {
 	from := read()
 	for read() < from+int64(d) {
 	}
-	return act{time.Unix(0, from), time.Unix(0, now.Nano())}
+	return busyInterval{time.Unix(0, from), time.Unix(0, now.Nano())}
 }
 
-// expectPlanted holds a run's spikes against the acts. The emulator's own stalls can hide a few.
-func expectPlanted(t *testing.T, result jitter.Result, acts []act) {
+// expectPlanted compares a run's spikes with the planted task's intervals. The emulator's own stalls can hide a few.
+func expectPlanted(t *testing.T, result jitter.Result, intervals []busyInterval) {
 	t.Helper()
 	planted, named := 0, 0
 	for _, s := range result.Threads[len(result.Threads)-1].Spikes {
 		var covered time.Duration
-		for _, a := range acts {
-			covered += max(a.cover(s), 0)
+		for _, a := range intervals {
+			covered += max(a.overlap(s), 0)
 		}
 		if covered > s.Latency.Duration()*3/4 && covered > plantedAct/2 {
 			planted++
@@ -89,7 +89,7 @@ func expectPlanted(t *testing.T, result jitter.Result, acts []act) {
 			}
 		}
 		if s.Cause == jitter.CauseThrottled {
-			t.Errorf("%s is blamed: %+v", s.Culprit, s.Parts)
+			t.Errorf("%s is named as the culprit: %+v", s.Culprit, s.Parts)
 		}
 	}
 	t.Logf("%d of %d planted spikes are named", named, planted)
@@ -100,13 +100,13 @@ func expectPlanted(t *testing.T, result jitter.Result, acts []act) {
 
 // measureBesidePlanted calls meanwhile once the run has begun.
 func measureBesidePlanted(t *testing.T, flags string, meanwhile func()) {
-	run := measureInGuest(t, rootCgroup, untilInterrupted+" "+flags)
+	run := measureInGuest(t, rootCgroup, endlessRunFlags+" "+flags)
 	sampler := run.sampler()
 	meanwhile()
-	acts := plant(t)
+	intervals := plant(t)
 	run.awaitCycles(sampler)
 	run.interrupt()
-	expectPlanted(t, run.expect(jitter.Pass), acts)
+	expectPlanted(t, run.expect(jitter.Pass), intervals)
 }
 
 // With migration, a tickless CPU's timers fire on another.
@@ -134,7 +134,7 @@ func TestGuestCauseIsNoLimitThatIsOff(t *testing.T) {
 
 func TestGuestCauseIsTheProgramAndNotItsLauncher(t *testing.T) {
 	guest.Only(t)
-	run := measureInGuest(t, rootCgroup, untilInterrupted)
+	run := measureInGuest(t, rootCgroup, endlessRunFlags)
 	sampler := run.sampler()
 	// The shell stands for chrt: it gets the CPU and its priority, and becomes the program without leaving the CPU.
 	cue := filepath.Join(t.TempDir(), "cue")

@@ -50,7 +50,7 @@ func measureUnderFairServer(t *testing.T, flags string) *guestRun {
 	return run
 }
 
-// awaitRunning returns once a process has had a CPU for so much longer.
+// awaitRunning returns once a process has had a CPU for a further length of time.
 func awaitRunning(t *testing.T, what string, pid int, length time.Duration) {
 	ran := func() time.Duration {
 		return time.Duration(testenv.Must(strconv.ParseInt(strings.Fields(guest.Read(t, procPath(pid, "schedstat")))[0], 10, 64)))

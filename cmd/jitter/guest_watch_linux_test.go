@@ -15,8 +15,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// guestWatchUnseen is how many wake-ups a stall can hide. One that comes before a loop has first blocked may not count.
-const guestWatchUnseen = 2
+// guestWatchMaxUnseen is how many wake-ups a stall can hide. One that comes before a loop has first blocked may not count.
+const guestWatchMaxUnseen = 2
 
 // guestWatchStart starts a watch that no delay can fail.
 func guestWatchStart(t *testing.T, words ...string) *guestRun {
@@ -34,7 +34,7 @@ func guestWatchThread(result jitter.Result, tid int) *jitter.Thread {
 	return &result.Threads[i]
 }
 
-// guestWatchExpectLoop checks that a loop was seen, but for so many wake-ups, and that no clock was taken for another.
+// guestWatchExpectLoop checks that a loop was seen, but for at most unseen wake-ups, and that no clock was taken for another.
 func guestWatchExpectLoop(t *testing.T, result jitter.Result, loop guestWatchLoop, unseen jitter.Count) {
 	t.Helper()
 	thread := guestWatchThread(result, loop.TID)
@@ -74,7 +74,7 @@ func TestGuestWatchSeesWhatCyclictestCounts(t *testing.T) {
 			t.Fatalf("%q: thread %d is not seen", ways[i], tid)
 		}
 		t.Logf("%q: %d wake-ups under %v %v, at worst %v; %s", ways[i], seen.Wake.Count, seen.Policy, seen.Priority, seen.Wake.Max, own[0])
-		if seen.Wake.Count > cycles || seen.Wake.Count < cycles-guestWatchUnseen {
+		if seen.Wake.Count > cycles || seen.Wake.Count < cycles-guestWatchMaxUnseen {
 			t.Errorf("%q: the counts differ", ways[i])
 		}
 	}
@@ -94,7 +94,7 @@ func TestGuestWatchTellsTheClocksApart(t *testing.T) {
 	}
 	result := guestWatchLoops(t, loops, func() { time.Sleep(time.Second) })
 	for _, loop := range loops[1:] {
-		guestWatchExpectLoop(t, result, loop, guestWatchUnseen)
+		guestWatchExpectLoop(t, result, loop, guestWatchMaxUnseen)
 	}
 	thread := guestWatchThread(result, loops[0].TID)
 	if thread != nil {
@@ -115,14 +115,14 @@ func TestGuestWatchNamesThePlantedTask(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			guest.Set(t, "/proc/sys/kernel/timer_migration", c.migration)
-			var acts []act
+			var intervals []busyInterval
 			loops := []guestWatchLoop{c.loop}
-			result := guestWatchLoops(t, loops, func() { acts = plant(t) })
+			result := guestWatchLoops(t, loops, func() { intervals = plant(t) })
 			thread := guestWatchThread(result, loops[0].TID)
 			if thread == nil {
 				t.Fatal("the loop is not seen")
 			}
-			expectPlanted(t, jitter.Result{Threads: []jitter.Thread{*thread}}, acts)
+			expectPlanted(t, jitter.Result{Threads: []jitter.Thread{*thread}}, intervals)
 		})
 	}
 }
@@ -145,7 +145,7 @@ func TestGuestWatchTakesNoStepOfTheClockForASpike(t *testing.T) {
 			time.Sleep(300 * time.Millisecond)
 		}
 	})
-	guestWatchExpectLoop(t, result, loops[0], guestWatchUnseen)
+	guestWatchExpectLoop(t, result, loops[0], guestWatchMaxUnseen)
 	for _, loop := range loops[1:] {
 		guestWatchExpectLoop(t, result, loop, loop.Wakeups) // the wake-ups near a step are no samples
 	}

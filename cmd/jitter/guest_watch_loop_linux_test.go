@@ -182,7 +182,7 @@ func (l *guestWatchLoop) repeat(c *guestWatchCall, shared *guestWatchShared) uni
 	return errno
 }
 
-// next returns the first deadline of the loop's grid that is more than so far ahead.
+// next returns the first deadline of the loop's grid that is later than ahead from now.
 //
 //go:nosplit
 func (l *guestWatchLoop) next(ahead time.Duration) unix.Timespec {

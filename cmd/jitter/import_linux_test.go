@@ -17,8 +17,8 @@ func reportOn(t *testing.T, output, limit string) (code int, text string) {
 	return code, strings.Join(strings.Fields(p.stdout.String()+p.stderr.String()), " ")
 }
 
-// bothForms returns the text and the JSON of an oslat that has run with --json out.
-func bothForms(p *process) []string { return []string{p.stdout.String(), p.file("out")} }
+// textAndJSONOutput returns the text and the JSON of an oslat that has run with --json out.
+func textAndJSONOutput(p *process) []string { return []string{p.stdout.String(), p.file("out")} }
 
 func TestWholeOslatRunIsJudged(t *testing.T) {
 	t.Parallel()
@@ -30,7 +30,7 @@ func TestWholeOslatRunIsJudged(t *testing.T) {
 			if p.run(t) != 0 {
 				t.Fatalf("%s: %s", flags, &p.stderr)
 			}
-			for _, output := range bothForms(p) {
+			for _, output := range textAndJSONOutput(p) {
 				for limit, want := range map[string]string{"max=1h": "PASS", "max=1ns": "FAIL"} {
 					_, text := reportOn(t, output, limit)
 					if !strings.Contains(text, want) {
@@ -53,7 +53,7 @@ func TestOslatRunThatWasCutShortCannotPassLater(t *testing.T) {
 	stopped := asOslat(t, "-q -D 30 -T 2 -c LAST -C FIRST --json out")
 	stopped.run(t)
 	for reason, p := range map[string]*process{"interrupted": interrupted, "broke": stopped} {
-		for _, output := range bothForms(p) {
+		for _, output := range textAndJSONOutput(p) {
 			code, text := reportOn(t, output, "max=1h")
 			if code == exitOK || !strings.Contains(text, "INCOMPLETE") || !strings.Contains(text, `as incomplete: "`+reason) {
 				t.Errorf("%s%s\ngives exit %d and\n%s", output, &p.stderr, code, text)

@@ -24,7 +24,7 @@ func (p *process) startLoaded(t *testing.T) (loads func() []int) {
 	testenv.Check(t, p.Start())
 	eventually(t, "a checkpoint", func() bool { return p.has("run.json") })
 	return func() []int {
-		return slices.DeleteFunc(withTemp(temp), func(pid int) bool { return pid == p.Process.Pid })
+		return slices.DeleteFunc(processesWithTempDir(temp), func(pid int) bool { return pid == p.Process.Pid })
 	}
 }
 
@@ -55,7 +55,7 @@ func signalAll(t *testing.T, pids []int, signal syscall.Signal) {
 	}
 }
 
-func noted(notes []string, text string) bool {
+func anyNoteContains(notes []string, text string) bool {
 	return strings.Contains(strings.Join(notes, "\n"), text)
 }
 
@@ -87,7 +87,7 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 						signalAll(t, loads(), syscall.SIGKILL)
 					case "stopped", "continued":
 						signalAll(t, loads(), syscall.SIGSTOP)
-						eventually(t, "a checkpoint that says so", func() bool { return noted(p.result(t, "run.json").Notes, note) })
+						eventually(t, "a checkpoint that says so", func() bool { return anyNoteContains(p.result(t, "run.json").Notes, note) })
 						if fault == "continued" {
 							signalAll(t, loads(), syscall.SIGCONT)
 						}
@@ -101,7 +101,7 @@ func TestNoPassBesideADisturbedLoad(t *testing.T) {
 					}
 					code := p.wait()
 					r := p.result(t, "run.json")
-					if code != wantCode || r.Verdict != want || !noted(r.Notes, note) || len(loads()) > 0 {
+					if code != wantCode || r.Verdict != want || !anyNoteContains(r.Notes, note) || len(loads()) > 0 {
 						t.Errorf("exit %d, leaving %v\n%s%s", code, loads(), &p.stdout, &p.stderr)
 					}
 					for _, limit := range limits {
@@ -148,7 +148,7 @@ func TestSweepBesideADisturbedLoadRecommendsNothing(t *testing.T) {
 			var r sweep.Report
 			testenv.Check(t, json.Unmarshal(p.stdout.Bytes(), &r))
 			passed := slices.ContainsFunc(r.Steps, func(s sweep.Step) bool { return s.Verdict == jitter.Pass })
-			if code != exitError || r.Verdict != jitter.Incomplete || passed || r.Flags != "" || !noted(r.Notes, note) {
+			if code != exitError || r.Verdict != jitter.Incomplete || passed || r.Flags != "" || !anyNoteContains(r.Notes, note) {
 				t.Errorf("%s: exit %d\n%s", load, code, &p.stderr)
 			}
 		})
@@ -176,7 +176,7 @@ func TestReportSaysWhereTheLoadRan(t *testing.T) {
 		p := prepare(t, strings.Fields("--duration 50ms --load cpu --json run.json "+args)...).untraced().under(t, "taskset", "-c", first)
 		code := p.run(t)
 		r := p.result(t, "run.json")
-		if code != exitOK || r.Obtained["load-cpus"] != first || noted(r.Notes, note) != want {
+		if code != exitOK || r.Obtained["load-cpus"] != first || anyNoteContains(r.Notes, note) != want {
 			t.Errorf("%s: %s%s", args, &p.stdout, &p.stderr)
 		}
 	}

@@ -32,11 +32,11 @@ const (
 
 // An env is what a command gets from outside.
 type env struct {
-	args           []string // the whole command line
-	stdout, stderr io.Writer
-	leavesSignals  bool // the command has to handle signals, and to leave a real-time policy
-	// inspect, if set, is shown the command's flags before they are parsed.
-	inspect func(f flags, maxWords int)
+	args              []string // the whole command line
+	stdout, stderr    io.Writer
+	handlesOwnSignals bool // the command has to handle signals, and to leave a real-time policy
+	// inspect, if set, is called with the command's flags before they are parsed.
+	inspect func(f flags, maxArgs int)
 }
 
 func main() {
@@ -48,17 +48,17 @@ func main() {
 		}
 		os.Exit(exitOK)
 	}
-	// A command that is watched inherits this process's policy, and what it does with signals. So watch sees to those itself.
-	watches := len(os.Args) > 1 && os.Args[1] == "watch"
+	// A watched command inherits this process's policy and signal dispositions, so jitter watch sets those up itself.
+	isWatch := len(os.Args) > 1 && os.Args[1] == "watch"
 	ctx := context.Background()
-	if !watches {
+	if !isWatch {
 		leaveRealTime()
 		ctx = handleSignals()
 	}
 	// The heap is mostly histograms and rings, which live to the end and hold no
 	// pointers: collecting often is cheap, and doubling them would not be.
 	debug.SetGCPercent(20)
-	os.Exit(run(ctx, env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr, leavesSignals: watches}))
+	os.Exit(run(ctx, env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr, handlesOwnSignals: isWatch}))
 }
 
 // leaveRealTime starts the program afresh as an ordinary process if it was run
@@ -75,7 +75,7 @@ func leaveRealTime() {
 }
 
 func run(ctx context.Context, e env) int {
-	command, args := choose(e.args)
+	command, args := chooseCommand(e.args)
 	code, err := command(ctx, e, args)
 	if errors.Is(err, pflag.ErrHelp) {
 		return exitOK

@@ -65,7 +65,7 @@ func (p *process) run(t *testing.T) int {
 	return p.wait()
 }
 
-// untraced spares a run the kernel's trace, which takes a third of a second to set up, for one process at a time.
+// untraced turns off the kernel's trace, which takes a third of a second to set up, for one process at a time.
 func (p *process) untraced() *process {
 	p.Args = append(p.Args, "--trace", "off")
 	return p

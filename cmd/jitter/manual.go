@@ -36,7 +36,7 @@ func runMan(ctx context.Context, e env, args []string) (int, error) {
 	return exitOK, err
 }
 
-// describeCommands asks each command for its help, and notes the flags that it defines on the way.
+// describeCommands runs each command with --help, and records its help and the flags that it defines.
 func describeCommands(ctx context.Context) []manual.Command {
 	words := map[string][]string{"completion": {"bash", "zsh", "fish"}, "profiles": profile.Names()}
 	itself := subcommand{about: "measure how late this machine wakes a thread, whether that passes, and why not", run: measure}
@@ -44,11 +44,11 @@ func describeCommands(ctx context.Context) []manual.Command {
 	for _, c := range append([]subcommand{itself}, commands()...) {
 		d := manual.Command{Name: c.name, Summary: c.about}
 		var help strings.Builder
-		inspect := func(f flags, maxWords int) {
+		inspect := func(f flags, maxArgs int) {
 			d.About = f.about
 			d.Examples = f.examples
 			d.Words = words[c.name]
-			if maxWords == 0 {
+			if maxArgs == 0 {
 				d.Words = []string{}
 			}
 			f.VisitAll(func(flag *pflag.Flag) {

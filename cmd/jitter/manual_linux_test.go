@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// generated saves what a subcommand prints, and returns the file.
-func generated(t *testing.T, command string, args ...string) string {
+// saveOutput saves what a subcommand prints, and returns the file.
+func saveOutput(t *testing.T, command string, args ...string) string {
 	path := filepath.Join(t.TempDir(), "generated")
 	testenv.Check(t, os.WriteFile(path, []byte(render(t, command, nil, args...)), 0o644))
 	return path
@@ -35,7 +35,7 @@ func TestShellsComplete(t *testing.T) {
 		"fish": `source $FILE; complete -C "$LINE"`,
 	} {
 		t.Run(shell, func(t *testing.T) {
-			program, file := testenv.Program(t, shell), generated(t, "completion", shell)
+			program, file := testenv.Program(t, shell), saveOutput(t, "completion", shell)
 			for line, want := range completions {
 				cmd := exec.CommandContext(t.Context(), program, "-c", script)
 				cmd.Env = append(os.Environ(), "FILE="+file, "LINE="+line, "HOME="+t.TempDir())
@@ -51,14 +51,15 @@ func TestShellsComplete(t *testing.T) {
 // zsh completes only in a terminal, so this checks that it loads the function.
 func TestZshLoadsItsCompletion(t *testing.T) {
 	const script = `autoload -U compinit; compinit -uD; source "$0"; print $_comps[jitter]`
-	out, err := exec.CommandContext(t.Context(), testenv.Program(t, "zsh"), "-fc", script, generated(t, "completion", "zsh")).CombinedOutput()
+	completion := saveOutput(t, "completion", "zsh")
+	out, err := exec.CommandContext(t.Context(), testenv.Program(t, "zsh"), "-fc", script, completion).CombinedOutput()
 	if err != nil || string(out) != "_jitter\n" {
 		t.Errorf("%v: %s", err, out)
 	}
 }
 
 func TestManPageHasEveryFlagAndNoWarning(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "groff"), "-man", "-Tascii", "-P-cbou", "-ww", generated(t, "man"))
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "groff"), "-man", "-Tascii", "-P-cbou", "-ww", saveOutput(t, "man"))
 	var warnings strings.Builder
 	cmd.Stderr = &warnings
 	page := string(testenv.Must(cmd.Output()))

@@ -31,7 +31,7 @@ const measureExamples = `Examples:
 
 Exit codes: 0 pass, or no limits; 1 an error, or incomplete with limits; 3 fail.`
 
-// Variables, so that tests need not wait this long.
+// These are variables so that tests can shorten them.
 var checkpointEvery, heartbeatEvery = 10 * time.Second, time.Minute
 
 func measure(ctx context.Context, e env, args []string) (int, error) {
@@ -39,7 +39,7 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	f := newFlags("jitter", measureAbout+commandList(), measureExamples)
 	s.profileFlag(f)
 	out := s.measureFlags(f)
-	out.unrepeatable = true
+	out.isMeasurement = true
 	version := f.Bool("version", false, "print the version")
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
@@ -72,41 +72,42 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	s.RetainHeap = true
 	run, err := jitter.Start(ctx, s.Config)
 	if err != nil {
-		return exitError, errors.Join(err, s.running.Stop())
+		return exitError, errors.Join(err, s.runningLoad.Stop())
 	}
-	s.running.Monitor(run.Invalidate)
+	s.runningLoad.Monitor(run.Invalidate)
 	var errLoad error
-	result, err := s.attend(run, e, out, out.text, func() { errLoad = s.running.Stop() })
+	result, err := s.superviseRun(run, e, out, out.text, func() { errLoad = s.runningLoad.Stop() })
 	allowExit()
-	return s.conclude(result, e, out, errors.Join(errLoad, err))
+	return s.writeResult(result, e, out, errors.Join(errLoad, err))
 }
 
-// attend shows a run's progress on screen, and writes the files that grow with it. It calls ended as soon as the run is over.
-func (s *settings) attend(run *jitter.Run, e env, out *outputs, screen io.Writer, ended func()) (*jitter.Result, error) {
-	news := newNotices()
-	samples := writeSamples(run, s.Rate, out.files["samples"], news)
+// superviseRun shows the run's progress on screen, and writes its samples and checkpoints.
+// It calls onEnd as soon as the run is over, and then returns the result.
+func (s *settings) superviseRun(run *jitter.Run, e env, out *outputs, screen io.Writer, onEnd func()) (*jitter.Result, error) {
+	notices := newNoticeQueue()
+	samples := writeSamples(run, s.Rate, out.files["samples"], notices)
 
 	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
-	out.display.Go(func() { follow(run, s.Duration, news, screen, e.stderr) })
-	out.checkpoint(run.Done(), news, func() *jitter.Result { return s.describe(samples.noteBacklog(run.Snapshot()), e) })
+	out.display.Go(func() { showProgress(run, s.Duration, notices, screen, e.stderr) })
+	out.writeCheckpoints(run.Done(), notices, func() *jitter.Result { return s.annotate(samples.noteBacklog(run.Snapshot()), e) })
 	<-run.Done()
-	ended()
+	onEnd()
 	result, err := run.Wait()
 	return result, errors.Join(err, samples.finish(result))
 }
 
-// conclude writes the result, whatever errors there have been.
-func (s *settings) conclude(result *jitter.Result, e env, out *outputs, err error) (int, error) {
-	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(err, out.write(out.resultRenderers(s.describe(result, e))))
+// writeResult writes the result even if err is set. It returns the exit code, and err joined with any error in writing.
+func (s *settings) writeResult(result *jitter.Result, e env, out *outputs, err error) (int, error) {
+	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(err, out.write(out.resultRenderers(s.annotate(result, e))))
 }
 
-// follow shows the progress of a run of the given length, and returns when it has ended.
-func follow(run *jitter.Run, total time.Duration, news notices, out, log io.Writer) {
+// showProgress shows the progress of run until it ends. total is its planned length, or 0 if it has none.
+func showProgress(run *jitter.Run, total time.Duration, notices noticeQueue, out, log io.Writer) {
 	progress := term.Progress{
 		Frame:   func() string { return report.Frame(run.Progress(), total) },
 		Line:    func() string { return report.Heartbeat(run.Progress(), total) },
 		Done:    run.Done(),
-		Notices: news,
+		Notices: notices,
 	}
 	progress.Follow(out, log, heartbeatEvery)
 }

@@ -20,14 +20,14 @@ type outputs struct {
 	files map[string]*files.File
 	text  io.Writer // where the text report goes
 
-	verbose bool // the text report of a result is the whole one
+	verbose bool // print the whole text report, not the one that fits a screen
 
-	// unrepeatable marks a measurement. If one of its files fails, the JSON must be kept somewhere.
-	unrepeatable bool
+	// isMeasurement says that the result cannot be made again. If one of the files fails, the JSON is then saved elsewhere.
+	isMeasurement bool
 
-	metrics report.Metrics // what a run's updates have said so far
+	metrics report.Metrics // the state that is kept between updates of the metrics file
 
-	display sync.WaitGroup // what shows progress, and must end before the report begins
+	display sync.WaitGroup // the goroutines that show progress, which must end before the report begins
 }
 
 // newOutputs defines a flag for each of the named formats.
@@ -74,7 +74,7 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 	return nil
 }
 
-// write writes everything, whatever fails. Regular files go first: a pipe may be full, and the terminal gone.
+// write writes every file and the text report, even if some fail. Regular files go first: a pipe may be full, and the terminal gone.
 func (o *outputs) write(render renderers) (err error) {
 	saved := map[string]bool{}
 	writeFiles := func(streams bool) {
@@ -89,8 +89,8 @@ func (o *outputs) write(render renderers) (err error) {
 	}
 	allowExit := postponeExit()
 	writeFiles(false)
-	if err != nil && o.unrepeatable && !saved["json"] {
-		err = errors.Join(err, rescue(render["json"]))
+	if err != nil && o.isMeasurement && !saved["json"] {
+		err = errors.Join(err, saveElsewhere(render["json"]))
 	}
 	allowExit()
 	o.display.Wait()
@@ -102,8 +102,8 @@ func (o *outputs) write(render renderers) (err error) {
 	return err
 }
 
-// rescue saves a result that would be lost. The error, which is never nil, says where it went.
-func rescue(json func(io.Writer) error) error {
+// saveElsewhere saves a result that would be lost. The error, which is never nil, says where it went.
+func saveElsewhere(json func(io.Writer) error) error {
 	path, err := files.SaveFallback([]string{os.TempDir(), "/var/tmp", "/dev/shm"}, "jitter-*.json", json)
 	if err != nil {
 		return fmt.Errorf("cannot save the result elsewhere: %w", err)

@@ -94,8 +94,8 @@ func TestFlagsOverrideAProfile(t *testing.T) {
 	}
 }
 
-// withTemp returns the processes whose TMPDIR is in dir: those of one test.
-func withTemp(dir string) (pids []int) {
+// processesWithTempDir returns the processes whose TMPDIR is in dir: those of one test.
+func processesWithTempDir(dir string) (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
 		env, _ := os.ReadFile(file)
@@ -117,7 +117,7 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 		p.Env = append(p.Env, "TMPDIR="+temp, "TAKT_TEST_HURRY=1")
 		testenv.Check(t, p.Start())
 		eventually(t, "a checkpoint", func() bool { _, err := os.Stat(filepath.Join(p.Dir, "run.json")); return err == nil })
-		children := slices.DeleteFunc(withTemp(temp), func(pid int) bool { return pid == p.Process.Pid })
+		children := slices.DeleteFunc(processesWithTempDir(temp), func(pid int) bool { return pid == p.Process.Pid })
 		for _, pid := range children {
 			status := string(testenv.Must(os.ReadFile(procPath(pid, "status"))))
 			if !strings.Contains(status, "Cpus_allowed_list:\t"+cpu+"\n") || statusField(procPath(pid, "sched"), "policy") != 0 {
@@ -126,10 +126,10 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 		}
 		testenv.Check(t, p.Process.Signal(signal))
 		p.wait()
-		if len(children) < 8 || (signal == syscall.SIGINT && len(withTemp(temp)) > 0) {
-			t.Errorf("%v: %d children, of which %v are left\n%s", signal, len(children), withTemp(temp), &p.stderr)
+		if len(children) < 8 || (signal == syscall.SIGINT && len(processesWithTempDir(temp)) > 0) {
+			t.Errorf("%v: %d children, of which %v are left\n%s", signal, len(children), processesWithTempDir(temp), &p.stderr)
 		}
-		eventually(t, "them all go", func() bool { return len(withTemp(temp)) == 0 && len(testenv.Must(os.ReadDir(temp))) == 0 })
+		eventually(t, "them all go", func() bool { return len(processesWithTempDir(temp)) == 0 && len(testenv.Must(os.ReadDir(temp))) == 0 })
 		r := p.result(t, "run.json")
 		if r.Verdict != jitter.Incomplete || (r.Ending == jitter.Running) != (signal == syscall.SIGKILL) || r.Obtained["load-cpus"] != cpu {
 			t.Errorf("%v left %v, %v", signal, r.Verdict, r.Ending)

@@ -35,7 +35,7 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 	if err := out.open(ctx, e, f.Args()...); err != nil {
 		return exitError, err
 	}
-	collectRarely()
+	reduceGCFrequency()
 	r, err := files.UnlessInterrupted(ctx, func() (*jitter.Result, error) { return importer.Load(f.Arg(0), unit) })
 	if err != nil {
 		return exitError, err
@@ -48,6 +48,6 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 	return code, out.write(out.resultRenderers(r))
 }
 
-// collectRarely lets the heap grow fourfold between garbage collections.
+// reduceGCFrequency lets the heap grow fourfold between garbage collections.
 // In reading results, speed matters more than a small heap.
-func collectRarely() { debug.SetGCPercent(300) }
+func reduceGCFrequency() { debug.SetGCPercent(300) }

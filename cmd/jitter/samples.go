@@ -18,35 +18,36 @@ const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved"
 const (
 	// rowsPerWrite keeps a write under the 4096 bytes that a pipe takes whole or not at all: a row has at most 83.
 	rowsPerWrite = 49
-	// The streams are emptied this often, or after this many cycles, an eighth of what they hold.
+	// The streams are read every samplesEvery or every samplesEveryCycles cycles, whichever is sooner.
+	// samplesEveryCycles is an eighth of what a stream holds.
 	samplesEvery, samplesEveryCycles = 100 * time.Millisecond, 4096
-	// samplesPatience is how long the file may hold up the report once the run has ended.
-	samplesPatience = 3 * time.Second
+	// samplesTimeout is how long the file may hold up the report once the run has ended.
+	samplesTimeout = 3 * time.Second
 )
 
 // A sampleWriter copies a run's samples to a CSV file. Only its own goroutine ever waits for the file.
 type sampleWriter struct {
-	run     *jitter.Run
-	threads []jitter.Thread // one for each stream
-	watches bool            // then there is one stream, whose rows have a further column
-	done    chan error
-	taken   atomic.Int64 // samples read from the run
-	written atomic.Int64
-	due     jitter.Count // the cycles at the last checkpoint
+	run              *jitter.Run
+	threads          []jitter.Thread // one for each stream
+	isWatch          bool            // then there is one stream, whose rows have a further column
+	done             chan error
+	samplesRead      atomic.Int64 // samples read from the run
+	written          atomic.Int64
+	checkpointCycles jitter.Count // the cycles at the last checkpoint
 
 	batch []jitter.Sample
 	rows  []byte
 }
 
 // writeSamples starts to write a run's samples. It returns nil if there is no file.
-func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news notices) *sampleWriter {
+func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, notices noticeQueue) *sampleWriter {
 	if file == nil {
 		return nil
 	}
 	first := run.Progress()
-	w := &sampleWriter{run: run, threads: first.Threads, watches: first.Sampling.Watched, done: make(chan error, 1)}
+	w := &sampleWriter{run: run, threads: first.Threads, isWatch: first.Sampling.Watched, done: make(chan error, 1)}
 	pause := samplesEvery
-	if w.watches {
+	if w.isWatch {
 		w.threads = w.threads[:1]
 	} else {
 		pause = min(pause, rate.Offset(samplesEveryCycles))
@@ -57,7 +58,7 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news noti
 			err = errors.Join(w.copyAll(log, pause), log.Close())
 		}
 		if err != nil {
-			news.tell(fmt.Sprintf("--samples: %v; the run goes on without that file", err))
+			notices.trySend(fmt.Sprintf("--samples: %v; the run goes on without that file", err))
 		}
 		w.done <- err
 	}()
@@ -67,7 +68,7 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, news noti
 // copyAll writes samples until the run has ended or the file fails.
 func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
 	header := samplesHeader
-	if w.watches {
+	if w.isWatch {
 		header += ",tid"
 	}
 	if err := log.Append([]byte(header + "\n")); err != nil {
@@ -84,7 +85,7 @@ func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
 		for i, t := range w.threads {
 			// The samples are written only after they are read, so that a stuck file never keeps finish from the streams.
 			w.batch = w.batch[:0]
-			w.run.ReadSamples(i, w.take)
+			w.run.ReadSamples(i, w.addToBatch)
 			if err := w.writeBatch(log, t.CPU); err != nil {
 				return err
 			}
@@ -93,8 +94,8 @@ func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
 	return nil
 }
 
-func (w *sampleWriter) take(s jitter.Sample) {
-	w.taken.Add(1)
+func (w *sampleWriter) addToBatch(s jitter.Sample) {
+	w.samplesRead.Add(1)
 	w.batch = append(w.batch, s)
 }
 
@@ -139,7 +140,7 @@ func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
 	return append(row, '\n')
 }
 
-// noteBacklog adds a note to a checkpoint if the file still lacks cycles that the last one had.
+// noteBacklog adds a note to the checkpoint r if the file still lacks cycles that the previous checkpoint had.
 func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 	if w == nil {
 		return r
@@ -149,10 +150,10 @@ func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 		cycles += t.Cycles
 	}
 	written := jitter.Count(w.written.Load())
-	if written < w.due {
+	if written < w.checkpointCycles {
 		r.Notes = append(r.Notes, fmt.Sprintf("--samples has not written %v of the %v samples so far.", cycles-written, cycles))
 	}
-	w.due = cycles
+	w.checkpointCycles = cycles
 	return r
 }
 
@@ -163,15 +164,15 @@ func (w *sampleWriter) finish(r *jitter.Result) (err error) {
 	}
 	select {
 	case err = <-w.done:
-	case <-time.After(samplesPatience):
-		err = fmt.Errorf("the file was still not written %v after the run", samplesPatience)
+	case <-time.After(samplesTimeout):
+		err = fmt.Errorf("the file was still not written %v after the run", samplesTimeout)
 	}
 	var total int64
 	for i := range w.threads {
-		loss := w.run.ReadSamples(i, func(jitter.Sample) { w.taken.Add(1) })
+		loss := w.run.ReadSamples(i, func(jitter.Sample) { w.samplesRead.Add(1) })
 		total += loss.Samples
 	}
-	total += w.taken.Load()
+	total += w.samplesRead.Load()
 	lost := total - w.written.Load()
 	if err == nil && lost == 0 {
 		return nil

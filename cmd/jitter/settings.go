@@ -18,13 +18,13 @@ import (
 // settings are what the flags, and a profile, say of a measurement.
 type settings struct {
 	jitter.Config
-	profile  string
-	unused   []string // its keys that are not flags of this command
-	loads    []string
-	loadCPUs rt.CPUSet
-	running  *load.Load // nil without a load
-	labels   map[string]string
-	verbose  bool
+	profile     string
+	unusedKeys  []string // the profile's keys that are not flags of this command
+	loads       []string
+	loadCPUs    rt.CPUSet
+	runningLoad *load.Load // nil without a load
+	labels      map[string]string
+	verbose     bool
 }
 
 // newSettings returns the defaults that are the command's, and not [jitter.Config]'s.
@@ -39,40 +39,43 @@ func newSettings(duration time.Duration) *settings {
 // and completion all come from it. A row only reads its value: [jitter.Config.Validate] judges it.
 func (s *settings) table() []setting {
 	return []setting{
-		{"period", into(&s.Rate, ticker.ParseRate, profile.Time), "`time` between deadlines, or a rate: 50us, 44.1kHz, 30/s (default 200us)"},
-		{"duration", aTime(&s.Duration), "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)"},
-		{"cpus", someCPUs(&s.CPUs), cpusUsage + " (default: those isolated, or else those inherited, of which a poll spares the first)"},
+		{
+			"period", parsedValue(&s.Rate, ticker.ParseRate, profile.Time),
+			"`time` between deadlines, or a rate: 50us, 44.1kHz, 30/s (default 200us)",
+		},
+		{"duration", durationValue(&s.Duration), "`time` to measure: 10s, 12h, 2d; 0 runs until interrupted (default 10s)"},
+		{"cpus", cpuSetValue(&s.CPUs), cpusUsage + " (default: those isolated, or else those inherited, of which a poll spares the first)"},
 		limitSetting(&s.Limits),
 		{
-			"load", repeated(s.addLoad, append([]string{"all", "none"}, load.Kinds...)...),
+			"load", repeatedValue(s.addLoad, append([]string{"all", "none"}, load.Kinds...)...),
 			"background `load`, repeatable: all, some of " + strings.Join(load.Kinds, ",") + ", or a shell command",
 		},
-		{"load-cpus", someCPUs(&s.loadCPUs), "`list` of CPUs for the load (default: those inherited)"},
-		{"work", aTime(&s.Work), "fixed computing for each cycle: the `time` it takes at best speed"},
-		{"priority", into(&s.Priority, parsePriority, profile.Number), "real-time priority, a `number` from 1 to 99 (default 80)"},
-		{"policy", aWord(&s.Policy, "fifo", "rr", "other"), "scheduling `policy`: fifo, rr or other (default fifo; for a poll, other)"},
-		{"phase", aTime(&s.Phase), "move every deadline by this `time`, as off the kernel's tick (default 0)"},
-		{"spin", into(&s.Spin, parseSpin, profile.Time, "auto"), "`time` to busy-wait before each deadline, or auto (default 0)"},
-		{"slack", aTime(&s.Slack), "timer slack, a `time`; real-time policies have none (default 1ns)"},
+		{"load-cpus", cpuSetValue(&s.loadCPUs), "`list` of CPUs for the load (default: those inherited)"},
+		{"work", durationValue(&s.Work), "fixed computing for each cycle: the `time` it takes at best speed"},
+		{"priority", parsedValue(&s.Priority, parsePriority, profile.Number), "real-time priority, a `number` from 1 to 99 (default 80)"},
+		{"policy", wordValue(&s.Policy, "fifo", "rr", "other"), "scheduling `policy`: fifo, rr or other (default fifo; for a poll, other)"},
+		{"phase", durationValue(&s.Phase), "move every deadline by this `time`, as off the kernel's tick (default 0)"},
+		{"spin", parsedValue(&s.Spin, parseSpin, profile.Time, "auto"), "`time` to busy-wait before each deadline, or auto (default 0)"},
+		{"slack", durationValue(&s.Slack), "timer slack, a `time`; real-time policies have none (default 1ns)"},
 		{
-			"cstates", aWord(&s.CStates, "keep", "hold", "disable"),
+			"cstates", wordValue(&s.CStates, "keep", "hold", "disable"),
 			"`mode` for idle states: keep, hold (/dev/cpu_dma_latency) or disable (sysfs) (default hold)",
 		},
-		{"exit-latency", aTime(&s.ExitLatency), "let CPUs use idle states that they leave within this `time` (default 0)"},
+		{"exit-latency", durationValue(&s.ExitLatency), "let CPUs use idle states that they leave within this `time` (default 0)"},
 		{
-			"method", aWord(&s.Method, method.Names()...),
+			"method", wordValue(&s.Method, method.Names()...),
 			"`way` to wait: absolute, callback (ticker.Loop), isolated (in a job), relative or ticker (time.Ticker); " +
 				"or poll, which never waits and records the gaps between readings of the clock (default absolute)",
 		},
 		{
-			"trace", aWord(&s.Trace, "off", "on", "stacks"),
+			"trace", wordValue(&s.Trace, "off", "on", "stacks"),
 			"`level` of kernel tracing, to explain spikes: off, on or stacks (default on, if allowed)",
 		},
 		{
-			"break-on", into(&s.BreakOn, parsePositive, profile.Time),
+			"break-on", parsedValue(&s.BreakOn, parsePositive, profile.Time),
 			"stop at the first cycle that is later, or gap that is longer, than this `time`",
 		},
-		{"trace-mark", aSwitch(&s.TraceMark), "with --break-on, mark ftrace at that cycle and stop it"},
+		{"trace-mark", boolValue(&s.TraceMark), "with --break-on, mark ftrace at that cycle and stop it"},
 		s.labelSetting(),
 		verboseSetting(&s.verbose),
 	}
@@ -93,7 +96,7 @@ func (s *settings) addLoad(text string) error {
 }
 
 func (s *settings) labelSetting() setting {
-	return setting{"label", repeated(s.addLabel), "a `key=value` to keep in the result, repeatable"}
+	return setting{"label", repeatedValue(s.addLabel), "a `key=value` to keep in the result, repeatable"}
 }
 
 func (s *settings) addLabel(text string) error {
@@ -106,26 +109,26 @@ func (s *settings) addLabel(text string) error {
 	return nil
 }
 
-// meaningless lists the flags that a method has no use for, and says why.
-var meaningless = map[jitter.Method]struct {
+// inapplicableFlags lists the flags that a method has no use for, and says why.
+var inapplicableFlags = map[jitter.Method]struct {
 	flags []string
 	why   string
 }{
 	jitter.Poll: {[]string{"period", "spin", "phase", "work", "slack", "samples"}, "reads the clock without pause"},
 }
 
-// fitToMethod refuses the flags that the method has no use for, and takes back their defaults.
+// fitToMethod refuses the flags that the method has no use for, and clears their defaults.
 func (s *settings) fitToMethod(f flags) error {
 	if s.Method == jitter.Watch {
 		return errors.New("watch is a command of its own; see jitter watch --help")
 	}
-	useless := meaningless[s.Method]
-	for _, name := range useless.flags {
+	inapplicable := inapplicableFlags[s.Method]
+	for _, name := range inapplicable.flags {
 		if f.Changed(name) {
-			return fmt.Errorf("--%s means nothing to --method %s, which %s; leave it out", name, s.Method, useless.why)
+			return fmt.Errorf("--%s means nothing to --method %s, which %s; leave it out", name, s.Method, inapplicable.why)
 		}
 	}
-	if slices.Contains(useless.flags, "period") {
+	if slices.Contains(inapplicable.flags, "period") {
 		s.Rate = ticker.Rate{}
 	}
 	return nil
@@ -145,8 +148,8 @@ func (s *settings) inputs() (names []string) {
 	return names
 }
 
-// describe adds to a result what only the command knows.
-func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
+// annotate adds to r what only the command knows: the command line, the labels, the profile and the load.
+func (s *settings) annotate(r *jitter.Result, e env) *jitter.Result {
 	r.Command, r.Labels = e.args, s.labels
 	asked := map[string]string{"profile": s.profile, "load": strings.Join(s.loads, ","), "load-cpus": s.loadCPUs.String()}
 	for key, value := range asked {
@@ -154,7 +157,7 @@ func (s *settings) describe(r *jitter.Result, e env) *jitter.Result {
 			r.Asked[key], r.Obtained[key] = value, value
 		}
 	}
-	cpus := s.running.CPUs()
+	cpus := s.runningLoad.CPUs()
 	if len(cpus) > 0 {
 		r.Obtained["load-cpus"] = cpus.String()
 	}

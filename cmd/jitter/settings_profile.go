@@ -13,7 +13,7 @@ import (
 
 func (s *settings) profileFlag(f flags) {
 	f.define(setting{
-		"profile", into(&s.profile, text, profile.Quoted, profile.Names()...),
+		"profile", parsedValue(&s.profile, parseText, profile.Quoted, profile.Names()...),
 		"settings from a TOML `file`, or one of " + strings.Join(profile.Names(), ", ") + "; flags override them",
 	})
 }
@@ -30,7 +30,7 @@ func profileForms() map[string]profile.Form {
 	return forms
 }
 
-// applyProfile gives the profile's values to those of f's flags that the command line left alone, except the skipped.
+// applyProfile sets each flag of f from the profile, unless the command line set the flag or skipped names it.
 func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if s.profile == "" {
 		return nil
@@ -39,36 +39,36 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if err != nil {
 		return err
 	}
-	saved, err := settingsOf(keys) // every key is checked, used or not
+	fromProfile, err := settingsOf(keys) // every key is checked, used or not
 	if err != nil {
 		return err
 	}
-	var useless []string
+	var inapplicable []string
 	if !f.Changed("method") {
-		useless = meaningless[saved.Method].flags
+		inapplicable = inapplicableFlags[fromProfile.Method].flags
 	}
-	if slices.Contains(useless, "period") && f.Lookup("method") == nil {
-		return fmt.Errorf("the profile %s is for the method %s, and %s measures only loops that sleep", s.profile, saved.Method, f.Name())
+	if slices.Contains(inapplicable, "period") && f.Lookup("method") == nil {
+		return fmt.Errorf("the profile %s is for the method %s, and %s measures only loops that sleep", s.profile, fromProfile.Method, f.Name())
 	}
-	skipped = slices.Concat(skipped, s.contradicted(f, saved), []string{"limit", "label"})
+	skipped = slices.Concat(skipped, s.overriddenKeys(f, fromProfile), []string{"limit", "label"})
 	for _, key := range keys {
 		switch {
 		case f.Lookup(key.Flag) == nil:
-			s.unused = append(s.unused, key.Flag)
+			s.unusedKeys = append(s.unusedKeys, key.Flag)
 		case f.Changed(key.Flag) || slices.Contains(skipped, key.Flag):
-		case slices.Contains(useless, key.Flag):
-			return key.Errorf("it means nothing to the method %s; leave it out", saved.Method)
+		case slices.Contains(inapplicable, key.Flag):
+			return key.Errorf("it means nothing to the method %s; leave it out", fromProfile.Method)
 		default:
 			if err := setFrom(f, key); err != nil {
 				return err
 			}
 		}
 	}
-	s.addLimitsAndLabels(saved)
+	s.addLimitsAndLabels(fromProfile)
 	return nil
 }
 
-// settingsOf returns what a profile says by itself.
+// settingsOf returns the settings that a profile's keys give without any flag.
 func settingsOf(keys []profile.Setting) (*settings, error) {
 	s := newSettings(0)
 	f := newFlags("", "", "")
@@ -92,12 +92,12 @@ func setFrom(f flags, key profile.Setting) error {
 	return nil
 }
 
-// contradicted returns the keys of a profile that flags of other names override.
-func (s *settings) contradicted(f flags, saved *settings) (keys []string) {
+// overriddenKeys returns the keys of a profile that flags of other names override.
+func (s *settings) overriddenKeys(f flags, fromProfile *settings) (keys []string) {
 	if s.Policy == rt.Other {
 		keys = append(keys, "priority")
 	}
-	if s.Priority > 0 && saved.Policy == rt.Other {
+	if s.Priority > 0 && fromProfile.Policy == rt.Other {
 		keys = append(keys, "policy")
 	}
 	if f.Changed("load") && len(s.loads) == 0 {
@@ -106,15 +106,15 @@ func (s *settings) contradicted(f flags, saved *settings) (keys []string) {
 	if s.CStates == jitter.Keep {
 		keys = append(keys, "exit-latency")
 	}
-	return append(keys, meaningless[s.Method].flags...)
+	return append(keys, inapplicableFlags[s.Method].flags...)
 }
 
-// addLimitsAndLabels adds those of a profile. A flag overrides only the one with its key.
-func (s *settings) addLimitsAndLabels(saved *settings) {
+// addLimitsAndLabels adds the profile's limits and labels. A flag overrides only the limit or label that has its key.
+func (s *settings) addLimitsAndLabels(fromProfile *settings) {
 	overridden := func(l jitter.Limit) bool {
 		return slices.ContainsFunc(s.Limits, func(given jitter.Limit) bool { return given.Key() == l.Key() })
 	}
-	s.Limits = append(slices.DeleteFunc(saved.Limits, overridden), s.Limits...)
-	maps.Copy(saved.labels, s.labels)
-	s.labels = saved.labels
+	s.Limits = append(slices.DeleteFunc(fromProfile.Limits, overridden), s.Limits...)
+	maps.Copy(fromProfile.labels, s.labels)
+	s.labels = fromProfile.labels
 }

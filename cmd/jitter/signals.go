@@ -10,25 +10,25 @@ import (
 	"time"
 )
 
-// unfinished is held for reading while exiting would do harm: while the machine is altered, a load
+// exitLock is held for reading while exiting would do harm: while the machine is altered, a load
 // is running or a file is being written. Its holders never wait for a pipe or a terminal.
-var unfinished sync.RWMutex
+var exitLock sync.RWMutex
 
-// finished counts the holders of unfinished that have let go.
-var finished atomic.Int64
+// exitLockReleases counts how often a reader has released exitLock.
+var exitLockReleases atomic.Int64
 
 // postponeExit keeps a second signal from ending the process until allow is called.
 func postponeExit() (allow func()) {
-	unfinished.RLock()
+	exitLock.RLock()
 	return sync.OnceFunc(func() {
-		finished.Add(1)
-		unfinished.RUnlock()
+		exitLockReleases.Add(1)
+		exitLock.RUnlock()
 	})
 }
 
-// reportTime is how long a second signal leaves for the report. One request can arrive
+// reportTimeout is how long a second signal leaves for the report. One request can arrive
 // twice: timeout(1) signals both the process and its group.
-const reportTime = time.Second
+const reportTimeout = time.Second
 
 // handleSignals returns a context that the first signal ends. The second ends the
 // process, even if nobody reads its output.
@@ -45,11 +45,11 @@ func handleSignals() context.Context {
 		cancel()
 		<-signals
 		// The time for the report counts from when the last file was written.
-		unfinished.Lock()
-		for seen := int64(-1); seen != finished.Load(); unfinished.Lock() {
-			seen = finished.Load()
-			unfinished.Unlock()
-			time.Sleep(reportTime)
+		exitLock.Lock()
+		for seen := int64(-1); seen != exitLockReleases.Load(); exitLock.Lock() {
+			seen = exitLockReleases.Load()
+			exitLock.Unlock()
+			time.Sleep(reportTimeout)
 		}
 		os.Exit(exitError)
 	}()

@@ -30,7 +30,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	s.sweepFlags(f)
 	s.profileFlag(f)
 	out := newOutputs(f, "json")
-	out.unrepeatable = true
+	out.isMeasurement = true
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
 	}
@@ -53,7 +53,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		return exitError, err
 	}
 	var disturbances []string
-	s.running.Monitor(func(note string) {
+	s.runningLoad.Monitor(func(note string) {
 		disturbances = append(disturbances, note)
 		cancel() // steps with and without the load cannot be compared
 	})
@@ -70,7 +70,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		FindTick: sweep.FindKernelTick,
 	}
 	r, err := plan.Run(ctx)
-	errLoad := s.running.Stop()
+	errLoad := s.runningLoad.Stop()
 	allowExit()
 	out.display.Go(stopProgress)
 	if err != nil {
@@ -81,16 +81,16 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 		r.Invalidate()
 	}
 	r.Notes = slices.Concat(r.Notes, disturbances, s.loadNotes(s.CPUs))
-	if len(s.unused) > 0 {
-		r.Notes = append(r.Notes, "A sweep makes no use of the profile's "+strings.Join(s.unused, ", ")+".")
+	if len(s.unusedKeys) > 0 {
+		r.Notes = append(r.Notes, "A sweep makes no use of the profile's "+strings.Join(s.unusedKeys, ", ")+".")
 	}
 	return exitCode(r.Verdict, len(r.Limits) > 0), errors.Join(errLoad, out.write(textAndJSON(r.Text, r)))
 }
 
 // sweepFlags defines the settings that a sweep takes. It varies the others itself.
 func (s *settings) sweepFlags(f flags) {
-	taken := []string{"period", "duration", "cpus", "limit", "load", "load-cpus", "work", "priority"}
-	f.define(slices.DeleteFunc(s.table(), func(row setting) bool { return !slices.Contains(taken, row.name) })...)
+	accepted := []string{"period", "duration", "cpus", "limit", "load", "load-cpus", "work", "priority"}
+	f.define(slices.DeleteFunc(s.table(), func(row setting) bool { return !slices.Contains(accepted, row.name) })...)
 	f.Lookup("duration").Usage = "`time` for the whole sweep (default 1m)"
 	f.Lookup("cpus").Usage = cpusUsage + " (default: the last isolated one, or else the last)"
 }

@@ -22,8 +22,8 @@ type value struct {
 	choices []string     // what completion offers
 }
 
-// into is a value that parse reads into to.
-func into[T any](to *T, parse func(string) (T, error), form profile.Form, choices ...string) value {
+// parsedValue returns a value that converts its text with parse, and stores the result in *to.
+func parsedValue[T any](to *T, parse func(string) (T, error), form profile.Form, choices ...string) value {
 	set := func(text string) (err error) {
 		*to, err = parse(text)
 		return err
@@ -31,18 +31,20 @@ func into[T any](to *T, parse func(string) (T, error), form profile.Form, choice
 	return value{set: set, form: form, choices: choices}
 }
 
-func aTime(to *time.Duration) value { return into(to, units.ParseDuration, profile.Time) }
-
-func aWord[T ~string](to *T, choices ...string) value {
-	return into(to, word[T], profile.Quoted, choices...)
+func durationValue(to *time.Duration) value {
+	return parsedValue(to, units.ParseDuration, profile.Time)
 }
 
-func aSwitch(to *bool) value { return value{on: to, form: profile.Bool} }
+func wordValue[T ~string](to *T, choices ...string) value {
+	return parsedValue(to, parseWord[T], profile.Quoted, choices...)
+}
 
-func someCPUs(to *rt.CPUSet) value { return into(to, parseCPUs, profile.Set, "all") }
+func boolValue(to *bool) value { return value{on: to, form: profile.Bool} }
 
-// repeated is a value that may be given many times.
-func repeated(add func(string) error, choices ...string) value {
+func cpuSetValue(to *rt.CPUSet) value { return parsedValue(to, parseCPUs, profile.Set, "all") }
+
+// repeatedValue returns a value that may be given many times. add is called for each.
+func repeatedValue(add func(string) error, choices ...string) value {
 	return value{set: add, form: profile.List, choices: choices}
 }
 
@@ -54,27 +56,27 @@ func limitSetting(to *[]jitter.Limit) setting {
 	}
 	const usage = "a `bound` for every thread, or for one as in cpu3:max=50us, repeatable: " +
 		"max=50us, p99.9=20us, missed=0, missed=0.1%, overruns=0, wake.max=30us, finish.max=80us, hardware.max=10us, duration=12h"
-	return setting{"limit", repeated(add), usage}
+	return setting{"limit", repeatedValue(add), usage}
 }
 
 func verboseSetting(to *bool) setting {
-	return setting{"verbose", aSwitch(to), "print the whole report, with the worst spikes, the settings and the counters"}
+	return setting{"verbose", boolValue(to), "print the whole report, with the worst spikes, the settings and the counters"}
 }
 
 func unitSetting(to *jitter.Nanos) setting {
 	const usage = "the `unit` of a cyclictest histogram: us, or ns if it ran with -N (default us)"
-	return setting{"unit", into(to, parseUnit, profile.Quoted, "us", "ns"), usage}
+	return setting{"unit", parsedValue(to, parseUnit, profile.Quoted, "us", "ns"), usage}
 }
 
-func text(s string) (string, error) {
+func parseText(s string) (string, error) {
 	if strings.TrimSpace(s) == "" {
 		return "", errors.New("the value is empty")
 	}
 	return s, nil
 }
 
-func word[T ~string](s string) (T, error) {
-	s, err := text(s)
+func parseWord[T ~string](s string) (T, error) {
+	s, err := parseText(s)
 	return T(strings.ToLower(strings.TrimSpace(s))), err
 }
 

@@ -37,11 +37,11 @@ func (s *settings) watchTable() []setting {
 		return nil
 	}
 	return []setting{
-		{"pid", into(&s.PID, parsePID, profile.Number), "watch the running process with this `number`, and its children"},
-		{"thread", repeated(addThread), "count only the threads with this `name` or number, repeatable (default: all)"},
-		{"duration", aTime(&s.Duration), "`time` to watch: 10s, 12h, 2d (default: until the program exits, or Ctrl-C)"},
+		{"pid", parsedValue(&s.PID, parsePID, profile.Number), "watch the running process with this `number`, and its children"},
+		{"thread", repeatedValue(addThread), "count only the threads with this `name` or number, repeatable (default: all)"},
+		{"duration", durationValue(&s.Duration), "`time` to watch: 10s, 12h, 2d (default: until the program exits, or Ctrl-C)"},
 		limitSetting(&s.Limits),
-		{"trace", aWord(&s.Trace, "on", "stacks"), "`level` of kernel tracing: on or stacks (default on)"},
+		{"trace", wordValue(&s.Trace, "on", "stacks"), "`level` of kernel tracing: on or stacks (default on)"},
 		s.labelSetting(),
 		verboseSetting(&s.verbose),
 	}
@@ -61,7 +61,7 @@ func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	f.SetInterspersed(false) // the command's flags are its own
 	f.define(s.watchTable()...)
 	out := newOutputs(f, formatNames()...)
-	out.unrepeatable = true
+	out.isMeasurement = true
 	if err := f.parse(e, args, math.MaxInt); err != nil {
 		return exitError, err
 	}
@@ -75,7 +75,7 @@ func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	case s.PID == 0:
 		return exitError, errors.New("watch needs a command, or --pid; see jitter watch --help")
 	}
-	if e.leavesSignals {
+	if e.handlesOwnSignals {
 		leaveRealTime()
 		ctx = handleSignals()
 	}
@@ -86,11 +86,12 @@ func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	if err != nil {
 		return exitError, err
 	}
-	result, err := s.attend(run, e, out, out.text, func() {})
-	return s.conclude(result, e, out, err)
+	result, err := s.superviseRun(run, e, out, out.text, func() {})
+	return s.writeResult(result, e, out, err)
 }
 
-// watchCommand watches this process's children, and then starts the one. So the command's first wait is seen, and nothing holds it up.
+// watchCommand begins to watch this process's children, and then starts the command in words as one of them.
+// So the command's first wait is seen, and nothing holds it up.
 func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words []string) (int, error) {
 	command, err := started.Prepare(words)
 	if err != nil {
@@ -117,7 +118,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 	// A live view would draw over the command's output, so its terminal is treated as a log.
 	asLog := e
 	asLog.stderr = struct{ io.Writer }{e.stderr}
-	result, err := s.attend(run, asLog, out, io.Discard, func() {
+	result, err := s.superviseRun(run, asLog, out, io.Discard, func() {
 		remark, failure = command.Outcome(watchedProcesses(run.Progress()))
 		if failure != "" {
 			run.Invalidate(failure)
@@ -126,7 +127,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 	if remark != "" {
 		result.Notes = append(result.Notes, remark)
 	}
-	code, err := s.conclude(result, e, out, err)
+	code, err := s.writeResult(result, e, out, err)
 	if failure != "" && code == exitOK {
 		code = exitError
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// canWatch skips the test unless the kernel's trace can be had.
-func canWatch(t *testing.T) {
+// requireWatch skips the test unless the kernel's trace can be had.
+func requireWatch(t *testing.T) {
 	testenv.Root(t)
 	p := prepare(t, "--duration", "1ms", "--trace", "on")
 	if p.run(t) != 0 {
@@ -35,7 +35,7 @@ func buildLoop(t *testing.T) string {
 	return path
 }
 
-func watching(t *testing.T, args ...string) *process {
+func prepareWatch(t *testing.T, args ...string) *process {
 	p := prepare(t, append([]string{"watch", "--json", "run.json"}, args...)...)
 	p.WaitDelay = time.Second // a command that goes on keeps the pipes open
 	return p
@@ -88,7 +88,7 @@ func TestWatchWithoutPrivilegeStartsNothing(t *testing.T) {
 }
 
 func TestWatchSeesWhatAProgramMeasuresItself(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	loop := buildLoop(t)
 	const cycles, monotonic, realtime, boot, tai = 200, "1", "0", "7", "11"
 	for _, c := range []struct {
@@ -98,7 +98,7 @@ func TestWatchSeesWhatAProgramMeasuresItself(t *testing.T) {
 		{"absolute", tai, true}, {"condition", realtime, true}, {"timerfd", boot, true}, {"posix", monotonic, true},
 		{"relative", monotonic, false}, {"poll", monotonic, false}, {"select", monotonic, false}, {"epoll", monotonic, false},
 	} {
-		p := watching(t, "--limit", "max=1h", "--", loop, c.way, c.clock, "1000", strconv.Itoa(cycles))
+		p := prepareWatch(t, "--limit", "max=1h", "--", loop, c.way, c.clock, "1000", strconv.Itoa(cycles))
 		code := p.run(t)
 		var own struct{ Max jitter.Nanos }
 		testenv.Check(t, json.Unmarshal(p.stdout.Bytes(), &own))
@@ -117,9 +117,9 @@ func TestWatchSeesWhatAProgramMeasuresItself(t *testing.T) {
 }
 
 func TestAWatchedResultWorksEverywhere(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	both := `"$0" absolute 1 1000 300 & "$0" relative 1 1000 200; wait`
-	p := watching(t, "--limit", "max=1ns", "--html", "a.html", "--hlog", "a.hlog", "--junit", "a.xml", "--perfetto", "a.trace",
+	p := prepareWatch(t, "--limit", "max=1ns", "--html", "a.html", "--hlog", "a.hlog", "--junit", "a.xml", "--perfetto", "a.trace",
 		"--metrics", "a.prom", "--samples", "a.csv", "--", "sh", "-c", both, buildLoop(t))
 	code := p.run(t)
 	r := p.saved(t)
@@ -144,12 +144,12 @@ func TestAWatchedResultWorksEverywhere(t *testing.T) {
 }
 
 func TestAWatchedCommandRunsAsItWouldAlone(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	const script = `cat; grep -E 'Sig(Ign|Blk)|Cpus_allowed:' /proc/self/status; cut -d' ' -f19 /proc/self/stat; ls /proc/self/fd; sleep 0.01`
 	alone := exec.Command("sh", "-c", script)
 	alone.Stdin = strings.NewReader("input\n")
 	want := testenv.Must(alone.Output())
-	p := watching(t, "--", "sh", "-c", script)
+	p := prepareWatch(t, "--", "sh", "-c", script)
 	p.Stdin = strings.NewReader("input\n")
 	if p.run(t) != exitOK || p.stdout.String() != string(want) {
 		t.Errorf("got\n%s\nwant\n%s\n%s", &p.stdout, want, &p.stderr)
@@ -157,13 +157,13 @@ func TestAWatchedCommandRunsAsItWouldAlone(t *testing.T) {
 }
 
 func TestAFailedOrIdleCommandIsNoPass(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	for script, want := range map[string]string{
 		"sleep 0.01; exit 7":     "exit status 7",
 		"sleep 0.01; kill -9 $$": "signal: killed",
 		"true":                   "no timed wait",
 	} {
-		p := watching(t, "--limit", "max=1h", "--", "sh", "-c", script)
+		p := prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", script)
 		if p.run(t) != exitError || p.saved(t).Verdict != jitter.Incomplete || !strings.Contains(p.stderr.String(), want) {
 			t.Errorf("%s: %s", script, &p.stderr)
 		}
@@ -171,10 +171,10 @@ func TestAFailedOrIdleCommandIsNoPass(t *testing.T) {
 }
 
 func TestSignalsReachAWatchedCommand(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	const script = `trap 'touch got' USR1; sleep 0.01; echo $$ >pid; while :; do sleep 0.01; done`
 	start := func() (p *process, pid int) {
-		p = watching(t, "--limit", "max=1h", "--", "sh", "-c", script)
+		p = prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", script)
 		testenv.Check(t, p.Start())
 		eventually(t, "the command", func() bool {
 			text, _ := os.ReadFile(filepath.Join(p.Dir, "pid"))
@@ -207,9 +207,9 @@ func TestSignalsReachAWatchedCommand(t *testing.T) {
 }
 
 func TestWatchOfARunningProcessNamesItsStop(t *testing.T) {
-	canWatch(t)
+	requireWatch(t)
 	loop := startLoop(t, buildLoop(t))
-	p := watching(t, "--pid", strconv.Itoa(loop.Pid), "--thread", "cycle", "--samples", "a.csv")
+	p := prepareWatch(t, "--pid", strconv.Itoa(loop.Pid), "--thread", "cycle", "--samples", "a.csv")
 	testenv.Check(t, p.Start())
 	awaitRows := func() {
 		size := func() int {

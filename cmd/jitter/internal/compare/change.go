@@ -30,11 +30,12 @@ const (
 	maxChanceStall = float64(30 * time.Millisecond)
 )
 
-// A rule says how much a figure may rise.
+// A rule says how much a figure may rise. "Beyond chance" means that a statistical test confirms the rise,
+// and a "gross" rise is one by at least the figure's entry in grossFactors.
 type rule struct {
 	tolerance  float64 // a share of the baseline's value
 	chosen     bool    // the user named the figure, so between single runs even one stall is not put down to chance
-	newCulprit bool    // the later run has a culprit that keeps recurring, and that the baseline as good as lacks
+	newCulprit bool    // the later run has a culprit that keeps recurring, and that the baseline almost or wholly lacks
 }
 
 // judge compares two known figures. No figure passes that is over the tolerance beyond chance. Between groups that is worse.
@@ -66,7 +67,7 @@ func (r rule) judge(before, after figure) (change changeKind, detail string) {
 
 // overTolerance reports whether to, a value of after, is over the tolerance above from, a value of before.
 func (r rule) overTolerance(before, after figure, from, to float64) bool {
-	return to-from > max(r.tolerance*from, before.floor, after.floor)
+	return to-from > max(r.tolerance*from, before.noiseFloor, after.noiseFloor)
 }
 
 // higher reports whether after is over the tolerance, and beyond chance, above the baseline multiplied by factor.
@@ -89,38 +90,38 @@ func (r rule) higher(before, after figure, factor float64) bool {
 	for i, value := range low {
 		scaled[i] = scale(value)
 	}
-	return (over(before.Value, after.Value) || over(median(low), median(high))) && above(scaled, high)
+	return (over(before.Value, after.Value) || over(median(low), median(high))) && significantlyAbove(scaled, high)
 }
 
 func (r rule) grossFactor(f figure) float64 { return max(grossFactors[f.kind], 1+r.tolerance) }
 
-// grossAbove returns the value beyond which a rise is gross, from a value of before.
+// grossAbove returns the threshold above which a rise is gross. value is one of the values of before.
 func (r rule) grossAbove(before figure, value float64) float64 {
-	return max(value, before.minGrossBase)*r.grossFactor(before) + before.floor
+	return max(value, before.minGrossBase)*r.grossFactor(before) + before.noiseFloor
 }
 
 // grossRise judges a gross rise that is in too few samples for the U test. It is put down to chance only if it lasts
 // for a moment. If there is no such rise, detail is empty.
 func (r rule) grossRise(before, after figure) (change changeKind, detail string) {
-	partBar := r.grossAbove(before, before.usualWorst())
-	runBar := r.grossAbove(before, slices.Max(before.runValues()))
+	partThreshold := r.grossAbove(before, before.secondWorstPart())
+	runThreshold := r.grossAbove(before, slices.Max(before.runValues()))
 	runs := after.runs()
 	lasting := 0 // the runs in which it lasts
 	for _, run := range runs {
-		high := countAbove(run.parts, partBar)
+		high := countAbove(run.parts, partThreshold)
 		inAThird := high > 0 && 3*high >= len(run.parts)
 		switch {
-		case inAThird && run.Value > runBar && after.members == nil && r.newCulprit:
+		case inAThird && run.Value > runThreshold && after.members == nil && r.newCulprit:
 			return changeWorse, fromTo(before.kind, before.Value, after.Value)
 		case inAThird:
-			detail = fmt.Sprintf("over %s in %d of the %d parts of a run", valueCell(before.kind, partBar), high, len(run.parts))
+			detail = fmt.Sprintf("over %s in %d of the %d parts of a run", valueCell(before.kind, partThreshold), high, len(run.parts))
 			lasting++
-		case run.Value > runBar && before.kind <= p99: // so for 1% of the run, or more
+		case run.Value > runThreshold && before.kind <= p99: // so for 1% of the run, or more
 			lasting++
 		}
 	}
 	worst := slices.Max(after.runValues())
-	grossRuns := countAbove(after.runValues(), runBar)
+	grossRuns := countAbove(after.runValues(), runThreshold)
 	switch {
 	case grossRuns > 0 && after.members == nil:
 		detail = fromTo(before.kind, before.Value, after.Value)
@@ -140,9 +141,9 @@ func fromTo(kind int, from, to float64) string {
 	return valueCell(kind, from) + " to " + valueCell(kind, to)
 }
 
-func countAbove(values []float64, bar float64) (n int) {
+func countAbove(values []float64, threshold float64) (n int) {
 	for _, value := range values {
-		if value > bar {
+		if value > threshold {
 			n++
 		}
 	}

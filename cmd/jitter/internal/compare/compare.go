@@ -26,23 +26,23 @@ type Comparison struct {
 	rows        []runRow // in the order given for two runs, and otherwise the worst first
 	baseline    string   // the first run, unless they are a fleet
 	differences []difference
-	cautions    []string       // why the runs are not comparable
+	mismatches  []string       // why the runs are not comparable
 	verdict     jitter.Verdict // of the fleet; none without limits
 	// regression is fail if a run is worse than the baseline, and incomplete if that cannot be told.
 	regression jitter.Verdict
 
-	reasons []term.Finding // for regression
-	polls   bool           // every run is a poll
-	byName  bool           // the threads are compared by name too
-	grouped bool           // some run is a group of repeats
-	unlike  []string       // the settings that differ, but leave the runs comparable
+	reasons          []term.Finding // for regression
+	polls            bool           // every run is a poll
+	byName           bool           // the threads are compared by name too
+	grouped          bool           // some run is a group of repeats
+	minorDifferences []string       // the settings that differ, but leave the runs comparable
 }
 
 // A runRow is one run, or one group.
 type runRow struct {
 	*Run
 	View *runView // nil if it has no figures
-	// Outcomes has one for each of kindNames, and then those of work. It is empty for the baseline, and without figures.
+	// Outcomes has an entry for each of kindNames, and then those of work. It is empty for the baseline, and without figures.
 	Outcomes []outcome
 	Culprits []culpritChange
 }
@@ -63,7 +63,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 	c.grouped = slices.ContainsFunc(runs, func(r *Run) bool { return r.members != nil })
 	readable := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Err != nil })
 	c.byName = comparesByName(readable)
-	c.unlike = differing(readable, "policy", "work")
+	c.minorDifferences = differing(readable, "policy", "work")
 	for _, r := range runs {
 		if r.Err != nil {
 			r.Verdict = jitter.Incomplete
@@ -74,7 +74,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 		c.addRow(r)
 	}
 	c.differences = differences(readable)
-	c.cautions = cautions(readable)
+	c.mismatches = mismatches(readable)
 	c.judgeRegression()
 	if !c.isPair() {
 		slices.SortStableFunc(c.rows, c.worseFirst)

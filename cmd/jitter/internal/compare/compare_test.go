@@ -121,7 +121,7 @@ func TestIncompleteRunNeverPassesTheGate(t *testing.T) {
 	}
 }
 
-// recorded returns ten seconds of tasks that start on time, and work for so long.
+// recorded returns ten seconds of tasks that start on time, each of which works for one of works.
 func recorded(works ...time.Duration) *Run {
 	clock := new(settableClock)
 	rate := ticker.Every(10 * time.Millisecond)

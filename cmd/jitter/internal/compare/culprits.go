@@ -11,141 +11,142 @@ import (
 )
 
 const (
-	// A culprit keeps recurring if it has leastSpikes, and they span leastSpan of the run.
-	leastSpikes = 8
-	leastSpan   = 0.25
-	// newFactor is how many times its cost in the baseline a culprit must have, to be as good as new.
+	// A culprit keeps recurring if it has at least minRecurringSpikes spikes, and they span at least minRecurringSpan of the run.
+	minRecurringSpikes = 8
+	minRecurringSpan   = 0.25
+	// A culprit counts as new if it costs at least newFactor times what it did in the baseline.
 	newFactor = 10
-	// worseFactor is the same for a culprit that is shown as worse.
+	// A culprit is shown as worse if it costs at least worseFactor times what it did in the baseline.
 	worseFactor = 2
 )
 
-// A suspect is a task, an interrupt or a limit. Spikes that have no culprit go by their cause.
-type suspect struct {
+// A culpritKey identifies a task, an interrupt or a throttle across runs. Spikes that have no culprit go by their cause.
+type culpritKey struct {
 	Name  string
 	Cause jitter.Cause // empty if it has a name, as one task can cause spikes in several ways
 }
 
 // String returns the name, or the cause in brackets.
-func (s suspect) String() string { return cmp.Or(s.Name, "("+string(s.Cause)+")") }
+func (s culpritKey) String() string { return cmp.Or(s.Name, "("+string(s.Cause)+")") }
 
-func suspectOf(cause jitter.Cause, name string) suspect {
+func culpritKeyOf(cause jitter.Cause, name string) culpritKey {
 	switch {
 	case name == "":
-		return suspect{Cause: cause}
+		return culpritKey{Cause: cause}
 	case strings.HasPrefix(name, "kworker/"): // the kernel starts and numbers these as it needs them
-		return suspect{Name: "kworker"}
+		return culpritKey{Name: "kworker"}
 	}
-	return suspect{Name: name}
+	return culpritKey{Name: name}
 }
 
-// A tally sums up a suspect's spikes in one run. That of a group holds the medians of its runs.
-type tally struct {
+// A spikeStats sums up one culprit's spikes in one run. For a group it holds the medians of the runs.
+type spikeStats struct {
 	Spikes float64 `json:"spikes"`
 	Worst  float64 `json:"worst_ns"`
 	Lost   float64 `json:"lost_ns"`
 	span   float64 // the share of the run from its first spike to its last
 }
 
-// A lineup holds the culprits of a run or a group.
-type lineup struct {
-	tallies   map[suspect]tally
-	threshold float64 // every spike over this is in the tallies
+// A culpritSet holds the culprits of a run or a group.
+type culpritSet struct {
+	stats     map[culpritKey]spikeStats
+	threshold float64 // every spike over this is counted in stats
 	length    float64 // of the run, in nanoseconds
 }
 
-// lineupOf returns nil if r was made without the kernel's record, as it then names no task.
-func lineupOf(r *jitter.Result) *lineup {
+// culpritSetOf returns the culprits of r. It returns nil if r was made without tracing, as r then names no task.
+func culpritSetOf(r *jitter.Result) *culpritSet {
 	trace := r.Setup.Trace
 	if r.Ranking == nil || trace == "" || trace == jitter.TraceOff || !r.Duration.Positive() {
 		return nil
 	}
 	ranking := cmp.Or(r.Ranking.Wider, r.Ranking)
-	l := &lineup{tallies: map[suspect]tally{}, threshold: float64(ranking.Threshold), length: float64(r.Duration)}
+	set := &culpritSet{stats: map[culpritKey]spikeStats{}, threshold: float64(ranking.Threshold), length: float64(r.Duration)}
 	for _, c := range ranking.Culprits {
-		who := suspectOf(c.Cause, c.Name)
-		t := l.tallies[who]
+		key := culpritKeyOf(c.Cause, c.Name)
+		t := set.stats[key]
 		t.add(float64(c.Spikes), c.Worst, c.Lost)
 		if c.Span == 0 && c.Spikes > 1 { // it was not recorded
 			c.Span = r.Duration
 		}
-		t.span = max(t.span, float64(c.Span)/l.length)
-		l.tallies[who] = t
+		t.span = max(t.span, float64(c.Span)/set.length)
+		set.stats[key] = t
 	}
-	l.addKept(r)
-	return l
+	set.addWorstSpikes(r)
+	return set
 }
 
-func (t *tally) add(spikes float64, worst, lost jitter.Nanos) {
+func (t *spikeStats) add(spikes float64, worst, lost jitter.Nanos) {
 	t.Spikes += spikes
 	t.Worst = max(t.Worst, float64(worst))
 	t.Lost += float64(lost)
 }
 
-// addKept takes in the worst spikes of each thread. On a quiet machine, or under a generous limit, they reach below the ranking.
-func (l *lineup) addKept(r *jitter.Result) {
-	kept := map[suspect]tally{}
-	times := map[suspect][]jitter.Nanos{}
+// addWorstSpikes adds the worst spikes of each thread. On a quiet machine, or under a generous limit,
+// they reach below the ranking's threshold.
+func (set *culpritSet) addWorstSpikes(r *jitter.Result) {
+	fromWorst := map[culpritKey]spikeStats{}
+	times := map[culpritKey][]jitter.Nanos{}
 	var threshold float64
 	for _, thread := range r.Threads {
-		least := float64(thread.Lateness().Max)
+		smallest := float64(thread.Lateness().Max)
 		for _, s := range thread.Spikes {
-			least = min(least, float64(s.Latency))
+			smallest = min(smallest, float64(s.Latency))
 			name, _, _ := strings.Cut(s.Culprit, " (pid ") // a ranking's names have no pid
-			who := suspectOf(s.Cause, name)
-			t := kept[who]
+			key := culpritKeyOf(s.Cause, name)
+			t := fromWorst[key]
 			t.add(1, s.Latency, s.Latency)
-			kept[who] = t
-			times[who] = append(times[who], s.At)
+			fromWorst[key] = t
+			times[key] = append(times[key], s.At)
 		}
-		threshold = max(threshold, least)
+		threshold = max(threshold, smallest)
 	}
-	l.threshold = min(l.threshold, threshold)
-	for who, t := range kept {
-		t.span = float64(slices.Max(times[who])-slices.Min(times[who])) / l.length
-		if t.Spikes > l.tallies[who].Spikes {
-			l.tallies[who] = t
+	set.threshold = min(set.threshold, threshold)
+	for key, t := range fromWorst {
+		t.span = float64(slices.Max(times[key])-slices.Min(times[key])) / set.length
+		if t.Spikes > set.stats[key].Spikes {
+			set.stats[key] = t
 		}
 	}
 }
 
-// groupLineup returns nil if some run has no lineup.
-func groupLineup(runs []*Run) *lineup {
-	everyone := map[suspect]tally{}
+// groupCulpritSet returns each culprit's medians over the runs. It returns nil if some run has no culpritSet.
+func groupCulpritSet(runs []*Run) *culpritSet {
+	all := map[culpritKey]spikeStats{}
 	for _, r := range runs {
 		if r.culprits == nil {
 			return nil
 		}
-		maps.Copy(everyone, r.culprits.tallies)
+		maps.Copy(all, r.culprits.stats)
 	}
-	middle := func(value func(*lineup) float64) float64 {
+	medianOf := func(value func(*culpritSet) float64) float64 {
 		var values []float64
 		for _, r := range runs {
 			values = append(values, value(r.culprits))
 		}
 		return median(values)
 	}
-	for who := range everyone {
-		everyone[who] = tally{
-			Spikes: middle(func(l *lineup) float64 { return l.tallies[who].Spikes }),
-			Worst:  middle(func(l *lineup) float64 { return l.tallies[who].Worst }),
-			Lost:   middle(func(l *lineup) float64 { return l.tallies[who].Lost }),
-			span:   middle(func(l *lineup) float64 { return l.tallies[who].span }),
+	for key := range all {
+		all[key] = spikeStats{
+			Spikes: medianOf(func(set *culpritSet) float64 { return set.stats[key].Spikes }),
+			Worst:  medianOf(func(set *culpritSet) float64 { return set.stats[key].Worst }),
+			Lost:   medianOf(func(set *culpritSet) float64 { return set.stats[key].Lost }),
+			span:   medianOf(func(set *culpritSet) float64 { return set.stats[key].span }),
 		}
 	}
-	return &lineup{
-		tallies:   everyone,
-		threshold: middle(func(l *lineup) float64 { return l.threshold }),
-		length:    middle(func(l *lineup) float64 { return l.length }),
+	return &culpritSet{
+		stats:     all,
+		threshold: medianOf(func(set *culpritSet) float64 { return set.threshold }),
+		length:    medianOf(func(set *culpritSet) float64 { return set.length }),
 	}
 }
 
 // A culpritChange is a culprit that is new, gone or worse.
 type culpritChange struct {
-	Who           suspect
-	Before, After tally
+	Key           culpritKey
+	Before, After spikeStats
 	Change        changeKind
-	Regression    bool // it has a name, keeps recurring, and is new or as good as new
+	Regression    bool // it has a name, keeps recurring, and is new or has grown by newFactor
 }
 
 // The changes of a culprit, beside changeWorse.
@@ -155,30 +156,30 @@ const (
 )
 
 // culpritChanges lists the regressions first, and then the largest changes in time lost.
-func culpritChanges(before, after *lineup) (list []culpritChange) {
+func culpritChanges(before, after *culpritSet) (list []culpritChange) {
 	if before == nil || after == nil {
 		return nil
 	}
-	everyone := maps.Clone(before.tallies)
-	maps.Copy(everyone, after.tallies)
-	for who := range everyone {
-		c := culpritChange{Who: who, Before: before.tallies[who], After: after.tallies[who]}
-		rise := after.rise(who, before)
+	all := maps.Clone(before.stats)
+	maps.Copy(all, after.stats)
+	for key := range all {
+		c := culpritChange{Key: key, Before: before.stats[key], After: after.stats[key]}
+		costRatio := after.costRatio(key, before)
 		switch {
-		case rise > 0 && c.Before.Spikes == 0:
+		case costRatio > 0 && c.Before.Spikes == 0:
 			c.Change = changeNew
-		case rise >= worseFactor:
+		case costRatio >= worseFactor:
 			c.Change = changeWorse
-		case before.rise(who, after) > 0 && c.After.Spikes == 0:
+		case before.costRatio(key, after) > 0 && c.After.Spikes == 0:
 			c.Change = changeGone
 		default:
 			continue
 		}
-		c.Regression = who.Name != "" && rise >= newFactor && c.After.Spikes >= leastSpikes && c.After.span >= leastSpan
+		c.Regression = key.Name != "" && costRatio >= newFactor && c.After.Spikes >= minRecurringSpikes && c.After.span >= minRecurringSpan
 		list = append(list, c)
 	}
 	slices.SortFunc(list, func(a, b culpritChange) int {
-		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(a.Who.String(), b.Who.String()))
+		return cmp.Or(cmp.Compare(b.weight(), a.weight()), cmp.Compare(a.Key.String(), b.Key.String()))
 	})
 	return list
 }
@@ -190,12 +191,12 @@ func (c culpritChange) weight() float64 {
 	return math.Abs(c.After.Lost - c.Before.Lost)
 }
 
-// rise returns how many times as costly a suspect is in l as in other, where it may have had one more spike just too short to be seen.
-// It is 0 if other could not have seen its usual spike.
-func (l *lineup) rise(who suspect, other *lineup) float64 {
-	t := l.tallies[who]
+// costRatio returns the share of time that the culprit cost in set, divided by its share in other. It allows other one more spike,
+// just too short to be seen. It returns 0 if the culprit's mean spike in set is too short for other to have recorded.
+func (set *culpritSet) costRatio(key culpritKey, other *culpritSet) float64 {
+	t := set.stats[key]
 	if t.Spikes == 0 || t.Lost/t.Spikes <= other.threshold {
 		return 0
 	}
-	return (t.Lost / l.length) / (max(other.tallies[who].Lost+other.threshold, 1) / other.length)
+	return (t.Lost / set.length) / (max(other.stats[key].Lost+other.threshold, 1) / other.length)
 }

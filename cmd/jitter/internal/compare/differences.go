@@ -50,20 +50,20 @@ func differences(runs []*Run) (list []difference) {
 // unequalLengths gives the range of the runs' lengths, if one is over twice another.
 // A poll's length is its time, as the number of its readings depends on the CPU's speed.
 func unequalLengths(runs []*Run) string {
-	fewest, most := jitter.Count(jitter.Unknown), jitter.Count(0)
+	minDeadlines, maxDeadlines := jitter.Count(jitter.Unknown), jitter.Count(0)
 	shortest, longest := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)
 	for _, r := range runs {
 		if r.polled {
 			shortest = min(shortest, r.Duration)
 			longest = max(longest, r.Duration)
 		} else {
-			fewest = min(fewest, r.deadlines)
-			most = max(most, r.deadlines)
+			minDeadlines = min(minDeadlines, r.deadlines)
+			maxDeadlines = max(maxDeadlines, r.deadlines)
 		}
 	}
 	switch {
-	case most/2 > fewest:
-		return fmt.Sprintf("they have from %v to %v deadlines", fewest, most)
+	case maxDeadlines/2 > minDeadlines:
+		return fmt.Sprintf("they have from %v to %v deadlines", minDeadlines, maxDeadlines)
 	case longest/2 > shortest:
 		return fmt.Sprintf("they last from %v to %v", shortest, longest)
 	}
@@ -87,8 +87,8 @@ func differing(runs []*Run, keys ...string) (list []string) {
 	return list
 }
 
-// cautions says why the runs are not comparable.
-func cautions(runs []*Run) []string {
+// mismatches returns the reasons why the runs are not comparable.
+func mismatches(runs []*Run) []string {
 	list := differing(runs, "period", "method", "load")
 	periods := unequalPeriods(runs)
 	if periods != "" && len(list) == 0 {

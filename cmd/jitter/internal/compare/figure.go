@@ -27,7 +27,7 @@ type figure struct {
 	Value float64 // or unknown
 
 	kind         int     // an index into kindNames
-	floor        float64 // differences up to this are no finding
+	noiseFloor   float64 // a difference up to this is ignored
 	minGrossBase float64 // a baseline below this counts as this much, when a rise is tested for being gross
 
 	// One of these shows how much the figure varies by chance.
@@ -43,9 +43,9 @@ func isKnown(value float64) bool { return value >= 0 }
 
 func (f figure) known() bool { return isKnown(f.Value) }
 
-// raise takes in another thread's value. If one is unknown, so is the worst.
-func (f *figure) raise(value float64, known bool, floor float64) {
-	f.floor = max(f.floor, floor)
+// mergeValue makes f the worse of itself and another thread's value. If either is unknown, f becomes unknown.
+func (f *figure) mergeValue(value float64, known bool, noiseFloor float64) {
+	f.noiseFloor = max(f.noiseFloor, noiseFloor)
 	if known && f.known() {
 		f.Value = max(f.Value, value)
 	} else {
@@ -77,8 +77,8 @@ func (f figure) samples() []float64 {
 	return f.runValues()
 }
 
-// usualWorst returns the highest value in any part, leaving out the worst part of each run: it may hold a stall by chance.
-func (f figure) usualWorst() (worst float64) {
+// secondWorstPart returns the highest value in any part, leaving out the worst part of each run: it may hold a stall by chance.
+func (f figure) secondWorstPart() (worst float64) {
 	for _, run := range f.runs() {
 		parts := run.samples()
 		worst = max(worst, parts[max(len(parts)-2, 0)])
@@ -86,14 +86,14 @@ func (f figure) usualWorst() (worst float64) {
 	return worst
 }
 
-// groupFigure is unknown if one run's figure is, as that run may be the worst.
+// groupFigure returns the median of figures. It is unknown if one run's figure is, as that run may be the worst.
 func groupFigure(figures []figure) figure {
 	g := figure{kind: figures[0].kind, members: figures}
 	for _, f := range figures {
 		if !f.known() {
 			return figure{Value: unknown, kind: g.kind}
 		}
-		g.floor = max(g.floor, f.floor)
+		g.noiseFloor = max(g.noiseFloor, f.noiseFloor)
 		g.minGrossBase = max(g.minGrossBase, f.minGrossBase)
 	}
 	g.Value = median(g.runValues())
@@ -109,8 +109,8 @@ func median(values []float64) float64 {
 // It is below benchstat's 0.05, as a gate tests several figures and fails on any.
 const alpha = 0.01
 
-// above reports whether the values of high are above those of low, by benchstat's Mann-Whitney U test.
-func above(low, high []float64) bool {
+// significantlyAbove reports whether the values of high are above those of low, by benchstat's Mann-Whitney U test.
+func significantlyAbove(low, high []float64) bool {
 	sample := func(values []float64) *benchmath.Sample {
 		return benchmath.NewSample(slices.Clone(values), &benchmath.Thresholds{CompareAlpha: alpha})
 	}

@@ -19,7 +19,7 @@ func figureKeys() []string {
 	return keys
 }
 
-// Allow takes in one value of --max-regression: a share such as 10%, or a figure and its share such as p99=10%.
+// Allow parses one value of --max-regression: a share such as 10%, or a figure and its share such as p99=10%.
 func (o *Options) Allow(s string) error {
 	key, text, named := strings.Cut(s, "=")
 	if !named {
@@ -79,7 +79,7 @@ func (c *Comparison) outcomes(baseline, r runRow) (list []outcome) {
 	return list
 }
 
-// figuresOf returns those of the row's view, and then those of its work or of each of its threads.
+// figuresOf returns the figures of the row's view, and then those of its work or of each of its threads.
 func (c *Comparison) figuresOf(r runRow) []namedFigure {
 	if c.byName {
 		return append(r.View.named(c.figureNames()), r.byName...)

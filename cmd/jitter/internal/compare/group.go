@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// group makes one Run of repeated ones. Each of its figures is the median of theirs, and its verdict is their worst.
+// group merges repeated runs into one Run. Each of its figures is the median of theirs, and its verdict is their worst.
 func group(name string, runs []*Run) *Run {
 	if err := checkGroup(name, runs); err != nil {
 		return &Run{Name: name, Err: err}
@@ -42,7 +42,7 @@ func group(name string, runs []*Run) *Run {
 			g.periods[name] = cmp.Or(g.periods[name], period)
 		}
 	}
-	g.culprits = groupLineup(runs)
+	g.culprits = groupCulpritSet(runs)
 	g.first = firstCulprit{} // one run's does not stand for the group
 	for _, d := range differences(runs) {
 		g.Facts[d.Key] = "(varies)"
@@ -115,7 +115,7 @@ func (r *Run) takeWorstVerdict(runs []*Run) {
 	}
 }
 
-// groupView returns nil if some run has no view. Its shape is that of the run with the median p99.
+// groupView merges the views of a group's runs, or returns nil if some run has none. The shape is that of the run with the median p99.
 func groupView(views []*runView) *runView {
 	if slices.Contains(views, nil) {
 		return nil
@@ -134,7 +134,7 @@ func groupView(views []*runView) *runView {
 	return &v
 }
 
-// groupNamed returns the group's figure for each that its first run has. It is unknown if another run lacks it.
+// groupNamed returns the group's figure for each figure of its first run. A figure is unknown if another run lacks it.
 func groupNamed(runs []*Run, figuresOf func(*Run) []namedFigure) []namedFigure {
 	figures := map[string][]figure{}
 	for _, r := range runs {

@@ -38,8 +38,8 @@ type jsonCulprit struct {
 	Cause      jitter.Cause `json:"cause,omitempty"` // if it has no name
 	Change     changeKind   `json:"change"`
 	Regression bool         `json:"regression"`
-	Before     tally        `json:"before"`
-	After      tally        `json:"after"`
+	Before     spikeStats   `json:"before"`
+	After      spikeStats   `json:"after"`
 }
 
 type jsonFigure struct {
@@ -101,8 +101,8 @@ func (c *Comparison) jsonRun(r runRow) jsonRun {
 	}
 	for _, culprit := range r.Culprits {
 		run.Culprits = append(run.Culprits, jsonCulprit{
-			Name:       culprit.Who.Name,
-			Cause:      culprit.Who.Cause,
+			Name:       culprit.Key.Name,
+			Cause:      culprit.Key.Cause,
 			Change:     culprit.Change,
 			Regression: culprit.Regression,
 			Before:     culprit.Before,

@@ -137,7 +137,7 @@ func Files(inputs []Input) (names []string) {
 	return names
 }
 
-// Load summarises each input, for a comparison with the given options.
+// Load reads and summarises each input. unit is that of a cyclictest histogram, and options are those of the comparison.
 func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 	var paths []string
 	for _, input := range inputs {

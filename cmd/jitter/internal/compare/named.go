@@ -12,7 +12,7 @@ import (
 // This file compares threads by name, where a program has named them. Such threads do different
 // work, so the figures of the worst would hide the growth of the rest.
 
-// nameOf returns the name that a thread has in every run. A watch adds a number to that of a row, if several threads have it.
+// nameOf returns the name that a thread has in every run. In a watch, t.Name gains a number if several threads share the name.
 func nameOf(t *jitter.Thread) string {
 	if t.Watched != nil {
 		return cmp.Or(t.Watched.Name, t.Name)
@@ -20,7 +20,7 @@ func nameOf(t *jitter.Thread) string {
 	return t.Name
 }
 
-// threadsByName returns nil unless a program named r's threads.
+// threadsByName groups the threads of r by name. It returns nil unless a program named them.
 func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	if !r.Sampling.Named {
 		return nil

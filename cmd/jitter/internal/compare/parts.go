@@ -84,8 +84,8 @@ func figuresOfPart(t *jitter.Thread, part, count int) (figures partFigures, ok b
 	return figures, true
 }
 
-// stallsIn returns the deadlines missed by the stalls that began in a stretch of t's run, and the
-// longest earlier stall that surely lasted until the middle of it.
+// stallsIn returns the deadlines missed by the stalls of t that began between from and to, and the
+// longest earlier stall that surely lasted until the middle of that interval.
 func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, missed float64) {
 	for i, longest := range t.Timeline.Max {
 		at := jitter.Nanos(i) * t.Timeline.Step
@@ -100,8 +100,8 @@ func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, mi
 	return earlier, missed
 }
 
-// raiseInterval takes in the confidence interval of the figure in one thread's distribution.
-func (f *figure) raiseInterval(d *jitter.Distribution) {
+// mergeInterval raises f.low and f.high to at least the figure's confidence interval in d, one thread's distribution.
+func (f *figure) mergeInterval(d *jitter.Distribution) {
 	const (
 		z = 2.33 // of the normal distribution, for alpha on one side
 		// minTop is how many samples must all lie above the maximum of an equal run, for the chance of that to be under alpha.

@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// leastInterruption is the shortest gap that counts as time lost, as in [jitter.Polling].
-const leastInterruption = jitter.Nanos(time.Microsecond)
+// minInterruption is the shortest gap that counts as time lost, as in [jitter.Polling].
+const minInterruption = jitter.Nanos(time.Microsecond)
 
 // allPolls reports whether every run that could be read is a poll, and there is one.
 func allPolls(runs []*Run) bool {
@@ -36,41 +36,41 @@ func (c *Comparison) figureNames() []string {
 	return names[:]
 }
 
-// raiseByLost takes in the share of a run that a polling thread lost.
-func (f *figure) raiseByLost(t *jitter.Thread, length jitter.Nanos) {
+// mergeTimeLost merges into f the share of the run that the polling thread t lost. length is the run's.
+func (f *figure) mergeTimeLost(t *jitter.Thread, length jitter.Nanos) {
 	if t.Polling == nil || !t.Polling.Lost.Known() || !length.Positive() {
 		f.Value = unknown
 		return
 	}
-	floor := 3 * float64(leastInterruption) / float64(length) // as with deadlines, three events are no finding
-	f.raise(float64(t.Polling.Lost)/float64(length), true, floor)
+	noiseFloor := 3 * float64(minInterruption) / float64(length) // as with deadlines, a difference of three events is ignored
+	f.mergeValue(float64(t.Polling.Lost)/float64(length), true, noiseFloor)
 	f.low, f.high = f.Value, f.Value
 }
 
 // timeLost returns the nanoseconds that the interruptions among these gaps took.
 func timeLost(gaps jitter.Histogram) (lost float64) {
 	for _, b := range gaps {
-		if b.Low >= leastInterruption {
+		if b.Low >= minInterruption {
 			lost += float64(b.Low) * float64(b.Count)
 		}
 	}
 	return lost
 }
 
-// interruptionRate returns the most interruptions a second that a thread had, or unknown.
+// interruptionRate returns the highest rate of interruptions of any thread, per second, or unknown.
 func interruptionRate(r *jitter.Result) float64 {
 	if !r.Duration.Positive() {
 		return unknown
 	}
-	var most jitter.Count
+	var maxCount jitter.Count
 	for i := range r.Threads {
 		p := r.Threads[i].Polling
 		if p == nil || !p.Interruptions.Known() {
 			return unknown
 		}
-		most = max(most, p.Interruptions)
+		maxCount = max(maxCount, p.Interruptions)
 	}
-	return float64(most) / r.Duration.Duration().Seconds()
+	return float64(maxCount) / r.Duration.Duration().Seconds()
 }
 
 // interruptionRow shows the rates of a pair. They are not judged: the time lost to them is.

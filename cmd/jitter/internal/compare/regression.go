@@ -13,8 +13,8 @@ import (
 // comparable runs fails even if other figures are unknown. The first row must be the baseline.
 func (c *Comparison) judgeRegression() {
 	c.regression = jitter.Pass
-	if len(c.cautions) > 0 || len(c.rows) < 2 {
-		c.because(jitter.Incomplete, "a regression can be told only between comparable runs")
+	if len(c.mismatches) > 0 || len(c.rows) < 2 {
+		c.addReason(jitter.Incomplete, "a regression can be told only between comparable runs")
 		return
 	}
 	for _, r := range c.rows {
@@ -31,8 +31,8 @@ func (c *Comparison) judgeRegression() {
 	}
 }
 
-// because adds a reason for the verdict on the regression.
-func (c *Comparison) because(v jitter.Verdict, format string, args ...any) {
+// addReason adds a reason for the verdict on the regression.
+func (c *Comparison) addReason(v jitter.Verdict, format string, args ...any) {
 	c.regression = c.regression.Worse(v)
 	c.reasons = append(c.reasons, term.Finding{Verdict: v, Text: fmt.Sprintf(format, args...)})
 }
@@ -40,16 +40,16 @@ func (c *Comparison) because(v jitter.Verdict, format string, args ...any) {
 // checkEvidence makes the comparison incomplete if the run could hide a regression.
 func (c *Comparison) checkEvidence(r runRow) {
 	switch {
-	case r.Err != nil || !r.Complete: // findings tells of these, with or without a gate
+	case r.Err != nil || !r.Complete: // findings reports these, with or without a gate
 		c.regression = c.regression.Worse(jitter.Incomplete)
 	case r.View == nil:
-		c.because(jitter.Incomplete, "%s has no figures of %s", r.Name, c.heading())
+		c.addReason(jitter.Incomplete, "%s has no figures of %s", r.Name, c.heading())
 	case c.grouped && len(r.Files) < minRuns:
-		c.because(jitter.Incomplete, "%s has too few runs: %d, and a group needs %d", r.Name, len(r.Files), minRuns)
+		c.addReason(jitter.Incomplete, "%s has too few runs: %d, and a group needs %d", r.Name, len(r.Files), minRuns)
 	case c.Gated && len(c.Chosen) == 0 && (!r.View.Figures[p50].known() || !r.View.Figures[p99].known()):
-		c.because(jitter.Incomplete, "the p50 or p99 of %s is not known: choose a figure that is, as in max=50%%", r.Name)
+		c.addReason(jitter.Incomplete, "the p50 or p99 of %s is not known: choose a figure that is, as in max=50%%", r.Name)
 	case c.Gated && c.polls && !r.View.Figures[missedShare].known() && len(c.Chosen) == 0:
-		c.because(jitter.Incomplete, "the time that %s lost is not known: choose a figure that is, as in max=50%%", r.Name)
+		c.addReason(jitter.Incomplete, "the time that %s lost is not known: choose a figure that is, as in max=50%%", r.Name)
 	}
 }
 
@@ -57,7 +57,7 @@ func (c *Comparison) checkEvidence(r runRow) {
 func (c *Comparison) judgeRow(r runRow) {
 	worse := r.describe(changeWorse)
 	if worse != "" {
-		c.because(jitter.Fail, "%s is worse than %s in %s", r.Name, c.baseline, worse)
+		c.addReason(jitter.Fail, "%s is worse than %s in %s", r.Name, c.baseline, worse)
 	}
 	advice := fmt.Sprintf("compare directories of %d runs or more", minRuns)
 	if c.grouped {
@@ -68,27 +68,27 @@ func (c *Comparison) judgeRow(r runRow) {
 			continue
 		}
 		text := fmt.Sprintf("%s keeps delaying %s: %.0f spikes of up to %s, against %.0f in %s",
-			culprit.Who, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
+			culprit.Key, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
 		if c.grouped || worse != "" {
-			c.because(jitter.Fail, "%s", text)
+			c.addReason(jitter.Fail, "%s", text)
 		} else { // some of a machine's own tasks come and go between runs
-			c.because(jitter.Incomplete, "%s. That needs more runs to tell from chance: %s", text, advice)
+			c.addReason(jitter.Incomplete, "%s. That needs more runs to tell from chance: %s", text, advice)
 		}
 	}
 	unproven := r.describe(changeUnproven)
 	if unproven != "" {
 		const text = "%s is above %s in %s. That needs more runs to tell from chance or drift: %s"
-		c.because(jitter.Incomplete, text, r.Name, c.baseline, unproven, advice)
+		c.addReason(jitter.Incomplete, text, r.Name, c.baseline, unproven, advice)
 	}
 	lost := r.describe(changeLost)
 	if lost != "" {
-		c.because(jitter.Incomplete, "%s does not show %s, which %s does", r.Name, lost, c.baseline)
+		c.addReason(jitter.Incomplete, "%s does not show %s, which %s does", r.Name, lost, c.baseline)
 	}
 	for _, key := range figureKeys() {
 		_, chosen := c.Chosen[key]
 		judged := func(o outcome) bool { return o.key == key && isKnown(o.Before) }
 		if chosen && len(r.Outcomes) > 0 && !slices.ContainsFunc(r.Outcomes, judged) {
-			c.because(jitter.Incomplete, "%s is not known for both %s and %s", key, c.baseline, r.Name)
+			c.addReason(jitter.Incomplete, "%s is not known for both %s and %s", key, c.baseline, r.Name)
 		}
 	}
 }
@@ -108,14 +108,14 @@ func (c *Comparison) explainPass(r runRow) {
 		}
 	}
 	if len(within) > 0 {
-		c.because(jitter.Pass, "%s is within the tolerance of %s, or better, in %s", r.Name, c.baseline, listFigures(within))
+		c.addReason(jitter.Pass, "%s is within the tolerance of %s, or better, in %s", r.Name, c.baseline, listFigures(within))
 	}
 	if len(higher) > 0 {
-		c.because(jitter.Pass, "%s is higher in %s, but equal runs can differ as much", r.Name, listFigures(higher))
+		c.addReason(jitter.Pass, "%s is higher in %s, but equal runs can differ as much", r.Name, listFigures(higher))
 	}
 	if len(brief) > 0 {
 		const reason = "%s is far higher in %s, but only for a moment. To fail on that, choose the figure, as in max=50%%, or set a --limit."
-		c.because(jitter.Pass, reason, r.Name, listFigures(brief))
+		c.addReason(jitter.Pass, reason, r.Name, listFigures(brief))
 	}
 }
 
@@ -128,7 +128,7 @@ func listFigures(figures []string) string {
 	return strings.Join(figures, ", ")
 }
 
-// describe lists the row's figures that have the given change.
+// describe lists the row's figures whose change is wanted.
 func (r runRow) describe(wanted changeKind) string {
 	var list []string
 	for _, o := range r.Outcomes {

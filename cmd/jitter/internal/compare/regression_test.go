@@ -19,9 +19,9 @@ func gate(t *testing.T, before, after *Run) (jitter.Verdict, string) {
 	return c.Overall(), strings.Join(strings.Fields(text.String()), " ")
 }
 
-// throughout returns a thief that is at work for the whole run.
-func throughout(name string, hold, every time.Duration) thief {
-	return thief{name: name, hold: hold, every: every, to: simulatedLength}
+// throughout returns an interferer that is at work for the whole run.
+func throughout(name string, hold, every time.Duration) interferer {
+	return interferer{name: name, hold: hold, every: every, to: simulatedLength}
 }
 
 func TestGateOnSingleRuns(t *testing.T) {
@@ -29,34 +29,35 @@ func TestGateOnSingleRuns(t *testing.T) {
 	host := throughout("", 2*ms, 730*ms)
 	backup := throughout("backup", ms, 200*ms)
 	for name, tt := range map[string]struct {
-		before, after []thief
+		before, after []interferer
 		want          jitter.Verdict
 		says          string
 	}{
 		"equal":                    {nil, nil, jitter.Pass, "within the tolerance"},
-		"equal, on a noisy host":   {[]thief{host}, []thief{throughout("", 2*ms, 710*ms)}, jitter.Pass, "within the tolerance"},
-		"one stall of the host":    {nil, []thief{stall(3*second, 10*ms)}, jitter.Pass, "only for a moment"},
-		"one long stall":           {nil, []thief{stall(3*second, 400*ms)}, jitter.Incomplete, "compare directories"},
-		"a worse host":             {[]thief{host}, []thief{throughout("", 3*ms, 610*ms)}, jitter.Incomplete, "needs more runs"},
-		"a hog at the end":         {nil, []thief{{"hog", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Fail, "p99"},
-		"nameless, at the end":     {nil, []thief{{"", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Incomplete, "p99"},
-		"one stall to the end":     {nil, []thief{stall(5*second, 3*second)}, jitter.Incomplete, "p99"},
-		"nameless, throughout":     {nil, []thief{throughout("", ms, 200*ms)}, jitter.Fail, "max"},
-		"a new task":               {nil, []thief{backup}, jitter.Fail, "backup keeps delaying"},
-		"a new task, under stalls": {[]thief{host}, []thief{host, backup}, jitter.Fail, "backup keeps delaying"},
-		"the same task":            {[]thief{host, backup}, []thief{host, backup}, jitter.Pass, "within the tolerance"},
-		"a task that is gone":      {[]thief{host, backup}, []thief{host}, jitter.Pass, "backup gone 40 → 0"},
+		"equal, on a noisy host":   {[]interferer{host}, []interferer{throughout("", 2*ms, 710*ms)}, jitter.Pass, "within the tolerance"},
+		"one stall of the host":    {nil, []interferer{stall(3*second, 10*ms)}, jitter.Pass, "only for a moment"},
+		"one long stall":           {nil, []interferer{stall(3*second, 400*ms)}, jitter.Incomplete, "compare directories"},
+		"a worse host":             {[]interferer{host}, []interferer{throughout("", 3*ms, 610*ms)}, jitter.Incomplete, "needs more runs"},
+		"a hog at the end":         {nil, []interferer{{"hog", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Fail, "p99"},
+		"nameless, at the end":     {nil, []interferer{{"", 98 * ms, 100 * ms, 5 * second, 8 * second}}, jitter.Incomplete, "p99"},
+		"one stall to the end":     {nil, []interferer{stall(5*second, 3*second)}, jitter.Incomplete, "p99"},
+		"nameless, throughout":     {nil, []interferer{throughout("", ms, 200*ms)}, jitter.Fail, "max"},
+		"a new task":               {nil, []interferer{backup}, jitter.Fail, "backup keeps delaying"},
+		"a new task, under stalls": {[]interferer{host}, []interferer{host, backup}, jitter.Fail, "backup keeps delaying"},
+		"the same task":            {[]interferer{host, backup}, []interferer{host, backup}, jitter.Pass, "within the tolerance"},
+		"a task that is gone":      {[]interferer{host, backup}, []interferer{host}, jitter.Pass, "backup gone 40 → 0"},
 		"a task that is worse": {
-			[]thief{host, throughout("backup", ms, 600*ms)}, []thief{host, backup}, jitter.Incomplete, "backup worse 14 → 40",
+			[]interferer{host, throughout("backup", ms, 600*ms)}, []interferer{host, backup}, jitter.Incomplete, "backup worse 14 → 40",
 		},
 		"a task that is as good as new": {
-			[]thief{host, throughout("backup", ms, time.Hour)}, []thief{host, backup}, jitter.Fail, "backup keeps delaying",
+			[]interferer{host, throughout("backup", ms, time.Hour)}, []interferer{host, backup}, jitter.Fail, "backup keeps delaying",
 		},
 		"one burst of a task": {
-			[]thief{host}, []thief{host, {"cron", 300 * us, 2 * ms, second, second + 40*ms}}, jitter.Pass, "cron new 0 → 20",
+			[]interferer{host}, []interferer{host, {"cron", 300 * us, 2 * ms, second, second + 40*ms}}, jitter.Pass, "cron new 0 → 20",
 		},
 		"another of the kernel's workers": {
-			[]thief{throughout("kworker/1:0", ms, 200*ms)}, []thief{throughout("kworker/1:2", ms, 200*ms)}, jitter.Pass, "within the tolerance",
+			[]interferer{throughout("kworker/1:0", ms, 200*ms)}, []interferer{throughout("kworker/1:2", ms, 200*ms)},
+			jitter.Pass, "within the tolerance",
 		},
 	} {
 		got, text := gate(t, simulated(1, tt.before...), simulated(2, tt.after...))

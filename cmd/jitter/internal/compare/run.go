@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Run is the little that a comparison keeps of one result, or of a group of repeats.
+// A Run is the summary that a comparison keeps of one result, or of a group of repeats.
 type Run struct {
 	Name     string
 	Err      error     // why it could not be read; the rest is then unset
@@ -33,7 +33,7 @@ type Run struct {
 	work          []namedFigure      // of the worst thread
 	byName        []namedFigure      // of each thread, if a program named them
 	periods       map[string]float64 // in nanoseconds, by the name of each such thread
-	culprits      *lineup            // nil if no task could be named
+	culprits      *culpritSet        // nil if no task could be named
 	first         firstCulprit
 	members       []*Run // of a group
 }
@@ -44,15 +44,15 @@ type runView struct {
 	Shape   plot.Shape             // of all threads together
 }
 
-// minFinding is the difference, in nanoseconds, that reading the clock can make by itself.
-const minFinding = 100
+// clockNoise is the difference, in nanoseconds, that reading the clock can make by itself.
+const clockNoise = 100
 
 // Summarise judges r by the limits, if there are any, and keeps what a comparison needs.
 func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	return summarise(name, r, limits, true)
 }
 
-// summarise leaves out how the run varies, which takes long to work out, unless withParts is set.
+// summarise is Summarise, but works out how the run varies, which is slow, only if withParts is set.
 func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts bool) *Run {
 	if len(limits) > 0 {
 		r.Judge(limits...)
@@ -60,7 +60,7 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	run := &Run{Name: name, Verdict: r.Verdict, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
 	run.Start = r.Start
 	run.settings = settingsOf(r)
-	run.Reason = shortfall(r)
+	run.Reason = incompleteReason(r)
 	run.Complete = run.Reason == "" && r.Verdict != jitter.Incomplete
 	i := slices.IndexFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == r.Verdict })
 	if i >= 0 && r.Verdict != jitter.Pass {
@@ -83,12 +83,12 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	if withParts {
 		run.byName = figuresByName(r)
 	}
-	run.culprits = lineupOf(r)
+	run.culprits = culpritSetOf(r)
 	run.first = firstCulpritOf(r)
 	return run
 }
 
-// deadlinesOf returns those of the first thread. Of a watched program it returns those of all, as its threads differ.
+// deadlinesOf counts the first thread's deadlines. For a watched program it counts those of all threads, as they differ.
 func deadlinesOf(r *jitter.Result) (count jitter.Count) {
 	for _, t := range r.Threads {
 		count += t.Cycles + t.Missed.OrZero()
@@ -114,8 +114,8 @@ func settingsOf(r *jitter.Result) map[string]string {
 	return settings
 }
 
-// shortfall says why r's figures do not stand for a whole run, or returns "".
-func shortfall(r *jitter.Result) string {
+// incompleteReason says why r's figures do not stand for a whole run, or returns "".
+func incompleteReason(r *jitter.Result) string {
 	if r.Ending != jitter.Complete {
 		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
 	}
@@ -149,12 +149,12 @@ func figuresOf(d *jitter.Distribution) []jitter.Nanos {
 	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
 }
 
-// raiseBy takes in one of t's distributions. Only its maximum includes dropped samples.
-func (f *figure) raiseBy(t *jitter.Thread, d *jitter.Distribution) {
+// mergeDistribution merges into f its value in d, a distribution of t. Only the maximum includes dropped samples.
+func (f *figure) mergeDistribution(t *jitter.Thread, d *jitter.Distribution) {
 	value := figuresOf(d)[f.kind]
 	known := value.Known() && (t.Dropped == 0 || f.kind == maximum)
-	f.raise(float64(value), known, float64(max(d.Unit, minFinding)))
-	f.raiseInterval(d)
+	f.mergeValue(float64(value), known, float64(max(d.Unit, clockNoise)))
+	f.mergeInterval(d)
 }
 
 // latencyView returns the figures of latency, or nil if the result has only wake. Wake stands in for a watched thread that has no latency.
@@ -184,13 +184,13 @@ func view(r *jitter.Result, name string) *runView {
 		}
 		all = append(all, d)
 		for kind := range missedShare {
-			v.Figures[kind].raiseBy(t, d)
+			v.Figures[kind].mergeDistribution(t, d)
 		}
 		switch {
 		case r.Sampling.Gaps:
-			v.Figures[missedShare].raiseByLost(t, r.Duration)
+			v.Figures[missedShare].mergeTimeLost(t, r.Duration)
 		case !r.Sampling.Watched || t.Missed.Known() || !hasLoop(r): // a thread without a grid must not hide what the loops beside it missed
-			v.Figures[missedShare].raiseByMissed(t)
+			v.Figures[missedShare].mergeMissed(t)
 		}
 	}
 	if all == nil {
@@ -204,11 +204,11 @@ func hasLoop(r *jitter.Result) bool {
 	return slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return t.Missed.Known() })
 }
 
-// raiseByMissed takes in the share of its deadlines that a thread missed.
-func (f *figure) raiseByMissed(t *jitter.Thread) {
+// mergeMissed merges into f the share of its deadlines that t missed.
+func (f *figure) mergeMissed(t *jitter.Thread) {
 	deadlines := float64(max(t.Deadlines(), 1))
-	floor := 3 / deadlines // without a miss in n deadlines, the chance of one may still be 3/n
-	f.raise(float64(t.Missed)/deadlines, t.Missed.Known(), floor)
+	noiseFloor := 3 / deadlines // without a miss in n deadlines, the chance of one may still be 3/n
+	f.mergeValue(float64(t.Missed)/deadlines, t.Missed.Known(), noiseFloor)
 	f.minGrossBase = max(f.minGrossBase, minGrossMissed*maxParts/deadlines)
 	f.low, f.high = f.Value, f.Value
 }

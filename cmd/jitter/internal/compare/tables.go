@@ -72,27 +72,27 @@ func (c *Comparison) fleetRows() [][]string {
 
 // culpritTable lists the culprits of a pair that are new, gone or worse, or each run's first.
 func (c *Comparison) culpritTable() plot.Table {
-	const mostCulprits = 8
+	const maxCulprits = 8
 	if !c.isPair() {
 		return c.firstCulpritTable()
 	}
 	rows := [][]string{{"culprit", "", "spikes", "worst", "time lost"}}
 	changes := c.rows[1].Culprits
-	for _, change := range changes[:min(len(changes), mostCulprits)] {
-		row := []string{change.Who.String(), string(change.Change)}
-		before, after := tallyCells(change.Before), tallyCells(change.After)
+	for _, change := range changes[:min(len(changes), maxCulprits)] {
+		row := []string{change.Key.String(), string(change.Change)}
+		before, after := spikeStatsCells(change.Before), spikeStatsCells(change.After)
 		for i := range before {
 			row = append(row, before[i]+" → "+after[i])
 		}
 		rows = append(rows, row)
 	}
-	if len(changes) > mostCulprits {
-		rows = append(rows, []string{fmt.Sprint(len(changes)-mostCulprits, " others"), "", "", "", ""})
+	if len(changes) > maxCulprits {
+		rows = append(rows, []string{fmt.Sprint(len(changes)-maxCulprits, " others"), "", "", "", ""})
 	}
 	return plot.Table{Left: 2, Rows: rows}
 }
 
-func tallyCells(t tally) []string {
+func spikeStatsCells(t spikeStats) []string {
 	if t.Spikes == 0 {
 		return []string{"0", term.Blank, term.Blank}
 	}
@@ -161,19 +161,19 @@ func (c *Comparison) differenceTable() plot.Table {
 // groupsCell says which runs have which value, in a line or two however large the fleet.
 func groupsCell(groups []valueGroup) string {
 	const (
-		mostValues = 4
-		mostNames  = 3
+		maxValues = 4
+		maxNames  = 3
 	)
 	var parts []string
-	for _, g := range groups[:min(len(groups), mostValues)] {
+	for _, g := range groups[:min(len(groups), maxValues)] {
 		names := fmt.Sprint(len(g.Runs), " runs")
-		if len(g.Runs) <= mostNames {
+		if len(g.Runs) <= maxNames {
 			names = strings.Join(g.Runs, ", ")
 		}
 		parts = append(parts, fmt.Sprintf("%s (%s)", g.Value, names))
 	}
-	if len(groups) > mostValues {
-		parts = append(parts, fmt.Sprintf("and %d more values", len(groups)-mostValues))
+	if len(groups) > maxValues {
+		parts = append(parts, fmt.Sprintf("and %d more values", len(groups)-maxValues))
 	}
 	return strings.Join(parts, "; ")
 }

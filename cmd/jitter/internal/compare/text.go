@@ -48,11 +48,11 @@ func (c *Comparison) title() string {
 }
 
 func (c *Comparison) notes() (notes []string) {
-	if len(c.cautions) > 0 {
-		notes = append(notes, "These runs are not comparable: "+strings.Join(c.cautions, "; ")+".")
+	if len(c.mismatches) > 0 {
+		notes = append(notes, "These runs are not comparable: "+strings.Join(c.mismatches, "; ")+".")
 	}
-	if len(c.unlike) > 0 && len(c.cautions) == 0 {
-		notes = append(notes, "Take care: "+strings.Join(c.unlike, "; ")+". That may be the cause of a change.")
+	if len(c.minorDifferences) > 0 && len(c.mismatches) == 0 {
+		notes = append(notes, "Take care: "+strings.Join(c.minorDifferences, "; ")+". That may be the cause of a change.")
 	}
 	if c.basis == "wake" {
 		notes = append(notes, "Some run has only wake, so that is compared.")

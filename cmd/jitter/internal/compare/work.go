@@ -12,7 +12,7 @@ type namedFigure struct {
 	figure
 }
 
-// workFigures returns those of the worst thread. latency, which may be nil, has the figures of the same threads.
+// workFigures returns the worst thread's figures of work and finish. latency, which may be nil, has the figures of the same threads.
 func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 	for _, distribution := range workDistributions {
 		for kind := range missedShare {
@@ -26,13 +26,13 @@ func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 					continue
 				}
 				found = true
-				f.raiseBy(t, d)
+				f.mergeDistribution(t, d)
 				if t.Work != nil {
 					usualWork = max(usualWork, t.Work.P50.OrZero())
 				}
 			}
 			if distribution == "finish" && latency != nil {
-				f.follow(latency.Figures[kind], usualWork)
+				f.setPartsFromLatency(latency.Figures[kind], usualWork)
 			}
 			if found {
 				list = append(list, f)
@@ -42,9 +42,9 @@ func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 	return list
 }
 
-// follow gives a figure of finish the parts of latency's, each longer by the usual work.
+// setPartsFromLatency gives a figure of finish the parts of latency's, each longer by the usual work.
 // A result records finish only for the whole run, and the same stalls delay both.
-func (f *figure) follow(latency figure, work jitter.Nanos) {
+func (f *figure) setPartsFromLatency(latency figure, work jitter.Nanos) {
 	for _, part := range latency.parts {
 		f.parts = append(f.parts, part+float64(work))
 	}

@@ -33,7 +33,7 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 		c.Priority = int(r.Priority)
 	}
 	if r.Threshold > 0 {
-		c.BreakOn = max(micros(r.Threshold)-time.Duration(r.shown(0))-1, 1) // the longest gap that still prints as less
+		c.BreakOn = max(micros(r.Threshold)-time.Duration(r.displayed(0))-1, 1) // the longest gap that still prints as less
 		c.TraceMark = true
 		c.TraceText = fmt.Sprintf("oslat: Trace threshold (%d us) triggered", r.Threshold)
 	}

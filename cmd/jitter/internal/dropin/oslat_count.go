@@ -8,8 +8,8 @@ import (
 
 const microsecond = 1000 // in nanoseconds
 
-// A core is one polled CPU's figures.
-type core struct {
+// A cpuStats holds the figures of one polled CPU, which oslat calls a core.
+type cpuStats struct {
 	megahertz int64 // of its counter
 	cpu       int64
 	min, max  int64   // as shown, in ns
@@ -25,15 +25,16 @@ func (r *OslatRun) unit() int64 {
 	return microsecond
 }
 
-// shown returns a gap as it is shown, in ns. In whole microseconds, 1 stands for all below 1 µs, and 2 for all from there to below 2 µs.
-func (r *OslatRun) shown(gap int64) int64 {
+// displayed returns a gap as oslat shows it, in ns. In whole microseconds, 1 stands for all below 1 µs,
+// and 2 for all from there to below 2 µs.
+func (r *OslatRun) displayed(gap int64) int64 {
 	if r.unit() == 1 {
 		return gap
 	}
 	return (gap/microsecond + 1) * microsecond
 }
 
-// inMicros formats so many nanoseconds.
+// inMicros formats nanos as microseconds.
 func (r *OslatRun) inMicros(nanos int64) string {
 	if r.unit() == 1 {
 		return fmt.Sprintf("%d.%03d", nanos/microsecond, nanos%microsecond)
@@ -41,21 +42,21 @@ func (r *OslatRun) inMicros(nanos int64) string {
 	return fmt.Sprint(nanos / microsecond)
 }
 
-// bucketName returns the microseconds that the gaps of a bucket are below.
+// bucketName returns the upper edge of bucket i, in microseconds.
 func (r *OslatRun) bucketName(i int64) string { return r.inMicros(r.origin + (i+1)*r.Width) }
 
 // count sorts the report's gaps into oslat's buckets.
 func (r *OslatRun) count() {
 	threads := r.report.Threads
 	if r.Bias {
-		r.origin = r.shown(shortestGap(threads))
+		r.origin = r.displayed(shortestGap(threads))
 	}
 	for i := range threads {
-		r.cores = append(r.cores, r.countCore(&threads[i]))
+		r.cpus = append(r.cpus, r.countCPU(&threads[i]))
 	}
 }
 
-// shortestGap returns 0 if there is none.
+// shortestGap returns the shortest gap of any thread, or 0 if there is none.
 func shortestGap(threads []result.Thread) int64 {
 	shortest := result.Nanos(result.Unknown)
 	for _, t := range threads {
@@ -64,20 +65,20 @@ func shortestGap(threads []result.Thread) int64 {
 	return int64(shortest.OrZero())
 }
 
-// countCore never counts a gap as shorter than it was.
-func (r *OslatRun) countCore(t *result.Thread) core {
-	c := core{cpu: int64(t.CPU), counts: make([]int64, r.Buckets)}
+// countCPU sorts the gaps of t into oslat's buckets. It never counts a gap as shorter than it was.
+func (r *OslatRun) countCPU(t *result.Thread) cpuStats {
+	c := cpuStats{cpu: int64(t.CPU), counts: make([]int64, r.Buckets)}
 	c.megahertz = int64(t.Polling.Hertz) / 1e6
 	gaps := &t.Latency
 	if gaps.Count == 0 {
 		return c
 	}
-	c.min = r.shown(int64(gaps.Min))
-	c.max = r.shown(int64(gaps.Max))
+	c.min = r.displayed(int64(gaps.Min))
+	c.max = r.displayed(int64(gaps.Max))
 	add := func(gap, count int64) {
 		index := max(gap-r.origin, 0) / r.Width
 		c.counts[min(index, r.Buckets-1)] += count
-		c.average += float64(r.shown(gap)) / microsecond * float64(count) / float64(gaps.Count)
+		c.average += float64(r.displayed(gap)) / microsecond * float64(count) / float64(gaps.Count)
 	}
 	for _, b := range gaps.Histogram {
 		add(int64(result.UpperEdge(gaps, b)), b.Count)

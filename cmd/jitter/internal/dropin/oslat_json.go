@@ -14,7 +14,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	start := r.report.Start.Local()
 	d := rttests.OslatDocument{
 		Header:  newHeader(r.Args, start, start.Add(r.report.Duration.Duration())),
-		Count:   len(r.cores),
+		Count:   len(r.cpus),
 		Threads: rttests.Numbered[rttests.OslatThread]{},
 	}
 	d.Version = OslatVersion
@@ -24,7 +24,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	if r.ending != result.Complete {
 		d.Ending = r.ending
 	}
-	for i, c := range r.cores {
+	for i, c := range r.cpus {
 		d.Threads[int64(i)] = rttests.OslatThread{
 			CPU:       &c.cpu,
 			Megahertz: c.megahertz,
@@ -32,14 +32,14 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 			Average:   json.Number(fmt.Sprintf("%.6f", c.average)),
 			Max:       new(c.max / r.unit()),
 			Seconds:   json.Number(r.seconds()),
-			Histogram: r.occupied(c),
+			Histogram: r.nonEmptyBuckets(c),
 		}
 	}
 	return writeIndented(w, d)
 }
 
-// occupied returns the buckets that have a count.
-func (r *OslatRun) occupied(c core) rttests.Buckets {
+// nonEmptyBuckets returns the counts that are not zero, by the names of their buckets.
+func (r *OslatRun) nonEmptyBuckets(c cpuStats) rttests.Buckets {
 	buckets := rttests.Buckets{}
 	for i, count := range c.counts {
 		if count > 0 {

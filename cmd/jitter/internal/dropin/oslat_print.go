@@ -14,7 +14,7 @@ import (
 // and 2.7 each changed which gaps a figure stands for. Ours are counted as in 2.4.
 const OslatVersion = "2.40"
 
-func (r *OslatRun) printBeginning(w *bufio.Writer, mainCPU, cores int) {
+func (r *OslatRun) printHeader(w *bufio.Writer, mainCPU, cpus int) {
 	_, _ = fmt.Fprintf(w, "oslat V %s\n", OslatVersion)
 	if r.Quiet {
 		return
@@ -24,7 +24,7 @@ func (r *OslatRun) printBeginning(w *bufio.Writer, mainCPU, cores int) {
 		priority = fmt.Sprint("SCHED_FIFO:", r.Priority)
 	}
 	if r.SinglePreheat {
-		cores = 1
+		cpus = 1
 	}
 	_, _ = fmt.Fprintf(w, "Total runtime: \t\t%d seconds\n", r.Duration/time.Second)
 	_, _ = fmt.Fprintf(w, "Thread priority: \t%s\n", priority)
@@ -32,7 +32,7 @@ func (r *OslatRun) printBeginning(w *bufio.Writer, mainCPU, cores int) {
 	_, _ = fmt.Fprintf(w, "CPU for main thread: \t%d\n", mainCPU)
 	_, _ = fmt.Fprintf(w, "Workload: \t\t%s\n", r.Workload)
 	_, _ = fmt.Fprintf(w, "Workload mem: \t\t%d (KiB)\n", r.MemmoveBytes()>>10)
-	_, _ = fmt.Fprintf(w, "Preheat cores: \t\t%d\n\n", cores)
+	_, _ = fmt.Fprintf(w, "Preheat cores: \t\t%d\n\n", cpus)
 	_, _ = w.WriteString("Pre-heat for 0 seconds...\nTest starts...\n")
 }
 
@@ -43,27 +43,27 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 	if !r.Quiet && r.completed() {
 		_, _ = w.WriteString("Test completed.\n\n")
 	}
-	r.printRow(w, "Core", "", func(c core) any { return c.cpu })
-	r.printRow(w, "Counter Freq", " (Mhz)", func(c core) any { return c.megahertz })
+	r.printRow(w, "Core", "", func(c cpuStats) any { return c.cpu })
+	r.printRow(w, "Counter Freq", " (Mhz)", func(c cpuStats) any { return c.megahertz })
 	r.printBuckets(w)
 	if r.ending != result.Complete {
 		// This row is ours alone. It lies within the table, so that whoever keeps the figures keeps it too.
 		_, _ = fmt.Fprintf(w, rowName+" %s\n", "Incomplete", r.ending)
 	}
-	r.printRow(w, "Minimum", " (us)", func(c core) any { return r.inMicros(c.min) })
-	r.printRow(w, "Average", " (us)", func(c core) any { return fmt.Sprintf("%.3f", c.average) })
-	r.printRow(w, "Maximum", " (us)", func(c core) any { return r.inMicros(c.max) })
-	r.printRow(w, "Max-Min", " (us)", func(c core) any { return r.inMicros(c.max - c.min) })
-	r.printRow(w, "Duration", " (sec)", func(core) any { return r.seconds() })
+	r.printRow(w, "Minimum", " (us)", func(c cpuStats) any { return r.inMicros(c.min) })
+	r.printRow(w, "Average", " (us)", func(c cpuStats) any { return fmt.Sprintf("%.3f", c.average) })
+	r.printRow(w, "Maximum", " (us)", func(c cpuStats) any { return r.inMicros(c.max) })
+	r.printRow(w, "Max-Min", " (us)", func(c cpuStats) any { return r.inMicros(c.max - c.min) })
+	r.printRow(w, "Duration", " (sec)", func(cpuStats) any { return r.seconds() })
 	_ = w.WriteByte('\n')
 }
 
 // rowName is the format of a row's beginning.
 const rowName = "%12s:\t"
 
-func (r *OslatRun) printRow(w *bufio.Writer, name, end string, figure func(core) any) {
+func (r *OslatRun) printRow(w *bufio.Writer, name, end string, figure func(cpuStats) any) {
 	_, _ = fmt.Fprintf(w, rowName, name)
-	for _, c := range r.cores {
+	for _, c := range r.cpus {
 		_, _ = fmt.Fprint(w, " ", figure(c))
 	}
 	_, _ = w.WriteString(end + "\n")
@@ -73,10 +73,10 @@ func (r *OslatRun) printBuckets(w *bufio.Writer) {
 	omitting := false
 	for i := range r.Buckets {
 		last := i == r.Buckets-1
-		empty := !slices.ContainsFunc(r.cores, func(c core) bool { return c.counts[i] > 0 })
+		empty := !slices.ContainsFunc(r.cpus, func(c cpuStats) bool { return c.counts[i] > 0 })
 		omit := r.OmitZeros && empty && !last
 		name := fmt.Sprintf("%03s (us)", r.bucketName(i))
-		count := func(c core) any { return c.counts[i] }
+		count := func(c cpuStats) any { return c.counts[i] }
 		switch {
 		case last:
 			r.printRow(w, name, " (including overflows)", count)

@@ -16,7 +16,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// An OslatRun is one poll. Package run makes it; an OslatRun shows it in oslat's way.
+// An OslatRun is one run of jitter oslat. Package run does the polling; an OslatRun prints the result in oslat's format.
 type OslatRun struct {
 	*rttests.OslatOptions
 	Stdout, Stderr io.Writer
@@ -24,7 +24,7 @@ type OslatRun struct {
 	report  *result.Result
 	ending  result.Ending // Complete only if the figures may pass
 	origin  int64         // where the first bucket begins, in ns
-	cores   []core
+	cpus    []cpuStats
 	failure error // why the exit code is 1, if it is
 }
 
@@ -51,7 +51,7 @@ func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 		}
 	}
 	out := bufio.NewWriter(r.Stdout)
-	r.printBeginning(out, mainCPU, len(config.CPUs))
+	r.printHeader(out, mainCPU, len(config.CPUs))
 	if err := out.Flush(); err != nil {
 		return false, err
 	}
@@ -59,7 +59,7 @@ func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	r.take(poll.Final(), poll.Wait())
+	r.setResult(poll.Final(), poll.Wait())
 	r.printEnd(out)
 	return true, errors.Join(r.failure, out.Flush())
 }
@@ -78,8 +78,8 @@ func (r *OslatRun) canMarkTrace() bool {
 	return err == nil
 }
 
-// take counts a report in oslat's way, and settles how the run ended.
-func (r *OslatRun) take(report *result.Result, err error) {
+// setResult counts the report's gaps in oslat's way, and sets r.ending and r.failure. err is the run's error.
+func (r *OslatRun) setResult(report *result.Result, err error) {
 	r.report = report
 	r.count()
 	for _, note := range report.Notes {
@@ -94,7 +94,7 @@ func (r *OslatRun) take(report *result.Result, err error) {
 	case result.Interrupted:
 		r.warn(fmt.Sprintf("the run was interrupted after %v of %v", report.Duration.Duration().Round(time.Millisecond), r.Duration))
 	case result.Broke:
-		worst := slices.MaxFunc(r.cores, func(a, b core) int { return cmp.Compare(a.max, b.max) })
+		worst := slices.MaxFunc(r.cpus, func(a, b cpuStats) int { return cmp.Compare(a.max, b.max) })
 		const text = "oslat: Trace threshold (%d us) triggered on cpu %d with %s us"
 		err = errors.Join(err, fmt.Errorf(text, r.Threshold, worst.cpu, r.inMicros(worst.max)))
 	default:
@@ -103,5 +103,5 @@ func (r *OslatRun) take(report *result.Result, err error) {
 	r.failure = err
 }
 
-// completed reports whether the run went to its end with nothing amiss.
+// completed reports whether the run reached its end without an error.
 func (r *OslatRun) completed() bool { return r.ending == result.Complete && r.failure == nil }

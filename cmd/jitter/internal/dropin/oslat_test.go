@@ -91,7 +91,7 @@ func knownGaps(waiting ...int64) *result.Result {
 func showOslat(line string, result *result.Result) (string, error) {
 	var text strings.Builder
 	r := OslatRun{OslatOptions: oslatOptions(line), Stderr: &text}
-	r.take(result, nil)
+	r.setResult(result, nil)
 	w := bufio.NewWriter(&text)
 	r.printEnd(w)
 	_ = w.Flush()

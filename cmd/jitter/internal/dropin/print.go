@@ -17,7 +17,7 @@ func (r *Run) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, for
 
 func (r *Run) warn(what any) { _, _ = fmt.Fprintln(r.Stderr, "WARN:", what) }
 
-func (r *Run) printBeginning(cpus int) {
+func (r *Run) printHeader(cpus int) {
 	if r.Verbose {
 		r.printf("Max CPUs = %d\nOnline CPUs = %d\n",
 			max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
@@ -33,7 +33,7 @@ func (r *Run) printBeginning(cpus int) {
 	_ = r.out.Flush() // the error stays, for the last Flush
 }
 
-func (r *Run) summary(threads []*thread) string {
+func (r *Run) summary(threads []*threadStats) string {
 	var s strings.Builder
 	width := map[int64]int{1: 8, 1000: 5}[r.Unit]
 	for _, t := range threads {
@@ -48,14 +48,14 @@ func (r *Run) summary(threads []*thread) string {
 }
 
 func (r *Run) erase() {
-	if r.drawn > 0 {
-		r.printf("\x1b[%dA\x1b[J", r.drawn)
-		r.drawn = 0
+	if r.drawnLines > 0 {
+		r.printf("\x1b[%dA\x1b[J", r.drawnLines)
+		r.drawnLines = 0
 	}
 }
 
 // draw prints the screen, over the last one if there was any.
-func (r *Run) draw(threads []*thread) {
+func (r *Run) draw(threads []*threadStats) {
 	r.erase()
 	load, _ := machine.Host.Text("proc/loadavg")
 	r.printf("policy: %s: loadavg: %s\n\n%s", threads[0].Policy, load, r.summary(threads))
@@ -66,20 +66,20 @@ func (r *Run) redraw() {
 	for _, t := range r.threads {
 		sum += t.max
 	}
-	if r.Rows < 4 || r.Quiet || r.Verbose || (r.OnlyMax && sum == r.drawnMax) {
+	if r.Rows < 4 || r.Quiet || r.Verbose || (r.OnlyMax && sum == r.drawnMaxSum) {
 		return
 	}
 	shown := r.threads[:min(len(r.threads), r.Rows-3)]
 	r.printf("\x1b[?7l") // a line that wrapped could not be drawn over
 	r.draw(shown)
 	r.printf("\x1b[?7h")
-	r.drawn, r.drawnMax = len(shown)+2, sum
+	r.drawnLines, r.drawnMaxSum = len(shown)+2, sum
 }
 
 func (r *Run) printEnd() {
 	r.erase()
 	_ = r.out.Flush() // the error stays, for the last Flush
-	r.printRemarks()
+	r.printExtraCounts()
 	if !r.Quiet && !r.Verbose {
 		r.draw(r.threads)
 	} else if r.Quiet && r.Buckets == 0 {
@@ -88,7 +88,7 @@ func (r *Run) printEnd() {
 	if r.spikeCount > 0 {
 		r.printf("\n")
 		for _, s := range r.spikes {
-			r.printf("T:%2d Spike:%8d: TS: %12d\n", s.thread, s.value, s.micros)
+			r.printf("T:%2d Spike:%8d: TS: %12d\n", s.number, s.value, s.micros)
 		}
 		r.printf("spikes = %d\n\n", r.spikeCount)
 	}
@@ -96,15 +96,15 @@ func (r *Run) printEnd() {
 		_ = r.Histogram(r.out)
 	}
 	if r.BreakAt > 0 {
-		r.printRow(r.out, "Thread Ids", 5, func(t *thread) int64 { return int64(t.tid) }, nil)
-		if r.breaker != nil {
-			r.printf("# Break thread: %d\n# Break value: %d\n", r.breaker.TID, int64(r.breaker.BrokeAt)/r.Unit)
+		r.printRow(r.out, "Thread Ids", 5, func(t *threadStats) int64 { return int64(t.tid) }, nil)
+		if r.breakStatus != nil {
+			r.printf("# Break thread: %d\n# Break value: %d\n", r.breakStatus.TID, int64(r.breakStatus.BrokeAt)/r.Unit)
 		}
 	}
 }
 
-// printRow writes a figure for each thread and, for -H, what total makes of them.
-func (r *Run) printRow(w *bufio.Writer, name string, width int, figure func(*thread) int64, total func([]int64) int64) {
+// printRow writes a figure for each thread, padded to width. With -H it adds the total of them, unless total is nil.
+func (r *Run) printRow(w *bufio.Writer, name string, width int, figure func(*threadStats) int64, total func([]int64) int64) {
 	_, _ = w.WriteString("# " + name + ":")
 	for _, n := range r.row(figure, total) {
 		_, _ = fmt.Fprintf(w, " %0*d", width, n)
@@ -112,7 +112,7 @@ func (r *Run) printRow(w *bufio.Writer, name string, width int, figure func(*thr
 	_ = w.WriteByte('\n')
 }
 
-func (r *Run) row(figure func(*thread) int64, total func([]int64) int64) []int64 {
+func (r *Run) row(figure func(*threadStats) int64, total func([]int64) int64) []int64 {
 	row := make([]int64, len(r.threads), len(r.threads)+1)
 	for i, t := range r.threads {
 		row[i] = figure(t)
@@ -130,19 +130,19 @@ func sum(values []int64) (total int64) {
 	return total
 }
 
-// printRemarks writes what cyclictest does not count. Scripts take any line of standard output
+// printExtraCounts writes what cyclictest does not count. Scripts take any line of standard output
 // for a latency, so this goes to standard error; and it comes first, for those that join the two.
-func (r *Run) printRemarks() {
+func (r *Run) printExtraCounts() {
 	w := bufio.NewWriter(r.Stderr)
 	defer func() { _ = w.Flush() }() // a closed standard error does not spoil the run
 	if !r.Relative {
-		r.printRow(w, "Missed Deadlines", 5, func(t *thread) int64 { return t.missed }, nil)
+		r.printRow(w, "Missed Deadlines", 5, func(t *threadStats) int64 { return t.missed }, nil)
 	}
-	rests := func(t *thread) int64 { return t.rests }
+	rests := func(t *threadStats) int64 { return t.rests }
 	if sum(r.row(rests, nil)) > 0 {
 		r.printRow(w, "Forced Rests", 5, rests, nil)
 	}
-	dropped := func(t *thread) int64 { return t.dropped.Cycles }
+	dropped := func(t *threadStats) int64 { return t.dropped.Cycles }
 	if sum(r.row(dropped, nil)) > 0 {
 		r.printRow(w, "Dropped Samples", 5, dropped, nil)
 	}
@@ -151,16 +151,16 @@ func (r *Run) printRemarks() {
 // totalWidth returns the width for the totals. A histogram has no line for how its run ended, and scripts
 // break on a new one. So a run that was cut short, or dropped samples, pads its totals with one more zero.
 func (r *Run) totalWidth() int {
-	if r.whole() {
+	if r.isComplete() {
 		return rttests.TotalDigits
 	}
 	first := strconv.FormatInt(sum(r.threads[0].counts), 10)
 	return max(len(first), rttests.TotalDigits) + 1
 }
 
-// whole reports whether the run reached its end, and kept every sample.
-func (r *Run) whole() bool {
-	return r.ending == result.Complete && !slices.ContainsFunc(r.threads, func(t *thread) bool { return t.dropped.Cycles > 0 })
+// isComplete reports whether the run reached its end, and kept every sample.
+func (r *Run) isComplete() bool {
+	return r.ending == result.Complete && !slices.ContainsFunc(r.threads, func(t *threadStats) bool { return t.dropped.Cycles > 0 })
 }
 
 // Histogram writes the histogram.
@@ -169,16 +169,16 @@ func (r *Run) Histogram(to io.Writer) error {
 	_, _ = w.WriteString("# Histogram\n")
 	for bucket := range r.Buckets {
 		_, _ = fmt.Fprintf(w, "%06d", bucket)
-		for i, n := range r.row(func(t *thread) int64 { return t.counts[bucket] }, sum) {
+		for i, n := range r.row(func(t *threadStats) int64 { return t.counts[bucket] }, sum) {
 			_, _ = fmt.Fprintf(w, "%c%06d", " \t"[min(i, 1)], n)
 		}
 		_ = w.WriteByte('\n')
 	}
-	r.printRow(w, "Total", r.totalWidth(), func(t *thread) int64 { return sum(t.counts) }, sum)
-	r.printRow(w, "Min Latencies", 5, func(t *thread) int64 { return t.min }, nil)
-	r.printRow(w, "Avg Latencies", 5, func(t *thread) int64 { return int64(t.average()) }, nil)
-	r.printRow(w, "Max Latencies", 5, func(t *thread) int64 { return t.max }, slices.Max)
-	r.printRow(w, "Histogram Overflows", 5, func(t *thread) int64 { return t.overflows }, sum)
+	r.printRow(w, "Total", r.totalWidth(), func(t *threadStats) int64 { return sum(t.counts) }, sum)
+	r.printRow(w, "Min Latencies", 5, func(t *threadStats) int64 { return t.min }, nil)
+	r.printRow(w, "Avg Latencies", 5, func(t *threadStats) int64 { return int64(t.average()) }, nil)
+	r.printRow(w, "Max Latencies", 5, func(t *threadStats) int64 { return t.max }, slices.Max)
+	r.printRow(w, "Histogram Overflows", 5, func(t *threadStats) int64 { return t.overflows }, sum)
 	_, _ = w.WriteString("# Histogram Overflow at cycle number:\n")
 	for _, t := range r.threads {
 		_, _ = fmt.Fprintf(w, "# Thread %d:", t.number)
@@ -192,7 +192,7 @@ func (r *Run) Histogram(to io.Writer) error {
 		_ = w.WriteByte('\n')
 	}
 	if r.SMI {
-		r.printRow(w, "SMIs", 5, func(t *thread) int64 { return t.smis }, nil)
+		r.printRow(w, "SMIs", 5, func(t *threadStats) int64 { return t.smis }, nil)
 	}
 	_ = w.WriteByte('\n')
 	return w.Flush()

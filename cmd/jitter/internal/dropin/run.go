@@ -21,27 +21,27 @@ import (
 // ErrLockMemory marks the one error for which cyclictest exits with 255.
 var ErrLockMemory = errors.New("-m")
 
-// A Run is one measurement. Package run makes it; a Run counts its samples in cyclictest's way.
+// A Run is one run of jitter cyclictest. Package run does the measuring; a Run counts its samples in cyclictest's way.
 type Run struct {
 	*rttests.Options
 	Stdout, Stderr io.Writer
 	Rows           int // of the terminal; 0 for a pipe or a file
-	// PostponeExit, if set, is called before the machine is altered, and what it returns once all is undone.
+	// PostponeExit, if set, is called before the machine is altered. The function that it returns is called once all is undone.
 	PostponeExit func() (allow func())
 
-	root       machine.Root // for the msr devices; tests set it
-	out        *bufio.Writer
-	run        *run.Run
-	threads    []*thread
-	errHold    error       // why /dev/cpu_dma_latency is not held
-	breaker    *run.Status // the thread that passed -b, if any
-	spikes     []spike
-	spikeCount int64
-	start, end time.Time
-	ending     result.Ending
-	drawn      int
-	drawnMax   int64
-	statusFile string
+	root        machine.Root // for the msr devices; tests set it
+	out         *bufio.Writer
+	run         *run.Run
+	threads     []*threadStats
+	errHold     error       // why /dev/cpu_dma_latency is not held
+	breakStatus *run.Status // the thread that passed -b, if any
+	spikes      []spike
+	spikeCount  int64
+	start, end  time.Time
+	ending      result.Ending
+	drawnLines  int
+	drawnMaxSum int64
+	statusFile  string
 }
 
 // Measure runs until ctx ends or the options say so, and prints the summary. If it
@@ -67,14 +67,14 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	for _, note := range r.run.Result(false).Notes {
 		r.warn(note)
 	}
-	r.printBeginning(len(affinity.Allowed))
+	r.printHeader(len(affinity.Allowed))
 	r.collect(status)
 	stop()
 
 	err = errors.Join(r.run.Wait(), <-restored)
 	r.end = time.Now()
-	enough := r.drain()
-	r.settleEnding(enough, r.run.Final().Ending)
+	finished := r.drain()
+	r.setEnding(finished, r.run.Final().Ending)
 	r.printEnd()
 	return true, errors.Join(err, r.out.Flush())
 }
@@ -92,7 +92,7 @@ func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 		Method:         method.Absolute,
 		Cycle:          method.Cycle{Rate: ticker.Every(micros(r.Interval)), Clock: r.Clock},
 		Duration:       r.Duration,
-		CStates:        result.Keep, // see tune
+		CStates:        result.Keep, // see applyMachineSettings
 		SkipMemoryLock: true,
 		RetainHeap:     true,
 		Stream:         true,
@@ -111,7 +111,7 @@ func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 	}
 	slack := inheritedSlack()
 	for i, p := range plans {
-		t := &thread{Plan: p, number: i, min: initialMin, counts: make([]int64, r.Buckets)}
+		t := &threadStats{Plan: p, number: i, min: initialMin, counts: make([]int64, r.Buckets)}
 		r.threads = append(r.threads, t)
 		c.Threads = append(c.Threads, r.threadPlan(t, slack))
 	}
@@ -133,7 +133,7 @@ func (r *Run) begin(ctx context.Context, config run.Plan, inherited rt.CPUSet) (
 		defer allowExit()
 		return undos.Run()
 	}
-	err := r.tune(&undos, inherited)
+	err := r.applyMachineSettings(&undos, inherited)
 	if err == nil {
 		r.run, err = run.Start(ctx, config)
 	}
@@ -152,9 +152,9 @@ func (r *Run) begin(ctx context.Context, config run.Plan, inherited rt.CPUSet) (
 	return restored, nil
 }
 
-// tune applies the three flags whose rules are cyclictest's own: --deepest-idle-state goes by
-// a state's number, -m has its own exit code, and failing to hold --latency is no error.
-func (r *Run) tune(undos *undo.Stack, inherited rt.CPUSet) error {
+// applyMachineSettings applies the three flags whose rules are cyclictest's own: --deepest-idle-state
+// goes by a state's number, -m has its own exit code, and failing to hold --latency is no error.
+func (r *Run) applyMachineSettings(undos *undo.Stack, inherited rt.CPUSet) error {
 	for _, cpu := range r.measuredCPUs(inherited) {
 		if r.DeepestIdle < -1 {
 			break
@@ -193,7 +193,7 @@ func (r *Run) measuredCPUs(inherited rt.CPUSet) rt.CPUSet {
 	return cpus.Without(nil) // sorted, and each CPU once
 }
 
-// collect counts and prints until the run ends, or should.
+// collect counts samples and redraws the screen until the run ends, a thread is finished, or the reader of -v has gone.
 func (r *Run) collect(status statusSignals) {
 	const samplesPerRead = 4096 // an eighth of what a fast thread's stream holds
 	pause := min(samplesPerRead*micros(r.Interval), 50*time.Millisecond)
@@ -221,33 +221,34 @@ func (r *Run) collect(status statusSignals) {
 	}
 }
 
-// drain counts the new samples, and reports whether a thread has all that it needs.
-func (r *Run) drain() (enough bool) {
+// drain counts the new samples, and reports whether some thread is finished.
+func (r *Run) drain() (finished bool) {
 	for _, t := range r.threads {
 		loss := r.run.ReadSamples(t.number, func(s *run.Sample) {
-			if !t.enough {
+			if !t.finished {
 				r.add(t, &s.Sample)
 			}
 		})
 		r.addDropped(t, loss)
-		enough = enough || t.enough
+		finished = finished || t.finished
 	}
-	return enough
+	return finished
 }
 
-// settleEnding says how the run ended. A signal is the proper end of one without -D or -l.
-func (r *Run) settleEnding(enough bool, ending result.Ending) {
+// setEnding sets r.ending. finished is what drain returned, and ending is what package run says.
+// A signal is the proper end of a run without -D or -l.
+func (r *Run) setEnding(finished bool, ending result.Ending) {
 	changed := false
 	for _, t := range r.threads {
 		status := r.run.Status(t.number)
 		changed = changed || status.Changed
 		if status.BrokeAt > 0 {
-			r.breaker = &status
+			r.breakStatus = &status
 		}
 	}
 	timeUp := r.Duration > 0 && ending == result.Complete
 	switch {
-	case r.breaker != nil:
+	case r.breakStatus != nil:
 		r.ending = result.Broke
 	case changed:
 		r.warn("a thread was moved to another CPU or policy, which ended the run")
@@ -255,7 +256,7 @@ func (r *Run) settleEnding(enough bool, ending result.Ending) {
 	case ending == result.Disturbed:
 		r.warn("a measured CPU went offline during the run")
 		r.ending = result.Disturbed
-	case !enough && !timeUp && (r.Duration > 0 || r.Loops > 0):
+	case !finished && !timeUp && (r.Duration > 0 || r.Loops > 0):
 		r.ending = result.Interrupted
 	default:
 		r.ending = result.Complete

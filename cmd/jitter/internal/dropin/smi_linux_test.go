@@ -33,13 +33,13 @@ func registersWith(smis uint32) []byte {
 	return binary.LittleEndian.AppendUint64(make([]byte, 0x34), uint64(smis))
 }
 
-// A watcher is a standard output that calls back with all that it has been given.
-type watcher struct {
+// A callbackWriter is a standard output that calls back with all that it has been given.
+type callbackWriter struct {
 	strings.Builder
 	wrote func(all string)
 }
 
-func (w *watcher) Write(b []byte) (int, error) {
+func (w *callbackWriter) Write(b []byte) (int, error) {
 	w.Builder.Write(b)
 	w.wrote(w.String())
 	return len(b), nil
@@ -52,7 +52,7 @@ func TestSMIsAreCountedFromTheStartOfTheRun(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), 10*time.Second)
 	defer stop()
 	cycleWithFive := regexp.MustCompile(`(?m)^ +0: +\d+: +\d+       5$`)
-	out := &watcher{wrote: func(all string) {
+	out := &callbackWriter{wrote: func(all string) {
 		if strings.Contains(all, "       0:") { // the run has begun
 			testenv.Must(file.WriteAt(registersWith(3), 0)) // five more, as the register wraps
 		}

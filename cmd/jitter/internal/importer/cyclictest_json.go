@@ -46,7 +46,7 @@ func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 		describeThreads(r, plans)
 		inferEnding(r, asked)
 	}
-	return doubtsAboutJSON(text, new(rttests.Document)).settle(r), nil
+	return doubtsAboutJSON(text, new(rttests.Document)).applyTo(r), nil
 }
 
 func columnOf(t rttests.JSONThread) (column, error) {

@@ -60,7 +60,7 @@ func finishText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Res
 	case r.Ending == jitter.Complete:
 		r.Notes = append(r.Notes, note)
 	}
-	return s.settle(r)
+	return s.applyTo(r)
 }
 
 // convertText is convert for cyclictest's text, which states no unit.

@@ -29,13 +29,13 @@ func (d *doubts) merge(others doubts) {
 	}
 }
 
-// quote adds a line that was not understood.
+// quote adds a doubt that quotes a line that was not understood.
 func (d *doubts) quote(line string) {
 	d.add("This line was not understood, and may bear on the verdict: %.120q.", strings.Join(strings.Fields(line), " "))
 }
 
-// settle gives r its verdict. If there is any doubt, the run is incomplete and its figures are lower bounds.
-func (d doubts) settle(r *jitter.Result) *jitter.Result {
+// applyTo sets the verdict of r, and returns r. If there is any doubt, the run is incomplete and its figures are lower bounds.
+func (d doubts) applyTo(r *jitter.Result) *jitter.Result {
 	switch {
 	case r.Setup.Method == cyclictestMethod || r.Setup.Method == timerlatMethod:
 		result.JudgeBy(r, string(r.Setup.Method), "wake")
@@ -52,6 +52,6 @@ func (d doubts) settle(r *jitter.Result) *jitter.Result {
 		}
 	}
 	result.MarkUncovered(r)
-	r.Judge(result.LimitsOf(r)...) // a saved result has some
+	r.Judge(result.LimitsOf(r)...) // a saved result may have limits
 	return r
 }

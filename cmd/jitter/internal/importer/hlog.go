@@ -68,7 +68,7 @@ func readHLog(text []byte) (*jitter.Result, error) {
 		r.Threads = append(r.Threads, t)
 	}
 	lines.merge(log.gaps)
-	return lines.settle(r), nil
+	return lines.applyTo(r), nil
 }
 
 // untaggedIsSum reports whether the lines without a tag only repeat the others, as in jitter's own log.

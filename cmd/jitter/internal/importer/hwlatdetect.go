@@ -81,7 +81,7 @@ func readHwlatdetect(text []byte) (*jitter.Result, error) {
 	}
 	r.Threads = []jitter.Thread{h.thread(windows, threshold)}
 	h.checkSummary(&s.doubts)
-	return s.settle(r), nil
+	return s.applyTo(r), nil
 }
 
 func (h *hwlatRun) states(figure int) bool {

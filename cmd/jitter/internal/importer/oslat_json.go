@@ -34,7 +34,7 @@ func readOslatJSON(text []byte) (*jitter.Result, error) {
 	}
 	doubts := doubtsAboutJSON(text, new(rttests.OslatDocument))
 	checkCPUs(r, lastMatch(cpuOption, d.Command)[1], &doubts)
-	return doubts.settle(r), nil
+	return doubts.applyTo(r), nil
 }
 
 func oslatRunOf(d rttests.OslatDocument) (*oslatRun, error) {

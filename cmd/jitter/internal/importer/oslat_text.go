@@ -89,7 +89,7 @@ func readOslatText(text []byte) (*jitter.Result, error) {
 	case s.ctrlC:
 		r.Ending = jitter.Interrupted
 	}
-	return s.settle(r), nil
+	return s.applyTo(r), nil
 }
 
 func (t *oslatTable) readLine(line string) (bool, error) {
@@ -243,5 +243,5 @@ func (t *oslatTable) thresholdResult() (*jitter.Result, error) {
 	r := newResult("oslat", jitter.Poll)
 	r.Ending = jitter.Broke
 	r.Threads = []jitter.Thread{thread}
-	return doubts{"oslat stopped at the threshold of -T, and printed only the gap that stopped it."}.settle(r), nil
+	return doubts{"oslat stopped at the threshold of -T, and printed only the gap that stopped it."}.applyTo(r), nil
 }

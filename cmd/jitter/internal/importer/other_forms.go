@@ -38,7 +38,7 @@ func (rest otherForms) checkSingleRun(r *jitter.Result, err error) (*jitter.Resu
 			d.add("Another part of the file shows that the run ended at a threshold.")
 		}
 	}
-	return d.settle(r), nil
+	return d.applyTo(r), nil
 }
 
 func isPartOf(part, whole *jitter.Result) bool {

@@ -54,8 +54,8 @@ func newThreadOn(cpu int64, cycles jitter.Count) jitter.Thread {
 	return t
 }
 
-// setPercentiles reads the usual percentiles off the histogram. If wide buckets
-// have lifted the histogram above the mean, the two cannot stand together, and the mean gives way.
+// setPercentiles reads the usual percentiles off the histogram. Wide buckets can make
+// the histogram imply a higher mean than d has. The two then contradict each other, and the mean is set to unknown.
 func setPercentiles(d *jitter.Distribution) {
 	result.SetPercentiles(d)
 	var sum float64
@@ -98,17 +98,18 @@ func (f *figures) fail(text string) {
 	}
 }
 
-// seconds converts a length of time, which is unknown if no run can be that long.
+// seconds converts s seconds to nanoseconds. It returns unknown if s is negative, or longer than any run can be.
 func seconds(s float64) jitter.Nanos {
-	const longest = 2 * 365 * 24 * 3600
-	if s < 0 || s > longest {
+	const maxSeconds = 2 * 365 * 24 * 3600
+	if s < 0 || s > maxSeconds {
 		return unknown
 	}
 	return jitter.Nanos(math.Round(s * 1e9))
 }
 
-// fallsBehind reports whether a thread that accounts for so many seconds has missed more of the run than a late start explains.
+// fallsBehind reports whether a thread has missed more of the run than a late start explains.
+// covered is the time that its cycles account for, and length the time that the run took, both in seconds.
 func fallsBehind(covered, length float64) bool {
-	const leastShare, lateStart = 0.99, 1
-	return covered < length*leastShare-lateStart
+	const minShare, lateStart = 0.99, 1
+	return covered < length*minShare-lateStart
 }

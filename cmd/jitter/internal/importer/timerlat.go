@@ -109,7 +109,7 @@ func (t *timerlatRun) result(s *scan) (*jitter.Result, error) {
 		r.Ending = jitter.Interrupted
 	}
 	t.doubts.merge(s.doubts)
-	return t.doubts.settle(r), nil
+	return t.doubts.applyTo(r), nil
 }
 
 // wakeOf returns the last stage that has samples. A wake-up that never got that far is known only as a lower bound.

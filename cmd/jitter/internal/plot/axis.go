@@ -9,15 +9,15 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// The most ticks whose labels fit on an axis.
+// The maximum number of ticks whose labels fit on an axis.
 const (
-	mostTicks        = 7
-	mostUprightTicks = 9 // where durations are stacked, not side by side
-	mostNarrowTicks  = 4 // in a small chart, or on a phone
+	maxTicks         = 7
+	maxVerticalTicks = 9 // where durations are stacked, not side by side
+	maxNarrowTicks   = 4 // in a small chart, or on a phone
 )
 
-// countFloor is the bottom of a logarithmic axis of counts. It lies below 1 so that a single sample has a height.
-const countFloor = 0.5
+// countAxisMin is the bottom of a logarithmic axis of counts. It lies below 1 so that a single sample has a height.
+const countAxisMin = 0.5
 
 // An axis maps values from lo to hi.
 type axis struct {
@@ -45,7 +45,7 @@ func percentage(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) 
 func (a *axis) addTicks(values []float64, label func(float64) string) {
 	for i, v := range values {
 		t := tick{At: percentage(a.share(v)), Down: percentage(1 - a.share(v)), Label: label(v)}
-		if len(values) > mostNarrowTicks && i%2 == 1 {
+		if len(values) > maxNarrowTicks && i%2 == 1 {
 			t.Class = "minor"
 		}
 		a.Ticks = append(a.Ticks, t)
@@ -65,10 +65,10 @@ var logGrids = []struct {
 	{[]float64{1}, 1e6},
 }
 
-// logAxis covers lo to hi with at most so many ticks.
-func logAxis(lo, hi float64, ticks int, label func(float64) string) axis {
+// logAxis returns a logarithmic axis from lo to hi, with at most tickLimit ticks.
+func logAxis(lo, hi float64, tickLimit int, label func(float64) string) axis {
 	const margin = 1.25 // a factor at each end, which keeps the data off the frame
-	lo = max(lo, countFloor)
+	lo = max(lo, countAxisMin)
 	a := axis{lo: lo / margin, hi: max(hi, 2*lo) * margin, log: true}
 	var values []float64
 	for _, grid := range logGrids {
@@ -80,7 +80,7 @@ func logAxis(lo, hi float64, ticks int, label func(float64) string) axis {
 				}
 			}
 		}
-		if len(values) <= ticks {
+		if len(values) <= tickLimit {
 			break
 		}
 	}
@@ -88,12 +88,12 @@ func logAxis(lo, hi float64, ticks int, label func(float64) string) axis {
 	return a
 }
 
-// linearAxis covers lo to hi. Its ticks are the first of the steps apart that gives no more than mostTicks.
+// linearAxis returns an axis from lo to hi. The distance between its ticks is the first of steps that gives no more than maxTicks.
 func linearAxis(lo, hi float64, steps []float64, label func(float64) string) axis {
 	// The axis needs a length even if all values are equal, and for large ones lo+1 rounds to lo.
 	a := axis{lo: lo, hi: max(hi, lo+1, lo*1.001)}
 	for _, step := range steps {
-		if (a.hi-a.lo)/step < mostTicks {
+		if (a.hi-a.lo)/step < maxTicks {
 			var values []float64
 			for i := math.Ceil(lo / step); i*step <= a.hi; i++ {
 				values = append(values, i*step)

@@ -2,7 +2,7 @@ package plot
 
 import "slices"
 
-// Bars are wholes, each divided into segments, with one legend. Each bar fills the page's width.
+// Bars are stacked bars with one legend. Each bar fills the page's width.
 type Bars []Bar
 
 // A Bar has a line of text above it, which starts with Title, and a Note below.

@@ -30,16 +30,16 @@ type mark struct{ X, Y, Class, Title string }
 
 // A rule is a limit, drawn across the chart.
 type rule struct {
-	Upright   bool
+	Vertical  bool
 	At, Label string
-	Anchor    string // the end of the label that touches an upright rule
+	Anchor    string // the end of the label that touches a vertical rule
 	Drop      string // how far that label is below the top, so that labels do not overlap
-	Top       string // where an upright rule starts
+	Top       string // where a vertical rule starts
 }
 
 type legendEntry struct{ Class, Label string }
 
-// addLine adds a line through the points. One whose Y is NaN leaves a gap.
+// addLine adds a line through the points. A point whose Y is NaN leaves a gap.
 func (c *Chart) addLine(points []Point, class, title string) {
 	var d strings.Builder
 	penDown := false
@@ -80,32 +80,32 @@ func (c *Chart) addMark(at Point, class, title string) {
 	c.Marks = append(c.Marks, mark{percentage(c.X.share(at.X)), percentage(1 - c.Y.share(at.Y)), class, title})
 }
 
-// addXLimits draws an upright line at each limit that lies within the chart.
+// addXLimits draws a vertical line at each limit that lies within the chart.
 // The labels step down from left to right, and each line starts at its own label, so that none crosses another's.
 func (c *Chart) addXLimits(limits []jitter.Limit) {
-	const lastShareWithRoom = 0.7 // further right, a label fits only on the left of its line
-	const lineHeight = 1.3        // em
-	for _, l := range rising(limits) {
+	const maxShareForRightLabel = 0.7 // further right, a label fits only on the left of its line
+	const lineHeight = 1.3            // em
+	for _, l := range sortedByBound(limits) {
 		if !c.X.covers(bound(l)) {
 			continue
 		}
 		share := c.X.share(bound(l))
 		top := lineHeight * float64(len(c.Rules))
-		r := rule{Upright: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprintf("%.1fem", top+1)}
+		r := rule{Vertical: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprintf("%.1fem", top+1)}
 		r.Top = fmt.Sprintf("%.1fem", top)
-		if share > lastShareWithRoom {
+		if share > maxShareForRightLabel {
 			r.Anchor = "end"
 		}
 		c.Rules = append(c.Rules, r)
 	}
 }
 
-// addYLimits draws a level line at each limit on the maximum that lies within the chart. Lines that lie close share a label.
+// addYLimits draws a horizontal line at each limit on the maximum that lies within the chart. Lines that lie close share a label.
 func (c *Chart) addYLimits(limits []jitter.Limit) {
 	const labelHeight = 0.1 // as a share of the chart's
 	labelled := -1          // the last rule that has a label
 	var labelAt float64
-	for _, l := range rising(onMaximum(limits)) {
+	for _, l := range sortedByBound(onMaximum(limits)) {
 		if !c.Y.covers(bound(l)) {
 			continue
 		}

@@ -29,12 +29,12 @@ func TestALineBreaksWhereNothingIsKnown(t *testing.T) {
 func TestLimitsAreDrawnUnlessFarOff(t *testing.T) {
 	series := []Series{{Name: "cpu0", Shape: Of(&jitter.Distribution{Max: 1000, Histogram: jitter.Histogram{{Low: 1000, Count: 500}}})}}
 	all := LimitsOn(limits("max=51us", "max=50us", "max=1h", "p99=2us", "wake.max=3us", "missed=0"), "latency")
-	var upright []string
+	var labels []string
 	for _, r := range Histograms(series, all)[0].Rules {
-		upright = append(upright, r.Label)
+		labels = append(labels, r.Label)
 	}
-	if !slices.Equal(upright, []string{"p99=2us", "max=50us", "max=51us"}) {
-		t.Errorf("a histogram has the lines %q", upright)
+	if !slices.Equal(labels, []string{"p99=2us", "max=50us", "max=51us"}) {
+		t.Errorf("a histogram has the lines %q", labels)
 	}
 	c := Percentiles(series, all)
 	if len(c.Rules) != 2 || c.Rules[0].Label != "max=50us, max=51us" || len(c.Marks) != 1 || c.Marks[0].Title != "p99=2us" {
@@ -48,7 +48,7 @@ func TestOfManySeriesOnlyTheWorstHaveAColour(t *testing.T) {
 		all = append(all, Series{Name: fmt.Sprint("cpu", i), Shape: Shape{Curve: []Point{{Y: float64(i)}}}})
 	}
 	var c Chart
-	drawn := c.colour(all)
+	drawn := c.assignColours(all)
 	want := []legendEntry{{"c0", "cpu8"}, {"c1", "cpu7"}, {"c2", "cpu6"}, {"c3", "cpu5"}, {"rest", "the 5 others"}}
 	if !slices.Equal(c.Legend, want) || len(drawn) != len(all) || drawn[len(drawn)-1].Name != "cpu8" {
 		t.Errorf("the legend is %v, and the order of drawing %v", c.Legend, drawn)

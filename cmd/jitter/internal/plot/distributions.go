@@ -9,12 +9,12 @@ import (
 
 // Histograms returns a chart for each series, all on the same logarithmic axes.
 func Histograms(all []Series, limits []jitter.Limit) (charts []*Chart) {
-	ticks := mostTicks
+	tickLimit := maxTicks
 	if len(all) > colours { // page.html then makes the charts small
-		ticks = mostNarrowTicks
+		tickLimit = maxNarrowTicks
 	}
-	x := durationAxis(all, limits, ticks)
-	y := countAxis(all, ticks)
+	x := durationAxis(all, limits, tickLimit)
+	y := countAxis(all, tickLimit)
 	for _, s := range all {
 		c := &Chart{Title: s.Name, Note: "max " + nanosLabel(s.Shape.maximum()), X: x, Y: y}
 		if len(s.Shape.Bins) == 0 {
@@ -37,18 +37,18 @@ func Shares(all []Series, limits []jitter.Limit) *Chart {
 	total = math.Pow(10, math.Ceil(math.Log10(total)))
 	label := func(count float64) string { return fmt.Sprintf("%.3g%%", 100*(count/total)) }
 
-	c := &Chart{X: durationAxis(all, limits, mostTicks), Y: logAxis(countFloor, total, mostTicks, label)}
-	for _, s := range c.colour(all) {
+	c := &Chart{X: durationAxis(all, limits, maxTicks), Y: logAxis(countAxisMin, total, maxTicks, label)}
+	for _, s := range c.assignColours(all) {
 		c.addBars(s.Shape.binsOn(c.X), total/s.Shape.Total, s.class, s.Name)
 	}
 	c.addXLimits(limits)
 	return c
 }
 
-// LinearHistogram lays the histograms over each other, on an even scale from lo to hi nanoseconds.
+// LinearHistogram lays the histograms over each other, on a linear scale from lo to hi nanoseconds.
 func LinearHistogram(all []Series, lo, hi float64, limits []jitter.Limit) *Chart {
-	c := &Chart{X: nanosAxis(lo, hi), Y: countAxis(all, mostTicks)}
-	for _, s := range c.colour(all) {
+	c := &Chart{X: nanosAxis(lo, hi), Y: countAxis(all, maxTicks)}
+	for _, s := range c.assignColours(all) {
 		c.addBars(s.Shape.Bins, 1, s.class, s.Name)
 	}
 	c.addXLimits(limits)
@@ -63,9 +63,9 @@ func Percentiles(all []Series, limits []jitter.Limit) *Chart {
 	}
 	c := &Chart{
 		X: linearAxis(0, nines, []float64{1, 2, 3}, ninesLabel),
-		Y: durationAxis(all, limits, mostUprightTicks),
+		Y: durationAxis(all, limits, maxVerticalTicks),
 	}
-	for _, s := range c.colour(all) {
+	for _, s := range c.assignColours(all) {
 		c.addLine(s.Shape.Curve, s.class, s.Name)
 	}
 	c.addYLimits(limits)
@@ -86,8 +86,8 @@ func ninesOf(percentile float64) float64 { return 2 - math.Log10(100-percentile)
 // A few very early samples would otherwise take the room that the tail needs.
 const EarlyPercent = 2
 
-// durationAxis covers the limits, and the series' bins but for the earliest samples.
-func durationAxis(all []Series, limits []jitter.Limit, ticks int) axis {
+// durationAxis returns an axis that covers the limits, and the series' bins except for the earliest samples.
+func durationAxis(all []Series, limits []jitter.Limit, tickLimit int) axis {
 	lo, hi := math.Inf(1), 1.0
 	for _, s := range all {
 		bins := s.Shape.Bins
@@ -97,16 +97,16 @@ func durationAxis(all []Series, limits []jitter.Limit, ticks int) axis {
 		}
 	}
 	lo, hi = widenToLimits(min(lo, hi), hi, limits)
-	return logAxis(lo, hi, ticks, nanosLabel)
+	return logAxis(lo, hi, tickLimit, nanosLabel)
 }
 
-// countAxis reaches the tallest bin.
-func countAxis(all []Series, ticks int) axis {
+// countAxis returns an axis that reaches the tallest bin.
+func countAxis(all []Series, tickLimit int) axis {
 	var tallest float64
 	for _, s := range all {
 		for _, b := range s.Shape.Bins {
 			tallest = max(tallest, b.Count)
 		}
 	}
-	return logAxis(countFloor, tallest, ticks, countLabel)
+	return logAxis(countAxisMin, tallest, tickLimit, countLabel)
 }

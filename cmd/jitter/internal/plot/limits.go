@@ -21,8 +21,8 @@ func onMaximum(all []jitter.Limit) []jitter.Limit {
 	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return l.Percentile() != 100 })
 }
 
-// rising returns the limits in the order of their bounds.
-func rising(all []jitter.Limit) []jitter.Limit {
+// sortedByBound returns the limits in the order of their bounds.
+func sortedByBound(all []jitter.Limit) []jitter.Limit {
 	return slices.SortedStableFunc(slices.Values(all), func(a, b jitter.Limit) int { return cmp.Compare(bound(a), bound(b)) })
 }
 
@@ -34,11 +34,11 @@ func bound(l jitter.Limit) float64 {
 
 // widenToLimits widens a range to take in the limits, except one so far off that it would squeeze the data.
 func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
-	const farthest = 100 // a factor
+	const maxFactor = 100 // a factor
 	from, to = lo, hi
 	for _, l := range limits {
 		v := bound(l)
-		if v >= lo/farthest && v <= hi*farthest {
+		if v >= lo/maxFactor && v <= hi*maxFactor {
 			from = min(from, v)
 			to = max(to, v)
 		}

@@ -44,8 +44,8 @@ type Table struct {
 
 // Wide reports whether t has too many columns for a phone, which then shows each row as a block of labelled cells.
 func (t Table) Wide() bool {
-	const mostOnAPhone = 5
-	return len(t.Rows[0]) > mostOnAPhone
+	const maxPhoneColumns = 5
+	return len(t.Rows[0]) > maxPhoneColumns
 }
 
 // Headline returns the page's first words.

@@ -21,7 +21,7 @@ type Series struct {
 // colours is the number of colours that page.html defines.
 const colours = 8
 
-// These stand in for a colour.
+// These can be used in place of a colour's number.
 const (
 	Hollow = -1
 	Grey   = -2
@@ -38,9 +38,9 @@ func colourClass(colour int) string {
 	return fmt.Sprint("c", colour)
 }
 
-// colour gives each series a colour and a place in the legend, and returns them in the order to draw.
+// assignColours gives each series a colour and a place in the legend, and returns them in the order to draw.
 // If there are too many, only the few with the highest maxima get one, and the others are grey.
-func (c *Chart) colour(all []Series) []Series {
+func (c *Chart) assignColours(all []Series) []Series {
 	all = slices.Clone(all)
 	named := len(all)
 	if named > colours {

@@ -24,7 +24,7 @@ type Dot struct {
 // Maxima draws the lines on a logarithmic scale, with the limits on the maximum. Later dots cover earlier ones.
 func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
 	lo, hi := widenToLimits(t.Lo, t.Hi, onMaximum(limits))
-	c := t.chart(logAxis(lo, hi, mostUprightTicks, nanosLabel))
+	c := t.chart(logAxis(lo, hi, maxVerticalTicks, nanosLabel))
 	c.addYLimits(limits)
 	for _, dot := range dots {
 		entry := legendEntry{colourClass(dot.Colour) + " dot", dot.Kind}
@@ -36,16 +36,16 @@ func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
 	return c
 }
 
-// AroundZero draws the lines on an even scale that includes zero.
+// AroundZero draws the lines on a linear scale that includes zero.
 func (t *Timeline) AroundZero() *Chart {
-	const leastMargin = 100 // nanoseconds, so that the noise of reading the clock looks flat
-	margin := max((t.Hi-t.Lo)/10, leastMargin)
+	const minMargin = 100 // nanoseconds, so that the noise of reading the clock looks flat
+	margin := max((t.Hi-t.Lo)/10, minMargin)
 	return t.chart(nanosAxis(min(t.Lo, 0)-margin, max(t.Hi, 0)+margin))
 }
 
 func (t *Timeline) chart(y axis) *Chart {
 	c := &Chart{X: linearAxis(0, t.End, timeSteps(), timeLabel), Y: y}
-	for _, s := range c.colour(t.Series) {
+	for _, s := range c.assignColours(t.Series) {
 		c.addLine(s.Line, s.class+" thin", s.Name)
 	}
 	return c

@@ -15,8 +15,8 @@ const (
 	List               // text in quotes, or an array of it
 )
 
-// A spelling is the way that a value was written. The zero spelling is text in quotes.
-type spelling struct {
+// A syntax records how a value was written. The zero value means text in quotes.
+type syntax struct {
 	boolean bool
 	number  bool // or a date
 	array   bool
@@ -25,11 +25,11 @@ type spelling struct {
 func (f Form) check(s Setting) error {
 	takesNumber := f == Number || f == Set || (f == Time && slices.Equal(s.Values, []string{"0"}))
 	switch {
-	case s.written.boolean != (f == Bool):
+	case s.syntax.boolean != (f == Bool):
 		return s.Errorf("wrong type: true and false are for trace-mark, which takes nothing else")
-	case s.written.number && !takesNumber:
+	case s.syntax.number && !takesNumber:
 		return s.Errorf("wrong type: it takes text in quotes, with any unit, not the number %s", s.Values[0])
-	case s.written.array && f != Set && f != List:
+	case s.syntax.array && f != Set && f != List:
 		return s.Errorf("wrong type: it takes one value, not an array")
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// pairs are the tables whose keys and values become "key=value" for a flag.
-var pairs = map[string]string{"limits": "limit", "limit": "limit", "labels": "label", "label": "label"}
+// pairTables are the tables whose keys and values become "key=value" for a flag.
+var pairTables = map[string]string{"limits": "limit", "limit": "limit", "labels": "label", "label": "label"}
 
 // These limits are far above any real profile.
 const (
@@ -91,7 +91,7 @@ func (p *parser) add(e *unstable.Node, table []string) error {
 	if len(p.seen) > maxKeys {
 		return s.Errorf("a profile has at most %d keys", maxKeys)
 	}
-	if value.Kind == unstable.InlineTable && pairs[key[0]] != "" {
+	if value.Kind == unstable.InlineTable && pairTables[key[0]] != "" {
 		for inner := value.Children(); inner.Next(); {
 			if err := p.add(inner.Node(), key); err != nil {
 				return err
@@ -100,11 +100,11 @@ func (p *parser) add(e *unstable.Node, table []string) error {
 		return nil
 	}
 	prefix, items := "", []*unstable.Node{value}
-	flag := pairs[key[0]]
+	flag := pairTables[key[0]]
 	if flag != "" && len(key) > 1 {
 		s.Flag, prefix = flag, strings.Join(key[1:], ".")+"="
 	} else if value.Kind == unstable.Array {
-		s.written.array = true
+		s.syntax.array = true
 		items = nil
 		for inner := value.Children(); inner.Next(); {
 			items = append(items, inner.Node())
@@ -116,8 +116,8 @@ func (p *parser) add(e *unstable.Node, table []string) error {
 		}
 		s.Values = append(s.Values, prefix+string(item.Data))
 		if prefix == "" { // a limit or a label becomes text, however it is written
-			s.written.boolean = item.Kind == unstable.Bool
-			s.written.number = s.written.number || (item.Kind != unstable.String && item.Kind != unstable.Bool)
+			s.syntax.boolean = item.Kind == unstable.Bool
+			s.syntax.number = s.syntax.number || (item.Kind != unstable.String && item.Kind != unstable.Bool)
 		}
 	}
 	p.settings = append(p.settings, s)

@@ -17,8 +17,8 @@ type Setting struct {
 	Flag   string
 	Values []string
 
-	written spelling
-	where   string
+	syntax syntax
+	where  string
 }
 
 // Errorf returns an error that names the file, the line and the key.
@@ -35,7 +35,7 @@ func Names() []string {
 	return names
 }
 
-// Text returns the built-in profile of that name or, if there is none, the file.
+// Text returns the built-in profile called name or, if there is none, the contents of the file at that path.
 func Text(name string) ([]byte, error) {
 	if text, err := configs.Profiles.ReadFile(name + ".toml"); err == nil {
 		return text, nil
@@ -56,7 +56,7 @@ func Load(name string, forms map[string]Form) ([]Setting, error) {
 	return parse(name, text, forms)
 }
 
-// parse returns the settings in the order of the text. The name is for errors.
+// parse returns the settings in the order of the text. name appears in errors.
 func parse(name string, text []byte, forms map[string]Form) ([]Setting, error) {
 	settings, err := parseSettings(name, text)
 	if err != nil {

@@ -81,7 +81,7 @@ func TestNoBreakSpaceIsNamed(t *testing.T) {
 	}
 }
 
-func TestEachFormTakesItsOwnSpellings(t *testing.T) {
+func TestEachFormTakesItsOwnSyntax(t *testing.T) {
 	for text, accepted := range map[string]bool{
 		`json = "a"`: true, `json = 5`: false, `json = ["a"]`: false, `json = true`: false,
 		`period = 0`: true, `period = "1ms"`: true, `period = 50`: false, `period = [0]`: false,

@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	mostBars = 16 // enough for a shape, with the verdict and the table still on the screen
+	maxBars  = 16 // enough for a shape, with the verdict and the table still on the screen
 	barWidth = 48 // columns, which leaves room in 80 for an edge and a count
 )
 
 // addBars draws the named distribution with a line for each bin.
 func addBars(p *term.Page, r *jitter.Result, distribution string) {
-	h := histogramOf(r, distribution, mostBars)
+	h := histogramOf(r, distribution, maxBars)
 	if h == nil {
 		return
 	}
@@ -29,15 +29,15 @@ func addBars(p *term.Page, r *jitter.Result, distribution string) {
 	h.draw(p, 2, rows)
 }
 
-// addUprightBars draws the named distribution in four lines, with as many bins side by side as fit.
-func addUprightBars(p *term.Page, r *jitter.Result, distribution string) {
-	const fewestBins, mostBins = 3, 10
-	for bins := mostBins; bins >= fewestBins; bins-- {
+// addVerticalBars draws the named distribution in four lines, with as many bins side by side as fit.
+func addVerticalBars(p *term.Page, r *jitter.Result, distribution string) {
+	const minBins, maxBins = 3, 10
+	for bins := maxBins; bins >= minBins; bins-- {
 		h := histogramOf(r, distribution, bins)
 		if h == nil {
 			return
 		}
-		rows := uprightRows(h, heading(r, distribution))
+		rows := verticalBarRows(h, heading(r, distribution))
 		if term.TableWidth(rows) <= term.Width {
 			h.draw(p, 1, rows)
 			return
@@ -46,8 +46,8 @@ func addUprightBars(p *term.Page, r *jitter.Result, distribution string) {
 	addBars(p, r, distribution) // there are too many limits
 }
 
-// uprightRows returns two rows of bars, one of edges and one of counts.
-func uprightRows(h *histogram, heading string) [][]string {
+// verticalBarRows returns two rows of bars, a row of edges and a row of counts.
+func verticalBarRows(h *histogram, heading string) [][]string {
 	const steps = 8 // of height, in one row
 	blocks := []rune(" ▁▂▃▄▅▆▇█")
 	rows := [][]string{{""}, {"log scale"}, {heading + " ≤"}, {"count"}}

@@ -39,7 +39,7 @@ func TestPagesInABrowser(t *testing.T) {
 
 	out, err := browse(t, chromium, "file://"+check)
 	if err != nil && os.Getenv("CI") == "" {
-		// If a blank page fails too, ours are not to blame.
+		// If a blank page fails too, the fault is not in ours.
 		if _, err := browse(t, chromium, "about:blank"); err != nil {
 			t.Skipf("chromium does not start here: %v", err)
 		}

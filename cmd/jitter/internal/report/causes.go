@@ -11,29 +11,29 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// mostListed is how many spikes, intervals or threads are named, and how many culprits get advice, to keep the text within one screen.
-const mostListed = 3
+// maxListed is how many spikes, intervals or threads are named, and how many culprits get advice, to keep the text within one screen.
+const maxListed = 3
 
-// A placedSpike is a spike and its thread.
-type placedSpike struct {
+// A threadSpike is a spike and its thread.
+type threadSpike struct {
 	jitter.Spike
 	Thread string
 }
 
-// why gives the cause, with its culprit.
-func (s placedSpike) why() string {
-	why := string(s.Cause)
+// causeText gives the cause, with its culprit.
+func (s threadSpike) causeText() string {
+	causeText := string(s.Cause)
 	if s.Culprit != "" {
-		why += ": " + s.Culprit
+		causeText += ": " + s.Culprit
 	}
 	if s.AllCPUs {
-		why += ", on all CPUs at once"
+		causeText += ", on all CPUs at once"
 	}
-	return why
+	return causeText
 }
 
-// when gives the time on the wall clock, or else from the start of the run.
-func (s placedSpike) when() string {
+// timeText gives the time on the wall clock, or else from the start of the run.
+func (s threadSpike) timeText() string {
 	if s.Time.IsZero() {
 		return term.Length(s.At)
 	}
@@ -41,17 +41,17 @@ func (s placedSpike) when() string {
 }
 
 // headline says where and when the spike was, and why.
-func (s placedSpike) headline() string {
-	return fmt.Sprintf("on %s at %s: %s", s.Thread, s.when(), s.why())
+func (s threadSpike) headline() string {
+	return fmt.Sprintf("on %s at %s: %s", s.Thread, s.timeText(), s.causeText())
 }
 
 // details gives the main parts and the other evidence.
-func (s placedSpike) details() string {
+func (s threadSpike) details() string {
 	return strings.Join(append(mainParts(s.Spike), s.Evidence...), "; ")
 }
 
-// bracketed gives the details in brackets, after a space, if there are any.
-func (s placedSpike) bracketed() string {
+// detailsInBrackets gives the details in brackets, after a space, if there are any.
+func (s threadSpike) detailsInBrackets() string {
 	details := s.details()
 	if details == "" {
 		return ""
@@ -60,19 +60,19 @@ func (s placedSpike) bracketed() string {
 }
 
 // worstSpikes returns the spikes of all threads, the worst first.
-func worstSpikes(r *jitter.Result) (all []placedSpike) {
+func worstSpikes(r *jitter.Result) (all []threadSpike) {
 	for _, t := range r.Threads {
 		for _, s := range t.Spikes {
-			s.Parts = agreeingParts(s)
-			all = append(all, placedSpike{s, t.Name})
+			s.Parts = partsMatchingCause(s)
+			all = append(all, threadSpike{s, t.Name})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b placedSpike) int { return cmp.Compare(b.Latency, a.Latency) })
+	slices.SortStableFunc(all, func(a, b threadSpike) int { return cmp.Compare(b.Latency, a.Latency) })
 	return all
 }
 
 // patterns says what the spikes have in common. It is for a result without a ranking.
-func patterns(r *jitter.Result, spikes []placedSpike) (lines []string) {
+func patterns(r *jitter.Result, spikes []threadSpike) (lines []string) {
 	counts := map[jitter.Cause]int{}
 	onAllCPUs := 0
 	for _, s := range spikes {
@@ -109,7 +109,7 @@ func recurrences(r *jitter.Result) (lines []string) {
 		}
 		threads[every] = append(threads[every], t.Name)
 	}
-	for _, every := range intervals[:min(len(intervals), mostListed)] {
+	for _, every := range intervals[:min(len(intervals), maxListed)] {
 		lines = append(lines, fmt.Sprintf("Spikes recur at multiples of %s on %s.", every, firstFew(threads[every])))
 	}
 	return lines
@@ -126,27 +126,27 @@ func threeDigits(n jitter.Nanos) string {
 
 // firstFew lists the first few names.
 func firstFew(names []string) string {
-	if len(names) > mostListed+1 { // "and 1 more" would be no shorter than the name
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostListed], ", "), len(names)-mostListed)
+	if len(names) > maxListed+1 { // "and 1 more" would be no shorter than the name
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 	}
 	return strings.Join(names, ", ")
 }
 
-// conclusions gives the advice for so many culprits. Without a ranking, the patterns come first.
-func conclusions(r *jitter.Result, spikes []placedSpike, most int) (facts []term.Fact) {
+// conclusions returns the advice for the first maxCulprits culprits. Without a ranking, the patterns come first.
+func conclusions(r *jitter.Result, spikes []threadSpike, maxCulprits int) (facts []term.Fact) {
 	if r.Ranking == nil {
 		facts = labelled("Pattern", patterns(r, spikes))
 	}
-	return append(facts, labelled("Advice", advice(r, spikes, most))...)
+	return append(facts, labelled("Advice", advice(r, spikes, maxCulprits))...)
 }
 
-func addSpikes(p *term.Page, r *jitter.Result, spikes []placedSpike) {
+func addSpikes(p *term.Page, r *jitter.Result, spikes []threadSpike) {
 	if len(spikes) == 0 {
 		return
 	}
-	for _, s := range spikes[:min(len(spikes), mostListed)] {
-		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "%s%s", s.headline(), s.bracketed())
+	for _, s := range spikes[:min(len(spikes), maxListed)] {
+		p.Wrap(fmt.Sprintf("Spike %7v ", s.Latency), "%s%s", s.headline(), s.detailsInBrackets())
 	}
 	p.Line("")
-	addRanking(p, r, mostCulpritsInText)
+	addRanking(p, r, maxCulpritsInText)
 }

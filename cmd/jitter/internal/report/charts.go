@@ -12,8 +12,8 @@ import (
 
 // These keep a page small enough for a browser. The tables have every thread.
 const (
-	mostPlottedThreads = 512
-	mostPlottedSpikes  = 100
+	maxPlottedThreads = 512
+	maxPlottedSpikes  = 100
 )
 
 // A plottedThread is a thread, with the shape of one of its distributions.
@@ -28,7 +28,7 @@ func plottedThreads(r *jitter.Result, distribution string) []plottedThread {
 	for i := range r.Threads {
 		threads[i].thread = &r.Threads[i]
 	}
-	if len(threads) > mostPlottedThreads {
+	if len(threads) > maxPlottedThreads {
 		maximum := func(t plottedThread) jitter.Nanos {
 			d := t.thread.Distribution(distribution)
 			if d == nil {
@@ -37,7 +37,7 @@ func plottedThreads(r *jitter.Result, distribution string) []plottedThread {
 			return d.Max
 		}
 		slices.SortStableFunc(threads, func(a, b plottedThread) int { return cmp.Compare(maximum(b), maximum(a)) })
-		threads = threads[:mostPlottedThreads]
+		threads = threads[:maxPlottedThreads]
 	}
 	for i, t := range threads {
 		threads[i].series.Name = t.thread.Name
@@ -87,13 +87,13 @@ func timelineOf(r *jitter.Result, threads []plottedThread, values func(jitter.Ti
 	return all
 }
 
-func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit, spikes []placedSpike) *plot.Chart {
+func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit, spikes []threadSpike) *plot.Chart {
 	timeline := timelineOf(r, threads, func(t jitter.Timeline) []jitter.Nanos { return t.Max })
 	if timeline == nil {
 		return nil
 	}
 	var dots []plot.Dot
-	for _, s := range slices.Backward(spikes[:min(len(spikes), mostPlottedSpikes)]) { // the worst is drawn last, on top
+	for _, s := range slices.Backward(spikes[:min(len(spikes), maxPlottedSpikes)]) { // the worst is drawn last, on top
 		dots = append(dots, spikeDot(s))
 	}
 	return timeline.Maxima(limits, dots)
@@ -119,12 +119,12 @@ var causeColours = map[jitter.Cause]int{
 	jitter.CauseSlack: 5,
 }
 
-func spikeDot(s placedSpike) plot.Dot {
+func spikeDot(s threadSpike) plot.Dot {
 	dot := plot.Dot{
 		At:     plot.Point{X: float64(s.At), Y: float64(s.Latency)},
 		Colour: plot.Hollow,
 		Kind:   "cause " + string(jitter.CauseUnknown),
-		Title:  fmt.Sprintf("%v on %s: %s", s.Latency, s.Thread, s.why()),
+		Title:  fmt.Sprintf("%v on %s: %s", s.Latency, s.Thread, s.causeText()),
 	}
 	if colour, ok := causeColours[s.Cause]; ok {
 		dot.Colour = colour
@@ -144,7 +144,7 @@ func driftChart(r *jitter.Result, threads []plottedThread) *plot.Chart {
 // workBins is enough bins to tell apart two speeds of the same work that differ by a few percent.
 const workBins = 100
 
-// workChart shows the time that work took, on an even scale. It returns nil if there was none.
+// workChart shows the time that work took, on a linear scale. It returns nil if there was none.
 func workChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit) *plot.Chart {
 	lo, hi := math.Inf(1), 0.0
 	for _, t := range r.Threads {

@@ -49,14 +49,14 @@ func withoutBlank(r *jitter.Result, columns []column) []column {
 	})
 }
 
-// A spread has a column for each figure of a distribution.
-type spread struct{ min, mean, p50, p99, p999, max column }
+// distributionColumns holds a column for each figure of a distribution.
+type distributionColumns struct{ min, mean, p50, p99, p999, max column }
 
-func spreadOf(distribution string) spread {
+func columnsOf(distribution string) distributionColumns {
 	of := func(heading string, figure func(*jitter.Distribution) jitter.Nanos) column {
 		return figureColumn(heading, func(t *jitter.Thread) jitter.Nanos { return figure(t.Distribution(distribution)) })
 	}
-	return spread{
+	return distributionColumns{
 		min:  of("min", func(d *jitter.Distribution) jitter.Nanos { return d.Min }),
 		mean: of("mean", func(d *jitter.Distribution) jitter.Nanos { return d.Mean }),
 		p50:  of("p50", func(d *jitter.Distribution) jitter.Nanos { return d.P50 }),
@@ -66,15 +66,15 @@ func spreadOf(distribution string) spread {
 	}
 }
 
-// lastNine returns a column for the highest percentile that the run supports, if that has
-// more nines than those shown. A thread with too few samples for it gets no figure.
-func lastNine(r *jitter.Result, shown int) []column {
+// highestPercentileColumn returns a column for the highest percentile that the run supports, if that has more than
+// shownNines nines. A thread with too few samples for it gets no figure.
+func highestPercentileColumn(r *jitter.Result, shownNines int) []column {
 	name := mainDistribution(r)
 	nines := 0
 	for i := range r.Threads {
 		nines = max(nines, supportedNines(r.Threads[i].Distribution(name)))
 	}
-	if nines <= shown {
+	if nines <= shownNines {
 		return nil
 	}
 	percentile := func(t *jitter.Thread) jitter.Nanos {
@@ -89,8 +89,8 @@ func lastNine(r *jitter.Result, shown int) []column {
 
 // supportedNines returns the nines of the highest percentile that has ten of d's samples beyond it: 3 for p99.9.
 func supportedNines(d *jitter.Distribution) (nines int) {
-	const finest = 9 // a percentile is precise to a billionth
-	for n := d.Count.OrZero(); n >= 100 && nines < finest; n /= 10 {
+	const maxNines = 9 // a percentile is precise to a billionth
+	for n := d.Count.OrZero(); n >= 100 && nines < maxNines; n /= 10 {
 		nines++
 	}
 	return nines

@@ -12,19 +12,19 @@ import (
 // deadlineStyle is for a thread that sleeps until each deadline.
 func deadlineStyle() style {
 	return style{
-		title:         periodTitle,
-		latency:       "latency",
-		cycles:        "All %v cycles:",
-		noCycle:       "no deadline fell within the run",
-		span:          "from its deadline to the start of its cycle",
-		timeline:      "The worst latency",
-		screenColumns: latencyColumns,
-		textColumns:   latencyColumns,
-		pageColumns:   latencyAndDriftColumns,
-		liveColumns:   latencyColumns,
-		workRows:      workRows,
-		tally:         missedSoFar,
-		loop:          audit.Sleeps,
+		title:          periodTitle,
+		latency:        "latency",
+		cycles:         "All %v cycles:",
+		noCycle:        "no deadline fell within the run",
+		span:           "from its deadline to the start of its cycle",
+		timeline:       "The worst latency",
+		screenColumns:  latencyColumns,
+		textColumns:    latencyColumns,
+		pageColumns:    latencyAndDriftColumns,
+		liveColumns:    latencyColumns,
+		workRows:       workRows,
+		progressCounts: missedSoFar,
+		loop:           audit.Sleeps,
 	}
 }
 
@@ -42,16 +42,16 @@ func periodTitle(r *jitter.Result) string {
 // latencyColumns gives the figures that fit in a terminal.
 func latencyColumns(r *jitter.Result) []column {
 	name := mainDistribution(r)
-	d := spreadOf(name)
+	d := columnsOf(name)
 	columns := []column{
 		figureColumn("cycles", func(t *jitter.Thread) jitter.Count { return t.Cycles }),
 		figureColumn("missed", func(t *jitter.Thread) jitter.Count { return t.Missed }),
 	}
-	// After a stall, the next deadline may have only just passed. So the least latency is chance, and tells nothing of the machine.
+	// After a stall, the next deadline may have only just passed. So the minimum latency is chance, and tells nothing of the machine.
 	if name != "latency" {
 		columns = append(columns, d.min)
 	}
-	return slices.Concat(columns, []column{d.mean, d.p50, d.p99}, lastNine(r, 2), []column{d.max})
+	return slices.Concat(columns, []column{d.mean, d.p50, d.p99}, highestPercentileColumn(r, 2), []column{d.max})
 }
 
 func latencyAndDriftColumns(r *jitter.Result) []column {

@@ -14,11 +14,11 @@ func otherFigures(r *jitter.Result) []term.Fact {
 	return append([]term.Fact{
 		{Label: "Missed", Text: worstMissed(r)},
 		{Label: "Drift", Text: worstDrift(r)},
-	}, costs(r)...)
+	}, overheadFacts(r)...)
 }
 
-// costs gives the time that waking took, the use of the CPU and the kernel's counters.
-func costs(r *jitter.Result) []term.Fact {
+// overheadFacts gives the time that waking took, the use of the CPU and the kernel's counters.
+func overheadFacts(r *jitter.Result) []term.Fact {
 	return []term.Fact{
 		{Label: "Wake", Text: worstWake(r)},
 		{Label: "Used", Text: cpuUsed(r)},
@@ -26,13 +26,13 @@ func costs(r *jitter.Result) []term.Fact {
 	}
 }
 
-// circumstances says how the run was made, and how far its figures can be trusted.
-func circumstances(r *jitter.Result) []term.Fact {
+// runConditions says how the run was made, and how far its figures can be trusted.
+func runConditions(r *jitter.Result) []term.Fact {
 	facts := []term.Fact{
-		{Label: "Started", Text: started(r)},
+		{Label: "Started", Text: startTime(r)},
 		{Label: "Got", Text: obtained(r)},
 		{Label: "Labels", Text: labels(r)},
-		{Label: "Unseen", Text: unseen(r)},
+		{Label: "Unseen", Text: undetectableEvents(r)},
 	}
 	return append(facts, labelled("Note", remarks(r))...)
 }
@@ -45,8 +45,8 @@ func labelled(label string, texts []string) (facts []term.Fact) {
 	return facts
 }
 
-// oddities gives those of the other figures that are out of the ordinary.
-func oddities(r *jitter.Result) (facts []term.Fact) {
+// unusualFacts gives those of the other figures that are out of the ordinary.
+func unusualFacts(r *jitter.Result) (facts []term.Fact) {
 	drifted := func(t jitter.Thread) bool { // by more than the latency varies
 		return t.Drift.Known() && max(t.Drift, -t.Drift) > t.Latency.P99
 	}
@@ -62,10 +62,10 @@ func oddities(r *jitter.Result) (facts []term.Fact) {
 	return append(facts, labelled("Note", []string{unexplainedRemark(r), smiRemark(r, 1)})...)
 }
 
-// summary gives the costs as a paragraph.
-func summary(r *jitter.Result) string {
+// overheadSummary returns overheadFacts as a paragraph.
+func overheadSummary(r *jitter.Result) string {
 	var sentences []string
-	for _, fact := range costs(r) {
+	for _, fact := range overheadFacts(r) {
 		if fact.Text != "" {
 			sentences = append(sentences, fact.Label+": "+fact.Text+".")
 		}
@@ -73,8 +73,8 @@ func summary(r *jitter.Result) string {
 	return strings.Join(sentences, " ")
 }
 
-// started gives the run's date and time, if they are known.
-func started(r *jitter.Result) string {
+// startTime gives the run's date and time, if they are known.
+func startTime(r *jitter.Result) string {
 	if r.Start.IsZero() {
 		return ""
 	}
@@ -147,9 +147,9 @@ func cpuUsed(r *jitter.Result) string {
 	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU" + styleOf(r).usedBy
 }
 
-// unseen says what a run this long can have missed. An event that did not occur
+// undetectableEvents says how rare an event the run may have missed. An event that did not occur
 // in n trials has, with 95% confidence, a chance below 3/n.
-func unseen(r *jitter.Result) string {
+func undetectableEvents(r *jitter.Result) string {
 	const ruleOfThree = 3
 	cycles := jitter.Count(jitter.Unknown)
 	for _, t := range r.Threads {

@@ -17,9 +17,10 @@ type histogram struct {
 	overflows jitter.Count // samples of unknown size
 }
 
-// histogramOf counts the named distribution in at most so many bins, and one more for each limit. It returns nil without samples.
+// histogramOf counts the named distribution. bins is the maximum number of bins, to which each limit may add one.
+// It returns nil without samples.
 func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
-	var samples []jitter.Bucket // each with Low raised to the most that its samples can be
+	var samples []jitter.Bucket // each with Low raised to the highest value that its samples can have
 	var overflows jitter.Count
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
@@ -145,9 +146,9 @@ func roundAbove(v jitter.Nanos) jitter.Nanos {
 // evenEdges divides lo to evenUpTo evenly, finely enough to tell apart two speeds of
 // the same work. It adds one bin for what lies beyond, up to hi.
 func evenEdges(lo, evenUpTo, hi jitter.Nanos) (edges []jitter.Nanos) {
-	const mostBins = 12
-	narrowest := lo / 100 // the histogram itself is precise to 1%
-	width := roundAbove(max((evenUpTo-lo)/mostBins, narrowest))
+	const maxBins = 12
+	minWidth := lo / 100 // the histogram itself is precise to 1%
+	width := roundAbove(max((evenUpTo-lo)/maxBins, minWidth))
 	for edge := lo / width * width; edge <= evenUpTo; edge += width {
 		edges = append(edges, edge+width)
 	}

@@ -71,7 +71,7 @@ func HLog(w io.Writer, r *jitter.Result) error {
 	return nil
 }
 
-// intervalsOf returns the most intervals that a thread has, and the length of each.
+// intervalsOf returns the largest number of intervals that a thread has, and the length of an interval.
 func intervalsOf(r *jitter.Result) (count int, step time.Duration, err error) {
 	for _, t := range r.Threads {
 		if len(t.Intervals.Packed) == 0 {

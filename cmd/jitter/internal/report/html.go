@@ -26,10 +26,10 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Footer:   r.Tool,
 	}
 	if !r.Start.IsZero() {
-		p.Title += ", " + started(r)
+		p.Title += ", " + startTime(r)
 	}
-	if len(r.Threads) > mostPlottedThreads {
-		p.Notes = append(p.Notes, fmt.Sprintf("The plots show the %d worst of %d threads.", mostPlottedThreads, len(r.Threads)))
+	if len(r.Threads) > maxPlottedThreads {
+		p.Notes = append(p.Notes, fmt.Sprintf("The plots show the %d worst of %d threads.", maxPlottedThreads, len(r.Threads)))
 	}
 	threads := plottedThreads(r, mainDistribution(r))
 	spikes := worstSpikes(r)
@@ -43,7 +43,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Charts: []*plot.Chart{workChart(r, threads, limitsOn(r, "work"))},
 		Tables: []plot.Table{{Left: 1, Rows: styleOf(r).workRows(r)}, {Left: 1, Rows: eventRows(r)}},
 	})
-	p.AddTable("Counters", summary(r), plot.Table{Left: 1, Rows: counterRows(r)})
+	p.AddTable("Counters", overheadSummary(r), plot.Table{Left: 1, Rows: counterRows(r)})
 	p.AddTable("Settings", term.CommandLine(r.Command), plot.Table{Left: 3, Rows: settingRows(r)})
 	p.AddTable("Audit", "", plot.Table{Left: 3, Rows: auditRows(r)})
 	p.AddTable("Machine", "", plot.Table{Left: 2, Rows: factRows(r.Machine)})
@@ -77,13 +77,13 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 			p.AddCharts("Histogram of "+other, "", plot.Histograms(seriesOf(plottedThreads(r, other)), otherLimits)...)
 		}
 	}
-	text = "Each curve ends at the maximum, as far out as the count supports. The run may have missed " + unseen(r) + "."
+	text = "Each curve ends at the maximum, as far out as the count supports. The run may have missed " + undetectableEvents(r) + "."
 	p.AddCharts("Percentiles", text, plot.Percentiles(seriesOf(threads), limits))
 }
 
 // culpritSection ranks the culprits, and says what to do about the first few. It returns nil if there is nothing to say.
-func culpritSection(r *jitter.Result, spikes []placedSpike) *plot.Section {
-	s := &plot.Section{Title: "Culprits", Points: advice(r, spikes, mostListed)}
+func culpritSection(r *jitter.Result, spikes []threadSpike) *plot.Section {
+	s := &plot.Section{Title: "Culprits", Points: advice(r, spikes, maxListed)}
 	switch {
 	case r.Ranking == nil:
 		s.Text = strings.Join(patterns(r, spikes), " ")
@@ -91,7 +91,7 @@ func culpritSection(r *jitter.Result, spikes []placedSpike) *plot.Section {
 		s.Text = rankingScope(r)
 	default:
 		s.Text = rankingScope(r)
-		s.Tables = []plot.Table{{Left: 2, Rows: rankingRows(r.Ranking, mostCulpritsOnPage)}}
+		s.Tables = []plot.Table{{Left: 2, Rows: rankingRows(r.Ranking, maxCulpritsOnPage)}}
 	}
 	if s.Text == "" && len(s.Points) == 0 {
 		return nil
@@ -99,11 +99,11 @@ func culpritSection(r *jitter.Result, spikes []placedSpike) *plot.Section {
 	return s
 }
 
-func addSpikeSection(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
-	const mostShown = 10 // however many threads there are; the chart over time shows more
+func addSpikeSection(p *plot.Page, r *jitter.Result, spikes []threadSpike) {
+	const maxShown = 10 // however many threads there are; the chart over time shows more
 	worst := plot.Section{Title: "Worst spikes"}
-	spikes = spikes[:min(len(spikes), mostShown)]
-	if slices.ContainsFunc(spikes, func(s placedSpike) bool { return len(s.Parts) > 0 }) {
+	spikes = spikes[:min(len(spikes), maxShown)]
+	if slices.ContainsFunc(spikes, func(s threadSpike) bool { return len(s.Parts) > 0 }) {
 		worst.Text = "Each bar is one spike, " + styleOf(r).span + ", and shows what the CPU did."
 		for _, s := range spikes {
 			worst.Bars = append(worst.Bars, spikeBar(s))
@@ -114,7 +114,7 @@ func addSpikeSection(p *plot.Page, r *jitter.Result, spikes []placedSpike) {
 	p.Add(worst)
 }
 
-func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread, spikes []placedSpike) {
+func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread, spikes []threadSpike) {
 	text := styleOf(r).timeline + " in each step; dots are spikes."
 	p.AddCharts("Maximum over time", text, maximumChart(r, threads, limitsOn(r, mainDistribution(r)), spikes))
 	text = "The median distance from the ideal schedule in each step, less that at the start."

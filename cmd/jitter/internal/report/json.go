@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// JSON writes a result, or any other report, itself.
+// JSON writes v, a result or any other report, as indented JSON.
 func JSON(w io.Writer, v any) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", " ")

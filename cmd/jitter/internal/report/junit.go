@@ -64,7 +64,7 @@ func JUnit(w io.Writer, r *jitter.Result) error {
 	suite.addProperties("label.", r.Labels)
 
 	for _, j := range r.Limits {
-		suite.addCase(j.Limit.String(), j.Verdict, j.String()+blame(r, j))
+		suite.addCase(j.Limit.String(), j.Verdict, j.String()+culpritSentence(r, j))
 	}
 	if len(r.Limits) == 0 {
 		suite.addCase("limits", jitter.None, "no limit was given")
@@ -84,8 +84,8 @@ func JUnit(w io.Writer, r *jitter.Result) error {
 	return err
 }
 
-// blame returns a sentence on the culprit, to follow a broken limit. Only of a maximum can one spike be said to have broken it.
-func blame(r *jitter.Result, j jitter.Judgement) string {
+// culpritSentence returns a sentence on the culprit, to follow a broken limit. It names a single spike only for a limit on the maximum.
+func culpritSentence(r *jitter.Result, j jitter.Judgement) string {
 	if j.Verdict != jitter.Fail || j.Limit.Key() == "duration" {
 		return ""
 	}
@@ -104,18 +104,18 @@ func blame(r *jitter.Result, j jitter.Judgement) string {
 	return fmt.Sprintf(". Of the whole run's spikes over %v, the most time (%v) was lost to %s.", threshold, first.Lost, who)
 }
 
-// breakingSpike finds the spike that is a broken maximum. Not every such spike is kept.
-func breakingSpike(r *jitter.Result, j jitter.Judgement) (spike placedSpike, found bool) {
+// breakingSpike finds the spike that broke a limit on the maximum. The result may not have kept that spike.
+func breakingSpike(r *jitter.Result, j jitter.Judgement) (spike threadSpike, found bool) {
 	of, _ := j.Limit.Bound()
 	if !isMaximum(j.Limit) || of == "work" || of == "finish" {
-		return placedSpike{}, false
+		return threadSpike{}, false
 	}
 	for _, s := range worstSpikes(r) {
 		if s.Thread == j.Thread && s.Latency == jitter.Nanos(j.Value) {
 			return s, true
 		}
 	}
-	return placedSpike{}, false
+	return threadSpike{}, false
 }
 
 func causeAndCulprit(cause jitter.Cause, culprit string) string {

@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// blamed returns what a failure says after its judgement.
-func blamed(t *testing.T, r *jitter.Result, limit string) string {
+// culpritSentenceOf returns what a failure says after its judgement.
+func culpritSentenceOf(t *testing.T, r *jitter.Result, limit string) string {
 	r.Judge(testenv.Must(jitter.ParseLimit(limit)))
 	var file struct {
 		Suite junitSuite `xml:"testsuite"`
@@ -53,7 +53,7 @@ func TestAFailureNamesTheCulprit(t *testing.T) {
 		if c.kept {
 			worst.Spikes = append(worst.Spikes, jitter.Spike{Latency: worst.Latency.Max, Cause: jitter.CausePreempted, Culprit: awkwardName})
 		}
-		got := blamed(t, r, c.limit)
+		got := culpritSentenceOf(t, r, c.limit)
 		if got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}

@@ -12,15 +12,15 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Metrics are the updates of one run's file for Prometheus. The zero value has had none.
+// Metrics holds the state that is kept between the updates of one run's file for Prometheus. The zero value is ready to use.
 type Metrics struct {
 	culprits         culpritCounters
-	last, beforeLast []jitter.Thread // as two updates had them
+	last, beforeLast []jitter.Thread // the threads as of the last two updates
 }
 
-// Published says that the file was written for r. The next update goes on from it.
+// Published records that the file was written for r. The next update is relative to r.
 func (ms *Metrics) Published(r *jitter.Result) {
-	ms.culprits = ms.culprits.next(steadyRanking(r).Culprits)
+	ms.culprits = ms.culprits.next(fixedThresholdRanking(r).Culprits)
 	ms.beforeLast = ms.last
 	ms.last = r.Threads
 }
@@ -36,26 +36,26 @@ func (ms *Metrics) Write(w io.Writer, r *jitter.Result) error {
 	m.addDistribution(r, "finish", "End of work minus deadline")
 	if r.Ending == jitter.Running {
 		m.addRecentMax(r.Threads, ms.last)
-	} else { // the last update may have stood too briefly to be scraped
+	} else { // the last update may have been replaced too soon to be scraped
 		m.addRecentMax(r.Threads, ms.beforeLast)
 	}
 	if r.Ranking != nil {
-		ranking := steadyRanking(r)
+		ranking := fixedThresholdRanking(r)
 		m.addCulprits(ranking.Threshold, ms.culprits.next(ranking.Culprits))
 	}
 	_, err := io.WriteString(w, m.text.String())
 	return err
 }
 
-// A metricsFile is one update in the making.
+// A metricsFile builds the text of one update.
 type metricsFile struct {
 	text    strings.Builder
 	name    string          // of the current family
 	heading string          // its HELP and TYPE, until its first series
-	written map[string]bool // a series that stands twice, as for a repeated limit, would spoil the file
+	written map[string]bool // a series that appears twice, as for a repeated limit, would spoil the file
 }
 
-// family begins a group of series. It leaves no trace if none follows.
+// family begins a group of series. Nothing is written unless a series follows.
 func (m *metricsFile) family(name, kind, help string) {
 	m.name = "jitter_" + name
 	m.heading = fmt.Sprintf("# HELP %s %s.\n# TYPE %s %s\n", m.name, help, m.name, kind)

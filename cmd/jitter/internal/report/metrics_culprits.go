@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// A culprit gets a label when it is among the first labelledRanks of the ranking, until mostLabelled have one.
+	// A culprit gets a label when it is among the first labelledRanks of the ranking, until maxLabelled have one.
 	// It never loses it. So passing tasks that cost little leave room for one that matters later.
 	labelledRanks = 10
-	mostLabelled  = 64
+	maxLabelled   = 64
 
-	// usualThreshold is the latency above which a run ranks every spike, whatever its limits.
-	usualThreshold = jitter.Nanos(analysis.DefaultThreshold)
+	// defaultThreshold is the latency above which a run ranks every spike, whatever its limits.
+	defaultThreshold = jitter.Nanos(analysis.DefaultThreshold)
 )
 
 type culpritKey struct {
@@ -35,7 +35,7 @@ type cost struct {
 func (c cost) plus(other cost) cost  { return cost{c.spikes + other.spikes, c.lost + other.lost} }
 func (c cost) minus(other cost) cost { return cost{c.spikes - other.spikes, c.lost - other.lost} }
 
-// since returns what a culprit has gained. If it has fallen, the ranking dropped it and began it anew.
+// since returns c minus before. If c is lower, the ranking has dropped the culprit and counted it anew, so all of c is new.
 func (c cost) since(before cost) cost {
 	if c.spikes < before.spikes || c.lost < before.lost {
 		return c
@@ -43,11 +43,11 @@ func (c cost) since(before cost) cost {
 	return c.minus(before)
 }
 
-// culpritCounters make counters, which never fall, of a ranking, whose culprits can.
+// culpritCounters turns a ranking into Prometheus counters. A culprit's figures can fall between rankings, but a counter must not.
 type culpritCounters struct {
 	ranked   map[culpritKey]cost // as the ranking had them
 	labelled map[culpritKey]cost // what each has gained since it got its label
-	rest     map[culpritKey]cost // what that leaves of each cause
+	rest     map[culpritKey]cost // each cause's total, less its labelled culprits
 }
 
 // next returns the counters for a later ranking of the same run.
@@ -57,39 +57,39 @@ func (c culpritCounters) next(culprits []jitter.Culprit) culpritCounters {
 	for rank, culprit := range culprits {
 		key, now := culpritKey{culprit.Cause, culprit.Name}, cost{culprit.Spikes, culprit.Lost}
 		next.ranked[key] = now
-		bare := culpritKey{cause: key.cause}
-		next.rest[bare] = next.rest[bare].plus(now)
+		causeKey := culpritKey{cause: key.cause}
+		next.rest[causeKey] = next.rest[causeKey].plus(now)
 
 		label := culpritKey{key.cause, term.Plain(key.name)} // which several names may share
 		counted, hasLabel := next.labelled[label]
-		earnsLabel := key.name != "" && rank < labelledRanks && len(next.labelled) < mostLabelled
-		if hasLabel || earnsLabel {
+		getsLabel := key.name != "" && rank < labelledRanks && len(next.labelled) < maxLabelled
+		if hasLabel || getsLabel {
 			next.labelled[label] = counted.plus(now.since(c.ranked[key]))
 		}
 	}
 	for label, counted := range next.labelled {
-		bare := culpritKey{cause: label.cause}
-		next.rest[bare] = next.rest[bare].minus(counted)
+		causeKey := culpritKey{cause: label.cause}
+		next.rest[causeKey] = next.rest[causeKey].minus(counted)
 	}
 	return next
 }
 
-// steadyRanking returns the culprits of the spikes over a threshold that stays the same throughout the run.
-func steadyRanking(r *jitter.Result) jitter.Ranking {
-	steady := jitter.Ranking{Threshold: usualThreshold}
+// fixedThresholdRanking returns the culprits of the spikes over a threshold that stays the same throughout the run.
+func fixedThresholdRanking(r *jitter.Result) jitter.Ranking {
+	fixed := jitter.Ranking{Threshold: defaultThreshold}
 	tightest := result.TightestMax(result.LimitsOf(r))
 	if tightest != nil {
-		steady.Threshold = min(steady.Threshold, jitter.Nanos(*tightest))
+		fixed.Threshold = min(fixed.Threshold, jitter.Nanos(*tightest))
 	}
 	if r.Ranking == nil {
-		return steady
+		return fixed
 	}
 	// Until a spike has passed the threshold, a run may rank lesser ones instead.
 	ranking := cmp.Or(r.Ranking.Wider, r.Ranking)
-	if ranking.Threshold == steady.Threshold {
-		steady.Culprits = ranking.Culprits
+	if ranking.Threshold == fixed.Threshold {
+		fixed.Culprits = ranking.Culprits
 	}
-	return steady
+	return fixed
 }
 
 func isMaximum(l jitter.Limit) bool { return l.Percentile() == 100 }

@@ -20,7 +20,8 @@ func (m *metricsFile) addRecentMax(threads, earlier []jitter.Thread) {
 	}
 }
 
-// maxSince returns the worst latency that a thread has gained, or Unknown if it has gained none. It never errs downwards.
+// maxSince returns the worst latency among the samples that now has and before lacks, or Unknown if there are none.
+// The figure is never too low.
 func maxSince(now, before *jitter.Thread) jitter.Nanos {
 	isRecord := !before.Lateness().Max.Known() || now.Lateness().Max > before.Lateness().Max
 	if isRecord || now.Dropped > before.Dropped { // of dropped samples, no more is known than the maximum of the run

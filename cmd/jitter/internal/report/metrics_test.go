@@ -46,7 +46,7 @@ func TestCountersNeverFallAsTasksComeAndGo(t *testing.T) {
 		for _, c := range ranking.Culprits(1e6) {
 			culprits = append(culprits, jitter.Culprit{Cause: c.Cause, Name: c.Name, Spikes: jitter.Count(c.Spikes), Lost: jitter.Nanos(c.Lost)})
 		}
-		now := update(t, &ms, withCulprits(usualThreshold, culprits...))
+		now := update(t, &ms, withCulprits(defaultThreshold, culprits...))
 		for name, old := range before {
 			value, kept := now[name]
 			if !kept || value < old {
@@ -62,12 +62,12 @@ func TestCountersNeverFallAsTasksComeAndGo(t *testing.T) {
 			sum += value
 		}
 	}
-	if labels != mostLabelled+1 || sum != spikes {
+	if labels != maxLabelled+1 || sum != spikes {
 		t.Errorf("%d series count %v spikes of %v", labels, sum, spikes)
 	}
 }
 
-func TestOnlySpikesOverTheSteadyThresholdCount(t *testing.T) {
+func TestOnlySpikesOverTheFixedThresholdCount(t *testing.T) {
 	const series = `jitter_spikes_total{cause="preempted",culprit="hog"}`
 	hog := jitter.Culprit{Cause: jitter.CausePreempted, Name: "hog", Spikes: 3, Lost: 1e6}
 	limit := func(r *jitter.Result, text string) *jitter.Result {
@@ -75,13 +75,13 @@ func TestOnlySpikesOverTheSteadyThresholdCount(t *testing.T) {
 		return r
 	}
 	generous := limit(withCulprits(1e9), "max=1s")
-	generous.Ranking.Wider = withCulprits(usualThreshold, hog).Ranking
+	generous.Ranking.Wider = withCulprits(defaultThreshold, hog).Ranking
 	for name, c := range map[string]struct {
 		result            *jitter.Result
 		spikes, threshold float64
 	}{
 		"quiet":    {withCulprits(20e3, hog), 0, 100e-6},
-		"noisy":    {withCulprits(usualThreshold, hog), 3, 100e-6},
+		"noisy":    {withCulprits(defaultThreshold, hog), 3, 100e-6},
 		"tight":    {limit(withCulprits(20e3, hog), "max=20us"), 3, 20e-6},
 		"generous": {generous, 3, 100e-6},
 	} {
@@ -131,7 +131,7 @@ func TestMetricsKeepNamesAsText(t *testing.T) {
 	culprit := jitter.Culprit{Cause: jitter.CausePreempted, Name: awkwardName, Spikes: 1, Lost: 1e6}
 	twin := culprit
 	twin.Name = strings.ReplaceAll(awkwardName, "\xff", "\xfe") // which is shown the same
-	text := render(t, new(Metrics).Write, withCulprits(usualThreshold, culprit, twin))
+	text := render(t, new(Metrics).Write, withCulprits(defaultThreshold, culprit, twin))
 	want := `jitter_spikes_total{cause="preempted",culprit="\"a\\\\n<script>]]>\\x00\\x1b` + "\uFFFD\"} 2\n"
 	if !strings.Contains(text, want) {
 		t.Errorf("no %s in\n%s", want, text)

@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/internal/testing/synthetic"
 )
 
-func TestALuckyLatencyIsNotShownAsTheMachinesBest(t *testing.T) {
+func TestTheMinimumLatencyIsNotShown(t *testing.T) {
 	r := synthetic.Result(1, 1, time.Minute, 5000)
 	r.Threads[0].Missed = 1
 	r.Threads[0].Latency.Min = 26

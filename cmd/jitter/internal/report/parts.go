@@ -30,9 +30,9 @@ var stallKinds = map[jitter.Cause]jitter.PartKind{
 	jitter.CauseHardware:  jitter.PartHardware,
 }
 
-// agreeingParts returns parts that agree with the spike's cause. Some saved results file a stall under the place where
-// it struck: the thread or a handler. Time in such a place is the stall, if it outweighs all that has the stall's kind.
-func agreeingParts(s jitter.Spike) []jitter.Part {
+// partsMatchingCause returns the spike's parts, with kinds that match its cause. Some saved results file a stall under the place where
+// it struck: the thread or a handler. The time in that place counts as the stall, if it exceeds all the parts of the stall's kind.
+func partsMatchingCause(s jitter.Spike) []jitter.Part {
 	kind, isStall := stallKinds[s.Cause]
 	if !isStall {
 		return s.Parts
@@ -82,7 +82,7 @@ func describePart(p jitter.Part) string {
 	name := withPID(p.Name, p.PID)
 	switch {
 	case p.Name == "":
-	case p.Kind == jitter.PartTimerLate, p.Kind == jitter.PartHardware: // where the CPU was, which is not to blame
+	case p.Kind == jitter.PartTimerLate, p.Kind == jitter.PartHardware: // where the CPU was, which is not the cause
 		text += " during " + name
 	default:
 		text += " " + name
@@ -95,10 +95,10 @@ func describePart(p jitter.Part) string {
 
 // mainParts describes the few parts that matter, the longest first.
 func mainParts(s jitter.Spike) (list []string) {
-	const leastShare = 20 // a part below one twentieth of the spike explains nothing
+	const minShareDivisor = 20 // a part below one twentieth of the spike explains nothing
 	sums := sumAlike(s.Parts)
-	for i, p := range sums[:min(len(sums), mostListed)] {
-		if i == 0 || p.Length >= s.Latency/leastShare {
+	for i, p := range sums[:min(len(sums), maxListed)] {
+		if i == 0 || p.Length >= s.Latency/minShareDivisor {
 			list = append(list, describePart(p))
 		}
 	}
@@ -106,7 +106,7 @@ func mainParts(s jitter.Spike) (list []string) {
 }
 
 // spikeBar draws a spike's parts. One without parts is unknown from end to end.
-func spikeBar(s placedSpike) plot.Bar {
+func spikeBar(s threadSpike) plot.Bar {
 	bar := plot.Bar{Title: s.Latency.String(), Text: s.headline(), Note: s.details()}
 	parts := s.Parts
 	if len(parts) == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-func TestPartsAgreeWithTheCause(t *testing.T) {
+func TestPartsMatchTheCause(t *testing.T) {
 	part := func(kind jitter.PartKind, name string, micros jitter.Nanos) jitter.Part {
 		return jitter.Part{Kind: kind, Name: name, Length: micros * 1000}
 	}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// mostUntracked is how many spikes are shown of a result in which none has tracks.
-	mostUntracked = 16
+	// maxUntracked is how many spikes are shown of a result in which none has tracks.
+	maxUntracked = 16
 	// firstTrackID is above the number of any spike. Perfetto takes a thread with a process's number for its main thread.
 	firstTrackID = 1000
 )
@@ -47,11 +47,11 @@ type traceSlice struct {
 // Perfetto writes the worst spikes in the Trace Event Format, each as a process whose threads are its tracks.
 // All deadlines lie at one time. So spikes that were hours apart are in view together, and those that overlapped stay apart.
 func Perfetto(w io.Writer, r *jitter.Result) error {
-	spikes := spikesToOpen(r)
+	spikes := spikesToExport(r)
 	if len(spikes) == 0 {
 		return errors.New("the result has no spikes to show")
 	}
-	t := traceFile{deadline: leadOf(spikes), mark: "deadline", track: firstTrackID}
+	t := traceFile{deadline: leadTime(spikes), mark: "deadline", track: firstTrackID}
 	if !sleeps(r) {
 		t.mark = "last reading"
 	}
@@ -61,18 +61,18 @@ func Perfetto(w io.Writer, r *jitter.Result) error {
 	return json.NewEncoder(w).Encode(map[string]any{"traceEvents": t.events})
 }
 
-// spikesToOpen returns the spikes that have tracks or, if none has, the worst few. The worst is first.
-func spikesToOpen(r *jitter.Result) []placedSpike {
-	all := slices.DeleteFunc(worstSpikes(r), func(s placedSpike) bool { return !s.Latency.Known() })
-	tracked := slices.DeleteFunc(slices.Clone(all), func(s placedSpike) bool { return len(s.Tracks) == 0 })
+// spikesToExport returns the spikes that have tracks or, if none has, the worst few. The worst is first.
+func spikesToExport(r *jitter.Result) []threadSpike {
+	all := slices.DeleteFunc(worstSpikes(r), func(s threadSpike) bool { return !s.Latency.Known() })
+	tracked := slices.DeleteFunc(slices.Clone(all), func(s threadSpike) bool { return len(s.Tracks) == 0 })
 	if len(tracked) > 0 {
 		return tracked
 	}
-	return all[:min(len(all), mostUntracked)]
+	return all[:min(len(all), maxUntracked)]
 }
 
-// leadOf returns how long before its deadline the earliest slice begins. A viewer drops what lies before time 0.
-func leadOf(spikes []placedSpike) (lead jitter.Nanos) {
+// leadTime returns how long before its deadline the earliest slice begins. A viewer drops what lies before time 0.
+func leadTime(spikes []threadSpike) (lead jitter.Nanos) {
 	for _, s := range spikes {
 		for _, track := range s.Tracks {
 			for _, slice := range track.Slices {
@@ -83,7 +83,7 @@ func leadOf(spikes []placedSpike) (lead jitter.Nanos) {
 	return lead
 }
 
-// A traceFile is a trace in the making.
+// A traceFile collects the events of a trace.
 type traceFile struct {
 	events   []traceEvent
 	deadline jitter.Nanos // where on the file's time line every deadline lies
@@ -92,9 +92,9 @@ type traceFile struct {
 	track    int          // the id of the current track, which no track of another spike may share
 }
 
-func (t *traceFile) addSpike(s placedSpike) {
+func (t *traceFile) addSpike(s threadSpike) {
 	t.process++
-	summary := fmt.Sprintf("%v on %s, %s", s.Latency, s.Thread, s.why())
+	summary := fmt.Sprintf("%v on %s, %s", s.Latency, s.Thread, s.causeText())
 	t.describe("process", t.process, fmt.Sprintf("Spike %02d: %s", t.process, summary))
 	t.events = append(t.events, traceEvent{
 		Phase:    "i",
@@ -173,7 +173,7 @@ func nest(list []traceSlice) {
 	}
 }
 
-// microseconds errs upwards. Perfetto multiplies by 1000 and truncates, and one nanosecond lost can make two slices cross.
+// microseconds converts n, and rounds up. Perfetto multiplies by 1000 and truncates, and one nanosecond lost can make two slices cross.
 func microseconds(n jitter.Nanos) float64 {
 	const perMicrosecond = float64(time.Microsecond)
 	us := float64(n) / perMicrosecond
@@ -201,9 +201,9 @@ func (a traceArgs) addList(key string, texts []string) {
 	}
 }
 
-func spikeArgs(s placedSpike) traceArgs {
+func spikeArgs(s threadSpike) traceArgs {
 	args := traceArgs{"latency_ns": s.Latency}
-	args.addText("when", s.when())
+	args.addText("when", s.timeText())
 	args.addText("thread", s.Thread)
 	args.addText("cause", string(s.Cause))
 	args.addText("culprit", s.Culprit)

@@ -19,22 +19,22 @@ const interruptionLegend = "An interruption is a gap of 1µs or more."
 // pollStyle is for a thread that reads the clock without pause.
 func pollStyle() style {
 	return style{
-		title:         func(r *jitter.Result) string { return "Polling for " + term.Length(r.Duration) },
-		latency:       "gaps",
-		cycles:        "%v interruptions:",
-		noCycle:       "there was no reading",
-		span:          "from one reading to the next",
-		timeline:      "The longest gap",
-		screenColumns: mainGapColumns,
-		textColumns:   gapColumns,
-		pageColumns:   gapColumns,
-		liveColumns:   liveGapColumns,
-		workRows:      workRows,
-		tally:         interruptionsSoFar,
-		sections:      addInterruptionSection,
-		remedy:        pollRemedy,
-		unranked:      pollSuspects,
-		loop:          audit.Polls,
+		title:            func(r *jitter.Result) string { return "Polling for " + term.Length(r.Duration) },
+		latency:          "gaps",
+		cycles:           "%v interruptions:",
+		noCycle:          "there was no reading",
+		span:             "from one reading to the next",
+		timeline:         "The longest gap",
+		screenColumns:    mainGapColumns,
+		textColumns:      gapColumns,
+		pageColumns:      gapColumns,
+		liveColumns:      liveGapColumns,
+		workRows:         workRows,
+		progressCounts:   interruptionsSoFar,
+		sections:         addInterruptionSection,
+		remedy:           pollRemedy,
+		unrankedCulprits: pollUnrankedCulprits,
+		loop:             audit.Polls,
 	}
 }
 
@@ -51,8 +51,8 @@ func pollingOf(t *jitter.Thread) jitter.Polling {
 
 // gapColumns gives the distribution of the gaps. Nearly all are the loop's own few nanoseconds, so the percentiles lie far out.
 func gapColumns(r *jitter.Result) []column {
-	d := spreadOf("latency")
-	return slices.Concat([]column{readingRate(r), d.min, d.mean, d.p50, d.p999}, lastNine(r, 3), []column{d.max})
+	d := columnsOf("latency")
+	return slices.Concat([]column{readingRate(r), d.min, d.mean, d.p50, d.p999}, highestPercentileColumn(r, 3), []column{d.max})
 }
 
 // mainGapColumns gives the figures of gaps and of interruptions that fit in one table.
@@ -60,12 +60,13 @@ func mainGapColumns(r *jitter.Result) []column {
 	if !countedInterruptions(r) {
 		return gapColumns(r)
 	}
-	return slices.Concat(lastNine(r, 2), []column{spreadOf("latency").max, interruptionRate(r), timeLost(), cpuLeft(r), hardwareMax()})
+	others := []column{columnsOf("latency").max, interruptionRate(r), timeLost(), cpuLeft(r), hardwareMax()}
+	return slices.Concat(highestPercentileColumn(r, 2), others)
 }
 
 // liveGapColumns gives the figures that are known before the end.
 func liveGapColumns(r *jitter.Result) []column {
-	d := spreadOf("latency")
+	d := columnsOf("latency")
 	return []column{readingRate(r), d.p50, d.max, interruptionRate(r), cpuLeft(r)}
 }
 
@@ -163,8 +164,8 @@ func unexplainedRemark(r *jitter.Result) string {
 	return fmt.Sprintf("Gaps of up to %v have no record, and may be the hardware's too.", longest)
 }
 
-// smiRemark counts the SMIs, if there is a counter and it has reached least.
-func smiRemark(r *jitter.Result, least jitter.Count) string {
+// smiRemark counts the SMIs, if there is a counter and it has reached minCount.
+func smiRemark(r *jitter.Result, minCount jitter.Count) string {
 	smis := jitter.Count(-1)
 	for i := range r.Threads {
 		counted := pollingOf(&r.Threads[i]).SMIs
@@ -172,7 +173,7 @@ func smiRemark(r *jitter.Result, least jitter.Count) string {
 			smis = max(smis, counted) // one SMI stops every CPU, so a sum would count it many times
 		}
 	}
-	if smis < least {
+	if smis < minCount {
 		return ""
 	}
 	return fmt.Sprintf("System management interrupts (SMIs): %v.", smis)
@@ -186,7 +187,7 @@ func addInterruptionSection(p *plot.Page, r *jitter.Result) {
 	p.AddTable("Interruptions", hardwareRemark(r), plot.Table{Left: 1, Rows: interruptionRows(r)})
 }
 
-// addInterruptions adds nothing to a result that has not counted them.
+// addInterruptions adds the table of interruptions to p, if r has counted them.
 func addInterruptions(p *term.Page, r *jitter.Result) {
 	if !countedInterruptions(r) {
 		return

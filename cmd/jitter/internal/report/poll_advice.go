@@ -31,21 +31,21 @@ func tickingCPUs(r *jitter.Result) rt.CPUSet {
 	return measuredCPUs(r).Without(rt.CPUSet(r.Facts.NoHZFull.Value))
 }
 
-// pollSuspects returns the hardware, if it broke a limit, and the tick, if it is on record where nohz_full would stop it.
+// pollUnrankedCulprits returns the hardware, if it broke a limit, and the tick, if it is on record where nohz_full would stop it.
 // The gaps of both are often too short to be ranked.
-func pollSuspects(r *jitter.Result) (suspects []jitter.Culprit) {
+func pollUnrankedCulprits(r *jitter.Result) (culprits []jitter.Culprit) {
 	broken := slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool {
 		on, _ := j.Limit.Bound()
 		return on == "hardware" && j.Verdict == jitter.Fail
 	})
 	if broken {
-		suspects = append(suspects, jitter.Culprit{Cause: jitter.CauseHardware})
+		culprits = append(culprits, jitter.Culprit{Cause: jitter.CauseHardware})
 	}
 	tick := recordedTick(r)
 	if tick != "" {
-		suspects = append(suspects, jitter.Culprit{Cause: jitter.CauseInterrupts, Name: tick})
+		culprits = append(culprits, jitter.Culprit{Cause: jitter.CauseInterrupts, Name: tick})
 	}
-	return suspects
+	return culprits
 }
 
 // recordedTick returns a name under which the tick interrupted a CPU that is not nohz_full, or "" if there is none.

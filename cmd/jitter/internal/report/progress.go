@@ -29,12 +29,12 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	p.Wrap(coverageLabel, "%s", coverage(r))
 	p.Wrap("Got: ", "%s", obtained(r))
 	// The spikes come before a table that could push them off the screen.
-	const mostRowsAbove = 8
-	if len(r.Threads) > mostRowsAbove {
+	const maxRowsAbove = 8
+	if len(r.Threads) > maxRowsAbove {
 		addLatestSpikes(&p, r)
 	}
 	p.FoldedTable(mainRows(r, styleOf(r).liveColumns(r)))
-	if len(r.Threads) <= mostRowsAbove {
+	if len(r.Threads) <= maxRowsAbove {
 		addLatestSpikes(&p, r)
 	}
 	return p.String()
@@ -59,10 +59,10 @@ func addLatestSpikes(p *term.Page, r *jitter.Result) {
 	if len(spikes) == 0 {
 		return
 	}
-	slices.SortStableFunc(spikes, func(a, b placedSpike) int { return cmp.Compare(b.At, a.At) })
+	slices.SortStableFunc(spikes, func(a, b threadSpike) int { return cmp.Compare(b.At, a.At) })
 	p.Line("Latest spikes:")
-	for _, s := range spikes[:min(len(spikes), mostListed)] {
-		p.Line(fmt.Sprintf("  %7v on %s at %s: %s", s.Latency, s.Thread, term.Length(s.At), s.why()))
+	for _, s := range spikes[:min(len(spikes), maxListed)] {
+		p.Line(fmt.Sprintf("  %7v on %s at %s: %s", s.Latency, s.Thread, term.Length(s.At), s.causeText()))
 	}
 }
 
@@ -78,7 +78,7 @@ func Heartbeat(r *jitter.Result, length time.Duration) string {
 	if length > 0 {
 		elapsed += " of " + units.Exact(length)
 	}
-	line := fmt.Sprintf("%s: max %v, %s", elapsed, worst, styleOf(r).tally(r))
+	line := fmt.Sprintf("%s: max %v, %s", elapsed, worst, styleOf(r).progressCounts(r))
 	if r.Verdict == jitter.Fail {
 		line += "; FAIL so far"
 	}

@@ -9,8 +9,8 @@ import (
 
 // How many culprits are listed. The result has them all.
 const (
-	mostCulpritsInText = 5
-	mostCulpritsOnPage = 20
+	maxCulpritsInText = 5
+	maxCulpritsOnPage = 20
 )
 
 // withPID writes a name, and its pid if it has one.
@@ -40,15 +40,15 @@ func rankingScope(r *jitter.Result) string {
 	return fmt.Sprintf("%v spikes were over %v:", spikes, ranking.Threshold)
 }
 
-// addRanking lists so many culprits. Their names get the room that the other columns leave.
-func addRanking(p *term.Page, r *jitter.Result, most int) {
+// addRanking lists the first maxCulprits culprits. Their names get the room that the other columns leave.
+func addRanking(p *term.Page, r *jitter.Result, maxCulprits int) {
 	const nameColumn = 1
 	if r.Ranking == nil {
 		return
 	}
 	p.Line(rankingScope(r))
 	if len(r.Ranking.Culprits) > 0 {
-		rows := rankingRows(r.Ranking, most)
+		rows := rankingRows(r.Ranking, maxCulprits)
 		clipColumn(rows, nameColumn)
 		p.Table(2, rows)
 	}
@@ -57,32 +57,32 @@ func addRanking(p *term.Page, r *jitter.Result, most int) {
 
 // clipColumn shortens the cells of one column, so that the table fits a terminal.
 func clipColumn(rows [][]string, column int) {
-	const narrowest = 15 // the kernel's names of tasks are no longer
+	const minWidth = 15 // the kernel's names of tasks are no longer
 	widest := 0
 	for _, row := range rows {
 		widest = max(widest, term.Columns(term.Plain(row[column])))
 	}
 	excess := term.TableWidth(rows) - term.Width
 	for _, row := range rows {
-		row[column] = term.Clip(row[column], max(widest-excess, narrowest))
+		row[column] = term.Clip(row[column], max(widest-excess, minWidth))
 	}
 }
 
-// rankingRows lists so many culprits, and sums up the others in one row.
-func rankingRows(ranking *jitter.Ranking, most int) [][]string {
+// rankingRows lists the first maxCulprits culprits, and sums up the others in one row.
+func rankingRows(ranking *jitter.Ranking, maxCulprits int) [][]string {
 	rows := [][]string{{"cause", "culprit", "spikes", "worst", "time lost", "beat"}}
 	culprits := ranking.Culprits
-	if len(culprits) <= most+1 { // a sum of one would be no shorter
-		most = len(culprits)
+	if len(culprits) <= maxCulprits+1 { // a sum of one would be no shorter
+		maxCulprits = len(culprits)
 	}
-	for _, c := range culprits[:most] {
+	for _, c := range culprits[:maxCulprits] {
 		rows = append(rows, culpritRow(c))
 	}
-	if most == len(culprits) {
+	if maxCulprits == len(culprits) {
 		return rows
 	}
-	others := jitter.Culprit{Name: fmt.Sprintf("%d others", len(culprits)-most)}
-	for _, c := range culprits[most:] {
+	others := jitter.Culprit{Name: fmt.Sprintf("%d others", len(culprits)-maxCulprits)}
+	for _, c := range culprits[maxCulprits:] {
 		others.Spikes += c.Spikes
 		others.Worst = max(others.Worst, c.Worst)
 		others.Lost += c.Lost

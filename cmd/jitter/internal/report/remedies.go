@@ -103,22 +103,22 @@ func kernelRemedy(r *jitter.Result, c jitter.Culprit) string {
 	if boundThread.MatchString(c.Name) {
 		move = "isolate the CPU, so that its own kernel threads get less work."
 	}
-	var cure string
+	var text string
 	switch r.Facts.Preemption.Value {
 	case machine.PreemptRT:
-		cure = "Even this real-time kernel did not yield: " + move
+		text = "Even this real-time kernel did not yield: " + move
 	case machine.PreemptFull, machine.PreemptLazy: // both preempt at once for a real-time thread
-		cure = "Use a PREEMPT_RT kernel, or " + move
+		text = "Use a PREEMPT_RT kernel, or " + move
 	default:
-		cure = "Use a PREEMPT_RT kernel, or else boot with preempt=full."
+		text = "Use a PREEMPT_RT kernel, or else boot with preempt=full."
 	}
 	switch {
 	case c.Function != "":
-		return cure + " At its worst, it was in " + c.Function + "."
+		return text + " At its worst, it was in " + c.Function + "."
 	case r.Setup.Trace == jitter.TraceOn:
-		return cure + " --trace stacks names the kernel function."
+		return text + " --trace stacks names the kernel function."
 	}
-	return cure
+	return text
 }
 
 func timerRemedy(r *jitter.Result) string {

@@ -146,10 +146,10 @@ func TestUnfinishedWorkIsAReason(t *testing.T) {
 
 func TestOnlyTheWorstOfVeryManyThreadsArePlotted(t *testing.T) {
 	r := synthetic.Result(1, 2, time.Minute, 5000)
-	r.Threads = append(slices.Repeat(r.Threads[:1], 2*mostPlottedThreads), r.Threads[1])
+	r.Threads = append(slices.Repeat(r.Threads[:1], 2*maxPlottedThreads), r.Threads[1])
 	threads := plottedThreads(r, "latency")
 	first := threads[0].series
-	if len(threads) != mostPlottedThreads || first.Name != "cpu1" || first.Shape.Total == 0 {
+	if len(threads) != maxPlottedThreads || first.Name != "cpu1" || first.Shape.Total == 0 {
 		t.Errorf("%d threads, the first of them %s", len(threads), first.Name)
 	}
 }

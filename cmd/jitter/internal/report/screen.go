@@ -16,9 +16,9 @@ const screenLines = 30
 func Text(w io.Writer, r *jitter.Result) error {
 	room := screenLines + max(len(r.Threads)-2, 0)
 	spikes := worstSpikes(r)
-	p := screen(r, spikes, mostListed)
-	for culprits := mostListed - 1; culprits > 0 && p.Lines() > room; culprits-- {
-		p = screen(r, spikes, culprits)
+	p := screen(r, spikes, maxListed)
+	for maxCulprits := maxListed - 1; maxCulprits > 0 && p.Lines() > room; maxCulprits-- {
+		p = screen(r, spikes, maxCulprits)
 	}
 	if p.Lines() < room {
 		p.Line("--verbose adds the worst spikes, the settings and the counters.")
@@ -26,17 +26,17 @@ func Text(w io.Writer, r *jitter.Result) error {
 	return p.Print(w)
 }
 
-// screen lays the report out with so many culprits.
-func screen(r *jitter.Result, spikes []placedSpike, culprits int) *term.Page {
+// screen lays the report out, with at most maxCulprits culprits.
+func screen(r *jitter.Result, spikes []threadSpike, maxCulprits int) *term.Page {
 	p := &term.Page{ClipWords: true}
 	addVerdict(p, r)
 	p.Line("")
 	p.Wrap("", "%s", title(r))
 	addThreadTable(p, mainRows(r, withoutBlank(r, styleOf(r).screenColumns(r))))
 	addThreadTable(p, styleOf(r).workRows(r))
-	addUprightBars(p, r, mainDistribution(r))
-	addRanking(p, r, culprits)
-	p.Facts(slices.Concat(conclusions(r, spikes, culprits), oddities(r), labelled("Note", remarks(r))))
+	addVerticalBars(p, r, mainDistribution(r))
+	addRanking(p, r, maxCulprits)
+	p.Facts(slices.Concat(conclusions(r, spikes, maxCulprits), unusualFacts(r), labelled("Note", remarks(r))))
 	return p
 }
 

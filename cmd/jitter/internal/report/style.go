@@ -20,20 +20,20 @@ type style struct {
 	screenColumns, textColumns, pageColumns, liveColumns func(*jitter.Result) []column
 	// coverage, if set, names the CPUs in place of those to which threads were pinned.
 	coverage func(*jitter.Result) string
-	// tally counts what went wrong so far, for a line in a log.
-	tally func(*jitter.Result) string
+	// progressCounts words what went wrong so far, such as the missed deadlines, for a line in a log.
+	progressCounts func(*jitter.Result) string
 	// sections, if set, adds the method's own sections to a page.
 	sections func(*plot.Page, *jitter.Result)
 	// workRows is the table of threads that follows the main one.
 	workRows func(*jitter.Result) [][]string
-	// ownAdvice, if set, comes before that on the culprits.
-	ownAdvice func(*jitter.Result) []string
-	// remedy, if set, comes before the common advice. It returns "" where that holds.
+	// extraAdvice, if set, returns advice that comes before the advice on the culprits.
+	extraAdvice func(*jitter.Result) []string
+	// remedy, if set, comes before the common advice. It returns "" where the common advice applies.
 	remedy func(*jitter.Result, jitter.Culprit) string
-	// unranked, if set, returns what needs advice wherever it ranks, and even below the ranking's threshold.
-	unranked func(*jitter.Result) []jitter.Culprit
+	// unrankedCulprits, if set, returns culprits that need advice whatever their rank, and even below the ranking's threshold.
+	unrankedCulprits func(*jitter.Result) []jitter.Culprit
 
-	loop audit.Loop // only one that sleeps is told of slack, idle states and its use of the CPU
+	loop audit.Loop // slack, idle states and the use of the CPU are reported only for a loop that sleeps
 }
 
 // styleOf chooses the style of a result. Most methods, and most other tools, sleep until a deadline.

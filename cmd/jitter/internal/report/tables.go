@@ -27,10 +27,10 @@ func workRows(r *jitter.Result) [][]string {
 	return rows
 }
 
-func spikeRows(spikes []placedSpike) [][]string {
+func spikeRows(spikes []threadSpike) [][]string {
 	rows := [][]string{{"spike", "thread", "at", "cause"}}
 	for _, s := range spikes {
-		rows = append(rows, []string{s.Latency.String(), s.Thread, s.when(), s.why() + s.bracketed()})
+		rows = append(rows, []string{s.Latency.String(), s.Thread, s.timeText(), s.causeText() + s.detailsInBrackets()})
 	}
 	return rows
 }

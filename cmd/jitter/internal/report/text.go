@@ -22,7 +22,7 @@ func Verbose(w io.Writer, r *jitter.Result) error {
 	addWork(&p, r)
 	spikes := worstSpikes(r)
 	addSpikes(&p, r, spikes)
-	p.Facts(slices.Concat(conclusions(r, spikes, mostListed), otherFigures(r), circumstances(r)))
+	p.Facts(slices.Concat(conclusions(r, spikes, maxListed), otherFigures(r), runConditions(r)))
 	return p.Print(w)
 }
 

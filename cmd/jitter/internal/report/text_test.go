@@ -12,7 +12,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-func TestTheLastNineHasTenSamplesBeyondIt(t *testing.T) {
+func TestTheHighestPercentileHasTenSamplesBeyondIt(t *testing.T) {
 	for count, want := range map[jitter.Count]int{jitter.Unknown: 0, 0: 0, 999: 1, 9_999: 2, 10_000: 3, 1e6: 5, 1e15: 9} {
 		got := supportedNines(&jitter.Distribution{Count: count})
 		if got != want {

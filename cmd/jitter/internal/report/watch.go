@@ -19,9 +19,9 @@ func watchStyle() style {
 	s.liveColumns = watchLiveColumns
 	s.pageColumns = watchPageColumns
 	s.coverage = watchCoverage
-	s.tally = missedOnGrids
+	s.progressCounts = missedOnGrids
 	s.workRows = loopRows
-	s.ownAdvice = programAdvice
+	s.extraAdvice = programAdvice
 	s.remedy = watchRemedy
 	return s
 }
@@ -44,7 +44,7 @@ func watchCoverage(r *jitter.Result) string {
 	return r.Setup.CPUs.String() + ", where the threads woke"
 }
 
-// watchedOf never returns nil.
+// watchedOf returns t.Watched, or an empty value if that is nil.
 func watchedOf(t *jitter.Thread) *jitter.Watched {
 	if t.Watched == nil {
 		return new(jitter.Watched)
@@ -55,9 +55,9 @@ func watchedOf(t *jitter.Thread) *jitter.Watched {
 func isLoop(t *jitter.Thread) bool { return t.Rate.Validate() == nil }
 
 func watchColumns(r *jitter.Result) []column {
-	d := spreadOf(mainDistribution(r))
+	d := columnsOf(mainDistribution(r))
 	columns := []column{{"policy", policyOf}, figureColumn("cycles", func(t *jitter.Thread) jitter.Count { return t.Cycles })}
-	return slices.Concat(columns, []column{d.p50, d.p99}, lastNine(r, 2), []column{d.max})
+	return slices.Concat(columns, []column{d.p50, d.p99}, highestPercentileColumn(r, 2), []column{d.max})
 }
 
 func watchLiveColumns(r *jitter.Result) []column {

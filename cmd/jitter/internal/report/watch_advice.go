@@ -12,9 +12,9 @@ import (
 
 // A programFinding is something about a watched program that makes it late.
 type programFinding struct {
-	topic string
-	holds func(*jitter.Thread) bool
-	// advise words it for the busiest of the threads of which it holds.
+	topic   string
+	applies func(*jitter.Thread) bool
+	// advise words the advice. It is called with the busiest thread that the finding applies to.
 	advise func(*jitter.Thread) string
 }
 
@@ -49,13 +49,13 @@ func programAdvice(r *jitter.Result) (lines []string) {
 	}
 	slices.SortStableFunc(threads, func(a, b *jitter.Thread) int { return cmp.Compare(b.Cycles, a.Cycles) })
 	for _, finding := range programFindings {
-		first := slices.IndexFunc(threads, finding.holds)
+		first := slices.IndexFunc(threads, finding.applies)
 		if first < 0 {
 			continue
 		}
 		var names []string
 		for _, t := range threads {
-			if finding.holds(t) {
+			if finding.applies(t) {
 				names = append(names, t.Name)
 			}
 		}
@@ -83,17 +83,17 @@ func slackShare(t *jitter.Thread) float64 {
 }
 
 func lateBySlack(t *jitter.Thread) bool {
-	const leastShare = 1.0 / 3
-	return slackShare(t) >= leastShare
+	const minShare = 1.0 / 3
+	return slackShare(t) >= minShare
 }
 
-// faultsInLoop leaves out the few that a program has as it first takes a rare path.
+// faultsInLoop reports whether t has page faults in its loop. It ignores the few minor ones that come from first taking a rare path.
 func faultsInLoop(t *jitter.Thread) bool {
-	const few, cyclesPerFault = 10, 1000
-	return watchedOf(t).MajorFaults.Positive() || faultsOf(t).OrZero() > max(few, t.Cycles/cyclesPerFault)
+	const maxHarmlessFaults, cyclesPerFault = 10, 1000
+	return watchedOf(t).MajorFaults.Positive() || faultsOf(t).OrZero() > max(maxHarmlessFaults, t.Cycles/cyclesPerFault)
 }
 
-// watchRemedy stands in for the advice that names jitter's own flags, and tells the program's own threads from other tasks.
+// watchRemedy replaces the advice that names jitter's own flags, and tells the program's own threads from other tasks.
 func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	isSibling := c.PID != 0 && slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return watchedOf(&t).PID == c.PID })
 	switch {

@@ -10,8 +10,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// soundLoop returns a watched thread that needs no advice.
-func soundLoop() jitter.Thread {
+// healthyLoop returns a watched thread that needs no advice.
+func healthyLoop() jitter.Thread {
 	return jitter.Thread{
 		Name: "servo", Policy: rt.FIFO, Priority: 80, Rate: ticker.Every(time.Millisecond), Cycles: 1000,
 		Wake:    jitter.Distribution{Count: 1000, Mean: 60_000},
@@ -45,9 +45,9 @@ func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
 		"a sibling":  {culprit(40), "a thread of the program itself"},
 		"a stranger": {culprit(77), "outrank it with a priority of 91"},
 	} {
-		r := &jitter.Result{Sampling: jitter.Sampling{Watched: true}, Threads: []jitter.Thread{soundLoop()}, Ranking: &jitter.Ranking{}}
+		r := &jitter.Result{Sampling: jitter.Sampling{Watched: true}, Threads: []jitter.Thread{healthyLoop()}, Ranking: &jitter.Ranking{}}
 		c.change(r, &r.Threads[0])
-		got := advice(r, nil, mostListed)
+		got := advice(r, nil, maxListed)
 		if len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {
 			t.Errorf("%s: got %q", name, got)
 		}

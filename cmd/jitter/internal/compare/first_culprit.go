@@ -41,9 +41,9 @@ func (f firstCulprit) cells() []string {
 	case c == nil:
 		return []string{term.Blank, "0", f.threshold.String(), term.Blank, term.Blank}
 	}
-	who := fmt.Sprintf("(%s)", c.Cause)
+	label := fmt.Sprintf("(%s)", c.Cause)
 	if c.Name != "" {
-		who = fmt.Sprintf("%s: %s", c.Cause, c.Name)
+		label = fmt.Sprintf("%s: %s", c.Cause, c.Name)
 	}
-	return []string{who, c.Spikes.String(), f.threshold.String(), c.Worst.String(), c.Lost.String()}
+	return []string{label, c.Spikes.String(), f.threshold.String(), c.Worst.String(), c.Lost.String()}
 }

@@ -35,9 +35,9 @@ func obtained(r *jitter.Result) string {
 		if value == "0s" {
 			value = "0"
 		}
-		goesWithoutSaying := value == string(jitter.Absolute) || (key == "priority" && value == "0")
+		isDefault := value == string(jitter.Absolute) || (key == "priority" && value == "0")
 		onlyForSleep := key == "slack" && !sleeps(r)
-		if value != "" && !goesWithoutSaying && !onlyForSleep {
+		if value != "" && !isDefault && !onlyForSleep {
 			parts = append(parts, key+"="+value)
 		}
 	}

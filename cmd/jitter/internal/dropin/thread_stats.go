@@ -22,22 +22,22 @@ const (
 	defaultSlack = 50 * time.Microsecond
 )
 
-// A thread is one thread's figures, in the run's unit.
-type thread struct {
+// A threadStats holds the figures of one measuring thread, in the run's unit.
+type threadStats struct {
 	rttests.Plan
 	number, tid int
 
 	cycles, min, max, last, sum int64
 	missed, rests, smis         int64
-	dropped                     sample.Dropped // as far as it is in these figures
+	dropped                     sample.Dropped // the dropped samples that these figures already include
 	counts                      []int64
 	overflows                   int64
 	overflowCycles              []int64
-	enough                      bool
+	finished                    bool  // the thread has reached -l, or passed -b
 	peak, peakCycle             int64 // of the current group, for -o
 }
 
-type spike struct{ thread, value, micros int64 }
+type spike struct{ number, value, micros int64 }
 
 func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 
@@ -51,7 +51,7 @@ func inheritedSlack() time.Duration {
 }
 
 // threadPlan describes a thread to the run. As in cyclictest, the scheduler slice is left alone.
-func (r *Run) threadPlan(t *thread, slack time.Duration) run.ThreadPlan {
+func (r *Run) threadPlan(t *threadStats, slack time.Duration) run.ThreadPlan {
 	c := run.ThreadPlan{
 		Settings: rt.Config{Policy: t.Policy, Priority: t.Priority, Slack: slack, Slice: -1},
 		Rate:     ticker.Every(micros(t.Interval)),
@@ -73,22 +73,22 @@ func (r *Run) threadPlan(t *thread, slack time.Duration) run.ThreadPlan {
 	return c
 }
 
-func (t *thread) extend(lo, hi int64) {
+func (t *threadStats) extendRange(lo, hi int64) {
 	if t.cycles == 0 || lo < t.min {
 		t.min = lo
 	}
 	t.max = max(t.max, hi)
 }
 
-func (r *Run) add(t *thread, s *sample.Sample) {
+func (r *Run) add(t *threadStats, s *sample.Sample) {
 	value := s.Late / r.Unit
 	cycle := t.cycles
-	t.extend(value, value)
+	t.extendRange(value, value)
 	t.cycles++
 	t.last = value
 	t.sum += value
 	t.missed += s.Missed
-	t.enough = (r.Loops > 0 && t.cycles >= r.Loops) || (r.BreakAt > 0 && value > r.BreakAt)
+	t.finished = (r.Loops > 0 && t.cycles >= r.Loops) || (r.BreakAt > 0 && value > r.BreakAt)
 	newSMIs := int64(s.SMIs) - t.smis
 	t.smis = int64(s.SMIs)
 	if s.Rested {
@@ -123,21 +123,21 @@ func (r *Run) add(t *thread, s *sample.Sample) {
 	}
 }
 
-// addDropped takes in the samples that found the ring full. Only their range is
-// known, so they count as overflows, and in the average as their maximum.
-func (r *Run) addDropped(t *thread, loss sample.Dropped) {
+// addDropped counts the samples that were dropped because the ring was full. Only their range
+// is known, so they count as overflows, and in the average as their maximum.
+func (r *Run) addDropped(t *threadStats, loss sample.Dropped) {
 	n := loss.Cycles - t.dropped.Cycles
-	if n == 0 || t.enough {
+	if n == 0 || t.finished {
 		return
 	}
 	worst := loss.Latency.Max / r.Unit
-	t.extend(loss.Latency.Min/r.Unit, worst)
+	t.extendRange(loss.Latency.Min/r.Unit, worst)
 	t.missed += loss.Latency.Count - t.dropped.Latency.Count - n
 	t.cycles += n
 	t.overflows += n
 	t.sum += n * worst
 	t.dropped = loss
-	t.enough = r.Loops > 0 && t.cycles >= r.Loops
+	t.finished = r.Loops > 0 && t.cycles >= r.Loops
 }
 
-func (t *thread) average() float64 { return float64(t.sum) / float64(max(t.cycles, 1)) }
+func (t *threadStats) average() float64 { return float64(t.sum) / float64(max(t.cycles, 1)) }
