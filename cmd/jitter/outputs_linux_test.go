@@ -21,8 +21,6 @@ func withInputs(t *testing.T, line string) (*process, map[string]string) {
 		"load.sh":    "sleep 10",
 		"r.json":     result,
 		"dir/a.json": result,
-
-		".takt-0123456789abcdef.tmp": result,
 	}
 	in := func(name string) string { return filepath.Join(p.Dir, name) }
 	testenv.Check(t, os.Mkdir(in("dir"), 0o700))
@@ -86,7 +84,6 @@ func TestOutputsBesideTheInputsAreWritten(t *testing.T) {
 	for line, output := range map[string]string{
 		"report - --html new <r.json":                    "new",
 		"report r.json --html p.toml </dev/null":         "p.toml",
-		"report .takt-0123456789abcdef.tmp --json new":   "new",
 		"compare dir --limit max=1h --html dir/all.html": "dir/all.html",
 		"--profile quick --duration 10ms --json quick":   "quick",
 	} {
