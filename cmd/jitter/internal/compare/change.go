@@ -55,6 +55,8 @@ func (r rule) judge(before, after figure) (change changeKind, detail string) {
 	}
 	change, detail = r.grossRise(before, after)
 	switch {
+	case change != changeUnproven && change != changeWorse && r.grossButForOneRun(before, after):
+		return changeUnproven, ""
 	case detail != "":
 		return change, detail
 	case r.overTolerance(after, before, after.Value, before.Value) && r.higher(after, before, 1):
@@ -135,6 +137,15 @@ func (r rule) grossRise(before, after figure) (change changeKind, detail string)
 		return changeUnproven, detail
 	}
 	return changeVariation, detail
+}
+
+// grossButForOneRun reports whether the median of a group is grossly higher, and each of its runs is above all but one of the baseline's.
+// One noisy run is enough to keep the U test from reaching alpha.
+func (r rule) grossButForOneRun(before, after figure) bool {
+	if after.members == nil || after.Value <= r.grossAbove(before, before.Value) {
+		return false
+	}
+	return countAbove(before.runValues(), slices.Min(after.runValues())) <= 1
 }
 
 func fromTo(kind int, from, to float64) string {

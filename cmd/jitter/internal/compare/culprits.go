@@ -50,8 +50,9 @@ type spikeStats struct {
 // A culpritSet holds the culprits of a run or a group.
 type culpritSet struct {
 	stats     map[culpritKey]spikeStats
-	threshold float64 // every spike over this is counted in stats
-	length    float64 // of the run, in nanoseconds
+	threshold float64       // every spike over this is counted in stats
+	length    float64       // of the run, in nanoseconds
+	members   []*culpritSet // of a group
 }
 
 // culpritSetOf returns the culprits of r. It returns nil if r was made without tracing, as r then names no task.
@@ -113,11 +114,13 @@ func (set *culpritSet) addWorstSpikes(r *jitter.Result) {
 // groupCulpritSet returns each culprit's medians over the runs. It returns nil if some run has no culpritSet.
 func groupCulpritSet(runs []*Run) *culpritSet {
 	all := map[culpritKey]spikeStats{}
+	var members []*culpritSet
 	for _, r := range runs {
 		if r.culprits == nil {
 			return nil
 		}
 		maps.Copy(all, r.culprits.stats)
+		members = append(members, r.culprits)
 	}
 	medianOf := func(value func(*culpritSet) float64) float64 {
 		var values []float64
@@ -138,7 +141,20 @@ func groupCulpritSet(runs []*Run) *culpritSet {
 		stats:     all,
 		threshold: medianOf(func(set *culpritSet) float64 { return set.threshold }),
 		length:    medianOf(func(set *culpritSet) float64 { return set.length }),
+		members:   members,
 	}
+}
+
+// lostInEachRun returns the share of each of a group's runs that the culprit has cost.
+func (set *culpritSet) lostInEachRun(key culpritKey) (shares []float64) {
+	for _, run := range set.members {
+		shares = append(shares, run.stats[key].Lost/run.length)
+	}
+	return shares
+}
+
+func (s spikeStats) keepsRecurring() bool {
+	return s.Spikes >= minRecurringSpikes && s.span >= minRecurringSpan
 }
 
 // A culpritChange is a culprit that is new, gone or worse.
@@ -147,6 +163,7 @@ type culpritChange struct {
 	Before, After spikeStats
 	Change        changeKind
 	Regression    bool // it has a name, keeps recurring, and is new or has grown by newFactor
+	BeyondChance  bool // between groups, it costs more by the U test
 }
 
 // The changes of a culprit, beside changeWorse.
@@ -175,7 +192,9 @@ func culpritChanges(before, after *culpritSet) (list []culpritChange) {
 		default:
 			continue
 		}
-		c.Regression = key.Name != "" && costRatio >= newFactor && c.After.Spikes >= minRecurringSpikes && c.After.span >= minRecurringSpan
+		c.BeyondChance = before.members != nil && after.members != nil && significantlyAbove(before.lostInEachRun(key), after.lostInEachRun(key))
+		comesAndGoes := slices.ContainsFunc(before.members, func(run *culpritSet) bool { return run.stats[key].keepsRecurring() })
+		c.Regression = key.Name != "" && costRatio >= newFactor && c.After.keepsRecurring() && (c.BeyondChance || !comesAndGoes)
 		list = append(list, c)
 	}
 	slices.SortFunc(list, func(a, b culpritChange) int {

@@ -79,12 +79,13 @@ func (c *Comparison) outcomes(baseline, r runRow) (list []outcome) {
 	return list
 }
 
-// figuresOf returns the figures of the row's view, and then those of its work or of each of its threads.
+// figuresOf returns the figures of the row's view and of its work, and then any of each of its threads.
 func (c *Comparison) figuresOf(r runRow) []namedFigure {
+	figures := append(r.View.named(c.figureNames()), r.work...)
 	if c.byName {
-		return append(r.View.named(c.figureNames()), r.byName...)
+		figures = append(figures, r.byName...)
 	}
-	return append(r.View.named(c.figureNames()), r.work...)
+	return figures
 }
 
 // judge applies the rule to one figure, if it is asked for and can be judged.

@@ -87,6 +87,7 @@ func TestGroupsAreJudgedByTheirVariation(t *testing.T) {
 		{maximum, []float64{29, 30, 31, 32, 33}, []float64{28, 34, 1850, 1900, 1910}, jitter.Incomplete},
 		{maximum, []float64{29, 30, 31, 32, 33}, []float64{1700, 1800, 1850, 1900, 1910}, jitter.Fail},
 		{maximum, []float64{29, 30, 31, 32, 33}, []float64{28, 30, 31, 34, 1910}, jitter.Pass},
+		{p999, []float64{57, 60, 88, 291, 1038}, []float64{876, 879, 1065, 2265, 2420}, jitter.Incomplete},
 		{p50, []float64{10, 10, 10, 10, 10}, []float64{9, 28, 28, 28, 29}, jitter.Incomplete},
 		{p50, []float64{10, 10, 10, 10, 10}, []float64{10, 10, 10, 10, 90}, jitter.Incomplete},
 		{p99, []float64{7, 8, 9, 13, 14}, []float64{7, 8, 9, 900, 900}, jitter.Incomplete},

@@ -48,6 +48,11 @@ func group(name string, runs []*Run) *Run {
 		g.Facts[d.Key] = "(varies)"
 	}
 	g.takeWorstVerdict(runs)
+	missing := missingThread(runs)
+	if missing != "" && g.Complete {
+		g.Complete = false
+		g.Reason = missing
+	}
 	return &g
 }
 

@@ -29,7 +29,47 @@ func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	for _, t := range r.Threads {
 		threads[nameOf(&t)] = append(threads[nameOf(&t)], t)
 	}
-	return threads
+	// A thread that has no name of its own has that of its program. Its priority and its period tell its job.
+	byJob := map[string][]jitter.Thread{}
+	for name, named := range threads {
+		differ := slices.ContainsFunc(named, func(t jitter.Thread) bool { return jobOf(&t) != jobOf(&named[0]) })
+		for _, t := range named {
+			key := name
+			if differ {
+				key += " (" + jobOf(&t) + ")"
+			}
+			byJob[key] = append(byJob[key], t)
+		}
+	}
+	return byJob
+}
+
+// jobOf gives a watched thread's priority and its period, to three digits. A recorder's tasks of one name have one job.
+func jobOf(t *jitter.Thread) string {
+	if t.Watched == nil {
+		return ""
+	}
+	job := fmt.Sprint("priority ", t.Priority.OrZero())
+	if t.Rate.N > 0 {
+		job += fmt.Sprintf(", every %.3gms", t.Rate.Per.Seconds()*1000/float64(t.Rate.N))
+	}
+	return job
+}
+
+// missingThread says that a thread of most of a group's runs is not in all, or returns "". Its figures could then not be judged.
+func missingThread(runs []*Run) string {
+	counts := map[string]int{}
+	for _, r := range runs {
+		for name := range r.periods {
+			counts[name]++
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if 2*counts[name] > len(runs) && counts[name] < len(runs) {
+			return fmt.Sprintf("the thread %s is in only %d of its %d runs", name, counts[name], len(runs))
+		}
+	}
+	return ""
 }
 
 // figuresByName returns every figure for each name, from the worst thread of that name.

@@ -2,12 +2,15 @@ package compare
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testing/synthetic"
 	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
@@ -71,6 +74,7 @@ func TestALoggerHidesNoRiseInALoop(t *testing.T) {
 		{[]namedLoop{servo, logger}, []namedLoop{busier, logger}, "work.p50=10%", jitter.Fail, "work p50 of servo (22.2µs to 203µs)"},
 		{[]namedLoop{servo, logger}, []namedLoop{later, logger}, "p99=10%", jitter.Fail, "p99 of servo"},
 		{[]namedLoop{servo, logger}, []namedLoop{slower, logger}, "10%", jitter.Incomplete, "the period of servo is 1ms in one and 1.6ms"},
+		{[]namedLoop{servo, logger}, []namedLoop{servo, logger, {"new", 10 * ms, 0, 5 * ms}}, "work.p50=10%", jitter.Fail, "work p50 (1.01ms"},
 		{[]namedLoop{servo}, []namedLoop{slower}, "10%", jitter.Incomplete, "the period of the loop is 1ms in one and 1.6ms"},
 		{[]namedLoop{servo, logger}, []namedLoop{logger, {"new", ms, 0, 0}}, "10%", jitter.Incomplete, "does not show p50 of servo"},
 	} {
@@ -97,6 +101,39 @@ func TestNothingIsComparedWithItself(t *testing.T) {
 		err := CheckDistinct([]*Run{programGroup(0, servo), programGroup(first, servo)})
 		if (err != nil) != overlaps {
 			t.Errorf("from run %d on: %v", first, err)
+		}
+	}
+}
+
+func TestThreadsWithoutNamesOfTheirOwnAreToldApartByTheirJobs(t *testing.T) {
+	thread := func(priority jitter.Count, period time.Duration) jitter.Thread {
+		return jitter.Thread{Priority: priority, Rate: ticker.Every(period), Watched: &jitter.Watched{Name: "p"}}
+	}
+	r := &jitter.Result{Sampling: jitter.Sampling{Named: true}, Threads: []jitter.Thread{thread(80, ms), thread(80, ms), thread(0, 10*ms)}}
+	got := slices.Sorted(maps.Keys(threadsByName(r)))
+	if !slices.Equal(got, []string{"p (priority 0, every 10ms)", "p (priority 80, every 1ms)"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGroupThatSometimesLacksAThreadCannotPass(t *testing.T) {
+	logger, servo := namedLoop{"logger", 10 * ms, 900 * us, ms}, namedLoop{"servo", ms, 10 * us, 22 * us}
+	runs := programGroup(0, servo, logger).members
+	runs[0] = program(0, namedLoop{"renamed", ms, 10 * us, 22 * us}, logger)
+	c := Compare([]*Run{group("before", runs), programGroup(10, servo, logger)}, allowing(t, "work.p50=10%"))
+	if c.Overall() != jitter.Incomplete || !strings.Contains(fmt.Sprint(c.findings()), "servo is in only 4 of its 5 runs") {
+		t.Errorf("%s: %v", c.Overall(), c.findings())
+	}
+}
+
+func TestUnseenCyclesThatMayBeTheWorstCannotPass(t *testing.T) {
+	for bound, want := range map[jitter.Nanos]jitter.Verdict{1000: jitter.Pass, 50e6: jitter.Incomplete} {
+		after := synthetic.Result(1, 1, time.Minute, 5000)
+		after.Threads[0].Unseen = 1
+		after.Threads[0].UnseenMax = bound
+		c := Compare([]*Run{run(1, 5000), Summarise("after", after, nil)}, allowing(t, "10%"))
+		if c.Overall() != want {
+			t.Errorf("within %v: %s", bound, c.Overall())
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (c *Comparison) judgeRow(r runRow) {
 		}
 		text := fmt.Sprintf("%s keeps delaying %s: %.0f spikes of up to %s, against %.0f in %s",
 			culprit.Key, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
-		if c.grouped || worse != "" {
+		if culprit.BeyondChance || worse != "" {
 			c.addReason(jitter.Fail, "%s", text)
 		} else { // some of a machine's own tasks come and go between runs
 			c.addReason(jitter.Incomplete, "%s. That needs more runs to tell from chance: %s", text, advice)

@@ -111,13 +111,18 @@ func TestCulpritOfAGroupIsInMostOfItsRuns(t *testing.T) {
 	}
 	before := repeat(clean, clean, clean, clean, clean)
 	for after, want := range map[*Run]jitter.Verdict{
-		repeat(clean, clean, clean, clean, delayed):     jitter.Pass,
-		repeat(clean, clean, delayed, delayed, delayed): jitter.Fail,
+		repeat(clean, clean, clean, clean, delayed):         jitter.Pass,
+		repeat(clean, clean, delayed, delayed, delayed):     jitter.Incomplete,
+		repeat(delayed, delayed, delayed, delayed, delayed): jitter.Fail,
 	} {
 		got, text := gate(t, before, after)
 		if got != want {
 			t.Errorf("want %s: %s", want, text)
 		}
+	}
+	got, text := gate(t, repeat(clean, clean, clean, delayed, delayed), repeat(clean, clean, delayed, delayed, delayed))
+	if got != jitter.Pass {
+		t.Errorf("a task that comes and goes: %s", text)
 	}
 }
 

@@ -131,6 +131,8 @@ func incompleteReason(r *jitter.Result) string {
 		switch {
 		case t.Dropped != 0:
 			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
+		case t.Unseen > 0 && t.UnseenMax > t.Lateness().Max:
+			return fmt.Sprintf("%v cycles of %s are not on record, and may have been %v late", t.Unseen, t.Name, t.UnseenMax)
 		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to
 			continue
 		}

@@ -24,7 +24,7 @@ func (c *Comparison) figureTable() plot.Table {
 func (c *Comparison) pairRows() [][]string {
 	before, after := c.rows[0], c.rows[1]
 	rows := [][]string{{c.heading(), before.Name, after.Name, "change", ""}}
-	const maxFigureRows = 32 // beyond this, a thread's figure gets a row only if it does not pass
+	const maxFigureRows = 40 // beyond this, a thread's figure gets a row only if it does not pass
 	hidden := 0
 	for i, o := range after.Outcomes {
 		passes := o.Change != changeWorse && o.Change != changeUnproven && o.Change != changeLost
