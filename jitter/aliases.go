@@ -224,7 +224,7 @@ type IdleState = result.IdleState
 //	type Intervals struct {
 //		Step Nanos `json:"step_ns"`
 //		// Each is a series of zigzag varints: the count of the next bucket or, if
-//		// negative, so many empty buckets. Read it with [Intervals.Histogram].
+//		// negative, minus the number of empty buckets to skip. Read it with [Intervals.Histogram].
 //		Packed [][]byte `json:"packed"`
 //	}
 //
@@ -243,9 +243,9 @@ type Intervals = result.Intervals
 //		Verdict Verdict `json:"verdict"` // never None
 //		Thread  string  `json:"thread,omitempty"`
 //		Value   Count   `json:"value"` // nanoseconds, or a count
-//		// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its record leaves something out.
+//		// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its figures leave something out.
 //		AtLeast bool `json:"at_least,omitempty"`
-//		// AtMost says that the figure itself is not on record, and Value is an upper bound that passes.
+//		// AtMost says that the figure itself is not known, and Value is an upper bound that passes.
 //		AtMost bool `json:"at_most,omitempty"`
 //		// By names the tool whose own figure was judged, because that tool does not record latency.
 //		By string `json:"by,omitempty"`
@@ -361,7 +361,7 @@ const (
 	PartStopped   PartKind = result.PartStopped   // "stopped": by a signal or a debugger
 	PartHardware  PartKind = result.PartHardware  // "hardware": a poll got nowhere, and the kernel did nothing
 	PartOwn       PartKind = result.PartOwn       // "own": the thread itself, or Go's runtime on its behalf
-	PartUnknown   PartKind = result.PartUnknown   // "unknown": the record does not say
+	PartUnknown   PartKind = result.PartUnknown   // "unknown": the trace does not say
 )
 
 // Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
@@ -375,10 +375,10 @@ const (
 //		Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
 //
 //		// These count the interruptions in which the kernel did nothing: they are the hardware's, the firmware's or
-//		// the host's. Both are Unknown without the kernel's record. The limit hardware.max judges HardwareMax.
+//		// the host's. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
 //		HardwareGaps Count `json:"hardware_gaps"`
 //		HardwareMax  Nanos `json:"hardware_max_ns"` // 0 if there were none
-//		// UnexplainedMax is the longest interruption of which there is no record. It may have been the hardware's too.
+//		// UnexplainedMax is the longest interruption that the trace does not cover. It may have been the hardware's too.
 //		UnexplainedMax Nanos `json:"unexplained_max_ns"`
 //		SMIs           Count `json:"smis"` // Unknown where there is no counter
 //	}
@@ -499,7 +499,7 @@ type Settings = result.Settings
 //	func (s Setup) Judged() string
 type Setup = result.Setup
 
-// A Slice is the turn of a task or a handler, or a time that is not on record.
+// A Slice is the turn of a task or a handler, or a time that the trace does not cover.
 //
 // It is defined as:
 //
@@ -527,7 +527,7 @@ type Slice = result.Slice
 //		Evidence []string  `json:"evidence,omitempty"`
 //		AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
 //		// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
-//		// A spike has none if the kernel's record could not be had.
+//		// A spike has none if the kernel's trace could not be had.
 //		Parts []Part `json:"parts,omitempty"`
 //		// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 //		// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
@@ -557,8 +557,8 @@ type Spike = result.Spike
 //		// Unfinished counts the deadlines whose work was cut short, or never began. Their
 //		// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 //		Unfinished Count `json:"unfinished,omitempty"`
-//		// Unseen counts the cycles that are in no figure, because their start is not on record. None was later
-//		// than UnseenMax. A limit passes only if it would hold with each of them that late.
+//		// Unseen counts the cycles that are in no figure, because their start is not in the trace. None was later
+//		// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
 //		Unseen    Count `json:"unseen,omitempty"`
 //		UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 //		// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
@@ -572,7 +572,7 @@ type Spike = result.Spike
 //		Drift Nanos `json:"drift_ns"`
 //
 //		// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
-//		// without latency, and "hardware" if only the gaps in which the kernel did nothing are on record.
+//		// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 //		Judged string `json:"judged,omitempty"`
 //		// Latency is start of work minus deadline, once per deadline.
 //		Latency Distribution `json:"latency"`
@@ -616,7 +616,7 @@ type Thread = result.Thread
 //	}
 type Timeline = result.Timeline
 
-// Trace says how much of the kernel's record a run keeps, to explain its spikes.
+// Trace says how much of the kernel's trace a run keeps, to explain its spikes.
 //
 // It is defined as:
 //

@@ -25,29 +25,29 @@ import (
 // The fault matrix: each fault, under each method, against each kind of limit.
 // A run is a child process, so that the test can stop it and reschedule its thread.
 const (
-	victimVariable = "TAKT_TEST_VICTIM"
-	faultWindow    = 400 * time.Millisecond
-	faultStall     = 400 * time.Millisecond
+	childMethodVariable = "TAKT_TEST_CHILD_METHOD"
+	faultWindow         = 400 * time.Millisecond
+	faultStall          = 400 * time.Millisecond
 )
 
 var (
 	allMethods = []Method{Absolute, Callback, Relative, Ticker}
-	// A stall breaks these, and noise cannot mend that. finish covers a stall in the work as well as in the sleep.
+	// A stall breaks these, and noise cannot undo that. finish covers a stall in the work as well as in the sleep.
 	tightLimits = []string{"finish.max=200ms", "finish.p99.9=200ms", "finish.mean=1ms"}
 	// Nothing breaks these, so only a run that is not whole keeps from passing them.
 	looseLimits = []string{"max=1h", "p99=1h", "mean=1h", "work.max=1h", "finish.p50=1h", "duration=1ns"}
 )
 
-// A victim is a run in a child process.
-type victim struct {
+// A childRun is a run in a child process.
+type childRun struct {
 	pid, tid int
 	begin    rt.Time
 	output   *bufio.Reader
 }
 
-// TestVictim is the child's side. It prints its thread and the window's start, then its result.
-func TestVictim(t *testing.T) {
-	method := Method(os.Getenv(victimVariable))
+// TestChildRun is the child's side. It prints its thread and the window's start, then its result.
+func TestChildRun(t *testing.T) {
+	method := Method(os.Getenv(childMethodVariable))
 	if method == "" {
 		t.Skip("runs only as a child of the fault matrix")
 	}
@@ -61,11 +61,11 @@ func TestVictim(t *testing.T) {
 	testenv.Check(t, json.NewEncoder(os.Stdout).Encode(result))
 }
 
-func startVictim(t *testing.T, method Method) *victim {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestVictim$")
-	cmd.Env = append(os.Environ(), victimVariable+"="+string(method))
+func startChildRun(t *testing.T, method Method) *childRun {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestChildRun$")
+	cmd.Env = append(os.Environ(), childMethodVariable+"="+string(method))
 	cmd.Stderr = os.Stderr
-	v := &victim{output: bufio.NewReader(testenv.Must(cmd.StdoutPipe()))}
+	v := &childRun{output: bufio.NewReader(testenv.Must(cmd.StdoutPipe()))}
 	testenv.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	v.pid = cmd.Process.Pid
@@ -74,27 +74,27 @@ func startVictim(t *testing.T, method Method) *victim {
 	return v
 }
 
-func (v *victim) sleepUntil(d time.Duration) { _ = rt.Monotonic.SleepUntil(v.begin.Add(d)) }
+func (v *childRun) sleepUntil(d time.Duration) { _ = rt.Monotonic.SleepUntil(v.begin.Add(d)) }
 
 // inTime skips the test if noise kept it from planting its fault well inside the window.
-func (v *victim) inTime(t *testing.T) {
+func (v *childRun) inTime(t *testing.T) {
 	at := rt.Now().Sub(v.begin)
 	if at > faultWindow-50*time.Millisecond {
 		t.Skipf("this machine stalled the test: its fault came %v into a window of %v", at, faultWindow)
 	}
 }
 
-func (v *victim) result(t *testing.T) *Result {
+func (v *childRun) result(t *testing.T) *Result {
 	r := new(Result)
 	testenv.Check(t, json.NewDecoder(v.output).Decode(r))
 	return r
 }
 
-func forEachMethod(t *testing.T, test func(t *testing.T, v *victim, method Method)) {
+func forEachMethod(t *testing.T, test func(t *testing.T, v *childRun, method Method)) {
 	var runs sync.WaitGroup // they mostly sleep, so all run at once
 	for _, method := range allMethods {
 		runs.Go(func() {
-			t.Run(string(method), func(t *testing.T) { test(t, startVictim(t, method), method) })
+			t.Run(string(method), func(t *testing.T) { test(t, startChildRun(t, method), method) })
 		})
 	}
 	runs.Wait()
@@ -123,7 +123,7 @@ func TestFaultIsolatedJob(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			v := startVictim(t, Isolated)
+			v := startChildRun(t, Isolated)
 			v.sleepUntil(50 * time.Millisecond)
 			v.inTime(t)
 			testenv.Check(t, c.fault(v.tid))
@@ -133,14 +133,14 @@ func TestFaultIsolatedJob(t *testing.T) {
 }
 
 func TestFaultNone(t *testing.T) {
-	forEachMethod(t, func(t *testing.T, v *victim, _ Method) { expectVerdict(t, v.result(t), Pass, looseLimits...) })
+	forEachMethod(t, func(t *testing.T, v *childRun, _ Method) { expectVerdict(t, v.result(t), Pass, looseLimits...) })
 }
 
 func TestFaultStall(t *testing.T) {
 	// Each stall outlasts what is left of the window by 300 ms, or ends inside it.
 	for name, from := range map[string]time.Duration{"start": -time.Second, "middle": 50 * time.Millisecond, "end": 300 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
-			forEachMethod(t, func(t *testing.T, v *victim, method Method) {
+			forEachMethod(t, func(t *testing.T, v *childRun, method Method) {
 				length := faultStall
 				if name != "end" {
 					length = 300 * time.Millisecond
@@ -179,7 +179,7 @@ func TestFaultRescheduled(t *testing.T) {
 	}
 	for words, fault := range faults {
 		t.Run(words, func(t *testing.T) {
-			forEachMethod(t, func(t *testing.T, v *victim, _ Method) {
+			forEachMethod(t, func(t *testing.T, v *childRun, _ Method) {
 				v.sleepUntil(50 * time.Millisecond)
 				err := fault(t, v.tid)
 				v.inTime(t)
@@ -205,7 +205,7 @@ func TestFaultStoppedThread(t *testing.T) {
 		t.Run(string(method), func(t *testing.T) {
 			t.Parallel()
 			runtime.LockOSThread() // a tracer is a thread, and this one ends with the test
-			v := startVictim(t, method)
+			v := startChildRun(t, method)
 			v.sleepUntil(50 * time.Millisecond)
 			if err := unix.PtraceSeize(v.tid); err != nil {
 				t.Skipf("needs permission to trace a child: %v", err)

@@ -13,25 +13,25 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A fleet is a group on a loop with a simulated clock.
-type fleet struct {
+// A simGroup is a group on a loop with a simulated clock.
+type simGroup struct {
 	Recorder
 	clock *ticker.SimClock
 	loop  ticker.Loop
 }
 
-func newFleet() *fleet {
-	f := &fleet{clock: ticker.NewSimClock(5e9)}
+func newSimGroup() *simGroup {
+	f := &simGroup{clock: ticker.NewSimClock(5e9)}
 	f.loop.Clock = f.clock
 	return f
 }
 
-func (f *fleet) add(period time.Duration, do func(ticker.Tick) error) *ticker.Handle {
+func (f *simGroup) add(period time.Duration, do func(ticker.Tick) error) *ticker.Handle {
 	return testenv.Must(f.loop.Add(ticker.Task{Rate: ticker.Every(period), Do: f.Group("fleet").Wrap(do)}))
 }
 
 // run runs the loop until a task that is not in the group stalls it and stops it.
-func (f *fleet) run(t *testing.T, after, stall time.Duration) {
+func (f *simGroup) run(t *testing.T, after, stall time.Duration) {
 	testenv.Must(f.loop.Add(ticker.Task{Rate: ticker.Every(time.Hour), StartNow: true, Phase: after, Do: func(ticker.Tick) error {
 		f.clock.Spend(stall)
 		return ticker.Stop
@@ -39,10 +39,10 @@ func (f *fleet) run(t *testing.T, after, stall time.Duration) {
 	testenv.Check(t, f.loop.Run(t.Context()))
 }
 
-func (f *fleet) judge(limit string) *Result { return f.Result(testenv.Must(ParseLimit(limit))) }
+func (f *simGroup) judge(limit string) *Result { return f.Result(testenv.Must(ParseLimit(limit))) }
 
 func TestGroupIsOneThreadThatOpens(t *testing.T) {
-	f := newFleet()
+	f := newSimGroup()
 	for range 500 {
 		f.add(10*time.Millisecond, nothing)
 		f.add(50*time.Millisecond, nothing)
@@ -58,7 +58,7 @@ func TestGroupIsOneThreadThatOpens(t *testing.T) {
 }
 
 func TestGroupCountsAStallWithEachTasksPeriod(t *testing.T) {
-	f := newFleet()
+	f := newSimGroup()
 	f.add(time.Millisecond, nothing)
 	f.add(10*time.Millisecond, nothing)
 	f.run(t, 500*time.Microsecond, 100*time.Millisecond)
@@ -72,7 +72,7 @@ func TestGroupCountsAStallWithEachTasksPeriod(t *testing.T) {
 }
 
 func TestGroupCountsACallThatHasNotReturned(t *testing.T) {
-	f := newFleet()
+	f := newSimGroup()
 	f.add(5*time.Second, func(ticker.Tick) error {
 		f.clock.Spend(time.Second)
 		if f.judge("work.max=1h").Verdict != Incomplete || f.judge("work.max=999ms").Verdict != Fail {
@@ -84,7 +84,7 @@ func TestGroupCountsACallThatHasNotReturned(t *testing.T) {
 }
 
 func TestGroupCannotPassWithATaskThatItCannotSee(t *testing.T) {
-	f := newFleet()
+	f := newSimGroup()
 	f.add(time.Millisecond, nothing)
 	f.Group("fleet").Wrap(nothing)
 	f.run(t, 1500*time.Microsecond, 0)
@@ -95,7 +95,7 @@ func TestGroupCannotPassWithATaskThatItCannotSee(t *testing.T) {
 		t.Errorf("a task that was never called gives %v, and %v once it is forgotten", before, after)
 	}
 
-	f = newFleet()
+	f = newSimGroup()
 	shared := ticker.Task{Rate: ticker.Every(time.Millisecond), Do: f.Group("fleet").Wrap(nothing)}
 	testenv.Must(f.loop.Add(shared))
 	testenv.Must(f.loop.Add(shared))
@@ -107,7 +107,7 @@ func TestGroupCannotPassWithATaskThatItCannotSee(t *testing.T) {
 
 func TestGroupStaysSmallAsTasksComeAndGo(t *testing.T) {
 	const tasks = 30_000
-	f := newFleet()
+	f := newSimGroup()
 	before := liveHeap()
 	g := f.Group("fleet")
 	empty := liveHeap()
@@ -151,7 +151,7 @@ func TestGroupOnSeveralLoopsLosesNoCall(t *testing.T) {
 	var recorder Recorder
 	var running sync.WaitGroup
 	for i := range loops {
-		f := newFleet()
+		f := newSimGroup()
 		f.loop.Clock = ticker.NewSimClock(rt.Time(i) * 1e12)
 		for range tasks {
 			testenv.Must(f.loop.Add(ticker.Task{Rate: ticker.Every(time.Millisecond), Do: recorder.Group("fleet").Wrap(nothing)}))

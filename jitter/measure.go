@@ -69,8 +69,8 @@ func (r *Run) Snapshot() *Result { return r.result(true) }
 // Each thread's spikes are its latest few over the ranking's threshold, not its worst.
 func (r *Run) Progress() *Result { return r.result(false) }
 
-func (r *Run) result(whole bool) *Result {
-	all := r.run.Result(whole)
+func (r *Run) result(full bool) *Result {
+	all := r.run.Result(full)
 	all.Asked = r.config.settings()
 	got := all.Obtained
 	all.Obtained = r.config.settings()

@@ -53,9 +53,9 @@ func TestRelativeSleepDrifts(t *testing.T) {
 	config := Config{Rate: ticker.Every(100e3), Duration: time.Second, Method: Relative, CPUs: lastCPU(), Trace: TraceOff}
 	got := testenv.Must(Measure(t.Context(), config)).Threads[0]
 	// Each cycle loses its wake latency for good.
-	least := got.Wake.Min * Nanos(got.Cycles) / 2
-	if got.Missed != 0 || got.Drift == Unknown || got.Drift <= least {
-		t.Errorf("missed %v, drift %v; want over %v", got.Missed, got.Drift, least)
+	minDrift := got.Wake.Min * Nanos(got.Cycles) / 2
+	if got.Missed != 0 || got.Drift == Unknown || got.Drift <= minDrift {
+		t.Errorf("missed %v, drift %v; want over %v", got.Missed, got.Drift, minDrift)
 	}
 }
 

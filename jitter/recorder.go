@@ -117,7 +117,7 @@ func (r *Recorder) Interval(limits ...Limit) *Result { return finish(r.recorder.
 //
 // A [Group] frees its ended tasks by itself, and stays. Given its name, Retire forgets those that were never called.
 //
-// An isolated job's news comes a moment late. So once a name has been retired, a job's periodic
+// The end of an isolated job's task is reported a moment late. So once a name has been retired, a job's periodic
 // tasks of that name are also freed as they are removed. Those never called are known only once the job has ended.
 //
 // Retire can take milliseconds, so do not call it from a callback.

@@ -14,7 +14,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// runTask makes so many calls of a task at 1 kHz, in a loop that then ends.
+// runTask calls a task calls times at 1 kHz, in a loop that then ends.
 func runTask(t *testing.T, clock *ticker.SimClock, calls int, do func(ticker.Tick) error) {
 	loop := ticker.Loop{Clock: clock}
 	testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(1e6), Do: func(k ticker.Tick) error {

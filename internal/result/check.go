@@ -238,13 +238,13 @@ func (d *Distribution) check(maxDropped int64) error {
 
 func (d *Distribution) checkHistogram(maxDropped int64) error {
 	unseen := int64(d.Count - d.Overflows)
-	leastSum := 0.0
+	minSum := 0.0
 	for _, b := range d.Histogram {
 		unseen -= b.Count
 		if b.Count < 0 || unseen < 0 || b.Low > d.Max {
 			return errors.New("its histogram does not fit its count and maximum")
 		}
-		leastSum += float64(b.Low) * float64(b.Count)
+		minSum += float64(b.Low) * float64(b.Count)
 	}
 	held := int64(d.Count) - unseen
 	if unseen > maxDropped {
@@ -252,7 +252,7 @@ func (d *Distribution) checkHistogram(maxDropped int64) error {
 	}
 	const floatError = 1e-3 // far more than a sum loses in a year of samples
 	rounding := float64(max(d.Unit, 1)) + 1
-	if (float64(d.Mean)+rounding)*float64(held) < leastSum*(1-floatError) {
+	if (float64(d.Mean)+rounding)*float64(held) < minSum*(1-floatError) {
 		return errors.New("its mean is below that of its histogram")
 	}
 	for p, saved := range map[float64]Nanos{50: d.P50, 90: d.P90, 99: d.P99, 99.9: d.P999} {

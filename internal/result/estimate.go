@@ -10,7 +10,7 @@ import (
 type estimate struct {
 	seen    Count // the figure in what was seen; Unknown if it was not measured
 	bound   Count // how high it may have been, with what was not seen; Unknown if nothing bounds it
-	partial bool  // some samples are only lower bounds, or are missing from the record
+	partial bool  // some samples are only lower bounds, or are missing
 }
 
 func exactly[T figure](value T) estimate { return estimate{seen: Count(value), bound: Count(value)} }
@@ -37,7 +37,7 @@ func (r *Result) estimate(l Limit, t *Thread) estimate {
 	return e
 }
 
-// estimateHardware returns the longest gap in which the kernel did nothing. One that is not on record may have been such a gap.
+// estimateHardware returns the longest gap in which the kernel did nothing. A gap that is not in the trace may have been such a gap.
 func estimateHardware(p *Polling) estimate {
 	if p == nil {
 		return exactly(Count(Unknown))

@@ -7,7 +7,7 @@ import "github.com/takt/takt/internal/bucket"
 type Intervals struct {
 	Step Nanos `json:"step_ns"`
 	// Each is a series of zigzag varints: the count of the next bucket or, if
-	// negative, so many empty buckets. Read it with [Intervals.Histogram].
+	// negative, minus the number of empty buckets to skip. Read it with [Intervals.Histogram].
 	Packed [][]byte `json:"packed"`
 }
 

@@ -36,7 +36,7 @@ const (
 	Disable CStates = "disable" // turn off deeper states through sysfs, on the measured CPUs only
 )
 
-// Trace says how much of the kernel's record a run keeps, to explain its spikes.
+// Trace says how much of the kernel's trace a run keeps, to explain its spikes.
 type Trace string
 
 // The levels of tracing.

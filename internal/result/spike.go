@@ -12,7 +12,7 @@ type Spike struct {
 	Evidence []string  `json:"evidence,omitempty"`
 	AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
 	// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
-	// A spike has none if the kernel's record could not be had.
+	// A spike has none if the kernel's trace could not be had.
 	Parts []Part `json:"parts,omitempty"`
 	// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 	// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
@@ -38,7 +38,7 @@ type Track struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// A Slice is the turn of a task or a handler, or a time that is not on record.
+// A Slice is the turn of a task or a handler, or a time that the trace does not cover.
 type Slice struct {
 	Kind   PartKind `json:"kind"` // PartTask, PartIRQ, PartSoftirq, PartNMI or PartUnknown
 	Name   string   `json:"name,omitempty"`
@@ -65,7 +65,7 @@ const (
 	PartStopped   PartKind = "stopped"   // by a signal or a debugger
 	PartHardware  PartKind = "hardware"  // a poll got nowhere, and the kernel did nothing
 	PartOwn       PartKind = "own"       // the thread itself, or Go's runtime on its behalf
-	PartUnknown   PartKind = "unknown"   // the record does not say
+	PartUnknown   PartKind = "unknown"   // the trace does not say
 )
 
 // A Cause is the kind of thing that made a cycle late.

@@ -24,8 +24,8 @@ type Thread struct {
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 	Unfinished Count `json:"unfinished,omitempty"`
-	// Unseen counts the cycles that are in no figure, because their start is not on record. None was later
-	// than UnseenMax. A limit passes only if it would hold with each of them that late.
+	// Unseen counts the cycles that are in no figure, because their start is not in the trace. None was later
+	// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
 	Unseen    Count `json:"unseen,omitempty"`
 	UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 	// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
@@ -39,7 +39,7 @@ type Thread struct {
 	Drift Nanos `json:"drift_ns"`
 
 	// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
-	// without latency, and "hardware" if only the gaps in which the kernel did nothing are on record.
+	// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 	Judged string `json:"judged,omitempty"`
 	// Latency is start of work minus deadline, once per deadline.
 	Latency Distribution `json:"latency"`
@@ -98,10 +98,10 @@ type Polling struct {
 	Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
 
 	// These count the interruptions in which the kernel did nothing: they are the hardware's, the firmware's or
-	// the host's. Both are Unknown without the kernel's record. The limit hardware.max judges HardwareMax.
+	// the host's. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
 	HardwareGaps Count `json:"hardware_gaps"`
 	HardwareMax  Nanos `json:"hardware_max_ns"` // 0 if there were none
-	// UnexplainedMax is the longest interruption of which there is no record. It may have been the hardware's too.
+	// UnexplainedMax is the longest interruption that the trace does not cover. It may have been the hardware's too.
 	UnexplainedMax Nanos `json:"unexplained_max_ns"`
 	SMIs           Count `json:"smis"` // Unknown where there is no counter
 }

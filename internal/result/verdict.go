@@ -22,9 +22,9 @@ type Judgement struct {
 	Verdict Verdict `json:"verdict"` // never None
 	Thread  string  `json:"thread,omitempty"`
 	Value   Count   `json:"value"` // nanoseconds, or a count
-	// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its record leaves something out.
+	// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its figures leave something out.
 	AtLeast bool `json:"at_least,omitempty"`
-	// AtMost says that the figure itself is not on record, and Value is an upper bound that passes.
+	// AtMost says that the figure itself is not known, and Value is an upper bound that passes.
 	AtMost bool `json:"at_most,omitempty"`
 	// By names the tool whose own figure was judged, because that tool does not record latency.
 	By string `json:"by,omitempty"`

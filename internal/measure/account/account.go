@@ -1,5 +1,5 @@
-// Package account keeps the books of one thread or task: each of its deadlines is served, dropped or still owed.
-// A run and a recorder both keep theirs here. Times are nanoseconds, and the user provides any locking.
+// Package account tracks what became of each deadline of one thread or task: it was served, missed, dropped or is still unserved.
+// Runs and recorders both use it. Times are nanoseconds, and the user provides any locking.
 package account
 
 import (
@@ -14,8 +14,8 @@ type Account struct {
 	Stats  *stats.Collector
 	Spikes *cause.Log
 
-	unserved    int64 // the deadlines that have been charged
-	longestWait int64 // of any of those
+	unserved    int64 // the deadlines that AddUnserved has counted
+	longestWait int64 // of any unserved deadline
 }
 
 // New returns an Account for cycles with or without work.
@@ -40,12 +40,12 @@ func (a *Account) Open(s *sample.Sample) cause.Spike {
 	return a.Spikes.Observe(s, a.Stats.At, a.Stats.Work.Extent.Min)
 }
 
-// Clone returns an Account that goes on from a's figures, and shares only its ring.
+// Clone returns an Account that starts with a copy of a's figures, and shares only its ring.
 func (a *Account) Clone() *Account {
-	twin := *a
-	twin.Stats = a.Stats.Clone()
-	twin.Spikes = a.Spikes.Clone()
-	return &twin
+	clone := *a
+	clone.Stats = a.Stats.Clone()
+	clone.Spikes = a.Spikes.Clone()
+	return &clone
 }
 
 // Cycles counts the cycles, those that found the ring full too.
@@ -54,7 +54,7 @@ func (a *Account) Cycles() int64 { return a.Stats.Cycles + a.Ring.Dropped().Cycl
 // Unfinished counts the deadlines whose work was cut short, or never began.
 func (a *Account) Unfinished() int64 { return a.Stats.Unfinished + a.Ring.Dropped().Unfinished }
 
-// Latency returns the count and the range of the latencies: one for each deadline, whether served, missed or charged.
+// Latency returns the count and the range of the latencies: one for each deadline, whether served, missed or still unserved.
 func (a *Account) Latency() sample.Extent {
 	all, dropped := a.Stats.Latency.Extent, a.Ring.Dropped().Latency
 	all.Add(dropped.Count, dropped.Min, dropped.Max)

@@ -10,7 +10,7 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-func TestEveryDeadlineIsServedOrOwed(t *testing.T) {
+func TestEveryDeadlineIsServedOrUnserved(t *testing.T) {
 	random := rand.New(rand.NewPCG(21, 21))
 	for range 200 {
 		g := grid.Grid{N: 1 + random.Int64N(7), Per: 1000 + random.Int64N(1e6), Phase: random.Int64N(1e9)}
@@ -23,14 +23,14 @@ func TestEveryDeadlineIsServedOrOwed(t *testing.T) {
 		}
 		a.Ring.Drain(a.Add)
 		end := g.At(total)
-		debt := Owed(g, a.Latency().Count, end)
-		if debt.Count > 0 {
-			a.Charge(debt, end+100)
+		unserved := UnservedOnGrid(g, a.Latency().Count, end)
+		if unserved.Count > 0 {
+			a.AddUnserved(unserved, end+100)
 		}
 		if a.Latency().Count != total || a.Cycles() != served || a.Unfinished() != total-served {
 			t.Fatalf("%d of %d on %+v: latency %+v, %d cycles, %d unfinished", served, total, g, a.Latency(), a.Cycles(), a.Unfinished())
 		}
-		if debt.Count > 0 && a.Latency().Max != end+100-g.At(served) {
+		if unserved.Count > 0 && a.Latency().Max != end+100-g.At(served) {
 			t.Fatalf("%d of %d on %+v: the longest wait is %d", served, total, g, a.Latency().Max)
 		}
 	}
@@ -40,7 +40,7 @@ func TestNotesTellOfEachLowerBoundAndOfNothingElse(t *testing.T) {
 	a := New(1, true)
 	a.Add(&sample.Sample{Work: 10, Wake: sample.None})
 	owing, cutShort := a.Clone(), a.Clone()
-	owing.Charge(OwedOnce(1000, 2000), 4000)
+	owing.AddUnserved(UnservedAt(1000, 2000), 4000)
 	cutShort.Add(&sample.Sample{Work: 10, Wake: sample.None, Unfinished: true})
 	for figures, want := range map[*Account]string{
 		a: "",

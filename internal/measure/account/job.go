@@ -12,7 +12,7 @@ type Job struct {
 	Died bool
 }
 
-// Faults say why the record of the task is not whole, if it is not.
+// Faults returns the reasons, if any, why the figures of the task are incomplete.
 func (j Job) Faults(name string) (notes []string) {
 	if j.Lost > 0 {
 		notes = append(notes, fmt.Sprintf("%s calls of %s are in no figure, as its job's ring was full.", units.Grouped(j.Lost), name))

@@ -8,9 +8,9 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// Fill sets the figures of t, for a run that has lasted length. Unless whole, it
+// Fill sets the figures of t, for a run that has lasted length. Unless full is set, it
 // leaves out what is costly: drift, the timeline and the worst spikes.
-func (a *Account) Fill(t *result.Thread, length int64, whole bool) {
+func (a *Account) Fill(t *result.Thread, length int64, full bool) {
 	s, dropped := a.Stats, a.Ring.Dropped()
 	t.Latency = summaryOf(&s.Latency, dropped.Latency)
 	t.Wake = summaryOf(&s.Wake, dropped.Wake)
@@ -26,7 +26,7 @@ func (a *Account) Fill(t *result.Thread, length int64, whole bool) {
 		t.Finish = new(summaryOf(&s.Finish, dropped.Finish))
 		t.Overruns = result.Count(s.Overruns + dropped.Overruns)
 	}
-	if whole {
+	if full {
 		fillOverTime(t, s, length)
 		t.Spikes = a.Spikes.Saved(t.Latency.P50)
 	}

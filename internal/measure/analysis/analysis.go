@@ -1,5 +1,5 @@
 // Package analysis explains the spikes of a run as they happen, and ranks their culprits. It joins the kernel's
-// record, from package trace, to the rules of package cause. Times are nanoseconds, and the user provides any locking.
+// trace, from package trace, to the rules of package cause. Times are nanoseconds, and the user provides any locking.
 package analysis
 
 import (
@@ -14,7 +14,7 @@ import (
 const (
 	// DefaultThreshold is the latency above which spikes are ranked, if no limit on the maximum gives one.
 	DefaultThreshold = int64(100 * time.Microsecond)
-	// maxPending bounds the spikes that are explained from one reading of the record.
+	// maxPending bounds the spikes that are explained from one reading of the trace.
 	maxPending = 512
 )
 
@@ -25,34 +25,34 @@ type Options struct {
 	Limit *time.Duration // the user's limit on the maximum, if there is one
 
 	RunsGo bool // Go's runtime can hold the threads up
-	Polls  bool // they never sleep
-	Busy   bool // they spin or work, and do not just sleep
+	Polls  bool // the threads never sleep
+	Busy   bool // the threads spin or work, and do not just sleep
 }
 
 // An Analysis explains the spikes of all the threads of a run.
 type Analysis struct {
 	options    Options
-	threads    []*Thread
-	pinnedCPUs []int        // of each of those, if it has one
-	common     cause.Thread // what they all share
+	threads    []*ThreadAnalysis
+	pinnedCPUs []int            // of the threads that are pinned
+	common     cause.ThreadInfo // what all the threads share
 	quota      *machine.QuotaMonitor
 
-	record *trace.Recorder // nil unless it is open
-	level  result.Trace
-	whole  bool // the record shows all that the kernel does
+	recorder      *trace.Recorder // nil unless it is open
+	level         result.Trace
+	traceComplete bool // the trace shows all that the kernel does
 
 	threshold int64
 	ranking   cause.Ranking
 	wider     cause.Ranking // of the spikes over DefaultThreshold, if threshold is higher
 
-	pending []cause.Spike // of the thread that is being read
-	spans   []trace.Span  // of those
-	replay  cause.Replay
-	roaming roaming
-	shots   []shot // the worst first
+	pending   []cause.Spike // of the thread that is being read
+	spans     []trace.Span  // of the pending spikes
+	replay    cause.Replay
+	migrating migratingBatch
+	scenes    []spikeScene // the worst first
 }
 
-// New returns an Analysis that goes by the threads' own counters, until Record is called.
+// New returns an Analysis that goes by the threads' own counters, until StartTrace is called.
 func New(o Options) *Analysis {
 	a := &Analysis{
 		options:   o,
@@ -68,8 +68,8 @@ func New(o Options) *Analysis {
 	return a
 }
 
-func commonTo(o Options) cause.Thread {
-	return cause.Thread{
+func commonTo(o Options) cause.ThreadInfo {
+	return cause.ThreadInfo{
 		RunsGo:        o.RunsGo,
 		Polls:         o.Polls,
 		Guest:         bool(o.Facts.Guest.Value),
@@ -78,5 +78,5 @@ func commonTo(o Options) cause.Thread {
 	}
 }
 
-// Tend is called in each round of reading, to follow the cgroup's quota.
-func (a *Analysis) Tend() { a.quota.Read() }
+// ReadQuota reads how long the cgroup has been throttled. Call it in each round of reading.
+func (a *Analysis) ReadQuota() { a.quota.Read() }

@@ -14,11 +14,11 @@ func TestLatestSpikesAreTheLatestAndKeepTheirParts(t *testing.T) {
 		latest.add(&cause.Spike{At: at, Late: 100 - at, Parts: parts})
 	}
 	got := latest.spikes()
-	if len(got) != latestKept {
+	if len(got) != maxLatest {
 		t.Fatalf("%+v", got)
 	}
 	for i, s := range got {
-		if s.At != int64(10-latestKept+i) || s.Parts[0].Length != s.Late {
+		if s.At != int64(10-maxLatest+i) || s.Parts[0].Length != s.Late {
 			t.Errorf("spike %d is %+v", i, s)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 func (a *Analysis) rank(s *cause.Spike) {
 	ranked := s.Late > a.threshold
-	rankedWider := a.isGenerous() && s.Late > DefaultThreshold
+	rankedWider := a.hasHighLimit() && s.Late > DefaultThreshold
 	if !ranked && !rankedWider {
 		return
 	}
@@ -20,8 +20,8 @@ func (a *Analysis) rank(s *cause.Spike) {
 	}
 }
 
-// isGenerous reports whether the user's limit lets through spikes that would be ranked without it.
-func (a *Analysis) isGenerous() bool { return a.threshold > DefaultThreshold }
+// hasHighLimit reports whether the user's limit lets through spikes that would be ranked without it.
+func (a *Analysis) hasHighLimit() bool { return a.threshold > DefaultThreshold }
 
 // Ranking returns the culprits so far, for deadlines that are period apart.
 // If the user gave no limit and no spike reached the default, it ranks the spikes that were kept.
@@ -30,13 +30,13 @@ func (a *Analysis) Ranking(period int64) *result.Ranking {
 	if len(r.Culprits) == 0 && a.options.Limit == nil {
 		return a.rankKept(period)
 	}
-	if a.isGenerous() {
+	if a.hasHighLimit() {
 		r.Wider = &result.Ranking{Threshold: result.Nanos(DefaultThreshold), Culprits: a.wider.Culprits(period)}
 	}
 	return r
 }
 
-// rankKept ranks by the least threshold above which every thread has kept all its cycles.
+// rankKept ranks by the lowest threshold above which every thread has kept all its cycles.
 func (a *Analysis) rankKept(period int64) *result.Ranking {
 	var threshold int64
 	for _, t := range a.threads {

@@ -13,59 +13,59 @@ import (
 )
 
 const (
-	// keptScenes is for how many of the run's worst spikes a scene is kept.
-	keptScenes = 16
+	// maxScenes is how many of the run's worst spikes keep a scene.
+	maxScenes = 16
 	// sceneLead is how long before its deadline a scene begins.
 	sceneLead = int64(time.Millisecond)
 
 	// These bound the slices of a scene: those of any one CPU, and those of all but the spike's own.
-	trackSlices  = 128
-	othersSlices = 512
+	maxTrackSlices = 128
+	maxOtherSlices = 512
 )
 
-// A shot is a scene, and the spike that it is of.
-type shot struct {
+// A spikeScene is a scene, with the deadline and the latency of its spike.
+type spikeScene struct {
 	scene     *scene.Scene // the spike has it too
 	due, late int64
 	cpus      []int // on which its thread was meanwhile
-	taken     bool
+	filled    bool
 }
 
-// reserveScene gives a spike an empty scene if it is among the worst, and takes away that of the least.
+// reserveScene gives a spike an empty scene if it is among the worst, and empties that of the smallest spike to make room.
 func (a *Analysis) reserveScene(s *cause.Spike, cpus []int) {
-	if len(a.shots) == keptScenes {
-		least := a.shots[keptScenes-1]
-		if s.Late <= least.late {
+	if len(a.scenes) == maxScenes {
+		smallest := a.scenes[maxScenes-1]
+		if s.Late <= smallest.late {
 			return
 		}
-		least.scene.Tracks = nil
-		a.shots = a.shots[:keptScenes-1]
+		smallest.scene.Tracks = nil
+		a.scenes = a.scenes[:maxScenes-1]
 	}
 	s.Scene = new(scene.Scene)
-	a.shots = append(a.shots, shot{scene: s.Scene, due: s.Due, late: s.Late, cpus: slices.Clone(cpus)})
-	slices.SortStableFunc(a.shots, func(a, b shot) int { return cmp.Compare(b.late, a.late) })
+	a.scenes = append(a.scenes, spikeScene{scene: s.Scene, due: s.Due, late: s.Late, cpus: slices.Clone(cpus)})
+	slices.SortStableFunc(a.scenes, func(a, b spikeScene) int { return cmp.Compare(b.late, a.late) })
 }
 
-// takeScenes fills those that have just been reserved. Each shows its spike's CPUs, and then the rest of those measured.
-func (a *Analysis) takeScenes(measured []int) {
-	for i := range a.shots {
-		s := &a.shots[i]
-		if s.taken {
+// fillScenes fills the scenes that have just been reserved. Each shows its spike's CPUs, and then the rest of measured.
+func (a *Analysis) fillScenes(measured []int) {
+	for i := range a.scenes {
+		s := &a.scenes[i]
+		if s.filled {
 			continue
 		}
-		s.taken = true
+		s.filled = true
 		frame := scene.Frame{
 			Span:      trace.Span{From: s.due - sceneLead, To: s.due + s.late},
 			Due:       s.due,
-			MaxSlices: trackSlices,
-			Functions: a.record.Functions,
+			MaxSlices: maxTrackSlices,
+			Functions: a.recorder.Functions,
 		}
 		for _, cpu := range s.cpus {
 			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
 		}
 		others := rt.CPUSet(measured).Without(s.cpus)
 		for _, cpu := range others {
-			frame.MaxSlices = max(min(trackSlices, othersSlices/len(others)), 1)
+			frame.MaxSlices = max(min(maxTrackSlices, maxOtherSlices/len(others)), 1)
 			frame.Functions = nil // only its own CPU's stacks are kept
 			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
 		}
@@ -73,6 +73,6 @@ func (a *Analysis) takeScenes(measured []int) {
 }
 
 func (a *Analysis) track(cpu int, f scene.Frame) result.Track {
-	events, since := a.record.ReadTasks(a.record.Index(cpu), f.Span)
+	events, since := a.recorder.ReadTasks(a.recorder.Index(cpu), f.Span)
 	return scene.NewTrack(cpu, events, since, f)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Thread takes the cycles of one sampling thread.
-type Thread struct {
+// A ThreadAnalysis explains the spikes of one thread.
+type ThreadAnalysis struct {
 	analysis  *Analysis
 	index     int
 	settings  rt.Settings
@@ -22,23 +22,24 @@ type Thread struct {
 	latest    latestSpikes
 }
 
-// AddThread comes before Record. Each spike that the thread explains goes to explained, and then to the log of the worst.
-func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained func(*cause.Spike)) *Thread {
-	t := &Thread{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained}
+// AddThread adds a thread, and must be called before StartTrace. Each spike that the thread explains
+// goes to explained, and then to the log of the worst.
+func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained func(*cause.Spike)) *ThreadAnalysis {
+	t := &ThreadAnalysis{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained}
 	a.threads = append(a.threads, t)
 	a.pinnedCPUs = append(a.pinnedCPUs, settings.CPUs...)
 	return t
 }
 
-// Wants reports whether a cycle this late would be ranked or kept.
-func (t *Thread) Wants(late int64) bool {
+// Wants reports whether a cycle with the latency late would be ranked or kept.
+func (t *ThreadAnalysis) Wants(late int64) bool {
 	a := t.analysis
 	// Every gap of a poll is explained, since its limit on the hardware's gaps may be lower than any other.
 	return late > min(a.threshold, DefaultThreshold) || t.worst.Admits(late) || a.options.Polls
 }
 
 // Consider takes each cycle in turn. Call Explain after the last, before turning to another thread.
-func (t *Thread) Consider(s cause.Spike) {
+func (t *ThreadAnalysis) Consider(s cause.Spike) {
 	a := t.analysis
 	if !t.Wants(s.Late) {
 		return
@@ -50,7 +51,7 @@ func (t *Thread) Consider(s cause.Spike) {
 }
 
 // Explain gives the pending spikes their parts, then ranks them and keeps the worst.
-func (t *Thread) Explain() {
+func (t *ThreadAnalysis) Explain() {
 	a := t.analysis
 	if len(a.pending) == 0 {
 		return
@@ -58,10 +59,10 @@ func (t *Thread) Explain() {
 	thread := a.common
 	thread.Priority = t.settings.Priority
 	var since int64
-	if a.record != nil {
+	if a.recorder != nil {
 		var events []trace.Event
-		events, since = a.record.Read(t.index, a.pendingSpans()...)
-		thread.TID = a.record.SamplerTID(t.index)
+		events, since = a.recorder.Read(t.index, a.pendingSpans()...)
+		thread.TID = a.recorder.SamplerTID(t.index)
 		a.replay.Reset(thread, events, since)
 	}
 	a.quota.Read()
@@ -78,7 +79,7 @@ func (t *Thread) Explain() {
 		t.explained(s)
 		t.keep(s, t.settings.CPUs)
 	}
-	a.takeScenes(a.pinnedCPUs)
+	a.fillScenes(a.pinnedCPUs)
 	a.pending = a.pending[:0]
 }
 
@@ -90,8 +91,8 @@ func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool
 	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 }
 
-// keep ranks a spike that has been explained, and keeps it if it is among the worst. Its scene, if it gets one, begins with those CPUs.
-func (t *Thread) keep(s *cause.Spike, cpus []int) {
+// keep ranks a spike that has been explained, and keeps it if it is among the worst. Its scene, if it gets one, shows cpus first.
+func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
 	a.rank(s)
 	if s.Late > a.threshold {
@@ -114,7 +115,7 @@ func (a *Analysis) pendingSpans() []trace.Span {
 }
 
 // Latest returns the thread's latest few spikes over the ranking's threshold, in order of time.
-func (t *Thread) Latest() (spikes []result.Spike) {
+func (t *ThreadAnalysis) Latest() (spikes []result.Spike) {
 	for _, s := range t.latest.spikes() {
 		spikes = append(spikes, s.Saved())
 	}

@@ -22,7 +22,7 @@ var (
 	ordinary = trace.Task{TID: 7, PID: 7, Name: "make", Priority: 120}
 	higher   = trace.Task{TID: 8, PID: 8, Name: "hog", Priority: 9}
 	lower    = trace.Task{TID: 9, PID: 9, Name: "low", Priority: 89}
-	fifo     = Thread{TID: 5, Priority: 80, FairServer: true, RealTimeLimit: true}
+	fifo     = ThreadInfo{TID: 5, Priority: 80, FairServer: true, RealTimeLimit: true}
 )
 
 type events = []trace.Event
@@ -47,7 +47,7 @@ func tick(us int64, resched trace.Resched) events {
 	return events{{Time: us * 1000, Kind: trace.Exit, Of: trace.TimerEnter, Resched: resched}}
 }
 
-func wakesFromAfar(us int64) events {
+func wakesRemotely(us int64) events {
 	return events{{Time: us * 1000, Kind: trace.Wake, Next: sampler, Remote: true}}
 }
 
@@ -56,20 +56,20 @@ func sleeps(next trace.Task) events { return switched(50, sampler, trace.Sleepin
 func runs(after trace.Task) events { return switched(1099, after, trace.Runnable, sampler) }
 
 // storm fills the spike with interrupts of 2 µs, 3 µs apart.
-func storm() (record []events) {
+func storm() (traced []events) {
 	for at := int64(101); at < 1098; at += 5 {
-		record = append(record, handler(trace.IRQEnter, "eth0", at, at+2))
+		traced = append(traced, handler(trace.IRQEnter, "eth0", at, at+2))
 	}
-	return record
+	return traced
 }
 
-func TestCauseFollowsFromTheRecord(t *testing.T) {
+func TestCauseFollowsFromTheTrace(t *testing.T) {
 	guest := fifo
 	guest.Guest = true
-	polling := Thread{TID: 5, Guest: true, Polls: true}
+	polling := ThreadInfo{TID: 5, Guest: true, Polls: true}
 	short := func(s *Spike) { s.Late = 8e3 }
-	unlimited := Thread{TID: 5, Priority: 80}
-	throttled := Thread{TID: 5, Priority: 80, RealTimeLimit: true}
+	unlimited := ThreadInfo{TID: 5, Priority: 80}
+	throttled := ThreadInfo{TID: 5, Priority: 80, RealTimeLimit: true}
 	launcher := higher
 	launcher.Name = "chrt"
 	launcher.Priority = 120
@@ -79,7 +79,7 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 	irqWork := func(us int64) events {
 		return events{{Time: us * 1000, Kind: trace.IRQEnter, Name: "irq_work", NoExit: true}}
 	}
-	passedOver := []events{sleeps(lower), switched(70, lower, trace.Runnable, ordinary), wakes(101, 103), runs(ordinary)}
+	priorityBypassed := []events{sleeps(lower), switched(70, lower, trace.Runnable, ordinary), wakes(101, 103), runs(ordinary)}
 	lean := fifo
 	lean.NoIdleWakes = true
 	raised := higher
@@ -87,9 +87,9 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 	callback := fifo
 	callback.RunsGo = true
 	for name, c := range map[string]struct {
-		thread Thread
+		thread ThreadInfo
 		change func(*Spike)
-		record []events
+		traced []events
 		since  int64
 		want   string
 	}{
@@ -117,7 +117,7 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 			guest, nil, []events{sleeps(idle), handler(trace.IRQEnter, "eth0", 60, 1080), wakes(1081, 1085), runs(idle)},
 			0, "timer-late  0",
 		},
-		"the fair server": {fifo, nil, passedOver, 0, "throttled the fair server 0"},
+		"the fair server": {fifo, nil, priorityBypassed, 0, "throttled the fair server 0"},
 		"the fair server, which began as the thread went to sleep": {
 			fifo, nil, []events{sleeps(ordinary), wakes(101, 103), tick(104, trace.ReschedDue), tick(500, trace.ReschedNotDue), runs(ordinary)},
 			0, "throttled the fair server 0",
@@ -130,10 +130,10 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 			fifo, nil, []events{sleeps(ordinary), wakes(101, 103), tick(104, trace.ReschedNotDue), tick(500, trace.ReschedNotDue), runs(ordinary)},
 			0, "kernel make 7",
 		},
-		"real-time throttling, where the fair server is off": {throttled, nil, passedOver, 0, "throttled real-time throttling 0"},
-		"a lesser task, where both are off":                  {unlimited, nil, passedOver, 0, "unknown  0"},
+		"real-time throttling, where the fair server is off": {throttled, nil, priorityBypassed, 0, "throttled real-time throttling 0"},
+		"a lower-priority task, where both are off":          {unlimited, nil, priorityBypassed, 0, "unknown  0"},
 		"a quota, beside a bystander": {
-			Thread{TID: 5}, func(s *Spike) { s.OutOfQuota = true },
+			ThreadInfo{TID: 5}, func(s *Spike) { s.OutOfQuota = true },
 			[]events{sleeps(ordinary), wakes(101, 103), runs(ordinary)}, 0, "throttled the cgroup's quota 0",
 		},
 		"SIGSTOP, beside a bystander": {
@@ -150,27 +150,27 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 			}, 0, "runtime  0",
 		},
 		"a task that outranks it, on a tickless CPU": {
-			fifo, nil, []events{sleeps(higher), wakesFromAfar(105), runs(higher)}, 0, "preempted hog 8",
+			fifo, nil, []events{sleeps(higher), wakesRemotely(105), runs(higher)}, 0, "preempted hog 8",
 		},
 		"the same, while the other CPU's timer is late": {
-			fifo, nil, []events{sleeps(higher), wakesFromAfar(1000), runs(higher)}, 0, "preempted hog 8",
+			fifo, nil, []events{sleeps(higher), wakesRemotely(1000), runs(higher)}, 0, "preempted hog 8",
 		},
 		"the same, while this CPU's timer is late": {
 			fifo, nil, []events{sleeps(higher), wakes(1000, 1002), runs(higher)}, 0, "timer-late  0",
 		},
-		"a lesser task and a tick, while the other CPU's timer is late": {
-			fifo, nil, []events{sleeps(ordinary), timer(101, 103), wakesFromAfar(1090), runs(ordinary)}, 0, "timer-late  0",
+		"a lower-priority task and a tick, while the other CPU's timer is late": {
+			fifo, nil, []events{sleeps(ordinary), timer(101, 103), wakesRemotely(1090), runs(ordinary)}, 0, "timer-late  0",
 		},
-		"a lesser task that is told late of the wake-up": {
-			fifo, nil, []events{sleeps(ordinary), wakesFromAfar(101), handler(trace.IRQEnter, "IPI", 1090, 1091), runs(ordinary)},
+		"a lower-priority task that is told late of the wake-up": {
+			fifo, nil, []events{sleeps(ordinary), wakesRemotely(101), handler(trace.IRQEnter, "IPI", 1090, 1091), runs(ordinary)},
 			0, "timer-late  0",
 		},
-		"a lesser task that is told at once": {
-			fifo, nil, []events{sleeps(ordinary), wakesFromAfar(101), handler(trace.IRQEnter, "IPI", 102, 103), runs(ordinary)},
+		"a lower-priority task that is told at once": {
+			fifo, nil, []events{sleeps(ordinary), wakesRemotely(101), handler(trace.IRQEnter, "IPI", 102, 103), runs(ordinary)},
 			0, "kernel make 7",
 		},
-		"a lesser task that starts on an idle CPU before the wake-up": {
-			lean, nil, []events{sleeps(idle), switched(103, idle, trace.Runnable, ordinary), wakesFromAfar(1095), runs(ordinary)},
+		"a lower-priority task that starts on an idle CPU before the wake-up": {
+			lean, nil, []events{sleeps(idle), switched(103, idle, trace.Runnable, ordinary), wakesRemotely(1095), runs(ordinary)},
 			0, "timer-late  0",
 		},
 		"a launcher that has become the program": {
@@ -207,10 +207,10 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 		"a lost wake-up, beside a task that outranks it": {
 			fifo, nil, []events{runs(higher)}, 200e3, "preempted hog 8",
 		},
-		"a record that lost the wake-up, beside a lesser task": {
+		"a trace that lost the wake-up, beside a lower-priority task": {
 			fifo, nil, []events{timer(300, 303), runs(ordinary)}, 200e3, "unknown  0",
 		},
-		"a record that was overwritten": {
+		"a trace that was overwritten": {
 			fifo, nil, []events{runs(higher)}, 900e3, "unknown  0",
 		},
 	} {
@@ -218,12 +218,12 @@ func TestCauseFollowsFromTheRecord(t *testing.T) {
 		if c.change != nil {
 			c.change(&s)
 		}
-		var record events
-		for _, some := range c.record {
-			record = append(record, some...)
+		var traced events
+		for _, some := range c.traced {
+			traced = append(traced, some...)
 		}
 		var replay Replay
-		replay.Reset(c.thread, filled(record), c.since)
+		replay.Reset(c.thread, filled(traced), c.since)
 		s.Parts = replay.Parts(&s)
 		why := Explain(&s)
 		got := fmt.Sprint(why.Cause, " ", why.Name, " ", why.PID)
@@ -260,11 +260,11 @@ func checkAgreement(t interface{ Errorf(string, ...any) }, parts []Part) {
 func TestPartsAddUpAndAreFew(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		task := rapid.SampledFrom([]trace.Task{idle, sampler, ordinary, higher, lower})
-		var record events
+		var traced events
 		var now int64
 		for range rapid.IntRange(0, 200).Draw(t, "events") {
 			now += rapid.Int64Range(0, 20e3).Draw(t, "gap")
-			record = append(record, trace.Event{
+			traced = append(traced, trace.Event{
 				Time:    now,
 				Length:  rapid.Int64Range(0, 30e3).Draw(t, "length"),
 				Kind:    trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
@@ -281,7 +281,7 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 		thread.Guest = rapid.Bool().Draw(t, "guest")
 		thread.Polls = rapid.Bool().Draw(t, "polls")
 		thread.NoIdleWakes = rapid.Bool().Draw(t, "lean")
-		replay.Reset(thread, filled(record), math.MinInt64)
+		replay.Reset(thread, filled(traced), math.MinInt64)
 		due := rapid.Int64Range(0, now).Draw(t, "due")
 		s := Spike{Due: due, Asked: due, Late: rapid.Int64Range(1, 4e6).Draw(t, "late")}
 		parts := replay.Parts(&s)
@@ -336,8 +336,8 @@ func TestRankingCountsEverySpikeInBoundedMemory(t *testing.T) {
 }
 
 // filled gives each event its task, as the recorder does.
-func filled(record events) events {
-	record = slices.Clone(record)
-	trace.FillTasks(record)
-	return record
+func filled(traced events) events {
+	traced = slices.Clone(traced)
+	trace.FillTasks(traced)
+	return traced
 }

@@ -17,8 +17,8 @@ const (
 	longHandler = 100_000
 	// deadlinePriority stands for SCHED_DEADLINE.
 	deadlinePriority = 100
-	// faultCeiling is the most that a minor page fault plausibly costs, in ns.
-	faultCeiling = 20_000
+	// maxFaultCost is the most that a minor page fault plausibly costs, in ns.
+	maxFaultCost = 20_000
 )
 
 // restEnd returns when the rest ends that takt made the thread take, if it did.
@@ -29,8 +29,8 @@ func (r *Replay) restEnd() int64 {
 	return r.leftAt + wait.RestLength
 }
 
-// goWoke returns the time from which a thread that runs Go code was out of its own sleep.
-func (r *Replay) goWoke() int64 {
+// sleepEnd returns the time from which a thread that runs Go code was out of its own sleep.
+func (r *Replay) sleepEnd() int64 {
 	s := r.spike
 	switch {
 	case !r.thread.RunsGo:
@@ -70,9 +70,9 @@ func (r *Replay) classify(now, length int64) Part {
 		return Part{Kind: result.PartTimerLate, cause: result.CauseTimerLate}
 	case r.current.TID == trace.UnknownTID:
 		return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
-	case !awake && (r.waitsInVain() || r.holdsUpRelay()):
+	case !awake && (r.preemptedBeforeWake() || r.delaysTimerTask()):
 		return r.taskPart(result.PartTask, result.CausePreempted)
-	case !awake, r.untold && r.outranks(r.current):
+	case !awake, r.awaitsIPI && r.outranks(r.current):
 		return r.taskPart(result.PartTimerLate, result.CauseTimerLate)
 	case r.outranks(r.current):
 		return r.taskPart(result.PartTask, result.CauseKernel)
@@ -80,9 +80,9 @@ func (r *Replay) classify(now, length int64) Part {
 	return r.taskPart(result.PartTask, result.CausePreempted)
 }
 
-// waitsInVain reports whether a thread that is not yet awake has lost the CPU all the same, to a task that it cannot displace.
+// preemptedBeforeWake reports whether a thread that is not yet awake has lost the CPU all the same, to a task that it cannot displace.
 // If its timer is late on this CPU, this CPU has stalled, whoever has it. One that is late on another shows nothing of the kind.
-func (r *Replay) waitsInVain() bool {
+func (r *Replay) preemptedBeforeWake() bool {
 	if !r.cannotDisplace(r.current) {
 		return false
 	}
@@ -90,13 +90,13 @@ func (r *Replay) waitsInVain() bool {
 	return e == nil || e.Kind == trace.Switch || e.Remote
 }
 
-// holdsUpRelay reports whether the CPU's task keeps it from the task in which the thread's timer is to expire.
-func (r *Replay) holdsUpRelay() bool {
-	relay := r.spike.Relay
-	if relay.Idle() || relay.TID == r.current.TID {
+// delaysTimerTask reports whether the current task keeps the CPU from the task in which the thread's timer is to expire.
+func (r *Replay) delaysTimerTask() bool {
+	timerTask := r.spike.TimerTask
+	if timerTask.Idle() || timerTask.TID == r.current.TID {
 		return false
 	}
-	return !relay.RealTime() || r.current.Priority <= relay.Priority
+	return !timerTask.RealTime() || r.current.Priority <= timerTask.Priority
 }
 
 // outranks reports whether the thread should take the CPU from a task at once.
@@ -109,7 +109,7 @@ func (r *Replay) cannotDisplace(task trace.Task) bool {
 	return task.RealTime() && !r.outranks(task)
 }
 
-// partAfterGap is for a record that does not show when the thread was woken. Only a
+// partAfterGap is for a trace that does not show when the thread was woken. Only a
 // real-time task that it could not have displaced explains anything then.
 func (r *Replay) partAfterGap() Part {
 	if r.cannotDisplace(r.current) && !r.spike.Blocked {
@@ -136,7 +136,7 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		switch {
 		case now < r.restEnd():
 			return throttled(NameRest)
-		case now >= r.goWoke():
+		case now >= r.sleepEnd():
 			return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}, true
 		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
 			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
@@ -149,7 +149,7 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		switch {
 		case r.thread.Priority == 0 && s.OutOfQuota:
 			return throttled(NameQuota)
-		case r.thread.Priority == 0 || !r.passedOver:
+		case r.thread.Priority == 0 || !r.priorityBypassed:
 		case r.thread.Priority == deadlinePriority: // by its own budget, or by the fair server
 			return throttled("")
 		case r.thread.FairServer && !r.current.Idle():
@@ -180,7 +180,7 @@ func (r *Replay) ownPart(now, length int64) Part {
 	switch {
 	case now < r.spike.WorkEnd:
 		return Part{Kind: result.PartOwn, Name: nameWork, cause: result.CauseOverrun}
-	case now >= r.goWoke() && r.spike.Asked != never: // with a tail, it may have been spinning
+	case now >= r.sleepEnd() && r.spike.Asked != never: // with a tail, it may have been spinning
 		return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}
 	case length < r.spike.Late && length <= entryCost:
 		return Part{Kind: result.PartOwn, cause: overhead}
@@ -199,11 +199,11 @@ func (r *Replay) taskPart(kind result.PartKind, cause result.Cause) Part {
 	return p
 }
 
-// findFaults renames the thread's own time, if it had enough page faults to fill that.
-func (r *Replay) findFaults() {
+// relabelFaults renames the thread's own time, if it had enough page faults to fill that.
+func (r *Replay) relabelFaults() {
 	for i := range r.parts {
 		p := &r.parts[i]
-		if p.Kind == result.PartOwn && p.Name == "" && r.spike.Faults > 0 && p.Length <= faultCeiling*int64(r.spike.Faults) {
+		if p.Kind == result.PartOwn && p.Name == "" && r.spike.Faults > 0 && p.Length <= maxFaultCost*int64(r.spike.Faults) {
 			p.Kind = result.PartFault
 			p.cause = result.CausePageFault
 		}

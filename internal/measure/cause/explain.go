@@ -9,8 +9,8 @@ import (
 const overhead result.Cause = "overhead"
 
 const (
-	// faultFloor is the least that a minor page fault costs, in ns.
-	faultFloor = 500
+	// minFaultCost is the least that a minor page fault costs, in ns.
+	minFaultCost = 500
 	// longBlock is longer than a thread waits for any lock of the kernel, in ns.
 	longBlock = 10_000_000
 )
@@ -26,7 +26,7 @@ type Explanation struct {
 }
 
 // Explain finds the cause that has the largest share of a spike's parts. Without
-// parts, or where the record is missing, it goes by what the thread's own counters prove.
+// parts, or where the trace is missing, it goes by what the thread's own counters prove.
 func Explain(s *Spike) Explanation {
 	e := Explanation{Cause: result.CauseUnknown}
 	var largest int64
@@ -59,7 +59,7 @@ func sumParts(parts []Part, match func(*Part) bool) (sum int64) {
 func (e *Explanation) findCulprit(parts []Part, share int64) {
 	for i := range parts {
 		p := &parts[i]
-		if p.cause == e.Cause && p.Name != nameOthers && 2*sumParts(parts, p.like) > share {
+		if p.cause == e.Cause && p.Name != nameOthers && 2*sumParts(parts, p.matches) > share {
 			e.Name = p.Name
 			e.PID = p.PID
 			e.Priority = max(e.Priority, p.priority)
@@ -83,7 +83,7 @@ func explainByCounters(s *Spike) Explanation {
 		return Explanation{Cause: result.CauseThrottled, Name: NameQuota}
 	case waited:
 		return Explanation{Cause: result.CausePreempted}
-	case s.Major > 0 || 2*faultFloor*int64(s.Faults) >= s.Late:
+	case s.Major > 0 || 2*minFaultCost*int64(s.Faults) >= s.Late:
 		return Explanation{Cause: result.CausePageFault}
 	case s.Asked != never && 2*s.Held.Nanos() >= s.Late:
 		return Explanation{Cause: result.CauseRuntime}

@@ -5,7 +5,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// entryCost is the most that entering and leaving the kernel adds to what its record shows, in ns.
+// entryCost is the most that entering and leaving the kernel adds to what its trace shows, in ns.
 // It is a microsecond or two on real hardware, and several in a virtual machine.
 const entryCost = 10_000
 
@@ -13,9 +13,9 @@ const entryCost = 10_000
 // away for longer was stopped or starved, and says nothing about the hardware in that time.
 const longAbsence = 100_000_000
 
-// nameStalls gives the time in which the CPU got nowhere the kind of its cause, wherever it was stalled: in the thread, or in a handler.
-// For a thread that never pauses, that is the hardware's time.
-func (r *Replay) nameStalls() {
+// relabelStalls relabels the parts in which the CPU made no progress, in the thread or in a handler, as a late timer.
+// For a thread that never pauses, it relabels them as the hardware's time.
+func (r *Replay) relabelStalls() {
 	for i := range r.parts {
 		p := &r.parts[i]
 		switch {
@@ -61,8 +61,8 @@ func CountGap(p *result.Polling, gap *Spike) {
 	}
 }
 
-// CountUnrecordedGaps adds gaps of which only the number and the range are known.
-func CountUnrecordedGaps(p *result.Polling, gaps sample.Extent) {
+// CountDroppedGaps adds gaps of which only the number and the range are known.
+func CountDroppedGaps(p *result.Polling, gaps sample.Extent) {
 	p.Interruptions += result.Count(gaps.Count)
 	p.Lost += result.Nanos(gaps.Count * gaps.Min)
 	p.UnexplainedMax = max(p.UnexplainedMax, result.Nanos(gaps.Max))

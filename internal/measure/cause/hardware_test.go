@@ -15,7 +15,7 @@ func TestHardwareTimeIsOnlyWhatThePollSaw(t *testing.T) {
 	// The gaps begin at 100 µs.
 	for name, c := range map[string]struct {
 		gap               int64
-		record            events
+		traced            events
 		hardware, unknown int64
 	}{
 		"a stall":                      {1000, nil, 1000, 0},
@@ -30,7 +30,7 @@ func TestHardwareTimeIsOnlyWhatThePollSaw(t *testing.T) {
 		"held off an idle CPU":         {1000, away(trace.Runnable, idle, 1098), 0, 996},
 	} {
 		var replay Replay
-		replay.Reset(Thread{TID: sampler.TID, Polls: true}, filled(c.record), 0)
+		replay.Reset(ThreadInfo{TID: sampler.TID, Polls: true}, filled(c.traced), 0)
 		s := Spike{Due: 100e3, Late: c.gap * 1000, Asked: never}
 		s.Parts = replay.Parts(&s)
 		hardware, unknown := hardwareTime(&s)

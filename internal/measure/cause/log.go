@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// keptSpikes is how many of its worst cycles a thread keeps.
-	keptSpikes = 32
-	// leastRest tells a forced rest, of about 1 ms, from the other pauses in a cycle's work.
-	leastRest = 500_000
+	// maxSpikes is how many of its worst cycles a thread keeps.
+	maxSpikes = 32
+	// minRest tells a forced rest, of about 1 ms, from the other pauses in a cycle's work.
+	minRest = 500_000
 )
 
 // A Spike is a late cycle, with what is known of it.
@@ -26,16 +26,16 @@ type Spike struct {
 	WorkEnd  int64 // when the previous cycle's work ended; 0 without any
 
 	// These are only known of a watched thread.
-	SlackEnd int64      // until when the kernel was free to put its timer off
-	Relay    trace.Task // the task in which that timer expired; zero if it did so in the interrupt
+	SlackEnd  int64      // until when the kernel was free to put its timer off
+	TimerTask trace.Task // the task in which that timer expired; zero if it did so in the interrupt
 
 	sample.Evidence
 	Rested     bool // takt made the thread rest before it
 	OutOfQuota bool // its cgroup was throttled for half as long as it was late, or more
 
-	Parts       []Part       // nil without the kernel's record
+	Parts       []Part       // nil without the kernel's trace
 	Scene       *scene.Scene // nil unless it was among the worst of the run
-	Overwritten int64        // how much of its start that record no longer held
+	Overwritten int64        // how much of its start that trace no longer held
 }
 
 // A Log holds a thread's worst cycles.
@@ -50,15 +50,15 @@ type Log struct {
 
 // NewLog returns an empty Log, which allocates only for parts.
 func NewLog() *Log {
-	worst := make([]Spike, keptSpikes)
+	worst := make([]Spike, maxSpikes)
 	clear(worst) // faults its pages in
 	return &Log{worst: worst[:0]}
 }
 
-// Observe takes each cycle in turn, and returns it as a Spike. It fell due at the given
-// time from the start of the run, and leastWork is the shortest work so far.
-func (l *Log) Observe(s *sample.Sample, at, leastWork int64) Spike {
-	spike := Spike{At: at, Late: s.Late, Due: s.Start - s.Late, Asked: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, leastWork)}
+// Observe takes each cycle in turn, and returns it as a Spike. at is when the cycle fell due, counted
+// from the start of the run, and minWork is the shortest work so far.
+func (l *Log) Observe(s *sample.Sample, at, minWork int64) Spike {
+	spike := Spike{At: at, Late: s.Late, Due: s.Start - s.Late, Asked: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, minWork)}
 	if s.Wake != sample.None {
 		spike.Asked = s.Start - s.Held.Nanos() - s.Wake
 	}
@@ -66,7 +66,7 @@ func (l *Log) Observe(s *sample.Sample, at, leastWork int64) Spike {
 		l.workEnd = s.End()
 	}
 	// A rest during the work makes the next cycle late, not this one.
-	restedInWork := s.Rested && s.Paused > leastRest
+	restedInWork := s.Rested && s.Paused > minRest
 	spike.Rested = (s.Rested && !restedInWork) || (l.restedInWork && s.Wake == sample.None)
 	l.restedInWork = restedInWork
 	return spike
@@ -77,11 +77,11 @@ func Unserved(at, due, late int64) Spike { return Spike{At: at, Late: late, Due:
 
 // evidence returns what bears on the start of a cycle. The thread reads its counters after its
 // work, so what slowed that work belongs to the next cycle, if that had no sleep.
-func (l *Log) evidence(s *sample.Sample, leastWork int64) sample.Evidence {
+func (l *Log) evidence(s *sample.Sample, minWork int64) sample.Evidence {
 	own, previous := s.Evidence, l.carried
 	var next sample.Evidence
 	if s.Work != sample.None {
-		slowdown := s.Work - leastWork
+		slowdown := s.Work - minWork
 		next.Waited = min(own.Waited, sample.Coarsen(slowdown))
 		own.Waited -= next.Waited
 		if slowdown > s.Late {
@@ -96,7 +96,7 @@ func (l *Log) evidence(s *sample.Sample, leastWork int64) sample.Evidence {
 		own.Major = max(own.Major, previous.Major)
 		own.Blocked = own.Blocked || previous.Blocked
 	}
-	// A wait longer than this cycle was late came after its start.
+	// A wait longer than this cycle's latency came after its start.
 	beforeStart := min(own.Waited, sample.Coarsen(s.Late))
 	next.Waited += own.Waited - beforeStart
 	own.Waited = beforeStart
@@ -106,13 +106,13 @@ func (l *Log) evidence(s *sample.Sample, leastWork int64) sample.Evidence {
 
 // Threshold returns the latency above which every cycle so far is kept.
 func (l *Log) Threshold() int64 {
-	if len(l.worst) < keptSpikes {
+	if len(l.worst) < maxSpikes {
 		return 0
 	}
-	return l.worst[keptSpikes-1].Late
+	return l.worst[maxSpikes-1].Late
 }
 
-// Admits reports whether a cycle this late would be kept.
+// Admits reports whether a cycle with the latency late would be kept.
 func (l *Log) Admits(late int64) bool { return late > l.Threshold() }
 
 // Add keeps the spike, with a copy of its parts, if it is among the worst.
@@ -121,7 +121,7 @@ func (l *Log) Add(s Spike) {
 		return
 	}
 	s.Parts = slices.Clone(s.Parts)
-	l.worst = l.worst[:min(len(l.worst)+1, keptSpikes)]
+	l.worst = l.worst[:min(len(l.worst)+1, maxSpikes)]
 	i := len(l.worst) - 1
 	for ; i > 0 && l.worst[i-1].Late < s.Late; i-- {
 		l.worst[i] = l.worst[i-1]
@@ -132,9 +132,9 @@ func (l *Log) Add(s Spike) {
 // Worst returns the kept spikes, the worst first. They are valid until the next Add.
 func (l *Log) Worst() []Spike { return l.worst }
 
-// Clone returns a Log that goes on from l.
+// Clone returns a Log that starts with a copy of l's state.
 func (l *Log) Clone() *Log {
-	twin := *l
-	twin.worst = append(NewLog().worst, l.worst...)
-	return &twin
+	clone := *l
+	clone.worst = append(NewLog().worst, l.worst...)
+	return &clone
 }

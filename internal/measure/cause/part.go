@@ -28,7 +28,8 @@ const (
 )
 
 const (
-	// OrderedParts are in order of time. A later part is added to an earlier one like it. A storm of interrupts has thousands.
+	// The first OrderedParts parts are in order of time. A later part is added to a matching
+	// earlier one. A storm of interrupts has thousands.
 	OrderedParts = 16
 	// From namedParts on, a part unlike any earlier one loses its name.
 	namedParts = 32
@@ -47,7 +48,7 @@ type Part struct {
 	priority int // as in Explanation
 }
 
-func (p *Part) like(other *Part) bool {
+func (p *Part) matches(other *Part) bool {
 	return p.Kind == other.Kind && p.cause == other.cause && p.tid == other.tid && p.Name == other.Name
 }
 
@@ -61,7 +62,7 @@ func appendPart(parts []Part, p Part) []Part {
 		first = 0
 	}
 	for i := len(parts) - 1; i >= first; i-- {
-		if parts[i].like(&p) {
+		if parts[i].matches(&p) {
 			parts[i].Length += p.Length
 			return parts
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// PollPeriod stands in for the period that a poll lacks: it sizes the ring, and bounds how exactly a beat is known.
+// PollPeriod stands in for the period that a poll lacks: it sizes the ring, and bounds how exactly a recurrence interval is known.
 const PollPeriod = 20 * time.Microsecond
 
 // FindPatterns marks the spikes of r that recur, and those that hit every CPU at once.

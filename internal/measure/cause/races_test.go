@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// Each record shows a task that outranks the sampler, though not at first sight.
+// Each trace shows a task that outranks the sampler, though not at first sight.
 func TestAHiddenPreemptionIsNamed(t *testing.T) {
 	const due, late = 1_000_000, 500_000 // ns
 	sampler := trace.Task{TID: 1, PID: 1, Name: "jitter", Priority: 19}
@@ -22,7 +22,7 @@ func TestAHiddenPreemptionIsNamed(t *testing.T) {
 		sleep.Current = sampler
 		sleep.State = trace.Sleeping
 		var r Replay
-		r.Reset(Thread{TID: sampler.TID, Priority: 80}, []trace.Event{
+		r.Reset(ThreadInfo{TID: sampler.TID, Priority: 80}, []trace.Event{
 			sleep,
 			{Time: due + 2000, Kind: trace.TimerEnter},
 			{Time: due + 2500, Kind: trace.Wake, Next: sampler},

@@ -10,10 +10,10 @@ import (
 const (
 	// maxCulprits bounds a ranking. Beyond it, the culprit that has cost the least loses its name.
 	maxCulprits = 128
-	// recentSpikes is how many of a culprit's spikes are kept, to find its beat.
+	// recentSpikes is how many of a culprit's spikes are kept, to find its recurrence interval.
 	recentSpikes = 32
-	// beatsSought is how many of the top culprits are searched for a beat, which takes up to a millisecond each.
-	beatsSought = 8
+	// maxRecurrenceSearches is how many of the top culprits are searched for a recurrence interval, which takes up to a millisecond each.
+	maxRecurrenceSearches = 8
 )
 
 // A Ranking sums up spikes by culprit, in bounded memory.
@@ -71,26 +71,26 @@ func (r *Ranking) find(why Explanation) *entry {
 		}
 	}
 	if len(r.entries) >= maxCulprits && why.Name != "" {
-		return r.replaceLeast(why)
+		return r.replaceSmallest(why)
 	}
 	e := new(newEntry(why))
 	r.entries = append(r.entries, e)
 	return e
 }
 
-// replaceLeast counts the least named culprit under its bare cause, and gives its entry to a new one.
-func (r *Ranking) replaceLeast(why Explanation) *entry {
-	var least *entry
+// replaceSmallest counts the named culprit that has cost the least under its bare cause, and gives its entry to a new one.
+func (r *Ranking) replaceSmallest(why Explanation) *entry {
+	var smallest *entry
 	for _, e := range r.entries {
-		if e.Name != "" && (least == nil || e.Lost < least.Lost) {
-			least = e
+		if e.Name != "" && (smallest == nil || e.Lost < smallest.Lost) {
+			smallest = e
 		}
 	}
-	least.Function = ""
-	least.Priority = 0
-	r.find(Explanation{Cause: least.Cause}).add(least.Culprit, least.first, least.last)
-	*least = newEntry(why)
-	return least
+	smallest.Function = ""
+	smallest.Priority = 0
+	r.find(Explanation{Cause: smallest.Cause}).add(smallest.Culprit, smallest.first, smallest.last)
+	*smallest = newEntry(why)
+	return smallest
 }
 
 // Culprits returns the ranking, the one that cost the most time first. Deadlines are period apart.
@@ -99,14 +99,14 @@ func (r *Ranking) Culprits(period int64) []result.Culprit {
 	culprits := make([]result.Culprit, len(r.entries))
 	for i, e := range r.entries {
 		culprits[i] = e.Culprit
-		if i < beatsSought {
-			culprits[i].Beat = e.beat(period)
+		if i < maxRecurrenceSearches {
+			culprits[i].Beat = e.recurrenceInterval(period)
 		}
 	}
 	return culprits
 }
 
-func (e *entry) beat(period int64) result.Nanos {
+func (e *entry) recurrenceInterval(period int64) result.Nanos {
 	var spikes []Spike
 	for _, s := range e.recent[:min(e.seen, recentSpikes)] {
 		spikes = append(spikes, Spike{At: s.at, Late: s.late})

@@ -54,19 +54,19 @@ func eventTimes(spikes []Spike, period int64) (times []float64) {
 // recurrenceAmong tries the gaps between nearby times as intervals, and returns the one that chance explains least.
 func recurrenceAmong(times []float64, period float64) (best *result.Recurrence) {
 	threshold := math.Log(falseAlarms / float64(neighbours*maxDivisor*max(len(times), 1)))
-	least := threshold
+	minChance := threshold
 	var found []result.Recurrence
 	for i := range times {
 		for j := i + 1; j < min(i+1+neighbours, len(times)); j++ {
 			for steps := 1; steps <= maxDivisor; steps++ {
-				r, chance := follow(times, i, j, steps, period)
+				r, chance := extendSeries(times, i, j, steps, period)
 				if chance >= threshold || r.Spikes < minSpikes {
 					continue
 				}
 				found = append(found, r)
-				if chance < least {
+				if chance < minChance {
 					best = &r
-					least = chance
+					minChance = chance
 				}
 			}
 		}
@@ -80,7 +80,7 @@ func recurrenceAmong(times []float64, period float64) (best *result.Recurrence) 
 	return best
 }
 
-// A series is a run of times that lie whole steps of one interval apart.
+// A series is a sequence of times that lie whole steps of one interval apart.
 type series struct {
 	first, last float64
 	steps       float64 // from first to last
@@ -90,9 +90,9 @@ type series struct {
 	chance      float64 // the logarithm of the chance that unrelated times would fit as the members did
 }
 
-// follow extends a series in which times i and j lie so many steps apart. It returns
+// extendSeries extends a series in which times i and j lie steps intervals apart. It returns
 // the logarithm of the chance that as many unrelated times would fit it.
-func follow(times []float64, i, j, steps int, period float64) (r result.Recurrence, chance float64) {
+func extendSeries(times []float64, i, j, steps int, period float64) (r result.Recurrence, chance float64) {
 	s := series{first: times[i], last: times[j], steps: float64(steps), common: int64(steps), members: 2}
 	for _, t := range times[j+1:] {
 		if s.fits(t-s.last, period) {

@@ -28,7 +28,7 @@ func TestRecurrenceIsFoundButNotInvented(t *testing.T) {
 				mixed = append(mixed, int64(r.Int64N(int64(events)*int64(interval))))
 			}
 		}
-		for range keptSpikes {
+		for range maxSpikes {
 			noise = append(noise, int64(r.Int64N(int64(events)*int64(interval))))
 		}
 		invented := FindRecurrence(spikesAt(noise), 200e3)

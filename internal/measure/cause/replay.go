@@ -11,8 +11,8 @@ import (
 
 const never = math.MaxInt64
 
-// A Thread is what the replay must know of a sampling thread and its machine.
-type Thread struct {
+// ThreadInfo is what the replay must know of a sampling thread and its machine.
+type ThreadInfo struct {
 	TID      int32 // as the events number it
 	Priority int   // real-time; 0 for an ordinary thread
 	RunsGo   bool  // Go's runtime can hold it up
@@ -22,7 +22,7 @@ type Thread struct {
 	// These say which limits on real-time threads the kernel may apply. One that is known to be off is false.
 	FairServer, RealTimeLimit bool
 
-	// NoIdleWakes says that the record leaves out all that an idle CPU does to wake the thread.
+	// NoIdleWakes says that the trace leaves out all that an idle CPU does to wake the thread.
 	NoIdleWakes bool
 	// Function names the place of a kernel stack. It may be nil.
 	Function func(stack []uint64) string
@@ -31,33 +31,33 @@ type Thread struct {
 // A Replay goes once through the events of one CPU, and divides each spike into parts.
 // The zero value is ready for Reset, and it allocates nothing once it has been used.
 type Replay struct {
-	thread Thread
+	thread ThreadInfo
 	events []trace.Event // those still to come
-	since  int64         // the record is whole from then on
+	since  int64         // the trace is complete from then on
 
 	// The state of the CPU after the events so far.
-	current    trace.Task
-	handlers   []*trace.Event // the entries of the interrupts under way, the innermost last
-	stack      []uint64       // of current, at its last interrupt that had one
-	passedOver bool           // the scheduler has chosen a lesser task over a real-time one that could run
+	current          trace.Task
+	handlers         []*trace.Event // the entries of the interrupts under way, the innermost last
+	stack            []uint64       // of current, at its last interrupt that had one
+	priorityBypassed bool           // the scheduler has chosen a lower-priority task over a real-time one that could run
 
 	// The state of the thread, while it is not current.
-	state  trace.State
-	leftAt int64 // when it last left the CPU
-	untold bool  // another CPU has woken it, and this one has had no interrupt since
+	state     trace.State
+	leftAt    int64 // when it last left the CPU
+	awaitsIPI bool  // another CPU has woken it, and this one has had no interrupt since
 
 	spike *Spike
 	parts []Part
 }
 
-// Reset begins a replay of events, which are whole from since on, and have been through [trace.FillTasks].
-func (r *Replay) Reset(thread Thread, events []trace.Event, since int64) {
+// Reset begins a replay of events, which are complete from since on, and have been through [trace.FillTasks].
+func (r *Replay) Reset(thread ThreadInfo, events []trace.Event, since int64) {
 	*r = Replay{
 		thread: thread, events: events, since: since,
 		handlers: r.handlers[:0], parts: r.parts[:0],
 		current: trace.Task{TID: thread.TID}, state: trace.Sleeping, leftAt: math.MinInt64,
 	}
-	if r.next(isSwitch) != nil { // without a switch, the record names no task
+	if r.next(isSwitch) != nil { // without a switch, the trace names no task
 		r.current = events[0].Current
 	}
 }
@@ -83,8 +83,8 @@ func (r *Replay) Parts(s *Spike) []Part {
 		r.handlers = r.handlers[:0]
 	}
 	r.divide(s.Due, s.Due+s.Late)
-	r.findFaults()
-	r.nameStalls()
+	r.relabelFaults()
+	r.relabelStalls()
 	if r.thread.NoIdleWakes && r.current.Idle() {
 		r.current = trace.Task{TID: r.thread.TID}
 	}
@@ -96,25 +96,25 @@ func (r *Replay) divide(at, end int64) {
 	for len(r.events) > 0 && r.events[0].Time <= end {
 		e := &r.events[0]
 		if e.Kind == trace.NMI {
-			at = r.account(at, e.Time-e.Length)
+			at = r.addParts(at, e.Time-e.Length)
 			r.parts = appendPart(r.parts, Part{Kind: result.PartNMI, Name: scene.NameNMI, Length: e.Time - at, cause: result.CauseInterrupts})
 			at = max(at, e.Time)
 		} else {
-			at = r.account(at, e.Time)
+			at = r.addParts(at, e.Time)
 		}
 		r.events = r.events[1:]
 		r.apply(e)
 	}
-	r.account(at, end)
-	r.endEndless()
+	r.addParts(at, end)
+	r.endHandlerWithoutExit()
 }
 
-// account adds the time from one instant to another, in which nothing happened, and returns the later.
-func (r *Replay) account(from, to int64) int64 {
+// addParts adds the parts for the time between from and to, which has no events. It returns the later of the two.
+func (r *Replay) addParts(from, to int64) int64 {
 	for from < to {
 		// What the time counts as can also change at these instants.
 		until := to
-		for _, t := range [...]int64{r.since, r.restEnd(), r.spike.WorkEnd, r.spike.SlackEnd, r.goWoke()} {
+		for _, t := range [...]int64{r.since, r.restEnd(), r.spike.WorkEnd, r.spike.SlackEnd, r.sleepEnd()} {
 			if t > from {
 				until = min(until, t)
 			}
@@ -129,8 +129,8 @@ func (r *Replay) account(from, to int64) int64 {
 
 func (r *Replay) apply(e *trace.Event) {
 	if e.Kind != trace.Wake && e.Kind != trace.NMI {
-		r.untold = false
-		r.endEndless()
+		r.awaitsIPI = false
+		r.endHandlerWithoutExit()
 	}
 	switch e.Kind {
 	case trace.Switch:
@@ -166,12 +166,12 @@ func (r *Replay) wakesThread(e *trace.Event) bool {
 // wake puts the thread in this CPU's queue.
 func (r *Replay) wake(remote bool) {
 	r.state = trace.Runnable
-	r.untold = remote
-	r.passedOver = r.passedOver || (r.outranks(r.current) && r.keepsTheCPU())
+	r.awaitsIPI = remote
+	r.priorityBypassed = r.priorityBypassed || (r.outranks(r.current) && r.keepsTheCPU())
 }
 
 // keepsTheCPU reports whether the scheduler is about to choose anew, and to keep the task that it has. That leaves
-// no switch on record. It shows as a choice that was due at one interrupt, and is no longer due at a later one.
+// no switch in the trace. It shows as a choice that was due at one interrupt, and is no longer due at a later one.
 func (r *Replay) keepsTheCPU() bool {
 	due := false
 	e := r.next(func(e *trace.Event) bool {
@@ -181,8 +181,8 @@ func (r *Replay) keepsTheCPU() bool {
 	return e != nil && e.Kind != trace.Switch && !r.current.Idle()
 }
 
-// endEndless ends an interrupt whose exit is not recorded. None nests in it, so it is over by the next event.
-func (r *Replay) endEndless() {
+// endHandlerWithoutExit ends an interrupt whose exit is not traced. None nests in it, so it is over by the next event.
+func (r *Replay) endHandlerWithoutExit() {
 	last := len(r.handlers) - 1
 	if last >= 0 && r.handlers[last].NoExit {
 		r.handlers = r.handlers[:last]
@@ -193,7 +193,7 @@ func (r *Replay) applySwitch(e *trace.Event) {
 	if e.Current.TID == r.thread.TID {
 		r.state = e.State
 		r.leftAt = e.Time
-		r.passedOver = false
+		r.priorityBypassed = false
 	}
 	if r.thread.NoIdleWakes && e.Current.Idle() && r.state == trace.Sleeping && r.wasWokenUnseen(e.Time) {
 		r.state = trace.Runnable
@@ -203,9 +203,9 @@ func (r *Replay) applySwitch(e *trace.Event) {
 	otherWaits := e.Current.RealTime() && e.State == trace.Runnable
 	switch {
 	case e.Next.TID == r.thread.TID || r.current.RealTime():
-		r.passedOver = false
+		r.priorityBypassed = false
 	case threadWaits || otherWaits:
-		r.passedOver = true
+		r.priorityBypassed = true
 	}
 	r.stack = nil
 	r.handlers = r.handlers[:0] // under PREEMPT_RT a softirq can be preempted

@@ -44,7 +44,7 @@ func newSleeper(t *Thread) *sleeper {
 		Work:         t.work,
 		Tail:         wait.NewTail(int64(t.spec.Spin)),
 		Guard:        wait.Guard{ThreadsX16: t.spec.ThreadsX16},
-		BreakTrigger: t.process.Wire,
+		BreakTrigger: t.process.BreakTrigger,
 		Settings:     &t.check,
 		Wall:         t.spec.Clock == rt.Realtime,
 	}}
@@ -69,13 +69,13 @@ func (s *sleeper) run() (err error) {
 	}
 	s.loop.Bind()
 	s.observe()
-	if err := s.opened(); err != nil {
+	if err := s.finishSetup(); err != nil {
 		return err
 	}
 	s.loop.Observer = s.observer
 	s.loop.RealTime = s.settings.Policy.RealTime()
 	s.loop.Run()
-	s.closed()
+	s.finishSampling()
 	return nil
 }
 
@@ -86,12 +86,12 @@ func (s *sleeper) start() {
 
 func (s *sleeper) stop() { s.loop.Stop() }
 
-func (s *sleeper) owed(served Served) account.Debt {
+func (s *sleeper) unserved(served Progress) account.Unserved {
 	switch {
 	case !s.loop.Relative:
-		return s.periodic.owed(served)
-	case served.Stuck: // all that it can owe is the sleep that it is in
-		return account.OwedOnce(max(served.Until, s.firstDeadline())+int64(s.Rate().Offset(1)), served.End)
+		return s.periodic.unserved(served)
+	case served.Stuck: // only the end of its current sleep can be unserved
+		return account.UnservedAt(max(served.Until, s.firstDeadline())+int64(s.Rate().Offset(1)), served.End)
 	}
-	return account.Debt{}
+	return account.Unserved{}
 }

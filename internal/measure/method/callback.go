@@ -29,12 +29,15 @@ type callback struct {
 	woke rt.Time // the loop's latest wake-up
 
 	// In an isolated job, these pass on to the parent what the thread has just done.
-	afterOpening, afterCycle, afterClosing func() error
+	afterSetup, afterCycle, afterSampling func() error
 }
 
 func newCallback(t *Thread, loop *ticker.Loop) *callback {
-	nothing := func() error { return nil }
-	return &callback{goCycle: goCycle{periodic: periodic{t}}, loop: loop, afterOpening: nothing, afterCycle: nothing, afterClosing: nothing}
+	noop := func() error { return nil }
+	return &callback{
+		goCycle: goCycle{periodic: periodic{t}}, loop: loop,
+		afterSetup: noop, afterCycle: noop, afterSampling: noop,
+	}
 }
 
 func (c *callback) run() error {
@@ -54,10 +57,10 @@ func (c *callback) schedule() error {
 // first is the loop's first call.
 func (c *callback) first(ticker.Tick) error {
 	c.observe()
-	if err := c.opened(); err != nil {
+	if err := c.finishSetup(); err != nil {
 		return err
 	}
-	return c.afterOpening()
+	return c.afterSetup()
 }
 
 func (c *callback) cycle(k ticker.Tick) error {
@@ -83,6 +86,6 @@ func (c *callback) stop() {
 
 // last is the loop's last call.
 func (c *callback) last(ticker.Tick) error {
-	c.closed()
-	return cmp.Or(c.afterClosing(), ticker.Stop)
+	c.finishSampling()
+	return cmp.Or(c.afterSampling(), ticker.Stop)
 }

@@ -31,7 +31,7 @@ func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 	}
 	s.Rested = g.rested
 	g.rested = false
-	g.checkWire(&s)
+	g.checkBreak(&s)
 	if g.observer != nil {
 		g.observer.Observe(&s)
 	}
@@ -41,9 +41,9 @@ func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 	g.rest()
 }
 
-func (t *Thread) checkWire(s *sample.Sample) {
-	if t.process.Wire != nil {
-		t.process.Wire.Check(s, t.spec.ID)
+func (t *Thread) checkBreak(s *sample.Sample) {
+	if t.process.BreakTrigger != nil {
+		t.process.BreakTrigger.Check(s, t.spec.ID)
 	}
 }
 

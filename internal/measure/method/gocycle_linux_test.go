@@ -23,8 +23,8 @@ func TestPageFaultsAreBlamed(t *testing.T) {
 	thread := newThread(&Process{Observe: true}, Spec{Config: config, Ring: figures.Ring}, ticker.Every(100e3))
 	defer testenv.Must(rt.LockThread(config))() //nolint:errcheck // other tests check the undo
 	thread.observe()
-	testenv.Check(t, thread.opened())
-	defer thread.closed()
+	testenv.Check(t, thread.finishSetup())
+	defer thread.finishSampling()
 	for page := range 5000 {
 		memory[page*size] = 1
 	}

@@ -22,8 +22,8 @@ import (
 // Isolated runs the method Callback as a job of package isolate. Samples come back through the job's ring, and
 // all else goes through two pipes:
 //
-//	parent: an order, then the end of the file, which stops the job
-//	child:  a report once its thread is set up, and another when it stops
+//	parent: a jobRequest, then the end of the file, which stops the job
+//	child:  a jobReport once its thread is set up, and another when it stops
 var Isolated = &Method{
 	Name:       "isolated",
 	Deadlines:  result.DeadlinesAligned,
@@ -33,19 +33,19 @@ var Isolated = &Method{
 	newSampler: func(t *Thread) (sampler, error) { return &jobParent{periodic: periodic{t}}, nil },
 }
 
-// WorkPatience is the least time that the last cycles may take, once the window has closed.
-const WorkPatience = time.Second
+// WorkTimeout is the minimum time that the last cycles are given to finish, once the window has closed.
+const WorkTimeout = time.Second
 
 var job = isolate.Define("takt/jitter", setUpJob)
 
-type order struct {
+type jobRequest struct {
 	Cycle      Cycle
 	Config     rt.Config
 	Observe    bool
 	LockMemory bool
 }
 
-type report struct {
+type jobReport struct {
 	Settings  rt.Settings
 	WorkSteps int64
 	Usage     *result.Usage
@@ -63,11 +63,11 @@ type jobParent struct {
 }
 
 func (p *jobParent) run() error {
-	orders, toChild, err := os.Pipe()
+	requests, toChild, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer orders.Close()
+	defer requests.Close()
 	p.stopJob = sync.OnceFunc(func() { _ = toChild.Close() })
 	defer p.stopJob()
 	fromChild, reports, err := os.Pipe()
@@ -75,11 +75,12 @@ func (p *jobParent) run() error {
 		return err
 	}
 	defer fromChild.Close()
-	o := order{Cycle: p.spec.Cycle, Config: p.spec.Config, Observe: p.process.Observe, LockMemory: p.process.MemoryLocked}
+	o := jobRequest{Cycle: p.spec.Cycle, Config: p.spec.Config, Observe: p.process.Observe, LockMemory: p.process.MemoryLocked}
 	if err := json.NewEncoder(toChild).Encode(o); err != nil {
 		return errors.Join(err, reports.Close())
 	}
-	child, err := job.Start(context.Background(), isolate.Config{Spin: o.Cycle.Spin, Thread: o.Config, Files: []*os.File{orders, reports}})
+	config := isolate.Config{Spin: o.Cycle.Spin, Thread: o.Config, Files: []*os.File{requests, reports}}
+	child, err := job.Start(context.Background(), config)
 	_ = reports.Close() // so that the child's end is the last
 	if err != nil {
 		return err
@@ -89,7 +90,7 @@ func (p *jobParent) run() error {
 
 // follow takes the child's reports and samples, until it ends.
 func (p *jobParent) follow(child *isolate.Process[bool, sample.Sample], reports *json.Decoder) error {
-	var r report
+	var r jobReport
 	if err := reports.Decode(&r); err != nil {
 		return errors.Join(child.Wait(), fmt.Errorf("the isolated job did not start: %w", err))
 	}
@@ -101,7 +102,7 @@ func (p *jobParent) follow(child *isolate.Process[bool, sample.Sample], reports 
 
 	ctx := context.Background()
 	for s, err := child.Receive(ctx); err == nil; s, err = child.Receive(ctx) {
-		p.checkWire(&s)
+		p.checkBreak(&s)
 		p.spec.Ring.Push(&s)
 	}
 	err := child.Wait()
@@ -120,9 +121,9 @@ func (p *jobParent) stop() { p.stopJob() }
 
 // setUpJob is the child's side.
 func setUpJob(child *isolate.Child[bool, sample.Sample]) error {
-	orders, reports := child.Files[0], json.NewEncoder(child.Files[1])
-	var o order
-	if err := json.NewDecoder(orders).Decode(&o); err != nil {
+	requests, reports := child.Files[0], json.NewEncoder(child.Files[1])
+	var o jobRequest
+	if err := json.NewDecoder(requests).Decode(&o); err != nil {
 		return err
 	}
 	if o.LockMemory {
@@ -134,8 +135,8 @@ func setUpJob(child *isolate.Child[bool, sample.Sample]) error {
 	t := newThread(&Process{Observe: o.Observe}, Spec{Cycle: o.Cycle, Config: o.Config, Ring: ring}, o.Cycle.Rate)
 	var lost int64
 	c := newCallback(t, child.Loop)
-	c.afterOpening = func() error { return reports.Encode(t.report(lost)) }
-	c.afterClosing = c.afterOpening
+	c.afterSetup = func() error { return reports.Encode(t.jobReport(lost)) }
+	c.afterSampling = c.afterSetup
 	var s sample.Sample
 	c.afterCycle = func() error {
 		if ring.Pop(&s) && !child.Send(s) {
@@ -150,16 +151,16 @@ func setUpJob(child *isolate.Child[bool, sample.Sample]) error {
 		return err
 	}
 	go func() {
-		_, _ = io.Copy(io.Discard, orders)
+		_, _ = io.Copy(io.Discard, requests)
 		c.stop()
-		time.Sleep(WorkPatience)
+		time.Sleep(WorkTimeout)
 		t.AbandonWork()
 	}()
 	return nil
 }
 
-func (t *Thread) report(lost int64) report {
-	r := report{Settings: t.settings, WorkSteps: t.WorkSteps(), Usage: t.usage, Lost: lost}
+func (t *Thread) jobReport(lost int64) jobReport {
+	r := jobReport{Settings: t.settings, WorkSteps: t.WorkSteps(), Usage: t.usage, Lost: lost}
 	if t.Changed() {
 		r.Changed = true
 		r.Before = t.check.Before

@@ -30,16 +30,16 @@ type Method struct {
 	// Watches says that it has no threads, and times those of another program.
 	Watches bool
 
-	// pace stands in for the rate of a method that takes none.
-	pace ticker.Rate
+	// nominalRate stands in for the rate of a method that takes none.
+	nominalRate ticker.Rate
 	// check refuses what only this method cannot do. It may be nil.
 	check func(Cycle) error
 	// choose takes as many of the default CPUs as the method needs.
-	choose     func(Offer) rt.CPUSet
+	choose     func(CPUCandidates) rt.CPUSet
 	newSampler func(*Thread) (sampler, error)
 }
 
-// all has those with threads of their own, in the order in which users are told of them.
+// all lists the methods with threads of their own, in the order in which users are told of them.
 var all = []*Method{Absolute, Callback, Isolated, Poll, Relative, Ticker}
 
 // Names lists the methods.
@@ -81,8 +81,8 @@ type Cycle struct {
 
 // Rate returns the rate of c or, for a method that takes none, what stands in for it.
 func (m *Method) Rate(c Cycle) ticker.Rate {
-	if m.pace.N > 0 {
-		return m.pace
+	if m.nominalRate.N > 0 {
+		return m.nominalRate
 	}
 	return c.Rate
 }
@@ -115,15 +115,15 @@ func (m *Method) Check(c Cycle) error {
 	return nil
 }
 
-// An Offer is what a method chooses its CPUs from, when none is named.
-type Offer struct {
+// CPUCandidates are what a method chooses its CPUs from, when none is named.
+type CPUCandidates struct {
 	machine.Default
-	Spare    rt.CPUSet // the process's CPUs that are not on offer
+	Spare    rt.CPUSet // the process's CPUs that are not candidates
 	RealTime bool      // the threads will ask for a real-time policy
 }
 
 // Choose returns the CPUs to measure. It returns none for one thread that is not to be pinned.
-func (m *Method) Choose(o Offer) rt.CPUSet { return m.choose(o) }
+func (m *Method) Choose(o CPUCandidates) rt.CPUSet { return m.choose(o) }
 
-func everyCPU(o Offer) rt.CPUSet { return o.CPUs }
-func lastCPU(o Offer) rt.CPUSet  { return o.Last() }
+func everyCPU(o CPUCandidates) rt.CPUSet { return o.CPUs }
+func lastCPU(o CPUCandidates) rt.CPUSet  { return o.Last() }

@@ -12,8 +12,8 @@ import (
 )
 
 func TestEachMethodChoosesItsCPUs(t *testing.T) {
-	whole := Offer{Default: machine.Default{CPUs: rt.CPUSet{0, 1, 2}}}
-	isolated := Offer{Default: machine.Default{CPUs: rt.CPUSet{2, 3}, Isolated: true}, Spare: rt.CPUSet{0, 1}}
+	whole := CPUCandidates{Default: machine.Default{CPUs: rt.CPUSet{0, 1, 2}}}
+	isolated := CPUCandidates{Default: machine.Default{CPUs: rt.CPUSet{2, 3}, Isolated: true}, Spare: rt.CPUSet{0, 1}}
 	want := map[string][2]string{
 		"absolute": {"0-2", "2-3"},
 		"relative": {"0-2", "2-3"},
@@ -30,28 +30,28 @@ func TestEachMethodChoosesItsCPUs(t *testing.T) {
 	}
 }
 
-func TestWhatAThreadOwes(t *testing.T) {
+func TestUnservedDeadlinesOfEachMethod(t *testing.T) {
 	const ms = int64(time.Millisecond)
 	for _, tt := range []struct {
 		method *Method
-		served Served
-		want   account.Debt
+		served Progress
+		want   account.Unserved
 	}{
-		{Absolute, Served{Deadlines: 10}, account.Debt{}},
-		{Absolute, Served{Deadlines: 7}, account.Debt{Oldest: 107 * ms, Newest: 109 * ms, Count: 3}},
-		{Callback, Served{Stuck: true}, account.Debt{Oldest: 100 * ms, Newest: 109 * ms, Count: 10}},
-		{Relative, Served{Until: 103 * ms}, account.Debt{}},
-		{Relative, Served{Until: 103 * ms, Stuck: true}, account.Debt{Oldest: 104 * ms, Newest: 104 * ms, Count: 1}},
-		{Relative, Served{Until: 109 * ms, Stuck: true}, account.Debt{}},
-		{Poll, Served{Until: 103 * ms}, account.Debt{}},
-		{Poll, Served{Until: 103 * ms, Stuck: true}, account.Debt{Oldest: 103 * ms, Newest: 103 * ms, Count: 1}},
+		{Absolute, Progress{Deadlines: 10}, account.Unserved{}},
+		{Absolute, Progress{Deadlines: 7}, account.Unserved{Oldest: 107 * ms, Newest: 109 * ms, Count: 3}},
+		{Callback, Progress{Stuck: true}, account.Unserved{Oldest: 100 * ms, Newest: 109 * ms, Count: 10}},
+		{Relative, Progress{Until: 103 * ms}, account.Unserved{}},
+		{Relative, Progress{Until: 103 * ms, Stuck: true}, account.Unserved{Oldest: 104 * ms, Newest: 104 * ms, Count: 1}},
+		{Relative, Progress{Until: 109 * ms, Stuck: true}, account.Unserved{}},
+		{Poll, Progress{Until: 103 * ms}, account.Unserved{}},
+		{Poll, Progress{Until: 103 * ms, Stuck: true}, account.Unserved{Oldest: 103 * ms, Newest: 103 * ms, Count: 1}},
 	} {
 		thread := testenv.Must(tt.method.NewThread(new(Process), Spec{Cycle: Cycle{Rate: ticker.Every(time.Millisecond)}}))
 		thread.begin = 100 * ms
 		tt.served.End = 110 * ms
-		got := thread.Owed(tt.served)
+		got := thread.Unserved(tt.served)
 		if got != tt.want {
-			t.Errorf("%s after %+v owes %+v", tt.method.Name, tt.served, got)
+			t.Errorf("%s after %+v leaves unserved %+v", tt.method.Name, tt.served, got)
 		}
 	}
 }

@@ -19,13 +19,13 @@ import (
 
 // Poll reads the clock without pause, and records the gaps between readings as latency.
 var Poll = &Method{
-	Name:      "poll",
-	Deadlines: result.DeadlinesNone,
-	Ordinary:  true,
-	Polls:     true,
-	pace:      ticker.Every(cause.PollPeriod),
-	check:     checkPoll,
-	choose: func(o Offer) rt.CPUSet {
+	Name:        "poll",
+	Deadlines:   result.DeadlinesNone,
+	Ordinary:    true,
+	Polls:       true,
+	nominalRate: ticker.Every(cause.PollPeriod),
+	check:       checkPoll,
+	choose: func(o CPUCandidates) rt.CPUSet {
 		if len(o.Spare) == 0 && len(o.CPUs) > 1 {
 			return o.CPUs[1:] // the rest of the program needs one
 		}
@@ -75,7 +75,8 @@ type poller struct {
 
 func newPoller(t *Thread) (sampler, error) {
 	p := &poller{Thread: t}
-	p.gaps = sample.GapMeter{ID: t.spec.ID, Ring: t.spec.Ring, BreakTrigger: t.process.Wire, Counter: trustsCounter(&t.process.Facts)}
+	p.gaps = sample.GapMeter{ID: t.spec.ID, Ring: t.spec.Ring, BreakTrigger: t.process.BreakTrigger}
+	p.gaps.Counter = trustsCounter(&t.process.Facts)
 	p.smis.Store(-1)
 	return p, p.prepareMemmove()
 }
@@ -113,7 +114,7 @@ func (p *poller) run() (err error) {
 	defer func() { err = errors.Join(err, undo()) }()
 	p.gaps.Calibrate()
 	smis, errSMIs := sample.OpenSMICounter(fmt.Sprintf("/dev/cpu/%d/msr", p.spec.Config.CPUs[0]))
-	if err := p.opened(); err != nil {
+	if err := p.finishSetup(); err != nil {
 		return err
 	}
 	p.gaps.Run()
@@ -123,7 +124,7 @@ func (p *poller) run() (err error) {
 			p.smis.Store(int64(count))
 		}
 	}
-	p.closed()
+	p.finishSampling()
 	switch {
 	case p.gaps.Jumped():
 		p.fail(fmt.Sprintf("The counter of %s jumped or drifted against the monotonic clock, so its figures end there.", p.Name()))
@@ -136,19 +137,19 @@ func (p *poller) run() (err error) {
 func (p *poller) start() { p.gaps.Start(p.begin, p.end) }
 func (p *poller) stop()  { p.gaps.Stop() }
 
-// owed is at most the gap that the thread is in.
-func (p *poller) owed(s Served) account.Debt {
+// unserved returns at most the gap that the thread is in.
+func (p *poller) unserved(s Progress) account.Unserved {
 	if !s.Stuck {
-		return account.Debt{}
+		return account.Unserved{}
 	}
-	return account.OwedOnce(max(p.gaps.Until(), s.Until, p.begin), s.End)
+	return account.UnservedAt(max(p.gaps.Until(), s.Until, p.begin), s.End)
 }
 
-func (p *poller) tend(a *account.Account) {
+func (p *poller) maintain(a *account.Account) {
 	if rt.Now() >= p.nextRead {
 		p.flush(a)
 	}
-	p.watchSettings()
+	p.monitorSettings()
 }
 
 // flush takes in the short gaps, which are only counted.
@@ -158,8 +159,8 @@ func (p *poller) flush(a *account.Account) {
 	p.gaps.ShortGaps(func(length, count int64) { a.Stats.AddAlike(at, length, count) })
 }
 
-// watchSettings looks at the thread from outside, as the thread itself makes no system call.
-func (p *poller) watchSettings() {
+// monitorSettings looks at the thread from outside, as the thread itself makes no system call.
+func (p *poller) monitorSettings() {
 	after := p.check.Before
 	ok := after.ReadOther(p.settings.TID)
 	// Once the window has closed, the thread puts its own settings back.
@@ -171,11 +172,11 @@ func (p *poller) watchSettings() {
 	}
 }
 
-func (p *poller) explained(s *cause.Spike) { cause.CountGap(&p.sums, s) }
+func (p *poller) onSpike(s *cause.Spike) { cause.CountGap(&p.sums, s) }
 
 func (p *poller) polling(a *account.Account) *result.Polling {
 	all := p.sums
-	cause.CountUnrecordedGaps(&all, a.Ring.Dropped().Latency)
+	cause.CountDroppedGaps(&all, a.Ring.Dropped().Latency)
 	all.Counter = p.counterName()
 	all.Hertz = result.Count(p.gaps.Hertz())
 	all.SMIs = result.UnknownIfNegative(result.Count(p.smis.Load()))

@@ -8,7 +8,7 @@ import (
 
 // A sampler is what differs between the threads of two methods.
 type sampler interface {
-	// run calls the thread's opened on the sampling thread, then samples, then calls its closed.
+	// run calls the thread's finishSetup on the sampling thread, then samples, then calls finishSampling.
 	run() error
 	// start is called once the thread has its window. Samples outside that are ignored.
 	start()
@@ -16,30 +16,30 @@ type sampler interface {
 	stop()
 
 	// The rest are for the reader of the samples, and are described at the Thread's methods of the same names.
-	owed(Served) account.Debt
-	tend(*account.Account)
+	unserved(Progress) account.Unserved
+	maintain(*account.Account)
 	flush(*account.Account)
-	explained(*cause.Spike)
+	onSpike(*cause.Spike)
 	polling(*account.Account) *result.Polling
 }
 
-// Served says how far a thread's samples have come.
-type Served struct {
+// Progress says how much of the window a thread's samples cover.
+type Progress struct {
 	Deadlines int64 // how many they cover
 	Until     int64 // when the newest ended
 	End       int64 // of the window
 	Stuck     bool  // the thread did not return when it was stopped
 }
 
-// periodic is the common part of a sampler that has deadlines on a grid, and says all in its samples.
+// periodic is the common part of a sampler that has deadlines on a grid, and reports everything through its samples.
 type periodic struct{ *Thread }
 
-func (p periodic) owed(s Served) account.Debt {
-	return account.Owed(p.grid, p.grid.First(p.firstDeadline())+s.Deadlines, s.End)
+func (p periodic) unserved(s Progress) account.Unserved {
+	return account.UnservedOnGrid(p.grid, p.grid.First(p.firstDeadline())+s.Deadlines, s.End)
 }
 
 func (periodic) start()                                   {}
-func (periodic) tend(*account.Account)                    {}
+func (periodic) maintain(*account.Account)                {}
 func (periodic) flush(*account.Account)                   {}
-func (periodic) explained(*cause.Spike)                   {}
+func (periodic) onSpike(*cause.Spike)                     {}
 func (periodic) polling(*account.Account) *result.Polling { return nil }

@@ -23,7 +23,7 @@ type Process struct {
 	Inherited    rt.CPUSet // where a thread runs if it is not pinned
 	Threads      int       // how many there are
 	MemoryLocked bool
-	Wire         *sample.BreakTrigger // may be nil
+	BreakTrigger *sample.BreakTrigger // may be nil
 	Undos        *undo.Stack          // run once no CPU is measured
 	Observe      bool                 // samples carry the evidence of the thread's own counters
 	SkipUsage    bool
@@ -36,7 +36,8 @@ type Spec struct {
 	Config rt.Config // with one CPU or none
 	Ring   *sample.Ring
 
-	// Listed puts the first deadline at Delay after the window opens, and not on a multiple of the period.
+	// Listed marks a thread from a plan's list of threads. It puts the first deadline at Delay after the
+	// window opens, and not on a multiple of the period.
 	Listed bool
 	Delay  time.Duration
 	// SMIDevice is the msr device of its CPU, if it is to count system management interrupts.
@@ -139,10 +140,10 @@ func (t *Thread) Pinned() bool { return len(t.spec.Config.CPUs) > 0 }
 // Settings returns what the kernel gave the thread.
 func (t *Thread) Settings() rt.Settings { return t.settings }
 
-// Grid returns its deadlines.
+// Grid returns the thread's deadlines.
 func (t *Thread) Grid() grid.Grid { return t.grid }
 
-// Rate returns the rate of that grid.
+// Rate returns the rate of the thread's deadlines.
 func (t *Thread) Rate() ticker.Rate { return ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)} }
 
 // WorkSteps returns the amount of work in each cycle, as calibrated on its CPU.
@@ -156,24 +157,24 @@ func (t *Thread) WorkSteps() int64 {
 // Usage returns what the thread has consumed. It is nil if that was not measured. Call it only after Done.
 func (t *Thread) Usage() *result.Usage { return t.usage }
 
-// SkipRunQueue spares the thread the reading of its waits, which the kernel's record shows better.
+// SkipRunQueue spares the thread the reading of its waits, which the kernel's trace shows better.
 func (t *Thread) SkipRunQueue() {
 	if t.observer != nil { // that of an isolated job is out of reach
 		t.observer.SkipRunQueue()
 	}
 }
 
-// Owed returns the deadlines of the window that are in none of the thread's samples.
-func (t *Thread) Owed(s Served) account.Debt { return t.sampler.owed(s) }
+// Unserved returns the deadlines of the window that are in none of the thread's samples.
+func (t *Thread) Unserved(s Progress) account.Unserved { return t.sampler.unserved(s) }
 
-// Tend is called in each round of reading, for what the thread cannot do itself.
-func (t *Thread) Tend(a *account.Account) { t.sampler.tend(a) }
+// Maintain does the periodic work that the sampling thread cannot do itself. Call it in each round of reading.
+func (t *Thread) Maintain(a *account.Account) { t.sampler.maintain(a) }
 
 // Flush adds all that the thread has measured, and does not send as samples.
 func (t *Thread) Flush(a *account.Account) { t.sampler.flush(a) }
 
-// Explained takes each spike that has been kept, with its parts if there are any.
-func (t *Thread) Explained(s *cause.Spike) { t.sampler.explained(s) }
+// OnSpike receives each spike that has been kept, with its parts if there are any.
+func (t *Thread) OnSpike(s *cause.Spike) { t.sampler.onSpike(s) }
 
 // Polling returns nil unless the thread polls.
 func (t *Thread) Polling(a *account.Account) *result.Polling { return t.sampler.polling(a) }
@@ -181,15 +182,15 @@ func (t *Thread) Polling(a *account.Account) *result.Polling { return t.sampler.
 // firstDeadline returns the time before which the thread has no deadlines.
 func (t *Thread) firstDeadline() int64 { return grid.Add(t.begin, int64(t.spec.Delay)) }
 
-// observe opens the thread's own counters. It runs on the sampling thread, before opened.
+// observe opens the thread's own counters. It runs on the sampling thread, before finishSetup.
 func (t *Thread) observe() {
 	if t.process.Observe && t.Pinned() {
 		t.observer = sample.OpenObserver()
 	}
 }
 
-// opened runs on the sampling thread, once that has its settings.
-func (t *Thread) opened() (err error) {
+// finishSetup runs on the sampling thread, once that has its settings.
+func (t *Thread) finishSetup() (err error) {
 	if t.settings, err = rt.ReadSettings(); err != nil {
 		return err
 	}
@@ -210,8 +211,8 @@ func (t *Thread) opened() (err error) {
 	return nil
 }
 
-// closed runs on the sampling thread, after its last sample.
-func (t *Thread) closed() {
+// finishSampling runs on the sampling thread, after its last sample.
+func (t *Thread) finishSampling() {
 	if !t.process.SkipUsage {
 		t.usage = t.meter.stop()
 	}

@@ -22,7 +22,7 @@ var Ticker = &Method{
 		}
 		return nil
 	},
-	choose: func(o Offer) rt.CPUSet {
+	choose: func(o CPUCandidates) rt.CPUSet {
 		if !o.RealTime && !o.Isolated {
 			return nil // the plain goroutine that programs use
 		}
@@ -46,7 +46,7 @@ func (t *timeTicker) run() (err error) {
 			return errLock
 		}
 		defer func() {
-			t.closed()
+			t.finishSampling()
 			err = errors.Join(err, undo())
 		}()
 	}
@@ -55,7 +55,7 @@ func (t *timeTicker) run() (err error) {
 	ticks := time.NewTicker(time.Duration(t.grid.Per))
 	defer ticks.Stop()
 	t.observe()
-	if err := t.opened(); err != nil {
+	if err := t.finishSetup(); err != nil {
 		return err
 	}
 	for next, last := int64(1), false; !last; {

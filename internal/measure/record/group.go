@@ -17,23 +17,23 @@ const sweepPerWrap = 4
 // A Group records many tasks in one set of figures. They may have different rates, and run on different loops.
 type Group struct {
 	recording
-	origin  *origin
+	start   *startTime
 	clockOf ClockOf
 	begin   sync.Once
-	called  atomic.Bool // its recording has been introduced
+	called  atomic.Bool // a first call has initialized its recording
 
-	lanes   lanes
-	members members
-	cohort  atomic.Pointer[cohort]
+	slots      slotList
+	members    members
+	generation atomic.Pointer[generation]
 
 	changed atomic.Pointer[threadSettings] // of the first task whose thread was changed
 	reused  atomic.Bool                    // a wrapper has served two tasks
 
-	settledLength int64 // how far the debts of ended tasks reach; it belongs to the holder of the figures
+	endedLength int64 // how far the unserved deadlines of ended tasks reach; it belongs to the holder of the figures
 }
 
-// A cohort is the tasks that were wrapped since the group was last retired.
-type cohort struct {
+// A generation counts the tasks that were wrapped since the group was last retired.
+type generation struct {
 	group    *Group
 	uncalled atomic.Int64
 }
@@ -46,10 +46,10 @@ func (s *Set) Group(name string, clockOf ClockOf) *Group {
 	if g != nil {
 		return g
 	}
-	g = &Group{origin: &s.origin, clockOf: clockOf}
-	g.recording = recording{name: name, figures: newFigures(1), waiting: &g.lanes} // the lanes stand in for its ring
-	g.lanes.init()
-	g.cohort.Store(&cohort{group: g})
+	g = &Group{start: &s.start, clockOf: clockOf}
+	g.recording = recording{name: name, figures: newFigures(1), waiting: &g.slots} // the slots stand in for its ring
+	g.slots.init()
+	g.generation.Store(&generation{group: g})
 	s.groups = append(s.groups, g)
 	return g
 }
@@ -72,22 +72,22 @@ func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
 		g.sweep(sweepPerWrap)
 		g.busy.Store(false)
 	}
-	c := g.cohort.Load()
+	c := g.generation.Load()
 	c.uncalled.Add(1)
 	m := new(member)
 	return func(k ticker.Tick) error { return c.call(m, do, &k) }
 }
 
 // call makes one call of a task, and records it.
-func (c *cohort) call(m *member, do func(ticker.Tick) error, k *ticker.Tick) error {
+func (c *generation) call(m *member, do func(ticker.Tick) error, k *ticker.Tick) error {
 	g := c.group
 	clock := g.clockOf(k.Handle)
-	g.begin.Do(func() { g.introduce(k, clock) })
+	g.begin.Do(func() { g.initFirstCall(k, clock) })
 	handle := cmp.Or(k.Handle, noHandle)
 	first := m.handle.Load() == nil && m.handle.CompareAndSwap(nil, handle)
-	l := g.lanes.claim(m)
+	l := g.slots.claim(m)
 	now := clock.Now()
-	look := m.note(k.Rate, int64(now)-int64(k.Start.Sub(k.Due))+g.offset(clock, now))
+	check := m.noteCall(k.Rate, int64(now)-int64(k.Start.Sub(k.Due))+g.offset(clock, now))
 	l.enter(k, int64(now))
 	if first {
 		if k.Handle != nil && k.Rate.N > 0 {
@@ -97,21 +97,21 @@ func (c *cohort) call(m *member, do func(ticker.Tick) error, k *ticker.Tick) err
 	}
 	defer func() { // a panic ends the call too
 		s := g.sample(l, clock, k.Rate)
-		g.lanes.release(l, &s)
+		g.slots.release(l, &s)
 		if m.handle.Load() != handle {
 			g.reused.Store(true)
 			g.collect(k.Rate, nil)
 			return
 		}
-		g.watchThread(&m.settings, look)
+		g.monitorThread(&m.settings, check)
 		g.collect(k.Rate, &m.settings)
 	}()
 	return do(*k)
 }
 
-// introduce starts the group's figures, at its first call.
-func (g *Group) introduce(k *ticker.Tick, clock ticker.Clock) {
-	g.recording.introduce(g.origin, k, clock, clock.Now())
+// initFirstCall starts the group's figures, at its first call.
+func (g *Group) initFirstCall(k *ticker.Tick, clock ticker.Clock) {
+	g.recording.initFirstCall(g.start, k, clock, clock.Now())
 	g.called.Store(true)
 }
 
@@ -123,8 +123,8 @@ func (g *Group) offset(clock ticker.Clock, now rt.Time) int64 {
 	return int64(g.clock.Now().Sub(now))
 }
 
-// sample describes the call in a lane, as if it ended now.
-func (g *Group) sample(l *lane, clock ticker.Clock, rate ticker.Rate) sample.Sample {
+// sample describes the call in a slot, as if it ended now.
+func (g *Group) sample(l *slot, clock ticker.Clock, rate ticker.Rate) sample.Sample {
 	now := clock.Now()
 	s := l.sample(int64(now), rate)
 	offset := g.offset(clock, now)
@@ -133,9 +133,9 @@ func (g *Group) sample(l *lane, clock ticker.Clock, rate ticker.Rate) sample.Sam
 	return s
 }
 
-// watchThread compares a task's thread with what that task found before. So loops with different settings disturb nothing.
-func (g *Group) watchThread(s *threadSettings, look bool) {
-	if s.change != 0 || (s.looks >= 2 && !look) {
+// monitorThread compares a task's thread with what that task found before. So loops with different settings disturb nothing.
+func (g *Group) monitorThread(s *threadSettings, check bool) {
+	if s.change != 0 || (s.checks >= 2 && !check) {
 		return
 	}
 	s.read()
@@ -166,10 +166,10 @@ func (g *Group) Thread() result.Thread {
 }
 
 // empty reports whether the group has neither figures nor a task that is yet to be called.
-func (g *Group) empty() bool { return g.cohort.Load().uncalled.Load() == 0 && !g.called.Load() }
+func (g *Group) empty() bool { return g.generation.Load().uncalled.Load() == 0 && !g.called.Load() }
 
 // retire frees the tasks that have ended, and forgets those that were never called.
 func (g *Group) retire() {
-	g.cohort.Store(&cohort{group: g})
+	g.generation.Store(&generation{group: g})
 	g.With(g.sweepAll)
 }

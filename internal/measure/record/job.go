@@ -25,11 +25,11 @@ type job struct {
 	uncalled int64         // the wrappers of its name or group that were never called
 
 	// These are only for a group.
-	settledLength int64 // how far the debts of its ended tasks reach
-	shared        bool
+	endedLength int64 // how far the unserved deadlines of its ended tasks reach
+	shared      bool
 }
 
-// Record takes a call that an isolated job has made. It reports whether a task is now ready for [Set.Tidy] to retire.
+// Record takes a call that an isolated job has made. It reports whether a task is now ready for [Set.Prune] to retire.
 func (s *Set) Record(c isolate.Call) (retiring bool) {
 	t := s.holdJobTask(&c)
 	defer t.release()
@@ -38,9 +38,9 @@ func (s *Set) Record(c isolate.Call) (retiring bool) {
 		t.job.Lost = max(t.job.Lost, c.Lost)
 		switch {
 		case !c.End:
-			t.addJobCall(&s.origin, &c)
+			t.addJobCall(&s.start, &c)
 		case c.Group && c.Removed:
-			t.settleMember(&c)
+			t.addEndedMember(&c)
 		default:
 			t.endJobTask(&c)
 			empty = t.unused() && c.Uncalled == 0
@@ -93,12 +93,12 @@ func (s *Set) holdJobTask(c *isolate.Call) *task {
 	return s.addJobTask(c)
 }
 
-func (t *task) addJobCall(o *origin, c *isolate.Call) {
+func (t *task) addJobCall(o *startTime, c *isolate.Call) {
 	k := &c.Tick
 	if !t.called() {
 		t.figures = newFigures(taskRing)
 		t.waiting = t.figures.Ring
-		t.introduce(o, k, jobClock(c), k.Start)
+		t.initFirstCall(o, k, jobClock(c), k.Start)
 	}
 	if c.Group {
 		t.keepSharedRate(k.Rate)
@@ -107,21 +107,21 @@ func (t *task) addJobCall(o *origin, c *isolate.Call) {
 	}
 	t.job.ended = false
 	t.job.overdue = 0
-	t.settings.hear(c.Policy, c.Priority, c.CPU)
+	t.settings.applyReported(c.Policy, c.Priority, c.CPU)
 	t.enter(k, int64(k.Start))
 	call := t.sample(int64(k.Start.Add(c.Work)), k.Rate)
 	t.figures.Add(&call)
 }
 
-// settleMember puts into a group's figures what one of its tasks still owed when it ended.
-func (t *task) settleMember(c *isolate.Call) {
+// addEndedMember puts into a group's figures the deadlines that one of its tasks had left unserved when it ended.
+func (t *task) addEndedMember(c *isolate.Call) {
 	if !t.called() { // every call was lost, which is a fault already
 		return
 	}
-	d := t.newDraft(t.figures.Stats.Latency.Extent.Max)
-	d.borrowed = false
+	d := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
+	d.copyOnWrite = false
 	d.addMember(int64(c.Tick.Due), c.Tick.Rate, int64(c.Overdue))
-	t.job.settledLength = max(t.job.settledLength, d.length)
+	t.job.endedLength = max(t.job.endedLength, d.length)
 }
 
 func (t *task) endJobTask(c *isolate.Call) {
@@ -133,7 +133,7 @@ func (t *task) endJobTask(c *isolate.Call) {
 }
 
 // addJobTask returns a new task, already held. It lists the tasks of jobs in the order
-// in which they were started and wrapped, whichever is heard of first.
+// in which they were started and wrapped, whichever reports first.
 func (s *Set) addJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	s.mu.Lock()

@@ -24,13 +24,13 @@ func (m *member) rate() ticker.Rate {
 	return ticker.Rate{N: m.n.Load(), Per: time.Duration(m.per.Load())}
 }
 
-// note takes the rate and the deadline of a call. It reports whether it is time for another look at the thread.
-func (m *member) note(rate ticker.Rate, due int64) (look bool) {
+// noteCall stores the rate and the deadline of a call. It reports whether it is time to check the thread's settings again.
+func (m *member) noteCall(rate ticker.Rate, due int64) (check bool) {
 	if rate != m.rate() {
 		m.per.Store(int64(rate.Per))
 		m.n.Store(rate.N)
 	}
-	const every = int64(taskLookEvery)
+	const every = int64(taskCheckEvery)
 	return m.due.Swap(due)/every != due/every
 }
 
@@ -71,8 +71,8 @@ func (ms *members) all(yield func(*member) bool) {
 	}
 }
 
-// sweep goes on through the list, for at most so many members. It takes out those that have ended, and passes them to gone.
-func (ms *members) sweep(steps int, gone func(*member)) {
+// sweep goes on through the list, for at most steps members. It takes out those that have ended, and passes them to onRemove.
+func (ms *members) sweep(steps int, onRemove func(*member)) {
 	for range steps {
 		m := ms.newest.Load()
 		if ms.swept != nil {
@@ -85,7 +85,7 @@ func (ms *members) sweep(steps int, gone func(*member)) {
 		case !m.handle.Load().Ended():
 			ms.swept = m
 		case ms.unlink(m):
-			gone(m)
+			onRemove(m)
 		}
 	}
 }

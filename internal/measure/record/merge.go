@@ -8,54 +8,54 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// foldEvery is how many tasks of one name may retire between two folds.
-const foldEvery = 16
+// mergeEvery is how many tasks of one name may retire between two calls of mergeOthers.
+const mergeEvery = 16
 
-// namesakes holds the figures of any number of ended tasks that share a name, in bounded memory.
+// sameNameTasks holds the figures of any number of ended tasks that share a name, in bounded memory.
 //
 // Merging tasks lets the good ones hide a bad one's percentiles, mean and shares of missed deadlines and of overruns.
 // So a task is merged only if each limit that it could break is also broken by one that stays apart.
-type namesakes struct {
-	apart []result.Thread
-	rest  *result.Thread // nil until one has been merged
-	added int
+type sameNameTasks struct {
+	separate []result.Thread
+	rest     *result.Thread // nil until one has been merged
+	added    int
 }
 
-func (n *namesakes) add(t result.Thread) {
-	n.apart = append(n.apart, t)
+func (n *sameNameTasks) add(t result.Thread) {
+	n.separate = append(n.separate, t)
 	n.added++
-	if n.added%foldEvery == 0 {
-		n.fold()
+	if n.added%mergeEvery == 0 {
+		n.mergeOthers()
 	}
 }
 
 // threads returns the figures of all the tasks. They share memory with n.
-func (n *namesakes) threads() []result.Thread {
+func (n *sameNameTasks) threads() []result.Thread {
 	if n.rest == nil {
-		return n.apart
+		return n.separate
 	}
-	return append(slices.Clip(n.apart), *n.rest)
+	return append(slices.Clip(n.separate), *n.rest)
 }
 
-// fold merges the tasks that are not the worst in any figure.
-func (n *namesakes) fold() {
-	worst := worstInSomeFigure(n.apart)
-	var apart []result.Thread
-	for i, t := range n.apart {
+// mergeOthers merges the tasks that are not the worst in any figure.
+func (n *sameNameTasks) mergeOthers() {
+	worst := worstInSomeFigure(n.separate)
+	var separate []result.Thread
+	for i, t := range n.separate {
 		switch {
 		case worst[i]:
-			apart = append(apart, t)
+			separate = append(separate, t)
 		case n.rest == nil:
 			n.rest = &t
 		default:
 			mergeThread(n.rest, &t)
 		}
 	}
-	n.apart = apart
+	n.separate = separate
 }
 
-// A mark says that a share of one thread's samples reached a value.
-type mark struct {
+// A tailPoint says that a share of one thread's samples reached a value.
+type tailPoint struct {
 	value  result.Nanos
 	share  float64
 	thread int
@@ -68,45 +68,46 @@ func worstInSomeFigure(threads []result.Thread) []bool {
 		name         string
 		distribution int
 	}
-	marks := map[figure][]mark{}
-	note := func(f figure, m mark) { marks[f] = append(marks[f], m) }
+	points := map[figure][]tailPoint{}
+	addPoint := func(f figure, m tailPoint) { points[f] = append(points[f], m) }
 	for i := range threads {
 		t := &threads[i]
 		if t.Cycles == 0 {
-			note(figure{name: "no cycle"}, mark{share: 1, thread: i})
+			addPoint(figure{name: "no cycle"}, tailPoint{share: 1, thread: i})
 		}
 		if t.Missed > 0 {
-			note(figure{name: "missed"}, mark{share: float64(t.Missed) / float64(t.Deadlines()), thread: i})
+			addPoint(figure{name: "missed"}, tailPoint{share: float64(t.Missed) / float64(t.Deadlines()), thread: i})
 		}
 		if t.Overruns > 0 {
-			note(figure{name: "overruns"}, mark{share: float64(t.Overruns) / float64(t.Cycles), thread: i})
+			addPoint(figure{name: "overruns"}, tailPoint{share: float64(t.Overruns) / float64(t.Cycles), thread: i})
 		}
 		for which, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
 			total := d.Histogram.Total()
 			if total > 0 {
-				note(figure{"mean", which}, mark{value: d.Mean, share: 1, thread: i})
+				addPoint(figure{"mean", which}, tailPoint{value: d.Mean, share: 1, thread: i})
 			}
 			left := total
 			for _, b := range d.Histogram {
-				note(figure{"percentiles", which}, mark{value: result.UpperEdge(d, b), share: float64(left) / float64(total), thread: i})
+				share := float64(left) / float64(total)
+				addPoint(figure{"percentiles", which}, tailPoint{value: result.UpperEdge(d, b), share: share, thread: i})
 				left -= b.Count
 			}
 		}
 	}
 	worst := make([]bool, len(threads))
-	for _, ofFigure := range marks {
-		markUnbeaten(worst, ofFigure)
+	for _, ofFigure := range points {
+		markUndominated(worst, ofFigure)
 	}
 	return worst
 }
 
-// markUnbeaten sets worst for the thread of each mark that no other matches in both value and share. Of equal marks, the first counts.
-func markUnbeaten(worst []bool, marks []mark) {
-	slices.SortFunc(marks, func(a, b mark) int {
+// markUndominated sets worst for the thread of each point that no other matches in both value and share. Of equal points, the first counts.
+func markUndominated(worst []bool, points []tailPoint) {
+	slices.SortFunc(points, func(a, b tailPoint) int {
 		return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(b.share, a.share), cmp.Compare(a.thread, b.thread))
 	})
 	highest := 0.0
-	for _, m := range marks {
+	for _, m := range points {
 		if m.share > highest {
 			highest = m.share
 			worst[m.thread] = true

@@ -45,8 +45,8 @@ func newFigures(ringSize int) *account.Account {
 	return figures
 }
 
-// introduce notes what is known before the first call, which begins at now and may never return.
-func (rec *recording) introduce(o *origin, k *ticker.Tick, clock ticker.Clock, now rt.Time) {
+// initFirstCall stores what is known before the first call, which begins at now and may never return.
+func (rec *recording) initFirstCall(o *startTime, k *ticker.Tick, clock ticker.Clock, now rt.Time) {
 	late := k.Late
 	if k.Rate.N == 0 {
 		late = 0 // the time of a single call may be long past
@@ -102,7 +102,7 @@ func (rec *recording) With(use func()) {
 	rec.catchUp() // where calls come fast, thousands may have waited
 }
 
-// thread is for a recording that has been introduced.
+// thread is for a recording on which initFirstCall has run.
 func (rec *recording) thread() result.Thread {
 	t := rec.settings.describe(rec.name)
 	t.Rate = rec.rate

@@ -19,7 +19,7 @@ type Recorder struct {
 	Facts *machine.Facts
 
 	mu       sync.Mutex // held while a result is made
-	retired  retired
+	retired  retiredTasks
 	readings map[Source]*reading // nil until the first Interval
 }
 
@@ -33,7 +33,7 @@ func (r *Recorder) Record(c isolate.Call) {
 	if r.Tasks.Record(c) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.Tasks.Tidy(r.retire)
+		r.Tasks.Prune(r.retire)
 	}
 }
 
@@ -51,7 +51,7 @@ func (r *Recorder) Result(ending result.Ending) *result.Result {
 	all.Duration = r.retired.duration
 	// The first pass finds the length of the run, which all the timelines share.
 	for _, source := range sources {
-		source.With(func() { all.Duration = max(all.Duration, result.Nanos(source.Statement(false).Length)) })
+		source.With(func() { all.Duration = max(all.Duration, result.Nanos(source.Snapshot(false).Length)) })
 	}
 	for _, source := range sources {
 		source.With(func() { addSource(all, source) })
@@ -96,7 +96,7 @@ func newResult(ending result.Ending) *result.Result {
 
 // addSource adds the thread and the notes of a task or a group to r. Call it within the source's With.
 func addSource(r *result.Result, source Source) {
-	s := source.Statement(r.Ending != result.Running)
+	s := source.Snapshot(r.Ending != result.Running)
 	r.Duration = max(r.Duration, result.Nanos(s.Length))
 	t := source.Thread()
 	s.Figures.Fill(&t, int64(r.Duration)+1, true)

@@ -9,16 +9,16 @@ import (
 // maxRetiredNotes bounds the notes that retired tasks leave. The verdict does not depend on them.
 const maxRetiredNotes = 16
 
-// retired is what a Recorder keeps of the tasks that it has retired.
-type retired struct {
-	whole     byName
+// retiredTasks holds what a Recorder keeps of the tasks that it has retired.
+type retiredTasks struct {
+	totals    byName
 	duration  result.Nanos
 	notes     []string
 	disturbed bool
-	unread    byName // their last stretches, for the next Interval
+	unread    byName // their figures since the last Interval, for the next Interval
 }
 
-func (r *retired) add(task Source) {
+func (r *retiredTasks) add(task Source) {
 	alone := result.Result{Ending: result.Complete}
 	addSource(&alone, task)
 	r.duration = max(r.duration, alone.Duration)
@@ -30,12 +30,12 @@ func (r *retired) add(task Source) {
 	t.Timeline = result.Timeline{}
 	t.Intervals = result.Intervals{}
 	t.Drift = result.Unknown
-	r.whole.add(t)
+	r.totals.add(t)
 }
 
 // addTo gives the result copies of the threads, which its user may change.
-func (r *retired) addTo(to *result.Result) {
-	for _, t := range r.whole.threads() {
+func (r *retiredTasks) addTo(to *result.Result) {
+	for _, t := range r.totals.threads() {
 		t.Work = new(*t.Work)
 		t.Finish = new(*t.Finish)
 		for _, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
@@ -53,15 +53,15 @@ func (r *retired) addTo(to *result.Result) {
 // byName holds the figures of ended tasks, in the order in which their names first came.
 type byName struct {
 	names  []string
-	groups map[string]*namesakes
+	groups map[string]*sameNameTasks
 }
 
 func (b *byName) add(t result.Thread) {
 	if b.groups == nil {
-		b.groups = map[string]*namesakes{}
+		b.groups = map[string]*sameNameTasks{}
 	}
 	if b.groups[t.Name] == nil {
-		b.groups[t.Name] = new(namesakes)
+		b.groups[t.Name] = new(sameNameTasks)
 		b.names = append(b.names, t.Name)
 	}
 	b.groups[t.Name].add(t)

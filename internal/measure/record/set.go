@@ -21,8 +21,8 @@ type Set struct {
 	retiredNames map[string]bool  // a job's task of such a name is retired when it is removed
 
 	jobs    sync.Map // of *task by jobKey, until they are retired or their job ends
-	origin  origin
-	revived revived
+	start   startTime
+	revived revivedTasks
 }
 
 // A Source is what has figures of its own: a task, or a group.
@@ -32,8 +32,8 @@ type Source interface {
 	With(use func())
 	// Figures returns those of the calls that have ended.
 	Figures() *account.Account
-	// Statement also counts what is still owed. It is final once the loop has ended.
-	Statement(final bool) Statement
+	// Snapshot also counts the deadlines that are still unserved. Set final once the loop has ended.
+	Snapshot(final bool) Snapshot
 	// Thread returns the name, the rate and the settings that all the calls have in common, and no figures.
 	Thread() result.Thread
 	// LongWait returns how long a task has been waiting, if that is over its period and it has not ended. Otherwise it is 0.
@@ -43,11 +43,11 @@ type Source interface {
 // A ClockOf returns the clock on which to time a task. The handle is nil if no loop calls it.
 type ClockOf func(*ticker.Handle) ticker.Clock
 
-// Sources returns the tasks, and then the groups that have any. First it passes each task that has retired to gone, within With.
-func (s *Set) Sources(gone func(Source)) []Source {
+// Sources returns the tasks, and then the groups that have any. First it passes each task that has retired to onRemove, within With.
+func (s *Set) Sources(onRemove func(Source)) []Source {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tidy(gone)
+	s.prune(onRemove)
 	var all []Source
 	for _, t := range s.tasks {
 		all = append(all, t)
@@ -60,11 +60,11 @@ func (s *Set) Sources(gone func(Source)) []Source {
 	return all
 }
 
-// Retire lets go of the tasks of that name that have ended or were never called. It uses gone as Sources does.
-func (s *Set) Retire(name string, gone func(Source)) {
+// Retire lets go of the tasks of that name that have ended or were never called. It uses onRemove as Sources does.
+func (s *Set) Retire(name string, onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tidy(gone)
+	s.prune(onRemove)
 	for _, t := range s.tasks {
 		if t.name == name {
 			t.With(t.retire)
@@ -74,22 +74,22 @@ func (s *Set) Retire(name string, gone func(Source)) {
 		s.retiredNames = map[string]bool{}
 	}
 	s.retiredNames[name] = true
-	s.tidy(gone)
+	s.prune(onRemove)
 	g := s.findGroup(name)
 	if g != nil {
 		g.retire()
 	}
 }
 
-// Tidy passes each task that has retired to gone, as Sources does.
-func (s *Set) Tidy(gone func(Source)) {
+// Prune passes each task that has retired to onRemove, as Sources does.
+func (s *Set) Prune(onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tidy(gone)
+	s.prune(onRemove)
 }
 
-// tidy brings the list of tasks up to date. A retiring task stays on it until its last call has returned.
-func (s *Set) tidy(gone func(Source)) {
+// prune brings the list of tasks up to date. A retiring task stays on it until its last call has returned.
+func (s *Set) prune(onRemove func(Source)) {
 	s.tasks = append(s.tasks, s.revived.take()...)
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {
 		if !t.retiring || !t.detach() {
@@ -99,7 +99,7 @@ func (s *Set) tidy(gone func(Source)) {
 			s.jobs.CompareAndDelete(t.job.key, t)
 		}
 		if !t.unused() {
-			t.With(func() { gone(t) })
+			t.With(func() { onRemove(t) })
 		}
 		return true
 	})

@@ -28,7 +28,7 @@ func stall(t *testing.T, wrap func(func(ticker.Tick) error) func(ticker.Tick) er
 	testenv.Check(t, loop.Run(t.Context()))
 }
 
-func TestATaskAndAGroupOweTheSameDeadlines(t *testing.T) {
+func TestATaskAndAGroupCountTheSameUnservedDeadlines(t *testing.T) {
 	var set Set
 	stall(t, func(do func(ticker.Tick) error) func(ticker.Tick) error { return set.Wrap("task", ownClock, do) })
 	stall(t, set.Group("group", ownClock).Wrap)
@@ -37,9 +37,9 @@ func TestATaskAndAGroupOweTheSameDeadlines(t *testing.T) {
 		t.Fatalf("%d sources", len(sources))
 	}
 	for _, source := range sources {
-		for range 2 { // a statement is not charged twice
+		for range 2 { // a second snapshot does not count them again
 			source.With(func() {
-				s := source.Statement(true)
+				s := source.Snapshot(true)
 				if s.Figures.Cycles() != 5 || s.Figures.Unfinished() != 3 || len(s.Notes) != 1 || len(s.Faults) > 0 {
 					t.Errorf("%s: %d cycles and %d unfinished, %q, %q", source.Name(), s.Figures.Cycles(), s.Figures.Unfinished(), s.Notes, s.Faults)
 				}
@@ -54,7 +54,7 @@ func TestRetireHandsOverOnlyWhatHasFigures(t *testing.T) {
 	stall(t, wrap)
 	wrap(func(ticker.Tick) error { return nil })
 	var cycles []int64
-	set.Retire("task", func(gone Source) { cycles = append(cycles, gone.Figures().Cycles()) })
+	set.Retire("task", func(onRemove Source) { cycles = append(cycles, onRemove.Figures().Cycles()) })
 	if !slices.Equal(cycles, []int64{5}) || len(set.Sources(nil)) > 0 {
 		t.Errorf("retired %v, and kept %d", cycles, len(set.Sources(nil)))
 	}

@@ -37,7 +37,7 @@ func (t *task) leave(k *ticker.Tick, now int64) {
 	defer t.busy.Store(false)
 	t.rate = k.Rate
 	t.handle = k.Handle
-	t.settings.look()
+	t.settings.check()
 	if t.calls.Load() == 1 {
 		return // with every cache cold, the first call has cost enough
 	}
@@ -47,7 +47,7 @@ func (t *task) leave(k *ticker.Tick, now int64) {
 // called reports whether a call has begun. Until then, the first may be filling the task in.
 func (t *task) called() bool { return t.calls.Load() > 0 }
 
-// unused reports whether the task has nothing to tell.
+// unused reports whether the task has no calls and no faults to report.
 func (t *task) unused() bool {
 	return !t.called() && (t.job == nil || (t.job.Lost == 0 && !t.job.Died))
 }
@@ -95,11 +95,11 @@ func (t *task) Thread() result.Thread {
 	return t.thread()
 }
 
-// Statement implements [Source].
-func (t *task) Statement(final bool) Statement {
-	s := Statement{Figures: t.figures}
+// Snapshot implements [Source].
+func (t *task) Snapshot(final bool) Snapshot {
+	s := Snapshot{Figures: t.figures}
 	if t.called() {
-		s = t.draft().statement(t.name)
+		s = t.buildSnapshot().snapshot(t.name)
 	}
 	if t.job != nil {
 		s.Faults = t.job.Faults(t.name)
@@ -109,11 +109,11 @@ func (t *task) Statement(final bool) Statement {
 	return s
 }
 
-// draft counts what the task still owes.
-func (t *task) draft() *draft {
-	d := t.newDraft(t.figures.Stats.Latency.Extent.Max)
+// buildSnapshot returns a builder that has counted the task's unserved deadlines.
+func (t *task) buildSnapshot() *snapshotBuilder {
+	d := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
 	if t.job != nil {
-		d.length = t.job.settledLength
+		d.length = t.job.endedLength
 	}
 	overdue := t.overdue()
 	stalled := d.stalled(overdue)
@@ -124,7 +124,7 @@ func (t *task) draft() *draft {
 		return &d
 	}
 	newest := d.figures.Stats.Newest
-	d.reach(newest.End())
+	d.extendTo(newest.End())
 	if stalled {
 		d.addUnserved(newest.Due, t.rate, overdue)
 	}

@@ -9,21 +9,21 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// taskLookEvery is the least time between two looks at a recorded task's thread, after the first two.
-const taskLookEvery = 500 * time.Microsecond
+// taskCheckEvery is the minimum time between two checks of a recorded task's thread, after the first two.
+const taskCheckEvery = 500 * time.Microsecond
 
-// taskSettings follows the settings of the thread that calls a recorded task, without looking too often.
+// taskSettings follows the settings of the thread that calls a recorded task, without checking too often.
 type taskSettings struct {
 	threadSettings
 	next rt.Time
 }
 
-func (s *taskSettings) look() {
+func (s *taskSettings) check() {
 	now := rt.Now()
-	if s.looks >= 2 && now < s.next {
+	if s.checks >= 2 && now < s.next {
 		return
 	}
-	s.next = now.Add(taskLookEvery)
+	s.next = now.Add(taskCheckEvery)
 	s.read()
 }
 
@@ -32,28 +32,28 @@ type threadSettings struct {
 	policy   rt.Policy // empty if unknown
 	priority int16
 	cpu      int16 // sched.None unless the thread has been pinned to it throughout
-	looks    uint8 // after the first two, it is 3 and 4 in turn
+	checks   uint8 // after the first two, it is 3 and 4 in turn
 
 	change sched.Change
 }
 
 // read looks at the calling thread. A system call can cost a microsecond, so it reads only the policy or the CPU, in turn.
 func (s *threadSettings) read() {
-	if s.looks == 4 {
-		s.looks = 2
+	if s.checks == 4 {
+		s.checks = 2
 	}
-	s.looks++
+	s.checks++
 	now := sched.Unread()
 	switch {
-	case s.looks == 1:
+	case s.checks == 1:
 		now.ReadPolicy()
 		s.policy = rt.Policy(sched.PolicyName(now.Policy))
 		s.priority = int16(now.Priority)
 		s.cpu = sched.None
-	case s.looks == 3:
+	case s.checks == 3:
 		now.ReadPolicy()
 		s.comparePolicy(rt.Policy(sched.PolicyName(now.Policy)), int(now.Priority))
-	case s.looks == 2 || (s.cpu != sched.None && s.change&sched.Moved == 0):
+	case s.checks == 2 || (s.cpu != sched.None && s.change&sched.Moved == 0):
 		now.CPU = int32(s.cpu)
 		if now.ReadPin() {
 			s.cpu = int16(now.CPU) // it may have been given more CPUs, and then the result names none
@@ -69,12 +69,12 @@ func (s *threadSettings) comparePolicy(policy rt.Policy, priority int) {
 	}
 }
 
-// hear takes the settings that an isolated job has read for itself.
-func (s *threadSettings) hear(policy rt.Policy, priority, cpu int) {
+// applyReported stores, or compares with those stored, the settings that an isolated job has read for itself.
+func (s *threadSettings) applyReported(policy rt.Policy, priority, cpu int) {
 	switch {
 	case policy == "":
-	case s.looks == 0:
-		*s = threadSettings{looks: 1, policy: policy, priority: int16(priority), cpu: int16(cpu)}
+	case s.checks == 0:
+		*s = threadSettings{checks: 1, policy: policy, priority: int16(priority), cpu: int16(cpu)}
 	default:
 		s.comparePolicy(policy, priority)
 		if s.cpu != sched.None && cpu != int(s.cpu) {
@@ -86,12 +86,12 @@ func (s *threadSettings) hear(policy rt.Policy, priority, cpu int) {
 // keepShared keeps only what another task's thread has in common with those before it.
 func (s *threadSettings) keepShared(other *threadSettings) {
 	switch {
-	case s.looks == 0:
+	case s.checks == 0:
 		*s = *other
 	case s.policy != other.policy || s.priority != other.priority:
 		s.policy = ""
-	case other.looks == 1: // its CPU is not known yet
-	case s.looks == 1:
+	case other.checks == 1: // its CPU is not known yet
+	case s.checks == 1:
 		*s = *other
 	case s.cpu != other.cpu:
 		s.cpu = sched.None

@@ -44,7 +44,7 @@ func (s *Set) Wrap(name string, clockOf ClockOf, do func(ticker.Tick) error) fun
 			w.called.Store(true)
 			clock := clockOf(k.Handle)
 			t.handle = k.Handle
-			t.introduce(&s.origin, &k, clock, clock.Now())
+			t.initFirstCall(&s.start, &k, clock, clock.Now())
 		}
 		t.enter(&k, int64(t.clock.Now()))
 		defer func() { t.leave(&k, int64(t.clock.Now())) }() // a panic ends the call too
@@ -52,7 +52,7 @@ func (s *Set) Wrap(name string, clockOf ClockOf, do func(ticker.Tick) error) fun
 	}
 }
 
-// attach gives the wrapper a new task, which so many callers hold.
+// attach gives the wrapper a new task, with callers as its count of calls under way.
 func (w *wrapper) attach(figures *account.Account, callers int32) *task {
 	t := newTask(w.name, figures)
 	t.wrapper = w
@@ -99,19 +99,19 @@ func (s *Set) revive(w *wrapper, k *ticker.Tick, clock ticker.Clock) *task {
 	return t
 }
 
-// revived holds new tasks until the set takes them in. It has a lock of its own, so that a call never waits for a snapshot.
-type revived struct {
+// revivedTasks holds new tasks until the set takes them in. It has a lock of its own, so that a call never waits for a snapshot.
+type revivedTasks struct {
 	mu    sync.Mutex
 	tasks []*task
 }
 
-func (v *revived) add(t *task) {
+func (v *revivedTasks) add(t *task) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.tasks = append(v.tasks, t)
 }
 
-func (v *revived) take() (tasks []*task) {
+func (v *revivedTasks) take() (tasks []*task) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	tasks, v.tasks = v.tasks, nil

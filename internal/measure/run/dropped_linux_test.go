@@ -29,7 +29,7 @@ func TestFaultDroppedSamples(t *testing.T) {
 		cycle := method.Cycle{Rate: ticker.Every(period)}
 		r := testenv.Must(Start(ctx, Plan{Method: m, Cycle: cycle, Policy: rt.Other, CPUs: lastCPU(), Trace: result.TraceOff}))
 		r.mu.Lock() // keeps the collector away
-		for r.source.(*ownThreads).tracks[0].figures.Ring.Dropped().Cycles == 0 {
+		for r.source.(*ownThreads).readers[0].figures.Ring.Dropped().Cycles == 0 {
 			time.Sleep(time.Millisecond)
 		}
 		r.mu.Unlock()

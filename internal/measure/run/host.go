@@ -10,21 +10,21 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A host is what a run has changed in its process and on the machine.
-type host struct {
+// hostChanges holds what a run has changed in its process and on the machine.
+type hostChanges struct {
 	undos        undo.Stack
-	wire         *sample.BreakTrigger // nil without BreakOn
+	breakTrigger *sample.BreakTrigger // nil without BreakOn
 	idle         idleStates
 	memoryLocked bool
 	hotplug      map[int]machine.HotplugMonitor // one open file for each CPU, however many threads it has
 }
 
 // prepare makes the changes that come before the threads. Whatever the error, those that were made are in undos.
-func (h *host) prepare(p *Plan, at placement, n *notes) error {
-	if err := h.setTripwire(p); err != nil {
+func (h *hostChanges) prepare(p *Plan, at placement, n *notes) error {
+	if err := h.setBreakTrigger(p); err != nil {
 		return err
 	}
-	if err := h.idle.settle(p, at.measured, &h.undos, n); err != nil {
+	if err := h.idle.apply(p, at.measured, &h.undos, n); err != nil {
 		return err
 	}
 	if !p.SkipMemoryLock {
@@ -36,7 +36,7 @@ func (h *host) prepare(p *Plan, at placement, n *notes) error {
 	return h.undos.Keep(rt.Confine(at.others))
 }
 
-func (h *host) lockMemory(n *notes) {
+func (h *hostChanges) lockMemory(n *notes) {
 	err := h.undos.Keep(rt.LockMemory())
 	h.memoryLocked = err == nil
 	if err != nil {
@@ -46,7 +46,7 @@ func (h *host) lockMemory(n *notes) {
 
 // retainHeap keeps the process's use of memory from interrupting the measured CPUs. It comes
 // once the threads have their buffers. The methods that run Go code measure the runtime as it is.
-func (h *host) retainHeap(p *Plan, n *notes) {
+func (h *hostChanges) retainHeap(p *Plan, n *notes) {
 	if !p.RetainHeap || p.Method.RunsGo {
 		return
 	}
@@ -55,10 +55,10 @@ func (h *host) retainHeap(p *Plan, n *notes) {
 	}
 }
 
-// setTripwire prepares for BreakOn.
-func (h *host) setTripwire(p *Plan) error {
+// setBreakTrigger prepares for BreakOn.
+func (h *hostChanges) setBreakTrigger(p *Plan) error {
 	if p.BreakOn > 0 {
-		h.wire = &sample.BreakTrigger{Limit: int64(p.BreakOn)}
+		h.breakTrigger = &sample.BreakTrigger{Limit: int64(p.BreakOn)}
 	}
 	if !p.TraceMark {
 		return nil
@@ -67,25 +67,25 @@ func (h *host) setTripwire(p *Plan) error {
 	if err != nil {
 		return err
 	}
-	h.wire.Marker = trace.Marker.Fd()
-	h.wire.Switch = trace.Switch.Fd()
+	h.breakTrigger.Marker = trace.Marker.Fd()
+	h.breakTrigger.Switch = trace.Switch.Fd()
 	text := cmp.Or(p.TraceText, "takt: a cycle began more than "+units.Exact(p.BreakOn)+" late")
-	h.wire.Mark = []byte(text + "\n")
+	h.breakTrigger.Mark = []byte(text + "\n")
 	return h.undos.Keep(trace.Close, nil)
 }
 
-func (h *host) tripped() bool { return h.wire != nil && h.wire.Fired() }
+func (h *hostChanges) breakFired() bool { return h.breakTrigger != nil && h.breakTrigger.Fired() }
 
 // monitorHotplug covers what a thread that is confined to cpus cannot see for itself: its CPU going offline and returning while it sleeps.
-func (h *host) monitorHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugMonitor {
+func (h *hostChanges) monitorHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugMonitor {
 	if len(cpus) != 1 {
 		return machine.HotplugMonitor{}
 	}
-	watch, ok := h.hotplug[cpus[0]]
+	monitor, ok := h.hotplug[cpus[0]]
 	if !ok {
-		watch = root.MonitorHotplug(cpus[0])
-		h.hotplug[cpus[0]] = watch
-		h.undos = append(h.undos, watch.Close)
+		monitor = root.MonitorHotplug(cpus[0])
+		h.hotplug[cpus[0]] = monitor
+		h.undos = append(h.undos, monitor.Close)
 	}
-	return watch
+	return monitor
 }

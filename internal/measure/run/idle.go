@@ -26,8 +26,8 @@ type idleStates struct {
 	nextCheck rt.Time
 }
 
-// mendIdleStates restores what a killed run left disabled, which would flatter this one.
-func mendIdleStates(p *Plan, n *notes) {
+// restoreIdleStates restores what a killed run left disabled, which would flatter this one.
+func restoreIdleStates(p *Plan, n *notes) {
 	switch count, err := (rt.Idle{Root: string(p.Root)}).Restore(); {
 	case errors.Is(err, fs.ErrPermission):
 		n.add("Another run has disabled idle states. If it has ended, run jitter restore as root.")
@@ -38,8 +38,8 @@ func mendIdleStates(p *Plan, n *notes) {
 	}
 }
 
-// settle does to the idle states what the plan asks.
-func (s *idleStates) settle(p *Plan, cpus rt.CPUSet, undos *undo.Stack, n *notes) error {
+// apply holds or disables the idle states of cpus, as p asks.
+func (s *idleStates) apply(p *Plan, cpus rt.CPUSet, undos *undo.Stack, n *notes) error {
 	*s = idleStates{files: rt.Idle{Root: string(p.Root)}, exitLatency: p.ExitLatency, obtained: result.Keep}
 	switch p.CStates {
 	case result.Keep:
@@ -95,7 +95,7 @@ func (s *idleStates) check() (note string) {
 	return ""
 }
 
-// use says what each CPU's states have done since begin.
+// use returns how each CPU has used its idle states since begin.
 func (s *idleStates) use() map[int][]result.IdleState {
 	all := map[int][]result.IdleState{}
 	for cpu, first := range s.first {

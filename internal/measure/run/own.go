@@ -8,20 +8,20 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// ownThreads is the source of a run that launches sampling threads. The run's mu guards tracks and idleUse.
+// ownThreads is the source of a run that launches sampling threads. The run's mu guards readers and idleUse.
 type ownThreads struct {
 	*Run
 	placement placement
-	crew      crew
-	tracks    []*track
+	threads   threadGroup
+	readers   []*threadReader
 	idleUse   map[int][]result.IdleState // once the run has ended
 }
 
 func (o *ownThreads) open() {
-	if o.host.wire != nil {
-		o.host.wire.Arm(o.begin)
+	if o.host.breakTrigger != nil {
+		o.host.breakTrigger.Arm(o.begin)
 	}
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		t.start(o.begin, o.end)
 	}
 }
@@ -29,7 +29,7 @@ func (o *ownThreads) open() {
 // mustKeepUp never puts collecting ahead of a sampling thread.
 func (o *ownThreads) mustKeepUp() bool {
 	apart := len(o.placement.others) > 0 && !o.plan.Method.RunsGo
-	return o.traces() && (apart || o.tracks[0].thread.Settings().Policy.RealTime())
+	return o.traces() && (apart || o.readers[0].thread.Settings().Policy.RealTime())
 }
 
 func (o *ownThreads) traces() bool { return o.analysis != nil && o.analysis.Level() != result.TraceOff }
@@ -50,22 +50,22 @@ func (o *ownThreads) follow(ctx context.Context) (result.Ending, error) {
 	// The window closes before the threads hear of it, so each can account for all of it.
 	ending := o.closeWindow()
 	if ending == result.Complete && !o.cutShort() {
-		return ending, o.crew.finish(ctx, &o.plan)
+		return ending, o.threads.finish(ctx, &o.plan)
 	}
-	return ending, o.crew.abort()
+	return ending, o.threads.abort()
 }
 
-func (o *ownThreads) cutShort() bool { return o.host.tripped() || o.crew.faulty() }
+func (o *ownThreads) cutShort() bool { return o.host.breakFired() || o.threads.faulty() }
 
 // readEvery returns the time between two rounds of reading.
 func (o *ownThreads) readEvery() time.Duration {
 	pause := 100 * time.Millisecond
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		if t.figures != nil {
 			pause = min(pause, t.readEvery())
 		}
 	}
-	if o.host.wire != nil {
+	if o.host.breakTrigger != nil {
 		pause = min(pause, 5*time.Millisecond)
 	}
 	if o.traces() {
@@ -76,14 +76,14 @@ func (o *ownThreads) readEvery() time.Duration {
 
 // read is one round of reading.
 func (o *ownThreads) read() {
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		o.mu.Lock()
 		t.read(o.end)
 		o.mu.Unlock()
 	}
 	if o.analysis != nil {
 		o.mu.Lock()
-		o.analysis.Tend()
+		o.analysis.ReadQuota()
 		o.mu.Unlock()
 	}
 	note := o.host.idle.check()
@@ -93,27 +93,27 @@ func (o *ownThreads) read() {
 }
 
 func (o *ownThreads) close() {
-	for i, t := range o.tracks {
-		o.noteClosing(t.close(o.end, o.now(), o.crew.returned[i]))
+	for i, t := range o.readers {
+		o.noteClosing(t.close(o.end, o.now(), o.threads.returned[i]))
 		if o.plan.Method.OwnProcess && t.usage != nil {
 			o.cpuTime += t.usage.CPU.Duration()
 		}
 	}
 	o.idleUse = o.host.idle.use()
-	if o.host.tripped() {
+	if o.host.breakFired() {
 		o.ending = result.Broke
 		o.noteBreak()
 	}
 }
 
 func (o *ownThreads) noteBreak() {
-	wire := o.host.wire
+	breakTrigger := o.host.breakTrigger
 	trace := ""
 	if o.plan.TraceMark {
 		trace = "; the trace is marked there, and stopped"
 	}
-	name := o.tracks[wire.ID].thread.Name()
-	o.notes.addf("The run broke off when %s began a cycle %s late%s.", name, result.Nanos(wire.Late), trace)
+	name := o.readers[breakTrigger.ID].thread.Name()
+	o.notes.addf("The run broke off when %s began a cycle %s late%s.", name, result.Nanos(breakTrigger.Late), trace)
 }
 
-func (o *ownThreads) release() error { return o.crew.freeStuck(o.plan.Root) }
+func (o *ownThreads) release() error { return o.threads.freeStuck(o.plan.Root) }

@@ -10,14 +10,14 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-func (o *ownThreads) fill(r *result.Result, whole bool) {
-	traced := o.analysis != nil && o.analysis.Whole()
-	for _, t := range o.tracks {
+func (o *ownThreads) fill(r *result.Result, full bool) {
+	traced := o.analysis != nil && o.analysis.TraceComplete()
+	for _, t := range o.readers {
 		if t.figures == nil {
 			continue
 		}
 		t.flush(o.end)
-		thread := t.result(int64(r.Duration), whole)
+		thread := t.result(int64(r.Duration), full)
 		if thread.Usage != nil && thread.CPU.Known() {
 			thread.Idle = slices.Clone(o.idleUse[int(thread.CPU)])
 		}
@@ -32,7 +32,7 @@ func (o *ownThreads) fill(r *result.Result, whole bool) {
 
 // fillSettings says what the run got. All its threads asked for the same, so the first speaks for them.
 func (o *ownThreads) fillSettings(r *result.Result) {
-	first := o.tracks[0].thread
+	first := o.readers[0].thread
 	settings := first.Settings()
 	r.Setup.CPUs = slices.Clone(o.placement.pinned)
 	r.Setup.Policy = settings.Policy
@@ -56,7 +56,7 @@ func (o *ownThreads) fillSettings(r *result.Result) {
 }
 
 // result returns the thread's settings and figures, for a run that has lasted length.
-func (t *track) result(length int64, whole bool) result.Thread {
+func (t *threadReader) result(length int64, full bool) result.Thread {
 	settings := t.thread.Settings()
 	r := result.NewThread(t.thread.Name())
 	if t.thread.Pinned() {
@@ -70,8 +70,8 @@ func (t *track) result(length int64, whole bool) result.Thread {
 	if t.usage != nil {
 		r.Usage = new(*t.usage)
 	}
-	t.figures.Fill(&r, length, whole)
-	if !whole && t.analysis != nil {
+	t.figures.Fill(&r, length, full)
+	if !full && t.analysis != nil {
 		r.Spikes = t.analysis.Latest()
 	}
 	r.Polling = t.thread.Polling(t.figures)
@@ -96,10 +96,10 @@ type Status struct {
 func (r *Run) Status(thread int) Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t := r.source.(*ownThreads).tracks[thread]
+	t := r.source.(*ownThreads).readers[thread]
 	status := Status{TID: t.thread.Settings().TID, Begin: rt.Time(r.begin), Changed: t.thread.Changed() && t.stuckAt == 0}
-	if r.host.tripped() && r.host.wire.ID == thread {
-		status.BrokeAt = time.Duration(r.host.wire.Late)
+	if r.host.breakFired() && r.host.breakTrigger.ID == thread {
+		status.BrokeAt = time.Duration(r.host.breakTrigger.Late)
 	}
 	return status
 }

@@ -21,7 +21,7 @@ const (
 
 func (o *ownThreads) setUp() (time.Duration, error) {
 	if err := o.prepare(); err != nil {
-		return 0, errors.Join(err, o.crew.abort())
+		return 0, errors.Join(err, o.threads.abort())
 	}
 	return lead + time.Duration(len(o.plan.Threads))*leadPerThread, nil
 }
@@ -32,7 +32,7 @@ func (o *ownThreads) prepare() (err error) {
 	if o.placement, err = place(p, &o.notes); err != nil {
 		return err
 	}
-	mendIdleStates(p, &o.notes)
+	restoreIdleStates(p, &o.notes)
 	if !p.SkipFigures {
 		o.facts = p.Root.Inspect(o.placement.measured)
 	}
@@ -55,7 +55,7 @@ func (o *ownThreads) prepare() (err error) {
 	o.notes.addRefusals()
 	o.host.retainHeap(p, &o.notes)
 	o.noteUnusedSlack()
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		t.hotplug = o.host.monitorHotplug(p.Root, t.thread.Settings().CPUs)
 	}
 	if !p.SkipFigures || p.CStates == result.Disable {
@@ -73,20 +73,20 @@ func (o *ownThreads) launch(specs []method.Spec) error {
 		Inherited:    o.placement.inherited,
 		Threads:      len(specs),
 		MemoryLocked: o.host.memoryLocked,
-		Wire:         o.host.wire,
+		BreakTrigger: o.host.breakTrigger,
 		Undos:        &o.host.undos,
 		Observe:      p.findsCauses(),
 		SkipUsage:    p.SkipFigures,
 	}
 	for _, spec := range specs {
-		t, err := newTrack(p, process, spec)
+		t, err := newThreadReader(p, process, spec)
 		if err != nil {
 			return err
 		}
-		o.tracks = append(o.tracks, t)
+		o.readers = append(o.readers, t)
 	}
-	for _, t := range o.tracks {
-		if err := o.crew.launch(t.thread); err != nil {
+	for _, t := range o.readers {
+		if err := o.threads.launch(t.thread); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,7 @@ func (o *ownThreads) launch(specs []method.Spec) error {
 // checkLimitNames refuses a limit on a thread that the run does not have, before any time is spent.
 func (o *ownThreads) checkLimitNames() error {
 	var names []string
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		names = append(names, t.thread.Name())
 	}
 	for _, l := range o.plan.Limits {
@@ -122,8 +122,8 @@ func (o *ownThreads) startAnalysis() error {
 		Busy:   p.Spin != 0 || p.Work != 0,
 	})
 	pinned := true
-	for _, t := range o.tracks {
-		t.analysis = o.analysis.AddThread(t.thread.Settings(), t.figures.Spikes, t.thread.Explained)
+	for _, t := range o.readers {
+		t.analysis = o.analysis.AddThread(t.thread.Settings(), t.figures.Spikes, t.thread.OnSpike)
 		pinned = pinned && t.thread.Pinned()
 	}
 	switch {
@@ -132,12 +132,12 @@ func (o *ownThreads) startAnalysis() error {
 	case !pinned:
 		return fmt.Errorf("trace %s needs each thread on a CPU of its own: name the CPUs", p.Trace)
 	}
-	return o.startRecord()
+	return o.startTrace()
 }
 
-// startRecord begins to keep the kernel's record. By default it falls back to none.
-func (o *ownThreads) startRecord() error {
-	missing, err := o.analysis.Record(o.plan.Trace)
+// startTrace starts the kernel's trace. If the plan does not ask for one, a failure is only noted.
+func (o *ownThreads) startTrace() error {
+	missing, err := o.analysis.StartTrace(o.plan.Trace)
 	if err != nil && o.plan.Trace == "" {
 		o.notes.refuse("no trace to name the causes of spikes", err)
 		return nil
@@ -146,14 +146,14 @@ func (o *ownThreads) startRecord() error {
 		return err
 	}
 	o.notes.add(missing...)
-	for _, t := range o.tracks {
+	for _, t := range o.readers {
 		t.thread.SkipRunQueue()
 	}
-	return o.host.undos.Keep(o.closeRecord, nil)
+	return o.host.undos.Keep(o.closeTrace, nil)
 }
 
 func (o *ownThreads) noteUnusedSlack() {
-	asked, got := o.plan.Slack, o.tracks[0].thread.Settings()
+	asked, got := o.plan.Slack, o.readers[0].thread.Settings()
 	if asked > 1 && (got.Policy.RealTime() || got.Slack != asked) {
 		const text = "The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads."
 		o.notes.addf(text, asked)

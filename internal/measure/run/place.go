@@ -14,7 +14,7 @@ import (
 type placement struct {
 	inherited rt.CPUSet
 	pinned    rt.CPUSet // the CPUs that threads are pinned to
-	measured  rt.CPUSet // those or, if there are none, the inherited ones
+	measured  rt.CPUSet // pinned or, if there are none, the inherited ones
 	others    rt.CPUSet // for the process's other threads; empty if none is left
 }
 
@@ -44,7 +44,7 @@ func place(p *Plan, n *notes) (placement, error) {
 	return at, nil
 }
 
-// askedCPUs returns those that the plan names or, if it names none, as many of the machine's default as the method takes.
+// askedCPUs returns the CPUs that the plan names or, if it names none, as many of the machine's default as the method takes.
 func askedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, err error) {
 	for _, t := range p.Threads {
 		cpus = append(cpus, t.Settings.CPUs...)
@@ -59,18 +59,18 @@ func askedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, er
 	if err != nil {
 		return nil, err
 	}
-	cpus = p.Method.Choose(method.Offer{Default: d, Spare: affinity.Inherited.Without(d.CPUs), RealTime: p.thread().Priority > 0})
+	cpus = p.Method.Choose(method.CPUCandidates{Default: d, Spare: affinity.Inherited.Without(d.CPUs), RealTime: p.thread().Priority > 0})
 	if len(cpus) > 0 && len(d.LeftOut) > 0 {
 		n.addf("CPU %v is left out, as the process is confined to others; name it, or start the process there, to measure it.", d.LeftOut)
 	}
 	return cpus, nil
 }
 
-// specs describes each thread, but for its ring.
+// specs returns a Spec for each thread, without its ring.
 func (at placement) specs(p *Plan, n *notes) ([]method.Spec, error) {
 	threads := p.Threads
 	if len(threads) == 0 {
-		config, err := at.settlePolicy(p, n)
+		config, err := at.choosePolicy(p, n)
 		if err != nil {
 			return nil, err
 		}
@@ -97,8 +97,8 @@ func (at placement) oneOnEachCPU(config rt.Config) (threads []ThreadPlan) {
 	return threads
 }
 
-// settlePolicy returns the settings for each thread. It tries the default real-time policy, and drops it if it is refused.
-func (at placement) settlePolicy(p *Plan, n *notes) (rt.Config, error) {
+// choosePolicy returns the settings for each thread. It tries the default real-time policy, and drops it if it is refused.
+func (at placement) choosePolicy(p *Plan, n *notes) (rt.Config, error) {
 	config := p.thread()
 	config.CPUs = at.pinned
 	if config.Priority > 0 && p.Policy == "" && p.Priority == 0 {

@@ -76,7 +76,7 @@ type ThreadPlan struct {
 const (
 	defaultPriority = 80
 	// A real-time sampler must sleep a tenth of every 10 ms, and getting to sleep takes time too.
-	longestSpin = 8 * time.Millisecond
+	maxRealTimeSpin = 8 * time.Millisecond
 )
 
 // thread returns the settings to try for each sampling thread.
@@ -137,10 +137,10 @@ func (p *Plan) checkSpin() error {
 		return nil
 	}
 	period := p.Rate.Per / time.Duration(p.Rate.N)
-	most := min(period-period/5, longestSpin)
-	if p.Spin > most {
+	maxSpin := min(period-period/5, maxRealTimeSpin)
+	if p.Spin > maxSpin {
 		return fmt.Errorf("a spin of %v leaves a real-time thread too little sleep at a period of %v; use at most %v, auto, or policy other",
-			p.Spin, p.Rate, most)
+			p.Spin, p.Rate, maxSpin)
 	}
 	return nil
 }

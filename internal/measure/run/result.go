@@ -13,12 +13,12 @@ import (
 // Result returns what is known of the run so far, not yet judged. Its Obtained holds the settings that can differ from the plan's.
 // With SkipFigures it has no threads.
 //
-// Unless whole, it leaves out what is costly: drift, timelines and the ranking. Each thread's spikes are then its latest few.
-func (r *Run) Result(whole bool) *result.Result {
-	all := r.figures(whole)
+// Unless full is set, it leaves out what is costly: drift, timelines and the ranking. Each thread's spikes are then its latest few.
+func (r *Run) Result(full bool) *result.Result {
+	all := r.figures(full)
 	all.Facts = r.facts
 	all.Machine = maps.Clone(r.machine)
-	if whole {
+	if full {
 		cause.FindPatterns(all)
 	}
 	result.MarkUncovered(all)
@@ -32,7 +32,7 @@ func (r *Run) Final() *result.Result {
 }
 
 // figures does the part of Result during which the run collects no samples.
-func (r *Run) figures(whole bool) *result.Result {
+func (r *Run) figures(full bool) *result.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := &result.Result{
@@ -52,7 +52,7 @@ func (r *Run) figures(whole bool) *result.Result {
 	case r.disturbed:
 		all.Ending = result.Disturbed
 	}
-	r.source.fill(all, whole)
+	r.source.fill(all, full)
 	if len(all.Setup.CPUs) > 0 {
 		all.Obtained["cpus"] = all.Setup.CPUs.String()
 	}
@@ -61,7 +61,7 @@ func (r *Run) figures(whole bool) *result.Result {
 	}
 	all.Setup.Trace = r.analysis.Level()
 	all.Obtained["trace"] = string(all.Setup.Trace)
-	if whole {
+	if full {
 		busiest := slices.MaxFunc(all.Threads, func(a, b result.Thread) int { return cmp.Compare(a.Cycles, b.Cycles) })
 		all.Ranking = r.analysis.Ranking(int64(cause.Spacing(&busiest, all.Duration)))
 	}

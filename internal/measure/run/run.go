@@ -31,7 +31,7 @@ type Run struct {
 	begin   int64 // of the window of deadlines
 	cpuFrom time.Duration
 
-	host host // only the collecting goroutine changes it
+	host hostChanges // only the collecting goroutine changes it
 
 	mu        sync.Mutex         // guards the rest, and the figures of the source
 	analysis  *analysis.Analysis // nil unless causes are found
@@ -51,7 +51,7 @@ type source interface {
 	setUp() (lead time.Duration, err error)
 	// open is called once the run's window is fixed.
 	open()
-	// mustKeepUp reports whether collecting should go ahead of other work, so that the kernel's record is read before it is overwritten.
+	// mustKeepUp reports whether collecting should go ahead of other work, so that the kernel's trace is read before it is overwritten.
 	mustKeepUp() bool
 	// follow collects samples until the run is over, and closes the window.
 	follow(ctx context.Context) (result.Ending, error)
@@ -61,7 +61,7 @@ type source interface {
 	release() error
 
 	// fill adds the threads and the settings obtained to r. The caller holds the run's mu.
-	fill(r *result.Result, whole bool)
+	fill(r *result.Result, full bool)
 	// readSamples is [Run.ReadSamples].
 	readSamples(thread int, take func(*Sample)) sample.Dropped
 }
@@ -157,7 +157,7 @@ func (r *Run) noteClosing(notes, faults []string) {
 	r.disturbed = r.disturbed || len(faults) > 0
 }
 
-func (r *Run) closeRecord() error {
+func (r *Run) closeTrace() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.analysis.Close()

@@ -46,7 +46,7 @@ func (r *Run) ReadSamples(thread int, take func(*Sample)) sample.Dropped {
 }
 
 func (o *ownThreads) readSamples(thread int, take func(*Sample)) sample.Dropped {
-	t := o.tracks[thread]
+	t := o.readers[thread]
 	s := t.stream
 	if s == nil {
 		return sample.Dropped{}
@@ -70,16 +70,17 @@ func (o *ownThreads) readSamples(thread int, take func(*Sample)) sample.Dropped 
 		return lost
 	}
 	s.ended = true
-	debt := t.thread.Owed(method.Served{Deadlines: s.deadlines + lost.Latency.Count, Until: s.newest.End(), End: end, Stuck: true})
-	if debt.Count > 0 {
-		last := sample.Sample{Start: stuckAt, Late: stuckAt - debt.Oldest, Missed: debt.Count - 1, SMIs: s.newest.SMIs}
+	progress := method.Progress{Deadlines: s.deadlines + lost.Latency.Count, Until: s.newest.End(), End: end, Stuck: true}
+	unserved := t.thread.Unserved(progress)
+	if unserved.Count > 0 {
+		last := sample.Sample{Start: stuckAt, Late: stuckAt - unserved.Oldest, Missed: unserved.Count - 1, SMIs: s.newest.SMIs}
 		take(&Sample{Sample: last, Unserved: true})
 	}
 	return lost
 }
 
-// lost sums up the cycles, and their latency, that found either of the track's rings full.
-func (t *track) lost() sample.Dropped {
+// lost sums up the cycles, and their latency, that found either of the reader's rings full.
+func (t *threadReader) lost() sample.Dropped {
 	lost := t.stream.ring.Dropped()
 	if t.figures != nil {
 		earlier := t.figures.Ring.Dropped()

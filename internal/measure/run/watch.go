@@ -23,26 +23,27 @@ const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
 	endCheckEvery = 100 * time.Millisecond
 
-	// Once a ring has been this full, the rounds of reading are shorter, so that each delays the program's ordinary threads less.
-	mostBacklog  = 1.0 / 16
-	hurriedRound = 10 * time.Millisecond
+	// Once a ring has been fuller than maxBacklog, a round of reading lasts shortRound, so that
+	// each delays the program's ordinary threads less.
+	maxBacklog = 1.0 / 16
+	shortRound = 10 * time.Millisecond
 )
 
 // A watchedProgram is the source of a run that watches another program. The run's mu guards the watcher.
 type watchedProgram struct {
 	*Run
 	watcher   *watch.Watcher
-	record    *trace.Recorder
-	online    rt.CPUSet // as the record began
+	recorder  *trace.Recorder
+	online    rt.CPUSet // as the trace began
 	inherited rt.CPUSet
 	hotplug   []machine.HotplugMonitor
 
 	// Only the collecting goroutine uses these.
-	place        rt.CPUSet // where this process is
-	leave        func() error
+	confinedTo   rt.CPUSet // the CPUs that this process is confined to
+	undoConfine  func() error
 	exited       bool
 	nextEndCheck int64
-	hurried      bool
+	shortRounds  bool
 }
 
 // checkWatch refuses all that would change the program or the machine.
@@ -70,27 +71,27 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 		return 0, err
 	}
 	w.inherited = affinity.Inherited
-	w.place = affinity.Inherited
+	w.confinedTo = affinity.Inherited
 	w.online = p.Root.CPUList("online")
 	if len(w.online) == 0 {
 		return 0, errors.New("cannot tell which CPUs are online; mount /sys")
 	}
 	w.facts = p.Root.Inspect(w.online)
 	w.analysis = analysis.New(analysis.Options{Root: p.Root, Facts: w.facts, Limit: result.TightestMax(p.Limits)})
-	record, missing, err := w.analysis.RecordFeed(p.Trace, w.online)
+	recorder, missing, err := w.analysis.StartTraceFeed(p.Trace, w.online)
 	if err != nil {
 		return 0, fmt.Errorf("watching needs the kernel's trace: %w", err)
 	}
-	w.record = record
+	w.recorder = recorder
 	w.notes.add(missing...)
 	for _, cpu := range w.online {
 		w.hotplug = append(w.hotplug, w.host.monitorHotplug(p.Root, rt.CPUSet{cpu}))
 	}
-	w.watcher = watch.New(p.Root, p.Target, record, w.analysis, w.online)
+	w.watcher = watch.New(p.Root, p.Target, recorder, w.analysis, w.online)
 	if p.Stream {
 		w.watcher.KeepCycles()
 	}
-	w.host.undos = append(w.host.undos, w.closeRecord, w.comeBack)
+	w.host.undos = append(w.host.undos, w.closeTrace, w.restoreAffinity)
 	return 0, nil
 }
 
@@ -100,11 +101,11 @@ func (w *watchedProgram) release() error   { return nil }
 
 // follow sleeps in the kernel between its rounds of reading, as Go's timers would need another thread to run.
 func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
-	w.favourRuntime()
+	w.raiseRuntimePriority()
 	for now := w.now(); now < w.end && ctx.Err() == nil && !w.exited; now = w.now() {
 		pause := analysis.ReadEvery
-		if w.hurried {
-			pause = hurriedRound
+		if w.shortRounds {
+			pause = shortRound
 		}
 		_ = rt.Monotonic.SleepUntil(rt.Time(min(now+int64(pause), w.end))) // at worst, the round comes early
 		w.read()
@@ -114,8 +115,9 @@ func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 	return ending, nil
 }
 
-// favourRuntime puts Go's other threads ahead of the program's ordinary ones, so that the reading never waits for one that is starved.
-func (w *watchedProgram) favourRuntime() {
+// raiseRuntimePriority puts Go's other threads ahead of the program's ordinary ones, so that
+// the reading never waits for one that is starved.
+func (w *watchedProgram) raiseRuntimePriority() {
 	undo := sched.RaiseAllPriorities()
 	w.host.undos = append(w.host.undos, func() error {
 		undo()
@@ -133,39 +135,39 @@ func (w *watchedProgram) read() {
 		w.nextEndCheck = now + int64(endCheckEvery)
 		w.exited = w.watcher.Ended()
 	}
-	if !w.hurried && w.record.Backlog() > mostBacklog {
-		w.hurried = true
-		w.favourRuntime() // it may have more threads by now
+	if !w.shortRounds && w.recorder.Backlog() > maxBacklog {
+		w.shortRounds = true
+		w.raiseRuntimePriority() // it may have more threads by now
 	}
 	w.moveTo(w.watcher.Spare(w.inherited))
 }
 
 // moveTo keeps this process on cpus. If the kernel refuses, the program only has to share its own.
 func (w *watchedProgram) moveTo(cpus rt.CPUSet) {
-	if slices.Equal(cpus, w.place) || w.comeBack() != nil {
+	if slices.Equal(cpus, w.confinedTo) || w.restoreAffinity() != nil {
 		return
 	}
-	w.place = cpus
-	w.leave, _ = rt.Confine(cpus)
+	w.confinedTo = cpus
+	w.undoConfine, _ = rt.Confine(cpus)
 }
 
-func (w *watchedProgram) comeBack() error {
-	leave := w.leave
-	w.leave = nil
-	if leave == nil {
+func (w *watchedProgram) restoreAffinity() error {
+	undoConfine := w.undoConfine
+	w.undoConfine = nil
+	if undoConfine == nil {
 		return nil
 	}
-	return leave()
+	return undoConfine()
 }
 
 // finish reads on after the window has closed, until its last deadlines are served.
 func (w *watchedProgram) finish() {
-	for patience := watch.Patience + analysis.ReadEvery; ; patience -= analysis.ReadEvery {
+	for timeout := watch.Patience + analysis.ReadEvery; ; timeout -= analysis.ReadEvery {
 		w.read()
 		w.mu.Lock()
-		owed := w.watcher.Owed()
+		pending := w.watcher.Owed()
 		w.mu.Unlock()
-		if !owed || patience < 0 {
+		if !pending || timeout < 0 {
 			return
 		}
 		_ = rt.Monotonic.SleepUntil(rt.Now().Add(analysis.ReadEvery))
@@ -183,10 +185,10 @@ func (w *watchedProgram) close() {
 	w.noteClosing(notes, faults)
 }
 
-// fill gives no setting but the CPUs on which threads woke. The rest is the program's own affair.
-func (w *watchedProgram) fill(r *result.Result, whole bool) {
+// fill gives no setting but the CPUs on which threads woke. The program chooses the other settings itself.
+func (w *watchedProgram) fill(r *result.Result, full bool) {
 	r.Setup.CPUs = w.watcher.CPUs()
-	r.Threads = w.watcher.Threads(int64(r.Duration), whole)
+	r.Threads = w.watcher.Threads(int64(r.Duration), full)
 	if r.Ending == result.Running {
 		r.Notes = append(r.Notes, w.watcher.Faults()...)
 	}

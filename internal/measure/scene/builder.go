@@ -16,7 +16,7 @@ type builder struct {
 	done   []slice
 }
 
-// begin sets out from what the record does not show, and from the task that had the CPU at its first event.
+// begin adds a slice for the time that the trace does not cover, and opens one for the task that had the CPU at the first event.
 func (b *builder) begin(events []trace.Event) {
 	if len(events) == 0 || events[0].Current.TID == trace.UnknownTID { // no task can be named
 		b.open = append(b.open, slice{From: math.MinInt64})

@@ -1,4 +1,4 @@
-// Package scene turns the kernel's record around a spike into what a trace viewer shows: a track of slices for each CPU.
+// Package scene turns the kernel's trace around a spike into what a trace viewer shows: a track of slices for each CPU.
 // Times are nanoseconds.
 package scene
 
@@ -37,16 +37,16 @@ func (s *Scene) Clone() []result.Track {
 	return tracks
 }
 
-// A slice is the turn of a task, a handler, or a time that is not on record, as the events give it.
+// A slice is the turn of a task, a handler, or a time that is not in the trace, as the events give it.
 type slice struct {
-	Kind     trace.Kind // the event that began it; 0 if it is not on record
+	Kind     trace.Kind // the event that began it; 0 if it is not in the trace
 	Name     string
 	PID      int32
 	From, To int64
 	stack    []uint64 // of the kernel code that an interrupt broke into, innermost first
 }
 
-// A Frame says which part of a record to show.
+// A Frame says which part of a trace to show.
 type Frame struct {
 	trace.Span
 	Due       int64 // the spike's deadline, from which the times of slices count
@@ -55,7 +55,7 @@ type Frame struct {
 	Functions func(stack []uint64) []string
 }
 
-// NewTrack divides the events of a CPU, which are whole from since on.
+// NewTrack divides the events of a CPU, which are complete from since on.
 func NewTrack(cpu int, events []trace.Event, since int64, f Frame) result.Track {
 	b := builder{frame: f, since: max(since, f.From)}
 	b.begin(events)
@@ -75,7 +75,7 @@ func NewTrack(cpu int, events []trace.Event, since int64, f Frame) result.Track 
 	return result.Track{CPU: cpu, Slices: f.describe(kept), Omitted: len(b.done) - len(kept)}
 }
 
-// describe gives the slices their names, and the first few stacks theirs.
+// describe converts kept to the slices of a result, and resolves the function names of the first few stacks.
 func (f *Frame) describe(kept []slice) []result.Slice {
 	all := make([]result.Slice, len(kept))
 	stacks := 0

@@ -68,14 +68,14 @@ func (c *Collector) Open(s *sample.Sample) {
 	c.Cycles++
 	c.Newest = *s
 	c.At = max(c.At, s.Start-s.Late-c.Begin)
-	c.openLatency(newRun(s.ServedLatency(), s.Late, s.Missed))
+	c.openLatency(newProgression(s.ServedLatency(), s.Late, s.Missed))
 	if s.Wake != sample.None {
 		c.Wake.begin(single(s.Wake))
 	}
 	if s.Work != sample.None {
 		took := s.Work + s.Paused
 		c.Work.begin(single(s.Work))
-		c.Finish.begin(newRun(s.ServedLatency()+took, s.Late+took, s.Missed))
+		c.Finish.begin(newProgression(s.ServedLatency()+took, s.Late+took, s.Missed))
 	}
 	if s.Unfinished {
 		c.Unfinished++
@@ -90,7 +90,7 @@ func (c *Collector) Open(s *sample.Sample) {
 	c.timeline.add(c.At, s.Late, s.Missed)
 }
 
-func (c *Collector) openLatency(r run) {
+func (c *Collector) openLatency(r progression) {
 	c.Latency.begin(r)
 	c.intervals.begin(c.At, r)
 }
@@ -116,7 +116,7 @@ func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 // AddMissed accounts for deadlines that are in no sample. There are count of them from oldest to newest, and they waited until now.
 func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.At = max(c.At, oldest-c.Begin)
-	waits := newRun(now-newest, now-oldest, count-1)
+	waits := newProgression(now-newest, now-oldest, count-1)
 	c.openLatency(waits)
 	if c.Works() {
 		c.Finish.begin(waits)
@@ -125,13 +125,13 @@ func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.Settle()
 }
 
-// AddUnfinishedWake collects a sleep that had been overdue for so long, and whose thread had still not run.
+// AddUnfinishedWake collects a sleep that was overdue by late, and whose thread had still not run.
 func (c *Collector) AddUnfinishedWake(late int64) {
 	c.Wake.begin(single(late))
 	c.Settle()
 }
 
-// AddWork collects the work of a cycle whose sample had none, and which began so late.
+// AddWork collects the work of a cycle whose sample had none, and whose latency was late.
 func (c *Collector) AddWork(work, late int64, overran bool) {
 	c.Work.begin(single(work))
 	c.Finish.begin(single(late + work))
@@ -141,23 +141,23 @@ func (c *Collector) AddWork(work, late int64, overran bool) {
 	c.Settle()
 }
 
-// AddAlike collects count cycles that have one latency, and nothing else to tell. They ended by the given time from Begin.
+// AddAlike collects count cycles that have one latency, and nothing else to tell. They ended by at, counted from Begin.
 func (c *Collector) AddAlike(at, latency, count int64) {
 	c.Cycles += count
 	c.At = max(c.At, at)
-	c.openLatency(newRun(latency, latency, count-1))
+	c.openLatency(newProgression(latency, latency, count-1))
 	c.timeline.add(c.At, latency, 0)
 	c.Settle()
 }
 
-// Clone returns a Collector that goes on from c's figures, and shares nothing with it.
+// Clone returns a Collector that starts with a copy of c's figures, and shares nothing with it.
 func (c *Collector) Clone() *Collector {
-	twin := *c
-	for _, s := range twin.series() {
+	clone := *c
+	for _, s := range clone.series() {
 		s.counts = slices.Clone(s.counts)
 	}
-	twin.drift.points = new(*c.drift.points)
-	twin.intervals.rows = new(*c.intervals.rows)
-	twin.intervals.excess = maps.Clone(c.intervals.excess)
-	return &twin
+	clone.drift.points = new(*c.drift.points)
+	clone.intervals.rows = new(*c.intervals.rows)
+	clone.intervals.excess = maps.Clone(c.intervals.excess)
+	return &clone
 }

@@ -43,8 +43,8 @@ func (d *drift) add(at, offset int64) {
 	d.seen++
 }
 
-// Drift returns a function that gives the median offset from one time up to another, less the
-// median in the first tenth of a run of the given length. That reports false if either has no cycle.
+// Drift returns a function that gives the median offset between from and to, less the
+// median in the first tenth of a run that lasted length. The function reports false if either has no cycle.
 func (c *Collector) Drift(length int64) func(from, to int64) (int64, bool) {
 	d := &c.drift
 	var offsets []int64

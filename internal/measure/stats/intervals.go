@@ -21,7 +21,7 @@ type intervals struct {
 	// scale holds, for each row, one more than the doublings that it has followed. It is 0 for a row not yet used.
 	scale [bucket.CoarseCount]uint8
 
-	pending     run // what is not yet in the rows
+	pending     progression // what is not yet in the rows
 	pendingStep int
 }
 
@@ -49,7 +49,7 @@ func (v *intervals) set(row, i int, n int64) {
 	}
 }
 
-func (v *intervals) reach(at int64) {
+func (v *intervals) extendTo(at int64) {
 	for at/maxIntervals >= v.stepLength() {
 		v.doublings++
 	}
@@ -73,14 +73,14 @@ func (v *intervals) update(row int) {
 	}
 }
 
-// begin takes the latencies of the cycle at that time. Its buckets follow with step.
-func (v *intervals) begin(at int64, r run) {
-	v.reach(at)
+// begin takes the latencies of the cycle that fell due at the time at. Its buckets follow with step.
+func (v *intervals) begin(at int64, r progression) {
+	v.extendTo(at)
 	v.pending = r
 	v.pendingStep = int(at / v.stepLength())
 }
 
-// step counts the next bucket of the pending run. It reports false if none is left.
+// step counts the next bucket of the pending progression. It reports false if none is left.
 func (v *intervals) step() bool {
 	if v.pending.left == 0 {
 		return false
@@ -93,11 +93,11 @@ func (v *intervals) step() bool {
 	return true
 }
 
-// Intervals divides a run of the given length into at most 48 equal steps, and packs the histogram of each.
+// Intervals divides a run that lasted length into at most 48 equal steps, and packs the histogram of each.
 func (c *Collector) Intervals(length int64) (stepLength int64, histograms [][]byte) {
 	v := &c.intervals
 	length = max(length, c.At+1)
-	v.reach(length - 1)
+	v.extendTo(length - 1)
 	var used []int
 	for row := v.lo; row < v.hi; row++ {
 		if v.scale[row] != 0 {

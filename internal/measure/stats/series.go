@@ -13,23 +13,23 @@ type Series struct {
 	Sum    float64
 	Recent sample.Extent // since its reader last cleared it
 
-	counts  []int64 // by bucket.Fine. The HDR library's histogram can be read only by copying all of it.
-	pending run     // what is not yet in counts
+	counts  []int64     // by bucket.Fine. The HDR library's histogram can be read only by copying all of it.
+	pending progression // what is not yet in counts
 }
 
 func newSeries() Series { return Series{counts: make([]int64, fineIndex(int64(bucket.Highest))+1)} }
 
 func fineIndex(v int64) int { return bucket.Fine.Index(min(v, int64(bucket.Highest))) }
 
-// begin takes in a run's count, range and sum. Its buckets follow with step.
-func (s *Series) begin(r run) {
+// begin takes in a progression's count, range and sum. Its buckets follow with step.
+func (s *Series) begin(r progression) {
 	s.Extent.Add(r.gaps+1, r.lo, r.hi)
 	s.Recent.Add(r.gaps+1, r.lo, r.hi)
 	s.Sum += (float64(r.lo) + float64(r.hi)) / 2 * float64(r.gaps+1)
 	s.pending = r
 }
 
-// step counts the next bucket of the pending run. It reports false if none is left.
+// step counts the next bucket of the pending progression. It reports false if none is left.
 func (s *Series) step() bool {
 	if s.pending.left == 0 {
 		return false

@@ -25,12 +25,12 @@ type timeline struct {
 }
 
 func (t *timeline) add(at, late, missed int64) {
-	t.reach(at)
+	t.extendTo(at)
 	t.steps[at/t.length].merge(Step{Cycles: 1, Missed: missed, Max: late})
 }
 
-// reach lengthens the steps until the last one covers that time.
-func (t *timeline) reach(at int64) {
+// extendTo lengthens the steps until the last one covers the time at.
+func (t *timeline) extendTo(at int64) {
 	t.length = max(t.length, firstStep)
 	doublings := 0
 	for at/timelineSteps >= t.length {
@@ -43,10 +43,10 @@ func (t *timeline) reach(at int64) {
 	}
 }
 
-// Timeline divides a run of the given length into at most 256 equal steps. They are valid until the next sample.
+// Timeline divides a run that lasted length into at most 256 equal steps. They are valid until the next sample.
 func (c *Collector) Timeline(length int64) (stepLength int64, steps []Step) {
 	t := &c.timeline
-	t.reach(length - 1)
+	t.extendTo(length - 1)
 	count := (length + t.length - 1) / t.length
 	return t.length, t.steps[:count]
 }

@@ -103,7 +103,7 @@ func (w *Watcher) Close() (notes, faults []string) {
 			w.noteSilence(t, w.now)
 		}
 	}
-	w.analysis.ExplainRoaming(w.used, int64(Patience), 0)
+	w.analysis.ExplainMigrating(w.used, int64(Patience), 0)
 	for i, name := range w.rows.names() {
 		r := w.rows.all[i]
 		notes = append(notes, r.settled().Notes(name)...)
@@ -129,9 +129,9 @@ func (w *Watcher) Close() (notes, faults []string) {
 func (w *Watcher) charge(t *thread) {
 	w.giveRow(t)
 	figures := t.row.settled()
-	s := figures.Charge(account.OwedOnce(t.due.due, w.end), w.now)
+	s := figures.AddUnserved(account.UnservedAt(t.due.due, w.end), w.now)
 	figures.Stats.AddUnfinishedWake(s.Late)
 	s.SlackEnd = s.Due + t.due.slack
-	s.Relay = t.due.relay
+	s.TimerTask = t.due.relay
 	w.consider(t, &s)
 }

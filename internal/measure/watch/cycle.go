@@ -90,7 +90,7 @@ func (w *Watcher) collect(t *thread, expired *wait, c cycle) {
 	if catchesUp || !r.analysis.Wants(c.late()) {
 		return
 	}
-	s := cause.Spike{Late: c.late(), Due: c.due, WorkEnd: c.asked, SlackEnd: c.due + expired.slack, Relay: expired.relay}
+	s := cause.Spike{Late: c.late(), Due: c.due, WorkEnd: c.asked, SlackEnd: c.due + expired.slack, TimerTask: expired.relay}
 	if expired.overtook {
 		s.WorkEnd = c.woke
 	}
@@ -109,7 +109,7 @@ func (w *Watcher) consider(t *thread, s *cause.Spike) {
 	s.At = s.Due - w.begin
 	s.Asked = s.Due
 	w.legs = t.trail.legs(w.legs[:0], s.Due, s.Due+s.Late)
-	t.row.analysis.ConsiderRoaming(s, analysis.Roamer{TID: t.id, Priority: t.realTimePriority(), Quota: t.row.quota}, w.legs)
+	t.row.analysis.ConsiderMigrating(s, analysis.MigratingThread{TID: t.id, Priority: t.realTimePriority(), Quota: t.row.quota}, w.legs)
 }
 
 // miss counts the deadlines of the window that a thread has skipped, and returns their number.

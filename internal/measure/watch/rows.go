@@ -27,7 +27,7 @@ const (
 // A row holds the figures of one thread, or of several.
 type row struct {
 	ledger
-	analysis *analysis.Thread
+	analysis *analysis.ThreadAnalysis
 	thread   *thread // nil if it is shared
 	alive    bool
 	name     string // of the threads that share it; empty if theirs differ

@@ -39,13 +39,13 @@ func (t *trail) last() move {
 }
 
 // legs appends the legs that cover a stretch of time.
-func (t *trail) legs(legs []cause.Leg, from, to int64) []cause.Leg {
+func (t *trail) legs(legs []cause.Segment, from, to int64) []cause.Segment {
 	oldest := max(t.count-trailLength, 0)
 	next := t.count // the first move after from
 	for next > oldest && t.at(next-1).at > from {
 		next--
 	}
-	leg := cause.Leg{From: from, CPU: -1}
+	leg := cause.Segment{From: from, CPU: -1}
 	if next > oldest {
 		leg.CPU = t.at(next - 1).cpu
 		leg.State = t.at(next - 1).state
@@ -59,7 +59,7 @@ func (t *trail) legs(legs []cause.Leg, from, to int64) []cause.Leg {
 			leg.To = m.at
 			legs = append(legs, leg)
 		}
-		leg = cause.Leg{From: max(m.at, leg.From), CPU: m.cpu, State: m.state, Remote: m.remote && m.state == trace.Runnable}
+		leg = cause.Segment{From: max(m.at, leg.From), CPU: m.cpu, State: m.state, Remote: m.remote && m.state == trace.Runnable}
 	}
 	leg.To = to
 	return append(legs, leg)

@@ -51,7 +51,7 @@ type Watcher struct {
 	used   rt.CPUSet // the CPUs on which a cycle has begun
 	lost   int64     // how much of the run the rounds covered in which part of the record was lost
 	unseen []string  // notes on cycles that may have been late
-	legs   []cause.Leg
+	legs   []cause.Segment
 }
 
 // New returns a Watcher of a process and the descendants that it has now. The feed must be running already, so that none is missed.
@@ -87,7 +87,7 @@ func (w *Watcher) Read(now, end int64) {
 		w.lose(length)
 	}
 	w.inspect()
-	w.analysis.ExplainRoaming(w.used, length, w.steps)
+	w.analysis.ExplainMigrating(w.used, length, w.steps)
 }
 
 func (w *Watcher) take(s *trace.Step) {

@@ -20,12 +20,12 @@ const (
 	ringMaxSamples = 1 << 14
 )
 
-// A track takes one thread's samples into its figures. The run's mu guards it.
-type track struct {
+// A threadReader reads one sampling thread's ring, and adds the samples to its figures. The run's mu guards it.
+type threadReader struct {
 	thread   *method.Thread
-	figures  *account.Account // nil with SkipFigures, when the thread writes straight to its stream
-	stream   *stream          // nil without Stream
-	analysis *analysis.Thread // nil unless causes are found
+	figures  *account.Account         // nil with SkipFigures, when the thread writes straight to its stream
+	stream   *stream                  // nil without Stream
+	analysis *analysis.ThreadAnalysis // nil unless causes are found
 	hotplug  machine.HotplugMonitor
 
 	unexplained cause.Spike // kept here so that collecting does not allocate
@@ -35,8 +35,8 @@ type track struct {
 	usage   *result.Usage // nil until the thread has returned
 }
 
-func newTrack(p *Plan, process *method.Process, spec method.Spec) (t *track, err error) {
-	t = new(track)
+func newThreadReader(p *Plan, process *method.Process, spec method.Spec) (t *threadReader, err error) {
+	t = new(threadReader)
 	if p.Stream {
 		t.stream = newStream(samplesIn(spec, streamLength, streamMinSamples, streamMaxSamples))
 		spec.Ring = t.stream.ring
@@ -49,11 +49,11 @@ func newTrack(p *Plan, process *method.Process, spec method.Spec) (t *track, err
 	return t, err
 }
 
-func samplesIn(spec method.Spec, length time.Duration, least, most int) int {
-	return int(min(max(length/spec.Rate.Offset(1), time.Duration(least)), time.Duration(most)))
+func samplesIn(spec method.Spec, length time.Duration, minSamples, maxSamples int) int {
+	return int(min(max(length/spec.Rate.Offset(1), time.Duration(minSamples)), time.Duration(maxSamples)))
 }
 
-func (t *track) start(begin, end int64) {
+func (t *threadReader) start(begin, end int64) {
 	if t.figures != nil {
 		t.figures.Stats.Begin = begin
 	}
@@ -61,20 +61,20 @@ func (t *track) start(begin, end int64) {
 }
 
 // readEvery returns the time in which the ring to the figures becomes an eighth full.
-func (t *track) readEvery() time.Duration {
+func (t *threadReader) readEvery() time.Duration {
 	return t.thread.Rate().Offset(int64(t.figures.Ring.Size() / 8))
 }
 
 // read is one round of reading, for a window that closes at end.
-func (t *track) read(end int64) {
+func (t *threadReader) read(end int64) {
 	if t.figures != nil {
 		t.drain(end)
-		t.thread.Tend(t.figures)
+		t.thread.Maintain(t.figures)
 	}
 }
 
 // flush brings the figures up to date.
-func (t *track) flush(end int64) {
+func (t *threadReader) flush(end int64) {
 	if t.figures != nil && !t.closed {
 		t.drain(end)
 		t.thread.Flush(t.figures)
@@ -82,9 +82,9 @@ func (t *track) flush(end int64) {
 }
 
 // drain collects the samples in the ring, cut to the window.
-func (t *track) drain(end int64) {
+func (t *threadReader) drain(end int64) {
 	t.figures.Ring.Drain(func(s *sample.Sample) {
-		if !t.cut(s, t.figures.Stats.Begin, end) {
+		if !t.clip(s, t.figures.Stats.Begin, end) {
 			return
 		}
 		t.keep(t.figures.Open(s))
@@ -96,8 +96,8 @@ func (t *track) drain(end int64) {
 	t.explain()
 }
 
-// cut leaves in a sample only the deadlines of the window, and reports whether there are any.
-func (t *track) cut(s *sample.Sample, begin, end int64) bool {
+// clip leaves in a sample only the deadlines of the window, and reports whether there are any.
+func (t *threadReader) clip(s *sample.Sample, begin, end int64) bool {
 	oldest, newest := s.Start-s.Late, s.Start-s.ServedLatency()
 	if oldest >= end || newest < begin {
 		return false
@@ -114,26 +114,26 @@ func (t *track) cut(s *sample.Sample, begin, end int64) bool {
 }
 
 // keep passes a cycle to the analysis or, without one, straight to the log of spikes.
-func (t *track) keep(s cause.Spike) {
+func (t *threadReader) keep(s cause.Spike) {
 	if t.analysis != nil {
 		t.analysis.Consider(s)
 		return
 	}
 	t.unexplained = s
-	t.thread.Explained(&t.unexplained)
+	t.thread.OnSpike(&t.unexplained)
 	t.figures.Spikes.Add(s)
 }
 
 // explain finishes with the cycles that keep was given.
-func (t *track) explain() {
+func (t *threadReader) explain() {
 	if t.analysis != nil {
 		t.analysis.Explain()
 	}
 }
 
 // close makes the figures final, with every deadline of the window in them.
-// Its notes tell of lower bounds, and its faults of why the figures are not what they claim.
-func (t *track) close(end, now int64, returned bool) (notes, faults []string) {
+// notes say which figures are lower bounds, and faults say why the figures are not what they claim.
+func (t *threadReader) close(end, now int64, returned bool) (notes, faults []string) {
 	t.flush(end)
 	t.closed = true
 	if returned {
@@ -152,10 +152,10 @@ func (t *track) close(end, now int64, returned bool) (notes, faults []string) {
 	if t.figures == nil {
 		return nil, faults
 	}
-	served := method.Served{Deadlines: t.figures.Latency().Count, Until: t.figures.Stats.Newest.End(), End: end, Stuck: !returned}
-	debt := t.thread.Owed(served)
-	if debt.Count > 0 {
-		t.keep(t.figures.Charge(debt, now))
+	progress := method.Progress{Deadlines: t.figures.Latency().Count, Until: t.figures.Stats.Newest.End(), End: end, Stuck: !returned}
+	unserved := t.thread.Unserved(progress)
+	if unserved.Count > 0 {
+		t.keep(t.figures.AddUnserved(unserved, now))
 		t.explain()
 	}
 	return t.figures.Notes(t.thread.Name()), faults

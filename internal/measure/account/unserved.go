@@ -9,38 +9,39 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// A Debt is the deadlines at the end of a window that no cycle has served. The zero value is none.
-type Debt struct {
+// Unserved describes the deadlines at the end of a window that no cycle has served. The zero value is none.
+type Unserved struct {
 	Oldest, Newest int64
 	Count          int64
 }
 
-// Owed returns the deadlines of a grid from the one with the index first, up to but not including end.
-func Owed(g grid.Grid, first, end int64) Debt {
+// UnservedOnGrid returns the deadlines of g from index first up to, but not including, the time end.
+func UnservedOnGrid(g grid.Grid, first, end int64) Unserved {
 	last := g.Last(end - 1)
 	if last < first {
-		return Debt{}
+		return Unserved{}
 	}
-	return Debt{Oldest: g.At(first), Newest: g.At(last), Count: last - first + 1}
+	return Unserved{Oldest: g.At(first), Newest: g.At(last), Count: last - first + 1}
 }
 
-// OwedOnce returns a single deadline, if it comes before end.
-func OwedOnce(due, end int64) Debt {
+// UnservedAt returns the single deadline due, or none unless due is before end.
+func UnservedAt(due, end int64) Unserved {
 	if due >= end {
-		return Debt{}
+		return Unserved{}
 	}
-	return Debt{Oldest: due, Newest: due, Count: 1}
+	return Unserved{Oldest: due, Newest: due, Count: 1}
 }
 
-// Charge counts a debt as missed, with the time that it had waited at now. It returns its spike, for the caller to keep.
-func (a *Account) Charge(d Debt, now int64) cause.Spike {
+// AddUnserved counts the deadlines of d as missed, with the time that they had waited at now.
+// It returns their spike, for the caller to keep.
+func (a *Account) AddUnserved(d Unserved, now int64) cause.Spike {
 	a.Stats.AddUnserved(d.Oldest, d.Newest, d.Count, now)
 	a.unserved += d.Count
 	a.longestWait = max(a.longestWait, now-d.Oldest)
 	return cause.Unserved(a.Stats.At, d.Oldest, now-d.Oldest)
 }
 
-// Notes tell of the figures that are only lower bounds.
+// Notes returns a note on each kind of figure that is only lower bounds.
 func (a *Account) Notes(name string) (notes []string) {
 	if a.Stats.Unfinished > a.unserved {
 		const text = "The last work of %s had not ended with the run. It counts with the time that it had taken by then."

@@ -10,13 +10,13 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// ReadEvery is how often the samples must be searched for spikes while the record is kept.
+// ReadEvery is how often the samples must be searched for spikes while the trace is kept.
 // The smallest usual ring holds some 200 ms of a quiet CPU, and 50 ms of one in a storm of interrupts.
 const ReadEvery = 20 * time.Millisecond
 
-// Record begins to keep the kernel's record of each thread's CPU. A level that is asked for
-// is had in full, or is an error. With none, it keeps what it can, and the notes say what is missing.
-func (a *Analysis) Record(asked result.Trace) (notes []string, err error) {
+// StartTrace starts to trace each thread's CPU. If the level asked is set and cannot be had in full,
+// that is an error. If asked is empty, it traces what it can, and the notes say what is missing.
+func (a *Analysis) StartTrace(asked result.Trace) (notes []string, err error) {
 	o := a.options
 	options := trace.Options{Stacks: asked == result.TraceStacks, SkipTimerEntry: asked != result.TraceStacks && !o.Polls}
 	options.RealTime = true
@@ -35,45 +35,45 @@ func (a *Analysis) Record(asked result.Trace) (notes []string, err error) {
 	return a.open(options, asked)
 }
 
-// RecordFeed is Record for threads that may be on any of some CPUs. It returns the recorder, for its feed.
-func (a *Analysis) RecordFeed(asked result.Trace, cpus []int) (record *trace.Recorder, notes []string, err error) {
+// StartTraceFeed is StartTrace for threads that may run on any of cpus. It returns the recorder, for its feed.
+func (a *Analysis) StartTraceFeed(asked result.Trace, cpus []int) (recorder *trace.Recorder, notes []string, err error) {
 	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: asked == result.TraceStacks}, asked)
-	return a.record, notes, err
+	return a.recorder, notes, err
 }
 
 func (a *Analysis) open(options trace.Options, asked result.Trace) (notes []string, err error) {
-	record, err := trace.Open(options)
+	recorder, err := trace.Open(options)
 	if err != nil {
 		return nil, err
 	}
-	missing := record.Missing()
+	missing := recorder.Missing()
 	if len(missing) > 0 && asked != "" {
-		_ = record.Close()
+		_ = recorder.Close()
 		return nil, fmt.Errorf("trace %s cannot be had in full: %s", asked, strings.Join(missing, " "))
 	}
-	a.record = record
-	a.whole = len(missing) == 0
+	a.recorder = recorder
+	a.traceComplete = len(missing) == 0
 	a.common.NoIdleWakes = options.SkipIdleWakes
 	a.level = result.TraceOn
-	if record.HasStacks() {
+	if recorder.HasStacks() {
 		a.level = result.TraceStacks
-		a.common.Function = record.Function
+		a.common.Function = recorder.Function
 	}
 	return missing, nil
 }
 
-// Level returns how much has been recorded.
+// Level returns how much has been traced.
 func (a *Analysis) Level() result.Trace { return a.level }
 
-// Whole reports whether the record has shown all that the kernel did.
-func (a *Analysis) Whole() bool { return a.whole }
+// TraceComplete reports whether the trace has shown all that the kernel did.
+func (a *Analysis) TraceComplete() bool { return a.traceComplete }
 
-// Close ends the record, if there is one.
+// Close ends the trace, if there is one.
 func (a *Analysis) Close() error {
-	record := a.record
-	if record == nil {
+	recorder := a.recorder
+	if recorder == nil {
 		return nil
 	}
-	a.record = nil
-	return record.Close()
+	a.recorder = nil
+	return recorder.Close()
 }

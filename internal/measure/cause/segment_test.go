@@ -9,16 +9,16 @@ import (
 )
 
 func TestCauseOfAWatchedThread(t *testing.T) {
-	relay := trace.Task{TID: 3, Name: "ktimers/0", Priority: 98}
-	asleep := []Leg{{From: 100e3, To: 1100e3, State: trace.Sleeping}}
-	moved := []Leg{asleep[0], {From: 1090e3, To: 1100e3, CPU: 1, State: trace.Runnable, Remote: true}}
+	softirqd := trace.Task{TID: 3, Name: "ktimers/0", Priority: 98}
+	asleep := []Segment{{From: 100e3, To: 1100e3, State: trace.Sleeping}}
+	moved := []Segment{asleep[0], {From: 1090e3, To: 1100e3, CPU: 1, State: trace.Runnable, Remote: true}}
 	moved[0].To = 1090e3
-	relayed := slices.Concat(sleeps(lower), switched(1090, lower, trace.Sleeping, relay), wakes(1092, 1094), runs(relay))
+	deferred := slices.Concat(sleeps(lower), switched(1090, lower, trace.Sleeping, softirqd), wakes(1092, 1094), runs(softirqd))
 	for name, c := range map[string]struct {
-		spike Spike
-		legs  []Leg
-		cpus  [2]events
-		want  Explanation
+		spike    Spike
+		segments []Segment
+		cpus     [2]events
+		want     Explanation
 	}{
 		"slack": {
 			Spike{SlackEnd: 1080e3}, asleep, [2]events{slices.Concat(sleeps(idle), wakes(1085, 1088), runs(idle))},
@@ -35,10 +35,11 @@ func TestCauseOfAWatchedThread(t *testing.T) {
 		"it waited on a CPU whose task is not on record": {
 			Spike{}, moved, [2]events{wakes(101, 103), runs(ordinary)}, Explanation{Cause: result.CauseUnknown},
 		},
-		"a lesser task held up the thread that runs timers": {
-			Spike{Relay: relay}, asleep, [2]events{relayed}, Explanation{Cause: result.CausePreempted, Name: "low", PID: 9, Priority: 10},
+		"a lower-priority task held up the thread that runs timers": {
+			Spike{TimerTask: softirqd}, asleep, [2]events{deferred},
+			Explanation{Cause: result.CausePreempted, Name: "low", PID: 9, Priority: 10},
 		},
-		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{relayed}, Explanation{Cause: result.CauseTimerLate}},
+		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{deferred}, Explanation{Cause: result.CauseTimerLate}},
 		"it was in another wait": {
 			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: result.CauseOverrun},
 		},
@@ -48,8 +49,8 @@ func TestCauseOfAWatchedThread(t *testing.T) {
 		s.Asked = s.Due
 		s.Late = 1000e3
 		var r Replay
-		for _, leg := range c.legs {
-			s.Parts = JoinParts(s.Parts, r.LegParts(fifo, &s, leg, c.cpus[leg.CPU], 0))
+		for _, segment := range c.segments {
+			s.Parts = JoinParts(s.Parts, r.SegmentParts(fifo, &s, segment, c.cpus[segment.CPU], 0))
 		}
 		got := Explain(&s)
 		if got != c.want || sumParts(s.Parts, func(*Part) bool { return true }) != s.Late {

@@ -19,8 +19,8 @@ import (
 
 type callback = func(ticker.Tick) error
 
-// A fleetPlan adds tasks to a loop on a SimClock, each wrapped in one group.
-type fleetPlan func(loop *ticker.Loop, wrap func(callback) callback)
+// A groupPlan adds tasks to a loop on a SimClock, each wrapped in one group.
+type groupPlan func(loop *ticker.Loop, wrap func(callback) callback)
 
 func addTask(loop *ticker.Loop, period time.Duration, do callback) *ticker.Handle {
 	return testenv.Must(loop.Add(ticker.Task{Rate: ticker.Every(period), Do: do}))
@@ -36,8 +36,8 @@ func stallAt(loop *ticker.Loop, at, stall time.Duration, then func() error) {
 
 func stop() error { return ticker.Stop }
 
-var fleetPlans = map[string]struct {
-	plan fleetPlan
+var groupPlans = map[string]struct {
+	plan groupPlan
 	want Verdict // under max=50ms
 }{
 	"sound": {func(loop *ticker.Loop, wrap func(callback) callback) {
@@ -73,9 +73,9 @@ var fleetPlans = map[string]struct {
 	}, Incomplete},
 }
 
-var plannedFleet = isolate.Define("planned fleet", func(c *isolate.Child[bool, bool]) error {
+var plannedGroup = isolate.Define("planned fleet", func(c *isolate.Child[bool, bool]) error {
 	c.Group("without tasks")
-	fleetPlans[c.Args[0]].plan(c.Loop, c.Group("fleet").Wrap)
+	groupPlans[c.Args[0]].plan(c.Loop, c.Group("fleet").Wrap)
 	return nil
 })
 
@@ -91,7 +91,7 @@ func TestAJobsGroupHasTheFiguresOfOneInTheProcess(t *testing.T) {
 			result.Verdict, result.Duration, result.Notes, x.Name, x.Rate, x.Cycles, x.Missed, x.Unfinished, x.Latency, x.Work,
 		})))
 	}
-	for name, tt := range fleetPlans {
+	for name, tt := range groupPlans {
 		here := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 		loop := ticker.Loop{Clock: ticker.NewSimClock(0)}
 		tt.plan(&loop, here.Group("fleet").Wrap)
@@ -99,7 +99,7 @@ func TestAJobsGroupHasTheFiguresOfOneInTheProcess(t *testing.T) {
 
 		there := Recorder{recorder: record.Recorder{Facts: new(machine.Facts)}}
 		config := isolate.Config{Clock: ticker.NewSimClock(0), Recorder: &there, Args: []string{name}}
-		testenv.Check(t, testenv.Must(plannedFleet.Start(t.Context(), config)).Wait())
+		testenv.Check(t, testenv.Must(plannedGroup.Start(t.Context(), config)).Wait())
 		if figures(&here) != figures(&there) || there.Result(limit).Verdict != tt.want {
 			t.Errorf("%s: want %v, and\n%s\ngot\n%s", name, tt.want, figures(&here), figures(&there))
 		}

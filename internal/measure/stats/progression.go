@@ -5,20 +5,22 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// A run is gaps+1 values, evenly spaced from lo to hi: the latencies of the
+// A progression is gaps+1 values, evenly spaced from lo to hi: the latencies of the
 // deadlines that one stall covered. It is counted a bucket at a time, from the top,
-// so that takes time by the buckets that the values span, not by their number.
-type run struct {
+// so the cost depends on how many buckets the values span, not on how many values there are.
+type progression struct {
 	lo, hi, gaps int64
 	left         int64 // the values not yet taken
 }
 
-func newRun(lo, hi, gaps int64) run { return run{lo: lo, hi: hi, gaps: gaps, left: gaps + 1} }
+func newProgression(lo, hi, gaps int64) progression {
+	return progression{lo: lo, hi: hi, gaps: gaps, left: gaps + 1}
+}
 
-func single(v int64) run { return newRun(v, v, 0) }
+func single(v int64) progression { return newProgression(v, v, 0) }
 
 // take removes the values of the highest bucket that has any left, and returns its index and their number.
-func (r *run) take(layout bucket.Layout) (index int, n int64) {
+func (r *progression) take(layout bucket.Layout) (index int, n int64) {
 	taken := r.gaps + 1 - r.left
 	value := r.hi
 	if taken > 0 {

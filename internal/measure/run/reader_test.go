@@ -10,10 +10,10 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-func TestASampleIsCutToTheWindow(t *testing.T) {
+func TestASampleIsClippedToTheWindow(t *testing.T) {
 	const ms = int64(time.Millisecond)
 	p := &Plan{Method: method.Absolute}
-	track := testenv.Must(newTrack(p, new(method.Process), method.Spec{Cycle: method.Cycle{Rate: ticker.Every(time.Millisecond)}}))
+	reader := testenv.Must(newThreadReader(p, new(method.Process), method.Spec{Cycle: method.Cycle{Rate: ticker.Every(time.Millisecond)}}))
 	for _, tt := range []struct{ oldest, newest, wantOldest, wantCount int64 }{ // in ms, for a window from 10 up to 20
 		{oldest: 8, newest: 9},
 		{oldest: 8, newest: 12, wantOldest: 10, wantCount: 3},
@@ -24,7 +24,7 @@ func TestASampleIsCutToTheWindow(t *testing.T) {
 	} {
 		start := tt.newest*ms + 7
 		s := sample.Sample{Due: tt.newest * ms, Start: start, Late: start - tt.oldest*ms, Missed: tt.newest - tt.oldest}
-		kept := track.cut(&s, 10*ms, 20*ms)
+		kept := reader.clip(&s, 10*ms, 20*ms)
 		if kept != (tt.wantCount > 0) || (kept && (s.Start-s.Late != tt.wantOldest*ms || s.Missed+1 != tt.wantCount)) {
 			t.Errorf("%+v: kept %v as %+v", tt, kept, s)
 		}

@@ -8,9 +8,9 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// An origin is the first deadline of any task of a set. It has a lock of its
+// A startTime is the first deadline of any task of a set. It has a lock of its
 // own, so that a first call never waits for a snapshot.
-type origin struct {
+type startTime struct {
 	mu    sync.Mutex
 	clock ticker.Clock // nil until the first call
 	at    int64        // on that clock
@@ -18,7 +18,7 @@ type origin struct {
 }
 
 // join takes the first deadline of a task, and returns where that task's times count from.
-func (o *origin) join(clock ticker.Clock, first int64, ago time.Duration) int64 {
+func (o *startTime) join(clock ticker.Clock, first int64, ago time.Duration) int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.clock == nil {
@@ -36,7 +36,7 @@ func sameClock(a, b ticker.Clock) bool { return reflect.TypeOf(a).Comparable() &
 
 // Start returns the first deadline of any task, in UTC. It is zero until the first call.
 func (s *Set) Start() time.Time {
-	s.origin.mu.Lock()
-	defer s.origin.mu.Unlock()
-	return s.origin.wall.UTC()
+	s.start.mu.Lock()
+	defer s.start.mu.Unlock()
+	return s.start.wall.UTC()
 }

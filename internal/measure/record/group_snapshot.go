@@ -8,15 +8,15 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// This file counts what a group's tasks still owe. All of it is for the holder of the figures.
+// This file counts the unserved deadlines of a group's tasks. Only the goroutine that has set busy may call its functions.
 
-// Statement implements [Source]. A task that was never called is unfinished, since nothing shows whether it had deadlines.
-func (g *Group) Statement(final bool) Statement {
-	s := Statement{Figures: g.figures}
+// Snapshot implements [Source]. A task that was never called is unfinished, since nothing shows whether it had deadlines.
+func (g *Group) Snapshot(final bool) Snapshot {
+	s := Snapshot{Figures: g.figures}
 	if g.called.Load() {
-		s = g.draft().statement(g.name)
+		s = g.buildSnapshot().snapshot(g.name)
 	}
-	s.addGroupNotes(g.name, final, g.cohort.Load().uncalled.Load(), g.reused.Load())
+	s.addGroupNotes(g.name, final, g.generation.Load().uncalled.Load(), g.reused.Load())
 	changed := g.changed.Load()
 	if changed != nil {
 		s.Faults = append(s.Faults, changed.faults(g.name)...)
@@ -24,8 +24,8 @@ func (g *Group) Statement(final bool) Statement {
 	return s
 }
 
-// addGroupNotes tells of a group's wrappers that were never called, and whether any served two tasks.
-func (s *Statement) addGroupNotes(name string, final bool, uncalled int64, shared bool) {
+// addGroupNotes adds a note if uncalled wrappers of a group were never called, and a fault if shared says that one served two tasks.
+func (s *Snapshot) addGroupNotes(name string, final bool, uncalled int64, shared bool) {
 	if final && uncalled > 0 {
 		const text = "%s of the tasks of %s were never called, so any deadlines of theirs are in no figure. Recorder.Retire forgets them."
 		s.Notes = append(s.Notes, fmt.Sprintf(text, units.Grouped(uncalled), name))
@@ -36,21 +36,21 @@ func (s *Statement) addGroupNotes(name string, final bool, uncalled int64, share
 	}
 }
 
-// settledDraft returns a draft that reaches as far as the debts of the tasks that are gone.
-func (g *Group) settledDraft() draft {
-	d := g.newDraft(g.lanes.worst)
-	d.length = g.settledLength
+// builderAfterEnded returns a builder whose window covers the unserved deadlines of the tasks that have ended.
+func (g *Group) builderAfterEnded() snapshotBuilder {
+	d := g.newSnapshotBuilder(g.slots.worst)
+	d.length = g.endedLength
 	return d
 }
 
-// draft counts what each task still owes.
-func (g *Group) draft() *draft {
+// buildSnapshot returns a builder that has counted each task's unserved deadlines.
+func (g *Group) buildSnapshot() *snapshotBuilder {
 	g.sweepAll()
-	d := g.settledDraft()
+	d := g.builderAfterEnded()
 	if g.figures.Stats.Cycles > 0 {
-		d.reach(g.lanes.end)
+		d.extendTo(g.slots.end)
 	}
-	for l := g.lanes.first; l != nil; l = l.next.Load() {
+	for l := g.slots.first; l != nil; l = l.next.Load() {
 		m := l.underWay()
 		if m != nil {
 			d.addCall(g.sample(l, g.clockOf(m.loopHandle()), m.rate()), d.memberStalled(m.rate(), m.overdue()))
@@ -63,32 +63,32 @@ func (g *Group) draft() *draft {
 }
 
 // memberStalled also goes by the task's own period, so that the long waits of a slow task cannot excuse the misses of a fast one.
-func (d *draft) memberStalled(rate ticker.Rate, overdue int64) bool {
+func (d *snapshotBuilder) memberStalled(rate ticker.Rate, overdue int64) bool {
 	return overdue > 0 && (d.stalled(overdue) || overdue > int64(rate.Offset(1))+d.grace)
 }
 
 // addMember counts the unserved deadlines of one of a group's tasks, if it is stalled.
-func (d *draft) addMember(lastDue int64, rate ticker.Rate, overdue int64) {
+func (d *snapshotBuilder) addMember(lastDue int64, rate ticker.Rate, overdue int64) {
 	if d.memberStalled(rate, overdue) {
 		d.addUnserved(lastDue, rate, overdue)
 	}
 }
 
-func (g *Group) addMember(d *draft, m *member) {
+func (g *Group) addMember(d *snapshotBuilder, m *member) {
 	g.keepSharedRate(m.rate())
 	d.addMember(m.due.Load(), m.rate(), m.overdue())
 }
 
-// sweep checks up to so many tasks, and lets go of those that have ended. What they owe goes into the figures for good.
+// sweep checks up to steps tasks, and removes those that have ended. Their unserved deadlines go into the figures permanently.
 func (g *Group) sweep(steps int) {
 	g.members.sweep(steps, func(m *member) {
 		if m.overdue() > 0 {
 			g.catchUp() // it is judged by the calls so far
 		}
-		d := g.settledDraft()
-		d.borrowed = false
+		d := g.builderAfterEnded()
+		d.copyOnWrite = false
 		g.addMember(&d, m)
-		g.settledLength = d.length
+		g.endedLength = d.length
 	})
 }
 

@@ -1,0 +1,188 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/cause"
+	"github.com/takt/takt/internal/measure/trace"
+)
+
+// This file explains the spikes of a watched program, whose threads share CPUs and move between them.
+
+// These bound the work of one round, so that a flood of spikes cannot make the reading fall behind.
+const (
+	// replayBudget is how many events are replayed for each nanosecond of the round. The spikes that are left, the
+	// smallest ones, are ranked without a culprit.
+	replayBudget = 300e-6
+	// spikeCost is what a spike costs beside its events, in events.
+	spikeCost = 20
+	// scenesPerRound is how many of a round's spikes may get a scene. One stall can hit every thread.
+	scenesPerRound = 2
+)
+
+// A MigratingThread is what the replay must know of the thread that had a spike.
+type MigratingThread struct {
+	TID      int32 // as the events number it
+	Priority int   // real-time; 0 for an ordinary thread
+	Quota    *machine.QuotaMonitor
+}
+
+// A migratingBatch holds the spikes of one round, and keeps its memory for the next.
+type migratingBatch struct {
+	spikes   []migratingSpike
+	segments []queuedSegment
+	order    []*migratingSpike // the worst first
+	queue    []*queuedSegment  // to be replayed, by CPU and time
+	parts    []cause.Part      // of all the queued segments
+	joined   []cause.Part      // of one spike
+
+	unreplayed int64 // the ranked spikes of the whole run that were not replayed
+}
+
+type migratingSpike struct {
+	cause.Spike
+	MigratingThread
+	thread               *ThreadAnalysis
+	first, last          int // of its segments; last is exclusive
+	replayed, wantsScene bool
+}
+
+type queuedSegment struct {
+	cause.Segment
+	spike       *migratingSpike
+	first, last int // of its parts
+}
+
+// ConsiderMigrating takes a spike that the thread wants, with segments that cover it. Call ExplainMigrating after the last of a round.
+func (t *ThreadAnalysis) ConsiderMigrating(s *cause.Spike, info MigratingThread, segments []cause.Segment) {
+	r := &t.analysis.migrating
+	spike := migratingSpike{Spike: *s, MigratingThread: info, thread: t, first: len(r.segments)}
+	spike.last = spike.first + len(segments)
+	r.spikes = append(r.spikes, spike)
+	for _, segment := range segments {
+		r.segments = append(r.segments, queuedSegment{Segment: segment})
+	}
+}
+
+// ExplainMigrating does for the spikes of all threads what [ThreadAnalysis.Explain] does for those of one.
+// cpus are those on which the program has run. length is how long the round took, and events is how many it read.
+func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
+	r := &a.migrating
+	if len(r.spikes) == 0 {
+		return
+	}
+	budget := replayBudget * float64(length)
+	if a.recorder == nil {
+		budget = -1
+	}
+	r.choose(budget, float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)))
+	r.parts = r.parts[:0]
+	for rest := r.queue; len(rest) > 0; {
+		count := 1
+		for count < len(rest) && rest[count].CPU == rest[0].CPU {
+			count++
+		}
+		a.replaySegments(rest[:count])
+		rest = rest[count:]
+	}
+	wall := wallOffset()
+	var visited []int
+	for i := range r.spikes {
+		s := &r.spikes[i]
+		s.Wall = s.Due + wall
+		visited = visited[:0]
+		if s.replayed {
+			r.join(s)
+		} else if s.Late > a.threshold {
+			r.unreplayed++
+		}
+		if s.wantsScene {
+			visited = r.appendCPUs(visited, s)
+		}
+		s.thread.keep(&s.Spike, visited)
+	}
+	a.fillScenes(cpus)
+	r.spikes = r.spikes[:0]
+	r.segments = r.segments[:0]
+}
+
+// choose queues the segments of the worst spikes, until replaying them would take more than budget events.
+// eventRate is the number of events that one CPU has in a nanosecond.
+func (r *migratingBatch) choose(budget, eventRate float64) {
+	r.order = r.order[:0]
+	for i := range r.spikes {
+		r.order = append(r.order, &r.spikes[i])
+	}
+	slices.SortFunc(r.order, func(a, b *migratingSpike) int { return cmp.Compare(b.Late, a.Late) })
+	r.queue = r.queue[:0]
+	spent := 0.0
+	for rank, s := range r.order {
+		if spent > budget {
+			break
+		}
+		spent += spikeCost + float64(s.Late)*eventRate
+		s.replayed = true
+		s.wantsScene = rank < scenesPerRound
+		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Late)
+		for i := s.first; i < s.last; i++ {
+			r.segments[i].spike = s
+			r.queue = append(r.queue, &r.segments[i])
+		}
+	}
+	slices.SortFunc(r.queue, func(a, b *queuedSegment) int { return cmp.Or(cmp.Compare(a.CPU, b.CPU), cmp.Compare(a.From, b.From)) })
+}
+
+// replaySegments finds the parts of segments on one CPU, which are in order of time, from one reading of its trace.
+func (a *Analysis) replaySegments(segments []*queuedSegment) {
+	r := &a.migrating
+	a.spans = a.spans[:0]
+	for _, segment := range segments {
+		last := len(a.spans) - 1
+		if last >= 0 && segment.From <= a.spans[last].To {
+			a.spans[last].To = max(a.spans[last].To, segment.To)
+		} else {
+			a.spans = append(a.spans, trace.Span{From: segment.From, To: segment.To})
+		}
+	}
+	events, since := a.recorder.ReadTasks(a.recorder.Index(segments[0].CPU), a.spans...)
+	for _, segment := range segments {
+		s := segment.spike
+		thread := a.common
+		thread.TID = s.TID
+		thread.Priority = s.Priority
+		segment.first = len(r.parts)
+		if since >= segment.To {
+			r.parts = append(r.parts, cause.UntracedPart(segment.Segment))
+		} else {
+			r.parts = append(r.parts, a.replay.SegmentParts(thread, &s.Spike, segment.Segment, events, since)...)
+		}
+		segment.last = len(r.parts)
+		if since > segment.From {
+			s.Overwritten = max(s.Overwritten, min(since, segment.To)-s.Due)
+		}
+	}
+}
+
+// join gives a spike the parts of its segments, until the next call.
+func (r *migratingBatch) join(s *migratingSpike) {
+	r.joined = r.joined[:0]
+	for _, segment := range r.segments[s.first:s.last] {
+		r.joined = cause.JoinParts(r.joined, r.parts[segment.first:segment.last])
+	}
+	s.Parts = r.joined
+}
+
+// appendCPUs appends the CPUs of the segments of s, the last first.
+func (r *migratingBatch) appendCPUs(cpus []int, s *migratingSpike) []int {
+	for _, segment := range slices.Backward(r.segments[s.first:s.last]) {
+		if segment.CPU >= 0 && !slices.Contains(cpus, segment.CPU) {
+			cpus = append(cpus, segment.CPU)
+		}
+	}
+	return cpus
+}
+
+// Unreplayed returns how many spikes are ranked without a culprit because they came too fast.
+func (a *Analysis) Unreplayed() int64 { return a.migrating.unreplayed }

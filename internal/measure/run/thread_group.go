@@ -1,0 +1,112 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/internal/machine"
+	"github.com/takt/takt/internal/measure/method"
+)
+
+const (
+	// workTimeoutFactor times the work of a cycle is added to the timeout for the last cycles.
+	// It covers one cycle under way and one overdue, on a busy CPU.
+	workTimeoutFactor = 8
+	// returnTimeout is how long a thread may take to return once it has nothing left to do.
+	returnTimeout = time.Second
+)
+
+// A threadGroup starts and stops the threads of a run. One goroutine uses it at a time.
+type threadGroup struct {
+	threads  []*method.Thread // those that have been launched
+	returned []bool
+}
+
+func (g *threadGroup) launch(t *method.Thread) error {
+	if err := t.Launch(); err != nil {
+		return err
+	}
+	g.threads = append(g.threads, t)
+	g.returned = append(g.returned, false)
+	return nil
+}
+
+// faulty reports whether some thread has failed, or no longer has the settings that it began with.
+func (g *threadGroup) faulty() bool {
+	return slices.ContainsFunc(g.threads, func(t *method.Thread) bool { return len(t.Faults()) > 0 })
+}
+
+// finish ends the sampling of a complete run. The last cycles finish their work: cut short, it would be only a lower bound.
+func (g *threadGroup) finish(ctx context.Context, p *Plan) (err error) {
+	g.stop()
+	switch {
+	case p.Work == 0:
+	case p.Duration == 0: // ctx has ended it, and someone is waiting
+		err = g.await(nil, method.WorkTimeout)
+	default:
+		err = g.await(ctx.Done(), method.WorkTimeout+workTimeoutFactor*p.Work)
+	}
+	return errors.Join(err, g.abandonWork())
+}
+
+// abort ends the sampling at once.
+func (g *threadGroup) abort() error {
+	g.stop()
+	return g.abandonWork()
+}
+
+func (g *threadGroup) stop() {
+	for _, t := range g.threads {
+		t.Stop()
+	}
+}
+
+// abandonWork gives up on a thread that does not run.
+func (g *threadGroup) abandonWork() error {
+	for _, t := range g.threads {
+		t.AbandonWork()
+	}
+	return g.await(nil, returnTimeout)
+}
+
+// await waits for the threads to return, until timeout has passed or giveUp is closed.
+func (g *threadGroup) await(giveUp <-chan struct{}, timeout time.Duration) (err error) {
+	// Counting ticks leaves out any time in which the whole process was stopped.
+	const tick = 50 * time.Millisecond
+	ticks := time.NewTicker(tick)
+	defer ticks.Stop()
+	expired := false
+	for i, t := range g.threads {
+		for !g.returned[i] && (!expired || len(t.Done()) > 0) {
+			select {
+			case errThread := <-t.Done():
+				err = errors.Join(err, errThread)
+				g.returned[i] = true
+			case <-ticks.C:
+				timeout -= tick
+				expired = expired || timeout <= 0
+			case <-giveUp:
+				expired = true
+			}
+		}
+	}
+	return err
+}
+
+// freeStuck lets the threads that never returned use the other CPUs. Starved by a task
+// of higher priority they would stay for good, and even keep the process from exiting.
+func (g *threadGroup) freeStuck(root machine.Root) error {
+	stuck := false
+	for i, t := range g.threads {
+		if !g.returned[i] && t.Pinned() {
+			stuck = true
+			machine.MoveThread(t.Settings().TID, root.CPUList("online").Without(t.Settings().CPUs))
+		}
+	}
+	if !stuck {
+		return nil
+	}
+	return g.await(nil, returnTimeout)
+}
