@@ -45,7 +45,13 @@ func checkVerdict(r *Result, migrated bool) error {
 	case r.Verdict == saved:
 		return nil
 	case migrated && saved == Incomplete && r.Sampling.By != "":
-		return nil // the versions that saved no sampling could judge less of another tool's figures
+		// The versions that saved no sampling could judge less of another tool's figures, and did not always save why.
+		if r.Verdict == Pass {
+			r.Ending = Doubtful
+			r.Notes = append(r.Notes, "It was incomplete when an earlier version imported it. Import the tool's own file again.")
+			r.Judge(result.LimitsOf(r)...)
+		}
+		return nil
 	case r.Verdict == Incomplete:
 		r.Notes = append(r.Notes, fmt.Sprintf("It was saved with the verdict %s, which its figures do not show.", saved))
 		return nil

@@ -237,3 +237,13 @@ func TestTheTracksOfARunAreReadBack(t *testing.T) {
 		t.Error("no spike has a track")
 	}
 }
+
+func TestAnOldIncompleteImportDoesNotBecomeAPass(t *testing.T) {
+	r := testenv.Must(read(edited(t, func(result, _, _ object) {
+		result["obtained"].(object)["method"] = "cyclictest"
+		result["verdict"] = "incomplete"
+	})))
+	if r.Verdict != jitter.Incomplete || judged(r, "max=1h") != jitter.Incomplete {
+		t.Errorf("%s, with the notes %q", r.Verdict, r.Notes)
+	}
+}

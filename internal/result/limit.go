@@ -191,14 +191,22 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 }
 
 // TightestMax returns the lowest of the limits on the maximum of latency, or nil if there is none.
-func TightestMax(limits []Limit) (tightest *time.Duration) {
+// A limit for one thread says nothing of the others, so it counts only if it is below usual or a limit for all.
+func TightestMax(limits []Limit, usual time.Duration) *time.Duration {
+	var forAll, forOne []time.Duration
 	for _, l := range limits {
-		bound := time.Duration(l.bound)
-		if l.of == ofLatency && l.figure == figureMax && (tightest == nil || bound < *tightest) {
-			tightest = &bound
+		switch {
+		case l.of != ofLatency || l.figure != figureMax:
+		case l.thread == "":
+			forAll = append(forAll, time.Duration(l.bound))
+		default:
+			forOne = append(forOne, time.Duration(l.bound))
 		}
 	}
-	return tightest
+	if len(forAll) == 0 && (len(forOne) == 0 || slices.Min(forOne) > usual) {
+		return nil
+	}
+	return new(slices.Min(append(forAll, forOne...)))
 }
 
 // CheckLimit refuses a limit on a figure that a planned run would not have. That run uses method m, which

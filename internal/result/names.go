@@ -1,8 +1,10 @@
 package result
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // maxKernelName is how much of a thread's name the kernel keeps, in bytes.
@@ -21,6 +23,16 @@ func NamesTask(wanted, name string, tid int) bool {
 // AppliesTo reports whether l is a limit on t.
 func AppliesTo(l Limit, t *Thread) bool {
 	return l.thread == "" || l.thread == t.Name || (t.Watched != nil && NamesTask(l.thread, t.Watched.Name, t.Watched.TID))
+}
+
+// CheckThreadNames refuses a limit for a thread that is not among names, the threads of a run.
+func CheckThreadNames(limits []Limit, names []string) error {
+	for _, l := range limits {
+		if l.thread != "" && !slices.Contains(names, l.thread) {
+			return fmt.Errorf("the limit %s names no thread of this run, which has %.200s", l, strings.Join(names, ", "))
+		}
+	}
+	return nil
 }
 
 // threadsFor returns the threads that l applies to, and the rows shared by several threads that may hold cycles of those too.

@@ -3,8 +3,6 @@ package run
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/takt/takt/internal/measure/analysis"
@@ -99,12 +97,7 @@ func (o *ownThreads) checkLimitNames() error {
 	for _, t := range o.readers {
 		names = append(names, t.thread.Name())
 	}
-	for _, l := range o.plan.Limits {
-		if l.Thread() != "" && !slices.Contains(names, l.Thread()) {
-			return fmt.Errorf("the limit %s names no thread of this run, which has %.200s", l, strings.Join(names, ", "))
-		}
-	}
-	return nil
+	return result.CheckThreadNames(o.plan.Limits, names)
 }
 
 // startAnalysis comes once the threads exist.
@@ -116,7 +109,7 @@ func (o *ownThreads) startAnalysis() error {
 	o.analysis = analysis.New(analysis.Options{
 		Root:   p.Root,
 		Facts:  o.facts,
-		Limit:  result.TightestMax(p.Limits),
+		Limit:  result.TightestMax(p.Limits, time.Duration(analysis.DefaultThreshold)),
 		RunsGo: p.Method.RunsGo,
 		Polls:  p.Method.Polls,
 		Busy:   p.Spin != 0 || p.Work != 0,

@@ -77,7 +77,11 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 		return 0, errors.New("cannot tell which CPUs are online; mount /sys")
 	}
 	w.facts = p.Root.Inspect(w.online)
-	w.analysis = analysis.New(analysis.Options{Root: p.Root, Facts: w.facts, Limit: result.TightestMax(p.Limits)})
+	w.analysis = analysis.New(analysis.Options{
+		Root:  p.Root,
+		Facts: w.facts,
+		Limit: result.TightestMax(p.Limits, time.Duration(analysis.DefaultThreshold)),
+	})
 	recorder, missing, err := w.analysis.StartTraceFeed(p.Trace, w.online)
 	if err != nil {
 		return 0, fmt.Errorf("watching needs the kernel's trace: %w", err)

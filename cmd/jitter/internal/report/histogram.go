@@ -6,6 +6,7 @@ import (
 
 	"github.com/takt/takt/cmd/jitter/internal/plot"
 	"github.com/takt/takt/cmd/jitter/internal/term"
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/jitter"
 )
 
@@ -21,6 +22,7 @@ type histogram struct {
 // It returns nil without samples.
 func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 	var samples []jitter.Bucket // each with Low raised to the highest value that its samples can have
+	var drawn []*jitter.Thread
 	var overflows jitter.Count
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
@@ -30,6 +32,7 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 		if d == nil || !d.Max.Known() {
 			continue
 		}
+		drawn = append(drawn, &r.Threads[i])
 		for _, b := range d.Histogram {
 			high := b.High() - b.High()%max(d.Unit, 1)
 			samples = append(samples, jitter.Bucket{Low: min(high, d.Max), Count: b.Count})
@@ -52,7 +55,10 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 		evenUpTo := min(max(p90+p90/4, 2*lo), hi)
 		edges = evenEdges(lo, evenUpTo, hi)
 	}
-	limits := limitsOn(r, distribution)
+	// The bins hold all threads, so a limit for some of them would mark the samples of the others as well.
+	limits := slices.DeleteFunc(limitsOn(r, distribution), func(l jitter.Limit) bool {
+		return slices.ContainsFunc(drawn, func(t *jitter.Thread) bool { return !result.AppliesTo(l, t) })
+	})
 	edges = withLimits(edges, limits)
 	counts := make([]int64, len(edges))
 	for _, b := range samples {

@@ -55,3 +55,14 @@ func TestAPlainLimitIsDrawnOnTheFigureThatItJudges(t *testing.T) {
 		}
 	}
 }
+
+func TestAHistogramOfAllThreadsOmitsALimitForOne(t *testing.T) {
+	for threads, want := range map[int]int{1: 1, 2: 0} {
+		r := synthetic.Result(1, threads, time.Minute, 5000)
+		r.Judge(testenv.Must(jitter.ParseLimit(r.Threads[0].Name + ":max=17us")))
+		got := histogramOf(r, "latency", 20).limits
+		if len(got) != want {
+			t.Errorf("with %d threads it marks %v", threads, got)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/units"
 	"github.com/takt/takt/internal/wait"
 	"github.com/takt/takt/jitter"
@@ -125,6 +126,9 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		if err != nil {
 			return nil, err
 		}
+		if err := checkNames(s.Config.Limits, result); err != nil {
+			return nil, err
+		}
 		accepted = step.config
 		usable = append(usable, step)
 		r.Machine = result.Machine
@@ -132,6 +136,15 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		s.priority = result.Threads[0].Priority
 	}
 	return usable, nil
+}
+
+// checkNames refuses a limit for a thread that r lacks.
+func checkNames(limits []jitter.Limit, r *jitter.Result) error {
+	var names []string
+	for i := range r.Threads {
+		names = append(names, r.Threads[i].Name)
+	}
+	return result.CheckThreadNames(limits, names)
 }
 
 // addRound adds the result of one round to the step's figures.

@@ -92,3 +92,11 @@ func TestSweepFindsTheShortestAndCheapest(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitForNoThreadEndsTheSweepAtOnce(t *testing.T) {
+	s := newFake(true, "cpu7:max=1s")
+	_, err := s.Run(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "names no thread") || s.Now() > 1e9 {
+		t.Errorf("%v after %d ns", err, s.Now())
+	}
+}
