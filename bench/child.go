@@ -32,15 +32,15 @@ func child(self, name string, d time.Duration) command {
 	return command{path: self, args: []string{childFlag, name, d.String()}, timeout: d + grace}
 }
 
-// otherEnd is child for the other end of a contender's socket or terminal. The child gets file as inheritedFD. It is a process of its own
-// so that the contender's garbage collector cannot delay it.
+// otherEnd returns the command that runs the named role for d, at the other end of a contender's socket or terminal. The child gets file
+// as inheritedFD. The role runs in a separate process so that the contender's garbage collector cannot delay it.
 func otherEnd(name string, file *os.File, d time.Duration) command {
 	c := child(os.Args[0], name, d)
 	c.inherit = file
 	return c
 }
 
-// decodeResult waits for the child to end, and decodes the JSON that it printed into v.
+// result waits for the child to end, and decodes the JSON that it printed into v.
 func (p *process) result(v any) error {
 	<-p.done
 	if p.err != nil {

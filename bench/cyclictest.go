@@ -90,8 +90,8 @@ func (t cyclictestThread) overflows() int64 {
 	return n
 }
 
-// percentile returns the pth percentile of all samples, overflows included, rounding the rank up as jitter does. A rank among the overflows
-// gives width, that of the histogram, which is a lower bound and so favours cyclictest.
+// percentile returns the pth percentile of all samples, overflows included, rounding the rank up as jitter does. width is the histogram's
+// upper limit. If the rank falls among the overflows, the result is width, which is a lower bound and so favours cyclictest.
 func (t cyclictestThread) percentile(p, width int64) float64 {
 	rank := (t.Cycles*p + 99) / 100
 	for _, bucket := range slices.Sorted(maps.Keys(t.Histogram)) {

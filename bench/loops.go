@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A tickCounter counts a loop's calls within a window that opens with the first.
+// A tickCounter counts a loop's calls during a measurement window. The window opens at the first call.
 type tickCounter struct {
 	window, period time.Duration
 	first, last    rt.Time
@@ -78,7 +78,7 @@ func (t *tickCounter) task() ticker.Task {
 	}}
 }
 
-// A periodicLoop calls t.call every t.period, until that returns false.
+// A periodicLoop calls t.call every t.period, until t.call returns false.
 type periodicLoop func(t *tickCounter) error
 
 // measureAt returns a function that measures the ticks which p misses at period.
@@ -117,7 +117,8 @@ var timeTicker periodicLoop = func(t *tickCounter) error {
 	return nil
 }
 
-// lockedLoop is what a careful programmer writes: a locked thread with the minimum timer slack, absolute sleeps and a spin tail of 20 µs.
+// lockedLoop is what a careful programmer writes: a locked thread with the minimum timer slack, absolute sleeps and a final 20 µs
+// busy-wait.
 var lockedLoop periodicLoop = func(t *tickCounter) error {
 	undo, err := rt.LockThread(rt.Config{Slice: -1})
 	if err != nil {

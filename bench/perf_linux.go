@@ -23,12 +23,13 @@ type timeslice struct {
 	span
 	pid   int      // of its process, which perf gives when the task is switched out
 	names []string // at its switch in and at its switch out, which differ after an exec
-	// hidden says that perf saw the task switched in, but not out: some kernels hide the threads of process 1. The timeslice then includes
-	// the next one too, and has that one's pid and last name.
+	// hidden says that perf saw the task switched in, but not out: some kernels hide the threads of process 1. The timeslice then also
+	// covers the next task's time on the CPU, and pid and the last entry of names belong to that next task.
 	hidden bool
 }
 
-// underPerf returns c under perf record, which writes to file the task switches of cpu, and the wake-ups at the sampler's priority.
+// underPerf returns a command that runs c under perf record. perf writes two kinds of event on cpu to file: task switches, and wake-ups
+// of threads that have the sampler's priority.
 func (c command) underPerf(cpu int, file string) command {
 	c.args = slices.Concat([]string{
 		"record", "--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event", "--synth", "no", "--mmap-pages", "16M",

@@ -54,7 +54,7 @@ func init() {
 	}
 }
 
-// plant repeats the action for d, and returns the span of each.
+// plant repeats the action for d, and returns the start and end of each repetition.
 func (p planter) plant(d time.Duration) ([]span, error) {
 	action, err := p.prepare()
 	if err != nil {
@@ -81,8 +81,8 @@ func (p planter) plant(d time.Duration) ([]span, error) {
 	return actions, nil
 }
 
-// pinToMeasuredCPU locks the calling goroutine to its thread, names that name, and pins it to the measured CPU. The thread runs under
-// SCHED_FIFO at fifoPriority, unless that is 0.
+// pinToMeasuredCPU locks the calling goroutine to its thread, renames the thread to name, and pins it to the measured CPU. The thread
+// runs under SCHED_FIFO at fifoPriority, unless fifoPriority is 0.
 func pinToMeasuredCPU(name string, fifoPriority int) error {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {

@@ -105,7 +105,7 @@ func (c command) run(ctx context.Context) (*process, error) {
 // because cyclictest spends much of a short run's CPU time on printing its histogram. To find that cost it first runs baseline, which is
 // the same command with almost no work.
 func (c command) runForCPU(ctx context.Context, baseline command, d time.Duration) (*process, float64, error) {
-	if _, err := baseline.run(ctx); err != nil { // a start costs more straight after a run, so both runs below follow one
+	if _, err := baseline.run(ctx); err != nil { // a start costs more just after a run, so let both runs below follow another run
 		return nil, 0, err
 	}
 	fixed, err := baseline.run(ctx)

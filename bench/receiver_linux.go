@@ -32,7 +32,7 @@ var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
 		return nil, err
 	}
 	stamps := make([]int64, 0, 1<<20)
-	slow := map[uint16][]int64{} // by the number of the stream, with which a packet begins
+	slow := map[uint16][]int64{} // the slow streams' timestamps, by stream number (a packet's first two bytes)
 	b := make([]byte, 2)
 	control := make([]byte, 64)
 	begun := false

@@ -81,7 +81,7 @@ func (sc scenario) measure(
 	ctx context.Context, l *benchEnv, d time.Duration, wrap func(command) command,
 ) (r jitter.Result, actions []span, err error) {
 	c := jitterCommand(l, []int{l.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
-	if sc.quota { // which binds only the ordinary policy, and that takes no priority
+	if sc.quota { // a quota limits only the ordinary policy, and that policy takes no --priority
 		i := slices.Index(c.args, "--priority")
 		c.args = slices.Delete(c.args, i, i+2)
 	}
@@ -99,11 +99,13 @@ func (sc scenario) measure(
 	return r, actions, nil
 }
 
-// disturb runs loop, which lasts for d, passed through wrap, and plants the cause meanwhile. The process that it returns has ended.
+// disturb runs the command wrap(loop), which lasts for d, and plants the cause meanwhile. It returns the process, which has ended, and
+// the spans in which the cause was planted.
 func (sc scenario) disturb(
 	ctx context.Context, l *benchEnv, d time.Duration, loop command, wrap func(command) command,
 ) (run *process, actions []span, err error) {
-	// A shell writes its ID to this file and then becomes the loop. In a cgroup's list, that also joins the cgroup.
+	// A shell writes its PID to this file and then execs the loop. If the file is cgroup.procs, the write also moves the shell into the
+	// cgroup.
 	pidFile := filepath.Join(l.dir, "pid")
 	_ = os.Remove(pidFile) // that of the previous run, if any
 	if sc.quota {
@@ -120,7 +122,7 @@ func (sc scenario) disturb(
 	}
 	pid, err := awaitPID(run, pidFile)
 	if err == nil {
-		time.Sleep(d / 8) // for the run's window to open
+		time.Sleep(d / 8) // wait until the run is measuring
 		actions, err = sc.plant(ctx, l, pid, d*5/8)
 	}
 	<-run.done
@@ -145,7 +147,7 @@ func awaitPID(run *process, file string) (int, error) {
 	}
 }
 
-// makeQuota makes a cgroup, of either version, that may run for 20 ms in each 100.
+// makeQuota makes a cgroup, of either version, that may run for 20 ms in every 100 ms.
 func makeQuota() (string, error) {
 	parent, file := "/sys/fs/cgroup", "cpu.max"
 	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {

@@ -17,7 +17,7 @@ import (
 
 var packet = make([]byte, packetBytes)
 
-// A sender writes a packet every gap, for d.
+// A sender writes packets to conn for the duration d. gap is the intended time between two packets.
 type sender func(conn *net.UDPConn, gap, d time.Duration) error
 
 // waitThenWrite returns a sender that waits at a limiter before each packet.
@@ -34,7 +34,8 @@ func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	}
 }
 
-// pacerSender returns a sender that uses a Pacer. It never pauses, so it sets MakeUp as the manual says.
+// pacerSender returns a sender that uses a Pacer whose Spin is spin. The sender always has a packet ready, so it sets MakeUp, as the
+// manual advises, to catch up after a stall.
 func pacerSender(spin time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
 		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), MakeUp: manualMakeUp, Spin: spin})
@@ -45,8 +46,8 @@ func pacerSender(spin time.Duration) sender {
 	})
 }
 
-// rateSender returns a sender that uses x/time/rate. The limiter's burst is the packets that are due in the time burst, and is used up
-// before the first is sent.
+// rateSender returns a sender that uses x/time/rate. The limiter's bucket holds burst/gap tokens, and at least one. All tokens but one
+// are taken before the first packet, so that the sender does not start with a burst.
 func rateSender(burst time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
 		l := rate.NewLimiter(rate.Every(gap), max(int(burst/gap), 1))
@@ -77,7 +78,8 @@ func queueSender(spin time.Duration, thread rt.Config) sender {
 	}
 }
 
-// measureAt returns a function that measures s on loopback with a packet every gap, by the receiving kernel's timestamps.
+// measureAt returns a function that runs s on loopback, with gap as the intended time between two packets. The figures come from the
+// kernel's receive timestamps.
 func (s sender) measureAt(gap time.Duration) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		in, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -90,8 +92,9 @@ func (s sender) measureAt(gap time.Duration) func(time.Duration) (figures, error
 			return nil, err
 		}
 		defer out.Close()
+		// The receiver role takes the expected gap in place of a duration.
 		receive := otherEnd("receiver", file, gap)
-		receive.timeout += d // its duration is the gap that it expects
+		receive.timeout += d // otherEnd based the timeout on gap, but the receiver runs for d
 		receiver, err := receive.start(context.Background())
 		if err := errors.Join(err, file.Close()); err != nil {
 			return nil, err
@@ -100,14 +103,14 @@ func (s sender) measureAt(gap time.Duration) func(time.Duration) (figures, error
 			return nil, err
 		}
 		_ = out.SetReadDeadline(time.Now().Add(grace))
-		if _, err := out.Read(make([]byte, 1)); err != nil { // the receiver is ready
+		if _, err := out.Read(make([]byte, 1)); err != nil { // the receiver answers when it is ready
 			return nil, errors.Join(err, receiver.result(nil))
 		}
 		from := cpuTime()
 		begin := time.Now()
 		err = s(out, gap, d)
 		cpu := (cpuTime() - from).Seconds() / time.Since(begin).Seconds()
-		time.Sleep(20 * time.Millisecond) // for room in the receiver's buffer
+		time.Sleep(20 * time.Millisecond) // let the receiver drain its socket, so that the end marker is not dropped
 		_, errEnd := out.Write(nil)
 		var f figures
 		if err := errors.Join(err, errEnd, receiver.result(&f)); err != nil {

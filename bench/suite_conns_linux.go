@@ -20,7 +20,7 @@ const (
 	pacedConns   = "pace.Conn"
 	limitedConns = "x/time/rate, 32 kB writes"
 	peerChunk    = 32 << 10              // bytes, as io.Copy writes
-	burstGap     = 15 * time.Millisecond // writes this close count as one; no connection here is due twice in that time
+	burstGap     = 15 * time.Millisecond // writes this close count as one burst; no connection here is due twice in that time
 	connsWarmUp  = 2 * time.Second       // two of the longest rounds
 )
 
@@ -171,7 +171,7 @@ type meteredConn struct {
 	stats writeStats
 }
 
-// A writeStats has the times of the first and the last burst, the bytes of all, and the size of the last.
+// A writeStats has the start times of the first and the last burst of writes, the total bytes written, and the bytes in the last burst.
 type writeStats struct {
 	first, last     time.Time
 	bytes, lastSize int

@@ -48,7 +48,7 @@ func echoTable(loops int, targets ...target) table {
 	}
 }
 
-// copies runs p n times at once, and counts the calls of one.
+// copies returns a loop that runs n copies of p at once, and counts the calls of only one copy.
 func (p periodicLoop) copies(n int) periodicLoop {
 	return func(t *tickCounter) error {
 		others := make(chan error)

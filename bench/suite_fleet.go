@@ -102,8 +102,8 @@ func goroutineFleet(d time.Duration) (figures, error) {
 	return f, nil
 }
 
-// changesAmong returns a contender that times changes to a loop, where tasks is how many it has. A callback makes each change, and the loop
-// applies it before the next.
+// changesAmong returns a contender that times changes to a loop with the given number of tasks. A callback makes each change, and the
+// loop applies the change before it calls the callback again.
 func changesAmong(tasks int) contender {
 	return contender{name: fmt.Sprint("among ", tasks), inChild: func(time.Duration) (figures, error) {
 		const repeats = 100_000

@@ -81,12 +81,12 @@ func frameTable(load programLoad) table {
 type burstCounter struct {
 	gap      time.Duration // between two packets, at the rate
 	lastSent time.Time
-	late     time.Duration // by which waits have ended late, less what short gaps have gained since
+	late     time.Duration // the total lateness of the waits, minus the time that short gaps have since made up
 
 	bursts, unearned int
 }
 
-// sendFrame calls send after each wait.
+// sendFrame sends one frame: for each packet it calls wait and then send. It counts the frame if the frame left as a burst.
 func (f *burstCounter) sendFrame(wait waitFunc, send func() error) error {
 	began := time.Now()
 	lateBefore := f.late

@@ -83,7 +83,7 @@ func gateContenders() (list []contender) {
 	return list
 }
 
-// shareOf is the share of the cases' comparisons of one kind, pairs or groups, that had one of the verdicts.
+// shareOf returns the share of the comparisons of cases that ended in one of verdicts. kind is "pairs" or "groups".
 func shareOf(cases []gateCase, kind string, verdicts ...string) value {
 	return func(r results) float64 {
 		var some, all float64
@@ -136,7 +136,7 @@ func (g gateCase) compareGroups(ctx context.Context, l *benchEnv, d time.Duratio
 	return countVerdict(ctx, l, f, "groups", dirs[0], dirs[1])
 }
 
-// measure saves one run of the changed side.
+// measure runs jitter for d with g's change applied, and saves the result at path.
 func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, path string) error {
 	args := []string{"--period", "100us", "--duration", d.String(), "--cpus", fmt.Sprint(l.measuredCPU()), "--json", path}
 	run, err := command{path: l.jitter, args: slices.Concat(args, g.both, g.after), timeout: d + grace}.start(ctx)
@@ -160,7 +160,8 @@ func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, pat
 	return run.err
 }
 
-// countVerdict compares two files or directories. An error of the command is no verdict.
+// countVerdict runs jitter compare on before and after, which are files or directories, and counts the verdict in f under kind. If the
+// command fails without a verdict, countVerdict returns the error.
 func countVerdict(ctx context.Context, l *benchEnv, f figures, kind, before, after string) error {
 	p, err := command{path: l.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
 	counts := map[string]float64{"": 1, failed: 0, undecided: 0}

@@ -37,8 +37,8 @@ func memoryOn(name string, cpus int, extra ...string) contender {
 	}}
 }
 
-// monitorMemory reads the memory use of p, which works for d, until it ends. The peak in its rusage cannot be used, because it starts from
-// the size of the process that forked it.
+// monitorMemory reads the memory use of p, which works for d, until p ends. The peak in p's rusage cannot be used, because that peak
+// starts from the size of the parent process.
 func monitorMemory(p *process, d time.Duration) (figures, error) {
 	f := figures{}
 	begin := time.Now()

@@ -36,12 +36,12 @@ var _ = register(suite{
 // oslatBuckets is the maximum that oslat takes. Each bucket is 1 µs wide, and the last has all longer gaps too.
 const oslatBuckets = 1024
 
-// A pollResult holds the gaps that a poller saw.
+// A pollResult holds the gaps that a poller saw. A gap is the time between two successive readings of the clock.
 type pollResult struct {
 	gaps       [oslatBuckets]float64 // by their length in whole µs, rounded down
 	seconds    float64
-	start      time.Time // zero if it does not say
-	attributed float64   // gaps that it blamed on the planter; NaN if it names none
+	start      time.Time // zero if the poller does not report its start
+	attributed float64   // how many gaps the poller blamed on the planter; NaN for a poller that names no culprits
 }
 
 // countAtLeast counts the gaps of at least length.
@@ -142,7 +142,7 @@ func (c poller) run(ctx context.Context, l *benchEnv, d, gap time.Duration) (p *
 		return nil, nil, err
 	}
 	if gap > 0 {
-		time.Sleep(c.preheat + d/2) // for the run's window to open
+		time.Sleep(c.preheat + d/2) // wait until the poller is measuring
 		actions, err = runPlanters(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/4)
 	}
 	<-running.done
@@ -160,7 +160,8 @@ func (c poller) run(ctx context.Context, l *benchEnv, d, gap time.Duration) (p *
 	return p, slices.DeleteFunc(actions, outside), nil
 }
 
-// pollContenders has a row for each poller, with the figures that describe makes of its run.
+// pollContenders returns a contender for each poller. gap is the length of the gaps to plant, or 0 for none. describe turns the result of
+// a run into figures.
 func pollContenders(gap time.Duration, describe func(p *pollResult, actions []span) figures) (all []contender) {
 	for _, c := range pollers {
 		run := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {

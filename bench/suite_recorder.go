@@ -32,27 +32,30 @@ func recorderTable() table {
 			"and each call counts with its least cost. That keeps what a call always costs, "+
 			"and drops the machine's interruptions, which the last column still has.", recorderRepeats),
 		columns: []column{
-			{"typical", nanoseconds}, {"dearest", nanoseconds}, {"dearest at, s", hundredths}, {"dearest with noise", nanoseconds},
+			{"typical", nanoseconds}, {"slowest", nanoseconds}, {"slowest at, s", hundredths}, {"slowest with noise", nanoseconds},
 		},
 	}
 	add := func(name string, period, length time.Duration) {
 		t.contenders = append(t.contenders, contender{name: name, inChild: func(time.Duration) (figures, error) {
 			return slowestCall(period, length), nil
 		}})
-		t.targets = append(t.targets, atMost("dearest call, "+name, figure(name, "dearest"), float64(5*time.Microsecond), nanoseconds))
+		t.targets = append(t.targets, atMost("slowest call, "+name, figure(name, "slowest"), float64(5*time.Microsecond), nanoseconds))
 	}
 	add("a day at 10ms", 10*time.Millisecond, 24*time.Hour)
 	add("five minutes at 50µs", fastPeriod, 5*time.Minute)
 	return t
 }
 
+// slowestCall replays the ticks of a loop recorderRepeats times, and keeps the lowest cost of each call. The loop has the given period,
+// and runs for length of simulated time. The figures are the median and the maximum of those costs, the simulated time of the slowest
+// call, and the highest cost in any repeat ("with noise").
 func slowestCall(period, length time.Duration) figures {
 	minCost := slices.Repeat([]uint32{math.MaxUint32}, int(length/period))
 	var calls int
 	var slowest uint32
 	var slowestAt, noisy time.Duration
 	for range recorderRepeats {
-		debug.FreeOSMemory() // so that a page fault of the Recorder's making comes every time
+		debug.FreeOSMemory() // so that the page faults caused by the Recorder recur in every repeat
 		calls = 0
 		slowest = 0
 		replayTicks(period, length, func(at, cost time.Duration) {
@@ -68,14 +71,14 @@ func slowestCall(period, length time.Duration) figures {
 	slices.Sort(minCost[:calls])
 	return figures{
 		"typical":            float64(minCost[calls/2]),
-		"dearest":            float64(slowest),
-		"dearest at, s":      slowestAt.Seconds(),
-		"dearest with noise": float64(noisy),
+		"slowest":            float64(slowest),
+		"slowest at, s":      slowestAt.Seconds(),
+		"slowest with noise": float64(noisy),
 	}
 }
 
-// replayTicks gives a new Recorder the ticks of a loop, the same ones every time. It passes the simulated time and the cost of each call to
-// took.
+// replayTicks feeds a new Recorder the ticks of a simulated loop with the given period and length. The ticks are the same on every
+// replay. After each tick it calls took with the simulated time since the start, and the real time that the call cost.
 func replayTicks(period, length time.Duration, took func(at, cost time.Duration)) {
 	const begin = rt.Time(time.Hour)
 	random := rand.New(rand.NewPCG(1, 2))
@@ -90,7 +93,7 @@ func replayTicks(period, length time.Duration, took func(at, cost time.Duration)
 		late := time.Duration(random.ExpFloat64() * float64(3*time.Microsecond))
 		if next == 100 {
 			late = 3 * time.Millisecond
-		} else if random.Int64N(deadlines/200) == 0 { // 200 stalls, evenly over the orders of magnitude
+		} else if random.Int64N(deadlines/200) == 0 { // about 200 stalls, with lengths spread evenly on a log scale
 			late = 2 * time.Second >> random.IntN(16)
 		}
 		oldest := begin.Add(time.Duration(next) * period)

@@ -19,7 +19,7 @@ const (
 	fifoQueueName = "Queue, SpinAuto, FIFO"
 )
 
-// senders has ours first, then the peers.
+// senders lists takt's senders first, and then the peers.
 var senders = []struct {
 	name string
 	send sender
@@ -34,7 +34,7 @@ var senders = []struct {
 	{"uber ratelimit", uberSender},
 }
 
-// firstPeer is the index in senders of the first that is not ours.
+// firstPeer is the index of the first peer in senders.
 const firstPeer = 5
 
 func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (list []contender) {
@@ -44,7 +44,8 @@ func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (
 	return list
 }
 
-// belowPeers returns the target that the best peer's figure name is at least bound times that of the contender ours.
+// belowPeers returns a target for the figure called name: the lowest value among the peers must be at least bound times the value of the
+// contender ours.
 func belowPeers(name, ours string, bound float64) target {
 	return atLeast(fmt.Sprintf("%s, best peer / %s", name, ours), func(r results) float64 {
 		best := math.Inf(1)

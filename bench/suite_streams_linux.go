@@ -76,7 +76,8 @@ func tickerStreams(conn *net.UDPConn, fast, d time.Duration) error {
 	})
 }
 
-// withMemory measures s, and adds how much the live heap and the stacks have grown three quarters into the run.
+// withMemory returns a function that measures s and adds the figure "memory": how much the live heap and the stacks have grown, three
+// quarters of the way through the run.
 func withMemory(s sender) func(time.Duration) (figures, error) {
 	inUse := func() float64 {
 		var m runtime.MemStats
@@ -84,7 +85,7 @@ func withMemory(s sender) func(time.Duration) (figures, error) {
 		runtime.ReadMemStats(&m)
 		total := m.HeapAlloc + m.StackInuse
 		for _, class := range m.BySize {
-			if class.Size == garbageSize { // the background load's, made while the collection ran
+			if class.Size == garbageSize { // garbage that the background load made while the collection ran
 				total -= (class.Mallocs - class.Frees) * garbageSize
 			}
 		}

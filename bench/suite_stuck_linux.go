@@ -14,7 +14,7 @@ import (
 
 const (
 	stuckRate = 10_000_000 // bytes a second
-	// stuckWindow is how long after the receiver's return the bytes are counted.
+	// stuckWindow is how long bytes are counted after the receiver starts to read again.
 	stuckWindow = 100 * time.Millisecond
 )
 

@@ -115,7 +115,7 @@ func floodWithIperf(ctx context.Context, _ *benchEnv, d time.Duration) (figures,
 	if _, err := server.start(ctx); err != nil {
 		return nil, err
 	}
-	time.Sleep(300 * time.Millisecond) // for it to listen; a trial connection would be its one test
+	time.Sleep(300 * time.Millisecond) // let the server start listening; a probe would use up the one test that it serves
 	client, err := command{path: "iperf3", timeout: d + grace, args: []string{
 		"-c", "127.0.0.1", "-p", port, "-u", "-b", "0", "-l", strconv.Itoa(len(packet)), "-t", strconv.Itoa(int(d.Seconds())), "-J",
 	}}.start(ctx)

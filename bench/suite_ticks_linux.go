@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A tickSource calls body every period, until that returns false.
+// A tickSource calls body every period, until body returns false.
 type tickSource struct {
 	name string
 	run  func(ctx context.Context, period time.Duration, body func() bool) error
@@ -65,7 +65,7 @@ func receive[T any](ctx context.Context, ticks <-chan T, body func() bool) {
 	}
 }
 
-// runAlone runs the source with a context of its own, as a loop for one client has.
+// runAlone runs the source with a context of its own, as a program with a loop for each client would.
 func (s tickSource) runAlone(period time.Duration, body func() bool) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

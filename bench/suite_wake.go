@@ -12,8 +12,8 @@ var _ = register(suite{
 	needs:  []need{realTime, twoCPUs, needCyclictest, needStress},
 	tables: []table{
 		withTraceLevels(wakeTable("idle", nil, nil)),
-		// Left to the scheduler, the load's workers settle on other CPUs from run to run, and the
-		// figures follow them. Pinned, they are the same for every tool, so a difference is the tool's.
+		// Unless they are pinned, the load's workers settle on different CPUs from run to run, and the figures vary with them. Pinned workers
+		// load the same CPUs for every tool, so any difference in the figures comes from the tool.
 		wakeTable(stressTitle+" on the measured CPU", stress, func(l *benchEnv) []int { return []int{l.measuredCPU()} }),
 		wakeTable(stressTitle+" on the other CPUs", stress, (*benchEnv).otherCPUs),
 		wakeTable(stressTitle+", unpinned", stress, nil),

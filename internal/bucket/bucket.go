@@ -20,8 +20,8 @@ const (
 	CoarseCount = 4608
 )
 
-// A Layout of n is exact below 2^n, and has half that many buckets in each doubling above.
-// Values are not negative.
+// A Layout maps values, which must not be negative, to buckets. Layout n gives each value below 2^n a bucket of its own. Above 2^n, it
+// divides the range between each power of two and the next into 2^(n-1) buckets.
 type Layout int
 
 // shift returns the log2 of the width of the bucket that holds v.

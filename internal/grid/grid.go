@@ -7,7 +7,7 @@ import (
 	"math/bits"
 )
 
-// Never is the time that saturated arithmetic ends at. No clock reaches it.
+// Never is the value at which the arithmetic saturates. No clock reaches it.
 const Never = math.MaxInt64
 
 // A Grid has N deadlines every Per nanoseconds. N and Per must be positive.

@@ -115,9 +115,10 @@ func (d Decoded) CheckFine() error {
 	return nil
 }
 
-// Each calls visit for each occupied bucket, with its smallest and largest values. A bucket beyond that of highest is an error.
+// Each calls visit for each occupied bucket, with the bucket's smallest value, largest value and count. It returns an error if the
+// histogram goes on past the bucket that holds highest.
 func (d Decoded) Each(highest int64, visit func(low, high, count int64)) error {
-	// Buckets are one step wide up to twice 10^Digits steps, and a step is Lowest, each rounded to a power of two.
+	// A step is Lowest, rounded down to a power of two. The first 2·10^Digits buckets, rounded up to a power of two, are one step wide.
 	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(d.header.Digits))) - 1))
 	step := bits.Len64(uint64(d.header.Lowest)) - 1
 	return bucket.EachCount(d.packed, layout.Index(highest>>step)+1, func(index int, count int64) {

@@ -1,5 +1,5 @@
-// Package jobs lets package isolate tell a jitter.Recorder that a job is running, without a public name in either.
-// A job that hangs in its first call sends no record, so the Recorder could not know of it otherwise.
+// Package jobs lets package isolate tell a jitter.Recorder that a job is running, without adding to the public API of either package. A
+// job that hangs in its first call sends no record, so the Recorder could not know of the job otherwise.
 package jobs
 
 import (
@@ -15,7 +15,8 @@ type Running struct {
 
 func (r *Running) running() *Running { return r }
 
-// Begin lists the job name as running until end is called. It does nothing unless recorder embeds Running.
+// Begin adds name to recorder's list of running jobs, and returns the function end, which removes name again. Begin does nothing unless
+// recorder embeds [Running].
 func Begin(recorder any, name string) (end func()) {
 	embeds, ok := recorder.(interface{ running() *Running })
 	if !ok {

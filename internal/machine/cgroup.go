@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// cgroups returns the directories of the process's CPU cgroup and of those above it,
-// the innermost first. In a container some do not exist.
+// cgroups returns the directories of the process's CPU cgroup and of its ancestors, the innermost first. It leaves out directories that
+// are not visible, as happens in a container.
 func (r Root) cgroups() []string { return r.cgroupsOf("self") }
 
 // cgroupsOf is cgroups for the task whose directory is /proc/task.
@@ -75,9 +75,9 @@ func (r Root) rtBudget(config string) Fact[RTBudget] {
 	return known(RTBudget{Runtime: parseMicroseconds(text), Limited: true})
 }
 
-// deniesRealTime reports whether a version 2 cgroup has no real-time budget. With RT_GROUP_SCHED, every group
-// under the cpu controller starts with none, and version 2 has no file to give it one. The kernel
-// enforces that unless throttling is off (kernel/sched/syscalls.c).
+// deniesRealTime reports whether the process is in a version 2 cgroup that has no real-time budget. dirs are the directories of that
+// cgroup and its ancestors. With RT_GROUP_SCHED, every group under the cpu controller starts with a budget of zero, and version 2 has no
+// file to raise the budget. The kernel enforces the budget unless RT throttling is off (kernel/sched/syscalls.c).
 func (r Root) deniesRealTime(config string, dirs []string) bool {
 	enabled := !hasOption(config, "RT_GROUP_SCHED_DEFAULT_DISABLED")
 	if choice, err := strconv.ParseBool(r.bootOption("rt_group_sched")); err == nil {
@@ -86,10 +86,10 @@ func (r Root) deniesRealTime(config string, dirs []string) bool {
 	if !enabled || !hasOption(config, "RT_GROUP_SCHED") || r.text(RTRuntimeFile) == "-1" {
 		return false
 	}
-	return slices.ContainsFunc(dirs, func(dir string) bool { return r.exists(dir + "cpu.weight") }) // the root group has none
+	return slices.ContainsFunc(dirs, func(dir string) bool { return r.exists(dir + "cpu.weight") }) // the root has no cpu.weight
 }
 
-// builtRTGroups returns whether the kernel has RT_GROUP_SCHED. Version 1 of cgroups shows that without config.
+// builtRTGroups returns whether the kernel has RT_GROUP_SCHED. With cgroup v1 the cgroup's files tell, and config is not needed.
 func (r Root) builtRTGroups(config string) Fact[Switch] {
 	if r.exists(cgroupDir + "cpu/cpu.shares") {
 		return known(Switch(r.exists(cgroupDir + "cpu/cpu.rt_runtime_us")))

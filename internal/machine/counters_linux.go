@@ -43,8 +43,8 @@ func openCounters(running bool, kind uint32, events [3]uint64) *Counters {
 	return c
 }
 
-// Close closes the counters and returns the counts, scaled up if the counters were shared with other users. A count that is unavailable is
-// -1, as are all those of a nil Counters.
+// Close closes the counters and returns the counts, scaled up if the kernel multiplexed the counters. A count that is unavailable is -1.
+// If c is nil, every count is -1.
 func (c *Counters) Close() [3]int64 {
 	counts := [3]int64{-1, -1, -1}
 	if c == nil {
@@ -56,7 +56,7 @@ func (c *Counters) Close() [3]int64 {
 		count := int64(binary.NativeEndian.Uint64(b[0:]))
 		timeEnabled := int64(binary.NativeEndian.Uint64(b[8:]))
 		timeRunning := int64(binary.NativeEndian.Uint64(b[16:]))
-		// Some hypervisors offer counters that never move, so a zero counts only if cycles were counted.
+		// Some hypervisors offer counters that never move, so a zero is valid only if the cycle count is above zero.
 		if n == len(b) && timeRunning > 0 && (count > 0 || counts[0] > 0) {
 			counts[i], _ = grid.MulDiv(count, timeEnabled, timeRunning)
 		}

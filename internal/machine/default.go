@@ -10,8 +10,8 @@ import (
 
 // An Affinity says where a process may run.
 type Affinity struct {
-	Inherited rt.CPUSet // where it runs
-	Allowed   rt.CPUSet // where its cpuset lets it pin a thread
+	Inherited rt.CPUSet // the CPUs that the process started with
+	Allowed   rt.CPUSet // the CPUs to which the process's cpuset lets it pin a thread
 }
 
 // OwnAffinity returns the affinity of this process.
@@ -24,14 +24,15 @@ func OwnAffinity() (Affinity, error) {
 // A Default holds the CPUs to measure when none is named.
 type Default struct {
 	CPUs     rt.CPUSet
-	Isolated bool      // all of CPUs are isolated; otherwise none is
-	LeftOut  rt.CPUSet // those that a process with the whole machine would measure, and this one does not
+	Isolated bool      // true if every CPU in CPUs is isolated, false if none is
+	LeftOut  rt.CPUSet // the CPUs that an unconfined process would measure, but that are missing from CPUs
 }
 
-// DefaultCPUs chooses the isolated CPUs, or the inherited ones if there are none. A process that was
-// confined chooses among its own CPUs in the same way.
+// DefaultCPUs chooses the CPUs to measure for a process with the affinity a: the isolated CPUs, or a.Inherited if no CPU is isolated. A
+// confined process (one started under taskset, for example) applies the same rule to the CPUs in a.Inherited only.
 //
-// It is an error if the process was not confined, and yet a partition keeps it off all the isolated CPUs.
+// DefaultCPUs returns an error if the process is not confined, but all the isolated CPUs belong to cpuset partitions that the process is
+// outside of.
 func (r Root) DefaultCPUs(a Affinity) (Default, error) {
 	isolated := r.reservedCPUs()
 	if len(isolated) == 0 {
@@ -52,7 +53,7 @@ func (r Root) DefaultCPUs(a Affinity) (Default, error) {
 	return Default{CPUs: chosen, Isolated: true, LeftOut: isolated.Without(chosen)}, nil
 }
 
-// Last returns the CPU for a measurement that takes only one.
+// Last returns a set with only the last of d.CPUs, for a measurement that needs a single CPU.
 func (d Default) Last() rt.CPUSet { return d.CPUs[len(d.CPUs)-1:] }
 
 // RealTimeCPUs returns the CPUs that would be reserved for real-time work: the CPUs of [Root.DefaultCPUs] if they are isolated, or else all
@@ -68,8 +69,8 @@ func (r Root) RealTimeCPUs(a Affinity) rt.CPUSet {
 	return d.CPUs[1:]
 }
 
-// reservedCPUs returns the isolated CPUs. If the scheduler has none, it returns the nohz_full CPUs that init does not run on: systemd's
-// CPUAffinity can do the work of isolcpus.
+// reservedCPUs returns the CPUs that are isolated by isolcpus or by a cpuset partition. If there are none, it returns the nohz_full CPUs
+// outside init's affinity, because systemd's CPUAffinity setting can keep processes off a CPU in place of isolcpus.
 func (r Root) reservedCPUs() rt.CPUSet {
 	isolated := r.Isolated()
 	if len(isolated) > 0 {
@@ -79,8 +80,9 @@ func (r Root) reservedCPUs() rt.CPUSet {
 	return tickless.Without(r.housekeeping(nil))
 }
 
-// housekeeping returns the CPUs that a process inherits if nobody confines it. They are init's, which systemd's CPUAffinity may have
-// narrowed. A container's process 1 is not the machine's init; a container is recognised by not seeing kthreadd.
+// housekeeping returns the CPUs that an unconfined process inherits: the online CPUs that are in init's affinity and not in isolated.
+// systemd's CPUAffinity setting may have narrowed init's affinity. In a container, process 1 is not the machine's init, so its affinity
+// is ignored. If process 2 is not kthreadd, this process is taken to be in a container.
 func (r Root) housekeeping(isolated rt.CPUSet) rt.CPUSet {
 	ordinary := r.CPUList("online").Without(isolated)
 	initCPUs := Common(ordinary, cpuSet(r.Field("proc/1/status", "Cpus_allowed_list")))
@@ -90,8 +92,8 @@ func (r Root) housekeeping(isolated rt.CPUSet) rt.CPUSet {
 	return ordinary
 }
 
-// partitionOnlyCPUs returns the isolated CPUs that only the members of their partition can use. The kernel's list of the partitions' CPUs
-// may hold those of isolcpus too, which are open to all.
+// partitionOnlyCPUs returns the CPUs of the isolated cpuset partitions. Only a member of a partition can use its CPUs. The kernel's file
+// cpuset.cpus.isolated may also list the CPUs of isolcpus, which any process can use, so they are removed from that list.
 func (r Root) partitionOnlyCPUs() rt.CPUSet {
 	inPartitions := r.partitionCPUs().Without(r.CPUList("isolated"))
 	return slices.Concat(inPartitions, r.partitionCPUsBelow(cgroupDir)).Without(nil) // sorted

@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Unknown is how a fact that could not be read is written, and None how an empty list is.
+// Unknown is the text of a fact that could not be read. None is the text of an empty list.
 const (
 	Unknown = "unknown"
 	None    = "none"
@@ -89,7 +89,7 @@ type IRQs struct {
 
 func (i IRQs) String() string { return fmt.Sprintf("%d of %d", i.OnCPUs, i.Total) }
 
-// Governors lists the different frequency governors of some CPUs. A CPU that does not name its own adds an unknown one.
+// Governors lists the different frequency governors of some CPUs. A governor that cannot be read is listed as unknown.
 type Governors []Fact[string]
 
 func (g Governors) String() string {

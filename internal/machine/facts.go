@@ -39,7 +39,7 @@ type Facts struct {
 	BuiltNoHZFull   Fact[Switch]
 	BuiltRCUOffload Fact[Switch]
 	BuiltRTGroups   Fact[Switch]
-	FairServer      Fact[Throttling] // the longest that ordinary tasks may take from real-time ones
+	FairServer      Fact[Throttling] // the most CPU time per period that ordinary tasks may take from real-time tasks
 
 	HugePages      Fact[string] // transparent ones: always, madvise or never
 	KSM            Fact[Switch]

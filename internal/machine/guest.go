@@ -12,14 +12,15 @@ import (
 var hypervisorProduct = regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine|^Xen |Parallels|Apple Virtualization|` +
 	`OpenStack|KubeVirt|BHYVE|Cloud Hypervisor|crosvm|Hetzner vServer|DigitalOcean Droplet`)
 
-// guest returns whether the machine is a virtual one. ARM has no single sign of a guest, so without any the answer is unknown.
+// guest returns whether the machine is virtual. No single sign marks every ARM guest, so on ARM the answer is unknown if none of the
+// signs is present.
 func (r Root) guest(info map[string]string, product string) Fact[Guest] {
 	flags := Words(strings.Fields(info["flags"]))
 	instanceType, onEC2 := strings.CutPrefix(product, "Amazon EC2 ")
 	switch {
 	case flags.Has("hypervisor"), r.text("sys/hypervisor/type") != "", hypervisorProduct.MatchString(product):
 		return known(Guest(true))
-	case len(flags) > 0: // only x86 has these, and there every guest has the hypervisor flag
+	case len(flags) > 0: // only x86 lists flags, and on x86 every guest has the hypervisor flag
 		return known(Guest(false))
 	case onEC2:
 		return known(Guest(!strings.Contains(instanceType, ".metal")))

@@ -48,8 +48,8 @@ func (r Root) DeviceIRQs() (irqs []IRQ) {
 // managedQueue matches the queues of NVMe and virtio disks, whose drivers leave the affinity to the kernel.
 var managedQueue = regexp.MustCompile(`^(nvme\d+q[1-9]|virtio\d+-req)`)
 
-// Managed reports whether the kernel refuses to move irq. Recent kernels make its affinity file read-only. On older ones only the name
-// tells.
+// Managed reports whether the kernel refuses to move irq. Recent kernels make the affinity file of a managed interrupt read-only. On
+// older kernels, Managed has to go by the interrupt's name.
 func (r Root) Managed(irq IRQ) bool {
 	const ownerMayWrite = 0o200
 	info, err := os.Stat(r.Path(irq.AffinityFile()))
@@ -64,7 +64,7 @@ func (r Root) SteersManagedIRQs(cpus rt.CPUSet) bool {
 	return strings.Contains(r.bootOption("isolcpus"), "managed_irq") && len(cpus.Without(r.CPUList("isolated"))) == 0
 }
 
-// Allowed returns the CPUs that irq is allowed on. The kernel may move it there only when it next fires.
+// Allowed returns the CPUs that irq is allowed on. The kernel may put off moving irq to those CPUs until irq next fires.
 func (r Root) Allowed(irq IRQ) rt.CPUSet { return cpuSet(r.text(irq.AffinityFile())) }
 
 func (r Root) irqs(cpus rt.CPUSet) Fact[IRQs] {

@@ -75,7 +75,7 @@ func (r Root) preemption(config string) string {
 }
 
 // acceptedPreemption returns requested, the value of preempt=, or "" if the kernel may have rejected it. From Linux 7.0, an architecture
-// that has lazy preemption offers only that and full.
+// that has lazy preemption offers only the models lazy and full.
 func (r Root) acceptedPreemption(config, requested string) string {
 	const hasLazy = "ARCH_HAS_PREEMPT_LAZY"
 	accepted := false
@@ -155,7 +155,7 @@ func (r Root) builtRCUOffload(config string) Fact[Switch] {
 	return optionFact(config, "RCU_NOCB_CPU")
 }
 
-// offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. nohz_full implies that.
+// offloadedRCU returns the CPUs whose RCU callbacks run elsewhere. They include every nohz_full CPU.
 func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
 	if r.builtRCUOffload(config) == known(Switch(false)) {
 		return known(CPUs(nil))

@@ -74,7 +74,7 @@ func GovernorFile(cpu int) string {
 	return fmt.Sprintf("%scpu%d/cpufreq/scaling_governor", CPUDir, cpu)
 }
 
-// The files that control turbo: that of Intel's driver, and that of the others.
+// The files that control turbo. The intel_pstate driver has NoTurboFile, and other drivers have BoostFile.
 const (
 	NoTurboFile = CPUDir + "intel_pstate/no_turbo"
 	BoostFile   = CPUDir + "cpufreq/boost"

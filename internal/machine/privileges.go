@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// privileges lists which of the privileges that a measurement needs the process has.
+// privileges returns the privileges that the process has, out of priority, memlock and cpu_dma_latency.
 func (r Root) privileges() Fact[Words] {
 	const (
 		capIPCLock      = 1 << 14
@@ -19,7 +19,7 @@ func (r Root) privileges() Fact[Words] {
 		return Fact[Words]{}
 	}
 	if r.inUserNamespace() {
-		caps = 0 // capabilities show in a user namespace, but the kernel checks those of the first
+		caps = 0 // CapEff applies to this user namespace, but the kernel checks capabilities in the initial namespace
 	}
 	var granted Words
 	priority := r.softLimit("Max realtime priority")
@@ -37,7 +37,7 @@ func (r Root) privileges() Fact[Words] {
 	return known(granted)
 }
 
-// inUserNamespace reports whether user IDs are mapped. The first namespace maps every ID to itself.
+// inUserNamespace reports whether user IDs are mapped. The initial user namespace maps every ID to itself.
 func (r Root) inUserNamespace() bool {
 	ids := strings.Fields(r.text("proc/self/uid_map"))
 	return len(ids) > 0 && !slices.Equal(ids, []string{"0", "0", "4294967295"})

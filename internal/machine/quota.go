@@ -24,7 +24,8 @@ type quotaReading struct {
 // MonitorQuota starts to monitor the cgroups of this process. It returns nil if they have no quota.
 func (r Root) MonitorQuota() *QuotaMonitor { return r.monitorQuota(r.cgroups()) }
 
-// MonitorQuotaOf is MonitorQuota for the thread tid, of any process. It returns earlier, which may be nil, if that is of the same cgroup.
+// MonitorQuotaOf is MonitorQuota for the thread tid, of any process. earlier is a previous monitor, or nil. MonitorQuotaOf returns
+// earlier itself if the thread is still in the cgroups that earlier monitors, or if the thread's cgroups cannot be read.
 func (r Root) MonitorQuotaOf(tid int, earlier *QuotaMonitor) *QuotaMonitor {
 	cgroups := r.cgroupsOf(strconv.Itoa(tid))
 	if earlier != nil && (len(cgroups) == 0 || slices.Equal(cgroups, earlier.cgroups)) {
@@ -46,7 +47,7 @@ func (r Root) monitorQuota(cgroups []string) *QuotaMonitor {
 	return w
 }
 
-// Read takes a reading of cpu.stat. The kernel adds each period of throttling there only when it ends.
+// Read takes a reading of cpu.stat. The kernel adds a throttled interval to that file only when the interval ends.
 func (w *QuotaMonitor) Read() {
 	if w == nil {
 		return
@@ -63,7 +64,7 @@ func (w *QuotaMonitor) Read() {
 			}
 		}
 	}
-	// A reading that shows no change replaces the last one, so that the others reach far back.
+	// A reading that shows no change replaces the newest reading, so that the array covers a long history.
 	last := len(w.readings) - 1
 	if w.readings[last].throttled != throttled || w.readings[last-1].throttled != throttled {
 		copy(w.readings[:], w.readings[1:])

@@ -27,5 +27,5 @@ func ParseStat(text string, last int) (Stat, bool) {
 	return Stat{ID: id, Name: text[from+2 : to], State: fields[0][0], fields: fields}, err == nil
 }
 
-// Field returns field n, or -1 if that is not a count. n must not be past the last that [ParseStat] was given.
+// Field returns field n, or -1 if the field is not a non-negative number. n must not exceed the argument last of [ParseStat].
 func (s Stat) Field(n int) int64 { return parseCount(s.fields[n-stateField]) }

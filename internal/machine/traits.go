@@ -15,13 +15,14 @@ func (f Facts) IsIntel() bool { return strings.Contains(f.CPU.Value, "Intel") }
 // IsRaspberryPi reports whether the machine is a Raspberry Pi.
 func (f Facts) IsRaspberryPi() bool { return strings.HasPrefix(f.Model.Value, "Raspberry Pi") }
 
-// MayRunFairServer reports whether the fair server can take a CPU from a real-time thread. It is false only if that is known to be off.
+// MayRunFairServer reports whether the fair server can take a CPU from a real-time thread. It is false only if the fair server is known
+// to be off.
 func (f Facts) MayRunFairServer() bool {
 	return !f.FairServer.Known || f.FairServer.Value != Throttling{}
 }
 
-// MayThrottleRealTime reports whether real-time throttling can take a CPU from a real-time thread. It is false only if that is known to be
-// off. From 6.12, only a kernel with RT_GROUP_SCHED has it.
+// MayThrottleRealTime reports whether RT throttling can take a CPU from a real-time thread. It is false only if RT throttling is known to
+// be off. From Linux 6.12, only a kernel with RT_GROUP_SCHED has RT throttling.
 func (f Facts) MayThrottleRealTime() bool {
 	off := f.RTThrottling.Known && f.RTThrottling.Value == Throttling{}
 	absent := f.HasFairServer() && f.BuiltRTGroups.Known && !bool(f.BuiltRTGroups.Value)

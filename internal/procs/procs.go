@@ -2,7 +2,7 @@
 //
 // A thread needs one of the runtime's GOMAXPROCS slots, called a P, to run Go code.
 // A change of their number waits for the collection in progress, stops the world, and
-// turns the runtime's own updates off. Those come back when the last change is undone.
+// turns the runtime's automatic updates off. The updates resume when the last change is undone.
 package procs
 
 import (
@@ -56,7 +56,7 @@ func AddSpare() (release func()) {
 	return func() { change(func() { state.exclusive-- }) }
 }
 
-// change edits the state, and returns when GOMAXPROCS agrees with it.
+// change calls edit with the state locked, and returns once GOMAXPROCS agrees with the edited state.
 func change(edit func()) {
 	state.Lock()
 	defer state.Unlock()
@@ -65,7 +65,7 @@ func change(edit func()) {
 }
 
 // AddForLoop adds a P until release, for a loop that keeps its P while it sleeps.
-// GOMAXPROCS may change only after AddForLoop, or release, has returned.
+// AddForLoop and release may each return before GOMAXPROCS has changed.
 func AddForLoop() (release func()) {
 	loops.Add(1)
 	updateAsync()

@@ -25,7 +25,7 @@ func (r *RunQueue) Close() {
 	}
 }
 
-// Waited returns the thread's total wait in nanoseconds, which is the file's second number, or None.
+// Waited returns the thread's total run-queue wait in nanoseconds (the second number in schedstat), or None if it is unknown.
 //
 //go:nosplit
 //go:norace

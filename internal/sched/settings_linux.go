@@ -40,8 +40,8 @@ func (s *Settings) ReadRunning() {
 	s.Slack = int64(slack)
 }
 
-// ReadPin reads the CPU to which the calling thread is pinned, if it is, in one system call.
-// It reports whether the thread is still allowed on the CPU that s had before, or true if s had none.
+// ReadPin sets s.CPU to the CPU to which the calling thread is pinned, or to None, in one system call. allowed reports whether the thread
+// may still run on the previous s.CPU. It is true if the previous s.CPU was None.
 func (s *Settings) ReadPin() (allowed bool) {
 	var cpus cpuMask
 	count, first := cpus.read(self)
@@ -54,7 +54,7 @@ func (s *Settings) ReadPin() (allowed bool) {
 }
 
 // ReadOther reads the Policy, Priority and Nice of thread tid, without interrupting it. If the thread is no longer
-// allowed on s.CPU, ReadOther sets s.CPU to the first CPU on which it is. It returns false if the thread is gone.
+// allowed on s.CPU, ReadOther sets s.CPU to the thread's first allowed CPU. ReadOther returns false if the thread is gone.
 func (s *Settings) ReadOther(tid int) (ok bool) {
 	s.readPolicy(uintptr(tid))
 	var cpus cpuMask

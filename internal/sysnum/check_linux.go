@@ -8,15 +8,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Check returns an error if the kernel lacks these calls, or a seccomp filter refuses them. The loops
-// that sleep cannot report an error, and would spin.
+// Check returns an error if the kernel lacks this package's system calls, or a seccomp filter refuses them. A loop that sleeps with these
+// calls cannot report an error, and would busy-wait instead.
 func Check() error { return check() }
 
 var check = sync.OnceValue(func() error {
 	if bits.UintSize == 64 {
 		return nil // Go itself needs them
 	}
-	// Each call gets arguments that a kernel which knows it rejects at once, with another error.
+	// Each call gets invalid arguments. A kernel that has the call rejects them at once, with an error other than ENOSYS or EPERM.
 	const invalid = ^uintptr(0)
 	for _, call := range []struct {
 		name string

@@ -9,7 +9,7 @@ import (
 // A Stack collects the functions that undo changes.
 type Stack []func() error
 
-// Keep pushes step unless err is set, and returns err. Pass it the two results of a function that makes a change.
+// Keep pushes step if err is nil, and returns err. Pass it the two results of a function that makes a change.
 func (s *Stack) Keep(step func() error, err error) error {
 	if err == nil {
 		*s = append(*s, step)

@@ -33,7 +33,8 @@ func (s *alarmSet) set(a *alarm, d time.Duration) {
 	s.armNext(now)
 }
 
-// clear removes a, and arms the timerfd for the next alarm. So every alarm must be cleared after its time.
+// clear removes a, and arms the timerfd for the next alarm. Nothing rearms the timerfd when it expires, so the caller must clear every
+// alarm, even one that has expired.
 func (s *alarmSet) clear(a *alarm) {
 	if a.position != 0 {
 		heap.Remove(&s.heap, a.position-1)

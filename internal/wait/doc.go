@@ -7,9 +7,9 @@
 //     busy, where a Timer waits for a time slice to end. In an idle program it takes half the CPU time of a Timer.
 //   - A [Waiter] serves a thread that runs Go code between its waits. It also watches descriptors.
 //   - A [Sleeper] serves a loop that stays in syscall state. That loop waits for other
-//     goroutines at a [Gate], and a [Guard] forces it to rest.
+//     goroutines at a [Gate], and a [Guard] forces the loop to sleep if it holds its CPU too long.
 //
-// The spin at the end of a wait is called its tail. A [Tail] decides when the sleep ends and the spin begins.
+// The busy-wait (spin) at the end of a wait is called its tail. A [Tail] decides when the sleep ends and the spin begins.
 //
 // Times are nanoseconds on CLOCK_MONOTONIC unless stated. Functions marked go:nosplit
 // run in syscall state, under the rules of package nosplit.

@@ -2,8 +2,8 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// These times are powers of two, because code in syscall state cannot divide. With one rest in
-// every window, any 10 ms contains a whole rest.
+// A rest is a forced sleep. A thread that is always busy gets one rest in every restWindow, so any 10 ms contains a whole rest.
+// RestLength and restWindow are powers of two, because code in syscall state cannot divide.
 const (
 	// RestLength is how long a thread that has held its CPU too long is made to sleep.
 	RestLength  = 1 << 20        // ns, 1.05 ms
@@ -14,7 +14,7 @@ const (
 	maxBusyX16 = 14 // a thread rests once it has used over 14/16 of its share of the CPU
 )
 
-// A Guard keeps a real-time thread from holding its CPU for ever, by forcing it to rest. It measures
+// A Guard keeps a real-time thread from holding its CPU for ever, by forcing it to sleep. The Guard measures
 // the CPU time that the kernel charged to the thread, since a very short sleep does not give up the CPU.
 type Guard struct {
 	// ThreadsX16 is the number of real-time threads on this CPU, times 16. The thread's
@@ -27,7 +27,7 @@ type Guard struct {
 }
 
 // Rest returns the time until which the calling thread must now sleep, or 0.
-// Call it at least once a millisecond while busy.
+// now is the current time. Call Rest at least once a millisecond while the thread is busy.
 //
 //go:nosplit
 //go:norace
@@ -48,7 +48,7 @@ func (g *Guard) check(now, cpu int64) (until int64) {
 	}
 	g.lastTime = max(now, until)
 	g.lastCPU = cpu
-	// Checks fall on multiples of the window, so that the rests do not drift apart.
+	// Checks fall on multiples of restWindow, so that the rests do not drift apart.
 	g.nextCheck = (g.lastTime + minCheckGap + restWindow - 1) &^ (restWindow - 1)
 	return until
 }

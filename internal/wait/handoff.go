@@ -13,15 +13,13 @@ const (
 
 // A handoff gives a loop's P away now and then, so that the runtime does not preempt the loop as long-running.
 //
-// The runtime's sysmon thread counts a time slice from the last time that a P started a
-// goroutine, sleeps in system calls included. After 10 ms it preempts the loop
-// whenever it finds it running, and otherwise takes its P, every 20 µs. Yielding
-// would renew the slice, but costs a locked thread two trips through the kernel's
-// scheduler. So before one of its sleeps the loop hands its P to another thread,
-// with two idle goroutines on it to start. (Two, because the one readied last
-// would inherit the old slice.)
+// The runtime's sysmon thread counts a time slice from the last time that a P started a goroutine, sleeps in system calls included. Once
+// the slice is 10 ms old, sysmon acts every 20 µs: it preempts the loop if the loop is running, and otherwise takes the loop's P.
+// Yielding would renew the slice, but costs a locked thread two trips through the kernel's scheduler. So before one of its sleeps the
+// loop makes two idle goroutines runnable, and hands its P to another thread, which starts them. (It takes two, because the goroutine
+// readied last would inherit the old slice.)
 //
-// While there are enough loops to hold every P, each gives up its P in every sleep, so that the program can run.
+// While there are enough loops to hold every P, each loop gives up its P in every sleep, so that the program can run.
 type handoff struct {
 	next     int64         // when the next handoff is due
 	newSlice bool          // the handoff under way starts a new time slice

@@ -17,8 +17,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A poller waits in epoll for a timerfd, for an eventfd that other threads write to
-// wake it, and for watches. The first two have the id 0, are edge-triggered and are never read.
+// A poller waits in epoll for a timerfd, an eventfd, and the descriptor of each [Watch]. Other threads write to the eventfd to wake the
+// poller. The timerfd and the eventfd have the ID 0, are edge-triggered and are never read.
 type poller struct {
 	timerSpec             [2]sysnum.Timespec // an itimerspec: no interval, then the time
 	clock                 rt.Clock

@@ -1,6 +1,6 @@
 package wait
 
-// SpinAuto, as a tail's length, makes it follow the measured wake latency.
+// SpinAuto, passed as the length of a [Tail], makes the length follow the measured wake latency.
 const SpinAuto = -1
 
 // All in nanoseconds.
@@ -13,11 +13,11 @@ const (
 	sleepCost = 2_000
 	// maxSurplus is how much extra sleep counts towards later waits. It lets close deadlines share one tail.
 	maxSurplus = 250_000
-	// maxDeficit is the largest sleep deficit that a long call can cause.
+	// maxDeficit is the largest sleep deficit (see Tail.deficit) that a long time awake can cause.
 	maxDeficit = 1_000_000
 )
 
-// A Tail decides how long before a deadline the sleep ends and spinning begins.
+// A Tail decides how long before a deadline the sleep ends and the busy-wait begins. That final busy-wait is the tail of a wait.
 //
 // An automatic tail estimates the wake latency that one sleep in sixteen exceeds,
 // and spins for 1.5 times that.

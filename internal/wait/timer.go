@@ -42,8 +42,8 @@ func (t *Timer) Init(callback func()) {
 	t.timer.Stop()
 }
 
-// Set makes the Timer fire at due, and returns the channel on which it will. now and due are on the monotonic
-// clock, or the bubble's. In a batch the Timer can fire later by slack, or by a millisecond if that is less.
+// Set makes the Timer fire at due, and returns the channel that then receives a value. now and due are on the monotonic clock, or on the
+// clock of the synctest bubble. In a batch the Timer can fire late by up to slack, and by a millisecond at most.
 func (t *Timer) Set(now, due int64, slack time.Duration) <-chan time.Time {
 	d := time.Duration(grid.Sub(due, now))
 	ready := t.timer.C
@@ -72,7 +72,7 @@ func (t *Timer) Stop() {
 	t.timer.Stop()
 }
 
-// Wake makes the Timer fire now, and at once after every Set until Woken has reported it. It never blocks.
+// Wake makes the Timer fire now. Until Woken has returned true, every later Set also makes the Timer fire at once. Wake never blocks.
 func (t *Timer) Wake() {
 	t.woken.Store(true)
 	t.timer.Reset(0)

@@ -15,7 +15,7 @@ const (
 	maxSpan = time.Millisecond
 )
 
-// A timerSet holds all the Timers that are set in real time, outside any testing/synctest bubble.
+// A timerSet holds all the Timers that are set, except those in a testing/synctest bubble.
 type timerSet struct {
 	mu        sync.Mutex // guards the other fields, and every batch
 	count     int        // how many Timers are set
@@ -29,7 +29,7 @@ var activeTimers = timerSet{batches: map[span]*batch{}}
 // A span is an interval of time. Its length is maxSpan divided by a power of two, and it starts at a multiple of its length.
 type span struct{ start, length int64 }
 
-// spanOf returns the longest span that holds due and is no longer than slack, or than a nanosecond.
+// spanOf returns the longest span that holds due and is no longer than slack. A span is at least a nanosecond long.
 func spanOf(due int64, slack time.Duration) span {
 	length := int64(maxSpan)
 	for length > max(int64(slack), 1) {
@@ -39,7 +39,7 @@ func spanOf(due int64, slack time.Duration) span {
 }
 
 // A batch holds the Timers that are due in one span. They fire together at the latest of their times, so those that are
-// due at the same instant are still precise. A Go timer and a wake-up for each would cost several times the CPU.
+// due at the same instant are still precise. A Go timer and a wake-up for each Timer would cost several times the CPU.
 type batch struct {
 	span    span
 	due     int64

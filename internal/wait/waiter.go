@@ -10,8 +10,9 @@ import (
 const (
 	// A wait longer than longWait blocks in the poller, which follows the loop's clock through suspend and clock steps.
 	longWait = 2_000_000
-	// A long wait leaves the poller finalSleep before its tail, and sleeps again, which halves the lateness of a cold CPU.
-	// The runtime's sysmon thread keeps waking during that sleep, so a longer one would cost an idle program much CPU time.
+	// A long wait leaves the poller finalSleep before its tail (the final busy-wait) begins, and sleeps again. That halves the lateness of a
+	// cold CPU. The runtime's sysmon thread keeps waking during the second sleep, so a longer finalSleep would cost an idle program much CPU
+	// time.
 	finalSleep = 200_000
 	// A long tail spins in syscall state, where it holds up no collection, until
 	// syscallExitLead before its end: leaving that state may have to wake a runtime thread.

@@ -9,11 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Watch is a descriptor in a Waiter's poller. The descriptor is used only through
-// its RawConn, and checked before each call, so the reuse of its number does no harm.
+// A Watch is a file descriptor that a Waiter monitors for input, with epoll. The Watch reaches the descriptor only through a RawConn,
+// which refuses access once the descriptor is closed. The owner of the Watch calls Inspect before each call of its callback. So it does
+// no harm if the descriptor is closed and the kernel reuses its number.
 //
-// It is edge-triggered and rearmed after each call. That keeps reporting it while
-// data is left, as level triggering would, but reports a hang-up only once.
+// The descriptor is edge-triggered, and the owner calls Rearm after each call of the callback. So epoll keeps reporting the descriptor
+// while data is left, as level triggering would, but reports a hang-up only once.
 type Watch struct {
 	conn         syscall.RawConn
 	control      func(fd uintptr) // made once, so that using it does not allocate
@@ -29,7 +30,7 @@ type Watch struct {
 	cachedWrite atomic.Pointer[writeCall]
 }
 
-// opInspect is a value of Watch.op beside the EPOLL_CTL ones: it sets readable and hungUp.
+// opInspect is an extra value of Watch.op, besides the EPOLL_CTL constants. It makes Watch.control update readable and hungUp.
 const opInspect = -1
 
 // NewWatch returns a Watch for conn, or an error if epoll does not accept its descriptor.
@@ -97,12 +98,12 @@ func (w *Watch) Inspect() (open, readable bool) {
 	return open, open && w.readable
 }
 
-// Rearm asks for another report if the descriptor is still readable. It reports
-// whether the descriptor is still open.
+// Rearm makes epoll report the descriptor again if it is still readable, unless it has hung up. open is false if Rearm finds the
+// descriptor closed.
 func (w *Watch) Rearm() (open bool) { return w.hungUp || w.apply(unix.EPOLL_CTL_MOD) }
 
 // Pending reports whether the descriptor is closed, has input, or has a hang-up that was not yet Served.
-// It is for a watch that is in no Waiter.
+// Use it for a Watch that has not been added to a Waiter.
 func (w *Watch) Pending() bool {
 	open, readable := w.Inspect()
 	w.hangUpServed = w.hangUpServed && w.hungUp
@@ -112,7 +113,7 @@ func (w *Watch) Pending() bool {
 // Served records that the callback has been called for the state that Inspect last saw.
 func (w *Watch) Served() { w.hangUpServed = w.hungUp }
 
-// Add starts watching.
+// Add adds the descriptor of watch to w's epoll set, so that Wait and Poll notice when it is readable.
 func (w *Waiter) Add(watch *Watch) error {
 	watch.epoll = w.poller.epoll
 	w.watchCount++
@@ -120,13 +121,13 @@ func (w *Waiter) Add(watch *Watch) error {
 	return watch.err
 }
 
-// Remove stops watching.
+// Remove takes the descriptor of watch out of w's epoll set.
 func (w *Waiter) Remove(watch *Watch) {
 	watch.apply(unix.EPOLL_CTL_DEL)
 	w.watchCount--
 }
 
-// NextReady returns the ID of a watch that the last Wait or Poll found readable, or 0.
+// NextReady returns the ID of the next Watch that the last Wait or Poll found readable, or 0 if there are no more.
 func (w *Waiter) NextReady() (id int32) {
 	for p := &w.poller; id == 0 && p.consumed < p.eventCount; p.consumed++ {
 		id = p.events[p.consumed].Fd

@@ -34,7 +34,7 @@ func (w *Watch) Write(p []byte) (int, error) {
 	}
 	defer w.cachedWrite.Store(call)
 	call.data = p
-	// The connection's own Write would wait for another goroutine's, which may be blocked.
+	// The connection's own Write would wait for another goroutine's Write, which may be blocked.
 	err := w.conn.Control(call.control)
 	call.data = nil
 	switch {

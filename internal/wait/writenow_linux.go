@@ -15,8 +15,8 @@ var modeChanges struct {
 	count atomic.Uint64 // rises before each change and after its undo, so it is odd in between
 }
 
-// writeNow writes to a pipe or a terminal without waiting. The blocking mode of a descriptor is shared with all its
-// duplicates, in other processes too, whose writes would fail if it changed. So changing the mode is the last resort.
+// writeNow writes p to the pipe or terminal fd without waiting. A descriptor shares its blocking mode with all its duplicates, in other
+// processes too. Writes to those duplicates could fail if the mode changed, so changing the mode is the last resort.
 func writeNow(fd int, p []byte) (int, error) {
 	before := modeChanges.count.Load()
 	mode, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
@@ -30,7 +30,7 @@ func writeNow(fd int, p []byte) (int, error) {
 		return unix.Write(fd, p)
 	}
 	const currentOffset = -1
-	n, err := unix.Pwritev2(fd, [][]byte{p}, currentOffset, unix.RWF_NOWAIT) // unnamed pipes have it since Linux 6.4
+	n, err := unix.Pwritev2(fd, [][]byte{p}, currentOffset, unix.RWF_NOWAIT) // unnamed pipes support RWF_NOWAIT since Linux 6.4
 	if !errors.Is(err, unix.EOPNOTSUPP) && !errors.Is(err, unix.ENOSYS) {
 		return n, err
 	}

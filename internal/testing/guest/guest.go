@@ -21,7 +21,7 @@
 // Busybox's programs, Debian's cyclictest and jitter are on the PATH.
 //
 // Each test runs as root, in a process of its own, beside its package's testdata. It has a minute, and must not skip.
-// All tests share one boot, so each puts back what it changes; the functions here do that for it.
+// All tests share one boot, so each test must undo its changes. The functions here, except Write, undo their own.
 // Emulation is slow and uneven: assert what happens, never how fast.
 package guest
 

@@ -61,7 +61,7 @@ func emulate(ctx context.Context, a arch, workDir string, debian debianFiles, in
 	return nil
 }
 
-// checkOutput reads the guest's output to its end, and calls progress after each of tests. A test must both say that it passed and exit
+// checkOutput reads the guest's output to its end, and calls progress as each test ends. A test must both say that it passed and exit
 // with 0: a test program also exits with 0 if it skips or runs nothing.
 func checkOutput(output io.Reader, tests []test, progress func()) error {
 	var failures []error
