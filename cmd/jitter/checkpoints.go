@@ -23,8 +23,9 @@ func (n noticeQueue) trySend(text string) bool {
 	}
 }
 
-// writeCheckpoints rewrites the JSON and the metrics periodically until done is closed, where that can be done atomically.
-// It sends a notice when a file begins to fail, and when it works again. The run goes on, and each checkpoint is a new try.
+// writeCheckpoints periodically writes the result of snapshot to the JSON and metrics files, until done is closed. It skips files
+// that cannot be replaced atomically. It sends a notice when writing a file begins to fail, and when it works again. A failure
+// does not stop the run, and the next checkpoint tries again.
 func (o *outputs) writeCheckpoints(done <-chan struct{}, notices noticeQueue, snapshot func() *jitter.Result) {
 	kinds := o.checkpointKinds(notices)
 	if len(kinds) == 0 {
@@ -42,7 +43,7 @@ func (o *outputs) writeCheckpoints(done <-chan struct{}, notices noticeQueue, sn
 			failures[kind] = failure
 		}
 	}
-	if slices.Contains(kinds, "metrics") { // an earlier run's JSON is worth more than an empty one, but its metrics mislead
+	if slices.Contains(kinds, "metrics") { // replace an earlier run's metrics at once, as they mislead; its JSON is still useful
 		save("metrics", snapshot())
 	}
 	every := time.NewTicker(checkpointEvery)

@@ -51,7 +51,7 @@ func (f flags) parse(e env, args []string, maxArgs int) error {
 	}
 	err := f.Parse(args)
 	for _, arg := range args {
-		if strings.HasPrefix(arg, "-test.") && !slices.Contains(f.Args(), arg) { // which pflag skips in silence
+		if strings.HasPrefix(arg, "-test.") && !slices.Contains(f.Args(), arg) { // pflag silently skips such flags
 			return fmt.Errorf("unknown flag: %s", arg)
 		}
 	}

@@ -34,7 +34,7 @@ const (
 type env struct {
 	args              []string // the whole command line
 	stdout, stderr    io.Writer
-	handlesOwnSignals bool // the command has to handle signals, and to leave a real-time policy
+	handlesOwnSignals bool // main leaves it to the subcommand to handle signals and a real-time policy
 	// inspect, if set, is called with the command's flags before they are parsed.
 	inspect func(f flags, maxArgs int)
 }
@@ -55,8 +55,8 @@ func main() {
 		leaveRealTime()
 		ctx = handleSignals()
 	}
-	// The heap is mostly histograms and rings, which live to the end and hold no
-	// pointers: collecting often is cheap, and doubling them would not be.
+	// The heap is mostly histograms and ring buffers, which live to the end and hold no pointers. So frequent collections are cheap,
+	// whereas letting the heap double would waste much memory.
 	debug.SetGCPercent(20)
 	os.Exit(run(ctx, env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr, handlesOwnSignals: isWatch}))
 }
@@ -70,7 +70,7 @@ func leaveRealTime() {
 	}
 	self, errSelf := os.Executable()
 	if _, err := rt.LockThread(rt.Config{Policy: rt.Other, Slice: -1}); err == nil && errSelf == nil {
-		_ = syscall.Exec(self, os.Args, os.Environ()) // if it fails, what is unsafe gets refused later
+		_ = syscall.Exec(self, os.Args, os.Environ()) // if Exec fails, later checks refuse whatever is unsafe
 	}
 }
 

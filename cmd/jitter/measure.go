@@ -87,7 +87,7 @@ func (s *settings) superviseRun(run *jitter.Run, e env, out *outputs, screen io.
 	notices := newNoticeQueue()
 	samples := writeSamples(run, s.Rate, out.files["samples"], notices)
 
-	// The display can be held up by its reader, so neither the load's end nor the files wait for it.
+	// Writing the display can block on its reader, so it runs apart from stopping the load and writing the files.
 	out.display.Go(func() { showProgress(run, s.Duration, notices, screen, e.stderr) })
 	out.writeCheckpoints(run.Done(), notices, func() *jitter.Result { return s.annotate(samples.noteBacklog(run.Snapshot()), e) })
 	<-run.Done()

@@ -74,7 +74,8 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 	return nil
 }
 
-// write writes every file and the text report, even if some fail. Regular files go first: a pipe may be full, and the terminal gone.
+// write writes every file and the text report, even if some fail. Regular files go first, because a pipe may be full and the
+// terminal may be gone.
 func (o *outputs) write(render renderers) (err error) {
 	saved := map[string]bool{}
 	writeFiles := func(streams bool) {

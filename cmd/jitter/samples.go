@@ -16,7 +16,7 @@ import (
 const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved"
 
 const (
-	// rowsPerWrite keeps a write under the 4096 bytes that a pipe takes whole or not at all: a row has at most 83.
+	// rowsPerWrite keeps a write under 4096 bytes, which a pipe writes atomically. A row has at most 83 bytes.
 	rowsPerWrite = 49
 	// The streams are read every samplesEvery or every samplesEveryCycles cycles, whichever is sooner.
 	// samplesEveryCycles is an eighth of what a stream holds.
@@ -29,7 +29,7 @@ const (
 type sampleWriter struct {
 	run              *jitter.Run
 	threads          []jitter.Thread // one for each stream
-	isWatch          bool            // then there is one stream, whose rows have a further column
+	isWatch          bool            // for jitter watch, which has one stream and an extra column for the TID
 	done             chan error
 	samplesRead      atomic.Int64 // samples read from the run
 	written          atomic.Int64
@@ -83,7 +83,7 @@ func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
 		case <-every.C:
 		}
 		for i, t := range w.threads {
-			// The samples are written only after they are read, so that a stuck file never keeps finish from the streams.
+			// Read the whole batch before writing it, so that a blocked write never keeps finish from reading the streams.
 			w.batch = w.batch[:0]
 			w.run.ReadSamples(i, w.addToBatch)
 			if err := w.writeBatch(log, t.CPU); err != nil {
@@ -157,7 +157,8 @@ func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 	return r
 }
 
-// finish waits a short while for the last rows of a run that has ended. A loss is both a note in r and an error.
+// finish waits a short while for the last rows of a run that has ended. If samples were lost, it adds a note to r and returns an
+// error.
 func (w *sampleWriter) finish(r *jitter.Result) (err error) {
 	if w == nil {
 		return nil

@@ -27,7 +27,7 @@ type settings struct {
 	verbose     bool
 }
 
-// newSettings returns the defaults that are the command's, and not [jitter.Config]'s.
+// newSettings returns the command's default settings, which differ from the defaults of [jitter.Config].
 func newSettings(duration time.Duration) *settings {
 	return &settings{
 		Config: jitter.Config{Rate: ticker.Every(200 * time.Microsecond), Duration: duration},
@@ -35,8 +35,8 @@ func newSettings(duration time.Duration) *settings {
 	}
 }
 
-// table declares every setting of a measurement, in the order of the help. The flags, the keys of a profile
-// and completion all come from it. A row only reads its value: [jitter.Config.Validate] judges it.
+// table declares every setting of a measurement, in the order of the help. The flags, the keys of a profile and completion all
+// come from the table. A row only parses its value; [jitter.Config.Validate] checks the value later.
 func (s *settings) table() []setting {
 	return []setting{
 		{

@@ -30,7 +30,7 @@ func profileForms() map[string]profile.Form {
 	return forms
 }
 
-// applyProfile sets each flag of f from the profile, unless the command line set the flag or skipped names it.
+// applyProfile sets each flag of f from the profile, except flags that the command line set and flags listed in skipped.
 func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if s.profile == "" {
 		return nil
@@ -92,7 +92,7 @@ func setFrom(f flags, key profile.Setting) error {
 	return nil
 }
 
-// overriddenKeys returns the keys of a profile that flags of other names override.
+// overriddenKeys returns the profile keys to ignore because of a different flag. For example, --policy other overrides priority.
 func (s *settings) overriddenKeys(f flags, fromProfile *settings) (keys []string) {
 	if s.Policy == rt.Other {
 		keys = append(keys, "priority")

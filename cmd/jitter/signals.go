@@ -26,17 +26,17 @@ func postponeExit() (allow func()) {
 	})
 }
 
-// reportTimeout is how long a second signal leaves for the report. One request can arrive
-// twice: timeout(1) signals both the process and its group.
+// reportTimeout is how long the process may go on printing its report after a second signal. The delay is needed because one
+// request to stop can arrive as two signals: timeout(1) signals both the process and its group.
 const reportTimeout = time.Second
 
 // handleSignals returns a context that the first signal ends. The second ends the
 // process, even if nobody reads its output.
 func handleSignals() context.Context {
-	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not cost the files, or the undoing
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not prevent writing the files or restoring the machine
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // nohup ignores SIGHUP; keep it ignored
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancel(context.Background())

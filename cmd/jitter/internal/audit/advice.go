@@ -31,7 +31,8 @@ func bootWith(option string) advice {
 	return advice{text: "boot with " + option, boot: []string{option}}
 }
 
-// bootIfBuilt advises booting with option. If built says that the kernel lacks the option, the advice is otherwise.
+// bootIfBuilt advises booting with option. If built says that the kernel lacks the option, it returns the text in otherwise
+// instead.
 func bootIfBuilt(built machine.Fact[machine.Switch], option, otherwise string) advice {
 	if lacks(built) {
 		return advice{text: otherwise}
@@ -63,8 +64,8 @@ func echo(value, file string) string {
 	return term.CommandLine([]string{"echo", value}) + " > " + term.CommandLine([]string{"/" + file})
 }
 
-// withRealTimeCPUs returns the CPU list for a boot option: the real-time CPUs and those in have, so that the new option takes
-// the setting away from no CPU. If that would leave no housekeeping CPU, it lists only the real-time CPUs.
+// withRealTimeCPUs returns the CPU list for a boot option. The list has the real-time CPUs and the CPUs in have, so that no CPU
+// loses a setting that it has now. If that would leave no housekeeping CPU, the list has only the real-time CPUs.
 func (s system) withRealTimeCPUs(have machine.Fact[machine.CPUs]) string {
 	all := slices.Concat(s.realTime, rt.CPUSet(have.Value))
 	if len(s.housekeeping.Without(all)) == 0 {

@@ -14,7 +14,7 @@ import (
 type liveState struct {
 	root          machine.Root
 	movable       []machine.IRQ
-	moving        []machine.IRQ // told to move, which on x86 waits for their next interrupt
+	moving        []machine.IRQ // IRQs whose affinity has changed; on x86 they move at their next interrupt
 	managed       []machine.IRQ
 	tasks         []machine.Task
 	tasksComplete bool // no process was hidden
@@ -116,8 +116,9 @@ func judgeTasks(s system) outcome {
 	return outcome{OK, machine.None}
 }
 
-// adviseTasks has no command for a task that is pinned to these CPUs, which may be the very work that they are for,
-// or for one under SCHED_DEADLINE, whose affinity the kernel will not narrow.
+// adviseTasks advises moving real-time tasks off the real-time CPUs. It gives no command for a task that is pinned to those CPUs,
+// since that task may be the intended workload. It gives none for a SCHED_DEADLINE task either, since the kernel refuses to narrow
+// such a task's affinity.
 func adviseTasks(s system) advice {
 	if len(s.live.tasks) == 0 {
 		return advice{text: "run the audit as root, outside any container"}

@@ -132,7 +132,8 @@ func measureSteps(read func() int64) (resolution, minStep int64) {
 	return resolution, minStep
 }
 
-// readCounterAndClock reads both at nearly one instant: it keeps the quickest of many tries.
+// readCounterAndClock reads the hardware counter and the monotonic clock at nearly the same instant, by keeping the quickest of
+// many tries.
 func readCounterAndClock() (ticks int64, at rt.Time) {
 	const tries = 100
 	quickest := rt.Time(math.MaxInt64)

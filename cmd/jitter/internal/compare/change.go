@@ -20,7 +20,8 @@ const (
 	changeLost      changeKind = "no longer known" // as when it has left cyclictest's histogram
 )
 
-// grossFactors holds, for each of kindNames, the rise that is gross. Equal runs on a noisy virtual machine stay below it.
+// grossFactors holds, for each of kindNames, the factor from which a rise is gross: too large to be normal variation. Identical
+// runs on a noisy virtual machine differ by less.
 var grossFactors = [len(kindNames)]float64{2, 2.5, 4, 4, 4}
 
 const (
@@ -34,14 +35,15 @@ const (
 // and a "gross" rise is one by at least the figure's entry in grossFactors.
 type rule struct {
 	tolerance  float64 // a share of the baseline's value
-	chosen     bool    // the user named the figure, so between single runs even one stall is not put down to chance
-	newCulprit bool    // the later run has a culprit that keeps recurring, and that the baseline almost or wholly lacks
+	chosen     bool    // the user named the figure, so between single runs even one stall counts as a real rise
+	newCulprit bool    // the later run has a recurring culprit that is rare or absent in the baseline
 }
 
-// judge compares two known figures. No figure passes that is over the tolerance beyond chance. Between groups that is worse.
-// Between single runs it needs more runs, since machines drift, unless the rise is gross or has a new culprit.
+// judge compares after with the baseline's figure, before. Both must be known. A rise that exceeds the tolerance and is beyond
+// chance never passes. Between groups, such a rise is changeWorse. Between single runs it is changeUnproven, since machines drift,
+// unless the rise is gross or the later run has a new culprit.
 //
-// If the two values alone do not show the rise, judge also returns a phrase that does.
+// If the two values alone do not show the rise, detail is a phrase that describes it.
 func (r rule) judge(before, after figure) (change changeKind, detail string) {
 	if r.higher(before, after, 1) {
 		change = changeUnproven
@@ -67,12 +69,13 @@ func (r rule) judge(before, after figure) (change changeKind, detail string) {
 	return changeSame, ""
 }
 
-// overTolerance reports whether to, a value of after, is over the tolerance above from, a value of before.
+// overTolerance reports whether to exceeds from by more than the tolerance, and by more than the noise floors of before and after.
+// from is a value of before, and to is a value of after.
 func (r rule) overTolerance(before, after figure, from, to float64) bool {
 	return to-from > max(r.tolerance*from, before.noiseFloor, after.noiseFloor)
 }
 
-// higher reports whether after is over the tolerance, and beyond chance, above the baseline multiplied by factor.
+// higher reports whether after exceeds before, multiplied by factor, both by more than the tolerance and beyond chance.
 func (r rule) higher(before, after figure, factor float64) bool {
 	scale := func(value float64) float64 {
 		if factor > 1 {
@@ -102,13 +105,13 @@ func (r rule) grossAbove(before figure, value float64) float64 {
 	return max(value, before.minGrossBase)*r.grossFactor(before) + before.noiseFloor
 }
 
-// grossRise judges a gross rise that is in too few samples for the U test. It is put down to chance only if it lasts
-// for a moment. If there is no such rise, detail is empty.
+// grossRise judges a gross rise that shows in too few samples for the U test. The rise is attributed to chance only if it is
+// brief. If there is no such rise, detail is empty.
 func (r rule) grossRise(before, after figure) (change changeKind, detail string) {
 	partThreshold := r.grossAbove(before, before.secondWorstPart())
 	runThreshold := r.grossAbove(before, slices.Max(before.runValues()))
 	runs := after.runs()
-	lasting := 0 // the runs in which it lasts
+	lasting := 0 // the number of runs in which the rise is more than brief
 	for _, run := range runs {
 		high := countAbove(run.parts, partThreshold)
 		inAThird := high > 0 && 3*high >= len(run.parts)
@@ -118,7 +121,7 @@ func (r rule) grossRise(before, after figure) (change changeKind, detail string)
 		case inAThird:
 			detail = fmt.Sprintf("over %s in %d of the %d parts of a run", valueCell(before.kind, partThreshold), high, len(run.parts))
 			lasting++
-		case run.Value > runThreshold && before.kind <= p99: // so for 1% of the run, or more
+		case run.Value > runThreshold && before.kind <= p99: // the rise covers at least 1% of the run
 			lasting++
 		}
 	}
@@ -139,8 +142,9 @@ func (r rule) grossRise(before, after figure) (change changeKind, detail string)
 	return changeVariation, detail
 }
 
-// grossButForOneRun reports whether the median of a group is grossly higher, and each of its runs is above all but one of the baseline's.
-// One noisy run is enough to keep the U test from reaching alpha.
+// grossButForOneRun reports whether the median of the group after is grossly higher than that of before, and at most one run of
+// before is above the lowest run of after. This case is tested separately because one noisy run can keep the U test from reaching
+// alpha.
 func (r rule) grossButForOneRun(before, after figure) bool {
 	if after.members == nil || after.Value <= r.grossAbove(before, before.Value) {
 		return false

@@ -14,7 +14,8 @@ type Options struct {
 	Limits    []jitter.Limit // that every run must meet
 	Tolerance float64        // the share by which a figure may be worse than the baseline's
 	Gated     bool           // a regression beyond Tolerance fails the comparison
-	// Chosen has the tolerance of each figure that was named. A regression in one fails the comparison, even without Gated.
+	// Chosen has the tolerance of each figure that the user named. A regression in such a figure fails the comparison, even without
+	// Gated.
 	Chosen map[string]float64
 	Fleet  bool // the runs are of different machines, and none is a baseline
 }
@@ -22,7 +23,7 @@ type Options struct {
 // A Comparison is what some runs show beside each other.
 type Comparison struct {
 	Options
-	basis       string   // latency, or wake if some run has nothing else
+	basis       string   // the distribution to compare: "latency", or "wake" if some run has only wake
 	rows        []runRow // in the order given for two runs, and otherwise the worst first
 	baseline    string   // the first run, unless they are a fleet
 	differences []difference
@@ -31,7 +32,7 @@ type Comparison struct {
 	// regression is fail if a run is worse than the baseline, and incomplete if that cannot be told.
 	regression jitter.Verdict
 
-	reasons          []term.Finding // for regression
+	reasons          []term.Finding // the reasons for the verdict in regression
 	polls            bool           // every run is a poll
 	byName           bool           // the threads are compared by name too
 	grouped          bool           // some run is a group of repeats
@@ -42,7 +43,8 @@ type Comparison struct {
 type runRow struct {
 	*Run
 	View *runView // nil if it has no figures
-	// Outcomes has an entry for each of kindNames, and then those of work. It is empty for the baseline, and without figures.
+	// Outcomes has an entry for each of kindNames, followed by entries for the other figures that figuresOf returns. It is empty for
+	// the baseline, and for a run without figures.
 	Outcomes []outcome
 	Culprits []culpritChange
 }
@@ -88,7 +90,7 @@ func (c *Comparison) addRow(r *Run) {
 	if c.basis == "wake" {
 		row.View = r.wake
 	}
-	if r.polled && !c.polls && row.View != nil { // its time lost is no share of deadlines
+	if r.polled && !c.polls && row.View != nil { // a poll's time lost cannot be compared with a share of missed deadlines
 		view := *row.View
 		view.Figures[missedShare] = figure{Value: unknown, kind: missedShare}
 		row.View = &view
@@ -111,7 +113,7 @@ func (c *Comparison) worseFirst(a, b runRow) int {
 	return cmp.Compare(b.rank(), a.rank())
 }
 
-// rank is higher for a worse run. It is highest for one without figures, which may be the worst.
+// rank is higher for a worse run. A run without figures ranks highest, since it may be the worst.
 func (r runRow) rank() float64 {
 	if r.View == nil {
 		return jitter.Unknown

@@ -20,10 +20,11 @@ const (
 	worseFactor = 2
 )
 
-// A culpritKey identifies a task, an interrupt or a throttle across runs. Spikes that have no culprit go by their cause.
+// A culpritKey identifies a culprit (the task, interrupt or throttle behind a spike) across runs. Spikes without a named culprit
+// are keyed by their cause.
 type culpritKey struct {
 	Name  string
-	Cause jitter.Cause // empty if it has a name, as one task can cause spikes in several ways
+	Cause jitter.Cause // empty if Name is set, as one task can cause spikes in several ways
 }
 
 // String returns the name, or the cause in brackets.
@@ -83,8 +84,8 @@ func (t *spikeStats) add(spikes float64, worst, lost jitter.Nanos) {
 	t.Lost += float64(lost)
 }
 
-// addWorstSpikes adds the worst spikes of each thread. On a quiet machine, or under a generous limit,
-// they reach below the ranking's threshold.
+// addWorstSpikes adds the worst spikes of each thread of r to set. On a quiet machine, or under a generous limit, some of those
+// spikes are shorter than the ranking's threshold, so the ranking lacks them.
 func (set *culpritSet) addWorstSpikes(r *jitter.Result) {
 	fromWorst := map[culpritKey]spikeStats{}
 	times := map[culpritKey][]jitter.Nanos{}
@@ -210,8 +211,9 @@ func (c culpritChange) weight() float64 {
 	return math.Abs(c.After.Lost - c.Before.Lost)
 }
 
-// costRatio returns the share of time that the culprit cost in set, divided by its share in other. It allows other one more spike,
-// just too short to be seen. It returns 0 if the culprit's mean spike in set is too short for other to have recorded.
+// costRatio returns the share of time lost to the culprit key in set, divided by the same share in other. It adds one spike of
+// length other.threshold to other's loss, since other could have missed such a spike. It returns 0 if the culprit's mean spike in
+// set is too short for other to have recorded.
 func (set *culpritSet) costRatio(key culpritKey, other *culpritSet) float64 {
 	t := set.stats[key]
 	if t.Spikes == 0 || t.Lost/t.Spikes <= other.threshold {

@@ -47,8 +47,9 @@ func differences(runs []*Run) (list []difference) {
 	return list
 }
 
-// unequalLengths gives the range of the runs' lengths, if one is over twice another.
-// A poll's length is its time, as the number of its readings depends on the CPU's speed.
+// unequalLengths describes the range of the runs' lengths if one run is over twice as long as another, and otherwise returns "". A
+// sleeping run's length is its number of deadlines. A poll's length is its duration, as the number of readings depends on the
+// CPU's speed.
 func unequalLengths(runs []*Run) string {
 	minDeadlines, maxDeadlines := jitter.Count(jitter.Unknown), jitter.Count(0)
 	shortest, longest := jitter.Nanos(jitter.Unknown), jitter.Nanos(0)

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/perf/benchmath"
 )
 
-// kindNames are the figures that are compared. All but the last, a share, are in nanoseconds.
-// A poll misses nothing, and has the share of its time that it lost in that place.
+// kindNames are the figures that are compared. The last is a share, and the others are in nanoseconds. A poll has no deadlines to
+// miss, so its "missed" figure holds the share of time that it lost.
 var kindNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
 
 // Indexes into kindNames.
@@ -28,11 +28,11 @@ type figure struct {
 
 	kind         int     // an index into kindNames
 	noiseFloor   float64 // a difference up to this is ignored
-	minGrossBase float64 // a baseline below this counts as this much, when a rise is tested for being gross
+	minGrossBase float64 // in the test for a gross rise, a lower baseline is raised to this value
 
 	// One of these shows how much the figure varies by chance.
 	members   []figure  // of a group
-	parts     []float64 // the value in each part of a run that has a record over time, rising
+	parts     []float64 // sorted values for each part (equal slice of time) of a single run, if it has intervals
 	low, high float64   // the confidence interval of a percentile or a maximum, from the run's histogram
 }
 

@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// group merges repeated runs into one Run. Each of its figures is the median of theirs, and its verdict is their worst.
+// group merges repeated runs into one Run. Each figure is the median over the runs, and the verdict is the worst of their
+// verdicts.
 func group(name string, runs []*Run) *Run {
 	if err := checkGroup(name, runs); err != nil {
 		return &Run{Name: name, Err: err}
@@ -43,7 +44,7 @@ func group(name string, runs []*Run) *Run {
 		}
 	}
 	g.culprits = groupCulpritSet(runs)
-	g.first = firstCulprit{} // one run's does not stand for the group
+	g.first = firstCulprit{} // one run's first culprit does not represent the group
 	for _, d := range differences(runs) {
 		g.Facts[d.Key] = "(varies)"
 	}

@@ -137,7 +137,7 @@ func Files(inputs []Input) (names []string) {
 	return names
 }
 
-// Load reads and summarises each input. unit is that of a cyclictest histogram, and options are those of the comparison.
+// Load reads and summarises each input. unit is the unit of any cyclictest histogram, and options are the comparison's options.
 func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 	var paths []string
 	for _, input := range inputs {
@@ -145,7 +145,7 @@ func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 	}
 	dir := commonDirectory(paths)
 	names := Files(inputs)
-	// Only a pair shows its changes, and only a gate judges them.
+	// The runs' parts are needed only to show changes (for a pair) or to judge them (with --max-regression).
 	withParts := !options.Fleet && (len(inputs) == 2 || options.Gates())
 	rest := loadAll(names, func(path string) *Run {
 		name := strings.TrimPrefix(path, dir)

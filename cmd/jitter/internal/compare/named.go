@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// This file compares threads by name, where a program has named them. Such threads do different
-// work, so the figures of the worst would hide the growth of the rest.
+// This file compares threads by name, where a program has named them. Such threads do different work, so the worst thread's
+// figures would hide a regression in the other threads.
 
 // nameOf returns the name that a thread has in every run. In a watch, t.Name gains a number if several threads share the name.
 func nameOf(t *jitter.Thread) string {
@@ -29,7 +29,7 @@ func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	for _, t := range r.Threads {
 		threads[nameOf(&t)] = append(threads[nameOf(&t)], t)
 	}
-	// A thread that has no name of its own has that of its program. Its priority and its period tell its job.
+	// An unnamed thread inherits its program's name. So threads with one name are told apart by their job: priority and period.
 	byJob := map[string][]jitter.Thread{}
 	for name, named := range threads {
 		differ := slices.ContainsFunc(named, func(t jitter.Thread) bool { return jobOf(&t) != jobOf(&named[0]) })
@@ -44,7 +44,8 @@ func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	return byJob
 }
 
-// jobOf gives a watched thread's priority and its period, to three digits. A recorder's tasks of one name have one job.
+// jobOf returns a watched thread's priority and its period, to three digits. It returns "" for any other thread, so a recorder's
+// tasks that share a name count as one job.
 func jobOf(t *jitter.Thread) string {
 	if t.Watched == nil {
 		return ""
@@ -56,7 +57,8 @@ func jobOf(t *jitter.Thread) string {
 	return job
 }
 
-// missingThread says that a thread of most of a group's runs is not in all, or returns "". Its figures could then not be judged.
+// missingThread looks for a thread that is in most of runs but not in all, since that thread's figures cannot be judged. It
+// returns a phrase that names the thread, or "" if there is none.
 func missingThread(runs []*Run) string {
 	counts := map[string]int{}
 	for _, r := range runs {
@@ -91,7 +93,7 @@ func figuresByName(r *jitter.Result) (list []namedFigure) {
 	return list
 }
 
-// named returns the view's figures, with one of names for each.
+// named returns the view's figures, labelled with names in order.
 func (v *runView) named(names []string) (list []namedFigure) {
 	for i, name := range names {
 		list = append(list, namedFigure{name, kindNames[i], v.Figures[i]})
@@ -124,8 +126,8 @@ func periodsOf(r *jitter.Result) map[string]float64 {
 	return periods
 }
 
-// unequalPeriods names a thread whose period is not the same in all runs, or returns "".
-// If each run has a single name, those count as one.
+// unequalPeriods names a thread whose period is not the same in all runs, or returns "". If no run has more than one thread name,
+// the threads are compared even if their names differ.
 func unequalPeriods(runs []*Run) string {
 	const sameWithin = 1.02 // a watch finds a period from the deadlines, which may follow another clock
 	single := !slices.ContainsFunc(runs, func(r *Run) bool { return len(r.periods) > 1 })

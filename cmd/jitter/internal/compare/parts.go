@@ -13,8 +13,8 @@ const (
 	minParts = 4 // fewer say nothing of variation
 )
 
-// minGrossMissed is the number of missed deadlines in a part from which a rise can be gross. Fewer come and go
-// with a few cycles that are just over the period, or just under it.
+// minGrossMissed is the number of missed deadlines in a part from which a rise can be gross. Smaller counts vary by chance,
+// depending on whether a few cycles take just over or just under the period.
 const minGrossMissed = 4
 
 // partFigures holds a value for each of kindNames.
@@ -44,7 +44,7 @@ func (v *runView) addParts(r *jitter.Result) {
 	}
 	for i := range v.Figures {
 		if r.Sampling.Gaps && i < maximum {
-			continue // its short gaps are counted once a second, so only its interruptions are in the right parts
+			continue // a poll counts short gaps once a second, so only its interruptions fall in the right parts
 		}
 		f := &v.Figures[i]
 		f.parts = nil
@@ -84,8 +84,8 @@ func figuresOfPart(t *jitter.Thread, part, count int) (figures partFigures, ok b
 	return figures, true
 }
 
-// stallsIn returns the deadlines missed by the stalls of t that began between from and to, and the
-// longest earlier stall that surely lasted until the middle of that interval.
+// stallsIn looks at the stalls of t around the interval between from and to. missed is the number of deadlines missed by stalls
+// that began in the interval. earlier is the longest stall that began before the interval and certainly lasted until its middle.
 func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, missed float64) {
 	for i, longest := range t.Timeline.Max {
 		at := jitter.Nanos(i) * t.Timeline.Step
@@ -104,7 +104,7 @@ func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, mi
 func (f *figure) mergeInterval(d *jitter.Distribution) {
 	const (
 		z = 2.33 // of the normal distribution, for alpha on one side
-		// minTop is how many samples must all lie above the maximum of an equal run, for the chance of that to be under alpha.
+		// If two runs are alike, the chance that minTop samples of one exceed the other's maximum is below alpha.
 		minTop = 7
 	)
 	total := float64(d.Histogram.Total()) + float64(d.Overflows)

@@ -36,7 +36,7 @@ func (c *Comparison) figureNames() []string {
 	return names[:]
 }
 
-// mergeTimeLost merges into f the share of the run that the polling thread t lost. length is the run's.
+// mergeTimeLost merges into f the share of the run that the polling thread t lost. length is the run's duration.
 func (f *figure) mergeTimeLost(t *jitter.Thread, length jitter.Nanos) {
 	if t.Polling == nil || !t.Polling.Lost.Known() || !length.Positive() {
 		f.Value = unknown
@@ -73,7 +73,7 @@ func interruptionRate(r *jitter.Result) float64 {
 	return float64(maxCount) / r.Duration.Duration().Seconds()
 }
 
-// interruptionRow shows the rates of a pair. They are not judged: the time lost to them is.
+// interruptionRow shows the interruption rates of before and after. Only the time lost is judged, not these rates.
 func interruptionRow(before, after runRow) []string {
 	cell := func(r runRow) string {
 		if r.Err != nil || !isKnown(r.interruptions) {

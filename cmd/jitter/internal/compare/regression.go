@@ -37,7 +37,7 @@ func (c *Comparison) addReason(v jitter.Verdict, format string, args ...any) {
 	c.reasons = append(c.reasons, term.Finding{Verdict: v, Text: fmt.Sprintf(format, args...)})
 }
 
-// checkEvidence makes the comparison incomplete if the run could hide a regression.
+// checkEvidence makes the comparison incomplete if r lacks data that could show a regression.
 func (c *Comparison) checkEvidence(r runRow) {
 	switch {
 	case r.Err != nil || !r.Complete: // findings reports these, with or without a gate
@@ -128,7 +128,7 @@ func listFigures(figures []string) string {
 	return strings.Join(figures, ", ")
 }
 
-// describe lists the row's figures whose change is wanted.
+// describe lists the row's figures whose Change equals wanted.
 func (r runRow) describe(wanted changeKind) string {
 	var list []string
 	for _, o := range r.Outcomes {

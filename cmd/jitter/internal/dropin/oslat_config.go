@@ -33,7 +33,7 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 		c.Priority = int(r.Priority)
 	}
 	if r.Threshold > 0 {
-		c.BreakOn = max(micros(r.Threshold)-time.Duration(r.displayed(0))-1, 1) // the longest gap that still prints as less
+		c.BreakOn = max(micros(r.Threshold)-time.Duration(r.displayed(0))-1, 1) // the longest gap that prints below Threshold
 		c.TraceMark = true
 		c.TraceText = fmt.Sprintf("oslat: Trace threshold (%d us) triggered", r.Threshold)
 	}
@@ -50,7 +50,8 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 	return c, nil
 }
 
-// spareCPU returns the first CPU that is not polled, an inherited one if it can. It returns nil if all are polled.
+// spareCPU returns the first CPU that is not in polled, from inherited if possible and otherwise from allowed. It returns nil if
+// every CPU is polled.
 func spareCPU(polled, inherited, allowed rt.CPUSet) rt.CPUSet {
 	for _, cpus := range []rt.CPUSet{inherited, allowed} {
 		spare := cpus.Without(polled)

@@ -10,14 +10,14 @@ const microsecond = 1000 // in nanoseconds
 
 // A cpuStats holds the figures of one polled CPU, which oslat calls a core.
 type cpuStats struct {
-	megahertz int64 // of its counter
+	megahertz int64 // the frequency of the CPU's counter
 	cpu       int64
 	min, max  int64   // as shown, in ns
 	average   float64 // of the gaps as shown, in µs
-	counts    []int64 // the last has the overflows too
+	counts    []int64 // the gaps in each bucket; the last bucket includes the overflows
 }
 
-// unit returns the step of the figures, in ns. Buckets that are not whole microseconds wide make it 1.
+// unit returns the resolution of the figures, in ns: 1 µs, or 1 ns if the bucket width is not a whole number of microseconds.
 func (r *OslatRun) unit() int64 {
 	if r.Width%microsecond != 0 {
 		return 1
@@ -25,8 +25,8 @@ func (r *OslatRun) unit() int64 {
 	return microsecond
 }
 
-// displayed returns a gap as oslat shows it, in ns. In whole microseconds, 1 stands for all below 1 µs,
-// and 2 for all from there to below 2 µs.
+// displayed rounds gap as oslat does for display. Both gap and the result are in ns. At a resolution of 1 µs, a gap below 1 µs
+// shows as 1 µs, a gap from 1 µs to below 2 µs shows as 2 µs, and so on.
 func (r *OslatRun) displayed(gap int64) int64 {
 	if r.unit() == 1 {
 		return gap

@@ -19,7 +19,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	}
 	d.Version = OslatVersion
 	if !r.completed() {
-		d.ReturnCode = 1 // some scripts pass whatever has 0
+		d.ReturnCode = 1 // some scripts take a return code of 0 as a pass
 	}
 	if r.ending != result.Complete {
 		d.Ending = r.ending

@@ -10,8 +10,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// OslatVersion is the release that the output claims to be from. A reader goes by it, since 2.5
-// and 2.7 each changed which gaps a figure stands for. Ours are counted as in 2.4.
+// OslatVersion is the release that the output claims to be from. Parsers rely on the version, since oslat 2.5 and 2.7 each changed
+// how gaps are rounded. jitter oslat rounds gaps as 2.4 does.
 const OslatVersion = "2.40"
 
 func (r *OslatRun) printHeader(w *bufio.Writer, mainCPU, cpus int) {
@@ -47,7 +47,7 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 	r.printRow(w, "Counter Freq", " (Mhz)", func(c cpuStats) any { return c.megahertz })
 	r.printBuckets(w)
 	if r.ending != result.Complete {
-		// This row is ours alone. It lies within the table, so that whoever keeps the figures keeps it too.
+		// The real oslat has no such row. The row is inside the table, so that a copy of the table includes it.
 		_, _ = fmt.Fprintf(w, rowName+" %s\n", "Incomplete", r.ending)
 	}
 	r.printRow(w, "Minimum", " (us)", func(c cpuStats) any { return r.inMicros(c.min) })

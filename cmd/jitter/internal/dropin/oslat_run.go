@@ -28,8 +28,8 @@ type OslatRun struct {
 	failure error // why the exit code is 1, if it is
 }
 
-// Measure polls until ctx ends or the options say so, and prints the results. If it
-// returns done, the JSON can be written, whatever the error.
+// Measure polls until ctx ends or the options end the run, and prints the results. If done is true, the JSON can be written even
+// if err is not nil.
 func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 	affinity, err := machine.OwnAffinity()
 	if err != nil {
@@ -66,7 +66,7 @@ func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 
 func (r *OslatRun) warn(what string) { _, _ = fmt.Fprintln(r.Stderr, "WARN:", what) }
 
-// canMarkTrace reports whether ftrace is on, and ours to stop. If not it warns, since -T ends a run all the same.
+// canMarkTrace reports whether ftrace is on and this process may stop it. If not, canMarkTrace only warns: -T still ends the run.
 func (r *OslatRun) canMarkTrace() bool {
 	trace, err := machine.Host.OpenFtrace()
 	if err == nil {

@@ -30,7 +30,7 @@ func (r *Run) printHeader(cpus int) {
 	for i := 0; r.Verbose && i < len(r.threads); i++ {
 		r.printf("Thread %d Interval: %d\n", i, r.threads[i].Interval)
 	}
-	_ = r.out.Flush() // the error stays, for the last Flush
+	_ = r.out.Flush() // bufio keeps the error, and the final Flush in Measure returns it
 }
 
 func (r *Run) summary(threads []*threadStats) string {
@@ -54,7 +54,7 @@ func (r *Run) erase() {
 	}
 }
 
-// draw prints the screen, over the last one if there was any.
+// draw prints the summary of threads, replacing the previous summary if one is on the screen.
 func (r *Run) draw(threads []*threadStats) {
 	r.erase()
 	load, _ := machine.Host.Text("proc/loadavg")
@@ -78,7 +78,7 @@ func (r *Run) redraw() {
 
 func (r *Run) printEnd() {
 	r.erase()
-	_ = r.out.Flush() // the error stays, for the last Flush
+	_ = r.out.Flush() // bufio keeps the error, and the final Flush in Measure returns it
 	r.printExtraCounts()
 	if !r.Quiet && !r.Verbose {
 		r.draw(r.threads)
@@ -103,7 +103,8 @@ func (r *Run) printEnd() {
 	}
 }
 
-// printRow writes a figure for each thread, padded to width. With -H it adds the total of them, unless total is nil.
+// printRow writes a row labelled name to w. The row has figure(t) for each thread t, padded with zeros to width digits. With -H
+// and several threads, a last column holds the result of calling total on those figures, unless total is nil.
 func (r *Run) printRow(w *bufio.Writer, name string, width int, figure func(*threadStats) int64, total func([]int64) int64) {
 	_, _ = w.WriteString("# " + name + ":")
 	for _, n := range r.row(figure, total) {
@@ -130,8 +131,9 @@ func sum(values []int64) (total int64) {
 	return total
 }
 
-// printExtraCounts writes what cyclictest does not count. Scripts take any line of standard output
-// for a latency, so this goes to standard error; and it comes first, for those that join the two.
+// printExtraCounts writes the counts that the real cyclictest lacks: missed deadlines, forced sleeps ("rests") and dropped
+// samples. They go to standard error, because scripts parse any line of standard output as a latency. They are written before the
+// results, for the sake of scripts that merge the two streams.
 func (r *Run) printExtraCounts() {
 	w := bufio.NewWriter(r.Stderr)
 	defer func() { _ = w.Flush() }() // a closed standard error does not spoil the run
@@ -148,8 +150,8 @@ func (r *Run) printExtraCounts() {
 	}
 }
 
-// totalWidth returns the width for the totals. A histogram has no line for how its run ended, and scripts
-// break on a new one. So a run that was cut short, or dropped samples, pads its totals with one more zero.
+// totalWidth returns the number of digits for the histogram's totals. The format has no line for how the run ended, and a new line
+// would break scripts. So one more leading zero in the totals marks a run that was cut short or dropped samples.
 func (r *Run) totalWidth() int {
 	if r.isComplete() {
 		return rttests.TotalDigits

@@ -26,7 +26,7 @@ type Run struct {
 	*rttests.Options
 	Stdout, Stderr io.Writer
 	Rows           int // of the terminal; 0 for a pipe or a file
-	// PostponeExit, if set, is called before the machine is altered. The function that it returns is called once all is undone.
+	// PostponeExit, if set, is called before the machine's settings are changed. allow is called once they are restored.
 	PostponeExit func() (allow func())
 
 	root        machine.Root // for the msr devices; tests set it
@@ -34,7 +34,7 @@ type Run struct {
 	run         *run.Run
 	threads     []*threadStats
 	errHold     error       // why /dev/cpu_dma_latency is not held
-	breakStatus *run.Status // the thread that passed -b, if any
+	breakStatus *run.Status // the thread whose latency exceeded -b, if any
 	spikes      []spike
 	spikeCount  int64
 	start, end  time.Time
@@ -44,8 +44,8 @@ type Run struct {
 	statusFile  string
 }
 
-// Measure runs until ctx ends or the options say so, and prints the summary. If it
-// returns done, the histogram and the JSON can be written, whatever the error.
+// Measure runs until ctx ends or the options end the run, and prints the summary. If done is true, the histogram and the JSON can
+// be written even if err is not nil.
 func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	r.out = bufio.NewWriter(r.Stdout)
 	status := listenForStatus()
@@ -121,8 +121,8 @@ func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 	return c, err
 }
 
-// begin starts the run. The machine is restored as soon as the run ends, even if
-// the output is blocked then, and the channel says how that went.
+// begin starts the run. The machine's settings are restored as soon as the run ends, even if writing the output is blocked. The
+// returned channel receives the error from restoring them, or nil.
 func (r *Run) begin(ctx context.Context, config run.Plan, inherited rt.CPUSet) (<-chan error, error) {
 	allowExit := func() {}
 	if r.PostponeExit != nil {
@@ -152,8 +152,9 @@ func (r *Run) begin(ctx context.Context, config run.Plan, inherited rt.CPUSet) (
 	return restored, nil
 }
 
-// applyMachineSettings applies the three flags whose rules are cyclictest's own: --deepest-idle-state
-// goes by a state's number, -m has its own exit code, and failing to hold --latency is no error.
+// applyMachineSettings applies the three flags for which cyclictest's rules differ from jitter's: --deepest-idle-state takes a
+// state's number, -m has its own exit code, and failing to hold --latency is not an error. It adds the undo of each change to
+// undos.
 func (r *Run) applyMachineSettings(undos *undo.Stack, inherited rt.CPUSet) error {
 	for _, cpu := range r.measuredCPUs(inherited) {
 		if r.DeepestIdle < -1 {

@@ -33,8 +33,8 @@ type threadStats struct {
 	counts                      []int64
 	overflows                   int64
 	overflowCycles              []int64
-	finished                    bool  // the thread has reached -l, or passed -b
-	peak, peakCycle             int64 // of the current group, for -o
+	finished                    bool  // the thread has reached -l, or exceeded -b
+	peak, peakCycle             int64 // the highest latency in the current group of -o cycles, and its cycle
 }
 
 type spike struct{ number, value, micros int64 }
@@ -123,8 +123,8 @@ func (r *Run) add(t *threadStats, s *sample.Sample) {
 	}
 }
 
-// addDropped counts the samples that were dropped because the ring was full. Only their range
-// is known, so they count as overflows, and in the average as their maximum.
+// addDropped adds to t the samples that were dropped because the ring buffer was full. loss is the total so far. Only the range of
+// these samples is known, so each counts as an overflow, and enters the average as the highest dropped latency.
 func (r *Run) addDropped(t *threadStats, loss sample.Dropped) {
 	n := loss.Cycles - t.dropped.Cycles
 	if n == 0 || t.finished {

@@ -29,7 +29,7 @@ func (f *File) Log() (*Log, error) {
 func (l *Log) Append(piece []byte) error {
 	if _, err := l.to.Write(piece); err != nil {
 		if l.regular != nil {
-			_ = l.regular.Truncate(l.size) // the first error says more
+			_ = l.regular.Truncate(l.size) // the write's error is the one to report
 		}
 		return l.file.wrapError(err)
 	}

@@ -18,9 +18,9 @@ import (
 // A File is a destination that has been checked, but not yet touched.
 type File struct {
 	name    string    // as given
-	path    string    // of a regular file, past any links
+	path    string    // the path of a regular file, with symlinks resolved
 	inPlace bool      // the regular file can be written but not replaced
-	stream  io.Writer // for anything else
+	stream  io.Writer // the open destination, if it is not a regular file
 	close   func() error
 }
 
@@ -61,7 +61,8 @@ func followDanglingLinks(path string) string {
 	}
 }
 
-// openExisting keeps a pipe or a device open. For a regular file, it finds out whether it can be replaced.
+// openExisting opens the existing file that info describes. A pipe or a device is kept open. For a regular file, openExisting only
+// finds out whether the file can be replaced.
 func (f *File) openExisting(ctx context.Context, info fs.FileInfo, inputs Inputs) error {
 	if err := inputs.check(info); err != nil {
 		return err
@@ -149,7 +150,7 @@ func sameFile(a, b string) bool {
 
 // Write sets the contents of the file to the output of render.
 func (f *File) Write(render func(io.Writer) error) error {
-	var text bytes.Buffer // rendering first keeps short the time in which a kill would leave a temporary file
+	var text bytes.Buffer // render first, so that the temporary file exists only briefly; a kill would leave it behind
 	err := render(&text)
 	if err == nil {
 		err = f.write(text.Bytes())
@@ -170,7 +171,7 @@ func (f *File) write(text []byte) error {
 	}
 	err := replace(f.path, text)
 	if _, ok := errors.AsType[*os.LinkError](err); ok {
-		// A file cannot be renamed over if it is mounted into a container, or is another user's in a sticky directory.
+		// A rename cannot replace a file that is mounted into a container, or that another user owns in a sticky directory.
 		return overwrite(f.path, text)
 	}
 	return err

@@ -24,7 +24,7 @@ func setContents(file *os.File, text []byte) error {
 	size := int64(len(text))
 	overlap := min(old.Size(), size)
 	if _, err := file.WriteAt(text[overlap:], overlap); err != nil {
-		_ = file.Truncate(old.Size()) // the first error says more
+		_ = file.Truncate(old.Size()) // the write's error is the one to report
 		return err
 	}
 	if _, err := file.WriteAt(text[:overlap], 0); err != nil {

@@ -31,7 +31,7 @@ func checkReplace(path string) error {
 		return err
 	}
 	defer func() { _ = temp.Cleanup() }()
-	_, err = temp.WriteString("\n") // a full disk still takes an empty file
+	_, err = temp.WriteString("\n") // even on a full disk, creating an empty file succeeds
 	return err
 }
 
@@ -54,7 +54,7 @@ func createTemp(path string) (temp *renameio.PendingFile, err error) {
 		return temp, err
 	}
 	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = temp.Chown(int(stat.Uid), int(stat.Gid)) // not every user may
+		_ = temp.Chown(int(stat.Uid), int(stat.Gid)) // not every user may change the owner
 	}
 	_ = temp.Chmod(mode) // WithExistingPermissions would fail on a file system that has no modes
 	return temp, nil

@@ -7,8 +7,8 @@ import (
 	"os"
 )
 
-// SaveFallback writes to a new file in the first of dirs that takes it, and returns its path.
-// The pattern is as for [os.CreateTemp].
+// SaveFallback writes the output of render to a new file, and returns the file's path. It tries each of dirs in turn until the
+// write succeeds. pattern is as for [os.CreateTemp].
 func SaveFallback(dirs []string, pattern string, render func(io.Writer) error) (path string, err error) {
 	var text bytes.Buffer
 	if err := render(&text); err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// These match options in a command line that was saved with its output. Neither tool's text repeats them.
+// These match options in a command line that was saved with its output. The output of cyclictest and timerlat omits the options.
 var (
 	cyclictestLength   = regexp.MustCompile(`\s(?:-[mnqsuvxMNS]*D\s*|--duration[= ])(\d+)([smhdSMHD]?)`)
 	cyclictestLoops    = regexp.MustCompile(`\s(?:-[mnqsuvxMNS]*l\s*|--loops[= ])(\d+)`)
@@ -30,7 +30,8 @@ var (
 	secondsIn = map[string]float64{"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 )
 
-// optionsOf returns the part of a command line that is the tool's, without the programs before and after it.
+// optionsOf returns the part of command that runs the tool, without the programs before and after it. anyCommand matches the
+// tool's name.
 func optionsOf(anyCommand *regexp.Regexp, command string) string {
 	at := anyCommand.FindStringIndex(command)
 	if at == nil {
@@ -48,15 +49,15 @@ func lastMatch(option *regexp.Regexp, command string) []string {
 	return all[len(all)-1]
 }
 
-// secondsAskedBy returns the seconds that an option asks for, or 0. Only its first number and suffix count.
+// secondsAskedBy returns the duration, in seconds, that option sets in command, or 0. Only the value's first number and suffix
+// count.
 func secondsAskedBy(option *regexp.Regexp, command string) float64 {
 	m := lastMatch(option, command)
 	return new(figures).decimal(m[1]) * secondsIn[strings.ToLower(m[2])]
 }
 
-// checkCycles adds a doubt to s for a run of cyclictest that reached neither its -D nor its -l.
-// The first thread to reach either ends the run.
-// intervals has each thread's interval, in microseconds, or is nil if the text does not show them.
+// checkCycles adds a doubt to s if the cyclictest run r reached neither its -D (duration) nor its -l (loops). The first thread to
+// reach either ends the run. intervals has each thread's interval, in microseconds, or is nil if the text does not show them.
 func checkCycles(r *jitter.Result, s *scan, intervals []int64) {
 	options := optionsOf(s.anyCommand, s.command)
 	length := secondsAskedBy(cyclictestLength, options)
@@ -64,7 +65,7 @@ func checkCycles(r *jitter.Result, s *scan, intervals []int64) {
 	if (length == 0 && loops == 0) || s.cutShort() {
 		return
 	}
-	if intervals != nil && cyclictestOnMax.MatchString(options) { // the screen's counts are those of the newest maximum
+	if intervals != nil && cyclictestOnMax.MatchString(options) { // with -M, the screen was last drawn at the newest maximum
 		return
 	}
 	const defaultInterval, defaultDistance = 1000, 500

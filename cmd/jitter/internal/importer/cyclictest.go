@@ -34,20 +34,20 @@ var errTooManyCells = errors.New("the histogram is larger than any that its tool
 type column struct {
 	cells     []cell // by rising latency
 	overflows int64
-	dropped   int64 // these are among the overflows
+	dropped   int64 // dropped samples; overflows includes them
 	min, max  int64
 	average   float64
 	cpu       int64 // or absent
 	missed    int64 // or absent
-	// wideCells says that the cells need not reach the extremes or give the average: they
-	// are wider than one unit, and each stands at its upper edge.
+	// wideCells says that the cells are wider than one unit, and that each cell's latency is its upper edge. The cells then need not
+	// match min, max or average.
 	wideCells bool
 }
 
 // A cell is an occupied bucket of a tool's histogram.
 type cell struct{ latency, count int64 }
 
-// convert makes a result of cyclictest's figures. The caller judges it, once it knows the ending.
+// convert makes a result of cyclictest's figures. The caller sets the verdict, once it knows how the run ended.
 func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	r := newResult("cyclictest", cyclictestMethod)
 	r.Notes = []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."}
@@ -73,8 +73,8 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return r, nil
 }
 
-// unitOf returns the unit of cyclictest's text, which does not state it. The unit is
-// given, or 1 µs if given is 0. It refuses figures that are unlikely to be in that unit.
+// unitOf returns the unit of the figures in columns, because cyclictest's text does not state it. The result is the parameter
+// given, or 1 µs if given is 0. unitOf returns an error if the figures are unlikely to be in that unit.
 func unitOf(columns []column, given jitter.Nanos) (jitter.Nanos, error) {
 	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
 	const threshold = 300
@@ -149,7 +149,8 @@ func (c column) fits(cell cell) bool {
 
 func ascending(values ...int64) bool { return slices.IsSorted(values) }
 
-// addSamples counts samples that are at least as high as any in h. Several cells may share a bucket.
+// addSamples adds count samples with a latency of nanoseconds to h, and returns h. The latency must be at least as high as any
+// already in h. Several cells may share a bucket.
 func addSamples(h jitter.Histogram, nanoseconds, count int64) jitter.Histogram {
 	low := jitter.Nanos(bucket.FineFloor(nanoseconds))
 	last := len(h) - 1
@@ -177,7 +178,7 @@ func (c column) checkSummary() error {
 		sum += float64(cell.latency) * float64(cell.count)
 		count += float64(cell.count)
 	}
-	const rounding = 1 // unit: the histogram's footer has the average rounded down
+	const rounding = 1 // in the tool's unit; the histogram's footer rounds the average down
 	if math.Abs(sum/count-c.average) > rounding {
 		return fmt.Errorf("rows are missing: the histogram does not have the average of %v", c.average)
 	}

@@ -38,15 +38,15 @@ const (
 // A histogramTable is a histogram while it is being read.
 type histogramTable struct {
 	columns         []column // with -H, the last is the sum
-	totals          []int64  // of each column
+	totals          []int64  // the number of samples in each column
 	footer          map[string][]int64
 	listedOverflows map[int64]int64 // how many overflows each thread's line of cycle numbers accounts for
 
 	begun   bool // the line "# Histogram" has been read
-	partial bool // the totals have an extra zero, the drop-in's mark of a partial run
+	partial bool // the totals have an extra leading zero, which is how jitter cyclictest marks a partial run
 
 	lastBucket int64
-	cells      int     // in all columns
+	cells      int     // the number of occupied cells in all columns
 	numbers    []int64 // of the current line
 }
 
@@ -143,7 +143,8 @@ func (t *histogramTable) readOverflowCycles(line string) (bool, error) {
 	return true, f.err
 }
 
-// readNumbers fills t.numbers. Each number is padded to width, so a shorter one was cut off.
+// readNumbers parses the numbers in text into t.numbers. cyclictest pads each number to width digits, so a shorter number was cut
+// off.
 func (t *histogramTable) readNumbers(text string, width int) error {
 	const maxNumbers = 1 + rttests.MaxThreads + 1 // the bucket, the threads and their sum
 	t.numbers = t.numbers[:0]
@@ -163,7 +164,7 @@ func (t *histogramTable) readNumbers(text string, width int) error {
 	return nil
 }
 
-// readRow reads a bucket, and each column's count in it.
+// readRow reads one row of the histogram from line: the bucket's latency, then each column's count.
 func (t *histogramTable) readRow(line string) error {
 	if err := t.readNumbers(line, rowDigits); err != nil {
 		return err

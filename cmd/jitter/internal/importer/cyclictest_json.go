@@ -77,7 +77,8 @@ func orAbsent(figure *int64) int64 {
 	return *figure
 }
 
-// describeThreads adds the settings that the command line asked for. The first thread's stand for the run.
+// describeThreads adds to r the settings in asked, which has a plan for each thread. The first thread's settings also describe the
+// run.
 func describeThreads(r *jitter.Result, asked []rttests.Plan) {
 	for i, a := range asked {
 		t := &r.Threads[i]
@@ -112,12 +113,12 @@ func inferEnding(r *jitter.Result, asked *rttests.Options) {
 	}
 	timed := r.Duration.Known()
 	byClock := r.Duration.Duration()
-	// cyclictest skips the periods that a stall covers, so half the cycles are enough to believe the clock.
+	// cyclictest skips the periods that a stall covers. So the file's times are trusted if the cycles cover over half the duration.
 	timeRanOut := asked.Duration > 0 && timed && byClock >= asked.Duration && minDuration > asked.Duration/2
 	switch {
 	case broke:
 		r.Ending = jitter.Broke
-	case looped || r.Ending != jitter.Complete: // the ending stands
+	case looped || r.Ending != jitter.Complete: // keep r.Ending as it is
 	case timeRanOut:
 		minDuration = asked.Duration
 	case asked.Duration > 0 || asked.Loops > 0:

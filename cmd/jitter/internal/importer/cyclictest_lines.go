@@ -11,8 +11,8 @@ import (
 const noTraceMark = `^WARN: (?:debug fs not mounted|could not mount debugfs|tracing_enabled or tracing_on not found|` +
 	`unable to open (?:trace_marker|tracing_on) file)`
 
-// cyclictestRules apply to all of cyclictest's text. The tool may print one run in several
-// forms, and each has its own reader, so the whole lines of one are ignored by the others.
+// cyclictestRules apply to all of cyclictest's text. The tool may print one run in several forms (summary, stream, histogram).
+// Each form has its own reader, which ignores the intact lines of the other forms.
 var cyclictestRules = lineRules{
 	ignored: anyOf(
 		// Before the run.
@@ -49,7 +49,8 @@ var cyclictestRules = lineRules{
 	anyCommand:   regexp.MustCompile(`\bcyclictest(?:\s|$)`),
 }
 
-// finishText gives the result of cyclictest's text its ending and its verdict. note is for a run whose end does not show.
+// finishText sets the ending and the verdict of r, which was read from text. It adds note to r if text does not show how the run
+// ended.
 func finishText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Result {
 	switch {
 	case bytes.Contains(text, []byte("# Break ")): // -b has ended it

@@ -16,18 +16,18 @@ import (
 // sampleWidth is the width to which cyclictest -v pads each of its numbers.
 const sampleWidth = 8
 
-// samplesMark stands in a file's text for each stretch of samples that was taken out of it.
+// samplesMark is the placeholder that readLines leaves in a file's text wherever it has removed consecutive samples.
 const samplesMark = "(samples of cyclictest -v)"
 
 // A sampleStream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
 type sampleStream struct {
 	threads []sampleStats
-	cells   int  // in all threads
+	cells   int  // the number of cells in all threads
 	gaps    bool // some cycles have no line
 }
 
 type sampleStats struct {
-	cells            map[int64]*cell // by bucket; each stands at the highest sample in it
+	cells            map[int64]*cell // by bucket; a cell's latency is the highest sample in its bucket
 	count, nextCycle int64
 	min, max         int64
 	sum              float64
@@ -70,7 +70,7 @@ func parseSample(line []byte) (s sample, isSample bool, err error) {
 
 // lastNumber cuts the digits off the end of text.
 func lastNumber(text []byte) (rest []byte, n int64, ok bool) {
-	const maxDigits = 13 // which keeps it below maxLatency
+	const maxDigits = 13 // keeps n below maxLatency
 	start := len(text)
 	for start > 0 && text[start-1] >= '0' && text[start-1] <= '9' {
 		start--

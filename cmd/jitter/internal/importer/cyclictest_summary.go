@@ -29,7 +29,7 @@ func isSummary(text []byte) bool {
 // A summaryScreen is cyclictest's default output while it is being read. It keeps the newest line of each thread.
 type summaryScreen struct {
 	threads []summaryRow
-	inFrame int // how many threads the newest frame has had, in order from the first; or absent
+	inFrame int // how many threads the newest frame has listed in order from thread 0; absent if the order broke
 }
 
 type summaryRow struct {
@@ -80,9 +80,9 @@ func (sc *summaryScreen) readLine(line string) (bool, error) {
 	return !digit.MatchString(after) && !warningWord.MatchString(rest) && !cyclictestRules.fragment.MatchString(rest), nil
 }
 
-// add records a thread's line. part returns the submatch of summaryFigures that has the name.
+// add records a thread's line. part(name) returns the named submatch of summaryFigures.
 func (sc *summaryScreen) add(part func(name string) string) error {
-	const minWidth, maxWidth = 7, 8 // to which cyclictest pads those two figures
+	const minWidth, maxWidth = 7, 8 // cyclictest pads Min and Max to these widths
 	var f figures
 	whole := func(name string) int64 { return f.whole(strings.TrimSpace(part(name))) }
 	number := int(min(whole("thread"), rttests.MaxThreads))
@@ -115,15 +115,15 @@ func (sc *summaryScreen) add(part func(name string) string) error {
 	return nil
 }
 
-// follows reports whether t can be a later line of the same thread.
+// follows reports whether t can be a later line of the thread that printed earlier.
 func (t summaryRow) follows(earlier summaryRow) bool {
 	return earlier.overflows == 0 || (t.id == earlier.id && t.overflows >= earlier.overflows && t.max >= earlier.max)
 }
 
-// checkStalls adds a doubt for a thread that stopped waking.
-// The screen is drawn without waiting for it, so its stall is in no figure.
+// checkStalls adds a doubt to d for each thread that stopped waking. cyclictest draws the screen without waiting for a stalled
+// thread, so no figure shows the stall.
 func (sc *summaryScreen) checkStalls(d *doubts) {
-	var length float64 // of the run, at least
+	var length float64 // a lower bound on the run's length, in seconds
 	for _, t := range sc.threads {
 		length = max(length, float64(t.overflows)*float64(t.interval)/1e6)
 	}

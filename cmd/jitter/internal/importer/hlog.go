@@ -31,9 +31,9 @@ type intervalLog struct {
 	tags       []string // in the order of the file; "" for lines without one
 	series     map[string]*logSeries
 	cells      int
-	start, end float64 // in seconds
+	start, end float64 // the times of the first interval's start and the last interval's end, in seconds
 
-	untaggedEnd float64 // of the newest interval without a tag
+	untaggedEnd float64 // the end of the newest interval without a tag
 	gaps        doubts
 }
 
@@ -71,7 +71,7 @@ func readHLog(text []byte) (*jitter.Result, error) {
 	return lines.applyTo(r), nil
 }
 
-// untaggedIsSum reports whether the lines without a tag only repeat the others, as in jitter's own log.
+// untaggedIsSum reports whether the untagged intervals are just the sum of the tagged intervals, as in jitter's own log.
 func (l *intervalLog) untaggedIsSum() bool {
 	sum := map[int64]int64{}
 	for tag, s := range l.series {

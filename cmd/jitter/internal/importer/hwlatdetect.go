@@ -57,7 +57,8 @@ type hwlatRun struct {
 	interrupted   bool
 }
 
-// readHwlatdetect reads a poll with interrupts off, in which every gap is the hardware's. A cycle is one sample window.
+// readHwlatdetect reads hwlatdetect's output. That tool polls the clock with interrupts off, so hardware or firmware causes every
+// gap between readings. Each of the tool's sample windows becomes one cycle of the result.
 func readHwlatdetect(text []byte) (*jitter.Result, error) {
 	h := hwlatRun{stated: map[int]int64{}}
 	s, err := hwlatRules.read(text, h.readLine)
@@ -77,7 +78,7 @@ func readHwlatdetect(text []byte) (*jitter.Result, error) {
 	if h.interrupted || !h.states(hwlatMax) {
 		r.Ending = jitter.Interrupted
 		r.Duration = unknown
-		windows = jitter.Count(max(h.samples, 1)) // no more are known to have passed
+		windows = jitter.Count(max(h.samples, 1)) // only the windows with a sample are known to have elapsed
 	}
 	r.Threads = []jitter.Thread{h.thread(windows, threshold)}
 	h.checkSummary(&s.doubts)
@@ -119,7 +120,7 @@ func (h *hwlatRun) thread(windows jitter.Count, threshold jitter.Nanos) jitter.T
 	t := newThread("hardware", windows)
 	t.Polling = &jitter.Polling{
 		Counter: "hwlat", Interruptions: unknown, Lost: unknown, HardwareGaps: unknown, SMIs: unknown,
-		UnexplainedMax: threshold, // it does not record shorter gaps
+		UnexplainedMax: threshold, // hwlatdetect does not record shorter gaps
 	}
 	longest := jitter.Nanos(max(h.stated[hwlatMax], h.longestSample)) * microsecond
 	if longest > 0 && longest >= threshold {
@@ -135,7 +136,8 @@ func (h *hwlatRun) thread(windows jitter.Count, threshold jitter.Nanos) jitter.T
 	return t
 }
 
-// checkSummary tests the stated maximum against the samples. Their list need not be whole: people shorten it.
+// checkSummary adds a doubt to d if the stated maximum is missing or contradicts the samples. The list of samples may be
+// incomplete, because people shorten it.
 func (h *hwlatRun) checkSummary(d *doubts) {
 	longest := h.stated[hwlatMax]
 	counted := h.stated[hwlatRecorded] > 0 || h.stated[hwlatExceeding] > 0

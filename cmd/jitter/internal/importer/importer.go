@@ -24,7 +24,7 @@ var (
 	errMultipleResults = errors.New("it holds more than one result; put each in a file of its own")
 )
 
-// Load reads the named file. unit is that of cyclictest's text, or 0. Errors name the file.
+// Load reads a result from the file name. unit is the unit of cyclictest's text, or 0 for the default. Errors name the file.
 func Load(name string, unit jitter.Nanos) (r *jitter.Result, err error) {
 	err = files.Stream(name, maxMegabytes, func(file io.Reader) error {
 		r, err = read(file, unit)
@@ -109,7 +109,7 @@ func (f format) result(text []byte) (*jitter.Result, error) {
 	return r, nil
 }
 
-// readJSON reads the object with which text ends.
+// readJSON reads the JSON result at the start of object. object is a suffix of text; text serves to number the line in an error.
 func readJSON(text, object []byte) (r *jitter.Result, err error) {
 	switch {
 	case bytes.Count(object, []byte(`"file_version":`)) > 1:
@@ -157,7 +157,7 @@ func startsResult(line []byte) bool {
 	if !bytes.HasPrefix(line, []byte("{")) || !objectStart.Match(line) {
 		return false
 	}
-	// A log may be made of one-line objects, so one of those counts only if it has a version.
+	// A log may consist of one-line JSON objects, so a one-line object counts as a result only if it has a version key.
 	oneLine := bytes.HasSuffix(bytes.TrimSpace(line), []byte("}"))
 	return !oneLine || versionKey.Match(line)
 }

@@ -19,8 +19,9 @@ const (
 	paneFiller = "·"
 )
 
-// readLines returns a file's text, without what a terminal or a log has added to its lines. Panes that stood side
-// by side follow each other. The samples of cyclictest -v, which may be millions, go to samples instead.
+// readLines returns the text of file, without what a terminal or a log has added to the lines. Side-by-side tmux panes are
+// returned one after the other. The lines of cyclictest -v, which may be millions, are counted in samples and left out of the
+// text.
 func readLines(file io.Reader, samples *sampleStream) ([]byte, error) {
 	const bufferSize = 64 << 10 // bytes
 	const maxPanes = 16
@@ -49,7 +50,7 @@ func readLines(file io.Reader, samples *sampleStream) ([]byte, error) {
 
 // A cleanText collects the lines of a file for readLines.
 type cleanText struct {
-	panes   [][]byte // the text of each
+	panes   [][]byte // the text of each tmux pane
 	samples *sampleStream
 	source  source
 }
@@ -86,7 +87,7 @@ func (t *cleanText) addToPane(pane int, line []byte) error {
 	return t.samples.count(s.thread, s.cycle, s.latency)
 }
 
-// joinPanes puts a prompt between the panes, since each is another program's.
+// joinPanes concatenates panes. It puts a shell prompt between them, since each pane holds a different program's output.
 func joinPanes(panes [][]byte) []byte {
 	text := panes[0]
 	for _, pane := range panes[1:] {
@@ -97,7 +98,7 @@ func joinPanes(panes [][]byte) []byte {
 	return text
 }
 
-// isJSON reports whether a line starts as those of JSON do.
+// isJSON reports whether line starts like a line of JSON.
 func isJSON(line []byte) bool {
 	line = bytes.TrimSpace(line)
 	return len(line) > 0 && (line[0] == '"' || line[0] == '{' || line[0] == '}')
@@ -125,7 +126,8 @@ func (r *newlineReader) Read(p []byte) (int, error) {
 }
 
 func withoutControls(line []byte) []byte {
-	// Web pages make no-break spaces of plain ones. In JSON's quotes they are the user's own.
+	// Web pages turn plain spaces into no-break spaces, so undo that. Lines with quotes are left alone: a JSON string may really have
+	// one.
 	if !bytes.Contains(line, []byte(`"`)) && bytes.Contains(line, []byte("\u00a0")) {
 		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
 	}

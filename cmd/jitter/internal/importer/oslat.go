@@ -15,8 +15,8 @@ import (
 // An oslatRun is what oslat's text and JSON have in common. Its figures are in nanoseconds.
 type oslatRun struct {
 	cores        []oslatCore
-	unit         int64 // the step of the figures: 1 µs, or 1 ns if -W was no multiple of that
-	width        int64 // of a bucket, or more; 0 if the file does not show it
+	unit         int64 // the resolution of the figures: 1 µs, or 1 ns if -W was not a whole number of microseconds
+	width        int64 // an upper bound on the width of a bucket; 0 if the file does not show the width
 	rounding     oslatRounding
 	askedSeconds float64 // the length that the run should have had, in seconds, or 0
 }
@@ -25,25 +25,26 @@ type oslatRun struct {
 type oslatCore struct {
 	cpu, min, max int64
 	seconds       float64
-	counts        map[int64]int64 // by the name of the bucket
+	counts        map[int64]int64 // the number of gaps in each bucket, keyed by the bucket's name: the latency that labels its row
 }
 
-// An oslatRounding is how a version of oslat prints a gap. For one of 10.5 µs:
+// An oslatRounding is how a version of oslat rounds a gap, which is the time between two readings of the CPU's counter. The
+// comments below show how each version prints a gap of 10.5 µs.
 type oslatRounding int
 
 const (
-	roundedUp        oslatRounding = iota // up to 2.4, it is 11, in bucket 011
-	bucketsTooHigh                        // in 2.5 and 2.6, it is 11, in bucket 012
-	figuresTruncated                      // from 2.7 on, it is 10, in bucket 011
+	roundedUp        oslatRounding = iota // oslat 2.4 and older print 11, and count the gap in bucket 011
+	bucketsTooHigh                        // oslat 2.5 and 2.6 print 11, and count the gap in bucket 012
+	figuresTruncated                      // oslat 2.7 and newer print 10, and count the gap in bucket 011
 )
 
-// roundingOf infers the rounding from version, which has two decimals: 2.6 is "2.60". Distributions
-// take changes over without the version, so a minimum of 0, which only truncation gives, counts too.
+// roundingOf infers the rounding from version, which has two decimals: 2.6 is "2.60". Linux distributions backport changes without
+// changing the version, so roundingOf also looks at the figures: only truncation can give a minimum of 0.
 func (o *oslatRun) roundingOf(version string) oslatRounding {
 	hasZero := slices.ContainsFunc(o.cores, func(c oslatCore) bool { return c.min == 0 && len(c.counts) > 0 })
 	before25 := slices.Contains([]string{"1.90", "1.10", "2.00", "2.1", "2.20", "2.30", "2.40"}, version)
 	before27 := before25 || version == "2.50" || version == "2.60"
-	unclear := version == "" || version == "2.10" // which is both 2.1 and 2.10
+	unclear := version == "" || version == "2.10" // "2.10" can mean release 2.1 or release 2.10
 	switch {
 	case hasZero:
 		return figuresTruncated
@@ -57,12 +58,13 @@ func (o *oslatRun) roundingOf(version string) oslatRounding {
 	return figuresTruncated
 }
 
-// bucketsAboveFigures reports whether no core's minimum is in the bucket of the same name.
+// bucketsAboveFigures reports whether the buckets' names are higher than the gaps that they count. The sign of this is that, on
+// every core, the bucket named after the core's minimum is empty.
 func (o *oslatRun) bucketsAboveFigures() bool {
 	return !slices.ContainsFunc(o.cores, func(c oslatCore) bool { return c.counts[c.min] > 0 })
 }
 
-// result makes a poll's result. The caller judges it.
+// result converts o to a result of the Poll method. The caller sets the verdict.
 func (o *oslatRun) result() (*jitter.Result, error) {
 	r := newResult("oslat", jitter.Poll)
 	r.Notes = []string{"Each figure is the longest gap that oslat's own can stand for, so it may be too high, and the mean is unknown."}
@@ -80,7 +82,8 @@ func (o *oslatRun) result() (*jitter.Result, error) {
 		r.Threads = append(r.Threads, t)
 		r.Duration = min(r.Duration, seconds(core.seconds))
 	}
-	// oslat times a run by a rough estimate of the counter's rate, which it makes once the run's time has begun.
+	// A complete run can be a little shorter than asked. oslat times the run with a rough estimate of the counter's frequency (hence
+	// minShare), and makes the estimate after the run's time has started (hence startUp, in seconds).
 	const minShare, startUp = 0.995, 0.02
 	shortest := slices.MinFunc(o.cores, func(a, b oslatCore) int { return cmp.Compare(a.seconds, b.seconds) }).seconds
 	switch {
@@ -93,7 +96,7 @@ func (o *oslatRun) result() (*jitter.Result, error) {
 	return r, nil
 }
 
-// gapsOf counts each gap as the longest that its bucket can hold.
+// gapsOf returns the distribution of core's gaps. Each gap is counted at the upper edge of its bucket.
 func (o *oslatRun) gapsOf(core oslatCore) (jitter.Distribution, error) {
 	c := column{min: core.min / o.unit, max: core.max / o.unit, wideCells: true}
 	if o.rounding == figuresTruncated && len(core.counts) > 0 {
@@ -113,7 +116,7 @@ func (o *oslatRun) gapsOf(core oslatCore) (jitter.Distribution, error) {
 	if len(c.cells) > 1 && o.width > 0 && edge-o.width/o.unit >= c.max {
 		return unmeasured, errors.New("it has gaps in a bucket above its maximum")
 	}
-	// If the top bucket is below the maximum, it is the one that has the overflows too.
+	// If the highest occupied bucket ends below the maximum, that bucket includes the overflows.
 	top := len(c.cells) - 1
 	if top >= 0 && edge < c.max {
 		c.overflows = c.cells[top].count
@@ -127,15 +130,16 @@ func (o *oslatRun) gapsOf(core oslatCore) (jitter.Distribution, error) {
 	return gaps, err
 }
 
-// checkCPUs adds a doubt for each CPU in list that has no figures.
-// oslat leaves out a CPU that it may not use, and does not say so.
+// checkCPUs adds a doubt (a reason to withhold a pass) to d for each CPU that is in list but has no thread in r. oslat silently
+// skips any CPU that it is not allowed to run on.
 func checkCPUs(r *jitter.Result, list string, d *doubts) {
 	for _, cpu := range unmeasuredCPUs(r, list) {
 		d.add("CPU %d is in oslat's list of CPUs, but has no figures.", cpu)
 	}
 }
 
-// maxBucketWidth returns the largest width that fits the buckets' names.
+// maxBucketWidth returns the largest possible bucket width, given the latencies that name the buckets. That width is the greatest
+// common divisor of the differences between names.
 func maxBucketWidth(names []int64) (width int64) {
 	for _, name := range names {
 		width = grid.GCD(width, max(name-names[0], names[0]-name))

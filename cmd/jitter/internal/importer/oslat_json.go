@@ -65,7 +65,7 @@ func oslatRunOf(d rttests.OslatDocument) (*oslatRun, error) {
 	return run, f.err
 }
 
-// oslatUnit returns that of Min and Max, in nanoseconds.
+// oslatUnit returns the unit of the threads' Min and Max in d, in nanoseconds.
 func oslatUnit(d rttests.OslatDocument) int64 {
 	for _, t := range d.Threads {
 		for name := range t.Histogram {

@@ -45,13 +45,13 @@ type oslatTable struct {
 	version, cpuList string
 	askedSeconds     float64
 	rows             map[string][]string // by name
-	megahertz        string              // its spelling, which became "MHz" in 2.7
+	megahertz        string              // how the file spells megahertz: "Mhz", or "MHz" from oslat 2.7 on
 
-	names    []int64 // of the buckets, in nanoseconds
+	names    []int64 // the latency that labels each bucket, in nanoseconds
 	counts   [][]string
 	omitted  []bool // for each bucket, whether "..." stands before it
 	omitting bool
-	lastSeen bool // the bucket with the overflows
+	lastSeen bool // the last bucket, which includes the overflows, has been read
 
 	mark    []string // the match of oslatMark
 	trigger []string // the match of oslatThreshold
@@ -66,7 +66,7 @@ func readOslatText(text []byte) (*jitter.Result, error) {
 	if t.trigger != nil && t.rows["Core"] == nil {
 		return t.thresholdResult()
 	}
-	t.askedSeconds = cmp.Or(t.askedSeconds, secondsAskedBy(durationOption, s.command)) // -q does not state it
+	t.askedSeconds = cmp.Or(t.askedSeconds, secondsAskedBy(durationOption, s.command)) // with -q, the output omits the duration
 	run, err := t.finish()
 	if err != nil {
 		return nil, err

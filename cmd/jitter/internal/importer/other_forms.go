@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// otherForms is what a file holds besides the form that its result is read from.
+// otherForms holds the output in a file other than the form (JSON, histogram, summary or samples) that the result is read from.
 type otherForms struct {
 	text      []byte
 	histogram bool
@@ -17,9 +17,9 @@ type otherForms struct {
 	unit      jitter.Nanos
 }
 
-// checkSingleRun returns r and err, which come from reading the file, unless the file also holds another run.
-// A tool may print one run in several forms, such as a summary and a histogram. Those have
-// the same threads, and none shows a higher maximum or more cycles than the fullest form, which is r.
+// checkSingleRun returns r and err, which come from reading the file, unless the file also holds another run. A tool may print one
+// run in several forms, such as a summary and a histogram. r comes from the most detailed form. Another form belongs to the same
+// run if it has as many threads as r, and shows neither a higher maximum nor more cycles.
 func (rest otherForms) checkSingleRun(r *jitter.Result, err error) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// Logs put two kinds of prefix before a program's lines. A log prefix, such as a timestamp, is known by its
-// form. A tag names a host or a container, and looks like the start of many of the tools' own lines.
-// So a tag counts only once a line that is certainly a tool's has followed it.
+// Logs put two kinds of prefix before a program's lines. A log prefix, such as a timestamp, can be recognized by its form alone. A
+// tag, such as "host1: ", names a host or a container. Many of the measuring tools' own lines start like a tag ("Maximum: "). So a
+// prefix is accepted as a tag only after it has appeared in front of a line that certainly comes from a tool.
 
 const timeOfDay = `\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?:?`
 
@@ -53,18 +53,19 @@ var (
 	}, "|") + `)`)
 )
 
-// A source is who wrote the tool's lines in a file, as far as their prefixes show.
+// A source identifies the host or program that wrote the tool's lines in a file, as far as the lines' prefixes show.
 type source struct {
 	known bool
 	name  string // the prefix without its times; empty if there is none
 	tag   string // the part of name that tagPrefix matches
 
-	// The last prefix, cut at its time. A prefix that differs only there needs no parsing, which counts with millions of samples.
+	// beforeTime and afterTime are the parts of the last prefix before and after its timestamp. If the next prefix differs only in its
+	// timestamp, check does not parse it. This saves time in a file with millions of samples.
 	beforeTime, afterTime []byte
 	prefixLength          int
 }
 
-// checkLine passes the prefix of line to [source.check], if line is certainly a tool's.
+// checkLine passes the prefix of line to [source.check], if line certainly comes from a measuring tool.
 func (s *source) checkLine(line []byte) error {
 	if isJSON(line) {
 		return nil
@@ -91,7 +92,8 @@ func (s *source) checkLine(line []byte) error {
 	return s.check(head[:len(head)-len(rest)])
 }
 
-// check takes the prefix of one of the tool's lines. It returns an error if the earlier lines had another source.
+// check records the source that prefix names. prefix is the text before one of the tool's lines. check returns an error if the
+// earlier lines had another source.
 func (s *source) check(prefix []byte) error {
 	if s.known && len(prefix) == s.prefixLength && bytes.HasPrefix(prefix, s.beforeTime) && bytes.HasSuffix(prefix, s.afterTime) {
 		return nil
@@ -141,7 +143,7 @@ func (s *source) withoutTags(text []byte) []byte {
 	return untagged
 }
 
-// cutTag returns what may be a tag at the start of line, and what follows that and any log prefix after it.
+// cutTag splits a possible tag off the start of line. rest is the remainder of line, without any log prefix that follows the tag.
 func cutTag(line []byte) (tag string, rest []byte) {
 	prefix := bytes.TrimRight(tagPrefix.Find(line[:min(len(line), maxPrefix)]), "\n")
 	if len(prefix) == 0 {

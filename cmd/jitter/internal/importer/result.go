@@ -54,15 +54,15 @@ func newThreadOn(cpu int64, cycles jitter.Count) jitter.Thread {
 	return t
 }
 
-// setPercentiles reads the usual percentiles off the histogram. Wide buckets can make
-// the histogram imply a higher mean than d has. The two then contradict each other, and the mean is set to unknown.
+// setPercentiles sets the usual percentiles of d from its histogram. Wide buckets can make the histogram imply a mean above
+// d.Mean. If they do, setPercentiles sets d.Mean to unknown.
 func setPercentiles(d *jitter.Distribution) {
 	result.SetPercentiles(d)
 	var sum float64
 	for _, b := range d.Histogram {
 		sum += float64(b.Low) * float64(b.Count)
 	}
-	const bucketError = 1e-3 // of three significant digits
+	const bucketError = 1e-3 // the relative error of buckets with three significant digits
 	if (float64(d.Mean)+float64(d.Unit))*float64(d.Count) < sum*(1-bucketError) {
 		d.Mean = unknown
 	}
@@ -107,8 +107,8 @@ func seconds(s float64) jitter.Nanos {
 	return jitter.Nanos(math.Round(s * 1e9))
 }
 
-// fallsBehind reports whether a thread has missed more of the run than a late start explains.
-// covered is the time that its cycles account for, and length the time that the run took, both in seconds.
+// fallsBehind reports whether a thread has missed more of the run than a late start explains. covered is the time that the
+// thread's cycles account for, and length is the run's duration. Both are in seconds.
 func fallsBehind(covered, length float64) bool {
 	const minShare, lateStart = 0.99, 1
 	return covered < length*minShare-lateStart

@@ -31,8 +31,8 @@ func decodeRTTests(text []byte, tool string, document any, header *rttests.Heade
 	return text, err
 }
 
-// repairJSON makes valid JSON of what cyclictest writes. It does not escape its
-// command line, and it writes the average of no samples as nan.
+// repairJSON makes valid JSON of text, which cyclictest wrote. cyclictest does not escape its command line, and writes nan as the
+// average of no samples.
 func repairJSON(text []byte) (repaired []byte) {
 	for line := range bytes.Lines(text) {
 		key, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(`": `))
@@ -49,7 +49,7 @@ func repairJSON(text []byte) (repaired []byte) {
 	return repaired
 }
 
-// describeRun adds what the document says of the run and the machine.
+// describeRun copies the facts about the run and the machine from d to r. If ending is not empty, it overrides r.Ending.
 func describeRun(r *jitter.Result, d rttests.Header, ending jitter.Ending) {
 	r.Tool += " " + d.Version
 	r.Command = strings.Fields(d.Command)
@@ -66,7 +66,8 @@ func describeRun(r *jitter.Result, d rttests.Header, ending jitter.Ending) {
 	r.Ending = cmp.Or(ending, r.Ending)
 }
 
-// doubtsAboutJSON checks the keys of an object from rt-tests. document is a value that has a field for each known one.
+// doubtsAboutJSON returns doubts about unknown or missing keys in object, which is JSON from rt-tests. document points to a struct
+// with a field for each known key.
 func doubtsAboutJSON(object []byte, document any) (d doubts) {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.DisallowUnknownFields()

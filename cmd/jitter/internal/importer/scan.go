@@ -71,8 +71,9 @@ const maxDistance = 5
 
 // A scan finds the lines of a tool's output that its reader did not understand.
 //
-// The output lies between two boundaries, and runs from the first known line to the last. Within it, any figure or
-// word of warning counts. The test is looser at its edges, where it cannot be told from the log or the notes around it.
+// A known line is a line that the reader parsed or the rules ignore. The tool's output runs from the first known line to the last,
+// with no boundary between them. Within the output, any unknown line with a figure or a word of warning raises a doubt. Just
+// before and after the output, fewer lines raise a doubt, because they may belong to a surrounding log or to someone's notes.
 type scan struct {
 	lineRules
 	doubts
@@ -80,10 +81,10 @@ type scan struct {
 	within   bool   // a known line has come since the last boundary
 	attached bool   // no blank line has come since the last known one
 	distance int    // lines since the last known one, without blank ones
-	pending  doubts // the doubts about those lines, which count if another known line follows
+	pending  doubts // doubts about the lines since the last known one; they count only if another known line follows
 
 	warning    string // the newest warning before the first known line
-	warningAge int    // in lines
+	warningAge int    // the number of lines since that warning
 
 	pendingCtrlC bool
 	ctrlC        bool // the run was ended from the keyboard
@@ -92,7 +93,7 @@ type scan struct {
 	command     string // nextCommand, as of the last known line
 }
 
-// read hands each line of text to use, without the space around it. use reports whether it understood the line.
+// read trims the space around each line of text, and passes the line to use. use reports whether it understood the line.
 func (rules lineRules) read(text []byte, use func(line string) (bool, error)) (*scan, error) {
 	s := &scan{lineRules: rules}
 	number := 0
@@ -155,7 +156,8 @@ func (s *scan) addUnknown(line string) {
 	}
 }
 
-// afterKnown judges a line that lies either within the output or after it.
+// afterKnown checks an unknown line that follows a known line. It is not yet clear whether line lies within the output or after
+// it.
 func (s *scan) afterKnown(line string) {
 	s.distance++
 	near := s.distance <= maxDistance

@@ -40,7 +40,7 @@ var (
 	timerlatLoss = regexp.MustCompile(`events missed|invalid events|results might not be accurate`)
 )
 
-// A timerlatRun is what rtla's two ways of printing have in common.
+// A timerlatRun is what the outputs of rtla timerlat hist and rtla timerlat top have in common.
 type timerlatRun struct {
 	unit     jitter.Nanos
 	duration jitter.Nanos
@@ -64,7 +64,7 @@ func (t *timerlatRun) readTrailer(line string) bool {
 	case timerlatLoss.MatchString(line):
 		t.loss = line
 	default:
-		return t.stopped // its analysis follows, and the run can no longer pass
+		return t.stopped // rtla's analysis follows a stop; accept those lines, since the run can no longer pass
 	}
 	return true
 }
@@ -112,9 +112,10 @@ func (t *timerlatRun) result(s *scan) (*jitter.Result, error) {
 	return t.doubts.applyTo(r), nil
 }
 
-// wakeOf returns the last stage that has samples. A wake-up that never got that far is known only as a lower bound.
+// wakeOf returns the distribution of cpu's last stage that has samples. If a wake-up never reached that stage, only a lower bound
+// on its latency is known.
 func (t *timerlatRun) wakeOf(cpu timerlatCPU) jitter.Distribution {
-	const tolerance = 1 // sample: the run may begin or end between two stages
+	const tolerance = 1 // in samples; the run may begin or end between two stages
 	if cpu.stages[stageThread] == nil && cpu.stages[stageUser] == nil {
 		t.doubts.add("The file times only the interrupt, and the thread woke later; run rtla without --no-thread.")
 	}
@@ -159,7 +160,8 @@ func (t *timerlatRun) checkStalls(r *jitter.Result) {
 	}
 }
 
-// compareMaximum checks that some CPU has the maximum that the summary of all gives for a stage.
+// compareMaximum adds a doubt unless stated equals the highest maximum of any CPU at stage. stated comes from rtla's summary of
+// all CPUs.
 func (t *timerlatRun) compareMaximum(stage int, stated string) {
 	var highest jitter.Nanos
 	for _, cpu := range t.cpus {

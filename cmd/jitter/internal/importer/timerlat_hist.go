@@ -22,7 +22,8 @@ var (
 	unitNamed = map[string]jitter.Nanos{"ns": nanosecond, "us": microsecond}
 )
 
-// A timerlatTable is the output of rtla timerlat hist. No row has its first field.
+// A timerlatTable is the output of rtla timerlat hist. The headings, rows and footers are stored without their first field (the
+// label).
 type timerlatTable struct {
 	timerlatRun
 	headings []string // such as IRQ-002 and Thr-002
@@ -113,7 +114,8 @@ func (t *timerlatTable) readRow(fields []string) (bool, error) {
 	return true, f.err
 }
 
-// readFooter keeps the first line of each name. A count of nine digits touches its name.
+// readFooter stores line if it is the first footer line with its name, and reports whether it did. A count of nine digits leaves
+// no space after the name.
 func (t *timerlatTable) readFooter(line string) bool {
 	footer, headings := t.footer, t.headings
 	if t.allHeadings != nil {

@@ -19,7 +19,7 @@ var (
 	topAll  = regexp.MustCompile(`^ALL #(\d+)\s+e(\d\d?)\s*\|([\s\d|-]*)$`)
 )
 
-// A topScreen is the output of rtla timerlat top. It keeps the last frame, since each has the figures of all before it.
+// A topScreen is the output of rtla timerlat top. It keeps only the last frame, since the figures are cumulative.
 type topScreen struct {
 	timerlatRun
 	stageCount int
@@ -29,7 +29,7 @@ type topScreen struct {
 	expectAll  bool             // this version of rtla ends a frame with the row ALL
 }
 
-// A topCPU is a row. Its count is that of the interrupts.
+// A topCPU is one CPU's row. count is the number of timer interrupts.
 type topCPU struct {
 	number, count int64
 	stages        []column
@@ -126,7 +126,8 @@ func (t *topScreen) readRow(m []string) error {
 	return f.err
 }
 
-// lacksDigits reports whether a row still has rtla's padding, and ends before its last figure does.
+// lacksDigits reports whether the row made of sections was cut off within its last figure. This shows only if rtla's padding is
+// intact.
 func lacksDigits(sections []string) bool {
 	const width = 40 // four figures, each with a space after it
 	return len(sections[0]) == width && len(sections[len(sections)-1]) < width-len(" ")
@@ -150,7 +151,7 @@ func readTopSection(section string, count int64) (column, error) {
 	return c, f.err
 }
 
-// follows reports whether the row can be a later one of the same run.
+// follows reports whether row can come after earlier in the same run.
 func (row topCPU) follows(earlier topCPU) bool {
 	for stage := range min(len(row.stages), len(earlier.stages)) {
 		if row.stages[stage].max < earlier.stages[stage].max {
@@ -172,7 +173,7 @@ func (row topCPU) convert(unit jitter.Nanos) (timerlatCPU, error) {
 	return cpu, nil
 }
 
-// compareWithAll checks the row ALL against the others. Its count is cut to six digits, and followed by a power of ten.
+// compareWithAll checks the row ALL against the CPUs' rows. rtla prints the count in ALL as at most six digits and a power of ten.
 func (t *topScreen) compareWithAll() {
 	if t.all == nil {
 		if t.expectAll {

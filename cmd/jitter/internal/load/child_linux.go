@@ -27,7 +27,7 @@ func Serve(load string) error {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
 	go func() {
 		got := <-signals
-		time.Sleep(100 * time.Millisecond) // a service manager signals the parent too, and then this is no failure
+		time.Sleep(100 * time.Millisecond) // a service manager signals the parent too; let the parent stop this child first
 		cancel(fmt.Errorf("signal: %v", got))
 	}()
 	go func() {
@@ -57,8 +57,8 @@ type readyMessage struct {
 func (m readyMessage) send() { _ = gob.NewEncoder(os.Stdout).Encode(m) }
 
 const (
-	startupTime = 200 * time.Millisecond // for a mistyped command to fail
-	cleanupTime = 2 * time.Second        // for a command to end after SIGTERM
+	startupTime = 200 * time.Millisecond // how long to wait for a mistyped command to fail
+	cleanupTime = 2 * time.Second        // how long to wait for a command to end after SIGTERM
 )
 
 // supervise runs a command until ctx ends, then removes its processes and its temporary files.
@@ -102,7 +102,7 @@ func supervise(ctx context.Context, command string) error {
 	}
 }
 
-// reap collects every child that ends, adopted ones too, and passes on the shell's status.
+// reap waits for every child that ends, including adopted orphans. It sends the status of the process shell to exited.
 func reap(shell int, exited chan<- syscall.WaitStatus) {
 	for {
 		var status syscall.WaitStatus

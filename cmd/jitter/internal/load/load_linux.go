@@ -35,9 +35,9 @@ func Start(ctx context.Context, loads []string, cpus rt.CPUSet, died func()) (*L
 	return l, nil
 }
 
-// Monitor monitors the loads from now until [Load.Stop], which checks them a last time. For each load that
-// is stopped, frozen, starved or moved, or that ends, it calls disturbed once, with a sentence that says
-// so. The calls come one at a time, and none after Stop has returned.
+// Monitor checks the loads from now until [Load.Stop], which checks them a last time. If a load ends, or is stopped, frozen,
+// starved or moved, Monitor calls disturbed once for that load, with a sentence that describes the problem. The calls never
+// overlap, and none comes after Stop has returned.
 func (l *Load) Monitor(disturbed func(note string)) {
 	if l == nil {
 		return

@@ -14,15 +14,15 @@ import (
 // Durations are counted in checks, so that a pause of the whole machine is not held against the load.
 const (
 	settleChecks = 3  // a program may pin itself during its first checks
-	windowChecks = 10 // the window over which a thread's share of its CPU is measured
+	windowChecks = 10 // a thread's share of its CPU is measured over a window of this many checks
 	starveChecks = 30 // Linux by default runs a waiting ordinary thread each second, even beside a real-time one
 )
 
 // minStopTime is how long a thread must stay stopped to be reported. Tracers and some stress tests stop their own children for less.
 const minStopTime = 20 * time.Millisecond
 
-// A monitor checks that the threads of one load keep running, on the CPUs where they started. Each check compares their
-// state with that at the previous check. It only reads /proc and /sys, which interrupts no CPU.
+// A monitor checks that the threads of one load keep running, on the CPUs where they started. Each check compares the threads'
+// state with their state at the previous check. The monitor only reads /proc and /sys, which interrupts no CPU.
 type monitor struct {
 	pid        int
 	workers    map[int]int // as in readyMessage; empty for a command
@@ -41,11 +41,11 @@ type monitor struct {
 // A threadHistory is the latest status of a thread, and counters over the earlier checks.
 type threadHistory struct {
 	threadStatus
-	isLeaf         bool  // the thread is part of the load proper, and not of a parent that waits for its children
+	isLeaf         bool  // the thread's process has no children, so it does the load's work rather than waiting
 	notRun         bool  // it has not run since the previous check
 	stableChecks   int   // checks since its name or its CPUs changed
-	runnableChecks int   // checks in a row at which it wanted a CPU
-	starvedChecks  int   // checks in a row at which it wanted one, and had not run
+	runnableChecks int   // consecutive checks at which the thread was runnable
+	starvedChecks  int   // consecutive checks at which the thread was runnable but had not run
 	windowTicks    int64 // its CPU time when the window began
 }
 
@@ -82,8 +82,8 @@ func (m *monitor) check() string {
 	return fault
 }
 
-// checkInactive reports, when the run ends, a command that is alive but has long done nothing, as when the program
-// that it started in the background has died. It does not report a command that works in bursts.
+// checkInactive is called when the run ends. It reports a command that is alive but has been idle for a long time, for example
+// because its background program has died. It does not report a command that works in bursts.
 func (m *monitor) checkInactive() string {
 	if len(m.workers) == 0 && m.idleChecks >= windowChecks && m.idleChecks > m.checks/2 {
 		return "did nothing at all for the last half of the run or more"
@@ -226,9 +226,9 @@ func (m *monitor) checkStarved() string {
 	return fault
 }
 
-// throttled reports whether the thread was always runnable during a window, but ran for under a tenth of it,
-// although its CPU was mostly idle. window is the window's length and idle the CPU's idle time, both in ticks. Only
-// a quota has that effect: on a noisy machine the share is as small, but the CPU is busy.
+// throttled reports whether the thread was runnable throughout a window but ran for under a tenth of the time, although its CPU
+// was mostly idle. window is the window's length and idle is the CPU's idle time, both in clock ticks. Only a CPU quota has that
+// effect: competing tasks can make the thread's share as small, but they keep the CPU busy.
 func (h threadHistory) throttled(window, idle int64) bool {
 	return h.runnableChecks >= windowChecks && h.ticks-h.windowTicks < window/10 && idle > window/2
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// childName is a child's argv[0], and its one argument is the load.
+// childName is a child's argv[0]. The child's only argument is the load.
 const childName = "takt-load"
 
-// startTimeout is for a child that is frozen as it starts. A healthy one takes a fraction of a second.
+// startTimeout bounds the wait for a child that is frozen as it starts. A healthy child starts in a fraction of a second.
 const startTimeout = time.Minute
 
 // A child is the parent's handle on the process that runs one load.
@@ -33,7 +33,7 @@ type child struct {
 	monitor  *monitor
 	reported bool // a disturbance of this load has been reported
 
-	stopped chan struct{} // closed if a signal has ever stopped it
+	stopped chan struct{} // closed if a signal has ever stopped the child
 	exited  chan struct{}
 	err     error // why it exited
 }
@@ -80,7 +80,7 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 	}
 	var stderr bytes.Buffer
 	c.cmd = &exec.Cmd{Path: self, Args: []string{childName, c.name}, Stderr: &stderr, SysProcAttr: &syscall.SysProcAttr{
-		Setsid:    true,            // keeps the terminal's signals, which are for the run, away from it
+		Setsid:    true,            // keeps the terminal's signals away from the child; they are meant for the run
 		Pdeathsig: syscall.SIGCONT, // a stopped child would never see its standard input close
 	}}
 	stdin, errIn := c.cmd.StdinPipe()
@@ -181,8 +181,8 @@ func (c *child) waitForExit(timeout time.Duration) bool {
 	}
 }
 
-// owns reports whether the process t belongs to the load, even if the child that supervised it was killed. Being a
-// child of this process proves nothing: a shell can leave this process a tee as its child.
+// owns reports whether the process t belongs to the load, even if the supervising child was killed. It is not enough that t is a
+// child of this process: a shell can leave this process with an unrelated child, such as tee.
 func (c *child) owns(t taskStat) bool {
 	if t.start < c.start {
 		return false

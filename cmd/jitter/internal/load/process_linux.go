@@ -21,7 +21,7 @@ type taskStat struct {
 	threads             int
 	cpu                 int   // where it last ran
 	ticks               int64 // of CPU time
-	start               int64 // in ticks since boot: with id, this tells it from every other task
+	start               int64 // the start time, in ticks since boot; id and start together identify a task
 }
 
 // tick is the unit of times in /proc, USER_HZ, on every architecture that Go supports.
@@ -31,7 +31,7 @@ func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) }
 
 func threadDir(pid, tid int) string { return procDir(pid) + "/task/" + strconv.Itoa(tid) }
 
-// readSmall returns the start of a file, or nothing if it is gone. It spares the run most of os.ReadFile's garbage.
+// readSmall returns the start of the file name, or "" if the file is gone. It allocates far less than os.ReadFile.
 func readSmall(name string) string {
 	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -140,7 +140,7 @@ func (tree *processTree) signal(signal syscall.Signal) (sent bool) {
 	return sent
 }
 
-// killTimeout bounds the wait for killed processes. A frozen one dies only once it is thawed.
+// killTimeout bounds the wait for killed processes. A frozen process dies only once it is thawed.
 const killTimeout = time.Second
 
 // kill kills the members until none is left, or killTimeout is over.
@@ -185,7 +185,7 @@ func (t threadStatus) ranSince(before threadStatus) bool {
 	return t.switches != before.switches || t.ticks != before.ticks
 }
 
-// frozen reports whether a cgroup freezer, of either version, holds a task.
+// frozen reports whether a cgroup freezer (v1 or v2) has frozen the task whose /proc directory is dir.
 func frozen(dir string) bool {
 	const root = "/sys/fs/cgroup"
 	for line := range strings.Lines(readSmall(dir + "/cgroup")) {

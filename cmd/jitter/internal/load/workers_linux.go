@@ -27,14 +27,14 @@ const (
 	maxWorkerBytes = 32 << 20
 )
 
-// startWorkers pins a worker to each CPU: the kernel does not spread work over isolated ones.
-// It returns the CPU of each worker's thread.
+// startWorkers runs w on a pinned thread for each inherited CPU, because the kernel does not spread work over isolated CPUs. It
+// returns each worker's CPU by thread ID. Errors are passed to fail.
 func startWorkers(kind string, w workerFunc, fail func(error)) map[int]int {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		fail(err)
 	}
-	runtime.GOMAXPROCS(len(cpus) + 1) // one to notice the end
+	runtime.GOMAXPROCS(len(cpus) + 1) // the extra P runs the goroutines that notice when to exit
 	var setUp sync.WaitGroup
 	tids := make([]int, len(cpus))
 	for i, cpu := range cpus {
@@ -43,7 +43,7 @@ func startWorkers(kind string, w workerFunc, fail func(error)) map[int]int {
 			step, err := w(min(max(totalBytes/len(cpus), minWorkerBytes), maxWorkerBytes))
 			_, errPin := rt.LockThread(rt.Config{CPUs: rt.CPUSet{cpu}, Slack: 50 * time.Microsecond, Slice: -1})
 			tids[i] = unix.Gettid()
-			// A worker without its name is still a load.
+			// The error is ignored: a worker makes load even without its name.
 			_ = os.WriteFile("/proc/thread-self/comm", []byte(workerName(kind, cpu)), 0)
 			setUp.Done()
 			err = errors.Join(err, errPin)

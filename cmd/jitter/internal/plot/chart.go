@@ -81,7 +81,7 @@ func (c *Chart) addMark(at Point, class, title string) {
 }
 
 // addXLimits draws a vertical line at each limit that lies within the chart.
-// The labels step down from left to right, and each line starts at its own label, so that none crosses another's.
+// The labels step down from left to right, and each line starts at its own label, so that no line crosses another line's label.
 func (c *Chart) addXLimits(limits []jitter.Limit) {
 	const maxShareForRightLabel = 0.7 // further right, a label fits only on the left of its line
 	const lineHeight = 1.3            // em
@@ -102,7 +102,7 @@ func (c *Chart) addXLimits(limits []jitter.Limit) {
 
 // addYLimits draws a horizontal line at each limit on the maximum that lies within the chart. Lines that lie close share a label.
 func (c *Chart) addYLimits(limits []jitter.Limit) {
-	const labelHeight = 0.1 // as a share of the chart's
+	const labelHeight = 0.1 // as a share of the chart's height
 	labelled := -1          // the last rule that has a label
 	var labelAt float64
 	for _, l := range sortedByBound(onMaximum(limits)) {

@@ -55,7 +55,8 @@ func LinearHistogram(all []Series, lo, hi float64, limits []jitter.Limit) *Chart
 	return c
 }
 
-// Percentiles returns a chart with each series' curve. A limit on a percentile is a dot, and one on the maximum a line.
+// Percentiles returns a chart with each series' curve. A limit on a percentile is drawn as a dot, and a limit on the maximum as a
+// line.
 func Percentiles(all []Series, limits []jitter.Limit) *Chart {
 	nines := 1.0
 	for _, s := range all {

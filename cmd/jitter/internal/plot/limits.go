@@ -32,9 +32,9 @@ func bound(l jitter.Limit) float64 {
 	return float64(d)
 }
 
-// widenToLimits widens a range to take in the limits, except one so far off that it would squeeze the data.
+// widenToLimits widens the range from lo to hi to include limits. It skips a limit so far away that it would squeeze the data.
 func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
-	const maxFactor = 100 // a factor
+	const maxFactor = 100 // how many times below lo or above hi a limit may lie
 	from, to = lo, hi
 	for _, l := range limits {
 		v := bound(l)
@@ -46,7 +46,7 @@ func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
 	return from, to
 }
 
-// ownLimits leaves out the limits that are for other threads than that of s.
+// ownLimits returns the limits in all that apply to the thread of s.
 func (s Series) ownLimits(all []jitter.Limit) []jitter.Limit {
 	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return s.Thread != nil && !result.AppliesTo(l, s.Thread) })
 }

@@ -14,7 +14,7 @@ import (
 //go:embed page.html
 var pageTemplate string
 
-// A Page is a web page: a verdict, then sections. All the text that it is given stays text.
+// A Page is a web page: a verdict, then sections. All text is escaped, so none is interpreted as HTML.
 type Page struct {
 	Title, Subtitle string
 	Verdict         jitter.Verdict

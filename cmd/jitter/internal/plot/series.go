@@ -38,8 +38,8 @@ func colourClass(colour int) string {
 	return fmt.Sprint("c", colour)
 }
 
-// assignColours gives each series a colour and a place in the legend, and returns them in the order to draw.
-// If there are too many, only the few with the highest maxima get one, and the others are grey.
+// assignColours gives each series a colour and a place in the legend, and returns the series in the order to draw. If there are
+// more series than colours, only the few with the highest maxima get a colour, and the others are grey.
 func (c *Chart) assignColours(all []Series) []Series {
 	all = slices.Clone(all)
 	named := len(all)

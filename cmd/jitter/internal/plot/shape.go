@@ -26,8 +26,8 @@ const (
 	pointsPerNine = 10
 )
 
-// Of returns the shape of the distributions together. The curve ends at the maximum, which
-// is one sample of the total. Overflows, whose sizes are unknown, count at their maximum.
+// Of merges the distributions in all, and returns their shape. The curve ends at the maximum, at the percentile of the last
+// sample. Overflows, whose sizes are unknown, are counted at their distribution's maximum.
 func Of(all ...*jitter.Distribution) Shape {
 	var histograms []jitter.Histogram
 	var maximum float64

@@ -59,7 +59,8 @@ func parseSettings(name string, text []byte) ([]Setting, error) {
 	return p.settings, p.Error()
 }
 
-// invisibleIn names the first character of line that looks like a space, or like nothing, and is neither to TOML.
+// invisibleIn names the first character of line that looks like a space or is invisible, but that TOML does not accept as white
+// space. It returns "" if there is none.
 func invisibleIn(line []byte) string {
 	for _, r := range string(line) {
 		switch {

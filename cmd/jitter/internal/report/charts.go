@@ -110,12 +110,12 @@ var causeColours = map[jitter.Cause]int{
 	jitter.CauseRuntime:    1,
 	jitter.CauseStopped:    0,
 	jitter.CauseOverrun:    plot.Grey,
-	// A result that has these has neither timer-late nor kernel.
+	// A result with these two causes has neither timer-late nor kernel, so their colours can be reused.
 	jitter.CauseSteal: 3,
 	jitter.CauseSMI:   2,
-	// A poll sets no timer.
+	// A poll sets no timer, so the colour of timer-late is free.
 	jitter.CauseHardware: 3,
-	// A watch puts no spike down to a page fault.
+	// jitter watch never attributes a spike to a page fault, so that colour is free.
 	jitter.CauseSlack: 5,
 }
 

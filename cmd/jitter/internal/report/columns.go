@@ -20,7 +20,7 @@ func figureColumn[T jitter.Nanos | jitter.Count](heading string, of func(*jitter
 	return column{heading, func(t *jitter.Thread) string { return term.Figure(of(t)) }}
 }
 
-// threadRows returns a table with a row for each thread. corner heads their names.
+// threadRows returns a table with a row for each thread. corner is the heading above the threads' names.
 func threadRows(r *jitter.Result, corner string, columns []column) [][]string {
 	head := []string{corner}
 	for _, c := range columns {
@@ -87,7 +87,8 @@ func highestPercentileColumn(r *jitter.Result, shownNines int) []column {
 	return []column{figureColumn("p99."+strings.Repeat("9", nines-2), percentile)}
 }
 
-// supportedNines returns the nines of the highest percentile that has ten of d's samples beyond it: 3 for p99.9.
+// supportedNines returns the number of nines (3 for p99.9) in the highest percentile that has at least ten of d's samples above
+// it.
 func supportedNines(d *jitter.Distribution) (nines int) {
 	const maxNines = 9 // a percentile is precise to a billionth
 	for n := d.Count.OrZero(); n >= 100 && nines < maxNines; n /= 10 {

@@ -47,7 +47,7 @@ func labelled(label string, texts []string) (facts []term.Fact) {
 
 // unusualFacts gives those of the other figures that are out of the ordinary.
 func unusualFacts(r *jitter.Result) (facts []term.Fact) {
-	drifted := func(t jitter.Thread) bool { // by more than the latency varies
+	drifted := func(t jitter.Thread) bool { // the drift exceeds the p99 of latency
 		return t.Drift.Known() && max(t.Drift, -t.Drift) > t.Latency.P99
 	}
 	if slices.ContainsFunc(r.Threads, drifted) {

@@ -24,7 +24,7 @@ func (m *metricsFile) addRecentMax(threads, earlier []jitter.Thread) {
 // The figure is never too low.
 func maxSince(now, before *jitter.Thread) jitter.Nanos {
 	isRecord := !before.Lateness().Max.Known() || now.Lateness().Max > before.Lateness().Max
-	if isRecord || now.Dropped > before.Dropped { // of dropped samples, no more is known than the maximum of the run
+	if isRecord || now.Dropped > before.Dropped { // for dropped samples, the only known bound is the run's maximum
 		return now.Lateness().Max
 	}
 	counts := map[jitter.Nanos]int64{}

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// partColours match those of the causes that such parts lead to, as far as there are colours.
+// partColours gives each kind of part the colour of the matching cause in causeColours, as far as there are enough colours.
 var partColours = map[jitter.PartKind]int{
 	jitter.PartTask:      7,
 	jitter.PartThrottled: 6,
@@ -30,8 +30,9 @@ var stallKinds = map[jitter.Cause]jitter.PartKind{
 	jitter.CauseHardware:  jitter.PartHardware,
 }
 
-// partsMatchingCause returns the spike's parts, with kinds that match its cause. Some saved results file a stall under the place where
-// it struck: the thread or a handler. The time in that place counts as the stall, if it exceeds all the parts of the stall's kind.
+// partsMatchingCause returns the parts of s, with their kinds corrected to match its cause. Some saved results record a stall
+// under the place where it happened: the thread itself or an interrupt handler. If the time in such a place exceeds the total of
+// the parts that already have the stall's kind, that place's parts get the stall's kind.
 func partsMatchingCause(s jitter.Spike) []jitter.Part {
 	kind, isStall := stallKinds[s.Cause]
 	if !isStall {
@@ -105,7 +106,7 @@ func mainParts(s jitter.Spike) (list []string) {
 	return list
 }
 
-// spikeBar draws a spike's parts. One without parts is unknown from end to end.
+// spikeBar draws the parts of s. A spike without parts is drawn as one unknown segment.
 func spikeBar(s threadSpike) plot.Bar {
 	bar := plot.Bar{Title: s.Latency.String(), Text: s.headline(), Note: s.details()}
 	parts := s.Parts

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	// maxUntracked is how many spikes are shown of a result in which none has tracks.
+	// maxUntracked is how many spikes are shown if no spike in the result has tracks.
 	maxUntracked = 16
-	// firstTrackID is above the number of any spike. Perfetto takes a thread with a process's number for its main thread.
+	// firstTrackID is above the number of any spike. Spike numbers serve as pids, and Perfetto treats a thread whose tid equals its
+	// pid as the main thread.
 	firstTrackID = 1000
 )
 
@@ -44,8 +45,9 @@ type traceSlice struct {
 	args           traceArgs
 }
 
-// Perfetto writes the worst spikes in the Trace Event Format, each as a process whose threads are its tracks.
-// All deadlines lie at one time. So spikes that were hours apart are in view together, and those that overlapped stay apart.
+// Perfetto writes the worst spikes in the Trace Event Format. Each spike becomes a process, and each of its tracks a thread. All
+// deadlines are moved to the same time. So spikes that were hours apart are in view together, and spikes that overlapped stay
+// separate.
 func Perfetto(w io.Writer, r *jitter.Result) error {
 	spikes := spikesToExport(r)
 	if len(spikes) == 0 {
@@ -118,7 +120,7 @@ func (t *traceFile) addSpike(s threadSpike) {
 		t.addTrack("parts", partSlices(s.Parts)...)
 	}
 	for _, track := range s.Tracks {
-		// Each track has the mark too, since a viewer would leave out that of an idle CPU if it were empty.
+		// Each track gets the deadline mark too. Otherwise an idle CPU's track would be empty, and a viewer would omit it.
 		mark := traceSlice{name: t.mark, category: "deadline"}
 		t.addTrack(trackName(track), append(cpuSlices(track), mark)...)
 	}
@@ -157,7 +159,8 @@ func (t *traceFile) addTrack(name string, list ...traceSlice) {
 	}
 }
 
-// nest puts each slice after those that hold it. One that outlasts them ends with them, since a viewer would drop it.
+// nest sorts list so that each slice comes after the slices that enclose it. A slice that outlasts its enclosing slice is
+// shortened, since a viewer would otherwise drop it.
 func nest(list []traceSlice) {
 	slices.SortStableFunc(list, func(a, b traceSlice) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(b.length, a.length)) })
 	var ends []jitter.Nanos // of the slices that are open, the innermost last

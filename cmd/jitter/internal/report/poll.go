@@ -125,7 +125,8 @@ func perSecond(n jitter.Count, during jitter.Nanos) string {
 	return fmt.Sprintf("%.*f", decimals, rate)
 }
 
-// shareLeft writes the share of the run that was not lost, with two digits of what was. It rounds down, so 100% means no loss.
+// shareLeft formats the share of the duration of that remains after subtracting lost. It uses enough decimals to show two digits
+// of the lost share, and rounds down, so 100% means no loss.
 func shareLeft(lost, of jitter.Nanos) string {
 	switch {
 	case !lost.Known() || !of.Positive():
@@ -149,7 +150,7 @@ func hardwareRemark(r *jitter.Result) string {
 	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
 }
 
-// unexplainedRemark says how long the gaps were that a traced poll has no record of, if there were any.
+// unexplainedRemark gives the longest gap that a traced poll has no trace record for. It returns "" if there is no such gap.
 func unexplainedRemark(r *jitter.Result) string {
 	var longest jitter.Nanos
 	for i := range r.Threads {

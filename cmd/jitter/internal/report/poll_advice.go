@@ -31,8 +31,8 @@ func tickingCPUs(r *jitter.Result) rt.CPUSet {
 	return measuredCPUs(r).Without(rt.CPUSet(r.Facts.NoHZFull.Value))
 }
 
-// pollUnrankedCulprits returns the hardware, if it broke a limit, and the tick, if it is on record where nohz_full would stop it.
-// The gaps of both are often too short to be ranked.
+// pollUnrankedCulprits returns two culprits whose gaps are often too short to be ranked. The hardware is returned if it broke a
+// limit. The kernel's tick is returned if it was recorded on a CPU that is not nohz_full.
 func pollUnrankedCulprits(r *jitter.Result) (culprits []jitter.Culprit) {
 	broken := slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool {
 		on, _ := j.Limit.Bound()

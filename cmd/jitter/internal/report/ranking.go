@@ -57,7 +57,7 @@ func addRanking(p *term.Page, r *jitter.Result, maxCulprits int) {
 
 // clipColumn shortens the cells of one column, so that the table fits a terminal.
 func clipColumn(rows [][]string, column int) {
-	const minWidth = 15 // the kernel's names of tasks are no longer
+	const minWidth = 15 // the kernel limits a task's name to this length
 	widest := 0
 	for _, row := range rows {
 		widest = max(widest, term.Columns(term.Plain(row[column])))
@@ -72,7 +72,7 @@ func clipColumn(rows [][]string, column int) {
 func rankingRows(ranking *jitter.Ranking, maxCulprits int) [][]string {
 	rows := [][]string{{"cause", "culprit", "spikes", "worst", "time lost", "beat"}}
 	culprits := ranking.Culprits
-	if len(culprits) <= maxCulprits+1 { // a sum of one would be no shorter
+	if len(culprits) <= maxCulprits+1 { // a row that sums up one culprit would save no space
 		maxCulprits = len(culprits)
 	}
 	for _, c := range culprits[:maxCulprits] {

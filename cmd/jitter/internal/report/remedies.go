@@ -64,7 +64,7 @@ func commonRemedy(r *jitter.Result, c jitter.Culprit) string {
 	return "jitter audit lists the settings that could help."
 }
 
-// boundThread matches the kernel's threads of which each CPU has its own.
+// boundThread matches the names of per-CPU kernel threads.
 var boundThread = regexp.MustCompile(
 	`^(ksoftirqd|ktimers|ktimersoftd|kworker|migration|rcuc|irq_work|cpuhp|idle_inject|watchdog|backlog_napi|posixcputmr)/\d`)
 

@@ -139,7 +139,7 @@ func (o *Options) setClock(v string) error {
 	return nil
 }
 
-// parseLeniently returns the options from all the valid flags in args, and the error of the first invalid one.
+// parseLeniently returns the options from all the valid flags in args, and the error of the first invalid flag.
 func parseLeniently(args []string) (*Options, error) {
 	o := &Options{
 		Args:        args,

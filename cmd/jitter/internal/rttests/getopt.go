@@ -151,7 +151,7 @@ func setNumber(to *int64, minValue, maxValue int64) func(string) error {
 		bare := strings.TrimRightFunc(strings.TrimSpace(v), unicode.IsLetter)
 		n, err := strconv.ParseInt(bare, 10, 64)
 		if err == nil && n >= minValue && n <= maxValue {
-			*to = n // what cyclictest made of it, for reading a saved command line
+			*to = n // stored even with a suffix: ReadSaved needs the value that cyclictest used
 		}
 		if err != nil || n < minValue || n > maxValue || bare != strings.TrimSpace(v) {
 			return fmt.Errorf("%q is not a whole number from %d to %d, without a unit", v, minValue, maxValue)

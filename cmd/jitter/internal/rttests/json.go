@@ -52,7 +52,7 @@ type JSONThread struct {
 	Dropped   int64           `json:"dropped,omitempty"` // added by jitter
 }
 
-// Numbered is a JSON object whose keys are numbers, and are written in their order.
+// Numbered is a JSON object whose keys are numbers. The keys are written in numeric order.
 type Numbered[T any] map[int64]T
 
 // MarshalJSON implements [json.Marshaler].

@@ -15,8 +15,8 @@ type Plan struct {
 	Interval int64 // µs
 }
 
-// CPUList parses text as libnuma does: a leading "!" subtracts the list from the inherited CPUs, and "+"
-// makes its numbers indexes into them. Every CPU of the result must be in allowed.
+// CPUList parses text as libnuma does. A leading "!" subtracts the list from the inherited CPUs. A leading "+" makes the list's
+// numbers indexes into the inherited CPUs. Every CPU of the result must be in allowed.
 func CPUList(text string, inherited, allowed rt.CPUSet) (cpus rt.CPUSet, err error) {
 	list, inverse := strings.CutPrefix(strings.TrimSpace(text), "!")
 	list, relative := strings.CutPrefix(list, "+")

@@ -18,7 +18,7 @@ import (
 // signalExitBase is what shells and many programs add to the number of the signal that ends them, to make an exit code.
 const signalExitBase = 128
 
-// A Command is a program that is started once, and never stopped.
+// A Command is a program that is started once. This package forwards signals to the program, but never kills it.
 type Command struct {
 	cmd *exec.Cmd
 
@@ -33,7 +33,7 @@ func Prepare(words []string) (*Command, error) {
 		return nil, errors.New("jitter must not run under a real-time policy; put chrt after the --, so that only the command does")
 	}
 	path, err := exec.LookPath(words[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell follows PATH there too
+	if err != nil && !errors.Is(err, exec.ErrDot) { // a shell also runs a program that PATH finds in the current directory
 		return nil, fmt.Errorf("cannot start %s: %w", words[0], errors.Unwrap(err))
 	}
 	return &Command{cmd: &exec.Cmd{Path: path, Args: words, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}}, nil
@@ -47,7 +47,7 @@ func (c *Command) Words() []string { return append([]string{c.cmd.Path}, c.cmd.A
 func (c *Command) Start(end func()) error {
 	signals := make(chan os.Signal, 2*len(forwardedSignals))
 	for _, s := range forwardedSignals {
-		if !signal.Ignored(s) { // as under nohup, and then the command inherits that
+		if !signal.Ignored(s) { // an ignored signal, as under nohup, stays ignored so that the command inherits that
 			signal.Notify(signals, s)
 		}
 	}
@@ -93,8 +93,9 @@ func (c *Command) forwardSignals(signals <-chan os.Signal, end func()) {
 	}
 }
 
-// Outcome returns a remark if the command is still running, or a failure if it has failed. Each is a sentence. Ending by a SIGINT or
-// SIGTERM that this process received too is no failure. Exiting while one of the watched processes still runs is one.
+// Outcome returns a remark if the command is still running, or a failure if the command has failed. Each is a sentence. The
+// command has not failed if it ended on a SIGINT or SIGTERM that this process also received. It has failed if it exited, without
+// such a signal, while a process in watched is still running.
 func (c *Command) Outcome(watched []int) (remark, failure string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

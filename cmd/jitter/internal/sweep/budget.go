@@ -12,12 +12,12 @@ import (
 // a busy machine is large and erratic. So the time that is left is shared out again as the sweep goes on.
 
 const (
-	// minCycles is the fewest deadlines that make a round.
+	// minCycles is the fewest deadlines in a round, which is one short run of one step.
 	minCycles = 20
-	// minRound is the shortest round of a sweep without limits: it takes in a kernel tick at any HZ.
+	// minRound is the shortest round of a sweep without limits. It is long enough to include a kernel tick at any HZ.
 	minRound = 10 * time.Millisecond
-	// minJudgedRound is the shortest round that advice may rest on: it takes in
-	// several time slices of other tasks, and the default period of a CPU quota.
+	// minJudgedRound is the shortest round of a sweep with limits, whose results become advice. It is long enough to include several
+	// time slices of other tasks, and the default period of a CPU quota.
 	minJudgedRound = 100 * time.Millisecond
 	// assumedOverhead is the overhead of a run until one has been measured.
 	assumedOverhead = 100 * time.Millisecond
@@ -43,7 +43,8 @@ func (s *Sweep) parts() time.Duration {
 	return 1
 }
 
-// minDuration returns the shortest sweep in which every step can have its rounds, if each run takes overhead beyond its length.
+// minDuration returns the shortest duration in which the sweep can run every round of every step. overhead is the time to start
+// and stop each run.
 func (s *Sweep) minDuration(overhead time.Duration) time.Duration {
 	return s.parts() * time.Duration(rounds*len(tunings)) * (s.minLength(s.Config.Rate) + overhead)
 }
@@ -57,8 +58,8 @@ func (s *Sweep) roundLength(rate ticker.Rate, end rt.Time, runsLeft int) time.Du
 	return max((share - usual).Truncate(time.Millisecond), s.minLength(rate))
 }
 
-// overhead returns the worst overhead of the latest runs, and the mean of the others.
-// It looks back one run of each step, so a slow start is soon forgotten.
+// overhead returns the worst overhead of the latest runs, and as usual the mean without that worst one. It looks back only as many
+// runs as there are steps, so a slow start is soon forgotten.
 func (s *Sweep) overhead() (usual, worst time.Duration) {
 	latest := s.overheads[max(len(s.overheads)-len(tunings), 0):]
 	var sum time.Duration

@@ -8,11 +8,13 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// ticksSampled is enough for one tick to be seen promptly on a loaded machine. The ticks take 0.2 s at most.
+// ticksSampled is how many kernel ticks FindKernelTick observes. Even on a loaded machine, at least one of this many is noticed
+// promptly. Observing them takes 0.2 s at most.
 const ticksSampled = 20
 
-// FindKernelTick spins on the coarse clock, which moves at each tick and has the tick's
-// period as its resolution. Not every kernel puts its ticks on multiples of that period.
+// FindKernelTick returns the period and offset of the kernel's timer tick, or the zero value if it cannot find them. It busy-waits
+// on CLOCK_MONOTONIC_COARSE, which advances at each tick and whose resolution is the tick's period. The offset must be measured,
+// because not every kernel ticks on multiples of the period.
 func FindKernelTick() KernelTick {
 	var resolution, last, coarse unix.Timespec
 	if unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) != nil {

@@ -15,8 +15,8 @@ import (
 // Two covers both sleeping and spinning.
 const searchSteps = 2
 
-// search finds the shortest period that meets the limits, by a binary search of candidatePeriods
-// with the strongest steps. Then it finds the cheapest step that meets the limits there.
+// search finds the shortest period that meets the limits, by a binary search of candidatePeriods with the most heavily tuned
+// steps. Then it finds the cheapest step that meets the limits at that period. It records the outcome in r.
 func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.config.Method == jitter.Relative })
 	split := max(len(steps)-searchSteps, 0)
@@ -28,7 +28,7 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 		return rounds * (len(strongest)*bits.Len(uint(len(periods))) + len(cheaper))
 	}
 	periods := slices.DeleteFunc(candidatePeriods(), func(p time.Duration) bool {
-		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // it is no better than the period given, which passed
+		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // the period given has passed, and p is no shorter
 	})
 	roundLength := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
 	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > roundLength })

@@ -77,7 +77,8 @@ type Step struct {
 	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
 	Passes    int            `json:"passes"`            // rounds that met the limits
 	Marginal  bool           `json:"marginal"`          // some rounds met the limits, and some did not
-	// TooShort says that takt's own rests explain at least half of the missed deadlines in a round that broke a limit.
+	// TooShort says that the period is too short for the machine: in a round that broke a limit, the sleeps that takt forced on the
+	// thread explain at least half of the missed deadlines.
 	TooShort bool `json:"too_short,omitempty"`
 
 	rate            ticker.Rate
@@ -112,7 +113,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		_, phaseMatters := s.tick.farthestPhase(s.Config.Rate)
 		if step.config.avoidTick && !accepted.avoidTick && !phaseMatters {
 			step.Refused = "no phase is known to keep this period off the kernel's tick"
-			accepted = step.config // other periods may have one
+			accepted = step.config // the phase may still help at other periods
 			continue
 		}
 		result, err := s.measure(ctx, step.config, s.Config.Rate, time.Millisecond)
@@ -138,7 +139,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 	return usable, nil
 }
 
-// checkNames refuses a limit for a thread that r lacks.
+// checkNames returns an error if one of limits names a thread that is not in r.
 func checkNames(limits []jitter.Limit, r *jitter.Result) error {
 	var names []string
 	for i := range r.Threads {
@@ -194,7 +195,8 @@ func (s *Step) addRound(r *jitter.Result) {
 	}
 }
 
-// restsExplainMisses reports whether the rests that takt forced on t cover half of t's missed deadlines.
+// restsExplainMisses reports whether the sleeps that takt forced on t (its rests) account for at least half of t's missed
+// deadlines.
 func (s *Step) restsExplainMisses(t jitter.Thread) bool {
 	rested := time.Duration(t.Rests) * wait.RestLength
 	return t.Missed > 0 && 2*rested >= s.rate.Offset(int64(t.Missed))

@@ -18,7 +18,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// rounds is how often each step is measured: the fewest whose median ignores one bad round.
+// rounds is how many times each step is measured. Three is the fewest for which the median ignores one bad round.
 const rounds = 3
 
 // A Report is the outcome of a sweep.
@@ -27,14 +27,15 @@ type Report struct {
 	Period   string            `json:"period"`
 	Rounds   int               `json:"rounds"`
 	Round    jitter.Nanos      `json:"round_ns"`     // the length of the shortest round of Steps, or 0 if there was none
-	MaxRound jitter.Nanos      `json:"max_round_ns"` // and of the longest
+	MaxRound jitter.Nanos      `json:"max_round_ns"` // the length of the longest round
 	Load     string            `json:"load,omitempty"`
 	Limits   []jitter.Limit    `json:"limits"`
 	Verdict  jitter.Verdict    `json:"verdict"` // pass if some settings met the limits
 	Notes    []string          `json:"notes,omitempty"`
 	Machine  map[string]string `json:"machine"`
 	Steps    []Step            `json:"steps"`
-	// Flags are the cheapest settings that met the limits at the period given, and at the shortest found.
+	// Flags are the cheapest settings that met the limits at the period given. ShortestFlags are the same for the shortest period
+	// found.
 	Flags         string `json:"flags,omitempty"`
 	ShortestFlags string `json:"shortest_flags,omitempty"`
 	// Shortest has the figures for ShortestFlags, if their period is not the one given.
@@ -129,7 +130,7 @@ func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	return r, nil
 }
 
-// markIncomplete marks the report incomplete, and with it each pass that rests on too few rounds.
+// markIncomplete marks r incomplete and adds note. A step that passed with too few rounds also becomes incomplete.
 func (r *Report) markIncomplete(note string) {
 	r.Verdict = jitter.Incomplete
 	r.Notes = append(r.Notes, note)
