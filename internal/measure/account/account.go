@@ -48,7 +48,7 @@ func (a *Account) Clone() *Account {
 	return &clone
 }
 
-// Cycles counts the cycles, those that found the ring full too.
+// Cycles returns the number of cycles, including cycles dropped because the ring was full.
 func (a *Account) Cycles() int64 { return a.Stats.Cycles + a.Ring.Dropped().Cycles }
 
 // Unfinished counts the deadlines whose work was cut short, or never began.

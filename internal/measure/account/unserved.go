@@ -41,7 +41,7 @@ func (a *Account) AddUnserved(d Unserved, now int64) cause.Spike {
 	return cause.Unserved(a.Stats.At, d.Oldest, now-d.Oldest)
 }
 
-// Notes returns a note on each kind of figure that is only lower bounds.
+// Notes returns a note for each kind of figure that is only a lower bound. name is the thread or task.
 func (a *Account) Notes(name string) (notes []string) {
 	if a.Stats.Unfinished > a.unserved {
 		const text = "The last work of %s had not ended with the run. It counts with the time that it had taken by then."

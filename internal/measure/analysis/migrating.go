@@ -11,12 +11,13 @@ import (
 
 // This file explains the spikes of a watched program, whose threads share CPUs and move between them.
 
-// These bound the work of one round, so that a flood of spikes cannot make the reading fall behind.
+// A round is one periodic reading of the trace. These constants bound the work of a round, so that a flood of spikes cannot make the
+// reading fall behind.
 const (
 	// replayBudget is how many events are replayed for each nanosecond of the round. The spikes that are left, the
 	// smallest ones, are ranked without a culprit.
 	replayBudget = 300e-6
-	// spikeCost is what a spike costs beside its events, in events.
+	// spikeCost is the fixed cost of replaying a spike, expressed as a number of events.
 	spikeCost = 20
 	// scenesPerRound is how many of a round's spikes may get a scene. One stall can hit every thread.
 	scenesPerRound = 2
@@ -55,7 +56,8 @@ type queuedSegment struct {
 	first, last int // of its parts
 }
 
-// ConsiderMigrating takes a spike that the thread wants, with segments that cover it. Call ExplainMigrating after the last of a round.
+// ConsiderMigrating queues the spike s of the thread that info describes. segments must cover s. Call ExplainMigrating after the last spike
+// of a round.
 func (t *ThreadAnalysis) ConsiderMigrating(s *cause.Spike, info MigratingThread, segments []cause.Segment) {
 	r := &t.analysis.migrating
 	spike := migratingSpike{Spike: *s, MigratingThread: info, thread: t, first: len(r.segments)}
@@ -66,7 +68,7 @@ func (t *ThreadAnalysis) ConsiderMigrating(s *cause.Spike, info MigratingThread,
 	}
 }
 
-// ExplainMigrating does for the spikes of all threads what [ThreadAnalysis.Explain] does for those of one.
+// ExplainMigrating is like [ThreadAnalysis.Explain], but explains the queued spikes of all threads together.
 // cpus are those on which the program has run. length is how long the round took, and events is how many it read.
 func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
 	r := &a.migrating
@@ -165,7 +167,7 @@ func (a *Analysis) replaySegments(segments []*queuedSegment) {
 	}
 }
 
-// join gives a spike the parts of its segments, until the next call.
+// join sets s.Parts to the joined parts of the segments of s. They are valid until the next call.
 func (r *migratingBatch) join(s *migratingSpike) {
 	r.joined = r.joined[:0]
 	for _, segment := range r.segments[s.first:s.last] {

@@ -18,7 +18,7 @@ const (
 	// sceneLead is how long before its deadline a scene begins.
 	sceneLead = int64(time.Millisecond)
 
-	// These bound the slices of a scene: those of any one CPU, and those of all but the spike's own.
+	// maxTrackSlices bounds a scene's slices on any one CPU. maxOtherSlices bounds the total on the CPUs other than the spike's own.
 	maxTrackSlices = 128
 	maxOtherSlices = 512
 )
@@ -27,11 +27,11 @@ const (
 type spikeScene struct {
 	scene     *scene.Scene // the spike has it too
 	due, late int64
-	cpus      []int // on which its thread was meanwhile
+	cpus      []int // the CPUs that the thread was on during the spike
 	filled    bool
 }
 
-// reserveScene gives a spike an empty scene if it is among the worst, and empties that of the smallest spike to make room.
+// reserveScene gives s an empty scene if s is among the worst spikes. To make room, it empties the scene of the smallest spike.
 func (a *Analysis) reserveScene(s *cause.Spike, cpus []int) {
 	if len(a.scenes) == maxScenes {
 		smallest := a.scenes[maxScenes-1]

@@ -11,11 +11,11 @@ import (
 )
 
 // ReadEvery is how often the samples must be searched for spikes while the trace is kept.
-// The smallest usual ring holds some 200 ms of a quiet CPU, and 50 ms of one in a storm of interrupts.
+// The smallest usual ring holds some 200 ms of events from a quiet CPU, and 50 ms during an interrupt storm.
 const ReadEvery = 20 * time.Millisecond
 
-// StartTrace starts to trace each thread's CPU. If the level asked is set and cannot be had in full,
-// that is an error. If asked is empty, it traces what it can, and the notes say what is missing.
+// StartTrace starts to trace each thread's CPU, at the level asked. It returns an error if that level is not fully available. If asked is
+// empty, it traces what it can, and notes say what is missing.
 func (a *Analysis) StartTrace(asked result.Trace) (notes []string, err error) {
 	o := a.options
 	options := trace.Options{Stacks: asked == result.TraceStacks, SkipTimerEntry: asked != result.TraceStacks && !o.Polls}

@@ -5,7 +5,7 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// overhead marks parts that only go with the others, and are never a cause.
+// overhead marks parts that only accompany other parts, and are never the cause of a spike.
 const overhead result.Cause = "overhead"
 
 const (
@@ -55,7 +55,7 @@ func sumParts(parts []Part, match func(*Part) bool) (sum int64) {
 	return sum
 }
 
-// findCulprit names whoever took more than half of the cause's share. Among equals, nobody is named.
+// findCulprit names the task or handler that took more than half of share, the time due to e.Cause. If none did, no culprit is named.
 func (e *Explanation) findCulprit(parts []Part, share int64) {
 	for i := range parts {
 		p := &parts[i]
@@ -70,8 +70,8 @@ func (e *Explanation) findCulprit(parts []Part, share int64) {
 	}
 }
 
-// explainByCounters needs a counter to account for half of the spike. The kernel's count of
-// waiting leaves out time behind code that cannot be preempted, so a small one proves nothing.
+// explainByCounters explains s from the thread's own counters. A counter must account for half of the spike. The kernel's run-queue wait
+// leaves out time spent behind code that cannot be preempted, so a short run-queue wait proves nothing.
 func explainByCounters(s *Spike) Explanation {
 	waited := 2*s.Waited.Nanos() >= s.Late
 	switch {

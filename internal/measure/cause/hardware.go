@@ -34,7 +34,8 @@ func (r *Replay) relabelStalls() {
 	}
 }
 
-// hardwareTime returns how much of a poll's gap was not the kernel's doing, and how much more may not have been.
+// hardwareTime splits the poll's gap s. hardware is the time that the kernel did not cause, and unknown is the time that may also be the
+// hardware's.
 func hardwareTime(s *Spike) (hardware, unknown int64) {
 	if len(s.Parts) == 0 {
 		return 0, s.Late
@@ -47,7 +48,7 @@ func hardwareTime(s *Spike) (hardware, unknown int64) {
 	return hardware, unknown
 }
 
-// CountGap adds a gap of a polling thread to its sums, by the gap's parts if it has any.
+// CountGap adds gap, a gap of a polling thread, to the sums in p. It uses the gap's parts, if there are any.
 func CountGap(p *result.Polling, gap *Spike) {
 	p.Interruptions++
 	p.Lost += result.Nanos(gap.Late)

@@ -7,7 +7,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// PollPeriod stands in for the period that a poll lacks: it sizes the ring, and bounds how exactly a recurrence interval is known.
+// PollPeriod is the nominal period of a polling thread, which has no real period. It sizes the ring, and bounds the precision of a
+// recurrence interval.
 const PollPeriod = 20 * time.Microsecond
 
 // FindPatterns marks the spikes of r that recur, and those that hit every CPU at once.

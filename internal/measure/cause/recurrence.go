@@ -10,7 +10,7 @@ import (
 const (
 	// falseAlarms is how often chance alone may give a recurrence: once in 10,000 runs.
 	falseAlarms = 1e-4
-	// A candidate interval is the gap to one of the next neighbours spikes, divided by up to maxDivisor.
+	// A candidate interval is the time from a spike to one of the following spikes, at most neighbours ahead, divided by 1 to maxDivisor.
 	neighbours = 4
 	maxDivisor = 3
 	// minSpikes is the shortest series that counts.
@@ -51,7 +51,7 @@ func eventTimes(spikes []Spike, period int64) (times []float64) {
 	return times
 }
 
-// recurrenceAmong tries the gaps between nearby times as intervals, and returns the one that chance explains least.
+// recurrenceAmong tries the gaps between nearby times as intervals, and returns the recurrence that is least likely to be chance.
 func recurrenceAmong(times []float64, period float64) (best *result.Recurrence) {
 	threshold := math.Log(falseAlarms / float64(neighbours*maxDivisor*max(len(times), 1)))
 	minChance := threshold
@@ -71,7 +71,8 @@ func recurrenceAmong(times []float64, period float64) (best *result.Recurrence) 
 			}
 		}
 	}
-	// A fraction of the true interval fits all of its spikes, and a stray one besides.
+	// A fraction of the true interval fits all the true spikes, and maybe a stray spike too. So prefer a longer interval that fits nearly as
+	// many.
 	for _, r := range found {
 		if r.Interval > best.Interval*3/2 && r.Spikes >= best.Spikes-min(2, best.Spikes/6) {
 			best = &r
@@ -111,7 +112,7 @@ func extendSeries(times []float64, i, j, steps int, period float64) (r result.Re
 	return result.Recurrence{Interval: result.Nanos(interval), Spikes: s.members}, s.chance
 }
 
-// fits reports whether a time that lies gap beyond one end belongs to the series, and counts it if so.
+// fits reports whether a time belongs to the series, and counts the time if so. gap is its distance from the nearer end of the series.
 func (s *series) fits(gap, period float64) bool {
 	s.tried++
 	interval := (s.last - s.first) / s.steps

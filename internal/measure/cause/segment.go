@@ -14,7 +14,7 @@ type Segment struct {
 	From, To int64
 	CPU      int         // negative if it is not known where the thread was
 	State    trace.State // as the segment begins, unless it is running
-	Remote   bool        // another CPU has just put it in this one's queue
+	Remote   bool        // another CPU has just put the thread in this CPU's run queue
 }
 
 // SegmentParts divides one segment of a spike. The events are those of the segment's CPU, complete
@@ -50,7 +50,7 @@ func trimEarlyEvents(events []trace.Event, at int64) []trace.Event {
 	return events[first:]
 }
 
-// JoinParts adds the parts of a segment to those of the segments before it.
+// JoinParts appends ofSegment, the parts of one segment, to parts, the parts of the earlier segments.
 func JoinParts(parts, ofSegment []Part) []Part {
 	for _, p := range ofSegment {
 		parts = appendPart(parts, p)

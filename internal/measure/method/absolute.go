@@ -52,7 +52,7 @@ func newSleeper(t *Thread) *sleeper {
 
 func (s *sleeper) run() (err error) {
 	config := s.spec.Config
-	if !s.Pinned() { // it must not be confined with the process's other threads
+	if !s.Pinned() { // an unpinned sampling thread must not be confined with the process's other threads
 		config.CPUs = s.process.Inherited
 	}
 	undo, err := rt.LockThread(config)

@@ -28,7 +28,7 @@ type callback struct {
 	loop *ticker.Loop
 	woke rt.Time // the loop's latest wake-up
 
-	// In an isolated job, these pass on to the parent what the thread has just done.
+	// In an isolated job (a separate process), these hooks report to the parent what the thread has just done.
 	afterSetup, afterCycle, afterSampling func() error
 }
 
@@ -69,7 +69,7 @@ func (c *callback) cycle(k ticker.Tick) error {
 	if k.Woke != c.woke {
 		c.woke = k.Woke
 		held = min(k.Start.Sub(k.Woke), k.Late)
-		// Only without a tail is the time that the loop asked for known: the deadline.
+		// The wake-up time that the loop asked for is known only when the loop does not busy-wait: it is then the deadline.
 		oldest := k.Start.Add(-k.Late)
 		if c.loop.Spin == 0 && k.Woke >= oldest {
 			s.Wake = int64(k.Woke - oldest)
@@ -79,7 +79,7 @@ func (c *callback) cycle(k ticker.Tick) error {
 	return c.afterCycle()
 }
 
-// stop queues a call, which unlike a cancellation goes behind an overdue tick.
+// stop queues a call of c.last. Unlike a cancellation, the call runs after any overdue tick.
 func (c *callback) stop() {
 	_, _ = c.loop.At(c.loop.Now(), c.last) // fails only if the loop has ended
 }

@@ -15,7 +15,7 @@ type goCycle struct {
 	rested bool
 }
 
-// serve does the cycle's work, if there is any, and pushes its sample. The runtime held the thread back for held.
+// serve does the work of the cycle s, if there is any, and pushes s. held is how long Go's runtime delayed the thread after it woke.
 func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 	s.Work = sample.None
 	if g.work != nil {
@@ -47,7 +47,7 @@ func (t *Thread) checkBreak(s *sample.Sample) {
 	}
 }
 
-// rest sleeps if the guard says so, and returns for how long.
+// rest forces a real-time thread to sleep if the guard finds that it has held its CPU too long. It returns the time slept.
 func (g *goCycle) rest() int64 {
 	if !g.settings.Policy.RealTime() {
 		return 0

@@ -33,7 +33,7 @@ var Isolated = &Method{
 	newSampler: func(t *Thread) (sampler, error) { return &jobParent{periodic: periodic{t}}, nil },
 }
 
-// WorkTimeout is the minimum time that the last cycles are given to finish, once the window has closed.
+// WorkTimeout is the minimum time that the last cycles are given to finish, once the measurement has ended.
 const WorkTimeout = time.Second
 
 var job = isolate.Define("takt/jitter", setUpJob)
@@ -56,7 +56,7 @@ type jobReport struct {
 	ChangedAt     int64
 }
 
-// A jobParent is the parent's side.
+// A jobParent is the sampler of Isolated, in the parent process.
 type jobParent struct {
 	periodic
 	stopJob func()
@@ -81,7 +81,7 @@ func (p *jobParent) run() error {
 	}
 	config := isolate.Config{Spin: o.Cycle.Spin, Thread: o.Config, Files: []*os.File{requests, reports}}
 	child, err := job.Start(context.Background(), config)
-	_ = reports.Close() // so that the child's end is the last
+	_ = reports.Close() // so that the child holds the only write end
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Method is a way to wait for deadlines. Other packages go by its fields, and never by which one it is.
+// A Method is a way to wait for deadlines. Other packages test its fields, and never compare it with a particular Method.
 type Method struct {
 	Name      string
 	Deadlines result.Deadlines
@@ -79,7 +79,7 @@ type Cycle struct {
 	Memmove int           // the bytes that a poll copies between readings
 }
 
-// Rate returns the rate of c or, for a method that takes none, what stands in for it.
+// Rate returns c.Rate, or the method's nominal rate if the method takes no rate.
 func (m *Method) Rate(c Cycle) ticker.Rate {
 	if m.nominalRate.N > 0 {
 		return m.nominalRate
@@ -87,7 +87,7 @@ func (m *Method) Rate(c Cycle) ticker.Rate {
 	return c.Rate
 }
 
-// Check reports a cycle that the method cannot have on any machine.
+// Check returns an error if the method cannot run the cycle c on any machine.
 func (m *Method) Check(c Cycle) error {
 	if m.check != nil {
 		if err := m.check(c); err != nil {
@@ -122,7 +122,7 @@ type CPUCandidates struct {
 	RealTime bool      // the threads will ask for a real-time policy
 }
 
-// Choose returns the CPUs to measure. It returns none for one thread that is not to be pinned.
+// Choose returns the CPUs to measure, out of o. An empty set means one unpinned thread.
 func (m *Method) Choose(o CPUCandidates) rt.CPUSet { return m.choose(o) }
 
 func everyCPU(o CPUCandidates) rt.CPUSet { return o.CPUs }

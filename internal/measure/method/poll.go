@@ -37,7 +37,7 @@ var Poll = &Method{
 const (
 	// MaxMemmove bounds Cycle.Memmove, so that a thread can still end within a second.
 	MaxMemmove = 1 << 30
-	// readShortGapsEvery is far below the 40 s in which their counts can wrap.
+	// readShortGapsEvery is how often the counts of short gaps are read. It is far below the 40 s in which a count can wrap.
 	readShortGapsEvery = time.Second
 )
 
@@ -88,7 +88,7 @@ func trustsCounter(facts *machine.Facts) bool {
 	return sample.HasCounter && (runtime.GOARCH == "arm64" || invariant || facts.Clocksource.Value == "tsc")
 }
 
-// prepareMemmove gives the thread its two buffers, if there is room for those of every thread.
+// prepareMemmove allocates the thread's two buffers, if there is enough memory for the buffers of all threads.
 func (p *poller) prepareMemmove() error {
 	size := p.spec.Memmove
 	if size == 0 {
@@ -152,7 +152,7 @@ func (p *poller) maintain(a *account.Account) {
 	p.monitorSettings()
 }
 
-// flush takes in the short gaps, which are only counted.
+// flush adds the short gaps to a. They are only counted, and not sent as samples.
 func (p *poller) flush(a *account.Account) {
 	p.nextRead = rt.Now().Add(readShortGapsEvery)
 	at := max(p.gaps.Until()-p.begin-1, 0)
@@ -163,7 +163,7 @@ func (p *poller) flush(a *account.Account) {
 func (p *poller) monitorSettings() {
 	after := p.check.Before
 	ok := after.ReadOther(p.settings.TID)
-	// Once the window has closed, the thread puts its own settings back.
+	// After the end of the measurement, the thread restores its own settings.
 	if !ok || p.check.Changed() || p.gaps.Jumped() || int64(rt.Now()) >= p.end {
 		return
 	}

@@ -10,12 +10,12 @@ import (
 type sampler interface {
 	// run calls the thread's finishSetup on the sampling thread, then samples, then calls finishSampling.
 	run() error
-	// start is called once the thread has its window. Samples outside that are ignored.
+	// start is called once the thread's window (its begin and end) is set. Samples outside the window are ignored.
 	start()
 	// stop ends run once it has accounted for the deadlines that have passed.
 	stop()
 
-	// The rest are for the reader of the samples, and are described at the Thread's methods of the same names.
+	// The goroutine that reads the samples calls the methods below. See the Thread methods of the same names.
 	unserved(Progress) account.Unserved
 	maintain(*account.Account)
 	flush(*account.Account)
@@ -23,10 +23,10 @@ type sampler interface {
 	polling(*account.Account) *result.Polling
 }
 
-// Progress says how much of the window a thread's samples cover.
+// Progress says how much of the window, the measured period, a thread's samples cover.
 type Progress struct {
-	Deadlines int64 // how many they cover
-	Until     int64 // when the newest ended
+	Deadlines int64 // how many deadlines the samples cover
+	Until     int64 // when the newest sample ended
 	End       int64 // of the window
 	Stuck     bool  // the thread did not return when it was stopped
 }

@@ -25,7 +25,7 @@ type Process struct {
 	MemoryLocked bool
 	BreakTrigger *sample.BreakTrigger // may be nil
 	Undos        *undo.Stack          // run once no CPU is measured
-	Observe      bool                 // samples carry the evidence of the thread's own counters
+	Observe      bool                 // add the thread's run-queue wait and page faults to each sample
 	SkipUsage    bool
 }
 
@@ -36,13 +36,13 @@ type Spec struct {
 	Config rt.Config // with one CPU or none
 	Ring   *sample.Ring
 
-	// Listed marks a thread from a plan's list of threads. It puts the first deadline at Delay after the
-	// window opens, and not on a multiple of the period.
+	// Listed marks a thread that comes from a plan's explicit list of threads. The first deadline of such a thread is Delay after the
+	// measurement begins, and not on a multiple of the period.
 	Listed bool
 	Delay  time.Duration
-	// SMIDevice is the msr device of its CPU, if it is to count system management interrupts.
+	// SMIDevice is the path of the msr device of the thread's CPU. If it is set, the thread counts system management interrupts.
 	SMIDevice string
-	// ThreadsX16 is as in [wait.Guard].
+	// ThreadsX16 is the number of real-time threads that share the CPU, times 16. See [wait.Guard].
 	ThreadsX16 int64
 }
 
@@ -52,15 +52,15 @@ type Thread struct {
 	process *Process
 	sampler sampler
 	grid    grid.Grid
-	work    *sample.Work // nil without any
+	work    *sample.Work // nil if the cycles do no work
 
-	begin, end int64 // of the window, as planned
+	begin, end int64 // the window: the planned period of measurement
 
 	ready   chan struct{}
 	done    chan error
 	failure atomic.Pointer[[]string] // notes on why its samples stopped coming
 
-	// The thread itself writes these: usage before done, and the rest before ready.
+	// The sampling thread writes these fields: usage before it sends on done, and the others before it closes ready.
 	settings rt.Settings
 	check    sample.SettingsCheck
 	observer *sample.Observer
@@ -100,7 +100,7 @@ func (t *Thread) Launch() error {
 	}
 }
 
-// Start gives the thread its window.
+// Start makes the thread measure from begin until end.
 func (t *Thread) Start(begin, end int64) {
 	t.begin = begin
 	t.end = end
@@ -113,14 +113,14 @@ func (t *Thread) Start(begin, end int64) {
 // Stop makes the thread return, once it has accounted for the deadlines that have passed.
 func (t *Thread) Stop() { t.sampler.stop() }
 
-// AbandonWork cuts short the work that is under way, and all that follows.
+// AbandonWork cuts short the work of the current cycle and of all later cycles.
 func (t *Thread) AbandonWork() {
 	if t.work != nil {
 		t.work.Abandon()
 	}
 }
 
-// Done gives the thread's error, once, when it has returned.
+// Done returns a channel that delivers the thread's error, once, when the thread has returned.
 func (t *Thread) Done() <-chan error { return t.done }
 
 // Name is what reports call the thread.
@@ -154,29 +154,29 @@ func (t *Thread) WorkSteps() int64 {
 	return t.work.Steps
 }
 
-// Usage returns what the thread has consumed. It is nil if that was not measured. Call it only after Done.
+// Usage returns the resources that the thread has consumed, or nil if they were not measured. Call it only after Done has delivered.
 func (t *Thread) Usage() *result.Usage { return t.usage }
 
-// SkipRunQueue spares the thread the reading of its waits, which the kernel's trace shows better.
+// SkipRunQueue stops the thread from reading its run-queue wait time. Use it when the kernel's trace shows those waits in more detail.
 func (t *Thread) SkipRunQueue() {
-	if t.observer != nil { // that of an isolated job is out of reach
+	if t.observer != nil { // the observer of an isolated job is in another process
 		t.observer.SkipRunQueue()
 	}
 }
 
-// Unserved returns the deadlines of the window that are in none of the thread's samples.
+// Unserved returns the deadlines of the window that none of the thread's samples cover. s says how far the samples reach.
 func (t *Thread) Unserved(s Progress) account.Unserved { return t.sampler.unserved(s) }
 
-// Maintain does the periodic work that the sampling thread cannot do itself. Call it in each round of reading.
+// Maintain does the periodic work that the sampling thread cannot do itself, and may add to a. Call it each time the samples are read.
 func (t *Thread) Maintain(a *account.Account) { t.sampler.maintain(a) }
 
-// Flush adds all that the thread has measured, and does not send as samples.
+// Flush adds to a the measurements that are not sent as samples.
 func (t *Thread) Flush(a *account.Account) { t.sampler.flush(a) }
 
-// OnSpike receives each spike that has been kept, with its parts if there are any.
+// OnSpike tells the thread about a kept spike s. If the spike was traced, s.Parts says where its time went.
 func (t *Thread) OnSpike(s *cause.Spike) { t.sampler.onSpike(s) }
 
-// Polling returns nil unless the thread polls.
+// Polling returns the summary of a polling thread's gaps, including the gaps that the ring of a dropped. It returns nil for other methods.
 func (t *Thread) Polling(a *account.Account) *result.Polling { return t.sampler.polling(a) }
 
 // firstDeadline returns the time before which the thread has no deadlines.
@@ -189,7 +189,7 @@ func (t *Thread) observe() {
 	}
 }
 
-// finishSetup runs on the sampling thread, once that has its settings.
+// finishSetup runs on the sampling thread, after the thread's scheduling settings have been applied.
 func (t *Thread) finishSetup() (err error) {
 	if t.settings, err = rt.ReadSettings(); err != nil {
 		return err
@@ -199,7 +199,7 @@ func (t *Thread) finishSetup() (err error) {
 		t.work.Steps = sample.StepsFor(int64(t.spec.Work))
 	}
 	if t.work != nil && t.Pinned() {
-		// Without a tail the work is nearly all that the thread does in user mode.
+		// Unless the thread busy-waits before deadlines, the work is nearly all that it does in user mode.
 		spins := t.spec.Spin != 0
 		t.meter.counters = machine.OpenCounters(!spins)
 		t.work.Counted = spins && t.meter.counters != nil

@@ -50,7 +50,7 @@ func (t *timeTicker) run() (err error) {
 			err = errors.Join(err, undo())
 		}()
 	}
-	// A Ticker counts from its creation. Reading the clock first can only overstate.
+	// A Ticker counts from its creation. Reading the clock before that can only overstate the latency.
 	t.grid.Phase = int64(rt.Now())
 	ticks := time.NewTicker(time.Duration(t.grid.Per))
 	defer ticks.Stop()

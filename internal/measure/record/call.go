@@ -13,7 +13,7 @@ type newestCall struct {
 	calls, from, late, own, missed atomic.Int64
 }
 
-// enter notes a call that begins at from, on the recorder's clock, in case it never returns.
+// enter records a call that begins at the time from, on the recorder's clock, so that a snapshot sees the call even if it never returns.
 func (c *newestCall) enter(k *ticker.Tick, from int64) {
 	c.from.Store(from)
 	c.late.Store(int64(k.Late))

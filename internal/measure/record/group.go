@@ -11,7 +11,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// sweepPerWrap is how many tasks each Wrap checks for having ended. As it is more than one, they go faster than they come.
+// sweepPerWrap is how many tasks each Wrap checks for having ended. It is more than one, so ended tasks are removed faster than new tasks
+// are added.
 const sweepPerWrap = 4
 
 // A Group records many tasks in one set of figures. They may have different rates, and run on different loops.
@@ -27,9 +28,9 @@ type Group struct {
 	generation atomic.Pointer[generation]
 
 	changed atomic.Pointer[threadSettings] // of the first task whose thread was changed
-	reused  atomic.Bool                    // a wrapper has served two tasks
+	reused  atomic.Bool                    // one wrapper has been used for two tasks
 
-	endedLength int64 // how far the unserved deadlines of ended tasks reach; it belongs to the holder of the figures
+	endedLength int64 // from the start of the run to the last unserved deadlines of ended tasks; guarded by busy
 }
 
 // A generation counts the tasks that were wrapped since the group was last retired.
@@ -115,7 +116,7 @@ func (g *Group) initFirstCall(k *ticker.Tick, clock ticker.Clock) {
 	g.called.Store(true)
 }
 
-// offset returns what to add to a time on a task's clock, which reads now, to get one on the group's.
+// offset returns the amount to add to a time on a task's clock to convert it to the group's clock. now is the current reading of clock.
 func (g *Group) offset(clock ticker.Clock, now rt.Time) int64 {
 	if sameClock(clock, g.clock) {
 		return 0
@@ -133,18 +134,19 @@ func (g *Group) sample(l *slot, clock ticker.Clock, rate ticker.Rate) sample.Sam
 	return s
 }
 
-// monitorThread compares a task's thread with what that task found before. So loops with different settings disturb nothing.
+// monitorThread compares the calling thread's settings with s, the settings that the same task saw earlier. Each task has its own s, so
+// loops with different settings do not count as a change. After the first two readings, it reads only if check is set.
 func (g *Group) monitorThread(s *threadSettings, check bool) {
 	if s.change != 0 || (s.checks >= 2 && !check) {
 		return
 	}
 	s.read()
 	if s.change != 0 {
-		g.changed.CompareAndSwap(nil, s) // it is never written again
+		g.changed.CompareAndSwap(nil, s) // s is never written again
 	}
 }
 
-// collect does one call's share of the collecting, unless another has the figures. settings may be nil.
+// collect does one call's share of the collecting, unless another goroutine has set busy. settings may be nil.
 func (g *Group) collect(rate ticker.Rate, settings *threadSettings) {
 	if !g.busy.CompareAndSwap(false, true) {
 		return

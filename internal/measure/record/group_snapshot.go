@@ -24,7 +24,8 @@ func (g *Group) Snapshot(final bool) Snapshot {
 	return s
 }
 
-// addGroupNotes adds a note if uncalled wrappers of a group were never called, and a fault if shared says that one served two tasks.
+// addGroupNotes adds a note if the snapshot is final and uncalled, the number of wrappers never called, is positive. It adds a fault if
+// shared is set, which means that one wrapper was used for two tasks.
 func (s *Snapshot) addGroupNotes(name string, final bool, uncalled int64, shared bool) {
 	if final && uncalled > 0 {
 		const text = "%s of the tasks of %s were never called, so any deadlines of theirs are in no figure. Recorder.Retire forgets them."
@@ -62,7 +63,8 @@ func (g *Group) buildSnapshot() *snapshotBuilder {
 	return &d
 }
 
-// memberStalled also goes by the task's own period, so that the long waits of a slow task cannot excuse the misses of a fast one.
+// memberStalled is like stalled, but also compares overdue with the period of rate, so that the long waits of a slow task cannot excuse the
+// misses of a fast task.
 func (d *snapshotBuilder) memberStalled(rate ticker.Rate, overdue int64) bool {
 	return overdue > 0 && (d.stalled(overdue) || overdue > int64(rate.Offset(1))+d.grace)
 }
@@ -83,7 +85,7 @@ func (g *Group) addMember(d *snapshotBuilder, m *member) {
 func (g *Group) sweep(steps int) {
 	g.members.sweep(steps, func(m *member) {
 		if m.overdue() > 0 {
-			g.catchUp() // it is judged by the calls so far
+			g.catchUp() // the stall test needs all the calls so far
 		}
 		d := g.builderAfterEnded()
 		d.copyOnWrite = false

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// A reading is how far a task's figures had come at the last [Recorder.Interval].
+// A reading holds a task's totals as of the last [Recorder.Interval].
 type reading struct {
 	at                    int64 // from the start of the run
 	cycles, overruns      int64
@@ -55,7 +55,7 @@ func (r *Recorder) lastReading(source Source) *reading {
 	return r.readings[source]
 }
 
-// advance returns what the source has added since the reading, and takes a new one.
+// advance returns the figures that source has gained since the reading last, and updates last.
 func (last *reading) advance(source Source) result.Thread {
 	s, dropped := source.Figures().Stats, source.Figures().Ring.Dropped()
 	t := source.Thread()
@@ -78,7 +78,8 @@ func (last *reading) advance(source Source) result.Thread {
 	return t
 }
 
-// advance returns what a series has gained. Of dropped samples, only the range over the whole run is known.
+// advance returns the distribution of the values that s has gained since r, and updates r. For dropped samples, only the range over the
+// whole run is known.
 func (r *seriesReading) advance(s *stats.Series, droppedBefore, dropped sample.Extent) result.Distribution {
 	recent := s.Recent
 	s.Recent = sample.Extent{}

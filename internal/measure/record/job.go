@@ -16,16 +16,16 @@ import (
 // A jobKey tells apart the tasks of isolated jobs.
 type jobKey struct{ process, task int }
 
-// A job is what is known only of a task in an isolated job. A job's group is one such task.
+// A job holds the extra state of a task that runs in an isolated job (a separate process). A whole group in a job counts as one task.
 type job struct {
 	account.Job
 	key      jobKey
 	ended    bool          // it was removed, or its job has ended
-	overdue  time.Duration // when it ended
+	overdue  time.Duration // how overdue the task was when it ended
 	uncalled int64         // the wrappers of its name or group that were never called
 
 	// These are only for a group.
-	endedLength int64 // how far the unserved deadlines of its ended tasks reach
+	endedLength int64 // from the start of the run to the last unserved deadlines of the group's ended tasks
 	shared      bool
 }
 
@@ -33,7 +33,7 @@ type job struct {
 func (s *Set) Record(c isolate.Call) (retiring bool) {
 	t := s.holdJobTask(&c)
 	defer t.release()
-	empty := false // it is a group without tasks, or the end of a task that was retired already
+	empty := false // true for a group without tasks, or for the end of a task that was already retired
 	t.With(func() {
 		t.job.Lost = max(t.job.Lost, c.Lost)
 		switch {
@@ -55,13 +55,15 @@ func (s *Set) Record(c isolate.Call) (retiring bool) {
 		s.jobs.Delete(t.job.key)
 		delete(s.runningJobs, c.Process)
 	}
-	// The end of a task comes some time after it, so a Retire can be too early. One wrapper may serve
-	// single calls without end, though, and retiring it after each would cost megabytes a call.
+	// A job reports the end of a task after a delay, so Retire may have been called too early; retiredNames makes up for that. Single calls
+	// (Rate.N == 0) are exempt: one wrapper may serve any number of them, and retiring the wrapper after each call would cost megabytes a
+	// call.
 	t.retiring = t.retiring || empty || (c.Removed && !c.Group && c.Tick.Rate.N > 0 && s.retiredNames[c.Name])
 	return t.retiring
 }
 
-// RunningJobs returns a note for each job that has yet to end. Its tasks so far may all have, while another hangs in its first call.
+// RunningJobs returns a note for each job that has not ended. A job can be running even if all its known tasks have ended, because another
+// task may hang in its first call.
 func (s *Set) RunningJobs() (notes []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,12 +83,13 @@ func (s *Set) RunningJobs() (notes []string) {
 	return notes
 }
 
-// holdJobTask returns the task of a call, which is new if there was none or that has been retired. Release it.
+// holdJobTask returns the task that made the call c. It creates a new task if none exists or the old task has been retired. The caller must
+// release the task.
 func (s *Set) holdJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	found, _ := s.jobs.Load(key)
 	t, ok := found.(*task)
-	neverCalled := c.Uncalled > 0 && !c.Group // it has the number of another wrapper, which may have been called
+	neverCalled := c.Uncalled > 0 && !c.Group // c.Task is then the number of another wrapper, which may have been called
 	if ok && !neverCalled && t.callers.Add(1) > 0 {
 		return t
 	}
@@ -132,8 +135,8 @@ func (t *task) endJobTask(c *isolate.Call) {
 	t.job.shared = c.Shared
 }
 
-// addJobTask returns a new task, already held. It lists the tasks of jobs in the order
-// in which they were started and wrapped, whichever reports first.
+// addJobTask returns a new task for c, already held. It keeps s.tasks ordered by when each job was started and each task was wrapped, no
+// matter which task reports first.
 func (s *Set) addJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	s.mu.Lock()
@@ -163,8 +166,8 @@ func (s *Set) addJobTask(c *isolate.Call) *task {
 	return t
 }
 
-// jobClock returns a clock to stand for that of a job, which has just made the call c. A virtual clock and the
-// monotonic one are shared with the program's own tasks. Any other has its own start.
+// jobClock returns a clock that stands in for the clock of the job that made the call c. A virtual clock and the monotonic clock are shared
+// with the program's own tasks. For any other clock, the task counts time from its own start.
 func jobClock(c *isolate.Call) ticker.Clock {
 	if c.Clock != nil {
 		return c.Clock

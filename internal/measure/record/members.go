@@ -52,7 +52,8 @@ func (m *member) overdue() int64 {
 	return int64(h.Overdue())
 }
 
-// members lists a group's periodic tasks. Any call may add one, without a lock. The rest is for the holder of the figures.
+// members lists a group's periodic tasks. Any call may use add, without a lock. Only the goroutine that has set busy may use the other
+// methods.
 type members struct {
 	newest atomic.Pointer[member]
 	swept  *member // where the last sweep stopped; nil at the end of the list
@@ -71,7 +72,8 @@ func (ms *members) all(yield func(*member) bool) {
 	}
 }
 
-// sweep goes on through the list, for at most steps members. It takes out those that have ended, and passes them to onRemove.
+// sweep continues from where the last sweep stopped, for at most steps members. It removes the members that have ended, and passes them to
+// onRemove.
 func (ms *members) sweep(steps int, onRemove func(*member)) {
 	for range steps {
 		m := ms.newest.Load()
@@ -90,7 +92,8 @@ func (ms *members) sweep(steps int, onRemove func(*member)) {
 	}
 }
 
-// unlink takes out the member that follows swept. That fails if it was the newest, and another has just been added.
+// unlink removes m, the member that follows ms.swept. It reports false if m was the head of the list and another member has just been
+// added.
 func (ms *members) unlink(m *member) bool {
 	if ms.swept != nil {
 		ms.swept.next = m.next

@@ -13,11 +13,11 @@ const mergeEvery = 16
 
 // sameNameTasks holds the figures of any number of ended tasks that share a name, in bounded memory.
 //
-// Merging tasks lets the good ones hide a bad one's percentiles, mean and shares of missed deadlines and of overruns.
-// So a task is merged only if each limit that it could break is also broken by one that stays apart.
+// Merging tasks lets good tasks hide a bad task's percentiles, mean, and shares of missed deadlines and of overruns. So a task is merged
+// only if every limit that it could break is also broken by a task that stays separate.
 type sameNameTasks struct {
 	separate []result.Thread
-	rest     *result.Thread // nil until one has been merged
+	rest     *result.Thread // the merged tasks; nil until a task has been merged
 	added    int
 }
 
@@ -54,15 +54,16 @@ func (n *sameNameTasks) mergeOthers() {
 	n.separate = separate
 }
 
-// A tailPoint says that a share of one thread's samples reached a value.
+// A tailPoint is a point on the upper tail of one thread's distribution: the fraction share of its samples reached value.
 type tailPoint struct {
 	value  result.Nanos
 	share  float64
 	thread int
 }
 
-// worstInSomeFigure tells which threads have the highest of some percentile, mean, or share of missed deadlines or of overruns.
-// Maxima and counts need no care, as merging cannot lower them. It can hide that a task has no cycle.
+// worstInSomeFigure reports, for each of threads, whether it is the worst in some percentile, mean, or share of missed deadlines or of
+// overruns. Maxima and counts are ignored, as merging cannot lower them. Merging could hide that a task has no cycle, so having no cycle
+// counts as a figure too.
 func worstInSomeFigure(threads []result.Thread) []bool {
 	type figure struct {
 		name         string
@@ -101,7 +102,8 @@ func worstInSomeFigure(threads []result.Thread) []bool {
 	return worst
 }
 
-// markUndominated sets worst for the thread of each point that no other matches in both value and share. Of equal points, the first counts.
+// markUndominated sets worst[p.thread] for each point p on the Pareto front: no other point is at least as high in both value and share.
+// Among equal points, only the lowest thread index is marked.
 func markUndominated(worst []bool, points []tailPoint) {
 	slices.SortFunc(points, func(a, b tailPoint) int {
 		return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(b.share, a.share), cmp.Compare(a.thread, b.thread))

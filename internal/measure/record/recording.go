@@ -11,12 +11,12 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// stepsPerCall bounds the collecting that one call does. An ordinary sample takes five steps,
-// of up to 200 ns each with cold caches. What a stall or a snapshot leaves, later calls work off.
+// stepsPerCall bounds the collecting that one call does. An ordinary sample takes five steps, of up to 200 ns each with cold caches. Later
+// calls work off any backlog left by a stall or a snapshot.
 const stepsPerCall = 10
 
-// A recording is the figures of one task, or of a group. They belong to whoever has set busy: mostly
-// a call, which then collects its own sample. While a snapshot has them, samples wait in the backlog.
+// A recording holds the figures (the statistics) of one task or group. busy is the lock on the figures. Usually a call sets busy and
+// collects its own sample, that is, adds the sample to the figures. While a snapshot has set busy, samples wait in the backlog.
 type recording struct {
 	name    string
 	busy    atomic.Bool
@@ -56,7 +56,7 @@ func (rec *recording) initFirstCall(o *startTime, k *ticker.Tick, clock ticker.C
 	rec.figures.Stats.Begin = o.join(clock, int64(now.Add(-late)), late)
 }
 
-// keepSharedRate leaves a group without a rate, once its tasks differ in theirs.
+// keepSharedRate clears the group's rate if rate, the rate of one of its tasks, differs from it.
 func (rec *recording) keepSharedRate(rate ticker.Rate) {
 	if rate != rec.rate {
 		rec.rate = ticker.Rate{}
@@ -102,7 +102,7 @@ func (rec *recording) With(use func()) {
 	rec.catchUp() // where calls come fast, thousands may have waited
 }
 
-// thread is for a recording on which initFirstCall has run.
+// thread implements Source.Thread. Call it only after initFirstCall.
 func (rec *recording) thread() result.Thread {
 	t := rec.settings.describe(rec.name)
 	t.Rate = rec.rate

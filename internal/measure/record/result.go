@@ -12,7 +12,7 @@ import (
 // Method is the method in a recorder's results.
 const Method result.Method = "recorder"
 
-// A Recorder makes results of a set of tasks, those that have been retired included. The zero value works, and is safe for concurrent use.
+// A Recorder builds results from a set of tasks, including retired tasks (see [Set]). The zero value works, and is safe for concurrent use.
 type Recorder struct {
 	Tasks Set
 	// Facts describe the machine. If it is nil, the first result inspects the host.

@@ -33,7 +33,7 @@ func (r *retiredTasks) add(task Source) {
 	r.totals.add(t)
 }
 
-// addTo gives the result copies of the threads, which its user may change.
+// addTo adds the retired tasks' threads and notes to the result to. The threads are copies, so the caller may change them.
 func (r *retiredTasks) addTo(to *result.Result) {
 	for _, t := range r.totals.threads() {
 		t.Work = new(*t.Work)

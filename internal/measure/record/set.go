@@ -12,38 +12,43 @@ import (
 )
 
 // A Set holds the tasks and groups of one recorder. The zero value works, and is safe for concurrent use.
+//
+// To retire a task is to free its memory and keep only its final figures. That takes two steps. First the task is marked as retiring,
+// because it has ended or was never called. Then, once no call is under way, prune drops the task from the set and passes it to an onRemove
+// callback; the task is now retired. "Removed" is different: it means that an isolated job has taken a task off its loop.
 type Set struct {
 	mu           sync.Mutex
 	tasks        []*task
 	groups       []*Group
-	runningJobs  map[int]string   // the name of a task of each, by its process
+	runningJobs  map[int]string   // maps the process of each running job to the name of one of its tasks
 	noFigures    *account.Account // stays empty; a job's tasks share it until their first call
-	retiredNames map[string]bool  // a job's task of such a name is retired when it is removed
+	retiredNames map[string]bool  // names passed to Retire; a job's task with such a name retires once the job removes it
 
-	jobs    sync.Map // of *task by jobKey, until they are retired or their job ends
+	jobs    sync.Map // maps jobKey to *task, until the task is retired or its job ends
 	start   startTime
 	revived revivedTasks
 }
 
-// A Source is what has figures of its own: a task, or a group.
+// A Source is a task or a group. Each Source has its own figures (statistics).
 type Source interface {
 	Name() string
-	// With runs use while the figures are up to date, and the calls keep off them. Only use may call the methods below.
+	// With brings the figures up to date, and runs use while no recorded call can change them. Only use may call the methods below.
 	With(use func())
-	// Figures returns those of the calls that have ended.
+	// Figures returns the figures of the calls that have ended.
 	Figures() *account.Account
-	// Snapshot also counts the deadlines that are still unserved. Set final once the loop has ended.
+	// Snapshot returns the figures with the still unserved deadlines added. Set final once the loop has ended.
 	Snapshot(final bool) Snapshot
 	// Thread returns the name, the rate and the settings that all the calls have in common, and no figures.
 	Thread() result.Thread
-	// LongWait returns how long a task has been waiting, if that is over its period and it has not ended. Otherwise it is 0.
+	// LongWait returns how long a task's oldest unserved deadline has been overdue. It returns 0 if that time is within one period, or if the
+	// task has ended.
 	LongWait() int64
 }
 
-// A ClockOf returns the clock on which to time a task. The handle is nil if no loop calls it.
+// A ClockOf returns the clock on which to time a task. Its argument is the task's handle, which is nil if no loop calls the task.
 type ClockOf func(*ticker.Handle) ticker.Clock
 
-// Sources returns the tasks, and then the groups that have any. First it passes each task that has retired to onRemove, within With.
+// Sources returns the tasks, followed by the groups that are not empty. It first calls prune with onRemove.
 func (s *Set) Sources(onRemove func(Source)) []Source {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -60,7 +65,7 @@ func (s *Set) Sources(onRemove func(Source)) []Source {
 	return all
 }
 
-// Retire lets go of the tasks of that name that have ended or were never called. It uses onRemove as Sources does.
+// Retire retires the tasks called name that have ended or were never called. It passes onRemove to prune.
 func (s *Set) Retire(name string, onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,14 +86,15 @@ func (s *Set) Retire(name string, onRemove func(Source)) {
 	}
 }
 
-// Prune passes each task that has retired to onRemove, as Sources does.
+// Prune drops the retiring tasks from the set. It passes onRemove to prune.
 func (s *Set) Prune(onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.prune(onRemove)
 }
 
-// prune brings the list of tasks up to date. A retiring task stays on it until its last call has returned.
+// prune adds the revived tasks to s.tasks, and drops each retiring task that has no call under way. It passes each dropped task that has
+// something to report to onRemove, inside the task's With.
 func (s *Set) prune(onRemove func(Source)) {
 	s.tasks = append(s.tasks, s.revived.take()...)
 	s.tasks = slices.DeleteFunc(s.tasks, func(t *task) bool {

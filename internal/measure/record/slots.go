@@ -23,12 +23,12 @@ type slot struct {
 	collected int64 // samples taken from the ring
 }
 
-// A slotList lets several loops record at once, with none waiting for another. Only the holder of the figures takes samples out.
+// A slotList lets several loops record at once, without waiting for each other. Only the goroutine that has set busy takes samples out.
 type slotList struct {
 	first   *slot
 	waiting atomic.Int64 // samples in all the rings
 
-	// These are of the samples taken out.
+	// The highest latency and the latest end among the samples taken out.
 	worst, end int64
 }
 
@@ -43,7 +43,7 @@ func (sl *slotList) init() {
 
 func newSlot() *slot { return &slot{ring: sample.NewRing(slotRingSize)} }
 
-// claim returns a slot with room for a sample. If every one is in use or full it adds one, so that no sample is lost.
+// claim reserves for m a slot with room for a sample. If all slots are in use or full, claim adds a slot, so that no sample is lost.
 func (sl *slotList) claim(m *member) *slot {
 	for l := sl.first; ; l = l.next.Load() {
 		if l.user.CompareAndSwap(nil, m) {
@@ -85,7 +85,8 @@ func (sl *slotList) Pop(s *sample.Sample) bool {
 	return false
 }
 
-// underWay returns the task whose call is the only one of this slot that is not in the figures, or nil.
+// underWay returns the task that is using the slot, if its current call is the slot's only call not yet in the figures. Otherwise it
+// returns nil.
 func (l *slot) underWay() *member {
 	if l.calls.Load() != l.collected+1 {
 		return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// stopGrace is how long a loop may take to notice that it must end. Deadlines in
-// that time are left outside the window, as they would be in every run.
+// stopGrace is how long a loop may take to notice that it must end. Every run would leave deadlines unserved in that time, so they are left
+// outside the window, which is the period that the figures cover.
 const stopGrace = time.Millisecond
 
 // A Snapshot is a source's figures up to the end of the window. Deadlines that are still unserved count with their wait so far.
@@ -18,8 +18,8 @@ type Snapshot struct {
 	Figures  *account.Account
 	Length   int64    // from the start of the run to the window's end
 	Uncalled int64    // the tasks of a group that were never called
-	Notes    []string // on what is a lower bound
-	Faults   []string // on why the figures cannot be trusted
+	Notes    []string // say which figures are only lower bounds
+	Faults   []string // say why the figures cannot be trusted
 }
 
 // A snapshotBuilder builds a Snapshot. The recording's own figures stay as they are.
@@ -28,7 +28,8 @@ type snapshotBuilder struct {
 	copyOnWrite bool // figures are the recording's own, so they are cloned before a change
 	length      int64
 
-	// A wait or a call no longer than others so far is the ordinary state of this loop, and the window ends before it.
+	// An overdue deadline up to usualWait, or a running call up to usualWork, is normal for this loop. Neither is counted: the window ends
+	// before them.
 	grace, usualWait, usualWork int64
 }
 
@@ -76,7 +77,7 @@ func (d *snapshotBuilder) addCall(s sample.Sample, stalled bool) {
 }
 
 // addUnserved counts the deadlines of a stalled task.
-// The handle's clock may not be the recording's, so their place in time comes from the deadline of the last call.
+// The handle's clock may differ from the recording's, so the deadlines are placed relative to lastDue, the deadline of the last call.
 func (d *snapshotBuilder) addUnserved(lastDue int64, rate ticker.Rate, overdue int64) {
 	deadlines := grid.Grid{N: rate.N, Per: int64(rate.Per)}
 	deadlines.Phase = lastDue + deadlines.At(1)

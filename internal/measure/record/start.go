@@ -17,7 +17,8 @@ type startTime struct {
 	wall  time.Time
 }
 
-// join takes the first deadline of a task, and returns where that task's times count from.
+// join returns the time, on clock, from which a task's times count. first is the task's first deadline, and ago is how long ago that
+// deadline was. The first task to join sets the start for all tasks on the same clock.
 func (o *startTime) join(clock ticker.Clock, first int64, ago time.Duration) int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()

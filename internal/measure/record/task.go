@@ -18,9 +18,9 @@ type task struct {
 	handle *ticker.Handle
 
 	wrapper  *wrapper     // nil if it runs in an isolated job
-	job      *job         // nil unless it does
+	job      *job         // nil unless the task runs in an isolated job
 	callers  atomic.Int32 // the calls under way; negative once it is detached
-	retiring bool         // Retire has chosen it; the set's mu guards this
+	retiring bool         // marked to be retired (see Set); guarded by the set's mu
 }
 
 func newTask(name string, figures *account.Account) *task {
@@ -44,7 +44,7 @@ func (t *task) leave(k *ticker.Tick, now int64) {
 	t.collect()
 }
 
-// called reports whether a call has begun. Until then, the first may be filling the task in.
+// called reports whether a call has begun. Until it reports true, the first call may still be initializing the task's fields.
 func (t *task) called() bool { return t.calls.Load() > 0 }
 
 // unused reports whether the task has no calls and no faults to report.
@@ -60,7 +60,7 @@ func (t *task) ended() bool {
 	return t.called() && t.handle != nil && t.handle.Ended()
 }
 
-// retire marks the task for the set to let go of, if it has ended or was never called. It needs the set's mu, and the figures.
+// retire marks the task as retiring, if it has ended or was never called. The caller must hold the set's mu and have set busy.
 func (t *task) retire() {
 	t.retiring = t.ended() || t.unused()
 	if t.job != nil {

@@ -31,8 +31,8 @@ func (s *taskSettings) check() {
 type threadSettings struct {
 	policy   rt.Policy // empty if unknown
 	priority int16
-	cpu      int16 // sched.None unless the thread has been pinned to it throughout
-	checks   uint8 // after the first two, it is 3 and 4 in turn
+	cpu      int16 // sched.None unless the thread has been pinned to this CPU throughout
+	checks   uint8 // counts the readings; after the first two, it alternates between 3 and 4
 
 	change sched.Change
 }
@@ -56,7 +56,7 @@ func (s *threadSettings) read() {
 	case s.checks == 2 || (s.cpu != sched.None && s.change&sched.Moved == 0):
 		now.CPU = int32(s.cpu)
 		if now.ReadPin() {
-			s.cpu = int16(now.CPU) // it may have been given more CPUs, and then the result names none
+			s.cpu = int16(now.CPU) // becomes sched.None if the thread has been given more CPUs
 		} else {
 			s.change |= sched.Moved
 		}
@@ -69,7 +69,8 @@ func (s *threadSettings) comparePolicy(policy rt.Policy, priority int) {
 	}
 }
 
-// applyReported stores, or compares with those stored, the settings that an isolated job has read for itself.
+// applyReported takes the settings that an isolated job has read from its own thread. It stores the first report, and compares later
+// reports with the first.
 func (s *threadSettings) applyReported(policy rt.Policy, priority, cpu int) {
 	switch {
 	case policy == "":
@@ -83,7 +84,7 @@ func (s *threadSettings) applyReported(policy rt.Policy, priority, cpu int) {
 	}
 }
 
-// keepShared keeps only what another task's thread has in common with those before it.
+// keepShared reduces s, the settings common to a group's tasks so far, to what s has in common with other.
 func (s *threadSettings) keepShared(other *threadSettings) {
 	switch {
 	case s.checks == 0:

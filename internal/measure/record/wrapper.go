@@ -13,13 +13,14 @@ import (
 // detached is what a task's count of callers is set to when its wrapper may no longer use it.
 const detached = math.MinInt32
 
-// A wrapper is what a wrapped callback holds. It outlives its task, since one that
-// looked ended to [Set.Retire] may yet be called: it had not begun, or it was Reset.
+// A wrapper is the state that a wrapped callback holds. It outlives its task, because a callback that [Set.Retire] took for ended may still
+// be called: the task may not have begun yet, or may have been Reset.
 type wrapper struct {
 	name    string
 	current atomic.Pointer[task] // nil while it is retired
 	called  atomic.Bool
-	// first is its first task's memory. If that was never used, it serves again until the garbage collector frees it.
+	// first points to the figures of the wrapper's first task. If that task was never called, revive reuses the figures, unless the garbage
+	// collector has freed them.
 	first weak.Pointer[account.Account]
 }
 

@@ -19,7 +19,7 @@ type hostChanges struct {
 	hotplug      map[int]machine.HotplugMonitor // one open file for each CPU, however many threads it has
 }
 
-// prepare makes the changes that come before the threads. Whatever the error, those that were made are in undos.
+// prepare makes the changes that must precede the start of the threads. Even after an error, h.undos can undo every change made.
 func (h *hostChanges) prepare(p *Plan, at placement, n *notes) error {
 	if err := h.setBreakTrigger(p); err != nil {
 		return err
@@ -30,7 +30,7 @@ func (h *hostChanges) prepare(p *Plan, at placement, n *notes) error {
 	if !p.SkipMemoryLock {
 		h.lockMemory(n)
 	}
-	if len(at.others) == 0 || p.Method.RunsGo { // a loop that needs its CPU to itself sees to that
+	if len(at.others) == 0 || p.Method.RunsGo { // a loop that needs an exclusive CPU confines the other threads itself
 		return nil
 	}
 	return h.undos.Keep(rt.Confine(at.others))
@@ -44,8 +44,8 @@ func (h *hostChanges) lockMemory(n *notes) {
 	}
 }
 
-// retainHeap keeps the process's use of memory from interrupting the measured CPUs. It comes
-// once the threads have their buffers. The methods that run Go code measure the runtime as it is.
+// retainHeap keeps the process's use of memory from interrupting the measured CPUs. Call it once the threads have their buffers. It skips
+// methods that run Go code, since they measure the runtime as it is.
 func (h *hostChanges) retainHeap(p *Plan, n *notes) {
 	if !p.RetainHeap || p.Method.RunsGo {
 		return
@@ -76,7 +76,8 @@ func (h *hostChanges) setBreakTrigger(p *Plan) error {
 
 func (h *hostChanges) breakFired() bool { return h.breakTrigger != nil && h.breakTrigger.Fired() }
 
-// monitorHotplug covers what a thread that is confined to cpus cannot see for itself: its CPU going offline and returning while it sleeps.
+// monitorHotplug returns a monitor for a thread pinned to cpus, if that is a single CPU. The thread cannot itself notice that its CPU went
+// offline and came back while it slept.
 func (h *hostChanges) monitorHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugMonitor {
 	if len(cpus) != 1 {
 		return machine.HotplugMonitor{}

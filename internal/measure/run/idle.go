@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// idleCheckEvery is how often a run that disabled idle states sees that they still are.
+// idleCheckEvery is how often a run that disabled idle states checks that they are still disabled.
 const idleCheckEvery = time.Second
 
 // idleStates follows the idle states of the measured CPUs.
@@ -26,7 +26,7 @@ type idleStates struct {
 	nextCheck rt.Time
 }
 
-// restoreIdleStates restores what a killed run left disabled, which would flatter this one.
+// restoreIdleStates re-enables the idle states that a killed run left disabled. They would make this run look better than it should.
 func restoreIdleStates(p *Plan, n *notes) {
 	switch count, err := (rt.Idle{Root: string(p.Root)}).Restore(); {
 	case errors.Is(err, fs.ErrPermission):

@@ -14,7 +14,7 @@ type notes struct {
 	refused []refusal // not yet in the list
 }
 
-// A refusal is a default that had to fall back.
+// A refusal records a default setting that could not be applied, and what the run got instead.
 type refusal struct {
 	outcome string
 	err     error
@@ -28,7 +28,7 @@ func (n *notes) refuse(outcome string, err error) {
 	n.refused = append(n.refused, refusal{outcome, err})
 }
 
-// addRefusals makes one note of the usual case, a user without privileges.
+// addRefusals turns the refusals into notes. In the usual case, a user without privileges, it combines them into one note.
 func (n *notes) addRefusals() {
 	var outcomes []string
 	for _, f := range n.refused {

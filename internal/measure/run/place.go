@@ -44,7 +44,7 @@ func place(p *Plan, n *notes) (placement, error) {
 	return at, nil
 }
 
-// askedCPUs returns the CPUs that the plan names or, if it names none, as many of the machine's default as the method takes.
+// askedCPUs returns the CPUs that p names. If p names none, the method chooses among the machine's default CPUs.
 func askedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, err error) {
 	for _, t := range p.Threads {
 		cpus = append(cpus, t.Settings.CPUs...)
@@ -134,8 +134,9 @@ func try(config rt.Config) error {
 	return <-done
 }
 
-// shareCPUs tells each thread's guard how many threads like it would make the load on its CPU.
-// Real-time threads that share a CPU must rest when together they fill it.
+// shareCPUs sets each spec's ThreadsX16: the wake-up rate of all threads on its CPU, divided by its own rate, times 16. wait.Guard uses
+// that to force real-time threads to sleep when together they fill a CPU. Unpinned threads are spread over inherited CPUs; inherited is
+// their number.
 func shareCPUs(specs []method.Spec, inherited int) {
 	const maxX16 = 1 << 20 // keeps the guard's products within 64 bits
 

@@ -30,7 +30,7 @@ type threadReader struct {
 
 	unexplained cause.Spike // kept here so that collecting does not allocate
 
-	closed  bool          // the window is accounted for, and later samples are ignored
+	closed  bool          // the figures are final, and later samples are ignored
 	stuckAt int64         // when the run gave up waiting for the thread; 0 if it did not
 	usage   *result.Usage // nil until the thread has returned
 }
@@ -65,7 +65,7 @@ func (t *threadReader) readEvery() time.Duration {
 	return t.thread.Rate().Offset(int64(t.figures.Ring.Size() / 8))
 }
 
-// read is one round of reading, for a window that closes at end.
+// read collects the new samples, and does the thread's periodic work. end is when the window, the measured period, closes.
 func (t *threadReader) read(end int64) {
 	if t.figures != nil {
 		t.drain(end)
@@ -96,7 +96,7 @@ func (t *threadReader) drain(end int64) {
 	t.explain()
 }
 
-// clip leaves in a sample only the deadlines of the window, and reports whether there are any.
+// clip removes from s the deadlines outside the window from begin to end, and reports whether any deadline remains.
 func (t *threadReader) clip(s *sample.Sample, begin, end int64) bool {
 	oldest, newest := s.Start-s.Late, s.Start-s.ServedLatency()
 	if oldest >= end || newest < begin {
@@ -124,7 +124,7 @@ func (t *threadReader) keep(s cause.Spike) {
 	t.figures.Spikes.Add(s)
 }
 
-// explain finishes with the cycles that keep was given.
+// explain finds the causes of the cycles that were passed to keep.
 func (t *threadReader) explain() {
 	if t.analysis != nil {
 		t.analysis.Explain()
@@ -132,7 +132,7 @@ func (t *threadReader) explain() {
 }
 
 // close makes the figures final, with every deadline of the window in them.
-// notes say which figures are lower bounds, and faults say why the figures are not what they claim.
+// notes say which figures are lower bounds, and faults say why the figures cannot be trusted. returned says whether the thread has exited.
 func (t *threadReader) close(end, now int64, returned bool) (notes, faults []string) {
 	t.flush(end)
 	t.closed = true

@@ -21,7 +21,7 @@ type Sample struct {
 	// Unserved marks the last sample of a thread that was still kept from running when the run ended.
 	// Its Start is when the run gave up on the thread.
 	Unserved bool
-	TID, CPU int // only in a watch
+	TID, CPU int // set only when another program is watched
 }
 
 // A stream keeps one thread's samples for a reader outside the run.
@@ -39,7 +39,7 @@ func newStream(size int) *stream { return &stream{ring: sample.NewRing(size)} }
 // ReadSamples passes a thread's new samples to take, oldest first, and returns all that its stream has lost so far.
 // Threads are numbered from 0, in the order of Plan.Threads or else of their CPUs.
 //
-// A watch has one stream for all its threads, and thread must be 0.
+// A run that watches another program has one stream for all threads, and thread must be 0.
 // The run never waits for take, which must not call ReadSamples. Each sample is valid until take returns.
 func (r *Run) ReadSamples(thread int, take func(*Sample)) sample.Dropped {
 	return r.source.readSamples(thread, take)
@@ -79,7 +79,7 @@ func (o *ownThreads) readSamples(thread int, take func(*Sample)) sample.Dropped 
 	return lost
 }
 
-// lost sums up the cycles, and their latency, that found either of the reader's rings full.
+// lost returns the number and the latencies of the cycles that were dropped because the stream's ring or the figures' ring was full.
 func (t *threadReader) lost() sample.Dropped {
 	lost := t.stream.ring.Dropped()
 	if t.figures != nil {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// workTimeoutFactor times the work of a cycle is added to the timeout for the last cycles.
-	// It covers one cycle under way and one overdue, on a busy CPU.
+	// The timeout for the last cycles is extended by workTimeoutFactor times the work of one cycle. That covers one cycle under way and one
+	// overdue cycle, on a busy CPU.
 	workTimeoutFactor = 8
 	// returnTimeout is how long a thread may take to return once it has nothing left to do.
 	returnTimeout = time.Second
@@ -38,12 +38,13 @@ func (g *threadGroup) faulty() bool {
 	return slices.ContainsFunc(g.threads, func(t *method.Thread) bool { return len(t.Faults()) > 0 })
 }
 
-// finish ends the sampling of a complete run. The last cycles finish their work: cut short, it would be only a lower bound.
+// finish ends the sampling of a complete run. It lets the last cycles finish their work, since work that is cut short gives only a lower
+// bound.
 func (g *threadGroup) finish(ctx context.Context, p *Plan) (err error) {
 	g.stop()
 	switch {
 	case p.Work == 0:
-	case p.Duration == 0: // ctx has ended it, and someone is waiting
+	case p.Duration == 0: // ctx has ended the run, and the caller is waiting
 		err = g.await(nil, method.WorkTimeout)
 	default:
 		err = g.await(ctx.Done(), method.WorkTimeout+workTimeoutFactor*p.Work)
@@ -63,7 +64,7 @@ func (g *threadGroup) stop() {
 	}
 }
 
-// abandonWork gives up on a thread that does not run.
+// abandonWork cuts short the work of all threads, and waits up to returnTimeout for them to return.
 func (g *threadGroup) abandonWork() error {
 	for _, t := range g.threads {
 		t.AbandonWork()
@@ -95,8 +96,8 @@ func (g *threadGroup) await(giveUp <-chan struct{}, timeout time.Duration) (err 
 	return err
 }
 
-// freeStuck lets the threads that never returned use the other CPUs. Starved by a task
-// of higher priority they would stay for good, and even keep the process from exiting.
+// freeStuck moves the threads that never returned to the other CPUs. A thread starved by a task of higher priority would otherwise stay for
+// good, and even keep the process from exiting.
 func (g *threadGroup) freeStuck(root machine.Root) error {
 	stuck := false
 	for i, t := range g.threads {

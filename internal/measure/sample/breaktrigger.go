@@ -26,7 +26,7 @@ const (
 	tripped
 )
 
-// Arm makes Check apply to the deadlines from the time from on.
+// Arm makes Check apply to deadlines at or after the time from.
 func (t *BreakTrigger) Arm(from int64) {
 	t.from = from
 	t.off[0] = '0'

@@ -13,12 +13,12 @@ import (
 type gapCopy struct {
 	from, to  []byte
 	fast      bool  // a copy takes less than alwaysLongGap
-	threshold int64 // ticks from which a gap with a copy in it is long
-	shift     uint  // the short ones are counted in steps of 1<<shift ticks
+	threshold int64 // a gap that includes a copy is long from this many ticks on
+	shift     uint  // short gaps are counted in steps of 1<<shift ticks
 }
 
-// CopyBetweenReadings makes the meter copy size bytes in each gap. Call it before Calibrate, which faults the pages in, so that they are
-// near the polling CPU. Call free once no CPU is measured, since unmapping interrupts the CPUs.
+// CopyBetweenReadings makes the meter copy size bytes in each gap. Call it before Calibrate: Calibrate faults the pages in, which places
+// them near the polling CPU. Call free once no CPU is measured, since unmapping interrupts the CPUs.
 func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) {
 	from, err := mapMemory(size)
 	if err != nil {

@@ -54,7 +54,7 @@ type GapMeter struct {
 	returned       uint32 // Run has returned
 
 	counts   shortGaps
-	warmUp   shortGaps // takes the gaps before the window opens
+	warmUp   shortGaps // counts the gaps before begin
 	reported shortGaps // counts, as ShortGaps last saw them
 }
 
@@ -100,7 +100,7 @@ func (m *GapMeter) Calibrate() {
 // longGapThreshold returns the ticks from which a gap is long. iteration is how many ticks one iteration of the loop takes.
 func (m *GapMeter) longGapThreshold(iteration int64) int64 {
 	longest := int64(alwaysLongGap)
-	if m.BreakTrigger != nil { // which sees only the long gaps
+	if m.BreakTrigger != nil { // the trigger sees only the long gaps
 		longest = min(longest, m.BreakTrigger.Limit)
 	}
 	long := max(scale(minLongGap, m.toTicks), 8*iteration)
@@ -145,7 +145,7 @@ func (m *GapMeter) Start(begin, end int64) {
 	m.gate.Open()
 }
 
-// Stop ends Run within a millisecond, and two copies if it makes any.
+// Stop ends Run within a millisecond, plus the time of two copies if the meter copies memory.
 func (m *GapMeter) Stop() {
 	atomic.CompareAndSwapUint32(&m.state, meterWaiting, meterStopped)
 	atomic.CompareAndSwapUint32(&m.state, meterPolling, meterStopped)
@@ -161,8 +161,8 @@ func (m *GapMeter) Jumped() bool { return atomic.LoadUint32(&m.state) == meterJu
 // Until returns the time up to which every gap has been recorded.
 func (m *GapMeter) Until() int64 { return fetch(&m.seq, &m.publishedUntil) }
 
-// ShortGaps passes to take the short gaps since the last call: each length in ns, and their count. The polling CPU must then fetch its
-// counts back into its cache, which takes it some tens of nanoseconds.
+// ShortGaps calls take for each length of short gap seen since the last call, with the length in ns and the number of such gaps. Afterwards
+// the polling CPU must fetch the counts back into its cache, which takes some tens of nanoseconds.
 func (m *GapMeter) ShortGaps(take func(length, count int64)) {
 	for i := range m.lengths {
 		now := m.count(i)
@@ -180,8 +180,8 @@ func (m *GapMeter) ShortGaps(take func(length, count int64)) {
 //go:noinline
 func (m *GapMeter) count(i int64) uint32 { return m.counts[i] }
 
-// pollClock reads the clock until it passes until, or until a gap is limit or longer. It counts the other gaps, and
-// returns the last two readings if the gap between them was not counted, or else the last one twice.
+// pollClock reads the clock until the time until, or until a gap is limit or longer. last is the previous reading. Shorter gaps are added
+// to counts. After a long gap, before and now are the readings around the gap; otherwise both are the final reading.
 //
 //go:nosplit
 //go:norace
@@ -233,7 +233,7 @@ func (m *GapMeter) counterAgrees() bool {
 	return max(difference, -difference) <= counterSlack+elapsed>>9+scale(uncertainty+m.checked.uncertainty, m.toNanos)
 }
 
-// loop polls until the window ends. It leaves no time out: what it spends between two polls is part of the next gap.
+// loop polls until m.end. No time goes unmeasured: the time spent between two polls is part of the next gap.
 //
 //go:nosplit
 //go:norace
@@ -280,8 +280,9 @@ func (m *GapMeter) firstReading() {
 	}
 }
 
-// poll reads until a long gap or the next check, and describes the last gap in the sample: its Late is 0 unless
-// the gap was long, and in the window. It reports false if the counter has not kept pace with the clock.
+// poll reads until a long gap or the next check of the counter, and describes the last gap in m.sample. Late is 0 unless the gap was long
+// and ended after m.begin. If final is set, poll takes only one more reading. It reports false if the counter has not kept pace with the
+// clock.
 //
 //go:nosplit
 //go:norace

@@ -6,8 +6,8 @@ import (
 	"github.com/takt/takt/internal/sched"
 )
 
-// An Observer reads the thread's run-queue time after each cycle that is unusually late. It also reads that time after ordinary cycles now
-// and then, so that little of what it finds after a late cycle can belong to earlier ones.
+// An Observer reads the thread's run-queue wait time after each cycle that is unusually late. It also reads that time after some ordinary
+// cycles, so that little of the wait found after a late cycle can belong to earlier cycles.
 const (
 	readAfterLateness = 10_000  // ns of lateness that ordinary cycles must add up to before a reading
 	minReadInterval   = 175_000 // ns that must pass between such readings, to bound their cost
@@ -18,7 +18,7 @@ const (
 type Evidence struct {
 	Waited        Coarse // runnable, without a CPU: at least this long
 	Held          Coarse // awake, but held back by Go's runtime
-	Faults, Major uint16 // page faults, and those of them that read the disk
+	Faults, Major uint16 // page faults, and how many of them read the disk
 	Blocked       bool   // it gave up the CPU more often than it slept
 }
 
@@ -46,7 +46,7 @@ type Observer struct {
 	lateness int64 // summed over the cycles since then
 
 	last, now      usageCounts
-	rested         bool  // the guard has made the thread rest since the last count
+	rested         bool  // the thread had a forced sleep (see wait.Guard) since the last count
 	cycles, sleeps int64 // since the last count
 }
 

@@ -8,7 +8,7 @@ import (
 
 // publish and fetch are a seqlock. They copy 4 bytes at a time, since syscall state allows only 32-bit atomics.
 
-// publish copies size bytes, free of pointers, to where readers can fetch them.
+// publish copies size bytes, which must hold no pointers, from from to to, where readers can fetch them.
 // There is one writer, and it never waits: seq is odd while it writes.
 //
 //go:nosplit

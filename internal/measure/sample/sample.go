@@ -11,10 +11,10 @@ type Sample struct {
 	Missed int64 // deadlines skipped just before this one
 	Wake   int64 // how late the sleep before it ended; None without one
 	Work   int64 // how long the work took; None without any
-	Paused int64 // how long forced rests and starting counters held the work up; not in Work
+	Paused int64 // time by which forced sleeps and starting counters delayed the work; not in Work
 	Evidence
 	Overran    bool // its work ended after the next deadline
-	Rested     bool // the guard forced a rest before it
+	Rested     bool // wait.Guard forced the thread to sleep before or during this cycle
 	Unfinished bool // its work was abandoned, so Work is a lower bound
 
 	SMIs uint32 // from the start of the run to this cycle; 0 unless they are counted
@@ -37,7 +37,8 @@ func (s *Sample) ServedLatency() int64 {
 //go:norace
 func (s *Sample) End() int64 { return s.Start + max(s.Work, 0) + s.Paused }
 
-// MarkOverrun sets Overran, once the work is in the sample. The next deadline is period after the one that the cycle served.
+// MarkOverrun sets Overran. Call it once Work and Paused are set. period is the time from the deadline that the cycle served to the next
+// deadline.
 //
 //go:nosplit
 //go:norace

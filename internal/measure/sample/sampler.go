@@ -13,8 +13,8 @@ import (
 type Sampler struct {
 	Grid         grid.Grid
 	Ring         *Ring
-	Tail         wait.Tail
-	Guard        wait.Guard
+	Tail         wait.Tail      // decides how long to busy-wait before each deadline
+	Guard        wait.Guard     // forces a real-time thread to sleep if it holds its CPU too long
 	Work         *Work          // done in each cycle; may be nil
 	Observer     *Observer      // may be nil
 	BreakTrigger *BreakTrigger  // may be nil
@@ -22,8 +22,8 @@ type Sampler struct {
 	SMIs         *SMICounter    // may be nil
 	ID           int            // of the thread, for BreakTrigger.Check
 	Relative     bool           // sleep a period from each cycle's end, as a naive loop does
-	RealTime     bool           // the thread is real-time, and needs the guard
-	Wall         bool           // all its times are on CLOCK_REALTIME, which it sleeps on and reads; not with Work
+	RealTime     bool           // the thread has a real-time scheduling policy, so Guard applies
+	Wall         bool           // sleep on and read CLOCK_REALTIME, for all times; cannot be combined with Work
 
 	sleeper wait.Sleeper
 	steps   stepper
@@ -110,6 +110,8 @@ func (s *Sampler) loop() {
 	}
 }
 
+// work does one cycle's work in chunks. Between chunks, Guard may force a real-time thread to sleep; that time goes into Paused.
+//
 //go:nosplit
 //go:norace
 func (s *Sampler) work() {
@@ -127,7 +129,7 @@ func (s *Sampler) work() {
 	}
 }
 
-// completeSample fills in the rest of the sample. due was the oldest unserved deadline when the cycle began.
+// completeSample fills in the sample's Late, Missed, Due and Overran. due is the oldest deadline that was unserved when the cycle began.
 //
 //go:nosplit
 //go:norace
@@ -147,13 +149,14 @@ func (s *Sampler) completeSample(due int64) {
 //go:norace
 func (s *Sampler) next() int64 {
 	s.steps.at = s.steps.plus(0)
-	if s.Relative { // from the end that the sample shows, so that no stall falls between two samples
+	if s.Relative { // count from sample.End(), so that a stall after it shows in the next sample
 		return grid.Add(s.sample.End(), s.steps.at.ceil()-s.sample.Due)
 	}
 	return s.steps.at.ceil()
 }
 
-// await waits until due, and fills in the sample's Start, Wake and Rested. It reports false if the sampler was stopped before due.
+// await sleeps and then busy-waits until due. It fills in the sample's Start, Wake and Rested, which marks a sleep that Guard forced. It
+// reports false if the sampler was stopped before due.
 //
 //go:nosplit
 //go:norace
@@ -179,7 +182,7 @@ func (s *Sampler) await(due int64) bool {
 	}
 	now = s.sleeper.Spin(now, due)
 	if now < due {
-		// The stop may have come after that reading, and after due.
+		// Stop ended the busy-wait early. Read the clock again, since due may have passed between the last reading and Stop.
 		now = s.sleeper.Now()
 	}
 	s.sample.Start = now

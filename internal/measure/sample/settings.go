@@ -34,8 +34,8 @@ func (c *SettingsCheck) Reset(pinned bool) {
 	c.After = c.Before
 }
 
-// Unchanged reports whether the thread still had the expected settings in s, the cycle that has just ended. Once false, it stays so.
-// It always reads them after a new worst latency, so that no maximum comes from another CPU or policy.
+// Unchanged reports whether the thread still had the expected settings in s, the cycle that has just ended. After it has reported false
+// once, it always does. It always reads the settings after a new worst latency, so that no maximum comes from another CPU or policy.
 //
 //go:nosplit
 //go:norace

@@ -6,8 +6,8 @@ import (
 	"syscall"
 )
 
-// An SMICounter counts the system management interrupts of one CPU. Only a thread
-// that is pinned to that CPU may use it: a read from any other would interrupt it.
+// An SMICounter counts the system management interrupts of one CPU. Only a thread pinned to that CPU may use the counter, because a read
+// from another CPU would interrupt the measured CPU.
 type SMICounter struct {
 	file     *os.File
 	fd       uintptr

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// workChunk is how many steps run between two checks of the guard and for a stop: tens of microseconds.
+	// workChunk is how many steps run between two checks for a forced sleep (see wait.Guard) or for Abandon. A chunk takes tens of
+	// microseconds.
 	workChunk = 1 << 13
 	// Work is abandoned only if it has more than maxStepsToFinish steps to go.
 	maxStepsToFinish = 32 * workChunk
@@ -68,7 +69,7 @@ func (w *Work) Begin(s *Sample) {
 }
 
 // Continue does the next chunk of the work, brings s.Work up to date, and reports whether any
-// is left. A caller that rests between two chunks adds that time to s.Paused.
+// is left. A caller that sleeps between two chunks adds that time to s.Paused.
 //
 //go:nosplit
 //go:norace

@@ -62,7 +62,7 @@ func (b *builder) apply(e *trace.Event) {
 	b.newest = e.Time
 }
 
-// closeFrom ends an open slice, and all within it.
+// closeFrom ends the slice b.open[i], and all slices nested in it, at the time at.
 func (b *builder) closeFrom(i int, at int64) {
 	for _, s := range b.open[i:] {
 		s.To = at

@@ -21,7 +21,7 @@ const (
 
 // A Scene is what the measured CPUs did around one spike.
 type Scene struct {
-	Tracks []result.Track // that of the spike's own CPU first
+	Tracks []result.Track // the track of the spike's own CPU comes first
 }
 
 // Clone returns a copy of the tracks that shares no memory with them.
@@ -37,7 +37,7 @@ func (s *Scene) Clone() []result.Track {
 	return tracks
 }
 
-// A slice is the turn of a task, a handler, or a time that is not in the trace, as the events give it.
+// A slice is a stretch of time on one CPU: a task running, a handler running, or a time that the trace does not cover.
 type slice struct {
 	Kind     trace.Kind // the event that began it; 0 if it is not in the trace
 	Name     string
@@ -51,11 +51,11 @@ type Frame struct {
 	trace.Span
 	Due       int64 // the spike's deadline, from which the times of slices count
 	MaxSlices int
-	// Functions names the stacks from Due on. If it is nil, none is kept.
+	// Functions resolves a stack to function names, for slices that begin at or after Due. If Functions is nil, no stack is kept.
 	Functions func(stack []uint64) []string
 }
 
-// NewTrack divides the events of a CPU, which are complete from since on.
+// NewTrack divides the events of cpu into the slices that lie within f. The events are complete from the time since on.
 func NewTrack(cpu int, events []trace.Event, since int64, f Frame) result.Track {
 	b := builder{frame: f, since: max(since, f.From)}
 	b.begin(events)
@@ -92,7 +92,7 @@ func (f *Frame) describe(kept []slice) []result.Slice {
 	return all
 }
 
-// Describe returns the kind and the name of the time that an event begins.
+// Describe returns the kind and the name of the slice that begins with an event of the given kind and name.
 func Describe(event trace.Kind, name string) (result.PartKind, string) {
 	switch event {
 	case trace.Switch:

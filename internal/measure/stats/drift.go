@@ -5,14 +5,14 @@ import (
 	"sort"
 )
 
-// driftPoints bounds the offsets kept, of which a tenth of a run has 819 or more.
+// driftPoints bounds the number of offsets kept. Once the array has filled, a tenth of the run still has 819 offsets or more.
 const (
 	driftBits   = 14
 	driftPoints = 1 << driftBits
 )
 
 // A drift keeps start minus ideal start for every stride-th cycle. The stride
-// doubles whenever it is full, so a run of any length fits.
+// doubles whenever the array is full, so a run of any length fits.
 type drift struct {
 	points    *[driftPoints]driftPoint
 	kept      int
@@ -43,8 +43,8 @@ func (d *drift) add(at, offset int64) {
 	d.seen++
 }
 
-// Drift returns a function that gives the median offset between from and to, less the
-// median in the first tenth of a run that lasted length. The function reports false if either has no cycle.
+// Drift returns a function that gives the median offset between the times from and to, minus the median offset in the first tenth of the
+// run. length is the duration of the run. The function reports false if either period has no cycle.
 func (c *Collector) Drift(length int64) func(from, to int64) (int64, bool) {
 	d := &c.drift
 	var offsets []int64

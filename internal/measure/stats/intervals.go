@@ -11,14 +11,14 @@ const (
 	firstInterval = 125_000_000 // ns; it doubles into whole seconds
 )
 
-// intervals keeps a coarse histogram of latency for each step of the run. Its step doubles whenever the run outgrows it. Each row
-// follows when it is next used, so that no one cycle pays for them all.
+// intervals keeps a coarse histogram of latency for each time step of the run. The step doubles whenever the run outgrows maxIntervals
+// steps. Each row is rescaled only when it is next used, so that no single cycle pays for all rows.
 type intervals struct {
 	doublings int
 	lo, hi    int // the rows in use, so that the pages of the others stay untouched
 	rows      *[bucket.CoarseCount]intervalRow
 	excess    map[[2]int]int64 // of counts that outgrew 32 bits, which takes weeks
-	// scale holds, for each row, one more than the doublings that it has followed. It is 0 for a row not yet used.
+	// scale holds, for each row, one more than the number of doublings applied to the row. It is 0 for a row not yet used.
 	scale [bucket.CoarseCount]uint8
 
 	pending     progression // what is not yet in the rows
@@ -73,7 +73,7 @@ func (v *intervals) update(row int) {
 	}
 }
 
-// begin takes the latencies of the cycle that fell due at the time at. Its buckets follow with step.
+// begin takes r, the latencies of the cycle that fell due at the time at. Later calls of the method step count r into the buckets.
 func (v *intervals) begin(at int64, r progression) {
 	v.extendTo(at)
 	v.pending = r

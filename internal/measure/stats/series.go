@@ -21,7 +21,7 @@ func newSeries() Series { return Series{counts: make([]int64, fineIndex(int64(bu
 
 func fineIndex(v int64) int { return bucket.Fine.Index(min(v, int64(bucket.Highest))) }
 
-// begin takes in a progression's count, range and sum. Its buckets follow with step.
+// begin adds the count, range and sum of r. Later calls of step count r into the buckets.
 func (s *Series) begin(r progression) {
 	s.Extent.Add(r.gaps+1, r.lo, r.hi)
 	s.Recent.Add(r.gaps+1, r.lo, r.hi)

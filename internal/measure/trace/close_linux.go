@@ -17,9 +17,10 @@ func (r *Recorder) Close() error {
 	return err
 }
 
-// closeInBackground closes the perf events fds without waiting. The last close of each tracepoint waits for RCU, for tens of milliseconds,
-// and a process cannot exit before that. The kernel does these one at a time, so they would add most of a second to every run, however many
-// threads closed them. An io_uring drops its files in a kernel worker, so one is given the last reference to each.
+// closeInBackground closes the perf events fds without waiting. The last close of each tracepoint waits tens of milliseconds for RCU, and
+// the process cannot exit until then. The kernel handles these closes one at a time, so they would add most of a second to every run,
+// however many threads made them. An io_uring releases its files in a kernel worker, so a new io_uring is given the last reference to each
+// fd.
 func closeInBackground(fds []int) {
 	if len(fds) == 0 {
 		return

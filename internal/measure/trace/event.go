@@ -76,5 +76,5 @@ func (t Task) Idle() bool { return t.TID == 0 }
 // RealTime reports whether the task runs ahead of all ordinary ones.
 func (t Task) RealTime() bool { return t.Priority < 100 }
 
-// UnknownTID is the TID of an event's Current if the record holds no Switch to tell who had the CPU.
+// UnknownTID is the TID of an event's Current if the trace holds no Switch that tells which task had the CPU.
 const UnknownTID = -1

@@ -27,7 +27,7 @@ type timerFunction struct {
 	use     TimerUse
 }
 
-// timerUse returns the use of a timer whose function is at the address function, or 0 if that is none of timerUses.
+// timerUse returns the use of a timer whose callback is at the address function, or 0 if the callback is not in timerUses.
 func (f *feed) timerUse(function uint64) TimerUse {
 	const thumbBit = 1 // of a pointer to a function on 32-bit ARM
 	address := function &^ thumbBit
@@ -42,7 +42,7 @@ func (f *feed) timerUse(function uint64) TimerUse {
 // A queue holds the records of one ring that are still to be passed on.
 type queue struct {
 	ring     *ring
-	lastHead uint64 // the ring's head, as it was when the newest record that has been read was written
+	lastHead uint64 // the position in the ring of the newest record read so far
 	bytes    []byte
 	records  []queuedRecord // the oldest last
 }
@@ -140,7 +140,7 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 // Backlog returns the share of the fullest ring that was unread at the last Follow. From 1 on, steps are lost.
 func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
-// Index returns the index of cpu in Options.CPUs, or their length if cpu is not recorded.
+// Index returns the index of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.
 func (r *Recorder) Index(cpu int) int {
 	i := slices.IndexFunc(r.rings, func(g *ring) bool { return g.cpu == cpu })
 	if i < 0 {

@@ -11,8 +11,9 @@ func sortByTime(events []Event) {
 	}
 }
 
-// FillTasks sets each event's Current from the switches around it. Only switches name tasks, which keeps the other records small. It works
-// back from the switch with which a task leaves the CPU: only that has the task's PID, and its name after any renaming.
+// FillTasks sets each event's Current from the switches around the event. Only switches name tasks, which keeps the other records small.
+// FillTasks works backwards from the switch in which a task leaves the CPU, because only that switch has the task's PID and its name after
+// any renaming.
 func FillTasks(events []Event) {
 	current := Task{TID: UnknownTID, Priority: OrdinaryPriority}
 	for _, e := range slices.Backward(events) {
@@ -41,7 +42,8 @@ func FillTasks(events []Event) {
 	}
 }
 
-// matchExits marks the exits of a timer that the kernel handles as it does any device, as on arm64.
+// matchExits relabels an IRQ exit as a timer exit if it follows a TimerEnter. On arm64, for example, the kernel handles the timer like any
+// other device.
 func matchExits(events []Event) {
 	inTimer := false
 	for i := range events {

@@ -17,9 +17,10 @@ import (
 
 // preopen opens all of points at once, without recording, and returns the function that closes them again.
 //
-// After a run, the kernel unregisters its tracepoints one by one, holding their common lock for tens of milliseconds each. It takes the
-// lock straight back from an opener that is running, and queues behind one that is not. So the openers wait on a CPU that is kept busy.
-// Then they all get the lock together, and leave nothing to unregister.
+// After a run, the kernel unregisters its tracepoints one by one, and holds their common lock for tens of milliseconds each. If an opener
+// (a goroutine that opens a tracepoint) is running when it gets the lock, the kernel takes the lock straight back afterwards. If the opener
+// is not running, the kernel queues behind it. So the openers wait on a CPU that is kept busy. They then all get the lock together, and
+// leave nothing to unregister.
 func preopen(tracefs fs.FS, cpu int, points []tracepoint) (closeFDs func()) {
 	settings, _ := rt.ReadSettings() // without them, the openers are only slower
 	firstCPU := settings.CPUs[:min(len(settings.CPUs), 1)]
@@ -57,9 +58,9 @@ func spinWhileOpening(waiting *atomic.Int32) {
 	}
 }
 
-// pinWithPolicy locks the calling goroutine to its thread, pins that to cpus, and gives it policy, which is SCHED_NORMAL or SCHED_BATCH. It
-// skips what the kernel refuses, and changes only a thread that is under SCHED_NORMAL. rt.LockThread cannot do this: it has no SCHED_BATCH,
-// and it fails on a refusal.
+// pinWithPolicy locks the calling goroutine to its thread, pins the thread to cpus, and sets its policy, which is SCHED_NORMAL or
+// SCHED_BATCH. It skips any step that the kernel refuses, and changes only a thread that is under SCHED_NORMAL. rt.LockThread cannot be
+// used here: it has no SCHED_BATCH, and it fails on a refusal.
 func pinWithPolicy(cpus rt.CPUSet, policy uint32) (undo func()) {
 	runtime.LockOSThread()
 	var before, wanted unix.CPUSet

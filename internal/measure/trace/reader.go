@@ -7,7 +7,7 @@ import (
 
 const (
 	initialEvents = 4096     // half a megabyte
-	maxEvents     = 64 << 10 // what a storm of interrupts gives in a fifth of a second
+	maxEvents     = 64 << 10 // the events that an interrupt storm produces in a fifth of a second
 	maxFrames     = 64 << 10 // 512 kB of stacks
 
 	// handlerEvents is how many events before a span are enough to show every handler that is under way as the span begins.
@@ -22,8 +22,11 @@ type reader struct {
 	wakes  []int64 // the times of the thread's wake-ups from other CPUs
 }
 
-// read implements Recorder.Read. If withContext is false, the thread is known to have its CPU as each span begins, so the events before the
-// spans are not needed.
+// read implements Recorder.Read. g is the perf ring buffer of the sampling thread's CPU. wakeRings are the rings in which CPUs record
+// waking a thread on another CPU. If withContext is false, the thread is known to have its CPU as each span begins, so the events before
+// the spans are not needed.
+//
+// The events are complete from the time since on; older events were overwritten or did not fit. since is math.MinInt64 if none is missing.
 func (r *reader) read(g *ring, wakeRings []*ring, spans []Span, withContext bool) (events []Event, since int64) {
 	if r.events == nil {
 		r.events = make([]Event, 0, initialEvents)
@@ -46,7 +49,7 @@ func (r *reader) iterate(g *ring) iterator {
 	return iterator{ring: g, chunk: r.chunk[:], head: g.head(), oldest: math.MaxInt64}
 }
 
-// completeSince returns the time from which an iterator that has stopped has seen every record.
+// completeSince returns the time from which the stopped iterator has seen every record, or math.MinInt64 if no record was lost.
 func (iter *iterator) completeSince() int64 {
 	if iter.exhausted {
 		return math.MinInt64
@@ -54,18 +57,19 @@ func (iter *iterator) completeSince() int64 {
 	return iter.oldest
 }
 
-// A spanContext counts the events from before a span that are still needed to tell the state at its start.
+// A spanContext counts down the events that must still be read from before a span, to reconstruct the state of the CPU at the span's start.
+// The ring is read backwards, so these events, the span's context, are read after the span. The zero value needs no more events.
 type spanContext struct {
-	events        int  // of any kind
-	switches      int  // two show which task has the CPU, and which it replaced
-	samplerSwitch bool // the sampling thread's last switch off the CPU
+	events        int  // events of any kind still needed
+	switches      int  // switches still needed; two show which task has the CPU, and which task it replaced
+	samplerSwitch bool // the sampling thread's last switch off the CPU is still needed
 }
 
 func (c spanContext) wants(kind Kind) bool {
 	return c.events > 0 || (kind == Switch && (c.switches > 0 || c.samplerSwitch)) || (kind == Wake && c.samplerSwitch)
 }
 
-// take counts e, whose kind wants has accepted, and reports whether to keep it. samplerTID is the sampling thread, or 0 if unknown.
+// take counts e, and reports whether to keep e. samplerTID is the TID of the sampling thread, or 0 if unknown.
 func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
 	needed = c.events > 0 || e.Kind == Wake
 	c.events = max(c.events-1, 0)
@@ -79,7 +83,8 @@ func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
 	return needed
 }
 
-// readRing decodes the spans and their contexts, newest first. Between them it reads only each record's time.
+// readRing decodes the events of the ring g that lie in spans or in their contexts, newest first, into r.events. Of the other records, it
+// reads only the time. since is as in read.
 func (r *reader) readRing(g *ring, spans []Span, withContext bool) (since int64) {
 	iter := r.iterate(g)
 	if len(spans) > 0 {
@@ -129,7 +134,8 @@ func (r *reader) add(g *ring, e *Event) {
 	}
 }
 
-// readWakes sets r.wakes to the times, from the time from on, at which other CPUs have woken thread.
+// readWakes sets r.wakes to the times, at or after from, at which other CPUs woke the thread whose TID is thread. The list is complete from
+// the time since on.
 func (r *reader) readWakes(rings []*ring, thread int32, from int64) (since int64) {
 	r.wakes = r.wakes[:0]
 	since = math.MinInt64
@@ -150,7 +156,7 @@ func (r *reader) readWakes(rings []*ring, thread int32, from int64) (since int64
 	return since
 }
 
-// mergeWakes inserts into r.events each of r.wakes that lies in a span, or is the last before one.
+// mergeWakes inserts into r.events a Wake of thread for each time in r.wakes that lies in a span, or is the last wake-up before a span.
 func (r *reader) mergeWakes(thread int32, spans []Span) {
 	needed := r.wakes[:0]
 	for i, time := range r.wakes {

@@ -33,8 +33,8 @@ var irqEntryFunctions = []string{
 	"asm_fred_entrypoint_kernel", "apic_timer_interrupt", "el1h_64_irq", "el1_irq", "__irq_svc",
 }
 
-// ignoredPrefixes start the names, less leading underscores, of functions that do not tell what the kernel was doing. They include locks,
-// because an interrupt that was held off arrives in the function that enables interrupts again.
+// ignoredPrefixes are the name prefixes, without leading underscores, of functions that do not tell what the kernel was doing. Lock
+// functions are included, because a deferred interrupt arrives in the function that enables interrupts again.
 var ignoredPrefixes = []string{
 	"raw_spin_", "raw_read_", "raw_write_", "queued_spin_", "native_queued_spin_", "pv_queued_spin_", "raw_callee_save_", "rt_spin_",
 	"rcu_read_", "preempt_count_", "local_bh_", "lock_acquire", "lock_release", "perf_trace_", "trace_", "traceiter_",
