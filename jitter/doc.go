@@ -2,10 +2,10 @@
 // its deadlines.
 //
 // [Measure] runs one sampling thread per CPU and returns a [Result], which is
-// also the JSON that the jitter command writes. A [Limit] turns it into a verdict.
+// also the JSON that the jitter command writes. A [Limit] turns the result into a verdict.
 // A [Recorder] makes a result of your own callbacks, and [ReadResult] loads a saved one.
 //
-// Every deadline is accounted for. One that passes unserved is counted as missed,
+// Every deadline is accounted for. A deadline that passes unserved is counted as missed,
 // and enters the latency distribution with the time until work next started, so a
-// long stall counts once for each deadline that it covers.
+// long stall counts once for each deadline during the stall.
 package jitter

@@ -12,14 +12,13 @@ import (
 // Measure runs a measurement and returns its result. If ctx ends first, the
 // result covers the time until then, and is incomplete unless Duration was 0.
 // Setting up is not cut short. It takes some milliseconds, or over 100 while the
-// kernel is still releasing the tracepoints of the run before.
+// kernel is still releasing the previous run's tracepoints.
 //
-// For as long as it runs it locks the process's memory and, where any CPU is left,
-// keeps the process's other threads off the measured ones (for Callback and Ticker,
-// only under a real-time policy). It stops its threads with SIGURG, so a program
-// that ignores that signal waits up to a period longer.
+// While Measure runs, it locks the process's memory. If any CPU is not measured, Measure also keeps the
+// process's other threads off the measured CPUs (for Callback and Ticker, only under a real-time policy).
+// Measure stops its threads with SIGURG, so a program that ignores that signal waits up to a period longer.
 //
-// It leaves the garbage collector alone. So Go's runtime may interrupt the measured CPUs
+// Measure leaves the garbage collector alone. So Go's runtime may interrupt the measured CPUs
 // as it frees memory, unless Config.RetainHeap is set.
 func Measure(ctx context.Context, c Config) (*Result, error) {
 	r, err := Start(ctx, c)
@@ -48,8 +47,8 @@ func Start(ctx context.Context, c Config) (*Run, error) {
 	return &Run{config: c, run: started}, nil
 }
 
-// Invalidate says that the run is not what its report would claim, as when a load
-// beside it has stopped. The result keeps the note, and cannot pass. Call it before Wait.
+// Invalidate marks the run as invalid, for example because its background load has stopped. note gives
+// the reason. The result keeps note, and cannot pass. Call Invalidate before Wait.
 func (r *Run) Invalidate(note string) { r.run.Invalidate(note) }
 
 // Done is closed when the run has ended and its changes are undone.
@@ -66,7 +65,7 @@ func (r *Run) Wait() (*Result, error) {
 func (r *Run) Snapshot() *Result { return r.result(true) }
 
 // Progress returns the figures so far, judged by the limits. It is cheap, as it has no drift, timeline or ranking.
-// Each thread's spikes are its latest few over the ranking's threshold, not its worst.
+// For each thread it lists the latest few spikes above the ranking's threshold, not the worst spikes.
 func (r *Run) Progress() *Result { return r.result(false) }
 
 func (r *Run) result(full bool) *Result {
@@ -78,7 +77,7 @@ func (r *Run) result(full bool) *Result {
 	return finish(all, r.config.Limits)
 }
 
-// finish names takt as the tool that made r, and judges it.
+// finish names takt as the tool that made r, and judges r by limits.
 func finish(r *Result, limits []Limit) *Result {
 	r.Tool = "takt " + Version()
 	r.Judge(limits...)
@@ -90,9 +89,9 @@ type Sample struct {
 	Start  rt.Time       // when the cycle began, on the monotonic clock
 	Late   time.Duration // from the oldest deadline that was still unserved to Start
 	Missed int64         // deadlines skipped just before this cycle
-	Rested bool          // the thread had been made to rest, so as not to starve its CPU
+	Rested bool          // the thread had been forced to sleep, so that other work could run on its CPU
 	// Unserved marks the last sample of a thread that was still kept from running when the
-	// run ended. Start is when the run gave up on it, and so Late is a lower bound.
+	// run ended. Start is when the run stopped waiting for the thread, so Late is a lower bound.
 	Unserved bool
 	// TID and CPU are set under the method Watch, where Late is from the deadline that the thread asked for.
 	TID, CPU int
@@ -104,15 +103,15 @@ type Loss struct {
 	MinLate, MaxLate time.Duration
 }
 
-// ReadSamples passes a thread's new samples to take, oldest first, and returns all that its
-// stream has lost so far. Without Config.Stream there are none. Threads are numbered from 0, as in
-// the result. Call it for each thread while the run lasts, and once more after [Run.Done].
+// ReadSamples passes a thread's new samples to take, oldest first, and returns a summary of the samples that
+// the thread's stream has dropped so far. Without Config.Stream there are no samples. Threads are numbered
+// from 0, as in the result. Call ReadSamples for each thread while the run lasts, and once more after [Run.Done].
 //
 // Under the method Watch there is one stream for all threads, of 131072 samples, and thread must be 0.
 //
 // A stream holds four seconds of samples, and at most 32768. The run never waits for its reader.
-// take runs on the caller's goroutine, which Start has moved off the measured CPUs if any
-// other is left. It must not call ReadSamples.
+// take runs on the caller's goroutine, which Start has moved off the measured CPUs if the process has
+// any other CPU. take must not call ReadSamples.
 func (r *Run) ReadSamples(thread int, take func(Sample)) Loss {
 	lost := r.run.ReadSamples(thread, func(s *run.Sample) {
 		take(Sample{

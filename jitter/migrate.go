@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// migrate adds the keys "sampling" and "judged" to a result that was saved without them. In such a result, the name of the method
-// stands for both.
+// migrate adds the keys "sampling" and "judged" to a result that was saved without them. It derives
+// their values mainly from the name of r's method.
 func migrate(r *Result) {
 	name := string(r.Setup.Method)
 	r.Sampling = Sampling{Deadlines: DeadlinesPeriodic}
@@ -34,7 +34,8 @@ func migrate(r *Result) {
 	}
 }
 
-// migrateWatched also takes the kernel's name for a thread from that of its row.
+// migrateWatched migrates t, a row of the method Watch. It sets t.Judged if t has no rate, and derives
+// the kernel's name for the thread from t.Name.
 func migrateWatched(t *Thread) {
 	if t.Rate.N == 0 {
 		t.Judged = "wake"

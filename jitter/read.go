@@ -15,7 +15,7 @@ var ErrNotResult = result.ErrNotResult
 //
 // Unlike [encoding/json.Unmarshal], it checks what it reads:
 //
-//   - A figure that is missing is [Unknown]. As zero, it would pass any limit.
+//   - A figure that is missing is [Unknown]. If it were read as zero, it would pass any limit.
 //   - A result whose figures contradict each other, or its verdict, is an error.
 //   - A result that leaves out CPUs or deadlines becomes [Incomplete], with a note.
 func ReadResult(r io.Reader) (*Result, error) {
@@ -37,7 +37,8 @@ func ReadResult(r io.Reader) (*Result, error) {
 	return saved, nil
 }
 
-// checkVerdict judges r again by its own limits.
+// checkVerdict judges r again by r's own limits, and returns an error if the saved verdict contradicts
+// the new verdict. migrated says that r was saved without the key "sampling".
 func checkVerdict(r *Result, migrated bool) error {
 	saved := r.Verdict
 	r.Judge(result.LimitsOf(r)...)
@@ -45,7 +46,7 @@ func checkVerdict(r *Result, migrated bool) error {
 	case r.Verdict == saved:
 		return nil
 	case migrated && saved == Incomplete && r.Sampling.By != "":
-		// The versions that saved no sampling could judge less of another tool's figures, and did not always save why.
+		// Versions without the key "sampling" could judge fewer of another tool's figures. They did not always save why a result was incomplete.
 		if r.Verdict == Pass {
 			r.Ending = Doubtful
 			r.Notes = append(r.Notes, "It was incomplete when an earlier version imported it. Import the tool's own file again.")

@@ -13,7 +13,7 @@ import (
 )
 
 // The runtime has no switch for its scavenger, but leaves the heap alone while the
-// free pages are under a tenth of those in use (gcPaceScavenger). A ballast counts as
+// free pages are under a tenth of the pages in use (gcPaceScavenger). A ballast counts as
 // in use, and takes no RAM as long as nothing touches it.
 const (
 	// With 256 MiB, 25 MiB of the heap may be free. And GOGC=1, its lowest setting,
@@ -26,7 +26,7 @@ const (
 )
 
 // A ballast is a large allocation that is never touched. GOGC and the memory limit are
-// adjusted so that the collector runs as it would without it. heap.Mutex guards it.
+// adjusted so that the collector runs as it would without the ballast. heap.Mutex guards the fields.
 type ballast struct {
 	pieces    []strings.Builder // nil once dropped
 	original  gcSettings        // in force before the ballast, and restored when it is dropped
@@ -36,13 +36,13 @@ type ballast struct {
 	percent, limit replacedValue
 }
 
-// A replacedValue is the last adjusted value of a setting that the program has overwritten, together with the requested value
-// from which it was derived. The program may have read the adjusted value, and may write it back later.
+// A replacedValue records a setting as it was before the program last overwrote it: the value adjusted for the ballast (applied), and
+// the value that the program had asked for (requested). The program may have read the adjusted value, and may write it back later.
 type replacedValue struct{ applied, requested int64 }
 
 // resolve returns the value that the program wants for a setting. requested is what it last asked for, applied is the
 // adjusted value that was set instead, and current is the value in force. If the program has written an
-// adjusted value back, it wants the requested value from which that was derived.
+// adjusted value back, it wants the requested value from which the adjusted value was derived.
 func (r *replacedValue) resolve(requested, applied, current int64) int64 {
 	switch {
 	case current == applied:
@@ -116,7 +116,7 @@ func (b *ballast) readProgramChanges() (live int64) {
 	return live
 }
 
-// apply puts s into force. Each setting stops the world, so apply skips one that has not changed.
+// apply puts s into force. Changing a setting stops the world, so apply skips a setting that has not changed.
 func (b *ballast) apply(s gcSettings) {
 	if s.limit != b.applied.limit {
 		debug.SetMemoryLimit(s.limit)

@@ -31,16 +31,16 @@ type Config struct {
 	CPUs CPUSet
 	// Exclusive keeps the process's other threads off CPUs, and raises GOMAXPROCS by 16
 	// so that the thread finds a free P when it wakes. If CPUs is empty, the thread gets
-	// the last CPU that is not yet exclusive; if only one such CPU is left, it shares
+	// the last CPU that is not yet exclusive; if only one such CPU is left, the thread shares
 	// the process's last CPU instead. It is an error to leave the program no CPU.
 	//
 	// A child process started meanwhile inherits the narrowed affinity and keeps
 	// it. The runtime does not adjust GOMAXPROCS by itself until the undo.
 	Exclusive bool
 	// Slack is how late the kernel may end a sleep to save power; 0 is 1 ns.
-	// Real-time policies have none.
+	// Real-time policies have no slack.
 	Slack time.Duration
-	// Slice is the scheduler slice under SCHED_OTHER, where a short one lets a
+	// Slice is the scheduler slice under SCHED_OTHER, where a short slice lets a
 	// waking thread preempt others sooner. 0 is 100 µs, and negative leaves it
 	// alone. Linux before 6.12 ignores it.
 	Slice time.Duration

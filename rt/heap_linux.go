@@ -11,13 +11,12 @@ var heap struct {
 	ballast *ballast
 }
 
-// RetainHeap keeps Go's runtime from handing free pages back to the kernel, until
-// each caller has undone it. Each page handed back interrupts every CPU that runs one
-// of the process's threads, and faults when it is used again, even under [LockMemory].
+// RetainHeap keeps Go's runtime from handing free pages back to the kernel, until every caller has called undo. Each page handed
+// back interrupts every CPU that runs one of the process's threads, and faults when it is used again, even under [LockMemory].
 //
-// It also writes to the heap's pages, and to 12 MiB or more of free ones, since the first
-// write to a page that has been read interrupts the same CPUs; so call it once the program's
-// buffers are allocated. For the same reason it turns transparent huge pages off.
+// The first write to a page that has only been read interrupts the same CPUs. So RetainHeap also
+// writes to the heap's pages, and to 12 MiB or more of free pages: call it once the program's buffers
+// are allocated. To avoid such interrupts, it also turns transparent huge pages off.
 //
 // No page is handed back while the heap stays within 25 MB, plus a tenth, of its peak, and below any
 // memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
@@ -25,7 +24,7 @@ var heap struct {
 // GOGC and the memory limit to make up for that. It runs a few collections, and its undo starts one.
 //
 // The last undo restores the GOGC and the memory limit that the first call found. A change that the program makes
-// in between lasts until then. In between, the program reads the adjusted values: do not write those back after the undo.
+// in between lasts until then. In between, the program reads the adjusted values: do not write those values back after the undo.
 func RetainHeap() (undo func() error, err error) {
 	heap.Lock()
 	defer heap.Unlock()

@@ -13,17 +13,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// journalDir holds a claim for each Disable: a file that lists the states that it needs off,
-// and that were on before takt touched them. The owner keeps its file locked with flock, which
-// tells a live claim from one whose process died. A lock on the file named "lock"
-// makes each change to the journal atomic.
+// journalDir holds a claim for each Disable: a file that lists the idle states that the call needs off. The file
+// lists only states that were on before takt touched them. The owner keeps its file locked with flock, which tells a
+// live claim from the claim of a dead process. A lock on the file named "lock" makes each change to the journal atomic.
 const journalDir = "run/takt"
 
 type stateID struct{ cpu, index int }
 
 // Disable turns off the idle states of cpus that take longer than maxLatency to leave.
-// A state comes back on when nobody needs it off, in this process or another; one
-// that was off before stays off.
+// A state comes back on when nobody needs it off, in this process or another. A state that was off before stays off.
 //
 // The setting outlives the process, so what to undo is first written under
 // /run/takt. After a crash, [Idle.Restore] or the next Disable turns the states back on.
@@ -47,7 +45,7 @@ func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error,
 		if claim == nil {
 			return nil
 		}
-		// A child that is between fork and exec shares the lock, so closing would not do.
+		// A child that is between fork and exec shares the lock, so closing the file would not release the lock.
 		errs := errors.Join(unix.Flock(int(claim.Fd()), unix.LOCK_UN), claim.Close())
 		_, err := i.Restore()
 		return errors.Join(errs, err)
@@ -58,7 +56,7 @@ func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error,
 	return u.Run, nil
 }
 
-// claim lists the states of deep in a new file of the journal, locks that file, and then turns them off.
+// claim lists the states of deep in a new file of the journal, locks that file, and then turns the states off.
 // It skips a state that is off already, unless held says that a live claim holds it.
 func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 	var ours []stateID
@@ -101,7 +99,7 @@ func (i Idle) set(id stateID, value string) error {
 }
 
 // Restore turns back on the idle states that a dead process left off, and returns
-// how many. It leaves alone those that a live process needs off.
+// how many. It leaves alone the states that a live process needs off.
 func (i Idle) Restore() (restored int, err error) {
 	claims, _ := filepath.Glob(i.path(journalDir) + "/idle-*")
 	if len(claims) == 0 {
@@ -181,7 +179,7 @@ func readClaim(name string) (states []stateID, live bool, err error) {
 	live = unix.Flock(int(f.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil
 	text, err := os.ReadFile(name)
 	for line := range strings.Lines(string(text)) {
-		// A line cut short was never acted on.
+		// Skip an incomplete line: claim turns states off only after it has written the whole file.
 		var id stateID
 		if _, err := fmt.Sscanf(line, "cpu%d state%d", &id.cpu, &id.index); err == nil && strings.HasSuffix(line, "\n") {
 			states = append(states, id)

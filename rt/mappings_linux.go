@@ -26,7 +26,7 @@ type mapping struct {
 	from, to uintptr
 	mode     lockMode
 	isCode   bool // it is part of the executable
-	isData   bool // it is private and writable, and of no file but the executable
+	isData   bool // it is private and writable, and either anonymous or backed by the executable
 }
 
 // mappings lists the process's mappings. It returns none without /proc.
@@ -58,7 +58,7 @@ func modeOf(flags []string) lockMode {
 	return lockedAtOnce
 }
 
-// futureLock returns how new mappings are locked. The only way to find out is to make one.
+// futureLock returns how new mappings are locked. The only way to find out is to make a mapping.
 func futureLock() lockMode {
 	probe, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {

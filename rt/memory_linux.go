@@ -12,16 +12,16 @@ import (
 var memory sharedChange
 
 // LockMemory keeps every page that the process touches in RAM, and loads the
-// program's code, until each caller has undone it. What the program has locked by
+// program's code, until every caller has called undo. What the program has locked by
 // itself, with mlock or mlockall, stays locked afterwards.
 //
-// A page of a live object stays resident. A free page of the heap does so only under
+// A page of a live object stays resident. A free page of the heap stays resident only under
 // [RetainHeap]: otherwise the runtime discards it, locked or not, and its next use faults.
 // So call both, and write to each buffer once before the timed work.
 //
-// It refuses to work under a finite RLIMIT_MEMLOCK without CAP_IPC_LOCK, because
+// LockMemory refuses to work under a finite RLIMIT_MEMLOCK without CAP_IPC_LOCK, because
 // the Go runtime dies when a later allocation reaches the limit. For the same
-// reason, undo it before dropping that capability.
+// reason, call undo before dropping that capability.
 func LockMemory() (undo func() error, err error) {
 	memory.Lock()
 	defer memory.Unlock()
@@ -55,8 +55,9 @@ func lockAll() (unlock func() error, err error) {
 	return func() error { return unlockAll(before) }, nil
 }
 
-// unlockAll undoes lockAll, but keeps the program's own locks. Its lockedAtOnce mappings differ from ours, so they
-// can be read now. Its other locks are known only from before, the mappings that lockAll found.
+// unlockAll undoes lockAll, but keeps the program's own locks. lockAll itself adds lockedAtOnce only to
+// code, so any other mapping that is lockedAtOnce now was locked by the program. The program's remaining
+// locks are known only from the parameter before, which lists the mappings that lockAll found.
 func unlockAll(before []mapping) error {
 	if futureLock() == lockedAtOnce {
 		return nil // the program has called mlockall meanwhile
@@ -72,7 +73,8 @@ func unlockAll(before []mapping) error {
 	return err
 }
 
-// lockTheRest locks the mappings in all that need it, one by one. It is for a program whose own mlockall covers new mappings.
+// lockTheRest locks, one by one, each mapping in all that is not yet locked strongly enough. It is for
+// a program whose own mlockall covers new mappings.
 func lockTheRest(all []mapping) (unlock func() error, err error) {
 	var u undos
 	for _, m := range all {

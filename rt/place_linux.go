@@ -25,9 +25,8 @@ func place(c Config, u *undos) error {
 	return addClaim(&claim{tid: unix.Gettid(), cpus: c.CPUs.sorted(), exclusive: c.Exclusive}, u)
 }
 
-// Confine keeps the process's threads on cpus until undone, except for those
-// that have been pinned. Meanwhile GOMAXPROCS stays as it is: the runtime would lower it a
-// second later, which stops the world and interrupts every CPU that runs a thread.
+// Confine keeps the process's threads on cpus until undone, except for pinned threads. Meanwhile GOMAXPROCS stays as
+// it is: otherwise the runtime would lower it a second later, which stops the world and interrupts every CPU that runs a thread.
 func Confine(cpus CPUSet) (undo func() error, err error) {
 	if len(cpus) == 0 {
 		return nil, errors.New("cannot confine the process to no CPU")
@@ -43,8 +42,8 @@ func Confine(cpus CPUSet) (undo func() error, err error) {
 }
 
 // Reserve keeps the process's threads off cpus until undone, to leave them to another
-// process. It chooses and refuses CPUs as [Config.Exclusive] does, and returns those that it
-// took. Meanwhile GOMAXPROCS stays as it is, as under [Confine].
+// process. It chooses and refuses CPUs as [Config.Exclusive] does, and returns the chosen CPUs as
+// reserved. Meanwhile GOMAXPROCS stays as it is, as under [Confine].
 func Reserve(cpus CPUSet) (reserved CPUSet, undo func() error, err error) {
 	if err := (Config{CPUs: cpus}).Validate(); err != nil {
 		return nil, nil, err
@@ -95,14 +94,14 @@ func probeAllowed() (CPUSet, error) {
 	}
 	if err == nil && !slices.Equal(before, allowed) {
 		if errUndo := setAffinity(0, before); errUndo != nil {
-			return nil, errUndo // and stay locked, so that the thread is retired
+			return nil, errUndo // and stay locked, so that the runtime ends the thread instead of reusing it
 		}
 	}
 	runtime.UnlockOSThread()
 	return allowed, err
 }
 
-// runtimeIsRealTime reports whether the runtime's threads have a real-time policy. It asks one that no goroutine has locked.
+// runtimeIsRealTime reports whether the runtime's threads have a real-time policy. It checks a thread that no goroutine has locked.
 func runtimeIsRealTime() bool {
 	answer := make(chan bool)
 	go func() {

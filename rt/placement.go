@@ -99,7 +99,7 @@ func (p *placement) pinAndVerify(c *claim) error {
 }
 
 // recordAssigned records the affinities that the unpinned threads have now, since new threads
-// inherit them. They differ from the ones that were set if the cpuset has changed.
+// inherit them. If the cpuset has changed, these affinities differ from the affinities that were set.
 func (p *placement) recordAssigned() {
 	_, moved := p.originals[p.mainTID]
 	if !moved {
@@ -130,7 +130,7 @@ func (p *placement) apply(c *claim) error {
 	if !p.isAssigned(now) {
 		p.assigned = append(p.assigned, now)
 	}
-	// A thread started during a pass may have inherited from one not yet moved.
+	// A thread started during a pass may have inherited the affinity of a thread that was not yet moved.
 	seen := map[int]bool{}
 	for again := true; again; {
 		again = false

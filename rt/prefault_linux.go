@@ -10,12 +10,12 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// A fresh page that is read before it is written is first the kernel's shared page of zeros.
-// Replacing that interrupts every CPU that runs one of the process's threads, and Go
-// reads first all the time: a check for nil is a read. So pages are written ahead of their use.
+// If a fresh page is read before it is written, the kernel maps its shared zero page there. The first
+// write replaces the zero page, which interrupts every CPU that runs one of the process's threads, and
+// Go reads first all the time: a check for nil is a read. So pages are written ahead of their use.
 
-// growHeap leaves written pages free in the heap; bytes is roughly their total size. On the way it
-// takes spans of every size through two collections, so that the runtime builds its lists of them.
+// growHeap leaves written pages free in the heap; bytes is roughly their total size. It also keeps
+// spans of every size class alive through two collections, so that the runtime builds its span lists.
 func growHeap(bytes int64) {
 	const (
 		maxSmallSize = 32 << 10 // larger objects have no size class
@@ -59,7 +59,7 @@ func prefault(excluded []mapping) {
 	}
 }
 
-// prefaultRange writes to the pages between from and to. Of a long unused range, as in a sparse table, it writes only the start.
+// prefaultRange writes to the pages between from and to. It writes only to the start of a long unused range, such as a sparse table has.
 func prefaultRange(from, to uintptr) {
 	const (
 		maxUnusedSize = 4 << 20   // the step by which the heap grows
@@ -87,7 +87,8 @@ func prefaultRange(from, to uintptr) {
 	}
 }
 
-// writePages has the kernel fault pages in as a write would. It changes no byte, and is safe if they have gone.
+// writePages makes the kernel fault in size bytes at address from, as a write would. It changes no
+// byte, and is safe even if the pages have been unmapped.
 func writePages(from, size uintptr) {
 	if _, _, errno := unix.Syscall(unix.SYS_MADVISE, from, size, unix.MADV_POPULATE_WRITE); errno == unix.EINVAL {
 		addZeroToPages(from, size)

@@ -20,7 +20,7 @@ const minSlice = 100 * time.Microsecond
 // LockThread locks the calling goroutine to its thread and applies c. The same
 // goroutine must call undo, which restores the thread and unlocks it. If the
 // kernel refuses a restore, the goroutine stays locked, so that the runtime
-// retires the thread instead of reusing it. On error nothing stays changed.
+// ends the thread instead of reusing it. On error nothing stays changed.
 //
 // A real-time thread that runs Go code should be [Config.Exclusive]: on a shared
 // CPU it can spin waiting for a runtime thread that it has itself preempted.
@@ -31,7 +31,7 @@ func LockThread(c Config) (undo func() error, err error) {
 	if err := sysnum.Check(); err != nil {
 		return nil, err
 	}
-	// Locking first makes the runtime clone new threads from an unaltered one.
+	// Locking first makes the runtime clone new threads from a thread with unaltered settings.
 	runtime.LockOSThread()
 	var steps undos
 	done := false
@@ -57,7 +57,7 @@ func LockThread(c Config) (undo func() error, err error) {
 }
 
 // ReadSettings asks the kernel for the calling thread's settings. The goroutine
-// should be locked to it.
+// should be locked to that thread.
 func ReadSettings() (Settings, error) {
 	attr, errAttr := readAttr()
 	slack, errSlack := readSlack()
@@ -154,7 +154,7 @@ func setPolicy(c Config, u *undos) error {
 }
 
 func restoreAttr(before unix.SchedAttr) error {
-	// The kernel shows its default slice like a chosen one, so try the default first.
+	// sched_getattr does not tell the default slice from a slice that was set explicitly, so try the default first.
 	attr := before
 	if attr.Policy != unix.SCHED_DEADLINE {
 		attr.Runtime = 0

@@ -20,7 +20,7 @@ type Clock interface {
 //
 // When a clock is stepped forward, the deadlines that it skips are missed. When it
 // is set back, tasks go on from the new time, and Index keeps rising; but after a
-// step of less than about a period they wait, so as to serve no deadline twice.
+// step of less than about a period the tasks wait, so as to serve no deadline twice.
 const (
 	Monotonic = kernelClock(rt.Monotonic) // never stepped; stands still in suspend
 	Boot      = kernelClock(rt.Boot)      // counts suspend too
@@ -56,7 +56,7 @@ type kernelClock rt.Clock
 func (c kernelClock) Now() rt.Time { return rt.Clock(c).Now() }
 
 // SleepUntil blocks a thread only for its last two milliseconds, during which it
-// ignores wake. A Loop does not use it, but waits on a thread of its own.
+// ignores wake. A Loop does not use SleepUntil, but waits on a thread of its own.
 func (c kernelClock) SleepUntil(t rt.Time, wake <-chan struct{}) {
 	const finalSleep = 2 * time.Millisecond // Go's timers can be 1 ms late
 	for left := t.Sub(c.Now()); left > finalSleep; left = t.Sub(c.Now()) {

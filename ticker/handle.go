@@ -53,8 +53,8 @@ type rateChange struct {
 // already, the next call is at once and later deadlines count from that call. Deadlines from
 // before the change are served or missed as usual.
 //
-// A task with [Task.Spread] keeps its place among the others while its period stays within a tenth of the one that it was
-// spread for. Beyond that it moves to a free phase of its new rate, at least half a period after its last deadline.
+// A task with [Task.Spread] keeps its place among the others while its period stays within 10% of the period for which its phase was
+// chosen. After a larger change, the task moves to a free phase of its new rate, at least half a period after its last deadline.
 //
 // Before the loop has started the task, SetRate just replaces Task.Rate.
 func (h *Handle) SetRate(r Rate) error {
@@ -77,8 +77,7 @@ func (h *Handle) SetRate(r Rate) error {
 	return nil
 }
 
-// Shift moves the next deadline, and all after it, by d. It never repeats an
-// Index; deadlines that it moves into the past are overdue.
+// Shift moves the next deadline, and all later deadlines, by d. No Index is repeated. Deadlines that Shift moves into the past are overdue.
 func (h *Handle) Shift(d time.Duration) error {
 	if err := h.checkUsable(true); err != nil {
 		return err
@@ -113,7 +112,7 @@ func (h *Handle) markRemoved() bool {
 }
 
 // Overdue returns how long the oldest unserved deadline of a periodic task has been
-// waiting, or 0 if none is. Once the task is removed or its loop has ended, the result
+// waiting, or 0 if no deadline is overdue. Once the task is removed or its loop has ended, the result
 // no longer changes: it is the only record of deadlines that no later Tick reports as missed.
 func (h *Handle) Overdue() time.Duration {
 	// The clock is read before the deadline, so that a task served in between does not seem overdue.

@@ -101,7 +101,7 @@ func (l *Loop) clock() Clock {
 
 // Add schedules t, before Run or during it. The task's first deadline is the first
 // that has not passed when the loop starts the task. Tasks due together run in the
-// order added; overdue ones, longest overdue first.
+// order added; among overdue tasks, the longest overdue runs first.
 func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
 		return nil, err
@@ -133,8 +133,7 @@ func (l *Loop) wake() {
 
 // Run serves the tasks on the calling goroutine, locked to its thread, until ctx
 // ends or a callback returns an error. It returns ctx.Err() or that error, and
-// restores the thread whatever happens, a panic included. With no task it waits
-// for one.
+// restores the thread whatever happens, a panic included. If the loop has no task, Run waits for a task to be added.
 //
 // The thread is locked on virtual time too. Go ends the process if a callback calls the next
 // function of an [iter.Pull] that was made outside the loop's callbacks.
@@ -230,7 +229,8 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 	}
 }
 
-// call serves the task on top of the queue, which is due, and reports whether it stays there.
+// call serves the task on top of the queue, which is due, and fills in tick for the call. stays
+// reports whether the task is still on top of the queue.
 func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
 	h := l.queue[0].h
 	tick.Handle = h

@@ -7,9 +7,8 @@ type queue []entry
 
 // An entry holds its own keys, so that sifting reads no task.
 type entry struct {
-	// ready is the deadline or, for a task already overdue when it was placed,
-	// the time of placing. A backlog thus goes behind the other tasks that were waiting,
-	// and cannot starve them.
+	// ready is the task's deadline. If the task was already overdue when it was queued, ready is the time of queueing
+	// instead. A task with a backlog thus goes behind the other tasks that were waiting, and cannot starve them.
 	ready, due int64
 	order      uint64
 	h          *Handle

@@ -20,7 +20,7 @@ type task struct {
 	spread      bool
 	phaseSlot   phaseSlot // of a spread task, once it has begun
 	slotChanged bool      // the grid has yet to move to phaseSlot
-	offset      int64     // its Phase, and every Shift since
+	offset      int64     // the task's Phase, plus every Shift so far
 
 	grid   grid.Grid // N is 0 for a single call
 	k      int64     // the oldest unserved deadline on the grid
@@ -45,7 +45,7 @@ func newTask(t Task) task {
 	}
 }
 
-// assignSlot gives a spread task a phase slot for its newest rate, unless it has one for nearly that rate.
+// assignSlot gives a spread task a phase slot from groups for its newest rate, unless the task's slot is for nearly that rate.
 func (t *task) assignSlot(groups *spreadGroups) {
 	rate := t.gridRate()
 	if t.pending.rate.N > 0 {
@@ -74,7 +74,7 @@ func (t *task) begin(now int64) {
 	t.seek(max(t.grid.First(now), 0))
 }
 
-// gridRate returns the rate in force, which a pending one may be about to replace.
+// gridRate returns the rate in force, which a pending rate may be about to replace.
 func (t *task) gridRate() Rate { return Rate{t.grid.N, time.Duration(t.grid.Per)} }
 
 func (t *task) seek(k int64) {

@@ -18,18 +18,16 @@ const simTimeout = 100 * time.Millisecond
 // the earliest of their deadlines, so calls are exactly on time and take no time
 // unless they Spend some.
 //
-// It stands still for a loop that has been given a task until that loop runs, so
-// run such loops side by side. It also stands still during a callback: there, call
-// Spend, and nothing that sleeps on the clock.
+// Once a loop has been given a task, the clock stands still until that loop runs. So run such loops concurrently.
+// The clock also stands still during a callback. A callback may call Spend, but must not sleep on the clock.
 //
-// It also stands still for a goroutine that has returned from SleepUntil, as one does
-// between two waits on a pacer, until that goroutine sleeps again. Since that may never happen, the
-// clock goes on after 100 ms of real time. In a testing/synctest bubble
-// that wait takes no time, and the result does not depend on the machine's load.
+// After a goroutine returns from SleepUntil, for example between two waits on a pacer, the clock stands still
+// until that goroutine sleeps again. Since that may never happen, the clock goes on after 100 ms of real time.
+// In a testing/synctest bubble that wait takes no time, and the result does not depend on the machine's load.
 //
-// Before it moves, it lets its loops serve the input of the descriptors that they watch.
-// Once any is watched, it wakes loops one at a time, in the order in which they got their
-// first task, so what they write to each other arrives in a fixed order.
+// Before the clock moves, it lets its loops serve the input of their watched descriptors. Once any
+// descriptor is watched, the clock wakes loops one at a time, in the order in which they got their
+// first task, so what the loops write to each other arrives in a fixed order.
 type SimClock struct {
 	now        atomic.Int64
 	maxTime    atomic.Int64 // the clock does not advance past this, except in Spend
@@ -63,7 +61,7 @@ func NewSteppedClock(start rt.Time) *SimClock {
 }
 
 // Step lets d pass on a stepped clock. It returns once the clock's loops and pacers
-// have made every call due by then, and are asleep or have ended. Start them first, on
+// have made every call due by then, and are asleep or have ended. Start the loops and pacers first, on
 // other goroutines. A call that spends time can leave the clock further on than d.
 // Input that waits for a [Loop.Watch] is served first, even if d is 0.
 func (c *SimClock) Step(d time.Duration) {
@@ -177,7 +175,7 @@ func (c *SimClock) join(l *Loop) *simMember {
 	return m
 }
 
-// advance moves time on if every member is asleep, and wakes those that are due.
+// advance moves time on if every member is asleep, and wakes the members that are due.
 func (c *SimClock) advance() {
 	next := rt.Time(c.maxTime.Load())
 	hasWatches := c.hasWatches.Load()
@@ -232,7 +230,7 @@ func (c *SimClock) awaitTurn(w waiter) {
 func (m *simMember) watching() bool { return len(m.poller.watched) > 0 }
 
 // awaitInput is the sleep of a loop that has only watches. Without a deadline the clock may
-// have stopped, so awaitInput makes it poll now and then for input from outside.
+// have stopped, so awaitInput makes the clock poll periodically for input from outside the simulation.
 func (m *simMember) awaitInput() {
 	idleSince := GoTimers.Now()
 	for {

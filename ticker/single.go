@@ -12,8 +12,8 @@ const disarmed = math.MinInt64
 
 var errNotSingle = errors.New("ticker: only a call scheduled with At can be reset; move a periodic task with Shift")
 
-// At schedules one call at time t on the loop's clock, or as soon as it can be
-// made if t has passed. The handle can Remove or Reset it.
+// At schedules one call of do at time t on the loop's clock, or as soon as possible if t has passed.
+// The returned handle can Remove or Reset the call.
 func (l *Loop) At(t rt.Time, do func(Tick) error) (*Handle, error) {
 	if do == nil {
 		return nil, errNoCallback

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// shortSleepers are reused, so that a sleep starts with the estimate of the wake latency from earlier ones.
+// shortSleepers are reused, so that a sleep starts with the estimate of the wake latency from earlier sleeps.
 var shortSleepers = sync.Pool{New: func() any { return &wait.ShortSleeper{Tail: wait.NewTail(wait.SpinAuto)} }}
 
 // Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.

@@ -14,8 +14,9 @@ type spreadGroups map[Rate]*spreadGroup
 
 // A spreadGroup numbers the tasks of one rate, using the lowest numbers that are free.
 //
-// Number k has the phase k times the golden ratio, modulo 1, of the period. For any number of tasks, no gap is then twice the mean.
-// Any range of numbers, or every second one, is spread as well, so the tasks that stay need not move when others go.
+// The phase of task k, as a fraction of the period, is the fractional part of k times the golden ratio. For any
+// number of tasks, every gap between phases is then below twice the mean gap. Any range of numbers, or every
+// second number, is also evenly spread. So the remaining tasks need not move when other tasks are removed.
 type spreadGroup struct {
 	rate Rate // in lowest terms
 	used int  // the numbers below this have been given out

@@ -3,7 +3,7 @@ package ticker
 import "errors"
 
 // Stop, returned by a callback, ends Run with nil. It may be wrapped. If it is joined
-// with other errors, Run returns those.
+// with other errors, Run returns the other errors.
 var Stop = errors.New("ticker: stop") //nolint:revive,staticcheck // a signal, as fs.SkipDir is
 
 // withoutStop returns what err holds besides Stop.

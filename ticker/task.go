@@ -17,10 +17,10 @@ type Task struct {
 	// not from the clock's zero. The first call is then at once, or after Phase.
 	StartNow bool
 	// Spread has the loop choose a phase, on top of Phase, so that the spread tasks of one rate lie
-	// evenly over the period. A task keeps its phase while others come and go, and a new one fills a gap.
+	// evenly over the period. A task keeps its phase while others come and go, and a new task fills a gap.
 	// It costs CPU time: the loop wakes once for each task, and not once for all.
 	Spread bool
-	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 run, and
+	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 ticks run, and
 	// the rest are missed.
 	CatchUp int
 	// Do is called on the loop's thread. An error ends the loop.
@@ -32,7 +32,7 @@ type Tick struct {
 	Index  int64         // deadlines since the task's first, missed ones included
 	Missed int64         // deadlines skipped just before this one
 	Due    rt.Time       // this tick's deadline
-	Woke   rt.Time       // when the sleep before it ended
+	Woke   rt.Time       // when the loop's latest sleep ended
 	Start  rt.Time       // when this call began; never before Due
 	Late   time.Duration // Start minus the oldest deadline that was still unserved
 	Rate   Rate

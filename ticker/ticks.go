@@ -11,7 +11,7 @@ var errDoWithTicks = errors.New("ticker: a task for Ticks must have no Do; the b
 // Ticks takes the place of time.Tick in a for statement. The ticks do not drift, and count those that were missed.
 //
 // The body runs as an ordinary goroutine, and nothing in the process is changed. In an idle program a tick is some tens of
-// microseconds late, and in a busy one as late as that of a time.Ticker. For a thread of its own, use [Loop.Ticks].
+// microseconds late. In a busy program it is as late as a tick of a time.Ticker. For a thread of its own, use [Loop.Ticks].
 // With more than 32 of these loops in a process, ticks that are due close together come at the latest of their times:
 // up to a millisecond late, or two thirds of the period if that is less.
 //
@@ -75,9 +75,9 @@ func Chan(ctx context.Context, r Rate) (<-chan Tick, error) {
 // Feed returns a channel for a select statement, and the callback that feeds it.
 // Give the callback to one task. It never blocks, and the channel is never closed.
 //
-// The channel holds the newest tick. One that was not received in time is counted in
+// The channel holds the newest tick. A tick that was not received in time is counted in
 // the Missed and Late of the tick that replaces it. Start is when a tick was sent: the
-// receiver runs later, when Go's scheduler gets to it.
+// receiver runs later, when Go's scheduler gets to the receiver.
 func Feed() (<-chan Tick, func(Tick) error) {
 	ticks := make(chan Tick, 1)
 	return ticks, func(tick Tick) error {
@@ -86,7 +86,7 @@ func Feed() (<-chan Tick, func(Tick) error) {
 	}
 }
 
-// sendNewest sends tick, in place of any that was not received.
+// sendNewest sends tick, and replaces any earlier tick that is still in ticks.
 func sendNewest(ticks chan Tick, tick Tick) {
 	select {
 	case old := <-ticks:

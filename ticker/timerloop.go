@@ -11,7 +11,7 @@ import (
 
 // A timerLoop serves the one task of Ticks or Chan. It waits on a wait.Timer, and has no thread of its own.
 //
-// A program may have one for each of 100,000 clients, and then cache misses are most of the cost.
+// A program may have a timerLoop for each of 100,000 clients, and then cache misses are most of the cost.
 // So a timerLoop is one allocation, and the fields that a tick touches come first.
 type timerLoop struct {
 	timer         wait.Timer

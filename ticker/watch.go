@@ -13,16 +13,15 @@ import (
 // Watch calls do whenever conn, such as an *os.File or a *net.UDPConn, has
 // something to read. The loop's own thread notices the input, and Tick.Due says when, so a
 // reply can be timed from the request and not from when Go scheduled a reader.
-// Input that arrives during another call is noticed after that call. It then goes ahead of
+// Input that arrives during another call is noticed after that call. The loop serves that input before
 // the calls that fell due meanwhile, so input that came in time is served before its timeout.
 //
 // The callback should read once, and reply with [Handle.Write]. It is called again while data
-// is left. A hang-up gives one call, whose read tells what happened. A later Watch of conn ends the
-// calls. So does closing it, and within a second the loop releases the callback, as after Remove.
+// is left. A hang-up gives one call, whose read tells what happened. A later Watch of conn ends the calls.
+// Closing conn also ends them, and within a second the loop releases the callback, as after Remove.
 //
-// On a [SimClock], input is noticed before time moves on, so time stands still while any
-// is left unread. A stepped clock notices it only in Step. Descriptors that have input
-// together are served in the order watched.
+// On a [SimClock], input is noticed before time moves on, so time stands still while any input is left unread. A
+// stepped clock notices input only in Step. Descriptors that have input together are served in the order watched.
 //
 // A [testing/synctest] bubble cannot be held back for input. There the loop polls after its own
 // calls and at each whole millisecond, and calls do 2 ns after Tick.Due. So write, and then sleep:
@@ -60,7 +59,7 @@ var errNotWatch = errors.New("ticker: only the handle of a Watch has a descripto
 
 // Write writes as much of p as fits to the descriptor of a [Loop.Watch], and never blocks. So a client that does not read
 // cannot stop the loop. If not all of p fits, the error is [io.ErrShortWrite], and the rest is yours to keep or drop.
-// A datagram fits whole or not at all, and so do up to 4096 bytes in a pipe.
+// A datagram is written whole or not at all. The same holds for a write of up to 4096 bytes to a pipe.
 //
 // An error concerns one client, so do not return it from the callback unless the loop should end.
 // To write to a pipe, watch its writing end: the callback is called if the reader goes away.

@@ -15,7 +15,7 @@ import (
 // It uses poll(2), not epoll, because poll first waits for the kernel's worker that
 // delivers a terminal's input. So it sees whatever has been written.
 //
-// The loop uses it while awake. While the loop sleeps on a SimClock, the clock does.
+// The loop uses the poller while the loop is awake. While the loop sleeps on a SimClock, the clock uses the poller.
 type virtualPoller struct {
 	watched []*Handle
 	ready   []*Handle // these have input or are closed, and the loop has yet to queue them
@@ -74,7 +74,7 @@ func (p *virtualPoller) queueReady(l *Loop, at rt.Time) {
 // nextPoll returns when to poll next for input, on the clock GoTimers. There has been
 // no input since idleSince. The result is now or later, or grid.Never.
 //
-// At first it is the next whole millisecond. A bubble runs through its time as fast as it can, so
+// At first the result is the next whole millisecond. A bubble runs through its time as fast as it can, so
 // polls get rarer as the idle time grows, and stop in the end. The bubble can then report a deadlock.
 func nextPoll(now, idleSince rt.Time) rt.Time {
 	const (
@@ -103,7 +103,7 @@ func nextPoll(now, idleSince rt.Time) rt.Time {
 // A bubbleWaiter waits on the time of a testing/synctest bubble, and polls for input meanwhile.
 //
 // A bubble does not tell when an instant's work is done, except by moving on. So for the input
-// of instant T the waiter polls at T+1 ns, when all who write at T have done so. It returns
+// of instant T the waiter polls at T+1 ns, when all writes at T are done. It returns
 // at T+2 ns, so that the loop's callbacks do not write while another loop polls.
 type bubbleWaiter struct {
 	clockWaiter
@@ -111,7 +111,7 @@ type bubbleWaiter struct {
 	idleSince rt.Time // when input was last found, or there was nothing to watch
 }
 
-// Wait blocks until due, a wake or input. For input it returns the instant T at which that was written.
+// Wait blocks until due, a wake or input. For input it returns the instant T at which the input was written.
 func (w *bubbleWaiter) Wait(due rt.Time) rt.Time {
 	now := GoTimers.Now()
 	if len(w.poller.watched) == 0 {

@@ -6,7 +6,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A watchSet holds a running loop's watched descriptors. A readable one joins the queue like a single call.
+// A watchSet holds a running loop's watched descriptors. A readable descriptor joins the queue like a single call.
 type watchSet struct {
 	poller   inputPoller // nil on a clock that cannot watch
 	byID     map[int32]*Handle
@@ -53,8 +53,8 @@ func (l *Loop) drop(h *Handle) {
 	l.watches.poller.remove(h)
 }
 
-// queueWatch queues h, whose input was found at time at, which becomes its Tick.Due.
-// The input may be as old as the previous poll, so the time of that poll sets its place in the queue.
+// queueWatch queues h. at is when h's input was found, and becomes the call's Tick.Due.
+// The input may be as old as the previous poll, so the time of that poll sets h's place in the queue.
 func (l *Loop) queueWatch(h *Handle, at rt.Time) {
 	h.due = min(l.watches.polledAt, int64(at))
 	l.queue.place(h, h.due)

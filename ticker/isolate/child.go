@@ -16,9 +16,9 @@ import (
 type Child[In, Out any] struct {
 	// Loop is for setup to add tasks to. It starts once setup has returned.
 	Loop *ticker.Loop
-	// Args are those of the Config.
+	// Args are the job's [Config.Args].
 	Args []string
-	// Files are duplicates of those of the Config. They are closed when the job ends.
+	// Files are duplicates of [Config.Files]. They are closed when the job ends.
 	Files []*os.File
 
 	shared    endpoints[In, Out]

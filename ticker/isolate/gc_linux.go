@@ -43,7 +43,7 @@ func updateMemoryLimit(struct{}) {
 	}
 	debug.SetMemoryLimit(int64(nonHeap + live + max(live, minGarbage)))
 
-	// The next collection finds this unreachable. As it holds a pointer, it shares its memory with no other object.
+	// The next collection finds sentinel unreachable. As sentinel holds a pointer, it shares its memory with no other object.
 	sentinel := new(*byte)
 	runtime.AddCleanup(sentinel, updateMemoryLimit, struct{}{})
 }

@@ -18,8 +18,8 @@ import (
 type Config struct {
 	// Spin is the loop's [ticker.Loop.Spin].
 	Spin time.Duration
-	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps
-	// the other threads of both processes off its CPU until the job ends.
+	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps the other threads of
+	// both processes off the loop's CPU until the job ends.
 	Thread rt.Config
 	// Clock is the loop's [ticker.Loop.Clock]. On any clock but the kernel's, the job runs in this process.
 	Clock ticker.Clock

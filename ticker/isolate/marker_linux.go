@@ -27,7 +27,7 @@ func initChild() bool {
 		return false
 	}
 	_ = os.Unsetenv(markerVariable)
-	// A process that an earlier init function of a job has started has the marker too, but another parent.
+	// In a job, an earlier init function may start a process. That process inherits the marker, but has a different parent.
 	if os.Getppid() != parent && !orphaned() {
 		return false
 	}

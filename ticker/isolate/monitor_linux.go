@@ -19,7 +19,7 @@ var onParentGone = sync.OnceFunc(func() {
 	close(parentMonitor.gone)
 })
 
-// monitorParent starts to monitor the process whose PID is parent. When that is gone, this process has gracePeriod to end cleanly.
+// monitorParent starts to monitor the process whose PID is parent. When the parent is gone, this process has gracePeriod to end cleanly.
 // It must be called on the main thread, where package variables are initialised.
 func monitorParent(parent int) {
 	parentMonitor.gone = make(chan struct{})
@@ -41,6 +41,6 @@ func monitorParent(parent int) {
 	}()
 	<-started
 
-	// Until now the parent's death has meant SIGKILL. From here on it only wakes this process, if that is stopped.
+	// Until now the parent's death has meant SIGKILL. From here on it only wakes this process, in case this process is stopped.
 	_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0)
 }

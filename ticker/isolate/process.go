@@ -55,7 +55,7 @@ type outcome struct {
 }
 
 // Start runs the job in a new process. It returns once setup has run and the loop's thread
-// has its settings, or with the error of either.
+// has its settings, or with an error if either step fails.
 //
 // When ctx ends, so does the job: its loop finishes the call that is under way, and
 // the functions given to [Child.Defer] run. A process that has not ended 5 s later is killed.
@@ -64,7 +64,7 @@ func (j *Job[In, Out]) Start(ctx context.Context, c Config) (*Process[In, Out], 
 	return j.start(ctx, c, nil)
 }
 
-// StartWith is [Job.Start] with an initial value: [Child.Latest] returns first already in setup.
+// StartWith is [Job.Start] with an initial value: [Child.Latest] returns the value first, even during setup.
 // So the job never runs without a set point.
 func (j *Job[In, Out]) StartWith(ctx context.Context, c Config, first In) (*Process[In, Out], error) {
 	return j.start(ctx, c, &first)

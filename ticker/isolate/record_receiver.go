@@ -26,7 +26,7 @@ type recordReceiver struct {
 	mutex     sync.Mutex
 	announced int64
 	names     []wrapperName
-	open      map[int64]record // by label number, the latest record of each task or group that has had no end since
+	open      map[int64]record // by label number, the latest record of each group, and of each task that has not ended
 	latestEnd record           // of any task
 }
 
@@ -97,7 +97,8 @@ func (r *recordReceiver) track(next *record) {
 	}
 }
 
-// finish delivers an end for each task and group that lacks one. ends is empty if the process died.
+// finish delivers an End record for each task and group that has had none. ends comes from the job's
+// last message. If died is set, the job's process died, and ends is empty.
 func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	for _, end := range ends {
 		if end.Member {
@@ -110,7 +111,7 @@ func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	}
 }
 
-// lastCalls returns the ends of all but the members of groups, in the order of their tasks.
+// lastCalls returns the End records of the groups and of the tasks outside groups, sorted by Call.Task.
 func (r *recordReceiver) lastCalls(ends []taskEnd) (calls []Call) {
 	r.mutex.Lock() // a job in this process may have goroutines that still wrap callbacks
 	defer r.mutex.Unlock()

@@ -135,7 +135,7 @@ func (t *recordSender) recordCall(w *wrapper, tick *ticker.Tick) {
 	}
 }
 
-// resendEnd tries again to send one end that found the ring full, unless its wrapper has been used since.
+// resendEnd tries again to send one End record that did not fit into the ring. It drops the record if the wrapper has been used since.
 func (t *recordSender) resendEnd() {
 	last := len(t.unsent) - 1
 	if last < 0 {
@@ -208,7 +208,7 @@ func (t *recordSender) recordEnd(w *wrapper) {
 	}
 }
 
-// endOf returns the last record of w. A wrapper in a group needs none unless it leaves deadlines unserved.
+// endOf returns the last record of w. needed is false if w belongs to a group and leaves no deadline unserved.
 func (t *recordSender) endOf(w *wrapper) (r record, needed bool) {
 	r = record{
 		End: true, Label: w.source.label, Due: w.due, Rate: w.rate,
@@ -231,7 +231,7 @@ func (t *recordSender) send(r record, h *ticker.Handle) bool {
 }
 
 // sendNow keeps virtual time still until the Recorder has the record, so that its figures are the same in every run.
-// It takes a copy of the record, which keeps the caller's off the heap.
+// r is passed by value, so that the caller's record does not escape to the heap.
 func (t *recordSender) sendNow(r record, h *ticker.Handle) {
 	clock := t.loop.Clock
 	if h != nil {

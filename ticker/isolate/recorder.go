@@ -32,10 +32,10 @@ type Call struct {
 	CPU      int // -1 unless pinned to one
 
 	// End says that this is not a call, but the end of a task or a group. Each gets an End, at the latest when the job ends.
-	// If all had their End before the job ended, the latest End is repeated then.
+	// If all tasks and groups had their End before the job ended, the latest End is repeated then.
 	// The wrappers of one name that were never called share an End, with the Task of the last wrapper of that name.
 	End bool
-	// Removed, with End, says that the task was removed or its single call made. If the wrapper is used again, more records
+	// Removed, with End, says that the task was removed or that its single call was made. If the wrapper is used again, more records
 	// follow. In a group, Removed concerns one task, and comes only for tasks that were overdue, also when the job ends.
 	Removed  bool
 	Overdue  time.Duration // with End: [ticker.Handle.Overdue] at that time, if the task was ever called

@@ -8,7 +8,7 @@ func (p *Process[In, Out]) releaseIfDrained() {
 }
 
 // release frees the shared memory of a job that has ended.
-// First each of the parent's ends detaches from it, under its own lock, so that no later call can touch it.
+// First each of the parent's rings and slots detaches from the memory, under its own lock, so that no later call can touch the memory.
 func (p *Process[In, Out]) release() {
 	p.releaseMutex.Lock()
 	defer p.releaseMutex.Unlock()

@@ -48,7 +48,7 @@ func (s *slot[T]) get() (v T, ok bool) {
 	return s.buffers[s.own], true
 }
 
-// refresh takes the spare buffer for the reader, if that holds a newer value.
+// refresh takes the spare buffer for the reader, if the spare buffer holds a newer value.
 func (s *slot[T]) refresh() {
 	if !s.used {
 		s.own = readerFirst

@@ -40,8 +40,8 @@ func (w *watchdog) prepare(fds [2]unix.PollFd, grace time.Duration) {
 
 // wait waits for an event, and then arms the timer. It returns false if ppoll failed.
 //
-// It does both in syscall state. So the timer is armed even if no goroutine can run any more,
-// as when a collection waits for a thread that never stops.
+// During both steps the Go runtime regards the goroutine as being in a system call. So the timer is
+// armed even if no goroutine can run any more, as when a collection waits for a thread that never stops.
 //
 //go:nosplit
 //go:norace

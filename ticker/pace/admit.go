@@ -119,13 +119,13 @@ func (p *Pacer) mayGoNow(now int64, r request) bool {
 	return !p.paused && p.waiters == nil && p.bucket.isDue(now, r.n)
 }
 
-// admit is arrive and take in one, for a count that is not a piece. Nobody may be waiting.
+// admit is arrive and take in one, for a count n that is not a piece of a stream. Nobody may be waiting.
 func (p *Pacer) admit(now, n int64) {
 	p.lastWasPiece = false
 	p.bucket.admit(now, n)
 }
 
-// take counts r, and returns when the earlier turns were paid for.
+// take counts r, and returns the time at which the earlier turns are paid for: see tokenBucket.
 func (p *Pacer) take(now int64, r request) (paidUntil int64) {
 	p.lastWasPiece = r.isPiece()
 	return p.bucket.take(now, r.n)

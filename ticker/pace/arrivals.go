@@ -14,7 +14,7 @@ import (
 // never is the time of an arrival that does not come.
 const never = time.Duration(grid.Never)
 
-// arrivals computes the times of a Load's arrivals. Each comes when the integral of the rate has grown
+// arrivals computes the times of a Load's arrivals. Each arrival comes when the integral of the rate has grown
 // by one, or for Poisson arrivals by an exponentially distributed amount.
 type arrivals struct {
 	stages    []Stage       // the current one, and those after it

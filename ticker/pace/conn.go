@@ -27,7 +27,7 @@ type Conn struct {
 	out  *writer
 }
 
-// NewConn returns a Conn that paces conn by limits. Set deadlines on the returned Conn, and close it, in place of conn.
+// NewConn returns a Conn that paces conn by limits. Call SetDeadline and Close on the returned Conn, not on conn.
 func NewConn(conn net.Conn, limits Limits) (*Conn, error) {
 	if conn == nil {
 		return nil, errors.New("pace: the connection is nil")

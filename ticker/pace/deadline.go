@@ -30,7 +30,7 @@ func (d *connDeadline) newContext() {
 	d.ctx, d.cancel = context.WithCancelCause(context.Background())
 }
 
-// context returns the context for a wait. Once that ends, its cause is os.ErrDeadlineExceeded or net.ErrClosed.
+// context returns the context for a wait. Once the context ends, its cause is os.ErrDeadlineExceeded or net.ErrClosed.
 func (d *connDeadline) context() context.Context {
 	d.mu.Lock()
 	defer d.mu.Unlock()

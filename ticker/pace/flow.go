@@ -8,7 +8,8 @@ import (
 )
 
 // A flow is one direction of a byte stream, under any number of pacers. It is the part that a paced reader and a
-// paced writer have in common: it sizes each piece, and waits for the pacers to let it go.
+// paced writer have in common: it sizes each piece (the bytes of one underlying read or write), and
+// waits for the pacers to let the piece go.
 type flow struct {
 	shares    []*share          // in the order of a pacerSet
 	counter   *streamCounter    // may be nil
@@ -85,5 +86,5 @@ func (f *flow) endError(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// now reads the clock of f's first pacer. f must have one.
+// now reads the clock of f's first pacer. f must have at least one pacer.
 func (f *flow) now() rt.Time { return f.shares[0].pacer.clock.Now() }

@@ -17,7 +17,7 @@ type flowState struct {
 	paused   bool // at least one of the pacers is paused
 }
 
-// state returns a snapshot of f's shares. It appends them to buf, so that the caller can keep them on its stack.
+// state returns a snapshot of f's shares. It appends the shares' states to buf, so that the caller can keep the states on its stack.
 func (f *flow) state(buf []shareState, interval time.Duration) flowState {
 	fs := flowState{interval: interval}
 	for i, s := range f.shares {
@@ -47,13 +47,14 @@ func (f *flow) nextPieceSize(n int, fs flowState) int {
 }
 
 // hasCredit reports whether the share at index has credit for n bytes. Credit at the smallest share is
-// good at all of them, as the others would give more.
+// valid at every share, because the other shares would allow more bytes.
 func (fs flowState) hasCredit(index, n int) bool {
 	return !fs.paused && n <= max(fs.shares[index].credit, fs.smallest.credit)
 }
 
-// continues reports whether n bytes must wait at a pacer with a burst although they have credit there. They then go to the front
-// of its queue. It reports false if they would also overtake waiters at a pacer where they have no credit.
+// continues reports whether n bytes must wait at a pacer with a burst although they have credit there.
+// The request then goes to the front of that pacer's queue. continues reports false if the request
+// would also overtake waiters at a pacer where the flow has no credit.
 func (fs flowState) continues(n int) (continued bool) {
 	for i, state := range fs.shares {
 		if fs.hasCredit(i, n) {
@@ -65,8 +66,8 @@ func (fs flowState) continues(n int) (continued bool) {
 	return continued
 }
 
-// wait blocks until every pacer lets n bytes go, or ctx ends. transfer is how long the last underlying read or write took. It
-// returns the number of bytes that it counted, which is below n if a rate has fallen since the piece was sized.
+// wait blocks until every pacer lets n bytes go, or ctx ends. transfer is how long the last underlying read or write took.
+// wait returns the number of bytes that it counted, which is below n if a rate has fallen since the piece was sized.
 func (f *flow) wait(ctx context.Context, n int, fs flowState, transfer time.Duration) (int, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err

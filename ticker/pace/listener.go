@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 )
 
-// maxFailures is how many failures in a row Accept returns. A server sleeps twice as long after each, up to a
-// second in net/http, so with more, a series of failing clients could shut out the others.
+// maxFailures is how many failures in a row Accept returns. A server sleeps twice as long after each failure,
+// up to a second in net/http. With a higher limit, a series of failing clients could shut out the others.
 const maxFailures = 3
 
 type listener struct {

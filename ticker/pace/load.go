@@ -67,7 +67,7 @@ func NewLoad(c LoadConfig) (*Load, error) {
 }
 
 // Next blocks until the next arrival is due, and returns its due time, on the load's clock. The first arrival
-// is due at once, unless the first stage has none. After the last arrival, Next returns [ErrLoadEnded]. If ctx
+// is due at once, unless the first stage has no arrivals. After the last arrival, Next returns [ErrLoadEnded]. If ctx
 // ends first, Next returns ctx.Err(), and leaves the arrival to the next call.
 func (l *Load) Next(ctx context.Context) (due rt.Time, err error) {
 	if l == nil || l.pacer == nil {

@@ -54,7 +54,7 @@ func (b *tokenBucket) arrive(now int64, r request) {
 	b.limitLagAfterIdle(now, lag, idle)
 }
 
-// maxTransferLag returns the largest lag that the transfers of a stream with pieces of n bytes can leave. The
+// maxTransferLag returns the largest lag that is made up for a stream's underlying reads and writes, if its pieces have n bytes. The
 // delayed piece and the next one go at once in any case, so their time counts towards maxTransfer.
 func (b *tokenBucket) maxTransferLag(n int64) int64 {
 	return max(maxTransfer-int64(b.rate.Offset(grid.Add(n, n))), 0)

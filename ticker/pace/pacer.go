@@ -92,7 +92,7 @@ type Pacer struct {
 	mu            sync.Mutex
 	bucket        tokenBucket
 	waiters       *waitQueue // nil while nobody waits
-	tail          *wait.Tail // nil without a Spin
+	tail          *wait.Tail // plans the busy-wait that ends a sleep; nil without a Spin
 }
 
 // New returns a Pacer, or an error if c is invalid.
@@ -196,8 +196,8 @@ func (p *Pacer) Rate() ticker.Rate {
 	return p.bucket.rate
 }
 
-// SetRate changes the rate to r, also for callers that are already waiting: the part of the latest count that has not yet been
-// waited for passes at the new rate. A paced stream continues at once, with pieces sized for the new rate.
+// SetRate changes the rate to r, also for callers that are already waiting: the remaining delay of the latest
+// call's count is recomputed at the new rate. A paced stream continues at once, with pieces sized for the new rate.
 func (p *Pacer) SetRate(r ticker.Rate) error {
 	if err := p.checkValid(); err != nil {
 		return err

@@ -109,7 +109,7 @@ func (set pacerSet) wait(ctx context.Context, r request) (turn, error) {
 // checkDeadline returns an error if a pacer with a burst cannot let r go before the deadline of ctx. The caller has locked set.
 func (set pacerSet) checkDeadline(ctx context.Context, r request) error {
 	deadline, ok := ctx.Deadline()
-	if !ok || r.stream { // a stream has moved something by then, and ends as its context does
+	if !ok || r.stream { // a stream can move some bytes before the deadline, so it fails only when ctx ends
 		return nil
 	}
 	for _, p := range set {

@@ -23,7 +23,7 @@ var ErrClosed = errors.New("pace: the queue is closed")
 type QueueConfig struct {
 	// Spin is how long before a message is due the thread stops sleeping and busy-waits, as in [ticker.Loop]. It can be at most 5 ms.
 	Spin time.Duration
-	// Thread describes the sending thread. That thread runs no Go code, so a real-time priority does not make it exclusive.
+	// Thread describes the sending thread. That thread runs no Go code, so a real-time priority does not imply Thread.Exclusive.
 	// Under a real-time priority, a thread that has no time to sleep is made to sleep for 1 ms in every 8.
 	Thread rt.Config
 	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and 6 MiB, hold 200

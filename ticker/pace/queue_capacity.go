@@ -22,11 +22,12 @@ const (
 	minBacklogForTimer = 20 * time.Millisecond
 	// minPause is the resolution of Go's timers.
 	minPause = time.Millisecond
-	// maxPause is how long room that another stream has freed can go unnoticed.
+	// maxPause is the longest time before a caller notices that another stream has freed room.
 	maxPause = 100 * time.Millisecond
-	// Beyond its capacity a queue has a reserve of the same size. A message that is due reserveHorizon from now gets none of it, one that
-	// is due now may fill it all, and those between are in proportion. The horizon outlasts Go's stalls, and is less than the 300 ms that
-	// the capacity should hold: so streams that are all equally far ahead leave the reserve unused.
+	// Beyond its capacity a queue has a reserve of the same size. A message that is due reserveHorizon
+	// from now may use none of the reserve. A message that is due now may use all of it, and a message in
+	// between may use a proportional part. The horizon outlasts Go's stalls, and is less than the 300 ms
+	// that the capacity should hold: so streams that are all equally far ahead leave the reserve unused.
 	reserveHorizon = 250 * time.Millisecond
 )
 
@@ -51,7 +52,7 @@ func (s *Stream) pauseForRoom(now, due rt.Time, size int) time.Duration {
 	case ahead < minPause:
 		return untilSent
 	}
-	// A quarter of the lead is long enough to queue several messages for each wake-up, and leaves most of it for a stall.
+	// Pausing for a quarter of ahead lets each wake-up queue several messages, and leaves three quarters as a margin for a stall.
 	return min(max(ahead/4, minPause), maxPause)
 }
 

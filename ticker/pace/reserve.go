@@ -131,7 +131,7 @@ func (p *Pacer) countReservations() {
 }
 
 // A reservation is a count that Reserve accepted while callers were waiting. It enters the bucket once
-// they have left, so that it does not delay them.
+// those callers have left the queue, so that it does not delay them.
 type reservation struct {
 	n        int64
 	afterSeq int64 // the seq of the last of those callers
@@ -155,7 +155,7 @@ func (q *waitQueue) addTo(r *reservation, n int64) {
 // forfeitTurn leaves the turn of e's waiter unused, if there is a reservation behind it. That reservation
 // keeps the time that it was given, so later callers must not move up to that time.
 //
-// It is only for callers that fail at once if they would outlast their deadline. Others could time out
+// forfeitTurn is only for callers that fail at once if their wait would outlast their deadline. Other callers could time out
 // for ever, behind each other's unused turns.
 func (q *waitQueue) forfeitTurn(e *waitEntry) {
 	i, _ := slices.BinarySearchFunc(q.reservations, e.waiter.seq, func(r reservation, seq int64) int {

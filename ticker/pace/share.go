@@ -33,7 +33,8 @@ func (p *Pacer) pieceSize(interval time.Duration, streams int) int {
 // A share is one flow's part in one pacer.
 //
 // A pacer serves its waiters one turn at a time, which alone would favour flows with large writes. So a turn is good for a whole piece.
-// What a small write leaves of the piece is credit, which the flow can use for one interval without queueing again.
+// If a write is smaller than the piece, the unused bytes become credit. The flow can use its credit
+// for one interval without queueing again.
 type share struct {
 	pacer *Pacer
 

@@ -17,7 +17,7 @@ const (
 	minCoarseMakeUp = 2 * coarseSleep
 	// minTimerMakeUp is the smallest MakeUp with which a pacer that is not Coarse may be moved to Go's timers.
 	minTimerMakeUp = int64(10 * time.Millisecond)
-	// fewPacers is the number of busy pacers that isAmongFew always counts as few. From about twice that number, it counts them as many.
+	// fewPacers is the number of busy pacers that isAmongFew always counts as few. From about twice that number, isAmongFew reports false.
 	fewPacers = 16
 )
 
@@ -137,8 +137,9 @@ func (s *sleeper) await(ctx context.Context, timeout <-chan time.Time) bool {
 	return false
 }
 
-// sleepPrecisely blocks the thread until due. It returns false at once if too many threads are blocked that way already. It
-// works on a copy of p.tail, because two callers can be here at once if an earlier one has joined the queue.
+// sleepPrecisely blocks the thread until due. It returns false at once if too many threads are blocked
+// that way already. It works on a copy of p.tail, the state of the final busy-wait. The copy is needed
+// because two callers can be here at once, if a caller that arrived earlier has since joined p's queue.
 func (s *sleeper) sleepPrecisely(p *Pacer, due rt.Time) bool {
 	if p.tail == nil {
 		s.shortSleeper.Tail = wait.Tail{}

@@ -12,10 +12,11 @@ import (
 type Stage struct {
 	// Rate is the rate of arrivals, or the rate at the end of a ramp. It can be zero.
 	Rate ticker.Rate
-	// For is how long the stage lasts. It can be 0 in two cases: a last stage then has no end, and a stage
-	// before a ramp only sets the rate that the ramp starts from.
+	// For is how long the stage lasts. It can be 0 in two cases: the last stage then never ends, and a
+	// stage before a ramp only sets the ramp's starting rate.
 	For time.Duration
-	// Ramp makes the rate change linearly from the previous stage's Rate to this one's. A first stage starts from [LoadConfig.From].
+	// Ramp makes the rate change linearly from the previous stage's Rate to this stage's Rate. In the
+	// first stage, a ramp starts from [LoadConfig.From].
 	Ramp bool
 }
 

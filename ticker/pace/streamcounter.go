@@ -18,8 +18,8 @@ const (
 	minSampleTime     = 20 * time.Millisecond
 )
 
-// A streamCounter estimates the number of active streams on one kind of clock, from the pieces that they move. A stream that
-// keeps up with its rate moves a second's worth in a second, and one that is idle or blocked moves nothing.
+// A streamCounter estimates the number of active streams on one kind of clock, from the pieces that they move. In one
+// second, a stream that keeps up with its rate moves one second's worth of bytes. An idle or blocked stream moves nothing.
 type streamCounter struct {
 	now           func() rt.Time
 	sampleStart   atomic.Int64 // when the current sample began
@@ -50,7 +50,7 @@ func (c *streamCounter) addPiece(d time.Duration) {
 	}
 }
 
-// interval returns the current interval. It first ends the sample, if that has lasted for two intervals and for minSampleTime.
+// interval returns the current interval. It first ends the sample, if the sample has lasted for two intervals and for minSampleTime.
 func (c *streamCounter) interval() time.Duration {
 	if c == nil {
 		return minInterval

@@ -17,10 +17,11 @@ const (
 )
 
 // A tokenBucket is a pacer's arithmetic. It has no clock and no lock: its methods take the time as an argument, in nanoseconds. A turn
-// is one call that the pacer lets go. Its count is paid for once the time that it takes at the rate has passed.
+// is one call that the pacer lets go. A turn with a count of n lasts for n divided by the rate, and is
+// "paid for" once that time has passed.
 //
-// All turns so far are paid for at paidUntil. Without a burst, the next call goes then. With a burst, that
-// is when the bucket is full again, and a call for less than the burst can go earlier.
+// All turns so far are paid for at paidUntil. Without a burst, the next call goes then. With a burst,
+// paidUntil is when the bucket is full again, and a call for less than the burst can go earlier.
 type tokenBucket struct {
 	rate   ticker.Rate
 	burst  int64
@@ -83,7 +84,7 @@ func (b *tokenBucket) observeTime(now int64) {
 	}
 }
 
-// due returns when a call for n may go, if a count of queued goes before it.
+// due returns when a call for n may go, if earlier calls with a total count of queued go first.
 func (b *tokenBucket) due(queued, n int64) int64 {
 	count := grid.Add(b.count, queued)
 	if b.burst == 0 {
@@ -106,7 +107,7 @@ func (b *tokenBucket) isDue(now, n int64) bool {
 	return neededHigh < passedHigh || (neededHigh == passedHigh && neededLow < passedLow)
 }
 
-// fits reports whether n is within the burst. Any n is, if there is no burst or the rate is Unlimited.
+// fits reports whether n is within the burst. Every n fits if there is no burst or the rate is Unlimited.
 func (b *tokenBucket) fits(n int64) bool {
 	return b.burst == 0 || n <= b.burst || b.rate == Unlimited
 }
@@ -132,7 +133,7 @@ func (b *tokenBucket) admit(now, n int64) {
 	b.take(now, n)
 }
 
-// take counts n as a new turn, and returns when the earlier turns were paid for.
+// take counts n as a new turn, and returns the time at which the earlier turns are paid for.
 func (b *tokenBucket) take(now, n int64) (paidUntil int64) {
 	b.dropLag(now, b.maxLag(), 0)
 	if b.count >= rebaseCount {
@@ -156,8 +157,8 @@ func (b *tokenBucket) extend(n int64) {
 	}
 }
 
-// refund takes n off the count. So that this allows no burst, paidUntil moves back no further than
-// now, or than the start of the latest turn if that is earlier.
+// refund takes n off the count. A refund must not allow a burst, so paidUntil moves back no further
+// than the earlier of now and the start of the latest turn.
 func (b *tokenBucket) refund(now, n int64) {
 	before := b.paidUntil
 	earliest := min(now, grid.Sub(before, b.lastTurnLength))
@@ -168,8 +169,8 @@ func (b *tokenBucket) refund(now, n int64) {
 	b.lastTurnLength = max(b.lastTurnLength-grid.Sub(before, b.paidUntil), 0)
 }
 
-// setRate changes the rate to r, at which the count that is still unpaid then passes. If lastWasPiece is set, the latest
-// count was sized for the old rate, and setRate reduces it so that it takes no longer than it would have.
+// setRate changes the rate to r. The count that is still unpaid is then paid for at r. If lastWasPiece is set, the latest
+// count was sized for the old rate, and setRate reduces that count so that it takes no longer at r than at the old rate.
 func (b *tokenBucket) setRate(now int64, r ticker.Rate, lastWasPiece bool) {
 	old := b.rate
 	if r == old {

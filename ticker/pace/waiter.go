@@ -18,10 +18,10 @@ const longTurn = int64(10 * time.Millisecond)
 
 // A waiter is a call that could not go at once. It goes when it is first, and due, at all of its pacers.
 //
-// It waits in the queue of the pacer that blocks it. Meanwhile it stays in the queues of pacers with longer
-// turns that it has already waited for, or two busy pacers might never be due together. A pacer with shorter
-// turns, such as a common one, serves other callers. Every queue is in the order of the calls, so the earliest
-// waiter is first in all of its queues, and no two waiters can deadlock.
+// It waits in the queue of the pacer that blocks it. Meanwhile the waiter keeps its place at any pacer that has longer
+// turns and has blocked it before. Otherwise two busy pacers might never be due together. The waiter leaves the queue
+// of a pacer with shorter turns, such as a global pacer, so that pacer can serve other callers. Every queue is in the
+// order of the calls, so the earliest waiter is first in all of its queues, and no two waiters can deadlock.
 type waiter struct {
 	seq     int64 // orders every queue; it rises with each call
 	request request
@@ -41,7 +41,7 @@ var (
 //
 // A channel or timer must not cross the edge of a testing/synctest bubble. So only waiters on the kernel's
 // clocks are pooled. For the same reason, a caller in a bubble cannot be woken by a pacer on a kernel
-// clock, which callers outside may share. It sleeps in short steps instead.
+// clock, which callers outside may share. Such a caller sleeps in short steps instead.
 func newWaiter(set pacerSet, r request) *waiter {
 	inBubble := wait.InBubble()
 	var w *waiter
@@ -93,7 +93,8 @@ func (w *waiter) wait(ctx context.Context) (turn, error) {
 	return w.take(began), nil
 }
 
-// findBlocker returns the entry of the pacer that blocks w, or nil if w may go. Of several, it returns the one with the longest turns.
+// findBlocker returns the entry of the pacer that blocks w, or nil if w may go. If several pacers
+// block w, it chooses the pacer with the longest turns.
 func (w *waiter) findBlocker() (blocker *waitEntry) {
 	w.request.shrinkPiece(w.pacers)
 	for i := range w.entries {
@@ -138,7 +139,7 @@ func (w *waiter) queueAt(blocker *waitEntry) {
 		}
 	}
 	if blocker.isFirst() && blocker.turnLength() > longTurn {
-		blocker.pacer.waiters.wakeMultiQueueWaiters() // the turns may have been shorter when they chose which queues to stay in
+		blocker.pacer.waiters.wakeMultiQueueWaiters() // the turns may have been shorter when those waiters chose which queues to stay in
 	}
 	w.setActive(w.request.isPiece() && blocker.turnLength() <= 2*int64(w.request.interval))
 	for i := range w.entries {
@@ -148,7 +149,7 @@ func (w *waiter) queueAt(blocker *waitEntry) {
 	}
 }
 
-// setActive records whether w is an active stream, which is one that moves a piece in every interval. An active stream has a
+// setActive records whether w is an active stream: a stream that moves a piece in every interval. An active stream has a
 // share of each of its pacers. A stream that is paused or very slow does not reduce the others' shares.
 func (w *waiter) setActive(active bool) {
 	if active == w.active {

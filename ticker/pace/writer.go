@@ -17,9 +17,9 @@ type writer struct {
 // w's counts and errors. Several writers may share one pacer, and get equal shares of its rate. If w is itself
 // from NewWriter, or is a [Conn], the two act as one writer under all their pacers.
 //
-// Each write is split into pieces of a millisecond at the stream's rate, and of at least one byte. Pieces are
-// larger under a Coarse pacer, and when more than five streams in the process are active at once; under a Spin,
-// only the streams of that pacer count. No piece is larger than half of a Burst.
+// Each write is split into pieces. A piece holds the bytes that the stream's rate allows in a millisecond, and
+// at least one byte. Pieces are larger under a Coarse pacer, and when more than five streams in the process are
+// active at once; under a Spin, only the streams of that pacer count. No piece is larger than half of a Burst.
 //
 // If w is a datagram socket, writes are not split. [io.Copy] from a file or another stream to a UDP socket
 // sends datagrams that fit an Ethernet packet; use [NewPieceWriter] to choose their size.

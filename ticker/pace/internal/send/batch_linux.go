@@ -10,7 +10,7 @@ import (
 const (
 	// maxBatch is the largest number of segments that every kernel with UDP_SEGMENT takes in one call.
 	maxBatch = 64
-	// maxSegmented is the largest payload of a UDP datagram over IPv4, in bytes. It bounds a segmented one too.
+	// maxSegmented is the largest payload of a UDP datagram over IPv4, in bytes. It also bounds the total size of a UDP_SEGMENT send.
 	maxSegmented = 65507
 )
 
@@ -40,12 +40,12 @@ type (
 	}
 )
 
-// A batch sends several datagrams in one system call. It, the data and the addresses must be on the heap.
+// A batch sends several datagrams in one system call. The batch, the data and the addresses must be on the heap.
 type batch struct {
 	errno syscall.Errno // why the last send sent nothing
 
 	count        int
-	segments     int // how many datagrams, from the first, could be the segments of one
+	segments     int // how many datagrams, from the first, can go in one UDP_SEGMENT send
 	segmentBytes uintptr
 	data         [maxBatch]iovec
 	messages     [maxBatch]mmsghdr
@@ -55,7 +55,7 @@ type batch struct {
 	control   segmentSize
 	probed    bool
 	option    [2]int32 // for getsockopt: the value, and its length
-	// Segmentation is tried only for datagrams smaller than this. It is 0 where the socket has none.
+	// Segmentation is tried only for datagrams smaller than this. It is 0 if the socket cannot use segmentation.
 	segmentBelow uintptr
 }
 
@@ -104,7 +104,7 @@ func (b *batch) add(data []byte, to *address) bool {
 	return true
 }
 
-// send sends some of the datagrams, from the first, and returns how many. After an error that is 0, and errno is set.
+// send sends some of the datagrams, from the first, and returns how many. After an error, sent is 0 and b.errno is set.
 //
 //go:nosplit
 //go:norace

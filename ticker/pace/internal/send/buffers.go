@@ -2,16 +2,16 @@ package send
 
 import "github.com/takt/takt/internal/bucket"
 
-// Buffers come in 8 sizes to each doubling, so at most an eighth of one is wasted.
+// Buffers come in 8 sizes to each doubling, so at most an eighth of a buffer is wasted.
 const bufferSizes = bucket.Layout(4)
 
 // A bufferPool keeps the buffers of finished messages for later ones, so that a steady flow allocates
-// nothing. What a peak took beyond maxBytes is left to the garbage collector.
+// nothing. After a peak, the buffers beyond maxBytes are left to the garbage collector.
 type bufferPool struct {
 	free [32 << (bufferSizes - 1)][][]byte // by size; enough for any int32
 
 	// In bytes.
-	maxBytes   int // of used and idle together; a 64th of it may be idle in any case
+	maxBytes   int // the limit on used plus idle; idle may always reach maxBytes/64
 	used, idle int
 }
 

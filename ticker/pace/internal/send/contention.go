@@ -8,7 +8,7 @@ const (
 )
 
 // A contentionMonitor tells an ordinary thread when it competes for its CPU. The kernel lets an ordinary thread preempt others
-// only while it has used less than its share, so spinning then makes it later, by whole milliseconds.
+// only while it has used less than its share, so busy-waiting on a contended CPU delays the thread by whole milliseconds.
 type contentionMonitor struct {
 	runQueue       sched.RunQueue
 	readAt         int64 // when the run-queue time was last read

@@ -3,6 +3,6 @@
 // Goroutines push each [Message] into a [MessageList] of a [Sender], and reap it when it is done (producer.go).
 // The Sender's thread waits for the earliest message, and writes it to an [Output] (sender.go).
 //
-// Times are nanoseconds on CLOCK_MONOTONIC, or on the virtual clock of [Sender.Step]. What is
-// marked go:nosplit runs in syscall state, under the rules of package nosplit.
+// Times are nanoseconds on CLOCK_MONOTONIC, or on the virtual clock of [Sender.Step]. Functions marked go:nosplit run in
+// syscall state: the Go runtime regards the goroutine as being in a system call. They follow the rules of package nosplit.
 package send

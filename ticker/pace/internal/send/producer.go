@@ -18,7 +18,7 @@ const (
 	Failed          // the kernel refused this datagram; others may still go
 )
 
-// The states of a message. The thread and Withdraw race to move it on from queued.
+// The states of a message. The thread and Withdraw race to change the state of a queued message.
 const (
 	queued uint32 = iota
 	claimed
@@ -190,7 +190,8 @@ func (s *Sender) Unfinished() *Message {
 	return s.slots[s.claimed[s.nextClaimed]]
 }
 
-// ExpectRoom makes AwaitRoom return once the number of finished, unreaped messages reaches messages. Call Reap after it.
+// ExpectRoom makes AwaitRoom return once enough messages are finished but not yet reaped. The
+// parameter messages says how many. Call Reap after ExpectRoom.
 func (s *Sender) ExpectRoom(messages int) {
 	atomic.StoreUint32(&s.roomWanted, uint32(messages))
 	s.room.Shut()

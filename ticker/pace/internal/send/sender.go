@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// maxBounces is how often a datagram is tried again before its error counts as its own.
+// maxBounces is how often a failed datagram is sent again, in case the error was a bounce: an ICMP error for an earlier datagram.
 const maxBounces = 2
 
 // A Sender writes messages on time, merging its message lists by time. One thread runs it, and one goroutine
@@ -18,21 +18,21 @@ const maxBounces = 2
 // A message lives in a slot. The slot's number goes through the inbox to the thread, waits in the
 // heap, is claimed when it is due, and comes back through the outbox.
 type Sender struct {
-	Tail     wait.Tail
-	MaxLate  int64 // a message that is later than this is dropped; 0 drops none
-	MaxEarly int64 // how early a datagram may leave, to share a call with one that is due
-	RealTime bool  // the thread is real-time, and needs the guard
+	Tail     wait.Tail // plans the busy-wait before each due time
+	MaxLate  int64     // a message that is later than this is dropped; 0 drops none
+	MaxEarly int64     // how early a datagram may leave, to share a call with one that is due
+	RealTime bool      // the thread has a real-time policy, so guard forces it to sleep at times
 
 	// Only the thread uses these.
 	guard                   wait.Guard
-	restUntil               int64
+	restUntil               int64 // the end of the latest forced sleep
 	contention              contentionMonitor
 	heap                    dueHeap
 	batch                   batch
 	claimed                 [maxBatch]uint32 // slots; those from nextClaimed up to numClaimed are still to be sent
 	nextClaimed, numClaimed int
 	virtual                 bool  // the caller of Step keeps the time
-	virtualNow              int64 // the time that it passed to Step
+	virtualNow              int64 // the time that was last passed to Step
 	broken                  bool  // an error has ended the stream
 
 	sleeper       wait.Sleeper
@@ -50,8 +50,8 @@ type Sender struct {
 	producer producerState
 }
 
-// NewSender returns a Sender that writes to out, and can hold slots messages. It keeps idle buffers
-// while all of its buffers fit into bufferBytes.
+// NewSender returns a Sender that writes to out, and can hold slots messages. The Sender keeps idle
+// buffers for reuse as long as all its buffers together fit into bufferBytes.
 func NewSender(out *Output, slots, bufferBytes int) *Sender {
 	s := &Sender{
 		heap:        newDueHeap(slots),
@@ -88,7 +88,7 @@ func (s *Sender) Run() {
 }
 
 // Step is Run for a virtual clock: it sends what is due by now, and does not wait for more.
-// It returns the time of the next message, the largest time if there is none, and whether Run would go on.
+// next is the time of the next message, or math.MaxInt64 if there is no message. more reports whether Run would go on.
 func (s *Sender) Step(now int64) (next int64, more bool) {
 	s.virtual = true
 	s.virtualNow = now
@@ -202,12 +202,12 @@ func (s *Sender) awaitTime() bool {
 		}
 	}
 	target := due
-	// An ordinary thread skips an automatic tail while it competes for its CPU.
+	// An ordinary thread skips the busy-wait of SpinAuto while it competes for its CPU.
 	if s.RealTime || s.Tail.Fixed() || !s.contention.isContended(now) {
 		target = s.Tail.Target(now, due)
 	}
 	if s.RealTime {
-		s.restUntil = max(s.restUntil, s.guard.Rest(now)) // a rest that is cut short goes on
+		s.restUntil = max(s.restUntil, s.guard.Rest(now)) // an interrupted forced sleep is resumed
 		target = max(target, s.restUntil)
 	}
 	if target > now {
@@ -257,7 +257,7 @@ func (s *Sender) claimFirst() (slot uint32) {
 }
 
 // sendBatch sends some of the claimed datagrams in one call. It reports false if none went:
-// send then finds out what is wrong with the first.
+// send then finds out what is wrong with the first datagram.
 //
 //go:nosplit
 //go:norace
