@@ -15,14 +15,14 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Config describes a measurement. Only Rate is required, by every method but Poll and Watch.
+// A Config describes a measurement. Rate is required, except by the methods Poll and Watch. Watch requires PID.
 //
 // A setting left at zero has a default that falls back if the kernel refuses it,
 // with a note in the result. A setting that was given is an error when refused.
 //
 // Without CPUs, a run measures the isolated ones, or the inherited ones if none is isolated. A process that
 // was confined, as by taskset or a cpuset, chooses among its own CPUs in the same way. It is an error
-// if all the isolated CPUs are in a cpuset partition that the process, though not confined, is outside of.
+// if the process was not confined, but all the isolated CPUs are in a cpuset partition that it does not belong to.
 type Config struct {
 	Rate     ticker.Rate   // at most one deadline a microsecond
 	Duration time.Duration // 0 runs until the context ends
@@ -37,7 +37,7 @@ type Config struct {
 	Phase    time.Duration // moves every deadline off the whole multiples of the period, as ticker.Task.Phase
 	Limits   []Limit
 
-	// ExitLatency is the longest that Hold and Disable let an idle state take to leave.
+	// ExitLatency is the highest exit latency of an idle state that stays allowed when CStates is Hold or Disable.
 	ExitLatency time.Duration
 	// BreakOn, if set, ends the run at the first cycle that is later than this. With
 	// TraceMark, that cycle's thread first marks the kernel's trace and stops it.
@@ -69,11 +69,11 @@ const (
 	Absolute Method = "absolute"
 	// Callback measures a ticker.Loop, on the last of the default CPUs.
 	Callback Method = "callback"
-	// Isolated measures a ticker.Loop in a job of package isolate, on the last of the default CPUs.
+	// Isolated measures a ticker.Loop in a separate process, a job of package isolate, on the last of the default CPUs.
 	// The program must call isolate.Main.
 	Isolated Method = "isolated"
 	// Poll reads the clock without pause, and records the gaps between readings as latency. It takes no Rate. By
-	// default it runs under the ordinary policy, and leaves out the first of the default CPUs if the program has no other.
+	// default it runs under the ordinary policy, and skips the first default CPU if it would otherwise occupy all the program's CPUs.
 	Poll Method = "poll"
 	// Relative sleeps for one period after each cycle, and so drifts.
 	Relative Method = "relative"
