@@ -25,11 +25,11 @@ var _ = register(suite{
 
 var _ = register(suite{
 	name:     "watch-cost",
-	about:    "how much later a program wakes for being watched, beside perf sched record",
+	about:    "how much later a program wakes for being watched, and the CPU time that watching takes, beside perf sched",
 	rounds:   11,
 	duration: time.Second,
 	needs:    []need{realTime, twoCPUs, needPerf, needCompiler, needChrt, needTaskset},
-	tables:   []table{watchCostTable()},
+	tables:   []table{watchCostTable(), watchCPUTable()},
 })
 
 var absoluteProgram = cProgram("C, clock_nanosleep", "absolute", unix.CLOCK_MONOTONIC)
@@ -123,12 +123,62 @@ func watchCostTable() table {
 		contenders: []contender{
 			row("alone", func(_ *benchEnv, c command) command { return c }),
 			{name: watched, run: absoluteProgram.agreement}, // which fails unless the loop was seen
-			row(perf, func(l *benchEnv, c command) command {
-				_ = os.Remove(perfFile(l)) // or perf would keep it under another name
-				return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
-			}),
+			row(perf, underPerfSched),
 		},
-		targets: []target{atMost("own p50, watched / alone", ratio("own p50", watched, "alone"), 1.1, times)},
+		targets: []target{atMost("own p50, (watched − under perf) / alone", func(r results) float64 {
+			return excess("own p50", watched, perf)(r) / figure("alone", "own p50")(r)
+		}, 0.05, times)},
+	}
+}
+
+func underPerfSched(l *benchEnv, c command) command {
+	_ = os.Remove(perfFile(l)) // or perf would keep it under another name
+	return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
+}
+
+// busyProgram makes 40,000 waits a second.
+var busyProgram = cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: 400 * time.Microsecond, threads: 16}
+
+func watchCPUTable() table {
+	const watched, perf = "jitter watch", "perf sched record and timehist"
+	// row measures the CPU time of a tool: that of its commands, less that of the program which it starts.
+	row := func(name string, wrap func(*benchEnv, command) command, report func(*benchEnv) []command) contender {
+		return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
+			const longer = 3 // so that the tools' start counts for less
+			c, err := busyProgram.command(ctx, l, longer*d)
+			if err != nil {
+				return nil, err
+			}
+			p, err := wrap(l, c).run(ctx)
+			if err != nil {
+				return nil, err
+			}
+			var own selfReport
+			if err := p.result(&own); err != nil {
+				return nil, err
+			}
+			cpu := p.cpu - time.Duration(own.CPU)
+			for _, c := range report(l) {
+				if p, err = c.run(ctx); err != nil {
+					return nil, err
+				}
+				cpu += p.cpu
+			}
+			return figures{"tool's CPU": float64(cpu) / float64(longer*d), "program's CPU": own.CPU / float64(longer*d)}, nil
+		}}
+	}
+	timehist := func(l *benchEnv) []command {
+		return []command{{path: "sh", args: []string{"-c", `exec perf sched timehist --input "$0" >/dev/null`, perfFile(l)}, timeout: grace}}
+	}
+	return table{
+		title:   "40,000 waits a second in 16 ordinary threads, for three times the duration",
+		note:    "The program's CPU time includes what the kernel spends on tracing it.",
+		columns: []column{{"tool's CPU", percent}, {"program's CPU", percent}},
+		contenders: []contender{
+			row(watched, func(l *benchEnv, c command) command { return c.watched(l) }, func(*benchEnv) []command { return nil }),
+			row(perf, underPerfSched, timehist),
+		},
+		targets: []target{atMost("tool's CPU, jitter / perf", ratio("tool's CPU", watched, perf), 1, times)},
 	}
 }
 

@@ -35,6 +35,7 @@ type selfReport struct {
 	Count float64 `json:"count"`
 	P50   float64 `json:"p50"`
 	Max   float64 `json:"max"`
+	CPU   float64 `json:"cpu"` // only the C loop reports its CPU time
 }
 
 // A watchedProgram is a program that measures itself, for jitter to watch.

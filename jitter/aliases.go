@@ -384,6 +384,18 @@ const (
 //	}
 type Polling = result.Polling
 
+// A Program holds what a watch finds out about the program as a whole.
+//
+// It is defined as:
+//
+//	type Program struct {
+//		WatcherPID int   `json:"watcher_pid"`            // the process that watched it
+//		Running    []int `json:"running_pids,omitempty"` // its processes that had not exited when the watch ended
+//		// IdleRealTime names its real-time threads that made no cycles, and did little else. They are not judged.
+//		IdleRealTime []string `json:"idle_real_time,omitempty"`
+//	}
+type Program = result.Program
+
 // A Ranking sums up, by culprit, every spike of a run that was later than Threshold.
 //
 // It is defined as:
@@ -442,6 +454,7 @@ type Recurrence = result.Recurrence
 //		Facts machine.Facts `json:"-"`
 //
 //		Sampling Sampling `json:"sampling"`
+//		Program  *Program `json:"program,omitempty"` // nil unless it is a watch
 //		Ranking  *Ranking `json:"ranking,omitempty"` // nil if causes were not looked for
 //		Threads  []Thread `json:"threads"`
 //	}
@@ -549,6 +562,11 @@ type Spike = result.Spike
 //		Slice    Nanos       `json:"slice_ns"`
 //		Rate     ticker.Rate `json:"rate"`
 //
+//		// Helper marks a thread of a watched program that only the limits with its name judge.
+//		Helper bool `json:"helper,omitempty"`
+//		// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
+//		Unaccounted string `json:"unaccounted,omitempty"`
+//
 //		Cycles   Count `json:"cycles"`   // deadlines served
 //		Missed   Count `json:"missed"`   // deadlines that passed unserved
 //		Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
@@ -574,6 +592,8 @@ type Spike = result.Spike
 //		// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
 //		// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 //		Judged string `json:"judged,omitempty"`
+//		// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if it holds for that too.
+//		BoundedBy string `json:"bounded_by,omitempty"`
 //		// Latency is start of work minus deadline, once per deadline.
 //		Latency Distribution `json:"latency"`
 //		// Wake is wake-up minus the time asked for, once per sleep.
@@ -582,6 +602,8 @@ type Spike = result.Spike
 //		// the deadline, once per deadline. Both are nil in a run without work.
 //		Work   *Distribution `json:"work,omitempty"`
 //		Finish *Distribution `json:"finish,omitempty"`
+//		// Interval is from the start of one cycle to that of the next. Only a watched thread has it.
+//		Interval *Distribution `json:"interval,omitempty"`
 //
 //		Usage      *Usage      `json:"usage"`                 // nil until the thread has ended
 //		Idle       []IdleState `json:"idle_states,omitempty"` // of its CPU, once the thread has ended
@@ -596,7 +618,7 @@ type Spike = result.Spike
 //	// Deadlines returns the number of deadlines in the run.
 //	func (t *Thread) Deadlines() Count
 //
-//	// Distribution returns the thread's "latency", "wake", "work", "finish" or "lateness", or nil if it has none of that name.
+//	// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has no such.
 //	func (t *Thread) Distribution(name string) *Distribution
 //
 //	// Lateness returns the distribution that a plain limit judges: Wake if Judged says so, and otherwise Latency.
@@ -701,7 +723,7 @@ const (
 //
 //		// SlackLost is how much of all its wake-ups' lateness passed within its timer slack, before the timer expired.
 //		SlackLost Nanos `json:"slack_lost_ns"`
-//		// Sleep is set if the thread sleeps for a fixed time in each cycle, and so drifts. Lag is how much longer its mean cycle is.
+//		// Sleep and Lag are only in results saved before a thread had Interval. Such a thread slept for Sleep in each cycle, which took Lag longer.
 //		Sleep Nanos `json:"sleep_ns,omitempty"`
 //		Lag   Nanos `json:"lag_ns,omitempty"`
 //		// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.

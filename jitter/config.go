@@ -2,6 +2,7 @@ package jitter
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -56,9 +57,11 @@ type Config struct {
 	// Stream keeps every sample for [Run.ReadSamples].
 	Stream bool
 
-	// PID is the process that the method Watch watches. Threads, if set, holds the names or numbers of those that count.
+	// PID is the process that the method Watch watches. Threads, if set, holds the names or numbers of those to judge.
 	PID     int
 	Threads []string
+	// Rates says what rate the watched threads of each name or number should keep. Rate says so for the other judged threads.
+	Rates map[string]ticker.Rate
 
 	root machine.Root // "" is the host
 }
@@ -79,7 +82,7 @@ const (
 	Relative Method = "relative"
 	// Ticker measures a time.Ticker, by default in one ordinary goroutine, which is pinned only to an isolated CPU.
 	Ticker Method = "ticker"
-	// Watch times the waits of the process PID and its descendants, from the kernel's trace, until that process exits. It changes
+	// Watch times the cycles of the process PID and its descendants, from the kernel's trace, until that process exits. It changes
 	// nothing, so it takes no setting for threads or idle states. The calling process's own threads never count, so
 	// to watch a command from its start, watch os.Getpid() and then start the command.
 	Watch Method = "watch"
@@ -106,7 +109,7 @@ func (c Config) plan() (run.Plan, error) {
 		Method:      m,
 		Cycle:       method.Cycle{Rate: c.Rate, Phase: c.Phase, Spin: c.Spin, Work: c.Work},
 		Duration:    c.Duration,
-		Target:      watch.Target{PID: c.PID, Threads: slices.Clone(c.Threads)},
+		Target:      watch.Target{PID: c.PID, Threads: slices.Clone(c.Threads), Rates: maps.Clone(c.Rates)},
 		CPUs:        c.CPUs,
 		Policy:      c.Policy,
 		Priority:    c.Priority,

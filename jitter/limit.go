@@ -6,6 +6,7 @@ import "github.com/takt/takt/internal/result"
 //
 //	max=50us  mean=10us  p99.9=20us    on latency
 //	wake.max=50us  finish.p99=20us     on wake, work or finish
+//	interval.max=2ms                   on the time from the start of a watched thread's cycle to that of the next
 //	missed=0  missed=0.1%              on missed deadlines
 //	overruns=0  overruns=1%            on cycles whose work ended after the next deadline
 //	hardware.max=10us                  on the gaps of a poll in which the kernel did nothing

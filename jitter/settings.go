@@ -2,6 +2,7 @@ package jitter
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ func (c Config) settings() Settings {
 		delete(s, "period")
 		delete(s, "spin")
 	}
+	if c.Method == Watch {
+		s["period"] = c.statedPeriods()
+	}
 	if c.Priority > 0 {
 		s["priority"] = strconv.Itoa(c.Priority)
 	}
@@ -39,4 +43,16 @@ func (c Config) settings() Settings {
 	}
 	maps.DeleteFunc(s, func(_, value string) bool { return value == "" })
 	return s
+}
+
+// statedPeriods lists the periods of a watch, as the flag takes them.
+func (c Config) statedPeriods() string {
+	var periods []string
+	if c.Rate.N > 0 {
+		periods = append(periods, c.Rate.String())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Rates)) {
+		periods = append(periods, name+"="+c.Rates[name].String())
+	}
+	return strings.Join(periods, ",")
 }

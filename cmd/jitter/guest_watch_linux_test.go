@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,8 +98,8 @@ func TestGuestWatchTellsTheClocksApart(t *testing.T) {
 		guestWatchExpectLoop(t, result, loop, guestWatchMaxUnseen)
 	}
 	thread := guestWatchThread(result, loops[0].TID)
-	if thread != nil {
-		t.Errorf("%d waits that ended early gave %d samples, of up to %v", loops[0].Wakeups, thread.Wake.Count, thread.Wake.Max)
+	if thread == nil || thread.Rate.N != 0 || thread.Wake.Max.Duration() > loops[0].Span {
+		t.Errorf("waits that another thread ended should be cycles without deadlines: %+v", thread)
 	}
 }
 
@@ -148,5 +149,20 @@ func TestGuestWatchTakesNoStepOfTheClockForASpike(t *testing.T) {
 	guestWatchExpectLoop(t, result, loops[0], guestWatchMaxUnseen)
 	for _, loop := range loops[1:] {
 		guestWatchExpectLoop(t, result, loop, loop.Wakeups) // the wake-ups near a step are no samples
+	}
+}
+
+func TestGuestWatchPassesNoLoopThatAStepOfTheClockHasDelayed(t *testing.T) {
+	guest.Only(t)
+	const delay = 3 * time.Second
+	loops := []guestWatchLoop{{Way: "sleep", Clock: unix.CLOCK_REALTIME}}
+	result := guestWatchLoops(t, loops, func() {
+		guest.StepClock(t, -delay)
+		time.Sleep(delay + 300*time.Millisecond)
+	})
+	result.Judge(testenv.Must(jitter.ParseLimit("max=2s")))
+	hasNote := slices.ContainsFunc(result.Notes, func(note string) bool { return strings.Contains(note, "was stepped") })
+	if result.Verdict == jitter.Pass || !hasNote {
+		t.Errorf("%s, with the notes %q", result.Verdict, result.Notes)
 	}
 }

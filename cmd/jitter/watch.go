@@ -9,17 +9,20 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/takt/takt/cmd/jitter/internal/profile"
 	"github.com/takt/takt/cmd/jitter/internal/started"
 	"github.com/takt/takt/jitter"
+	"github.com/takt/takt/ticker"
 )
 
 const watchAbout = `Usage: jitter watch [flags] -- COMMAND [ARGUMENT...]
        jitter watch [flags] --pid PID
 
-Measures how late each thread of a program wakes from its timed waits, and names
-the cause. The program is not changed, and never stopped. It needs root.
+Measures each thread of a program: how late it wakes, how long its cycles take,
+and why. The program is not changed, and never stopped. It needs root.
+Limits judge its real-time threads or, if it has none, all that cycle.
 
 A command keeps its standard streams, so its report goes to standard error.`
 
@@ -27,6 +30,7 @@ const watchExamples = `Examples:
   sudo jitter watch --limit max=200us -- ./servo --rate 5000
   sudo jitter watch --pid 4711 --duration 1m --html servo.html
   sudo jitter watch --pid $(pidof pipewire) --thread data-loop.0
+  sudo jitter watch --period 1ms --limit missed=0 -- ./fieldbus
 
 Exit codes: 0 pass, or no limits; 1 an error, a command that failed, or
 incomplete with limits; 3 fail.`
@@ -38,13 +42,29 @@ func (s *settings) watchTable() []setting {
 	}
 	return []setting{
 		{"pid", parsedValue(&s.PID, parsePID, profile.Number), "watch the running process with this `number`, and its children"},
-		{"thread", repeatedValue(addThread), "count only the threads with this `name` or number, repeatable (default: all)"},
+		{"thread", repeatedValue(addThread), "judge only the threads with this `name` or number, repeatable (default: the real-time ones, or else all)"},
+		{"period", repeatedValue(s.addPeriod), "`time` or rate that the judged threads should keep, as 1ms, or one of them, as servo=1kHz; repeatable"},
 		{"duration", durationValue(&s.Duration), "`time` to watch: 10s, 12h, 2d (default: until the program exits, or Ctrl-C)"},
 		limitSetting(&s.Limits),
 		{"trace", wordValue(&s.Trace, "on", "stacks"), "`level` of kernel tracing: on or stacks (default on)"},
 		s.labelSetting(),
 		verboseSetting(&s.verbose),
 	}
+}
+
+// addPeriod takes a rate, with or without a thread's name and "=" before it.
+func (s *settings) addPeriod(text string) error {
+	equals := strings.LastIndex(text, "=")
+	rate, err := ticker.ParseRate(strings.TrimSpace(text[equals+1:]))
+	if equals < 0 {
+		s.Rate = rate
+		return err
+	}
+	if s.Rates == nil {
+		s.Rates = map[string]ticker.Rate{}
+	}
+	s.Rates[strings.TrimSpace(text[:equals])] = rate
+	return err
 }
 
 func parsePID(text string) (int, error) {
@@ -119,7 +139,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 	asLog := e
 	asLog.stderr = struct{ io.Writer }{e.stderr}
 	result, err := s.superviseRun(run, asLog, out, io.Discard, func() {
-		remark, failure = command.Outcome(watchedProcesses(run.Progress()))
+		remark, failure = command.Outcome(run.Progress().Program.Running)
 		if failure != "" {
 			run.Invalidate(failure)
 		}
@@ -132,13 +152,6 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 		code = exitError
 	}
 	return code, err
-}
-
-func watchedProcesses(r *jitter.Result) (pids []int) {
-	for _, t := range r.Threads {
-		pids = append(pids, t.Watched.PID)
-	}
-	return pids
 }
 
 func isNoRegularFile(name string) bool {

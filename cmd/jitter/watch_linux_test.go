@@ -27,13 +27,7 @@ func requireWatch(t *testing.T) {
 }
 
 // buildLoop compiles the C loop that measures itself.
-func buildLoop(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "loop")
-	compile := exec.Command(testenv.Program(t, "gcc"), "-O2", "-pthread", "-o", path, "../../internal/testing/loops/loop.c")
-	compile.Stderr = t.Output()
-	testenv.Check(t, compile.Run())
-	return path
-}
+func buildLoop(t *testing.T) string { return compileC(t, "loop.c") }
 
 func prepareWatch(t *testing.T, args ...string) *process {
 	p := prepare(t, append([]string{"watch", "--json", "run.json"}, args...)...)
@@ -51,8 +45,8 @@ func (p *process) saved(t *testing.T) *jitter.Result {
 }
 
 // startLoop starts a loop that runs until the test ends, outside of any watch.
-func startLoop(t *testing.T, loop string) *os.Process {
-	cmd := exec.CommandContext(t.Context(), loop, "absolute", "1", "1000", "60000")
+func startLoop(t *testing.T, loop, way string) *os.Process {
+	cmd := exec.CommandContext(t.Context(), loop, way, "1", "1000", "60000")
 	testenv.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 	return cmd.Process
@@ -68,6 +62,8 @@ func TestWatchRefusesWhatItCannotDo(t *testing.T) {
 		"-- no-such-program":             "cannot start no-such-program",
 		"--trace off -- true":            "cannot be off",
 		"--limit hardware.max=1us -- sh": "needs method poll",
+		"--period servo=soon -- true":    "soon",
+		"--period =1ms -- true":          "name of a thread to watch is empty",
 	} {
 		p := prepare(t, append([]string{"watch"}, strings.Fields(args)...)...)
 		if p.run(t) != exitError || !strings.Contains(p.stderr.String(), want) {
@@ -127,7 +123,7 @@ func TestAWatchedResultWorksEverywhere(t *testing.T) {
 		t.Fatalf("exit %d\n%s", code, &p.stderr)
 	}
 	rows := strings.Count(string(testenv.Must(os.ReadFile(filepath.Join(p.Dir, "a.csv")))), "\n") - 1
-	if jitter.Count(rows) != r.Threads[0].Cycles+r.Threads[1].Cycles {
+	if jitter.Count(rows) != r.Threads[0].Wake.Count+r.Threads[1].Wake.Count {
 		t.Errorf("the samples have %d rows\n%s", rows, &p.stderr)
 	}
 	for args, want := range map[string]int{
@@ -145,7 +141,7 @@ func TestAWatchedResultWorksEverywhere(t *testing.T) {
 
 func TestAWatchedCommandRunsAsItWouldAlone(t *testing.T) {
 	requireWatch(t)
-	const script = `cat; grep -E 'Sig(Ign|Blk)|Cpus_allowed:' /proc/self/status; cut -d' ' -f19 /proc/self/stat; ls /proc/self/fd; sleep 0.01`
+	const script = `cat; grep -E 'Sig(Ign|Blk)|Cpus_allowed:' /proc/self/status; cut -d' ' -f19 /proc/self/stat; ls /proc/self/fd`
 	alone := exec.Command("sh", "-c", script)
 	alone.Stdin = strings.NewReader("input\n")
 	want := testenv.Must(alone.Output())
@@ -161,7 +157,8 @@ func TestAFailedOrIdleCommandIsNoPass(t *testing.T) {
 	for script, want := range map[string]string{
 		"sleep 0.01; exit 7":     "exit status 7",
 		"sleep 0.01; kill -9 $$": "signal: killed",
-		"true":                   "no timed wait",
+		"true":                   "no cycle",
+		"true; sleep 0.3":        "no cycle",
 	} {
 		p := prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", script)
 		if p.run(t) != exitError || p.saved(t).Verdict != jitter.Incomplete || !strings.Contains(p.stderr.String(), want) {
@@ -170,9 +167,27 @@ func TestAFailedOrIdleCommandIsNoPass(t *testing.T) {
 	}
 }
 
+func TestALauncherDoesNotStandForItsProgram(t *testing.T) {
+	requireWatch(t)
+	loop := buildLoop(t)
+	const pause = `for i in 1 2 3 4 5 6; do sleep 0.03; done`
+
+	p := prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", pause+`; exec "$0" absolute 1 1000 200`, loop)
+	code := p.run(t)
+	judged := slices.DeleteFunc(p.saved(t).Threads, func(thread jitter.Thread) bool { return thread.Helper })
+	if code != exitOK || len(judged) != 1 || judged[0].Name != "cycle" {
+		t.Errorf("after an exec:\n%s", &p.stderr)
+	}
+
+	p = prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", `( (sleep 1; exec "$0" absolute 1 1000 10) >/dev/null 2>&1 &); `+pause, loop)
+	if p.run(t) != exitError || p.saved(t).Verdict != jitter.Incomplete || !strings.Contains(p.stderr.String(), "goes on") {
+		t.Errorf("with a daemon:\n%s", &p.stderr)
+	}
+}
+
 func TestSignalsReachAWatchedCommand(t *testing.T) {
 	requireWatch(t)
-	const script = `trap 'touch got' USR1; sleep 0.01; echo $$ >pid; while :; do sleep 0.01; done`
+	const script = `trap 'touch got' USR1; for i in 1 2 3 4 5; do sleep 0.03; done; echo $$ >pid; while :; do sleep 0.01; done`
 	start := func() (p *process, pid int) {
 		p = prepareWatch(t, "--limit", "max=1h", "--", "sh", "-c", script)
 		testenv.Check(t, p.Start())
@@ -208,7 +223,13 @@ func TestSignalsReachAWatchedCommand(t *testing.T) {
 
 func TestWatchOfARunningProcessNamesItsStop(t *testing.T) {
 	requireWatch(t)
-	loop := startLoop(t, buildLoop(t))
+	loop := buildLoop(t)
+	for _, way := range []string{"absolute", "select", "epoll"} {
+		t.Run(way, func(t *testing.T) { expectStopIsNamed(t, startLoop(t, loop, way)) })
+	}
+}
+
+func expectStopIsNamed(t *testing.T, loop *os.Process) {
 	p := prepareWatch(t, "--pid", strconv.Itoa(loop.Pid), "--thread", "cycle", "--samples", "a.csv")
 	testenv.Check(t, p.Start())
 	awaitRows := func() {

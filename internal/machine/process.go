@@ -55,6 +55,14 @@ func (r Root) Descendants(pid int) []int {
 	return pids[1:]
 }
 
+// ThreadsOf returns the threads of the process pid.
+func (r Root) ThreadsOf(pid int) (tids []int) {
+	for _, name := range r.dirNames("proc/" + strconv.Itoa(pid) + "/task") {
+		tids = append(tids, int(parseCount(name)))
+	}
+	return tids
+}
+
 // ShiftsTime reports whether this process is in a time namespace that moves its clocks.
 func (r Root) ShiftsTime() bool {
 	return strings.ContainsAny(r.text("proc/self/timens_offsets"), "123456789")
@@ -66,6 +74,7 @@ type Thread struct {
 	Policy                   rt.Policy
 	Priority                 int
 	CPUs                     rt.CPUSet
+	Awake                    bool // it is running or runnable
 	MinorFaults, MajorFaults int64
 }
 
@@ -81,6 +90,7 @@ func (r Root) Thread(tid int) (t Thread, ok bool) {
 		Policy:      rt.Policy(sched.PolicyName(uint32(stat.Field(policyField)))),
 		Priority:    int(stat.Field(priorityField)),
 		CPUs:        cpuSet(r.Field(dir+"/status", "Cpus_allowed_list")),
+		Awake:       stat.State == 'R',
 		MinorFaults: stat.Field(minorField),
 		MajorFaults: stat.Field(majorField),
 	}

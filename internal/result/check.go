@@ -61,7 +61,7 @@ func (r *Result) checkRanking(ranking *Ranking) error {
 	var worst, lost Nanos
 	var spikes Count
 	for i := range r.Threads {
-		worst = max(worst, r.Threads[i].Lateness().Max)
+		worst = max(worst, r.Threads[i].maxSpike())
 	}
 	for i, c := range culprits {
 		switch {
@@ -85,6 +85,9 @@ func (r *Result) checkRanking(ranking *Ranking) error {
 func (t *Thread) check() error {
 	if !slices.Contains([]distributionName{"", ofWake, ofHardware}, distributionName(t.Judged)) {
 		return fmt.Errorf("limits cannot judge %.40q", t.Judged)
+	}
+	if t.BoundedBy != "" && distributionName(t.BoundedBy) != ofFinish {
+		return fmt.Errorf("limits cannot be bounded by %.40q", t.BoundedBy)
 	}
 	if !plausible(t.Unseen) || !plausible(t.UnseenMax) || !t.Unseen.Known() {
 		return errors.New("its unseen cycles are impossible")
@@ -113,11 +116,20 @@ func (t *Thread) check() error {
 		return errors.New("the parts of a spike are too many, or do not add up to its latency")
 	}
 	aboveMax := func(v Nanos) bool { return exceeds(v, t.Lateness().Max) }
-	spikeAboveMax := func(s Spike) bool { return aboveMax(s.Latency) }
+	spikeAboveMax := func(s Spike) bool { return exceeds(s.Latency, t.maxSpike()) }
 	if slices.ContainsFunc(t.Timeline.Max, aboveMax) || slices.ContainsFunc(t.Spikes, spikeAboveMax) {
 		return errors.New("the timeline or a spike is above the maximum of latency")
 	}
 	return nil
+}
+
+// maxSpike returns the longest that a spike of t can be. That of a watched thread can begin in the interval before its cycle, and end with it.
+func (t *Thread) maxSpike() Nanos {
+	longest := t.Lateness().Max
+	if t.Interval != nil && t.Work != nil && longest.Known() {
+		longest += t.Interval.Max.OrZero() + t.Work.Max.OrZero()
+	}
+	return longest
 }
 
 func (t *Thread) checkPolling() error {

@@ -119,10 +119,11 @@ func decodeThread(text []byte) (Thread, error) {
 	}
 	var file struct {
 		Thread
-		Work    json.RawMessage `json:"work"`
-		Finish  json.RawMessage `json:"finish"`
-		Usage   json.RawMessage `json:"usage"`
-		Polling json.RawMessage `json:"polling"`
+		Work     json.RawMessage `json:"work"`
+		Finish   json.RawMessage `json:"finish"`
+		Interval json.RawMessage `json:"interval"`
+		Usage    json.RawMessage `json:"usage"`
+		Polling  json.RawMessage `json:"polling"`
 	}
 	file.Thread = NewThread("")
 	file.Policy = ""
@@ -134,6 +135,7 @@ func decodeThread(text []byte) (Thread, error) {
 	err := errors.Join(
 		decodeOptional(file.Work, &t.Work, distribution),
 		decodeOptional(file.Finish, &t.Finish, distribution),
+		decodeOptional(file.Interval, &t.Interval, distribution),
 		decodeOptional(file.Usage, &t.Usage, usage),
 		decodeOptional(file.Polling, &t.Polling, polling),
 	)

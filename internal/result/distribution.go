@@ -33,17 +33,18 @@ type Distribution struct {
 type distributionName string
 
 const (
-	ofLatency distributionName = "latency"
-	ofWake    distributionName = "wake"
-	ofWork    distributionName = "work"
-	ofFinish  distributionName = "finish"
+	ofLatency  distributionName = "latency"
+	ofWake     distributionName = "wake"
+	ofWork     distributionName = "work"
+	ofFinish   distributionName = "finish"
+	ofInterval distributionName = "interval"
 	// ofLateness is no key, but one of the first two.
 	ofLateness distributionName = "lateness"
 )
 
-var distributionNames = [...]distributionName{ofLatency, ofWake, ofWork, ofFinish}
+var distributionNames = [...]distributionName{ofLatency, ofWake, ofWork, ofFinish, ofInterval}
 
-// Distribution returns the thread's "latency", "wake", "work", "finish" or "lateness", or nil if it has none of that name.
+// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has no such.
 func (t *Thread) Distribution(name string) *Distribution {
 	return t.distribution(distributionName(name))
 }
@@ -60,6 +61,8 @@ func (t *Thread) distribution(name distributionName) *Distribution {
 		return t.Work
 	case ofFinish:
 		return t.Finish
+	case ofInterval:
+		return t.Interval
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (r *Result) estimate(l Limit, t *Thread) estimate {
 	default:
 		e = estimateDuration(l, t)
 	}
-	if t.Unfinished > 0 || t.Latency.AtLeast || t.Wake.AtLeast {
+	if t.Unfinished > 0 || t.Unaccounted != "" || t.Latency.AtLeast || t.Wake.AtLeast {
 		e.bound = Unknown
 		e.partial = true
 	}
@@ -55,7 +55,7 @@ func estimateDuration(l Limit, t *Thread) estimate {
 	if l.figure == figurePercentile && !e.seen.Known() && d.Overflows > 0 {
 		e = estimate{seen: Count(d.minOverflow()), bound: Count(d.Max), partial: true}
 	}
-	if t.Unseen > 0 && l.of != ofWork && e.bound.Known() {
+	if t.Unseen > 0 && l.of != ofWork && l.of != ofInterval && e.bound.Known() {
 		e.bound = max(e.bound, Count(l.figureOf(d.with(t.Unseen, t.UnseenMax))))
 	}
 	if t.Dropped != 0 && l.figure != figureMax { // dropped samples count only in the maximum

@@ -21,12 +21,12 @@ func (r *Result) Judge(limits ...Limit) {
 	}
 }
 
-// Unmeasured returns the first thread that keeps r from passing any limit: it has no cycle, or has unfinished deadlines.
-// It returns nil if there is none.
+// Unmeasured returns the first thread that keeps r from passing any limit: it has no cycle, has unfinished deadlines,
+// or has time that is not accounted for. It returns nil if there is none.
 func Unmeasured(r *Result) *Thread {
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		if t.Cycles == 0 || t.Unfinished > 0 {
+		if !t.Helper && (t.Cycles == 0 || t.Unfinished > 0 || t.Unaccounted != "") {
 			return t
 		}
 	}
@@ -69,6 +69,10 @@ func (r *Result) judge(l Limit) Judgement {
 func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 	own, tool := r.onOwnFigure(l, t)
 	e := r.estimate(own, t)
+	if l.of == ofLatency && t.BoundedBy != "" {
+		own.of = distributionName(t.BoundedBy)
+		e.bound = max(e.bound, r.estimate(own, t).bound)
+	}
 	allowed := l.allowed(t)
 	j := Judgement{Limit: l, Verdict: Incomplete, Thread: t.Name, Value: e.seen, By: tool}
 	switch {
@@ -80,7 +84,7 @@ func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 		j.Value = e.bound
 		j.AtMost = e.bound != e.seen
 	default:
-		j.AtLeast = e.seen.Known() && (e.partial || e.bound.Known())
+		j.AtLeast = e.seen.Known() && (e.partial || t.Dropped == 0)
 	}
 	return j
 }

@@ -190,13 +190,15 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// TightestMax returns the lowest of the limits on the maximum of latency, or nil if there is none.
+// TightestMax returns the lowest of the limits that one spike breaks by its length, or nil if there is none.
+// That is a limit on the maximum of latency or, if the threads are watched, of wake, work or finish.
 // A limit for one thread says nothing of the others, so it counts only if it is below usual or a limit for all.
-func TightestMax(limits []Limit, usual time.Duration) *time.Duration {
+func TightestMax(limits []Limit, watched bool, usual time.Duration) *time.Duration {
 	var forAll, forOne []time.Duration
 	for _, l := range limits {
+		onSpikes := l.of == ofLatency || (watched && l.of != ofInterval)
 		switch {
-		case l.of != ofLatency || l.figure != figureMax:
+		case !onSpikes || l.figure != figureMax:
 		case l.thread == "":
 			forAll = append(forAll, time.Duration(l.bound))
 		default:
@@ -223,6 +225,8 @@ func CheckLimit(l Limit, m Method, s Sampling, works bool) error {
 		return fmt.Errorf("method %s has no deadlines to overrun, so a limit on overruns could not fail", m)
 	case !works && (l.of == ofWork || l.of == ofFinish || l.figure == figureOverruns):
 		return errors.New("a limit on work, finish or overruns needs work to do in each cycle")
+	case !s.Watched && l.of == ofInterval:
+		return errors.New("a limit on interval is for jitter watch")
 	case !s.Gaps && l.of == ofHardware:
 		return errors.New("a limit on hardware needs method poll")
 	}

@@ -24,7 +24,7 @@ func TestALimitForOneThreadOnlyLowersTheSpikeThreshold(t *testing.T) {
 			limits = append(limits, l)
 		}
 		var got time.Duration
-		tightest := TightestMax(limits, 100*time.Microsecond)
+		tightest := TightestMax(limits, false, 100*time.Microsecond)
 		if tightest != nil {
 			got = *tightest
 		}

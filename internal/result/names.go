@@ -22,7 +22,10 @@ func NamesTask(wanted, name string, tid int) bool {
 
 // AppliesTo reports whether l is a limit on t.
 func AppliesTo(l Limit, t *Thread) bool {
-	return l.thread == "" || l.thread == t.Name || (t.Watched != nil && NamesTask(l.thread, t.Watched.Name, t.Watched.TID))
+	if l.thread == "" {
+		return !t.Helper
+	}
+	return l.thread == t.Name || (t.Watched != nil && NamesTask(l.thread, t.Watched.Name, t.Watched.TID))
 }
 
 // CheckThreadNames refuses a limit for a thread that is not among names, the threads of a run.
@@ -49,7 +52,7 @@ func (r *Result) threadsFor(l Limit) (certain, possible []*Thread) {
 	}
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		if !AppliesTo(l, t) && t.Watched != nil && t.Watched.TID == 0 && slices.Contains(names, t.Watched.Name) {
+		if l.thread != "" && !AppliesTo(l, t) && t.Watched != nil && t.Watched.TID == 0 && slices.Contains(names, t.Watched.Name) {
 			possible = append(possible, t)
 		}
 	}

@@ -41,6 +41,7 @@ type Result struct {
 	Facts machine.Facts `json:"-"`
 
 	Sampling Sampling `json:"sampling"`
+	Program  *Program `json:"program,omitempty"` // nil unless it is a watch
 	Ranking  *Ranking `json:"ranking,omitempty"` // nil if causes were not looked for
 	Threads  []Thread `json:"threads"`
 }

@@ -16,6 +16,11 @@ type Thread struct {
 	Slice    Nanos       `json:"slice_ns"`
 	Rate     ticker.Rate `json:"rate"`
 
+	// Helper marks a thread of a watched program that only the limits with its name judge.
+	Helper bool `json:"helper,omitempty"`
+	// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
+	Unaccounted string `json:"unaccounted,omitempty"`
+
 	Cycles   Count `json:"cycles"`   // deadlines served
 	Missed   Count `json:"missed"`   // deadlines that passed unserved
 	Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
@@ -41,6 +46,8 @@ type Thread struct {
 	// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
 	// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 	Judged string `json:"judged,omitempty"`
+	// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if it holds for that too.
+	BoundedBy string `json:"bounded_by,omitempty"`
 	// Latency is start of work minus deadline, once per deadline.
 	Latency Distribution `json:"latency"`
 	// Wake is wake-up minus the time asked for, once per sleep.
@@ -49,6 +56,8 @@ type Thread struct {
 	// the deadline, once per deadline. Both are nil in a run without work.
 	Work   *Distribution `json:"work,omitempty"`
 	Finish *Distribution `json:"finish,omitempty"`
+	// Interval is from the start of one cycle to that of the next. Only a watched thread has it.
+	Interval *Distribution `json:"interval,omitempty"`
 
 	Usage      *Usage      `json:"usage"`                 // nil until the thread has ended
 	Idle       []IdleState `json:"idle_states,omitempty"` // of its CPU, once the thread has ended
@@ -80,7 +89,7 @@ type Watched struct {
 
 	// SlackLost is how much of all its wake-ups' lateness passed within its timer slack, before the timer expired.
 	SlackLost Nanos `json:"slack_lost_ns"`
-	// Sleep is set if the thread sleeps for a fixed time in each cycle, and so drifts. Lag is how much longer its mean cycle is.
+	// Sleep and Lag are only in results saved before a thread had Interval. Such a thread slept for Sleep in each cycle, which took Lag longer.
 	Sleep Nanos `json:"sleep_ns,omitempty"`
 	Lag   Nanos `json:"lag_ns,omitempty"`
 	// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
@@ -88,6 +97,14 @@ type Watched struct {
 	// These count its page faults between cycles, after the first few.
 	MinorFaults Count `json:"minor_faults"`
 	MajorFaults Count `json:"major_faults"`
+}
+
+// A Program holds what a watch finds out about the program as a whole.
+type Program struct {
+	WatcherPID int   `json:"watcher_pid"`            // the process that watched it
+	Running    []int `json:"running_pids,omitempty"` // its processes that had not exited when the watch ended
+	// IdleRealTime names its real-time threads that made no cycles, and did little else. They are not judged.
+	IdleRealTime []string `json:"idle_real_time,omitempty"`
 }
 
 // Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.

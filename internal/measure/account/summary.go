@@ -26,6 +26,9 @@ func (a *Account) Fill(t *result.Thread, length int64, full bool) {
 		t.Finish = new(summaryOf(&s.Finish, dropped.Finish))
 		t.Overruns = result.Count(s.Overruns + dropped.Overruns)
 	}
+	if s.HasIntervals() {
+		t.Interval = new(summaryOf(&s.Interval, sample.Extent{}))
+	}
 	if full {
 		fillOverTime(t, s, length)
 		t.Spikes = a.Spikes.Saved(t.Latency.P50)

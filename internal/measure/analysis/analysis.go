@@ -3,12 +3,14 @@
 package analysis
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/rt"
 )
 
 const (
@@ -41,9 +43,10 @@ type Analysis struct {
 	level         result.Trace
 	traceComplete bool // the trace shows all that the kernel does
 
+	nextCheck rt.Time // of whether it still does
+
 	threshold int64
-	ranking   cause.Ranking
-	wider     cause.Ranking // of the spikes over DefaultThreshold, if threshold is higher
+	rankings  rankings // of the sampling threads
 
 	pending   []cause.Spike // of the thread that is being read
 	spans     []trace.Span  // of the pending spikes
@@ -78,5 +81,20 @@ func commonTo(o Options) cause.ThreadInfo {
 	}
 }
 
-// ReadQuota reads how long the cgroup has been throttled. Call it in each round of reading.
-func (a *Analysis) ReadQuota() { a.quota.Read() }
+// Maintain is called in each round of reading, to follow the cgroup's quota. It returns a note, once, if the trace can no longer be trusted.
+// The spikes from then on are explained by the threads' own counters.
+func (a *Analysis) Maintain() (note string) {
+	const checkEvery = 200 * time.Millisecond
+	a.quota.Read()
+	if a.recorder == nil || rt.Now() < a.nextCheck {
+		return ""
+	}
+	a.nextCheck = rt.Now().Add(checkEvery)
+	err := a.recorder.CheckVisible()
+	if err == nil {
+		return ""
+	}
+	a.traceComplete = false
+	_ = a.Close() // nothing that it changed outlasts the process
+	return fmt.Sprintf("The trace ended early, so later spikes have no culprit: %v.", err)
+}

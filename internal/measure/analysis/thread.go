@@ -20,15 +20,21 @@ type ThreadAnalysis struct {
 	worst     *cause.Log
 	explained func(*cause.Spike)
 	latest    latestSpikes
+	rankings  *rankings
 }
 
 // AddThread adds a thread, and must be called before StartTrace. Each spike that the thread explains
 // goes to explained, and then to the log of the worst.
 func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained func(*cause.Spike)) *ThreadAnalysis {
-	t := &ThreadAnalysis{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained}
+	t := &ThreadAnalysis{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained, rankings: &a.rankings}
 	a.threads = append(a.threads, t)
 	a.pinnedCPUs = append(a.pinnedCPUs, settings.CPUs...)
 	return t
+}
+
+// NewWatchedThread returns a ThreadAnalysis with a ranking of its own, since it is known only later which threads are judged.
+func (a *Analysis) NewWatchedThread(worst *cause.Log) *ThreadAnalysis {
+	return &ThreadAnalysis{analysis: a, worst: worst, rankings: new(rankings)}
 }
 
 // Wants reports whether a cycle with the latency late would be ranked or kept.
@@ -94,7 +100,7 @@ func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool
 // keep ranks a spike that has been explained, and keeps it if it is among the worst. Its scene, if it gets one, shows cpus first.
 func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
-	a.rank(s)
+	t.rank(s)
 	if s.Late > a.threshold {
 		t.latest.add(s)
 	}

@@ -140,8 +140,10 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 			return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}, true
 		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
 			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
-		case now < s.WorkEnd:
+		case s.inWork(now):
 			return Part{Kind: result.PartOwn, Name: nameOtherWait, cause: result.CauseOverrun}, true
+		case now < s.WaitEnd:
+			return Part{Kind: result.PartOwn, Name: nameMainWait, cause: result.CauseUnknown}, true
 		case now < s.SlackEnd:
 			return Part{Kind: result.PartSlack, cause: result.CauseSlack}, true
 		}
@@ -180,6 +182,8 @@ func (r *Replay) ownPart(now, length int64) Part {
 	switch {
 	case now < r.spike.WorkEnd:
 		return Part{Kind: result.PartOwn, Name: nameWork, cause: result.CauseOverrun}
+	case r.spike.inWork(now):
+		return Part{Kind: result.PartOwn, Name: nameOwnWork, cause: result.CauseOverrun}
 	case now >= r.sleepEnd() && r.spike.Asked != never: // with a tail, it may have been spinning
 		return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}
 	case length < r.spike.Late && length <= entryCost:

@@ -26,6 +26,8 @@ type Spike struct {
 	WorkEnd  int64 // when the previous cycle's work ended; 0 without any
 
 	// These are only known of a watched thread.
+	WaitEnd   int64      // the deadline or the event that ended its main wait
+	Start     int64      // when its cycle began; the spike can go on into the work
 	SlackEnd  int64      // until when the kernel was free to put its timer off
 	TimerTask trace.Task // the task in which that timer expired; zero if it did so in the interrupt
 
@@ -37,6 +39,9 @@ type Spike struct {
 	Scene       *scene.Scene // nil unless it was among the worst of the run
 	Overwritten int64        // how much of its start that trace no longer held
 }
+
+// inWork reports whether the thread was at work at the time now: that of the cycle before or, if it is watched, its own.
+func (s *Spike) inWork(now int64) bool { return now < s.WorkEnd || (s.Start != 0 && now >= s.Start) }
 
 // A Log holds a thread's worst cycles.
 type Log struct {

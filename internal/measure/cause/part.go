@@ -22,6 +22,8 @@ const (
 	nameThread     = "the thread itself"
 	nameRuntime    = "Go's runtime"
 	nameWork       = "the previous cycle's work"
+	nameOwnWork    = "its work"
+	nameMainWait   = "its main wait"
 	nameOtherWait  = "a wait for something else"
 	nameKernelWait = "a wait in the kernel"
 	nameOthers     = "others"

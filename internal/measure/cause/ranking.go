@@ -25,6 +25,7 @@ type entry struct {
 	first, last int64 // when its spikes fell due, from the start of the run
 	recent      [recentSpikes]struct{ at, late int64 }
 	seen        int
+	severalPIDs bool
 }
 
 func newEntry(why Explanation) entry {
@@ -45,9 +46,24 @@ func (r *Ranking) Add(s *Spike, why Explanation) {
 	e.seen++
 }
 
+// Merge adds the spikes of other. A culprit's beat is that in the ranking which has the most of its spikes.
+func (r *Ranking) Merge(other *Ranking) {
+	for _, from := range other.entries {
+		e := r.find(Explanation{Cause: from.Cause, Name: from.Name, PID: int32(from.PID)})
+		e.severalPIDs = e.severalPIDs || from.severalPIDs
+		e.add(from.Culprit, from.first, from.last)
+		if from.seen > e.seen {
+			e.recent = from.recent
+			e.seen = from.seen
+		}
+	}
+}
+
 // add counts the spikes of other, which fell due from first to last.
 func (e *entry) add(other result.Culprit, first, last int64) {
-	if e.PID != other.PID {
+	e.severalPIDs = e.severalPIDs || (e.PID != 0 && other.PID != 0 && e.PID != other.PID)
+	e.PID = cmp.Or(e.PID, other.PID) // the trace does not show it for every spike
+	if e.severalPIDs {
 		e.PID = 0
 	}
 	if other.Worst > e.Worst {
@@ -88,6 +104,7 @@ func (r *Ranking) replaceSmallest(why Explanation) *entry {
 	}
 	smallest.Function = ""
 	smallest.Priority = 0
+	smallest.PID = 0
 	r.find(Explanation{Cause: smallest.Cause}).add(smallest.Culprit, smallest.first, smallest.last)
 	*smallest = newEntry(why)
 	return smallest

@@ -83,7 +83,10 @@ func (o *ownThreads) read() {
 	}
 	if o.analysis != nil {
 		o.mu.Lock()
-		o.analysis.ReadQuota()
+		note := o.analysis.Maintain()
+		if note != "" {
+			o.notes.add(note)
+		}
 		o.mu.Unlock()
 	}
 	note := o.host.idle.check()

@@ -30,6 +30,8 @@ func (o *ownThreads) fill(r *result.Result, full bool) {
 	o.fillSettings(r)
 }
 
+func (o *ownThreads) ranking(period int64) *result.Ranking { return o.analysis.Ranking(period) }
+
 // fillSettings says what the run got. All its threads asked for the same, so the first speaks for them.
 func (o *ownThreads) fillSettings(r *result.Result) {
 	first := o.readers[0].thread

@@ -109,7 +109,7 @@ func (o *ownThreads) startAnalysis() error {
 	o.analysis = analysis.New(analysis.Options{
 		Root:   p.Root,
 		Facts:  o.facts,
-		Limit:  result.TightestMax(p.Limits, time.Duration(analysis.DefaultThreshold)),
+		Limit:  result.TightestMax(p.Limits, false, time.Duration(analysis.DefaultThreshold)),
 		RunsGo: p.Method.RunsGo,
 		Polls:  p.Method.Polls,
 		Busy:   p.Spin != 0 || p.Work != 0,

@@ -97,8 +97,8 @@ func (p *Plan) Validate() error {
 	if p.Method.Watches {
 		return p.checkWatch()
 	}
-	if p.Target.PID != 0 || len(p.Target.Threads) > 0 {
-		return errors.New("a process and its threads are only for method watch")
+	if p.Target.PID != 0 || len(p.Target.Threads) > 0 || len(p.Target.Rates) > 0 {
+		return errors.New("a process, its threads and their rates are only for method watch")
 	}
 	if err := p.Method.Check(p.Cycle); err != nil {
 		return err

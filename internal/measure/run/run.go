@@ -62,6 +62,8 @@ type source interface {
 
 	// fill adds the threads and the settings obtained to r. The caller holds the run's mu.
 	fill(r *result.Result, full bool)
+	// ranking returns the culprits so far, for deadlines that are period apart. The caller holds the run's mu.
+	ranking(period int64) *result.Ranking
 	// readSamples is [Run.ReadSamples].
 	readSamples(thread int, take func(*Sample)) sample.Dropped
 }

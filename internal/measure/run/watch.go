@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/sched"
 	"github.com/takt/takt/rt"
+	"github.com/takt/takt/ticker"
 )
 
 const (
@@ -48,17 +50,26 @@ type watchedProgram struct {
 
 // checkWatch refuses all that would change the program or the machine.
 func (p *Plan) checkWatch() error {
-	sets := p.Cycle != method.Cycle{} || len(p.CPUs) > 0 || p.Policy != "" || p.Priority != 0 || p.Slack != 0 || p.CStates != "" ||
+	sets := p.Cycle != method.Cycle{Rate: p.Rate} || len(p.CPUs) > 0 || p.Policy != "" || p.Priority != 0 || p.Slack != 0 || p.CStates != "" ||
 		p.ExitLatency != 0 || p.BreakOn != 0 || p.TraceMark
 	switch {
 	case p.Target.PID <= 0:
 		return errors.New("method watch needs the number of a process")
-	case slices.Contains(p.Target.Threads, ""):
+	case slices.Contains(p.Target.Threads, "") || slices.Contains(slices.Collect(maps.Keys(p.Target.Rates)), ""):
 		return errors.New("the name of a thread to watch is empty")
 	case sets:
-		return errors.New("a watch takes the program as it is, and no rate, CPUs, policy or other setting for it")
+		return errors.New("a watch takes the program as it is, and no CPUs, policy or other setting for it")
 	case p.Trace == result.TraceOff || !p.findsCauses():
 		return errors.New("a watch sees the program through the kernel's trace, so that cannot be off")
+	}
+	rates := slices.Collect(maps.Values(p.Target.Rates))
+	if p.Rate != (ticker.Rate{}) {
+		rates = append(rates, p.Rate)
+	}
+	for _, rate := range rates {
+		if err := p.Method.Check(method.Cycle{Rate: rate}); err != nil {
+			return err
+		}
 	}
 	return p.checkSettings()
 }
@@ -76,11 +87,14 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 	if len(w.online) == 0 {
 		return 0, errors.New("cannot tell which CPUs are online; mount /sys")
 	}
+	// Allocating the rings can stall a CPU for tens of milliseconds, on a kernel that does not preempt.
+	w.host.undos = append(w.host.undos, w.restoreAffinity)
+	w.moveTo(watch.SpareNow(p.Root, p.Target.PID, w.inherited))
 	w.facts = p.Root.Inspect(w.online)
 	w.analysis = analysis.New(analysis.Options{
 		Root:  p.Root,
 		Facts: w.facts,
-		Limit: result.TightestMax(p.Limits, time.Duration(analysis.DefaultThreshold)),
+		Limit: result.TightestMax(p.Limits, true, time.Duration(analysis.DefaultThreshold)),
 	})
 	recorder, missing, err := w.analysis.StartTraceFeed(p.Trace, w.online)
 	if err != nil {
@@ -91,11 +105,14 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 	for _, cpu := range w.online {
 		w.hotplug = append(w.hotplug, w.host.monitorHotplug(p.Root, rt.CPUSet{cpu}))
 	}
-	w.watcher = watch.New(p.Root, p.Target, recorder, w.analysis, w.online)
+	target := p.Target
+	target.Rate = p.Rate
+	target.Limits = p.Limits
+	w.watcher = watch.New(p.Root, target, recorder, w.analysis, w.online)
 	if p.Stream {
 		w.watcher.KeepCycles()
 	}
-	w.host.undos = append(w.host.undos, w.closeTrace, w.restoreAffinity)
+	w.host.undos = append(w.host.undos, w.closeTrace)
 	return 0, nil
 }
 
@@ -103,7 +120,8 @@ func (w *watchedProgram) open()            { w.watcher.Start(w.begin) }
 func (w *watchedProgram) mustKeepUp() bool { return true }
 func (w *watchedProgram) release() error   { return nil }
 
-// follow sleeps in the kernel between its rounds of reading, as Go's timers would need another thread to run.
+// follow sleeps on Go's timers between its rounds of reading. After each sleep in a system call,
+// the runtime's monitor would wake some fifty times, and interrupt the program as often.
 func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 	w.raiseRuntimePriority()
 	for now := w.now(); now < w.end && ctx.Err() == nil && !w.exited; now = w.now() {
@@ -111,7 +129,7 @@ func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 		if w.shortRounds {
 			pause = shortRound
 		}
-		_ = rt.Monotonic.SleepUntil(rt.Time(min(now+int64(pause), w.end))) // at worst, the round comes early
+		time.Sleep(min(pause, time.Duration(w.end-now)))
 		w.read()
 	}
 	ending := w.closeWindow()
@@ -146,9 +164,9 @@ func (w *watchedProgram) read() {
 	w.moveTo(w.watcher.Spare(w.inherited))
 }
 
-// moveTo keeps this process on cpus. If the kernel refuses, the program only has to share its own.
+// moveTo keeps this process on cpus, unless that is nil. If the kernel refuses, the program only has to share its own.
 func (w *watchedProgram) moveTo(cpus rt.CPUSet) {
-	if slices.Equal(cpus, w.confinedTo) || w.restoreAffinity() != nil {
+	if cpus == nil || slices.Equal(cpus, w.confinedTo) || w.restoreAffinity() != nil {
 		return
 	}
 	w.confinedTo = cpus
@@ -164,17 +182,17 @@ func (w *watchedProgram) restoreAffinity() error {
 	return undoConfine()
 }
 
-// finish reads on after the window has closed, until its last deadlines are served.
+// finish reads on after the window has closed, until its last cycles have ended.
 func (w *watchedProgram) finish() {
-	for timeout := watch.Patience + analysis.ReadEvery; ; timeout -= analysis.ReadEvery {
+	for timeout := watch.Timeout + analysis.ReadEvery; ; timeout -= analysis.ReadEvery {
 		w.read()
 		w.mu.Lock()
-		pending := w.watcher.Owed()
+		unfinished := w.watcher.Unfinished()
 		w.mu.Unlock()
-		if !pending || timeout < 0 {
+		if !unfinished || timeout < 0 {
 			return
 		}
-		_ = rt.Monotonic.SleepUntil(rt.Now().Add(analysis.ReadEvery))
+		time.Sleep(analysis.ReadEvery)
 	}
 }
 
@@ -182,6 +200,10 @@ func (w *watchedProgram) close() {
 	notes, faults := w.watcher.Close()
 	if w.exited {
 		notes = append(notes, "The process has exited. Only its parent can tell whether it failed.")
+		running := w.watcher.Running()
+		if len(running) > 0 {
+			faults = append(faults, fmt.Sprintf("It has left its process %d behind. Watch that with --pid.", running[0]))
+		}
 	}
 	if slices.ContainsFunc(w.hotplug, machine.HotplugMonitor.WentOffline) || !slices.Equal(w.online, w.plan.Root.CPUList("online")) {
 		faults = append(faults, "A CPU went offline or came online during the run, so part of the program may have gone unseen.")
@@ -191,11 +213,14 @@ func (w *watchedProgram) close() {
 
 // fill gives no setting but the CPUs on which threads woke. The program chooses the other settings itself.
 func (w *watchedProgram) fill(r *result.Result, full bool) {
-	r.Setup.CPUs = w.watcher.CPUs()
-	r.Threads = w.watcher.Threads(int64(r.Duration), full)
+	w.watcher.Fill(r, full)
 	if r.Ending == result.Running {
 		r.Notes = append(r.Notes, w.watcher.Faults()...)
 	}
+}
+
+func (w *watchedProgram) ranking(period int64) *result.Ranking {
+	return w.analysis.RankingOf(w.watcher.Ranked(), period)
 }
 
 func (w *watchedProgram) readSamples(_ int, take func(*Sample)) sample.Dropped {

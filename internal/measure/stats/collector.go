@@ -23,6 +23,7 @@ type Collector struct {
 
 	Latency, Wake Series
 	Work, Finish  Series // unused in a run without work
+	Interval      Series // only for a watched thread
 
 	drift     drift
 	timeline  timeline
@@ -39,7 +40,9 @@ func New(works bool) *Collector {
 	return c
 }
 
-func (c *Collector) series() []*Series { return []*Series{&c.Latency, &c.Wake, &c.Work, &c.Finish} }
+func (c *Collector) series() []*Series {
+	return []*Series{&c.Latency, &c.Wake, &c.Work, &c.Finish, &c.Interval}
+}
 
 // NewSparse returns a Collector that takes memory only as its samples need it.
 func NewSparse(works bool) *Collector {
@@ -97,7 +100,7 @@ func (c *Collector) openLatency(r progression) {
 
 // Step fills one bucket of a histogram. It reports false if nothing was pending.
 func (c *Collector) Step() bool {
-	return c.Latency.step() || c.intervals.step() || c.Wake.step() || c.Work.step() || c.Finish.step()
+	return c.Latency.step() || c.intervals.step() || c.Wake.step() || c.Work.step() || c.Finish.step() || c.Interval.step()
 }
 
 // Settle fills the histograms with all that is pending.
@@ -110,20 +113,35 @@ func (c *Collector) Settle() {
 // There are count of them from oldest to newest, and they were still waiting at now.
 func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 	c.Unfinished += count
+	if c.Works() {
+		c.Finish.begin(newProgression(now-newest, now-oldest, count-1))
+	}
 	c.AddMissed(oldest, newest, count, now)
 }
 
-// AddMissed accounts for deadlines that are in no sample. There are count of them from oldest to newest, and they waited until now.
+// AddMissed adds to latency the deadlines that are in no sample. There are count of them from oldest to newest, and they waited until now.
 func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.At = max(c.At, oldest-c.Begin)
 	waits := newProgression(now-newest, now-oldest, count-1)
 	c.openLatency(waits)
-	if c.Works() {
-		c.Finish.begin(waits)
-	}
 	c.timeline.add(c.At, waits.hi, count)
 	c.Settle()
 }
+
+// MarkMissed counts the newest cycle as a missed deadline instead. Its latency stays.
+func (c *Collector) MarkMissed() {
+	c.Cycles--
+	c.timeline.add(c.At, 0, 1)
+}
+
+// KeepIntervals comes before AddInterval.
+func (c *Collector) KeepIntervals() { c.Interval = newSeries() }
+
+// AddInterval collects the time from the start of one cycle to that of the next. Settle must follow.
+func (c *Collector) AddInterval(interval int64) { c.Interval.begin(single(interval)) }
+
+// HasIntervals reports whether KeepIntervals was called.
+func (c *Collector) HasIntervals() bool { return c.Interval.counts != nil }
 
 // AddUnfinishedWake collects a sleep that was overdue by late, and whose thread had still not run.
 func (c *Collector) AddUnfinishedWake(late int64) {

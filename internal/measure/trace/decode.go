@@ -7,9 +7,13 @@ import (
 )
 
 const (
+	recordComm   = 3            // PERF_RECORD_COMM
+	recordExit   = 4            // PERF_RECORD_EXIT
+	recordFork   = 7            // PERF_RECORD_FORK
 	recordSample = 9            // PERF_RECORD_SAMPLE
 	recordSwitch = 15           // PERF_RECORD_SWITCH_CPU_WIDE
 	switchOut    = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
+	commExec     = 1 << 13      // PERF_RECORD_MISC_COMM_EXEC
 	firstMarker  = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
 	maxNames     = 2048         // entries in each of the decoder's caches
 )
@@ -68,31 +72,43 @@ func number(b []byte) uint64 {
 	return 0
 }
 
-// peek returns a record's source and time. It reports false for any record but a sample or a switch, and so also for the kernel's notices
+// peek returns a record's source and time. It reports false for a kind of record that was not asked for, such as the kernel's notices
 // of loss and throttling.
 func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
 	const minSize = 3 * wordSize // the header, the source's ID and the time
 	if len(record) < minSize || len(record)%wordSize != 0 {
 		return nil, 0, false
 	}
-	timeOffset := 2 * wordSize // of the time
+	timeOffset := 2 * wordSize
 	switch kind := binary.NativeEndian.Uint32(record); {
 	case kind == recordSample:
 		s = g.source(binary.NativeEndian.Uint64(record[wordSize:]))
 		if s != nil && s.hasThread() {
 			timeOffset += wordSize
 		}
-	case kind == recordSwitch && g.allThreads:
-		s = switchIns
-		if binary.NativeEndian.Uint16(record[4:])&switchOut != 0 {
-			s = switchOuts
-		}
-		timeOffset += wordSize
+	case g.allThreads && len(record) > minSize:
+		s = taskSource(kind, binary.NativeEndian.Uint16(record[4:]))
+		timeOffset = len(record) - 2*wordSize // such a record ends with the time and the ID
 	}
 	if s == nil || timeOffset+wordSize > len(record) {
 		return nil, 0, false
 	}
 	return s, int64(binary.NativeEndian.Uint64(record[timeOffset:])), true
+}
+
+// taskSource returns the source of one of the kernel's own records, or nil. kind and misc are from its header.
+func taskSource(kind uint32, misc uint16) *source {
+	switch {
+	case kind == recordSwitch && misc&switchOut == 0:
+		return switchIns
+	case kind == recordFork:
+		return forks
+	case kind == recordComm && misc&commExec != 0:
+		return execs
+	case kind == recordSwitch, kind == recordComm, kind == recordExit:
+		return unused
+	}
+	return nil
 }
 
 // decode fills e from a record that peek has accepted. It reports false if the rest of the record is malformed.
@@ -113,6 +129,9 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	}
 	if len(s.layout) > 0 && !d.payload(s, c.take(c.number(4)), e) {
 		return false
+	}
+	if s.site {
+		userRegisters.read(&c)
 	}
 	if c.truncated || len(c.rest) > 0 {
 		return false

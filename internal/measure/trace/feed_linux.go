@@ -11,6 +11,9 @@ import (
 
 // openFeed makes a ring on each CPU, and opens the tracepoints that the feed needs.
 func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
+	if userRegisters == (registerSet{}) {
+		return fmt.Errorf("takt cannot read where a thread waits on %s", runtime.GOARCH)
+	}
 	r.feed = new(feed)
 	filter, err := r.feed.findFunctions()
 	if err != nil {
@@ -19,15 +22,20 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	for _, cpu := range o.CPUs {
 		r.rings = append(r.rings, &ring{cpu: cpu, allThreads: true})
 	}
-	withSwitchIn := switches
-	withSwitchIn.switchIns = true
-	if err := r.openRingOwners(tracefs, r.rings, withSwitchIn, func(*ring) string { return "" }); err != nil {
+	owner := switches
+	owner.taskRecords = true
+	owner.site = true
+	if err := r.openRingOwners(tracefs, r.rings, owner, func(*ring) string { return "" }); err != nil {
 		return err
 	}
 	if err := r.mapRings(feedRingSize(len(o.CPUs)), 0); err != nil {
 		return err
 	}
-	if err := r.openGroup(tracefs, group{points: feedPoints(runtime.GOARCH, filter)}); err != nil {
+	err = r.openGroup(tracefs, group{points: feedPoints(runtime.GOARCH, filter)})
+	if errors.Is(err, errNoField) {
+		return fmt.Errorf("the kernel is older than Linux 4.16: %w", err)
+	}
+	if err != nil {
 		return err
 	}
 	if err := r.openGroup(tracefs, group{points: []tracepoint{timerPasses}}); !errors.Is(err, fs.ErrNotExist) {

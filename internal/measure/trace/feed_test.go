@@ -76,3 +76,20 @@ func TestAReadThatSkipsAheadMissesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFeedGoesOnWhenA32BitHeadWraps(t *testing.T) {
+	r, rings := newTestFeed(1)
+	g := rings[0]
+	g.head = widened(func() uint64 { return uint64(uint32(g.position)) })
+	for _, written := range []uint64{1 << 31, 1<<32 - 400} {
+		g.position = -written
+		r.feed.queues[0].lastHead = g.head()
+	}
+	steps := 0
+	for time := range int64(100) {
+		g.wake(uint64(time), 7)
+		if !r.Follow(time, func(*Step) { steps++ }) || steps != int(time)+1 {
+			t.Fatalf("after %d wake-ups, with the head at %#x, the feed has given %d", time+1, uint32(g.position), steps)
+		}
+	}
+}

@@ -68,7 +68,7 @@ func mapEach(rings []*ring, size int) error {
 		}
 		g.memory = memory
 		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
-		g.head = func() uint64 { return atomic.LoadUint64(&control.Data_head) }
+		g.head = widened(func() uint64 { return atomic.LoadUint64(&control.Data_head) })
 		g.words = unsafe.Slice((*uint64)(unsafe.Pointer(&memory[page])), size/wordSize)
 	}
 	return nil

@@ -54,6 +54,12 @@ func Open(o Options) (*Recorder, error) {
 	if err := open(tracefs.FS(), o); err != nil {
 		return nil, errors.Join(withRemedy(err), r.Close())
 	}
+	if r.switchID, _, err = readFormat(tracefs.FS(), switches); err == nil {
+		err = r.CheckVisible()
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	for _, g := range all {
 		err := r.openGroup(tracefs.FS(), g)
 		if err != nil && (!g.optional || !errors.Is(err, fs.ErrNotExist)) {
@@ -204,8 +210,12 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 	if s.hasThread() {
 		a.Sample_type |= unix.PERF_SAMPLE_TID
 	}
-	if s.switchIns {
-		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitSampleIDAll
+	if s.taskRecords {
+		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitTask | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitSampleIDAll
+	}
+	if s.site {
+		a.Sample_type |= unix.PERF_SAMPLE_REGS_USER
+		a.Sample_regs_user = userRegisters.mask()
 	}
 	if len(s.layout) > 0 {
 		a.Sample_type |= unix.PERF_SAMPLE_RAW

@@ -14,3 +14,6 @@ func Open(Options) (*Recorder, error) {
 
 // Close does nothing.
 func (r *Recorder) Close() error { return nil }
+
+// CheckVisible is never called, since Open fails.
+func (*Recorder) CheckVisible() error { return nil }

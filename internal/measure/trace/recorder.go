@@ -39,6 +39,7 @@ type Recorder struct {
 	symbols   *symbolTable // nil without stacks
 	missing   []string
 	fds       []int
+	switchID  uint64 // of the tracepoint sched_switch
 }
 
 // Missing returns a sentence on each way in which the record has less detail than was asked for.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,10 +19,14 @@ const maxUpstreamParanoid = 2
 // withRemedy adds to err what the user can do so that the trace opens.
 func withRemedy(err error) error {
 	switch {
+	case isLockedDown():
+		return fmt.Errorf("%s; the kernel is in lockdown=confidentiality, which forbids tracing even to root", err.Error())
+	case errors.Is(err, fs.ErrPermission) && hasCapability(unix.CAP_SYS_ADMIN) && isFromTracefs(err):
+		return fmt.Errorf("%s; only root may read tracefs, so add the capability DAC_READ_SEARCH", err.Error())
 	case errors.Is(err, fs.ErrPermission):
 		text, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid") // without it, the usual remedy stands
 		paranoid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-		if paranoid > maxUpstreamParanoid && hasPerfmon() { // the privilege is there, so this must not be taken for the usual lack of it
+		if paranoid > maxUpstreamParanoid && hasCapability(unix.CAP_PERFMON) { // the privilege is there, so this must not be taken for the usual lack of it
 			return fmt.Errorf("%s; %s", err.Error(), permissionRemedy(paranoid))
 		}
 		return fmt.Errorf("%w; %s", err, permissionRemedy(paranoid))
@@ -31,10 +36,23 @@ func withRemedy(err error) error {
 	return err
 }
 
-func hasPerfmon() bool {
+// isFromTracefs reports whether err comes from opening a file, and not from a mount or from perf_event_open.
+func isFromTracefs(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok && !hasCapability(unix.CAP_DAC_READ_SEARCH) && !hasCapability(unix.CAP_DAC_OVERRIDE)
+}
+
+// isLockedDown reads the kernel's command line too, since securityfs is seldom mounted in a container.
+func isLockedDown() bool {
+	mode, _ := os.ReadFile("/sys/kernel/security/lockdown")
+	commandLine, _ := os.ReadFile("/proc/cmdline")
+	return strings.Contains(string(mode), "[confidentiality]") || slices.Contains(strings.Fields(string(commandLine)), "lockdown=confidentiality")
+}
+
+func hasCapability(capability int) bool {
 	var sets [2]unix.CapUserData
 	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	return err == nil && sets[unix.CAP_PERFMON/32].Effective&(1<<(unix.CAP_PERFMON%32)) != 0
+	return err == nil && sets[capability/32].Effective&(1<<(capability%32)) != 0
 }
 
 func permissionRemedy(paranoid int) string {

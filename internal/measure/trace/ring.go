@@ -34,6 +34,19 @@ type ring struct {
 	noTimerEntries bool  // it has the timer's exits, and not its entries
 }
 
+// widened returns a function that reads a ring's head as 64 bits. A 32-bit kernel keeps only 32, which wrap after 4 GiB.
+func widened(head func() uint64) func() uint64 {
+	var last uint64
+	return func() uint64 {
+		now := head()
+		if now>>32 == 0 { // on a 64-bit kernel the head has fallen from 0, so its upper bits are set
+			now = last - uint64(uint32(last)-uint32(now))
+		}
+		last = now
+		return now
+	}
+}
+
 // An indexEntry locates a record: head is the ring's head as it was once the record had been written.
 type indexEntry struct {
 	head uint64

@@ -7,12 +7,13 @@ type StepKind uint8
 
 // The kinds of step. Every Step has Time and CPU. The fields that its kind does not name mean nothing.
 const (
-	Switched     StepKind = iota + 1 // Current, which has Name and Priority, was left in State and gave the CPU to Other
+	Switched     StepKind = iota + 1 // Current, which has Name and Priority, was left in State at Site and gave the CPU to Other
 	SwitchedIn                       // the thread TID has the CPU, and is about to go on
 	Woke                             // something on this CPU began to wake Other
 	Migrated                         // Other was moved to the CPU To
-	Forked                           // Current made the thread or the process Other, which has Name
-	TimerStarted                     // Current has set Timer, which has Use, to expire from Soft on and by Hard
+	Forked                           // the process Parent has made the thread TID, of the process PID
+	Executed                         // the process PID has begun another program
+	TimerStarted                     // Current, at Site, has set Timer, which has Use, to expire from Soft on and by Hard
 	TimerPassed                      // Current has just started Timer, which was already due; it will not expire
 	TimerExpired                     // Timer's function, which has Use, is about to run; its clock reads Now
 	TimerDone                        // and has returned
@@ -27,8 +28,12 @@ type Step struct {
 	Current, Other int32
 	// PID and TID are Current as this process's namespace numbers it, or 0. TimerPassed does not have them.
 	PID, TID int32
+	Parent   int32  // numbered as PID is
 	Name     []byte // valid until the next step
-	State    State
+	Site     Site
+	// Interrupted says that a signal has ended the system call at Site, and Current is on its way out of that.
+	Interrupted bool
+	State       State
 	// Priority and OtherPriority are as Task.Priority.
 	Priority, OtherPriority int32
 
@@ -37,6 +42,11 @@ type Step struct {
 	Soft, Hard, Now int64 // on the timer's own clock, which the kernel does not name
 	Relative        bool  // the timer was given a length of time
 	Deferred        bool  // it expires in a task and not in the interrupt, as most do under PREEMPT_RT
+}
+
+// A Site is where in its program a thread has entered the kernel. It is zero for a thread of the kernel.
+type Site struct {
+	IP, SP uint64 // the instruction pointer and the stack pointer
 }
 
 // TaskName returns Name without the padding that the kernel gives it.
@@ -48,15 +58,16 @@ type TimerUse uint8
 // The zero TimerUse is that of the kernel's own timers, and of any that an interrupt starts.
 const (
 	Sleep  TimerUse = iota + 1 // it ends the wait of the thread that started it
-	Notify                     // it makes a descriptor readable or sends a signal, for whichever thread waits
+	Notify                     // it makes a descriptor readable, for whichever thread waits
+	Signal                     // it sends a signal
 )
 
 // timerUses has the functions of the timers that programs wait for.
 var timerUses = map[string]TimerUse{
 	sleepFunction:            Sleep,
 	"timerfd_tmrproc":        Notify,
-	"posix_timer_fn":         Notify,
-	"it_real_fn":             Notify, // setitimer and alarm
+	"posix_timer_fn":         Signal,
+	"it_real_fn":             Signal, // setitimer and alarm
 	"alarmtimer_fired":       Notify, // every kind of wait on the two alarm clocks
 	"io_cqring_timer_wakeup": Notify, // the timeout of a wait on an io_uring
 }
@@ -79,16 +90,19 @@ var (
 	timerStarts = tracepoint{
 		path:     "timer/hrtimer_start",
 		stepKind: TimerStarted,
+		site:     true,
 		fields:   []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
 	}
 	// timerPasses is only in the kernels that do not queue a timer which is already due.
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
 
-// These are the sources of the two records, switch-in and switch-out, that the kernel adds to each switch if it is asked to.
+// These are the sources of the records that the kernel writes by itself, if it is asked to. Unlike a tracepoint's, no BPF program can hide them.
 var (
-	switchIns  = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
-	switchOuts = &source{}
+	switchIns = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
+	forks     = &source{tracepoint: tracepoint{stepKind: Forked}}
+	execs     = &source{tracepoint: tracepoint{stepKind: Executed}}
+	unused    = &source{} // those that come with the others: switch-outs, exits and changes of name
 )
 
 // feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
@@ -106,7 +120,6 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	return []tracepoint{
 		exit, entry, wakings, starts,
 		{path: "sched/sched_migrate_task", stepKind: Migrated, fields: []string{"pid", "dest_cpu"}},
-		{path: "task/task_newtask", stepKind: Forked, fields: []string{"pid", "comm", currentField}},
 	}
 }
 
@@ -115,13 +128,24 @@ func feedPoints(arch, startFilter string) []tracepoint {
 func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 	p.Kind = s.stepKind
 	rest := record[2*wordSize:] // past the header, and the source's ID or the task that has left
-	if s.hasThread() {
-		p.PID = max(0, int32(binary.NativeEndian.Uint32(rest)))
-		p.TID = max(0, int32(binary.NativeEndian.Uint32(rest[4:])))
-		rest = rest[wordSize:]
-	}
-	if s.stepKind == SwitchedIn || s.stepKind == TimerDone {
+	switch s.stepKind {
+	case Forked: // the process and its parent, then the thread and its parent
+		p.PID, p.Parent = twoIDs(record[wordSize:])
+		p.TID, _ = twoIDs(rest)
 		return true
+	case Executed:
+		p.PID, p.TID = twoIDs(record[wordSize:])
+		return true
+	case SwitchedIn:
+		p.PID, p.TID = twoIDs(rest)
+		return true
+	case TimerDone:
+		return true
+	default:
+	}
+	if s.hasThread() {
+		p.PID, p.TID = twoIDs(rest)
+		rest = rest[wordSize:]
 	}
 	c := cursor{rest: rest[wordSize:]} // past the time
 	if s.stack {
@@ -130,6 +154,9 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 	raw := payload{s, c.take(c.number(4))}
 	if !raw.hasAllFields() {
 		return false
+	}
+	if s.site {
+		p.Site, p.Interrupted = userRegisters.read(&c)
 	}
 	switch s.stepKind {
 	case Switched:
@@ -144,10 +171,6 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 	case Migrated:
 		p.Other = int32(raw.number(0))
 		p.To = int(raw.number(1))
-	case Forked:
-		p.Other = int32(raw.number(0))
-		p.Name = raw.bytes(1)
-		p.Current = int32(raw.number(2))
 	case TimerStarted:
 		p.Timer = raw.number(0)
 		p.Use = f.timerUse(raw.number(1))
@@ -166,7 +189,12 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 		p.Now = int64(raw.number(1))
 		p.Use = f.timerUse(raw.number(2))
 		p.Deferred = raw.number(3)&inHardIRQ == 0
-	case SwitchedIn, TimerDone:
+	default:
 	}
 	return true
+}
+
+// twoIDs reads two numbers of processes or threads. The kernel gives −1 for a task that has been reaped, which becomes 0.
+func twoIDs(b []byte) (first, second int32) {
+	return max(0, int32(binary.NativeEndian.Uint32(b))), max(0, int32(binary.NativeEndian.Uint32(b[4:])))
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,6 +13,8 @@ import (
 )
 
 const tracefsPath = "/sys/kernel/tracing"
+
+var errNoField = errors.New("has no field")
 
 // openTracefs opens tracefs. If it has to mount it, no other process sees the mount, which ends with the descriptor.
 func openTracefs() (*os.Root, error) {
@@ -88,7 +91,7 @@ func readFormat(tracefs fs.FS, t tracepoint) (id uint64, layout []field, err err
 	for _, name := range t.fields {
 		match := regexp.MustCompile(`field:.* ` + name + `(?:\[\w*\])?;\s+offset:(\d{1,4});\s+size:(\d{1,4});`).FindSubmatch(text)
 		if match == nil {
-			return 0, nil, fmt.Errorf("the tracepoint %s has no field %s", t.path, name)
+			return 0, nil, fmt.Errorf("the tracepoint %s %w %s", t.path, errNoField, name)
 		}
 		offset, _ := strconv.Atoi(string(match[1]))
 		size, _ := strconv.Atoi(string(match[2]))

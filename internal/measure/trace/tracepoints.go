@@ -7,16 +7,17 @@ const flagsField = "common_flags"
 
 // A tracepoint describes one of the kernel's tracepoints, and the Event or Step that its records become.
 type tracepoint struct {
-	path      string   // under events in tracefs
-	kind      Kind     // 0 if it is only for the feed
-	stepKind  StepKind // 0 if it is not for the feed
-	of        Kind
-	label     string   // the event's Name, if it is always the same
-	filter    string   // which events to keep, in the kernel's notation; empty keeps all
-	fields    []string // what is read from the payload; with none, no payload is recorded
-	switchIns bool     // its ring also gets a record as each task is switched in
-	noExit    bool     // an entry whose exit cannot be recorded
-	stack     bool     // it can bring a CPU a wake-up, so a stack is taken there
+	path        string   // under events in tracefs
+	kind        Kind     // 0 if it is only for the feed
+	stepKind    StepKind // 0 if it is not for the feed
+	of          Kind
+	label       string   // the event's Name, if it is always the same
+	filter      string   // which events to keep, in the kernel's notation; empty keeps all
+	fields      []string // what is read from the payload; with none, no payload is recorded
+	taskRecords bool     // its ring also gets the kernel's own records of switches, forks and execs
+	site        bool     // its records have the registers that give a Site
+	noExit      bool     // an entry whose exit cannot be recorded
+	stack       bool     // it can bring a CPU a wake-up, so a stack is taken there
 }
 
 // A group is a set of tracepoints that are recorded all or not at all. An exit is listed, and so opened, before its entry, so that no entry
@@ -39,9 +40,7 @@ var (
 )
 
 // hasThread reports whether the records of t give the current thread as this process numbers it.
-func (t *tracepoint) hasThread() bool {
-	return t.stepKind == Switched || t.stepKind == SwitchedIn || t.stepKind == Forked || t.stepKind == TimerStarted
-}
+func (t *tracepoint) hasThread() bool { return t.stepKind == Switched || t.stepKind == TimerStarted }
 
 // entryExitGroup returns the group of the tracepoints stem_entry and stem_exit. what names the group in messages.
 func entryExitGroup(what, stem string, entry tracepoint) group {

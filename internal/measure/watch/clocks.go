@@ -10,10 +10,10 @@ import (
 var otherClocks = [...]rt.Clock{rt.Boot, rt.Realtime, rt.TAI}
 
 const (
-	// leastStep tells a clock that was stepped from one that was read imprecisely, in ns.
-	leastStep = 1000
-	// mostReadings bounds the tries to read a clock without being interrupted.
-	mostReadings = 4
+	// minStep tells a clock that was stepped from one that was read imprecisely, in ns.
+	minStep = 1000
+	// maxReadings bounds the tries to read a clock without being interrupted.
+	maxReadings = 4
 	// sameFamily is more than TAI is ahead of UTC, and less than either is ahead of the monotonic clock.
 	sameFamily = 3600e9
 )
@@ -27,26 +27,28 @@ type clocks struct {
 	steppedAt int64 // when a step was last noticed
 }
 
-// measure notices steps.
-func (c *clocks) measure(now int64) {
+// measure returns the size of the largest step since the last call, or 0 if there was none.
+func (c *clocks) measure(now int64) (step int64) {
 	for i, clock := range otherClocks {
 		offset, bound := c.offsetOf(clock)
-		if c.measured && distance(offset, c.offsets[i]) <= bound+c.errors[i]+leastStep {
+		if c.measured && distance(offset, c.offsets[i]) <= bound+c.errors[i]+minStep {
 			continue
+		}
+		if c.measured {
+			c.steppedAt = now
+			step = max(step, distance(offset, c.offsets[i]))
 		}
 		c.offsets[i] = offset
 		c.errors[i] = bound
-		if c.measured {
-			c.steppedAt = now
-		}
 	}
 	c.measured = true
+	return step
 }
 
 // offsetOf reads a clock between two readings of the monotonic one.
 func (c *clocks) offsetOf(clock rt.Clock) (offset, bound int64) {
 	bound = math.MaxInt64
-	for i := 0; i < mostReadings && (bound > leastStep || !c.measured); i++ {
+	for i := 0; i < maxReadings && (bound > minStep || !c.measured); i++ {
 		before, reading, after := int64(c.read(rt.Monotonic)), int64(c.read(clock)), int64(c.read(rt.Monotonic))
 		half := (after - before) / 2
 		if half < bound {
@@ -61,7 +63,7 @@ func (c *clocks) offsetOf(clock rt.Clock) (offset, bound int64) {
 func (c *clocks) nearest(reading, at int64) (offset int64) {
 	for i, other := range c.offsets {
 		// Two clocks that agree must always give the same answer, or a grid would seem to waver.
-		differs := distance(other, offset) > 2*c.errors[i]+leastStep
+		differs := distance(other, offset) > 2*c.errors[i]+minStep
 		if differs && distance(reading-at, other) < distance(reading-at, offset) {
 			offset = other
 		}

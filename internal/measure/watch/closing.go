@@ -2,136 +2,230 @@ package watch
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/account"
-	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/measure/sample"
 	"github.com/takt/takt/internal/result"
-	"github.com/takt/takt/internal/units"
 )
+
+// This file accounts for the time before a thread's first cycle, and after its last.
 
 const (
-	// Patience is how long after the window a thread may take to serve its last deadline.
-	Patience = time.Second
-	// longestSilence is how long a loop may go without a timed wait before it exits, in ns.
-	longestSilence = 250e6
-	// mostUnseen bounds the notes on what could not be seen.
-	mostUnseen = 3
+	// Timeout is how long after the window a thread may take to end its last cycle.
+	Timeout = time.Second
+	// maxMargin is how long a thread may take to start or to shut down, in ns. The trace cannot tell either from a hang.
+	maxMargin = 250e6
 )
 
-// Owed reports whether some thread has yet to serve a deadline of the window.
-func (w *Watcher) Owed() bool {
-	for _, t := range w.members.threads {
-		if w.counts(t) && (w.isOverdue(t) || w.isUnserved(t) || t.isSilent(w.end)) {
+// checkFirstCycle takes the first cycle of a thread. One that was there before the watch should have been cycling from its start.
+func (w *Watcher) checkFirstCycle(t *thread) {
+	wt := &t.cycles.current
+	period := t.role.period
+	if period == 0 && t.main.onGrid() {
+		period = t.main.interval()
+	}
+	if t.existed {
+		t.countCutInterval(w.begin, wt.start)
+	}
+	missing := wt.entered - max(t.firstAwake, w.begin)
+	if period > 0 {
+		missing = wt.entered - w.begin - period
+	}
+	if t.existed && missing > maxMargin {
+		const text = "did not come to its main wait in the first %v, so it may have hung; if it was starting, watch it once it has started"
+		t.row.cannotAccount(text, result.Nanos(wt.entered-w.begin))
+	}
+}
+
+// countCutInterval takes a time without a cycle, at the start or the end of what was seen of the thread. The whole interval
+// was at least that long, so it counts if it is longer than usual.
+func (t *thread) countCutInterval(from, to int64) {
+	if from != 0 && t.row != nil && to-from > t.main.interval() {
+		figures := t.row.flush().Stats
+		figures.AddInterval(to - from)
+		figures.Settle()
+	}
+}
+
+// Unfinished reports whether a judged thread has yet to end a cycle that fell due in the window.
+func (w *Watcher) Unfinished() bool {
+	for _, t := range w.members.byTID {
+		if t.row != nil && w.isJudged(t.row) && w.unaccountedFrom(t) < w.end {
 			return true
 		}
 	}
 	return false
 }
 
-// isUnserved reports whether a thread's timer has expired within the window, and the thread has not run since.
-func (w *Watcher) isUnserved(t *thread) bool {
-	return t.isDue && t.due.due >= w.begin && t.due.due < w.end
+// unaccountedFrom returns the time from which a thread with a main wait should have been in a cycle that has not ended.
+func (w *Watcher) unaccountedFrom(t *thread) int64 {
+	c, wt := &t.cycles, &t.wait
+	from := int64(grid.Never)
+	inMain := t.phase != noWait && t.main.isAt(wt.site)
+	switch {
+	case c.open:
+		from = c.current.due
+	case inMain && t.phase >= woken:
+		from = wt.due
+	case inMain && t.timeout.armed:
+		from = w.clocks.latest(t.timeout.soft, t.timeout.started)
+	}
+	switch {
+	case c.lastStart == 0:
+	case t.role.period > 0:
+		from = min(from, c.lastStart+t.role.period)
+	case c.hasGrid():
+		from = min(from, max(c.lastStart+c.schedule.period, w.askedFor(t)))
+	}
+	return from
 }
 
-// isOverdue reports whether a thread is in a sleep that should have ended within the window.
-func (w *Watcher) isOverdue(t *thread) bool {
-	sleep, ok := w.timers[t.sleep]
-	return ok && w.clocks.latest(sleep.soft, sleep.started) < w.end
+// askedFor returns the latest deadline for which a thread has chosen to wait, and which has not come.
+func (w *Watcher) askedFor(t *thread) int64 {
+	latest := max(t.cycles.current.abandoned, t.wait.abandoned)
+	if t.timeout.armed {
+		latest = max(latest, w.clocks.latest(t.timeout.soft, t.timeout.started))
+	}
+	if t.timer != nil {
+		latest = max(latest, w.clocks.latest(t.timer.soft, t.timer.started))
+	}
+	return latest
 }
 
-// isSilent reports whether a thread's loop should have come round before some time.
-func (t *thread) isSilent(at int64) bool {
-	s := t.schedule()
-	return s != nil && s.loopsBefore(at)
+// exited takes a thread that has exited.
+func (w *Watcher) exited(t *thread, at int64) {
+	w.completeWait(t)
+	w.settleMainWait(t)
+	// The wake-up that lets a thread exit begins no cycle, unless it is a timer's.
+	w.closeThread(t, at, maxMargin, t.cycles.current.byTimer())
+	if t.row != nil && t.row.thread == t {
+		t.row.alive = false
+	}
+	w.forgetTimeout(t)
+	w.members.remove(t)
+	t.history = history{}
+	t.main.pending = nil
 }
 
-// isStopped reports whether a signal has stopped a thread in a sleep that was to end within the window.
-func (w *Watcher) isStopped(t *thread) bool {
-	return t.trail.last().state == trace.Stopped && t.abandoned > t.activeAt && t.abandoned < w.end
-}
-
-// noteSilence takes a thread that has exited, or that the watch has given up on. A loop that has
-// stopped waiting may be over, or may be stuck. The record does not tell which, so it cannot pass.
-func (w *Watcher) noteSilence(t *thread, at int64) {
-	silence := at - t.activeAt
-	if t.row == nil || t.sleep != 0 || silence <= longestSilence {
+// closeThread accounts for the end of a thread, which was seen until at. The last margin of its time
+// needs no cycles. countsLast says whether the start of a cycle that is still open counts.
+func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
+	if w.roleOf(t).excluded {
 		return
 	}
-	by := min(at-longestSilence, w.end)
-	sleep, lag := t.habit.drift()
-	// A short run of fixed sleeps is often only a wait for something else.
-	drifts := t.schedule() == nil && sleep > 0 && t.activeAt+sleep+lag < by && w.isBusiest(t)
-	if drifts || t.isSilent(by) {
-		const text = "The loop of %s made no timed wait in its last %s, so it may have been stuck. " +
-			"If it was over, give the watch a duration that ends before."
-		w.addUnseen(text, t.name, result.Nanos(silence))
+	if !t.main.found {
+		w.closeWithoutCycles(t, at)
+		return
+	}
+	from := w.unaccountedFrom(t)
+	if t.cycles.open && countsLast {
+		from = max(from, t.cycles.current.start)
+		w.countCycle(t, sample.None)
+	}
+	if at >= w.end || at-t.cycles.lastStart > margin {
+		t.countCutInterval(t.cycles.lastStart, min(at, w.end))
+	}
+	if t.row != nil && from < w.end && at-from > margin {
+		const text = "ended no cycle in its last %v, so it may have hung; if its loop was over, give a --duration that ends before"
+		t.row.cannotAccount(text, result.Nanos(at-from))
 	}
 }
 
-func (w *Watcher) isBusiest(t *thread) bool {
-	return !slices.ContainsFunc(w.rows.all, func(r *row) bool { return r.thread != nil && r.thread.cycles > t.cycles })
-}
-
-// countUnseen takes a cycle of t with the deadline due, of which the record shows only that it had begun at latest.
-func (w *Watcher) countUnseen(t *thread, due, latest int64) {
-	if t.row != nil && due < w.end {
-		t.row.unseen++
-		t.row.unseenMax = max(t.row.unseenMax, latest-due)
+// closeWithoutCycles takes a thread that has no main wait. If it is real-time and has worked, nothing shows that it was on time.
+func (w *Watcher) closeWithoutCycles(t *thread, at int64) {
+	if !t.isRealTime() && !t.role.named {
+		return
 	}
-}
-
-func (w *Watcher) addUnseen(format string, args ...any) {
-	if len(w.unseen) < mostUnseen {
-		w.unseen = append(w.unseen, fmt.Sprintf(format, args...))
+	awake := t.awake(min(at, w.end))
+	if awake > min(maxMargin, (w.end-w.begin)/2) {
+		r := w.rowOf(t)
+		r.realTime = r.realTime || t.isRealTime()
+		r.priority = t.realTimePriority()
+		w.rows.anyRealTime = w.rows.anyRealTime || r.realTime
+		const text = "worked for %v, but came back to no wait, so it cannot be measured; choose the threads to judge with --thread"
+		r.cannotAccount(text, result.Nanos(awake))
+		return
+	}
+	const maxNames = 16
+	if t.isRealTime() && len(w.idleRealTime) < maxNames && !slices.Contains(w.idleRealTime, t.name) {
+		w.idleRealTime = append(w.idleRealTime, t.name)
 	}
 }
 
 // Close makes the figures final, after the last Read. Its notes tell of lower bounds, and its faults of why the figures cannot pass.
 func (w *Watcher) Close() (notes, faults []string) {
-	for _, t := range w.members.threads {
-		switch {
-		case !w.counts(t):
-		case w.isUnserved(t):
-			w.charge(t)
-		case w.isOverdue(t):
-			w.addUnseen("The timer of %s was due within the run, and had not expired %s after its end.", t.name, result.Nanos(w.now-w.end))
-		case w.isStopped(t):
-			w.addUnseen("A signal had stopped %s for the last %s, past its deadline.", t.name, result.Nanos(w.now-t.activeAt))
-		default:
-			w.noteSilence(t, w.now)
+	for _, tid := range slices.Sorted(maps.Keys(w.members.byTID)) {
+		t := w.members.byTID[tid]
+		if t.phase == resumed {
+			w.completeWait(t)
 		}
-	}
-	w.analysis.ExplainMigrating(w.used, int64(Patience), 0)
-	for i, name := range w.rows.names() {
-		r := w.rows.all[i]
-		notes = append(notes, r.settled().Notes(name)...)
-		if r.unseen > 0 {
-			const text = "%s timers of %s expired while it was at work. How late it took them is not on record, but at most %s."
-			notes = append(notes, fmt.Sprintf(text, units.Grouped(r.unseen), name, result.Nanos(r.unseenMax)))
+		w.settleMainWait(t)
+		if !t.main.found {
+			w.readPriority(t)
 		}
+		if t.phase == woken && t.main.isAt(t.wait.site) && t.wait.due < w.end && w.now-t.wait.due > maxMargin && !w.roleOf(t).excluded {
+			w.countStarved(t)
+			continue
+		}
+		w.closeThread(t, w.now, w.closingMargin(t), true)
 	}
+	w.running = w.members.running()
+	w.analysis.ExplainMigrating(w.usedCPUs, int64(Timeout), 0)
+	notes = slices.Concat(w.notes, w.rowNotes())
 	if w.analysis.Unreplayed() > 0 {
 		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."
-		notes = append(notes, fmt.Sprintf(text, units.Grouped(w.analysis.Unreplayed())))
+		notes = append(notes, fmt.Sprintf(text, result.Count(w.analysis.Unreplayed())))
 	}
-	faults = w.Faults()
-	for i, found := range w.choice.found {
-		if !found {
-			faults = append(faults, fmt.Sprintf("No thread with the name or the number %q made a timed wait.", w.choice.wanted[i]))
-		}
-	}
-	return notes, faults
+	return notes, append(w.Faults(), w.choice.faults()...)
 }
 
-// charge counts the deadline of a thread that is still kept from running.
-func (w *Watcher) charge(t *thread) {
-	w.giveRow(t)
-	figures := t.row.settled()
-	s := figures.AddUnserved(account.UnservedAt(t.due.due, w.end), w.now)
+// closingMargin is 0 for a thread whose last cycle the watch has waited for. It has not for one that is no more than a helper.
+func (w *Watcher) closingMargin(t *thread) int64 {
+	if t.row != nil && w.isJudged(t.row) && w.now-w.end >= int64(Timeout) {
+		return 0
+	}
+	return maxMargin
+}
+
+// readPriority takes a thread's priority from /proc, since the trace shows it only as the thread leaves a CPU.
+func (w *Watcher) readPriority(t *thread) {
+	settings, ok := w.root.Thread(int(t.tid))
+	switch {
+	case ok && settings.Policy == "deadline":
+		t.priority = -1
+	case ok && settings.Priority > 0:
+		t.priority = int32(99 - settings.Priority)
+	}
+}
+
+// countStarved counts the deadline of a thread that has been woken, and is still kept from running.
+func (w *Watcher) countStarved(t *thread) {
+	wt := t.wait
+	if t.stopped && wt.abandoned != 0 {
+		wt.due = wt.abandoned
+	}
+	if wt.due >= w.end {
+		return
+	}
+	figures := w.rowOf(t).flush()
+	s := figures.AddUnserved(account.UnservedAt(wt.due, w.end), w.now)
 	figures.Stats.AddUnfinishedWake(s.Late)
-	s.SlackEnd = s.Due + t.due.slack
-	s.TimerTask = t.due.relay
-	w.consider(t, &s)
+	wt.start = w.now
+	w.addSpike(t, &wt, wt.due, w.now)
+}
+
+// clockStepped takes a step of the wall clock, by size. That may have moved the deadlines of any thread, unless the monotonic clock shows them.
+func (w *Watcher) clockStepped(size int64) {
+	for _, t := range w.members.byTID {
+		monotonic := t.role.period > 0 || (t.cycles.hasGrid() && !t.cycles.lastTimer.wallClock)
+		if t.row != nil && !monotonic {
+			t.row.addUnseen(size)
+		}
+	}
+	w.addNote("The wall clock was stepped by %v after %v, which may have moved the program's deadlines.",
+		result.Nanos(size), result.Nanos(w.now-w.begin))
 }

@@ -8,35 +8,35 @@ type cpu struct {
 
 	// A timer's function that runs in a task can be preempted, or broken into by that of another timer.
 	inInterrupt      bool
-	direct, deferred uint64 // those two timers, or 0 if they are not the program's
-	relay            int32  // that task
+	direct, deferred *timer // those two timers, or nil if they are not the program's
+	timerTask        int32  // that task
 }
 
-// beginExpiry takes a timer whose function is about to run. Its address is 0 unless whoever it wakes has waited for it.
-func (c *cpu) beginExpiry(address uint64, deferred bool) {
+// beginExpiry takes a timer whose function is about to run. It is nil unless whoever it wakes has waited for it.
+func (c *cpu) beginExpiry(tm *timer, deferred bool) {
 	c.inInterrupt = !deferred
 	if deferred {
-		c.deferred = address
-		c.relay = c.task.TID
+		c.deferred = tm
+		c.timerTask = c.task.TID
 	} else {
-		c.direct = address
+		c.direct = tm
 	}
 }
 
 func (c *cpu) endExpiry() {
 	if !c.inInterrupt {
-		c.deferred = 0
+		c.deferred = nil
 	}
 	c.inInterrupt = false
 }
 
-// expiring returns the timer whose function is running, or 0.
-func (c *cpu) expiring() uint64 {
+// expiring returns the timer whose function is running, or nil.
+func (c *cpu) expiring() *timer {
 	switch {
 	case c.inInterrupt:
 		return c.direct
-	case c.task.TID == c.relay:
+	case c.task.TID == c.timerTask:
 		return c.deferred
 	}
-	return 0
+	return nil
 }

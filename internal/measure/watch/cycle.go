@@ -3,142 +3,127 @@ package watch
 import (
 	"slices"
 
-	"github.com/takt/takt/internal/measure/analysis"
-	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/sample"
 )
 
-// A cycle is a timed wait that ran to its end.
-type cycle struct {
-	asked             int64 // when the thread set the deadline
-	due, woke         int64
-	abandoned, rested int64 // as in thread, at that time
+// This file counts a thread's cycles. Each is counted when it has ended.
+
+// cycles holds what a thread's next cycle is measured against.
+type cycles struct {
+	current wait // that began the cycle under way
+	open    bool // that has not ended
+
+	count     int64
+	lastStart int64 // of the cycle before; 0 if there is none
+	lastTimer wait  // the last wait with an absolute deadline; zero if there is none
+	latestDue int64 // of those
+	abandoned int64 // as in wait, for the last that had one
+	schedule  schedule
+	explained int64 // the end of the thread's last spike
 }
 
-func (c cycle) late() int64 { return c.woke - c.due }
+// interrupt makes the next cycle follow none.
+func (c *cycles) interrupt() {
+	c.open = false
+	c.lastStart = 0
+	c.lastTimer = wait{}
+	c.schedule.interrupt()
+}
 
-// cycle takes a thread that runs, at some time, after its deadline.
-func (w *Watcher) cycle(t *thread, expired *wait, at int64) {
-	c := cycle{asked: expired.started, due: expired.due, woke: max(at, expired.due), abandoned: t.abandoned, rested: t.rested}
-	t.activeAt = at
-	// A deadline from before the window, or one that has been served, is a way to say "do not wait".
-	stale := c.due < w.begin || c.due <= min(c.asked, t.latest)
-	if stale || !w.counts(t) {
+// hasGrid reports whether the kernel's deadlines lie on a grid, and begin a good part of the cycles.
+func (c *cycles) hasGrid() bool { return c.schedule.holds() && 3*(c.schedule.steps+1) >= c.count }
+
+// beginCycle takes a main wait that has ended.
+func (w *Watcher) beginCycle(t *thread, wt *wait) {
+	c := &t.cycles
+	c.current = *wt
+	c.open = true
+	t.history.keepFrom = min(wt.entered, wt.due, c.lastStart)
+	// A deadline that has been served, or a first one from before the window, is a way to say "do not wait".
+	passed := wt.byTimer() && wt.due <= wt.asked
+	if passed && (wt.due <= c.latestDue || (wt.due < w.begin && c.latestDue == 0)) {
+		c.current.due = wt.start
+		c.current.deadline = deadline{}
+	}
+	if wt.absolute {
+		c.latestDue = max(c.latestDue, wt.due)
+	}
+}
+
+// endCycle takes a thread that is back in its main wait.
+func (w *Watcher) endCycle(t *thread, at int64) {
+	if t.cycles.open {
+		w.countCycle(t, max(at, t.cycles.current.start))
+	}
+}
+
+// countCycle adds the cycle under way to its thread's figures. It ended at end, which is sample.None if it never did.
+func (w *Watcher) countCycle(t *thread, end int64) {
+	c, wt := &t.cycles, &t.cycles.current
+	c.open = false
+	role := w.roleOf(t)
+	if role.excluded || wt.start < w.begin || (wt.due >= w.end && t.row == nil) {
 		return
 	}
-	w.endWork(t, at)
-	var missed int64
-	if c.due < w.end || t.row != nil {
-		w.giveRow(t)
-		missed = w.follow(t, expired, c)
-	}
-	if c.due < w.end {
-		w.collect(t, expired, c)
-		w.stream.add(Cycle{TID: int(t.tid), CPU: t.trail.last().cpu, Start: c.woke, Late: c.late(), Missed: missed})
-	}
-	t.last = c
-}
-
-// follow looks for a grid in a thread's deadlines, and returns how many it is now known to have missed.
-func (w *Watcher) follow(t *thread, expired *wait, c cycle) (missed int64) {
-	add := func(s *schedule) {
-		s.add(c, func(g gap) {
-			if t.schedule() == s {
-				missed += w.miss(t, g)
-			}
-		})
-	}
-	if expired.period > 0 {
-		t.exact.tell(expired.period)
-	}
-	if expired.relative { // which is on no exact grid, and may be part of a cycle's work
-		t.rested = max(t.rested, c.due-c.asked)
+	r := w.rowOf(t)
+	e := entry{start: wt.start, wake: min(wt.wake(), wt.start-w.begin), work: sample.None, interval: sample.None}
+	e.late = e.wake
+	e.oldest = e.wake
+	period := role.period
+	if period > 0 {
+		w.measureAgainst(period, t, &e)
 	} else {
-		t.latest = max(t.latest, c.due)
-		t.rested = 0
-		add(&t.exact)
-	}
-	if expired.sleep && !t.exact.holds() {
-		c.rested = 0
-		t.habit.add(c)
-		add(&t.loose)
-	}
-	return missed
-}
-
-// counts reports whether a thread is among those chosen.
-func (w *Watcher) counts(t *thread) bool {
-	if t.name == "" { // it has not left its CPU since the watch began
-		task, _ := w.root.Thread(int(t.tid))
-		t.name = task.Name
-	}
-	return w.choice.has(t)
-}
-
-// collect adds a cycle to its thread's figures.
-func (w *Watcher) collect(t *thread, expired *wait, c cycle) {
-	r := t.row
-	t.cycles++
-	w.choice.note(t)
-	t.working = true
-	r.enter(entry{due: c.due, late: c.late(), work: sample.None})
-	r.observe(t, expired, c)
-	w.use(t.trail.last().cpu)
-
-	// A loop that catches up serves the deadlines of one stall in a row. Only the first is a spike.
-	catchesUp := c.due <= t.last.woke && c.late() <= t.last.late()
-	if catchesUp || !r.analysis.Wants(c.late()) {
-		return
-	}
-	s := cause.Spike{Late: c.late(), Due: c.due, WorkEnd: c.asked, SlackEnd: c.due + expired.slack, TimerTask: expired.relay}
-	if expired.overtook {
-		s.WorkEnd = c.woke
-	}
-	w.consider(t, &s)
-}
-
-func (w *Watcher) use(cpu int) {
-	i, known := slices.BinarySearch(w.used, cpu)
-	if cpu >= 0 && !known {
-		w.used = slices.Insert(w.used, i, cpu)
-	}
-}
-
-// consider passes a spike to the analysis.
-func (w *Watcher) consider(t *thread, s *cause.Spike) {
-	s.At = s.Due - w.begin
-	s.Asked = s.Due
-	w.legs = t.trail.legs(w.legs[:0], s.Due, s.Due+s.Late)
-	t.row.analysis.ConsiderMigrating(s, analysis.MigratingThread{TID: t.id, Priority: t.realTimePriority(), Quota: t.row.quota}, w.legs)
-}
-
-// miss counts the deadlines of the window that a thread has skipped, and returns their number.
-// Those that had passed when it woke were late until then, and the rest until it went to wait again.
-func (w *Watcher) miss(t *thread, g gap) (count int64) {
-	add := func(part gap, until int64) {
-		if part.count > 0 {
-			t.row.missed = true
-			t.row.settled().Stats.AddMissed(part.first, part.last(), part.count, until)
-			count += part.count
+		e.gridMissed = w.followGrid(t)
+		if c.hasGrid() {
+			period = c.schedule.period
 		}
 	}
-	g, _ = g.split(w.end - 1)
-	stalled, overrun := g.split(g.woke)
-	add(stalled, g.woke)
-	add(overrun, g.asked)
-	late := g.asked - overrun.first
-	if overrun.count > 0 && late > 0 && t.row.analysis.Wants(late) {
-		w.consider(t, &cause.Spike{Late: late, Due: overrun.first, WorkEnd: g.asked})
+	if wt.due < w.end {
+		if end != sample.None {
+			e.work = end - wt.start
+			e.overran = period > 0 && e.wake+e.work > period
+		}
+		w.collect(t, r, &e)
+	} else {
+		t.countCutInterval(c.lastStart, w.end)
 	}
-	return count
+	c.lastStart = wt.start
+	c.abandoned = max(c.abandoned, wt.abandoned)
+	if wt.absolute {
+		c.lastTimer = *wt
+	}
 }
 
-// endWork takes a thread that goes to wait.
-func (w *Watcher) endWork(t *thread, at int64) {
-	if !t.working {
-		return
+// collect adds the cycle under way, which e describes, to the row r.
+func (w *Watcher) collect(t *thread, r *row, e *entry) {
+	c, wt := &t.cycles, &t.cycles.current
+	if c.lastStart != 0 {
+		e.interval = wt.start - c.lastStart
 	}
-	t.working = false
-	s := t.schedule()
-	t.row.enter(entry{late: t.last.late(), work: max(at-t.last.woke, 0), overran: s != nil && at-t.last.due > s.period})
+	if c.count == 0 {
+		w.checkFirstCycle(t)
+	}
+	c.count++
+	w.choice.noteCycle(t)
+	r.add(e)
+	r.observe(t, wt)
+	if wt.unseen {
+		r.addUnseen(wt.start - wt.due + max(e.work, 0))
+	}
+	w.rows.anyRealTime = w.rows.anyRealTime || r.realTime
+	i, known := slices.BinarySearch(w.usedCPUs, int(wt.cpu))
+	if wt.cpu >= 0 && !known {
+		w.usedCPUs = slices.Insert(w.usedCPUs, i, int(wt.cpu))
+	}
+	w.stream.add(Cycle{TID: int(t.tid), CPU: int(wt.cpu), Start: wt.start, Late: e.oldest, Missed: e.missed + e.gridMissed})
+	w.findSpikes(t, e)
+}
+
+// roleOf reads the name of a thread that has not yet left a CPU.
+func (w *Watcher) roleOf(t *thread) *role {
+	if t.name == "" {
+		settings, _ := w.root.Thread(int(t.tid))
+		t.name = settings.Name
+	}
+	return w.choice.roleOf(t)
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"os"
 	"slices"
 
 	"github.com/takt/takt/internal/machine"
@@ -69,22 +70,51 @@ func (w *Watcher) inspectRow(r *row) (ok bool) {
 		r.newest = task
 		r.newestAt = w.now
 		r.readings++
+		w.inspected = true
 	}
 	r.next = w.now + min(max(w.now-r.firstAt, inspectSoonest), inspectLatest)
 	return ok
 }
 
-// Spare returns those of some CPUs that the program is least likely to need. It gives up the CPUs of every thread that is
-// kept to some of them or, if that leaves none, only those of such real-time threads.
+// Spare returns those of cpus that the program is least likely to need. It returns nil if no thread has been inspected since the last call.
 func (w *Watcher) Spare(cpus rt.CPUSet) rt.CPUSet {
-	ofAll, ofRealTime := cpus, cpus
+	if !w.inspected {
+		return nil
+	}
+	w.inspected = false
+	var threads []machine.Thread
 	for _, r := range w.rows.all {
-		if !r.alive || r.readings == 0 || len(cpus.Without(r.newest.CPUs)) == 0 {
+		if r.alive && r.readings > 0 {
+			threads = append(threads, r.newest)
+		}
+	}
+	return spare(cpus, threads)
+}
+
+// SpareNow is [Watcher.Spare] for the time before the watch. It goes by the threads that the process pid and its descendants have now.
+func SpareNow(root machine.Root, pid int, cpus rt.CPUSet) rt.CPUSet {
+	var threads []machine.Thread
+	for _, process := range append(root.Descendants(pid), pid) {
+		for _, tid := range root.ThreadsOf(process) {
+			t, ok := root.Thread(tid)
+			if ok && process != os.Getpid() {
+				threads = append(threads, t)
+			}
+		}
+	}
+	return spare(cpus, threads)
+}
+
+// spare gives up the CPUs of every thread that is kept to some of cpus or, if that leaves none, only those of such real-time threads.
+func spare(cpus rt.CPUSet, threads []machine.Thread) rt.CPUSet {
+	ofAll, ofRealTime := cpus, cpus
+	for _, t := range threads {
+		if len(cpus.Without(t.CPUs)) == 0 {
 			continue
 		}
-		ofAll = ofAll.Without(r.newest.CPUs)
-		if r.priority > 0 {
-			ofRealTime = ofRealTime.Without(r.newest.CPUs)
+		ofAll = ofAll.Without(t.CPUs)
+		if t.Priority > 0 {
+			ofRealTime = ofRealTime.Without(t.CPUs)
 		}
 	}
 	for _, spare := range []rt.CPUSet{ofAll, ofRealTime} {

@@ -6,14 +6,12 @@ import (
 )
 
 const (
-	// shortestPeriod is the least that a grid can have, in ns.
-	shortestPeriod = 1000
-	// looseShare is the part of a period by which a loose deadline may be off.
-	looseShare = 16
+	// minPeriod is the least that a grid can have, in ns.
+	minPeriod = 1000
 	// learnFrom is how many steps in a row show a period.
 	learnFrom = 3
-	// mostUnsettled bounds the steps that are kept until the grid shows itself again.
-	mostUnsettled = 16
+	// maxUnsettled bounds the steps that are kept until the grid shows itself again.
+	maxUnsettled = 16
 )
 
 // A schedule finds the grid on which a thread's deadlines lie, and those that it has missed.
@@ -21,45 +19,44 @@ const (
 // A deadline of the grid is missed if it passed before the thread went to wait, and the thread did not ask for it.
 // A thread that starts a new grid after a delay has missed the deadlines of the old one, unless it never returns to that period.
 type schedule struct {
-	// loose is for deadlines that a thread asks for as the time that is left, which puts each a little off the grid.
-	loose  bool
 	period int64 // 0 until there is one
-	last   cycle
+	last   tick
 
 	recent    [learnFrom]step // the newest last
 	unsettled []step          // since the last that was on the grid
 	follows   bool            // they follow one that was
 
-	steps, onGrid        int64
-	kept                 int64 // steps at this period
-	keptFor, keptPeriods int64 // their length, and the periods in them
-	main, mainFor        int64 // the period that it has kept longest, and for how many steps
+	steps, onGrid int64
+	kept          int64 // steps at this period
+	// longestKept is the period that the thread has kept for the most steps, which are longestKeptFor.
+	longestKept, longestKeptFor int64
 }
 
-// A step leads from one cycle to the next.
-type step struct{ from, to cycle }
+// A tick is a deadline that a thread has asked for, and served.
+type tick struct {
+	asked, due, woke int64
+	abandoned        int64 // the last deadline before it for which the thread had waited, until an event came first
+}
+
+// A step leads from one tick to the next.
+type step struct{ from, to tick }
 
 func (s step) length() int64 { return s.to.due - s.from.due }
 
-// tolerance returns how far a step may be from so many periods. An exact one is off only as its period is rounded to the nanosecond.
-func (s *schedule) tolerance(periods, period int64) int64 {
-	if s.loose {
-		return period / looseShare
-	}
-	return min(periods, period/shortestPeriod)
-}
-
-// periods returns how many periods a step is long, or 0 if that is no whole number.
-func (s *schedule) periods(st step, period int64) int64 {
+// wholePeriods returns how many periods fit in length, or 0 if that is no whole number. Each may have been rounded to the nanosecond.
+func wholePeriods(length, period int64) int64 {
 	if period == 0 {
 		return 0
 	}
-	n := (st.length() + period/2) / period
-	if distance(st.length(), n*period) > s.tolerance(n, period) {
+	n := (length + period/2) / period
+	if distance(length, n*period) > min(n, period/minPeriod) {
 		return 0
 	}
 	return n
 }
+
+// periods returns how many of the schedule's periods a step is long, or 0 if that is no whole number.
+func (s *schedule) periods(st step) int64 { return wholePeriods(st.length(), s.period) }
 
 // A gap is deadlines in a row that were missed.
 type gap struct {
@@ -84,16 +81,13 @@ func (g gap) split(at int64) (upTo, after gap) {
 // missed returns the deadlines that a step has missed.
 func (s *schedule) missed(st step) gap {
 	from, to := st.from, st.to
-	g := gap{first: from.due + s.period, period: s.period, count: s.periods(st, s.period) - 1, woke: from.woke, asked: to.asked}
+	g := gap{first: from.due + s.period, period: s.period, count: s.periods(st) - 1, woke: from.woke, asked: to.asked}
 	if g.count < 0 {
 		g.count = st.length() / s.period
-		if to.rested > s.period { // it has paused by choice, and begins a new grid
-			g.count = 0
-		}
 	}
 	g, _ = g.split(to.asked)
-	waitedFor := step{from: from, to: cycle{due: to.abandoned}}
-	if to.abandoned > from.due && to.abandoned < to.due && s.periods(waitedFor, s.period) > 0 {
+	waitedFor := step{from: from, to: tick{due: to.abandoned}}
+	if to.abandoned > from.due && to.abandoned < to.due && s.periods(waitedFor) > 0 {
 		_, g = g.split(to.abandoned + s.period/2)
 	}
 	return g
@@ -109,31 +103,29 @@ func (s *schedule) tell(period int64) {
 func (s *schedule) adopt(period int64) {
 	s.period = period
 	s.kept = 0
-	s.keptFor = 0
-	s.keptPeriods = 0
 }
 
-// add takes each cycle in turn, and passes on the gaps that are now certain.
-func (s *schedule) add(c cycle, miss func(gap)) {
+// add takes each tick in turn, and passes on the gaps that are now certain.
+func (s *schedule) add(c tick, miss func(gap)) {
 	next := step{s.last, c}
 	if next.length() <= 0 {
 		return
 	}
 	s.last = c
-	if next.from == (cycle{}) {
+	if next.from == (tick{}) {
 		return
 	}
 	s.steps++
 	copy(s.recent[:], s.recent[1:])
 	s.recent[learnFrom-1] = next
 	s.unsettled = append(s.unsettled, next)
-	if s.periods(next, s.period) != 1 {
+	if s.periods(next) != 1 {
 		s.learn()
 	}
 	switch {
-	case s.periods(next, s.period) > 0:
+	case s.periods(next) > 0:
 		s.settle(miss)
-	case len(s.unsettled) > mostUnsettled:
+	case len(s.unsettled) > maxUnsettled:
 		s.dropOldest(miss)
 	}
 }
@@ -142,14 +134,14 @@ func (s *schedule) add(c cycle, miss func(gap)) {
 func (s *schedule) learn() {
 	shortest := slices.MinFunc(s.recent[:], func(a, b step) int { return cmp.Compare(a.length(), b.length()) })
 	period := shortest.length()
-	if period < shortestPeriod || s.periods(shortest, s.period) == 1 {
+	if period < minPeriod || s.periods(shortest) == 1 {
 		return
 	}
 	single := 0
 	for _, recent := range s.recent {
 		// A loop that keeps overrunning has not changed its period.
-		overran := s.periods(recent, s.period) > 0 && s.missed(recent).count > 0
-		periods := s.periods(recent, period)
+		overran := s.periods(recent) > 0 && s.missed(recent).count > 0
+		periods := wholePeriods(recent.length(), period)
 		if periods == 0 || overran {
 			return
 		}
@@ -165,23 +157,17 @@ func (s *schedule) learn() {
 // settle counts the unsettled steps, the last of which is on the grid.
 func (s *schedule) settle(miss func(gap)) {
 	for _, st := range s.unsettled {
-		periods := s.periods(st, s.period)
-		if periods > 0 {
+		if s.periods(st) > 0 {
 			s.onGrid++
 			s.kept++
-			s.keptFor += st.length()
-			s.keptPeriods += periods
 		}
 	}
-	if s.loose {
-		s.period = s.keptFor / s.keptPeriods
-	}
-	if s.kept > s.mainFor {
-		s.main = s.period
-		s.mainFor = s.kept
+	if s.kept > s.longestKeptFor {
+		s.longestKept = s.period
+		s.longestKeptFor = s.kept
 	}
 	for _, st := range s.unsettled {
-		periods := s.periods(st, s.period)
+		periods := s.periods(st)
 		s.follows = s.follows || periods > 0
 		if s.follows && periods != 1 && s.holds() {
 			miss(s.missed(st))
@@ -201,17 +187,12 @@ func (s *schedule) dropOldest(miss func(gap)) {
 	s.unsettled = append(s.unsettled[:0], s.unsettled[1:]...)
 }
 
-// loopsBefore reports whether the grid has a deadline before some time that its thread has not come to.
-func (s *schedule) loopsBefore(at int64) bool {
-	return s.holds() && s.last != (cycle{}) && s.last.due+s.period < at && len(s.unsettled) == 0
-}
-
 // holds reports whether most of the thread's deadlines lie on a grid. A few can do so by chance.
 func (s *schedule) holds() bool { return s.onGrid > 0 && 2*s.onGrid >= s.steps }
 
-// interrupt makes the next cycle follow none.
+// interrupt makes the next tick follow none.
 func (s *schedule) interrupt() {
-	s.last = cycle{}
+	s.last = tick{}
 	s.recent = [learnFrom]step{}
 	s.unsettled = s.unsettled[:0]
 	s.follows = false

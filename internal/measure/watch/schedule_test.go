@@ -21,11 +21,11 @@ func TestEveryDeadlineOfAGridIsServedOrMissed(t *testing.T) {
 		var got, want int64
 		count := func(g gap) { got += g.count }
 		index := int64(1)
-		s.add(cycle{due: g.At(index), woke: g.At(index) + us}, count)
+		s.add(tick{due: g.At(index), woke: g.At(index) + us}, count)
 		for _, skip := range slices.Concat([]int64{first, 0, 0}, skips, []int64{0}) {
 			want += skip
 			index += 1 + skip
-			s.add(cycle{asked: g.At(index-1) + 2*us, due: g.At(index), woke: g.At(index) + us}, count)
+			s.add(tick{asked: g.At(index-1) + 2*us, due: g.At(index), woke: g.At(index) + us}, count)
 		}
 		if got != want || !s.holds() {
 			t.Fatalf("%d missed, want %d; the schedule is %+v", got, want, s)
@@ -39,7 +39,7 @@ func TestDeadlinesThatWanderLieOnNoGrid(t *testing.T) {
 		due := ms
 		for i, extra := range rapid.SliceOfNDistinct(rapid.Int64Range(0, 5000), 2, 50, rapid.ID).Draw(t, "extra") {
 			due += ms + 10*extra
-			s.add(cycle{asked: due - us, due: due, woke: due}, func(gap) { t.Fatalf("cycle %d has missed a deadline", i) })
+			s.add(tick{asked: due - us, due: due, woke: due}, func(gap) { t.Fatalf("cycle %d has missed a deadline", i) })
 		}
 		if s.holds() {
 			t.Fatalf("the period is %d", s.period)
@@ -49,22 +49,23 @@ func TestDeadlinesThatWanderLieOnNoGrid(t *testing.T) {
 
 func TestLegsCoverASpike(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
-		var path trail
+		var path history
 		var at int64
-		for range rapid.IntRange(0, 2*trailLength).Draw(t, "moves") {
+		for range rapid.IntRange(0, 4*minHistory).Draw(t, "moves") {
 			at += rapid.Int64Range(0, 3).Draw(t, "pause")
-			path.add(move{at: at, cpu: rapid.IntRange(0, 2).Draw(t, "cpu"), state: trace.Runnable, remote: rapid.Bool().Draw(t, "remote")})
+			path.keepFrom = at - 20
+			path.add(change{at: at, cpu: rapid.Int32Range(0, 2).Draw(t, "cpu"), state: trace.Runnable, remote: rapid.Bool().Draw(t, "remote")})
 		}
 		from := rapid.Int64Range(0, at).Draw(t, "from")
 		to := rapid.Int64Range(from+1, at+1).Draw(t, "to")
-		for _, leg := range path.legs(nil, from, to) {
-			if leg.From != from || leg.To <= leg.From {
-				t.Fatalf("the leg %+v follows %d", leg, from)
+		for _, segment := range path.appendSegments(nil, from, to) {
+			if segment.From != from || segment.To <= segment.From {
+				t.Fatalf("the segment %+v follows %d", segment, from)
 			}
-			from = leg.To
+			from = segment.To
 		}
 		if from != to {
-			t.Fatalf("the legs end at %d, not %d", from, to)
+			t.Fatalf("the segments end at %d, not %d", from, to)
 		}
 	})
 }

@@ -1,75 +1,66 @@
 package watch
 
 import (
+	"slices"
+
+	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/trace"
 )
 
+// This file turns a thread's switches and wake-ups into its waits.
+
+// maxReturn is longer than a woken thread runs on its way out of the kernel, in ns.
+const maxReturn = 100_000
+
 // A thread is one of the program's, for as long as it lives.
 type thread struct {
-	id       int32 // as the kernel numbers it
-	pid, tid int32 // as this process does; 0 until it has run
+	id       int32 // as the kernel numbers it; 0 until that is known
+	pid, tid int32 // as this process does
 	name     string
-	priority int32 // as trace.Task.Priority
-	trail    trail
+	priority int32 // as trace.Task.Priority, when it last left a CPU
+	existed  bool  // it was there before the watch
+	role     role
+	history  history
 
-	sleep      uint64 // the timer of the sleep that it is in, or 0
-	due        wait   // whose timer has expired; its cycle begins when the thread runs
-	isDue      bool
-	abandoned  int64 // the deadline of the last sleep that something else ended
-	wokeUnseen int64 // when it last came out of a wait with no wake-up on record
-	sleptAt    int64 // when it last left its CPU to wait for anything
-	activeAt   int64 // when it last began or ended a timed wait
+	switchedIn bool  // the trace has shown it getting a CPU, and not yet leaving that
+	wokenAt    int64 // when it was last woken before it had left its CPU
+	firstAwake int64 // when it was first seen so
+	awakeSince int64 // grid.Never while it sleeps
+	awakeFor   int64 // the time before that in which it was not asleep
 
-	last         cycle // the zero value before the first
-	working      bool  // it has not waited since that one began
-	latest       int64 // of the deadlines that it has given as a time
-	rested       int64 // the longest sleep since then that it has given as a length
-	exact, loose schedule
-	habit        habit
-	cycles       int64
-	row          *row // nil before its first cycle
+	wait    wait // its latest
+	phase   phase
+	stopped bool // a signal or a freezer stopped it on its way out of that wait
+	timeout timeout
+	timer   *timer // the timerfd or POSIX timer that last woke it
 
-	chosen    bool
-	choiceFor string // the name for which chosen was found
+	main   mainWait
+	cycles cycles
+	row    *row // nil before its first cycle
 }
 
-func newThread(id int32) *thread {
-	return &thread{id: id, priority: trace.OrdinaryPriority, loose: schedule{loose: true}}
-}
-
-func (t *thread) rename(name []byte) {
-	if string(name) != t.name {
-		t.name = string(name)
-	}
+func newThread(pid, tid int32) *thread {
+	return &thread{pid: pid, tid: tid, priority: trace.OrdinaryPriority, firstAwake: grid.Never, awakeSince: grid.Never}
 }
 
 // realTimePriority is from 1 to 99, or 100 under SCHED_DEADLINE. It is 0 for an ordinary thread.
 func (t *thread) realTimePriority() int { return max(99-int(t.priority), 0) }
 
-// forget drops all that rests on an unbroken record.
+func (t *thread) isRealTime() bool { return t.realTimePriority() > 0 }
+
+// awake returns for how long the thread has not been asleep, up to now.
+func (t *thread) awake(now int64) int64 { return t.awakeFor + max(now-t.awakeSince, 0) }
+
+// forget drops all that rests on an unbroken trace.
 func (t *thread) forget() {
-	t.sleep = 0
-	t.isDue = false
-	t.trail = trail{}
-	t.interrupt()
-}
-
-// interrupt makes the thread's next cycle follow none.
-func (t *thread) interrupt() {
-	t.working = false
-	t.exact.interrupt()
-	t.loose.interrupt()
-}
-
-// schedule returns the grid that the thread keeps to, or nil.
-func (t *thread) schedule() *schedule {
-	switch {
-	case t.exact.holds():
-		return &t.exact
-	case t.loose.holds() && t.habit.aims():
-		return &t.loose
-	}
-	return nil
+	t.history = history{}
+	t.switchedIn = false
+	t.awakeSince = grid.Never
+	t.phase = noWait
+	t.timeout.armed = false
+	t.timer = nil
+	t.main.pending = t.main.pending[:0]
+	t.cycles.interrupt()
 }
 
 func (w *Watcher) switched(s *trace.Step) {
@@ -81,70 +72,136 @@ func (w *Watcher) switched(s *trace.Step) {
 	}
 	t := w.members.current(s)
 	if t != nil {
-		w.left(t, s)
+		w.switchedOut(t, s)
 	}
 }
 
-func (w *Watcher) arrived(s *trace.Step) {
+func (w *Watcher) switchedOut(t *thread, s *trace.Step) {
+	name := s.TaskName()
+	if string(name) != t.name {
+		t.name = string(name)
+	}
+	t.priority = s.Priority
+	t.switchedIn = false
+	state := s.State
+	if t.isReturning(s) {
+		t.phase = woken
+		t.stopped = t.stopped || state != trace.Runnable
+		if state != trace.Runnable {
+			state = trace.Stopped // a freezer's stop looks like a sleep
+		}
+	}
+	t.history.add(change{at: s.Time, cpu: int32(s.CPU), state: state, remote: state != s.State})
+	switch state {
+	case trace.Sleeping:
+		if t.phase != entering || t.wait.site != s.Site {
+			w.enterWait(t, s.Site, s.Time)
+		}
+		t.phase = asleep
+		t.wait.realTime = t.isRealTime()
+		t.awakeFor = t.awake(s.Time)
+		t.awakeSince = grid.Never
+	case trace.Dead:
+		w.exited(t, s.Time)
+	case trace.Runnable, trace.Blocked, trace.Stopped: // these are part of its work
+	}
+}
+
+// isReturning reports whether a thread that leaves its CPU is still on its way out of its last wait, so that its cycle has not begun.
+// There it can be preempted, throttled by a quota, stopped or frozen.
+func (t *thread) isReturning(s *trace.Step) bool {
+	const maxInstruction = 4 // to restart a system call, the kernel moves the thread back by one instruction
+	site := t.wait.site
+	if t.phase != resumed || s.Site.SP != site.SP || site.IP-s.Site.IP > maxInstruction {
+		return false
+	}
+	switch s.State {
+	case trace.Runnable:
+		return s.Time-t.wait.start < maxReturn
+	case trace.Sleeping, trace.Blocked:
+		return s.Interrupted || s.Site.IP != site.IP
+	case trace.Stopped:
+		return s.Interrupted || s.Site.IP != site.IP || s.Time-t.wait.start < maxReturn
+	case trace.Dead:
+	}
+	return false
+}
+
+func (w *Watcher) switchedIn(s *trace.Step) {
 	if s.TID == 0 {
 		return
 	}
-	t := w.members.byTID[s.TID]
+	t := w.members.thread(s.PID, s.TID)
 	if t == nil {
 		return
 	}
-	// A kernel can leave out all that happens while certain tasks have the CPU, the wake-up included.
-	place := t.trail.last()
-	if !place.running && place.state == trace.Sleeping && !t.isDue {
-		t.wokeUnseen = s.Time
-		if t.sleep != 0 {
-			w.sleepInterrupted(t, s.Time)
-		}
+	if t.switchedIn {
+		w.hiddenSwitches++
 	}
-	t.trail.add(move{at: s.Time, cpu: s.CPU, running: true})
-	if t.isDue {
-		t.isDue = false
-		w.cycle(t, &t.due, s.Time)
+	t.switchedIn = true
+	t.firstAwake = min(t.firstAwake, s.Time)
+	t.awakeSince = min(t.awakeSince, s.Time)
+	if t.phase == asleep {
+		w.wokeUnseen(t, s.Time)
+	}
+	t.wokenAt = 0
+	t.history.add(change{at: s.Time, cpu: int32(s.CPU), running: true})
+	if t.phase == woken {
+		t.resume(s.Time)
 	}
 }
 
-// left takes a thread off its CPU.
-func (w *Watcher) left(t *thread, s *trace.Step) {
-	t.rename(s.TaskName())
-	t.priority = s.Priority
-	t.trail.add(move{at: s.Time, cpu: s.CPU, state: s.State})
-	switch s.State {
-	case trace.Sleeping:
-		t.sleptAt = s.Time
-		w.endWork(t, s.Time)
-	case trace.Blocked: // a sleep that no signal can end is a driver's, and not the program's
-		w.endSleep(t)
-	case trace.Dead:
-		w.endSleep(t)
-		w.noteSilence(t, s.Time)
-		if t.row != nil && t.row.thread == t {
-			t.row.alive = false
-		}
-		w.members.remove(t)
-	case trace.Runnable, trace.Stopped:
+// wokeUnseen ends the wait of a thread that runs, though the trace has no wake-up since it went to sleep.
+func (w *Watcher) wokeUnseen(t *thread, at int64) {
+	switch {
+	case w.endByOverdueTimeout(t, at) || w.endByOverdueTimer(t, at):
+	case t.wokenAt != 0: // another CPU began to wake it just as it left its own
+		t.endWait(t.wait.entered, at)
+	default: // a kernel can leave out all that happens while certain tasks have a CPU
+		t.wait.unseen = true
+		t.endWait(t.wait.entered, at)
 	}
 }
 
 func (w *Watcher) woke(s *trace.Step) {
-	t := w.members.threads[s.Other]
+	t := w.members.byID[s.Other]
 	if t == nil {
 		return
 	}
-	place := t.trail.last()
-	if !place.running || place.cpu != s.CPU {
-		// If it still seems to run on another CPU, it is on its way off that.
-		t.trail.add(move{at: s.Time, cpu: place.cpu, running: place.running, state: trace.Runnable, remote: place.cpu != s.CPU})
+	last := t.history.last()
+	remote := int(last.cpu) != s.CPU
+	if last.running {
+		t.wokenAt = s.Time
 	}
-	if t.sleep != 0 {
-		w.sleepInterrupted(t, s.Time)
+	if !last.running || remote { // if it still seems to run on another CPU, it is on its way off that
+		t.history.add(change{at: s.Time, cpu: last.cpu, running: last.running, state: trace.Runnable, remote: remote})
 	}
-	address := w.cpus[s.CPU].expiring()
-	if address != 0 {
-		w.notified(t, address, s.Time)
+	t.awakeSince = min(t.awakeSince, s.Time)
+	onKernelLock := !last.running && last.state == trace.Blocked
+	if t.phase != asleep && (t.phase != entering || onKernelLock) {
+		return
 	}
+	if w.endByOverdueTimeout(t, s.Time) || w.endByExpiringTimer(t, s) {
+		return
+	}
+	if t.timeout.armed {
+		t.wait.abandoned = w.clocks.latest(t.timeout.soft, t.timeout.started)
+	}
+	t.endWait(s.Time, s.Time)
+}
+
+// executed ends the threads of a process that has begun another program. What they did was that program's launch.
+func (w *Watcher) executed(s *trace.Step) {
+	if !w.members.pids[s.PID] {
+		return
+	}
+	for _, t := range w.members.byTID {
+		if t.pid == s.PID {
+			w.exited(t, s.Time)
+		}
+	}
+	for _, r := range w.rows.all {
+		r.launcher = r.launcher || (r.thread != nil && r.thread.pid == s.PID)
+	}
+	w.rows.anyRealTime = slices.ContainsFunc(w.rows.all, func(r *row) bool { return r.realTime && !r.launcher })
 }

@@ -6,35 +6,64 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// maxTimers bounds the timers that are followed at one time.
-const maxTimers = 1 << 17
+// This file finds the deadlines of waits, from the timers that end them.
 
-// A timer is one that the program has started.
-type timer struct {
-	wait
-	owner      *thread // that started it
-	use        trace.TimerUse
-	soft, hard int64 // on its own clock
-	step       int64 // from its previous deadline, if that expired; otherwise 0
+// maxTimers bounds the timerfds and POSIX timers that are followed at one time.
+const maxTimers = 1 << 16
 
-	awaited bool // its previous expiry led to a cycle
-	expired bool
-	served  bool // it has led to a cycle
+// A setting is what the start of a timer says.
+type setting struct {
+	started    int64
+	soft, hard int64 // on the timer's own clock
+	relative   bool
 }
 
-// A wait is a deadline that a thread has asked for.
-type wait struct {
-	started  int64
-	sleep    bool  // and no timerfd or POSIX timer
-	period   int64 // of a timer that has shown itself to be periodic, if that is the only way to know
-	relative bool  // it is a sleep that was given as a length of time
+func settingOf(s *trace.Step) setting {
+	return setting{started: s.Time, soft: s.Soft, hard: s.Hard, relative: s.Relative}
+}
 
-	// These are known once the timer has expired.
-	due      int64
-	slack    int64
-	firedAt  int64
-	relay    trace.Task // as in cause.Spike
-	overtook bool       // the thread was at other work, and came to the timer only now
+// A timeout is the timer of one wait, as in nanosleep, a futex or poll.
+type timeout struct {
+	setting
+	address uint64
+	armed   bool // it can still end the thread's latest wait
+}
+
+// A timer is a timerfd or a POSIX timer. It wakes whichever thread waits for it, if one does.
+type timer struct {
+	setting
+	use   trace.TimerUse
+	owner *thread    // that started it
+	site  trace.Site // of the last wait that it ended; zero if it has ended none
+	step  int64      // from its previous deadline, if that expired; otherwise 0
+
+	expiry  expiry // zero until it has expired
+	served  bool   // that has ended a wait
+	awaited bool   // its previous expiry did so
+}
+
+// An expiry is a timer's deadline, once its clock is known.
+type expiry struct {
+	deadline
+	due    int64
+	unseen bool // its clock was stepped, so the deadline is not known
+}
+
+// expire returns the expiry, at the time at, of a timer whose clock is offset ahead of the monotonic one.
+func (w *Watcher) expire(s setting, offset, at int64) expiry {
+	e := expiry{due: s.soft - offset}
+	if offset != 0 && (s.started < w.clocks.steppedAt || e.due > at+minStep) {
+		return expiry{due: s.started, unseen: true, deadline: deadline{firedAt: at}}
+	}
+	e.deadline = deadline{asked: s.started, absolute: !s.relative, wallClock: offset != 0, slack: s.hard - s.soft, firedAt: at}
+	return e
+}
+
+// endByExpiry ends the thread's wait with a timer's expiry, which became known at the time at.
+func (t *thread) endByExpiry(e *expiry, at int64) {
+	t.wait.deadline = e.deadline
+	t.wait.unseen = e.unseen
+	t.endWait(e.due, at)
 }
 
 func (w *Watcher) timerStarted(s *trace.Step) {
@@ -46,57 +75,79 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 		delete(w.timers, s.Timer)
 		return
 	}
-	next := timer{owner: t, use: s.Use, soft: s.Soft, hard: s.Hard, wait: wait{started: s.Time}}
-	t.activeAt = s.Time
-	if s.Use == trace.Sleep {
-		w.endSleep(t)
-		w.endWork(t, s.Time)
-		t.sleep = s.Timer
-		next.sleep = true
-		next.relative = s.Relative
-	} else {
-		next.awaited = w.timers[s.Timer].served
-		next.step = w.restarted(t, s)
+	if !t.history.last().running { // this is the first sight of it
+		t.history.add(change{at: s.Time, cpu: int32(s.CPU), running: true})
 	}
-	if len(w.timers) >= maxTimers {
-		w.shedTimers()
+	if s.Use != trace.Sleep {
+		w.startTimer(t, s)
+		return
 	}
-	w.timers[s.Timer] = next
+	w.enterWait(t, s.Site, s.Time)
+	t.wait.hasTimeout = true
+	if t.timeout.address != s.Timer { // it lies on the thread's stack in the kernel, so it seldom moves
+		w.forgetTimeout(t)
+		w.sleeps[s.Timer] = t
+	}
+	t.timeout = timeout{setting: settingOf(s), address: s.Timer, armed: true}
 }
 
-// restarted takes a timerfd or a POSIX timer that is started again, and returns the step from its last deadline.
+func (w *Watcher) forgetTimeout(t *thread) {
+	if w.sleeps[t.timeout.address] == t {
+		delete(w.sleeps, t.timeout.address)
+	}
+}
+
+func (w *Watcher) startTimer(t *thread, s *trace.Step) {
+	tm := w.timers[s.Timer]
+	if tm == nil {
+		if len(w.timers) >= maxTimers {
+			w.shedTimers()
+		}
+		tm = new(timer)
+		w.timers[s.Timer] = tm
+	}
+	next := timer{setting: settingOf(s), use: s.Use, owner: t}
+	if tm.use == s.Use {
+		next.step = w.restarted(t, tm, s)
+		next.site = tm.site
+		next.awaited = tm.served
+	}
+	*tm = next
+}
+
+// restarted takes a timer that t starts again, and returns the step from its last deadline.
 //
-// The kernel restarts a periodic one when a thread takes its expiry. If that woke nobody, the thread
-// was at other work, and this is its cycle.
-func (w *Watcher) restarted(t *thread, s *trace.Step) (step int64) {
-	old := w.timers[s.Timer]
-	if old.use != trace.Notify {
+// The kernel restarts a periodic timer when a thread takes its expiry. If that woke nobody, the thread was
+// at work, and this is a wait without length. A program sets any other timer again at some time after it has taken the expiry.
+func (w *Watcher) restarted(t *thread, old *timer, s *trace.Step) (step int64) {
+	e := old.expiry
+	if e.firedAt == 0 {
 		return 0
 	}
-	woke := s.Time
-	if !old.expired {
-		old.due = w.clocks.latest(old.soft, old.started)
-		if t.wokeUnseen < max(old.due, old.started) || old.started < w.clocks.steppedAt {
-			return 0
-		}
-		woke = t.wokeUnseen
+	if !s.Relative {
+		step = s.Soft - old.soft
 	}
-	step = s.Soft - old.soft
-	if s.Relative {
-		step = 0
+	if old.served || e.unseen {
+		return step
 	}
 	period := commonDivisor(step, old.step)
 	// The kernel moves a periodic timer to its first deadline that has not passed.
-	periodic := step > 0 && old.step > 0 && period >= shortestPeriod && old.due+step-s.Time <= period
-	switch {
-	case old.served:
-	case periodic:
-		old.overtook = old.expired
-		old.period = period
-		w.cycle(t, &old.wait, woke)
-	case old.awaited && old.owner == t && t.sleptAt < old.firedAt:
-		w.countUnseen(t, old.due, s.Time)
+	periodic := step > 0 && old.step > 0 && period >= minPeriod && e.due+step-s.Time <= period
+	site := old.site
+	if old.use == trace.Signal || site == (trace.Site{}) { // a signal's handler can break into the work anywhere
+		site = s.Site
 	}
+	switch {
+	case periodic:
+		e.period = period
+	case old.awaited && old.owner == t && t.wait.entered < e.firedAt:
+		e.unseen = true
+	default:
+		return step
+	}
+	old.served = true
+	w.enterWait(t, site, s.Time)
+	t.endByExpiry(&e, s.Time)
 	return step
 }
 
@@ -107,111 +158,107 @@ func commonDivisor(a, b int64) int64 {
 	return a
 }
 
-// shedTimers makes room. The kernel does not tell of a timer's deletion, so the oldest are forgotten.
+// shedTimers makes room. The kernel does not tell of a timer's deletion, so the older half is forgotten.
 func (w *Watcher) shedTimers() {
 	var mean float64
-	for _, t := range w.timers {
-		mean += float64(t.started) / float64(len(w.timers))
+	for _, tm := range w.timers {
+		mean += float64(tm.started) / float64(len(w.timers))
 	}
-	lost := false
-	maps.DeleteFunc(w.timers, func(_ uint64, t timer) bool {
-		old := float64(t.started) <= mean+1
-		lost = lost || (old && !t.expired && t.owner.row != nil && w.clocks.latest(t.soft, t.started) > w.now)
+	maps.DeleteFunc(w.timers, func(_ uint64, tm *timer) bool {
+		old := float64(tm.started) <= mean+1
+		pending := tm.expiry.firedAt == 0 && w.clocks.latest(tm.soft, tm.started) > w.now
+		w.lostTimers = w.lostTimers || (old && pending && tm.owner.row != nil)
 		return old
 	})
-	if lost {
-		w.addUnseen("The program had more than %d timers, so some went unseen.", maxTimers)
-	}
 }
 
 // timerPassed takes a timer that was due before it was started.
 func (w *Watcher) timerPassed(s *trace.Step) {
-	t, ok := w.timers[s.Timer]
-	if ok && t.owner.id == s.Current {
-		w.expire(s.Timer, &t, w.clocks.nearest(t.soft, s.Time), s.Time)
+	t := w.members.byID[s.Current]
+	if t == nil {
+		return
+	}
+	tm := w.timers[s.Timer]
+	switch {
+	case t.timeout.armed && t.timeout.address == s.Timer:
+		e := w.expire(t.timeout.setting, w.clocks.nearest(t.timeout.soft, s.Time), s.Time)
+		t.endByExpiry(&e, s.Time)
+	case tm != nil && tm.owner == t:
+		tm.expiry = w.expire(tm.setting, w.clocks.nearest(tm.soft, s.Time), s.Time)
 	}
 }
 
 func (w *Watcher) timerExpired(s *trace.Step) {
 	c := &w.cpus[s.CPU]
-	c.beginExpiry(0, s.Deferred)
-	if s.Use == 0 {
-		return
+	c.beginExpiry(nil, s.Deferred)
+	expire := func(set setting) expiry {
+		e := w.expire(set, w.clocks.nearest(s.Now, s.Time), s.Time)
+		if s.Deferred {
+			e.timerTask = c.task
+			e.timerCPU = int32(s.CPU)
+		}
+		return e
 	}
-	t, ok := w.timers[s.Timer]
-	if !ok || t.use != s.Use {
-		return
-	}
-	if s.Deferred {
-		t.relay = c.task
-	}
-	w.expire(s.Timer, &t, w.clocks.nearest(s.Now, s.Time), s.Time)
-	if t.use == trace.Notify {
-		c.beginExpiry(s.Timer, s.Deferred)
-	}
-}
-
-// expire fixes a timer's deadline, now that its clock is known to be so far ahead.
-func (w *Watcher) expire(address uint64, t *timer, offset, at int64) {
-	t.due = t.soft - offset
-	t.slack = t.hard - t.soft
-	t.firedAt = at
-	t.expired = true
-	// A step of the clock leaves it unknown when the deadline was.
-	t.served = offset != 0 && (t.started < w.clocks.steppedAt || t.due > at+leastStep)
-	if t.served {
-		t.owner.interrupt()
-		t.owner.activeAt = at
-	}
-	// A deadline that had passed as it was set makes the thread that set it late.
-	if !t.served && (t.use == trace.Sleep || (t.due <= t.started && t.owner.trail.last().running)) {
-		t.served = true
-		w.becomeDue(t.owner, &t.wait, at)
-	}
-	if t.use == trace.Sleep {
-		w.endSleep(t.owner)
-	} else {
-		w.timers[address] = *t
+	switch s.Use {
+	case 0:
+	case trace.Sleep:
+		t := w.sleeps[s.Timer]
+		if t != nil && t.timeout.armed {
+			e := expire(t.timeout.setting)
+			t.endByExpiry(&e, s.Time)
+		}
+	default:
+		tm := w.timers[s.Timer]
+		if tm != nil && tm.use == s.Use {
+			tm.expiry = expire(tm.setting)
+			c.beginExpiry(tm, s.Deferred)
+		}
 	}
 }
 
-// notified takes a thread that a timer's function has woken.
-func (w *Watcher) notified(t *thread, address uint64, at int64) {
-	expired, ok := w.timers[address]
-	if !ok || expired.served || t.isDue {
-		return
+// endByExpiringTimer ends the thread's wait with the timer whose function has woken it, if there is one.
+func (w *Watcher) endByExpiringTimer(t *thread, s *trace.Step) (ended bool) {
+	tm := w.cpus[s.CPU].expiring()
+	if tm == nil || tm.served {
+		return false
 	}
-	expired.served = true
-	w.timers[address] = expired
-	w.becomeDue(t, &expired.wait, at)
+	t.endByTimer(tm, s.Time)
+	return true
 }
 
-// becomeDue begins a thread's cycle as soon as it runs.
-func (w *Watcher) becomeDue(t *thread, expired *wait, at int64) {
-	if t.trail.last().running {
-		w.cycle(t, expired, at)
-		return
-	}
-	t.due = *expired
-	t.isDue = true
+func (t *thread) endByTimer(tm *timer, at int64) {
+	tm.served = true
+	tm.site = t.wait.site
+	t.timer = tm
+	t.endByExpiry(&tm.expiry, at)
 }
 
-// sleepInterrupted takes a sleep that something other than its timer has ended. That is no cycle, unless the timer was overdue by then.
-func (w *Watcher) sleepInterrupted(t *thread, at int64) {
-	sleep := w.timers[t.sleep]
-	due := w.clocks.latest(sleep.soft, sleep.started)
-	if sleep.owner == t && at-due > sleep.hard-sleep.soft {
-		w.expire(t.sleep, &sleep, sleep.soft-due, at)
-		return
+// endByOverdueTimer ends the thread's wait with the timer that last woke it, if that has fallen due since, and the trace lacks its expiry.
+func (w *Watcher) endByOverdueTimer(t *thread, at int64) (ended bool) {
+	tm := t.timer
+	if tm == nil || tm.expiry.firedAt != 0 {
+		return false
 	}
-	t.abandoned = due
-	t.activeAt = at
-	w.endSleep(t)
+	due := w.clocks.latest(tm.soft, tm.started)
+	if due < t.wait.entered || due > at {
+		return false
+	}
+	tm.expiry = w.expire(tm.setting, tm.soft-due, at)
+	t.endByTimer(tm, at)
+	return true
 }
 
-func (w *Watcher) endSleep(t *thread) {
-	if t.sleep != 0 && w.timers[t.sleep].owner == t {
-		delete(w.timers, t.sleep)
+// endByOverdueTimeout ends the thread's wait with its timeout, if that should have expired by the time at.
+func (w *Watcher) endByOverdueTimeout(t *thread, at int64) (ended bool) {
+	set := t.timeout.setting
+	if !t.timeout.armed {
+		return false
 	}
-	t.sleep = 0
+	due := w.clocks.latest(set.soft, set.started)
+	if at-due <= set.hard-set.soft {
+		return false
+	}
+	e := w.expire(set, set.soft-due, at)
+	t.endByExpiry(&e, at)
+	return true
 }

@@ -1,7 +1,11 @@
-// Package watch times the waits of another program from the kernel's record, without touching that program.
-// Times are nanoseconds on the monotonic clock, and the user provides any locking.
+// Package watch times the cycles of another program's threads from the kernel's trace, without touching that program.
+// Times are nanoseconds on the monotonic clock, and the caller provides any locking.
 //
-// A timer's start gives a deadline. Its expiry shows which thread it was for, and the cycle begins when that thread next runs.
+// It works in three stages:
+//
+//  1. Switches and wake-ups divide each thread's time into waits, and what lies between them. Timers only add deadlines.
+//  2. One site at which the thread waits is its main wait.
+//  3. A cycle runs from the end of the main wait until the thread is back in it, and goes into the figures of the thread's row.
 package watch
 
 import (
@@ -10,7 +14,6 @@ import (
 
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/machine"
-	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/trace"
@@ -18,40 +21,39 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Target says what to watch.
-type Target struct {
-	PID     int      // it and its descendants, but never the watching process itself
-	Threads []string // the names or the numbers of those that count; all do if there are none
-}
-
-// A Feed is the kernel's record, as [trace.Recorder] passes it on.
+// A Feed is the kernel's trace, as [trace.Recorder] passes it on.
 type Feed interface {
-	Follow(until int64, take func(*trace.Step)) (whole bool)
+	Follow(until int64, take func(*trace.Step)) (complete bool)
 }
 
-// A Watcher turns the feed into the figures of each thread that makes timed waits.
+// A Watcher turns the feed into the figures of each thread that cycles.
 type Watcher struct {
 	feed     Feed
 	analysis *analysis.Analysis
 	root     machine.Root
 
-	begin, end int64 // of the window of deadlines
+	begin, end int64 // of the window
 	now        int64 // how far the feed has been read
-
-	steps int // in the last round
+	steps      int   // in the last round
 
 	members members
 	choice  choice
 	clocks  clocks
-	timers  map[uint64]timer // those that the program has started, by address
-	cpus    []cpu            // by number
+	sleeps  map[uint64]*thread // by the address of the timer of their last timeout
+	timers  map[uint64]*timer  // the timerfds and POSIX timers that the program has started, by address
+	cpus    []cpu              // by number
 	rows    rows
 	stream  *stream // nil without one
 
-	used   rt.CPUSet // the CPUs on which a cycle has begun
-	lost   int64     // how much of the run the rounds covered in which part of the record was lost
-	unseen []string  // notes on cycles that may have been late
-	legs   []cause.Segment
+	usedCPUs       rt.CPUSet // those on which a cycle has begun
+	lostTime       int64     // the length of the rounds in which part of the trace was overwritten
+	hiddenSwitches int64     // of the program's threads, for which the tracepoint gave no record
+	inspected      bool      // some thread has been, since the last call of Spare
+	lostTimers     bool
+	notes          []string
+	idleRealTime   []string // the names of real-time threads that made no cycles
+	running        []int    // the processes that had not exited at Close
+	segments       []cause.Segment
 }
 
 // New returns a Watcher of a process and the descendants that it has now. The feed must be running already, so that none is missed.
@@ -62,18 +64,24 @@ func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus
 		root:     root,
 		end:      grid.Never,
 		members:  newMembers(root, target.PID),
-		choice:   newChoice(target.Threads),
+		choice:   newChoice(target),
 		clocks:   clocks{read: rt.Clock.Now},
-		timers:   map[uint64]timer{},
-		rows:     rows{placeholder: row{ledger: ledger{figures: account.NewSparse()}}},
+		sleeps:   map[uint64]*thread{},
+		timers:   map[uint64]*timer{},
 		cpus:     make([]cpu, slices.Max(cpus)+1),
+		rows:     newRows(),
 	}
 }
 
-// Start opens the window.
+// Start opens the window at begin.
 func (w *Watcher) Start(begin int64) {
 	w.begin = begin
 	w.now = begin
+	for _, t := range w.members.byTID {
+		if t.firstAwake == 0 {
+			t.awakeSince = begin
+		}
+	}
 }
 
 // Read is one round of reading, up to now, for a window that closes at end.
@@ -82,12 +90,16 @@ func (w *Watcher) Read(now, end int64) {
 	w.steps = 0
 	w.now = now
 	w.end = end
-	w.clocks.measure(now)
+	step := w.clocks.measure(now)
+	if step > 0 && now-length < end {
+		w.clockStepped(step)
+	}
 	if !w.feed.Follow(now, w.take) {
 		w.lose(length)
 	}
+	w.members.prune()
 	w.inspect()
-	w.analysis.ExplainMigrating(w.used, length, w.steps)
+	w.analysis.ExplainMigrating(w.usedCPUs, length, w.steps)
 }
 
 func (w *Watcher) take(s *trace.Step) {
@@ -96,16 +108,18 @@ func (w *Watcher) take(s *trace.Step) {
 	case trace.Switched:
 		w.switched(s)
 	case trace.SwitchedIn:
-		w.arrived(s)
+		w.switchedIn(s)
 	case trace.Woke:
 		w.woke(s)
 	case trace.Migrated:
-		t := w.members.threads[s.Other]
+		t := w.members.byID[s.Other]
 		if t != nil {
-			t.trail.add(move{at: s.Time, cpu: s.To, state: t.trail.last().state, remote: s.To != s.CPU})
+			t.history.add(change{at: s.Time, cpu: int32(s.To), state: t.history.last().state, remote: s.To != s.CPU})
 		}
 	case trace.Forked:
 		w.members.forked(s)
+	case trace.Executed:
+		w.executed(s)
 	case trace.TimerStarted:
 		w.timerStarted(s)
 	case trace.TimerPassed:
@@ -117,13 +131,13 @@ func (w *Watcher) take(s *trace.Step) {
 	}
 }
 
-// lose forgets all that was under way, since its end may be in what was lost.
+// lose forgets all that was under way, since its end may be in what was lost. length is that of the round.
 func (w *Watcher) lose(length int64) {
-	w.lost += max(length, 1)
+	w.lostTime += max(length, 1)
 	w.members.findDescendants()
 	clear(w.timers)
 	clear(w.cpus)
-	for _, t := range w.members.threads {
+	for _, t := range w.members.byTID {
 		t.forget()
 	}
 }
@@ -131,15 +145,30 @@ func (w *Watcher) lose(length int64) {
 // Ended reports whether the process has exited.
 func (w *Watcher) Ended() bool { return w.members.ended() }
 
-// CPUs returns those on which the threads have woken.
-func (w *Watcher) CPUs() rt.CPUSet { return slices.Clone(w.used) }
+// Running returns the program's processes that had not exited at Close.
+func (w *Watcher) Running() []int { return w.running }
 
 // Faults say why the figures cannot pass, so far.
 func (w *Watcher) Faults() (faults []string) {
-	if w.lost > 0 {
-		const text = "The kernel's record came faster than it could be read, so the wake-ups of %s were lost. " +
+	if w.lostTime > 0 {
+		const text = "The kernel's trace came faster than it could be read, so the wake-ups of %s were lost. " +
 			"Give the watching process a CPU that the program does not use."
-		faults = append(faults, fmt.Sprintf(text, result.Nanos(w.lost)))
+		faults = append(faults, fmt.Sprintf(text, result.Nanos(w.lostTime)))
 	}
-	return append(faults, w.unseen...)
+	if w.hiddenSwitches > 0 {
+		const text = "The trace lacks %s switches of the program's threads. Another tool's BPF program on sched_switch can hide them: stop it."
+		faults = append(faults, fmt.Sprintf(text, result.Count(w.hiddenSwitches)))
+	}
+	if w.lostTimers {
+		faults = append(faults, fmt.Sprintf("The program had more than %d timers, so some deadlines went unseen.", maxTimers))
+	}
+	return faults
+}
+
+// addNote keeps the first few notes.
+func (w *Watcher) addNote(format string, args ...any) {
+	const maxNotes = 4
+	if len(w.notes) < maxNotes {
+		w.notes = append(w.notes, fmt.Sprintf(format, args...))
+	}
 }

@@ -2,7 +2,7 @@
 //
 //   loop METHOD CLOCK PERIOD_US CYCLES [THREADS [WORK_US]]
 //
-// It prints one line of JSON: the wake-ups of all its threads, and their median and worst lateness in ns.
+// It prints one line of JSON: the wake-ups of all its threads, their median and worst lateness, and its CPU time. Times are in ns.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <poll.h>
@@ -160,5 +160,8 @@ int main(int argc, char **argv) {
 		pthread_join(all[i], NULL);
 	}
 	qsort(lateness, count, sizeof *lateness, ascending);
-	printf("{\"count\": %lld, \"p50\": %lld, \"max\": %lld}\n", (long long)count, (long long)lateness[(count - 1) / 2], (long long)lateness[count - 1]);
+	struct timespec cpu;
+	check(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu), "clock_gettime");
+	printf("{\"count\": %lld, \"p50\": %lld, \"max\": %lld, \"cpu\": %lld}\n", (long long)count, (long long)lateness[(count - 1) / 2],
+	       (long long)lateness[count - 1], cpu.tv_sec * SECOND + cpu.tv_nsec);
 }

@@ -7,15 +7,20 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"testing"
 
 	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
+// A T is a test, or one case of a property.
+type T interface {
+	Helper()
+	Errorf(format string, args ...any)
+}
+
 // SameVerdictLater checks that r, once saved and read again, gets the verdicts that it gets now: by its own limits,
 // and by seeded random ones that lie around its figures.
-func SameVerdictLater(t testing.TB, r *result.Result) {
+func SameVerdictLater(t T, r *result.Result) {
 	t.Helper()
 	now := *r
 	now.Judge(result.LimitsOf(r)...)
@@ -46,7 +51,7 @@ func randomLimit(random *rand.Rand, r *result.Result) string {
 	if random.IntN(4) == 0 {
 		return name + pick(random, "missed=", "overruns=") + pick(random, "0", "1", "1%", "50%", fmt.Sprint(int64(t.Missed.OrZero())))
 	}
-	of := pick(random, "lateness", "lateness", "wake", "work", "finish")
+	of := pick(random, "lateness", "lateness", "wake", "work", "finish", "interval")
 	bounds := []result.Nanos{0, 1e12, t.UnseenMax, r.Duration}
 	d := t.Distribution(of)
 	if d != nil {

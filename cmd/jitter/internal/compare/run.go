@@ -57,6 +57,7 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	if len(limits) > 0 {
 		r.Judge(limits...)
 	}
+	r = withoutHelpers(r)
 	run := &Run{Name: name, Verdict: r.Verdict, Duration: r.Duration, Threads: len(r.Threads), Facts: map[string]string{}}
 	run.Start = r.Start
 	run.settings = settingsOf(r)
@@ -86,6 +87,20 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	run.culprits = culpritSetOf(r)
 	run.first = firstCulpritOf(r)
 	return run
+}
+
+// withoutHelpers returns r with only the threads that its watch judged, if that leaves any.
+func withoutHelpers(r *jitter.Result) *jitter.Result {
+	isHelper := func(t jitter.Thread) bool { return t.Helper }
+	if !slices.ContainsFunc(r.Threads, isHelper) {
+		return r
+	}
+	judged := *r
+	judged.Threads = slices.DeleteFunc(slices.Clone(r.Threads), isHelper)
+	if len(judged.Threads) == 0 {
+		return r
+	}
+	return &judged
 }
 
 // deadlinesOf counts the first thread's deadlines. For a watched program it counts those of all threads, as they differ.
@@ -120,6 +135,9 @@ func incompleteReason(r *jitter.Result) string {
 		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
 	}
 	t := result.Unmeasured(r)
+	if t != nil && t.Unaccounted != "" {
+		return t.Name + " " + t.Unaccounted
+	}
 	if t != nil && t.Unfinished > 0 {
 		return "work did not finish on " + t.Name
 	}

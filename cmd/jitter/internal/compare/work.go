@@ -3,7 +3,7 @@ package compare
 import "github.com/takt/takt/jitter"
 
 // workDistributions are compared beside latency, in all figures but missedShare.
-var workDistributions = []string{"work", "finish"}
+var workDistributions = []string{"work", "finish", "interval"}
 
 // A namedFigure is a figure with its names.
 type namedFigure struct {

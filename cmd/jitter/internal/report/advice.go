@@ -26,13 +26,13 @@ func (c remedyGroup) String() string {
 // advice says what would help against each of the first maxCulprits culprits. Culprits with the same remedy share a line.
 func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []string) {
 	const maxNameWidth = 24 // columns; the table has the rest
-	own := styleOf(r).extraAdvice
-	if own != nil {
-		lines = own(r)
+	var own []string
+	if styleOf(r).extraAdvice != nil {
+		own = styleOf(r).extraAdvice(r)
 	}
 	var groups []remedyGroup
 	for _, c := range culpritsToAdviseOn(r, spikes, maxCulprits) {
-		if c.Cause == jitter.CauseSlack && slices.ContainsFunc(lines, func(line string) bool { return strings.HasSuffix(line, slackRemedy) }) {
+		if c.Cause == jitter.CauseSlack && slices.ContainsFunc(own, func(line string) bool { return strings.HasSuffix(line, slackRemedy) }) {
 			continue
 		}
 		text := remedy(r, c)
@@ -49,6 +49,7 @@ func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []st
 	for _, c := range groups {
 		lines = append(lines, c.String())
 	}
+	lines = append(lines, own...)
 	hint := tracingHint(r, spikes)
 	if hint != "" {
 		lines = append(lines, hint)
@@ -59,6 +60,9 @@ func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []st
 // culpritsToAdviseOn returns the first maxCulprits of the ranking, and the style's unranked culprits.
 // Without a ranking, it goes by the worst spike of a run that did not pass.
 func culpritsToAdviseOn(r *jitter.Result, spikes []threadSpike, maxCulprits int) (culprits []jitter.Culprit) {
+	if r.Sampling.Watched && r.Verdict != jitter.Fail { // no culprit has broken a limit
+		maxCulprits = 1
+	}
 	switch {
 	case r.Ranking != nil:
 		culprits = r.Ranking.Culprits[:min(len(r.Ranking.Culprits), maxCulprits)]

@@ -62,6 +62,9 @@ func (s threadSpike) detailsInBrackets() string {
 // worstSpikes returns the spikes of all threads, the worst first.
 func worstSpikes(r *jitter.Result) (all []threadSpike) {
 	for _, t := range r.Threads {
+		if t.Helper && !slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool { return j.Thread == t.Name }) {
+			continue
+		}
 		for _, s := range t.Spikes {
 			s.Parts = partsMatchingCause(s)
 			all = append(all, threadSpike{s, t.Name})

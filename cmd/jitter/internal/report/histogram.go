@@ -29,7 +29,7 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 	bulk := lo // where all but a few early samples start
 	for i := range r.Threads {
 		d := r.Threads[i].Distribution(distribution)
-		if d == nil || !d.Max.Known() {
+		if d == nil || !d.Max.Known() || r.Threads[i].Helper {
 			continue
 		}
 		drawn = append(drawn, &r.Threads[i])

@@ -20,7 +20,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 		Subtitle: strings.TrimSpace(obtained(r) + " " + labels(r)),
 		Verdict:  r.Verdict,
 		Unjudged: "No limits given",
-		Scope:    "CPUs: " + coverage(r),
+		Scope:    scope(r),
 		Findings: findings(r),
 		Notes:    remarks(r),
 		Footer:   r.Tool,
@@ -71,7 +71,7 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 	if style.sections != nil {
 		style.sections(p, r)
 	}
-	for _, other := range []string{"wake", "finish"} {
+	for _, other := range []string{"wake", "finish", "interval"} {
 		otherLimits := limitsOn(r, other)
 		if other != name && len(otherLimits) > 0 {
 			p.AddCharts("Histogram of "+other, "", plot.Histograms(seriesOf(plottedThreads(r, other)), otherLimits)...)

@@ -50,7 +50,7 @@ type junitReason struct {
 
 // JUnit writes a test suite with a case for each limit, and one for whether the run is complete.
 func JUnit(w io.Writer, r *jitter.Result) error {
-	notes := append([]string{"CPUs: " + coverage(r)}, r.Notes...)
+	notes := append([]string{scope(r)}, r.Notes...)
 	suite := junitSuite{Name: "jitter", Notes: strings.Join(notes, "\n")}
 	if r.Duration.Known() {
 		suite.Time = fmt.Sprintf("%.3f", r.Duration.Duration().Seconds()) // Jenkins's xUnit schema allows no more decimals

@@ -34,6 +34,7 @@ func (ms *Metrics) Write(w io.Writer, r *jitter.Result) error {
 	m.addDistribution(r, "wake", "Wake-up minus the time asked for")
 	m.addDistribution(r, "work", "How long the work took")
 	m.addDistribution(r, "finish", "End of work minus deadline")
+	m.addDistribution(r, "interval", "From the start of a watched thread's cycle to that of the next")
 	if r.Ending == jitter.Running {
 		m.addRecentMax(r.Threads, ms.last)
 	} else { // the last update may have been replaced too soon to be scraped

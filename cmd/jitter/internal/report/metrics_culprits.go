@@ -77,7 +77,7 @@ func (c culpritCounters) next(culprits []jitter.Culprit) culpritCounters {
 // fixedThresholdRanking returns the culprits of the spikes over a threshold that stays the same throughout the run.
 func fixedThresholdRanking(r *jitter.Result) jitter.Ranking {
 	fixed := jitter.Ranking{Threshold: defaultThreshold}
-	tightest := result.TightestMax(result.LimitsOf(r), defaultThreshold.Duration())
+	tightest := result.TightestMax(result.LimitsOf(r), r.Sampling.Watched, defaultThreshold.Duration())
 	if tightest != nil {
 		fixed.Threshold = min(fixed.Threshold, jitter.Nanos(*tightest))
 	}

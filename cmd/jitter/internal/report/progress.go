@@ -26,7 +26,7 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	var p term.Page
 	p.Line(elapsed + "; Ctrl-C ends with a report")
 	addLiveVerdict(&p, r)
-	p.Wrap(coverageLabel, "%s", coverage(r))
+	addScope(&p, r)
 	p.Wrap("Got: ", "%s", obtained(r))
 	// The spikes come before a table that could push them off the screen.
 	const maxRowsAbove = 8
@@ -70,7 +70,7 @@ func addLatestSpikes(p *term.Page, r *jitter.Result) {
 func Heartbeat(r *jitter.Result, length time.Duration) string {
 	var worst jitter.Nanos
 	for _, t := range r.Threads {
-		if t.Cycles > 0 {
+		if t.Cycles > 0 && !t.Helper {
 			worst = max(worst, t.Lateness().Max)
 		}
 	}

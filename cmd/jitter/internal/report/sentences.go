@@ -94,13 +94,15 @@ func limitFindings(r *jitter.Result) (list []term.Finding) {
 
 // findings returns the reasons for the verdict.
 func findings(r *jitter.Result) []term.Finding {
-	list := limitFindings(r)
+	list := append(limitFindings(r), unsettledFindings(r)...)
 	if r.Ending != jitter.Complete {
 		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: ending(r)})
 	}
 	t := result.Unmeasured(r)
 	switch {
 	case t == nil:
+	case t.Unaccounted != "":
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: t.Name + " " + t.Unaccounted})
 	case t.Unfinished > 0:
 		text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
 		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})

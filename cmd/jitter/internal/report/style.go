@@ -26,7 +26,7 @@ type style struct {
 	sections func(*plot.Page, *jitter.Result)
 	// workRows is the table of threads that follows the main one.
 	workRows func(*jitter.Result) [][]string
-	// extraAdvice, if set, returns advice that comes before the advice on the culprits.
+	// extraAdvice, if set, returns advice that comes after the advice on the culprits.
 	extraAdvice func(*jitter.Result) []string
 	// remedy, if set, comes before the common advice. It returns "" where the common advice applies.
 	remedy func(*jitter.Result, jitter.Culprit) string

@@ -35,7 +35,23 @@ func addVerdict(p *term.Page, r *jitter.Result) {
 		p.Line("Verdict: none, as no limit was given (try --limit " + limit + ").")
 	}
 	p.Verdict(r.Verdict, findings(r))
+	addScope(p, r)
+}
+
+// addScope says what the verdict covers.
+func addScope(p *term.Page, r *jitter.Result) {
+	if r.Program != nil {
+		p.Wrap(judgedLabel, "%s", judgedThreads(r))
+	}
 	p.Wrap(coverageLabel, "%s", coverage(r))
+}
+
+// scope is addScope in one line.
+func scope(r *jitter.Result) string {
+	if r.Program != nil {
+		return "Judged: " + judgedThreads(r) + ". CPUs: " + coverage(r)
+	}
+	return "CPUs: " + coverage(r)
 }
 
 func addWork(p *term.Page, r *jitter.Result) {

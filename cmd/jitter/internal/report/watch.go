@@ -12,7 +12,7 @@ import (
 func watchStyle() style {
 	s := deadlineStyle()
 	s.title = watchTitle
-	s.noCycle = "no timed wait ran to its end"
+	s.noCycle = "no thread came back to a wait, so there was no cycle"
 	s.usedBy = ", by the watch"
 	s.screenColumns = watchColumns
 	s.textColumns = watchColumns
@@ -20,7 +20,7 @@ func watchStyle() style {
 	s.pageColumns = watchPageColumns
 	s.coverage = watchCoverage
 	s.progressCounts = missedOnGrids
-	s.workRows = loopRows
+	s.workRows = cycleRows
 	s.extraAdvice = programAdvice
 	s.remedy = watchRemedy
 	return s
@@ -86,24 +86,49 @@ func policyOf(t *jitter.Thread) string {
 	return string(t.Policy)
 }
 
-// loopRows has a row for each thread whose deadlines lie on a grid.
-func loopRows(r *jitter.Result) [][]string {
-	rows := [][]string{{"loop", "period", "missed", "wake max", "work p50", "p99", "max"}}
+// cycleRows has a row for each thread that has ended a cycle.
+func cycleRows(r *jitter.Result) [][]string {
+	rows := [][]string{{"cycle", "rate", "missed", "work p50", "work max", "finish max", "interval max"}}
 	for i := range r.Threads {
 		t := &r.Threads[i]
-		if isLoop(t) && t.Work != nil {
-			rows = append(rows, []string{
-				t.Name, threeDigits(jitter.Nanos(t.Rate.Offset(1))), term.Figure(t.Missed), term.Figure(t.Wake.Max),
-				term.Figure(t.Work.P50), term.Figure(t.Work.P99), term.Figure(t.Work.Max),
-			})
+		if t.Work == nil || t.Finish == nil || !t.Work.Count.Positive() {
+			continue
 		}
+		longest := term.Blank
+		if t.Interval != nil {
+			longest = term.Figure(t.Interval.Max)
+		}
+		work := t.Work
+		rows = append(rows, []string{
+			t.Name, rateOf(t), term.Figure(t.Missed), term.Figure(work.P50), term.Figure(work.Max), term.Figure(t.Finish.Max), longest,
+		})
 	}
 	return rows
+}
+
+// rateOf gives how many cycles a thread made in a second. A result that was saved without intervals has only the rate of its deadlines.
+func rateOf(t *jitter.Thread) string {
+	var hertz float64
+	switch {
+	case t.Interval != nil && t.Interval.Mean.Positive():
+		hertz = 1 / t.Interval.Mean.Duration().Seconds()
+	case isLoop(t):
+		hertz = float64(t.Rate.N) / t.Rate.Per.Seconds()
+	default:
+		return term.Blank
+	}
+	if hertz >= 999.5 {
+		return fmt.Sprintf("%.3gkHz", hertz/1000)
+	}
+	return fmt.Sprintf("%.3gHz", hertz)
 }
 
 func missedOnGrids(r *jitter.Result) string {
 	var cycles, missed jitter.Count
 	for _, t := range r.Threads {
+		if t.Helper {
+			continue
+		}
 		cycles += t.Cycles
 		missed += t.Missed.OrZero()
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/takt/takt/internal/measure/cause"
@@ -25,10 +24,6 @@ var programFindings = []programFinding{
 	{"no real-time priority", isOrdinary, func(*jitter.Thread) string {
 		return "Any task can delay it. Give it SCHED_FIFO, as with chrt -f 80."
 	}},
-	{"drift", func(t *jitter.Thread) bool { return watchedOf(t).Sleep > 0 }, func(t *jitter.Thread) string {
-		const text = "It sleeps for %s each time, so each cycle takes %s longer. Sleep until a deadline, with TIMER_ABSTIME."
-		return fmt.Sprintf(text, threeDigits(t.Watched.Sleep), threeDigits(t.Watched.Lag))
-	}},
 	{"page faults", faultsInLoop, func(t *jitter.Thread) string {
 		const text = "It had %v after waking, %v of them major. Call mlockall, and allocate and touch memory before the loop."
 		return fmt.Sprintf(text, faultsOf(t), t.Watched.MajorFaults)
@@ -37,14 +32,12 @@ var programFindings = []programFinding{
 
 const slackRemedy = "Call prctl(PR_SET_TIMERSLACK, 1), or use a real-time policy."
 
-// programAdvice says what the program itself could do better. A program that has real-time threads has chosen those that matter.
+// programAdvice says what the program itself could do better, for the threads that woke too late.
 func programAdvice(r *jitter.Result) (lines []string) {
 	var threads []*jitter.Thread
-	hasRealTime := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !isOrdinary(&t) && t.Cycles > 0 })
 	for i := range r.Threads {
-		t := &r.Threads[i]
-		if t.Cycles > 0 && (!hasRealTime || !isOrdinary(t) || isLoop(t) || isJudgedLate(r, t)) {
-			threads = append(threads, t)
+		if wokeTooLate(r, &r.Threads[i]) {
+			threads = append(threads, &r.Threads[i])
 		}
 	}
 	slices.SortStableFunc(threads, func(a, b *jitter.Thread) int { return cmp.Compare(b.Cycles, a.Cycles) })
@@ -61,15 +54,20 @@ func programAdvice(r *jitter.Result) (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s): %s", finding.topic, firstFew(names), finding.advise(threads[first])))
 	}
-	unjudged := func(j jitter.Judgement) bool { return j.Verdict == jitter.Incomplete && !j.Value.Known() }
-	if slices.ContainsFunc(r.Limits, unjudged) && slices.ContainsFunc(threads, isLoop) {
-		lines = append(lines, "Only a loop has missed deadlines and work. Choose the loops with --thread.")
-	}
 	return lines
 }
 
-func isJudgedLate(r *jitter.Result, t *jitter.Thread) bool {
-	return slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool { return j.Verdict == jitter.Fail && j.Thread == t.Name })
+// wokeTooLate reports whether a thread's wake-ups have broken a limit. In a run without limits, it is the judged thread that woke the latest.
+func wokeTooLate(r *jitter.Result, t *jitter.Thread) bool {
+	if len(r.Limits) == 0 {
+		wokeLater := func(other jitter.Thread) bool { return !other.Helper && other.Wake.Max.OrZero() > t.Wake.Max }
+		return !t.Helper && t.Cycles > 0 && !slices.ContainsFunc(r.Threads, wokeLater)
+	}
+	return slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool {
+		of, bound := j.Limit.Bound()
+		onLateness := of == "latency" || of == "wake"
+		return j.Verdict == jitter.Fail && j.Thread == t.Name && onLateness && t.Wake.Max > jitter.Nanos(bound)
+	})
 }
 
 func isOrdinary(t *jitter.Thread) bool { return !t.Priority.Positive() && !t.Policy.RealTime() }
@@ -99,14 +97,14 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
 	case isSibling && (c.Cause == jitter.CausePreempted || c.Cause == jitter.CauseKernel):
 		return "This is a sibling: a thread of the program itself. Give the two different CPUs, or the urgent one a higher priority."
-	case len(r.Command) > 0 && c.Name == path.Base(r.Command[0]):
+	case r.Program != nil && c.PID == r.Program.WatcherPID && c.PID != 0:
 		return "The watch itself shared a CPU with the program. Pin the program, as with taskset, and jitter keeps to the other CPUs."
 	case c.Cause == jitter.CausePreempted:
 		return watchedPreemptedRemedy(r, c)
 	case c.Cause == jitter.CauseSlack:
 		return slackRemedy
 	case c.Cause == jitter.CauseOverrun:
-		return "The thread was at work, or in another wait, past its next deadline. If it pauses on purpose, judge only wake.max."
+		return "The thread was at work, or in another wait, for too long. Move what is slow out of its cycle."
 	case c.Cause == jitter.CauseThrottled && c.Name == "":
 		return "Under SCHED_DEADLINE, a thread that has used up its runtime waits for its next period. Give it more runtime."
 	case c.Cause == jitter.CauseStopped:

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/takt/takt/internal/testing/testenv"
 	"github.com/takt/takt/jitter"
 	"github.com/takt/takt/rt"
 	"github.com/takt/takt/ticker"
@@ -33,19 +34,26 @@ func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
 		"slack":        {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.SlackLost = 45e6 }, "75% of the lateness"},
 		"unused slack": {func(_ *jitter.Result, t *jitter.Thread) { t.Slack, t.Watched.SlackLost = 50_000, 1e6 }, ""},
 		"ordinary":     {func(_ *jitter.Result, t *jitter.Thread) { t.Policy, t.Priority = rt.Other, 0 }, "no real-time priority (servo)"},
-		"drift":        {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.Sleep, t.Watched.Lag = 1e6, 70e3 }, "takes 70µs longer"},
 		"faults":       {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.MinorFaults = 900 }, "It had 900 after waking"},
 		"a few faults": {func(_ *jitter.Result, t *jitter.Thread) { t.Watched.MinorFaults = 3 }, ""},
 		"unread faults": {func(_ *jitter.Result, t *jitter.Thread) {
 			t.Watched.MinorFaults, t.Watched.MajorFaults = jitter.Unknown, jitter.Unknown
 		}, ""},
 		"an ordinary helper": {func(r *jitter.Result, _ *jitter.Thread) {
-			r.Threads = append(r.Threads, jitter.Thread{Name: "main", Policy: rt.Other, Cycles: 50, Watched: &jitter.Watched{Sleep: 1e7}})
+			helper := healthyLoop()
+			helper.Helper, helper.Policy, helper.Priority, helper.Wake.Max = true, rt.Other, 0, 1e9
+			r.Threads = append(r.Threads, helper)
 		}, ""},
-		"a sibling":  {culprit(40), "a thread of the program itself"},
-		"a stranger": {culprit(77), "outrank it with a priority of 91"},
+		"ordinary, and within its limit": {func(r *jitter.Result, t *jitter.Thread) {
+			t.Policy, t.Priority = rt.Other, 0
+			r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1s")))
+		}, ""},
+		"the watch itself": {culprit(99), "The watch itself"},
+		"a sibling":        {culprit(40), "a thread of the program itself"},
+		"a stranger":       {culprit(77), "outrank it with a priority of 91"},
 	} {
 		r := &jitter.Result{Sampling: jitter.Sampling{Watched: true}, Threads: []jitter.Thread{healthyLoop()}, Ranking: &jitter.Ranking{}}
+		r.Program = &jitter.Program{WatcherPID: 99}
 		c.change(r, &r.Threads[0])
 		got := advice(r, nil, maxListed)
 		if len(got) != min(len(c.want), 1) || !strings.Contains(strings.Join(got, ""), c.want) {

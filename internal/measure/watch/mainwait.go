@@ -1,0 +1,261 @@
+package watch
+
+import (
+	"slices"
+
+	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
+)
+
+// This file finds a thread's main wait: the site whose deadlines lie on a grid, or else the one at which it sleeps the longest.
+// Waits are held back until it is known, and are then counted as if it had been known all along.
+
+const (
+	// minWaits is how often a thread must wait at a site, for that to be its main wait.
+	minWaits = 3
+	// minSleep is how long it must sleep there, in ns, for the choice to be made before the thread ends.
+	minSleep = 100e6
+	// maxPending bounds the waits that are held back. When there are more, the choice is made on these.
+	maxPending = 512
+	// maxSites bounds the sites that are compared, and the stack pointers that a main wait can have.
+	maxSites = 32
+	// movedAfter is how many waits in a row show that the main wait is now at another stack pointer.
+	movedAfter = 8
+)
+
+// siteStats sums up a thread's waits at one site.
+type siteStats struct {
+	site           trace.Site
+	waits          int64
+	slept, longest int64
+	first, last    int64 // when the thread came out of those waits
+
+	lastDue, lastStep int64 // of its deadlines
+	evenSteps         int   // those in a row that fit the step before
+}
+
+func (s *siteStats) add(wt *wait) {
+	if s.waits == 0 {
+		s.first = wt.start
+	}
+	s.last = wt.start
+	s.waits++
+	slept := max(wt.due-wt.entered, 0)
+	s.slept += slept
+	s.longest = max(s.longest, slept)
+	if !wt.absolute || s.onGrid() || wt.due <= s.lastDue {
+		return
+	}
+	step := wt.due - s.lastDue
+	short, long := min(step, s.lastStep), max(step, s.lastStep)
+	s.evenSteps++
+	if wt.period == 0 && (short < minPeriod || wholePeriods(long, short) == 0) {
+		s.evenSteps = 0
+	}
+	s.lastDue = wt.due
+	s.lastStep = step
+}
+
+func (s *siteStats) onGrid() bool { return s.evenSteps >= 2 }
+
+// sleep leaves out the longest wait, since one sleep is no cycle.
+func (s *siteStats) sleep() int64 { return s.slept - s.longest }
+
+// interval returns the mean time from one wait to the next.
+func (s *siteStats) interval() int64 { return (s.last - s.first) / max(s.waits-1, 1) }
+
+// keepsTime reports whether the waits have a grid, or come at about the stated period, which may be 0.
+func (s *siteStats) keepsTime(period int64) bool {
+	return s.onGrid() || (s.waits >= minWaits && distance(s.interval(), period) < period/4)
+}
+
+// A mainWait is where a thread waits between its cycles.
+type mainWait struct {
+	siteStats
+	found      bool
+	hasTimeout bool     // its last wait had one
+	movedTo    []uint64 // its further stack pointers, as after a just-in-time compiler has replaced a caller
+
+	pending []wait      // the waits since the last main one
+	others  []siteStats // of the other sites, since then too
+}
+
+func (m *mainWait) isAt(site trace.Site) bool {
+	return m.found && site.IP == m.site.IP && (site.SP == m.site.SP || slices.Contains(m.movedTo, site.SP))
+}
+
+// other returns the sums of a site that is not the main wait. If there is no room, they replace those of the least sleep.
+func (m *mainWait) other(site trace.Site) *siteStats {
+	least := 0
+	for i := range m.others {
+		if m.others[i].site == site {
+			return &m.others[i]
+		}
+		if m.others[i].slept < m.others[least].slept {
+			least = i
+		}
+	}
+	if len(m.others) < maxSites {
+		least = len(m.others)
+		m.others = append(m.others, siteStats{})
+	}
+	m.others[least] = siteStats{site: site}
+	return &m.others[least]
+}
+
+// best returns the other site that is the most like a main wait, or nil if the thread has come back to none.
+func (m *mainWait) best() (best *siteStats) {
+	for i := range m.others {
+		s := &m.others[i]
+		switch {
+		case s.onGrid():
+			return s
+		case s.waits >= minWaits && (best == nil || s.sleep() > best.sleep()):
+			best = s
+		}
+	}
+	return best
+}
+
+// hasMoved reports whether at least count pending waits are the main wait at other stack pointers. They
+// are if they have its instruction and its kind of timeout, and come about as often as it did.
+func (m *mainWait) hasMoved(count int64) bool {
+	moved := siteStats{first: m.last, waits: 1}
+	for i := range m.pending {
+		if m.resembles(&m.pending[i]) {
+			moved.last = m.pending[i].start
+			moved.waits++
+		}
+	}
+	return moved.waits > count && moved.interval() < 2*m.interval() && m.interval() < 2*moved.interval()
+}
+
+func (m *mainWait) resembles(wt *wait) bool {
+	return m.found && wt.site.IP == m.site.IP && wt.hasTimeout == m.hasTimeout
+}
+
+// takeWait takes each of a thread's waits, once it is complete.
+func (w *Watcher) takeWait(t *thread, wt *wait) {
+	m := &t.main
+	if m.isAt(wt.site) {
+		w.takeMainWait(t, wt)
+		return
+	}
+	if len(m.pending) == 0 && !t.cycles.open {
+		t.history.keepFrom = wt.entered
+	}
+	m.pending = append(m.pending, *wt)
+	s := m.other(wt.site)
+	s.add(wt)
+	full := len(m.pending) >= maxPending
+	switch {
+	case m.resembles(wt) && s.waits <= movedAfter && m.hasMoved(movedAfter):
+		w.followMove(t)
+	case s.waits <= minWaits && !full: // the other sites of a cycle may not have had their turn yet
+	case s.keepsTime(w.choice.roleOf(t).period) || s.sleep() >= minSleep || full:
+		w.chooseMainWait(t)
+	}
+	if len(m.pending) >= maxPending {
+		m.pending = slices.Delete(m.pending, 0, maxPending/2)
+	}
+}
+
+func (w *Watcher) takeMainWait(t *thread, wt *wait) {
+	m := &t.main
+	m.add(wt)
+	m.hasTimeout = wt.hasTimeout
+	if len(m.pending) > 0 { // they were part of a cycle
+		m.pending = m.pending[:0]
+		for i := range m.others {
+			s := &m.others[i]
+			s.waits, s.slept, s.longest = 0, 0, 0
+		}
+	}
+	w.beginCycle(t, wt)
+}
+
+// chooseMainWait makes the best of the other sites the main wait, if there is none yet or it outranks the one that there is.
+func (w *Watcher) chooseMainWait(t *thread) {
+	m := &t.main
+	best := m.best()
+	if best == nil {
+		return
+	}
+	period := w.choice.roleOf(t).period
+	if m.found {
+		outranks := best.keepsTime(period) || best.sleep() > m.sleep()
+		if m.onGrid() || (m.keepsTime(period) && !best.onGrid()) || !outranks {
+			return
+		}
+		w.dropCycles(t, best.keepsTime(period))
+	}
+	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps}
+	m.found = true
+	m.movedTo = nil
+	m.others = m.others[:0]
+	w.replayPending(t)
+}
+
+// dropCycles takes back the cycles of a thread that has left its main wait for good. They were its start, or
+// else it has hung in a loop of retries. Only a new main wait that keeps time tells which.
+func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
+	t.cycles = cycles{}
+	if t.row == nil {
+		return
+	}
+	if t.row.thread == t {
+		w.clearRow(t.row)
+	}
+	at := result.Nanos(max(t.main.last-w.begin, 0))
+	switch {
+	case t.main.sleep() < minSleep:
+	case keepsTime:
+		w.addNote("%s waited elsewhere for the first %v. That is taken for its start, and is in no figure.", t.name, at)
+	default:
+		t.row.cannotAccount("left its main wait for another after %v, so it may have hung; if that was its start, give --period", at)
+	}
+}
+
+// followMove adds the stack pointers of the pending waits to those of the main wait.
+func (w *Watcher) followMove(t *thread) {
+	m := &t.main
+	for i := range m.pending {
+		wt := &m.pending[i]
+		if m.resembles(wt) && !m.isAt(wt.site) {
+			m.movedTo = append(m.movedTo, wt.site.SP)
+		}
+	}
+	m.movedTo = m.movedTo[max(len(m.movedTo)-maxSites, 0):]
+	m.others = m.others[:0]
+	w.replayPending(t)
+}
+
+// replayPending goes through the waits that were held back. Those before the first main wait were the thread's start.
+func (w *Watcher) replayPending(t *thread) {
+	m := &t.main
+	waits := m.pending
+	m.pending = nil
+	for i := range waits {
+		wt := &waits[i]
+		switch {
+		case m.isAt(wt.site):
+			w.endCycle(t, wt.entered)
+			w.takeMainWait(t, wt)
+		case m.waits > 0:
+			w.takeWait(t, wt)
+		}
+	}
+}
+
+// settleMainWait makes the choice that is still open, for a thread of which no more will be seen.
+func (w *Watcher) settleMainWait(t *thread) {
+	if !t.main.found {
+		w.chooseMainWait(t)
+	}
+	if t.main.hasMoved(1) {
+		w.followMove(t)
+	}
+	if t.phase != noWait && t.main.isAt(t.wait.site) {
+		w.endCycle(t, t.wait.entered)
+	}
+}

@@ -1,0 +1,159 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/takt/takt/internal/measure/analysis"
+	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/ticker"
+)
+
+// Fill adds the threads so far to r, whose Duration is set. full is as for [account.Account.Fill].
+// While no thread is judged, one without cycles stands for the program.
+func (w *Watcher) Fill(r *result.Result, full bool) {
+	r.Setup.CPUs = slices.Clone(w.usedCPUs)
+	r.Program = &result.Program{WatcherPID: int(w.members.self), IdleRealTime: slices.Clone(w.idleRealTime)}
+	r.Program.Running = slices.Clone(w.running)
+	for i, name := range w.rows.names() {
+		row := w.rows.all[i]
+		r.Threads = append(r.Threads, row.result(name, w.isJudged(row), int64(r.Duration), full))
+	}
+	if !slices.ContainsFunc(w.rows.all, w.isJudged) {
+		r.Threads = append(r.Threads, w.rows.placeholder.result("the program", true, int64(r.Duration), true))
+	}
+}
+
+// Ranked returns the threads whose spikes are ranked: those that are judged, and those that a limit names.
+func (w *Watcher) Ranked() (threads []*analysis.ThreadAnalysis) {
+	for _, r := range w.rows.all {
+		limited := r.thread != nil && r.thread.role.limited
+		if w.isJudged(r) || (limited && r.stated.N == 0) {
+			threads = append(threads, r.analysis)
+		}
+	}
+	return threads
+}
+
+// names returns the name of each row. A thread whose name is taken gets its number too.
+func (r *rows) names() (names []string) {
+	taken := map[string]bool{}
+	for _, row := range r.all {
+		name := "other " + cmp.Or(row.name, "threads")
+		if row.thread != nil {
+			name = cmp.Or(row.thread.name, "unnamed")
+		}
+		if taken[name] {
+			name = fmt.Sprintf("%s/%d", name, row.tid())
+		}
+		taken[name] = true
+		names = append(names, name)
+	}
+	return names
+}
+
+// rowNotes tell of the figures of judged threads that are only bounds.
+func (w *Watcher) rowNotes() (notes []string) {
+	var unseen, unseenMax int64
+	for i, name := range w.rows.names() {
+		r := w.rows.all[i]
+		if !w.isJudged(r) {
+			continue
+		}
+		notes = append(notes, r.flush().Notes(name)...)
+		unseen += r.unseen
+		unseenMax = max(unseenMax, r.unseenMax)
+	}
+	if unseen > 0 {
+		const text = "The trace does not show how late %s of the cycles were. They ended at most %s after they fell due."
+		notes = append(notes, fmt.Sprintf(text, result.Count(unseen), result.Nanos(unseenMax)))
+	}
+	return notes
+}
+
+// tid returns the number of the row's thread, or 0 if the row is shared.
+func (r *row) tid() int {
+	if r.thread == nil {
+		return 0
+	}
+	return int(r.thread.tid)
+}
+
+// result returns the row's settings and figures under name, for a run that has lasted length.
+func (r *row) result(name string, judged bool, length int64, full bool) result.Thread {
+	t := result.NewThread(name)
+	t.Helper = !judged
+	t.Unaccounted = r.unaccounted
+	t.Unseen = result.Count(r.unseen)
+	t.UnseenMax = result.Nanos(r.unseenMax)
+	r.fillSettings(&t)
+	r.flush().Fill(&t, length, full)
+	if !full && r.analysis != nil {
+		t.Spikes = r.analysis.Latest()
+	}
+	t.Rate = r.rate()
+	if !judged && r.stated.N > 0 { // the period was stated for the judged threads, before it was known which those are
+		t.Rate = ticker.Rate{}
+		t.Timeline = result.Timeline{}
+		t.Intervals = result.Intervals{}
+		t.Spikes = []result.Spike{}
+	}
+	if t.Rate.N == 0 {
+		clearDeadlineFigures(&t)
+	}
+	if r.stated.N > 0 {
+		result.ClearDrift(&t)
+	}
+	return t
+}
+
+func (r *row) fillSettings(t *result.Thread) {
+	t.Slack = result.Nanos(r.slack)
+	t.Policy = cmp.Or(r.task.Policy, t.Policy)
+	t.Priority = result.Count(r.task.Priority)
+	if r.counted == 0 && r.task.Priority != r.priority { // it was read too late, or not at all
+		t.Policy = "unknown"
+		t.Priority = result.Count(r.priority)
+	}
+	if len(r.task.CPUs) == 1 && !r.moved {
+		t.CPU = result.Count(r.task.CPUs[0])
+	}
+	t.Watched = &result.Watched{
+		Name:      r.name,
+		TID:       r.tid(),
+		Threads:   result.Count(r.threads),
+		SlackLost: result.Nanos(r.slackLost),
+		Deferred:  result.Count(r.deferred),
+	}
+	t.Watched.MinorFaults, t.Watched.MajorFaults = r.faults()
+	if r.thread != nil {
+		t.Watched.Name = r.thread.name
+		t.Watched.PID = int(r.thread.pid)
+	}
+}
+
+// rate returns that of the row's deadlines, which is zero if it has none. If a thread has left its grid, what it missed there stands.
+func (r *row) rate() ticker.Rate {
+	if r.stated.N > 0 || r.thread == nil {
+		return r.stated
+	}
+	c := &r.thread.cycles
+	if c.schedule.longestKept == 0 || (!c.hasGrid() && !r.missed) {
+		return ticker.Rate{}
+	}
+	return ticker.Every(time.Duration(c.schedule.longestKept))
+}
+
+// clearDeadlineFigures is for a thread without deadlines. Its wake is what was seen of its lateness. Its own timers, which
+// the kernel does not see, can have been as late as its cycles were long.
+func clearDeadlineFigures(t *result.Thread) {
+	t.Judged = "wake"
+	t.BoundedBy = "finish"
+	t.Cycles = t.Wake.Count - t.Unfinished
+	t.Latency = result.UnknownDistribution(result.Unknown)
+	t.Missed = result.Unknown
+	t.Overruns = result.Unknown
+	result.ClearDrift(t)
+}
