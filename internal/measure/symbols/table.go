@@ -1,0 +1,80 @@
+package symbols
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+)
+
+// maxNesting is how many earlier symbols a lookup examines for one that encloses the address.
+const maxNesting = 1024
+
+// A table holds what naming needs from one ELF file.
+type table struct {
+	segments []segment
+	symbols  []symbol // by start; of those with one start, the preferred is last
+	isGo     bool
+	names    sync.Map // readable names by index in symbols, made on first use
+}
+
+// A segment is an executable part of the file, with the virtual address that it is linked at.
+type segment struct{ offset, size, address uint64 }
+
+// A symbol is a function, from start up to but not including end.
+type symbol struct {
+	start, end uint64
+	name       string
+	local      bool
+}
+
+// address returns the virtual address of the byte at offset in the file, and whether a segment holds it.
+func (t *table) address(offset uint64) (uint64, bool) {
+	for _, s := range t.segments {
+		if offset >= s.offset && offset-s.offset < s.size {
+			return offset - s.offset + s.address, true
+		}
+	}
+	return 0, false
+}
+
+// setSymbols sorts symbols and keeps them.
+func (t *table) setSymbols(symbols []symbol) {
+	slices.SortFunc(symbols, func(a, b symbol) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return compareAliases(b, a)
+	})
+	t.symbols = symbols
+}
+
+// compareAliases is negative if a is a more public name than b. Weakness is no guide: in glibc, write is weak and __write is not.
+func compareAliases(a, b symbol) int {
+	privacy := func(s symbol) int {
+		n := 2 * (len(s.name) - len(strings.TrimLeft(s.name, "_")))
+		if s.local {
+			n++
+		}
+		return n
+	}
+	return cmp.Or(cmp.Compare(privacy(a), privacy(b)), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+}
+
+// function returns the readable name of the innermost symbol that holds address, or "".
+func (t *table) function(address uint64) string {
+	after := sort.Search(len(t.symbols), func(i int) bool { return t.symbols[i].start > address })
+	for i := after - 1; i >= max(0, after-maxNesting); i-- {
+		if address >= t.symbols[i].end {
+			continue
+		}
+		name, ok := t.names.Load(i)
+		if !ok {
+			name = readable(t.symbols[i].name, t.isGo)
+			t.names.Store(i, name)
+		}
+		return name.(string)
+	}
+	return ""
+}
