@@ -12,8 +12,8 @@ import (
 // childFlag, followed by a role's name and a duration, makes this program run that role and print its result as JSON.
 const childFlag = "--child"
 
-// A role is a function that a copy of this program runs in a child process: a contender, a planter, or the other end of a contender's
-// connection.
+// A role is a function that a copy of this program runs in a child process: a contender, a task that plants known delays, or the
+// other end of a contender's connection.
 type role func(time.Duration) (result any, err error)
 
 var roles = map[string]role{}

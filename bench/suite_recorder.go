@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// recorderRepeats is how many times the same calls are made. Each call counts with its lowest cost,
+// recorderRepeats is how many times the same calls are made. A call's cost is its minimum over the repeats,
 // because the machine is unlikely to interrupt the same call in every repeat.
 const recorderRepeats = 4
 
@@ -29,7 +29,7 @@ func recorderTable() table {
 	t := table{
 		title: "simulated time, with stalls of up to 2 s",
 		note: fmt.Sprintf("The same calls are made %d times, each time on a new Recorder in fresh memory, "+
-			"and each call counts with its least cost. That keeps what a call always costs, "+
+			"and a call's cost is its minimum. That keeps what a call always costs, "+
 			"and drops the machine's interruptions, which the last column still has.", recorderRepeats),
 		columns: []column{
 			{"typical", nanoseconds}, {"slowest", nanoseconds}, {"slowest at, s", hundredths}, {"slowest with noise", nanoseconds},

@@ -84,7 +84,7 @@ func interruptsContender(name string, program func(*benchEnv, time.Duration) com
 	}}
 }
 
-// crossCPUInterrupts reads one CPU's column of /proc/interrupts.
+// crossCPUInterrupts returns the counts of inter-processor interrupts of cpu from text, the contents of /proc/interrupts.
 func crossCPUInterrupts(text string, cpu int) figures {
 	head, body, _ := strings.Cut(text, "\n")
 	column := slices.Index(strings.Fields(head), fmt.Sprint("CPU", cpu))

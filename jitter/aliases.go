@@ -62,7 +62,9 @@ const (
 	CauseThrottled  Cause = result.CauseThrottled  // "throttled"
 	CausePageFault  Cause = result.CausePageFault  // "page-fault"
 	CauseStopped    Cause = result.CauseStopped    // "stopped"
-	CauseOverrun    Cause = result.CauseOverrun    // "overrun": the thread was still at the previous cycle's work
+	CauseOverrun    Cause = result.CauseOverrun    // "overrun": the thread was still at the previous cycle's work or, in a watch, ran long in its own
+	CauseBlocked    Cause = result.CauseBlocked    // "blocked": a watched thread waited, within its work, for a thread, a file or a device
+	CauseInversion  Cause = result.CauseInversion  // "inversion": it waited for a lesser thread, which a task of a priority between theirs had preempted
 	CauseHardware   Cause = result.CauseHardware   // "hardware": a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
 	CauseRuntime    Cause = result.CauseRuntime    // "runtime": Go's own
 	CauseUnknown    Cause = result.CauseUnknown    // "unknown"
@@ -111,6 +113,7 @@ type Count = result.Count
 //		PID      int    `json:"pid,omitempty"`      // left out if several processes had that name
 //		Function string `json:"function,omitempty"` // as in Part, of its worst spike
 //		Priority int    `json:"priority,omitempty"` // the highest, of a real-time task; 100 under SCHED_DEADLINE
+//		Summary  string `json:"summary,omitempty"`  // as in Spike, of its worst
 //		Spikes   Count  `json:"spikes"`
 //		Worst    Nanos  `json:"worst_ns"`
 //		Lost     Nanos  `json:"lost_ns"`           // the sum of its spikes' latencies
@@ -290,6 +293,41 @@ type Judgement = result.Judgement
 //	func (l *Limit) UnmarshalText(text []byte) (err error)
 type Limit = result.Limit
 
+// A Link says what one task mostly did while the previous task in the chain waited.
+//
+// It is defined as:
+//
+//	type Link struct {
+//		Name     string    `json:"name"`
+//		PID      int       `json:"pid,omitempty"`
+//		Priority int       `json:"priority,omitempty"` // of a real-time task; 100 under SCHED_DEADLINE
+//		State    LinkState `json:"state"`
+//		At       Nanos     `json:"at_ns"` // from the spike's deadline
+//		Length   Nanos     `json:"ns"`
+//		By       string    `json:"by,omitempty"`       // the task that preempted it, or the interrupt that woke it
+//		Function string    `json:"function,omitempty"` // of its program, in which it ran or waited
+//		File     string    `json:"file,omitempty"`     // on which it waited
+//	}
+type Link = result.Link
+
+// A LinkState says what the task of a [Link] did.
+//
+// It is defined as:
+//
+//	type LinkState string
+type LinkState = result.LinkState
+
+// The states of a [Link].
+const (
+	LinkWaited    LinkState = result.LinkWaited    // "waited": until the next link woke it
+	LinkSlept     LinkState = result.LinkSlept     // "slept": until a timer woke it
+	LinkDevice    LinkState = result.LinkDevice    // "device": it waited until an interrupt woke it
+	LinkRan       LinkState = result.LinkRan       // "ran": it had a CPU
+	LinkPreempted LinkState = result.LinkPreempted // "preempted": it could run, but other tasks had its CPU
+	LinkHeld      LinkState = result.LinkHeld      // "held": something else kept it from running, such as interrupts or throttling
+	LinkUnknown   LinkState = result.LinkUnknown   // "unknown": it waited, and the trace does not say for what
+)
+
 // A Method is a way to wait for deadlines.
 //
 // It is defined as:
@@ -358,6 +396,7 @@ const (
 	PartNMI       PartKind = result.PartNMI       // "nmi"
 	PartThrottled PartKind = result.PartThrottled // "throttled": a limit kept the thread off the CPU
 	PartFault     PartKind = result.PartFault     // "fault": the thread waited for a page
+	PartBlocked   PartKind = result.PartBlocked   // "blocked": a watched thread waited within its work
 	PartStopped   PartKind = result.PartStopped   // "stopped": by a signal or a debugger
 	PartHardware  PartKind = result.PartHardware  // "hardware": a poll got nowhere, and the kernel did nothing
 	PartOwn       PartKind = result.PartOwn       // "own": the thread itself, or Go's runtime on its behalf
@@ -477,7 +516,7 @@ type Result = result.Result
 //		Watched bool `json:"watched,omitempty"`
 //		// Named says that a program named the threads. So each has its own job, and the same name in the next run.
 //		Named bool `json:"named,omitempty"`
-//		// By names the tool whose own figure plain limits judge, because that tool does not record latency.
+//		// By names the tool that made the result, if that tool records no latency. Plain limits then judge the tool's own figure.
 //		By string `json:"by,omitempty"`
 //	}
 type Sampling = result.Sampling
@@ -537,6 +576,7 @@ type Slice = result.Slice
 //		Latency  Nanos     `json:"latency_ns"`
 //		Cause    Cause     `json:"cause"`
 //		Culprit  string    `json:"culprit,omitempty"` // the task, interrupt or limit, where it is known
+//		Summary  string    `json:"summary,omitempty"` // why a watched thread's cycle was long, in one sentence
 //		Evidence []string  `json:"evidence,omitempty"`
 //		AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
 //		// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
@@ -545,6 +585,8 @@ type Slice = result.Slice
 //		// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 //		// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
 //		Tracks []Track `json:"tracks,omitempty"`
+//		// Chain leads from a watched thread to the culprit of its long cycle. Each further link woke the one before.
+//		Chain []Link `json:"chain,omitempty"`
 //	}
 type Spike = result.Spike
 
@@ -562,7 +604,7 @@ type Spike = result.Spike
 //		Slice    Nanos       `json:"slice_ns"`
 //		Rate     ticker.Rate `json:"rate"`
 //
-//		// Helper marks a thread of a watched program that only the limits with its name judge.
+//		// Helper marks a watched thread that is judged only by limits that name it.
 //		Helper bool `json:"helper,omitempty"`
 //		// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
 //		Unaccounted string `json:"unaccounted,omitempty"`
@@ -571,7 +613,7 @@ type Spike = result.Spike
 //		Missed   Count `json:"missed"`   // deadlines that passed unserved
 //		Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
 //		Dropped  Count `json:"dropped"`  // cycles whose samples were lost: in the counts and extremes, but in no histogram
-//		Rests    Count `json:"rests"`    // times the thread was made to sleep, having held its CPU too long
+//		Rests    Count `json:"rests"`    // forced sleeps, imposed when the thread had held its CPU too long
 //		// Unfinished counts the deadlines whose work was cut short, or never began. Their
 //		// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 //		Unfinished Count `json:"unfinished,omitempty"`
@@ -592,7 +634,7 @@ type Spike = result.Spike
 //		// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
 //		// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 //		Judged string `json:"judged,omitempty"`
-//		// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if it holds for that too.
+//		// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if Finish is within it too.
 //		BoundedBy string `json:"bounded_by,omitempty"`
 //		// Latency is start of work minus deadline, once per deadline.
 //		Latency Distribution `json:"latency"`
@@ -721,13 +763,15 @@ const (
 //		TID     int   `json:"tid,omitempty"`
 //		Threads Count `json:"threads"` // in the row
 //
-//		// SlackLost is how much of all its wake-ups' lateness passed within its timer slack, before the timer expired.
+//		// SlackLost is the total wake-up lateness that the thread spent within its timer slack, before the timer expired.
 //		SlackLost Nanos `json:"slack_lost_ns"`
-//		// Sleep and Lag are only in results saved before a thread had Interval. Such a thread slept for Sleep in each cycle, which took Lag longer.
+//		// Sleep and Lag are only in results saved before a thread had Interval.
+//		// Such a thread slept for Sleep in each cycle, which took Lag longer.
 //		Sleep Nanos `json:"sleep_ns,omitempty"`
 //		Lag   Nanos `json:"lag_ns,omitempty"`
 //		// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
-//		Deferred Count `json:"deferred,omitempty"`
+//		Deferred    Count `json:"deferred,omitempty"`
+//		LocksMemory bool  `json:"locks_memory,omitempty"` // its process has locked memory, as by mlockall
 //		// These count its page faults between cycles, after the first few.
 //		MinorFaults Count `json:"minor_faults"`
 //		MajorFaults Count `json:"major_faults"`

@@ -48,7 +48,8 @@ func guestWatchExpectLoop(t *testing.T, result jitter.Result, loop guestWatchLoo
 	if seen > loop.Wakeups || seen < loop.Wakeups-unseen {
 		t.Errorf("%s: the count is wrong", loop.name())
 	}
-	if thread.Wake.P50 <= 0 || worst.Duration() > loop.Span {
+	mostlyUnseen := 2*thread.Unseen >= seen // such cycles count as 0
+	if (thread.Wake.P50 <= 0 && !mostlyUnseen) || worst.Duration() > loop.Span {
 		t.Errorf("%s: the deadlines are wrong", loop.name())
 	}
 	const offGrid = 10 // a step of the clock can end a wait early

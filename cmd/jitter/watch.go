@@ -42,8 +42,8 @@ func (s *settings) watchTable() []setting {
 	}
 	return []setting{
 		{"pid", parsedValue(&s.PID, parsePID, profile.Number), "watch the running process with this `number`, and its children"},
-		{"thread", repeatedValue(addThread), "judge only the threads with this `name` or number, repeatable (default: the real-time ones, or else all)"},
-		{"period", repeatedValue(s.addPeriod), "`time` or rate that the judged threads should keep, as 1ms, or one of them, as servo=1kHz; repeatable"},
+		{"thread", repeatedValue(addThread), "judge only the threads with this `name` or number, repeatable (default: real-time, or all)"},
+		{"period", repeatedValue(s.addPeriod), "`time` or rate to keep: 1ms for all judged threads, servo=1kHz for one; repeatable"},
 		{"duration", durationValue(&s.Duration), "`time` to watch: 10s, 12h, 2d (default: until the program exits, or Ctrl-C)"},
 		limitSetting(&s.Limits),
 		{"trace", wordValue(&s.Trace, "on", "stacks"), "`level` of kernel tracing: on or stacks (default on)"},

@@ -182,7 +182,8 @@ func TestWatchJudgesRTApp(t *testing.T) {
 		faults: []string{"compute"},
 		command: func(dir, fault string) []string {
 			work := map[string]time.Duration{"none": 200 * time.Microsecond, "compute": faultLength}[fault]
-			testenv.Check(t, os.WriteFile(filepath.Join(dir, "plan.json"), fmt.Appendf(nil, plan, period.Microseconds(), work.Microseconds()), 0o600))
+			text := fmt.Appendf(nil, plan, period.Microseconds(), work.Microseconds())
+			testenv.Check(t, os.WriteFile(filepath.Join(dir, "plan.json"), text, 0o600))
 			return []string{"rt-app", "plan.json"}
 		},
 		longest: func(dir string) (longest time.Duration) {

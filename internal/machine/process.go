@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -63,6 +65,27 @@ func (r Root) ThreadsOf(pid int) (tids []int) {
 	return tids
 }
 
+// Descriptors returns the lowest few hundred file descriptors of the process pid.
+func (r Root) Descriptors(pid int) (fds []int) {
+	const maxDescriptors = 256
+	dir, err := os.Open(filepath.Join("/", string(r), "proc", strconv.Itoa(pid), "fd"))
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(maxDescriptors) // on an error there are fewer
+	for _, name := range names {
+		fds = append(fds, int(parseCount(name)))
+	}
+	return fds
+}
+
+// OpenFile returns what the file descriptor fd of the process pid stands for, such as a path or "pipe:[1234]". It is "" if that is unknown.
+func (r Root) OpenFile(pid, fd int) string {
+	name, _ := os.Readlink(filepath.Join("/", string(r), "proc", strconv.Itoa(pid), "fd", strconv.Itoa(fd)))
+	return strings.ToValidUTF8(name, "\uFFFD")
+}
+
 // ShiftsTime reports whether this process is in a time namespace that moves its clocks.
 func (r Root) ShiftsTime() bool {
 	return strings.ContainsAny(r.text("proc/self/timens_offsets"), "123456789")
@@ -75,6 +98,7 @@ type Thread struct {
 	Priority                 int
 	CPUs                     rt.CPUSet
 	Awake                    bool // it is running or runnable
+	LocksMemory              bool // its process has locked some, as by mlockall
 	MinorFaults, MajorFaults int64
 }
 
@@ -91,6 +115,7 @@ func (r Root) Thread(tid int) (t Thread, ok bool) {
 		Priority:    int(stat.Field(priorityField)),
 		CPUs:        cpuSet(r.Field(dir+"/status", "Cpus_allowed_list")),
 		Awake:       stat.State == 'R',
+		LocksMemory: strings.ContainsAny(r.Field(dir+"/status", "VmLck"), "123456789"),
 		MinorFaults: stat.Field(minorField),
 		MajorFaults: stat.Field(majorField),
 	}

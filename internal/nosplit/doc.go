@@ -9,7 +9,7 @@
 //   - Enter and exit from one frame. Everything called is nosplit and norace.
 //   - Outside this module, call only syscall.RawSyscall6 and 32-bit atomics.
 //   - Call nothing through an interface or a function value: the linker cannot check its frames.
-//   - Keep frames few and small: unoptimised, the whole chain has 800 bytes.
+//   - Keep frames few and small: the whole call chain must fit the nosplit limit of 800 bytes, even if built with -N -l.
 //   - Write no pointers, and allocate nothing.
 //   - Do not divide 64-bit numbers: on 32-bit machines that calls the runtime.
 //

@@ -123,7 +123,8 @@ func (t *Thread) check() error {
 	return nil
 }
 
-// maxSpike returns the longest that a spike of t can be. That of a watched thread can begin in the interval before its cycle, and end with it.
+// maxSpike returns the longest that a spike of t can be.
+// A watched thread's spike can begin in the interval before its cycle, and last until the cycle ends.
 func (t *Thread) maxSpike() Nanos {
 	longest := t.Lateness().Max
 	if t.Interval != nil && t.Work != nil && longest.Known() {

@@ -38,7 +38,7 @@ const (
 	ofWork     distributionName = "work"
 	ofFinish   distributionName = "finish"
 	ofInterval distributionName = "interval"
-	// ofLateness is no key, but one of the first two.
+	// ofLateness is not a JSON key. It stands for latency or wake, whichever Thread.Lateness returns.
 	ofLateness distributionName = "lateness"
 )
 

@@ -30,11 +30,25 @@ func (r *Result) estimate(l Limit, t *Thread) estimate {
 	default:
 		e = estimateDuration(l, t)
 	}
+	if l.figure.isCount() && e.bound.Known() {
+		e.bound += t.unseenDeadlines()
+	}
 	if t.Unfinished > 0 || t.Unaccounted != "" || t.Latency.AtLeast || t.Wake.AtLeast {
 		e.bound = Unknown
 		e.partial = true
 	}
 	return e
+}
+
+// unseenDeadlines returns how many deadlines a watched thread may have missed in its unseen cycles.
+// UnseenMax includes the wait before such a cycle, which lasts up to one period.
+func (t *Thread) unseenDeadlines() Count {
+	if t.Watched == nil || t.Unseen <= 0 || t.Rate.N <= 0 || t.Rate.Per <= 0 {
+		return 0
+	}
+	const maxCount = 1 << 53
+	periods := math.Floor(float64(t.UnseenMax) * float64(t.Rate.N) / float64(t.Rate.Per))
+	return Count(min(float64(t.Unseen)*max(periods-1, 0), maxCount))
 }
 
 // estimateHardware returns the longest gap in which the kernel did nothing. A gap that is not in the trace may have been such a gap.

@@ -20,7 +20,7 @@ type Nanos int64
 // A Count is a whole number, or [Unknown].
 type Count int64
 
-// A figure is either of those.
+// A figure is a Nanos or a Count.
 type figure interface {
 	Nanos | Count
 	Known() bool

@@ -89,7 +89,7 @@ func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 	return j
 }
 
-// onOwnFigure moves a limit on latency to the figure that t.Judged names. If that is another tool's, it names the tool.
+// onOwnFigure moves l, if it is on latency, to the figure that t.Judged names. tool is set if that figure comes from another tool.
 func (r *Result) onOwnFigure(l Limit, t *Thread) (moved Limit, tool string) {
 	judged := distributionName(t.Judged)
 	if l.of != ofLatency || judged == "" || (judged == ofHardware && l.figure != figureMax) {

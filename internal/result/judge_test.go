@@ -121,7 +121,9 @@ func TestUnseenCyclesBlockOnlyTheLimitsThatTheyCouldBreak(t *testing.T) {
 
 func TestALimitSurvivesItsText(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	pieces := []string{"servo", ":", "=", " ", "max", "p99", ".", "wake", "missed", "overruns", "duration", "5us", "1", "%", ":max=5us", "max=5us"}
+	pieces := []string{
+		"servo", ":", "=", " ", "max", "p99", ".", "wake", "missed", "overruns", "duration", "5us", "1", "%", ":max=5us", "max=5us",
+	}
 	parsed := 0
 	for range 5000 {
 		var text string

@@ -192,7 +192,7 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 
 // TightestMax returns the lowest of the limits that one spike breaks by its length, or nil if there is none.
 // That is a limit on the maximum of latency or, if the threads are watched, of wake, work or finish.
-// A limit for one thread says nothing of the others, so it counts only if it is below usual or a limit for all.
+// A limit for one thread counts only if its bound is at most usual or, when there are limits for all threads, below all of them.
 func TightestMax(limits []Limit, watched bool, usual time.Duration) *time.Duration {
 	var forAll, forOne []time.Duration
 	for _, l := range limits {

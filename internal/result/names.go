@@ -10,7 +10,7 @@ import (
 // maxKernelName is how much of a thread's name the kernel keeps, in bytes.
 const maxKernelName = 15
 
-// NamesTask reports whether wanted, as a user typed it, stands for the task that the kernel calls name and numbers tid.
+// NamesTask reports whether wanted, as a user typed it, stands for the task with the given name (comm) and tid.
 // It may be the name, the number, or the two as name/tid.
 func NamesTask(wanted, name string, tid int) bool {
 	if name == wanted[:min(len(wanted), maxKernelName)] {
@@ -38,9 +38,9 @@ func CheckThreadNames(limits []Limit, names []string) error {
 	return nil
 }
 
-// threadsFor returns the threads that l applies to, and the rows shared by several threads that may hold cycles of those too.
+// threadsFor returns in certain the threads that l applies to, and in possible the shared rows that may also hold their cycles.
 func (r *Result) threadsFor(l Limit) (certain, possible []*Thread) {
-	names := []string{""} // of the shared rows that may
+	names := []string{""} // of the shared rows that may hold such a thread; "" is the row for threads of any name
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		if AppliesTo(l, t) {

@@ -29,6 +29,7 @@ type Culprit struct {
 	PID      int    `json:"pid,omitempty"`      // left out if several processes had that name
 	Function string `json:"function,omitempty"` // as in Part, of its worst spike
 	Priority int    `json:"priority,omitempty"` // the highest, of a real-time task; 100 under SCHED_DEADLINE
+	Summary  string `json:"summary,omitempty"`  // as in Spike, of its worst
 	Spikes   Count  `json:"spikes"`
 	Worst    Nanos  `json:"worst_ns"`
 	Lost     Nanos  `json:"lost_ns"`           // the sum of its spikes' latencies

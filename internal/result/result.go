@@ -72,7 +72,7 @@ type Sampling struct {
 	Watched bool `json:"watched,omitempty"`
 	// Named says that a program named the threads. So each has its own job, and the same name in the next run.
 	Named bool `json:"named,omitempty"`
-	// By names the tool whose own figure plain limits judge, because that tool does not record latency.
+	// By names the tool that made the result, if that tool records no latency. Plain limits then judge the tool's own figure.
 	By string `json:"by,omitempty"`
 }
 

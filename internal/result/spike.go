@@ -9,6 +9,7 @@ type Spike struct {
 	Latency  Nanos     `json:"latency_ns"`
 	Cause    Cause     `json:"cause"`
 	Culprit  string    `json:"culprit,omitempty"` // the task, interrupt or limit, where it is known
+	Summary  string    `json:"summary,omitempty"` // why a watched thread's cycle was long, in one sentence
 	Evidence []string  `json:"evidence,omitempty"`
 	AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
 	// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
@@ -17,7 +18,36 @@ type Spike struct {
 	// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 	// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
 	Tracks []Track `json:"tracks,omitempty"`
+	// Chain leads from a watched thread to the culprit of its long cycle. Each further link woke the one before.
+	Chain []Link `json:"chain,omitempty"`
 }
+
+// A Link says what one task mostly did while the previous task in the chain waited.
+type Link struct {
+	Name     string    `json:"name"`
+	PID      int       `json:"pid,omitempty"`
+	Priority int       `json:"priority,omitempty"` // of a real-time task; 100 under SCHED_DEADLINE
+	State    LinkState `json:"state"`
+	At       Nanos     `json:"at_ns"` // from the spike's deadline
+	Length   Nanos     `json:"ns"`
+	By       string    `json:"by,omitempty"`       // the task that preempted it, or the interrupt that woke it
+	Function string    `json:"function,omitempty"` // of its program, in which it ran or waited
+	File     string    `json:"file,omitempty"`     // on which it waited
+}
+
+// A LinkState says what the task of a [Link] did.
+type LinkState string
+
+// The states of a [Link].
+const (
+	LinkWaited    LinkState = "waited"    // until the next link woke it
+	LinkSlept     LinkState = "slept"     // until a timer woke it
+	LinkDevice    LinkState = "device"    // it waited until an interrupt woke it
+	LinkRan       LinkState = "ran"       // it had a CPU
+	LinkPreempted LinkState = "preempted" // it could run, but other tasks had its CPU
+	LinkHeld      LinkState = "held"      // something else kept it from running, such as interrupts or throttling
+	LinkUnknown   LinkState = "unknown"   // it waited, and the trace does not say for what
+)
 
 // A Part is a stretch of a spike.
 type Part struct {
@@ -62,6 +92,7 @@ const (
 	PartNMI       PartKind = "nmi"
 	PartThrottled PartKind = "throttled" // a limit kept the thread off the CPU
 	PartFault     PartKind = "fault"     // the thread waited for a page
+	PartBlocked   PartKind = "blocked"   // a watched thread waited within its work
 	PartStopped   PartKind = "stopped"   // by a signal or a debugger
 	PartHardware  PartKind = "hardware"  // a poll got nowhere, and the kernel did nothing
 	PartOwn       PartKind = "own"       // the thread itself, or Go's runtime on its behalf
@@ -81,9 +112,11 @@ const (
 	CauseThrottled  Cause = "throttled"
 	CausePageFault  Cause = "page-fault"
 	CauseStopped    Cause = "stopped"
-	CauseOverrun    Cause = "overrun"  // the thread was still at the previous cycle's work
-	CauseHardware   Cause = "hardware" // a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
-	CauseRuntime    Cause = "runtime"  // Go's own
+	CauseOverrun    Cause = "overrun"   // the thread was still at the previous cycle's work or, in a watch, ran long in its own
+	CauseBlocked    Cause = "blocked"   // a watched thread waited, within its work, for a thread, a file or a device
+	CauseInversion  Cause = "inversion" // it waited for a lesser thread, which a task of a priority between theirs had preempted
+	CauseHardware   Cause = "hardware"  // a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
+	CauseRuntime    Cause = "runtime"   // Go's own
 	CauseUnknown    Cause = "unknown"
 
 	// These two are found only in saved results of the first release.

@@ -16,7 +16,7 @@ type Thread struct {
 	Slice    Nanos       `json:"slice_ns"`
 	Rate     ticker.Rate `json:"rate"`
 
-	// Helper marks a thread of a watched program that only the limits with its name judge.
+	// Helper marks a watched thread that is judged only by limits that name it.
 	Helper bool `json:"helper,omitempty"`
 	// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
 	Unaccounted string `json:"unaccounted,omitempty"`
@@ -25,7 +25,7 @@ type Thread struct {
 	Missed   Count `json:"missed"`   // deadlines that passed unserved
 	Overruns Count `json:"overruns"` // cycles whose work ended after the next deadline; Unknown without work
 	Dropped  Count `json:"dropped"`  // cycles whose samples were lost: in the counts and extremes, but in no histogram
-	Rests    Count `json:"rests"`    // times the thread was made to sleep, having held its CPU too long
+	Rests    Count `json:"rests"`    // forced sleeps, imposed when the thread had held its CPU too long
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 	Unfinished Count `json:"unfinished,omitempty"`
@@ -46,7 +46,7 @@ type Thread struct {
 	// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
 	// without latency, and "hardware" if only the gaps in which the kernel did nothing are known.
 	Judged string `json:"judged,omitempty"`
-	// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if it holds for that too.
+	// BoundedBy is "finish" for a watched thread without deadlines. A plain limit then passes only if Finish is within it too.
 	BoundedBy string `json:"bounded_by,omitempty"`
 	// Latency is start of work minus deadline, once per deadline.
 	Latency Distribution `json:"latency"`
@@ -87,13 +87,15 @@ type Watched struct {
 	TID     int   `json:"tid,omitempty"`
 	Threads Count `json:"threads"` // in the row
 
-	// SlackLost is how much of all its wake-ups' lateness passed within its timer slack, before the timer expired.
+	// SlackLost is the total wake-up lateness that the thread spent within its timer slack, before the timer expired.
 	SlackLost Nanos `json:"slack_lost_ns"`
-	// Sleep and Lag are only in results saved before a thread had Interval. Such a thread slept for Sleep in each cycle, which took Lag longer.
+	// Sleep and Lag are only in results saved before a thread had Interval.
+	// Such a thread slept for Sleep in each cycle, which took Lag longer.
 	Sleep Nanos `json:"sleep_ns,omitempty"`
 	Lag   Nanos `json:"lag_ns,omitempty"`
 	// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
-	Deferred Count `json:"deferred,omitempty"`
+	Deferred    Count `json:"deferred,omitempty"`
+	LocksMemory bool  `json:"locks_memory,omitempty"` // its process has locked memory, as by mlockall
 	// These count its page faults between cycles, after the first few.
 	MinorFaults Count `json:"minor_faults"`
 	MajorFaults Count `json:"major_faults"`

@@ -78,7 +78,8 @@ func (p *poller) wake() {
 // eventfdOne is the value that wake writes. As a local variable it would be allocated in some builds.
 var eventfdOne = binary.NativeEndian.AppendUint64(nil, 1)
 
-// wait blocks until t, a wake, a ready descriptor, a signal or a step of the clock, and returns the time at which it woke.
+// wait blocks s until the time t, a call of wake, a ready descriptor, a signal or a step of the clock.
+// It returns the time at which it woke.
 // Adding offset to a monotonic time gives the time on the loop's clock. With handOver, wait gives up its P at once.
 func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {

@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// Fill sets the figures of t, for a run that has lasted length. Unless full is set, it
+// Fill sets the figures of t. length is the duration of the run so far. Unless full is set, Fill
 // leaves out what is costly: drift, the timeline and the worst spikes.
 func (a *Account) Fill(t *result.Thread, length int64, full bool) {
 	s, dropped := a.Stats, a.Ring.Dropped()

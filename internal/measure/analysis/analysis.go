@@ -52,6 +52,8 @@ type Analysis struct {
 	spans     []trace.Span  // of the pending spikes
 	replay    cause.Replay
 	migrating migratingBatch
+	long      longCycles
+	programs  programs
 	scenes    []spikeScene // the worst first
 }
 
@@ -59,6 +61,7 @@ type Analysis struct {
 func New(o Options) *Analysis {
 	a := &Analysis{
 		options:   o,
+		programs:  newPrograms(o.Root),
 		common:    commonTo(o),
 		quota:     o.Root.MonitorQuota(),
 		level:     result.TraceOff,
@@ -81,7 +84,8 @@ func commonTo(o Options) cause.ThreadInfo {
 	}
 }
 
-// Maintain is called in each round of reading, to follow the cgroup's quota. It returns a note, once, if the trace can no longer be trusted.
+// Maintain is called in each round of reading, to follow the cgroup's quota.
+// It returns a note, once, if the trace can no longer be trusted.
 // The spikes from then on are explained by the threads' own counters.
 func (a *Analysis) Maintain() (note string) {
 	const checkEvery = 200 * time.Millisecond

@@ -17,6 +17,8 @@ const (
 	// replayBudget is how many events are replayed for each nanosecond of the round. The spikes that are left, the
 	// smallest ones, are ranked without a culprit.
 	replayBudget = 300e-6
+	// maxSavedBudget is for how long a budget that is not used is kept, in ns.
+	maxSavedBudget = 500e6
 	// spikeCost is the fixed cost of replaying a spike, expressed as a number of events.
 	spikeCost = 20
 	// scenesPerRound is how many of a round's spikes may get a scene. One stall can hit every thread.
@@ -26,7 +28,9 @@ const (
 // A MigratingThread is what the replay must know of the thread that had a spike.
 type MigratingThread struct {
 	TID      int32 // as the events number it
-	Priority int   // real-time; 0 for an ordinary thread
+	PID      int32
+	Name     string
+	Priority int // real-time; 0 for an ordinary thread
 	Quota    *machine.QuotaMonitor
 }
 
@@ -39,7 +43,8 @@ type migratingBatch struct {
 	parts    []cause.Part      // of all the queued segments
 	joined   []cause.Part      // of one spike
 
-	unreplayed int64 // the ranked spikes of the whole run that were not replayed
+	budget     float64 // the events that may still be replayed
+	unreplayed int64   // the ranked spikes of the whole run that were not replayed
 }
 
 type migratingSpike struct {
@@ -48,6 +53,7 @@ type migratingSpike struct {
 	thread               *ThreadAnalysis
 	first, last          int // of its segments; last is exclusive
 	replayed, wantsScene bool
+	long                 bool // it is explained by explainLong
 }
 
 type queuedSegment struct {
@@ -72,14 +78,14 @@ func (t *ThreadAnalysis) ConsiderMigrating(s *cause.Spike, info MigratingThread,
 // cpus are those on which the program has run. length is how long the round took, and events is how many it read.
 func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
 	r := &a.migrating
-	if len(r.spikes) == 0 {
+	r.budget = min(max(r.budget, 0)+replayBudget*float64(length), replayBudget*maxSavedBudget)
+	if len(r.spikes) == 0 && len(a.long.unnamed) == 0 {
 		return
 	}
-	budget := replayBudget * float64(length)
 	if a.recorder == nil {
-		budget = -1
+		r.budget = -1
 	}
-	r.choose(budget, float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)))
+	r.choose(float64(events)/float64(max(length, 1))/float64(max(len(cpus), 1)), len(cpus))
 	r.parts = r.parts[:0]
 	for rest := r.queue; len(rest) > 0; {
 		count := 1
@@ -95,39 +101,49 @@ func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
 		s := &r.spikes[i]
 		s.Wall = s.Due + wall
 		visited = visited[:0]
-		if s.replayed {
-			r.join(s)
-		} else if s.Late > a.threshold {
-			r.unreplayed++
-		}
 		if s.wantsScene {
 			visited = r.appendCPUs(visited, s)
 		}
+		switch {
+		case s.long:
+			a.explainLong(s, visited)
+			continue
+		case s.replayed:
+			r.join(s)
+		case s.Late > a.threshold:
+			r.unreplayed++
+		}
 		s.thread.keep(&s.Spike, visited)
 	}
+	a.keepNamed(false)
 	a.fillScenes(cpus)
 	r.spikes = r.spikes[:0]
 	r.segments = r.segments[:0]
 }
 
-// choose queues the segments of the worst spikes, until replaying them would take more than budget events.
-// eventRate is the number of events that one CPU has in a nanosecond.
-func (r *migratingBatch) choose(budget, eventRate float64) {
+// choose queues the segments of the worst spikes, until replaying them would take more than r.budget events.
+// eventRate is the number of events that one CPU has in a nanosecond, and cpus is the number of CPUs.
+func (r *migratingBatch) choose(eventRate float64, cpus int) {
 	r.order = r.order[:0]
 	for i := range r.spikes {
 		r.order = append(r.order, &r.spikes[i])
 	}
 	slices.SortFunc(r.order, func(a, b *migratingSpike) int { return cmp.Compare(b.Late, a.Late) })
 	r.queue = r.queue[:0]
-	spent := 0.0
 	for rank, s := range r.order {
-		if spent > budget {
+		if r.budget < 0 {
 			break
 		}
-		spent += spikeCost + float64(s.Late)*eventRate
+		cost := spikeCost + float64(s.Late)*eventRate
+		r.budget -= cost
 		s.replayed = true
 		s.wantsScene = rank < scenesPerRound
 		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Late)
+		s.long = s.HoldsWork()
+		if s.long {
+			r.budget -= float64(cpus) * (cost + afterCycle*eventRate)
+			continue
+		}
 		for i := s.first; i < s.last; i++ {
 			r.segments[i].spike = s
 			r.queue = append(r.queue, &r.segments[i])
@@ -151,20 +167,24 @@ func (a *Analysis) replaySegments(segments []*queuedSegment) {
 	events, since := a.recorder.ReadTasks(a.recorder.Index(segments[0].CPU), a.spans...)
 	for _, segment := range segments {
 		s := segment.spike
-		thread := a.common
-		thread.TID = s.TID
-		thread.Priority = s.Priority
 		segment.first = len(r.parts)
 		if since >= segment.To {
 			r.parts = append(r.parts, cause.UntracedPart(segment.Segment))
 		} else {
-			r.parts = append(r.parts, a.replay.SegmentParts(thread, &s.Spike, segment.Segment, events, since)...)
+			r.parts = append(r.parts, a.replay.SegmentParts(a.infoOf(s), &s.Spike, segment.Segment, events, since)...)
 		}
 		segment.last = len(r.parts)
 		if since > segment.From {
 			s.Overwritten = max(s.Overwritten, min(since, segment.To)-s.Due)
 		}
 	}
+}
+
+func (a *Analysis) infoOf(s *migratingSpike) cause.ThreadInfo {
+	thread := a.common
+	thread.TID = s.TID
+	thread.Priority = s.Priority
+	return thread
 }
 
 // join sets s.Parts to the joined parts of the segments of s. They are valid until the next call.

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -75,5 +76,5 @@ func (a *Analysis) Close() error {
 		return nil
 	}
 	a.recorder = nil
-	return recorder.Close()
+	return errors.Join(recorder.Close(), a.programs.symbols.Close())
 }

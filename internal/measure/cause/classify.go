@@ -141,7 +141,7 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
 			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
 		case s.inWork(now):
-			return Part{Kind: result.PartOwn, Name: nameOtherWait, cause: result.CauseOverrun}, true
+			return Part{Kind: result.PartBlocked, cause: result.CauseBlocked}, true
 		case now < s.WaitEnd:
 			return Part{Kind: result.PartOwn, Name: nameMainWait, cause: result.CauseUnknown}, true
 		case now < s.SlackEnd:

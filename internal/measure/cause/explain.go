@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"cmp"
+
 	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/wait"
 )
@@ -23,27 +25,54 @@ type Explanation struct {
 	PID      int32
 	Function string
 	Priority int // of a real-time task; 100 under SCHED_DEADLINE
+
+	chain *Chain // that leads to the culprit of a long cycle
 }
 
 // Explain finds the cause that has the largest share of a spike's parts. Without
 // parts, or where the trace is missing, it goes by what the thread's own counters prove.
 func Explain(s *Spike) Explanation {
-	e := Explanation{Cause: result.CauseUnknown}
-	var largest int64
-	for i := range s.Parts {
-		share := sumParts(s.Parts, func(p *Part) bool { return p.cause == s.Parts[i].cause })
-		if share > largest && s.Parts[i].cause != overhead {
-			largest = share
-			e.Cause = s.Parts[i].cause
-		}
-	}
-	switch e.Cause {
+	cause, share := largestCause(s.Parts, s.UsualWork)
+	e := Explanation{Cause: cause}
+	switch cause {
 	case result.CauseUnknown:
 		return explainByCounters(s)
-	case result.CausePreempted, result.CauseKernel, result.CauseInterrupts, result.CauseThrottled:
-		e.findCulprit(s.Parts, largest)
+	case result.CausePreempted, result.CauseKernel, result.CauseInterrupts, result.CauseThrottled, result.CauseBlocked, result.CauseInversion:
+		e.findCulprit(s.Parts, share)
+	case result.CauseOverrun, result.CausePageFault:
+		e.chain = s.Work
+		if s.Work != nil && cause == result.CauseOverrun {
+			e.Name = cmp.Or(s.Work.Links[0].File, s.Work.Links[0].Function)
+		}
 	}
 	return e
+}
+
+// largestCause returns the cause that has the largest share of parts, and that share. usualWork is taken off that of the thread's work.
+func largestCause(parts []Part, usualWork int64) (cause result.Cause, largest int64) {
+	cause = result.CauseUnknown
+	for i := range parts {
+		share := sumParts(parts, func(p *Part) bool { return p.cause == parts[i].cause })
+		if parts[i].cause == result.CauseOverrun {
+			share -= usualWork
+		}
+		if share > largest && parts[i].cause != overhead {
+			largest = share
+			cause = parts[i].cause
+		}
+	}
+	return cause, largest
+}
+
+// mainPart returns a part of the task or handler that took more than half of share, the time due to cause. It is nil if none did.
+func mainPart(parts []Part, cause result.Cause, share int64) *Part {
+	for i := range parts {
+		p := &parts[i]
+		if p.cause == cause && p.Name != nameOthers && 2*sumParts(parts, p.matches) > share {
+			return p
+		}
+	}
+	return nil
 }
 
 func sumParts(parts []Part, match func(*Part) bool) (sum int64) {
@@ -57,9 +86,13 @@ func sumParts(parts []Part, match func(*Part) bool) (sum int64) {
 
 // findCulprit names the task or handler that took more than half of share, the time due to e.Cause. If none did, no culprit is named.
 func (e *Explanation) findCulprit(parts []Part, share int64) {
+	main := mainPart(parts, e.Cause, share)
 	for i := range parts {
 		p := &parts[i]
-		if p.cause == e.Cause && p.Name != nameOthers && 2*sumParts(parts, p.matches) > share {
+		if main != nil && p.matches(main) {
+			if p.chain != nil && (e.chain == nil || p.chain.length() > e.chain.length()) {
+				e.chain = p.chain
+			}
 			e.Name = p.Name
 			e.PID = p.PID
 			e.Priority = max(e.Priority, p.priority)

@@ -9,12 +9,12 @@ import (
 // It is a microsecond or two on real hardware, and several in a virtual machine.
 const entryCost = 10_000
 
-// longAbsence is longer than a poll waits for its turn on a busy CPU, in ns. A thread that is
-// away for longer was stopped or starved, and says nothing about the hardware in that time.
+// longAbsence is longer than a busy-polling thread waits in the run queue of a busy CPU, in ns. A thread that is
+// off its CPU for longer was stopped or starved, and says nothing about the hardware in that time.
 const longAbsence = 100_000_000
 
-// relabelStalls relabels the parts in which the CPU made no progress, in the thread or in a handler, as a late timer.
-// For a thread that never pauses, it relabels them as the hardware's time.
+// relabelStalls gives the kind PartTimerLate to each part in which the CPU stalled while it ran the thread or an interrupt handler.
+// For a busy-polling thread, such a part becomes PartHardware instead.
 func (r *Replay) relabelStalls() {
 	for i := range r.parts {
 		p := &r.parts[i]
@@ -34,8 +34,8 @@ func (r *Replay) relabelStalls() {
 	}
 }
 
-// hardwareTime splits the poll's gap s. hardware is the time that the kernel did not cause, and unknown is the time that may also be the
-// hardware's.
+// hardwareTime splits s, a gap between two clock readings of a busy-polling thread. hardware is the time in which the kernel
+// did nothing, and unknown is the time that the trace does not explain. Both are in ns.
 func hardwareTime(s *Spike) (hardware, unknown int64) {
 	if len(s.Parts) == 0 {
 		return 0, s.Late

@@ -30,6 +30,8 @@ type Spike struct {
 	Start     int64      // when its cycle began; the spike can go on into the work
 	SlackEnd  int64      // until when the kernel was free to put its timer off
 	TimerTask trace.Task // the task in which that timer expired; zero if it did so in the interrupt
+	UsualWork int64      // the running time that is no cause of the spike, as its other cycles take that too
+	Work      *Chain     // of its own running, if it was a long cycle
 
 	sample.Evidence
 	Rested     bool // takt made the thread rest before it

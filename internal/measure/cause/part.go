@@ -3,6 +3,7 @@ package cause
 import (
 	"strings"
 
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
 
@@ -24,7 +25,6 @@ const (
 	nameWork       = "the previous cycle's work"
 	nameOwnWork    = "its work"
 	nameMainWait   = "its main wait"
-	nameOtherWait  = "a wait for something else"
 	nameKernelWait = "a wait in the kernel"
 	nameOthers     = "others"
 )
@@ -48,10 +48,22 @@ type Part struct {
 	cause    result.Cause // what the spike is put down to, if such parts are most of it
 	tid      int32
 	priority int // as in Explanation
+
+	// These are for a wait in a watched thread's work.
+	chain *Chain    // of the longest that was added up in the part
+	call  [2]uint64 // the address and the operand of its system call, while it has no name
+}
+
+// kernelPriority returns priority on the scale of trace.Task.Priority.
+func (p *Part) kernelPriority() int32 {
+	if p.priority == 0 {
+		return trace.OrdinaryPriority
+	}
+	return int32(99 - p.priority)
 }
 
 func (p *Part) matches(other *Part) bool {
-	return p.Kind == other.Kind && p.cause == other.cause && p.tid == other.tid && p.Name == other.Name
+	return p.Kind == other.Kind && p.cause == other.cause && p.tid == other.tid && p.Name == other.Name && p.call == other.call
 }
 
 // appendPart adds p to the parts of a spike, of which there are never many.
@@ -66,6 +78,9 @@ func appendPart(parts []Part, p Part) []Part {
 	for i := len(parts) - 1; i >= first; i-- {
 		if parts[i].matches(&p) {
 			parts[i].Length += p.Length
+			if p.chain != nil && (parts[i].chain == nil || p.chain.length() > parts[i].chain.length()) {
+				parts[i].chain = p.chain
+			}
 			return parts
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 func TestSpikesOnAllCPUs(t *testing.T) {
 	thread := func(cpu result.Count, first, second result.Nanos) result.Thread {
-		return result.Thread{CPU: cpu, Rate: ticker.Every(200e3), Spikes: []result.Spike{{At: first, Latency: 300e3}, {At: second, Latency: 300e3}}}
+		spikes := []result.Spike{{At: first, Latency: 300e3}, {At: second, Latency: 300e3}}
+		return result.Thread{CPU: cpu, Rate: ticker.Every(200e3), Spikes: spikes}
 	}
 	threads := []result.Thread{thread(0, 1e9, 2e9), thread(1, 2e9+200e3, 3e9)}
 	FindPatterns(&result.Result{Threads: threads})

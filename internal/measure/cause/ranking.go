@@ -39,6 +39,9 @@ func (r *Ranking) Add(s *Spike, why Explanation) {
 	one.Worst = result.Nanos(s.Late)
 	one.Lost = one.Worst
 	e := r.find(why)
+	if one.Worst > e.Worst {
+		one.Summary = why.summary(s)
+	}
 	e.add(one, s.At, s.At)
 	slot := &e.recent[e.seen%recentSpikes]
 	slot.at = s.At
@@ -68,6 +71,7 @@ func (e *entry) add(other result.Culprit, first, last int64) {
 	}
 	if other.Worst > e.Worst {
 		e.Worst = other.Worst
+		e.Summary = other.Summary
 		e.Function = cmp.Or(other.Function, e.Function)
 	}
 	if e.Spikes == 0 || first < e.first {
@@ -103,6 +107,7 @@ func (r *Ranking) replaceSmallest(why Explanation) *entry {
 		}
 	}
 	smallest.Function = ""
+	smallest.Summary = ""
 	smallest.Priority = 0
 	smallest.PID = 0
 	r.find(Explanation{Cause: smallest.Cause}).add(smallest.Culprit, smallest.first, smallest.last)

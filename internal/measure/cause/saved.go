@@ -29,6 +29,10 @@ func (s *Spike) Saved() result.Spike {
 	if why.PID != 0 {
 		saved.Culprit = fmt.Sprintf("%s (pid %d)", why.Name, why.PID)
 	}
+	if why.chain != nil {
+		saved.Summary = why.summary(s)
+		saved.Chain = why.chain.saved(s.Due)
+	}
 	if s.Wall != 0 {
 		saved.Time = time.Unix(0, s.Wall).UTC()
 	}

@@ -41,7 +41,7 @@ func TestCauseOfAWatchedThread(t *testing.T) {
 		},
 		"a late timer that needs no such thread": {Spike{}, asleep, [2]events{deferred}, Explanation{Cause: result.CauseTimerLate}},
 		"it was in another wait": {
-			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: result.CauseOverrun},
+			Spike{WorkEnd: 1100e3}, asleep, [2]events{slices.Concat(sleeps(idle), runs(idle))}, Explanation{Cause: result.CauseBlocked},
 		},
 	} {
 		s := c.spike

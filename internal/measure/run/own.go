@@ -26,7 +26,7 @@ func (o *ownThreads) open() {
 	}
 }
 
-// mustKeepUp never puts collecting ahead of a sampling thread.
+// mustKeepUp asks for a higher collector priority only while tracing, and only if the collector cannot then delay a sampling thread.
 func (o *ownThreads) mustKeepUp() bool {
 	apart := len(o.placement.others) > 0 && !o.plan.Method.RunsGo
 	return o.traces() && (apart || o.readers[0].thread.Settings().Policy.RealTime())
@@ -47,7 +47,7 @@ func (o *ownThreads) follow(ctx context.Context) (result.Ending, error) {
 		case <-ctx.Done():
 		}
 	}
-	// The window closes before the threads hear of it, so each can account for all of it.
+	// The window closes before the threads are told to stop, so each thread can account for the whole window.
 	ending := o.closeWindow()
 	if ending == result.Complete && !o.cutShort() {
 		return ending, o.threads.finish(ctx, &o.plan)

@@ -32,7 +32,7 @@ func (o *ownThreads) fill(r *result.Result, full bool) {
 
 func (o *ownThreads) ranking(period int64) *result.Ranking { return o.analysis.Ranking(period) }
 
-// fillSettings says what the run got. All its threads asked for the same, so the first speaks for them.
+// fillSettings records in r the settings that the run obtained. All threads asked for the same settings, so it reads the first thread's.
 func (o *ownThreads) fillSettings(r *result.Result) {
 	first := o.readers[0].thread
 	settings := first.Settings()
@@ -90,7 +90,7 @@ func (t *threadReader) result(length int64, full bool) result.Thread {
 type Status struct {
 	TID     int           // the kernel's id
 	Begin   rt.Time       // when its window opens
-	BrokeAt time.Duration // the latency with which it passed Plan.BreakOn first; else 0
+	BrokeAt time.Duration // the latency that triggered Plan.BreakOn, if this thread triggered it; else 0
 	Changed bool          // it was moved to another CPU or policy, which ends the run
 }
 

@@ -100,7 +100,7 @@ func (o *ownThreads) checkLimitNames() error {
 	return result.CheckThreadNames(o.plan.Limits, names)
 }
 
-// startAnalysis comes once the threads exist.
+// startAnalysis sets up the search for the causes of spikes. Call it after the threads are launched.
 func (o *ownThreads) startAnalysis() error {
 	p := &o.plan
 	if !p.findsCauses() {

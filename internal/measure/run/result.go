@@ -31,7 +31,7 @@ func (r *Run) Final() *result.Result {
 	return r.Result(true)
 }
 
-// figures does the part of Result during which the run collects no samples.
+// figures builds the part of Result that needs r.mu. The run collects no samples meanwhile.
 func (r *Run) figures(full bool) *result.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -152,7 +152,7 @@ func (r *Run) closeFigures(ending result.Ending) {
 	r.source.close()
 }
 
-// noteClosing keeps the notes on final figures. Any of the faults makes the run a disturbed one.
+// noteClosing adds notes and faults to the run's notes. Any fault marks the run as disturbed.
 func (r *Run) noteClosing(notes, faults []string) {
 	r.notes.add(faults...)
 	r.notes.add(notes...)
@@ -165,7 +165,7 @@ func (r *Run) closeTrace() error {
 	return r.analysis.Close()
 }
 
-// Invalidate says that the run is not what its result would claim. It keeps the note, and ends as Disturbed.
+// Invalidate marks the run as Disturbed, and adds note to the result as the reason.
 func (r *Run) Invalidate(note string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -25,8 +25,8 @@ const (
 	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
 	endCheckEvery = 100 * time.Millisecond
 
-	// Once a ring has been fuller than maxBacklog, a round of reading lasts shortRound, so that
-	// each delays the program's ordinary threads less.
+	// Once a ring has been fuller than the fraction maxBacklog, the pause between reads drops to shortRound. Each read is then shorter, and
+	// delays the program's ordinary threads less.
 	maxBacklog = 1.0 / 16
 	shortRound = 10 * time.Millisecond
 )
@@ -74,7 +74,7 @@ func (p *Plan) checkWatch() error {
 	return p.checkSettings()
 }
 
-// setUp changes nothing on the machine. No thread has to be told of the window, so that can open at once.
+// setUp changes nothing on the machine. It returns a lead of 0, because no thread has to be told when the window opens.
 func (w *watchedProgram) setUp() (time.Duration, error) {
 	p := &w.plan
 	affinity, err := machine.OwnAffinity()
@@ -137,8 +137,8 @@ func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 	return ending, nil
 }
 
-// raiseRuntimePriority puts Go's other threads ahead of the program's ordinary ones, so that
-// the reading never waits for one that is starved.
+// raiseRuntimePriority raises the Go runtime's threads above the program's ordinary threads, so that the collector never waits for a
+// starved runtime thread.
 func (w *watchedProgram) raiseRuntimePriority() {
 	undo := sched.RaiseAllPriorities()
 	w.host.undos = append(w.host.undos, func() error {
@@ -164,7 +164,7 @@ func (w *watchedProgram) read() {
 	w.moveTo(w.watcher.Spare(w.inherited))
 }
 
-// moveTo keeps this process on cpus, unless that is nil. If the kernel refuses, the program only has to share its own.
+// moveTo confines this process to cpus, unless cpus is nil. A refusal is ignored: the watcher may then share the program's CPUs.
 func (w *watchedProgram) moveTo(cpus rt.CPUSet) {
 	if cpus == nil || slices.Equal(cpus, w.confinedTo) || w.restoreAffinity() != nil {
 		return

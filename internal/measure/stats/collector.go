@@ -159,7 +159,7 @@ func (c *Collector) AddWork(work, late int64, overran bool) {
 	c.Settle()
 }
 
-// AddAlike collects count cycles that have one latency, and nothing else to tell. They ended by at, counted from Begin.
+// AddAlike collects count cycles that share one latency and have no other figures. They ended by the time at, counted from Begin.
 func (c *Collector) AddAlike(at, latency, count int64) {
 	c.Cycles += count
 	c.At = max(c.At, at)

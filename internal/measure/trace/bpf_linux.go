@@ -27,7 +27,7 @@ func hasBPFPrograms(fd int) bool {
 	return errno == 0 && query.programs > 0
 }
 
-// ownSwitchShows sleeps, and reports whether perf has counted the switch. It is true if that cannot be tried.
+// ownSwitchShows sleeps, and reports whether perf counted the resulting task switch. It also returns true if the test cannot be run.
 func (r *Recorder) ownSwitchShows() bool {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

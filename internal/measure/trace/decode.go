@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	recordMmap   = 1            // PERF_RECORD_MMAP
 	recordComm   = 3            // PERF_RECORD_COMM
 	recordExit   = 4            // PERF_RECORD_EXIT
 	recordFork   = 7            // PERF_RECORD_FORK
@@ -101,6 +102,8 @@ func taskSource(kind uint32, misc uint16) *source {
 	switch {
 	case kind == recordSwitch && misc&switchOut == 0:
 		return switchIns
+	case kind == recordMmap:
+		return mappings
 	case kind == recordFork:
 		return forks
 	case kind == recordComm && misc&commExec != 0:
@@ -119,11 +122,18 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	e.Name = s.label
 	e.NoExit = s.noExit
 	var thread int32
-	if s.kind == Switch {
-		e.Current.PID = max(0, int32(c.number(4))) // −1 once the task has been reaped
+	e.Timer = s.edge
+	var process int32
+	if s.hasThread() {
+		process = max(0, int32(c.number(4))) // −1 once the task has been reaped
 		thread = int32(c.number(4))
 	}
+	e.Current.PID = process
 	e.Time = int64(c.number(8))
+	if s.kind == Tick {
+		e.Next.PID = process
+		e.Activity = activityOf(s.activities, &c)
+	}
 	if s.stack {
 		d.stack(&c, e)
 	}
@@ -131,7 +141,7 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 		return false
 	}
 	if s.site {
-		userRegisters.read(&c)
+		e.Site, _, e.Operand = userRegisters.read(&c)
 	}
 	if c.truncated || len(c.rest) > 0 {
 		return false
@@ -194,8 +204,8 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	if !p.hasAllFields() {
 		return false
 	}
-	last := len(s.fields) - 1
-	if last >= 0 && s.fields[last] == flagsField {
+	last := min(len(s.fields), len(s.layout)) - 1
+	if last >= 0 && s.fields[last] == flagsField && s.kind != Wake {
 		e.Resched = reschedOf(p.number(last))
 	}
 	switch s.kind {
@@ -206,8 +216,9 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	case Rename:
 		e.Current.Name = d.name(p.bytes(0))
 		e.Name = d.name(p.bytes(1))
-	case Wake:
+	case Wake, Tick:
 		e.Next.TID = int32(p.number(0))
+		e.InInterrupt = last > 0 && p.number(last)&(inHardIRQ|inSoftirq) != 0
 	case IRQEnter:
 		if s.label != "" { // a vector, and not a handler with a name
 			break

@@ -16,6 +16,7 @@ const (
 	Exit                         // of the innermost of those three; Of is the kind of its entry
 	Rename                       // Current has taken the new Name, as by an exec; that is "" if it has only named another task
 	NMI                          // an NMI that lasted Length has just ended
+	Tick                         // the kernel's tick found the task Next at Site; only a feed has these
 )
 
 // A State is why a task left the CPU.
@@ -68,7 +69,23 @@ type Event struct {
 	Name    string
 	// Stack holds the kernel's return addresses, innermost first, if they were recorded.
 	Stack []uint64
+
+	// Only a feed has these.
+	Site        Site      // of a Switch's Current, or of a Tick
+	Operand     uint64    // the first argument of the system call at Site, if there is one
+	InInterrupt bool      // an interrupt made the Wake, and not Current
+	Activity    Activity  // of a Tick
+	Timer       TimerEdge // if the event begins or ends a timer's function
 }
+
+// A TimerEdge is the start or the end of a timer's function.
+type TimerEdge uint8
+
+// The zero TimerEdge is that of all other events.
+const (
+	TimerBegins TimerEdge = iota + 1
+	TimerEnds
+)
 
 // Idle reports whether t is the idle task.
 func (t Task) Idle() bool { return t.TID == 0 }

@@ -7,13 +7,14 @@ import (
 const (
 	// indexEvery is the number of records between two entries of a ring's index.
 	indexEvery = 64
-	// maxIndexEntries bounds a ring's index. Half as many entries cover the largest ring.
+	// maxIndexEntries bounds a ring's index. The largest ring needs at most half as many entries, and trimIndex keeps that half.
 	maxIndexEntries = 8192
 )
 
 // A feed reads each ring's new records, and merges them by time.
 type feed struct {
 	functions []timerFunction
+	tick      tickSymbols
 	queues    []*queue // one for each ring
 	nonEmpty  []*queue // the queues that have records; the last has the oldest record
 	backlog   float64
@@ -103,8 +104,9 @@ func (f *feed) sortLast() {
 	}
 }
 
-// Follow passes to take, oldest first, the steps from the last call up to the time until. That time must have passed, so that each step
-// comes after all that led to it. If some steps have been overwritten, Follow passes none and reports false. It needs Options.Feed.
+// Follow calls take for each trace event, decoded as a Step, from the previous call up to the time until, oldest first.
+// until must be in the past, so that every CPU has written its earlier events.
+// If some steps have been overwritten, Follow passes none and reports false. It needs Options.Feed.
 func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	f := r.feed
 	complete = true
@@ -137,14 +139,22 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	return complete
 }
 
-// Backlog returns the share of the fullest ring that was unread at the last Follow. From 1 on, steps are lost.
+// Backlog returns the share of the fullest ring that was unread at the last Follow. At 1 or more, unread events were overwritten.
 func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
-// Index returns the index of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.
+// Index returns the position of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.
 func (r *Recorder) Index(cpu int) int {
 	i := slices.IndexFunc(r.rings, func(g *ring) bool { return g.cpu == cpu })
 	if i < 0 {
 		return len(r.rings)
 	}
 	return i
+}
+
+// CPUs returns Options.CPUs.
+func (r *Recorder) CPUs() (cpus []int) {
+	for _, g := range r.rings {
+		cpus = append(cpus, g.cpu)
+	}
+	return cpus
 }

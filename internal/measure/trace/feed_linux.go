@@ -38,6 +38,11 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	if err != nil {
 		return err
 	}
+	if len(r.feed.tick.ticks) > 0 {
+		if err := r.openGroup(tracefs, group{points: []tracepoint{r.feed.tick.tracepoint()}}); err != nil {
+			return err
+		}
+	}
 	if err := r.openGroup(tracefs, group{points: []tracepoint{timerPasses}}); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -67,7 +72,8 @@ func (f *feed) findFunctions() (filter string, err error) {
 			terms = append(terms, fmt.Sprintf("function == %#x", address))
 			found[string(name)] = true
 		}
-		return len(found) < len(timerUses)
+		f.tick.take(name, address)
+		return len(found) < len(timerUses) || !f.tick.complete()
 	})
 	if err == nil && !found[sleepFunction] {
 		err = fmt.Errorf("%s has no %s", kallsyms, sleepFunction)

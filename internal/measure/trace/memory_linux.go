@@ -19,7 +19,7 @@ const (
 )
 
 // feedRingSize returns the size of each ring of a feed, for the number of CPUs cpus. Together the rings stay within budget, unless there
-// are very many. The largest holds a fifth of a second of 100,000 timed waits a second.
+// are very many CPUs. The largest ring holds 0.2 s of events at 100,000 timed waits per second.
 func feedRingSize(cpus int) int {
 	const maxSize, budget = 16 << 20, 64 << 20
 	size := maxSize

@@ -211,7 +211,8 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 		a.Sample_type |= unix.PERF_SAMPLE_TID
 	}
 	if s.taskRecords {
-		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitTask | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitSampleIDAll
+		a.Bits |= unix.PerfBitContextSwitch | unix.PerfBitTask | unix.PerfBitMmap
+		a.Bits |= unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitSampleIDAll
 	}
 	if s.site {
 		a.Sample_type |= unix.PERF_SAMPLE_REGS_USER
@@ -220,7 +221,7 @@ func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 	if len(s.layout) > 0 {
 		a.Sample_type |= unix.PERF_SAMPLE_RAW
 	}
-	if s.stack {
+	if s.stack || s.kind == Tick {
 		a.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
 		a.Sample_max_stack = stackDepth
 	}

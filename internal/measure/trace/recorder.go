@@ -68,7 +68,7 @@ func (r *Recorder) Read(i int, spans ...Span) (events []Event, since int64) {
 	if i >= len(r.rings) {
 		return nil, math.MaxInt64
 	}
-	// A thread that never sleeps has its CPU as each gap begins, but for the first, which may begin as the window opens.
+	// A thread that never sleeps is on its CPU when each gap begins. The exception is the first gap, which may begin as the window opens.
 	g := r.rings[i]
 	withContext := r.sleeps || !g.wasRead
 	g.wasRead = true

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxUpstreamParanoid is the highest kernel.perf_event_paranoid of the upstream kernel. Debian and Ubuntu add levels that CAP_PERFMON does
-// not pass.
+// maxUpstreamParanoid is the highest kernel.perf_event_paranoid of the upstream kernel. Debian and Ubuntu add higher levels, at which
+// CAP_PERFMON is not enough.
 const maxUpstreamParanoid = 2
 
 // withRemedy adds to err what the user can do so that the trace opens.
@@ -26,7 +26,8 @@ func withRemedy(err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		text, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid") // without it, the usual remedy stands
 		paranoid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-		if paranoid > maxUpstreamParanoid && hasCapability(unix.CAP_PERFMON) { // the privilege is there, so this must not be taken for the usual lack of it
+		// The process has CAP_PERFMON, so err is not wrapped: callers must not match it as fs.ErrPermission.
+		if paranoid > maxUpstreamParanoid && hasCapability(unix.CAP_PERFMON) {
 			return fmt.Errorf("%s; %s", err.Error(), permissionRemedy(paranoid))
 		}
 		return fmt.Errorf("%w; %s", err, permissionRemedy(paranoid))
@@ -36,7 +37,7 @@ func withRemedy(err error) error {
 	return err
 }
 
-// isFromTracefs reports whether err comes from opening a file, and not from a mount or from perf_event_open.
+// isFromTracefs reports whether err comes from opening a file, and the process has no capability that overrides file permissions.
 func isFromTracefs(err error) bool {
 	_, ok := errors.AsType[*fs.PathError](err)
 	return ok && !hasCapability(unix.CAP_DAC_READ_SEARCH) && !hasCapability(unix.CAP_DAC_OVERRIDE)
@@ -46,7 +47,8 @@ func isFromTracefs(err error) bool {
 func isLockedDown() bool {
 	mode, _ := os.ReadFile("/sys/kernel/security/lockdown")
 	commandLine, _ := os.ReadFile("/proc/cmdline")
-	return strings.Contains(string(mode), "[confidentiality]") || slices.Contains(strings.Fields(string(commandLine)), "lockdown=confidentiality")
+	return strings.Contains(string(mode), "[confidentiality]") ||
+		slices.Contains(strings.Fields(string(commandLine)), "lockdown=confidentiality")
 }
 
 func hasCapability(capability int) bool {

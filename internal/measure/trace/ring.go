@@ -13,7 +13,7 @@ const (
 	// that write. So this many bytes at the oldest end, enough for hundreds of records, are never trusted.
 	guardSize = 16 << 10
 
-	chunkSize = 4 << 10 // bytes copied between two reads of the head; the longest record is about a quarter of it
+	chunkSize = 5 << 10 // bytes copied between two reads of the head; the longest record holds a path of 4 kB
 )
 
 // A ring is one CPU's perf ring buffer. The kernel writes it backwards: the newest record is at the head, and older ones follow.
@@ -53,7 +53,7 @@ type indexEntry struct {
 	time int64
 }
 
-// skipTo returns how far past head an iterator can begin, and still meet every record up to time.
+// skipTo returns the offset from head at which an iterator can begin and still see every record written up to time.
 func (g *ring) skipTo(head uint64, time int64) (offset uint64) {
 	i := sort.Search(len(g.index), func(i int) bool { return g.index[i].time > time })
 	if i+1 >= len(g.index) { // one further, as records can be slightly out of order

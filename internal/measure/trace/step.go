@@ -13,10 +13,11 @@ const (
 	Migrated                         // Other was moved to the CPU To
 	Forked                           // the process Parent has made the thread TID, of the process PID
 	Executed                         // the process PID has begun another program
+	Mapped                           // the process PID has mapped Length bytes of code at Site.IP
 	TimerStarted                     // Current, at Site, has set Timer, which has Use, to expire from Soft on and by Hard
 	TimerPassed                      // Current has just started Timer, which was already due; it will not expire
 	TimerExpired                     // Timer's function, which has Use, is about to run; its clock reads Now
-	TimerDone                        // and has returned
+	TimerDone                        // Timer's function has returned
 )
 
 // A Step is an event of the feed: something that bears on the timed waits of some thread. The feed has those of the whole machine.
@@ -31,6 +32,8 @@ type Step struct {
 	Parent   int32  // numbered as PID is
 	Name     []byte // valid until the next step
 	Site     Site
+	Operand  uint64 // the first argument of the system call at Site
+	Length   uint64
 	// Interrupted says that a signal has ended the system call at Site, and Current is on its way out of that.
 	Interrupted bool
 	State       State
@@ -85,7 +88,7 @@ const (
 
 var (
 	// wakings fires where the wake-up was asked for, so it shows which timer asked.
-	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, stepKind: Woke, fields: []string{"pid"}}
+	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, stepKind: Woke, fields: []string{"pid", flagsField}}
 
 	timerStarts = tracepoint{
 		path:     "timer/hrtimer_start",
@@ -97,18 +100,21 @@ var (
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
 
-// These are the sources of the records that the kernel writes by itself, if it is asked to. Unlike a tracepoint's, no BPF program can hide them.
+// These are the sources of the records that the kernel writes by itself, if it is asked to.
+// Unlike a tracepoint's, no BPF program can hide them.
 var (
 	switchIns = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
 	forks     = &source{tracepoint: tracepoint{stepKind: Forked}}
+	mappings  = &source{tracepoint: tracepoint{stepKind: Mapped}}
 	execs     = &source{tracepoint: tracepoint{stepKind: Executed}}
 	unused    = &source{} // those that come with the others: switch-outs, exits and changes of name
 )
 
 // feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
 func feedPoints(arch, startFilter string) []tracepoint {
-	exit := tracepoint{path: "timer/hrtimer_expire_exit", stepKind: TimerDone, fields: []string{flagsField}}
-	entry := tracepoint{path: "timer/hrtimer_expire_entry", stepKind: TimerExpired, fields: []string{"hrtimer", "now", "function", flagsField}}
+	exit := tracepoint{path: "timer/hrtimer_expire_exit", stepKind: TimerDone, edge: TimerEnds, fields: []string{flagsField}}
+	entry := tracepoint{path: "timer/hrtimer_expire_entry", stepKind: TimerExpired, edge: TimerBegins}
+	entry.fields = []string{"hrtimer", "now", "function", flagsField}
 	if isX86(arch) {
 		exit.kind = Exit
 		exit.of = TimerEnter
@@ -136,6 +142,12 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 	case Executed:
 		p.PID, p.TID = twoIDs(record[wordSize:])
 		return true
+	case Mapped:
+		p.PID, p.TID = twoIDs(record[wordSize:])
+		c := cursor{rest: rest}
+		p.Site.IP = c.number(8)
+		p.Length = c.number(8)
+		return true
 	case SwitchedIn:
 		p.PID, p.TID = twoIDs(rest)
 		return true
@@ -156,7 +168,7 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 		return false
 	}
 	if s.site {
-		p.Site, p.Interrupted = userRegisters.read(&c)
+		p.Site, p.Interrupted, p.Operand = userRegisters.read(&c)
 	}
 	switch s.stepKind {
 	case Switched:

@@ -16,7 +16,7 @@ const tracefsPath = "/sys/kernel/tracing"
 
 var errNoField = errors.New("has no field")
 
-// openTracefs opens tracefs. If it has to mount it, no other process sees the mount, which ends with the descriptor.
+// openTracefs opens tracefs, and mounts it if needed. No other process sees that mount, and closing the descriptor removes it.
 func openTracefs() (*os.Root, error) {
 	for _, path := range []string{tracefsPath, "/sys/kernel/debug/tracing"} {
 		if _, err := os.Stat(path + "/events"); err == nil {

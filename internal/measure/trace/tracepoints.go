@@ -11,13 +11,15 @@ type tracepoint struct {
 	kind        Kind     // 0 if it is only for the feed
 	stepKind    StepKind // 0 if it is not for the feed
 	of          Kind
-	label       string   // the event's Name, if it is always the same
-	filter      string   // which events to keep, in the kernel's notation; empty keeps all
-	fields      []string // what is read from the payload; with none, no payload is recorded
-	taskRecords bool     // its ring also gets the kernel's own records of switches, forks and execs
-	site        bool     // its records have the registers that give a Site
-	noExit      bool     // an entry whose exit cannot be recorded
-	stack       bool     // it can bring a CPU a wake-up, so a stack is taken there
+	edge        TimerEdge
+	activities  []activityRange // for a Tick
+	label       string          // the event's Name, if it is always the same
+	filter      string          // which events to keep, in the kernel's notation; empty keeps all
+	fields      []string        // what is read from the payload; with none, no payload is recorded
+	taskRecords bool            // its ring also gets the kernel's own records of switches, forks, execs and mappings of code
+	site        bool            // its records have the registers that give a Site
+	noExit      bool            // an entry whose exit cannot be recorded
+	stack       bool            // it can bring a CPU a wake-up, so a stack is taken there
 }
 
 // A group is a set of tracepoints that are recorded all or not at all. An exit is listed, and so opened, before its entry, so that no entry
@@ -40,7 +42,9 @@ var (
 )
 
 // hasThread reports whether the records of t give the current thread as this process numbers it.
-func (t *tracepoint) hasThread() bool { return t.stepKind == Switched || t.stepKind == TimerStarted }
+func (t *tracepoint) hasThread() bool {
+	return t.stepKind == Switched || t.stepKind == TimerStarted || t.kind == Tick
+}
 
 // entryExitGroup returns the group of the tracepoints stem_entry and stem_exit. what names the group in messages.
 func entryExitGroup(what, stem string, entry tracepoint) group {

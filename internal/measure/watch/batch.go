@@ -8,7 +8,7 @@ import (
 // batchLength is how many cycles are collected at once.
 const batchLength = 1024
 
-// A batch passes cycles to an account many at a time. The histograms of many threads do not fit in the CPU's caches, and those of one do.
+// A batch passes cycles to an account many at a time, because one thread's histograms fit in the CPU's caches and many threads' do not.
 type batch struct {
 	figures *account.Account
 	entries []entry
@@ -41,7 +41,7 @@ func (b *batch) markMissed() {
 	b.entries[len(b.entries)-1].overtaken = true
 }
 
-// flush returns the account, with every cycle so far.
+// flush adds the queued cycles to the account, and returns the account.
 func (b *batch) flush() *account.Account {
 	s := b.figures.Stats
 	for i := range b.entries {

@@ -14,7 +14,7 @@ const (
 	minStep = 1000
 	// maxReadings bounds the tries to read a clock without being interrupted.
 	maxReadings = 4
-	// sameFamily is more than TAI is ahead of UTC, and less than either is ahead of the monotonic clock.
+	// sameFamily, in ns, is above the TAI-UTC offset, and below the offset of either clock from the monotonic clock.
 	sameFamily = 3600e9
 )
 
@@ -59,7 +59,7 @@ func (c *clocks) offsetOf(clock rt.Clock) (offset, bound int64) {
 	return offset, bound
 }
 
-// nearest returns the offset of the clock that came nearest to showing a reading at some time.
+// nearest guesses which clock showed reading at the monotonic time at, and returns that clock's offset from the monotonic clock.
 func (c *clocks) nearest(reading, at int64) (offset int64) {
 	for i, other := range c.offsets {
 		// Two clocks that agree must always give the same answer, or a grid would seem to waver.
@@ -71,7 +71,7 @@ func (c *clocks) nearest(reading, at int64) (offset int64) {
 	return offset
 }
 
-// latest returns the latest monotonic time that a deadline can mean, which was set at some time on a clock that is not known.
+// latest converts deadline, which was set at the time at on an unknown clock, to the latest monotonic time that it can mean.
 func (c *clocks) latest(deadline, at int64) int64 {
 	const boot, realtime = 0, 1
 	offset := c.nearest(deadline, at)

@@ -21,7 +21,7 @@ const (
 	maxMargin = 250e6
 )
 
-// checkFirstCycle takes the first cycle of a thread. One that was there before the watch should have been cycling from its start.
+// checkFirstCycle checks that t's first cycle came soon enough. A thread older than the watch should cycle from the start of the watch.
 func (w *Watcher) checkFirstCycle(t *thread) {
 	wt := &t.cycles.current
 	period := t.role.period
@@ -41,8 +41,8 @@ func (w *Watcher) checkFirstCycle(t *thread) {
 	}
 }
 
-// countCutInterval takes a time without a cycle, at the start or the end of what was seen of the thread. The whole interval
-// was at least that long, so it counts if it is longer than usual.
+// countCutInterval handles the time between from and to, in which t had no cycle, at the start or end of t's observation. That time is a
+// lower bound on a whole interval, so it is recorded only if it exceeds t's mean interval.
 func (t *thread) countCutInterval(from, to int64) {
 	if from != 0 && t.row != nil && to-from > t.main.interval() {
 		figures := t.row.flush().Stats
@@ -61,7 +61,7 @@ func (w *Watcher) Unfinished() bool {
 	return false
 }
 
-// unaccountedFrom returns the time from which a thread with a main wait should have been in a cycle that has not ended.
+// unaccountedFrom returns when t's first unfinished cycle was due, or grid.Never if none is expected. t must have a main wait.
 func (w *Watcher) unaccountedFrom(t *thread) int64 {
 	c, wt := &t.cycles, &t.wait
 	from := int64(grid.Never)
@@ -84,7 +84,7 @@ func (w *Watcher) unaccountedFrom(t *thread) int64 {
 	return from
 }
 
-// askedFor returns the latest deadline for which a thread has chosen to wait, and which has not come.
+// askedFor returns the latest deadline that t has asked to wait for and has not served.
 func (w *Watcher) askedFor(t *thread) int64 {
 	latest := max(t.cycles.current.abandoned, t.wait.abandoned)
 	if t.timeout.armed {
@@ -96,7 +96,7 @@ func (w *Watcher) askedFor(t *thread) int64 {
 	return latest
 }
 
-// exited takes a thread that has exited.
+// exited closes the figures of t, which exited at the time at, and stops tracking t.
 func (w *Watcher) exited(t *thread, at int64) {
 	w.completeWait(t)
 	w.settleMainWait(t)
@@ -111,8 +111,8 @@ func (w *Watcher) exited(t *thread, at int64) {
 	t.main.pending = nil
 }
 
-// closeThread accounts for the end of a thread, which was seen until at. The last margin of its time
-// needs no cycles. countsLast says whether the start of a cycle that is still open counts.
+// closeThread accounts for the end of t, which was observed until the time at. t may spend the final margin nanoseconds without a cycle.
+// countsLast says whether to count the start of a cycle that is still open.
 func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 	if w.roleOf(t).excluded {
 		return
@@ -121,6 +121,7 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 		w.closeWithoutCycles(t, at)
 		return
 	}
+	t.checkLastObject(min(at, w.end), maxMargin)
 	from := w.unaccountedFrom(t)
 	if t.cycles.open && countsLast {
 		from = max(from, t.cycles.current.start)
@@ -135,7 +136,7 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 	}
 }
 
-// closeWithoutCycles takes a thread that has no main wait. If it is real-time and has worked, nothing shows that it was on time.
+// closeWithoutCycles closes t, which has no main wait. If t is real-time or named, and was awake for long, its row cannot pass.
 func (w *Watcher) closeWithoutCycles(t *thread, at int64) {
 	if !t.isRealTime() && !t.role.named {
 		return
@@ -156,7 +157,7 @@ func (w *Watcher) closeWithoutCycles(t *thread, at int64) {
 	}
 }
 
-// Close makes the figures final, after the last Read. Its notes tell of lower bounds, and its faults of why the figures cannot pass.
+// Close makes the figures final, after the last Read. notes say which figures are only bounds, and faults say why the run cannot pass.
 func (w *Watcher) Close() (notes, faults []string) {
 	for _, tid := range slices.Sorted(maps.Keys(w.members.byTID)) {
 		t := w.members.byTID[tid]
@@ -175,15 +176,39 @@ func (w *Watcher) Close() (notes, faults []string) {
 	}
 	w.running = w.members.running()
 	w.analysis.ExplainMigrating(w.usedCPUs, int64(Timeout), 0)
+	w.analysis.FinishLong(w.usedCPUs)
 	notes = slices.Concat(w.notes, w.rowNotes())
 	if w.analysis.Unreplayed() > 0 {
 		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."
 		notes = append(notes, fmt.Sprintf(text, result.Count(w.analysis.Unreplayed())))
 	}
-	return notes, append(w.Faults(), w.choice.faults()...)
+	faults = append(w.Faults(), w.choice.faults()...)
+	if len(w.idleRealTime) > 0 && !w.rows.anyRealTime && len(w.choice.names) == 0 && len(w.usedCPUs) > 0 {
+		const text = "No real-time thread made a cycle, so %s may have hung. To judge an ordinary thread, choose it with --thread."
+		faults = append(faults, fmt.Sprintf(text, w.idleRealTime[0]))
+	}
+	return append(notes, w.earlyEndNote()...), faults
 }
 
-// closingMargin is 0 for a thread whose last cycle the watch has waited for. It has not for one that is no more than a helper.
+// earlyEndNote tells of a program that went on long after all its judged threads had exited.
+func (w *Watcher) earlyEndNote() []string {
+	var last int64
+	for _, r := range w.rows.all {
+		if !w.isJudged(r) {
+			continue
+		}
+		if r.alive || r.thread == nil {
+			return nil
+		}
+		last = max(last, r.thread.cycles.lastStart)
+	}
+	if last == 0 || w.end-last < 2*maxMargin {
+		return nil
+	}
+	return []string{fmt.Sprintf("The judged threads had exited %v before the watch ended.", result.Nanos(w.end-last))}
+}
+
+// closingMargin returns how long t may go without a cycle at the end: 0 if t is judged and the watch waited Timeout, else maxMargin.
 func (w *Watcher) closingMargin(t *thread) int64 {
 	if t.row != nil && w.isJudged(t.row) && w.now-w.end >= int64(Timeout) {
 		return 0
@@ -218,7 +243,8 @@ func (w *Watcher) countStarved(t *thread) {
 	w.addSpike(t, &wt, wt.due, w.now)
 }
 
-// clockStepped takes a step of the wall clock, by size. That may have moved the deadlines of any thread, unless the monotonic clock shows them.
+// clockStepped handles a step of the wall clock by size nanoseconds. The step may have moved the deadlines of any thread that has neither a
+// stated period nor a grid on the monotonic clock.
 func (w *Watcher) clockStepped(size int64) {
 	for _, t := range w.members.byTID {
 		monotonic := t.role.period > 0 || (t.cycles.hasGrid() && !t.cycles.lastTimer.wallClock)

@@ -6,13 +6,14 @@ import "github.com/takt/takt/internal/measure/trace"
 type cpu struct {
 	task trace.Task
 
-	// A timer's function that runs in a task can be preempted, or broken into by that of another timer.
+	// A timer's function that runs in a task can be preempted, or interrupted by another timer's function.
 	inInterrupt      bool
-	direct, deferred *timer // those two timers, or nil if they are not the program's
-	timerTask        int32  // that task
+	direct, deferred *timer // the timers expiring in an interrupt and in a task; nil if not the program's
+	timerTask        int32  // the task that runs deferred's function
 }
 
-// beginExpiry takes a timer whose function is about to run. It is nil unless whoever it wakes has waited for it.
+// beginExpiry records that tm's function is about to run, in a task if deferred is set. tm is nil unless it is the program's timerfd or
+// POSIX timer.
 func (c *cpu) beginExpiry(tm *timer, deferred bool) {
 	c.inInterrupt = !deferred
 	if deferred {

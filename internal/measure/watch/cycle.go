@@ -10,19 +10,21 @@ import (
 
 // cycles holds what a thread's next cycle is measured against.
 type cycles struct {
-	current wait // that began the cycle under way
-	open    bool // that has not ended
+	current wait // the wait that began the current cycle
+	open    bool // the current cycle has not ended
 
-	count     int64
-	lastStart int64 // of the cycle before; 0 if there is none
-	lastTimer wait  // the last wait with an absolute deadline; zero if there is none
-	latestDue int64 // of those
-	abandoned int64 // as in wait, for the last that had one
-	schedule  schedule
-	explained int64 // the end of the thread's last spike
+	count      int64
+	lastStart  int64 // of the cycle before; 0 if there is none
+	lastTimer  wait  // the last wait with an absolute deadline; zero if there is none
+	latestDue  int64 // the latest absolute deadline so far
+	abandoned  int64 // as in wait, for the last that had one
+	schedule   schedule
+	beforeGrid int64 // the longest finish of the cycles with a deadline, while no grid was known
+	explained  int64 // the end of the thread's last spike
+	usualWork  int64 // a moving average of the work of its cycles that were not long
 }
 
-// interrupt makes the next cycle follow none.
+// interrupt forgets the previous cycle, so that the next cycle is not measured against it.
 func (c *cycles) interrupt() {
 	c.open = false
 	c.lastStart = 0
@@ -30,10 +32,10 @@ func (c *cycles) interrupt() {
 	c.schedule.interrupt()
 }
 
-// hasGrid reports whether the kernel's deadlines lie on a grid, and begin a good part of the cycles.
+// hasGrid reports whether the thread's timer deadlines lie on a grid (whole periods apart), and begin at least a third of its cycles.
 func (c *cycles) hasGrid() bool { return c.schedule.holds() && 3*(c.schedule.steps+1) >= c.count }
 
-// beginCycle takes a main wait that has ended.
+// beginCycle opens a cycle of t at the end of the main wait wt.
 func (w *Watcher) beginCycle(t *thread, wt *wait) {
 	c := &t.cycles
 	c.current = *wt
@@ -50,7 +52,7 @@ func (w *Watcher) beginCycle(t *thread, wt *wait) {
 	}
 }
 
-// endCycle takes a thread that is back in its main wait.
+// endCycle counts t's open cycle, if any. at is when t returned to its main wait.
 func (w *Watcher) endCycle(t *thread, at int64) {
 	if t.cycles.open {
 		w.countCycle(t, max(at, t.cycles.current.start))
@@ -76,12 +78,16 @@ func (w *Watcher) countCycle(t *thread, end int64) {
 		e.gridMissed = w.followGrid(t)
 		if c.hasGrid() {
 			period = c.schedule.period
+			t.checkBeforeGrid(period)
 		}
 	}
 	if wt.due < w.end {
 		if end != sample.None {
 			e.work = end - wt.start
 			e.overran = period > 0 && e.wake+e.work > period
+			if period == 0 && wt.absolute {
+				c.beforeGrid = max(c.beforeGrid, e.wake+e.work)
+			}
 		}
 		w.collect(t, r, &e)
 	} else {
@@ -102,6 +108,7 @@ func (w *Watcher) collect(t *thread, r *row, e *entry) {
 	}
 	if c.count == 0 {
 		w.checkFirstCycle(t)
+		w.analysis.TrackProcess(t.pid)
 	}
 	c.count++
 	w.choice.noteCycle(t)
@@ -119,7 +126,7 @@ func (w *Watcher) collect(t *thread, r *row, e *entry) {
 	w.findSpikes(t, e)
 }
 
-// roleOf reads the name of a thread that has not yet left a CPU.
+// roleOf returns t's role. If the trace has not shown t's name yet, roleOf reads the name from /proc.
 func (w *Watcher) roleOf(t *thread) *role {
 	if t.name == "" {
 		settings, _ := w.root.Thread(int(t.tid))

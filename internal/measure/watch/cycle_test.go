@@ -108,10 +108,11 @@ func TestWhatIsACycle(t *testing.T) {
 			t.sets(trace.Sleep, t.loops(1, 5), 6*ms)
 			t.waits(5100*us, 9*ms, ms)
 		}},
-		{name: "throttled on the way out of the kernel", want: "6 cycles, wake 80000, work 90, every 1ms, 0 missed, latency 80000", play: func(t *task) {
-			t.leaves(t.loops(1, 6)+5*us, trace.Runnable)
-			t.runs(86 * ms)
-		}},
+		{name: "throttled on the way out of the kernel",
+			want: "6 cycles, wake 80000, work 90, every 1ms, 0 missed, latency 80000", play: func(t *task) {
+				t.leaves(t.loops(1, 6)+5*us, trace.Runnable)
+				t.runs(86 * ms)
+			}},
 		{name: "a wake-up that is not in the trace", want: "8 cycles, wake 10, work 90, 1 unseen", play: func(t *task) {
 			t.leaves(t.follows(1, 5)+90*us, trace.Sleeping)
 			t.runs(6010 * us)
@@ -178,13 +179,14 @@ func TestWhatAGridMisses(t *testing.T) {
 			t.sleeps(t.loops(1, 5), 9*ms, 10*us)
 			t.loops(10, 12)
 		}},
-		{name: "a timerfd that expires in the work", want: "9 cycles, wake 2050, work 3040, every 1ms, 2 missed, latency 2050", play: func(t *task) {
-			t.sets(trace.Notify, 0, ms)
-			t.readsTimer(1, 5)
-			t.expires(trace.Notify, 6*ms)
-			t.sets(trace.Notify, 8050*us, 9*ms)
-			t.readsTimer(9, 11)
-		}},
+		{name: "a timerfd that expires in the work",
+			want: "9 cycles, wake 2050, work 3040, every 1ms, 2 missed, latency 2050", play: func(t *task) {
+				t.sets(trace.Notify, 0, ms)
+				t.readsTimer(1, 5)
+				t.expires(trace.Notify, 6*ms)
+				t.sets(trace.Notify, 8050*us, 9*ms)
+				t.readsTimer(9, 11)
+			}},
 		{name: "a timerfd that always overruns", want: "5 cycles, wake 3300, work 3400, every 1ms, 10 missed, latency 3300", play: func(t *task) {
 			due := ms
 			t.sets(trace.Notify, 0, due)
@@ -207,7 +209,8 @@ func TestWhatAGridMisses(t *testing.T) {
 func TestAStatedPeriod(t *testing.T) {
 	const period = time.Millisecond
 	expectOutcomes(t, []script{
-		{name: "kept", period: period, want: "8 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10", play: func(t *task) { t.follows(1, 9) }},
+		{name: "kept", period: period,
+			want: "8 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10", play: func(t *task) { t.follows(1, 9) }},
 		{name: "a device that drifts", period: period, want: "99 cycles, wake 10, work 90, every 1ms, 0 missed, latency 20", play: func(t *task) {
 			for i := int64(1); i <= 100; i++ {
 				t.waits(i*1020*us-920*us, i*1020*us, 10*us)
@@ -217,20 +220,22 @@ func TestAStatedPeriod(t *testing.T) {
 			t.waits(t.follows(1, 5), 8*ms, 10*us)
 			t.follows(9, 11)
 		}},
-		{name: "a late start, then a skip", period: period, want: "8 cycles, wake 200, work 90, every 1ms, 1 missed, latency 810", play: func(t *task) {
-			t.waits(t.waits(t.follows(1, 4), 5*ms, 200*us), 7*ms, 10*us)
-			t.follows(8, 10)
-		}},
+		{name: "a late start, then a skip", period: period,
+			want: "8 cycles, wake 200, work 90, every 1ms, 1 missed, latency 810", play: func(t *task) {
+				t.waits(t.waits(t.follows(1, 4), 5*ms, 200*us), 7*ms, 10*us)
+				t.follows(8, 10)
+			}},
 		{name: "half the rate", period: period, want: "5 cycles, wake 10, work 0, every 1ms, 4 missed, latency 1010", play: func(t *task) {
 			var now int64
 			for i := int64(1); i <= 5; i++ {
 				now = t.sleeps(now, 2*i*ms, 10*us)
 			}
 		}},
-		{name: "the kernel's deadlines agree", period: period, want: "9 cycles, wake 900, work 90, every 1ms, 0 missed, latency 900", play: func(t *task) {
-			t.sleeps(t.sleeps(t.loops(1, 5), 6*ms, 900*us), 7*ms, 10*us)
-			t.loops(8, 9)
-		}},
+		{name: "the kernel's deadlines agree", period: period,
+			want: "9 cycles, wake 900, work 90, every 1ms, 0 missed, latency 900", play: func(t *task) {
+				t.sleeps(t.sleeps(t.loops(1, 5), 6*ms, 900*us), 7*ms, 10*us)
+				t.loops(8, 9)
+			}},
 	})
 }
 
@@ -245,11 +250,12 @@ func TestALoopThatIsLeftForAnother(t *testing.T) {
 		{name: "it had a grid", want: "200 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10, not accounted for", play: func(t *task) {
 			retry(t, t.loops(1, 200), 10)
 		}},
-		{name: "it comes to a grid", want: "9 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10", play: func(t *task) {
+		{name: "it comes to a grid", want: "9 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10, 1 unseen", play: func(t *task) {
 			retry(t, 0, 5)
 			t.loops(501, 509)
 		}},
-		{name: "it comes to its period", period: time.Millisecond, want: "199 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10",
+		{name: "it comes to its period", period: time.Millisecond,
+			want: "199 cycles, wake 10, work 90, every 1ms, 0 missed, latency 10, 1 unseen",
 			play: func(t *task) {
 				retry(t, 0, 5)
 				t.follows(501, 700)
@@ -267,6 +273,104 @@ func TestADeviceThatFallsSilentBreaksALimitOnInterval(t *testing.T) {
 		r := k.finish(end + silence)
 		if verdict(r, "interval.max=20ms") != want {
 			t.Errorf("after a silence of %d ns: %v", silence, r.Limits)
+		}
+	}
+}
+
+// naps makes count sleeps of length at site, from the time at on, each followed by a little work. It returns when the last work ends.
+func (t *task) naps(site trace.Site, at, count, length int64) int64 {
+	t.relative = true
+	for range count {
+		at = t.at(site).sleeps(at, at+length, 10*us) + 90*us
+	}
+	t.relative = false
+	return at
+}
+
+// ticks is naps on a grid that begins at the time at.
+func (t *task) ticks(site trace.Site, at, count, period int64) (end int64) {
+	end = at
+	for i := range count {
+		end = t.at(site).sleeps(end, at+(i+1)*period, 10*us) + 90*us
+	}
+	return end
+}
+
+func TestNoChangeOfWaitHidesAStall(t *testing.T) {
+	deeper := trace.Site{IP: inLoop.IP, SP: inWork.SP}
+	for name, c := range map[string]struct {
+		play   func(*task) (end int64)
+		passes bool
+	}{
+		"retries at a like rate": {play: func(t *task) int64 {
+			return t.naps(inLoop, t.naps(deeper, t.naps(inLoop, 0, 50, 10*ms), 40, 15*ms), 50, 10*ms)
+		}},
+		"retries at the same rate": {play: func(t *task) int64 {
+			return t.naps(inLoop, t.naps(deeper, t.naps(inLoop, 0, 50, 10*ms), 40, 10*ms), 50, 10*ms)
+		}},
+		"retries to the end": {play: func(t *task) int64 {
+			return t.naps(deeper, t.naps(inLoop, 0, 50, 10*ms), 70, 15*ms)
+		}},
+		"a stall, and later a grid": {play: func(t *task) int64 {
+			return t.ticks(inLock, t.naps(inLoop, t.naps(inLoop, 0, 30, 10*ms)+200*ms, 30, 10*ms), 20, 10*ms)
+		}},
+		"a long first cycle, and a new grid": {play: func(t *task) int64 {
+			return t.ticks(inLoop, t.ticks(inLoop, 0, 1, 10*ms)+203*ms, 50, 10*ms)
+		}},
+		"a start of naps": {passes: true, play: func(t *task) int64 {
+			return t.ticks(inLock, t.naps(inLoop, 0, 8, 50*ms), 50, 10*ms)
+		}},
+		"a compiler moves the stack": {passes: true, play: func(t *task) int64 {
+			return t.naps(deeper, t.naps(inLoop, 0, 50, 10*ms), 70, 10*ms)
+		}},
+	} {
+		k := newKernel(t, Target{})
+		thread := k.task(1, "loop")
+		thread.runs(0)
+		end := c.play(thread)
+		thread.exits(end)
+		r := k.finish(end + us)
+		if (verdict(r, "max=30ms") == result.Pass) != c.passes || (verdict(r, "missed=0") == result.Pass && !c.passes) {
+			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
+		}
+	}
+}
+
+func TestAHelperDoesNotPassForARealTimeThreadThatHangs(t *testing.T) {
+	k := newKernel(t, Target{})
+	helper, loop := k.task(1, "helper"), k.realTimeTask(2, "loop")
+	helper.runs(0)
+	loop.runs(0)
+	loop.leaves(us, trace.Sleeping)
+	end := helper.ticks(inLoop, 0, 20, 10*ms)
+	helper.exits(end)
+	r := k.finish(end + us)
+	if verdict(r, "max=1h") != result.Incomplete {
+		t.Errorf("%s: %q", r.Verdict, r.Notes)
+	}
+}
+
+func TestAWaitForAnotherDescriptorIsNoPass(t *testing.T) {
+	for name, c := range map[string]struct {
+		wait   int64 // for the other descriptor
+		hangs  bool
+		passes bool
+	}{"briefly": {wait: ms, passes: true}, "for long": {wait: 200 * ms}, "for good": {wait: 500 * ms, hangs: true}} {
+		k := newKernel(t, Target{})
+		thread := k.task(1, "loop")
+		thread.runs(0)
+		now := thread.follows(1, 200) + 100*us
+		thread.operand = 7
+		if c.hangs {
+			thread.leaves(now, trace.Sleeping)
+		} else {
+			woke := thread.waits(now, now+c.wait, us)
+			thread.operand = 0
+			thread.exits(thread.waits(woke+us, woke+ms, us) + us)
+		}
+		r := k.finish(now + c.wait + 2*ms)
+		if (verdict(r, "finish.max=30ms") == result.Pass) != c.passes {
+			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
 		}
 	}
 }

@@ -5,8 +5,8 @@ package watch
 const (
 	// The kernel's deadlines agree with a stated period if they are within 1/agreeWithin of it.
 	agreeWithin = 50
-	// Without such deadlines, a cycle that begins 1/missedWithin of a period too soon to have missed one has missed it all
-	// the same. The cycle before may have begun that late.
+	// Without such deadlines, a cycle counts as having missed a deadline even if it begins up to 1/missedWithin of a period before the
+	// following deadline. This allows for a previous cycle that began late.
 	missedWithin = 4
 )
 
@@ -33,8 +33,16 @@ func (w *Watcher) followGrid(t *thread) (missed int64) {
 	return missed
 }
 
-// countMissed counts the deadlines of the window that a thread has skipped, and returns their number.
-// Those that had passed when it woke were late until then, and the rest until it went to wait again.
+// checkBeforeGrid checks t's cycles from before its grid was known. A cycle longer than period may have missed deadlines unseen.
+func (t *thread) checkBeforeGrid(period int64) {
+	if t.cycles.beforeGrid > period && !t.row.missed {
+		t.row.addUnseen(period + t.cycles.beforeGrid)
+	}
+	t.cycles.beforeGrid = 0
+}
+
+// countMissed records the deadlines of g that lie in the window, and returns their number. Deadlines up to g.woke count as late until
+// g.woke, and later deadlines count as late until g.asked.
 func (w *Watcher) countMissed(t *thread, g gap) (count int64) {
 	add := func(part gap, until int64) {
 		if part.count > 0 {
@@ -50,7 +58,7 @@ func (w *Watcher) countMissed(t *thread, g gap) (count int64) {
 	return count
 }
 
-// countOvertaken is for a thread that catches up. If the cycle before began only after this one's deadline, it has missed its own.
+// countOvertaken counts t's previous cycle as missed, and returns 1, if that cycle began after the current cycle's deadline.
 func (w *Watcher) countOvertaken(t *thread) (missed int64) {
 	last, wt := &t.cycles.lastTimer, &t.cycles.current
 	if !last.absolute || last.unseen || wt.due > last.start || last.due >= w.end {
@@ -61,8 +69,8 @@ func (w *Watcher) countOvertaken(t *thread) (missed int64) {
 	return 1
 }
 
-// measureAgainst sets the latency of the cycle e, and the deadlines that it has missed, by a stated period. If the kernel's
-// deadlines agree with that, it goes by them. Otherwise the cycle was due one period after the start of the one before.
+// measureAgainst sets e's latency and missed deadlines from the stated period. It uses the kernel's deadlines if they agree with period.
+// Otherwise the cycle was due one period after the previous cycle started.
 func (w *Watcher) measureAgainst(period int64, t *thread, e *entry) {
 	c, wt := &t.cycles, &t.cycles.current
 	t.row.stated = t.role.rate

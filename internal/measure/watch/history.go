@@ -13,7 +13,7 @@ const (
 	maxHistory = 4096
 )
 
-// A change is one of a thread's CPU or state.
+// A change records that a thread's CPU or state changed.
 type change struct {
 	at      int64
 	cpu     int32
@@ -64,7 +64,7 @@ func (h *history) firstAfter(at int64) int64 {
 	return h.oldest + int64(sort.Search(int(h.next-h.oldest), func(i int) bool { return h.at(h.oldest+int64(i)).at > at }))
 }
 
-// appendSegments appends the segments that cover the time from one instant to another.
+// appendSegments appends to segments the thread's CPUs and states between the times from and to.
 func (h *history) appendSegments(segments []cause.Segment, from, to int64) []cause.Segment {
 	next := h.firstAfter(from)
 	segment := cause.Segment{From: from, CPU: -1}

@@ -25,7 +25,7 @@ type inspection struct {
 	moved                   bool // its affinity has changed
 }
 
-// confirm takes the time at which the thread has set a deadline.
+// confirm makes the newest reading count if the thread entered its main wait, at the time at, after that reading.
 func (i *inspection) confirm(at int64) {
 	if i.counted < i.readings && at > i.newestAt {
 		i.counted = i.readings
@@ -105,7 +105,8 @@ func SpareNow(root machine.Root, pid int, cpus rt.CPUSet) rt.CPUSet {
 	return spare(cpus, threads)
 }
 
-// spare gives up the CPUs of every thread that is kept to some of cpus or, if that leaves none, only those of such real-time threads.
+// spare returns cpus without the CPUs that threads are pinned to. If none remain, it removes only the real-time threads' CPUs. If still
+// none remain, it returns cpus.
 func spare(cpus rt.CPUSet, threads []machine.Thread) rt.CPUSet {
 	ofAll, ofRealTime := cpus, cpus
 	for _, t := range threads {

@@ -105,7 +105,8 @@ type task struct {
 	site     trace.Site
 	clock    int64 // the offset of the one that it uses
 	slack    int64
-	relative bool // it gives its timeouts as lengths
+	operand  uint64 // of its waits
+	relative bool   // it gives its timeouts as lengths
 }
 
 func (k *kernel) task(n int32, name string) *task {
@@ -126,6 +127,7 @@ func (t *task) at(site trace.Site) *task {
 }
 
 func (t *task) add(at int64, s trace.Step) {
+	s.Operand = t.operand
 	s.Time = begin + at
 	s.Current = t.tid
 	s.PID = t.pid

@@ -58,7 +58,7 @@ func (s *siteStats) add(wt *wait) {
 
 func (s *siteStats) onGrid() bool { return s.evenSteps >= 2 }
 
-// sleep leaves out the longest wait, since one sleep is no cycle.
+// sleep returns the total time slept at the site, without the longest wait, since a single sleep does not show a loop.
 func (s *siteStats) sleep() int64 { return s.slept - s.longest }
 
 // interval returns the mean time from one wait to the next.
@@ -73,8 +73,11 @@ func (s *siteStats) keepsTime(period int64) bool {
 type mainWait struct {
 	siteStats
 	found      bool
-	hasTimeout bool     // its last wait had one
+	hasTimeout bool // its last wait had one
+	objects    objectVotes
 	movedTo    []uint64 // its further stack pointers, as after a just-in-time compiler has replaced a caller
+	// waitsAway counts the main waits in a row at those, and leftAt is when the thread was last at the first stack pointer.
+	waitsAway, leftAt int64
 
 	pending []wait      // the waits since the last main one
 	others  []siteStats // of the other sites, since then too
@@ -84,7 +87,7 @@ func (m *mainWait) isAt(site trace.Site) bool {
 	return m.found && site.IP == m.site.IP && (site.SP == m.site.SP || slices.Contains(m.movedTo, site.SP))
 }
 
-// other returns the sums of a site that is not the main wait. If there is no room, they replace those of the least sleep.
+// other returns the statistics of site, which is not the main wait. If the table is full, site replaces the entry with the least sleep.
 func (m *mainWait) other(site trace.Site) *siteStats {
 	least := 0
 	for i := range m.others {
@@ -117,8 +120,8 @@ func (m *mainWait) best() (best *siteStats) {
 	return best
 }
 
-// hasMoved reports whether at least count pending waits are the main wait at other stack pointers. They
-// are if they have its instruction and its kind of timeout, and come about as often as it did.
+// hasMoved reports whether at least count pending waits are really the main wait at another stack pointer. Such waits have the main wait's
+// instruction pointer and kind of timeout, and come at about its rate.
 func (m *mainWait) hasMoved(count int64) bool {
 	moved := siteStats{first: m.last, waits: 1}
 	for i := range m.pending {
@@ -126,6 +129,9 @@ func (m *mainWait) hasMoved(count int64) bool {
 			moved.last = m.pending[i].start
 			moved.waits++
 		}
+	}
+	if m.hasTimeout { // its rate is steady, and a loop of retries has another
+		return moved.waits > count && distance(moved.interval(), m.interval()) < m.interval()/8
 	}
 	return moved.waits > count && moved.interval() < 2*m.interval() && m.interval() < 2*moved.interval()
 }
@@ -162,6 +168,8 @@ func (w *Watcher) takeWait(t *thread, wt *wait) {
 
 func (w *Watcher) takeMainWait(t *thread, wt *wait) {
 	m := &t.main
+	w.checkReturn(t, wt)
+	t.checkObject(wt)
 	m.add(wt)
 	m.hasTimeout = wt.hasTimeout
 	if len(m.pending) > 0 { // they were part of a cycle
@@ -174,7 +182,22 @@ func (w *Watcher) takeMainWait(t *thread, wt *wait) {
 	w.beginCycle(t, wt)
 }
 
-// chooseMainWait makes the best of the other sites the main wait, if there is none yet or it outranks the one that there is.
+// checkReturn takes the main wait wt. If the thread is back at its first stack pointer, the main wait may not have moved after all.
+func (w *Watcher) checkReturn(t *thread, wt *wait) {
+	m := &t.main
+	if wt.site.SP != m.site.SP {
+		m.waitsAway++
+		return
+	}
+	if m.waitsAway >= movedAfter && t.row != nil {
+		const text = "waited elsewhere for %v at its usual rate, and came back, so it may have stalled in retries"
+		t.row.cannotAccount(text, result.Nanos(wt.entered-m.leftAt))
+	}
+	m.waitsAway = 0
+	m.leftAt = wt.start
+}
+
+// chooseMainWait makes the best other site t's main wait, if t has no main wait yet or that site outranks the current main wait.
 func (w *Watcher) chooseMainWait(t *thread) {
 	m := &t.main
 	best := m.best()
@@ -187,22 +210,27 @@ func (w *Watcher) chooseMainWait(t *thread) {
 		if m.onGrid() || (m.keepsTime(period) && !best.onGrid()) || !outranks {
 			return
 		}
-		w.dropCycles(t, best.keepsTime(period))
+		if !m.keepsTime(period) {
+			w.dropCycles(t, best.keepsTime(period))
+		}
 	}
 	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps}
 	m.found = true
 	m.movedTo = nil
+	m.waitsAway = 0
+	m.objects = objectVotes{}
 	m.others = m.others[:0]
 	w.replayPending(t)
 }
 
-// dropCycles takes back the cycles of a thread that has left its main wait for good. They were its start, or
-// else it has hung in a loop of retries. Only a new main wait that keeps time tells which.
+// dropCycles discards t's cycles after t has left its main wait for good. Either those cycles were t's start-up, or t now hangs in a retry
+// loop. keepsTime says that the new main wait is periodic, which points to start-up.
 func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
 	t.cycles = cycles{}
 	if t.row == nil {
 		return
 	}
+	longest := t.row.flush().Stats.Finish.Extent.Max
 	if t.row.thread == t {
 		w.clearRow(t.row)
 	}
@@ -210,6 +238,7 @@ func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
 	switch {
 	case t.main.sleep() < minSleep:
 	case keepsTime:
+		t.row.addUnseen(longest) // those cycles may have been its loop all the same
 		w.addNote("%s waited elsewhere for the first %v. That is taken for its start, and is in no figure.", t.name, at)
 	default:
 		t.row.cannotAccount("left its main wait for another after %v, so it may have hung; if that was its start, give --period", at)

@@ -33,7 +33,9 @@ type simulation struct {
 
 const simulatedPeriod = 10 * ms
 
-var stallStates = []string{"late", "returning", "stopped asleep", "frozen asleep", "running", "preempted", "disk", "lock", "retries", "stopped"}
+var stallStates = []string{
+	"late", "returning", "stopped asleep", "frozen asleep", "running", "preempted", "disk", "lock", "retries", "stopped",
+}
 
 func drawSimulation(t *rapid.T) simulation {
 	return simulation{

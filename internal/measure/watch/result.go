@@ -121,11 +121,12 @@ func (r *row) fillSettings(t *result.Thread) {
 		t.CPU = result.Count(r.task.CPUs[0])
 	}
 	t.Watched = &result.Watched{
-		Name:      r.name,
-		TID:       r.tid(),
-		Threads:   result.Count(r.threads),
-		SlackLost: result.Nanos(r.slackLost),
-		Deferred:  result.Count(r.deferred),
+		Name:        r.name,
+		TID:         r.tid(),
+		Threads:     result.Count(r.threads),
+		SlackLost:   result.Nanos(r.slackLost),
+		LocksMemory: r.task.LocksMemory,
+		Deferred:    result.Count(r.deferred),
 	}
 	t.Watched.MinorFaults, t.Watched.MajorFaults = r.faults()
 	if r.thread != nil {
@@ -134,7 +135,8 @@ func (r *row) fillSettings(t *result.Thread) {
 	}
 }
 
-// rate returns that of the row's deadlines, which is zero if it has none. If a thread has left its grid, what it missed there stands.
+// rate returns the rate of the row's deadlines, or zero without deadlines. A thread that missed deadlines keeps its rate after leaving its
+// grid.
 func (r *row) rate() ticker.Rate {
 	if r.stated.N > 0 || r.thread == nil {
 		return r.stated
@@ -146,8 +148,8 @@ func (r *row) rate() ticker.Rate {
 	return ticker.Every(time.Duration(c.schedule.longestKept))
 }
 
-// clearDeadlineFigures is for a thread without deadlines. Its wake is what was seen of its lateness. Its own timers, which
-// the kernel does not see, can have been as late as its cycles were long.
+// clearDeadlineFigures marks as unknown the figures of t that need deadlines, and makes limits judge wake instead. Finish is the upper
+// bound, because a user-space timer, which the kernel cannot see, may be late by a whole cycle.
 func clearDeadlineFigures(t *result.Thread) {
 	t.Judged = "wake"
 	t.BoundedBy = "finish"

@@ -43,7 +43,7 @@ type rowFigures struct {
 	batch
 	analysis *analysis.ThreadAnalysis
 
-	stated            ticker.Rate // against which they were measured; zero if none was
+	stated            ticker.Rate // the rate that the cycles were measured against; zero if none was stated
 	missed            bool
 	unseen, unseenMax int64 // as in result.Thread
 	slack             int64 // of the last cycle
@@ -65,8 +65,8 @@ func newRows() (r rows) {
 	return r
 }
 
-// isJudged reports whether limits without a name hold for a row. They hold for the threads that are
-// chosen; or else for the real-time ones; or else for all. Those with a period of their own are judged too.
+// isJudged reports whether limits without a thread name apply to r. They apply to the threads that the Target names, and to real-time
+// threads. If no thread is real-time, they apply to all. A launcher's row is judged only if named.
 func (w *Watcher) isJudged(r *row) bool {
 	return r.named || (!r.launcher && (r.realTime || !w.rows.anyRealTime))
 }

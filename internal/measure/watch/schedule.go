@@ -14,7 +14,7 @@ const (
 	maxUnsettled = 16
 )
 
-// A schedule finds the grid on which a thread's deadlines lie, and those that it has missed.
+// A schedule finds the grid of a thread's deadlines (times that are whole periods apart), and the deadlines that the thread missed.
 //
 // A deadline of the grid is missed if it passed before the thread went to wait, and the thread did not ask for it.
 // A thread that starts a new grid after a delay has missed the deadlines of the old one, unless it never returns to that period.
@@ -23,8 +23,8 @@ type schedule struct {
 	last   tick
 
 	recent    [learnFrom]step // the newest last
-	unsettled []step          // since the last that was on the grid
-	follows   bool            // they follow one that was
+	unsettled []step          // the steps since the last step on the grid
+	follows   bool            // the unsettled steps follow a step on the grid
 
 	steps, onGrid int64
 	kept          int64 // steps at this period
@@ -93,7 +93,7 @@ func (s *schedule) missed(st step) gap {
 	return g
 }
 
-// tell takes the period of a periodic timer. A loop that overruns in every cycle does not show it otherwise.
+// tell passes on the period of a periodic timer. The steps of a loop that overruns in every cycle would not reveal that period.
 func (s *schedule) tell(period int64) {
 	if s.period == 0 || (period < s.period && s.period%period == 0) {
 		s.adopt(period)
@@ -190,7 +190,7 @@ func (s *schedule) dropOldest(miss func(gap)) {
 // holds reports whether most of the thread's deadlines lie on a grid. A few can do so by chance.
 func (s *schedule) holds() bool { return s.onGrid > 0 && 2*s.onGrid >= s.steps }
 
-// interrupt makes the next tick follow none.
+// interrupt forgets the recent ticks, so that no step leads to the next tick.
 func (s *schedule) interrupt() {
 	s.last = tick{}
 	s.recent = [learnFrom]step{}

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"cmp"
+
 	"github.com/takt/takt/internal/measure/analysis"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/sample"
@@ -18,8 +20,12 @@ func (w *Watcher) findSpikes(t *thread, e *entry) {
 		from = min(from, c.lastStart+min(t.main.interval(), role.maxInterval))
 	}
 	long := e.work != sample.None && w.isLong(t, e)
-	if long {
+	switch {
+	case long:
 		to += e.work
+	case e.work != sample.None:
+		const weight = 8 // of the cycles so far, against this one
+		c.usualWork = (weight*cmp.Or(c.usualWork, e.work) + e.work) / (weight + 1)
 	}
 	// The cycles that one stall has made late are one spike.
 	from = max(from, min(c.explained, wt.start))
@@ -42,17 +48,20 @@ func (w *Watcher) isLong(t *thread, e *entry) bool {
 	return e.work > e.wake && (e.overran || finish > role.maxFinish || (!hasDeadlines && finish > role.maxLate))
 }
 
-// addSpike passes on the time from one instant to another, which lies around the end of the main wait wt.
+// addSpike passes to the analysis a spike of t between the times from and to, around the end of the main wait wt.
 func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
 	t.cycles.explained = to
 	s := cause.Spike{At: max(from-w.begin, 0), Due: from, Asked: from, Late: to - from, WorkEnd: wt.entered, TimerTask: wt.timerTask}
 	s.WaitEnd = wt.due
 	s.Start = wt.start
+	if to > wt.start {
+		s.UsualWork = t.cycles.usualWork
+	}
 	if wt.byTimer() {
 		s.SlackEnd = wt.due + wt.slack
 	}
 	w.segments = w.segments[:0]
-	if !wt.timerTask.Idle() && wt.firedAt > from { // until its timer expired, it waited for the CPU on which that did
+	if !wt.timerTask.Idle() && wt.firedAt > from { // until the timer expired, the thread depended on the CPU that ran the timer
 		expiryFrom := max(from, wt.due, wt.entered)
 		if expiryFrom < wt.firedAt && wt.firedAt <= to {
 			w.segments = t.history.appendSegments(w.segments, from, expiryFrom)
@@ -61,5 +70,6 @@ func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
 		}
 	}
 	w.segments = t.history.appendSegments(w.segments, from, to)
-	t.row.analysis.ConsiderMigrating(&s, analysis.MigratingThread{TID: t.id, Priority: t.realTimePriority(), Quota: t.row.quota}, w.segments)
+	info := analysis.MigratingThread{TID: t.id, PID: t.pid, Name: t.name, Priority: t.realTimePriority(), Quota: t.row.quota}
+	t.row.analysis.ConsiderMigrating(&s, info, w.segments)
 }

@@ -24,7 +24,7 @@ type thread struct {
 
 	switchedIn bool  // the trace has shown it getting a CPU, and not yet leaving that
 	wokenAt    int64 // when it was last woken before it had left its CPU
-	firstAwake int64 // when it was first seen so
+	firstAwake int64 // when it was first seen awake
 	awakeSince int64 // grid.Never while it sleeps
 	awakeFor   int64 // the time before that in which it was not asleep
 
@@ -51,7 +51,7 @@ func (t *thread) isRealTime() bool { return t.realTimePriority() > 0 }
 // awake returns for how long the thread has not been asleep, up to now.
 func (t *thread) awake(now int64) int64 { return t.awakeFor + max(now-t.awakeSince, 0) }
 
-// forget drops all that rests on an unbroken trace.
+// forget drops the state of t that is valid only while the trace has no holes.
 func (t *thread) forget() {
 	t.history = history{}
 	t.switchedIn = false
@@ -98,6 +98,7 @@ func (w *Watcher) switchedOut(t *thread, s *trace.Step) {
 			w.enterWait(t, s.Site, s.Time)
 		}
 		t.phase = asleep
+		t.wait.object = objectOf(s.Operand)
 		t.wait.realTime = t.isRealTime()
 		t.awakeFor = t.awake(s.Time)
 		t.awakeSince = grid.Never
@@ -200,6 +201,7 @@ func (w *Watcher) executed(s *trace.Step) {
 			w.exited(t, s.Time)
 		}
 	}
+	w.analysis.ForgetProcess(s.PID)
 	for _, r := range w.rows.all {
 		r.launcher = r.launcher || (r.thread != nil && r.thread.pid == s.PID)
 	}

@@ -38,8 +38,8 @@ type timer struct {
 	step  int64      // from its previous deadline, if that expired; otherwise 0
 
 	expiry  expiry // zero until it has expired
-	served  bool   // that has ended a wait
-	awaited bool   // its previous expiry did so
+	served  bool   // expiry has ended a wait
+	awaited bool   // the previous expiry ended a wait
 }
 
 // An expiry is a timer's deadline, once its clock is known.
@@ -115,7 +115,7 @@ func (w *Watcher) startTimer(t *thread, s *trace.Step) {
 	*tm = next
 }
 
-// restarted takes a timer that t starts again, and returns the step from its last deadline.
+// restarted handles t's restart of the timer old in s, and returns the time from the old deadline to the new deadline.
 //
 // The kernel restarts a periodic timer when a thread takes its expiry. If that woke nobody, the thread was
 // at work, and this is a wait without length. A program sets any other timer again at some time after it has taken the expiry.
@@ -233,7 +233,7 @@ func (t *thread) endByTimer(tm *timer, at int64) {
 	t.endByExpiry(&tm.expiry, at)
 }
 
-// endByOverdueTimer ends the thread's wait with the timer that last woke it, if that has fallen due since, and the trace lacks its expiry.
+// endByOverdueTimer ends t's wait with the timer that last woke t, if the timer was due by the time at and the trace lacks its expiry.
 func (w *Watcher) endByOverdueTimer(t *thread, at int64) (ended bool) {
 	tm := t.timer
 	if tm == nil || tm.expiry.firedAt != 0 {

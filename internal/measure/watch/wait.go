@@ -10,6 +10,7 @@ type wait struct {
 	start   int64 // when the thread ran again
 	cpu     int32 // on which it did
 
+	object     object // zero if the thread did not sleep
 	hasTimeout bool
 	realTime   bool  // the thread had a real-time priority
 	abandoned  int64 // the deadline of its timeout, if an event came first
@@ -53,7 +54,7 @@ const (
 	resumed // it has run since
 )
 
-// enterWait takes a thread that goes to wait at site. That completes its wait before.
+// enterWait records that t begins a wait at site, at the time at. It first completes t's previous wait.
 func (w *Watcher) enterWait(t *thread, site trace.Site, at int64) {
 	w.completeWait(t)
 	if t.main.isAt(site) {
@@ -90,7 +91,7 @@ func (t *thread) endWait(due, at int64) {
 	}
 }
 
-// resume takes a woken thread that runs.
+// resume records that t, which was woken, runs again at the time at.
 func (t *thread) resume(at int64) {
 	wt := &t.wait
 	if t.stopped && wt.abandoned != 0 { // a stop makes a thread with a timeout late only from its deadline on

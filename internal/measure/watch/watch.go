@@ -48,7 +48,7 @@ type Watcher struct {
 	usedCPUs       rt.CPUSet // those on which a cycle has begun
 	lostTime       int64     // the length of the rounds in which part of the trace was overwritten
 	hiddenSwitches int64     // of the program's threads, for which the tracepoint gave no record
-	inspected      bool      // some thread has been, since the last call of Spare
+	inspected      bool      // a thread has been looked up in /proc since the last call of Spare
 	lostTimers     bool
 	notes          []string
 	idleRealTime   []string // the names of real-time threads that made no cycles
@@ -120,6 +120,8 @@ func (w *Watcher) take(s *trace.Step) {
 		w.members.forked(s)
 	case trace.Executed:
 		w.executed(s)
+	case trace.Mapped:
+		w.analysis.NoteMapping(s.PID, s.Site.IP, s.Length, s.Time)
 	case trace.TimerStarted:
 		w.timerStarted(s)
 	case trace.TimerPassed:
@@ -131,7 +133,7 @@ func (w *Watcher) take(s *trace.Step) {
 	}
 }
 
-// lose forgets all that was under way, since its end may be in what was lost. length is that of the round.
+// lose forgets all waits, timers and cycles under way, because part of the trace was overwritten. length is the time since the last Read.
 func (w *Watcher) lose(length int64) {
 	w.lostTime += max(length, 1)
 	w.members.findDescendants()

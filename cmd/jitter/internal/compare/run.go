@@ -15,7 +15,7 @@ import (
 type Run struct {
 	Name     string
 	Err      error     // why it could not be read; the rest is then unset
-	Files    []string  // that it was read from
+	Files    []string  // the files that the run was read from
 	Start    time.Time // of a group, the earliest; zero if unknown
 	Verdict  jitter.Verdict
 	Reason   string // for a verdict that is no pass, or a run that is not complete
@@ -27,7 +27,7 @@ type Run struct {
 	settings      map[string]string // that repeats must share
 	polled        bool
 	watched       bool               // so the number of its threads is no setting
-	interruptions float64            // a second, on the worst thread of a poll, or unknown
+	interruptions float64            // per second, on the worst thread of a poll, or unknown
 	deadlines     jitter.Count       // as far as they are known
 	latency, wake *runView           // nil if not recorded
 	work          []namedFigure      // of the worst thread
@@ -164,12 +164,12 @@ func incompleteReason(r *jitter.Result) string {
 	return ""
 }
 
-// figuresOf returns d's figures before missedShare.
+// figuresOf returns d's p50, p99, p99.9 and maximum, indexed by the kinds of figure that precede missedShare.
 func figuresOf(d *jitter.Distribution) []jitter.Nanos {
 	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
 }
 
-// mergeDistribution merges into f its value in d, a distribution of t. Only the maximum includes dropped samples.
+// mergeDistribution merges into f the matching figure of d, a distribution of t. Only the maximum includes dropped samples.
 func (f *figure) mergeDistribution(t *jitter.Thread, d *jitter.Distribution) {
 	value := figuresOf(d)[f.kind]
 	known := value.Known() && (t.Dropped == 0 || f.kind == maximum)

@@ -42,7 +42,7 @@ func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 	return list
 }
 
-// setPartsFromLatency gives a figure of finish the parts of latency's, each longer by the usual work.
+// setPartsFromLatency sets the parts of f, a figure of finish, to the parts of latency plus work, the usual work time.
 // A result records finish only for the whole run, and the same stalls delay both.
 func (f *figure) setPartsFromLatency(latency figure, work jitter.Nanos) {
 	for _, part := range latency.parts {

@@ -9,6 +9,7 @@ type Bars []Bar
 type Bar struct {
 	Title, Text, Note string
 	Segments          []Segment
+	Before, After     float64 // the empty room on each side of the segments, in their unit
 }
 
 // A Segment is a stretch of a bar.

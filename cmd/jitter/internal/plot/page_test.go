@@ -39,7 +39,7 @@ func TestTextOnAPageStaysText(t *testing.T) {
 	p.Add(Section{
 		Text:   text,
 		Charts: append(Histograms(series, nil), Percentiles(series, nil)),
-		Bars:   Bars{{text, text, text, []Segment{{Length: 1, Kind: text, Title: text}}}},
+		Bars:   Bars{{Title: text, Text: text, Note: text, Segments: []Segment{{Length: 1, Kind: text, Title: text}}}},
 		Tables: []Table{{Rows: [][]string{{text}, {text}}}},
 	})
 	html := printed(t, &p)

@@ -11,12 +11,16 @@ import (
 
 // A remedyGroup is a remedy, and the culprits of one cause that it applies to.
 type remedyGroup struct {
-	cause  jitter.Cause
-	names  []string
-	remedy string
+	summary string // of a single culprit, in place of its cause and name
+	cause   jitter.Cause
+	names   []string
+	remedy  string
 }
 
 func (c remedyGroup) String() string {
+	if c.summary != "" {
+		return c.summary + ". " + c.remedy
+	}
 	if len(c.names) == 0 {
 		return fmt.Sprintf("%s: %s", c.cause, c.remedy)
 	}
@@ -36,6 +40,10 @@ func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []st
 			continue
 		}
 		text := remedy(r, c)
+		if c.Summary != "" {
+			groups = append(groups, remedyGroup{summary: c.Summary, remedy: text})
+			continue
+		}
 		i := slices.IndexFunc(groups, func(known remedyGroup) bool { return known.cause == c.Cause && known.remedy == text })
 		if i < 0 {
 			i = len(groups)

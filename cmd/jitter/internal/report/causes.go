@@ -47,7 +47,11 @@ func (s threadSpike) headline() string {
 
 // details gives the main parts and the other evidence.
 func (s threadSpike) details() string {
-	return strings.Join(append(mainParts(s.Spike), s.Evidence...), "; ")
+	details := append(mainParts(s.Spike), s.Evidence...)
+	if s.Summary != "" {
+		details = slices.Insert(details, 0, s.Summary)
+	}
+	return strings.Join(details, "; ")
 }
 
 // detailsInBrackets gives the details in brackets, after a space, if there are any.

@@ -115,8 +115,10 @@ var causeColours = map[jitter.Cause]int{
 	jitter.CauseSMI:   2,
 	// A poll sets no timer, so the colour of timer-late is free.
 	jitter.CauseHardware: 3,
-	// jitter watch never attributes a spike to a page fault, so that colour is free.
-	jitter.CauseSlack: 5,
+	// A watch never attributes a spike to Go's runtime, so that colour is free. The others share that of a like cause.
+	jitter.CauseBlocked:   1,
+	jitter.CauseInversion: 1,
+	jitter.CauseSlack:     3,
 }
 
 func spikeDot(s threadSpike) plot.Dot {

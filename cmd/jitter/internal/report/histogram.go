@@ -68,7 +68,7 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 	return &histogram{edges, counts, limits, overflows}
 }
 
-// length returns the length of bin i's bar on a log scale, on which the longest is full.
+// length returns the length of bin i's bar on a log scale. The longest bar has the length full.
 func (h *histogram) length(i, full int) int {
 	scale := float64(full) / math.Log1p(float64(slices.Max(h.counts)))
 	return min(int(math.Ceil(math.Log1p(float64(h.counts[i]))*scale)), full)

@@ -34,6 +34,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	threads := plottedThreads(r, mainDistribution(r))
 	spikes := worstSpikes(r)
 	p.Lead = culpritSection(r, spikes)
+	addChainSection(&p, spikes)
 	addDistributionSections(&p, r, threads)
 	addSpikeSection(&p, r, spikes)
 	addTimelineSections(&p, r, threads, spikes)

@@ -13,7 +13,7 @@ import (
 
 const (
 	// A culprit gets a label when it is among the first labelledRanks of the ranking, until maxLabelled have one.
-	// It never loses it. So passing tasks that cost little leave room for one that matters later.
+	// A culprit never loses its label. Labelling only the top ranks leaves room for a costly culprit that appears later.
 	labelledRanks = 10
 	maxLabelled   = 64
 

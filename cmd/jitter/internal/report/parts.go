@@ -20,7 +20,8 @@ var partColours = map[jitter.PartKind]int{
 	jitter.PartSoftirq:   1,
 	jitter.PartStopped:   0,
 	jitter.PartOwn:       plot.Grey,
-	jitter.PartSlack:     5, // a watch does not see faults
+	jitter.PartSlack:     3, // it too is a late timer
+	jitter.PartBlocked:   1, // softirqs are seldom long enough to show beside it
 	jitter.PartHardware:  3, // a poll sets no timer
 }
 
@@ -85,6 +86,8 @@ func describePart(p jitter.Part) string {
 	case p.Name == "":
 	case p.Kind == jitter.PartTimerLate, p.Kind == jitter.PartHardware: // where the CPU was, which is not the cause
 		text += " during " + name
+	case p.Kind == jitter.PartBlocked:
+		text += " on " + name
 	default:
 		text += " " + name
 	}

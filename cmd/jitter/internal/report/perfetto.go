@@ -25,7 +25,7 @@ const (
 
 // A traceEvent is one event of the Trace Event Format. Times are microseconds.
 type traceEvent struct {
-	Phase    string    `json:"ph"` // X for a slice, i for an instant, M for metadata
+	Phase    string    `json:"ph"` // X for a slice, i for an instant, M for metadata, s and f for the ends of an arrow
 	Name     string    `json:"name"`
 	Scope    string    `json:"s,omitempty"` // p for an instant of the whole process
 	Category string    `json:"cat,omitempty"`
@@ -33,6 +33,8 @@ type traceEvent struct {
 	Thread   int       `json:"tid"`
 	Time     float64   `json:"ts"`
 	Length   float64   `json:"dur,omitempty"`
+	Flow     int       `json:"id,omitempty"` // shared by the two ends of an arrow
+	Binding  string    `json:"bp,omitempty"` // e if an arrow ends at the slice that encloses it
 	Args     traceArgs `json:"args,omitempty"`
 }
 
@@ -119,6 +121,7 @@ func (t *traceFile) addSpike(s threadSpike) {
 	case len(s.Parts) > 0:
 		t.addTrack("parts", partSlices(s.Parts)...)
 	}
+	t.addChain(s.Chain)
 	for _, track := range s.Tracks {
 		// Each track gets the deadline mark too. Otherwise an idle CPU's track would be empty, and a viewer would omit it.
 		mark := traceSlice{name: t.mark, category: "deadline"}
@@ -210,6 +213,7 @@ func spikeArgs(s threadSpike) traceArgs {
 	args.addText("thread", s.Thread)
 	args.addText("cause", string(s.Cause))
 	args.addText("culprit", s.Culprit)
+	args.addText("summary", s.Summary)
 	args.addList("evidence", s.Evidence)
 	return args
 }

@@ -9,7 +9,7 @@ import (
 // A style says how a result is worded and laid out, which depends on its sampling.
 type style struct {
 	title    func(*jitter.Result) string // what was measured, and for how long
-	latency  string                      // what that distribution is called
+	latency  string                      // the report's name for the latency distribution
 	cycles   string                      // a format for the number of spikes, if every sample on record is one
 	noCycle  string                      // says that a thread has no sample
 	span     string                      // what a spike reaches over

@@ -13,6 +13,7 @@ func watchStyle() style {
 	s := deadlineStyle()
 	s.title = watchTitle
 	s.noCycle = "no thread came back to a wait, so there was no cycle"
+	s.span = "from its deadline to the start of its cycle or, if that was long, to its end"
 	s.usedBy = ", by the watch"
 	s.screenColumns = watchColumns
 	s.textColumns = watchColumns

@@ -25,12 +25,18 @@ var programFindings = []programFinding{
 		return "Any task can delay it. Give it SCHED_FIFO, as with chrt -f 80."
 	}},
 	{"page faults", faultsInLoop, func(t *jitter.Thread) string {
-		const text = "It had %v after waking, %v of them major. Call mlockall, and allocate and touch memory before the loop."
-		return fmt.Sprintf(text, faultsOf(t), t.Watched.MajorFaults)
+		return fmt.Sprintf("It had %v after waking, %v of them major. %s", faultsOf(t), t.Watched.MajorFaults, faultRemedy(t.Watched.LocksMemory))
 	}},
 }
 
 const slackRemedy = "Call prctl(PR_SET_TIMERSLACK, 1), or use a real-time policy."
+
+func faultRemedy(locksMemory bool) string {
+	if locksMemory {
+		return "Allocate and touch memory before the loop, and free none in it."
+	}
+	return "Call mlockall, and allocate and touch memory before the loop."
+}
 
 // programAdvice says what the program itself could do better, for the threads that woke too late.
 func programAdvice(r *jitter.Result) (lines []string) {
@@ -57,7 +63,8 @@ func programAdvice(r *jitter.Result) (lines []string) {
 	return lines
 }
 
-// wokeTooLate reports whether a thread's wake-ups have broken a limit. In a run without limits, it is the judged thread that woke the latest.
+// wokeTooLate reports whether the wake-up latency of t has broken a limit of r.
+// If r has no limits, it reports whether t has the highest wake-up latency of the judged threads.
 func wokeTooLate(r *jitter.Result, t *jitter.Thread) bool {
 	if len(r.Limits) == 0 {
 		wokeLater := func(other jitter.Thread) bool { return !other.Helper && other.Wake.Max.OrZero() > t.Wake.Max }
@@ -91,12 +98,12 @@ func faultsInLoop(t *jitter.Thread) bool {
 	return watchedOf(t).MajorFaults.Positive() || faultsOf(t).OrZero() > max(maxHarmlessFaults, t.Cycles/cyclesPerFault)
 }
 
-// watchRemedy replaces the advice that names jitter's own flags, and tells the program's own threads from other tasks.
+// watchRemedy returns the advice on the culprit c of the watch r. It returns "" where the advice of any run applies.
 func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	isSibling := c.PID != 0 && slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return watchedOf(&t).PID == c.PID })
 	switch {
 	case isSibling && (c.Cause == jitter.CausePreempted || c.Cause == jitter.CauseKernel):
-		return "This is a sibling: a thread of the program itself. Give the two different CPUs, or the urgent one a higher priority."
+		return "This is another thread of the program itself. Give the two different CPUs, or the urgent one a higher priority."
 	case r.Program != nil && c.PID == r.Program.WatcherPID && c.PID != 0:
 		return "The watch itself shared a CPU with the program. Pin the program, as with taskset, and jitter keeps to the other CPUs."
 	case c.Cause == jitter.CausePreempted:
@@ -104,7 +111,15 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	case c.Cause == jitter.CauseSlack:
 		return slackRemedy
 	case c.Cause == jitter.CauseOverrun:
-		return "The thread was at work, or in another wait, for too long. Move what is slow out of its cycle."
+		return overrunRemedy(r, c)
+	case c.Cause == jitter.CauseUnknown && r.Asked["period"] != "":
+		return "A thread may have waited for longer than --period. If that is meant for only one thread, name it, as in --period servo=1ms."
+	case c.Cause == jitter.CauseBlocked:
+		return blockedRemedy(c)
+	case c.Cause == jitter.CauseInversion:
+		return "That is priority inversion. Give the lock priority inheritance (PTHREAD_PRIO_INHERIT), or raise its holder's priority."
+	case c.Cause == jitter.CausePageFault:
+		return faultRemedy(slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !t.Helper && watchedOf(&t).LocksMemory }))
 	case c.Cause == jitter.CauseThrottled && c.Name == "":
 		return "Under SCHED_DEADLINE, a thread that has used up its runtime waits for its next period. Give it more runtime."
 	case c.Cause == jitter.CauseStopped:
@@ -115,6 +130,27 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 		return "Raise the CPU quota of the program's cgroup (cpu.max, or a container's CPU limit), or remove it."
 	}
 	return ""
+}
+
+func overrunRemedy(r *jitter.Result, c jitter.Culprit) string {
+	switch {
+	case r.Program == nil: // a result without this does not separate running from waiting
+		return "The thread was at work, or in another wait, for too long. Move what is slow out of its cycle."
+	case c.Name == "":
+		return "Do less in a cycle, or hand the work to a thread of lower priority."
+	}
+	return "Do less there in one cycle, or hand that work to a thread of lower priority."
+}
+
+// blockedRemedy goes by what c names: a thread, which has a PID, or else a file or a function.
+func blockedRemedy(c jitter.Culprit) string {
+	switch {
+	case c.PID != 0:
+		return "Do not wait for that thread within a cycle: pass data through a queue that never blocks, or shorten what it does meanwhile."
+	case c.Name != "":
+		return "Move that call out of the cycle, for example to a thread of lower priority."
+	}
+	return "The thread waited within its cycle. Move what can block to a thread of lower priority."
 }
 
 func watchedPreemptedRemedy(r *jitter.Result, c jitter.Culprit) string {

@@ -49,7 +49,7 @@ func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
 			r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1s")))
 		}, ""},
 		"the watch itself": {culprit(99), "The watch itself"},
-		"a sibling":        {culprit(40), "a thread of the program itself"},
+		"a sibling":        {culprit(40), "thread of the program itself"},
 		"a stranger":       {culprit(77), "outrank it with a priority of 91"},
 	} {
 		r := &jitter.Result{Sampling: jitter.Sampling{Watched: true}, Threads: []jitter.Thread{healthyLoop()}, Ranking: &jitter.Ranking{}}

@@ -38,7 +38,7 @@ func judgedThreads(r *jitter.Result) string {
 	return strings.Join(parts, "; ")
 }
 
-// unsettledFindings say, once for each thread, which flag would settle a limit that is incomplete for want of deadlines.
+// unsettledFindings names, once per thread, the flag that would decide a limit left incomplete by unknown deadlines.
 func unsettledFindings(r *jitter.Result) (list []term.Finding) {
 	var told []string
 	for _, j := range r.Limits {
@@ -61,11 +61,16 @@ func unsettledBy(l jitter.Limit, t *jitter.Thread) string {
 	case t.Watched == nil || t.Cycles == 0:
 	case t.Unaccounted != "" && t.Helper:
 		return t.Name + " " + t.Unaccounted
-	case t.Unaccounted != "" || isLoop(t):
+	case t.Unaccounted != "":
+	case isLoop(t) && t.Unseen > 0:
+		const text = "%s may have been %v late in cycles that the trace does not show in full: " +
+			"watch it again, with --pid if they were its start"
+		return fmt.Sprintf(text, t.Name, t.UnseenMax)
+	case isLoop(t):
 	case of == "":
-		return t.Name + " has no deadlines that the kernel knows of: state its --period, or choose other threads with --thread"
+		return t.Name + " has no deadlines that the kernel knows of: give --period NAME=TIME, or choose other threads with --thread"
 	case of == "latency" && t.Finish != nil && t.Finish.Max.Known():
-		const text = "%s has no deadlines that the kernel knows of, and its cycles took up to %v: state its --period, " +
+		const text = "%s has no deadlines that the kernel knows of, and its cycles took up to %v: give --period NAME=TIME, " +
 			"limit wake.max or finish.max, or choose other threads with --thread"
 		return fmt.Sprintf(text, t.Name, t.Finish.Max)
 	}

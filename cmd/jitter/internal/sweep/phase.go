@@ -14,7 +14,7 @@ type KernelTick struct{ Period, Offset time.Duration }
 // minSpacing is the smallest spacing of deadlines and ticks at which a phase in whole microseconds can avoid a tick.
 const minSpacing = 2 * time.Microsecond
 
-// farthestPhase returns the phase that keeps deadlines as far as they can be from the tick.
+// farthestPhase returns the phase that keeps the deadlines of rate as far as possible from the kernel's ticks.
 // It reports false if every phase is alike.
 //
 // Deadlines and ticks differ by multiples of the greatest common divisor of their
@@ -23,7 +23,7 @@ func (k KernelTick) farthestPhase(rate ticker.Rate) (time.Duration, bool) {
 	if k.Period <= 0 {
 		return 0, false
 	}
-	// The period is Per/N, so the divisor is gcd(Per, N·Period)/N.
+	// The period of the deadlines is rate.Per/rate.N, so the divisor is gcd(rate.Per, rate.N·k.Period)/rate.N.
 	n := big.NewInt(rate.N)
 	divisor := new(big.Int).Mul(n, big.NewInt(int64(k.Period)))
 	divisor.GCD(nil, nil, divisor, big.NewInt(int64(rate.Per)))

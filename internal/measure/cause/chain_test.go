@@ -1,0 +1,149 @@
+package cause
+
+import (
+	"testing"
+
+	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
+)
+
+// The tasks of a long cycle, which lasts from 0 until cycleEnd on CPU 0.
+var (
+	controlTask = trace.Task{TID: 10, PID: 10, Name: "control", Priority: 19}
+	holderTask  = trace.Task{TID: 11, PID: 10, Name: "holder", Priority: trace.OrdinaryPriority}
+	waiterTask  = trace.Task{TID: 12, PID: 10, Name: "waiter", Priority: trace.OrdinaryPriority}
+	middleTask  = trace.Task{TID: 13, PID: 13, Name: "middle", Priority: 49}
+	higherTask  = trace.Task{TID: 14, PID: 14, Name: "higher", Priority: 9}
+	kernelTask  = trace.Task{TID: 15, Name: "kworker/0:1", Priority: trace.OrdinaryPriority}
+	idleTask    = trace.Task{Name: "swapper", Priority: trace.OrdinaryPriority}
+)
+
+const (
+	msec     = 1_000_000
+	cycleEnd = 30 * msec
+)
+
+func handsOver(at int64, from trace.Task, state trace.State, to trace.Task) trace.Event {
+	e := trace.Event{Time: at, Kind: trace.Switch, Current: from, State: state, Next: to}
+	if from.PID != 0 {
+		e.Site.IP = 0x1000
+	}
+	return e
+}
+
+func wakeOf(at int64, task trace.Task) trace.Event {
+	return trace.Event{Time: at, Kind: trace.Wake, Next: trace.Task{TID: task.TID}}
+}
+
+func interruptWakes(at int64, task trace.Task) trace.Event {
+	e := wakeOf(at, task)
+	e.InInterrupt = true
+	return e
+}
+
+// longCycle returns the explained spike of a cycle with those events. The trace is complete from since on.
+func longCycle(t *testing.T, usualWork, since int64, events ...trace.Event) result.Spike {
+	events = append([]trace.Event{handsOver(1, idleTask, trace.Runnable, controlTask)}, events...)
+	events = append(events, handsOver(cycleEnd, controlTask, trace.Sleeping, idleTask))
+	trace.FillTasks(events)
+	var timeline Timeline
+	timeline.Add(0, events, since)
+	timeline.Index()
+	s := Spike{Late: cycleEnd, Start: 1, UsualWork: usualWork}
+	new(Replay).DivideLong(&timeline, ThreadInfo{TID: controlTask.TID, Priority: 80}, controlTask, &s, []Segment{{To: cycleEnd}})
+	s.NameParts()
+	sum := sumParts(s.Parts, func(*Part) bool { return true })
+	if sum != cycleEnd {
+		t.Errorf("the parts add up to %d: %+v", sum, s.Parts)
+	}
+	return s.Saved()
+}
+
+func TestAChainEndsAtItsCulprit(t *testing.T) {
+	const woken = 29 * msec
+	preemptedBy := func(task trace.Task) []trace.Event {
+		return []trace.Event{
+			handsOver(msec, controlTask, trace.Sleeping, task), handsOver(28*msec, task, trace.Sleeping, holderTask),
+			wakeOf(woken, controlTask), handsOver(woken+1, holderTask, trace.Runnable, controlTask),
+		}
+	}
+	for want, c := range map[string]struct {
+		cause  result.Cause
+		name   string
+		events []trace.Event
+	}{
+		"control waited 28ms for holder, which ran": {result.CauseBlocked, "holder (pid 10)", []trace.Event{
+			handsOver(msec, controlTask, trace.Sleeping, holderTask),
+			wakeOf(woken, controlTask), handsOver(woken+1, holderTask, trace.Runnable, controlTask),
+		}},
+		"control waited 28ms for waiter, which waited for holder, which ran": {result.CauseBlocked, "holder (pid 10)", []trace.Event{
+			handsOver(msec, controlTask, trace.Sleeping, holderTask),
+			wakeOf(28*msec, waiterTask), handsOver(28*msec+1, holderTask, trace.Sleeping, waiterTask),
+			wakeOf(woken, controlTask), handsOver(woken+1, waiterTask, trace.Runnable, controlTask),
+		}},
+		"control waited 28ms for holder, which middle (priority 50) preempted": {
+			result.CauseInversion, "holder, preempted by middle (pid 10)", preemptedBy(middleTask),
+		},
+		"control waited 28ms for holder, which higher preempted": {result.CauseBlocked, "holder (pid 10)", preemptedBy(higherTask)},
+		// The task that an interrupt happens to find on the CPU has no part in the wait.
+		"control waited 28ms for a device": {result.CauseBlocked, "", []trace.Event{
+			handsOver(msec, controlTask, trace.Blocked, holderTask),
+			interruptWakes(woken, controlTask), handsOver(woken+1, holderTask, trace.Runnable, controlTask),
+		}},
+		"control waited 28ms for kworker/0:1, which waited for a device": {result.CauseBlocked, "", []trace.Event{
+			handsOver(msec, controlTask, trace.Blocked, holderTask),
+			interruptWakes(28*msec, kernelTask), handsOver(28*msec+1, holderTask, trace.Runnable, kernelTask),
+			wakeOf(woken, controlTask), handsOver(woken+1, kernelTask, trace.Sleeping, controlTask),
+		}},
+	} {
+		got := longCycle(t, 0, -never, c.events...)
+		if got.Summary != want || got.Cause != c.cause || got.Culprit != c.name {
+			t.Errorf("got %s: %s: %q, want %q", got.Cause, got.Culprit, got.Summary, want)
+		}
+	}
+}
+
+func TestAWaitBeforeTheTraceIsCompleteNamesNobody(t *testing.T) {
+	got := longCycle(t, 0, 20*msec, handsOver(msec, controlTask, trace.Sleeping, holderTask),
+		wakeOf(29*msec, controlTask), handsOver(29*msec+1, holderTask, trace.Runnable, controlTask))
+	if got.Culprit != "" {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestTheUsualWorkIsNoCause(t *testing.T) {
+	for usualWork, want := range map[int64]result.Cause{0: result.CauseOverrun, 20 * msec: result.CausePreempted} {
+		got := longCycle(t, usualWork, -never,
+			handsOver(5*msec, controlTask, trace.Runnable, higherTask), handsOver(15*msec, higherTask, trace.Sleeping, controlTask))
+		if got.Cause != want {
+			t.Errorf("with a usual work of %d ns, the cause is %s", usualWork, got.Cause)
+		}
+	}
+}
+
+func TestSamplesInPageFaultsAreFaulting(t *testing.T) {
+	for faults, want := range map[int]result.Cause{1: result.CauseOverrun, 2: result.CauseOverrun, 5: result.CausePageFault} {
+		var ticks []trace.Event
+		for i := range 7 {
+			ticks = append(ticks, trace.Event{Time: int64(i+1) * 4 * msec, Kind: trace.Tick, Next: controlTask})
+			if i < faults {
+				ticks[i].Activity = trace.Faulting
+			}
+		}
+		got := longCycle(t, 0, -never, ticks...)
+		if got.Cause != want {
+			t.Errorf("with %d of 7 samples in faults, the cause is %s", faults, got.Cause)
+		}
+	}
+}
+
+func TestASignalInAWaitIsNotItsCause(t *testing.T) {
+	got := longCycle(t, 0, -never,
+		handsOver(msec, controlTask, trace.Sleeping, holderTask), handsOver(25*msec, holderTask, trace.Runnable, waiterTask),
+		wakeOf(25*msec+1, controlTask), handsOver(25*msec+2, waiterTask, trace.Sleeping, controlTask),
+		handsOver(25*msec+9000, controlTask, trace.Sleeping, holderTask),
+		wakeOf(29*msec, controlTask), handsOver(29*msec+1, holderTask, trace.Runnable, controlTask))
+	if got.Summary != "control waited 28ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}

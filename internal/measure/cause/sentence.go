@@ -1,0 +1,117 @@
+package cause
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/takt/takt/internal/result"
+)
+
+// summary says in one sentence why s was long. It is "" unless e, the explanation of s, has a chain.
+func (e *Explanation) summary(s *Spike) string {
+	if e.chain == nil {
+		return ""
+	}
+	first := &e.chain.Links[0]
+	switch e.Cause {
+	case result.CauseOverrun:
+		return fmt.Sprintf("%s ran %v%s%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place(), s.lesserWait())
+	case result.CausePageFault:
+		return fmt.Sprintf("%s spent about %v in page faults%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place())
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s waited %v%s", first.Task.Name, result.Nanos(e.chain.length()), first.place())
+	links := e.chain.Links
+	for i := 1; i < len(links); i++ {
+		fmt.Fprintf(&text, " for %s, which %s", describeTask(links[i].Task.Name, int(links[i].Task.Priority), e.Cause), links[i].action(e.Cause))
+	}
+	switch {
+	case len(links) > 1:
+	case first.State == result.LinkSlept:
+		text.WriteString(" for a timer")
+	case first.State == result.LinkDevice:
+		text.WriteString(" for " + first.device())
+	}
+	return text.String()
+}
+
+// lesserWait tells of a wait on a file, in a cycle that was long by running. It is "" unless that is a tenth of s.
+func (s *Spike) lesserWait() string {
+	const minShare = 10
+	for i := range s.Parts {
+		p := &s.Parts[i]
+		if p.chain != nil && p.chain.Links[0].File != "" && p.Length*minShare >= s.Late {
+			return fmt.Sprintf(", and waited %v%s", result.Nanos(p.Length), p.chain.Links[0].place())
+		}
+	}
+	return ""
+}
+
+func (s *Spike) timeOf(cause result.Cause) int64 {
+	return sumParts(s.Parts, func(p *Part) bool { return p.cause == cause })
+}
+
+// describeTask adds to the name of a task its priority, which is on the kernel's scale, if cause is an inversion.
+func describeTask(name string, priority int, cause result.Cause) string {
+	if cause != result.CauseInversion || priority > 99 {
+		return name
+	}
+	return fmt.Sprintf("%s (priority %d)", name, 99-priority)
+}
+
+// place says in which function and on which file the task was, as far as that is known.
+func (l *Link) place() (text string) {
+	if l.Function != "" {
+		text += " in " + l.Function
+	}
+	if l.File != "" {
+		text += " on " + l.File
+	}
+	return text
+}
+
+func (l *Link) device() string {
+	if l.Interrupt == "" {
+		return "a device"
+	}
+	return "a device (" + l.Interrupt + ")"
+}
+
+// action says what the task did, in the words that follow "which". cause is that of the spike.
+func (l *Link) action(cause result.Cause) string {
+	switch l.State {
+	case result.LinkRan:
+		return "ran" + l.place()
+	case result.LinkPreempted:
+		if l.By.Name == "" {
+			return "other tasks preempted"
+		}
+		return describeTask(l.By.Name, int(l.By.Priority), cause) + " preempted"
+	case result.LinkSlept:
+		return "slept"
+	case result.LinkDevice:
+		return "waited" + l.place() + " for " + l.device()
+	case result.LinkHeld:
+		return "could not run"
+	}
+	return "waited" + l.place()
+}
+
+// saved returns the chain as a result keeps it, for a spike that fell due at due.
+func (c *Chain) saved(due int64) (links []result.Link) {
+	for _, l := range c.Links {
+		links = append(links, result.Link{
+			Name:     l.Task.Name,
+			PID:      int(l.Task.PID),
+			Priority: max(99-int(l.Task.Priority), 0),
+			State:    l.State,
+			At:       result.Nanos(l.From - due),
+			Length:   result.Nanos(l.To - l.From),
+			By:       cmp.Or(l.By.Name, l.Interrupt),
+			Function: l.Function,
+			File:     l.File,
+		})
+	}
+	return links
+}
