@@ -27,6 +27,11 @@ func TestGuestPollLetsTheTickStopAndSendsNoInterrupt(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	run := testenv.Must(jitter.Start(ctx, jitter.Config{Method: jitter.Poll, CPUs: []int{3}, RetainHeap: true}))
+	defer func() {
+		if t.Failed() {
+			t.Log(guest.Read(t, "/proc/interrupts"))
+		}
+	}()
 	guest.Await(t, "half a second without a tick or an interrupt from another CPU", func() bool {
 		before := interruptsOfCPU3(t, "LOC", "RES", "CAL", "TLB")
 		for start := time.Now(); time.Since(start) < 500*time.Millisecond; {

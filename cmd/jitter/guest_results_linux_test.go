@@ -41,7 +41,7 @@ func TestGuestMeasuresReportsAndCompares(t *testing.T) {
 		{"compare PASSING FAILING", exitOK, "p99"},
 		{"compare PASSING FAILING --limit max=1h", exitOK, "PASS"},
 		{"compare PASSING FAILING --limit max=1ns", exitFail, "FAIL"},
-		{"compare PASSING PASSING --max-regression 10%", exitError, "compared with itself"},
+		{"compare PASSING PASSING --max-regression 10% 2>&1", exitError, "compared with itself"},
 	} {
 		expectOutput(t, rootCgroup, "jitter "+files.Replace(c.line)+"; echo exit $?", c.text, fmt.Sprint("exit ", c.code))
 	}

@@ -101,7 +101,7 @@ func TestWatchSeesWhatAProgramMeasuresItself(t *testing.T) {
 		threads := p.saved(t).Threads
 		seen := threads[0]
 		// A stall can cost a periodic timer its first expiries, before its period is known.
-		counted := seen.Cycles >= cycles-3 && seen.Cycles <= cycles+1
+		counted := seen.Wake.Count >= cycles-3 && seen.Wake.Count <= cycles+1
 		hasPeriod := seen.Rate.N > 0 && seen.Rate.Offset(1) == time.Millisecond && seen.Missed.Known() && seen.Work != nil
 		if code != exitOK || len(threads) != 1 || seen.Name != "cycle" || !counted || hasPeriod != c.onGrid {
 			t.Errorf("%s: exit %d\n%s", c.way, code, &p.stderr)
