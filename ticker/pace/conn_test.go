@@ -75,7 +75,8 @@ func checkShares(t *testing.T, streams []testStream, d time.Duration, reading bo
 	for i, s := range streams {
 		calls += ends[i].calls.Load()
 		got := float64(ends[i].bytes.Load()) / d.Seconds()
-		if math.Abs(got/s.want-1) > 0.05 {
+		// A slow flow can lack exactly a twentieth, which is one piece, so the bound must not be rounded.
+		if math.Abs(got-s.want) > s.want/20 {
 			t.Fatalf("flow %d got %.0f B/s, want %.0f", i, got, s.want)
 		}
 	}
