@@ -207,7 +207,7 @@ func (sc scenario) runWatched(ctx context.Context, l *benchEnv, d time.Duration)
 		return nil, err
 	}
 	// Each stop wakes the loop's main thread too.
-	result.Threads = slices.DeleteFunc(result.Threads, func(t jitter.Thread) bool { return t.Helper })
+	result.Threads = slices.DeleteFunc(result.Threads, func(t jitter.Thread) bool { return t.Name != "cycle" })
 	if len(result.Threads) != 1 || result.Ranking == nil {
 		return nil, fmt.Errorf("jitter's result has %d threads, or no ranking: %q", len(result.Threads), result.Notes)
 	}
