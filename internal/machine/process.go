@@ -1,8 +1,8 @@
 package machine
 
 import (
+	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -68,7 +68,7 @@ func (r Root) ThreadsOf(pid int) (tids []int) {
 // Descriptors returns the lowest few hundred file descriptors of the process pid.
 func (r Root) Descriptors(pid int) (fds []int) {
 	const maxDescriptors = 256
-	dir, err := os.Open(filepath.Join("/", string(r), "proc", strconv.Itoa(pid), "fd"))
+	dir, err := os.Open(r.Path(fmt.Sprintf("proc/%d/fd", pid)))
 	if err != nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (r Root) Descriptors(pid int) (fds []int) {
 
 // OpenFile returns what the file descriptor fd of the process pid stands for, such as a path or "pipe:[1234]". It is "" if that is unknown.
 func (r Root) OpenFile(pid, fd int) string {
-	name, _ := os.Readlink(filepath.Join("/", string(r), "proc", strconv.Itoa(pid), "fd", strconv.Itoa(fd)))
+	name, _ := os.Readlink(r.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd)))
 	return strings.ToValidUTF8(name, "\uFFFD")
 }
 
@@ -109,13 +109,14 @@ func (r Root) Thread(tid int) (t Thread, ok bool) {
 	if !ok {
 		return Thread{}, false
 	}
+	status := r.text(dir + "/status")
 	t = Thread{
 		Name:        stat.Name,
 		Policy:      rt.Policy(sched.PolicyName(uint32(stat.Field(policyField)))),
 		Priority:    int(stat.Field(priorityField)),
-		CPUs:        cpuSet(r.Field(dir+"/status", "Cpus_allowed_list")),
+		CPUs:        cpuSet(fieldOf(status, "Cpus_allowed_list")),
 		Awake:       stat.State == 'R',
-		LocksMemory: strings.ContainsAny(r.Field(dir+"/status", "VmLck"), "123456789"),
+		LocksMemory: strings.ContainsAny(fieldOf(status, "VmLck"), "123456789"),
 		MinorFaults: stat.Field(minorField),
 		MajorFaults: stat.Field(majorField),
 	}

@@ -27,8 +27,11 @@ func (r Root) Text(name string) (string, bool) {
 }
 
 // Field returns the value on the file's first line of the form "key: value".
-func (r Root) Field(name, key string) string {
-	for line := range strings.Lines(r.text(name)) {
+func (r Root) Field(name, key string) string { return fieldOf(r.text(name), key) }
+
+// fieldOf is Field for text, the contents of a file.
+func fieldOf(text, key string) string {
+	for line := range strings.Lines(text) {
 		if k, v, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(k) == key {
 			return strings.TrimSpace(v)
 		}

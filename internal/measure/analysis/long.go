@@ -53,10 +53,7 @@ func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	for _, queued := range a.migrating.segments[s.first:s.last] {
 		l.segments = append(l.segments, queued.Segment)
 	}
-	task := trace.Task{TID: s.TID, PID: s.PID, Name: s.Name, Priority: int32(99 - s.Priority)}
-	if s.Priority == 0 {
-		task.Priority = trace.OrdinaryPriority
-	}
+	task := trace.Task{TID: s.TID, PID: s.PID, Name: s.Name, Priority: trace.KernelPriority(s.Priority)}
 	a.replay.DivideLong(&l.timeline, a.infoOf(s), task, &s.Spike, l.segments)
 
 	c := unnamedCycle{spike: s.Spike, thread: s.thread, cpus: slices.Clone(cpus)}

@@ -115,7 +115,7 @@ func endOf(t *Timeline, wait stretch) result.LinkState {
 // If it was waiting, divideLink returns its longest wait. Otherwise it fills in link.
 func (r *Replay) divideLink(t *Timeline, thread ThreadInfo, link *Link, cpu int) (longest stretch, waited bool) {
 	thread.TID = link.Task.TID
-	thread.Priority = max(99-int(link.Task.Priority), 0)
+	thread.Priority = trace.RealTimePriority(link.Task.Priority)
 	spike := Spike{Due: link.From, Late: link.To - link.From, Asked: link.From, Start: link.From}
 	var parts []Part
 	var waiting int64
@@ -142,7 +142,7 @@ func (r *Replay) divideLink(t *Timeline, thread ThreadInfo, link *Link, cpu int)
 		link.State = result.LinkPreempted
 		by := mainPart(parts, why, share)
 		if by != nil {
-			link.By = trace.Task{TID: by.tid, PID: by.PID, Name: by.Name, Priority: by.kernelPriority()}
+			link.By = trace.Task{TID: by.tid, PID: by.PID, Name: by.Name, Priority: trace.KernelPriority(by.priority)}
 		}
 	default:
 		link.State = result.LinkHeld

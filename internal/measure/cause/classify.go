@@ -194,9 +194,7 @@ func (r *Replay) ownPart(now, length int64) Part {
 
 func (r *Replay) taskPart(kind result.PartKind, cause result.Cause) Part {
 	p := Part{Kind: kind, Name: r.current.Name, PID: r.current.PID, tid: r.current.TID, cause: cause}
-	if r.current.RealTime() {
-		p.priority = 99 - int(r.current.Priority)
-	}
+	p.priority = trace.RealTimePriority(r.current.Priority)
 	if cause == result.CauseKernel && r.stack != nil && r.thread.Function != nil {
 		p.Function = r.thread.Function(r.stack)
 	}

@@ -121,18 +121,24 @@ func separateActivities(parts []Part, samples []Sample) []Part {
 	for _, sample := range samples {
 		counts[sample.Activity]++
 	}
+	shareOf := func(length int64, activity trace.Activity) int64 {
+		if counts[activity] < minActivitySamples {
+			return 0
+		}
+		return length * counts[activity] / int64(len(samples))
+	}
 	fault := Part{Kind: result.PartFault, cause: result.CausePageFault}
 	spin := Part{Kind: result.PartBlocked, cause: result.CauseBlocked}
 	for i := range parts {
 		p := &parts[i]
-		length := p.Length
-		for activity, into := range map[trace.Activity]*Part{trace.Faulting: &fault, trace.Spinning: &spin} {
-			if p.cause == result.CauseOverrun && counts[activity] >= minActivitySamples {
-				share := length * counts[activity] / int64(len(samples))
-				p.Length -= share
-				into.Length += share
-			}
+		if p.cause != result.CauseOverrun {
+			continue
 		}
+		faulting := shareOf(p.Length, trace.Faulting)
+		spinning := shareOf(p.Length, trace.Spinning)
+		p.Length -= faulting + spinning
+		fault.Length += faulting
+		spin.Length += spinning
 	}
 	return slices.DeleteFunc(append(parts, fault, spin), func(p Part) bool { return p.Length == 0 })
 }

@@ -3,7 +3,6 @@ package cause
 import (
 	"strings"
 
-	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
 
@@ -52,14 +51,6 @@ type Part struct {
 	// These are for a wait in a watched thread's work.
 	chain *Chain    // of the longest that was added up in the part
 	call  [2]uint64 // the address and the operand of its system call, while it has no name
-}
-
-// kernelPriority returns priority on the scale of trace.Task.Priority.
-func (p *Part) kernelPriority() int32 {
-	if p.priority == 0 {
-		return trace.OrdinaryPriority
-	}
-	return int32(99 - p.priority)
 }
 
 func (p *Part) matches(other *Part) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
 
@@ -24,7 +25,7 @@ func (e *Explanation) summary(s *Spike) string {
 	fmt.Fprintf(&text, "%s waited %v%s", first.Task.Name, result.Nanos(e.chain.length()), first.place())
 	links := e.chain.Links
 	for i := 1; i < len(links); i++ {
-		fmt.Fprintf(&text, " for %s, which %s", describeTask(links[i].Task.Name, int(links[i].Task.Priority), e.Cause), links[i].action(e.Cause))
+		fmt.Fprintf(&text, " for %s, which %s", describeTask(links[i].Task, e.Cause), links[i].action(e.Cause))
 	}
 	switch {
 	case len(links) > 1:
@@ -52,12 +53,12 @@ func (s *Spike) timeOf(cause result.Cause) int64 {
 	return sumParts(s.Parts, func(p *Part) bool { return p.cause == cause })
 }
 
-// describeTask adds to the name of a task its priority, which is on the kernel's scale, if cause is an inversion.
-func describeTask(name string, priority int, cause result.Cause) string {
-	if cause != result.CauseInversion || priority > 99 {
-		return name
+// describeTask returns the name of task, with its real-time priority if cause is an inversion.
+func describeTask(task trace.Task, cause result.Cause) string {
+	if cause != result.CauseInversion || !task.RealTime() {
+		return task.Name
 	}
-	return fmt.Sprintf("%s (priority %d)", name, 99-priority)
+	return fmt.Sprintf("%s (priority %d)", task.Name, trace.RealTimePriority(task.Priority))
 }
 
 // place says in which function and on which file the task was, as far as that is known.
@@ -87,7 +88,7 @@ func (l *Link) action(cause result.Cause) string {
 		if l.By.Name == "" {
 			return "other tasks preempted"
 		}
-		return describeTask(l.By.Name, int(l.By.Priority), cause) + " preempted"
+		return describeTask(l.By, cause) + " preempted"
 	case result.LinkSlept:
 		return "slept"
 	case result.LinkDevice:
@@ -104,7 +105,7 @@ func (c *Chain) saved(due int64) (links []result.Link) {
 		links = append(links, result.Link{
 			Name:     l.Task.Name,
 			PID:      int(l.Task.PID),
-			Priority: max(99-int(l.Task.Priority), 0),
+			Priority: trace.RealTimePriority(l.Task.Priority),
 			State:    l.State,
 			At:       result.Nanos(l.From - due),
 			Length:   result.Nanos(l.To - l.From),

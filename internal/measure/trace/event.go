@@ -93,5 +93,16 @@ func (t Task) Idle() bool { return t.TID == 0 }
 // RealTime reports whether the task runs ahead of all ordinary ones.
 func (t Task) RealTime() bool { return t.Priority < 100 }
 
+// RealTimePriority converts kernelPriority, as in Task, to the user's scale: 1 to 99, 100 under SCHED_DEADLINE, and 0 for an ordinary task.
+func RealTimePriority(kernelPriority int32) int { return max(99-int(kernelPriority), 0) }
+
+// KernelPriority is the inverse of RealTimePriority. An ordinary task gets OrdinaryPriority.
+func KernelPriority(realTimePriority int) int32 {
+	if realTimePriority == 0 {
+		return OrdinaryPriority
+	}
+	return int32(99 - realTimePriority)
+}
+
 // UnknownTID is the TID of an event's Current if the trace holds no Switch that tells which task had the CPU.
 const UnknownTID = -1

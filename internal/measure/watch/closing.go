@@ -9,6 +9,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 	"github.com/takt/takt/internal/measure/account"
 	"github.com/takt/takt/internal/measure/sample"
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
 
@@ -223,7 +224,7 @@ func (w *Watcher) readPriority(t *thread) {
 	case ok && settings.Policy == "deadline":
 		t.priority = -1
 	case ok && settings.Priority > 0:
-		t.priority = int32(99 - settings.Priority)
+		t.priority = trace.KernelPriority(settings.Priority)
 	}
 }
 

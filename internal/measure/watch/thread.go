@@ -44,7 +44,7 @@ func newThread(pid, tid int32) *thread {
 }
 
 // realTimePriority is from 1 to 99, or 100 under SCHED_DEADLINE. It is 0 for an ordinary thread.
-func (t *thread) realTimePriority() int { return max(99-int(t.priority), 0) }
+func (t *thread) realTimePriority() int { return trace.RealTimePriority(t.priority) }
 
 func (t *thread) isRealTime() bool { return t.realTimePriority() > 0 }
 
