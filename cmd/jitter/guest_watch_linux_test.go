@@ -43,8 +43,13 @@ func guestWatchExpectLoop(t *testing.T, result jitter.Result, loop guestWatchLoo
 		t.Errorf("%s is not seen", loop.name())
 		return
 	}
-	seen, worst := thread.Wake.Count, max(thread.Wake.Max, thread.Latency.Max)
-	t.Logf("%s: %d of %d wake-ups, %d missed, p50 %v, at worst %v", loop.name(), seen, loop.Wakeups, thread.Missed, thread.Wake.P50, worst)
+	seen, worst := thread.Wake.Count, thread.Wake.Max
+	var missed jitter.Count
+	if thread.Rate.N != 0 { // steps of the clock, or stalls, can come too often for the deadlines to show a period
+		worst = max(worst, thread.Latency.Max)
+		missed = thread.Missed
+	}
+	t.Logf("%s: %d of %d wake-ups, %d missed, p50 %v, at worst %v", loop.name(), seen, loop.Wakeups, missed, thread.Wake.P50, worst)
 	if seen > loop.Wakeups || seen < loop.Wakeups-unseen {
 		t.Errorf("%s: the count is wrong", loop.name())
 	}
@@ -54,7 +59,7 @@ func guestWatchExpectLoop(t *testing.T, result jitter.Result, loop guestWatchLoo
 	}
 	const offGrid = 10 // a step of the clock can end a wait early
 	deadlines := jitter.Count(loop.Span/guestWatchPeriod) + offGrid
-	if loop.Wakeups+thread.Missed > deadlines {
+	if loop.Wakeups+missed > deadlines {
 		t.Errorf("%s: of at most %d deadlines, some that it served count as missed", loop.name(), deadlines)
 	}
 }

@@ -24,18 +24,18 @@ type clocks struct {
 	offsets   [len(otherClocks)]int64
 	errors    [len(otherClocks)]int64 // the most by which each can be wrong
 	measured  bool
-	steppedAt int64 // when a step was last noticed
+	steppedAt int64 // when a step was last noticed, which is after it happened
 }
 
 // measure returns the size of the largest step since the last call, or 0 if there was none.
-func (c *clocks) measure(now int64) (step int64) {
+func (c *clocks) measure() (step int64) {
 	for i, clock := range otherClocks {
 		offset, bound := c.offsetOf(clock)
 		if c.measured && distance(offset, c.offsets[i]) <= bound+c.errors[i]+minStep {
 			continue
 		}
 		if c.measured {
-			c.steppedAt = now
+			c.steppedAt = int64(c.read(rt.Monotonic))
 			step = max(step, distance(offset, c.offsets[i]))
 		}
 		c.offsets[i] = offset

@@ -52,7 +52,7 @@ func newKernelIn(t resulttest.T, root machine.Root, target Target) *kernel {
 	target.PID = program
 	k := &kernel{t: t, offsets: map[rt.Clock]int64{rt.Realtime: utc, rt.TAI: tai}}
 	k.Watcher = New(root, target, k, analysis.New(analysis.Options{Root: root}), rt.CPUSet{0})
-	k.clocks.read = func(c rt.Clock) rt.Time { return rt.Time(k.offsets[c]) }
+	k.clocks.read = func(c rt.Clock) rt.Time { return rt.Time(k.now + k.offsets[c]) }
 	k.Start(begin)
 	k.Read(begin, grid.Never)
 	return k

@@ -90,7 +90,7 @@ func (w *Watcher) Read(now, end int64) {
 	w.steps = 0
 	w.now = now
 	w.end = end
-	step := w.clocks.measure(now)
+	step := w.clocks.measure()
 	if step > 0 && now-length < end {
 		w.clockStepped(step)
 	}
