@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -108,14 +109,22 @@ type cLoop struct {
 	work    time.Duration
 }
 
-// command returns the loop, with as many cycles as fit into d. It compiles the program the first time.
+// compile returns the path of the program whose source is in loopSources. It compiles the program the first time.
+func (l *benchEnv) compile(ctx context.Context, source string, flags ...string) (string, error) {
+	path := filepath.Join(l.dir, strings.TrimSuffix(source, ".c"))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	args := append([]string{"-O2", "-pthread", "-o", path, filepath.Join(loopSources, source)}, flags...)
+	_, err := command{path: "cc", args: args, timeout: grace}.run(ctx)
+	return path, err
+}
+
+// command returns the loop, with as many cycles as fit into d.
 func (c cLoop) command(ctx context.Context, l *benchEnv, d time.Duration) (command, error) {
-	path := filepath.Join(l.dir, "loop")
-	if _, err := os.Stat(path); err != nil {
-		compile := command{path: "cc", args: []string{"-O2", "-pthread", "-o", path, filepath.Join(loopSources, "loop.c")}, timeout: grace}
-		if _, err := compile.run(ctx); err != nil {
-			return command{}, err
-		}
+	path, err := l.compile(ctx, "loop.c")
+	if err != nil {
+		return command{}, err
 	}
 	return command{path: path, timeout: d + grace, args: []string{
 		c.method, fmt.Sprint(c.clock), fmt.Sprint(c.period.Microseconds()), fmt.Sprint(int64(d / c.period)),

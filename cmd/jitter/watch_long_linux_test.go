@@ -26,7 +26,7 @@ func TestWatchJudgesWhyACycleWasLong(t *testing.T) {
 		"preempted": {Cause: jitter.CausePreempted, Name: "hog"},
 	} {
 		cpu := strconv.Itoa(runtime.NumCPU() - 1)
-		p := prepareWatch(t, "--thread", "control", "--limit", "finish.max=2ms", "--", "taskset", "-c", cpu, program, reason)
+		p := prepareWatch(t, "--thread", "control", "--limit", "finish.max=2ms", "--", "taskset", "-c", cpu, program, reason, "9")
 		code := p.run(t)
 		r := p.saved(t)
 		// A stall of the machine can make other cycles long, so the planted culprit need not come first.
