@@ -305,7 +305,7 @@ type Limit = result.Limit
 //		At       Nanos     `json:"at_ns"` // from the spike's deadline
 //		Length   Nanos     `json:"ns"`
 //		By       string    `json:"by,omitempty"`       // the task that preempted it, or the interrupt that woke it
-//		Function string    `json:"function,omitempty"` // of its program, in which it ran or waited
+//		Function string    `json:"function,omitempty"` // in which it ran or waited; its library, if it ran in several
 //		File     string    `json:"file,omitempty"`     // on which it waited
 //	}
 type Link = result.Link

@@ -78,6 +78,7 @@ func (a *Analysis) keepNamed(all bool) {
 			a.programs.name(link)
 		}
 		c.spike.NameParts()
+		c.thread.rankLong(&c.spike)
 		c.thread.keep(&c.spike, c.cpus)
 	}
 	l.unnamed = slices.Delete(l.unnamed, 0, done)

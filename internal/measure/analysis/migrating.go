@@ -113,6 +113,7 @@ func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
 		case s.Late > a.threshold:
 			r.unreplayed++
 		}
+		s.thread.rank(&s.Spike)
 		s.thread.keep(&s.Spike, visited)
 	}
 	a.keepNamed(false)

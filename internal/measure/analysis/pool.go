@@ -1,14 +1,12 @@
 package analysis
 
-import "slices"
+import (
+	"slices"
+)
 
-// This file decides, from the few samples that the kernel's tick gives, in which function a task ran.
+// This file counts the samples that the kernel's tick gives, by place.
 
 const (
-	// A function is named if it has two thirds of a cycle's samples, and there are minSamples or more.
-	minSamples = 3
-	// Failing that, it must have most of them, and two thirds of minPooledSamples or more from all the task's long cycles.
-	minPooledSamples = 6
 	// sameCode is how near two addresses without a symbol must be to count as one place, in bytes.
 	sameCode = 256
 	// maxPooled bounds the places in a pool.
@@ -20,9 +18,8 @@ type code struct {
 	function string // its name or, without a symbol, its binary and offset
 	file     string // on which that function was called, if any
 
-	// These are set only without a symbol.
-	binary  string
-	address uint64
+	binary  string // the program or the library
+	address uint64 // set only without a symbol
 }
 
 // resembles reports whether two samples count together. All calls on one file do.
@@ -30,13 +27,13 @@ func (c code) resembles(other code) bool {
 	switch {
 	case c.file != "" || other.file != "":
 		return c.file == other.file
-	case c.binary != "" && c.binary == other.binary:
+	case c.address != 0 && other.address != 0 && c.binary == other.binary:
 		return max(c.address, other.address)-min(c.address, other.address) < sameCode
 	}
 	return c.function == other.function
 }
 
-// A pool counts a task's samples from all long cycles, by place.
+// A pool counts samples by place.
 type pool struct {
 	places []pooledPlace
 	total  int
@@ -44,44 +41,49 @@ type pool struct {
 
 type pooledPlace struct {
 	code
-	count, thisCycle int
+	count int
 }
 
-// add takes the samples of one long cycle, and returns the place where the task ran.
-func (p *pool) add(samples []code) code {
+func (p *pool) add(samples []code) {
 	if len(p.places) >= maxPooled {
 		p.places = slices.DeleteFunc(p.places, func(place pooledPlace) bool { return place.count*maxPooled <= 2*p.total })
 	}
-	for i := range p.places {
-		p.places[i].thisCycle = 0
-	}
 	for _, sample := range samples {
-		p.count(sample)
+		p.total++
+		place := p.find(sample)
+		switch {
+		case place != nil:
+			place.count++
+			if place.file != "" && place.function != sample.function {
+				place.function = "" // it was several calls on that file
+			}
+		case len(p.places) < maxPooled:
+			p.places = append(p.places, pooledPlace{code: sample, count: 1})
+		}
 	}
+}
+
+// find returns the place that c counts for, or nil.
+func (p *pool) find(c code) *pooledPlace {
+	i := slices.IndexFunc(p.places, func(place pooledPlace) bool { return place.resembles(c) })
+	if i < 0 {
+		return nil
+	}
+	return &p.places[i]
+}
+
+// majority returns the place that has over half of the samples, or the zero code.
+func (p *pool) majority() code {
 	for _, place := range p.places {
-		byItself := len(samples) >= minSamples && 3*place.thisCycle >= 2*len(samples)
-		byPool := 2*place.thisCycle > len(samples) && p.total >= minPooledSamples && 3*place.count >= 2*p.total
-		if byItself || byPool {
+		if 2*place.count > p.total {
 			return place.code
 		}
 	}
 	return code{}
 }
 
-func (p *pool) count(sample code) {
-	p.total++
-	i := slices.IndexFunc(p.places, func(place pooledPlace) bool { return place.resembles(sample) })
-	if i < 0 && len(p.places) >= maxPooled {
-		return
-	}
-	if i < 0 {
-		i = len(p.places)
-		p.places = append(p.places, pooledPlace{code: sample})
-	}
-	place := &p.places[i]
-	place.count++
-	place.thisCycle++
-	if sample.file != "" {
-		place.function = sample.function
-	}
+// hasTwoThirds reports whether that share of the samples, or more, count for c.
+func (p *pool) hasTwoThirds(c code) bool {
+	place := p.find(c)
+	return place != nil && 3*place.count >= 2*p.total
 }

@@ -13,7 +13,7 @@ import (
 // This file names the functions and files of the tasks in a chain.
 
 // These bound the memory.
-const maxPools, maxProcesses = 256, 256
+const maxProfiles, maxProcesses = 256, 256
 
 // fileCalls are the functions of the C library whose first argument is a file descriptor.
 var fileCalls = []string{
@@ -28,7 +28,7 @@ type programs struct {
 	symbols  *symbols.Namer
 	files    map[int32]map[uint64]openFile // by process and descriptor
 	mappings []mapping                     // the latest, oldest first
-	pools    map[int32]*pool               // by task
+	profiles map[int32]*profile            // by task
 }
 
 // An openFile is what a descriptor stood for when it was last looked at.
@@ -38,7 +38,7 @@ type openFile struct {
 }
 
 func newPrograms(root machine.Root) programs {
-	return programs{root: root, symbols: symbols.New(root), files: map[int32]map[uint64]openFile{}, pools: map[int32]*pool{}}
+	return programs{root: root, symbols: symbols.New(root), files: map[int32]map[uint64]openFile{}, profiles: map[int32]*profile{}}
 }
 
 // TrackProcess reads what is needed to name the functions and files of the process pid, even after it has exited.
@@ -159,16 +159,13 @@ func (p *programs) name(l locatedLink) {
 	case l.State == result.LinkRan:
 		var samples []code
 		for _, place := range l.places {
-			c := code{function: place.Name(), file: place.openFile()}
-			if place.Function() == "" {
-				c.binary = place.File()
+			c := code{function: place.Name(), file: place.openFile(), binary: place.File()}
+			if c.function != "" && place.Function() == "" {
 				c.address = place.address
 			}
 			samples = append(samples, c)
 		}
-		leader := p.poolOf(l.Task.TID).add(samples)
-		l.Function = leader.function
-		l.File = leader.file
+		p.profileOf(l.Task.TID).name(l.Link, samples)
 	default:
 		l.Function = l.places[0].Function()
 		l.File = l.places[0].openFile()
@@ -178,12 +175,19 @@ func (p *programs) name(l locatedLink) {
 	}
 }
 
-func (p *programs) poolOf(tid int32) *pool {
-	if p.pools[tid] == nil {
-		if len(p.pools) >= maxPools {
-			clear(p.pools)
+func (p *programs) profileOf(tid int32) *profile {
+	if p.profiles[tid] == nil {
+		if len(p.profiles) >= maxProfiles {
+			clear(p.profiles)
 		}
-		p.pools[tid] = new(pool)
+		p.profiles[tid] = new(profile)
 	}
-	return p.pools[tid]
+	return p.profiles[tid]
+}
+
+// isUndecided reports whether the function in which the thread of s ran may still be named.
+func (p *programs) isUndecided(s *cause.Spike) bool {
+	link := &s.Work.Links[0]
+	profile := p.profiles[link.Task.TID]
+	return profile != nil && profile.isUndecided(link)
 }

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"slices"
+
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/result"
 )
@@ -11,18 +13,31 @@ type rankings struct {
 	wider cause.Ranking // of the spikes over DefaultThreshold, if the threshold is higher
 }
 
-func (t *ThreadAnalysis) rank(s *cause.Spike) {
-	ranked := s.Late > t.analysis.threshold
-	rankedWider := t.analysis.hasHighLimit() && s.Late > DefaultThreshold
+func (t *ThreadAnalysis) rank(s *cause.Spike) { t.analysis.addTo(t.rankings, s) }
+
+// rankLong ranks the long cycle s, and those before it, once it is decided in which function each ran.
+func (t *ThreadAnalysis) rankLong(s *cause.Spike) {
+	t.unranked = slices.DeleteFunc(append(t.unranked, *s), func(s cause.Spike) bool {
+		if t.analysis.programs.isUndecided(&s) {
+			return false
+		}
+		t.rank(&s)
+		return true
+	})
+}
+
+func (a *Analysis) addTo(r *rankings, s *cause.Spike) {
+	ranked := s.Late > a.threshold
+	rankedWider := a.hasHighLimit() && s.Late > DefaultThreshold
 	if !ranked && !rankedWider {
 		return
 	}
 	why := cause.Explain(s)
 	if ranked {
-		t.rankings.over.Add(s, why)
+		r.over.Add(s, why)
 	}
 	if rankedWider {
-		t.rankings.wider.Add(s, why)
+		r.wider.Add(s, why)
 	}
 }
 
@@ -40,6 +55,9 @@ func (a *Analysis) RankingOf(threads []*ThreadAnalysis, period int64) *result.Ra
 	for _, t := range threads {
 		all.over.Merge(&t.rankings.over)
 		all.wider.Merge(&t.rankings.wider)
+		for i := range t.unranked {
+			a.addTo(&all, &t.unranked[i])
+		}
 	}
 	return a.rank(&all, threads, period)
 }

@@ -21,6 +21,7 @@ type ThreadAnalysis struct {
 	explained func(*cause.Spike)
 	latest    latestSpikes
 	rankings  *rankings
+	unranked  []cause.Spike // long cycles whose function may still be named
 }
 
 // AddThread adds a thread, and must be called before StartTrace. Each spike that the thread explains
@@ -83,6 +84,7 @@ func (t *ThreadAnalysis) Explain() {
 			s.Overwritten = min(max(since, s.Due)-s.Due, s.Late)
 		}
 		t.explained(s)
+		t.rank(s)
 		t.keep(s, t.settings.CPUs)
 	}
 	a.fillScenes(a.pinnedCPUs)
@@ -97,10 +99,9 @@ func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool
 	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 }
 
-// keep ranks a spike that has been explained, and keeps it if it is among the worst. Its scene, if it gets one, shows cpus first.
+// keep keeps a spike that has been explained, if it is among the worst. Its scene, if it gets one, shows cpus first.
 func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
-	t.rank(s)
 	if s.Late > a.threshold {
 		t.latest.add(s)
 	}

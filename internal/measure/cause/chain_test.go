@@ -41,17 +41,25 @@ func interruptWakes(at int64, task trace.Task) trace.Event {
 	return e
 }
 
-// longCycle returns the explained spike of a cycle with those events. The trace is complete from since on.
-func longCycle(t *testing.T, usualWork, since int64, events ...trace.Event) result.Spike {
-	events = append([]trace.Event{handsOver(1, idleTask, trace.Runnable, controlTask)}, events...)
-	events = append(events, handsOver(cycleEnd, controlTask, trace.Sleeping, idleTask))
-	trace.FillTasks(events)
+// divideCycle gives s, a cycle of controlTask, its parts. own and other are the events of its CPU and of another.
+func divideCycle(s Spike, since int64, own, other []trace.Event) *Spike {
+	own = append([]trace.Event{handsOver(1, idleTask, trace.Runnable, controlTask)}, own...)
+	own = append(own, handsOver(cycleEnd, controlTask, trace.Sleeping, idleTask))
 	var timeline Timeline
-	timeline.Add(0, events, since)
+	for cpu, events := range [][]trace.Event{own, other} {
+		trace.FillTasks(events)
+		timeline.Add(cpu, events, since)
+	}
 	timeline.Index()
-	s := Spike{Late: cycleEnd, Start: 1, UsualWork: usualWork}
+	s.Late = cycleEnd
 	new(Replay).DivideLong(&timeline, ThreadInfo{TID: controlTask.TID, Priority: 80}, controlTask, &s, []Segment{{To: cycleEnd}})
 	s.NameParts()
+	return &s
+}
+
+// longCycle returns the explained spike of a cycle with those events. The trace is complete from since on.
+func longCycle(t *testing.T, usualWork, since int64, events ...trace.Event) result.Spike {
+	s := divideCycle(Spike{Start: 1, UsualWork: usualWork}, since, events, nil)
 	sum := sumParts(s.Parts, func(*Part) bool { return true })
 	if sum != cycleEnd {
 		t.Errorf("the parts add up to %d: %+v", sum, s.Parts)
@@ -145,5 +153,52 @@ func TestASignalInAWaitIsNotItsCause(t *testing.T) {
 		wakeOf(29*msec, controlTask), handsOver(29*msec+1, holderTask, trace.Runnable, controlTask))
 	if got.Summary != "control waited 28ms for holder, which ran" {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestASentenceAddsUpTheWaitsForOneCulprit(t *testing.T) {
+	var events []trace.Event
+	for _, from := range []int64{msec, 15 * msec} {
+		events = append(events, handsOver(from, controlTask, trace.Sleeping, holderTask),
+			wakeOf(from+12*msec, controlTask), handsOver(from+12*msec+1, holderTask, trace.Runnable, controlTask))
+	}
+	got := longCycle(t, 0, -never, events...)
+	if got.Summary != "control waited 24ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestWorkWithoutAnInterruptIsWork(t *testing.T) {
+	const afterSwitch = 500
+	got := divideCycle(Spike{Start: afterSwitch}, -never, nil, nil).Saved()
+	if got.Cause != result.CauseOverrun {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestSamplesInTheUsualWorkAreLeftOut(t *testing.T) {
+	ticks := []trace.Event{{Time: msec, Kind: trace.Tick, Next: controlTask}, {Time: 5 * msec, Kind: trace.Tick, Next: controlTask}}
+	got := divideCycle(Spike{Start: 1, UsualWork: 2 * msec}, -never, ticks, nil).Work.Links[0].Samples
+	if len(got) != 1 || got[0].Time != 5*msec {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestASpinForALockNamesItsHolder(t *testing.T) {
+	boost := func(at int64) trace.Event {
+		return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
+	}
+	for activity, want := range map[trace.Activity]string{trace.Spinning: "holder (pid 10)", 0: ""} {
+		own := []trace.Event{boost(msec)}
+		for at := int64(4 * msec); at < 29*msec; at += 4 * msec {
+			own = append(own, trace.Event{Time: at, Kind: trace.Tick, Next: controlTask, Activity: activity})
+		}
+		other := []trace.Event{
+			handsOver(-msec, idleTask, trace.Runnable, holderTask), boost(29 * msec), handsOver(cycleEnd, holderTask, trace.Sleeping, idleTask),
+		}
+		got := divideCycle(Spike{Start: 1}, -never, own, other).Saved()
+		if got.Culprit != want {
+			t.Errorf("with the activity %d: %+v", activity, got)
+		}
 	}
 }

@@ -55,6 +55,8 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 	s.Overwritten = min(max(t.since, s.Due), end) - s.Due
 	samples := t.samples(task.TID, s.Due, end)
 	s.Parts = separateActivities(parts, samples)
+	// The thread runs that long in every cycle, and a tick that keeps step with its period would find it there each time.
+	samples = slices.DeleteFunc(samples, func(sample Sample) bool { return sample.Time >= s.Start && sample.Time < s.Start+s.UsualWork })
 	s.Work = &Chain{Links: []Link{{Task: task, State: result.LinkRan, From: s.Due, To: end, Samples: samples}}}
 }
 

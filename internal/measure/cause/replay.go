@@ -114,7 +114,8 @@ func (r *Replay) addParts(from, to int64) int64 {
 	for from < to {
 		// What the time counts as can also change at these instants.
 		until := to
-		for _, t := range [...]int64{r.since, r.restEnd(), r.spike.WorkEnd, r.spike.SlackEnd, r.spike.WaitEnd, r.sleepEnd()} {
+		s := r.spike
+		for _, t := range [...]int64{r.since, r.restEnd(), s.WorkEnd, s.SlackEnd, s.WaitEnd, s.Start, r.sleepEnd()} {
 			if t > from {
 				until = min(until, t)
 			}

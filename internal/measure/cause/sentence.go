@@ -3,6 +3,7 @@ package cause
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/takt/takt/internal/measure/trace"
@@ -22,7 +23,7 @@ func (e *Explanation) summary(s *Spike) string {
 		return fmt.Sprintf("%s spent about %v in page faults%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place())
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s waited %v%s", first.Task.Name, result.Nanos(e.chain.length()), first.place())
+	fmt.Fprintf(&text, "%s waited %v%s", first.Task.Name, result.Nanos(s.waitedFor(e.chain)), first.place())
 	links := e.chain.Links
 	for i := 1; i < len(links); i++ {
 		fmt.Fprintf(&text, " for %s, which %s", describeTask(links[i].Task, e.Cause), links[i].action(e.Cause))
@@ -49,6 +50,12 @@ func (s *Spike) lesserWait() string {
 	return ""
 }
 
+// waitedFor returns the time of all waits that have the same culprit as chain, which is that of a part.
+func (s *Spike) waitedFor(chain *Chain) int64 {
+	i := slices.IndexFunc(s.Parts, func(p Part) bool { return p.chain == chain })
+	return sumParts(s.Parts, s.Parts[i].matches)
+}
+
 func (s *Spike) timeOf(cause result.Cause) int64 {
 	return sumParts(s.Parts, func(p *Part) bool { return p.cause == cause })
 }
@@ -62,14 +69,14 @@ func describeTask(task trace.Task, cause result.Cause) string {
 }
 
 // place says in which function and on which file the task was, as far as that is known.
-func (l *Link) place() (text string) {
-	if l.Function != "" {
-		text += " in " + l.Function
+func (l *Link) place() string {
+	switch {
+	case l.File != "":
+		return " in " + cmp.Or(l.Function, "calls") + " on " + l.File
+	case l.Function != "":
+		return " in " + l.Function
 	}
-	if l.File != "" {
-		text += " on " + l.File
-	}
-	return text
+	return ""
 }
 
 func (l *Link) device() string {

@@ -14,7 +14,8 @@ type Timeline struct {
 	cpus        []cpuEvents // by number
 	transitions []transition
 	ticks       []*trace.Event // by time
-	since       int64          // the events of every CPU are complete from then on
+	boosts      []transition
+	since       int64 // the events of every CPU are complete from then on
 }
 
 type cpuEvents struct {
@@ -22,7 +23,7 @@ type cpuEvents struct {
 	since  int64
 }
 
-// A transition is an event in which a task got a CPU, left it, or was woken.
+// A transition is an event in which a task got a CPU, left it, was woken, or was handed a lock.
 type transition struct {
 	*trace.Event
 	tid int32
@@ -67,6 +68,7 @@ func (t *Timeline) Add(cpu int, events []trace.Event, since int64) {
 func (t *Timeline) Index() {
 	t.transitions = t.transitions[:0]
 	t.ticks = t.ticks[:0]
+	t.boosts = t.boosts[:0]
 	t.since = -never
 	for cpu, c := range t.cpus {
 		if c.since != never {
@@ -74,6 +76,7 @@ func (t *Timeline) Index() {
 		}
 		t.indexCPU(cpu)
 	}
+	t.indexHandovers()
 	slices.SortStableFunc(t.transitions, func(a, b transition) int { return cmp.Or(cmp.Compare(a.tid, b.tid), cmp.Compare(a.Time, b.Time)) })
 	slices.SortFunc(t.ticks, func(a, b *trace.Event) int { return cmp.Compare(a.Time, b.Time) })
 }
@@ -95,6 +98,8 @@ func (t *Timeline) indexCPU(cpu int) {
 			t.transitions = append(t.transitions, transition{Event: e, tid: e.Next.TID, cpu: cpu, timer: timer, interrupt: interrupt})
 		case e.Kind == trace.Tick:
 			t.ticks = append(t.ticks, e)
+		case e.Kind == trace.Boost:
+			t.boosts = append(t.boosts, transition{Event: e, cpu: cpu})
 		case e.Kind == trace.IRQEnter && !e.NoExit:
 			handler = e.Name
 		case e.Kind == trace.SoftirqEnter:
@@ -105,6 +110,22 @@ func (t *Timeline) indexCPU(cpu int) {
 			handler = ""
 		}
 		inTimer = e.Timer == trace.TimerBegins || (inTimer && e.Timer != trace.TimerEnds)
+	}
+}
+
+// indexHandovers adds a transition for each task that has lent its priority to a lock's holder, where that holder lets go.
+func (t *Timeline) indexHandovers() {
+	slices.SortFunc(t.boosts, func(a, b transition) int { return cmp.Compare(a.Time, b.Time) })
+	waiters := map[int32]int32{} // by holder
+	for _, boost := range t.boosts {
+		holder := boost.Next.TID
+		if boost.Current.TID != holder {
+			waiters[holder] = boost.Current.TID
+		} else if waiters[holder] > 0 {
+			boost.tid = waiters[holder]
+			t.transitions = append(t.transitions, boost)
+			delete(waiters, holder)
+		}
 	}
 }
 
@@ -120,19 +141,21 @@ func (t *Timeline) transitionsOf(tid int32, from int64) []transition {
 func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stretch) {
 	transitions := t.transitionsOf(tid, from)
 	var left *transition
+	onCPU := false // as far as is known
 	for i := 0; i < len(transitions) && from < to; i++ {
 		next := &transitions[i]
 		s := stretch{Segment: Segment{From: from, To: min(next.Time, to), CPU: next.cpu}}
-		if next.Kind == trace.Wake {
+		if next.Kind != trace.Switch {
 			// A task can be woken while it is still on its CPU, before it has gone to sleep.
-			stillRuns := (i > 0 && transitions[i-1].Kind == trace.Switch && left == nil) || (i+1 < len(transitions) && transitions[i+1].leaves())
+			stillRuns := onCPU || (i+1 < len(transitions) && transitions[i+1].leaves())
 			spinFrom := t.spinStart(tid, from, s.To)
 			if spinFrom < s.To { // a spin is a wait, though the task keeps its CPU
+				onCPU = true
 				if spinFrom > from {
 					all = append(all, stretch{Segment: Segment{From: from, To: spinFrom, CPU: lastCPU}})
 				}
 				s.From = spinFrom
-			} else if stillRuns || (left != nil && left.State == trace.Runnable) {
+			} else if stillRuns || next.Kind == trace.Boost || (left != nil && left.State == trace.Runnable) {
 				continue
 			}
 			s.waits = true
@@ -146,6 +169,9 @@ func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stre
 		}
 		from = s.To
 		left = nil
+		if next.Kind == trace.Switch {
+			onCPU = !next.leaves()
+		}
 		if next.leaves() {
 			left = next
 		}

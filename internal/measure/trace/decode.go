@@ -216,7 +216,7 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	case Rename:
 		e.Current.Name = d.name(p.bytes(0))
 		e.Name = d.name(p.bytes(1))
-	case Wake, Tick:
+	case Wake, Tick, Boost:
 		e.Next.TID = int32(p.number(0))
 		e.InInterrupt = last > 0 && p.number(last)&(inHardIRQ|inSoftirq) != 0
 	case IRQEnter:

@@ -96,6 +96,8 @@ var (
 		site:     true,
 		fields:   []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
 	}
+	// boosts name the holder of a lock with priority inheritance, which wakes nobody if the waiter still spins.
+	boosts = tracepoint{path: "sched/sched_pi_setprio", kind: Boost, fields: []string{"pid"}}
 	// timerPasses is only in the kernels that do not queue a timer which is already due.
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
@@ -124,7 +126,7 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	starts := timerStarts
 	starts.filter = startFilter
 	return []tracepoint{
-		exit, entry, wakings, starts,
+		exit, entry, wakings, starts, boosts,
 		{path: "sched/sched_migrate_task", stepKind: Migrated, fields: []string{"pid", "dest_cpu"}},
 	}
 }
