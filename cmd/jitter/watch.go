@@ -106,7 +106,7 @@ func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	if err != nil {
 		return exitError, err
 	}
-	result, err := s.superviseRun(run, e, out, out.text, func() {})
+	result, err := s.superviseRun(run, e, out, out.text, reduceGCFrequency)
 	return s.writeResult(result, e, out, err)
 }
 
@@ -139,6 +139,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 	asLog := e
 	asLog.stderr = struct{ io.Writer }{e.stderr}
 	result, err := s.superviseRun(run, asLog, out, io.Discard, func() {
+		reduceGCFrequency()
 		remark, failure = command.Outcome(run.Progress().Program.Running)
 		if failure != "" {
 			run.Invalidate(failure)

@@ -7,18 +7,18 @@ const maxLatest = 3
 
 // latestSpikes holds a thread's latest spikes, however small they are beside its worst.
 type latestSpikes struct {
-	ring [maxLatest]cause.Spike
-	seen int64
+	ring  [maxLatest]cause.Spike
+	parts [maxLatest][]cause.Part // the memory for those of each
+	seen  int64
 }
 
 // add keeps s in place of the oldest spike, and copies its parts into the memory of the spike that it replaces.
 func (l *latestSpikes) add(s *cause.Spike) {
-	slot := &l.ring[l.seen%maxLatest]
-	buffer := slot.Parts[:0]
-	*slot = *s
+	i := l.seen % maxLatest
+	l.ring[i] = *s
 	if s.Parts != nil {
-		slot.Parts = buffer
-		slot.Parts = append(slot.Parts, s.Parts...)
+		l.parts[i] = append(l.parts[i][:0], s.Parts...)
+		l.ring[i].Parts = l.parts[i]
 	}
 	l.seen++
 }

@@ -2,6 +2,7 @@ package cause
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/takt/takt/internal/result"
 	"github.com/takt/takt/internal/wait"
@@ -51,14 +52,27 @@ func Explain(s *Spike) Explanation {
 // largestCause returns the cause that has the largest share of parts, and that share. usualWork is taken off that of the thread's work.
 func largestCause(parts []Part, usualWork int64) (cause result.Cause, largest int64) {
 	cause = result.CauseUnknown
+	type share struct {
+		cause  result.Cause
+		length int64
+	}
+	shares := make([]share, 0, 8) // in the order of their first parts
 	for i := range parts {
-		share := sumParts(parts, func(p *Part) bool { return p.cause == parts[i].cause })
-		if parts[i].cause == result.CauseOverrun {
-			share -= usualWork
+		p := &parts[i]
+		known := slices.IndexFunc(shares, func(s share) bool { return s.cause == p.cause })
+		if known < 0 {
+			shares = append(shares, share{p.cause, p.Length})
+		} else {
+			shares[known].length += p.Length
 		}
-		if share > largest && parts[i].cause != overhead {
-			largest = share
-			cause = parts[i].cause
+	}
+	for _, s := range shares {
+		if s.cause == result.CauseOverrun {
+			s.length -= usualWork
+		}
+		if s.length > largest && s.cause != overhead {
+			largest = s.length
+			cause = s.cause
 		}
 	}
 	return cause, largest

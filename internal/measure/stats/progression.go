@@ -21,6 +21,10 @@ func single(v int64) progression { return newProgression(v, v, 0) }
 
 // take removes the values of the highest bucket that has any left, and returns its index and their number.
 func (r *progression) take(layout bucket.Layout) (index int, n int64) {
+	if r.gaps == 0 { // as for nearly every cycle
+		r.left = 0
+		return layout.Index(min(r.hi, int64(bucket.Highest))), 1
+	}
 	taken := r.gaps + 1 - r.left
 	value := r.hi
 	if taken > 0 {

@@ -6,9 +6,9 @@ import (
 
 const (
 	// indexEvery is the number of records between two entries of a ring's index.
-	indexEvery = 64
+	indexEvery = 16
 	// maxIndexEntries bounds a ring's index. The largest ring needs at most half as many entries, and trimIndex keeps that half.
-	maxIndexEntries = 8192
+	maxIndexEntries = 32768
 )
 
 // A feed reads each ring's new records, and merges them by time.
@@ -18,7 +18,6 @@ type feed struct {
 	queues    []*queue // one for each ring
 	nonEmpty  []*queue // the queues that have records; the last has the oldest record
 	backlog   float64
-	chunk     [chunkSize]byte
 	next      Step
 }
 
@@ -55,13 +54,14 @@ type queuedRecord struct {
 	from, to int32 // in bytes
 }
 
-// fill replaces the queue's records with those that follow lastHead, up to the time until. chunk is scratch space. It reports false if some
-// records have been overwritten.
-func (q *queue) fill(chunk []byte, until int64) (complete bool) {
-	q.bytes = q.bytes[:0]
+// fill replaces the queue's records with those that follow lastHead, up to the time until.
+// It reports false if some records have been overwritten.
+func (q *queue) fill(until int64) (complete bool) {
+	head, end := q.ring.head(), q.lastHead
+	size := int(min(end-head, uint64(len(q.ring.words)*wordSize)))
+	q.bytes = slices.Grow(q.bytes[:0], size)[:size]
 	q.records = q.records[:0]
-	iter := iterator{ring: q.ring, chunk: chunk, head: q.ring.head()}
-	end := q.lastHead
+	iter := iterator{ring: q.ring, chunk: q.bytes, head: head} // its first copy takes all the records
 	reached := false
 	indexed := q.trimIndex()
 	defer func() { slices.Reverse(q.ring.index[indexed:]) }()
@@ -79,8 +79,7 @@ func (q *queue) fill(chunk []byte, until int64) (complete bool) {
 			if len(q.records)%indexEvery == 0 {
 				q.ring.index = append(q.ring.index, indexEntry{position, time})
 			}
-			q.records = append(q.records, queuedRecord{s, time, int32(len(q.bytes)), int32(len(q.bytes) + len(record))})
-			q.bytes = append(q.bytes, record...)
+			q.records = append(q.records, queuedRecord{s, time, int32(iter.offset) - int32(len(record)), int32(iter.offset)})
 		}
 	}
 	return true
@@ -114,7 +113,7 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	f.backlog = 0
 	for _, q := range f.queues {
 		f.backlog = max(f.backlog, float64(q.lastHead-q.ring.head())/float64(len(q.ring.words)*wordSize))
-		complete = q.fill(f.chunk[:], until) && complete
+		complete = q.fill(until) && complete
 		if len(q.records) > 0 {
 			f.nonEmpty = append(f.nonEmpty, q)
 			f.sortLast()

@@ -87,11 +87,13 @@ func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
 // reads only the time. since is as in read.
 func (r *reader) readRing(g *ring, spans []Span, withContext bool) (since int64) {
 	iter := r.iterate(g)
-	if len(spans) > 0 {
-		iter.offset = g.skipTo(iter.head, spans[len(spans)-1].To)
-	}
 	var before spanContext
+	skippedFor := 0 // how many spans were left at the last skip
 	for len(spans) > 0 || before != (spanContext{}) {
+		if before == (spanContext{}) && len(spans) != skippedFor {
+			skippedFor = len(spans)
+			iter.skipTo(spans[len(spans)-1].To)
+		}
 		since = iter.oldest
 		s, time, record, ok := iter.next()
 		if !ok {

@@ -53,15 +53,6 @@ type indexEntry struct {
 	time int64
 }
 
-// skipTo returns the offset from head at which an iterator can begin and still see every record written up to time.
-func (g *ring) skipTo(head uint64, time int64) (offset uint64) {
-	i := sort.Search(len(g.index), func(i int) bool { return g.index[i].time > time })
-	if i+1 >= len(g.index) { // one further, as records can be slightly out of order
-		return 0
-	}
-	return g.index[i+1].head - head
-}
-
 // copyOut fills chunk from offset bytes past head, and returns the part that the kernel has not overwritten.
 func (g *ring) copyOut(chunk []byte, head, offset uint64) []byte {
 	all := unsafe.Slice((*byte)(unsafe.Pointer(&g.words[0])), len(g.words)*wordSize)
@@ -108,4 +99,18 @@ func (iter *iterator) next() (s *source, time int64, record []byte, ok bool) {
 		iter.oldest = time
 	}
 	return s, time, record, ok
+}
+
+// skipTo leaves out records that were written after time, as far as the ring's index shows them.
+func (iter *iterator) skipTo(time int64) {
+	index := iter.ring.index
+	later := sort.Search(len(index), func(i int) bool { return index[i].time > time })
+	if later+1 >= len(index) { // one further, as records can be slightly out of order
+		return
+	}
+	offset := index[later+1].head - iter.head
+	if offset > iter.offset {
+		iter.rest = iter.rest[min(offset-iter.offset, uint64(len(iter.rest))):]
+		iter.offset = offset
+	}
 }

@@ -133,7 +133,7 @@ func (t *task) add(at int64, s trace.Step) {
 	s.PID = t.pid
 	s.TID = t.tid
 	s.Site = t.site
-	s.Timer = uint64(t.tid)
+	s.Timer = uint64(t.tid) << 14 // on a stack of its own
 	t.steps = append(t.steps, s)
 }
 

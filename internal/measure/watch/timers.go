@@ -84,16 +84,23 @@ func (w *Watcher) timerStarted(s *trace.Step) {
 	}
 	w.enterWait(t, s.Site, s.Time)
 	t.wait.hasTimeout = true
-	if t.timeout.address != s.Timer { // it lies on the thread's stack in the kernel, so it seldom moves
+	if pageOf(t.timeout.address) != pageOf(s.Timer) {
 		w.forgetTimeout(t)
-		w.sleeps[s.Timer] = t
+		w.sleeps[pageOf(s.Timer)] = t
 	}
 	t.timeout = timeout{setting: settingOf(s), address: s.Timer, armed: true}
 }
 
+// pageOf returns the page of a timeout's timer. That lies on its thread's stack in the kernel, which shares no page with another's.
+// The kernel shifts the stack a little in each system call, so the address changes and the page seldom does.
+func pageOf(address uint64) uint64 {
+	const minPageSize = 4096
+	return address / minPageSize
+}
+
 func (w *Watcher) forgetTimeout(t *thread) {
-	if w.sleeps[t.timeout.address] == t {
-		delete(w.sleeps, t.timeout.address)
+	if w.sleeps[pageOf(t.timeout.address)] == t {
+		delete(w.sleeps, pageOf(t.timeout.address))
 	}
 }
 
@@ -202,8 +209,8 @@ func (w *Watcher) timerExpired(s *trace.Step) {
 	switch s.Use {
 	case 0:
 	case trace.Sleep:
-		t := w.sleeps[s.Timer]
-		if t != nil && t.timeout.armed {
+		t := w.sleeps[pageOf(s.Timer)]
+		if t != nil && t.timeout.armed && t.timeout.address == s.Timer {
 			e := expire(t.timeout.setting)
 			t.endByExpiry(&e, s.Time)
 		}

@@ -39,7 +39,7 @@ type Watcher struct {
 	members members
 	choice  choice
 	clocks  clocks
-	sleeps  map[uint64]*thread // by the address of the timer of their last timeout
+	sleeps  map[uint64]*thread // by the page of the timer of their last timeout
 	timers  map[uint64]*timer  // the timerfds and POSIX timers that the program has started, by address
 	cpus    []cpu              // by number
 	rows    rows

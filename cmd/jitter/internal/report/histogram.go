@@ -21,9 +21,8 @@ type histogram struct {
 // histogramOf counts the named distribution. bins is the maximum number of bins, to which each limit may add one.
 // It returns nil without samples.
 func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
-	var samples []jitter.Bucket // each with Low raised to the highest value that its samples can have
+	hasSamples := false
 	var drawn []*jitter.Thread
-	var overflows jitter.Count
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
 	bulk := lo // where all but a few early samples start
@@ -33,20 +32,13 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 			continue
 		}
 		drawn = append(drawn, &r.Threads[i])
-		for _, b := range d.Histogram {
-			high := b.High() - b.High()%max(d.Unit, 1)
-			samples = append(samples, jitter.Bucket{Low: min(high, d.Max), Count: b.Count})
-		}
-		if d.Overflows > 0 && len(d.Histogram) > 0 {
-			samples = append(samples, jitter.Bucket{Low: d.Max, Count: int64(d.Overflows)})
-			overflows += d.Overflows
-		}
+		hasSamples = hasSamples || len(d.Histogram) > 0
 		lo = min(lo, d.Min.OrZero())
 		bulk = min(bulk, d.Percentile(plot.EarlyPercent), d.Max)
 		p90 = max(p90, min(d.P90, d.Max))
 		hi = max(hi, d.Max)
 	}
-	if len(samples) == 0 {
+	if !hasSamples {
 		return nil
 	}
 	edges := roundEdges(bulk, hi, bins)
@@ -60,12 +52,27 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 		return slices.ContainsFunc(drawn, func(t *jitter.Thread) bool { return !result.AppliesTo(l, t) })
 	})
 	edges = withLimits(edges, limits)
-	counts := make([]int64, len(edges))
-	for _, b := range samples {
-		i, _ := slices.BinarySearch(edges, b.Low)
-		counts[min(i, len(edges)-1)] += b.Count
+	h := &histogram{edges: edges, counts: make([]int64, len(edges)), limits: limits}
+	for _, t := range drawn {
+		h.add(t.Distribution(distribution))
 	}
-	return &histogram{edges, counts, limits, overflows}
+	return h
+}
+
+// add counts each sample of d at the highest value that it can have.
+func (h *histogram) add(d *jitter.Distribution) {
+	count := func(value jitter.Nanos, samples int64) {
+		i, _ := slices.BinarySearch(h.edges, value)
+		h.counts[min(i, len(h.edges)-1)] += samples
+	}
+	for _, b := range d.Histogram {
+		high := b.High()
+		count(min(high-high%max(d.Unit, 1), d.Max), b.Count)
+	}
+	if d.Overflows > 0 && len(d.Histogram) > 0 {
+		count(d.Max, int64(d.Overflows))
+		h.overflows += d.Overflows
+	}
 }
 
 // length returns the length of bin i's bar on a log scale. The longest bar has the length full.
