@@ -177,7 +177,7 @@ func printedSpans(text string) (spans []span) {
 var rtAppReasons = []longReason{
 	{name: "lock", causes: blocked, culprit: "other"},
 	{name: "preempted", causes: []jitter.Cause{jitter.CausePreempted}, culprit: "other"},
-	{name: "compute", causes: []jitter.Cause{jitter.CauseOverrun}, culprit: `ldexp|libm\.so.*`}, // rt-app's work is calls of ldexp
+	{name: "compute", causes: []jitter.Cause{jitter.CauseOverrun}, culprit: `ldexp|.* libm\.so.*`}, // rt-app's work is calls of ldexp
 }
 
 // rtAppPlan takes the number of long cycles, the work of one, and the task "other".

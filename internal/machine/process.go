@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -63,27 +61,6 @@ func (r Root) ThreadsOf(pid int) (tids []int) {
 		tids = append(tids, int(parseCount(name)))
 	}
 	return tids
-}
-
-// Descriptors returns the lowest few hundred file descriptors of the process pid.
-func (r Root) Descriptors(pid int) (fds []int) {
-	const maxDescriptors = 256
-	dir, err := os.Open(r.Path(fmt.Sprintf("proc/%d/fd", pid)))
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(maxDescriptors) // on an error there are fewer
-	for _, name := range names {
-		fds = append(fds, int(parseCount(name)))
-	}
-	return fds
-}
-
-// OpenFile returns what the file descriptor fd of the process pid stands for, such as a path or "pipe:[1234]". It is "" if that is unknown.
-func (r Root) OpenFile(pid, fd int) string {
-	name, _ := os.Readlink(r.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd)))
-	return strings.ToValidUTF8(name, "\uFFFD")
 }
 
 // ShiftsTime reports whether this process is in a time namespace that moves its clocks.

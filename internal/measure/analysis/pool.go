@@ -72,6 +72,17 @@ func (p *pool) find(c code) *pooledPlace {
 	return &p.places[i]
 }
 
+// commonest returns the place with the most samples among those that resemble c, or c if none does.
+func (p *pool) commonest(c code) code {
+	best := pooledPlace{code: c}
+	for _, place := range p.places {
+		if place.resembles(c) && place.count > best.count {
+			best = place
+		}
+	}
+	return best.code
+}
+
 // majority returns the place that has over half of the samples, or the zero code.
 func (p *pool) majority() code {
 	for _, place := range p.places {

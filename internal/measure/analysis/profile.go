@@ -35,7 +35,7 @@ func (p *profile) name(link *cause.Link, samples []code) {
 	}
 	var binaries []code
 	for _, sample := range samples {
-		binaries = append(binaries, code{function: sample.binary})
+		binaries = append(binaries, code{function: describeBinary(sample.binary)})
 	}
 	l := runningLink{Link: link}
 	l.functions.add(samples)
@@ -54,6 +54,14 @@ func (p *profile) name(link *cause.Link, samples []code) {
 	}
 }
 
+// describeBinary returns what stands in place of a function's name, for samples from all over binary. It is "" if that is unknown.
+func describeBinary(binary string) string {
+	if binary == "" {
+		return ""
+	}
+	return "functions of " + binary
+}
+
 // certainPlace returns the place of a cycle, which has the samples own, or the zero code. all has those of all long cycles.
 func certainPlace(own, all *pool) code {
 	place := own.majority()
@@ -61,6 +69,9 @@ func certainPlace(own, all *pool) code {
 	byAll := all.total >= minPooledSamples && all.hasTwoThirds(place)
 	if (place.function == "" && place.file == "") || (!byItself && !byAll) {
 		return code{}
+	}
+	if place.address != 0 { // each cycle's samples lie at other offsets, and the culprit needs one name
+		return all.commonest(place)
 	}
 	return place
 }

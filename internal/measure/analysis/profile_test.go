@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -24,8 +25,8 @@ func TestAFunctionIsNamedOnlyFromEnoughSamples(t *testing.T) {
 		"one that they do not":           {slices.Repeat([]code{solve}, 9), []code{draw}, ""},
 		"another function this time":     {slices.Repeat([]code{solve}, 90), []code{draw, draw, draw}, "draw"},
 		"near, without symbols":          {samples: []code{stripped(1000), stripped(1010), stripped(990)}, want: "a.out+offset"},
-		"far apart, without symbols":     {samples: []code{stripped(1000), stripped(2000), stripped(3000)}, want: "a.out"},
-		"several functions of a library": {samples: []code{inLibrary("sin"), inLibrary("cos"), inLibrary("exp"), solve}, want: "libm.so"},
+		"far apart, without symbols":     {samples: []code{stripped(1000), stripped(2000), stripped(3000)}, want: "functions of a.out"},
+		"several functions of a library": {samples: []code{inLibrary("sin"), inLibrary("cos"), inLibrary("exp")}, want: "functions of libm.so"},
 		"half in that library":           {samples: []code{inLibrary("sin"), inLibrary("cos"), draw, solve}},
 	} {
 		var p profile
@@ -58,5 +59,16 @@ func TestSeveralCallsOnAFileNameOnlyTheFile(t *testing.T) {
 	new(profile).name(&link, []code{{function: "write", file: "/log"}, {function: "write", file: "/log"}, {function: "fsync", file: "/log"}})
 	if link.Function != "" || link.File != "/log" {
 		t.Errorf("got %q on %q", link.Function, link.File)
+	}
+}
+
+func TestCodeWithoutSymbolsHasOneNameInAllCycles(t *testing.T) {
+	var p profile
+	for _, address := range []uint64{0x1000, 0x1010, 0x1020} {
+		var link cause.Link
+		p.name(&link, slices.Repeat([]code{{function: fmt.Sprintf("a.out+%#x", address), binary: "a.out", address: address}}, minSamples))
+		if link.Function != "a.out+0x1000" {
+			t.Errorf("a cycle at %#x ran in %q", address, link.Function)
+		}
 	}
 }

@@ -2,18 +2,18 @@ package analysis
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/internal/measure/symbols"
 	"github.com/takt/takt/internal/result"
+	"github.com/takt/takt/rt"
 )
 
 // This file names the functions and files of the tasks in a chain.
 
-// These bound the memory.
-const maxProfiles, maxProcesses = 256, 256
+// maxProfiles bounds the memory.
+const maxProfiles = 256
 
 // fileCalls are the functions of the C library whose first argument is a file descriptor.
 var fileCalls = []string{
@@ -24,40 +24,27 @@ var fileCalls = []string{
 
 // programs knows the symbols and the open files of processes.
 type programs struct {
-	root     machine.Root
 	symbols  *symbols.Namer
-	files    map[int32]map[uint64]openFile // by process and descriptor
-	mappings []mapping                     // the latest, oldest first
-	profiles map[int32]*profile            // by task
-}
-
-// An openFile is what a descriptor stood for when it was last looked at.
-type openFile struct {
-	name      string
-	confirmed bool // it was the same the time before
+	files    *machine.FileMonitor
+	mappings []mapping          // the latest, oldest first
+	profiles map[int32]*profile // by task
 }
 
 func newPrograms(root machine.Root) programs {
-	return programs{root: root, symbols: symbols.New(root), files: map[int32]map[uint64]openFile{}, profiles: map[int32]*profile{}}
+	return programs{symbols: symbols.New(root), files: root.MonitorFiles(), profiles: map[int32]*profile{}}
 }
 
 // TrackProcess reads what is needed to name the functions and files of the process pid, even after it has exited.
 func (a *Analysis) TrackProcess(pid int32) {
-	p := &a.programs
-	if p.files[pid] != nil || len(p.files) >= maxProcesses {
-		return
-	}
-	p.symbols.Track(int(pid))
-	p.files[pid] = map[uint64]openFile{}
-	for _, fd := range p.root.Descriptors(int(pid)) {
-		p.fileOf(pid, uint64(fd))
+	if a.programs.files.Track(int(pid)) {
+		a.programs.symbols.Track(int(pid))
 	}
 }
 
 // ForgetProcess is for a process that has begun another program, or whose number another has taken.
 func (a *Analysis) ForgetProcess(pid int32) {
 	a.programs.symbols.Forget(int(pid))
-	delete(a.programs.files, pid)
+	a.programs.files.Forget(int(pid))
 }
 
 // A mapping is code that a process has mapped during the watch, as by dlopen.
@@ -91,29 +78,6 @@ func (p *programs) isReplaced(pid int32, address uint64, at int64) bool {
 	return false
 }
 
-// fileOf returns the file that the descriptor fd of the process pid stood for since the last call, or "".
-// A descriptor is looked at some time after the wait, so one that has changed says nothing.
-func (p *programs) fileOf(pid int32, fd uint64) string {
-	const maxDescriptor = 1 << 12
-	known := p.files[pid]
-	if known == nil || fd >= maxDescriptor {
-		return ""
-	}
-	last := known[fd]
-	name := p.root.OpenFile(int(pid), int(fd))
-	if name == "" {
-		process, ok := p.root.Process(int(pid))
-		if last.confirmed && (!ok || process.Exited) {
-			return last.name
-		}
-	}
-	known[fd] = openFile{name: name, confirmed: name == last.name}
-	if name != last.name {
-		return ""
-	}
-	return name
-}
-
 // locate finds the places of link, while its process still has the same mappings and files.
 func (p *programs) locate(link *cause.Link) locatedLink {
 	l := locatedLink{Link: link}
@@ -124,7 +88,7 @@ func (p *programs) locate(link *cause.Link) locatedLink {
 			return
 		}
 		if _, ok := files[operand]; !ok {
-			files[operand] = p.fileOf(pid, operand)
+			files[operand] = p.files.FileAt(int(pid), operand, rt.Time(at))
 		}
 		l.places = append(l.places, location{Place: p.symbols.Locate(int(pid), address), address: address, operandFile: files[operand]})
 	}
@@ -169,9 +133,6 @@ func (p *programs) name(l locatedLink) {
 	default:
 		l.Function = l.places[0].Function()
 		l.File = l.places[0].openFile()
-		if l.Interruptible && strings.HasPrefix(l.File, "/") && !strings.HasPrefix(l.File, "/dev/") {
-			l.File = "" // the descriptor may have stood for something else meanwhile
-		}
 	}
 }
 

@@ -76,5 +76,5 @@ func (a *Analysis) Close() error {
 		return nil
 	}
 	a.recorder = nil
-	return errors.Join(recorder.Close(), a.programs.symbols.Close())
+	return errors.Join(recorder.Close(), a.programs.symbols.Close(), a.programs.files.Close())
 }

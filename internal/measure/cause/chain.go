@@ -1,6 +1,9 @@
 package cause
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
@@ -26,12 +29,11 @@ type Link struct {
 	State    result.LinkState
 	From, To int64 // of its longest wait if it waited, and otherwise of the time that it was waited for
 
-	By            trace.Task // the task that preempted it, if one did for most of that time
-	Interrupt     string     // that woke it, if one did and has a name
-	Samples       []Sample   // if it ran
-	Site          trace.Site // where it waited; zero if that is unknown
-	Operand       uint64     // the first argument of the system call at Site
-	Interruptible bool       // a signal could have ended that wait, so it was on no regular file
+	By        trace.Task // the task that preempted it for most of that time; if none did, only the highest priority among them
+	Interrupt string     // that woke it, if one did and has a name
+	Samples   []Sample   // if it ran
+	Site      trace.Site // where it waited; zero if that is unknown
+	Operand   uint64     // the first argument of the system call at Site
 
 	Function, File string // the caller names these, from Samples or from Site and Operand
 }
@@ -53,11 +55,11 @@ func (c *Chain) culprit() *Link {
 	return nil
 }
 
-// isInversion reports whether the chain ends at a lesser thread of a program, which another that the
-// watched thread outranks has kept from running.
+// isInversion reports whether the chain ends at a lesser thread of a program, which tasks that the
+// watched thread outranks have kept from running.
 func (c *Chain) isInversion() bool {
 	first, last := c.Links[0].Task, c.last()
-	return first.RealTime() && last.State == result.LinkPreempted && last.By.TID != 0 && !last.InKernel &&
+	return first.RealTime() && last.State == result.LinkPreempted && !last.InKernel &&
 		last.Task.Priority > first.Priority && last.By.Priority > first.Priority
 }
 
@@ -71,7 +73,6 @@ func (r *Replay) follow(t *Timeline, common ThreadInfo, task trace.Task, wait st
 		if wait.left != nil {
 			link.Site = wait.left.Site
 			link.Operand = wait.left.Operand
-			link.Interruptible = wait.left.State == trace.Sleeping
 		}
 		link.State = endOf(t, wait)
 		if link.State == result.LinkDevice {
@@ -140,14 +141,21 @@ func (r *Replay) divideLink(t *Timeline, thread ThreadInfo, link *Link, cpu int)
 		link.Samples = t.samples(link.Task.TID, link.From, link.To)
 	case result.CausePreempted, result.CauseKernel:
 		link.State = result.LinkPreempted
-		by := mainPart(parts, why, share)
-		if by != nil {
-			link.By = trace.Task{TID: by.tid, PID: by.PID, Name: by.Name, Priority: trace.KernelPriority(by.priority)}
-		}
+		link.By = preemptor(parts, why, share)
 	default:
 		link.State = result.LinkHeld
 	}
 	return longest, false
+}
+
+// preemptor returns the By of a link that has parts. share is the time of those that are due to cause.
+func preemptor(parts []Part, cause result.Cause, share int64) trace.Task {
+	main := mainPart(parts, cause, share)
+	if main != nil {
+		return trace.Task{TID: main.tid, PID: main.PID, Name: main.Name, Priority: trace.KernelPriority(main.priority)}
+	}
+	highest := slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.priority, b.priority) })
+	return trace.Task{Priority: trace.KernelPriority(highest.priority)}
 }
 
 // partsIn is SegmentParts on the events of a timeline.

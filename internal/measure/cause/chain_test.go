@@ -202,3 +202,35 @@ func TestASpinForALockNamesItsHolder(t *testing.T) {
 		}
 	}
 }
+
+func TestAWakeUpMeantForAnotherThreadIsNoCause(t *testing.T) {
+	const condition, mutex = 0x20000, 0x30000
+	waits := func(at int64, operand uint64, to trace.Task) trace.Event {
+		e := handsOver(at, controlTask, trace.Sleeping, to)
+		e.Operand = operand
+		return e
+	}
+	got := longCycle(t, 0, -never,
+		waits(msec, condition, holderTask), handsOver(25*msec, holderTask, trace.Runnable, waiterTask),
+		wakeOf(25*msec+1, controlTask), handsOver(25*msec+2, waiterTask, trace.Runnable, controlTask),
+		waits(25*msec+3000, mutex, waiterTask),
+		wakeOf(25*msec+6000, controlTask), handsOver(25*msec+6001, waiterTask, trace.Sleeping, controlTask),
+		waits(25*msec+9000, condition+4, holderTask),
+		wakeOf(29*msec, controlTask), handsOver(29*msec+1, holderTask, trace.Runnable, controlTask))
+	if got.Summary != "control waited 28ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestSeveralLesserTasksMakeAnInversion(t *testing.T) {
+	otherMiddle := trace.Task{TID: 16, PID: 16, Name: "middle too", Priority: middleTask.Priority}
+	for second, want := range map[trace.Task]string{otherMiddle: "holder, preempted by other tasks (pid 10)", higherTask: "holder (pid 10)"} {
+		got := longCycle(t, 0, -never,
+			handsOver(msec, controlTask, trace.Sleeping, middleTask), handsOver(14*msec, middleTask, trace.Sleeping, second),
+			handsOver(27*msec, second, trace.Sleeping, holderTask),
+			wakeOf(29*msec, controlTask), handsOver(29*msec+1, holderTask, trace.Runnable, controlTask))
+		if got.Culprit != want {
+			t.Errorf("beside %s: %+v", second.Name, got)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package cause
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
@@ -15,6 +16,8 @@ const (
 	maxChains = 64
 	// minActivitySamples is how many of the tick's samples must show an activity of the kernel, for any time to count as that.
 	minActivitySamples = 2
+	// maxPause is how soon a thread must be back in a wait to have resumed it, in ns.
+	maxPause = 200_000
 )
 
 // HoldsWork reports whether most of s, the spike of a watched thread, lies in the work of its cycle or of the cycle before.
@@ -60,23 +63,30 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 	s.Work = &Chain{Links: []Link{{Task: task, State: result.LinkRan, From: s.Due, To: end, Samples: samples}}}
 }
 
-// joinResumed joins each of waits to the next, if the thread went straight back into the same wait, as after a signal.
-// Whoever woke it in between was not what it waited for.
+// joinResumed joins each of waits to an earlier one that it resumes. Whoever woke the thread in between was not what it waited for.
+// Short waits between the two, as for the mutex of a condition variable, become part of the joined one.
 func joinResumed(waits []stretch) (joined []stretch) {
-	const maxPause = 200_000 // ns
 	for _, w := range waits {
-		if len(joined) > 0 {
-			last := &joined[len(joined)-1]
-			same := last.left != nil && w.left != nil && last.left.Site == w.left.Site && last.left.Operand == w.left.Operand
-			if same && w.From-last.To < min(maxPause, (last.To-last.From)/4) {
-				last.To = w.To
-				last.woken = w.woken
-				continue
-			}
+		recent := sort.Search(len(joined), func(i int) bool { return w.From-joined[i].To < maxPause })
+		resumed := slices.IndexFunc(joined[recent:], w.resumes)
+		if resumed >= 0 {
+			first := joined[recent+resumed]
+			w.From = first.From
+			w.left = first.left
+			joined = joined[:recent+resumed]
 		}
 		joined = append(joined, w)
 	}
 	return joined
+}
+
+// resumes reports whether the thread went straight back into the wait earlier, as after a signal or a wake-up meant for another.
+func (s stretch) resumes(earlier stretch) bool {
+	if s.left == nil || earlier.left == nil {
+		return false
+	}
+	same := s.left.Site == earlier.left.Site && trace.WaitObject(s.left.Operand) == trace.WaitObject(earlier.left.Operand)
+	return same && s.From-earlier.To < (earlier.To-earlier.From)/4
 }
 
 // shortestFollowed returns the length from which one of waits is among the longest maxChains.
@@ -112,7 +122,7 @@ func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait 
 	p.PID = culprit.Task.PID
 	p.tid = culprit.Task.TID
 	if p.cause == result.CauseInversion {
-		p.Name += ", preempted by " + culprit.By.Name
+		p.Name += ", preempted by " + cmp.Or(culprit.By.Name, nameOtherTasks)
 	}
 	return p
 }

@@ -26,6 +26,7 @@ const (
 	nameMainWait   = "its main wait"
 	nameKernelWait = "a wait in the kernel"
 	nameOthers     = "others"
+	nameOtherTasks = "other tasks"
 )
 
 const (

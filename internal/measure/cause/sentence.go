@@ -93,7 +93,7 @@ func (l *Link) action(cause result.Cause) string {
 		return "ran" + l.place()
 	case result.LinkPreempted:
 		if l.By.Name == "" {
-			return "other tasks preempted"
+			return nameOtherTasks + " preempted"
 		}
 		return describeTask(l.By, cause) + " preempted"
 	case result.LinkSlept:

@@ -212,3 +212,12 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 func twoIDs(b []byte) (first, second int32) {
 	return max(0, int32(binary.NativeEndian.Uint32(b))), max(0, int32(binary.NativeEndian.Uint32(b[4:])))
 }
+
+// WaitObject returns the same value for each operand of a wait that stands for the same descriptor, lock or condition variable.
+func WaitObject(operand uint64) uint64 {
+	const minAddress, wordSize = 1 << 16, 8
+	if operand >= minAddress { // a condition variable alternates between two futexes in one word
+		return operand &^ (wordSize - 1)
+	}
+	return operand
+}

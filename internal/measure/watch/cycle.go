@@ -20,7 +20,8 @@ type cycles struct {
 	abandoned  int64 // as in wait, for the last that had one
 	schedule   schedule
 	beforeGrid int64 // the longest finish of the cycles with a deadline, while no grid was known
-	explained  int64 // the end of the thread's last spike
+	explained  int64 // the end of the thread's last spike, or of its catching up after that
+	lastLate   int64 // the latency of the cycle before
 	usualWork  int64 // a moving average of the work of its cycles that were not long
 }
 

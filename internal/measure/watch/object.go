@@ -1,6 +1,9 @@
 package watch
 
-import "github.com/takt/takt/internal/result"
+import (
+	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
+)
 
 // One function can wait twice through the same call, as for a request on one socket and a reply on another.
 // Those waits have the same site. This file tells them apart by what they wait for.
@@ -8,13 +11,7 @@ import "github.com/takt/takt/internal/result"
 // An object stands for the first argument of a wait's system call, such as a descriptor or a futex. The zero object is none.
 type object uint64
 
-func objectOf(operand uint64) object {
-	const minAddress, wordSize = 1 << 16, 8
-	if operand >= minAddress { // a condition variable alternates between two futexes in one word
-		operand &^= wordSize - 1
-	}
-	return object(operand + 1)
-}
+func objectOf(operand uint64) object { return object(trace.WaitObject(operand) + 1) }
 
 // objectVotes finds the object for which a main wait nearly always waits, if there is one.
 type objectVotes struct {

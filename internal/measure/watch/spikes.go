@@ -28,8 +28,14 @@ func (w *Watcher) findSpikes(t *thread, e *entry) {
 		c.usualWork = (weight*cmp.Or(c.usualWork, e.work) + e.work) / (weight + 1)
 	}
 	// The cycles that one stall has made late are one spike.
+	behind := c.explained > wt.start-e.oldest && !long
+	catchesUp := behind && e.oldest <= c.lastLate
+	c.lastLate = e.oldest
+	if catchesUp {
+		c.explained = max(c.explained, wt.start)
+	}
 	from = max(from, min(c.explained, wt.start))
-	if c.explained > wt.start-e.oldest && !long && to-from <= e.oldest/2 {
+	if behind && to-from <= e.oldest/2 {
 		return
 	}
 	if long || t.row.analysis.Wants(to-from) {
@@ -43,9 +49,19 @@ func (w *Watcher) isLong(t *thread, e *entry) bool {
 	if e.work > role.maxWork || (finish > role.maxFinish && e.wake <= role.maxFinish) {
 		return true
 	}
-	hasDeadlines := role.period > 0 || t.main.onGrid()
-	// If its start was late enough by itself, that is the spike.
-	return e.work > e.wake && (e.overran || finish > role.maxFinish || (!hasDeadlines && finish > role.maxLate))
+	if e.work <= e.wake { // its late start is the spike
+		return false
+	}
+	if finish > role.maxFinish {
+		return true
+	}
+	if role.period > 0 || t.main.onGrid() {
+		return e.overran
+	}
+	if len(w.choice.Limits) == 0 { // its mean interval stands in for a period
+		return t.cycles.current.byTimer() && e.work > t.main.interval()
+	}
+	return e.overran || finish > role.maxLate
 }
 
 // addSpike passes to the analysis a spike of t between the times from and to, around the end of the main wait wt.

@@ -117,7 +117,8 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	case c.Cause == jitter.CauseBlocked:
 		return blockedRemedy(c)
 	case c.Cause == jitter.CauseInversion:
-		return "That is priority inversion. Give the lock priority inheritance (PTHREAD_PRIO_INHERIT), or raise its holder's priority."
+		return "That is priority inversion. Raise the first thread's priority or, if it holds a mutex, give that priority inheritance " +
+			"(PTHREAD_PRIO_INHERIT)."
 	case c.Cause == jitter.CausePageFault:
 		return faultRemedy(slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !t.Helper && watchedOf(&t).LocksMemory }))
 	case c.Cause == jitter.CauseThrottled && c.Name == "":
@@ -136,6 +137,8 @@ func overrunRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
 	case r.Program == nil: // a result without this does not separate running from waiting
 		return "The thread was at work, or in another wait, for too long. Move what is slow out of its cycle."
+	case c.Name == "pthread_spin_lock":
+		return "Another thread held that lock, and the trace cannot show which. Use a mutex with priority inheritance in its place."
 	case c.Name == "":
 		return "Do less in a cycle, or hand the work to a thread of lower priority."
 	}

@@ -1,0 +1,76 @@
+package machine
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxWatches bounds a closeCounter's share of the user's inotify watches.
+const maxWatches = 1024
+
+// A closeCounter counts, through inotify, how often files are closed. The zero value is ready for use.
+type closeCounter struct {
+	inotify int
+	counts  map[int]int // by watch descriptor; nil while inotify is not open
+}
+
+// of returns the count for the file at path. Counting begins at the first call for that file.
+func (c *closeCounter) of(path string) (closeCount, bool) {
+	if c.counts == nil {
+		fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+		if err != nil {
+			return closeCount{}, false
+		}
+		*c = closeCounter{inotify: fd, counts: map[int]int{}}
+	}
+	watch, err := unix.InotifyAddWatch(c.inotify, path, unix.IN_CLOSE)
+	if err != nil {
+		return closeCount{}, false
+	}
+	c.readEvents()
+	count, known := c.counts[watch]
+	if !known && len(c.counts) >= maxWatches {
+		_, _ = unix.InotifyRmWatch(c.inotify, uint32(watch)) // it fails only if the watch has gone
+		return closeCount{}, false
+	}
+	c.counts[watch] = count
+	return closeCount{watch, count}, true
+}
+
+func (c *closeCounter) readEvents() {
+	var buffer [4096]byte
+	for {
+		length, err := unix.Read(c.inotify, buffer[:])
+		if err != nil {
+			return
+		}
+		for rest := buffer[:length]; len(rest) > 0; {
+			var e unix.InotifyEvent
+			size, _ := binary.Decode(rest, binary.NativeEndian, &e) // the kernel returns only whole events
+			rest = rest[size+int(e.Len):]
+			c.count(e)
+		}
+	}
+}
+
+func (c *closeCounter) count(e unix.InotifyEvent) {
+	switch {
+	case e.Mask&unix.IN_Q_OVERFLOW != 0: // any file may have been closed
+		for watch := range c.counts {
+			c.counts[watch]++
+		}
+	case e.Mask&unix.IN_IGNORED != 0:
+		delete(c.counts, int(e.Wd))
+	default:
+		c.counts[int(e.Wd)]++
+	}
+}
+
+func (c *closeCounter) close() error {
+	if c.counts == nil {
+		return nil
+	}
+	c.counts = nil
+	return unix.Close(c.inotify)
+}

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package machine
+
+// A closeCounter needs Linux.
+type closeCounter struct{}
+
+func (*closeCounter) of(string) (closeCount, bool) { return closeCount{}, false }
+
+func (*closeCounter) close() error { return nil }

@@ -1,0 +1,113 @@
+package machine
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/takt/takt/rt"
+)
+
+const (
+	// These bound the memory of a FileMonitor.
+	maxMonitoredProcesses = 256
+	maxDescriptor         = 1 << 12
+	// firstDescriptors is how many of a process's descriptors Track reads.
+	firstDescriptors = 256
+)
+
+// A FileMonitor tells what the file descriptors of other processes stood for at an earlier time.
+//
+// /proc shows only the present, and a number is used again once it has been closed. So a descriptor is known only between two
+// readings that agree, and only if its file was not closed in between.
+type FileMonitor struct {
+	root      Root
+	closes    closeCounter
+	processes map[int]map[uint64]descriptor
+}
+
+// A descriptor is what a file descriptor has stood for since some time.
+type descriptor struct {
+	openFile
+	since     rt.Time
+	confirmed bool // a later reading has agreed
+}
+
+// An openFile is one reading of a descriptor. The zero value is unknown.
+type openFile struct {
+	name   string
+	closes closeCount // only for a path; the name of a pipe or a socket is not used twice
+}
+
+// A closeCount changes whenever any process closes one file.
+type closeCount struct{ watch, count int }
+
+// MonitorFiles returns a FileMonitor that tracks no process yet.
+func (r Root) MonitorFiles() *FileMonitor {
+	return &FileMonitor{root: r, processes: map[int]map[uint64]descriptor{}}
+}
+
+// Track reads the lowest descriptors of the process pid. It reports false if pid is tracked already, or if too many processes are.
+func (m *FileMonitor) Track(pid int) bool {
+	if m.processes[pid] != nil || len(m.processes) >= maxMonitoredProcesses {
+		return false
+	}
+	m.processes[pid] = map[uint64]descriptor{}
+	dir, err := os.Open(m.root.Path(fmt.Sprintf("proc/%d/fd", pid)))
+	if err != nil {
+		return true
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(firstDescriptors) // on an error there are fewer
+	for _, name := range names {
+		m.FileAt(pid, uint64(parseCount(name)), 0)
+	}
+	return true
+}
+
+// Forget stops tracking the process pid.
+func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
+
+// FileAt returns what the descriptor fd of the tracked process pid stood for at the time at, such as a path or "pipe:[1234]".
+// It returns "" if that is unknown. A process that has exited is taken to have kept its confirmed descriptors to the end.
+func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
+	descriptors := m.processes[pid]
+	if descriptors == nil || fd >= maxDescriptor {
+		return ""
+	}
+	d := descriptors[fd]
+	now := m.read(pid, fd)
+	if now != d.openFile && (!d.confirmed || !m.hasExited(pid)) {
+		descriptors[fd] = descriptor{openFile: now, since: rt.Now()}
+		return ""
+	}
+	if at < d.since {
+		return ""
+	}
+	d.confirmed = true
+	descriptors[fd] = d
+	return d.name
+}
+
+func (m *FileMonitor) hasExited(pid int) bool {
+	process, ok := m.root.Process(pid)
+	return !ok || process.Exited
+}
+
+func (m *FileMonitor) read(pid int, fd uint64) openFile {
+	link := m.root.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd))
+	name, _ := os.Readlink(link) // on an error it is ""
+	file := openFile{name: strings.ToValidUTF8(name, "\uFFFD")}
+	if !strings.HasPrefix(name, "/") {
+		return file
+	}
+	var ok bool
+	file.closes, ok = m.closes.of(link)
+	if !ok {
+		return openFile{}
+	}
+	return file
+}
+
+// Close frees what m holds in the kernel.
+func (m *FileMonitor) Close() error { return m.closes.close() }
