@@ -64,17 +64,30 @@ func programAdvice(r *jitter.Result) (lines []string) {
 }
 
 // wokeTooLate reports whether the wake-up latency of t has broken a limit of r.
-// If r has no limits, it reports whether t has the highest wake-up latency of the judged threads.
+// If r has no limits, it reports whether that latency is above every wake-up latency and spike of the other judged threads.
 func wokeTooLate(r *jitter.Result, t *jitter.Thread) bool {
 	if len(r.Limits) == 0 {
-		wokeLater := func(other jitter.Thread) bool { return !other.Helper && other.Wake.Max.OrZero() > t.Wake.Max }
-		return !t.Helper && t.Cycles > 0 && !slices.ContainsFunc(r.Threads, wokeLater)
+		for i := range r.Threads {
+			other := &r.Threads[i]
+			if other != t && !other.Helper && longestDelay(other) > t.Wake.Max {
+				return false
+			}
+		}
+		return !t.Helper && t.Cycles > 0
 	}
 	return slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool {
 		of, bound := j.Limit.Bound()
 		onLateness := of == "latency" || of == "wake"
 		return j.Verdict == jitter.Fail && j.Thread == t.Name && onLateness && t.Wake.Max > jitter.Nanos(bound)
 	})
+}
+
+func longestDelay(t *jitter.Thread) jitter.Nanos {
+	longest := t.Wake.Max.OrZero()
+	for _, s := range t.Spikes {
+		longest = max(longest, s.Latency)
+	}
+	return longest
 }
 
 func isOrdinary(t *jitter.Thread) bool { return !t.Priority.Positive() && !t.Policy.RealTime() }

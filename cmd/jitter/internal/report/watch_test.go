@@ -44,6 +44,12 @@ func TestAdviceOnAProgramGoesByWhatWasSeen(t *testing.T) {
 			helper.Helper, helper.Policy, helper.Priority, helper.Wake.Max = true, rt.Other, 0, 1e9
 			r.Threads = append(r.Threads, helper)
 		}, ""},
+		"ordinary, beside a thread with a longer cycle": {func(r *jitter.Result, t *jitter.Thread) {
+			t.Policy, t.Priority, t.Wake.Max = rt.Other, 0, 2e6
+			other := healthyLoop()
+			other.Spikes = []jitter.Spike{{Latency: 25e6}}
+			r.Threads = append(r.Threads, other)
+		}, ""},
 		"ordinary, and within its limit": {func(r *jitter.Result, t *jitter.Thread) {
 			t.Policy, t.Priority = rt.Other, 0
 			r.Judge(testenv.Must(jitter.ParseLimit("wake.max=1s")))
