@@ -12,8 +12,8 @@ const (
 	// These bound the memory of a FileMonitor.
 	maxMonitoredProcesses = 256
 	maxDescriptor         = 1 << 12
-	// firstDescriptors is how many of a process's descriptors Track reads.
-	firstDescriptors = 256
+	// Track reads at most maxTracked descriptors of a process, and does so at most maxTracks times.
+	maxTracked, maxTracks = 256, 8
 )
 
 // A FileMonitor tells what the file descriptors of other processes stood for at an earlier time.
@@ -23,7 +23,12 @@ const (
 type FileMonitor struct {
 	root      Root
 	closes    closeCounter
-	processes map[int]map[uint64]descriptor
+	processes map[int]*trackedProcess
+}
+
+type trackedProcess struct {
+	descriptors map[uint64]descriptor
+	tracks      int
 }
 
 // A descriptor is what a file descriptor has stood for since some time.
@@ -44,21 +49,25 @@ type closeCount struct{ watch, count int }
 
 // MonitorFiles returns a FileMonitor that tracks no process yet.
 func (r Root) MonitorFiles() *FileMonitor {
-	return &FileMonitor{root: r, processes: map[int]map[uint64]descriptor{}}
+	return &FileMonitor{root: r, processes: map[int]*trackedProcess{}}
 }
 
-// Track reads the lowest descriptors of the process pid. It reports false if pid is tracked already, or if too many processes are.
+// Track reads the lowest descriptors of the process pid. It reports false if it has done so too often, or for too many processes.
 func (m *FileMonitor) Track(pid int) bool {
-	if m.processes[pid] != nil || len(m.processes) >= maxMonitoredProcesses {
+	if m.processes[pid] == nil && len(m.processes) < maxMonitoredProcesses {
+		m.processes[pid] = &trackedProcess{descriptors: map[uint64]descriptor{}}
+	}
+	p := m.processes[pid]
+	if p == nil || p.tracks == maxTracks {
 		return false
 	}
-	m.processes[pid] = map[uint64]descriptor{}
+	p.tracks++
 	dir, err := os.Open(m.root.Path(fmt.Sprintf("proc/%d/fd", pid)))
 	if err != nil {
 		return true
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(firstDescriptors) // on an error there are fewer
+	names, _ := dir.Readdirnames(maxTracked) // on an error there are fewer
 	for _, name := range names {
 		m.FileAt(pid, uint64(parseCount(name)), 0)
 	}
@@ -71,10 +80,10 @@ func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 // FileAt returns what the descriptor fd of the tracked process pid stood for at the time at, such as a path or "pipe:[1234]".
 // It returns "" if that is unknown. A process that has exited is taken to have kept its confirmed descriptors to the end.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
-	descriptors := m.processes[pid]
-	if descriptors == nil || fd >= maxDescriptor {
+	if m.processes[pid] == nil || fd >= maxDescriptor {
 		return ""
 	}
+	descriptors := m.processes[pid].descriptors
 	d := descriptors[fd]
 	now := m.read(pid, fd)
 	if now != d.openFile && (!d.confirmed || !m.hasExited(pid)) {

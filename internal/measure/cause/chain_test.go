@@ -234,3 +234,22 @@ func TestSeveralLesserTasksMakeAnInversion(t *testing.T) {
 		}
 	}
 }
+
+func TestASpinThatIsPreemptedIsOneWait(t *testing.T) {
+	boost := func(at int64) trace.Event {
+		return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
+	}
+	own := []trace.Event{boost(msec)}
+	for at := int64(4 * msec); at < 29*msec; at += 4 * msec {
+		own = append(own, handsOver(at-2000, controlTask, trace.Runnable, higherTask),
+			handsOver(at-1000, higherTask, trace.Sleeping, controlTask),
+			trace.Event{Time: at, Kind: trace.Tick, Next: controlTask, Activity: trace.Spinning})
+	}
+	other := []trace.Event{
+		handsOver(-msec, idleTask, trace.Runnable, holderTask), boost(29 * msec), handsOver(cycleEnd, holderTask, trace.Sleeping, idleTask),
+	}
+	got := divideCycle(Spike{Start: 1}, -never, own, other).Saved()
+	if got.Summary != "control waited 28ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}

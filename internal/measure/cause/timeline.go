@@ -32,6 +32,8 @@ type transition struct {
 	// These are for a wake-up.
 	timer     bool   // a timer's function made it
 	interrupt string // the name of the handler or the softirq that was under way, if any
+
+	lentAt int64 // for the handover of a lock: when the task lent its priority to the holder
 }
 
 func (t *transition) leaves() bool { return t.Kind == trace.Switch && t.Current.TID == t.tid }
@@ -116,15 +118,17 @@ func (t *Timeline) indexCPU(cpu int) {
 // indexHandovers adds a transition for each task that has lent its priority to a lock's holder, where that holder lets go.
 func (t *Timeline) indexHandovers() {
 	slices.SortFunc(t.boosts, func(a, b transition) int { return cmp.Compare(a.Time, b.Time) })
-	waiters := map[int32]int32{} // by holder
+	loans := map[int32]*trace.Event{} // by holder
 	for _, boost := range t.boosts {
 		holder := boost.Next.TID
+		loan := loans[holder]
 		if boost.Current.TID != holder {
-			waiters[holder] = boost.Current.TID
-		} else if waiters[holder] > 0 {
-			boost.tid = waiters[holder]
+			loans[holder] = boost.Event
+		} else if loan != nil && loan.Current.TID > 0 {
+			boost.tid = loan.Current.TID
+			boost.lentAt = loan.Time
 			t.transitions = append(t.transitions, boost)
-			delete(waiters, holder)
+			delete(loans, holder)
 		}
 	}
 }
@@ -140,6 +144,7 @@ func (t *Timeline) transitionsOf(tid int32, from int64) []transition {
 // If the task has none, it ran on lastCPU throughout.
 func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stretch) {
 	transitions := t.transitionsOf(tid, from)
+	start := from
 	var left *transition
 	onCPU := false // as far as is known
 	for i := 0; i < len(transitions) && from < to; i++ {
@@ -148,12 +153,15 @@ func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stre
 		if next.Kind != trace.Switch {
 			// A task can be woken while it is still on its CPU, before it has gone to sleep.
 			stillRuns := onCPU || (i+1 < len(transitions) && transitions[i+1].leaves())
-			spinFrom := t.spinStart(tid, from, s.To)
+			earliest := from
+			if next.Kind == trace.Boost { // other tasks may have preempted the spin
+				earliest = max(start, next.lentAt)
+			}
+			spinFrom := t.spinStart(tid, earliest, s.To)
 			if spinFrom < s.To { // a spin is a wait, though the task keeps its CPU
 				onCPU = true
-				if spinFrom > from {
-					all = append(all, stretch{Segment: Segment{From: from, To: spinFrom, CPU: lastCPU}})
-				}
+				all = append(all, stretch{Segment: Segment{From: from, To: s.To, CPU: lastCPU}})
+				all = cutAt(all, spinFrom)
 				s.From = spinFrom
 			} else if stillRuns || next.Kind == trace.Boost || (left != nil && left.State == trace.Runnable) {
 				continue
@@ -181,6 +189,15 @@ func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stre
 		all = append(all, stretch{Segment: Segment{From: from, To: to, CPU: lastCPU}, waits: waits, left: left})
 	}
 	return all
+}
+
+// cutAt returns stretches, which are in order, without their time from at on.
+func cutAt(stretches []stretch, at int64) []stretch {
+	kept := sort.Search(len(stretches), func(i int) bool { return stretches[i].From >= at })
+	if kept > 0 {
+		stretches[kept-1].To = at
+	}
+	return stretches[:kept]
 }
 
 // spinStart returns since when the task tid had been spinning for a lock at the time to, as far as the tick shows.

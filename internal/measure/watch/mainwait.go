@@ -153,6 +153,9 @@ func (w *Watcher) takeWait(t *thread, wt *wait) {
 	m.pending = append(m.pending, *wt)
 	s := m.other(wt.site)
 	s.add(wt)
+	if !m.found && s.waits == 2 && (t.isRealTime() || w.roleOf(t).named) {
+		w.analysis.TrackProcess(t.pid) // its first cycles are counted only later, and their files must be known by then
+	}
 	full := len(m.pending) >= maxPending
 	switch {
 	case m.resembles(wt) && s.waits <= movedAfter && m.hasMoved(movedAfter):
