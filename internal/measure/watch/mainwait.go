@@ -17,10 +17,8 @@ const (
 	minSleep = 100e6
 	// maxPending bounds the waits that are held back. When there are more, the choice is made on these.
 	maxPending = 512
-	// maxSites bounds the sites that are compared, and the stack pointers that a main wait can have.
+	// maxSites bounds the sites that are compared, and those that a main wait can have.
 	maxSites = 32
-	// movedAfter is how many waits in a row show that the main wait is now at another stack pointer.
-	movedAfter = 8
 )
 
 // siteStats sums up a thread's waits at one site.
@@ -75,8 +73,8 @@ type mainWait struct {
 	found      bool
 	hasTimeout bool // its last wait had one
 	objects    objectVotes
-	movedTo    []uint64 // its further stack pointers, as after a just-in-time compiler has replaced a caller
-	// waitsAway counts the main waits in a row at those, and leftAt is when the thread was last at the first stack pointer.
+	movedTo    []trace.Site // its further sites
+	// waitsAway counts the main waits in a row at those, and leftAt is when the thread was last at the first site.
 	waitsAway, leftAt int64
 
 	pending []wait      // the waits since the last main one
@@ -84,7 +82,7 @@ type mainWait struct {
 }
 
 func (m *mainWait) isAt(site trace.Site) bool {
-	return m.found && site.IP == m.site.IP && (site.SP == m.site.SP || slices.Contains(m.movedTo, site.SP))
+	return m.found && (site == m.site || slices.Contains(m.movedTo, site))
 }
 
 // other returns the statistics of site, which is not the main wait. If the table is full, site replaces the entry with the least sleep.
@@ -118,26 +116,6 @@ func (m *mainWait) best() (best *siteStats) {
 		}
 	}
 	return best
-}
-
-// hasMoved reports whether at least count pending waits are really the main wait at another stack pointer. Such waits have the main wait's
-// instruction pointer and kind of timeout, and come at about its rate.
-func (m *mainWait) hasMoved(count int64) bool {
-	moved := siteStats{first: m.last, waits: 1}
-	for i := range m.pending {
-		if m.resembles(&m.pending[i]) {
-			moved.last = m.pending[i].start
-			moved.waits++
-		}
-	}
-	if m.hasTimeout { // its rate is steady, and a loop of retries has another
-		return moved.waits > count && distance(moved.interval(), m.interval()) < m.interval()/8
-	}
-	return moved.waits > count && moved.interval() < 2*m.interval() && m.interval() < 2*moved.interval()
-}
-
-func (m *mainWait) resembles(wt *wait) bool {
-	return m.found && wt.site.IP == m.site.IP && wt.hasTimeout == m.hasTimeout
 }
 
 // takeWait takes each of a thread's waits, once it is complete.
@@ -185,21 +163,6 @@ func (w *Watcher) takeMainWait(t *thread, wt *wait) {
 	w.beginCycle(t, wt)
 }
 
-// checkReturn takes the main wait wt. If the thread is back at its first stack pointer, the main wait may not have moved after all.
-func (w *Watcher) checkReturn(t *thread, wt *wait) {
-	m := &t.main
-	if wt.site.SP != m.site.SP {
-		m.waitsAway++
-		return
-	}
-	if m.waitsAway >= movedAfter && t.row != nil {
-		const text = "waited elsewhere for %v at its usual rate, and came back, so it may have stalled in retries"
-		t.row.cannotAccount(text, result.Nanos(wt.entered-m.leftAt))
-	}
-	m.waitsAway = 0
-	m.leftAt = wt.start
-}
-
 // chooseMainWait makes the best other site t's main wait, if t has no main wait yet or that site outranks the current main wait.
 func (w *Watcher) chooseMainWait(t *thread) {
 	m := &t.main
@@ -216,6 +179,8 @@ func (w *Watcher) chooseMainWait(t *thread) {
 		if !m.keepsTime(period) {
 			w.dropCycles(t, best.keepsTime(period))
 		}
+	} else {
+		m.adoptEarlierSites(best)
 	}
 	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps}
 	m.found = true
@@ -246,20 +211,6 @@ func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
 	default:
 		t.row.cannotAccount("left its main wait for another after %v, so it may have hung; if that was its start, give --period", at)
 	}
-}
-
-// followMove adds the stack pointers of the pending waits to those of the main wait.
-func (w *Watcher) followMove(t *thread) {
-	m := &t.main
-	for i := range m.pending {
-		wt := &m.pending[i]
-		if m.resembles(wt) && !m.isAt(wt.site) {
-			m.movedTo = append(m.movedTo, wt.site.SP)
-		}
-	}
-	m.movedTo = m.movedTo[max(len(m.movedTo)-maxSites, 0):]
-	m.others = m.others[:0]
-	w.replayPending(t)
 }
 
 // replayPending goes through the waits that were held back. Those before the first main wait were the thread's start.

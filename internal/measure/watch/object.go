@@ -13,6 +13,9 @@ type object uint64
 
 func objectOf(operand uint64) object { return object(trace.WaitObject(operand) + 1) }
 
+// mayBe reports whether o and other are the same, or either is none.
+func (o object) mayBe(other object) bool { return o == other || o == 0 || other == 0 }
+
 // objectVotes finds the object for which a main wait nearly always waits, if there is one.
 type objectVotes struct {
 	usual        object
