@@ -12,17 +12,20 @@ const maxWatches = 1024
 // A closeCounter counts, through inotify, how often files are closed. The zero value is ready for use.
 type closeCounter struct {
 	inotify int
-	counts  map[int]int // by watch descriptor; nil while inotify is not open
+	counts  map[int]closes // by watch descriptor; nil while inotify is not open
 }
 
-// of returns the count for the file at path. Counting begins at the first call for that file.
-func (c *closeCounter) of(path string) (closeCount, bool) {
+// closes counts those of one file.
+type closes struct{ writers, readers int }
+
+// of returns the count for the writers, or else the readers, of the file at path. Counting begins at the first call for that file.
+func (c *closeCounter) of(path string, writers bool) (closeCount, bool) {
 	if c.counts == nil {
 		fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 		if err != nil {
 			return closeCount{}, false
 		}
-		*c = closeCounter{inotify: fd, counts: map[int]int{}}
+		*c = closeCounter{inotify: fd, counts: map[int]closes{}}
 	}
 	watch, err := unix.InotifyAddWatch(c.inotify, path, unix.IN_CLOSE)
 	if err != nil {
@@ -35,7 +38,10 @@ func (c *closeCounter) of(path string) (closeCount, bool) {
 		return closeCount{}, false
 	}
 	c.counts[watch] = count
-	return closeCount{watch, count}, true
+	if writers {
+		return closeCount{watch, count.writers}, true
+	}
+	return closeCount{watch, count.readers}, true
 }
 
 func (c *closeCounter) readEvents() {
@@ -55,15 +61,19 @@ func (c *closeCounter) readEvents() {
 }
 
 func (c *closeCounter) count(e unix.InotifyEvent) {
+	watch := int(e.Wd)
+	count := c.counts[watch]
 	switch {
 	case e.Mask&unix.IN_Q_OVERFLOW != 0: // any file may have been closed
-		for watch := range c.counts {
-			c.counts[watch]++
+		for watch, count := range c.counts {
+			c.counts[watch] = closes{count.writers + 1, count.readers + 1}
 		}
 	case e.Mask&unix.IN_IGNORED != 0:
-		delete(c.counts, int(e.Wd))
+		delete(c.counts, watch)
+	case e.Mask&unix.IN_CLOSE_WRITE != 0:
+		c.counts[watch] = closes{count.writers + 1, count.readers}
 	default:
-		c.counts[int(e.Wd)]++
+		c.counts[watch] = closes{count.writers, count.readers + 1}
 	}
 }
 

@@ -5,6 +5,6 @@ package machine
 // A closeCounter needs Linux.
 type closeCounter struct{}
 
-func (*closeCounter) of(string) (closeCount, bool) { return closeCount{}, false }
+func (*closeCounter) of(string, bool) (closeCount, bool) { return closeCount{}, false }
 
 func (*closeCounter) close() error { return nil }

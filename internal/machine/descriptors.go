@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/takt/takt/rt"
 )
@@ -34,8 +35,8 @@ type trackedProcess struct {
 // A descriptor is what a file descriptor has stood for since some time.
 type descriptor struct {
 	openFile
-	since     rt.Time
-	confirmed bool // a later reading has agreed
+	since       rt.Time
+	confirmedAt time.Time // of the last reading that agreed; zero if none has
 }
 
 // An openFile is one reading of a descriptor. The zero value is unknown.
@@ -44,7 +45,7 @@ type openFile struct {
 	closes closeCount // only for a path; the name of a pipe or a socket is not used twice
 }
 
-// A closeCount changes whenever any process closes one file.
+// A closeCount changes whenever any process closes one file, which it had opened for writing or else only for reading.
 type closeCount struct{ watch, count int }
 
 // MonitorFiles returns a FileMonitor that tracks no process yet.
@@ -78,7 +79,7 @@ func (m *FileMonitor) Track(pid int) bool {
 func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 
 // FileAt returns what the descriptor fd of the tracked process pid stood for at the time at, such as a path or "pipe:[1234]".
-// It returns "" if that is unknown. A process that has exited is taken to have kept its confirmed descriptors to the end.
+// It returns "" if that is unknown.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	if m.processes[pid] == nil || fd >= maxDescriptor {
 		return ""
@@ -86,21 +87,31 @@ func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	descriptors := m.processes[pid].descriptors
 	d := descriptors[fd]
 	now := m.read(pid, fd)
-	if now != d.openFile && (!d.confirmed || !m.hasExited(pid)) {
-		descriptors[fd] = descriptor{openFile: now, since: rt.Now()}
-		return ""
+	switch {
+	case now == d.openFile:
+		d.confirmedAt = time.Now()
+	case !m.keptToTheEnd(pid, d):
+		d = descriptor{openFile: now, since: rt.Now()}
 	}
+	descriptors[fd] = d
 	if at < d.since {
 		return ""
 	}
-	d.confirmed = true
-	descriptors[fd] = d
 	return d.name
 }
 
-func (m *FileMonitor) hasExited(pid int) bool {
+// keptToTheEnd reports whether the process pid has exited, and is taken to have used d until then.
+// For a path, the file must have been written since the last reading.
+func (m *FileMonitor) keptToTheEnd(pid int, d descriptor) bool {
 	process, ok := m.root.Process(pid)
-	return !ok || process.Exited
+	if (ok && !process.Exited) || d.confirmedAt.IsZero() {
+		return false
+	}
+	if !strings.HasPrefix(d.name, "/") {
+		return true
+	}
+	info, err := os.Stat(d.name)
+	return err == nil && info.ModTime().After(d.confirmedAt)
 }
 
 func (m *FileMonitor) read(pid int, fd uint64) openFile {
@@ -110,8 +121,12 @@ func (m *FileMonitor) read(pid int, fd uint64) openFile {
 	if !strings.HasPrefix(name, "/") {
 		return file
 	}
+	info, err := os.Lstat(link) // the mode of the link is that with which the file was opened
+	if err != nil {
+		return openFile{}
+	}
 	var ok bool
-	file.closes, ok = m.closes.of(link)
+	file.closes, ok = m.closes.of(link, info.Mode()&0o200 != 0)
 	if !ok {
 		return openFile{}
 	}

@@ -36,6 +36,8 @@ func TestADescriptorIsNamedOnlyWhileItsFileStaysOpen(t *testing.T) {
 	m.Track(os.Getpid())
 	check("before the first reading", beforeTracking, "")
 	check("while it is open", rt.Now(), log.Name())
+	testenv.Must(os.ReadFile(log.Name()))
+	check("after a reader has closed it", rt.Now(), log.Name())
 
 	reopen("journal")
 	asJournal := rt.Now()

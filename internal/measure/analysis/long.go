@@ -34,10 +34,19 @@ type unnamedCycle struct {
 	links  []locatedLink
 }
 
-// A locatedLink is a link with the places of its samples, or else the one place at which it waited.
+// A locatedLink is a link with the places of its samples and then of its usual samples, or else the one place at which it waited.
 type locatedLink struct {
 	*cause.Link
 	places []location
+}
+
+// longSpan returns the time whose events explain the long cycle s.
+func longSpan(s *cause.Spike) trace.Span {
+	span := trace.Span{From: s.Due, To: s.Due + s.Late + afterCycle}
+	if s.HasMuchUsualWork() {
+		span.From = s.UsualFrom
+	}
+	return span
 }
 
 // explainLong divides s, and queues it for keepNamed. cpus are for its scene.
@@ -45,7 +54,7 @@ func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	l := &a.long
 	l.timeline.Reset()
 	for i, cpu := range a.recorder.CPUs() {
-		events, since := a.recorder.ReadTasks(i, trace.Span{From: s.Due, To: s.Due + s.Late + afterCycle})
+		events, since := a.recorder.ReadTasks(i, longSpan(&s.Spike))
 		l.timeline.Add(cpu, events, since)
 	}
 	l.timeline.Index()

@@ -142,7 +142,8 @@ func (r *migratingBatch) choose(eventRate float64, cpus int) {
 		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Late)
 		s.long = s.HoldsWork()
 		if s.long {
-			r.budget -= float64(cpus) * (cost + afterCycle*eventRate)
+			span := longSpan(&s.Spike)
+			r.budget -= float64(cpus) * (spikeCost + float64(span.To-span.From)*eventRate)
 			continue
 		}
 		for i := s.first; i < s.last; i++ {

@@ -35,8 +35,9 @@ func (c code) resembles(other code) bool {
 
 // A pool counts samples by place.
 type pool struct {
-	places []pooledPlace
-	total  int
+	places  []pooledPlace
+	total   int
+	leftOut int // samples that were taken, and are not in total
 }
 
 type pooledPlace struct {
@@ -70,6 +71,29 @@ func (p *pool) find(c code) *pooledPlace {
 		return nil
 	}
 	return &p.places[i]
+}
+
+// share returns the share of the samples that count for c.
+func (p *pool) share(c code) float64 {
+	place := p.find(c)
+	if place == nil {
+		return 0
+	}
+	return float64(place.count) / float64(p.total)
+}
+
+// without returns a copy of p that leaves out the samples of the places that match.
+func (p *pool) without(match func(code) bool) *pool {
+	rest := &pool{total: p.total}
+	for _, place := range p.places {
+		if match(place.code) {
+			rest.total -= place.count
+			rest.leftOut += place.count
+		} else {
+			rest.places = append(rest.places, place)
+		}
+	}
+	return rest
 }
 
 // commonest returns the place with the most samples among those that resemble c, or c if none does.

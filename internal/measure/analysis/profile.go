@@ -19,6 +19,7 @@ const (
 // A profile names the places at which one task ran in long cycles. A place is a function or, if no function stands out, a binary.
 type profile struct {
 	functions, binaries pool          // the samples of all those cycles
+	usual               pool          // samples of the task's other cycles
 	undecided           []runningLink // the first cycles, while there are too few samples
 }
 
@@ -28,8 +29,10 @@ type runningLink struct {
 	functions, binaries pool
 }
 
-// name takes the samples of link, and sets its Function and File if they are certain enough. A later call may still change them.
-func (p *profile) name(link *cause.Link, samples []code) {
+// name takes the samples and the usual samples of link, and sets its Function and File if they are certain enough.
+// A later call may still change them.
+func (p *profile) name(link *cause.Link, samples, usual []code) {
+	p.usual.add(usual)
 	if len(samples) == 0 {
 		return
 	}
@@ -45,13 +48,26 @@ func (p *profile) name(link *cause.Link, samples []code) {
 
 	p.undecided = append(p.undecided, l)
 	for _, l := range p.undecided {
-		place := cmp.Or(certainPlace(&l.functions, &p.functions), certainPlace(&l.binaries, &p.binaries))
+		place := p.placeOf(&l)
 		l.Function = place.function
 		l.File = place.file
 	}
 	if p.functions.total >= minPooledSamples {
 		p.undecided = nil
 	}
+}
+
+// placeOf returns where l ran for longer than usual, or the zero code.
+func (p *profile) placeOf(l *runningLink) code {
+	if l.UsualWork == 0 {
+		return cmp.Or(certainPlace(&l.functions, &p.functions), certainPlace(&l.binaries, &p.binaries))
+	}
+	// A place is usual unless its share of the long cycles is half as long again as all the usual work, or other cycles never show it.
+	isUsual := func(c code) bool {
+		ran := p.functions.share(c) * float64(l.To-l.From)
+		return ran < 1.5*float64(l.UsualWork) && (p.usual.total < minSamples || p.usual.find(c) != nil)
+	}
+	return certainPlace(l.functions.without(isUsual), p.functions.without(isUsual))
 }
 
 // describeBinary returns what stands in place of a function's name, for samples from all over binary. It is "" if that is unknown.
@@ -66,7 +82,7 @@ func describeBinary(binary string) string {
 func certainPlace(own, all *pool) code {
 	place := own.majority()
 	byItself := own.total >= minSamples && own.hasTwoThirds(place)
-	byAll := all.total >= minPooledSamples && all.hasTwoThirds(place)
+	byAll := all.total+all.leftOut >= minPooledSamples && all.total >= minSamples && all.hasTwoThirds(place)
 	if (place.function == "" && place.file == "") || (!byItself && !byAll) {
 		return code{}
 	}

@@ -31,8 +31,8 @@ func TestAFunctionIsNamedOnlyFromEnoughSamples(t *testing.T) {
 	} {
 		var p profile
 		var link cause.Link
-		p.name(new(cause.Link), c.earlier)
-		p.name(&link, c.samples)
+		p.name(new(cause.Link), c.earlier, nil)
+		p.name(&link, c.samples, nil)
 		if link.Function != c.want {
 			t.Errorf("%s: got %q", name, link.Function)
 		}
@@ -43,11 +43,11 @@ func TestLaterCyclesNameTheFunctionOfTheFirst(t *testing.T) {
 	for later, want := range map[string]string{"solve": "solve", "draw": ""} {
 		var p profile
 		var first cause.Link
-		p.name(&first, []code{{function: "solve"}})
+		p.name(&first, []code{{function: "solve"}}, nil)
 		if first.Function != "" || !p.isUndecided(&first) {
 			t.Errorf("one sample has named %q, or has decided that there is no name", first.Function)
 		}
-		p.name(new(cause.Link), slices.Repeat([]code{{function: later}}, minPooledSamples))
+		p.name(new(cause.Link), slices.Repeat([]code{{function: later}}, minPooledSamples), nil)
 		if first.Function != want || p.isUndecided(&first) {
 			t.Errorf("after cycles in %s: got %q", later, first.Function)
 		}
@@ -56,7 +56,7 @@ func TestLaterCyclesNameTheFunctionOfTheFirst(t *testing.T) {
 
 func TestSeveralCallsOnAFileNameOnlyTheFile(t *testing.T) {
 	var link cause.Link
-	new(profile).name(&link, []code{{function: "write", file: "/log"}, {function: "write", file: "/log"}, {function: "fsync", file: "/log"}})
+	new(profile).name(&link, []code{{function: "write", file: "/log"}, {function: "write", file: "/log"}, {function: "fsync", file: "/log"}}, nil)
 	if link.Function != "" || link.File != "/log" {
 		t.Errorf("got %q on %q", link.Function, link.File)
 	}
@@ -66,9 +66,48 @@ func TestCodeWithoutSymbolsHasOneNameInAllCycles(t *testing.T) {
 	var p profile
 	for _, address := range []uint64{0x1000, 0x1010, 0x1020} {
 		var link cause.Link
-		p.name(&link, slices.Repeat([]code{{function: fmt.Sprintf("a.out+%#x", address), binary: "a.out", address: address}}, minSamples))
+		p.name(&link, slices.Repeat([]code{{function: fmt.Sprintf("a.out+%#x", address), binary: "a.out", address: address}}, minSamples), nil)
 		if link.Function != "a.out+0x1000" {
 			t.Errorf("a cycle at %#x ran in %q", address, link.Function)
+		}
+	}
+}
+
+func TestUsualWorkIsNoCulprit(t *testing.T) {
+	filter, replan := code{function: "filter"}, code{function: "replan"}
+	for name, c := range map[string]struct {
+		samples, usual []code
+		want           string
+	}{
+		"other work comes first":        {[]code{replan, filter}, []code{filter}, "replan"},
+		"other work comes last":         {[]code{filter, replan}, []code{filter}, "replan"},
+		"the usual work takes longer":   {[]code{filter, filter}, []code{filter}, "filter"},
+		"the usual work has no samples": {[]code{replan, filter}, nil, ""},
+		"both functions are usual, too": {[]code{replan, filter}, []code{filter, replan}, ""},
+	} {
+		var p profile
+		links := slices.Repeat([]cause.Link{{To: 8e6, UsualWork: 4e6}}, 5)
+		for i := range links {
+			p.name(&links[i], c.samples, c.usual)
+		}
+		for i := range links {
+			if links[i].Function != c.want {
+				t.Errorf("%s: cycle %d ran in %q", name, i, links[i].Function)
+			}
+		}
+	}
+}
+
+func TestAFunctionForAnySystemCallGetsAPlainName(t *testing.T) {
+	for function, want := range map[string]string{
+		"internal/runtime/syscall/linux.Syscall6": anyCall,
+		"runtime/internal/syscall.Syscall6":       anyCall,
+		"syscall":                                 anyCall,
+		"fsync":                                   "fsync",
+		"trace_syscall":                           "trace_syscall",
+	} {
+		if plainName(function) != want {
+			t.Errorf("%s is called %q", function, plainName(function))
 		}
 	}
 }

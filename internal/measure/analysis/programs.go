@@ -1,7 +1,9 @@
 package analysis
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/takt/takt/internal/machine"
 	"github.com/takt/takt/internal/measure/cause"
@@ -21,6 +23,11 @@ var fileCalls = []string{
 	"ftruncate", "ftruncate64", "fallocate", "fallocate64", "flock", "ioctl", "tcdrain",
 	"recv", "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "connect",
 }
+
+const anyCall = "a system call"
+
+// anyCallFunction matches the functions through which the C library and Go make any system call.
+var anyCallFunction = regexp.MustCompile(`^syscall$|syscall[a-z/]*\.(Raw)?Syscall6?$`)
 
 // programs knows the symbols and the open files of processes.
 type programs struct {
@@ -92,7 +99,7 @@ func (p *programs) locate(link *cause.Link) locatedLink {
 		}
 		l.places = append(l.places, location{Place: p.symbols.Locate(int(pid), address), address: address, operandFile: files[operand]})
 	}
-	for _, s := range link.Samples {
+	for _, s := range slices.Concat(link.Samples, link.UsualSamples) {
 		add(s.PID, s.IP, s.Operand, s.Time)
 	}
 	if link.State != result.LinkRan && link.Site.IP != 0 && link.Task.PID != 0 {
@@ -123,17 +130,35 @@ func (p *programs) name(l locatedLink) {
 	case l.State == result.LinkRan:
 		var samples []code
 		for _, place := range l.places {
-			c := code{function: place.Name(), file: place.openFile(), binary: place.File()}
+			c := code{function: plainName(place.Name()), file: place.openFile(), binary: place.File()}
 			if c.function != "" && place.Function() == "" {
 				c.address = place.address
 			}
 			samples = append(samples, c)
 		}
-		p.profileOf(l.Task.TID).name(l.Link, samples)
+		p.profileOf(l.Task.TID).name(l.Link, samples[:len(l.Samples)], samples[len(l.Samples):])
 	default:
-		l.Function = l.places[0].Function()
-		l.File = l.places[0].openFile()
+		place := l.places[0]
+		l.Function = plainName(place.Function())
+		l.File = place.openFile()
+		// The first argument of just any system call is taken for a descriptor only if the wait was of the kind that its file causes.
+		if l.Function == anyCall && l.Blocked && isRegular(place.operandFile) {
+			l.File = place.operandFile
+		}
 	}
+}
+
+// isRegular reports whether name, that of an open file, is not a device, a pipe or a socket.
+func isRegular(name string) bool {
+	return strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "/dev/")
+}
+
+// plainName returns function, or anyCall for one that makes system calls of every kind.
+func plainName(function string) string {
+	if anyCallFunction.MatchString(function) {
+		return anyCall
+	}
+	return function
 }
 
 func (p *programs) profileOf(tid int32) *profile {

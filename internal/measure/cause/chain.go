@@ -34,6 +34,11 @@ type Link struct {
 	Samples   []Sample   // if it ran
 	Site      trace.Site // where it waited; zero if that is unknown
 	Operand   uint64     // the first argument of the system call at Site
+	Blocked   bool       // no signal could have ended that wait, as on a regular file
+
+	// These are set if the task ran, and much of that was its usual work. The samples are from earlier cycles that were not long.
+	UsualWork    int64
+	UsualSamples []Sample
 
 	Function, File string // the caller names these, from Samples or from Site and Operand
 }
@@ -73,6 +78,7 @@ func (r *Replay) follow(t *Timeline, common ThreadInfo, task trace.Task, wait st
 		if wait.left != nil {
 			link.Site = wait.left.Site
 			link.Operand = wait.left.Operand
+			link.Blocked = wait.left.State == trace.Blocked
 		}
 		link.State = endOf(t, wait)
 		if link.State == result.LinkDevice {

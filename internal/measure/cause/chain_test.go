@@ -253,3 +253,14 @@ func TestASpinThatIsPreemptedIsOneWait(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestRepliesToTwoRequestsAreTwoWaits(t *testing.T) {
+	got := longCycle(t, 0, -never,
+		wakeOf(msec-1, holderTask), handsOver(msec, controlTask, trace.Sleeping, holderTask),
+		wakeOf(28*msec, controlTask), handsOver(28*msec+1, holderTask, trace.Sleeping, controlTask),
+		handsOver(28*msec+9000, controlTask, trace.Sleeping, waiterTask),
+		wakeOf(29*msec, controlTask), handsOver(29*msec+1, waiterTask, trace.Sleeping, controlTask))
+	if got.Summary != "control waited 27ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}

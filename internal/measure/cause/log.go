@@ -31,6 +31,7 @@ type Spike struct {
 	SlackEnd  int64      // until when the kernel was free to put its timer off
 	TimerTask trace.Task // the task in which that timer expired; zero if it did so in the interrupt
 	UsualWork int64      // the running time that is no cause of the spike, as its other cycles take that too
+	UsualFrom int64      // from then until Due, none of its cycles was long
 	Work      *Chain     // of its own running, if it was a long cycle
 
 	sample.Evidence

@@ -32,7 +32,7 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 	waits := slices.DeleteFunc(t.stretches(task.TID, s.Due, end, -1), func(w stretch) bool {
 		return !w.waits || !s.inWork(w.From) || (w.left != nil && w.left.State == trace.Stopped)
 	})
-	waits = joinResumed(waits)
+	waits = t.joinResumed(waits)
 	minLength := shortestFollowed(waits)
 	var parts []Part
 	at := s.Due
@@ -58,17 +58,25 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 	s.Overwritten = min(max(t.since, s.Due), end) - s.Due
 	samples := t.samples(task.TID, s.Due, end)
 	s.Parts = separateActivities(parts, samples)
-	// The thread runs that long in every cycle, and a tick that keeps step with its period would find it there each time.
-	samples = slices.DeleteFunc(samples, func(sample Sample) bool { return sample.Time >= s.Start && sample.Time < s.Start+s.UsualWork })
-	s.Work = &Chain{Links: []Link{{Task: task, State: result.LinkRan, From: s.Due, To: end, Samples: samples}}}
+	work := Link{Task: task, State: result.LinkRan, From: s.Due, To: end, Samples: samples}
+	if s.HasMuchUsualWork() {
+		work.UsualWork = s.UsualWork
+		work.UsualSamples = t.samples(task.TID, s.UsualFrom, s.Due-1)
+	} else { // a tick that keeps step with the period could still find the thread at its usual work each time
+		work.Samples = slices.DeleteFunc(samples, func(sample Sample) bool { return sample.Time >= s.Start && sample.Time < s.Start+s.UsualWork })
+	}
+	s.Work = &Chain{Links: []Link{work}}
 }
+
+// HasMuchUsualWork reports whether the thread's usual work is so much of s that its samples could outnumber those of the rest.
+func (s *Spike) HasMuchUsualWork() bool { return 4*s.UsualWork > s.Late }
 
 // joinResumed joins each of waits to an earlier one that it resumes. Whoever woke the thread in between was not what it waited for.
 // Short waits between the two, as for the mutex of a condition variable, become part of the joined one.
-func joinResumed(waits []stretch) (joined []stretch) {
+func (t *Timeline) joinResumed(waits []stretch) (joined []stretch) {
 	for _, w := range waits {
 		recent := sort.Search(len(joined), func(i int) bool { return w.From-joined[i].To < maxPause })
-		resumed := slices.IndexFunc(joined[recent:], w.resumes)
+		resumed := slices.IndexFunc(joined[recent:], func(earlier stretch) bool { return t.resumes(w, earlier) })
 		if resumed >= 0 {
 			first := joined[recent+resumed]
 			w.From = first.From
@@ -80,13 +88,24 @@ func joinResumed(waits []stretch) (joined []stretch) {
 	return joined
 }
 
-// resumes reports whether the thread went straight back into the wait earlier, as after a signal or a wake-up meant for another.
-func (s stretch) resumes(earlier stretch) bool {
-	if s.left == nil || earlier.left == nil {
+// resumes reports whether, with later, the thread went straight back into the wait earlier, as after a signal or a wake-up meant for
+// another. It did not if either wait was ended by the reply to a request of its own.
+func (t *Timeline) resumes(later, earlier stretch) bool {
+	if later.left == nil || earlier.left == nil {
 		return false
 	}
-	same := s.left.Site == earlier.left.Site && trace.WaitObject(s.left.Operand) == trace.WaitObject(earlier.left.Operand)
-	return same && s.From-earlier.To < (earlier.To-earlier.From)/4
+	same := later.left.Site == earlier.left.Site && trace.WaitObject(later.left.Operand) == trace.WaitObject(earlier.left.Operand)
+	soon := later.From-earlier.To < (earlier.To-earlier.From)/4
+	return same && soon && !t.isReply(earlier, -never) && !t.isReply(later, earlier.To)
+}
+
+// isReply reports whether wait was ended by a task that the waiting thread itself had last woken, at since or later.
+func (t *Timeline) isReply(wait stretch, since int64) bool {
+	if endOf(t, wait) != result.LinkWaited {
+		return false
+	}
+	request := t.lastWake(wait.woken.Current.TID, since, wait.woken.Time)
+	return request != nil && !request.InInterrupt && request.Current.TID == wait.left.tid
 }
 
 // shortestFollowed returns the length from which one of waits is among the longest maxChains.

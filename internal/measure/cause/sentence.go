@@ -18,7 +18,11 @@ func (e *Explanation) summary(s *Spike) string {
 	first := &e.chain.Links[0]
 	switch e.Cause {
 	case result.CauseOverrun:
-		return fmt.Sprintf("%s ran %v%s%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place(), s.lesserWait())
+		ran := result.Nanos(s.timeOf(e.Cause)).String()
+		if s.HasMuchUsualWork() {
+			ran = result.Nanos(s.timeOf(e.Cause)-s.UsualWork).String() + " longer than usual"
+		}
+		return fmt.Sprintf("%s ran %s%s%s", first.Task.Name, ran, first.place(), s.lesserWait())
 	case result.CausePageFault:
 		return fmt.Sprintf("%s spent about %v in page faults%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place())
 	}

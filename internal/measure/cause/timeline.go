@@ -140,6 +140,17 @@ func (t *Timeline) transitionsOf(tid int32, from int64) []transition {
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].tid > tid })]
 }
 
+// lastWake returns the last wake-up of the task tid from from until to, or nil.
+func (t *Timeline) lastWake(tid int32, from, to int64) *transition {
+	all := t.transitionsOf(tid, from)
+	for i := sort.Search(len(all), func(i int) bool { return all[i].Time >= to }) - 1; i >= 0; i-- {
+		if all[i].Kind == trace.Wake {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
 // stretches divides the time of the task tid from from until to. Each transition tells what the task did before it.
 // If the task has none, it ran on lastCPU throughout.
 func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stretch) {

@@ -66,12 +66,15 @@ func (w *Watcher) isLong(t *thread, e *entry) bool {
 
 // addSpike passes to the analysis a spike of t between the times from and to, around the end of the main wait wt.
 func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
+	const usualWindow = 50e6 // ns; it holds a few ticks at any HZ
+	usualFrom := max(t.cycles.explained, from-usualWindow, t.main.first)
 	t.cycles.explained = to
 	s := cause.Spike{At: max(from-w.begin, 0), Due: from, Asked: from, Late: to - from, WorkEnd: wt.entered, TimerTask: wt.timerTask}
 	s.WaitEnd = wt.due
 	s.Start = wt.start
 	if to > wt.start {
 		s.UsualWork = t.cycles.usualWork
+		s.UsualFrom = min(usualFrom, from)
 	}
 	if wt.byTimer() {
 		s.SlackEnd = wt.due + wt.slack

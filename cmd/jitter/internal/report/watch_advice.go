@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/takt/takt/internal/measure/cause"
 	"github.com/takt/takt/jitter"
@@ -158,10 +159,10 @@ func overrunRemedy(r *jitter.Result, c jitter.Culprit) string {
 	return "Do less there in one cycle, or hand that work to a thread of lower priority."
 }
 
-// blockedRemedy goes by what c names: a thread, which has a PID, or else a file or a function.
+// blockedRemedy goes by what c names: a thread, or else a file or a function.
 func blockedRemedy(c jitter.Culprit) string {
 	switch {
-	case c.PID != 0:
+	case c.PID != 0 || strings.Contains(c.Summary, " for "+c.Name+", which "): // threads of several processes have no PID
 		return "Do not wait for that thread within a cycle: pass data through a queue that never blocks, or shorten what it does meanwhile."
 	case c.Name != "":
 		return "Move that call out of the cycle, for example to a thread of lower priority."
