@@ -73,13 +73,13 @@ func (p *pool) find(c code) *pooledPlace {
 	return &p.places[i]
 }
 
-// share returns the share of the samples that count for c.
-func (p *pool) share(c code) float64 {
+// count returns the number of the samples that count for c.
+func (p *pool) count(c code) int {
 	place := p.find(c)
 	if place == nil {
 		return 0
 	}
-	return float64(place.count) / float64(p.total)
+	return place.count
 }
 
 // without returns a copy of p that leaves out the samples of the places that match.
@@ -118,7 +118,4 @@ func (p *pool) majority() code {
 }
 
 // hasTwoThirds reports whether that share of the samples, or more, count for c.
-func (p *pool) hasTwoThirds(c code) bool {
-	place := p.find(c)
-	return place != nil && 3*place.count >= 2*p.total
-}
+func (p *pool) hasTwoThirds(c code) bool { return 3*p.count(c) >= 2*p.total }

@@ -62,10 +62,12 @@ func (p *profile) placeOf(l *runningLink) code {
 	if l.UsualWork == 0 {
 		return cmp.Or(certainPlace(&l.functions, &p.functions), certainPlace(&l.binaries, &p.binaries))
 	}
-	// A place is usual unless its share of the long cycles is half as long again as all the usual work, or other cycles never show it.
+	// A place is usual unless it has grown by half of the time that the cycle has.
+	length, usualWork := float64(l.To-l.From), float64(l.UsualWork)
 	isUsual := func(c code) bool {
-		ran := p.functions.share(c) * float64(l.To-l.From)
-		return ran < 1.5*float64(l.UsualWork) && (p.usual.total < minSamples || p.usual.find(c) != nil)
+		ran := length * float64(p.functions.count(c)) / float64(p.functions.total)
+		usually := usualWork * float64(p.usual.count(c)+1) / float64(p.usual.total+1) // the next sample might have been there
+		return ran-usually < (length-usualWork)/2
 	}
 	return certainPlace(l.functions.without(isUsual), p.functions.without(isUsual))
 }

@@ -82,6 +82,7 @@ func TestUsualWorkIsNoCulprit(t *testing.T) {
 		"other work comes first":        {[]code{replan, filter}, []code{filter}, "replan"},
 		"other work comes last":         {[]code{filter, replan}, []code{filter}, "replan"},
 		"the usual work takes longer":   {[]code{filter, filter}, []code{filter}, "filter"},
+		"a small usual function grows":  {[]code{filter, replan}, append(slices.Repeat([]code{filter}, 7), replan), "replan"},
 		"the usual work has no samples": {[]code{replan, filter}, nil, ""},
 		"both functions are usual, too": {[]code{replan, filter}, []code{filter, replan}, ""},
 	} {

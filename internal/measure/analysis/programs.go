@@ -141,8 +141,8 @@ func (p *programs) name(l locatedLink) {
 		place := l.places[0]
 		l.Function = plainName(place.Function())
 		l.File = place.openFile()
-		// The first argument of just any system call is taken for a descriptor only if the wait was of the kind that its file causes.
-		if l.Function == anyCall && l.Blocked && isRegular(place.operandFile) {
+		// The first argument of just any system call is taken for a descriptor only if both its file and the wait are on a disk.
+		if l.Function == anyCall && l.OnDisk && isRegular(place.operandFile) {
 			l.File = place.operandFile
 		}
 	}

@@ -3,6 +3,7 @@ package cause
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
@@ -34,7 +35,7 @@ type Link struct {
 	Samples   []Sample   // if it ran
 	Site      trace.Site // where it waited; zero if that is unknown
 	Operand   uint64     // the first argument of the system call at Site
-	Blocked   bool       // no signal could have ended that wait, as on a regular file
+	OnDisk    bool       // no signal could have ended that wait, and its chain ends at a device
 
 	// These are set if the task ran, and much of that was its usual work. The samples are from earlier cycles that were not long.
 	UsualWork    int64
@@ -60,6 +61,13 @@ func (c *Chain) culprit() *Link {
 	return nil
 }
 
+// endsAtDevice reports whether the chain ends at a device's interrupt, or at the kernel's thread for one.
+func (c *Chain) endsAtDevice() bool {
+	last := c.last()
+	byInterrupt := last.State == result.LinkDevice && last.Interrupt != "RCU" && !IsTimer(last.Interrupt)
+	return byInterrupt || (last.InKernel && strings.HasPrefix(last.Task.Name, "irq/"))
+}
+
 // isInversion reports whether the chain ends at a lesser thread of a program, which tasks that the
 // watched thread outranks have kept from running.
 func (c *Chain) isInversion() bool {
@@ -78,7 +86,6 @@ func (r *Replay) follow(t *Timeline, common ThreadInfo, task trace.Task, wait st
 		if wait.left != nil {
 			link.Site = wait.left.Site
 			link.Operand = wait.left.Operand
-			link.Blocked = wait.left.State == trace.Blocked
 		}
 		link.State = endOf(t, wait)
 		if link.State == result.LinkDevice {

@@ -128,6 +128,7 @@ func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait 
 		return p
 	}
 	p.chain = r.follow(t, thread, task, wait)
+	p.chain.Links[0].OnDisk = wait.left != nil && wait.left.State == trace.Blocked && p.chain.endsAtDevice()
 	culprit := p.chain.culprit()
 	if p.chain.isInversion() {
 		p.cause = result.CauseInversion

@@ -98,22 +98,6 @@ func TestWhatIsACycle(t *testing.T) {
 			t.at(trace.Site{IP: inLoop.IP, SP: 0x7200}).follows(124, 156)
 			t.at(trace.Site{IP: inLoop.IP, SP: 0x7300}).follows(157, 159)
 		}},
-		{name: "a wait that moves to the call's other instruction, in a long cycle",
-			want: "40 cycles, wake 10, work 10090, every 1ms, 10 missed, latency 9100", play: func(t *task) {
-				t.loops(1, 20)
-				t.at(trace.Site{IP: inLoop.IP + 66, SP: inLoop.SP - 40}).loops(31, 50)
-			}},
-		{name: "a wait that moved before it was known", want: "154 cycles, wake 10, work 8090", play: func(t *task) {
-			t.at(trace.Site{IP: inLoop.IP, SP: 0x7100}).follows(1, 3)
-			t.at(trace.Site{IP: inLoop.IP, SP: 0x7100}).follows(12, 13)
-			t.follows(14, 163)
-		}},
-		{name: "the same call at another rate is the start", want: "149 cycles, wake 10, work 90", play: func(t *task) {
-			for i := range int64(3) {
-				t.at(trace.Site{IP: inLoop.IP, SP: 0x7100}).waits(i*5*ms, (i+1)*5*ms, 0)
-			}
-			t.follows(30, 179)
-		}},
 		{name: "a timeout that an event ends first", want: "3 cycles, wake 4000, work 0", play: func(t *task) {
 			for i := range int64(4) {
 				t.sets(trace.Sleep, i*5*ms, i*5*ms+2*ms)

@@ -136,7 +136,7 @@ func (w *Watcher) takeWait(t *thread, wt *wait) {
 	}
 	full := len(m.pending) >= maxPending
 	switch {
-	case m.resembles(wt) && s.waits <= movedAfter && m.hasMoved(movedAfter):
+	case m.resembles(wt) && (s.waits < movedAfter || s.waits%movedAfter == 0) && m.hasMoved(movedAfter):
 		w.followMove(t)
 	case s.waits <= minWaits && !full: // the other sites of a cycle may not have had their turn yet
 	case s.keepsTime(w.choice.roleOf(t).period) || s.sleep() >= minSleep || full:
@@ -171,6 +171,7 @@ func (w *Watcher) chooseMainWait(t *thread) {
 		return
 	}
 	period := w.choice.roleOf(t).period
+	var unseen int64
 	if m.found {
 		outranks := best.keepsTime(period) || best.sleep() > m.sleep()
 		if m.onGrid() || (m.keepsTime(period) && !best.onGrid()) || !outranks {
@@ -180,7 +181,7 @@ func (w *Watcher) chooseMainWait(t *thread) {
 			w.dropCycles(t, best.keepsTime(period))
 		}
 	} else {
-		m.adoptEarlierSites(best)
+		unseen = m.adoptEarlierWaits(best)
 	}
 	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps}
 	m.found = true
@@ -189,6 +190,16 @@ func (w *Watcher) chooseMainWait(t *thread) {
 	m.objects = objectVotes{}
 	m.others = m.others[:0]
 	w.replayPending(t)
+	if unseen > 0 && t.row != nil {
+		w.doubtStart(t, unseen, m.first)
+	}
+}
+
+// doubtStart takes what t did until the time until for its start. That may have been its loop all the same, with a cycle of longest.
+func (w *Watcher) doubtStart(t *thread, longest, until int64) {
+	t.row.addUnseen(longest)
+	const text = "%s waited elsewhere for the first %v. That is taken for its start, and is in no figure."
+	w.addNote(text, t.name, result.Nanos(max(until-w.begin, 0)))
 }
 
 // dropCycles discards t's cycles after t has left its main wait for good. Either those cycles were t's start-up, or t now hangs in a retry
@@ -206,8 +217,7 @@ func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
 	switch {
 	case t.main.sleep() < minSleep:
 	case keepsTime:
-		t.row.addUnseen(longest) // those cycles may have been its loop all the same
-		w.addNote("%s waited elsewhere for the first %v. That is taken for its start, and is in no figure.", t.name, at)
+		w.doubtStart(t, longest, t.main.last)
 	default:
 		t.row.cannotAccount("left its main wait for another after %v, so it may have hung; if that was its start, give --period", at)
 	}
