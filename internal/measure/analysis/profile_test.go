@@ -56,7 +56,8 @@ func TestLaterCyclesNameTheFunctionOfTheFirst(t *testing.T) {
 
 func TestSeveralCallsOnAFileNameOnlyTheFile(t *testing.T) {
 	var link cause.Link
-	new(profile).name(&link, []code{{function: "write", file: "/log"}, {function: "write", file: "/log"}, {function: "fsync", file: "/log"}}, nil)
+	samples := []code{{function: "write", file: "/log"}, {function: "write", file: "/log"}, {function: "fsync", file: "/log"}}
+	new(profile).name(&link, samples, nil)
 	if link.Function != "" || link.File != "/log" {
 		t.Errorf("got %q on %q", link.Function, link.File)
 	}

@@ -17,7 +17,7 @@ const (
 	Rename                       // Current has taken the new Name, as by an exec; that is "" if it has only named another task
 	NMI                          // an NMI that lasted Length has just ended
 	Tick                         // the kernel's tick found the task Next at Site; only a feed has these
-	Boost                        // Current lent its priority to Next, which holds a lock that it needs; or Next is Current, and has let go of such a lock
+	Boost                        // Current lent its priority to Next, a lock's holder; or Next is Current, and has let go of that lock
 )
 
 // A State is why a task left the CPU.
