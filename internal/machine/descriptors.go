@@ -14,8 +14,28 @@ const (
 	maxMonitoredProcesses = 256
 	maxDescriptor         = 1 << 12
 	// Track reads at most maxTracked descriptors of a process, and does so at most maxTracks times.
-	maxTracked, maxTracks = 256, 8
+	maxTracked, maxTracks = 256, 16
 )
+
+// The mode of a descriptor's link in /proc says how its file was opened.
+const openedToRead, openedToWrite = 0o400, 0o200
+
+func (r Root) descriptorLink(pid int, fd uint64) string {
+	return r.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd))
+}
+
+// IsOutput reports whether fd is the standard output or error of the process pid, or a descriptor that it can only write to.
+func (r Root) IsOutput(pid int, fd uint64) bool {
+	const stdout, stderr = 1, 2
+	if fd == stdout || fd == stderr {
+		return true
+	}
+	if fd >= maxDescriptor {
+		return false
+	}
+	info, err := os.Lstat(r.descriptorLink(pid, fd))
+	return err == nil && info.Mode()&(openedToRead|openedToWrite) == openedToWrite
+}
 
 // A FileMonitor tells what the file descriptors of other processes stood for at an earlier time.
 //
@@ -115,18 +135,18 @@ func (m *FileMonitor) keptToTheEnd(pid int, d descriptor) bool {
 }
 
 func (m *FileMonitor) read(pid int, fd uint64) openFile {
-	link := m.root.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd))
+	link := m.root.descriptorLink(pid, fd)
 	name, _ := os.Readlink(link) // on an error it is ""
 	file := openFile{name: strings.ToValidUTF8(name, "\uFFFD")}
 	if !strings.HasPrefix(name, "/") {
 		return file
 	}
-	info, err := os.Lstat(link) // the mode of the link is that with which the file was opened
+	info, err := os.Lstat(link)
 	if err != nil {
 		return openFile{}
 	}
 	var ok bool
-	file.closes, ok = m.closes.of(link, info.Mode()&0o200 != 0)
+	file.closes, ok = m.closes.of(link, info.Mode()&openedToWrite != 0)
 	if !ok {
 		return openFile{}
 	}

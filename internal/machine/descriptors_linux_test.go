@@ -46,3 +46,17 @@ func TestADescriptorIsNamedOnlyWhileItsFileStaysOpen(t *testing.T) {
 	check("the same, read again", asJournal, "")
 	check("after that", rt.Now(), log.Name())
 }
+
+func TestOnlyThePipesWritingEndIsAnOutput(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	defer writer.Close()
+	for file, want := range map[*os.File]bool{reader: false, writer: true} {
+		if Root("/").IsOutput(os.Getpid(), uint64(file.Fd())) != want {
+			t.Errorf("%s: want %v", file.Name(), want)
+		}
+	}
+}

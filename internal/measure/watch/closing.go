@@ -105,6 +105,7 @@ func (w *Watcher) exited(t *thread, at int64) {
 	w.closeThread(t, at, maxMargin, t.cycles.current.byTimer())
 	if t.row != nil && t.row.thread == t {
 		t.row.alive = false
+		t.row.exitedAt = at
 	}
 	w.forgetTimeout(t)
 	w.members.remove(t)
@@ -201,7 +202,7 @@ func (w *Watcher) earlyEndNote() []string {
 		if r.alive || r.thread == nil {
 			return nil
 		}
-		last = max(last, r.thread.cycles.lastStart)
+		last = max(last, r.exitedAt)
 	}
 	if last == 0 || w.end-last < 2*maxMargin {
 		return nil

@@ -374,3 +374,33 @@ func TestAWaitForAnotherDescriptorIsNoPass(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowReaderDoesNotSetThePace(t *testing.T) {
+	const stdout = 1
+	write := func(t *task, at int64) int64 {
+		output := t.at(inLock)
+		output.operand = stdout
+		return output.waits(at, at+30*ms, 10*us) + 90*us
+	}
+	for name, c := range map[string]struct {
+		naps, napsBetween int64
+		want              result.Verdict
+	}{
+		"it never sleeps again":      {naps: 8, want: result.Incomplete},
+		"it sleeps in each cycle":    {napsBetween: 1, want: result.Fail},
+		"it has no timer to keep to": {want: result.Pass},
+	} {
+		k := newKernel(t, Target{})
+		thread := k.task(1, "loop")
+		thread.runs(0)
+		now := thread.naps(inLoop, 0, c.naps, 10*ms)
+		for range 30 {
+			now = write(thread, thread.naps(inLoop, now, c.napsBetween, 10*ms))
+		}
+		thread.exits(now)
+		r := k.finish(now + us)
+		if verdict(r, "finish.max=4ms") != c.want {
+			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
+		}
+	}
+}

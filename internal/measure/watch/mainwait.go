@@ -8,6 +8,7 @@ import (
 )
 
 // This file finds a thread's main wait: the site whose deadlines lie on a grid, or else the one at which it sleeps the longest.
+// A wait for output is the exception: it never comes before a timer's, since a slow reader would then set the pace unnoticed.
 // Waits are held back until it is known, and are then counted as if it had been known all along.
 
 const (
@@ -27,6 +28,8 @@ type siteStats struct {
 	waits          int64
 	slept, longest int64
 	first, last    int64 // when the thread came out of those waits
+	timed          bool  // a timer has ended one
+	output         bool  // they wait for room to write
 
 	lastDue, lastStep int64 // of its deadlines
 	evenSteps         int   // those in a row that fit the step before
@@ -37,6 +40,7 @@ func (s *siteStats) add(wt *wait) {
 		s.first = wt.start
 	}
 	s.last = wt.start
+	s.timed = s.timed || wt.byTimer()
 	s.waits++
 	slept := max(wt.due-wt.entered, 0)
 	s.slept += slept
@@ -58,6 +62,14 @@ func (s *siteStats) onGrid() bool { return s.evenSteps >= 2 }
 
 // sleep returns the total time slept at the site, without the longest wait, since a single sleep does not show a loop.
 func (s *siteStats) sleep() int64 { return s.slept - s.longest }
+
+// outranks reports whether s is more like a main wait than other, where neither has a grid.
+func (s *siteStats) outranks(other *siteStats) bool {
+	if (s.output && other.timed) || (other.output && s.timed) {
+		return s.timed
+	}
+	return s.sleep() > other.sleep()
+}
 
 // interval returns the mean time from one wait to the next.
 func (s *siteStats) interval() int64 { return (s.last - s.first) / max(s.waits-1, 1) }
@@ -111,7 +123,7 @@ func (m *mainWait) best() (best *siteStats) {
 		switch {
 		case s.onGrid():
 			return s
-		case s.waits >= minWaits && (best == nil || s.sleep() > best.sleep()):
+		case s.waits >= minWaits && (best == nil || s.outranks(best)):
 			best = s
 		}
 	}
@@ -130,8 +142,11 @@ func (w *Watcher) takeWait(t *thread, wt *wait) {
 	}
 	m.pending = append(m.pending, *wt)
 	s := m.other(wt.site)
+	if s.last == 0 && !wt.hasTimeout && wt.object != 0 {
+		s.output = w.root.IsOutput(int(t.pid), wt.object.operand())
+	}
 	s.add(wt)
-	if !m.found && s.waits == 2 && (t.isRealTime() || w.roleOf(t).named) {
+	if !m.found && s.waits == 2 && (s.timed || t.isRealTime() || w.roleOf(t).named) {
 		w.analysis.TrackProcess(t.pid) // its first cycles are counted only later, and their files must be known by then
 	}
 	full := len(m.pending) >= maxPending
@@ -173,7 +188,7 @@ func (w *Watcher) chooseMainWait(t *thread) {
 	period := w.choice.roleOf(t).period
 	var unseen int64
 	if m.found {
-		outranks := best.keepsTime(period) || best.sleep() > m.sleep()
+		outranks := best.keepsTime(period) || best.outranks(&m.siteStats)
 		if m.onGrid() || (m.keepsTime(period) && !best.onGrid()) || !outranks {
 			return
 		}
@@ -183,7 +198,7 @@ func (w *Watcher) chooseMainWait(t *thread) {
 	} else {
 		unseen = m.adoptEarlierWaits(best)
 	}
-	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps}
+	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps, output: best.output}
 	m.found = true
 	m.movedTo = nil
 	m.waitsAway = 0

@@ -24,10 +24,11 @@ const (
 // A row holds the figures of one thread, or of several.
 type row struct {
 	rowFigures
-	thread  *thread // nil if it is shared
-	alive   bool
-	name    string // of the threads that share it; empty if theirs differ
-	threads int
+	thread   *thread // nil if it is shared
+	alive    bool
+	exitedAt int64
+	name     string // of the threads that share it; empty if theirs differ
+	threads  int
 
 	named    bool // the Target names one of its threads
 	realTime bool // one of them had a real-time priority in its main wait

@@ -164,6 +164,8 @@ func blockedRemedy(c jitter.Culprit) string {
 	switch {
 	case c.PID != 0 || strings.Contains(c.Summary, " for "+c.Name+", which "): // threads of several processes have no PID
 		return "Do not wait for that thread within a cycle: pass data through a queue that never blocks, or shorten what it does meanwhile."
+	case strings.HasPrefix(c.Name, "runtime."):
+		return "Go's scheduler waits there, so this thread's cycles are no goroutine's. Limit wake.max, or use a jitter.Recorder."
 	case c.Name != "":
 		return "Move that call out of the cycle, for example to a thread of lower priority."
 	}
