@@ -131,8 +131,8 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	case c.Cause == jitter.CauseBlocked:
 		return blockedRemedy(c)
 	case c.Cause == jitter.CauseInversion:
-		return "That is priority inversion. Raise the first thread's priority or, if it holds a mutex, give that priority inheritance " +
-			"(PTHREAD_PRIO_INHERIT)."
+		return "That is priority inversion. Raise the preempted thread's priority or, if it holds a mutex, give the mutex " +
+			"priority inheritance (PTHREAD_PRIO_INHERIT)."
 	case c.Cause == jitter.CausePageFault:
 		return faultRemedy(slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return !t.Helper && watchedOf(&t).LocksMemory }))
 	case c.Cause == jitter.CauseThrottled && c.Name == "":
