@@ -45,6 +45,9 @@ func (c *closeCounter) of(path string, writers bool) (closeCount, bool) {
 }
 
 func (c *closeCounter) readEvents() {
+	if c.counts == nil {
+		return
+	}
 	var buffer [4096]byte
 	for {
 		length, err := unix.Read(c.inotify, buffer[:])

@@ -153,5 +153,8 @@ func (m *FileMonitor) read(pid int, fd uint64) openFile {
 	return file
 }
 
+// Maintain must be called a few times a second, or the kernel's queue of closes may overflow and make every path unknown.
+func (m *FileMonitor) Maintain() { m.closes.readEvents() }
+
 // Close frees what m holds in the kernel.
 func (m *FileMonitor) Close() error { return m.closes.close() }

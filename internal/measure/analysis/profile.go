@@ -62,7 +62,7 @@ func (p *profile) placeOf(l *runningLink) code {
 	if l.UsualWork == 0 {
 		return cmp.Or(certainPlace(&l.functions, &p.functions), certainPlace(&l.binaries, &p.binaries))
 	}
-	// A place is usual unless it has grown by half of the time that the cycle has.
+	// A place is usual unless it has grown by half as much as the cycle has.
 	length, usualWork := float64(l.To-l.From), float64(l.UsualWork)
 	isUsual := func(c code) bool {
 		ran := length * float64(p.functions.count(c)) / float64(p.functions.total)

@@ -8,7 +8,7 @@ import (
 )
 
 // This file finds a thread's main wait: the site whose deadlines lie on a grid, or else the one at which it sleeps the longest.
-// A wait for output is the exception: it never comes before a timer's, since a slow reader would then set the pace unnoticed.
+// A wait for output is the exception: it never takes a timer's place, since a slow reader would then set the pace unnoticed.
 // Waits are held back until it is known, and are then counted as if it had been known all along.
 
 const (
