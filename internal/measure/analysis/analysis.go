@@ -84,7 +84,7 @@ func commonTo(o Options) cause.ThreadInfo {
 	}
 }
 
-// Maintain is called in each round of reading, to follow the cgroup's quota and a watched program's files.
+// Maintain is called in each round of reading, to follow the cgroup's quota.
 // It returns a note, once, if the trace can no longer be trusted.
 // The spikes from then on are explained by the threads' own counters.
 func (a *Analysis) Maintain() (note string) {
@@ -94,7 +94,6 @@ func (a *Analysis) Maintain() (note string) {
 		return ""
 	}
 	a.nextCheck = rt.Now().Add(checkEvery)
-	a.programs.files.Maintain()
 	err := a.recorder.CheckVisible()
 	if err == nil {
 		return ""

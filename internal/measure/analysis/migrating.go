@@ -77,6 +77,7 @@ func (t *ThreadAnalysis) ConsiderMigrating(s *cause.Spike, info MigratingThread,
 // ExplainMigrating is like [ThreadAnalysis.Explain], but explains the queued spikes of all threads together.
 // cpus are those on which the program has run. length is how long the round took, and events is how many it read.
 func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
+	a.programs.files.Maintain()
 	r := &a.migrating
 	r.budget = min(max(r.budget, 0)+replayBudget*float64(length), replayBudget*maxSavedBudget)
 	if len(r.spikes) == 0 && len(a.long.unnamed) == 0 {
