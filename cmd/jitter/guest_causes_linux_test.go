@@ -44,7 +44,6 @@ func holdCPU3(t *testing.T) int {
 // The kernel's timerlat tracer measures the same CPU, and must name the same task.
 func TestGuestCauseIsTheTaskThatTimerlatNames(t *testing.T) {
 	guest.Only(t)
-	const tracing = "/sys/kernel/tracing/"
 	guest.Set(t, tracing+"osnoise/cpus", "3")
 	guest.Set(t, tracing+"osnoise/timerlat_period_us", "20000")
 	guest.Set(t, tracing+"events/osnoise/thread_noise/enable", "1")

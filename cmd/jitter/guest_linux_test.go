@@ -131,7 +131,6 @@ func TestGuestKeepsToACpuset(t *testing.T) {
 
 func TestGuestTraceMarkStopsFtrace(t *testing.T) {
 	guest.Only(t)
-	const tracing = "/sys/kernel/tracing/"
 	guest.Set(t, tracing+"events/sched/sched_switch/enable", "1")
 	guest.Set(t, tracing+"tracing_on", "1")
 	t.Cleanup(func() { guest.Write(t, tracing+"trace", "") })
