@@ -26,8 +26,10 @@ func TestAFunctionIsNamedOnlyFromEnoughSamples(t *testing.T) {
 		"another function this time":     {slices.Repeat([]code{solve}, 90), []code{draw, draw, draw}, "draw"},
 		"near, without symbols":          {samples: []code{stripped(1000), stripped(1010), stripped(990)}, want: "a.out+offset"},
 		"far apart, without symbols":     {samples: []code{stripped(1000), stripped(2000), stripped(3000)}, want: "functions of a.out"},
-		"several functions of a library": {samples: []code{inLibrary("sin"), inLibrary("cos"), inLibrary("exp")}, want: "functions of libm.so"},
-		"half in that library":           {samples: []code{inLibrary("sin"), inLibrary("cos"), draw, solve}},
+		"several functions of a library": {
+			samples: []code{inLibrary("sin"), inLibrary("cos"), inLibrary("exp"), solve}, want: "functions of libm.so",
+		},
+		"half in that library": {samples: []code{inLibrary("sin"), inLibrary("cos"), draw, solve}},
 	} {
 		var p profile
 		var link cause.Link

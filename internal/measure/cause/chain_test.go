@@ -41,6 +41,17 @@ func interruptWakes(at int64, task trace.Task) trace.Event {
 	return e
 }
 
+func boostOfHolder(at int64) trace.Event {
+	return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
+}
+
+// holdsLockUntil returns the events of a CPU on which holderTask runs throughout, and lets go of its lock at the time at.
+func holdsLockUntil(at int64) []trace.Event {
+	return []trace.Event{
+		handsOver(-msec, idleTask, trace.Runnable, holderTask), boostOfHolder(at), handsOver(cycleEnd, holderTask, trace.Sleeping, idleTask),
+	}
+}
+
 // divideCycle gives s, a cycle of controlTask, its parts. own and other are the events of its CPU and of another.
 func divideCycle(s Spike, since int64, own, other []trace.Event) *Spike {
 	own = append([]trace.Event{handsOver(1, idleTask, trace.Runnable, controlTask)}, own...)
@@ -185,18 +196,12 @@ func TestSamplesInTheUsualWorkAreLeftOut(t *testing.T) {
 }
 
 func TestASpinForALockNamesItsHolder(t *testing.T) {
-	boost := func(at int64) trace.Event {
-		return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
-	}
 	for activity, want := range map[trace.Activity]string{trace.Spinning: "holder (pid 10)", 0: ""} {
-		own := []trace.Event{boost(msec)}
+		own := []trace.Event{boostOfHolder(msec)}
 		for at := int64(4 * msec); at < 29*msec; at += 4 * msec {
 			own = append(own, trace.Event{Time: at, Kind: trace.Tick, Next: controlTask, Activity: activity})
 		}
-		other := []trace.Event{
-			handsOver(-msec, idleTask, trace.Runnable, holderTask), boost(29 * msec), handsOver(cycleEnd, holderTask, trace.Sleeping, idleTask),
-		}
-		got := divideCycle(Spike{Start: 1}, -never, own, other).Saved()
+		got := divideCycle(Spike{Start: 1}, -never, own, holdsLockUntil(29*msec)).Saved()
 		if got.Culprit != want {
 			t.Errorf("with the activity %d: %+v", activity, got)
 		}
@@ -236,19 +241,13 @@ func TestSeveralLesserTasksMakeAnInversion(t *testing.T) {
 }
 
 func TestASpinThatIsPreemptedIsOneWait(t *testing.T) {
-	boost := func(at int64) trace.Event {
-		return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
-	}
-	own := []trace.Event{boost(msec)}
+	own := []trace.Event{boostOfHolder(msec)}
 	for at := int64(4 * msec); at < 29*msec; at += 4 * msec {
 		own = append(own, handsOver(at-2000, controlTask, trace.Runnable, higherTask),
 			handsOver(at-1000, higherTask, trace.Sleeping, controlTask),
 			trace.Event{Time: at, Kind: trace.Tick, Next: controlTask, Activity: trace.Spinning})
 	}
-	other := []trace.Event{
-		handsOver(-msec, idleTask, trace.Runnable, holderTask), boost(29 * msec), handsOver(cycleEnd, holderTask, trace.Sleeping, idleTask),
-	}
-	got := divideCycle(Spike{Start: 1}, -never, own, other).Saved()
+	got := divideCycle(Spike{Start: 1}, -never, own, holdsLockUntil(29*msec)).Saved()
 	if got.Summary != "control waited 28ms for holder, which ran" {
 		t.Errorf("%+v", got)
 	}

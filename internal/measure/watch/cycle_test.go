@@ -324,12 +324,7 @@ func TestNoChangeOfWaitHidesAStall(t *testing.T) {
 			return t.naps(deeper, t.naps(inLoop, 0, 50, 10*ms), 70, 10*ms)
 		}},
 	} {
-		k := newKernel(t, Target{})
-		thread := k.task(1, "loop")
-		thread.runs(0)
-		end := c.play(thread)
-		thread.exits(end)
-		r := k.finish(end + us)
+		r := watchAlone(t, c.play)
 		if (verdict(r, "max=30ms") == result.Pass) != c.passes || (verdict(r, "missed=0") == result.Pass && !c.passes) {
 			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
 		}
@@ -390,15 +385,13 @@ func TestASlowReaderDoesNotSetThePace(t *testing.T) {
 		"it sleeps in each cycle":    {napsBetween: 1, want: result.Fail},
 		"it has no timer to keep to": {want: result.Pass},
 	} {
-		k := newKernel(t, Target{})
-		thread := k.task(1, "loop")
-		thread.runs(0)
-		now := thread.naps(inLoop, 0, c.naps, 10*ms)
-		for range 30 {
-			now = write(thread, thread.naps(inLoop, now, c.napsBetween, 10*ms))
-		}
-		thread.exits(now)
-		r := k.finish(now + us)
+		r := watchAlone(t, func(thread *task) int64 {
+			now := thread.naps(inLoop, 0, c.naps, 10*ms)
+			for range 30 {
+				now = write(thread, thread.naps(inLoop, now, c.napsBetween, 10*ms))
+			}
+			return now
+		})
 		if verdict(r, "finish.max=4ms") != c.want {
 			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
 		}

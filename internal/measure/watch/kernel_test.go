@@ -91,6 +91,16 @@ func (k *kernel) result(end int64, full bool) *result.Result {
 	return r
 }
 
+// watchAlone returns the result of one thread that does play, and exits at the time that play returns.
+func watchAlone(t *testing.T, play func(*task) (end int64)) *result.Result {
+	k := newKernel(t, Target{})
+	thread := k.task(1, "loop")
+	thread.runs(0)
+	end := play(thread)
+	thread.exits(end)
+	return k.finish(end + us)
+}
+
 func verdict(r *result.Result, limit string) result.Verdict {
 	r.Judge(testenv.Must(result.ParseLimit(limit)))
 	return r.Verdict

@@ -55,12 +55,7 @@ func TestAMoveOfTheMainWaitHidesNoCycleAndAddsNone(t *testing.T) {
 			return t.loops(61, 90) + 90*us
 		}},
 	} {
-		k := newKernel(t, Target{})
-		thread := k.task(1, "loop")
-		thread.runs(0)
-		end := c.play(thread)
-		thread.exits(end)
-		r := k.finish(end + us)
+		r := watchAlone(t, c.play)
 		if verdict(r, "finish.max=4ms") != c.want {
 			t.Errorf("%s: %s: %s", name, r.Verdict, outcome(r))
 		}

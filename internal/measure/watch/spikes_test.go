@@ -18,19 +18,18 @@ func spikesOver(r *result.Result, length int64) (count int) {
 
 func TestCatchingUpAfterAStallIsNoFurtherSpike(t *testing.T) {
 	for stalls, secondStall := range map[int]int64{1: 0, 2: 40 * ms} {
-		k := newKernel(t, Target{})
-		thread := k.task(1, "loop")
-		thread.runs(0)
-		now := thread.sleeps(thread.loops(1, 10)+90*us, 11*ms, 50*ms)
-		for i := int64(12); i <= 200; i++ {
-			work := 300 * us
-			if i == 30 {
-				work += secondStall
+		r := watchAlone(t, func(thread *task) int64 {
+			now := thread.sleeps(thread.loops(1, 10)+90*us, 11*ms, 50*ms)
+			for i := int64(12); i <= 200; i++ {
+				work := 300 * us
+				if i == 30 {
+					work += secondStall
+				}
+				now = thread.sleeps(now+work, i*ms, 10*us)
 			}
-			now = thread.sleeps(now+work, i*ms, 10*us)
-		}
-		thread.exits(now + us)
-		got := spikesOver(k.finish(now+2*us), ms)
+			return now + us
+		})
+		got := spikesOver(r, ms)
 		if got != stalls {
 			t.Errorf("%d stalls made %d spikes", stalls, got)
 		}
@@ -39,19 +38,18 @@ func TestCatchingUpAfterAStallIsNoFurtherSpike(t *testing.T) {
 
 func TestWithoutLimitsOrAGridWorkBeyondTheMeanIntervalIsASpike(t *testing.T) {
 	for work, want := range map[int64]int{3 * ms: 0, 20 * ms: 1} {
-		k := newKernel(t, Target{})
-		thread := k.task(1, "loop")
-		thread.relative = true
-		thread.runs(0)
-		var now int64
-		for i := range int64(100) {
-			if i == 50 {
-				now += work
+		r := watchAlone(t, func(thread *task) int64 {
+			thread.relative = true
+			var now int64
+			for i := range int64(100) {
+				if i == 50 {
+					now += work
+				}
+				now = thread.sleeps(now+100*us, now+5*ms+i*us, 10*us)
 			}
-			now = thread.sleeps(now+100*us, now+5*ms+i*us, 10*us)
-		}
-		thread.exits(now + us)
-		got := spikesOver(k.finish(now+2*us), ms)
+			return now + us
+		})
+		got := spikesOver(r, ms)
 		if got != want {
 			t.Errorf("a cycle with %d ns of work made %d spikes", work, got)
 		}
