@@ -21,6 +21,7 @@ func TestWatchJudgesWhyACycleWasLong(t *testing.T) {
 		"inversion": {Cause: jitter.CauseInversion, Name: "holder, preempted by hog", Summary: "which hog (priority 50) preempted"},
 		"worker":    {Cause: jitter.CauseBlocked, Name: "worker", Summary: "for worker, which"},
 		"pipe":      {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
+		"redirect":  {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
 		"fault":     {Cause: jitter.CausePageFault, Summary: "in page faults"},
 		"compute":   {Cause: jitter.CauseOverrun, Name: "plan_path", Summary: "in plan_path"},
 		"preempted": {Cause: jitter.CausePreempted, Name: "hog"},
@@ -37,6 +38,9 @@ func TestWatchJudgesWhyACycleWasLong(t *testing.T) {
 			t.Errorf("%s: exit %d\n%s", reason, code, &p.stderr)
 		}
 		for _, s := range r.Threads[0].Spikes {
+			if strings.Contains(s.Summary, "/log") {
+				t.Errorf("%s: a file that was never written is named: %s", reason, s.Summary)
+			}
 			var sum jitter.Nanos
 			for _, part := range s.Parts {
 				sum += part.Length

@@ -98,6 +98,14 @@ func (m *FileMonitor) Track(pid int) bool {
 // Forget stops tracking the process pid.
 func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 
+// ForgetDescriptor makes the descriptor fd of the process pid unknown until its next reading.
+// Call it when the process redirects fd: it can restore fd before that reading, and close no file.
+func (m *FileMonitor) ForgetDescriptor(pid int, fd uint64) {
+	if p := m.processes[pid]; p != nil {
+		delete(p.descriptors, fd)
+	}
+}
+
 // FileAt returns what the descriptor fd of the tracked process pid stood for at the time at, such as a path or "pipe:[1234]".
 // It returns "" if that is unknown.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {

@@ -54,6 +54,11 @@ func (a *Analysis) ForgetProcess(pid int32) {
 	a.programs.files.Forget(int(pid))
 }
 
+// ForgetDescriptor is for a file descriptor fd that the process pid has redirected.
+func (a *Analysis) ForgetDescriptor(pid int32, fd uint64) {
+	a.programs.files.ForgetDescriptor(int(pid), fd)
+}
+
 // A mapping is code that a process has mapped during the watch, as by dlopen.
 type mapping struct {
 	pid      int32

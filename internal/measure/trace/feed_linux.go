@@ -43,8 +43,11 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 			return err
 		}
 	}
-	if err := r.openGroup(tracefs, group{points: []tracepoint{timerPasses}}); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, t := range optionalFeedPoints {
+		err := r.openGroup(tracefs, group{points: []tracepoint{t}})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }

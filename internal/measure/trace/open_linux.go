@@ -39,7 +39,7 @@ func Open(o Options) (*Recorder, error) {
 	open := r.openScheduler
 	if o.Feed {
 		open = r.openFeed
-		points = slices.Concat(points, feedPoints(runtime.GOARCH, ""), []tracepoint{timerPasses})
+		points = slices.Concat(points, feedPoints(runtime.GOARCH, ""), optionalFeedPoints)
 	}
 	for _, g := range all {
 		points = append(points, g.points...)

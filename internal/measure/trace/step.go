@@ -14,6 +14,7 @@ const (
 	Forked                           // the process Parent has made the thread TID, of the process PID
 	Executed                         // the process PID has begun another program
 	Mapped                           // the process PID has mapped Length bytes of code at Site.IP
+	Redirected                       // the process PID is about to make the descriptor Operand stand for another file
 	TimerStarted                     // Current, at Site, has set Timer, which has Use, to expire from Soft on and by Hard
 	TimerPassed                      // Current has just started Timer, which was already due; it will not expire
 	TimerExpired                     // Timer's function, which has Use, is about to run; its clock reads Now
@@ -102,6 +103,13 @@ var (
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
 
+// optionalFeedPoints lists what the feed takes if the kernel has it. Not every kernel traces system calls, and only some have dup2.
+var optionalFeedPoints = []tracepoint{
+	timerPasses,
+	{path: "syscalls/sys_enter_dup2", stepKind: Redirected, fields: []string{"newfd"}},
+	{path: "syscalls/sys_enter_dup3", stepKind: Redirected, fields: []string{"newfd"}},
+}
+
 // These are the sources of the records that the kernel writes by itself, if it is asked to.
 // Unlike a tracepoint's, no BPF program can hide them.
 var (
@@ -182,6 +190,8 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 		p.State = stateOf(raw.number(6))
 	case Woke:
 		p.Other = int32(raw.number(0))
+	case Redirected:
+		p.Operand = uint64(uint32(raw.number(0))) // the field holds a whole register
 	case Migrated:
 		p.Other = int32(raw.number(0))
 		p.To = int(raw.number(1))

@@ -122,6 +122,8 @@ func (w *Watcher) take(s *trace.Step) {
 		w.executed(s)
 	case trace.Mapped:
 		w.analysis.NoteMapping(s.PID, s.Site.IP, s.Length, s.Time)
+	case trace.Redirected:
+		w.analysis.ForgetDescriptor(s.PID, s.Operand)
 	case trace.TimerStarted:
 		w.timerStarted(s)
 	case trace.TimerPassed:

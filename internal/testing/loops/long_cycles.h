@@ -7,6 +7,7 @@
 //	inversion  "holder" has it, and "hog" preempts that thread
 //	worker     the cycle waits for the thread "worker"
 //	pipe       it writes to a full pipe, which "reader" is slow to empty
+//	redirect   the same, through the descriptor of the file "log", which it redirects meanwhile as a shell does
 //	fsync      it writes the file "log", and waits for the disk
 //	fault      it touches new memory
 //	compute    it computes in the function plan_path
@@ -39,6 +40,8 @@ static int pipe_ends[2], log_file;
 static char buffer[2 << 20];
 
 static int is(const char *name) { return strcmp(reason, name) == 0; }
+
+static int writes_to_pipe(void) { return is("pipe") || is("redirect"); }
 
 static void check(int ok) {
 	if (!ok) {
@@ -76,7 +79,7 @@ static void *hog(void *unused) {
 }
 
 static void *helper(void *unused) {
-	become(is("worker") ? "worker" : is("pipe") ? "reader" : "holder", 0);
+	become(is("worker") ? "worker" : writes_to_pipe() ? "reader" : "holder", 0);
 	if (is("pi-lock")) {
 		cpu_set_t first = {0};
 		CPU_SET(0, &first);
@@ -84,7 +87,7 @@ static void *helper(void *unused) {
 	}
 	for (;;) {
 		sem_wait(&to_helper);
-		if (is("pipe")) {
+		if (writes_to_pipe()) {
 			usleep(DELAY / 1000);
 			check(read(pipe_ends[0], buffer, sizeof buffer) > 0);
 		} else if (is("worker")) {
@@ -101,9 +104,16 @@ static void *helper(void *unused) {
 	}
 }
 
-static void fill_pipe(void) {
-	int size = fcntl(pipe_ends[1], F_GETPIPE_SZ);
-	check(write(pipe_ends[1], buffer, size) == size);
+static void fill_pipe(int fd) {
+	int size = fcntl(fd, F_GETPIPE_SZ);
+	check(write(fd, buffer, size) == size);
+}
+
+static void fill_pipe_through_log(void) {
+	int saved = dup(log_file);
+	check(dup2(pipe_ends[1], log_file) == log_file);
+	fill_pipe(log_file);
+	check(dup2(saved, log_file) == log_file && close(saved) == 0);
 }
 
 static void touch_new_memory(void) {
@@ -133,7 +143,10 @@ static void long_work(void) {
 		write_log();
 	} else if (is("pipe")) {
 		sem_post(&to_helper);
-		fill_pipe();
+		fill_pipe(pipe_ends[1]);
+	} else if (is("redirect")) {
+		sem_post(&to_helper);
+		fill_pipe_through_log();
 	} else {
 		sem_post(&to_helper);
 		sem_wait(&from_helper);
@@ -155,7 +168,7 @@ static void set_up(int argument_count, char **arguments) {
 	pthread_mutexattr_setprotocol(&attributes, is("pi-lock") ? PTHREAD_PRIO_INHERIT : PTHREAD_PRIO_NONE);
 	pthread_mutex_init(&lock, &attributes);
 	log_file = open("log", O_CREAT | O_WRONLY, 0600);
-	fill_pipe();
+	fill_pipe(pipe_ends[1]);
 	pthread_t thread;
 	pthread_create(&thread, NULL, helper, NULL);
 	pthread_create(&thread, NULL, hog, NULL);
