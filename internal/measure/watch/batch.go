@@ -5,10 +5,11 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 )
 
-// batchLength is how many cycles are collected at once.
+// batchLength is how many cycles a batch queues before it flushes them.
 const batchLength = 1024
 
-// A batch passes cycles to an account many at a time, because one thread's histograms fit in the CPU's caches and many threads' do not.
+// A batch queues a thread's cycles, and adds them to an account many at a time. That is faster, because one thread's histograms fit
+// in the CPU's caches and many threads' histograms do not.
 type batch struct {
 	figures *account.Account
 	entries []entry
@@ -16,13 +17,16 @@ type batch struct {
 
 // An entry holds the figures of one cycle.
 type entry struct {
-	start, wake    int64
-	late, oldest   int64 // the latency from its own deadline, and from the oldest that it has missed
-	missed         int64
-	gridMissed     int64 // the deadlines that it has shown to be missed, and that are in the figures already
-	work, interval int64 // or sample.None
-	overran        bool
-	overtaken      bool // it began after the next deadline, so it has missed its own
+	start      int64 // when the cycle began
+	wake       int64 // the wake-up latency
+	late       int64 // the latency, measured from the deadline that the cycle served
+	oldestLate int64 // the latency, measured from the oldest deadline counted in missed; equal to late if there is none
+	missed     int64 // the number of deadlines of a stated period that were missed just before this cycle
+	gridMissed int64 // the number of further missed deadlines that this cycle revealed; the account has these already
+	work       int64 // the time from start until the thread was back in its main wait; sample.None if it never was
+	interval   int64 // the time since the previous cycle began; sample.None if there is none
+	overran    bool  // the cycle ended after the next deadline
+	overtaken  bool  // the cycle began after the next deadline, so its own deadline counts as missed
 }
 
 func (b *batch) add(e *entry) {
@@ -32,7 +36,7 @@ func (b *batch) add(e *entry) {
 	}
 }
 
-// markMissed counts the newest cycle as a missed deadline instead.
+// markMissed counts the newest cycle as a missed deadline, and no longer as a cycle.
 func (b *batch) markMissed() {
 	if len(b.entries) == 0 {
 		b.figures.Stats.MarkMissed()
@@ -46,7 +50,7 @@ func (b *batch) flush() *account.Account {
 	s := b.figures.Stats
 	for i := range b.entries {
 		e := &b.entries[i]
-		s.Open(&sample.Sample{Due: e.start - e.late, Start: e.start, Late: e.oldest, Missed: e.missed, Wake: e.wake, Work: sample.None})
+		s.Open(&sample.Sample{Due: e.start - e.late, Start: e.start, Late: e.oldestLate, Missed: e.missed, Wake: e.wake, Work: sample.None})
 		s.Settle()
 		if e.overtaken {
 			s.MarkMissed()

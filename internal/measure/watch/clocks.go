@@ -6,32 +6,33 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// otherClocks are those that a timer can run on, beside the monotonic one.
+// otherClocks are the clocks that a timer can run on, besides the monotonic clock.
 var otherClocks = [...]rt.Clock{rt.Boot, rt.Realtime, rt.TAI}
 
 const (
-	// minStep tells a clock that was stepped from one that was read imprecisely, in ns.
+	// minStep is the smallest change of a clock's offset that counts as a step, in ns. A smaller change may be a reading error.
 	minStep = 1000
-	// maxReadings bounds the tries to read a clock without being interrupted.
+	// maxReadings bounds the attempts to read a clock without being interrupted.
 	maxReadings = 4
-	// sameFamily, in ns, is above the TAI-UTC offset, and below the offset of either clock from the monotonic clock.
-	sameFamily = 3600e9
+	// maxTAIOffset, in ns, is above the offset between TAI and UTC, and below the offset of either from the monotonic clock.
+	maxTAIOffset = 3600e9
 )
 
-// clocks knows how far each of the kernel's clocks is ahead of the monotonic one. That changes only by a step, or a suspend.
+// clocks tracks how far each of otherClocks is ahead of the monotonic clock, to convert timers' deadlines to monotonic time. An
+// offset changes only when a clock is stepped or the machine is suspended.
 type clocks struct {
 	read      func(rt.Clock) rt.Time
-	offsets   [len(otherClocks)]int64
-	errors    [len(otherClocks)]int64 // the most by which each can be wrong
-	measured  bool
-	steppedAt int64 // when a step was last noticed, which is after it happened
+	offsets   [len(otherClocks)]int64 // each clock minus the monotonic clock
+	maxErrors [len(otherClocks)]int64 // the maximum error of each offset
+	measured  bool                    // measure has been called
+	steppedAt int64                   // when a step was last noticed, which is after it happened; 0 if none was
 }
 
-// measure returns the size of the largest step since the last call, or 0 if there was none.
+// measure updates the offsets. It returns the size of the largest clock step since the previous call, or 0 if there was none.
 func (c *clocks) measure() (step int64) {
 	for i, clock := range otherClocks {
 		offset, bound := c.offsetOf(clock)
-		if c.measured && distance(offset, c.offsets[i]) <= bound+c.errors[i]+minStep {
+		if c.measured && distance(offset, c.offsets[i]) <= bound+c.maxErrors[i]+minStep {
 			continue
 		}
 		if c.measured {
@@ -39,13 +40,14 @@ func (c *clocks) measure() (step int64) {
 			step = max(step, distance(offset, c.offsets[i]))
 		}
 		c.offsets[i] = offset
-		c.errors[i] = bound
+		c.maxErrors[i] = bound
 	}
 	c.measured = true
 	return step
 }
 
-// offsetOf reads a clock between two readings of the monotonic one.
+// offsetOf returns clock's offset from the monotonic clock, and a bound on the error. It reads clock between two readings of the
+// monotonic clock.
 func (c *clocks) offsetOf(clock rt.Clock) (offset, bound int64) {
 	bound = math.MaxInt64
 	for i := 0; i < maxReadings && (bound > minStep || !c.measured); i++ {
@@ -59,11 +61,12 @@ func (c *clocks) offsetOf(clock rt.Clock) (offset, bound int64) {
 	return offset, bound
 }
 
-// nearest guesses which clock showed reading at the monotonic time at, and returns that clock's offset from the monotonic clock.
-func (c *clocks) nearest(reading, at int64) (offset int64) {
+// guessOffset guesses which clock showed reading at the monotonic time at, and returns that clock's offset from the monotonic clock.
+func (c *clocks) guessOffset(reading, at int64) (offset int64) {
 	for i, other := range c.offsets {
-		// Two clocks that agree must always give the same answer, or a grid would seem to waver.
-		differs := distance(other, offset) > 2*c.errors[i]+minStep
+		// Among clocks with nearly equal offsets, always choose the same clock. Otherwise evenly spaced deadlines would seem to
+		// jitter.
+		differs := distance(other, offset) > 2*c.maxErrors[i]+minStep
 		if differs && distance(reading-at, other) < distance(reading-at, offset) {
 			offset = other
 		}
@@ -71,11 +74,11 @@ func (c *clocks) nearest(reading, at int64) (offset int64) {
 	return offset
 }
 
-// latest converts deadline, which was set at the time at on an unknown clock, to the latest monotonic time that it can mean.
-func (c *clocks) latest(deadline, at int64) int64 {
+// latestMonotonic converts deadline, which was set at the time at on an unknown clock, to the latest monotonic time that it can mean.
+func (c *clocks) latestMonotonic(deadline, at int64) int64 {
 	const boot, realtime = 0, 1
-	offset := c.nearest(deadline, at)
-	if distance(offset, c.offsets[realtime]) < sameFamily && distance(offset, c.offsets[boot]) > sameFamily {
+	offset := c.guessOffset(deadline, at)
+	if distance(offset, c.offsets[realtime]) < maxTAIOffset && distance(offset, c.offsets[boot]) > maxTAIOffset {
 		return deadline - min(offset, c.offsets[realtime])
 	}
 	return deadline

@@ -13,16 +13,17 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// This file accounts for the time before a thread's first cycle, and after its last.
+// This file accounts for the time before a thread's first cycle and after its last, so that a hang there cannot pass unnoticed.
 
 const (
 	// Timeout is how long after the window a thread may take to end its last cycle.
 	Timeout = time.Second
-	// maxMargin is how long a thread may take to start or to shut down, in ns. The trace cannot tell either from a hang.
+	// maxMargin is how long a thread may take to start up or to shut down, in ns. The trace cannot tell either from a hang.
 	maxMargin = 250e6
 )
 
-// checkFirstCycle checks that t's first cycle came soon enough. A thread older than the watch should cycle from the start of the watch.
+// checkFirstCycle marks t's row as unable to pass if t's first cycle came too late. That applies only to a thread that existed before
+// the watch, which should have cycles from the start of the window.
 func (w *Watcher) checkFirstCycle(t *thread) {
 	wt := &t.cycles.current
 	period := t.role.period
@@ -30,21 +31,21 @@ func (w *Watcher) checkFirstCycle(t *thread) {
 		period = t.main.interval()
 	}
 	if t.existed {
-		t.countCutInterval(w.begin, wt.start)
+		t.countPartialInterval(w.begin, wt.resumedAt)
 	}
-	missing := wt.entered - max(t.firstAwake, w.begin)
+	missing := wt.enteredAt - max(t.firstAwake, w.begin)
 	if period > 0 {
-		missing = wt.entered - w.begin - period
+		missing = wt.enteredAt - w.begin - period
 	}
 	if t.existed && missing > maxMargin {
 		const text = "did not come to its main wait in the first %v, so it may have hung; if it was starting, watch it once it has started"
-		t.row.cannotAccount(text, result.Nanos(wt.entered-w.begin))
+		t.row.cannotAccount(text, result.Nanos(wt.enteredAt-w.begin))
 	}
 }
 
-// countCutInterval handles the time between from and to, in which t had no cycle, at the start or end of t's observation. That time is a
-// lower bound on a whole interval, so it is recorded only if it exceeds t's mean interval.
-func (t *thread) countCutInterval(from, to int64) {
+// countPartialInterval records the time between from and to, in which t had no cycle, as an interval. That time lies at the start or
+// end of t's observation, and is only a lower bound on a whole interval. So it is recorded only if it exceeds t's mean interval.
+func (t *thread) countPartialInterval(from, to int64) {
 	if from != 0 && t.row != nil && to-from > t.main.interval() {
 		figures := t.row.flush().Stats
 		figures.AddInterval(to - from)
@@ -55,15 +56,15 @@ func (t *thread) countCutInterval(from, to int64) {
 // Unfinished reports whether a judged thread has yet to end a cycle that fell due in the window.
 func (w *Watcher) Unfinished() bool {
 	for _, t := range w.members.byTID {
-		if t.row != nil && w.isJudged(t.row) && w.unaccountedFrom(t) < w.end {
+		if t.row != nil && w.isJudged(t.row) && w.firstUnfinishedDue(t) < w.end {
 			return true
 		}
 	}
 	return false
 }
 
-// unaccountedFrom returns when t's first unfinished cycle was due, or grid.Never if none is expected. t must have a main wait.
-func (w *Watcher) unaccountedFrom(t *thread) int64 {
+// firstUnfinishedDue returns when t's first unfinished cycle was due, or grid.Never if none is expected. t must have a main wait.
+func (w *Watcher) firstUnfinishedDue(t *thread) int64 {
 	c, wt := &t.cycles, &t.wait
 	from := int64(grid.Never)
 	inMain := t.phase != noWait && t.main.isAt(wt.site)
@@ -73,26 +74,26 @@ func (w *Watcher) unaccountedFrom(t *thread) int64 {
 	case inMain && t.phase >= woken:
 		from = wt.due
 	case inMain && t.timeout.armed:
-		from = w.clocks.latest(t.timeout.soft, t.timeout.started)
+		from = w.clocks.latestMonotonic(t.timeout.soft, t.timeout.armedAt)
 	}
 	switch {
 	case c.lastStart == 0:
 	case t.role.period > 0:
 		from = min(from, c.lastStart+t.role.period)
 	case c.hasGrid():
-		from = min(from, max(c.lastStart+c.schedule.period, w.askedFor(t)))
+		from = min(from, max(c.lastStart+c.schedule.period, w.latestUnservedDue(t)))
 	}
 	return from
 }
 
-// askedFor returns the latest deadline that t has asked to wait for and has not served.
-func (w *Watcher) askedFor(t *thread) int64 {
-	latest := max(t.cycles.current.abandoned, t.wait.abandoned)
+// latestUnservedDue returns the latest deadline among t's armed timeout, its cancelled timeouts and its timer, or 0 if t has none.
+func (w *Watcher) latestUnservedDue(t *thread) int64 {
+	latest := max(t.cycles.current.cancelledDue, t.wait.cancelledDue)
 	if t.timeout.armed {
-		latest = max(latest, w.clocks.latest(t.timeout.soft, t.timeout.started))
+		latest = max(latest, w.clocks.latestMonotonic(t.timeout.soft, t.timeout.armedAt))
 	}
 	if t.timer != nil {
-		latest = max(latest, w.clocks.latest(t.timer.soft, t.timer.started))
+		latest = max(latest, w.clocks.latestMonotonic(t.timer.soft, t.timer.armedAt))
 	}
 	return latest
 }
@@ -100,8 +101,8 @@ func (w *Watcher) askedFor(t *thread) int64 {
 // exited closes the figures of t, which exited at the time at, and stops tracking t.
 func (w *Watcher) exited(t *thread, at int64) {
 	w.completeWait(t)
-	w.settleMainWait(t)
-	// The wake-up that lets a thread exit begins no cycle, unless it is a timer's.
+	w.finishMainWait(t)
+	// The wake-up that lets a thread exit begins no cycle, unless a timer caused it.
 	w.closeThread(t, at, maxMargin, t.cycles.current.byTimer())
 	if t.row != nil && t.row.thread == t {
 		t.row.alive = false
@@ -113,8 +114,8 @@ func (w *Watcher) exited(t *thread, at int64) {
 	t.main.pending = nil
 }
 
-// closeThread accounts for the end of t, which was observed until the time at. t may spend the final margin nanoseconds without a cycle.
-// countsLast says whether to count the start of a cycle that is still open.
+// closeThread accounts for the end of t, which was observed until the time at. If t went without a cycle for more than the final
+// margin nanoseconds, its row cannot pass. countsLast says whether to count the start of a cycle that is still open.
 func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 	if w.roleOf(t).excluded {
 		return
@@ -124,13 +125,13 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 		return
 	}
 	t.checkLastObject(min(at, w.end), maxMargin)
-	from := w.unaccountedFrom(t)
+	from := w.firstUnfinishedDue(t)
 	if t.cycles.open && countsLast {
-		from = max(from, t.cycles.current.start)
+		from = max(from, t.cycles.current.resumedAt)
 		w.countCycle(t, sample.None)
 	}
 	if at >= w.end || at-t.cycles.lastStart > margin {
-		t.countCutInterval(t.cycles.lastStart, min(at, w.end))
+		t.countPartialInterval(t.cycles.lastStart, min(at, w.end))
 	}
 	if t.row != nil && from < w.end && at-from > margin {
 		const text = "ended no cycle in its last %v, so it may have hung; if its loop was over, give a --duration that ends before"
@@ -138,12 +139,13 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 	}
 }
 
-// closeWithoutCycles closes t, which has no main wait. If t is real-time or named, and was awake for long, its row cannot pass.
+// closeWithoutCycles accounts for t, which was observed until the time at and has no main wait. If t is real-time or the Target names
+// it, and t was awake for long, its row cannot pass.
 func (w *Watcher) closeWithoutCycles(t *thread, at int64) {
 	if !t.isRealTime() && !t.role.named {
 		return
 	}
-	awake := t.awake(min(at, w.end))
+	awake := t.awakeTime(min(at, w.end))
 	if awake > min(maxMargin, (w.end-w.begin)/2) {
 		r := w.rowOf(t)
 		r.realTime = r.realTime || t.isRealTime()
@@ -166,7 +168,7 @@ func (w *Watcher) Close() (notes, faults []string) {
 		if t.phase == resumed {
 			w.completeWait(t)
 		}
-		w.settleMainWait(t)
+		w.finishMainWait(t)
 		if !t.main.found {
 			w.readPriority(t)
 		}
@@ -184,15 +186,15 @@ func (w *Watcher) Close() (notes, faults []string) {
 		const text = "Spikes came too fast to explain them all. The %s least are ranked as unknown."
 		notes = append(notes, fmt.Sprintf(text, result.Count(w.analysis.Unreplayed())))
 	}
-	faults = append(w.Faults(), w.choice.faults()...)
-	if len(w.idleRealTime) > 0 && !w.rows.anyRealTime && len(w.choice.names) == 0 && len(w.usedCPUs) > 0 {
+	faults = append(w.Faults(), w.selector.faults()...)
+	if len(w.idleRealTime) > 0 && !w.rows.anyRealTime && len(w.selector.names) == 0 && len(w.usedCPUs) > 0 {
 		const text = "No real-time thread made a cycle, so %s may have hung. To judge an ordinary thread, choose it with --thread."
 		faults = append(faults, fmt.Sprintf(text, w.idleRealTime[0]))
 	}
 	return append(notes, w.earlyEndNote()...), faults
 }
 
-// earlyEndNote tells of a program that went on long after all its judged threads had exited.
+// earlyEndNote returns a note if the watch went on long after all the judged threads had exited, and otherwise nil.
 func (w *Watcher) earlyEndNote() []string {
 	var last int64
 	for _, r := range w.rows.all {
@@ -218,7 +220,7 @@ func (w *Watcher) closingMargin(t *thread) int64 {
 	return maxMargin
 }
 
-// readPriority takes a thread's priority from /proc, since the trace shows it only as the thread leaves a CPU.
+// readPriority reads t's priority from /proc, since the trace shows a priority only when a thread leaves a CPU.
 func (w *Watcher) readPriority(t *thread) {
 	settings, ok := w.root.Thread(int(t.tid))
 	switch {
@@ -229,11 +231,11 @@ func (w *Watcher) readPriority(t *thread) {
 	}
 }
 
-// countStarved counts the deadline of a thread that has been woken, and is still kept from running.
+// countStarved counts an unserved deadline and a spike for t, which was woken from its main wait and has still not run at Close.
 func (w *Watcher) countStarved(t *thread) {
 	wt := t.wait
-	if t.stopped && wt.abandoned != 0 {
-		wt.due = wt.abandoned
+	if t.stopped && wt.cancelledDue != 0 {
+		wt.due = wt.cancelledDue
 	}
 	if wt.due >= w.end {
 		return
@@ -241,15 +243,15 @@ func (w *Watcher) countStarved(t *thread) {
 	figures := w.rowOf(t).flush()
 	s := figures.AddUnserved(account.UnservedAt(wt.due, w.end), w.now)
 	figures.Stats.AddUnfinishedWake(s.Late)
-	wt.start = w.now
+	wt.resumedAt = w.now
 	w.addSpike(t, &wt, wt.due, w.now)
 }
 
-// clockStepped handles a step of the wall clock by size nanoseconds. The step may have moved the deadlines of any thread that has neither a
-// stated period nor a grid on the monotonic clock.
+// clockStepped handles a step of the wall clock by size nanoseconds. The step may have moved the deadlines of any thread that has
+// neither a stated period nor a grid on the monotonic clock.
 func (w *Watcher) clockStepped(size int64) {
 	for _, t := range w.members.byTID {
-		monotonic := t.role.period > 0 || (t.cycles.hasGrid() && !t.cycles.lastTimer.wallClock)
+		monotonic := t.role.period > 0 || (t.cycles.hasGrid() && !t.cycles.lastAbsolute.wallClock)
 		if t.row != nil && !monotonic {
 			t.row.addUnseen(size)
 		}

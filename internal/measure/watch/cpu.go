@@ -2,18 +2,20 @@ package watch
 
 import "github.com/takt/takt/internal/measure/trace"
 
-// A cpu is what one CPU is doing.
+// A cpu tracks which task and which timer callback are running on one CPU, so that a wake-up can be attributed to the timer that
+// caused it.
 type cpu struct {
-	task trace.Task
+	task trace.Task // the task that has the CPU
 
-	// A timer's function that runs in a task can be preempted, or interrupted by another timer's function.
-	inInterrupt      bool
-	direct, deferred *timer // the timers expiring in an interrupt and in a task; nil if not the program's
-	timerTask        int32  // the task that runs deferred's function
+	// A timer callback that runs in a task can be preempted, or interrupted by another timer's callback. So both kinds are tracked.
+	inInterrupt bool   // a timer callback is running in an interrupt
+	direct      *timer // the timer whose callback runs in an interrupt; nil if it is not the program's
+	deferred    *timer // the timer whose callback runs in a task; nil if it is not the program's
+	timerTask   int32  // the TID of the task that runs deferred's callback
 }
 
-// beginExpiry records that tm's function is about to run, in a task if deferred is set. tm is nil unless it is the program's timerfd or
-// POSIX timer.
+// beginExpiry records that tm's callback is about to run, in a task if deferred is set. tm is nil unless the timer is a timerfd or a
+// POSIX timer of the program.
 func (c *cpu) beginExpiry(tm *timer, deferred bool) {
 	c.inInterrupt = !deferred
 	if deferred {
@@ -31,7 +33,7 @@ func (c *cpu) endExpiry() {
 	c.inInterrupt = false
 }
 
-// expiring returns the timer whose function is running, or nil.
+// expiring returns the program's timer whose callback is running on the CPU, or nil.
 func (c *cpu) expiring() *timer {
 	switch {
 	case c.inInterrupt:

@@ -16,19 +16,21 @@ const (
 // A change records that a thread's CPU or state changed.
 type change struct {
 	at      int64
-	cpu     int32
-	state   trace.State // unless it is running
+	cpu     int32       // the CPU that the thread belongs to from then on; negative if unknown
+	state   trace.State // the thread's new state; meaningless if running is set
 	running bool
-	remote  bool // the events of its CPU do not show it, as when another CPU made it
+	remote  bool // the trace of cpu does not show the change, for example because another CPU made it
 }
 
-// A history is a ring of a thread's latest changes. It grows so as to keep those from keepFrom on.
+// A history is a ring buffer of a thread's latest changes. It tells which CPUs' traces explain a spike of the thread. The buffer
+// grows, up to maxHistory, to keep the changes from the time keepFrom on.
 type history struct {
-	changes      []change // a power of two of them
-	oldest, next int64    // they are numbered from the thread's first
+	changes      []change // the length is a power of two, or 0
+	oldest, next int64    // the sequence numbers of the oldest change held, and of the next to be added
 	keepFrom     int64
 }
 
+// at returns the change with the sequence number i.
 func (h *history) at(i int64) *change { return &h.changes[i&int64(len(h.changes)-1)] }
 
 func (h *history) add(c change) {
@@ -51,7 +53,7 @@ func (h *history) makeRoom() {
 	}
 }
 
-// last returns where the thread is. Its CPU is negative if that is unknown.
+// last returns the thread's latest change. If there is none, the CPU of the result is negative.
 func (h *history) last() change {
 	if h.next == h.oldest {
 		return change{cpu: -1}
@@ -59,7 +61,7 @@ func (h *history) last() change {
 	return *h.at(h.next - 1)
 }
 
-// firstAfter returns the number of the first change that is later than at.
+// firstAfter returns the sequence number of the first change after the time at, or h.next if there is none.
 func (h *history) firstAfter(at int64) int64 {
 	return h.oldest + int64(sort.Search(int(h.next-h.oldest), func(i int) bool { return h.at(h.oldest+int64(i)).at > at }))
 }
@@ -74,7 +76,7 @@ func (h *history) appendSegments(segments []cause.Segment, from, to int64) []cau
 	}
 	for ; next < h.next && h.at(next).at < to; next++ {
 		c := h.at(next)
-		if int(c.cpu) == segment.CPU && !c.remote { // the events of that CPU show it
+		if int(c.cpu) == segment.CPU && !c.remote { // that CPU's own trace shows the change
 			continue
 		}
 		if c.at > segment.From {

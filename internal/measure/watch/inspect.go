@@ -9,44 +9,47 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A thread is looked up in /proc at its first cycle, and then ever more seldom, within these bounds.
+// A thread is looked up in /proc at its first cycle, and then at growing intervals within these bounds, in ns.
 const (
-	inspectSoonest = 40e6
-	inspectLatest  = 2e9
+	minInspectInterval = 40e6
+	maxInspectInterval = 2e9
 )
 
-// An inspection is what /proc has said of a row's thread. A reading counts once a cycle has followed it, so
-// what a thread does after its loop is left out.
+// An inspection holds the readings of /proc for a row's thread. A reading is confirmed once the thread has entered its main wait
+// again. Only confirmed readings are reported, which leaves out what a thread does after its loop.
 type inspection struct {
-	first, task             machine.Thread // the first reading, and the last that counts
-	newest                  machine.Thread
-	readings, counted       int
-	firstAt, newestAt, next int64
-	moved                   bool // its affinity has changed
+	first             machine.Thread
+	confirmed         machine.Thread // the latest confirmed reading; until there is one, the first reading
+	newest            machine.Thread
+	readings          int   // the number of readings so far
+	confirmedReadings int   // the number of readings up to and including the confirmed reading
+	firstAt, newestAt int64 // when first and newest were read
+	nextAt            int64 // when the next reading is due
+	affinityChanged   bool  // a confirmed reading had other CPUs than the first
 }
 
-// confirm makes the newest reading count if the thread entered its main wait, at the time at, after that reading.
+// confirm confirms the newest reading if it is older than at, the time at which the thread entered its main wait.
 func (i *inspection) confirm(at int64) {
-	if i.counted < i.readings && at > i.newestAt {
-		i.counted = i.readings
-		i.task = i.newest
-		i.moved = i.moved || !slices.Equal(i.task.CPUs, i.first.CPUs)
+	if i.confirmedReadings < i.readings && at > i.newestAt {
+		i.confirmedReadings = i.readings
+		i.confirmed = i.newest
+		i.affinityChanged = i.affinityChanged || !slices.Equal(i.confirmed.CPUs, i.first.CPUs)
 	}
 }
 
-// faults returns the page faults between the first reading and the last, which are unknown without two.
-func (i *inspection) faults() (minor, major result.Count) {
-	if i.counted < 2 {
+// pageFaults returns the page faults between the first reading and the confirmed reading. They are unknown with fewer than two.
+func (i *inspection) pageFaults() (minor, major result.Count) {
+	if i.confirmedReadings < 2 {
 		return result.Unknown, result.Unknown
 	}
-	return result.Count(i.task.MinorFaults - i.first.MinorFaults), result.Count(i.task.MajorFaults - i.first.MajorFaults)
+	return result.Count(i.confirmed.MinorFaults - i.first.MinorFaults), result.Count(i.confirmed.MajorFaults - i.first.MajorFaults)
 }
 
-// inspect reads what the kernel's record does not show: each thread's policy, CPUs, page faults and quota.
+// inspect reads from /proc and the cgroups what the trace does not show: each thread's policy, affinity, page faults and CPU quota.
 func (w *Watcher) inspect() {
-	var quota *machine.QuotaMonitor // the threads of a process mostly share one
+	var quota *machine.QuotaMonitor // the previous row's monitor, since the threads of a process mostly share a cgroup
 	for _, r := range w.rows.all {
-		if r.alive && w.now >= r.next && w.inspectRow(r) {
+		if r.alive && w.now >= r.nextAt && w.inspectRow(r) {
 			if r.quota == nil {
 				r.quota = quota
 			}
@@ -59,12 +62,13 @@ func (w *Watcher) inspect() {
 	}
 }
 
+// inspectRow reads /proc for r's thread, and schedules the next reading. It reports whether the thread could be read.
 func (w *Watcher) inspectRow(r *row) (ok bool) {
 	task, ok := w.root.Thread(int(r.thread.tid))
 	if ok {
 		if r.readings == 0 {
 			r.first = task
-			r.task = task
+			r.confirmed = task
 			r.firstAt = w.now
 		}
 		r.newest = task
@@ -72,11 +76,12 @@ func (w *Watcher) inspectRow(r *row) (ok bool) {
 		r.readings++
 		w.inspected = true
 	}
-	r.next = w.now + min(max(w.now-r.firstAt, inspectSoonest), inspectLatest)
+	r.nextAt = w.now + min(max(w.now-r.firstAt, minInspectInterval), maxInspectInterval)
 	return ok
 }
 
-// Spare returns those of cpus that the program is least likely to need. It returns nil if no thread has been inspected since the last call.
+// Spare returns the subset of cpus that the program is least likely to need, for the watcher to run on. It returns nil if no thread
+// has been inspected since the last call.
 func (w *Watcher) Spare(cpus rt.CPUSet) rt.CPUSet {
 	if !w.inspected {
 		return nil
@@ -91,7 +96,7 @@ func (w *Watcher) Spare(cpus rt.CPUSet) rt.CPUSet {
 	return spare(cpus, threads)
 }
 
-// SpareNow is [Watcher.Spare] for the time before the watch. It goes by the threads that the process pid and its descendants have now.
+// SpareNow is [Watcher.Spare] for use before the watch. It inspects the current threads of the process pid and its descendants.
 func SpareNow(root machine.Root, pid int, cpus rt.CPUSet) rt.CPUSet {
 	var threads []machine.Thread
 	for _, process := range append(root.Descendants(pid), pid) {
@@ -108,17 +113,17 @@ func SpareNow(root machine.Root, pid int, cpus rt.CPUSet) rt.CPUSet {
 // spare returns cpus without the CPUs that threads are pinned to. If none remain, it removes only the real-time threads' CPUs. If still
 // none remain, it returns cpus.
 func spare(cpus rt.CPUSet, threads []machine.Thread) rt.CPUSet {
-	ofAll, ofRealTime := cpus, cpus
+	freeOfAll, freeOfRealTime := cpus, cpus
 	for _, t := range threads {
 		if len(cpus.Without(t.CPUs)) == 0 {
 			continue
 		}
-		ofAll = ofAll.Without(t.CPUs)
+		freeOfAll = freeOfAll.Without(t.CPUs)
 		if t.Priority > 0 {
-			ofRealTime = ofRealTime.Without(t.CPUs)
+			freeOfRealTime = freeOfRealTime.Without(t.CPUs)
 		}
 	}
-	for _, spare := range []rt.CPUSet{ofAll, ofRealTime} {
+	for _, spare := range []rt.CPUSet{freeOfAll, freeOfRealTime} {
 		if len(spare) > 0 {
 			return spare
 		}

@@ -7,42 +7,46 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// This file finds a thread's main wait: the site whose deadlines lie on a grid, or else the one at which it sleeps the longest.
-// A wait for output is the exception: it never takes a timer's place, since a slow reader would then set the pace unnoticed.
-// Waits are held back until it is known, and are then counted as if it had been known all along.
+// This file finds a thread's main wait, which is where the thread waits between cycles. A site ([trace.Site]) identifies where a
+// thread waits. The main wait is the site whose deadlines lie on a grid (whole periods apart), or else the site with the most sleep.
+// A wait to write output never outranks a timer's wait, since a slow reader would then set the thread's rate unnoticed.
+// Waits are queued until the main wait is known, and are then replayed as if it had been known from the start.
 
 const (
-	// minWaits is how often a thread must wait at a site, for that to be its main wait.
+	// minWaits is how many times a thread must wait at a site before that site can be its main wait.
 	minWaits = 3
-	// minSleep is how long it must sleep there, in ns, for the choice to be made before the thread ends.
+	// minSleep is how long a thread must sleep at a site that is not periodic, in ns, for the site to be chosen before the thread
+	// ends.
 	minSleep = 100e6
-	// maxPending bounds the waits that are held back. When there are more, the choice is made on these.
+	// maxPending bounds the queued waits. When the queue is full, the main wait is chosen from the waits so far.
 	maxPending = 512
-	// maxSites bounds the sites that are compared, and those that a main wait can have.
+	// maxSites bounds both the candidate sites of a thread and the sites to which its main wait has moved.
 	maxSites = 32
 )
 
 // siteStats sums up a thread's waits at one site.
 type siteStats struct {
-	site           trace.Site
-	waits          int64
-	slept, longest int64
-	first, last    int64 // when the thread came out of those waits
-	timed          bool  // a timer has ended one
-	output         bool  // they wait for room to write
+	site                    trace.Site
+	waits                   int64 // the number of waits
+	slept, longest          int64 // the total sleep, and the longest single sleep
+	firstResume, lastResume int64 // when the thread resumed from the first wait and from the latest
+	timed                   bool  // a timer has ended at least one of the waits
+	output                  bool  // the waits are for room to write
 
-	lastDue, lastStep int64 // of its deadlines
-	evenSteps         int   // those in a row that fit the step before
+	// These look for a grid. A step is the time between two successive absolute deadlines. They stop changing once onGrid is true.
+	lastDue   int64 // the latest absolute deadline
+	lastStep  int64 // the step that led to lastDue
+	evenSteps int   // the number of successive steps that were a multiple or a divisor of the step before, or a periodic timer's
 }
 
 func (s *siteStats) add(wt *wait) {
 	if s.waits == 0 {
-		s.first = wt.start
+		s.firstResume = wt.resumedAt
 	}
-	s.last = wt.start
+	s.lastResume = wt.resumedAt
 	s.timed = s.timed || wt.byTimer()
 	s.waits++
-	slept := max(wt.due-wt.entered, 0)
+	slept := max(wt.due-wt.enteredAt, 0)
 	s.slept += slept
 	s.longest = max(s.longest, slept)
 	if !wt.absolute || s.onGrid() || wt.due <= s.lastDue {
@@ -58,41 +62,43 @@ func (s *siteStats) add(wt *wait) {
 	s.lastStep = step
 }
 
+// onGrid reports whether the site's deadlines have been found to lie whole periods apart.
 func (s *siteStats) onGrid() bool { return s.evenSteps >= 2 }
 
-// sleep returns the total time slept at the site, without the longest wait, since a single sleep does not show a loop.
-func (s *siteStats) sleep() int64 { return s.slept - s.longest }
+// repeatedSleep returns the total time slept at the site, without the longest wait, since a single sleep does not show a loop.
+func (s *siteStats) repeatedSleep() int64 { return s.slept - s.longest }
 
-// outranks reports whether s is more like a main wait than other, where neither has a grid.
+// outranks reports whether s is a better candidate for the main wait than other. It is for sites without a grid.
 func (s *siteStats) outranks(other *siteStats) bool {
 	if (s.output && other.timed) || (other.output && s.timed) {
 		return s.timed
 	}
-	return s.sleep() > other.sleep()
+	return s.repeatedSleep() > other.repeatedSleep()
 }
 
 // interval returns the mean time from one wait to the next.
-func (s *siteStats) interval() int64 { return (s.last - s.first) / max(s.waits-1, 1) }
+func (s *siteStats) interval() int64 { return (s.lastResume - s.firstResume) / max(s.waits-1, 1) }
 
-// keepsTime reports whether the waits have a grid, or come at about the stated period, which may be 0.
-func (s *siteStats) keepsTime(period int64) bool {
+// isPeriodic reports whether the waits have a grid, or come about period apart. period is the stated period, or 0 if there is none.
+func (s *siteStats) isPeriodic(period int64) bool {
 	return s.onGrid() || (s.waits >= minWaits && distance(s.interval(), period) < period/4)
 }
 
-// A mainWait is where a thread waits between its cycles.
+// A mainWait holds the site at which a thread waits between its cycles, and the other candidates for that site.
 type mainWait struct {
 	siteStats
-	found      bool
-	hasTimeout bool // its last wait had one
+	found      bool // a site has been chosen
+	hasTimeout bool // the latest main wait had a timeout
 	objects    objectVotes
-	movedTo    []trace.Site // its further sites
-	// waitsAway counts the main waits in a row at those, and leftAt is when the thread was last at the first site.
-	waitsAway, leftAt int64
+	movedTo    []trace.Site // further sites that count as the main wait; see moves.go
+	waitsAway  int64        // the number of successive main waits at the sites in movedTo
+	leftAt     int64        // when the thread last resumed from the original site
 
-	pending []wait      // the waits since the last main one
-	others  []siteStats // of the other sites, since then too
+	pending []wait      // the waits at other sites since the latest main wait
+	others  []siteStats // the statistics of the other sites; each main wait resets their counts and sleep times
 }
 
+// isAt reports whether site is the main wait's original site, or a site to which it has moved.
 func (m *mainWait) isAt(site trace.Site) bool {
 	return m.found && (site == m.site || slices.Contains(m.movedTo, site))
 }
@@ -116,7 +122,7 @@ func (m *mainWait) other(site trace.Site) *siteStats {
 	return &m.others[least]
 }
 
-// best returns the other site that is the most like a main wait, or nil if the thread has come back to none.
+// best returns the best candidate for the main wait among m.others, or nil if none has a grid or minWaits waits.
 func (m *mainWait) best() (best *siteStats) {
 	for i := range m.others {
 		s := &m.others[i]
@@ -130,31 +136,32 @@ func (m *mainWait) best() (best *siteStats) {
 	return best
 }
 
-// takeWait takes each of a thread's waits, once it is complete.
-func (w *Watcher) takeWait(t *thread, wt *wait) {
+// handleWait handles wt, a completed wait of t. A main wait begins a cycle. Any other wait is queued, and may lead to a new choice of
+// the main wait.
+func (w *Watcher) handleWait(t *thread, wt *wait) {
 	m := &t.main
 	if m.isAt(wt.site) {
-		w.takeMainWait(t, wt)
+		w.handleMainWait(t, wt)
 		return
 	}
 	if len(m.pending) == 0 && !t.cycles.open {
-		t.history.keepFrom = wt.entered
+		t.history.keepFrom = wt.enteredAt
 	}
 	m.pending = append(m.pending, *wt)
 	s := m.other(wt.site)
-	if s.last == 0 && !wt.hasTimeout && wt.object != 0 {
+	if s.lastResume == 0 && !wt.hasTimeout && wt.object != 0 {
 		s.output = w.root.IsOutput(int(t.pid), wt.object.operand())
 	}
 	s.add(wt)
 	if !m.found && s.waits == 2 && (s.timed || t.isRealTime() || w.roleOf(t).named) {
-		w.analysis.TrackProcess(t.pid) // its first cycles are counted only later, and their files must be known by then
+		w.analysis.TrackProcess(t.pid) // read its open files now, since the first cycles are counted only later
 	}
 	full := len(m.pending) >= maxPending
 	switch {
 	case m.resembles(wt) && (s.waits < movedAfter || s.waits%movedAfter == 0) && m.hasMoved(movedAfter):
 		w.followMove(t)
-	case s.waits <= minWaits && !full: // the other sites of a cycle may not have had their turn yet
-	case s.keepsTime(w.choice.roleOf(t).period) || s.sleep() >= minSleep || full:
+	case s.waits <= minWaits && !full: // too early: the thread may not yet have waited as often at the cycle's other sites
+	case s.isPeriodic(w.selector.roleOf(t).period) || s.repeatedSleep() >= minSleep || full:
 		w.chooseMainWait(t)
 	}
 	if len(m.pending) >= maxPending {
@@ -162,13 +169,14 @@ func (w *Watcher) takeWait(t *thread, wt *wait) {
 	}
 }
 
-func (w *Watcher) takeMainWait(t *thread, wt *wait) {
+// handleMainWait handles wt, a completed main wait of t, and begins a cycle.
+func (w *Watcher) handleMainWait(t *thread, wt *wait) {
 	m := &t.main
 	w.checkReturn(t, wt)
 	t.checkObject(wt)
 	m.add(wt)
 	m.hasTimeout = wt.hasTimeout
-	if len(m.pending) > 0 { // they were part of a cycle
+	if len(m.pending) > 0 { // the queued waits were part of the previous cycle's work
 		m.pending = m.pending[:0]
 		for i := range m.others {
 			s := &m.others[i]
@@ -185,18 +193,18 @@ func (w *Watcher) chooseMainWait(t *thread) {
 	if best == nil {
 		return
 	}
-	period := w.choice.roleOf(t).period
-	var unseen int64
+	period := w.selector.roleOf(t).period
+	var longestUncounted int64
 	if m.found {
-		outranks := best.keepsTime(period) || best.outranks(&m.siteStats)
-		if m.onGrid() || (m.keepsTime(period) && !best.onGrid()) || !outranks {
+		outranks := best.isPeriodic(period) || best.outranks(&m.siteStats)
+		if m.onGrid() || (m.isPeriodic(period) && !best.onGrid()) || !outranks {
 			return
 		}
-		if !m.keepsTime(period) {
-			w.dropCycles(t, best.keepsTime(period))
+		if !m.isPeriodic(period) {
+			w.dropCycles(t, best.isPeriodic(period))
 		}
 	} else {
-		unseen = m.adoptEarlierWaits(best)
+		longestUncounted = m.adoptEarlierWaits(best)
 	}
 	m.siteStats = siteStats{site: best.site, evenSteps: best.evenSteps, output: best.output}
 	m.found = true
@@ -205,21 +213,22 @@ func (w *Watcher) chooseMainWait(t *thread) {
 	m.objects = objectVotes{}
 	m.others = m.others[:0]
 	w.replayPending(t)
-	if unseen > 0 && t.row != nil {
-		w.doubtStart(t, unseen, m.first)
+	if longestUncounted > 0 && t.row != nil {
+		w.noteUncertainStartUp(t, longestUncounted, m.firstResume)
 	}
 }
 
-// doubtStart takes what t did until the time until for its start. That may have been its loop all the same, with a cycle of longest.
-func (w *Watcher) doubtStart(t *thread, longest, until int64) {
+// noteUncertainStartUp notes that what t did before the time until is treated as start-up. It may have been t's loop after all, so
+// t's row gets a cycle of unknown lateness, with the bound longest.
+func (w *Watcher) noteUncertainStartUp(t *thread, longest, until int64) {
 	t.row.addUnseen(longest)
 	const text = "%s waited elsewhere for the first %v. That is taken for its start, and is in no figure."
 	w.addNote(text, t.name, result.Nanos(max(until-w.begin, 0)))
 }
 
-// dropCycles discards t's cycles after t has left its main wait for good. Either those cycles were t's start-up, or t now hangs in a retry
-// loop. keepsTime says that the new main wait is periodic, which points to start-up.
-func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
+// dropCycles discards t's cycles after t has left its main wait for good. Either those cycles were t's start-up, or t now hangs in a
+// retry loop. periodic says that the new main wait is periodic, which points to start-up.
+func (w *Watcher) dropCycles(t *thread, periodic bool) {
 	t.cycles = cycles{}
 	if t.row == nil {
 		return
@@ -228,17 +237,18 @@ func (w *Watcher) dropCycles(t *thread, keepsTime bool) {
 	if t.row.thread == t {
 		w.clearRow(t.row)
 	}
-	at := result.Nanos(max(t.main.last-w.begin, 0))
+	at := result.Nanos(max(t.main.lastResume-w.begin, 0))
 	switch {
-	case t.main.sleep() < minSleep:
-	case keepsTime:
-		w.doubtStart(t, longest, t.main.last)
+	case t.main.repeatedSleep() < minSleep:
+	case periodic:
+		w.noteUncertainStartUp(t, longest, t.main.lastResume)
 	default:
 		t.row.cannotAccount("left its main wait for another after %v, so it may have hung; if that was its start, give --period", at)
 	}
 }
 
-// replayPending goes through the waits that were held back. Those before the first main wait were the thread's start.
+// replayPending handles t's queued waits again, after the main wait was chosen or has moved. It drops the waits before the first main
+// wait, which were t's start-up.
 func (w *Watcher) replayPending(t *thread) {
 	m := &t.main
 	waits := m.pending
@@ -247,16 +257,17 @@ func (w *Watcher) replayPending(t *thread) {
 		wt := &waits[i]
 		switch {
 		case m.isAt(wt.site):
-			w.endCycle(t, wt.entered)
-			w.takeMainWait(t, wt)
+			w.endCycle(t, wt.enteredAt)
+			w.handleMainWait(t, wt)
 		case m.waits > 0:
-			w.takeWait(t, wt)
+			w.handleWait(t, wt)
 		}
 	}
 }
 
-// settleMainWait makes the choice that is still open, for a thread of which no more will be seen.
-func (w *Watcher) settleMainWait(t *thread) {
+// finishMainWait makes the decisions about t's main wait that are still open, when t exits or the watch ends. If t is in its main
+// wait, it also ends t's last cycle.
+func (w *Watcher) finishMainWait(t *thread) {
 	if !t.main.found {
 		w.chooseMainWait(t)
 	}
@@ -264,6 +275,6 @@ func (w *Watcher) settleMainWait(t *thread) {
 		w.followMove(t)
 	}
 	if t.phase != noWait && t.main.isAt(t.wait.site) {
-		w.endCycle(t, t.wait.entered)
+		w.endCycle(t, t.wait.enteredAt)
 	}
 }

@@ -9,29 +9,30 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// members knows which threads are the program's: those of the processes that it had at the start, and all that they make.
+// members tracks which processes and threads belong to the watched program: the target process, the descendants that it had at the
+// start, and every process and thread that these create.
 type members struct {
-	root  machine.Root
-	first machine.Process // the one that was named
-	self  int32
+	root    machine.Root
+	target  machine.Process // the process of Target.PID
+	selfPID int32           // the watching process, which is never a member
 
-	pids    map[int32]bool // some may have exited
-	pruneAt int            // the size of pids at which those are taken out
+	pids    map[int32]bool // the program's processes; some may have exited
+	pruneAt int            // the size of pids at which prune next removes the exited processes
 
-	byTID map[int32]*thread // by this process's numbers
-	byID  map[int32]*thread // by the kernel's own, once a thread has left a CPU or set a timer
+	byTID       map[int32]*thread // by TID in the watching process's PID namespace
+	byKernelTID map[int32]*thread // by thread.kernelTID; a thread is added when it first leaves a CPU or sets a timer
 }
 
 func newMembers(root machine.Root, pid int) members {
 	m := members{
-		root:  root,
-		self:  int32(os.Getpid()),
-		pids:  map[int32]bool{int32(pid): true},
-		byTID: map[int32]*thread{},
-		byID:  map[int32]*thread{},
+		root:        root,
+		selfPID:     int32(os.Getpid()),
+		pids:        map[int32]bool{int32(pid): true},
+		byTID:       map[int32]*thread{},
+		byKernelTID: map[int32]*thread{},
 	}
-	m.first, _ = root.Process(pid) // if it has just gone, ended says so
-	m.first.PID = pid
+	m.target, _ = root.Process(pid) // if the process has just exited, ended reports that
+	m.target.PID = pid
 	m.findDescendants()
 	for pid := range m.pids {
 		m.addExisting(pid)
@@ -39,14 +40,15 @@ func newMembers(root machine.Root, pid int) members {
 	return m
 }
 
-// findDescendants adds the processes whose start is not in the trace.
+// findDescendants adds the target's descendants from /proc, for when the trace does not hold their forks.
 func (m *members) findDescendants() {
-	for _, descendant := range m.root.Descendants(m.first.PID) {
+	for _, descendant := range m.root.Descendants(m.target.PID) {
 		m.pids[int32(descendant)] = true
 	}
 }
 
-// addExisting adds the threads that a process has now. One that never leaves its CPU, or never wakes, will not be in the trace.
+// addExisting adds the current threads of the process pid from /proc. The trace would not show a thread that never leaves its CPU, or
+// never wakes.
 func (m *members) addExisting(pid int32) {
 	for _, tid := range m.root.ThreadsOf(int(pid)) {
 		settings, ok := m.root.Thread(tid)
@@ -57,78 +59,81 @@ func (m *members) addExisting(pid int32) {
 		t.name = settings.Name
 		t.existed = true
 		if settings.Awake {
-			t.firstAwake = 0 // Start moves it to the window
+			t.firstAwake = 0 // Watcher.Start then counts the thread as awake from the start of the window
 		}
 	}
 }
 
+// ended reports whether the target process has exited, even if its PID has been reused.
 func (m *members) ended() bool {
-	now, ok := m.root.Process(m.first.PID)
-	return !ok || now.Exited || now.Started != m.first.Started
+	now, ok := m.root.Process(m.target.PID)
+	return !ok || now.Exited || now.Started != m.target.Started
 }
 
-// running returns the program's processes that have not exited.
+// running returns the PIDs of the program's processes that have not exited.
 func (m *members) running() (pids []int) {
 	for _, pid := range slices.Sorted(maps.Keys(m.pids)) {
 		p, ok := m.root.Process(int(pid))
-		if ok && !p.Exited && p.PID == int(pid) && pid != m.self {
+		if ok && !p.Exited && p.PID == int(pid) && pid != m.selfPID {
 			pids = append(pids, int(pid))
 		}
 	}
 	return pids
 }
 
-// thread returns the thread tid of the process pid, or nil if that is not the program's.
+// thread returns the thread tid of the process pid, and adds it if it is new. It returns nil if the thread is not the program's.
 func (m *members) thread(pid, tid int32) *thread {
 	t := m.byTID[tid]
-	if t == nil && tid != 0 && pid != m.self && m.pids[pid] {
+	if t == nil && tid != 0 && pid != m.selfPID && m.pids[pid] {
 		t = newThread(pid, tid)
 		m.byTID[tid] = t
 	}
 	return t
 }
 
-// current returns the thread that had the CPU in a step that has both its numbers, or nil if that is not the program's.
+// current returns the thread that had the CPU in s, or nil if that thread is not the program's. It also learns the thread's
+// kernelTID, so s must be a kind of event that has both Current and TID.
 func (m *members) current(s *trace.Step) *thread {
-	t := m.byID[s.Current]
+	t := m.byKernelTID[s.Current]
 	if t != nil {
 		return t
 	}
 	t = m.thread(s.PID, s.TID)
 	if t != nil {
-		delete(m.byID, t.id)
-		t.id = s.Current
-		m.byID[t.id] = t
+		delete(m.byKernelTID, t.kernelTID)
+		t.kernelTID = s.Current
+		m.byKernelTID[t.kernelTID] = t
 	}
 	return t
 }
 
+// forked handles the creation of a thread or a process. A new process is a member if its parent is.
 func (m *members) forked(s *trace.Step) {
 	earlier := m.byTID[s.TID]
-	if earlier != nil && !earlier.existed { // its exit was lost
+	if earlier != nil && !earlier.existed { // the TID was reused, so the trace lost the earlier thread's exit
 		m.remove(earlier)
 	}
 	switch {
-	case s.PID != s.TID || s.PID == 0: // a thread, whose process is known
+	case s.PID != s.TID || s.PID == 0: // a new thread, and not a new process
 	case m.pids[s.Parent]:
 		m.pids[s.PID] = true
-	case int(s.PID) != m.first.PID: // its number may have been a member's
+	case int(s.PID) != m.target.PID: // an outside process may have reused a member's PID
 		delete(m.pids, s.PID)
 	}
 }
 
 func (m *members) remove(t *thread) {
-	delete(m.byID, t.id)
+	delete(m.byKernelTID, t.kernelTID)
 	delete(m.byTID, t.tid)
 }
 
-// prune forgets the processes that have exited, each time that their number has doubled.
+// prune forgets the processes that have exited, each time that the size of m.pids has doubled.
 func (m *members) prune() {
 	const minPruneAt = 1024
 	if len(m.pids) < max(m.pruneAt, minPruneAt) {
 		return
 	}
-	alive := map[int32]bool{int32(m.first.PID): true}
+	alive := map[int32]bool{int32(m.target.PID): true}
 	for _, t := range m.byTID {
 		alive[t.pid] = true
 	}
@@ -136,7 +141,7 @@ func (m *members) prune() {
 		if alive[pid] {
 			return false
 		}
-		_, exists := m.root.Process(int(pid)) // it may not have run yet
+		_, exists := m.root.Process(int(pid)) // a process without known threads may not have run yet
 		return !exists
 	})
 	m.pruneAt = 2 * len(m.pids)

@@ -5,10 +5,11 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// One function can wait twice through the same call, as for a request on one socket and a reply on another.
-// Those waits have the same site. This file tells them apart by what they wait for.
+// One function can wait twice through the same call, for example for a request on one socket and for a reply on another. Both waits
+// then have the same instruction pointer and stack pointer. This file tells them apart by what they wait for.
 
-// An object stands for the first argument of a wait's system call, such as a descriptor or a futex. The zero object is none.
+// An object identifies what a wait is for, such as a descriptor or a futex. It is derived from the first argument of the wait's
+// system call. Zero means none.
 type object uint64
 
 func objectOf(operand uint64) object { return object(trace.WaitObject(operand) + 1) }
@@ -18,43 +19,47 @@ func (o object) operand() uint64 { return uint64(o) - 1 }
 // mayBe reports whether o and other are the same, or either is none.
 func (o object) mayBe(other object) bool { return o == other || o == 0 || other == 0 }
 
-// objectVotes finds the object for which a main wait nearly always waits, if there is one.
+// objectVotes finds, by majority vote, the object for which a thread's main wait nearly always waits, if there is such an object.
 type objectVotes struct {
-	usual        object
-	with, others int64
+	usual      object // the current candidate
+	matches    int64  // the number of waits for usual since it became the candidate
+	mismatches int64  // the number of waits for other objects since then
 }
 
 func (v *objectVotes) add(o object) {
 	switch {
 	case o == 0:
 	case o == v.usual:
-		v.with++
-	case v.others < v.with:
-		v.others++
+		v.matches++
+	case v.mismatches < v.matches:
+		v.mismatches++
 	default:
-		*v = objectVotes{usual: o, with: 1}
+		*v = objectVotes{usual: o, matches: 1}
 	}
 }
 
+// isUnusual reports whether a clear majority of the waits were for an object other than o.
 func (v *objectVotes) isUnusual(o object) bool {
-	const minWith, minRatio = 8, 4
-	return o != 0 && o != v.usual && v.with >= max(minWith, minRatio*v.others)
+	const minMatches, minRatio = 8, 4
+	return o != 0 && o != v.usual && v.matches >= max(minMatches, minRatio*v.mismatches)
 }
 
-// checkObject takes the main wait wt. If its object is unusual, it may have been a wait within the cycle before.
+// checkObject counts the object of the main wait wt. If the object is unusual, wt may really have been a wait inside the previous
+// cycle, so t's row gets a cycle of unknown lateness.
 func (t *thread) checkObject(wt *wait) {
 	if t.row != nil && !wt.byTimer() && t.main.objects.isUnusual(wt.object) {
-		t.row.addUnseen(wt.start - t.cycles.current.due)
+		t.row.addUnseen(wt.resumedAt - t.cycles.current.due)
 	}
 	t.main.objects.add(wt.object)
 }
 
-// checkLastObject takes a thread that was seen until at. It may have hung, if it has waited for an unusual object for over margin.
+// checkLastObject checks t, which was observed until the time at. If t has been in its main wait for an unusual object for longer
+// than margin, it may have hung, and its row cannot pass.
 func (t *thread) checkLastObject(at, margin int64) {
 	wt := &t.wait
-	if t.row != nil && t.phase == asleep && t.main.isAt(wt.site) && t.main.objects.isUnusual(wt.object) && at-wt.entered > margin {
+	if t.row != nil && t.phase == asleep && t.main.isAt(wt.site) && t.main.objects.isUnusual(wt.object) && at-wt.enteredAt > margin {
 		const text = "waited for another descriptor or lock than usual in its last %v, so it may have hung; " +
 			"if its loop was over, give a --duration that ends before"
-		t.row.cannotAccount(text, result.Nanos(at-wt.entered))
+		t.row.cannotAccount(text, result.Nanos(at-wt.enteredAt))
 	}
 }

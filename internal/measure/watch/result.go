@@ -11,11 +11,11 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// Fill adds the threads so far to r, whose Duration is set. full is as for [account.Account.Fill].
-// While no thread is judged, one without cycles stands for the program.
+// Fill adds a thread to r for each [row], with the figures so far. r.Duration must be set. full is as for [account.Account.Fill].
+// While no row is judged, Fill also adds a placeholder without cycles that stands for the program.
 func (w *Watcher) Fill(r *result.Result, full bool) {
 	r.Setup.CPUs = slices.Clone(w.usedCPUs)
-	r.Program = &result.Program{WatcherPID: int(w.members.self), IdleRealTime: slices.Clone(w.idleRealTime)}
+	r.Program = &result.Program{WatcherPID: int(w.members.selfPID), IdleRealTime: slices.Clone(w.idleRealTime)}
 	r.Program.Running = slices.Clone(w.running)
 	for i, name := range w.rows.names() {
 		row := w.rows.all[i]
@@ -26,7 +26,8 @@ func (w *Watcher) Fill(r *result.Result, full bool) {
 	}
 }
 
-// Ranked returns the threads whose spikes are ranked: those that are judged, and those that a limit names.
+// Ranked returns the analyses of the rows whose spikes are ranked: the judged rows, and the rows without a stated period that a limit
+// names.
 func (w *Watcher) Ranked() (threads []*analysis.ThreadAnalysis) {
 	for _, r := range w.rows.all {
 		limited := r.thread != nil && r.thread.role.limited
@@ -37,7 +38,7 @@ func (w *Watcher) Ranked() (threads []*analysis.ThreadAnalysis) {
 	return threads
 }
 
-// names returns the name of each row. A thread whose name is taken gets its number too.
+// names returns the name of each row, in the order of r.all. If an earlier row has the same name, the TID is appended.
 func (r *rows) names() (names []string) {
 	taken := map[string]bool{}
 	for _, row := range r.all {
@@ -54,7 +55,7 @@ func (r *rows) names() (names []string) {
 	return names
 }
 
-// rowNotes tell of the figures of judged threads that are only bounds.
+// rowNotes returns notes that say which figures of the judged rows are only bounds.
 func (w *Watcher) rowNotes() (notes []string) {
 	var unseen, unseenMax int64
 	for i, name := range w.rows.names() {
@@ -73,7 +74,7 @@ func (w *Watcher) rowNotes() (notes []string) {
 	return notes
 }
 
-// tid returns the number of the row's thread, or 0 if the row is shared.
+// tid returns the TID of the row's thread, or 0 if the row is shared.
 func (r *row) tid() int {
 	if r.thread == nil {
 		return 0
@@ -94,7 +95,7 @@ func (r *row) result(name string, judged bool, length int64, full bool) result.T
 		t.Spikes = r.analysis.Latest()
 	}
 	t.Rate = r.rate()
-	if !judged && r.stated.N > 0 { // the period was stated for the judged threads, before it was known which those are
+	if !judged && r.stated.N > 0 { // the stated period was applied before it was known that this row is not judged
 		t.Rate = ticker.Rate{}
 		t.Timeline = result.Timeline{}
 		t.Intervals = result.Intervals{}
@@ -111,24 +112,24 @@ func (r *row) result(name string, judged bool, length int64, full bool) result.T
 
 func (r *row) fillSettings(t *result.Thread) {
 	t.Slack = result.Nanos(r.slack)
-	t.Policy = cmp.Or(r.task.Policy, t.Policy)
-	t.Priority = result.Count(r.task.Priority)
-	if r.counted == 0 && r.task.Priority != r.priority { // it was read too late, or not at all
+	t.Policy = cmp.Or(r.confirmed.Policy, t.Policy)
+	t.Priority = result.Count(r.confirmed.Priority)
+	if r.confirmedReadings == 0 && r.confirmed.Priority != r.priority { // /proc was read too late, or not at all
 		t.Policy = "unknown"
 		t.Priority = result.Count(r.priority)
 	}
-	if len(r.task.CPUs) == 1 && !r.moved {
-		t.CPU = result.Count(r.task.CPUs[0])
+	if len(r.confirmed.CPUs) == 1 && !r.affinityChanged {
+		t.CPU = result.Count(r.confirmed.CPUs[0])
 	}
 	t.Watched = &result.Watched{
 		Name:        r.name,
 		TID:         r.tid(),
 		Threads:     result.Count(r.threads),
 		SlackLost:   result.Nanos(r.slackLost),
-		LocksMemory: r.task.LocksMemory,
+		LocksMemory: r.confirmed.LocksMemory,
 		Deferred:    result.Count(r.deferred),
 	}
-	t.Watched.MinorFaults, t.Watched.MajorFaults = r.faults()
+	t.Watched.MinorFaults, t.Watched.MajorFaults = r.pageFaults()
 	if r.thread != nil {
 		t.Watched.Name = r.thread.name
 		t.Watched.PID = int(r.thread.pid)
@@ -142,14 +143,15 @@ func (r *row) rate() ticker.Rate {
 		return r.stated
 	}
 	c := &r.thread.cycles
-	if c.schedule.longestKept == 0 || (!c.hasGrid() && !r.missed) {
+	if c.schedule.dominantPeriod == 0 || (!c.hasGrid() && !r.missed) {
 		return ticker.Rate{}
 	}
-	return ticker.Every(time.Duration(c.schedule.longestKept))
+	return ticker.Every(time.Duration(c.schedule.dominantPeriod))
 }
 
-// clearDeadlineFigures marks as unknown the figures of t that need deadlines, and makes limits judge wake instead. Finish is the upper
-// bound, because a user-space timer, which the kernel cannot see, may be late by a whole cycle.
+// clearDeadlineFigures marks as unknown the figures of t that need deadlines, and makes limits judge the wake-up latency instead. The
+// finish time is then the upper bound on lateness, because a user-space timer, which the kernel cannot see, may be late by a whole
+// cycle.
 func clearDeadlineFigures(t *result.Thread) {
 	t.Judged = "wake"
 	t.BoundedBy = "finish"

@@ -6,36 +6,37 @@ import (
 )
 
 const (
-	// minPeriod is the least that a grid can have, in ns.
+	// minPeriod is the shortest period that a grid can have, in ns.
 	minPeriod = 1000
-	// learnFrom is how many steps in a row show a period.
-	learnFrom = 3
-	// maxUnsettled bounds the steps that are kept until the grid shows itself again.
+	// learnSteps is how many successive steps are needed to infer a period.
+	learnSteps = 3
+	// maxUnsettled bounds the length of schedule.unsettled.
 	maxUnsettled = 16
 )
 
 // A schedule finds the grid of a thread's deadlines (times that are whole periods apart), and the deadlines that the thread missed.
+// Its input is the thread's ticks. A step, from one tick to the next, is on the grid if it is a whole number of periods long.
 //
-// A deadline of the grid is missed if it passed before the thread went to wait, and the thread did not ask for it.
-// A thread that starts a new grid after a delay has missed the deadlines of the old one, unless it never returns to that period.
+// A deadline of the grid is missed if it passed before the thread set its next timer, and the thread set no timer for it. A thread
+// that starts a new grid after a delay has missed the deadlines of the old grid, unless it never returns to that period.
 type schedule struct {
-	period int64 // 0 until there is one
-	last   tick
+	period int64 // 0 until a period is known
+	last   tick  // the latest tick; zero if there is none
 
-	recent    [learnFrom]step // the newest last
-	unsettled []step          // the steps since the last step on the grid
-	follows   bool            // the unsettled steps follow a step on the grid
+	recent    [learnSteps]step // the latest steps, the newest last
+	unsettled []step           // the steps since the last step on the grid; their missed deadlines are not yet counted
+	afterGrid bool             // the unsettled steps follow a step on the grid
 
-	steps, onGrid int64
-	kept          int64 // steps at this period
-	// longestKept is the period that the thread has kept for the most steps, which are longestKeptFor.
-	longestKept, longestKeptFor int64
+	steps, onGrid int64 // the number of all steps, and of the steps on the grid
+	stepsAtPeriod int64 // the number of steps on the grid since period was last set
+	// dominantPeriod is the period that the thread has kept for the most steps, and dominantSteps is the number of those steps.
+	dominantPeriod, dominantSteps int64
 }
 
-// A tick is a deadline that a thread has asked for, and served.
+// A tick is an absolute deadline for which a thread set a timer, and then ran a cycle.
 type tick struct {
-	asked, due, woke int64
-	abandoned        int64 // the last deadline before it for which the thread had waited, until an event came first
+	armedAt, due, resumedAt int64 // when the timer was set, its deadline, and when the thread ran again
+	cancelledDue            int64 // the deadline of the latest earlier timeout that an event cancelled; 0 if there is none
 }
 
 // A step leads from one tick to the next.
@@ -43,7 +44,8 @@ type step struct{ from, to tick }
 
 func (s step) length() int64 { return s.to.due - s.from.due }
 
-// wholePeriods returns how many periods fit in length, or 0 if that is no whole number. Each may have been rounded to the nanosecond.
+// wholePeriods returns length divided by period, or 0 if that is not a whole number. It allows for each period having been rounded to
+// the nanosecond.
 func wholePeriods(length, period int64) int64 {
 	if period == 0 {
 		return 0
@@ -55,18 +57,19 @@ func wholePeriods(length, period int64) int64 {
 	return n
 }
 
-// periods returns how many of the schedule's periods a step is long, or 0 if that is no whole number.
+// periods returns the length of st in periods of the schedule, or 0 if that is not a whole number.
 func (s *schedule) periods(st step) int64 { return wholePeriods(st.length(), s.period) }
 
-// A gap is deadlines in a row that were missed.
+// A gap is a run of successive missed deadlines.
 type gap struct {
-	first, period, count int64
-	woke, asked          int64 // when the cycle before them began, and when the thread next went to wait
+	first, period, count int64 // the first deadline, the time between deadlines, and their number
+	resumedAt            int64 // when the cycle before the gap began
+	armedAt              int64 // when the thread set its next timer
 }
 
 func (g gap) last() int64 { return g.first + (g.count-1)*g.period }
 
-// split returns the deadlines up to a time, and those after it.
+// split divides g into the deadlines up to and including the time at, and the later deadlines.
 func (g gap) split(at int64) (upTo, after gap) {
 	upTo, after = g, g
 	upTo.count = 0
@@ -78,23 +81,24 @@ func (g gap) split(at int64) (upTo, after gap) {
 	return upTo, after
 }
 
-// missed returns the deadlines that a step has missed.
+// missed returns the deadlines that the thread missed between the two ticks of st.
 func (s *schedule) missed(st step) gap {
 	from, to := st.from, st.to
-	g := gap{first: from.due + s.period, period: s.period, count: s.periods(st) - 1, woke: from.woke, asked: to.asked}
+	g := gap{first: from.due + s.period, period: s.period, count: s.periods(st) - 1, resumedAt: from.resumedAt, armedAt: to.armedAt}
 	if g.count < 0 {
 		g.count = st.length() / s.period
 	}
-	g, _ = g.split(to.asked)
-	waitedFor := step{from: from, to: tick{due: to.abandoned}}
-	if to.abandoned > from.due && to.abandoned < to.due && s.periods(waitedFor) > 0 {
-		_, g = g.split(to.abandoned + s.period/2)
+	g, _ = g.split(to.armedAt)
+	waitedFor := step{from: from, to: tick{due: to.cancelledDue}}
+	if to.cancelledDue > from.due && to.cancelledDue < to.due && s.periods(waitedFor) > 0 {
+		_, g = g.split(to.cancelledDue + s.period/2)
 	}
 	return g
 }
 
-// tell passes on the period of a periodic timer. The steps of a loop that overruns in every cycle would not reveal that period.
-func (s *schedule) tell(period int64) {
+// setTimerPeriod adopts the period of a periodic timer, if the schedule has no period or has a multiple of this one. The steps of a
+// loop that overruns in every cycle would not reveal the timer's period.
+func (s *schedule) setTimerPeriod(period int64) {
 	if s.period == 0 || (period < s.period && s.period%period == 0) {
 		s.adopt(period)
 	}
@@ -102,10 +106,10 @@ func (s *schedule) tell(period int64) {
 
 func (s *schedule) adopt(period int64) {
 	s.period = period
-	s.kept = 0
+	s.stepsAtPeriod = 0
 }
 
-// add takes each tick in turn, and passes on the gaps that are now certain.
+// add records the thread's next tick c, and calls miss for each gap that is now certain.
 func (s *schedule) add(c tick, miss func(gap)) {
 	next := step{s.last, c}
 	if next.length() <= 0 {
@@ -117,7 +121,7 @@ func (s *schedule) add(c tick, miss func(gap)) {
 	}
 	s.steps++
 	copy(s.recent[:], s.recent[1:])
-	s.recent[learnFrom-1] = next
+	s.recent[learnSteps-1] = next
 	s.unsettled = append(s.unsettled, next)
 	if s.periods(next) != 1 {
 		s.learn()
@@ -130,7 +134,8 @@ func (s *schedule) add(c tick, miss func(gap)) {
 	}
 }
 
-// learn takes the shortest of the recent steps as the period, if it came twice and the others are multiples of it.
+// learn adopts the length of the shortest recent step as the period, if it occurred twice and the other recent steps are multiples of
+// it.
 func (s *schedule) learn() {
 	shortest := slices.MinFunc(s.recent[:], func(a, b step) int { return cmp.Compare(a.length(), b.length()) })
 	period := shortest.length()
@@ -154,46 +159,47 @@ func (s *schedule) learn() {
 	}
 }
 
-// settle counts the unsettled steps, the last of which is on the grid.
+// settle counts the unsettled steps, the last of which is on the grid, and calls miss for the gaps in them.
 func (s *schedule) settle(miss func(gap)) {
 	for _, st := range s.unsettled {
 		if s.periods(st) > 0 {
 			s.onGrid++
-			s.kept++
+			s.stepsAtPeriod++
 		}
 	}
-	if s.kept > s.longestKeptFor {
-		s.longestKept = s.period
-		s.longestKeptFor = s.kept
+	if s.stepsAtPeriod > s.dominantSteps {
+		s.dominantPeriod = s.period
+		s.dominantSteps = s.stepsAtPeriod
 	}
 	for _, st := range s.unsettled {
 		periods := s.periods(st)
-		s.follows = s.follows || periods > 0
-		if s.follows && periods != 1 && s.holds() {
+		s.afterGrid = s.afterGrid || periods > 0
+		if s.afterGrid && periods != 1 && s.mostlyOnGrid() {
 			miss(s.missed(st))
 		}
 	}
 	s.unsettled = s.unsettled[:0]
 }
 
-// dropOldest makes room. A loop that has overrun in every cycle since it left its grid is still missing deadlines.
+// dropOldest removes the oldest unsettled step. It calls miss for that step if the loop has overrun in every cycle since it left its
+// grid, because such a loop is still missing deadlines.
 func (s *schedule) dropOldest(miss func(gap)) {
 	for _, st := range s.unsettled {
-		s.follows = s.follows && s.missed(st).count > 0
+		s.afterGrid = s.afterGrid && s.missed(st).count > 0
 	}
-	if s.follows {
+	if s.afterGrid {
 		miss(s.missed(s.unsettled[0]))
 	}
 	s.unsettled = append(s.unsettled[:0], s.unsettled[1:]...)
 }
 
-// holds reports whether most of the thread's deadlines lie on a grid. A few can do so by chance.
-func (s *schedule) holds() bool { return s.onGrid > 0 && 2*s.onGrid >= s.steps }
+// mostlyOnGrid reports whether at least half of the steps are on a grid. A few steps can be on one by chance.
+func (s *schedule) mostlyOnGrid() bool { return s.onGrid > 0 && 2*s.onGrid >= s.steps }
 
-// interrupt forgets the recent ticks, so that no step leads to the next tick.
-func (s *schedule) interrupt() {
+// forgetRecent forgets the recent ticks, so that no step leads to the next tick.
+func (s *schedule) forgetRecent() {
 	s.last = tick{}
-	s.recent = [learnFrom]step{}
+	s.recent = [learnSteps]step{}
 	s.unsettled = s.unsettled[:0]
-	s.follows = false
+	s.afterGrid = false
 }

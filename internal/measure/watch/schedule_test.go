@@ -21,13 +21,13 @@ func TestEveryDeadlineOfAGridIsServedOrMissed(t *testing.T) {
 		var got, want int64
 		count := func(g gap) { got += g.count }
 		index := int64(1)
-		s.add(tick{due: g.At(index), woke: g.At(index) + us}, count)
+		s.add(tick{due: g.At(index), resumedAt: g.At(index) + us}, count)
 		for _, skip := range slices.Concat([]int64{first, 0, 0}, skips, []int64{0}) {
 			want += skip
 			index += 1 + skip
-			s.add(tick{asked: g.At(index-1) + 2*us, due: g.At(index), woke: g.At(index) + us}, count)
+			s.add(tick{armedAt: g.At(index-1) + 2*us, due: g.At(index), resumedAt: g.At(index) + us}, count)
 		}
-		if got != want || !s.holds() {
+		if got != want || !s.mostlyOnGrid() {
 			t.Fatalf("%d missed, want %d; the schedule is %+v", got, want, s)
 		}
 	})
@@ -39,9 +39,9 @@ func TestDeadlinesThatWanderLieOnNoGrid(t *testing.T) {
 		due := ms
 		for i, extra := range rapid.SliceOfNDistinct(rapid.Int64Range(0, 5000), 2, 50, rapid.ID).Draw(t, "extra") {
 			due += ms + 10*extra
-			s.add(tick{asked: due - us, due: due, woke: due}, func(gap) { t.Fatalf("cycle %d has missed a deadline", i) })
+			s.add(tick{armedAt: due - us, due: due, resumedAt: due}, func(gap) { t.Fatalf("cycle %d has missed a deadline", i) })
 		}
-		if s.holds() {
+		if s.mostlyOnGrid() {
 			t.Fatalf("the period is %d", s.period)
 		}
 	})

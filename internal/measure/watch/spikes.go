@@ -9,14 +9,14 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// findSpikes passes the cycle under way, which e describes, to the analysis if it began late or was long.
+// findSpikes passes t's current cycle, which e describes, to the analysis if it is a spike: if it began late, or its work was long.
 func (w *Watcher) findSpikes(t *thread, e *entry) {
 	c, wt, role := &t.cycles, &t.cycles.current, &t.role
 	if !role.limited && !w.isJudged(t.row) {
 		return
 	}
-	from, to := wt.start-e.oldest, wt.start
-	if e.interval > role.maxInterval { // the time that it was due is taken from its usual interval
+	from, to := wt.resumedAt-e.oldestLate, wt.resumedAt
+	if e.interval > role.maxInterval { // the cycle is taken to have been due one usual interval after the previous cycle
 		from = min(from, c.lastStart+min(t.main.interval(), role.maxInterval))
 	}
 	long := e.work != sample.None && w.isLong(t, e)
@@ -24,18 +24,18 @@ func (w *Watcher) findSpikes(t *thread, e *entry) {
 	case long:
 		to += e.work
 	case e.work != sample.None:
-		const weight = 8 // of the cycles so far, against this one
+		const weight = 8 // the weight of the average so far, where this cycle has weight 1
 		c.usualWork = (weight*cmp.Or(c.usualWork, e.work) + e.work) / (weight + 1)
 	}
-	// The cycles that one stall has made late are one spike.
-	behind := c.explained > wt.start-e.oldest && !long
-	catchesUp := behind && e.oldest <= c.lastLate
-	c.lastLate = e.oldest
+	// All the cycles that one stall has made late count as one spike.
+	behind := c.spikeEnd > wt.resumedAt-e.oldestLate && !long
+	catchesUp := behind && e.oldestLate <= c.lastLate
+	c.lastLate = e.oldestLate
 	if catchesUp {
-		c.explained = max(c.explained, wt.start)
+		c.spikeEnd = max(c.spikeEnd, wt.resumedAt)
 	}
-	from = max(from, min(c.explained, wt.start))
-	if behind && to-from <= e.oldest/2 {
+	from = max(from, min(c.spikeEnd, wt.resumedAt))
+	if behind && to-from <= e.oldestLate/2 {
 		return
 	}
 	if long || t.row.analysis.Wants(to-from) {
@@ -43,13 +43,13 @@ func (w *Watcher) findSpikes(t *thread, e *entry) {
 	}
 }
 
-// isLong reports whether a cycle's work has overrun its period, or broken a limit.
+// isLong reports whether the work of t's current cycle, which e describes, has overrun the period or broken a limit.
 func (w *Watcher) isLong(t *thread, e *entry) bool {
 	role, finish := &t.role, e.wake+e.work
 	if e.work > role.maxWork || (finish > role.maxFinish && e.wake <= role.maxFinish) {
 		return true
 	}
-	if e.work <= e.wake { // its late start is the spike
+	if e.work <= e.wake { // the late start is the spike, and not the work
 		return false
 	}
 	if finish > role.maxFinish {
@@ -58,7 +58,7 @@ func (w *Watcher) isLong(t *thread, e *entry) bool {
 	if role.period > 0 || t.main.onGrid() {
 		return e.overran
 	}
-	if len(w.choice.Limits) == 0 { // its mean interval stands in for a period
+	if len(w.selector.Limits) == 0 { // without a period or limits, use the thread's mean interval as the period
 		return t.cycles.current.byTimer() && e.work > t.main.interval()
 	}
 	return e.overran || finish > role.maxLate
@@ -66,13 +66,13 @@ func (w *Watcher) isLong(t *thread, e *entry) bool {
 
 // addSpike passes to the analysis a spike of t between the times from and to, around the end of the main wait wt.
 func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
-	const usualWindow = 50e6 // ns; it holds a few ticks at any HZ
-	usualFrom := max(t.cycles.explained, from-usualWindow, t.main.first)
-	t.cycles.explained = to
-	s := cause.Spike{At: max(from-w.begin, 0), Due: from, Asked: from, Late: to - from, WorkEnd: wt.entered, TimerTask: wt.timerTask}
+	const usualWindow = 50e6 // how far back to sample the usual work, in ns; enough for a few scheduler ticks at any HZ
+	usualFrom := max(t.cycles.spikeEnd, from-usualWindow, t.main.firstResume)
+	t.cycles.spikeEnd = to
+	s := cause.Spike{At: max(from-w.begin, 0), Due: from, Asked: from, Late: to - from, WorkEnd: wt.enteredAt, TimerTask: wt.timerTask}
 	s.WaitEnd = wt.due
-	s.Start = wt.start
-	if to > wt.start {
+	s.Start = wt.resumedAt
+	if to > wt.resumedAt {
 		s.UsualWork = t.cycles.usualWork
 		s.UsualFrom = min(usualFrom, from)
 	}
@@ -81,7 +81,7 @@ func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
 	}
 	w.segments = w.segments[:0]
 	if !wt.timerTask.Idle() && wt.firedAt > from { // until the timer expired, the thread depended on the CPU that ran the timer
-		expiryFrom := max(from, wt.due, wt.entered)
+		expiryFrom := max(from, wt.due, wt.enteredAt)
 		if expiryFrom < wt.firedAt && wt.firedAt <= to {
 			w.segments = t.history.appendSegments(w.segments, from, expiryFrom)
 			w.segments = append(w.segments, cause.Segment{From: expiryFrom, To: wt.firedAt, CPU: int(wt.timerCPU), State: trace.Sleeping})
@@ -89,6 +89,6 @@ func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
 		}
 	}
 	w.segments = t.history.appendSegments(w.segments, from, to)
-	info := analysis.MigratingThread{TID: t.id, PID: t.pid, Name: t.name, Priority: t.realTimePriority(), Quota: t.row.quota}
+	info := analysis.MigratingThread{TID: t.kernelTID, PID: t.pid, Name: t.name, Priority: t.realTimePriority(), Quota: t.row.quota}
 	t.row.analysis.ConsiderMigrating(&s, info, w.segments)
 }

@@ -2,20 +2,21 @@ package watch
 
 import "github.com/takt/takt/internal/measure/sample"
 
-// streamLength holds over a second of 100,000 cycles a second, in 5 MB.
+// streamLength bounds the cycles in a stream. It is enough for over a second at 100,000 cycles a second, and takes 5 MB.
 const streamLength = 1 << 17
 
-// A Cycle is one timed wait of some thread.
+// A Cycle describes one cycle of a watched thread.
 type Cycle struct {
-	TID, CPU    int
-	Start, Late int64
-	Missed      int64 // the deadlines that its thread is found to have missed since its last cycle
+	TID, CPU int
+	Start    int64 // when the cycle began, in ns on the monotonic clock
+	Late     int64 // the cycle's latency, in ns
+	Missed   int64 // the number of deadlines that the thread was found to have missed since its previous cycle
 }
 
-// A stream keeps the cycles of all threads for a reader outside the run.
+// A stream buffers the cycles of all threads until TakeCycles collects them. A nil stream discards them.
 type stream struct {
 	cycles []Cycle
-	lost   sample.Dropped
+	lost   sample.Dropped // the cycles that found the buffer full
 }
 
 // KeepCycles makes the watcher keep every cycle for TakeCycles.
@@ -32,7 +33,8 @@ func (s *stream) add(c Cycle) {
 	}
 }
 
-// TakeCycles returns those since the last call, oldest first, and all for which there has been no room.
+// TakeCycles returns the cycles since the previous call, oldest first. lost sums up all the cycles of the watch that did not fit in
+// the buffer.
 func (w *Watcher) TakeCycles() (cycles []Cycle, lost sample.Dropped) {
 	if w.stream == nil {
 		return nil, lost

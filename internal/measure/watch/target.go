@@ -12,19 +12,19 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Target says what to watch. A thread is named as for [result.NamesTask].
+// A Target says what to watch. A thread can be given by name, by TID or as name/TID: see [result.NamesTask].
 type Target struct {
-	PID     int      // it and its descendants, but never the watching process itself
-	Threads []string // those to judge; if there are none, the watcher chooses
+	PID     int      // the process to watch with its descendants; the watching process itself is always left out
+	Threads []string // the threads to judge; if empty, the watcher chooses
 
-	Rate  ticker.Rate            // that every judged thread should keep; zero if none is stated
-	Rates map[string]ticker.Rate // that the threads of each name should keep, in place of Rate
+	Rate  ticker.Rate            // the rate that every judged thread should keep; zero if none is stated
+	Rates map[string]ticker.Rate // rates for particular threads, which override Rate
 
 	// Limits choose the cycles to explain. No figure depends on them.
 	Limits []result.Limit
 }
 
-// Check reports a target that cannot be watched.
+// Check returns an error if the target cannot be watched.
 func (t Target) Check(root machine.Root) error {
 	p, ok := root.Process(t.PID)
 	switch {
@@ -38,33 +38,34 @@ func (t Target) Check(root machine.Root) error {
 	return nil
 }
 
-// A choice applies a Target's names to the program's threads.
-type choice struct {
+// A selector matches the thread names in a Target against the program's threads.
+type selector struct {
 	Target
-	names []string        // of Threads, and then of Rates
-	found map[string]bool // for each of those, whether such a thread has made a cycle
+	names []string        // the entries of Threads, and then the keys of Rates
+	found map[string]bool // the names that have matched a thread with cycles
 }
 
-func newChoice(t Target) choice {
-	return choice{Target: t, names: slices.Concat(t.Threads, slices.Sorted(maps.Keys(t.Rates))), found: map[string]bool{}}
+func newSelector(t Target) selector {
+	return selector{Target: t, names: slices.Concat(t.Threads, slices.Sorted(maps.Keys(t.Rates))), found: map[string]bool{}}
 }
 
 // A role is what the Target says of one thread.
 type role struct {
-	name     string // of the thread, when the role was found
-	named    bool   // by Threads or Rates, so it is judged
-	excluded bool   // Threads names others
-	limited  bool   // a limit names it
-	rate     ticker.Rate
-	period   int64 // of rate; 0 if none is stated
+	name     string      // the thread's name when the role was computed
+	named    bool        // Threads or Rates names the thread, so it is judged
+	excluded bool        // Threads names only other threads, so this thread's cycles are not counted
+	limited  bool        // a limit names the thread
+	rate     ticker.Rate // the stated rate; zero if there is none
+	period   int64       // the period of rate, in ns; 0 if none is stated
 
-	// A cycle is long if its work, its finish, or its wait for the next is over one of these.
+	// These are the tightest limits on the thread's work, finish and interval, in ns, or grid.Never without a limit. A cycle that
+	// exceeds one is a spike.
 	maxWork, maxFinish, maxInterval int64
-	maxLate                         int64 // bounds finish too, in a thread without deadlines
+	maxLate                         int64 // the same for latency; in a thread without deadlines, it bounds finish too
 }
 
-// roleOf returns t's role, which follows its name.
-func (c *choice) roleOf(t *thread) *role {
+// roleOf returns t's role. The role is cached in t, and computed again when t's name changes.
+func (c *selector) roleOf(t *thread) *role {
 	if t.role.name == t.name && t.role.maxWork != 0 {
 		return &t.role
 	}
@@ -97,8 +98,8 @@ func (c *choice) roleOf(t *thread) *role {
 
 func (t *thread) isNamed(name string) bool { return result.NamesTask(name, t.name, int(t.tid)) }
 
-// noteCycle takes a thread that has made a cycle.
-func (c *choice) noteCycle(t *thread) {
+// noteCycle marks as found the names that match t, which has made a cycle.
+func (c *selector) noteCycle(t *thread) {
 	if len(c.found) == len(c.names) {
 		return
 	}
@@ -109,8 +110,8 @@ func (c *choice) noteCycle(t *thread) {
 	}
 }
 
-// faults tell of the names that no thread with cycles has had.
-func (c *choice) faults() (faults []string) {
+// faults returns a sentence for each name that has matched no thread with cycles.
+func (c *selector) faults() (faults []string) {
 	for i, name := range c.names {
 		if !c.found[name] && slices.Index(c.names, name) == i {
 			faults = append(faults, fmt.Sprintf("No thread with the name or the number %q made a cycle.", name))

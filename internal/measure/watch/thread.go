@@ -7,49 +7,49 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// This file turns a thread's switches and wake-ups into its waits.
+// This file turns a thread's context switches and wake-ups into [wait] records.
 
-// maxReturn is longer than a woken thread runs on its way out of the kernel, in ns.
-const maxReturn = 100_000
+// maxKernelExit is an upper bound on how long a woken thread runs in the kernel before it returns to user space, in ns.
+const maxKernelExit = 100_000
 
-// A thread is one of the program's, for as long as it lives.
+// A thread is the state of one thread of the watched program, kept until the thread exits.
 type thread struct {
-	id       int32 // as the kernel numbers it; 0 until that is known
-	pid, tid int32 // as this process does
-	name     string
-	priority int32 // as trace.Task.Priority, when it last left a CPU
-	existed  bool  // it was there before the watch
-	role     role
-	history  history
+	kernelTID int32 // the TID in the initial PID namespace, which tracepoints use; 0 until it is known
+	pid, tid  int32 // the PID and TID in the watching process's PID namespace
+	name      string
+	priority  int32 // the priority when the thread last left a CPU, on the kernel's scale (see trace.Task)
+	existed   bool  // the thread existed before the watch began
+	role      role
+	history   history
 
-	switchedIn bool  // the trace has shown it getting a CPU, and not yet leaving that
-	wokenAt    int64 // when it was last woken before it had left its CPU
-	firstAwake int64 // when it was first seen awake
-	awakeSince int64 // grid.Never while it sleeps
-	awakeFor   int64 // the time before that in which it was not asleep
+	switchedIn bool  // the trace has shown the thread getting a CPU, and not yet leaving it
+	wokenAt    int64 // the time of a wake-up that came while the thread was still on its CPU; 0 if none since it was switched in
+	firstAwake int64 // when the thread was first seen awake; 0 if that was before the watch, grid.Never if it has not been
+	awakeSince int64 // when the thread last woke; grid.Never while it sleeps
+	awakeFor   int64 // the total time for which the thread was awake before awakeSince
 
-	wait    wait // its latest
+	wait    wait // the thread's latest wait
 	phase   phase
-	stopped bool // a signal or a freezer stopped it on its way out of that wait
+	stopped bool // a signal or a freezer stopped the thread while it was returning from that wait
 	timeout timeout
-	timer   *timer // the timerfd or POSIX timer that last woke it
+	timer   *timer // the timerfd or POSIX timer that last woke the thread; nil if none has
 
 	main   mainWait
 	cycles cycles
-	row    *row // nil before its first cycle
+	row    *row // nil before the thread's first cycle
 }
 
 func newThread(pid, tid int32) *thread {
 	return &thread{pid: pid, tid: tid, priority: trace.OrdinaryPriority, firstAwake: grid.Never, awakeSince: grid.Never}
 }
 
-// realTimePriority is from 1 to 99, or 100 under SCHED_DEADLINE. It is 0 for an ordinary thread.
+// realTimePriority returns 1 to 99 for a real-time thread, 100 under SCHED_DEADLINE, and 0 for an ordinary thread.
 func (t *thread) realTimePriority() int { return trace.RealTimePriority(t.priority) }
 
 func (t *thread) isRealTime() bool { return t.realTimePriority() > 0 }
 
-// awake returns for how long the thread has not been asleep, up to now.
-func (t *thread) awake(now int64) int64 { return t.awakeFor + max(now-t.awakeSince, 0) }
+// awakeTime returns the total time for which t has been awake, up to the time now.
+func (t *thread) awakeTime(now int64) int64 { return t.awakeFor + max(now-t.awakeSince, 0) }
 
 // forget drops the state of t that is valid only while the trace has no holes.
 func (t *thread) forget() {
@@ -60,9 +60,10 @@ func (t *thread) forget() {
 	t.timeout.armed = false
 	t.timer = nil
 	t.main.pending = t.main.pending[:0]
-	t.cycles.interrupt()
+	t.cycles.forgetPrevious()
 }
 
+// switched handles a context switch, for the CPU and for the thread that leaves the CPU.
 func (w *Watcher) switched(s *trace.Step) {
 	c := &w.cpus[s.CPU]
 	c.task = trace.Task{TID: s.Other, Priority: s.OtherPriority}
@@ -76,6 +77,7 @@ func (w *Watcher) switched(s *trace.Step) {
 	}
 }
 
+// switchedOut handles the switch s, in which t leaves its CPU. If t goes to sleep, that is a wait.
 func (w *Watcher) switchedOut(t *thread, s *trace.Step) {
 	name := s.TaskName()
 	if string(name) != t.name {
@@ -100,16 +102,16 @@ func (w *Watcher) switchedOut(t *thread, s *trace.Step) {
 		t.phase = asleep
 		t.wait.object = objectOf(s.Operand)
 		t.wait.realTime = t.isRealTime()
-		t.awakeFor = t.awake(s.Time)
+		t.awakeFor = t.awakeTime(s.Time)
 		t.awakeSince = grid.Never
 	case trace.Dead:
 		w.exited(t, s.Time)
-	case trace.Runnable, trace.Blocked, trace.Stopped: // these are part of its work
+	case trace.Runnable, trace.Blocked, trace.Stopped: // time in these states counts as the thread's work
 	}
 }
 
-// isReturning reports whether a thread that leaves its CPU is still on its way out of its last wait, so that its cycle has not begun.
-// There it can be preempted, throttled by a quota, stopped or frozen.
+// isReturning reports whether t, which leaves its CPU in s, is still in the kernel on the way out of its latest wait. If so, its
+// cycle has not begun. A thread can be preempted, throttled by a quota, stopped or frozen on that way.
 func (t *thread) isReturning(s *trace.Step) bool {
 	const maxInstruction = 4 // to restart a system call, the kernel moves the thread back by one instruction
 	site := t.wait.site
@@ -118,16 +120,17 @@ func (t *thread) isReturning(s *trace.Step) bool {
 	}
 	switch s.State {
 	case trace.Runnable:
-		return s.Time-t.wait.start < maxReturn
+		return s.Time-t.wait.resumedAt < maxKernelExit
 	case trace.Sleeping, trace.Blocked:
 		return s.Interrupted || s.Site.IP != site.IP
 	case trace.Stopped:
-		return s.Interrupted || s.Site.IP != site.IP || s.Time-t.wait.start < maxReturn
+		return s.Interrupted || s.Site.IP != site.IP || s.Time-t.wait.resumedAt < maxKernelExit
 	case trace.Dead:
 	}
 	return false
 }
 
+// switchedIn handles a thread getting a CPU. A thread that was woken resumes from its wait.
 func (w *Watcher) switchedIn(s *trace.Step) {
 	if s.TID == 0 {
 		return
@@ -143,7 +146,7 @@ func (w *Watcher) switchedIn(s *trace.Step) {
 	t.firstAwake = min(t.firstAwake, s.Time)
 	t.awakeSince = min(t.awakeSince, s.Time)
 	if t.phase == asleep {
-		w.wokeUnseen(t, s.Time)
+		w.endWaitWithoutWakeUp(t, s.Time)
 	}
 	t.wokenAt = 0
 	t.history.add(change{at: s.Time, cpu: int32(s.CPU), running: true})
@@ -152,20 +155,21 @@ func (w *Watcher) switchedIn(s *trace.Step) {
 	}
 }
 
-// wokeUnseen ends the wait of a thread that runs, though the trace has no wake-up since it went to sleep.
-func (w *Watcher) wokeUnseen(t *thread, at int64) {
+// endWaitWithoutWakeUp ends the wait of t, which runs at the time at although the trace shows no wake-up since t went to sleep.
+func (w *Watcher) endWaitWithoutWakeUp(t *thread, at int64) {
 	switch {
 	case w.endByOverdueTimeout(t, at) || w.endByOverdueTimer(t, at):
-	case t.wokenAt != 0: // another CPU began to wake it just as it left its own
-		t.endWait(t.wait.entered, at)
-	default: // a kernel can leave out all that happens while certain tasks have a CPU
-		t.wait.unseen = true
-		t.endWait(t.wait.entered, at)
+	case t.wokenAt != 0: // another CPU began to wake t just as t was leaving its own CPU
+		t.endWait(t.wait.enteredAt, at)
+	default: // some kernels omit all events while certain tasks have a CPU
+		t.wait.latencyUnknown = true
+		t.endWait(t.wait.enteredAt, at)
 	}
 }
 
+// woke handles a wake-up. If the woken thread was in a wait, the wait ends, either by a timer or by this event.
 func (w *Watcher) woke(s *trace.Step) {
-	t := w.members.byID[s.Other]
+	t := w.members.byKernelTID[s.Other]
 	if t == nil {
 		return
 	}
@@ -174,7 +178,7 @@ func (w *Watcher) woke(s *trace.Step) {
 	if last.running {
 		t.wokenAt = s.Time
 	}
-	if !last.running || remote { // if it still seems to run on another CPU, it is on its way off that
+	if !last.running || remote { // a thread that still seems to run on another CPU is about to leave that CPU
 		t.history.add(change{at: s.Time, cpu: last.cpu, running: last.running, state: trace.Runnable, remote: remote})
 	}
 	t.awakeSince = min(t.awakeSince, s.Time)
@@ -186,12 +190,12 @@ func (w *Watcher) woke(s *trace.Step) {
 		return
 	}
 	if t.timeout.armed {
-		t.wait.abandoned = w.clocks.latest(t.timeout.soft, t.timeout.started)
+		t.wait.cancelledDue = w.clocks.latestMonotonic(t.timeout.soft, t.timeout.armedAt)
 	}
 	t.endWait(s.Time, s.Time)
 }
 
-// executed ends the threads of a process that has begun another program. What they did was that program's launch.
+// executed handles an exec. It treats the process's threads as exited, and marks their rows as those of a launcher.
 func (w *Watcher) executed(s *trace.Step) {
 	if !w.members.pids[s.PID] {
 		return

@@ -2,56 +2,61 @@ package watch
 
 import "github.com/takt/takt/internal/measure/trace"
 
-// A wait is one time that a thread has waited. If its deadline had passed already, it has no length.
+// A wait records one sleep of a thread, from when the thread begins to wait until it runs again. If the deadline had passed already,
+// the thread does not sleep, and the wait has zero length.
 type wait struct {
-	site    trace.Site
-	entered int64 // when the thread went to wait
-	due     int64 // the deadline, or the time of the event that ended the wait
-	start   int64 // when the thread ran again
-	cpu     int32 // on which it did
+	site      trace.Site // where in its program the thread waited
+	enteredAt int64      // when the thread began to wait
+	due       int64      // when the thread should have resumed: the timer's deadline, or the time of the event that ended the wait
+	resumedAt int64      // when the thread ran again
+	cpu       int32      // the CPU on which the thread ran again; negative if unknown
 
-	object     object // zero if the thread did not sleep
-	hasTimeout bool
-	realTime   bool  // the thread had a real-time priority
-	abandoned  int64 // the deadline of its timeout, if an event came first
-	// unseen says that the trace does not show how late the thread was. due and start are the earliest and the latest possible.
-	unseen bool
+	object       object // what the thread waited for; zero if it did not sleep
+	hasTimeout   bool
+	realTime     bool  // the thread had a real-time priority
+	cancelledDue int64 // the deadline of the wait's timeout, if an event ended the wait first; otherwise 0
+	// latencyUnknown says that the trace does not show how late the thread was. due is then the earliest possible time, and
+	// resumedAt the latest.
+	latencyUnknown bool
 
-	deadline // zero if an event ended the wait
+	wakeTimer // zero if an event, and not a timer, ended the wait
 }
 
-// A deadline describes the timer that ended a wait.
-type deadline struct {
-	asked     int64 // when the timer was set
-	absolute  bool  // it was given as a time, and not as a length
-	wallClock bool
-	period    int64 // of a timer that has shown itself to be periodic, if that is the only way to know
-	slack     int64
+// A wakeTimer describes the timer that ended a wait.
+type wakeTimer struct {
+	armedAt   int64 // when the timer was set
+	absolute  bool  // the timer was set to a point in time, and not to a duration
+	wallClock bool  // the timer's clock has an offset from the monotonic clock
+	// period is the period of a periodic timer that expired while the thread was working, so that the thread's deadlines alone
+	// might not show it. It is 0 for any other timer.
+	period int64
+	slack  int64 // how long after the deadline the kernel was allowed to fire the timer
 
-	firedAt   int64
-	timerTask trace.Task // as in cause.Spike
-	timerCPU  int32
+	firedAt   int64      // when the timer expired
+	timerTask trace.Task // the task in which the timer expired; zero if it expired in an interrupt
+	timerCPU  int32      // the CPU on which timerTask ran
 }
 
-func (wt *wait) byTimer() bool { return wt.asked != 0 }
+// byTimer reports whether a timer with a known deadline ended the wait.
+func (wt *wait) byTimer() bool { return wt.armedAt != 0 }
 
-// wake returns how late the thread is known to have been.
-func (wt *wait) wake() int64 {
-	if wt.unseen {
+// wakeLatency returns the time from when the thread was due until it ran again, or 0 if that is unknown.
+func (wt *wait) wakeLatency() int64 {
+	if wt.latencyUnknown {
 		return 0
 	}
-	return wt.start - wt.due
+	return wt.resumedAt - wt.due
 }
 
-// A phase says how far a thread has come with its latest wait.
+// A phase is the state of a thread's latest wait.
 type phase uint8
 
 const (
-	noWait   phase = iota // none is known
-	entering              // it has set its timeout, and has not yet gone to sleep
+	noWait   phase = iota // no wait is known, or the latest wait has been completed
+	entering              // the thread has set its timeout, and is not yet asleep
 	asleep
-	woken   // it has yet to run
-	resumed // it has run since
+	woken   // the wait has ended, and the thread has yet to run
+	resumed // the thread has run since the wait ended
 )
 
 // enterWait records that t begins a wait at site, at the time at. It first completes t's previous wait.
@@ -60,28 +65,30 @@ func (w *Watcher) enterWait(t *thread, site trace.Site, at int64) {
 	if t.main.isAt(site) {
 		w.endCycle(t, at)
 	}
-	t.wait = wait{site: site, entered: at, realTime: t.isRealTime()}
+	t.wait = wait{site: site, enteredAt: at, realTime: t.isRealTime()}
 	t.phase = entering
 	t.stopped = false
 	t.timeout.armed = false
 }
 
-// completeWait passes on the thread's latest wait, whose start can no longer change.
+// completeWait passes t's latest wait to handleWait, unless t is still asleep or has yet to run. Call it only once the wait's
+// resumedAt can no longer change: see [thread.isReturning].
 func (w *Watcher) completeWait(t *thread) {
 	switch t.phase {
-	case entering: // it ended before the thread slept
-		t.wait.due = t.wait.entered
-		t.wait.start = t.wait.entered
+	case entering: // the wait ended before the thread slept
+		t.wait.due = t.wait.enteredAt
+		t.wait.resumedAt = t.wait.enteredAt
 		t.wait.cpu = t.history.last().cpu
 	case resumed:
 	default:
 		return
 	}
 	t.phase = noWait
-	w.takeWait(t, &t.wait)
+	w.handleWait(t, &t.wait)
 }
 
-// endWait takes the deadline or the event, at due, that ends the thread's wait. at is when that became known.
+// endWait ends t's wait. due is the timer's deadline, or the time of the event that woke t. at is when the trace showed the end. If t
+// is still on a CPU, it resumes at that time.
 func (t *thread) endWait(due, at int64) {
 	t.wait.due = due
 	t.timeout.armed = false
@@ -94,10 +101,12 @@ func (t *thread) endWait(due, at int64) {
 // resume records that t, which was woken, runs again at the time at.
 func (t *thread) resume(at int64) {
 	wt := &t.wait
-	if t.stopped && wt.abandoned != 0 { // a stop makes a thread with a timeout late only from its deadline on
-		wt.due = min(wt.abandoned, at)
+	// A stop signal or a freezer woke the thread before its timeout. Count lateness from the timeout's deadline, not from that
+	// wake-up.
+	if t.stopped && wt.cancelledDue != 0 {
+		wt.due = min(wt.cancelledDue, at)
 	}
-	wt.start = max(at, wt.due)
+	wt.resumedAt = max(at, wt.due)
 	wt.cpu = t.history.last().cpu
 	t.phase = resumed
 }

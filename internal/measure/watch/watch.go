@@ -3,9 +3,9 @@
 //
 // It works in three stages:
 //
-//  1. Switches and wake-ups divide each thread's time into waits, and what lies between them. Timers only add deadlines.
-//  2. One site at which the thread waits is its main wait.
-//  3. A cycle runs from the end of the main wait until the thread is back in it, and goes into the figures of the thread's row.
+//  1. Context switches and wake-ups divide each thread's time into waits and work. Timer events add the deadlines of waits.
+//  2. A site is a thread's instruction pointer and stack pointer at a wait. One site is chosen as the thread's main wait.
+//  3. A cycle runs from the end of the main wait until the thread is back in that wait. It is counted in the thread's [row].
 package watch
 
 import (
@@ -21,55 +21,57 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Feed is the kernel's trace, as [trace.Recorder] passes it on.
+// A Feed delivers the events of the kernel's trace in order of time. [trace.Recorder] implements it.
 type Feed interface {
 	Follow(until int64, take func(*trace.Step)) (complete bool)
 }
 
-// A Watcher turns the feed into the figures of each thread that cycles.
+// A Watcher turns the feed into the figures of each thread that has cycles. It counts the cycles that fall due in the window, which
+// is the time being measured. It reads the feed in rounds, one for each call of [Watcher.Read].
 type Watcher struct {
 	feed     Feed
 	analysis *analysis.Analysis
 	root     machine.Root
 
-	begin, end int64 // of the window
-	now        int64 // how far the feed has been read
-	steps      int   // in the last round
+	begin, end int64 // the window; end is grid.Never before the first Read
+	now        int64 // the time up to which the feed has been read
+	events     int   // the number of events in the latest round
 
-	members members
-	choice  choice
-	clocks  clocks
-	sleeps  map[uint64]*thread // by the page of the timer of their last timeout
-	timers  map[uint64]*timer  // the timerfds and POSIX timers that the program has started, by address
-	cpus    []cpu              // by number
-	rows    rows
-	stream  *stream // nil without one
+	members       members
+	selector      selector
+	clocks        clocks
+	timeoutOwners map[uint64]*thread // threads, by the [pageOf] their latest timeout's timer
+	timers        map[uint64]*timer  // the timerfds and POSIX timers that the program has started, by kernel address
+	cpus          []cpu              // indexed by CPU number
+	rows          rows
+	stream        *stream // nil unless KeepCycles was called
 
-	usedCPUs       rt.CPUSet // those on which a cycle has begun
-	lostTime       int64     // the length of the rounds in which part of the trace was overwritten
-	hiddenSwitches int64     // of the program's threads, for which the tracepoint gave no record
+	usedCPUs       rt.CPUSet // the CPUs on which a cycle has begun
+	lostTime       int64     // the total length of the rounds in which part of the trace was overwritten
+	hiddenSwitches int64     // the number of switches of the program's threads that the tracepoint did not record
 	inspected      bool      // a thread has been looked up in /proc since the last call of Spare
-	lostTimers     bool
+	lostTimers     bool      // evictTimers dropped a pending timer of a thread that has cycles
 	notes          []string
-	idleRealTime   []string // the names of real-time threads that made no cycles
-	running        []int    // the processes that had not exited at Close
-	segments       []cause.Segment
+	idleRealTime   []string        // the names of real-time threads that made no cycles
+	running        []int           // the PIDs of the processes that had not exited at Close
+	segments       []cause.Segment // a buffer that addSpike reuses
 }
 
-// New returns a Watcher of a process and the descendants that it has now. The feed must be running already, so that none is missed.
+// New returns a Watcher of the process target.PID and its descendants. cpus are the CPUs that feed covers. The feed must be running
+// already, so that no new descendant is missed.
 func New(root machine.Root, target Target, feed Feed, a *analysis.Analysis, cpus rt.CPUSet) *Watcher {
 	return &Watcher{
-		feed:     feed,
-		analysis: a,
-		root:     root,
-		end:      grid.Never,
-		members:  newMembers(root, target.PID),
-		choice:   newChoice(target),
-		clocks:   clocks{read: rt.Clock.Now},
-		sleeps:   map[uint64]*thread{},
-		timers:   map[uint64]*timer{},
-		cpus:     make([]cpu, slices.Max(cpus)+1),
-		rows:     newRows(),
+		feed:          feed,
+		analysis:      a,
+		root:          root,
+		end:           grid.Never,
+		members:       newMembers(root, target.PID),
+		selector:      newSelector(target),
+		clocks:        clocks{read: rt.Clock.Now},
+		timeoutOwners: map[uint64]*thread{},
+		timers:        map[uint64]*timer{},
+		cpus:          make([]cpu, slices.Max(cpus)+1),
+		rows:          newRows(),
 	}
 }
 
@@ -84,26 +86,26 @@ func (w *Watcher) Start(begin int64) {
 	}
 }
 
-// Read is one round of reading, up to now, for a window that closes at end.
+// Read handles the feed's events up to the time now, and explains the spikes among them. end is when the window closes.
 func (w *Watcher) Read(now, end int64) {
 	length := now - w.now
-	w.steps = 0
+	w.events = 0
 	w.now = now
 	w.end = end
 	step := w.clocks.measure()
 	if step > 0 && now-length < end {
 		w.clockStepped(step)
 	}
-	if !w.feed.Follow(now, w.take) {
-		w.lose(length)
+	if !w.feed.Follow(now, w.handle) {
+		w.handleLoss(length)
 	}
 	w.members.prune()
 	w.inspect()
-	w.analysis.ExplainMigrating(w.usedCPUs, length, w.steps)
+	w.analysis.ExplainMigrating(w.usedCPUs, length, w.events)
 }
 
-func (w *Watcher) take(s *trace.Step) {
-	w.steps++
+func (w *Watcher) handle(s *trace.Step) {
+	w.events++
 	switch s.Kind {
 	case trace.Switched:
 		w.switched(s)
@@ -112,7 +114,7 @@ func (w *Watcher) take(s *trace.Step) {
 	case trace.Woke:
 		w.woke(s)
 	case trace.Migrated:
-		t := w.members.byID[s.Other]
+		t := w.members.byKernelTID[s.Other]
 		if t != nil {
 			t.history.add(change{at: s.Time, cpu: int32(s.To), state: t.history.last().state, remote: s.To != s.CPU})
 		}
@@ -135,8 +137,9 @@ func (w *Watcher) take(s *trace.Step) {
 	}
 }
 
-// lose forgets all waits, timers and cycles under way, because part of the trace was overwritten. length is the time since the last Read.
-func (w *Watcher) lose(length int64) {
+// handleLoss forgets all waits, timers and cycles in progress, because part of the trace was overwritten. length is the time since
+// the previous Read.
+func (w *Watcher) handleLoss(length int64) {
 	w.lostTime += max(length, 1)
 	w.members.findDescendants()
 	clear(w.timers)
@@ -146,13 +149,13 @@ func (w *Watcher) lose(length int64) {
 	}
 }
 
-// Ended reports whether the process has exited.
+// Ended reports whether the target process has exited.
 func (w *Watcher) Ended() bool { return w.members.ended() }
 
-// Running returns the program's processes that had not exited at Close.
+// Running returns the PIDs of the program's processes that had not exited at Close.
 func (w *Watcher) Running() []int { return w.running }
 
-// Faults say why the figures cannot pass, so far.
+// Faults returns a sentence for each reason, so far, why the run cannot pass.
 func (w *Watcher) Faults() (faults []string) {
 	if w.lostTime > 0 {
 		const text = "The kernel's trace came faster than it could be read, so the wake-ups of %s were lost. " +
@@ -169,7 +172,7 @@ func (w *Watcher) Faults() (faults []string) {
 	return faults
 }
 
-// addNote keeps the first few notes.
+// addNote adds a note for the result. Only the first few notes are kept.
 func (w *Watcher) addNote(format string, args ...any) {
 	const maxNotes = 4
 	if len(w.notes) < maxNotes {

@@ -208,7 +208,7 @@ func TestAnyNumberOfThreadsFitsInBoundedMemory(t *testing.T) {
 		names[row.Name] = true
 	}
 	rows := len(r.Threads)
-	if rows > maxRows+sharedRows+1 || len(names) != rows || len(k.members.byID)+len(k.members.byTID)+len(k.sleeps) > 0 {
+	if rows > maxRows+sharedRows+1 || len(names) != rows || len(k.members.byKernelTID)+len(k.members.byTID)+len(k.timeoutOwners) > 0 {
 		t.Errorf("%d rows with %d names, and %d threads still followed", rows, len(names), len(k.members.byTID))
 	}
 	if cycles != 4*threads+2*promoteAt+1 || int64(worst) != 10*us+threads-1 || r.Threads[rows-1].Rate.N == 0 {
