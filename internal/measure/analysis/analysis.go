@@ -1,5 +1,5 @@
-// Package analysis explains the spikes of a run as they happen, and ranks their culprits. It joins the kernel's
-// trace, from package trace, to the rules of package cause. Times are nanoseconds, and the user provides any locking.
+// Package analysis explains the spikes (late or long cycles) of a run as they happen, and ranks their culprits. It reads the kernel's
+// trace through package trace, and applies the rules of package cause. Times are nanoseconds, and the caller provides any locking.
 package analysis
 
 import (
@@ -26,7 +26,7 @@ type Options struct {
 	Facts machine.Facts
 	Limit *time.Duration // the user's limit on the maximum, if there is one
 
-	RunsGo bool // Go's runtime can hold the threads up
+	RunsGo bool // Go's runtime can delay the threads
 	Polls  bool // the threads never sleep
 	Busy   bool // the threads spin or work, and do not just sleep
 }
@@ -34,30 +34,30 @@ type Options struct {
 // An Analysis explains the spikes of all the threads of a run.
 type Analysis struct {
 	options    Options
-	threads    []*ThreadAnalysis
-	pinnedCPUs []int            // of the threads that are pinned
-	common     cause.ThreadInfo // what all the threads share
-	quota      *machine.QuotaMonitor
+	threads    []*ThreadAnalysis     // the sampling threads, from AddThread
+	pinnedCPUs []int                 // the CPUs to which the sampling threads are pinned
+	common     cause.ThreadInfo      // the fields that are the same for all threads
+	quota      *machine.QuotaMonitor // nil if this process has no CPU quota
 
-	recorder      *trace.Recorder // nil unless it is open
+	recorder      *trace.Recorder // nil unless the trace is open
 	level         result.Trace
 	traceComplete bool // the trace shows all that the kernel does
 
-	nextCheck rt.Time // of whether it still does
+	nextCheck rt.Time // when Maintain next checks that the trace is still complete
 
-	threshold int64
-	rankings  rankings // of the sampling threads
+	threshold int64    // the latency above which spikes are ranked
+	rankings  rankings // the rankings that the sampling threads share
 
-	pending   []cause.Spike // of the thread that is being read
-	spans     []trace.Span  // of the pending spikes
+	pending   []cause.Spike // the spikes that Consider has queued for Explain, all of one thread
+	spans     []trace.Span  // a reused buffer for the time spans to read from the trace
 	replay    cause.Replay
 	migrating migratingBatch
 	long      longCycles
 	programs  programs
-	scenes    []spikeScene // the worst first
+	scenes    []spikeScene // the scenes of the worst spikes, the worst first
 }
 
-// New returns an Analysis that goes by the threads' own counters, until StartTrace is called.
+// New returns an Analysis. Until StartTrace is called, it explains spikes only from the threads' own counters.
 func New(o Options) *Analysis {
 	a := &Analysis{
 		options:   o,
@@ -84,9 +84,8 @@ func commonTo(o Options) cause.ThreadInfo {
 	}
 }
 
-// Maintain is called in each round of reading, to follow the cgroup's quota.
-// It returns a note, once, if the trace can no longer be trusted.
-// The spikes from then on are explained by the threads' own counters.
+// Maintain reads the cgroup's throttling counters, and checks the trace. Call it each time that the samples are read. If the trace
+// can no longer be trusted, Maintain closes it and returns a note, once. Later spikes are explained from the threads' own counters.
 func (a *Analysis) Maintain() (note string) {
 	const checkEvery = 200 * time.Millisecond
 	a.quota.Read()
@@ -99,6 +98,6 @@ func (a *Analysis) Maintain() (note string) {
 		return ""
 	}
 	a.traceComplete = false
-	_ = a.Close() // nothing that it changed outlasts the process
+	_ = a.Close() // the error can be ignored, since nothing that the trace changed outlasts the process
 	return fmt.Sprintf("The trace ended early, so later spikes have no culprit: %v.", err)
 }

@@ -5,11 +5,11 @@ import "github.com/takt/takt/internal/measure/cause"
 // maxLatest is how many of a thread's latest spikes a live view can show.
 const maxLatest = 3
 
-// latestSpikes holds a thread's latest spikes, however small they are beside its worst.
+// latestSpikes holds a thread's latest spikes for the live view, even if they are not among its worst.
 type latestSpikes struct {
 	ring  [maxLatest]cause.Spike
-	parts [maxLatest][]cause.Part // the memory for those of each
-	seen  int64
+	parts [maxLatest][]cause.Part // the reused storage for the Parts of each spike in ring
+	seen  int64                   // the number of spikes added so far
 }
 
 // add keeps s in place of the oldest spike, and copies its parts into the memory of the spike that it replaces.

@@ -8,39 +8,43 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// This file explains the long cycles of a watched program. They need the events of all CPUs, and the program's symbols.
+// This file explains the long cycles of a watched program: the spikes that lie mostly in a cycle's work, and not in its wake-up.
+// Explaining them needs the events of all CPUs, and the program's symbols, which load in the background.
 
 const (
-	// afterCycle is how far the events are read past a long cycle, in ns. Only as a task leaves its CPU does the trace show its process.
+	// afterCycle is how far past a long cycle the events are read, in ns. The trace shows a task's PID only when the task leaves its
+	// CPU.
 	afterCycle = 1_000_000
-	// maxUnnamed bounds the long cycles that wait for symbols to be loaded. Further ones get no function.
+	// maxUnnamed bounds the long cycles that wait for symbols to be loaded. Beyond that, the oldest are kept without waiting.
 	maxUnnamed = 1024
 	// symbolsTimeout is how long the end of a watch waits for symbols.
 	symbolsTimeout = 5 * time.Second
 )
 
-// longCycles holds what explaining long cycles needs.
+// longCycles holds the state for explaining long cycles.
 type longCycles struct {
-	timeline cause.Timeline
-	segments []cause.Segment
-	unnamed  []unnamedCycle
+	timeline cause.Timeline  // reused for each cycle
+	segments []cause.Segment // reused for each cycle
+	unnamed  []unnamedCycle  // oldest first
 }
 
-// An unnamedCycle has its parts, and waits for the symbols of its places.
+// An unnamedCycle is a long cycle that has been divided into parts, and waits for symbols so that its functions can be named.
 type unnamedCycle struct {
 	spike  cause.Spike
 	thread *ThreadAnalysis
-	cpus   []int // for its scene
+	cpus   []int // the CPUs that its scene shows first; empty if it is to get no scene
 	links  []locatedLink
 }
 
-// A locatedLink is a link with the places of its samples and then of its usual samples, or else the one place at which it waited.
+// A locatedLink is a [cause.Link] (one task in a chain of wake-ups) with the code locations that need names.
 type locatedLink struct {
 	*cause.Link
-	places []location
+	// locations has one entry for each of Samples and then of UsualSamples, if the task ran. If the task waited, it has only the
+	// location of the wait.
+	locations []location
 }
 
-// longSpan returns the time whose events explain the long cycle s.
+// longSpan returns the time span of the trace that is needed to explain the long cycle s.
 func longSpan(s *cause.Spike) trace.Span {
 	span := trace.Span{From: s.Due, To: s.Due + s.Late + afterCycle}
 	if s.HasMuchUsualWork() {
@@ -49,7 +53,7 @@ func longSpan(s *cause.Spike) trace.Span {
 	return span
 }
 
-// explainLong divides s, and queues it for keepNamed. cpus are for its scene.
+// explainLong divides the long cycle s into parts, and queues it for keepNamed. cpus are the CPUs that its scene shows first.
 func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	l := &a.long
 	l.timeline.Reset()
@@ -59,7 +63,7 @@ func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	}
 	l.timeline.Index()
 	l.segments = l.segments[:0]
-	for _, queued := range a.migrating.segments[s.first:s.last] {
+	for _, queued := range a.migrating.segments[s.firstSegment:s.endSegment] {
 		l.segments = append(l.segments, queued.Segment)
 	}
 	task := trace.Task{TID: s.TID, PID: s.PID, Name: s.Name, Priority: trace.KernelPriority(s.Priority)}
@@ -74,7 +78,8 @@ func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	l.unnamed = append(l.unnamed, c)
 }
 
-// keepNamed ranks and keeps the long cycles whose symbols have been loaded, in order of time. With all, it takes the others too.
+// keepNamed names, ranks and keeps the queued long cycles in order of time. It stops at the first whose symbols are still loading,
+// unless all is set.
 func (a *Analysis) keepNamed(all bool) {
 	l := &a.long
 	done := 0
@@ -84,7 +89,7 @@ func (a *Analysis) keepNamed(all bool) {
 			break
 		}
 		for _, link := range c.links {
-			a.programs.name(link)
+			a.programs.nameLink(link)
 		}
 		c.spike.NameParts()
 		c.thread.rankLong(&c.spike)
@@ -94,10 +99,11 @@ func (a *Analysis) keepNamed(all bool) {
 }
 
 func (l locatedLink) isLoading() bool {
-	return slices.ContainsFunc(l.places, func(p location) bool { return !p.Ready() })
+	return slices.ContainsFunc(l.locations, func(p location) bool { return !p.Ready() })
 }
 
-// FinishLong keeps the last long cycles. Call it after the last ExplainMigrating, with the same cpus.
+// FinishLong waits up to symbolsTimeout for symbols, and then ranks and keeps the remaining long cycles. Call it after the last
+// ExplainMigrating, with the same cpus.
 func (a *Analysis) FinishLong(cpus []int) {
 	if len(a.long.unnamed) > 0 {
 		a.programs.symbols.Wait(symbolsTimeout)

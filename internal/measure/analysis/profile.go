@@ -7,20 +7,22 @@ import (
 	"github.com/takt/takt/internal/measure/cause"
 )
 
-// This file decides, from the few samples that the kernel's tick gives, where a task ran.
+// This file decides where a task ran during a long cycle, from the few profiling samples that the kernel's scheduler tick takes. A
+// link ([cause.Link]) is one task's entry in the explanation of such a cycle.
 
 const (
-	// A place is named if it has two thirds of a cycle's samples, and there are minSamples or more.
+	// A cycle is attributed to a place that has two thirds of the cycle's samples, if the cycle has at least minSamples.
 	minSamples = 3
-	// Failing that, it must have most of them, and two thirds of minPooledSamples or more from all the task's long cycles.
+	// Failing that, the place must have over half of the cycle's samples, and two thirds of the samples from all the task's long
+	// cycles. Those must number at least minPooledSamples.
 	minPooledSamples = 6
 )
 
 // A profile names the places at which one task ran in long cycles. A place is a function or, if no function stands out, a binary.
 type profile struct {
-	functions, binaries pool          // the samples of all those cycles
-	usual               pool          // samples of the task's other cycles
-	undecided           []runningLink // the first cycles, while there are too few samples
+	functions, binaries pool          // the samples of all the task's long cycles, by function and by binary
+	usual               pool          // the samples of the task's normal cycles, by function
+	undecided           []runningLink // the links so far, until there are minPooledSamples samples; their places may still change
 }
 
 // A runningLink is a link in which a task ran, with its samples.
@@ -29,16 +31,16 @@ type runningLink struct {
 	functions, binaries pool
 }
 
-// name takes the samples and the usual samples of link, and sets its Function and File if they are certain enough.
-// A later call may still change them.
-func (p *profile) name(link *cause.Link, samples, usual []code) {
+// nameLink adds link's samples, and the samples usual from normal cycles, to the profile. It sets link.Function and link.File if the
+// samples are conclusive. A later call may still change both.
+func (p *profile) nameLink(link *cause.Link, samples, usual []codePlace) {
 	p.usual.add(usual)
 	if len(samples) == 0 {
 		return
 	}
-	var binaries []code
+	var binaries []codePlace
 	for _, sample := range samples {
-		binaries = append(binaries, code{function: describeBinary(sample.binary)})
+		binaries = append(binaries, codePlace{function: describeBinary(sample.binary)})
 	}
 	l := runningLink{Link: link}
 	l.functions.add(samples)
@@ -57,22 +59,23 @@ func (p *profile) name(link *cause.Link, samples, usual []code) {
 	}
 }
 
-// placeOf returns where l ran for longer than usual, or the zero code.
-func (p *profile) placeOf(l *runningLink) code {
+// placeOf returns the place at which l's task ran for longer than usual, or the zero codePlace if the samples are not conclusive.
+func (p *profile) placeOf(l *runningLink) codePlace {
 	if l.UsualWork == 0 {
 		return cmp.Or(certainPlace(&l.functions, &p.functions), certainPlace(&l.binaries, &p.binaries))
 	}
-	// A place is usual unless it has grown by half as much as the cycle has.
+	// Ignore a place as usual work unless it accounts for at least half of the time by which the cycle exceeded its usual work.
 	length, usualWork := float64(l.To-l.From), float64(l.UsualWork)
-	isUsual := func(c code) bool {
+	isUsual := func(c codePlace) bool {
 		ran := length * float64(p.functions.count(c)) / float64(p.functions.total)
-		usually := usualWork * float64(p.usual.count(c)+1) / float64(p.usual.total+1) // the next sample might have been there
+		usually := usualWork * float64(p.usual.count(c)+1) / float64(p.usual.total+1) // +1: the next sample might be at c
 		return ran-usually < (length-usualWork)/2
 	}
 	return certainPlace(l.functions.without(isUsual), p.functions.without(isUsual))
 }
 
-// describeBinary returns what stands in place of a function's name, for samples from all over binary. It is "" if that is unknown.
+// describeBinary returns the text that replaces a function's name when the samples are spread over binary. It returns "" if binary is
+// "".
 func describeBinary(binary string) string {
 	if binary == "" {
 		return ""
@@ -80,21 +83,22 @@ func describeBinary(binary string) string {
 	return "functions of " + binary
 }
 
-// certainPlace returns the place of a cycle, which has the samples own, or the zero code. all has those of all long cycles.
-func certainPlace(own, all *pool) code {
+// certainPlace returns the place to which a cycle can be attributed, or the zero codePlace. own holds that cycle's samples, and all
+// holds the samples of all the task's long cycles.
+func certainPlace(own, all *pool) codePlace {
 	place := own.majority()
 	byItself := own.total >= minSamples && own.hasTwoThirds(place)
-	byAll := all.total+all.leftOut >= minPooledSamples && all.total >= minSamples && all.hasTwoThirds(place)
-	if (place.function == "" && place.file == "") || (!byItself && !byAll) {
-		return code{}
+	byAllCycles := all.total+all.leftOut >= minPooledSamples && all.total >= minSamples && all.hasTwoThirds(place)
+	if (place.function == "" && place.file == "") || (!byItself && !byAllCycles) {
+		return codePlace{}
 	}
-	if place.address != 0 { // each cycle's samples lie at other offsets, and the culprit needs one name
+	if place.address != 0 { // without a symbol, the offsets differ from cycle to cycle, but the ranking needs one name
 		return all.commonest(place)
 	}
 	return place
 }
 
-// isUndecided reports whether a later call of name may still change the place of link.
+// isUndecided reports whether a later call of nameLink may still change the place of link.
 func (p *profile) isUndecided(link *cause.Link) bool {
 	return slices.ContainsFunc(p.undecided, func(l runningLink) bool { return l.Link == link })
 }

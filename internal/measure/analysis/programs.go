@@ -12,9 +12,9 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// This file names the functions and files of the tasks in a chain.
+// This file names the functions in which the tasks of a [cause.Chain] ran or waited, and the open files that they used.
 
-// maxProfiles bounds the memory.
+// maxProfiles bounds the number of tasks that have a [profile]. When it is reached, all profiles are dropped.
 const maxProfiles = 256
 
 // fileCalls are the functions of the C library whose first argument is a file descriptor.
@@ -24,17 +24,18 @@ var fileCalls = []string{
 	"recv", "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "connect",
 }
 
+// anyCall replaces the name of a generic system call wrapper, which would tell the user nothing.
 const anyCall = "a system call"
 
 // anyCallFunction matches the functions through which the C library and Go make any system call.
 var anyCallFunction = regexp.MustCompile(`^syscall$|syscall[a-z/]*\.(Raw)?Syscall6?$`)
 
-// programs knows the symbols and the open files of processes.
+// programs tracks the symbols and the open files of processes.
 type programs struct {
 	symbols  *symbols.Namer
 	files    *machine.FileMonitor
-	mappings []mapping          // the latest, oldest first
-	profiles map[int32]*profile // by task
+	mappings []mapping          // the latest mappings, oldest first
+	profiles map[int32]*profile // by TID
 }
 
 func newPrograms(root machine.Root) programs {
@@ -48,13 +49,13 @@ func (a *Analysis) TrackProcess(pid int32) {
 	}
 }
 
-// ForgetProcess is for a process that has begun another program, or whose number another has taken.
+// ForgetProcess drops the symbols and files of the process pid. Call it when the process has called exec, or its PID was reused.
 func (a *Analysis) ForgetProcess(pid int32) {
 	a.programs.symbols.Forget(int(pid))
 	a.programs.files.Forget(int(pid))
 }
 
-// ForgetDescriptor is for a file descriptor fd that the process pid has redirected.
+// ForgetDescriptor drops the file name of the descriptor fd in the process pid. Call it when the process redirects fd.
 func (a *Analysis) ForgetDescriptor(pid int32, fd uint64) {
 	a.programs.files.ForgetDescriptor(int(pid), fd)
 }
@@ -62,11 +63,11 @@ func (a *Analysis) ForgetDescriptor(pid int32, fd uint64) {
 // A mapping is code that a process has mapped during the watch, as by dlopen.
 type mapping struct {
 	pid      int32
-	from, to uint64
-	at       int64
+	from, to uint64 // the address range; to is exclusive
+	at       int64  // when the code was mapped
 }
 
-// NoteMapping takes length bytes of code that the process pid mapped at address, at the time at.
+// NoteMapping records that the process pid mapped length bytes of code at address, at the time at.
 func (a *Analysis) NoteMapping(pid int32, address, length uint64, at int64) {
 	const maxMappings = 1024
 	p := &a.programs
@@ -90,19 +91,20 @@ func (p *programs) isReplaced(pid int32, address uint64, at int64) bool {
 	return false
 }
 
-// locate finds the places of link, while its process still has the same mappings and files.
+// locate returns link with the locations of its samples or of its wait. Call it promptly, while the process still has the same
+// mappings and open files.
 func (p *programs) locate(link *cause.Link) locatedLink {
 	l := locatedLink{Link: link}
 	files := map[uint64]string{}
 	add := func(pid int32, address, operand uint64, at int64) {
 		if p.isReplaced(pid, address, at) {
-			l.places = append(l.places, location{})
+			l.locations = append(l.locations, location{})
 			return
 		}
 		if _, ok := files[operand]; !ok {
 			files[operand] = p.files.FileAt(int(pid), operand, rt.Time(at))
 		}
-		l.places = append(l.places, location{Place: p.symbols.Locate(int(pid), address), address: address, operandFile: files[operand]})
+		l.locations = append(l.locations, location{Place: p.symbols.Locate(int(pid), address), address: address, operandFile: files[operand]})
 	}
 	for _, s := range slices.Concat(link.Samples, link.UsualSamples) {
 		add(s.PID, s.IP, s.Operand, s.Time)
@@ -117,10 +119,10 @@ func (p *programs) locate(link *cause.Link) locatedLink {
 type location struct {
 	symbols.Place
 	address     uint64
-	operandFile string // what the first argument stands for, if that is a file descriptor
+	operandFile string // the open file that the system call's first argument refers to, if the argument is a descriptor
 }
 
-// openFile returns the file of the call at l, or "" if it is no call on a file.
+// openFile returns the open file that the call at l operates on, or "" if l is not in one of fileCalls.
 func (l location) openFile() string {
 	if slices.Contains(fileCalls, l.Function()) {
 		return l.operandFile
@@ -128,37 +130,38 @@ func (l location) openFile() string {
 	return ""
 }
 
-// name sets the Function and the File of l.
-func (p *programs) name(l locatedLink) {
+// nameLink sets l.Function and l.File from l's locations.
+func (p *programs) nameLink(l locatedLink) {
 	switch {
-	case len(l.places) == 0:
+	case len(l.locations) == 0:
 	case l.State == result.LinkRan:
-		var samples []code
-		for _, place := range l.places {
-			c := code{function: plainName(place.Name()), file: place.openFile(), binary: place.File()}
+		var samples []codePlace
+		for _, place := range l.locations {
+			c := codePlace{function: plainName(place.Name()), file: place.openFile(), binary: place.File()}
 			if c.function != "" && place.Function() == "" {
 				c.address = place.address
 			}
 			samples = append(samples, c)
 		}
-		p.profileOf(l.Task.TID).name(l.Link, samples[:len(l.Samples)], samples[len(l.Samples):])
+		p.profileOf(l.Task.TID).nameLink(l.Link, samples[:len(l.Samples)], samples[len(l.Samples):])
 	default:
-		place := l.places[0]
+		place := l.locations[0]
 		l.Function = plainName(place.Function())
 		l.File = place.openFile()
-		// The first argument of just any system call is taken for a descriptor only if both its file and the wait are on a disk.
+		// The first argument of an unknown system call may not be a descriptor. Trust it only if it names a regular file, and the
+		// wait was for a disk.
 		if l.Function == anyCall && l.OnDisk && isRegular(place.operandFile) {
 			l.File = place.operandFile
 		}
 	}
 }
 
-// isRegular reports whether name, that of an open file, is not a device, a pipe or a socket.
+// isRegular reports whether the open file with the given name is a regular file, and not a device, a pipe or a socket.
 func isRegular(name string) bool {
 	return strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "/dev/")
 }
 
-// plainName returns function, or anyCall for one that makes system calls of every kind.
+// plainName returns anyCall if function is a generic system call wrapper, and otherwise function.
 func plainName(function string) string {
 	if anyCallFunction.MatchString(function) {
 		return anyCall
@@ -176,7 +179,7 @@ func (p *programs) profileOf(tid int32) *profile {
 	return p.profiles[tid]
 }
 
-// isUndecided reports whether the function in which the thread of s ran may still be named.
+// isUndecided reports whether later samples may still change the function to which the work of the long cycle s is attributed.
 func (p *programs) isUndecided(s *cause.Spike) bool {
 	link := &s.Work.Links[0]
 	profile := p.profiles[link.Task.TID]

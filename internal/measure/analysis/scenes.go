@@ -15,7 +15,7 @@ import (
 const (
 	// maxScenes is how many of the run's worst spikes keep a scene.
 	maxScenes = 16
-	// sceneLead is how long before its deadline a scene begins.
+	// sceneLead is how long before its spike's deadline a scene begins, in ns.
 	sceneLead = int64(time.Millisecond)
 
 	// maxTrackSlices bounds a scene's slices on any one CPU. maxOtherSlices bounds the total on the CPUs other than the spike's own.
@@ -23,12 +23,13 @@ const (
 	maxOtherSlices = 512
 )
 
-// A spikeScene is a scene, with the deadline and the latency of its spike.
+// A spikeScene is a [scene.Scene] (what the CPUs did around a spike, for a trace viewer), with the deadline and the latency of its
+// spike.
 type spikeScene struct {
-	scene     *scene.Scene // the spike has it too
+	scene     *scene.Scene // shared with the spike's Scene field
 	due, late int64
 	cpus      []int // the CPUs that the thread was on during the spike
-	filled    bool
+	filled    bool  // fillScenes has added the tracks
 }
 
 // reserveScene gives s an empty scene if s is among the worst spikes. To make room, it empties the scene of the smallest spike.
@@ -46,7 +47,8 @@ func (a *Analysis) reserveScene(s *cause.Spike, cpus []int) {
 	slices.SortStableFunc(a.scenes, func(a, b spikeScene) int { return cmp.Compare(b.late, a.late) })
 }
 
-// fillScenes fills the scenes that have just been reserved. Each shows its spike's CPUs, and then the rest of measured.
+// fillScenes fills the newly reserved scenes from the trace. Each scene gets a track for each of its spike's CPUs, and then for each
+// other CPU in measured.
 func (a *Analysis) fillScenes(measured []int) {
 	for i := range a.scenes {
 		s := &a.scenes[i]
@@ -61,18 +63,18 @@ func (a *Analysis) fillScenes(measured []int) {
 			Functions: a.recorder.Functions,
 		}
 		for _, cpu := range s.cpus {
-			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
+			s.scene.Tracks = append(s.scene.Tracks, a.newTrack(cpu, frame))
 		}
 		others := rt.CPUSet(measured).Without(s.cpus)
 		for _, cpu := range others {
 			frame.MaxSlices = max(min(maxTrackSlices, maxOtherSlices/len(others)), 1)
-			frame.Functions = nil // only its own CPU's stacks are kept
-			s.scene.Tracks = append(s.scene.Tracks, a.track(cpu, frame))
+			frame.Functions = nil // stacks are kept only for the spike's own CPUs
+			s.scene.Tracks = append(s.scene.Tracks, a.newTrack(cpu, frame))
 		}
 	}
 }
 
-func (a *Analysis) track(cpu int, f scene.Frame) result.Track {
+func (a *Analysis) newTrack(cpu int, f scene.Frame) result.Track {
 	events, since := a.recorder.ReadTasks(a.recorder.Index(cpu), f.Span)
 	return scene.NewTrack(cpu, events, since, f)
 }

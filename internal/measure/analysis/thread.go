@@ -15,17 +15,17 @@ import (
 // A ThreadAnalysis explains the spikes of one thread.
 type ThreadAnalysis struct {
 	analysis  *Analysis
-	index     int
+	index     int // a sampling thread's index in Analysis.threads, and in the trace's options
 	settings  rt.Settings
 	worst     *cause.Log
-	explained func(*cause.Spike)
+	explained func(*cause.Spike) // called by Explain for each spike; nil for a watched thread
 	latest    latestSpikes
-	rankings  *rankings
-	unranked  []cause.Spike // long cycles whose function may still be named
+	rankings  *rankings     // shared by all sampling threads; a watched thread has its own
+	unranked  []cause.Spike // long cycles that are not yet ranked, because their function may still change
 }
 
-// AddThread adds a thread, and must be called before StartTrace. Each spike that the thread explains
-// goes to explained, and then to the log of the worst.
+// AddThread adds one of takt's own sampling threads, and returns its analysis. Call it before StartTrace. Each spike that has been
+// explained is passed to explained, and then offered to the log worst.
 func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained func(*cause.Spike)) *ThreadAnalysis {
 	t := &ThreadAnalysis{analysis: a, index: len(a.threads), settings: settings, worst: worst, explained: explained, rankings: &a.rankings}
 	a.threads = append(a.threads, t)
@@ -33,7 +33,8 @@ func (a *Analysis) AddThread(settings rt.Settings, worst *cause.Log, explained f
 	return t
 }
 
-// NewWatchedThread returns a ThreadAnalysis with a ranking of its own, since it is known only later which threads are judged.
+// NewWatchedThread returns the analysis for a thread of a watched program, which keeps its worst spikes in worst. It has rankings of
+// its own, since it is known only later which threads are judged.
 func (a *Analysis) NewWatchedThread(worst *cause.Log) *ThreadAnalysis {
 	return &ThreadAnalysis{analysis: a, worst: worst, rankings: new(rankings)}
 }
@@ -41,11 +42,12 @@ func (a *Analysis) NewWatchedThread(worst *cause.Log) *ThreadAnalysis {
 // Wants reports whether a cycle with the latency late would be ranked or kept.
 func (t *ThreadAnalysis) Wants(late int64) bool {
 	a := t.analysis
-	// Every gap of a poll is explained, since its limit on the hardware's gaps may be lower than any other.
+	// Every gap of a polling thread is explained, since the limit on gaps that the hardware causes may be lower than any other limit.
 	return late > min(a.threshold, DefaultThreshold) || t.worst.Admits(late) || a.options.Polls
 }
 
-// Consider takes each cycle in turn. Call Explain after the last, before turning to another thread.
+// Consider queues the cycle s for Explain, if Wants accepts its latency. Call it for each cycle in order. Call Explain after the last
+// cycle, before calling Consider for another thread.
 func (t *ThreadAnalysis) Consider(s cause.Spike) {
 	a := t.analysis
 	if !t.Wants(s.Late) {
@@ -57,7 +59,7 @@ func (t *ThreadAnalysis) Consider(s cause.Spike) {
 	}
 }
 
-// Explain gives the pending spikes their parts, then ranks them and keeps the worst.
+// Explain divides the queued spikes into parts by cause, then ranks them and keeps the worst.
 func (t *ThreadAnalysis) Explain() {
 	a := t.analysis
 	if len(a.pending) == 0 {
@@ -91,15 +93,18 @@ func (t *ThreadAnalysis) Explain() {
 	a.pending = a.pending[:0]
 }
 
+// wallOffset returns the wall clock minus the monotonic clock.
 func wallOffset() int64 { return time.Now().UnixNano() - int64(rt.Now()) }
 
-// outOfQuota reports whether a cgroup was throttled for half of a spike. The count of throttled time cannot
-// say which spike it belongs to, so it goes only to those that are long beside the longest.
+// outOfQuota reports whether quota's cgroup was throttled for at least half the length of s. The kernel's counter does not say in
+// which spike the throttling fell. So it is blamed only for a spike that is at least a quarter of longest, the longest spike being
+// explained.
 func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool {
 	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
 }
 
-// keep keeps a spike that has been explained, if it is among the worst. Its scene, if it gets one, shows cpus first.
+// keep adds the explained spike s to the thread's latest spikes and its worst spikes, where s qualifies. If s gets a scene, the scene
+// shows cpus first. With empty cpus, s gets no scene.
 func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
 	if s.Late > a.threshold {
@@ -111,7 +116,8 @@ func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	t.worst.Add(*s)
 }
 
-// pendingSpans returns the time of each pending spike, from when its thread was to wake.
+// pendingSpans returns the time span of each pending spike. A span starts at the deadline or, if earlier, when the thread's sleep was
+// to end.
 func (a *Analysis) pendingSpans() []trace.Span {
 	a.spans = a.spans[:0]
 	for i := range a.pending {

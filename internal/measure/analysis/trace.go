@@ -11,46 +11,47 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// ReadEvery is how often the samples must be searched for spikes while the trace is kept.
-// The smallest usual ring holds some 200 ms of events from a quiet CPU, and 50 ms during an interrupt storm.
+// ReadEvery is how often the samples must be searched for spikes while tracing, so that a spike's events are not yet overwritten. The
+// smallest usual ring holds some 200 ms of events from a quiet CPU, and 50 ms during an interrupt storm.
 const ReadEvery = 20 * time.Millisecond
 
-// StartTrace starts to trace each thread's CPU, at the level asked. It returns an error if that level is not fully available. If asked is
-// empty, it traces what it can, and notes say what is missing.
-func (a *Analysis) StartTrace(asked result.Trace) (notes []string, err error) {
+// StartTrace starts to trace each sampling thread's CPU at the requested level. It returns an error if that level is not fully
+// available. If requested is empty, it traces what it can, and notes say what is missing.
+func (a *Analysis) StartTrace(requested result.Trace) (notes []string, err error) {
 	o := a.options
-	options := trace.Options{Stacks: asked == result.TraceStacks, SkipTimerEntry: asked != result.TraceStacks && !o.Polls}
+	options := trace.Options{Stacks: requested == result.TraceStacks, SkipTimerEntry: requested != result.TraceStacks && !o.Polls}
 	options.RealTime = true
 	for _, t := range a.threads {
 		options.RealTime = options.RealTime && t.settings.Policy.RealTime()
 		options.CPUs = append(options.CPUs, t.settings.CPUs[0])
 		options.Threads = append(options.Threads, t.settings.TID)
 	}
-	// An ordinary thread can be kept waiting on an idle CPU, by a quota.
+	// Wake-ups on an idle CPU are skipped only for real-time threads: a quota can keep an ordinary thread waiting on an idle CPU.
 	options.SkipIdleWakes = options.SkipTimerEntry && options.RealTime && !o.Busy && !o.RunsGo
 	if !o.Polls {
 		options.Wakers = o.Root.CPUList("online")
 		options.RemoteTimers = machine.Overlap(options.CPUs, o.Root.CPUList("nohz_full"))
 	}
 	options.UntracedTimer = o.Root.TimerDevice(options.CPUs[0]) == machine.HyperVTimer
-	return a.open(options, asked)
+	return a.open(options, requested)
 }
 
-// StartTraceFeed is StartTrace for threads that may run on any of cpus. It returns the recorder, for its feed.
-func (a *Analysis) StartTraceFeed(asked result.Trace, cpus []int) (recorder *trace.Recorder, notes []string, err error) {
-	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: asked == result.TraceStacks}, asked)
+// StartTraceFeed is like StartTrace, for watched threads that may run on any of cpus. It returns the recorder, so that the caller can
+// read every event with [trace.Recorder.Follow].
+func (a *Analysis) StartTraceFeed(requested result.Trace, cpus []int) (recorder *trace.Recorder, notes []string, err error) {
+	notes, err = a.open(trace.Options{Feed: true, CPUs: cpus, Stacks: requested == result.TraceStacks}, requested)
 	return a.recorder, notes, err
 }
 
-func (a *Analysis) open(options trace.Options, asked result.Trace) (notes []string, err error) {
+func (a *Analysis) open(options trace.Options, requested result.Trace) (notes []string, err error) {
 	recorder, err := trace.Open(options)
 	if err != nil {
 		return nil, err
 	}
 	missing := recorder.Missing()
-	if len(missing) > 0 && asked != "" {
+	if len(missing) > 0 && requested != "" {
 		_ = recorder.Close()
-		return nil, fmt.Errorf("trace %s cannot be had in full: %s", asked, strings.Join(missing, " "))
+		return nil, fmt.Errorf("trace %s cannot be had in full: %s", requested, strings.Join(missing, " "))
 	}
 	a.recorder = recorder
 	a.traceComplete = len(missing) == 0
@@ -63,7 +64,7 @@ func (a *Analysis) open(options trace.Options, asked result.Trace) (notes []stri
 	return missing, nil
 }
 
-// Level returns how much has been traced.
+// Level returns the level of detail at which the run was traced.
 func (a *Analysis) Level() result.Trace { return a.level }
 
 // TraceComplete reports whether the trace has shown all that the kernel did.
