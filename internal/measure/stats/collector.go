@@ -1,5 +1,5 @@
 // Package stats turns one thread's samples into histograms, a timeline and drift, in
-// fixed memory and without allocating. Times are nanoseconds. Its user provides any locking.
+// fixed memory and without allocating. Times are nanoseconds. The caller provides any locking.
 package stats
 
 import (
@@ -11,26 +11,29 @@ import (
 
 // A Collector gathers the figures of one thread.
 type Collector struct {
-	Begin int64 // the start of the run; set it before the first sample
+	Begin int64 // the start of the run, on the same clock as the samples; set it before the first sample
 
 	Cycles     int64
-	Rests      int64
-	Overruns   int64
-	Unfinished int64
+	Rests      int64 // the number of cycles in which the thread was forced to sleep
+	Overruns   int64 // the number of cycles whose work ended after the next deadline
+	Unfinished int64 // the number of deadlines whose work was cut short, or never began
 	Newest     sample.Sample
-	// At is the newest sample's oldest deadline, counted from Begin.
+	// At is how far the run has been collected: the newest sample's oldest deadline, counted from Begin. It never decreases.
 	At int64
 
-	Latency, Wake Series
-	Work, Finish  Series // unused in a run without work
-	Interval      Series // only for a watched thread
+	Latency  Series // from each deadline to the start of its cycle
+	Wake     Series // how late each sleep ended
+	Work     Series // how long each cycle's work took; unused in a run without work
+	Finish   Series // from each deadline to the end of its work; unused in a run without work
+	Interval Series // from the start of each cycle to the start of the next; unused without KeepIntervals
 
-	drift     drift
-	timeline  timeline
-	intervals intervals
+	drift       drift
+	timeline    timeline
+	intervalLog intervalLog
 }
 
-// New returns a Collector for a run with or without work, with the pages that every cycle needs faulted in.
+// New returns a Collector in which the pages that every cycle needs are already faulted in. works says whether the cycles have work
+// to time.
 func New(works bool) *Collector {
 	c := NewSparse(works)
 	for _, s := range c.series() {
@@ -44,9 +47,9 @@ func (c *Collector) series() []*Series {
 	return []*Series{&c.Latency, &c.Wake, &c.Work, &c.Finish, &c.Interval}
 }
 
-// NewSparse returns a Collector that takes memory only as its samples need it.
+// NewSparse is like New, but faults in no pages, so the Collector uses memory only as its samples need it.
 func NewSparse(works bool) *Collector {
-	c := &Collector{Latency: newSeries(), Wake: newSeries(), drift: newDrift(), intervals: newIntervals()}
+	c := &Collector{Latency: newSeries(), Wake: newSeries(), drift: newDrift(), intervalLog: newIntervalLog()}
 	if works {
 		c.Work = newSeries()
 		c.Finish = newSeries()
@@ -57,16 +60,16 @@ func NewSparse(works bool) *Collector {
 // Prefault writes to the memory that is otherwise touched only when a sample needs it.
 // Call it before the first sample.
 func (c *Collector) Prefault() {
-	clear(c.intervals.rows[:])
-	clear(c.intervals.scale[:])
+	clear(c.intervalLog.rows[:])
+	clear(c.intervalLog.scale[:])
 	clear(c.timeline.steps[:])
 }
 
 // Works reports whether the run has work.
 func (c *Collector) Works() bool { return c.Work.counts != nil }
 
-// Open does the part of collecting a sample that takes a fixed time. A stall spans many
-// buckets, so the histograms are left to Step or Settle, which must be done before the next sample.
+// Open adds s to the figures that take constant time to update. It leaves the histograms pending, because a stall spans many buckets.
+// Before the next sample, call Settle, or call Step until it reports false.
 func (c *Collector) Open(s *sample.Sample) {
 	c.Cycles++
 	c.Newest = *s
@@ -95,22 +98,23 @@ func (c *Collector) Open(s *sample.Sample) {
 
 func (c *Collector) openLatency(r progression) {
 	c.Latency.begin(r)
-	c.intervals.begin(c.At, r)
+	c.intervalLog.begin(c.At, r)
 }
 
-// Step fills one bucket of a histogram. It reports false if nothing was pending.
+// Step adds the pending values of one histogram bucket. It reports false if nothing was pending.
 func (c *Collector) Step() bool {
-	return c.Latency.step() || c.intervals.step() || c.Wake.step() || c.Work.step() || c.Finish.step() || c.Interval.step()
+	return c.Latency.countBucket() || c.intervalLog.countBucket() || c.Wake.countBucket() ||
+		c.Work.countBucket() || c.Finish.countBucket() || c.Interval.countBucket()
 }
 
-// Settle fills the histograms with all that is pending.
+// Settle adds all pending values to the histograms.
 func (c *Collector) Settle() {
 	for c.Step() {
 	}
 }
 
-// AddUnserved accounts for the deadlines at the end of the window that no cycle served.
-// There are count of them from oldest to newest, and they were still waiting at now.
+// AddUnserved records count deadlines at the end of the run that no cycle served, as missed and unfinished. They are evenly spaced
+// from oldest to newest, and were still waiting at the time now.
 func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 	c.Unfinished += count
 	if c.Works() {
@@ -119,7 +123,8 @@ func (c *Collector) AddUnserved(oldest, newest, count, now int64) {
 	c.AddMissed(oldest, newest, count, now)
 }
 
-// AddMissed adds to latency the deadlines that are in no sample. There are count of them from oldest to newest, and they waited until now.
+// AddMissed records count missed deadlines that no sample covers. They are evenly spaced from oldest to newest, and the latency of
+// each is the time until now.
 func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.At = max(c.At, oldest-c.Begin)
 	waits := newProgression(now-newest, now-oldest, count-1)
@@ -128,28 +133,29 @@ func (c *Collector) AddMissed(oldest, newest, count, now int64) {
 	c.Settle()
 }
 
-// MarkMissed counts the newest cycle as a missed deadline instead. Its latency stays.
+// MarkMissed counts the newest cycle as a missed deadline, and no longer as a cycle. Its latency stays in the histograms.
 func (c *Collector) MarkMissed() {
 	c.Cycles--
 	c.timeline.add(c.At, 0, 1)
 }
 
-// KeepIntervals comes before AddInterval.
+// KeepIntervals allocates the series c.Interval. Call it before AddInterval.
 func (c *Collector) KeepIntervals() { c.Interval = newSeries() }
 
-// AddInterval collects the time from the start of one cycle to that of the next. Settle must follow.
+// AddInterval records the time from the start of one cycle to the start of the next. Call Settle afterwards.
 func (c *Collector) AddInterval(interval int64) { c.Interval.begin(single(interval)) }
 
 // HasIntervals reports whether KeepIntervals was called.
 func (c *Collector) HasIntervals() bool { return c.Interval.counts != nil }
 
-// AddUnfinishedWake collects a sleep that was overdue by late, and whose thread had still not run.
+// AddUnfinishedWake records the wake-up latency late for a thread that has still not run, so late is a lower bound.
 func (c *Collector) AddUnfinishedWake(late int64) {
 	c.Wake.begin(single(late))
 	c.Settle()
 }
 
-// AddWork collects the work of a cycle whose sample had none, and whose latency was late.
+// AddWork records the work time of a cycle whose sample had none. late is the cycle's latency, and overran says whether the work
+// ended after the next deadline.
 func (c *Collector) AddWork(work, late int64, overran bool) {
 	c.Work.begin(single(work))
 	c.Finish.begin(single(late + work))
@@ -159,7 +165,7 @@ func (c *Collector) AddWork(work, late int64, overran bool) {
 	c.Settle()
 }
 
-// AddAlike collects count cycles that share one latency and have no other figures. They ended by the time at, counted from Begin.
+// AddAlike records count cycles that all have the given latency, and no other figures. They ended by the time at, counted from Begin.
 func (c *Collector) AddAlike(at, latency, count int64) {
 	c.Cycles += count
 	c.At = max(c.At, at)
@@ -175,7 +181,7 @@ func (c *Collector) Clone() *Collector {
 		s.counts = slices.Clone(s.counts)
 	}
 	clone.drift.points = new(*c.drift.points)
-	clone.intervals.rows = new(*c.intervals.rows)
-	clone.intervals.excess = maps.Clone(c.intervals.excess)
+	clone.intervalLog.rows = new(*c.intervalLog.rows)
+	clone.intervalLog.excess = maps.Clone(c.intervalLog.excess)
 	return &clone
 }

@@ -11,24 +11,25 @@ const (
 	driftPoints = 1 << driftBits
 )
 
-// A drift keeps start minus ideal start for every stride-th cycle. The stride
-// doubles whenever the array is full, so a run of any length fits.
+// A drift keeps the offset (actual start minus ideal start) of every n-th cycle. That stride n starts at 1, and doubles whenever the
+// array is full, so a run of any length fits.
 type drift struct {
 	points    *[driftPoints]driftPoint
-	kept      int
-	doublings int // of the stride, from 1
-	seen      int64
+	kept      int   // the number of points in use
+	doublings int   // how many times the stride has doubled
+	seen      int64 // the number of cycles so far
 }
 
+// A driftPoint is one cycle's offset. at is the cycle's deadline, counted from the start of the run.
 type driftPoint struct{ at, offset int64 }
 
 func newDrift() drift { return drift{points: new([driftPoints]driftPoint)} }
 
-// point returns the i-th point in order of time. Its place is i, rotated left by a bit for
-// each doubling. So a doubling moves nothing: point 2i becomes point i, and the odd ones' places come free.
+// point returns the i-th point in order of time. Its array index is i, rotated left by one bit for each doubling. So a doubling
+// copies nothing: point 2i becomes point i, and the slots of the odd points become free.
 func (d *drift) point(i int) *driftPoint {
-	turn := d.doublings % driftBits
-	return &d.points[(i<<turn|i>>(driftBits-turn))%driftPoints]
+	rotation := d.doublings % driftBits
+	return &d.points[(i<<rotation|i>>(driftBits-rotation))%driftPoints]
 }
 
 func (d *drift) add(at, offset int64) {

@@ -7,34 +7,35 @@ import (
 )
 
 const (
-	maxIntervals  = 48
-	firstInterval = 125_000_000 // ns; it doubles into whole seconds
+	maxIntervals  = 48          // the maximum number of time steps
+	firstInterval = 125_000_000 // the initial length of a step, in ns; doubling it gives whole seconds
 )
 
-// intervals keeps a coarse histogram of latency for each time step of the run. The step doubles whenever the run outgrows maxIntervals
-// steps. Each row is rescaled only when it is next used, so that no single cycle pays for all rows.
-type intervals struct {
-	doublings int
-	lo, hi    int // the rows in use, so that the pages of the others stay untouched
+// An intervalLog keeps a coarse histogram of latency for each time step of the run. It is a table with a row for each bucket and a
+// column for each step. The step length doubles whenever the run outgrows maxIntervals steps. Each row is rescaled only when it is
+// next used, so that no single cycle pays for all rows.
+type intervalLog struct {
+	doublings int // how many times the step length has doubled
+	lo, hi    int // the range of rows in use, with hi exclusive; the pages of the other rows stay untouched
 	rows      *[bucket.CoarseCount]intervalRow
-	excess    map[[2]int]int64 // of counts that outgrew 32 bits, which takes weeks
+	excess    map[[2]int]int64 // the amount by which a count exceeds MaxUint32, by row and step; reaching that takes weeks
 	// scale holds, for each row, one more than the number of doublings applied to the row. It is 0 for a row not yet used.
 	scale [bucket.CoarseCount]uint8
 
-	pending     progression // what is not yet in the rows
-	pendingStep int
+	pending     progression // the latencies that are not yet in rows
+	pendingStep int         // the index of the step to which pending belongs
 }
 
 // An intervalRow holds one bucket's count in each step.
 type intervalRow [maxIntervals]uint32
 
-func newIntervals() intervals {
-	return intervals{lo: bucket.CoarseCount, rows: new([bucket.CoarseCount]intervalRow), excess: map[[2]int]int64{}}
+func newIntervalLog() intervalLog {
+	return intervalLog{lo: bucket.CoarseCount, rows: new([bucket.CoarseCount]intervalRow), excess: map[[2]int]int64{}}
 }
 
-func (v *intervals) stepLength() int64 { return firstInterval << v.doublings }
+func (v *intervalLog) stepLength() int64 { return firstInterval << v.doublings }
 
-func (v *intervals) count(row, i int) int64 {
+func (v *intervalLog) count(row, i int) int64 {
 	n := v.rows[row][i]
 	if n < math.MaxUint32 {
 		return int64(n)
@@ -42,21 +43,21 @@ func (v *intervals) count(row, i int) int64 {
 	return math.MaxUint32 + v.excess[[2]int{row, i}]
 }
 
-func (v *intervals) set(row, i int, n int64) {
+func (v *intervalLog) set(row, i int, n int64) {
 	v.rows[row][i] = uint32(min(n, math.MaxUint32))
 	if n >= math.MaxUint32 {
 		v.excess[[2]int{row, i}] = n - math.MaxUint32
 	}
 }
 
-func (v *intervals) extendTo(at int64) {
+func (v *intervalLog) extendTo(at int64) {
 	for at/maxIntervals >= v.stepLength() {
 		v.doublings++
 	}
 }
 
-// update brings a row to the current length of step.
-func (v *intervals) update(row int) {
+// rescale merges the counts of row so that they match the current step length.
+func (v *intervalLog) rescale(row int) {
 	was := int(v.scale[row])
 	v.scale[row] = uint8(v.doublings + 1)
 	behind := v.doublings + 1 - was
@@ -73,35 +74,36 @@ func (v *intervals) update(row int) {
 	}
 }
 
-// begin takes r, the latencies of the cycle that fell due at the time at. Later calls of the method step count r into the buckets.
-func (v *intervals) begin(at int64, r progression) {
+// begin sets r, the latencies of the cycle that fell due at the time at, as pending. Later calls of countBucket add r to the rows.
+func (v *intervalLog) begin(at int64, r progression) {
 	v.extendTo(at)
 	v.pending = r
 	v.pendingStep = int(at / v.stepLength())
 }
 
-// step counts the next bucket of the pending progression. It reports false if none is left.
-func (v *intervals) step() bool {
-	if v.pending.left == 0 {
+// countBucket adds the pending values of one bucket to its row. It reports false if nothing was pending.
+func (v *intervalLog) countBucket() bool {
+	if v.pending.remaining == 0 {
 		return false
 	}
-	row, n := v.pending.take(bucket.Coarse)
+	row, n := v.pending.popBucket(bucket.Coarse)
 	v.lo = min(v.lo, row)
 	v.hi = max(v.hi, row+1)
-	v.update(row)
+	v.rescale(row)
 	v.set(row, v.pendingStep, v.count(row, v.pendingStep)+n)
 	return true
 }
 
-// Intervals divides a run that lasted length into at most 48 equal steps, and packs the histogram of each.
+// Intervals divides a run that lasted length into at most 48 equal steps. It returns the length of a step, and each step's latency
+// histogram, packed by [bucket.AppendCount]. These are unrelated to the series c.Interval.
 func (c *Collector) Intervals(length int64) (stepLength int64, histograms [][]byte) {
-	v := &c.intervals
+	v := &c.intervalLog
 	length = max(length, c.At+1)
 	v.extendTo(length - 1)
 	var used []int
 	for row := v.lo; row < v.hi; row++ {
 		if v.scale[row] != 0 {
-			v.update(row)
+			v.rescale(row)
 			used = append(used, row)
 		}
 	}

@@ -10,34 +10,35 @@ import (
 // so the cost depends on how many buckets the values span, not on how many values there are.
 type progression struct {
 	lo, hi, gaps int64
-	left         int64 // the values not yet taken
+	remaining    int64 // the number of values that popBucket has not yet removed
 }
 
 func newProgression(lo, hi, gaps int64) progression {
-	return progression{lo: lo, hi: hi, gaps: gaps, left: gaps + 1}
+	return progression{lo: lo, hi: hi, gaps: gaps, remaining: gaps + 1}
 }
 
 func single(v int64) progression { return newProgression(v, v, 0) }
 
-// take removes the values of the highest bucket that has any left, and returns its index and their number.
-func (r *progression) take(layout bucket.Layout) (index int, n int64) {
-	if r.gaps == 0 { // as for nearly every cycle
-		r.left = 0
+// popBucket removes the remaining values that lie in the highest bucket of layout that has any. It returns that bucket's index and
+// the number of values removed.
+func (r *progression) popBucket(layout bucket.Layout) (index int, n int64) {
+	if r.gaps == 0 { // a single value, which is the case for nearly every cycle
+		r.remaining = 0
 		return layout.Index(min(r.hi, int64(bucket.Highest))), 1
 	}
-	taken := r.gaps + 1 - r.left
+	popped := r.gaps + 1 - r.remaining
 	value := r.hi
-	if taken > 0 {
-		below, rem := grid.MulDiv(taken, r.hi-r.lo, r.gaps)
+	if popped > 0 {
+		below, rem := grid.MulDiv(popped, r.hi-r.lo, r.gaps)
 		value -= below + min(rem, 1)
 	}
 	value = min(value, int64(bucket.Highest))
-	n = r.left
+	n = r.remaining
 	floor := layout.Floor(value)
 	if floor > r.lo {
 		gapsAboveFloor, _ := grid.MulDiv(r.hi-floor, r.gaps, r.hi-r.lo)
-		n = gapsAboveFloor + 1 - taken
+		n = gapsAboveFloor + 1 - popped
 	}
-	r.left -= n
+	r.remaining -= n
 	return layout.Index(value), n
 }

@@ -7,21 +7,22 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 )
 
-// A Series gathers the durations of one distribution.
+// A Series is a histogram of durations, with their exact count, range and sum.
 type Series struct {
-	Extent sample.Extent
+	Extent sample.Extent // the count, minimum and maximum of all values
 	Sum    float64
-	Recent sample.Extent // since its reader last cleared it
+	Recent sample.Extent // the same as Extent, for the values since the caller last cleared this field
 
-	counts  []int64     // by bucket.Fine. The HDR library's histogram can be read only by copying all of it.
-	pending progression // what is not yet in counts
+	// counts is indexed by the buckets of bucket.Fine. The HDR library's histogram is not used, since reading it copies all of it.
+	counts  []int64
+	pending progression // the values that are not yet in counts
 }
 
 func newSeries() Series { return Series{counts: make([]int64, fineIndex(int64(bucket.Highest))+1)} }
 
 func fineIndex(v int64) int { return bucket.Fine.Index(min(v, int64(bucket.Highest))) }
 
-// begin adds the count, range and sum of r. Later calls of step count r into the buckets.
+// begin adds the count, range and sum of r. Later calls of countBucket add r to the buckets.
 func (s *Series) begin(r progression) {
 	s.Extent.Add(r.gaps+1, r.lo, r.hi)
 	s.Recent.Add(r.gaps+1, r.lo, r.hi)
@@ -29,17 +30,17 @@ func (s *Series) begin(r progression) {
 	s.pending = r
 }
 
-// step counts the next bucket of the pending progression. It reports false if none is left.
-func (s *Series) step() bool {
-	if s.pending.left == 0 {
+// countBucket adds the pending values of one bucket to counts. It reports false if nothing was pending.
+func (s *Series) countBucket() bool {
+	if s.pending.remaining == 0 {
 		return false
 	}
-	index, n := s.pending.take(bucket.Fine)
+	index, n := s.pending.popBucket(bucket.Fine)
 	s.counts[index] += n
 	return true
 }
 
-// Buckets yields the least value and the count of each occupied bucket, in rising order.
+// Buckets yields the lower bound and the count of each occupied bucket, in ascending order.
 func (s *Series) Buckets() iter.Seq2[int64, int64] {
 	return func(yield func(low, count int64) bool) {
 		for i := fineIndex(s.Extent.Min); i <= fineIndex(s.Extent.Max); i++ {

@@ -16,8 +16,8 @@ func TestStallIsCountedAsEachOfItsDeadlines(t *testing.T) {
 		period := rapid.Int64Range(1, 1<<32).Draw(t, "period")
 		missed := rapid.Int64Range(0, 5000).Draw(t, "missed")
 		got, want := map[int]int64{}, map[int]int64{}
-		for r := newProgression(lo, lo+missed*period, missed); r.left > 0; {
-			index, n := r.take(bucket.Fine)
+		for r := newProgression(lo, lo+missed*period, missed); r.remaining > 0; {
+			index, n := r.popBucket(bucket.Fine)
 			got[index] += n
 		}
 		for i := range missed + 1 {
@@ -43,7 +43,7 @@ func TestIntervalBucketsNeverFlatter(t *testing.T) {
 func TestIntervalCountsPass32Bits(t *testing.T) {
 	c := New(false)
 	for at := range int64(100) {
-		c.intervals.begin(at*1e9, newProgression(500, 500, 3e9-1))
+		c.intervalLog.begin(at*1e9, newProgression(500, 500, 3e9-1))
 		c.Settle()
 	}
 	step, histograms := c.Intervals(100e9)
