@@ -1,5 +1,5 @@
 // Package account tracks what became of each deadline of one thread or task: it was served, missed, dropped or is still unserved.
-// Runs and recorders both use it. Times are nanoseconds, and the user provides any locking.
+// Runs and recorders both use it. Times are nanoseconds, and the caller provides any locking.
 package account
 
 import (
@@ -8,33 +8,35 @@ import (
 	"github.com/takt/takt/internal/measure/stats"
 )
 
-// An Account takes samples from a ring to their statistics and the log of spikes.
+// An Account holds one thread's ring of samples, the statistics of those samples, and the log of its worst spikes.
 type Account struct {
 	Ring   *sample.Ring
 	Stats  *stats.Collector
 	Spikes *cause.Log
 
-	unserved    int64 // the deadlines that AddUnserved has counted
-	longestWait int64 // of any unserved deadline
+	unserved    int64 // the number of deadlines that AddUnserved has counted
+	longestWait int64 // the longest time that any of those deadlines had waited
 }
 
-// New returns an Account for cycles with or without work.
+// New returns an Account whose ring has the size ringSize. works says whether the cycles have work to time.
 func New(ringSize int, works bool) *Account {
 	return &Account{Ring: sample.NewRing(ringSize), Stats: stats.New(works), Spikes: cause.NewLog()}
 }
 
-// NewSparse returns an Account for one of many threads, whose samples do not come through its ring.
+// NewSparse returns an Account that uses memory only as needed, for one of many threads. Its ring is unused: the caller adds the
+// samples directly.
 func NewSparse() *Account {
 	return &Account{Ring: sample.NewRing(1), Stats: stats.NewSparse(true), Spikes: cause.NewLog()}
 }
 
-// Add collects a sample, and keeps it if it is among the worst.
+// Add adds s to the statistics, and to the log of spikes if s is among the worst.
 func (a *Account) Add(s *sample.Sample) {
 	a.Spikes.Add(a.Open(s))
 	a.Stats.Settle()
 }
 
-// Open begins to collect a sample, as [stats.Collector.Open] does, and returns it as a spike.
+// Open begins to add s to the statistics, as [stats.Collector.Open] does. It returns s as a spike, which the caller may add to the
+// log.
 func (a *Account) Open(s *sample.Sample) cause.Spike {
 	a.Stats.Open(s)
 	return a.Spikes.Observe(s, a.Stats.At, a.Stats.Work.Extent.Min)
@@ -51,7 +53,7 @@ func (a *Account) Clone() *Account {
 // Cycles returns the number of cycles, including cycles dropped because the ring was full.
 func (a *Account) Cycles() int64 { return a.Stats.Cycles + a.Ring.Dropped().Cycles }
 
-// Unfinished counts the deadlines whose work was cut short, or never began.
+// Unfinished returns the number of deadlines whose work was cut short, or never began.
 func (a *Account) Unfinished() int64 { return a.Stats.Unfinished + a.Ring.Dropped().Unfinished }
 
 // Latency returns the count and the range of the latencies: one for each deadline, whether served, missed or still unserved.

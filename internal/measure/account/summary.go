@@ -35,7 +35,7 @@ func (a *Account) Fill(t *result.Thread, length int64, full bool) {
 	}
 }
 
-// fillOverTime sets the drift, the timeline and the intervals.
+// fillOverTime sets t's drift, timeline and interval histograms from s. length is the duration of the run so far.
 func fillOverTime(t *result.Thread, s *stats.Collector, length int64) {
 	change := s.Drift(length)
 	drift := func(from, to int64) result.Nanos {
@@ -63,12 +63,13 @@ func fillOverTime(t *result.Thread, s *stats.Collector, length int64) {
 	t.Intervals = result.Intervals{Step: result.Nanos(intervalLength), Packed: packed}
 }
 
-// summaryOf sums up a series, and the samples that never reached it.
+// summaryOf returns the distribution of the series s, including the dropped samples that never reached s.
 func summaryOf(s *stats.Series, dropped sample.Extent) result.Distribution {
 	return Distribution(s.Extent, dropped, s.Sum, Histogram(s))
 }
 
-// Distribution takes the sum and the histogram of the kept samples. Of the dropped ones, only the extent is known.
+// Distribution returns the distribution of the kept and the dropped samples together. sum and histogram cover only the kept samples,
+// so the dropped samples affect only the count, the minimum and the maximum.
 func Distribution(kept, dropped sample.Extent, sum float64, histogram result.Histogram) result.Distribution {
 	all := kept
 	all.Add(dropped.Count, dropped.Min, dropped.Max)

@@ -9,9 +9,9 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// Unserved describes the deadlines at the end of a window that no cycle has served. The zero value is none.
+// Unserved describes the deadlines at the end of a measurement for which no cycle ran. The zero value means that there are none.
 type Unserved struct {
-	Oldest, Newest int64
+	Oldest, Newest int64 // the first and the last of the deadlines
 	Count          int64
 }
 
@@ -24,7 +24,7 @@ func UnservedOnGrid(g grid.Grid, first, end int64) Unserved {
 	return Unserved{Oldest: g.At(first), Newest: g.At(last), Count: last - first + 1}
 }
 
-// UnservedAt returns the single deadline due, or none unless due is before end.
+// UnservedAt returns the single deadline due if it is before the time end, and otherwise the zero Unserved.
 func UnservedAt(due, end int64) Unserved {
 	if due >= end {
 		return Unserved{}
@@ -32,8 +32,8 @@ func UnservedAt(due, end int64) Unserved {
 	return Unserved{Oldest: due, Newest: due, Count: 1}
 }
 
-// AddUnserved counts the deadlines of d as missed, with the time that they had waited at now.
-// It returns their spike, for the caller to keep.
+// AddUnserved counts the deadlines of d as missed. The latency of each is the time from that deadline until now. It returns one spike
+// for them all, which the caller may add to the log.
 func (a *Account) AddUnserved(d Unserved, now int64) cause.Spike {
 	a.Stats.AddUnserved(d.Oldest, d.Newest, d.Count, now)
 	a.unserved += d.Count

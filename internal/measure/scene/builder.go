@@ -7,18 +7,18 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// A builder pairs the events that begin slices with those that end them.
+// A builder turns one CPU's events into [slice] values, by pairing each event that begins a slice with the event that ends it.
 type builder struct {
 	frame  Frame
-	since  int64 // where the slices begin
-	newest int64 // the time of the last event
-	open   []slice
-	done   []slice
+	since  int64   // the earliest time that both the frame and the trace cover
+	newest int64   // the time of the last event applied
+	open   []slice // the slices that have begun and not ended, outermost first
+	done   []slice // the slices that have ended, clipped to the frame
 }
 
 // begin adds a slice for the time that the trace does not cover, and opens one for the task that had the CPU at the first event.
 func (b *builder) begin(events []trace.Event) {
-	if len(events) == 0 || events[0].Current.TID == trace.UnknownTID { // no task can be named
+	if len(events) == 0 || events[0].Current.TID == trace.UnknownTID { // the trace does not say which task had the CPU
 		b.open = append(b.open, slice{From: math.MinInt64})
 	} else {
 		b.beginTask(events[0].Current, math.MinInt64)
@@ -71,7 +71,7 @@ func (b *builder) closeFrom(i int, at int64) {
 	b.open = b.open[:i]
 }
 
-// add keeps the part of a slice that is in the frame.
+// add clips s to the time from b.since to the end of the frame, and keeps it if anything remains.
 func (b *builder) add(s slice) {
 	if s.To > b.since && s.From < b.frame.To {
 		s.From = max(s.From, b.since)

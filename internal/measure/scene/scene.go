@@ -13,7 +13,7 @@ import (
 // maxStacks bounds the stacks on one track.
 const maxStacks = 4
 
-// The names of handlers to which the kernel gives none.
+// These name the interrupt handlers that have no name in the kernel's trace.
 const (
 	NameNMI   = "NMI"
 	NameTimer = "local timer"
@@ -24,7 +24,7 @@ type Scene struct {
 	Tracks []result.Track // the track of the spike's own CPU comes first
 }
 
-// Clone returns a copy of the tracks that shares no memory with them.
+// Clone returns a deep copy of the scene's tracks.
 func (s *Scene) Clone() []result.Track {
 	tracks := slices.Clone(s.Tracks)
 	for i := range tracks {
@@ -37,25 +37,26 @@ func (s *Scene) Clone() []result.Track {
 	return tracks
 }
 
-// A slice is a stretch of time on one CPU: a task running, a handler running, or a time that the trace does not cover.
+// A slice is one bar in a trace viewer: a time span on one CPU in which a task or a handler ran, or which the trace does not cover.
 type slice struct {
-	Kind     trace.Kind // the event that began it; 0 if it is not in the trace
+	Kind     trace.Kind // the kind of event that began the slice; 0 if the trace does not cover the slice
 	Name     string
 	PID      int32
 	From, To int64
-	stack    []uint64 // of the kernel code that an interrupt broke into, innermost first
+	stack    []uint64 // the kernel stack that an interrupt interrupted, innermost first; nil if there is none
 }
 
 // A Frame says which part of a trace to show.
 type Frame struct {
 	trace.Span
-	Due       int64 // the spike's deadline, from which the times of slices count
-	MaxSlices int
+	Due       int64 // the spike's deadline; the times of the result's slices are relative to it
+	MaxSlices int   // the maximum number of slices on a track; the longest are kept
 	// Functions resolves a stack to function names, for slices that begin at or after Due. If Functions is nil, no stack is kept.
 	Functions func(stack []uint64) []string
 }
 
-// NewTrack divides the events of cpu into the slices that lie within f. The events are complete from the time since on.
+// NewTrack returns the track of cpu: its events, converted to the slices that lie within f. The events are complete from the time
+// since on.
 func NewTrack(cpu int, events []trace.Event, since int64, f Frame) result.Track {
 	b := builder{frame: f, since: max(since, f.From)}
 	b.begin(events)
