@@ -287,7 +287,7 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 		parts := replay.Parts(&s)
 		checkAgreement(t, parts)
 		sum := sumParts(parts, func(p *Part) bool { return p.Length > 0 })
-		if sum != s.Late || len(parts) > 2*namedParts {
+		if sum != s.Late || len(parts) > 2*maxNamedParts {
 			t.Fatalf("%d parts add up to %d", len(parts), sum)
 		}
 	})

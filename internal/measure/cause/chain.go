@@ -9,49 +9,59 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// This file follows a wait through the tasks that ended it: who woke the thread, who had woken that task, and so on.
+// This file finds out why a watched thread waited within its work: which task woke the thread, which task had woken that task,
+// and so on.
 
-// maxLinks bounds a chain.
+// maxLinks is the maximum length of a [Chain].
 const maxLinks = 8
 
-// A Sample is where the kernel's tick found a running task.
+// A Sample is a profiling sample: it records what a running task was doing when the kernel's timer tick interrupted it.
 type Sample struct {
-	PID      int32
-	IP       uint64 // in the program
-	Operand  uint64 // as in Link, if the task was in a system call
-	Time     int64
-	Activity trace.Activity
+	PID      int32          // the task's process
+	IP       uint64         // the user-space instruction pointer
+	Operand  uint64         // the first argument of the task's system call; meaningless outside a system call
+	Time     int64          // ns on the monotonic clock
+	Activity trace.Activity // what the kernel was doing for the task
 }
 
-// A Link says what one task of a chain did for most of the time that the task before it waited.
+// A Link is one task of a [Chain]. It says what the task spent the most time on while the task of the previous link waited.
 type Link struct {
 	Task     trace.Task
-	InKernel bool // it is a thread of the kernel
+	InKernel bool // Task is a kernel thread
 	State    result.LinkState
-	From, To int64 // of its longest wait if it waited, and otherwise of the time that it was waited for
+	// From and To are times on the monotonic clock. If the task waited, they bound its longest wait. Otherwise they bound the wait of
+	// the previous link or, in [Spike.Work], the whole spike.
+	From, To int64
 
-	By        trace.Task // the task that preempted it for most of that time; if none did, only the highest priority among them
-	Interrupt string     // that woke it, if one did and has a name
-	Samples   []Sample   // if it ran
-	Site      trace.Site // where it waited; zero if that is unknown
+	// By is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did, only By.Priority is
+	// set, to the highest priority among the preempting tasks.
+	By        trace.Task
+	Interrupt string     // the interrupt handler or softirq that woke the task; "" if none did, or it has no name
+	Samples   []Sample   // the task's samples, if State is LinkRan
+	Site      trace.Site // where in its program the task waited; zero if unknown
 	Operand   uint64     // the first argument of the system call at Site
-	OnDisk    bool       // no signal could have ended that wait, and its chain ends at a device
+	OnDisk    bool       // the wait was uninterruptible, and the chain ends at a device; set only in the first link
 
-	// These are set if the task ran, and much of that was its usual work. The samples are from earlier cycles that were not long.
-	UsualWork    int64
-	UsualSamples []Sample
+	// These are set only in [Spike.Work], and only if [Spike.HasMuchUsualWork].
+	UsualWork    int64    // how long the work of a normal cycle takes, in ns
+	UsualSamples []Sample // samples from earlier, normal cycles, to compare Samples with
 
-	Function, File string // the caller names these, from Samples or from Site and Operand
+	// Function is the function in which the task ran or waited, and File is the file on which it waited. The caller of
+	// [Replay.DivideLong] sets them, from Samples or from Site and Operand.
+	Function, File string
 }
 
-// A Chain begins with a watched thread. Each further link woke the one before.
+// A Chain is a sequence of tasks that waited for each other. The first link is a watched thread, and the task of each further link
+// woke the task of the previous link.
 type Chain struct{ Links []Link }
 
+// length returns the duration of the first link, in ns.
 func (c *Chain) length() int64 { return c.Links[0].To - c.Links[0].From }
 
 func (c *Chain) last() *Link { return &c.Links[len(c.Links)-1] }
 
-// culprit returns the last link that is another thread of a program, or nil.
+// culprit returns the last link that is a user-space thread and whose state is known. It skips the first link, which is the watched
+// thread itself, and returns nil if no link qualifies.
 func (c *Chain) culprit() *Link {
 	for i := len(c.Links) - 1; i > 0; i-- {
 		if !c.Links[i].InKernel && c.Links[i].State != result.LinkUnknown {
@@ -61,48 +71,49 @@ func (c *Chain) culprit() *Link {
 	return nil
 }
 
-// endsAtDevice reports whether the chain ends at a device's interrupt, or at the kernel's thread for one.
+// endsAtDevice reports whether the chain ends at a device's interrupt, or at a kernel thread that handles a device's interrupts.
 func (c *Chain) endsAtDevice() bool {
 	last := c.last()
 	byInterrupt := last.State == result.LinkDevice && last.Interrupt != "RCU" && !IsTimer(last.Interrupt)
 	return byInterrupt || (last.InKernel && strings.HasPrefix(last.Task.Name, "irq/"))
 }
 
-// isInversion reports whether the chain ends at a lesser thread of a program, which tasks that the
-// watched thread outranks have kept from running.
+// isInversion reports whether c shows a priority inversion: the watched thread is real-time, the chain ends at a user-space thread
+// that was preempted, and both that thread and its preemptor have a lower priority than the watched thread.
 func (c *Chain) isInversion() bool {
 	first, last := c.Links[0].Task, c.last()
 	return first.RealTime() && last.State == result.LinkPreempted && !last.InKernel &&
 		last.Task.Priority > first.Priority && last.By.Priority > first.Priority
 }
 
-// follow returns the chain of wait, which is a stretch of task.
-func (r *Replay) follow(t *Timeline, common ThreadInfo, task trace.Task, wait stretch) *Chain {
+// followWait returns the chain that explains wait, a wait of the watched thread task. It goes from each task to the task that woke
+// it, and stops at a task that did not wait for another task, or at maxLinks.
+func (r *Replay) followWait(t *Timeline, thread ThreadInfo, task trace.Task, wait taskSegment) *Chain {
 	c := new(Chain)
 	link := Link{Task: task}
 	for {
 		link.From = wait.From
 		link.To = wait.To
-		if wait.left != nil {
-			link.Site = wait.left.Site
-			link.Operand = wait.left.Operand
+		if wait.switchOut != nil {
+			link.Site = wait.switchOut.Site
+			link.Operand = wait.switchOut.Operand
 		}
-		link.State = endOf(t, wait)
+		link.State = stateOfWait(t, wait)
 		if link.State == result.LinkDevice {
-			link.Interrupt = wait.woken.interrupt
+			link.Interrupt = wait.wakeUp.interrupt
 		}
 		c.Links = append(c.Links, link)
 		if link.State != result.LinkWaited || len(c.Links) == maxLinks {
 			return c
 		}
 		link = Link{From: wait.From, To: wait.To}
-		link.Task, link.InKernel = t.describe(wait.woken.Current, wait.woken.Time)
+		link.Task, link.InKernel = t.completeTask(wait.wakeUp.Current, wait.wakeUp.Time)
 		if link.Task.TID == task.TID { // what the watched thread did before is no cause of its wait
 			c.last().State = result.LinkUnknown
 			return c
 		}
 		var waited bool
-		wait, waited = r.divideLink(t, common, &link, wait.woken.cpu)
+		wait, waited = r.classifyLink(t, thread, &link, wait.wakeUp.cpu)
 		if !waited {
 			c.Links = append(c.Links, link)
 			return c
@@ -110,31 +121,33 @@ func (r *Replay) follow(t *Timeline, common ThreadInfo, task trace.Task, wait st
 	}
 }
 
-// endOf says what ended wait.
-func endOf(t *Timeline, wait stretch) result.LinkState {
-	switch woken := wait.woken; {
-	case woken == nil || t.since > wait.From:
+// stateOfWait returns the state of a link whose task spent its time in wait. The state depends on what ended the wait.
+func stateOfWait(t *Timeline, wait taskSegment) result.LinkState {
+	switch wakeUp := wait.wakeUp; {
+	case wakeUp == nil || t.since > wait.From:
 		return result.LinkUnknown
-	case woken.timer:
+	case wakeUp.timer:
 		return result.LinkSlept
-	case woken.InInterrupt:
+	case wakeUp.InInterrupt:
 		return result.LinkDevice
-	case woken.Current.TID <= 0 || woken.Current.Name == "":
+	case wakeUp.Current.TID <= 0 || wakeUp.Current.Name == "":
 		return result.LinkUnknown
 	}
 	return result.LinkWaited
 }
 
-// divideLink finds what the task of link did for most of its time, at the end of which it ran on cpu.
-// If it was waiting, divideLink returns its longest wait. Otherwise it fills in link.
-func (r *Replay) divideLink(t *Timeline, thread ThreadInfo, link *Link, cpu int) (longest stretch, waited bool) {
+// classifyLink finds what link.Task spent the most time on between link.From and link.To. cpu is where the task ran at link.To. If
+// the task waited for longer than any other cause took, classifyLink returns its longest wait and true. Otherwise it sets link.State,
+// with link.Samples or link.By, and returns false.
+func (r *Replay) classifyLink(t *Timeline, thread ThreadInfo, link *Link, cpu int) (longest taskSegment, waited bool) {
 	thread.TID = link.Task.TID
 	thread.Priority = trace.RealTimePriority(link.Task.Priority)
+	// A Replay divides only spikes, so treat the link's time as a spike that consists entirely of work.
 	spike := Spike{Due: link.From, Late: link.To - link.From, Asked: link.From, Start: link.From}
 	var parts []Part
 	var waiting int64
-	for _, s := range t.stretches(link.Task.TID, link.From, link.To, cpu) {
-		if !s.waits {
+	for _, s := range t.segmentsOf(link.Task.TID, link.From, link.To, cpu) {
+		if !s.isWait {
 			parts = JoinParts(parts, r.partsIn(t, thread, &spike, s.Segment))
 			continue
 		}
@@ -144,34 +157,35 @@ func (r *Replay) divideLink(t *Timeline, thread ThreadInfo, link *Link, cpu int)
 		}
 	}
 	spike.Parts = parts
-	why, share := largestCause(parts, 0)
-	if waiting > share {
+	cause, causeTime := largestCause(parts, 0)
+	if waiting > causeTime {
 		return longest, true
 	}
-	switch why {
+	switch cause {
 	case result.CauseOverrun:
 		link.State = result.LinkRan
 		link.Samples = t.samples(link.Task.TID, link.From, link.To)
 	case result.CausePreempted, result.CauseKernel:
 		link.State = result.LinkPreempted
-		link.By = preemptor(parts, why, share)
+		link.By = preemptor(parts, cause, causeTime)
 	default:
 		link.State = result.LinkHeld
 	}
 	return longest, false
 }
 
-// preemptor returns the By of a link that has parts. share is the time of those that are due to cause.
-func preemptor(parts []Part, cause result.Cause, share int64) trace.Task {
-	main := mainPart(parts, cause, share)
-	if main != nil {
-		return trace.Task{TID: main.tid, PID: main.PID, Name: main.Name, Priority: trace.KernelPriority(main.priority)}
+// preemptor returns the value for [Link.By], given the parts of the link's time. causeTime is the total length, in ns, of the parts
+// that have the given cause.
+func preemptor(parts []Part, cause result.Cause, causeTime int64) trace.Task {
+	dominant := dominantPart(parts, cause, causeTime)
+	if dominant != nil {
+		return trace.Task{TID: dominant.tid, PID: dominant.PID, Name: dominant.Name, Priority: trace.KernelPriority(dominant.priority)}
 	}
 	highest := slices.MaxFunc(parts, func(a, b Part) int { return cmp.Compare(a.priority, b.priority) })
 	return trace.Task{Priority: trace.KernelPriority(highest.priority)}
 }
 
-// partsIn is SegmentParts on the events of a timeline.
+// partsIn returns the parts of one segment of s, by calling [Replay.SegmentParts] with the events that t has for the segment's CPU.
 func (r *Replay) partsIn(t *Timeline, thread ThreadInfo, s *Spike, segment Segment) []Part {
 	events, since := t.eventsOf(segment.CPU)
 	if since >= segment.To {

@@ -9,49 +9,53 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// This file holds the rules: what a stretch of a spike counts as, given the state of the CPU and of the thread.
+// This file holds the rules that give each [Part] of a spike its kind and its cause, from the state of the CPU and of the thread
+// that the [Replay] has reached.
 
 const (
-	// longHandler is more than a device's handler takes, in ns. In a virtual machine, one
-	// that seems to take longer has more likely been stalled by the host.
+	// longHandler is an upper bound on the run time of a device's interrupt handler, in ns. In a virtual machine, a handler that seems
+	// to take longer has more likely been stalled by the host.
 	longHandler = 100_000
-	// deadlinePriority stands for SCHED_DEADLINE.
+	// deadlinePriority is the [ThreadInfo.Priority] of a thread under SCHED_DEADLINE.
 	deadlinePriority = 100
-	// maxFaultCost is the most that a minor page fault plausibly costs, in ns.
+	// maxFaultCost is the maximum plausible cost of a minor page fault, in ns.
 	maxFaultCost = 20_000
 )
 
-// restEnd returns when the rest ends that takt made the thread take, if it did.
+// restEnd returns when the thread's forced rest (see [Spike.Rested]) ends, or math.MinInt64 if there was none or its start is
+// unknown.
 func (r *Replay) restEnd() int64 {
-	if !r.spike.Rested || r.leftAt == math.MinInt64 {
+	if !r.spike.Rested || r.switchedOutAt == math.MinInt64 {
 		return math.MinInt64
 	}
-	return r.leftAt + wait.RestLength
+	return r.switchedOutAt + wait.RestLength
 }
 
-// sleepEnd returns the time from which a thread that runs Go code was out of its own sleep.
+// sleepEnd returns when the thread woke from the sleep before its cycle. Any later delay is due to Go's runtime. The result is never
+// if the thread runs no Go code, and math.MinInt64 if it did not sleep.
 func (r *Replay) sleepEnd() int64 {
 	s := r.spike
 	switch {
 	case !r.thread.RunsGo:
 		return never
-	case s.Held == 0 && s.Asked == never: // it had no sleep
+	case s.Held == 0 && s.Asked == never: // the thread did not sleep
 		return math.MinInt64
 	}
 	return s.Due + s.Late - s.Held.Nanos()
 }
 
-// classify says what kept the thread from starting, in a stretch without events that begins at now.
+// classify returns the part that says what delayed the thread during the length ns that begin at now. No event lies within that time.
+// The caller sets the part's Length.
 func (r *Replay) classify(now, length int64) Part {
 	running := r.current.TID == r.thread.TID
 	if now < r.since {
 		return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
 	}
-	if !running && r.leftAt == math.MinInt64 && r.since > r.spike.Due {
-		return r.partAfterGap()
+	if !running && r.switchedOutAt == math.MinInt64 && r.since > r.spike.Due {
+		return r.partWithoutWake()
 	}
 	if !running {
-		if p, ok := r.heldOff(now); ok {
+		if p, ok := r.cannotRunPart(now); ok {
 			return p
 		}
 	}
@@ -80,8 +84,9 @@ func (r *Replay) classify(now, length int64) Part {
 	return r.taskPart(result.PartTask, result.CausePreempted)
 }
 
-// preemptedBeforeWake reports whether a thread that is not yet awake has lost the CPU all the same, to a task that it cannot displace.
-// If its timer is late on this CPU, this CPU has stalled, whoever has it. One that is late on another shows nothing of the kind.
+// preemptedBeforeWake reports whether the thread, which is still asleep, counts as preempted because the current task would keep the
+// CPU even if the thread were awake. The exception is a late wake-up on this CPU before the next switch: that shows that this CPU
+// stalled, whichever task had it. A late wake-up from another CPU shows no such stall.
 func (r *Replay) preemptedBeforeWake() bool {
 	if !r.cannotDisplace(r.current) {
 		return false
@@ -99,27 +104,28 @@ func (r *Replay) delaysTimerTask() bool {
 	return !timerTask.RealTime() || r.current.Priority <= timerTask.Priority
 }
 
-// outranks reports whether the thread should take the CPU from a task at once.
+// outranks reports whether the thread is real-time and has a higher priority than task, so that it should preempt task at once.
 func (r *Replay) outranks(task trace.Task) bool {
 	return r.thread.Priority > 0 && int(task.Priority) > 99-r.thread.Priority
 }
 
-// cannotDisplace reports whether a task is a real-time one that keeps the CPU though the thread is awake.
+// cannotDisplace reports whether task is real-time and has at least the thread's priority, so that the thread cannot preempt it.
 func (r *Replay) cannotDisplace(task trace.Task) bool {
 	return task.RealTime() && !r.outranks(task)
 }
 
-// partAfterGap is for a trace that does not show when the thread was woken. Only a
-// real-time task that it could not have displaced explains anything then.
-func (r *Replay) partAfterGap() Part {
+// partWithoutWake returns the part to use when the trace starts too late to show when the thread was woken. The cause is then
+// unknown, unless the current task is a real-time task that the thread could not have preempted.
+func (r *Replay) partWithoutWake() Part {
 	if r.cannotDisplace(r.current) && !r.spike.Blocked {
 		return r.taskPart(result.PartTask, result.CausePreempted)
 	}
 	return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}
 }
 
-// heldOff returns the part for a thread that could not have run, whatever the CPU did meanwhile.
-func (r *Replay) heldOff(now int64) (p Part, ok bool) {
+// cannotRunPart returns the part for a thread that could not have run at the time now, whatever the CPU was doing: for example,
+// because it was stopped, blocked or throttled. ok is false if the thread's own state does not explain the delay.
+func (r *Replay) cannotRunPart(now int64) (p Part, ok bool) {
 	s := r.spike
 	throttled := func(by string) (Part, bool) {
 		return Part{Kind: result.PartThrottled, Name: by, cause: result.CauseThrottled}, true
@@ -138,7 +144,7 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 			return throttled(NameRest)
 		case now >= r.sleepEnd():
 			return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}, true
-		case s.Blocked: // in some other sleep than its own, as in a frozen cgroup
+		case s.Blocked: // not the sleep until its deadline, but for example a frozen cgroup
 			return Part{Kind: result.PartUnknown, cause: result.CauseUnknown}, true
 		case s.inWork(now):
 			return Part{Kind: result.PartBlocked, cause: result.CauseBlocked}, true
@@ -152,7 +158,7 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 		case r.thread.Priority == 0 && s.OutOfQuota:
 			return throttled(NameQuota)
 		case r.thread.Priority == 0 || !r.priorityBypassed:
-		case r.thread.Priority == deadlinePriority: // by its own budget, or by the fair server
+		case r.thread.Priority == deadlinePriority: // throttled by its own runtime budget, or by the fair server
 			return throttled("")
 		case r.thread.FairServer && !r.current.Idle():
 			return throttled(NameFairServer)
@@ -165,26 +171,28 @@ func (r *Replay) heldOff(now int64) (p Part, ok bool) {
 	return Part{}, false
 }
 
+// handlerPart returns the part for length ns spent in the interrupt handler or softirq that began with the event entry.
 func (r *Replay) handlerPart(entry *trace.Event, length int64) Part {
 	p := Part{cause: result.CauseInterrupts}
 	p.Kind, p.Name = scene.Describe(entry.Kind, entry.Name)
 	if p.Kind == result.PartSoftirq {
 		return p
 	}
-	// Setting the next timer leaves a virtual machine, and the host may keep the CPU for long.
+	// In a virtual machine, programming the next timer causes a VM exit, and the host may then keep the CPU for a long time.
 	if r.thread.Guest && ((entry.Kind == trace.TimerEnter && !r.thread.Polls) || length > longHandler) {
 		p.cause = result.CauseTimerLate
 	}
 	return p
 }
 
+// ownPart returns the part for the length ns from now on, in which the thread itself had the CPU.
 func (r *Replay) ownPart(now, length int64) Part {
 	switch {
 	case now < r.spike.WorkEnd:
-		return Part{Kind: result.PartOwn, Name: nameWork, cause: result.CauseOverrun}
+		return Part{Kind: result.PartOwn, Name: namePreviousWork, cause: result.CauseOverrun}
 	case r.spike.inWork(now):
 		return Part{Kind: result.PartOwn, Name: nameOwnWork, cause: result.CauseOverrun}
-	case now >= r.sleepEnd() && r.spike.Asked != never: // with a tail, it may have been spinning
+	case now >= r.sleepEnd() && r.spike.Asked != never: // a thread that did not sleep may have been busy-waiting
 		return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}
 	case length < r.spike.Late && length <= entryCost:
 		return Part{Kind: result.PartOwn, cause: overhead}
@@ -192,6 +200,7 @@ func (r *Replay) ownPart(now, length int64) Part {
 	return Part{Kind: result.PartOwn, cause: result.CauseTimerLate}
 }
 
+// taskPart returns a part that names the current task, with the given kind and cause.
 func (r *Replay) taskPart(kind result.PartKind, cause result.Cause) Part {
 	p := Part{Kind: kind, Name: r.current.Name, PID: r.current.PID, tid: r.current.TID, cause: cause}
 	p.priority = trace.RealTimePriority(r.current.Priority)
@@ -201,7 +210,8 @@ func (r *Replay) taskPart(kind result.PartKind, cause result.Cause) Part {
 	return p
 }
 
-// relabelFaults renames the thread's own time, if it had enough page faults to fill that.
+// relabelFaults turns each unnamed part of the thread's own time into a page-fault part, if the thread had enough page faults to
+// account for the part's length.
 func (r *Replay) relabelFaults() {
 	for i := range r.parts {
 		p := &r.parts[i]

@@ -8,38 +8,39 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// overhead marks parts that only accompany other parts, and are never the cause of a spike.
+// overhead is the internal cause of parts that only accompany other parts, such as entering and leaving the kernel. It is never
+// reported as the cause of a spike.
 const overhead result.Cause = "overhead"
 
 const (
-	// minFaultCost is the least that a minor page fault costs, in ns.
+	// minFaultCost is the minimum cost of a minor page fault, in ns.
 	minFaultCost = 500
-	// longBlock is longer than a thread waits for any lock of the kernel, in ns.
+	// longBlock is an upper bound on a wait for a kernel lock, in ns. A thread that was blocked for longer counts as stopped.
 	longBlock = 10_000_000
 )
 
 // An Explanation says why a spike happened.
 type Explanation struct {
 	Cause result.Cause
-	// These describe the culprit, if one is known.
+	// These describe the culprit: the task, interrupt or limit behind Cause. They are zero where unknown.
 	Name     string
 	PID      int32
 	Function string
-	Priority int // of a real-time task; 100 under SCHED_DEADLINE
+	Priority int // the real-time priority, 1 to 99; 100 under SCHED_DEADLINE; otherwise 0
 
-	chain *Chain // that leads to the culprit of a long cycle
+	chain *Chain // the tasks that lead to the culprit of a watched thread's long cycle; nil for other spikes
 }
 
-// Explain finds the cause that has the largest share of a spike's parts. Without
-// parts, or where the trace is missing, it goes by what the thread's own counters prove.
+// Explain returns the cause whose parts take up the most time in s, and its culprit. If s has no parts, or the cause of the largest
+// share is unknown, Explain uses the thread's own counters instead.
 func Explain(s *Spike) Explanation {
-	cause, share := largestCause(s.Parts, s.UsualWork)
+	cause, causeTime := largestCause(s.Parts, s.UsualWork)
 	e := Explanation{Cause: cause}
 	switch cause {
 	case result.CauseUnknown:
 		return explainByCounters(s)
 	case result.CausePreempted, result.CauseKernel, result.CauseInterrupts, result.CauseThrottled, result.CauseBlocked, result.CauseInversion:
-		e.findCulprit(s.Parts, share)
+		e.findCulprit(s.Parts, causeTime)
 	case result.CauseOverrun, result.CausePageFault:
 		e.chain = s.Work
 		if s.Work != nil && cause == result.CauseOverrun {
@@ -49,24 +50,25 @@ func Explain(s *Spike) Explanation {
 	return e
 }
 
-// largestCause returns the cause that has the largest share of parts, and that share. usualWork is taken off that of the thread's work.
+// largestCause returns the cause whose parts have the largest total length, and that length in ns. It first subtracts usualWork, the
+// length of a normal cycle's work, from the total for CauseOverrun.
 func largestCause(parts []Part, usualWork int64) (cause result.Cause, largest int64) {
 	cause = result.CauseUnknown
-	type share struct {
+	type total struct {
 		cause  result.Cause
 		length int64
 	}
-	shares := make([]share, 0, 8) // in the order of their first parts
+	totals := make([]total, 0, 8) // in the order of their first parts
 	for i := range parts {
 		p := &parts[i]
-		known := slices.IndexFunc(shares, func(s share) bool { return s.cause == p.cause })
+		known := slices.IndexFunc(totals, func(s total) bool { return s.cause == p.cause })
 		if known < 0 {
-			shares = append(shares, share{p.cause, p.Length})
+			totals = append(totals, total{p.cause, p.Length})
 		} else {
-			shares[known].length += p.Length
+			totals[known].length += p.Length
 		}
 	}
-	for _, s := range shares {
+	for _, s := range totals {
 		if s.cause == result.CauseOverrun {
 			s.length -= usualWork
 		}
@@ -78,11 +80,12 @@ func largestCause(parts []Part, usualWork int64) (cause result.Cause, largest in
 	return cause, largest
 }
 
-// mainPart returns a part of the task or handler that took more than half of share, the time due to cause. It is nil if none did.
-func mainPart(parts []Part, cause result.Cause, share int64) *Part {
+// dominantPart finds the task or handler that accounts for more than half of causeTime, the total length of the parts with the given
+// cause. It returns the first part of that task or handler, or nil if there is none.
+func dominantPart(parts []Part, cause result.Cause, causeTime int64) *Part {
 	for i := range parts {
 		p := &parts[i]
-		if p.cause == cause && p.Name != nameOthers && 2*sumParts(parts, p.matches) > share {
+		if p.cause == cause && p.Name != nameOthers && 2*sumParts(parts, p.matches) > causeTime {
 			return p
 		}
 	}
@@ -98,12 +101,13 @@ func sumParts(parts []Part, match func(*Part) bool) (sum int64) {
 	return sum
 }
 
-// findCulprit names the task or handler that took more than half of share, the time due to e.Cause. If none did, no culprit is named.
-func (e *Explanation) findCulprit(parts []Part, share int64) {
-	main := mainPart(parts, e.Cause, share)
+// findCulprit sets e's culprit to the task or handler that accounts for more than half of causeTime, the total length of the parts
+// with e.Cause. If there is none, e is unchanged.
+func (e *Explanation) findCulprit(parts []Part, causeTime int64) {
+	dominant := dominantPart(parts, e.Cause, causeTime)
 	for i := range parts {
 		p := &parts[i]
-		if main != nil && p.matches(main) {
+		if dominant != nil && p.matches(dominant) {
 			if p.chain != nil && (e.chain == nil || p.chain.length() > e.chain.length()) {
 				e.chain = p.chain
 			}

@@ -6,7 +6,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// Findings puts into words, for the saved result, the evidence that a spike's parts do not show.
+// Findings returns a sentence for each piece of evidence about s that its parts do not show. They become [result.Spike.Evidence].
 func Findings(s *Spike) (findings []string) {
 	add := func(format string, args ...any) { findings = append(findings, fmt.Sprintf(format, args...)) }
 	if s.Rested {

@@ -5,12 +5,12 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// entryCost is the most that entering and leaving the kernel adds to what its trace shows, in ns.
-// It is a microsecond or two on real hardware, and several in a virtual machine.
+// entryCost is the maximum time that entering and leaving the kernel takes beyond what the trace shows, in ns. It is a microsecond or
+// two on real hardware, and several in a virtual machine.
 const entryCost = 10_000
 
-// longAbsence is longer than a busy-polling thread waits in the run queue of a busy CPU, in ns. A thread that is
-// off its CPU for longer was stopped or starved, and says nothing about the hardware in that time.
+// longAbsence is an upper bound on how long a busy-polling thread waits in the run queue of a busy CPU, in ns. A thread that is off
+// its CPU for longer was stopped or starved, and measured nothing about the hardware in that time.
 const longAbsence = 100_000_000
 
 // relabelStalls gives the kind PartTimerLate to each part in which the CPU stalled while it ran the thread or an interrupt handler.
@@ -48,7 +48,8 @@ func hardwareTime(s *Spike) (hardware, unknown int64) {
 	return hardware, unknown
 }
 
-// CountGap adds gap, a gap of a polling thread, to the sums in p. It uses the gap's parts, if there are any.
+// CountGap adds gap, the time between two clock readings of a busy-polling thread, to the totals in p. The gap's parts tell how much
+// of it was due to the hardware. A gap without parts counts as unexplained.
 func CountGap(p *result.Polling, gap *Spike) {
 	p.Interruptions++
 	p.Lost += result.Nanos(gap.Late)
@@ -62,7 +63,7 @@ func CountGap(p *result.Polling, gap *Spike) {
 	}
 }
 
-// CountDroppedGaps adds gaps of which only the number and the range are known.
+// CountDroppedGaps adds to p the gaps whose samples were dropped, so that only their count, minimum and maximum are known.
 func CountDroppedGaps(p *result.Polling, gaps sample.Extent) {
 	p.Interruptions += result.Count(gaps.Count)
 	p.Lost += result.Nanos(gaps.Count * gaps.Min)

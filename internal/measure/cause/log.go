@@ -1,5 +1,11 @@
-// Package cause keeps a thread's worst cycles, and explains each from its evidence.
-// It reads nothing from the machine. Times are nanoseconds.
+// Package cause keeps a thread's worst cycles, called spikes, and explains each from the kernel's trace and the thread's counters.
+//
+// A [Replay] divides a [Spike] into parts, each a [Part] with one cause. [Explain] picks the cause that took the most time, and a
+// [Ranking] sums up the spikes by culprit. The thread is either one of takt's own, or a watched thread: one of another program, under
+// jitter watch.
+//
+// The package reads nothing from the machine. Times and durations are in nanoseconds, and times are on the monotonic clock unless a
+// comment says otherwise.
 package cause
 
 import (
@@ -13,58 +19,60 @@ import (
 const (
 	// maxSpikes is how many of its worst cycles a thread keeps.
 	maxSpikes = 32
-	// minRest tells a forced rest, of about 1 ms, from the other pauses in a cycle's work.
+	// minRest is the pause in a cycle's work, in ns, above which the pause is taken to include a forced rest, which lasts about 1 ms.
 	minRest = 500_000
 )
 
-// A Spike is a late cycle, with what is known of it.
+// A Spike is a late or long cycle, with what is known about it. It lasts from Due until Due+Late.
 type Spike struct {
-	At, Late int64 // its oldest unserved deadline, from the start of the run, and its latency
-	Due      int64 // that deadline on the monotonic clock
-	Wall     int64 // and on the wall clock; 0 if unknown
-	Asked    int64 // when the sleep before it was to end; math.MaxInt64 if it had none, or that is unknown
-	WorkEnd  int64 // when the previous cycle's work ended; 0 without any
+	At      int64 // the cycle's oldest unserved deadline, in ns from the start of the run
+	Late    int64 // the length of the spike, in ns: the cycle's latency, plus its work if that was long
+	Due     int64 // the same deadline as At, on the monotonic clock
+	Wall    int64 // the same deadline on the wall clock, in Unix ns; 0 if unknown
+	Asked   int64 // the wake-up time that the sleep before the cycle was armed for; math.MaxInt64 if it is unknown or there was no sleep
+	WorkEnd int64 // when the previous cycle's work ended; 0 if there was no work
 
-	// These are only known of a watched thread.
-	WaitEnd   int64      // the deadline or the event that ended its main wait
-	Start     int64      // when its cycle began; the spike can go on into the work
-	SlackEnd  int64      // until when the kernel was free to put its timer off
-	TimerTask trace.Task // the task in which that timer expired; zero if it did so in the interrupt
-	UsualWork int64      // the running time that is no cause of the spike, as its other cycles take that too
-	UsualFrom int64      // from then until Due, none of its cycles was long
-	Work      *Chain     // of its own running, if it was a long cycle
+	// These are set only for a watched thread. Its main wait is the wait that separates its cycles, and a cycle is long if its work
+	// overran the period or broke a limit.
+	WaitEnd   int64      // the deadline of the main wait, or the time of the event that ended that wait
+	Start     int64      // when the cycle's work began; the spike of a long cycle goes on past Start
+	SlackEnd  int64      // the latest expiry that the timer's slack allowed; 0 if no timer ended the wait
+	TimerTask trace.Task // the task that ran the timer's callback; zero if the timer interrupt did
+	UsualWork int64      // how long the work of a normal cycle takes, in ns; that much running time is no cause of the spike
+	UsualFrom int64      // the start of a time, ending at Due, in which no cycle was long
+	Work      *Chain     // a single link that describes the thread's own running; set by [Replay.DivideLong], otherwise nil
 
 	sample.Evidence
-	Rested     bool // takt made the thread rest before it
-	OutOfQuota bool // its cgroup was throttled for half as long as it was late, or more
+	Rested     bool // the thread had held its CPU too long, so takt made it sleep before this cycle: a forced rest
+	OutOfQuota bool // the thread's cgroup was throttled for at least half of Late
 
-	Parts       []Part       // nil without the kernel's trace
-	Scene       *scene.Scene // nil unless it was among the worst of the run
-	Overwritten int64        // how much of its start that trace no longer held
+	Parts       []Part       // what the time was spent on; nil without the kernel's trace
+	Scene       *scene.Scene // what each CPU did around the spike; nil unless the spike is among the worst of the run
+	Overwritten int64        // the ns at the start of the spike for which the trace had been overwritten
 }
 
-// inWork reports whether the thread was at work at the time now: that of the cycle before or, if it is watched, its own.
+// inWork reports whether the time now lies in the previous cycle's work or, for a watched thread, in this cycle's work.
 func (s *Spike) inWork(now int64) bool { return now < s.WorkEnd || (s.Start != 0 && now >= s.Start) }
 
 // A Log holds a thread's worst cycles.
 type Log struct {
 	worst []Spike // the worst first
 
-	// These are of the last cycle.
-	restedInWork bool
-	workEnd      int64
-	carried      sample.Evidence // what held up its work
+	// These describe the cycle that Observe saw last.
+	restedInWork bool            // a forced rest interrupted the cycle's work
+	workEnd      int64           // when the latest work ended
+	carried      sample.Evidence // the counts that belong to the cycle's work, and so may explain the next cycle
 }
 
-// NewLog returns an empty Log, which allocates only for parts.
+// NewLog returns an empty Log. After this, the Log allocates only to copy the parts of a spike.
 func NewLog() *Log {
 	worst := make([]Spike, maxSpikes)
 	clear(worst) // faults its pages in
 	return &Log{worst: worst[:0]}
 }
 
-// Observe takes each cycle in turn, and returns it as a Spike. at is when the cycle fell due, counted
-// from the start of the run, and minWork is the shortest work so far.
+// Observe returns the cycle s as a Spike, without keeping it. Call it for every cycle, in order. at is when the cycle fell due,
+// counted from the start of the run, and minWork is the duration of the shortest work so far.
 func (l *Log) Observe(s *sample.Sample, at, minWork int64) Spike {
 	spike := Spike{At: at, Late: s.Late, Due: s.Start - s.Late, Asked: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, minWork)}
 	if s.Wake != sample.None {
@@ -80,11 +88,13 @@ func (l *Log) Observe(s *sample.Sample, at, minWork int64) Spike {
 	return spike
 }
 
-// Unserved returns the spike of a deadline that was still waiting when the run ended.
+// Unserved returns the spike for a deadline that had not been served when the run ended. at, due and late become its At, Due and
+// Late.
 func Unserved(at, due, late int64) Spike { return Spike{At: at, Late: late, Due: due, Asked: due} }
 
-// evidence returns what bears on the start of a cycle. The thread reads its counters after its
-// work, so what slowed that work belongs to the next cycle, if that had no sleep.
+// evidence returns the counts that can explain why the cycle s began late. The thread reads its counters after its work, so they also
+// include whatever slowed that work. evidence saves that portion in l.carried, and adds it to the next cycle if the thread does not
+// sleep in between.
 func (l *Log) evidence(s *sample.Sample, minWork int64) sample.Evidence {
 	own, previous := s.Evidence, l.carried
 	var next sample.Evidence
@@ -104,7 +114,7 @@ func (l *Log) evidence(s *sample.Sample, minWork int64) sample.Evidence {
 		own.Major = max(own.Major, previous.Major)
 		own.Blocked = own.Blocked || previous.Blocked
 	}
-	// A wait longer than this cycle's latency came after its start.
+	// Any run-queue wait beyond this cycle's latency must have come after the cycle began.
 	beforeStart := min(own.Waited, sample.Coarsen(s.Late))
 	next.Waited += own.Waited - beforeStart
 	own.Waited = beforeStart
@@ -112,7 +122,7 @@ func (l *Log) evidence(s *sample.Sample, minWork int64) sample.Evidence {
 	return own
 }
 
-// Threshold returns the latency above which every cycle so far is kept.
+// Threshold returns the latency that a cycle must exceed to be kept. It is 0 until the log is full.
 func (l *Log) Threshold() int64 {
 	if len(l.worst) < maxSpikes {
 		return 0
@@ -123,7 +133,7 @@ func (l *Log) Threshold() int64 {
 // Admits reports whether a cycle with the latency late would be kept.
 func (l *Log) Admits(late int64) bool { return late > l.Threshold() }
 
-// Add keeps the spike, with a copy of its parts, if it is among the worst.
+// Add keeps s, with a copy of its parts, if it is among the worst.
 func (l *Log) Add(s Spike) {
 	if !l.Admits(s.Late) {
 		return

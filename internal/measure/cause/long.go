@@ -9,31 +9,34 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// This file divides a spike that holds a watched thread's work.
+// This file divides into parts a spike that lies mostly in a watched thread's work, such as that of a long cycle. Within its work,
+// the thread may run, be preempted, or wait for other tasks.
 
 const (
-	// maxChains bounds the waits of one spike that are followed. The longest are.
+	// maxChains is the maximum number of waits in one spike that get a [Chain]. The longest waits are chosen.
 	maxChains = 64
-	// minActivitySamples is how many of the tick's samples must show an activity of the kernel, for any time to count as that.
+	// minActivitySamples is how many samples must show a [trace.Activity] before any time is attributed to that activity.
 	minActivitySamples = 2
-	// maxPause is how soon a thread must be back in a wait to have resumed it, in ns.
-	maxPause = 200_000
+	// maxResumeGap is the maximum time between two waits, in ns, for the second to count as resuming the first.
+	maxResumeGap = 200_000
 )
 
-// HoldsWork reports whether most of s, the spike of a watched thread, lies in the work of its cycle or of the cycle before.
+// HoldsWork reports whether s is the spike of a watched thread, and more than half of it lies in the work of its cycle or of the
+// previous cycle. Such a spike is divided by [Replay.DivideLong].
 func (s *Spike) HoldsWork() bool {
 	return s.Start != 0 && 2*(max(s.WorkEnd-s.Due, 0)+s.Due+s.Late-s.Start) > s.Late
 }
 
-// DivideLong sets the parts of s, which segments cover. Its thread is task, and t holds the events of its time.
-// The caller then names the links of s.Chains, and calls s.NameParts.
+// DivideLong sets Parts, Work and Overwritten in s, a long cycle of the watched thread task. segments must cover s, and t must hold
+// the events of all CPUs during s. Afterwards, the caller sets Function and File in the links of [Spike.Chains], and then calls
+// [Spike.NameParts].
 func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *Spike, segments []Segment) {
 	end := s.Due + s.Late
-	waits := slices.DeleteFunc(t.stretches(task.TID, s.Due, end, -1), func(w stretch) bool {
-		return !w.waits || !s.inWork(w.From) || (w.left != nil && w.left.State == trace.Stopped)
+	waits := slices.DeleteFunc(t.segmentsOf(task.TID, s.Due, end, -1), func(w taskSegment) bool {
+		return !w.isWait || !s.inWork(w.From) || (w.switchOut != nil && w.switchOut.State == trace.Stopped)
 	})
 	waits = t.joinResumed(waits)
-	minLength := shortestFollowed(waits)
+	minLength := minFollowedLength(waits)
 	var parts []Part
 	at := s.Due
 	for _, segment := range segments {
@@ -62,25 +65,27 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 	if s.HasMuchUsualWork() {
 		work.UsualWork = s.UsualWork
 		work.UsualSamples = t.samples(task.TID, s.UsualFrom, s.Due-1)
-	} else { // a tick that keeps step with the period could still find the thread at its usual work each time
+	} else { // drop the samples of the usual work: a tick that is in phase with the period could hit that work in every cycle
 		work.Samples = slices.DeleteFunc(samples, func(sample Sample) bool { return sample.Time >= s.Start && sample.Time < s.Start+s.UsualWork })
 	}
 	s.Work = &Chain{Links: []Link{work}}
 }
 
-// HasMuchUsualWork reports whether the thread's usual work is so much of s that its samples could outnumber those of the rest.
+// HasMuchUsualWork reports whether s.UsualWork is over a quarter of s. The samples of the usual work could then outnumber the samples
+// of the extra work that made the cycle long.
 func (s *Spike) HasMuchUsualWork() bool { return 4*s.UsualWork > s.Late }
 
-// joinResumed joins each of waits to an earlier one that it resumes. Whoever woke the thread in between was not what it waited for.
-// Short waits between the two, as for the mutex of a condition variable, become part of the joined one.
-func (t *Timeline) joinResumed(waits []stretch) (joined []stretch) {
+// joinResumed returns waits, with each wait that resumes an earlier wait merged into that earlier wait. The wake-up between the two
+// was not what the thread was waiting for. Short waits between the two, such as for the mutex of a condition variable, are merged
+// too.
+func (t *Timeline) joinResumed(waits []taskSegment) (joined []taskSegment) {
 	for _, w := range waits {
-		recent := sort.Search(len(joined), func(i int) bool { return w.From-joined[i].To < maxPause })
-		resumed := slices.IndexFunc(joined[recent:], func(earlier stretch) bool { return t.resumes(w, earlier) })
+		recent := sort.Search(len(joined), func(i int) bool { return w.From-joined[i].To < maxResumeGap })
+		resumed := slices.IndexFunc(joined[recent:], func(earlier taskSegment) bool { return t.resumes(w, earlier) })
 		if resumed >= 0 {
 			first := joined[recent+resumed]
 			w.From = first.From
-			w.left = first.left
+			w.switchOut = first.switchOut
 			joined = joined[:recent+resumed]
 		}
 		joined = append(joined, w)
@@ -88,28 +93,31 @@ func (t *Timeline) joinResumed(waits []stretch) (joined []stretch) {
 	return joined
 }
 
-// resumes reports whether, with later, the thread went straight back into the wait earlier, as after a signal or a wake-up meant for
-// another. It did not if either wait was ended by the reply to a request of its own.
-func (t *Timeline) resumes(later, earlier stretch) bool {
-	if later.left == nil || earlier.left == nil {
+// resumes reports whether the wait later continues the wait earlier: the thread went straight back to waiting for the same object at
+// the same place, as after a signal or a wake-up meant for another thread. The two are separate waits if either was ended by a reply
+// to the thread's own request.
+func (t *Timeline) resumes(later, earlier taskSegment) bool {
+	if later.switchOut == nil || earlier.switchOut == nil {
 		return false
 	}
-	same := later.left.Site == earlier.left.Site && trace.WaitObject(later.left.Operand) == trace.WaitObject(earlier.left.Operand)
+	same := later.switchOut.Site == earlier.switchOut.Site &&
+		trace.WaitObject(later.switchOut.Operand) == trace.WaitObject(earlier.switchOut.Operand)
 	soon := later.From-earlier.To < (earlier.To-earlier.From)/4
 	return same && soon && !t.isReply(earlier, -never) && !t.isReply(later, earlier.To)
 }
 
-// isReply reports whether wait was ended by a task that the waiting thread itself had last woken, at since or later.
-func (t *Timeline) isReply(wait stretch, since int64) bool {
-	if endOf(t, wait) != result.LinkWaited {
+// isReply reports whether wait was ended by a reply: the task that ended it had itself last been woken by the waiting thread, at the
+// time since or later.
+func (t *Timeline) isReply(wait taskSegment, since int64) bool {
+	if stateOfWait(t, wait) != result.LinkWaited {
 		return false
 	}
-	request := t.lastWake(wait.woken.Current.TID, since, wait.woken.Time)
-	return request != nil && !request.InInterrupt && request.Current.TID == wait.left.tid
+	request := t.lastWake(wait.wakeUp.Current.TID, since, wait.wakeUp.Time)
+	return request != nil && !request.InInterrupt && request.Current.TID == wait.switchOut.tid
 }
 
-// shortestFollowed returns the length from which one of waits is among the longest maxChains.
-func shortestFollowed(waits []stretch) int64 {
+// minFollowedLength returns the minimum length, in ns, that a wait needs to get a chain, so that at most maxChains of waits get one.
+func minFollowedLength(waits []taskSegment) int64 {
 	if len(waits) <= maxChains {
 		return 0
 	}
@@ -121,14 +129,15 @@ func shortestFollowed(waits []stretch) int64 {
 	return lengths[len(lengths)-maxChains-1] + 1
 }
 
-// waitPart returns the part for wait, which is in the work of task. It follows a wait of minLength or more.
-func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait stretch, minLength int64) Part {
+// waitPart returns the part for wait, a wait within the work of task. If the wait lasted at least minLength ns, the part has a chain,
+// and is named after the chain's culprit if there is one.
+func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait taskSegment, minLength int64) Part {
 	p := Part{Kind: result.PartBlocked, Length: wait.To - wait.From, cause: result.CauseBlocked}
 	if p.Length < minLength {
 		return p
 	}
-	p.chain = r.follow(t, thread, task, wait)
-	p.chain.Links[0].OnDisk = wait.left != nil && wait.left.State == trace.Blocked && p.chain.endsAtDevice()
+	p.chain = r.followWait(t, thread, task, wait)
+	p.chain.Links[0].OnDisk = wait.switchOut != nil && wait.switchOut.State == trace.Blocked && p.chain.endsAtDevice()
 	culprit := p.chain.culprit()
 	if p.chain.isInversion() {
 		p.cause = result.CauseInversion
@@ -147,13 +156,14 @@ func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait 
 	return p
 }
 
-// separateActivities takes out of the thread's own work the shares in which samples show page faults, or a spin for a lock.
+// separateActivities returns parts, with some of the thread's work moved into two new parts: one for page faults, and one for
+// spinning on a lock. Each gets the same fraction of the work as it has of samples.
 func separateActivities(parts []Part, samples []Sample) []Part {
 	counts := map[trace.Activity]int64{}
 	for _, sample := range samples {
 		counts[sample.Activity]++
 	}
-	shareOf := func(length int64, activity trace.Activity) int64 {
+	timeIn := func(length int64, activity trace.Activity) int64 {
 		if counts[activity] < minActivitySamples {
 			return 0
 		}
@@ -166,8 +176,8 @@ func separateActivities(parts []Part, samples []Sample) []Part {
 		if p.cause != result.CauseOverrun {
 			continue
 		}
-		faulting := shareOf(p.Length, trace.Faulting)
-		spinning := shareOf(p.Length, trace.Spinning)
+		faulting := timeIn(p.Length, trace.Faulting)
+		spinning := timeIn(p.Length, trace.Spinning)
 		p.Length -= faulting + spinning
 		fault.Length += faulting
 		spin.Length += spinning
@@ -175,7 +185,7 @@ func separateActivities(parts []Part, samples []Sample) []Part {
 	return slices.DeleteFunc(append(parts, fault, spin), func(p Part) bool { return p.Length == 0 })
 }
 
-// Chains returns every chain of s: that of its own work, and those of its waits.
+// Chains returns s.Work, followed by the chains of the waits in s.
 func (s *Spike) Chains() []*Chain {
 	chains := []*Chain{s.Work}
 	for i := range s.Parts {
@@ -186,7 +196,8 @@ func (s *Spike) Chains() []*Chain {
 	return chains
 }
 
-// NameParts gives the waits that no other thread has ended the name of their file, or else of their function.
+// NameParts names each part for a wait whose chain has no culprit thread. The name is the file on which the thread waited, or else
+// the function in which it waited.
 func (s *Spike) NameParts() {
 	for i := range s.Parts {
 		p := &s.Parts[i]

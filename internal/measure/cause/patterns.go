@@ -7,27 +7,28 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// PollPeriod is the nominal period of a polling thread, which has no real period. It sizes the ring, and bounds the precision of a
-// recurrence interval.
+// PollPeriod is the nominal period of a polling thread, which has no real period. It sets the size of the thread's ring of samples,
+// and bounds the precision of a recurrence interval.
 const PollPeriod = 20 * time.Microsecond
 
-// FindPatterns marks the spikes of r that recur, and those that hit every CPU at once.
+// FindPatterns sets the Recurrence of each thread of r, and sets AllCPUs in the spikes that hit every CPU at once.
 func FindPatterns(r *result.Result) {
 	threads := r.Threads
 	onSeveralCPUs := len(threads) > 1 && threads[0].CPU != threads[1].CPU && !r.Sampling.Watched
 	for i := range threads {
 		t := &threads[i]
-		var times []Spike
+		var spikes []Spike
 		for j := range t.Spikes {
 			s := &t.Spikes[j]
 			s.AllCPUs = onSeveralCPUs && hitEveryThread(*s, threads)
-			times = append(times, Spike{At: int64(s.At), Late: int64(s.Latency)})
+			spikes = append(spikes, Spike{At: int64(s.At), Late: int64(s.Latency)})
 		}
-		t.Recurrence = FindRecurrence(times, int64(Spacing(t, r.Duration)))
+		t.Recurrence = FindRecurrence(spikes, int64(Spacing(t, r.Duration)))
 	}
 }
 
-// Spacing returns the usual time between two of t's chances to be late, in a run that has lasted length.
+// Spacing returns the typical time between two cycles of t, in a run that has lasted length. That is the period of t, or PollPeriod
+// if t polls, or the mean interval if t is a watched thread without a rate.
 func Spacing(t *result.Thread, length result.Nanos) time.Duration {
 	switch {
 	case t.Polling != nil:

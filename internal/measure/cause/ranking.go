@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// maxCulprits bounds a ranking. Beyond it, the culprit that has cost the least loses its name.
+	// maxCulprits bounds the entries of a ranking. To make room for another, the culprit with the least lost time is merged into the
+	// unnamed entry for its cause.
 	maxCulprits = 128
 	// recentSpikes is how many of a culprit's spikes are kept, to find its recurrence interval.
 	recentSpikes = 32
@@ -16,56 +17,57 @@ const (
 	maxRecurrenceSearches = 8
 )
 
-// A Ranking sums up spikes by culprit, in bounded memory.
+// A Ranking sums up spikes by culprit, the task, interrupt or limit that caused them. Its memory is bounded.
 type Ranking struct{ entries []*entry }
 
 // An entry sums up the spikes that have one cause and one name.
 type entry struct {
 	result.Culprit
-	first, last int64 // when its spikes fell due, from the start of the run
-	recent      [recentSpikes]struct{ at, late int64 }
-	seen        int
-	severalPIDs bool
+	first, last int64                                  // the [Spike.At] of the earliest and of the latest spike
+	recent      [recentSpikes]struct{ at, late int64 } // a ring buffer of the latest spikes
+	recentCount int                                    // how many spikes have ever been written to recent
+	severalPIDs bool                                   // the spikes came from several processes of the same name, so PID is 0
 }
 
 func newEntry(why Explanation) entry {
 	return entry{Culprit: result.Culprit{Cause: why.Cause, Name: why.Name, PID: int(why.PID), Function: why.Function, Priority: why.Priority}}
 }
 
-// Add counts a spike.
+// Add counts the spike s under the culprit that its explanation, why, names.
 func (r *Ranking) Add(s *Spike, why Explanation) {
-	one := newEntry(why).Culprit
-	one.Spikes = 1
-	one.Worst = result.Nanos(s.Late)
-	one.Lost = one.Worst
-	e := r.find(why)
-	if one.Worst > e.Worst {
-		one.Summary = why.summary(s)
+	added := newEntry(why).Culprit
+	added.Spikes = 1
+	added.Worst = result.Nanos(s.Late)
+	added.Lost = added.Worst
+	e := r.entryFor(why)
+	if added.Worst > e.Worst {
+		added.Summary = why.summary(s)
 	}
-	e.add(one, s.At, s.At)
-	slot := &e.recent[e.seen%recentSpikes]
+	e.add(added, s.At, s.At)
+	slot := &e.recent[e.recentCount%recentSpikes]
 	slot.at = s.At
 	slot.late = s.Late
-	e.seen++
+	e.recentCount++
 }
 
-// Merge adds the spikes of other. A culprit's beat is that in the ranking which has the most of its spikes.
+// Merge adds the spikes of other to r. A culprit's recurrence interval will be computed from whichever of the two rankings has more
+// of its spikes.
 func (r *Ranking) Merge(other *Ranking) {
 	for _, from := range other.entries {
-		e := r.find(Explanation{Cause: from.Cause, Name: from.Name, PID: int32(from.PID)})
+		e := r.entryFor(Explanation{Cause: from.Cause, Name: from.Name, PID: int32(from.PID)})
 		e.severalPIDs = e.severalPIDs || from.severalPIDs
 		e.add(from.Culprit, from.first, from.last)
-		if from.seen > e.seen {
+		if from.recentCount > e.recentCount {
 			e.recent = from.recent
-			e.seen = from.seen
+			e.recentCount = from.recentCount
 		}
 	}
 }
 
-// add counts the spikes of other, which fell due from first to last.
+// add adds the totals of other to e. first and last are the [Spike.At] of other's earliest and latest spike.
 func (e *entry) add(other result.Culprit, first, last int64) {
 	e.severalPIDs = e.severalPIDs || (e.PID != 0 && other.PID != 0 && e.PID != other.PID)
-	e.PID = cmp.Or(e.PID, other.PID) // the trace does not show it for every spike
+	e.PID = cmp.Or(e.PID, other.PID) // the trace does not show the PID for every spike
 	if e.severalPIDs {
 		e.PID = 0
 	}
@@ -84,7 +86,8 @@ func (e *entry) add(other result.Culprit, first, last int64) {
 	e.Lost += other.Lost
 }
 
-func (r *Ranking) find(why Explanation) *entry {
+// entryFor returns the entry with the cause and the name of why, and creates it if there is none.
+func (r *Ranking) entryFor(why Explanation) *entry {
 	for _, e := range r.entries {
 		if e.Cause == why.Cause && e.Name == why.Name {
 			return e
@@ -98,7 +101,8 @@ func (r *Ranking) find(why Explanation) *entry {
 	return e
 }
 
-// replaceSmallest counts the named culprit that has cost the least under its bare cause, and gives its entry to a new one.
+// replaceSmallest merges the named culprit with the least lost time into the unnamed entry for its cause. It reuses the freed entry
+// for why, and returns that entry.
 func (r *Ranking) replaceSmallest(why Explanation) *entry {
 	var smallest *entry
 	for _, e := range r.entries {
@@ -110,12 +114,12 @@ func (r *Ranking) replaceSmallest(why Explanation) *entry {
 	smallest.Summary = ""
 	smallest.Priority = 0
 	smallest.PID = 0
-	r.find(Explanation{Cause: smallest.Cause}).add(smallest.Culprit, smallest.first, smallest.last)
+	r.entryFor(Explanation{Cause: smallest.Cause}).add(smallest.Culprit, smallest.first, smallest.last)
 	*smallest = newEntry(why)
 	return smallest
 }
 
-// Culprits returns the ranking, the one that cost the most time first. Deadlines are period apart.
+// Culprits returns the culprits in descending order of lost time. period is the time between deadlines, in ns.
 func (r *Ranking) Culprits(period int64) []result.Culprit {
 	slices.SortStableFunc(r.entries, func(a, b *entry) int { return cmp.Compare(b.Lost, a.Lost) })
 	culprits := make([]result.Culprit, len(r.entries))
@@ -128,9 +132,10 @@ func (r *Ranking) Culprits(period int64) []result.Culprit {
 	return culprits
 }
 
+// recurrenceInterval returns the interval at which e's recent spikes recur, or 0 if they do not.
 func (e *entry) recurrenceInterval(period int64) result.Nanos {
 	var spikes []Spike
-	for _, s := range e.recent[:min(e.seen, recentSpikes)] {
+	for _, s := range e.recent[:min(e.recentCount, recentSpikes)] {
 		spikes = append(spikes, Spike{At: s.at, Late: s.late})
 	}
 	slices.SortFunc(spikes, func(a, b Spike) int { return cmp.Compare(a.At, b.At) })

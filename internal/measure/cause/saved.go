@@ -9,7 +9,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// Saved explains the kept cycles that stand out, in order of time: the worst, and those over twice the median latency.
+// Saved returns the spikes to put in a result, explained and in order of time: the worst, and each other kept spike whose latency is
+// at least twice median, the thread's median latency.
 func (l *Log) Saved(median result.Nanos) []result.Spike {
 	spikes := []result.Spike{}
 	for i, kept := range l.Worst() {
@@ -22,7 +23,7 @@ func (l *Log) Saved(median result.Nanos) []result.Spike {
 	return spikes
 }
 
-// Saved explains the spike, and returns what a result keeps of it.
+// Saved explains s, and returns it in the form that a result stores.
 func (s *Spike) Saved() result.Spike {
 	why := Explain(s)
 	saved := result.Spike{At: result.Nanos(s.At), Latency: result.Nanos(s.Late), Cause: why.Cause, Culprit: why.Name, Evidence: Findings(s)}

@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// summary says in one sentence why s was long. It is "" unless e, the explanation of s, has a chain.
+// summary returns one sentence that says why the cycle s was long, such as "control waited 25ms for ui, which ran in redraw". e is
+// the explanation of s. The result is "" if e has no chain.
 func (e *Explanation) summary(s *Spike) string {
 	if e.chain == nil {
 		return ""
@@ -22,7 +23,7 @@ func (e *Explanation) summary(s *Spike) string {
 		if s.HasMuchUsualWork() {
 			ran = result.Nanos(s.timeOf(e.Cause)-s.UsualWork).String() + " longer than usual"
 		}
-		return fmt.Sprintf("%s ran %s%s%s", first.Task.Name, ran, first.place(), s.lesserWait())
+		return fmt.Sprintf("%s ran %s%s%s", first.Task.Name, ran, first.place(), s.secondaryWait())
 	case result.CausePageFault:
 		return fmt.Sprintf("%s spent about %v in page faults%s", first.Task.Name, result.Nanos(s.timeOf(e.Cause)), first.place())
 	}
@@ -42,24 +43,26 @@ func (e *Explanation) summary(s *Spike) string {
 	return text.String()
 }
 
-// lesserWait tells of a wait on a file, in a cycle that was long by running. It is "" unless that is a tenth of s.
-func (s *Spike) lesserWait() string {
-	const minShare = 10
+// secondaryWait returns a clause about a wait on a file, for the summary of a cycle that was long mainly because the thread ran. It
+// returns "" unless such a wait took at least a tenth of s.
+func (s *Spike) secondaryWait() string {
+	const maxRatio = 10 // the spike's length divided by the wait's
 	for i := range s.Parts {
 		p := &s.Parts[i]
-		if p.chain != nil && p.chain.Links[0].File != "" && p.Length*minShare >= s.Late {
+		if p.chain != nil && p.chain.Links[0].File != "" && p.Length*maxRatio >= s.Late {
 			return fmt.Sprintf(", and waited %v%s", result.Nanos(p.Length), p.chain.Links[0].place())
 		}
 	}
 	return ""
 }
 
-// waitedFor returns the time of all waits that have the same culprit as chain, which is that of a part.
+// waitedFor returns the total length, in ns, of the waits in s that have the same culprit as chain. chain must belong to a part of s.
 func (s *Spike) waitedFor(chain *Chain) int64 {
 	i := slices.IndexFunc(s.Parts, func(p Part) bool { return p.chain == chain })
 	return sumParts(s.Parts, s.Parts[i].matches)
 }
 
+// timeOf returns the total length, in ns, of the parts of s that have the given cause.
 func (s *Spike) timeOf(cause result.Cause) int64 {
 	return sumParts(s.Parts, func(p *Part) bool { return p.cause == cause })
 }
@@ -72,7 +75,7 @@ func describeTask(task trace.Task, cause result.Cause) string {
 	return fmt.Sprintf("%s (priority %d)", task.Name, trace.RealTimePriority(task.Priority))
 }
 
-// place says in which function and on which file the task was, as far as that is known.
+// place returns a phrase such as " in read on FILE", with the link's function and file as far as they are known, or "".
 func (l *Link) place() string {
 	switch {
 	case l.File != "":
@@ -90,7 +93,7 @@ func (l *Link) device() string {
 	return "a device (" + l.Interrupt + ")"
 }
 
-// action says what the task did, in the words that follow "which". cause is that of the spike.
+// action returns a phrase that says what the link's task did, to follow "which" in a summary. cause is the cause of the spike.
 func (l *Link) action(cause result.Cause) string {
 	switch l.State {
 	case result.LinkRan:
@@ -110,7 +113,7 @@ func (l *Link) action(cause result.Cause) string {
 	return "waited" + l.place()
 }
 
-// saved returns the chain as a result keeps it, for a spike that fell due at due.
+// saved returns c in the form that a result stores. Times become relative to due, the deadline of the spike.
 func (c *Chain) saved(due int64) (links []result.Link) {
 	for _, l := range c.Links {
 		links = append(links, result.Link{

@@ -8,42 +8,44 @@ import (
 	"github.com/takt/takt/internal/measure/trace"
 )
 
-// A Timeline holds the events of all CPUs during one long cycle, and tells what any task did then.
-// The zero value is ready for Reset.
+// A Timeline holds the trace events of all CPUs during one long cycle of a watched thread, indexed by task, so that it can tell what
+// any task did in that time. To fill it, call Reset, then Add for each CPU, then Index. The zero value is ready for Reset.
 type Timeline struct {
-	cpus        []cpuEvents // by number
-	transitions []transition
-	ticks       []*trace.Event // by time
-	boosts      []transition
-	since       int64 // the events of every CPU are complete from then on
+	cpus        []cpuEvents    // indexed by CPU number
+	transitions []transition   // sorted by task, then by time
+	ticks       []*trace.Event // the Tick events of all CPUs, sorted by time
+	boosts      []transition   // the Boost events of all CPUs, for indexHandovers
+	since       int64          // the time from which the events of every CPU are complete
 }
 
 type cpuEvents struct {
 	events []trace.Event
-	since  int64
+	since  int64 // the time from which events is complete; never if the CPU was not added
 }
 
-// A transition is an event in which a task got a CPU, left it, was woken, or was handed a lock.
+// A transition is an event that changes the state of one task: the task got a CPU, left a CPU, was woken, or was handed a lock with
+// priority inheritance.
 type transition struct {
 	*trace.Event
-	tid int32
-	cpu int
+	tid int32 // the task whose state changed
+	cpu int   // the CPU that recorded the event
 
 	// These are for a wake-up.
-	timer     bool   // a timer's function made it
-	interrupt string // the name of the handler or the softirq that was under way, if any
+	timer     bool   // a timer's callback woke the task
+	interrupt string // the interrupt handler or softirq that was running; "" if none
 
-	lentAt int64 // for the handover of a lock: when the task lent its priority to the holder
+	lentAt int64 // for the handover of a lock: when the task began to wait, and so lent its priority to the lock's holder
 }
 
-func (t *transition) leaves() bool { return t.Kind == trace.Switch && t.Current.TID == t.tid }
+// isSwitchOut reports whether the task left its CPU in t.
+func (t *transition) isSwitchOut() bool { return t.Kind == trace.Switch && t.Current.TID == t.tid }
 
-// A stretch is a time in which a task was waiting, or else belonged to one CPU.
-type stretch struct {
+// A taskSegment is a [Segment] of any task's time. The task either waited throughout, or was running or runnable on one CPU.
+type taskSegment struct {
 	Segment
-	waits bool
-	left  *transition // by which a wait began; nil if that is not in the timeline
-	woken *transition // by which it ended; nil likewise
+	isWait    bool
+	switchOut *transition // the switch with which the wait began; nil if it is not in the timeline
+	wakeUp    *transition // the wake-up or lock handover that ended the wait; nil if it is not in the timeline
 }
 
 // Reset empties the timeline, and keeps its memory.
@@ -53,7 +55,7 @@ func (t *Timeline) Reset() {
 	}
 }
 
-// Add takes a copy of the events of cpu, which are complete from since on. Index must follow the last call.
+// Add copies the events of cpu into t. They are complete from the time since on. Call Index after the last Add.
 func (t *Timeline) Add(cpu int, events []trace.Event, since int64) {
 	for len(t.cpus) <= cpu {
 		t.cpus = append(t.cpus, cpuEvents{since: never})
@@ -62,11 +64,11 @@ func (t *Timeline) Add(cpu int, events []trace.Event, since int64) {
 	c.events = append(c.events, events...)
 	c.since = since
 	for i := range c.events {
-		c.events[i].Stack = nil // its memory is the reader's
+		c.events[i].Stack = nil // the trace's reader will reuse that memory
 	}
 }
 
-// Index sorts the transitions by task and time.
+// Index finds the transitions and ticks in the added events, and sorts them for look-up.
 func (t *Timeline) Index() {
 	t.transitions = t.transitions[:0]
 	t.ticks = t.ticks[:0]
@@ -83,6 +85,7 @@ func (t *Timeline) Index() {
 	slices.SortFunc(t.ticks, func(a, b *trace.Event) int { return cmp.Compare(a.Time, b.Time) })
 }
 
+// indexCPU appends the transitions, ticks and boosts among the events of cpu to t.
 func (t *Timeline) indexCPU(cpu int) {
 	events := t.cpus[cpu].events
 	var inTimer bool
@@ -115,10 +118,12 @@ func (t *Timeline) indexCPU(cpu int) {
 	}
 }
 
-// indexHandovers adds a transition for each task that has lent its priority to a lock's holder, where that holder lets go.
+// indexHandovers adds a transition for each handover of a lock with priority inheritance. A handover shows as two Boost events: a
+// waiter lends its priority to the holder, and later the holder drops that priority as it unlocks. The transition belongs to the
+// waiter, and has the time of the unlock.
 func (t *Timeline) indexHandovers() {
 	slices.SortFunc(t.boosts, func(a, b transition) int { return cmp.Compare(a.Time, b.Time) })
-	loans := map[int32]*trace.Event{} // by holder
+	loans := map[int32]*trace.Event{} // for each holder's TID, the last event in which a waiter lent it priority
 	for _, boost := range t.boosts {
 		holder := boost.Next.TID
 		loan := loans[holder]
@@ -133,14 +138,14 @@ func (t *Timeline) indexHandovers() {
 	}
 }
 
-// transitionsOf returns those of the task tid from the time from on.
+// transitionsOf returns the transitions of the task tid at or after the time from, oldest first.
 func (t *Timeline) transitionsOf(tid int32, from int64) []transition {
 	all := t.transitions
 	all = all[sort.Search(len(all), func(i int) bool { return all[i].tid > tid || (all[i].tid == tid && all[i].Time >= from) }):]
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].tid > tid })]
 }
 
-// lastWake returns the last wake-up of the task tid from from until to, or nil.
+// lastWake returns the last wake-up of the task tid between the times from and to, or nil.
 func (t *Timeline) lastWake(tid int32, from, to int64) *transition {
 	all := t.transitionsOf(tid, from)
 	for i := sort.Search(len(all), func(i int) bool { return all[i].Time >= to }) - 1; i >= 0; i-- {
@@ -151,68 +156,68 @@ func (t *Timeline) lastWake(tid int32, from, to int64) *transition {
 	return nil
 }
 
-// stretches divides the time of the task tid from from until to. Each transition tells what the task did before it.
-// If the task has none, it ran on lastCPU throughout.
-func (t *Timeline) stretches(tid int32, from, to int64, lastCPU int) (all []stretch) {
+// segmentsOf divides the time between from and to into the segments of the task tid, oldest first. Each transition ends a segment,
+// and shows what the task did in it. Where no later transition shows the task's CPU, it is taken to be lastCPU.
+func (t *Timeline) segmentsOf(tid int32, from, to int64, lastCPU int) (all []taskSegment) {
 	transitions := t.transitionsOf(tid, from)
 	start := from
-	var left *transition
-	onCPU := false // as far as is known
+	var switchOut *transition
+	onCPU := false // true only once a transition or a spin has shown that the task is running
 	for i := 0; i < len(transitions) && from < to; i++ {
 		next := &transitions[i]
-		s := stretch{Segment: Segment{From: from, To: min(next.Time, to), CPU: next.cpu}}
+		s := taskSegment{Segment: Segment{From: from, To: min(next.Time, to), CPU: next.cpu}}
 		if next.Kind != trace.Switch {
 			// A task can be woken while it is still on its CPU, before it has gone to sleep.
-			stillRuns := onCPU || (i+1 < len(transitions) && transitions[i+1].leaves())
+			stillRuns := onCPU || (i+1 < len(transitions) && transitions[i+1].isSwitchOut())
 			earliest := from
 			if next.Kind == trace.Boost { // other tasks may have preempted the spin
 				earliest = max(start, next.lentAt)
 			}
 			spinFrom := t.spinStart(tid, earliest, s.To)
-			if spinFrom < s.To { // a spin is a wait, though the task keeps its CPU
+			if spinFrom < s.To { // spinning for a lock counts as a wait, though the task keeps its CPU
 				onCPU = true
-				all = append(all, stretch{Segment: Segment{From: from, To: s.To, CPU: lastCPU}})
+				all = append(all, taskSegment{Segment: Segment{From: from, To: s.To, CPU: lastCPU}})
 				all = cutAt(all, spinFrom)
 				s.From = spinFrom
-			} else if stillRuns || next.Kind == trace.Boost || (left != nil && left.State == trace.Runnable) {
+			} else if stillRuns || next.Kind == trace.Boost || (switchOut != nil && switchOut.State == trace.Runnable) {
 				continue
 			}
-			s.waits = true
-			s.left = left
-			s.woken = next
-		} else if left != nil && left.State == trace.Stopped {
+			s.isWait = true
+			s.switchOut = switchOut
+			s.wakeUp = next
+		} else if switchOut != nil && switchOut.State == trace.Stopped {
 			s.State = trace.Stopped
 		}
 		if s.To > s.From {
 			all = append(all, s)
 		}
 		from = s.To
-		left = nil
+		switchOut = nil
 		if next.Kind == trace.Switch {
-			onCPU = !next.leaves()
+			onCPU = !next.isSwitchOut()
 		}
-		if next.leaves() {
-			left = next
+		if next.isSwitchOut() {
+			switchOut = next
 		}
 	}
 	if from < to {
-		waits := left != nil && left.State != trace.Runnable
-		all = append(all, stretch{Segment: Segment{From: from, To: to, CPU: lastCPU}, waits: waits, left: left})
+		isWait := switchOut != nil && switchOut.State != trace.Runnable
+		all = append(all, taskSegment{Segment: Segment{From: from, To: to, CPU: lastCPU}, isWait: isWait, switchOut: switchOut})
 	}
 	return all
 }
 
-// cutAt returns stretches, which are in order, without their time from at on.
-func cutAt(stretches []stretch, at int64) []stretch {
-	kept := sort.Search(len(stretches), func(i int) bool { return stretches[i].From >= at })
+// cutAt truncates segments, which are in order of time, so that they end at the time at, and returns the result.
+func cutAt(segments []taskSegment, at int64) []taskSegment {
+	kept := sort.Search(len(segments), func(i int) bool { return segments[i].From >= at })
 	if kept > 0 {
-		stretches[kept-1].To = at
+		segments[kept-1].To = at
 	}
-	return stretches[:kept]
+	return segments[:kept]
 }
 
-// spinStart returns since when the task tid had been spinning for a lock at the time to, as far as the tick shows.
-// That is no earlier than from, and it is to if the task was not spinning.
+// spinStart estimates from the samples when the task tid began the spin for a lock that lasted until the time to. The result is no
+// earlier than from. It is to if the task was not spinning.
 func (t *Timeline) spinStart(tid int32, from, to int64) int64 {
 	spinning := false
 	for _, s := range slices.Backward(t.samples(tid, from, to)) {
@@ -228,17 +233,18 @@ func (t *Timeline) spinStart(tid int32, from, to int64) int64 {
 	return from
 }
 
-// describe adds to task what the events in which it left a CPU show: its process, and whether it is a thread of the kernel.
-func (t *Timeline) describe(task trace.Task, from int64) (described trace.Task, inKernel bool) {
+// completeTask returns task as its first switch off a CPU after the time from describes it, which adds its PID, and reports whether
+// it is a kernel thread. Without such a switch, it returns task unchanged and false.
+func (t *Timeline) completeTask(task trace.Task, from int64) (described trace.Task, inKernel bool) {
 	for _, next := range t.transitionsOf(task.TID, from) {
-		if next.leaves() {
+		if next.isSwitchOut() {
 			return next.Current, next.Site.IP == 0 && next.State != trace.Dead
 		}
 	}
 	return task, false
 }
 
-// samples returns where the kernel's tick found the task tid, from from until to.
+// samples returns each [Sample] of the task tid between the times from and to, oldest first.
 func (t *Timeline) samples(tid int32, from, to int64) (samples []Sample) {
 	first := sort.Search(len(t.ticks), func(i int) bool { return t.ticks[i].Time >= from })
 	for _, e := range t.ticks[first:] {
