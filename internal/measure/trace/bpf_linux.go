@@ -14,21 +14,21 @@ var errHidden = errors.New("another tool's BPF program on sched_switch hides tas
 // CheckVisible returns an error if task switches do not reach the rings. A BPF program that is attached to a tracepoint
 // hides an event from every user of perf by returning 0, as most tools of bcc do. Without any such program, this takes one ioctl.
 func (r *Recorder) CheckVisible() error {
-	if !hasBPFPrograms(r.rings[0].fd) || r.ownSwitchShows() {
+	if !hasBPFPrograms(r.rings[0].fd) || r.ownSwitchIsCounted() {
 		return nil
 	}
 	return errHidden
 }
 
-// hasBPFPrograms reports whether any is attached to the tracepoint of the perf event fd.
+// hasBPFPrograms reports whether any BPF program is attached to the tracepoint of the perf event fd.
 func hasBPFPrograms(fd int) bool {
-	var query struct{ room, programs uint32 } // with no room for their IDs, the kernel only counts them
+	var query struct{ capacity, programs uint32 } // struct perf_event_query_bpf; with capacity 0, the kernel only counts the programs
 	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.PERF_EVENT_IOC_QUERY_BPF, uintptr(unsafe.Pointer(&query)))
 	return errno == 0 && query.programs > 0
 }
 
-// ownSwitchShows sleeps, and reports whether perf counted the resulting task switch. It also returns true if the test cannot be run.
-func (r *Recorder) ownSwitchShows() bool {
+// ownSwitchIsCounted sleeps, and reports whether perf counted the resulting task switch. It returns true if the test cannot be run.
+func (r *Recorder) ownSwitchIsCounted() bool {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	attributes := unix.PerfEventAttr{Type: unix.PERF_TYPE_TRACEPOINT, Size: unix.PERF_ATTR_SIZE_VER5, Config: r.switchID}

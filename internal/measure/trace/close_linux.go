@@ -25,8 +25,8 @@ func closeInBackground(fds []int) {
 	if len(fds) == 0 {
 		return
 	}
-	for _, fd := range slices.Backward(fds) { // entries before their exits
-		_ = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_DISABLE, 0) // closing stops it too, only later
+	for _, fd := range slices.Backward(fds) { // backwards, so that each entry tracepoint stops before its exit tracepoint
+		_ = unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_DISABLE, 0) // an error is harmless: closing stops the event too, only later
 	}
 	ringFD, ok := registerWithIOUring(fds)
 	if !ok {

@@ -15,32 +15,34 @@ const (
 	recordSwitch = 15           // PERF_RECORD_SWITCH_CPU_WIDE
 	switchOut    = 1 << 13      // PERF_RECORD_MISC_SWITCH_OUT
 	commExec     = 1 << 13      // PERF_RECORD_MISC_COMM_EXEC
-	firstMarker  = 1<<64 - 4095 // PERF_CONTEXT_MAX: from here up, a stack's entry is no address
-	maxNames     = 2048         // entries in each of the decoder's caches
+	firstMarker  = 1<<64 - 4095 // PERF_CONTEXT_MAX: call chain entries from this value up are markers, not addresses
+	maxNames     = 2048         // the maximum number of entries in each of the decoder's caches
 )
 
 // A source is a tracepoint that is open on one CPU.
 type source struct {
 	tracepoint
-	id     uint64  // the perf event's ID, with which its records start
-	layout []field // where each of tracepoint.fields is
+	id     uint64  // the perf event's ID, with which each of its records starts
+	layout []field // the position of each of tracepoint.fields in the payload
 }
 
 // A field is the position of a value in a tracepoint's payload, in bytes.
 type field struct{ offset, size int }
 
-// softirqs are the kinds of softirq, by number.
+// softirqs holds the name of each softirq, indexed by its vector number.
 var softirqs = []string{"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"}
 
-// A decoder turns records into events.
+// A decoder turns the binary records of a perf ring buffer into [Event] values.
 type decoder struct {
-	names  map[string]string
-	timers map[string]bool // by name, whether an interrupt handler is a timer's
-	frames []uint64
+	names  map[string]string // interned names of tasks and handlers
+	timers map[string]bool   // the cached results of isTimer, by handler name
+	frames []uint64          // the memory that all Event.Stack slices point into
 }
 
+// recordSize returns the size in bytes of the record that b starts with, from its perf_event_header.
 func recordSize(b []byte) int { return int(binary.NativeEndian.Uint16(b[6:])) }
 
+// startsWithRecord reports whether b starts with a whole record.
 func startsWithRecord(b []byte) bool { return len(b) >= wordSize && recordSize(b) <= len(b) }
 
 // A cursor reads a record from front to back. Past the end it returns zeros, and sets truncated.
@@ -61,6 +63,7 @@ func (c *cursor) take(size uint64) []byte {
 
 func (c *cursor) number(size uint64) uint64 { return number(c.take(size)) }
 
+// number decodes b as an unsigned integer of 1, 4 or 8 bytes. It returns 0 for any other length.
 func number(b []byte) uint64 {
 	switch len(b) {
 	case 1:
@@ -73,8 +76,8 @@ func number(b []byte) uint64 {
 	return 0
 }
 
-// peek returns a record's source and time. It reports false for a kind of record that was not asked for, such as the kernel's notices
-// of loss and throttling.
+// peek returns the source and the time of record, without decoding the rest. It reports false for a malformed record, and for a kind
+// of record that takt did not request, such as PERF_RECORD_LOST or PERF_RECORD_THROTTLE.
 func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
 	const minSize = 3 * wordSize // the header, the source's ID and the time
 	if len(record) < minSize || len(record)%wordSize != 0 {
@@ -97,7 +100,8 @@ func (g *ring) peek(record []byte) (s *source, time int64, ok bool) {
 	return s, int64(binary.NativeEndian.Uint64(record[timeOffset:])), true
 }
 
-// taskSource returns the source of one of the kernel's own records, or nil. kind and misc are from its header.
+// taskSource returns the source for a side-band record, one that perf writes about tasks without a tracepoint, or nil if the type of
+// record is unexpected. kind and misc are the type and misc fields of the record's header.
 func taskSource(kind uint32, misc uint16) *source {
 	switch {
 	case kind == recordSwitch && misc&switchOut == 0:
@@ -109,12 +113,13 @@ func taskSource(kind uint32, misc uint16) *source {
 	case kind == recordComm && misc&commExec != 0:
 		return execs
 	case kind == recordSwitch, kind == recordComm, kind == recordExit:
-		return unused
+		return ignoredRecords
 	}
 	return nil
 }
 
-// decode fills e from a record that peek has accepted. It reports false if the rest of the record is malformed.
+// decode fills e from record, which comes from the source s in the ring g, and which peek has accepted. It reports false if the rest
+// of the record is malformed.
 func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	c := cursor{rest: record[2*wordSize:]} // past the header and the source's ID
 	e.Kind = s.kind
@@ -152,6 +157,7 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	return true
 }
 
+// source returns the source of g that has the perf event ID id, or nil.
 func (g *ring) source(id uint64) *source {
 	for i := range g.sources {
 		if g.sources[i].id == id {
@@ -220,7 +226,7 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 		e.Next.TID = int32(p.number(0))
 		e.InInterrupt = last > 0 && p.number(last)&(inHardIRQ|inSoftirq) != 0
 	case IRQEnter:
-		if s.label != "" { // a vector, and not a handler with a name
+		if s.label != "" { // an x86 vector has a fixed label, and its payload has no handler name
 			break
 		}
 		name, ok := dataLoc(raw, p.bytes(0))
@@ -279,6 +285,7 @@ func (d *decoder) name(b []byte) string {
 	return name
 }
 
+// isTimer reports whether handler is the name of the interrupt handler for a CPU's local timer.
 func (d *decoder) isTimer(handler string) bool {
 	timer, known := d.timers[handler]
 	if !known {
@@ -291,6 +298,7 @@ func (d *decoder) isTimer(handler string) bool {
 	return timer
 }
 
+// reschedOf returns the need_resched bit of flags, a record's common_flags field.
 func reschedOf(flags uint64) Resched {
 	const needResched = 0x04 // TRACE_FLAG_NEED_RESCHED
 	if flags&needResched != 0 {

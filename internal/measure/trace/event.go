@@ -1,23 +1,28 @@
 // Package trace records what each measured CPU did, from the kernel's tracepoints, in perf ring buffers that overwrite themselves.
-// [Recorder.Read] decodes a ring only after a spike has happened. For jitter watch, [Recorder.Follow] also reads the rings continuously;
-// that stream is the feed.
+//
+// The rings can be read in two ways. [Recorder.Read] decodes the time around a spike, after it has happened, into [Event] values. For
+// jitter watch, [Recorder.Follow] also decodes the rings continuously, into [Step] values; that stream is called the feed.
+//
+// A sampling thread, or sampler, is takt's own thread that measures latency on one CPU.
 package trace
 
 // A Kind is what an Event records.
 type Kind uint8
 
-// The kinds of event. Every Event has Time and Current.
+// The kinds of event. The comments refer to fields of [Event], and every Event also has Time and Current.
 const (
-	Switch       Kind = iota + 1 // Current gave the CPU to Next, and was left in State
-	Wake                         // the sampling thread Next.TID became runnable; Remote if another CPU made it so
-	TimerEnter                   // the CPU's own timer interrupt
-	IRQEnter                     // a device's handler, or an interrupt from another CPU; Name says which
-	SoftirqEnter                 // Name is its kind, such as NET_RX
-	Exit                         // of the innermost of those three; Of is the kind of its entry
-	Rename                       // Current has taken the new Name, as by an exec; that is "" if it has only named another task
+	Switch       Kind = iota + 1 // a context switch from Current, which is left in State, to Next
+	Wake                         // the thread Next.TID became runnable; Remote is set if another CPU woke it
+	TimerEnter                   // the CPU's local timer interrupt began
+	IRQEnter                     // a device's interrupt handler or an IPI began; Name says which
+	SoftirqEnter                 // a softirq began; Name is its kind, such as NET_RX
+	Exit                         // the innermost interrupt or softirq ended; Of is the Kind of its entry event
+	Rename                       // Current was renamed to Name, as by an exec; Name is "" if Current renamed another task
 	NMI                          // an NMI that lasted Length has just ended
-	Tick                         // the kernel's tick found the task Next at Site; only a feed has these
-	Boost                        // Current lent its priority to Next, a lock's holder; or Next is Current, and has let go of that lock
+	Tick                         // the kernel's timer tick interrupted the task Next at Site; only with Options.Feed
+	// Boost is a change of priority by priority inheritance. Either Current lent its priority to Next, which holds a lock, or Next is
+	// Current, and has released that lock.
+	Boost
 )
 
 // A State is why a task left the CPU.
@@ -25,17 +30,17 @@ type State uint8
 
 // The states.
 const (
-	Runnable State = iota // it was preempted, or it yielded
-	Sleeping              // until something wakes it
-	Blocked               // uninterruptibly: on a disk, or a lock of the kernel
-	Stopped               // by a signal or a debugger
+	Runnable State = iota // the task was preempted, or it yielded
+	Sleeping              // the task sleeps interruptibly until it is woken
+	Blocked               // the task sleeps uninterruptibly, as for a disk or a kernel lock
+	Stopped               // a signal or a debugger stopped the task
 	Dead
 )
 
 // A Resched says whether the kernel had set need_resched, and so would call the scheduler as soon as it could.
 type Resched uint8
 
-// The zero Resched is that of an event which does not say.
+// The values of Resched. Zero means that the event does not record the flag.
 const (
 	ReschedDue Resched = iota + 1
 	ReschedNotDue
@@ -43,11 +48,11 @@ const (
 
 // A Task is a thread of any process, or the idle task.
 type Task struct {
-	TID  int32  // as the kernel's first PID namespace numbers it; 0 is idle
-	PID  int32  // of its process, as this process's namespace numbers it; 0 if unknown
+	TID  int32  // the thread ID in the initial PID namespace; 0 is the idle task
+	PID  int32  // the process ID in takt's own PID namespace; 0 if unknown
 	Name string // "" if the event does not say
 	// Priority is on the kernel's scale, where a lower number runs first: under 0 for SCHED_DEADLINE, 99 − p for real-time priority p, and
-	// from 100 for ordinary tasks. Only a Switch has it.
+	// from 100 for ordinary tasks. Only Switch events record it.
 	Priority int32
 }
 
@@ -57,32 +62,32 @@ const OrdinaryPriority = 120
 // An Event is one thing that a CPU did.
 type Event struct {
 	Time    int64 // ns on CLOCK_MONOTONIC
-	Length  int64
+	Length  int64 // how long an NMI took, in ns
 	Kind    Kind
-	Of      Kind
-	State   State
+	Of      Kind  // for an Exit, the Kind of the matching entry event
+	State   State // for a Switch, why Current left the CPU
 	Resched Resched
-	Remote  bool
-	// NoExit marks an entry whose exit the kernel does not record.
+	Remote  bool // for a Wake, another CPU woke the thread
+	// NoExit marks the entry of an interrupt whose exit the kernel does not record.
 	NoExit  bool
-	Current Task // the task that had the CPU
-	Next    Task
-	Name    string
+	Current Task   // the task that had the CPU
+	Next    Task   // the task that a Switch, Wake, Tick or Boost acts on
+	Name    string // the name of the handler or softirq, or the new name in a Rename
 	// Stack holds the kernel's return addresses, innermost first, if they were recorded.
 	Stack []uint64
 
-	// Only a feed has these.
-	Site        Site      // of a Switch's Current, or of a Tick
+	// These are set only with Options.Feed.
+	Site        Site      // where in its program the task was: Current in a Switch, Next in a Tick
 	Operand     uint64    // the first argument of the system call at Site, if there is one
-	InInterrupt bool      // an interrupt made the Wake, and not Current
-	Activity    Activity  // of a Tick
-	Timer       TimerEdge // if the event begins or ends a timer's function
+	InInterrupt bool      // for a Wake, an interrupt or softirq woke the thread, and Current did not
+	Activity    Activity  // for a Tick, what the kernel was doing for the task
+	Timer       TimerEdge // nonzero if the event is the start or the end of a timer's callback
 }
 
-// A TimerEdge is the start or the end of a timer's function.
+// A TimerEdge marks an event as the start or the end of an hrtimer's callback.
 type TimerEdge uint8
 
-// The zero TimerEdge is that of all other events.
+// The values of TimerEdge. All other events have zero.
 const (
 	TimerBegins TimerEdge = iota + 1
 	TimerEnds
@@ -91,7 +96,7 @@ const (
 // Idle reports whether t is the idle task.
 func (t Task) Idle() bool { return t.TID == 0 }
 
-// RealTime reports whether the task runs ahead of all ordinary ones.
+// RealTime reports whether t has a real-time policy or SCHED_DEADLINE, and so runs ahead of all ordinary tasks.
 func (t Task) RealTime() bool { return t.Priority < 100 }
 
 // RealTimePriority converts kernelPriority, as in Task, to the user's scale: 1 to 99, 100 under SCHED_DEADLINE, and 0 for an ordinary task.

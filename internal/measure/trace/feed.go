@@ -5,23 +5,23 @@ import (
 )
 
 const (
-	// indexEvery is the number of records between two entries of a ring's index.
+	// indexEvery is the number of records between two entries of ring.index.
 	indexEvery = 16
 	// maxIndexEntries bounds a ring's index. The largest ring needs at most half as many entries, and trimIndex keeps that half.
 	maxIndexEntries = 32768
 )
 
-// A feed reads each ring's new records, and merges them by time.
+// A feed reads the new records of every CPU's ring, and merges them by time into one stream of [Step] values for [Recorder.Follow].
 type feed struct {
-	functions []timerFunction
+	functions []timerFunction // the timer callbacks that the running kernel has
 	tick      tickSymbols
-	queues    []*queue // one for each ring
-	nonEmpty  []*queue // the queues that have records; the last has the oldest record
-	backlog   float64
-	next      Step
+	queues    []*queue // one queue for each ring
+	nonEmpty  []*queue // the queues that have records, sorted so that the last queue has the oldest record
+	backlog   float64  // see [Recorder.Backlog]
+	step      Step     // the Step that Follow passes to its callback, reused for every record
 }
 
-// A timerFunction is one of timerUses, in the running kernel.
+// A timerFunction is one of the timer callbacks in timerUses, with its address in the running kernel.
 type timerFunction struct {
 	address uint64
 	use     TimerUse
@@ -29,7 +29,7 @@ type timerFunction struct {
 
 // timerUse returns the use of a timer whose callback is at the address function, or 0 if the callback is not in timerUses.
 func (f *feed) timerUse(function uint64) TimerUse {
-	const thumbBit = 1 // of a pointer to a function on 32-bit ARM
+	const thumbBit = 1 // set in a pointer to a Thumb function on 32-bit ARM
 	address := function &^ thumbBit
 	for _, known := range f.functions {
 		if known.address&^thumbBit == address {
@@ -39,30 +39,30 @@ func (f *feed) timerUse(function uint64) TimerUse {
 	return 0
 }
 
-// A queue holds the records of one ring that are still to be passed on.
+// A queue holds the records of one ring that Follow has copied, but not yet passed to its callback.
 type queue struct {
 	ring     *ring
-	lastHead uint64 // the position in the ring of the newest record read so far
-	bytes    []byte
-	records  []queuedRecord // the oldest last
+	lastHead uint64         // the position in the ring of the newest record read so far
+	bytes    []byte         // a copy of the ring's new data
+	records  []queuedRecord // newest first
 }
 
 // A queuedRecord is the record at bytes[from:to] of its queue.
 type queuedRecord struct {
 	source   *source
 	time     int64
-	from, to int32 // in bytes
+	from, to int32
 }
 
-// fill replaces the queue's records with those that follow lastHead, up to the time until.
-// It reports false if some records have been overwritten.
+// fill replaces the queue's records with the ring's records that are newer than lastHead and no later than the time until. It also
+// adds some of them to the ring's index. It reports false if some records have been overwritten.
 func (q *queue) fill(until int64) (complete bool) {
 	head, end := q.ring.head(), q.lastHead
 	size := int(min(end-head, uint64(len(q.ring.words)*wordSize)))
 	q.bytes = slices.Grow(q.bytes[:0], size)[:size]
 	q.records = q.records[:0]
-	iter := iterator{ring: q.ring, chunk: q.bytes, head: head} // its first copy takes all the records
-	reached := false
+	iter := iterator{ring: q.ring, chunk: q.bytes, head: head} // the chunk is large enough to copy all the new records at once
+	reached := false                                           // whether the iterator, which goes back in time, has reached until
 	indexed := q.trimIndex()
 	defer func() { slices.Reverse(q.ring.index[indexed:]) }()
 	for iter.head+iter.offset != end {
@@ -85,7 +85,7 @@ func (q *queue) fill(until int64) (complete bool) {
 	return true
 }
 
-// trimIndex drops the oldest entries of an index that is too long, and returns how many entries are left.
+// trimIndex drops the oldest entries of the ring's index if it has over maxIndexEntries, and returns how many entries are left.
 func (q *queue) trimIndex() int {
 	g := q.ring
 	if len(g.index) > maxIndexEntries {
@@ -96,17 +96,17 @@ func (q *queue) trimIndex() int {
 
 func (q *queue) oldest() *queuedRecord { return &q.records[len(q.records)-1] }
 
-// sortLast moves the last of the nonEmpty queues to its place among the others.
+// sortLast restores the order of f.nonEmpty after its last queue was added or has changed.
 func (f *feed) sortLast() {
 	for i := len(f.nonEmpty) - 1; i > 0 && f.nonEmpty[i].oldest().time > f.nonEmpty[i-1].oldest().time; i-- {
 		f.nonEmpty[i], f.nonEmpty[i-1] = f.nonEmpty[i-1], f.nonEmpty[i]
 	}
 }
 
-// Follow calls take for each trace event, decoded as a Step, from the previous call up to the time until, oldest first.
-// until must be in the past, so that every CPU has written its earlier events.
-// If some steps have been overwritten, Follow passes none and reports false. It needs Options.Feed.
-func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
+// Follow calls handle for each trace event, decoded as a Step, from the previous call up to the time until, oldest first. until must
+// be in the past, so that every CPU has written its earlier events. If some events have been overwritten, Follow does not call
+// handle, and reports false. It needs Options.Feed.
+func (r *Recorder) Follow(until int64, handle func(*Step)) (complete bool) {
 	f := r.feed
 	complete = true
 	f.nonEmpty = f.nonEmpty[:0]
@@ -122,12 +122,12 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	for complete && len(f.nonEmpty) > 0 {
 		q := f.nonEmpty[len(f.nonEmpty)-1]
 		record := q.oldest()
-		if !f.decodeStep(record.source, q.bytes[record.from:record.to], &f.next) {
+		if !f.decodeStep(record.source, q.bytes[record.from:record.to], &f.step) {
 			return false
 		}
-		f.next.Time = record.time
-		f.next.CPU = q.ring.cpu
-		take(&f.next)
+		f.step.Time = record.time
+		f.step.CPU = q.ring.cpu
+		handle(&f.step)
 		q.records = q.records[:len(q.records)-1]
 		if len(q.records) == 0 {
 			f.nonEmpty = f.nonEmpty[:len(f.nonEmpty)-1]
@@ -138,7 +138,7 @@ func (r *Recorder) Follow(until int64, take func(*Step)) (complete bool) {
 	return complete
 }
 
-// Backlog returns the share of the fullest ring that was unread at the last Follow. At 1 or more, unread events were overwritten.
+// Backlog returns the fraction of the fullest ring that was unread at the last Follow. At 1 or more, unread events were overwritten.
 func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
 // Index returns the position of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.

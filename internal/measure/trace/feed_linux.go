@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// openFeed makes a ring on each CPU, and opens the tracepoints that the feed needs.
+// openFeed makes a ring on each of o.CPUs, and opens the tracepoints that [Recorder.Follow] needs.
 func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	if userRegisters == (registerSet{}) {
 		return fmt.Errorf("takt cannot read where a thread waits on %s", runtime.GOARCH)
@@ -22,7 +22,7 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	for _, cpu := range o.CPUs {
 		r.rings = append(r.rings, &ring{cpu: cpu, allThreads: true})
 	}
-	owner := switches
+	owner := switches // the perf event that owns each ring's buffer
 	owner.taskRecords = true
 	owner.site = true
 	if err := r.openRingOwners(tracefs, r.rings, owner, func(*ring) string { return "" }); err != nil {
@@ -38,7 +38,7 @@ func (r *Recorder) openFeed(tracefs fs.FS, o Options) error {
 	if err != nil {
 		return err
 	}
-	if len(r.feed.tick.ticks) > 0 {
+	if len(r.feed.tick.tickAddresses) > 0 {
 		if err := r.openGroup(tracefs, group{points: []tracepoint{r.feed.tick.tracepoint()}}); err != nil {
 			return err
 		}
@@ -59,7 +59,8 @@ func (r *Recorder) startFeed() {
 	}
 }
 
-// findFunctions looks up the addresses of timerUses. It returns the perf filter that keeps only the timers with those functions.
+// findFunctions reads from /proc/kallsyms the addresses of the timer callbacks in timerUses, and the addresses that f.tick needs. It
+// returns a perf filter that keeps only the timers with one of those callbacks, or "" to keep all timers.
 func (f *feed) findFunctions() (filter string, err error) {
 	file, err := os.Open(kallsyms)
 	if err != nil {
@@ -67,7 +68,7 @@ func (f *feed) findFunctions() (filter string, err error) {
 	}
 	defer file.Close()
 	var terms []string
-	found := map[string]bool{} // a function can have a cold part of the same name
+	found := map[string]bool{} // a set and not a count, because a function's .cold part appears under the same name
 	err = scanSymbols(file, func(name []byte, address uint64) bool {
 		use := timerUses[string(name)]
 		if use != 0 {
@@ -75,13 +76,13 @@ func (f *feed) findFunctions() (filter string, err error) {
 			terms = append(terms, fmt.Sprintf("function == %#x", address))
 			found[string(name)] = true
 		}
-		f.tick.take(name, address)
+		f.tick.add(name, address)
 		return len(found) < len(timerUses) || !f.tick.complete()
 	})
 	if err == nil && !found[sleepFunction] {
 		err = fmt.Errorf("%s has no %s", kallsyms, sleepFunction)
 	}
-	if runtime.GOARCH == "arm" { // the pointers may differ from these addresses by their lowest bit
+	if runtime.GOARCH == "arm" { // no filter: a pointer to a Thumb function differs from its address in the lowest bit
 		return "", err
 	}
 	return strings.Join(terms, " || "), err

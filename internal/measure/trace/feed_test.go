@@ -80,7 +80,7 @@ func TestAReadThatSkipsAheadMissesNothing(t *testing.T) {
 func TestTheFeedGoesOnWhenA32BitHeadWraps(t *testing.T) {
 	r, rings := newTestFeed(1)
 	g := rings[0]
-	g.head = widened(func() uint64 { return uint64(uint32(g.position)) })
+	g.head = widenHead(func() uint64 { return uint64(uint32(g.position)) })
 	for _, written := range []uint64{1 << 31, 1<<32 - 400} {
 		g.position = -written
 		r.feed.queues[0].lastHead = g.head()

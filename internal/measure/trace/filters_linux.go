@@ -8,12 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// filters builds the perf filter expressions that choose which of the scheduler's events each ring takes. The reader checks them again.
+// filters builds the perf filter expressions that choose which scheduler events the kernel writes to each ring. The filters only
+// reduce the number of records: the reader checks each event again.
 type filters struct {
 	Options
-	sameTIDs bool // this process is in the first PID namespace, so its TIDs are those of the tracepoints
+	sameTIDs bool // this process is in the initial PID namespace, so its TIDs are the TIDs that tracepoints report
 }
 
+// switches returns the filter for sched_switch on g's CPU. With SkipIdleWakes, it drops switches from idle to the sampling thread.
 func (f filters) switches(g *ring) string {
 	if !f.SkipIdleWakes || !f.sameTIDs {
 		return ""
@@ -21,6 +23,7 @@ func (f filters) switches(g *ring) string {
 	return fmt.Sprintf("prev_pid != 0 || next_pid != %d", g.localTID)
 }
 
+// localWakes returns the filter for sched_wakeup on g's CPU, which keeps the wake-ups of that CPU's own sampling thread.
 func (f filters) localWakes(g *ring) string {
 	filter := fmt.Sprintf("pid == %d", g.localTID)
 	if !f.sameTIDs {
@@ -32,7 +35,8 @@ func (f filters) localWakes(g *ring) string {
 	return filter
 }
 
-// remoteWakes matches a range of TIDs, which costs the same for any number of threads. The threads were started one after another.
+// remoteWakes returns the filter that keeps the wake-ups which g's CPU makes of sampling threads on other CPUs. It matches a range of
+// TIDs, which costs the same for any number of threads. The range is narrow, because the threads were started one after another.
 func (f filters) remoteWakes(g *ring) string {
 	filter := fmt.Sprintf("pid >= %d && pid <= %d", slices.Min(f.Threads), slices.Max(f.Threads))
 	if !f.sameTIDs {
@@ -41,8 +45,8 @@ func (f filters) remoteWakes(g *ring) string {
 	return fmt.Sprintf("target_cpu != %d && %s", g.cpu, filter)
 }
 
-// byTargetCPU is the filter for threads whose TIDs are not known. It matches the tasks that wake on the CPUs first to last, and only
-// real-time ones if the threads are real-time.
+// byTargetCPU returns the filter for wake-ups to use when the TIDs of the sampling threads are not known. It matches any task that
+// wakes on the CPUs first to last or, if the sampling threads are real-time, any real-time task.
 func (f filters) byTargetCPU(first, last int) string {
 	filter := fmt.Sprintf("target_cpu >= %d && target_cpu <= %d", first, last)
 	if f.RealTime {

@@ -14,7 +14,7 @@ import (
 // Sizes of rings, in bytes.
 const (
 	defaultRingSize = 512 << 10 // what perf_event_mlock_kb grants for each CPU by default
-	minRingSize     = 64 << 10  // four times the part that is never trusted
+	minRingSize     = 64 << 10  // four times guardSize
 	maxRingSize     = 1 << 20   // some 10,000 task switches
 )
 
@@ -29,8 +29,8 @@ func feedRingSize(cpus int) int {
 	return size
 }
 
-// wakeRingSize returns the size of a ring of wake-ups from other CPUs. Only signals and locks cause those, so a small ring will do, unless
-// timers fire on other CPUs or the filter lets other tasks' wake-ups through.
+// wakeRingSize returns the size in bytes of each of Recorder.wakeRings, which record wake-ups of threads on other CPUs. Only signals
+// and locks cause such wake-ups, so a small ring is enough, unless timers fire on other CPUs or the filter also matches other tasks.
 func (f filters) wakeRingSize() int {
 	if f.RemoteTimers || !f.sameTIDs {
 		return defaultRingSize
@@ -58,17 +58,18 @@ func (r *Recorder) mapRings(size, wakeSize int) error {
 	return nil
 }
 
+// mapEach maps a perf buffer of size bytes for each of rings.
 func mapEach(rings []*ring, size int) error {
 	page := os.Getpagesize()
 	for _, g := range rings {
-		// A ring that is mapped read-only overwrites itself.
+		// A read-only mapping puts the ring in overwrite mode: the kernel replaces the oldest records when it is full.
 		memory, err := unix.Mmap(g.fd, 0, page+size, unix.PROT_READ, unix.MAP_SHARED)
 		if err != nil {
 			return err
 		}
 		g.memory = memory
 		control := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
-		g.head = widened(func() uint64 { return atomic.LoadUint64(&control.Data_head) })
+		g.head = widenHead(func() uint64 { return atomic.LoadUint64(&control.Data_head) })
 		g.words = unsafe.Slice((*uint64)(unsafe.Pointer(&memory[page])), size/wordSize)
 	}
 	return nil

@@ -13,14 +13,15 @@ import (
 )
 
 const (
-	stackDepth = 100 // frames; the kernel allows 127 by default
-	spareFiles = 64  // descriptors left for the rest of the program, beside as many again for each 8 CPUs
+	stackDepth = 100 // the maximum frames in a kernel stack; the kernel allows 127 by default
+	spareFiles = 64  // file descriptors left free for the rest of the program, plus as many again for every 8 CPUs
 
-	firstPIDNamespace = 0xEFFFFFFC // its inode, PROC_PID_INIT_INO
-	bitWriteBackward  = 1 << 27    // of perf_event_attr's flags
+	initialPIDNamespace = 0xEFFFFFFC // PROC_PID_INIT_INO, the inode of the initial PID namespace
+	bitWriteBackward    = 1 << 27    // the write_backward flag of perf_event_attr
 )
 
-// Open starts to record. It fails only if task switches and wake-ups cannot be recorded; Missing lists anything else that is left out.
+// Open starts to record. It fails only if task switches and wake-ups cannot be recorded; [Recorder.Missing] lists anything else that
+// is left out.
 func Open(o Options) (*Recorder, error) {
 	if len(o.Threads) != len(o.CPUs) && !o.Feed {
 		return nil, fmt.Errorf("tracing %d CPUs needs as many threads, not %d", len(o.CPUs), len(o.Threads))
@@ -79,10 +80,11 @@ func (r *Recorder) noteMissing(format string, args ...any) {
 	r.missing = append(r.missing, fmt.Sprintf(format, args...))
 }
 
-// openScheduler makes the rings, with the switches and the wake-ups.
+// openScheduler makes the rings, and opens the scheduler's tracepoints for task switches and wake-ups. With Options.Feed, openFeed is
+// used instead.
 func (r *Recorder) openScheduler(tracefs fs.FS, o Options) error {
 	var namespace unix.Stat_t
-	sameTIDs := unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino == firstPIDNamespace
+	sameTIDs := unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino == initialPIDNamespace
 	for i, thread := range o.Threads {
 		g := &ring{cpu: o.CPUs[i], localTID: int32(thread), noTimerEntries: o.SkipTimerEntry && isX86(runtime.GOARCH)}
 		if sameTIDs {
@@ -156,7 +158,8 @@ func (r *Recorder) redirectToRings(fds []int) error {
 	return nil
 }
 
-// checkSpareFiles fails if any of fds comes near RLIMIT_NOFILE. The kernel hands out the lowest free descriptor.
+// checkSpareFiles returns an error if too few file descriptors remain under RLIMIT_NOFILE; see spareFiles. The kernel hands out the
+// lowest free descriptor, so the values in fds tell how many are in use. cpus is the number of traced CPUs.
 func checkSpareFiles(fds []int, cpus int) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
@@ -170,7 +173,8 @@ func checkSpareFiles(fds []int, cpus int) error {
 	return nil
 }
 
-// openTracepoint opens t on the CPU of each of rings, with the expression that filter returns for that ring.
+// openTracepoint opens t on the CPU of each of rings, with the expression that filter returns for that ring. It returns the
+// descriptors, in the order of rings.
 func (r *Recorder) openTracepoint(tracefs fs.FS, rings []*ring, t tracepoint, filter func(*ring) string) (fds []int, err error) {
 	config, layout, err := readFormat(tracefs, t)
 	if err != nil {
@@ -195,7 +199,7 @@ func (r *Recorder) openTracepoint(tracefs fs.FS, rings []*ring, t tracepoint, fi
 	return fds, nil
 }
 
-// attributes returns a perf_event_attr that asks for only what decode needs. config is the tracepoint's ID.
+// attributes returns a perf_event_attr that requests only the data that decode needs. config is the tracepoint's ID.
 func (s *source) attributes(config uint64) *unix.PerfEventAttr {
 	a := &unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_TRACEPOINT,

@@ -18,7 +18,7 @@ func FillTasks(events []Event) {
 	current := Task{TID: UnknownTID, Priority: OrdinaryPriority}
 	for _, e := range slices.Backward(events) {
 		if e.Kind == Switch {
-			current = e.Next // which is still on the CPU
+			current = e.Next // the task that is still on the CPU after the last event
 			break
 		}
 	}

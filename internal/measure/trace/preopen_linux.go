@@ -15,14 +15,16 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// preopen opens all of points at once, without recording, and returns the function that closes them again.
+// preopen makes the real opening of points faster when a previous run has just ended. It opens all of points on cpu concurrently,
+// without recording, and returns the function that closes them again.
 //
-// After a run, the kernel unregisters its tracepoints one by one, and holds their common lock for tens of milliseconds each. If an opener
-// (a goroutine that opens a tracepoint) is running when it gets the lock, the kernel takes the lock straight back afterwards. If the opener
-// is not running, the kernel queues behind it. So the openers wait on a CPU that is kept busy. They then all get the lock together, and
-// leave nothing to unregister.
+// After a run, the kernel unregisters that run's tracepoints one by one, and holds the lock that all tracepoints share for tens of
+// milliseconds each time. An opener (a goroutine that opens a tracepoint) needs the same lock. If the opener is running when it gets
+// the lock, the kernel takes the lock straight back afterwards. If the opener is not running, the kernel queues behind it. So preopen
+// makes the openers wait on a CPU that it keeps busy. They then all get the lock together, and leave the kernel nothing to
+// unregister.
 func preopen(tracefs fs.FS, cpu int, points []tracepoint) (closeFDs func()) {
-	settings, _ := rt.ReadSettings() // without them, the openers are only slower
+	settings, _ := rt.ReadSettings() // on an error the openers are not pinned, which only makes them slower
 	firstCPU := settings.CPUs[:min(len(settings.CPUs), 1)]
 	fds := make([]int, len(points))
 	var waiting atomic.Int32
@@ -30,7 +32,7 @@ func preopen(tracefs fs.FS, cpu int, points []tracepoint) (closeFDs func()) {
 	for i, t := range points {
 		go func() {
 			defer waiting.Add(-1)
-			defer pinWithPolicy(firstCPU, unix.SCHED_BATCH)() // a batch thread preempts no other when it wakes
+			defer pinWithPolicy(firstCPU, unix.SCHED_BATCH)() // a SCHED_BATCH thread preempts no other thread when it wakes
 			fds[i] = openDisabled(tracefs, cpu, t)
 		}()
 	}
@@ -39,17 +41,17 @@ func preopen(tracefs fs.FS, cpu int, points []tracepoint) (closeFDs func()) {
 	return func() { closeInBackground(slices.DeleteFunc(fds, func(fd int) bool { return fd < 0 })) }
 }
 
-// spinWhileOpening returns once waiting, the number of unfinished openers, is 0. While no opener finishes, it spins for nearly all the
-// time.
+// spinWhileOpening keeps the CPU busy until waiting, the number of unfinished openers, is 0. It sleeps briefly whenever an opener
+// finishes, and at least every maxSpin, to let the openers run.
 func spinWhileOpening(waiting *atomic.Int32) {
 	const (
-		uncontended = 10 * time.Millisecond
+		uncontended = 10 * time.Millisecond // how long to wait without spinning, which is enough if the lock is free
 		maxSpin     = 10 * time.Millisecond
 	)
 	pause := unix.NsecToTimespec(int64(300 * time.Microsecond))
 	for began := time.Now(); waiting.Load() > 0; {
 		before := waiting.Load()
-		_ = unix.Nanosleep(&pause, nil) // a signal only shortens it
+		_ = unix.Nanosleep(&pause, nil) // a signal only shortens the pause
 		if time.Since(began) < uncontended {
 			continue
 		}
@@ -84,7 +86,7 @@ func pinWithPolicy(cpus rt.CPUSet, policy uint32) (undo func()) {
 
 // openDisabled opens t on cpu without recording. It returns -1 if that fails; the real open, which follows, reports why.
 func openDisabled(tracefs fs.FS, cpu int, t tracepoint) (fd int) {
-	text, _ := fs.ReadFile(tracefs, "events/"+t.path+"/id") // unlike the format, this needs no lock
+	text, _ := fs.ReadFile(tracefs, "events/"+t.path+"/id") // unlike the format file, the id file is read without the lock
 	id, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	if err != nil {
 		return -1

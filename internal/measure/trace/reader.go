@@ -6,20 +6,20 @@ import (
 )
 
 const (
-	initialEvents = 4096     // half a megabyte
-	maxEvents     = 64 << 10 // the events that an interrupt storm produces in a fifth of a second
-	maxFrames     = 64 << 10 // 512 kB of stacks
+	initialEvents = 4096     // the initial capacity of reader.events: half a megabyte
+	maxEvents     = 64 << 10 // the maximum events in one read: what an interrupt storm produces in a fifth of a second
+	maxFrames     = 64 << 10 // the maximum stack frames in one read: 512 kB
 
 	// handlerEvents is how many events before a span are enough to show every handler that is under way as the span begins.
 	handlerEvents = 16
 )
 
-// A reader holds the memory that all rings are decoded into.
+// A reader decodes chosen time spans of a ring into events, for [Recorder.Read]. All rings share one reader and its memory.
 type reader struct {
 	decoder
 	chunk  [chunkSize]byte
 	events []Event
-	wakes  []int64 // the times of the thread's wake-ups from other CPUs
+	wakes  []int64 // the times at which other CPUs woke the sampling thread
 }
 
 // read implements Recorder.Read. g is the perf ring buffer of the sampling thread's CPU. wakeRings are the rings in which CPUs record
@@ -65,12 +65,14 @@ type spanContext struct {
 	samplerSwitch bool // the sampling thread's last switch off the CPU is still needed
 }
 
+// wants reports whether an event of the given kind may still be needed, and so is worth decoding.
 func (c spanContext) wants(kind Kind) bool {
 	return c.events > 0 || (kind == Switch && (c.switches > 0 || c.samplerSwitch)) || (kind == Wake && c.samplerSwitch)
 }
 
-// take counts e, and reports whether to keep e. samplerTID is the TID of the sampling thread, or 0 if unknown.
-func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
+// consume counts e towards the context, and reports whether e is needed. samplerTID is the TID of the sampling thread, or 0 if
+// unknown.
+func (c *spanContext) consume(e *Event, samplerTID int32) (needed bool) {
 	needed = c.events > 0 || e.Kind == Wake
 	c.events = max(c.events-1, 0)
 	if e.Kind != Switch {
@@ -88,10 +90,10 @@ func (c *spanContext) take(e *Event, samplerTID int32) (needed bool) {
 func (r *reader) readRing(g *ring, spans []Span, withContext bool) (since int64) {
 	iter := r.iterate(g)
 	var before spanContext
-	skippedFor := 0 // how many spans were left at the last skip
+	spansAtLastSkip := 0 // len(spans) at the last skipTo, so that there is one skip for each span
 	for len(spans) > 0 || before != (spanContext{}) {
-		if before == (spanContext{}) && len(spans) != skippedFor {
-			skippedFor = len(spans)
+		if before == (spanContext{}) && len(spans) != spansAtLastSkip {
+			spansAtLastSkip = len(spans)
 			iter.skipTo(spans[len(spans)-1].To)
 		}
 		since = iter.oldest
@@ -113,14 +115,15 @@ func (r *reader) readRing(g *ring, spans []Span, withContext bool) (since int64)
 		if len(r.events) >= maxEvents || !r.decode(g, s, record, &e) {
 			return since
 		}
-		if before.take(&e, g.globalTID) || within {
+		if before.consume(&e, g.globalTID) || within {
 			r.add(g, &e)
 		}
 	}
 	return math.MinInt64
 }
 
-// add appends e, which is older than the events so far, unless it is another thread's wake-up.
+// add appends e, which is older than the events so far, to r.events. It drops a wake-up of any thread but g's sampling thread, if
+// that thread's TID is known.
 func (r *reader) add(g *ring, e *Event) {
 	if e.Kind == Wake && g.globalTID != 0 && e.Next.TID != g.globalTID {
 		return
@@ -130,7 +133,7 @@ func (r *reader) add(g *ring, e *Event) {
 		later = r.events[len(r.events)-1]
 	}
 	r.events = append(r.events, *e)
-	// A wake-up just before the timer's exit shows that the timer's interrupt was under way.
+	// A wake-up just before the timer's exit shows that the timer interrupt was in progress, so add the entry that was not recorded.
 	if g.noTimerEntries && e.Kind == Wake && later.Kind == Exit && later.Of == TimerEnter {
 		r.events = append(r.events, Event{Time: e.Time, Kind: TimerEnter})
 	}

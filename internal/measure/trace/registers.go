@@ -5,14 +5,15 @@ import (
 	"runtime"
 )
 
-// A registerSet has the numbers, as in the kernel's perf_regs.h, of the user-mode registers that give a Site.
+// A registerSet holds the numbers, as in the kernel's perf_regs.h, of the user-mode registers that are recorded with an event. They
+// give its [Site] and its Operand.
 type registerSet struct {
-	ip, sp  int
-	result  int // holds what a system call returns
-	operand int // holds its first argument until then
+	ip, sp  int // the instruction pointer and the stack pointer
+	result  int // the register in which a system call returns its result
+	operand int // the register that holds a system call's first argument until the call returns
 }
 
-// userRegisters is zero on an architecture for which they are not known.
+// userRegisters is the registerSet of this architecture. It is zero on an architecture that is not listed.
 var userRegisters = map[string]registerSet{
 	"amd64":   {ip: 8, sp: 7, result: 0, operand: 5},
 	"386":     {ip: 8, sp: 7, result: 0, operand: 1},
@@ -24,7 +25,8 @@ var userRegisters = map[string]registerSet{
 // mask returns the value for sample_regs_user.
 func (r registerSet) mask() uint64 { return 1<<r.ip | 1<<r.sp | 1<<r.result | 1<<r.operand }
 
-// read takes the registers of a sample from c. interrupted is as in Step, and operand as in Event.
+// read decodes the user-mode registers of a perf sample at c. It returns where the thread entered the kernel, whether a signal has
+// interrupted its system call, and that call's first argument. All are zero if the sample has no user-mode registers.
 func (r registerSet) read(c *cursor) (site Site, interrupted bool, operand uint64) {
 	const (
 		// These are the errors with which a signal ends a system call: EINTR, and ERESTARTSYS to ERESTART_RESTARTBLOCK.
@@ -37,7 +39,7 @@ func (r registerSet) read(c *cursor) (site Site, interrupted bool, operand uint6
 	if values == nil {
 		return Site{}, false, 0
 	}
-	value := func(register int) uint64 { // they come in the order of their numbers
+	value := func(register int) uint64 { // the values are stored in order of register number
 		return number(values[wordSize*bits.OnesCount64(r.mask()&(1<<register-1)):][:wordSize])
 	}
 	errno := -int32(value(r.result))

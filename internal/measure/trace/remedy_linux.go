@@ -16,15 +16,15 @@ import (
 // CAP_PERFMON is not enough.
 const maxUpstreamParanoid = 2
 
-// withRemedy adds to err what the user can do so that the trace opens.
+// withRemedy returns err, an error from opening the trace, with advice on how the user can fix it, if there is any.
 func withRemedy(err error) error {
 	switch {
 	case isLockedDown():
 		return fmt.Errorf("%s; the kernel is in lockdown=confidentiality, which forbids tracing even to root", err.Error())
-	case errors.Is(err, fs.ErrPermission) && hasCapability(unix.CAP_SYS_ADMIN) && isFromTracefs(err):
+	case errors.Is(err, fs.ErrPermission) && hasCapability(unix.CAP_SYS_ADMIN) && lacksFileAccess(err):
 		return fmt.Errorf("%s; only root may read tracefs, so add the capability DAC_READ_SEARCH", err.Error())
 	case errors.Is(err, fs.ErrPermission):
-		text, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid") // without it, the usual remedy stands
+		text, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid") // if this fails, paranoid is 0 and the usual advice is given
 		paranoid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 		// The process has CAP_PERFMON, so err is not wrapped: callers must not match it as fs.ErrPermission.
 		if paranoid > maxUpstreamParanoid && hasCapability(unix.CAP_PERFMON) {
@@ -37,13 +37,14 @@ func withRemedy(err error) error {
 	return err
 }
 
-// isFromTracefs reports whether err comes from opening a file, and the process has no capability that overrides file permissions.
-func isFromTracefs(err error) bool {
+// lacksFileAccess reports whether err comes from opening a file, and the process has no capability that overrides file permissions.
+func lacksFileAccess(err error) bool {
 	_, ok := errors.AsType[*fs.PathError](err)
 	return ok && !hasCapability(unix.CAP_DAC_READ_SEARCH) && !hasCapability(unix.CAP_DAC_OVERRIDE)
 }
 
-// isLockedDown reads the kernel's command line too, since securityfs is seldom mounted in a container.
+// isLockedDown reports whether the kernel is in lockdown=confidentiality. It checks the kernel's command line as well as securityfs,
+// which is seldom mounted in a container.
 func isLockedDown() bool {
 	mode, _ := os.ReadFile("/sys/kernel/security/lockdown")
 	commandLine, _ := os.ReadFile("/proc/cmdline")

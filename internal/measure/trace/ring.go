@@ -9,8 +9,9 @@ import (
 const (
 	wordSize = 8 // bytes; every record is a whole number of words
 
-	// The kernel writes a record before it moves the head, and holds the head back for as long as interrupts nest in
-	// that write. So this many bytes at the oldest end, enough for hundreds of records, are never trusted.
+	// guardSize is how many bytes at the oldest end of a ring are never read, because the kernel may already have overwritten them. The
+	// kernel writes a record before it moves the head, and does not move the head while interrupts that nest in that write add their own
+	// records. guardSize is enough for hundreds of records.
 	guardSize = 16 << 10
 
 	chunkSize = 5 << 10 // bytes copied between two reads of the head; the longest record holds a path of 4 kB
@@ -19,27 +20,28 @@ const (
 // A ring is one CPU's perf ring buffer. The kernel writes it backwards: the newest record is at the head, and older ones follow.
 type ring struct {
 	cpu     int
-	fd      int           // of the event that owns it
-	memory  []byte        // its mapping
-	head    func() uint64 // a count of bytes that falls from 0
-	words   []uint64      // a power of two of them
-	sources []source
-	fence   atomic.Uint32
-	index   []indexEntry // the positions of some records, the oldest first; only a feed has them
+	fd      int           // the perf event that owns the buffer
+	memory  []byte        // the whole mapping: the control page, then the data
+	head    func() uint64 // reads data_head, which starts at 0 and decreases by the size in bytes of each record
+	words   []uint64      // the data area; its length is a power of two
+	sources []source      // the tracepoints that write to this ring
+	fence   atomic.Uint32 // used only as a memory barrier, in copyOut
+	index   []indexEntry  // the positions of some records, oldest first; empty without Options.Feed
 
-	localTID       int32 // the sampler, as this process's namespace numbers it
-	globalTID      int32 // the sampler, as Task.TID numbers it
-	wasRead        bool  // it has been read before
-	allThreads     bool  // it has no sampling thread, and keeps the wake-ups of all threads
-	noTimerEntries bool  // it has the timer's exits, and not its entries
+	localTID       int32 // the TID of the CPU's sampling thread in this process's PID namespace
+	globalTID      int32 // the same thread's TID in the initial PID namespace, which events use; 0 while unknown
+	wasRead        bool  // Recorder.Read has been called for this ring
+	allThreads     bool  // the ring belongs to a feed: it has no sampling thread, and records the wake-ups of all threads
+	noTimerEntries bool  // the ring records the exits of timer interrupts, but not their entries
 }
 
-// widened returns a function that reads a ring's head as 64 bits. A 32-bit kernel keeps only 32, which wrap after 4 GiB.
-func widened(head func() uint64) func() uint64 {
+// widenHead wraps head, which reads a ring's data_head, so that the result always has 64 bits. A 32-bit kernel keeps only 32, which
+// wrap after 4 GiB.
+func widenHead(head func() uint64) func() uint64 {
 	var last uint64
 	return func() uint64 {
 		now := head()
-		if now>>32 == 0 { // on a 64-bit kernel the head has fallen from 0, so its upper bits are set
+		if now>>32 == 0 { // on a 64-bit kernel the head has decreased from 0, so its upper bits are set
 			now = last - uint64(uint32(last)-uint32(now))
 		}
 		last = now
@@ -47,7 +49,8 @@ func widened(head func() uint64) func() uint64 {
 	}
 }
 
-// An indexEntry locates a record: head is the ring's head as it was once the record had been written.
+// An indexEntry gives the position and the time of one record, so that an iterator can skip to it. head is the value that the ring's
+// head had just after the record was written.
 type indexEntry struct {
 	head uint64
 	time int64
@@ -70,12 +73,12 @@ func (g *ring) copyOut(chunk []byte, head, offset uint64) []byte {
 // An iterator goes through a ring's records, newest first.
 type iterator struct {
 	ring         *ring
-	chunk        []byte // to copy into
-	head, offset uint64
-	rest         []byte
+	chunk        []byte // the buffer into which records are copied from the ring
+	head, offset uint64 // the ring's head when the iteration began, and the next record's distance from it in bytes
+	rest         []byte // the bytes of chunk that have been copied but not yet returned
 
 	oldest    int64 // the time of the last record returned
-	exhausted bool  // it has passed the first record ever written
+	exhausted bool  // the iterator has passed the first record that was ever written
 }
 
 // next returns a record's source, its time and all its bytes. It reports false at the end, and at any record that peek rejects.
@@ -101,11 +104,12 @@ func (iter *iterator) next() (s *source, time int64, record []byte, ok bool) {
 	return s, time, record, ok
 }
 
-// skipTo leaves out records that were written after time, as far as the ring's index shows them.
+// skipTo advances the iterator past records that are later than time. The ring's index has only some records, so a few later records
+// may remain.
 func (iter *iterator) skipTo(time int64) {
 	index := iter.ring.index
 	later := sort.Search(len(index), func(i int) bool { return index[i].time > time })
-	if later+1 >= len(index) { // one further, as records can be slightly out of order
+	if later+1 >= len(index) { // stop one entry early, because records can be slightly out of order
 		return
 	}
 	offset := index[later+1].head - iter.head

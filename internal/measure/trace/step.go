@@ -5,50 +5,53 @@ import "encoding/binary"
 // A StepKind is what a Step records.
 type StepKind uint8
 
-// The kinds of step. Every Step has Time and CPU. The fields that its kind does not name mean nothing.
+// The kinds of step. The comments refer to fields of [Step], and every Step also has Time and CPU. A field that does not apply to
+// the kind may hold a value from an earlier step.
 const (
-	Switched     StepKind = iota + 1 // Current, which has Name and Priority, was left in State at Site and gave the CPU to Other
-	SwitchedIn                       // the thread TID has the CPU, and is about to go on
-	Woke                             // something on this CPU began to wake Other
-	Migrated                         // Other was moved to the CPU To
-	Forked                           // the process Parent has made the thread TID, of the process PID
-	Executed                         // the process PID has begun another program
+	Switched     StepKind = iota + 1 // a context switch from Current, with Name and Priority, to Other; Current is left in State at Site
+	SwitchedIn                       // the thread TID has been given the CPU, and is about to resume
+	Woke                             // a task or an interrupt on this CPU began to wake the thread Other
+	Migrated                         // the thread Other was moved to the CPU To
+	Forked                           // the process Parent created the thread TID, which belongs to the process PID
+	Executed                         // the process PID called exec
 	Mapped                           // the process PID has mapped Length bytes of code at Site.IP
-	Redirected                       // the process PID is about to make the descriptor Operand stand for another file
-	TimerStarted                     // Current, at Site, has set Timer, which has Use, to expire from Soft on and by Hard
-	TimerPassed                      // Current has just started Timer, which was already due; it will not expire
-	TimerExpired                     // Timer's function, which has Use, is about to run; its clock reads Now
-	TimerDone                        // Timer's function has returned
+	Redirected                       // the process PID entered dup2 or dup3, which will point the descriptor Operand at another file
+	TimerStarted                     // Current, at Site, armed Timer to expire between Soft and Hard; Use says what for
+	TimerPassed                      // the Timer that Current has just armed was already due, so its callback will not run
+	TimerExpired                     // the callback of Timer is about to run; Use says what for, and the timer's clock reads Now
+	TimerDone                        // the callback that last began on this CPU has returned; Timer is not set
 )
 
-// A Step is an event of the feed: something that bears on the timed waits of some thread. The feed has those of the whole machine.
+// A Step is one event of the feed, the stream that [Recorder.Follow] delivers: a change in scheduling, a timer or a process that can
+// affect the timed waits of a thread. The feed covers all threads of the machine.
 type Step struct {
 	Time    int64 // ns on CLOCK_MONOTONIC
 	Kind    StepKind
-	CPU, To int
-	// Current had the CPU. It and Other are numbered as Task.TID is.
+	CPU, To int // the CPU that recorded the step, and the destination CPU of a migration
+	// Current is the thread that had the CPU, and Other is the thread that the step acts on. Both are TIDs in the initial PID namespace.
 	Current, Other int32
-	// PID and TID are Current as this process's namespace numbers it, or 0. TimerPassed does not have them.
+	// PID and TID identify the current thread, or the new thread for Forked, in this process's PID namespace. They are 0 if unknown.
+	// Woke, Migrated, TimerPassed, TimerExpired and TimerDone do not set them.
 	PID, TID int32
-	Parent   int32  // numbered as PID is
-	Name     []byte // valid until the next step
+	Parent   int32  // the parent's PID, in the same namespace as PID
+	Name     []byte // the name of Current, padded with NULs; valid until the next step
 	Site     Site
-	Operand  uint64 // the first argument of the system call at Site
-	Length   uint64
-	// Interrupted says that a signal has ended the system call at Site, and Current is on its way out of that.
+	Operand  uint64 // the first argument of the system call at Site; for Redirected, the new descriptor
+	Length   uint64 // the size of a mapping, in bytes
+	// Interrupted says that a signal has ended the system call at Site, and Current is returning from that call.
 	Interrupted bool
 	State       State
-	// Priority and OtherPriority are as Task.Priority.
+	// Priority and OtherPriority are the priorities of Current and Other, on the kernel's scale; see [Task.Priority].
 	Priority, OtherPriority int32
 
-	Timer           uint64 // its address
+	Timer           uint64 // the kernel address of the hrtimer, which identifies it
 	Use             TimerUse
-	Soft, Hard, Now int64 // on the timer's own clock, which the kernel does not name
-	Relative        bool  // the timer was given a length of time
-	Deferred        bool  // it expires in a task and not in the interrupt, as most do under PREEMPT_RT
+	Soft, Hard, Now int64 // ns on the timer's own clock; the trace does not say which clock that is
+	Relative        bool  // the timer was armed with a duration, and not an absolute time
+	Deferred        bool  // the callback runs outside the hard interrupt, as most do under PREEMPT_RT
 }
 
-// A Site is where in its program a thread has entered the kernel. It is zero for a thread of the kernel.
+// A Site is the place in its program at which a thread entered the kernel. It is zero for a kernel thread.
 type Site struct {
 	IP, SP uint64 // the instruction pointer and the stack pointer
 }
@@ -59,14 +62,14 @@ func (s *Step) TaskName() []byte { return cString(s.Name) }
 // A TimerUse says what a timer does when it expires.
 type TimerUse uint8
 
-// The zero TimerUse is that of the kernel's own timers, and of any that an interrupt starts.
+// The values of TimerUse. It is zero for the kernel's own timers, and for any timer that was armed in an interrupt.
 const (
-	Sleep  TimerUse = iota + 1 // it ends the wait of the thread that started it
-	Notify                     // it makes a descriptor readable, for whichever thread waits
-	Signal                     // it sends a signal
+	Sleep  TimerUse = iota + 1 // the timer ends the wait of the thread that armed it
+	Notify                     // the timer makes a descriptor readable, for whichever thread waits on it
+	Signal                     // the timer sends a signal
 )
 
-// timerUses has the functions of the timers that programs wait for.
+// timerUses maps the name of a kernel timer callback to its use, for the timers that programs wait for.
 var timerUses = map[string]TimerUse{
 	sleepFunction:            Sleep,
 	"timerfd_tmrproc":        Notify,
@@ -76,19 +79,19 @@ var timerUses = map[string]TimerUse{
 	"io_cqring_timer_wakeup": Notify, // the timeout of a wait on an io_uring
 }
 
-// sleepFunction serves nanosleep, futexes, poll, select and epoll.
+// sleepFunction is the timer callback for nanosleep, and for the timeouts of futexes, poll, select and epoll.
 const sleepFunction = "hrtimer_wakeup"
 
 const (
-	currentField = "common_pid"
+	currentField = "common_pid" // the field of every tracepoint that holds the TID of the current task
 
-	inHardIRQ    = 0x08 // of flagsField: TRACE_FLAG_HARDIRQ
-	inSoftirq    = 0x10 // TRACE_FLAG_SOFTIRQ
+	inHardIRQ    = 0x08 // TRACE_FLAG_HARDIRQ, a bit of flagsField
+	inSoftirq    = 0x10 // TRACE_FLAG_SOFTIRQ, a bit of flagsField
 	modeRelative = 0x01 // HRTIMER_MODE_REL
 )
 
 var (
-	// wakings fires where the wake-up was asked for, so it shows which timer asked.
+	// wakings fires on the CPU that starts a wake-up, so it shows which timer's callback woke the thread.
 	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, stepKind: Woke, fields: []string{"pid", flagsField}}
 
 	timerStarts = tracepoint{
@@ -97,30 +100,32 @@ var (
 		site:     true,
 		fields:   []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
 	}
-	// boosts name the holder of a lock with priority inheritance, which wakes nobody if the waiter still spins.
+	// boosts shows who holds a lock with priority inheritance. No wake-up shows that if the waiter is still spinning at the unlock.
 	boosts = tracepoint{path: "sched/sched_pi_setprio", kind: Boost, fields: []string{"pid"}}
-	// timerPasses is only in the kernels that do not queue a timer which is already due.
+	// timerPasses exists only in kernels that do not queue a timer which is already due.
 	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
 )
 
-// optionalFeedPoints lists what the feed takes if the kernel has it. Not every kernel traces system calls, and only some have dup2.
+// optionalFeedPoints lists the tracepoints that the feed records if the kernel has them. Not every kernel traces system calls, and
+// only some have dup2.
 var optionalFeedPoints = []tracepoint{
 	timerPasses,
 	{path: "syscalls/sys_enter_dup2", stepKind: Redirected, fields: []string{"newfd"}},
 	{path: "syscalls/sys_enter_dup3", stepKind: Redirected, fields: []string{"newfd"}},
 }
 
-// These are the sources of the records that the kernel writes by itself, if it is asked to.
-// Unlike a tracepoint's, no BPF program can hide them.
+// These are the sources of perf's side-band records, which come from no tracepoint; tracepoint.taskRecords enables them.
+// A BPF program can hide the records of a tracepoint, but not these.
 var (
-	switchIns = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
-	forks     = &source{tracepoint: tracepoint{stepKind: Forked}}
-	mappings  = &source{tracepoint: tracepoint{stepKind: Mapped}}
-	execs     = &source{tracepoint: tracepoint{stepKind: Executed}}
-	unused    = &source{} // those that come with the others: switch-outs, exits and changes of name
+	switchIns      = &source{tracepoint: tracepoint{stepKind: SwitchedIn}}
+	forks          = &source{tracepoint: tracepoint{stepKind: Forked}}
+	mappings       = &source{tracepoint: tracepoint{stepKind: Mapped}}
+	execs          = &source{tracepoint: tracepoint{stepKind: Executed}}
+	ignoredRecords = &source{} // switch-outs, exits and renames, which are enabled along with the records above
 )
 
-// feedPoints lists what the feed needs beside the switches. On x86 the expiries also stand for the timer's interrupt.
+// feedPoints returns the tracepoints that the feed needs on the architecture arch, apart from sched_switch. startFilter is the perf
+// filter for hrtimer_start. On x86, the start and end of a timer's callback also serve as the entry and exit of the timer interrupt.
 func feedPoints(arch, startFilter string) []tracepoint {
 	exit := tracepoint{path: "timer/hrtimer_expire_exit", stepKind: TimerDone, edge: TimerEnds, fields: []string{flagsField}}
 	entry := tracepoint{path: "timer/hrtimer_expire_entry", stepKind: TimerExpired, edge: TimerBegins}
@@ -139,34 +144,34 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	}
 }
 
-// decodeStep fills p, except for Time and CPU, from a record that peek has accepted. It reports false if the record is malformed. It is
-// called a million times a second, so it leaves alone the fields that the step's kind does not have.
-func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
-	p.Kind = s.stepKind
-	rest := record[2*wordSize:] // past the header, and the source's ID or the task that has left
+// decodeStep fills step, except for Time and CPU, from a record of the source s that peek has accepted. It reports false if the
+// record is malformed. It is called a million times a second, so it does not clear the fields that the step's kind does not use.
+func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
+	step.Kind = s.stepKind
+	rest := record[2*wordSize:] // past the header and one word: the source's ID or, for SwitchedIn, the previous task
 	switch s.stepKind {
-	case Forked: // the process and its parent, then the thread and its parent
-		p.PID, p.Parent = twoIDs(record[wordSize:])
-		p.TID, _ = twoIDs(rest)
+	case Forked: // the record holds the PID and the parent's PID, then the TID and the parent's TID
+		step.PID, step.Parent = twoIDs(record[wordSize:])
+		step.TID, _ = twoIDs(rest)
 		return true
 	case Executed:
-		p.PID, p.TID = twoIDs(record[wordSize:])
+		step.PID, step.TID = twoIDs(record[wordSize:])
 		return true
 	case Mapped:
-		p.PID, p.TID = twoIDs(record[wordSize:])
+		step.PID, step.TID = twoIDs(record[wordSize:])
 		c := cursor{rest: rest}
-		p.Site.IP = c.number(8)
-		p.Length = c.number(8)
+		step.Site.IP = c.number(8)
+		step.Length = c.number(8)
 		return true
 	case SwitchedIn:
-		p.PID, p.TID = twoIDs(rest)
+		step.PID, step.TID = twoIDs(rest)
 		return true
 	case TimerDone:
 		return true
 	default:
 	}
 	if s.hasThread() {
-		p.PID, p.TID = twoIDs(rest)
+		step.PID, step.TID = twoIDs(rest)
 		rest = rest[wordSize:]
 	}
 	c := cursor{rest: rest[wordSize:]} // past the time
@@ -178,52 +183,53 @@ func (f *feed) decodeStep(s *source, record []byte, p *Step) bool {
 		return false
 	}
 	if s.site {
-		p.Site, p.Interrupted, p.Operand = userRegisters.read(&c)
+		step.Site, step.Interrupted, step.Operand = userRegisters.read(&c)
 	}
 	switch s.stepKind {
 	case Switched:
-		p.Name = raw.bytes(0)
-		p.Current = int32(raw.number(1))
-		p.Priority = int32(raw.number(2))
-		p.Other = int32(raw.number(4))
-		p.OtherPriority = int32(raw.number(5))
-		p.State = stateOf(raw.number(6))
+		step.Name = raw.bytes(0)
+		step.Current = int32(raw.number(1))
+		step.Priority = int32(raw.number(2))
+		step.Other = int32(raw.number(4))
+		step.OtherPriority = int32(raw.number(5))
+		step.State = stateOf(raw.number(6))
 	case Woke:
-		p.Other = int32(raw.number(0))
+		step.Other = int32(raw.number(0))
 	case Redirected:
-		p.Operand = uint64(uint32(raw.number(0))) // the field holds a whole register
+		step.Operand = uint64(uint32(raw.number(0))) // the field holds a whole register
 	case Migrated:
-		p.Other = int32(raw.number(0))
-		p.To = int(raw.number(1))
+		step.Other = int32(raw.number(0))
+		step.To = int(raw.number(1))
 	case TimerStarted:
-		p.Timer = raw.number(0)
-		p.Use = f.timerUse(raw.number(1))
-		p.Soft = int64(raw.number(2))
-		p.Hard = int64(raw.number(3))
-		p.Relative = raw.number(4)&modeRelative != 0
-		p.Current = int32(raw.number(5))
+		step.Timer = raw.number(0)
+		step.Use = f.timerUse(raw.number(1))
+		step.Soft = int64(raw.number(2))
+		step.Hard = int64(raw.number(3))
+		step.Relative = raw.number(4)&modeRelative != 0
+		step.Current = int32(raw.number(5))
 		if raw.number(6)&(inHardIRQ|inSoftirq) != 0 {
-			p.Use = 0
+			step.Use = 0
 		}
 	case TimerPassed:
-		p.Timer = raw.number(0)
-		p.Current = int32(raw.number(1))
+		step.Timer = raw.number(0)
+		step.Current = int32(raw.number(1))
 	case TimerExpired:
-		p.Timer = raw.number(0)
-		p.Now = int64(raw.number(1))
-		p.Use = f.timerUse(raw.number(2))
-		p.Deferred = raw.number(3)&inHardIRQ == 0
+		step.Timer = raw.number(0)
+		step.Now = int64(raw.number(1))
+		step.Use = f.timerUse(raw.number(2))
+		step.Deferred = raw.number(3)&inHardIRQ == 0
 	default:
 	}
 	return true
 }
 
-// twoIDs reads two numbers of processes or threads. The kernel gives −1 for a task that has been reaped, which becomes 0.
+// twoIDs decodes the two PIDs or TIDs at the start of b. The kernel gives −1 for a task that has been reaped, which becomes 0.
 func twoIDs(b []byte) (first, second int32) {
 	return max(0, int32(binary.NativeEndian.Uint32(b))), max(0, int32(binary.NativeEndian.Uint32(b[4:])))
 }
 
-// WaitObject returns the same value for each operand of a wait that stands for the same descriptor, lock or condition variable.
+// WaitObject returns a key for the descriptor, lock or condition variable that a system call waits on, given operand, the call's
+// first argument. Waits on the same object get the same key.
 func WaitObject(operand uint64) uint64 {
 	const minAddress, wordSize = 1 << 16, 8
 	if operand >= minAddress { // a condition variable alternates between two futexes in one word

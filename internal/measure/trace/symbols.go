@@ -17,17 +17,17 @@ const kallsyms = "/proc/kallsyms"
 
 // A symbolTable maps addresses to the names of the kernel's functions.
 type symbolTable struct {
-	starts []symbol // by address
-	names  string
+	starts []symbol // the start of each function, sorted by address
+	names  string   // all the names, concatenated
 }
 
-// A symbol's name is names[from:to].
+// A symbol is a kernel function. Its name is symbolTable.names[from:to].
 type symbol struct {
 	address  uint64
 	from, to uint32
 }
 
-// irqEntryFunctions are the outermost frames of an interrupt that came in kernel mode. The next frame is what it interrupted.
+// irqEntryFunctions are the outermost frames of an interrupt that arrived in kernel mode. The next frame is the interrupted code.
 var irqEntryFunctions = []string{
 	"asm_sysvec_apic_timer_interrupt", "asm_sysvec_reschedule_ipi", "asm_sysvec_hyperv_stimer0",
 	"asm_fred_entrypoint_kernel", "apic_timer_interrupt", "el1h_64_irq", "el1_irq", "__irq_svc",
@@ -65,8 +65,9 @@ func parseSymbols(r io.Reader) (*symbolTable, error) {
 	return &symbolTable{slices.Clone(starts), string(names)}, nil
 }
 
-// scanSymbols reads lines such as "ffffffff81000000 T name\t[module]", and passes each function to take until that returns false.
-func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)) error {
+// scanSymbols reads lines such as "ffffffff81000000 T name<tab>[module]" from r, and calls visit for each function until visit
+// returns false. It returns an error if the kernel hides all addresses.
+func scanSymbols(r io.Reader, visit func(name []byte, address uint64) (more bool)) error {
 	found := false
 	lines := bufio.NewScanner(r)
 	for lines.Scan() {
@@ -80,7 +81,7 @@ func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)
 		}
 		found = true
 		name, _, _ = bytes.Cut(name, []byte(".")) // the compiler's suffixes, such as .isra.0
-		if !take(name, address) {
+		if !visit(name, address) {
 			break
 		}
 	}
@@ -92,7 +93,7 @@ func scanSymbols(r io.Reader, take func(name []byte, address uint64) (more bool)
 
 // name returns the function that holds address, or "".
 func (s *symbolTable) name(address uint64) string {
-	const maxFunction = 64 << 10 // bytes; further from any symbol is code that was loaded later
+	const maxFunction = 64 << 10 // bytes; an address further than this from any symbol is in code that was loaded later
 	i := sort.Search(len(s.starts), func(i int) bool { return s.starts[i].address > address }) - 1
 	if i < 0 || address-s.starts[i].address > maxFunction {
 		return ""
@@ -100,7 +101,7 @@ func (s *symbolTable) name(address uint64) string {
 	return s.names[s.starts[i].from:s.starts[i].to]
 }
 
-// interruptedFrames returns the part of stack that an interrupt interrupted. It is empty for user mode.
+// interruptedFrames returns the frames of stack that belong to the interrupted code. There are none if that code ran in user mode.
 func (s *symbolTable) interruptedFrames(stack []uint64) []uint64 {
 	entry := slices.IndexFunc(stack, func(address uint64) bool { return slices.Contains(irqEntryFunctions, s.name(address)) })
 	if entry < 0 {

@@ -47,13 +47,13 @@ func mountDetached() (*os.Root, error) {
 	return os.OpenRoot("/proc/self/fd/" + strconv.Itoa(mount))
 }
 
-// mountPrivately mounts tracefs in the namespace of a thread that then ends.
+// mountPrivately mounts tracefs in a new mount namespace, on a thread that exits afterwards, and returns the root of the mount.
 func mountPrivately() (root *os.Root, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		if unix.Gettid() == unix.Getpid() { // the main thread cannot end, so hold it while another does the work
+		if unix.Gettid() == unix.Getpid() { // the main thread cannot exit, so keep it locked while another thread mounts
 			defer runtime.UnlockOSThread()
 			root, err = mountPrivately()
 			return
@@ -77,7 +77,7 @@ func mountOnThisThread() (*os.Root, error) {
 	return os.OpenRoot("/sys")
 }
 
-// readFormat returns the ID of t, and where each of t.fields is in its payload.
+// readFormat reads the format file of t in tracefs. It returns the ID of t, and the position of each of t.fields in the payload.
 func readFormat(tracefs fs.FS, t tracepoint) (id uint64, layout []field, err error) {
 	text, err := fs.ReadFile(tracefs, "events/"+t.path+"/format")
 	if err != nil {

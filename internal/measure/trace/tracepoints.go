@@ -2,32 +2,32 @@ package trace
 
 import "regexp"
 
-// flagsField is common to all tracepoints. Where it is read, it is the last field.
+// flagsField is a field that every tracepoint has. If tracepoint.fields includes it, it must be the last.
 const flagsField = "common_flags"
 
 // A tracepoint describes one of the kernel's tracepoints, and the Event or Step that its records become.
 type tracepoint struct {
-	path        string   // under events in tracefs
-	kind        Kind     // 0 if it is only for the feed
-	stepKind    StepKind // 0 if it is not for the feed
-	of          Kind
-	edge        TimerEdge
-	activities  []activityRange // for a Tick
-	label       string          // the event's Name, if it is always the same
-	filter      string          // which events to keep, in the kernel's notation; empty keeps all
-	fields      []string        // what is read from the payload; with none, no payload is recorded
-	taskRecords bool            // its ring also gets the kernel's own records of switches, forks, execs and mappings of code
-	site        bool            // its records have the registers that give a Site
-	noExit      bool            // an entry whose exit cannot be recorded
-	stack       bool            // it can bring a CPU a wake-up, so a stack is taken there
+	path        string          // the directory under events/ in tracefs
+	kind        Kind            // the kind of Event that a record becomes; 0 if it becomes no Event
+	stepKind    StepKind        // the kind of Step that a record becomes; 0 if it becomes no Step
+	of          Kind            // the value for Event.Of
+	edge        TimerEdge       // the value for Event.Timer
+	activities  []activityRange // for a Tick, the address ranges that give Event.Activity
+	label       string          // the value for Event.Name, if that is always the same
+	filter      string          // the perf filter expression for the events to keep; "" keeps all
+	fields      []string        // the payload fields to read; if there are none, no payload is recorded
+	taskRecords bool            // also enable perf's side-band records of switches, forks, execs and mappings of code
+	site        bool            // record the user-mode registers that give a Site
+	noExit      bool            // this is the entry of an interrupt whose exit cannot be recorded
+	stack       bool            // this interrupt can wake a thread, so record a kernel stack if Options.Stacks is set
 }
 
 // A group is a set of tracepoints that are recorded all or not at all. An exit is listed, and so opened, before its entry, so that no entry
 // is recorded without its exit.
 type group struct {
-	what     string
+	what     string // the group's name in messages
 	points   []tracepoint
-	optional bool // a kernel that lacks it has no such interrupts
+	optional bool // a kernel that lacks these tracepoints has no such interrupts, so their absence is not reported
 }
 
 var (
@@ -37,11 +37,11 @@ var (
 		stepKind: Switched,
 		fields:   []string{"prev_comm", "prev_pid", "prev_prio", "next_comm", "next_pid", "next_prio", "prev_state"},
 	}
-	// wakeUps fires with the run queue locked, as switches does, so the two are in their true order even across CPUs.
+	// wakeUps fires with the run queue locked, as switches does, so wake-ups and switches are in their true order even across CPUs.
 	wakeUps = tracepoint{path: "sched/sched_wakeup", kind: Wake, fields: []string{"pid"}}
 )
 
-// hasThread reports whether the records of t give the current thread as this process numbers it.
+// hasThread reports whether the records of t include PERF_SAMPLE_TID: the current PID and TID in this process's PID namespace.
 func (t *tracepoint) hasThread() bool {
 	return t.stepKind == Switched || t.stepKind == TimerStarted || t.stepKind == Redirected || t.kind == Tick
 }
@@ -52,7 +52,8 @@ func entryExitGroup(what, stem string, entry tracepoint) group {
 	return group{what: what, points: []tracepoint{{path: stem + "_exit", kind: Exit, of: entry.kind}, entry}}
 }
 
-// The names of x86's interrupts that come from no device. Saved results hold them, and advice goes by them.
+// The names of the x86 interrupts that come from no device. Saved results contain these strings, and reports choose their advice
+// by them.
 const (
 	NameReschedule    = "reschedule IPI"
 	NameFunctionCall  = "function call IPI"
@@ -64,7 +65,8 @@ const (
 	NameSpurious      = "spurious interrupt"
 )
 
-// vectors are x86's interrupts that come from no device, but for the timer's and irq_work.
+// vectors lists the x86 interrupts that come from no device, except the local timer and irq_work. stem is the name of the tracepoints
+// without _entry or _exit.
 var vectors = []struct{ stem, label string }{
 	{"reschedule", NameReschedule},
 	{"call_function", NameFunctionCall},
@@ -77,15 +79,15 @@ var vectors = []struct{ stem, label string }{
 	{"spurious_apic", NameSpurious},
 }
 
-// timerHandler matches the names under which CPUs' own timers are handled as devices are. They are, in order, those of
-// ARM's generic, private and global timers, Exynos, Armada, RISC-V, Hyper-V on arm64, and Xen.
+// timerHandler matches the handler names of CPU-local timers on platforms where the kernel handles the timer as a device interrupt.
+// In order, they belong to ARM's generic, private and global timers, Exynos, Armada, RISC-V, Hyper-V on arm64, and Xen.
 var timerHandler = regexp.MustCompile(
 	`^(arch_timer|twd|gt|MCT|mct_tick\d+|armada_370_xp_per_cpu_tick|riscv-timer|Hyper-V stimer0|timer\d+)$`)
 
 func isX86(arch string) bool { return arch == "amd64" || arch == "386" }
 
-// groups lists what is recorded beside the switches and wake-ups, the most useful first. On other architectures than x86, the timer and the
-// IPIs have handlers as devices do.
+// groups returns the tracepoints to record on the architecture arch apart from switches and wake-ups, the most useful first. Except
+// on x86, the timer and IPIs have handlers as devices do, so the group for device interrupts covers them.
 func groups(arch string, o Options) []group {
 	all := []group{
 		entryExitGroup("device interrupts", "irq/irq_handler",
@@ -96,7 +98,7 @@ func groups(arch string, o Options) []group {
 	if !isX86(arch) {
 		return all
 	}
-	if !o.Feed { // which has the timer already
+	if !o.Feed { // feedPoints already covers the timer
 		all = append([]group{x86Timer(o)}, all...)
 	}
 	for _, v := range vectors {
@@ -105,14 +107,15 @@ func groups(arch string, o Options) []group {
 		g.optional = true
 		all = append(all, g)
 	}
-	// The kernel refuses to sample the exit from irq_work, as that would raise more of it.
+	// The kernel refuses to sample the exit from irq_work, because taking the sample would raise another irq_work.
 	irqWork := tracepoint{path: "irq_vectors/irq_work_entry", kind: IRQEnter, label: "irq_work", noExit: true}
 	return append(all,
 		group{what: "irq_work", points: []tracepoint{irqWork}, optional: true},
 		group{what: "NMIs", points: []tracepoint{{path: "nmi/nmi_handler", kind: NMI, fields: []string{"delta_ns"}}}})
 }
 
-// x86Timer returns the timer's interrupt or, where its vector has no tracepoint, the expiries that are most of it.
+// x86Timer returns the tracepoints for the local timer interrupt. With o.UntracedTimer, it returns those for the timers' callbacks
+// instead, which take up most of that interrupt.
 func x86Timer(o Options) group {
 	stem := "irq_vectors/local_timer"
 	if o.UntracedTimer {
