@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxTableBytes = 256 << 20 // of a symbol table together with its strings
-	maxRawName    = 4096      // bytes of a symbol's name that are looked at
+	maxTableBytes = 256 << 20 // the maximum size of a symbol table together with its strings
+	maxRawName    = 4096      // the maximum bytes of a symbol's name that are read, before demangling
 )
 
 // read fills t from the ELF file r. If r is damaged, t keeps what was read until then.
@@ -58,7 +58,7 @@ func elfFunctions(f *elf.File, kind elf.SectionType) (symbols []symbol) {
 		}
 		name := names[e.Name:]
 		name, _, _ = strings.Cut(name[:min(len(name), maxRawName)], "\x00")
-		name, _, _ = strings.Cut(name, "@") // a version follows
+		name, _, _ = strings.Cut(name, "@") // drop the symbol version
 		if name != "" {
 			symbols = append(symbols, symbol{start: e.Value, end: e.Value + e.Size, name: name, local: elf.ST_BIND(e.Info) == elf.STB_LOCAL})
 		}

@@ -7,16 +7,17 @@ import (
 	"time"
 )
 
+// maxFiles is the maximum number of files that a fileCache keeps open.
 const maxFiles = 128
 
-// A file is an executable or a library, shared by all processes that map it.
+// A file is an open executable or library, shared by all processes that map it. To load a file is to read its symbols into table.
 type file struct {
 	handle  *os.File
-	info    os.FileInfo // as it was when opened
-	lastUse uint64
-	started bool          // its load is queued, running or over
-	done    chan struct{} // closed when its load is over
-	table   table         // may be read once done is closed
+	info    os.FileInfo   // the file's status when it was opened
+	lastUse uint64        // the value of fileCache.uses when the file was last used
+	started bool          // loading is queued, running or finished
+	done    chan struct{} // closed when loading has finished
+	table   table         // the symbols; may be read only after done is closed
 }
 
 func (f *file) ready() bool {
@@ -32,9 +33,9 @@ func (f *file) loading() bool { return f.started && !f.ready() }
 
 // A fileCache holds up to maxFiles open files, and loads their symbols.
 type fileCache struct {
-	open map[fileID]*file
-	uses uint64     // counts uses of files, to order them
-	turn sync.Mutex // held by the one load that runs
+	open   map[fileID]*file
+	uses   uint64     // a counter that rises at each use of a file, to find the least recently used
+	loadMu sync.Mutex // held while a file is loaded, so that only one is loaded at a time
 }
 
 func newFileCache() *fileCache { return &fileCache{open: map[fileID]*file{}} }
@@ -49,7 +50,8 @@ func (c *fileCache) get(id fileID) *file {
 	return f
 }
 
-// add takes over handle as the file with the given id. If there is no room, it closes handle and returns nil.
+// add caches handle as the file with the given id, and returns that file. The cache then owns handle. If there is no room, add closes
+// handle and returns nil.
 func (c *fileCache) add(id fileID, handle *os.File, info os.FileInfo) *file {
 	if len(c.open) >= maxFiles && !c.dropOldest() {
 		_ = handle.Close()
@@ -74,7 +76,8 @@ func (c *fileCache) dropOldest() bool {
 	return oldest != nil
 }
 
-// dropIfRewritten drops the file with the given id if it has changed since it was opened. A copy over a file keeps its inode.
+// dropIfRewritten drops the file with the given id if it has changed since it was opened. The id alone does not show that, because
+// overwriting a file keeps its inode.
 func (c *fileCache) dropIfRewritten(id fileID) {
 	f := c.open[id]
 	if f == nil || f.loading() {
@@ -99,8 +102,8 @@ func (c *fileCache) load(f *file) {
 	}
 	f.started = true
 	go func() {
-		c.turn.Lock()
-		defer c.turn.Unlock()
+		c.loadMu.Lock()
+		defer c.loadMu.Unlock()
 		f.table.read(f.handle)
 		close(f.done)
 	}()

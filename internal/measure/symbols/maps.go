@@ -13,18 +13,18 @@ import (
 
 const vdso = "[vdso]"
 
-// A fileID tells one mapped file from another.
+// A fileID identifies a mapped file, by the device and the inode in /proc/PID/maps.
 type fileID struct {
 	device string
 	inode  uint64
 }
 
-// A mapping is an executable line of /proc/PID/maps.
+// A mapping is one line of /proc/PID/maps that describes executable memory.
 type mapping struct {
-	start, end, offset uint64
+	start, end, offset uint64 // the address range, with end exclusive, and the file offset that start maps
 	id                 fileID
 	path               string
-	base               string // the last element of path, fit to print
+	base               string // the last element of path, made safe to print
 	unreadable         bool   // opening the file has failed
 }
 

@@ -1,5 +1,5 @@
-// Package symbols names the user-space addresses of other processes. Its caller only reads /proc and opens files: ELF is parsed in the
-// background.
+// Package symbols finds the function names for user-space addresses in other processes. The calling goroutine only reads /proc and
+// opens files. The slow step, loading a file's ELF symbols, runs in the background.
 package symbols
 
 import (
@@ -10,25 +10,25 @@ import (
 )
 
 const (
-	maxProcesses = 64
-	minMapsAge   = 100 * time.Millisecond // younger maps are never read again
-	maxMapsAge   = time.Second            // older maps are read again before they are used
+	maxProcesses = 64                     // the maximum number of processes whose maps (/proc/PID/maps) are cached
+	minMapsAge   = 100 * time.Millisecond // cached maps younger than this are never read again
+	maxMapsAge   = time.Second            // cached maps older than this are read again before they are used
 )
 
-// A Namer finds the places that addresses stand for. It is used by one goroutine.
+// A Namer turns an address in a process into a [Place], which gives the function's name. Only one goroutine may use a Namer.
 type Namer struct {
 	root      machine.Root
 	now       func() time.Time
-	processes map[int]*process
+	processes map[int]*process // keyed by PID
 	files     *fileCache
-	uses      uint64 // counts uses of processes, to order them
+	uses      uint64 // a counter that rises at each use of a process, to find the least recently used
 }
 
-// A process is what is known of one PID.
+// A process holds the cached maps of one PID.
 type process struct {
-	mappings []mapping // the executable ones, by address
-	readAt   time.Time // of the last attempt to read them
-	lastUse  uint64
+	mappings []mapping // the executable mappings, sorted by address
+	readAt   time.Time // when reading them was last attempted; zero forces a new read
+	lastUse  uint64    // the value of Namer.uses when the process was last used
 }
 
 // New returns a Namer for the processes in root's /proc. An empty root is the host.
@@ -43,7 +43,8 @@ func (n *Namer) Track(pid int) { n.refresh(pid, n.process(pid), minMapsAge) }
 // Forget drops the maps of pid. Call it after an exec, or when the PID is reused. Places already returned stay valid.
 func (n *Namer) Forget(pid int) { delete(n.processes, pid) }
 
-// Outdate drops what is known of the addresses from from up to to in the process pid. Call it when other code has been mapped there.
+// Outdate drops the cached mappings of the process pid that overlap the address range [from, to). Call it when other code has been
+// mapped there.
 func (n *Namer) Outdate(pid int, from, to uint64) {
 	p := n.processes[pid]
 	if p != nil {
@@ -78,7 +79,7 @@ func (n *Namer) Locate(pid int, address uint64) Place {
 	return Place{file: f, base: m.base, offset: address - m.start + m.offset}
 }
 
-// Wait returns when all loads have ended, or after timeout.
+// Wait returns when the symbols of all files that Locate started to load are loaded, or after timeout.
 func (n *Namer) Wait(timeout time.Duration) { n.files.wait(timeout) }
 
 // Close closes all files. Places that are ready keep their names; unfinished loads may fail.
@@ -87,7 +88,7 @@ func (n *Namer) Close() error {
 	return n.files.close()
 }
 
-// process returns the entry of pid. To make room for a new one, it drops the least recently used.
+// process returns the entry for pid, and creates it if needed. If the cache is full, it first drops the least recently used entry.
 func (n *Namer) process(pid int) *process {
 	p := n.processes[pid]
 	if p == nil {
@@ -126,7 +127,7 @@ func (n *Namer) refresh(pid int, p *process, age time.Duration) {
 	}
 	isNew := p.mappings == nil
 	p.mappings = mappings
-	// Opening more than maxFiles would drop the first again, which is usually the program itself. Locate opens the rest on demand.
+	// Opening more than maxFiles would evict the first file, which is usually the program itself. Locate opens the rest on demand.
 	for i, opened := 0, 0; i < len(mappings) && opened < maxFiles; i++ {
 		m := &mappings[i]
 		if !m.hasFile() {

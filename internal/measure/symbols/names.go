@@ -8,13 +8,13 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-const maxName = 120 // bytes
+const maxName = 120 // the maximum length of a returned name, in bytes
 
 // cloneSuffixes matches what compilers append to the names of a function's copies and parts.
 var cloneSuffixes = regexp.MustCompile(`(\.(constprop|isra|part|cold|clone|lto_priv|localalias|llvm|__uniq|specialized)(\.\d+)*)+$`)
 
-// readable returns the symbol name raw as a programmer would write it. isGo says that it comes from a Go program, where "main.cold" is
-// a function of its own.
+// readable returns the symbol name raw as a programmer would write it: demangled, and without the compiler's suffixes. isGo says that
+// raw comes from a Go program, where ".cold" in "main.cold" is a function's name and not a suffix.
 func readable(raw string, isGo bool) string {
 	raw = raw[:min(len(raw), maxRawName)]
 	isMangled := strings.HasPrefix(raw, "_Z") || strings.HasPrefix(raw, "_R")
@@ -39,7 +39,7 @@ func demangled(raw string) (name string) {
 	}()
 	const lengthBits = 8 // stop after 256 bytes: back references can make a name grow exponentially
 	name = demangle.Filter(raw, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams, demangle.MaxLength(lengthBits))
-	if strings.HasPrefix(raw, "_R") { // Rust's arguments leave their brackets behind
+	if strings.HasPrefix(raw, "_R") { // for Rust, the demangler omits generic arguments but keeps their brackets
 		name = strings.ReplaceAll(strings.ReplaceAll(name, "::<>", ""), "<>", "")
 	}
 	return name

@@ -10,19 +10,20 @@ import (
 
 // openMapped opens the file behind the mapping m of pid, or returns nil.
 func openMapped(root machine.Root, pid int, m *mapping) (*os.File, os.FileInfo) {
-	// map_files reaches even a deleted file, but needs a privilege. Unlike the maps, its names have no leading zeros.
+	// /proc/PID/map_files can open even a deleted file, but needs privilege. Its addresses have no leading zeros, unlike those in maps.
 	f, info := openIf(procPath(root, pid, fmt.Sprintf("map_files/%x-%x", m.start, m.end)), isRegular)
 	if f != nil {
 		return f, info
 	}
-	// The path may lead to another file by now. Devices are not compared: on overlayfs and btrfs, stat and the maps disagree on them.
+	// The path may lead to another file by now, so compare the inodes. Device numbers are not compared, because stat and /proc/PID/maps
+	// disagree on them on overlayfs and btrfs.
 	return openIf(procPath(root, pid, "root"+m.path), func(info os.FileInfo) bool { return isRegular(info) && inode(info) == m.id.inode })
 }
 
 func isRegular(info os.FileInfo) bool { return info.Mode().IsRegular() }
 
-// openIf opens path if accept approves of it, or returns nil. It asks before opening, since opening a device can have effects, and
-// again afterwards, since path may have been replaced in between.
+// openIf opens path and returns the file with its status, or nil if that fails or accept rejects the status. It calls accept before
+// opening, since opening a device can have side effects, and again afterwards, since path may have been replaced in between.
 func openIf(path string, accept func(os.FileInfo) bool) (*os.File, os.FileInfo) {
 	info, err := os.Stat(path)
 	if err != nil || !accept(info) {

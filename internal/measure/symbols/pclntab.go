@@ -6,20 +6,22 @@ import (
 	"debug/gosym"
 )
 
-// The positions of fields, in words: in the header of .gopclntab after its first 8 bytes, and in the runtime's moduledata.
+// The offsets of the fields that this file reads, in pointer-sized words.
 const (
-	headerFunctions, headerFiles, headerText = 0, 1, 2
-	moduleText                               = 22
+	headerFunctions, headerFiles, headerText = 0, 1, 2 // nfunc, nfiles and textStart in the .gopclntab header, after its first 8 bytes
+	moduleText                               = 22      // text in the runtime's moduledata
 )
 
-// goFunctions returns the functions in the table that the Go runtime keeps in f, which stripping leaves in place.
+// goFunctions returns the functions in f's .gopclntab, the Go runtime's own function table, which even a stripped binary has. It
+// returns nil if the table is missing or damaged.
 func goFunctions(f *elf.File) (symbols []symbol) {
 	data := contents(cmp.Or(f.Section(".gopclntab"), f.Section(".data.rel.ro.gopclntab")))
 	text := f.Section(".text")
 	if len(data) < 8 || text == nil {
 		return nil
 	}
-	// gosym allocates by these counts, and running out of memory cannot be recovered from. It trusts the header's word size too.
+	// Check the counts of functions and files first: gosym allocates memory in proportion to them, and a program cannot recover from
+	// running out of memory. gosym does not check the header's word size either.
 	header, limit := data[8:], uint64(len(data))/8
 	if int(data[7]) != wordSize(f) || word(f, header, headerFunctions) > limit || word(f, header, headerFiles) > limit {
 		return nil
@@ -38,8 +40,8 @@ func goFunctions(f *elf.File) (symbols []symbol) {
 	return symbols
 }
 
-// goTextStart returns the address in the section text where f's Go code starts, and whether it is known.
-// Before Go 1.26 that is in header, and since then in the moduledata.
+// goTextStart returns the address in the section text where f's Go code starts, and whether that address is known. Before Go 1.26 the
+// address is stored in header, the header of .gopclntab. Since then it is stored in the runtime's moduledata.
 func goTextStart(f *elf.File, text *elf.Section, header []byte) (uint64, bool) {
 	for _, start := range []uint64{word(f, contents(f.Section(".go.module")), moduleText), word(f, header, headerText)} {
 		if start >= text.Addr && start-text.Addr < text.Size {

@@ -4,12 +4,12 @@ import "fmt"
 
 // A Place is a position in an executable file. It is comparable, may be used by any goroutine, and outlives its process and its Namer.
 type Place struct {
-	file   *file // nil for the vDSO and for a file that could not be opened
-	base   string
-	offset uint64 // from the start of the file
+	file   *file  // nil for the vDSO and for a file that could not be opened
+	base   string // the file's base name
+	offset uint64 // bytes from the start of the file
 }
 
-// Ready reports whether p's file has been loaded or has failed to load. The zero Place is ready.
+// Ready reports whether the background load of the symbols of p's file has ended, with or without success. The zero Place is ready.
 func (p Place) Ready() bool { return p.file == nil || p.file.ready() }
 
 // File returns the base name of p's file.

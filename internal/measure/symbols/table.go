@@ -11,22 +11,22 @@ import (
 // maxNesting is how many earlier symbols a lookup examines for one that encloses the address.
 const maxNesting = 1024
 
-// A table holds what naming needs from one ELF file.
+// A table holds the function symbols of one ELF file, and the segments that convert a file offset to a symbol's address.
 type table struct {
 	segments []segment
-	symbols  []symbol // by start; of those with one start, the preferred is last
-	isGo     bool
-	names    sync.Map // readable names by index in symbols, made on first use
+	symbols  []symbol // sorted by start; among aliases with the same start, the preferred name is last
+	isGo     bool     // the file is a Go program
+	names    sync.Map // a cache of the results of readable, keyed by index in symbols
 }
 
-// A segment is an executable part of the file, with the virtual address that it is linked at.
+// A segment is an executable PT_LOAD segment: size bytes at offset in the file, linked at the virtual address address.
 type segment struct{ offset, size, address uint64 }
 
-// A symbol is a function, from start up to but not including end.
+// A symbol is a function that occupies the virtual addresses [start, end).
 type symbol struct {
 	start, end uint64
 	name       string
-	local      bool
+	local      bool // the symbol's binding is STB_LOCAL
 }
 
 // address returns the virtual address of the byte at offset in the file, and whether a segment holds it.
@@ -50,16 +50,18 @@ func (t *table) setSymbols(symbols []symbol) {
 	t.symbols = symbols
 }
 
-// compareAliases is negative if a is a more public name than b. Weakness is no guide: in glibc, write is weak and __write is not.
+// compareAliases orders two names for the same function, and is negative if a is the better one to show. It prefers fewer leading
+// underscores, then a symbol that is not local, then the shorter name. It ignores weak binding, which does not mark a name as
+// internal: in glibc, write is weak and __write is not.
 func compareAliases(a, b symbol) int {
-	privacy := func(s symbol) int {
+	penalty := func(s symbol) int {
 		n := 2 * (len(s.name) - len(strings.TrimLeft(s.name, "_")))
 		if s.local {
 			n++
 		}
 		return n
 	}
-	return cmp.Or(cmp.Compare(privacy(a), privacy(b)), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+	return cmp.Or(cmp.Compare(penalty(a), penalty(b)), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
 }
 
 // function returns the readable name of the innermost symbol that holds address, or "".
