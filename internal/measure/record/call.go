@@ -8,30 +8,35 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A newestCall is the call under way, or else the last one. calls is written last.
+// A newestCall describes the callback's call that is under way or, between calls, the last call. Its fields are atomic, so that a
+// snapshot can read them during the call.
 type newestCall struct {
-	calls, from, late, own, missed atomic.Int64
+	calls    atomic.Int64 // how many calls have begun; written after the other fields
+	start    atomic.Int64 // when the call began, in ns on the clock that times the task
+	late     atomic.Int64 // the call's Tick.Late, in ns
+	sinceDue atomic.Int64 // from the call's own deadline to its start, in ns
+	missed   atomic.Int64 // the deadlines skipped just before the call
 }
 
-// enter records a call that begins at the time from, on the recorder's clock, so that a snapshot sees the call even if it never returns.
-func (c *newestCall) enter(k *ticker.Tick, from int64) {
-	c.from.Store(from)
+// enter records that the call k begins at the time start. A snapshot then sees the call even if it never returns.
+func (c *newestCall) enter(k *ticker.Tick, start int64) {
+	c.start.Store(start)
 	c.late.Store(int64(k.Late))
-	c.own.Store(int64(k.Start.Sub(k.Due)))
+	c.sinceDue.Store(int64(k.Start.Sub(k.Due)))
 	c.missed.Store(k.Missed)
 	c.calls.Add(1)
 }
 
-// sample describes the call, as if it ended at now.
+// sample returns the call's sample, as if the call ended at now. rate is the task's rate, which decides whether the call overran.
 func (c *newestCall) sample(now int64, rate ticker.Rate) sample.Sample {
-	from, own := c.from.Load(), c.own.Load()
+	start, sinceDue := c.start.Load(), c.sinceDue.Load()
 	s := sample.Sample{
-		Due:    grid.Sub(from, own),
-		Start:  from,
+		Due:    grid.Sub(start, sinceDue),
+		Start:  start,
 		Late:   c.late.Load(),
 		Missed: c.missed.Load(),
 		Wake:   sample.None,
-		Work:   max(grid.Sub(now, from), 0),
+		Work:   max(grid.Sub(now, start), 0),
 	}
 	s.MarkOverrun(int64(rate.Offset(1)))
 	return s

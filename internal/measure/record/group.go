@@ -11,35 +11,36 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// sweepPerWrap is how many tasks each Wrap checks for having ended. It is more than one, so ended tasks are removed faster than new tasks
-// are added.
+// sweepPerWrap is how many tasks each Wrap checks, to remove those that have ended. It is more than one, so ended tasks are removed
+// faster than new tasks are added.
 const sweepPerWrap = 4
 
-// A Group records many tasks in one set of figures. They may have different rates, and run on different loops.
+// A Group records many tasks in one set of figures (statistics). The tasks may have different rates, and run on different loops.
 type Group struct {
 	recording
-	start   *startTime
-	clockOf ClockOf
-	begin   sync.Once
-	called  atomic.Bool // a first call has initialized its recording
+	start    *startTime // the start of the run, shared with the Set
+	clockOf  ClockOf
+	initOnce sync.Once   // runs initFirstCall
+	called   atomic.Bool // the group's first call has initialized the recording
 
-	slots      slotList
-	members    members
-	generation atomic.Pointer[generation]
+	slots      slotList                   // hold the calls under way, and the samples that are not yet in the figures
+	members    members                    // the periodic tasks that have been called
+	generation atomic.Pointer[generation] // replaced by each retire
 
-	changed atomic.Pointer[threadSettings] // of the first task whose thread was changed
+	changed atomic.Pointer[threadSettings] // the settings of the first task whose thread changed CPU or policy; nil if none did
 	reused  atomic.Bool                    // one wrapper has been used for two tasks
 
-	endedLength int64 // from the start of the run to the last unserved deadlines of ended tasks; guarded by busy
+	// endedLength is the length of run, in ns, that covers the deadlines which ended tasks left unserved. busy guards it.
+	endedLength int64
 }
 
-// A generation counts the tasks that were wrapped since the group was last retired.
+// A generation stands for the tasks that were wrapped since the group was last retired.
 type generation struct {
 	group    *Group
-	uncalled atomic.Int64
+	uncalled atomic.Int64 // how many of these tasks have not been called yet
 }
 
-// Group returns the group of that name, and makes it if need be.
+// Group returns the group called name, and creates it on first use.
 func (s *Set) Group(name string, clockOf ClockOf) *Group {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -48,7 +49,7 @@ func (s *Set) Group(name string, clockOf ClockOf) *Group {
 		return g
 	}
 	g = &Group{start: &s.start, clockOf: clockOf}
-	g.recording = recording{name: name, figures: newFigures(1), waiting: &g.slots} // the slots stand in for its ring
+	g.recording = recording{name: name, figures: newFigures(1), waiting: &g.slots} // the slots replace the figures' ring
 	g.slots.init()
 	g.generation.Store(&generation{group: g})
 	s.groups = append(s.groups, g)
@@ -67,23 +68,23 @@ func (s *Set) findGroup(name string) *Group {
 // Wrap returns a callback that records each call of do in the group.
 func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
-		return nil // for the loop to refuse
+		return nil // so that the loop rejects the task
 	}
 	if g.busy.CompareAndSwap(false, true) {
 		g.sweep(sweepPerWrap)
 		g.busy.Store(false)
 	}
-	c := g.generation.Load()
-	c.uncalled.Add(1)
+	gen := g.generation.Load()
+	gen.uncalled.Add(1)
 	m := new(member)
-	return func(k ticker.Tick) error { return c.call(m, do, &k) }
+	return func(k ticker.Tick) error { return gen.call(m, do, &k) }
 }
 
-// call makes one call of a task, and records it.
-func (c *generation) call(m *member, do func(ticker.Tick) error, k *ticker.Tick) error {
-	g := c.group
+// call runs do for the tick k of the task m, records the call, and returns do's error.
+func (gen *generation) call(m *member, do func(ticker.Tick) error, k *ticker.Tick) error {
+	g := gen.group
 	clock := g.clockOf(k.Handle)
-	g.begin.Do(func() { g.initFirstCall(k, clock) })
+	g.initOnce.Do(func() { g.initFirstCall(k, clock) })
 	handle := cmp.Or(k.Handle, noHandle)
 	first := m.handle.Load() == nil && m.handle.CompareAndSwap(nil, handle)
 	l := g.slots.claim(m)
@@ -94,7 +95,7 @@ func (c *generation) call(m *member, do func(ticker.Tick) error, k *ticker.Tick)
 		if k.Handle != nil && k.Rate.N > 0 {
 			g.members.add(m)
 		}
-		c.uncalled.Add(-1)
+		gen.uncalled.Add(-1)
 	}
 	defer func() { // a panic ends the call too
 		s := g.sample(l, clock, k.Rate)
@@ -110,7 +111,7 @@ func (c *generation) call(m *member, do func(ticker.Tick) error, k *ticker.Tick)
 	return do(*k)
 }
 
-// initFirstCall starts the group's figures, at its first call.
+// initFirstCall initializes the group's recording from k, the first call of any of its tasks.
 func (g *Group) initFirstCall(k *ticker.Tick, clock ticker.Clock) {
 	g.recording.initFirstCall(g.start, k, clock, clock.Now())
 	g.called.Store(true)
@@ -124,7 +125,8 @@ func (g *Group) offset(clock ticker.Clock, now rt.Time) int64 {
 	return int64(g.clock.Now().Sub(now))
 }
 
-// sample describes the call in a slot, as if it ended now.
+// sample returns the sample of the call in the slot l, as if the call ended now. clock and rate are the task's. The sample's times
+// are on the group's clock.
 func (g *Group) sample(l *slot, clock ticker.Clock, rate ticker.Rate) sample.Sample {
 	now := clock.Now()
 	s := l.sample(int64(now), rate)
@@ -146,7 +148,8 @@ func (g *Group) monitorThread(s *threadSettings, check bool) {
 	}
 }
 
-// collect does one call's share of the collecting, unless another goroutine has set busy. settings may be nil.
+// collect moves a bounded number of waiting samples into the figures, and merges in the rate and the settings of the calling task.
+// settings may be nil. collect does nothing if another goroutine has set busy.
 func (g *Group) collect(rate ticker.Rate, settings *threadSettings) {
 	if !g.busy.CompareAndSwap(false, true) {
 		return

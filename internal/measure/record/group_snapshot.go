@@ -8,9 +8,9 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// This file counts the unserved deadlines of a group's tasks. Only the goroutine that has set busy may call its functions.
+// This file counts the unserved deadlines of a group's tasks. The caller of each function must have set recording.busy.
 
-// Snapshot implements [Source]. A task that was never called is unfinished, since nothing shows whether it had deadlines.
+// Snapshot implements [Source]. A task that was never called counts as unfinished, since nothing shows whether it had deadlines.
 func (g *Group) Snapshot(final bool) Snapshot {
 	s := Snapshot{Figures: g.figures}
 	if g.called.Load() {
@@ -24,61 +24,64 @@ func (g *Group) Snapshot(final bool) Snapshot {
 	return s
 }
 
-// addGroupNotes adds a note if the snapshot is final and uncalled, the number of wrappers never called, is positive. It adds a fault if
-// shared is set, which means that one wrapper was used for two tasks.
-func (s *Snapshot) addGroupNotes(name string, final bool, uncalled int64, shared bool) {
+// addGroupNotes adds a note if the snapshot is final and uncalled, the number of wrappers never called, is positive. It adds a
+// fault if reused is set, which means that one wrapper was used for two tasks.
+func (s *Snapshot) addGroupNotes(name string, final bool, uncalled int64, reused bool) {
 	if final && uncalled > 0 {
 		const text = "%s of the tasks of %s were never called, so any deadlines of theirs are in no figure. Recorder.Retire forgets them."
 		s.Notes = append(s.Notes, fmt.Sprintf(text, units.Grouped(uncalled), name))
 		s.Uncalled = uncalled
 	}
-	if shared {
+	if reused {
 		s.Faults = append(s.Faults, "Tasks of "+name+" shared a wrapper, so a stall could go unseen. Call Group.Wrap once for each task.")
 	}
 }
 
 // builderAfterEnded returns a builder whose window covers the unserved deadlines of the tasks that have ended.
 func (g *Group) builderAfterEnded() snapshotBuilder {
-	d := g.newSnapshotBuilder(g.slots.worst)
-	d.length = g.endedLength
-	return d
+	b := g.newSnapshotBuilder(g.slots.worst)
+	b.length = g.endedLength
+	return b
 }
 
 // buildSnapshot returns a builder that has counted each task's unserved deadlines.
 func (g *Group) buildSnapshot() *snapshotBuilder {
 	g.sweepAll()
-	d := g.builderAfterEnded()
+	b := g.builderAfterEnded()
 	if g.figures.Stats.Cycles > 0 {
-		d.extendTo(g.slots.end)
+		b.extendTo(g.slots.end)
 	}
 	for l := g.slots.first; l != nil; l = l.next.Load() {
 		m := l.underWay()
 		if m != nil {
-			d.addCall(g.sample(l, g.clockOf(m.loopHandle()), m.rate()), d.memberStalled(m.rate(), m.overdue()))
+			b.addCall(g.sample(l, g.clockOf(m.loopHandle()), m.rate()), b.memberStalled(m.rate(), m.overdue()))
 		}
 	}
 	for m := range g.members.all {
-		g.addMember(&d, m)
+		g.addMember(&b, m)
 	}
-	return &d
+	return &b
 }
 
-// memberStalled is like stalled, but also compares overdue with the period of rate, so that the long waits of a slow task cannot excuse the
-// misses of a fast task.
-func (d *snapshotBuilder) memberStalled(rate ticker.Rate, overdue int64) bool {
-	return overdue > 0 && (d.stalled(overdue) || overdue > int64(rate.Offset(1))+d.grace)
+// memberStalled reports whether a group's task is stalled, given its rate and how long its oldest unserved deadline is overdue.
+// Unlike stalled, it also compares overdue with the task's period, so that the long waits of a slow task cannot hide a fast task's
+// stall.
+func (b *snapshotBuilder) memberStalled(rate ticker.Rate, overdue int64) bool {
+	return overdue > 0 && (b.stalled(overdue) || overdue > int64(rate.Offset(1))+b.grace)
 }
 
-// addMember counts the unserved deadlines of one of a group's tasks, if it is stalled.
-func (d *snapshotBuilder) addMember(lastDue int64, rate ticker.Rate, overdue int64) {
-	if d.memberStalled(rate, overdue) {
-		d.addUnserved(lastDue, rate, overdue)
+// addMember counts the unserved deadlines of one of a group's tasks, if that task is stalled. The parameters are those of
+// addUnserved.
+func (b *snapshotBuilder) addMember(lastDue int64, rate ticker.Rate, overdue int64) {
+	if b.memberStalled(rate, overdue) {
+		b.addUnserved(lastDue, rate, overdue)
 	}
 }
 
-func (g *Group) addMember(d *snapshotBuilder, m *member) {
+// addMember merges the rate of the task m into the group's rate, and counts m's unserved deadlines in b.
+func (g *Group) addMember(b *snapshotBuilder, m *member) {
 	g.keepSharedRate(m.rate())
-	d.addMember(m.due.Load(), m.rate(), m.overdue())
+	b.addMember(m.due.Load(), m.rate(), m.overdue())
 }
 
 // sweep checks up to steps tasks, and removes those that have ended. Their unserved deadlines go into the figures permanently.
@@ -87,10 +90,10 @@ func (g *Group) sweep(steps int) {
 		if m.overdue() > 0 {
 			g.catchUp() // the stall test needs all the calls so far
 		}
-		d := g.builderAfterEnded()
-		d.copyOnWrite = false
-		g.addMember(&d, m)
-		g.endedLength = d.length
+		b := g.builderAfterEnded()
+		b.copyOnWrite = false
+		g.addMember(&b, m)
+		g.endedLength = b.length
 	})
 }
 
@@ -99,7 +102,7 @@ func (g *Group) sweepAll() {
 	g.sweep(math.MaxInt)
 }
 
-// LongWait implements [Source], for the task that has waited longest.
+// LongWait implements [Source]. It returns the longest wait among the group's tasks.
 func (g *Group) LongWait() (longest int64) {
 	if !g.called.Load() {
 		return 0

@@ -9,17 +9,18 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// A reading holds a task's totals as of the last [Recorder.Interval].
+// A reading holds the totals of a task or a group as of the last [Recorder.Interval]. The next Interval subtracts them.
 type reading struct {
-	at                    int64 // from the start of the run
+	at                    int64 // when the newest call ended, in ns from the start of the run
 	cycles, overruns      int64
 	dropped               sample.Dropped
 	latency, work, finish seriesReading
 }
 
+// A seriesReading holds the totals of one distribution as of the last [Recorder.Interval].
 type seriesReading struct {
 	histogram result.Histogram
-	sum       float64
+	sum       float64 // the sum of all values, in ns
 }
 
 // Interval returns the figures of the calls that have ended since the last Interval, or since the start.
@@ -55,7 +56,7 @@ func (r *Recorder) lastReading(source Source) *reading {
 	return r.readings[source]
 }
 
-// advance returns the figures that source has gained since the reading last, and updates last.
+// advance returns the figures that source has gained since last was taken, and updates last to the current totals.
 func (last *reading) advance(source Source) result.Thread {
 	s, dropped := source.Figures().Stats, source.Figures().Ring.Dropped()
 	t := source.Thread()
@@ -78,8 +79,8 @@ func (last *reading) advance(source Source) result.Thread {
 	return t
 }
 
-// advance returns the distribution of the values that s has gained since r, and updates r. For dropped samples, only the range over the
-// whole run is known.
+// advance returns the distribution of the values that s has gained since r was taken, and updates r. droppedBefore and dropped
+// describe the dropped samples then and now. For those samples, only the range over the whole run is known.
 func (r *seriesReading) advance(s *stats.Series, droppedBefore, dropped sample.Extent) result.Distribution {
 	recent := s.Recent
 	s.Recent = sample.Extent{}

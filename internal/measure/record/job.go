@@ -13,23 +13,25 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// A jobKey tells apart the tasks of isolated jobs.
+// A jobKey identifies a task of an isolated job, by the Process and Task numbers of its [isolate.Call].
 type jobKey struct{ process, task int }
 
-// A job holds the extra state of a task that runs in an isolated job (a separate process). A whole group in a job counts as one task.
+// A job holds the extra state of a task that runs in an isolated job (a separate process, see package isolate). The job reports
+// each call, and the end of each task, as an [isolate.Call]. A whole group in a job counts as one task.
 type job struct {
 	account.Job
 	key      jobKey
-	ended    bool          // it was removed, or its job has ended
-	overdue  time.Duration // how overdue the task was when it ended
-	uncalled int64         // the wrappers of its name or group that were never called
+	ended    bool          // the task was removed from its loop, or the job has ended
+	overdue  time.Duration // how long the task's oldest unserved deadline had waited when the task ended
+	uncalled int64         // how many wrappers with the task's name, or in its group, were never called
 
-	// These are only for a group.
-	endedLength int64 // from the start of the run to the last unserved deadlines of the group's ended tasks
-	shared      bool
+	// These fields are used only if the task is a group.
+	endedLength int64 // the length of run, in ns, that covers the deadlines which the group's ended tasks left unserved
+	reused      bool  // one wrapper was used for two tasks at once
 }
 
-// Record takes a call that an isolated job has made. It reports whether a task is now ready for [Set.Prune] to retire.
+// Record adds c, an isolated job's report of a call or of the end of a task, to that task's figures. It reports whether the task is
+// now marked as retiring (see [Set]), in which case the caller should call [Set.Prune].
 func (s *Set) Record(c isolate.Call) (retiring bool) {
 	t := s.holdJobTask(&c)
 	defer t.release()
@@ -55,9 +57,11 @@ func (s *Set) Record(c isolate.Call) (retiring bool) {
 		s.jobs.Delete(t.job.key)
 		delete(s.runningJobs, c.Process)
 	}
-	// A job reports the end of a task after a delay, so Retire may have been called too early; retiredNames makes up for that. Single calls
-	// (Rate.N == 0) are exempt: one wrapper may serve any number of them, and retiring the wrapper after each call would cost megabytes a
-	// call.
+	// A job reports the end of a task after a delay, so Retire may have run before this report came. A removed task is therefore
+	// retired now if its name was ever passed to Retire.
+	//
+	// One-shot tasks (Rate.N == 0) are not retired here. One wrapper may serve any number of them, and each retirement would make the
+	// next call allocate megabytes of new figures.
 	t.retiring = t.retiring || empty || (c.Removed && !c.Group && c.Tick.Rate.N > 0 && s.retiredNames[c.Name])
 	return t.retiring
 }
@@ -71,7 +75,7 @@ func (s *Set) RunningJobs() (notes []string) {
 	for _, t := range s.tasks {
 		if t.job != nil {
 			t.With(func() {
-				if !t.job.ended { // its job's last records are still coming
+				if !t.job.ended { // the job's last reports have not arrived yet
 					running[t.job.key.process] = t.name
 				}
 			})
@@ -83,8 +87,8 @@ func (s *Set) RunningJobs() (notes []string) {
 	return notes
 }
 
-// holdJobTask returns the task that made the call c. It creates a new task if none exists or the old task has been retired. The caller must
-// release the task.
+// holdJobTask returns the task that c reports on, and counts the caller in task.callers so that the task cannot be retired
+// meanwhile. It creates a new task if none exists or the old task has been retired. The caller must release the task.
 func (s *Set) holdJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	found, _ := s.jobs.Load(key)
@@ -96,12 +100,13 @@ func (s *Set) holdJobTask(c *isolate.Call) *task {
 	return s.addJobTask(c)
 }
 
-func (t *task) addJobCall(o *startTime, c *isolate.Call) {
+// addJobCall adds the call c to the task's figures. start is the start of the run.
+func (t *task) addJobCall(start *startTime, c *isolate.Call) {
 	k := &c.Tick
 	if !t.called() {
 		t.figures = newFigures(taskRing)
 		t.waiting = t.figures.Ring
-		t.initFirstCall(o, k, jobClock(c), k.Start)
+		t.initFirstCall(start, k, jobClock(c), k.Start)
 	}
 	if c.Group {
 		t.keepSharedRate(k.Rate)
@@ -116,27 +121,29 @@ func (t *task) addJobCall(o *startTime, c *isolate.Call) {
 	t.figures.Add(&call)
 }
 
-// addEndedMember puts into a group's figures the deadlines that one of its tasks had left unserved when it ended.
+// addEndedMember handles c, the report that one task of the group t has ended. It adds the deadlines that the task left unserved to
+// the group's figures.
 func (t *task) addEndedMember(c *isolate.Call) {
-	if !t.called() { // every call was lost, which is a fault already
+	if !t.called() { // the report of every call was lost, which job.Lost already shows as a fault
 		return
 	}
-	d := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
-	d.copyOnWrite = false
-	d.addMember(int64(c.Tick.Due), c.Tick.Rate, int64(c.Overdue))
-	t.job.endedLength = max(t.job.endedLength, d.length)
+	b := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
+	b.copyOnWrite = false
+	b.addMember(int64(c.Tick.Due), c.Tick.Rate, int64(c.Overdue))
+	t.job.endedLength = max(t.job.endedLength, b.length)
 }
 
+// endJobTask stores what c, the report of the task's end, says about the task.
 func (t *task) endJobTask(c *isolate.Call) {
 	t.job.overdue = max(t.job.overdue, c.Overdue)
 	t.job.ended = true
 	t.job.Died = c.Died
 	t.job.uncalled = c.Uncalled
-	t.job.shared = c.Shared
+	t.job.reused = c.Shared
 }
 
-// addJobTask returns a new task for c, already held. It keeps s.tasks ordered by when each job was started and each task was wrapped, no
-// matter which task reports first.
+// addJobTask adds a new task for c to the set, and returns it held, as holdJobTask does. It keeps s.tasks ordered by when each job
+// was started and each task was wrapped, no matter which task reports first.
 func (s *Set) addJobTask(c *isolate.Call) *task {
 	key := jobKey{c.Process, c.Task}
 	s.mu.Lock()
@@ -152,7 +159,7 @@ func (s *Set) addJobTask(c *isolate.Call) *task {
 	t.job = &job{key: key}
 	t.callers.Store(1)
 	at := len(s.tasks)
-	for i, other := range slices.Backward(s.tasks) { // it nearly always belongs at the end
+	for i, other := range slices.Backward(s.tasks) { // the new task nearly always belongs at the end
 		if other.job == nil {
 			continue
 		}
@@ -166,8 +173,9 @@ func (s *Set) addJobTask(c *isolate.Call) *task {
 	return t
 }
 
-// jobClock returns a clock that stands in for the clock of the job that made the call c. A virtual clock and the monotonic clock are shared
-// with the program's own tasks. For any other clock, the task counts time from its own start.
+// jobClock returns the clock that represents, in this process, the clock of the job that made the call c. If the job uses a virtual
+// clock or the monotonic clock, that clock is returned, so the task has the same start time as the program's own tasks. For any
+// other clock it returns a new simulated clock, so the task counts time from its own first deadline.
 func jobClock(c *isolate.Call) ticker.Clock {
 	if c.Clock != nil {
 		return c.Clock

@@ -7,17 +7,18 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A member is what a group knows of one task. There may be a million, so it is kept to 64 bytes.
+// A member holds a [Group]'s state for one of its tasks. A group may have a million tasks, so a member is kept to 64 bytes.
 type member struct {
-	handle atomic.Pointer[ticker.Handle] // nil until its first call
-	next   *member                       // in the list of members
+	handle atomic.Pointer[ticker.Handle] // the handle from the task's first call; nil until that call
+	next   *member                       // the next older member in the list
 
-	n, per, due atomic.Int64 // the rate and the deadline of its newest call
+	n, per atomic.Int64 // the N and Per of the newest call's ticker.Rate
+	due    atomic.Int64 // the newest call's deadline, in ns on the group's clock
 
-	settings threadSettings // only its own calls write these
+	settings threadSettings // written only by the task's own calls
 }
 
-// noHandle stands for the handle of a call that no loop has made.
+// noHandle is stored in member.handle if the task was called directly, without a loop, and so has no handle.
 var noHandle = new(ticker.Handle)
 
 func (m *member) rate() ticker.Rate {
@@ -52,11 +53,11 @@ func (m *member) overdue() int64 {
 	return int64(h.Overdue())
 }
 
-// members lists a group's periodic tasks. Any call may use add, without a lock. Only the goroutine that has set busy may use the other
-// methods.
+// members is a linked list of a group's periodic tasks, newest first. Any goroutine may call add, without a lock. Only the
+// goroutine that has set recording.busy may call the other methods.
 type members struct {
 	newest atomic.Pointer[member]
-	swept  *member // where the last sweep stopped; nil at the end of the list
+	swept  *member // the last member that sweep checked and kept; nil if the next sweep starts at the head
 }
 
 func (ms *members) add(m *member) {

@@ -8,17 +8,19 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// mergeEvery is how many tasks of one name may retire between two calls of mergeOthers.
+// mergeEvery is how many tasks a sameNameTasks adds between two calls of mergeOthers.
 const mergeEvery = 16
 
-// sameNameTasks holds the figures of any number of ended tasks that share a name, in bounded memory.
+// sameNameTasks holds the figures of any number of ended tasks that have the same name. To bound its memory, it merges most of the
+// tasks into one [result.Thread].
 //
-// Merging tasks lets good tasks hide a bad task's percentiles, mean, and shares of missed deadlines and of overruns. So a task is merged
-// only if every limit that it could break is also broken by a task that stays separate.
+// A merge averages a bad task with good tasks. That could hide the bad task's percentiles, its mean, and its fractions of missed
+// deadlines and of overruns, and so make a limit pass. The tasks that are the worst in any of these figures therefore stay
+// separate: if a merged task breaks a limit, a separate task breaks that limit too.
 type sameNameTasks struct {
-	separate []result.Thread
-	rest     *result.Thread // the merged tasks; nil until a task has been merged
-	added    int
+	separate []result.Thread // the tasks that have not been merged
+	merged   *result.Thread  // the sum of the merged tasks; nil until a task has been merged
+	added    int             // how many tasks have been added in all
 }
 
 func (n *sameNameTasks) add(t result.Thread) {
@@ -31,10 +33,10 @@ func (n *sameNameTasks) add(t result.Thread) {
 
 // threads returns the figures of all the tasks. They share memory with n.
 func (n *sameNameTasks) threads() []result.Thread {
-	if n.rest == nil {
+	if n.merged == nil {
 		return n.separate
 	}
-	return append(slices.Clip(n.separate), *n.rest)
+	return append(slices.Clip(n.separate), *n.merged)
 }
 
 // mergeOthers merges the tasks that are not the worst in any figure.
@@ -45,52 +47,53 @@ func (n *sameNameTasks) mergeOthers() {
 		switch {
 		case worst[i]:
 			separate = append(separate, t)
-		case n.rest == nil:
-			n.rest = &t
+		case n.merged == nil:
+			n.merged = &t
 		default:
-			mergeThread(n.rest, &t)
+			mergeThread(n.merged, &t)
 		}
 	}
 	n.separate = separate
 }
 
-// A tailPoint is a point on the upper tail of one thread's distribution: the fraction share of its samples reached value.
+// A tailPoint is a point on the upper tail of one thread's distribution: fraction of the thread's samples were value or higher. A
+// figure that is a single number, such as the mean, uses one of the two fields and keeps the other constant.
 type tailPoint struct {
-	value  result.Nanos
-	share  float64
-	thread int
+	value    result.Nanos
+	fraction float64
+	thread   int // the thread's index
 }
 
-// worstInSomeFigure reports, for each of threads, whether it is the worst in some percentile, mean, or share of missed deadlines or of
-// overruns. Maxima and counts are ignored, as merging cannot lower them. Merging could hide that a task has no cycle, so having no cycle
-// counts as a figure too.
+// worstInSomeFigure reports, for each of threads, whether it is the worst in some percentile, mean, or fraction of missed deadlines
+// or of overruns. Maxima and counts are ignored, as merging cannot lower them. Merging could hide that a task has no cycle, so
+// having no cycle counts as a figure too.
 func worstInSomeFigure(threads []result.Thread) []bool {
 	type figure struct {
 		name         string
-		distribution int
+		distribution int // 0 for latency, 1 for work, 2 for finish
 	}
 	points := map[figure][]tailPoint{}
-	addPoint := func(f figure, m tailPoint) { points[f] = append(points[f], m) }
+	addPoint := func(f figure, p tailPoint) { points[f] = append(points[f], p) }
 	for i := range threads {
 		t := &threads[i]
 		if t.Cycles == 0 {
-			addPoint(figure{name: "no cycle"}, tailPoint{share: 1, thread: i})
+			addPoint(figure{name: "no cycle"}, tailPoint{fraction: 1, thread: i})
 		}
 		if t.Missed > 0 {
-			addPoint(figure{name: "missed"}, tailPoint{share: float64(t.Missed) / float64(t.Deadlines()), thread: i})
+			addPoint(figure{name: "missed"}, tailPoint{fraction: float64(t.Missed) / float64(t.Deadlines()), thread: i})
 		}
 		if t.Overruns > 0 {
-			addPoint(figure{name: "overruns"}, tailPoint{share: float64(t.Overruns) / float64(t.Cycles), thread: i})
+			addPoint(figure{name: "overruns"}, tailPoint{fraction: float64(t.Overruns) / float64(t.Cycles), thread: i})
 		}
 		for which, d := range []*result.Distribution{&t.Latency, t.Work, t.Finish} {
 			total := d.Histogram.Total()
 			if total > 0 {
-				addPoint(figure{"mean", which}, tailPoint{value: d.Mean, share: 1, thread: i})
+				addPoint(figure{"mean", which}, tailPoint{value: d.Mean, fraction: 1, thread: i})
 			}
 			left := total
 			for _, b := range d.Histogram {
-				share := float64(left) / float64(total)
-				addPoint(figure{"percentiles", which}, tailPoint{value: result.UpperEdge(d, b), share: share, thread: i})
+				fraction := float64(left) / float64(total)
+				addPoint(figure{"percentiles", which}, tailPoint{value: result.UpperEdge(d, b), fraction: fraction, thread: i})
 				left -= b.Count
 			}
 		}
@@ -102,17 +105,17 @@ func worstInSomeFigure(threads []result.Thread) []bool {
 	return worst
 }
 
-// markUndominated sets worst[p.thread] for each point p on the Pareto front: no other point is at least as high in both value and share.
-// Among equal points, only the lowest thread index is marked.
+// markUndominated sets worst[p.thread] for each point p on the Pareto front: no other point is at least as high in both value and
+// fraction. Among equal points, only the lowest thread index is marked.
 func markUndominated(worst []bool, points []tailPoint) {
 	slices.SortFunc(points, func(a, b tailPoint) int {
-		return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(b.share, a.share), cmp.Compare(a.thread, b.thread))
+		return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(b.fraction, a.fraction), cmp.Compare(a.thread, b.thread))
 	})
 	highest := 0.0
-	for _, m := range points {
-		if m.share > highest {
-			highest = m.share
-			worst[m.thread] = true
+	for _, p := range points {
+		if p.fraction > highest {
+			highest = p.fraction
+			worst[p.thread] = true
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// stepsPerCall bounds the collecting that one call does. An ordinary sample takes five steps, of up to 200 ns each with cold caches. Later
-// calls work off any backlog left by a stall or a snapshot.
+// stepsPerCall bounds the steps that collect does in one recorded call. An ordinary sample needs five steps, of up to 200 ns each
+// with cold caches. Later calls clear any backlog left by a stall or a snapshot.
 const stepsPerCall = 10
 
 // A recording holds the figures (the statistics) of one task or group. busy is the lock on the figures. Usually a call sets busy and
@@ -21,12 +21,12 @@ type recording struct {
 	name    string
 	busy    atomic.Bool
 	figures *account.Account
-	waiting backlog
-	popped  sample.Sample // kept here so that collecting does not allocate
+	waiting backlog       // the samples that are not yet in figures
+	popped  sample.Sample // scratch space, so that collecting does not allocate
 
-	// These are set before the first call.
-	clock ticker.Clock
-	rate  ticker.Rate
+	// initFirstCall sets these fields.
+	clock ticker.Clock // the clock on which the calls are timed
+	rate  ticker.Rate  // the task's latest rate; zero for a group whose tasks differ in rate
 
 	settings taskSettings
 }
@@ -38,22 +38,23 @@ type backlog interface {
 	Pop(*sample.Sample) bool
 }
 
-// newFigures returns an account for calls, with its pages faulted in.
+// newFigures returns empty figures with a ring for ringSize samples, and with their pages faulted in.
 func newFigures(ringSize int) *account.Account {
 	figures := account.New(ringSize, true)
 	figures.Stats.Prefault()
 	return figures
 }
 
-// initFirstCall stores what is known before the first call, which begins at now and may never return.
-func (rec *recording) initFirstCall(o *startTime, k *ticker.Tick, clock ticker.Clock, now rt.Time) {
+// initFirstCall sets the recording's clock, rate and start time from k, the first call, which begins at now. It runs before the
+// callback, because the callback may never return. start is the start of the run.
+func (rec *recording) initFirstCall(start *startTime, k *ticker.Tick, clock ticker.Clock, now rt.Time) {
 	late := k.Late
 	if k.Rate.N == 0 {
-		late = 0 // the time of a single call may be long past
+		late = 0 // a one-shot task may have been scheduled for a time long past
 	}
 	rec.clock = clock
 	rec.rate = k.Rate
-	rec.figures.Stats.Begin = o.join(clock, int64(now.Add(-late)), late)
+	rec.figures.Stats.Begin = start.join(clock, int64(now.Add(-late)), late)
 }
 
 // keepSharedRate clears the group's rate if rate, the rate of one of its tasks, differs from it.
@@ -63,9 +64,9 @@ func (rec *recording) keepSharedRate(rate ticker.Rate) {
 	}
 }
 
-// collect does one call's share of the collecting. The caller has set busy.
+// collect moves waiting samples into the figures, normally for at most stepsPerCall steps. The caller has set busy.
 func (rec *recording) collect() {
-	// A task that stalls in every cycle must keep up all the same, or its samples would be dropped.
+	// Go past the bound while the backlog is over half full. Otherwise a task that stalls in every cycle would lose samples.
 	for steps := 0; steps < stepsPerCall || rec.waiting.Len() > rec.waiting.Size()/2; steps++ {
 		if rec.figures.Stats.Step() {
 			continue
@@ -99,7 +100,7 @@ func (rec *recording) With(use func()) {
 	defer rec.busy.Store(false)
 	rec.catchUp()
 	use()
-	rec.catchUp() // where calls come fast, thousands may have waited
+	rec.catchUp() // at a high rate of calls, thousands of samples may have arrived during use
 }
 
 // thread implements Source.Thread. Call it only after initFirstCall.

@@ -9,26 +9,26 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// Method is the method in a recorder's results.
+// Method is the method name that a recorder's results carry.
 const Method result.Method = "recorder"
 
 // A Recorder builds results from a set of tasks, including retired tasks (see [Set]). The zero value works, and is safe for concurrent use.
 type Recorder struct {
 	Tasks Set
-	// Facts describe the machine. If it is nil, the first result inspects the host.
+	// Facts describe the machine. If Facts is nil, the first call of Result inspects the host.
 	Facts *machine.Facts
 
 	mu       sync.Mutex // held while a result is made
 	retired  retiredTasks
-	readings map[Source]*reading // nil until the first Interval
+	readings map[Source]*reading // each source's totals at the last Interval; nil until the first Interval
 }
 
-// Sampling says what the samples in a recorder's results are.
+// Sampling returns the description of the samples in a recorder's results.
 func Sampling() result.Sampling {
 	return result.Sampling{Deadlines: result.DeadlinesPeriodic, Named: true}
 }
 
-// Record takes a call that an isolated job has made.
+// Record records c, an isolated job's report of a call or of the end of a task.
 func (r *Recorder) Record(c isolate.Call) {
 	if r.Tasks.Record(c) {
 		r.mu.Lock()
@@ -37,7 +37,7 @@ func (r *Recorder) Record(c isolate.Call) {
 	}
 }
 
-// Result returns the figures so far. The ending is Complete once the loop has ended, and Running until then.
+// Result returns the figures so far. Pass Complete as ending once the loop has ended, and Running until then.
 func (r *Recorder) Result(ending result.Ending) *result.Result {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -6,18 +6,19 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// maxRetiredNotes bounds the notes that retired tasks leave. The verdict does not depend on them.
+// maxRetiredNotes bounds the number of notes kept from retired tasks. The verdict does not depend on the notes.
 const maxRetiredNotes = 16
 
-// retiredTasks holds what a Recorder keeps of the tasks that it has retired.
+// retiredTasks holds what a Recorder keeps of the tasks that it has retired, that is, freed (see [Set]).
 type retiredTasks struct {
-	totals    byName
-	duration  result.Nanos
+	totals    byName       // the tasks' figures over the whole run
+	duration  result.Nanos // from the start of the run to the latest end of any of the tasks
 	notes     []string
-	disturbed bool
-	unread    byName // their figures since the last Interval, for the next Interval
+	disturbed bool   // some task had a fault, so the result cannot be trusted
+	unread    byName // the tasks' figures since the last Interval, which the next Interval reports
 }
 
+// add keeps the final figures and notes of task, without its timeline, intervals and drift.
 func (r *retiredTasks) add(task Source) {
 	alone := result.Result{Ending: result.Complete}
 	addSource(&alone, task)
@@ -50,7 +51,7 @@ func (r *retiredTasks) addTo(to *result.Result) {
 	}
 }
 
-// byName holds the figures of ended tasks, in the order in which their names first came.
+// byName holds the figures of ended tasks, grouped by name, in the order in which the names were first added.
 type byName struct {
 	names  []string
 	groups map[string]*sameNameTasks

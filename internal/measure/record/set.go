@@ -1,5 +1,5 @@
 // Package record times a program's own callbacks, without allocating or blocking in their calls.
-// It has no goroutine: each call does a share of the collecting. Times are nanoseconds.
+// It has no goroutine: each recorded call adds a few waiting samples to the statistics. Times are nanoseconds.
 package record
 
 import (
@@ -21,7 +21,7 @@ type Set struct {
 	tasks        []*task
 	groups       []*Group
 	runningJobs  map[int]string   // maps the process of each running job to the name of one of its tasks
-	noFigures    *account.Account // stays empty; a job's tasks share it until their first call
+	noFigures    *account.Account // empty figures, which the tasks of jobs share until their first call
 	retiredNames map[string]bool  // names passed to Retire; a job's task with such a name retires once the job removes it
 
 	jobs    sync.Map // maps jobKey to *task, until the task is retired or its job ends
@@ -29,7 +29,7 @@ type Set struct {
 	revived revivedTasks
 }
 
-// A Source is a task or a group. Each Source has its own figures (statistics).
+// A Source is a task (one wrapped callback) or a [Group]. Each Source has its own figures (statistics).
 type Source interface {
 	Name() string
 	// With brings the figures up to date, and runs use while no recorded call can change them. Only use may call the methods below.
@@ -48,7 +48,7 @@ type Source interface {
 // A ClockOf returns the clock on which to time a task. Its argument is the task's handle, which is nil if no loop calls the task.
 type ClockOf func(*ticker.Handle) ticker.Clock
 
-// Sources returns the tasks, followed by the groups that are not empty. It first calls prune with onRemove.
+// Sources returns the tasks, followed by the groups that are not empty. It first drops the retiring tasks, as [Set.Prune] does.
 func (s *Set) Sources(onRemove func(Source)) []Source {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,7 +65,7 @@ func (s *Set) Sources(onRemove func(Source)) []Source {
 	return all
 }
 
-// Retire retires the tasks called name that have ended or were never called. It passes onRemove to prune.
+// Retire retires the tasks called name that have ended or were never called. onRemove is called as for [Set.Prune].
 func (s *Set) Retire(name string, onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -86,7 +86,7 @@ func (s *Set) Retire(name string, onRemove func(Source)) {
 	}
 }
 
-// Prune drops the retiring tasks from the set. It passes onRemove to prune.
+// Prune drops the retiring tasks from the set. It calls onRemove for each dropped task that has something to report.
 func (s *Set) Prune(onRemove func(Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,28 +7,30 @@ import (
 	"github.com/takt/takt/internal/measure/sample"
 )
 
-// Together, a group's first slots hold 160 ms of samples at 100,000 calls a second.
+// Together, a group's initial slots hold 160 ms of samples at 100,000 calls a second.
 const (
 	initialSlots = 32
 	slotRingSize = 512
 )
 
-// A slot is used by one call of a group at a time. It shows that call while it is under way, and then carries its sample.
+// A slot is used by one call of a [Group] at a time. While the call is under way, a snapshot can read the call from the slot. When
+// the call ends, its sample waits in the slot's ring until it is added to the group's figures.
 type slot struct {
 	newestCall
-	user atomic.Pointer[member] // nil while it is free
+	user atomic.Pointer[member] // the task whose call is using the slot; nil while the slot is free
 	ring *sample.Ring
 	next atomic.Pointer[slot]
 
-	collected int64 // samples taken from the ring
+	collected int64 // how many samples have been popped from ring
 }
 
-// A slotList lets several loops record at once, without waiting for each other. Only the goroutine that has set busy takes samples out.
+// A slotList is a linked list of slots. It lets several loops record at once, without waiting for each other. Only the goroutine
+// that has set recording.busy may call Pop.
 type slotList struct {
 	first   *slot
-	waiting atomic.Int64 // samples in all the rings
+	waiting atomic.Int64 // the number of samples in all the rings
 
-	// The highest latency and the latest end among the samples taken out.
+	// The highest latency and the latest end time among the samples popped so far, in ns.
 	worst, end int64
 }
 
@@ -43,7 +45,8 @@ func (sl *slotList) init() {
 
 func newSlot() *slot { return &slot{ring: sample.NewRing(slotRingSize)} }
 
-// claim reserves for m a slot with room for a sample. If all slots are in use or full, claim adds a slot, so that no sample is lost.
+// claim returns a slot that is reserved for the task m and has room for a sample. If all slots are in use or full, claim adds a
+// slot, so that no sample is lost.
 func (sl *slotList) claim(m *member) *slot {
 	for l := sl.first; ; l = l.next.Load() {
 		if l.user.CompareAndSwap(nil, m) {
@@ -58,7 +61,7 @@ func (sl *slotList) claim(m *member) *slot {
 	}
 }
 
-// release ends the use of a slot, with the call's sample.
+// release pushes s, the sample of the call that has just ended, into the ring of the slot l, and frees the slot.
 func (sl *slotList) release(l *slot, s *sample.Sample) {
 	sl.waiting.Add(1)
 	l.ring.Push(s)

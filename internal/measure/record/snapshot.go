@@ -9,28 +9,30 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// stopGrace is how long a loop may take to notice that it must end. Every run would leave deadlines unserved in that time, so they are left
-// outside the window, which is the period that the figures cover.
+// stopGrace is how long a loop may take to notice that it must end. Every run would leave deadlines unserved in that time, so those
+// deadlines are left outside the window (the span of time that the figures cover).
 const stopGrace = time.Millisecond
 
 // A Snapshot is a source's figures up to the end of the window. Deadlines that are still unserved count with their wait so far.
 type Snapshot struct {
 	Figures  *account.Account
-	Length   int64    // from the start of the run to the window's end
-	Uncalled int64    // the tasks of a group that were never called
-	Notes    []string // say which figures are only lower bounds
-	Faults   []string // say why the figures cannot be trusted
+	Length   int64    // from the start of the run to the window's end, in ns
+	Uncalled int64    // how many wrappers of a group or of a job's task were never called; 0 unless the snapshot is final
+	Notes    []string // sentences that say which figures are only lower bounds
+	Faults   []string // sentences that say why the figures cannot be trusted
 }
 
-// A snapshotBuilder builds a Snapshot. The recording's own figures stay as they are.
+// A snapshotBuilder builds a Snapshot. It leaves the recording's own figures unchanged, unless the caller clears copyOnWrite.
 type snapshotBuilder struct {
 	figures     *account.Account
-	copyOnWrite bool // figures are the recording's own, so they are cloned before a change
-	length      int64
+	copyOnWrite bool  // figures are still the recording's own, and must be cloned before a change
+	length      int64 // the window's length so far, in ns
 
-	// An overdue deadline up to usualWait, or a running call up to usualWork, is normal for this loop. Neither is counted: the window ends
-	// before them.
-	grace, usualWait, usualWork int64
+	grace int64 // stopGrace in ns, or 0 on a simulated clock
+
+	// A deadline that is overdue by at most usualWait ns, or a call that has run for at most usualWork ns, is normal for this loop.
+	// Neither is counted: the window ends before them.
+	usualWait, usualWork int64
 }
 
 // newSnapshotBuilder returns a builder with no unserved deadlines. worst is the highest latency of any call.
@@ -48,46 +50,49 @@ func (rec *recording) newSnapshotBuilder(worst int64) snapshotBuilder {
 	}
 }
 
-func (d *snapshotBuilder) snapshot(name string) Snapshot {
-	return Snapshot{Figures: d.figures, Length: d.length, Notes: d.figures.Notes(name)}
+func (b *snapshotBuilder) snapshot(name string) Snapshot {
+	return Snapshot{Figures: b.figures, Length: b.length, Notes: b.figures.Notes(name)}
 }
 
-func (d *snapshotBuilder) stalled(overdue int64) bool { return overdue > d.usualWait }
+// stalled reports whether a deadline that is overdue by overdue ns has waited longer than is normal for this loop.
+func (b *snapshotBuilder) stalled(overdue int64) bool { return overdue > b.usualWait }
 
 // extendTo makes the window last at least until the time at.
-func (d *snapshotBuilder) extendTo(at int64) { d.length = max(d.length, at-d.figures.Stats.Begin) }
+func (b *snapshotBuilder) extendTo(at int64) { b.length = max(b.length, at-b.figures.Stats.Begin) }
 
 // writable returns figures that may be changed.
-func (d *snapshotBuilder) writable() *account.Account {
-	if d.copyOnWrite {
-		d.figures = d.figures.Clone()
-		d.copyOnWrite = false
+func (b *snapshotBuilder) writable() *account.Account {
+	if b.copyOnWrite {
+		b.figures = b.figures.Clone()
+		b.copyOnWrite = false
 	}
-	return d.figures
+	return b.figures
 }
 
-// addCall counts a call that is under way, unless it is an ordinary one.
-func (d *snapshotBuilder) addCall(s sample.Sample, stalled bool) {
-	if !stalled && s.Work <= d.usualWork {
+// addCall counts s, a call that is still under way, as unfinished. It does so only if the task is stalled or the call has run for
+// longer than usualWork.
+func (b *snapshotBuilder) addCall(s sample.Sample, stalled bool) {
+	if !stalled && s.Work <= b.usualWork {
 		return
 	}
 	s.Unfinished = true
-	d.writable().Add(&s)
-	d.extendTo(s.End())
+	b.writable().Add(&s)
+	b.extendTo(s.End())
 }
 
-// addUnserved counts the deadlines of a stalled task.
-// The handle's clock may differ from the recording's, so the deadlines are placed relative to lastDue, the deadline of the last call.
-func (d *snapshotBuilder) addUnserved(lastDue int64, rate ticker.Rate, overdue int64) {
+// addUnserved counts the unserved deadlines of a stalled task. lastDue is the deadline of the task's last call, and overdue is how
+// long the next deadline has waited. The deadlines are placed relative to lastDue, because the clock of the task's loop may differ
+// from the recording's clock.
+func (b *snapshotBuilder) addUnserved(lastDue int64, rate ticker.Rate, overdue int64) {
 	deadlines := grid.Grid{N: rate.N, Per: int64(rate.Per)}
 	deadlines.Phase = lastDue + deadlines.At(1)
 	now := deadlines.Phase + overdue
-	figures := d.writable()
+	figures := b.writable()
 	figures.Spikes.Add(figures.AddUnserved(account.UnservedOnGrid(deadlines, 0, now), now))
-	d.extendTo(now)
+	b.extendTo(now)
 }
 
-// overPeriod returns wait if it is clearly longer than the period of rate, and otherwise 0.
+// overPeriod returns wait if it exceeds the period of rate by more than stopGrace, and otherwise 0.
 func overPeriod(wait int64, rate ticker.Rate) int64 {
 	if wait > int64(stopGrace+rate.Offset(1)) {
 		return wait

@@ -8,18 +8,18 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// taskRing is how many samples of a task can wait while a snapshot has its figures.
+// taskRing is the size of a task's ring: how many samples can wait while a snapshot has locked the figures.
 const taskRing = 1 << 12
 
 // A task is the recording of one wrapped callback.
 type task struct {
 	recording
 	newestCall
-	handle *ticker.Handle
+	handle *ticker.Handle // the task's handle in its loop; nil if no loop in this process has called the task
 
-	wrapper  *wrapper     // nil if it runs in an isolated job
+	wrapper  *wrapper     // nil if the task runs in an isolated job
 	job      *job         // nil unless the task runs in an isolated job
-	callers  atomic.Int32 // the calls under way; negative once it is detached
+	callers  atomic.Int32 // the number of calls under way; negative after detach
 	retiring bool         // marked to be retired (see Set); guarded by the set's mu
 }
 
@@ -27,7 +27,8 @@ func newTask(name string, figures *account.Account) *task {
 	return &task{recording: recording{name: name, figures: figures, waiting: figures.Ring}}
 }
 
-// leave records the call that has just ended. It does a bounded amount of collecting.
+// leave records the call k, which has ended at now. Unless a snapshot has set busy, it also adds a bounded number of waiting
+// samples to the figures.
 func (t *task) leave(k *ticker.Tick, now int64) {
 	s := t.sample(now, k.Rate)
 	t.figures.Ring.Push(&s)
@@ -39,7 +40,7 @@ func (t *task) leave(k *ticker.Tick, now int64) {
 	t.handle = k.Handle
 	t.settings.check()
 	if t.calls.Load() == 1 {
-		return // with every cache cold, the first call has cost enough
+		return // the first call is already slow from cold caches, so the next call collects its sample
 	}
 	t.collect()
 }
@@ -68,7 +69,7 @@ func (t *task) retire() {
 	}
 }
 
-// overdue returns how long the task's oldest unserved deadline has waited.
+// overdue returns how long the task's oldest unserved deadline has waited, in ns.
 func (t *task) overdue() int64 {
 	switch {
 	case t.job != nil:
@@ -103,7 +104,7 @@ func (t *task) Snapshot(final bool) Snapshot {
 	}
 	if t.job != nil {
 		s.Faults = t.job.Faults(t.name)
-		s.addGroupNotes(t.name, final, t.job.uncalled, t.job.shared)
+		s.addGroupNotes(t.name, final, t.job.uncalled, t.job.reused)
 	}
 	s.Faults = append(s.Faults, t.settings.faults(t.name)...)
 	return s
@@ -111,22 +112,22 @@ func (t *task) Snapshot(final bool) Snapshot {
 
 // buildSnapshot returns a builder that has counted the task's unserved deadlines.
 func (t *task) buildSnapshot() *snapshotBuilder {
-	d := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
+	b := t.newSnapshotBuilder(t.figures.Stats.Latency.Extent.Max)
 	if t.job != nil {
-		d.length = t.job.endedLength
+		b.length = t.job.endedLength
 	}
 	overdue := t.overdue()
-	stalled := d.stalled(overdue)
+	stalled := b.stalled(overdue)
 	if t.calls.Load() == t.figures.Cycles()+1 {
-		d.addCall(t.sample(int64(t.clock.Now()), t.rate), stalled)
+		b.addCall(t.sample(int64(t.clock.Now()), t.rate), stalled)
 	}
-	if d.figures.Stats.Cycles == 0 {
-		return &d
+	if b.figures.Stats.Cycles == 0 {
+		return &b
 	}
-	newest := d.figures.Stats.Newest
-	d.extendTo(newest.End())
+	newest := b.figures.Stats.Newest
+	b.extendTo(newest.End())
 	if stalled {
-		d.addUnserved(newest.Due, t.rate, overdue)
+		b.addUnserved(newest.Due, t.rate, overdue)
 	}
-	return &d
+	return &b
 }

@@ -12,10 +12,10 @@ import (
 // taskCheckEvery is the minimum time between two checks of a recorded task's thread, after the first two.
 const taskCheckEvery = 500 * time.Microsecond
 
-// taskSettings follows the settings of the thread that calls a recorded task, without checking too often.
+// taskSettings monitors the scheduling settings of the thread that calls a recorded task, at most once every taskCheckEvery.
 type taskSettings struct {
 	threadSettings
-	next rt.Time
+	next rt.Time // the earliest time of the next check
 }
 
 func (s *taskSettings) check() {
@@ -27,17 +27,19 @@ func (s *taskSettings) check() {
 	s.read()
 }
 
-// threadSettings are the policy and the CPU of a task's thread. Its fields are small, since each task of a group has one.
+// threadSettings holds the policy, priority and CPU that a task's thread had when it was first read, and how they have changed
+// since. The fields are small, since each task of a group has a threadSettings.
 type threadSettings struct {
 	policy   rt.Policy // empty if unknown
 	priority int16
 	cpu      int16 // sched.None unless the thread has been pinned to this CPU throughout
 	checks   uint8 // counts the readings; after the first two, it alternates between 3 and 4
 
-	change sched.Change
+	change sched.Change // the kinds of change seen so far; 0 if none
 }
 
-// read looks at the calling thread. A system call can cost a microsecond, so it reads only the policy or the CPU, in turn.
+// read updates s from the calling thread. A system call can cost a microsecond, so each call reads either the policy or the CPU, in
+// turn. The first two calls store the settings, and later calls compare with them.
 func (s *threadSettings) read() {
 	if s.checks == 4 {
 		s.checks = 2
@@ -69,8 +71,8 @@ func (s *threadSettings) comparePolicy(policy rt.Policy, priority int) {
 	}
 }
 
-// applyReported takes the settings that an isolated job has read from its own thread. It stores the first report, and compares later
-// reports with the first.
+// applyReported records the settings that an isolated job has read from its own thread. It stores the first report, and compares
+// later reports with the first.
 func (s *threadSettings) applyReported(policy rt.Policy, priority, cpu int) {
 	switch {
 	case policy == "":
@@ -91,7 +93,7 @@ func (s *threadSettings) keepShared(other *threadSettings) {
 		*s = *other
 	case s.policy != other.policy || s.priority != other.priority:
 		s.policy = ""
-	case other.checks == 1: // its CPU is not known yet
+	case other.checks == 1: // other's CPU is not known yet
 	case s.checks == 1:
 		*s = *other
 	case s.cpu != other.cpu:
@@ -99,7 +101,7 @@ func (s *threadSettings) keepShared(other *threadSettings) {
 	}
 }
 
-// faults say what happened to the thread, unless its settings held.
+// faults returns a sentence on how the thread's settings changed, or nil if they did not. name is the task's name.
 func (s *threadSettings) faults(name string) []string {
 	switch {
 	case s.change&sched.Moved != 0:

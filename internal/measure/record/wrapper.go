@@ -10,24 +10,24 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// detached is what a task's count of callers is set to when its wrapper may no longer use it.
+// detached is the value of task.callers once the task's wrapper may no longer use the task. Adding callers leaves it negative.
 const detached = math.MinInt32
 
-// A wrapper is the state that a wrapped callback holds. It outlives its task, because a callback that [Set.Retire] took for ended may still
-// be called: the task may not have begun yet, or may have been Reset.
+// A wrapper is the state that a wrapped callback holds. It outlives its task, because a callback may still be called after
+// [Set.Retire] has freed the task: the task may not have begun yet, or its handle may have been Reset.
 type wrapper struct {
 	name    string
-	current atomic.Pointer[task] // nil while it is retired
-	called  atomic.Bool
+	current atomic.Pointer[task] // the task that records the calls; nil while the task is retired
+	called  atomic.Bool          // the callback has been called at least once
 	// first points to the figures of the wrapper's first task. If that task was never called, revive reuses the figures, unless the garbage
 	// collector has freed them.
 	first weak.Pointer[account.Account]
 }
 
-// Wrap returns a callback that records each call of do, as a task of that name.
+// Wrap returns a callback that records each call of do, as a task called name.
 func (s *Set) Wrap(name string, clockOf ClockOf, do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
-		return nil // for the loop to refuse
+		return nil // so that the loop rejects the task
 	}
 	figures := newFigures(taskRing)
 	w := &wrapper{name: name, first: weak.Make(figures)}
@@ -53,7 +53,8 @@ func (s *Set) Wrap(name string, clockOf ClockOf, do func(ticker.Tick) error) fun
 	}
 }
 
-// attach gives the wrapper a new task, with callers as its count of calls under way.
+// attach gives the wrapper a new task that records into figures, and returns the task. callers is its initial count of calls under
+// way.
 func (w *wrapper) attach(figures *account.Account, callers int32) *task {
 	t := newTask(w.name, figures)
 	t.wrapper = w
@@ -62,7 +63,7 @@ func (w *wrapper) attach(figures *account.Account, callers int32) *task {
 	return t
 }
 
-// hold returns the task for one call, or nil if it has been retired. Release it after the call.
+// hold returns the wrapper's task, or nil if the task has been retired. The task cannot be retired until the caller calls release.
 func (w *wrapper) hold() *task {
 	t := w.current.Load()
 	if t == nil || t.callers.Add(1) < 0 {
@@ -73,7 +74,8 @@ func (w *wrapper) hold() *task {
 
 func (t *task) release() { t.callers.Add(-1) }
 
-// detach takes the task from its wrapper, unless a call is under way.
+// detach disconnects the task from its wrapper, so that no later call uses the task. It reports false, and does nothing, if a call
+// is under way.
 func (t *task) detach() bool {
 	if !t.callers.CompareAndSwap(0, detached) {
 		return false
@@ -84,7 +86,8 @@ func (t *task) detach() bool {
 	return true
 }
 
-// revive gives a retired wrapper a new task, already held. The time that this takes is added to the call's lateness.
+// revive gives w, whose task was retired, a new task, and returns that task already held. It adds the time that this takes to the
+// Start and Late of k, the call that is about to run.
 func (s *Set) revive(w *wrapper, k *ticker.Tick, clock ticker.Clock) *task {
 	began := clock.Now()
 	figures := w.first.Value()
@@ -100,7 +103,8 @@ func (s *Set) revive(w *wrapper, k *ticker.Tick, clock ticker.Clock) *task {
 	return t
 }
 
-// revivedTasks holds new tasks until the set takes them in. It has a lock of its own, so that a call never waits for a snapshot.
+// revivedTasks holds the tasks that revive has made, until prune moves them to Set.tasks. It has a lock of its own, so that a call
+// never waits for a snapshot.
 type revivedTasks struct {
 	mu    sync.Mutex
 	tasks []*task
