@@ -9,7 +9,8 @@ import (
 	"github.com/takt/takt/internal/nosplit"
 )
 
-// A gapCopy is the memory that a GapMeter copies between its readings. The zero value is no copy.
+// A gapCopy holds the buffers that a [GapMeter] copies between two readings of its counter, so that each gap includes a memory
+// copy. The zero value means that nothing is copied.
 type gapCopy struct {
 	from, to  []byte
 	fast      bool  // a copy takes less than alwaysLongGap
@@ -17,8 +18,9 @@ type gapCopy struct {
 	shift     uint  // short gaps are counted in steps of 1<<shift ticks
 }
 
-// CopyBetweenReadings makes the meter copy size bytes in each gap. Call it before Calibrate: Calibrate faults the pages in, which places
-// them near the polling CPU. Call free once no CPU is measured, since unmapping interrupts the CPUs.
+// CopyBetweenReadings makes the meter copy size bytes in each gap. Call it before Calibrate: Calibrate faults the pages in, which
+// places them near the polling CPU. The returned function frees the buffers. Call it once no CPU is measured, since unmapping
+// interrupts the CPUs.
 func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) {
 	from, err := mapMemory(size)
 	if err != nil {
@@ -31,7 +33,7 @@ func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) 
 	m.copy = gapCopy{from: from, to: to}
 	return func() error {
 		if m.end != 0 && atomic.LoadUint32(&m.returned) == 0 {
-			return nil // its thread is stuck, and may yet copy
+			return nil // the polling thread is stuck, and may still use the buffers
 		}
 		return errors.Join(unmapMemory(from), unmapMemory(to))
 	}, nil
@@ -41,7 +43,7 @@ func (m *GapMeter) CopyBetweenReadings(size int) (free func() error, err error) 
 // many ticks a reading takes.
 func (m *GapMeter) calibrateCopy(reading int64) {
 	c := &m.copy
-	// A page that is only read would be the kernel's one page of zeros, which is always in the cache.
+	// A page that was never written maps to the kernel's shared zero page, which is always in the cache.
 	clear(c.from)
 	clear(c.to)
 	took := c.minTime()
@@ -54,7 +56,7 @@ func (m *GapMeter) calibrateCopy(reading int64) {
 	c.threshold = m.lengths << c.shift
 }
 
-// minTime returns how long a copy takes at best, in ns.
+// minTime times up to 100 copies, and returns the shortest time in ns.
 func (c *gapCopy) minTime() (shortest int64) {
 	shortest = math.MaxInt64
 	stopAt := nosplit.Now() + calibrationTime
@@ -78,7 +80,8 @@ func (c *gapCopy) run() {
 	nosplit.Copy(unsafe.Pointer(unsafe.SliceData(c.to)), unsafe.Pointer(unsafe.SliceData(c.from)), uintptr(len(c.to)))
 }
 
-// pollCopying is pollClock with a copy before each reading, on the meter's counter and into its counts.
+// pollCopying is like pollClock, but copies the buffers before each reading. It starts from m.last, and counts short gaps in
+// m.counts. until and the results are in ticks.
 //
 //go:nosplit
 //go:norace

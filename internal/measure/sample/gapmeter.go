@@ -12,50 +12,54 @@ import (
 const (
 	// minLongGap is the shortest gap that becomes a sample, in ns, unless eight iterations of the loop take longer.
 	minLongGap = 1000
-	// A gap of alwaysLongGap ns becomes a sample however long an iteration takes. Gaps of that length are too few to fill the ring.
+	// A gap of alwaysLongGap ns or more becomes a sample however long an iteration takes. Such gaps are too few to fill the ring.
 	alwaysLongGap = 1_000_000
-	// maxLengths is how many lengths of short gaps can be told apart.
+	// maxLengths is the maximum number of distinct lengths by which short gaps are counted.
 	maxLengths = 1<<15 - 1
 	// The counter is compared with the monotonic clock every checkCounterEvery ns, and after any gap of checkAfterGap ns.
 	checkCounterEvery = 1_000_000
 	checkAfterGap     = 10_000
-	// Between two checks, counter and clock may differ by counterSlack ns and a 512th of the time: NTP slews the clock by up to a 2000th.
-	counterSlack = 2_000
+	// Between two checks, the counter and the clock may differ by counterTolerance ns plus 1/512 of the elapsed time. That allows for
+	// NTP, which slews the clock by up to 1/2000.
+	counterTolerance = 2_000
 	// calibrationTime is how long the counter's rate is measured, in ns.
 	calibrationTime = 20_000_000
 	// scaleBits is the number of fractional bits in the fixed-point factors between ticks and nanoseconds.
 	scaleBits = 24
 )
 
-// shortGaps counts gaps by their length in ticks. A count wraps after some 40 s, so read them more often than that.
+// shortGaps counts gaps by their length in ticks. A count wraps after some 40 s, so read the counts more often than that.
 type shortGaps [maxLengths + 1]uint32
 
-// A GapMeter implements the polling method: it reads a counter without pause, and records the gaps between its readings. Short gaps are
-// counted by length, and each long one is a Sample whose Late is the gap. It makes no system call and never sleeps.
+// A GapMeter implements the polling method: it reads a counter in a tight loop, and records the gaps between its readings. Short
+// gaps are only counted, by length. Each long gap becomes a Sample whose Late is the gap. The meter makes no system call and never
+// sleeps.
+//
+// A tick is one unit of the counter. It is a nanosecond if Counter is false.
 type GapMeter struct {
 	Ring         *Ring
 	BreakTrigger *BreakTrigger // may be nil
-	ID           int           // of the thread, for BreakTrigger.Check
-	Counter      bool          // read the CPU's counter, and not the vDSO's clock
+	ID           int           // the thread's id, which is passed to BreakTrigger.Check
+	Counter      bool          // read the CPU's counter instead of the vDSO's clock
 
-	toNanos, toTicks int64 // fixed-point factors
-	threshold        int64 // ticks from which a gap is long
-	lengths          int64 // how many of the counts are in use
+	toNanos, toTicks int64 // fixed-point factors that convert ticks to ns and back; see scale
+	threshold        int64 // a gap of this many ticks or more is long
+	lengths          int64 // how many elements of counts are in use
 	copy             gapCopy
 
-	checked        clockPair // the last check
-	last           int64     // the last reading
-	sample         Sample
-	begin, end     int64
-	publishedUntil int64 // a copy of sample.Start for other goroutines
-	seq            uint32
-	gate           wait.Gate
-	state          uint32
-	returned       uint32 // Run has returned
+	checked        clockPair // the latest joint reading of the counter and the clock
+	last           int64     // the latest reading of the counter, in ticks
+	sample         Sample    // the latest gap
+	begin, end     int64     // the window: the span of time to measure
+	publishedUntil int64     // a copy of sample.Start for other goroutines
+	seq            uint32    // the seqlock's counter for publishedUntil; see publish
+	gate           wait.Gate // blocks Run until Start or Stop
+	state          uint32    // one of the constants below
+	returned       uint32    // 1 once Run has returned
 
-	counts   shortGaps
-	warmUp   shortGaps // counts the gaps before begin
-	reported shortGaps // counts, as ShortGaps last saw them
+	counts   shortGaps // the short gaps within the window
+	warmUp   shortGaps // the short gaps before begin, which are never reported
+	reported shortGaps // the values of counts at the last call of ShortGaps
 }
 
 // The states of a GapMeter.
@@ -97,7 +101,8 @@ func (m *GapMeter) Calibrate() {
 	clear(m.reported[:m.lengths])
 }
 
-// longGapThreshold returns the ticks from which a gap is long. iteration is how many ticks one iteration of the loop takes.
+// longGapThreshold returns the length, in ticks, of the shortest gap that counts as long. iteration is how many ticks one iteration
+// of the loop takes.
 func (m *GapMeter) longGapThreshold(iteration int64) int64 {
 	longest := int64(alwaysLongGap)
 	if m.BreakTrigger != nil { // the trigger sees only the long gaps
@@ -107,7 +112,7 @@ func (m *GapMeter) longGapThreshold(iteration int64) int64 {
 	return max(min(long, scale(longest, m.toTicks)), 2)
 }
 
-// bestClockPair returns the least uncertain of 100 readings.
+// bestClockPair reads the counter and the clock 100 times, and returns the pair with the smallest uncertainty.
 func (m *GapMeter) bestClockPair() clockPair {
 	best := clockPair{uncertainty: math.MaxInt64}
 	for range 100 {
@@ -119,13 +124,13 @@ func (m *GapMeter) bestClockPair() clockPair {
 	return best
 }
 
-// scale multiplies v by a fixed-point factor, without overflowing on the way.
+// scale returns v times the fixed-point factor. It splits v so that the intermediate products do not overflow.
 //
 //go:nosplit
 //go:norace
 func scale(v, factor int64) int64 { return v>>scaleBits*factor + v&(1<<scaleBits-1)*factor>>scaleBits }
 
-// Run waits for Start, then polls until the window's end or until Stop. It returns having left any real-time policy.
+// Run waits for Start, then polls until the window's end or until Stop. The thread leaves any real-time policy before Run returns.
 //
 //go:nosplit
 //go:norace
@@ -161,14 +166,14 @@ func (m *GapMeter) Jumped() bool { return atomic.LoadUint32(&m.state) == meterJu
 // Until returns the time up to which every gap has been recorded.
 func (m *GapMeter) Until() int64 { return fetch(&m.seq, &m.publishedUntil) }
 
-// ShortGaps calls take for each length of short gap seen since the last call, with the length in ns and the number of such gaps. Afterwards
-// the polling CPU must fetch the counts back into its cache, which takes some tens of nanoseconds.
-func (m *GapMeter) ShortGaps(take func(length, count int64)) {
+// ShortGaps calls visit for each length of short gap seen since the last call, with the length in ns and the number of such gaps.
+// Afterwards the polling CPU must fetch the counts back into its cache, which takes some tens of nanoseconds.
+func (m *GapMeter) ShortGaps(visit func(length, count int64)) {
 	for i := range m.lengths {
 		now := m.count(i)
 		if now != m.reported[i] {
-			ticks := (i+1)<<m.copy.shift - 1 // the longest that is counted there
-			take((ticks*m.toNanos+1<<(scaleBits-1))>>scaleBits, int64(now-m.reported[i]))
+			ticks := (i+1)<<m.copy.shift - 1 // the longest gap that counts[i] covers
+			visit((ticks*m.toNanos+1<<(scaleBits-1))>>scaleBits, int64(now-m.reported[i]))
 			m.reported[i] = now
 		}
 	}
@@ -225,12 +230,12 @@ func (m *GapMeter) readPair() {
 func (m *GapMeter) counterAgrees() bool {
 	ticks, nanos, uncertainty := m.checked.ticks, m.checked.nanos, m.checked.uncertainty
 	m.readPair()
-	if m.checked.uncertainty > m.threshold { // it was interrupted, which would blur the times of the next gaps
+	if m.checked.uncertainty > m.threshold { // the reading was interrupted, which would make the next gaps' times imprecise
 		m.readPair()
 	}
 	elapsed := m.checked.nanos - nanos
 	difference := scale(m.checked.ticks-ticks, m.toNanos) - elapsed
-	return max(difference, -difference) <= counterSlack+elapsed>>9+scale(uncertainty+m.checked.uncertainty, m.toNanos)
+	return max(difference, -difference) <= counterTolerance+elapsed>>9+scale(uncertainty+m.checked.uncertainty, m.toNanos)
 }
 
 // loop polls until m.end. No time goes unmeasured: the time spent between two polls is part of the next gap.
@@ -239,7 +244,7 @@ func (m *GapMeter) counterAgrees() bool {
 //go:norace
 func (m *GapMeter) loop() {
 	m.gate.Await()
-	if m.end == 0 { // it was stopped before it had a window
+	if m.end == 0 { // Stop was called before Start
 		return
 	}
 	m.firstReading()
@@ -275,7 +280,7 @@ func (m *GapMeter) firstReading() {
 	m.sample.Start = m.checked.nanos
 	m.sample.Wake = None
 	m.sample.Work = None
-	if m.checked.nanos > m.begin { // it was kept from starting in time
+	if m.checked.nanos > m.begin { // the thread started late, so the first gap counts from begin
 		m.last -= scale(m.checked.nanos-m.begin, m.toTicks)
 	}
 }
@@ -294,11 +299,11 @@ func (m *GapMeter) poll(final bool) bool {
 	}
 	until := m.checked.ticks + scale(min(bound-m.checked.nanos, checkCounterEvery), m.toTicks)
 	if final {
-		until = m.last // one more reading closes the gap that it is in
+		until = m.last // one more reading ends the current gap
 	}
 	var before int64
 	switch {
-	case m.copy.to != nil && s.Start >= m.begin: // an earlier copy could straddle the beginning, and count in part
+	case m.copy.to != nil && s.Start >= m.begin: // no copies before begin: one could span begin, and be counted only in part
 		before, m.last = m.pollCopying(until)
 	case m.Counter:
 		before, m.last = pollCounter(counts, m.threshold, m.last, until)

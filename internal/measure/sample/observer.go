@@ -9,17 +9,17 @@ import (
 // An Observer reads the thread's run-queue wait time after each cycle that is unusually late. It also reads that time after some ordinary
 // cycles, so that little of the wait found after a late cycle can belong to earlier cycles.
 const (
-	readAfterLateness = 10_000  // ns of lateness that ordinary cycles must add up to before a reading
-	minReadInterval   = 175_000 // ns that must pass between such readings, to bound their cost
-	countEvery        = 32      // cycles between counts of page faults, which are rare
+	readAfterLateness = 10_000  // the lateness, in ns, that ordinary cycles must add up to before a reading
+	minReadInterval   = 175_000 // the minimum time between two such readings, in ns, to bound their cost
+	countEvery        = 32      // the maximum number of cycles between two getrusage calls; page faults are rare
 )
 
-// Evidence is what the kernel's statistics showed of a thread after one cycle.
+// Evidence holds what was measured about a thread after one cycle, to help find out why the cycle was late.
 type Evidence struct {
-	Waited        Coarse // runnable, without a CPU: at least this long
-	Held          Coarse // awake, but held back by Go's runtime
-	Faults, Major uint16 // page faults, and how many of them read the disk
-	Blocked       bool   // it gave up the CPU more often than it slept
+	Waited        Coarse // a lower bound on the time that the thread was runnable but had no CPU
+	Held          Coarse // how long Go's runtime delayed the thread after it woke
+	Faults, Major uint16 // the page faults since the last getrusage call, and how many of them read the disk
+	Blocked       bool   // the thread had more voluntary context switches than sleeps, so it blocked on something else
 }
 
 // A Coarse is a duration in units of 256 ns, rounded down, to keep samples small.
@@ -34,20 +34,20 @@ func Coarsen(ns int64) Coarse { return Coarse(min(max(ns, 0)>>8, 1<<32-1)) }
 // Nanos returns c in nanoseconds.
 func (c Coarse) Nanos() int64 { return int64(c) << 8 }
 
-// An Observer gathers Evidence on the thread that it was opened on.
+// An Observer gathers Evidence about the thread that opened it, from that thread's run-queue wait time and from getrusage.
 type Observer struct {
 	queue        sched.RunQueue
-	skipQueue    uint32
+	skipQueue    uint32 // 1 once SkipRunQueue has been called
 	usage        rusage
-	meanLateness int64 // a moving average of the cycles' lateness
+	meanLateness int64 // a moving average of the cycles' lateness (latency plus work), in ns
 
-	waited   int64 // the run-queue time at the last reading
-	waitedAt int64 // when that was
-	lateness int64 // summed over the cycles since then
+	waited   int64 // the thread's total run-queue wait at the last reading, in ns
+	waitedAt int64 // the start of the cycle that made that reading
+	lateness int64 // the sum of the cycles' lateness since that reading, in ns
 
-	last, now      usageCounts
-	rested         bool  // the thread had a forced sleep (see wait.Guard) since the last count
-	cycles, sleeps int64 // since the last count
+	last, now      usageCounts // the previous and the current result of getrusage
+	rested         bool        // the thread had a forced sleep (see wait.Guard) since the last getrusage call
+	cycles, sleeps int64       // the numbers of cycles and of sleeps since the last getrusage call
 }
 
 type usageCounts struct{ faults, major, voluntarySwitches int64 }
@@ -66,7 +66,7 @@ func (o *Observer) SkipRunQueue() { atomic.StoreUint32(&o.skipQueue, 1) }
 // Close closes the descriptor from which the run-queue time is read.
 func (o *Observer) Close() { o.queue.Close() }
 
-// Reset makes the next evidence count from now.
+// Reset reads the thread's counters, so that the next Evidence covers only the time from now on.
 //
 //go:nosplit
 //go:norace

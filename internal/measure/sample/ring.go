@@ -30,13 +30,16 @@ type Dropped struct {
 	Latency, Wake, Work, Finish  Extent
 }
 
-// A Ring carries samples from one thread, which never waits, to one reader.
+// A Ring is a lock-free queue of samples, with one writer and one reader. The writer never waits: if the ring is full, the sample
+// is dropped.
 type Ring struct {
-	dropped, published Dropped
-	slots              []Sample
-	seq, head          uint32
-	_                  [64]byte // keeps the reader's index off the writer's cache line
-	tail               uint32
+	dropped   Dropped // used only by the writer
+	published Dropped // the reader's copy of dropped, guarded by the seqlock seq
+	slots     []Sample
+	seq       uint32
+	head      uint32   // how many samples the writer has added; wraps around
+	_         [64]byte // keeps the reader's index off the writer's cache line
+	tail      uint32   // how many samples the reader has removed; wraps around
 }
 
 // NewRing returns a ring for at least size samples, with its pages faulted in.
@@ -48,7 +51,7 @@ func NewRing(size int) *Ring {
 	return r
 }
 
-// Size returns how many samples the ring holds.
+// Size returns the ring's capacity, in samples.
 func (r *Ring) Size() int { return len(r.slots) }
 
 // Push adds a sample or, if the ring is full, accounts for it in Dropped.
@@ -81,11 +84,11 @@ func (r *Ring) Push(s *Sample) {
 	publish(&r.seq, unsafe.Pointer(&r.published), unsafe.Pointer(d), unsafe.Sizeof(*d))
 }
 
-// Drain passes to take, oldest first, the samples that are in the ring now, and removes them.
-func (r *Ring) Drain(take func(*Sample)) {
+// Drain calls visit for each sample that is in the ring now, oldest first, and then removes those samples.
+func (r *Ring) Drain(visit func(*Sample)) {
 	tail := atomic.LoadUint32(&r.tail)
 	for head := atomic.LoadUint32(&r.head); tail != head; tail++ {
-		take(&r.slots[tail&uint32(len(r.slots)-1)])
+		visit(&r.slots[tail&uint32(len(r.slots)-1)])
 	}
 	atomic.StoreUint32(&r.tail, tail)
 }

@@ -15,22 +15,22 @@ type Sampler struct {
 	Ring         *Ring
 	Tail         wait.Tail      // decides how long to busy-wait before each deadline
 	Guard        wait.Guard     // forces a real-time thread to sleep if it holds its CPU too long
-	Work         *Work          // done in each cycle; may be nil
+	Work         *Work          // the work to do in each cycle; may be nil
 	Observer     *Observer      // may be nil
 	BreakTrigger *BreakTrigger  // may be nil
 	Settings     *SettingsCheck // may be nil
 	SMIs         *SMICounter    // may be nil
-	ID           int            // of the thread, for BreakTrigger.Check
+	ID           int            // the thread's id, which is passed to BreakTrigger.Check
 	Relative     bool           // sleep a period from each cycle's end, as a naive loop does
 	RealTime     bool           // the thread has a real-time scheduling policy, so Guard applies
-	Wall         bool           // sleep on and read CLOCK_REALTIME, for all times; cannot be combined with Work
+	Wall         bool           // use CLOCK_REALTIME for all sleeps and times; cannot be combined with Work
 
 	sleeper wait.Sleeper
-	steps   stepper
-	sample  Sample
-	end     int64
-	gate    wait.Gate
-	started uint32
+	steps   stepper   // holds the current deadline
+	sample  Sample    // the current cycle
+	end     int64     // deadlines at or after this time are not sampled
+	gate    wait.Gate // blocks Run until Start or Stop
+	started uint32    // 1 once Start has been called
 }
 
 // Bind ties the sampler to the calling thread, to which the goroutine must be locked. Call it before the other methods.
@@ -41,7 +41,7 @@ func (s *Sampler) Bind() {
 }
 
 // Run waits for Start, then samples until the last deadline, until Stop, or until the
-// thread's settings change. It returns having left any real-time policy.
+// thread's settings change. The thread leaves any real-time policy before Run returns.
 //
 //go:nosplit
 //go:norace
@@ -61,7 +61,7 @@ func (s *Sampler) Start(begin, end int64) {
 	s.gate.Open()
 }
 
-// Stop ends Run, once it has accounted for every deadline that has passed.
+// Stop makes Run return, once Run has accounted for every deadline that has passed.
 func (s *Sampler) Stop() {
 	s.sleeper.Wake()
 	s.gate.Open()

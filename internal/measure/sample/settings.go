@@ -6,21 +6,21 @@ import (
 	"github.com/takt/takt/internal/sched"
 )
 
-// checkEvery is the longest that a busy thread goes without reading its settings, in ns. A reading is three system calls, so this costs
-// under a thousandth of a CPU.
+// checkEvery is the maximum time, in ns, between two readings of a busy thread's settings. A reading is three system calls, so this
+// costs under a thousandth of a CPU.
 const checkEvery = 1_000_000
 
-// A SettingsCheck notices, after a cycle, that the thread has been moved or rescheduled from outside.
+// A SettingsCheck detects, after a cycle, that something else has changed the thread's CPU or scheduling settings.
 type SettingsCheck struct {
-	Before sched.Settings
-	// Valid once Changed: the new settings, and the start of the cycle that found them.
-	After sched.Settings
-	At    int64
+	Before sched.Settings // the expected settings
+	// After and At are valid once Changed reports true.
+	After sched.Settings // the new settings
+	At    int64          // the start of the cycle that found the change
 
-	pinned  bool
-	next    int64 // when to read the settings again
-	worst   int64 // the worst latency so far
-	changed uint32
+	pinned  bool   // the thread's CPU is checked too
+	next    int64  // when to read the settings again
+	worst   int64  // the worst latency so far, in ns
+	changed uint32 // 1 once a change has been found
 }
 
 // Reset records the calling thread's settings as the expected ones, and its CPU too if pinned is true. Call it before Unchanged.
@@ -63,7 +63,7 @@ func (c *SettingsCheck) Unchanged(s *Sample) bool {
 // Changed reports whether the settings have changed. Any goroutine may call it.
 func (c *SettingsCheck) Changed() bool { return atomic.LoadUint32(&c.changed) != 0 }
 
-// Adopt records a change from before to after, which a check in another process found at the time at.
+// Adopt records a change from before to after, which another thread or process found at the time at.
 func (c *SettingsCheck) Adopt(before, after sched.Settings, at int64) {
 	c.Before = before
 	c.After = after

@@ -11,9 +11,9 @@ import (
 type SMICounter struct {
 	file     *os.File
 	fd       uintptr
-	register [2]uint32 // the count is in the low half
-	baseline uint32
-	failure  syscall.Errno
+	register [2]uint32     // the last value read from MSR_SMI_COUNT; the count is in the low half
+	baseline uint32        // the count at the last Reset
+	failure  syscall.Errno // the error of the last read that failed; 0 if none did
 }
 
 // OpenSMICounter opens the CPU's msr device, which is at path.
@@ -40,7 +40,7 @@ func (c *SMICounter) Reset() {
 	c.baseline = c.register[0]
 }
 
-// Count returns the SMIs since Reset.
+// Count returns the number of SMIs since Reset.
 //
 //go:nosplit
 //go:norace
@@ -49,7 +49,7 @@ func (c *SMICounter) Count() uint32 {
 	return c.register[0] - c.baseline
 }
 
-// Close returns an error if any read failed, as the count may then be too low.
+// Close closes the device. It returns an error if any read failed, as the count may then be too low.
 func (c *SMICounter) Close() error {
 	_ = c.file.Close() // it was only read
 	if c.failure != 0 {

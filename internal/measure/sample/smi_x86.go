@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// msrSMICount is the register's number, and so its offset in the device.
+// msrSMICount is the number of the register MSR_SMI_COUNT, which is also its offset in the msr device.
 const msrSMICount = 0x34
 
 //go:nosplit

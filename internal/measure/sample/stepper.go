@@ -2,11 +2,12 @@ package sample
 
 import "github.com/takt/takt/internal/grid"
 
-// A stepper steps through a grid of deadlines without dividing.
+// A stepper steps through a grid of deadlines using only addition. The sampling loop must not divide 64-bit numbers (see package
+// nosplit).
 type stepper struct {
-	n       int64
+	n       int64       // the grid's N: the denominator of each exactTime's fraction
 	at      exactTime   // the current deadline, before rounding up
-	strides []exactTime // 1, 2, 4, ... periods
+	strides []exactTime // strides[i] is the length of 2^i periods
 }
 
 // An exactTime is whole + part/n nanoseconds.
@@ -48,7 +49,7 @@ func (s *stepper) plus(power int) exactTime {
 	return exactTime{grid.Add(s.at.whole, stride.whole), s.at.part + stride.part}
 }
 
-// skipTo moves to the newest deadline at or before t, and returns how many it passed.
+// skipTo moves to the newest deadline at or before t, and returns the number of periods by which it moved.
 //
 //go:nosplit
 //go:norace

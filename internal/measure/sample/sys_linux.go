@@ -24,7 +24,7 @@ func rawWrite(fd uintptr, b []byte) {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), 0, 0, 0)
 }
 
-// mapMemory returns pages outside Go's heap, where a lack of them is an error and not a crash.
+// mapMemory allocates size bytes outside Go's heap, so that running out of memory is an error and not a crash.
 func mapMemory(size int) ([]byte, error) {
 	return unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 }

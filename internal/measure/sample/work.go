@@ -15,16 +15,16 @@ const (
 	maxStepsToFinish = 32 * workChunk
 )
 
-// Work is a fixed amount of computing. Each step advances four independent
-// generators and updates a 32 KiB table, so that its speed follows the clock
-// rate, a busy sibling thread and the caches, as a program's would.
+// Work is a fixed amount of computation to do in each cycle. Each step advances four independent random number generators and
+// updates a 32 KiB table, so that its speed depends on the clock rate, a busy sibling hyperthread and the caches, as a real
+// program's would.
 type Work struct {
-	Steps int64
-	// Counted starts the thread's performance counters for each stretch of work, and stops them after it.
+	Steps int64 // the number of steps in each cycle
+	// Counted makes each cycle start the thread's performance counters before its work, and stop them afterwards.
 	Counted   bool
-	stepsLeft int64 // steps, of the current cycle
-	abandoned uint32
-	state     [4]uint32
+	stepsLeft int64     // the steps that the current cycle still has to do
+	abandoned uint32    // 1 once Abandon has been called
+	state     [4]uint32 // the states of the four generators
 	table     [1 << 13]uint32
 }
 
@@ -53,7 +53,8 @@ func (w *Work) run(steps int) {
 	w.state[0], w.state[1], w.state[2], w.state[3] = a, b, c, d
 }
 
-// Abandon makes Continue give up on work that is far from done, now and later. Any goroutine may call it.
+// Abandon makes Continue give up on work that has more than maxStepsToFinish steps left, in this cycle and all later cycles. Any
+// goroutine may call it.
 func (w *Work) Abandon() { atomic.StoreUint32(&w.abandoned, 1) }
 
 // Begin starts the work of the cycle that s describes. Call Continue until it reports false.
