@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Absolute measures the machine: it sleeps to each deadline, out of reach of Go's runtime.
+// Absolute measures the machine: its threads sleep until each deadline, in a loop that Go's scheduler and garbage collector cannot
+// delay.
 var Absolute = &Method{
 	Name:       "absolute",
 	Deadlines:  result.DeadlinesAligned,
@@ -30,7 +31,7 @@ var Relative = &Method{
 	},
 }
 
-// A sleeper is the sampler of Absolute and Relative.
+// A sleeper is the [sampler] of Absolute and Relative. It runs a [sample.Sampler] on a locked thread.
 type sleeper struct {
 	periodic
 	loop sample.Sampler
@@ -50,9 +51,12 @@ func newSleeper(t *Thread) *sleeper {
 	}}
 }
 
+// run sets up the calling thread, samples until the run ends, and restores the thread's settings.
 func (s *sleeper) run() (err error) {
 	config := s.spec.Config
-	if !s.Pinned() { // an unpinned sampling thread must not be confined with the process's other threads
+	// The run may have restricted this process's threads to the CPUs that are not measured. A sampling thread without a CPU of its
+	// own would inherit that affinity, so give it all the CPUs that the process started with.
+	if !s.Pinned() {
 		config.CPUs = s.process.Inherited
 	}
 	undo, err := rt.LockThread(config)
@@ -60,7 +64,7 @@ func (s *sleeper) run() (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, undo()) }()
-	if s.spec.SMIDevice != "" { // only now that the thread is on that CPU
+	if s.spec.SMIDevice != "" { // open it after pinning, since a read from another CPU would interrupt the measured CPU
 		s.loop.SMIs, err = sample.OpenSMICounter(s.spec.SMIDevice)
 		if err != nil {
 			return err
@@ -90,7 +94,7 @@ func (s *sleeper) unserved(served Progress) account.Unserved {
 	switch {
 	case !s.loop.Relative:
 		return s.periodic.unserved(served)
-	case served.Stuck: // only the end of its current sleep can be unserved
+	case served.Stuck: // a relative loop has only one pending deadline: the end of its current sleep
 		return account.UnservedAt(max(served.Until, s.firstDeadline())+int64(s.Rate().Offset(1)), served.End)
 	}
 	return account.Unserved{}

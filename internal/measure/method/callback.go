@@ -23,6 +23,7 @@ var Callback = &Method{
 	},
 }
 
+// A callback is the [sampler] of Callback. The child process of Isolated uses it too.
 type callback struct {
 	goCycle
 	loop *ticker.Loop
@@ -47,14 +48,14 @@ func (c *callback) run() error {
 	return c.loop.Run(context.Background())
 }
 
-// schedule gives the loop its tasks.
+// schedule adds two tasks to the loop: a one-shot call of c.first, and the periodic c.cycle.
 func (c *callback) schedule() error {
 	_, errFirst := c.loop.At(0, c.first)
 	_, errAdd := c.loop.Add(ticker.Task{Rate: c.Rate(), Phase: c.spec.Phase, Do: c.cycle})
 	return errors.Join(errFirst, errAdd)
 }
 
-// first is the loop's first call.
+// first is the loop's first call. It completes the thread's setup.
 func (c *callback) first(ticker.Tick) error {
 	c.observe()
 	if err := c.finishSetup(); err != nil {
@@ -63,13 +64,14 @@ func (c *callback) first(ticker.Tick) error {
 	return c.afterSetup()
 }
 
+// cycle is the loop's periodic call. It turns the tick k into a sample.
 func (c *callback) cycle(k ticker.Tick) error {
 	s := sample.Sample{Due: int64(k.Due), Start: int64(k.Start), Late: int64(k.Late), Missed: k.Missed, Wake: sample.None}
-	var held time.Duration
+	var held time.Duration // how long Go's runtime delayed the thread after it woke
 	if k.Woke != c.woke {
 		c.woke = k.Woke
 		held = min(k.Start.Sub(k.Woke), k.Late)
-		// The wake-up time that the loop asked for is known only when the loop does not busy-wait: it is then the deadline.
+		// The target time of the loop's sleep is known only if the loop does not busy-wait: it is then the oldest unserved deadline.
 		oldest := k.Start.Add(-k.Late)
 		if c.loop.Spin == 0 && k.Woke >= oldest {
 			s.Wake = int64(k.Woke - oldest)
@@ -84,7 +86,7 @@ func (c *callback) stop() {
 	_, _ = c.loop.At(c.loop.Now(), c.last) // fails only if the loop has ended
 }
 
-// last is the loop's last call.
+// last is the loop's last call. It ends the sampling and stops the loop.
 func (c *callback) last(ticker.Tick) error {
 	c.finishSampling()
 	return cmp.Or(c.afterSampling(), ticker.Stop)

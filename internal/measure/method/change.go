@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/internal/sched"
 )
 
-// fail ends the run, which then cannot pass. Any goroutine may call it.
+// fail records notes as the reasons why the thread has failed. The run then ends, and cannot pass. Without notes, fail does
+// nothing. Any goroutine may call it.
 func (t *Thread) fail(notes ...string) {
 	if len(notes) > 0 {
 		t.failure.Store(&notes)
@@ -20,7 +21,7 @@ func (t *Thread) fail(notes ...string) {
 // Changed reports whether the thread no longer has the settings that it began with.
 func (t *Thread) Changed() bool { return t.check.Changed() }
 
-// Faults say why the thread's figures have ended early, if they have.
+// Faults returns sentences that say why the thread's figures ended early, or nil if they did not.
 func (t *Thread) Faults() []string {
 	failure := t.failure.Load()
 	switch {
@@ -32,6 +33,8 @@ func (t *Thread) Faults() []string {
 	return nil
 }
 
+// changeNote returns a sentence on the change of settings that check found in the thread called name. begin is the start of the
+// run.
 func changeNote(name string, check *sample.SettingsCheck, begin int64) string {
 	before, after := &check.Before, &check.After
 	change := after.Since(before)

@@ -8,11 +8,12 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A goCycle makes the samples of the methods that run ordinary Go code.
+// A goCycle is the common part of the samplers that run ordinary Go code: those of Callback, Isolated and Ticker. It does each
+// cycle's work, and pushes the cycle's sample.
 type goCycle struct {
 	periodic
-	guard  wait.Guard
-	rested bool
+	guard  wait.Guard // forces a real-time thread to sleep if it holds its CPU too long
+	rested bool       // guard has forced a sleep since the last sample
 }
 
 // serve does the work of the cycle s, if there is any, and pushes s. held is how long Go's runtime delayed the thread after it woke.
@@ -36,7 +37,7 @@ func (g *goCycle) serve(s sample.Sample, held time.Duration) {
 		g.observer.Observe(&s)
 	}
 	s.Held = sample.Coarsen(int64(held))
-	s.Blocked = false // Go code blocks for the runtime's reasons too
+	s.Blocked = false // Go's runtime also blocks the thread, so an extra context switch proves nothing
 	g.spec.Ring.Push(&s)
 	g.rest()
 }
@@ -47,7 +48,7 @@ func (t *Thread) checkBreak(s *sample.Sample) {
 	}
 }
 
-// rest forces a real-time thread to sleep if the guard finds that it has held its CPU too long. It returns the time slept.
+// rest forces a real-time thread to sleep if the guard finds that it has held its CPU too long. It returns the ns slept.
 func (g *goCycle) rest() int64 {
 	if !g.settings.Policy.RealTime() {
 		return 0

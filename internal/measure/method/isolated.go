@@ -19,7 +19,7 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// Isolated runs the method Callback as a job of package isolate. Samples come back through the job's ring, and
+// Isolated runs the method Callback in a child process, as a job of package isolate. Samples come back through the job's ring, and
 // all else goes through two pipes:
 //
 //	parent: a jobRequest, then the end of the file, which stops the job
@@ -38,19 +38,22 @@ const WorkTimeout = time.Second
 
 var job = isolate.Define("takt/jitter", setUpJob)
 
+// A jobRequest tells the child process what to measure.
 type jobRequest struct {
 	Cycle      Cycle
 	Config     rt.Config
-	Observe    bool
+	Observe    bool // gather [sample.Evidence] in each cycle
 	LockMemory bool
 }
 
+// A jobReport describes the child's sampling thread to the parent.
 type jobReport struct {
 	Settings  rt.Settings
-	WorkSteps int64
-	Usage     *result.Usage
-	Lost      int64 // samples
+	WorkSteps int64         // the calibrated amount of work in each cycle
+	Usage     *result.Usage // nil in the first report
+	Lost      int64         // how many samples found the job's ring full
 
+	// If Changed is set, the thread's settings went from Before to After, and the cycle that began at ChangedAt found that.
 	Changed       bool
 	Before, After sched.Settings
 	ChangedAt     int64
@@ -59,7 +62,7 @@ type jobReport struct {
 // A jobParent is the sampler of Isolated, in the parent process.
 type jobParent struct {
 	periodic
-	stopJob func()
+	stopJob func() // closes the pipe to the child, which stops the job
 }
 
 func (p *jobParent) run() error {
@@ -75,11 +78,11 @@ func (p *jobParent) run() error {
 		return err
 	}
 	defer fromChild.Close()
-	o := jobRequest{Cycle: p.spec.Cycle, Config: p.spec.Config, Observe: p.process.Observe, LockMemory: p.process.MemoryLocked}
-	if err := json.NewEncoder(toChild).Encode(o); err != nil {
+	req := jobRequest{Cycle: p.spec.Cycle, Config: p.spec.Config, Observe: p.process.Observe, LockMemory: p.process.MemoryLocked}
+	if err := json.NewEncoder(toChild).Encode(req); err != nil {
 		return errors.Join(err, reports.Close())
 	}
-	config := isolate.Config{Spin: o.Cycle.Spin, Thread: o.Config, Files: []*os.File{requests, reports}}
+	config := isolate.Config{Spin: req.Cycle.Spin, Thread: req.Config, Files: []*os.File{requests, reports}}
 	child, err := job.Start(context.Background(), config)
 	_ = reports.Close() // so that the child holds the only write end
 	if err != nil {
@@ -88,7 +91,7 @@ func (p *jobParent) run() error {
 	return p.follow(child, json.NewDecoder(fromChild))
 }
 
-// follow takes the child's reports and samples, until it ends.
+// follow reads the child's reports, and copies its samples to the thread's ring, until the child exits.
 func (p *jobParent) follow(child *isolate.Process[bool, sample.Sample], reports *json.Decoder) error {
 	var r jobReport
 	if err := reports.Decode(&r); err != nil {
@@ -119,20 +122,20 @@ func (p *jobParent) follow(child *isolate.Process[bool, sample.Sample], reports 
 
 func (p *jobParent) stop() { p.stopJob() }
 
-// setUpJob is the child's side.
+// setUpJob runs in the child process. It reads the jobRequest, and schedules the sampling on the child's loop.
 func setUpJob(child *isolate.Child[bool, sample.Sample]) error {
 	requests, reports := child.Files[0], json.NewEncoder(child.Files[1])
-	var o jobRequest
-	if err := json.NewDecoder(requests).Decode(&o); err != nil {
+	var req jobRequest
+	if err := json.NewDecoder(requests).Decode(&req); err != nil {
 		return err
 	}
-	if o.LockMemory {
-		if _, err := rt.LockMemory(); err != nil { // until the process ends
+	if req.LockMemory {
+		if _, err := rt.LockMemory(); err != nil { // never undone: the lock lasts until the process ends
 			return err
 		}
 	}
 	ring := sample.NewRing(1) // it is emptied after each cycle
-	t := newThread(&Process{Observe: o.Observe}, Spec{Cycle: o.Cycle, Config: o.Config, Ring: ring}, o.Cycle.Rate)
+	t := newThread(&Process{Observe: req.Observe}, Spec{Cycle: req.Cycle, Config: req.Config, Ring: ring}, req.Cycle.Rate)
 	var lost int64
 	c := newCallback(t, child.Loop)
 	c.afterSetup = func() error { return reports.Encode(t.jobReport(lost)) }

@@ -18,23 +18,23 @@ import (
 // A Method is a way to wait for deadlines. Other packages test its fields, and never compare it with a particular Method.
 type Method struct {
 	Name      string
-	Deadlines result.Deadlines
-	// Ordinary methods run under the ordinary policy, unless they are given a priority.
+	Deadlines result.Deadlines // where the method's deadlines lie, if it has any
+	// Ordinary says that the method's threads run under SCHED_OTHER, unless they are given a priority.
 	Ordinary bool
-	// RunsGo says that its threads run ordinary Go code, so the runtime is part of what is measured.
+	// RunsGo says that the threads run ordinary Go code, so Go's runtime is part of what is measured.
 	RunsGo bool
-	// OwnProcess says that its threads run in another process.
+	// OwnProcess says that the threads run in a child process.
 	OwnProcess bool
-	// Polls says that its threads never sleep. Their samples are the gaps between readings of the clock.
+	// Polls says that the threads never sleep. Their samples are the gaps between readings of the clock.
 	Polls bool
-	// Watches says that it has no threads, and times those of another program.
+	// Watches says that the method has no threads of its own, and times the threads of another program.
 	Watches bool
 
-	// nominalRate stands in for the rate of a method that takes none.
+	// nominalRate is used in place of Cycle.Rate by a method that has no period. It is zero for the other methods.
 	nominalRate ticker.Rate
-	// check refuses what only this method cannot do. It may be nil.
+	// check returns an error for a Cycle that this method in particular cannot run. It may be nil.
 	check func(Cycle) error
-	// choose takes as many of the default CPUs as the method needs.
+	// choose returns the CPUs to measure if the user names none.
 	choose     func(CPUCandidates) rt.CPUSet
 	newSampler func(*Thread) (sampler, error)
 }
@@ -42,7 +42,7 @@ type Method struct {
 // all lists the methods with threads of their own, in the order in which users are told of them.
 var all = []*Method{Absolute, Callback, Isolated, Poll, Relative, Ticker}
 
-// Names lists the methods.
+// Names returns the names of the methods that have threads of their own, which is all but Watch.
 func Names() (names []string) {
 	for _, m := range all {
 		names = append(names, m.Name)
@@ -50,7 +50,7 @@ func Names() (names []string) {
 	return names
 }
 
-// Named returns the method of that name.
+// Named returns the method called name, or an error that lists the valid names.
 func Named(name string) (*Method, error) {
 	if name == Watch.Name {
 		return Watch, nil
@@ -64,7 +64,7 @@ func Named(name string) (*Method, error) {
 	return all[i], nil
 }
 
-// Sampling says what the samples in the method's results are.
+// Sampling returns the description of the samples in the method's results.
 func (m *Method) Sampling() result.Sampling {
 	return result.Sampling{Deadlines: m.Deadlines, Gaps: m.Polls, Watched: m.Watches, Named: m.Watches}
 }
@@ -72,14 +72,14 @@ func (m *Method) Sampling() result.Sampling {
 // A Cycle says when a thread wakes, and what it does then.
 type Cycle struct {
 	Rate    ticker.Rate
-	Phase   time.Duration // moves every deadline off the whole multiples of the period
-	Spin    time.Duration // as ticker.Loop.Spin
-	Work    time.Duration // computing to do, as timed at the CPU's best speed
-	Clock   rt.Clock      // to sleep on and read
-	Memmove int           // the bytes that a poll copies between readings
+	Phase   time.Duration // the offset of every deadline from the whole multiples of the period
+	Spin    time.Duration // how long to busy-wait before each deadline, or ticker.SpinAuto
+	Work    time.Duration // how much to compute in each cycle, as timed at the CPU's best speed
+	Clock   rt.Clock      // the clock that the thread sleeps on and reads
+	Memmove int           // how many bytes a polling thread copies between two readings of the clock
 }
 
-// Rate returns c.Rate, or the method's nominal rate if the method takes no rate.
+// Rate returns c.Rate, or the method's nominal rate if the method has no period.
 func (m *Method) Rate(c Cycle) ticker.Rate {
 	if m.nominalRate.N > 0 {
 		return m.nominalRate
@@ -115,15 +115,15 @@ func (m *Method) Check(c Cycle) error {
 	return nil
 }
 
-// CPUCandidates are what a method chooses its CPUs from, when none is named.
+// CPUCandidates are the CPUs from which a method chooses, when the user names none.
 type CPUCandidates struct {
 	machine.Default
 	Spare    rt.CPUSet // the process's CPUs that are not candidates
 	RealTime bool      // the threads will ask for a real-time policy
 }
 
-// Choose returns the CPUs to measure, out of o. An empty set means one unpinned thread.
-func (m *Method) Choose(o CPUCandidates) rt.CPUSet { return m.choose(o) }
+// Choose returns the CPUs to measure, out of the candidates c. An empty set means one unpinned thread.
+func (m *Method) Choose(c CPUCandidates) rt.CPUSet { return m.choose(c) }
 
-func everyCPU(o CPUCandidates) rt.CPUSet { return o.CPUs }
-func lastCPU(o CPUCandidates) rt.CPUSet  { return o.Last() }
+func everyCPU(c CPUCandidates) rt.CPUSet { return c.CPUs }
+func lastCPU(c CPUCandidates) rt.CPUSet  { return c.Last() }

@@ -17,7 +17,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// Poll reads the clock without pause, and records the gaps between readings as latency.
+// Poll reads the clock in a tight loop, and records the gaps between readings as latency.
 var Poll = &Method{
 	Name:        "poll",
 	Deadlines:   result.DeadlinesNone,
@@ -25,11 +25,11 @@ var Poll = &Method{
 	Polls:       true,
 	nominalRate: ticker.Every(cause.PollPeriod),
 	check:       checkPoll,
-	choose: func(o CPUCandidates) rt.CPUSet {
-		if len(o.Spare) == 0 && len(o.CPUs) > 1 {
-			return o.CPUs[1:] // the rest of the program needs one
+	choose: func(c CPUCandidates) rt.CPUSet {
+		if len(c.Spare) == 0 && len(c.CPUs) > 1 {
+			return c.CPUs[1:] // leave one CPU for the rest of the program
 		}
-		return o.CPUs
+		return c.CPUs
 	},
 	newSampler: newPoller,
 }
@@ -37,11 +37,11 @@ var Poll = &Method{
 const (
 	// MaxMemmove bounds Cycle.Memmove, so that a thread can still end within a second.
 	MaxMemmove = 1 << 30
-	// readShortGapsEvery is how often the counts of short gaps are read. It is far below the 40 s in which a count can wrap.
+	// readShortGapsEvery is how often the counts of short gaps are read. A count can wrap after 40 s, so this is far shorter.
 	readShortGapsEvery = time.Second
 )
 
-// NeverSleeps returns the error for a setting that means nothing to a poll.
+// NeverSleeps returns the error for a setting that does not apply to the method Poll. setting is its name.
 func NeverSleeps(setting string) error {
 	return fmt.Errorf("method poll never sleeps and has no deadlines, so it takes no %s", setting)
 }
@@ -66,11 +66,11 @@ func checkPoll(c Cycle) error {
 type poller struct {
 	*Thread
 	gaps sample.GapMeter
-	smis atomic.Int64
+	smis atomic.Int64 // the system management interrupts during the run; -1 until it has ended, or if they cannot be counted
 
-	// These belong to the reader of the samples.
-	nextRead rt.Time
-	sums     result.Polling // of the gaps that have been explained
+	// Only the goroutine that reads the samples uses these fields.
+	nextRead rt.Time        // when to read the counts of short gaps again
+	sums     result.Polling // the totals of the gaps passed to onSpike
 }
 
 func newPoller(t *Thread) (sampler, error) {
@@ -81,7 +81,7 @@ func newPoller(t *Thread) (sampler, error) {
 	return p, p.prepareMemmove()
 }
 
-// trustsCounter reports whether the CPU's counter runs at a steady rate. The meter checks that all the same.
+// trustsCounter reports whether the CPU's counter runs at a steady rate. The GapMeter still checks the rate while it polls.
 func trustsCounter(facts *machine.Facts) bool {
 	flags := facts.TSCFlags.Value
 	invariant := slices.Contains(flags, "constant_tsc") && slices.Contains(flags, "nonstop_tsc")
@@ -94,7 +94,7 @@ func (p *poller) prepareMemmove() error {
 	if size == 0 {
 		return nil
 	}
-	// The kernel would grant more than it has, and then kill some process to find it.
+	// The kernel overcommits: mmap would succeed, and the OOM killer would then kill some process.
 	needed := 2 * int64(size) * int64(p.process.Threads)
 	available, known := p.process.Root.AvailableMemory()
 	if known && needed > available {
@@ -137,7 +137,7 @@ func (p *poller) run() (err error) {
 func (p *poller) start() { p.gaps.Start(p.begin, p.end) }
 func (p *poller) stop()  { p.gaps.Stop() }
 
-// unserved returns at most the gap that the thread is in.
+// unserved returns the start of the current gap as one unserved deadline, if the thread is stuck. Otherwise nothing is unserved.
 func (p *poller) unserved(s Progress) account.Unserved {
 	if !s.Stuck {
 		return account.Unserved{}
@@ -159,7 +159,8 @@ func (p *poller) flush(a *account.Account) {
 	p.gaps.ShortGaps(func(length, count int64) { a.Stats.AddAlike(at, length, count) })
 }
 
-// monitorSettings looks at the thread from outside, as the thread itself makes no system call.
+// monitorSettings checks whether the polling thread's settings have changed. It runs on the reader's goroutine, because the polling
+// thread makes no system call.
 func (p *poller) monitorSettings() {
 	after := p.check.Before
 	ok := after.ReadOther(p.settings.TID)

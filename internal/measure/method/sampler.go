@@ -6,13 +6,13 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// A sampler is what differs between the threads of two methods.
+// A sampler is the part of a [Thread] that is specific to its method: the sampling loop, and how to start and stop it.
 type sampler interface {
 	// run calls the thread's finishSetup on the sampling thread, then samples, then calls finishSampling.
 	run() error
 	// start is called once the thread's window (its begin and end) is set. Samples outside the window are ignored.
 	start()
-	// stop ends run once it has accounted for the deadlines that have passed.
+	// stop makes run return, once run has accounted for the deadlines that have passed.
 	stop()
 
 	// The goroutine that reads the samples calls the methods below. See the Thread methods of the same names.
@@ -27,11 +27,11 @@ type sampler interface {
 type Progress struct {
 	Deadlines int64 // how many deadlines the samples cover
 	Until     int64 // when the newest sample ended
-	End       int64 // of the window
-	Stuck     bool  // the thread did not return when it was stopped
+	End       int64 // when the window ends
+	Stuck     bool  // the thread did not return after it was told to stop
 }
 
-// periodic is the common part of a sampler that has deadlines on a grid, and reports everything through its samples.
+// periodic provides the default methods of a sampler that has deadlines on a grid, and reports everything through its samples.
 type periodic struct{ *Thread }
 
 func (p periodic) unserved(s Progress) account.Unserved {

@@ -16,27 +16,27 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Process is what all the threads of a run share.
+// A Process holds what all the threads of a run share.
 type Process struct {
-	Root         machine.Root
+	Root         machine.Root // the directory that holds proc and sys
 	Facts        machine.Facts
-	Inherited    rt.CPUSet // where a thread runs if it is not pinned
-	Threads      int       // how many there are
+	Inherited    rt.CPUSet // the CPUs that the process started with; an unpinned thread runs on them
+	Threads      int       // the number of sampling threads
 	MemoryLocked bool
 	BreakTrigger *sample.BreakTrigger // may be nil
-	Undos        *undo.Stack          // run once no CPU is measured
+	Undos        *undo.Stack          // the cleanups to run once no CPU is measured any more
 	Observe      bool                 // add the thread's run-queue wait and page faults to each sample
-	SkipUsage    bool
+	SkipUsage    bool                 // do not measure the threads' resource usage
 }
 
 // A Spec describes one thread.
 type Spec struct {
 	Cycle
-	ID     int
-	Config rt.Config // with one CPU or none
-	Ring   *sample.Ring
+	ID     int          // the thread's index in the run, from 0
+	Config rt.Config    // the thread's settings; Config.CPUs has one CPU, or none for an unpinned thread
+	Ring   *sample.Ring // where the thread pushes its samples
 
-	// Listed marks a thread that comes from a plan's explicit list of threads. The first deadline of such a thread is Delay after the
+	// Listed marks a thread that comes from the explicit list run.Plan.Threads. The first deadline of such a thread is Delay after the
 	// measurement begins, and not on a multiple of the period.
 	Listed bool
 	Delay  time.Duration
@@ -51,19 +51,19 @@ type Thread struct {
 	spec    Spec
 	process *Process
 	sampler sampler
-	grid    grid.Grid
+	grid    grid.Grid    // the thread's deadlines
 	work    *sample.Work // nil if the cycles do no work
 
 	begin, end int64 // the window: the planned period of measurement
 
-	ready   chan struct{}
-	done    chan error
-	failure atomic.Pointer[[]string] // notes on why its samples stopped coming
+	ready   chan struct{}            // closed once the thread is set up
+	done    chan error               // receives the sampler's error when the thread returns
+	failure atomic.Pointer[[]string] // notes on why the thread failed; nil unless fail was called
 
 	// The sampling thread writes these fields: usage before it sends on done, and the others before it closes ready.
-	settings rt.Settings
-	check    sample.SettingsCheck
-	observer *sample.Observer
+	settings rt.Settings          // the settings that the kernel reported after setup
+	check    sample.SettingsCheck // detects a later change of those settings
+	observer *sample.Observer     // nil unless Process.Observe is set and the thread is pinned
 	meter    usageMeter
 	usage    *result.Usage
 }
@@ -123,7 +123,7 @@ func (t *Thread) AbandonWork() {
 // Done returns a channel that delivers the thread's error, once, when the thread has returned.
 func (t *Thread) Done() <-chan error { return t.done }
 
-// Name is what reports call the thread.
+// Name returns the thread's name in reports.
 func (t *Thread) Name() string {
 	switch {
 	case t.spec.Listed:
@@ -137,7 +137,7 @@ func (t *Thread) Name() string {
 // Pinned reports whether the thread was given a CPU.
 func (t *Thread) Pinned() bool { return len(t.spec.Config.CPUs) > 0 }
 
-// Settings returns what the kernel gave the thread.
+// Settings returns the thread's settings, as the kernel reported them after setup.
 func (t *Thread) Settings() rt.Settings { return t.settings }
 
 // Grid returns the thread's deadlines.
@@ -146,7 +146,7 @@ func (t *Thread) Grid() grid.Grid { return t.grid }
 // Rate returns the rate of the thread's deadlines.
 func (t *Thread) Rate() ticker.Rate { return ticker.Rate{N: t.grid.N, Per: time.Duration(t.grid.Per)} }
 
-// WorkSteps returns the amount of work in each cycle, as calibrated on its CPU.
+// WorkSteps returns the number of [sample.Work] steps in each cycle, as calibrated on the thread's CPU. It is 0 without work.
 func (t *Thread) WorkSteps() int64 {
 	if t.work == nil {
 		return 0
@@ -167,29 +167,32 @@ func (t *Thread) SkipRunQueue() {
 // Unserved returns the deadlines of the window that none of the thread's samples cover. s says how far the samples reach.
 func (t *Thread) Unserved(s Progress) account.Unserved { return t.sampler.unserved(s) }
 
-// Maintain does the periodic work that the sampling thread cannot do itself, and may add to a. Call it each time the samples are read.
+// Maintain does the periodic work that the sampling thread cannot do itself, and may add to the thread's figures, a. Call it each
+// time the samples are read.
 func (t *Thread) Maintain(a *account.Account) { t.sampler.maintain(a) }
 
-// Flush adds to a the measurements that are not sent as samples.
+// Flush adds the measurements that are not sent as samples to the thread's figures, a.
 func (t *Thread) Flush(a *account.Account) { t.sampler.flush(a) }
 
 // OnSpike tells the thread about a kept spike s. If the spike was traced, s.Parts says where its time went.
 func (t *Thread) OnSpike(s *cause.Spike) { t.sampler.onSpike(s) }
 
-// Polling returns the summary of a polling thread's gaps, including the gaps that the ring of a dropped. It returns nil for other methods.
+// Polling returns the summary of a polling thread's gaps, including those dropped because a.Ring was full. It returns nil for other
+// methods.
 func (t *Thread) Polling(a *account.Account) *result.Polling { return t.sampler.polling(a) }
 
 // firstDeadline returns the time before which the thread has no deadlines.
 func (t *Thread) firstDeadline() int64 { return grid.Add(t.begin, int64(t.spec.Delay)) }
 
-// observe opens the thread's own counters. It runs on the sampling thread, before finishSetup.
+// observe opens the thread's [sample.Observer], if it should have one. It runs on the sampling thread, before finishSetup.
 func (t *Thread) observe() {
 	if t.process.Observe && t.Pinned() {
 		t.observer = sample.OpenObserver()
 	}
 }
 
-// finishSetup runs on the sampling thread, after the thread's scheduling settings have been applied.
+// finishSetup reads back the thread's settings, calibrates its work, starts measuring its usage, and lets Launch return. It runs on
+// the sampling thread, after the thread's scheduling settings have been applied.
 func (t *Thread) finishSetup() (err error) {
 	if t.settings, err = rt.ReadSettings(); err != nil {
 		return err
@@ -199,7 +202,8 @@ func (t *Thread) finishSetup() (err error) {
 		t.work.Steps = sample.StepsFor(int64(t.spec.Work))
 	}
 	if t.work != nil && t.Pinned() {
-		// Unless the thread busy-waits before deadlines, the work is nearly all that it does in user mode.
+		// The performance counters should count only the work. Unless the thread busy-waits, the work is nearly all that it does
+		// in user mode, so the counters can stay on. Otherwise each cycle turns them on and off.
 		spins := t.spec.Spin != 0
 		t.meter.counters = machine.OpenCounters(!spins)
 		t.work.Counted = spins && t.meter.counters != nil
@@ -211,7 +215,7 @@ func (t *Thread) finishSetup() (err error) {
 	return nil
 }
 
-// finishSampling runs on the sampling thread, after its last sample.
+// finishSampling stores the thread's usage, and closes its observer. It runs on the sampling thread, after the last sample.
 func (t *Thread) finishSampling() {
 	if !t.process.SkipUsage {
 		t.usage = t.meter.stop()

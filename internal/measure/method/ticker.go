@@ -22,18 +22,19 @@ var Ticker = &Method{
 		}
 		return nil
 	},
-	choose: func(o CPUCandidates) rt.CPUSet {
-		if !o.RealTime && !o.Isolated {
-			return nil // the plain goroutine that programs use
+	choose: func(c CPUCandidates) rt.CPUSet {
+		if !c.RealTime && !c.Isolated {
+			return nil // an unpinned goroutine, as in an ordinary program
 		}
-		return o.Last()
+		return c.Last()
 	},
 	newSampler: func(t *Thread) (sampler, error) {
-		t.grid = grid.Grid{N: 1, Per: t.grid.At(1)} // a Ticker knows only whole nanoseconds
+		t.grid = grid.Grid{N: 1, Per: t.grid.At(1)} // a time.Ticker's period is a whole number of nanoseconds
 		return &timeTicker{goCycle: goCycle{periodic: periodic{t}}, quit: make(chan struct{})}, nil
 	},
 }
 
+// A timeTicker is the [sampler] of Ticker.
 type timeTicker struct {
 	goCycle
 	quit chan struct{}

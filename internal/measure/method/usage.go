@@ -6,11 +6,11 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A usageMeter measures the usage of the thread that calls it.
+// A usageMeter measures the resources that the calling thread uses between start and stop.
 type usageMeter struct {
-	counters *machine.Counters // may be nil
-	began    rt.Time
-	from     machine.Usage
+	counters *machine.Counters // the thread's performance counters; may be nil
+	began    rt.Time           // when start was called
+	from     machine.Usage     // the thread's usage at that time
 }
 
 func (m *usageMeter) start() {
