@@ -12,11 +12,11 @@ import (
 
 // hostChanges holds what a run has changed in its process and on the machine.
 type hostChanges struct {
-	undos        undo.Stack
-	breakTrigger *sample.BreakTrigger // nil without BreakOn
+	undos        undo.Stack           // undoes the changes when the run ends
+	breakTrigger *sample.BreakTrigger // nil unless Plan.BreakOn is set
 	idle         idleStates
 	memoryLocked bool
-	hotplug      map[int]machine.HotplugMonitor // one open file for each CPU, however many threads it has
+	hotplug      map[int]machine.HotplugMonitor // by CPU number, so that threads on one CPU share one open file
 }
 
 // prepare makes the changes that must precede the start of the threads. Even after an error, h.undos can undo every change made.
@@ -30,7 +30,7 @@ func (h *hostChanges) prepare(p *Plan, at placement, n *notes) error {
 	if !p.SkipMemoryLock {
 		h.lockMemory(n)
 	}
-	if len(at.others) == 0 || p.Method.RunsGo { // a loop that needs an exclusive CPU confines the other threads itself
+	if len(at.others) == 0 || p.Method.RunsGo { // for those methods, rt.Config.Exclusive confines the other threads
 		return nil
 	}
 	return h.undos.Keep(rt.Confine(at.others))
@@ -44,8 +44,8 @@ func (h *hostChanges) lockMemory(n *notes) {
 	}
 }
 
-// retainHeap keeps the process's use of memory from interrupting the measured CPUs. Call it once the threads have their buffers. It skips
-// methods that run Go code, since they measure the runtime as it is.
+// retainHeap stops Go's runtime from returning memory to the kernel, which would interrupt the measured CPUs. Call it once the
+// threads have their buffers. It skips methods that run Go code, since they measure the runtime as it is.
 func (h *hostChanges) retainHeap(p *Plan, n *notes) {
 	if !p.RetainHeap || p.Method.RunsGo {
 		return
@@ -55,7 +55,8 @@ func (h *hostChanges) retainHeap(p *Plan, n *notes) {
 	}
 }
 
-// setBreakTrigger prepares for BreakOn.
+// setBreakTrigger creates the trigger for p.BreakOn, if that is set. With p.TraceMark, it also opens the ftrace files for the
+// trigger.
 func (h *hostChanges) setBreakTrigger(p *Plan) error {
 	if p.BreakOn > 0 {
 		h.breakTrigger = &sample.BreakTrigger{Limit: int64(p.BreakOn)}
@@ -76,8 +77,8 @@ func (h *hostChanges) setBreakTrigger(p *Plan) error {
 
 func (h *hostChanges) breakFired() bool { return h.breakTrigger != nil && h.breakTrigger.Fired() }
 
-// monitorHotplug returns a monitor for a thread pinned to cpus, if that is a single CPU. The thread cannot itself notice that its CPU went
-// offline and came back while it slept.
+// monitorHotplug returns a monitor that tells whether the single CPU in cpus has gone offline. A sleeping thread cannot itself
+// notice that its CPU went offline and came back. Unless cpus has exactly one CPU, monitorHotplug returns the zero monitor.
 func (h *hostChanges) monitorHotplug(root machine.Root, cpus rt.CPUSet) machine.HotplugMonitor {
 	if len(cpus) != 1 {
 		return machine.HotplugMonitor{}

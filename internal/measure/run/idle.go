@@ -16,14 +16,14 @@ import (
 // idleCheckEvery is how often a run that disabled idle states checks that they are still disabled.
 const idleCheckEvery = time.Second
 
-// idleStates follows the idle states of the measured CPUs.
+// idleStates restricts the idle states (C-states) of the measured CPUs, and measures how the CPUs use them.
 type idleStates struct {
-	files       rt.Idle
-	exitLatency time.Duration
-	obtained    result.CStates
+	files       rt.Idle        // access to the states in sysfs
+	exitLatency time.Duration  // the highest exit latency of a state that stays allowed
+	obtained    result.CStates // the restriction that took effect
 
-	first     map[int][]rt.IdleState // by CPU, as the run began
-	nextCheck rt.Time
+	first     map[int][]rt.IdleState // each CPU's states at the start of the run, by CPU number
+	nextCheck rt.Time                // when check reads the states again
 }
 
 // restoreIdleStates re-enables the idle states that a killed run left disabled. They would make this run look better than it should.
@@ -38,7 +38,8 @@ func restoreIdleStates(p *Plan, n *notes) {
 	}
 }
 
-// apply holds or disables the idle states of cpus, as p asks.
+// apply restricts the idle states of cpus as p.CStates says, and adds the undo to undos. If the plan leaves the idle states at
+// their default, a failure is only noted in n.
 func (s *idleStates) apply(p *Plan, cpus rt.CPUSet, undos *undo.Stack, n *notes) error {
 	*s = idleStates{files: rt.Idle{Root: string(p.Root)}, exitLatency: p.ExitLatency, obtained: result.Keep}
 	switch p.CStates {
@@ -70,7 +71,7 @@ func (s *idleStates) disable(cpus rt.CPUSet, undos *undo.Stack, n *notes) error 
 	return undos.Keep(s.files.Disable(cpus, s.exitLatency))
 }
 
-// begin takes the first reading.
+// begin reads the idle states of cpus, as the baseline for check and use.
 func (s *idleStates) begin(cpus rt.CPUSet) {
 	s.first = map[int][]rt.IdleState{}
 	for _, cpu := range cpus {
@@ -78,7 +79,8 @@ func (s *idleStates) begin(cpus rt.CPUSet) {
 	}
 }
 
-// check returns a note, once, if a state that the run disabled is back on.
+// check returns a note if a state that the run disabled has been enabled again, and otherwise "". It returns at most one note in a
+// run.
 func (s *idleStates) check() (note string) {
 	if s.obtained != result.Disable || rt.Now() < s.nextCheck {
 		return ""
@@ -104,6 +106,7 @@ func (s *idleStates) use() map[int][]result.IdleState {
 	return all
 }
 
+// between returns how one CPU used each of its idle states between the readings before and after.
 func (s *idleStates) between(before, after []rt.IdleState) (list []result.IdleState) {
 	for i, state := range after[:min(len(before), len(after))] {
 		use := result.IdleState{Name: state.Name, ExitLatency: result.UnknownIfNegative(result.Nanos(state.ExitLatency)), Entries: result.Unknown}

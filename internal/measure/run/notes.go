@@ -8,15 +8,15 @@ import (
 	"strings"
 )
 
-// notes say where a run differs from its plan.
+// notes collects the sentences that tell the user where a run differs from its plan.
 type notes struct {
 	list    []string
-	refused []refusal // not yet in the list
+	refused []refusal // kept apart until addRefusals adds them to list
 }
 
 // A refusal records a default setting that could not be applied, and what the run got instead.
 type refusal struct {
-	outcome string
+	outcome string // completes the sentence "This run has ...", as in "no locked memory"
 	err     error
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// ownThreads is the source of a run that launches sampling threads. The run's mu guards readers and idleUse.
+// ownThreads is the [source] of a run that launches its own sampling threads. The run's mu guards readers and idleUse.
 type ownThreads struct {
 	*Run
 	placement placement
 	threads   threadGroup
-	readers   []*threadReader
-	idleUse   map[int][]result.IdleState // once the run has ended
+	readers   []*threadReader            // one for each thread, in the same order
+	idleUse   map[int][]result.IdleState // how each CPU used its idle states, by CPU number; nil until the run has ended
 }
 
 func (o *ownThreads) open() {
@@ -26,15 +26,16 @@ func (o *ownThreads) open() {
 	}
 }
 
-// mustKeepUp asks for a higher collector priority only while tracing, and only if the collector cannot then delay a sampling thread.
-func (o *ownThreads) mustKeepUp() bool {
+// needsPriority implements [source]. It reports true only while tracing, and only if the collecting goroutine cannot then delay a
+// sampling thread: either it runs on other CPUs, or the sampling threads are real-time.
+func (o *ownThreads) needsPriority() bool {
 	apart := len(o.placement.others) > 0 && !o.plan.Method.RunsGo
 	return o.traces() && (apart || o.readers[0].thread.Settings().Policy.RealTime())
 }
 
 func (o *ownThreads) traces() bool { return o.analysis != nil && o.analysis.Level() != result.TraceOff }
 
-// follow empties the rings until the run is over, and then stops the threads.
+// follow reads the threads' rings until the run is over, and then stops the threads. It returns how the run ended.
 func (o *ownThreads) follow(ctx context.Context) (result.Ending, error) {
 	pause := o.readEvery()
 	timer := time.NewTimer(pause)
@@ -55,9 +56,10 @@ func (o *ownThreads) follow(ctx context.Context) (result.Ending, error) {
 	return ending, o.threads.abort()
 }
 
+// cutShort reports whether the run must end early, because a cycle was later than Plan.BreakOn or a thread has a fault.
 func (o *ownThreads) cutShort() bool { return o.host.breakFired() || o.threads.faulty() }
 
-// readEvery returns the time between two rounds of reading.
+// readEvery returns the time to wait between two calls of read.
 func (o *ownThreads) readEvery() time.Duration {
 	pause := 100 * time.Millisecond
 	for _, t := range o.readers {
@@ -74,7 +76,7 @@ func (o *ownThreads) readEvery() time.Duration {
 	return pause
 }
 
-// read is one round of reading.
+// read collects every thread's new samples, does the analysis's periodic work, and checks the idle states.
 func (o *ownThreads) read() {
 	for _, t := range o.readers {
 		o.mu.Lock()

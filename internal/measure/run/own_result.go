@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// fill implements [source].
 func (o *ownThreads) fill(r *result.Result, full bool) {
 	traced := o.analysis != nil && o.analysis.TraceComplete()
 	for _, t := range o.readers {
@@ -32,7 +33,8 @@ func (o *ownThreads) fill(r *result.Result, full bool) {
 
 func (o *ownThreads) ranking(period int64) *result.Ranking { return o.analysis.Ranking(period) }
 
-// fillSettings records in r the settings that the run obtained. All threads asked for the same settings, so it reads the first thread's.
+// fillSettings records in r the settings that the run obtained. All threads requested the same settings, so it reads the first
+// thread's.
 func (o *ownThreads) fillSettings(r *result.Result) {
 	first := o.readers[0].thread
 	settings := first.Settings()
@@ -57,7 +59,7 @@ func (o *ownThreads) fillSettings(r *result.Result) {
 	}
 }
 
-// result returns the thread's settings and figures, for a run that has lasted length.
+// result returns the thread's settings and figures, for a run that has lasted length ns. full is as for [Run.Result].
 func (t *threadReader) result(length int64, full bool) result.Thread {
 	settings := t.thread.Settings()
 	r := result.NewThread(t.thread.Name())
@@ -88,13 +90,14 @@ func (t *threadReader) result(length int64, full bool) result.Thread {
 
 // A Status says what has happened to a thread so far.
 type Status struct {
-	TID     int           // the kernel's id
-	Begin   rt.Time       // when its window opens
+	TID     int           // the kernel's id for the thread
+	Begin   rt.Time       // when the measurement begins
 	BrokeAt time.Duration // the latency that triggered Plan.BreakOn, if this thread triggered it; else 0
-	Changed bool          // it was moved to another CPU or policy, which ends the run
+	Changed bool          // the thread's CPU or scheduling settings were changed, which ends the run
 }
 
-// Status describes one of the run's own threads, which is numbered as for [Run.ReadSamples]. It is not for a watch.
+// Status returns the status of one of the run's own threads, which is numbered as for [Run.ReadSamples]. Do not call it on a run
+// that watches another program.
 func (r *Run) Status(thread int) Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()

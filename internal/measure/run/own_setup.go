@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// lead is how far ahead the window opens, so that every thread is waiting for it.
+	// lead is the time from the end of setup to the start of the measurement, so that every thread is already waiting by then.
 	lead = 10 * time.Millisecond
-	// leadPerThread is added for each of Plan.Threads, which may be thousands and share a CPU.
+	// leadPerThread is added to lead for each of Plan.Threads, since thousands of threads may share a CPU.
 	leadPerThread = 100 * time.Microsecond
 )
 
@@ -62,7 +62,7 @@ func (o *ownThreads) prepare() (err error) {
 	return nil
 }
 
-// launch gives every thread its memory, and then starts them one after another.
+// launch allocates the buffers of a thread for each of specs, and then starts the threads one after another.
 func (o *ownThreads) launch(specs []method.Spec) error {
 	p := &o.plan
 	process := &method.Process{
@@ -91,7 +91,8 @@ func (o *ownThreads) launch(specs []method.Spec) error {
 	return nil
 }
 
-// checkLimitNames refuses a limit on a thread that the run does not have, before any time is spent.
+// checkLimitNames returns an error if a limit names a thread that the run does not have. So the user finds out before the
+// measurement.
 func (o *ownThreads) checkLimitNames() error {
 	var names []string
 	for _, t := range o.readers {
@@ -145,10 +146,11 @@ func (o *ownThreads) startTrace() error {
 	return o.host.undos.Keep(o.closeTrace, nil)
 }
 
+// noteUnusedSlack adds a note if the plan sets a timer slack that has no effect on the threads.
 func (o *ownThreads) noteUnusedSlack() {
-	asked, got := o.plan.Slack, o.readers[0].thread.Settings()
-	if asked > 1 && (got.Policy.RealTime() || got.Slack != asked) {
+	requested, got := o.plan.Slack, o.readers[0].thread.Settings()
+	if requested > 1 && (got.Policy.RealTime() || got.Slack != requested) {
 		const text = "The slack of %v has no effect: the kernel applies none under a real-time policy, and a time.Ticker sleeps on other threads."
-		o.notes.addf(text, asked)
+		o.notes.addf(text, requested)
 	}
 }

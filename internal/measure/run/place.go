@@ -10,42 +10,42 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A placement says where the threads of a run go.
+// A placement says on which CPUs the threads of a run go.
 type placement struct {
-	inherited rt.CPUSet
-	pinned    rt.CPUSet // the CPUs that threads are pinned to
-	measured  rt.CPUSet // pinned or, if there are none, the inherited ones
-	others    rt.CPUSet // for the process's other threads; empty if none is left
+	inherited rt.CPUSet // the CPUs that the process started with
+	pinned    rt.CPUSet // the CPUs that sampling threads are pinned to
+	measured  rt.CPUSet // the same as pinned or, if no thread is pinned, as inherited
+	others    rt.CPUSet // the CPUs for the process's other threads; empty if no CPU is left for them
 }
 
-// place chooses the CPUs. It changes nothing.
+// place returns the placement for the plan p, and adds any notes to n. It does not change any thread's affinity.
 func place(p *Plan, n *notes) (placement, error) {
 	affinity, err := machine.OwnAffinity()
 	if err != nil {
 		return placement{}, err
 	}
-	asked, err := askedCPUs(p, affinity, n)
+	requested, err := requestedCPUs(p, affinity, n)
 	if err != nil {
 		return placement{}, err
 	}
-	choice, err := p.Root.ChooseCPUs(asked, affinity.Inherited)
+	choice, err := p.Root.ChooseCPUs(requested, affinity.Inherited)
 	if err != nil {
 		return placement{}, err
 	}
-	at := placement{inherited: affinity.Inherited, pinned: asked.Without(nil), measured: choice.Measured, others: choice.Others}
+	at := placement{inherited: affinity.Inherited, pinned: requested.Without(nil), measured: choice.Measured, others: choice.Others}
 	if len(p.OtherCPUs) > 0 {
 		at.others = p.OtherCPUs
 	}
 	shares := len(at.others) == 0 || machine.Overlap(at.others, at.measured)
-	if p.Method.Polls && p.thread().Priority > 0 && shares { // it would freeze the machine
+	if p.Method.Polls && p.threadConfig().Priority > 0 && shares { // a real-time poll would starve everything else on that CPU
 		return placement{}, fmt.Errorf("a real-time poll never gives up CPU %v, so the rest of the program needs another: "+
 			"name fewer CPUs, or use policy other", at.measured)
 	}
 	return at, nil
 }
 
-// askedCPUs returns the CPUs that p names. If p names none, the method chooses among the machine's default CPUs.
-func askedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, err error) {
+// requestedCPUs returns the CPUs that p names. If p names none, the method chooses among the machine's default CPUs.
+func requestedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, err error) {
 	for _, t := range p.Threads {
 		cpus = append(cpus, t.Settings.CPUs...)
 	}
@@ -59,7 +59,11 @@ func askedCPUs(p *Plan, affinity machine.Affinity, n *notes) (cpus rt.CPUSet, er
 	if err != nil {
 		return nil, err
 	}
-	cpus = p.Method.Choose(method.CPUCandidates{Default: d, Spare: affinity.Inherited.Without(d.CPUs), RealTime: p.thread().Priority > 0})
+	cpus = p.Method.Choose(method.CPUCandidates{
+		Default:  d,
+		Spare:    affinity.Inherited.Without(d.CPUs),
+		RealTime: p.threadConfig().Priority > 0,
+	})
 	if len(cpus) > 0 && len(d.LeftOut) > 0 {
 		n.addf("CPU %v is left out, as the process is confined to others; name it, or start the process there, to measure it.", d.LeftOut)
 	}
@@ -97,12 +101,13 @@ func (at placement) oneOnEachCPU(config rt.Config) (threads []ThreadPlan) {
 	return threads
 }
 
-// choosePolicy returns the settings for each thread. It tries the default real-time policy, and drops it if it is refused.
+// choosePolicy returns the settings that all the threads share. If the plan sets no policy or priority and the kernel refuses the
+// default real-time policy, it returns settings without that policy, and notes the refusal in n.
 func (at placement) choosePolicy(p *Plan, n *notes) (rt.Config, error) {
-	config := p.thread()
+	config := p.threadConfig()
 	config.CPUs = at.pinned
 	if config.Priority > 0 && p.Policy == "" && p.Priority == 0 {
-		err := try(config)
+		err := tryConfig(config)
 		_, refused := errors.AsType[*rt.SettingError](err)
 		if refused {
 			n.refuse("no real-time priority", err)
@@ -113,13 +118,13 @@ func (at placement) choosePolicy(p *Plan, n *notes) (rt.Config, error) {
 		}
 	}
 	if p.Method.OwnProcess && len(at.others) > 0 {
-		config.Exclusive = true // which needs no privilege
+		config.Exclusive = true // this needs no privilege, so it is set even without a real-time policy
 	}
 	return config, nil
 }
 
-// try applies the settings to a thread, and takes them back.
-func try(config rt.Config) error {
+// tryConfig applies config to a temporary thread, undoes it, and returns any error.
+func tryConfig(config rt.Config) error {
 	if !config.Exclusive {
 		config.CPUs = nil
 	}
@@ -134,13 +139,13 @@ func try(config rt.Config) error {
 	return <-done
 }
 
-// shareCPUs sets each spec's ThreadsX16: the wake-up rate of all threads on its CPU, divided by its own rate, times 16. wait.Guard uses
-// that to force real-time threads to sleep when together they fill a CPU. Unpinned threads are spread over inherited CPUs; inherited is
-// their number.
+// shareCPUs sets each spec's ThreadsX16: the wake-up rate of all threads on its CPU, divided by its own rate, times 16. wait.Guard
+// uses that to force real-time threads to sleep when together they fill a CPU. Unpinned threads are assumed to spread evenly over
+// the CPUs that the process inherited; inherited is the number of those CPUs.
 func shareCPUs(specs []method.Spec, inherited int) {
 	const maxX16 = 1 << 20 // keeps the guard's products within 64 bits
 
-	load := map[string]float64{} // wake-ups a nanosecond, by CPU; "" is for the unpinned threads
+	load := map[string]float64{} // wake-ups per nanosecond, by CPU; "" is for the unpinned threads
 	for _, s := range specs {
 		load[s.Config.CPUs.String()] += 1 / float64(s.Rate.Offset(1))
 	}

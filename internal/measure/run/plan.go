@@ -15,21 +15,21 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Plan describes a run. The fields that jitter.Config has too mean what they do there.
+// A Plan describes a run. A field without a comment is documented at the field of the same name in jitter.Config.
 type Plan struct {
 	Method *method.Method
 	method.Cycle
 	Duration time.Duration
-	// Target is for a method that watches.
+	// Target is the program to watch. It is only for the method Watch.
 	Target watch.Target
-	// Align, if set, starts the run at a whole multiple of it on the clock.
+	// Align, if set, delays the start of the run until the clock reads a whole multiple of Align.
 	Align time.Duration
 
 	CPUs     rt.CPUSet
 	Policy   rt.Policy
 	Priority int
 	Slack    time.Duration
-	// Threads, if set, describes each thread, in place of the four fields above.
+	// Threads, if set, describes each thread, in place of CPUs, Policy, Priority and Slack.
 	Threads []ThreadPlan
 	// OtherCPUs is where the process's other threads run; by default, on the CPUs that are not measured.
 	OtherCPUs rt.CPUSet
@@ -37,7 +37,7 @@ type Plan struct {
 	CStates     result.CStates
 	ExitLatency time.Duration
 	RetainHeap  bool
-	// SkipMemoryLock leaves it to the caller whether memory is locked.
+	// SkipMemoryLock stops the run from locking the process's memory. The caller may lock it.
 	SkipMemoryLock bool
 
 	BreakOn   time.Duration
@@ -47,24 +47,24 @@ type Plan struct {
 
 	Trace      result.Trace
 	SkipCauses bool
-	// Limits set the latency above which spikes are ranked. One that names a thread which the run would not have is an error.
-	// No figure depends on them.
+	// Limits set the latency above which spikes are ranked. A limit that names a thread which the run would not have is an error. No
+	// figure depends on the limits.
 	Limits []result.Limit
 
 	Stream bool
-	// SkipFigures is for a caller that does its own counting from the stream. It saves
-	// the memory and time of statistics and causes, and the report has no threads.
+	// SkipFigures is for a caller that computes its own statistics from the stream. It saves the memory and time of statistics and
+	// causes, and the result has no threads.
 	SkipFigures bool
 
-	Root machine.Root // "" is the host
+	Root machine.Root // the directory that holds proc and sys; "" means the host's own
 }
 
 // A ThreadPlan describes one of [Plan.Threads].
 type ThreadPlan struct {
-	// Settings are applied as they are, and nothing falls back. With one CPU the thread is
-	// pinned; with none it may run on any that the process inherited.
+	// Settings are applied exactly: a setting that the kernel refuses is an error. If Settings.CPUs has one CPU, the thread is pinned;
+	// if it is empty, the thread may run on any CPU that the process inherited.
 	Settings rt.Config
-	// Rate is the plan's by default.
+	// Rate is the rate of the thread's deadlines. Zero means the plan's Rate.
 	Rate ticker.Rate
 	// Start is the time from the start of the run to the thread's first deadline.
 	Start time.Duration
@@ -75,12 +75,12 @@ type ThreadPlan struct {
 
 const (
 	defaultPriority = 80
-	// A real-time sampler must sleep a tenth of every 10 ms, and getting to sleep takes time too.
+	// maxRealTimeSpin bounds the spin of a real-time thread, which must sleep for 1 ms of every 10 ms. Going to sleep takes time too.
 	maxRealTimeSpin = 8 * time.Millisecond
 )
 
-// thread returns the settings to try for each sampling thread.
-func (p *Plan) thread() rt.Config {
+// threadConfig returns the settings to try for each sampling thread.
+func (p *Plan) threadConfig() rt.Config {
 	t := rt.Config{Policy: p.Policy, Priority: p.Priority, Slack: p.Slack, CPUs: p.CPUs}
 	if p.Policy.RealTime() || (p.Policy == "" && !p.Method.Ordinary) {
 		t.Priority = cmp.Or(p.Priority, defaultPriority)
@@ -92,7 +92,7 @@ func (p *Plan) thread() rt.Config {
 
 func (p *Plan) findsCauses() bool { return !p.SkipCauses && !p.SkipFigures }
 
-// Validate reports a plan that cannot be run on any machine.
+// Validate returns an error if the plan cannot be run on any machine.
 func (p *Plan) Validate() error {
 	if p.Method.Watches {
 		return p.checkWatch()
@@ -103,7 +103,7 @@ func (p *Plan) Validate() error {
 	if err := p.Method.Check(p.Cycle); err != nil {
 		return err
 	}
-	return cmp.Or(p.checkSettings(), p.checkSpin(), p.thread().Validate(), p.checkStream(), p.checkThreads())
+	return cmp.Or(p.checkSettings(), p.checkSpin(), p.threadConfig().Validate(), p.checkStream(), p.checkThreads())
 }
 
 func (p *Plan) checkSettings() error {
@@ -133,7 +133,7 @@ func (p *Plan) checkSettings() error {
 }
 
 func (p *Plan) checkSpin() error {
-	if p.Spin <= 0 || len(p.Threads) > 0 || p.thread().Priority == 0 {
+	if p.Spin <= 0 || len(p.Threads) > 0 || p.threadConfig().Priority == 0 {
 		return nil
 	}
 	period := p.Rate.Per / time.Duration(p.Rate.N)
@@ -145,7 +145,7 @@ func (p *Plan) checkSpin() error {
 	return nil
 }
 
-// checkStream checks the settings for a caller that counts the samples itself.
+// checkStream checks the settings for a caller that reads the samples itself, with [Run.ReadSamples].
 func (p *Plan) checkStream() error {
 	switch {
 	case p.Method.Polls && p.Stream:
@@ -177,6 +177,7 @@ func (p *Plan) checkThreads() error {
 	return nil
 }
 
+// check returns an error if the thread t cannot be run as part of the plan p.
 func (t ThreadPlan) check(p Plan) error {
 	switch {
 	case len(t.Settings.CPUs) > 1 || t.Settings.Exclusive:

@@ -20,15 +20,16 @@ const (
 	ringMaxSamples = 1 << 14
 )
 
-// A threadReader reads one sampling thread's ring, and adds the samples to its figures. The run's mu guards it.
+// A threadReader reads one sampling thread's ring, and adds the samples to the thread's figures (statistics). The run's mu guards
+// it.
 type threadReader struct {
 	thread   *method.Thread
-	figures  *account.Account         // nil with SkipFigures, when the thread writes straight to its stream
-	stream   *stream                  // nil without Stream
-	analysis *analysis.ThreadAnalysis // nil unless causes are found
+	figures  *account.Account         // nil with Plan.SkipFigures; the thread then writes straight to its stream
+	stream   *stream                  // nil without Plan.Stream
+	analysis *analysis.ThreadAnalysis // nil unless the run looks for the causes of spikes
 	hotplug  machine.HotplugMonitor
 
-	unexplained cause.Spike // kept here so that collecting does not allocate
+	unexplained cause.Spike // scratch space for handleCycle, so that collecting does not allocate
 
 	closed  bool          // the figures are final, and later samples are ignored
 	stuckAt int64         // when the run gave up waiting for the thread; 0 if it did not
@@ -49,6 +50,7 @@ func newThreadReader(p *Plan, process *method.Process, spec method.Spec) (t *thr
 	return t, err
 }
 
+// samplesIn returns how many samples the thread of spec makes in the time length, clamped to minSamples and maxSamples.
 func samplesIn(spec method.Spec, length time.Duration, minSamples, maxSamples int) int {
 	return int(min(max(length/spec.Rate.Offset(1), time.Duration(minSamples)), time.Duration(maxSamples)))
 }
@@ -60,7 +62,7 @@ func (t *threadReader) start(begin, end int64) {
 	t.thread.Start(begin, end)
 }
 
-// readEvery returns the time in which the ring to the figures becomes an eighth full.
+// readEvery returns the time in which the thread fills an eighth of its ring.
 func (t *threadReader) readEvery() time.Duration {
 	return t.thread.Rate().Offset(int64(t.figures.Ring.Size() / 8))
 }
@@ -81,13 +83,14 @@ func (t *threadReader) flush(end int64) {
 	}
 }
 
-// drain collects the samples in the ring, cut to the window.
+// drain moves the samples from the ring to the figures and the stream. It leaves out the deadlines outside the window, which closes
+// at end.
 func (t *threadReader) drain(end int64) {
 	t.figures.Ring.Drain(func(s *sample.Sample) {
 		if !t.clip(s, t.figures.Stats.Begin, end) {
 			return
 		}
-		t.keep(t.figures.Open(s))
+		t.handleCycle(t.figures.Open(s))
 		t.figures.Stats.Settle()
 		if t.stream != nil {
 			t.stream.ring.Push(s)
@@ -113,8 +116,8 @@ func (t *threadReader) clip(s *sample.Sample, begin, end int64) bool {
 	return last >= first
 }
 
-// keep passes a cycle to the analysis or, without one, straight to the log of spikes.
-func (t *threadReader) keep(s cause.Spike) {
+// handleCycle passes the cycle s to the analysis or, if the run has no analysis, straight to the log of spikes.
+func (t *threadReader) handleCycle(s cause.Spike) {
 	if t.analysis != nil {
 		t.analysis.Consider(s)
 		return
@@ -124,15 +127,15 @@ func (t *threadReader) keep(s cause.Spike) {
 	t.figures.Spikes.Add(s)
 }
 
-// explain finds the causes of the cycles that were passed to keep.
+// explain finds the causes of the cycles that were passed to handleCycle.
 func (t *threadReader) explain() {
 	if t.analysis != nil {
 		t.analysis.Explain()
 	}
 }
 
-// close makes the figures final, with every deadline of the window in them.
-// notes say which figures are lower bounds, and faults say why the figures cannot be trusted. returned says whether the thread has exited.
+// close makes the figures final, so that they count every deadline before end. returned says whether the thread has exited; now is
+// the current time. The returned notes say which figures are lower bounds, and the faults say why the figures cannot be trusted.
 func (t *threadReader) close(end, now int64, returned bool) (notes, faults []string) {
 	t.flush(end)
 	t.closed = true
@@ -155,7 +158,7 @@ func (t *threadReader) close(end, now int64, returned bool) (notes, faults []str
 	progress := method.Progress{Deadlines: t.figures.Latency().Count, Until: t.figures.Stats.Newest.End(), End: end, Stuck: !returned}
 	unserved := t.thread.Unserved(progress)
 	if unserved.Count > 0 {
-		t.keep(t.figures.AddUnserved(unserved, now))
+		t.handleCycle(t.figures.AddUnserved(unserved, now))
 		t.explain()
 	}
 	return t.figures.Notes(t.thread.Name()), faults

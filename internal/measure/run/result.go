@@ -13,7 +13,8 @@ import (
 // Result returns what is known of the run so far, not yet judged. Its Obtained holds the settings that can differ from the plan's.
 // With SkipFigures it has no threads.
 //
-// Unless full is set, it leaves out what is costly: drift, timelines and the ranking. Each thread's spikes are then its latest few.
+// Unless full is set, Result leaves out what is costly: drift, timelines and the ranking. Each thread then lists its latest
+// few spikes instead of its worst.
 func (r *Run) Result(full bool) *result.Result {
 	all := r.figures(full)
 	all.Facts = r.facts

@@ -1,7 +1,7 @@
-// Package run carries out one measurement: it prepares the machine, measures its own sampling threads or
-// another program's over one window of time, and undoes its changes. Times are nanoseconds.
+// Package run carries out one measurement: it prepares the machine, measures its own sampling threads or another
+// program's threads, and undoes its changes. The measured span of time is called the window. Times are nanoseconds.
 //
-// A [Run] orders the steps and keeps the window. What differs between its own threads and a watched program is behind the interface source.
+// A [Run] performs these steps in order. The interface source hides the differences between its own threads and a watched program.
 package run
 
 import (
@@ -27,40 +27,42 @@ type Run struct {
 	source  source
 	facts   machine.Facts
 	machine map[string]string // facts, as text
-	start   time.Time
-	begin   int64 // of the window of deadlines
-	cpuFrom time.Duration
+	start   time.Time         // when the window opens, on the wall clock
+	begin   int64             // when the window opens, on the plan's clock
+	cpuFrom time.Duration     // the process's CPU time at the end of setup
 
 	host hostChanges // only the collecting goroutine changes it
 
-	mu        sync.Mutex         // guards the rest, and the figures of the source
-	analysis  *analysis.Analysis // nil unless causes are found
+	mu        sync.Mutex         // guards the fields of this block, and the source's figures
+	analysis  *analysis.Analysis // nil unless the run looks for the causes of spikes
 	notes     notes
-	end       int64
+	end       int64 // when the window closes; grid.Never while a run without a duration goes on
 	ending    result.Ending
-	disturbed bool
-	cpuTime   time.Duration // once it has ended
+	disturbed bool          // the figures cannot be trusted; a note says why
+	cpuTime   time.Duration // the CPU time that the run used; set when it ends
 
-	ended, done chan struct{} // the figures are final; the changes are undone
-	err         error
+	ended chan struct{} // closed when the figures are final
+	done  chan struct{} // closed when the run's changes have been undone
+	err   error         // what Wait returns; set before done is closed
 }
 
 // A source is where a run's samples come from: its own sampling threads, or a watched program.
 type source interface {
-	// setUp does all that comes before the window. It returns how long from now the window should open.
+	// setUp prepares the measurement. It returns how long from now the window should open.
 	setUp() (lead time.Duration, err error)
-	// open is called once the run's window is fixed.
+	// open starts the measurement. It is called once the run's begin and end are set.
 	open()
-	// mustKeepUp reports whether collecting should go ahead of other work, so that the kernel's trace is read before it is overwritten.
-	mustKeepUp() bool
-	// follow collects samples until the run is over, and closes the window.
+	// needsPriority reports whether the collecting goroutine needs a raised priority, to read the kernel's trace before it is
+	// overwritten.
+	needsPriority() bool
+	// follow collects samples until the run is over, closes the window, and returns how the run ended.
 	follow(ctx context.Context) (result.Ending, error)
 	// close makes the figures final. The caller holds the run's mu.
 	close()
-	// release lets go of the source's threads, after close or after setUp has failed.
+	// release frees any of the source's threads that are stuck. It is called after close or after setUp has failed.
 	release() error
 
-	// fill adds the threads and the settings obtained to r. The caller holds the run's mu.
+	// fill adds the threads and the settings obtained to r. full is as for [Run.Result]. The caller holds the run's mu.
 	fill(r *result.Result, full bool)
 	// ranking returns the culprits so far, for deadlines that are period apart. The caller holds the run's mu.
 	ranking(period int64) *result.Ranking
@@ -92,13 +94,13 @@ func Start(ctx context.Context, p Plan) (*Run, error) {
 func (r *Run) now() int64 { return int64(r.plan.Clock.Now()) }
 
 func (r *Run) setUp() (lead time.Duration, err error) {
-	defer sched.RaisePriority()() // a busy machine would stretch its tens of milliseconds of work
+	defer sched.RaisePriority()() // setup is tens of milliseconds of work, which a busy machine would prolong
 	lead, err = r.source.setUp()
 	r.machine = r.facts.Map()
 	return lead, err
 }
 
-// openWindow fixes the window of deadlines, which opens lead from now.
+// openWindow sets the window's begin and end, and starts the source. The window opens lead from now, or later with Plan.Align.
 func (r *Run) openWindow(lead time.Duration) {
 	p := &r.plan
 	r.cpuFrom = machine.ProcessCPU()
@@ -115,10 +117,11 @@ func (r *Run) openWindow(lead time.Duration) {
 	r.source.open()
 }
 
-// collect follows the run until it is over, and then ends it.
+// collect is the collecting goroutine. It reads samples until the run is over, makes the figures final, and undoes the run's
+// changes.
 func (r *Run) collect(ctx context.Context) {
 	defer close(r.done)
-	if r.source.mustKeepUp() {
+	if r.source.needsPriority() {
 		defer sched.RaisePriority()()
 	}
 	ending, err := r.source.follow(ctx)
@@ -127,7 +130,8 @@ func (r *Run) collect(ctx context.Context) {
 	r.err = errors.Join(err, r.source.release(), r.host.undos.Run())
 }
 
-// closeWindow ends the window now, if it is still open.
+// closeWindow ends the window now, if it is still open. It returns Interrupted if that cuts the plan's duration short, and
+// otherwise Complete.
 func (r *Run) closeWindow() result.Ending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -179,7 +183,7 @@ func (r *Run) Ended() <-chan struct{} { return r.ended }
 // Done is closed when the run has ended and its changes are undone.
 func (r *Run) Done() <-chan struct{} { return r.done }
 
-// Wait returns after Done. An error says that something could not be restored; the figures are whole all the same.
+// Wait blocks until Done is closed. An error says that something could not be restored; the figures are still complete.
 func (r *Run) Wait() error {
 	<-r.done
 	return r.err

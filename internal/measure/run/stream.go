@@ -15,28 +15,28 @@ const (
 	streamMaxSamples = 1 << 15
 )
 
-// A Sample is one cycle in a stream.
+// A Sample is one cycle, as [Run.ReadSamples] delivers it.
 type Sample struct {
 	sample.Sample
 	// Unserved marks the last sample of a thread that was still kept from running when the run ended.
 	// Its Start is when the run gave up on the thread.
 	Unserved bool
-	TID, CPU int // set only when another program is watched
+	TID, CPU int // the thread and its CPU; set only when another program is watched
 }
 
-// A stream keeps one thread's samples for a reader outside the run.
+// A stream buffers one thread's samples until the run's user calls [Run.ReadSamples].
 type stream struct {
 	ring *sample.Ring
 
-	mu        sync.Mutex // held by the reader, who may be slow
-	deadlines int64      // in the samples read
-	newest    Sample
-	ended     bool
+	mu        sync.Mutex // held during ReadSamples, which may be slow; guards the fields below
+	deadlines int64      // how many deadlines the samples read so far cover
+	newest    Sample     // the last sample read
+	ended     bool       // the thread is stuck, and its last sample has been delivered
 }
 
 func newStream(size int) *stream { return &stream{ring: sample.NewRing(size)} }
 
-// ReadSamples passes a thread's new samples to take, oldest first, and returns all that its stream has lost so far.
+// ReadSamples passes a thread's new samples to take, oldest first, and returns a summary of the samples dropped so far.
 // Threads are numbered from 0, in the order of Plan.Threads or else of their CPUs.
 //
 // A run that watches another program has one stream for all threads, and thread must be 0.

@@ -20,8 +20,8 @@ const (
 
 // A threadGroup starts and stops the threads of a run. One goroutine uses it at a time.
 type threadGroup struct {
-	threads  []*method.Thread // those that have been launched
-	returned []bool
+	threads  []*method.Thread // the threads that have been launched
+	returned []bool           // returned[i] says that threads[i] has returned
 }
 
 func (g *threadGroup) launch(t *method.Thread) error {
@@ -52,7 +52,7 @@ func (g *threadGroup) finish(ctx context.Context, p *Plan) (err error) {
 	return errors.Join(err, g.abandonWork())
 }
 
-// abort ends the sampling at once.
+// abort stops the threads without letting their last cycles finish long work.
 func (g *threadGroup) abort() error {
 	g.stop()
 	return g.abandonWork()
@@ -96,8 +96,8 @@ func (g *threadGroup) await(giveUp <-chan struct{}, timeout time.Duration) (err 
 	return err
 }
 
-// freeStuck moves the threads that never returned to the other CPUs. A thread starved by a task of higher priority would otherwise stay for
-// good, and even keep the process from exiting.
+// freeStuck moves the threads that never returned to the other CPUs. A thread starved by a task of higher priority would otherwise
+// never return, and could even keep the process from exiting.
 func (g *threadGroup) freeStuck(root machine.Root) error {
 	stuck := false
 	for i, t := range g.threads {

@@ -22,42 +22,42 @@ import (
 )
 
 const (
-	// endCheckEvery is how often a watch sees whether the program has exited, which takes longer than a round of reading.
+	// endCheckEvery is how often a watch checks whether the program has exited. That check takes longer than a read of the trace.
 	endCheckEvery = 100 * time.Millisecond
 
-	// Once a ring has been fuller than the fraction maxBacklog, the pause between reads drops to shortRound. Each read is then shorter, and
-	// delays the program's ordinary threads less.
+	// Once a ring buffer of the trace has been fuller than the fraction maxBacklog, the pause between reads drops to shortPause.
+	// Each read is then shorter, and delays the program's ordinary threads less.
 	maxBacklog = 1.0 / 16
-	shortRound = 10 * time.Millisecond
+	shortPause = 10 * time.Millisecond
 )
 
-// A watchedProgram is the source of a run that watches another program. The run's mu guards the watcher.
+// A watchedProgram is the [source] of a run that watches another program through the kernel's trace. The run's mu guards watcher.
 type watchedProgram struct {
 	*Run
 	watcher   *watch.Watcher
-	recorder  *trace.Recorder
-	online    rt.CPUSet // as the trace began
-	inherited rt.CPUSet
-	hotplug   []machine.HotplugMonitor
+	recorder  *trace.Recorder          // reads the kernel's trace
+	online    rt.CPUSet                // the CPUs that were online when the trace began
+	inherited rt.CPUSet                // the CPUs that this process started with
+	hotplug   []machine.HotplugMonitor // one monitor for each CPU in online
 
 	// Only the collecting goroutine uses these.
-	confinedTo   rt.CPUSet // the CPUs that this process is confined to
-	undoConfine  func() error
-	exited       bool
-	nextEndCheck int64
-	shortRounds  bool
+	confinedTo   rt.CPUSet    // the CPUs that this process is confined to
+	undoConfine  func() error // undoes that confinement; nil if there is none
+	exited       bool         // the watched process has exited
+	nextEndCheck int64        // when to check again whether it has exited
+	readsOften   bool         // the pause between reads has dropped to shortPause
 }
 
-// checkWatch refuses all that would change the program or the machine.
+// checkWatch validates a plan for the method Watch. It rejects every setting that would change the program or the machine.
 func (p *Plan) checkWatch() error {
-	sets := p.Cycle != method.Cycle{Rate: p.Rate} || len(p.CPUs) > 0 || p.Policy != "" || p.Priority != 0 || p.Slack != 0 || p.CStates != "" ||
-		p.ExitLatency != 0 || p.BreakOn != 0 || p.TraceMark
+	hasSettings := p.Cycle != method.Cycle{Rate: p.Rate} || len(p.CPUs) > 0 || p.Policy != "" || p.Priority != 0 || p.Slack != 0 ||
+		p.CStates != "" || p.ExitLatency != 0 || p.BreakOn != 0 || p.TraceMark
 	switch {
 	case p.Target.PID <= 0:
 		return errors.New("method watch needs the number of a process")
 	case slices.Contains(p.Target.Threads, "") || slices.Contains(slices.Collect(maps.Keys(p.Target.Rates)), ""):
 		return errors.New("the name of a thread to watch is empty")
-	case sets:
+	case hasSettings:
 		return errors.New("a watch takes the program as it is, and no CPUs, policy or other setting for it")
 	case p.Trace == result.TraceOff || !p.findsCauses():
 		return errors.New("a watch sees the program through the kernel's trace, so that cannot be off")
@@ -116,18 +116,18 @@ func (w *watchedProgram) setUp() (time.Duration, error) {
 	return 0, nil
 }
 
-func (w *watchedProgram) open()            { w.watcher.Start(w.begin) }
-func (w *watchedProgram) mustKeepUp() bool { return true }
-func (w *watchedProgram) release() error   { return nil }
+func (w *watchedProgram) open()               { w.watcher.Start(w.begin) }
+func (w *watchedProgram) needsPriority() bool { return true }
+func (w *watchedProgram) release() error      { return nil }
 
-// follow sleeps on Go's timers between its rounds of reading. After each sleep in a system call,
-// the runtime's monitor would wake some fifty times, and interrupt the program as often.
+// follow implements [source]. Between reads it sleeps on Go's timers, and not in a system call. After each sleep in a system call,
+// the runtime's sysmon thread would wake about fifty times, and interrupt the program each time.
 func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 	w.raiseRuntimePriority()
 	for now := w.now(); now < w.end && ctx.Err() == nil && !w.exited; now = w.now() {
 		pause := analysis.ReadEvery
-		if w.shortRounds {
-			pause = shortRound
+		if w.readsOften {
+			pause = shortPause
 		}
 		time.Sleep(min(pause, time.Duration(w.end-now)))
 		w.read()
@@ -137,8 +137,8 @@ func (w *watchedProgram) follow(ctx context.Context) (result.Ending, error) {
 	return ending, nil
 }
 
-// raiseRuntimePriority raises the Go runtime's threads above the program's ordinary threads, so that the collector never waits for a
-// starved runtime thread.
+// raiseRuntimePriority raises the Go runtime's threads above the program's ordinary threads, so that the collecting goroutine never
+// waits for a starved runtime thread.
 func (w *watchedProgram) raiseRuntimePriority() {
 	undo := sched.RaiseAllPriorities()
 	w.host.undos = append(w.host.undos, func() error {
@@ -147,7 +147,8 @@ func (w *watchedProgram) raiseRuntimePriority() {
 	})
 }
 
-// read is one round of reading.
+// read passes the trace's new events to the watcher, checks whether the program has exited, and moves this process to CPUs that the
+// program leaves free.
 func (w *watchedProgram) read() {
 	now := w.now()
 	w.mu.Lock()
@@ -157,9 +158,9 @@ func (w *watchedProgram) read() {
 		w.nextEndCheck = now + int64(endCheckEvery)
 		w.exited = w.watcher.Ended()
 	}
-	if !w.shortRounds && w.recorder.Backlog() > maxBacklog {
-		w.shortRounds = true
-		w.raiseRuntimePriority() // it may have more threads by now
+	if !w.readsOften && w.recorder.Backlog() > maxBacklog {
+		w.readsOften = true
+		w.raiseRuntimePriority() // the runtime may have started more threads by now
 	}
 	w.moveTo(w.watcher.Spare(w.inherited))
 }
@@ -182,7 +183,7 @@ func (w *watchedProgram) restoreAffinity() error {
 	return undoConfine()
 }
 
-// finish reads on after the window has closed, until its last cycles have ended.
+// finish keeps reading after the window has closed, until the window's last cycles have ended or watch.Timeout has passed.
 func (w *watchedProgram) finish() {
 	for timeout := watch.Timeout + analysis.ReadEvery; ; timeout -= analysis.ReadEvery {
 		w.read()
@@ -211,7 +212,8 @@ func (w *watchedProgram) close() {
 	w.noteClosing(notes, faults)
 }
 
-// fill gives no setting but the CPUs on which threads woke. The program chooses the other settings itself.
+// fill implements [source]. The only setting that it reports is the CPUs on which threads woke, since the program chooses the other
+// settings itself.
 func (w *watchedProgram) fill(r *result.Result, full bool) {
 	w.watcher.Fill(r, full)
 	if r.Ending == result.Running {
