@@ -9,9 +9,8 @@ const (
 	Format = result.Format // 1
 )
 
-// Unknown is the value of a figure that was not measured, and null in JSON. It is
-// the largest value, so that a careless comparison fails rather than passes, and
-// the max of some figures is unknown if one of them is.
+// Unknown is the value of a figure that was not measured, and null in JSON. It is the largest int64. So a comparison with a
+// limit fails if it forgets to check for Unknown, and the max of several figures is Unknown if any of them is.
 const (
 	Unknown = result.Unknown
 )
@@ -55,19 +54,21 @@ type Cause = result.Cause
 // The causes of a [Spike].
 const (
 	CausePreempted  Cause = result.CausePreempted  // "preempted": the thread could run, but another task had the CPU
-	CauseKernel     Cause = result.CauseKernel     // "kernel": a task of lower priority would not yield: the case for PREEMPT_RT
-	CauseTimerLate  Cause = result.CauseTimerLate  // "timer-late": nothing here kept the thread from running: idle exit, interrupts off, firmware or the host
-	CauseSlack      Cause = result.CauseSlack      // "timer-slack": a watched thread's timer slack
+	CauseKernel     Cause = result.CauseKernel     // "kernel": a task of lower priority would not yield, which PREEMPT_RT addresses
+	CauseTimerLate  Cause = result.CauseTimerLate  // "timer-late": a late wake-up: idle exit, interrupts off, firmware or the host
+	CauseSlack      Cause = result.CauseSlack      // "timer-slack": a watched thread's timer slack delayed its timer
 	CauseInterrupts Cause = result.CauseInterrupts // "interrupts"
 	CauseThrottled  Cause = result.CauseThrottled  // "throttled"
 	CausePageFault  Cause = result.CausePageFault  // "page-fault"
 	CauseStopped    Cause = result.CauseStopped    // "stopped"
-	CauseOverrun    Cause = result.CauseOverrun    // "overrun": the thread was still at the previous cycle's work or, in a watch, ran long in its own
+	CauseOverrun    Cause = result.CauseOverrun    // "overrun": the previous cycle's work, or a watched cycle's own, ran long
 	CauseBlocked    Cause = result.CauseBlocked    // "blocked": a watched thread waited, within its work, for a thread, a file or a device
-	CauseInversion  Cause = result.CauseInversion  // "inversion": it waited for a lesser thread, which a task of a priority between theirs had preempted
-	CauseHardware   Cause = result.CauseHardware   // "hardware": a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
-	CauseRuntime    Cause = result.CauseRuntime    // "runtime": Go's own
-	CauseUnknown    Cause = result.CauseUnknown    // "unknown"
+	// CauseInversion is priority inversion: the thread waited for a thread of lower priority, which a task with a priority between
+	// theirs had preempted.
+	CauseInversion Cause = result.CauseInversion // "inversion"
+	CauseHardware  Cause = result.CauseHardware  // "hardware": a gap in a poll in which the kernel did nothing: the hardware, the firmware or the host
+	CauseRuntime   Cause = result.CauseRuntime   // "runtime": Go's runtime delayed the thread
+	CauseUnknown   Cause = result.CauseUnknown   // "unknown"
 	// These two are found only in saved results of the first release.
 	CauseSteal Cause = result.CauseSteal // "steal"
 	CauseSMI   Cause = result.CauseSMI   // "smi"
@@ -96,29 +97,29 @@ const (
 //	// Positive reports whether c is known, and above zero.
 //	func (c Count) Positive() bool
 //
-//	// String groups the digits in threes.
+//	// String returns c with its digits grouped in threes, or "unknown".
 //	func (c Count) String() string
 //
 //	// UnmarshalJSON implements [encoding/json.Unmarshaler].
 //	func (c *Count) UnmarshalJSON(b []byte) error
 type Count = result.Count
 
-// A Culprit is what some of a run's spikes have in common.
+// A Culprit totals the spikes that have the same cause and, where it is known, the same task, interrupt or limit behind them.
 //
 // It is defined as:
 //
 //	type Culprit struct {
 //		Cause    Cause  `json:"cause"`
-//		Name     string `json:"name,omitempty"`     // empty where the cause has no culprit, or none is known
+//		Name     string `json:"name,omitempty"`     // the task, interrupt or limit; empty if the cause has none, or none is known
 //		PID      int    `json:"pid,omitempty"`      // left out if several processes had that name
-//		Function string `json:"function,omitempty"` // as in Part, of its worst spike
-//		Priority int    `json:"priority,omitempty"` // the highest, of a real-time task; 100 under SCHED_DEADLINE
-//		Summary  string `json:"summary,omitempty"`  // as in Spike, of its worst
-//		Spikes   Count  `json:"spikes"`
-//		Worst    Nanos  `json:"worst_ns"`
-//		Lost     Nanos  `json:"lost_ns"`           // the sum of its spikes' latencies
-//		Beat     Nanos  `json:"beat_ns,omitempty"` // the interval at which it recurs, if it does
-//		Span     Nanos  `json:"span_ns,omitempty"` // from its first spike to its last
+//		Function string `json:"function,omitempty"` // where in the kernel the task was in its worst spike; see Part.Function
+//		Priority int    `json:"priority,omitempty"` // a real-time task's highest priority; 100 under SCHED_DEADLINE
+//		Summary  string `json:"summary,omitempty"`  // the Spike.Summary of the worst spike
+//		Spikes   Count  `json:"spikes"`             // the number of spikes
+//		Worst    Nanos  `json:"worst_ns"`           // the latency of the worst spike
+//		Lost     Nanos  `json:"lost_ns"`            // the sum of the spikes' latencies
+//		Beat     Nanos  `json:"beat_ns,omitempty"`  // the interval at which the spikes recur; 0 if they do not
+//		Span     Nanos  `json:"span_ns,omitempty"`  // the time from the first spike to the last
 //	}
 type Culprit = result.Culprit
 
@@ -136,7 +137,7 @@ const (
 	DeadlinesAligned  Deadlines = result.DeadlinesAligned  // "aligned": at whole multiples of the period on the clock, so the duration tells their number
 )
 
-// A Distribution sums up durations. Count, Min and Max are exact. A percentile
+// A Distribution summarizes a set of durations. Count, Min and Max are exact. A percentile
 // is the upper edge of its bucket, at most 0.1% too high, and never above Max.
 //
 // It is defined as:
@@ -152,7 +153,7 @@ const (
 //		Max       Nanos     `json:"max_ns"`
 //		Histogram Histogram `json:"histogram,omitempty"`
 //
-//		// These describe figures taken over from cyclictest. Samples were rounded down to
+//		// These describe figures imported from cyclictest. Samples were rounded down to
 //		// multiples of Unit, and Overflows of them lie somewhere between the histogram and Max.
 //		Unit      Nanos `json:"unit_ns,omitempty"`
 //		Overflows Count `json:"overflows,omitempty"`
@@ -162,8 +163,8 @@ const (
 //
 // Its methods are:
 //
-//	// Percentile returns the least duration that p percent of the histogram's samples
-//	// do not exceed. The rank is rounded up. Among Overflows, only the last is known.
+//	// Percentile returns the smallest duration that p percent of the histogram's samples do not exceed. The rank is rounded up. If
+//	// the rank falls among the Overflows, the result is Unknown, except that the very last rank gives Max.
 //	func (d *Distribution) Percentile(p float64) Nanos
 type Distribution = result.Distribution
 
@@ -177,11 +178,11 @@ type Ending = result.Ending
 // The ways in which a run ends.
 const (
 	Complete    Ending = result.Complete    // "complete"
-	Interrupted Ending = result.Interrupted // "interrupted": before its duration was over
-	Broke       Ending = result.Broke       // "broke": at a cycle later than BreakOn
-	Disturbed   Ending = result.Disturbed   // "disturbed": its CPUs, settings or load did not stay as reported; a note says how
+	Interrupted Ending = result.Interrupted // "interrupted": the run was stopped before its duration was over
+	Broke       Ending = result.Broke       // "broke": the run stopped at a cycle later than Config.BreakOn
+	Disturbed   Ending = result.Disturbed   // "disturbed": the CPUs, settings or load did not stay as reported; a note says how
 	Doubtful    Ending = result.Doubtful    // "doubtful": another tool's file may not show the whole run; a note says why
-	Running     Ending = result.Running     // "running": it had not ended when the result was taken
+	Running     Ending = result.Running     // "running": the run had not ended when the result was made
 )
 
 // A Histogram is the occupied buckets of an HdrHistogram, in rising order. As
@@ -214,8 +215,8 @@ type Histogram = result.Histogram
 //	type IdleState struct {
 //		Name        string `json:"name"`
 //		ExitLatency Nanos  `json:"exit_latency_ns"`
-//		Barred      bool   `json:"barred"` // the run meant to keep the CPU out of it
-//		Entries     Count  `json:"entries"`
+//		Barred      bool   `json:"barred"`  // the run tried to keep the CPU out of this state
+//		Entries     Count  `json:"entries"` // how often the CPU entered this state
 //	}
 type IdleState = result.IdleState
 
@@ -225,15 +226,15 @@ type IdleState = result.IdleState
 // It is defined as:
 //
 //	type Intervals struct {
-//		Step Nanos `json:"step_ns"`
-//		// Each is a series of zigzag varints: the count of the next bucket or, if
-//		// negative, minus the number of empty buckets to skip. Read it with [Intervals.Histogram].
+//		Step Nanos `json:"step_ns"` // the length of one step
+//		// Packed holds each step's histogram as a series of zigzag varints: the count of the next bucket or, if negative, minus the
+//		// number of empty buckets to skip. Read it with [Intervals.Histogram].
 //		Packed [][]byte `json:"packed"`
 //	}
 //
 // Its methods are:
 //
-//	// Histogram returns the samples of step i. Each is at the top of its bucket, up to 0.8% too high.
+//	// Histogram returns the latencies of step i. Each is rounded up to the top of its bucket, so it is up to 0.8% too high.
 //	func (v Intervals) Histogram(i int) (h Histogram, err error)
 type Intervals = result.Intervals
 
@@ -243,9 +244,9 @@ type Intervals = result.Intervals
 //
 //	type Judgement struct {
 //		Limit   Limit   `json:"limit"`
-//		Verdict Verdict `json:"verdict"` // never None
-//		Thread  string  `json:"thread,omitempty"`
-//		Value   Count   `json:"value"` // nanoseconds, or a count
+//		Verdict Verdict `json:"verdict"`          // never None
+//		Thread  string  `json:"thread,omitempty"` // the name of the worst thread
+//		Value   Count   `json:"value"`            // the figure that was judged: nanoseconds, or a count
 //		// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its figures leave something out.
 //		AtLeast bool `json:"at_least,omitempty"`
 //		// AtMost says that the figure itself is not known, and Value is an upper bound that passes.
@@ -256,7 +257,7 @@ type Intervals = result.Intervals
 //
 // Its methods are:
 //
-//	// String puts the judgement into words.
+//	// String returns the judgement as a sentence.
 //	func (j Judgement) String() string
 type Judgement = result.Judgement
 
@@ -300,13 +301,13 @@ type Limit = result.Limit
 //	type Link struct {
 //		Name     string    `json:"name"`
 //		PID      int       `json:"pid,omitempty"`
-//		Priority int       `json:"priority,omitempty"` // of a real-time task; 100 under SCHED_DEADLINE
+//		Priority int       `json:"priority,omitempty"` // the task's real-time priority, if any; 100 under SCHED_DEADLINE
 //		State    LinkState `json:"state"`
-//		At       Nanos     `json:"at_ns"` // from the spike's deadline
+//		At       Nanos     `json:"at_ns"` // the start of the time that the link describes, from the spike's deadline
 //		Length   Nanos     `json:"ns"`
-//		By       string    `json:"by,omitempty"`       // the task that preempted it, or the interrupt that woke it
-//		Function string    `json:"function,omitempty"` // in which it ran or waited; its library, if it ran in several
-//		File     string    `json:"file,omitempty"`     // on which it waited
+//		By       string    `json:"by,omitempty"`       // the task that preempted this task, or the interrupt that woke it
+//		Function string    `json:"function,omitempty"` // the function in which the task ran or waited; the library, if it ran in several
+//		File     string    `json:"file,omitempty"`     // the file on which the task waited
 //	}
 type Link = result.Link
 
@@ -319,13 +320,13 @@ type LinkState = result.LinkState
 
 // The states of a [Link].
 const (
-	LinkWaited    LinkState = result.LinkWaited    // "waited": until the next link woke it
-	LinkSlept     LinkState = result.LinkSlept     // "slept": until a timer woke it
-	LinkDevice    LinkState = result.LinkDevice    // "device": it waited until an interrupt woke it
-	LinkRan       LinkState = result.LinkRan       // "ran": it had a CPU
-	LinkPreempted LinkState = result.LinkPreempted // "preempted": it could run, but other tasks had its CPU
-	LinkHeld      LinkState = result.LinkHeld      // "held": something else kept it from running, such as interrupts or throttling
-	LinkUnknown   LinkState = result.LinkUnknown   // "unknown": it waited, and the trace does not say for what
+	LinkWaited    LinkState = result.LinkWaited    // "waited": the task waited until the task of the next link woke it
+	LinkSlept     LinkState = result.LinkSlept     // "slept": the task slept until a timer woke it
+	LinkDevice    LinkState = result.LinkDevice    // "device": the task waited until an interrupt woke it
+	LinkRan       LinkState = result.LinkRan       // "ran": the task was running
+	LinkPreempted LinkState = result.LinkPreempted // "preempted": the task was runnable, but other tasks had its CPU
+	LinkHeld      LinkState = result.LinkHeld      // "held": something else kept the task from running, such as interrupts or throttling
+	LinkUnknown   LinkState = result.LinkUnknown   // "unknown": the task waited, and the trace does not say for what
 )
 
 // A Method is a way to wait for deadlines.
@@ -343,7 +344,7 @@ type Method = result.Method
 //
 // Its methods are:
 //
-//	// Duration converts n.
+//	// Duration returns n as a time.Duration.
 //	func (n Nanos) Duration() time.Duration
 //
 //	// Known reports whether n was measured.
@@ -358,20 +359,20 @@ type Method = result.Method
 //	// Positive reports whether n is known, and above zero.
 //	func (n Nanos) Positive() bool
 //
-//	// String gives three digits, rounded up.
+//	// String returns n with its unit, rounded up to three digits, or "unknown".
 //	func (n Nanos) String() string
 //
 //	// UnmarshalJSON implements [encoding/json.Unmarshaler].
 //	func (n *Nanos) UnmarshalJSON(b []byte) error
 type Nanos = result.Nanos
 
-// A Part is a stretch of a spike.
+// A Part is a portion of a spike's latency in which the CPU did one thing.
 //
 // It is defined as:
 //
 //	type Part struct {
 //		Kind   PartKind `json:"kind"`
-//		Name   string   `json:"name,omitempty"` // of the task, handler, softirq or limit
+//		Name   string   `json:"name,omitempty"` // the name of the task, interrupt handler, softirq or throttling limit
 //		PID    int      `json:"pid,omitempty"`
 //		Length Nanos    `json:"ns"`
 //		// Function is where in the kernel the task was. It needs [TraceStacks].
@@ -389,37 +390,37 @@ type PartKind = result.PartKind
 // The kinds of [Part].
 const (
 	PartTimerLate PartKind = result.PartTimerLate // "timer-late": the timer had not yet fired, the CPU had not yet left idle, or it stalled
-	PartSlack     PartKind = result.PartSlack     // "timer-slack": the kernel was still free to put a watched thread's timer off
+	PartSlack     PartKind = result.PartSlack     // "timer-slack": a watched thread's timer slack still let the kernel delay its timer
 	PartTask      PartKind = result.PartTask      // "task": another task had the CPU
 	PartIRQ       PartKind = result.PartIRQ       // "irq"
 	PartSoftirq   PartKind = result.PartSoftirq   // "softirq"
 	PartNMI       PartKind = result.PartNMI       // "nmi"
 	PartThrottled PartKind = result.PartThrottled // "throttled": a limit kept the thread off the CPU
 	PartFault     PartKind = result.PartFault     // "fault": the thread waited for a page
-	PartBlocked   PartKind = result.PartBlocked   // "blocked": a watched thread waited within its work
-	PartStopped   PartKind = result.PartStopped   // "stopped": by a signal or a debugger
-	PartHardware  PartKind = result.PartHardware  // "hardware": a poll got nowhere, and the kernel did nothing
-	PartOwn       PartKind = result.PartOwn       // "own": the thread itself, or Go's runtime on its behalf
+	PartBlocked   PartKind = result.PartBlocked   // "blocked": a watched thread blocked during its work
+	PartStopped   PartKind = result.PartStopped   // "stopped": a signal or a debugger had stopped the thread
+	PartHardware  PartKind = result.PartHardware  // "hardware": a polling thread made no progress, and the kernel did nothing
+	PartOwn       PartKind = result.PartOwn       // "own": the thread itself ran, or Go's runtime on its behalf
 	PartUnknown   PartKind = result.PartUnknown   // "unknown": the trace does not say
 )
 
-// Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
+// Polling summarizes the interruptions of a polling thread. An interruption is a gap of a microsecond or more.
 //
 // It is defined as:
 //
 //	type Polling struct {
-//		Counter       string `json:"counter"`              // what was read: tsc, cntvct or vdso
-//		Hertz         Count  `json:"counter_hz,omitempty"` // its measured rate
+//		Counter       string `json:"counter"`              // the counter that was read: tsc, cntvct or vdso
+//		Hertz         Count  `json:"counter_hz,omitempty"` // the counter's measured rate
 //		Interruptions Count  `json:"interruptions"`
-//		Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
+//		Lost          Nanos  `json:"lost_ns"` // the total length of the interruptions; the thread ran for the rest of the time
 //
-//		// These count the interruptions in which the kernel did nothing: they are the hardware's, the firmware's or
-//		// the host's. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
+//		// These are the number and the longest of the interruptions in which the kernel did nothing, so that the hardware,
+//		// the firmware or the host caused them. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
 //		HardwareGaps Count `json:"hardware_gaps"`
 //		HardwareMax  Nanos `json:"hardware_max_ns"` // 0 if there were none
-//		// UnexplainedMax is the longest interruption that the trace does not cover. It may have been the hardware's too.
+//		// UnexplainedMax is the longest interruption that the trace does not cover. The hardware may have caused it too.
 //		UnexplainedMax Nanos `json:"unexplained_max_ns"`
-//		SMIs           Count `json:"smis"` // Unknown where there is no counter
+//		SMIs           Count `json:"smis"` // the system management interrupts; Unknown if they cannot be counted
 //	}
 type Polling = result.Polling
 
@@ -428,20 +429,20 @@ type Polling = result.Polling
 // It is defined as:
 //
 //	type Program struct {
-//		WatcherPID int   `json:"watcher_pid"`            // the process that watched it
-//		Running    []int `json:"running_pids,omitempty"` // its processes that had not exited when the watch ended
-//		// IdleRealTime names its real-time threads that made no cycles, and did little else. They are not judged.
+//		WatcherPID int   `json:"watcher_pid"`            // the process that watched the program
+//		Running    []int `json:"running_pids,omitempty"` // the program's processes that had not exited when the watch ended
+//		// IdleRealTime names the program's real-time threads that made no cycles, and did little else. They are not judged.
 //		IdleRealTime []string `json:"idle_real_time,omitempty"`
 //	}
 type Program = result.Program
 
-// A Ranking sums up, by culprit, every spike of a run that was later than Threshold.
+// A Ranking totals, by culprit, every spike of a run that was later than Threshold.
 //
 // It is defined as:
 //
 //	type Ranking struct {
 //		Threshold Nanos     `json:"threshold_ns"`
-//		Culprits  []Culprit `json:"culprits"` // the one that cost the most time first
+//		Culprits  []Culprit `json:"culprits"` // in order of time lost, highest first
 //		// Wider ranks all the spikes over 100 µs, if a limit has set Threshold higher. So a generous limit hides no culprit from a comparison.
 //		Wider *Ranking `json:"wider,omitempty"`
 //	}
@@ -459,7 +460,7 @@ type Ranking = result.Ranking
 //
 //	type Recurrence struct {
 //		Interval Nanos `json:"interval_ns"`
-//		Spikes   int   `json:"spikes"`
+//		Spikes   int   `json:"spikes"` // how many spikes fit the interval
 //	}
 type Recurrence = result.Recurrence
 
@@ -472,39 +473,39 @@ type Recurrence = result.Recurrence
 //		Format  int       `json:"format"`
 //		Verdict Verdict   `json:"verdict"`
 //		Ending  Ending    `json:"ending"`
-//		Start   time.Time `json:"start,omitzero"` // in UTC
+//		Start   time.Time `json:"start,omitzero"` // when the measurement began, in UTC
 //		// Duration is the length of the run. All threads count their deadlines over this same window.
 //		Duration Nanos       `json:"duration_ns"`
-//		Limits   []Judgement `json:"limits"`
+//		Limits   []Judgement `json:"limits"` // one for each limit that the result was last judged by
 //		// Notes say where the run differs from what was asked for.
 //		Notes []string `json:"notes,omitempty"`
 //
-//		Tool     string            `json:"tool"`
-//		Command  []string          `json:"command,omitempty"`
-//		Asked    Settings          `json:"asked"`
-//		Obtained Settings          `json:"obtained"`
-//		Machine  map[string]string `json:"machine,omitempty"`
-//		Labels   map[string]string `json:"labels,omitempty"` // the user's own
-//		CPUTime  Nanos             `json:"cpu_time_ns"`      // of the whole process
+//		Tool     string            `json:"tool"`              // the program that made the result, and its version
+//		Command  []string          `json:"command,omitempty"` // the command line of the run
+//		Asked    Settings          `json:"asked"`             // the settings that were requested
+//		Obtained Settings          `json:"obtained"`          // the settings that took effect
+//		Machine  map[string]string `json:"machine,omitempty"` // facts about the machine, as text
+//		Labels   map[string]string `json:"labels,omitempty"`  // keys and values that the user supplied
+//		CPUTime  Nanos             `json:"cpu_time_ns"`       // the CPU time that the whole measuring process used
 //
-//		// Setup is the part of Obtained that programs act on. It is saved only as text, in Obtained.
+//		// Setup holds some of Obtained as typed values. It is saved only as text, in Obtained.
 //		Setup Setup `json:"-"`
-//		// Facts are Machine as typed values, for reports to act on. They too are saved only as text.
+//		// Facts holds Machine as typed values. It is saved only as text, in Machine.
 //		Facts machine.Facts `json:"-"`
 //
 //		Sampling Sampling `json:"sampling"`
-//		Program  *Program `json:"program,omitempty"` // nil unless it is a watch
+//		Program  *Program `json:"program,omitempty"` // nil unless another program was watched
 //		Ranking  *Ranking `json:"ranking,omitempty"` // nil if causes were not looked for
 //		Threads  []Thread `json:"threads"`
 //	}
 //
 // Its methods are:
 //
-//	// Judge sets the result's Limits and Verdict, replacing those it had.
+//	// Judge judges r by limits, and replaces r.Limits and r.Verdict with the outcome.
 //	func (r *Result) Judge(limits ...Limit)
 type Result = result.Result
 
-// Sampling says what a result's samples are. Verdicts and reports go by it, and never by the name of the method.
+// Sampling says what a result's samples are. Verdicts and reports depend on it, and never on the name of the method.
 //
 // It is defined as:
 //
@@ -512,11 +513,12 @@ type Result = result.Result
 //		Deadlines Deadlines `json:"deadlines"`
 //		// Gaps says that the threads never slept. Each sample is the gap between two readings of the clock.
 //		Gaps bool `json:"gaps,omitempty"`
-//		// Watched says that the threads are another program's, which chose their settings.
+//		// Watched says that the threads belong to another program, which chose their settings.
 //		Watched bool `json:"watched,omitempty"`
-//		// Named says that a program named the threads. So each has its own job, and the same name in the next run.
+//		// Named says that a program named the threads. So each thread has its own purpose, and the same name in the next run.
 //		Named bool `json:"named,omitempty"`
-//		// By names the tool that made the result, if that tool records no latency. Plain limits then judge the tool's own figure.
+//		// By names the tool that made the result, if that tool records no latency. A limit on latency, such as max=50us, then judges
+//		// the tool's own figure.
 //		By string `json:"by,omitempty"`
 //	}
 type Sampling = result.Sampling
@@ -536,7 +538,7 @@ type Settings = result.Settings
 //
 //	type Setup struct {
 //		Method  Method
-//		CPUs    rt.CPUSet // those that were measured
+//		CPUs    rt.CPUSet // the CPUs that were measured
 //		Policy  rt.Policy
 //		CStates CStates
 //		Trace   Trace
@@ -546,12 +548,12 @@ type Settings = result.Settings
 //
 // Its methods are:
 //
-//	// Judged names the distribution that a plain limit, such as max=50us, judges. That is "latency",
+//	// Judged names the distribution that a limit without a prefix, such as max=50us, judges. That is "latency",
 //	// or "wake" in the result of a tool that records nothing else.
 //	func (s Setup) Judged() string
 type Setup = result.Setup
 
-// A Slice is the turn of a task or a handler, or a time that the trace does not cover.
+// A Slice is a span of time in which one task or handler ran on a CPU, or which the trace does not cover.
 //
 // It is defined as:
 //
@@ -559,54 +561,55 @@ type Setup = result.Setup
 //		Kind   PartKind `json:"kind"` // PartTask, PartIRQ, PartSoftirq, PartNMI or PartUnknown
 //		Name   string   `json:"name,omitempty"`
 //		PID    int      `json:"pid,omitempty"`
-//		At     Nanos    `json:"at_ns"` // from the spike's deadline; negative before it
+//		At     Nanos    `json:"at_ns"` // the slice's start, from the spike's deadline; negative if before the deadline
 //		Length Nanos    `json:"ns"`    // 0 where the kernel records only the start
-//		// Stack is the kernel's stack that an interrupt broke into, innermost first. It needs [TraceStacks].
+//		// Stack is the kernel stack of the code that an interrupt interrupted, innermost first. It needs [TraceStacks].
 //		Stack []string `json:"stack,omitempty"`
 //	}
 type Slice = result.Slice
 
-// A Spike is one of the worst cycles.
+// A Spike is one of a thread's worst cycles, with what is known of its cause.
 //
 // It is defined as:
 //
 //	type Spike struct {
-//		At       Nanos     `json:"at_ns"`         // its oldest unserved deadline, from the start of the run
+//		At       Nanos     `json:"at_ns"`         // the cycle's oldest unserved deadline, from the start of the run
 //		Time     time.Time `json:"time,omitzero"` // that deadline on the wall clock, in UTC
 //		Latency  Nanos     `json:"latency_ns"`
 //		Cause    Cause     `json:"cause"`
-//		Culprit  string    `json:"culprit,omitempty"` // the task, interrupt or limit, where it is known
-//		Summary  string    `json:"summary,omitempty"` // why a watched thread's cycle was long, in one sentence
-//		Evidence []string  `json:"evidence,omitempty"`
-//		AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike then
+//		Culprit  string    `json:"culprit,omitempty"`  // the task, interrupt or limit, where it is known
+//		Summary  string    `json:"summary,omitempty"`  // why a watched thread's cycle was long, in one sentence
+//		Evidence []string  `json:"evidence,omitempty"` // sentences on what else was seen
+//		AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike at the same time
 //		// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
-//		// A spike has none if the kernel's trace could not be had.
+//		// A spike has none if the kernel's trace was not available.
 //		Parts []Part `json:"parts,omitempty"`
 //		// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
-//		// That of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have them.
+//		// The track of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have tracks.
 //		Tracks []Track `json:"tracks,omitempty"`
-//		// Chain leads from a watched thread to the culprit of its long cycle. Each further link woke the one before.
+//		// Chain leads from a watched thread to the culprit of its long cycle. The task of each later link woke the task before it.
 //		Chain []Link `json:"chain,omitempty"`
 //	}
 type Spike = result.Spike
 
 // A Thread holds the figures of one sampling thread, or of one recorded task.
-// Its settings are those that the kernel reported.
+// Its settings are those that the kernel reported. A plain limit is one without a prefix, such as max=50us.
 //
 // It is defined as:
 //
 //	type Thread struct {
 //		Name     string      `json:"name"`
-//		CPU      Count       `json:"cpu"` // Unknown unless pinned to one
+//		CPU      Count       `json:"cpu"` // the CPU that the thread is pinned to; Unknown unless there is exactly one
 //		Policy   rt.Policy   `json:"policy"`
 //		Priority Count       `json:"priority"`
-//		Slack    Nanos       `json:"slack_ns"`
-//		Slice    Nanos       `json:"slice_ns"`
+//		Slack    Nanos       `json:"slack_ns"` // the timer slack
+//		Slice    Nanos       `json:"slice_ns"` // the scheduler's time slice
 //		Rate     ticker.Rate `json:"rate"`
 //
 //		// Helper marks a watched thread that is judged only by limits that name it.
 //		Helper bool `json:"helper,omitempty"`
-//		// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
+//		// Unaccounted says in words what part of the thread's time is in no figure, and how to fix that. If it is set, the thread
+//		// passes no limit.
 //		Unaccounted string `json:"unaccounted,omitempty"`
 //
 //		Cycles   Count `json:"cycles"`   // deadlines served
@@ -621,14 +624,14 @@ type Spike = result.Spike
 //		// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
 //		Unseen    Count `json:"unseen,omitempty"`
 //		UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
-//		// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
+//		// Polls is the number of readings under the method Poll. Each reading is a cycle, whose latency is the gap before it.
 //		Polls   Count    `json:"polls,omitempty"`
 //		Polling *Polling `json:"polling,omitempty"` // nil under other methods
 //		Watched *Watched `json:"watched,omitempty"` // nil under other methods than Watch
 //		// WorkSteps is the amount of work in each cycle, as calibrated on this thread's CPU.
 //		WorkSteps Count `json:"work_steps,omitempty"`
-//		// Drift is the median of start minus ideal start in the last tenth of the run,
-//		// less that in the first tenth.
+//		// Drift is how far the cycles moved from their ideal start times: the median of start minus ideal start in the last tenth of
+//		// the run, minus the same median in the first tenth.
 //		Drift Nanos `json:"drift_ns"`
 //
 //		// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
@@ -638,17 +641,17 @@ type Spike = result.Spike
 //		BoundedBy string `json:"bounded_by,omitempty"`
 //		// Latency is start of work minus deadline, once per deadline.
 //		Latency Distribution `json:"latency"`
-//		// Wake is wake-up minus the time asked for, once per sleep.
+//		// Wake is the time of the wake-up minus the time that the sleep was to end, once per sleep.
 //		Wake Distribution `json:"wake"`
 //		// Work is how long the work took, once per cycle, and Finish its end minus
 //		// the deadline, once per deadline. Both are nil in a run without work.
 //		Work   *Distribution `json:"work,omitempty"`
 //		Finish *Distribution `json:"finish,omitempty"`
-//		// Interval is from the start of one cycle to that of the next. Only a watched thread has it.
+//		// Interval is the time from the start of one cycle to the start of the next. Only a watched thread has it.
 //		Interval *Distribution `json:"interval,omitempty"`
 //
 //		Usage      *Usage      `json:"usage"`                 // nil until the thread has ended
-//		Idle       []IdleState `json:"idle_states,omitempty"` // of its CPU, once the thread has ended
+//		Idle       []IdleState `json:"idle_states,omitempty"` // the idle states of the thread's CPU; nil until the thread has ended
 //		Timeline   Timeline    `json:"timeline"`
 //		Spikes     []Spike     `json:"spikes"` // the worst cycles, in order of time
 //		Recurrence *Recurrence `json:"recurrence,omitempty"`
@@ -660,7 +663,7 @@ type Spike = result.Spike
 //	// Deadlines returns the number of deadlines in the run.
 //	func (t *Thread) Deadlines() Count
 //
-//	// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has no such.
+//	// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has none.
 //	func (t *Thread) Distribution(name string) *Distribution
 //
 //	// Lateness returns the distribution that a plain limit judges: Wake if Judged says so, and otherwise Latency.
@@ -673,10 +676,10 @@ type Thread = result.Thread
 // It is defined as:
 //
 //	type Timeline struct {
-//		Step   Nanos   `json:"step_ns"`
-//		Max    []Nanos `json:"max_ns"`   // the worst latency
-//		Missed []Count `json:"missed"`   // counted in the step where the stall began
-//		Drift  []Nanos `json:"drift_ns"` // as Thread.Drift, for this step
+//		Step   Nanos   `json:"step_ns"`  // the length of one step
+//		Max    []Nanos `json:"max_ns"`   // the worst latency in each step
+//		Missed []Count `json:"missed"`   // the missed deadlines; a stall counts in the step where it began
+//		Drift  []Nanos `json:"drift_ns"` // the drift in each step; see Thread.Drift
 //	}
 type Timeline = result.Timeline
 
@@ -689,20 +692,20 @@ type Trace = result.Trace
 
 // The levels of tracing.
 const (
-	TraceOff    Trace = result.TraceOff    // "off": only the thread's own counters
-	TraceOn     Trace = result.TraceOn     // "on": tasks and interrupts
-	TraceStacks Trace = result.TraceStacks // "stacks": and the kernel function that would not yield
+	TraceOff    Trace = result.TraceOff    // "off": no trace; only the thread's own counters are read
+	TraceOn     Trace = result.TraceOn     // "on": trace tasks and interrupts
+	TraceStacks Trace = result.TraceStacks // "stacks": also record kernel stacks, to name the function that would not yield
 )
 
-// A Track is what one CPU did around a spike. Where no slice lies it was idle, unless some are omitted.
+// A Track is what one CPU did around a spike. The CPU was idle wherever there is no slice, unless Omitted is positive.
 //
 // It is defined as:
 //
 //	type Track struct {
 //		CPU int `json:"cpu"`
-//		// Slices are in order of their start. An interrupt lies within the task or the softirq that it broke into.
+//		// Slices are in order of their start. An interrupt lies within the task or the softirq that it interrupted.
 //		Slices []Slice `json:"slices"`
-//		// Omitted counts the shortest slices, for which there was no room.
+//		// Omitted is the number of slices left out for lack of room. They are the shortest.
 //		Omitted int `json:"omitted,omitempty"`
 //	}
 type Track = result.Track
@@ -724,14 +727,14 @@ type Track = result.Track
 //		MinorFaults Count `json:"minor_faults"`
 //		MajorFaults Count `json:"major_faults"`
 //
-//		// These count the work, in user mode. They are Unknown without work, or without a PMU.
+//		// These performance counters cover the cycles' work, in user mode. They are Unknown without work, or without a PMU.
 //		CPUCycles    Count `json:"cpu_cycles"`
 //		Instructions Count `json:"instructions"`
 //		CacheMisses  Count `json:"cache_misses"`
 //	}
 type Usage = result.Usage
 
-// A Verdict is the first of these that applies to a run.
+// A Verdict says whether a run kept its limits. A run gets the first of Fail, Incomplete, Pass and None that applies.
 //
 // It is defined as:
 //
@@ -751,28 +754,29 @@ const (
 	None       Verdict = result.None       // "none": there were no limits
 )
 
-// Watched holds what only the method [Watch] finds out about a thread.
+// Watched holds what only the method [Watch] finds out about a thread. Past the 128th thread, threads with the same name share
+// one [Thread], which is called a shared row.
 //
 // It is defined as:
 //
 //	type Watched struct {
-//		// Name is the kernel's. It is empty for the one row that threads of different names share.
+//		// Name is the kernel's name for the thread (comm). It is empty for the one row that threads of different names share.
 //		Name string `json:"name,omitempty"`
-//		// PID and TID are 0 for a row that is shared. Past the 128th, threads share a row by name.
+//		// PID and TID are 0 for a shared row.
 //		PID     int   `json:"pid,omitempty"`
 //		TID     int   `json:"tid,omitempty"`
-//		Threads Count `json:"threads"` // in the row
+//		Threads Count `json:"threads"` // how many threads the row stands for
 //
 //		// SlackLost is the total wake-up lateness that the thread spent within its timer slack, before the timer expired.
 //		SlackLost Nanos `json:"slack_lost_ns"`
-//		// Sleep and Lag are only in results saved before a thread had Interval.
-//		// Such a thread slept for Sleep in each cycle, which took Lag longer.
+//		// Sleep and Lag are only in old results, which have no Thread.Interval.
+//		// The thread slept for Sleep in each cycle, and its mean cycle was longer than Sleep by Lag.
 //		Sleep Nanos `json:"sleep_ns,omitempty"`
 //		Lag   Nanos `json:"lag_ns,omitempty"`
 //		// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
 //		Deferred    Count `json:"deferred,omitempty"`
-//		LocksMemory bool  `json:"locks_memory,omitempty"` // its process has locked memory, as by mlockall
-//		// These count its page faults between cycles, after the first few.
+//		LocksMemory bool  `json:"locks_memory,omitempty"` // the thread's process has locked memory, as by mlockall
+//		// These count the thread's page faults between cycles, after the first few cycles.
 //		MinorFaults Count `json:"minor_faults"`
 //		MajorFaults Count `json:"major_faults"`
 //	}

@@ -18,25 +18,25 @@ import (
 
 // A Config describes a measurement. Rate is required, except by the methods Poll and Watch. Watch requires PID.
 //
-// A setting left at zero has a default that falls back if the kernel refuses it,
-// with a note in the result. A setting that was given is an error when refused.
+// A setting left at zero has a default. If the kernel refuses a default, the run goes on without it, and the result has
+// a note. If the kernel refuses a setting that was given, that is an error.
 //
-// Without CPUs, a run measures the isolated ones, or the inherited ones if none is isolated. A process that
-// was confined, as by taskset or a cpuset, chooses among its own CPUs in the same way. It is an error
+// Without CPUs, a run measures the isolated CPUs or, if none is isolated, the CPUs that the process inherited.
+// A process that was confined, as by taskset or a cpuset, chooses among its own CPUs in the same way. It is an error
 // if the process was not confined, but all the isolated CPUs are in a cpuset partition that it does not belong to.
 type Config struct {
-	Rate     ticker.Rate   // at most one deadline a microsecond
-	Duration time.Duration // 0 runs until the context ends
-	CPUs     rt.CPUSet     // one pinned thread each; see above for the default
-	Policy   rt.Policy     // by default FIFO
-	Priority int           // by default 80
-	Spin     time.Duration // as ticker.Loop.Spin
-	Slack    time.Duration // as rt.Config.Slack
-	CStates  CStates       // by default Hold
-	Method   Method        // by default Absolute
-	Work     time.Duration // computing to do in each cycle, as timed at each CPU's best speed
-	Phase    time.Duration // moves every deadline off the whole multiples of the period, as ticker.Task.Phase
-	Limits   []Limit
+	Rate     ticker.Rate   // the rate of each thread's deadlines; at most one a microsecond
+	Duration time.Duration // how long to measure; 0 runs until the context ends
+	CPUs     rt.CPUSet     // the CPUs to measure, with one pinned thread on each; see above for the default
+	Policy   rt.Policy     // the threads' scheduling policy; by default FIFO
+	Priority int           // the threads' real-time priority; by default 80
+	Spin     time.Duration // how long to busy-wait before each deadline; see ticker.Loop.Spin
+	Slack    time.Duration // the threads' timer slack; see rt.Config.Slack
+	CStates  CStates       // what to do about the CPUs' idle states; by default Hold
+	Method   Method        // how the threads wait for deadlines; by default Absolute
+	Work     time.Duration // how much to compute in each cycle, as timed at each CPU's best speed
+	Phase    time.Duration // the offset of every deadline from the whole multiples of the period; see ticker.Task.Phase
+	Limits   []Limit       // the limits by which the result is judged
 
 	// ExitLatency is the highest exit latency of an idle state that stays allowed when CStates is Hold or Disable.
 	ExitLatency time.Duration
@@ -44,7 +44,7 @@ type Config struct {
 	// TraceMark, that cycle's thread first marks the kernel's trace and stops it.
 	BreakOn   time.Duration
 	TraceMark bool
-	// Trace is TraceOn by default, which needs privilege and falls back to TraceOff.
+	// Trace says how much of the kernel's trace to record. The default is TraceOn, or TraceOff without the privilege to trace.
 	Trace Trace
 	// SkipCauses saves the CPU time that finding the spikes' causes takes.
 	SkipCauses bool
@@ -57,25 +57,25 @@ type Config struct {
 	// Stream keeps every sample for [Run.ReadSamples].
 	Stream bool
 
-	// PID is the process that the method Watch watches. Threads, if set, holds the names or numbers of those to judge.
+	// PID is the process that the method Watch watches. Threads, if set, holds the names or TIDs of the threads to judge.
 	PID     int
 	Threads []string
-	// Rates says what rate the watched threads of each name or number should keep. Rate says so for the other judged threads.
+	// Rates gives the rate that watched threads should keep, by thread name or TID. Rate applies to the other judged threads.
 	Rates map[string]ticker.Rate
 
-	root machine.Root // "" is the host
+	root machine.Root // the directory that holds proc and sys; "" means the host's own
 }
 
 // The methods.
 const (
-	// Absolute measures the machine: it sleeps to each deadline, out of reach of Go's runtime.
+	// Absolute measures the machine: its threads sleep until each deadline, in a loop that Go's runtime cannot delay.
 	Absolute Method = "absolute"
 	// Callback measures a ticker.Loop, on the last of the default CPUs.
 	Callback Method = "callback"
 	// Isolated measures a ticker.Loop in a separate process, a job of package isolate, on the last of the default CPUs.
 	// The program must call isolate.Main.
 	Isolated Method = "isolated"
-	// Poll reads the clock without pause, and records the gaps between readings as latency. It takes no Rate. By
+	// Poll reads the clock in a tight loop, and records the gaps between readings as latency. It takes no Rate. By
 	// default it runs under the ordinary policy, and skips the first default CPU if it would otherwise occupy all the program's CPUs.
 	Poll Method = "poll"
 	// Relative sleeps for one period after each cycle, and so drifts.
@@ -91,7 +91,7 @@ const (
 // Recorded is the method in the result of a [Recorder]. [Measure] does not accept it.
 const Recorded Method = record.Method
 
-// Validate reports a Config that cannot be measured on any machine.
+// Validate returns an error if c cannot be measured on any machine.
 func (c Config) Validate() error {
 	_, err := c.plan()
 	return err

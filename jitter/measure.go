@@ -11,7 +11,7 @@ import (
 
 // Measure runs a measurement and returns its result. If ctx ends first, the
 // result covers the time until then, and is incomplete unless Duration was 0.
-// Setting up is not cut short. It takes some milliseconds, or over 100 while the
+// ctx does not interrupt the setup, which takes some milliseconds, or over 100 while the
 // kernel is still releasing the previous run's tracepoints.
 //
 // While Measure runs, it locks the process's memory. If any CPU is not measured, Measure also keeps the
@@ -34,7 +34,7 @@ type Run struct {
 	run    *run.Run
 }
 
-// Start begins what [Measure] does, and returns once every thread is set up.
+// Start is like [Measure], but returns the running measurement as soon as every thread is set up.
 func Start(ctx context.Context, c Config) (*Run, error) {
 	plan, err := c.plan()
 	if err != nil {
@@ -55,7 +55,7 @@ func (r *Run) Invalidate(note string) { r.run.Invalidate(note) }
 func (r *Run) Done() <-chan struct{} { return r.run.Done() }
 
 // Wait returns the result once the run has ended. An error says that something
-// could not be restored; the result is whole all the same.
+// could not be restored; the result is still complete.
 func (r *Run) Wait() (*Result, error) {
 	<-r.run.Ended()
 	return r.Snapshot(), r.run.Wait()
@@ -77,7 +77,7 @@ func (r *Run) result(full bool) *Result {
 	return finish(all, r.config.Limits)
 }
 
-// finish names takt as the tool that made r, and judges r by limits.
+// finish sets r.Tool to this version of takt, judges r by limits, and returns r.
 func finish(r *Result, limits []Limit) *Result {
 	r.Tool = "takt " + Version()
 	r.Judge(limits...)
@@ -88,19 +88,19 @@ func finish(r *Result, limits []Limit) *Result {
 type Sample struct {
 	Start  rt.Time       // when the cycle began, on the monotonic clock
 	Late   time.Duration // from the oldest deadline that was still unserved to Start
-	Missed int64         // deadlines skipped just before this cycle
+	Missed int64         // how many deadlines were skipped just before this cycle
 	Rested bool          // the thread had been forced to sleep, so that other work could run on its CPU
 	// Unserved marks the last sample of a thread that was still kept from running when the
 	// run ended. Start is when the run stopped waiting for the thread, so Late is a lower bound.
 	Unserved bool
-	// TID and CPU are set under the method Watch, where Late is from the deadline that the thread asked for.
+	// TID and CPU are set under the method Watch, where Late counts from the deadline that the watched thread itself set.
 	TID, CPU int
 }
 
-// A Loss sums up the samples that a thread's stream has had no room for.
+// A Loss summarizes the samples that were dropped because a thread's stream was full.
 type Loss struct {
-	Samples, Missed  int64
-	MinLate, MaxLate time.Duration
+	Samples, Missed  int64         // the number of dropped samples, and the sum of their Missed
+	MinLate, MaxLate time.Duration // the lowest and the highest latency of their deadlines
 }
 
 // ReadSamples passes a thread's new samples to take, oldest first, and returns a summary of the samples that

@@ -20,7 +20,7 @@ type Recorder struct {
 	runningJobs
 }
 
-// runningJobs has this name so that the field which embeds it is not exported.
+// runningJobs is an alias, so that the field of Recorder that embeds jobs.Running is not exported.
 type runningJobs = jobs.Running
 
 // jobsNotEnded returns a note for each isolated job that still runs. If a user's own isolate.Recorder
@@ -113,7 +113,7 @@ func (r *Recorder) Interval(limits ...Limit) *Result { return finish(r.recorder.
 // fails. Each retired task remains a Thread of some kilobytes. If many tasks share a name, the tasks that are not the worst in
 // any figure are merged into one Thread, which sums their counts. So tasks that come and go without end should share a few names.
 //
-// A task that was never called cannot be seen to have ended, and is forgotten. If a retired task is called after all,
+// A task that was never called is forgotten, since nothing shows whether it has ended. If a retired task is called after all,
 // it is recorded anew. That one call may have to allocate, and is then later by a millisecond or so.
 //
 // A [Group] frees its ended tasks by itself, and stays. If name is a group's name, Retire forgets the group's tasks that were never called.

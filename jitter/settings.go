@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// settings returns what c asks for, leaving out the defaults that may fall back.
+// settings returns the requested settings as text, for Result.Asked. It leaves out the defaults that the kernel may refuse.
 func (c Config) settings() Settings {
 	s := Settings{
 		"period": c.Rate.String(), "duration": units.Exact(c.Duration), "method": string(c.method()),
@@ -45,7 +45,7 @@ func (c Config) settings() Settings {
 	return s
 }
 
-// statedPeriods lists the periods of a watch, as the flag takes them.
+// statedPeriods returns c.Rate and c.Rates in the syntax of the --period flag of jitter watch.
 func (c Config) statedPeriods() string {
 	var periods []string
 	if c.Rate.N > 0 {

@@ -13,12 +13,12 @@ const maxFigure = 1 << 56
 // maxLost bounds the time lost in a ranking, which is a sum over all threads.
 const maxLost = 1 << 62
 
-// Limits on what plots are drawn from. Each is several times what a run saves.
+// Limits on the lengths of the lists that plots are drawn from. Each is several times what a run saves.
 const (
 	maxSavedSteps     = 4096
 	maxSavedIntervals = 256
 	maxSavedSpikes    = 1024
-	maxSavedParts     = 256 // of one spike
+	maxSavedParts     = 256 // for each spike
 	maxSavedCulprits  = 1024
 )
 
@@ -32,8 +32,8 @@ func plausible[T figure](values ...T) bool {
 	return true
 }
 
-// Check is the one test of a saved result's consistency. It refuses figures that contradict
-// each other. Where they agree but leave something out, it makes the result incomplete.
+// Check tests the consistency of r, a result that was read from a file. It returns an error if figures contradict each other.
+// If they agree but leave something out, it marks r so that its verdict is incomplete (see [MarkUncovered]).
 func Check(r *Result) error {
 	if !plausible(r.Duration, r.CPUTime) || r.Verdict.precedence() < 0 || r.Ending == "" {
 		return errors.New("its duration, verdict or ending is missing or impossible")
@@ -50,6 +50,8 @@ func Check(r *Result) error {
 	return nil
 }
 
+// checkRanking returns an error if ranking, or a wider ranking within it, contradicts itself or r's threads. ranking may be
+// nil.
 func (r *Result) checkRanking(ranking *Ranking) error {
 	if ranking == nil {
 		return nil
@@ -171,7 +173,7 @@ func (t *Thread) countsAddUp() bool {
 // maxDropped returns how many samples the named distribution can have in its count, but not in its histogram.
 func (t *Thread) maxDropped(name distributionName) int64 {
 	dropped := int64(min(t.Dropped, maxFigure))
-	// These two have a sample for each deadline, so a dropped cycle takes those that it missed with it.
+	// Latency and finish have a sample for each deadline, so dropping a cycle also drops the samples of the deadlines that it missed.
 	if dropped > 0 && (name == ofLatency || name == ofFinish) {
 		return dropped + int64(min(t.Missed, maxFigure))
 	}
@@ -196,7 +198,7 @@ func (t *Thread) plausibleSpikes() bool {
 	return len(t.Spikes) <= maxSavedSpikes && !slices.ContainsFunc(t.Spikes, impossible)
 }
 
-// plausibleTracks reports whether the slices are in order, and end with the spike.
+// plausibleTracks reports whether each track's slices are in order of their start, and end no later than the spike.
 func (s *Spike) plausibleTracks() bool {
 	for _, track := range s.Tracks {
 		earliest := Nanos(-maxFigure)
@@ -249,18 +251,19 @@ func (d *Distribution) check(maxDropped int64) error {
 	return d.checkHistogram(maxDropped)
 }
 
+// checkHistogram returns an error if the histogram contradicts the count, the maximum, the mean or the percentiles of d.
 func (d *Distribution) checkHistogram(maxDropped int64) error {
-	unseen := int64(d.Count - d.Overflows)
+	missing := int64(d.Count - d.Overflows)
 	minSum := 0.0
 	for _, b := range d.Histogram {
-		unseen -= b.Count
-		if b.Count < 0 || unseen < 0 || b.Low > d.Max {
+		missing -= b.Count
+		if b.Count < 0 || missing < 0 || b.Low > d.Max {
 			return errors.New("its histogram does not fit its count and maximum")
 		}
 		minSum += float64(b.Low) * float64(b.Count)
 	}
-	held := int64(d.Count) - unseen
-	if unseen > maxDropped {
+	held := int64(d.Count) - missing
+	if missing > maxDropped {
 		return fmt.Errorf("its histogram holds %d samples of a count of %d", held, d.Count)
 	}
 	const floatError = 1e-3 // far more than a sum loses in a year of samples

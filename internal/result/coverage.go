@@ -9,8 +9,9 @@ import (
 // deadlineTolerance allows for a window that holds one deadline more or less, depending on where its ends fall.
 const deadlineTolerance = 1
 
-// MarkUncovered looks for every CPU, and every deadline or reading, of a complete run. If some are left out, it makes
-// the run an interrupted one, with a note. Producers call it too, so that a saved result keeps its verdict when it is read.
+// MarkUncovered checks that a complete run has figures for every CPU, and for every deadline or (for a poll) the whole
+// duration. If any are missing, it sets r.Ending to Interrupted and adds a note. Producers call it as well as [Check], so that
+// a saved result keeps its verdict when it is read.
 func MarkUncovered(r *Result) {
 	if !r.countsFollowDuration() || len(r.Threads) == 0 {
 		return
@@ -44,7 +45,8 @@ func (r *Result) uncovered() string {
 	return ""
 }
 
-// checkDeadlines refuses a thread without a rate, or with more deadlines than fit in the run.
+// checkDeadlines returns an error if t has no valid rate, or more deadlines than fit in the run. It checks only a complete run
+// whose duration determines the number of deadlines.
 func (r *Result) checkDeadlines(t *Thread) error {
 	if !r.countsFollowDuration() || r.Sampling.Gaps {
 		return nil
@@ -52,7 +54,7 @@ func (r *Result) checkDeadlines(t *Thread) error {
 	if err := t.Rate.Validate(); err != nil {
 		return err
 	}
-	// Dropped samples may lie outside the window, so they excuse too high a count.
+	// Dropped samples may lie outside the window, so with them the count may be too high.
 	if t.Latency.Count.OrZero()-deadlineTolerance > t.deadlinesIn(r.Duration) && t.Dropped == 0 {
 		return fmt.Errorf("%d deadlines do not fit in %v at its rate", t.Latency.Count, r.Duration)
 	}
@@ -69,7 +71,7 @@ func (t *Thread) gapsCover(length Nanos) bool {
 	if !t.Latency.Count.Known() || !t.Latency.Mean.Known() || t.Dropped != 0 {
 		return true
 	}
-	const minShare = 0.9 // the threads do not start and stop at quite the same time
+	const minFraction = 0.9 // the threads do not start and stop at quite the same time
 	roundedUp := float64(t.Latency.Mean + 1)
-	return roundedUp*float64(t.Latency.Count) >= minShare*float64(length)
+	return roundedUp*float64(t.Latency.Count) >= minFraction*float64(length)
 }

@@ -61,7 +61,7 @@ func decodeResult(text []byte) (*Result, error) {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, err
 	}
-	// The format comes before other errors: in another format, a key may have another type.
+	// Check the format before err: in another format, a key may have another type.
 	switch {
 	case file.Format > Format:
 		return nil, fmt.Errorf("its format %d is newer than the format %d that this jitter reads; use a newer one", file.Format, Format)
@@ -104,7 +104,8 @@ func decodeThreads(texts []json.RawMessage) ([]Thread, error) {
 	return threads, nil
 }
 
-// decodeThread decodes over a thread whose figures are all Unknown, so that the missing ones stay so.
+// decodeThread decodes one thread. It starts from a thread whose figures are all Unknown, so that a figure missing from text
+// stays Unknown.
 func decodeThread(text []byte) (Thread, error) {
 	distribution := UnknownDistribution(Unknown)
 	usage := Usage{
@@ -142,7 +143,8 @@ func decodeThread(text []byte) (Thread, error) {
 	return t, err
 }
 
-// decodeOptional decodes an object that may be absent or null. Keys that it lacks get their values from defaults.
+// decodeOptional decodes text, an object that may be absent or null, into *to. Keys that text lacks get their values from
+// defaults.
 func decodeOptional[T any](text []byte, to **T, defaults T) error {
 	if text == nil {
 		return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// A Distribution sums up durations. Count, Min and Max are exact. A percentile
+// A Distribution summarizes a set of durations. Count, Min and Max are exact. A percentile
 // is the upper edge of its bucket, at most 0.1% too high, and never above Max.
 type Distribution struct {
 	Count     Count     `json:"count"`
@@ -21,7 +21,7 @@ type Distribution struct {
 	Max       Nanos     `json:"max_ns"`
 	Histogram Histogram `json:"histogram,omitempty"`
 
-	// These describe figures taken over from cyclictest. Samples were rounded down to
+	// These describe figures imported from cyclictest. Samples were rounded down to
 	// multiples of Unit, and Overflows of them lie somewhere between the histogram and Max.
 	Unit      Nanos `json:"unit_ns,omitempty"`
 	Overflows Count `json:"overflows,omitempty"`
@@ -44,7 +44,7 @@ const (
 
 var distributionNames = [...]distributionName{ofLatency, ofWake, ofWork, ofFinish, ofInterval}
 
-// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has no such.
+// Distribution returns the thread's "latency", "wake", "work", "finish", "interval" or "lateness", or nil if it has none.
 func (t *Thread) Distribution(name string) *Distribution {
 	return t.distribution(distributionName(name))
 }
@@ -84,8 +84,8 @@ func UnknownDistribution(count Count) Distribution {
 	return Distribution{Count: count, Min: Unknown, Mean: Unknown, P50: Unknown, P90: Unknown, P99: Unknown, P999: Unknown, Max: Unknown}
 }
 
-// Percentile returns the least duration that p percent of the histogram's samples
-// do not exceed. The rank is rounded up. Among Overflows, only the last is known.
+// Percentile returns the smallest duration that p percent of the histogram's samples do not exceed. The rank is rounded up. If
+// the rank falls among the Overflows, the result is Unknown, except that the very last rank gives Max.
 func (d *Distribution) Percentile(p float64) Nanos {
 	left := rank(p, d.Histogram.Total()+int64(d.Overflows))
 	for _, b := range d.Histogram {
@@ -100,7 +100,7 @@ func (d *Distribution) Percentile(p float64) Nanos {
 	return Unknown
 }
 
-// UpperEdge returns the value that the samples of bucket b have as a percentile of d.
+// UpperEdge returns the value that [Distribution.Percentile] gives for a rank that falls in the bucket b of d.
 func UpperEdge(d *Distribution, b Bucket) Nanos { return d.clamp(b.High()) }
 
 // clamp turns a bucket's upper edge into a percentile: a multiple of Unit, and at most Max.
@@ -111,7 +111,7 @@ func (d *Distribution) clamp(edge Nanos) Nanos {
 	return min(edge-edge%max(d.Unit, 1), d.Max)
 }
 
-// rank returns the place, counted from 1, of percentile p among total samples.
+// rank returns the position, counted from 1, of percentile p among total samples.
 func rank(p float64, total int64) int64 {
 	p = min(max(p, 0), 100)
 	place, rem := grid.MulDiv(total, int64(math.Round(p*billionthsInPercent)), billion)
@@ -121,7 +121,7 @@ func rank(p float64, total int64) int64 {
 	return max(place, 1)
 }
 
-// SetPercentiles reads the usual percentiles of d off its histogram.
+// SetPercentiles sets P50, P90, P99 and P999 of d from its histogram.
 func SetPercentiles(d *Distribution) {
 	d.P50 = d.Percentile(50)
 	d.P90 = d.Percentile(90)

@@ -6,16 +6,17 @@ import (
 	"github.com/takt/takt/internal/bucket"
 )
 
-// An estimate is what a result shows of one figure of one thread, in nanoseconds or as a count.
+// An estimate is the range in which one figure of one thread lies, in nanoseconds or as a count. The range is a single value
+// unless some cycles were not fully measured.
 type estimate struct {
-	seen    Count // the figure in what was seen; Unknown if it was not measured
-	bound   Count // how high it may have been, with what was not seen; Unknown if nothing bounds it
+	seen    Count // the figure over the recorded samples; Unknown if it was not measured
+	bound   Count // an upper bound that allows for the cycles that were not recorded; Unknown if there is none
 	partial bool  // some samples are only lower bounds, or are missing
 }
 
 func exactly[T figure](value T) estimate { return estimate{seen: Count(value), bound: Count(value)} }
 
-// estimate returns the figure of t that l is on.
+// estimate returns the estimate of the figure of t that the limit l applies to.
 func (r *Result) estimate(l Limit, t *Thread) estimate {
 	var e estimate
 	switch {
@@ -59,7 +60,7 @@ func estimateHardware(p *Polling) estimate {
 	return estimate{seen: Count(p.HardwareMax), bound: Count(max(p.HardwareMax, p.UnexplainedMax))}
 }
 
-// estimateDuration returns a maximum, a mean or a percentile.
+// estimateDuration returns the estimate of the maximum, the mean or the percentile of t that l applies to.
 func estimateDuration(l Limit, t *Thread) estimate {
 	d := t.distribution(l.of)
 	if d == nil {
@@ -78,7 +79,7 @@ func estimateDuration(l Limit, t *Thread) estimate {
 	return e
 }
 
-// figureOf returns the maximum, the mean or the percentile of d that l is on.
+// figureOf returns the maximum, the mean or the percentile of d that l applies to.
 func (l Limit) figureOf(d *Distribution) Nanos {
 	switch l.figure {
 	case figureMax:
@@ -89,7 +90,7 @@ func (l Limit) figureOf(d *Distribution) Nanos {
 	return d.Percentile(l.percentile)
 }
 
-// minOverflow returns the least that a sample beyond the histogram can be, or Unknown if the histogram is empty.
+// minOverflow returns the smallest possible value of a sample beyond the histogram, or Unknown if the histogram is empty.
 func (d *Distribution) minOverflow() Nanos {
 	if len(d.Histogram) == 0 {
 		return Unknown

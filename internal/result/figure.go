@@ -9,9 +9,8 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// Unknown is the value of a figure that was not measured, and null in JSON. It is
-// the largest value, so that a careless comparison fails rather than passes, and
-// the max of some figures is unknown if one of them is.
+// Unknown is the value of a figure that was not measured, and null in JSON. It is the largest int64. So a comparison with a
+// limit fails if it forgets to check for Unknown, and the max of several figures is Unknown if any of them is.
 const Unknown = math.MaxInt64
 
 // Nanos is a duration in nanoseconds, or [Unknown].
@@ -57,10 +56,10 @@ func (c Count) Plus(other Count) Count {
 	return c + other
 }
 
-// Duration converts n.
+// Duration returns n as a time.Duration.
 func (n Nanos) Duration() time.Duration { return time.Duration(n) }
 
-// String gives three digits, rounded up.
+// String returns n with its unit, rounded up to three digits, or "unknown".
 func (n Nanos) String() string {
 	if !n.Known() {
 		return "unknown"
@@ -68,7 +67,7 @@ func (n Nanos) String() string {
 	return units.Short(n.Duration())
 }
 
-// String groups the digits in threes.
+// String returns c with its digits grouped in threes, or "unknown".
 func (c Count) String() string {
 	if !c.Known() {
 		return "unknown"
@@ -104,7 +103,8 @@ func (c *Count) UnmarshalJSON(b []byte) error {
 	return nil
 }
 
-// UnknownIfNegative converts a value that is negative where it could not be read.
+// UnknownIfNegative returns Unknown if value is negative, and otherwise value. Use it where a negative number means "could not
+// be read".
 func UnknownIfNegative[T figure](value T) T {
 	if value < 0 {
 		return Unknown

@@ -16,7 +16,7 @@ type Bucket struct {
 	Count int64
 }
 
-// bucketOf returns the bucket that holds v, with that count.
+// bucketOf returns the bucket that holds v, with its Count set to count.
 func bucketOf(v Nanos, count int64) Bucket {
 	return Bucket{Nanos(bucket.FineFloor(int64(v))), count}
 }
@@ -42,15 +42,15 @@ func (h Histogram) Plus(others ...Histogram) Histogram {
 	if len(others) == 0 {
 		return h
 	}
-	// Adding halves takes far fewer steps than adding each to one long sum.
+	// Summing each half recursively takes far fewer steps than adding the histograms one by one to a growing sum.
 	half := len(others) / 2
 	return h.Plus(others[:half]...).plus(others[half].Plus(others[half+1:]...), 1)
 }
 
-// HistogramSince returns the samples that now has gained over before, which is an earlier state of it.
+// HistogramSince returns the samples that are in now but not in before, an earlier state of the same histogram.
 func HistogramSince(now, before Histogram) Histogram { return now.plus(before, -1) }
 
-// plus returns h with each count of other, multiplied by times, added to it.
+// plus returns h + times*other, bucket by bucket.
 func (h Histogram) plus(other Histogram, times int64) Histogram {
 	// Most buckets are in both, so the sum is seldom a quarter longer than the longer one.
 	sum := slices.Grow(Histogram(nil), max(len(h), len(other))*5/4)

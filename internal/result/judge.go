@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// Judge sets the result's Limits and Verdict, replacing those it had.
+// Judge judges r by limits, and replaces r.Limits and r.Verdict with the outcome.
 func (r *Result) Judge(limits ...Limit) {
 	r.Limits = []Judgement{}
 	r.Verdict = None
@@ -41,7 +41,7 @@ func LimitsOf(r *Result) (limits []Limit) {
 	return limits
 }
 
-// judge returns the judgement of the thread with the worst verdict and, among those, the highest value.
+// judge judges each thread by l, and returns the judgement with the worst verdict and, among those, the highest value.
 func (r *Result) judge(l Limit) Judgement {
 	if l.figure == figureDuration {
 		return r.judgeDuration(l)
@@ -54,7 +54,8 @@ func (r *Result) judge(l Limit) Judgement {
 	for _, t := range certain {
 		all = append(all, r.judgeThread(l, t))
 	}
-	for _, t := range possible { // only a maximum of several threads bounds that of each
+	// A shared row may include the named thread. Only the row's maximum bounds that thread's figure, so no other limit can pass.
+	for _, t := range possible {
 		if l.figure != figureMax || r.judgeThread(l, t).Verdict != Pass {
 			all = append(all, Judgement{Limit: l, Verdict: Incomplete, Thread: t.Name, Value: Unknown})
 		}
@@ -64,8 +65,8 @@ func (r *Result) judge(l Limit) Judgement {
 	})
 }
 
-// judgeThread is the rule: a limit fails on what was seen, passes if the bound on what was not seen
-// is within it too, and is otherwise incomplete.
+// judgeThread returns the judgement of t by the limit l. The limit fails if the recorded figure is over it. It passes if the
+// figure's upper bound (see [estimate]) is within it. Otherwise the verdict is incomplete.
 func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 	own, tool := r.onOwnFigure(l, t)
 	e := r.estimate(own, t)
@@ -89,7 +90,8 @@ func (r *Result) judgeThread(l Limit, t *Thread) Judgement {
 	return j
 }
 
-// onOwnFigure moves l, if it is on latency, to the figure that t.Judged names. tool is set if that figure comes from another tool.
+// onOwnFigure returns the limit to apply to t in place of l. If l is on latency and t.Judged names another figure, that is l
+// applied to the other figure; otherwise it is l. tool is set if the other figure comes from another tool.
 func (r *Result) onOwnFigure(l Limit, t *Thread) (moved Limit, tool string) {
 	judged := distributionName(t.Judged)
 	if l.of != ofLatency || judged == "" || (judged == ofHardware && l.figure != figureMax) {
@@ -113,7 +115,7 @@ func (r *Result) judgeDuration(l Limit) Judgement {
 
 // allowed returns the highest value that passes the limit on t.
 func (l Limit) allowed(t *Thread) Count {
-	if !l.share {
+	if !l.isFraction {
 		return Count(l.bound)
 	}
 	whole := t.Deadlines()

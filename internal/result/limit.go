@@ -13,13 +13,13 @@ import (
 
 // A Limit is a bound that a run must keep, on every thread or on those of one name. Make one with [ParseLimit].
 type Limit struct {
-	text       string
-	thread     string // empty for every thread
+	text       string // the limit as it was written
+	thread     string // the name of the threads that the limit applies to; empty for every thread
 	figure     figureKind
-	of         distributionName // empty for a count and for figureDuration
-	percentile float64          // for figurePercentile
-	bound      int64            // nanoseconds, a count or, for a share, parts per billion
-	share      bool             // the bound on a count is a share: of all deadlines for missed, and of all cycles for overruns
+	of         distributionName // the distribution that figure is taken from; empty for a count and for figureDuration
+	percentile float64          // the percentile, from 0 to 100; set only for figurePercentile
+	bound      int64            // nanoseconds, a count or, with isFraction, parts per billion
+	isFraction bool             // bound is a fraction: of all deadlines for missed, and of all cycles for overruns
 }
 
 // A figureKind is the figure that a limit bounds, spelt as in the limit's text.
@@ -36,10 +36,10 @@ const (
 
 func (f figureKind) isCount() bool { return f == figureMissed || f == figureOverruns }
 
-// ofHardware is what the limit hardware.max is on. It has a maximum, but no distribution.
+// ofHardware stands for the hardware gaps of a poll, which the limit hardware.max judges. They have a maximum, but no distribution.
 const ofHardware distributionName = "hardware"
 
-// Shares and percentiles are kept in parts per billion, so that their arithmetic is exact.
+// Fractions and percentiles are kept in parts per billion, so that their arithmetic is exact.
 const (
 	billion             = 1e9
 	billionthsInPercent = billion / 100
@@ -66,7 +66,8 @@ func ParseLimit(s string) (Limit, error) {
 	return l, nil
 }
 
-// splitLimit divides "thread:key=value". It goes by the last "=" and the last ":" before that, since a thread's name may have both.
+// splitLimit divides "thread:key=value". It splits at the last "=" and the last ":" before that, since a thread's name may
+// contain both. named reports whether s has a thread part.
 func splitLimit(s string) (thread, key, value string, named bool) {
 	key = s
 	equals := strings.LastIndex(s, "=")
@@ -80,7 +81,7 @@ func splitLimit(s string) (thread, key, value string, named bool) {
 	return strings.TrimSpace(thread), strings.TrimSpace(key), strings.TrimSpace(value), colon >= 0
 }
 
-// parseKey reads the figure's name, and reports whether it is valid.
+// parseKey sets the limit's figure from key, such as "wake.p99", and reports whether key is valid.
 func (l *Limit) parseKey(key string) bool {
 	l.figure = figureKind(key)
 	if l.figure.isCount() || l.figure == figureDuration {
@@ -106,7 +107,7 @@ func (l *Limit) parseKey(key string) bool {
 	return l.figure == figureMax || l.figure == figureMean
 }
 
-// parseBound reads what stands after the "=".
+// parseBound sets the limit's bound from value, the text after the "=".
 func (l *Limit) parseBound(value string) error {
 	if !l.figure.isCount() {
 		d, err := units.ParseDuration(value)
@@ -114,8 +115,8 @@ func (l *Limit) parseBound(value string) error {
 		return err
 	}
 	parse := wholeNumber
-	value, l.share = strings.CutSuffix(value, "%")
-	if l.share {
+	value, l.isFraction = strings.CutSuffix(value, "%")
+	if l.isFraction {
 		parse = billionths
 	}
 	bound, ok := parse(value)
@@ -126,7 +127,7 @@ func (l *Limit) parseBound(value string) error {
 	return nil
 }
 
-// billionths reads a percentage, from 0 to 100, as parts per billion.
+// billionths parses a percentage, from 0 to 100, into parts per billion. It reports whether s is valid.
 func billionths(s string) (int64, bool) {
 	n, rest := units.Cut(s)
 	if n == nil || rest != "" || n.Cmp(big.NewRat(100, 1)) > 0 {
@@ -136,7 +137,7 @@ func billionths(s string) (int64, bool) {
 	return n.Num().Int64(), n.IsInt()
 }
 
-// wholeNumber reads a count. It refuses a point, since "1.000" may mean one or a thousand.
+// wholeNumber parses a count, and reports whether s is valid. It rejects a decimal point, since "1.000" may mean one or a thousand.
 func wholeNumber(s string) (int64, bool) {
 	n, rest := units.Cut(s)
 	if n == nil || rest != "" || strings.Contains(s, ".") {
@@ -190,10 +191,11 @@ func (l *Limit) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// TightestMax returns the lowest of the limits that one spike breaks by its length, or nil if there is none.
-// That is a limit on the maximum of latency or, if the threads are watched, of wake, work or finish.
-// A limit for one thread counts only if its bound is at most usual or, when there are limits for all threads, below all of them.
-func TightestMax(limits []Limit, watched bool, usual time.Duration) *time.Duration {
+// TightestMax returns the lowest bound among the limits that a single spike can break, or nil if there is none. Those are the
+// limits on the maximum of latency and, if watched is set, also of wake, work or finish.
+//
+// If all such limits name a thread, and their lowest bound is above defaultThreshold, it returns nil too.
+func TightestMax(limits []Limit, watched bool, defaultThreshold time.Duration) *time.Duration {
 	var forAll, forOne []time.Duration
 	for _, l := range limits {
 		onSpikes := l.of == ofLatency || (watched && l.of != ofInterval)
@@ -205,14 +207,14 @@ func TightestMax(limits []Limit, watched bool, usual time.Duration) *time.Durati
 			forOne = append(forOne, time.Duration(l.bound))
 		}
 	}
-	if len(forAll) == 0 && (len(forOne) == 0 || slices.Min(forOne) > usual) {
+	if len(forAll) == 0 && (len(forOne) == 0 || slices.Min(forOne) > defaultThreshold) {
 		return nil
 	}
 	return new(slices.Min(append(forAll, forOne...)))
 }
 
-// CheckLimit refuses a limit on a figure that a planned run would not have. That run uses method m, which
-// samples as s says, and works tells whether its cycles have work.
+// CheckLimit returns an error if l is a limit on a figure that a planned run would not have. m is the run's method, s describes
+// its samples, and works says whether its cycles have work.
 func CheckLimit(l Limit, m Method, s Sampling, works bool) error {
 	switch {
 	case l == Limit{}:

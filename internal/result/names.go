@@ -11,7 +11,7 @@ import (
 const maxKernelName = 15
 
 // NamesTask reports whether wanted, as a user typed it, stands for the task with the given name (comm) and tid.
-// It may be the name, the number, or the two as name/tid.
+// wanted may be the name, the tid, or both as name/tid.
 func NamesTask(wanted, name string, tid int) bool {
 	if name == wanted[:min(len(wanted), maxKernelName)] {
 		return true
@@ -28,7 +28,7 @@ func AppliesTo(l Limit, t *Thread) bool {
 	return l.thread == t.Name || (t.Watched != nil && NamesTask(l.thread, t.Watched.Name, t.Watched.TID))
 }
 
-// CheckThreadNames refuses a limit for a thread that is not among names, the threads of a run.
+// CheckThreadNames returns an error if one of limits names a thread that is not among names, the threads of a run.
 func CheckThreadNames(limits []Limit, names []string) error {
 	for _, l := range limits {
 		if l.thread != "" && !slices.Contains(names, l.thread) {
@@ -38,9 +38,10 @@ func CheckThreadNames(limits []Limit, names []string) error {
 	return nil
 }
 
-// threadsFor returns in certain the threads that l applies to, and in possible the shared rows that may also hold their cycles.
+// threadsFor returns in certain the threads that l applies to. It returns in possible the shared rows (see [Watched]) that may
+// also include a thread that l names.
 func (r *Result) threadsFor(l Limit) (certain, possible []*Thread) {
-	names := []string{""} // of the shared rows that may hold such a thread; "" is the row for threads of any name
+	names := []string{""} // the names of the shared rows to look for; "" is the row for threads of any name
 	for i := range r.Threads {
 		t := &r.Threads[i]
 		if AppliesTo(l, t) {

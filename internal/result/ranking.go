@@ -1,9 +1,9 @@
 package result
 
-// A Ranking sums up, by culprit, every spike of a run that was later than Threshold.
+// A Ranking totals, by culprit, every spike of a run that was later than Threshold.
 type Ranking struct {
 	Threshold Nanos     `json:"threshold_ns"`
-	Culprits  []Culprit `json:"culprits"` // the one that cost the most time first
+	Culprits  []Culprit `json:"culprits"` // in order of time lost, highest first
 	// Wider ranks all the spikes over 100 µs, if a limit has set Threshold higher. So a generous limit hides no culprit from a comparison.
 	Wider *Ranking `json:"wider,omitempty"`
 }
@@ -22,17 +22,17 @@ func (r *Ranking) First() (first *Culprit, threshold Nanos) {
 	return nil, r.Threshold
 }
 
-// A Culprit is what some of a run's spikes have in common.
+// A Culprit totals the spikes that have the same cause and, where it is known, the same task, interrupt or limit behind them.
 type Culprit struct {
 	Cause    Cause  `json:"cause"`
-	Name     string `json:"name,omitempty"`     // empty where the cause has no culprit, or none is known
+	Name     string `json:"name,omitempty"`     // the task, interrupt or limit; empty if the cause has none, or none is known
 	PID      int    `json:"pid,omitempty"`      // left out if several processes had that name
-	Function string `json:"function,omitempty"` // as in Part, of its worst spike
-	Priority int    `json:"priority,omitempty"` // the highest, of a real-time task; 100 under SCHED_DEADLINE
-	Summary  string `json:"summary,omitempty"`  // as in Spike, of its worst
-	Spikes   Count  `json:"spikes"`
-	Worst    Nanos  `json:"worst_ns"`
-	Lost     Nanos  `json:"lost_ns"`           // the sum of its spikes' latencies
-	Beat     Nanos  `json:"beat_ns,omitempty"` // the interval at which it recurs, if it does
-	Span     Nanos  `json:"span_ns,omitempty"` // from its first spike to its last
+	Function string `json:"function,omitempty"` // where in the kernel the task was in its worst spike; see Part.Function
+	Priority int    `json:"priority,omitempty"` // a real-time task's highest priority; 100 under SCHED_DEADLINE
+	Summary  string `json:"summary,omitempty"`  // the Spike.Summary of the worst spike
+	Spikes   Count  `json:"spikes"`             // the number of spikes
+	Worst    Nanos  `json:"worst_ns"`           // the latency of the worst spike
+	Lost     Nanos  `json:"lost_ns"`            // the sum of the spikes' latencies
+	Beat     Nanos  `json:"beat_ns,omitempty"`  // the interval at which the spikes recur; 0 if they do not
+	Span     Nanos  `json:"span_ns,omitempty"`  // the time from the first spike to the last
 }

@@ -6,7 +6,7 @@ import "github.com/takt/takt/rt"
 // A field is zero if the result does not say.
 type Setup struct {
 	Method  Method
-	CPUs    rt.CPUSet // those that were measured
+	CPUs    rt.CPUSet // the CPUs that were measured
 	Policy  rt.Policy
 	CStates CStates
 	Trace   Trace
@@ -14,7 +14,7 @@ type Setup struct {
 	WakeOnly bool
 }
 
-// Judged names the distribution that a plain limit, such as max=50us, judges. That is "latency",
+// Judged names the distribution that a limit without a prefix, such as max=50us, judges. That is "latency",
 // or "wake" in the result of a tool that records nothing else.
 func (s Setup) Judged() string {
 	if s.WakeOnly {
@@ -41,9 +41,9 @@ type Trace string
 
 // The levels of tracing.
 const (
-	TraceOff    Trace = "off"    // only the thread's own counters
-	TraceOn     Trace = "on"     // tasks and interrupts
-	TraceStacks Trace = "stacks" // and the kernel function that would not yield
+	TraceOff    Trace = "off"    // no trace; only the thread's own counters are read
+	TraceOn     Trace = "on"     // trace tasks and interrupts
+	TraceStacks Trace = "stacks" // also record kernel stacks, to name the function that would not yield
 )
 
 // setup decodes the obtained settings of a saved result.
@@ -55,7 +55,8 @@ func (s Settings) setup() Setup {
 	return setup
 }
 
-// JudgeBy makes plain limits on every thread of r judge another tool's own figure, which is "wake" or "hardware".
+// JudgeBy marks r as imported from tool, which records no latency. A limit on latency then judges figure instead, on every
+// thread. figure is "wake" or "hardware".
 func JudgeBy(r *Result, tool, figure string) {
 	r.Sampling.By = tool
 	r.Setup.WakeOnly = distributionName(figure) == ofWake

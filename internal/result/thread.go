@@ -6,19 +6,20 @@ import (
 )
 
 // A Thread holds the figures of one sampling thread, or of one recorded task.
-// Its settings are those that the kernel reported.
+// Its settings are those that the kernel reported. A plain limit is one without a prefix, such as max=50us.
 type Thread struct {
 	Name     string      `json:"name"`
-	CPU      Count       `json:"cpu"` // Unknown unless pinned to one
+	CPU      Count       `json:"cpu"` // the CPU that the thread is pinned to; Unknown unless there is exactly one
 	Policy   rt.Policy   `json:"policy"`
 	Priority Count       `json:"priority"`
-	Slack    Nanos       `json:"slack_ns"`
-	Slice    Nanos       `json:"slice_ns"`
+	Slack    Nanos       `json:"slack_ns"` // the timer slack
+	Slice    Nanos       `json:"slice_ns"` // the scheduler's time slice
 	Rate     ticker.Rate `json:"rate"`
 
 	// Helper marks a watched thread that is judged only by limits that name it.
 	Helper bool `json:"helper,omitempty"`
-	// Unaccounted says what part of the thread's time is in no figure, and how to settle that. Such a thread passes no limit.
+	// Unaccounted says in words what part of the thread's time is in no figure, and how to fix that. If it is set, the thread
+	// passes no limit.
 	Unaccounted string `json:"unaccounted,omitempty"`
 
 	Cycles   Count `json:"cycles"`   // deadlines served
@@ -33,14 +34,14 @@ type Thread struct {
 	// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
 	Unseen    Count `json:"unseen,omitempty"`
 	UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
-	// Polls is the number of readings under the method Poll. Each is a cycle, whose latency is the gap before it.
+	// Polls is the number of readings under the method Poll. Each reading is a cycle, whose latency is the gap before it.
 	Polls   Count    `json:"polls,omitempty"`
 	Polling *Polling `json:"polling,omitempty"` // nil under other methods
 	Watched *Watched `json:"watched,omitempty"` // nil under other methods than Watch
 	// WorkSteps is the amount of work in each cycle, as calibrated on this thread's CPU.
 	WorkSteps Count `json:"work_steps,omitempty"`
-	// Drift is the median of start minus ideal start in the last tenth of the run,
-	// less that in the first tenth.
+	// Drift is how far the cycles moved from their ideal start times: the median of start minus ideal start in the last tenth of
+	// the run, minus the same median in the first tenth.
 	Drift Nanos `json:"drift_ns"`
 
 	// Judged names what a plain limit, such as max=50us, judges in place of latency. It is "wake" for a thread
@@ -50,17 +51,17 @@ type Thread struct {
 	BoundedBy string `json:"bounded_by,omitempty"`
 	// Latency is start of work minus deadline, once per deadline.
 	Latency Distribution `json:"latency"`
-	// Wake is wake-up minus the time asked for, once per sleep.
+	// Wake is the time of the wake-up minus the time that the sleep was to end, once per sleep.
 	Wake Distribution `json:"wake"`
 	// Work is how long the work took, once per cycle, and Finish its end minus
 	// the deadline, once per deadline. Both are nil in a run without work.
 	Work   *Distribution `json:"work,omitempty"`
 	Finish *Distribution `json:"finish,omitempty"`
-	// Interval is from the start of one cycle to that of the next. Only a watched thread has it.
+	// Interval is the time from the start of one cycle to the start of the next. Only a watched thread has it.
 	Interval *Distribution `json:"interval,omitempty"`
 
 	Usage      *Usage      `json:"usage"`                 // nil until the thread has ended
-	Idle       []IdleState `json:"idle_states,omitempty"` // of its CPU, once the thread has ended
+	Idle       []IdleState `json:"idle_states,omitempty"` // the idle states of the thread's CPU; nil until the thread has ended
 	Timeline   Timeline    `json:"timeline"`
 	Spikes     []Spike     `json:"spikes"` // the worst cycles, in order of time
 	Recurrence *Recurrence `json:"recurrence,omitempty"`
@@ -78,51 +79,52 @@ func (t *Thread) Lateness() *Distribution {
 	return &t.Latency
 }
 
-// Watched holds what only the method [Watch] finds out about a thread.
+// Watched holds what only the method [Watch] finds out about a thread. Past the 128th thread, threads with the same name share
+// one [Thread], which is called a shared row.
 type Watched struct {
-	// Name is the kernel's. It is empty for the one row that threads of different names share.
+	// Name is the kernel's name for the thread (comm). It is empty for the one row that threads of different names share.
 	Name string `json:"name,omitempty"`
-	// PID and TID are 0 for a row that is shared. Past the 128th, threads share a row by name.
+	// PID and TID are 0 for a shared row.
 	PID     int   `json:"pid,omitempty"`
 	TID     int   `json:"tid,omitempty"`
-	Threads Count `json:"threads"` // in the row
+	Threads Count `json:"threads"` // how many threads the row stands for
 
 	// SlackLost is the total wake-up lateness that the thread spent within its timer slack, before the timer expired.
 	SlackLost Nanos `json:"slack_lost_ns"`
-	// Sleep and Lag are only in results saved before a thread had Interval.
-	// Such a thread slept for Sleep in each cycle, which took Lag longer.
+	// Sleep and Lag are only in old results, which have no Thread.Interval.
+	// The thread slept for Sleep in each cycle, and its mean cycle was longer than Sleep by Lag.
 	Sleep Nanos `json:"sleep_ns,omitempty"`
 	Lag   Nanos `json:"lag_ns,omitempty"`
 	// Deferred counts the cycles whose timer expired in one of the kernel's threads, as most do under PREEMPT_RT.
 	Deferred    Count `json:"deferred,omitempty"`
-	LocksMemory bool  `json:"locks_memory,omitempty"` // its process has locked memory, as by mlockall
-	// These count its page faults between cycles, after the first few.
+	LocksMemory bool  `json:"locks_memory,omitempty"` // the thread's process has locked memory, as by mlockall
+	// These count the thread's page faults between cycles, after the first few cycles.
 	MinorFaults Count `json:"minor_faults"`
 	MajorFaults Count `json:"major_faults"`
 }
 
 // A Program holds what a watch finds out about the program as a whole.
 type Program struct {
-	WatcherPID int   `json:"watcher_pid"`            // the process that watched it
-	Running    []int `json:"running_pids,omitempty"` // its processes that had not exited when the watch ended
-	// IdleRealTime names its real-time threads that made no cycles, and did little else. They are not judged.
+	WatcherPID int   `json:"watcher_pid"`            // the process that watched the program
+	Running    []int `json:"running_pids,omitempty"` // the program's processes that had not exited when the watch ended
+	// IdleRealTime names the program's real-time threads that made no cycles, and did little else. They are not judged.
 	IdleRealTime []string `json:"idle_real_time,omitempty"`
 }
 
-// Polling sums up what took the CPU from a polling thread. An interruption is a gap of a microsecond or more.
+// Polling summarizes the interruptions of a polling thread. An interruption is a gap of a microsecond or more.
 type Polling struct {
-	Counter       string `json:"counter"`              // what was read: tsc, cntvct or vdso
-	Hertz         Count  `json:"counter_hz,omitempty"` // its measured rate
+	Counter       string `json:"counter"`              // the counter that was read: tsc, cntvct or vdso
+	Hertz         Count  `json:"counter_hz,omitempty"` // the counter's measured rate
 	Interruptions Count  `json:"interruptions"`
-	Lost          Nanos  `json:"lost_ns"` // their sum; the rest of the run was left to the thread
+	Lost          Nanos  `json:"lost_ns"` // the total length of the interruptions; the thread ran for the rest of the time
 
-	// These count the interruptions in which the kernel did nothing: they are the hardware's, the firmware's or
-	// the host's. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
+	// These are the number and the longest of the interruptions in which the kernel did nothing, so that the hardware,
+	// the firmware or the host caused them. Both are Unknown without the kernel's trace. The limit hardware.max judges HardwareMax.
 	HardwareGaps Count `json:"hardware_gaps"`
 	HardwareMax  Nanos `json:"hardware_max_ns"` // 0 if there were none
-	// UnexplainedMax is the longest interruption that the trace does not cover. It may have been the hardware's too.
+	// UnexplainedMax is the longest interruption that the trace does not cover. The hardware may have caused it too.
 	UnexplainedMax Nanos `json:"unexplained_max_ns"`
-	SMIs           Count `json:"smis"` // Unknown where there is no counter
+	SMIs           Count `json:"smis"` // the system management interrupts; Unknown if they cannot be counted
 }
 
 // Usage is what a thread consumed during the run.
@@ -139,7 +141,7 @@ type Usage struct {
 	MinorFaults Count `json:"minor_faults"`
 	MajorFaults Count `json:"major_faults"`
 
-	// These count the work, in user mode. They are Unknown without work, or without a PMU.
+	// These performance counters cover the cycles' work, in user mode. They are Unknown without work, or without a PMU.
 	CPUCycles    Count `json:"cpu_cycles"`
 	Instructions Count `json:"instructions"`
 	CacheMisses  Count `json:"cache_misses"`
@@ -149,17 +151,17 @@ type Usage struct {
 type IdleState struct {
 	Name        string `json:"name"`
 	ExitLatency Nanos  `json:"exit_latency_ns"`
-	Barred      bool   `json:"barred"` // the run meant to keep the CPU out of it
-	Entries     Count  `json:"entries"`
+	Barred      bool   `json:"barred"`  // the run tried to keep the CPU out of this state
+	Entries     Count  `json:"entries"` // how often the CPU entered this state
 }
 
 // A Timeline divides a run into at most 256 equal steps. A step in which no cycle
 // fell due has an Unknown Max and Drift.
 type Timeline struct {
-	Step   Nanos   `json:"step_ns"`
-	Max    []Nanos `json:"max_ns"`   // the worst latency
-	Missed []Count `json:"missed"`   // counted in the step where the stall began
-	Drift  []Nanos `json:"drift_ns"` // as Thread.Drift, for this step
+	Step   Nanos   `json:"step_ns"`  // the length of one step
+	Max    []Nanos `json:"max_ns"`   // the worst latency in each step
+	Missed []Count `json:"missed"`   // the missed deadlines; a stall counts in the step where it began
+	Drift  []Nanos `json:"drift_ns"` // the drift in each step; see Thread.Drift
 }
 
 // NewThread returns a thread of which only the name is known, for a producer to fill.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A Verdict is the first of these that applies to a run.
+// A Verdict says whether a run kept its limits. A run gets the first of Fail, Incomplete, Pass and None that applies.
 type Verdict string
 
 // The verdicts.
@@ -19,9 +19,9 @@ const (
 // A Judgement says how a run fared against one limit, on its worst thread.
 type Judgement struct {
 	Limit   Limit   `json:"limit"`
-	Verdict Verdict `json:"verdict"` // never None
-	Thread  string  `json:"thread,omitempty"`
-	Value   Count   `json:"value"` // nanoseconds, or a count
+	Verdict Verdict `json:"verdict"`          // never None
+	Thread  string  `json:"thread,omitempty"` // the name of the worst thread
+	Value   Count   `json:"value"`            // the figure that was judged: nanoseconds, or a count
 	// AtLeast says that Value is a lower bound: the thread had unfinished or unseen cycles, or its figures leave something out.
 	AtLeast bool `json:"at_least,omitempty"`
 	// AtMost says that the figure itself is not known, and Value is an upper bound that passes.
@@ -30,7 +30,7 @@ type Judgement struct {
 	By string `json:"by,omitempty"`
 }
 
-// String puts the judgement into words.
+// String returns the judgement as a sentence.
 func (j Judgement) String() string {
 	thread, name, bound, named := splitLimit(j.Limit.text)
 	if named && j.Thread == "" {
@@ -84,7 +84,7 @@ func (v Verdict) Worse(other Verdict) Verdict {
 	return v
 }
 
-// precedence is higher for a worse verdict, and -1 for a word that is no verdict.
+// precedence returns a number that is higher for a worse verdict, or -1 if v is not a valid verdict.
 func (v Verdict) precedence() int {
 	return slices.Index([]Verdict{None, Pass, Incomplete, Fail}, v)
 }
