@@ -6,18 +6,18 @@ import (
 	"time"
 )
 
-// A changeKind says how a figure compares with the baseline's.
+// A changeKind says how a [figure] compares with the same figure of the baseline, which is the first run given.
 type changeKind string
 
 // The changes.
 const (
-	changeWorse     changeKind = "worse"
-	changeUnproven  changeKind = "needs more runs"
-	changeVariation changeKind = "within variation" // over the tolerance, but not beyond chance
+	changeWorse     changeKind = "worse"            // a regression
+	changeUnproven  changeKind = "needs more runs"  // a rise that may be a regression, or noise, or drift of the machine
+	changeVariation changeKind = "within variation" // the difference exceeds the tolerance, but is not statistically significant
 	changeSame      changeKind = "within tolerance"
 	changeBetter    changeKind = "better"
-	changeUnjudged  changeKind = "not judged"      // the baseline lacks it, other figures were chosen, or a group is too small
-	changeLost      changeKind = "no longer known" // as when it has left cyclictest's histogram
+	changeUnjudged  changeKind = "not judged"      // the baseline lacks the figure, the user chose others, or a group is too small
+	changeMissing   changeKind = "no longer known" // only the baseline has the figure, as when it overflows cyclictest's histogram
 )
 
 // grossFactors holds, for each of kindNames, the factor from which a rise is gross: too large to be normal variation. Identical
@@ -25,23 +25,24 @@ const (
 var grossFactors = [len(kindNames)]float64{2, 2.5, 4, 4, 4}
 
 const (
-	// minRuns is the size of the smallest groups for which the U test can reach alpha.
+	// minRuns is the smallest number of runs in each group with which the Mann-Whitney U test can give a p-value below alpha.
 	minRuns = 5
-	// maxChanceStall is the longest stall that may be put down to chance. A host's stalls are mostly of 10 or 20 ms.
-	maxChanceStall = float64(30 * time.Millisecond)
+	// maxRandomStall is the longest stall, in nanoseconds, that may be treated as random noise. A virtual machine's host mostly
+	// stalls it for 10 or 20 ms.
+	maxRandomStall = float64(30 * time.Millisecond)
 )
 
-// A rule says how much a figure may rise. "Beyond chance" means that a statistical test confirms the rise,
-// and a "gross" rise is one by at least the figure's entry in grossFactors.
+// A rule says how much a figure may rise. A rise is "significant" if a statistical test confirms it, and "gross" if the figure
+// grows by at least its factor in grossFactors.
 type rule struct {
-	tolerance  float64 // a share of the baseline's value
+	tolerance  float64 // the rise that is allowed, as a fraction of the baseline's value
 	chosen     bool    // the user named the figure, so between single runs even one stall counts as a real rise
 	newCulprit bool    // the later run has a recurring culprit that is rare or absent in the baseline
 }
 
-// judge compares after with the baseline's figure, before. Both must be known. A rise that exceeds the tolerance and is beyond
-// chance never passes. Between groups, such a rise is changeWorse. Between single runs it is changeUnproven, since machines drift,
-// unless the rise is gross or the later run has a new culprit.
+// judge compares the figure after with the baseline's figure, before. Both must be known. A significant rise that exceeds the
+// tolerance never passes. Between groups of repeated runs, such a rise is changeWorse. Between single runs it is changeUnproven,
+// since machines drift, unless the rise is gross or the later run has a new culprit.
 //
 // If the two values alone do not show the rise, detail is a phrase that describes it.
 func (r rule) judge(before, after figure) (change changeKind, detail string) {
@@ -57,7 +58,7 @@ func (r rule) judge(before, after figure) (change changeKind, detail string) {
 	}
 	change, detail = r.grossRise(before, after)
 	switch {
-	case change != changeUnproven && change != changeWorse && r.grossButForOneRun(before, after):
+	case change != changeUnproven && change != changeWorse && r.grossExceptOneRun(before, after):
 		return changeUnproven, ""
 	case detail != "":
 		return change, detail
@@ -75,7 +76,7 @@ func (r rule) overTolerance(before, after figure, from, to float64) bool {
 	return to-from > max(r.tolerance*from, before.noiseFloor, after.noiseFloor)
 }
 
-// higher reports whether after exceeds before, multiplied by factor, both by more than the tolerance and beyond chance.
+// higher reports whether after exceeds before multiplied by factor, both significantly and by more than the tolerance.
 func (r rule) higher(before, after figure, factor float64) bool {
 	scale := func(value float64) float64 {
 		if factor > 1 {
@@ -105,8 +106,8 @@ func (r rule) grossAbove(before figure, value float64) float64 {
 	return max(value, before.minGrossBase)*r.grossFactor(before) + before.noiseFloor
 }
 
-// grossRise judges a gross rise that shows in too few samples for the U test. The rise is attributed to chance only if it is
-// brief. If there is no such rise, detail is empty.
+// grossRise judges a gross rise from before to after that shows in too few samples for the U test. The rise counts as normal
+// variation only if it is brief. If there is no gross rise, detail is empty.
 func (r rule) grossRise(before, after figure) (change changeKind, detail string) {
 	partThreshold := r.grossAbove(before, before.secondWorstPart())
 	runThreshold := r.grossAbove(before, slices.Max(before.runValues()))
@@ -135,17 +136,17 @@ func (r rule) grossRise(before, after figure) (change changeKind, detail string)
 	}
 	inMostRuns := after.members != nil && 2*grossRuns > len(runs)
 	forHalfARun := grossRuns > 0 && before.kind == p50
-	longStall := grossRuns > 0 && before.kind == maximum && worst > maxChanceStall
+	longStall := grossRuns > 0 && before.kind == maximum && worst > maxRandomStall
 	if 3*lasting >= len(runs) || inMostRuns || forHalfARun || longStall {
 		return changeUnproven, detail
 	}
 	return changeVariation, detail
 }
 
-// grossButForOneRun reports whether the median of the group after is grossly higher than that of before, and at most one run of
+// grossExceptOneRun reports whether the median of the group after is grossly higher than that of before, and at most one run of
 // before is above the lowest run of after. This case is tested separately because one noisy run can keep the U test from reaching
 // alpha.
-func (r rule) grossButForOneRun(before, after figure) bool {
+func (r rule) grossExceptOneRun(before, after figure) bool {
 	if after.members == nil || after.Value <= r.grossAbove(before, before.Value) {
 		return false
 	}

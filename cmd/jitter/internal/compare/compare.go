@@ -1,4 +1,5 @@
-// Package compare sets results side by side: before and after, or a whole fleet.
+// Package compare implements jitter compare. It compares results with a baseline to find regressions, or ranks the results of a
+// fleet of machines.
 package compare
 
 import (
@@ -9,50 +10,50 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Options say what is asked of a comparison.
+// Options are the settings of a comparison.
 type Options struct {
-	Limits    []jitter.Limit // that every run must meet
-	Tolerance float64        // the share by which a figure may be worse than the baseline's
+	Limits    []jitter.Limit // the limits that every run must meet
+	Tolerance float64        // the fraction by which a figure may be worse than the baseline's
 	Gated     bool           // a regression beyond Tolerance fails the comparison
-	// Chosen has the tolerance of each figure that the user named. A regression in such a figure fails the comparison, even without
-	// Gated.
+	// Chosen holds the tolerance of each figure that the user named in --max-regression, by a key such as "work.p99". A regression
+	// in such a figure fails the comparison, even without Gated.
 	Chosen map[string]float64
 	Fleet  bool // the runs are of different machines, and none is a baseline
 }
 
-// A Comparison is what some runs show beside each other.
+// A Comparison holds the figures of several runs, their differences and the verdicts on them. [Compare] builds it.
 type Comparison struct {
 	Options
 	basis       string   // the distribution to compare: "latency", or "wake" if some run has only wake
 	rows        []runRow // in the order given for two runs, and otherwise the worst first
-	baseline    string   // the first run, unless they are a fleet
+	baseline    string   // the name of the first run; empty for a fleet
 	differences []difference
 	mismatches  []string       // why the runs are not comparable
-	verdict     jitter.Verdict // of the fleet; none without limits
-	// regression is fail if a run is worse than the baseline, and incomplete if that cannot be told.
+	verdict     jitter.Verdict // the worst verdict of any run on Limits; None without limits
+	// regression is Fail if a run is worse than the baseline, and Incomplete if the data cannot decide that.
 	regression jitter.Verdict
 
 	reasons          []term.Finding // the reasons for the verdict in regression
-	polls            bool           // every run is a poll
+	polls            bool           // every run polled the clock instead of sleeping
 	byName           bool           // the threads are compared by name too
-	grouped          bool           // some run is a group of repeats
-	minorDifferences []string       // the settings that differ, but leave the runs comparable
+	grouped          bool           // some run is a group of repeated runs
+	minorDifferences []string       // a phrase for each setting that differs but leaves the runs comparable
 }
 
-// A runRow is one run, or one group.
+// A runRow is a [Run], and how it compares with the baseline.
 type runRow struct {
 	*Run
-	View *runView // nil if it has no figures
+	View *runView // the run's figures for the compared distribution; nil if it has none
 	// Outcomes has an entry for each of kindNames, followed by entries for the other figures that figuresOf returns. It is empty for
 	// the baseline, and for a run without figures.
 	Outcomes []outcome
 	Culprits []culpritChange
 }
 
-// DefaultTolerance is the share by which figures may differ without remark.
+// DefaultTolerance is the fraction by which figures may differ and still count as the same.
 const DefaultTolerance = 0.05
 
-// Compare sets runs side by side. There must be at least one, and the first is the baseline.
+// Compare compares runs, which must not be empty. The first run is the baseline, unless options.Fleet is set.
 func Compare(runs []*Run, options Options) *Comparison {
 	c := &Comparison{Options: options, basis: "latency", verdict: jitter.None}
 	if !c.Fleet {
@@ -65,7 +66,7 @@ func Compare(runs []*Run, options Options) *Comparison {
 	c.grouped = slices.ContainsFunc(runs, func(r *Run) bool { return r.members != nil })
 	readable := slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Err != nil })
 	c.byName = comparesByName(readable)
-	c.minorDifferences = differing(readable, "policy", "work")
+	c.minorDifferences = differingSettings(readable, "policy", "work")
 	for _, r := range runs {
 		if r.Err != nil {
 			r.Verdict = jitter.Incomplete
@@ -84,13 +85,13 @@ func Compare(runs []*Run, options Options) *Comparison {
 	return c
 }
 
-// addRow adds a run, and compares it with the first.
+// addRow adds a row for r, and compares r with the baseline if there is one.
 func (c *Comparison) addRow(r *Run) {
 	row := runRow{Run: r, View: r.latency}
 	if c.basis == "wake" {
 		row.View = r.wake
 	}
-	if r.polled && !c.polls && row.View != nil { // a poll's time lost cannot be compared with a share of missed deadlines
+	if r.polled && !c.polls && row.View != nil { // a poll's time lost cannot be compared with a fraction of missed deadlines
 		view := *row.View
 		view.Figures[missedShare] = figure{Value: unknown, kind: missedShare}
 		row.View = &view

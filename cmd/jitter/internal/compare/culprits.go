@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	// A culprit keeps recurring if it has at least minRecurringSpikes spikes, and they span at least minRecurringSpan of the run.
+	// A culprit keeps recurring if it has at least minRecurringSpikes spikes, and they span at least the fraction
+	// minRecurringSpan of the run.
 	minRecurringSpikes = 8
 	minRecurringSpan   = 0.25
-	// A culprit counts as new if it costs at least newFactor times what it did in the baseline.
+	// A culprit counts as new if the time lost to it is at least newFactor times that in the baseline.
 	newFactor = 10
-	// A culprit is shown as worse if it costs at least worseFactor times what it did in the baseline.
+	// A culprit is shown as worse if the time lost to it is at least worseFactor times that in the baseline.
 	worseFactor = 2
 )
 
@@ -40,20 +41,20 @@ func culpritKeyOf(cause jitter.Cause, name string) culpritKey {
 	return culpritKey{Name: name}
 }
 
-// A spikeStats sums up one culprit's spikes in one run. For a group it holds the medians of the runs.
+// A spikeStats sums up one culprit's spikes in one run. For a group of repeated runs it holds the medians.
 type spikeStats struct {
 	Spikes float64 `json:"spikes"`
 	Worst  float64 `json:"worst_ns"`
 	Lost   float64 `json:"lost_ns"`
-	span   float64 // the share of the run from its first spike to its last
+	span   float64 // the time from the culprit's first spike to its last, as a fraction of the run
 }
 
 // A culpritSet holds the culprits of a run or a group.
 type culpritSet struct {
 	stats     map[culpritKey]spikeStats
-	threshold float64       // every spike over this is counted in stats
-	length    float64       // of the run, in nanoseconds
-	members   []*culpritSet // of a group
+	threshold float64       // every spike longer than this many nanoseconds is counted in stats
+	length    float64       // the run's duration, in nanoseconds
+	members   []*culpritSet // the set of each run in a group; nil for a single run
 }
 
 // culpritSetOf returns the culprits of r. It returns nil if r was made without tracing, as r then names no task.
@@ -68,7 +69,7 @@ func culpritSetOf(r *jitter.Result) *culpritSet {
 		key := culpritKeyOf(c.Cause, c.Name)
 		t := set.stats[key]
 		t.add(float64(c.Spikes), c.Worst, c.Lost)
-		if c.Span == 0 && c.Spikes > 1 { // it was not recorded
+		if c.Span == 0 && c.Spikes > 1 { // the result does not record the span
 			c.Span = r.Duration
 		}
 		t.span = max(t.span, float64(c.Span)/set.length)
@@ -146,7 +147,7 @@ func groupCulpritSet(runs []*Run) *culpritSet {
 	}
 }
 
-// lostInEachRun returns the share of each of a group's runs that the culprit has cost.
+// lostInEachRun returns, for each run of the group, the fraction of its time that was lost to the culprit key.
 func (set *culpritSet) lostInEachRun(key culpritKey) (shares []float64) {
 	for _, run := range set.members {
 		shares = append(shares, run.stats[key].Lost/run.length)
@@ -163,8 +164,8 @@ type culpritChange struct {
 	Key           culpritKey
 	Before, After spikeStats
 	Change        changeKind
-	Regression    bool // it has a name, keeps recurring, and is new or has grown by newFactor
-	BeyondChance  bool // between groups, it costs more by the U test
+	Regression    bool // the culprit has a name, keeps recurring, and is new or has grown by newFactor
+	Significant   bool // the U test confirms that more time is lost to the culprit; set only between groups
 }
 
 // The changes of a culprit, beside changeWorse.
@@ -173,7 +174,8 @@ const (
 	changeGone changeKind = "gone"
 )
 
-// culpritChanges lists the regressions first, and then the largest changes in time lost.
+// culpritChanges returns the culprits that are new, gone or worse in after, or nil if either set is nil. The regressions come
+// first, and then the largest changes in time lost.
 func culpritChanges(before, after *culpritSet) (list []culpritChange) {
 	if before == nil || after == nil {
 		return nil
@@ -193,9 +195,10 @@ func culpritChanges(before, after *culpritSet) (list []culpritChange) {
 		default:
 			continue
 		}
-		c.BeyondChance = before.members != nil && after.members != nil && significantlyAbove(before.lostInEachRun(key), after.lostInEachRun(key))
+		c.Significant = before.members != nil && after.members != nil &&
+			significantlyAbove(before.lostInEachRun(key), after.lostInEachRun(key))
 		comesAndGoes := slices.ContainsFunc(before.members, func(run *culpritSet) bool { return run.stats[key].keepsRecurring() })
-		c.Regression = key.Name != "" && costRatio >= newFactor && c.After.keepsRecurring() && (c.BeyondChance || !comesAndGoes)
+		c.Regression = key.Name != "" && costRatio >= newFactor && c.After.keepsRecurring() && (c.Significant || !comesAndGoes)
 		list = append(list, c)
 	}
 	slices.SortFunc(list, func(a, b culpritChange) int {
@@ -211,9 +214,9 @@ func (c culpritChange) weight() float64 {
 	return math.Abs(c.After.Lost - c.Before.Lost)
 }
 
-// costRatio returns the share of time lost to the culprit key in set, divided by the same share in other. It adds one spike of
-// length other.threshold to other's loss, since other could have missed such a spike. It returns 0 if the culprit's mean spike in
-// set is too short for other to have recorded.
+// costRatio returns the fraction of time lost to the culprit key in set, divided by the same fraction in other. It adds one spike
+// of length other.threshold to other's loss, since other could have missed such a spike. It returns 0 if the culprit's mean spike
+// in set is too short for other to have recorded.
 func (set *culpritSet) costRatio(key culpritKey, other *culpritSet) float64 {
 	t := set.stats[key]
 	if t.Spikes == 0 || t.Lost/t.Spikes <= other.threshold {

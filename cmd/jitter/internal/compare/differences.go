@@ -12,16 +12,16 @@ import (
 // A difference is a setting or a fact that is not the same in all runs.
 type difference struct {
 	Key    string
-	Groups []valueGroup // the commonest first
+	Groups []valueGroup // a group for each value, the largest group first
 }
 
-// A valueGroup is the runs that share a value.
+// A valueGroup names the runs in which a setting or fact has the same value.
 type valueGroup struct {
 	Value string
 	Runs  []string
 }
 
-// differences lists the keys whose values differ, or that some runs lack.
+// differences returns a difference for each key of [Run.Facts] whose value varies between runs, or that some runs lack.
 func differences(runs []*Run) (list []difference) {
 	groups := map[string]map[string][]string{}
 	for _, r := range runs {
@@ -71,8 +71,8 @@ func unequalLengths(runs []*Run) string {
 	return ""
 }
 
-// differing returns a phrase for each of the settings that is not the same in all runs.
-func differing(runs []*Run, keys ...string) (list []string) {
+// differingSettings returns a phrase for each of keys whose value in [Run.Facts] is not the same in all runs.
+func differingSettings(runs []*Run, keys ...string) (list []string) {
 	for _, key := range keys {
 		values := map[string]bool{}
 		for _, r := range runs {
@@ -90,7 +90,7 @@ func differing(runs []*Run, keys ...string) (list []string) {
 
 // mismatches returns the reasons why the runs are not comparable.
 func mismatches(runs []*Run) []string {
-	list := differing(runs, "period", "method", "load")
+	list := differingSettings(runs, "period", "method", "load")
 	periods := unequalPeriods(runs)
 	if periods != "" && len(list) == 0 {
 		list = append(list, periods)

@@ -6,8 +6,8 @@ import (
 	"golang.org/x/perf/benchmath"
 )
 
-// kindNames are the figures that are compared. The last is a share, and the others are in nanoseconds. A poll has no deadlines to
-// miss, so its "missed" figure holds the share of time that it lost.
+// kindNames names the kinds of figure that are compared. The last kind is a fraction, and the others are in nanoseconds. A run that
+// polls the clock has no deadlines to miss, so its "missed" figure holds the fraction of time that it lost.
 var kindNames = [...]string{"p50", "p99", "p99.9", "max", "missed"}
 
 // Indexes into kindNames.
@@ -19,31 +19,32 @@ const (
 	missedShare
 )
 
-// percentiles are those of the figures before missedShare.
+// percentiles holds the percentile of each kind of figure except missedShare.
 var percentiles = [missedShare]float64{50, 99, 99.9, 100}
 
-// A figure is a value of one run, or the median of that value in a group.
+// A figure is one statistic of a run, such as its p99. For a group of repeated runs, it is the median of that statistic.
 type figure struct {
-	Value float64 // or unknown
+	Value float64 // nanoseconds, or a fraction for missedShare; unknown if not measured
 
 	kind         int     // an index into kindNames
 	noiseFloor   float64 // a difference up to this is ignored
 	minGrossBase float64 // in the test for a gross rise, a lower baseline is raised to this value
 
-	// One of these shows how much the figure varies by chance.
-	members   []figure  // of a group
-	parts     []float64 // sorted values for each part (equal slice of time) of a single run, if it has intervals
+	// The figure's random variation is estimated from the first of these three that is available.
+	members   []figure  // the figure in each run of a group; nil for a single run
+	parts     []float64 // the sorted values in the parts (equal slices of time) of a single run; nil if not computed
 	low, high float64   // the confidence interval of a percentile or a maximum, from the run's histogram
 }
 
-// unknown stands for a value that was not measured. No measured one is negative.
+// unknown stands for a value that was not measured. A measured value is never negative.
 const unknown = -1
 
 func isKnown(value float64) bool { return value >= 0 }
 
 func (f figure) known() bool { return isKnown(f.Value) }
 
-// mergeValue makes f the worse of itself and another thread's value. If either is unknown, f becomes unknown.
+// mergeValue raises f.Value to value, which is one thread's, and f.noiseFloor to noiseFloor. If known is false or f is unknown
+// already, f ends up unknown.
 func (f *figure) mergeValue(value float64, known bool, noiseFloor float64) {
 	f.noiseFloor = max(f.noiseFloor, noiseFloor)
 	if known && f.known() {
@@ -53,7 +54,7 @@ func (f *figure) mergeValue(value float64, known bool, noiseFloor float64) {
 	}
 }
 
-// runs returns the figure in each run that it stands for.
+// runs returns the figure in each run of a group, or just f for a single run.
 func (f figure) runs() []figure {
 	if f.members == nil {
 		return []figure{f}
@@ -61,7 +62,7 @@ func (f figure) runs() []figure {
 	return f.members
 }
 
-// runValues returns the value in each run that the figure stands for.
+// runValues returns the value in each run of a group, or just f.Value for a single run.
 func (f figure) runValues() (values []float64) {
 	for _, run := range f.runs() {
 		values = append(values, run.Value)
@@ -77,7 +78,7 @@ func (f figure) samples() []float64 {
 	return f.runValues()
 }
 
-// secondWorstPart returns the highest value in any part, leaving out the worst part of each run: it may hold a stall by chance.
+// secondWorstPart returns the highest value in any part. It leaves out the worst part of each run, which may hold a random stall.
 func (f figure) secondWorstPart() (worst float64) {
 	for _, run := range f.runs() {
 		parts := run.samples()
@@ -86,7 +87,7 @@ func (f figure) secondWorstPart() (worst float64) {
 	return worst
 }
 
-// groupFigure returns the median of figures. It is unknown if one run's figure is, as that run may be the worst.
+// groupFigure returns the median of figures. The median is unknown if any run's figure is unknown, as that run may be the worst.
 func groupFigure(figures []figure) figure {
 	g := figure{kind: figures[0].kind, members: figures}
 	for _, f := range figures {
@@ -105,8 +106,8 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// alpha is the p-value up to which a difference is not put down to chance.
-// It is below benchstat's 0.05, as a gate tests several figures and fails on any.
+// alpha is the significance level: a difference is significant if its p-value is at most alpha. It is below benchstat's 0.05,
+// because a comparison tests several figures and fails if any of them is worse.
 const alpha = 0.01
 
 // significantlyAbove reports whether the values of high are above those of low, by benchstat's Mann-Whitney U test.

@@ -9,11 +9,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A firstCulprit is the top of a run's ranking.
+// A firstCulprit is the culprit that cost a run the most time, and so comes first in the run's [jitter.Ranking].
 type firstCulprit struct {
 	ranked    bool            // the run has a ranking
 	culprit   *jitter.Culprit // nil if no spike passed the threshold
-	threshold jitter.Nanos
+	threshold jitter.Nanos    // the latency above which the ranking counts a spike
 }
 
 func firstCulpritOf(r *jitter.Result) firstCulprit {
@@ -21,7 +21,7 @@ func firstCulpritOf(r *jitter.Result) firstCulprit {
 	return firstCulprit{ranked: r.Ranking != nil, culprit: culprit, threshold: threshold}
 }
 
-// firstCulpritTable has a row for each run, unless none has a culprit.
+// firstCulpritTable returns a table with a row for each run. If no run has a culprit, the table has only its heading.
 func (c *Comparison) firstCulpritTable() plot.Table {
 	table := plot.Table{Left: 2, Rows: [][]string{{"run", "first culprit", "spikes", "over", "worst", "time lost"}}}
 	if !slices.ContainsFunc(c.rows, func(r runRow) bool { return r.first.culprit != nil }) {

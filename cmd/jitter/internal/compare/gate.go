@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// figureKeys returns the names by which figures are chosen.
+// figureKeys returns the keys by which --max-regression can choose a figure, such as "p99" and "work.p99".
 func figureKeys() []string {
 	keys := slices.Clone(kindNames[:])
 	for _, distribution := range workDistributions {
@@ -19,7 +19,8 @@ func figureKeys() []string {
 	return keys
 }
 
-// Allow parses one value of --max-regression: a share such as 10%, or a figure and its share such as p99=10%.
+// Allow parses s, one value of --max-regression, into o. s is a tolerance for all figures, such as 10%, or for one chosen figure,
+// such as p99=10%.
 func (o *Options) Allow(s string) error {
 	key, text, named := strings.Cut(s, "=")
 	if !named {
@@ -49,18 +50,18 @@ func (o *Options) Allow(s string) error {
 // Gates reports whether a regression fails the comparison.
 func (o *Options) Gates() bool { return o.Gated || len(o.Chosen) > 0 }
 
-// An outcome sets one figure beside the baseline's.
+// An outcome is the result of comparing one [figure] with the baseline's.
 type outcome struct {
 	Name          string
-	Before, After float64 // or unknown
+	Before, After float64 // the baseline's value and this run's; either may be unknown
 	Change        changeKind
 
-	key    string // by which the figure is chosen
+	key    string // the figure's key in Options.Chosen
 	kind   int    // an index into kindNames
-	detail string // shows the rise, if Before and After do not
+	detail string // a phrase that describes the rise, if Before and After do not show it
 }
 
-// outcomes compares each of the baseline's figures with the one of that name in r.
+// outcomes compares each of the baseline's figures with r's figure of the same name.
 func (c *Comparison) outcomes(baseline, r runRow) (list []outcome) {
 	figures := map[string]figure{}
 	for _, f := range c.figuresOf(r) {
@@ -79,7 +80,8 @@ func (c *Comparison) outcomes(baseline, r runRow) (list []outcome) {
 	return list
 }
 
-// figuresOf returns the figures of the row's view and of its work, and then any of each of its threads.
+// figuresOf returns all of r's figures: those of r.View, then those of workDistributions, and then each thread's own if threads are
+// compared by name.
 func (c *Comparison) figuresOf(r runRow) []namedFigure {
 	figures := append(r.View.named(c.figureNames()), r.work...)
 	if c.byName {
@@ -88,7 +90,8 @@ func (c *Comparison) figuresOf(r runRow) []namedFigure {
 	return figures
 }
 
-// judge applies the rule to one figure, if it is asked for and can be judged.
+// judge compares after with the baseline's figure, before, by a [rule] with the tolerance for key. It returns changeUnjudged if
+// before is unknown, if the user chose only other figures, or if a group has too few runs.
 func (c *Comparison) judge(key string, before, after figure, newCulprit bool) (change changeKind, detail string) {
 	tolerance, chosen := c.Chosen[key]
 	if !chosen {
@@ -98,7 +101,7 @@ func (c *Comparison) judge(key string, before, after figure, newCulprit bool) (c
 	case !before.known(), !chosen && !c.Gated && c.Gates():
 		return changeUnjudged, ""
 	case !after.known():
-		return changeLost, ""
+		return changeMissing, ""
 	case c.grouped && min(len(before.members), len(after.members)) < minRuns:
 		return changeUnjudged, ""
 	}

@@ -48,7 +48,7 @@ func group(name string, runs []*Run) *Run {
 	for _, d := range differences(runs) {
 		g.Facts[d.Key] = "(varies)"
 	}
-	g.takeWorstVerdict(runs)
+	g.setWorstVerdict(runs)
 	missing := missingThread(runs)
 	if missing != "" && g.Complete {
 		g.Complete = false
@@ -57,7 +57,7 @@ func group(name string, runs []*Run) *Run {
 	return &g
 }
 
-// checkGroup returns an error unless every run was read, none is a copy, and all have the same settings.
+// checkGroup returns an error unless every run was read, no run is a copy of another, and all have the same settings.
 func checkGroup(name string, runs []*Run) error {
 	var settings []*Run
 	seen := map[fingerprint]string{}
@@ -93,10 +93,10 @@ func checkGroup(name string, runs []*Run) error {
 	return nil
 }
 
-// A fingerprint tells runs apart, if their starts are known.
+// A fingerprint identifies a run, so that a copy of its file can be detected. It is reliable only if the run's start is known.
 type fingerprint struct {
-	start int64
-	max   float64
+	start int64   // Unix time, in nanoseconds
+	max   float64 // the maximum latency, in nanoseconds
 }
 
 func (r *Run) fingerprint() fingerprint {
@@ -108,7 +108,8 @@ func (r *Run) fingerprint() fingerprint {
 	return f
 }
 
-func (r *Run) takeWorstVerdict(runs []*Run) {
+// setWorstVerdict sets the Verdict, Complete and Reason of the group r from the worst of runs.
+func (r *Run) setWorstVerdict(runs []*Run) {
 	for _, member := range runs {
 		r.Verdict = r.Verdict.Worse(member.Verdict)
 		r.Complete = r.Complete && member.Complete
@@ -121,7 +122,8 @@ func (r *Run) takeWorstVerdict(runs []*Run) {
 	}
 }
 
-// groupView merges the views of a group's runs, or returns nil if some run has none. The shape is that of the run with the median p99.
+// groupView merges the views of a group's runs, or returns nil if some run has none. The group's Shape comes from the run with the
+// median p99.
 func groupView(views []*runView) *runView {
 	if slices.Contains(views, nil) {
 		return nil

@@ -35,7 +35,7 @@ type jsonRun struct {
 
 type jsonCulprit struct {
 	Name       string       `json:"name,omitempty"`
-	Cause      jitter.Cause `json:"cause,omitempty"` // if it has no name
+	Cause      jitter.Cause `json:"cause,omitempty"` // set only if Name is empty
 	Change     changeKind   `json:"change"`
 	Regression bool         `json:"regression"`
 	Before     spikeStats   `json:"before"`

@@ -18,7 +18,7 @@ import (
 // maxReaders bounds how many whole results are in memory at once.
 const maxReaders = 4
 
-// otherOutputs are the endings of the files that a run may leave beside its result.
+// otherOutputs are the extensions of the files that a run may leave beside its result.
 var otherOutputs = []string{".html", ".hlog", ".csv", ".xml", ".prom"}
 
 // An Input is a file, or a directory of repeated runs.
@@ -30,7 +30,8 @@ type Input struct {
 	subdirectories []string
 }
 
-// List finds the files that the paths stand for. A directory without any is an error.
+// List returns an Input for each of paths. It returns an error if a directory holds no results, or if two paths lead to the same
+// file.
 func List(paths []string) ([]Input, error) {
 	var inputs []Input
 	for _, path := range paths {
@@ -61,11 +62,11 @@ func List(paths []string) ([]Input, error) {
 		}
 		inputs = append(inputs, input)
 	}
-	return inputs, checkRepeats(inputs)
+	return inputs, checkDuplicates(inputs)
 }
 
-// checkRepeats returns an error if two inputs are one file or directory, under any name, or if a directory holds another input.
-func checkRepeats(inputs []Input) error {
+// checkDuplicates returns an error if two inputs are one file or directory, under any name, or if a directory holds another input.
+func checkDuplicates(inputs []Input) error {
 	type source struct {
 		input string
 		info  os.FileInfo
@@ -92,7 +93,8 @@ func checkRepeats(inputs []Input) error {
 	return nil
 }
 
-// isTrace reports whether a file was written by --perfetto. Its name cannot tell, as it is JSON like a result.
+// isTrace reports whether the file at path was written by --perfetto. The name does not show this, as a trace and a result are both
+// JSON.
 func isTrace(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
@@ -106,7 +108,7 @@ func isTrace(path string) bool {
 	return firstKey == "traceEvents"
 }
 
-// CheckFlat returns an error if a directory has subdirectories, as a pass of the limits would not cover their runs.
+// CheckFlat returns an error if any of inputs has subdirectories. Their runs are not read, so a pass would not cover them.
 func CheckFlat(inputs ...Input) error {
 	for _, dir := range inputs {
 		if len(dir.subdirectories) > 0 {
@@ -117,7 +119,7 @@ func CheckFlat(inputs ...Input) error {
 	return nil
 }
 
-// Fleet returns an input for each file of a directory. Subdirectories are an error.
+// Fleet returns an Input for each file in dir. It returns an error if dir has subdirectories.
 func Fleet(dir Input) ([]Input, error) {
 	if err := CheckFlat(dir); err != nil {
 		return nil, err
@@ -137,7 +139,8 @@ func Files(inputs []Input) (names []string) {
 	return names
 }
 
-// Load reads and summarises each input. unit is the unit of any cyclictest histogram, and options are the comparison's options.
+// Load returns a Run for each of inputs; a directory becomes a group. An input that cannot be read gives a Run with Err set. unit
+// is the unit of any cyclictest histogram, and options are the comparison's options.
 func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 	var paths []string
 	for _, input := range inputs {
@@ -145,9 +148,10 @@ func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 	}
 	dir := commonDirectory(paths)
 	names := Files(inputs)
-	// The runs' parts are needed only to show changes (for a pair) or to judge them (with --max-regression).
+	// The figures for parts of a run (see maxParts) are needed only to show changes (for a pair), or to judge them
+	// (with --max-regression).
 	withParts := !options.Fleet && (len(inputs) == 2 || options.Gates())
-	rest := loadAll(names, func(path string) *Run {
+	loaded := loadAll(names, func(path string) *Run {
 		name := strings.TrimPrefix(path, dir)
 		r, err := importer.Load(path, unit)
 		if err != nil {
@@ -160,16 +164,16 @@ func Load(inputs []Input, unit jitter.Nanos, options Options) []*Run {
 
 	runs := make([]*Run, len(inputs))
 	for i, input := range inputs {
-		runs[i] = rest[0]
+		runs[i] = loaded[0]
 		if input.isDirectory {
-			runs[i] = group(strings.TrimPrefix(input.Path, dir), rest[:len(input.Files)])
+			runs[i] = group(strings.TrimPrefix(input.Path, dir), loaded[:len(input.Files)])
 		}
-		rest = rest[len(input.Files):]
+		loaded = loaded[len(input.Files):]
 	}
 	return runs
 }
 
-// loadAll loads several files at a time.
+// loadAll calls load for each of names, several at a time, and returns the runs in the order of names.
 func loadAll(names []string, load func(path string) *Run) []*Run {
 	runs := make([]*Run, len(names))
 	next := make(chan int)
@@ -189,7 +193,7 @@ func loadAll(names []string, load func(path string) *Run) []*Run {
 	return runs
 }
 
-// commonDirectory returns the start that all the names share, up to a separator.
+// commonDirectory returns the longest directory prefix of all names, with its trailing separator, or "" if there is none.
 func commonDirectory(names []string) string {
 	dir, _ := filepath.Split(names[0])
 	for _, name := range names {

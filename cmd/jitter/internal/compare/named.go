@@ -12,7 +12,8 @@ import (
 // This file compares threads by name, where a program has named them. Such threads do different work, so the worst thread's
 // figures would hide a regression in the other threads.
 
-// nameOf returns the name that a thread has in every run. In a watch, t.Name gains a number if several threads share the name.
+// nameOf returns a name for t that is the same in every run. t.Name is not, as jitter watch adds a number to it if several threads
+// share the name.
 func nameOf(t *jitter.Thread) string {
 	if t.Watched != nil {
 		return cmp.Or(t.Watched.Name, t.Name)
@@ -29,7 +30,7 @@ func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	for _, t := range r.Threads {
 		threads[nameOf(&t)] = append(threads[nameOf(&t)], t)
 	}
-	// An unnamed thread inherits its program's name. So threads with one name are told apart by their job: priority and period.
+	// An unnamed thread inherits its program's name. So threads with one name are told apart by priority and period.
 	byJob := map[string][]jitter.Thread{}
 	for name, named := range threads {
 		differ := slices.ContainsFunc(named, func(t jitter.Thread) bool { return jobOf(&t) != jobOf(&named[0]) })
@@ -44,8 +45,8 @@ func threadsByName(r *jitter.Result) map[string][]jitter.Thread {
 	return byJob
 }
 
-// jobOf returns a watched thread's priority and its period, to three digits. It returns "" for any other thread, so a recorder's
-// tasks that share a name count as one job.
+// jobOf returns a phrase with the priority of the watched thread t, and its period to three digits. It returns "" for any other
+// thread, so the tasks of a [jitter.Recorder] that share a name are never told apart.
 func jobOf(t *jitter.Thread) string {
 	if t.Watched == nil {
 		return ""
@@ -74,7 +75,7 @@ func missingThread(runs []*Run) string {
 	return ""
 }
 
-// figuresByName returns every figure for each name, from the worst thread of that name.
+// figuresByName returns every figure for each thread name in r. If threads share a name, each figure is the worst among them.
 func figuresByName(r *jitter.Result) (list []namedFigure) {
 	threads := threadsByName(r)
 	for _, name := range slices.Sorted(maps.Keys(threads)) {
@@ -108,7 +109,7 @@ func comparesByName(runs []*Run) bool {
 	return !slices.ContainsFunc(runs, unnamed) && slices.ContainsFunc(runs, several)
 }
 
-// periodsOf returns, for each name, the shortest period of its threads in nanoseconds. That is 0 if none has a period.
+// periodsOf returns, for each thread name in r, the shortest period of those threads in nanoseconds, or 0 if none has a period.
 func periodsOf(r *jitter.Result) map[string]float64 {
 	periods := map[string]float64{}
 	for name, threads := range threadsByName(r) {
@@ -129,7 +130,7 @@ func periodsOf(r *jitter.Result) map[string]float64 {
 // unequalPeriods names a thread whose period is not the same in all runs, or returns "". If no run has more than one thread name,
 // the threads are compared even if their names differ.
 func unequalPeriods(runs []*Run) string {
-	const sameWithin = 1.02 // a watch finds a period from the deadlines, which may follow another clock
+	const sameWithin = 1.02 // jitter watch estimates a period from the deadlines, which may follow another clock
 	single := !slices.ContainsFunc(runs, func(r *Run) bool { return len(r.periods) > 1 })
 	periods := map[string][]float64{}
 	for _, r := range runs {

@@ -7,26 +7,27 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A run is cut into parts of equal length, to see how much its figures vary by themselves.
+// A run is cut into slices of equal duration, called parts, to estimate how much each figure varies at random within one run.
 const (
 	maxParts = 8
-	minParts = 4 // fewer say nothing of variation
+	minParts = 4 // fewer parts are too few to estimate the variation
 )
 
-// minGrossMissed is the number of missed deadlines in a part from which a rise can be gross. Smaller counts vary by chance,
-// depending on whether a few cycles take just over or just under the period.
+// minGrossMissed is the number of missed deadlines in a part from which a rise can be gross (see grossFactors). Smaller counts vary
+// at random, depending on whether a few cycles take just over or just under the period.
 const minGrossMissed = 4
 
 // partFigures holds a value for each of kindNames.
 type partFigures [len(kindNames)]float64
 
-// addParts finds each figure of latency again for every part of the run. It changes nothing if r lacks the data.
+// addParts sets the parts of each of v's figures: the worst thread's value in every part of r. It changes nothing if r lacks the
+// data.
 func (v *runView) addParts(r *jitter.Result) {
-	steps := 0
+	intervals := 0
 	for i := range r.Threads {
-		steps = max(steps, len(r.Threads[i].Intervals.Packed))
+		intervals = max(intervals, len(r.Threads[i].Intervals.Packed))
 	}
-	count := min(steps, maxParts)
+	count := min(intervals, maxParts)
 	if count < minParts || !r.Duration.Positive() {
 		return
 	}
@@ -55,13 +56,14 @@ func (v *runView) addParts(r *jitter.Result) {
 	}
 }
 
-// figuresOfPart returns a thread's figures in one of count parts of its run.
+// figuresOfPart cuts the run into count parts, and returns t's figures in the part with the index part. ok is false if one of t's
+// interval histograms cannot be decoded.
 func figuresOfPart(t *jitter.Thread, part, count int) (figures partFigures, ok bool) {
-	steps := len(t.Intervals.Packed)
-	first, end := part*steps/count, (part+1)*steps/count
+	intervals := len(t.Intervals.Packed)
+	first, end := part*intervals/count, (part+1)*intervals/count
 	var histograms []jitter.Histogram
-	for step := first; step < end; step++ {
-		h, err := t.Intervals.Histogram(step)
+	for interval := first; interval < end; interval++ {
+		h, err := t.Intervals.Histogram(interval)
 		if err != nil {
 			return figures, false
 		}
@@ -84,8 +86,9 @@ func figuresOfPart(t *jitter.Thread, part, count int) (figures partFigures, ok b
 	return figures, true
 }
 
-// stallsIn looks at the stalls of t around the interval between from and to. missed is the number of deadlines missed by stalls
-// that began in the interval. earlier is the longest stall that began before the interval and certainly lasted until its middle.
+// stallsIn reads the stalls of t between the times from and to, which count from the start of the run. missed is the number of
+// deadlines missed in stalls that began in that range. earlier is the longest stall that began before from and certainly lasted
+// until the middle of the range.
 func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, missed float64) {
 	for i, longest := range t.Timeline.Max {
 		at := jitter.Nanos(i) * t.Timeline.Step
@@ -100,16 +103,16 @@ func stallsIn(t *jitter.Thread, from, to jitter.Nanos) (earlier jitter.Nanos, mi
 	return earlier, missed
 }
 
-// mergeInterval raises f.low and f.high to at least the figure's confidence interval in d, one thread's distribution.
-func (f *figure) mergeInterval(d *jitter.Distribution) {
+// mergeConfidenceInterval raises f.low and f.high to at least the figure's confidence interval in d, one thread's distribution.
+func (f *figure) mergeConfidenceInterval(d *jitter.Distribution) {
 	const (
-		z = 2.33 // of the normal distribution, for alpha on one side
-		// If two runs are alike, the chance that minTop samples of one exceed the other's maximum is below alpha.
+		z = 2.33 // the z-score for a one-sided test at the level alpha
+		// If two runs are alike, the probability that minTop samples of one exceed the other's maximum is below alpha.
 		minTop = 7
 	)
 	total := float64(d.Histogram.Total()) + float64(d.Overflows)
-	value := figuresOf(d)[f.kind]
-	// fromTop returns the sample of that rank, counted from the highest. It is the figure itself if there is no histogram.
+	value := percentilesOf(d)[f.kind]
+	// fromTop returns the sample of that rank, counted from the highest. Without a histogram, it returns value.
 	fromTop := func(rank float64) jitter.Nanos {
 		if len(d.Histogram) == 0 {
 			return value

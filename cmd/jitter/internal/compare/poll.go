@@ -9,17 +9,18 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// minInterruption is the shortest gap that counts as time lost, as in [jitter.Polling].
+// minInterruption is the shortest gap between two clock readings that counts as an interruption, and so as time lost. It matches
+// the definition in [jitter.Polling].
 const minInterruption = jitter.Nanos(time.Microsecond)
 
-// allPolls reports whether every run that could be read is a poll, and there is one.
+// allPolls reports whether every readable run is a poll (a run that spins reading the clock), and at least one run is.
 func allPolls(runs []*Run) bool {
 	isPoll := func(r *Run) bool { return r.polled }
 	isOther := func(r *Run) bool { return r.Err == nil && !r.polled }
 	return slices.ContainsFunc(runs, isPoll) && !slices.ContainsFunc(runs, isOther)
 }
 
-// heading returns what the compared distribution is called.
+// heading returns the name of the compared distribution, for display.
 func (c *Comparison) heading() string {
 	if c.polls {
 		return "gaps"
@@ -27,7 +28,7 @@ func (c *Comparison) heading() string {
 	return c.basis
 }
 
-// figureNames returns kindNames as they apply to these runs.
+// figureNames returns kindNames, with "time lost" in place of "missed" if the runs are polls.
 func (c *Comparison) figureNames() []string {
 	names := kindNames
 	if c.polls {
@@ -36,18 +37,18 @@ func (c *Comparison) figureNames() []string {
 	return names[:]
 }
 
-// mergeTimeLost merges into f the share of the run that the polling thread t lost. length is the run's duration.
+// mergeTimeLost merges into f the fraction of the run that the polling thread t lost. length is the run's duration.
 func (f *figure) mergeTimeLost(t *jitter.Thread, length jitter.Nanos) {
 	if t.Polling == nil || !t.Polling.Lost.Known() || !length.Positive() {
 		f.Value = unknown
 		return
 	}
-	noiseFloor := 3 * float64(minInterruption) / float64(length) // as with deadlines, a difference of three events is ignored
+	noiseFloor := 3 * float64(minInterruption) / float64(length) // ignore a difference of three events, as mergeMissed does
 	f.mergeValue(float64(t.Polling.Lost)/float64(length), true, noiseFloor)
 	f.low, f.high = f.Value, f.Value
 }
 
-// timeLost returns the nanoseconds that the interruptions among these gaps took.
+// timeLost returns the total length, in nanoseconds, of the gaps that are at least minInterruption long.
 func timeLost(gaps jitter.Histogram) (lost float64) {
 	for _, b := range gaps {
 		if b.Low >= minInterruption {
@@ -57,7 +58,7 @@ func timeLost(gaps jitter.Histogram) (lost float64) {
 	return lost
 }
 
-// interruptionRate returns the highest rate of interruptions of any thread, per second, or unknown.
+// interruptionRate returns the highest rate of interruptions of any thread, per second. It returns unknown unless r records them.
 func interruptionRate(r *jitter.Result) float64 {
 	if !r.Duration.Positive() {
 		return unknown
@@ -73,7 +74,8 @@ func interruptionRate(r *jitter.Result) float64 {
 	return float64(maxCount) / r.Duration.Duration().Seconds()
 }
 
-// interruptionRow shows the interruption rates of before and after. Only the time lost is judged, not these rates.
+// interruptionRow returns a table row with the interruption rates of before and after.
+// Only the time lost is judged, not these rates.
 func interruptionRow(before, after runRow) []string {
 	cell := func(r runRow) string {
 		if r.Err != nil || !isKnown(r.interruptions) {

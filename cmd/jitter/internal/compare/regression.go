@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// judgeRegression sets regression to the worst of its reasons. A regression between
+// judgeRegression sets c.regression and c.reasons. The verdict is the worst that any reason gives, so a regression between
 // comparable runs fails even if other figures are unknown. The first row must be the baseline.
 func (c *Comparison) judgeRegression() {
 	c.regression = jitter.Pass
@@ -31,7 +31,7 @@ func (c *Comparison) judgeRegression() {
 	}
 }
 
-// addReason adds a reason for the verdict on the regression.
+// addReason adds a formatted reason to c.reasons, and makes c.regression at least as bad as v.
 func (c *Comparison) addReason(v jitter.Verdict, format string, args ...any) {
 	c.regression = c.regression.Worse(v)
 	c.reasons = append(c.reasons, term.Finding{Verdict: v, Text: fmt.Sprintf(format, args...)})
@@ -40,7 +40,7 @@ func (c *Comparison) addReason(v jitter.Verdict, format string, args ...any) {
 // checkEvidence makes the comparison incomplete if r lacks data that could show a regression.
 func (c *Comparison) checkEvidence(r runRow) {
 	switch {
-	case r.Err != nil || !r.Complete: // findings reports these, with or without a gate
+	case r.Err != nil || !r.Complete: // findings reports such a run, with or without --max-regression
 		c.regression = c.regression.Worse(jitter.Incomplete)
 	case r.View == nil:
 		c.addReason(jitter.Incomplete, "%s has no figures of %s", r.Name, c.heading())
@@ -53,7 +53,7 @@ func (c *Comparison) checkEvidence(r runRow) {
 	}
 }
 
-// judgeRow gives the reasons for which a run does not pass.
+// judgeRow adds a reason for each way in which r is worse than the baseline, or may be worse.
 func (c *Comparison) judgeRow(r runRow) {
 	worse := r.describe(changeWorse)
 	if worse != "" {
@@ -69,7 +69,7 @@ func (c *Comparison) judgeRow(r runRow) {
 		}
 		text := fmt.Sprintf("%s keeps delaying %s: %.0f spikes of up to %s, against %.0f in %s",
 			culprit.Key, r.Name, culprit.After.Spikes, nanosCell(culprit.After.Worst), culprit.Before.Spikes, c.baseline)
-		if culprit.BeyondChance || worse != "" {
+		if culprit.Significant || worse != "" {
 			c.addReason(jitter.Fail, "%s", text)
 		} else { // some of a machine's own tasks come and go between runs
 			c.addReason(jitter.Incomplete, "%s. That needs more runs to tell from chance: %s", text, advice)
@@ -80,9 +80,9 @@ func (c *Comparison) judgeRow(r runRow) {
 		const text = "%s is above %s in %s. That needs more runs to tell from chance or drift: %s"
 		c.addReason(jitter.Incomplete, text, r.Name, c.baseline, unproven, advice)
 	}
-	lost := r.describe(changeLost)
-	if lost != "" {
-		c.addReason(jitter.Incomplete, "%s does not show %s, which %s does", r.Name, lost, c.baseline)
+	missing := r.describe(changeMissing)
+	if missing != "" {
+		c.addReason(jitter.Incomplete, "%s does not show %s, which %s does", r.Name, missing, c.baseline)
 	}
 	for _, key := range figureKeys() {
 		_, chosen := c.Chosen[key]
@@ -93,7 +93,7 @@ func (c *Comparison) judgeRow(r runRow) {
 	}
 }
 
-// explainPass says of each judged figure why it passes.
+// explainPass adds reasons that say why each judged figure of r passes.
 func (c *Comparison) explainPass(r runRow) {
 	var within, higher, brief []string
 	for _, o := range r.Outcomes {
@@ -121,7 +121,7 @@ func (c *Comparison) explainPass(r runRow) {
 
 // listFigures joins the first few of the figures, and counts the rest.
 func listFigures(figures []string) string {
-	const maxListed = 13 // all those of one thread
+	const maxListed = 13 // the number of figures of one thread
 	if len(figures) > maxListed {
 		return fmt.Sprintf("%s and %d more", strings.Join(figures[:maxListed], ", "), len(figures)-maxListed)
 	}

@@ -11,48 +11,50 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Run is the summary that a comparison keeps of one result, or of a group of repeats.
+// A Run is the summary that a comparison keeps of one result, or of a group. A group is a directory of repeated runs with the same
+// settings, and its figures are the medians of theirs.
 type Run struct {
 	Name     string
-	Err      error     // why it could not be read; the rest is then unset
+	Err      error     // why the run could not be read; Load then leaves the fields below unset
 	Files    []string  // the files that the run was read from
-	Start    time.Time // of a group, the earliest; zero if unknown
+	Start    time.Time // when the run, or a group's earliest run, began; zero if unknown
 	Verdict  jitter.Verdict
-	Reason   string // for a verdict that is no pass, or a run that is not complete
+	Reason   string // why the run does not pass or is not complete
 	Complete bool
 	Duration jitter.Nanos
 	Threads  int
-	Facts    map[string]string // settings, machine and labels
+	Facts    map[string]string // the run's settings, the facts about its machine, and its labels
 
-	settings      map[string]string // that repeats must share
-	polled        bool
-	watched       bool               // so the number of its threads is no setting
-	interruptions float64            // per second, on the worst thread of a poll, or unknown
-	deadlines     jitter.Count       // as far as they are known
-	latency, wake *runView           // nil if not recorded
-	work          []namedFigure      // of the worst thread
-	byName        []namedFigure      // of each thread, if a program named them
-	periods       map[string]float64 // in nanoseconds, by the name of each such thread
-	culprits      *culpritSet        // nil if no task could be named
+	settings      map[string]string  // the settings that all runs of a group must share
+	polled        bool               // the threads polled the clock instead of sleeping
+	watched       bool               // the run is from jitter watch, so its number of threads is not a setting
+	interruptions float64            // interruptions per second on the worst thread of a poll, or unknown
+	deadlines     jitter.Count       // the number of deadlines, from deadlinesOf
+	latency, wake *runView           // the figures of each distribution; nil if the run did not record it
+	work          []namedFigure      // the worst thread's figures of workDistributions
+	byName        []namedFigure      // the figures for each thread name, if a program named its threads
+	periods       map[string]float64 // the period for each thread name, in nanoseconds; 0 if it has none
+	culprits      *culpritSet        // nil if the run was not traced, and so names no culprits
 	first         firstCulprit
-	members       []*Run // of a group
+	members       []*Run // the runs of a group; nil for a single run
 }
 
 // A runView holds a run's figures for one distribution.
 type runView struct {
-	Figures [len(kindNames)]figure // of its worst thread
-	Shape   plot.Shape             // of all threads together
+	Figures [len(kindNames)]figure // each figure is the highest of any thread
+	Shape   plot.Shape             // the histogram of all threads together, for the charts
 }
 
 // clockNoise is the difference, in nanoseconds, that reading the clock can make by itself.
 const clockNoise = 100
 
-// Summarise judges r by the limits, if there are any, and keeps what a comparison needs.
+// Summarise judges r by limits, if there are any, and returns a Run called name with what a comparison needs of r.
 func Summarise(name string, r *jitter.Result, limits []jitter.Limit) *Run {
 	return summarise(name, r, limits, true)
 }
 
-// summarise is Summarise, but works out how the run varies, which is slow, only if withParts is set.
+// summarise is Summarise with an option. Only if withParts is set does it do the slow work: computing the figures for each part of
+// the run (see maxParts) and for each thread name.
 func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts bool) *Run {
 	if len(limits) > 0 {
 		r.Judge(limits...)
@@ -89,7 +91,8 @@ func summarise(name string, r *jitter.Result, limits []jitter.Limit, withParts b
 	return run
 }
 
-// withoutHelpers returns r with only the threads that its watch judged, if that leaves any.
+// withoutHelpers returns r without the threads that jitter watch marked as helpers, which plain limits do not judge. If every
+// thread is a helper, it returns r unchanged.
 func withoutHelpers(r *jitter.Result) *jitter.Result {
 	isHelper := func(t jitter.Thread) bool { return t.Helper }
 	if !slices.ContainsFunc(r.Threads, isHelper) {
@@ -114,7 +117,7 @@ func deadlinesOf(r *jitter.Result) (count jitter.Count) {
 	return count
 }
 
-// settingsOf returns r's settings, without what is calibrated anew in each run.
+// settingsOf returns r's settings, except those that vary by themselves between repeated runs.
 func settingsOf(r *jitter.Result) map[string]string {
 	settings := map[string]string{"threads": fmt.Sprint(len(r.Threads))}
 	maps.Copy(settings, r.Obtained)
@@ -129,7 +132,7 @@ func settingsOf(r *jitter.Result) map[string]string {
 	return settings
 }
 
-// incompleteReason says why r's figures do not stand for a whole run, or returns "".
+// incompleteReason returns why r's figures do not cover a whole run, or "" if they do.
 func incompleteReason(r *jitter.Result) string {
 	if r.Ending != jitter.Complete {
 		return fmt.Sprintf("the run is not complete: its ending is %.40q", r.Ending)
@@ -151,12 +154,12 @@ func incompleteReason(r *jitter.Result) string {
 			return fmt.Sprintf("the percentiles leave out %v dropped samples on %s", t.Dropped, t.Name)
 		case t.Unseen > 0 && t.UnseenMax > t.Lateness().Max:
 			return fmt.Sprintf("%v cycles of %s are not on record, and may have been %v late", t.Unseen, t.Name, t.UnseenMax)
-		case t.Wake.Unit != 0: // cyclictest records no more than it was asked to
+		case t.Wake.Unit != 0: // imported figures may be unknown because of the tool's options
 			continue
 		}
 		for _, name := range []string{"lateness", "work", "finish"} {
 			d := t.Distribution(name)
-			if d != nil && !slices.Max(figuresOf(d)).Known() {
+			if d != nil && !slices.Max(percentilesOf(d)).Known() {
 				return fmt.Sprintf("a figure of %s is unknown on %s", name, t.Name)
 			}
 		}
@@ -164,20 +167,21 @@ func incompleteReason(r *jitter.Result) string {
 	return ""
 }
 
-// figuresOf returns d's p50, p99, p99.9 and maximum, indexed by the kinds of figure that precede missedShare.
-func figuresOf(d *jitter.Distribution) []jitter.Nanos {
+// percentilesOf returns d's p50, p99, p99.9 and maximum, indexed by the kinds of figure that precede missedShare.
+func percentilesOf(d *jitter.Distribution) []jitter.Nanos {
 	return []jitter.Nanos{d.P50, d.P99, d.P999, d.Max}
 }
 
 // mergeDistribution merges into f the matching figure of d, a distribution of t. Only the maximum includes dropped samples.
 func (f *figure) mergeDistribution(t *jitter.Thread, d *jitter.Distribution) {
-	value := figuresOf(d)[f.kind]
+	value := percentilesOf(d)[f.kind]
 	known := value.Known() && (t.Dropped == 0 || f.kind == maximum)
 	f.mergeValue(float64(value), known, float64(max(d.Unit, clockNoise)))
-	f.mergeInterval(d)
+	f.mergeConfidenceInterval(d)
 }
 
-// latencyView returns the figures of latency, or nil if the result has only wake. Wake stands in for a watched thread that has no latency.
+// latencyView returns r's figures of latency, or nil if r has only wake. For a watched thread that has no latency, it uses wake
+// instead.
 func latencyView(r *jitter.Result, withParts bool) *runView {
 	if r.Setup.WakeOnly {
 		return nil
@@ -209,7 +213,7 @@ func view(r *jitter.Result, name string) *runView {
 		switch {
 		case r.Sampling.Gaps:
 			v.Figures[missedShare].mergeTimeLost(t, r.Duration)
-		case !r.Sampling.Watched || t.Missed.Known() || !hasLoop(r): // a thread without a grid must not hide what the loops beside it missed
+		case !r.Sampling.Watched || t.Missed.Known() || !hasPeriodicThread(r): // a thread without a period must not hide others' misses
 			v.Figures[missedShare].mergeMissed(t)
 		}
 	}
@@ -220,14 +224,14 @@ func view(r *jitter.Result, name string) *runView {
 	return &v
 }
 
-func hasLoop(r *jitter.Result) bool {
+func hasPeriodicThread(r *jitter.Result) bool {
 	return slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return t.Missed.Known() })
 }
 
-// mergeMissed merges into f the share of its deadlines that t missed.
+// mergeMissed merges into f the fraction of its deadlines that t missed.
 func (f *figure) mergeMissed(t *jitter.Thread) {
 	deadlines := float64(max(t.Deadlines(), 1))
-	noiseFloor := 3 / deadlines // without a miss in n deadlines, the chance of one may still be 3/n
+	noiseFloor := 3 / deadlines // rule of three: after no miss in n deadlines, the probability of a miss may still be 3/n
 	f.mergeValue(float64(t.Missed)/deadlines, t.Missed.Known(), noiseFloor)
 	f.minGrossBase = max(f.minGrossBase, minGrossMissed*maxParts/deadlines)
 	f.low, f.high = f.Value, f.Value

@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// figureTable has a column for each run of a pair, or a row for each run of a fleet.
+// figureTable returns the table of figures. It has a column for each run of a pair, and otherwise a row for each run.
 func (c *Comparison) figureTable() plot.Table {
 	if c.isPair() {
 		return plot.Table{Left: 1, Rows: c.pairRows()}
@@ -27,7 +27,7 @@ func (c *Comparison) pairRows() [][]string {
 	const maxFigureRows = 40 // beyond this, a thread's figure gets a row only if it does not pass
 	hidden := 0
 	for i, o := range after.Outcomes {
-		passes := o.Change != changeWorse && o.Change != changeUnproven && o.Change != changeLost
+		passes := o.Change != changeWorse && o.Change != changeUnproven && o.Change != changeMissing
 		if len(after.Outcomes) > maxFigureRows && i >= len(kindNames) && passes {
 			hidden++
 			continue
@@ -70,7 +70,8 @@ func (c *Comparison) fleetRows() [][]string {
 	return rows
 }
 
-// culpritTable lists the culprits of a pair that are new, gone or worse, or each run's first.
+// culpritTable returns the table of culprits. For a pair, it lists those that are new, gone or worse. Otherwise it lists the
+// culprit that cost each run the most time.
 func (c *Comparison) culpritTable() plot.Table {
 	const maxCulprits = 8
 	if !c.isPair() {
@@ -120,7 +121,7 @@ func nanosCell(v float64) string {
 	return jitter.Nanos(math.Round(v)).String()
 }
 
-// growthCell writes a change as a share of what was before.
+// growthCell formats the change from before to after as a percentage of before.
 func growthCell(before, after float64) string {
 	if before <= 0 || !isKnown(after) {
 		return term.Blank
@@ -128,7 +129,7 @@ func growthCell(before, after float64) string {
 	return fmt.Sprintf("%+.0f%%", 100*(after/before-1))
 }
 
-// dateCell gives the day on which the run began, in UTC.
+// dateCell returns the day on which the run began, in UTC.
 func dateCell(r runRow) string {
 	if r.Start.IsZero() {
 		return term.Blank
@@ -151,7 +152,7 @@ func (c *Comparison) differenceTable() plot.Table {
 			before := cmp.Or(c.rows[0].Facts[d.Key], "(not set)")
 			after := cmp.Or(c.rows[1].Facts[d.Key], "(not set)")
 			rows = append(rows, []string{d.Key, before + " → " + after})
-		} else if d.Key != "host" { // which has a column in the figures
+		} else if d.Key != "host" { // the host has a column in the table of figures
 			rows = append(rows, []string{d.Key, groupsCell(d.Groups)})
 		}
 	}

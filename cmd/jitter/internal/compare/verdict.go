@@ -19,7 +19,7 @@ func (c *Comparison) Overall() jitter.Verdict {
 	return c.verdict
 }
 
-// findings gives the reasons for the verdict, the worst first, and the files that could not be read.
+// findings returns the reasons for the verdict, the worst first, and the files that could not be read.
 func (c *Comparison) findings() (list []term.Finding) {
 	add := func(v jitter.Verdict, format string, args ...any) {
 		list = append(list, term.Finding{Verdict: v, Text: fmt.Sprintf(format, args...)})
@@ -52,7 +52,7 @@ func (c *Comparison) findings() (list []term.Finding) {
 	return list
 }
 
-// countVerdicts counts the runs by their verdicts, also those within groups.
+// countVerdicts returns the number of runs with each verdict, and the total. Each run of a group counts separately.
 func (c *Comparison) countVerdicts() (counts map[jitter.Verdict]int, total int) {
 	counts = map[jitter.Verdict]int{}
 	for _, r := range c.rows {

@@ -2,17 +2,19 @@ package compare
 
 import "github.com/takt/takt/jitter"
 
-// workDistributions are compared beside latency, in all figures but missedShare.
+// workDistributions names the distributions that are compared in addition to latency. They have every kind of figure except
+// missedShare.
 var workDistributions = []string{"work", "finish", "interval"}
 
-// A namedFigure is a figure with its names.
+// A namedFigure is a [figure] with a name for display, and a key for --max-regression.
 type namedFigure struct {
 	name string // such as "work p99", or "work p99 of servo"
-	key  string // by which it is chosen, such as work.p99
+	key  string // such as "work.p99"
 	figure
 }
 
-// workFigures returns the worst thread's figures of work and finish. latency, which may be nil, has the figures of the same threads.
+// workFigures returns the worst thread's figures for each of workDistributions that r has. latency holds the latency figures of the
+// same threads, and may be nil.
 func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 	for _, distribution := range workDistributions {
 		for kind := range missedShare {
@@ -42,8 +44,8 @@ func workFigures(r *jitter.Result, latency *runView) (list []namedFigure) {
 	return list
 }
 
-// setPartsFromLatency sets the parts of f, a figure of finish, to the parts of latency plus work, the usual work time.
-// A result records finish only for the whole run, and the same stalls delay both.
+// setPartsFromLatency estimates f, a figure of finish, in each part of the run (see maxParts). The estimate is the part's latency
+// plus work, the median work time. A result records finish only for the whole run, but the same stalls delay finish and latency.
 func (f *figure) setPartsFromLatency(latency figure, work jitter.Nanos) {
 	for _, part := range latency.parts {
 		f.parts = append(f.parts, part+float64(work))
