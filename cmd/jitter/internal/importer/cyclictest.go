@@ -30,15 +30,16 @@ const (
 
 var errTooManyCells = errors.New("the histogram is larger than any that its tool writes")
 
-// A column is what a tool recorded of one thread, in its own unit.
+// A column is what a tool recorded of one thread: a histogram and its summary. Latencies are in the tool's unit. The readers of
+// cyclictest, oslat and timerlat all fill columns, and then convert them to a result.
 type column struct {
-	cells     []cell // by rising latency
-	overflows int64
-	dropped   int64 // dropped samples; overflows includes them
+	cells     []cell // the occupied buckets, in ascending order of latency
+	overflows int64  // the number of samples that are in no cell
+	dropped   int64  // the number of samples that jitter cyclictest dropped; overflows includes them
 	min, max  int64
 	average   float64
-	cpu       int64 // or absent
-	missed    int64 // or absent
+	cpu       int64 // the CPU on which the thread ran, or absent
+	missed    int64 // the number of missed deadlines, or absent
 	// wideCells says that the cells are wider than one unit, and that each cell's latency is its upper edge. The cells then need not
 	// match min, max or average.
 	wideCells bool
@@ -47,12 +48,13 @@ type column struct {
 // A cell is an occupied bucket of a tool's histogram.
 type cell struct{ latency, count int64 }
 
-// convert makes a result of cyclictest's figures. The caller sets the verdict, once it knows how the run ended.
+// convert returns a result with a thread for each of cyclictest's columns, whose figures are in unit. The caller sets the verdict,
+// once it knows how the run ended.
 func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	r := newResult("cyclictest", cyclictestMethod)
 	r.Notes = []string{"cyclictest records wake alone: a stall is one sample, so its percentiles leave out what that cost."}
 	if unit > nanosecond {
-		r.Notes = append(r.Notes, roundedDown)
+		r.Notes = append(r.Notes, roundedDownNote)
 	}
 	var overflows jitter.Count
 	for i, c := range columns {
@@ -73,10 +75,10 @@ func convert(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return r, nil
 }
 
-// unitOf returns the unit of the figures in columns, because cyclictest's text does not state it. The result is the parameter
-// given, or 1 µs if given is 0. unitOf returns an error if the figures are unlikely to be in that unit.
-func unitOf(columns []column, given jitter.Nanos) (jitter.Nanos, error) {
-	// No machine's best wake-up takes 300 µs, and none takes as little as 300 ns.
+// unitOf returns the unit of the figures in columns, which cyclictest's text does not state. That is userUnit (from --unit), or 1
+// µs if userUnit is 0. unitOf returns an error if the figures are unlikely to be in that unit.
+func unitOf(columns []column, userUnit jitter.Nanos) (jitter.Nanos, error) {
+	// On any machine, the minimum wake-up latency is above 300 ns and below 300 µs.
 	const threshold = 300
 	lowest := int64(maxCount)
 	var highest int64
@@ -87,13 +89,13 @@ func unitOf(columns []column, given jitter.Nanos) (jitter.Nanos, error) {
 		highestAverage = max(highestAverage, c.average)
 	}
 	switch {
-	case given == 0 && lowest >= threshold && highest > 0:
+	case userUnit == 0 && lowest >= threshold && highest > 0:
 		return 0, fmt.Errorf("the least latency is %d, which suggests cyclictest -N; say which with --unit ns or --unit us", lowest)
-	case given == nanosecond && lowest < threshold && highestAverage < threshold:
+	case userUnit == nanosecond && lowest < threshold && highestAverage < threshold:
 		return 0, fmt.Errorf("the least latency is %d, too little to be nanoseconds; "+
 			"to mix units, first save each file with jitter report --json", lowest)
 	}
-	return cmp.Or(given, microsecond), nil
+	return cmp.Or(userUnit, microsecond), nil
 }
 
 func (c column) thread(number int, unit jitter.Nanos) (jitter.Thread, error) {
@@ -142,7 +144,7 @@ func (c column) distribution(unit jitter.Nanos) (jitter.Distribution, error) {
 	return d, nil
 }
 
-// fits reports whether a cell has a possible count, and lies between the column's extremes.
+// fits reports whether cell has a valid count, and lies between c's minimum and maximum.
 func (c column) fits(cell cell) bool {
 	return ascending(0, cell.count, maxCount) && ascending(0, c.min, cell.latency, c.max, maxCount)
 }
@@ -161,7 +163,7 @@ func addSamples(h jitter.Histogram, nanoseconds, count int64) jitter.Histogram {
 	return append(h, jitter.Bucket{Low: low, Count: count})
 }
 
-// checkSummary tests the minimum, average and maximum against each other, and against the cells.
+// checkSummary returns an error if c's minimum, average and maximum contradict each other or the cells.
 func (c column) checkSummary() error {
 	averageFits := c.average >= 0 && c.average <= float64(c.max)
 	if !averageFits || !ascending(0, c.overflows, maxCount) || !ascending(0, c.min, c.max, maxCount) {

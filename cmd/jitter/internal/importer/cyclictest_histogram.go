@@ -20,13 +20,13 @@ const (
 	footerMax       = "Max Latencies"
 	footerOverflows = "Histogram Overflows"
 	footerTotal     = "Total"
-	footerMissed    = "Missed Deadlines" // only from the drop-in's first release
-	footerDropped   = "Dropped Samples"  // likewise
+	footerMissed    = "Missed Deadlines" // only the first release of jitter cyclictest prints this line and the next
+	footerDropped   = "Dropped Samples"
 )
 
 var (
-	requiredFooter = []string{footerMin, footerAverage, footerMax, footerOverflows}
-	wholeFooter    = slices.Concat(requiredFooter, []string{footerTotal, footerMissed, footerDropped})
+	requiredFooterNames = []string{footerMin, footerAverage, footerMax, footerOverflows}
+	allFooterNames      = slices.Concat(requiredFooterNames, []string{footerTotal, footerMissed, footerDropped})
 )
 
 // cyclictest pads its numbers with zeros to these widths.
@@ -35,19 +35,19 @@ const (
 	footerDigits = 5
 )
 
-// A histogramTable is a histogram while it is being read.
+// A histogramTable holds cyclictest's histogram while it is being read.
 type histogramTable struct {
-	columns         []column // with -H, the last is the sum
-	totals          []int64  // the number of samples in each column
-	footer          map[string][]int64
-	listedOverflows map[int64]int64 // how many overflows each thread's line of cycle numbers accounts for
+	columns         []column           // a column for each thread; with -H, a last column holds their sum
+	totals          []int64            // the number of samples in each column
+	footer          map[string][]int64 // the figures of each footer line, by the line's name
+	listedOverflows map[int64]int64    // for each thread, the number of overflows that its line "# Thread N:" lists
 
 	begun   bool // the line "# Histogram" has been read
 	partial bool // the totals have an extra leading zero, which is how jitter cyclictest marks a partial run
 
-	lastBucket int64
+	lastBucket int64   // the latency of the last row read; -1 before the first
 	cells      int     // the number of occupied cells in all columns
-	numbers    []int64 // of the current line
+	numbers    []int64 // the numbers in the current line
 }
 
 // isHistogram reports whether text has some part of a histogram.
@@ -55,9 +55,8 @@ func isHistogram(text []byte) bool {
 	return bytes.Contains(text, []byte("# Histogram")) || bytes.Contains(text, []byte("# Max Latencies:"))
 }
 
-// readHistogram reads the output of -h or -H, in the layout of any version, among
-// other lines. The output does not say whether its unit is 1 ns or 1 µs. A unit of 0
-// means 1 µs, unless the figures make that doubtful.
+// readHistogram reads the output of cyclictest -h or -H, in the layout of any version. text may have other lines too. The output
+// does not say whether its unit is 1 ns or 1 µs, so the caller passes unit. A unit of 0 means 1 µs; see [unitOf].
 func readHistogram(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	t := histogramTable{footer: map[string][]int64{}, listedOverflows: map[int64]int64{}, lastBucket: -1}
 	s, err := cyclictestRules.read(text, t.readLine)
@@ -116,7 +115,7 @@ func isRow(line string) bool {
 }
 
 func (t *histogramTable) readFooter(name, figures string) (bool, error) {
-	if !slices.Contains(wholeFooter, name) {
+	if !slices.Contains(allFooterNames, name) {
 		return false, nil
 	}
 	if t.footer[name] != nil {
@@ -138,8 +137,8 @@ func (t *histogramTable) readOverflowCycles(line string) (bool, error) {
 	if m == nil || len(t.listedOverflows) > rttests.MaxThreads {
 		return false, nil
 	}
-	var f figures
-	t.listedOverflows[f.whole(m[1])] = int64(len(strings.Fields(m[2]))) + f.whole("0"+m[3])
+	var f numberParser
+	t.listedOverflows[f.integer(m[1])] = int64(len(strings.Fields(m[2]))) + f.integer("0"+m[3])
 	return true, f.err
 }
 
@@ -197,7 +196,7 @@ func (t *histogramTable) makeColumns(n int) {
 	t.totals = make([]int64, n)
 }
 
-// finish checks that the table is whole, and returns a column for each thread.
+// finish checks that the table is complete, and returns a column for each thread.
 func (t *histogramTable) finish() ([]column, error) {
 	if !t.begun {
 		return nil, errNoStart
@@ -237,11 +236,11 @@ func (t *histogramTable) finish() ([]column, error) {
 	return t.columns[:threads], nil
 }
 
-// checkShape checks that the footer and the rows have a figure for each thread, and at most a sum besides.
+// checkShape checks that the footer and the rows have a figure for each thread, and at most one more for the sum.
 func (t *histogramTable) checkShape(threads int) error {
-	for _, name := range wholeFooter {
+	for _, name := range allFooterNames {
 		n := len(t.footer[name])
-		if n == 0 && slices.Contains(requiredFooter, name) {
+		if n == 0 && slices.Contains(requiredFooterNames, name) {
 			return fmt.Errorf(`the histogram is cut short: there is no line "# %s"`, name)
 		}
 		if n != 0 && n != threads && n != threads+1 {

@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// readCyclictestJSON reads the output of cyclictest --json. Whatever follows it is ignored.
+// readCyclictestJSON reads the output of cyclictest --json. Any text after the JSON object is ignored.
 func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	var d rttests.Document
 	text, err := decodeRTTests(text, "cyclictest", &d, &d.Header)
@@ -42,9 +42,9 @@ func readCyclictestJSON(text []byte) (*jitter.Result, error) {
 	}
 	describeRun(r, d.Header, d.Ending)
 	if len(r.Command) > 0 {
-		asked, plans := rttests.ReadSaved(r.Command, len(r.Threads))
+		options, plans := rttests.ReadSaved(r.Command, len(r.Threads))
 		describeThreads(r, plans)
-		inferEnding(r, asked)
+		inferEnding(r, options)
 	}
 	return doubtsAboutJSON(text, new(rttests.Document)).applyTo(r), nil
 }
@@ -77,51 +77,51 @@ func orAbsent(figure *int64) int64 {
 	return *figure
 }
 
-// describeThreads adds to r the settings in asked, which has a plan for each thread. The first thread's settings also describe the
-// run.
-func describeThreads(r *jitter.Result, asked []rttests.Plan) {
-	for i, a := range asked {
+// describeThreads sets the policy, priority and period of each thread of r from plans, which has an entry for each thread. The
+// first thread's settings also describe the run.
+func describeThreads(r *jitter.Result, plans []rttests.Plan) {
+	for i, plan := range plans {
 		t := &r.Threads[i]
-		t.Policy = a.Policy
-		t.Priority = jitter.Count(a.Priority)
-		t.Rate = ticker.Every(time.Duration(a.Interval) * time.Microsecond)
+		t.Policy = plan.Policy
+		t.Priority = jitter.Count(plan.Priority)
+		t.Rate = ticker.Every(time.Duration(plan.Interval) * time.Microsecond)
 	}
-	r.Setup.Policy = asked[0].Policy
-	r.Obtained["policy"] = string(asked[0].Policy)
-	r.Obtained["priority"] = strconv.Itoa(asked[0].Priority)
+	r.Setup.Policy = plans[0].Policy
+	r.Obtained["policy"] = string(plans[0].Policy)
+	r.Obtained["priority"] = strconv.Itoa(plans[0].Priority)
 	r.Obtained["period"] = r.Threads[0].Rate.String()
 }
 
-// inferEnding works out from the command line whether the run reached its end. It also refines
-// the duration from the number of cycles, because the times in the file are in whole seconds.
-func inferEnding(r *jitter.Result, asked *rttests.Options) {
+// inferEnding sets r.Ending if options, which are from the run's command line, show that the run ended early. It also refines
+// r.Duration from the number of cycles, because the times in the file are in whole seconds.
+func inferEnding(r *jitter.Result, options *rttests.Options) {
 	var minDuration time.Duration
-	var looped, broke bool
-	breakAbove := time.Duration(asked.BreakAt * asked.Unit)
+	var reachedLoops, reachedBreak bool
+	breakAbove := time.Duration(options.BreakAt * options.Unit)
 	for _, t := range r.Threads {
 		periods := t.Cycles
 		if t.Missed.Known() {
 			periods = t.Deadlines()
 		}
 		minDuration = max(minDuration, t.Rate.Offset(int64(periods)))
-		if asked.Loops > 0 && int64(t.Cycles) >= asked.Loops {
-			looped = true
+		if options.Loops > 0 && int64(t.Cycles) >= options.Loops {
+			reachedLoops = true
 		}
 		if breakAbove > 0 && t.Cycles > 0 && t.Wake.Max.Duration() > breakAbove {
-			broke = true
+			reachedBreak = true
 		}
 	}
 	timed := r.Duration.Known()
 	byClock := r.Duration.Duration()
 	// cyclictest skips the periods that a stall covers. So the file's times are trusted if the cycles cover over half the duration.
-	timeRanOut := asked.Duration > 0 && timed && byClock >= asked.Duration && minDuration > asked.Duration/2
+	timeRanOut := options.Duration > 0 && timed && byClock >= options.Duration && minDuration > options.Duration/2
 	switch {
-	case broke:
+	case reachedBreak:
 		r.Ending = jitter.Broke
-	case looped || r.Ending != jitter.Complete: // keep r.Ending as it is
+	case reachedLoops || r.Ending != jitter.Complete: // keep r.Ending as it is
 	case timeRanOut:
-		minDuration = asked.Duration
-	case asked.Duration > 0 || asked.Loops > 0:
+		minDuration = options.Duration
+	case options.Duration > 0 || options.Loops > 0:
 		r.Ending = jitter.Interrupted
 	}
 	if timed {

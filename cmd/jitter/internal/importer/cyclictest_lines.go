@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// noTraceMark matches rt-tests' warnings that it cannot mark the kernel's trace. The figures do not depend on that.
+// noTraceMark matches rt-tests' warnings that it cannot write markers to ftrace. This does not affect the figures.
 const noTraceMark = `^WARN: (?:debug fs not mounted|could not mount debugfs|tracing_enabled or tracing_on not found|` +
 	`unable to open (?:trace_marker|tracing_on) file)`
 
@@ -49,11 +49,11 @@ var cyclictestRules = lineRules{
 	anyCommand:   regexp.MustCompile(`\bcyclictest(?:\s|$)`),
 }
 
-// finishText sets the ending and the verdict of r, which was read from text. It adds note to r if text does not show how the run
-// ended.
+// finishText sets the ending and the verdict of r, and returns r. r was read from text, and s is the [scan] of that text. If text
+// does not show how the run ended, finishText adds note to r.
 func finishText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Result {
 	switch {
-	case bytes.Contains(text, []byte("# Break ")): // -b has ended it
+	case bytes.Contains(text, []byte("# Break ")): // a latency over the threshold of -b ended the run
 		r.Ending = jitter.Broke
 	case s.cutShort():
 		r.Ending = jitter.Interrupted
@@ -64,7 +64,7 @@ func finishText(r *jitter.Result, s *scan, text []byte, note string) *jitter.Res
 	return s.applyTo(r)
 }
 
-// convertText is convert for cyclictest's text, which states no unit.
+// convertText is [convert] for cyclictest's text, which states no unit. It first checks unit, or chooses it, with [unitOf].
 func convertText(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	unit, err := unitOf(columns, unit)
 	if err != nil {
@@ -73,5 +73,5 @@ func convertText(columns []column, unit jitter.Nanos) (*jitter.Result, error) {
 	return convert(columns, unit)
 }
 
-// readNothing is a line reader that understands no line.
+// readNothing is a callback for [lineRules.read] that understands no line.
 func readNothing(string) (bool, error) { return false, nil }

@@ -21,14 +21,15 @@ const samplesMark = "(samples of cyclictest -v)"
 
 // A sampleStream sums up the lines of cyclictest -v, which are "thread: cycle: latency".
 type sampleStream struct {
-	threads []sampleStats
-	cells   int  // the number of cells in all threads
-	gaps    bool // some cycles have no line
+	threads []sampleStats // indexed by thread number
+	cells   int           // the number of cells in all threads
+	gaps    bool          // some cycles have no line
 }
 
+// A sampleStats sums up one thread's samples. Latencies are in cyclictest's unit.
 type sampleStats struct {
-	cells            map[int64]*cell // by bucket; a cell's latency is the highest sample in its bucket
-	count, nextCycle int64
+	cells            map[int64]*cell // by the bucket's lower edge; a cell's latency is the highest sample in its bucket
+	count, nextCycle int64           // the number of samples, and the cycle number that is expected next
 	min, max         int64
 	sum              float64
 }
@@ -40,18 +41,19 @@ type sample struct {
 	cycle, latency int64
 }
 
-// parseSample reports whether line is a sample. It reads from the right, so the line may have any prefix.
+// parseSample parses line as a sample. isSample is false for any other line, and err is set for a damaged sample. It reads from the
+// right, so the line may have any prefix.
 func parseSample(line []byte) (s sample, isSample bool, err error) {
 	trimmed := bytes.TrimRight(line, " \t\r\n")
 	colon := bytes.LastIndexByte(trimmed, ':')
 	if colon < 0 {
 		return s, false, nil
 	}
-	rest, cycle, okCycle := lastNumber(trimmed[:colon])
+	rest, cycle, okCycle := cutLastNumber(trimmed[:colon])
 	rest, spaced := bytes.CutSuffix(bytes.TrimRight(rest, " \t"), []byte(":"))
-	// Padding tells a sample from a time of day, or a line of prose.
+	// The padding distinguishes a sample from a time of day, or a line of prose.
 	padded := colon-len(rest) > sampleWidth
-	prefix, thread, okThread := lastNumber(rest)
+	prefix, thread, okThread := cutLastNumber(rest)
 	separate := len(prefix) == 0 || prefix[len(prefix)-1] == ' ' || prefix[len(prefix)-1] == '\t'
 	if !okCycle || !spaced || !padded || !okThread || !separate {
 		return s, false, nil
@@ -61,15 +63,15 @@ func parseSample(line []byte) (s sample, isSample bool, err error) {
 		return s, true, errors.New("cyclictest's sample is cut short")
 	}
 	field, smis, _ := bytes.Cut(bytes.TrimLeft(field, " \t"), []byte(" "))
-	rest, latency, ok := lastNumber(field)
+	rest, latency, ok := cutLastNumber(field)
 	if !ok || len(rest) > 0 || len(bytes.Trim(smis, "0123456789 ")) > 0 || thread >= rttests.MaxThreads {
 		return s, true, fmt.Errorf("cyclictest's sample %.40q is damaged", bytes.TrimSpace(line))
 	}
 	return sample{prefix: prefix, thread: int(thread), cycle: cycle, latency: latency}, true, nil
 }
 
-// lastNumber cuts the digits off the end of text.
-func lastNumber(text []byte) (rest []byte, n int64, ok bool) {
+// cutLastNumber splits text into the number n at its end, and the rest. ok is false if there are no digits, or too many.
+func cutLastNumber(text []byte) (rest []byte, n int64, ok bool) {
 	const maxDigits = 13 // keeps n below maxLatency
 	start := len(text)
 	for start > 0 && text[start-1] >= '0' && text[start-1] <= '9' {
@@ -87,10 +89,11 @@ func (s *sampleStream) grow(threads int) {
 	}
 }
 
+// count records one sample. It returns an error if the thread's cycle numbers start again, or there are too many cells.
 func (s *sampleStream) count(thread int, cycle, latency int64) error {
 	s.grow(thread + 1)
 	t := &s.threads[thread]
-	if cycle < t.nextCycle && latency == 0 { // cyclictest prints a zero with the number of an earlier cycle
+	if cycle < t.nextCycle && latency == 0 { // cyclictest prints a latency of 0 with the number of an earlier cycle
 		cycle = t.nextCycle
 	}
 	if cycle < t.nextCycle {
@@ -119,7 +122,7 @@ func (s *sampleStream) count(thread int, cycle, latency int64) error {
 
 var threadHeading = regexp.MustCompile(`Thread \d+ Interval:`)
 
-// result converts the samples. text is the rest of the file.
+// result converts the samples to a result. text is the file without its samples, and unit is as for [unitOf].
 func (s *sampleStream) result(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	s.grow(len(threadHeading.FindAll(text, rttests.MaxThreads)))
 	var columns []column
@@ -142,5 +145,5 @@ func (s *sampleStream) result(text []byte, unit jitter.Nanos) (*jitter.Result, e
 		r.Ending = jitter.Interrupted
 		r.Notes = append(r.Notes, "Some cycles have no line in the file, so its figures are of a part of the run.")
 	}
-	return finishText(r, lines, text, noEnding), nil
+	return finishText(r, lines, text, unknownEndingNote), nil
 }

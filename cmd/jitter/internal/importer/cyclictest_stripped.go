@@ -8,9 +8,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// strippedRow matches a row of cyclictest's histogram: the bucket's latency, and a count for each column.
 var strippedRow = regexp.MustCompile(`^\d{6,7}(\s+\d{6,})+$`)
 
-// readStripped reads the rows of a cyclictest histogram that has lost its comments, and with them its overflows.
+// readStripped reads a cyclictest histogram from which the "#" lines were removed. Those lines held the overflows and the maximum,
+// which are therefore unknown.
 func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	t := histogramTable{lastBucket: -1}
 	s, err := cyclictestRules.read(text, func(line string) (bool, error) {
@@ -35,7 +37,7 @@ func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 		if len(c.cells) > 0 {
 			c.min = c.cells[0].latency
 			c.max = c.cells[len(c.cells)-1].latency
-			c.average = float64(c.max) // for unitOf alone
+			c.average = float64(c.max) // only unitOf uses this; the mean is set to unknown below
 		}
 	}
 	r, err := convertText(columns, unit)
@@ -51,7 +53,7 @@ func readStripped(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	}
 	r.Notes = append(r.Notes, "The histogram has lost its comments, so its overflows and its maximum are unknown. "+
 		"The percentiles are those of its rows: they can break a limit, and cannot pass one.")
-	return finishText(r, s, text, noEnding), nil
+	return finishText(r, s, text, unknownEndingNote), nil
 }
 
 // endsWithSum reports whether the last column is the sum of several others, as with -H.

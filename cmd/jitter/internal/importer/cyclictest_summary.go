@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// summaryFigures is a thread's line, after its "T:".
+// summaryFigures matches one thread's line in cyclictest's default output (the summary), after the "T:".
 const summaryFigures = `(?P<thread>\d+)\s*\(\s*(?P<id>\d+)\)\s*(?:A:\s*-?\d+\s+)?P:\s*\d+\s+I:\s*(?P<interval>\d+)\s+` +
 	`C:\s*(?P<cycles>\d+)\s+Min:(?P<min>\s*\d+)\s+Act:\s*(?P<newest>-?\d+)\s+Avg:\s*(?P<average>\d+)\s+Max:(?P<max>\s*\d+)` +
 	`(?:\s+SMI:\s*\d+)?`
@@ -26,19 +26,21 @@ func isSummary(text []byte) bool {
 	return bytes.Contains(text, []byte("Act:")) && summaryLine.Match(text)
 }
 
-// A summaryScreen is cyclictest's default output while it is being read. It keeps the newest line of each thread.
+// A summaryScreen holds cyclictest's summary while it is being read. Without -q, cyclictest redraws the summary again and again;
+// each drawing is a frame. Only the newest line of each thread is kept.
 type summaryScreen struct {
 	threads []summaryRow
 	inFrame int // how many threads the newest frame has listed in order from thread 0; absent if the order broke
 }
 
+// A summaryRow is one thread's line. There is no histogram, so column.overflows holds the number of cycles.
 type summaryRow struct {
 	column
-	id       string
-	interval int64 // in microseconds
+	id       string // the thread's TID
+	interval int64  // the thread's period, in microseconds
 }
 
-// readSummary reads cyclictest's default output, a line for each thread. Of a redrawn screen it keeps the last frame.
+// readSummary reads cyclictest's default output, a line for each thread. If text has several frames, it uses the last.
 func readSummary(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	var sc summaryScreen
 	s, err := cyclictestRules.read(text, sc.readLine)
@@ -60,7 +62,7 @@ func readSummary(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	}
 	sc.checkStalls(&s.doubts)
 	checkCycles(r, s, intervals)
-	return finishText(r, s, text, noEnding), nil
+	return finishText(r, s, text, unknownEndingNote), nil
 }
 
 func (sc *summaryScreen) readLine(line string) (bool, error) {
@@ -74,7 +76,7 @@ func (sc *summaryScreen) readLine(line string) (bool, error) {
 	if err := sc.add(func(name string) string { return m[summaryLine.SubexpIndex(name)] }); err != nil {
 		return false, err
 	}
-	// A log may put anything before a line, but a second result or a warning must not hide there.
+	// A log may put any prefix before a line. But the line is not understood if the extra text looks like a warning or more figures.
 	before, after, _ := strings.Cut(line, m[0])
 	rest := before + " " + after
 	return !digit.MatchString(after) && !warningWord.MatchString(rest) && !cyclictestRules.fragment.MatchString(rest), nil
@@ -83,17 +85,17 @@ func (sc *summaryScreen) readLine(line string) (bool, error) {
 // add records a thread's line. part(name) returns the named submatch of summaryFigures.
 func (sc *summaryScreen) add(part func(name string) string) error {
 	const minWidth, maxWidth = 7, 8 // cyclictest pads Min and Max to these widths
-	var f figures
-	whole := func(name string) int64 { return f.whole(strings.TrimSpace(part(name))) }
-	number := int(min(whole("thread"), rttests.MaxThreads))
-	t := summaryRow{id: part("id"), interval: whole("interval")}
-	// With no histogram, every cycle lies outside it.
+	var f numberParser
+	integer := func(name string) int64 { return f.integer(strings.TrimSpace(part(name))) }
+	number := int(min(integer("thread"), rttests.MaxThreads))
+	t := summaryRow{id: part("id"), interval: integer("interval")}
+	// There is no histogram, so every cycle counts as an overflow.
 	t.column = column{
-		overflows: whole("cycles"), min: whole("min"), average: float64(whole("average")), max: whole("max"),
+		overflows: integer("cycles"), min: integer("min"), average: float64(integer("average")), max: integer("max"),
 		cpu: absent, missed: absent,
 	}
 	lacksDigits := len(part("min")) == minWidth && len(part("max")) < maxWidth
-	newestAboveMax := !strings.HasPrefix(part("newest"), "-") && whole("newest") > t.max
+	newestAboveMax := !strings.HasPrefix(part("newest"), "-") && integer("newest") > t.max
 	switch {
 	case f.err != nil:
 		return f.err
@@ -128,7 +130,7 @@ func (sc *summaryScreen) checkStalls(d *doubts) {
 		length = max(length, float64(t.overflows)*float64(t.interval)/1e6)
 	}
 	for number, t := range sc.threads {
-		longestCycle := float64(t.interval) + t.average + 1 // on average
+		longestCycle := float64(t.interval) + t.average + 1 // an upper bound on the mean length of a cycle, in microseconds
 		if fallsBehind(float64(t.overflows)*longestCycle/1e6, length) {
 			d.add("Thread %d has too few cycles for a run as long as the others', so it stalled.", number)
 		}

@@ -9,7 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// doubts are the reasons why a file may not show its whole run. Each is a sentence for the report's notes.
+// doubts are the reasons why a file may not show its whole run. Each is a sentence for the report's notes. A result with any doubt
+// can fail a limit, but cannot pass one.
 type doubts []string
 
 // maxDoubts keeps the notes short. One doubt is enough to withhold a pass.
@@ -29,7 +30,7 @@ func (d *doubts) merge(others doubts) {
 	}
 }
 
-// quote adds a doubt that quotes a line that was not understood.
+// quote adds a doubt which says that line was not understood, and quotes it.
 func (d *doubts) quote(line string) {
 	d.add("This line was not understood, and may bear on the verdict: %.120q.", strings.Join(strings.Fields(line), " "))
 }

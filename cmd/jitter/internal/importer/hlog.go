@@ -17,10 +17,10 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// intervalStart matches the tag, the start and the length of an interval. Its maximum and its histogram follow.
+// intervalStart matches the tag, start and length in one line of an HdrHistogram interval log. The maximum and histogram follow.
 var intervalStart = regexp.MustCompile(`^(?:Tag=([^,\s]*),)?(\d+\.\d+),(\d+\.\d+)(?:,|$)`)
 
-// hlogRules follow the format, in which any line after a "#" is a comment.
+// hlogRules ignore the heading of the columns, and every line that starts with "#", which the format defines as a comment.
 var hlogRules = lineRules{
 	ignored:  anyOf(`^#`, `^"StartTimestamp",`),
 	fragment: anyOf(`HIST[\w+/]{8}`, `\d\.\d+,\d+\.\d+,`),
@@ -28,18 +28,19 @@ var hlogRules = lineRules{
 
 // An intervalLog is the sum of the intervals in an HdrHistogram log.
 type intervalLog struct {
-	tags       []string // in the order of the file; "" for lines without one
-	series     map[string]*logSeries
-	cells      int
-	start, end float64 // the times of the first interval's start and the last interval's end, in seconds
+	tags       []string              // the tags in the order of the file; "" stands for untagged lines
+	series     map[string]*logSeries // by tag
+	cells      int                   // the number of occupied buckets in all series
+	start, end float64               // the times of the first interval's start and the last interval's end, in seconds
 
-	untaggedEnd float64 // the end of the newest interval without a tag
-	gaps        doubts
+	untaggedEnd float64 // the end of the newest interval without a tag, in seconds
+	gaps        doubts  // a doubt for each time that no untagged interval covers
 }
 
+// A logSeries is the sum of the intervals that have one tag.
 type logSeries struct {
-	counts     map[int64]int64 // by the lowest value of a result's bucket
-	total, max int64
+	counts     map[int64]int64 // the number of samples in each jitter.Bucket, by its lower edge
+	total, max int64           // the number of samples, and the highest latency in nanoseconds
 }
 
 // readHLog reads an interval log of latencies in nanoseconds. Each tag becomes a thread.
@@ -57,7 +58,10 @@ func readHLog(text []byte) (*jitter.Result, error) {
 	}
 	r := newResult("HdrHistogram log", "hlog")
 	r.Duration = seconds(math.Round((log.end-log.start)*1e3) / 1e3) // the log's times are in whole milliseconds
-	r.Notes = []string{"An interval log has only buckets. Each figure is the upper edge of one, taken as nanoseconds.", noEnding}
+	r.Notes = []string{
+		"An interval log has only buckets. Each figure is the upper edge of one, taken as nanoseconds.",
+		unknownEndingNote,
+	}
 	for _, tag := range log.tags {
 		if tag == "" && log.untaggedIsSum() {
 			continue
@@ -108,8 +112,8 @@ func (l *intervalLog) readLine(line string) (bool, error) {
 	return false, nil
 }
 
-// checkGap adds a doubt if an untagged interval's start is well after the end of the previous one.
-// Tagged intervals are not checked, as they may be left out while they are empty.
+// checkGap adds a doubt if an untagged interval starts well after the previous one ended. start and length are in seconds. Tagged
+// intervals are not checked, as a log may leave them out while they are empty.
 func (l *intervalLog) checkGap(start, length float64) {
 	const rounding = 0.002 // seconds
 	if l.untaggedEnd > 0 && start-l.untaggedEnd > length/2+rounding {
@@ -120,7 +124,7 @@ func (l *intervalLog) checkGap(start, length float64) {
 
 // add records the interval in line. m is the line's match of intervalStart.
 func (l *intervalLog) add(line string, m []string) error {
-	var f figures
+	var f numberParser
 	start := f.decimal(m[2])
 	l.start = min(l.start, start)
 	length := f.decimal(m[3])
@@ -129,7 +133,7 @@ func (l *intervalLog) add(line string, m []string) error {
 		l.checkGap(start, length)
 	}
 	maxText, encoded, _ := strings.Cut(line[len(m[0]):], ",")
-	statedMax := f.decimal(maxText) * 1e6 // it is in milliseconds
+	statedMax := f.decimal(maxText) * 1e6 // from milliseconds to nanoseconds
 	cells, err := decodeInterval(encoded)
 	if err := cmp.Or(err, f.err); err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// The figures that hwlatdetect states once.
+// The figures that hwlatdetect prints once for each run. They index hwlatFigures and hwlatRun.stated.
 const (
 	hwlatDuration = iota
 	hwlatThreshold
@@ -51,9 +51,9 @@ var (
 
 // A hwlatRun is the output of hwlatdetect. Its latencies are in microseconds.
 type hwlatRun struct {
-	stated        map[int]int64 // "Below threshold" is 0, as older versions print it
-	samples       int64
-	longestSample int64
+	stated        map[int]int64 // the figures read so far; "Below threshold" is stored as 0, as older versions print it
+	samples       int64         // the number of sample lines
+	longestSample int64         // the longest gap in any sample line
 	interrupted   bool
 }
 
@@ -91,12 +91,12 @@ func (h *hwlatRun) states(figure int) bool {
 }
 
 func (h *hwlatRun) readLine(line string) (bool, error) {
-	var f figures
+	var f numberParser
 	sample := hwlatSample.FindStringSubmatch(line)
 	switch {
 	case sample != nil && !hwlatRules.fragment.MatchString(sample[1]): // the timestamp must not hide a line that was joined to this one
 		h.samples++
-		h.longestSample = max(h.longestSample, f.whole(sample[2]), f.whole(sample[3]))
+		h.longestSample = max(h.longestSample, f.integer(sample[2]), f.integer(sample[3]))
 		return true, f.err
 	case line == "interrupted":
 		h.interrupted = true
@@ -110,7 +110,7 @@ func (h *hwlatRun) readLine(line string) (bool, error) {
 		if h.states(figure) {
 			return false, errMultipleResults
 		}
-		h.stated[figure] = f.whole("0" + m[1])
+		h.stated[figure] = f.integer("0" + m[1])
 		return true, f.err
 	}
 	return false, nil

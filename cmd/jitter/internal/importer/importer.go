@@ -15,7 +15,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// maxMegabytes is far above the result of a week on a thousand CPUs.
+// maxMegabytes limits the size of a file. It is far above the size of a result of a week on a thousand CPUs.
 const maxMegabytes = 256
 
 var (
@@ -33,7 +33,7 @@ func Load(name string, unit jitter.Nanos) (r *jitter.Result, err error) {
 	return r, err
 }
 
-// Parse reads a result, which may have other lines around it.
+// Parse is like [Load], but reads the result from text. The result may have other lines around it.
 func Parse(text []byte, unit jitter.Nanos) (*jitter.Result, error) {
 	return read(bytes.NewReader(text), unit)
 }
@@ -76,7 +76,7 @@ func read(file io.Reader, unit jitter.Nanos) (*jitter.Result, error) {
 	return readStripped(text, unit)
 }
 
-// A format is the text of a tool other than cyclictest. Any one of its markers identifies it.
+// A format is the text output of a tool other than cyclictest. A file has the format if it contains any of the markers.
 type format struct {
 	name    string
 	markers []string
@@ -100,7 +100,7 @@ func formatsIn(text []byte) (found []format) {
 	return found
 }
 
-// result reads text. Errors name the format.
+// result returns the result that f.read finds in text. Errors name the format.
 func (f format) result(text []byte) (*jitter.Result, error) {
 	r, err := f.read(text)
 	if err != nil {
@@ -132,10 +132,10 @@ func readJSON(text, object []byte) (r *jitter.Result, err error) {
 	return r, err
 }
 
-// hasThreadsKey tells jitter's JSON from cyclictest's, whose key is "thread".
+// hasThreadsKey reports whether text has the key "threads", as jitter's JSON does. cyclictest's key is "thread".
 func hasThreadsKey(text []byte) bool { return bytes.Contains(text, []byte(`"threads"`)) }
 
-// firstObject returns the text from the first line that may start a result in JSON, or nil.
+// firstObject returns the rest of text from the first line that may start a JSON result, or nil if no line does.
 func firstObject(text []byte) []byte {
 	for len(text) > 0 {
 		text = bytes.TrimLeft(text, " \t\r\n")
@@ -162,7 +162,7 @@ func startsResult(line []byte) bool {
 	return !oneLine || versionKey.Match(line)
 }
 
-// readJitterJSON reads the result of jitter at the start of text.
+// readJitterJSON reads jitter's own JSON result at the start of text.
 func readJitterJSON(text []byte) (*jitter.Result, error) {
 	// Decoding into an empty struct finds where the object ends.
 	decoder := json.NewDecoder(bytes.NewReader(text))

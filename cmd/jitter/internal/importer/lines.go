@@ -10,7 +10,7 @@ import (
 	"slices"
 )
 
-// escape matches what moves a terminal's cursor, sets its colour or its title, or clears it.
+// escape matches the terminal escape sequences that move the cursor, set the colour or the title, or clear the screen.
 var escape = regexp.MustCompile(`\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\a\x1b]*(?:\a|\x1b\\)|\([A-Z0-9]|[c=>78])`)
 
 // paneBorder stands between the panes of tmux, and paneFiller fills the part of a window that has no pane.
@@ -55,7 +55,7 @@ type cleanText struct {
 	source  source
 }
 
-// add adds each part of line to the text of its pane.
+// add splits line at the pane borders, and appends each part to the text of its pane.
 func (t *cleanText) add(line []byte) error {
 	if isJSON(line) || !bytes.Contains(line, []byte(paneBorder)) {
 		return t.addToPane(0, line)
@@ -69,6 +69,8 @@ func (t *cleanText) add(line []byte) error {
 	return nil
 }
 
+// addToPane appends line to the text of pane, without its log prefix. If line is a sample of cyclictest -v, it is counted in
+// t.samples instead, and samplesMark takes its place.
 func (t *cleanText) addToPane(pane int, line []byte) error {
 	const mark = samplesMark + "\n"
 	s, isSample, err := parseSample(line)
@@ -104,7 +106,7 @@ func isJSON(line []byte) bool {
 	return len(line) > 0 && (line[0] == '"' || line[0] == '{' || line[0] == '}')
 }
 
-// A newlineReader ends each line with LF, whether it had CR, LF or both.
+// A newlineReader converts the line endings CR and CRLF to LF.
 type newlineReader struct {
 	from    io.Reader
 	afterCR bool
@@ -125,9 +127,10 @@ func (r *newlineReader) Read(p []byte) (int, error) {
 	return len(kept), err
 }
 
+// withoutControls returns line without terminal escape sequences and no-break spaces.
 func withoutControls(line []byte) []byte {
-	// Web pages turn plain spaces into no-break spaces, so undo that. Lines with quotes are left alone: a JSON string may really have
-	// one.
+	// Web pages turn plain spaces into no-break spaces, so undo that. Lines with quotes are left alone, since a JSON string
+	// may contain a no-break space on purpose.
 	if !bytes.Contains(line, []byte(`"`)) && bytes.Contains(line, []byte("\u00a0")) {
 		line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
 	}

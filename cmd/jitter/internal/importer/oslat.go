@@ -14,17 +14,17 @@ import (
 
 // An oslatRun is what oslat's text and JSON have in common. Its figures are in nanoseconds.
 type oslatRun struct {
-	cores        []oslatCore
-	unit         int64 // the resolution of the figures: 1 µs, or 1 ns if -W was not a whole number of microseconds
-	width        int64 // an upper bound on the width of a bucket; 0 if the file does not show the width
-	rounding     oslatRounding
-	askedSeconds float64 // the length that the run should have had, in seconds, or 0
+	cores          []oslatCore
+	unit           int64 // the resolution of the figures: 1 µs, or 1 ns if -W was not a whole number of microseconds
+	width          int64 // an upper bound on the width of a bucket; 0 if the file does not show the width
+	rounding       oslatRounding
+	plannedSeconds float64 // the duration that the run was started with; 0 if unknown
 }
 
-// An oslatCore is one CPU's figures, as they are printed.
+// An oslatCore is one CPU's figures, converted to nanoseconds but still with oslat's rounding.
 type oslatCore struct {
 	cpu, min, max int64
-	seconds       float64
+	seconds       float64         // how long oslat polled on this CPU
 	counts        map[int64]int64 // the number of gaps in each bucket, keyed by the bucket's name: the latency that labels its row
 }
 
@@ -82,16 +82,16 @@ func (o *oslatRun) result() (*jitter.Result, error) {
 		r.Threads = append(r.Threads, t)
 		r.Duration = min(r.Duration, seconds(core.seconds))
 	}
-	// A complete run can be a little shorter than asked. oslat times the run with a rough estimate of the counter's frequency (hence
+	// A complete run can be a little shorter than planned. oslat times the run with a rough estimate of the counter's frequency (hence
 	// minShare), and makes the estimate after the run's time has started (hence startUp, in seconds).
 	const minShare, startUp = 0.995, 0.02
 	shortest := slices.MinFunc(o.cores, func(a, b oslatCore) int { return cmp.Compare(a.seconds, b.seconds) }).seconds
 	switch {
-	case o.askedSeconds == 0:
-		r.Notes = append(r.Notes, noEnding)
-	case shortest < o.askedSeconds*minShare-startUp:
+	case o.plannedSeconds == 0:
+		r.Notes = append(r.Notes, unknownEndingNote)
+	case shortest < o.plannedSeconds*minShare-startUp:
 		r.Ending = jitter.Interrupted
-		r.Notes = append(r.Notes, fmt.Sprintf("oslat ran for %v of its %v seconds.", shortest, o.askedSeconds))
+		r.Notes = append(r.Notes, fmt.Sprintf("oslat ran for %v of its %v seconds.", shortest, o.plannedSeconds))
 	}
 	return r, nil
 }
@@ -148,4 +148,4 @@ func maxBucketWidth(names []int64) (width int64) {
 }
 
 // micros converts a figure in microseconds, which may have decimals, to nanoseconds.
-func (f *figures) micros(text string) int64 { return int64(math.Round(f.decimal(text) * 1000)) }
+func (f *numberParser) micros(text string) int64 { return int64(math.Round(f.decimal(text) * 1000)) }

@@ -9,6 +9,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// readOslatJSON reads the output of oslat --json.
 func readOslatJSON(text []byte) (*jitter.Result, error) {
 	var d rttests.OslatDocument
 	text, err := decodeRTTests(text, "oslat", &d, &d.Header)
@@ -26,20 +27,20 @@ func readOslatJSON(text []byte) (*jitter.Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("oslat: %w", err)
 	}
-	polled := r.Duration // the header's times include the pre-heating
+	polled := r.Duration // keep this duration, as the header's times include oslat's pre-heat phase
 	describeRun(r, d.Header, d.Ending)
 	r.Duration = polled
 	if d.Ending != "" {
 		r.Notes = append(r.Notes, fmt.Sprintf("jitter oslat marked this run as incomplete: %.80q.", d.Ending))
 	}
 	doubts := doubtsAboutJSON(text, new(rttests.OslatDocument))
-	checkCPUs(r, lastMatch(cpuOption, d.Command)[1], &doubts)
+	checkCPUs(r, lastMatch(oslatCPUOption, d.Command)[1], &doubts)
 	return doubts.applyTo(r), nil
 }
 
 func oslatRunOf(d rttests.OslatDocument) (*oslatRun, error) {
 	run := &oslatRun{unit: oslatUnit(d), width: int64(microsecond)}
-	var f figures
+	var f numberParser
 	var names []int64
 	for i := range d.Count {
 		t := d.Threads[int64(i)]
@@ -57,10 +58,10 @@ func oslatRunOf(d rttests.OslatDocument) (*oslatRun, error) {
 		}
 		run.cores = append(run.cores, core)
 	}
-	if widthOption.MatchString(d.Command) {
+	if oslatWidthOption.MatchString(d.Command) {
 		run.width = maxBucketWidth(names)
 	}
-	run.askedSeconds = secondsAskedBy(durationOption, d.Command)
+	run.plannedSeconds = optionSeconds(oslatDurationOption, d.Command)
 	run.rounding = run.roundingOf(d.Version)
 	return run, f.err
 }

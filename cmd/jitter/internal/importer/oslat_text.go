@@ -12,13 +12,13 @@ import (
 )
 
 var (
-	oslatVersion   = regexp.MustCompile(`\boslat V (\d+\.\d+)$`)
-	oslatRuntime   = regexp.MustCompile(`^Total runtime:\s*(\d+) seconds$`)
-	oslatCPUList   = regexp.MustCompile(`^CPU list:\s*(\S+|\(all cores\))$`)
-	oslatMark      = regexp.MustCompile(`^Incomplete:\s*(.*)$`) // only from jitter oslat
-	oslatThreshold = regexp.MustCompile(`Trace threshold \(\d+ us\) triggered(?: on cpu (\d+))? with ([\d.]+) us!`)
-	oslatBucket    = regexp.MustCompile(`^([\d.]+) \(us\):([\s\d]+)(\(including overflows\))?$`)
-	oslatRow       = regexp.MustCompile(
+	oslatVersion    = regexp.MustCompile(`\boslat V (\d+\.\d+)$`)
+	oslatRuntime    = regexp.MustCompile(`^Total runtime:\s*(\d+) seconds$`)
+	oslatCPUList    = regexp.MustCompile(`^CPU list:\s*(\S+|\(all cores\))$`)
+	oslatIncomplete = regexp.MustCompile(`^Incomplete:\s*(.*)$`) // only jitter oslat prints this line
+	oslatThreshold  = regexp.MustCompile(`Trace threshold \(\d+ us\) triggered(?: on cpu (\d+))? with ([\d.]+) us!`)
+	oslatBucket     = regexp.MustCompile(`^([\d.]+) \(us\):([\s\d]+)(\(including overflows\))?$`)
+	oslatRow        = regexp.MustCompile(
 		`^(Core|C(?:PU|ounter) Freq|Minimum|Average|Maximum|Max-Min|Duration):((?:\s+(?:[\d.]+|-?nan))+)(?: \((M[Hh]z|us|sec)\))?$`)
 
 	oslatUnits = map[string]string{"Core": "", "Minimum": "us", "Average": "us", "Maximum": "us", "Max-Min": "us", "Duration": "sec"}
@@ -36,25 +36,26 @@ var (
 			noTraceMark,
 		),
 		fragment:     anyOf(`\d \(us\):`, `\b(?:Maximum|Max-Min):\s+\d`, `Incomplete:`, `Total runtime:\s+\d+ seconds`, `Trace threshold \(`),
-		timedCommand: regexp.MustCompile(`\boslat\b.*` + durationOption.String()),
+		timedCommand: regexp.MustCompile(`\boslat\b.*` + oslatDurationOption.String()),
 	}
 )
 
-// An oslatTable is oslat's text while it is being read.
+// An oslatTable holds oslat's text output while it is being read. The table has a column for each CPU, a row for each bucket, and
+// named rows such as "Maximum".
 type oslatTable struct {
 	version, cpuList string
-	askedSeconds     float64
-	rows             map[string][]string // by name
+	plannedSeconds   float64
+	rows             map[string][]string // the fields of each named row, by its name
 	megahertz        string              // how the file spells megahertz: "Mhz", or "MHz" from oslat 2.7 on
 
-	names    []int64 // the latency that labels each bucket, in nanoseconds
-	counts   [][]string
-	omitted  []bool // for each bucket, whether "..." stands before it
-	omitting bool
-	lastSeen bool // the last bucket, which includes the overflows, has been read
+	names    []int64    // the latency that labels each bucket, in nanoseconds
+	counts   [][]string // for each bucket, the count on each CPU
+	omitted  []bool     // for each bucket, whether it follows a line "...", which stands for omitted buckets
+	omitting bool       // a line "..." has been read since the last bucket
+	lastSeen bool       // the last bucket, which includes the overflows, has been read
 
-	mark    []string // the match of oslatMark
-	trigger []string // the match of oslatThreshold
+	incomplete []string // the match of oslatIncomplete; nil unless the run is marked as incomplete
+	trigger    []string // the match of oslatThreshold; nil unless -T stopped the run
 }
 
 func readOslatText(text []byte) (*jitter.Result, error) {
@@ -66,7 +67,7 @@ func readOslatText(text []byte) (*jitter.Result, error) {
 	if t.trigger != nil && t.rows["Core"] == nil {
 		return t.thresholdResult()
 	}
-	t.askedSeconds = cmp.Or(t.askedSeconds, secondsAskedBy(durationOption, s.command)) // with -q, the output omits the duration
+	t.plannedSeconds = cmp.Or(t.plannedSeconds, optionSeconds(oslatDurationOption, s.command)) // with -q, the output omits the duration
 	run, err := t.finish()
 	if err != nil {
 		return nil, err
@@ -80,12 +81,12 @@ func readOslatText(text []byte) (*jitter.Result, error) {
 	switch {
 	case t.trigger != nil:
 		r.Ending = jitter.Broke
-	case t.mark != nil:
+	case t.incomplete != nil:
 		r.Ending = jitter.Interrupted
-		if jitter.Ending(t.mark[1]) == jitter.Broke || jitter.Ending(t.mark[1]) == jitter.Disturbed {
-			r.Ending = jitter.Ending(t.mark[1])
+		if jitter.Ending(t.incomplete[1]) == jitter.Broke || jitter.Ending(t.incomplete[1]) == jitter.Disturbed {
+			r.Ending = jitter.Ending(t.incomplete[1])
 		}
-		r.Notes = append(r.Notes, fmt.Sprintf("jitter oslat marked this run as incomplete: %.80q.", t.mark[1]))
+		r.Notes = append(r.Notes, fmt.Sprintf("jitter oslat marked this run as incomplete: %.80q.", t.incomplete[1]))
 	case s.ctrlC:
 		r.Ending = jitter.Interrupted
 	}
@@ -98,7 +99,7 @@ func (t *oslatTable) readLine(line string) (bool, error) {
 		m = pattern.FindStringSubmatch(line)
 		return m != nil
 	}
-	var f figures
+	var f numberParser
 	switch {
 	case matches(oslatBucket):
 		return t.readBucket(m)
@@ -112,14 +113,14 @@ func (t *oslatTable) readLine(line string) (bool, error) {
 	case matches(oslatVersion):
 		t.version = m[1]
 	case matches(oslatRuntime):
-		if t.askedSeconds != 0 {
+		if t.plannedSeconds != 0 {
 			return false, errMultipleResults
 		}
-		t.askedSeconds = f.decimal(m[1])
+		t.plannedSeconds = f.decimal(m[1])
 	case matches(oslatCPUList):
 		t.cpuList = m[1]
-	case matches(oslatMark):
-		t.mark = m
+	case matches(oslatIncomplete):
+		t.incomplete = m
 	case matches(oslatThreshold):
 		t.trigger = m
 	default:
@@ -155,7 +156,7 @@ func (t *oslatTable) readBucket(m []string) (bool, error) {
 	if t.rows["Core"] == nil {
 		return false, nil
 	}
-	var f figures
+	var f numberParser
 	name := f.micros(m[1])
 	counts := strings.Fields(m[2])
 	switch {
@@ -174,7 +175,7 @@ func (t *oslatTable) readBucket(m []string) (bool, error) {
 	return true, t.checkWidth(m[1], counts)
 }
 
-// finish checks that the table is whole, and converts its figures.
+// finish checks that the table is complete, and converts its figures.
 func (t *oslatTable) finish() (*oslatRun, error) {
 	if t.rows["Core"] == nil {
 		return nil, errors.New(`its table of results is missing: there is no whole row "Core"`)
@@ -184,18 +185,18 @@ func (t *oslatTable) finish() (*oslatRun, error) {
 			return nil, fmt.Errorf("it is damaged or cut short: there is no whole row %q", name)
 		}
 	}
-	run := &oslatRun{unit: int64(microsecond), width: maxBucketWidth(t.names), askedSeconds: t.askedSeconds}
+	run := &oslatRun{unit: int64(microsecond), width: maxBucketWidth(t.names), plannedSeconds: t.plannedSeconds}
 	if strings.Contains(t.rows["Maximum"][0], ".") {
 		run.unit = int64(nanosecond)
 	}
-	var f figures
+	var f numberParser
 	for i, cpu := range t.rows["Core"] {
 		core := oslatCore{
-			cpu: f.whole(cpu), min: f.micros(t.rows["Minimum"][i]), max: f.micros(t.rows["Maximum"][i]),
+			cpu: f.integer(cpu), min: f.micros(t.rows["Minimum"][i]), max: f.micros(t.rows["Maximum"][i]),
 			seconds: f.decimal(t.rows["Duration"][i]), counts: map[int64]int64{},
 		}
 		for n, name := range t.names {
-			count := f.whole(t.counts[n][i])
+			count := f.integer(t.counts[n][i])
 			if count > 0 {
 				core.counts[name] = count
 			}
@@ -228,12 +229,12 @@ func (t *oslatTable) checkBuckets(run *oslatRun, d *doubts) {
 	}
 }
 
-// thresholdResult returns the one gap that oslat prints when -T stops it.
+// thresholdResult returns a result with the one gap that oslat prints when its threshold (-T) stops the run.
 func (t *oslatTable) thresholdResult() (*jitter.Result, error) {
-	var f figures
+	var f numberParser
 	thread := newThread("oslat", 1)
 	if t.trigger[1] != "" {
-		thread = newThreadOn(f.whole(t.trigger[1]), 1)
+		thread = newThreadOn(f.integer(t.trigger[1]), 1)
 	}
 	thread.Latency.Count = 1
 	thread.Latency.Max = jitter.Nanos(f.micros(t.trigger[2]))

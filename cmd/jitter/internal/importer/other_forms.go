@@ -8,18 +8,19 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// otherForms holds the output in a file other than the form (JSON, histogram, summary or samples) that the result is read from.
+// otherForms holds the rest of a file's output. A tool may print one run in several forms: JSON, a histogram, a summary or samples.
+// The result is read from the most detailed form, and the other forms are only checked against it.
 type otherForms struct {
-	text      []byte
-	histogram bool
-	samples   sampleStream
-	formats   []format
-	unit      jitter.Nanos
+	text      []byte       // the file's text, without any JSON result
+	histogram bool         // text has a cyclictest histogram that the result was not read from
+	samples   sampleStream // the samples of cyclictest -v, unless the result was read from them
+	formats   []format     // the formats of other tools that text contains
+	unit      jitter.Nanos // the unit of cyclictest's text, or 0 for the default
 }
 
-// checkSingleRun returns r and err, which come from reading the file, unless the file also holds another run. A tool may print one
-// run in several forms, such as a summary and a histogram. r comes from the most detailed form. Another form belongs to the same
-// run if it has as many threads as r, and shows neither a higher maximum nor more cycles.
+// checkSingleRun takes r and err from the reader of the most detailed form, and returns them unless the file also holds another
+// run. Another form belongs to the same run if it has as many threads as r, and shows neither a higher maximum nor more cycles. r
+// gains a doubt if another form is unreadable, or shows that the run was not complete.
 func (rest otherForms) checkSingleRun(r *jitter.Result, err error) (*jitter.Result, error) {
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func isPartOf(part, whole *jitter.Result) bool {
 	}
 	for i := range part.Threads {
 		p, w := &part.Threads[i], &whole.Threads[i]
-		if longest(p) > longest(w) || p.Cycles > w.Cycles {
+		if maxLatencyOf(p) > maxLatencyOf(w) || p.Cycles > w.Cycles {
 			return false
 		}
 	}
@@ -71,12 +72,13 @@ func (rest otherForms) readers(unit jitter.Nanos) (list []func() (*jitter.Result
 	return list
 }
 
-// longest returns the thread's maximum in whichever distribution its tool records, or 0.
-func longest(t *jitter.Thread) jitter.Nanos {
+// maxLatencyOf returns t's maximum in whichever distribution its tool records, or 0.
+func maxLatencyOf(t *jitter.Thread) jitter.Nanos {
 	return max(t.Latency.Max.OrZero(), t.Wake.Max.OrZero())
 }
 
-// withoutJSON blanks the lines of JSON in text. The notes of a result may quote another tool's lines.
+// withoutJSON returns text with its lines of JSON blanked. The notes of a JSON result may quote another tool's lines, which must not
+// be read as that tool's output.
 func withoutJSON(text []byte) (rest []byte) {
 	for line := range bytes.Lines(text) {
 		if isJSON(line) {

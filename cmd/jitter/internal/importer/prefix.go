@@ -19,7 +19,7 @@ const maxPrefix = 200
 var (
 	// logPrefix matches what a log or a mail puts before each line.
 	logPrefix = regexp.MustCompile(`^[ \t]*(?:(?:` +
-		`>+` + // a quotation
+		`>+` + // a quotation in a mail
 		`|\[[^\]"]*\d[:.]\d[^\]"]*\]:?` + // a time in brackets, as from dmesg or Jenkins
 		`|\d{10}\.\d+` + // seconds since 1970
 		`|[A-Z][a-z]{2} +\d+ ` + timeOfDay + ` \S+ [\w.-]+:` + // syslog's date, host and program
@@ -55,14 +55,14 @@ var (
 
 // A source identifies the host or program that wrote the tool's lines in a file, as far as the lines' prefixes show.
 type source struct {
-	known bool
+	known bool   // one of the tool's lines has been seen, so name and tag are set
 	name  string // the prefix without its times; empty if there is none
 	tag   string // the part of name that tagPrefix matches
 
 	// beforeTime and afterTime are the parts of the last prefix before and after its timestamp. If the next prefix differs only in its
 	// timestamp, check does not parse it. This saves time in a file with millions of samples.
 	beforeTime, afterTime []byte
-	prefixLength          int
+	prefixLength          int // the length of the last prefix, in bytes
 }
 
 // checkLine passes the prefix of line to [source.check], if line certainly comes from a measuring tool.
@@ -76,7 +76,7 @@ func (s *source) checkLine(line []byte) error {
 			return s.check(line[:at[0]])
 		}
 	}
-	if s.known && s.name == "" && !bytes.ContainsAny(line, ":|]") { // as in the many rows of a plain histogram
+	if s.known && s.name == "" && !bytes.ContainsAny(line, ":|]") { // a fast path for the many rows of a histogram without prefixes
 		return nil
 	}
 	head := line[:min(len(line), 2*maxPrefix)]
@@ -127,7 +127,7 @@ func describePrefix(name string) string {
 	return fmt.Sprintf("the prefix %.80q", name)
 }
 
-// withoutTags removes the source's tag from each line of text. Other tags stay, so their lines are not taken for the tool's.
+// withoutTags removes the source's tag from each line of text. Other tags stay, so their lines are not mistaken for the tool's.
 func (s *source) withoutTags(text []byte) []byte {
 	if s.tag == "" {
 		return text
@@ -156,7 +156,7 @@ func singleSpaced(text string) string { return strings.Join(strings.Fields(text)
 
 func withoutLogPrefix(line []byte) []byte {
 	head := line[:min(len(line), maxPrefix)]
-	// This spares the lines of JSON and of histograms the slower search.
+	// Lines of JSON and rows of histograms skip the slow regular expression.
 	if bytes.HasPrefix(bytes.TrimSpace(head), []byte(`"`)) || !bytes.ContainsAny(head, ":.>") {
 		return line
 	}

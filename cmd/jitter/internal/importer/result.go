@@ -11,16 +11,16 @@ import (
 
 const unknown = jitter.Unknown
 
-// unmeasured is a distribution of which nothing is known.
+// unmeasured is a distribution in which every figure is unknown.
 var unmeasured = result.UnknownDistribution(unknown)
 
-// noEnding is the note for a file that looks the same however its run ended.
-const noEnding = "The file does not show whether the run was interrupted: check the cycles."
+// unknownEndingNote is the note for a file that does not show how its run ended.
+const unknownEndingNote = "The file does not show whether the run was interrupted: check the cycles."
 
-// roundedDown is the note for a tool that rounds down to whole microseconds.
-const roundedDown = "It rounds down to whole microseconds, so each figure may be up to 1µs too low."
+// roundedDownNote is the note for a tool that rounds down to whole microseconds.
+const roundedDownNote = "It rounds down to whole microseconds, so each figure may be up to 1µs too low."
 
-// newResult returns a complete result without threads, in which all else is unknown.
+// newResult returns a result of tool and method that has no threads yet. Its ending is Complete, and its times are unknown.
 func newResult(tool string, method jitter.Method) *jitter.Result {
 	sampling := jitter.Sampling{Deadlines: jitter.DeadlinesPeriodic}
 	if method == jitter.Poll {
@@ -68,13 +68,14 @@ func setPercentiles(d *jitter.Distribution) {
 	}
 }
 
-// maxLatency bounds a latency in any unit, so that it is still a possible figure in nanoseconds.
+// maxLatency bounds a latency in either unit, so that converting it to nanoseconds cannot overflow.
 const maxLatency = 1 << 45
 
-// figures parses the numbers of a file, and keeps the first error.
-type figures struct{ err error }
+// A numberParser parses the numbers in a file, and keeps the first error. Its methods return 0 for text that is not a number from 0
+// to maxLatency.
+type numberParser struct{ err error }
 
-func (f *figures) whole(text string) int64 {
+func (f *numberParser) integer(text string) int64 {
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < 0 || n > maxLatency {
 		f.fail(text)
@@ -83,7 +84,7 @@ func (f *figures) whole(text string) int64 {
 	return n
 }
 
-func (f *figures) decimal(text string) float64 {
+func (f *numberParser) decimal(text string) float64 {
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(n) || n < 0 || n > maxLatency {
 		f.fail(text)
@@ -92,7 +93,7 @@ func (f *figures) decimal(text string) float64 {
 	return n
 }
 
-func (f *figures) fail(text string) {
+func (f *numberParser) fail(text string) {
 	if f.err == nil {
 		f.err = fmt.Errorf("the figure %.20q is damaged", text)
 	}

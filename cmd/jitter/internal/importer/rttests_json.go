@@ -12,13 +12,13 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// isRTTestsJSON reports whether a JSON object is that of a program in rt-tests.
+// isRTTestsJSON reports whether the JSON object in text was written by a program of rt-tests.
 func isRTTestsJSON(text []byte) bool {
 	return bytes.Contains(text, []byte(`"file_version"`)) && !hasThreadsKey(text)
 }
 
-// decodeRTTests decodes a tool's JSON into document. header points to document's header.
-// It returns the text as valid JSON.
+// decodeRTTests decodes text, the JSON that tool wrote, into document. header must point to document's header. It returns text as
+// repaired by [repairJSON].
 func decodeRTTests(text []byte, tool string, document any, header *rttests.Header) ([]byte, error) {
 	if bytes.Count(text, []byte(":")) > maxCells {
 		return nil, errTooManyCells

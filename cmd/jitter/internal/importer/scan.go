@@ -7,17 +7,17 @@ import (
 )
 
 // A file may pass a limit only if every line that could bear on the verdict was understood. Each tool's reader
-// takes the lines that it knows, and a scan decides which of the other lines cast doubt on the result.
+// parses the lines that it knows, and a scan decides which of the other lines cast doubt on the result.
 
 // lineRules describe the lines of one tool that its reader does not parse.
 type lineRules struct {
 	// ignored matches the tool's lines that cannot bear on a verdict.
 	ignored *regexp.Regexp
-	// fragment matches a piece of one of the tool's results. An unknown line with a fragment is a damaged result, wherever it is.
+	// fragment matches a piece of one of the tool's results. An unknown line that matches raises a doubt, wherever it is.
 	fragment *regexp.Regexp
-	// timedCommand matches a command line that sets the run's length, so that a ^C cuts it short. It may be nil.
+	// timedCommand matches a command line that sets the run's duration, so that a ^C means an early end. It may be nil.
 	timedCommand *regexp.Regexp
-	// anyCommand matches a command line that starts the tool, with or without a length. It may be nil.
+	// anyCommand matches a command line that starts the tool, with or without a duration. It may be nil.
 	anyCommand *regexp.Regexp
 }
 
@@ -30,7 +30,7 @@ var (
 	// boundary matches a line that separates one program's output from another's.
 	boundary = anyOf(
 		`^(?:\(\S+\) )?(?:\[[^\]]*\]|\S*[@:~/]\S*(?: \S+)?|[a-z]+-[\d.]+)? ?[$%❯](?:\s|$)`, // a user's prompt
-		`^(?:\(\S+\) )?(?:\[[^\]]*\]|\S*[@~/]\S*(?: \S+)?|[a-z]+-[\d.]+) ?#(?:\s|$)`,       // root's
+		`^(?:\(\S+\) )?(?:\[[^\]]*\]|\S*[@~/]\S*(?: \S+)?|[a-z]+-[\d.]+) ?#(?:\s|$)`,       // root's prompt
 		`^#(?:$| (?:\.?/|(?:sudo|cyclictest|oslat|rtla|hwlatdetect|jitter|taskset|chrt|timeout|time|cat|echo|uname|ls|exit)\b))`,
 		`^\++ `,        // a command, as set -x shows it
 		"^(?:```|~~~)", // the edge of a block in Markdown
@@ -44,7 +44,7 @@ var (
 		`^Time: \d+\.\d+$`,
 	)
 
-	// warningStart matches the start of a program's warning, which a person's prose seldom has.
+	// warningStart matches the usual ways in which a program's warning starts. A person's notes seldom start like this.
 	warningStart = anyOf(
 		`^(?:# )?(?i:warn|warning|error|fatal) ?[:,]`,
 		`^(?:Failed to|Could not|Couldn't|Unable to|Error) `,
@@ -52,12 +52,12 @@ var (
 		` exited with (?:exit )?code (?:[2-9]|\d\d+)$`, // from docker compose or pdsh; hwlatdetect exits with 1 after a whole run
 	)
 
-	// warningWord matches a word of warning.
+	// warningWord matches a word that suggests a problem, anywhere in a line.
 	warningWord = regexp.MustCompile(`(?i)\b(?:warn|error|fatal|fail|abort|killed|terminat|interrupted|stopp|incomplete|invalid|` +
 		`missed|missing|lost|dropp|discard|skipp|truncat|overrun|overflow|throttl|offline|exceed|timed out|` +
 		`inaccurate|unreliable|not be accurate|cannot|could not|couldn't|unable)`)
 
-	// measurement matches a latency, a share, or a row of counts of which one is not zero.
+	// measurement matches a latency, a percentage, or a row of counts that are not all zero.
 	measurement = anyOf(
 		`\d ?\(?(?:[nuµm]s(?:ecs?)?\b|%)`,
 		`^(?:[#A-Za-z][\w ()-]*:)?[\s\d]*[1-9][\s\d]*$`,
@@ -66,48 +66,50 @@ var (
 	digit = regexp.MustCompile(`\d`)
 )
 
-// maxDistance is how many lines before and after the known ones may still be the tool's.
+// maxDistance is how many lines before the first known line, or after the last, may still be the tool's output. See [scan].
 const maxDistance = 5
 
-// A scan finds the lines of a tool's output that its reader did not understand.
+// A scan finds the lines of a tool's output that its reader did not understand, and collects [doubts] about them.
 //
 // A known line is a line that the reader parsed or the rules ignore. The tool's output runs from the first known line to the last,
-// with no boundary between them. Within the output, any unknown line with a figure or a word of warning raises a doubt. Just
-// before and after the output, fewer lines raise a doubt, because they may belong to a surrounding log or to someone's notes.
+// with no boundary (such as a shell prompt) between them. Within the output, any unknown line with a digit or a warningWord raises
+// a doubt. Just before and after the output, fewer lines raise a doubt, because they may belong to a surrounding log or to
+// someone's notes.
 type scan struct {
 	lineRules
 	doubts
 
 	within   bool   // a known line has come since the last boundary
 	attached bool   // no blank line has come since the last known one
-	distance int    // lines since the last known one, without blank ones
+	distance int    // the number of lines since the last known one, not counting blank lines
 	pending  doubts // doubts about the lines since the last known one; they count only if another known line follows
 
 	warning    string // the newest warning before the first known line
 	warningAge int    // the number of lines since that warning
 
-	pendingCtrlC bool
+	pendingCtrlC bool // a ^C has come since the last boundary; it may not belong to this tool's run
 	ctrlC        bool // the run was ended from the keyboard
 
-	nextCommand string // the newest line that starts the tool
-	command     string // nextCommand, as of the last known line
+	nextCommand string // the newest command line that starts the tool
+	command     string // the command line of this run: nextCommand, as of the last known line
 }
 
-// read trims the space around each line of text, and passes the line to use. use reports whether it understood the line.
-func (rules lineRules) read(text []byte, use func(line string) (bool, error)) (*scan, error) {
+// read passes each non-blank line of text to parse, without surrounding space or any ^C. parse reports whether it understood the
+// line. read returns the finished scan, or parse's first error with its line number.
+func (rules lineRules) read(text []byte, parse func(line string) (bool, error)) (*scan, error) {
 	s := &scan{lineRules: rules}
 	number := 0
 	for line := range strings.Lines(string(text)) {
 		number++
-		typed := strings.Contains(line, "^C")
+		hasCtrlC := strings.Contains(line, "^C")
 		line = strings.TrimSpace(strings.ReplaceAll(line, "^C", ""))
-		s.pendingCtrlC = s.pendingCtrlC || typed
+		s.pendingCtrlC = s.pendingCtrlC || hasCtrlC
 		if line == "" {
-			s.ctrlC = s.ctrlC || (typed && s.attached)
+			s.ctrlC = s.ctrlC || (hasCtrlC && s.attached)
 			s.attached = false
 			continue
 		}
-		understood, err := use(line)
+		understood, err := parse(line)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
@@ -136,7 +138,7 @@ func (s *scan) addKnown() {
 }
 
 func (s *scan) addUnknown(line string) {
-	if s.setsLength(line) || (s.anyCommand != nil && s.anyCommand.MatchString(line) && boundary.MatchString(line)) {
+	if s.setsDuration(line) || (s.anyCommand != nil && s.anyCommand.MatchString(line) && boundary.MatchString(line)) {
 		s.nextCommand = line
 	}
 	switch {
@@ -170,9 +172,9 @@ func (s *scan) afterKnown(line string) {
 	}
 }
 
-// cutShort reports whether the run was ended from the keyboard, though its command line gave it a length.
-func (s *scan) cutShort() bool { return s.ctrlC && s.setsLength(s.command) }
+// cutShort reports whether the run was ended from the keyboard, though its command line gave it a duration.
+func (s *scan) cutShort() bool { return s.ctrlC && s.setsDuration(s.command) }
 
-func (rules lineRules) setsLength(command string) bool {
+func (rules lineRules) setsDuration(command string) bool {
 	return rules.timedCommand != nil && rules.timedCommand.MatchString(command)
 }

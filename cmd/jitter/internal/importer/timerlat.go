@@ -11,17 +11,17 @@ import (
 
 const timerlatMethod jitter.Method = "timerlat"
 
-// timerlat times each wake-up at up to three stages, all from the moment that the timer was due.
+// rtla timerlat measures each wake-up at up to three stages. Each latency counts from the timer's expiry time.
 const (
 	stageIRQ    = iota // the timer's interrupt has begun
 	stageThread        // the thread runs in the kernel
 	stageUser          // the thread has been to user space
-	stages
+	stages             // the number of stages
 )
 
 var stageNames = [stages]string{"IRQ", "Thr", "Usr"}
 
-// timerlatClock is the length of a run, in days, hours, minutes and seconds.
+// timerlatClock matches the duration of a run as rtla prints it: days, hours, minutes and seconds.
 const timerlatClock = `(\d+) (\d\d):(\d\d):(\d\d)`
 
 var (
@@ -42,11 +42,11 @@ var (
 
 // A timerlatRun is what the outputs of rtla timerlat hist and rtla timerlat top have in common.
 type timerlatRun struct {
-	unit     jitter.Nanos
+	unit     jitter.Nanos // the unit of the file's figures: 1 ns or 1 µs; 0 until it has been read
 	duration jitter.Nanos
 	cpus     []timerlatCPU
 	doubts   doubts
-	loss     string // the newest line on lost events
+	loss     string // rtla's newest warning about lost events; empty if there is none
 	stopped  bool   // a threshold ended the run
 }
 
@@ -56,7 +56,7 @@ type timerlatCPU struct {
 	stages [stages]*jitter.Distribution
 }
 
-// readTrailer reads what rtla prints after a table.
+// readTrailer reports whether line is one of the messages that rtla prints after a table, and records what it says.
 func (t *timerlatRun) readTrailer(line string) bool {
 	switch {
 	case strings.Contains(line, "hit stop tracing"):
@@ -69,9 +69,9 @@ func (t *timerlatRun) readTrailer(line string) bool {
 	return true
 }
 
-// readClock returns the duration in parts, the four submatches of timerlatClock.
-func readClock(parts []string) jitter.Nanos {
-	var f figures
+// parseTimerlatClock converts parts, the four submatches of timerlatClock, to a duration, or to unknown.
+func parseTimerlatClock(parts []string) jitter.Nanos {
+	var f numberParser
 	hours := f.decimal(parts[0])*24 + f.decimal(parts[1])
 	length := seconds((hours*60+f.decimal(parts[2]))*60 + f.decimal(parts[3]))
 	if f.err != nil {
@@ -88,9 +88,9 @@ func (t *timerlatRun) result(s *scan) (*jitter.Result, error) {
 	r.Duration = t.duration
 	r.Notes = []string{"Wake is the last of timerlat's IRQ, Thr and Usr that the file has, and its maximum is the worst of them."}
 	if t.unit == microsecond {
-		r.Notes = append(r.Notes, roundedDown)
+		r.Notes = append(r.Notes, roundedDownNote)
 	}
-	r.Notes = append(r.Notes, "The file does not record missed deadlines.", noEnding)
+	r.Notes = append(r.Notes, "The file does not record missed deadlines.", unknownEndingNote)
 	if t.loss != "" {
 		t.doubts.add("rtla lost some of its samples: %.120q.", t.loss)
 	}
@@ -170,7 +170,7 @@ func (t *timerlatRun) compareMaximum(stage int, stated string) {
 			highest = max(highest, d.Max)
 		}
 	}
-	if jitter.Nanos(new(figures).whole(stated))*t.unit != highest {
+	if jitter.Nanos(new(numberParser).integer(stated))*t.unit != highest {
 		t.doubts.add("The summary of all CPUs gives %.20s as the maximum of %s, which is not that of the CPUs shown.", stated, stageNames[stage])
 	}
 }

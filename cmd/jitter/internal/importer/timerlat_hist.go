@@ -26,12 +26,13 @@ var (
 // label).
 type timerlatTable struct {
 	timerlatRun
-	headings []string // such as IRQ-002 and Thr-002
-	indexes  []int64
-	rows     [][]string
-	footer   map[string][]string
+	headings []string            // the heading of each column: a stage and a CPU, such as IRQ-002 or Thr-002
+	indexes  []int64             // the lower edge of each row's bucket, in the file's unit
+	rows     [][]string          // for each row, the count in each column
+	footer   map[string][]string // the figures of each footer line, by its name, such as "max"
 
-	allHeadings []string // of the summary of all CPUs, which newer versions add
+	// Newer versions of rtla add a summary of all CPUs. These are its headings and footer lines.
+	allHeadings []string
 	allFooter   map[string][]string
 }
 
@@ -70,7 +71,7 @@ func (t *timerlatTable) readLine(line string) (bool, error) {
 		t.unit = unitNamed[unit[1]]
 		return true, nil
 	case clock != nil:
-		t.duration = readClock(clock[1:])
+		t.duration = parseTimerlatClock(clock[1:])
 		return true, nil
 	case fields[0] == "Index" && len(fields) > 1 && histHeading.MatchString(fields[1]):
 		if t.headings != nil {
@@ -94,15 +95,15 @@ func isNumbers(line string) bool { return strings.Trim(line, "0123456789 \t") ==
 
 func (t *timerlatTable) readRow(fields []string) (bool, error) {
 	const indexWidth, countWidth = 6, 9
-	if len(fields) == len(t.headings) && len(fields[0]) >= indexWidth+countWidth { // the first count touches the index
+	if len(fields) == len(t.headings) && len(fields[0]) >= indexWidth+countWidth { // no space separates the index from the first count
 		cut := len(fields[0]) - countWidth
 		fields = slices.Concat([]string{fields[0][:cut], fields[0][cut:]}, fields[1:])
 	}
 	if len(fields) != 1+len(t.headings) {
 		return false, nil
 	}
-	var f figures
-	index := f.whole(fields[0])
+	var f numberParser
+	index := f.integer(fields[0])
 	if len(t.indexes) > 0 && index <= t.indexes[len(t.indexes)-1] {
 		return false, errors.New("the rows are out of order")
 	}
@@ -129,12 +130,12 @@ func (t *timerlatTable) readFooter(line string) bool {
 	return true
 }
 
-// convertColumns sorts the columns by CPU and stage.
+// convertColumns converts each column to a distribution, and stores it in t.cpus under its CPU and stage.
 func (t *timerlatTable) convertColumns() error {
 	if len(t.headings) > stages*rttests.MaxThreads {
 		return errTooManyCells
 	}
-	var f figures
+	var f numberParser
 	width := t.maxBucketWidth()
 	for i, heading := range t.headings {
 		m := histHeading.FindStringSubmatch(heading)
@@ -145,7 +146,7 @@ func (t *timerlatTable) convertColumns() error {
 		if err != nil {
 			return fmt.Errorf("%.20s: %w", heading, err)
 		}
-		number := f.whole(m[2])
+		number := f.integer(m[2])
 		if len(t.cpus) == 0 || t.cpus[len(t.cpus)-1].number != number {
 			t.cpus = append(t.cpus, timerlatCPU{number: number})
 		}
@@ -170,17 +171,18 @@ func (t *timerlatTable) maxBucketWidth() int64 {
 	return width
 }
 
+// distribution returns the distribution in column i. width is the width of a bucket, in the file's unit.
 func (t *timerlatTable) distribution(i int, width int64) (jitter.Distribution, error) {
-	var f figures
-	count := f.whole(t.footer["count"][i])
-	c := column{overflows: f.whole(t.footer["over"][i]), wideCells: true}
+	var f numberParser
+	count := f.integer(t.footer["count"][i])
+	c := column{overflows: f.integer(t.footer["over"][i]), wideCells: true}
 	if count > 0 {
-		c.min = f.whole(t.footer["min"][i])
+		c.min = f.integer(t.footer["min"][i])
 		c.average = f.decimal(t.footer["avg"][i])
-		c.max = f.whole(t.footer["max"][i])
+		c.max = f.integer(t.footer["max"][i])
 	}
 	for n, row := range t.rows {
-		samples := f.whole(row[i])
+		samples := f.integer(row[i])
 		if samples > 0 {
 			upperEdge := max(min(t.indexes[n]+width-1, c.max), t.indexes[n])
 			c.cells = append(c.cells, cell{upperEdge, samples})
@@ -203,7 +205,7 @@ func (t *timerlatTable) distribution(i int, width int64) (jitter.Distribution, e
 	return d, nil
 }
 
-// compareWithAll checks the summary of all CPUs against their columns.
+// compareWithAll adds a doubt if the summary of all CPUs is damaged, or its maxima differ from those of the columns.
 func (t *timerlatTable) compareWithAll() {
 	for i, name := range t.allHeadings {
 		if t.allFooter["max"] == nil {

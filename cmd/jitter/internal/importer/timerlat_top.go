@@ -19,13 +19,14 @@ var (
 	topAll  = regexp.MustCompile(`^ALL #(\d+)\s+e(\d\d?)\s*\|([\s\d|-]*)$`)
 )
 
-// A topScreen is the output of rtla timerlat top. It keeps only the last frame, since the figures are cumulative.
+// A topScreen holds the output of rtla timerlat top. rtla redraws its table again and again; each drawing is a frame. Only the last
+// frame is used, since the figures are cumulative.
 type topScreen struct {
 	timerlatRun
-	stageCount int
-	rows       []topCPU
+	stageCount int              // the number of stages (IRQ, thread, user) in each row; 0 before the first heading
+	rows       []topCPU         // the rows of the current frame
 	earlier    map[int64]topCPU // the newest row of each CPU in the frames before
-	all        []string         // this frame's match of topAll
+	all        []string         // the current frame's row ALL, as matched by topAll; nil if not yet read
 	expectAll  bool             // this version of rtla ends a frame with the row ALL
 }
 
@@ -80,7 +81,7 @@ func (t *topScreen) readLine(line string) (bool, error) {
 }
 
 func (t *topScreen) beginFrame(heading []string) error {
-	duration := readClock(heading[1:5])
+	duration := parseTimerlatClock(heading[1:5])
 	unit := unitNamed[heading[5]]
 	if t.unit != 0 && (unit != t.unit || duration < t.duration || t.stopped) {
 		return errMultipleResults
@@ -100,8 +101,8 @@ func (t *topScreen) beginFrame(heading []string) error {
 }
 
 func (t *topScreen) readRow(m []string) error {
-	var f figures
-	row := topCPU{number: f.whole(m[1]), count: f.whole(m[2])}
+	var f numberParser
+	row := topCPU{number: f.integer(m[1]), count: f.integer(m[2])}
 	sections := strings.Split(m[3], "|")
 	// A capture of the screen may begin in the middle of a frame, so the number of stages is not always known.
 	if len(sections) > stages || (t.stageCount != 0 && len(sections) != t.stageCount) || lacksDigits(sections) {
@@ -133,7 +134,8 @@ func lacksDigits(sections []string) bool {
 	return len(sections[0]) == width && len(sections[len(sections)-1]) < width-len(" ")
 }
 
-// readTopSection reads one stage: the newest sample, the minimum, the average and the maximum. Dashes stand for no samples.
+// readTopSection parses section, the part of a row for one stage: the newest sample, the minimum, the average and the maximum.
+// Dashes stand for no samples. count is the row's number of timer interrupts.
 func readTopSection(section string, count int64) (column, error) {
 	fields := strings.Fields(section)
 	if len(fields) != 4 {
@@ -142,10 +144,10 @@ func readTopSection(section string, count int64) (column, error) {
 	if slices.Equal(fields, []string{"-", "-", "-", "-"}) {
 		return column{}, nil
 	}
-	var f figures
-	// With no histogram, every sample lies outside it.
-	c := column{overflows: max(count, 1), min: f.whole(fields[1]), average: f.decimal(fields[2]), max: f.whole(fields[3])}
-	if f.whole(fields[0]) > c.max {
+	var f numberParser
+	// There is no histogram, so every sample counts as an overflow.
+	c := column{overflows: max(count, 1), min: f.integer(fields[1]), average: f.decimal(fields[2]), max: f.integer(fields[3])}
+	if f.integer(fields[0]) > c.max {
 		return c, fmt.Errorf("its newest sample is above its maximum of %d", c.max)
 	}
 	return c, f.err
@@ -181,15 +183,15 @@ func (t *topScreen) compareWithAll() {
 		}
 		return
 	}
-	var f figures
+	var f numberParser
 	var count int64
 	for _, row := range t.rows {
 		count += row.count
 	}
-	for range f.whole(t.all[2]) {
+	for range f.integer(t.all[2]) {
 		count /= 10
 	}
-	if count != f.whole(t.all[1]) {
+	if count != f.integer(t.all[1]) {
 		t.doubts.add("The count in the row ALL is not that of the CPUs shown, so a row is missing or damaged.")
 	}
 	for stage, section := range strings.SplitN(t.all[3], "|", stages) {

@@ -14,7 +14,7 @@ var otherRTTest = regexp.MustCompile(
 // overflowRow matches the row of overflows in rtla's histograms.
 var overflowRow = regexp.MustCompile(`(?m)^\s*over:\s*\d`)
 
-// unreadableTools are known by a mark in their output.
+// unreadableTools lists the tools whose output jitter recognizes but cannot read. mark is a string that identifies the output.
 var unreadableTools = []struct{ name, mark string }{
 	{"rtla osnoise hist", "# RTLA osnoise histogram"},
 	{"rtla osnoise top", "Operating System Noise"},
@@ -31,7 +31,7 @@ var unreadableTools = []struct{ name, mark string }{
 	{"signaltest or cyclicdeadline, or a damaged cyclictest summary", " Act:"},
 }
 
-// checkUnreadable returns an error if text is the output of a tool that is known, and cannot be read.
+// checkUnreadable returns an error if text is the output of one of unreadableTools, or an rtla histogram without its header.
 func checkUnreadable(text []byte) error {
 	for _, tool := range unreadableTools {
 		if bytes.Contains(text, []byte(tool.mark)) {
