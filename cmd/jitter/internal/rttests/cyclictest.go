@@ -13,31 +13,32 @@ import (
 // Options are the parsed flags of a cyclictest command line.
 type Options struct {
 	Help, Version  bool
-	HistFile, JSON string
+	HistFile, JSON string // the files named by --histfile and --json; empty if not given
 
-	Args                      []string
-	Affinity                  *string // nil pins nothing
-	MainAffinity              string
-	Threads                   int64 // 0 is one for each CPU
-	SMP, Spread               bool
-	Interval, Distance        int64 // µs
-	Policy                    rt.Policy
-	Priority                  int64
-	Loops                     int64
-	Duration                  time.Duration
-	Buckets                   int64
-	SumColumn                 bool
-	Quiet, Verbose, OnlyMax   bool
-	Oscope                    int64
-	Unit                      int64 // of the figures, in nanoseconds
-	LockMemory, TraceMark     bool
-	BreakAt, Spike, MaxSpikes int64 // BreakAt and Spike are multiples of Unit
-	Relative, SMI             bool
-	Clock                     rt.Clock
-	Aligned, SecAligned       int64 // µs; -1 is off
-	Latency                   int64 // µs
-	DefaultSystem             bool
-	DeepestIdle               int64 // -2 is off
+	Args                    []string // the whole command line, starting with the program
+	Affinity                *string  // -a: the list of CPUs for the measuring threads; nil if they are not pinned
+	MainAffinity            string   // --mainaffinity: the list of CPUs for all other threads
+	Threads                 int64    // -t: the number of measuring threads; 0 means one for each CPU
+	SMP, Spread             bool     // -S and --priospread
+	Interval, Distance      int64    // -i and -d: the first thread's period, and what each further thread adds, in µs
+	Policy                  rt.Policy
+	Priority                int64
+	Loops                   int64         // -l: the number of samples after which the run ends; 0 means no limit
+	Duration                time.Duration // -D; 0 means no limit
+	Buckets                 int64         // -h or -H: the number of buckets; 0 means no histogram
+	SumColumn               bool          // -H: the histogram has a last column with the sum of all threads
+	Quiet, Verbose, OnlyMax bool          // -q, -v and -M
+	Oscope                  int64         // -o: with -v, print only the largest of every Oscope samples
+	Unit                    int64         // the unit of the printed latencies, in nanoseconds: 1000, or 1 with -N
+	LockMemory, TraceMark   bool          // -m and --tracemark
+	BreakAt, Spike          int64         // the thresholds of -b and --spike, counted in Unit; 0 means off
+	MaxSpikes               int64         // --spike-nodes: the maximum number of spikes to list
+	Relative, SMI           bool          // -r and --smi
+	Clock                   rt.Clock
+	Aligned, SecAligned     int64 // the offsets of -A and --secaligned, in µs; -1 means off
+	Latency                 int64 // --latency: the value to write to /dev/cpu_dma_latency, in µs
+	DefaultSystem           bool  // --default-system: leave /dev/cpu_dma_latency alone
+	DeepestIdle             int64 // --deepest-idle-state: a state's number; -1 disables all states, and -2 means off
 }
 
 // The bounds and widths of cyclictest's output.
@@ -160,7 +161,7 @@ func parseLeniently(args []string) (*Options, error) {
 	return o, err
 }
 
-// Parse reads a command line, of which the first word is the program.
+// Parse returns the options in args, a command line of cyclictest whose first word is the program.
 func Parse(args []string) (*Options, error) {
 	o, err := parseLeniently(args)
 	switch {
@@ -180,7 +181,7 @@ func Parse(args []string) (*Options, error) {
 	return o, nil
 }
 
-// Usage returns the help.
+// Usage returns the text that jitter cyclictest --help prints.
 func Usage() string {
 	return "Usage: jitter cyclictest [flags], or cyclictest [flags] through a link\n\n" +
 		"Takes cyclictest's flags and prints its output.\n" +

@@ -11,13 +11,13 @@ import (
 	"unicode"
 )
 
-// A flag takes a value never, always, or optionally. An optional value is joined to the flag, or is
-// the next word if that starts with one of the characters in optionalStart.
+// A flag describes one command-line option for getopt. A flag takes no value, a required value or an optional one. An optional
+// value is either joined to the flag, or is the next word if that word starts with one of the characters in optionalStart.
 type flag struct {
-	short         byte
+	short         byte // the flag's letter; 0 if it has only a long name
 	long          string
-	value         string // its name in the help; "" for none
-	optionalStart string
+	value         string // the value's name in the help, such as "FILE"; empty if the flag takes no value
+	optionalStart string // empty unless the value is optional
 	help          string
 	set           func(value string) error // nil for a flag that is not supported, with the reason in help
 }
@@ -99,13 +99,13 @@ func findLong(flags []flag, name string) (*flag, error) {
 	case len(names) == 0:
 		return nil, fmt.Errorf("unknown flag --%s; see --help", name)
 	case len(names) == 1 || (len(names) == 2 && names[0] == "--priority"):
-		// Scripts have said --prio since before there was --priospread.
+		// Old scripts write --prio for --priority, which was unambiguous until cyclictest added --priospread.
 		return findLong(flags, names[0][2:])
 	}
 	return nil, fmt.Errorf("--%s could be %s", name, strings.Join(names, " or "))
 }
 
-// flagHelp lists flags for the help.
+// flagHelp returns the part of the help that lists flags.
 func flagHelp(flags []flag) string {
 	var s, unsupported strings.Builder
 	for _, f := range flags {

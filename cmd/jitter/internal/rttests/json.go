@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Header begins the JSON of every program in rt-tests. The colons are part of two keys.
+// A Header begins the JSON of every program in rt-tests. Two of its keys really end in a colon.
 type Header struct {
 	FileVersion int    `json:"file_version"`
 	Command     string `json:"cmdline:"`
@@ -33,7 +33,7 @@ type Header struct {
 type Document struct {
 	Header
 	Count       int                  `json:"num_threads"`
-	Nanoseconds int                  `json:"resolution_in_ns"`
+	Nanoseconds int                  `json:"resolution_in_ns"` // 1 if the latencies are in ns, and 0 if they are in µs
 	Threads     Numbered[JSONThread] `json:"thread"`
 
 	Ending jitter.Ending `json:"ending,omitempty"` // added by jitter, and only if the run was cut short
@@ -77,7 +77,8 @@ type OslatThread struct {
 	Histogram Buckets     `json:"histogram"`
 }
 
-// Buckets are oslat's counts, by the microseconds that name each bucket. They are written in rising order.
+// Buckets holds oslat's count for each bucket, keyed by the bucket's name: a latency in µs, which may have decimals. The keys are
+// written in ascending order.
 type Buckets map[string]int64
 
 // MarshalJSON implements [json.Marshaler].

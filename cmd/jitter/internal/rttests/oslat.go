@@ -15,26 +15,26 @@ import (
 // OslatOptions are the parsed flags of an oslat command line.
 type OslatOptions struct {
 	Help, Version bool
-	JSON          string
+	JSON          string // the file named by --json; empty if not given
 
-	Args              []string
-	CPUs              string // "" is all
-	MainCPU           int64  // -1 if not given
+	Args              []string // the whole command line, starting with the program
+	CPUs              string   // -c: the list of CPUs to poll; empty means all
+	MainCPU           int64    // -C: the CPU for all other threads; -1 if not given
 	Duration          time.Duration
-	TruncatedDuration string // the duration as it was written, if oslat reads it as less
-	Priority          int64  // 0 is the ordinary policy
-	Buckets           int64
-	Width             int64 // of a bucket, in ns
-	Threshold         int64 // µs; 0 is off
-	Workload          string
-	WorkloadBytes     int64
+	TruncatedDuration string // the text of -D if oslat reads only a part of it, such as 1h of 1h30m; otherwise empty
+	Priority          int64  // -f: the SCHED_FIFO priority; 0 means SCHED_OTHER
+	Buckets           int64  // -b: the number of buckets
+	Width             int64  // -W: the width of a bucket, in ns
+	Threshold         int64  // -T: the gap that ends the run, in µs; 0 means off
+	Workload          string // -w: noWorkload or memmove
+	WorkloadBytes     int64  // -m: the number of bytes that memmove copies
 
-	Quiet, Bias, OmitZeros, SinglePreheat bool
+	Quiet, Bias, OmitZeros, SinglePreheat bool // -q, -B, -z and -s
 }
 
 const microsecond = 1000 // in nanoseconds
 
-// The workloads.
+// The values of --workload, which says what a thread does between two readings of the clock.
 const (
 	noWorkload = "no"
 	memmove    = "memmove"
@@ -42,9 +42,9 @@ const (
 
 func (o *OslatOptions) flags() []flag {
 	const (
-		minBuckets = 4    // as in oslat
-		maxBuckets = 1024 // as in oslat
-		maxCPU     = 8191 // the highest number that Linux can be built for
+		minBuckets = 4 // oslat has the same two bounds
+		maxBuckets = 1024
+		maxCPU     = 8191 // the highest CPU number that Linux can be built for
 	)
 	return []flag{
 		{'c', "cpu-list", "CPUS", "", "poll on these CPUs (default all)", setString(&o.CPUs)},
@@ -73,7 +73,7 @@ func (o *OslatOptions) flags() []flag {
 // compoundDuration matches a duration such as 1h30m0s, and splits it after its first unit.
 var compoundDuration = regexp.MustCompile(`^(\d+[smhd])(\d.*)$`)
 
-// setDuration reads only the first number and its unit, as oslat does.
+// setDuration sets o.Duration from v. Like oslat, it reads only the first number and its unit.
 func (o *OslatOptions) setDuration(v string) error {
 	o.TruncatedDuration = ""
 	parts := compoundDuration.FindStringSubmatch(strings.ToLower(strings.TrimSpace(v)))
@@ -98,7 +98,7 @@ func (o *OslatOptions) setWorkload(v string) error {
 	return nil
 }
 
-// sizeUnits has the ways to write a unit of size. oslat reads only the first letter.
+// sizeUnits maps each accepted suffix of a size to its number of bytes. oslat reads only the first letter.
 var sizeUnits = map[string]int64{
 	"": 1, "b": 1,
 	"k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10,
@@ -119,7 +119,7 @@ func (o *OslatOptions) setWorkloadBytes(v string) error {
 	return nil
 }
 
-// MemmoveBytes returns the bytes to copy between two readings.
+// MemmoveBytes returns the number of bytes to copy between two readings of the clock, or 0 if there is no workload.
 func (o *OslatOptions) MemmoveBytes() int {
 	if o.Workload == memmove {
 		return int(o.WorkloadBytes)
@@ -127,7 +127,7 @@ func (o *OslatOptions) MemmoveBytes() int {
 	return 0
 }
 
-// ParseOslat reads a command line, of which the first word is the program.
+// ParseOslat returns the options in args, a command line of oslat whose first word is the program.
 func ParseOslat(args []string) (*OslatOptions, error) {
 	o := &OslatOptions{
 		Args:          args,
@@ -149,7 +149,7 @@ func ParseOslat(args []string) (*OslatOptions, error) {
 	return o, nil
 }
 
-// OslatUsage returns the help.
+// OslatUsage returns the text that jitter oslat --help prints.
 func OslatUsage() string {
 	return "Usage: jitter oslat [flags], or oslat [flags] through a link\n\n" +
 		"Takes oslat's flags and prints its output.\n\n" +

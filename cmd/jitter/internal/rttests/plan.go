@@ -7,16 +7,17 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Plan is the settings of one measuring thread.
+// A Plan holds the settings of one of cyclictest's measuring threads.
 type Plan struct {
-	CPU      int // -1 for none
+	CPU      int // the CPU to which the thread is pinned; -1 if it is not pinned
 	Policy   rt.Policy
 	Priority int
-	Interval int64 // µs
+	Interval int64 // the thread's period, in µs
 }
 
-// CPUList parses text as libnuma does. A leading "!" subtracts the list from the inherited CPUs. A leading "+" makes the list's
-// numbers indexes into the inherited CPUs. Every CPU of the result must be in allowed.
+// CPUList parses the list of CPUs in text as libnuma does. inherited is the process's affinity. A leading "!" subtracts the list
+// from inherited, and a leading "+" makes the list's numbers indexes into inherited. It returns an error if the result is empty, or
+// has a CPU that is not in allowed.
 func CPUList(text string, inherited, allowed rt.CPUSet) (cpus rt.CPUSet, err error) {
 	list, inverse := strings.CutPrefix(strings.TrimSpace(text), "!")
 	list, relative := strings.CutPrefix(list, "+")
@@ -87,6 +88,6 @@ func ReadSaved(args []string, threads int) (*Options, []Plan) {
 	o.Affinity = nil
 	o.SMP = false
 	o.Threads = int64(threads)
-	plans, _ := o.Plans(rt.CPUSet{0}, nil) // only a list of CPUs can make it fail
+	plans, _ := o.Plans(rt.CPUSet{0}, nil) // Plans fails only on a bad list of CPUs, and o now has none
 	return o, plans
 }
