@@ -1,3 +1,3 @@
-// Package dropin stands in for the programs cyclictest and oslat. It makes the measurement that their
-// options ask for, and writes their output.
+// Package dropin implements jitter cyclictest and jitter oslat, which are drop-in replacements for those programs of rt-tests. It
+// runs the measurement that their options describe, and writes the output in their formats.
 package dropin

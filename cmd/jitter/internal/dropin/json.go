@@ -40,7 +40,7 @@ func writeIndented(w io.Writer, document any) error {
 	return e.Encode(document)
 }
 
-// WriteJSON writes the results.
+// WriteJSON writes the results to w in the format of cyclictest --json.
 func (r *Run) WriteJSON(w io.Writer) error {
 	d := rttests.Document{Header: newHeader(r.Args, r.start, r.end), Count: len(r.threads), Threads: rttests.Numbered[rttests.JSONThread]{}}
 	if r.ending != result.Complete {
@@ -68,7 +68,7 @@ func (r *Run) WriteJSON(w io.Writer) error {
 	return writeIndented(w, d)
 }
 
-// nodeOf returns a CPU's NUMA node, or -1.
+// nodeOf returns the NUMA node of cpu, or -1 if sysfs does not show it.
 func nodeOf(cpu int) int {
 	links, _ := filepath.Glob(machine.Host.Path(fmt.Sprintf("%scpu%d/node[0-9]*", machine.CPUDir, cpu)))
 	for _, link := range links {

@@ -12,7 +12,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// config returns the measurement that the options ask for.
+// config converts the options to a plan for package run. inherited is the process's affinity, and allowed holds the CPUs that it
+// may use.
 func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 	cpus, err := rttests.CPUList(cmp.Or(r.CPUs, "all"), inherited, allowed)
 	if err != nil {
@@ -42,7 +43,7 @@ func (r *OslatRun) config(inherited, allowed rt.CPUSet) (run.Plan, error) {
 		if len(main.Without(allowed)) > 0 {
 			return c, fmt.Errorf("--cpu-main-thread: CPU %d is offline or not allowed; there are %v", r.MainCPU, allowed)
 		}
-		c.OtherCPUs = main.Without(cpus) // on a polled CPU, the main thread would make gaps, or starve
+		c.OtherCPUs = main.Without(cpus) // on a polled CPU, the main thread would cause gaps, or be starved
 	}
 	if len(c.OtherCPUs) == 0 {
 		c.OtherCPUs = spareCPU(cpus, inherited, allowed)

@@ -8,13 +8,14 @@ import (
 
 const microsecond = 1000 // in nanoseconds
 
-// A cpuStats holds the figures of one polled CPU, which oslat calls a core.
+// A cpuStats holds the figures of one polled CPU, which oslat calls a core. A gap is the time between two readings of the CPU's
+// counter.
 type cpuStats struct {
 	megahertz int64 // the frequency of the CPU's counter
 	cpu       int64
-	min, max  int64   // as shown, in ns
-	average   float64 // of the gaps as shown, in µs
-	counts    []int64 // the gaps in each bucket; the last bucket includes the overflows
+	min, max  int64   // the shortest and longest gap, rounded for display, in ns
+	average   float64 // the mean of the gaps after rounding each for display, in µs
+	counts    []int64 // the number of gaps in each bucket; the last bucket includes the overflows
 }
 
 // unit returns the resolution of the figures, in ns: 1 µs, or 1 ns if the bucket width is not a whole number of microseconds.
@@ -45,7 +46,7 @@ func (r *OslatRun) inMicros(nanos int64) string {
 // bucketName returns the upper edge of bucket i, in microseconds.
 func (r *OslatRun) bucketName(i int64) string { return r.inMicros(r.origin + (i+1)*r.Width) }
 
-// count sorts the report's gaps into oslat's buckets.
+// count sorts the gaps of r.report into oslat's buckets, and stores the figures in r.cpus.
 func (r *OslatRun) count() {
 	threads := r.report.Threads
 	if r.Bias {
@@ -56,7 +57,7 @@ func (r *OslatRun) count() {
 	}
 }
 
-// shortestGap returns the shortest gap of any thread, or 0 if there is none.
+// shortestGap returns the shortest gap of any thread in ns, or 0 if there is none.
 func shortestGap(threads []result.Thread) int64 {
 	shortest := result.Nanos(result.Unknown)
 	for _, t := range threads {

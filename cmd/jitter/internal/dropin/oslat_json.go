@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// WriteJSON writes the results.
+// WriteJSON writes the results to w in the format of oslat --json.
 func (r *OslatRun) WriteJSON(w io.Writer) error {
 	start := r.report.Start.Local()
 	d := rttests.OslatDocument{
@@ -19,7 +19,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	}
 	d.Version = OslatVersion
 	if !r.completed() {
-		d.ReturnCode = 1 // some scripts take a return code of 0 as a pass
+		d.ReturnCode = 1 // some scripts treat a return code of 0 as a pass
 	}
 	if r.ending != result.Complete {
 		d.Ending = r.ending
@@ -38,7 +38,7 @@ func (r *OslatRun) WriteJSON(w io.Writer) error {
 	return writeIndented(w, d)
 }
 
-// nonEmptyBuckets returns the counts that are not zero, by the names of their buckets.
+// nonEmptyBuckets returns the counts of c that are not zero, keyed by bucketName.
 func (r *OslatRun) nonEmptyBuckets(c cpuStats) rttests.Buckets {
 	buckets := rttests.Buckets{}
 	for i, count := range c.counts {

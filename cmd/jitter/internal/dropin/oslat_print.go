@@ -10,8 +10,8 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-// OslatVersion is the release that the output claims to be from. Parsers rely on the version, since oslat 2.5 and 2.7 each changed
-// how gaps are rounded. jitter oslat rounds gaps as 2.4 does.
+// OslatVersion is the release of oslat that the output claims to be from. Parsers rely on the version, since oslat 2.5 and 2.7 each
+// changed how gaps are rounded. jitter oslat rounds gaps as 2.4 does.
 const OslatVersion = "2.40"
 
 func (r *OslatRun) printHeader(w *bufio.Writer, mainCPU, cpus int) {
@@ -36,7 +36,7 @@ func (r *OslatRun) printHeader(w *bufio.Writer, mainCPU, cpus int) {
 	_, _ = w.WriteString("Pre-heat for 0 seconds...\nTest starts...\n")
 }
 
-func (r *OslatRun) printEnd(w *bufio.Writer) {
+func (r *OslatRun) printResults(w *bufio.Writer) {
 	if r.Bias {
 		_, _ = fmt.Fprintf(w, "Global bias set to %s (us)\n", r.inMicros(r.origin))
 	}
@@ -48,7 +48,7 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 	r.printBuckets(w)
 	if r.ending != result.Complete {
 		// The real oslat has no such row. The row is inside the table, so that a copy of the table includes it.
-		_, _ = fmt.Fprintf(w, rowName+" %s\n", "Incomplete", r.ending)
+		_, _ = fmt.Fprintf(w, rowLabelFormat+" %s\n", "Incomplete", r.ending)
 	}
 	r.printRow(w, "Minimum", " (us)", func(c cpuStats) any { return r.inMicros(c.min) })
 	r.printRow(w, "Average", " (us)", func(c cpuStats) any { return fmt.Sprintf("%.3f", c.average) })
@@ -58,11 +58,12 @@ func (r *OslatRun) printEnd(w *bufio.Writer) {
 	_ = w.WriteByte('\n')
 }
 
-// rowName is the format of a row's beginning.
-const rowName = "%12s:\t"
+// rowLabelFormat formats the label at the start of a row.
+const rowLabelFormat = "%12s:\t"
 
+// printRow writes a row of oslat's table to w: the label name, figure(c) for each CPU c, and then the suffix end.
 func (r *OslatRun) printRow(w *bufio.Writer, name, end string, figure func(cpuStats) any) {
-	_, _ = fmt.Fprintf(w, rowName, name)
+	_, _ = fmt.Fprintf(w, rowLabelFormat, name)
 	for _, c := range r.cpus {
 		_, _ = fmt.Fprint(w, " ", figure(c))
 	}
@@ -89,7 +90,7 @@ func (r *OslatRun) printBuckets(w *bufio.Writer) {
 	}
 }
 
-// seconds returns for how long the CPUs were polled.
+// seconds returns how long the CPUs were polled, formatted as seconds with three decimals.
 func (r *OslatRun) seconds() string {
 	return fmt.Sprintf("%.3f", r.report.Duration.Duration().Seconds())
 }

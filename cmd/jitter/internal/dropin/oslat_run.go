@@ -22,10 +22,10 @@ type OslatRun struct {
 	Stdout, Stderr io.Writer
 
 	report  *result.Result
-	ending  result.Ending // Complete only if the figures may pass
-	origin  int64         // where the first bucket begins, in ns
+	ending  result.Ending // how the run ended; Complete only if the figures cover the whole run
+	origin  int64         // the lower edge of the first bucket, in ns; 0 without --bias
 	cpus    []cpuStats
-	failure error // why the exit code is 1, if it is
+	failure error // the error that makes the exit code 1; nil if there is none
 }
 
 // Measure polls until ctx ends or the options end the run, and prints the results. If done is true, the JSON can be written even
@@ -60,13 +60,13 @@ func (r *OslatRun) Measure(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	r.setResult(poll.Final(), poll.Wait())
-	r.printEnd(out)
+	r.printResults(out)
 	return true, errors.Join(r.failure, out.Flush())
 }
 
 func (r *OslatRun) warn(what string) { _, _ = fmt.Fprintln(r.Stderr, "WARN:", what) }
 
-// canMarkTrace reports whether ftrace is on and this process may stop it. If not, canMarkTrace only warns: -T still ends the run.
+// canMarkTrace reports whether ftrace is on and this process may stop it. If not, it prints a warning; -T still ends the run.
 func (r *OslatRun) canMarkTrace() bool {
 	trace, err := machine.Host.OpenFtrace()
 	if err == nil {

@@ -93,7 +93,7 @@ func showOslat(line string, result *result.Result) (string, error) {
 	r := OslatRun{OslatOptions: oslatOptions(line), Stderr: &text}
 	r.setResult(result, nil)
 	w := bufio.NewWriter(&text)
-	r.printEnd(w)
+	r.printResults(w)
 	_ = w.Flush()
 	_ = r.WriteJSON(&text)
 	return text.String(), r.failure

@@ -22,8 +22,8 @@ func (r *Run) printHeader(cpus int) {
 		r.printf("Max CPUs = %d\nOnline CPUs = %d\n",
 			max(len(machine.Host.CPUList("present")), cpus), max(len(machine.Host.CPUList("online")), cpus))
 	}
-	if r.errHold != nil {
-		r.warn(r.errHold)
+	if r.errDMALatency != nil {
+		r.warn(r.errDMALatency)
 	} else if !r.DefaultSystem {
 		r.printf("# /dev/cpu_dma_latency set to %dus\n", r.Latency)
 	}
@@ -33,6 +33,7 @@ func (r *Run) printHeader(cpus int) {
 	_ = r.out.Flush() // bufio keeps the error, and the final Flush in Measure returns it
 }
 
+// summary returns cyclictest's line of figures for each of threads.
 func (r *Run) summary(threads []*threadStats) string {
 	var s strings.Builder
 	width := map[int64]int{1: 8, 1000: 5}[r.Unit]
@@ -47,6 +48,7 @@ func (r *Run) summary(threads []*threadStats) string {
 	return s.String()
 }
 
+// erase removes from the terminal the summary that redraw printed last.
 func (r *Run) erase() {
 	if r.drawnLines > 0 {
 		r.printf("\x1b[%dA\x1b[J", r.drawnLines)
@@ -61,6 +63,7 @@ func (r *Run) draw(threads []*threadStats) {
 	r.printf("policy: %s: loadavg: %s\n\n%s", threads[0].Policy, load, r.summary(threads))
 }
 
+// redraw updates the live summary on a terminal, for as many threads as fit. With -M, it does so only after a new maximum.
 func (r *Run) redraw() {
 	sum := int64(1)
 	for _, t := range r.threads {
@@ -70,13 +73,13 @@ func (r *Run) redraw() {
 		return
 	}
 	shown := r.threads[:min(len(r.threads), r.Rows-3)]
-	r.printf("\x1b[?7l") // a line that wrapped could not be drawn over
+	r.printf("\x1b[?7l") // turn line wrapping off: erase could not remove a wrapped line
 	r.draw(shown)
 	r.printf("\x1b[?7h")
 	r.drawnLines, r.drawnMaxSum = len(shown)+2, sum
 }
 
-func (r *Run) printEnd() {
+func (r *Run) printResults() {
 	r.erase()
 	_ = r.out.Flush() // bufio keeps the error, and the final Flush in Measure returns it
 	r.printExtraCounts()
@@ -165,7 +168,7 @@ func (r *Run) isComplete() bool {
 	return r.ending == result.Complete && !slices.ContainsFunc(r.threads, func(t *threadStats) bool { return t.dropped.Cycles > 0 })
 }
 
-// Histogram writes the histogram.
+// Histogram writes the histogram and its footer in the format of cyclictest -h.
 func (r *Run) Histogram(to io.Writer) error {
 	w := bufio.NewWriter(to)
 	_, _ = w.WriteString("# Histogram\n")

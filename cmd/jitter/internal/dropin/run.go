@@ -18,30 +18,31 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// ErrLockMemory marks the one error for which cyclictest exits with 255.
+// ErrLockMemory marks a failure to lock memory for -m. It is the only error for which cyclictest exits with 255.
 var ErrLockMemory = errors.New("-m")
 
 // A Run is one run of jitter cyclictest. Package run does the measuring; a Run counts its samples in cyclictest's way.
 type Run struct {
 	*rttests.Options
 	Stdout, Stderr io.Writer
-	Rows           int // of the terminal; 0 for a pipe or a file
-	// PostponeExit, if set, is called before the machine's settings are changed. allow is called once they are restored.
+	Rows           int // the height of the terminal; 0 for a pipe or a file
+	// PostponeExit, if set, is called before the machine's settings are changed, to keep the process from exiting. The function
+	// that it returns is called once they are restored.
 	PostponeExit func() (allow func())
 
-	root        machine.Root // for the msr devices; tests set it
-	out         *bufio.Writer
-	run         *run.Run
-	threads     []*threadStats
-	errHold     error       // why /dev/cpu_dma_latency is not held
-	breakStatus *run.Status // the thread whose latency exceeded -b, if any
-	spikes      []spike
-	spikeCount  int64
-	start, end  time.Time
-	ending      result.Ending
-	drawnLines  int
-	drawnMaxSum int64
-	statusFile  string
+	root          machine.Root // the root directory under which dev/cpu/N/msr is found; only tests set it
+	out           *bufio.Writer
+	run           *run.Run
+	threads       []*threadStats
+	errDMALatency error       // the error from setting /dev/cpu_dma_latency, if any
+	breakStatus   *run.Status // the status of the thread whose latency exceeded -b; nil if none did
+	spikes        []spike     // the first MaxSpikes samples above --spike
+	spikeCount    int64       // the number of all samples above --spike
+	start, end    time.Time
+	ending        result.Ending
+	drawnLines    int    // the number of lines of the live summary that are on the terminal
+	drawnMaxSum   int64  // 1 plus the sum of the threads' maxima at the last redraw, for -M
+	statusFile    string // the file written on SIGUSR2; empty if there is none
 }
 
 // Measure runs until ctx ends or the options end the run, and prints the summary. If done is true, the histogram and the JSON can
@@ -49,7 +50,7 @@ type Run struct {
 func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	r.out = bufio.NewWriter(r.Stdout)
 	status := listenForStatus()
-	defer r.endStatus(status)
+	defer r.stopStatus(status)
 	affinity, err := machine.OwnAffinity()
 	if err != nil {
 		return false, err
@@ -75,11 +76,12 @@ func (r *Run) Measure(ctx context.Context) (done bool, err error) {
 	r.end = time.Now()
 	finished := r.drain()
 	r.setEnding(finished, r.run.Final().Ending)
-	r.printEnd()
+	r.printResults()
 	return true, errors.Join(err, r.out.Flush())
 }
 
-// plan sets up the threads' figures, and returns the measurement that the options ask for.
+// plan creates r.threads, and converts the options to a plan for package run. inherited is the process's affinity, and allowed
+// holds the CPUs that it may use.
 func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 	plans, err := r.Plans(inherited, allowed)
 	if err != nil {
@@ -105,7 +107,7 @@ func (r *Run) plan(inherited, allowed rt.CPUSet) (c run.Plan, err error) {
 		c.Align = time.Second
 	}
 	if r.BreakAt > 0 {
-		c.BreakOn = time.Duration((r.BreakAt+1)*r.Unit - 1) // the longest latency that still prints as breakAt
+		c.BreakOn = time.Duration((r.BreakAt+1)*r.Unit - 1) // the longest latency that still prints as r.BreakAt
 		c.TraceMark = r.TraceMark
 		c.TraceText = fmt.Sprintf("hit latency threshold (%d)", r.BreakAt)
 	}
@@ -164,7 +166,7 @@ func (r *Run) applyMachineSettings(undos *undo.Stack, inherited rt.CPUSet) error
 		if int(r.DeepestIdle) >= len(states) {
 			continue
 		}
-		limit := time.Duration(-1) // every state
+		limit := time.Duration(-1) // disables every state
 		if r.DeepestIdle >= 0 {
 			limit = states[r.DeepestIdle].ExitLatency
 		}
@@ -178,7 +180,7 @@ func (r *Run) applyMachineSettings(undos *undo.Stack, inherited rt.CPUSet) error
 		}
 	}
 	if !r.DefaultSystem {
-		r.errHold = undos.Keep(rt.HoldLatency(micros(r.Latency)))
+		r.errDMALatency = undos.Keep(rt.HoldLatency(micros(r.Latency)))
 	}
 	return nil
 }
@@ -191,12 +193,13 @@ func (r *Run) measuredCPUs(inherited rt.CPUSet) rt.CPUSet {
 		}
 		cpus = append(cpus, t.CPU)
 	}
-	return cpus.Without(nil) // sorted, and each CPU once
+	return cpus.Without(nil) // Without sorts the CPUs and removes duplicates
 }
 
-// collect counts samples and redraws the screen until the run ends, a thread is finished, or the reader of -v has gone.
+// collect counts samples and redraws the screen. It returns when the run ends, a thread reaches -l or exceeds -b, or the output of
+// -v can no longer be written.
 func (r *Run) collect(status statusSignals) {
-	const samplesPerRead = 4096 // an eighth of what a fast thread's stream holds
+	const samplesPerRead = 4096 // an eighth of the capacity of a fast thread's ring buffer
 	pause := min(samplesPerRead*micros(r.Interval), 50*time.Millisecond)
 	if r.Verbose {
 		pause = min(pause, 10*time.Millisecond)
@@ -217,12 +220,12 @@ func (r *Run) collect(status statusSignals) {
 		}
 		r.redraw()
 		if r.out.Flush() != nil && r.Verbose {
-			return // the reader has gone
+			return // standard output was closed
 		}
 	}
 }
 
-// drain counts the new samples, and reports whether some thread is finished.
+// drain counts the new samples, and reports whether some thread has reached -l or exceeded -b.
 func (r *Run) drain() (finished bool) {
 	for _, t := range r.threads {
 		loss := r.run.ReadSamples(t.number, func(s *run.Sample) {
@@ -236,8 +239,8 @@ func (r *Run) drain() (finished bool) {
 	return finished
 }
 
-// setEnding sets r.ending. finished is what drain returned, and ending is what package run says.
-// A signal is the proper end of a run without -D or -l.
+// setEnding sets r.ending. finished is what drain returned, and ending is the ending that package run reports. A run without -D or
+// -l can only be ended by a signal, so it then counts as complete.
 func (r *Run) setEnding(finished bool, ending result.Ending) {
 	changed := false
 	for _, t := range r.threads {

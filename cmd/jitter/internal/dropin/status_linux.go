@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// A statusSignals receives SIGUSR1 and SIGUSR2, which ask cyclictest for its current figures.
 type statusSignals chan os.Signal
 
 func listenForStatus() statusSignals {
@@ -18,7 +19,8 @@ func listenForStatus() statusSignals {
 	return signals
 }
 
-// printStatus answers SIGUSR1 on standard error, and SIGUSR2 in a file that lasts as long as the run.
+// printStatus writes the current figures in answer to the signal got. For SIGUSR1 they go to standard error. For SIGUSR2 they go to
+// a file in /dev/shm, which is removed when the run ends.
 func (r *Run) printStatus(got os.Signal) {
 	const rule = "#---------------------------\n"
 	status := rule + "# cyclictest current status:\n" + r.summary(r.threads) + rule
@@ -27,7 +29,7 @@ func (r *Run) printStatus(got os.Signal) {
 		return
 	}
 	r.statusFile = fmt.Sprint("/dev/shm/cyclictest", os.Getpid())
-	_ = os.Remove(r.statusFile) // anyone can put a link there, so the file must be new
+	_ = os.Remove(r.statusFile) // anyone can put a symlink there, so the file must be new
 	f, err := os.OpenFile(r.statusFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err == nil {
 		_, err = f.WriteString(status)
@@ -38,7 +40,7 @@ func (r *Run) printStatus(got os.Signal) {
 	}
 }
 
-func (r *Run) endStatus(signals statusSignals) {
+func (r *Run) stopStatus(signals statusSignals) {
 	signal.Stop(signals)
 	if r.statusFile != "" {
 		_ = os.Remove(r.statusFile)

@@ -13,6 +13,6 @@ func listenForStatus() statusSignals { return nil }
 
 func (*Run) printStatus(os.Signal) {}
 
-func (*Run) endStatus(statusSignals) {}
+func (*Run) stopStatus(statusSignals) {}
 
 func machineName() string { return runtime.GOARCH }

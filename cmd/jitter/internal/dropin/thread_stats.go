@@ -16,27 +16,32 @@ import (
 const (
 	// initialMin is what cyclictest prints as the minimum before any sample.
 	initialMin = 1_000_000
-	// stagger keeps threads that are not aligned from waking together. It is in µs, and a prime.
+	// stagger is the offset between the starts of consecutive threads, in µs, unless the options align them. It is a prime, and
+	// keeps the threads from waking together.
 	stagger = 61
 	// defaultSlack is the kernel's timer slack for an ordinary thread.
 	defaultSlack = 50 * time.Microsecond
 )
 
-// A threadStats holds the figures of one measuring thread, in the run's unit.
+// A threadStats holds the figures of one of cyclictest's measuring threads. Latencies are counted in Options.Unit.
 type threadStats struct {
 	rttests.Plan
 	number, tid int
 
-	cycles, min, max, last, sum int64
-	missed, rests, smis         int64
-	dropped                     sample.Dropped // the dropped samples that these figures already include
-	counts                      []int64
-	overflows                   int64
-	overflowCycles              []int64
-	finished                    bool  // the thread has reached -l, or exceeded -b
-	peak, peakCycle             int64 // the highest latency in the current group of -o cycles, and its cycle
+	cycles              int64          // the number of samples
+	min, max, last, sum int64          // the lowest, highest and newest latency, and the sum of all
+	missed              int64          // the number of missed deadlines
+	rests               int64          // the number of cycles in which takt forced the thread to sleep
+	smis                int64          // the number of system management interrupts
+	dropped             sample.Dropped // the dropped samples that these figures already include
+	counts              []int64        // the histogram: counts[n] samples had the latency n
+	overflows           int64          // the number of samples that are not in counts
+	overflowCycles      []int64        // the cycle numbers of the first overflows
+	finished            bool           // the thread has reached -l, or exceeded -b
+	peak, peakCycle     int64          // the highest latency in the current group of -o cycles, and its cycle
 }
 
+// A spike is a sample above --spike: its thread's number, its latency in Options.Unit, and its timestamp in µs.
 type spike struct{ number, value, micros int64 }
 
 func micros(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
@@ -50,7 +55,8 @@ func inheritedSlack() time.Duration {
 	return min(own.Slack, time.Second)
 }
 
-// threadPlan describes a thread to the run. As in cyclictest, the scheduler slice is left alone.
+// threadPlan returns the plan for the thread t, with the timer slack slack. As in cyclictest, the scheduler's time slice is left
+// alone.
 func (r *Run) threadPlan(t *threadStats, slack time.Duration) run.ThreadPlan {
 	c := run.ThreadPlan{
 		Settings: rt.Config{Policy: t.Policy, Priority: t.Priority, Slack: slack, Slice: -1},
@@ -80,6 +86,7 @@ func (t *threadStats) extendRange(lo, hi int64) {
 	t.max = max(t.max, hi)
 }
 
+// add records the sample s in t, and prints it if -v is set.
 func (r *Run) add(t *threadStats, s *sample.Sample) {
 	value := s.Late / r.Unit
 	cycle := t.cycles
