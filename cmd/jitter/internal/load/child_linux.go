@@ -16,10 +16,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// IsChild reports whether a program with these arguments was started by [Start].
+// IsChild reports whether a process with the command line args was started by [Start].
 func IsChild(args []string) bool { return len(args) == 2 && args[0] == childName }
 
-// Serve runs load in a child that [Start] started. It returns nil when the parent has closed the child's standard input.
+// Serve is the main function of a child that [Start] started. It runs load, which is a built-in kind or a shell command.
+// It returns nil when the parent has closed the child's standard input.
 func Serve(load string) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -35,8 +36,8 @@ func Serve(load string) error {
 		cancel(nil)
 	}()
 	_ = os.WriteFile("/proc/self/comm", []byte(childName), 0)
-	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // do not inherit the parent's nice value either, if the change is allowed
-	if work, ok := workers[load]; ok {
+	_ = unix.Setpriority(unix.PRIO_PGRP, 0, 0) // reset the inherited nice value to 0, if that is permitted
+	if work, ok := workerFuncs[load]; ok {
 		readyMessage{Workers: startWorkers(load, work, cancel)}.send()
 		<-ctx.Done()
 	} else if err := supervise(ctx, load); err != nil {
@@ -61,7 +62,8 @@ const (
 	cleanupTime = 2 * time.Second        // how long to wait for a command to end after SIGTERM
 )
 
-// supervise runs a command until ctx ends, then removes its processes and its temporary files.
+// supervise runs the shell command until ctx ends, then kills its processes and removes its temporary files. It returns an error if
+// the command ends first.
 func supervise(ctx context.Context, command string) error {
 	// Orphans become this process's children, so that even a daemon is found and killed.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
@@ -102,7 +104,7 @@ func supervise(ctx context.Context, command string) error {
 	}
 }
 
-// reap waits for every child that ends, including adopted orphans. It sends the status of the process shell to exited.
+// reap waits for every child that ends, including adopted orphans. When the pid shell ends, its status goes to exited.
 func reap(shell int, exited chan<- syscall.WaitStatus) {
 	for {
 		var status syscall.WaitStatus
@@ -139,7 +141,7 @@ func lastLine(r io.Reader) string {
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }
 
-// A tailWriter keeps the end of what is written to it.
+// A tailWriter keeps the last 500 bytes written to it.
 type tailWriter []byte
 
 func (t *tailWriter) Write(b []byte) (int, error) {
@@ -148,7 +150,8 @@ func (t *tailWriter) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// endDescendants gives the command's group time to clean up, then kills whatever is left.
+// endDescendants sends SIGTERM to the process group, waits up to cleanupTime for it to exit, and then kills every remaining
+// descendant of this process.
 func endDescendants(group int) {
 	_ = syscall.Kill(-group, syscall.SIGTERM)
 	_ = syscall.Kill(-group, syscall.SIGCONT)

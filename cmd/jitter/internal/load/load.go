@@ -1,7 +1,7 @@
-// Package load keeps the machine busy from child processes.
+// Package load runs background load in child processes. A load is either one of the built-in [Kinds], or a shell command.
 //
-// Each child runs this program's executable, and lives until its standard input closes. The kernel
-// closes that pipe when the parent dies, however it dies.
+// Each child runs this program's executable, and lives until its standard input closes. The kernel closes that pipe when the parent
+// dies, however it dies.
 package load
 
 import (
@@ -15,8 +15,8 @@ import (
 // Kinds are the loads that are built in.
 var Kinds = []string{"cpu", "memory", "cache", "disk", "syscall"}
 
-// Parse reads a list of kinds such as "cpu,disk", "all" or "none", or else a shell
-// command. It returns a kind or a command for each child.
+// Parse reads s, a value of --load: a list of kinds such as "cpu,disk", or "all", "none" or a shell command. It returns a kind or a
+// command for each child to start.
 func Parse(s string) (loads []string, err error) {
 	s = strings.TrimSpace(s)
 	for kind := range strings.SplitSeq(s, ",") {

@@ -12,13 +12,13 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Load is a set of running loads. A nil Load is none.
+// A Load is a set of running loads. A nil *Load is an empty set.
 type Load struct {
 	children   []*child
 	monitoring sync.WaitGroup
-	stopping   chan struct{}
+	stopping   chan struct{} // closed by Stop
 
-	disturbed func(note string)
+	disturbed func(note string) // the callback given to Monitor
 }
 
 // Start starts the loads on cpus, or on the inherited CPUs if cpus is empty, and returns once they are running.
@@ -64,11 +64,11 @@ func (l *Load) report(c *child, fault string) {
 	}
 }
 
-// checkInterval returns the time between checks. It grows with the number of threads, so that checking takes a small share of one CPU.
+// checkInterval returns the time between checks. It grows with the number of threads, so that checking uses little CPU time.
 func (l *Load) checkInterval() time.Duration {
 	const (
 		minInterval = 100 * time.Millisecond
-		perThread   = 2 * time.Millisecond // a check costs some tens of µs a thread
+		perThread   = 2 * time.Millisecond // a check costs some tens of µs for each thread
 	)
 	threads := 0
 	for _, c := range l.children {
@@ -77,7 +77,7 @@ func (l *Load) checkInterval() time.Duration {
 	return max(minInterval, time.Duration(threads)*perThread)
 }
 
-// CPUs returns the CPUs that the kernel has let the loads run on.
+// CPUs returns the CPUs in the affinity masks of the loads' working threads.
 func (l *Load) CPUs() (cpus rt.CPUSet) {
 	if l == nil {
 		return nil

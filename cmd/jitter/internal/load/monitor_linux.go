@@ -11,42 +11,45 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Durations are counted in checks, so that a pause of the whole machine is not held against the load.
+// These durations are numbers of checks, not times, so that a pause of the whole machine does not look like a fault of the load.
 const (
-	settleChecks = 3  // a program may pin itself during its first checks
-	windowChecks = 10 // a thread's share of its CPU is measured over a window of this many checks
-	starveChecks = 30 // Linux by default runs a waiting ordinary thread each second, even beside a real-time one
+	settleChecks = 3  // a program may set its own affinity during this many first checks
+	windowChecks = 10 // a thread's CPU usage is measured over a window of this many checks
+	// A runnable thread is starved if it has not run for this many checks. By default, Linux runs a waiting ordinary thread once a
+	// second, even beside a real-time thread.
+	starveChecks = 30
 )
 
-// minStopTime is how long a thread must stay stopped to be reported. Tracers and some stress tests stop their own children for less.
+// minStopTime is how long a thread must stay stopped to be reported. Tracers and some stress tests stop their own children
+// for a shorter time.
 const minStopTime = 20 * time.Millisecond
 
 // A monitor checks that the threads of one load keep running, on the CPUs where they started. Each check compares the threads'
 // state with their state at the previous check. The monitor only reads /proc and /sys, which interrupts no CPU.
 type monitor struct {
-	pid        int
-	workers    map[int]int // as in readyMessage; empty for a command
+	pid        int         // the child process that runs the load
+	workers    map[int]int // for a built-in load, the CPU of each worker by thread ID; empty for a command
 	tree       processTree
-	threads    map[int]threadHistory
-	checks     int
-	idleChecks int // checks in a row at which no process of a command had run
+	threads    map[int]threadHistory // by thread ID, as of the latest check
+	checks     int                   // the number of checks so far
+	idleChecks int                   // the number of consecutive checks at which no process of a command had run
 
-	windowStart time.Time
-	windowIdle  map[int]int64
+	windowStart time.Time     // when the current window of windowChecks checks began
+	windowIdle  map[int]int64 // each CPU's idle time at windowStart, in clock ticks
 
 	mu       sync.Mutex
-	usedCPUs rt.CPUSet
+	usedCPUs rt.CPUSet // the CPUs in the affinity masks of the working threads; guarded by mu
 }
 
 // A threadHistory is the latest status of a thread, and counters over the earlier checks.
 type threadHistory struct {
 	threadStatus
 	isLeaf         bool  // the thread's process has no children, so it does the load's work rather than waiting
-	notRun         bool  // it has not run since the previous check
-	stableChecks   int   // checks since its name or its CPUs changed
+	notRun         bool  // the thread has not run since the previous check
+	stableChecks   int   // checks since the thread's name or affinity last changed
 	runnableChecks int   // consecutive checks at which the thread was runnable
 	starvedChecks  int   // consecutive checks at which the thread was runnable but had not run
-	windowTicks    int64 // its CPU time when the window began
+	windowTicks    int64 // the thread's CPU time when the window began, in clock ticks
 }
 
 func newMonitor(pid int, workers map[int]int) *monitor {
@@ -62,7 +65,8 @@ func (m *monitor) cpus() rt.CPUSet {
 	return m.usedCPUs
 }
 
-// check reads the load's threads, and returns what is wrong with them, or "" if nothing is.
+// check reads the load's threads, and returns a phrase that describes a fault, or "" if there is none. The methods below whose
+// names start with "check" report their faults in the same way.
 func (m *monitor) check() string {
 	before := m.threads
 	m.threads = m.readThreads()
@@ -228,7 +232,7 @@ func (m *monitor) checkStarved() string {
 
 // throttled reports whether the thread was runnable throughout a window but ran for under a tenth of the time, although its CPU
 // was mostly idle. window is the window's length and idle is the CPU's idle time, both in clock ticks. Only a CPU quota has that
-// effect: competing tasks can make the thread's share as small, but they keep the CPU busy.
+// effect: competing tasks can leave the thread as little time, but they keep the CPU busy.
 func (h threadHistory) throttled(window, idle int64) bool {
 	return h.runnableChecks >= windowChecks && h.ticks-h.windowTicks < window/10 && idle > window/2
 }

@@ -25,17 +25,17 @@ const startTimeout = time.Minute
 
 // A child is the parent's handle on the process that runs one load.
 type child struct {
-	name     string
+	name     string // the load: a built-in kind, or a shell command
 	cmd      *exec.Cmd
-	start    int64     // as in taskStat
-	stdin    io.Closer // closing it tells the child to end
-	dir      string    // as in readyMessage
+	start    int64     // the process's start time, in clock ticks since boot
+	stdin    io.Closer // closing this pipe tells the child to exit
+	dir      string    // a command's TMPDIR; empty for a built-in load
 	monitor  *monitor
 	reported bool // a disturbance of this load has been reported
 
 	stopped chan struct{} // closed if a signal has ever stopped the child
-	exited  chan struct{}
-	err     error // why it exited
+	exited  chan struct{} // closed once the child has been reaped
+	err     error         // why the child exited; valid once exited is closed
 }
 
 func startChild(ctx context.Context, name string, cpus rt.CPUSet, died func()) (*child, error) {
@@ -80,7 +80,7 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 	}
 	var stderr bytes.Buffer
 	c.cmd = &exec.Cmd{Path: self, Args: []string{childName, c.name}, Stderr: &stderr, SysProcAttr: &syscall.SysProcAttr{
-		Setsid:    true,            // keeps the terminal's signals away from the child; they are meant for the run
+		Setsid:    true,            // the terminal's signals, such as SIGINT, must reach only the parent
 		Pdeathsig: syscall.SIGCONT, // a stopped child would never see its standard input close
 	}}
 	stdin, errIn := c.cmd.StdinPipe()
@@ -88,7 +88,7 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 	if err := errors.Join(errIn, errOut); err != nil {
 		return nil, err
 	}
-	// The child inherits this thread's settings: an ordinary policy, and the usual slack.
+	// The child inherits this thread's settings: SCHED_OTHER, the affinity cpus, and Linux's default timer slack.
 	undo, err := rt.LockThread(rt.Config{Policy: rt.Other, CPUs: cpus, Slack: 50 * time.Microsecond, Slice: -1})
 	if err == nil {
 		err = errors.Join(c.cmd.Start(), undo())
@@ -114,8 +114,8 @@ func (c *child) launch(cpus rt.CPUSet) (io.Reader, error) {
 	return stdout, nil
 }
 
-// stopsBeforeExit waits for the child pid to stop or to exit, without reaping it, and reports whether
-// it stopped. No stop is too short to be seen.
+// stopsBeforeExit waits for the child pid to stop or to exit, without reaping it, and reports whether it stopped. It also detects a
+// stop that has already been continued, however brief.
 func stopsBeforeExit(pid int) bool {
 	const cldStopped, cldContinued = 5, 6 // values of si_code
 	for {
@@ -147,17 +147,17 @@ func (c *child) check() string {
 	return c.monitor.check()
 }
 
-// earlyEnd says why the child has exited.
+// earlyEnd returns a phrase that says why the child exited. c.exited must be closed.
 func (c *child) earlyEnd() string { return "ended early: " + c.err.Error() }
 
 // stop ends the child and its descendants. It returns an error if the load had ended by itself.
 func (c *child) stop() error {
 	early := isClosed(c.exited)
 	_ = c.stdin.Close()
-	if _, ok := workers[c.name]; !ok {
+	if _, ok := workerFuncs[c.name]; !ok {
 		_ = c.cmd.Process.Signal(syscall.SIGCONT)
 		if c.waitForExit(cleanupTime+killTimeout) && c.cmd.ProcessState.Exited() {
-			early = early || !c.cmd.ProcessState.Success() // it may have been clearing up after its command
+			early = early || !c.cmd.ProcessState.Success() // the command may have ended already, with the child still cleaning up
 		} else {
 			leftovers := processTree{isRoot: c.owns}
 			leftovers.kill()

@@ -15,23 +15,23 @@ import (
 // A taskStat is what a stat file in /proc says of a process or a thread.
 // Reading that file interrupts no CPU.
 type taskStat struct {
-	id, parent, session int
+	id, parent, session int // the task's own ID, its parent's PID, and its session ID
 	name                string
-	state               byte
-	threads             int
-	cpu                 int   // where it last ran
-	ticks               int64 // of CPU time
-	start               int64 // the start time, in ticks since boot; id and start together identify a task
+	state               byte  // the state's letter, such as 'R'
+	threads             int   // the number of threads in the process
+	cpu                 int   // the CPU on which the task last ran
+	ticks               int64 // user and system CPU time, in clock ticks
+	start               int64 // the start time, in clock ticks since boot; id and start together identify a task
 }
 
-// tick is the unit of times in /proc, USER_HZ, on every architecture that Go supports.
+// tick is the length of a clock tick (1/USER_HZ), the unit of times in /proc. It is the same on every architecture that Go supports.
 const tick = 10 * time.Millisecond
 
 func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) }
 
 func threadDir(pid, tid int) string { return procDir(pid) + "/task/" + strconv.Itoa(tid) }
 
-// readSmall returns the start of the file name, or "" if the file is gone. It allocates far less than os.ReadFile.
+// readSmall returns up to 8 KiB from the start of the named file, or "" if it is gone. It allocates far less than os.ReadFile.
 func readSmall(name string) string {
 	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
@@ -62,7 +62,7 @@ func (t taskStat) stopped() bool { return t.state == 'T' || t.state == 't' }
 // dead reports whether the task has exited. It is false for a process whose first thread has ended before the others.
 func (t taskStat) dead() bool { return (t.state == 'Z' || t.state == 'X') && t.threads <= 1 }
 
-// listIDs returns the processes in /proc, or the threads in a task directory.
+// listIDs returns the numeric names in dir: the PIDs in /proc, or the thread IDs in a task directory.
 func listIDs(dir string) (ids []int) {
 	file, err := os.Open(dir)
 	if err != nil {
@@ -84,7 +84,7 @@ func listIDs(dir string) (ids []int) {
 // A processTree finds the processes that belong to a load: those for which isRoot is true, and their descendants.
 type processTree struct {
 	isRoot    func(taskStat) bool
-	unrelated map[int]bool // processes that need not be read again
+	unrelated map[int]bool // the PIDs that are known to be outside the tree, and need not be read again
 }
 
 // members returns the tree's living processes.
@@ -111,7 +111,7 @@ func (tree *processTree) members() (members []taskStat) {
 		members = append(members, children[members[i].id]...)
 		delete(children, members[i].id)
 	}
-	// A process whose parent ended during the listing may be ours, and is read again next time.
+	// A process whose parent ended during the listing may belong to the tree, and is read again next time.
 	var markUnrelated func(parent int)
 	markUnrelated = func(parent int) {
 		others := children[parent]
@@ -130,7 +130,7 @@ func (tree *processTree) members() (members []taskStat) {
 	return slices.DeleteFunc(members, taskStat.dead)
 }
 
-// signal sends a signal to every member, and reports whether there was any.
+// signal sends signal to every member, and reports whether it reached at least one.
 func (tree *processTree) signal(signal syscall.Signal) (sent bool) {
 	for _, t := range tree.members() {
 		if syscall.Kill(t.id, signal) == nil {
@@ -160,9 +160,9 @@ func hasEnv(pid int, variable string) bool {
 // A threadStatus is what a thread's stat and status files in /proc say.
 type threadStatus struct {
 	taskStat
-	dir      string
-	allowed  string // the list of CPUs that it may run on
-	switches int64  // how often it has left its CPU
+	dir      string // the thread's directory in /proc
+	allowed  string // the thread's affinity, as Cpus_allowed_list shows it
+	switches int64  // the number of context switches, voluntary or not
 }
 
 func readThreadStatus(dir string) (threadStatus, bool) {
@@ -180,7 +180,7 @@ func readThreadStatus(dir string) (threadStatus, bool) {
 	return t, ok && t.allowed != "" && t.state != 'Z' && t.state != 'X'
 }
 
-// ranSince reports whether the thread has been on a CPU since an earlier reading.
+// ranSince reports whether the thread has been on a CPU since before, an earlier reading of its status.
 func (t threadStatus) ranSince(before threadStatus) bool {
 	return t.switches != before.switches || t.ticks != before.ticks
 }
@@ -206,7 +206,7 @@ func frozen(dir string) bool {
 	return false
 }
 
-// idleTicks returns how long each CPU has been idle.
+// idleTicks returns each CPU's idle time since boot, in clock ticks, by CPU number.
 func idleTicks() map[int]int64 {
 	stat, _ := os.ReadFile("/proc/stat")
 	idle := map[int]int64{}

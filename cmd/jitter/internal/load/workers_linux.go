@@ -15,10 +15,14 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A workerFunc sets up one CPU's share of a load, and returns the step to repeat. size is the number of bytes to work on.
+// A workerFunc sets up a worker, which is the thread that runs a built-in load on one CPU. It returns the step that the worker
+// repeats. size is the number of bytes to work on.
 type workerFunc func(size int) (step func() error, err error)
 
-var workers = map[string]workerFunc{"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel}
+// workerFuncs holds the workerFunc for each of [Kinds].
+var workerFuncs = map[string]workerFunc{
+	"cpu": compute, "memory": mapMemory, "cache": thrashCache, "disk": writeDisk, "syscall": callKernel,
+}
 
 // The workers of a load share totalBytes of memory or disk. Each gets enough to overflow a core's own caches.
 const (
@@ -62,9 +66,9 @@ func startWorkers(kind string, w workerFunc, fail func(error)) map[int]int {
 }
 
 // workerName returns the name under which a worker shows as the culprit of a spike, such as load-cpu/1.
-// The kernel would cut a long name at its end, so the kind is cut instead.
+// The kernel would truncate a long name and lose the CPU number, so workerName shortens kind instead.
 func workerName(kind string, cpu int) string {
-	const maxBytes = 15 // TASK_COMM_LEN, less its zero
+	const maxBytes = 15 // TASK_COMM_LEN, without the terminating NUL
 	name := "load-" + kind
 	number := "/" + strconv.Itoa(cpu)
 	return name[:min(len(name), maxBytes-len(number))] + number
@@ -81,7 +85,7 @@ func compute(int) (func() error, error) {
 	}, nil
 }
 
-// mapMemory costs page faults, memory bandwidth and TLB shootdowns.
+// mapMemory maps, fills and unmaps size bytes. This causes page faults and TLB shootdowns, and uses memory bandwidth.
 func mapMemory(size int) (func() error, error) {
 	return func() error {
 		b, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
@@ -104,7 +108,8 @@ func thrashCache(size int) (func() error, error) {
 	}, nil
 }
 
-// writeDisk works on a file without a name. /var/tmp is on a disk where /tmp often is not.
+// writeDisk writes, syncs and reads back random blocks of an unlinked file. The file is in /var/tmp unless TMPDIR is set, because
+// /tmp is often not on a disk.
 func writeDisk(size int) (func() error, error) {
 	f, err := os.CreateTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), childName)
 	if err != nil {
@@ -118,12 +123,12 @@ func writeDisk(size int) (func() error, error) {
 		errSync := f.Sync()
 		_ = unix.Fadvise(int(f.Fd()), at, int64(len(block)), unix.FADV_DONTNEED)
 		_, errRead := f.ReadAt(block, at)
-		time.Sleep(10 * time.Millisecond) // bounds the wear on flash, to 6 MB/s a CPU
+		time.Sleep(10 * time.Millisecond) // bounds the wear on flash, to 6 MB/s for each CPU
 		return cmp.Or(errWrite, errSync, errRead)
 	}, os.Remove(f.Name())
 }
 
-// callKernel goes through files, pipes, timers and the scheduler.
+// callKernel makes system calls that exercise files, pipes, timers and the scheduler.
 func callKernel(int) (func() error, error) {
 	var stat unix.Stat_t
 	b := make([]byte, 4096)
