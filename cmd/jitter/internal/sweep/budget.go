@@ -8,25 +8,25 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A sweep shares its duration among many short runs. Starting and stopping a run is overhead, which on
-// a busy machine is large and erratic. So the time that is left is shared out again as the sweep goes on.
+// A sweep divides its duration among many short runs: several rounds of each [Step]. The time to start and stop a run is its
+// overhead, which is large and erratic on a busy machine. So the sweep divides the remaining time again before each run.
 
 const (
-	// minCycles is the fewest deadlines in a round, which is one short run of one step.
+	// minCycles is the minimum number of deadlines in one round of a step.
 	minCycles = 20
 	// minRound is the shortest round of a sweep without limits. It is long enough to include a kernel tick at any HZ.
 	minRound = 10 * time.Millisecond
 	// minJudgedRound is the shortest round of a sweep with limits, whose results become advice. It is long enough to include several
 	// time slices of other tasks, and the default period of a CPU quota.
 	minJudgedRound = 100 * time.Millisecond
-	// assumedOverhead is the overhead of a run until one has been measured.
+	// assumedOverhead is the overhead that is assumed for each run, before any has been measured.
 	assumedOverhead = 100 * time.Millisecond
 )
 
 var errOutOfTime = errors.New("out of time")
 
-// minLength returns the length of the shortest round at rate.
-func (s *Sweep) minLength(rate ticker.Rate) time.Duration {
+// minRoundLength returns the length of the shortest round at rate.
+func (s *Sweep) minRoundLength(rate ticker.Rate) time.Duration {
 	length := minRound
 	if len(s.Config.Limits) > 0 {
 		length = minJudgedRound
@@ -34,8 +34,8 @@ func (s *Sweep) minLength(rate ticker.Rate) time.Duration {
 	return max(length, rate.Offset(minCycles))
 }
 
-// parts returns the number of equal parts of the sweep's duration. The first
-// compares the steps. With limits, a second searches for the shortest period.
+// parts returns the number of equal parts into which the sweep's duration is divided: 1, or 2 with limits. The first part compares
+// the steps, and the second searches for the shortest period.
 func (s *Sweep) parts() time.Duration {
 	if len(s.Config.Limits) > 0 {
 		return 2
@@ -46,21 +46,21 @@ func (s *Sweep) parts() time.Duration {
 // minDuration returns the shortest duration in which the sweep can run every round of every step. overhead is the time to start
 // and stop each run.
 func (s *Sweep) minDuration(overhead time.Duration) time.Duration {
-	return s.parts() * time.Duration(rounds*len(tunings)) * (s.minLength(s.Config.Rate) + overhead)
+	return s.parts() * time.Duration(rounds*len(tunings)) * (s.minRoundLength(s.Config.Rate) + overhead)
 }
 
-// roundLength returns how long a run at rate can last, if runsLeft runs are to be over by end.
-// The length is never less than minLength, so the runs may pass end.
+// roundLength returns how long a run at rate can last, if runsLeft runs must finish by end. The length is never less than
+// minRoundLength, so the runs may finish after end.
 func (s *Sweep) roundLength(rate ticker.Rate, end rt.Time, runsLeft int) time.Duration {
-	usual, worst := s.overhead()
-	share := (end.Sub(s.Now()) - worst) / time.Duration(runsLeft)
-	share = share * 98 / 100 // 2% is kept back, in case the overhead grows
-	return max((share - usual).Truncate(time.Millisecond), s.minLength(rate))
+	typical, worst := s.overhead()
+	perRun := (end.Sub(s.Now()) - worst) / time.Duration(runsLeft)
+	perRun = perRun * 98 / 100 // 2% is kept back, in case the overhead grows
+	return max((perRun - typical).Truncate(time.Millisecond), s.minRoundLength(rate))
 }
 
-// overhead returns the worst overhead of the latest runs, and as usual the mean without that worst one. It looks back only as many
-// runs as there are steps, so a slow start is soon forgotten.
-func (s *Sweep) overhead() (usual, worst time.Duration) {
+// overhead looks at the latest runs. It returns worst, their largest overhead, and typical, the mean of the others. It looks back
+// only as many runs as there are steps, so a slow start soon stops counting.
+func (s *Sweep) overhead() (typical, worst time.Duration) {
 	latest := s.overheads[max(len(s.overheads)-len(tunings), 0):]
 	var sum time.Duration
 	for _, d := range latest {

@@ -10,11 +10,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// defaultConfirmDuration is the length of a confirming run, unless a limit on duration sets it.
-// An hour includes the machine's hourly jobs.
+// defaultConfirmDuration is the length of the long run that the sweep recommends to confirm its result, unless a limit on duration
+// sets that length. An hour includes the machine's hourly jobs.
 const defaultConfirmDuration = "1h"
 
-// recommend fills in how to confirm the settings that passed, and how to use them in a program.
+// recommend sets the fields of r that give, for the settings that passed, a command to confirm them and Go code to use them.
 func (s *Sweep) recommend(r *Report) {
 	if r.cheapest != nil {
 		r.Confirm = s.confirmCommand(r.cheapest)
@@ -45,7 +45,7 @@ func (s *Sweep) confirmCommand(step *Step) string {
 	return strings.Join(append(words, "--duration", quote(confirmDuration(s.durationLimits))), " ")
 }
 
-// confirmDuration returns the longest duration that the limits ask for, as it was written.
+// confirmDuration returns the longest duration in limits as the user wrote it, or defaultConfirmDuration if there is none.
 func confirmDuration(limits []jitter.Limit) string {
 	text := defaultConfirmDuration
 	var longest time.Duration
@@ -59,7 +59,7 @@ func confirmDuration(limits []jitter.Limit) string {
 	return text
 }
 
-// quote makes s one word for a shell. Control characters are not printed as they are, so a word with any takes the form $'...'.
+// quote returns s quoted as one word for a shell. If s has control characters, they are escaped, and the word has the form $'...'.
 func quote(s string) string {
 	if term.Plain(s) == s {
 		return term.CommandLine([]string{s})

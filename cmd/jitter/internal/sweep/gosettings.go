@@ -61,7 +61,7 @@ func goRate(r ticker.Rate) string {
 	return fmt.Sprintf("ticker.Rate{N: %d, Per: %s}", r.N, goDuration(r.Per))
 }
 
-// goDuration writes d in the largest unit that divides it.
+// goDuration returns a Go expression for d, in the largest unit that divides it.
 func goDuration(d time.Duration) string {
 	switch {
 	case d%time.Second == 0:

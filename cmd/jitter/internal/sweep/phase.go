@@ -11,11 +11,12 @@ import (
 // multiple of Period on the monotonic clock. Period is 0 if that is not known.
 type KernelTick struct{ Period, Offset time.Duration }
 
-// minSpacing is the smallest spacing of deadlines and ticks at which a phase in whole microseconds can avoid a tick.
+// minSpacing is the smallest spacing at which a phase in whole microseconds can avoid a tick. The spacing is the greatest
+// common divisor of the period of the deadlines and the period of the ticks.
 const minSpacing = 2 * time.Microsecond
 
 // farthestPhase returns the phase that keeps the deadlines of rate as far as possible from the kernel's ticks.
-// It reports false if every phase is alike.
+// It reports false if the ticks are unknown, or if no phase is better than another.
 //
 // Deadlines and ticks differ by multiples of the greatest common divisor of their
 // periods, plus the phase. So the best phase is half of that divisor after a tick.

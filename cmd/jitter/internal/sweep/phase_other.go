@@ -2,5 +2,5 @@
 
 package sweep
 
-// FindKernelTick knows only Linux's tick.
+// FindKernelTick returns the zero value, since the kernel's tick can be found only on Linux.
 func FindKernelTick() KernelTick { return KernelTick{} }

@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// searchSteps is how many of the last steps are tried at each period.
-// Two covers both sleeping and spinning.
+// searchSteps is the number of steps that the search tries at each period. They are the last, most heavily tuned steps, and two of
+// them cover both sleeping and spinning.
 const searchSteps = 2
 
 // search finds the shortest period that meets the limits, by a binary search of candidatePeriods with the most heavily tuned
@@ -21,14 +21,14 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.config.Method == jitter.Relative })
 	split := max(len(steps)-searchSteps, 0)
 	cheaper := steps[:split]
-	strongest := steps[split:]
+	mostTuned := steps[split:]
 
 	// maxRuns returns how many runs it takes, in the worst case, to search periods, and then to try the cheaper steps.
 	maxRuns := func(periods []time.Duration) int {
-		return rounds * (len(strongest)*bits.Len(uint(len(periods))) + len(cheaper))
+		return rounds * (len(mostTuned)*bits.Len(uint(len(periods))) + len(cheaper))
 	}
 	periods := slices.DeleteFunc(candidatePeriods(), func(p time.Duration) bool {
-		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // the period given has passed, and p is no shorter
+		return r.Flags != "" && p >= s.Config.Rate.Offset(1) // the user's period met the limits, so only shorter ones matter
 	})
 	roundLength := s.roundLength(ticker.Every(time.Microsecond), s.end, max(maxRuns(periods), 1))
 	periods = slices.DeleteFunc(periods, func(p time.Duration) bool { return p*minCycles > roundLength })
@@ -37,7 +37,7 @@ func (s *Sweep) search(ctx context.Context, r *Report, steps []*Step) error {
 	var shortest time.Duration
 	for len(periods) > 0 {
 		middle := len(periods) / 2
-		passed, err := s.tryPeriod(ctx, r, strongest, periods[middle], maxRuns(periods))
+		passed, err := s.tryPeriod(ctx, r, mostTuned, periods[middle], maxRuns(periods))
 		if err != nil {
 			return err
 		}
@@ -67,8 +67,8 @@ func candidatePeriods() (periods []time.Duration) {
 	return periods
 }
 
-// tryPeriod looks for the first of the steps that passes every round at period, and records it in r as the shortest.
-// runsLeft is how many runs the search may still make, including those of this call.
+// tryPeriod measures steps in order at period, until one passes every round. It records that step in r.Shortest, and reports
+// whether there was one. runsLeft is how many runs the search may still make, including those of this call.
 func (s *Sweep) tryPeriod(ctx context.Context, r *Report, steps []*Step, period time.Duration, runsLeft int) (passed bool, err error) {
 	rate := ticker.Every(period)
 	for _, step := range steps {

@@ -22,7 +22,7 @@ const defaultSlack = 50 * time.Microsecond
 // A stepConfig holds the settings of a step that do not depend on the rate.
 type stepConfig struct {
 	jitter.Config
-	avoidTick bool // choose a phase for the rate
+	avoidTick bool // set a phase that keeps the deadlines away from the kernel's tick
 }
 
 // configAt returns a step's settings at one rate.
@@ -57,13 +57,15 @@ var tunings = []struct {
 	{"+ spin", func(c *stepConfig) { c.Spin = ticker.SpinAuto }},
 }
 
-// A Step holds the figures of one step, on its worst thread. Max is the worst of
-// the rounds, and the other durations are their medians.
+// A Step holds the figures of one step: one entry of tunings, at one period. A step is measured in several short runs, its rounds.
+//
+// P50, P99 and Drift are the medians over the rounds of the worst thread's figure, and Max is the maximum of all rounds. Missed,
+// Deadlines, CPUTime and Duration are totals.
 type Step struct {
 	Name      string         `json:"name"`
 	Period    string         `json:"period"`
-	Flags     string         `json:"flags"`
-	Refused   string         `json:"refused,omitempty"` // why it was not measured
+	Flags     string         `json:"flags"`             // the flags of jitter that give the step's settings
+	Refused   string         `json:"refused,omitempty"` // why the step was not measured; empty if it was
 	Rounds    int            `json:"rounds"`
 	P50       jitter.Nanos   `json:"p50_ns"`
 	P99       jitter.Nanos   `json:"p99_ns"`
@@ -73,9 +75,9 @@ type Step struct {
 	Deadlines jitter.Count   `json:"deadlines"`
 	CPUTime   jitter.Nanos   `json:"cpu_time_ns"`
 	Duration  jitter.Nanos   `json:"duration_ns"`
-	Verdict   jitter.Verdict `json:"verdict"`           // the worst of the rounds
+	Verdict   jitter.Verdict `json:"verdict"`           // the worst verdict of any round
 	Failure   string         `json:"failure,omitempty"` // the first limit that a round broke
-	Passes    int            `json:"passes"`            // rounds that met the limits
+	Passes    int            `json:"passes"`            // the number of rounds that met the limits
 	Marginal  bool           `json:"marginal"`          // some rounds met the limits, and some did not
 	// TooShort says that the period is too short for the machine: in a round that broke a limit, the sleeps that takt forced on the
 	// thread explain at least half of the missed deadlines.
@@ -83,7 +85,7 @@ type Step struct {
 
 	rate            ticker.Rate
 	config          stepConfig
-	p50, p99, drift []jitter.Nanos // of each round
+	p50, p99, drift []jitter.Nanos // the worst thread's figure in each round
 }
 
 // probe runs each step briefly, and returns the usable steps. A change that the kernel refuses is left out of the later steps.
@@ -127,7 +129,7 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 		if err != nil {
 			return nil, err
 		}
-		if err := checkNames(s.Config.Limits, result); err != nil {
+		if err := checkThreadNames(s.Config.Limits, result); err != nil {
 			return nil, err
 		}
 		accepted = step.config
@@ -139,8 +141,8 @@ func (s *Sweep) probe(ctx context.Context, r *Report) (usable []*Step, err error
 	return usable, nil
 }
 
-// checkNames returns an error if one of limits names a thread that is not in r.
-func checkNames(limits []jitter.Limit, r *jitter.Result) error {
+// checkThreadNames returns an error if one of limits names a thread that is not in r.
+func checkThreadNames(limits []jitter.Limit, r *jitter.Result) error {
 	var names []string
 	for i := range r.Threads {
 		names = append(names, r.Threads[i].Name)
@@ -180,7 +182,7 @@ func (s *Step) addRound(r *jitter.Result) {
 			s.Failure = j.String()
 		}
 	}
-	if s.config.Method == jitter.Relative { // a relative sleep keeps no schedule, so its figures could pass anything
+	if s.config.Method == jitter.Relative { // a relative sleep has no fixed deadlines, so it could pass any limit
 		s.Missed = jitter.Unknown
 		s.Verdict = jitter.None
 		s.Failure = ""
@@ -206,7 +208,7 @@ func median(values []jitter.Nanos) jitter.Nanos {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// flags writes a step's settings for the command line.
+// flags returns the command-line flags that give the settings in c.
 func flags(c jitter.Config) string {
 	s := fmt.Sprintf("--period %v --cpus %v --policy %s --cstates %s", c.Rate, c.CPUs, c.Policy, c.CStates)
 	if c.Priority > 0 {

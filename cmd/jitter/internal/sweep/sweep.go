@@ -1,5 +1,5 @@
-// Package sweep measures what each step of tuning gains on this machine, and finds
-// the cheapest settings that meet given limits.
+// Package sweep implements jitter sweep. It measures what each step of tuning (see tunings) gains on this machine, and finds the
+// cheapest settings that meet given limits. Cheaper settings are those of an earlier step.
 package sweep
 
 import (
@@ -30,15 +30,15 @@ type Report struct {
 	MaxRound jitter.Nanos      `json:"max_round_ns"` // the length of the longest round
 	Load     string            `json:"load,omitempty"`
 	Limits   []jitter.Limit    `json:"limits"`
-	Verdict  jitter.Verdict    `json:"verdict"` // pass if some settings met the limits
+	Verdict  jitter.Verdict    `json:"verdict"` // Pass if some settings met the limits
 	Notes    []string          `json:"notes,omitempty"`
 	Machine  map[string]string `json:"machine"`
 	Steps    []Step            `json:"steps"`
-	// Flags are the cheapest settings that met the limits at the period given. ShortestFlags are the same for the shortest period
-	// found.
+	// Flags holds the flags of the cheapest step that met the limits at Period. ShortestFlags holds those for the shortest period
+	// that met the limits. Each is empty if there is no such step.
 	Flags         string `json:"flags,omitempty"`
 	ShortestFlags string `json:"shortest_flags,omitempty"`
-	// Shortest has the figures for ShortestFlags, if their period is not the one given.
+	// Shortest has the figures for ShortestFlags, if their period is not Period. Otherwise it is nil.
 	Shortest *Step `json:"shortest,omitempty"`
 	// Trials are the steps that the search measured at other periods, in the order tried.
 	Trials []Step `json:"trials,omitempty"`
@@ -49,11 +49,11 @@ type Report struct {
 	ShortestConfirm string `json:"shortest_confirm,omitempty"`
 	ShortestGo      string `json:"shortest_go,omitempty"`
 
-	cheapest *Step // the step that has Flags
+	cheapest *Step // the step that Flags describes; nil if none passed at Period
 	compared bool  // every step has had all its rounds
 }
 
-// Invalidate removes every pass and recommendation. It is for a sweep whose load was disturbed.
+// Invalidate removes every pass and recommendation. Call it for a sweep whose load was disturbed.
 func (r *Report) Invalidate() {
 	r.Verdict = jitter.Incomplete
 	r.Flags = ""
@@ -74,9 +74,9 @@ func (r *Report) Invalidate() {
 	}
 }
 
-// A Sweep says what to sweep, and how to measure it.
+// A Sweep holds the settings and the state of one sweep. The caller sets the exported fields, and calls [Sweep.Run].
 type Sweep struct {
-	Config   jitter.Config // its Duration bounds the whole sweep
+	Config   jitter.Config // the base settings; Config.Duration bounds the whole sweep
 	Loads    []string      // the background loads, as load.Parse returns them
 	LoadCPUs rt.CPUSet     // the CPUs of the loads, if the user named them
 	Measure  func(context.Context, jitter.Config) (*jitter.Result, error)
@@ -84,15 +84,15 @@ type Sweep struct {
 	FindTick func() KernelTick
 
 	tick      KernelTick
-	end       rt.Time
-	overheads []time.Duration // what each run has taken beyond its duration
+	end       rt.Time         // the time by which the sweep must finish
+	overheads []time.Duration // for each run so far, the time that it took beyond its duration
 
-	durationLimits []jitter.Limit // left for the confirming run
-	memoryLocked   bool
-	priority       jitter.Count // the priority that the real-time steps obtained
+	durationLimits []jitter.Limit // the limits on duration, which apply only to the long run that confirms the result
+	memoryLocked   bool           // the runs were able to lock memory
+	priority       jitter.Count   // the priority that the real-time steps obtained
 }
 
-// Run sweeps. If ctx ends or time runs out, the report is incomplete but holds what was measured.
+// Run measures the steps and returns the report. If ctx ends or time runs out, the report is incomplete but holds what was measured.
 func (s *Sweep) Run(ctx context.Context) (*Report, error) {
 	c := &s.Config
 	s.end = s.Now().Add(c.Duration)
@@ -142,7 +142,7 @@ func (r *Report) markIncomplete(note string) {
 	}
 }
 
-// outOfTimeNote says what the sweep had no time for, why, and what duration would do.
+// outOfTimeNote returns a note that says what the sweep had no time for, why, and what duration would be enough.
 func (s *Sweep) outOfTimeNote(r *Report) string {
 	what := "The sweep"
 	if r.compared {
@@ -152,10 +152,12 @@ func (s *Sweep) outOfTimeNote(r *Report) string {
 	enough := 2 * max(s.minDuration(overhead), s.Config.Duration) // the search makes up to twice the runs of the comparison
 	return fmt.Sprintf("%s ran out of time. A round needs at least %s, and starting and stopping one took %s on average. "+
 		"Give it a longer --duration, such as %s.",
-		what, term.Length(jitter.Nanos(s.minLength(s.Config.Rate))), term.Length(jitter.Nanos(overhead)), units.Exact(ceilSeconds(enough)))
+		what, term.Length(jitter.Nanos(s.minRoundLength(s.Config.Rate))), term.Length(jitter.Nanos(overhead)),
+		units.Exact(ceilSeconds(enough)))
 }
 
-// adaptLimits fits the limits to a sweep's short runs, and notes what it changed.
+// adaptLimits fits s.Config.Limits to short runs: it sets aside any limit on duration, and adds one on missed deadlines if the
+// other limits lack it. It notes each change in r.
 func (s *Sweep) adaptLimits(r *Report) {
 	on := func(key string) func(jitter.Limit) bool {
 		return func(l jitter.Limit) bool { return l.Key() == key }
@@ -174,11 +176,12 @@ func (s *Sweep) adaptLimits(r *Report) {
 	r.Limits = append(r.Limits, limits...)
 }
 
-// measure runs step at rate for length. It returns errOutOfTime if the run would end after the sweep.
+// measure runs step at rate for the duration length, and judges the result.
+// It returns errOutOfTime if the run would end after the sweep.
 func (s *Sweep) measure(ctx context.Context, step stepConfig, rate ticker.Rate, length time.Duration) (*jitter.Result, error) {
 	from := s.Now()
-	usual, _ := s.overhead()
-	if from.Add(length+usual) > s.end {
+	typical, _ := s.overhead()
+	if from.Add(length+typical) > s.end {
 		return nil, errOutOfTime
 	}
 	c := s.configAt(step, rate)
@@ -194,7 +197,7 @@ func (s *Sweep) measure(ctx context.Context, step stepConfig, rate ticker.Rate, 
 }
 
 // compare measures every step once in each round, so that slow changes in the machine affect all alike.
-// Each round starts at a different step. The rounds are over by end, unless that would make them too short.
+// Each round starts at a different step. The rounds finish by end, unless that would make them too short.
 func (s *Sweep) compare(ctx context.Context, r *Report, steps []*Step, end rt.Time) error {
 	rate := s.Config.Rate
 	runsLeft := rounds * len(steps)

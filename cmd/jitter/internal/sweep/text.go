@@ -54,7 +54,7 @@ func (r *Report) Text(w io.Writer) error {
 	return p.Print(w)
 }
 
-// describeRounds says how many rounds the steps had, and of what length.
+// describeRounds returns a phrase that says how many rounds the steps had, and of what length.
 func (r *Report) describeRounds() string {
 	if r.Round == 0 {
 		return "no round was measured"
@@ -70,7 +70,7 @@ func (r *Report) describeRounds() string {
 	return text
 }
 
-// sentenceName is the step's name for use in a sentence.
+// sentenceName returns the step's name without its leading "+ ", for use in a sentence.
 func (s *Step) sentenceName() string { return strings.TrimPrefix(s.Name, "+ ") }
 
 func (s *Step) row() []string {
