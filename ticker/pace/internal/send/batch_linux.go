@@ -8,13 +8,15 @@ import (
 )
 
 const (
-	// maxBatch is the largest number of segments that every kernel with UDP_SEGMENT takes in one call.
+	// maxBatch is the maximum number of datagrams in a batch. Every kernel with UDP_SEGMENT accepts this
+	// many segments in one call.
 	maxBatch = 64
 	// maxSegmented is the largest payload of a UDP datagram over IPv4, in bytes. It also bounds the total size of a UDP_SEGMENT send.
 	maxSegmented = 65507
 )
 
-// These mirror the kernel's structs, with addresses as numbers: syscall state may write no pointers.
+// These types mirror the kernel's structs. They hold addresses as uintptr, because code in syscall state must write no
+// pointers: see package nosplit.
 type (
 	iovec struct{ base, length uintptr }
 
@@ -29,10 +31,10 @@ type (
 
 	mmsghdr struct {
 		header msghdr
-		_      uint32 // the bytes sent
+		_      uint32 // msg_len, in which the kernel returns the bytes sent
 	}
 
-	// A segmentSize is the control message UDP_SEGMENT.
+	// A segmentSize is the control message UDP_SEGMENT: a struct cmsghdr, followed by the size of each datagram in bytes.
 	segmentSize struct {
 		length      uintptr
 		level, kind int32
@@ -40,22 +42,25 @@ type (
 	}
 )
 
-// A batch sends several datagrams in one system call. The batch, the data and the addresses must be on the heap.
+// A batch sends several datagrams in one system call. Where it can, it uses UDP segmentation (UDP_SEGMENT): one sendmsg that the
+// kernel splits into datagrams, called segments. Otherwise it uses sendmmsg.
+//
+// The batch, the data and the addresses must be on the heap, where Go does not move them.
 type batch struct {
-	errno syscall.Errno // why the last send sent nothing
+	errno syscall.Errno // the error of the last send, if that sent nothing
 
-	count        int
-	segments     int // how many datagrams, from the first, can go in one UDP_SEGMENT send
-	segmentBytes uintptr
-	data         [maxBatch]iovec
-	messages     [maxBatch]mmsghdr
-	firstAddress address
+	count        int               // how many datagrams have been added
+	segments     int               // how many datagrams, from the first, can go in one UDP_SEGMENT send
+	segmentBytes uintptr           // the total size of those segments
+	data         [maxBatch]iovec   // the payload of each datagram
+	messages     [maxBatch]mmsghdr // the argument of sendmmsg
+	firstAddress address           // the destination of the first datagram, which all segments must share
 
-	segmented msghdr
-	control   segmentSize
-	probed    bool
-	option    [2]int32 // for getsockopt: the value, and its length
-	// Segmentation is tried only for datagrams smaller than this. It is 0 if the socket cannot use segmentation.
+	segmented msghdr      // the argument of sendmsg for a UDP_SEGMENT send
+	control   segmentSize // the control message of segmented
+	probed    bool        // send has checked whether the socket can use segmentation
+	option    [2]int32    // for getsockopt: the value, and its length
+	// segmentBelow is the size in bytes below which datagrams are sent as segments. It is 0 if the socket cannot use segmentation.
 	segmentBelow uintptr
 }
 
@@ -104,7 +109,8 @@ func (b *batch) add(data []byte, to *address) bool {
 	return true
 }
 
-// send sends some of the datagrams, from the first, and returns how many. After an error, sent is 0 and b.errno is set.
+// send sends the first datagrams of the batch, or all of them, and returns how many it sent. After an error,
+// sent is 0 and b.errno is set.
 //
 //go:nosplit
 //go:norace
@@ -126,7 +132,7 @@ func (b *batch) send(out *Output) (sent int) {
 		switch b.errno {
 		case 0:
 			return b.segments
-		case unix.EINVAL, unix.EMSGSIZE, unix.EIO: // larger than the route takes, or a route without checksums; nothing was sent
+		case unix.EINVAL, unix.EMSGSIZE, unix.EIO: // too large for the route, or the route has no checksum offload; nothing was sent
 			b.segmentBelow = b.data[0].length
 		default:
 			return 0
@@ -141,6 +147,8 @@ func (b *batch) send(out *Output) (sent int) {
 	return int(n)
 }
 
+// prepareSegments fills in b.segmented and b.control, to send the first b.segments datagrams with UDP_SEGMENT.
+//
 //go:nosplit
 //go:norace
 func (b *batch) prepareSegments() {

@@ -6,7 +6,7 @@ import "syscall"
 
 const maxBatch = 1
 
-// A batch needs Linux. Here it takes nothing, so each datagram is sent alone.
+// A batch needs Linux. On other systems add accepts nothing, so each datagram is sent alone.
 type batch struct{ errno syscall.Errno }
 
 func (*batch) reset()                    {}

@@ -4,15 +4,18 @@ import "github.com/takt/takt/internal/sched"
 
 const (
 	contentionWindow = 1 << 22 // ns, about 4 ms: how often the run-queue time is read, which costs a system call
-	contentionHold   = 1 << 28 // ns, about 270 ms: how long the CPU counts as contended once it was found so
+	contentionHold   = 1 << 28 // ns, about 270 ms: how long the CPU counts as contended after contention was last seen
 )
 
-// A contentionMonitor tells an ordinary thread when it competes for its CPU. The kernel lets an ordinary thread preempt others
-// only while it has used less than its share, so busy-waiting on a contended CPU delays the thread by whole milliseconds.
+// A contentionMonitor tells a thread without a real-time policy whether it competes for its CPU. It does so from the thread's
+// run-queue time: the time spent runnable but not running.
+//
+// The kernel lets such a thread preempt others only while the thread has used less than its fair share of the CPU. So busy-waiting
+// on a contended CPU delays the thread by whole milliseconds.
 type contentionMonitor struct {
 	runQueue       sched.RunQueue
 	readAt         int64 // when the run-queue time was last read
-	waited         int64 // the run-queue time at readAt
+	waited         int64 // the thread's total run-queue time at readAt, in nanoseconds
 	contendedUntil int64 // the CPU counts as contended until this time
 }
 

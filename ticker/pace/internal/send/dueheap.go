@@ -1,17 +1,18 @@
 package send
 
-// A dueHeap is a binary heap of messages by time, and then by order of arrival. It belongs to the
-// sending thread, so it holds slot numbers and no pointers, and never grows.
+// A dueHeap is a binary min-heap of messages, ordered by their send time, and then by the order in which they were added. It names
+// each message by its slot, which is its index in Sender.slots. The sending thread uses the heap in syscall state, so the heap
+// holds no pointers to messages, and never grows.
 type dueHeap struct {
 	entries []heapEntry
-	indexes []uint32 // by slot: the index of its entry, or none
-	size    uint32
-	lastSeq uint64
+	indexes []uint32 // for each slot, the index of its entry in entries, or none once it was removed
+	size    uint32   // how many of entries are in use
+	lastSeq uint64   // the seq of the entry that was added last
 }
 
 type heapEntry struct {
-	at   int64
-	seq  uint64
+	at   int64  // when to send the message: Message.at
+	seq  uint64 // rises with each add, to order entries with the same time
 	slot uint32
 }
 
@@ -28,13 +29,13 @@ func (e *heapEntry) before(other *heapEntry) bool {
 	return e.at < other.at || (e.at == other.at && e.seq < other.seq)
 }
 
-// dueBy reports whether there is a message for time t or earlier.
+// dueBy reports whether a message is due at time t or earlier.
 //
 //go:nosplit
 //go:norace
 func (h *dueHeap) dueBy(t int64) bool { return h.size > 0 && h.entries[0].at <= t }
 
-// severalDueBy reports whether there are two or more messages for time t or earlier.
+// severalDueBy reports whether two or more messages are due at time t or earlier.
 //
 //go:nosplit
 //go:norace
@@ -66,7 +67,7 @@ func (h *dueHeap) remove(slot uint32) {
 	}
 }
 
-// sift moves the vacant index hole up or down to where e belongs, and puts e there.
+// sift puts e into the heap. It starts at the vacant index hole, and moves up or down to where e belongs.
 //
 //go:nosplit
 //go:norace

@@ -18,25 +18,25 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// An Output is a Sender's own duplicate of a descriptor. Whatever the program does
-// with the original, the number that the thread writes to is never reused.
+// An Output is a Sender's own duplicate of a descriptor. So even if the program closes the original, the descriptor number that
+// the thread writes to is never reused for another file.
 type Output struct {
-	Datagrams bool
+	Datagrams bool // the descriptor is a socket that keeps message boundaries
 
 	fd           int
-	unwritableFD int // a descriptor that refuses every write; see abortWrites
-	family       int // 0 if it is no socket
-	connected    bool
-	blocks       bool // a write waits for room
-	poll         unix.PollFd
-	timeout      sysnum.Timespec
-	zones        map[string]uint32
-	closeMu      sync.Mutex
+	unwritableFD int               // a descriptor that refuses every write; see abortWrites
+	family       int               // the socket's address family; 0 if the descriptor is not a socket
+	connected    bool              // false only for a socket that has no peer
+	blocks       bool              // a write can block: the descriptor is not a socket, and is in blocking mode
+	poll         unix.PollFd       // an argument of ppoll in awaitWritable
+	timeout      sysnum.Timespec   // an argument of ppoll in awaitWritable
+	zones        map[string]uint32 // a cache of the interface index for each IPv6 zone
+	closeMu      sync.Mutex        // keeps abortWrites from using fd while Close closes it
 }
 
 // An address is a sockaddr_in or a sockaddr_in6, or empty.
 type address struct {
-	size uint32
+	size uint32 // how many bytes of raw are in use; 0 for no address
 	raw  [unix.SizeofSockaddrInet6]byte
 }
 
@@ -48,7 +48,7 @@ const (
 	zoneOffset = 24 // sin6_scope_id
 )
 
-// IsDatagram reports whether conn is a socket that keeps the bounds of each write.
+// IsDatagram reports whether conn is a socket that keeps message boundaries.
 func IsDatagram(conn syscall.Conn) (is bool) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
@@ -97,7 +97,7 @@ func (o *Output) Close() error {
 	fd := o.fd
 	o.fd = -1
 	o.closeMu.Unlock()
-	return errors.Join(unix.Close(fd), unix.Close(o.unwritableFD)) // a last close can linger
+	return errors.Join(unix.Close(fd), unix.Close(o.unwritableFD)) // the last close of a socket can block under SO_LINGER
 }
 
 // abortWrites ends a write that blocks, and makes every later write fail. A signal alone would only
@@ -111,6 +111,8 @@ func (o *Output) abortWrites(sleeper *wait.Sleeper) {
 	}
 }
 
+// address converts to into a sockaddr for o's socket. The zero AddrPort gives an empty address. It is an error if the socket needs
+// an address and gets none, or cannot use this one.
 func (o *Output) address(to netip.AddrPort) (a address, err error) {
 	ip := to.Addr()
 	switch {
@@ -139,6 +141,7 @@ func (o *Output) address(to netip.AddrPort) (a address, err error) {
 	return a, nil
 }
 
+// zone returns the interface index for an IPv6 zone, which is an interface's name or a number.
 func (o *Output) zone(name string) (uint32, error) {
 	_, known := o.zones[name]
 	if !known {
@@ -155,6 +158,8 @@ func (o *Output) zone(name string) (uint32, error) {
 	return o.zones[name], nil
 }
 
+// write makes one system call to write b, to the address to unless that is empty. It returns the number of bytes written.
+//
 //go:nosplit
 //go:norace
 func (o *Output) write(b []byte, to *address) (int, syscall.Errno) {
@@ -167,7 +172,7 @@ func (o *Output) write(b []byte, to *address) (int, syscall.Errno) {
 	if o.family != 0 {
 		n, _, errno = syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(o.fd), data, uintptr(len(b)),
 			unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, name, uintptr(to.size))
-	} else if nosplit.Detached { // nosplit.Syscall would be one frame too many
+	} else if nosplit.Detached { // nosplit.Syscall's frame would exceed the nosplit stack limit
 		n, _, errno = syscall.RawSyscall6(unix.SYS_WRITE, uintptr(o.fd), data, uintptr(len(b)), 0, 0, 0)
 	} else {
 		n, _, errno = syscall.Syscall6(unix.SYS_WRITE, uintptr(o.fd), data, uintptr(len(b)), 0, 0, 0)
@@ -178,11 +183,11 @@ func (o *Output) write(b []byte, to *address) (int, syscall.Errno) {
 	return int(n), 0
 }
 
-// awaitWritable waits until a write may succeed. It waits a millisecond at most, because a
-// socket has room for a message well before it polls as writable.
+// awaitWritable waits until a write may succeed, and reports whether ppoll returned an event. It waits a millisecond at most,
+// because a socket has room for a message well before it polls as writable.
 //
-// wroteNothing says that the last write took nothing. If the descriptor has also hung up, it
-// would poll as ready at once, so awaitWritable sleeps for the millisecond instead.
+// wroteNothing says that the last write wrote no bytes. If the descriptor has also hung up, it would poll as ready at once, so
+// awaitWritable sleeps for the millisecond instead.
 //
 //go:nosplit
 //go:norace
@@ -193,7 +198,7 @@ func (o *Output) awaitWritable(wroteNothing bool) (ready bool) {
 		o.poll.Revents = 0
 	}
 	o.timeout.Sec, o.timeout.Nsec = 0, 1e6 // 1 ms
-	if nosplit.Detached {                  // nosplit.Syscall would be one frame too many
+	if nosplit.Detached {                  // nosplit.Syscall's frame would exceed the nosplit stack limit
 		_, _, _ = syscall.RawSyscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&o.poll)), nfds, uintptr(unsafe.Pointer(&o.timeout)), 0, 0, 0)
 	} else {
 		_, _, _ = syscall.Syscall6(sysnum.Ppoll, uintptr(unsafe.Pointer(&o.poll)), nfds, uintptr(unsafe.Pointer(&o.timeout)), 0, 0, 0)

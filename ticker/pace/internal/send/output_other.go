@@ -13,13 +13,14 @@ import (
 	"github.com/takt/takt/internal/wait"
 )
 
-// An Output writes through the connection's own methods.
+// An Output is the destination of a Sender's messages. On systems other than Linux, it writes through the
+// connection's own methods.
 type Output struct {
-	Datagrams bool
+	Datagrams bool // the connection is a UDP socket
 
-	blocks bool // never set: here there is no way to poll
+	blocks bool // always false, since these systems give the Sender no way to poll
 	conn   io.Writer
-	udp    *net.UDPConn
+	udp    *net.UDPConn // conn, if it is a UDP socket; otherwise nil
 }
 
 type address = netip.AddrPort

@@ -6,7 +6,8 @@ import (
 	"syscall"
 )
 
-// This file is the producer's side of a Sender: the methods that ordinary goroutines call, one at a time.
+// This file is the producer's side of a Sender: the methods that ordinary goroutines call, one at a time. They pass messages to
+// the Sender's thread through the inbox, and get them back through the outbox. A message's slot is its index in Sender.slots.
 
 // An Outcome is what became of a message.
 type Outcome uint8
@@ -14,53 +15,54 @@ type Outcome uint8
 // The outcomes.
 const (
 	Sent    Outcome = iota
-	Expired         // it was later than MaxLate
+	Expired         // the message was dropped, because it was later than MaxLate
 	Failed          // the kernel refused this datagram; others may still go
 )
 
 // The states of a message. The thread and Withdraw race to change the state of a queued message.
 const (
-	queued uint32 = iota
-	claimed
-	withdrawn
+	queued    uint32 = iota // the message waits to be sent, and can still be withdrawn
+	claimed                 // the thread is about to send the message, or has sent it
+	withdrawn               // Withdraw has removed the message
 )
 
 const (
 	// withdrawFlag, added to a slot's number in the inbox, asks the thread to return the slot unsent.
 	withdrawFlag = 1 << 31
-	// maxInboxWhileAsleep is how many messages may gather in the inbox of a sleeping thread. Adding them
-	// to the heap takes some microseconds, and any more could delay a send.
+	// maxInboxWhileAsleep is how many messages may gather in the inbox before Push wakes a sleeping thread. The thread needs some
+	// microseconds to add that many to its heap, and a larger number could delay a send.
 	maxInboxWhileAsleep = 256
 )
 
 // A Message is one write, and its result.
 type Message struct {
-	Due, Late int64 // Late is when the write returned, minus Due
-	Errno     syscall.Errno
-	Written   int32
-	Bounces   uint8 // errors that earlier datagrams had left on the socket
-	Outcome   Outcome
+	Due     int64         // when the message should be written
+	Late    int64         // when the write returned, minus Due
+	Errno   syscall.Errno // the error that made the message fail or ended the Sender; otherwise 0
+	Written int32         // how many bytes have been written
+	Bounces uint8         // how many failed attempts to send it were attributed to an earlier datagram's ICMP error
+	Outcome Outcome
 
-	at    int64 // Due, or its predecessor's time if that is later
-	state uint32
-	slot  uint32
+	at    int64  // when to send the message: Due, or the at of its predecessor in list if that is later
+	state uint32 // queued, claimed or withdrawn
+	slot  uint32 // the message's index in Sender.slots
 	data  []byte
 	to    address
 
-	list         *MessageList
-	older, newer *Message // its neighbours in list
+	list         *MessageList // the list that holds the message; nil once it is withdrawn or reaped
+	older, newer *Message     // the message's neighbours in list
 }
 
-// A Backlog is an amount of queued messages.
+// A Backlog is a number of queued messages, and their total size.
 type Backlog struct{ Messages, Bytes int }
 
-// A MessageList is the queued messages of one stream, which keep their order. The zero value is empty.
+// A MessageList holds the queued messages of one pace.Stream, which are sent in order. The zero value is empty.
 type MessageList struct {
 	Backlog
 	oldest, newest *Message
 }
 
-// Span returns the times at which the list's first and last messages go, or zeros if it has none.
+// Span returns the times at which the list's first and last messages are to be sent, or zeros if the list is empty.
 func (l *MessageList) Span() (first, last int64) {
 	if l.Messages == 0 {
 		return 0, 0
@@ -71,15 +73,16 @@ func (l *MessageList) Span() (first, last int64) {
 // producerState is the part of a Sender that the thread never touches.
 type producerState struct {
 	backlog   Backlog
-	free      []*Message
-	allocated int // slots that have been given a Message
+	free      []*Message // reaped messages, whose slots can be used again
+	allocated int        // how many slots have been given a Message
 	buffers   bufferPool
 }
 
-// Backlog returns the amount of messages, in all lists, that are neither reaped nor withdrawn.
+// Backlog returns the number and size of the messages, in all lists, that are neither reaped nor withdrawn.
 func (s *Sender) Backlog() Backlog { return s.producer.backlog }
 
-// Push queues a copy of b at the end of list. It reports false if no slot is free.
+// Push queues a copy of b at the end of list, to be sent at due to the address to, which may be the zero AddrPort. It reports
+// false if no slot is free, and returns an error if the address does not suit the Output.
 func (s *Sender) Push(list *MessageList, due int64, b []byte, to netip.AddrPort) (bool, error) {
 	address, err := s.out.address(to)
 	if err != nil {
@@ -101,6 +104,7 @@ func (s *Sender) Push(list *MessageList, due int64, b []byte, to netip.AddrPort)
 	return true, nil
 }
 
+// allocMessage returns the Message of a free slot, or nil if every slot is in use.
 func (s *Sender) allocMessage() *Message {
 	p := &s.producer
 	if len(p.free) > 0 {
@@ -117,6 +121,7 @@ func (s *Sender) allocMessage() *Message {
 	return m
 }
 
+// link appends m to list, and adds m to the backlogs.
 func (p *producerState) link(list *MessageList, m *Message) {
 	m.list = list
 	m.older = list.newest
@@ -154,8 +159,8 @@ func (b *Backlog) add(messages, bytes int) {
 	b.Bytes += bytes
 }
 
-// Withdraw removes the messages of list that the thread has not begun to send, and returns how many.
-// It starts with the newest, so that what does get sent has no gap.
+// Withdraw removes the messages of list that the thread has not begun to send, and returns how many it removed. It starts with the
+// newest, so that the messages that are still sent have no gap between them.
 func (s *Sender) Withdraw(list *MessageList) (n int) {
 	for list.newest != nil && atomic.CompareAndSwapUint32(&list.newest.state, queued, withdrawn) {
 		m := list.newest
@@ -190,14 +195,15 @@ func (s *Sender) Unfinished() *Message {
 	return s.slots[s.claimed[s.nextClaimed]]
 }
 
-// ExpectRoom makes AwaitRoom return once enough messages are finished but not yet reaped. The
-// parameter messages says how many. Call Reap after ExpectRoom.
+// ExpectRoom prepares for AwaitRoom, which then returns once the given number of messages are finished but not yet reaped.
+// Call Reap after ExpectRoom.
 func (s *Sender) ExpectRoom(messages int) {
 	atomic.StoreUint32(&s.roomWanted, uint32(messages))
 	s.room.Shut()
 }
 
-// AwaitRoom waits for the messages that ExpectRoom asked for, for a millisecond at most. It needs no lock.
+// AwaitRoom waits until the number of messages given to ExpectRoom are finished, or for a millisecond at most. Unlike the other
+// methods of the producer, it needs no lock.
 func (s *Sender) AwaitRoom() { s.room.AwaitBriefly() }
 
 // Finish tells the thread that no more messages will be pushed.

@@ -15,13 +15,14 @@ const maxBounces = 2
 // A Sender writes messages on time, merging its message lists by time. One thread runs it, and one goroutine
 // at a time, the producer, pushes messages to it. Set its exported fields before Run.
 //
-// A message lives in a slot. The slot's number goes through the inbox to the thread, waits in the
-// heap, is claimed when it is due, and comes back through the outbox.
+// Each message has a slot, which is its index in slots. The producer puts the slot into the inbox. The thread moves it from there
+// to the heap. When the message is due, the thread claims it, so that it can no longer be withdrawn, and writes it. The thread
+// then returns the slot through the outbox.
 type Sender struct {
 	Tail     wait.Tail // plans the busy-wait before each due time
-	MaxLate  int64     // a message that is later than this is dropped; 0 drops none
-	MaxEarly int64     // how early a datagram may leave, to share a call with one that is due
-	RealTime bool      // the thread has a real-time policy, so guard forces it to sleep at times
+	MaxLate  int64     // in nanoseconds; a message that is later than this is dropped, and 0 drops none
+	MaxEarly int64     // how many nanoseconds early a datagram may be sent, to share a system call with one that is due
+	RealTime bool      // the thread has a real-time policy, so guard forces it to sleep if it stays busy
 
 	// Only the thread uses these.
 	guard                   wait.Guard
@@ -29,28 +30,28 @@ type Sender struct {
 	contention              contentionMonitor
 	heap                    dueHeap
 	batch                   batch
-	claimed                 [maxBatch]uint32 // slots; those from nextClaimed up to numClaimed are still to be sent
-	nextClaimed, numClaimed int
-	virtual                 bool  // the caller of Step keeps the time
-	virtualNow              int64 // the time that was last passed to Step
-	broken                  bool  // an error has ended the stream
+	claimed                 [maxBatch]uint32 // the slots of the messages that were claimed together
+	nextClaimed, numClaimed int              // claimed[nextClaimed:numClaimed] are still to be sent
+	virtual                 bool             // the time comes from the caller of Step, not from the kernel
+	virtualNow              int64            // the time that was last passed to Step
+	broken                  bool             // a write has failed with an error that ends the Sender
 
 	sleeper       wait.Sleeper
-	awaitedSlot   uint32 // the slot for whose time the thread is waiting, or none
-	inbox, outbox slotRing
+	awaitedSlot   uint32   // the slot of the message that the thread is waiting to send, or none
+	inbox, outbox slotRing // carry slots from the producer to the thread, and back
 	out           *Output
-	slots         []*Message
-	work          wait.Gate // opens when there is something in the inbox
-	room          wait.Gate // opens when the outbox holds roomWanted messages
-	roomWanted    uint32    // set by ExpectRoom
-	finishing     uint32    // 1 once Finish was called
-	aborted       uint32    // 1 once Abort was called
+	slots         []*Message // the message of each slot; nil until the slot is first used
+	work          wait.Gate  // opens when there is something in the inbox
+	room          wait.Gate  // opens when the outbox holds roomWanted messages
+	roomWanted    uint32     // the argument of the latest ExpectRoom
+	finishing     uint32     // 1 once Finish was called
+	aborted       uint32     // 1 once Abort was called
 
 	_        [cacheLine]byte
 	producer producerState
 }
 
-// NewSender returns a Sender that writes to out, and can hold slots messages. The Sender keeps idle
+// NewSender returns a Sender that writes to out. slots is the maximum number of messages that it holds. The Sender keeps idle
 // buffers for reuse as long as all its buffers together fit into bufferBytes.
 func NewSender(out *Output, slots, bufferBytes int) *Sender {
 	s := &Sender{
@@ -72,11 +73,11 @@ func (s *Sender) Bind() {
 	s.contention.runQueue.Open()
 }
 
-// Unbind releases what Bind took.
+// Unbind releases the descriptor that Bind opened.
 func (s *Sender) Unbind() { s.contention.runQueue.Close() }
 
-// Run sends messages. It returns after the last one once Finish was called, after Abort, or after an
-// error that ends the stream. The thread has left any real-time policy by then.
+// Run sends messages. It returns when Finish was called and the last message is sent, after Abort, or after a write error that no
+// later message could avoid. Before it returns, it takes the thread out of any real-time policy.
 //
 //go:nosplit
 //go:norace
@@ -137,7 +138,8 @@ func (s *Sender) loop() {
 	}
 }
 
-// awaitMessage returns true with a message in the heap, or false if the loop is to end.
+// awaitMessage waits until the heap holds a message, and returns true. It returns false if the loop is to end. On a virtual clock
+// it does not wait, and reports whether a message is due.
 //
 //go:nosplit
 //go:norace
@@ -163,6 +165,8 @@ func (s *Sender) awaitMessage() bool {
 	}
 }
 
+// readInbox empties the inbox. It adds new messages to the heap, and returns the slots of withdrawn messages to the producer.
+//
 //go:nosplit
 //go:norace
 func (s *Sender) readInbox() {
@@ -176,6 +180,8 @@ func (s *Sender) readInbox() {
 	}
 }
 
+// returnSlot takes slot out of the heap, and gives it back to the producer through the outbox.
+//
 //go:nosplit
 //go:norace
 func (s *Sender) returnSlot(slot uint32) {
@@ -186,7 +192,7 @@ func (s *Sender) returnSlot(slot uint32) {
 	}
 }
 
-// awaitTime waits for the first message in the heap. It reports false if another message may have become the first.
+// awaitTime waits until the first message in the heap is due. It reports false if another message may have become the first.
 //
 //go:nosplit
 //go:norace
@@ -202,7 +208,7 @@ func (s *Sender) awaitTime() bool {
 		}
 	}
 	target := due
-	// An ordinary thread skips the busy-wait of SpinAuto while it competes for its CPU.
+	// A thread without a real-time policy skips the busy-wait of SpinAuto while it competes for its CPU.
 	if s.RealTime || s.Tail.Fixed() || !s.contention.isContended(now) {
 		target = s.Tail.Target(now, due)
 	}
@@ -220,8 +226,8 @@ func (s *Sender) awaitTime() bool {
 	return !s.sleeper.Woken()
 }
 
-// claim takes the first message from the heap, and the datagrams that may go with it.
-// Once claimed, a message cannot be withdrawn.
+// claim fills s.claimed with the first message of the heap, and with the datagrams that may share its system call. Once claimed, a
+// message cannot be withdrawn.
 //
 //go:nosplit
 //go:norace
@@ -231,20 +237,23 @@ func (s *Sender) claim() {
 	until := s.now() + s.MaxEarly
 	if !s.out.Datagrams || !s.heap.severalDueBy(until) {
 		slot := s.claimFirst()
-		if s.numClaimed == 0 { // otherwise returnSlot removes it, so that sifting the heap does not delay the write
+		if s.numClaimed == 0 { // the message was withdrawn; returnSlot removes a claimed one later, so as not to delay the write
 			s.heap.remove(slot)
 		}
 		return
 	}
-	s.readInbox() // it may hold messages that are due between those in the heap
+	s.readInbox() // the inbox may hold messages that are due between those in the heap
 	if !s.heap.dueBy(until - s.MaxEarly) {
-		return // those that were due have been withdrawn
+		return // the messages that were due have been withdrawn
 	}
 	for s.numClaimed < maxBatch && s.heap.dueBy(until) {
 		s.heap.remove(s.claimFirst())
 	}
 }
 
+// claimFirst adds the first message of the heap to s.claimed, unless that message was withdrawn. In both cases it returns the
+// message's slot, and leaves the slot in the heap.
+//
 //go:nosplit
 //go:norace
 func (s *Sender) claimFirst() (slot uint32) {
@@ -256,8 +265,8 @@ func (s *Sender) claimFirst() (slot uint32) {
 	return slot
 }
 
-// sendBatch sends some of the claimed datagrams in one call. It reports false if none went:
-// send then finds out what is wrong with the first datagram.
+// sendBatch sends some of the claimed datagrams in one system call. It reports false if it sent none. The caller then passes the
+// first datagram to Sender.send, which finds out what is wrong with it.
 //
 //go:nosplit
 //go:norace
@@ -288,7 +297,8 @@ func (s *Sender) sendBatch() bool {
 	return sent > 0
 }
 
-// send writes m, or records why it was not written. It reports false if the stream has ended, with m unfinished.
+// send writes m, or records in m why it was not written. It reports false, with m unfinished, if Abort or a write
+// error has ended the Sender.
 //
 //go:nosplit
 //go:norace
@@ -330,6 +340,8 @@ func (s *Sender) send(m *Message) bool {
 	return false
 }
 
+// endsDatagrams reports whether errno means that a datagram socket can send nothing more.
+//
 //go:nosplit
 //go:norace
 func endsDatagrams(errno syscall.Errno) bool {

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// cacheLine is the padding, in bytes, that keeps what two threads write apart.
+// cacheLine is the size of a cache line, in bytes. Padding of this size prevents false sharing between two threads.
 const cacheLine = 64
 
 // A slotRing is a ring buffer that carries slot numbers from one thread to another, in order. put does not
@@ -13,9 +13,9 @@ const cacheLine = 64
 type slotRing struct {
 	cells []uint32 // its length is a power of two, so that indexing needs no division
 	_     [cacheLine]byte
-	puts  uint32
+	puts  uint32 // how many slots have been put; only the writing thread changes it
 	_     [cacheLine]byte
-	takes uint32
+	takes uint32 // how many slots have been taken; only the reading thread changes it
 	_     [cacheLine]byte
 }
 
