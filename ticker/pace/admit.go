@@ -7,8 +7,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Wait blocks until a count of n may go; n can be of any size. Without a Burst, the first call returns at once, and each
-// call's n delays the next call. With a Burst, a call waits until the bucket holds n tokens, or is full.
+// Wait blocks until the pacer lets a count of n go; n can be of any size. Without a Burst, the first call returns at once, and
+// each call's n delays the next call. With a Burst, a call waits until the bucket holds n tokens, or is full.
 //
 // If ctx ends first, Wait returns ctx.Err() within 2 ms. The next caller then gets the turn, unless
 // there is a Burst and a later turn is reserved. With a Burst, a wait that would outlast the deadline of
@@ -18,8 +18,8 @@ func (p *Pacer) Wait(ctx context.Context, n int) error {
 	return err
 }
 
-// WaitDue is like Wait, and also returns when the call was due, on the pacer's clock. Time that the pacer does not
-// make up moves the later due times. To measure latency, use a [Load], whose due times never move.
+// WaitDue is like Wait, and also returns the time at which the call was due, on the pacer's clock. When the pacer loses time and
+// does not make it up, all later due times move. To measure latency, use a [Load], whose due times never move.
 func (p *Pacer) WaitDue(ctx context.Context, n int) (rt.Time, error) {
 	if err := p.checkValid(); err != nil {
 		return 0, err
@@ -34,9 +34,9 @@ func (p *Pacer) WaitDue(ctx context.Context, n int) (rt.Time, error) {
 	return turn.due, err
 }
 
-// Wait is [Pacer.Wait] for several pacers, such as a user's, a tenant's and a global one, in any order. It counts
-// n at all of them at the moment that the call goes, or at none. A pacer that is listed twice counts once. While
-// a slow pacer delays the call, the faster ones go on serving other callers.
+// Wait is [Pacer.Wait] for several pacers, such as a user's, a tenant's and a global one, in any order. Either n is counted at
+// every pacer, at the moment that the call goes, or it is counted at none. A pacer that is listed twice counts once. While a slow
+// pacer delays the call, the faster pacers go on serving other callers.
 func Wait(ctx context.Context, n int, pacers ...*Pacer) error {
 	var buf [maxStackPacers]*Pacer
 	set, err := newPacerSet(buf[:0], pacers)
@@ -50,9 +50,9 @@ func Wait(ctx context.Context, n int, pacers ...*Pacer) error {
 	return err
 }
 
-// Allow reports whether a count of n may go now, and counts it if so. It never blocks. It returns
-// false while another caller waits, and for an n above the Burst, if there is one. A caller that uses
-// only Allow needs a Burst, or it loses the time between its calls.
+// Allow reports whether a count of n may go now, and counts it if so. It never blocks. It returns false while another
+// caller waits, and if the pacer has a Burst and n is above it. If you use only Allow, set a Burst: otherwise the time
+// between your calls is lost.
 func (p *Pacer) Allow(n int) (bool, error) {
 	if err := p.checkValid(); err != nil {
 		return false, err
@@ -106,26 +106,27 @@ func checkCall(ctx context.Context, n int) error {
 
 // The methods below need p.mu.
 
-// arrive ends the idle time, unless callers are waiting.
+// arrive tells the bucket that a caller has come with r, which ends the pacer's idle time. It does nothing if other callers are
+// waiting, since the pacer is not idle then.
 func (p *Pacer) arrive(now int64, r request) {
 	if p.waiters == nil {
 		p.bucket.arrive(now, r)
 	}
 }
 
-// mayGoNow reports whether a caller that has just arrived with r may go without waiting.
+// mayGoNow records the arrival of a caller with r, and reports whether that caller may go without waiting.
 func (p *Pacer) mayGoNow(now int64, r request) bool {
 	p.arrive(now, r)
 	return !p.paused && p.waiters == nil && p.bucket.isDue(now, r.n)
 }
 
-// admit is arrive and take in one, for a count n that is not a piece of a stream. Nobody may be waiting.
+// admit does the work of arrive and then take, for a count n that is not a piece of a [flow]. The wait queue must be empty.
 func (p *Pacer) admit(now, n int64) {
 	p.lastWasPiece = false
 	p.bucket.admit(now, n)
 }
 
-// take counts r, and returns the time at which the earlier turns are paid for: see tokenBucket.
+// take counts r as a new turn. It returns the time at which the turns before r are paid for: see [tokenBucket].
 func (p *Pacer) take(now int64, r request) (paidUntil int64) {
 	p.lastWasPiece = r.isPiece()
 	return p.bucket.take(now, r.n)

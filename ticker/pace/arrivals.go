@@ -14,14 +14,14 @@ import (
 // never is the time of an arrival that does not come.
 const never = time.Duration(grid.Never)
 
-// arrivals computes the times of a Load's arrivals. Each arrival comes when the integral of the rate has grown
-// by one, or for Poisson arrivals by an exponentially distributed amount.
+// arrivals computes the times of a Load's arrivals. The integral of the rate over time is the expected number of arrivals. The
+// next arrival comes when that integral has grown by 1, or for Poisson arrivals by an exponentially distributed amount.
 type arrivals struct {
-	stages    []Stage       // the current one, and those after it
-	start     time.Duration // of the current stage
-	startRate ticker.Rate   // the rate at start
-	integral  float64       // of the rate, from start to the next arrival
-	random    *rand.Rand    // nil for even arrivals
+	stages    []Stage       // the current stage, followed by the later stages
+	start     time.Duration // when the current stage starts, measured from the start of the load
+	startRate ticker.Rate   // the rate at the start of the current stage, if that stage is a ramp
+	integral  float64       // the integral of the rate from start to the next arrival
+	random    *rand.Rand    // nil for evenly spaced arrivals
 }
 
 func newArrivals(c LoadConfig) (arrivals, error) {
@@ -33,7 +33,7 @@ func newArrivals(c LoadConfig) (arrivals, error) {
 	return a, err
 }
 
-// next returns the time of the next arrival from the start of the load, or never.
+// next returns the time of the next arrival, measured from the start of the load. After the last arrival it returns never.
 func (a *arrivals) next() time.Duration {
 	for len(a.stages) > 0 && a.integral >= a.stageTotal() {
 		a.integral -= a.stageTotal()
@@ -61,7 +61,7 @@ func arrivalsIn(r ticker.Rate, d time.Duration) float64 {
 	return float64(r.N) * float64(d) / float64(r.Per)
 }
 
-// stageTotal returns the integral over the whole current stage.
+// stageTotal returns the integral of the rate over the whole current stage, or +Inf if the stage never ends.
 func (a *arrivals) stageTotal() float64 {
 	s := a.stages[0]
 	switch {

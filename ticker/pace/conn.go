@@ -18,9 +18,9 @@ type Limits struct {
 	Write []*Pacer
 }
 
-// A Conn is a [net.Conn] that keeps to the rates of all its pacers. Connections on one pacer get equal shares of
-// its rate, and what one connection leaves unused goes to the others. Deadlines and Close end a wait for a pacer,
-// as they end a wait for the network. Bytes move in pieces, as with [NewWriter].
+// A Conn is a [net.Conn] that keeps to the rates of all its pacers. Connections on one pacer get equal shares of its rate, and
+// what one connection leaves unused goes to the others. Deadlines and Close end a wait for a pacer, as they end a wait for the
+// network. Reads and writes are split into pieces, as [NewWriter] describes.
 type Conn struct {
 	conn net.Conn
 	in   *reader
@@ -65,6 +65,7 @@ func (c *Conn) ReadFrom(r io.Reader) (int64, error) {
 	return n, c.opError("write", err)
 }
 
+// isDeadlineOrClose reports whether err is one of the two errors with which a connDeadline ends a wait.
 func isDeadlineOrClose(err error) bool {
 	return err == os.ErrDeadlineExceeded || err == net.ErrClosed //nolint:errorlint // a wrapped error comes from the socket
 }

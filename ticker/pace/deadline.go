@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-// A connDeadline ends the waits for pacers in one direction of a connection, when the deadline passes
-// or the connection closes. It does so by cancelling a context.
+// A connDeadline is the deadline of one direction of a Conn. When the deadline passes or the connection closes, the connDeadline
+// cancels a context, which ends the waits for pacers in that direction.
 type connDeadline struct {
 	callMu sync.Mutex // admits one Read or Write at a time, as a socket does, so that their pieces stay in order
 
 	mu     sync.Mutex
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	timer  *time.Timer // for the deadline, or nil
+	timer  *time.Timer // cancels ctx at the deadline; nil if no deadline is pending
 	closed bool
 }
 
@@ -37,7 +37,8 @@ func (d *connDeadline) context() context.Context {
 	return d.ctx
 }
 
-// reset removes the deadline. Waits that the deadline has not yet ended go on.
+// reset removes the deadline, and replaces the context if it has ended. Waits on a context that has not ended go
+// on. The caller holds d.mu.
 func (d *connDeadline) reset() {
 	if d.timer != nil {
 		d.timer.Stop()
@@ -48,6 +49,7 @@ func (d *connDeadline) reset() {
 	}
 }
 
+// set moves the deadline to t. The zero time means no deadline.
 func (d *connDeadline) set(t time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -74,6 +76,7 @@ func (d *connDeadline) set(t time.Time) {
 	d.timer = timer
 }
 
+// close ends all current and future waits with net.ErrClosed.
 func (d *connDeadline) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

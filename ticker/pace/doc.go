@@ -6,7 +6,7 @@
 //   - A [Load] schedules the requests of a load test: evenly or as Poisson arrivals, in stages, each with its due time.
 //   - [NewWriter], [NewPieceWriter] and [NewReader] limit a byte stream to a Pacer's rate.
 //     [NewConn] and [NewListener] do the same for network connections.
-//   - A [Queue] takes messages ahead of their time, and writes them from a thread
+//   - A [Queue] accepts messages before they are due, and writes each at its due time from a thread
 //     that Go's garbage collector does not stop.
 //
 // A rate is a [ticker.Rate], in whatever unit the caller counts: bytes, packets or requests.

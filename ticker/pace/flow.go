@@ -7,16 +7,18 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A flow is one direction of a byte stream, under any number of pacers. It is the part that a paced reader and a
-// paced writer have in common: it sizes each piece (the bytes of one underlying read or write), and
-// waits for the pacers to let the piece go.
+// A flow paces one direction of a byte stream, under any number of pacers. It is the code that a paced reader and a paced writer
+// have in common; other files call it a (paced) stream. It is unrelated to a Queue's [Stream].
+//
+// A flow moves its bytes in pieces. A piece is the bytes of one underlying read or write. The flow chooses the size of each piece,
+// and waits for the pacers to let the piece go: see flow_pieces.go.
 type flow struct {
-	shares    []*share          // in the order of a pacerSet
-	counter   *streamCounter    // may be nil
-	ctxs      []context.Context // the flow ends with any of them
+	shares    []*share          // one share for each pacer, in the order of a pacerSet
+	counter   *streamCounter    // gives the interval between pieces; nil on a simulated clock, or without pacers
+	ctxs      []context.Context // the users' contexts; the flow ends when any of them ends
 	deadline  *connDeadline     // nil unless the flow belongs to a Conn
 	datagrams bool              // each write or read is a datagram, and is never split
-	err       error             // set if a pacer is invalid
+	err       error             // the error of an invalid pacer, which every Read or Write returns
 }
 
 // with returns a copy of f that also ends with ctx, and is also paced by pacers.
@@ -58,7 +60,7 @@ func (f *flow) context() (context.Context, func()) {
 	return joinContexts(ctx, others)
 }
 
-// joinContexts returns a context that ends with first or with any of the others.
+// joinContexts returns a context that ends when first or any of the others ends, and a function to release that context.
 func joinContexts(first context.Context, others []context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(first)
 	var stops []func() bool

@@ -8,21 +8,22 @@ import (
 	"sync/atomic"
 )
 
-// maxFailures is how many failures in a row Accept returns. A server sleeps twice as long after each failure,
-// up to a second in net/http. With a higher limit, a series of failing clients could shut out the others.
+// maxFailures is how many errors in a row Accept returns for connections that got no limits. It only logs the later errors. A
+// server doubles its sleep after each error from Accept, up to a second in net/http. With a higher maximum, a series of failing
+// clients could shut out the other clients.
 const maxFailures = 3
 
 type listener struct {
 	net.Listener
 	limits   func(net.Conn) (Limits, error)
-	failures atomic.Int64 // in a row
+	failures atomic.Int64 // how many consecutive connections got no limits
 }
 
 // NewListener returns a listener that wraps each connection from l in a [*Conn]. Accept calls limits
 // for every new connection, so limits should not block.
 //
-// If limits returns an error or a nil pacer, Accept closes that connection and returns a [net.Error] that is
-// Temporary, which [net/http.Serve] logs before it goes on. From the fourth failure in a row, Accept itself
+// If limits returns an error or a nil pacer, Accept closes that connection and returns a [net.Error] that is Temporary.
+// [net/http.Serve] logs such an error and goes on. From the fourth consecutive failure on, Accept does not return the error: it
 // writes the error to the standard logger, and waits for the next connection.
 func NewListener(l net.Listener, limits func(net.Conn) (Limits, error)) (net.Listener, error) {
 	if l == nil || limits == nil {

@@ -20,14 +20,14 @@ type LoadConfig struct {
 	Ramp time.Duration
 	// From is the rate at the start of the ramp. It can be zero.
 	From ticker.Rate
-	// Stages, in place of Rate and Ramp, are rates and ramps that follow each other. The load ends with the last.
+	// Stages is a sequence of rates and ramps, to use in place of Rate and Ramp. The load ends when the last stage does.
 	Stages []Stage
-	// Poisson spaces the arrivals at random, as those of independent users are. Otherwise they are even.
+	// Poisson spaces the arrivals at random, like requests from independent users. Otherwise they are evenly spaced.
 	Poisson bool
-	// Seed makes Poisson arrivals repeatable. With 0 they differ in each Load.
+	// Seed makes Poisson arrivals repeatable. With a Seed of 0, each Load has different arrivals.
 	Seed uint64
 
-	// Coarse, Spin and Clock are as in [Config].
+	// Coarse, Spin and Clock say how Next waits, and on which clock. They mean the same as in [Config].
 	Coarse bool
 	Spin   time.Duration
 	Clock  ticker.Clock
@@ -36,16 +36,17 @@ type LoadConfig struct {
 // ErrLoadEnded is what Next returns after the last stage, or after a ramp down to a rate of zero.
 var ErrLoadEnded = errors.New("pace: the load has ended")
 
-// A Load schedules the arrivals of an open-loop load test. The first call of Next fixes all their due times: however late the callers come,
-// no arrival is dropped or moved. So a latency that is measured from the due time is free of coordinated omission.
+// A Load schedules the arrivals (the requests) of an open-loop load test. The first call of Next fixes the due times of all
+// arrivals. However late Next is called, no arrival is dropped or moved. So a latency that is measured from the due time is
+// free of coordinated omission.
 //
 // It is safe for concurrent use, and needs no closing.
 type Load struct {
-	pacer *Pacer        // counts nanoseconds
+	pacer *Pacer        // does the waiting; its rate is 1 per nanosecond, so a count is a duration
 	lock  chan struct{} // a mutex that serves callers in order and can be cancelled; it guards the fields below
 
 	arrivals         arrivals
-	counted          time.Duration // the total counted at pacer
+	counted          time.Duration // the total counted at pacer; its next call is due this long after the load's start
 	nextArrival      time.Duration // the time of the next arrival, from the start of the load
 	arrivalAfterNext time.Duration // the time of the arrival after that
 }
@@ -96,7 +97,8 @@ func (l *Load) Next(ctx context.Context) (due rt.Time, err error) {
 	return due, err
 }
 
-// countUpTo waits until l.counted has passed since the start of the load, and then raises l.counted to t.
+// countUpTo waits until l.counted has passed since the start of the load, and then raises l.counted to t. It returns the time at
+// which the wait was due to end, on the load's clock.
 func (l *Load) countUpTo(ctx context.Context, t time.Duration) (due rt.Time, err error) {
 	turn, err := pacerSet{l.pacer}.wait(ctx, request{n: int64(t - l.counted)})
 	if err == nil {

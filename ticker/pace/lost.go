@@ -4,11 +4,14 @@ import "time"
 
 // Lost is the time that a pacer has not made up. Multiplied by the rate, it is the count by which the callers have fallen short.
 type Lost struct {
-	GivenUp time.Duration // callers were delayed by more than the pacer makes up, or went idle before it had caught up
-	Idle    time.Duration // a call could have gone, but nobody called or the pacer was paused
+	// GivenUp is the time lost because callers were delayed by more than the pacer makes up, or because they stopped calling
+	// before the pacer had caught up.
+	GivenUp time.Duration
+	// Idle is the time in which a call could have gone, but nobody called or the pacer was paused.
+	Idle time.Duration
 }
 
-// add records loss nanoseconds. Up to idle of them count as Idle, and the rest as GivenUp.
+// add records a loss, in nanoseconds. Up to idle nanoseconds of it count as Idle, and the rest as GivenUp.
 func (l *Lost) add(loss, idle int64) {
 	idle = min(idle, loss)
 	l.Idle += time.Duration(idle)

@@ -6,8 +6,12 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// This file decides which lost time a pacer makes up. The lag is the time by which paidUntil is in the past: calls go
-// early until it is zero. Idle time is time after the end of the latest turn in which nobody calls.
+// This file decides which lost time a pacer makes up. All times are in nanoseconds.
+//
+//   - The lag is how far the pacer is behind its rate: now minus tokenBucket.paidUntil. To make up the lag, the
+//     pacer lets calls go early until the lag is zero. Lag that is dropped is never made up, and is counted in Lost.
+//   - A turn is one call that the pacer lets go. It lasts for its count divided by the rate.
+//   - Idle time is time after the end of the latest turn in which nobody calls.
 
 const (
 	// defaultMakeUp is the value of tokenBucket.makeUp for a Config without a MakeUp.
@@ -15,10 +19,10 @@ const (
 	// maxStall is the largest lag that is made up by default. It covers a wait behind some dozens of busy
 	// goroutines, each with a time slice of 10 ms.
 	maxStall = int64(500 * time.Millisecond)
-	// maxTransfer is the largest lag that is made up for a stream's underlying reads and writes.
-	maxTransfer = int64(50 * time.Millisecond)
-	// maxIdleTotal is how much idle time can add up, while there is a lag, before that lag is dropped. It
-	// is shorter than a frame of video, so that a stall does not bunch later frames.
+	// maxIOTime is the largest lag that is made up for the time that a paced stream spends in its underlying reads and writes.
+	maxIOTime = int64(50 * time.Millisecond)
+	// maxIdleTotal is how much idle time may add up while the pacer has a lag. Beyond that, the lag is dropped. maxIdleTotal is
+	// shorter than a frame of video, so that the frames after a stall are not bunched together.
 	maxIdleTotal = int64(5 * time.Millisecond)
 )
 
@@ -40,24 +44,24 @@ func (b *tokenBucket) arrive(now int64, r request) {
 		return
 	}
 	idle, lag := b.endIdle(now)
-	transfer := min(r.transfer, idle)
-	b.idleTotal = grid.Add(b.idleTotal, idle-transfer)
+	ioTime := min(r.ioTime, idle)
+	b.idleTotal = grid.Add(b.idleTotal, idle-ioTime)
 	switch {
 	case b.idleTotal > maxIdleTotal:
 		b.idleTotal = 0
 		lag = 0
-	case transfer > maxTransfer:
-		lag = b.maxTransferLag(r.n)
-	case transfer > 0:
-		lag = max(lag, min(lag+transfer, b.maxTransferLag(r.n)))
+	case ioTime > maxIOTime:
+		lag = b.maxIOLag(r.n)
+	case ioTime > 0:
+		lag = max(lag, min(lag+ioTime, b.maxIOLag(r.n)))
 	}
 	b.limitLagAfterIdle(now, lag, idle)
 }
 
-// maxTransferLag returns the largest lag that is made up for a stream's underlying reads and writes, if its pieces have n bytes. The
-// delayed piece and the next one go at once in any case, so their time counts towards maxTransfer.
-func (b *tokenBucket) maxTransferLag(n int64) int64 {
-	return max(maxTransfer-int64(b.rate.Offset(grid.Add(n, n))), 0)
+// maxIOLag returns the largest lag that is made up after an underlying read or write of a stream whose pieces have n bytes. The
+// delayed piece and the next piece go at once in any case, so their time is subtracted from maxIOTime.
+func (b *tokenBucket) maxIOLag(n int64) int64 {
+	return max(maxIOTime-int64(b.rate.Offset(grid.Add(n, n))), 0)
 }
 
 // arriveAfterWait is arrive for a caller that has been waiting at another pacer. Up to maxWait of that wait is made up.
@@ -68,7 +72,7 @@ func (b *tokenBucket) arriveAfterWait(now, maxWait int64) {
 	}
 }
 
-// endIdle returns the length of the idle time that ends at now, and the lag at its start.
+// endIdle ends the idle time at now. It returns the length of the idle time, and the lag that the bucket had when it began.
 func (b *tokenBucket) endIdle(now int64) (idle, lag int64) {
 	turnOver := grid.Add(b.lastTurnAt, b.lastTurnLength)
 	began := min(max(turnOver, b.paidUntil, b.lastArrival), now)
@@ -76,8 +80,8 @@ func (b *tokenBucket) endIdle(now int64) (idle, lag int64) {
 	return grid.Sub(now, began), grid.Sub(began, b.paidUntil)
 }
 
-// limitLagAfterIdle reduces the bucket's lag to lag, unless a MakeUp or a burst decides how much is
-// made up. idle is the length of the idle time that has just ended.
+// limitLagAfterIdle drops lag after an idle time of length idle. By default, the bucket keeps a lag of at most the argument lag.
+// With a MakeUp or a burst, that argument has no effect, and the limit is b.maxLag().
 func (b *tokenBucket) limitLagAfterIdle(now, lag, idle int64) {
 	maxLag := b.maxLag()
 	if b.makeUp == defaultMakeUp {

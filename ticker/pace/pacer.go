@@ -24,23 +24,24 @@ var errNoPacer = errors.New("pace: the pacer is nil, or did not come from New")
 type Config struct {
 	// Rate is the rate to keep, in the unit that the callers count.
 	Rate ticker.Rate
-	// Burst is the largest count that may go at once. It makes the pacer a token bucket of that size, which
-	// starts full. Allow, Reserve and Tokens then behave as those of golang.org/x/time/rate do.
+	// Burst is the largest count that may go at once. It makes the pacer a token bucket of that size, which starts full. Allow,
+	// Reserve and Tokens then behave like the same methods in golang.org/x/time/rate.
 	//
 	// Without a MakeUp, the count that goes in any interval is at most what the rate allows plus the
 	// Burst, unless a single call or datagram is larger than the Burst.
 	Burst int
 	// MakeUp is how much lost time the pacer makes up, beyond any Burst, by letting calls go early.
 	//
-	// With 0, it makes up the time lost while a caller waits, or nothing if there is a Burst: see [Pacer].
-	// With a positive value, it also makes up time in which nobody calls. Set that in a sender that never pauses.
-	// With a negative value, it makes up nothing: no gap is too short, and every late wake-up lowers the rate.
+	// With 0, the pacer makes up the time lost while a caller waits, or nothing if there is a Burst: see [Pacer].
+	// With a positive value, it also makes up time in which nobody calls. Use a positive value in a sender that never pauses.
+	// With a negative value, it makes up nothing: no gap between calls is too short, and every late wake-up lowers the rate.
 	MakeUp time.Duration
-	// Coarse keeps the rate but not the spacing, for a fraction of the CPU time. The pacer waits on Go's timers, lets about a
-	// millisecond's worth of calls go at once, and gives streams large pieces, all as far as a Burst allows.
-	// It cannot be combined with Spin, or with a MakeUp that is not 0 and is below 2 ms.
+	// Coarse keeps the rate but not the even spacing, and takes a fraction of the CPU time. The pacer waits on Go's timers, lets
+	// about a millisecond's worth of calls go at once, and splits paced streams into large pieces, all as far as a Burst allows.
+	// Coarse cannot be combined with Spin, or with a MakeUp that is not 0 and is below 2 ms.
 	Coarse bool
-	// Spin is how long before a turn the pacer stops sleeping and busy-waits, as in [ticker.Loop]. At most 2 ms takes effect.
+	// Spin is how long before a call is due the pacer stops sleeping and busy-waits, as in [ticker.Loop]. At
+	// most 2 ms of it takes effect.
 	Spin time.Duration
 	// Clock is the pacer's source of time. If it is nil, the pacer uses ticker.Monotonic or, in a
 	// testing/synctest bubble, the bubble's time. Spin has an effect only on the kernel's clocks.
@@ -69,26 +70,26 @@ func checkSpin(spin time.Duration) error {
 	return nil
 }
 
-// A Pacer lets callers go at a rate, in the order in which they called. It is safe for concurrent use,
-// has no goroutine, and needs no closing.
+// A Pacer lets callers go at a rate, in the order in which they called. Each call has a count, such as a number of bytes, and
+// "goes" when the pacer lets its caller proceed. A Pacer is safe for concurrent use, has no goroutine, and needs no closing.
 //
-// By default, a pacer makes up the time that is lost while a caller waits, to at most 500 ms, by letting
-// later calls go early. It does not make up idle time, in which nobody calls. Once the idle time adds up
-// to 5 ms, the pacer also drops the time that it had yet to make up.
+// A pacer loses time when it falls behind its rate, for example because a caller wakes late. It makes up lost time by letting
+// later calls go early. By default, it makes up at most 500 ms of the time that is lost while a caller waits. It does not make up
+// idle time, in which nobody calls. Once the idle time adds up to 5 ms, the pacer also drops the time that it had yet to make up.
 //
-// A paced stream also makes up the time that its underlying reads and writes take, to at most 50 ms. With a Burst,
-// nothing is made up beyond the Burst. [Pacer.Lost] returns the time that was not made up.
+// A paced stream, such as a writer from [NewWriter], also makes up at most 50 ms of the time that its underlying reads and writes
+// take. With a Burst, nothing is made up beyond the Burst. [Pacer.Lost] returns the time that was not made up.
 type Pacer struct {
 	clock       ticker.Clock
-	kernelClock bool // clock is one of the kernel's
+	kernelClock bool // clock is one of the kernel's clocks
 	monotonic   bool // clock is ticker.Monotonic
 	coarse      bool
 
 	// mu guards the fields from here on.
 	paused        bool
-	lastWasPiece  bool   // the latest count was a piece of a stream
-	sleepSeq      uint32 // see isAmongFew
-	activeStreams int32  // the active streams that use this pacer, whichever pacer they wait at: see waiter.setActive
+	lastWasPiece  bool   // the latest count was a piece of a paced stream: see flow
+	sleepSeq      uint32 // the value of sleepCount when this pacer was last counted in it: see isAmongFew
+	activeStreams int32  // how many active streams use this pacer, whichever pacer they wait at: see waiter.setActive
 	mu            sync.Mutex
 	bucket        tokenBucket
 	waiters       *waitQueue // nil while nobody waits
@@ -145,7 +146,7 @@ func (p *Pacer) followsPackageTime() bool {
 	return p.clock == ticker.GoTimers || (p.kernelClock && !wait.InBubble())
 }
 
-// now reads the clock, and passes the time to the bucket. The caller holds p.mu.
+// now reads the clock, passes the time to the bucket's observeTime, and returns that time. The caller holds p.mu.
 func (p *Pacer) now() int64 {
 	now := int64(p.clock.Now())
 	p.bucket.observeTime(now)
@@ -210,7 +211,7 @@ func (p *Pacer) SetRate(r ticker.Rate) error {
 }
 
 // SetBurst changes [Config.Burst]. The pacer keeps the tokens that it has, up to the new burst.
-// Changing a positive Burst to 0 is an error, since x/time/rate gives 0 the opposite meaning.
+// Changing a positive Burst to 0 is an error: here 0 means no token bucket, but in x/time/rate it means that nothing may go.
 func (p *Pacer) SetBurst(burst int) error {
 	if err := p.checkValid(); err != nil {
 		return err
@@ -256,8 +257,8 @@ func (p *Pacer) Resume() {
 	})
 }
 
-// Refund gives back a count of n that was not used, so that the next call goes sooner. A refund saves
-// up nothing beyond the Burst. It does nothing if n is below 1.
+// Refund gives back a count of n that was not used, so that the next call goes sooner. Refunds cannot build up an allowance beyond
+// the Burst. Refund does nothing if n is below 1.
 func (p *Pacer) Refund(n int) {
 	if p.checkValid() != nil || n <= 0 {
 		return

@@ -14,10 +14,11 @@ import (
 // maxStackPacers is how many pacers a call can name without an allocation.
 const maxStackPacers = 4
 
-// A pacerSet is the pacers of one call, without duplicates, in the order in which to lock them.
+// A pacerSet holds the pacers that one call must pass, without duplicates. They are sorted by address, which is the lock order.
 type pacerSet []*Pacer
 
-// newPacerSet appends pacers to set, sorts it, and removes duplicates.
+// newPacerSet appends pacers to set, and returns the result sorted and without duplicates. It returns an
+// error if a pacer is invalid.
 func newPacerSet(set pacerSet, pacers []*Pacer) (pacerSet, error) {
 	for _, p := range pacers {
 		if err := p.checkValid(); err != nil {
@@ -43,15 +44,15 @@ func (set pacerSet) unlock() {
 	}
 }
 
-// A request is what a caller asks of a pacerSet: a count of n.
+// A request asks every pacer of a pacerSet to let a count of n go.
 type request struct {
 	n int64
 
-	// The rest is only for streams.
-	stream    bool
-	interval  time.Duration // if n is a piece, the interval for which it was sized; otherwise 0
-	transfer  int64         // how long the underlying read or write took since the last turn, in nanoseconds
-	continued bool          // the request uses the credit of an earlier turn, and goes to the front of the queue
+	// The other fields are only for paced streams, which move their bytes in pieces: see [flow].
+	stream    bool          // the request comes from a paced stream
+	interval  time.Duration // the time for which the piece was sized; 0 if n is not a piece, and so cannot be reduced
+	ioTime    int64         // how long the underlying read or write took since the last turn, in nanoseconds
+	continued bool          // the request uses the credit of an earlier turn (see share), and goes to the front of the queue
 }
 
 func (r request) isPiece() bool { return r.interval > 0 }
@@ -67,11 +68,12 @@ func (r *request) shrinkPiece(set pacerSet) {
 
 // A turn is a granted request.
 type turn struct {
-	n   int64   // the count granted; only a piece can get less than it asked for
-	due rt.Time // meaningful only for a single pacer
+	n   int64   // the count that was granted; only a piece can get less than it requested
+	due rt.Time // when the request was due, on the pacer's clock; meaningful only for a set of one pacer
 }
 
-// try counts r at every pacer, if all of them let it go now. The caller has locked set.
+// try counts r at every pacer and returns its turn, if all the pacers let r go now. Otherwise ok is false.
+// The caller has locked set.
 func (set pacerSet) try(r request) (t turn, ok bool) {
 	r.shrinkPiece(set)
 	times := make([]int64, 0, maxStackPacers)
@@ -89,7 +91,8 @@ func (set pacerSet) try(r request) (t turn, ok bool) {
 	return t, true
 }
 
-// wait blocks until r has been counted at every pacer, or ctx ends.
+// wait blocks until r has been counted at every pacer, and returns r's turn. It returns an error if ctx ends
+// first, or if checkDeadline fails.
 func (set pacerSet) wait(ctx context.Context, r request) (turn, error) {
 	set.lock()
 	t, ok := set.try(r)

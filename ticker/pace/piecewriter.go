@@ -11,8 +11,8 @@ import (
 // piece, so call Flush at the end. After an error it accepts no more data.
 type PieceWriter struct {
 	out    *writer
-	buffer []byte
-	err    error
+	buffer []byte // the bytes of the next piece; its capacity is the size of a piece
+	err    error  // the first error from out
 }
 
 // maxPieceWriterSize is 64 MiB, far above any datagram.
@@ -54,6 +54,7 @@ func (w *PieceWriter) Flush() error {
 	return w.err
 }
 
+// flush writes the buffer and empties it. It returns the number of bytes written, and stores any error in w.err.
 func (w *PieceWriter) flush() (n int) {
 	n, w.err = w.out.Write(w.buffer)
 	w.buffer = w.buffer[:0]

@@ -16,6 +16,7 @@ type pushbackReader struct {
 	pushedBack []readResult // oldest first
 }
 
+// A readResult holds the bytes that were pushed back from one read, and the error of that read.
 type readResult struct {
 	data []byte
 	err  error

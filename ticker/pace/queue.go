@@ -24,16 +24,17 @@ type QueueConfig struct {
 	// Spin is how long before a message is due the thread stops sleeping and busy-waits, as in [ticker.Loop]. It can be at most 5 ms.
 	Spin time.Duration
 	// Thread describes the sending thread. That thread runs no Go code, so a real-time priority does not imply Thread.Exclusive.
-	// Under a real-time priority, a thread that has no time to sleep is made to sleep for 1 ms in every 8.
+	// Under a real-time priority, a thread that is too busy to sleep is forced to sleep for 1 ms in every 8 ms.
 	Thread rt.Config
 	// Messages and Bytes are the capacity, which all streams share. The defaults, 4096 and 6 MiB, hold 200
 	// ms of 20,000 full packets a second; the maxima are 2^22 and 512 MiB. With several streams, messages
 	// that are due soon may use up to twice the capacity.
 	Messages, Bytes int
-	// MaxLate, if set, drops and counts a message whose write cannot begin within MaxLate of its due time.
+	// MaxLate, if set, makes the queue drop a message whose write cannot begin within MaxLate of its due time. [Stats] counts
+	// such messages as Dropped.
 	MaxLate time.Duration
-	// Batch, if set, is how early a datagram may be sent, in order to share a system call with one that is
-	// due. That saves CPU time, and makes the spacing less even. It can be at most 1 s.
+	// Batch, if set, is how early a datagram may be sent, in order to share a system call with a datagram that is due. That saves
+	// CPU time, and makes the spacing less even. Batch can be at most 1 s.
 	Batch time.Duration
 	// Clock is the queue's source of time; nil is ticker.Monotonic. With a virtual clock, for tests, Spin
 	// and Thread are ignored. The kernel's other clocks are an error.
@@ -49,7 +50,7 @@ const (
 	maxMessages = 1 << 22
 	maxBytes    = 1 << 29 // 512 MiB; twice this must fit a 32-bit int
 	maxBatch    = time.Second
-	maxAhead    = time.Hour // a later time was probably read from another clock
+	maxAhead    = time.Hour // how far ahead a due time may be; a later time was probably read from another clock
 )
 
 func (c QueueConfig) validate() error {
@@ -70,27 +71,27 @@ func (c QueueConfig) validate() error {
 	return checkSpin(c.Spin)
 }
 
-// A Queue writes each message at its due time, on the clock of [Queue.Now], from a thread that garbage collection does not stop. It
-// keeps the order of submission: a message that is due before its predecessor goes right after it. For sequences that are
-// independent of each other, see [Queue.NewStream]. A Queue is safe for concurrent use, and must be closed.
+// A Queue writes each message at its due time, on the clock of [Queue.Now], from a thread that garbage collection does not stop.
+// It keeps the order of submission: a message that is due before its predecessor is written right after that predecessor. For
+// sequences that are independent of each other, see [Queue.NewStream]. A Queue is safe for concurrent use, and must be closed.
 //
-// When the descriptor is full the queue waits, and it completes short writes. An error on a byte stream
-// ends the queue. A datagram that the kernel refuses is counted, and the queue goes on.
+// When the descriptor is full, the queue waits. After a short write, it writes the rest. An error on a byte stream ends the queue.
+// A datagram that the kernel refuses is counted, and the queue goes on.
 type Queue struct {
-	capacity      send.Backlog
+	capacity      send.Backlog // QueueConfig.Messages and Bytes, with the defaults applied
 	clock         ticker.Clock
 	virtual       *virtualDriver // nil on the kernel's clock
-	defaultStream *Stream        // the stream of SendAt
-	closed        chan struct{}
-	done          chan struct{} // closed when the thread has ended
+	defaultStream *Stream        // the stream that Queue.SendAt and Queue.SendToAt use
+	closed        chan struct{}  // closed when Close is called
+	done          chan struct{}  // closed when the thread has ended
 
 	mu           sync.Mutex // guards the producer's side of sender, every Stream, and the fields below
 	sender       *send.Sender
 	stats        statsCollector
 	awaitingRoom bool  // a caller is in the sender's AwaitRoom, which blocks a thread
-	ended        bool  // the thread takes no more messages
-	err          error // why the queue accepts no more messages
-	threadErr    error // what ended the thread, or went wrong as it ended
+	ended        bool  // the thread has ended
+	err          error // why the queue accepts no more messages; nil while it accepts them
+	threadErr    error // the error that ended the thread, or that occurred in its clean-up
 }
 
 // NewQueue starts a queue that writes to conn: a socket, pipe or terminal, such as a *net.UDPConn or
@@ -114,7 +115,7 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 		done:     make(chan struct{}),
 	}
 	q.defaultStream = q.NewStream()
-	// There are slots for the reserve too: see reserveHorizon. Buffers are rounded up by an eighth at most.
+	// The slots are doubled for the reserve: see reserveHorizon. A buffer is at most an eighth larger than its message.
 	q.sender = send.NewSender(out, 2*q.capacity.Messages, q.capacity.Bytes+q.capacity.Bytes/8)
 	q.sender.MaxEarly = int64(c.Batch)
 	q.sender.Tail = wait.NewTail(int64(c.Spin))
@@ -135,6 +136,8 @@ func NewQueue(conn syscall.Conn, c QueueConfig) (*Queue, error) {
 // Now returns the time on the queue's clock. Compute the due times of messages from it.
 func (q *Queue) Now() rt.Time { return q.clock.Now() }
 
+// run is the goroutine of the sending thread. It applies the settings in thread, reports the result on started, and then writes
+// messages to out until the sender ends.
 func (q *Queue) run(out *send.Output, thread rt.Config, started chan<- error) {
 	defer close(q.done)
 	undo, err := rt.LockThread(thread)
@@ -169,8 +172,8 @@ func (q *Queue) run(out *send.Output, thread rt.Config, started chan<- error) {
 	q.threadErr = err
 }
 
-// SendAt queues a copy of b, to be written at due, or at once if that has passed.
-// It blocks while the queue is full. On error the message was not queued.
+// SendAt queues a copy of b, to be written at due, or at once if due has passed. It blocks while the queue is full. If SendAt
+// returns an error, the message was not queued.
 func (q *Queue) SendAt(ctx context.Context, due rt.Time, b []byte) error {
 	return q.defaultStream.SendAt(ctx, due, b)
 }
@@ -190,8 +193,9 @@ func (q *Queue) Stats() Stats {
 	return s
 }
 
-// Close sends the queued messages, until ctx ends, and then releases the thread. It does not close the connection. It returns nil only if
-// every message was sent, withdrawn, or dropped under MaxLate; otherwise the error says how many were not, and why.
+// Close waits until the queued messages are sent or ctx ends, and then releases the thread. It does not close the
+// connection. It returns nil only if every message was sent, withdrawn, or dropped under MaxLate; otherwise the error says
+// how many were not, and why.
 //
 // Once ctx has ended, Close interrupts the thread with SIGURG, and waits at most a second more.
 func (q *Queue) Close(ctx context.Context) error {
@@ -208,7 +212,7 @@ func (q *Queue) Close(ctx context.Context) error {
 	select {
 	case <-q.done:
 	case <-ctx.Done():
-		go func() { // it may be the descriptor's last close, which can linger
+		go func() { // Abort may do the descriptor's last close, which can block under SO_LINGER
 			q.sender.Abort()
 			q.virtual.wake()
 		}()

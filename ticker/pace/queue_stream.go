@@ -19,8 +19,8 @@ var ErrStreamClosed = errors.New("pace: the stream is closed")
 // A stream has no goroutine and no buffer of its own. It is safe for concurrent use.
 type Stream struct {
 	queue    *Queue
-	waitLock chan struct{} // held by the first of the callers that wait for room
-	wakeup   chan struct{} // makes that caller try again
+	waitLock chan struct{} // a mutex that serves in order the callers that wait for room; only its holder tries to push
+	wakeup   chan struct{} // makes the holder of waitLock try again
 
 	// The queue's mutex guards these.
 	messages send.MessageList
@@ -37,7 +37,7 @@ func (q *Queue) NewStream() *Stream {
 }
 
 // SendAt queues a copy of b, to be written at due, and after the stream's earlier messages.
-// It blocks while the queue has no room for it. On error the message was not queued.
+// It blocks while the queue has no room for the message. If SendAt returns an error, the message was not queued.
 func (s *Stream) SendAt(ctx context.Context, due rt.Time, b []byte) error {
 	return s.send(ctx, due, b, netip.AddrPort{})
 }
@@ -87,6 +87,7 @@ func notify(c chan<- struct{}) {
 	}
 }
 
+// send implements SendAt and SendToAt. For SendAt, to is the zero AddrPort.
 func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrPort) error {
 	q := s.queue
 	if len(b) > q.capacity.Bytes {
@@ -119,7 +120,7 @@ func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrP
 	}
 	q.mu.Lock()
 	for ctx.Err() == nil {
-		stepped := q.virtual.nextStep() // first, so that a step which makes room just after the push is not missed
+		stepped := q.virtual.nextStep() // before push, so as not to miss a step that makes room just after push
 		pause, err := s.push(due, b, to)
 		if pause == noWait {
 			return err
@@ -129,8 +130,8 @@ func (s *Stream) send(ctx context.Context, due rt.Time, b []byte, to netip.AddrP
 	return ctx.Err()
 }
 
-// push tries once to queue the message. It returns noWait if it did so or failed, and otherwise how
-// long to pause before the next try. The caller holds the queue's mutex.
+// push tries once to queue the message. It returns noWait if it queued the message or failed with an error. Otherwise pause is the
+// result of pauseForRoom, or untilSent. The caller holds the queue's mutex.
 func (s *Stream) push(due rt.Time, b []byte, to netip.AddrPort) (pause time.Duration, err error) {
 	q := s.queue
 	if s.closed {

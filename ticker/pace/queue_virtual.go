@@ -13,16 +13,17 @@ import (
 
 var errSenderEnded = errors.New("the sender has ended")
 
-// A virtualDriver runs a sender on a virtual clock. It does so from a Loop, because a simulated clock waits for
-// loops: the clock's Step then returns only when every message that is due has been sent.
+// A virtualDriver runs a Queue's sender on a virtual clock, in steps. A step is one call of [send.Sender.Step], which sends the
+// messages that are due. The driver makes the steps from a ticker.Loop, because a simulated clock waits for loops. So
+// [ticker.SimClock.Step] returns only when every message that is due has been sent.
 type virtualDriver struct {
 	loop   ticker.Loop
 	sender *send.Sender
 
 	mu      sync.Mutex
-	timer   *ticker.Handle // the call that makes the next step
-	timerAt rt.Time
-	stepped chan struct{} // closed after the next step
+	timer   *ticker.Handle // the loop's single call that makes the next step
+	timerAt rt.Time        // when the next step is due; grid.Never if no step is scheduled
+	stepped chan struct{}  // closed after the next step
 }
 
 func newVirtualDriver(clock ticker.Clock, sender *send.Sender) *virtualDriver {
@@ -31,7 +32,7 @@ func newVirtualDriver(clock ticker.Clock, sender *send.Sender) *virtualDriver {
 	return v
 }
 
-// run returns when the sender has ended.
+// run makes steps until the sender has ended.
 func (v *virtualDriver) run() error {
 	if err := v.loop.Run(context.Background()); !errors.Is(err, errSenderEnded) {
 		return err
@@ -71,7 +72,7 @@ func (v *virtualDriver) scheduleStep(t rt.Time) {
 	}
 }
 
-// nextStep returns a channel that the next step closes. On the kernel's clock v is nil, and so is the channel.
+// nextStep returns a channel that the next step closes. On the kernel's clock, v is nil and nextStep returns nil.
 func (v *virtualDriver) nextStep() <-chan struct{} {
 	if v == nil {
 		return nil

@@ -6,17 +6,21 @@ import (
 	"io"
 )
 
+// A reader is the paced reader that NewReader returns, and the reading side of a Conn. It first reads a piece from source, and
+// then waits until the pacers let those bytes go.
 type reader struct {
 	flow
 	source *pushbackReader
 }
 
-// NewReader returns a reader that reads from r at p's rate. It sizes its pieces, shares a pacer and nests as [NewWriter]
-// does. When ctx ends, Read returns at once the bytes that it has already read from r, with ctx's error.
+// NewReader returns a reader that reads from r at p's rate. Its reads are split into pieces, several readers can share a pacer,
+// and readers can wrap each other, all as [NewWriter] describes. When ctx ends, Read returns at once the bytes that it has already
+// read from r, with ctx's error.
 func NewReader(ctx context.Context, r io.Reader, p *Pacer) io.Reader {
 	return newReader(ctx, r, p)
 }
 
+// newReader returns a reader that paces r. If r is already paced, the result reads from r's source, under r's pacers as well.
 func newReader(ctx context.Context, r io.Reader, pacers ...*Pacer) *reader {
 	switch inner := r.(type) {
 	case *reader:

@@ -15,7 +15,7 @@ import (
 
 var errPaused = errors.New("pace: the pacer is paused, so it cannot tell when anything may go")
 
-// Reserve counts n now, after any callers that are waiting, and returns how long the caller should wait before it sends. It never
+// Reserve counts n now, behind any callers that are waiting, and returns how long the caller should wait before it sends. It never
 // blocks. For data that must go at once and still be counted, ignore the delay. [Pacer.Refund] cancels a reservation.
 //
 // If n is above the Burst or the pacer is paused, Reserve counts nothing, and returns the longest Duration and an error.
@@ -46,9 +46,9 @@ func (p *Pacer) Delay(n int) time.Duration {
 	return p.delay(now, int64(n))
 }
 
-// Tokens returns the count that could go now, after the callers that are waiting. It is negative while more has been
-// counted than the rate has allowed so far. Without a Burst, a call of any size goes once Tokens reaches 0, and the
-// rate Unlimited gives +Inf. While the pacer is paused, Tokens returns at most 0.
+// Tokens returns the count that could go now, less the counts of the callers that are waiting. It is negative while more has been
+// counted than the rate has allowed so far. Without a Burst, a call of any size goes once Tokens reaches 0, and Tokens returns
+// +Inf at the rate Unlimited. While the pacer is paused, Tokens returns at most 0.
 func (p *Pacer) Tokens() float64 {
 	if p.checkValid() != nil {
 		return 0
@@ -104,7 +104,8 @@ func (p *Pacer) delay(now, n int64) time.Duration {
 	return time.Duration(grid.Sub(due, now))
 }
 
-// bucketAt returns a copy of the bucket as a caller that arrived at now would find it, with the excess lag dropped.
+// bucketAt returns a copy of the bucket in the state in which a caller would find it at now. The copy has dropped the lag that is
+// not made up: see makeup.go.
 func (p *Pacer) bucketAt(now int64) tokenBucket {
 	b := p.bucket
 	if p.waiters == nil {
@@ -134,9 +135,10 @@ func (p *Pacer) countReservations() {
 // those callers have left the queue, so that it does not delay them.
 type reservation struct {
 	n        int64
-	afterSeq int64 // the seq of the last of those callers
+	afterSeq int64 // the waiter.seq of the last of those callers
 }
 
+// reserve adds a reservation of n behind all the current waiters.
 func (q *waitQueue) reserve(n int64) {
 	last := len(q.reservations) - 1
 	if last < 0 || q.reservations[last].afterSeq != q.maxSeq {
@@ -146,17 +148,19 @@ func (q *waitQueue) reserve(n int64) {
 	q.addTo(&q.reservations[last], n)
 }
 
+// addTo adds n to the reservation r and to the queue's total. r.n saturates instead of overflowing.
 func (q *waitQueue) addTo(r *reservation, n int64) {
 	n = min(n, math.MaxInt64-r.n)
 	r.n += n
 	q.total += n
 }
 
-// forfeitTurn leaves the turn of e's waiter unused, if there is a reservation behind it. That reservation
-// keeps the time that it was given, so later callers must not move up to that time.
+// forfeitTurn is called when e's waiter leaves the queue without going. If there is a reservation behind that waiter, forfeitTurn
+// adds the waiter's count to the reservation, so that the waiter's turn stays unused. Reserve has already told its caller when to
+// send, so later callers must not move up to that time.
 //
-// forfeitTurn is only for callers that fail at once if their wait would outlast their deadline. Other callers could time out
-// for ever, behind each other's unused turns.
+// forfeitTurn is only for callers that fail at once if their wait would outlast their deadline. Other callers could keep timing
+// out for ever, each behind the unused turns of the others.
 func (q *waitQueue) forfeitTurn(e *waitEntry) {
 	i, _ := slices.BinarySearchFunc(q.reservations, e.waiter.seq, func(r reservation, seq int64) int {
 		return cmp.Compare(r.afterSeq, seq)
@@ -166,7 +170,7 @@ func (q *waitQueue) forfeitTurn(e *waitEntry) {
 	}
 }
 
-// unreserve takes up to n from the reservations, newest first, and returns the part of n that is left.
+// unreserve subtracts up to n from the reservations, newest first. It returns the part of n that the reservations did not cover.
 func (q *waitQueue) unreserve(n int64) (rest int64) {
 	for q != nil && n > 0 && len(q.reservations) > 0 {
 		last := len(q.reservations) - 1

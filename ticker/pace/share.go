@@ -7,12 +7,16 @@ import (
 )
 
 const (
-	efficientPieceSize = 32 << 10               // bytes, as io.Copy moves; a larger piece saves little more CPU
-	maxPieceSize       = 16 << 20               // bytes, so that a new rate reaches a stream that had no limit
-	minCoarseInterval  = 250 * time.Millisecond // the shortest interval at a Coarse pacer
+	// efficientPieceSize is the size of io.Copy's buffer, in bytes. A larger piece saves little more CPU time.
+	efficientPieceSize = 32 << 10
+	// maxPieceSize bounds a piece, in bytes, so that a stream at an unlimited rate soon notices a new rate.
+	maxPieceSize = 16 << 20
+	// minCoarseInterval is the shortest interval for which a Coarse pacer sizes a piece.
+	minCoarseInterval = 250 * time.Millisecond
 )
 
-// pieceSize returns the bytes that one stream may move in interval, if p's rate is divided equally among streams. The caller holds p.mu.
+// pieceSize returns the size of a stream's piece, in bytes. That is about what one stream may move in interval, if p's rate is
+// divided equally among the given number of streams. The caller holds p.mu.
 func (p *Pacer) pieceSize(interval time.Duration, streams int) int {
 	switch {
 	case p.coarse:
@@ -30,30 +34,31 @@ func (p *Pacer) pieceSize(interval time.Duration, streams int) int {
 	return int(min(max(size, 1), maxPieceSize))
 }
 
-// A share is one flow's part in one pacer.
+// A share is the state of one [flow] (a paced stream) at one of its pacers.
 //
-// A pacer serves its waiters one turn at a time, which alone would favour flows with large writes. So a turn is good for a whole piece.
-// If a write is smaller than the piece, the unused bytes become credit. The flow can use its credit
-// for one interval without queueing again.
+// A pacer lets its waiters go one at a time, and each gets one turn. If a turn were one write, flows with large writes would get
+// more of the rate. So each turn entitles a flow to a whole piece, of pieceSize bytes. If a write is smaller than that, the unused
+// bytes become the flow's credit. For one interval, the flow can use its credit without queueing again.
 type share struct {
 	pacer *Pacer
 
 	// pacer.mu guards these.
-	credit       int   // bytes that remain of the last turn
+	credit       int   // the unused bytes of the last turn
 	creditExpiry int64 // when the credit expires, on the pacer's clock
 }
 
 // A shareState is a snapshot of a share and its pacer.
 type shareState struct {
-	pieceSize  int     // the bytes that a turn is good for
-	credit     int     // bytes that remain of the last turn
-	shared     bool    // other callers are waiting to use the pacer, in its queue or in another pacer's
-	hasWaiters bool    // some of them are in its own queue
-	paused     bool    // the pacer is paused
+	pieceSize  int  // the bytes to which a turn entitles the flow
+	credit     int  // the unused bytes of the last turn; 0 if they have expired, or nobody waits at the pacer
+	shared     bool // other callers are waiting to use the pacer, in its queue or in another pacer's queue
+	hasWaiters bool // the pacer's own queue is not empty
+	paused     bool
 	hasBurst   bool    // the pacer has a burst, so even bytes that have credit must wait for their tokens
-	byteTime   float64 // how long a byte of the share takes, in nanoseconds
+	byteTime   float64 // how long one byte takes at the flow's part of the rate, in nanoseconds
 }
 
+// state returns a snapshot of s, with a pieceSize for the given interval.
 func (s *share) state(interval time.Duration) shareState {
 	p := s.pacer
 	p.mu.Lock()
@@ -82,7 +87,8 @@ func (s *share) saveCredit(credit int, interval time.Duration) {
 	s.creditExpiry = grid.Add(p.now(), int64(interval))
 }
 
-// useCredit takes r.n from the credit. If counted is false, it also counts r at the pacer without a wait, which delays the next caller.
+// useCredit subtracts r.n from the credit. counted says whether the pacer has counted r already. If not, useCredit counts r
+// without a wait, which delays the pacer's next caller.
 func (s *share) useCredit(r request, counted bool) {
 	p := s.pacer
 	p.mu.Lock()

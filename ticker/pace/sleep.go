@@ -13,21 +13,25 @@ import (
 const (
 	// coarseSleep is a Coarse pacer's shortest sleep. Go's timers are no finer in an idle program.
 	coarseSleep = time.Millisecond
-	// minCoarseMakeUp covers coarseSleep and the timer's lateness. With a smaller MakeUp, every sleep would lower the rate.
+	// minCoarseMakeUp is the smallest MakeUp of a Coarse pacer. It covers coarseSleep and the timer's lateness. With a smaller
+	// MakeUp, every sleep would lower the rate.
 	minCoarseMakeUp = 2 * coarseSleep
-	// minTimerMakeUp is the smallest MakeUp with which a pacer that is not Coarse may be moved to Go's timers.
+	// minTimerMakeUp is how much lateness a pacer that is not Coarse must be able to make up, to sleep on Go's timers at no cost.
 	minTimerMakeUp = int64(10 * time.Millisecond)
-	// fewPacers is the number of busy pacers that isAmongFew always counts as few. From about twice that number, isAmongFew reports false.
+	// fewPacers is the number of busy pacers up to which isAmongFew always reports true. From about twice that number of busy
+	// pacers, it reports false.
 	fewPacers = 16
 )
 
-// A sleepPlan says how a waiter is to sleep.
+// A sleepPlan says until when a [waiter] sleeps, and by what means. It is made while the pacer is locked,
+// and used after the unlock.
 type sleepPlan struct {
-	pacer      *Pacer
-	noWakeup   bool  // as in waitEntry
-	first      bool  // the waiter is first in the queue, so it waits for a time and not for other waiters
-	precise    bool  // the end of the sleep blocks a thread, instead of using Go's timers
-	now, until int64 // on the pacer's clock
+	pacer    *Pacer // the pacer that blocks the waiter
+	noWakeup bool   // the pacer cannot wake the waiter, which sleeps in short steps instead: see newWaiter
+	first    bool   // the waiter is first in the queue, so it waits for a time and not for other waiters
+	precise  bool   // the end of the sleep blocks a thread, instead of using Go's timers
+	now      int64  // when the plan was made, on the pacer's clock
+	until    int64  // when the waiter is due, on the pacer's clock; grid.Never to sleep until woken
 }
 
 // planSleep returns how e's waiter is to sleep at e's pacer. The caller holds that pacer's mutex.
@@ -43,22 +47,24 @@ func (e *waitEntry) planSleep() sleepPlan {
 	return plan
 }
 
-// needsPrecision reports whether p has a Spin, or would fall below its rate on Go's timers with calls of n.
+// needsPrecision reports whether p needs precise sleeps for calls with a count of n. It does if it has a Spin, or if the lateness
+// of Go's timers would make it fall below its rate.
 func (p *Pacer) needsPrecision(n int64) bool {
 	b := &p.bucket
 	minSlack := minTimerMakeUp
 	if p.coarse {
 		minSlack = int64(minCoarseMakeUp)
 	}
-	slack := grid.Add(b.maxLag(), int64(b.rate.Offset(max(b.burst-n, 0)))) // how late a call can be at no cost
+	slack := grid.Add(b.maxLag(), int64(b.rate.Offset(max(b.burst-n, 0)))) // how late a call can be without lowering the rate
 	costsLittle := b.burst > 0 && b.rate.Offset(n) >= 100*coarseSleep
 	return p.tail != nil || (slack < minSlack && !costsLittle)
 }
 
-// sleepCount counts the pacers that have slept. A pacer that sleeps again is counted again only once
-// fewPacers others have been counted since.
+// sleepCount is a process-wide counter from which isAmongFew estimates the number of busy pacers. A pacer increments it before a
+// sleep, unless fewer than fewPacers other pacers have incremented it since that pacer last did.
 var sleepCount atomic.Uint32
 
+// initialSleepSeq returns the sleepSeq of a new pacer. The value makes the pacer's first sleep increment sleepCount.
 func initialSleepSeq() uint32 { return sleepCount.Load() - fewPacers }
 
 // isAmongFew records that p is going to sleep, and reports whether few other pacers have slept since p last did. Among
@@ -71,7 +77,7 @@ func (p *Pacer) isAmongFew() bool {
 	return between < 2*fewPacers
 }
 
-// A sleeper has what one goroutine needs to sleep.
+// A sleeper carries out sleepPlans for one goroutine. It keeps its channel and timer from one sleep to the next.
 type sleeper struct {
 	wakeup       chan struct{}
 	timer        *time.Timer // nil until it is needed
@@ -83,7 +89,7 @@ func newSleeper() sleeper { return sleeper{wakeup: make(chan struct{}, 1)} }
 // wake ends the current sleep or the next one. It cannot end a precise sleep.
 func (s *sleeper) wake() { notify(s.wakeup) }
 
-// sleep returns at about the planned time, or earlier.
+// sleep returns at about plan.until, or earlier. The caller must check again whether it may go.
 func (s *sleeper) sleep(ctx context.Context, plan sleepPlan) {
 	p := plan.pacer
 	left := time.Duration(grid.Sub(plan.until, plan.now))
@@ -100,6 +106,8 @@ func (s *sleeper) sleep(ctx context.Context, plan sleepPlan) {
 	}
 }
 
+// sleepInRealTime sleeps for about left, which is the time until plan.until, or for less. A long precise sleep takes two calls:
+// the first waits on a Go timer until shortly before the due time, and the second blocks the thread.
 func (s *sleeper) sleepInRealTime(ctx context.Context, plan sleepPlan, left time.Duration) {
 	p := plan.pacer
 	due := rt.Time(plan.until)
@@ -137,9 +145,11 @@ func (s *sleeper) await(ctx context.Context, timeout <-chan time.Time) bool {
 	return false
 }
 
-// sleepPrecisely blocks the thread until due. It returns false at once if too many threads are blocked
-// that way already. It works on a copy of p.tail, the state of the final busy-wait. The copy is needed
-// because two callers can be here at once, if a caller that arrived earlier has since joined p's queue.
+// sleepPrecisely blocks the thread until due, and returns true. It returns false at once if too many threads are
+// blocked that way already.
+//
+// It works on a copy of p.tail, the state of the final busy-wait, because two callers can be here at once. That happens if a
+// waiter that called earlier joins p's queue, and so becomes first, while the previous first waiter sleeps.
 func (s *sleeper) sleepPrecisely(p *Pacer, due rt.Time) bool {
 	if p.tail == nil {
 		s.shortSleeper.Tail = wait.Tail{}

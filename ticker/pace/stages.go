@@ -8,12 +8,12 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A Stage is one part of a [Load].
+// A Stage is a part of a [Load] in which the rate is constant, or changes linearly.
 type Stage struct {
 	// Rate is the rate of arrivals, or the rate at the end of a ramp. It can be zero.
 	Rate ticker.Rate
-	// For is how long the stage lasts. It can be 0 in two cases: the last stage then never ends, and a
-	// stage before a ramp only sets the ramp's starting rate.
+	// For is how long the stage lasts. It can be 0 in two cases. A last stage with a For of 0 never ends. A stage with a For of 0
+	// just before a ramp only sets the ramp's starting rate.
 	For time.Duration
 	// Ramp makes the rate change linearly from the previous stage's Rate to this stage's Rate. In the
 	// first stage, a ramp starts from [LoadConfig.From].
@@ -55,6 +55,7 @@ func (c LoadConfig) stages() ([]Stage, error) {
 	return stages, nil
 }
 
+// check returns an error if s is invalid. later holds the stages after s. The error's text is written to follow "stage 1 of 2".
 func (s Stage) check(later []Stage) error {
 	if err := checkLoadRate(s.Rate); err != nil {
 		return fmt.Errorf("has %w", err)

@@ -11,11 +11,11 @@ import (
 // Stats count what became of a Queue's messages. Each message that the queue accepted is in exactly
 // one of Sent, Dropped, Failed, Withdrawn and Unsent.
 type Stats struct {
-	Sent      int64 // written in full
-	Dropped   int64 // not written, because they were later than MaxLate
+	Sent      int64 // messages written in full
+	Dropped   int64 // messages not written, because they were later than MaxLate
 	Failed    int64 // datagrams that the kernel refused: too long, or with no route
-	Withdrawn int64 // removed by [Stream.Withdraw]
-	Unsent    int64 // still queued or, once the queue has ended, abandoned
+	Withdrawn int64 // messages removed by [Stream.Withdraw]
+	Unsent    int64 // messages that are still queued or, once the queue has ended, were abandoned
 
 	Bytes      int64 // bytes written, including those of a message that was cut off
 	QueuedLate int64 // messages that were already due when they were queued: queue them further ahead
@@ -32,9 +32,9 @@ const lateLayout = bucket.Layout(6)
 // A statsCollector computes Stats from finished messages.
 type statsCollector struct {
 	Stats
-	lateSum      float64
-	buckets      [(65 - lateLayout) << (lateLayout - 1)]int64 // enough for any int64
-	firstFailure error
+	lateSum      float64                                      // the total lateness of the sent messages, in nanoseconds
+	buckets      [(65 - lateLayout) << (lateLayout - 1)]int64 // the histogram of lateness; long enough for any int64
+	firstFailure error                                        // the errno of the first datagram that the kernel refused
 }
 
 func (c *statsCollector) add(m *send.Message) {
@@ -70,6 +70,7 @@ func (c *statsCollector) snapshot() Stats {
 	return s
 }
 
+// percentile returns the pth percentile of lateness: the upper bound of its bucket, but at most LateMax.
 func (c *statsCollector) percentile(p int64) time.Duration {
 	i := 0
 	for left := (c.Sent*p + 99) / 100; left > c.buckets[i]; i++ {

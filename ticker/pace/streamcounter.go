@@ -8,23 +8,26 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// Every active stream moves one piece in each interval. The interval grows with the number of active
-// streams in the process, which bounds the CPU time that they take together.
+// A paced stream (see flow) moves its bytes in pieces, and every active stream moves one piece in each interval. The interval
+// grows with the number of active streams in the process, which bounds the CPU time that they take together.
 const (
 	minInterval       = time.Millisecond
-	fewStreams        = 5                      // up to this number of streams have minInterval
-	intervalPerStream = 500 * time.Microsecond // holds many streams to about 2,000 small pieces a second in all
-	maxInterval       = time.Second            // so that no peer takes a connection for dead
-	minSampleTime     = 20 * time.Millisecond
+	fewStreams        = 5                      // with up to this many active streams, the interval is minInterval
+	intervalPerStream = 500 * time.Microsecond // added for each further stream; allows about 2,000 small pieces a second in all
+	maxInterval       = time.Second            // short enough that no peer thinks the connection is dead
+	minSampleTime     = 20 * time.Millisecond  // the shortest time over which a streamCounter measures
 )
 
-// A streamCounter estimates the number of active streams on one kind of clock, from the pieces that they move. In one
-// second, a stream that keeps up with its rate moves one second's worth of bytes. An idle or blocked stream moves nothing.
+// A streamCounter estimates the number of active streams on one kind of clock, and derives the interval from that number.
+//
+// Over a sampling period, it adds up how long each piece takes at its stream's rate. A stream that keeps up with its rate adds one
+// second to that sum in each second, and an idle or blocked stream adds nothing. So the sum divided by the length of the sampling
+// period is the number of active streams.
 type streamCounter struct {
 	now           func() rt.Time
-	sampleStart   atomic.Int64 // when the current sample began
+	sampleStart   atomic.Int64 // when the current sampling period began
 	pieceTime     atomic.Int64 // the time that the pieces since sampleStart take at their streams' rates, in nanoseconds
-	extraInterval atomic.Int64 // the interval minus minInterval, as of the latest sample
+	extraInterval atomic.Int64 // the interval minus minInterval, in nanoseconds, as of the latest sampling period
 }
 
 var (
@@ -50,7 +53,8 @@ func (c *streamCounter) addPiece(d time.Duration) {
 	}
 }
 
-// interval returns the current interval. It first ends the sample, if the sample has lasted for two intervals and for minSampleTime.
+// interval returns the current interval. If the sampling period has lasted for two intervals and for minSampleTime, interval first
+// ends that period and computes a new interval from it.
 func (c *streamCounter) interval() time.Duration {
 	if c == nil {
 		return minInterval

@@ -12,7 +12,8 @@ import (
 const (
 	// noTurnYet is the value of lastTurnAt before the first turn.
 	noTurnYet = math.MinInt64
-	// rebaseCount is the count from which take moves start forward by whole periods, so that count does not overflow.
+	// rebaseCount keeps tokenBucket.count from overflowing. Once the count reaches this value, take moves start forward by whole
+	// multiples of rate.Per, and reduces the count to match.
 	rebaseCount = 1 << 32
 )
 
@@ -20,21 +21,22 @@ const (
 // is one call that the pacer lets go. A turn with a count of n lasts for n divided by the rate, and is
 // "paid for" once that time has passed.
 //
-// All turns so far are paid for at paidUntil. Without a burst, the next call goes then. With a burst,
-// paidUntil is when the bucket is full again, and a call for less than the burst can go earlier.
+// All turns so far are paid for at paidUntil. Without a burst, the next call goes at that time. With a burst, paidUntil is when
+// the bucket is full again, and a call for less than the burst can go earlier. If paidUntil is in the past, the pacer is behind
+// its rate, and the difference is its lag: see makeup.go.
 type tokenBucket struct {
 	rate   ticker.Rate
-	burst  int64
-	makeUp int64 // Config.MakeUp, with 0 for none; or defaultMakeUp
+	burst  int64 // Config.Burst; 0 if there is no burst
+	makeUp int64 // the largest lag to make up; 0 for a negative Config.MakeUp, defaultMakeUp for a zero one
 
 	start     int64 // when the counting began; never in the future
 	count     int64 // the sum of the turns' counts since start
 	paidUntil int64 // start, plus the time that count takes at the rate
 
-	lastTurnAt     int64 // when the latest caller was let go; or noTurnYet
+	lastTurnAt     int64 // when the latest caller was let go, or noTurnYet
 	lastTurnLength int64 // the time that the latest turn's count takes at the rate
 	lastArrival    int64 // when a caller last ended an idle time, whether or not it was let go
-	idleTotal      int64 // the idle time since the lag was last zero
+	idleTotal      int64 // the sum of the idle times since the lag was last zero
 	lost           Lost
 }
 
@@ -67,8 +69,8 @@ func (b *tokenBucket) restart(t int64) {
 // latestTime returns the latest time that the bucket knows to have passed.
 func (b *tokenBucket) latestTime() int64 { return max(b.lastTurnAt, b.lastArrival, b.start) }
 
-// observeTime must be called with now before any other method is. If the clock was set back, it moves
-// the bucket's times back too, so that no caller waits longer.
+// observeTime tells the bucket the current time. Call it before passing that time to any other method. If the clock was set back,
+// observeTime moves the bucket's times back too, so that no caller waits longer.
 func (b *tokenBucket) observeTime(now int64) {
 	if b.lastTurnAt == noTurnYet || b.rate == Unlimited {
 		b.restart(now)
@@ -84,7 +86,7 @@ func (b *tokenBucket) observeTime(now int64) {
 	}
 }
 
-// due returns when a call for n may go, if earlier calls with a total count of queued go first.
+// due returns when a call for n may go. queued is the total count of the waiting calls that go before it.
 func (b *tokenBucket) due(queued, n int64) int64 {
 	count := grid.Add(b.count, queued)
 	if b.burst == 0 {
@@ -118,9 +120,9 @@ func (b *tokenBucket) tokens(now int64) float64 {
 	return float64(grid.Sub(whole, b.count)) + float64(b.burst) + float64(part)/float64(b.rate.Per)
 }
 
-// admit counts n for a caller that has just arrived, whether or not n is due.
+// admit counts n for a caller that has just arrived, whether or not n is due. It has the effect of arrive and then take.
 func (b *tokenBucket) admit(now, n int64) {
-	// A caller below the rate finds the bucket as its last call left it, and needs no division.
+	// Fast path for a caller that stays below the rate and repeats its n: the last turn is moved to now, without a division.
 	if now > b.paidUntil && n == b.count && b.lastTurnAt == b.start && b.makeUp <= 0 {
 		b.lost.Idle += time.Duration(now - b.paidUntil)
 		b.lastTurnLength = b.paidUntil - b.start
@@ -157,8 +159,8 @@ func (b *tokenBucket) extend(n int64) {
 	}
 }
 
-// refund takes n off the count. A refund must not allow a burst, so paidUntil moves back no further
-// than the earlier of now and the start of the latest turn.
+// refund subtracts n from the count. A refund must not allow a burst, so paidUntil moves back no further than now or the start of
+// the latest turn, whichever is earlier.
 func (b *tokenBucket) refund(now, n int64) {
 	before := b.paidUntil
 	earliest := min(now, grid.Sub(before, b.lastTurnLength))

@@ -13,22 +13,27 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// longTurn is the length of a turn above which it pays to scan a whole wait queue.
+// longTurn is the turn length, in nanoseconds, above which queueAt spends the time to scan a whole wait queue.
 const longTurn = int64(10 * time.Millisecond)
 
-// A waiter is a call that could not go at once. It goes when it is first, and due, at all of its pacers.
+// A waiter is a call that could not go at once. It goes when, at each of its pacers, it is due and no earlier call is queued.
 //
-// It waits in the queue of the pacer that blocks it. Meanwhile the waiter keeps its place at any pacer that has longer
-// turns and has blocked it before. Otherwise two busy pacers might never be due together. The waiter leaves the queue
-// of a pacer with shorter turns, such as a global pacer, so that pacer can serve other callers. Every queue is in the
-// order of the calls, so the earliest waiter is first in all of its queues, and no two waiters can deadlock.
+// A waiter joins the queue of the pacer that blocks it. With several pacers, it may be in several queues. It chooses
+// them by each pacer's turnLength, which is about how long that pacer makes one call wait:
+//
+//   - The waiter keeps its place at any pacer that has longer turns and has blocked it before. Otherwise two busy
+//     pacers might never be due together.
+//   - The waiter leaves the queue of a pacer with shorter turns, such as a global pacer, so that this pacer can serve
+//     other callers.
+//
+// Every queue is in the order of the calls. So the earliest waiter is first in all of its queues, and no two waiters can deadlock.
 type waiter struct {
-	seq     int64 // orders every queue; it rises with each call
+	seq     int64 // the waiter's place in every queue, lowest first; it rises with each call
 	request request
 	pacers  pacerSet
-	entries []waitEntry // one for each of pacers
+	entries []waitEntry // the waiter's state at each of pacers, in the same order
 	active  bool        // the waiter is counted in its pacers' activeStreams
-	pooled  bool        // the waiter goes back to waiterPool
+	pooled  bool        // release puts the waiter back into waiterPool
 	sleeper
 }
 
@@ -39,9 +44,9 @@ var (
 
 // newWaiter returns a waiter for r at the pacers of set, which is locked.
 //
-// A channel or timer must not cross the edge of a testing/synctest bubble. So only waiters on the kernel's
-// clocks are pooled. For the same reason, a caller in a bubble cannot be woken by a pacer on a kernel
-// clock, which callers outside may share. Such a caller sleeps in short steps instead.
+// A channel or timer must not be used both inside and outside a testing/synctest bubble. So only waiters on the kernel's clocks
+// are pooled. For the same reason, a pacer on a kernel clock cannot wake a caller in a bubble, since callers outside the bubble
+// may share that pacer. Such a caller sleeps in short steps instead.
 func newWaiter(set pacerSet, r request) *waiter {
 	inBubble := wait.InBubble()
 	var w *waiter
@@ -53,7 +58,7 @@ func newWaiter(set pacerSet, r request) *waiter {
 	}
 	w.seq = waiterSeq.Add(1)
 	if r.continued {
-		w.seq += math.MinInt64
+		w.seq += math.MinInt64 // ahead of every request that does not continue a turn
 	}
 	w.request = r
 	w.pacers = append(w.pacers[:0], set...)
@@ -111,7 +116,7 @@ func (w *waiter) findBlocker() (blocker *waitEntry) {
 			blocker = e
 		}
 	}
-	w.request.transfer = 0 // it has been accounted for
+	w.request.ioTime = 0 // arrive has recorded it, and must not do so again
 	return blocker
 }
 
@@ -129,7 +134,8 @@ func (e *waitEntry) turnLength() int64 {
 	return max(b.lastTurnLength, refillTime)
 }
 
-// queueAt joins blocker's queue, and leaves the queues of pacers with shorter turns.
+// queueAt puts w into the queue of blocker's pacer, and takes w out of the queues of pacers with shorter turns. It also decides
+// whether w is an active stream, and which pacers make up the time that w waits.
 func (w *waiter) queueAt(blocker *waitEntry) {
 	blocker.join()
 	for i := range w.entries {
@@ -149,8 +155,9 @@ func (w *waiter) queueAt(blocker *waitEntry) {
 	}
 }
 
-// setActive records whether w is an active stream: a stream that moves a piece in every interval. An active stream has a
-// share of each of its pacers. A stream that is paused or very slow does not reduce the others' shares.
+// setActive records whether w belongs to an active stream: a [flow] that moves a piece in every interval. Each pacer divides its
+// rate among its active streams when it sizes their pieces. A stream that is paused or very slow is not active, and so does not
+// reduce the others' shares.
 func (w *waiter) setActive(active bool) {
 	if active == w.active {
 		return
@@ -165,6 +172,7 @@ func (w *waiter) setActive(active bool) {
 	}
 }
 
+// leave takes w out of all its queues. counted says whether w's request has been counted at the pacers.
 func (w *waiter) leave(counted bool) {
 	w.setActive(false)
 	for i := range w.entries {
@@ -172,7 +180,7 @@ func (w *waiter) leave(counted bool) {
 	}
 }
 
-// take counts w's request at all its pacers, and leaves their queues. began is when w started to wait.
+// take counts w's request at all its pacers, leaves their queues, and returns the turn. began is when w started to wait.
 func (w *waiter) take(began int64) turn {
 	t := turn{n: w.request.n}
 	for i := range w.entries {

@@ -13,8 +13,8 @@ type waitQueue struct {
 	entries []*waitEntry
 	total   int64 // the sum of the counts of entries and reservations
 
-	maxSeq       int64         // the highest seq of any waiter that has joined
-	reservations []reservation // oldest first
+	maxSeq       int64         // the highest waiter.seq of any waiter that has joined
+	reservations []reservation // the counts that Reserve accepted behind the waiters, oldest first
 }
 
 // waitQueuePool holds empty queues, so that an idle pacer need not keep one.
@@ -53,7 +53,7 @@ func (q *waitQueue) length() int {
 	return len(q.entries)
 }
 
-// queued returns the sum of the counts that are waited for or reserved.
+// queued returns the total count of the waiters and the reservations, or grid.Never if that sum has overflowed.
 func (q *waitQueue) queued() int64 {
 	switch {
 	case q == nil:
@@ -76,8 +76,8 @@ func (q *waitQueue) wakeAll() {
 	}
 }
 
-// wakeMultiQueueWaiters wakes each waiter after the first that is also in another pacer's queue. A waiter joins
-// and leaves with all its pacers locked, so one lock is enough to see which queues it is in.
+// wakeMultiQueueWaiters wakes each waiter, except the first, that is also in another pacer's queue. A waiter joins and leaves
+// queues with all its pacers locked, so the lock of q's pacer is enough to see which queues the waiter is in.
 func (q *waitQueue) wakeMultiQueueWaiters() {
 	for _, e := range q.entries[1:] {
 		for i := range e.waiter.entries {
@@ -89,17 +89,17 @@ func (q *waitQueue) wakeMultiQueueWaiters() {
 	}
 }
 
-// A waitEntry is the state of one waiter at one pacer, whose mutex guards it.
+// A waitEntry is the state of one [waiter] at one pacer. The pacer's mutex guards it.
 type waitEntry struct {
 	waiter   *waiter
 	pacer    *Pacer
 	noWakeup bool // this pacer cannot wake the waiter: see newWaiter
 
 	now        int64 // the pacer's time, as of the waiter's latest findBlocker
-	makeUpWait bool  // this pacer makes up the time that the waiter spends at another
+	makeUpWait bool  // this pacer makes up the time that the waiter spends in another pacer's queue
 	queued     bool  // the entry is in the pacer's queue
-	index      int   // its position in the queue's heap
-	n          int64 // what it adds to the queue's total
+	index      int   // the entry's index in waitQueue.entries
+	n          int64 // the count that the entry adds to waitQueue.total
 }
 
 func (e *waitEntry) wake() {
@@ -114,6 +114,7 @@ func (e *waitEntry) isFirst() bool {
 	return q == nil || e.waiter.seq <= q.entries[0].waiter.seq
 }
 
+// join puts e into its pacer's queue, unless it is there already.
 func (e *waitEntry) join() {
 	if e.queued {
 		return

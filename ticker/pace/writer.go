@@ -7,19 +7,22 @@ import (
 	"time"
 )
 
+// A writer is the paced writer that NewWriter returns, and the writing side of a Conn. It splits each write into pieces, and waits
+// for the pacers before it writes each piece to w.
 type writer struct {
 	flow
-	w        io.Writer
-	transfer atomic.Int64 // how long the latest write to w took, until the next wait
+	w      io.Writer
+	ioTime atomic.Int64 // how long the latest write to w took, in nanoseconds; the next wait resets it to 0
 }
 
 // NewWriter returns a writer that passes bytes to w at p's rate, until ctx ends. It buffers nothing, and returns
 // w's counts and errors. Several writers may share one pacer, and get equal shares of its rate. If w is itself
 // from NewWriter, or is a [Conn], the two act as one writer under all their pacers.
 //
-// Each write is split into pieces. A piece holds the bytes that the stream's rate allows in a millisecond, and
-// at least one byte. Pieces are larger under a Coarse pacer, and when more than five streams in the process are
-// active at once; under a Spin, only the streams of that pacer count. No piece is larger than half of a Burst.
+// Each write is split into pieces, and each piece is one write to w. A piece holds the bytes that the stream's rate allows
+// in a millisecond, and at least one byte. Pieces are larger under a Coarse pacer. They are also larger when more than
+// five paced streams are active at once: in the whole process or, if the pacer has a Spin, at that pacer. No piece is
+// larger than half of a Burst.
 //
 // If w is a datagram socket, writes are not split. [io.Copy] from a file or another stream to a UDP socket
 // sends datagrams that fit an Ethernet packet; use [NewPieceWriter] to choose their size.
@@ -27,6 +30,7 @@ func NewWriter(ctx context.Context, w io.Writer, p *Pacer) io.Writer {
 	return newWriter(ctx, w, p)
 }
 
+// newWriter returns a writer that paces w. If w is already paced, the result writes to w's destination, under w's pacers as well.
 func newWriter(ctx context.Context, w io.Writer, pacers ...*Pacer) *writer {
 	switch inner := w.(type) {
 	case *writer:
@@ -53,13 +57,13 @@ func (w *writer) Write(b []byte) (done int, err error) {
 	for done < len(b) && err == nil {
 		var buf [maxStackPacers]shareState
 		state := w.state(buf[:0], w.counter.interval())
-		n, errWait := w.wait(ctx, w.nextPieceSize(len(b)-done, state), state, time.Duration(w.transfer.Swap(0)))
+		n, errWait := w.wait(ctx, w.nextPieceSize(len(b)-done, state), state, time.Duration(w.ioTime.Swap(0)))
 		if errWait != nil {
 			return done, w.endError(ctx)
 		}
 		began := w.now()
 		n, err = w.writeUnpaced(b[done:][:n])
-		w.transfer.Store(int64(w.now().Sub(began)))
+		w.ioTime.Store(int64(w.now().Sub(began)))
 		done += n
 	}
 	return done, err
@@ -74,7 +78,7 @@ func (w *writer) writeUnpaced(b []byte) (int, error) {
 	return n, err
 }
 
-// ReadFrom keeps io.Copy from making datagrams of the size of its buffer.
+// ReadFrom implements io.ReaderFrom, so that io.Copy does not make datagrams of the size of its own buffer.
 func (w *writer) ReadFrom(r io.Reader) (int64, error) {
 	to := struct{ io.Writer }{w} // hides this method
 	switch {
