@@ -14,18 +14,18 @@ import (
 // A Child is the job's side of a [Process]. Its methods may be called from any goroutine.
 // Send, Receive, Set and Latest never wait for the parent, allocate or make a system call.
 type Child[In, Out any] struct {
-	// Loop is for setup to add tasks to. It starts once setup has returned.
+	// Loop is the job's loop, to which setup adds tasks. It starts once setup has returned.
 	Loop *ticker.Loop
 	// Args are the job's [Config.Args].
 	Args []string
 	// Files are duplicates of [Config.Files]. They are closed when the job ends.
 	Files []*os.File
 
-	shared    endpoints[In, Out]
+	shared    endpoints[In, Out] // the job's ends of the rings and slots
 	notifiers notifiers
 	sender    *recordSender // nil without a Recorder
 
-	mutex    sync.Mutex
+	mutex    sync.Mutex // guards deferred
 	deferred []func() error
 }
 
@@ -54,10 +54,9 @@ func (c *Child[In, Out]) Set(v Out) { c.shared.outSlot.set(&v) }
 // Latest returns the newest value from [Process.Set] or [Job.StartWith], or false if there has been none.
 func (c *Child[In, Out]) Latest() (v In, ok bool) { return c.shared.inSlot.get() }
 
-// Defer registers f to be called when the job ends, for instance to leave a device in a safe state.
-// Deferred functions run in reverse order, even after an error or a panic in setup or a callback,
-// and when the parent dies, but not if the job's own process is killed.
-// They may still Send. Their errors reach [Process.Wait].
+// Defer registers f to be called when the job ends, for instance to leave a device in a safe state. Deferred functions run in
+// reverse order. They run even after an error or a panic in setup or a callback, and when the parent dies, but not if the job's
+// own process is killed. They may still call Send. [Process.Wait] returns their errors.
 func (c *Child[In, Out]) Defer(f func() error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -73,17 +72,17 @@ type jobEnv struct {
 	layout    layout
 	notifiers notifiers
 
-	deliver func(*record, ticker.Clock) // gives a call straight to the Recorder; nil in a child
+	deliver func(*record, ticker.Clock) // passes a record to the Recorder without using the ring; nil in a child process
 
-	announce func(l label, name string) // tells the parent of a wrapper or a group
+	announce func(l label, name string) // tells the parent the name of a new wrapper or group: see recordSender
 	prepared func()                     // called between setup and the loop
 	started  func()                     // tells the parent that Start may return
 }
 
 // A jobResult says how a job ended.
 type jobResult struct {
-	err   error
-	tasks []taskEnd
+	err   error     // the errors of setup, the loop and the deferred functions; nil after a clean end
+	tasks []taskEnd // the final state of the recorded tasks and groups; nil without a Recorder
 }
 
 // run runs the job's setup, its loop and its deferred functions. The end of ctx stops the job without an error.
@@ -108,17 +107,18 @@ func (j *Job[In, Out]) run(ctx context.Context, env jobEnv) (r jobResult) {
 	return r
 }
 
+// serve runs the job's setup and then its loop. It returns nil if the loop ended because ctx did.
 func (j *Job[In, Out]) serve(ctx context.Context, c *Child[In, Out], env jobEnv) error {
 	if err := j.setup(c); err != nil {
-		// A loop that has a task holds a SimClock still until it has run.
+		// Run the loop for a moment to end it: a loop that has a task and has not run keeps a SimClock from advancing.
 		cancelled, cancel := context.WithCancel(ctx)
 		cancel()
 		_ = env.loop.Run(cancelled)
 		return err
 	}
 	env.prepared()
-	_, real := kernelClock(env.loop.Clock)
-	if real {
+	_, onKernelClock := kernelClock(env.loop.Clock)
+	if onKernelClock {
 		// The loop makes this call first, and only if the kernel has granted its settings.
 		_, err := env.loop.At(0, func(ticker.Tick) error {
 			env.started()
@@ -137,6 +137,7 @@ func (j *Job[In, Out]) serve(ctx context.Context, c *Child[In, Out], env jobEnv)
 	return err
 }
 
+// nextDeferred removes and returns the newest deferred function, or nil if none is left.
 func (c *Child[In, Out]) nextDeferred() func() error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -6,6 +6,7 @@ import (
 	"os"
 )
 
+// duplicateAll returns a duplicate of each of files. After an error it leaves no duplicate open.
 func duplicateAll(files []*os.File) (copies []*os.File, err error) {
 	for i, f := range files {
 		duplicated, err := duplicate(f)
@@ -18,7 +19,7 @@ func duplicateAll(files []*os.File) (copies []*os.File, err error) {
 	return copies, nil
 }
 
-// duplicate avoids f.Fd, which would put f into blocking mode.
+// duplicate returns a new File with a duplicate of f's descriptor. It avoids f.Fd, which would put f into blocking mode.
 func duplicate(f *os.File) (*os.File, error) {
 	conn, err := f.SyscallConn()
 	if err != nil {

@@ -7,7 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// minGarbage is how many bytes a job may allocate between two collections, if its live heap is smaller.
+// minGarbage is the minimum number of bytes that a job may allocate between two collections. A job with a larger live heap may
+// allocate as much as that heap.
 const minGarbage = 32 << 20
 
 // resetGC sets GOGC and the memory limit to Go's defaults.
@@ -17,8 +18,8 @@ func resetGC() {
 	debug.SetMemoryLimit(math.MaxInt64)
 }
 
-// paceGCByMemoryLimit collects now, and from then on only when the job has allocated enough.
-// Under any GOGC but "off" the runtime collects every two minutes, so a memory limit does the pacing.
+// paceGCByMemoryLimit collects garbage now, and from then on only when the job has allocated enough: see minGarbage. It turns GOGC
+// off and uses a memory limit instead, because under any other GOGC the runtime also collects every two minutes.
 func paceGCByMemoryLimit() {
 	debug.SetGCPercent(-1)
 	runtime.GC()
@@ -43,7 +44,8 @@ func updateMemoryLimit(struct{}) {
 	}
 	debug.SetMemoryLimit(int64(nonHeap + live + max(live, minGarbage)))
 
-	// The next collection finds sentinel unreachable. As sentinel holds a pointer, it shares its memory with no other object.
+	// The next collection finds sentinel unreachable, and so calls this function again. sentinel holds a pointer so that the
+	// runtime does not combine it with other tiny objects, which could keep it alive.
 	sentinel := new(*byte)
 	runtime.AddCleanup(sentinel, updateMemoryLimit, struct{}{})
 }

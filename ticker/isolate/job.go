@@ -18,8 +18,8 @@ import (
 type Config struct {
 	// Spin is the loop's [ticker.Loop.Spin].
 	Spin time.Duration
-	// Thread describes the loop's thread. Exclusive, which a priority implies, keeps the other threads of
-	// both processes off the loop's CPU until the job ends.
+	// Thread holds the settings of the loop's thread. Thread.Exclusive, which a priority implies, keeps the other threads of both
+	// processes off the loop's CPU until the job ends.
 	Thread rt.Config
 	// Clock is the loop's [ticker.Loop.Clock]. On any clock but the kernel's, the job runs in this process.
 	Clock ticker.Clock
@@ -27,10 +27,10 @@ type Config struct {
 	Args []string
 	// Files are duplicated into [Child.Files]. The caller may close them once Start has returned.
 	Files []*os.File
-	// Capacity is how many values each ring holds. The default is 32,768, which lasts over
-	// a second at 20 kHz, or as many as fit in 64 MiB. A ring may take up to 512 MiB.
+	// Capacity is how many values each of the two rings holds, from Send until Receive. The default is 32,768, which lasts over a
+	// second at 20 kHz, or as many as fit in 64 MiB if that is fewer. A ring may take up to 512 MiB.
 	Capacity int
-	// Recorder, if set, is given every call that the job wrapped with [Child.Wrap] or [Group.Wrap].
+	// Recorder, if set, receives the timing of every call of a callback that the job wrapped with [Child.Wrap] or [Group.Wrap].
 	Recorder Recorder
 }
 
@@ -41,7 +41,7 @@ type Job[In, Out any] struct {
 	setup func(*Child[In, Out]) error
 }
 
-// A runner is a Job of any types.
+// A runner is a Job without its type parameters.
 type runner interface {
 	run(ctx context.Context, s jobEnv) jobResult
 }
@@ -63,7 +63,7 @@ func Main() {
 	mainCalled.Store(true)
 }
 
-// Define names a job. Call it at package level, so that the child knows the job too.
+// Define returns a new job called name. Call it at package level, so that the job is defined in the child process too.
 //
 // setup runs in the child. It adds tasks to [Child.Loop], which runs once setup has
 // returned nil. In and Out may hold no pointers, and so no strings, slices, maps,

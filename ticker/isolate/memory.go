@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	defaultCapacity  = 1 << 15   // values: 1.6 s at 20 kHz
-	defaultRingBytes = 64 << 20  // large values get a shorter ring, since all of it is resident
-	maxRingBytes     = 512 << 20 // two such rings still fit a 32-bit process
-	maxValueBytes    = 16 << 20  // values are copied through the stack
-	callCapacity     = 1 << 16   // calls: 3 s at 20 kHz
+	defaultCapacity  = 1 << 15   // values in a ring by default: 1.6 s at 20 kHz
+	defaultRingBytes = 64 << 20  // caps the default capacity for large values, since the whole ring is resident
+	maxRingBytes     = 512 << 20 // the largest ring; two of them still fit a 32-bit process
+	maxValueBytes    = 16 << 20  // the largest In or Out, since values are copied through the stack
+	callCapacity     = 1 << 16   // records in the Recorder's ring: 3 s at 20 kHz
 )
 
-// memory is the bytes that a parent and its job share. They stay mapped until it is freed or unreachable.
+// memory holds the bytes that a parent and its job share. They stay mapped until the memory is freed or becomes unreachable.
 type memory struct {
 	bytes []byte
 	unmap func() // nil for memory on the heap
@@ -27,20 +27,23 @@ func (m *memory) free() {
 	}
 }
 
-// header begins the shared memory.
+// A header is the start of the shared memory. It holds the counters that both sides use. "in" is the direction from the parent to
+// the job, and "out" is the direction from the job to the parent.
 type header struct {
-	in, out, calls    ringHeader
-	inSpare, outSpare counter
-	dropped           counter // values that the job could not send
+	in, out, calls    ringHeader // the counters of the three rings
+	inSpare, outSpare counter    // the spare buffer of each triple buffer: see slot.spare
+	dropped           counter    // how many values Child.Send has refused because the ring was full
 }
 
-// A layout says where things are in the shared memory. The header is at 0.
+// A layout says where the rings and slots are in the shared memory. The header is at offset 0.
 type layout struct {
-	In, Out, InSlot, OutSlot, Calls region
-	Size                            int // bytes
+	In, Out         region // the rings of Send and Receive
+	InSlot, OutSlot region // the triple buffers of Set and Latest
+	Calls           region // the ring of records for the Recorder; empty without one
+	Size            int    // the size of the whole memory, in bytes
 }
 
-// A region is an array in the shared memory.
+// A region is an array in the shared memory. Offset is in bytes, and Len is a number of elements.
 type region struct{ Offset, Len int }
 
 func newLayout[In, Out any](c Config) (layout, error) {
@@ -61,7 +64,8 @@ func newLayout[In, Out any](c Config) (layout, error) {
 	return l, nil
 }
 
-// addDirection makes room for a ring and a slot of type t.
+// addDirection adds a ring and a slot for values of type t to the layout, and returns their regions. capacity is the length of the
+// ring; 0 chooses the default.
 func (l *layout) addDirection(t reflect.Type, capacity int) (ring, slot region, err error) {
 	size := max(int(t.Size()), 1)
 	switch {
@@ -77,6 +81,7 @@ func (l *layout) addDirection(t reflect.Type, capacity int) (ring, slot region, 
 	return ring, slot, nil
 }
 
+// add appends a region of count elements of size bytes each, padded to whole cache lines, and returns it.
 func (l *layout) add(count, size int) region {
 	r := region{Offset: l.Size, Len: count}
 	lines := (count*size + cacheLine - 1) / cacheLine
@@ -90,6 +95,7 @@ func newLocalMemory(size int) *memory {
 	return &memory{bytes: unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), size)}
 }
 
+// view returns region r of m as a slice of T.
 func view[T any](m *memory, r region) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&m.bytes[r.Offset])), r.Len)
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A request is the parent's first message to its child. A second request, whatever it holds, ends the job.
+// A request is the parent's first message to its child, and says which job to run and how. A second request, whatever it holds,
+// ends the job. Requests and messages go through pipes, encoded with gob.
 type request struct {
 	Job       string
 	Spin      time.Duration
@@ -21,30 +22,30 @@ type request struct {
 	Layout    layout
 }
 
-// A message goes from the child to its parent.
+// A message goes from the child to its parent. Its Kind says which other fields are set.
 type message struct {
 	Kind   messageKind
-	Label  label        // with taskWrapped
-	Name   string       // with taskWrapped
-	Tasks  []taskEnd    // with jobEnded
-	Err    *copiedError // with jobEnded
-	Signal string       // with jobEnded: the signal that ended the job, if the parent did not
+	Label  label        // taskWrapped: the label of the new wrapper or group
+	Name   string       // taskWrapped: the name of the new wrapper or group
+	Tasks  []taskEnd    // jobEnded: the final state of the recorded tasks and groups
+	Err    *copiedError // jobEnded: the job's error, or nil
+	Signal string       // jobEnded: the signal that ended the job; empty if none did, or the parent ended it
 }
 
 type messageKind int
 
 const (
-	taskWrapped messageKind = iota
-	jobStarted
-	jobEnded
+	taskWrapped messageKind = iota // the job has called Child.Wrap, or made a Group
+	jobStarted                     // setup has run, and the loop's thread has its settings
+	jobEnded                       // the last message, sent after the deferred functions have run
 )
 
 // A copiedError is a copy of an error from another process.
 type copiedError struct {
 	Text    string
-	Wrapped []string // the identity of each error in its tree
-	Errno   syscall.Errno
-	Setting *copiedSetting
+	Wrapped []string       // the identity of each error in the original's tree, for Is
+	Errno   syscall.Errno  // the first Errno in that tree, or 0
+	Setting *copiedSetting // the first rt.SettingError in that tree, or nil
 }
 
 // A copiedSetting is a copy of an [rt.SettingError].
@@ -66,8 +67,10 @@ func copyError(err error) *copiedError {
 	return c
 }
 
+// identity returns the type and text of err. Errors from two processes count as equal if their identities are.
 func identity(err error) string { return fmt.Sprintf("%T %v", err, err) }
 
+// identities returns the identity of err and of every error that it wraps.
 func identities(err error) []string {
 	if err == nil {
 		return nil

@@ -41,6 +41,7 @@ func monitorParent(parent int) {
 	}()
 	<-started
 
-	// Until now the parent's death has meant SIGKILL. From here on it only wakes this process, in case this process is stopped.
+	// Until now the parent-death signal was SIGKILL. From here on it is SIGCONT, so that a stopped process
+	// resumes and can end cleanly.
 	_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGCONT), 0, 0, 0)
 }

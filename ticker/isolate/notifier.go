@@ -9,7 +9,7 @@ import (
 // because waking another process takes a system call: the parent then checks the ring periodically.
 type notifier chan struct{}
 
-// notifiers has a notifier for each ring.
+// notifiers has a notifier for each ring: values to the job, values from the job, and records for the Recorder.
 type notifiers struct{ in, out, calls notifier }
 
 func newNotifiers() notifiers {
@@ -26,14 +26,16 @@ func (n notifier) notify() {
 	}
 }
 
-// The pause between two checks of a ring grows with the wait so far, so that a quiet job costs its parent little.
+// Without a notifier, await pauses between two checks of a ring. The pause grows with the time waited so far, so that a quiet job
+// costs its parent little CPU time.
 const (
 	minPause     = 500 * time.Microsecond
 	maxPause     = 5 * time.Millisecond
 	pauseDivisor = 8 // a pause is the wait so far, divided by this
 )
 
-// await calls try until it succeeds, ctx ends, or ended is closed. It reports whether try succeeded.
+// await calls try until it succeeds, ctx ends, or ended is closed. It reports whether try succeeded. Between two calls it waits
+// for n, or pauses if n is nil.
 func (n notifier) await(ctx context.Context, ended <-chan struct{}, try func() bool) bool {
 	var timer *time.Timer
 	var timeout <-chan time.Time
@@ -58,6 +60,6 @@ func (n notifier) await(ctx context.Context, ended <-chan struct{}, try func() b
 			return false
 		}
 	}
-	n.notify() // for another goroutine that waits
+	n.notify() // pass the wake-up on, in case another goroutine waits too
 	return true
 }

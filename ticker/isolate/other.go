@@ -8,7 +8,7 @@ import (
 	"os"
 )
 
-// Here every job runs in the calling process.
+// canSpawn is false on systems other than Linux, where every job runs in the calling process.
 const canSpawn = false
 
 func serveIfChild() {}

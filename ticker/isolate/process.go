@@ -17,27 +17,30 @@ import (
 var ErrEnded = errors.New("isolate: the job has ended")
 
 // A Process is a job that has been started. Its methods may be called from any goroutine, also after the job has ended.
-// Its shared memory is freed once the job has ended and all its values have been received.
-// If values are left in the ring, the memory is freed when the Process is garbage collected.
+// Its shared memory is freed once the job has ended and all the values that the job sent have been received. If some are never
+// received, the memory is freed when the Process is garbage collected.
 type Process[In, Out any] struct {
-	shared    endpoints[In, Out]
+	shared    endpoints[In, Out] // the parent's ends of the rings and slots
 	notifiers notifiers
 	pid       int
 
 	ended chan struct{} // closed when the job can send no more
 	done  chan struct{} // closed when err is set and the Recorder has had every record
-	err   error
+	err   error         // the result of Wait
 
 	finished     atomic.Bool // neither the job nor the Recorder needs the shared memory any more
-	releaseMutex sync.Mutex  // guards memory and link.dropped
+	releaseMutex sync.Mutex  // guards memory and shared.dropped
 	memory       *memory     // nil once it is freed
 }
 
 // hooks are the callbacks by which a job that is being launched reaches its Process.
 type hooks struct {
-	attach   func(*memory, layout) // called before setup runs
+	// attach gives the Process the shared memory. It is called before setup runs.
+	attach func(*memory, layout)
+	// announce tells the recordReceiver the name of a new wrapper or group.
 	announce func(l label, name string)
-	deliver  func(*record, ticker.Clock)
+	// deliver passes a record to the recordReceiver without using the ring. Only a job on a virtual clock calls it.
+	deliver func(*record, ticker.Clock)
 }
 
 // An execution is a job that is under way, in a child or in this process.
@@ -45,13 +48,14 @@ type execution struct {
 	pid       int
 	memory    *memory
 	notifiers notifiers
-	started   chan struct{}
-	outcome   chan outcome // receives one value
+	started   chan struct{} // closed when Start may return
+	outcome   chan outcome  // receives one value, when the job has ended
 }
 
+// An outcome says how an execution ended.
 type outcome struct {
 	jobResult
-	died bool
+	died bool // the child process exited without sending its last message
 }
 
 // Start runs the job in a new process. It returns once setup has run and the loop's thread
@@ -64,8 +68,8 @@ func (j *Job[In, Out]) Start(ctx context.Context, c Config) (*Process[In, Out], 
 	return j.start(ctx, c, nil)
 }
 
-// StartWith is [Job.Start] with an initial value: [Child.Latest] returns the value first, even during setup.
-// So the job never runs without a set point.
+// StartWith is [Job.Start] with an initial value, first. [Child.Latest] returns that value from the start, even during setup. So
+// the job never runs without a set point.
 func (j *Job[In, Out]) StartWith(ctx context.Context, c Config, first In) (*Process[In, Out], error) {
 	return j.start(ctx, c, &first)
 }
@@ -128,8 +132,8 @@ func (j *Job[In, Out]) launch(ctx context.Context, c Config, h hooks) (*executio
 	if err := errors.Join(j.validate(c), ctx.Err()); err != nil {
 		return nil, err
 	}
-	clock, real := kernelClock(c.Clock)
-	if real && !mainCalled.Load() {
+	clock, onKernelClock := kernelClock(c.Clock)
+	if onKernelClock && !mainCalled.Load() {
 		return nil, errNoMain
 	}
 	l, err := newLayout[In, Out](c)
@@ -140,7 +144,7 @@ func (j *Job[In, Out]) launch(ctx context.Context, c Config, h hooks) (*executio
 	if err != nil {
 		return nil, err
 	}
-	if !real || !canSpawn {
+	if !onKernelClock || !canSpawn {
 		return j.runInProcess(ctx, c, l, files, h), nil
 	}
 	defer closeAll(files)
@@ -176,7 +180,7 @@ func (p *Process[In, Out]) Send(ctx context.Context, v In) error {
 }
 
 // Receive returns the oldest value from [Child.Send], and waits for one until ctx ends.
-// After the job's last value it returns io.EOF, however the job ended: Wait returns the cause.
+// After the job's last value it returns io.EOF, however the job ended. [Process.Wait] returns the reason for the end.
 //
 // The job does not wake its parent, so a Receive that waits checks the ring about every
 // millisecond, and every 5 ms once the job has been quiet for a while.
@@ -212,12 +216,12 @@ func (p *Process[In, Out]) Dropped() int64 {
 // PID returns the ID of the process in which the job runs.
 func (p *Process[In, Out]) PID() int { return p.pid }
 
-// Wait waits for the job to end, and returns its error, its panic or the cause of its death.
-// Otherwise it returns the error of Start's context, or nil if the job ended with [ticker.Stop].
-// The values that the job sent can still be received.
+// Wait waits for the job to end. If the job failed, Wait returns its error, its panic or the cause of its process's death.
+// Otherwise it returns the error of Start's context, or nil if the job ended with [ticker.Stop]. The values that the job
+// sent can still be received.
 //
-// An error from a child is a copy. It matches, under errors.Is, any error with
-// the same type and text as one that it wrapped.
+// An error from a child process is a copy. Under errors.Is, the copy matches any error that has the same type and text as an error
+// that the original wrapped.
 func (p *Process[In, Out]) Wait() error {
 	<-p.done
 	return p.err

@@ -12,36 +12,39 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// startCount counts the processes, to number them.
+// startCount counts the jobs that this program has started. It gives each its Call.Process.
 var startCount atomic.Int64
 
-// A recordReceiver runs in the parent. It turns the records from the job's recordSender into Calls, and passes them to the Recorder.
-// It keeps no state for a task that has ended or was never called.
+// A recordReceiver runs in the parent. It turns the records from the job's [recordSender] into Calls, and passes them to the
+// Recorder. It keeps no state for a task that has ended or was never called.
+//
+// A wrapper is a callback from Child.Wrap or Group.Wrap. The job announces each group, and each wrapper outside a group, with a
+// [label] and a name. Its records then carry only the label.
 type recordReceiver struct {
 	recorder Recorder
-	process  int
+	process  int // the value of Call.Process
 	calls    *ring[record]
 
 	// A wrapper's name is announced through the pipe, and may arrive after its records, which come through the ring.
 	mutex     sync.Mutex
-	announced int64
-	names     []wrapperName
+	announced int64            // how many wrappers and groups have been announced
+	names     []wrapperName    // indexed by label.Name
 	open      map[int64]record // by label number, the latest record of each group, and of each task that has not ended
-	latestEnd record           // of any task
+	latestEnd record           // the latest End record of any task outside a group
 }
 
 // A wrapperName is a name that the job has given to wrappers or a group.
 type wrapperName struct {
 	text     string
-	uncalled int64 // how many of those wrappers have had no record
-	newest   label // of those wrappers
+	uncalled int64 // how many wrappers of this name have had no record
+	newest   label // the label of the newest wrapper of this name
 }
 
 func newRecordReceiver(recorder Recorder) *recordReceiver {
 	return &recordReceiver{recorder: recorder, process: int(startCount.Add(1)), open: map[int64]record{}}
 }
 
-// announce registers a new wrapper or group.
+// announce registers the label l and the name of a new wrapper or group.
 func (r *recordReceiver) announce(l label, name string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -57,7 +60,7 @@ func (r *recordReceiver) announce(l label, name string) {
 	r.names[l.Name].newest = l
 }
 
-// forward passes the records to the Recorder, until ended is closed and none is left.
+// forward passes the records from the ring to the Recorder, until ended is closed and the ring is empty. n is the ring's notifier.
 func (r *recordReceiver) forward(n notifier, ended <-chan struct{}) {
 	var next record
 	pop := func() bool { return r.calls.pop(&next) }
@@ -71,7 +74,8 @@ func (r *recordReceiver) forward(n notifier, ended <-chan struct{}) {
 	}
 }
 
-// deliver passes one record to the Recorder. Its task has been announced.
+// deliver passes the record next to the Recorder. The record's label must have been announced. virtual is the job's clock if that
+// is virtual, and otherwise nil.
 func (r *recordReceiver) deliver(next *record, virtual ticker.Clock) {
 	r.mutex.Lock()
 	r.track(next)
@@ -97,11 +101,11 @@ func (r *recordReceiver) track(next *record) {
 	}
 }
 
-// finish delivers an End record for each task and group that has had none. ends comes from the job's
-// last message. If died is set, the job's process died, and ends is empty.
+// finish delivers an End record for each task and group that has had none. ends comes from the job's last message. died says that
+// the job's process died before it sent that message, so that ends is empty.
 func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	for _, end := range ends {
-		if end.Member {
+		if end.InGroup {
 			r.deliver(&end.Record, nil)
 		}
 	}
@@ -111,12 +115,13 @@ func (r *recordReceiver) finish(ends []taskEnd, died bool) {
 	}
 }
 
-// lastCalls returns the End records of the groups and of the tasks outside groups, sorted by Call.Task.
+// lastCalls returns the final Calls, which all have End set, sorted by Call.Task. They cover the groups, the tasks outside groups
+// that were still running, and the wrappers that were never called.
 func (r *recordReceiver) lastCalls(ends []taskEnd) (calls []Call) {
 	r.mutex.Lock() // a job in this process may have goroutines that still wrap callbacks
 	defer r.mutex.Unlock()
 	for _, end := range ends {
-		if end.Member {
+		if end.InGroup {
 			continue
 		}
 		r.track(&end.Record)
@@ -143,6 +148,7 @@ func (r *recordReceiver) lastCalls(ends []taskEnd) (calls []Call) {
 	return calls
 }
 
+// call converts the record from into a Call. The caller holds r.mutex.
 func (r *recordReceiver) call(from *record) Call {
 	c := Call{
 		Task: int(from.Label.Number), Name: r.names[from.Label.Name].text, Group: from.Label.Group, Process: r.process,

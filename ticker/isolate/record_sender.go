@@ -11,35 +11,37 @@ import (
 	"github.com/takt/takt/ticker/internal/ending"
 )
 
-// settingsPeriod is how often the thread's settings are read. That takes two system calls.
+// settingsPeriod is how often the loop thread's policy, priority and CPU are read. A reading takes two system calls.
 const settingsPeriod = 100 * time.Millisecond
 
-// A label tells the parent which wrapper or group a record is about.
+// A label tells the parent which [source] a record is about: a [wrapper] outside any group, or a group.
 type label struct {
-	Number int64 // in the order made
-	Name   int32 // among the job's names, in the order of their first use
-	Group  bool
+	Number int64 // the source's number, counted from 0 in the order of creation
+	Name   int32 // the index of the source's name; names are numbered in the order of their first use
+	Group  bool  // the source is a group
 }
 
-// A record is a call, or the end of a task, as it crosses the shared memory.
+// A record describes one call of a wrapped callback, or the end of a task. It passes through the shared memory, so it holds no
+// pointers. Index, Missed, Due, Woke, Start, Late and Rate are copied from the call's ticker.Tick.
 type record struct {
 	Label            label
 	Index, Missed    int64
 	Due, Woke, Start rt.Time
-	Late, Work       time.Duration // at an end, Late is how long the task was overdue
+	Late             time.Duration // with End, this is how long the task was overdue
+	Work             time.Duration // how long the callback ran
 	Rate             ticker.Rate
-	Lost             int64
-	Thread           sched.Settings
-	End              bool
-	First            bool // the parent has had no record of this wrapper yet
+	Lost             int64          // how many of the source's call records have found the ring full so far
+	Thread           sched.Settings // the settings of the loop's thread
+	End              bool           // the record is the end of a task or group, not a call
+	First            bool           // the parent has had no record of this wrapper yet
 }
 
-// A taskEnd is what is known of a task or a group when the job ends.
+// A taskEnd is the final state of a task or a group that was still there when the job ended.
 type taskEnd struct {
-	Record   record
-	Member   bool // it is one task of a group
-	Uncalled int64
-	Shared   bool
+	Record   record // the End record
+	InGroup  bool   // the record is about one task of a group
+	Uncalled int64  // for a group: how many of its wrappers were never called
+	Shared   bool   // for a group: one of its wrappers served two tasks at once
 }
 
 // A recordSender runs in the job. It makes a record of each wrapped call and of each task's end, and sends it to the
@@ -48,49 +50,49 @@ type recordSender struct {
 	calls    *ring[record]
 	notifier notifier
 	loop     *ticker.Loop
-	announce func(l label, name string)
-	deliver  func(*record, ticker.Clock)
-	virtual  bool
+	announce func(l label, name string)  // tells the parent the name of a new source
+	deliver  func(*record, ticker.Clock) // passes a record to the parent without the ring
+	virtual  bool                        // the loop's clock is virtual, so records go through deliver
 
 	mutex       sync.Mutex
 	sourceCount int64            // how many wrappers and groups have been made
 	names       map[string]int32 // the number of each name
 	groups      map[string]*Group
 
-	// The loop's thread alone uses these.
-	live     *wrapper   // the head of the list of wrappers that were called, and whose end has not been sent
-	unsent   []*wrapper // the live wrappers whose end found the ring full
-	settings sched.Settings
-	readAt   rt.Time // when settings was last read
+	// The loop's thread alone uses these. A wrapper is live from its first call until its End record has been sent.
+	live     *wrapper       // the newest live wrapper, at the head of their linked list
+	unsent   []*wrapper     // the live wrappers whose End record found the ring full
+	settings sched.Settings // the latest reading of the thread's settings
+	readAt   rt.Time        // when settings was last read
 }
 
-// A source is what the parent keeps figures for: a wrapper, or a group of them.
+// A source is one unit for which the parent keeps statistics: a wrapper outside any group, or a whole group.
 type source struct {
 	label    label
-	lost     atomic.Int64
+	lost     atomic.Int64 // how many call records were dropped because the ring was full
 	uncalled atomic.Int64 // how many of its wrappers have not been called
-	shared   bool         // a wrapper has served two tasks at once
+	shared   bool         // one of its wrappers has served two tasks at once
 }
 
 // A wrapper is the state of one callback from Child.Wrap or Group.Wrap.
 type wrapper struct {
 	source       *source
-	listener     ending.Listener
-	called       bool
-	reported     bool // the parent has had a record of it
-	listening    bool
-	isUnsent     bool
-	handle       *ticker.Handle // nil until a loop calls it
-	due          rt.Time        // of the latest call
-	rate         ticker.Rate
-	newer, older *wrapper // in the list of live ones
+	listener     ending.Listener // calls recordEnd when the wrapper's task ends
+	called       bool            // the wrapper has been called at least once
+	reported     bool            // the parent has had a record of the wrapper
+	listening    bool            // listener is registered with handle
+	isUnsent     bool            // the wrapper is in recordSender.unsent
+	handle       *ticker.Handle  // the task that calls the wrapper; nil until a loop calls it
+	due          rt.Time         // the Tick.Due of the latest call
+	rate         ticker.Rate     // the Tick.Rate of the latest call
+	newer, older *wrapper        // the neighbours in the list recordSender.live
 }
 
 func newRecordSender(calls *ring[record], env jobEnv) *recordSender {
-	_, real := kernelClock(env.loop.Clock)
+	_, onKernelClock := kernelClock(env.loop.Clock)
 	return &recordSender{
 		calls: calls, notifier: env.notifiers.calls, loop: env.loop, announce: env.announce, deliver: env.deliver,
-		virtual: !real, settings: sched.Unread(), names: map[string]int32{}, groups: map[string]*Group{},
+		virtual: !onKernelClock, settings: sched.Unread(), names: map[string]int32{}, groups: map[string]*Group{},
 	}
 }
 
@@ -105,6 +107,7 @@ func (t *recordSender) newSource(name string, group bool) *source {
 	return s
 }
 
+// wrap returns a callback that calls do, and records each call under the source s.
 func (t *recordSender) wrap(s *source, do func(ticker.Tick) error) func(ticker.Tick) error {
 	w := &wrapper{source: s}
 	w.listener.Ended = func() { t.recordEnd(w) }
@@ -115,6 +118,7 @@ func (t *recordSender) wrap(s *source, do func(ticker.Tick) error) func(ticker.T
 	}
 }
 
+// recordCall sends the record of w's call with tick, which has just ended. If the ring is full, it counts the call as lost.
 func (t *recordSender) recordCall(w *wrapper, tick *ticker.Tick) {
 	work := t.loop.Now().Sub(tick.Start)
 	t.track(w, tick)
@@ -135,7 +139,8 @@ func (t *recordSender) recordCall(w *wrapper, tick *ticker.Tick) {
 	}
 }
 
-// resendEnd tries again to send one End record that did not fit into the ring. It drops the record if the wrapper has been used since.
+// resendEnd tries again to send one End record that did not fit into the ring. It drops that record if the wrapper has
+// been called again since then.
 func (t *recordSender) resendEnd() {
 	last := len(t.unsent) - 1
 	if last < 0 {
@@ -195,7 +200,7 @@ func (t *recordSender) unlink(w *wrapper) {
 	w.older = nil
 }
 
-// recordEnd tells the parent that a task has ended.
+// recordEnd tells the parent that w's task has ended. If the ring is full, it leaves w in t.unsent for resendEnd.
 func (t *recordSender) recordEnd(w *wrapper) {
 	w.listening = false
 	r, needed := t.endOf(w)
@@ -208,7 +213,7 @@ func (t *recordSender) recordEnd(w *wrapper) {
 	}
 }
 
-// endOf returns the last record of w. needed is false if w belongs to a group and leaves no deadline unserved.
+// endOf returns the End record of w. needed is false if w belongs to a group and leaves no deadline unserved.
 func (t *recordSender) endOf(w *wrapper) (r record, needed bool) {
 	r = record{
 		End: true, Label: w.source.label, Due: w.due, Rate: w.rate,
@@ -230,8 +235,8 @@ func (t *recordSender) send(r record, h *ticker.Handle) bool {
 	return t.calls.push(&r)
 }
 
-// sendNow keeps virtual time still until the Recorder has the record, so that its figures are the same in every run.
-// r is passed by value, so that the caller's record does not escape to the heap.
+// sendNow passes r straight to the Recorder. Virtual time stands still until the Recorder has the record, so the Recorder's
+// statistics are the same in every run. r is passed by value, so that the caller's record does not escape to the heap.
 func (t *recordSender) sendNow(r record, h *ticker.Handle) {
 	clock := t.loop.Clock
 	if h != nil {
@@ -240,11 +245,11 @@ func (t *recordSender) sendNow(r record, h *ticker.Handle) {
 	t.deliver(&r, clock)
 }
 
-// end returns the ends of the tasks that are left, and then of the groups. Call it once the loop has ended.
+// end returns the final state of each task that is still live, and then of each group. Call it once the loop has ended.
 func (t *recordSender) end() (ends []taskEnd) {
 	for w := t.live; w != nil; w = w.older {
 		if r, ok := t.endOf(w); ok {
-			ends = append(ends, taskEnd{Record: r, Member: r.Label.Group})
+			ends = append(ends, taskEnd{Record: r, InGroup: r.Label.Group})
 		}
 	}
 	t.mutex.Lock()

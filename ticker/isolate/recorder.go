@@ -13,33 +13,36 @@ import (
 // *jitter.Recorder implements Recorder.
 type Recorder interface{ Record(Call) }
 
-// A Call is one call of a callback from [Child.Wrap] or [Group.Wrap], or the end of its task.
+// A Call describes one call of a wrapper, or the end of the wrapper's task. A wrapper is a callback from
+// [Child.Wrap] or [Group.Wrap].
 type Call struct {
-	Task    int    // numbers the wrappers and groups of this process from 0, in the order made
-	Name    string // as given to Wrap or Group
-	Group   bool   // Task and Name are a group's, and stand for all its tasks
-	Process int    // tells apart the Starts of this program; it is not a PID
+	Task    int    // the number of the wrapper or group in its process, from 0, in the order of creation
+	Name    string // the name that was given to Wrap or Group
+	Group   bool   // Task and Name belong to a group, and stand for all the group's tasks
+	Process int    // a number that differs for each Start in this program; it is not a PID
 
-	Clock ticker.Clock // the job's clock if that is virtual; otherwise, and with End, nil
+	Clock ticker.Clock // the job's clock if that is virtual; nil on the kernel's clocks, and if End is set
 
-	Tick ticker.Tick // its Handle is nil; with End, it has only the Due and Rate of the last call
-	Work time.Duration
-	Lost int64 // this task's calls so far that found the ring full
+	Tick ticker.Tick   // the call's tick, with a nil Handle; if End is set, only the last call's Due and Rate
+	Work time.Duration // how long the callback ran
+	Lost int64         // how many of this task's calls so far were not recorded, because the ring was full
 
-	// The settings of the loop's thread, read ten times a second. Policy is empty where they are unknown.
+	// Policy, Priority and CPU are the settings of the loop's thread, read ten times a second. Policy is
+	// empty if they are unknown.
 	Policy   rt.Policy
 	Priority int
-	CPU      int // -1 unless pinned to one
+	CPU      int // the CPU to which the thread is pinned; -1 unless it is pinned to a single CPU
 
-	// End says that this is not a call, but the end of a task or a group. Each gets an End, at the latest when the job ends.
-	// If all tasks and groups had their End before the job ended, the latest End is repeated then.
-	// The wrappers of one name that were never called share an End, with the Task of the last wrapper of that name.
+	// End says that this Call reports the end of a task or a group, and not a call. Each task and group gets an End, at the latest
+	// when the job ends. If all of them had their End before the job ended, the latest End is repeated when the job ends. All
+	// wrappers that have the same name and were never called share one End. Its Task is that of the last wrapper of that name.
 	End bool
-	// Removed, with End, says that the task was removed or that its single call was made. If the wrapper is used again, more records
-	// follow. In a group, Removed concerns one task, and comes only for tasks that were overdue, also when the job ends.
+	// Removed, with End, says that the task was removed or that its single call was made. If the wrapper is used again, more Calls
+	// follow. In a group, a Call with Removed is about one task of the group. It is sent only for a task that was overdue when the
+	// task ended, or when the job ended.
 	Removed  bool
-	Overdue  time.Duration // with End: [ticker.Handle.Overdue] at that time, if the task was ever called
+	Overdue  time.Duration // with End: the task's [ticker.Handle.Overdue] at its end, if the task was ever called
 	Uncalled int64         // with End: how many wrappers of this name or group were never called
 	Shared   bool          // with a group's End: a wrapper served two tasks at once, so a stall could go unseen
-	Died     bool          // with End: the process died, so the record is cut short
+	Died     bool          // with End: the job's process died, so the recording is incomplete
 }

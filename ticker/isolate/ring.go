@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// cacheLine is the distance in bytes that keeps two CPUs' writes apart. Some CPUs fetch 64-byte lines in pairs.
+// cacheLine is the padding, in bytes, that prevents false sharing between two CPUs. Some CPUs fetch 64-byte lines in pairs.
 const cacheLine = 128
 
 // A counter is a shared number on a cache line of its own.
@@ -14,23 +14,23 @@ type counter struct {
 	_ [cacheLine - 8]byte
 }
 
-// ringHeader is the part of a ring's state that the processes share.
+// A ringHeader is the part of a ring's state that the processes share: how many values have been pushed, and how many popped.
 type ringHeader struct{ written, read counter }
 
 // A ring is one end of a queue in shared memory: it is used either to push or to pop.
 // Neither end ever waits for the other, so either process may stall or die at any point.
 type ring[T any] struct {
-	mutex  sync.Mutex // between the goroutines at this end
+	mutex  sync.Mutex // serialises the goroutines at this end
 	shared *ringHeader
 	values []T
-	memory *memory // keeps the above mapped
+	memory *memory // keeps shared and values mapped
 
 	next  int    // the index in values that this end uses next
 	count uint64 // how many values this end has pushed or popped
 	other uint64 // the other end's count when last seen; reading it less often saves cache misses
 }
 
-// push adds a value, unless the ring is full.
+// push adds a copy of *v to the ring. It reports false if the ring is full.
 func (r *ring[T]) push(v *T) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -47,7 +47,7 @@ func (r *ring[T]) push(v *T) bool {
 	return true
 }
 
-// pop takes the oldest value, unless the ring is empty.
+// pop removes the oldest value, and stores it in *v. It reports false if the ring is empty.
 func (r *ring[T]) pop(v *T) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -78,7 +78,7 @@ func (r *ring[T]) empty() bool {
 	return r.count == r.shared.written.Load()
 }
 
-// detach drops the references to the shared memory. From then on the ring is both empty and full.
+// detach drops the references to the shared memory. From then on both push and pop report false.
 func (r *ring[T]) detach() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

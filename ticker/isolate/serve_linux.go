@@ -15,7 +15,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// serveIfChild, in a job's process, runs the job and exits.
+// serveIfChild runs the job and exits, if this process was started to run a job. Otherwise it returns at once.
 func serveIfChild() {
 	if !isChild {
 		return
@@ -39,6 +39,8 @@ func (p *parentConn) send(m message) error {
 	return p.messages.Encode(m)
 }
 
+// serveParent reads the parent's request, runs that job, and sends the result back. It returns an error only if it cannot read the
+// request or send the result.
 func serveParent() error {
 	requests := gob.NewDecoder(os.NewFile(requestsFD, "orders"))
 	var req request
@@ -57,8 +59,8 @@ func serveParent() error {
 		<-parentMonitor.gone
 		stop()
 	}()
-	signalled, ignore := signal.NotifyContext(ctx, stopSignals()...)
-	defer ignore()
+	signalled, stopNotify := signal.NotifyContext(ctx, stopSignals()...)
+	defer stopNotify()
 	ignoreOutputSignals()
 
 	p := &parentConn{messages: gob.NewEncoder(os.NewFile(messagesFD, "messages"))}
@@ -80,7 +82,7 @@ func serveParent() error {
 func stopSignals() []os.Signal {
 	// A service manager signals every process of the service.
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	// SIGHUP comes when a terminal closes, and to a stopped child whose parent dies. Under nohup it stays ignored.
+	// The kernel sends SIGHUP when a terminal closes, and also to a stopped child whose parent dies. Under nohup it stays ignored.
 	if !signal.Ignored(syscall.SIGHUP) {
 		signals = append(signals, syscall.SIGHUP)
 	}
@@ -90,9 +92,10 @@ func stopSignals() []os.Signal {
 // ignoreOutputSignals keeps a write to standard output or standard error from ending or stopping the process.
 func ignoreOutputSignals() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to a closed pipe then returns an error
-	signal.Ignore(syscall.SIGTTOU)                          // to a terminal, the child is in the background
+	signal.Ignore(syscall.SIGTTOU)                          // the child's process group is a background group of the terminal
 }
 
+// runRequest maps the shared memory, and runs the job that req names until it ends or ctx does. It sends its messages through p.
 func runRequest(ctx context.Context, req request, p *parentConn) jobResult {
 	job, err := find(req.Job)
 	if err != nil {
@@ -119,7 +122,8 @@ func runRequest(ctx context.Context, req request, p *parentConn) jobResult {
 	return job.run(ctx, env)
 }
 
-// prepareProcess undoes the settings of the runtime that were meant for the parent.
+// prepareProcess undoes the runtime settings that were meant for the parent. It also gives the process the job's name, and sends
+// the runtime's crash output to the parent.
 func prepareProcess(name string) error {
 	// One P is for the loop, and one for the rest. Setting the number also keeps the runtime from stopping the world to change it.
 	const minPs = 2

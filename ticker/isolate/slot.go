@@ -6,17 +6,17 @@ import "sync"
 // Each end owns one buffer, and swaps it for the spare one. So neither end ever waits
 // for the other, and the reader never sees a partly written value.
 type slot[T any] struct {
-	mutex   sync.Mutex // between the goroutines at this end
-	spare   *counter   // the spare buffer's index, and freshBit
+	mutex   sync.Mutex // serialises the goroutines at this end
+	spare   *counter   // the spare buffer's index, with freshBit added if that buffer holds a new value
 	buffers []T
-	memory  *memory // keeps the above mapped
+	memory  *memory // keeps spare and buffers mapped
 
 	own  uint64 // the index of this end's buffer
 	used bool   // this end has swapped at least once
 }
 
 const (
-	// The buffers that the ends begin with. The spare is 0, as new memory is.
+	// The writer and the reader start with these buffers. The spare buffer starts as 0, because new memory is zeroed.
 	writerFirst = 1
 	readerFirst = 2
 	slotBuffers = 3
@@ -24,6 +24,7 @@ const (
 	freshBit = 1 << 2 // the spare buffer holds a value that the reader has not seen
 )
 
+// set writes *v into the writer's buffer, and swaps that buffer for the spare one.
 func (s *slot[T]) set(v *T) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -38,6 +39,7 @@ func (s *slot[T]) set(v *T) {
 	s.own = s.spare.Swap(s.own|freshBit) &^ freshBit
 }
 
+// get returns the newest value. ok is false if no value has been set yet.
 func (s *slot[T]) get() (v T, ok bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

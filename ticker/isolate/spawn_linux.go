@@ -19,6 +19,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// canSpawn says that a job can run in a child process on this system.
 const canSpawn = true
 
 // The child's descriptors.
@@ -27,26 +28,26 @@ const (
 	messagesFD             // a pipe to the parent
 	memoryFD               // the shared memory
 	crashFD                // the runtime's crash output
-	firstFileFD            // Config.Files
+	firstFileFD            // the first of Config.Files; the others follow
 )
 
 const (
-	gracePeriod   = 5 * time.Second // for a job to end cleanly
-	drainTimeout  = time.Second     // to read a dead child's pipe, in case a grandchild holds the pipe open
-	maxCrashBytes = 16 << 10        // enough for the cause and the first stacks
+	gracePeriod   = 5 * time.Second // how long a job has to end cleanly before it is killed
+	drainTimeout  = time.Second     // how long to read a dead child's pipe, which a grandchild may hold open
+	maxCrashBytes = 16 << 10        // how much crash output to report: enough for the cause and the first stacks
 )
 
 // A supervisor starts one child process, exchanges messages with it, and waits for it to exit.
 type supervisor struct {
 	execution
 	cmd      *exec.Cmd
-	requests *os.File
-	messages *os.File
-	crash    *os.File
+	requests *os.File     // the writing end of the pipe to the child
+	messages *os.File     // the reading end of the pipe from the child
+	crash    *os.File     // a memfd that receives the child's crash output
 	release  func() error // gives the job's CPU back to this process
 }
 
-// spawn starts a child and sends it req.
+// spawn starts a child process that inherits files, and sends it req. A goroutine then supervises the child until it exits.
 func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execution, error) {
 	s := &supervisor{release: func() error { return nil }}
 	s.started = make(chan struct{})
@@ -76,10 +77,10 @@ func spawn(ctx context.Context, req request, files []*os.File, h hooks) (*execut
 	return &s.execution, <-launched
 }
 
-// start starts the child. It writes the CPUs that it reserves into req.
+// start starts the child. If the job needs exclusive CPUs, start reserves them, and stores them in req.Thread.CPUs.
 func (s *supervisor) start(req *request, files []*os.File) error {
 	if req.Thread.Exclusive || req.Thread.Priority > 0 {
-		// The child inherits the narrowed affinity, which keeps its other threads away too.
+		// The child inherits this process's narrowed affinity, which keeps the child's other threads off the reserved CPUs too.
 		cpus, release, err := rt.Reserve(req.Thread.CPUs)
 		if err != nil {
 			return err
@@ -116,7 +117,8 @@ func childEnvironment(files int) []string {
 	return append(env, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 }
 
-// connect makes the pipes and the memory. It returns the child's ends, from requestsFD to memoryFD, even with an error.
+// connect creates the two pipes, size bytes of shared memory, and the crash file. It returns the files that the child inherits as
+// requestsFD to memoryFD. Even with an error, it returns those that it has made, for the caller to close.
 func (s *supervisor) connect(size int) (inherited []*os.File, err error) {
 	var childEnd *os.File
 	childEnd, s.requests, err = os.Pipe()
@@ -154,7 +156,8 @@ func newMemoryFile(name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// mapMemory maps every page at once, so that the job takes no fault on its way round a ring.
+// mapMemory maps size bytes of fd. It faults in every page at once, so that the job has no page fault when it
+// first uses a part of a ring.
 func mapMemory(fd, size int) (*memory, error) {
 	bytes, err := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
 	if err != nil {
@@ -197,7 +200,8 @@ func (s *supervisor) supervise(ctx context.Context, req request, announce func(l
 	return end
 }
 
-// control sends req to the child, and stops the child when ctx ends. It reports whether the child had to be killed.
+// control sends req to the child, and tells the child to stop when ctx ends. If gone is not closed within gracePeriod after that,
+// control kills the child. It reports whether it did.
 func (s *supervisor) control(ctx context.Context, req request, gone <-chan struct{}) (killed bool) {
 	go func() { // a write may block on a child that is stuck; it fails if the child is dead
 		requests := gob.NewEncoder(s.requests)
@@ -249,6 +253,7 @@ func (s *supervisor) crashOutput() string {
 	return ": " + strings.TrimSpace(string(output))
 }
 
+// close closes the parent's ends of the pipes and the crash file, and releases any reserved CPUs.
 func (s *supervisor) close() error {
 	closeAll([]*os.File{s.requests, s.messages, s.crash})
 	return s.release()

@@ -11,12 +11,12 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// A watchdog has the kernel kill this process, some time after one of two descriptors has an event.
+// A watchdog makes the kernel kill this process, a fixed time after either of two descriptors has a poll event.
 // It must be a global variable, so that the addresses given to the kernel never move.
 type watchdog struct {
 	fds    [2]unix.PollFd
-	timer  int32 // a kernel timer that sends SIGKILL, or -1 if timer_create failed
-	expiry unix.ItimerSpec
+	timer  int32           // the ID of a POSIX timer that sends SIGKILL, or -1 if timer_create failed
+	expiry unix.ItimerSpec // the time from the event until the SIGKILL
 }
 
 // prepare sets the descriptors to wait for, and creates the timer. grace is how long the process may live after an event.

@@ -15,7 +15,7 @@ func (c *Child[In, Out]) Wrap(name string, do func(ticker.Tick) error) func(tick
 	return t.wrap(t.newSource(name, false), do)
 }
 
-// A Group reports the calls of many tasks as those of one, as the Group of a jitter.Recorder does.
+// A Group reports the calls of many tasks as if they were the calls of one task, as the Group of a jitter.Recorder does.
 // Get one from [Child.Group]. It is safe for concurrent use.
 type Group struct {
 	sender *recordSender // nil without a Recorder
@@ -23,7 +23,7 @@ type Group struct {
 }
 
 // Group returns the job's group called name, and creates it on first use.
-// The parent keeps one set of figures for it, and nothing for each task.
+// The parent keeps one set of statistics for the whole group, and nothing for each task.
 func (c *Child[In, Out]) Group(name string) *Group {
 	t := c.sender
 	if t == nil {
@@ -37,8 +37,8 @@ func (c *Child[In, Out]) Group(name string) *Group {
 	return t.groups[name]
 }
 
-// Wrap is [Child.Wrap] for a task of the group. Use each wrapper for one task. It takes
-// under 200 bytes until the task ends. A task that was never called keeps a result from passing.
+// Wrap is [Child.Wrap] for a task of the group. Use each returned callback for one task only. The callback takes under 200 bytes
+// of memory until its task ends. If a task is never called, the recorded result cannot pass.
 func (g *Group) Wrap(do func(ticker.Tick) error) func(ticker.Tick) error {
 	if g.sender == nil || do == nil {
 		return do
