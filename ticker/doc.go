@@ -1,12 +1,12 @@
 // Package ticker runs work on a schedule that does not drift.
 //
-// Ticks are due on whole multiples of the period, however late the previous one
-// was, so two processes with one rate tick together.
+// A tick is one call of the work, and its deadline is the time at which it is due. Deadlines are whole multiples of the period,
+// however late the previous tick was, so two processes with the same rate tick together.
 //
 // [Ticks] and [Chan] take the place of time.Ticker. They run on ordinary goroutines, and change nothing in their process.
 //
-// [Run] serves one rate, and a [Loop] many tasks, on a thread of its own, as driving a device needs. The thread sleeps
-// until [Loop.Spin] before each deadline and spins for the remainder; a larger Spin costs more CPU.
+// [Run] calls one function at one rate, and a [Loop] runs many tasks. Both use a thread of their own, which driving a device
+// requires. The thread sleeps until [Loop.Spin] before each deadline, and then spins (busy-waits); a larger Spin costs more CPU.
 //
 // [Sleep] is one precise wait.
 //
@@ -19,7 +19,6 @@
 //
 // # Guarantees
 //
-// A tick is never early, every deadline is either served or counted as missed,
-// and a Loop does not allocate. How late a tick can be depends on the machine
-// and on the rest of the program: measure that with package jitter.
+// A tick is never early, every deadline is either served by a call or counted as missed, and a Loop does not allocate. How late a
+// tick can be depends on the machine and on the rest of the program: measure that with package jitter.
 package ticker

@@ -18,28 +18,30 @@ var (
 
 var errNotPeriodic = errors.New("ticker: only a periodic task has a rate and a phase")
 
-// A Handle changes a task, or writes to its descriptor. Its methods may be called from any
-// goroutine or from a callback; they never block, and take effect even in the middle of a sleep.
+// A Handle controls one task of a [Loop]: a periodic task from [Loop.Add], a single call from [Loop.At], or a watch from
+// [Loop.Watch]. It changes or removes the task, or writes to the watched descriptor. Its methods may be called from any goroutine
+// or from a callback. They never block, and take effect even while the loop sleeps.
 type Handle struct {
 	loop     *Loop
-	periodic bool
-	watch    *wait.Watch
+	periodic bool        // the task came from Add, and has a rate
+	watch    *wait.Watch // the watched descriptor; nil unless the task came from Watch
 
-	// Changes wait here for the loop's thread.
-	shift           atomic.Int64
-	rate, spareRate atomic.Pointer[rateChange] // spareRate is recycled, so that SetRate does not allocate
-	removed         atomic.Bool                // not used for a single call
-	armedAt         atomic.Int64               // the time of a single call, or disarmed
-	posted          atomic.Bool                // the handle is in the loop's inbox
-	next            *Handle                    // in the inbox
+	// These hold changes until the loop's thread applies them: see inbox.go.
+	shift     atomic.Int64               // the sum of the Shifts not yet applied, in nanoseconds
+	rate      atomic.Pointer[rateChange] // the latest SetRate not yet applied, or nil
+	spareRate atomic.Pointer[rateChange] // a used rateChange, which SetRate reuses so as not to allocate
+	removed   atomic.Bool                // the task has been removed; a single call uses armedAt instead
+	armedAt   atomic.Int64               // the deadline of a single call, or disarmed
+	posted    atomic.Bool                // the handle is in the loop's inbox
+	next      *Handle                    // the next handle in the inbox
 
 	// The loop's thread publishes these for Overdue.
-	publishedDue atomic.Int64 // a copy of due
+	publishedDue atomic.Int64 // a copy of task.due; grid.Never unless the task is periodic and has begun
 	endedAt      atomic.Int64 // when the task or its loop ended; grid.Never until then
 
 	// The loop's thread alone uses these.
 	task
-	listeners *ending.Listener
+	listeners *ending.Listener // the head of the list of listeners to call when the task ends
 }
 
 // A rateChange is a call of SetRate: the new rate, and the time of the call.
@@ -77,7 +79,8 @@ func (h *Handle) SetRate(r Rate) error {
 	return nil
 }
 
-// Shift moves the next deadline, and all later deadlines, by d. No Index is repeated. Deadlines that Shift moves into the past are overdue.
+// Shift moves the next deadline, and all later deadlines, by d. No Tick.Index is repeated. Deadlines that Shift moves
+// into the past are overdue.
 func (h *Handle) Shift(d time.Duration) error {
 	if err := h.checkUsable(true); err != nil {
 		return err
@@ -111,9 +114,9 @@ func (h *Handle) markRemoved() bool {
 	return !h.removed.Swap(true)
 }
 
-// Overdue returns how long the oldest unserved deadline of a periodic task has been
-// waiting, or 0 if no deadline is overdue. Once the task is removed or its loop has ended, the result
-// no longer changes: it is the only record of deadlines that no later Tick reports as missed.
+// Overdue returns how long ago the oldest unserved deadline of a periodic task passed, or 0 if no deadline is overdue. Once the
+// task is removed or its loop has ended, the result no longer changes. It is then the only record of the unserved deadlines, since
+// no later Tick can report them as missed.
 func (h *Handle) Overdue() time.Duration {
 	// The clock is read before the deadline, so that a task served in between does not seem overdue.
 	now := int64(h.loop.Now())
@@ -125,7 +128,7 @@ func (h *Handle) Overdue() time.Duration {
 func (h *Handle) Clock() Clock { return h.loop.clock() }
 
 // Ended reports whether the task was removed, or its loop has ended.
-// A single call has also ended once it is made, until it is Reset.
+// A single call from [Loop.At] has also ended once the call is made, until [Handle.Reset] schedules it again.
 func (h *Handle) Ended() bool { return h.checkUsable(false) != nil }
 
 // publishDue makes the task's next deadline visible to Overdue.
@@ -135,6 +138,7 @@ func (h *Handle) publishDue() {
 	}
 }
 
+// checkUsable returns an error if the loop or the task has ended, or if needsRate is set and the task is not periodic.
 func (h *Handle) checkUsable(needsRate bool) error {
 	switch {
 	case h.loop.state.Load() == ended:

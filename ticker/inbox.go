@@ -15,7 +15,7 @@ func (l *Loop) post(h *Handle) {
 	l.wake()
 }
 
-// oldestFirst reverses the inbox's stack, and returns its new head.
+// oldestFirst reverses the list that starts at newest and is linked by Handle.next. It returns the new head.
 func oldestFirst(newest *Handle) (oldest *Handle) {
 	for newest != nil {
 		h := newest
@@ -26,9 +26,10 @@ func oldestFirst(newest *Handle) (oldest *Handle) {
 	return oldest
 }
 
-// applyChanges applies the changes in the inbox.
+// applyChanges empties the inbox, and applies each handle's changes to the schedule. It fails only if a
+// new watch cannot be started.
 func (l *Loop) applyChanges(now int64) error {
-	var added []*Handle // after the removals, which may free their descriptors
+	var newWatches []*Handle // started after the removals, which may free their descriptors
 	for next := oldestFirst(l.inbox.Swap(nil)); next != nil; {
 		h := next
 		next = h.next
@@ -40,7 +41,7 @@ func (l *Loop) applyChanges(now int64) error {
 			continue
 		}
 		if h.watch != nil {
-			added = append(added, h)
+			newWatches = append(newWatches, h)
 			continue
 		}
 		if h.isSingle() {
@@ -66,7 +67,7 @@ func (l *Loop) applyChanges(now int64) error {
 		h.publishDue()
 		l.queue.place(h, now)
 	}
-	for _, h := range added {
+	for _, h := range newWatches {
 		if err := l.startWatch(h); err != nil {
 			return err
 		}

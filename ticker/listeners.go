@@ -2,6 +2,7 @@ package ticker
 
 import "github.com/takt/takt/ticker/internal/ending"
 
+// init provides ending.Listen, through which package isolate learns that a task has ended.
 func init() {
 	ending.Listen = func(handle any, l *ending.Listener) {
 		h, _ := handle.(*Handle)

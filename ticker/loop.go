@@ -14,12 +14,11 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// SpinAuto, as a [Loop.Spin], adapts the spin to the measured wake latency. The loop spins
-// no longer than needed, and leaves at least a fifth of the time for sleep, so that the
-// kernel never throttles the thread.
+// SpinAuto is a value for [Loop.Spin] that adapts the spin to the measured wake-up latency. The loop spins no longer than needed,
+// and leaves at least a fifth of the time for sleep, so that the kernel never throttles the thread.
 const SpinAuto time.Duration = wait.SpinAuto
 
-// ErrRunning is the error of a second, concurrent Run.
+// ErrRunning is returned by Run if the loop is already running.
 var ErrRunning = errors.New("ticker: the loop is already running")
 
 // A Loop runs tasks on one thread. The zero value works and needs no privilege.
@@ -28,19 +27,19 @@ type Loop struct {
 	// Spin is how long before each deadline the thread stops sleeping and
 	// busy-waits instead: 0, a fixed duration, or SpinAuto.
 	Spin time.Duration
-	// Thread describes the loop's thread. A real-time priority implies Exclusive.
+	// Thread holds the settings of the loop's thread. A real-time priority implies Thread.Exclusive.
 	Thread rt.Config
 	// Clock is the loop's clock; nil is Monotonic, or GoTimers inside a testing/synctest
 	// bubble. Spin and Thread apply only on the kernel's clocks.
 	Clock Clock
 
 	chooseClock  sync.Once
-	defaultClock Clock
+	defaultClock Clock // the clock to use if Clock is nil; chooseClock sets it
 
-	state        atomic.Int32
-	added        atomic.Uint64
-	inbox        atomic.Pointer[Handle]
-	waker        atomic.Pointer[waker]
+	state        atomic.Int32           // idle, running or ended
+	added        atomic.Uint64          // how many tasks have been added, which numbers them
+	inbox        atomic.Pointer[Handle] // the newest of the handles that have changes to apply: see inbox.go
+	waker        atomic.Pointer[waker]  // interrupts the loop's wait; nil until the loop runs
 	queue        queue
 	watches      watchSet
 	spreadGroups spreadGroups
@@ -53,18 +52,18 @@ const (
 	ended
 )
 
-// Run calls do at rate r, on a zero [Loop]. It also ends, with nil, if do removes its own task.
+// Run calls do at rate r, on a zero [Loop]. It ends as [Loop.Run] does, and also returns nil if do removes its own task.
 func Run(ctx context.Context, r Rate, do func(Tick) error) error {
 	return new(Loop).runTask(ctx, Task{Rate: r, Do: do})
 }
 
-// runTask runs the loop for as long as task t lasts.
+// runTask adds t, and runs the loop. It also stops the loop if t has been removed when one of t's calls returns.
 func (l *Loop) runTask(ctx context.Context, t Task) error {
 	if err := t.validate(); err != nil {
 		return err
 	}
 	if l.state.Load() == running {
-		return ErrRunning // before the other Run can call t
+		return ErrRunning // return before Add, or the running loop could call t.Do
 	}
 	do := t.Do
 	t.Do = func(tick Tick) error {
@@ -99,9 +98,9 @@ func (l *Loop) clock() Clock {
 	return l.defaultClock
 }
 
-// Add schedules t, before Run or during it. The task's first deadline is the first
-// that has not passed when the loop starts the task. Tasks due together run in the
-// order added; among overdue tasks, the longest overdue runs first.
+// Add schedules t, before Run or during it, and returns the task's handle. The task's first deadline is the first that has not
+// passed when the loop starts the task. Tasks that are due together run in the order in which they were added. Among overdue
+// tasks, the one that has been overdue longest runs first.
 func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
 		return nil, err
@@ -109,12 +108,13 @@ func (l *Loop) Add(t Task) (*Handle, error) {
 	return l.add(&Handle{periodic: true, task: newTask(t)})
 }
 
+// add attaches h, a task of any kind, to the loop, and posts it to the inbox. It returns h, or ErrEnded.
 func (l *Loop) add(h *Handle) (*Handle, error) {
 	if l.state.Load() == ended {
 		return nil, ErrEnded
 	}
 	if sim, ok := l.clock().(*SimClock); ok {
-		sim.join(l) // so that time waits for a Run that is about to begin
+		sim.join(l) // so that the clock stands still until Run begins
 	}
 	h.loop = l
 	h.order = l.added.Add(1)
@@ -131,9 +131,9 @@ func (l *Loop) wake() {
 	}
 }
 
-// Run serves the tasks on the calling goroutine, locked to its thread, until ctx
-// ends or a callback returns an error. It returns ctx.Err() or that error, and
-// restores the thread whatever happens, a panic included. If the loop has no task, Run waits for a task to be added.
+// Run serves the tasks on the calling goroutine, locked to its thread, until ctx ends or a callback returns an error. It
+// returns ctx.Err() or that error. It always restores the thread's settings, even after a panic. If the loop has no task, Run
+// waits for a task to be added.
 //
 // The thread is locked on virtual time too. Go ends the process if a callback calls the next
 // function of an [iter.Pull] that was made outside the loop's callbacks.
@@ -141,8 +141,8 @@ func (l *Loop) wake() {
 // If the kernel refuses a setting, no callback has run and Run may be tried
 // again with another Thread.
 func (l *Loop) Run(ctx context.Context) (err error) {
-	_, realTime := l.clock().(kernelClock)
-	if realTime && wait.InBubble() {
+	_, onKernelClock := l.clock().(kernelClock)
+	if onKernelClock && wait.InBubble() {
 		return errBubble
 	}
 	if !l.state.CompareAndSwap(idle, running) {
@@ -151,7 +151,7 @@ func (l *Loop) Run(ctx context.Context) (err error) {
 		}
 		return ErrRunning
 	}
-	// This is for virtual time too, so that a test shows what Go forbids on a locked thread.
+	// Lock the thread on virtual time too, so that a test fails if it does something that Go forbids on a locked thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	w, err := l.open()
@@ -229,8 +229,8 @@ func (l *Loop) serve(ctx context.Context, w waiter) error {
 	}
 }
 
-// call serves the task on top of the queue, which is due, and fills in tick for the call. stays
-// reports whether the task is still on top of the queue.
+// call serves the task on top of the queue, which is due, and fills in tick for the call. stays reports whether the task is still
+// on top of the queue; the caller must then requeue it.
 func (l *Loop) call(now int64, tick *Tick) (stays bool, err error) {
 	h := l.queue[0].h
 	tick.Handle = h

@@ -2,15 +2,15 @@ package ticker
 
 import "github.com/takt/takt/internal/grid"
 
-// A queue is a binary heap of tasks, the next to run on top.
+// A queue is a loop's run queue: a binary min-heap of tasks, with the next task to run at index 0.
 type queue []entry
 
-// An entry holds its own keys, so that sifting reads no task.
+// An entry is one task in a queue. It holds copies of the task's sort keys, so that sifting does not read the task.
 type entry struct {
 	// ready is the task's deadline. If the task was already overdue when it was queued, ready is the time of queueing
 	// instead. A task with a backlog thus goes behind the other tasks that were waiting, and cannot starve them.
 	ready, due int64
-	order      uint64
+	order      uint64 // task.order, which breaks ties
 	h          *Handle
 }
 
@@ -24,19 +24,19 @@ func (a *entry) before(b *entry) bool {
 	return a.order < b.order
 }
 
-// place adds h, or moves it if its deadline has changed.
+// place adds h to the queue. If h is queued already, place moves it to the position for its current deadline.
 func (q *queue) place(h *Handle, now int64) {
 	e := entry{max(h.due, now), h.due, h.order, h}
 	if h.heapPos == 0 {
 		*q = append(*q, e)
 		h.heapPos = len(*q)
 	} else if h.due <= now && (*q)[h.heapPos-1].ready <= now {
-		e.ready = max((*q)[h.heapPos-1].ready, h.due) // a change does not cost an overdue task its turn
+		e.ready = max((*q)[h.heapPos-1].ready, h.due) // an overdue task keeps its place when it is changed
 	}
 	q.sift(h.heapPos-1, e)
 }
 
-// requeue moves the top task, whose call ended at now.
+// requeue moves the top task to the position for its next deadline. now is when the task's call ended.
 func (q queue) requeue(now int64) {
 	h := q[0].h
 	q.sift(0, entry{max(h.due, now), h.due, h.order, h})
@@ -81,7 +81,7 @@ func (q queue) put(i int, e entry) {
 	e.h.heapPos = i + 1
 }
 
-// end records that no task will be served after now.
+// end records now as the end time of every queued task that has none yet, for Handle.Overdue.
 func (q queue) end(now int64) {
 	for _, e := range q {
 		e.h.endedAt.CompareAndSwap(grid.Never, now)

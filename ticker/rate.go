@@ -11,8 +11,8 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// A Rate is N events every Per, exactly: 44,100 a second is not rounded, although
-// its period is not a whole number of nanoseconds.
+// A Rate is exactly N events in each duration Per. So 44,100 a second is not rounded, although its period is not a
+// whole number of nanoseconds.
 type Rate struct {
 	N   int64         `json:"n"`
 	Per time.Duration `json:"per_ns"`
@@ -24,9 +24,9 @@ func Every(d time.Duration) Rate { return Rate{1, d} }
 // PerSecond returns the rate of n events a second.
 func PerSecond(n int64) Rate { return Rate{n, time.Second} }
 
-// Hertz returns the rate of f events a second, as a simple fraction that rounds to f: 29.97 is 2997
-// in 100 s, and 1.0/3 is one in 3 s. From 2^63 up, as for +Inf or the Inf of x/time/rate, it returns the
-// highest Rate, which is pace.Unlimited. Unless f is above zero, the rate is not valid.
+// Hertz returns the rate of f events a second, as a simple fraction that rounds to f: 29.97 is 2997 in 100 s, and 1.0/3 is one in
+// 3 s. If f is 2^63 or more, as +Inf and the Inf of x/time/rate are, Hertz returns the highest Rate, which is pace.Unlimited. If f
+// is not above zero, the returned rate is not valid.
 func Hertz(f float64) Rate {
 	switch {
 	case f >= math.MaxInt64:
@@ -41,6 +41,7 @@ func Hertz(f float64) Rate {
 	return PerSecond(0)
 }
 
+// hertz maps each unit of frequency that ParseRate accepts to its value in Hz.
 var hertz = map[string]int64{"Hz": 1, "hz": 1, "kHz": 1e3, "khz": 1e3, "KHz": 1e3, "MHz": 1e6}
 
 // ParseRate reads a period ("50us", "50µs"), a frequency ("44.1kHz") or a count
@@ -95,4 +96,5 @@ func (r Rate) String() string {
 	return fmt.Sprintf("%d/%s", r.N, units.Exact(r.Per))
 }
 
+// grid returns the deadlines of rate r, with deadline 0 at the time phase.
 func (r Rate) grid(phase int64) grid.Grid { return grid.Grid{N: r.N, Per: int64(r.Per), Phase: phase} }

@@ -8,30 +8,32 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A task is the state of one schedule: its deadlines, and which of them have been served.
-// Its methods read no clock, but take the time as an argument.
+// A task is the state of one schedule: its deadlines, and which of them have been served. The deadlines form a grid:
+// deadline k is at grid.Phase plus k periods. Times are nanoseconds on the loop's clock. The methods read no clock, but
+// take the time as an argument.
 type task struct {
 	do          func(Tick) error
-	order       uint64 // among the loop's tasks, by when it was added
-	heapPos     int    // in the queue, counted from 1; 0 if it is not queued
-	begun       bool
-	catchUp     int64
-	startNow    bool
-	spread      bool
-	phaseSlot   phaseSlot // of a spread task, once it has begun
-	slotChanged bool      // the grid has yet to move to phaseSlot
+	order       uint64    // the task's number in its loop, in the order of adding
+	heapPos     int       // the task's index in the loop's queue, plus 1; 0 if it is not queued
+	begun       bool      // begin has been called
+	catchUp     int64     // Task.CatchUp
+	startNow    bool      // Task.StartNow
+	spread      bool      // Task.Spread
+	phaseSlot   phaseSlot // gives a spread task its phase; zero for other tasks, and until the task begins
+	slotChanged bool      // phaseSlot is new, and the grid has yet to move to its phase
 	offset      int64     // the task's Phase, plus every Shift so far
 
-	grid   grid.Grid // N is 0 for a single call
-	k      int64     // the oldest unserved deadline on the grid
+	grid   grid.Grid // the deadlines; grid.N is 0 for a single call or a watch
+	k      int64     // the number on the grid of the oldest unserved deadline
 	due    int64     // the time of deadline k
-	index  int64     // the Index of deadline k
-	minDue int64     // a new grid starts no earlier: just after the last deadline served
-	anchor int64     // a new period counts from here: the last deadline served, plus any Shift since
+	index  int64     // the Tick.Index of deadline k
+	minDue int64     // the earliest deadline that a new grid may have: just after the last deadline served
+	anchor int64     // where the period of a new rate counts from: the last deadline served, plus any Shift since
 
-	// A new rate waits here while deadlines from before it are still unserved.
+	// pending holds a new rate while deadlines from before the change are still unserved. Its rate is
+	// zero if there is no new rate.
 	pending rateChange
-	cutoff  int64 // the old rate has no deadline from this time on
+	cutoff  int64 // the time of the first pending change; the old rate has no deadline from then on
 }
 
 func newTask(t Task) task {
@@ -45,7 +47,8 @@ func newTask(t Task) task {
 	}
 }
 
-// assignSlot gives a spread task a phase slot from groups for its newest rate, unless the task's slot is for nearly that rate.
+// assignSlot gives a spread task a [phaseSlot] from groups, for the task's newest rate. The task keeps its current slot if that
+// slot is for nearly the same rate.
 func (t *task) assignSlot(groups *spreadGroups) {
 	rate := t.gridRate()
 	if t.pending.rate.N > 0 {
@@ -77,6 +80,7 @@ func (t *task) begin(now int64) {
 // gridRate returns the rate in force, which a pending rate may be about to replace.
 func (t *task) gridRate() Rate { return Rate{t.grid.N, time.Duration(t.grid.Per)} }
 
+// seek makes deadline k the next to be served.
 func (t *task) seek(k int64) {
 	t.k = k
 	t.due = t.grid.At(k)
@@ -113,7 +117,7 @@ func (t *task) serve(now int64, tick *Tick) {
 	t.switchRate()
 }
 
-// setRate records c as pending, for switchRate to apply. A task that has not begun takes the rate at once.
+// setRate records c as pending, for switchRate to apply. If the task has not begun, setRate changes its rate at once.
 func (t *task) setRate(c rateChange) {
 	if !t.begun {
 		t.grid = c.rate.grid(t.grid.Phase)
@@ -125,7 +129,7 @@ func (t *task) setRate(c rateChange) {
 	t.pending = c
 }
 
-// switchRate starts the pending rate, once the deadlines from before the change are served.
+// switchRate starts the pending rate, if there is one and the deadlines from before the change have been served.
 func (t *task) switchRate() {
 	change := t.pending
 	if change.rate.N == 0 || t.due < t.cutoff {
@@ -137,7 +141,7 @@ func (t *task) switchRate() {
 		return
 	}
 	if change.rate.grid(t.grid.Phase) == t.grid {
-		return // starting again would round off a fraction of a nanosecond each time
+		return // the rate is unchanged, and a new grid would round off a fraction of a nanosecond each time
 	}
 	if t.spread {
 		t.adjustRate(change)
@@ -162,16 +166,17 @@ func (t *task) moveToSlot(change rateChange) {
 	}
 }
 
-// adjustRate starts a rate near the old one. It scales what is left of the period,
-// so tasks whose rates change together stay spread.
+// adjustRate starts a spread task's new rate, which is near the old rate. It scales the time left until the next deadline by the
+// ratio of the periods, so tasks whose rates change together stay spread.
 func (t *task) adjustRate(change rateChange) {
 	old := t.gridRate().period()
 	left := min(float64(max(grid.Sub(t.due, change.at), 0)), old)
-	stretch := math.Round(left * (change.rate.period()/old - 1))
-	t.grid = change.rate.grid(max(grid.Add(t.due, int64(stretch)), t.minDue))
+	extension := math.Round(left * (change.rate.period()/old - 1))
+	t.grid = change.rate.grid(max(grid.Add(t.due, int64(extension)), t.minDue))
 	t.seek(0)
 }
 
+// shiftBy moves all unserved deadlines by d nanoseconds.
 func (t *task) shiftBy(d int64) {
 	t.offset = grid.Add(t.offset, d)
 	t.grid.Phase = grid.Add(t.grid.Phase, d)
@@ -180,8 +185,8 @@ func (t *task) shiftBy(d int64) {
 	t.switchRate()
 }
 
-// stepBack follows a clock that was set back to now. After a step of less than
-// about a period the task just waits, so that no deadline is served twice.
+// stepBack adjusts the schedule to a clock that was set back to now. After a step of less than about a period, the task keeps its
+// next deadline, so that no deadline is served twice.
 func (t *task) stepBack(now int64) {
 	if t.grid.N == 0 {
 		return

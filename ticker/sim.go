@@ -10,16 +10,15 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// simTimeout is the real time for which a SimClock stands still for a goroutine that may sleep on it.
-// It outlasts the scheduling delays of a busy test machine.
+// simTimeout is how long, in real time, a SimClock stands still for a goroutine that is expected to call SleepUntil. It is longer
+// than the scheduling delays of a busy test machine.
 const simTimeout = 100 * time.Millisecond
 
-// A SimClock is simulated time. Whenever all the goroutines that use it are asleep, it jumps to
-// the earliest of their deadlines, so calls are exactly on time and take no time
-// unless they Spend some.
+// A SimClock is a simulated clock. Whenever all the goroutines that use it are asleep, it jumps to the earliest of their
+// deadlines. So callbacks start exactly on time, and take no time unless they call [SimClock.Spend].
 //
-// Once a loop has been given a task, the clock stands still until that loop runs. So run such loops concurrently.
-// The clock also stands still during a callback. A callback may call Spend, but must not sleep on the clock.
+// Once a loop has been given a task, the clock stands still until that loop runs. So if several loops have tasks, run them
+// concurrently. The clock also stands still during a callback. A callback may call Spend, but must not sleep on the clock.
 //
 // After a goroutine returns from SleepUntil, for example between two waits on a pacer, the clock stands still
 // until that goroutine sleeps again. Since that may never happen, the clock goes on after 100 ms of real time.
@@ -31,13 +30,13 @@ const simTimeout = 100 * time.Millisecond
 type SimClock struct {
 	now        atomic.Int64
 	maxTime    atomic.Int64 // the clock does not advance past this, except in Spend
-	stepped    bool
-	hasWatches atomic.Bool // one of its loops has called Watch
+	stepped    bool         // the clock came from NewSteppedClock
+	hasWatches atomic.Bool  // Watch has been called on one of the clock's loops
 
 	mu        sync.Mutex
-	allAsleep sync.Cond // signalled when advance finds every member asleep
-	members   []*simMember
-	steps     int // how many calls of Step are under way
+	allAsleep sync.Cond    // signalled when advance finds every member asleep
+	members   []*simMember // the loops and the calls of SleepUntil, in the order in which they joined
+	steps     int          // how many calls of Step are under way
 
 	expected int         // how many goroutines are likely to call SleepUntil soon
 	timeout  *time.Timer // ends the wait for those goroutines; nil unless the clock is standing still for them
@@ -60,10 +59,9 @@ func NewSteppedClock(start rt.Time) *SimClock {
 	return c
 }
 
-// Step lets d pass on a stepped clock. It returns once the clock's loops and pacers
-// have made every call due by then, and are asleep or have ended. Start the loops and pacers first, on
-// other goroutines. A call that spends time can leave the clock further on than d.
-// Input that waits for a [Loop.Watch] is served first, even if d is 0.
+// Step advances a clock from [NewSteppedClock] by d. It returns once the clock's loops and pacers have made every call that is due
+// by then, and are asleep or have ended. Start the loops and pacers first, on other goroutines. If a callback calls Spend, the
+// clock can advance by more than d. Input that waits for a [Loop.Watch] is served first, even if d is 0.
 func (c *SimClock) Step(d time.Duration) {
 	if !c.stepped {
 		panic("ticker: Step needs a clock from NewSteppedClock")
@@ -79,6 +77,7 @@ func (c *SimClock) Step(d time.Duration) {
 	c.awaitAllAsleep()
 }
 
+// awaitAllAsleep blocks until every member is asleep, and no goroutine is expected. The caller holds c.mu.
 func (c *SimClock) awaitAllAsleep() {
 	c.advance()
 	for c.expected > 0 || slices.ContainsFunc(c.members, func(m *simMember) bool { return !m.asleep }) {
@@ -119,7 +118,8 @@ func (c *SimClock) Expect() {
 	c.expected++
 }
 
-// awaitExpected lets the clock go on after simTimeout, unless a goroutine calls SleepUntil first.
+// awaitExpected starts the timer that ends the wait for the expected goroutines after simTimeout. A call of SleepUntil stops the
+// timer. The caller holds c.mu.
 func (c *SimClock) awaitExpected() {
 	nobodyWaits := len(c.members) == 0 && !c.stepped
 	if nobodyWaits || c.timeout != nil {
@@ -147,17 +147,20 @@ func (c *SimClock) arrive() {
 	}
 }
 
-// A simMember is a loop, or a call of SleepUntil. The clock stands still while any member is awake.
+// A simMember is one user of a SimClock: a loop, or a call of SleepUntil. The clock stands still while any member is awake. For a
+// loop, the member is also its [waiter].
 type simMember struct {
-	clock         *SimClock
-	loop          *Loop // nil in SleepUntil
-	until         rt.Time
-	asleep, woken bool
-	wakeup        chan struct{} // holds a token when a sleep has been ended
-	poller        virtualPoller // the loop's descriptors
+	clock  *SimClock
+	loop   *Loop   // nil for a call of SleepUntil
+	until  rt.Time // the deadline of the current sleep
+	asleep bool
+	woken  bool          // Wake was called, so the current or next sleep ends at once
+	wakeup chan struct{} // receives a value when wakeIfAsleep ends a sleep
+	poller virtualPoller // polls the loop's watched descriptors
 }
 
-// join returns the member for l, which is new unless l has joined before.
+// join returns the member for l, which is new unless l has joined before. With a nil l, it returns a new member
+// for a call of SleepUntil.
 func (c *SimClock) join(l *Loop) *simMember {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -175,7 +178,8 @@ func (c *SimClock) join(l *Loop) *simMember {
 	return m
 }
 
-// advance moves time on if every member is asleep, and wakes the members that are due.
+// advance moves the time to the earliest deadline if every member is asleep, and wakes the members that are
+// due. The caller holds c.mu.
 func (c *SimClock) advance() {
 	next := rt.Time(c.maxTime.Load())
 	hasWatches := c.hasWatches.Load()
@@ -199,7 +203,7 @@ func (c *SimClock) advance() {
 		if m.until <= min(c.Now(), rt.Time(c.maxTime.Load())) {
 			m.wakeIfAsleep()
 			if hasWatches && m.loop != nil {
-				break // the others follow when this one sleeps again
+				break // the other members are woken when this loop sleeps again
 			}
 		}
 	}
@@ -220,7 +224,8 @@ func (c *SimClock) wakeForInput() bool {
 	return false
 }
 
-// awaitTurn makes a loop that is starting wait for its turn, so that the calls that are due at once keep the fixed order too.
+// awaitTurn makes a starting loop sleep on its waiter w until the clock wakes it, if any descriptor is watched. The calls that are
+// due at the start then also run in the fixed order of the loops.
 func (c *SimClock) awaitTurn(w waiter) {
 	if c.hasWatches.Load() {
 		w.Wait(min(c.Now(), rt.Time(c.maxTime.Load())))
@@ -229,8 +234,8 @@ func (c *SimClock) awaitTurn(w waiter) {
 
 func (m *simMember) watching() bool { return len(m.poller.watched) > 0 }
 
-// awaitInput is the sleep of a loop that has only watches. Without a deadline the clock may
-// have stopped, so awaitInput makes the clock poll periodically for input from outside the simulation.
+// awaitInput is the sleep of a loop that has watches but no deadline. With no deadline to jump to, the clock may have stopped. So
+// awaitInput makes the clock poll periodically for input from outside the simulation, until m is woken.
 func (m *simMember) awaitInput() {
 	idleSince := GoTimers.Now()
 	for {
@@ -240,7 +245,7 @@ func (m *simMember) awaitInput() {
 			<-m.wakeup
 			return
 		}
-		if !sleep((instant + 1).Sub(now), m.wakeup) { // 1 ns after, as in a bubbleWaiter
+		if !sleep((instant + 1).Sub(now), m.wakeup) { // 1 ns late, so that all writes at instant are done: see bubbleWaiter
 			return
 		}
 		m.clock.mu.Lock()
@@ -256,6 +261,7 @@ func (m *simMember) wakeIfAsleep() {
 	}
 }
 
+// sleep blocks until the clock reads t, m is woken, or wake receives a value.
 func (m *simMember) sleep(t rt.Time, wake <-chan struct{}) {
 	c := m.clock
 	c.mu.Lock()

@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// disarmed stands for the time of a single call that was made or removed.
+// disarmed is the value of Handle.armedAt once a single call has been made or removed. A single call is a task from Loop.At.
 const disarmed = math.MinInt64
 
 var errNotSingle = errors.New("ticker: only a call scheduled with At can be reset; move a periodic task with Shift")
@@ -39,9 +39,10 @@ func (h *Handle) Reset(t rt.Time) error {
 
 func (h *Handle) isSingle() bool { return !h.periodic && h.watch == nil }
 
+// arm stores t as the deadline of the single call. It never stores the value disarmed.
 func (h *Handle) arm(t rt.Time) { h.armedAt.Store(max(int64(t), disarmed+1)) }
 
-// placeSingle updates the queue after the last At, Reset or Remove.
+// placeSingle queues, moves or removes the single call h, according to the latest At, Reset or Remove.
 func (l *Loop) placeSingle(h *Handle, now int64) {
 	due := h.armedAt.Load()
 	if due == disarmed {
@@ -53,6 +54,7 @@ func (l *Loop) placeSingle(h *Handle, now int64) {
 	l.queue.place(h, now)
 }
 
+// callSingle takes the single call h, which is due, out of the queue and makes the call. It returns the callback's error.
 func (l *Loop) callSingle(h *Handle, now int64, tick *Tick) error {
 	l.queue.remove(h)
 	if !h.armedAt.CompareAndSwap(h.due, disarmed) {

@@ -14,9 +14,9 @@ var shortSleepers = sync.Pool{New: func() any { return &wait.ShortSleeper{Tail: 
 
 // Sleep waits for d, or returns ctx.Err() if ctx ends first. It is never early.
 //
-// For its last 2 ms it blocks a thread, ignores ctx, and ends with a spin as
-// under [SpinAuto]. At most 16 goroutines do so at once; others are as precise as time.Sleep.
-// Sleeps in a row drift, so use [Ticks] for a rate.
+// For its last 2 ms, Sleep blocks a thread and ignores ctx, and it ends with a spin as under [SpinAuto]. At most 16
+// goroutines block a thread in this way at once; any others are only as precise as time.Sleep. Consecutive sleeps drift,
+// so use [Ticks] to keep a rate.
 func Sleep(ctx context.Context, d time.Duration) error {
 	due := rt.Now().Add(d)
 	if d <= 0 || ctx.Err() != nil {
@@ -36,7 +36,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return sleepCoarsely(ctx, due.Sub(rt.Now()))
 }
 
-// sleepCoarsely waits on a Go timer.
+// sleepCoarsely waits for d on a Go timer. It returns ctx.Err() if ctx ends first.
 func sleepCoarsely(ctx context.Context, d time.Duration) error {
 	if d > 0 && !sleep(d, ctx.Done()) {
 		return ctx.Err()

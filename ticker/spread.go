@@ -12,15 +12,16 @@ import (
 // spreadGroups holds a loop's tasks with Task.Spread, in a group for each rate. The loop's thread alone uses it.
 type spreadGroups map[Rate]*spreadGroup
 
-// A spreadGroup numbers the tasks of one rate, using the lowest numbers that are free.
+// A spreadGroup spreads the tasks of one rate over their period. It gives each task the lowest number that is free, and that
+// number determines the task's phase.
 //
 // The phase of task k, as a fraction of the period, is the fractional part of k times the golden ratio. For any
 // number of tasks, every gap between phases is then below twice the mean gap. Any range of numbers, or every
 // second number, is also evenly spread. So the remaining tasks need not move when other tasks are removed.
 type spreadGroup struct {
-	rate Rate // in lowest terms
-	used int  // the numbers below this have been given out
-	free freeNumbers
+	rate Rate        // the rate of the group's tasks, in lowest terms
+	used int         // the numbers below this have been given out at some time
+	free freeNumbers // the numbers below used that have been released
 }
 
 // A phaseSlot is a task's number in a spreadGroup, which determines its phase. group is nil if the task has no slot.
@@ -65,7 +66,7 @@ func (groups *spreadGroups) release(slot *phaseSlot) {
 
 // phase returns how far into the period the slot lies, in nanoseconds.
 func (slot phaseSlot) phase() int64 {
-	const goldenFraction = 0x9e3779b97f4a7c15 // of 2^64
+	const goldenFraction = 0x9e3779b97f4a7c15 // 0.618…, the fractional part of the golden ratio, times 2^64
 	phase, _ := bits.Mul64(uint64(slot.number)*goldenFraction, uint64(slot.group.rate.Offset(1)))
 	return int64(phase)
 }

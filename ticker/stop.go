@@ -2,11 +2,11 @@ package ticker
 
 import "errors"
 
-// Stop, returned by a callback, ends Run with nil. It may be wrapped. If it is joined
-// with other errors, Run returns the other errors.
+// Stop is the error that a callback returns to end its loop: Run then returns nil. Stop may be wrapped. If it is joined with other
+// errors, Run returns the other errors.
 var Stop = errors.New("ticker: stop") //nolint:revive,staticcheck // a signal, as fs.SkipDir is
 
-// withoutStop returns what err holds besides Stop.
+// withoutStop returns err with Stop removed from its tree of wrapped errors. It returns nil if the tree holds no other error.
 func withoutStop(err error) error {
 	if !errors.Is(err, Stop) {
 		return err
@@ -22,7 +22,7 @@ func withoutStop(err error) error {
 		}
 	case interface{ Unwrap() error }:
 		if errors.Is(e.Unwrap(), Stop) && withoutStop(e.Unwrap()) != nil {
-			return err // whole, as its message describes the failure
+			return err // keep the wrapper, since its message describes the other error
 		}
 	}
 	if len(rest) == 1 {

@@ -8,35 +8,36 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Task is a call to make at a rate.
+// A Task describes a periodic callback, for [Loop.Add].
 type Task struct {
+	// Rate is how often Do is called.
 	Rate Rate
-	// Phase moves every deadline off the whole multiples of the period.
+	// Phase is added to every deadline. With a Phase of 0, deadlines are whole multiples of the period.
 	Phase time.Duration
 	// StartNow counts the deadlines from the moment that the loop starts the task,
 	// not from the clock's zero. The first call is then at once, or after Phase.
 	StartNow bool
-	// Spread has the loop choose a phase, on top of Phase, so that the spread tasks of one rate lie
-	// evenly over the period. A task keeps its phase while others come and go, and a new task fills a gap.
-	// It costs CPU time: the loop wakes once for each task, and not once for all.
+	// Spread makes the loop choose a phase, which is added to Phase, so that the deadlines of all spread tasks with the same rate
+	// are evenly distributed over the period. A task keeps its phase while other tasks are added and removed, and a new task fills
+	// a gap. Spread costs CPU time: the loop wakes once for each task, and not once for all.
 	Spread bool
-	// CatchUp says what happens to overdue ticks: the newest CatchUp+1 ticks run, and
-	// the rest are missed.
+	// CatchUp says what happens when several deadlines of the task are overdue: Do is called for the newest CatchUp+1 of them, and
+	// the older ones are counted in [Tick.Missed].
 	CatchUp int
 	// Do is called on the loop's thread. An error ends the loop.
 	Do func(Tick) error
 }
 
-// A Tick describes one call of a task: its place in the schedule, and how late it is.
+// A Tick describes one call of a task: its place in the schedule, and how late it is. Its times are on the loop's clock.
 type Tick struct {
-	Index  int64         // deadlines since the task's first, missed ones included
-	Missed int64         // deadlines skipped just before this one
+	Index  int64         // the number of this deadline, from 0; missed deadlines are numbered too
+	Missed int64         // how many deadlines were skipped just before this one
 	Due    rt.Time       // this tick's deadline
 	Woke   rt.Time       // when the loop's latest sleep ended
 	Start  rt.Time       // when this call began; never before Due
 	Late   time.Duration // Start minus the oldest deadline that was still unserved
-	Rate   Rate
-	Handle *Handle // of the task that is called, which can change or Remove itself
+	Rate   Rate          // the task's rate at this deadline; zero for a single call or a watch
+	Handle *Handle       // the handle of this task, with which the callback can change or remove the task
 }
 
 var errNoCallback = errors.New("ticker: the callback is nil")

@@ -18,14 +18,14 @@ type timerLoop struct {
 	ctx           context.Context
 	clock         Clock
 	slack         time.Duration // how late the timer may fire without a deadline being missed
-	stopAfterFunc func() bool   // unregisters from ctx; nil once the loop has ended
+	stopAfterFunc func() bool   // stops ctx from waking the timer; nil once the loop has ended
 
 	// These are only for Chan.
-	mu    sync.Mutex
+	mu    sync.Mutex // serialises the calls of sendTick
 	ticks chan Tick
 
-	handle Handle
-	loop   Loop // never run; its inbox receives the handle's changes
+	handle Handle // the handle of the one task
+	loop   Loop   // never run; it only receives and applies the handle's changes
 }
 
 // start schedules a task at rate r, until ctx ends. Call timer.Init first.
@@ -68,6 +68,7 @@ func (l *timerLoop) serve(now rt.Time, tick *Tick) bool {
 	return true
 }
 
+// setTimer sets the timer for the task's next deadline, and returns the timer's channel.
 func (l *timerLoop) setTimer(now rt.Time) <-chan time.Time {
 	return l.timer.Set(int64(now), l.handle.due, l.slack)
 }
@@ -79,7 +80,7 @@ func (l *timerLoop) end() {
 	l.loop.end()
 }
 
-// yieldTicks is the loop of Ticks.
+// yieldTicks is the loop of Ticks. It passes each tick to yield, until yield returns false, or the task or the context ends.
 func (l *timerLoop) yieldTicks(yield func(Tick, error) bool) {
 	defer l.end()
 	var tick Tick

@@ -11,7 +11,7 @@ import (
 
 // A waiter blocks a running loop until a time on its clock.
 type waiter interface {
-	// Wait blocks until due at the latest, and returns the time.
+	// Wait blocks until due at the latest, and returns the time on the loop's clock. It may return earlier.
 	Wait(due rt.Time) rt.Time
 	waker
 	Close() error
@@ -23,6 +23,8 @@ type waker interface {
 	Wake()
 }
 
+// open returns the waiter for the loop's clock, and prepares l.watches. On a kernel clock, it also applies
+// l.Thread to the calling thread.
 func (l *Loop) open() (waiter, error) {
 	if l.Spin < 0 && l.Spin != SpinAuto {
 		return nil, fmt.Errorf("the spin %v is negative", l.Spin)
@@ -48,7 +50,7 @@ func (l *Loop) open() (waiter, error) {
 // onBubbleTime reports whether the loop runs on the time of the caller's testing/synctest bubble.
 func (l *Loop) onBubbleTime() bool { return l.clock() == Clock(GoTimers) && wait.InBubble() }
 
-// useVirtualPoller prepares the loop for descriptors on virtual time.
+// useVirtualPoller makes the loop watch its descriptors through p, as it must on virtual time.
 func (l *Loop) useVirtualPoller(p *virtualPoller) {
 	l.watches = watchSet{poller: p, byID: map[int32]*Handle{}, polledAt: int64(l.Now())}
 }
@@ -56,14 +58,14 @@ func (l *Loop) useVirtualPoller(p *virtualPoller) {
 // A threadWaiter waits on a kernel clock, on a thread of its own.
 type threadWaiter struct {
 	*wait.Waiter
-	undo     func() error
-	releaseP func()
+	undo     func() error // restores the thread's settings
+	releaseP func()       // gives back the P (of GOMAXPROCS) that was added for the loop
 }
 
 func (l *Loop) openThread(clock rt.Clock) (waiter, error) {
 	thread := l.Thread
 	thread.Exclusive = thread.Exclusive || thread.Priority > 0
-	// Changing the number of Ps stops the world, which a real-time thread should not wait for.
+	// Add the P first: changing the number of Ps stops the world, which a real-time thread should not wait for.
 	releaseP := procs.AddForLoop()
 	undo, err := rt.LockThread(thread)
 	if err != nil {

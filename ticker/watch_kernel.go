@@ -5,7 +5,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A kernelPoller leaves the descriptors to the waiter, which watches them as it waits for a deadline.
+// A kernelPoller is the [inputPoller] for the kernel's clocks. It leaves the polling to the loop's wait.Waiter, which watches the
+// descriptors with epoll while it waits for a deadline.
 type kernelPoller struct{ waiter *wait.Waiter }
 
 func (p kernelPoller) add(h *Handle) error { return p.waiter.Add(h.watch) }
@@ -28,6 +29,7 @@ func (p kernelPoller) afterWait(l *Loop, at rt.Time) rt.Time {
 
 func (kernelPoller) served(h *Handle, _ bool) bool { return h.watch.Rearm() }
 
+// queueReady queues the watches that the waiter found readable at the time at, unless they are queued already.
 func (p kernelPoller) queueReady(l *Loop, at rt.Time) {
 	for id := p.waiter.NextReady(); id != 0; id = p.waiter.NextReady() {
 		h := l.watches.byID[id]

@@ -9,16 +9,16 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A virtualPoller holds a loop's descriptors on virtual time. A blocking wait in the kernel would
-// neither let virtual time pass nor hold it back, so a virtualPoller polls each descriptor without blocking.
+// A virtualPoller is the [inputPoller] for virtual time: a SimClock or a testing/synctest bubble. A blocking wait in the kernel
+// would neither let virtual time pass nor hold it back, so a virtualPoller polls each descriptor without blocking.
 //
-// It uses poll(2), not epoll, because poll first waits for the kernel's worker that
-// delivers a terminal's input. So it sees whatever has been written.
+// It uses poll(2), not epoll, because poll first waits for the kernel worker that delivers a terminal's input. So poll sees
+// everything that has been written.
 //
 // The loop uses the poller while the loop is awake. While the loop sleeps on a SimClock, the clock uses the poller.
 type virtualPoller struct {
 	watched []*Handle
-	ready   []*Handle // these have input or are closed, and the loop has yet to queue them
+	ready   []*Handle // the watches that have input or are closed, and that the loop has yet to queue
 }
 
 func (p *virtualPoller) add(h *Handle) error {
@@ -62,7 +62,7 @@ func (*virtualPoller) served(h *Handle, wasOpen bool) bool {
 	return wasOpen
 }
 
-// queueReady queues the ready watches. The queue keeps them in the order added.
+// queueReady queues the watches in p.ready, as found at the time at. The queue serves them in the order of their Watch calls.
 func (p *virtualPoller) queueReady(l *Loop, at rt.Time) {
 	for _, h := range p.ready {
 		l.queueWatch(h, at)
@@ -74,13 +74,13 @@ func (p *virtualPoller) queueReady(l *Loop, at rt.Time) {
 // nextPoll returns when to poll next for input, on the clock GoTimers. There has been
 // no input since idleSince. The result is now or later, or grid.Never.
 //
-// At first the result is the next whole millisecond. A bubble runs through its time as fast as it can, so
-// polls get rarer as the idle time grows, and stop in the end. The bubble can then report a deadlock.
+// At first the result is the next whole millisecond. A bubble runs through its time as fast as it can, so polls get rarer as the
+// idle time grows, and stop after a year of idle time. The bubble can then report a deadlock.
 func nextPoll(now, idleSince rt.Time) rt.Time {
 	const (
-		pollsPerInterval = 10_000 // then the interval grows tenfold
+		pollsPerInterval = 10_000 // after this many polls, the interval grows tenfold
 		maxIdle          = 365 * 24 * time.Hour
-		maxRealInterval  = 10 * time.Millisecond
+		maxRealInterval  = 10 * time.Millisecond // the longest interval outside a bubble
 	)
 	idleTime := now.Sub(idleSince)
 	if idleTime > maxIdle && wait.InBubble() {
@@ -102,16 +102,17 @@ func nextPoll(now, idleSince rt.Time) rt.Time {
 
 // A bubbleWaiter waits on the time of a testing/synctest bubble, and polls for input meanwhile.
 //
-// A bubble does not tell when an instant's work is done, except by moving on. So for the input
-// of instant T the waiter polls at T+1 ns, when all writes at T are done. It returns
-// at T+2 ns, so that the loop's callbacks do not write while another loop polls.
+// The only sign that all goroutines in a bubble have finished their work at an instant is that the time moves on. So the waiter
+// polls for the input of instant T at T+1 ns, when all writes at T are done. It returns at T+2 ns, so that the loop's callbacks do
+// not write while another loop polls.
 type bubbleWaiter struct {
 	clockWaiter
 	poller    *virtualPoller
 	idleSince rt.Time // when input was last found, or there was nothing to watch
 }
 
-// Wait blocks until due, a wake or input. For input it returns the instant T at which the input was written.
+// Wait blocks until due, a call of Wake, or input. After input it returns the instant T whose poll found the input, and
+// otherwise the current time.
 func (w *bubbleWaiter) Wait(due rt.Time) rt.Time {
 	now := GoTimers.Now()
 	if len(w.poller.watched) == 0 {

@@ -6,25 +6,28 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A watchSet holds a running loop's watched descriptors. A readable descriptor joins the queue like a single call.
+// A watchSet holds a running loop's watches, which are the tasks from Loop.Watch. When a watch's descriptor is readable, the watch
+// joins the loop's queue for one call.
 type watchSet struct {
-	poller   inputPoller // nil on a clock that cannot watch
-	byID     map[int32]*Handle
-	polledAt int64 // the time of the previous poll
+	poller   inputPoller       // nil on a clock on which Watch is not supported
+	byID     map[int32]*Handle // the watches, by wait.Watch.ID
+	polledAt int64             // the time of the previous poll, on the loop's clock
 }
 
 // An inputPoller finds the descriptors that have input. There is one kind for the kernel's clocks, and one for virtual time.
 type inputPoller interface {
 	add(h *Handle) error
 	remove(h *Handle)
-	// afterCall queues the watches whose input arrived while the loop was busy, and returns the time.
+	// afterCall queues the watches whose input arrived while the loop was busy. It returns now, or a later reading of the clock.
 	afterCall(l *Loop, now int64) int64
 	// afterWait queues the watches that a wait found ready. at is the wait's result, and woke is when the loop woke.
 	afterWait(l *Loop, at rt.Time) (woke rt.Time)
-	// served is called after h's turn, and reports whether to go on watching. wasOpen is whether the descriptor was open before.
+	// served is called after the loop has taken h from the queue and made any call. It reports whether to go on watching h.
+	// wasOpen is whether the descriptor was open before the call.
 	served(h *Handle, wasOpen bool) bool
 }
 
+// startWatch starts to watch h's descriptor, in place of any earlier watch of it. It does nothing if the descriptor is closed.
 func (l *Loop) startWatch(h *Handle) error {
 	open, _ := h.watch.Inspect()
 	if !open {
@@ -61,6 +64,8 @@ func (l *Loop) queueWatch(h *Handle, at rt.Time) {
 	h.due = int64(at)
 }
 
+// callWatch takes h out of the queue, and calls its callback if the descriptor is still readable. It drops h if the descriptor is
+// closed, and returns the callback's error.
 func (l *Loop) callWatch(h *Handle, tick *Tick) (err error) {
 	l.queue.remove(h)
 	open, readable := h.watch.Inspect()
