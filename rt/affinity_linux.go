@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// affinity returns the CPUs on which thread tid may run. tid 0 is the calling thread.
 func affinity(tid int) (CPUSet, error) {
 	// The kernel refuses a mask with fewer bits than it has CPUs.
 	for size := 1024; ; size *= 2 {
@@ -29,8 +30,9 @@ func setAffinity(tid int, cpus CPUSet) error {
 	return unix.SchedSetaffinityDynamic(tid, cpuMask(cpus))
 }
 
+// cpuMask converts cpus to the kernel's bit mask. The empty set, [everyCPU], gives a mask with every bit set.
 func cpuMask(cpus CPUSet) unix.CPUSetDynamic {
-	if len(cpus) == 0 { // everyCPU
+	if len(cpus) == 0 {
 		mask := unix.NewCPUSet(maxCPU + 1)
 		mask.Fill()
 		return mask

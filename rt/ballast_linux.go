@@ -12,28 +12,29 @@ import (
 	"unsafe"
 )
 
-// The runtime has no switch for its scavenger, but leaves the heap alone while the
-// free pages are under a tenth of the pages in use (gcPaceScavenger). A ballast counts as
-// in use, and takes no RAM as long as nothing touches it.
+// Go's scavenger returns free heap pages to the kernel. The runtime has no switch for it, but the scavenger leaves the heap alone
+// while the free pages are under a tenth of the pages in use (gcPaceScavenger). So [RetainHeap] allocates a [ballast], which counts
+// as in use, and takes no RAM as long as nothing touches it.
 const (
-	// With 256 MiB, 25 MiB of the heap may be free. And GOGC=1, its lowest setting,
-	// lets a small heap gather 2.5 MiB of garbage between collections.
+	// ballastSize is large enough for two purposes. 25 MiB of the heap may be free before the scavenger acts. And at GOGC=1, the
+	// lowest setting, a small heap can still gather 2.5 MiB of garbage between collections.
 	ballastSize = 256 << 20
-	// The ballast is allocated in pieces, so that it fits a 32-bit address space and a machine with little RAM grants it.
+	// ballastPieceSize is the size of each allocation of the ballast. In pieces, the ballast fits a 32-bit address space, and a
+	// machine with little RAM grants it.
 	ballastPieceSize = 16 << 20
-	// prefaultBytes of free heap are faulted in for the program's next allocations. A large heap gets up to twice that.
+	// prefaultBytes is how much free heap is faulted in for the program's next allocations. A large heap gets up to twice as much.
 	prefaultBytes = 12 << 20
 )
 
 // A ballast is a large allocation that is never touched. GOGC and the memory limit are
 // adjusted so that the collector runs as it would without the ballast. heap.Mutex guards the fields.
 type ballast struct {
-	pieces    []strings.Builder // nil once dropped
-	original  gcSettings        // in force before the ballast, and restored when it is dropped
-	requested gcSettings        // what the program asked for
-	applied   gcSettings        // what is in force instead, adjusted for the ballast
+	pieces    []strings.Builder // the allocations; nil after drop
+	original  gcSettings        // the settings from before the ballast, which drop restores
+	requested gcSettings        // the settings that the program wants
+	applied   gcSettings        // the settings in force: requested, adjusted for the ballast
 
-	percent, limit replacedValue
+	percent, limit replacedValue // GOGC and the memory limit as they were before the program last overwrote them
 }
 
 // A replacedValue records a setting as it was before the program last overwrote it: the value adjusted for the ballast (applied), and
@@ -55,17 +56,18 @@ func (r *replacedValue) resolve(requested, applied, current int64) int64 {
 	return current
 }
 
-// gcSettings are GOGC, which is negative for off, and the memory limit.
+// gcSettings are the collector's two settings: percent is GOGC (negative for off), and limit is the memory limit in bytes.
 type gcSettings struct{ percent, limit int64 }
 
+// newBallast allocates a ballast, faults in some free heap, and keeps the collector's settings adjusted until [ballast.drop].
 func newBallast() *ballast {
 	b := &ballast{pieces: make([]strings.Builder, ballastSize/ballastPieceSize)}
-	runtime.GC() // an earlier ballast may be left
+	runtime.GC() // free an earlier ballast, which would count as live heap
 	current, live := readGCSettings()
 	b.original = current
 	b.requested = current
 	b.applied = current
-	b.apply(gcSettings{-1, math.MaxInt64}) // or each piece would start a collection
+	b.apply(gcSettings{-1, math.MaxInt64}) // turn the collector off, or each piece would start a collection
 	for i := range b.pieces {
 		b.pieces[i].Grow(ballastPieceSize) // unlike make, this never clears the memory
 		b.pieces[i].WriteByte(0)           // an empty string has no address
@@ -73,7 +75,7 @@ func newBallast() *ballast {
 	growHeap(prefaultBytes + min(live/4, prefaultBytes))
 	runtime.GC()
 	b.adjust()
-	// The scavenger's goal follows the change between two collections, so it takes another to settle.
+	// The scavenger's goal follows the change between two collections, so the goal settles only after a second one.
 	runtime.GC()
 	b.adjustAfterEachCollection()
 	return b
@@ -90,6 +92,7 @@ func (b *ballast) ranges() (all []mapping) {
 	return all
 }
 
+// adjustAfterEachCollection calls adjust after every collection until drop, from the cleanup of an unreachable object.
 func (b *ballast) adjustAfterEachCollection() {
 	runtime.AddCleanup(new(*byte), func(b *ballast) {
 		heap.Lock()
@@ -127,11 +130,12 @@ func (b *ballast) apply(s gcSettings) {
 	b.applied = s
 }
 
+// drop releases the ballast, and restores the collector's original settings.
 func (b *ballast) drop() error {
-	b.pieces = nil // which ends the adjusting
+	b.pieces = nil // this also stops adjustAfterEachCollection
 	debug.SetMemoryLimit(b.original.limit)
 	debug.SetGCPercent(int(b.original.percent))
-	go runtime.GC() // until then the collector's goal counts the ballast; the caller need not wait
+	go runtime.GC() // the heap goal counts the ballast until the next collection; the caller need not wait for it
 	return nil
 }
 
@@ -147,6 +151,7 @@ func (s gcSettings) withBallast(live int64) gcSettings {
 	return s
 }
 
+// readGCSettings returns the collector's current settings, and the size of the live heap in bytes, including any ballast.
 func readGCSettings() (s gcSettings, live int64) {
 	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/gomemlimit:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(samples)

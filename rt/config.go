@@ -6,43 +6,45 @@ import (
 	"time"
 )
 
-// A Policy is a scheduling policy, by the name that chrt gives it.
+// A Policy is a scheduling policy, named as chrt names it.
 type Policy string
 
 // The policies that a [Config] can ask for. [Settings] may also show "batch",
 // "idle", "deadline" or "ext".
 const (
-	Other Policy = "other"
-	FIFO  Policy = "fifo"
-	RR    Policy = "rr"
+	Other Policy = "other" // SCHED_OTHER, the policy of ordinary tasks
+	FIFO  Policy = "fifo"  // SCHED_FIFO
+	RR    Policy = "rr"    // SCHED_RR
 )
 
 // RealTime reports whether the policy runs ahead of all ordinary tasks.
 func (p Policy) RealTime() bool { return p == FIFO || p == RR || p == "deadline" }
 
-// A Config describes a thread. The zero value needs no privilege: it asks for
-// the minimum timer slack and a short scheduler slice, and changes nothing else.
+// A Config holds the settings that [LockThread] applies to a thread. The zero value needs no privilege: it requests the minimum
+// timer slack and a short scheduler slice, and changes nothing else.
 type Config struct {
-	// Priority from 1 to 99 selects SCHED_FIFO; 0 leaves the policy alone.
+	// Priority is the real-time priority. A value from 1 to 99 selects SCHED_FIFO; 0 leaves the policy alone.
 	Priority int
-	// Policy RR replaces SCHED_FIFO, and Other drops an inherited policy.
+	// Policy is optional. RR selects SCHED_RR in place of SCHED_FIFO. Other selects SCHED_OTHER in place
+	// of the policy that the thread inherited.
 	Policy Policy
-	// CPUs pins the thread. Empty pins nothing.
+	// CPUs are the CPUs to which the thread is pinned. An empty set does not pin the thread.
 	CPUs CPUSet
-	// Exclusive keeps the process's other threads off CPUs, and raises GOMAXPROCS by 16
-	// so that the thread finds a free P when it wakes. If CPUs is empty, the thread gets
-	// the last CPU that is not yet exclusive; if only one such CPU is left, the thread shares
-	// the process's last CPU instead. It is an error to leave the program no CPU.
+	// Exclusive keeps the process's other threads off the thread's CPUs. It also raises GOMAXPROCS by 16, so that the thread finds a
+	// free P (one of the runtime's GOMAXPROCS slots for running Go code) when it wakes.
 	//
-	// A child process started meanwhile inherits the narrowed affinity and keeps
-	// it. The runtime does not adjust GOMAXPROCS by itself until the undo.
+	// If CPUs is empty, the thread gets the last CPU that is not yet exclusive. If only one such CPU is left, the thread shares the
+	// process's last CPU instead. It is an error to leave the rest of the program no CPU.
+	//
+	// A child process that is started before the undo inherits the narrowed affinity, and keeps it. The runtime does not adjust
+	// GOMAXPROCS by itself until the undo.
 	Exclusive bool
-	// Slack is how late the kernel may end a sleep to save power; 0 is 1 ns.
+	// Slack is the timer slack: how late the kernel may end a sleep to save power. 0 means 1 ns.
 	// Real-time policies have no slack.
 	Slack time.Duration
-	// Slice is the scheduler slice under SCHED_OTHER, where a short slice lets a
-	// waking thread preempt others sooner. 0 is 100 µs, and negative leaves it
-	// alone. Linux before 6.12 ignores it.
+	// Slice is the scheduler's time slice under SCHED_OTHER, where a short slice lets a
+	// waking thread preempt others sooner. 0 means 100 µs, and a negative value leaves
+	// the slice unchanged. Linux before 6.12 ignores Slice.
 	Slice time.Duration
 }
 
@@ -67,11 +69,11 @@ func (c Config) Validate() error {
 
 // Settings are a thread's settings as the kernel reports them.
 type Settings struct {
-	TID      int
+	TID      int // the kernel's thread ID
 	Policy   Policy
-	Priority int
+	Priority int // the real-time priority; 0 unless Policy is FIFO or RR
 	Nice     int
-	CPUs     CPUSet
-	Slack    time.Duration
-	Slice    time.Duration // 0 where the kernel or the policy has none
+	CPUs     CPUSet        // the CPUs on which the thread may run
+	Slack    time.Duration // the timer slack
+	Slice    time.Duration // the scheduler slice; 0 if the kernel or the policy has none
 }

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// maxCPU bounds CPU numbers, at eight times what Linux can be built for.
+// maxCPU is the highest CPU number that is accepted. It allows eight times as many CPUs as Linux can be built for.
 const maxCPU = 1<<16 - 1
 
 // A CPUSet lists CPUs by number.
 type CPUSet []int
 
-// ParseCPUSet reads a list such as "0,2-5". The result is sorted and has no
-// repeats. An empty list, as sysfs shows for no CPUs, gives an empty set.
+// ParseCPUSet parses a CPU list such as "0,2-5". The result is sorted and has no duplicates. An empty list, which is how sysfs shows
+// no CPUs, gives an empty set.
 func ParseCPUSet(s string) (CPUSet, error) {
 	if strings.TrimSpace(s) == "" {
 		return nil, nil
@@ -61,7 +61,7 @@ func (s CPUSet) String() string {
 	return strings.Join(parts, ",")
 }
 
-// Without returns, sorted, the CPUs of s that are not in other.
+// Without returns the CPUs of s that are not in other, in ascending order.
 func (s CPUSet) Without(other CPUSet) CPUSet {
 	other = other.sorted()
 	return slices.DeleteFunc(s.sorted(), func(cpu int) bool {
@@ -70,4 +70,5 @@ func (s CPUSet) Without(other CPUSet) CPUSet {
 	})
 }
 
+// sorted returns a sorted copy of s without duplicates.
 func (s CPUSet) sorted() CPUSet { return slices.Compact(slices.Sorted(slices.Values(s))) }

@@ -4,9 +4,9 @@ import "fmt"
 
 // A SettingError reports a setting that the kernel refused.
 type SettingError struct {
-	Setting string // what was asked for
-	Err     error  // the kernel's answer
-	Remedy  string // what to try; empty if unknown
+	Setting string // the setting that was requested, such as "locked memory"
+	Err     error  // why it was refused, usually an errno
+	Remedy  string // what the user can try; empty if no remedy is known
 }
 
 func (e *SettingError) Error() string {

@@ -6,25 +6,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// heap is the state that all callers of RetainHeap share.
 var heap struct {
 	sharedChange
 	ballast *ballast
 }
 
-// RetainHeap keeps Go's runtime from handing free pages back to the kernel, until every caller has called undo. Each page handed
-// back interrupts every CPU that runs one of the process's threads, and faults when it is used again, even under [LockMemory].
+// RetainHeap keeps Go's runtime from returning free heap pages to the kernel, until every caller has called undo. Returning a page
+// interrupts every CPU that runs one of the process's threads, and the page faults when it is used again, even under [LockMemory].
 //
-// The first write to a page that has only been read interrupts the same CPUs. So RetainHeap also
-// writes to the heap's pages, and to 12 MiB or more of free pages: call it once the program's buffers
-// are allocated. To avoid such interrupts, it also turns transparent huge pages off.
+// The first write to a page that has only been read interrupts the same CPUs. So RetainHeap also writes to the heap's pages, and to
+// 12 MiB or more of free pages. Call it after the program has allocated its buffers. To avoid such interrupts, RetainHeap also turns
+// transparent huge pages off.
 //
-// No page is handed back while the heap stays within 25 MB, plus a tenth, of its peak, and below any
-// memory limit. The collector runs no more often than before: RetainHeap adds 256 MiB to the heap,
-// which shows in the runtime's statistics but is never touched and takes no RAM, and adjusts
-// GOGC and the memory limit to make up for that. It runs a few collections, and its undo starts one.
+// No page is returned as long as the heap stays below any memory limit, and shrinks from its peak by no more than 25 MB plus a
+// tenth.
 //
-// The last undo restores the GOGC and the memory limit that the first call found. A change that the program makes
-// in between lasts until then. In between, the program reads the adjusted values: do not write those values back after the undo.
+// RetainHeap works by adding 256 MiB to the heap. That memory shows in the runtime's statistics, but is never touched and takes no
+// RAM. RetainHeap adjusts GOGC and the memory limit to make up for it, so the collector runs no more often than before. The call
+// itself runs a few collections, and its undo starts one.
+//
+// The last undo restores the GOGC and the memory limit that the first call found. If the program changes either setting in between,
+// its change lasts until that undo. If the program reads them in between, it gets the adjusted values: do not write those values
+// back after the undo.
 func RetainHeap() (undo func() error, err error) {
 	heap.Lock()
 	defer heap.Unlock()
@@ -57,7 +61,8 @@ func checkRoomForBallast() error {
 	return nil
 }
 
-// disableHugePages turns transparent huge pages off, unless the process has done so already or the kernel cannot.
+// disableHugePages turns transparent huge pages off, and pushes the undo onto u. It does nothing if the process has turned them off
+// already, or if the kernel refuses.
 func disableHugePages(u *undos) {
 	disabled, err := unix.PrctlRetInt(unix.PR_GET_THP_DISABLE, 0, 0, 0, 0)
 	if err == nil && disabled == 0 && unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) == nil {

@@ -10,28 +10,28 @@ import (
 	"time"
 )
 
-// Idle gives access to the CPUs' idle states (C-states) through sysfs. The zero
-// value is this machine's.
+// Idle gives access to the CPUs' idle states (C-states) through sysfs. The zero value uses this machine's /sys and /run.
 type Idle struct {
-	Root string // the directory that holds sys and run; "" is /
+	Root string // the directory that holds sys and run; "" means /
 }
 
 // An IdleState is one idle state of one CPU.
 type IdleState struct {
-	CPU, Index  int
-	Name        string
-	ExitLatency time.Duration // negative if unknown
+	CPU, Index  int           // the CPU's number, and the N of the state's directory cpuidle/stateN
+	Name        string        // the kernel's name for the state, such as "C6"
+	ExitLatency time.Duration // how long the CPU takes to leave the state; negative if unknown
 	Disabled    bool
-	Entries     int64 // how often the CPU has entered it; negative if unknown
+	Entries     int64 // how many times the CPU has entered the state; negative if unknown
 }
 
 func (i Idle) path(name string) string { return filepath.Join(cmp.Or(i.Root, "/"), name) }
 
+// file returns the path of the sysfs file name of the idle state index of cpu.
 func (i Idle) file(cpu, index int, name string) string {
 	return i.path(fmt.Sprintf("sys/devices/system/cpu/cpu%d/cpuidle/state%d/%s", cpu, index, name))
 }
 
-// States returns the idle states of a CPU: none if the kernel has no cpuidle driver.
+// States returns the idle states of cpu. It returns none if the kernel has no cpuidle driver.
 func (i Idle) States(cpu int) (states []IdleState) {
 	for index := 0; ; index++ {
 		name, err := os.ReadFile(i.file(cpu, index, "name"))
@@ -56,7 +56,7 @@ func (i Idle) States(cpu int) (states []IdleState) {
 	}
 }
 
-// Above reports whether the state takes, or may take, longer than maxLatency to leave.
+// Above reports whether the state's exit latency is above maxLatency, or is unknown.
 func (s IdleState) Above(maxLatency time.Duration) bool {
 	return s.ExitLatency > maxLatency || s.ExitLatency < 0
 }

@@ -13,19 +13,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// journalDir holds a claim for each Disable: a file that lists the idle states that the call needs off. The file
-// lists only states that were on before takt touched them. The owner keeps its file locked with flock, which tells a
-// live claim from the claim of a dead process. A lock on the file named "lock" makes each change to the journal atomic.
+// journalDir is the directory of the journal, from which idle states are turned back on after a crash.
+//
+// The journal holds a claim for each call of Disable: a file that lists the idle states that the call needs off. The file lists only
+// states that were on before takt changed them. The calling process keeps its file locked with flock, so an unlocked file is the
+// claim of a dead process. A lock on the file named "lock" makes each change to the journal atomic.
 const journalDir = "run/takt"
 
+// A stateID identifies an idle state, by the CPU and Index of its [IdleState].
 type stateID struct{ cpu, index int }
 
-// Disable turns off the idle states of cpus that take longer than maxLatency to leave.
-// A state comes back on when nobody needs it off, in this process or another. A state that was off before stays off.
+// Disable turns off the idle states of cpus that take longer than maxLatency to leave. A state comes back on once no caller, in this
+// process or another, needs it off. A state that was off before stays off.
 //
-// The setting outlives the process, so what to undo is first written under
-// /run/takt. After a crash, [Idle.Restore] or the next Disable turns the states back on.
-// Some governors ignore the setting: see whether Entries still rises.
+// The kernel keeps a state off even after the process has exited, so Disable first records under /run/takt what to undo. After a
+// crash, [Idle.Restore] or the next Disable turns the states back on.
+//
+// Some cpuidle governors enter a state even though it is off. To check, see whether [IdleState.Entries] still rises.
 func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error, err error) {
 	var deep []IdleState
 	for _, cpu := range cpus {
@@ -56,8 +60,9 @@ func (i Idle) Disable(cpus CPUSet, maxLatency time.Duration) (undo func() error,
 	return u.Run, nil
 }
 
-// claim lists the states of deep in a new file of the journal, locks that file, and then turns the states off.
-// It skips a state that is off already, unless held says that a live claim holds it.
+// claim lists the states in deep in a new file of the journal, locks that file, turns the states off, and returns the file. It skips
+// a state that is off already, unless held says that a live claim lists it. If an error occurs after the file was created, claim
+// returns the file too, for the caller to undo.
 func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 	var ours []stateID
 	var text strings.Builder
@@ -89,6 +94,7 @@ func (i Idle) claim(deep []IdleState, held map[stateID]bool) (*os.File, error) {
 	return file, err
 }
 
+// set writes value to the "disable" file of the state id.
 func (i Idle) set(id stateID, value string) error {
 	f, err := os.OpenFile(i.file(id.cpu, id.index, "disable"), os.O_WRONLY, 0)
 	if err != nil {
@@ -98,8 +104,8 @@ func (i Idle) set(id stateID, value string) error {
 	return errors.Join(err, f.Close())
 }
 
-// Restore turns back on the idle states that a dead process left off, and returns
-// how many. It leaves alone the states that a live process needs off.
+// Restore turns back on the idle states that a dead process left off, and returns how many states it turned on. It leaves alone the
+// states that a live process needs off.
 func (i Idle) Restore() (restored int, err error) {
 	claims, _ := filepath.Glob(i.path(journalDir) + "/idle-*")
 	if len(claims) == 0 {
@@ -114,7 +120,7 @@ func (i Idle) Restore() (restored int, err error) {
 // withJournal locks the journal, undoes the claims of dead processes, and then calls next with the states that
 // live claims hold. restored is how many states it turned back on.
 func (i Idle) withJournal(next func(held map[stateID]bool) error) (restored int, err error) {
-	// Only the owner can open the lock, so nobody else can hold up an undo.
+	// Only its owner can open the lock file, so no other user can block an undo.
 	lock, err := os.OpenFile(i.path(journalDir+"/lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return 0, err
@@ -169,7 +175,7 @@ func (i Idle) cpuGone(cpu int) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// readClaim reads a file of the journal. The claim is live if its owner still holds the file's lock.
+// readClaim returns the states that the journal's file name lists. live reports whether the file's owner still holds its lock.
 func readClaim(name string) (states []stateID, live bool, err error) {
 	f, err := os.Open(name)
 	if err != nil {

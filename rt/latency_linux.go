@@ -10,9 +10,8 @@ import (
 	"time"
 )
 
-// HoldLatency keeps every CPU out of the idle states that take longer than maxLatency
-// to leave, by holding /dev/cpu_dma_latency open. The kernel drops the request
-// if the process dies.
+// HoldLatency keeps every CPU out of the idle states that take longer than maxLatency to leave, until undo is called. It does so by
+// holding /dev/cpu_dma_latency open, so the kernel drops the request if the process dies.
 func HoldLatency(maxLatency time.Duration) (undo func() error, err error) {
 	return holdLatency("/dev/cpu_dma_latency", maxLatency)
 }
@@ -23,7 +22,7 @@ func holdLatency(path string, maxLatency time.Duration) (undo func() error, err 
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err == nil {
-		// Exactly four bytes are read as a number; any other length as hexadecimal text.
+		// The kernel reads a write of exactly four bytes as a binary number, and any other write as hexadecimal text.
 		if err = binary.Write(f, binary.NativeEndian, int32(min(maxLatency.Microseconds(), math.MaxInt32))); err == nil {
 			return (&undos{f.Close}).Run, nil
 		}

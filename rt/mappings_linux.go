@@ -12,21 +12,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A lockMode says how a mapping is held in RAM.
+// A lockMode says how a mapping is locked in RAM. A higher mode is a stronger lock.
 type lockMode int
 
 const (
 	unlocked      lockMode = iota
-	lockedOnFault          // each page from its first use
-	lockedAtOnce           // every page, faulted in when it is locked
+	lockedOnFault          // each page is locked when it is first used (MLOCK_ONFAULT)
+	lockedAtOnce           // every page is faulted in and locked at once
 )
 
 // A mapping is a range of the process's addresses.
 type mapping struct {
-	from, to uintptr
+	from, to uintptr // the first address, and the address after the last
 	mode     lockMode
-	isCode   bool // it is part of the executable
-	isData   bool // it is private and writable, and either anonymous or backed by the executable
+	isCode   bool // the mapping is backed by the program's executable
+	isData   bool // the mapping is private and writable, and either anonymous or backed by the executable
 }
 
 // mappings lists the process's mappings. It returns none without /proc.
@@ -48,17 +48,18 @@ func mappings() (all []mapping) {
 	return all
 }
 
+// modeOf returns the lock mode that flags, the VmFlags of a mapping in smaps, show.
 func modeOf(flags []string) lockMode {
 	switch {
 	case !slices.Contains(flags, "lo"):
 		return unlocked
-	case slices.Contains(flags, "lf") || slices.Contains(flags, "??"): // older kernels have no name for it
+	case slices.Contains(flags, "lf") || slices.Contains(flags, "??"): // older kernels print lf as ??
 		return lockedOnFault
 	}
 	return lockedAtOnce
 }
 
-// futureLock returns how new mappings are locked. The only way to find out is to make a mapping.
+// futureLock returns how new mappings are locked, as set by mlockall(MCL_FUTURE). The only way to find out is to make a mapping.
 func futureLock() lockMode {
 	probe, err := unix.Mmap(-1, 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
@@ -76,7 +77,7 @@ func futureLock() lockMode {
 	return lockedAtOnce
 }
 
-// lock locks or unlocks m, as mode says. A mapping that has gone, or cannot be accessed, is no error.
+// lock locks or unlocks m, as mode says. It returns nil if m has been unmapped, or cannot be accessed.
 func (m mapping) lock(mode lockMode) error {
 	const onFault = 1 // MLOCK_ONFAULT
 	trap := uintptr(unix.SYS_MLOCK)

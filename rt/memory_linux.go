@@ -9,19 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// memory is the state that all callers of LockMemory share.
 var memory sharedChange
 
-// LockMemory keeps every page that the process touches in RAM, and loads the
-// program's code, until every caller has called undo. What the program has locked by
-// itself, with mlock or mlockall, stays locked afterwards.
+// LockMemory keeps every page that the process touches in RAM, until every caller has called undo. It also loads all of the
+// program's code into RAM. Memory that the program has locked by itself, with mlock or mlockall, stays locked after the undo.
 //
-// A page of a live object stays resident. A free page of the heap stays resident only under
-// [RetainHeap]: otherwise the runtime discards it, locked or not, and its next use faults.
-// So call both, and write to each buffer once before the timed work.
+// A page that holds a live object stays resident. A free page of the heap stays resident only under [RetainHeap]: otherwise the
+// runtime discards the page, locked or not, and its next use faults. So call both functions, and write to each buffer once before
+// the timed work.
 //
-// LockMemory refuses to work under a finite RLIMIT_MEMLOCK without CAP_IPC_LOCK, because
-// the Go runtime dies when a later allocation reaches the limit. For the same
-// reason, call undo before dropping that capability.
+// LockMemory returns an error if RLIMIT_MEMLOCK is finite and the process lacks CAP_IPC_LOCK, because the Go runtime would crash
+// when a later allocation reached the limit. For the same reason, call undo before dropping that capability.
 func LockMemory() (undo func() error, err error) {
 	memory.Lock()
 	defer memory.Unlock()
@@ -37,6 +36,7 @@ func LockMemory() (undo func() error, err error) {
 	return memory.hold(), nil
 }
 
+// lockAll locks the executable's pages at once, and every other page, present or future, when it is first used.
 func lockAll() (unlock func() error, err error) {
 	before := mappings()
 	if futureLock() != unlocked {
@@ -73,8 +73,8 @@ func unlockAll(before []mapping) error {
 	return err
 }
 
-// lockTheRest locks, one by one, each mapping in all that is not yet locked strongly enough. It is for
-// a program whose own mlockall covers new mappings.
+// lockTheRest is lockAll for a program that has called mlockall(MCL_FUTURE) itself. It goes through the mappings in all, and locks
+// each one whose lock is weaker than lockAll would make it.
 func lockTheRest(all []mapping) (unlock func() error, err error) {
 	var u undos
 	for _, m := range all {
@@ -93,8 +93,8 @@ func lockTheRest(all []mapping) (unlock func() error, err error) {
 	return u.Run, nil
 }
 
-// checkUnlimited returns an error if RLIMIT_MEMLOCK applies. It asks for a locked mapping past the limit.
-// Reading the capability would not do: in a user namespace CAP_IPC_LOCK is shown but has no effect.
+// checkUnlimited returns an error if RLIMIT_MEMLOCK limits the process. It tries to make a locked mapping that exceeds the limit.
+// Reading the capability is not enough: in a user namespace, CAP_IPC_LOCK is shown but has no effect.
 func checkUnlimited() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil {

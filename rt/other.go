@@ -12,7 +12,7 @@ func unsupported(setting string) error {
 	return &SettingError{setting, errors.ErrUnsupported, "this needs Linux"}
 }
 
-// Now reads the clock. Here Boot is Monotonic, and TAI is Realtime.
+// Now returns the current time on c. On systems other than Linux, Boot is the same as Monotonic, and TAI is the same as Realtime.
 func (c Clock) Now() Time {
 	if c == Realtime || c == TAI {
 		return Time(time.Now().UnixNano())

@@ -12,12 +12,13 @@ import (
 	"github.com/takt/takt/internal/procs"
 )
 
-// process holds the changes that the process's threads share.
+// process is the one [placement] of this process, with the lock that guards it.
 var process struct {
 	sync.Mutex
 	placement
 }
 
+// place pins the calling thread as c.CPUs and c.Exclusive require, and pushes the undo onto u.
 func place(c Config, u *undos) error {
 	if len(c.CPUs) == 0 && !c.Exclusive {
 		return nil
@@ -25,8 +26,10 @@ func place(c Config, u *undos) error {
 	return addClaim(&claim{tid: unix.Gettid(), cpus: c.CPUs.sorted(), exclusive: c.Exclusive}, u)
 }
 
-// Confine keeps the process's threads on cpus until undone, except for pinned threads. Meanwhile GOMAXPROCS stays as
-// it is: otherwise the runtime would lower it a second later, which stops the world and interrupts every CPU that runs a thread.
+// Confine keeps the process's threads on cpus until undo is called. Pinned threads stay where they are.
+//
+// Until the undo, the runtime does not adjust GOMAXPROCS. Otherwise it would lower GOMAXPROCS a second later, which stops the world
+// and interrupts every CPU that runs one of the process's threads.
 func Confine(cpus CPUSet) (undo func() error, err error) {
 	if len(cpus) == 0 {
 		return nil, errors.New("cannot confine the process to no CPU")
@@ -41,9 +44,11 @@ func Confine(cpus CPUSet) (undo func() error, err error) {
 	return u.Run, nil
 }
 
-// Reserve keeps the process's threads off cpus until undone, to leave them to another
-// process. It chooses and refuses CPUs as [Config.Exclusive] does, and returns the chosen CPUs as
-// reserved. Meanwhile GOMAXPROCS stays as it is, as under [Confine].
+// Reserve keeps the process's threads off cpus until undo is called, so that another process can have those CPUs. The rules of
+// [Config.Exclusive] apply: Reserve chooses a CPU if cpus is empty, and it is an error to leave the program no CPU. Reserve returns
+// the CPUs that it reserved.
+//
+// Until the undo, the runtime does not adjust GOMAXPROCS, as under [Confine].
 func Reserve(cpus CPUSet) (reserved CPUSet, undo func() error, err error) {
 	if err := (Config{CPUs: cpus}).Validate(); err != nil {
 		return nil, nil, err
@@ -56,8 +61,7 @@ func Reserve(cpus CPUSet) (reserved CPUSet, undo func() error, err error) {
 	return slices.Clone(c.cpus), u.Run, nil
 }
 
-// InheritedCPUs returns the CPUs that the process runs on, apart from the
-// changes that this package has made.
+// InheritedCPUs returns the process's CPU affinity as it would be without the changes that this package has made.
 func InheritedCPUs() (CPUSet, error) {
 	process.Lock()
 	defer process.Unlock()
@@ -67,8 +71,7 @@ func InheritedCPUs() (CPUSet, error) {
 	return affinity(os.Getpid())
 }
 
-// AllowedCPUs returns the CPUs that a thread can be pinned to: those online and
-// in the process's cpuset, isolated ones included.
+// AllowedCPUs returns the CPUs to which a thread can be pinned: the online CPUs in the process's cpuset, including isolated CPUs.
 func AllowedCPUs() (CPUSet, error) {
 	process.Lock()
 	defer process.Unlock()
@@ -94,7 +97,7 @@ func probeAllowed() (CPUSet, error) {
 	}
 	if err == nil && !slices.Equal(before, allowed) {
 		if errUndo := setAffinity(0, before); errUndo != nil {
-			return nil, errUndo // and stay locked, so that the runtime ends the thread instead of reusing it
+			return nil, errUndo // the goroutine stays locked, so that the runtime ends the thread instead of reusing it
 		}
 	}
 	runtime.UnlockOSThread()
@@ -113,7 +116,7 @@ func runtimeIsRealTime() bool {
 
 // addClaim puts c into force, and pushes its undo onto u.
 func addClaim(c *claim, u *undos) error {
-	// Confined to fewer CPUs, real-time runtime threads spin for ever on each other.
+	// If the runtime's threads are real-time and share a CPU, one can spin for ever waiting for another that it keeps from running.
 	if (c.exclusive || c.tid == 0) && runtimeIsRealTime() {
 		return &SettingError{
 			"the process's threads onto fewer CPUs", errors.New("they are all real-time"),
@@ -127,7 +130,7 @@ func addClaim(c *claim, u *undos) error {
 	process.set = setAffinity
 	process.mainTID = os.Getpid()
 	process.allowed = probeAllowed
-	release := holdProcs(c) // before narrower affinity can lower GOMAXPROCS
+	release := holdProcs(c) // do this first, or the runtime may lower GOMAXPROCS to match the narrower affinity
 	if err := process.add(c); err != nil {
 		release()
 		return err
@@ -141,7 +144,7 @@ func addClaim(c *claim, u *undos) error {
 	return nil
 }
 
-// holdProcs freezes GOMAXPROCS, or adds spare Ps, as c requires, until release.
+// holdProcs freezes GOMAXPROCS for a claim of Confine or Reserve, and adds spare Ps for an exclusive thread, until release.
 func holdProcs(c *claim) (release func()) {
 	switch {
 	case c.tid == 0 || c.tid == noThread:

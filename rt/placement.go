@@ -7,26 +7,28 @@ import (
 	"syscall"
 )
 
-// A placement decides where the process's threads run. Every pin and confinement
-// goes through the one placement of the process, which derives each thread's
-// affinity from the claims in force. So claims can be undone in any order.
+// A placement decides on which CPUs the process's threads run. Each request to pin, confine or reserve is a [claim] on the one
+// placement of the process. The placement derives each thread's affinity from all the claims in force, so claims can be undone in
+// any order.
 type placement struct {
-	// The kernel, or a fake of it.
-	threads func() ([]int, error)
-	get     func(tid int) (CPUSet, error)
-	set     func(tid int, cpus CPUSet) error
-	allowed func() (CPUSet, error)
+	// These fields are the interface to the kernel. Tests replace them.
+	threads func() ([]int, error)            // lists the process's thread IDs
+	get     func(tid int) (CPUSet, error)    // reads a thread's affinity
+	set     func(tid int, cpus CPUSet) error // sets a thread's affinity
+	allowed func() (CPUSet, error)           // returns the online CPUs of the process's cpuset
 	mainTID int
 
-	claims       []*claim
-	base         CPUSet         // the process's CPUs before the first claim
-	baseIsCpuset bool           // base was all that the cpuset allowed
-	originals    map[int]CPUSet // by thread ID, the affinity that each moved thread had before
-	assigned     []CPUSet       // the sets that base has been narrowed to; new threads inherit these
+	claims       []*claim       // the claims in force, oldest first
+	base         CPUSet         // the main thread's affinity before the first claim
+	baseIsCpuset bool           // base held every CPU that the cpuset allowed
+	originals    map[int]CPUSet // the affinity that each moved thread had before it was moved, by thread ID
+	// assigned lists the affinities that claims have given to unpinned threads in place of base. A new thread that has one of these
+	// affinities has inherited it, so its original affinity is taken to be base.
+	assigned []CPUSet
 }
 
-// everyCPU, as an affinity, leaves a thread to its cpuset. The kernel remembers the CPUs
-// that were asked for, so a thread that is given a list does not gain CPUs that are later added to its cpuset.
+// everyCPU is the affinity that limits a thread by its cpuset only. It differs from a list of the cpuset's CPUs: the kernel
+// remembers such a list, so the thread would not gain the CPUs that are later added to its cpuset.
 var everyCPU CPUSet
 
 const cpuRemedy = "choose CPUs that are online and in the process's cpuset"
@@ -34,13 +36,14 @@ const cpuRemedy = "choose CPUs that are online and in the process's cpuset"
 // noThread is the tid of an exclusive claim whose CPUs are for another process.
 const noThread = -1
 
-// A claim pins thread tid to cpus or, with tid 0, confines all unpinned threads.
+// A claim is one request about CPUs: a pin by [LockThread], a [Confine] or a [Reserve].
 type claim struct {
-	tid       int
-	cpus      CPUSet
-	exclusive bool
+	tid       int    // the thread to pin; 0 confines all unpinned threads, and noThread only reserves cpus
+	cpus      CPUSet // if this is empty in an exclusive claim, add chooses a CPU
+	exclusive bool   // unpinned threads must stay off cpus
 }
 
+// add puts c into force. If that fails, it removes c again.
 func (p *placement) add(c *claim) (err error) {
 	if len(p.claims) == 0 {
 		if p.base, err = p.get(p.mainTID); err != nil {
@@ -98,8 +101,8 @@ func (p *placement) pinAndVerify(c *claim) error {
 	return &SettingError{fmt.Sprintf("CPU %v", refused), err, cpuRemedy}
 }
 
-// recordAssigned records the affinities that the unpinned threads have now, since new threads
-// inherit them. If the cpuset has changed, these affinities differ from the affinities that were set.
+// recordAssigned adds the current affinities of the unpinned threads to p.assigned, since new threads inherit them. It reads them
+// from the kernel, because a change of the cpuset makes them differ from the affinities that were set.
 func (p *placement) recordAssigned() {
 	_, moved := p.originals[p.mainTID]
 	if !moved {
@@ -121,7 +124,7 @@ func (p *placement) remove(c *claim) error {
 	return p.apply(c)
 }
 
-// apply moves the threads that adding or removing c concerns.
+// apply updates the affinity of each thread that is affected by adding or removing c.
 func (p *placement) apply(c *claim) error {
 	if c.tid != 0 && !c.exclusive {
 		return p.move(c.tid)
@@ -130,7 +133,7 @@ func (p *placement) apply(c *claim) error {
 	if !p.isAssigned(now) {
 		p.assigned = append(p.assigned, now)
 	}
-	// A thread started during a pass may have inherited the affinity of a thread that was not yet moved.
+	// Repeat until no new thread appears: a new thread may have inherited the affinity of a thread that was not yet moved.
 	seen := map[int]bool{}
 	for again := true; again; {
 		again = false
@@ -151,6 +154,7 @@ func (p *placement) apply(c *claim) error {
 	return nil
 }
 
+// move gives thread tid the affinity that the claims in force call for. If several claims pin tid, the newest wins.
 func (p *placement) move(tid int) error {
 	original, err := p.original(tid)
 	if err != nil {
@@ -178,7 +182,8 @@ func (p *placement) move(tid int) error {
 	return nil
 }
 
-// release gives tid the process's CPUs back. If the cpuset no longer has any of them, tid gets the whole cpuset.
+// release sets the affinity of thread tid back to p.base. If p.base was the whole cpuset, or the cpuset no longer has any of its
+// CPUs, tid gets [everyCPU].
 func (p *placement) release(tid int) error {
 	if !p.baseIsCpuset && p.set(tid, p.base) == nil {
 		return nil
@@ -189,7 +194,7 @@ func (p *placement) release(tid int) error {
 	return nil
 }
 
-// original returns, and remembers, the CPUs that tid would have with no claim.
+// original returns the affinity that thread tid would have if there were no claims, and records it in p.originals.
 func (p *placement) original(tid int) (CPUSet, error) {
 	if cpus, ok := p.originals[tid]; ok {
 		return cpus, nil
@@ -209,8 +214,8 @@ func (p *placement) isAssigned(cpus CPUSet) bool {
 	return slices.ContainsFunc(p.assigned, func(g CPUSet) bool { return slices.Equal(g, cpus) })
 }
 
-// narrow returns the affinity, under the claims in force, of an unpinned thread that would otherwise have cpus.
-// A thread that someone else has pinned to an exclusive CPU stays there.
+// narrow returns the affinity that the claims in force give to an unpinned thread whose original affinity is cpus. A thread that was
+// pinned to an exclusive CPU from outside this package stays there.
 func (p *placement) narrow(cpus CPUSet) CPUSet {
 	var reserved CPUSet
 	for _, c := range p.claims {

@@ -10,16 +10,16 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// If a fresh page is read before it is written, the kernel maps its shared zero page there. The first
-// write replaces the zero page, which interrupts every CPU that runs one of the process's threads, and
-// Go reads first all the time: a check for nil is a read. So pages are written ahead of their use.
+// This file writes to pages ahead of their use, for RetainHeap. If a fresh page is read before it is written, the kernel maps
+// its shared zero page there. The first write replaces the zero page, which interrupts every CPU that runs one of the
+// process's threads. Go code often reads a page before it writes to it, because a nil check is a read.
 
-// growHeap leaves written pages free in the heap; bytes is roughly their total size. It also keeps
-// spans of every size class alive through two collections, so that the runtime builds its span lists.
+// growHeap allocates and writes about the given number of bytes, which become free heap pages at the next collection. It keeps spans
+// of every size class alive through two collections, so that the runtime builds its span lists now.
 func growHeap(bytes int64) {
 	const (
 		maxSmallSize = 32 << 10 // larger objects have no size class
-		perSize      = 20 << 10 // more than most spans hold, so that some are full and some are not
+		perSize      = 20 << 10 // bytes per size; more than most spans hold, so that some spans are full and some are not
 		word         = int(unsafe.Sizeof(uintptr(0)))
 	)
 	var kept []any
@@ -59,11 +59,12 @@ func prefault(excluded []mapping) {
 	}
 }
 
-// prefaultRange writes to the pages between from and to. It writes only to the start of a long unused range, such as a sparse table has.
+// prefaultRange writes to the pages between the addresses from and to. In a long run of pages that are not resident, as in a sparse
+// table, it writes only to the first pages.
 func prefaultRange(from, to uintptr) {
 	const (
-		maxUnusedSize = 4 << 20   // the step by which the heap grows
-		unusedPrefix  = 256 << 10 // the step by which the runtime's own records grow
+		maxUnusedSize = 4 << 20   // the longest non-resident run that is written in full; the heap grows in steps of this size
+		unusedPrefix  = 256 << 10 // how much of a longer run is written; the runtime's metadata grows in steps of this size
 	)
 	if from >= to {
 		return

@@ -5,11 +5,11 @@ import "sync"
 // A sharedChange is a change to the whole process. It stays until each of its holders has undone it.
 type sharedChange struct {
 	sync.Mutex
-	holders int
-	undos   undos
+	holders int   // how many callers have yet to call their undo
+	undos   undos // the steps that revert the change
 }
 
-// hold adds a holder, and returns its undo. The caller has locked c.
+// hold adds a holder, and returns that holder's undo. The caller must have locked c.
 func (c *sharedChange) hold() (undo func() error) {
 	c.holders++
 	return (&undos{c.release}).Run

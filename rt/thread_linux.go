@@ -17,13 +17,14 @@ import (
 // minSlice is the shortest scheduler slice that Linux grants.
 const minSlice = 100 * time.Microsecond
 
-// LockThread locks the calling goroutine to its thread and applies c. The same
-// goroutine must call undo, which restores the thread and unlocks it. If the
-// kernel refuses a restore, the goroutine stays locked, so that the runtime
-// ends the thread instead of reusing it. On error nothing stays changed.
+// LockThread locks the calling goroutine to its thread, and applies c to that thread. If LockThread returns an error, nothing stays
+// changed.
 //
-// A real-time thread that runs Go code should be [Config.Exclusive]: on a shared
-// CPU it can spin waiting for a runtime thread that it has itself preempted.
+// The same goroutine must call undo, which restores the thread's settings and unlocks the goroutine. If the kernel refuses to
+// restore a setting, the goroutine stays locked, so that the runtime ends the thread instead of reusing it.
+//
+// Set [Config.Exclusive] for a real-time thread that runs Go code. On a shared CPU, such a thread can spin waiting for a runtime
+// thread that it has itself preempted.
 func LockThread(c Config) (undo func() error, err error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
@@ -46,8 +47,8 @@ func LockThread(c Config) (undo func() error, err error) {
 		runtime.UnlockOSThread()
 		return nil
 	}
-	// The policy is applied last, and so undone first. Placing threads stops the world,
-	// which a real-time thread should not do, and leaving a real-time policy resets the slack.
+	// The policy is applied last, and so undone first, for two reasons. Changing affinities can stop the world,
+	// which a real-time thread should not do. And leaving a real-time policy resets the slack.
 	for _, apply := range []func(Config, *undos) error{place, setSlack, setPolicy} {
 		if err := apply(c, &steps); err != nil {
 			return nil, errors.Join(err, undo())
@@ -56,8 +57,8 @@ func LockThread(c Config) (undo func() error, err error) {
 	return undo, nil
 }
 
-// ReadSettings asks the kernel for the calling thread's settings. The goroutine
-// should be locked to that thread.
+// ReadSettings returns the calling thread's settings, as the kernel reports them. The calling goroutine should be locked to its
+// thread.
 func ReadSettings() (Settings, error) {
 	attr, errAttr := readAttr()
 	slack, errSlack := readSlack()
@@ -92,12 +93,13 @@ func writeSlack(d time.Duration) error {
 	return nil
 }
 
+// setSlack applies c.Slack to the calling thread, and pushes the undo onto u.
 func setSlack(c Config, u *undos) error {
 	before, err := readSlack()
 	if err != nil {
 		return err
 	}
-	// To the kernel 0 means the default of 50 µs; 1 is the minimum.
+	// The kernel takes 0 to mean its default of 50 µs, so the minimum is 1 ns.
 	if err := writeSlack(max(c.Slack, 1)); err != nil {
 		return err
 	}
@@ -105,6 +107,7 @@ func setSlack(c Config, u *undos) error {
 	return nil
 }
 
+// readAttr returns the calling thread's scheduling attributes, with no flag but RESET_ON_FORK.
 func readAttr() (unix.SchedAttr, error) {
 	attr, err := unix.SchedGetAttr(0, 0)
 	if err != nil {
@@ -114,6 +117,8 @@ func readAttr() (unix.SchedAttr, error) {
 	return *attr, nil
 }
 
+// setPolicy applies the policy, priority and slice of c to the calling thread, and pushes the undo onto u. If only the slice was to
+// change, a refusal by the kernel is not an error.
 func setPolicy(c Config, u *undos) error {
 	before, err := readAttr()
 	if err != nil {
@@ -145,7 +150,7 @@ func setPolicy(c Config, u *undos) error {
 	if err := unix.SchedSetAttr(0, &want, 0); err == nil {
 		*u = append(*u, func() error { return restoreAttr(before) })
 		if want.Policy == unix.SCHED_NORMAL && required {
-			return writeSlack(max(c.Slack, 1)) // the change of policy has reset it
+			return writeSlack(max(c.Slack, 1)) // the change of policy has reset the slack
 		}
 	} else if required {
 		return policyError(want, err)
@@ -153,6 +158,7 @@ func setPolicy(c Config, u *undos) error {
 	return nil
 }
 
+// restoreAttr gives the calling thread the scheduling attributes before.
 func restoreAttr(before unix.SchedAttr) error {
 	// sched_getattr does not tell the default slice from a slice that was set explicitly, so try the default first.
 	attr := before
@@ -161,7 +167,7 @@ func restoreAttr(before unix.SchedAttr) error {
 	}
 	err := unix.SchedSetAttr(0, &attr, 0)
 	if errors.Is(err, unix.EPERM) {
-		// Clearing this flag takes CAP_SYS_NICE. It does nothing to an ordinary thread.
+		// Clearing RESET_ON_FORK needs CAP_SYS_NICE, so keep the flag. It has no effect on an ordinary thread.
 		attr.Flags |= unix.SCHED_FLAG_RESET_ON_FORK
 		err = unix.SchedSetAttr(0, &attr, 0)
 	}
@@ -176,6 +182,7 @@ func restoreAttr(before unix.SchedAttr) error {
 	return nil
 }
 
+// policyError returns the [SettingError] for the attributes want, which the kernel refused with err.
 func policyError(want unix.SchedAttr, err error) error {
 	e := &SettingError{Setting: "SCHED_" + strings.ToUpper(string(policyOf(want))), Err: err}
 	if want.Priority == 0 {

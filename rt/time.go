@@ -11,7 +11,7 @@ import (
 // A Time is a count of nanoseconds on a kernel clock.
 type Time int64
 
-// Now reads CLOCK_MONOTONIC, without entering the kernel.
+// Now returns the current time on CLOCK_MONOTONIC, without entering the kernel.
 func Now() Time { return Time(nosplit.Now()) }
 
 // Add returns t+d. It saturates instead of overflowing.
@@ -25,10 +25,10 @@ type Clock int
 
 // The clocks that a thread can sleep on.
 const (
-	Monotonic Clock = iota // never stepped; stands still in suspend
-	Boot                   // as Monotonic, but counts suspend
-	Realtime               // UTC since 1970; can be stepped
-	TAI                    // Realtime plus the leap seconds that the kernel was told of
+	Monotonic Clock = iota // CLOCK_MONOTONIC: it is never stepped, and stands still during suspend
+	Boot                   // CLOCK_BOOTTIME: like Monotonic, but it also counts the time in suspend
+	Realtime               // CLOCK_REALTIME: UTC since 1970; it can be stepped
+	TAI                    // CLOCK_TAI: Realtime plus the leap seconds that the kernel was told of
 )
 
 func (c Clock) String() string {

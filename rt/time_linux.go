@@ -14,7 +14,7 @@ func (c Clock) id() uintptr {
 	return [...]uintptr{unix.CLOCK_MONOTONIC, unix.CLOCK_BOOTTIME, unix.CLOCK_REALTIME, unix.CLOCK_TAI}[c]
 }
 
-// Now reads the clock. Every clock but Monotonic costs a system call.
+// Now returns the current time on c. Reading any clock but Monotonic costs a system call.
 func (c Clock) Now() Time {
 	if c == Monotonic {
 		return Now()
@@ -27,7 +27,7 @@ func (c Clock) Now() Time {
 }
 
 // SleepUntil sleeps with clock_nanosleep(TIMER_ABSTIME) until the clock reads t.
-// Signals do not shorten the sleep, and a time in the past returns at once.
+// Signals do not shorten the sleep. If t is in the past, SleepUntil returns at once.
 func (c Clock) SleepUntil(t Time) error {
 	t = max(t, 0)
 	ts := sysnum.Timespec{Sec: int64(t / 1e9), Nsec: int64(t % 1e9)}
