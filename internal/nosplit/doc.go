@@ -1,12 +1,13 @@
-// Package nosplit lets a loop run where Go's runtime cannot hold it up. It is the only
+// Package nosplit lets a loop run in a state in which Go's runtime cannot pause it. It is the only
 // package that links to the runtime's internals.
 //
 // # Syscall state
 //
-// Between [Enter] and [Exit] a thread needs no P, and no collection stops it.
-// Code that runs there, in whichever package, must obey these rules:
+// Between [Enter] and [Exit], the runtime believes that the thread is in a system call, although the thread goes on running
+// Go code. This module calls that syscall state. In syscall state a thread needs no P (one of the GOMAXPROCS slots for running
+// Go code), and no garbage collection stops it. Code that runs there, in whichever package, must obey these rules:
 //
-//   - Enter and exit from one frame. Everything called is nosplit and norace.
+//   - Call Enter and Exit from the same function. Mark every function called in between go:nosplit and go:norace.
 //   - Outside this module, call only syscall.RawSyscall6 and 32-bit atomics.
 //   - Call nothing through an interface or a function value: the linker cannot check its frames.
 //   - Keep frames few and small: the whole call chain must fit the nosplit limit of 800 bytes, even if built with -N -l.

@@ -2,7 +2,8 @@
 
 package nosplit
 
-// Detached says whether this build uses syscall state.
+// Detached is false: this build is under the race detector or not for Linux, so it has no syscall state (see the package comment).
+// Code between Enter and Exit runs as ordinary Go, and a garbage collection can stop it.
 const Detached = false
 
 // Enter does nothing in this build.

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Syscall makes a system call that may sleep, from code that is in syscall
-// state if the build has it. Pointers must point into the heap, which does not move.
+// Syscall makes a system call that may block. Call it between [Enter] and [Exit]. In a build without syscall state, it tells the
+// runtime about the call as usual. Pointer arguments must point into the heap, which does not move.
 //
 //go:nosplit
 //go:norace
@@ -31,14 +31,14 @@ var noPriority int32
 //go:norace
 func LeaveRealTime() {
 	policy, _, _ := syscall.RawSyscall6(unix.SYS_SCHED_GETSCHEDULER, 0, 0, 0, 0, 0, 0)
-	flag := policy & unix.SCHED_RESET_ON_FORK // clearing it would take a privilege
+	flag := policy & unix.SCHED_RESET_ON_FORK // keep this flag: clearing it needs a privilege
 	if policy-flag == unix.SCHED_FIFO || policy-flag == unix.SCHED_RR {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_NORMAL|flag,
 			uintptr(unsafe.Pointer(&noPriority)), 0, 0, 0)
 	}
 }
 
-// CountEvents starts or stops the performance counters that the calling thread opened.
+// CountEvents starts the performance counters that the calling thread opened if on is true, and otherwise stops them.
 //
 //go:nosplit
 //go:norace
