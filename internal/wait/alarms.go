@@ -7,10 +7,11 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// An alarm wakes the runtime's network poller at a set time. It wakes no goroutine: the runtime then finds that a Go timer is due.
+// An alarm makes a Go timer fire on time in an idle program, by waking the runtime's network poller when the timer is due. The alarm
+// wakes no goroutine itself: the runtime, once awake, finds that the Go timer is due.
 type alarm struct {
-	at       time.Duration // since the process started
-	position int           // in the heap, counted from 1; 0 if it is not set
+	at       time.Duration // when the alarm expires, as the time since processStart
+	position int           // the alarm's index in the heap, plus 1; 0 if the alarm is not set
 }
 
 var processStart = time.Now()
@@ -18,10 +19,11 @@ var processStart = time.Now()
 // An alarmSet holds the alarms that are set. They share one timerfd, which is armed for the earliest.
 type alarmSet struct {
 	heap  alarmHeap
-	armed time.Duration // when the timerfd expires, since the process started
+	armed time.Duration // when the timerfd expires, as the time since processStart
 }
 
-// set schedules a, or moves it, to d from now. Set the Go timer first, so that the alarm is not earlier than the timer.
+// set makes a expire d from now, whether or not a is set already. The caller must set the Go timer first, so that the alarm is not
+// earlier than the timer.
 func (s *alarmSet) set(a *alarm, d time.Duration) {
 	now := time.Since(processStart)
 	a.at = time.Duration(grid.Add(int64(now), int64(d)))

@@ -9,6 +9,9 @@
 //   - A [Sleeper] serves a loop that stays in syscall state. That loop waits for other
 //     goroutines at a [Gate], and a [Guard] forces the loop to sleep if it holds its CPU too long.
 //
+// A P is one of the runtime's GOMAXPROCS slots for running Go code. In syscall state a thread runs without needing a P, and
+// no garbage collection stops it: see package nosplit.
+//
 // The busy-wait (spin) at the end of a wait is called its tail. A [Tail] decides when the sleep ends and the spin begins.
 //
 // Times are nanoseconds on CLOCK_MONOTONIC unless stated. Functions marked go:nosplit

@@ -34,7 +34,7 @@ func (g *Gate) Await() {
 	}
 }
 
-// AwaitBriefly is Await for ordinary Go code, and gives up after a millisecond.
+// AwaitBriefly sleeps until the gate is open, or for a millisecond at most. Unlike Await, it is for ordinary Go code.
 func (g *Gate) AwaitBriefly() {
 	timeout := sysnum.Timespec{Nsec: 1e6}
 	_, _, _ = syscall.Syscall6(sysnum.Futex, uintptr(unsafe.Pointer(&g.open)), futexWait, 0, uintptr(unsafe.Pointer(&timeout)), 0, 0)

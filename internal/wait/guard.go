@@ -2,15 +2,16 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// A rest is a forced sleep. A thread that is always busy gets one rest in every restWindow, so any 10 ms contains a whole rest.
-// RestLength and restWindow are powers of two, because code in syscall state cannot divide.
+// A rest is a sleep that a [Guard] forces on a thread. A thread that is always busy gets one rest in every restWindow, so any 10 ms
+// contains a whole rest. RestLength and restWindow are powers of two, because code in syscall state (see package nosplit) cannot
+// divide. All three durations are in nanoseconds.
 const (
 	// RestLength is how long a thread that has held its CPU too long is made to sleep.
-	RestLength  = 1 << 20        // ns, 1.05 ms
+	RestLength  = 1 << 20        // 1.05 ms
 	restWindow  = 8 * RestLength // 8.39 ms
-	minCheckGap = 6 * RestLength // checks closer together might see only one cycle's work
+	minCheckGap = 6 * RestLength // the shortest time between two checks; a shorter one might hold only one cycle's work
 
-	oneThread  = 16 // ThreadsX16 of a thread that has its CPU to itself
+	oneThread  = 16 // the ThreadsX16 of a thread that has its CPU to itself
 	maxBusyX16 = 14 // a thread rests once it has used over 14/16 of its share of the CPU
 )
 
@@ -21,12 +22,13 @@ type Guard struct {
 	// share of the CPU is 16/ThreadsX16. Zero means one thread.
 	ThreadsX16 int64
 
-	scratch           sysnum.Timespec
-	nextCheck         int64 // when to read the CPU time again
-	lastTime, lastCPU int64 // the clock and the thread's CPU time at the last check
+	scratch   sysnum.Timespec // the buffer for reading the CPU time
+	nextCheck int64           // when to read the thread's CPU time again
+	lastTime  int64           // the time of the last check, or the end of the rest that it forced; 0 before the first check
+	lastCPU   int64           // the thread's CPU time at the last check, in ns
 }
 
-// Rest returns the time until which the calling thread must now sleep, or 0.
+// Rest returns the time until which the calling thread must now sleep, or 0 if the thread needs no rest.
 // now is the current time. Call Rest at least once a millisecond while the thread is busy.
 //
 //go:nosplit

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// threadCPU returns the CPU time of the calling thread, using ts for scratch.
+// threadCPU returns the CPU time of the calling thread in nanoseconds. It overwrites ts.
 //
 //go:nosplit
 //go:norace

@@ -3,21 +3,23 @@ package wait
 import "github.com/takt/takt/internal/procs"
 
 const (
-	// handoffInterval is 8 ms, safely below the runtime's time slice of 10 ms.
+	// handoffInterval is the time between two handoffs: 8 ms, safely below the runtime's time slice of 10 ms.
 	handoffInterval = 8_000_000
-	// A goroutine that yields, and then waits longer than busyThreshold (5 ms) for a P, has found every P busy.
+	// busyThreshold is 5 ms. If a goroutine yields and then waits longer than this for a P, every P is taken to be busy.
 	busyThreshold = 5_000_000
-	// That goroutine stops yielding for handoffPause (1 s), and keeps its P until the runtime takes it.
+	// handoffPause is how long a goroutine stops yielding after it has found every P busy: 1 s. Meanwhile the goroutine keeps its P
+	// until the runtime takes it.
 	handoffPause = 1_000_000_000
 )
 
-// A handoff gives a loop's P away now and then, so that the runtime does not preempt the loop as long-running.
+// A handoff makes a loop give up its P (its slot for running Go code) now and then, so that the runtime does not preempt
+// the loop for running too long. The loop is the goroutine that uses a [Waiter].
 //
 // The runtime's sysmon thread counts a time slice from the last time that a P started a goroutine, sleeps in system calls included. Once
 // the slice is 10 ms old, sysmon acts every 20 µs: it preempts the loop if the loop is running, and otherwise takes the loop's P.
 // Yielding would renew the slice, but costs a locked thread two trips through the kernel's scheduler. So before one of its sleeps the
-// loop makes two idle goroutines runnable, and hands its P to another thread, which starts them. (It takes two, because the goroutine
-// readied last would inherit the old slice.)
+// loop makes two idle goroutines runnable, and hands its P to another thread, which starts them. (Two are needed, because the
+// goroutine readied last would inherit the old slice.)
 //
 // While there are enough loops to hold every P, each loop gives up its P in every sleep, so that the program can run.
 type handoff struct {
@@ -26,6 +28,7 @@ type handoff struct {
 	wakeups  chan struct{} // a send makes one of the idle goroutines runnable
 }
 
+// open starts the two idle goroutines. They run until close.
 func (h *handoff) open() {
 	h.wakeups = make(chan struct{})
 	for range 2 {

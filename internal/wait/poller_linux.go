@@ -17,17 +17,18 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A poller waits in epoll for a timerfd, an eventfd, and the descriptor of each [Watch]. Other threads write to the eventfd to wake the
-// poller. The timerfd and the eventfd have the ID 0, are edge-triggered and are never read.
+// A poller does the epoll waits of a [Waiter]. It waits for a timerfd, an eventfd, and the descriptor of each [Watch]. Other threads
+// write to the eventfd to wake the poller. The timerfd and the eventfd are edge-triggered and are never read. Their events carry the
+// ID 0, which no Watch has.
 type poller struct {
 	timerSpec             [2]sysnum.Timespec // an itimerspec: no interval, then the time
-	clock                 rt.Clock
-	flags                 uintptr
-	epoll, timer, eventfd int
+	clock                 rt.Clock           // the Waiter's clock
+	flags                 uintptr            // the flags for timerfd_settime
+	epoll, timer, eventfd int                // file descriptors; -1 after close
 	events                [64]unix.EpollEvent
 	eventCount            int          // how many entries of events the last epoll call filled
-	consumed              int          // how many of those NextReady has returned
-	closing               sync.RWMutex // keeps a late wake from writing to a reused descriptor
+	consumed              int          // how many of those entries NextReady has read
+	closing               sync.RWMutex // keeps wake from writing to a descriptor number that close has freed
 }
 
 func (p *poller) open(clock rt.Clock) error {
@@ -37,7 +38,7 @@ func (p *poller) open(clock rt.Clock) error {
 	switch clock {
 	case rt.Boot:
 		id = unix.CLOCK_BOOTTIME
-	case rt.Realtime, rt.TAI: // a timerfd does not know TAI
+	case rt.Realtime, rt.TAI: // a timerfd cannot use CLOCK_TAI, so wait converts TAI times
 		id = unix.CLOCK_REALTIME
 		p.flags |= unix.TFD_TIMER_CANCEL_ON_SET
 	case rt.Monotonic:
@@ -78,9 +79,9 @@ func (p *poller) wake() {
 // eventfdOne is the value that wake writes. As a local variable it would be allocated in some builds.
 var eventfdOne = binary.NativeEndian.AppendUint64(nil, 1)
 
-// wait blocks s until the time t, a call of wake, a ready descriptor, a signal or a step of the clock.
-// It returns the time at which it woke.
-// Adding offset to a monotonic time gives the time on the loop's clock. With handOver, wait gives up its P at once.
+// wait blocks the thread of s until the monotonic time t, a call of wake, a ready descriptor, a signal or a step of the clock. It
+// returns the monotonic time at which it woke. offset is p.clock minus the monotonic clock. If handOver is true, the thread gives up
+// its P at once (see [handoff]).
 func (p *poller) wait(s *Sleeper, t, offset int64, handOver bool) int64 {
 	if p.clock == rt.TAI {
 		offset -= int64(rt.TAI.Now().Sub(rt.Realtime.Now()).Round(time.Second))
@@ -116,7 +117,7 @@ func (p *poller) block(handOver bool) (now int64) {
 	return now
 }
 
-// poll collects the events that are ready, without blocking, and returns the time.
+// poll collects the events that are ready, without blocking, and returns the current time.
 func (p *poller) poll() (now int64) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.epoll),
 		uintptr(unsafe.Pointer(&p.events)), uintptr(len(p.events)), 0, 0, 0)

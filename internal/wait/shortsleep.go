@@ -22,14 +22,14 @@ var shortSleeps atomic.Int32
 // A ShortSleeper makes short, precise sleeps for a goroutine that is not locked to a thread.
 // It blocks whichever thread the goroutine is on, and serves one goroutine at a time.
 type ShortSleeper struct {
-	Tail    Tail
-	until   sysnum.Timespec
-	yieldAt int64 // when to yield next, which starts a new time slice
+	Tail    Tail            // decides when each sleep ends and the final busy-wait begins
+	until   sysnum.Timespec // the argument of clock_nanosleep
+	yieldAt int64           // when to call runtime.Gosched next, to start a new time slice (see [handoff])
 }
 
-// SleepUntil waits until due, and cannot be interrupted. It returns false, without
-// waiting, if maxShortSleeps threads are blocked already.
-func (n *ShortSleeper) SleepUntil(due int64) bool {
+// SleepUntil waits until the monotonic time due, and returns true. It cannot be interrupted. It returns false, without waiting, if
+// maxShortSleeps threads are blocked already.
+func (s *ShortSleeper) SleepUntil(due int64) bool {
 	count := int(shortSleeps.Add(1))
 	defer shortSleeps.Add(-1)
 	if count > maxShortSleeps {
@@ -38,27 +38,27 @@ func (n *ShortSleeper) SleepUntil(due int64) bool {
 	now := nosplit.Now()
 	procs := runtime.GOMAXPROCS(0)
 	// Yield now, so that the runtime does not preempt the goroutine at its deadline.
-	if now >= n.yieldAt {
+	if now >= s.yieldAt {
 		from := now
 		runtime.Gosched()
 		now = nosplit.Now()
 		if now-from > busyThreshold {
-			n.yieldAt = now + handoffPause
+			s.yieldAt = now + handoffPause
 		} else {
-			n.yieldAt = now + handoffInterval
+			s.yieldAt = now + handoffInterval
 		}
 	}
-	// Spinning may take half of the Ps at most.
+	// At most half of the Ps (the runtime's slots for running Go code) may be used for spinning.
 	spins := count <= max(procs/2, 1)
 	target := due
 	if spins {
-		target = n.Tail.Target(now, due)
+		target = s.Tail.Target(now, due)
 	}
 	if target > now {
 		// If short sleeps hold every P, this one gives up its P, so that other goroutines can run.
-		n.sleep(target, count >= procs)
+		s.sleep(target, count >= procs)
 		if spins {
-			n.Tail.Slept(now, target, nosplit.Now())
+			s.Tail.Slept(now, target, nosplit.Now())
 		}
 	}
 	for nosplit.Now() < due {

@@ -2,12 +2,12 @@ package wait
 
 import "sync/atomic"
 
-// The states of a Sleeper's thread.
+// The values of [Sleeper].state, which says what the Sleeper's thread is doing.
 const (
-	running  uint32 = iota
-	woken           // Wake was called; the thread will not sleep until Rearm
-	sleeping        // in clock_nanosleep
-	polling         // in epoll
+	running  uint32 = iota // the thread is not blocked
+	woken                  // Wake was called; the thread will not sleep until Rearm
+	sleeping               // the thread is in clock_nanosleep
+	polling                // the thread is in the epoll wait of a [poller]
 )
 
 // Wake ends the current sleep or spin, and all later ones until Rearm. Any goroutine may call it.
@@ -29,7 +29,7 @@ func (s *Sleeper) Rearm() {
 	}
 }
 
-// Spin busy-waits until due, or until woken, and returns its last reading of the clock. now is the current time.
+// Spin busy-waits until due, or until Wake is called, and returns its last reading of the clock. now is the current time.
 //
 //go:nosplit
 //go:norace

@@ -11,21 +11,22 @@ import (
 	"github.com/takt/takt/internal/sysnum"
 )
 
-// A Sleeper is a clock_nanosleep that another thread can interrupt. It makes no other wait first: that would
-// bring the CPU out of its deep idle state early and warm its caches, so the measured latency would be too low.
+// A Sleeper sleeps in clock_nanosleep, and lets another thread interrupt the sleep. It reaches its deadline in a single sleep. An
+// earlier wake-up would bring the CPU out of its deep idle state and warm its caches, so the measured latency would be too low.
 type Sleeper struct {
-	Wall bool // its times are on CLOCK_REALTIME, and not CLOCK_MONOTONIC
+	Wall bool // if true, times are on CLOCK_REALTIME instead of CLOCK_MONOTONIC
 
-	until    sysnum.Timespec
-	reading  sysnum.Timespec // scratch for Now
-	state    uint32
-	pid, tid int
+	until    sysnum.Timespec // the deadline that clock_nanosleep reads; wake sets it to zero
+	reading  sysnum.Timespec // the buffer for reading CLOCK_REALTIME
+	state    uint32          // running, woken, sleeping or polling; accessed atomically
+	pid, tid int             // the IDs of the process, and of the thread that called Bind
 }
 
-// Bind ties the sleeper to the calling thread, to which the goroutine is locked.
+// Bind makes the calling thread the one that s interrupts. The goroutine must be locked to that thread.
 func (s *Sleeper) Bind() { s.pid, s.tid = unix.Getpid(), unix.Gettid() }
 
-// Now reads the sleeper's clock. The runtime's wall clock is not safe in syscall state, so Wall costs a system call.
+// Now returns the time on the Sleeper's clock. With Wall it costs a system call, because the runtime's wall clock is not safe in
+// syscall state (see package nosplit).
 //
 //go:nosplit
 //go:norace
@@ -37,7 +38,7 @@ func (s *Sleeper) Now() int64 {
 	return s.reading.Sec*1e9 + s.reading.Nsec
 }
 
-// Sleep waits until t, or until woken, and returns the time at which it ended.
+// Sleep waits until t, or until Wake is called, and returns the time at which the sleep ended.
 //
 //go:nosplit
 //go:norace
@@ -56,7 +57,7 @@ func (s *Sleeper) Sleep(t int64) (now int64) {
 				_, _, _ = syscall.Syscall6(sysnum.ClockNanosleep, clock, unix.TIMER_ABSTIME, uintptr(unsafe.Pointer(&s.until)), 0, 0, 0)
 			}
 		}
-		if s.Wall { // calling s.Now would exceed it too
+		if s.Wall { // a call of s.Now would exceed that limit too
 			_, _, _ = syscall.RawSyscall6(sysnum.ClockGettime, clock, uintptr(unsafe.Pointer(&s.reading)), 0, 0, 0, 0)
 			now = s.reading.Sec*1e9 + s.reading.Nsec
 		} else {
@@ -70,8 +71,8 @@ func (s *Sleeper) Sleep(t int64) (now int64) {
 
 // wake ends the current sleep, or else the next, and returns the previous state.
 //
-// A signal alone would be lost on a thread about to enter the kernel, so first
-// the deadline that the kernel will read is moved into the past.
+// A signal alone would be lost if the thread were just about to enter clock_nanosleep. So before it sends
+// the signal, wake moves the deadline that the kernel will read into the past.
 func (s *Sleeper) wake() (was uint32) {
 	was = atomic.SwapUint32(&s.state, woken)
 	if was == sleeping {
@@ -85,5 +86,5 @@ func (s *Sleeper) wake() (was uint32) {
 }
 
 // Interrupt ends or restarts the system call that the thread is in. It sends SIGURG,
-// which the runtime already handles, and ignores if it did not send it.
+// for which the runtime already has a handler. The runtime ignores a SIGURG that it did not send itself.
 func (s *Sleeper) Interrupt() { _ = unix.Tgkill(s.pid, s.tid, unix.SIGURG) }

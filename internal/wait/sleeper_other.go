@@ -11,7 +11,7 @@ import (
 
 // A Sleeper is a wait on Go's timers that another goroutine can interrupt.
 type Sleeper struct {
-	Wall bool // needs Linux
+	Wall bool // has an effect only on Linux
 
 	state  uint32
 	wakeup chan struct{}
@@ -24,7 +24,7 @@ func (s *Sleeper) Bind() { s.wakeup, s.timer = make(chan struct{}, 1), time.NewT
 // Now reads the clock.
 func (*Sleeper) Now() int64 { return nosplit.Now() }
 
-// Sleep waits until t, or until woken, and returns the time at which it ended.
+// Sleep waits until t, or until Wake is called, and returns the time at which the sleep ended.
 func (s *Sleeper) Sleep(t int64) int64 {
 	for nosplit.Now() < t && atomic.CompareAndSwapUint32(&s.state, running, sleeping) {
 		s.timer.Reset(time.Duration(t - nosplit.Now()))

@@ -5,13 +5,13 @@ const SpinAuto = -1
 
 // All in nanoseconds.
 const (
-	// The estimate of the wake latency starts at initialWake, and stays between minWake and maxWake.
+	// The estimate of the wake latency (how late a sleep ends) starts at initialWake, and stays between minWake and maxWake.
 	initialWake = 40_000
 	minWake     = 1_000
-	maxWake     = 300_000 // a later wake-up is a stall, which no tail can hide
+	maxWake     = 300_000 // a later wake-up is a stall, too long for any tail to make up for
 	// sleepCost is the part of a sleep that the thread spends on the CPU, entering the kernel.
 	sleepCost = 2_000
-	// maxSurplus is how much extra sleep counts towards later waits. It lets close deadlines share one tail.
+	// maxSurplus is the maximum extra sleep that is credited to later waits. It lets close deadlines share one tail.
 	maxSurplus = 250_000
 	// maxDeficit is the largest sleep deficit (see Tail.deficit) that a long time awake can cause.
 	maxDeficit = 1_000_000
@@ -27,13 +27,13 @@ const (
 // sleep for half of the time that it spins, plus an eighth of its other time awake.
 // While it has slept less than that, the tail is shortened.
 type Tail struct {
-	fixedLength int64 // the length of a fixed tail
-	wakeLatency int64 // the estimate of the wake latency; 0 for a fixed tail
-	deficit     int64 // the sleep required, minus the sleep taken; negative for a surplus
-	updatedAt   int64 // when deficit was last updated
+	fixedLength int64 // the length of a fixed tail, in ns
+	wakeLatency int64 // the estimate of the wake latency, in ns; 0 for a fixed tail
+	deficit     int64 // the sleep required minus the sleep taken, in ns; negative for a surplus
+	updatedAt   int64 // when deficit was last updated; 0 before the first wait
 }
 
-// NewTail returns a tail of the fixed length spin, or an automatic one if spin is SpinAuto.
+// NewTail returns a tail that always lasts spin nanoseconds, or an automatic one if spin is SpinAuto.
 func NewTail(spin int64) Tail {
 	if spin == SpinAuto {
 		return Tail{wakeLatency: initialWake}
@@ -47,7 +47,7 @@ func NewTail(spin int64) Tail {
 //go:norace
 func (t *Tail) Fixed() bool { return t.wakeLatency == 0 }
 
-// Target returns the time to sleep until, for the deadline due.
+// Target returns the time at which the sleep should end, for the deadline due. now is the current time.
 // The result is now or earlier if there is no time to sleep.
 //
 //go:nosplit
@@ -70,18 +70,18 @@ func (t *Tail) Target(now, due int64) int64 {
 	return target
 }
 
-// Slept records a sleep that began at from, was asked to end at asked, and ended at woke.
+// Slept updates an automatic tail after a sleep that began at start, was due to end at target, and ended at woke.
 //
 //go:nosplit
 //go:norace
-func (t *Tail) Slept(from, asked, woke int64) {
+func (t *Tail) Slept(start, target, woke int64) {
 	if t.Fixed() {
 		return
 	}
-	t.updatedAt = min(asked, woke)
-	t.deficit = max(t.deficit-max(t.updatedAt-from-sleepCost, 0), -maxSurplus)
+	t.updatedAt = min(target, woke)
+	t.deficit = max(t.deficit-max(t.updatedAt-start-sleepCost, 0), -maxSurplus)
 	// The estimate rises by 1/16 or falls by 1/256, so it settles where about one wake-up in 16 is later.
-	late := woke - asked
+	late := woke - target
 	switch {
 	case late > t.wakeLatency:
 		t.wakeLatency = min(t.wakeLatency+t.wakeLatency>>4, maxWake)

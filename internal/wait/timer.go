@@ -15,14 +15,14 @@ import (
 //
 // Call Init first, and Clear after each Set, from one goroutine at a time. A Timer can fire early, so check the time.
 type Timer struct {
-	woken     atomic.Bool
-	virtual   bool // it runs on the time of a testing/synctest bubble
-	unbatched bool // it is set, with an alarm of its own
+	woken     atomic.Bool // Wake was called, and Woken has not yet reported it
+	virtual   bool        // the Timer runs on the clock of a testing/synctest bubble
+	unbatched bool        // the Timer is set, and uses its own Go timer and alarm
 
-	callback  func()         // called when the Timer fires; nil to send on a channel instead
-	batchChan chan time.Time // that channel, while the Timer is in a batch
-	batch     atomic.Pointer[batch]
-	index     int // in the batch's members
+	callback  func()                // called when the Timer fires; nil to send on a channel instead
+	batchChan chan time.Time        // the channel on which the Timer sends when it fires in a batch
+	batch     atomic.Pointer[batch] // the batch that the Timer is in, or nil
+	index     int                   // the Timer's index in the members of its batch
 
 	timer *time.Timer
 	alarm alarm
@@ -66,7 +66,7 @@ func (t *Timer) Clear() {
 	}
 }
 
-// Stop is Clear, and also keeps the Timer from firing.
+// Stop does what Clear does, and also keeps the Timer from firing.
 func (t *Timer) Stop() {
 	t.Clear()
 	t.timer.Stop()

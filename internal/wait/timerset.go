@@ -11,15 +11,17 @@ import (
 const (
 	// batchThreshold is how many Timers can be set before further ones are batched.
 	batchThreshold = 32
-	// maxSpan is how far apart the times of one batch can be. Go's own timers are no finer in an idle program.
+	// maxSpan is how far apart the deadlines in one batch can be. Go's own timers are no more precise in an idle program.
 	maxSpan = time.Millisecond
 )
 
-// A timerSet holds all the Timers that are set, except those in a testing/synctest bubble.
+// A timerSet holds every [Timer] that is set, except those in a testing/synctest bubble. It gives each Timer
+// an [alarm] of its own or, when many are set, puts the Timer in a [batch].
 type timerSet struct {
-	mu        sync.Mutex // guards the other fields, and every batch
-	count     int        // how many Timers are set
-	justFired int        // members of the last batch that are yet to be set again; they count towards batchThreshold
+	mu    sync.Mutex // guards the other fields, and every batch
+	count int        // how many Timers are set
+	// justFired estimates how many members of the last batch to fire are yet to be set again. They count towards batchThreshold.
+	justFired int
 	alarms    alarmSet
 	batches   map[span]*batch
 }
@@ -38,13 +40,13 @@ func spanOf(due int64, slack time.Duration) span {
 	return span{due - due%length, length}
 }
 
-// A batch holds the Timers that are due in one span. They fire together at the latest of their times, so those that are
-// due at the same instant are still precise. A Go timer and a wake-up for each Timer would cost several times the CPU.
+// A batch holds the Timers that are due in one span. They fire together at the latest of their deadlines, so Timers that are due at
+// the same instant are still precise. A Go timer and a wake-up for each Timer would cost several times the CPU time.
 type batch struct {
 	span    span
-	due     int64
+	due     int64 // when the batch fires: the latest deadline of any Timer that has joined it
 	members []*Timer
-	closed  bool
+	closed  bool // the batch has fired or lost its last member, and is no longer in the timerSet
 	timer   *time.Timer
 	alarm   alarm
 }
@@ -52,7 +54,7 @@ type batch struct {
 // memberPool recycles the member slices of batches that have fired, which can be long.
 var memberPool sync.Pool
 
-// set makes t fire at due, which is d from now. It reports whether t joined a batch.
+// set makes t fire at due, which is d from now. It reports whether t joined a batch, in which t may fire up to slack late.
 func (ts *timerSet) set(t *Timer, due int64, d, slack time.Duration) (batched bool) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -90,6 +92,7 @@ func (ts *timerSet) newBatch(s span) *batch {
 	return b
 }
 
+// clear removes t from ts: it clears t's alarm, or takes t out of its batch.
 func (ts *timerSet) clear(t *Timer) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -114,7 +117,7 @@ func (ts *timerSet) clear(t *Timer) {
 	}
 }
 
-// closeBatch closes b, and returns its members.
+// closeBatch removes b from ts, stops its timer, and returns its members. It returns nil if b is closed already.
 func (ts *timerSet) closeBatch(b *batch) (members []*Timer) {
 	if b.closed {
 		return nil
@@ -128,6 +131,7 @@ func (ts *timerSet) closeBatch(b *batch) (members []*Timer) {
 	return members
 }
 
+// fire closes b, and fires each Timer that is still in it.
 func (ts *timerSet) fire(b *batch) {
 	ts.mu.Lock()
 	members := ts.closeBatch(b)
@@ -135,8 +139,8 @@ func (ts *timerSet) fire(b *batch) {
 	ts.mu.Unlock()
 	// Sorting by address, which roughly sorts the goroutines by address too, halves the cache misses of a large batch.
 	slices.SortFunc(members, func(a, b *Timer) int { return cmp.Compare(uintptr(unsafe.Pointer(a)), uintptr(unsafe.Pointer(b))) })
-	// Leave out the Timers that Wake has ended. With no atomic write in this pass, the CPU overlaps the cache misses that
-	// the next pass would take one by one. With 100,000 Timers that saves nearly a tenth of the CPU time.
+	// Drop the Timers that Wake has ended. This pass makes no atomic write, so the CPU overlaps its cache misses; the
+	// loop below would wait for them one by one. With 100,000 Timers that saves nearly a tenth of the CPU time.
 	members = slices.DeleteFunc(members, func(t *Timer) bool { return len(t.batchChan) > 0 && t.batch.Load() != b })
 	for _, t := range members {
 		if t.batch.CompareAndSwap(b, nil) {

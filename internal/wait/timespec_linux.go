@@ -2,7 +2,8 @@ package wait
 
 import "github.com/takt/takt/internal/sysnum"
 
-// setTimespec sets ts to t nanoseconds, which must not be negative. It divides by shifting, as syscall state requires.
+// setTimespec sets ts to t nanoseconds, which must not be negative. It divides by shifting, because code in syscall state must not
+// divide 64-bit numbers (see package nosplit).
 //
 //go:nosplit
 //go:norace

@@ -8,18 +8,18 @@ import (
 
 // All in nanoseconds.
 const (
-	// A wait longer than longWait blocks in the poller, which follows the loop's clock through suspend and clock steps.
+	// A wait longer than longWait blocks in the poller, which follows the Waiter's clock through suspend and clock steps.
 	longWait = 2_000_000
-	// A long wait leaves the poller finalSleep before its tail (the final busy-wait) begins, and sleeps again. That halves the lateness of a
-	// cold CPU. The runtime's sysmon thread keeps waking during the second sleep, so a longer finalSleep would cost an idle program much CPU
-	// time.
+	// finalSleep is the length of the second of a long wait's two sleeps. The wait leaves the poller that long before its tail (the
+	// final busy-wait) begins, and sleeps again, which halves the lateness of a cold CPU. The runtime's sysmon thread keeps waking
+	// during the second sleep, so a longer finalSleep would cost an idle program much CPU time.
 	finalSleep = 200_000
-	// A long tail spins in syscall state, where it holds up no collection, until
-	// syscallExitLead before its end: leaving that state may have to wake a runtime thread.
+	// syscallExitLead is how long before the deadline a tail leaves syscall state (see package nosplit). Until then it spins in that
+	// state, where it delays no garbage collection. It leaves early because leaving may have to wake a runtime thread.
 	syscallExitLead = 40_000
-	// A tail polls descriptors until lastPollLead before its end.
+	// lastPollLead is how long before the deadline a tail stops polling descriptors.
 	lastPollLead = 2_000
-	// A loop that is too busy to wait polls descriptors once in each pollInterval.
+	// pollInterval is how often a caller that is too busy to wait polls descriptors.
 	pollInterval = 20_000
 )
 
@@ -27,25 +27,25 @@ const (
 // Go code in between. That goroutine must stay locked to its thread.
 type Waiter struct {
 	clock   rt.Clock
-	offset  int64 // clock minus the monotonic clock
+	offset  int64 // the time on clock minus the time on the monotonic clock, in ns
 	tail    Tail
 	sleeper Sleeper
 	poller  poller
 	handoff handoff
 
-	sleptToTarget bool // the last sleep lasted until its target
-	watchCount    int
+	sleptToTarget bool  // the last sleep lasted until its target, the time at which the tail begins
+	watchCount    int   // how many Watches have been added and not removed
 	polledAt      int64 // when the descriptors were last polled
 
-	// Between the sleep and the tail of a wait, end is not 0.
-	due rt.Time // the deadline
-	end int64   // the same instant on the monotonic clock
+	// Wait sets these when a sleep has reached its target, so that the next call spins for the tail.
+	due rt.Time // the deadline, on clock
+	end int64   // the deadline on the monotonic clock; 0 if no tail is pending
 
 	// Woke is when the last sleep ended, on the Waiter's clock.
 	Woke rt.Time
 }
 
-// NewWaiter returns a Waiter on clock for the calling thread. spin is the length of its tail, or SpinAuto.
+// NewWaiter returns a Waiter on clock for the calling thread. spin is the length of its [Tail] in ns, or SpinAuto.
 func NewWaiter(clock rt.Clock, spin int64) (*Waiter, error) {
 	w := &Waiter{clock: clock, tail: NewTail(spin), Woke: clock.Now()}
 	w.sleeper.Bind()
@@ -62,7 +62,7 @@ func (w *Waiter) Close() error {
 	return w.poller.close()
 }
 
-// Wake ends the current Wait, or else the next. Any goroutine may call it.
+// Wake ends the current Wait or, if there is none, the next. Any goroutine may call it.
 func (w *Waiter) Wake() {
 	if w.sleeper.wake() == polling {
 		w.poller.wake()
@@ -77,12 +77,12 @@ func (w *Waiter) Poll() bool {
 	return w.poller.ready()
 }
 
-// Wait returns at due on the Waiter's clock, or earlier: when woken, when a
-// descriptor is readable, and between the parts of a wait. It returns the time at
+// Wait blocks until due, on the Waiter's clock. It returns earlier after a call of Wake, when a
+// descriptor is readable, and between the steps of a wait. It returns the time at
 // which it last polled the descriptors.
 //
-// One wait takes several calls with the same deadline, and each call does one part.
-// That takes the caller through its own code just before the deadline, which warms
+// One wait takes several calls with the same deadline, and each call does one step: a sleep, or
+// the tail (the final busy-wait). So the caller runs its own code just before the deadline, which warms
 // the caches. The target is the time at which the tail begins.
 //
 //	      +--------------------------------------------------+
@@ -105,8 +105,8 @@ func (w *Waiter) Wait(due rt.Time) rt.Time {
 	if tailEnd != 0 && due == w.due {
 		return rt.Time(w.spin(tailEnd) + w.offset)
 	}
-	// Unless it is stepped, every clock runs at the monotonic clock's rate. Reading the loop's
-	// clock first makes the offset err on the low side, so a wait can be long but never short.
+	// Unless it is stepped, every clock runs at the monotonic clock's rate. Reading the Waiter's
+	// clock first makes the offset err on the low side, so a wait can end late but never early.
 	if w.clock != rt.Monotonic {
 		w.offset = int64(w.clock.Now())
 		w.offset -= nosplit.Now()
@@ -158,7 +158,8 @@ func (w *Waiter) expectedSleepEnd(now, target int64) int64 {
 	return now
 }
 
-// spin is the tail of a wait. It busy-waits until end, polls any descriptors meanwhile, and returns the time.
+// spin is the tail of a wait. It busy-waits until end, polls any descriptors meanwhile, and returns the current time.
+// It returns early after a call of Wake, or when a descriptor is readable.
 func (w *Waiter) spin(end int64) int64 {
 	now := nosplit.Now()
 	for w.watchCount > 0 && now < end-lastPollLead && !w.sleeper.Woken() {
@@ -172,6 +173,7 @@ func (w *Waiter) spin(end int64) int64 {
 }
 
 // sleepAndSpin sleeps until target and spins until end, in syscall state. It returns the time at which the sleep ended.
+// If handOver is true, the thread gives up its P at once (see [handoff]).
 //
 //go:nosplit
 //go:norace

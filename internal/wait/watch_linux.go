@@ -9,25 +9,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Watch is a file descriptor that a Waiter monitors for input, with epoll. The Watch reaches the descriptor only through a RawConn,
-// which refuses access once the descriptor is closed. The owner of the Watch calls Inspect before each call of its callback. So it does
-// no harm if the descriptor is closed and the kernel reuses its number.
+// A Watch is a file descriptor that a [Waiter] monitors for input, with epoll. The owner of the Watch runs a callback when the
+// descriptor is readable.
 //
-// The descriptor is edge-triggered, and the owner calls Rearm after each call of the callback. So epoll keeps reporting the descriptor
-// while data is left, as level triggering would, but reports a hang-up only once.
+// It does no harm if the descriptor is closed and the kernel reuses its number. The Watch reaches the descriptor only through a
+// RawConn, which refuses access once the descriptor is closed, and the owner calls Inspect before each call of the callback.
+//
+// The descriptor is edge-triggered, and the owner calls Rearm after each call of the callback. So epoll keeps reporting the
+// descriptor while data is left, as level triggering would, but reports a hang-up only once.
 type Watch struct {
 	conn         syscall.RawConn
-	control      func(fd uintptr) // made once, so that using it does not allocate
-	epoll        int
-	op           int
-	event        unix.EpollEvent
-	readable     bool
-	hungUp       bool // the descriptor has hung up, and has no data left
-	hangUpServed bool // the callback has been called for the hang-up; only for Pending
-	err          error
+	control      func(fd uintptr) // performs op; it is made once, so that conn.Control does not allocate
+	epoll        int              // the epoll descriptor on which control operates
+	op           int              // the next operation of control: an EPOLL_CTL constant, or opInspect
+	event        unix.EpollEvent  // the argument of epoll_ctl; its Fd holds the Watch's ID
+	readable     bool             // the last Inspect found input or a hang-up
+	hungUp       bool             // the last Inspect found a hang-up, and no data left
+	hangUpServed bool             // the callback has been called for the hang-up; only Pending uses this
+	err          error            // the error of the last epoll_ctl
 
 	isSocket    bool
-	cachedWrite atomic.Pointer[writeCall]
+	cachedWrite atomic.Pointer[writeCall] // the writeCall that the next Write reuses, or nil
 }
 
 // opInspect is an extra value of Watch.op, besides the EPOLL_CTL constants. It makes Watch.control update readable and hungUp.
@@ -48,6 +50,7 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 			w.err = unix.EpollCtl(w.epoll, w.op, int(fd), &w.event)
 		}
 	}
+	// Try the descriptor in a temporary epoll set.
 	if w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
 		return nil, err
 	}
@@ -67,6 +70,7 @@ func NewWatch(conn syscall.Conn) (*Watch, error) {
 	return w, err
 }
 
+// inspect polls fd without blocking, and updates w.readable and w.hungUp.
 func (w *Watch) inspect(fd int) {
 	poll := [1]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | unix.POLLRDHUP}}
 	n, _ := unix.Poll(poll[:], 0)
@@ -92,7 +96,8 @@ func (w *Watch) Closed() bool { return w.conn.Control(func(uintptr) {}) != nil }
 // ID returns the number by which NextReady reports the Watch. Open descriptors have different IDs.
 func (w *Watch) ID() int32 { return w.event.Fd }
 
-// Inspect returns the descriptor's current state. Another callback may have read or closed it since epoll reported it.
+// Inspect reports whether the descriptor is open and readable now. Another callback may have read or closed the
+// descriptor since epoll reported it.
 func (w *Watch) Inspect() (open, readable bool) {
 	open = w.apply(opInspect)
 	return open, open && w.readable
@@ -102,7 +107,7 @@ func (w *Watch) Inspect() (open, readable bool) {
 // descriptor closed.
 func (w *Watch) Rearm() (open bool) { return w.hungUp || w.apply(unix.EPOLL_CTL_MOD) }
 
-// Pending reports whether the descriptor is closed, has input, or has a hang-up that was not yet Served.
+// Pending reports whether the descriptor is closed, has input, or has a hang-up for which Served has not been called.
 // Use it for a Watch that has not been added to a Waiter.
 func (w *Watch) Pending() bool {
 	open, readable := w.Inspect()

@@ -18,15 +18,15 @@ var (
 
 // A writeCall is the state of one call of [Watch.Write]. It is reused, so that writing does not allocate.
 type writeCall struct {
-	control  func(fd uintptr)
+	control  func(fd uintptr) // writes data to fd, and sets n and err
 	isSocket bool
 	data     []byte
 	n        int
 	err      error
 }
 
-// Write writes what the descriptor has room for, and never waits. If that is not all of p, the error is io.ErrShortWrite and EAGAIN.
-// Any goroutine may call it.
+// Write writes as much of p as the descriptor has room for, and never waits. If that is not all of p, the error matches both
+// io.ErrShortWrite and EAGAIN. Any goroutine may call it.
 func (w *Watch) Write(p []byte) (int, error) {
 	call := w.cachedWrite.Swap(nil)
 	if call == nil {
@@ -38,7 +38,7 @@ func (w *Watch) Write(p []byte) (int, error) {
 	err := w.conn.Control(call.control)
 	call.data = nil
 	switch {
-	case err != nil: // Control fails only on a closed descriptor, and a file's error is not ErrClosed
+	case err != nil: // Control fails only on a closed descriptor, but for an os.File its error does not match os.ErrClosed
 		return 0, errClosed
 	case errors.Is(call.err, unix.EAGAIN):
 		return 0, errFull
@@ -64,6 +64,7 @@ func newWriteCall(isSocket bool) *writeCall {
 	return w
 }
 
+// sendNow sends p on the socket fd, without waiting and without raising SIGPIPE.
 func sendNow(fd uintptr, p []byte) (int, error) {
 	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
 	n, _, errno := syscall.Syscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)

@@ -12,7 +12,7 @@ import (
 // modeChanges keeps a write from mistaking another write's temporary O_NONBLOCK for the descriptor's own mode.
 var modeChanges struct {
 	sync.Mutex
-	count atomic.Uint64 // rises before each change and after its undo, so it is odd in between
+	count atomic.Uint64 // incremented before O_NONBLOCK is set and after the mode is restored, so it is odd in between
 }
 
 // writeNow writes p to the pipe or terminal fd without waiting. A descriptor shares its blocking mode with all its duplicates, in other
@@ -41,8 +41,8 @@ func writeNow(fd int, p []byte) (int, error) {
 	return writeInChangedMode(fd, p)
 }
 
-// reopen opens a pipe or a pseudo-terminal's slave again, in non-blocking mode. Opening
-// any other device can have effects, such as a new terminal or a change of a modem's lines.
+// reopen returns a new, non-blocking descriptor for the pipe or pseudo-terminal slave fd. ok is false if that fails, and for any
+// other kind of file: opening another device can have side effects, such as creating a terminal or changing a modem's lines.
 func reopen(fd int) (private int, ok bool) {
 	const slaveMajor = 136
 	var stat unix.Stat_t
@@ -58,7 +58,7 @@ func reopen(fd int) (private int, ok bool) {
 	return private, err == nil
 }
 
-// writeInChangedMode sets O_NONBLOCK on fd for the length of one write.
+// writeInChangedMode sets O_NONBLOCK on fd, writes p, and restores the mode.
 func writeInChangedMode(fd int, p []byte) (int, error) {
 	modeChanges.Lock()
 	defer modeChanges.Unlock()
