@@ -16,7 +16,7 @@ const (
 	WorkqueueMaskFile  = "sys/devices/virtual/workqueue/cpumask"
 	TimerMigrationFile = "proc/sys/kernel/timer_migration"
 	VMStatIntervalFile = "proc/sys/vm/stat_interval"
-	WatchdogCPUsFile   = "proc/sys/kernel/watchdog_cpumask" // a list, despite its name
+	WatchdogCPUsFile   = "proc/sys/kernel/watchdog_cpumask" // this file holds a list of CPUs, not a mask
 
 	memoryDir = "sys/kernel/mm/"
 )
@@ -31,15 +31,16 @@ func (r Root) hugePages() Fact[string] {
 	return textFact(between(r.text(HugePagesFile), "[", "]"))
 }
 
+// ksm returns whether kernel samepage merging is running.
 func (r Root) ksm() Fact[Switch] {
-	if r.lacksMemoryFeature(KSMFile) || r.text(KSMFile) == "2" { // 2 is stopped, with its pages unmerged
+	if r.lacksMemoryFeature(KSMFile) || r.text(KSMFile) == "2" { // 2 means that KSM is stopped, and its pages are unmerged
 		return known(Switch(false))
 	}
 	return r.switchFact(KSMFile)
 }
 
-// RunningDAMONs maps the control file of each running DAMON monitor to the value that stops it. complete reports whether every control file
-// could be read, which takes root.
+// RunningDAMONs finds the running DAMON (data access monitoring) threads. stop maps the control file of each to the value that stops
+// it. complete reports whether every control file could be read, which needs root.
 func (r Root) RunningDAMONs() (stop map[string]string, complete bool) {
 	const kdamonds = memoryDir + "damon/admin/kdamonds/"
 	controlFiles := []string{
@@ -110,6 +111,7 @@ func Mask(cpus rt.CPUSet) string {
 	return string(digits)
 }
 
+// parseMask is the inverse of [Mask]. It returns nil if text is malformed.
 func parseMask(text string) (cpus rt.CPUSet) {
 	bits, ok := new(big.Int).SetString(strings.ReplaceAll(text, ",", ""), 16)
 	if !ok {

@@ -11,7 +11,7 @@ import (
 // are not visible, as happens in a container.
 func (r Root) cgroups() []string { return r.cgroupsOf("self") }
 
-// cgroupsOf is cgroups for the task whose directory is /proc/task.
+// cgroupsOf is like cgroups, for any task. task is the name of its directory in /proc: a thread ID, or "self".
 func (r Root) cgroupsOf(task string) (dirs []string) {
 	mount, group := "", ""
 	for line := range strings.Lines(r.text("proc/" + task + "/cgroup")) {
@@ -38,6 +38,7 @@ func (r Root) cgroupsOf(task string) (dirs []string) {
 // cgroupQuota returns the tightest quota on the process's CPU time.
 func (r Root) cgroupQuota() Fact[Quota] { return r.tightestQuota(r.cgroups()) }
 
+// tightestQuota returns the quota that allows the smallest fraction of a CPU, among the cgroup directories cgroups.
 func (r Root) tightestQuota(cgroups []string) (tightest Fact[Quota]) {
 	for _, dir := range cgroups {
 		// Version 2 has both numbers in one file, and version 1 has a file for each.
@@ -57,7 +58,7 @@ func (r Root) tightestQuota(cgroups []string) (tightest Fact[Quota]) {
 	return tightest
 }
 
-// rtBudget returns the cgroup's real-time runtime, which only some kernels limit.
+// rtBudget returns the cgroup's real-time runtime, which only some kernels limit. config is the kernel's configuration.
 func (r Root) rtBudget(config string) Fact[RTBudget] {
 	dirs := r.cgroups()
 	if len(dirs) == 0 {

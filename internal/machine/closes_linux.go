@@ -6,26 +6,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxWatches bounds a closeCounter's share of the user's inotify watches.
+// maxWatches is the maximum number of inotify watches that a closeCounter uses. The kernel limits them for each user.
 const maxWatches = 1024
 
-// A closeCounter counts, through inotify, how often files are closed. The zero value is ready for use.
+// A closeCounter uses inotify to count how often files are closed, for a [FileMonitor]. The zero value is ready for use.
 type closeCounter struct {
-	inotify int
-	counts  map[int]closes // by watch descriptor; nil while inotify is not open
+	inotify int                 // the inotify descriptor; valid only if counts is not nil
+	counts  map[int]closeTotals // the counts of each file, by inotify watch descriptor; nil while inotify is not open
 }
 
-// closes counts those of one file.
-type closes struct{ writers, readers int }
+// A closeTotals holds how many times one file was closed after being opened for writing, and after being opened only for reading.
+type closeTotals struct{ writers, readers int }
 
-// of returns the count for the writers, or else the readers, of the file at path. Counting begins at the first call for that file.
+// of returns how many times the file at path has been closed: by writers if writers is true, and otherwise by readers. Counting
+// begins at the first call for that file. The second result is false if the file cannot be watched.
 func (c *closeCounter) of(path string, writers bool) (closeCount, bool) {
 	if c.counts == nil {
 		fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 		if err != nil {
 			return closeCount{}, false
 		}
-		*c = closeCounter{inotify: fd, counts: map[int]closes{}}
+		*c = closeCounter{inotify: fd, counts: map[int]closeTotals{}}
 	}
 	watch, err := unix.InotifyAddWatch(c.inotify, path, unix.IN_CLOSE)
 	if err != nil {
@@ -44,6 +45,7 @@ func (c *closeCounter) of(path string, writers bool) (closeCount, bool) {
 	return closeCount{watch, count.readers}, true
 }
 
+// readEvents adds all queued inotify events to the counts, without blocking.
 func (c *closeCounter) readEvents() {
 	if c.counts == nil {
 		return
@@ -69,14 +71,14 @@ func (c *closeCounter) count(e unix.InotifyEvent) {
 	switch {
 	case e.Mask&unix.IN_Q_OVERFLOW != 0: // any file may have been closed
 		for watch, count := range c.counts {
-			c.counts[watch] = closes{count.writers + 1, count.readers + 1}
+			c.counts[watch] = closeTotals{count.writers + 1, count.readers + 1}
 		}
 	case e.Mask&unix.IN_IGNORED != 0:
 		delete(c.counts, watch)
 	case e.Mask&unix.IN_CLOSE_WRITE != 0:
-		c.counts[watch] = closes{count.writers + 1, count.readers}
+		c.counts[watch] = closeTotals{count.writers + 1, count.readers}
 	default:
-		c.counts[watch] = closes{count.writers, count.readers + 1}
+		c.counts[watch] = closeTotals{count.writers, count.readers + 1}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/internal/grid"
 )
 
-// Counters count the cycles, instructions and cache misses of one thread, in user mode.
+// Counters are the hardware performance counters of one thread: CPU cycles, instructions and cache misses, in user mode only.
 type Counters struct{ fds [3]int }
 
 // OpenCounters opens counters on the calling thread, and starts them if running is true. It returns nil if the machine has none, or the
@@ -43,8 +43,8 @@ func openCounters(running bool, kind uint32, events [3]uint64) *Counters {
 	return c
 }
 
-// Close closes the counters and returns the counts, scaled up if the kernel multiplexed the counters. A count that is unavailable is -1.
-// If c is nil, every count is -1.
+// Close closes the counters, and returns the counts of cycles, instructions and cache misses, in that order. The counts are scaled
+// up if the kernel multiplexed the counters. A count that is unavailable is -1. If c is nil, every count is -1.
 func (c *Counters) Close() [3]int64 {
 	counts := [3]int64{-1, -1, -1}
 	if c == nil {

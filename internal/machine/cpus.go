@@ -6,10 +6,10 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// CPUDir holds the kernel's files on CPUs.
+// CPUDir is the sysfs directory that describes the CPUs.
 const CPUDir = "sys/devices/system/cpu/"
 
-// CPUList reads a list of CPUs under [CPUDir], such as "online" or "isolated".
+// CPUList returns the CPUs that the file name in [CPUDir] lists, such as "online" or "isolated".
 func (r Root) CPUList(name string) rt.CPUSet { return cpuSet(r.text(CPUDir + name)) }
 
 // cpuSet parses a list of CPUs. A malformed list gives an empty set.
@@ -26,13 +26,14 @@ func (r Root) siblings(cpus rt.CPUSet) (siblings rt.CPUSet) {
 	return siblings
 }
 
-// A Choice says where to measure.
+// A Choice divides the CPUs between the measuring threads and the process's other threads.
 type Choice struct {
-	Measured rt.CPUSet
-	Others   rt.CPUSet // for the tool's other threads; empty if none is left
+	Measured rt.CPUSet // the CPUs to measure
+	Others   rt.CPUSet // the CPUs for the process's other threads; empty if no CPU is left for them
 }
 
-// ChooseCPUs chooses which CPUs to measure: requested or, if that is empty, inherited.
+// ChooseCPUs chooses the CPUs to measure: requested or, if that is empty, inherited, the process's affinity. The other threads get
+// the rest of inherited, on other cores than the measured CPUs if possible. It is an error to request an offline CPU.
 func (r Root) ChooseCPUs(requested, inherited rt.CPUSet) (Choice, error) {
 	if len(requested) == 0 {
 		return Choice{Measured: inherited}, nil

@@ -21,7 +21,7 @@ func OwnAffinity() (Affinity, error) {
 	return Affinity{Inherited: inherited, Allowed: allowed}, errors.Join(errInherited, errAllowed)
 }
 
-// A Default holds the CPUs to measure when none is named.
+// A Default holds the CPUs to measure when the user names none.
 type Default struct {
 	CPUs     rt.CPUSet
 	Isolated bool      // true if every CPU in CPUs is isolated, false if none is
@@ -56,8 +56,8 @@ func (r Root) DefaultCPUs(a Affinity) (Default, error) {
 // Last returns a set with only the last of d.CPUs, for a measurement that needs a single CPU.
 func (d Default) Last() rt.CPUSet { return d.CPUs[len(d.CPUs)-1:] }
 
-// RealTimeCPUs returns the CPUs that would be reserved for real-time work: the CPUs of [Root.DefaultCPUs] if they are isolated, or else all
-// of them but the first.
+// RealTimeCPUs returns the CPUs that would be reserved for real-time work. These are the CPUs of [Root.DefaultCPUs], without the
+// first one if they are several and are not isolated.
 func (r Root) RealTimeCPUs(a Affinity) rt.CPUSet {
 	d, err := r.DefaultCPUs(a)
 	switch {

@@ -10,21 +10,21 @@ import (
 )
 
 const (
-	// These bound the memory of a FileMonitor.
+	// To bound its memory, a FileMonitor tracks at most maxMonitoredProcesses, and only descriptors below maxDescriptor.
 	maxMonitoredProcesses = 256
 	maxDescriptor         = 1 << 12
-	// Track reads at most maxTracked descriptors of a process, and does so at most maxTracks times.
-	maxTracked, maxTracks = 256, 16
+	// Track scans a process at most maxScans times, and reads at most maxDescriptorsPerScan descriptors each time.
+	maxScans, maxDescriptorsPerScan = 16, 256
 )
 
-// The mode of a descriptor's link in /proc says how its file was opened.
+// These permission bits of a descriptor's link in /proc say how its file was opened.
 const openedToRead, openedToWrite = 0o400, 0o200
 
 func (r Root) descriptorLink(pid int, fd uint64) string {
 	return r.Path(fmt.Sprintf("proc/%d/fd/%d", pid, fd))
 }
 
-// IsOutput reports whether fd is the standard output or error of the process pid, or a descriptor that it can only write to.
+// IsOutput reports whether fd is the standard output or error of the process pid, or a descriptor that is open only for writing.
 func (r Root) IsOutput(pid int, fd uint64) bool {
 	const stdout, stderr = 1, 2
 	if fd == stdout || fd == stderr {
@@ -37,35 +37,36 @@ func (r Root) IsOutput(pid int, fd uint64) bool {
 	return err == nil && info.Mode()&(openedToRead|openedToWrite) == openedToWrite
 }
 
-// A FileMonitor tells what the file descriptors of other processes stood for at an earlier time.
+// A FileMonitor tells which file a descriptor of another process referred to at an earlier time.
 //
-// /proc shows only the present, and a number is used again once it has been closed. So a descriptor is known only between two
-// readings that agree, and only if its file was not closed in between.
+// /proc shows only the present, and the kernel reuses the number of a closed descriptor. So the file of a descriptor is known only
+// between two readings of /proc that agree, and only if that file was not closed in between.
 type FileMonitor struct {
 	root      Root
 	closes    closeCounter
-	processes map[int]*trackedProcess
+	processes map[int]*trackedProcess // the tracked processes, by PID
 }
 
 type trackedProcess struct {
-	descriptors map[uint64]descriptor
-	tracks      int
+	descriptors map[uint64]descriptor // what is known of each descriptor, by number
+	scans       int                   // how many times Track has read the process's descriptors
 }
 
-// A descriptor is what a file descriptor has stood for since some time.
+// A descriptor records which file a file descriptor refers to, and since when.
 type descriptor struct {
 	openFile
-	since       rt.Time
-	confirmedAt time.Time // of the last reading that agreed; zero if none has
+	since       rt.Time   // the monotonic time of the first reading that showed this openFile
+	confirmedAt time.Time // the wall-clock time of the last later reading that agreed; zero if there was none
 }
 
-// An openFile is one reading of a descriptor. The zero value is unknown.
+// An openFile is the result of one reading of a descriptor in /proc. The zero value means that the file is unknown.
 type openFile struct {
-	name   string
-	closes closeCount // only for a path; the name of a pipe or a socket is not used twice
+	name   string     // the target of the descriptor's link: a path, or a name such as "pipe:[1234]"
+	closes closeCount // set only for a path, because the name of a pipe or a socket is never reused
 }
 
-// A closeCount changes whenever any process closes one file, which it had opened for writing or else only for reading.
+// A closeCount tells whether a file was closed between two readings. watch is the file's inotify watch descriptor. count is how many
+// times any process has closed the file: it counts either the writers or the readers, as [closeCounter.of] says.
 type closeCount struct{ watch, count int }
 
 // MonitorFiles returns a FileMonitor that tracks no process yet.
@@ -73,22 +74,23 @@ func (r Root) MonitorFiles() *FileMonitor {
 	return &FileMonitor{root: r, processes: map[int]*trackedProcess{}}
 }
 
-// Track reads the lowest descriptors of the process pid. It reports false if it has done so too often, or for too many processes.
+// Track starts to track the process pid if necessary, and reads its lowest-numbered descriptors. It returns false, and reads
+// nothing, if it has read that process maxScans times already, or if too many processes are tracked.
 func (m *FileMonitor) Track(pid int) bool {
 	if m.processes[pid] == nil && len(m.processes) < maxMonitoredProcesses {
 		m.processes[pid] = &trackedProcess{descriptors: map[uint64]descriptor{}}
 	}
 	p := m.processes[pid]
-	if p == nil || p.tracks == maxTracks {
+	if p == nil || p.scans == maxScans {
 		return false
 	}
-	p.tracks++
+	p.scans++
 	dir, err := os.Open(m.root.Path(fmt.Sprintf("proc/%d/fd", pid)))
 	if err != nil {
 		return true
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(maxTracked) // on an error there are fewer
+	names, _ := dir.Readdirnames(maxDescriptorsPerScan) // an error only shortens the list
 	for _, name := range names {
 		m.FileAt(pid, uint64(parseCount(name)), 0)
 	}
@@ -99,15 +101,16 @@ func (m *FileMonitor) Track(pid int) bool {
 func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 
 // ForgetDescriptor makes the descriptor fd of the process pid unknown until its next reading.
-// Call it when the process redirects fd: it can restore fd before that reading, and close no file.
+// Call it when the process redirects fd. The process could restore fd before that reading without closing any file,
+// and the readings would then agree.
 func (m *FileMonitor) ForgetDescriptor(pid int, fd uint64) {
 	if p := m.processes[pid]; p != nil {
 		delete(p.descriptors, fd)
 	}
 }
 
-// FileAt returns what the descriptor fd of the tracked process pid stood for at the time at, such as a path or "pipe:[1234]".
-// It returns "" if that is unknown.
+// FileAt returns the name of the file to which descriptor fd of the tracked process pid referred at the monotonic time at. The name
+// is a path, or one such as "pipe:[1234]". FileAt returns "" if the file is unknown. Each call takes a new reading.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	if m.processes[pid] == nil || fd >= maxDescriptor {
 		return ""
@@ -118,7 +121,7 @@ func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	switch {
 	case now == d.openFile:
 		d.confirmedAt = time.Now()
-	case !m.keptToTheEnd(pid, d):
+	case !m.keptUntilExit(pid, d):
 		d = descriptor{openFile: now, since: rt.Now()}
 	}
 	descriptors[fd] = d
@@ -128,9 +131,9 @@ func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	return d.name
 }
 
-// keptToTheEnd reports whether the process pid has exited, and is taken to have used d until then.
-// For a path, the file must have been written since the last reading.
-func (m *FileMonitor) keptToTheEnd(pid int, d descriptor) bool {
+// keptUntilExit reports whether the process pid has exited, and can be assumed to have kept d open until then. That needs a reading
+// that confirmed d and, for a path, that the file was modified after that reading.
+func (m *FileMonitor) keptUntilExit(pid int, d descriptor) bool {
 	process, ok := m.root.Process(pid)
 	if (ok && !process.Exited) || d.confirmedAt.IsZero() {
 		return false
@@ -142,6 +145,7 @@ func (m *FileMonitor) keptToTheEnd(pid int, d descriptor) bool {
 	return err == nil && info.ModTime().After(d.confirmedAt)
 }
 
+// read takes a reading of descriptor fd of the process pid.
 func (m *FileMonitor) read(pid int, fd uint64) openFile {
 	link := m.root.descriptorLink(pid, fd)
 	name, _ := os.Readlink(link) // on an error it is ""
@@ -161,8 +165,9 @@ func (m *FileMonitor) read(pid int, fd uint64) openFile {
 	return file
 }
 
-// Maintain must be called a few times a second, or the kernel's queue of closes may overflow and make every path unknown.
+// Maintain reads the queued inotify events. Call it a few times a second, or the kernel's queue may overflow, which makes every path
+// unknown.
 func (m *FileMonitor) Maintain() { m.closes.readEvents() }
 
-// Close frees what m holds in the kernel.
+// Close closes m's inotify descriptor.
 func (m *FileMonitor) Close() error { return m.closes.close() }

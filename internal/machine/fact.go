@@ -17,7 +17,7 @@ const (
 	None    = "none"
 )
 
-// A Fact is a value that the machine may not reveal. The zero Fact is unknown.
+// A Fact is a property of the machine that cannot always be read. The zero Fact is unknown.
 type Fact[T any] struct {
 	Value T
 	Known bool
@@ -51,7 +51,7 @@ func (s Switch) String() string {
 	return "off"
 }
 
-// Guest says whether the machine is a virtual one.
+// Guest is true for a virtual machine.
 type Guest bool
 
 func (g Guest) String() string {
@@ -83,13 +83,13 @@ func (c CPUs) String() string { return cmp.Or(rt.CPUSet(c).String(), None) }
 
 // IRQs counts the device interrupts that are in use.
 type IRQs struct {
-	OnCPUs int // those that can be delivered to the inspected CPUs
+	OnCPUs int // how many of them can be delivered to the CPUs given to [Root.Inspect]
 	Total  int
 }
 
 func (i IRQs) String() string { return fmt.Sprintf("%d of %d", i.OnCPUs, i.Total) }
 
-// Governors lists the different frequency governors of some CPUs. A governor that cannot be read is listed as unknown.
+// Governors lists the distinct frequency governors of the inspected CPUs. A governor that cannot be read is listed as unknown.
 type Governors []Fact[string]
 
 func (g Governors) String() string {
@@ -106,10 +106,10 @@ type IdleState struct {
 	ExitLatency time.Duration
 }
 
-// IdleStates lists the states that are enabled on some CPUs.
+// IdleStates lists the idle states that are enabled on any of the inspected CPUs.
 type IdleStates struct {
-	Enabled  []IdleState // the deepest last
-	NoDriver bool
+	Enabled  []IdleState // the enabled states, in ascending order of exit latency
+	NoDriver bool        // the kernel has no cpuidle driver, and so no states
 }
 
 const noIdleDriver = "no cpuidle driver"
@@ -131,6 +131,7 @@ type Quota struct{ Runtime, Period time.Duration }
 // Limited reports whether q restricts the CPU time.
 func (q Quota) Limited() bool { return q.Period > 0 }
 
+// share returns the fraction of one CPU that q allows.
 func (q Quota) share() float64 { return float64(q.Runtime) / float64(q.Period) }
 
 func (q Quota) String() string {
@@ -140,7 +141,8 @@ func (q Quota) String() string {
 	return units.Exact(q.Runtime) + " in " + units.Exact(q.Period)
 }
 
-// Throttling is the kernel's quota for all real-time threads.
+// Throttling is a quota that the kernel applies to a whole scheduling class: RT throttling, or the fair server (see [Facts]). The
+// zero value means off.
 type Throttling struct{ Quota }
 
 func (t Throttling) String() string {
@@ -153,7 +155,7 @@ func (t Throttling) String() string {
 // An RTBudget is the time that a cgroup's real-time threads may run in each period.
 type RTBudget struct {
 	Runtime time.Duration
-	Limited bool
+	Limited bool // false if there is no limit; Runtime then has no meaning
 }
 
 func (b RTBudget) String() string {

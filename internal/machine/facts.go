@@ -9,52 +9,52 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Facts tell one machine from another, and say what bears on the latency of some of its CPUs.
+// Facts identify a machine, and describe the settings that affect the latency of the CPUs given to [Root.Inspect].
 // A new fact needs a field here, a line in [Root.Inspect], and a key in saved.go.
 type Facts struct {
-	Host, Kernel, KernelBuild Fact[string]
-	Arch, CPU, Microcode      Fact[string]
-	Model, BIOS               Fact[string]
+	Host, Kernel, KernelBuild Fact[string] // as printed by uname -n, -r and -v
+	Arch, CPU, Microcode      Fact[string] // GOARCH, the CPU's model, and its microcode revision
+	Model, BIOS               Fact[string] // the machine's vendor and product; the firmware's vendor, version and date
 	Online                    Fact[CPUs]
 
-	Preemption      Fact[string] // such as PreemptRT
+	Preemption      Fact[string] // the preemption model in use, such as PreemptRT
 	TimerResolution Fact[time.Duration]
 	Clocksource     Fact[string]
-	TSCFlags        Fact[Words]
-	Isolated        Fact[CPUs]
-	NoHZFull        Fact[CPUs]
-	RCUOffloaded    Fact[CPUs]
+	TSCFlags        Fact[Words] // the flags in /proc/cpuinfo that describe the time stamp counter
+	Isolated        Fact[CPUs]  // the CPUs isolated by isolcpus or by a cpuset partition
+	NoHZFull        Fact[CPUs]  // the CPUs on which the scheduler's tick can stop (nohz_full)
+	RCUOffloaded    Fact[CPUs]  // the CPUs whose RCU callbacks run elsewhere (rcu_nocbs)
 	IRQs            Fact[IRQs]
 	Governors       Fact[Governors]
 	Turbo           Fact[Switch]
 	IdleStates      Fact[IdleStates]
 	SMT             Fact[Switch]
-	RTThrottling    Fact[Throttling]
-	CgroupCPU       Fact[Quota]
-	CgroupRT        Fact[RTBudget]
+	RTThrottling    Fact[Throttling] // the limit on all real-time threads (sched_rt_runtime_us)
+	CgroupCPU       Fact[Quota]      // the tightest CPU quota among the process's cgroups
+	CgroupRT        Fact[RTBudget]   // the real-time budget of the process's cgroup
 	Guest           Fact[Guest]
-	Privileges      Fact[Words] // some of priority, memlock and cpu_dma_latency
+	Privileges      Fact[Words] // the process's privileges, out of priority, memlock and cpu_dma_latency
 
-	Clocksources    Fact[Words] // those that the kernel offers
-	BuiltNoHZFull   Fact[Switch]
-	BuiltRCUOffload Fact[Switch]
-	BuiltRTGroups   Fact[Switch]
-	FairServer      Fact[Throttling] // the most CPU time per period that ordinary tasks may take from real-time tasks
+	Clocksources    Fact[Words]      // all the clocksources that the kernel offers
+	BuiltNoHZFull   Fact[Switch]     // the kernel has CONFIG_NO_HZ_FULL
+	BuiltRCUOffload Fact[Switch]     // the kernel has CONFIG_RCU_NOCB_CPU
+	BuiltRTGroups   Fact[Switch]     // the kernel has CONFIG_RT_GROUP_SCHED
+	FairServer      Fact[Throttling] // the maximum CPU time per period that ordinary tasks may take from real-time tasks
 
-	HugePages      Fact[string] // transparent ones: always, madvise or never
-	KSM            Fact[Switch]
-	DAMON          Fact[Switch]
-	WorkqueueCPUs  Fact[CPUs] // where unbound work may run
-	TimerMigration Fact[Switch]
-	VMStatInterval Fact[time.Duration]
-	WatchdogCPUs   Fact[CPUs]
+	HugePages      Fact[string]        // the mode of transparent huge pages: always, madvise or never
+	KSM            Fact[Switch]        // kernel samepage merging is running
+	DAMON          Fact[Switch]        // one of the kernel's data access monitors is running
+	WorkqueueCPUs  Fact[CPUs]          // the CPUs on which unbound workqueues may run
+	TimerMigration Fact[Switch]        // the kernel may move timers to other CPUs
+	VMStatInterval Fact[time.Duration] // how often the kernel updates its memory statistics
+	WatchdogCPUs   Fact[CPUs]          // the CPUs that the lockup detectors interrupt
 }
 
 const (
 	dmiDir         = "sys/class/dmi/id/"
 	clocksourceDir = "sys/devices/system/clocksource/clocksource0/"
 
-	// ClocksourceFile names the clock in use.
+	// ClocksourceFile is the file that names the clocksource in use.
 	ClocksourceFile = clocksourceDir + "current_clocksource"
 )
 
@@ -112,7 +112,7 @@ func (r Root) Inspect(cpus rt.CPUSet) Facts {
 	}
 }
 
-// joinedText returns the contents of the named files as one phrase. A device tree's strings end in a zero byte.
+// joinedText returns the contents of the named files, joined by spaces. It trims the zero byte that ends a device tree's string.
 func (r Root) joinedText(names ...string) string {
 	var texts []string
 	for _, name := range names {
@@ -121,7 +121,7 @@ func (r Root) joinedText(names ...string) string {
 	return strings.Trim(strings.Join(texts, " "), " \x00")
 }
 
-// cpuInfo returns the fields of the first CPU.
+// cpuInfo returns the fields of /proc/cpuinfo, by key. Each key has its first non-empty value, which is that of the first CPU.
 func (r Root) cpuInfo() map[string]string {
 	fields := map[string]string{}
 	for line := range strings.Lines(r.text("proc/cpuinfo")) {
@@ -159,7 +159,7 @@ func tscFlags(info map[string]string) Fact[Words] {
 	return Fact[Words]{Value: flags, Known: info["flags"] != ""}
 }
 
-// cpuListFact reads a list of CPUs under [CPUDir]. Some kernels write an empty one as "(null)".
+// cpuListFact returns the CPUs that the file name in [CPUDir] lists. Some kernels write an empty list as "(null)".
 func (r Root) cpuListFact(name string) Fact[CPUs] {
 	text, ok := r.Text(CPUDir + name)
 	cpus, err := rt.ParseCPUSet(strings.TrimPrefix(text, "(null)"))

@@ -12,8 +12,8 @@ import (
 var hypervisorProduct = regexp.MustCompile(`QEMU|KVM|VMware|VirtualBox|Virtual Machine|^Xen |Parallels|Apple Virtualization|` +
 	`OpenStack|KubeVirt|BHYVE|Cloud Hypervisor|crosvm|Hetzner vServer|DigitalOcean Droplet`)
 
-// guest returns whether the machine is virtual. No single sign marks every ARM guest, so on ARM the answer is unknown if none of the
-// signs is present.
+// guest returns whether the machine is virtual. info holds the fields of /proc/cpuinfo, and product is the DMI vendor and product.
+// No single sign marks every ARM guest, so on ARM the answer is unknown if none of the signs is present.
 func (r Root) guest(info map[string]string, product string) Fact[Guest] {
 	flags := Words(strings.Fields(info["flags"]))
 	instanceType, onEC2 := strings.CutPrefix(product, "Amazon EC2 ")
@@ -30,13 +30,13 @@ func (r Root) guest(info map[string]string, product string) Fact[Guest] {
 	return Fact[Guest]{}
 }
 
-// virtualDeviceTree reports whether the device tree names a hypervisor, or the board that QEMU, Firecracker and others make up.
+// virtualDeviceTree reports whether the device tree names a hypervisor, or the virtual board of QEMU, Firecracker and others.
 func (r Root) virtualDeviceTree() bool {
 	boards := strings.Split(r.text("proc/device-tree/compatible"), "\x00")
 	return slices.Contains(boards, "linux,dummy-virt") || r.exists("proc/device-tree/hypervisor")
 }
 
-// firmwareIsAHypervisor reports whether ACPI tells the kernel to start CPUs with hypervisor calls. Only root can read that.
+// firmwareIsAHypervisor reports whether ACPI tells the kernel to start CPUs with hypervisor calls. Only root can read the table.
 func (r Root) firmwareIsAHypervisor() bool {
 	const (
 		armBootFlags = 129 // the offset of ARM_BOOT_ARCH in the FADT
@@ -48,7 +48,7 @@ func (r Root) firmwareIsAHypervisor() bool {
 
 // hasStealTime reports whether a host has ever kept one of the CPUs waiting.
 func (r Root) hasStealTime() bool {
-	const steal = 8
+	const steal = 8 // the column of steal time in /proc/stat
 	allCPUs, _, _ := strings.Cut(r.text("proc/stat"), "\n")
 	fields := strings.Fields(allCPUs)
 	return len(fields) > steal && parseCount(fields[steal]) > 0

@@ -10,7 +10,9 @@ import (
 // A HotplugMonitor tells whether a CPU has been offline, however briefly. The kernel removes a CPU's topology
 // directory when it goes offline, and makes a new one when it returns (drivers/base/topology.c).
 type HotplugMonitor struct {
-	dir *os.File // held open, so that its inode number cannot change or be reused; nil if there is none
+	// dir is the CPU's topology directory, or nil if it could not be opened. It is held open so that its inode number cannot change
+	// or be reused.
+	dir *os.File
 }
 
 // MonitorHotplug starts to monitor cpu. Close the result after use.
@@ -20,12 +22,12 @@ func (r Root) MonitorHotplug(cpu int) HotplugMonitor {
 }
 
 // WentOffline reports whether the CPU is known to have gone offline since MonitorHotplug.
-func (w HotplugMonitor) WentOffline() bool {
-	before, err := w.dir.Stat()
+func (m HotplugMonitor) WentOffline() bool {
+	before, err := m.dir.Stat()
 	if err != nil {
 		return false
 	}
-	now, err := os.Stat(w.dir.Name())
+	now, err := os.Stat(m.dir.Name())
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}
@@ -33,9 +35,9 @@ func (w HotplugMonitor) WentOffline() bool {
 }
 
 // Close ends the monitoring.
-func (w HotplugMonitor) Close() error {
-	if w.dir == nil {
+func (m HotplugMonitor) Close() error {
+	if m.dir == nil {
 		return nil
 	}
-	return w.dir.Close()
+	return m.dir.Close()
 }

@@ -13,8 +13,8 @@ import (
 // An IRQ is a device interrupt that a driver uses.
 type IRQ struct {
 	Number  string
-	Name    string
-	Targets rt.CPUSet // where it is delivered now
+	Name    string    // the names of its handlers, joined by "+"
+	Targets rt.CPUSet // the CPUs to which the interrupt is delivered now
 }
 
 // AffinityFile returns the file that lists the CPUs which the interrupt is allowed on.
@@ -59,7 +59,8 @@ func (r Root) Managed(irq IRQ) bool {
 	return !r.release().atLeast(6, 12) && managedQueue.MatchString(irq.Name)
 }
 
-// SteersManagedIRQs reports whether the kernel was booted to keep managed interrupts off all of cpus, where it can.
+// SteersManagedIRQs reports whether the kernel was booted to keep managed interrupts (see [Root.Managed]) off
+// all of cpus, where it can.
 func (r Root) SteersManagedIRQs(cpus rt.CPUSet) bool {
 	return strings.Contains(r.bootOption("isolcpus"), "managed_irq") && len(cpus.Without(r.CPUList("isolated"))) == 0
 }

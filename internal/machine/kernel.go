@@ -13,7 +13,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// kernelConfig returns the options that the kernel was built with, or "".
+// kernelConfig returns the text of the kernel's build configuration, or "" if it cannot be read.
+// Every parameter named config in this package holds that text.
 func (r Root) kernelConfig() string {
 	if f, err := os.Open(r.Path("proc/config.gz")); err == nil {
 		defer f.Close()
@@ -30,7 +31,7 @@ func hasOption(config, option string) bool {
 	return strings.Contains("\n"+config, "\nCONFIG_"+option+"=y")
 }
 
-// bootOption returns the last value that the kernel's command line gives name.
+// bootOption returns the value of the last name=value on the kernel's command line, or "" if there is none.
 func (r Root) bootOption(name string) (value string) {
 	for word := range strings.FieldsSeq(r.text("proc/cmdline")) {
 		if word == "--" { // the rest is for init
@@ -43,7 +44,7 @@ func (r Root) bootOption(name string) (value string) {
 	return value
 }
 
-// The kernel's models of preemption.
+// The kernel's preemption models.
 const (
 	PreemptRT        = "rt"
 	PreemptFull      = "full"
@@ -52,7 +53,7 @@ const (
 	PreemptNone      = "none"
 )
 
-// preemption returns the model in use, or "".
+// preemption returns the preemption model in use, or "" if it is unknown.
 func (r Root) preemption(config string) string {
 	build := strings.Fields(r.text("proc/sys/kernel/version"))
 	atBuild := configuredPreemption(config)
@@ -105,10 +106,10 @@ func (r release) atLeast(major, minor int) bool {
 	return gotMajor > major || (gotMajor == major && gotMinor >= minor)
 }
 
-// hasFairServer reports whether the kernel runs starved ordinary tasks ahead of real-time ones.
+// hasFairServer reports whether the kernel has the fair server, which runs starved ordinary tasks ahead of real-time tasks.
 func (r release) hasFairServer() bool { return r.atLeast(6, 12) }
 
-// configuredPreemption returns the model that the kernel was built with, or "".
+// configuredPreemption returns the preemption model that the kernel was built with, or "" if it is unknown.
 func configuredPreemption(config string) string {
 	switch {
 	case hasOption(config, "PREEMPT_LAZY"):
@@ -173,7 +174,7 @@ func (r Root) offloadedRCU(config string, online rt.CPUSet) Fact[CPUs] {
 	return known(CPUs(append(cpus, tickless...).Without(nil)))
 }
 
-// bootCPUList reads a list as the kernel's command line has it (lib/bitmap-str.c): "N" is the last CPU,
+// bootCPUList parses a CPU list in the syntax of the kernel's command line (lib/bitmap-str.c): "N" is the last CPU,
 // "all" is 0-N, and "0-7:2/4" takes the first two of every four.
 func (r Root) bootCPUList(text string) (cpus rt.CPUSet, ok bool) {
 	possible := slices.Concat(r.CPUList("possible"), r.CPUList("online"))

@@ -32,6 +32,7 @@ func (r Root) turbo() Fact[Switch] {
 	return r.switchFact(BoostFile)
 }
 
+// idleStates returns the idle states that are enabled on any of cpus. The fact is unknown if any state's exit latency is.
 func (r Root) idleStates(cpus rt.CPUSet) Fact[IdleStates] {
 	var states []rt.IdleState
 	for _, cpu := range cpus {

@@ -12,7 +12,7 @@ func (r Root) privileges() Fact[Words] {
 	const (
 		capIPCLock      = 1 << 14
 		capSysNice      = 1 << 23
-		defaultPriority = 80
+		defaultPriority = 80 // the real-time priority that takt requests by default
 	)
 	caps, err := strconv.ParseUint(r.Field("proc/self/status", "CapEff"), 16, 64)
 	if err != nil {
@@ -43,6 +43,7 @@ func (r Root) inUserNamespace() bool {
 	return len(ids) > 0 && !slices.Equal(ids, []string{"0", "0", "4294967295"})
 }
 
+// softLimit returns the soft limit on the line name of /proc/self/limits: a number, "unlimited", or "" if there is no such line.
 func (r Root) softLimit(name string) string {
 	_, rest, _ := strings.Cut(r.text("proc/self/limits"), name)
 	soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")

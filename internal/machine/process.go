@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// Fields of a stat file.
+// The numbers of fields in /proc/PID/stat, as in proc_pid_stat(5). minorField and majorField count page faults.
 const (
 	parentField, minorField, majorField = 4, 10, 12
 	threadsField, startField            = 20, 22
@@ -18,11 +18,11 @@ const (
 // A Process identifies a process, of any user.
 type Process struct {
 	PID     int
-	Started int64 // its start time, which tells it from a later process with the same PID
-	Exited  bool  // it is a zombie: its parent has not yet waited for it
+	Started int64 // the start time in clock ticks since boot, which tells the process from a later one with the same PID
+	Exited  bool  // the process is a zombie: its parent has not yet waited for it
 }
 
-// Process returns the process to which the thread tid belongs.
+// Process returns the process to which the thread tid belongs. ok is false if the thread cannot be read.
 func (r Root) Process(tid int) (p Process, ok bool) {
 	dir := "proc/" + strconv.Itoa(tid)
 	stat, ok := ParseStat(r.text(dir+"/stat"), startField)
@@ -55,7 +55,7 @@ func (r Root) Descendants(pid int) []int {
 	return pids[1:]
 }
 
-// ThreadsOf returns the threads of the process pid.
+// ThreadsOf returns the IDs of the threads of the process pid.
 func (r Root) ThreadsOf(pid int) (tids []int) {
 	for _, name := range r.dirNames("proc/" + strconv.Itoa(pid) + "/task") {
 		tids = append(tids, int(parseCount(name)))
@@ -73,13 +73,13 @@ type Thread struct {
 	Name                     string
 	Policy                   rt.Policy
 	Priority                 int
-	CPUs                     rt.CPUSet
-	Awake                    bool // it is running or runnable
-	LocksMemory              bool // its process has locked some, as by mlockall
+	CPUs                     rt.CPUSet // the CPUs on which the thread may run
+	Awake                    bool      // the thread is running or runnable
+	LocksMemory              bool      // the thread's process has locked some memory, for example with mlockall
 	MinorFaults, MajorFaults int64
 }
 
-// Thread reads the settings and counters of the thread tid, without interrupting it.
+// Thread reads the settings and counters of the thread tid, without interrupting it. ok is false if they cannot be read.
 func (r Root) Thread(tid int) (t Thread, ok bool) {
 	dir := "proc/" + strconv.Itoa(tid) + "/task/" + strconv.Itoa(tid)
 	stat, ok := ParseStat(r.text(dir+"/stat"), policyField)

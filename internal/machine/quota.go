@@ -9,16 +9,17 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A QuotaMonitor monitors how long a process's cgroups have been throttled. It is nil for a process without a quota.
+// A QuotaMonitor monitors how long a process's cgroups have been throttled for exceeding their CPU quota. A nil *QuotaMonitor stands
+// for a process without a quota, and reports no throttling.
 type QuotaMonitor struct {
 	root     Root
-	cgroups  []string
-	readings [64]quotaReading // the newest last
+	cgroups  []string         // the directories of the process's cgroup and its ancestors
+	readings [64]quotaReading // the latest readings, oldest first
 }
 
 type quotaReading struct {
-	at        rt.Time
-	throttled time.Duration
+	at        rt.Time       // the monotonic time of the reading
+	throttled time.Duration // the total time throttled until then, summed over the cgroups
 }
 
 // MonitorQuota starts to monitor the cgroups of this process. It returns nil if they have no quota.
@@ -39,22 +40,22 @@ func (r Root) monitorQuota(cgroups []string) *QuotaMonitor {
 	if !quota.Known || quota.Value == (Quota{}) {
 		return nil
 	}
-	w := &QuotaMonitor{root: r, cgroups: cgroups}
-	w.Read()
-	for i := range w.readings {
-		w.readings[i] = w.readings[len(w.readings)-1]
+	m := &QuotaMonitor{root: r, cgroups: cgroups}
+	m.Read()
+	for i := range m.readings {
+		m.readings[i] = m.readings[len(m.readings)-1]
 	}
-	return w
+	return m
 }
 
 // Read takes a reading of cpu.stat. The kernel adds a throttled interval to that file only when the interval ends.
-func (w *QuotaMonitor) Read() {
-	if w == nil {
+func (m *QuotaMonitor) Read() {
+	if m == nil {
 		return
 	}
 	var throttled time.Duration
-	for _, dir := range w.cgroups {
-		for line := range strings.Lines(w.root.text(dir + "cpu.stat")) {
+	for _, dir := range m.cgroups {
+		for line := range strings.Lines(m.root.text(dir + "cpu.stat")) {
 			key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			switch key {
 			case "throttled_usec": // cgroup v2
@@ -65,23 +66,24 @@ func (w *QuotaMonitor) Read() {
 		}
 	}
 	// A reading that shows no change replaces the newest reading, so that the array covers a long history.
-	last := len(w.readings) - 1
-	if w.readings[last].throttled != throttled || w.readings[last-1].throttled != throttled {
-		copy(w.readings[:], w.readings[1:])
+	last := len(m.readings) - 1
+	if m.readings[last].throttled != throttled || m.readings[last-1].throttled != throttled {
+		copy(m.readings[:], m.readings[1:])
 	}
-	w.readings[last] = quotaReading{rt.Now(), throttled}
+	m.readings[last] = quotaReading{rt.Now(), throttled}
 }
 
-// ThrottledSince returns how much throttling has ended since the last reading before t.
-func (w *QuotaMonitor) ThrottledSince(t rt.Time) time.Duration {
-	if w == nil {
+// ThrottledSince returns the total length of the throttled intervals that ended between the last reading at or before t and the
+// newest reading.
+func (m *QuotaMonitor) ThrottledSince(t rt.Time) time.Duration {
+	if m == nil {
 		return 0
 	}
-	before := w.readings[0]
-	for _, reading := range w.readings {
+	before := m.readings[0]
+	for _, reading := range m.readings {
 		if reading.at <= t {
 			before = reading
 		}
 	}
-	return w.readings[len(w.readings)-1].throttled - before.throttled
+	return m.readings[len(m.readings)-1].throttled - before.throttled
 }

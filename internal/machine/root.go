@@ -17,7 +17,7 @@ type Root string
 // Host is the machine that the program runs on.
 const Host Root = "/"
 
-// Path returns where the named file lies under r.
+// Path returns the path of the named file under r.
 func (r Root) Path(name string) string { return filepath.Join(string(r), name) }
 
 // Text returns the trimmed contents of the named file, and whether it could be read.
@@ -26,10 +26,10 @@ func (r Root) Text(name string) (string, bool) {
 	return strings.TrimSpace(string(b)), err == nil
 }
 
-// Field returns the value on the file's first line of the form "key: value".
+// Field returns the value on the first line of the form "key: value" in the named file, or "" if there is no such line.
 func (r Root) Field(name, key string) string { return fieldOf(r.text(name), key) }
 
-// fieldOf is Field for text, the contents of a file.
+// fieldOf is like Field, but searches text, the contents of a file.
 func fieldOf(text, key string) string {
 	for line := range strings.Lines(text) {
 		if k, v, ok := strings.Cut(line, ":"); ok && strings.TrimSpace(k) == key {
@@ -79,7 +79,8 @@ func between(text, before, after string) string {
 	return text
 }
 
-// Setting returns what to write to the named file to give it the value that it has now, or "" if that is unknown.
+// Setting returns the text that, written to the named file, would restore its current value, or "" if that is unknown. For a file
+// that lists choices, such as "always [madvise] never", that text is the chosen word.
 func (r Root) Setting(name string) string {
 	text := r.text(name)
 	return cmp.Or(between(text, "[", "]"), text)

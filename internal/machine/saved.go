@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/internal/units"
 )
 
-// Map returns the facts as they are saved.
+// Map returns the facts as a result saves them: the text of each fact, by key.
 func (f Facts) Map() map[string]string {
 	saved := map[string]string{}
 	for key, field := range f.fields() {
@@ -26,7 +26,7 @@ func ParseFacts(saved map[string]string) Facts {
 	return f
 }
 
-// fields gives each fact its key in a result, and the way to read it back.
+// fields returns a savedField for each fact of f, by the fact's key in a result.
 func (f *Facts) fields() map[string]savedField {
 	return map[string]savedField{
 		"host":             bind(&f.Host, parseName),

@@ -10,10 +10,10 @@ import (
 
 // A Task is a thread with a real-time policy.
 type Task struct {
-	ID       int64
+	ID       int64 // the thread ID
 	Name     string
-	Priority int64 // 0 under SCHED_DEADLINE
-	Allowed  rt.CPUSet
+	Priority int64     // the real-time priority; 0 under SCHED_DEADLINE
+	Allowed  rt.CPUSet // the CPUs on which the thread may run
 }
 
 // RealTimeTasks returns the real-time threads of other programs, without the kernel's own. It reads a file for every thread, which is too
@@ -39,6 +39,8 @@ func (r Root) RealTimeTasks() (tasks []Task, complete bool) {
 	return tasks, strings.Contains(r.text("proc/2/stat"), "(kthreadd)")
 }
 
+// parseTask parses the Name and Priority in text, a thread's stat file. realTime reports whether the thread has a real-time policy
+// and is not a kernel thread.
 func parseTask(text string) (task Task, realTime bool) {
 	const (
 		flagsField = 9

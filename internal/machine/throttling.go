@@ -7,7 +7,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// RTRuntimeFile holds the microseconds that real-time threads may run in each period.
+// RTRuntimeFile is the file that sets how many microseconds real-time threads may run in each period.
 const RTRuntimeFile = "proc/sys/kernel/sched_rt_runtime_us"
 
 // rtThrottling returns how long in each period real-time threads may run.
@@ -26,12 +26,13 @@ func (r Root) rtThrottling() Fact[Throttling] {
 	return known(Throttling{Quota{Runtime: runtime, Period: period}})
 }
 
-// FairServerDir returns the directory with the "runtime" and "period" of cpu's fair server, in nanoseconds. Only root can read them.
+// FairServerDir returns the directory of cpu's fair server, which runs starved ordinary tasks ahead of real-time tasks. The files
+// "runtime" and "period" in it are in nanoseconds, and only root can read them.
 func FairServerDir(cpu int) string {
 	return fmt.Sprintf("sys/kernel/debug/sched/fair_server/cpu%d/", cpu)
 }
 
-// fairServer returns the longest runtime that any of cpus gives its fair server.
+// fairServer returns the quota of the fair server that has the longest runtime among cpus.
 func (r Root) fairServer(cpus rt.CPUSet) Fact[Throttling] {
 	kernel := r.release()
 	if kernel.atLeast(1, 0) && !kernel.hasFairServer() {

@@ -4,7 +4,7 @@ import "strings"
 
 // These methods use only the facts, so they work on a saved result too.
 
-// MayBeX86 reports whether the machine is an x86, or does not say what it is.
+// MayBeX86 reports whether the machine is an x86, or its architecture is unknown.
 func (f Facts) MayBeX86() bool {
 	return !f.Arch.Known || f.Arch.Value == "amd64" || f.Arch.Value == "386"
 }
@@ -29,10 +29,10 @@ func (f Facts) MayThrottleRealTime() bool {
 	return !absent && (!off || f.CgroupRT.Value.Limited)
 }
 
-// HasFairServer reports whether the kernel runs starved ordinary tasks ahead of real-time ones.
+// HasFairServer reports whether the kernel has the fair server, which runs starved ordinary tasks ahead of real-time tasks.
 func (f Facts) HasFairServer() bool { return release(f.Kernel.Value).hasFairServer() }
 
-// ChoosesPreemptionAtBoot reports whether the kernel takes the boot option preempt=.
+// ChoosesPreemptionAtBoot reports whether the kernel accepts the boot option preempt=.
 func (f Facts) ChoosesPreemptionAtBoot() bool {
 	return strings.Contains(f.KernelBuild.Value, "PREEMPT_DYNAMIC")
 }

@@ -2,16 +2,16 @@ package machine
 
 import "time"
 
-// Usage is what a thread has consumed since it began.
+// Usage holds a thread's CPU time and event counts since the thread started.
 type Usage struct {
-	CPU, User, System time.Duration
+	CPU, User, System time.Duration // the total CPU time, and the time in user mode and in the kernel
 
-	Voluntary, Involuntary int64 // context switches
-	Minor, Major           int64 // page faults
-	Migrations             int64 // -1 if the kernel does not say
+	Voluntary, Involuntary int64 // the numbers of context switches
+	Minor, Major           int64 // the numbers of page faults
+	Migrations             int64 // the number of moves between CPUs; -1 if the kernel does not report it
 }
 
-// Since returns what has been consumed between the readings earlier and u.
+// Since returns the usage between the readings earlier and u.
 func (u Usage) Since(earlier Usage) Usage {
 	u.CPU -= earlier.CPU
 	u.User -= earlier.User

@@ -33,7 +33,7 @@ func cpuTime(clock int32) time.Duration {
 	return time.Duration(ts.Nano())
 }
 
-// MoveThread sets the affinity of the thread tid to those of cpus that the kernel allows, if there are any.
+// MoveThread sets the affinity of the thread tid to the CPUs in cpus that the kernel allows. If it allows none, nothing changes.
 func MoveThread(tid int, cpus rt.CPUSet) {
 	var mask unix.CPUSet
 	for _, cpu := range cpus {
@@ -42,7 +42,7 @@ func MoveThread(tid int, cpus rt.CPUSet) {
 	_ = unix.SchedSetaffinity(tid, &mask)
 }
 
-// timerResolution returns what the kernel's timers round to.
+// timerResolution returns the resolution of the kernel's timers on CLOCK_MONOTONIC.
 func timerResolution() time.Duration {
 	var ts unix.Timespec
 	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC, &ts) // fails only on bad arguments
