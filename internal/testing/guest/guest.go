@@ -15,12 +15,13 @@
 //
 // # The machine
 //
-// It is an amd64, or with -arch arm64 qemu's "virt" board.
+// The guest is an amd64 machine or, with -arch arm64, qemu's "virt" board.
 // It has four CPUs. CPUs 2 and 3 are isolated and nohz_full, so a test starts on 0 and 1.
 // It has cgroup v2, tracefs, debugfs and a loopback interface, but no other network and no disk.
 // Busybox's programs, Debian's cyclictest and jitter are on the PATH.
 //
-// Each test runs as root, in a process of its own, beside its package's testdata. It has a minute, and must not skip.
+// Each test runs as root, in a process of its own, in a directory that holds its package's testdata.
+// It times out after a minute, and must not skip.
 // All tests share one boot, so each test must undo its changes. The functions here, except Write, undo their own.
 // Emulation is slow and uneven: assert what happens, never how fast.
 package guest
@@ -37,7 +38,8 @@ import (
 const (
 	// TestPrefix starts the name of every test that runs in the guest.
 	TestPrefix = "TestGuest"
-	// KernelArgument is on the guest's kernel command line. Unlike an environment variable, it cannot reach a host by accident.
+	// KernelArgument is the word on the kernel's command line by which [Only] recognises the guest.
+	// Unlike an environment variable, it cannot be set on a host by accident.
 	KernelArgument = "takt.disposable_guest=1"
 )
 

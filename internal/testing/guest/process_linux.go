@@ -30,7 +30,7 @@ type Process struct {
 
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr string // paths
+	stdout, stderr string // the paths of the files that receive the process's output
 }
 
 // Start starts a program. When the test ends its process group is killed, and if the test failed its output is logged.
@@ -50,7 +50,7 @@ func Start(t testing.TB, program string, args ...string) *Process {
 	testenv.Check(t, cmd.Start())
 	p := &Process{PID: cmd.Process.Pid, t: t, cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name()}
 	t.Cleanup(func() {
-		_ = syscall.Kill(-p.PID, syscall.SIGKILL) // fails if all have ended
+		_ = syscall.Kill(-p.PID, syscall.SIGKILL) // fails if every process of the group has ended
 		_ = cmd.Wait()
 		if t.Failed() {
 			t.Logf("%s\n%s\n%s", cmd, p.Stdout(), p.Stderr())
@@ -101,7 +101,7 @@ func Cgroup(t testing.TB) string {
 	return dir
 }
 
-// StartIn is Start inside a cgroup.
+// StartIn is like Start, but runs the program in the cgroup whose directory is cgroup.
 func StartIn(t testing.TB, cgroup, program string, args ...string) *Process {
 	t.Helper()
 	const enter = `echo $$ >"$0/cgroup.procs" && exec "$@"`

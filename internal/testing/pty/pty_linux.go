@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Open returns the two ends of a new pseudo-terminal that passes bytes unchanged.
+// Open returns the two ends of a new pseudo-terminal that passes bytes unchanged: device is the master, and port is the slave.
 // Other programs open the port by its Name, as they would a serial port.
 func Open() (device, port *os.File, err error) {
 	if device, err = os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0); err != nil {

@@ -1,4 +1,4 @@
-// Package resulttest holds the test that the results of every producer must pass.
+// Package resulttest holds a check that every result must pass, whether it was measured, recorded or imported.
 package resulttest
 
 import (
@@ -12,14 +12,14 @@ import (
 	"github.com/takt/takt/internal/testing/testenv"
 )
 
-// A T is a test, or one case of a property.
+// A T is a *testing.T, or the *rapid.T of one case of a property test.
 type T interface {
 	Helper()
 	Errorf(format string, args ...any)
 }
 
-// SameVerdictLater checks that r, once saved and read again, gets the verdicts that it gets now: by its own limits,
-// and by seeded random ones that lie around its figures.
+// SameVerdictLater checks that saving r as JSON and reading it back does not change its verdict. It judges both copies by r's own
+// limits, and then by pseudo-random limits that lie close to r's figures.
 func SameVerdictLater(t T, r *result.Result) {
 	t.Helper()
 	now := *r
@@ -45,20 +45,22 @@ func SameVerdictLater(t T, r *result.Result) {
 	}
 }
 
+// randomLimit returns the text of a random limit. Its bound is often within 1 ns of one of r's figures, where rounding would
+// show.
 func randomLimit(random *rand.Rand, r *result.Result) string {
 	t := &r.Threads[random.IntN(len(r.Threads))]
 	name := pick(random, "", "", t.Name+":")
 	if random.IntN(4) == 0 {
 		return name + pick(random, "missed=", "overruns=") + pick(random, "0", "1", "1%", "50%", fmt.Sprint(int64(t.Missed.OrZero())))
 	}
-	of := pick(random, "lateness", "lateness", "wake", "work", "finish", "interval")
+	metric := pick(random, "lateness", "lateness", "wake", "work", "finish", "interval")
 	bounds := []result.Nanos{0, 1e12, t.UnseenMax, r.Duration}
-	d := t.Distribution(of)
+	d := t.Distribution(metric)
 	if d != nil {
 		bounds = append(bounds, d.Mean, d.P50, d.P99, d.Max, d.Max)
 	}
-	key := of + "." + pick(random, "max", "mean", "p50", "p99", "p99.99")
-	if of == "lateness" {
+	key := metric + "." + pick(random, "max", "mean", "p50", "p99", "p99.99")
+	if metric == "lateness" {
 		key = pick(random, "max", "max", "mean", "p50", "p99", "p99.99", "hardware.max")
 	}
 	bound := max(int64(pick(random, bounds...).OrZero())+pick[int64](random, -1, 0, 1), 0)

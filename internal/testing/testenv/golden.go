@@ -15,7 +15,7 @@ import (
 )
 
 // Golden compares got with the named file in testdata/golden. With TAKT_UPDATE=1 it writes that file instead.
-// Histograms are compared by what they hold, since each release of Go may compress them to other bytes.
+// Histograms are compared after decompression, since each release of Go may compress them to other bytes.
 func Golden(t testing.TB, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", "golden", name)
@@ -25,7 +25,7 @@ func Golden(t testing.TB, name, got string) {
 	}
 	want, err := os.ReadFile(path)
 	Check(t, err)
-	// The empty line at the end makes the shorter of the two differ.
+	// If one text is a prefix of the other, the empty string appended to it differs from the other's next line.
 	gotLines := append(strings.SplitAfter(got, "\n"), "")
 	wantLines := append(strings.SplitAfter(string(want), "\n"), "")
 	for i := range min(len(gotLines), len(wantLines)) {

@@ -2,5 +2,5 @@
 
 package testenv
 
-// Race says whether the race detector is on. Under it nothing runs in syscall state.
+// Race says whether the race detector is on. With it on, nothing runs in syscall state (see package nosplit).
 const Race = false

@@ -1,4 +1,4 @@
-// Package testenv holds what tests share, and skips those that the machine cannot run, saying why.
+// Package testenv holds the helpers that tests share. Some of them skip a test that the machine cannot run, and say why.
 // Only tests may import it.
 package testenv
 

@@ -7,7 +7,8 @@ import (
 	"testing/fstest"
 )
 
-// Tree makes a directory that stands for a machine's root. files maps each path in it to a line of text.
+// Tree creates a temporary directory that stands in for a machine's root, and returns its path.
+// files maps the path of each file in it to that file's text, to which Tree adds a newline.
 func Tree(t testing.TB, files map[string]string) string {
 	tree := fstest.MapFS{}
 	dir := t.TempDir()
@@ -20,8 +21,8 @@ func Tree(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-// IdleFiles returns the files of the idle states of cpus: POLL, C1 with an exit latency of 2 µs, C6 with 133 µs, and C10, which is
-// disabled.
+// IdleFiles returns sysfs files for [Tree] that give each of cpus four idle states: POLL, C1 with an exit latency of 2 µs, C6 with
+// 133 µs, and C10, which is disabled.
 func IdleFiles(cpus ...int) map[string]string {
 	files := map[string]string{}
 	for _, cpu := range cpus {

@@ -1,2 +1,3 @@
-// Package worldstop stops the world, to test that a loop in syscall state goes on. It needs Linux.
+// Package worldstop makes Go's runtime stop the world, to test that a loop in syscall state (see package nosplit) keeps running
+// meanwhile. It needs Linux.
 package worldstop

@@ -19,13 +19,14 @@ import (
 
 // A worldStop holds the counters that show which goroutines run while the world is stopped.
 type worldStop struct {
-	progress *uint32 // counts the cycles of the loop under test
-	ordinary uint32  // counts those of an ordinary goroutine
-	pause    sysnum.Timespec
+	progress *uint32         // counts the cycles of the loop under test
+	ordinary uint32          // counts the cycles of an ordinary goroutine, which stops with the world
+	pause    sysnum.Timespec // how long hold sleeps between two readings of the counters
 }
 
-// hold keeps its P, so that a stop-the-world cannot finish: it has no preemption point, and its thread blocks the preemption signal. It
-// reports whether the loop made 200 cycles while the ordinary goroutine made none.
+// hold keeps a stop-the-world from finishing, so that the world stays stopped. It never gives up its P, because it has no preemption
+// point and its thread blocks the preemption signal. hold sets *holding to 1 when it starts. It reports whether, within 3 s, the
+// loop made 200 cycles while the ordinary goroutine made none.
 //
 //go:nosplit
 func (s *worldStop) hold(holding *uint32) bool {
@@ -43,7 +44,7 @@ func (s *worldStop) hold(holding *uint32) bool {
 	return false
 }
 
-// ExpectProgress stops the world, and fails the test unless a loop goes on adding to progress.
+// ExpectProgress stops the world, and fails the test unless the loop under test keeps incrementing *progress meanwhile.
 func ExpectProgress(t *testing.T, progress *uint32) {
 	t.Helper()
 	// A collection that began now would wait for hold too, and keep ReadMemStats from ever stopping the world.

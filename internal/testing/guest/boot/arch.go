@@ -1,13 +1,13 @@
 package main
 
-// An arch is what differs between the guests.
+// An arch describes how to emulate a guest of one CPU architecture.
 type arch struct {
-	name        string   // Go's, which is Debian's too
-	qemu        string   // the emulator
-	qemuPackage string   // Debian's package of it
+	name        string   // the GOARCH, which is also Debian's name for the architecture
+	qemu        string   // the name of the emulator's program
+	qemuPackage string   // the Debian package that has the emulator
 	hardware    []string // the emulator's options for the board, and for a second serial port on the device "output"
-	arguments   string   // for the kernel
-	outputPort  string   // the guest's name for the second serial port
+	arguments   string   // the kernel arguments that only this architecture needs
+	outputPort  string   // the guest's name for the second serial port, which carries the tests' output
 }
 
 var arches = []arch{

@@ -14,11 +14,12 @@ var downloadScript string
 
 // A debianFiles holds the paths of the files that the guest takes from Debian.
 type debianFiles struct {
-	busybox, config, kernel string
-	programs                string // a tree, for the guest's root
+	busybox, config, kernel string // a static busybox, the kernel's build configuration, and the kernel's image
+	programs                string // a directory with cyclictest and its libraries, to be copied into the guest's root
 }
 
-// fetchDebianFiles returns the files in the user's cache, after downloading those that it lacks. It installs nothing.
+// fetchDebianFiles returns the paths of the files for a in the user's cache directory, after downloading any that
+// are missing. It installs nothing on the host.
 func fetchDebianFiles(ctx context.Context, a arch) (debianFiles, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -50,7 +51,7 @@ func fetch(ctx context.Context, a arch, part, dir string) error {
 		return nil
 	}
 	err := download(ctx, a, part, dir)
-	if err != nil && !hasFiles(dir) { // another run may have got there first
+	if err != nil && !hasFiles(dir) { // a concurrent run may have filled dir first
 		return fmt.Errorf("fetch the %s for %s: %w", part, a.name, err)
 	}
 	return nil

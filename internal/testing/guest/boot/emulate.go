@@ -18,14 +18,15 @@ const (
 	// With panic=-1 and qemu's -no-reboot, a kernel panic ends the emulator.
 	kernelArguments = "quiet panic=-1 isolcpus=domain,managed_irq,2-3 nohz_full=2-3 rcu_nocbs=2-3 irqaffinity=0-1 " + guest.KernelArgument
 
-	// hangTimeout is how long the guest may go without finishing a test: a test's own minute, and time to boot.
+	// hangTimeout is how long the guest may go without finishing a test: a test's timeout of a minute, plus time to boot.
 	hangTimeout = 90 * time.Second
 
 	// exitMark comes before the exit code that init prints after each test.
 	exitMark = "guest: exit "
 )
 
-// emulate boots the guest and passes its output on. It returns an error unless every test passes.
+// emulate boots the guest, which runs the tests, and copies the guest's output to standard output. It returns an error unless every
+// test passes.
 func emulate(ctx context.Context, a arch, workDir string, debian debianFiles, initramfs string, tests []test) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

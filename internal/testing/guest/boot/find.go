@@ -17,19 +17,22 @@ import (
 
 const module = "github.com/takt/takt"
 
-// A test is one test function.
+// A test is a test function that runs in the guest. Its name starts with [guest.TestPrefix].
 type test struct {
-	pkg  string // import path
-	dir  string // of the package's source
-	name string
+	pkg  string // the import path of the test's package
+	dir  string // the directory of that package's source
+	name string // the function's name
 }
 
 func (t test) String() string { return strings.TrimPrefix(t.pkg, module+"/") + "." + t.name }
 
+// testFunction matches the declaration of a guest test, and captures the function's name.
 var testFunction = regexp.MustCompile(`(?m)^func (` + guest.TestPrefix + `[\pL\pN_]*)\(`)
 
-// findTests returns the guest tests of packages whose names match wanted. It reads the names from the source, so that only packages with
-// such a test need building.
+// findTests returns the guest tests whose function names match wanted. It searches packages, which are patterns for go list, or the
+// whole module if packages is empty. Only files that are built for the architecture a count.
+//
+// findTests reads the names from the source files, so that a package without a matching test need not be built.
 func findTests(ctx context.Context, a arch, wanted *regexp.Regexp, packages []string) ([]test, error) {
 	if len(packages) == 0 {
 		packages = []string{module + "/..."}

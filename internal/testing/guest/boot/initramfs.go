@@ -38,7 +38,8 @@ func buildInitramfs(ctx context.Context, a arch, workDir string, debian debianFi
 	return filepath.Join(workDir, "initramfs"), nil
 }
 
-// addTests gives each package a directory with its test program and testdata, and lists the tests for init.
+// addTests creates a directory under dir for each package in tests, with the package's test program and testdata. It also writes
+// dir/list, from which init.sh learns which tests to run.
 func addTests(ctx context.Context, a arch, dir string, tests []test) error {
 	var list strings.Builder
 	built := map[string]bool{}
@@ -59,7 +60,8 @@ func addTests(ctx context.Context, a arch, dir string, tests []test) error {
 	return os.WriteFile(filepath.Join(dir, "list"), []byte(list.String()), 0o644)
 }
 
-// compile builds pkg into output with the go subcommand verb, without the debugging data that would only slow the boot.
+// compile builds pkg into the file output. verb is the go subcommand with its flags. The program has no debugging data, which would
+// only slow the boot.
 func compile(ctx context.Context, a arch, output, pkg string, verb ...string) error {
 	cmd := goCommand(ctx, a, append(verb, "-ldflags=-w", "-o", output, pkg)...)
 	if err := cmd.Run(); err != nil {
