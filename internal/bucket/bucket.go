@@ -12,9 +12,9 @@ const Highest = int64(time.Hour)
 
 // The two layouts that results use.
 const (
-	// Fine has three significant digits. It is the layout of a distribution.
+	// Fine has three significant digits. It is the layout of a distribution over a whole run.
 	Fine Layout = 11
-	// Coarse has two significant digits. It is the layout of one interval of a run.
+	// Coarse has two significant digits. It is the layout of the histogram of each interval of a run.
 	Coarse Layout = 8
 	// CoarseCount is the number of Coarse buckets below 2^42 ns, the first power of two above Highest.
 	CoarseCount = 4608

@@ -1,5 +1,5 @@
-// Package grid is the exact arithmetic of deadlines: 128-bit intermediate
-// results that saturate instead of overflowing.
+// Package grid computes the deadlines of a periodic loop exactly. Its arithmetic uses 128-bit intermediate results, and saturates
+// instead of overflowing.
 package grid
 
 import (
@@ -10,13 +10,14 @@ import (
 // Never is the value at which the arithmetic saturates. No clock reaches it.
 const Never = math.MaxInt64
 
-// A Grid has N deadlines every Per nanoseconds. N and Per must be positive.
+// A Grid is a series of evenly spaced deadlines: N of them in every Per nanoseconds, with deadline 0 at the time Phase. N and Per
+// must be positive.
 type Grid struct{ N, Per, Phase int64 }
 
 // At returns deadline k: ceil(k·Per/N) + Phase.
 func (g Grid) At(k int64) int64 {
 	if g.N == 1 && k >= 0 {
-		// A whole period needs no division.
+		// A period of whole nanoseconds needs no division.
 		hi, lo := bits.Mul64(uint64(k), uint64(g.Per))
 		if hi == 0 && lo < Never {
 			return Add(int64(lo), g.Phase)
@@ -32,13 +33,13 @@ func (g Grid) At(k int64) int64 {
 	return Add(q, g.Phase)
 }
 
-// Last returns the index of the newest deadline at or before t.
+// Last returns the index of the last deadline at or before t.
 func (g Grid) Last(t int64) int64 {
 	k, _ := MulDiv(Sub(t, g.Phase), g.N, g.Per)
 	return k
 }
 
-// First returns the index of the oldest deadline at or after t.
+// First returns the index of the first deadline at or after t.
 func (g Grid) First(t int64) int64 { return Add(g.Last(Sub(t, 1)), 1) }
 
 // MulDiv returns floor(a·b/c) and the remainder, for b ≥ 0 and c > 0. A quotient

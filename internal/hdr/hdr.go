@@ -21,23 +21,27 @@ import (
 //	outer cookie | compressed length | zlib(header | packed counts)
 //
 // HdrHistogram's library is not used here. Its encoder would make a megabyte of garbage for each histogram, in
-// the middle of a run. Its decoder would allocate every bucket that a text asks for: 60 bytes can ask for 49 MB.
+// the middle of a run. Its decoder would allocate every bucket that the header declares: 60 bytes can declare 49 MB.
 const (
 	outerCookie     = 0x1c849304
 	innerCookie     = 0x1c849303
-	wordSizeBits    = 0xf0 // of both cookies
-	varintCounts    = 0x10 // the word size that is written
-	outerHeaderSize = 8    // bytes: the cookie and the length
+	wordSizeBits    = 0xf0 // the bits of each cookie that hold the word size
+	varintCounts    = 0x10 // the value of those bits that Encode writes
+	outerHeaderSize = 8    // the size in bytes of the outer cookie and the compressed length
 
-	fineDigits = 3
-	maxDigits  = 5
+	fineDigits = 3 // the significant digits of bucket.Fine
+	maxDigits  = 5 // the maximum number of significant digits that HdrHistogram allows
 )
 
 // A header starts the compressed part of the encoding.
 type header struct {
-	Cookie, Length, Offset, Digits int32
-	Lowest, Highest                int64
-	Ratio                          float64
+	Cookie  int32
+	Length  int32   // the size of the packed counts, in bytes
+	Offset  int32   // HdrHistogram's normalizing index offset; not used here
+	Digits  int32   // the number of significant decimal digits
+	Lowest  int64   // the lowest value that the histogram tells from 0
+	Highest int64   // the highest value that the histogram can hold
+	Ratio   float64 // HdrHistogram's ratio for converting integers to floats; not used here
 }
 
 // Encode returns the text of a [bucket.Fine] histogram, from the counts that [bucket.AppendCount] packed.
@@ -76,7 +80,7 @@ const notEncoded = "not an encoded HdrHistogram"
 // ErrOtherEncoding is what [Decode] returns for base64 that does not start with V2's cookie.
 var ErrOtherEncoding = errors.New(notEncoded)
 
-// Decode reads the text of a histogram whose packed counts take at most maxBytes.
+// Decode decodes the text of a histogram. It returns an error if the packed counts take more than maxBytes.
 func Decode(text []byte, maxBytes int) (Decoded, error) {
 	raw, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil || len(raw) < outerHeaderSize {
@@ -116,7 +120,7 @@ func (d Decoded) CheckFine() error {
 }
 
 // Each calls visit for each occupied bucket, with the bucket's smallest value, largest value and count. It returns an error if the
-// histogram goes on past the bucket that holds highest.
+// counts extend past the bucket that holds the value highest.
 func (d Decoded) Each(highest int64, visit func(low, high, count int64)) error {
 	// A step is Lowest, rounded down to a power of two. The first 2·10^Digits buckets, rounded up to a power of two, are one step wide.
 	layout := bucket.Layout(bits.Len64(2*uint64(math.Pow10(int(d.header.Digits))) - 1))

@@ -1,5 +1,6 @@
-// Package jobs lets package isolate tell a jitter.Recorder that a job is running, without adding to the public API of either package. A
-// job that hangs in its first call sends no record, so the Recorder could not know of the job otherwise.
+// Package jobs lets package isolate tell a jitter.Recorder that a job (a loop in a process of its own) is running, without adding to
+// the public API of either package. A job that hangs in its first callback sends no record of a tick, so the Recorder could not know
+// of the job otherwise.
 package jobs
 
 import (

@@ -1,7 +1,7 @@
-// Package procs makes every change to GOMAXPROCS, on top of the program's own value.
+// Package procs makes all of this module's changes to GOMAXPROCS. Each change adds to the program's own value, or freezes it.
 //
 // A thread needs one of the runtime's GOMAXPROCS slots, called a P, to run Go code.
-// A change of their number waits for the collection in progress, stops the world, and
+// Changing GOMAXPROCS waits for the garbage collection in progress, stops the world, and
 // turns the runtime's automatic updates off. The updates resume when the last change is undone.
 package procs
 
@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	// sparePs are added for exclusive threads. Threads that wait for the other CPUs hold
-	// Ps too: with only 6 spare, eight busy goroutines made a loop miss ten times as many ticks.
+	// sparePs is the number of Ps that AddSpare adds. It is large because threads that wait for the other CPUs hold Ps too: with
+	// only 6 spare Ps, eight busy goroutines made a loop miss ten times as many ticks.
 	sparePs = 16
 	// maxExtraPs is the maximum number of Ps added for loops. The program and its collector can use them too,
 	// so a thousand slow loops must not let the program run a thousand threads.
 	maxExtraPs = 16
-	// updateTimeout is how long a loop's start or end waits for a change. A collection can delay a change for far longer.
+	// updateTimeout is the longest that AddForLoop and its release wait for GOMAXPROCS to change. A collection can delay the change
+	// for far longer.
 	updateTimeout = 5 * time.Millisecond
 	// cooldown is how long GOMAXPROCS stays down after a loop has ended, so that short-lived loops seldom stop the world.
 	cooldown = 100 * time.Millisecond
@@ -28,7 +29,7 @@ const (
 
 var (
 	loops   atomic.Int64 // how many loops are running
-	totalPs atomic.Int64 // GOMAXPROCS as of the last update; 0 is unknown
+	totalPs atomic.Int64 // GOMAXPROCS as of the last update; 0 before the first update
 	pending atomic.Bool  // a goroutine is about to call update
 )
 
@@ -36,10 +37,10 @@ var state struct {
 	sync.Mutex
 	frozen       int         // how many calls of Freeze are in force
 	exclusive    int         // how many calls of AddSpare are in force
-	extraPs      int         // the Ps added for loops
-	programValue int         // GOMAXPROCS as the program had it
-	applied      int         // GOMAXPROCS as this package set it, or 0
-	cooldownEnd  time.Time   // extraPs does not rise before this
+	extraPs      int         // how many Ps are added for loops
+	programValue int         // the program's own GOMAXPROCS, without this package's additions
+	applied      int         // the GOMAXPROCS that this package set; 0 if no change is in force
+	cooldownEnd  time.Time   // the time before which extraPs may not rise
 	retry        *time.Timer // calls updateAsync at cooldownEnd
 }
 
@@ -49,7 +50,7 @@ func Freeze() (release func()) {
 	return func() { change(func() { state.frozen-- }) }
 }
 
-// AddSpare adds sparePs until release, so that a thread that has a CPU to itself finds a free P when it wakes.
+// AddSpare raises GOMAXPROCS by sparePs until release, so that a thread that has a CPU to itself finds a free P when it wakes.
 // All callers share the same spare Ps.
 func AddSpare() (release func()) {
 	change(func() { state.exclusive++ })
@@ -97,11 +98,11 @@ func updateAsync() {
 	}
 }
 
-// update sets GOMAXPROCS to what the state calls for.
+// update sets GOMAXPROCS to what the state calls for. The caller must have locked the state.
 func update() {
 	now := runtime.GOMAXPROCS(0)
-	changed := now != state.applied // by the program, whose new value is kept
-	if changed {
+	setByProgram := now != state.applied // then the program's new value is kept
+	if setByProgram {
 		state.programValue = now
 	}
 	countExtraPs()
@@ -116,7 +117,7 @@ func update() {
 		return
 	}
 	state.applied = 0
-	if !changed {
+	if !setByProgram {
 		restore()
 	}
 }

@@ -1,5 +1,5 @@
-// Package sched tells a thread how the kernel schedules it: with which [Settings], whether
-// somebody has changed them, and how long it has waited in the [RunQueue].
+// Package sched reads how the kernel schedules a thread: the thread's [Settings], any [Change] to them, and how long
+// the thread has waited in the [RunQueue]. It can also give threads the highest priority of an ordinary task.
 //
 // Nothing here interrupts the thread's CPU, and reading allocates nothing.
 // Functions marked go:nosplit may run in syscall state, under the rules of package nosplit.

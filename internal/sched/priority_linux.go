@@ -10,8 +10,9 @@ import (
 
 const minNice = -20
 
-// RaisePriority gives the calling goroutine a thread of its own at nice -20, if the kernel allows that, until it calls undo.
-// Threads that Go starts meanwhile do not inherit the nice value, because the runtime never clones a locked thread.
+// RaisePriority locks the calling goroutine to its thread and sets that thread to nice -20, until the goroutine calls undo. If the
+// kernel refuses, nothing changes. Threads that Go starts meanwhile do not inherit the nice value, because the runtime never clones
+// a locked thread.
 func RaisePriority() (undo func()) {
 	runtime.LockOSThread()
 	var before Settings
@@ -27,8 +28,8 @@ func RaisePriority() (undo func()) {
 	}
 }
 
-// RaiseAllPriorities puts every thread that is now at nice 0 at nice -20, as far as the kernel allows, until undo is called.
-// No thread or process that they start inherits the nice value.
+// RaiseAllPriorities moves each of the process's threads that is at nice 0 to nice -20, if the kernel allows that,
+// until undo is called. No thread or process that they start inherits the nice value.
 func RaiseAllPriorities() (undo func()) {
 	var raised []int
 	tasks, _ := os.ReadDir("/proc/self/task") // on an error, no thread is changed
@@ -43,7 +44,7 @@ func RaiseAllPriorities() (undo func()) {
 	return func() {
 		for _, tid := range raised {
 			if unix.Tgkill(unix.Getpid(), tid, 0) == nil { // the thread is still ours: its ID was not reused by another process
-				_ = unix.SchedSetAttr(tid, &unix.SchedAttr{}, 0) // to lower a priority needs no privilege
+				_ = unix.SchedSetAttr(tid, &unix.SchedAttr{}, 0) // lowering a priority needs no privilege
 			}
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 // A RunQueue reads how long a thread has been runnable without a CPU.
 type RunQueue struct {
-	fd   int // -1 if the kernel has no schedstat file
-	text [72]byte
+	fd   int      // the thread's schedstat file; -1 if the kernel has none
+	text [72]byte // the buffer into which the file is read
 }
 
 // Open opens the schedstat file of the calling thread.

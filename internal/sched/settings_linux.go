@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// self stands for the ID of the calling thread.
+// self is the thread ID that system calls take to mean the calling thread.
 const self = 0
 
 // ReadPolicy reads the calling thread's Policy, Priority and Nice, in one system call.
@@ -30,7 +30,8 @@ func (s *Settings) readPolicy(tid uintptr) {
 	}
 }
 
-// ReadRunning reads the CPU on which the calling thread runs now, and its Slack, in two system calls. It is for a pinned thread.
+// ReadRunning sets s.CPU to the CPU on which the calling thread runs now, and s.Slack to its timer slack, in two system calls. Use
+// it only for a pinned thread.
 //
 //go:nosplit
 //go:norace

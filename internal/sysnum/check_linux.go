@@ -14,7 +14,7 @@ func Check() error { return check() }
 
 var check = sync.OnceValue(func() error {
 	if bits.UintSize == 64 {
-		return nil // Go itself needs them
+		return nil // on a 64-bit machine Go's runtime needs these calls itself
 	}
 	// Each call gets invalid arguments. A kernel that has the call rejects them at once, with an error other than ENOSYS or EPERM.
 	const invalid = ^uintptr(0)

@@ -8,7 +8,7 @@ import (
 )
 
 // Frequency converts f events a second to whole numbers: n events every ns nanoseconds. ns is a whole number of seconds if that fits in
-// an int64. f must be above zero and below 2^63. The lowest result is one event in 292 years.
+// an int64. f must be above zero and below 2^63. The lowest rate that it returns is one event in 292 years.
 func Frequency(f float64) (n, ns int64) {
 	second := big.NewRat(int64(time.Second), 1)
 	perNanosecond := new(big.Rat).Quo(new(big.Rat).SetFloat64(f), second)

@@ -1,4 +1,4 @@
-// Package units reads and writes durations and exact decimal quantities.
+// Package units parses and formats durations and exact decimal quantities.
 package units
 
 import (
@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// maxTextBytes is the longest text that is parsed, far above any real quantity.
+// maxTextBytes is the length of the longest text that is parsed. Any real quantity is far shorter.
 const maxTextBytes = 100
 
 var unitLengths = map[string]time.Duration{
@@ -21,8 +21,8 @@ var unitLengths = map[string]time.Duration{
 
 func inNumber(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
 
-// Cut splits an unsigned decimal number off the front of s, and trims the rest.
-// The number is nil if there is none.
+// Cut returns the unsigned decimal number at the front of s, and the rest of s without surrounding space. n is nil if s does not
+// start with a number, or is longer than maxTextBytes.
 func Cut(s string) (n *big.Rat, rest string) {
 	s = strings.TrimSpace(s)
 	if len(s) > maxTextBytes {
@@ -36,7 +36,7 @@ func Cut(s string) (n *big.Rat, rest string) {
 	return n, strings.TrimSpace(rest)
 }
 
-// parseNanoseconds reads a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
+// parseNanoseconds parses a duration such as "50us", "1.5h" or "1d12h" as exact nanoseconds.
 func parseNanoseconds(s string) (*big.Rat, error) {
 	total := new(big.Rat)
 	rest := s
@@ -67,7 +67,7 @@ func parseNanoseconds(s string) (*big.Rat, error) {
 	}
 }
 
-// ParseDuration reads a duration such as "50us", "1.5h" or "1d12h", as whole nanoseconds.
+// ParseDuration parses a duration such as "50us", "1.5h" or "1d12h". It must be a whole number of nanoseconds.
 func ParseDuration(s string) (time.Duration, error) {
 	ns, err := parseNanoseconds(s)
 	switch {
@@ -81,8 +81,8 @@ func ParseDuration(s string) (time.Duration, error) {
 	return time.Duration(ns.Num().Int64()), nil
 }
 
-// Per returns count events in the duration written as per ("s", "10ms"), in whole
-// numbers: n events every ns nanoseconds.
+// Per converts a rate to whole numbers: n events every ns nanoseconds. The rate is count events in the duration per, which is text
+// such as "s" or "10ms".
 func Per(count *big.Rat, per string) (n, ns int64, err error) {
 	number, _ := Cut(per)
 	if number == nil && !strings.HasPrefix(per, "-") {
@@ -108,7 +108,7 @@ func Per(count *big.Rat, per string) (n, ns int64, err error) {
 	return num.Int64(), den.Int64(), nil
 }
 
-// Exact writes d in full, without the zero minutes and seconds of its String.
+// Exact formats d without rounding. It is d.String without trailing zero minutes and seconds: "1h" instead of "1h0m0s".
 func Exact(d time.Duration) string {
 	s := d.String()
 	if strings.HasSuffix(s, "m0s") {
@@ -120,7 +120,7 @@ func Exact(d time.Duration) string {
 	return s
 }
 
-// Short writes d with three digits, rounded away from zero so that it never
+// Short formats d with three significant digits, or in whole seconds from 1000 s on. It rounds away from zero, so that it never
 // shows a latency as less than it was.
 func Short(d time.Duration) string {
 	if d < 0 {
