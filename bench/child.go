@@ -12,13 +12,14 @@ import (
 // childFlag, followed by a role's name and a duration, makes this program run that role and print its result as JSON.
 const childFlag = "--child"
 
-// A role is a function that a copy of this program runs in a child process: a contender, a task that plants known delays, or the
-// other end of a contender's connection.
+// A role is a function that a copy of this program runs in a child process: a [contender], a [planter] of known delays, or the other
+// end of a contender's connection. Its argument is usually how long to run.
 type role func(time.Duration) (result any, err error)
 
+// roles holds every registered role, by name.
 var roles = map[string]role{}
 
-// registerRole adds a role. Call it as `var _ = registerRole(name, run)`.
+// registerRole adds run as the role called name. Call it as `var _ = registerRole(name, run)`.
 func registerRole[T any](name string, run func(time.Duration) (T, error)) struct{} {
 	if roles[name] != nil {
 		panic("two roles are named " + name)

@@ -13,21 +13,23 @@ import (
 	"time"
 )
 
-// cyclictestBuckets is the widest histogram that cyclictest accepts: 1 ms with -N.
+// cyclictestBuckets is the size of the largest histogram that cyclictest accepts. With -N a bucket is 1 ns, so the histogram covers 1
+// ms.
 const cyclictestBuckets = 1_000_000
 
 var needCyclictest = needProgram("cyclictest", "rt-tests")
 
-// A cyclictestThread is one thread of cyclictest's JSON, in the unit of its run.
+// A cyclictestThread is one thread of cyclictest's JSON. Its latencies are in µs, or in ns if cyclictest ran with -N.
 type cyclictestThread struct {
-	Histogram map[int64]int64 `json:"histogram"`
+	Histogram map[int64]int64 `json:"histogram"` // the number of samples at each latency
 	Cycles    int64           `json:"cycles"`
 	Max       float64         `json:"max"`
 }
 
-// cyclictestCommand runs one thread as jitter runs its own: pinned, under FIFO, with
-// locked memory, idle states held, and the reporting thread on another CPU. For a d of 0 it makes one cycle.
-func cyclictestCommand(l *benchEnv, program []string, period, d time.Duration, extra ...string) command {
+// cyclictestCommand returns a command that runs one cyclictest thread at period for d, or for one cycle if d is 0. The settings match
+// jitter's: pinned, under SCHED_FIFO, with locked memory, deep idle states disabled, and the reporting thread on another CPU. program
+// is the start of the command line, such as "cyclictest", and extra holds further flags.
+func cyclictestCommand(env *benchEnv, program []string, period, d time.Duration, extra ...string) command {
 	end := "-l1"
 	if d > 0 {
 		end = fmt.Sprint("-D", int64(d/time.Second))
@@ -36,21 +38,22 @@ func cyclictestCommand(l *benchEnv, program []string, period, d time.Duration, e
 		end, "-q", "-m", "-t1",
 		fmt.Sprint("-p", priority),
 		fmt.Sprint("-i", period.Microseconds()),
-		fmt.Sprint("-a", l.measuredCPU()),
-		"--mainaffinity=" + cpuList(l.otherCPUs()),
+		fmt.Sprint("-a", env.measuredCPU()),
+		"--mainaffinity=" + cpuList(env.otherCPUs()),
 		"--histfile=" + os.DevNull,
 	}, extra)}
 }
 
-// runCyclictest measures one CPU. It also returns the share of a CPU used.
+// runCyclictest runs [cyclictestCommand] on the measured CPU. It returns the thread's result, and the fraction of a CPU that the run
+// used.
 func runCyclictest(
-	ctx context.Context, l *benchEnv, program []string, period, d time.Duration, extra ...string,
+	ctx context.Context, env *benchEnv, program []string, period, d time.Duration, extra ...string,
 ) (cyclictestThread, float64, error) {
-	out := filepath.Join(l.dir, "cyclictest.json")
+	out := filepath.Join(env.dir, "cyclictest.json")
 	defer os.Remove(out)
 	extra = append([]string{"--json=" + out}, extra...)
-	baseline := cyclictestCommand(l, program, period, 0, extra...)
-	_, cpu, err := cyclictestCommand(l, program, period, d, extra...).runForCPU(ctx, baseline, d)
+	baseline := cyclictestCommand(env, program, period, 0, extra...)
+	_, cpu, err := cyclictestCommand(env, program, period, d, extra...).runForCPU(ctx, baseline, d)
 	if err != nil {
 		return cyclictestThread{}, 0, err
 	}
@@ -110,14 +113,16 @@ func cyclictest(period time.Duration) contender {
 
 const dropInName = "jitter cyclictest"
 
-// dropIn returns the contender that runs `jitter cyclictest` with the same flags, and reads it in the same way.
+// dropIn returns the contender that runs `jitter cyclictest` with the same flags and figures as [cyclictest].
 func dropIn(period time.Duration) contender {
-	return cyclictestLike(dropInName, period, func(l *benchEnv) []string { return []string{l.jitter, "cyclictest"} })
+	return cyclictestLike(dropInName, period, func(env *benchEnv) []string { return []string{env.jitter, "cyclictest"} })
 }
 
+// cyclictestLike returns a contender for a program that has cyclictest's flags and JSON. program returns the start of its command
+// line.
 func cyclictestLike(name string, period time.Duration, program func(*benchEnv) []string) contender {
-	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-		t, cpu, err := runCyclictest(ctx, l, program(l), period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
+	return contender{name: name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+		t, cpu, err := runCyclictest(ctx, env, program(env), period, d, "-N", fmt.Sprint("-h", cyclictestBuckets))
 		if err != nil {
 			return nil, err
 		}

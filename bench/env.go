@@ -12,13 +12,14 @@ import (
 
 // A benchEnv is the environment that contenders run in: the programs, and the CPUs.
 type benchEnv struct {
-	dir    string // temporary, and readable by every user
-	jitter string // the jitter command, freshly built
-	self   string // a copy of this program that an unprivileged user can run
-	cpus   []int  // those this process may use, ascending
+	dir    string // a temporary directory that every user can read
+	jitter string // the path of a freshly built jitter command
+	self   string // the path of a copy of this program that an unprivileged user can run
+	cpus   []int  // the CPUs that this process may use, in ascending order
 }
 
-func newLab(ctx context.Context) (*benchEnv, error) {
+// newBenchEnv builds the programs in a new temporary directory, which close removes.
+func newBenchEnv(ctx context.Context) (*benchEnv, error) {
 	cpus, err := rt.InheritedCPUs()
 	if err != nil {
 		return nil, err
@@ -27,17 +28,17 @@ func newLab(ctx context.Context) (*benchEnv, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &benchEnv{dir: dir, jitter: filepath.Join(dir, "jitter"), self: filepath.Join(dir, "bench"), cpus: cpus}
-	if err := l.install(ctx); err != nil {
-		l.close()
+	env := &benchEnv{dir: dir, jitter: filepath.Join(dir, "jitter"), self: filepath.Join(dir, "bench"), cpus: cpus}
+	if err := env.install(ctx); err != nil {
+		env.close()
 		return nil, err
 	}
-	return l, nil
+	return env, nil
 }
 
-// install builds jitter and copies this program into l.dir.
-func (l *benchEnv) install(ctx context.Context) error {
-	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", l.jitter, "./cmd/jitter")
+// install builds jitter and copies this program into env.dir.
+func (env *benchEnv) install(ctx context.Context) error {
+	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", env.jitter, "./cmd/jitter")
 	out, err := build.CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("building ../cmd/jitter (run this as `go run -C bench .`): %w\n%s", err, out)
@@ -50,19 +51,19 @@ func (l *benchEnv) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(l.self, program, 0o700); err != nil {
+	if err := os.WriteFile(env.self, program, 0o700); err != nil {
 		return err
 	}
-	if err := os.Chmod(l.self, 0o755); err != nil {
+	if err := os.Chmod(env.self, 0o755); err != nil {
 		return err
 	}
-	return os.Chmod(l.dir, 0o755)
+	return os.Chmod(env.dir, 0o755)
 }
 
-func (l *benchEnv) close() { _ = os.RemoveAll(l.dir) }
+func (env *benchEnv) close() { _ = os.RemoveAll(env.dir) }
 
-// measuredCPU returns the CPU on which a single sampler runs.
-func (l *benchEnv) measuredCPU() int { return l.cpus[len(l.cpus)-1] }
+// measuredCPU returns the CPU to which the measuring thread is pinned: the last of env.cpus.
+func (env *benchEnv) measuredCPU() int { return env.cpus[len(env.cpus)-1] }
 
 // otherCPUs returns the CPUs that are left for everything else.
-func (l *benchEnv) otherCPUs() []int { return l.cpus[:len(l.cpus)-1] }
+func (env *benchEnv) otherCPUs() []int { return env.cpus[:len(env.cpus)-1] }

@@ -11,31 +11,33 @@ import (
 )
 
 const (
-	priority   = 80                    // under SCHED_FIFO, for every contender
-	fastPeriod = 50 * time.Microsecond // where most targets are set
+	priority   = 80                    // the SCHED_FIFO priority of every real-time contender
+	fastPeriod = 50 * time.Microsecond // the period for which most targets are set
 )
 
 // A jitterThread is one thread of the jitter command's JSON. It is declared here
 // so that the benchmark reads the output as any other consumer does.
 type jitterThread struct {
-	Cycles  int64        `json:"cycles"`
-	Missed  int64        `json:"missed"`
-	Dropped int64        `json:"dropped"`
-	Latency distribution `json:"latency"`
-	Wake    distribution `json:"wake"`
+	Cycles  int64        `json:"cycles"`  // the number of deadlines served
+	Missed  int64        `json:"missed"`  // the number of deadlines that passed unserved
+	Dropped int64        `json:"dropped"` // the number of cycles whose samples were lost
+	Latency distribution `json:"latency"` // the start of work minus the deadline, once per deadline
+	Wake    distribution `json:"wake"`    // the wake-up time minus the requested time, once per sleep
 }
 
+// A distribution is a set of latencies in jitter's JSON.
 type distribution struct {
 	P50       float64 `json:"p50_ns"`
 	P90       float64 `json:"p90_ns"`
 	P99       float64 `json:"p99_ns"`
 	Max       float64 `json:"max_ns"`
-	Histogram string  `json:"histogram"`
+	Histogram string  `json:"histogram"` // an HdrHistogram in its base64 encoding
 }
 
-// jitterCommand returns the command that measures cpus for d. It asks for FIFO by name, so that a refusal is an error and not a fallback.
-func jitterCommand(l *benchEnv, cpus []int, period, d time.Duration, extra ...string) command {
-	return command{path: l.jitter, timeout: d + grace, args: append([]string{
+// jitterCommand returns the command that measures cpus at period for d, and prints JSON. extra holds further flags. The command names
+// the policy explicitly, so that jitter fails instead of falling back if the kernel refuses SCHED_FIFO.
+func jitterCommand(env *benchEnv, cpus []int, period, d time.Duration, extra ...string) command {
+	return command{path: env.jitter, timeout: d + grace, args: append([]string{
 		"--period", period.String(),
 		"--duration", d.String(),
 		"--cpus", cpuList(cpus),
@@ -45,11 +47,11 @@ func jitterCommand(l *benchEnv, cpus []int, period, d time.Duration, extra ...st
 	}, extra...)}
 }
 
-// runJitter measures one CPU. It also returns the share of a CPU used.
-func runJitter(ctx context.Context, l *benchEnv, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
-	cpus := []int{l.measuredCPU()}
-	baseline := jitterCommand(l, cpus, period, 10*period, extra...)
-	p, cpu, err := jitterCommand(l, cpus, period, d, extra...).runForCPU(ctx, baseline, d)
+// runJitter runs [jitterCommand] on the measured CPU. It returns the thread's result, and the fraction of a CPU that the run used.
+func runJitter(ctx context.Context, env *benchEnv, period, d time.Duration, extra ...string) (jitterThread, float64, error) {
+	cpus := []int{env.measuredCPU()}
+	baseline := jitterCommand(env, cpus, period, 10*period, extra...)
+	p, cpu, err := jitterCommand(env, cpus, period, d, extra...).runForCPU(ctx, baseline, d)
 	if err != nil {
 		return jitterThread{}, 0, err
 	}
@@ -77,7 +79,7 @@ func parseJitter(text []byte) (jitterThread, error) {
 	return t, nil
 }
 
-// figures returns the figures of d, one of the thread's distributions. cpu is the share of a CPU used.
+// figures returns the figures of d, one of the thread's distributions. cpu is the fraction of a CPU that the run used.
 func (t jitterThread) figures(d distribution, cpu float64) figures {
 	return figures{
 		"p50":    d.P50,

@@ -12,14 +12,14 @@ import (
 // A tickCounter counts a loop's calls during a measurement window. The window opens at the first call.
 type tickCounter struct {
 	window, period time.Duration
-	first, last    rt.Time
-	calls          int64
-	longest        time.Duration // between two calls
-	stalls         []int64       // how many deadlines each gap between two calls skipped, if any
-	onCall         func()        // if set, it runs in every call
+	first, last    rt.Time       // the times of the first and the latest call
+	calls          int64         // the number of calls within the window
+	longestGap     time.Duration // the longest time between two successive calls
+	stalls         []int64       // for each gap between calls that skipped deadlines, how many it skipped
+	onCall         func()        // an optional function that runs in every call
 }
 
-// call counts one call, or reports that the window has closed.
+// call records one call of the loop, and reports whether the window is still open.
 func (t *tickCounter) call() (open bool) {
 	now := rt.Now()
 	if t.onCall != nil {
@@ -33,7 +33,7 @@ func (t *tickCounter) call() (open bool) {
 	if skipped > 0 {
 		t.stalls = append(t.stalls, skipped)
 	}
-	t.longest = max(t.longest, now.Sub(t.last))
+	t.longestGap = max(t.longestGap, now.Sub(t.last))
 	t.last = now
 	if now.Sub(t.first) >= t.window {
 		return false
@@ -50,7 +50,7 @@ func newTickCounter(window, period time.Duration) *tickCounter {
 // p99 returns the 99th percentile of how long a deadline waited for the next call, in whole periods.
 func (t *tickCounter) p99() time.Duration {
 	allowed := int64(t.window/t.period) / 100
-	periods := sort.Search(int(t.longest/t.period)+1, func(wait int) bool {
+	periods := sort.Search(int(t.longestGap/t.period)+1, func(wait int) bool {
 		var longer int64
 		for _, skipped := range t.stalls {
 			longer += max(0, skipped-int64(wait))
@@ -64,7 +64,7 @@ func (t *tickCounter) figures() figures {
 	return figures{
 		"missed":        missedShare(t.calls, t.window, t.period),
 		"p99":           float64(t.p99()),
-		"longest stall": float64(t.longest - t.period),
+		"longest stall": float64(t.longestGap - t.period),
 	}
 }
 
@@ -90,6 +90,7 @@ func (p periodicLoop) measureAt(period time.Duration) func(time.Duration) (figur
 	}
 }
 
+// taktLoop returns a periodicLoop that runs on a ticker.Loop with the given Spin and Thread.
 func taktLoop(spin time.Duration, thread rt.Config) periodicLoop {
 	return func(t *tickCounter) error {
 		loop := ticker.Loop{Spin: spin, Thread: thread}
@@ -101,7 +102,7 @@ func taktLoop(spin time.Duration, thread rt.Config) periodicLoop {
 }
 
 var (
-	zeroLoop      = taktLoop(0, rt.Config{})
+	zeroLoop      = taktLoop(0, rt.Config{}) // the zero value of ticker.Loop, with no settings
 	exclusiveLoop = taktLoop(ticker.SpinAuto, rt.Config{Exclusive: true})
 	realTimeLoop  = taktLoop(ticker.SpinAuto, rt.Config{Priority: priority})
 )
@@ -117,8 +118,8 @@ var timeTicker periodicLoop = func(t *tickCounter) error {
 	return nil
 }
 
-// lockedLoop is what a careful programmer writes: a locked thread with the minimum timer slack, absolute sleeps and a final 20 µs
-// busy-wait.
+// lockedLoop is the loop that a careful programmer would write without a ticker: a locked thread with the minimum timer slack,
+// absolute sleeps and a final 20 µs busy-wait.
 var lockedLoop periodicLoop = func(t *tickCounter) error {
 	undo, err := rt.LockThread(rt.Config{Slice: -1})
 	if err != nil {

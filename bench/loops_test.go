@@ -12,7 +12,7 @@ func TestP99CountsTheSkippedDeadlines(t *testing.T) {
 		stalls []int64
 		want   time.Duration
 	}{{nil, 0}, {[]int64{5, 5}, 0}, {[]int64{30, 5}, 20 * ms}, {[]int64{30, 30}, 25 * ms}} {
-		counter := tickCounter{window: time.Second, period: ms, longest: 31 * ms, stalls: c.stalls}
+		counter := tickCounter{window: time.Second, period: ms, longestGap: 31 * ms, stalls: c.stalls}
 		got := counter.p99()
 		if got != c.want {
 			t.Errorf("stalls %v: p99 is %v, want %v", c.stalls, got, c.want)

@@ -2,6 +2,9 @@
 //
 //	go run -C bench . [--rounds N] [--duration D] [suite...]
 //
+// A suite prints tables. Each row is a contender: takt with some settings, or a peer (another tool that does the same job). Each
+// column is a figure, such as a percentile. A target is a bound that takt's figures should meet.
+//
 // Every contender runs in a process of its own, once per round, and the order
 // rotates between rounds. Tables show medians over the rounds. The exit code is
 // 1 if something could not be measured; a missed target only shows in its table.
@@ -62,18 +65,18 @@ func run(args []string) error {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
-	l, err := newLab(ctx)
+	env, err := newBenchEnv(ctx)
 	if err != nil {
 		return err
 	}
-	defer l.close()
+	defer env.close()
 
-	fmt.Println(describeMachine(l.cpus))
+	fmt.Println(describeMachine(env.cpus))
 	var failures []error
 	for _, s := range chosen {
 		s.rounds = cmp.Or(*rounds, s.rounds, defaultRounds)
 		s.duration = cmp.Or(*duration, s.duration, defaultDuration)
-		failures = append(failures, runSuite(ctx, os.Stdout, l, s))
+		failures = append(failures, runSuite(ctx, os.Stdout, env, s))
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A unit formats a figure.
+// A unit formats a figure for a table. The functions below are the units. percent and finePercent take a fraction, where 1 is 100%.
 type unit func(float64) string
 
 func count(v float64) string       { return strconv.FormatFloat(v, 'f', -1, 64) }
@@ -41,7 +41,7 @@ func (u unit) format(v float64) string {
 	return u(v)
 }
 
-// printTable prints the figures of t, then its targets.
+// printTable prints t as Markdown, with the figures in r, and then the verdicts on t's targets.
 func printTable(w io.Writer, t table, r results) {
 	head := []string{""}
 	for _, col := range t.columns {

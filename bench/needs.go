@@ -24,14 +24,14 @@ func realTime(*benchEnv) error {
 	return undo()
 }
 
-func twoCPUs(l *benchEnv) error {
-	if len(l.cpus) < 2 {
+func twoCPUs(env *benchEnv) error {
+	if len(env.cpus) < 2 {
 		return errors.New("needs two CPUs")
 	}
 	return nil
 }
 
-// needProgram requires the program name, which debianPackage installs.
+// needProgram returns a need for the program called name. Its error names debianPackage, which installs the program.
 func needProgram(name, debianPackage string) need {
 	return func(*benchEnv) error {
 		if _, err := exec.LookPath(name); err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// plantedName is the name of a planter's thread, and so the culprit that jitter should give.
+// plantedName is the name of a [planter]'s thread, and so the culprit that jitter should report.
 const plantedName = "planted"
 
 // A span is an interval of the wall clock, in ns.
@@ -24,12 +24,14 @@ func (s span) overlap(other span) int64 { return max(0, min(s.To, other.To)-max(
 // A planter injects a known cause of latency on the measured CPU, from a process of its own. It repeats one action, such as a spin or a
 // long system call, and logs when each began and ended. The suites compare jitter's spikes with that log.
 type planter struct {
-	priority int           // under SCHED_FIFO; 0 is the ordinary policy
-	pause    time.Duration // between two actions
-	prepare  func() (action func() error, err error)
+	priority int           // the SCHED_FIFO priority; 0 means SCHED_OTHER
+	pause    time.Duration // the sleep between two actions
+	// prepare sets up what the action needs, and returns the action.
+	prepare func() (action func() error, err error)
 }
 
-// The pauses are not multiples of the sampler's period, so that actions begin at every phase of it.
+// planters holds every planter, by the name of its [role]. The pauses are not multiples of the measured loop's period, so that
+// actions begin at every phase of that period.
 var planters = map[string]planter{
 	"poll":     {pause: 7130 * time.Microsecond, prepare: longPoll},
 	"rare":     {priority: 90, pause: time.Second, prepare: spinFor(200 * time.Microsecond)},
@@ -63,7 +65,7 @@ func (p planter) plant(d time.Duration) ([]span, error) {
 	if err := pinToMeasuredCPU(plantedName, p.priority); err != nil {
 		return nil, err
 	}
-	actions := make([]span, 0, 1<<18) // room enough that the collector stays out of a short run
+	actions := make([]span, 0, 1<<18) // large enough that a short run causes no garbage collection
 	pause := unix.NsecToTimespec(p.pause.Nanoseconds())
 	for begin := time.Now(); time.Since(begin) < d; {
 		from := time.Now().UnixNano()
@@ -100,6 +102,7 @@ func pinToMeasuredCPU(name string, fifoPriority int) error {
 	return unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: uint32(fifoPriority)}, 0)
 }
 
+// spinFor prepares an action that spins for d.
 func spinFor(d time.Duration) func() (func() error, error) {
 	spin := func() error {
 		for begin := time.Now(); time.Since(begin) < d; {
@@ -110,8 +113,8 @@ func spinFor(d time.Duration) func() (func() error, error) {
 	return func() (func() error, error) { return spin, nil }
 }
 
-// spinUnpreempted prepares an action that spins for d in one piece. Go preempts spinFor now and then, which would split a gap in two. So
-// this action blocks the signal that Go preempts with, and calls nothing that could yield.
+// spinUnpreempted prepares an action that spins for d without a break. The Go runtime sometimes preempts spinFor, which would split a
+// planted delay in two. So this action blocks SIGURG, the runtime's preemption signal, and calls nothing that could yield.
 func spinUnpreempted(d time.Duration) func() (func() error, error) {
 	var preempt unix.Sigset_t
 	preempt.Val[0] = 1 << (unix.SIGURG - 1)
@@ -136,7 +139,7 @@ func spinUnpreempted(d time.Duration) func() (func() error, error) {
 
 // longPoll prepares a long poll(2), a system call that has no preemption point.
 func longPoll() (func() error, error) {
-	const descriptors = 19_900 // poll takes no more than RLIMIT_NOFILE, which may be as low as 20,000
+	const descriptors = 19_900 // poll accepts no more than RLIMIT_NOFILE, which may be as low as 20,000
 	var fds []unix.PollFd
 	for range descriptors {
 		fd, err := unix.Eventfd(0, 0)
@@ -154,6 +157,7 @@ func longPoll() (func() error, error) {
 	}, nil
 }
 
+// mapAndUnmap prepares an action that maps 64 MiB of memory, faults it in, and unmaps it.
 func mapAndUnmap() (func() error, error) {
 	const size = 64 << 20 // bytes
 	return func() error {
@@ -165,7 +169,8 @@ func mapAndUnmap() (func() error, error) {
 	}, nil
 }
 
-// sendToSelf sends datagrams on loopback to its own socket, which drops them once it is full.
+// sendToSelf prepares an action in which a loopback socket sends datagrams to itself. Nothing reads them, so the kernel drops them
+// once the receive buffer is full.
 func sendToSelf() (func() error, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err != nil {
@@ -186,7 +191,7 @@ func sendToSelf() (func() error, error) {
 	}, err
 }
 
-// writeDirectly rewrites an unnamed file beside this program, with O_DIRECT.
+// writeDirectly prepares an action that rewrites an unnamed file in this program's directory, with O_DIRECT.
 func writeDirectly() (func() error, error) {
 	const size = 1 << 20 // bytes
 	fd, err := unix.Open(filepath.Dir(os.Args[0]), unix.O_TMPFILE|unix.O_WRONLY|unix.O_DIRECT, 0o600)

@@ -22,27 +22,27 @@ const inheritedFD = 3
 type command struct {
 	path         string
 	args         []string
-	timeout      time.Duration // after this the child's process group is killed
-	inherit      *os.File      // may be nil
-	unprivileged bool
+	timeout      time.Duration // how long the child may run before its process group is killed
+	inherit      *os.File      // a file that the child gets as inheritedFD, or nil
+	unprivileged bool          // whether to run the child as the user nobody, if this process is root
 }
 
-// under returns a command that runs the program path with args, followed by c.
+// under returns c wrapped in another program, such as taskset. The command line is path, then args, then c's command line.
 func (c command) under(path string, args ...string) command {
 	c.args = slices.Concat(args, []string{c.path}, c.args)
 	c.path = path
 	return c
 }
 
-// A process is a started command. Its other fields are valid once done is closed.
+// A process is a started command. The fields after done are valid once done is closed.
 type process struct {
 	pid  int
-	done chan struct{}
+	done chan struct{} // closed when the child has exited
 
 	stdout  bytes.Buffer
-	cpu     time.Duration // user and system, from its rusage
-	elapsed time.Duration
-	err     error
+	cpu     time.Duration // the child's user and system CPU time; 0 if it failed
+	elapsed time.Duration // the time from the child's start to its exit; 0 if it failed
+	err     error         // why the child failed, with its standard error; nil on success
 }
 
 // start starts c. The child is killed when ctx ends, at its timeout, and if
@@ -66,7 +66,7 @@ func (c command) start(ctx context.Context) (*process, error) {
 			cmd.ExtraFiles = []*os.File{c.inherit}
 		}
 		cmd.WaitDelay = time.Second
-		confine(cmd, c.unprivileged)
+		setProcessAttrs(cmd, c.unprivileged)
 		begin := time.Now()
 		if err := cmd.Start(); err != nil {
 			started <- err
@@ -91,7 +91,7 @@ func (c command) start(ctx context.Context) (*process, error) {
 	return p, nil
 }
 
-// run runs c to its end.
+// run starts c and waits for it to exit. It returns the process even if the child failed, but nil if the child could not be started.
 func (c command) run(ctx context.Context) (*process, error) {
 	p, err := c.start(ctx)
 	if err != nil {
@@ -101,11 +101,12 @@ func (c command) run(ctx context.Context) (*process, error) {
 	return p, p.err
 }
 
-// runForCPU runs c, which works for d, and returns the share of a CPU that the work took. It leaves out the cost of starting and reporting,
-// because cyclictest spends much of a short run's CPU time on printing its histogram. To find that cost it first runs baseline, which is
-// the same command with almost no work.
+// runForCPU runs c, which works for d. It returns the finished process, and the fraction of a CPU that the work used. That fraction
+// leaves out the cost of starting and reporting, because cyclictest spends much of a short run's CPU time on printing its histogram.
+// To find that cost, runForCPU first runs baseline, which is the same command with almost no work.
 func (c command) runForCPU(ctx context.Context, baseline command, d time.Duration) (*process, float64, error) {
-	if _, err := baseline.run(ctx); err != nil { // a start costs more just after a run, so let both runs below follow another run
+	// Starting costs more just after another run. This extra run makes both of the measured runs below follow one.
+	if _, err := baseline.run(ctx); err != nil {
 		return nil, 0, err
 	}
 	fixed, err := baseline.run(ctx)

@@ -11,7 +11,7 @@ import (
 // A programLoad is the work that the rest of a program does while a contender runs in the same process.
 type programLoad struct {
 	name  string
-	start func() error // the goroutines run until the process ends
+	start func() error // starts the load, which runs until the process ends
 }
 
 var (
@@ -49,6 +49,7 @@ type node struct {
 
 var liveHeap [1 << 10]*node
 
+// growHeap adds the given number of bytes to liveHeap.
 func growHeap(bytes int) {
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // there is no garbage to find yet
 	for i := range bytes / int(unsafe.Sizeof(node{})) {
@@ -57,9 +58,10 @@ func growHeap(bytes int) {
 	}
 }
 
+// sink receives the results of busy loops, so that the compiler keeps their work.
 var sink atomic.Uint64
 
-// compute keeps a CPU busy without allocating. The result goes to sink so that the compiler keeps the work.
+// compute keeps a CPU busy for ever, without allocating.
 func compute() {
 	x := uint64(1)
 	for {
@@ -70,11 +72,11 @@ func compute() {
 	}
 }
 
-// garbageSize is the bytes in each piece of garbage.
+// garbageSize is the size in bytes of each object that allocate makes.
 const garbageSize = 1 << 10
 
 // allocate makes rate bytes of garbage a second, or as much as it can if rate is 0. It keeps only a megabyte alive, so that collections
-// come as often as they can.
+// are as frequent as possible.
 func allocate(rate int64) {
 	live := make([][]byte, 1<<10)
 	begin := time.Now()
@@ -87,13 +89,14 @@ func allocate(rate int64) {
 	}
 }
 
-// during returns a function that starts the load and then runs measure. It adds the figure "round trips" if the load is a service.
+// during returns a function that starts the load and then runs measure. If the load is a network service, the function adds the
+// figure "round trips", which is per second.
 func (load programLoad) during(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		if err := load.start(); err != nil {
 			return nil, err
 		}
-		time.Sleep(100 * time.Millisecond) // for the goroutines to get going
+		time.Sleep(100 * time.Millisecond) // let the goroutines start
 		before := served.Load()
 		begin := time.Now()
 		f, err := measure(d)

@@ -12,8 +12,9 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// The receiver collects the kernel's timestamp of each packet. An empty datagram marks the start, and another the end. It runs on the first
-// CPU, and reads without blocking, so that no sender pays for waking it.
+// The receiver [role] collects the kernel's timestamp of each packet on the inherited UDP socket, and returns the figures of
+// [gapFigures] or [streamFigures]. gap is the intended time between two packets. An empty datagram marks the start, and another the
+// end. The receiver runs on the first CPU. It polls instead of blocking, so that the sender does not spend time on waking it.
 var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
 	cpus, err := rt.AllowedCPUs()
 	if err == nil {
@@ -65,6 +66,8 @@ var _ = registerRole("receiver", func(gap time.Duration) (figures, error) {
 	}
 })
 
+// gapFigures returns the percentiles of the gap error: the absolute difference between gap and the time from one packet to the next.
+// stamps holds the arrival times in ns. The figure "rate" is the achieved rate as a fraction of the intended rate.
 func gapFigures(stamps []int64, gap time.Duration) (figures, error) {
 	if len(stamps) < 2 {
 		return nil, errors.New("fewer than two packets arrived")

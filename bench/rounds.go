@@ -9,11 +9,11 @@ import (
 	"slices"
 )
 
-// runSuite measures and prints every table of s, or says why it cannot.
-func runSuite(ctx context.Context, w io.Writer, l *benchEnv, s suite) error {
+// runSuite measures every table of s, and prints it to w. If a need of s is not met, runSuite prints the reason and skips the suite.
+func runSuite(ctx context.Context, w io.Writer, env *benchEnv, s suite) error {
 	fmt.Fprintf(w, "\n## %s: %s\n", s.name, s.about)
 	for _, need := range s.needs {
-		if err := need(l); err != nil {
+		if err := need(env); err != nil {
 			fmt.Fprintf(w, "\nSkipped: %v.\n", err)
 			return nil
 		}
@@ -21,7 +21,7 @@ func runSuite(ctx context.Context, w io.Writer, l *benchEnv, s suite) error {
 	var failures []error
 	for _, t := range s.tables {
 		fmt.Fprintf(w, "\n### %s (median of %d × %v)\n\n", t.title, s.rounds, s.duration)
-		r, err := runTable(ctx, l, s, t)
+		r, err := runTable(ctx, env, s, t)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -35,14 +35,15 @@ func runSuite(ctx context.Context, w io.Writer, l *benchEnv, s suite) error {
 	return errors.Join(failures...)
 }
 
-// runTable runs every contender once per round, and returns the medians, and the table's totals.
-func runTable(ctx context.Context, l *benchEnv, s suite, t table) (_ results, err error) {
+// runTable runs every contender of t once per round. It returns each figure's median over the rounds, or its sum if t.totals lists
+// it.
+func runTable(ctx context.Context, env *benchEnv, s suite, t table) (_ results, err error) {
 	if t.load != nil {
 		args := t.load
 		if t.loadOn != nil {
-			args = append([]string{"--taskset", cpuList(t.loadOn(l))}, args...)
+			args = append([]string{"--taskset", cpuList(t.loadOn(env))}, args...)
 		}
-		stop, startErr := startLoad(ctx, l, args)
+		stop, startErr := startLoad(ctx, env, args)
 		if startErr != nil {
 			return nil, startErr
 		}
@@ -53,9 +54,9 @@ func runTable(ctx context.Context, l *benchEnv, s suite, t table) (_ results, er
 		for _, c := range rotate(t.contenders, round) {
 			var f figures
 			if c.inChild != nil {
-				f, err = runInChild(ctx, l, s, t, c)
+				f, err = runInChild(ctx, env, s, t, c)
 			} else {
-				f, err = c.run(ctx, l, s.duration)
+				f, err = c.run(ctx, env, s.duration)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
@@ -71,8 +72,9 @@ func runTable(ctx context.Context, l *benchEnv, s suite, t table) (_ results, er
 	return r, nil
 }
 
-func runInChild(ctx context.Context, l *benchEnv, s suite, t table, c contender) (figures, error) {
-	cmd := child(l.self, c.role(s, t), s.duration)
+// runInChild runs c.inChild in a child process, and returns its figures. Unless those include "CPU", it adds the child's CPU use.
+func runInChild(ctx context.Context, env *benchEnv, s suite, t table, c contender) (figures, error) {
+	cmd := child(env.self, c.role(s, t), s.duration)
 	cmd.unprivileged = c.unprivileged
 	p, err := cmd.run(ctx)
 	if err != nil {

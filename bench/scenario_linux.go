@@ -19,29 +19,40 @@ import (
 // scenarioPeriod is the period of the loop that a scenario disturbs.
 const scenarioPeriod = 100 * time.Microsecond
 
-// A scenario is one way to make a loop late. The loop is jitter's own, or one that jitter watches.
+// A scenario is one way to make a loop late on purpose, to check that jitter names the right cause. Injecting the cause is called
+// planting it; see [planter]. The loop is jitter's own, or that of a program which jitter watches.
 type scenario struct {
 	name  string
-	flags string // for jitter
-	// plant disturbs the process pid for d, and returns the spans in which it did so.
-	plant       func(ctx context.Context, l *benchEnv, pid int, d time.Duration) ([]span, error)
-	isRight     causeMatcher  // nil if only absent culprits are looked for
-	minLatency  time.Duration // a shorter spike is not caused by this scenario, even if it falls within an action
-	keepsOffCPU bool          // it keeps the loop off the CPU, whichever task runs meanwhile
-	quota       bool          // the loop runs alone in a cgroup with a quota
+	flags string // further flags for jitter, separated by spaces
+	// plant disturbs the process pid for d, and returns the span of each disturbance (an "action").
+	plant func(ctx context.Context, env *benchEnv, pid int, d time.Duration) ([]span, error)
+	// isRight accepts the correct cause and culprit. If it is nil, the spikes are not compared with the actions, but are still
+	// checked for culprits that did not run.
+	isRight causeMatcher
+	// minLatency is the shortest spike that this scenario can cause. A shorter spike does not count as planted, even within an
+	// action.
+	minLatency time.Duration
+	// keepsOffCPU says that the cause blocks the loop whichever task runs meanwhile, so a spike counts as planted even if other
+	// programs had the CPU.
+	keepsOffCPU bool
+	// quota says that the loop runs alone in a cgroup with a CPU quota.
+	quota bool
 }
 
-func (sc scenario) run(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c.underPerf(l.measuredCPU(), perfFile(l)) })
+// run runs the scenario on jitter's own loop for d, under perf record, and returns the figures of scoreResult.
+func (sc scenario) run(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+	result, actions, err := sc.measure(ctx, env, d, func(c command) command { return c.underPerf(env.measuredCPU(), perfFile(env)) })
 	if err != nil {
 		return nil, err
 	}
-	return sc.scoreResult(ctx, l, result, actions)
+	return sc.scoreResult(ctx, env, result, actions)
 }
 
-// scoreResult scores the spikes of the first thread of result, by the planter's actions and by perf's data.
-func (sc scenario) scoreResult(ctx context.Context, l *benchEnv, result jitter.Result, actions []span) (figures, error) {
-	timeslices, wakeUps, err := readPerfData(ctx, perfFile(l))
+// scoreResult returns the figures of [score] for the first thread of result, using the planted actions and the data that perf
+// recorded. It adds "awake", the number of planted spikes in which the thread mostly waited for the CPU, and "of those, named", the
+// fraction of these that have the right cause and culprit. "unknown, ranked" is from [unknownShare].
+func (sc scenario) scoreResult(ctx context.Context, env *benchEnv, result jitter.Result, actions []span) (figures, error) {
+	timeslices, wakeUps, err := readPerfData(ctx, perfFile(env))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +75,7 @@ func (sc scenario) scoreResult(ctx context.Context, l *benchEnv, result jitter.R
 	return f, nil
 }
 
-// unknownShare returns the share of the ranked spikes that have no cause.
+// unknownShare returns the fraction of the spikes in ranking whose cause is unknown.
 func unknownShare(ranking *jitter.Ranking) float64 {
 	var all, unknown float64
 	for _, c := range ranking.Culprits {
@@ -76,20 +87,21 @@ func unknownShare(ranking *jitter.Ranking) float64 {
 	return unknown / max(all, 1)
 }
 
-// measure runs jitter for d, with its command passed through wrap, and plants the cause meanwhile.
+// measure runs jitter for d, with its command passed through wrap, and plants the cause meanwhile. It returns jitter's result, and
+// the spans in which the cause was planted.
 func (sc scenario) measure(
-	ctx context.Context, l *benchEnv, d time.Duration, wrap func(command) command,
+	ctx context.Context, env *benchEnv, d time.Duration, wrap func(command) command,
 ) (r jitter.Result, actions []span, err error) {
-	c := jitterCommand(l, []int{l.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
-	if sc.quota { // a quota limits only the ordinary policy, and that policy takes no --priority
+	c := jitterCommand(env, []int{env.measuredCPU()}, scenarioPeriod, d, strings.Fields(sc.flags)...)
+	if sc.quota { // a quota limits only SCHED_OTHER, which has no --priority
 		i := slices.Index(c.args, "--priority")
 		c.args = slices.Delete(c.args, i, i+2)
 	}
-	run, actions, err := sc.disturb(ctx, l, d, c, wrap)
+	run, actions, err := sc.disturb(ctx, env, d, c, wrap)
 	if err != nil {
 		return r, nil, err
 	}
-	// A broken limit is an exit code too, but comes with a result.
+	// jitter also exits with an error if a limit is exceeded, but it then prints a result. So run.err matters only without a result.
 	if err := json.Unmarshal(run.stdout.Bytes(), &r); err != nil {
 		return r, nil, errors.Join(run.err, err)
 	}
@@ -102,12 +114,12 @@ func (sc scenario) measure(
 // disturb runs the command wrap(loop), which lasts for d, and plants the cause meanwhile. It returns the process, which has ended, and
 // the spans in which the cause was planted.
 func (sc scenario) disturb(
-	ctx context.Context, l *benchEnv, d time.Duration, loop command, wrap func(command) command,
+	ctx context.Context, env *benchEnv, d time.Duration, loop command, wrap func(command) command,
 ) (run *process, actions []span, err error) {
 	// A shell writes its PID to this file and then execs the loop. If the file is cgroup.procs, the write also moves the shell into the
 	// cgroup.
-	pidFile := filepath.Join(l.dir, "pid")
-	_ = os.Remove(pidFile) // that of the previous run, if any
+	pidFile := filepath.Join(env.dir, "pid")
+	_ = os.Remove(pidFile) // the previous run may have left the file
 	if sc.quota {
 		cgroup, quotaErr := makeQuota()
 		if quotaErr != nil {
@@ -123,7 +135,7 @@ func (sc scenario) disturb(
 	pid, err := awaitPID(run, pidFile)
 	if err == nil {
 		time.Sleep(d / 8) // wait until the run is measuring
-		actions, err = sc.plant(ctx, l, pid, d*5/8)
+		actions, err = sc.plant(ctx, env, pid, d*5/8)
 	}
 	<-run.done
 	if err != nil {
@@ -132,9 +144,10 @@ func (sc scenario) disturb(
 	return run, actions, nil
 }
 
+// awaitPID waits until file holds a process ID, and returns the ID. It fails if run exits first.
 func awaitPID(run *process, file string) (int, error) {
 	for {
-		text, _ := os.ReadFile(file) // absent at first
+		text, _ := os.ReadFile(file) // the file does not exist at first
 		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 		if err == nil {
 			return pid, nil
@@ -147,7 +160,7 @@ func awaitPID(run *process, file string) (int, error) {
 	}
 }
 
-// makeQuota makes a cgroup, of either version, that may run for 20 ms in every 100 ms.
+// makeQuota creates a cgroup (v1 or v2) that may run for 20 ms in every 100 ms, and returns its directory.
 func makeQuota() (string, error) {
 	parent, file := "/sys/fs/cgroup", "cpu.max"
 	if _, err := os.Stat("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"); err == nil {
@@ -165,10 +178,10 @@ func makeQuota() (string, error) {
 
 // runPlanters returns a scenario's plant function, which runs the named planters side by side.
 func runPlanters(names ...string) func(context.Context, *benchEnv, int, time.Duration) ([]span, error) {
-	return func(ctx context.Context, l *benchEnv, _ int, d time.Duration) (all []span, err error) {
+	return func(ctx context.Context, env *benchEnv, _ int, d time.Duration) (all []span, err error) {
 		var running []*process
 		for _, name := range names {
-			p, err := child(l.self, name, d).start(ctx)
+			p, err := child(env.self, name, d).start(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -183,9 +196,9 @@ func runPlanters(names ...string) func(context.Context, *benchEnv, int, time.Dur
 	}
 }
 
-// otherWork keeps every CPU busy several times over. It plants no cause of its own.
-func otherWork(ctx context.Context, l *benchEnv, _ int, d time.Duration) ([]span, error) {
-	stop, err := startLoad(ctx, l, []string{"--cpu", fmt.Sprint(3 * len(l.cpus)), "--switch", "2", "--fork", "1"})
+// otherWork is a plant function that runs stress-ng for d, with several busy workers for each CPU. It returns no spans.
+func otherWork(ctx context.Context, env *benchEnv, _ int, d time.Duration) ([]span, error) {
+	stop, err := startLoad(ctx, env, []string{"--cpu", fmt.Sprint(3 * len(env.cpus)), "--switch", "2", "--fork", "1"})
 	if err != nil {
 		return nil, err
 	}
@@ -193,11 +206,12 @@ func otherWork(ctx context.Context, l *benchEnv, _ int, d time.Duration) ([]span
 	return nil, stop()
 }
 
-// wholeRun is the plant function of a cause that holds from the start of the run to its end.
+// wholeRun is the plant function of a cause that lasts from the start of the run to its end.
 func wholeRun(context.Context, *benchEnv, int, time.Duration) ([]span, error) {
 	return []span{{0, time.Now().Add(time.Hour).UnixNano()}}, nil
 }
 
+// stopAndContinue is a plant function that stops the process pid with SIGSTOP for 30 ms in every 60 ms.
 func stopAndContinue(_ context.Context, _ *benchEnv, pid int, d time.Duration) (stops []span, err error) {
 	const length = 30 * time.Millisecond
 	for begin := time.Now(); time.Since(begin) < d && err == nil; time.Sleep(length) {

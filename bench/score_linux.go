@@ -7,9 +7,10 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A causeMatcher reports whether a cause and a culprit are right for what was planted.
+// A causeMatcher reports whether the cause and culprit that jitter gave a spike match the cause that a [scenario] planted.
 type causeMatcher func(cause jitter.Cause, culprit string) bool
 
+// blames returns a matcher that accepts the cause want, with a culprit that contains name.
 func blames(want jitter.Cause, name string) causeMatcher {
 	return func(cause jitter.Cause, culprit string) bool { return cause == want && strings.Contains(culprit, name) }
 }
@@ -18,7 +19,7 @@ func spanOf(s jitter.Spike) span {
 	return span{s.Time.UnixNano(), s.Time.UnixNano() + int64(s.Latency)}
 }
 
-// isPlanted reports whether actions cover over half of s.
+// isPlanted reports whether a [planter]'s actions cover over half of the spike s.
 func isPlanted(s jitter.Spike, actions []span) bool {
 	var covered int64
 	for _, action := range actions {
@@ -27,7 +28,8 @@ func isPlanted(s jitter.Spike, actions []span) bool {
 	return 2*covered > int64(s.Latency)
 }
 
-// causedByOthers reports whether other programs held the CPU for over half of s. An action's span includes such time.
+// causedByOthers reports whether programs other than the planter held the CPU for over half of s. isPlanted cannot tell, because an
+// action's span includes any time for which the planter was preempted.
 func causedByOthers(s jitter.Spike, timeslices []timeslice) bool {
 	var held int64
 	for _, t := range timeslices {
@@ -51,7 +53,7 @@ func waitedRunnable(s jitter.Spike, thread string, wakeUps []int64, timeslices [
 	return j >= 0 && 2*(span{wakeUps[i], timeslices[j].From}).overlap(spike) > int64(s.Latency)
 }
 
-// namesAbsentTask reports whether a spike's culprit, or one of its parts, is a task that perf did not see on the CPU then.
+// namesAbsentTask reports whether s blames a task, as its culprit or in s.Parts, that perf did not see on the CPU during s.
 func namesAbsentTask(s jitter.Spike, timeslices []timeslice) bool {
 	ran := func(matches func(timeslice) bool) bool {
 		return slices.ContainsFunc(timeslices, func(t timeslice) bool { return t.overlap(spanOf(s)) > 0 && matches(t) })
@@ -72,7 +74,10 @@ func namesAbsentTask(s jitter.Spike, timeslices []timeslice) bool {
 	return !ran(func(t timeslice) bool { return slices.ContainsFunc(t.names, isCulprit) })
 }
 
-// score compares a run's kept spikes with what was planted, and with the timeslices that perf saw. isRight may be nil.
+// score compares the spikes in a result with what was planted, and with the timeslices that perf saw. The figures "kept", "planted"
+// and "absent culprits" count all spikes, those that wasPlanted accepts, and those that blame a task which did not run. "unknown" is
+// the fraction of all spikes without a cause, and "named rightly" is the fraction of the planted spikes that isRight accepts. If
+// isRight is nil or no spike was planted, "planted" and "named rightly" are left out.
 func score(spikes []jitter.Spike, wasPlanted func(jitter.Spike) bool, timeslices []timeslice, isRight causeMatcher) figures {
 	var planted, named, absent, unknown float64
 	for _, s := range spikes {

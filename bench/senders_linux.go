@@ -20,7 +20,8 @@ var packet = make([]byte, packetBytes)
 // A sender writes packets to conn for the duration d. gap is the intended time between two packets.
 type sender func(conn *net.UDPConn, gap, d time.Duration) error
 
-// waitThenWrite returns a sender that waits at a limiter before each packet.
+// waitThenWrite returns a sender that waits for a rate limiter before each packet. limiter creates that limiter for the given gap,
+// and returns its wait function.
 func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 	return func(conn *net.UDPConn, gap, d time.Duration) (err error) {
 		wait := limiter(gap)
@@ -35,10 +36,10 @@ func waitThenWrite(limiter func(gap time.Duration) (wait func() error)) sender {
 }
 
 // pacerSender returns a sender that uses a Pacer whose Spin is spin. The sender always has a packet ready, so it sets MakeUp, as the
-// manual advises, to catch up after a stall.
+// documentation advises, to catch up after a stall.
 func pacerSender(spin time.Duration) sender {
 	return waitThenWrite(func(gap time.Duration) func() error {
-		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), MakeUp: manualMakeUp, Spin: spin})
+		p, err := pace.New(pace.Config{Rate: ticker.Every(gap), MakeUp: documentedMakeUp, Spin: spin})
 		if err != nil {
 			return func() error { return err }
 		}
@@ -64,6 +65,7 @@ var uberSender = waitThenWrite(func(gap time.Duration) func() error {
 	}
 })
 
+// queueSender returns a sender that schedules its packets on a pace.Queue with the given Spin and Thread.
 func queueSender(spin time.Duration, thread rt.Config) sender {
 	return func(conn *net.UDPConn, gap, d time.Duration) error {
 		q, err := pace.NewQueue(conn, pace.QueueConfig{Spin: spin, Thread: thread})
@@ -121,6 +123,7 @@ func (s sender) measureAt(gap time.Duration) func(time.Duration) (figures, error
 	}
 }
 
+// cpuTime returns the CPU time that this process has used.
 func cpuTime() time.Duration {
 	var t unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t)

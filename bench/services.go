@@ -12,20 +12,20 @@ import (
 )
 
 const (
-	httpClients = 64  // each sends its next request as soon as it has an answer
-	httpRecords = 200 // in an answer, which makes the service cost more CPU time than its clients
-	echoBytes   = 64
+	httpClients = 64  // the number of clients; each sends its next request as soon as it has a response
+	httpRecords = 200 // the records in a response; enough that the server uses more CPU time than its clients
+	echoBytes   = 64  // the size of the echoed message
 )
 
 var (
 	httpService = programLoad{"a saturated HTTP service", startHTTP}
 	tcpEcho     = programLoad{"a TCP echo", startEcho}
 
-	served        atomic.Int64          // the round trips of either service
+	served        atomic.Int64          // the number of round trips that either service has completed
 	serviceErrors = make(chan error, 1) // the first error of either service
 )
 
-// background runs part, a goroutine of a service, which should outlast the measurement.
+// background runs part on a new goroutine. part should outlast the measurement: if it returns, serviceFailure reports an error.
 func background(part func() error) {
 	go func() {
 		err := errors.Join(errors.New("the service ended early"), part())
@@ -36,6 +36,7 @@ func background(part func() error) {
 	}()
 }
 
+// serviceFailure returns the error of a background goroutine that has ended, or nil if there is none.
 func serviceFailure() error {
 	select {
 	case err := <-serviceErrors:

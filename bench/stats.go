@@ -43,7 +43,7 @@ func totals(runs []figures, names []string) figures {
 	return f
 }
 
-// missedShare returns the share of the deadlines in d that were missed. served is how many were not.
+// missedShare returns the fraction of deadlines that a loop with the given period missed, if it made served calls in d.
 func missedShare(served int64, d, period time.Duration) float64 {
 	return max(0, 1-float64(served)/float64(d/period))
 }

@@ -16,9 +16,9 @@ const (
 // A suite is a group of tables that is chosen by name on the command line.
 type suite struct {
 	name     string
-	about    string
-	rounds   int           // 0 is defaultRounds
-	duration time.Duration // of one run; 0 is defaultDuration
+	about    string        // a one-line description, for the usage text and the heading
+	rounds   int           // how many times each contender runs; 0 means defaultRounds
+	duration time.Duration // the length of one run; 0 means defaultDuration
 	needs    []need
 	tables   []table
 }
@@ -26,8 +26,8 @@ type suite struct {
 // A table compares contenders under one set of conditions.
 type table struct {
 	title      string
-	note       string                // how to read the figures
-	load       []string              // arguments of stress-ng, which runs throughout; nil is idle
+	note       string                // text printed under the table, on how to read the figures
+	load       []string              // the arguments of stress-ng, which runs throughout; nil means no load
 	loadOn     func(*benchEnv) []int // the CPUs that the load is pinned to; nil leaves it to the scheduler
 	columns    []column
 	totals     []string // figures that are summed over the rounds, because a median would hide a rare fault
@@ -35,28 +35,29 @@ type table struct {
 	targets    []target
 }
 
-// A column shows one figure.
+// A column shows one figure of each contender.
 type column struct {
-	figure string
+	figure string // the key in [figures], which is also the column's heading
 	unit   unit
 }
 
 // A contender is one row of a table: a tool or a setting that is measured. It has either run or inChild.
 type contender struct {
 	name string
-	// run measures for d, by starting a program.
-	run func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error)
-	// inChild measures for d, in a fresh copy of this program. The harness
-	// adds that process's CPU use as the figure "CPU".
+	// run starts an external program that measures for d, and returns its figures.
+	run func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error)
+	// inChild measures for d, in a child process that is a copy of this program. Unless it returns a figure "CPU", the child's CPU
+	// use is added under that name.
 	inChild func(d time.Duration) (figures, error)
-	// unprivileged makes root run inChild as nobody.
+	// unprivileged makes inChild run as the user nobody, if this process is root.
 	unprivileged bool
 }
 
-// role names the role that runs c.inChild.
+// role returns the name of the [role] that runs c.inChild for table t of suite s.
 func (c contender) role(s suite, t table) string { return s.name + "/" + t.title + "/" + c.name }
 
-// figures are the named results of one run.
+// figures are the named results of one run. Times are in ns, sizes in bytes, and percentages are fractions of 1, unless the name
+// gives another unit.
 type figures map[string]float64
 
 var suites []suite

@@ -6,6 +6,7 @@ import (
 	"time"
 )
 
+// These are the names of the rows. The "zero Loop" is the zero value of ticker.Loop, and the "plain locked loop" is [lockedLoop].
 const (
 	zeroName      = "zero Loop"
 	exclusiveName = "exclusive, SpinAuto"
@@ -79,6 +80,7 @@ func httpTable() table {
 	return t
 }
 
+// busyTable returns a table of the ticks that each kind of loop misses at period, while load runs in the same process.
 func busyTable(period time.Duration, load programLoad, targets ...target) table {
 	return table{
 		title:   fmt.Sprintf("%v, %s", period, load.name),

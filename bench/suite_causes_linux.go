@@ -10,6 +10,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// This suite injects ("plants") known causes of latency, and checks the causes and culprits that jitter reports. See [scenario].
 var _ = register(suite{
 	name:   "causes",
 	about:  "jitter's answers for causes that were planted, beside perf record",
@@ -51,7 +52,8 @@ var scenarios = []scenario{
 	{name: "a storm of direct writes", plant: runPlanters("disk"), isRight: blamesStorm("BLOCK", "virtio", "nvme", "ahci")},
 }
 
-// blamesStorm accepts the planted task, or one of the interrupts that it raises.
+// blamesStorm returns a matcher for a [planter] that makes system calls nonstop. It accepts kernel time in the planter's task, or any
+// of the named interrupts, which those calls raise.
 func blamesStorm(interrupts ...string) causeMatcher {
 	return func(cause jitter.Cause, culprit string) bool {
 		raised := func(name string) bool { return blames(jitter.CauseInterrupts, name)(cause, culprit) }
@@ -63,6 +65,8 @@ func causesTable() table {
 	return scenariosTable("100µs, FIFO", scenarios, func(sc scenario) contender { return contender{name: sc.name, run: sc.run} })
 }
 
+// scenariosTable returns a table with a row for each scenario in list. row makes the contender that runs a scenario. [score] and
+// [scenario.scoreResult] define the columns.
 func scenariosTable(title string, list []scenario, row func(scenario) contender) table {
 	t := table{
 		title: title,
@@ -94,7 +98,7 @@ func scenariosTable(title string, list []scenario, row func(scenario) contender)
 	return t
 }
 
-// floodLimit is above an undisturbed wake-up, and below most of those that the flood delays.
+// floodLimit is above the latency of an undisturbed wake-up, and below that of most wake-ups which the "flood" planter delays.
 const floodLimit = 15 * time.Microsecond
 
 func floodTable() table {
@@ -112,9 +116,11 @@ func floodTable() table {
 	}
 }
 
-func flood(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
+// flood runs jitter for d beside a planter that causes thousands of spikes a second. The figure "due" counts the actions that must
+// have caused a spike, "ranked" counts the spikes that jitter blamed on the planter, and "share" is ranked / due.
+func flood(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
 	sc := scenario{flags: fmt.Sprintf("--period %v --limit max=%v", fastPeriod, floodLimit), plant: runPlanters("flood")}
-	result, actions, err := sc.measure(ctx, l, d, func(c command) command { return c })
+	result, actions, err := sc.measure(ctx, env, d, func(c command) command { return c })
 	if err != nil {
 		return nil, err
 	}
@@ -123,10 +129,10 @@ func flood(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
 		return nil, errors.New("jitter's result has no ranking, or no spikes")
 	}
 	f := figures{"dropped": float64(thread.Dropped)}
-	deadline := thread.Spikes[0].Time.UnixNano() // any one gives the phase of them all
+	deadline := thread.Spikes[0].Time.UnixNano() // a spike starts at a deadline, which gives the phase of all deadlines
 	period := fastPeriod.Nanoseconds()
 	for _, action := range actions {
-		next := action.From + ((deadline-action.From)%period+period)%period
+		next := action.From + ((deadline-action.From)%period+period)%period // the first deadline from the action's start
 		if action.To-next > floodLimit.Nanoseconds() {
 			f["due"]++
 		}

@@ -17,11 +17,16 @@ import (
 )
 
 const (
-	pacedConns   = "pace.Conn"
-	limitedConns = "x/time/rate, 32 kB writes"
-	peerChunk    = 32 << 10              // bytes, as io.Copy writes
-	burstGap     = 15 * time.Millisecond // writes this close count as one burst; no connection here is due twice in that time
-	connsWarmUp  = 2 * time.Second       // two of the longest rounds
+	pacedConnName   = "pace.Conn"
+	limitedConnName = "x/time/rate, 32 kB writes"
+	// peerChunk is the size in bytes of each write, the same as io.Copy's.
+	peerChunk = 32 << 10
+	// burstGap is how long after the start of a burst of writes a write still belongs to that burst. In the tables that show each
+	// connection's own rate, no connection is due twice in that time.
+	burstGap = 15 * time.Millisecond
+	// connsWarmUp is how long the connections send before the measurement begins. It is twice the longest interval at which a
+	// pace.Conn writes its pieces when many streams are active.
+	connsWarmUp = 2 * time.Second
 )
 
 var _ = register(suite{
@@ -72,15 +77,16 @@ var _ = registerRole("drain", drainConns)
 
 // A connSet describes TCP connections on loopback, with their caps in bytes a second.
 type connSet struct {
-	conns, connRate int
-	totalRate       int // 0 is no common cap
-	coarse          bool
+	conns, connRate int  // the number of connections, and the cap on each
+	totalRate       int  // the cap on all connections together; 0 means none
+	coarse          bool // whether each connection's Pacer is Coarse
 }
 
 // A connLimiterMaker returns a function that puts a connection under the caps of a connSet.
 type connLimiterMaker func(connSet) (func(net.Conn) (io.Writer, error), error)
 
-// rateTable measures the connections beside load. Its target is minRate, a share of what the caps allow.
+// rateTable returns a table that measures the connections while load runs in the same process. Its target is a rate of at least
+// minRate, as a fraction of what the caps allow.
 func (c connSet) rateTable(load programLoad, minRate float64) table {
 	row := func(name string, caps connLimiterMaker) contender {
 		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return c.measure(caps, load, d) }}
@@ -89,14 +95,14 @@ func (c connSet) rateTable(load programLoad, minRate float64) table {
 		title:      fmt.Sprintf("%d at %d kB/s", c.conns, c.connRate/1e3),
 		note:       "Rate is a share of what the caps allow. CPU is the sender's.",
 		columns:    []column{{"rate", percent}, {"CPU", percent}},
-		contenders: []contender{row(pacedConns, capWithPace), row(limitedConns, capWithLimiters)},
-		targets:    []target{atLeast("rate", figure(pacedConns, "rate"), minRate, percent)},
+		contenders: []contender{row(pacedConnName, capWithPace), row(limitedConnName, capWithLimiters)},
+		targets:    []target{atLeast("rate", figure(pacedConnName, "rate"), minRate, percent)},
 	}
 }
 
 func (c connSet) table() table {
 	t := c.rateTable(idle, 0.99)
-	cpu := ratio("CPU", pacedConns, limitedConns)
+	cpu := ratio("CPU", pacedConnName, limitedConnName)
 	switch {
 	case c.coarse:
 		t.title += ", Coarse"
@@ -105,7 +111,7 @@ func (c connSet) table() table {
 		t.title += fmt.Sprintf(", under %d MB/s", c.totalRate/1e6)
 		t.note += " A connection's own rate is taken from its first burst after the warm-up to its last."
 		t.columns = append(t.columns, column{"worst share error", percent})
-		t.targets = append(t.targets, atMost("worst share error", figure(pacedConns, "worst share error"), 0.05, percent))
+		t.targets = append(t.targets, atMost("worst share error", figure(pacedConnName, "worst share error"), 0.05, percent))
 	case c.conns > 1:
 		t.targets = append(t.targets, atMost("CPU, against x/time/rate's", cpu, 1.1, times))
 	}
@@ -130,7 +136,8 @@ func capWithPace(c connSet) (func(net.Conn) (io.Writer, error), error) {
 	}, nil
 }
 
-// peerForBytes returns x/time/rate's limiter, with a burst of one write and 10 ms more, to make up for late timers.
+// peerForBytes returns an x/time/rate limiter for perSecond bytes a second. Its burst is one write plus 10 ms of data, so that it can
+// make up for late timers.
 func peerForBytes(perSecond int) *rate.Limiter {
 	return rate.NewLimiter(rate.Limit(perSecond), peerChunk+perSecond/100)
 }
@@ -145,6 +152,7 @@ func capWithLimiters(c connSet) (func(net.Conn) (io.Writer, error), error) {
 	}, nil
 }
 
+// A limitedWriter writes to w in chunks of at most peerChunk bytes, and waits for all its limiters before each chunk.
 type limitedWriter struct {
 	w        io.Writer
 	limiters []*rate.Limiter
@@ -220,6 +228,8 @@ func (c connSet) dial(address string) ([]*meteredConn, error) {
 	return conns, nil
 }
 
+// measure writes to all the connections, under the limiters that caps makes and beside load, and returns the figures for d. "worst
+// share error" is the largest relative difference between a connection's rate and the rate that the caps allow it.
 func (c connSet) measure(caps connLimiterMaker, load programLoad, d time.Duration) (figures, error) {
 	listener, err := listenOnLoopback()
 	if err != nil {
@@ -265,14 +275,14 @@ func (c connSet) measure(caps connLimiterMaker, load programLoad, d time.Duratio
 
 	elapsed := time.Since(begin).Seconds()
 	f := figures{"CPU": (cpuTime() - from).Seconds() / elapsed}
-	share := float64(c.connRate)
+	allowedRate := float64(c.connRate)
 	if c.totalRate > 0 {
-		share = min(share, float64(c.totalRate/c.conns))
+		allowedRate = min(allowedRate, float64(c.totalRate/c.conns))
 	}
 	for _, conn := range conns {
 		stats := conn.takeStats()
-		f["rate"] += float64(stats.bytes) / elapsed / share / float64(c.conns)
-		f["worst share error"] = max(f["worst share error"], math.Abs(stats.perSecond()/share-1))
+		f["rate"] += float64(stats.bytes) / elapsed / allowedRate / float64(c.conns)
+		f["worst share error"] = max(f["worst share error"], math.Abs(stats.perSecond()/allowedRate-1))
 	}
 	return f, serviceFailure()
 }
@@ -284,7 +294,7 @@ func writeForever(w io.Writer, data []byte) {
 	}
 }
 
-// drainConns reads and drops all that comes to the inherited listener, until it is killed.
+// drainConns accepts connections on the inherited listener and discards their data, until the process is killed.
 func drainConns(time.Duration) (figures, error) {
 	listener, err := net.FileListener(os.NewFile(inheritedFD, "listener"))
 	if err != nil {

@@ -50,9 +50,11 @@ func copyWithPV(ctx context.Context, to, from *os.File, rate int64) error {
 	return pv.Run()
 }
 
-// A copier copies at a rate in bytes a second, until ctx ends.
+// A copier copies the file from to the file to, at rate bytes a second, until ctx ends.
 type copier func(ctx context.Context, to, from *os.File, rate int64) error
 
+// measureCopy runs send from /dev/zero into a pipe for d. It returns the rate at the reading end, as a fraction of rate, and the
+// longest gap between two reads.
 func measureCopy(send copier, rate int64, d time.Duration) (figures, error) {
 	zero, err := os.Open("/dev/zero")
 	if err != nil {

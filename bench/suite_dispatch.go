@@ -30,6 +30,8 @@ var _ = register(suite{
 	}},
 })
 
+// dispatch returns a function that measures the cost per call of a ticker.Loop with the given number of empty tasks. If simulated is
+// set, the loop runs on a simulated clock.
 func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		var loop ticker.Loop
@@ -49,7 +51,7 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 			return nil
 		}
 		for i := range tasks {
-			// The period is shorter than one call of every task, so that on the real clock the task is always overdue.
+			// The period is shorter than the time to call all tasks once, so on the real clock every task is always overdue.
 			task := ticker.Task{Rate: ticker.Every(time.Duration(7 + i)), CatchUp: 1 << 30, Do: do}
 			if _, err := loop.Add(task); err != nil {
 				return nil, fmt.Errorf("task %d: %w", i, err)
@@ -62,8 +64,8 @@ func dispatch(tasks int, simulated bool) func(time.Duration) (figures, error) {
 
 // A costMeter measures the mean time and allocations of many calls.
 type costMeter struct {
-	from    time.Time
-	mallocs uint64
+	from    time.Time // when start was called
+	mallocs uint64    // the process's allocation count at that time
 }
 
 func mallocs() uint64 {

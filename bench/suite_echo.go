@@ -22,7 +22,7 @@ var _ = register(suite{
 	},
 })
 
-// echoTable sets GOMAXPROCS to loops, and runs as many loops.
+// echoTable returns a table in which the given number of loops run beside a TCP echo, with GOMAXPROCS set to the same number.
 func echoTable(loops int, targets ...target) table {
 	beside := func(measure func(time.Duration) (figures, error)) func(time.Duration) (figures, error) {
 		return func(d time.Duration) (figures, error) {

@@ -42,9 +42,10 @@ var _ = register(suite{
 	}},
 })
 
-// fleetWarmUp is the time in which a fleet starts.
+// fleetWarmUp is how long the tasks get to start before the measurement begins.
 const fleetWarmUp = 2 * time.Second
 
+// liveMemory collects garbage, and returns the bytes in the live heap and the stacks.
 func liveMemory() float64 {
 	var stats runtime.MemStats
 	runtime.GC()
@@ -52,6 +53,7 @@ func liveMemory() float64 {
 	return float64(stats.HeapAlloc + stats.StackInuse)
 }
 
+// spreadFleet runs fleetTasks tasks on one ticker.Loop, and returns their lateness over d and the memory in use.
 func spreadFleet(d time.Duration) (figures, error) {
 	var loop ticker.Loop
 	var recorder jitter.Recorder
@@ -63,7 +65,7 @@ func spreadFleet(d time.Duration) (figures, error) {
 		}
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- loop.Run(context.Background()) }() // until the process ends
+	go func() { ended <- loop.Run(context.Background()) }() // runs until the process ends
 	time.Sleep(fleetWarmUp)
 	recorder.Interval()
 	select {
@@ -75,12 +77,13 @@ func spreadFleet(d time.Duration) (figures, error) {
 	return figures{"p50": float64(latency.P50), "p99": float64(latency.P99), "memory": liveMemory()}, nil
 }
 
+// goroutineFleet is like spreadFleet, but gives each task a goroutine and a time.Ticker.
 func goroutineFleet(d time.Duration) (figures, error) {
 	begin := time.Now()
 	var mu sync.Mutex
 	late := make([]float64, 0, fleetTasks*(d/time.Second+1))
 	for i := range fleetTasks {
-		go func() { // until the process ends
+		go func() { // runs until the process ends
 			time.Sleep(time.Until(begin.Add(time.Duration(i) * time.Second / fleetTasks)))
 			for due := range time.Tick(time.Second) { // a tick's value is when it was due
 				waited := time.Since(due)
@@ -124,7 +127,7 @@ func changesAmong(tasks int) contender {
 			if k.Index > 0 {
 				f[names[(k.Index-1)%3]] += float64(rt.Now()-last) / repeats
 			}
-			h := &handles[k.Index/3*7919%int64(tasks)] // a prime step, to reach all over the queue
+			h := &handles[k.Index/3*7919%int64(tasks)] // a prime step spreads the changes over the loop's queue
 			last = rt.Now()
 			switch {
 			case k.Index == 3*repeats:

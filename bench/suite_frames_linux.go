@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	framePackets   = 20
-	plantedStall   = 10 * time.Millisecond
-	stallsInterval = 500 * time.Millisecond // on average
+	framePackets   = 20                     // the number of packets in one video frame
+	plantedStall   = 10 * time.Millisecond  // how long each injected stall lasts
+	stallsInterval = 500 * time.Millisecond // the mean time between two injected stalls
 )
 
 var _ = register(suite{
@@ -28,6 +28,7 @@ var _ = register(suite{
 	tables:   []table{frameTable(idle), frameTable(stalled), frameTable(httpService)},
 })
 
+// stalled is a load in which a child process stops this process with SIGSTOP at random times.
 var stalled = programLoad{"stopped for 10 ms twice a second", func() error {
 	_, err := child(os.Args[0], "stall the parent", time.Hour).start(context.Background())
 	return err
@@ -77,26 +78,29 @@ func frameTable(load programLoad) table {
 	return t
 }
 
-// A burstCounter counts the frames that leave as a burst, from nothing but the times at which each wait began and ended.
+// A burstCounter counts the frames that are sent as a burst: in under half of the time that the rate gives them. It uses only the
+// times at which each wait began and ended.
 type burstCounter struct {
-	gap      time.Duration // between two packets, at the rate
-	lastSent time.Time
+	gap      time.Duration // the time between two packets at the limiter's rate
+	lastSent time.Time     // when the latest wait ended
 	late     time.Duration // the total lateness of the waits, minus the time that short gaps have since made up
 
+	// bursts counts the frames that were sent as a burst. unearned counts the bursts that saved more time than earlier waits had
+	// lost, by over one gap.
 	bursts, unearned int
 }
 
-// sendFrame sends one frame: for each packet it calls wait and then send. It counts the frame if the frame left as a burst.
+// sendFrame sends one frame: for each packet it calls wait and then send. It counts the frame if it was sent as a burst.
 func (f *burstCounter) sendFrame(wait waitFunc, send func() error) error {
 	began := time.Now()
 	lateBefore := f.late
 	for range framePackets {
-		asked := time.Now()
+		waitBegan := time.Now()
 		if err := wait(context.Background(), 1); err != nil {
 			return err
 		}
 		sent := time.Now()
-		stall := min(sent.Sub(asked), sent.Sub(f.lastSent)-f.gap) // negative if the gap was short
+		stall := min(sent.Sub(waitBegan), sent.Sub(f.lastSent)-f.gap) // negative if the gap was short
 		f.late = max(f.late+stall, 0)
 		f.lastSent = sent
 		if err := send(); err != nil {
@@ -114,6 +118,8 @@ func (f *burstCounter) sendFrame(wait waitFunc, send func() error) error {
 	return nil
 }
 
+// sendFrames sends fps frames a second for d, through a limiter whose rate is headroom times the video's mean packet rate. It returns
+// the fractions of frames that were bursts and unearned bursts (see [burstCounter]), and how late the last frame began.
 func sendFrames(limiter limiterMaker, fps int, headroom float64, d time.Duration) (figures, error) {
 	send, err := udpSink()
 	if err != nil {

@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	gateGroup        = 5  // runs on each side of a comparison of groups
-	gateEqualPairs   = 25 // of each unchanged command
-	gatePlantedPairs = 5  // of each regression
+	gateGroup        = 5  // the number of runs on each side when two groups are compared
+	gateEqualPairs   = 25 // the number of before-and-after pairs for each of equalCases
+	gatePlantedPairs = 5  // the number of before-and-after pairs for each of plantedCases
 )
 
+// This suite tests jitter compare as a regression gate. It should pass runs of an unchanged command, and catch injected regressions.
 var _ = register(suite{
 	name:     "gate",
 	about:    "false alarms and catches of jitter compare --max-regression 10%",
@@ -41,27 +42,29 @@ var _ = register(suite{
 	}},
 })
 
-// These follow "pairs" or "groups" in the names of columns.
+// These suffixes name a verdict of jitter compare. They follow "pairs" or "groups" in the names of columns.
 const (
 	failed    = " that fail"
 	undecided = " that need more runs"
 )
 
-// A gateCase is a command, and what changes between before and after.
+// A gateCase describes two runs of jitter, "before" and "after", and the change between them.
 type gateCase struct {
 	name        string
-	both, after []string // flags
-	planter     string   // runs beside after
-	from        float64  // the share of the run after which the planter is started
+	both, after []string // jitter's flags for both runs, and the further flags for the "after" run
+	planter     string   // the name of a [planter] that runs during the "after" run; empty for none
+	plantAfter  float64  // the fraction of the run that passes before the planter starts
 }
 
 var gateLoad = []string{"--load", "cpu,memory"}
 
+// equalCases change nothing, so a comparison that fails is a false alarm.
 var equalCases = []gateCase{
 	{name: "unchanged, idle"},
 	{name: "unchanged, loaded", both: gateLoad},
 }
 
+// plantedCases each inject a regression, so a comparison must not pass.
 var plantedCases = []gateCase{
 	{name: "FIFO to OTHER, loaded", both: gateLoad, after: []string{"--policy", "other"}},
 	{name: "work from 20 to 30 µs", both: []string{"--work", "20us"}, after: []string{"--work", "30us"}},
@@ -69,7 +72,7 @@ var plantedCases = []gateCase{
 	{name: "a task takes 100 µs in every ms", planter: "gaps of 100µs"},
 	{name: "a task takes 1 ms five times a second", planter: "1ms at 5Hz"},
 	{name: "a task takes 3 ms 24 times a second", planter: "burst"},
-	{name: "a task takes most of the second half", planter: "90ms in 100ms", from: 0.5},
+	{name: "a task takes most of the second half", planter: "90ms in 100ms", plantAfter: 0.5},
 	{name: "a long system call, 140 times a second", planter: "poll"},
 }
 
@@ -83,7 +86,7 @@ func gateContenders() (list []contender) {
 	return list
 }
 
-// shareOf returns the share of the comparisons of cases that ended in one of verdicts. kind is "pairs" or "groups".
+// shareOf returns the fraction of the comparisons of cases that ended in one of verdicts. kind is "pairs" or "groups".
 func shareOf(cases []gateCase, kind string, verdicts ...string) value {
 	return func(r results) float64 {
 		var some, all float64
@@ -98,10 +101,10 @@ func shareOf(cases []gateCase, kind string, verdicts ...string) value {
 }
 
 func (g gateCase) contender(pairs int) contender {
-	return contender{name: g.name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
+	return contender{name: g.name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
 		f := figures{}
 		for range pairs / gateGroup {
-			err := g.compareGroups(ctx, l, d, f)
+			err := g.compareGroups(ctx, env, d, f)
 			if err != nil {
 				return nil, err
 			}
@@ -110,11 +113,12 @@ func (g gateCase) contender(pairs int) contender {
 	}}
 }
 
-// compareGroups runs a group on each side, and counts the verdicts in f.
-func (g gateCase) compareGroups(ctx context.Context, l *benchEnv, d time.Duration, f figures) error {
+// compareGroups makes gateGroup pairs of "before" and "after" runs. It compares each pair, then the two groups, and counts the
+// verdicts in f.
+func (g gateCase) compareGroups(ctx context.Context, env *benchEnv, d time.Duration, f figures) error {
 	var dirs [2]string
 	for side := range dirs {
-		dir, err := os.MkdirTemp(l.dir, "gate")
+		dir, err := os.MkdirTemp(env.dir, "gate")
 		if err != nil {
 			return err
 		}
@@ -124,30 +128,30 @@ func (g gateCase) compareGroups(ctx context.Context, l *benchEnv, d time.Duratio
 	for i := range gateGroup {
 		name := fmt.Sprint(i, ".json")
 		before, after := filepath.Join(dirs[0], name), filepath.Join(dirs[1], name)
-		err := errors.Join(unchanged.measure(ctx, l, d, before), g.measure(ctx, l, d, after))
+		err := errors.Join(unchanged.measure(ctx, env, d, before), g.measure(ctx, env, d, after))
 		if err != nil {
 			return err
 		}
-		err = countVerdict(ctx, l, f, "pairs", before, after)
+		err = countVerdict(ctx, env, f, "pairs", before, after)
 		if err != nil {
 			return err
 		}
 	}
-	return countVerdict(ctx, l, f, "groups", dirs[0], dirs[1])
+	return countVerdict(ctx, env, f, "groups", dirs[0], dirs[1])
 }
 
 // measure runs jitter for d with g's change applied, and saves the result at path.
-func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, path string) error {
-	args := []string{"--period", "100us", "--duration", d.String(), "--cpus", fmt.Sprint(l.measuredCPU()), "--json", path}
-	run, err := command{path: l.jitter, args: slices.Concat(args, g.both, g.after), timeout: d + grace}.start(ctx)
+func (g gateCase) measure(ctx context.Context, env *benchEnv, d time.Duration, path string) error {
+	args := []string{"--period", "100us", "--duration", d.String(), "--cpus", fmt.Sprint(env.measuredCPU()), "--json", path}
+	run, err := command{path: env.jitter, args: slices.Concat(args, g.both, g.after), timeout: d + grace}.start(ctx)
 	if err != nil {
 		return err
 	}
 	if g.planter != "" {
-		time.Sleep(time.Duration(g.from * float64(d)))
+		time.Sleep(time.Duration(g.plantAfter * float64(d)))
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		planter, err := child(l.self, g.planter, d+grace).start(ctx)
+		planter, err := child(env.self, g.planter, d+grace).start(ctx)
 		if err != nil {
 			return err
 		}
@@ -162,8 +166,8 @@ func (g gateCase) measure(ctx context.Context, l *benchEnv, d time.Duration, pat
 
 // countVerdict runs jitter compare on before and after, which are files or directories, and counts the verdict in f under kind. If the
 // command fails without a verdict, countVerdict returns the error.
-func countVerdict(ctx context.Context, l *benchEnv, f figures, kind, before, after string) error {
-	p, err := command{path: l.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
+func countVerdict(ctx context.Context, env *benchEnv, f figures, kind, before, after string) error {
+	p, err := command{path: env.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
 	counts := map[string]float64{"": 1, failed: 0, undecided: 0}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	text := bytes.Join(bytes.Fields(p.stdout.Bytes()), []byte(" "))

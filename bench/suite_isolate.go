@@ -32,7 +32,7 @@ var _ = register(suite{
 })
 
 func isolateTable(load programLoad) table {
-	const allowance = 0.01 // of the ticks
+	const allowance = 0.01 // the fraction of ticks that the load may add to those missed when idle
 	return table{
 		title:   fmt.Sprintf("%v, %s", fastPeriod, load.name),
 		columns: missedTickColumns,
@@ -74,11 +74,12 @@ func runJob(job *isolate.Job[struct{}, jobFigures], thread rt.Config, d time.Dur
 	return result, nil
 }
 
-// A jobFigures holds a job's figures. It is also the value, of 40 bytes, whose cost is measured.
+// A jobFigures holds the figures that a job returns to its parent. It is also the 40-byte value that valueJob sends.
 type jobFigures struct{ Missed, P99, LongestStall, PerValue, Allocations float64 }
 
 type jobChild = isolate.Child[struct{}, jobFigures]
 
+// missedTicksJob runs a [tickCounter] at fastPeriod in an isolated process, for the duration in its first argument.
 var missedTicksJob = isolate.Define("missed ticks", func(c *jobChild) error {
 	d, err := time.ParseDuration(c.Args[0])
 	if err != nil {
@@ -94,10 +95,11 @@ var missedTicksJob = isolate.Define("missed ticks", func(c *jobChild) error {
 	return err
 })
 
+// isolated returns a function that runs missedTicksJob with the given thread settings, and returns its figures.
 func isolated(thread rt.Config) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
-		o, err := runJob(missedTicksJob, thread, d)
-		return figures{"missed": o.Missed, "p99": o.P99, "longest stall": o.LongestStall}, err
+		result, err := runJob(missedTicksJob, thread, d)
+		return figures{"missed": result.Missed, "p99": result.P99, "longest stall": result.LongestStall}, err
 	}
 }
 
@@ -115,10 +117,11 @@ var valueTable = table{
 }
 
 func costOfValue(d time.Duration) (figures, error) {
-	o, err := runJob(valueJob, rt.Config{Exclusive: true}, d)
-	return figures{"per value": o.PerValue, "allocations": o.Allocations}, err
+	result, err := runJob(valueJob, rt.Config{Exclusive: true}, d)
+	return figures{"per value": result.PerValue, "allocations": result.Allocations}, err
 }
 
+// valueJob measures the mean time and allocations of Child.Send, for the duration in its first argument.
 var valueJob = isolate.Define("value", func(c *jobChild) error {
 	const interrupted = 5 * time.Microsecond
 	d, err := time.ParseDuration(c.Args[0])
@@ -145,7 +148,7 @@ var valueJob = isolate.Define("value", func(c *jobChild) error {
 			return nil
 		}
 		runtime.ReadMemStats(&after)
-		// Whole allocations for each value, as package testing counts them: the runtime makes a few of its own.
+		// Round down to whole allocations per value, as package testing does, because the runtime makes a few of its own.
 		allocations := int64(after.Mallocs-before.Mallocs) / sent
 		c.Set(jobFigures{PerValue: float64(total) / float64(counted), Allocations: float64(allocations)})
 		return ticker.Stop

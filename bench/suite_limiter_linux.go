@@ -29,6 +29,8 @@ var _ = register(suite{
 	},
 })
 
+// pacersTable returns a table for the given number of limiters, each at perSecond calls a second. Its targets are those in more, and
+// that Pacers use at most maxCPU times the CPU time of x/time/rate.
 func pacersTable(pacers, perSecond int, maxCPU float64, more ...target) table {
 	row := func(name string, limiter limiterMaker) contender {
 		return contender{name: name, inChild: func(d time.Duration) (figures, error) { return runPacers(limiter, pacers, perSecond, d) }}
@@ -42,7 +44,8 @@ func pacersTable(pacers, perSecond int, maxCPU float64, more ...target) table {
 	}
 }
 
-// runPacers gives each limiter a goroutine, and measures once all have started.
+// runPacers creates pacers limiters, each with a goroutine that waits for it in a loop. Once all have started, it measures for d. It
+// returns the percentiles of the gap error, the achieved fraction of the rate, and the CPU use.
 func runPacers(limiter limiterMaker, pacers, perSecond int, d time.Duration) (figures, error) {
 	gap := time.Second / time.Duration(perSecond)
 	begin := time.Now().Add(gap + 200*time.Millisecond)
@@ -89,7 +92,7 @@ var _ = register(suite{
 	tables:   slices.Concat(allowCall.tables(), reserveCall.tables(), []table{idleMemoryTable}),
 })
 
-// A limiterCall is a call that never blocks, on a Pacer and on its peer.
+// A limiterCall is a call that never blocks, on a Pacer and on the Limiter of x/time/rate.
 type limiterCall struct {
 	name string
 	ours func(*pace.Pacer)
@@ -128,6 +131,7 @@ func (c limiterCall) table(goroutines, perSecond int) table {
 	}
 }
 
+// callCost runs call(limiter) in a loop on the given number of goroutines for d, and returns the time and allocations per call.
 func callCost[L any](goroutines int, d time.Duration, limiter L, call func(L)) figures {
 	const batch = 4096 // calls between two readings of the clock
 	var cost costMeter
@@ -168,12 +172,12 @@ var idleMemoryTable = table{
 	targets: []target{atMost("memory, Pacer / peer", ratio("bytes", plainPacerName, peerName), 2, times)},
 }
 
-// idleMemory returns the live heap that each limiter keeps, to the nearest word.
+// idleMemory returns the bytes of live heap that each limiter from create keeps after use, to the nearest multiple of 8.
 func idleMemory[L any](create func() (*L, waitFunc, error)) (figures, error) {
 	liveHeap := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
-		runtime.GC() // empties the pools
+		runtime.GC() // a second collection empties the sync.Pools
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc) //nolint:gosec // far from overflowing
 	}

@@ -17,14 +17,15 @@ import (
 )
 
 const (
-	// longCycles is how many are planted in a run. A result keeps 32 spikes of a thread.
+	// longCycles is the number of long cycles in a run. It is below 32, the number of spikes that a result keeps for a thread.
 	longCycles = 20
-	// longLimit is above a sound cycle's length, and below that of a planted one.
+	// longLimit is above the length of a normal cycle, and below the length of a long one.
 	longLimit = "finish.max=4ms"
-	// longTimeout leaves time for a slow disk.
+	// longTimeout is the timeout of one run. It leaves time for a slow disk.
 	longTimeout = time.Minute
 )
 
+// This suite watches programs that make some of their cycles long on purpose ("plant" them), each for a known reason.
 var _ = register(suite{
 	name:   "long",
 	about:  "how often jitter watch names the planted culprit of a long cycle",
@@ -40,32 +41,33 @@ var _ = register(suite{
 	},
 })
 
-// A longReason is why the planted cycles are long, and what a spike must say of it.
+// A longReason is a reason for which a program's cycles are long, and what jitter must report for such a cycle.
 type longReason struct {
 	name    string
-	causes  []jitter.Cause // any of them
-	culprit string         // a regular expression for the spike's culprit, without its process number
-	summary string         // a part of its summary
+	causes  []jitter.Cause // the causes that count as right
+	culprit string         // a regular expression for the spike's culprit, without its PID
+	summary string         // a substring that the spike's summary must contain
 }
 
 var blocked = []jitter.Cause{jitter.CauseBlocked}
 
-// ownReasons are those of long_cycles.h.
+// ownReasons are the reasons that are tested with the C programs, which implement them in long_cycles.h in [loopSources].
 var ownReasons = []longReason{
 	{name: "lock", causes: blocked, culprit: "holder"},
 	{name: "pi-lock", causes: blocked, culprit: "holder"},
 	{name: "inversion", causes: []jitter.Cause{jitter.CauseInversion}, culprit: "holder, preempted by hog"},
 	{name: "worker", causes: blocked, culprit: "worker"},
 	{name: "pipe", causes: blocked, culprit: "reader", summary: "pipe"},
-	// Which takes longer, the copy or the disk, depends on the machine.
+	// The machine decides which takes longer: copying the data (an overrun) or waiting for the disk (blocked).
 	{name: "fsync", causes: []jitter.Cause{jitter.CauseBlocked, jitter.CauseOverrun}, culprit: ".*/log"},
 	{name: "fault", causes: []jitter.Cause{jitter.CausePageFault}},
 	{name: "compute", causes: []jitter.Cause{jitter.CauseOverrun}, culprit: "plan_path"},
 	{name: "preempted", causes: []jitter.Cause{jitter.CausePreempted}, culprit: "hog"},
 }
 
-// A longRun watches a program with long cycles, and returns when each was, on the wall clock.
-type longRun func(ctx context.Context, l *benchEnv, reason string) (planted []span, err error)
+// A longRun runs a program under jitter watch, with cycles that are long for the named reason. It returns the span of each long
+// cycle.
+type longRun func(ctx context.Context, env *benchEnv, reason string) (planted []span, err error)
 
 func longTable(title string, reasons []longReason, run longRun) table {
 	t := table{
@@ -85,13 +87,14 @@ func longTable(title string, reasons []longReason, run longRun) table {
 	return t
 }
 
+// scored returns a contender's run function, which calls run and scores the spikes of the thread "control".
 func (reason longReason) scored(run longRun) func(context.Context, *benchEnv, time.Duration) (figures, error) {
-	return func(ctx context.Context, l *benchEnv, _ time.Duration) (figures, error) {
-		planted, err := run(ctx, l, reason.name)
+	return func(ctx context.Context, env *benchEnv, _ time.Duration) (figures, error) {
+		planted, err := run(ctx, env, reason.name)
 		if err != nil {
 			return nil, err
 		}
-		result, err := takeWatchResult(l)
+		result, err := takeWatchResult(env)
 		if err != nil {
 			return nil, err
 		}
@@ -103,6 +106,7 @@ func (reason longReason) scored(run longRun) func(context.Context, *benchEnv, ti
 	}
 }
 
+// score counts the planted cycles by what jitter reported for each: the right reason, no culprit, or something else.
 func (reason longReason) score(planted []span, spikes []jitter.Spike) figures {
 	f := figures{"planted": float64(len(planted)), "named rightly": 0, "unnamed": 0, "named otherwise": 0}
 	for _, cycle := range planted {
@@ -131,10 +135,11 @@ func (reason longReason) isRight(s jitter.Spike) bool {
 	return slices.Contains(reason.causes, s.Cause) && isCulprit && strings.Contains(s.Summary, reason.summary)
 }
 
-// watchLong runs script on the measured CPU and in l.dir, under a watch that is to fail. It returns what the script printed.
-func watchLong(ctx context.Context, l *benchEnv, script string) (string, error) {
-	c := command{path: "sh", args: []string{"-c", `cd "$0"; ` + script, l.dir}, timeout: longTimeout}
-	c = c.pinned(l).watched(l, "--thread", "control", "--limit", longLimit)
+// watchLong runs the shell script under jitter watch, on the measured CPU and in env.dir, and returns what the script printed. It is an
+// error unless jitter exits with code 3, which means that longLimit was exceeded.
+func watchLong(ctx context.Context, env *benchEnv, script string) (string, error) {
+	c := command{path: "sh", args: []string{"-c", `cd "$0"; ` + script, env.dir}, timeout: longTimeout}
+	c = c.pinned(env).watched(env, "--thread", "control", "--limit", longLimit)
 	p, err := c.under("sh", "-c", `"$@"; test $? = 3`, "sh").run(ctx)
 	if err != nil {
 		return "", err
@@ -142,28 +147,28 @@ func watchLong(ctx context.Context, l *benchEnv, script string) (string, error) 
 	return p.stdout.String(), nil
 }
 
-func runLongLoop(ctx context.Context, l *benchEnv, reason string) ([]span, error) {
-	path, err := l.compile(ctx, "long_cycles.c")
+func runLongLoop(ctx context.Context, env *benchEnv, reason string) ([]span, error) {
+	path, err := env.compile(ctx, "long_cycles.c")
 	if err != nil {
 		return nil, err
 	}
-	text, err := watchLong(ctx, l, fmt.Sprint("exec ./", filepath.Base(path), " ", reason, " ", longCycles))
+	text, err := watchLong(ctx, env, fmt.Sprint("exec ./", filepath.Base(path), " ", reason, " ", longCycles))
 	return printedSpans(text), err
 }
 
-func runLongClient(ctx context.Context, l *benchEnv, reason string) ([]span, error) {
-	path, err := l.compile(ctx, "long_cycles_jack.c", "-ljack")
+func runLongClient(ctx context.Context, env *benchEnv, reason string) ([]span, error) {
+	path, err := env.compile(ctx, "long_cycles_jack.c", "-ljack")
 	if err != nil {
 		return nil, err
 	}
 	const script = `export JACK_DEFAULT_SERVER=takt-bench JACK_NO_AUDIO_RESERVATION=1
 		jackd -R -P 85 -d dummy -r 48000 -p 256 >/dev/null 2>&1 &
 		./%s %s %d; status=$?; kill $!; wait; exit $status`
-	text, err := watchLong(ctx, l, fmt.Sprintf(script, filepath.Base(path), reason, longCycles))
+	text, err := watchLong(ctx, env, fmt.Sprintf(script, filepath.Base(path), reason, longCycles))
 	return printedSpans(text), err
 }
 
-// printedSpans reads what long_cycles.h prints.
+// printedSpans returns the spans of the long cycles in text, the output of a program that uses long_cycles.h.
 func printedSpans(text string) (spans []span) {
 	for line := range strings.Lines(text) {
 		var s span
@@ -180,7 +185,8 @@ var rtAppReasons = []longReason{
 	{name: "compute", causes: []jitter.Cause{jitter.CauseOverrun}, culprit: `ldexp|.* libm\.so.*`}, // rt-app's work is calls of ldexp
 }
 
-// rtAppPlan takes the number of long cycles, the work of one, and the task "other".
+// rtAppPlan is a format string for rt-app's configuration. Its arguments are the number of long cycles, the events of a long cycle,
+// and the definition of the task "other".
 const rtAppPlan = `{
 	"global": {"calibration": 100, "default_policy": "SCHED_FIFO", "log_basename": "own", "duration": 4},
 	"tasks": {
@@ -193,7 +199,7 @@ const rtAppPlan = `{
 	}
 }`
 
-// rtAppTasks has, for each reason, the work of a long cycle and the task "other".
+// rtAppTasks holds the last two arguments of rtAppPlan for each reason.
 var rtAppTasks = map[string][2]string{
 	"lock": {
 		`"resume": "other", "sleep": 1000, "lock": "shared", "unlock": "shared"`,
@@ -203,17 +209,18 @@ var rtAppTasks = map[string][2]string{
 	"compute":   {`"runtime": 30000`, `"priority": 10, "suspend": "other"`},
 }
 
-func runLongRTApp(ctx context.Context, l *benchEnv, reason string) ([]span, error) {
+func runLongRTApp(ctx context.Context, env *benchEnv, reason string) ([]span, error) {
 	plan := fmt.Appendf(nil, rtAppPlan, longCycles, rtAppTasks[reason][0], rtAppTasks[reason][1])
-	if err := os.WriteFile(filepath.Join(l.dir, "plan.json"), plan, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(env.dir, "plan.json"), plan, 0o600); err != nil {
 		return nil, err
 	}
-	_, err := watchLong(ctx, l, "exec rt-app plan.json")
-	log, readErr := os.ReadFile(filepath.Join(l.dir, "own-control-0.log"))
+	_, err := watchLong(ctx, env, "exec rt-app plan.json")
+	log, readErr := os.ReadFile(filepath.Join(env.dir, "own-control-0.log"))
 	return loggedSpans(string(log)), errors.Join(err, readErr)
 }
 
-// loggedSpans returns the long cycles in a log of rtAppPlan. The fifth and sixth columns are the start and the end, in µs.
+// loggedSpans returns the spans of the long cycles in rt-app's log of rtAppPlan, where the fifth of every ten cycles is long. The
+// log's fifth and sixth columns are a cycle's start and end, in µs on the monotonic clock.
 func loggedSpans(log string) (spans []span) {
 	wallOffset := time.Now().UnixNano() - int64(rt.Now())
 	cycles := 0

@@ -27,9 +27,10 @@ var _ = register(suite{
 	}},
 })
 
+// memoryOn returns a contender that measures jitter's memory on the given number of CPUs. extra holds further flags for jitter.
 func memoryOn(name string, cpus int, extra ...string) contender {
-	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-		p, err := jitterCommand(l, l.cpus[len(l.cpus)-cpus:], fastPeriod, d, extra...).start(ctx)
+	return contender{name: name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+		p, err := jitterCommand(env, env.cpus[len(env.cpus)-cpus:], fastPeriod, d, extra...).start(ctx)
 		if err != nil {
 			return nil, err
 		}

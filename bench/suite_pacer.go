@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	workerRate      = 20_000                 // calls a second
-	manualMakeUp    = 500 * time.Millisecond // as in the manual's sender
-	packetBytes     = 1316
-	plainPacerName  = "Pacer"
-	coarsePacerName = "Pacer, Coarse"
-	makeUpPacerName = "Pacer, MakeUp 500ms"
-	peerName        = "x/time/rate"
+	workerRate       = 20_000                 // calls a second
+	documentedMakeUp = 500 * time.Millisecond // the MakeUp of the sender in docs/senders.md
+	packetBytes      = 1316
+	plainPacerName   = "Pacer"
+	coarsePacerName  = "Pacer, Coarse"
+	makeUpPacerName  = "Pacer, MakeUp 500ms"
+	peerName         = "x/time/rate"
 )
 
 // senderLoads are the loads beside which a sender must keep its rate.
@@ -40,12 +40,12 @@ func pacerWith(c pace.Config) limiterMaker {
 	}
 }
 
-// peerWith makes x/time/rate's limiters, with a burst of the calls that are due in burstTime, and at least 1.
+// peerWith returns a maker of x/time/rate limiters. Their burst is the number of calls that are due in burstTime, and at least 1.
 func peerWith(burstTime time.Duration) limiterMaker {
 	return func(perSecond int) (waitFunc, error) {
 		burst := max(int(float64(perSecond)*burstTime.Seconds()), 1)
 		limiter := rate.NewLimiter(rate.Limit(perSecond), burst)
-		limiter.AllowN(time.Now(), burst-1) // the first burst is not free
+		limiter.AllowN(time.Now(), burst-1) // take all tokens but one, so that the limiter does not start with a burst
 		return limiter.WaitN, nil
 	}
 }
@@ -58,11 +58,11 @@ var _ = register(suite{
 	tables:   workerTables(),
 })
 
-// A workload is the goroutines that wait at one limiter.
+// A workload describes the goroutines (workers) that share one limiter.
 type workload struct {
 	name      string
 	workers   int
-	allocates bool // each packet is a new buffer, so the collector stops the worker between its calls
+	allocates bool // whether each packet is a new buffer, so that the garbage collector stops the worker between calls
 }
 
 func workerTables() (tables []table) {
@@ -85,7 +85,7 @@ func (w workload) table(load programLoad) table {
 		targets:    []target{atLeast("rate", figure(plainPacerName, "rate"), 0.99, percent)},
 	}
 	if w.workers == 1 {
-		t.contenders = append(t.contenders, row(makeUpPacerName, pacerWith(pace.Config{MakeUp: manualMakeUp})))
+		t.contenders = append(t.contenders, row(makeUpPacerName, pacerWith(pace.Config{MakeUp: documentedMakeUp})))
 		t.targets = []target{
 			atLeast("rate, Pacer / peer", ratio("rate", plainPacerName, peerName), 1, times),
 			atLeast("rate with a MakeUp", figure(makeUpPacerName, "rate"), 0.99, percent),
@@ -113,7 +113,7 @@ func udpSink() (send func([]byte) error, err error) {
 	}, nil
 }
 
-// run counts the packets that the workers send in d.
+// run lets the workers send for d, and returns the achieved rate as a fraction of workerRate.
 func (w workload) run(limiter limiterMaker, d time.Duration) (figures, error) {
 	send, err := udpSink()
 	if err != nil {

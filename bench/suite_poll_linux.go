@@ -33,15 +33,16 @@ var _ = register(suite{
 	tables:   []table{ownGapsTable()},
 })
 
-// oslatBuckets is the maximum that oslat takes. Each bucket is 1 µs wide, and the last has all longer gaps too.
+// oslatBuckets is the largest number of buckets that oslat accepts. Each bucket is 1 µs wide, and the last also counts all longer
+// gaps.
 const oslatBuckets = 1024
 
 // A pollResult holds the gaps that a poller saw. A gap is the time between two successive readings of the clock.
 type pollResult struct {
-	gaps       [oslatBuckets]float64 // by their length in whole µs, rounded down
-	seconds    float64
-	start      time.Time // zero if the poller does not report its start
-	attributed float64   // how many gaps the poller blamed on the planter; NaN for a poller that names no culprits
+	gaps       [oslatBuckets]float64 // the number of gaps of each length in whole µs, rounded down
+	seconds    float64               // how long the poller measured
+	start      time.Time             // when the measurement began; zero if the poller does not report that
+	attributed float64               // how many gaps the poller blamed on the [planter]; NaN if it names no culprits
 }
 
 // countAtLeast counts the gaps of at least length.
@@ -61,11 +62,12 @@ func (p *pollResult) medianAtLeast(length time.Duration) time.Duration {
 	return length
 }
 
-// A poller polls the measured CPU under the ordinary policy, and writes its JSON to a file.
+// A poller is a tool that reads the clock in a tight loop on the measured CPU, under SCHED_OTHER, and writes its result as JSON.
 type poller struct {
 	name    string
-	preheat time.Duration // before it measures
-	command func(l *benchEnv, d, gap time.Duration, file string) command
+	preheat time.Duration // how long the tool runs before it starts to measure
+	// command returns the command that polls for d and writes to file. gap is the length of the planted gaps, or 0 for none.
+	command func(env *benchEnv, d, gap time.Duration, file string) command
 	read    func(text []byte) (*pollResult, error)
 }
 
@@ -76,19 +78,21 @@ var pollers = []poller{
 }
 
 func jitterPollCommand(trace string) func(*benchEnv, time.Duration, time.Duration, string) command {
-	return func(l *benchEnv, d, gap time.Duration, file string) command {
-		args := []string{"--method", "poll", "--trace", trace, "--cpus", fmt.Sprint(l.measuredCPU()), "--duration", d.String(), "--json", file}
+	return func(env *benchEnv, d, gap time.Duration, file string) command {
+		args := []string{
+			"--method", "poll", "--trace", trace, "--cpus", fmt.Sprint(env.measuredCPU()), "--duration", d.String(), "--json", file,
+		}
 		if gap > 0 {
 			args = append(args, "--limit", fmt.Sprint("max=", gap)) // every gap above a limit is ranked
 		}
-		return command{path: l.jitter, args: args, timeout: d + grace}
+		return command{path: env.jitter, args: args, timeout: d + grace}
 	}
 }
 
-func oslatCommand(l *benchEnv, d, _ time.Duration, file string) command {
+func oslatCommand(env *benchEnv, d, _ time.Duration, file string) command {
 	return command{path: "oslat", timeout: d + grace, args: []string{
-		"--cpu-list", fmt.Sprint(l.measuredCPU()),
-		"--cpu-main-thread", fmt.Sprint(l.cpus[0]),
+		"--cpu-list", fmt.Sprint(env.measuredCPU()),
+		"--cpu-main-thread", fmt.Sprint(env.cpus[0]),
 		"--duration", fmt.Sprint(int(d.Seconds())),
 		"--bucket-size", fmt.Sprint(oslatBuckets),
 		"--json", file,
@@ -132,21 +136,22 @@ func readOslat(text []byte) (*pollResult, error) {
 	return p, nil
 }
 
-// run polls for d. Unless gap is 0, it plants gaps of that length meanwhile.
-func (c poller) run(ctx context.Context, l *benchEnv, d, gap time.Duration) (p *pollResult, actions []span, err error) {
-	file := filepath.Join(l.dir, "poll.json")
-	_ = os.Remove(file) // that of the previous run, if any
+// run polls for d. Unless gap is 0, a [planter] injects gaps of that length meanwhile. run returns the poller's result and the spans
+// of the planted gaps. If the poller reports its start, spans outside the measurement are left out.
+func (c poller) run(ctx context.Context, env *benchEnv, d, gap time.Duration) (p *pollResult, actions []span, err error) {
+	file := filepath.Join(env.dir, "poll.json")
+	_ = os.Remove(file) // the previous run may have left the file
 	// While another program has the CPU, planted gaps merge into one. The lowest nice value makes that rare.
-	running, err := c.command(l, d, gap, file).under("nice", "-n", "-20").start(ctx)
+	running, err := c.command(env, d, gap, file).under("nice", "-n", "-20").start(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	if gap > 0 {
 		time.Sleep(c.preheat + d/2) // wait until the poller is measuring
-		actions, err = runPlanters(fmt.Sprint("gaps of ", gap))(ctx, l, running.pid, d/4)
+		actions, err = runPlanters(fmt.Sprint("gaps of ", gap))(ctx, env, running.pid, d/4)
 	}
 	<-running.done
-	// A broken limit is an exit code too, but comes with a result.
+	// jitter also exits with an error if a limit is exceeded, but it then writes a result. So running.err alone is no failure.
 	text, errRead := os.ReadFile(file)
 	if err != nil || errRead != nil {
 		return nil, nil, errors.Join(err, errRead, running.err)
@@ -164,8 +169,8 @@ func (c poller) run(ctx context.Context, l *benchEnv, d, gap time.Duration) (p *
 // a run into figures.
 func pollContenders(gap time.Duration, describe func(p *pollResult, actions []span) figures) (all []contender) {
 	for _, c := range pollers {
-		run := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-			p, actions, err := c.run(ctx, l, d, gap)
+		run := func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+			p, actions, err := c.run(ctx, env, d, gap)
 			if err != nil {
 				return nil, err
 			}

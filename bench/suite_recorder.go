@@ -78,8 +78,8 @@ func slowestCall(period, length time.Duration) figures {
 }
 
 // replayTicks feeds a new Recorder the ticks of a simulated loop with the given period and length. The ticks are the same on every
-// replay. After each tick it calls took with the simulated time since the start, and the real time that the call cost.
-func replayTicks(period, length time.Duration, took func(at, cost time.Duration)) {
+// replay. After each tick it calls onCall with the simulated time since the start, and the real time that the call cost.
+func replayTicks(period, length time.Duration, onCall func(at, cost time.Duration)) {
 	const begin = rt.Time(time.Hour)
 	random := rand.New(rand.NewPCG(1, 2))
 	clock := new(manualClock)
@@ -111,7 +111,7 @@ func replayTicks(period, length time.Duration, took func(at, cost time.Duration)
 		}
 		from := rt.Now()
 		_ = call(tick) // the callback has no error
-		took(tick.Start.Sub(begin), rt.Now().Sub(from))
+		onCall(tick.Start.Sub(begin), rt.Now().Sub(from))
 		next += missed + 1
 	}
 }

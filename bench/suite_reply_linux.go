@@ -28,13 +28,14 @@ func replyTable(load programLoad) table {
 			"This includes two trips through the terminal.",
 		columns: []column{{"p50", nanoseconds}, {"p90", nanoseconds}, {"p99", nanoseconds}},
 		contenders: []contender{
-			{name: "Watch, zero Loop", inChild: load.during(replies(watchDevice(0, rt.Config{})))},
-			{name: "Watch, SpinAuto, FIFO", inChild: load.during(replies(watchDevice(ticker.SpinAuto, rt.Config{Priority: priority})))},
-			{name: "Read and time.Sleep", inChild: load.during(replies(sleepDevice))},
+			{name: "Watch, zero Loop", inChild: load.during(measureReplies(watchDevice(0, rt.Config{})))},
+			{name: "Watch, SpinAuto, FIFO", inChild: load.during(measureReplies(watchDevice(ticker.SpinAuto, rt.Config{Priority: priority})))},
+			{name: "Read and time.Sleep", inChild: load.during(measureReplies(sleepDevice))},
 		},
 	}
 }
 
+// watchDevice returns a simulated device that answers each byte after replyDelay. It uses Loop.Watch, with the given Spin and Thread.
 func watchDevice(spin time.Duration, thread rt.Config) func(context.Context, *os.File) error {
 	return func(ctx context.Context, device *os.File) error {
 		loop := ticker.Loop{Spin: spin, Thread: thread}
@@ -57,6 +58,7 @@ func watchDevice(spin time.Duration, thread rt.Config) func(context.Context, *os
 	}
 }
 
+// sleepDevice is the same device, written with a blocking Read and time.Sleep.
 func sleepDevice(_ context.Context, device *os.File) error {
 	b := make([]byte, 1)
 	for {
@@ -70,7 +72,8 @@ func sleepDevice(_ context.Context, device *os.File) error {
 	}
 }
 
-func replies(serve func(context.Context, *os.File) error) func(time.Duration) (figures, error) {
+// measureReplies returns a function that runs the device serve on a pseudo-terminal, and returns the figures of the client role.
+func measureReplies(serve func(context.Context, *os.File) error) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		device, port, err := pty.Open()
 		if err != nil {
@@ -92,6 +95,8 @@ func replies(serve func(context.Context, *os.File) error) func(time.Duration) (f
 	}
 }
 
+// The client [role] sends a byte to the inherited terminal about once a millisecond, and waits for the reply. It returns the
+// percentiles of the round-trip time minus replyDelay.
 var _ = registerRole("client", func(d time.Duration) (figures, error) {
 	if err := syscall.SetNonblock(inheritedFD, false); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	pacerName     = "Pacer, SpinAuto"
+	spinPacerName = "Pacer, SpinAuto"
 	queueName     = "Queue, SpinAuto"
 	fifoQueueName = "Queue, SpinAuto, FIFO"
 )
@@ -25,7 +25,7 @@ var senders = []struct {
 	send sender
 }{
 	{"Pacer", pacerSender(0)},
-	{pacerName, pacerSender(ticker.SpinAuto)},
+	{spinPacerName, pacerSender(ticker.SpinAuto)},
 	{queueName, queueSender(ticker.SpinAuto, rt.Config{})},
 	{fifoQueueName, queueSender(ticker.SpinAuto, rt.Config{Priority: priority})},
 	{"Queue", queueSender(0, rt.Config{})},
@@ -37,6 +37,7 @@ var senders = []struct {
 // firstPeer is the index of the first peer in senders.
 const firstPeer = 5
 
+// sendContenders returns a contender for each of senders. measure returns the function that measures one sender.
 func sendContenders(measure func(sender) func(time.Duration) (figures, error)) (list []contender) {
 	for _, s := range senders {
 		list = append(list, contender{name: s.name, inChild: measure(s.send), unprivileged: s.name != fifoQueueName})
@@ -56,6 +57,7 @@ func belowPeers(name, ours string, bound float64) target {
 	}, bound, times)
 }
 
+// rateWithin returns a target for each named contender: its rate must be off by at most the fraction bound.
 func rateWithin(bound float64, names ...string) (list []target) {
 	for _, name := range names {
 		list = append(list, atMost("rate error, "+name, figure(name, "rate error"), bound, finePercent))
@@ -73,7 +75,7 @@ func sendTable(gap time.Duration, load programLoad, targets []target) table {
 }
 
 var (
-	idleTargets  = append(rateWithin(0.005, pacerName, queueName), belowPeers("p90", pacerName, 20))
+	idleTargets  = append(rateWithin(0.005, spinPacerName, queueName), belowPeers("p90", spinPacerName, 20))
 	churnTargets = append(
 		rateWithin(0.005, queueName, fifoQueueName),
 		belowPeers("p99", fifoQueueName, 20),
@@ -105,11 +107,11 @@ var _ = register(suite{
 		title:   "every 50µs; the queues beside " + churn.name,
 		columns: []column{{"rate error", finePercent}},
 		contenders: []contender{
-			{name: pacerName, inChild: senders[1].send.measureAt(fastPeriod), unprivileged: true},
+			{name: spinPacerName, inChild: senders[1].send.measureAt(fastPeriod), unprivileged: true},
 			{name: queueName, inChild: churn.during(senders[2].send.measureAt(fastPeriod)), unprivileged: true},
 			{name: fifoQueueName, inChild: churn.during(senders[3].send.measureAt(fastPeriod))},
 		},
-		targets: rateWithin(0.0005, pacerName, queueName, fifoQueueName),
+		targets: rateWithin(0.0005, spinPacerName, queueName, fifoQueueName),
 	}},
 })
 
@@ -128,7 +130,7 @@ var _ = register(suite{
 	}},
 })
 
-// fastest finds the highest rate at which s sends evenly. It gives each rate two tries.
+// fastest returns the highest rate at which s sends evenly, and the CPU use at that rate. Each rate gets two tries, of d/10 each.
 func (s sender) fastest(d time.Duration) (figures, error) {
 	best := figures{"packets a second": 0, "CPU": 0}
 	for _, perSecond := range []time.Duration{100, 200, 500, 1e3, 2e3, 5e3, 1e4, 2e4, 5e4, 1e5, 2e5, 5e5} {
@@ -172,6 +174,7 @@ var _ = register(suite{
 	}},
 })
 
+// waitCost calls wait in a loop for d, and returns the time and allocations per call.
 func waitCost(d time.Duration, wait func(context.Context, int) error) (figures, error) {
 	var cost costMeter
 	calls := 0

@@ -14,7 +14,7 @@ import (
 // settlingTime is how much of each end of a run is left out: every tool causes interrupts as it starts and reports.
 const settlingTime = 500 * time.Millisecond
 
-// crossCPURows are the rows of /proc/interrupts, on x86, that count what one CPU sends another.
+// crossCPURows maps the rows of /proc/interrupts that count inter-processor interrupts on x86 to the names of their figures.
 var crossCPURows = map[string]string{"TLB": "TLB shootdowns", "CAL": "function calls", "RES": "reschedules"}
 
 var _ = register(suite{
@@ -35,8 +35,8 @@ func silenceTable() table {
 		contenders: []contender{
 			interruptsContender("jitter", jitterWithCheckpoints()),
 			interruptsContender("jitter --spin auto", jitterWithCheckpoints("--spin", "auto")),
-			interruptsContender(dropInName, func(l *benchEnv, d time.Duration) command {
-				return cyclictestCommand(l, []string{l.jitter, "cyclictest"}, fastPeriod, d, "-h1000")
+			interruptsContender(dropInName, func(env *benchEnv, d time.Duration) command {
+				return cyclictestCommand(env, []string{env.jitter, "cyclictest"}, fastPeriod, d, "-h1000")
 			}),
 		},
 	}
@@ -44,26 +44,30 @@ func silenceTable() table {
 		extra := excess("TLB shootdowns", c.name, "cyclictest")
 		t.targets = append(t.targets, atMost("shootdowns, "+c.name+" − cyclictest", extra, 0, count))
 	}
-	t.contenders = append(t.contenders, interruptsContender("cyclictest", func(l *benchEnv, d time.Duration) command {
-		return cyclictestCommand(l, []string{"cyclictest"}, fastPeriod, d, "-h1000")
+	t.contenders = append(t.contenders, interruptsContender("cyclictest", func(env *benchEnv, d time.Duration) command {
+		return cyclictestCommand(env, []string{"cyclictest"}, fastPeriod, d, "-h1000")
 	}))
 	return t
 }
 
+// jitterWithCheckpoints returns a function that makes a jitter command with the flags in extra. The command writes its JSON to a
+// file, which makes jitter save checkpoints during the run.
 func jitterWithCheckpoints(extra ...string) func(*benchEnv, time.Duration) command {
-	return func(l *benchEnv, d time.Duration) command {
-		c := jitterCommand(l, []int{l.measuredCPU()}, fastPeriod, d, extra...)
-		c.args[slices.Index(c.args, "--json")+1] = filepath.Join(l.dir, "silence.json")
+	return func(env *benchEnv, d time.Duration) command {
+		c := jitterCommand(env, []int{env.measuredCPU()}, fastPeriod, d, extra...)
+		c.args[slices.Index(c.args, "--json")+1] = filepath.Join(env.dir, "silence.json")
 		return c
 	}
 }
 
+// interruptsContender returns a contender that counts the inter-processor interrupts on the measured CPU while program's command
+// runs.
 func interruptsContender(name string, program func(*benchEnv, time.Duration) command) contender {
-	return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
+	return contender{name: name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
 		if d <= 2*settlingTime {
 			return nil, fmt.Errorf("the duration must be over %v", 2*settlingTime)
 		}
-		p, err := program(l, d).start(ctx)
+		p, err := program(env, d).start(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +77,7 @@ func interruptsContender(name string, program func(*benchEnv, time.Duration) com
 			case <-p.done:
 				return nil, errors.Join(errors.New("it ended early"), p.err)
 			case <-time.After(pause):
-				readings = append(readings, crossCPUInterrupts(readProc("interrupts"), l.measuredCPU()))
+				readings = append(readings, crossCPUInterrupts(readProc("interrupts"), env.measuredCPU()))
 			}
 		}
 		<-p.done
@@ -102,8 +106,8 @@ func crossCPUInterrupts(text string, cpu int) figures {
 	return f
 }
 
-func needShootdownCount(l *benchEnv) error {
-	if _, ok := crossCPUInterrupts(readProc("interrupts"), l.measuredCPU())["TLB shootdowns"]; !ok {
+func needShootdownCount(env *benchEnv) error {
+	if _, ok := crossCPUInterrupts(readProc("interrupts"), env.measuredCPU())["TLB shootdowns"]; !ok {
 		return errors.New("needs the TLB row of /proc/interrupts, which x86 has")
 	}
 	return nil

@@ -16,6 +16,7 @@ var _ = register(suite{
 	tables:   []table{slowTable(100 * time.Millisecond), slowTable(time.Second)},
 })
 
+// slowTable returns a table of the process's CPU time and context switches per tick, for a loop with the given period.
 func slowTable(period time.Duration) table {
 	const cpu, switches = "CPU a tick", "context switches a tick"
 	measure := func(p periodicLoop) func(time.Duration) (figures, error) {

@@ -17,12 +17,15 @@ var _ = register(suite{
 	},
 })
 
-// betweenKernelTicks is half way between two of the kernel's ticks at HZ=1000, and clear of them at 100 and 250.
+// betweenKernelTicks is a phase that puts deadlines half way between the kernel's timer ticks at HZ=1000. It also avoids the ticks at
+// HZ=100 and 250.
 const betweenKernelTicks = 500 * time.Microsecond
 
+// spinTable returns a table that compares jitter --spin auto with cyclictest. cyclictest's p90 must be at least p90Gain times
+// jitter's, and jitter may use at most the fraction cpuBound of a CPU.
 func spinTable(period, phase time.Duration, p90Gain, cpuBound float64) table {
-	spin := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-		t, cpu, err := runJitter(ctx, l, period, d, "--spin", "auto", "--phase", phase.String())
+	spin := func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+		t, cpu, err := runJitter(ctx, env, period, d, "--spin", "auto", "--phase", phase.String())
 		if err != nil {
 			return nil, err
 		}

@@ -21,18 +21,20 @@ func startTable(conditions string, load []string) table {
 		note:       "Five runs follow each other at once, so the kernel is still retiring the tracepoints of the one before.",
 		load:       load,
 		columns:    []column{{"mean", nanoseconds}, {"longest", nanoseconds}},
-		contenders: []contender{starts("traced", "on"), starts("untraced", "off")},
+		contenders: []contender{startContender("traced", "on"), startContender("untraced", "off")},
 		targets:    []target{atMost("longest, traced", figure("traced", "longest"), float64(300*time.Millisecond), nanoseconds)},
 	}
 }
 
-func starts(name, trace string) contender {
+// startContender returns a contender that starts jitter several times in a row, with trace as the value of --trace. Its figures are
+// the mean and the longest time from launching the command to the start of the measurement.
+func startContender(name, trace string) contender {
 	const runs = 5
-	return contender{name: name, run: func(ctx context.Context, l *benchEnv, _ time.Duration) (figures, error) {
+	return contender{name: name, run: func(ctx context.Context, env *benchEnv, _ time.Duration) (figures, error) {
 		f := figures{}
 		for range runs {
 			began := time.Now()
-			p, err := jitterCommand(l, l.cpus, time.Millisecond, 10*time.Millisecond, "--trace", trace).run(ctx)
+			p, err := jitterCommand(env, env.cpus, time.Millisecond, 10*time.Millisecond, "--trace", trace).run(ctx)
 			if err != nil {
 				return nil, err
 			}

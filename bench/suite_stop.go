@@ -11,6 +11,7 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
+// stopTrials is how many cancellations are timed at each period, in each round.
 const stopTrials = 9
 
 var stopPeriods = []time.Duration{fastPeriod, time.Millisecond, 10 * time.Millisecond, time.Second, 30 * time.Second}
@@ -58,8 +59,8 @@ func stopTable(title string, prepare prepareFunc) table {
 	return t
 }
 
-// timeStops spreads its trials over about d. Each runs a little longer than the
-// last, so that the cancellations fall on different parts of a period.
+// timeStops times stopTrials cancellations, in about d in all, and returns their median and maximum. Each trial runs a little longer
+// than the one before, so that the cancellations fall at different phases of a period.
 func timeStops(d time.Duration, prepare prepareFunc, r ticker.Rate) (figures, error) {
 	var took []float64
 	for i := range time.Duration(stopTrials) {
@@ -73,6 +74,8 @@ func timeStops(d time.Duration, prepare prepareFunc, r ticker.Rate) (figures, er
 	return figures{"typical": median(took), "slowest": slices.Max(took)}, nil
 }
 
+// timeStop runs prepare's call at rate r, and cancels it once the duration after has passed. It returns how long the call then took
+// to return.
 func timeStop(after time.Duration, prepare prepareFunc, r ticker.Rate) (time.Duration, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()

@@ -17,16 +17,16 @@ import (
 
 const (
 	slowStreams = 1000
-	slowGap     = 20 * time.Millisecond
-	fastGap     = 105_280 * time.Nanosecond // 100 Mbit/s in packets of 1316 bytes
-	// streamsCapacity is the queue's capacity in packets. It lets all streams be some 150 ms ahead.
+	slowGap     = 20 * time.Millisecond     // the time between two packets of a slow stream
+	fastGap     = 105_280 * time.Nanosecond // the fast stream's gap: 100 Mbit/s in packets of 1316 bytes
+	// streamsCapacity is the queue's capacity in packets. It holds at least 150 ms of packets from all streams.
 	streamsCapacity = 16384
 	batchName       = queueName + ", Batch 100 µs"
 	tickersName     = "a time.Ticker for each stream"
 )
 
-// eachStream runs send on a goroutine for each stream. Stream 0 is the fast one, and
-// the others begin at phases that are spread evenly over their gap.
+// eachStream runs send on a goroutine for each stream, and waits for all of them. Stream 0 is the fast stream, whose gap is fast. The
+// slow streams begin at phases that are spread evenly over slowGap. b is the stream's packet, which starts with the stream's number.
 func eachStream(fast time.Duration, send func(b []byte, phase, gap time.Duration) error) error {
 	errs := make([]error, 1+slowStreams)
 	var all sync.WaitGroup
@@ -43,6 +43,7 @@ func eachStream(fast time.Duration, send func(b []byte, phase, gap time.Duration
 	return errors.Join(errs...)
 }
 
+// queueStreams returns a sender that sends all streams through one pace.Queue with the given Thread and Batch.
 func queueStreams(thread rt.Config, batch time.Duration) sender {
 	return func(conn *net.UDPConn, fast, d time.Duration) error {
 		q, err := pace.NewQueue(conn, pace.QueueConfig{
@@ -63,6 +64,7 @@ func queueStreams(thread rt.Config, batch time.Duration) sender {
 	}
 }
 
+// tickerStreams is a sender that paces each stream with its own time.Ticker.
 func tickerStreams(conn *net.UDPConn, fast, d time.Duration) error {
 	return eachStream(fast, func(b []byte, phase, gap time.Duration) (err error) {
 		time.Sleep(phase)
@@ -104,19 +106,20 @@ func withMemory(s sender) func(time.Duration) (figures, error) {
 	}
 }
 
-// streamFigures gives the gap errors of the fast stream, and those of all the slow ones together.
+// streamFigures returns the p99 gap error and the rate (see [gapFigures]) of the fast stream, and of all slow streams together. fast
+// and slow hold arrival times in ns, and gap is the fast stream's intended gap.
 func streamFigures(fast []int64, gap time.Duration, slow map[uint16][]int64) (figures, error) {
 	f, err := gapFigures(fast, gap)
 	if err != nil {
 		return nil, err
 	}
 	var gapErrors []float64
-	var span int64
+	var elapsed int64 // the sum over the streams, in ns
 	for _, stamps := range slow {
 		for i, at := range stamps[1:] {
 			gapErrors = append(gapErrors, math.Abs(float64(at-stamps[i]-int64(slowGap))))
 		}
-		span += stamps[len(stamps)-1] - stamps[0]
+		elapsed += stamps[len(stamps)-1] - stamps[0]
 	}
 	if len(slow) < slowStreams || len(gapErrors) == 0 {
 		return nil, errors.New("some of the slow streams did not arrive")
@@ -125,7 +128,7 @@ func streamFigures(fast []int64, gap time.Duration, slow map[uint16][]int64) (fi
 		"fast p99":  f["p99"],
 		"fast rate": f["rate"],
 		"slow p99":  percentiles(gapErrors)["p99"],
-		"slow rate": float64(len(gapErrors)) * float64(slowGap) / float64(span),
+		"slow rate": float64(len(gapErrors)) * float64(slowGap) / float64(elapsed),
 	}, nil
 }
 
@@ -146,6 +149,8 @@ func streamsTable(load programLoad, targets ...target) table {
 	}
 }
 
+// belowTickers returns a target: the figure called name must be at least 10 times lower for the contender ours than with
+// time.Tickers.
 func belowTickers(name, ours string) target {
 	return atLeast(name+", tickers / "+ours, ratio(name, tickersName, ours), 10, times)
 }

@@ -25,7 +25,7 @@ var _ = register(suite{
 	tables: []table{stuckTable("from that stream", false), stuckTable("from another on its limiter", true)},
 })
 
-// A streamMaker returns a function that puts writers under one limiter.
+// A streamMaker creates a limiter, and returns a function that wraps a writer in it. All wrapped writers share the limiter.
 type streamMaker func() (func(io.Writer) io.Writer, error)
 
 func pacedStreams() (func(io.Writer) io.Writer, error) {
@@ -47,12 +47,12 @@ func stuckTable(title string, another bool) table {
 		title:      title,
 		note:       "Ahead is what was written beyond the rate soon afterwards, as a time at that rate.",
 		columns:    []column{{"ahead", nanoseconds}},
-		contenders: []contender{row(ours, pacedStreams), row(limitedConns, limitedStreams)},
+		contenders: []contender{row(ours, pacedStreams), row(limitedConnName, limitedStreams)},
 		targets:    []target{atMost("ahead", figure(ours, "ahead"), float64(50*time.Millisecond), nanoseconds)},
 	}
 }
 
-// A stuckReceiver takes nothing until it is released.
+// A stuckReceiver blocks every Write until released is closed, and then counts the bytes.
 type stuckReceiver struct {
 	released chan struct{}
 	bytes    atomic.Int64
@@ -64,6 +64,9 @@ func (r *stuckReceiver) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
+// measureStuck blocks a stream's receiver for d, and then measures the burst that follows. The figure "ahead" is the data written
+// beyond the rate within stuckWindow, as the time that it would take at that rate. If another is set, the first stream stays blocked,
+// and a new stream on the same limiter is measured.
 func measureStuck(streams streamMaker, another bool, d time.Duration) (figures, error) {
 	limitWriter, err := streams()
 	if err != nil {

@@ -47,7 +47,7 @@ var _ = register(suite{
 	},
 })
 
-// A flooder sends as fast as it can until end, and returns how many packets that was.
+// A flooder sends as fast as it can until end, and returns the number of packets sent.
 type flooder func(conn *net.UDPConn, end rt.Time) (packets int64, err error)
 
 func floodPlainly(conn *net.UDPConn, end rt.Time) (packets int64, err error) {
@@ -69,6 +69,8 @@ func floodQueue(conn *net.UDPConn, end rt.Time) (packets int64, err error) {
 	return q.Stats().Sent, err
 }
 
+// topRate returns a function that runs send on loopback, and returns the rates sent and received. Unless read is set, nothing reads
+// the packets.
 func topRate(send flooder, read bool) func(time.Duration) (figures, error) {
 	return func(d time.Duration) (figures, error) {
 		in, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -87,8 +89,8 @@ func topRate(send flooder, read bool) func(time.Duration) (figures, error) {
 		}
 		begin := rt.Now()
 		sent, err := send(out, begin.Add(d))
-		gigabits := float64(8*len(packet)) / float64(rt.Now().Sub(begin))
-		return figures{"Gbit/s sent": float64(sent) * gigabits, "Gbit/s received": float64(received.Load()) * gigabits}, err
+		gbpsPerPacket := float64(8*len(packet)) / float64(rt.Now().Sub(begin))
+		return figures{"Gbit/s sent": float64(sent) * gbpsPerPacket, "Gbit/s received": float64(received.Load()) * gbpsPerPacket}, err
 	}
 }
 
@@ -115,7 +117,7 @@ func floodWithIperf(ctx context.Context, _ *benchEnv, d time.Duration) (figures,
 	if _, err := server.start(ctx); err != nil {
 		return nil, err
 	}
-	time.Sleep(300 * time.Millisecond) // let the server start listening; a probe would use up the one test that it serves
+	time.Sleep(300 * time.Millisecond) // let the server start listening; it serves only one connection, so it cannot be probed
 	client, err := command{path: "iperf3", timeout: d + grace, args: []string{
 		"-c", "127.0.0.1", "-p", port, "-u", "-b", "0", "-l", strconv.Itoa(len(packet)), "-t", strconv.Itoa(int(d.Seconds())), "-J",
 	}}.start(ctx)

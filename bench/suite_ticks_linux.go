@@ -13,11 +13,12 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A tickSource calls body every period, until body returns false.
+// A tickSource is a way to get periodic ticks in ordinary Go code: one of takt's, or its peer in the standard library.
 type tickSource struct {
 	name string
+	// run calls body every period, until body returns false.
 	run  func(ctx context.Context, period time.Duration, body func() bool) error
-	peer string // the name of the source that it replaces; empty for a peer
+	peer string // the name of the standard library's source that this one replaces; empty for those sources
 }
 
 const selectName = "time.Ticker in a select"
@@ -72,7 +73,8 @@ func (s tickSource) runAlone(period time.Duration, body func() bool) error {
 	return s.run(ctx, period, body)
 }
 
-// tickTable returns a table with a row for each of tickSources. targets gets the names of one of takt's sources, and of its peer.
+// tickTable returns a table with a row for each of tickSources, whose figures come from measure. It calls targets with the name of
+// each of takt's sources, and the name of that source's peer.
 func tickTable(title string, columns []column, measure func(tickSource, time.Duration) (figures, error),
 	targets func(ours, peer string) []target,
 ) table {
@@ -87,7 +89,7 @@ func tickTable(title string, columns []column, measure func(tickSource, time.Dur
 	return t
 }
 
-// ratioTarget bounds a figure of ours, as a multiple of the peer's.
+// ratioTarget returns a target: the figure called name of the contender ours must be at most bound times that of peer.
 func ratioTarget(name, ours, peer string, bound float64) target {
 	return atMost(fmt.Sprintf("%s, %s / peer", name, ours), ratio(name, ours, peer), bound, times)
 }
@@ -116,7 +118,8 @@ func idleTicksTable(period time.Duration) table {
 	})
 }
 
-// measure runs one loop for d, from its first tick.
+// measure runs one loop at period for d, counted from its first tick. It returns the fraction of ticks served, the median difference
+// between a gap and the period, and the CPU use.
 func (s tickSource) measure(period, d time.Duration) (figures, error) {
 	t := newTickCounter(d, period)
 	gapErrors := make([]float64, 0, d/period+2)
@@ -180,7 +183,7 @@ var _ = register(suite{
 	tables:   []table{bodyTable("50 channel round trips", roundTrips), bodyTable("50 turns at a contended mutex", contendedMutex)},
 })
 
-// roundTrips starts a goroutine, and returns a body that talks to it.
+// roundTrips starts a goroutine, and returns a loop body that exchanges 50 messages with it.
 func roundTrips() (body func()) {
 	ask, answer := make(chan int), make(chan int)
 	go func() {
@@ -196,7 +199,7 @@ func roundTrips() (body func()) {
 	}
 }
 
-// contendedMutex returns a body that has another goroutine contend with it for a mutex, which each holds for 5 µs.
+// contendedMutex returns a loop body that competes with another goroutine for a mutex. Each locks the mutex 50 times, for 5 µs.
 func contendedMutex() (body func()) {
 	var mutex sync.Mutex
 	contend := func() {
@@ -215,6 +218,7 @@ func contendedMutex() (body func()) {
 	}
 }
 
+// bodyTable returns a table of how long the loop body from newBody takes under each tickSource.
 func bodyTable(title string, newBody func() func()) table {
 	measure := func(s tickSource, d time.Duration) (figures, error) {
 		body := newBody()
@@ -249,11 +253,11 @@ var _ = register(suite{
 	},
 })
 
-// manyLoops is a number of loops that start together.
+// A manyLoops describes many loops that start together, each on its own goroutine.
 type manyLoops struct {
 	loops         int
 	period        time.Duration
-	randomPeriods bool // their periods are random, between period and twice that
+	randomPeriods bool // whether each loop gets a random period between period and 2*period
 }
 
 func (m manyLoops) table() table {
@@ -277,7 +281,7 @@ func (m manyLoops) measure(s tickSource, d time.Duration) (figures, error) {
 		}
 		background(func() error { return s.runAlone(period, func() bool { return ticks.Add(1) > 0 }) })
 	}
-	time.Sleep(2*m.period + 300*time.Millisecond) // for every loop to have had a tick
+	time.Sleep(2*m.period + 300*time.Millisecond) // wait until every loop has had a tick
 	from := cpuTime()
 	before := ticks.Load()
 	time.Sleep(d)

@@ -32,8 +32,10 @@ var _ = register(suite{
 	tables:   []table{watchCostTable(), watchCPUTable()},
 })
 
+// absoluteProgram is the C loop that sleeps until absolute deadlines.
 var absoluteProgram = cProgram("C, clock_nanosleep", "absolute", unix.CLOCK_MONOTONIC)
 
+// agreementTable returns a table that compares what jitter watch measures with what each [watchedProgram] measures itself.
 func agreementTable() table {
 	t := table{
 		title: "against the program's own figures: 200µs, FIFO",
@@ -50,7 +52,7 @@ func agreementTable() table {
 	}
 	for _, s := range []watchedProgram{
 		cyclictestProgram(), cyclictestProgram("-r"), cyclictestProgram("-x"),
-		cyclictestProgram("-x", "-i5000"), // so that a machine with stalls has runs without an overrun
+		cyclictestProgram("-x", "-i5000"), // a longer period, so that some runs have no overrun even on a machine that stalls
 		absoluteProgram,
 		cProgram("C, timerfd and epoll", "timerfd", unix.CLOCK_MONOTONIC),
 		cProgram("C, condition on CLOCK_REALTIME", "condition", unix.CLOCK_REALTIME),
@@ -67,15 +69,17 @@ func agreementTable() table {
 	return t
 }
 
-func (s watchedProgram) agreement(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-	own, result, err := s.watch(ctx, l, d)
+// agreement runs the program under jitter watch for d, and returns the figures of compareWith.
+func (s watchedProgram) agreement(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+	own, result, err := s.watch(ctx, env, d)
 	if err != nil {
 		return nil, err
 	}
 	return own.compareWith(result)
 }
 
-// compareWith compares the program's report with the FIFO thread of result. cyclictest's main thread makes timed waits too.
+// compareWith returns the differences between the program's own report and the SCHED_FIFO thread of result. It ignores other threads,
+// because cyclictest's main thread makes timed waits too.
 func (own selfReport) compareWith(result jitter.Result) (figures, error) {
 	fifo := slices.DeleteFunc(slices.Clone(result.Threads), func(t jitter.Thread) bool { return t.Policy != rt.FIFO })
 	if len(fifo) != 1 {
@@ -101,7 +105,7 @@ func (own selfReport) compareWith(result jitter.Result) (figures, error) {
 	return f, nil
 }
 
-// incomplete is 1 for a result that says it does not show the whole run, and otherwise 0.
+// incomplete returns 1 if result does not cover the whole run, and otherwise 0.
 func incomplete(result jitter.Result) float64 {
 	if result.Verdict == jitter.Incomplete || result.Ending != jitter.Complete {
 		return 1
@@ -109,11 +113,12 @@ func incomplete(result jitter.Result) float64 {
 	return 0
 }
 
+// watchCostTable returns a table of the latency that the C loop measures itself: alone, under jitter watch, and under perf sched.
 func watchCostTable() table {
 	const watched, perf = "jitter watch", "perf sched record"
 	row := func(name string, wrap func(*benchEnv, command) command) contender {
-		return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-			own, err := absoluteProgram.run(ctx, l, d, func(c command) command { return wrap(l, c) })
+		return contender{name: name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+			own, err := absoluteProgram.run(ctx, env, d, func(c command) command { return wrap(env, c) })
 			return figures{"own p50": own.P50}, err
 		}}
 	}
@@ -122,7 +127,7 @@ func watchCostTable() table {
 		columns: []column{{"own p50", nanoseconds}},
 		contenders: []contender{
 			row("alone", func(_ *benchEnv, c command) command { return c }),
-			{name: watched, run: absoluteProgram.agreement}, // which fails unless the loop was seen
+			{name: watched, run: absoluteProgram.agreement}, // agreement fails unless jitter saw the loop
 			row(perf, underPerfSched),
 		},
 		targets: []target{atMost("own p50, (watched − under perf) / alone", func(r results) float64 {
@@ -131,25 +136,27 @@ func watchCostTable() table {
 	}
 }
 
-func underPerfSched(l *benchEnv, c command) command {
-	_ = os.Remove(perfFile(l)) // or perf would keep it under another name
-	return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(l), "--")
+func underPerfSched(env *benchEnv, c command) command {
+	_ = os.Remove(perfFile(env)) // otherwise perf keeps the old file under another name
+	return c.under("perf", "sched", "record", "--no-buildid", "--no-buildid-cache", "--output", perfFile(env), "--")
 }
 
 // busyProgram makes 40,000 waits a second.
 var busyProgram = cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: 400 * time.Microsecond, threads: 16}
 
+// watchCPUTable returns a table of the CPU time that jitter watch and perf sched need to trace busyProgram.
 func watchCPUTable() table {
 	const watched, perf = "jitter watch", "perf sched record and timehist"
-	// row measures the CPU time of a tool: that of its commands, less that of the program which it starts.
+	// row returns a contender that measures a tool's CPU time, without that of the traced program. wrap puts the program under the
+	// tool, and report returns the commands that analyse the recording afterwards.
 	row := func(name string, wrap func(*benchEnv, command) command, report func(*benchEnv) []command) contender {
-		return contender{name: name, run: func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-			const longer = 3 // so that the tools' start counts for less
-			c, err := busyProgram.command(ctx, l, longer*d)
+		return contender{name: name, run: func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+			const longer = 3 // a longer run makes the tools' start-up cost count for less
+			c, err := busyProgram.command(ctx, env, longer*d)
 			if err != nil {
 				return nil, err
 			}
-			p, err := wrap(l, c).run(ctx)
+			p, err := wrap(env, c).run(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -158,7 +165,7 @@ func watchCPUTable() table {
 				return nil, err
 			}
 			cpu := p.cpu - time.Duration(own.CPU)
-			for _, c := range report(l) {
+			for _, c := range report(env) {
 				if p, err = c.run(ctx); err != nil {
 					return nil, err
 				}
@@ -167,15 +174,15 @@ func watchCPUTable() table {
 			return figures{"tool's CPU": float64(cpu) / float64(longer*d), "program's CPU": own.CPU / float64(longer*d)}, nil
 		}}
 	}
-	timehist := func(l *benchEnv) []command {
-		return []command{{path: "sh", args: []string{"-c", `exec perf sched timehist --input "$0" >/dev/null`, perfFile(l)}, timeout: grace}}
+	timehist := func(env *benchEnv) []command {
+		return []command{{path: "sh", args: []string{"-c", `exec perf sched timehist --input "$0" >/dev/null`, perfFile(env)}, timeout: grace}}
 	}
 	return table{
 		title:   "40,000 waits a second in 16 ordinary threads, for three times the duration",
 		note:    "The program's CPU time includes what the kernel spends on tracing it.",
 		columns: []column{{"tool's CPU", percent}, {"program's CPU", percent}},
 		contenders: []contender{
-			row(watched, func(l *benchEnv, c command) command { return c.watched(l) }, func(*benchEnv) []command { return nil }),
+			row(watched, func(env *benchEnv, c command) command { return c.watched(env) }, func(*benchEnv) []command { return nil }),
 			row(perf, underPerfSched, timehist),
 		},
 		targets: []target{atMost("tool's CPU, jitter / perf", ratio("tool's CPU", watched, perf), 1, times)},
@@ -193,25 +200,26 @@ func watchedCausesTable() table {
 }
 
 // runWatched runs the scenario on the C loop. jitter watches from outside the loop's process and cgroup.
-func (sc scenario) runWatched(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-	loop, err := sc.watchedLoop(ctx, l, d)
+func (sc scenario) runWatched(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+	loop, err := sc.watchedLoop(ctx, env, d)
 	if err != nil {
 		return nil, err
 	}
-	run, actions, err := sc.disturb(ctx, l, d, loop, func(c command) command { return c.watched(l).underPerf(l.measuredCPU(), perfFile(l)) })
+	wrap := func(c command) command { return c.watched(env).underPerf(env.measuredCPU(), perfFile(env)) }
+	run, actions, err := sc.disturb(ctx, env, d, loop, wrap)
 	if err != nil {
 		return nil, err
 	}
-	result, err := takeWatchResult(l)
+	result, err := takeWatchResult(env)
 	if err := errors.Join(run.err, err); err != nil {
 		return nil, err
 	}
-	// Each stop wakes the loop's main thread too.
+	// SIGSTOP and SIGCONT wake the program's main thread too, so keep only the loop's thread.
 	result.Threads = slices.DeleteFunc(result.Threads, func(t jitter.Thread) bool { return t.Name != "cycle" })
 	if len(result.Threads) != 1 || result.Ranking == nil {
 		return nil, fmt.Errorf("jitter's result has %d threads, or no ranking: %q", len(result.Threads), result.Notes)
 	}
-	f, err := sc.scoreResult(ctx, l, result, actions)
+	f, err := sc.scoreResult(ctx, env, result, actions)
 	if err != nil {
 		return nil, err
 	}
@@ -219,14 +227,17 @@ func (sc scenario) runWatched(ctx context.Context, l *benchEnv, d time.Duration)
 	return f, nil
 }
 
-func (sc scenario) watchedLoop(ctx context.Context, l *benchEnv, d time.Duration) (command, error) {
+// watchedLoop returns the command of the C loop that the scenario disturbs. The loop runs for about d.
+func (sc scenario) watchedLoop(ctx context.Context, env *benchEnv, d time.Duration) (command, error) {
 	if !sc.quota {
-		c, err := cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod}.command(ctx, l, d)
-		return c.pinnedFIFO(l), err
+		c, err := cLoop{method: "absolute", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod}.command(ctx, env, d)
+		return c.pinnedFIFO(env), err
 	}
-	// As jitter's own loop does, this one skips the deadlines that the quota costs it, which are about two in three.
-	c, err := cLoop{method: "timerfd", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod, work: 60 * time.Microsecond}.command(ctx, l, d/3)
-	return c.pinned(l), err
+	// Like jitter's own loop, a timerfd loop skips the deadlines that pass while it is throttled. Those are about two in three, so
+	// the cycles of d/3 take about d.
+	loop := cLoop{method: "timerfd", clock: unix.CLOCK_MONOTONIC, period: scenarioPeriod, work: 60 * time.Microsecond}
+	c, err := loop.command(ctx, env, d/3)
+	return c.pinned(env), err
 }
 
 // manyThreadsProgram makes 100,000 waits a second.
@@ -236,8 +247,8 @@ var manyThreadsProgram = watchedProgram{
 
 func manyThreadsTable() table {
 	const watched = "jitter watch"
-	alone := func(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-		own, err := manyThreadsProgram.run(ctx, l, d, func(c command) command { return c })
+	alone := func(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+		own, err := manyThreadsProgram.run(ctx, env, d, func(c command) command { return c })
 		return figures{"own count": own.Count, "own p50": own.P50}, err
 	}
 	return table{
@@ -257,8 +268,8 @@ func manyThreadsTable() table {
 	}
 }
 
-func watchManyThreads(ctx context.Context, l *benchEnv, d time.Duration) (figures, error) {
-	own, result, err := manyThreadsProgram.watch(ctx, l, d)
+func watchManyThreads(ctx context.Context, env *benchEnv, d time.Duration) (figures, error) {
+	own, result, err := manyThreadsProgram.watch(ctx, env, d)
 	if err != nil {
 		return nil, err
 	}

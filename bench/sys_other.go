@@ -4,4 +4,4 @@ package main
 
 import "os/exec"
 
-func confine(*exec.Cmd, bool) {}
+func setProcessAttrs(*exec.Cmd, bool) {}

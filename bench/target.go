@@ -2,12 +2,13 @@ package main
 
 import "math"
 
-// results are the median figures of each contender, by its name.
+// results holds the figures of each contender over all rounds, by the contender's name.
 type results map[string]figures
 
-// A value is computed from results. It is NaN if a figure is absent.
+// A value computes one number from results, for a target or a table cell. The number is NaN if a figure that it needs is absent.
 type value func(results) float64
 
+// figure returns the value that is contender's figure called name.
 func figure(contender, name string) value {
 	return func(r results) float64 {
 		if v, ok := r[contender][name]; ok {
@@ -17,12 +18,12 @@ func figure(contender, name string) value {
 	}
 }
 
-// ratio is contender a's figure divided by b's.
+// ratio returns the value a / b, for the figure called name of the contenders a and b.
 func ratio(name, a, b string) value {
 	return func(r results) float64 { return figure(a, name)(r) / figure(b, name)(r) }
 }
 
-// excess is contender a's figure minus b's.
+// excess returns the value a - b, for the figure called name of the contenders a and b.
 func excess(name, a, b string) value {
 	return func(r results) float64 { return figure(a, name)(r) - figure(b, name)(r) }
 }
@@ -33,8 +34,8 @@ type target struct {
 	value       value
 	bound       float64
 	unit        unit
-	isMinimum   bool    // the bound is a minimum, not a maximum
-	alternative *target // meeting this one is enough too
+	isMinimum   bool    // whether bound is a minimum, not a maximum
+	alternative *target // another target that may be met instead, or nil
 }
 
 func atMost(name string, v value, bound float64, u unit) target {
