@@ -12,23 +12,24 @@ import (
 // evictInterval is how often the pacers of idle users are removed.
 const evictInterval = time.Minute
 
-// limits holds a pacer for each user, and a common one.
+// limits holds a pacer for each user, and a pacer that all users share.
 type limits struct {
-	each pace.Config
-	all  *pace.Pacer
+	each pace.Config // the configuration of each user's pacer
+	all  *pace.Pacer // the shared pacer
 
 	mu        sync.Mutex
 	users     map[string]*pace.Pacer
-	evictedAt time.Time
+	evictedAt time.Time // when idle users were last removed
 }
 
 func newLimits(each, all pace.Config) (*limits, error) {
-	_, errEach := pace.New(each) // to refuse a bad limit before the first request
+	_, errEach := pace.New(each) // check the configuration now, not at the first request
 	common, errAll := pace.New(all)
 	return &limits{each: each, all: common, users: map[string]*pace.Pacer{}}, cmp.Or(errEach, errAll)
 }
 
-// admit counts a request against both limits, or against neither. If it refuses the request, delay is how long the user has to wait.
+// admit reports whether user may make a request now. An admitted request counts against both the user's limit and the shared
+// limit. A refused request counts against neither, and delay is then how long the user has to wait.
 func (l *limits) admit(user string) (admitted bool, delay time.Duration, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

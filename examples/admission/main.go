@@ -1,5 +1,5 @@
-// Admission is an HTTP server that limits each user's requests, inside a common limit.
-// It refuses the rest with status 429, and says in Retry-After when to come back.
+// Admission is an HTTP server that limits each user's request rate, and the total rate of all users.
+// It refuses excess requests with status 429, and says in Retry-After when to come back.
 //
 //	go run ./examples/admission -user 2/s -all 100/s localhost:8080
 package main
@@ -20,8 +20,8 @@ func main() {
 	log.SetFlags(0)
 	user := pace.Config{Rate: ticker.PerSecond(2)}
 	all := pace.Config{Rate: ticker.PerSecond(100)}
-	flag.Func("user", "each user's `rate` (default 2/s)", rateOf(&user))
-	flag.Func("all", "everyone's `rate` together (default 100/s)", rateOf(&all))
+	flag.Func("user", "each user's `rate` (default 2/s)", setRate(&user))
+	flag.Func("all", "everyone's `rate` together (default 100/s)", setRate(&all))
 	flag.IntVar(&user.Burst, "user-burst", 10, "how many requests a user may make at once")
 	flag.IntVar(&all.Burst, "all-burst", 100, "the same for everyone together")
 	flag.Parse()
@@ -37,7 +37,8 @@ func main() {
 	log.Fatal(server.ListenAndServe())
 }
 
-func rateOf(c *pace.Config) func(string) error {
+// setRate returns a flag.Func callback that parses a rate into c.Rate.
+func setRate(c *pace.Config) func(string) error {
 	return func(text string) (err error) {
 		c.Rate, err = ticker.ParseRate(text)
 		return err
@@ -47,7 +48,7 @@ func rateOf(c *pace.Config) func(string) error {
 // withLimits passes to next the requests that the limits admit. A user is an IP address here; a real service would use its logins.
 func withLimits(l *limits, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		user, _, _ := net.SplitHostPort(r.RemoteAddr) // without an address, all are one user
+		user, _, _ := net.SplitHostPort(r.RemoteAddr) // requests without an address count as one user
 		admitted, delay, err := l.admit(user)
 		switch {
 		case err != nil:

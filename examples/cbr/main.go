@@ -1,6 +1,6 @@
 //go:build linux
 
-// Cbr sends UDP at a constant bit rate, or receives it and says how even it was.
+// Cbr sends UDP at a constant bit rate, or receives such a stream and reports how evenly it was spaced.
 //
 //	go run ./examples/cbr -rate 10Mbit/s receive 127.0.0.1:5004 &
 //	go run ./examples/cbr -rate 10Mbit/s send 127.0.0.1:5004
@@ -59,8 +59,10 @@ func run() error {
 	return errors.New("usage: cbr [flags] send|receive HOST:PORT, with a size above zero; see -help")
 }
 
+// send sends packets of size bytes to conn at rate, for the duration length, and returns the queue's statistics. thread configures
+// the queue's sending thread.
 func send(ctx context.Context, conn *net.UDPConn, rate ticker.Rate, size int, length time.Duration, thread rt.Config) (pace.Stats, error) {
-	// A queue refuses a time over an hour ahead, so it holds no more than about a minute of packets.
+	// A queue refuses a send time over an hour ahead. To stay well below that at low rates, size it for at most about a minute of packets.
 	gap := max(rate.Offset(int64(size)), time.Millisecond)
 	messages := min(4096, 2+int(time.Minute/gap))
 	queue, err := pace.NewQueue(conn, pace.QueueConfig{Spin: ticker.SpinAuto, Thread: thread, Messages: messages})

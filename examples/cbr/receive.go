@@ -33,13 +33,15 @@ func listen(address *net.UDPAddr) (*net.UDPConn, error) {
 	return conn.(*net.UDPConn), nil
 }
 
+// A reception summarises a received stream.
 type reception struct {
 	packets       int
 	bitsPerSecond float64
-	p50, p99      time.Duration // of each gap's distance from the ideal
+	p50, p99      time.Duration // percentiles of the absolute difference between each gap and the ideal gap
 }
 
-// receive waits for a stream on conn, and measures its gaps against rate. It returns once no packet has come for silence plus three gaps.
+// receive waits for a stream on conn, and compares the gaps between its packets with the gaps that rate implies. It returns once no
+// packet has come for the duration silence plus three gaps.
 func receive(conn *net.UDPConn, rate ticker.Rate, silence time.Duration) (r reception, err error) {
 	packet := make([]byte, 1<<16)
 	control := make([]byte, 64)

@@ -13,7 +13,8 @@ import (
 
 const (
 	maxMeters = 1_000_000
-	// minGap is less than one reading takes to send. Far below it, recording the missed deadlines takes longer than the run.
+	// minGap is the shortest allowed time between two readings of the whole fleet. Sending a reading already takes longer. With a
+	// much shorter gap, recording the missed deadlines would take longer than the run itself.
 	minGap = time.Microsecond
 	// replyDelay is how long a meter takes to answer.
 	replyDelay = 2 * time.Millisecond
@@ -23,13 +24,15 @@ const (
 type fleet struct {
 	loop     *ticker.Loop
 	conn     *net.UDPConn
-	readings []int64 // of each meter
+	readings []int64 // the current reading of each meter
 	buffer   [64]byte
 
 	recorder jitter.Recorder
-	replies  *jitter.Group
+	replies  *jitter.Group // records the timing of all replies together
 }
 
+// newFleet adds the given number of meters to loop. Each sends its reading from conn to collector at rate, and answers requests on
+// conn.
 func newFleet(loop *ticker.Loop, conn *net.UDPConn, collector *net.UDPAddr, meters int, rate ticker.Rate) (*fleet, error) {
 	f := &fleet{loop: loop, conn: conn, readings: make([]int64, meters)}
 	readings := f.recorder.Group("readings")
@@ -37,7 +40,7 @@ func newFleet(loop *ticker.Loop, conn *net.UDPConn, collector *net.UDPAddr, mete
 	to := netip.AddrPortFrom(collector.AddrPort().Addr().Unmap(), collector.AddrPort().Port())
 	for meter := range meters {
 		sendReading := readings.Wrap(func(t ticker.Tick) error {
-			f.readings[meter] += 1 + t.Missed // a real meter counts on, even if it could not send
+			f.readings[meter] += 1 + t.Missed // a real meter keeps counting, even if it could not send
 			return f.send(meter, to)
 		})
 		if _, err := loop.Add(ticker.Task{Rate: rate, Spread: true, Do: sendReading}); err != nil {
@@ -66,7 +69,7 @@ func (f *fleet) parseRequest(request []byte) (meter int, ok bool) {
 	return meter, err == nil && meter >= 0 && meter < len(f.readings)
 }
 
-// send allocates nothing, so a large fleet causes no garbage collections.
+// send sends meter's reading to the address to. It allocates nothing, so a large fleet causes no garbage collections.
 func (f *fleet) send(meter int, to netip.AddrPort) error {
 	line := append(f.buffer[:0], "meter "...)
 	line = strconv.AppendInt(line, int64(meter), 10)

@@ -7,19 +7,19 @@ import (
 	"github.com/takt/takt/ticker/isolate"
 )
 
-// A command goes to the device.
+// A command is the set point that the service sends to the device.
 type command struct{ Position float64 }
 
-// A sample comes from the device.
+// A sample is the position that the device reports to the service in each tick.
 type sample struct {
-	Index    int64
+	Index    int64 // the number of the tick
 	Position float64
 }
 
 // device is a simulated servo. Every 100 µs it moves a step towards its set point, and reports where it is.
 var device = isolate.Define("servo", func(c *isolate.Child[command, sample]) error {
-	const gain = 0.01     // of the distance left, in each step: a time constant of 10 ms
-	home, _ := c.Latest() // from StartWith
+	const gain = 0.01     // the fraction of the remaining distance that each step covers: a time constant of 10 ms
+	home, _ := c.Latest() // the initial command, which the service passed to StartWith
 	position := home.Position
 	c.Defer(func() error { // this runs even if the service is killed
 		log.Printf("The servo has stopped at %.2f.", position)

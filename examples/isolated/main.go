@@ -1,6 +1,6 @@
 // Isolated runs a 10 kHz device in a process of its own, inside a service that
 // answers HTTP and allocates. When it ends, it prints the device's timing.
-// If the service is killed, the device still stops in order.
+// If the service is killed, the device still shuts down cleanly.
 //
 //	go run ./examples/isolated -exclusive    # prints its address
 //	curl -X PUT ADDRESS/position/2.5
@@ -91,7 +91,7 @@ func serve(ctx context.Context, out io.Writer, listener net.Listener, thread rt.
 	return nil
 }
 
-// A service is ordinary Go: it locks and allocates as it likes.
+// A service handles the HTTP requests. It runs outside the device's process, so it is free to lock and allocate.
 type service struct {
 	servo *isolate.Process[command, sample]
 

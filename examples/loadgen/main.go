@@ -1,5 +1,5 @@
 // Loadgen requests a URL at a set rate, however slowly the server answers. It
-// measures latency from when each request was due, so its own delays hide nothing.
+// measures latency from when each request was due, so a request that it sends late counts as slow.
 //
 //	go run ./examples/loadgen -rate 30/s -n 300 http://localhost:8080/
 package main
@@ -65,8 +65,8 @@ func get(client *http.Client, url string) error {
 	return nil
 }
 
-// generate starts each request on its own goroutine. Waiting for answers would
-// lower the rate just when the server is slow, and hide that slowness.
+// generate calls request n times, on the schedule that c describes. It returns the latencies in ns, and the number of failures. Each
+// request runs on its own goroutine: waiting for answers would lower the rate just when the server is slow, and hide that slowness.
 func generate(ctx context.Context, c pace.LoadConfig, n int, request func() error) (*hdrhistogram.Histogram, int, error) {
 	load, err := pace.NewLoad(c)
 	if err != nil {

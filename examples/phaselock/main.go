@@ -1,6 +1,6 @@
 // Phaselock keeps a 1 ms loop on the whole milliseconds of an outside clock, as a
 // fieldbus master follows its devices' distributed clock. Here the outside clock
-// is made up: it is 300 µs ahead, and runs 200 ppm fast.
+// is simulated: it is 300 µs ahead, and runs 200 ppm fast.
 package main
 
 import (
@@ -49,7 +49,8 @@ func main() {
 	}
 }
 
-// phaseLock runs a task on loop whose deadlines follow the outside clock, and calls do with the offset of each deadline.
+// phaseLock runs a task on loop whose deadlines follow the outside clock, and calls do with the offset of each deadline. outside
+// converts a time on the loop's clock to the outside clock.
 func phaseLock(loop *ticker.Loop, outside func(rt.Time) rt.Time, do func(offset time.Duration) error) error {
 	var task *ticker.Handle
 	var sum time.Duration
@@ -58,7 +59,7 @@ func phaseLock(loop *ticker.Loop, outside func(rt.Time) rt.Time, do func(offset 
 		// not the time of the call, so that a late wake-up does not disturb the correction.
 		offset := (time.Duration(outside(t.Due))+period/2)%period - period/2
 		sum += offset
-		// The first term removes the offset, and the second learns the difference in rate.
+		// This is a PI controller: the first term removes the offset, and the second corrects the difference in clock rate.
 		if err := task.Shift(-offset/8 - sum/256); err != nil {
 			return err
 		}

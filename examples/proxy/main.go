@@ -33,6 +33,7 @@ func main() {
 	log.Fatal(serve(listener, os.Args[2], each, all))
 }
 
+// serve forwards the connections from listener to the address server. each caps one client's download rate, and all caps the total.
 func serve(listener net.Listener, server string, each, all ticker.Rate) error {
 	common, err := pace.New(pace.Config{Rate: all})
 	if err != nil {
@@ -73,7 +74,7 @@ type halfCloser interface {
 	CloseWrite() error
 }
 
-// relay copies one direction, and passes its end on. An error ends both directions.
+// relay copies one direction of a connection. At EOF it closes the writing side of to. After an error it closes both connections.
 func relay(to halfCloser, from net.Conn) {
 	_, err := io.Copy(to, from)
 	if err == nil {

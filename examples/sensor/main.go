@@ -1,7 +1,7 @@
 //go:build linux
 
-// Sensor simulates a serial device on a pseudo-terminal. It streams frames at its
-// true rate, sends its status once a second, and answers each "?" 120 µs later.
+// Sensor simulates a serial device on a pseudo-terminal. It streams frames at the
+// given rate, sends its status once a second, and answers each "?" 120 µs later.
 //
 //	go run ./examples/sensor -rate 2kHz    # prints the port; try: cat /dev/pts/N
 package main
@@ -68,7 +68,7 @@ func simulate(ctx context.Context, loop *ticker.Loop, recorder *jitter.Recorder,
 	sendFrame := recorder.Wrap("frames", func(t ticker.Tick) error {
 		return send("frame ", t.Index)
 	})
-	// A real sensor skips no frame, so overdue ones are caught up.
+	// A real sensor skips no frame, so CatchUp makes the loop send overdue frames too.
 	_, errFrames := loop.Add(ticker.Task{Rate: rate, CatchUp: math.MaxInt32, Do: sendFrame})
 	_, errStatus := loop.Add(ticker.Task{Rate: ticker.Every(time.Second), Do: func(ticker.Tick) error {
 		return send("status lost=", out.lost)

@@ -13,8 +13,8 @@ import (
 // read, whole lines are lost and counted, as on a real serial port.
 type uart struct {
 	port    *ticker.Handle
-	pending []byte // what the port has had no room for
-	lost    int64
+	pending []byte // the bytes that the port has not yet accepted
+	lost    int64  // the number of lines dropped because pending was full
 }
 
 func (u *uart) send(line []byte) error {
