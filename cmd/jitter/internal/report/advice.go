@@ -9,34 +9,36 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A remedyGroup is a remedy, and the culprits of one cause that it applies to.
+// A remedyGroup is one line of advice: a remedy, and the culprits of one cause that it applies to.
 type remedyGroup struct {
-	summary string // of a single culprit, in place of its cause and name
+	summary string // a sentence on a single culprit; if set, it is printed in place of cause and names
 	cause   jitter.Cause
-	names   []string
-	remedy  string
+	names   []string // the culprits' names
+	remedy  string   // what the user can do about these culprits
 }
 
-func (c remedyGroup) String() string {
-	if c.summary != "" {
-		return c.summary + ". " + c.remedy
+func (g remedyGroup) String() string {
+	if g.summary != "" {
+		return g.summary + ". " + g.remedy
 	}
-	if len(c.names) == 0 {
-		return fmt.Sprintf("%s: %s", c.cause, c.remedy)
+	if len(g.names) == 0 {
+		return fmt.Sprintf("%s: %s", g.cause, g.remedy)
 	}
-	return fmt.Sprintf("%s (%s): %s", c.cause, firstFew(c.names), c.remedy)
+	return fmt.Sprintf("%s (%s): %s", g.cause, firstFew(g.names), g.remedy)
 }
 
-// advice says what would help against each of the first maxCulprits culprits. Culprits with the same remedy share a line.
+// advice returns lines that say what would help against the first maxCulprits culprits of r. Culprits with the same remedy share a
+// line. spikes is the result of [worstSpikes].
 func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []string) {
-	const maxNameWidth = 24 // columns; the table has the rest
-	var own []string
+	const maxNameWidth = 24 // in terminal columns; the table of culprits has more room for a name
+	var styleAdvice []string
 	if styleOf(r).extraAdvice != nil {
-		own = styleOf(r).extraAdvice(r)
+		styleAdvice = styleOf(r).extraAdvice(r)
 	}
+	isAboutSlack := func(line string) bool { return strings.HasSuffix(line, slackRemedy) }
 	var groups []remedyGroup
 	for _, c := range culpritsToAdviseOn(r, spikes, maxCulprits) {
-		if c.Cause == jitter.CauseSlack && slices.ContainsFunc(own, func(line string) bool { return strings.HasSuffix(line, slackRemedy) }) {
+		if c.Cause == jitter.CauseSlack && slices.ContainsFunc(styleAdvice, isAboutSlack) {
 			continue
 		}
 		text := remedy(r, c)
@@ -54,10 +56,10 @@ func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []st
 			groups[i].names = append(groups[i].names, name)
 		}
 	}
-	for _, c := range groups {
-		lines = append(lines, c.String())
+	for _, g := range groups {
+		lines = append(lines, g.String())
 	}
-	lines = append(lines, own...)
+	lines = append(lines, styleAdvice...)
 	hint := tracingHint(r, spikes)
 	if hint != "" {
 		lines = append(lines, hint)
@@ -65,8 +67,8 @@ func advice(r *jitter.Result, spikes []threadSpike, maxCulprits int) (lines []st
 	return lines
 }
 
-// culpritsToAdviseOn returns the first maxCulprits of the ranking, and the style's unranked culprits.
-// Without a ranking, it goes by the worst spike of a run that did not pass.
+// culpritsToAdviseOn returns the first maxCulprits culprits of r's ranking, followed by the style's unranked culprits. If r has no
+// ranking and did not pass, the culprit of the worst spike is used instead of the ranking.
 func culpritsToAdviseOn(r *jitter.Result, spikes []threadSpike, maxCulprits int) (culprits []jitter.Culprit) {
 	if r.Sampling.Watched && r.Verdict != jitter.Fail { // no culprit has broken a limit
 		maxCulprits = 1
@@ -84,7 +86,8 @@ func culpritsToAdviseOn(r *jitter.Result, spikes []threadSpike, maxCulprits int)
 	return slices.Concat(culprits, unrankedCulprits(r))
 }
 
-// tracingHint says what tracing would add to a run that turned it off. If the kernel refused tracing, a note already says so.
+// tracingHint returns a sentence that suggests tracing, if the user turned it off and some spikes are unexplained. Otherwise it
+// returns "". If the kernel refused tracing, a note of r already says so.
 func tracingHint(r *jitter.Result, spikes []threadSpike) string {
 	unexplained := slices.ContainsFunc(spikes, func(s threadSpike) bool { return s.Cause == jitter.CauseUnknown })
 	turnedOff := jitter.Trace(r.Asked["trace"]) == jitter.TraceOff

@@ -11,16 +11,17 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// maxListed is how many spikes, intervals or threads are named, and how many culprits get advice, to keep the text within one screen.
+// maxListed is the maximum number of spikes, intervals or threads that a list names, and of culprits that get advice. It keeps the
+// text within one screen.
 const maxListed = 3
 
-// A threadSpike is a spike and its thread.
+// A threadSpike is a spike, which is one of a run's worst cycles, and the name of the thread that had it.
 type threadSpike struct {
 	jitter.Spike
 	Thread string
 }
 
-// causeText gives the cause, with its culprit.
+// causeText returns the spike's cause and, if it is known, the culprit.
 func (s threadSpike) causeText() string {
 	causeText := string(s.Cause)
 	if s.Culprit != "" {
@@ -32,7 +33,7 @@ func (s threadSpike) causeText() string {
 	return causeText
 }
 
-// timeText gives the time on the wall clock, or else from the start of the run.
+// timeText returns the spike's wall-clock time or, if that is unknown, its offset from the start of the run.
 func (s threadSpike) timeText() string {
 	if s.Time.IsZero() {
 		return term.Length(s.At)
@@ -45,7 +46,7 @@ func (s threadSpike) headline() string {
 	return fmt.Sprintf("on %s at %s: %s", s.Thread, s.timeText(), s.causeText())
 }
 
-// details gives the main parts and the other evidence.
+// details returns the spike's summary, its [mainParts] and its other evidence, joined by semicolons.
 func (s threadSpike) details() string {
 	details := append(mainParts(s.Spike), s.Evidence...)
 	if s.Summary != "" {
@@ -54,7 +55,7 @@ func (s threadSpike) details() string {
 	return strings.Join(details, "; ")
 }
 
-// detailsInBrackets gives the details in brackets, after a space, if there are any.
+// detailsInBrackets returns the details in parentheses after a space, or "" if there are none.
 func (s threadSpike) detailsInBrackets() string {
 	details := s.details()
 	if details == "" {
@@ -63,7 +64,8 @@ func (s threadSpike) detailsInBrackets() string {
 	return " (" + details + ")"
 }
 
-// worstSpikes returns the spikes of all threads, the worst first.
+// worstSpikes returns the spikes of r's threads, the worst first. It skips a helper thread (see [jitter.Thread.Helper]) unless a
+// limit was judged on that thread.
 func worstSpikes(r *jitter.Result) (all []threadSpike) {
 	for _, t := range r.Threads {
 		if t.Helper && !slices.ContainsFunc(r.Limits, func(j jitter.Judgement) bool { return j.Thread == t.Name }) {
@@ -78,7 +80,7 @@ func worstSpikes(r *jitter.Result) (all []threadSpike) {
 	return all
 }
 
-// patterns says what the spikes have in common. It is for a result without a ranking.
+// patterns returns sentences on what the spikes have in common. It is for a result without a ranking of culprits.
 func patterns(r *jitter.Result, spikes []threadSpike) (lines []string) {
 	counts := map[jitter.Cause]int{}
 	onAllCPUs := 0
@@ -102,7 +104,7 @@ func patterns(r *jitter.Result, spikes []threadSpike) (lines []string) {
 	return append(lines, recurrences(r)...)
 }
 
-// recurrences says at what intervals spikes recur, and on which threads.
+// recurrences returns a sentence for each interval at which spikes recur, up to maxListed. Each names the threads affected.
 func recurrences(r *jitter.Result) (lines []string) {
 	var intervals []string
 	threads := map[string][]string{}
@@ -122,7 +124,7 @@ func recurrences(r *jitter.Result) (lines []string) {
 	return lines
 }
 
-// threeDigits writes n with three digits, rounded to the nearest.
+// threeDigits formats n, rounded to the nearest three significant digits.
 func threeDigits(n jitter.Nanos) string {
 	step := jitter.Nanos(1)
 	for n/1000 >= step {
@@ -131,7 +133,7 @@ func threeDigits(n jitter.Nanos) string {
 	return ((n + step/2) / step * step).String()
 }
 
-// firstFew lists the first few names.
+// firstFew joins names with commas. A long list is cut to maxListed names and a count of the others.
 func firstFew(names []string) string {
 	if len(names) > maxListed+1 { // "and 1 more" would be no shorter than the name
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
@@ -139,7 +141,7 @@ func firstFew(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// conclusions returns the advice for the first maxCulprits culprits. Without a ranking, the patterns come first.
+// conclusions returns the advice for the first maxCulprits culprits. If r has no ranking, the [patterns] come first.
 func conclusions(r *jitter.Result, spikes []threadSpike, maxCulprits int) (facts []term.Fact) {
 	if r.Ranking == nil {
 		facts = labelled("Pattern", patterns(r, spikes))
@@ -147,6 +149,7 @@ func conclusions(r *jitter.Result, spikes []threadSpike, maxCulprits int) (facts
 	return append(facts, labelled("Advice", advice(r, spikes, maxCulprits))...)
 }
 
+// addSpikes adds the first few of spikes to p, followed by the ranking of culprits.
 func addSpikes(p *term.Page, r *jitter.Result, spikes []threadSpike) {
 	if len(spikes) == 0 {
 		return

@@ -9,9 +9,10 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// This file shows the chain of a long cycle: the thread that waited, the task that woke it, and so on.
+// This file draws the chain of a watched thread's long cycle. A chain lists the thread that waited, the task that woke that thread,
+// the task that woke that task, and so on. Each entry is a [jitter.Link].
 
-// linkKinds gives each state of a link the kind of part whose colour it takes.
+// linkKinds maps a link's state to a part kind, which selects the link's colour in partColours and its verb in linkVerbs.
 var linkKinds = map[jitter.LinkState]jitter.PartKind{
 	jitter.LinkWaited:    jitter.PartBlocked,
 	jitter.LinkSlept:     jitter.PartBlocked,
@@ -38,7 +39,7 @@ func linkName(l jitter.Link) string {
 	return l.Name
 }
 
-// describeLink says what the task chain[i] did.
+// describeLink returns a phrase on what the task chain[i] did, such as "blocked for 2ms, until ui woke it".
 func describeLink(chain []jitter.Link, i int) string {
 	l := chain[i]
 	text := fmt.Sprintf("%s for %v", linkVerbs[linkKind(l)], l.Length)
@@ -61,7 +62,8 @@ func describeLink(chain []jitter.Link, i int) string {
 	return text
 }
 
-// addChainSection draws the chain of the worst spike in which a thread waited. spikes has the worst first.
+// addChainSection adds a section to p with the chain of the worst spike in which a thread waited, if there is such a spike. spikes
+// must be sorted worst first.
 func addChainSection(p *plot.Page, spikes []threadSpike) {
 	worst := slices.IndexFunc(spikes, func(s threadSpike) bool { return len(s.Chain) > 0 && s.Chain[0].State != jitter.LinkRan })
 	if worst < 0 {
@@ -83,14 +85,14 @@ func addChainSection(p *plot.Page, spikes []threadSpike) {
 	p.Add(section)
 }
 
-// addChain adds a track for each link, and an arrow from each to the link that it woke.
+// addChain adds a Perfetto track for each link, and an arrow from each link to the link that it woke.
 func (t *traceFile) addChain(chain []jitter.Link) {
 	for i, l := range chain {
 		t.addTrack("chain: "+linkName(l), traceSlice{name: describeLink(chain, i), category: "chain", at: l.At, length: l.Length})
 		if i == 0 {
 			continue
 		}
-		// Each end must lie within its slice.
+		// Each end of the arrow must lie within its slice, so it is placed 1 or 2 ns before the slice ends.
 		woken := chain[i-1]
 		arrow := traceEvent{Phase: "s", Name: "wakes", Category: "chain", Process: t.process, Thread: t.track, Flow: t.track}
 		arrow.Time = microseconds(t.deadline + l.At + l.Length - 2)

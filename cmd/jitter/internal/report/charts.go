@@ -10,19 +10,20 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// These keep a page small enough for a browser. The tables have every thread.
+// These limits on the charts keep the HTML page small enough for a browser. The tables still list every thread.
 const (
 	maxPlottedThreads = 512
 	maxPlottedSpikes  = 100
 )
 
-// A plottedThread is a thread, with the shape of one of its distributions.
+// A plottedThread is a thread, and the chart series for one of its distributions.
 type plottedThread struct {
 	thread *jitter.Thread
 	series plot.Series
 }
 
-// plottedThreads returns the threads in their order or, if there are too many, those with the highest maxima.
+// plottedThreads returns r's threads in order, each with a series for the named distribution. If there are more than
+// maxPlottedThreads, it returns only the threads with the highest maxima.
 func plottedThreads(r *jitter.Result, distribution string) []plottedThread {
 	threads := make([]plottedThread, len(r.Threads))
 	for i := range r.Threads {
@@ -57,7 +58,8 @@ func seriesOf(threads []plottedThread) (all []plot.Series) {
 	return all
 }
 
-// timelineOf gathers one value for each step of the run. It returns nil if none is known.
+// timelineOf returns a line over time for each of threads. values selects the figure to plot, which has one value for each step of
+// a thread's timeline. The result is nil if no value is known.
 func timelineOf(r *jitter.Result, threads []plottedThread, values func(jitter.Timeline) []jitter.Nanos) *plot.Timeline {
 	all := &plot.Timeline{Series: seriesOf(threads), Lo: math.Inf(1), Hi: math.Inf(-1)}
 	lines := map[*jitter.Thread][]plot.Point{}
@@ -87,6 +89,8 @@ func timelineOf(r *jitter.Result, threads []plottedThread, values func(jitter.Ti
 	return all
 }
 
+// maximumChart returns the chart of maximum latency over time, with a dot for each of the worst spikes. It returns nil without
+// data.
 func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit, spikes []threadSpike) *plot.Chart {
 	timeline := timelineOf(r, threads, func(t jitter.Timeline) []jitter.Nanos { return t.Max })
 	if timeline == nil {
@@ -99,7 +103,8 @@ func maximumChart(r *jitter.Result, threads []plottedThread, limits []jitter.Lim
 	return timeline.Maxima(limits, dots)
 }
 
-// causeColours come from the end of the palette, as threads take theirs from the start.
+// causeColours maps a cause to a colour number of package plot. Causes start from the end of the palette, as threads start from its
+// beginning.
 var causeColours = map[jitter.Cause]int{
 	jitter.CausePreempted:  7,
 	jitter.CauseThrottled:  6,
@@ -115,7 +120,7 @@ var causeColours = map[jitter.Cause]int{
 	jitter.CauseSMI:   2,
 	// A poll sets no timer, so the colour of timer-late is free.
 	jitter.CauseHardware: 3,
-	// A watch never attributes a spike to Go's runtime, so that colour is free. The others share that of a like cause.
+	// A watch never attributes a spike to Go's runtime, so that colour is free. Slack is a kind of late timer.
 	jitter.CauseBlocked:   1,
 	jitter.CauseInversion: 1,
 	jitter.CauseSlack:     3,
@@ -146,7 +151,7 @@ func driftChart(r *jitter.Result, threads []plottedThread) *plot.Chart {
 // workBins is enough bins to tell apart two speeds of the same work that differ by a few percent.
 const workBins = 100
 
-// workChart shows the time that work took, on a linear scale. It returns nil if there was none.
+// workChart returns a histogram of the work time per cycle, on a linear scale. It returns nil if the run did no work.
 func workChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit) *plot.Chart {
 	lo, hi := math.Inf(1), 0.0
 	for _, t := range r.Threads {
@@ -168,7 +173,8 @@ func workChart(r *jitter.Result, threads []plottedThread, limits []jitter.Limit)
 	return plot.LinearHistogram(all, lo, hi, limits)
 }
 
-// evenBins counts d, which may be nil, in bins of equal width. The last bin also takes all that is above hi.
+// evenBins counts the samples of d, which may be nil, in workBins bins of equal width from lo to hi nanoseconds. The last bin also
+// counts the samples above hi.
 func evenBins(d *jitter.Distribution, lo, hi float64) []plot.Bin {
 	width := (hi - lo) / workBins
 	bins := make([]plot.Bin, workBins)

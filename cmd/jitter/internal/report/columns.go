@@ -9,15 +9,15 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A column is one figure of every thread.
+// A column is a column of a table that has a row for each thread.
 type column struct {
 	heading string
-	cell    func(*jitter.Thread) string
+	cell    func(*jitter.Thread) string // returns the text for a thread's row
 }
 
-// figureColumn makes a column of a time or a count.
-func figureColumn[T jitter.Nanos | jitter.Count](heading string, of func(*jitter.Thread) T) column {
-	return column{heading, func(t *jitter.Thread) string { return term.Figure(of(t)) }}
+// figureColumn returns a column that shows the duration or count that figure returns for each thread.
+func figureColumn[T jitter.Nanos | jitter.Count](heading string, figure func(*jitter.Thread) T) column {
+	return column{heading, func(t *jitter.Thread) string { return term.Figure(figure(t)) }}
 }
 
 // threadRows returns a table with a row for each thread. corner is the heading above the threads' names.
@@ -42,7 +42,7 @@ func mainRows(r *jitter.Result, columns []column) [][]string {
 	return threadRows(r, heading(r, mainDistribution(r)), columns)
 }
 
-// withoutBlank leaves out the columns in which nothing is known.
+// withoutBlank returns columns without any column that is blank for all of r's threads.
 func withoutBlank(r *jitter.Result, columns []column) []column {
 	return slices.DeleteFunc(columns, func(c column) bool {
 		return !slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return c.cell(&t) != term.Blank })
@@ -53,21 +53,22 @@ func withoutBlank(r *jitter.Result, columns []column) []column {
 type distributionColumns struct{ min, mean, p50, p99, p999, max column }
 
 func columnsOf(distribution string) distributionColumns {
-	of := func(heading string, figure func(*jitter.Distribution) jitter.Nanos) column {
+	newColumn := func(heading string, figure func(*jitter.Distribution) jitter.Nanos) column {
 		return figureColumn(heading, func(t *jitter.Thread) jitter.Nanos { return figure(t.Distribution(distribution)) })
 	}
 	return distributionColumns{
-		min:  of("min", func(d *jitter.Distribution) jitter.Nanos { return d.Min }),
-		mean: of("mean", func(d *jitter.Distribution) jitter.Nanos { return d.Mean }),
-		p50:  of("p50", func(d *jitter.Distribution) jitter.Nanos { return d.P50 }),
-		p99:  of("p99", func(d *jitter.Distribution) jitter.Nanos { return d.P99 }),
-		p999: of("p99.9", func(d *jitter.Distribution) jitter.Nanos { return d.P999 }),
-		max:  of("max", func(d *jitter.Distribution) jitter.Nanos { return d.Max }),
+		min:  newColumn("min", func(d *jitter.Distribution) jitter.Nanos { return d.Min }),
+		mean: newColumn("mean", func(d *jitter.Distribution) jitter.Nanos { return d.Mean }),
+		p50:  newColumn("p50", func(d *jitter.Distribution) jitter.Nanos { return d.P50 }),
+		p99:  newColumn("p99", func(d *jitter.Distribution) jitter.Nanos { return d.P99 }),
+		p999: newColumn("p99.9", func(d *jitter.Distribution) jitter.Nanos { return d.P999 }),
+		max:  newColumn("max", func(d *jitter.Distribution) jitter.Nanos { return d.Max }),
 	}
 }
 
-// highestPercentileColumn returns a column for the highest percentile that the run supports, if that has more than
-// shownNines nines. A thread with too few samples for it gets no figure.
+// highestPercentileColumn returns a column for the highest percentile that any thread has enough samples for (see
+// [supportedNines]). A thread with too few samples gets a blank cell. shownNines is the number of nines in the highest percentile
+// that the table already shows, such as 2 for p99. If the new column would be no higher, the result is nil.
 func highestPercentileColumn(r *jitter.Result, shownNines int) []column {
 	name := mainDistribution(r)
 	nines := 0

@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// eventRows gives what the PMU counted, for each cycle of work.
+// eventRows returns a table of each thread's hardware performance counters (PMU), averaged per cycle of work.
 func eventRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"per cycle", "CPU cycles", "instructions", "cache misses"}}
 	for _, t := range r.Threads {
@@ -24,6 +24,7 @@ func eventRows(r *jitter.Result) [][]string {
 	return rows
 }
 
+// counterRows returns a table of each thread's context switches, migrations and page faults.
 func counterRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"thread", "switches", "involuntary", "migrations", "minor faults", "major faults"}}
 	for _, t := range r.Threads {
@@ -39,7 +40,7 @@ func counterRows(r *jitter.Result) [][]string {
 	return rows
 }
 
-// countPer writes n/per with at least two digits, or "unavailable" if n was not counted.
+// countPer formats n/per with at least two digits. It returns "unavailable" if n is unknown or per is not positive.
 func countPer(n, per jitter.Count) string {
 	switch {
 	case !n.Known() || per <= 0:
@@ -54,7 +55,7 @@ func countPer(n, per jitter.Count) string {
 	return (n / per).String()
 }
 
-// counterSummary adds up the threads' counters.
+// counterSummary returns a phrase with the kernel's counters, summed over all threads. It returns "" if a thread has no counters.
 func counterSummary(r *jitter.Result) string {
 	var involuntary, migrations, faults jitter.Count
 	for _, t := range r.Threads {
@@ -68,7 +69,8 @@ func counterSummary(r *jitter.Result) string {
 	return fmt.Sprintf("involuntary switches %v, migrations %s, page faults %v", involuntary, countPer(migrations, 1), faults)
 }
 
-// idleRemark says, from the kernel's counters, whether the CPUs kept out of the barred idle states.
+// idleRemark returns a note on whether the CPUs stayed out of the barred idle states, which are the states that --cstates was meant
+// to prevent. It uses the kernel's usage counters, and returns "" if there is nothing to report.
 func idleRemark(r *jitter.Result) string {
 	var barred, entered []string
 	var entries jitter.Count

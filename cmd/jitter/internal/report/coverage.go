@@ -5,7 +5,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// coverageLabel lines the CPUs up with the reasons for a verdict.
+// coverageLabel starts the line that [coverage] returns. It is as wide as the labels of the verdict's reasons, so the texts align.
 const coverageLabel = "  CPUs  "
 
 // measuredCPUs returns the CPU of each pinned thread.
@@ -18,11 +18,11 @@ func measuredCPUs(r *jitter.Result) (measured rt.CPUSet) {
 	return measured
 }
 
-// coverage names the CPUs that the verdict covers, and the isolated ones that it does not.
+// coverage returns a phrase that lists the CPUs that the verdict covers, and any isolated CPUs that were not measured.
 func coverage(r *jitter.Result) string {
-	own := styleOf(r).coverage
-	if own != nil {
-		return own(r)
+	styleCoverage := styleOf(r).coverage
+	if styleCoverage != nil {
+		return styleCoverage(r)
 	}
 	measured := measuredCPUs(r)
 	if len(measured) == 0 {

@@ -9,22 +9,22 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// deadlineStyle is for a thread that sleeps until each deadline.
+// deadlineStyle returns the [style] for a run whose threads sleep until each deadline.
 func deadlineStyle() style {
 	return style{
-		title:          periodTitle,
-		latency:        "latency",
-		cycles:         "All %v cycles:",
-		noCycle:        "no deadline fell within the run",
-		span:           "from its deadline to the start of its cycle",
-		timeline:       "The worst latency",
-		screenColumns:  latencyColumns,
-		textColumns:    latencyColumns,
-		pageColumns:    latencyAndDriftColumns,
-		liveColumns:    latencyColumns,
-		workRows:       workRows,
-		progressCounts: missedSoFar,
-		loop:           audit.Sleeps,
+		title:            periodTitle,
+		latencyName:      "latency",
+		allSpikesHeading: "All %v cycles:",
+		noCycleReason:    "no deadline fell within the run",
+		spikeExtent:      "from its deadline to the start of its cycle",
+		timelineSubject:  "The worst latency",
+		screenColumns:    latencyColumns,
+		textColumns:      latencyColumns,
+		pageColumns:      latencyAndDriftColumns,
+		liveColumns:      latencyColumns,
+		workRows:         workRows,
+		progressCounts:   missedSoFar,
+		loop:             audit.Sleeps,
 	}
 }
 
@@ -39,7 +39,7 @@ func periodTitle(r *jitter.Result) string {
 	return "A run of unknown length"
 }
 
-// latencyColumns gives the figures that fit in a terminal.
+// latencyColumns returns the columns of the thread table for a terminal.
 func latencyColumns(r *jitter.Result) []column {
 	name := mainDistribution(r)
 	d := columnsOf(name)
@@ -47,7 +47,8 @@ func latencyColumns(r *jitter.Result) []column {
 		figureColumn("cycles", func(t *jitter.Thread) jitter.Count { return t.Cycles }),
 		figureColumn("missed", func(t *jitter.Thread) jitter.Count { return t.Missed }),
 	}
-	// After a stall, the next deadline may have only just passed. So the minimum latency is chance, and tells nothing of the machine.
+	// The minimum latency is left out, as it says nothing about the machine: after a stall, the next deadline may happen to have
+	// only just passed.
 	if name != "latency" {
 		columns = append(columns, d.min)
 	}
@@ -56,11 +57,11 @@ func latencyColumns(r *jitter.Result) []column {
 
 func latencyAndDriftColumns(r *jitter.Result) []column {
 	drift := figureColumn("drift", func(t *jitter.Thread) jitter.Nanos { return t.Drift })
-	return append(latencyColumns(r), column{"missed share", missedShare}, drift)
+	return append(latencyColumns(r), column{"missed share", missedPercent}, drift)
 }
 
-// missedShare writes the share of a thread's deadlines that it missed.
-func missedShare(t *jitter.Thread) string {
+// missedPercent formats the percentage of t's deadlines that t missed.
+func missedPercent(t *jitter.Thread) string {
 	if !t.Missed.Known() {
 		return term.Blank
 	}

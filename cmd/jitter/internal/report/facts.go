@@ -9,7 +9,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// otherFigures gives the figures that have no column in the text.
+// otherFigures returns labelled lines for the figures that have no column in the text report.
 func otherFigures(r *jitter.Result) []term.Fact {
 	return append([]term.Fact{
 		{Label: "Missed", Text: worstMissed(r)},
@@ -17,7 +17,7 @@ func otherFigures(r *jitter.Result) []term.Fact {
 	}, overheadFacts(r)...)
 }
 
-// overheadFacts gives the time that waking took, the use of the CPU and the kernel's counters.
+// overheadFacts returns labelled lines for the wake-up latency, the CPU usage and the kernel's counters.
 func overheadFacts(r *jitter.Result) []term.Fact {
 	return []term.Fact{
 		{Label: "Wake", Text: worstWake(r)},
@@ -26,7 +26,7 @@ func overheadFacts(r *jitter.Result) []term.Fact {
 	}
 }
 
-// runConditions says how the run was made, and how far its figures can be trusted.
+// runConditions returns labelled lines on how the run was made, and how far its figures can be trusted.
 func runConditions(r *jitter.Result) []term.Fact {
 	facts := []term.Fact{
 		{Label: "Started", Text: startTime(r)},
@@ -37,7 +37,7 @@ func runConditions(r *jitter.Result) []term.Fact {
 	return append(facts, labelled("Note", remarks(r))...)
 }
 
-// labelled makes a fact of each text.
+// labelled returns a line for each of texts, all with the same label.
 func labelled(label string, texts []string) (facts []term.Fact) {
 	for _, text := range texts {
 		facts = append(facts, term.Fact{Label: label, Text: text})
@@ -45,7 +45,8 @@ func labelled(label string, texts []string) (facts []term.Fact) {
 	return facts
 }
 
-// unusualFacts gives those of the other figures that are out of the ordinary.
+// unusualFacts returns the lines that the short report shows only when they are unusual: large drift, migrations or major page
+// faults, unexplained gaps, and system management interrupts.
 func unusualFacts(r *jitter.Result) (facts []term.Fact) {
 	drifted := func(t jitter.Thread) bool { // the drift exceeds the p99 of latency
 		return t.Drift.Known() && max(t.Drift, -t.Drift) > t.Latency.P99
@@ -73,7 +74,7 @@ func overheadSummary(r *jitter.Result) string {
 	return strings.Join(sentences, " ")
 }
 
-// startTime gives the run's date and time, if they are known.
+// startTime returns the date and time at which the run started, or "" if that is unknown.
 func startTime(r *jitter.Result) string {
 	if r.Start.IsZero() {
 		return ""
@@ -81,7 +82,7 @@ func startTime(r *jitter.Result) string {
 	return r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
 }
 
-// worstMissed names the thread that missed the largest share of its deadlines, if any missed one.
+// worstMissed returns a phrase with the highest percentage of deadlines that any thread missed, or "" if none was missed.
 func worstMissed(r *jitter.Result) (text string) {
 	var worst float64
 	for i := range r.Threads {
@@ -92,13 +93,13 @@ func worstMissed(r *jitter.Result) (text string) {
 		share := float64(t.Missed) / float64(t.Deadlines())
 		if share > worst {
 			worst = share
-			text = missedShare(t) + " of the deadlines" + onWorst(r, t)
+			text = missedPercent(t) + " of the deadlines" + worstThreadSuffix(r, t)
 		}
 	}
 	return text
 }
 
-// worstDrift gives the drift that is farthest from zero, if any is known.
+// worstDrift returns a phrase with the thread drift that is farthest from zero, or "" if no drift is known.
 func worstDrift(r *jitter.Result) (text string) {
 	worst := jitter.Nanos(-1)
 	for i := range r.Threads {
@@ -106,21 +107,24 @@ func worstDrift(r *jitter.Result) (text string) {
 		size := max(t.Drift, -t.Drift)
 		if t.Drift.Known() && size > worst {
 			worst = size
-			text = t.Drift.String() + onWorst(r, t)
+			text = t.Drift.String() + worstThreadSuffix(r, t)
 		}
 	}
 	return text
 }
 
-// onWorst says that a figure is that of t, the worst of several threads.
-func onWorst(r *jitter.Result, t *jitter.Thread) string {
+// worstThreadSuffix returns the words that follow a figure to say that it comes from t, the worst of r's threads. It returns "" if
+// r has only one thread.
+func worstThreadSuffix(r *jitter.Result, t *jitter.Thread) string {
 	if len(r.Threads) == 1 {
 		return ""
 	}
 	return " at worst, on " + t.Name
 }
 
-// worstWake gives each figure of wake from the thread on which it is highest.
+// worstWake returns a phrase with the p50, p99 and maximum of wake-up latency (wake-up time minus the time that the timer was armed
+// for). Each figure is the highest among r's threads, so the three may come from different threads. It returns "" if no wake-up
+// latency was measured, or if the main table already shows it.
 func worstWake(r *jitter.Result) string {
 	var p50, p99, worst jitter.Nanos
 	for _, t := range r.Threads {
@@ -140,15 +144,16 @@ func worstWake(r *jitter.Result) string {
 	return text
 }
 
+// cpuUsed returns a phrase with the process's CPU usage. It returns "" if that is unknown, or if the threads never slept.
 func cpuUsed(r *jitter.Result) string {
 	if !sleeps(r) || !r.CPUTime.Known() || !r.Duration.Positive() {
 		return ""
 	}
-	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU" + styleOf(r).usedBy
+	return term.Percent(float64(r.CPUTime), float64(r.Duration)) + " of a CPU" + styleOf(r).cpuUsageSuffix
 }
 
-// undetectableEvents says how rare an event the run may have missed. An event that did not occur
-// in n trials has, with 95% confidence, a chance below 3/n.
+// undetectableEvents returns a phrase on how rare an event the run may have missed. It uses the rule of three: an event that did
+// not occur in n trials has, with 95% confidence, a probability below 3/n.
 func undetectableEvents(r *jitter.Result) string {
 	const ruleOfThree = 3
 	cycles := jitter.Count(jitter.Unknown)

@@ -10,22 +10,22 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A histogram counts a distribution of all threads together, in a few bins.
+// A histogram is one distribution, merged over the threads and reduced to the few bins that a terminal can show.
 type histogram struct {
 	edges     []jitter.Nanos // the upper edge of each bin
-	counts    []int64
-	limits    []jitter.Limit
-	overflows jitter.Count // samples of unknown size
+	counts    []int64        // the number of samples in each bin
+	limits    []jitter.Limit // the limits to mark between the bins
+	overflows jitter.Count   // the number of samples whose value is unknown, as in a cyclictest histogram that overflowed
 }
 
-// histogramOf counts the named distribution. bins is the maximum number of bins, to which each limit may add one.
-// It returns nil without samples.
+// histogramOf returns the histogram of the named distribution, or nil if there are no samples. bins is the maximum number of bins,
+// to which each limit may add one.
 func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 	hasSamples := false
 	var drawn []*jitter.Thread
 	var p90, hi jitter.Nanos
 	lo := jitter.Nanos(jitter.Unknown)
-	bulk := lo // where all but a few early samples start
+	scaleStart := lo // the start of the scale, which leaves out the lowest plot.EarlyPercent of the samples
 	for i := range r.Threads {
 		d := r.Threads[i].Distribution(distribution)
 		if d == nil || !d.Max.Known() || r.Threads[i].Helper {
@@ -34,20 +34,20 @@ func histogramOf(r *jitter.Result, distribution string, bins int) *histogram {
 		drawn = append(drawn, &r.Threads[i])
 		hasSamples = hasSamples || len(d.Histogram) > 0
 		lo = min(lo, d.Min.OrZero())
-		bulk = min(bulk, d.Percentile(plot.EarlyPercent), d.Max)
+		scaleStart = min(scaleStart, d.Percentile(plot.EarlyPercent), d.Max)
 		p90 = max(p90, min(d.P90, d.Max))
 		hi = max(hi, d.Max)
 	}
 	if !hasSamples {
 		return nil
 	}
-	edges := roundEdges(bulk, hi, bins)
+	edges := roundEdges(scaleStart, hi, bins)
 	if distribution == "work" {
-		// The even bins reach a little past most samples, and far enough to show work at half speed.
+		// The bins of equal width reach a little past p90, and far enough to show work at half speed.
 		evenUpTo := min(max(p90+p90/4, 2*lo), hi)
 		edges = evenEdges(lo, evenUpTo, hi)
 	}
-	// The bins hold all threads, so a limit for some of them would mark the samples of the others as well.
+	// The bins merge all threads, so only a limit that applies to all of them is marked.
 	limits := slices.DeleteFunc(limitsOn(r, distribution), func(l jitter.Limit) bool {
 		return slices.ContainsFunc(drawn, func(t *jitter.Thread) bool { return !result.AppliesTo(l, t) })
 	})
@@ -75,10 +75,10 @@ func (h *histogram) add(d *jitter.Distribution) {
 	}
 }
 
-// length returns the length of bin i's bar on a log scale. The longest bar has the length full.
-func (h *histogram) length(i, full int) int {
-	scale := float64(full) / math.Log1p(float64(slices.Max(h.counts)))
-	return min(int(math.Ceil(math.Log1p(float64(h.counts[i]))*scale)), full)
+// barLength returns the length of bin i's bar on a log scale, where the longest bar has the length maxLength.
+func (h *histogram) barLength(i, maxLength int) int {
+	scale := float64(maxLength) / math.Log1p(float64(slices.Max(h.counts)))
+	return min(int(math.Ceil(math.Log1p(float64(h.counts[i]))*scale)), maxLength)
 }
 
 // limitsAfter returns the limits that lie between bin i and the next.
@@ -92,9 +92,9 @@ func (h *histogram) limitsAfter(i int) (limits []jitter.Limit) {
 	return limits
 }
 
-// draw adds rows that show h. The first left columns are flush left.
-func (h *histogram) draw(p *term.Page, left int, rows [][]string) {
-	p.Table(left, rows)
+// addTable adds rows, a drawing of h, to p, with a note on any overflows. leftColumns is as for [term.Page.Table].
+func (h *histogram) addTable(p *term.Page, leftColumns int, rows [][]string) {
+	p.Table(leftColumns, rows)
 	if h.overflows > 0 {
 		p.Wrap("", "Samples of unknown size, drawn at their thread's maximum: %v.", h.overflows)
 	}
@@ -106,7 +106,7 @@ func boundOf(l jitter.Limit) jitter.Nanos {
 	return jitter.Nanos(bound)
 }
 
-// withLimits adds an edge at each limit below the last edge, so that no bin lies on both sides of one.
+// withLimits returns edges with an edge added at each limit below the last edge, so that no bin straddles a limit.
 func withLimits(edges []jitter.Nanos, limits []jitter.Limit) []jitter.Nanos {
 	last := edges[len(edges)-1]
 	for _, l := range limits {
@@ -116,7 +116,7 @@ func withLimits(edges []jitter.Nanos, limits []jitter.Limit) []jitter.Nanos {
 	return slices.Compact(edges)
 }
 
-// edgeSteps are the ways to divide a decade, the finest first.
+// edgeSteps lists sets of round bin edges for the decade from 10 to 100, the finest set first.
 var edgeSteps = [][]jitter.Nanos{
 	{10, 12, 15, 20, 25, 30, 40, 50, 60, 80},
 	{10, 15, 20, 30, 50, 70},
@@ -142,7 +142,7 @@ func roundEdges(lo, hi jitter.Nanos, n int) (edges []jitter.Nanos) {
 			return edges
 		}
 	}
-	return edges[len(edges)-n:] // the first bin takes in all below it
+	return edges[len(edges)-n:] // the first bin then also counts all lower samples
 }
 
 // roundAbove returns the first of 10, 20, 50, 100 and so on that is above v.
@@ -156,8 +156,8 @@ func roundAbove(v jitter.Nanos) jitter.Nanos {
 	}
 }
 
-// evenEdges divides lo to evenUpTo evenly, finely enough to tell apart two speeds of
-// the same work. It adds one bin for what lies beyond, up to hi.
+// evenEdges returns the upper edges of equal bins from lo to evenUpTo, narrow enough to tell apart two speeds of the same work. If
+// hi lies beyond those bins, one more bin reaches it.
 func evenEdges(lo, evenUpTo, hi jitter.Nanos) (edges []jitter.Nanos) {
 	const maxBins = 12
 	minWidth := lo / 100 // the histogram itself is precise to 1%

@@ -13,11 +13,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// notInTag matches what is replaced in a thread's name. A comma or a space would end the tag.
+// notInTag matches the characters to replace when a thread's name becomes a tag in the log. A comma or a space would end the tag.
 var notInTag = regexp.MustCompile(`[^\w.-]`)
 
-// HLog writes latency as an HdrHistogram interval log, in nanoseconds. For each
-// interval an untagged line holds all threads together, and a tagged one each thread.
+// HLog writes latency as an HdrHistogram interval log, in nanoseconds. Each interval has a tagged line for each thread, and an
+// untagged line for all threads together.
 func HLog(w io.Writer, r *jitter.Result) error {
 	count, step, err := intervalsOf(r)
 	if err != nil {
@@ -32,9 +32,9 @@ func HLog(w io.Writer, r *jitter.Result) error {
 	if err := errors.Join(log.OutputLogFormatVersion(), log.OutputStartTime(startMs), log.OutputLegend()); err != nil {
 		return err
 	}
-	const digits = 2 // as in a result's own histograms
+	const digits = 2 // significant digits, as in a result's interval histograms
 	all := hdr.New(1, int64(time.Hour), digits)
-	one := hdr.New(1, int64(time.Hour), digits)
+	perThread := hdr.New(1, int64(time.Hour), digits)
 	for i := range count {
 		from := time.Duration(i) * step
 		to := min(from+step, r.Duration.Duration())
@@ -56,11 +56,11 @@ func HLog(w io.Writer, r *jitter.Result) error {
 			}
 			for _, b := range buckets {
 				// Recording fails only above an hour, where a result has no bucket.
-				_ = one.RecordValues(int64(b.Low), b.Count)
+				_ = perThread.RecordValues(int64(b.Low), b.Count)
 				_ = all.RecordValues(int64(b.Low), b.Count)
 			}
 			tag := cmp.Or(notInTag.ReplaceAllString(t.Name, "_"), fmt.Sprint("thread", n))
-			if err := flush(one, tag); err != nil {
+			if err := flush(perThread, tag); err != nil {
 				return err
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// HTML writes the report as one page that needs nothing else.
+// HTML writes the report as one self-contained web page.
 func HTML(w io.Writer, r *jitter.Result) error {
 	p := plot.Page{
 		Title:    title(r),
@@ -47,7 +47,7 @@ func HTML(w io.Writer, r *jitter.Result) error {
 	p.AddTable("Counters", overheadSummary(r), plot.Table{Left: 1, Rows: counterRows(r)})
 	p.AddTable("Settings", term.CommandLine(r.Command), plot.Table{Left: 3, Rows: settingRows(r)})
 	p.AddTable("Audit", "", plot.Table{Left: 3, Rows: auditRows(r)})
-	p.AddTable("Machine", "", plot.Table{Left: 2, Rows: factRows(r.Machine)})
+	p.AddTable("Machine", "", plot.Table{Left: 2, Rows: machineRows(r.Machine)})
 	return p.Print(w)
 }
 
@@ -69,8 +69,8 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 		Charts: plot.Histograms(seriesOf(threads), limits),
 		Tables: []plot.Table{{Left: 1, Rows: mainRows(r, style.pageColumns(r))}},
 	})
-	if style.sections != nil {
-		style.sections(p, r)
+	if style.addSections != nil {
+		style.addSections(p, r)
 	}
 	for _, other := range []string{"wake", "finish", "interval"} {
 		otherLimits := limitsOn(r, other)
@@ -82,7 +82,8 @@ func addDistributionSections(p *plot.Page, r *jitter.Result, threads []plottedTh
 	p.AddCharts("Percentiles", text, plot.Percentiles(seriesOf(threads), limits))
 }
 
-// culpritSection ranks the culprits, and says what to do about the first few. It returns nil if there is nothing to say.
+// culpritSection returns the section with the ranking of culprits, and advice on the first few. It returns nil if there is nothing
+// to say.
 func culpritSection(r *jitter.Result, spikes []threadSpike) *plot.Section {
 	s := &plot.Section{Title: "Culprits", Points: advice(r, spikes, maxListed)}
 	switch {
@@ -101,11 +102,11 @@ func culpritSection(r *jitter.Result, spikes []threadSpike) *plot.Section {
 }
 
 func addSpikeSection(p *plot.Page, r *jitter.Result, spikes []threadSpike) {
-	const maxShown = 10 // however many threads there are; the chart over time shows more
+	const maxShown = 10 // in total, not per thread; the chart over time shows more
 	worst := plot.Section{Title: "Worst spikes"}
 	spikes = spikes[:min(len(spikes), maxShown)]
 	if slices.ContainsFunc(spikes, func(s threadSpike) bool { return len(s.Parts) > 0 }) {
-		worst.Text = "Each bar is one spike, " + styleOf(r).span + ", and shows what the CPU did."
+		worst.Text = "Each bar is one spike, " + styleOf(r).spikeExtent + ", and shows what the CPU did."
 		for _, s := range spikes {
 			worst.Bars = append(worst.Bars, spikeBar(s))
 		}
@@ -116,13 +117,14 @@ func addSpikeSection(p *plot.Page, r *jitter.Result, spikes []threadSpike) {
 }
 
 func addTimelineSections(p *plot.Page, r *jitter.Result, threads []plottedThread, spikes []threadSpike) {
-	text := styleOf(r).timeline + " in each step; dots are spikes."
+	text := styleOf(r).timelineSubject + " in each step; dots are spikes."
 	p.AddCharts("Maximum over time", text, maximumChart(r, threads, limitsOn(r, mainDistribution(r)), spikes))
 	text = "The median distance from the ideal schedule in each step, less that at the start."
 	p.AddCharts("Drift", text, driftChart(r, threads))
 }
 
-// limitsOn returns the limits that r was judged by, on the named distribution.
+// limitsOn returns the limits of r that apply to the named distribution. Limits on latency also apply to a distribution that is
+// judged in place of latency.
 func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
 	all := result.LimitsOf(r)
 	limits := plot.LimitsOn(all, distribution)
@@ -132,6 +134,7 @@ func limitsOn(r *jitter.Result, distribution string) []jitter.Limit {
 	return limits
 }
 
+// auditRows returns a table of what jitter audit says about the machine settings that r recorded.
 func auditRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"", "seen", "why it matters, and what changes it"}}
 	if r.Machine["preemption"] == "" { // the facts were not recorded

@@ -12,7 +12,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// junitTime is the JUnit schema's form of a time, which has no zone. A result's times are in UTC.
+// junitTime is the JUnit schema's time layout, which has no zone. A result's times are in UTC.
 const junitTime = "2006-01-02T15:04:05"
 
 type junitSuite struct {
@@ -84,7 +84,8 @@ func JUnit(w io.Writer, r *jitter.Result) error {
 	return err
 }
 
-// culpritSentence returns a sentence on the culprit, to follow a broken limit. It names a single spike only for a limit on the maximum.
+// culpritSentence returns a sentence on the culprit, to append to the text of j if that limit failed, or else "". For a limit on
+// the maximum it describes the spike that broke the limit, if r kept it. Otherwise it names the top culprit of the run.
 func culpritSentence(r *jitter.Result, j jitter.Judgement) string {
 	if j.Verdict != jitter.Fail || j.Limit.Key() == "duration" {
 		return ""
@@ -104,7 +105,8 @@ func culpritSentence(r *jitter.Result, j jitter.Judgement) string {
 	return fmt.Sprintf(". Of the whole run's spikes over %v, the most time (%v) was lost to %s.", threshold, first.Lost, who)
 }
 
-// breakingSpike finds the spike that broke a limit on the maximum. The result may not have kept that spike.
+// breakingSpike returns the spike that broke the limit of j. found is false if the limit is not on a maximum, if it is on work or
+// finish, or if r did not keep that spike.
 func breakingSpike(r *jitter.Result, j jitter.Judgement) (spike threadSpike, found bool) {
 	of, _ := j.Limit.Bound()
 	if !isMaximum(j.Limit) || of == "work" || of == "finish" {
@@ -125,15 +127,15 @@ func causeAndCulprit(cause jitter.Cause, culprit string) string {
 	return term.Plain(fmt.Sprintf("%s: %s", cause, culprit))
 }
 
-// completeness judges the run apart from its limits, and gives the reasons if it is incomplete.
+// completeness judges r without its limits. It returns Pass, or Incomplete and the reasons.
 func completeness(r *jitter.Result) (jitter.Verdict, string) {
-	unlimited := *r
-	unlimited.Judge()
-	if unlimited.Verdict != jitter.Incomplete {
+	withoutLimits := *r
+	withoutLimits.Judge()
+	if withoutLimits.Verdict != jitter.Incomplete {
 		return jitter.Pass, ""
 	}
 	var reasons []string
-	for _, finding := range findings(&unlimited) {
+	for _, finding := range findings(&withoutLimits) {
 		reasons = append(reasons, finding.Text)
 	}
 	return jitter.Incomplete, strings.Join(reasons, "; ")
@@ -145,7 +147,8 @@ func (s *junitSuite) addProperties(prefix string, values map[string]string) {
 	}
 }
 
-// addCase makes an error of what is incomplete, since CI systems show a skipped case as green.
+// addCase adds a test case with the given verdict. An incomplete verdict becomes an error and not a skip, since CI systems show a
+// skipped case as green.
 func (s *junitSuite) addCase(name string, verdict jitter.Verdict, text string) {
 	c := junitCase{Name: name, Class: s.Name}
 	reason := &junitReason{Message: text, Text: text}

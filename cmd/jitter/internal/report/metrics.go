@@ -12,7 +12,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Metrics holds the state that is kept between the updates of one run's file for Prometheus. The zero value is ready to use.
+// Metrics writes a run's Prometheus metrics file, and holds the state that is kept between updates of that file. The zero value is
+// ready to use.
 type Metrics struct {
 	culprits         culpritCounters
 	last, beforeLast []jitter.Thread // the threads as of the last two updates
@@ -25,7 +26,7 @@ func (ms *Metrics) Published(r *jitter.Result) {
 	ms.last = r.Threads
 }
 
-// Write writes an update in Prometheus's text format. What is unknown is left out.
+// Write writes the metrics of r to w in Prometheus's text format. Unknown figures are left out.
 func (ms *Metrics) Write(w io.Writer, r *jitter.Result) error {
 	m := &metricsFile{written: map[string]bool{}}
 	m.addRun(r)
@@ -37,7 +38,7 @@ func (ms *Metrics) Write(w io.Writer, r *jitter.Result) error {
 	m.addDistribution(r, "interval", "From the start of a watched thread's cycle to that of the next")
 	if r.Ending == jitter.Running {
 		m.addRecentMax(r.Threads, ms.last)
-	} else { // the last update may have been replaced too soon to be scraped
+	} else { // this final update may replace the previous one before it is scraped, so it covers that period too
 		m.addRecentMax(r.Threads, ms.beforeLast)
 	}
 	if r.Ranking != nil {
@@ -51,18 +52,18 @@ func (ms *Metrics) Write(w io.Writer, r *jitter.Result) error {
 // A metricsFile builds the text of one update.
 type metricsFile struct {
 	text    strings.Builder
-	name    string          // of the current family
-	heading string          // its HELP and TYPE, until its first series
-	written map[string]bool // a series that appears twice, as for a repeated limit, would spoil the file
+	name    string          // the name of the current metric family
+	heading string          // the current family's HELP and TYPE lines; "" once they are written
+	written map[string]bool // the series written so far; a duplicate, as from a repeated limit, would make the file invalid
 }
 
-// family begins a group of series. Nothing is written unless a series follows.
+// family begins a metric family of the Prometheus type kind. Nothing is written unless a series follows.
 func (m *metricsFile) family(name, kind, help string) {
 	m.name = "jitter_" + name
 	m.heading = fmt.Sprintf("# HELP %s %s.\n# TYPE %s %s\n", m.name, help, m.name, kind)
 }
 
-// add writes a series of the current family. The suffix is for the parts of a histogram.
+// add writes a series of the current family. suffix is "_bucket", "_sum" or "_count" for a histogram, and otherwise "".
 func (m *metricsFile) add(suffix string, value any, labels ...string) {
 	series := m.name + suffix
 	if len(labels) > 0 {
@@ -120,7 +121,8 @@ func (m *metricsFile) addRun(r *jitter.Result) {
 	m.addInfo(r.Labels)
 }
 
-// addInfo makes label values of the keys too, since a label's name cannot hold any text.
+// addInfo writes a series for each entry of values, with the labels "key" and "value". The key is not used as a label's name, since
+// Prometheus restricts the characters in those.
 func (m *metricsFile) addInfo(values map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		m.add("", 1, metricLabel("key", key), metricLabel("value", values[key]))
@@ -165,8 +167,9 @@ func (m *metricsFile) addDistribution(r *jitter.Result, name, help string) {
 	}
 }
 
-// addHistogram writes bounds in steps of 1, 2 and 5, from 1 µs to 5 s. They are fixed, so that machines can be added up.
-func (m *metricsFile) addHistogram(h jitter.Histogram, thread string) {
+// addHistogram writes h as a Prometheus histogram, with threadLabel on each series. The bucket bounds run from 1 µs to 5 s in steps
+// of 1, 2 and 5. They are fixed, so that the histograms of several machines can be added.
+func (m *metricsFile) addHistogram(h jitter.Histogram, threadLabel string) {
 	var count int64
 	rest := h
 	for decade := time.Microsecond; decade <= time.Second; decade *= 10 {
@@ -176,16 +179,17 @@ func (m *metricsFile) addHistogram(h jitter.Histogram, thread string) {
 				count += rest[0].Count
 				rest = rest[1:]
 			}
-			m.add("_bucket", count, thread, metricLabel("le", seconds(bound)))
+			m.add("_bucket", count, threadLabel, metricLabel("le", seconds(bound)))
 		}
 	}
-	m.add("_bucket", h.Total(), thread, metricLabel("le", "+Inf"))
+	m.add("_bucket", h.Total(), threadLabel, metricLabel("le", "+Inf"))
 
-	// The mean is rounded, so a sum made from it could fall between checkpoints, which Prometheus takes for a restart.
+	// The sum comes from the buckets, not from the mean. The mean is rounded, so a sum made from it could decrease between updates,
+	// which Prometheus would treat as a counter reset.
 	var sum float64
 	for _, b := range h {
 		sum += float64(b.Low+b.High()) / 2 * float64(b.Count)
 	}
-	m.add("_sum", sum/float64(time.Second), thread)
-	m.add("_count", h.Total(), thread)
+	m.add("_sum", sum/float64(time.Second), threadLabel)
+	m.add("_count", h.Total(), threadLabel)
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// addRecentMax writes a gauge of each thread's maximum latency since an earlier update. earlier holds the same threads as of that
+// update, and is empty if there was none.
 func (m *metricsFile) addRecentMax(threads, earlier []jitter.Thread) {
 	m.family("latency_recent_max_seconds", "gauge", "The maximum of latency since the last update")
 	for i := range threads {
@@ -20,11 +22,11 @@ func (m *metricsFile) addRecentMax(threads, earlier []jitter.Thread) {
 	}
 }
 
-// maxSince returns the worst latency among the samples that now has and before lacks, or Unknown if there are none.
-// The figure is never too low.
+// maxSince returns an upper bound on the latency of the samples that a thread gained between its states before and now. It returns
+// Unknown if there are no new samples.
 func maxSince(now, before *jitter.Thread) jitter.Nanos {
-	isRecord := !before.Lateness().Max.Known() || now.Lateness().Max > before.Lateness().Max
-	if isRecord || now.Dropped > before.Dropped { // for dropped samples, the only known bound is the run's maximum
+	hasNewMax := !before.Lateness().Max.Known() || now.Lateness().Max > before.Lateness().Max
+	if hasNewMax || now.Dropped > before.Dropped { // for dropped samples, the only known bound is the run's maximum
 		return now.Lateness().Max
 	}
 	counts := map[jitter.Nanos]int64{}

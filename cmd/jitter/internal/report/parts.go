@@ -9,7 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// partColours gives each kind of part the colour of the matching cause in causeColours, as far as there are enough colours.
+// partColours maps each kind of [jitter.Part] to a colour. A part is a time interval of a spike in which the CPU did one thing.
+// Each kind has the colour of the matching cause in causeColours, as far as there are enough colours.
 var partColours = map[jitter.PartKind]int{
 	jitter.PartTask:      7,
 	jitter.PartThrottled: 6,
@@ -20,20 +21,20 @@ var partColours = map[jitter.PartKind]int{
 	jitter.PartSoftirq:   1,
 	jitter.PartStopped:   0,
 	jitter.PartOwn:       plot.Grey,
-	jitter.PartSlack:     3, // it too is a late timer
-	jitter.PartBlocked:   1, // softirqs are seldom long enough to show beside it
-	jitter.PartHardware:  3, // a poll sets no timer
+	jitter.PartSlack:     3, // the colour of timer-late, as slack also makes a timer late
+	jitter.PartBlocked:   1, // the colour of softirqs, which are seldom long enough to show beside a blocked part
+	jitter.PartHardware:  3, // the colour of timer-late, which is free because a poll sets no timer
 }
 
-// stallKinds are the kinds of part that make up a stall, by its cause.
+// stallKinds maps each cause that is a stall, in which the CPU made no progress, to the kind of part that records the stall.
 var stallKinds = map[jitter.Cause]jitter.PartKind{
 	jitter.CauseTimerLate: jitter.PartTimerLate,
 	jitter.CauseHardware:  jitter.PartHardware,
 }
 
-// partsMatchingCause returns the parts of s, with their kinds corrected to match its cause. Some saved results record a stall
-// under the place where it happened: the thread itself or an interrupt handler. If the time in such a place exceeds the total of
-// the parts that already have the stall's kind, that place's parts get the stall's kind.
+// partsMatchingCause returns the parts of s, with their kinds corrected to match its cause. Some saved results attribute a stall to
+// the code that it interrupted: the thread itself or an interrupt handler. If the time in such code exceeds the total of the parts
+// that already have the stall's kind, the parts of that code get the stall's kind.
 func partsMatchingCause(s jitter.Spike) []jitter.Part {
 	kind, isStall := stallKinds[s.Cause]
 	if !isStall {
@@ -46,14 +47,14 @@ func partsMatchingCause(s jitter.Spike) []jitter.Part {
 			stalled += p.Length
 		}
 	}
-	for _, sum := range sumAlike(parts) {
-		isPlace := sum.Kind == jitter.PartOwn || sum.Kind == jitter.PartIRQ
-		if !isPlace || sum.Length <= stalled {
+	for _, sum := range sumBySource(parts) {
+		mayHideStall := sum.Kind == jitter.PartOwn || sum.Kind == jitter.PartIRQ
+		if !mayHideStall || sum.Length <= stalled {
 			continue
 		}
 		stalled += sum.Length
 		for i := range parts {
-			if alike(parts[i], sum) {
+			if sameSource(parts[i], sum) {
 				parts[i].Kind = kind
 			}
 		}
@@ -61,12 +62,12 @@ func partsMatchingCause(s jitter.Spike) []jitter.Part {
 	return parts
 }
 
-func alike(a, b jitter.Part) bool { return a.Kind == b.Kind && a.Name == b.Name && a.PID == b.PID }
+func sameSource(a, b jitter.Part) bool { return a.Kind == b.Kind && a.Name == b.Name && a.PID == b.PID }
 
-// sumAlike adds up the parts that are alike, and returns the longest first.
-func sumAlike(parts []jitter.Part) (sums []jitter.Part) {
+// sumBySource merges the parts that have the same kind, name and PID, and returns the sums, the longest first.
+func sumBySource(parts []jitter.Part) (sums []jitter.Part) {
 	for _, p := range parts {
-		i := slices.IndexFunc(sums, func(sum jitter.Part) bool { return alike(sum, p) })
+		i := slices.IndexFunc(sums, func(sum jitter.Part) bool { return sameSource(sum, p) })
 		if i < 0 {
 			sums = append(sums, p)
 			continue
@@ -78,13 +79,13 @@ func sumAlike(parts []jitter.Part) (sums []jitter.Part) {
 	return sums
 }
 
-// describePart says how long a part was, and what the CPU did.
+// describePart returns a phrase with the length of p, and what the CPU did in that time.
 func describePart(p jitter.Part) string {
 	text := fmt.Sprintf("%v %s", p.Length, p.Kind)
 	name := withPID(p.Name, p.PID)
 	switch {
 	case p.Name == "":
-	case p.Kind == jitter.PartTimerLate, p.Kind == jitter.PartHardware: // where the CPU was, which is not the cause
+	case p.Kind == jitter.PartTimerLate, p.Kind == jitter.PartHardware: // name is what the CPU was running, not the cause
 		text += " during " + name
 	case p.Kind == jitter.PartBlocked:
 		text += " on " + name
@@ -97,19 +98,19 @@ func describePart(p jitter.Part) string {
 	return text
 }
 
-// mainParts describes the few parts that matter, the longest first.
+// mainParts returns descriptions of the few longest parts of s, the longest first.
 func mainParts(s jitter.Spike) (list []string) {
-	const minShareDivisor = 20 // a part below one twentieth of the spike explains nothing
-	sums := sumAlike(s.Parts)
+	const minFractionDivisor = 20 // a part below one twentieth of the spike explains nothing
+	sums := sumBySource(s.Parts)
 	for i, p := range sums[:min(len(sums), maxListed)] {
-		if i == 0 || p.Length >= s.Latency/minShareDivisor {
+		if i == 0 || p.Length >= s.Latency/minFractionDivisor {
 			list = append(list, describePart(p))
 		}
 	}
 	return list
 }
 
-// spikeBar draws the parts of s. A spike without parts is drawn as one unknown segment.
+// spikeBar returns a stacked bar with a segment for each part of s. A spike without parts gets one segment of unknown kind.
 func spikeBar(s threadSpike) plot.Bar {
 	bar := plot.Bar{Title: s.Latency.String(), Text: s.headline(), Note: s.details()}
 	parts := s.Parts

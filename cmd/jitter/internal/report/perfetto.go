@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// maxUntracked is how many spikes are shown if no spike in the result has tracks.
-	maxUntracked = 16
+	// maxSpikesWithoutTracks is how many spikes are exported if no spike has tracks, the records of what each CPU did.
+	maxSpikesWithoutTracks = 16
 	// firstTrackID is above the number of any spike. Spike numbers serve as pids, and Perfetto treats a thread whose tid equals its
 	// pid as the main thread.
 	firstTrackID = 1000
@@ -27,23 +27,23 @@ const (
 type traceEvent struct {
 	Phase    string    `json:"ph"` // X for a slice, i for an instant, M for metadata, s and f for the ends of an arrow
 	Name     string    `json:"name"`
-	Scope    string    `json:"s,omitempty"` // p for an instant of the whole process
+	Scope    string    `json:"s,omitempty"` // p if an instant applies to the whole process
 	Category string    `json:"cat,omitempty"`
 	Process  int       `json:"pid"`
 	Thread   int       `json:"tid"`
 	Time     float64   `json:"ts"`
 	Length   float64   `json:"dur,omitempty"`
-	Flow     int       `json:"id,omitempty"` // shared by the two ends of an arrow
-	Binding  string    `json:"bp,omitempty"` // e if an arrow ends at the slice that encloses it
+	Flow     int       `json:"id,omitempty"` // the ID that the two ends of an arrow share
+	Binding  string    `json:"bp,omitempty"` // e to attach an arrow's end to the slice that encloses it
 	Args     traceArgs `json:"args,omitempty"`
 }
 
 type traceArgs map[string]any
 
-// A traceSlice is a stretch of a track, counted from the deadline. Without a length it is an instant.
+// A traceSlice is a time interval on a track, which Perfetto calls a slice.
 type traceSlice struct {
 	name, category string
-	at, length     jitter.Nanos
+	at, length     jitter.Nanos // the start, relative to the spike's deadline, and the duration; a length of 0 makes an instant
 	args           traceArgs
 }
 
@@ -55,9 +55,9 @@ func Perfetto(w io.Writer, r *jitter.Result) error {
 	if len(spikes) == 0 {
 		return errors.New("the result has no spikes to show")
 	}
-	t := traceFile{deadline: leadTime(spikes), mark: "deadline", track: firstTrackID}
+	t := traceFile{deadline: leadTime(spikes), markName: "deadline", track: firstTrackID}
 	if !sleeps(r) {
-		t.mark = "last reading"
+		t.markName = "last reading"
 	}
 	for _, s := range spikes {
 		t.addSpike(s)
@@ -72,10 +72,11 @@ func spikesToExport(r *jitter.Result) []threadSpike {
 	if len(tracked) > 0 {
 		return tracked
 	}
-	return all[:min(len(all), maxUntracked)]
+	return all[:min(len(all), maxSpikesWithoutTracks)]
 }
 
-// leadTime returns how long before its deadline the earliest slice begins. A viewer drops what lies before time 0.
+// leadTime returns the longest time by which any slice begins before its spike's deadline. Deadlines are placed at that time,
+// because a viewer drops what lies before time 0.
 func leadTime(spikes []threadSpike) (lead jitter.Nanos) {
 	for _, s := range spikes {
 		for _, track := range s.Tracks {
@@ -90,20 +91,20 @@ func leadTime(spikes []threadSpike) (lead jitter.Nanos) {
 // A traceFile collects the events of a trace.
 type traceFile struct {
 	events   []traceEvent
-	deadline jitter.Nanos // where on the file's time line every deadline lies
-	mark     string       // what a deadline is called
+	deadline jitter.Nanos // the timestamp in the file at which every spike's deadline is placed
+	markName string       // the name of the marker that is drawn at the deadline
 	process  int          // the number of the current spike, from 1
-	track    int          // the id of the current track, which no track of another spike may share
+	track    int          // the tid of the current track, which is unique in the whole file
 }
 
 func (t *traceFile) addSpike(s threadSpike) {
 	t.process++
 	summary := fmt.Sprintf("%v on %s, %s", s.Latency, s.Thread, s.causeText())
-	t.describe("process", t.process, fmt.Sprintf("Spike %02d: %s", t.process, summary))
+	t.addMetadata("process", t.process, fmt.Sprintf("Spike %02d: %s", t.process, summary))
 	t.events = append(t.events, traceEvent{
 		Phase:    "i",
 		Scope:    "p",
-		Name:     t.mark,
+		Name:     t.markName,
 		Category: "deadline",
 		Process:  t.process,
 		Thread:   t.process,
@@ -124,25 +125,26 @@ func (t *traceFile) addSpike(s threadSpike) {
 	t.addChain(s.Chain)
 	for _, track := range s.Tracks {
 		// Each track gets the deadline mark too. Otherwise an idle CPU's track would be empty, and a viewer would omit it.
-		mark := traceSlice{name: t.mark, category: "deadline"}
+		mark := traceSlice{name: t.markName, category: "deadline"}
 		t.addTrack(trackName(track), append(cpuSlices(track), mark)...)
 	}
 }
 
-// describe names the current process or thread, and has it sorted by its id.
-func (t *traceFile) describe(what string, id int, name string) {
+// addMetadata adds the metadata events that name the process or thread id, and make the viewer sort it by id. kind is "process" or
+// "thread".
+func (t *traceFile) addMetadata(kind string, id int, name string) {
 	event := traceEvent{Phase: "M", Process: t.process, Thread: id}
-	event.Name = what + "_name"
+	event.Name = kind + "_name"
 	event.Args = traceArgs{"name": term.Plain(name)}
 	t.events = append(t.events, event)
-	event.Name = what + "_sort_index"
+	event.Name = kind + "_sort_index"
 	event.Args = traceArgs{"sort_index": id}
 	t.events = append(t.events, event)
 }
 
 func (t *traceFile) addTrack(name string, list ...traceSlice) {
 	t.track++
-	t.describe("thread", t.track, name)
+	t.addMetadata("thread", t.track, name)
 	nest(list)
 	for _, s := range list {
 		event := traceEvent{
@@ -166,7 +168,7 @@ func (t *traceFile) addTrack(name string, list ...traceSlice) {
 // shortened, since a viewer would otherwise drop it.
 func nest(list []traceSlice) {
 	slices.SortStableFunc(list, func(a, b traceSlice) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(b.length, a.length)) })
-	var ends []jitter.Nanos // of the slices that are open, the innermost last
+	var ends []jitter.Nanos // the end times of the enclosing slices, the innermost last
 	for i := range list {
 		s := &list[i]
 		for len(ends) > 0 && ends[len(ends)-1] <= s.at {
@@ -179,7 +181,8 @@ func nest(list []traceSlice) {
 	}
 }
 
-// microseconds converts n, and rounds up. Perfetto multiplies by 1000 and truncates, and one nanosecond lost can make two slices cross.
+// microseconds converts n to microseconds, rounding up. Perfetto multiplies by 1000 and truncates, and losing one nanosecond that
+// way can make two slices overlap.
 func microseconds(n jitter.Nanos) float64 {
 	const perMicrosecond = float64(time.Microsecond)
 	us := float64(n) / perMicrosecond
@@ -218,7 +221,7 @@ func spikeArgs(s threadSpike) traceArgs {
 	return args
 }
 
-// partSlices lays the parts end to end.
+// partSlices returns a slice for each part of a spike, placed end to end from the deadline.
 func partSlices(parts []jitter.Part) (list []traceSlice) {
 	var at jitter.Nanos
 	for _, p := range parts {

@@ -16,29 +16,30 @@ import (
 // interruptionLegend explains the columns of interruptionRows.
 const interruptionLegend = "An interruption is a gap of 1µs or more."
 
-// pollStyle is for a thread that reads the clock without pause.
+// pollStyle returns the [style] for a poll: a run whose threads read the clock without pause. Each sample is a gap, the time
+// between two readings.
 func pollStyle() style {
 	return style{
 		title:            func(r *jitter.Result) string { return "Polling for " + term.Length(r.Duration) },
-		latency:          "gaps",
-		cycles:           "%v interruptions:",
-		noCycle:          "there was no reading",
-		span:             "from one reading to the next",
-		timeline:         "The longest gap",
+		latencyName:      "gaps",
+		allSpikesHeading: "%v interruptions:",
+		noCycleReason:    "there was no reading",
+		spikeExtent:      "from one reading to the next",
+		timelineSubject:  "The longest gap",
 		screenColumns:    mainGapColumns,
 		textColumns:      gapColumns,
 		pageColumns:      gapColumns,
 		liveColumns:      liveGapColumns,
 		workRows:         workRows,
 		progressCounts:   interruptionsSoFar,
-		sections:         addInterruptionSection,
+		addSections:      addInterruptionSection,
 		remedy:           pollRemedy,
 		unrankedCulprits: pollUnrankedCulprits,
 		loop:             audit.Polls,
 	}
 }
 
-// pollingOf returns t's figures of polling, which are unknown if it has none.
+// pollingOf returns *t.Polling or, if that is nil, a value whose figures are all Unknown.
 func pollingOf(t *jitter.Thread) jitter.Polling {
 	if t.Polling != nil {
 		return *t.Polling
@@ -49,13 +50,14 @@ func pollingOf(t *jitter.Thread) jitter.Polling {
 	}
 }
 
-// gapColumns gives the distribution of the gaps. Nearly all are the loop's own few nanoseconds, so the percentiles lie far out.
+// gapColumns returns the columns for the distribution of gaps. It shows high percentiles, because nearly all gaps are just the few
+// nanoseconds that the loop itself takes.
 func gapColumns(r *jitter.Result) []column {
 	d := columnsOf("latency")
 	return slices.Concat([]column{readingRate(r), d.min, d.mean, d.p50, d.p999}, highestPercentileColumn(r, 3), []column{d.max})
 }
 
-// mainGapColumns gives the figures of gaps and of interruptions that fit in one table.
+// mainGapColumns returns the columns of the short report, which has gaps and interruptions in one table.
 func mainGapColumns(r *jitter.Result) []column {
 	if !countedInterruptions(r) {
 		return gapColumns(r)
@@ -64,13 +66,14 @@ func mainGapColumns(r *jitter.Result) []column {
 	return slices.Concat(highestPercentileColumn(r, 2), others)
 }
 
-// liveGapColumns gives the figures that are known before the end.
+// liveGapColumns returns the columns of the live view, which has only figures that are known before the run ends.
 func liveGapColumns(r *jitter.Result) []column {
 	d := columnsOf("latency")
 	return []column{readingRate(r), d.p50, d.max, interruptionRate(r), cpuLeft(r)}
 }
 
-// interruptionRows says how often each thread lost its CPU, for how long, and how much of that was the hardware's doing.
+// interruptionRows returns a table of how often each thread lost its CPU, for how long, and how many of those gaps the hardware
+// caused.
 func interruptionRows(r *jitter.Result) [][]string {
 	return threadRows(r, "thread", []column{
 		interruptionRate(r),
@@ -98,7 +101,7 @@ func interruptionRate(r *jitter.Result) column {
 }
 
 func cpuLeft(r *jitter.Result) column {
-	return column{"CPU left", func(t *jitter.Thread) string { return shareLeft(pollingOf(t).Lost, r.Duration) }}
+	return column{"CPU left", func(t *jitter.Thread) string { return percentLeft(pollingOf(t).Lost, r.Duration) }}
 }
 
 func interruptionsSoFar(r *jitter.Result) string {
@@ -109,7 +112,7 @@ func interruptionsSoFar(r *jitter.Result) string {
 	return fmt.Sprintf("%v interruptions", interruptions)
 }
 
-// perSecond writes a rate with at least two digits.
+// perSecond formats the rate of n events in the time during, with at least two digits.
 func perSecond(n jitter.Count, during jitter.Nanos) string {
 	if !n.Known() || !during.Positive() {
 		return term.Blank
@@ -125,22 +128,23 @@ func perSecond(n jitter.Count, during jitter.Nanos) string {
 	return fmt.Sprintf("%.*f", decimals, rate)
 }
 
-// shareLeft formats the share of the duration of that remains after subtracting lost. It uses enough decimals to show two digits
-// of the lost share, and rounds down, so 100% means no loss.
-func shareLeft(lost, of jitter.Nanos) string {
+// percentLeft formats the percentage of total that remains after subtracting lost. It uses enough decimals to show two digits of
+// the lost percentage, and rounds down, so 100% means no loss.
+func percentLeft(lost, total jitter.Nanos) string {
 	switch {
-	case !lost.Known() || !of.Positive():
+	case !lost.Known() || !total.Positive():
 		return term.Blank
 	case lost == 0:
 		return "100%"
 	}
-	percentLost := 100 * float64(min(lost, of)) / float64(of)
+	percentLost := 100 * float64(min(lost, total)) / float64(total)
 	decimals := max(1-int(math.Floor(math.Log10(percentLost))), 1)
 	scale := math.Pow10(decimals)
 	return fmt.Sprintf("%.*f%%", decimals, 100-math.Ceil(percentLost*scale)/scale)
 }
 
-// hardwareRemark says what the figures of the hardware's gaps mean, or why there are none, and counts the SMIs.
+// hardwareRemark returns the paragraph that goes with [interruptionRows]. It says what a hardware gap is, or why none were counted,
+// and gives the number of SMIs.
 func hardwareRemark(r *jitter.Result) string {
 	meaning := "Telling the hardware's gaps from the kernel's needs the trace (--trace on, as root)."
 	if slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return pollingOf(&t).HardwareGaps.Known() }) {
@@ -150,7 +154,8 @@ func hardwareRemark(r *jitter.Result) string {
 	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
 }
 
-// unexplainedRemark gives the longest gap that a traced poll has no trace record for. It returns "" if there is no such gap.
+// unexplainedRemark returns a sentence on the longest gap of a traced poll that the kernel's trace does not cover. It returns "" if
+// there is no such gap.
 func unexplainedRemark(r *jitter.Result) string {
 	var longest jitter.Nanos
 	for i := range r.Threads {
@@ -165,7 +170,8 @@ func unexplainedRemark(r *jitter.Result) string {
 	return fmt.Sprintf("Gaps of up to %v have no record, and may be the hardware's too.", longest)
 }
 
-// smiRemark counts the SMIs, if there is a counter and it has reached minCount.
+// smiRemark returns a sentence with the number of system management interrupts (SMIs). It returns "" if that number is unknown or
+// below minCount.
 func smiRemark(r *jitter.Result, minCount jitter.Count) string {
 	smis := jitter.Count(-1)
 	for i := range r.Threads {

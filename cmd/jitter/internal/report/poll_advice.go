@@ -9,11 +9,12 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// pollRemedy says what would help a thread that never sleeps, where that differs from the common advice.
+// pollRemedy returns the advice against the culprit c for a polling thread, which never sleeps. It returns "" where [commonRemedy]
+// applies.
 func pollRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
 	case c.Cause == jitter.CausePreempted, c.Cause == jitter.CauseKernel:
-		// Outranking a task for good would starve it, and a kernel that yields sooner would not help.
+		// A higher priority would starve the other task, as a poll never sleeps. A more preemptible kernel would not help either.
 		return cmp.Or(kernelThreadRemedy(c.Name), "Keep that work off the polled CPUs; jitter audit shows how to isolate them.")
 	case c.Cause == jitter.CauseInterrupts && isTick(c.Name):
 		if len(tickingCPUs(r)) == 0 && len(r.Facts.NoHZFull.Value) > 0 {
@@ -48,7 +49,9 @@ func pollUnrankedCulprits(r *jitter.Result) (culprits []jitter.Culprit) {
 	return culprits
 }
 
-// recordedTick returns a name under which the tick interrupted a CPU that is not nohz_full, or "" if there is none.
+// recordedTick returns the name of an interrupt or softirq of the kernel's tick that r recorded on a CPU that is not nohz_full, or
+// "" if there is none. The ranking does not say on which CPU a culprit ran, so a tick in the ranking counts if any measured CPU is
+// not nohz_full.
 func recordedTick(r *jitter.Result) string {
 	ticking := tickingCPUs(r)
 	if len(ticking) > 0 && r.Ranking != nil {
@@ -72,13 +75,13 @@ func recordedTick(r *jitter.Result) string {
 	return ""
 }
 
-// isTickPart reports whether p was spent in the tick, or stalled there.
+// isTickPart reports whether the CPU spent p in a handler of the kernel's tick, or stalled in such a handler.
 func isTickPart(p jitter.Part) bool {
 	inHandler := p.Kind == jitter.PartIRQ || p.Kind == jitter.PartSoftirq || p.Kind == jitter.PartHardware
 	return inHandler && isTick(p.Name)
 }
 
-// hardwareRemedy says where to look for gaps in which the kernel did nothing.
+// hardwareRemedy returns the advice against hardware gaps: pauses of a polling thread in which the kernel did nothing.
 func hardwareRemedy(r *jitter.Result) string {
 	const finding = "These gaps come from below the kernel. "
 	sawSMIs := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return pollingOf(&t).SMIs.Positive() })

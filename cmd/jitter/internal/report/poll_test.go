@@ -25,7 +25,7 @@ func TestShareLeftIsNeverRoundedUp(t *testing.T) {
 	for lost, want := range map[jitter.Nanos]string{
 		0: "100%", 1_234: "99.99987%", 1_234_567: "99.87%", 485_010_000: "51.4%", 2e9: "0.0%", jitter.Unknown: "-",
 	} {
-		got := shareLeft(lost, 1e9)
+		got := percentLeft(lost, 1e9)
 		if got != want {
 			t.Errorf("losing %v of a second leaves %s, want %s", lost, got, want)
 		}

@@ -15,7 +15,7 @@ import (
 // progressWidth is the length of the progress bar, in columns.
 const progressWidth = 30
 
-// Frame renders r, a run in progress, for the live view. A total of zero means that the run has no set end.
+// Frame returns the live view of r, a run in progress. total is the run's planned duration, or 0 if it has none.
 func Frame(r *jitter.Result, total time.Duration) string {
 	elapsed := units.Exact(r.Duration.Duration().Truncate(time.Second))
 	if total > 0 {
@@ -28,7 +28,7 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	addLiveVerdict(&p, r)
 	addScope(&p, r)
 	p.Wrap("Got: ", "%s", obtained(r))
-	// The spikes come before a table that could push them off the screen.
+	// With more threads than this, the spikes come before the table, which could push them off the screen.
 	const maxRowsAbove = 8
 	if len(r.Threads) > maxRowsAbove {
 		addLatestSpikes(&p, r)
@@ -40,7 +40,7 @@ func Frame(r *jitter.Result, total time.Duration) string {
 	return p.String()
 }
 
-// addLiveVerdict shows how each limit stands. A run that has not ended can fail, but cannot yet pass.
+// addLiveVerdict adds the current verdict of each limit to p. A run that has not ended can fail, but cannot yet pass.
 func addLiveVerdict(p *term.Page, r *jitter.Result) {
 	if len(r.Limits) == 0 {
 		return
@@ -66,8 +66,8 @@ func addLatestSpikes(p *term.Page, r *jitter.Result) {
 	}
 }
 
-// Heartbeat renders a run in progress as one line for a log.
-func Heartbeat(r *jitter.Result, length time.Duration) string {
+// Heartbeat returns one log line on r, a run in progress. total is the run's planned duration, or 0 if it has none.
+func Heartbeat(r *jitter.Result, total time.Duration) string {
 	var worst jitter.Nanos
 	for _, t := range r.Threads {
 		if t.Cycles > 0 && !t.Helper {
@@ -75,8 +75,8 @@ func Heartbeat(r *jitter.Result, length time.Duration) string {
 		}
 	}
 	elapsed := units.Exact(r.Duration.Duration().Round(time.Second))
-	if length > 0 {
-		elapsed += " of " + units.Exact(length)
+	if total > 0 {
+		elapsed += " of " + units.Exact(total)
 	}
 	line := fmt.Sprintf("%s: max %v, %s", elapsed, worst, styleOf(r).progressCounts(r))
 	if r.Verdict == jitter.Fail {

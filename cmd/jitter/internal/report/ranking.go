@@ -7,13 +7,13 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// How many culprits are listed. The result has them all.
+// The maximum number of culprits that the text report and the HTML page list. The result itself keeps them all.
 const (
 	maxCulpritsInText = 5
 	maxCulpritsOnPage = 20
 )
 
-// withPID writes a name, and its pid if it has one.
+// withPID returns name, followed by pid unless that is 0.
 func withPID(name string, pid int) string {
 	if pid == 0 {
 		return name
@@ -21,7 +21,7 @@ func withPID(name string, pid int) string {
 	return fmt.Sprintf("%s (pid %d)", name, pid)
 }
 
-// rankingScope says which spikes the ranking covers.
+// rankingScope returns the sentence above the ranking of culprits, which says how many spikes the ranking covers.
 func rankingScope(r *jitter.Result) string {
 	ranking := r.Ranking
 	var spikes jitter.Count
@@ -35,12 +35,12 @@ func rankingScope(r *jitter.Result) string {
 		return fmt.Sprintf("One spike was over %v:", ranking.Threshold)
 	}
 	if ranking.Threshold == 0 {
-		return fmt.Sprintf(styleOf(r).cycles, spikes)
+		return fmt.Sprintf(styleOf(r).allSpikesHeading, spikes)
 	}
 	return fmt.Sprintf("%v spikes were over %v:", spikes, ranking.Threshold)
 }
 
-// addRanking lists the first maxCulprits culprits. Their names get the room that the other columns leave.
+// addRanking adds a table of the first maxCulprits culprits to p. It shortens their names to fit the terminal.
 func addRanking(p *term.Page, r *jitter.Result, maxCulprits int) {
 	const nameColumn = 1
 	if r.Ranking == nil {
@@ -68,7 +68,8 @@ func clipColumn(rows [][]string, column int) {
 	}
 }
 
-// rankingRows lists the first maxCulprits culprits, and sums up the others in one row.
+// rankingRows returns a table of the first maxCulprits culprits, with one more row that sums up the others. The column "beat" is
+// the interval at which a culprit recurs.
 func rankingRows(ranking *jitter.Ranking, maxCulprits int) [][]string {
 	rows := [][]string{{"cause", "culprit", "spikes", "worst", "time lost", "beat"}}
 	culprits := ranking.Culprits

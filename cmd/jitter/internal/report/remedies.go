@@ -19,15 +19,16 @@ const (
 	hostRemedy = "Give this guest CPUs of its own on its host."
 )
 
-// remedy says what would help against c. It does not name c, so that culprits can share a remedy.
+// remedy returns advice against the culprit c of r. The text does not name c, so that several culprits can share it.
 func remedy(r *jitter.Result, c jitter.Culprit) string {
-	own := styleOf(r).remedy
-	if own == nil {
+	styleRemedy := styleOf(r).remedy
+	if styleRemedy == nil {
 		return commonRemedy(r, c)
 	}
-	return cmp.Or(own(r, c), commonRemedy(r, c))
+	return cmp.Or(styleRemedy(r, c), commonRemedy(r, c))
 }
 
+// commonRemedy returns the advice against c that is used unless the [style] of r has its own.
 func commonRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch c.Cause {
 	case jitter.CausePreempted:
@@ -64,14 +65,15 @@ func commonRemedy(r *jitter.Result, c jitter.Culprit) string {
 	return "jitter audit lists the settings that could help."
 }
 
-// boundThread matches the names of per-CPU kernel threads.
-var boundThread = regexp.MustCompile(
+// perCPUThread matches the names of per-CPU kernel threads.
+var perCPUThread = regexp.MustCompile(
 	`^(ksoftirqd|ktimers|ktimersoftd|kworker|migration|rcuc|irq_work|cpuhp|idle_inject|watchdog|backlog_napi|posixcputmr)/\d`)
 
-// kernelThreadRemedy is for the tasks that taskset cannot move, or should not. It returns "" for all others.
+// kernelThreadRemedy returns the advice against the task called name, if it is a kernel thread that taskset cannot or should not
+// move. It returns "" for any other task.
 func kernelThreadRemedy(name string) string {
 	switch {
-	case boundThread.MatchString(name):
+	case perCPUThread.MatchString(name):
 		return "The kernel binds this thread to its CPU. Isolate the CPU, so that it gets less work; see jitter audit."
 	case strings.HasPrefix(name, "kworker/"):
 		return "Keep workqueues off the measured CPUs; jitter audit shows how."
@@ -83,7 +85,8 @@ func kernelThreadRemedy(name string) string {
 
 func preemptedRemedy(r *jitter.Result, c jitter.Culprit) string {
 	const highestPriority = 99
-	outranksAll := c.Priority >= highestPriority || strings.HasPrefix(c.Name, "migration/") // an older result has no priority
+	// Older saved results do not record a culprit's priority, so the name is checked too.
+	outranksAll := c.Priority >= highestPriority || strings.HasPrefix(c.Name, "migration/")
 	atHighest := slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return t.Priority == highestPriority })
 	switch {
 	case !r.Setup.Policy.RealTime() && c.Priority == 0 && !outranksAll:
@@ -100,7 +103,7 @@ func preemptedRemedy(r *jitter.Result, c jitter.Culprit) string {
 
 func kernelRemedy(r *jitter.Result, c jitter.Culprit) string {
 	move := "move that work to another CPU."
-	if boundThread.MatchString(c.Name) {
+	if perCPUThread.MatchString(c.Name) {
 		move = "isolate the CPU, so that its own kernel threads get less work."
 	}
 	var text string
@@ -132,12 +135,13 @@ func timerRemedy(r *jitter.Result) string {
 	return "Look " + places + "."
 }
 
-// isTick reports whether an interrupt or a softirq is one of those that the kernel's tick consists of.
+// isTick reports whether name is one of the interrupts and softirqs that make up the kernel's tick.
 func isTick(name string) bool {
 	return cause.IsTimer(name) || slices.Contains([]string{"TIMER", "HRTIMER", "SCHED", "RCU"}, name)
 }
 
-// interruptRemedy tells the interrupts of devices, which can be moved, from those that cannot.
+// interruptRemedy returns the advice against the interrupt c. A device's interrupt can be moved to another CPU; the other kinds
+// cannot, and each gets its own advice.
 func interruptRemedy(c jitter.Culprit) string {
 	if isTick(c.Name) {
 		return "Each CPU has its own timer. Keep deadlines off its tick with --phase, and other tasks off the CPU."

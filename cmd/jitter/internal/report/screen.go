@@ -8,26 +8,26 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// screenLines is the room for a report on two threads. Each further thread adds its row.
+// screenLines is the number of lines that the short report may use for up to two threads. Each further thread adds a line.
 const screenLines = 30
 
-// Text writes the report that fits a screen, without control characters. To fit, it lists fewer culprits.
-// It leaves out nothing that bears on the verdict, even if that takes more room.
+// Text writes the short report, without control characters. To fit one screen, it lists fewer culprits if needed. It never leaves
+// out anything that affects the verdict, even if the report is then longer than a screen.
 func Text(w io.Writer, r *jitter.Result) error {
-	room := screenLines + max(len(r.Threads)-2, 0)
+	maxLines := screenLines + max(len(r.Threads)-2, 0)
 	spikes := worstSpikes(r)
-	p := screen(r, spikes, maxListed)
-	for maxCulprits := maxListed - 1; maxCulprits > 0 && p.Lines() > room; maxCulprits-- {
-		p = screen(r, spikes, maxCulprits)
+	p := shortReport(r, spikes, maxListed)
+	for maxCulprits := maxListed - 1; maxCulprits > 0 && p.Lines() > maxLines; maxCulprits-- {
+		p = shortReport(r, spikes, maxCulprits)
 	}
-	if p.Lines() < room {
+	if p.Lines() < maxLines {
 		p.Line("--verbose adds the worst spikes, the settings and the counters.")
 	}
 	return p.Print(w)
 }
 
-// screen lays the report out, with at most maxCulprits culprits.
-func screen(r *jitter.Result, spikes []threadSpike, maxCulprits int) *term.Page {
+// shortReport returns the page that [Text] prints, with at most maxCulprits culprits.
+func shortReport(r *jitter.Result, spikes []threadSpike, maxCulprits int) *term.Page {
 	p := &term.Page{ClipWords: true}
 	addVerdict(p, r)
 	p.Line("")

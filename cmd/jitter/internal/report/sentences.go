@@ -11,7 +11,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// title says what was measured, and where.
+// title returns the report's title, which says what was measured and on which machine.
 func title(r *jitter.Result) string {
 	s := styleOf(r).title(r)
 	host := r.Machine["host"]
@@ -21,13 +21,14 @@ func title(r *jitter.Result) string {
 	return s
 }
 
-// shownSettings are the settings that head a report, in their order.
+// shownSettings lists the settings that [obtained] shows, in order.
 var shownSettings = []string{
 	"method", "policy", "priority", "slack", "slice", "spin", "phase", "work",
 	"cstates", "exit-latency", "memory", "trace", "load", "load-cpus", "profile",
 }
 
-// obtained says what the kernel really gave the run.
+// obtained returns the settings that the run really had, as key=value words. They may differ from the requested settings if the
+// kernel refused one.
 func obtained(r *jitter.Result) string {
 	var parts []string
 	for _, key := range shownSettings {
@@ -55,7 +56,7 @@ func labels(r *jitter.Result) string {
 	return strings.Join(parts, " ")
 }
 
-// remarks returns what a reader must know to trust the figures.
+// remarks returns the notes of r, followed by other caveats that a reader needs in order to trust the figures.
 func remarks(r *jitter.Result) []string {
 	notes := slices.Clone(r.Notes)
 	if r.Setup.CStates == jitter.Hold && sleeps(r) {
@@ -84,7 +85,7 @@ func remarks(r *jitter.Result) []string {
 	return notes
 }
 
-// limitFindings says how each limit was judged.
+// limitFindings returns the verdict of each limit, with a sentence on it.
 func limitFindings(r *jitter.Result) (list []term.Finding) {
 	for _, j := range r.Limits {
 		list = append(list, term.Finding{Verdict: j.Verdict, Text: j.String()})
@@ -94,9 +95,9 @@ func limitFindings(r *jitter.Result) (list []term.Finding) {
 
 // findings returns the reasons for the verdict.
 func findings(r *jitter.Result) []term.Finding {
-	list := append(limitFindings(r), unsettledFindings(r)...)
+	list := append(limitFindings(r), incompleteLimitHints(r)...)
 	if r.Ending != jitter.Complete {
-		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: ending(r)})
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: incompleteReason(r)})
 	}
 	t := result.Unmeasured(r)
 	switch {
@@ -107,13 +108,13 @@ func findings(r *jitter.Result) []term.Finding {
 		text := fmt.Sprintf("the work for %v deadlines on %s did not finish, so their times are lower bounds", t.Unfinished, t.Name)
 		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
 	default:
-		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: styleOf(r).noCycle + " on " + t.Name})
+		list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: styleOf(r).noCycleReason + " on " + t.Name})
 	}
 	return list
 }
 
-// ending says why a run is not complete.
-func ending(r *jitter.Result) string {
+// incompleteReason returns a phrase on why r did not run to completion.
+func incompleteReason(r *jitter.Result) string {
 	switch r.Ending {
 	case jitter.Running:
 		return "the run had not ended after " + term.Length(r.Duration)

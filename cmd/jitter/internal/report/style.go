@@ -6,37 +6,46 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A style says how a result is worded and laid out, which depends on its sampling.
+// A style holds the wording and the table columns that depend on the kind of run. There are three styles: [deadlineStyle],
+// [pollStyle] and [watchStyle].
 type style struct {
-	title    func(*jitter.Result) string // what was measured, and for how long
-	latency  string                      // the report's name for the latency distribution
-	cycles   string                      // a format for the number of spikes, if every sample on record is one
-	noCycle  string                      // says that a thread has no sample
-	span     string                      // what a spike reaches over
-	usedBy   string                      // follows the use of the CPU, if that is not the measured threads' own
-	timeline string                      // what the chart over time shows
+	// title returns what was measured, and for how long.
+	title func(*jitter.Result) string
+	// latencyName is the report's name for the latency distribution.
+	latencyName string
+	// allSpikesHeading heads a ranking whose threshold is 0, so that every recorded sample is a spike. Its %v is their number.
+	allSpikesHeading string
+	// noCycleReason is the reason for an incomplete verdict when a thread has no samples.
+	noCycleReason string
+	// spikeExtent is a phrase on where a spike begins and ends.
+	spikeExtent string
+	// cpuUsageSuffix follows the CPU usage to say whose it is. It is "" if the measuring threads used that CPU time.
+	cpuUsageSuffix string
+	// timelineSubject names what the chart over time shows, such as "The worst latency".
+	timelineSubject string
 
-	// The columns of the table of threads.
+	// These return the columns of the main thread table for [Text], [Verbose], [HTML] and [Frame], in that order.
 	screenColumns, textColumns, pageColumns, liveColumns func(*jitter.Result) []column
-	// coverage, if set, names the CPUs in place of those to which threads were pinned.
+	// coverage, if set, returns a phrase on the CPUs that the verdict covers. The default lists the CPUs of the pinned threads.
 	coverage func(*jitter.Result) string
-	// progressCounts words what went wrong so far, such as the missed deadlines, for a line in a log.
+	// progressCounts returns the counts for a [Heartbeat] line, such as the deadlines missed so far.
 	progressCounts func(*jitter.Result) string
-	// sections, if set, adds the method's own sections to a page.
-	sections func(*plot.Page, *jitter.Result)
-	// workRows is the table of threads that follows the main one.
+	// addSections, if set, adds the HTML sections that only this kind of run has.
+	addSections func(*plot.Page, *jitter.Result)
+	// workRows returns the table of work times, which follows the main thread table.
 	workRows func(*jitter.Result) [][]string
 	// extraAdvice, if set, returns advice that comes after the advice on the culprits.
 	extraAdvice func(*jitter.Result) []string
-	// remedy, if set, comes before the common advice. It returns "" where the common advice applies.
+	// remedy, if set, returns advice against a culprit in place of [commonRemedy]. It returns "" where commonRemedy applies.
 	remedy func(*jitter.Result, jitter.Culprit) string
 	// unrankedCulprits, if set, returns culprits that need advice whatever their rank, and even below the ranking's threshold.
 	unrankedCulprits func(*jitter.Result) []jitter.Culprit
 
-	loop audit.Loop // slack, idle states and the use of the CPU are reported only for a loop that sleeps
+	// loop says whether the threads sleep or poll. Slack, idle states and CPU usage are reported only if they sleep.
+	loop audit.Loop
 }
 
-// styleOf chooses the style of a result. Most methods, and most other tools, sleep until a deadline.
+// styleOf returns the style for r. The default is deadlineStyle, as most methods and most other tools sleep until a deadline.
 func styleOf(r *jitter.Result) style {
 	switch {
 	case r.Sampling.Gaps:
@@ -49,7 +58,8 @@ func styleOf(r *jitter.Result) style {
 
 func sleeps(r *jitter.Result) bool { return styleOf(r).loop == audit.Sleeps }
 
-// mainDistribution is latency, unless the result has only wake, or has threads of both kinds.
+// mainDistribution returns the name of the distribution that the main table and charts show. That is "latency", or "wake" if r has
+// no latency. For a watch it is "lateness", which selects one of the two for each thread.
 func mainDistribution(r *jitter.Result) string {
 	switch {
 	case r.Sampling.Watched:
@@ -63,7 +73,7 @@ func mainDistribution(r *jitter.Result) string {
 // heading returns what a report calls the named distribution.
 func heading(r *jitter.Result, distribution string) string {
 	if distribution == "latency" {
-		return styleOf(r).latency
+		return styleOf(r).latencyName
 	}
 	return distribution
 }

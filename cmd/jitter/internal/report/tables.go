@@ -9,6 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// workRows returns a table of the work time and CPU time of each thread that did work in its cycles. In this package a table is a
+// slice of rows, of which the first is the heading.
 func workRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"work", "p50", "p99", "max", "finish max", "overruns", "wall", "user", "system"}}
 	for _, t := range r.Threads {
@@ -35,6 +37,7 @@ func spikeRows(spikes []threadSpike) [][]string {
 	return rows
 }
 
+// settingRows returns a table of each setting, as requested and as the run really had it.
 func settingRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"setting", "asked", "obtained"}}
 	for _, key := range slices.Sorted(maps.Keys(r.Obtained)) {
@@ -43,7 +46,8 @@ func settingRows(r *jitter.Result) [][]string {
 	return rows
 }
 
-func factRows(facts map[string]string) [][]string {
+// machineRows returns a table of the entries of facts that identify the machine.
+func machineRows(facts map[string]string) [][]string {
 	rows := [][]string{{"fact", "value"}}
 	for _, key := range []string{"host", "model", "bios", "cpu", "microcode", "arch", "online", "kernel", "kernel_build"} {
 		if facts[key] != "" {

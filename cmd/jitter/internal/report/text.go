@@ -38,7 +38,7 @@ func addVerdict(p *term.Page, r *jitter.Result) {
 	addScope(p, r)
 }
 
-// addScope says what the verdict covers.
+// addScope adds lines to p on what the verdict covers: the CPUs and, for a watch, the threads.
 func addScope(p *term.Page, r *jitter.Result) {
 	if r.Program != nil {
 		p.Wrap(judgedLabel, "%s", judgedThreads(r))
@@ -46,7 +46,7 @@ func addScope(p *term.Page, r *jitter.Result) {
 	p.Wrap(coverageLabel, "%s", coverage(r))
 }
 
-// scope is addScope in one line.
+// scope returns the text of [addScope] as one line.
 func scope(r *jitter.Result) string {
 	if r.Program != nil {
 		return "Judged: " + judgedThreads(r) + ". CPUs: " + coverage(r)
@@ -54,6 +54,7 @@ func scope(r *jitter.Result) string {
 	return "CPUs: " + coverage(r)
 }
 
+// addWork adds the work times, the hardware counters and a histogram of the work times to p, if the run did work.
 func addWork(p *term.Page, r *jitter.Result) {
 	work := styleOf(r).workRows(r)
 	if len(work) == 1 { // only the heading

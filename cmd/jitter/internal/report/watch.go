@@ -8,19 +8,20 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// watchStyle is for the threads of another program, each of which has its own period, or none.
+// watchStyle returns the [style] for jitter watch, which measures the threads of another program. Each thread has its own period,
+// or none.
 func watchStyle() style {
 	s := deadlineStyle()
 	s.title = watchTitle
-	s.noCycle = "no thread came back to a wait, so there was no cycle"
-	s.span = "from its deadline to the start of its cycle or, if that was long, to its end"
-	s.usedBy = ", by the watch"
+	s.noCycleReason = "no thread came back to a wait, so there was no cycle"
+	s.spikeExtent = "from its deadline to the start of its cycle or, if that was long, to its end"
+	s.cpuUsageSuffix = ", by the watch"
 	s.screenColumns = watchColumns
 	s.textColumns = watchColumns
 	s.liveColumns = watchLiveColumns
 	s.pageColumns = watchPageColumns
 	s.coverage = watchCoverage
-	s.progressCounts = missedOnGrids
+	s.progressCounts = cyclesAndMissedSoFar
 	s.workRows = cycleRows
 	s.extraAdvice = programAdvice
 	s.remedy = watchRemedy
@@ -53,7 +54,8 @@ func watchedOf(t *jitter.Thread) *jitter.Watched {
 	return t.Watched
 }
 
-func isLoop(t *jitter.Thread) bool { return t.Rate.Validate() == nil }
+// hasDeadlines reports whether the watched thread t has periodic deadlines of a known rate.
+func hasDeadlines(t *jitter.Thread) bool { return t.Rate.Validate() == nil }
 
 func watchColumns(r *jitter.Result) []column {
 	d := columnsOf(mainDistribution(r))
@@ -87,7 +89,7 @@ func policyOf(t *jitter.Thread) string {
 	return string(t.Policy)
 }
 
-// cycleRows has a row for each thread that has ended a cycle.
+// cycleRows returns a table of cycle times, with a row for each thread that has completed a cycle.
 func cycleRows(r *jitter.Result) [][]string {
 	rows := [][]string{{"cycle", "rate", "missed", "work p50", "work max", "finish max", "interval max"}}
 	for i := range r.Threads {
@@ -107,13 +109,14 @@ func cycleRows(r *jitter.Result) [][]string {
 	return rows
 }
 
-// rateOf gives how many cycles a thread made in a second. A result that was saved without intervals has only the rate of its deadlines.
+// rateOf formats t's cycles per second, from the mean interval between its cycles. For a result that was saved without those
+// intervals, it uses the rate of t's deadlines.
 func rateOf(t *jitter.Thread) string {
 	var hertz float64
 	switch {
 	case t.Interval != nil && t.Interval.Mean.Positive():
 		hertz = 1 / t.Interval.Mean.Duration().Seconds()
-	case isLoop(t):
+	case hasDeadlines(t):
 		hertz = float64(t.Rate.N) / t.Rate.Per.Seconds()
 	default:
 		return term.Blank
@@ -124,7 +127,8 @@ func rateOf(t *jitter.Thread) string {
 	return fmt.Sprintf("%.3gHz", hertz)
 }
 
-func missedOnGrids(r *jitter.Result) string {
+// cyclesAndMissedSoFar returns a phrase with the total cycles of the judged threads, and their missed deadlines if any.
+func cyclesAndMissedSoFar(r *jitter.Result) string {
 	var cycles, missed jitter.Count
 	for _, t := range r.Threads {
 		if t.Helper {

@@ -10,19 +10,19 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A programFinding is something about a watched program that makes it late.
-type programFinding struct {
+// A programCheck looks for one mistake in a watched program that makes its threads late, such as a large timer slack.
+type programCheck struct {
 	topic   string
 	applies func(*jitter.Thread) bool
-	// advise words the advice. It is called with the busiest thread that the finding applies to.
+	// advise returns the advice. It is called with the thread that has the most cycles among those that the check applies to.
 	advise func(*jitter.Thread) string
 }
 
-var programFindings = []programFinding{
+var programChecks = []programCheck{
 	{"timer slack", lateBySlack, func(t *jitter.Thread) string {
-		return fmt.Sprintf("A slack of %v is %.0f%% of the lateness. %s", t.Slack, 100*slackShare(t), slackRemedy)
+		return fmt.Sprintf("A slack of %v is %.0f%% of the lateness. %s", t.Slack, 100*slackFraction(t), slackRemedy)
 	}},
-	{"no real-time priority", isOrdinary, func(*jitter.Thread) string {
+	{"no real-time priority", lacksRealTimePriority, func(*jitter.Thread) string {
 		return "Any task can delay it. Give it SCHED_FIFO, as with chrt -f 80."
 	}},
 	{"page faults", faultsInLoop, func(t *jitter.Thread) string {
@@ -39,7 +39,7 @@ func faultRemedy(locksMemory bool) string {
 	return "Call mlockall, and allocate and touch memory before the loop."
 }
 
-// programAdvice says what the program itself could do better, for the threads that woke too late.
+// programAdvice returns a line of advice for each of programChecks that applies to a thread that woke too late.
 func programAdvice(r *jitter.Result) (lines []string) {
 	var threads []*jitter.Thread
 	for i := range r.Threads {
@@ -48,24 +48,24 @@ func programAdvice(r *jitter.Result) (lines []string) {
 		}
 	}
 	slices.SortStableFunc(threads, func(a, b *jitter.Thread) int { return cmp.Compare(b.Cycles, a.Cycles) })
-	for _, finding := range programFindings {
-		first := slices.IndexFunc(threads, finding.applies)
+	for _, check := range programChecks {
+		first := slices.IndexFunc(threads, check.applies)
 		if first < 0 {
 			continue
 		}
 		var names []string
 		for _, t := range threads {
-			if finding.applies(t) {
+			if check.applies(t) {
 				names = append(names, t.Name)
 			}
 		}
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", finding.topic, firstFew(names), finding.advise(threads[first])))
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", check.topic, firstFew(names), check.advise(threads[first])))
 	}
 	return lines
 }
 
-// wokeTooLate reports whether the wake-up latency of t has broken a limit of r.
-// If r has no limits, it reports whether that latency is above every wake-up latency and spike of the other judged threads.
+// wokeTooLate reports whether the wake-up latency of t has broken a limit of r. If r has no limits, it reports whether t is the
+// worst judged thread: no other has a wake-up latency or a spike above t's maximum wake-up latency.
 func wokeTooLate(r *jitter.Result, t *jitter.Thread) bool {
 	if len(r.Limits) == 0 {
 		for i := range r.Threads {
@@ -83,6 +83,7 @@ func wokeTooLate(r *jitter.Result, t *jitter.Thread) bool {
 	})
 }
 
+// longestDelay returns the larger of t's maximum wake-up latency and its longest spike.
 func longestDelay(t *jitter.Thread) jitter.Nanos {
 	longest := t.Wake.Max.OrZero()
 	for _, s := range t.Spikes {
@@ -91,10 +92,12 @@ func longestDelay(t *jitter.Thread) jitter.Nanos {
 	return longest
 }
 
-func isOrdinary(t *jitter.Thread) bool { return !t.Priority.Positive() && !t.Policy.RealTime() }
+func lacksRealTimePriority(t *jitter.Thread) bool {
+	return !t.Priority.Positive() && !t.Policy.RealTime()
+}
 
-// slackShare returns how much of a thread's lateness passed within its timer slack.
-func slackShare(t *jitter.Thread) float64 {
+// slackFraction returns the fraction of t's total wake-up latency that was due to its timer slack, from 0 to 1.
+func slackFraction(t *jitter.Thread) float64 {
 	if !t.Wake.Mean.Positive() || !t.Wake.Count.Positive() {
 		return 0
 	}
@@ -102,17 +105,18 @@ func slackShare(t *jitter.Thread) float64 {
 }
 
 func lateBySlack(t *jitter.Thread) bool {
-	const minShare = 1.0 / 3
-	return slackShare(t) >= minShare
+	const minFraction = 1.0 / 3
+	return slackFraction(t) >= minFraction
 }
 
-// faultsInLoop reports whether t has page faults in its loop. It ignores the few minor ones that come from first taking a rare path.
+// faultsInLoop reports whether t has page faults in its loop. It ignores a few minor faults, which any program has when it first
+// runs a rare code path.
 func faultsInLoop(t *jitter.Thread) bool {
 	const maxHarmlessFaults, cyclesPerFault = 10, 1000
 	return watchedOf(t).MajorFaults.Positive() || faultsOf(t).OrZero() > max(maxHarmlessFaults, t.Cycles/cyclesPerFault)
 }
 
-// watchRemedy returns the advice on the culprit c of the watch r. It returns "" where the advice of any run applies.
+// watchRemedy returns the advice against the culprit c in r, the result of a watch. It returns "" where [commonRemedy] applies.
 func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 	isSibling := c.PID != 0 && slices.ContainsFunc(r.Threads, func(t jitter.Thread) bool { return watchedOf(&t).PID == c.PID })
 	switch {
@@ -149,7 +153,7 @@ func watchRemedy(r *jitter.Result, c jitter.Culprit) string {
 
 func overrunRemedy(r *jitter.Result, c jitter.Culprit) string {
 	switch {
-	case r.Program == nil: // a result without this does not separate running from waiting
+	case r.Program == nil: // a result saved without Program does not separate running from waiting
 		return "The thread was at work, or in another wait, for too long. Move what is slow out of its cycle."
 	case c.Name == "pthread_spin_lock":
 		return "Another thread held that lock, and the trace cannot show which. Use a mutex with priority inheritance in its place."
@@ -159,10 +163,11 @@ func overrunRemedy(r *jitter.Result, c jitter.Culprit) string {
 	return "Do less there in one cycle, or hand that work to a thread of lower priority."
 }
 
-// blockedRemedy goes by what c names: a thread, or else a file or a function.
+// blockedRemedy returns the advice for a thread that blocked within its cycle. c names what the thread waited for: another thread,
+// a file or a function.
 func blockedRemedy(c jitter.Culprit) string {
 	switch {
-	case c.PID != 0 || strings.Contains(c.Summary, " for "+c.Name+", which "): // threads of several processes have no PID
+	case c.PID != 0 || strings.Contains(c.Summary, " for "+c.Name+", which "): // PID is 0 if several processes had the name
 		return "Do not wait for that thread within a cycle: pass data through a queue that never blocks, or shorten what it does meanwhile."
 	case strings.HasPrefix(c.Name, "runtime."):
 		return "Go's scheduler waits there, so this thread's cycles are no goroutine's. Limit wake.max, or use a jitter.Recorder."

@@ -10,9 +10,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
+// judgedLabel starts the line that [judgedThreads] returns.
 const judgedLabel = "  Judged  "
 
-// judgedThreads says which of a watched program's threads the limits without a name judge, and which they leave out.
+// judgedThreads returns a phrase that lists which of a watched program's threads are judged, and which are not. It describes the
+// limits that name no thread, such as max=1ms.
 func judgedThreads(r *jitter.Result) string {
 	var judged, helpers, unmeasured []string
 	for _, t := range r.Threads {
@@ -38,38 +40,41 @@ func judgedThreads(r *jitter.Result) string {
 	return strings.Join(parts, "; ")
 }
 
-// unsettledFindings names, once per thread, the flag that would decide a limit left incomplete by unknown deadlines.
-func unsettledFindings(r *jitter.Result) (list []term.Finding) {
-	var told []string
+// incompleteLimitHints returns a hint for each watched thread on which a limit could not be judged. The hint says why, and which
+// flag would allow a verdict.
+func incompleteLimitHints(r *jitter.Result) (list []term.Finding) {
+	var hinted []string // the names of the threads that already have a hint
 	for _, j := range r.Limits {
 		i := slices.IndexFunc(r.Threads, func(t jitter.Thread) bool { return t.Name == j.Thread })
-		if j.Verdict != jitter.Incomplete || i < 0 || slices.Contains(told, j.Thread) {
+		if j.Verdict != jitter.Incomplete || i < 0 || slices.Contains(hinted, j.Thread) {
 			continue
 		}
-		text := unsettledBy(j.Limit, &r.Threads[i])
+		text := incompleteLimitHint(j.Limit, &r.Threads[i])
 		if text != "" {
-			told = append(told, j.Thread)
+			hinted = append(hinted, j.Thread)
 			list = append(list, term.Finding{Verdict: jitter.Incomplete, Text: text})
 		}
 	}
 	return list
 }
 
-func unsettledBy(l jitter.Limit, t *jitter.Thread) string {
-	of, _ := l.Bound()
+// incompleteLimitHint returns the hint for the limit l, which could not be judged on t. It returns "" if there is no hint, or if
+// [findings] already gives the reason.
+func incompleteLimitHint(l jitter.Limit, t *jitter.Thread) string {
+	distribution, _ := l.Bound() // "" for a limit on a count, such as missed
 	switch {
 	case t.Watched == nil || t.Cycles == 0:
 	case t.Unaccounted != "" && t.Helper:
 		return t.Name + " " + t.Unaccounted
 	case t.Unaccounted != "":
-	case isLoop(t) && t.Unseen > 0:
+	case hasDeadlines(t) && t.Unseen > 0:
 		const text = "%s may have been %v late in cycles that the trace does not show in full: " +
 			"watch it again, with --pid if they were its start"
 		return fmt.Sprintf(text, t.Name, t.UnseenMax)
-	case isLoop(t):
-	case of == "":
+	case hasDeadlines(t):
+	case distribution == "":
 		return t.Name + " has no deadlines that the kernel knows of: give --period NAME=TIME, or choose other threads with --thread"
-	case of == "latency" && t.Finish != nil && t.Finish.Max.Known():
+	case distribution == "latency" && t.Finish != nil && t.Finish.Max.Known():
 		const text = "%s has no deadlines that the kernel knows of, and its cycles took up to %v: give --period NAME=TIME, " +
 			"limit wake.max or finish.max, or choose other threads with --thread"
 		return fmt.Sprintf(text, t.Name, t.Finish.Max)
