@@ -9,7 +9,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A Command changes a setting until the next boot. Do and Undo are lines for root's shell. Undo commands in reverse order.
+// A Command changes a setting until the next boot. Do and Undo are shell command lines to run as root. The Undo lines of several
+// commands must run in reverse order.
 type Command struct {
 	Do   string `json:"do"`
 	Undo string `json:"undo"`
@@ -17,9 +18,9 @@ type Command struct {
 
 // advice says how to pass a check.
 type advice struct {
-	text     string
-	boot     []string
-	commands []Command
+	text     string    // the advice in words
+	boot     []string  // parameters to add to the kernel command line
+	commands []Command // shell commands that apply the advice to the running machine
 }
 
 // fixedAdvice returns a function that gives text as the advice for every machine.
@@ -27,26 +28,28 @@ func fixedAdvice(text string) func(system) advice {
 	return func(system) advice { return advice{text: text} }
 }
 
-func bootWith(option string) advice {
-	return advice{text: "boot with " + option, boot: []string{option}}
+// bootWith returns advice to add parameter to the kernel command line.
+func bootWith(parameter string) advice {
+	return advice{text: "boot with " + parameter, boot: []string{parameter}}
 }
 
-// bootIfBuilt advises booting with option. If built says that the kernel lacks the option, it returns the text in otherwise
-// instead.
-func bootIfBuilt(built machine.Fact[machine.Switch], option, otherwise string) advice {
-	if lacks(built) {
+// bootIfBuilt returns advice to boot with parameter, such as nohz_full=1, which works only in a kernel that was built with a
+// certain Kconfig option, such as CONFIG_NO_HZ_FULL. kconfig is the state of that option. If the option is known to be off, the
+// advice is the text otherwise.
+func bootIfBuilt(kconfig machine.Fact[machine.Switch], parameter, otherwise string) advice {
+	if builtWithout(kconfig) {
 		return advice{text: otherwise}
 	}
-	return bootWith(option)
+	return bootWith(parameter)
 }
 
-// adviseWrite advises writing value to file.
+// adviseWrite returns advice to write value to file, a path relative to the root directory.
 func (s system) adviseWrite(file, value string) advice {
 	return advice{text: echo(value, file), commands: s.writeCommands(value, file)}
 }
 
-// writeCommands returns commands that write value to files. It leaves out a file whose current value
-// is unknown, as that write could not be undone.
+// writeCommands returns commands that write value to files, or nil for a saved result. It skips a file that already has the value.
+// It also skips a file whose current value is unknown, as that write could not be undone.
 func (s system) writeCommands(value string, files ...string) (commands []Command) {
 	if s.live == nil {
 		return nil
@@ -60,21 +63,24 @@ func (s system) writeCommands(value string, files ...string) (commands []Command
 	return commands
 }
 
+// echo returns the shell command that writes value to file, a path relative to the root directory.
 func echo(value, file string) string {
 	return term.CommandLine([]string{"echo", value}) + " > " + term.CommandLine([]string{"/" + file})
 }
 
-// withRealTimeCPUs returns the CPU list for a boot option. The list has the real-time CPUs and the CPUs in have, so that no CPU
-// loses a setting that it has now. If that would leave no housekeeping CPU, the list has only the real-time CPUs.
-func (s system) withRealTimeCPUs(have machine.Fact[machine.CPUs]) string {
-	all := slices.Concat(s.realTime, rt.CPUSet(have.Value))
+// withRealTimeCPUs returns the CPU list for a boot parameter such as isolcpus. current holds the CPUs that have the setting now.
+// The list is current plus the real-time CPUs, so that no CPU loses the setting. If that would leave no housekeeping CPU, the list
+// has only the real-time CPUs.
+func (s system) withRealTimeCPUs(current machine.Fact[machine.CPUs]) string {
+	all := slices.Concat(s.realTime, rt.CPUSet(current.Value))
 	if len(s.housekeeping.Without(all)) == 0 {
 		all = s.realTime
 	}
 	return cmp.Or(all.Without(nil).String(), "CPUS")
 }
 
-// ifHousekeepingCPU wraps advice that needs a CPU to move work to. If there is none, the advice is to keep one online.
+// ifHousekeepingCPU wraps advise, whose advice moves work to a housekeeping CPU. If the machine has no such CPU, the returned
+// function advises keeping another CPU online.
 func ifHousekeepingCPU(advise func(system) advice) func(system) advice {
 	return func(s system) advice {
 		if len(s.housekeeping) == 0 {
@@ -84,7 +90,8 @@ func ifHousekeepingCPU(advise func(system) advice) func(system) advice {
 	}
 }
 
-// unlessGuest wraps advice on a hardware setting. In a guest, the advice is to audit the host.
+// unlessGuest wraps advise, whose advice is about a hardware setting. In a virtual machine, the returned function advises auditing
+// the host.
 func unlessGuest(advise func(system) advice) func(system) advice {
 	return func(s system) advice {
 		if !s.Guest.Value {
@@ -94,5 +101,7 @@ func unlessGuest(advise func(system) advice) func(system) advice {
 	}
 }
 
-// lacks reports whether the kernel is known to be built without an option.
-func lacks(option machine.Fact[machine.Switch]) bool { return option.Known && !bool(option.Value) }
+// builtWithout reports whether a Kconfig option is known to be off in the kernel. kconfig is the state of that option.
+func builtWithout(kconfig machine.Fact[machine.Switch]) bool {
+	return kconfig.Known && !bool(kconfig.Value)
+}

@@ -18,32 +18,32 @@ const (
 	Unknown Status = "unknown"
 )
 
-// A Loop is the kind of work that the CPUs are meant for.
+// A Loop is the kind of real-time loop that the machine is audited for.
 type Loop string
 
 // The kinds of loop.
 const (
-	Sleeps Loop = "sleep"
-	Polls  Loop = "poll"
+	Sleeps Loop = "sleep" // the loop sleeps until each deadline
+	Polls  Loop = "poll"  // the loop busy-waits, and never sleeps
 )
 
-// A Finding is the outcome of one check. Only a warning has boot options or commands.
+// A Finding is the outcome of one check. Only a warning has boot parameters or commands.
 type Finding struct {
-	Topic    string    `json:"topic"`
+	Topic    string    `json:"topic"` // the name of the setting
 	Status   Status    `json:"status"`
-	Seen     string    `json:"seen"`
-	Why      string    `json:"why"`
-	Fix      string    `json:"fix"`
-	Boot     []string  `json:"boot,omitempty"`
+	Seen     string    `json:"seen"`           // the setting's current value
+	Why      string    `json:"why"`            // why the setting matters for latency
+	Fix      string    `json:"fix"`            // how to change the setting, in words
+	Boot     []string  `json:"boot,omitempty"` // parameters to add to the kernel command line
 	Commands []Command `json:"commands,omitempty"`
 }
 
-// A check judges one setting.
+// A check judges one setting of the machine, and produces a [Finding].
 type check struct {
 	topic   string
-	applies func(system) bool // nil for always
+	applies func(system) bool // reports whether to run the check; nil means always
 	judge   func(system) outcome
-	why     string
+	why     string // why the setting matters for latency
 	advise  func(system) advice
 }
 
@@ -51,13 +51,14 @@ type check struct {
 type system struct {
 	machine.Facts
 	loop         Loop
-	cpus         rt.CPUSet  // the CPUs that the facts are about
+	cpus         rt.CPUSet  // the CPUs that the per-CPU facts describe
 	realTime     rt.CPUSet  // the CPUs to set aside for the loop
-	housekeeping rt.CPUSet  // the CPUs that take over the other work
-	live         *liveState // nil for a saved result
+	housekeeping rt.CPUSet  // the CPUs that run everything else, such as interrupts and kernel threads
+	live         *liveState // what only the running machine can tell; nil when auditing a saved result
 }
 
-// realTimeCPUsOf returns cpus in order, without the first if no online CPU would be left for the kernel's housekeeping.
+// realTimeCPUsOf returns cpus, sorted. If cpus are all the online CPUs and there are several, it leaves out the first, for the
+// kernel's housekeeping.
 func realTimeCPUsOf(cpus, online rt.CPUSet) rt.CPUSet {
 	cpus = cpus.Without(nil)
 	if slices.Equal(cpus, online) && len(cpus) > 1 {

@@ -13,7 +13,7 @@ import (
 // minVMStatInterval is the shortest interval that passes: ten times the kernel's default.
 const minVMStatInterval = 10 * time.Second
 
-// backgroundChecks are about work that the kernel does unasked.
+// backgroundChecks are the checks on the kernel's background work. See [check] for the fields.
 var backgroundChecks = []check{
 	{
 		topic:  "transparent huge pages",

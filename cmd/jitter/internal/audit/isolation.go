@@ -1,15 +1,15 @@
 package audit
 
-// isolateFully starts the boot option that keeps tasks and managed interrupts off a list of CPUs.
-const isolateFully = "isolcpus=managed_irq,domain,"
+// isolcpusPrefix, followed by a CPU list, is the boot parameter that keeps tasks and managed interrupts off those CPUs.
+const isolcpusPrefix = "isolcpus=managed_irq,domain,"
 
-// isolationChecks are about what else runs on the real-time CPUs.
+// isolationChecks are the checks on what else runs on the real-time CPUs. See [check] for the fields.
 var isolationChecks = []check{
 	{
 		topic:  "isolated CPUs",
 		judge:  func(s system) outcome { return covers(s.Isolated, s.realTime) },
 		why:    "The scheduler puts other tasks on a CPU that is not isolated.",
-		advise: ifHousekeepingCPU(func(s system) advice { return bootWith(isolateFully + s.withRealTimeCPUs(s.Isolated)) }),
+		advise: ifHousekeepingCPU(func(s system) advice { return bootWith(isolcpusPrefix + s.withRealTimeCPUs(s.Isolated)) }),
 	},
 	{
 		topic: "nohz_full",

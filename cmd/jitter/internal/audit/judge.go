@@ -14,7 +14,8 @@ type outcome struct {
 	seen   string
 }
 
-// okIf returns OK if good is true, and Warn if not. For a fact that is not known, it returns Unknown.
+// okIf returns the outcome for fact: Unknown if the fact is not known, OK if good is true, and otherwise Warn. The functions below
+// call it, each with a common condition.
 func okIf[T any](fact machine.Fact[T], good bool) outcome {
 	switch {
 	case !fact.Known:
@@ -35,10 +36,12 @@ func hasAll(fact machine.Fact[machine.Words], words ...string) outcome {
 	return okIf(fact, fact.Value.Has(words...))
 }
 
+// covers returns OK if the CPU list in fact includes all of cpus.
 func covers(fact machine.Fact[machine.CPUs], cpus rt.CPUSet) outcome {
 	return okIf(fact, len(cpus.Without(rt.CPUSet(fact.Value))) == 0)
 }
 
+// allPerformance returns OK if every CPU has the cpufreq governor "performance".
 func allPerformance(fact machine.Fact[machine.Governors]) outcome {
 	good := true
 	for _, governor := range fact.Value {
@@ -53,16 +56,19 @@ func allPerformance(fact machine.Fact[machine.Governors]) outcome {
 // maxExitLatency is the longest exit latency of an idle state that passes.
 const maxExitLatency = 10 * time.Microsecond
 
+// allShallow returns OK if no enabled idle state has an exit latency above maxExitLatency.
 func allShallow(fact machine.Fact[machine.IdleStates]) outcome {
 	deep := func(state machine.IdleState) bool { return state.ExitLatency > maxExitLatency }
 	return okIf(fact, !slices.ContainsFunc(fact.Value.Enabled, deep))
 }
 
+// avoids returns OK if the CPU list in fact includes none of cpus.
 func avoids(fact machine.Fact[machine.CPUs], cpus rt.CPUSet) outcome {
 	return okIf(fact, !machine.Overlap(rt.CPUSet(fact.Value), cpus))
 }
 
-// onlyFor returns got if the audit is for loop. For another kind of loop the check does not matter, so it passes.
+// onlyFor is for a check that matters only to one kind of loop. It returns got, the check's outcome, if the audit is for that loop,
+// and otherwise OK.
 func (s system) onlyFor(loop Loop, got outcome) outcome {
 	if s.loop == loop || got.status == OK {
 		return got

@@ -7,10 +7,10 @@ import (
 	"github.com/takt/takt/internal/machine"
 )
 
-// fastClocks are the clocksources that a CPU reads without leaving the core.
+// fastClocks are the clocksources that read a counter inside the CPU, and not a slower external device.
 var fastClocks = []string{"tsc", "arch_sys_counter", "riscv_clocksource", "timebase", "tod", "kvm-clock", "hyperv_clocksource_tsc_page"}
 
-// kernelChecks are about the kernel, its clocks and what it runs on.
+// kernelChecks are the checks on the kernel, its clocks and virtualisation. See [check] for the fields.
 var kernelChecks = []check{
 	{
 		topic:  "preemption",
@@ -49,7 +49,7 @@ func advisePreemption(s system) advice {
 	a := advice{text: "install a real-time kernel"}
 	switch {
 	case s.IsRaspberryPi():
-		// The firmware boots the stock kernel until it is told another's name. No 32-bit kernel is packaged.
+		// The firmware boots the stock kernel unless config.txt names another. No 32-bit real-time kernel is packaged.
 		a.text += " (64-bit Raspberry Pi OS, on a Pi 3 or later: apt install linux-image-rpi-v8-rt, " +
 			"add kernel=kernel8_rt.img under [all] in /boot/firmware/config.txt, and reboot)"
 	case s.Arch.Value == "amd64" || s.Arch.Value == "arm64":

@@ -9,15 +9,15 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// A liveState is what only the running machine can tell, since a result does not save it: the
-// interrupts and tasks on the real-time CPUs, by name.
+// A liveState lists the interrupts and tasks on the real-time CPUs. Only the running machine can tell these, since a result does
+// not save them.
 type liveState struct {
-	root          machine.Root
-	movable       []machine.IRQ
-	moving        []machine.IRQ // IRQs whose affinity has changed; on x86 they move at their next interrupt
-	managed       []machine.IRQ
-	tasks         []machine.Task
-	tasksComplete bool // no process was hidden
+	root          machine.Root   // the file system that holds /proc and /sys
+	movable       []machine.IRQ  // IRQs that can be moved by writing their affinity
+	moving        []machine.IRQ  // IRQs whose affinity already excludes these CPUs; on x86 they move at their next interrupt
+	managed       []machine.IRQ  // IRQs whose affinity the kernel manages, and refuses to change
+	tasks         []machine.Task // real-time tasks that may run on these CPUs
+	tasksComplete bool           // false if some processes could not be seen, so that tasks may lack some
 }
 
 func newLiveState(root machine.Root, cpus rt.CPUSet) *liveState {
@@ -86,14 +86,14 @@ func judgeManagedIRQs(s system) outcome {
 		return outcome{Unknown, machine.Unknown}
 	case len(s.live.managed) == 0:
 		return outcome{OK, names}
-	case s.live.root.SteersManagedIRQs(s.realTime): // a queue that also serves another CPU would have gone there
+	case s.live.root.SteersManagedIRQs(s.realTime): // so these IRQs belong to device queues that serve no other CPU
 		return outcome{OK, names + ", only for I/O from isolated CPUs"}
 	}
 	return outcome{Warn, names}
 }
 
 func adviseManagedIRQs(s system) advice {
-	a := bootWith(isolateFully + s.withRealTimeCPUs(s.Isolated))
+	a := bootWith(isolcpusPrefix + s.withRealTimeCPUs(s.Isolated))
 	a.text += ", and do no I/O on these CPUs"
 	return a
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/takt/takt/internal/machine"
 )
 
-// powerChecks are about the CPUs' speed and sleep.
+// powerChecks are the checks on the CPUs' frequency, idle states and SMT. See [check] for the fields.
 var powerChecks = []check{
 	{
 		topic:  "governor",
@@ -28,7 +28,7 @@ var powerChecks = []check{
 		advise: adviseIdleStates,
 	},
 	{
-		// There is no command, as it could take the real-time CPUs themselves offline.
+		// The advice has no shell command, as turning SMT off at run time could take the real-time CPUs offline.
 		topic:  "SMT",
 		judge:  func(s system) outcome { return equals(s.SMT, false) },
 		why:    "A busy sibling thread slows its core, whatever its priority.",

@@ -2,7 +2,7 @@ package audit
 
 import "github.com/takt/takt/internal/machine"
 
-// quotaChecks are about how much CPU time a program may have, and its privileges.
+// quotaChecks are the checks on how much CPU time a program may have, and on its privileges. See [check] for the fields.
 var quotaChecks = []check{
 	{
 		topic: "RT throttling",
@@ -60,13 +60,14 @@ var quotaChecks = []check{
 	},
 }
 
-// judgeThrottling judges RT throttling. A kernel with the fair server throttles only if it has RT_GROUP_SCHED.
+// judgeThrottling judges RT throttling (sched_rt_runtime_us). Newer kernels have the fair server, a deadline server that reserves
+// CPU time for ordinary tasks. Such a kernel throttles only if it was built with CONFIG_RT_GROUP_SCHED.
 func judgeThrottling(s system) outcome {
 	got := okIf(s.RTThrottling, !s.RTThrottling.Value.Limited())
 	switch {
 	case !s.HasFairServer():
 		return got
-	case got.status == OK || lacks(s.BuiltRTGroups):
+	case got.status == OK || builtWithout(s.BuiltRTGroups):
 		return outcome{OK, "left to the fair server"}
 	case got.status == Warn && !s.BuiltRTGroups.Known:
 		return outcome{Unknown, got.seen + ", which this kernel may ignore"}
@@ -74,8 +75,9 @@ func judgeThrottling(s system) outcome {
 	return got
 }
 
-// adviseFairServer first lifts sched_rt_runtime_us, which also bounds the admission of deadline tasks.
-// Under that bound, Linux 6.12 refuses to change the server of an isolated CPU, with EBUSY.
+// adviseFairServer returns advice to turn off the fair server on the real-time CPUs. The advice first lifts sched_rt_runtime_us,
+// which also limits the admission of deadline tasks. While that limit is set, Linux 6.12 refuses with EBUSY to change the server of
+// an isolated CPU.
 func adviseFairServer(s system) advice {
 	a := s.adviseWrite(machine.RTRuntimeFile, "-1")
 	a.text += ", then write 0 to /sys/kernel/debug/sched/fair_server/cpuN/runtime for CPU " + s.realTime.String()

@@ -14,13 +14,14 @@ import (
 
 // A Report is the audit of one machine.
 type Report struct {
-	CPUs     rt.CPUSet
+	CPUs     rt.CPUSet // the CPUs that were audited for real-time work
 	Loop     Loop
 	Facts    machine.Facts
 	Findings []Finding
 }
 
-// New audits a machine for a loop on cpus. If cpus are all of its CPUs, the first is left for the kernel's work.
+// New audits the machine whose /proc and /sys are under root, for a loop on cpus. If cpus are all the online CPUs, the first is
+// left for the kernel's housekeeping.
 func New(root machine.Root, cpus rt.CPUSet, loop Loop) Report {
 	cpus = realTimeCPUsOf(cpus, root.CPUList("online"))
 	return newReport(root, root.Inspect(cpus), cpus, loop)
@@ -32,17 +33,18 @@ func newReport(root machine.Root, facts machine.Facts, cpus rt.CPUSet, loop Loop
 	return Report{CPUs: cpus, Loop: loop, Facts: facts, Findings: s.findings()}
 }
 
-// bootLine returns the options that the findings would add to the kernel's command line.
+// bootLine returns the parameters that the findings would add to the kernel command line.
 func (r Report) bootLine() string {
-	var options []string
+	var parameters []string
 	for _, f := range r.Findings {
-		options = append(options, f.Boot...)
+		parameters = append(parameters, f.Boot...)
 	}
-	slices.Sort(options)
-	return strings.Join(slices.Compact(options), " ")
+	slices.Sort(parameters)
+	return strings.Join(slices.Compact(parameters), " ")
 }
 
-// MarshalJSON writes the facts as a result does. It leaves HTML escaping to the caller's encoder.
+// MarshalJSON encodes r, with the machine's facts in the same form as in a saved result. It leaves HTML escaping to the caller's
+// encoder.
 func (r Report) MarshalJSON() ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
