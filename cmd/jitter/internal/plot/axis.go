@@ -12,25 +12,30 @@ import (
 // The maximum number of ticks whose labels fit on an axis.
 const (
 	maxTicks         = 7
-	maxVerticalTicks = 9 // where durations are stacked, not side by side
+	maxVerticalTicks = 9 // on a vertical axis of durations, whose labels are stacked
 	maxNarrowTicks   = 4 // in a small chart, or on a phone
 )
 
 // countAxisMin is the bottom of a logarithmic axis of counts. It lies below 1 so that a single sample has a height.
 const countAxisMin = 0.5
 
-// An axis maps values from lo to hi.
+// An axis maps the values from lo to hi to positions in a chart.
 type axis struct {
 	Ticks  []tick
 	lo, hi float64
-	log    bool
+	log    bool // the scale is logarithmic
 }
 
-// A tick lies At from the left of a horizontal axis, or Down from the top of a vertical one.
-type tick struct{ At, Down, Label, Class string }
+// A tick is a labelled grid line.
+type tick struct {
+	At    string // the distance from the left on a horizontal axis, as an SVG percentage
+	Down  string // the distance from the top on a vertical axis, as an SVG percentage
+	Label string
+	Class string // the CSS class: "minor" if a narrow screen hides the label
+}
 
-// share returns how far along the axis v lies, from 0 to 1.
-func (a axis) share(v float64) float64 {
+// fraction returns how far along the axis v lies, from 0 to 1.
+func (a axis) fraction(v float64) float64 {
 	if a.log {
 		return min(math.Log(max(v, a.lo)/a.lo)/math.Log(a.hi/a.lo), 1)
 	}
@@ -39,12 +44,13 @@ func (a axis) share(v float64) float64 {
 
 func (a axis) covers(v float64) bool { return a.lo <= v && v <= a.hi }
 
-func percentage(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+func percentage(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
-// addTicks puts ticks at values. If there are many, a narrow screen leaves out every other label.
+// addTicks adds a tick at each of values, with the text that label returns. If there are many ticks, a narrow screen hides every
+// other label.
 func (a *axis) addTicks(values []float64, label func(float64) string) {
 	for i, v := range values {
-		t := tick{At: percentage(a.share(v)), Down: percentage(1 - a.share(v)), Label: label(v)}
+		t := tick{At: percentage(a.fraction(v)), Down: percentage(1 - a.fraction(v)), Label: label(v)}
 		if len(values) > maxNarrowTicks && i%2 == 1 {
 			t.Class = "minor"
 		}
@@ -52,8 +58,8 @@ func (a *axis) addTicks(values []float64, label func(float64) string) {
 	}
 }
 
-// logGrids are the ways to place ticks on a logarithmic axis, the densest first.
-// A grid has a tick at each of its steps, times each power of its factor.
+// logGrids are the ways to place ticks on a logarithmic axis, the densest first. A grid has a tick at step × factor^n, for each of
+// its steps and n = 0, 1, 2 and so on.
 var logGrids = []struct {
 	steps  []float64
 	factor float64
@@ -67,7 +73,7 @@ var logGrids = []struct {
 
 // logAxis returns a logarithmic axis from lo to hi, with at most tickLimit ticks.
 func logAxis(lo, hi float64, tickLimit int, label func(float64) string) axis {
-	const margin = 1.25 // a factor at each end, which keeps the data off the frame
+	const margin = 1.25 // the factor by which each end is extended, so that the data does not touch the frame
 	lo = max(lo, countAxisMin)
 	a := axis{lo: lo / margin, hi: max(hi, 2*lo) * margin, log: true}
 	var values []float64
@@ -105,7 +111,7 @@ func linearAxis(lo, hi float64, steps []float64, label func(float64) string) axi
 	return a
 }
 
-// nanosAxis is a linear axis of nanoseconds.
+// nanosAxis returns a linear axis from lo to hi nanoseconds.
 func nanosAxis(lo, hi float64) axis {
 	return linearAxis(lo, hi, roundSteps(math.MaxInt64), nanosLabel)
 }
@@ -118,7 +124,7 @@ func roundSteps(lastDecade float64) (steps []float64) {
 	return steps
 }
 
-// timeSteps returns round lengths of time, in nanoseconds.
+// timeSteps returns the round tick distances for an axis of elapsed time, in nanoseconds.
 func timeSteps() []float64 {
 	steps := roundSteps(float64(time.Second))
 	for _, step := range []time.Duration{
@@ -145,6 +151,7 @@ func countLabel(v float64) string {
 	return fmt.Sprintf("%g%s", v/math.Pow(1000, float64(thousands)), suffixes[thousands])
 }
 
+// ninesLabel returns the label of a percentile that is given as a number of nines: 2 is "99%".
 func ninesLabel(nines float64) string {
 	labels := []string{"0%", "90%", "99%", "99.9%", "99.99%", "99.999%"}
 	if int(nines) < len(labels) {

@@ -33,9 +33,9 @@ func TestTicksAreRoundAndFew(t *testing.T) {
 func TestEveryValueLiesOnTheAxis(t *testing.T) {
 	for _, a := range []axis{logAxis(0, 0, maxTicks, nanosLabel), nanosAxis(5, 5), nanosAxis(1e18, 1e18)} {
 		for _, v := range []float64{-1, 0, 5, 1e18, 9e18} {
-			share := a.share(v)
-			if math.IsNaN(share) || share < 0 || share > 1 {
-				t.Errorf("%v lies at %v of the axis from %v to %v", v, share, a.lo, a.hi)
+			fraction := a.fraction(v)
+			if math.IsNaN(fraction) || fraction < 0 || fraction > 1 {
+				t.Errorf("%v lies at %v of the axis from %v to %v", v, fraction, a.lo, a.hi)
 			}
 		}
 	}

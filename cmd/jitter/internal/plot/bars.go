@@ -5,22 +5,22 @@ import "slices"
 // Bars are stacked bars with one legend. Each bar fills the page's width.
 type Bars []Bar
 
-// A Bar has a line of text above it, which starts with Title, and a Note below.
+// A Bar is one horizontal stacked bar. Title and Text form a line above it, and Note a line below.
 type Bar struct {
 	Title, Text, Note string
 	Segments          []Segment
-	Before, After     float64 // the empty room on each side of the segments, in their unit
+	Before, After     float64 // the empty space to the left and right of the segments, in the unit of Segment.Length
 }
 
-// A Segment is a stretch of a bar.
+// A Segment is one coloured piece of a bar.
 type Segment struct {
-	Length float64 // in any unit
-	Colour int     // from 0 to 7, or Hollow or Grey
-	Kind   string  // its name in the legend
-	Title  string  // its tooltip
+	Length float64 // in any unit, which must be the same throughout a bar
+	Colour int     // a palette index from 0 to 7, or Hollow or Grey
+	Kind   string  // the segment's name in the legend
+	Title  string  // the tooltip
 }
 
-// Class returns the class in page.html that gives the segment its colour.
+// Class returns the CSS class in page.html that gives the segment its colour.
 func (s Segment) Class() string { return colourClass(s.Colour) }
 
 // Legend returns a segment of each kind, in the order in which they appear.

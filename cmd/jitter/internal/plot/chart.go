@@ -8,8 +8,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Chart is one plot, in the form that page.html draws. Positions are relative to the
-// plotting area, so that it stretches to any width while its text keeps its size.
+// A Chart is one plot, in the form that the template page.html draws. Positions are relative to the plotting area, so that the
+// chart stretches to any width while its text keeps its size.
 type Chart struct {
 	Title, Note string
 	X, Y        axis
@@ -22,19 +22,22 @@ type Chart struct {
 // viewBox is the width and height of the area that paths are drawn in, as page.html declares it.
 const viewBox = 1000
 
-// A path is a line. D is its SVG path data, and Title its tooltip.
+// A path is a line through a chart's data. D is its SVG path data, Class its CSS class, and Title its tooltip.
 type path struct{ D, Class, Title string }
 
-// A mark is a dot.
+// A mark is a dot. X and Y are SVG percentages from the top left, Class is its CSS class, and Title its tooltip.
 type mark struct{ X, Y, Class, Title string }
 
-// A rule is a limit, drawn across the chart.
+// A rule is a straight line across the chart that marks a limit.
 type rule struct {
-	Vertical  bool
-	At, Label string
-	Anchor    string // the end of the label that touches a vertical rule
-	Drop      string // how far that label is below the top, so that labels do not overlap
-	Top       string // where a vertical rule starts
+	Vertical bool
+	At       string // the distance from the left if Vertical, or else from the top, as an SVG percentage
+	Label    string
+
+	// The other fields are only for a vertical rule.
+	Anchor string // the label's SVG text-anchor: "start" puts it right of the line, and "end" left
+	Drop   string // the label's distance from the top, in em; it differs between rules so that labels do not overlap
+	Top    string // the distance from the top at which the line starts, in em
 }
 
 type legendEntry struct{ Class, Label string }
@@ -48,8 +51,8 @@ func (c *Chart) addLine(points []Point, class, title string) {
 			penDown = false
 			continue
 		}
-		x := math.Round(viewBox * c.X.share(p.X))
-		y := math.Round(viewBox - viewBox*c.Y.share(p.Y))
+		x := math.Round(viewBox * c.X.fraction(p.X))
+		y := math.Round(viewBox - viewBox*c.Y.fraction(p.Y))
 		if !penDown {
 			fmt.Fprintf(&d, "M%g %gh0L", x, y) // h0 makes a lone point show as a dot
 		}
@@ -77,23 +80,23 @@ func (c *Chart) addBars(bins []Bin, scale float64, class, title string) {
 }
 
 func (c *Chart) addMark(at Point, class, title string) {
-	c.Marks = append(c.Marks, mark{percentage(c.X.share(at.X)), percentage(1 - c.Y.share(at.Y)), class, title})
+	c.Marks = append(c.Marks, mark{percentage(c.X.fraction(at.X)), percentage(1 - c.Y.fraction(at.Y)), class, title})
 }
 
 // addXLimits draws a vertical line at each limit that lies within the chart.
 // The labels step down from left to right, and each line starts at its own label, so that no line crosses another line's label.
 func (c *Chart) addXLimits(limits []jitter.Limit) {
-	const maxShareForRightLabel = 0.7 // further right, a label fits only on the left of its line
-	const lineHeight = 1.3            // em
+	const maxFractionForRightLabel = 0.7 // further right, a label fits only on the left of its line
+	const lineHeight = 1.3               // em
 	for _, l := range sortedByBound(limits) {
 		if !c.X.covers(bound(l)) {
 			continue
 		}
-		share := c.X.share(bound(l))
+		fraction := c.X.fraction(bound(l))
 		top := lineHeight * float64(len(c.Rules))
-		r := rule{Vertical: true, At: percentage(share), Label: l.String(), Anchor: "start", Drop: fmt.Sprintf("%.1fem", top+1)}
+		r := rule{Vertical: true, At: percentage(fraction), Label: l.String(), Anchor: "start", Drop: fmt.Sprintf("%.1fem", top+1)}
 		r.Top = fmt.Sprintf("%.1fem", top)
-		if share > maxShareForRightLabel {
+		if fraction > maxFractionForRightLabel {
 			r.Anchor = "end"
 		}
 		c.Rules = append(c.Rules, r)
@@ -102,21 +105,21 @@ func (c *Chart) addXLimits(limits []jitter.Limit) {
 
 // addYLimits draws a horizontal line at each limit on the maximum that lies within the chart. Lines that lie close share a label.
 func (c *Chart) addYLimits(limits []jitter.Limit) {
-	const labelHeight = 0.1 // as a share of the chart's height
-	labelled := -1          // the last rule that has a label
+	const labelHeight = 0.1 // as a fraction of the chart's height
+	labelled := -1          // the index in c.Rules of the last rule that has a label
 	var labelAt float64
 	for _, l := range sortedByBound(onMaximum(limits)) {
 		if !c.Y.covers(bound(l)) {
 			continue
 		}
-		share := c.Y.share(bound(l))
-		r := rule{At: percentage(1 - share)}
-		if labelled >= 0 && share-labelAt < labelHeight {
+		fraction := c.Y.fraction(bound(l))
+		r := rule{At: percentage(1 - fraction)}
+		if labelled >= 0 && fraction-labelAt < labelHeight {
 			c.Rules[labelled].Label += ", " + l.String()
 		} else {
 			r.Label = l.String()
 			labelled = len(c.Rules)
-			labelAt = share
+			labelAt = fraction
 		}
 		c.Rules = append(c.Rules, r)
 	}

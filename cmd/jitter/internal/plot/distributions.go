@@ -27,9 +27,10 @@ func Histograms(all []Series, limits []jitter.Limit) (charts []*Chart) {
 	return charts
 }
 
-// Shares lays the histograms over each other. It shows shares, not counts, so that runs of different lengths line up.
+// Shares returns one chart with the histograms of all series overlaid. It shows each bin as a percentage of its series' samples, so
+// that runs of different lengths can be compared.
 func Shares(all []Series, limits []jitter.Limit) *Chart {
-	// Each series is scaled to the same total: a power of ten, so that the ticks are round shares.
+	// Each series is scaled to the same total: a power of ten, so that the ticks are round percentages.
 	total := 1.0
 	for _, s := range all {
 		total = max(total, s.Shape.Total)
@@ -45,7 +46,7 @@ func Shares(all []Series, limits []jitter.Limit) *Chart {
 	return c
 }
 
-// LinearHistogram lays the histograms over each other, on a linear scale from lo to hi nanoseconds.
+// LinearHistogram returns one chart with the histograms of all series overlaid, on a linear scale from lo to hi nanoseconds.
 func LinearHistogram(all []Series, lo, hi float64, limits []jitter.Limit) *Chart {
 	c := &Chart{X: nanosAxis(lo, hi), Y: countAxis(all, maxTicks)}
 	for _, s := range c.assignColours(all) {
@@ -55,8 +56,8 @@ func LinearHistogram(all []Series, lo, hi float64, limits []jitter.Limit) *Chart
 	return c
 }
 
-// Percentiles returns a chart with each series' curve. A limit on a percentile is drawn as a dot, and a limit on the maximum as a
-// line.
+// Percentiles returns a chart of duration against percentile, with a curve for each series. A limit on a percentile is drawn as a
+// dot, and a limit on the maximum as a line.
 func Percentiles(all []Series, limits []jitter.Limit) *Chart {
 	nines := 1.0
 	for _, s := range all {
@@ -80,20 +81,20 @@ func Percentiles(all []Series, limits []jitter.Limit) *Chart {
 	return c
 }
 
-// ninesOf turns 90 into 1, 99 into 2, and so on.
+// ninesOf returns the number of nines in percentile: 1 for 90, 2 for 99, and so on.
 func ninesOf(percentile float64) float64 { return 2 - math.Log10(100-percentile) }
 
-// EarlyPercent is the share of the samples, in percent, that a scale of durations may leave out at its low end.
-// A few very early samples would otherwise take the room that the tail needs.
+// EarlyPercent is the percentage of the samples that a scale of durations may leave out at its low end. A few very short durations
+// would otherwise take up the space that the tail needs.
 const EarlyPercent = 2
 
-// durationAxis returns an axis that covers the limits, and the series' bins except for the earliest samples.
+// durationAxis returns an axis that covers the limits, and the series' bins except for the lowest EarlyPercent of the samples.
 func durationAxis(all []Series, limits []jitter.Limit, tickLimit int) axis {
 	lo, hi := math.Inf(1), 1.0
 	for _, s := range all {
 		bins := s.Shape.Bins
 		if len(bins) > 0 {
-			lo = min(lo, s.Shape.bulkStart())
+			lo = min(lo, s.Shape.scaleStart())
 			hi = max(hi, bins[len(bins)-1].To)
 		}
 	}

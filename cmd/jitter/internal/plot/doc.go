@@ -1,2 +1,2 @@
-// Package plot draws charts as SVG, and sets them with tables in one HTML page that needs no other file.
+// Package plot draws charts as SVG, and lays them out with tables in one self-contained HTML page.
 package plot

@@ -26,13 +26,14 @@ func sortedByBound(all []jitter.Limit) []jitter.Limit {
 	return slices.SortedStableFunc(slices.Values(all), func(a, b jitter.Limit) int { return cmp.Compare(bound(a), bound(b)) })
 }
 
-// bound returns a limit in nanoseconds.
+// bound returns the duration that l allows, in nanoseconds.
 func bound(l jitter.Limit) float64 {
 	_, d := l.Bound()
 	return float64(d)
 }
 
-// widenToLimits widens the range from lo to hi to include limits. It skips a limit so far away that it would squeeze the data.
+// widenToLimits returns the range from lo to hi nanoseconds, widened to include the bounds of limits. It skips a limit so far
+// outside the range that the data would become too narrow to read.
 func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
 	const maxFactor = 100 // how many times below lo or above hi a limit may lie
 	from, to = lo, hi
@@ -46,7 +47,7 @@ func widenToLimits(lo, hi float64, limits []jitter.Limit) (from, to float64) {
 	return from, to
 }
 
-// ownLimits returns the limits in all that apply to the thread of s.
+// ownLimits returns the limits in all that apply to s.Thread, or all of them if s.Thread is nil.
 func (s Series) ownLimits(all []jitter.Limit) []jitter.Limit {
 	return slices.DeleteFunc(slices.Clone(all), func(l jitter.Limit) bool { return s.Thread != nil && !result.AppliesTo(l, s.Thread) })
 }

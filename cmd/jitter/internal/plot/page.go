@@ -18,16 +18,16 @@ var pageTemplate string
 type Page struct {
 	Title, Subtitle string
 	Verdict         jitter.Verdict
-	Unjudged        string // the headline if the verdict is none
-	Scope           string // what the verdict covers; it may be empty
-	Findings        []term.Finding
-	Lead            *Section // what comes straight after the verdict; it may be nil
+	Unjudged        string         // the headline to show if Verdict is jitter.None
+	Scope           string         // the CPUs and threads that the verdict covers; may be empty
+	Findings        []term.Finding // the reasons for the verdict
+	Lead            *Section       // the section straight after the verdict; may be nil
 	Notes           []string
 	Sections        []Section
 	Footer          string
 }
 
-// A Section is a heading, a paragraph, points, charts, bars and tables.
+// A Section is a titled part of a page. Text is a paragraph, and Points a bulleted list.
 type Section struct {
 	Title, Text string
 	Points      []string
@@ -36,10 +36,10 @@ type Section struct {
 	Tables      []Table
 }
 
-// A Table starts with a heading row. The first Left columns are text, and the rest figures.
+// A Table is an HTML table.
 type Table struct {
-	Left int
-	Rows [][]string
+	Left int        // the number of leading columns that hold left-aligned text; the others hold numbers
+	Rows [][]string // the first row is the heading
 }
 
 // Wide reports whether t has too many columns for a phone, which then shows each row as a block of labelled cells.
@@ -48,7 +48,7 @@ func (t Table) Wide() bool {
 	return len(t.Rows[0]) > maxPhoneColumns
 }
 
-// Headline returns the page's first words.
+// Headline returns the page's main heading: the verdict in capitals, or p.Unjudged.
 func (p *Page) Headline() string {
 	if p.Verdict == jitter.None {
 		return p.Unjudged
@@ -56,7 +56,8 @@ func (p *Page) Headline() string {
 	return strings.ToUpper(string(p.Verdict))
 }
 
-// Add adds a section. It leaves out nil charts, tables with only a heading, and a section with nothing else.
+// Add adds s to the page, without its nil charts and its tables that have only a heading. If no chart, bar or table remains, it
+// adds nothing.
 func (p *Page) Add(s Section) {
 	s.Charts = slices.DeleteFunc(s.Charts, func(c *Chart) bool { return c == nil })
 	s.Tables = slices.DeleteFunc(s.Tables, func(t Table) bool { return len(t.Rows) < 2 })

@@ -10,17 +10,17 @@ import (
 // A Shape is a distribution, reduced to the few points that a chart with logarithmic axes needs.
 type Shape struct {
 	Total float64 // the number of samples
-	Bins  []Bin   // those that are occupied, rising
-	Curve []Point // X is in nines: 2 is the 99th percentile. Y is in nanoseconds.
+	Bins  []Bin   // the non-empty bins, in ascending order
+	Curve []Point // the percentile curve: X is a number of nines (2 for p99), and Y is in nanoseconds
 }
 
-// A Bin counts the samples from From up to To.
+// A Bin counts the samples from From up to To nanoseconds.
 type Bin struct{ From, To, Count float64 }
 
 // A Point is a position in the units of a chart's axes.
 type Point struct{ X, Y float64 }
 
-// These are fine enough to look smooth at the width of a page.
+// The resolution of Shape.Bins and Shape.Curve, which is fine enough to look smooth at the width of a page.
 const (
 	binsPerDecade = 20
 	pointsPerNine = 10
@@ -72,11 +72,11 @@ func Of(all ...*jitter.Distribution) Shape {
 	return s
 }
 
-// binAround returns the empty bin that v falls in. Its edges are whole units,
-// or the chart would show gaps where no sample can fall.
+// binAround returns the bin that v nanoseconds falls in, with a count of 0. unit is the resolution of the samples, in nanoseconds.
+// The bin's edges are multiples of unit, or the chart would show gaps where no sample can fall.
 func binAround(v, unit float64) Bin {
 	edge := func(i float64) float64 {
-		const roundingError = 1e-9 // of Pow; it must not push an exact edge up by a unit
+		const roundingError = 1e-9 // allows for the error of math.Pow, which must not push an exact edge up by a unit
 		return math.Ceil(math.Pow(10, i/binsPerDecade)/unit-roundingError) * unit
 	}
 	i := math.Floor(math.Log10(max(v, 1)) * binsPerDecade)
@@ -97,8 +97,8 @@ func (s Shape) maximum() float64 {
 	return s.Curve[len(s.Curve)-1].Y
 }
 
-// bulkStart returns where the bins start once the earliest samples are left out.
-func (s Shape) bulkStart() float64 {
+// scaleStart returns the lower edge of the first bin that remains once the lowest EarlyPercent of the samples are left out.
+func (s Shape) scaleStart() float64 {
 	var below float64
 	for _, b := range s.Bins {
 		below += b.Count
@@ -109,20 +109,20 @@ func (s Shape) bulkStart() float64 {
 	return 0
 }
 
-// binsOn returns the bins to draw on x. The samples below its start make one bin at that edge.
+// binsOn returns the bins to draw on the axis x. The bins below the start of x are merged into one bin at that start.
 func (s Shape) binsOn(x axis) []Bin {
-	early := Bin{From: x.lo}
+	underflow := Bin{From: x.lo}
 	bins := s.Bins
 	for len(bins) > 0 && bins[0].From < x.lo {
-		early.Count += bins[0].Count
-		early.To = max(bins[0].To, x.lo*math.Pow(10, 1.0/binsPerDecade))
+		underflow.Count += bins[0].Count
+		underflow.To = max(bins[0].To, x.lo*math.Pow(10, 1.0/binsPerDecade))
 		bins = bins[1:]
 	}
-	if early.Count == 0 {
+	if underflow.Count == 0 {
 		return bins
 	}
 	if len(bins) > 0 {
-		early.To = min(early.To, bins[0].From)
+		underflow.To = min(underflow.To, bins[0].From)
 	}
-	return append([]Bin{early}, bins...)
+	return append([]Bin{underflow}, bins...)
 }

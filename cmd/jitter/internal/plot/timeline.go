@@ -6,22 +6,23 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A Timeline is what a chart over time shows. Its figures are in nanoseconds.
+// A Timeline is the data of a chart over time.
 type Timeline struct {
 	Series []Series
-	End    float64 // of the run
-	Lo, Hi float64 // the range of the values
+	End    float64 // the duration of the run, in nanoseconds
+	Lo, Hi float64 // the minimum and maximum of the plotted values, in nanoseconds
 }
 
-// A Dot marks an event.
+// A Dot marks an event, such as a spike, in a chart over time.
 type Dot struct {
 	At     Point
-	Colour int    // from 0 to 7, or Hollow or Grey
-	Kind   string // its name in the legend
-	Title  string // its tooltip
+	Colour int    // a palette index from 0 to 7, or Hollow or Grey
+	Kind   string // the dot's name in the legend
+	Title  string // the tooltip
 }
 
-// Maxima draws the lines on a logarithmic scale, with the limits on the maximum. Later dots cover earlier ones.
+// Maxima returns a chart of t on a logarithmic scale, with dots, and with a line for each of limits that is on the maximum. Later
+// dots cover earlier ones.
 func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
 	lo, hi := widenToLimits(t.Lo, t.Hi, onMaximum(limits))
 	c := t.chart(logAxis(lo, hi, maxVerticalTicks, nanosLabel))
@@ -36,7 +37,7 @@ func (t *Timeline) Maxima(limits []jitter.Limit, dots []Dot) *Chart {
 	return c
 }
 
-// AroundZero draws the lines on a linear scale that includes zero.
+// AroundZero returns a chart of t on a linear scale that includes zero.
 func (t *Timeline) AroundZero() *Chart {
 	const minMargin = 100 // nanoseconds, so that the noise of reading the clock looks flat
 	margin := max((t.Hi-t.Lo)/10, minMargin)
