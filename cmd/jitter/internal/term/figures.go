@@ -8,7 +8,7 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// Blank stands in a table for what is unknown.
+// Blank is the text of a table cell whose value is unknown.
 const Blank = "-"
 
 // Figure formats v for a table, or returns Blank if v is unknown.
@@ -35,7 +35,7 @@ func Percent(part, whole float64) string {
 	return fmt.Sprintf("%.3g%%", min(percent, 99.9))
 }
 
-// Length formats the duration of a run, rounded down to three digits or to whole seconds.
+// Length formats the duration of a run, rounded down to three significant digits or, from 100 s on, to whole seconds.
 func Length(n jitter.Nanos) string {
 	if !n.Known() {
 		return "an unknown time"

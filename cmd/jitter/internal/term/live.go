@@ -17,7 +17,7 @@ const (
 	upLines           = "\x1b[%dA"
 )
 
-// Screen returns the size of w, if it is a terminal that can be drawn on.
+// Screen returns the size of the terminal w. ok is false if w is not a terminal that can be redrawn.
 func Screen(w io.Writer) (columns, rows int, ok bool) {
 	file, ok := w.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {
@@ -35,11 +35,11 @@ func Screen(w io.Writer) (columns, rows int, ok bool) {
 // It ignores write errors, as a run goes on without its terminal.
 type Live struct {
 	Out   io.Writer
-	lines int // on the screen now
+	lines int // the number of lines that the last Draw left on the screen
 }
 
-// Draw replaces the last frame with text. It cuts text to the screen's size,
-// because lines that have wrapped or scrolled cannot be drawn over.
+// Draw replaces the previously drawn text with text. It cuts text to the screen's size, columns by rows, because lines that have
+// wrapped or scrolled cannot be drawn over.
 func (l *Live) Draw(text string, columns, rows int) {
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	maxLines := max(rows-1, 2) // the cursor takes a row

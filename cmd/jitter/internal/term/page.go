@@ -28,7 +28,7 @@ func Plain(s string) string {
 
 // A Page collects text for a terminal. It passes all text through [Plain].
 type Page struct {
-	// ClipWords shortens a word that is longer than a line. It is not for text that may be copied into a shell.
+	// ClipWords makes Wrap shorten a word that is longer than a line. Leave it off for text that may be copied into a shell.
 	ClipWords bool
 
 	b strings.Builder
@@ -51,7 +51,8 @@ func (p *Page) Line(s string) {
 	p.b.WriteString(strings.TrimRight(Plain(s), " ") + "\n")
 }
 
-// Wrap adds a paragraph. Its first line starts with label, and the others are indented to match.
+// Wrap adds a paragraph, formatted as by fmt.Sprintf and wrapped to Width. Its first line starts with label, and the other lines
+// are indented to match.
 func (p *Page) Wrap(label, format string, args ...any) {
 	indent := Columns(label)
 	line := label
@@ -72,7 +73,7 @@ func (p *Page) Wrap(label, format string, args ...any) {
 	p.Line(line)
 }
 
-// A Fact is a short text with a label.
+// A Fact is a line of a report, which is printed as "Label: Text".
 type Fact struct{ Label, Text string }
 
 // Facts adds a line for each fact that has a text, with the texts aligned.
@@ -102,7 +103,7 @@ func columnWidths(rows [][]string) (widths []int) {
 	return widths
 }
 
-// TableWidth returns the number of columns that [Page.Table] needs for rows.
+// TableWidth returns the width in terminal columns that [Page.Table] needs for rows.
 func TableWidth(rows [][]string) int {
 	used := -len(columnGap)
 	for _, w := range columnWidths(rows) {
@@ -111,7 +112,8 @@ func TableWidth(rows [][]string) int {
 	return used
 }
 
-// FoldedTable adds rows that start with a name. The columns that do not fit go into another table, with the names again.
+// FoldedTable adds a table whose first column holds names. If the table is wider than Width, it is split into several tables, one
+// below the other, each of which repeats the first column.
 func (p *Page) FoldedTable(rows [][]string) {
 	widths := columnWidths(rows)
 	fitting := 0
@@ -122,11 +124,11 @@ func (p *Page) FoldedTable(rows [][]string) {
 			fitting++
 		}
 	}
-	if fitting == len(widths) || fitting < 2 { // folding cannot help a name that fills the line
+	if fitting == len(widths) || fitting < 2 { // splitting cannot help if the names alone fill the line
 		p.Table(1, rows)
 		return
 	}
-	fold := min(fitting, (len(widths)+1)/2) // halves read better than a column on its own
+	fold := min(fitting, (len(widths)+1)/2) // two halves read better than a second table of one column
 	var first, rest [][]string
 	for _, row := range rows {
 		at := min(fold, len(row))
@@ -138,15 +140,15 @@ func (p *Page) FoldedTable(rows [][]string) {
 	p.FoldedTable(rest)
 }
 
-// Table adds rows in aligned columns. left is the number of columns, from the first, that are flush left; the others are flush right.
-func (p *Page) Table(left int, rows [][]string) {
+// Table adds rows in aligned columns. The first leftColumns columns are left-aligned, and the others right-aligned.
+func (p *Page) Table(leftColumns int, rows [][]string) {
 	widths := columnWidths(rows)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cell = Plain(cell)
 			padding := strings.Repeat(" ", widths[i]-Columns(cell))
-			if i < left {
+			if i < leftColumns {
 				cells[i] = cell + padding
 			} else {
 				cells[i] = padding + cell

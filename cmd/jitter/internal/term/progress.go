@@ -6,16 +6,17 @@ import (
 	"time"
 )
 
-// frameInterval makes the view look live, and costs the measured machine little.
+// frameInterval is the time between redraws of the live view. It is short enough to look live, and long enough to cost the measured
+// machine little.
 const frameInterval = 250 * time.Millisecond
 
-// A Progress describes a job that is running.
+// A Progress holds what [Progress.Follow] needs to show a running job.
 type Progress struct {
-	Frame func() string   // its state, as lines for a terminal
-	Line  func() string   // its state, as one line for a log
-	Done  <-chan struct{} // closed when it has ended
+	Frame func() string   // returns the job's state as lines for a terminal
+	Line  func() string   // returns the job's state as one line for a log
+	Done  <-chan struct{} // closed when the job has ended
 
-	Notices <-chan string // lines that must stay on the screen
+	Notices <-chan string // messages to print once, which the next frame must not erase
 }
 
 // Follow shows the job's progress, and returns when the job has ended. It draws frames on out if that is a
@@ -35,7 +36,8 @@ func (p Progress) Follow(out, log io.Writer, interval time.Duration) {
 
 func printNotice(log io.Writer, notice string) { _, _ = fmt.Fprintln(log, "jitter:", Plain(notice)) }
 
-// show shows the progress until there is a notice, or else until the job has ended. It leaves the screen as it found it.
+// show shows the progress until a notice arrives, and returns that notice. If the job ends first, ok is false. show erases its live
+// view before it returns.
 func (p Progress) show(out, log io.Writer, interval time.Duration) (notice string, ok bool) {
 	live := Live{Out: out}
 	defer live.Clear()

@@ -14,7 +14,8 @@ func Columns(s string) (n int) {
 	return n
 }
 
-// Clip makes s [Plain], and at most maxColumns wide. It cuts out the middle, as names often differ only at their ends.
+// Clip returns s, escaped by [Plain] and shortened to at most maxColumns terminal columns. It cuts out the middle, as names often
+// differ only at their ends.
 func Clip(s string, maxColumns int) string {
 	s = Plain(s)
 	if Columns(s) <= maxColumns {
