@@ -5,15 +5,15 @@ import (
 	"os"
 )
 
-// A Log is a file that is written piece by piece, and can be read meanwhile.
+// A Log is an output file that is written incrementally, so that it can be read before it is complete.
 type Log struct {
 	file    *File
-	to      io.Writer
-	regular *os.File // nil for a stream
-	size    int64
+	to      io.Writer // the destination of Append: regular, or the stream of file
+	regular *os.File  // the open regular file; nil for a pipe, a device or standard output
+	size    int64     // the number of bytes appended successfully
 }
 
-// Log empties the file and opens it for writing in pieces. Use it in place of [File.Write] and [File.Close].
+// Log truncates the file, and returns a Log that appends to it. Use it in place of [File.Write] and [File.Close].
 func (f *File) Log() (*Log, error) {
 	if f.stream != nil {
 		return &Log{file: f, to: f.stream}, nil

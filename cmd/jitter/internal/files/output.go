@@ -15,17 +15,18 @@ import (
 	"syscall"
 )
 
-// A File is a destination that has been checked, but not yet touched.
+// A File is an output file that [Open] has checked, but has not changed. It is either a regular file, or a stream: a pipe, a device
+// or standard output.
 type File struct {
-	name    string    // as given
-	path    string    // the path of a regular file, with symlinks resolved
-	inPlace bool      // the regular file can be written but not replaced
-	stream  io.Writer // the open destination, if it is not a regular file
-	close   func() error
+	name    string       // the name that the user gave, or "-" for standard output
+	path    string       // the path of a regular file, with symlinks resolved
+	inPlace bool         // the regular file cannot be replaced by a rename, so it must be overwritten
+	stream  io.Writer    // the open stream; nil for a regular file
+	close   func() error // closes stream; nil if there is nothing to close
 }
 
-// Open checks that name can be written, and is none of the inputs; "-" is stdout.
-// For a named pipe it waits for a reader, or for ctx to end.
+// Open checks that the file called name can be written and is none of inputs, the files that the command reads. The name "-" means
+// stdout. For a named pipe, Open waits for a reader, or for ctx to end.
 func Open(ctx context.Context, name string, stdout io.Writer, inputs ...string) (*File, error) {
 	f := &File{name: name, path: name}
 	info, err := os.Stat(name)
@@ -108,10 +109,10 @@ func isOpenOn(w io.Writer, info fs.FileInfo) bool {
 	return err == nil && os.SameFile(own, info) && info.Name() != filepath.Base(os.DevNull)
 }
 
-// wrapError names the file in err.
+// wrapError returns err, prefixed with the file's name.
 func (f *File) wrapError(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err // its path is often the temporary one
+		err = pathErr.Err // drop the error's path, which is often that of the temporary file
 	}
 	return fmt.Errorf("cannot write %s: %w", f.name, err)
 }
@@ -123,13 +124,13 @@ func directory(path string) string {
 	return cmp.Or(dir, "."+string(filepath.Separator))
 }
 
-// IsStream reports whether the file is a pipe, a device or standard output: writing may wait for a reader.
+// IsStream reports whether the file is a pipe, a device or standard output. Writing to those may block.
 func (f *File) IsStream() bool { return f.stream != nil }
 
 // IsStdout reports whether the file is standard output.
 func (f *File) IsStdout() bool { return f.name == "-" }
 
-// Replaceable reports whether each Write replaces the last, atomically.
+// Replaceable reports whether [File.Write] replaces the file's contents atomically.
 func (f *File) Replaceable() bool { return f.stream == nil && !f.inPlace }
 
 // Same reports whether writing f would overwrite other.

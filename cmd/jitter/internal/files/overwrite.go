@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// overwrite writes text in place, for a file that cannot be replaced.
+// overwrite writes text over the existing file at path. It is for a file that cannot be replaced by a rename.
 func overwrite(path string, text []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
@@ -15,7 +15,7 @@ func overwrite(path string, text []byte) error {
 }
 
 // setContents makes text the contents of file. It writes the part beyond the file's end first, so that
-// the old contents stay if there is no room.
+// the old contents survive if the disk is full.
 func setContents(file *os.File, text []byte) error {
 	old, err := file.Stat()
 	if err != nil {

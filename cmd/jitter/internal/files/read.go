@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Read returns the whole of the text that [Stream] gives.
+// Read returns the contents of the named file, decoded and limited in size as by [Stream].
 func Read(name string, maxMegabytes int64) (text []byte, err error) {
 	err = Stream(name, maxMegabytes, func(file io.Reader) error {
 		text, err = io.ReadAll(file)

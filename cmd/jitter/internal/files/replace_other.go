@@ -4,7 +4,7 @@ package files
 
 import "os"
 
-// replace is not atomic here: renameio does not support Windows.
+// replace makes text the contents of the file at path. It is not atomic here, as renameio does not support Windows.
 func replace(path string, text []byte) error { return os.WriteFile(path, text, 0o666) }
 
 // checkReplace checks that a file can be created beside path.
