@@ -2,7 +2,7 @@ package profile
 
 import "slices"
 
-// A Form says how the value of a key may be written.
+// A Form says which TOML types a profile may use for the value of a key.
 type Form int
 
 // The forms.
@@ -11,17 +11,18 @@ const (
 	Time               // text in quotes, or a bare 0
 	Number             // a number, with or without quotes
 	Bool               // true or false
-	Set                // a number, text such as "0,2-5", or an array of those
-	List               // text in quotes, or an array of it
+	Set                // a number, text such as "0,2-5", or an array of numbers and texts
+	List               // text in quotes, or an array of such texts
 )
 
-// A syntax records how a value was written. The zero value means text in quotes.
+// A syntax records the TOML type that a value was written with. The zero value means text in quotes.
 type syntax struct {
 	boolean bool
-	number  bool // or a date
+	number  bool // the value, or an element of it, is a number or a date
 	array   bool
 }
 
+// check returns an error if s was written with a type that f does not allow.
 func (f Form) check(s Setting) error {
 	takesNumber := f == Number || f == Set || (f == Time && slices.Equal(s.Values, []string{"0"}))
 	switch {

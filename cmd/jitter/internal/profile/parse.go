@@ -11,7 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// pairTables are the tables whose keys and values become "key=value" for a flag.
+// pairTables maps the name of a TOML table to a flag, which gets each entry of the table as "key=value". So max = "50us" under
+// [limits] means --limit max=50us.
 var pairTables = map[string]string{"limits": "limit", "limit": "limit", "labels": "label", "label": "label"}
 
 // These limits are far above any real profile.
@@ -20,14 +21,16 @@ const (
 	maxMegabytes = 1
 )
 
+// A parser collects the settings of one profile from go-toml's low-level parser.
 type parser struct {
 	unstable.Parser
-	name     string
+	name     string // the profile's name, for error messages
 	settings []Setting
-	seen     map[string]bool
+	seen     map[string]bool // the full dotted keys so far, to detect duplicates
 }
 
-// parseSettings lists the keys of a profile. The parts of a dotted key are joined again, so p99.9 needs no quotes.
+// parseSettings returns a Setting for each key in text, the profile called name. The parts of a dotted key are joined again, so
+// p99.9 needs no quotes.
 func parseSettings(name string, text []byte) ([]Setting, error) {
 	p := parser{name: name, seen: map[string]bool{}}
 	var table []string
@@ -73,6 +76,7 @@ func invisibleIn(line []byte) string {
 	return ""
 }
 
+// keyOf returns the parts of e's dotted key, after those of the enclosing table. at is the position of the last part in the text.
 func keyOf(e *unstable.Node, table []string) (key []string, at unstable.Range) {
 	key = append(key, table...)
 	for parts := e.Key(); parts.Next(); {
@@ -81,14 +85,16 @@ func keyOf(e *unstable.Node, table []string) (key []string, at unstable.Range) {
 	return key, at
 }
 
+// add appends the key-value expression e to p.settings. table is the key of the enclosing table. For an inline table of limits or
+// labels, add appends a setting for each entry.
 func (p *parser) add(e *unstable.Node, table []string) error {
 	key, at := keyOf(e, table)
-	value, whole := e.Value(), strings.Join(key, ".")
-	s := Setting{Flag: whole, where: fmt.Sprintf("%s:%d: %.80s", p.name, p.Shape(at).Start.Line, whole)}
-	if p.seen[whole] {
+	value, fullKey := e.Value(), strings.Join(key, ".")
+	s := Setting{Flag: fullKey, where: fmt.Sprintf("%s:%d: %.80s", p.name, p.Shape(at).Start.Line, fullKey)}
+	if p.seen[fullKey] {
 		return s.Errorf("the key is given twice")
 	}
-	p.seen[whole] = true
+	p.seen[fullKey] = true
 	if len(p.seen) > maxKeys {
 		return s.Errorf("a profile has at most %d keys", maxKeys)
 	}

@@ -1,5 +1,5 @@
 // Package profile reads profiles: TOML files whose keys are the command's flags.
-// It checks how each value is written. What a value means is for its flag to say.
+// It checks only the TOML type of each value. The flag parses the value itself.
 package profile
 
 import (
@@ -12,13 +12,13 @@ import (
 	"github.com/takt/takt/configs"
 )
 
-// A Setting is one key of a profile, as the values to give a flag.
+// A Setting is one key of a profile, converted to a flag and its values.
 type Setting struct {
-	Flag   string
-	Values []string
+	Flag   string   // the flag's name, without dashes
+	Values []string // the flag is set once for each of these
 
 	syntax syntax
-	where  string
+	where  string // "file:line: key", for error messages
 }
 
 // Errorf returns an error that names the file, the line and the key.
@@ -47,7 +47,8 @@ func Text(name string) ([]byte, error) {
 	return text, err
 }
 
-// Load reads the profile that [Text] finds. forms has every key that a profile may set.
+// Load returns the settings of the profile called name, which [Text] finds. forms has every key that a profile may set, with the
+// types that the key accepts.
 func Load(name string, forms map[string]Form) ([]Setting, error) {
 	text, err := Text(name)
 	if err != nil {
@@ -70,7 +71,7 @@ func parse(name string, text []byte, forms map[string]Form) ([]Setting, error) {
 		if err := form.check(s); err != nil {
 			return nil, err
 		}
-		if form == Set { // the flag takes the whole set at once
+		if form == Set { // the flag takes the whole set as one value
 			settings[i].Values = []string{strings.Join(s.Values, ",")}
 		}
 	}
