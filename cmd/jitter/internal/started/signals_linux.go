@@ -7,13 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forwardedSignals are the signals that people send to a program.
+// forwardedSignals are the signals that jitter passes on to the command: those that users send to control a program.
 var forwardedSignals = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
 }
 
-// cameFromTerminal reports whether s is a signal that a key sends, and both this process and the command pid
-// are in their terminal's foreground process group. Then the command has received s too.
+// cameFromTerminal reports whether s probably came from Ctrl-C or Ctrl-\, in which case the command, process pid, has received s
+// too. That is assumed if both this process and the command are in their terminal's foreground process group.
 func cameFromTerminal(s syscall.Signal, pid int) bool {
 	if s != syscall.SIGINT && s != syscall.SIGQUIT {
 		return false

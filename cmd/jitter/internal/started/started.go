@@ -1,4 +1,5 @@
-// Package started runs the command of jitter watch as it would run alone: with this process's streams, process group and signals.
+// Package started runs the command that jitter watch is given. The command behaves as if it had been run directly: it shares this
+// process's standard streams and process group, and gets its signals.
 package started
 
 import (
@@ -15,7 +16,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// signalExitBase is what shells and many programs add to the number of the signal that ends them, to make an exit code.
+// signalExitBase plus a signal's number is the exit code of a shell, and of many programs, after that signal ends them.
 const signalExitBase = 128
 
 // A Command is a program that is started once. This package forwards signals to the program, but never kills it.
@@ -23,11 +24,11 @@ type Command struct {
 	cmd *exec.Cmd
 
 	mu         sync.Mutex
-	state      *os.ProcessState // nil until it has exited
+	state      *os.ProcessState // nil until the program has exited
 	endSignals []syscall.Signal // each SIGINT and SIGTERM that this process has received
 }
 
-// Prepare looks up the program of the command line words, and does not yet start it.
+// Prepare returns a Command for the command line words. It looks the program up in PATH, but does not start it.
 func Prepare(words []string) (*Command, error) {
 	if own, err := rt.ReadSettings(); err == nil && own.Policy.RealTime() {
 		return nil, errors.New("jitter must not run under a real-time policy; put chrt after the --, so that only the command does")
@@ -42,8 +43,8 @@ func Prepare(words []string) (*Command, error) {
 // Words returns the command line, with the program's path in place of its name.
 func (c *Command) Words() []string { return append([]string{c.cmd.Path}, c.cmd.Args[1:]...) }
 
-// Start starts the command, and from then on forwards signals to it. It calls end when the command has exited, or at the
-// second SIGINT or SIGTERM. In that case a command that has ignored the first signal is left running.
+// Start starts the command, and from then on forwards signals to it. It calls end when the command has exited, or when this process
+// gets a second SIGINT or SIGTERM. In the second case the command may still be running, and is left alone.
 func (c *Command) Start(end func()) error {
 	signals := make(chan os.Signal, 2*len(forwardedSignals))
 	for _, s := range forwardedSignals {
@@ -57,7 +58,7 @@ func (c *Command) Start(end func()) error {
 		return fmt.Errorf("cannot start the command: %w", err)
 	}
 	go func() {
-		_ = c.cmd.Wait() // ProcessState says all that the error would
+		_ = c.cmd.Wait() // ProcessState has all the information that the error would
 		c.mu.Lock()
 		c.state = c.cmd.ProcessState
 		c.mu.Unlock()
@@ -68,10 +69,10 @@ func (c *Command) Start(end func()) error {
 }
 
 func (c *Command) forwardSignals(signals <-chan os.Signal, end func()) {
-	// These count SIGINTs and SIGTERMs.
+	// The number of SIGINTs and SIGTERMs, counted together, at which each action is taken.
 	const (
-		detachAt = 2
-		exitAt   = 4 // for when the report blocks, because nobody reads it
+		detachAt = 2 // end the watch, without waiting for the command
+		exitAt   = 4 // exit at once, in case the report is blocked on output that nobody reads
 	)
 	for s := range signals {
 		number, _ := s.(syscall.Signal)
@@ -93,9 +94,11 @@ func (c *Command) forwardSignals(signals <-chan os.Signal, end func()) {
 	}
 }
 
-// Outcome returns a remark if the command is still running, or a failure if the command has failed. Each is a sentence. The
-// command has not failed if it ended on a SIGINT or SIGTERM that this process also received. It has failed if it exited, without
-// such a signal, while a process in watched is still running.
+// Outcome says how the command ended. remark is a sentence if the command is still running, and failure is a sentence if it has
+// failed; otherwise both are "". watched holds the PIDs that were running when the watch ended.
+//
+// The command has failed if it exited unsuccessfully, unless it ended on a SIGINT or SIGTERM that this process also received. It
+// has also failed if a process in watched outlives it, and this process received no such signal.
 func (c *Command) Outcome(watched []int) (remark, failure string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
