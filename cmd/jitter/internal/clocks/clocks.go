@@ -16,35 +16,36 @@ import (
 )
 
 const (
-	rounds = 31     // odd, so that one is the median
-	calls  = 20_000 // in each round: short enough that most rounds meet no interrupt
+	rounds = 31     // the number of times that each source is timed; odd, so that one round is the median
+	calls  = 20_000 // the number of calls in a round; few enough that most rounds have no interrupt
 )
 
-// A Report holds the figures of every source.
+// A Report holds the measurements of every [Source].
 type Report struct {
-	Clocksource string   `json:"clocksource"`
+	Clocksource string   `json:"clocksource"` // the kernel's current clocksource
 	Rounds      int      `json:"rounds"`
 	Calls       int      `json:"calls_per_round"`
-	Overhead    float64  `json:"overhead_ns"` // of the measuring loop, for each call; already subtracted
+	Overhead    float64  `json:"overhead_ns"` // the measuring loop's own cost per call, already subtracted from each source's costs
 	Sources     []Source `json:"sources"`
 }
 
 // A Source is one way to read the time, or an empty system call.
 type Source struct {
 	Name string `json:"name"`
-	// The cost of a call: the median round, the fastest and the slowest.
+	// The nanoseconds per call in the median round, the fastest round and the slowest round.
 	Cost    float64 `json:"cost_ns"`
 	MinCost float64 `json:"least_ns"`
 	MaxCost float64 `json:"most_ns"`
-	// Resolution is the greatest common divisor of the changes between readings, and Step the smallest change seen.
+	// Resolution is the greatest common divisor of the changes between readings, and Step the smallest change seen. Both are in
+	// nanoseconds. They are nil if the source is not a clock, or never changed.
 	Resolution *float64 `json:"resolution_ns"`
 	Step       *float64 `json:"step_ns"`
-	// Frequency is a hardware counter's, measured against CLOCK_MONOTONIC.
+	// Frequency is the hardware counter's rate in Hz, measured against CLOCK_MONOTONIC. It is Unknown for the other sources.
 	Frequency jitter.Count `json:"frequency_hz"`
 
 	read    func() int64
-	isClock bool
-	costs   []float64
+	isClock bool      // false for the empty system call
+	costs   []float64 // the nanoseconds per call in each round, including the loop's overhead
 }
 
 // Measure times every source. It takes about a second.
@@ -107,7 +108,8 @@ func measureCost(read func() int64) float64 {
 	return float64(rt.Now()-from) / calls
 }
 
-// measureSteps returns the greatest common divisor of the changes between readings, and the smallest change.
+// measureSteps calls read repeatedly. It returns the greatest common divisor of the changes between readings, and the smallest
+// change, both in the unit of read. Both are 0 if the reading never increased.
 func measureSteps(read func() int64) (resolution, minStep int64) {
 	const (
 		duration = 20 * time.Millisecond // two ticks of the coarsest kernel clock, at 100 Hz
@@ -132,8 +134,8 @@ func measureSteps(read func() int64) (resolution, minStep int64) {
 	return resolution, minStep
 }
 
-// readCounterAndClock reads the hardware counter and the monotonic clock at nearly the same instant, by keeping the quickest of
-// many tries.
+// readCounterAndClock returns readings of the hardware counter and of CLOCK_MONOTONIC from nearly the same instant. It reads the
+// counter between two clock readings many times, and keeps the try that took the least time.
 func readCounterAndClock() (ticks int64, at rt.Time) {
 	const tries = 100
 	quickest := rt.Time(math.MaxInt64)

@@ -27,7 +27,7 @@ func (r Report) Text(w io.Writer) error {
 	return p.Print(w)
 }
 
-// nanos writes nanoseconds to a tenth, or a blank for nil.
+// nanos formats *v nanoseconds with at most one decimal. It returns term.Blank if v is nil.
 func nanos(v *float64) string {
 	if v == nil {
 		return term.Blank
