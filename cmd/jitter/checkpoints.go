@@ -8,7 +8,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A noticeQueue carries messages about a run to its progress display. It is buffered, as the display may block on its reader.
+// A noticeQueue carries messages about a run to its progress display. It is buffered, as the display may block on a slow terminal
+// or pipe.
 type noticeQueue chan string
 
 func newNoticeQueue() noticeQueue { return make(noticeQueue, 16) }
@@ -23,27 +24,29 @@ func (n noticeQueue) trySend(text string) bool {
 	}
 }
 
-// writeCheckpoints periodically writes the result of snapshot to the JSON and metrics files, until done is closed. It skips files
-// that cannot be replaced atomically. It sends a notice when writing a file begins to fail, and when it works again. A failure
-// does not stop the run, and the next checkpoint tries again.
+// writeCheckpoints writes checkpoints until done is closed. A checkpoint is the result so far, which snapshot returns, written to
+// the JSON and metrics files every checkpointEvery. Files that cannot be replaced atomically are skipped. A failure does not stop
+// the run, and the next checkpoint tries again. writeCheckpoints sends a notice when writing a file begins to fail, and when it
+// works again.
 func (o *outputs) writeCheckpoints(done <-chan struct{}, notices noticeQueue, snapshot func() *jitter.Result) {
-	kinds := o.checkpointKinds(notices)
-	if len(kinds) == 0 {
+	names := o.checkpointFormats(notices)
+	if len(names) == 0 {
 		return
 	}
-	failures := map[string]string{} // the last error that was reported, for each kind that is failing
-	save := func(kind string, r *jitter.Result) {
+	failures := map[string]string{} // the last error that was reported for each format; "" while writing works
+	save := func(format string, r *jitter.Result) {
 		failure := ""
-		notice := fmt.Sprintf("--%s: checkpoints are written again", kind)
-		if err := o.saveCheckpoint(kind, r); err != nil {
+		notice := fmt.Sprintf("--%s: checkpoints are written again", format)
+		if err := o.saveCheckpoint(format, r); err != nil {
 			failure = err.Error()
-			notice = fmt.Sprintf("--%s: %v; the run goes on, and tries again every %v", kind, err, checkpointEvery)
+			notice = fmt.Sprintf("--%s: %v; the run goes on, and tries again every %v", format, err, checkpointEvery)
 		}
-		if failure != failures[kind] && notices.trySend(notice) {
-			failures[kind] = failure
+		if failure != failures[format] && notices.trySend(notice) {
+			failures[format] = failure
 		}
 	}
-	if slices.Contains(kinds, "metrics") { // replace an earlier run's metrics at once, as they mislead; its JSON is still useful
+	// Replace an earlier run's metrics at once, as they would pass for this run's. An earlier run's JSON is still useful.
+	if slices.Contains(names, "metrics") {
 		save("metrics", snapshot())
 	}
 	every := time.NewTicker(checkpointEvery)
@@ -55,31 +58,32 @@ func (o *outputs) writeCheckpoints(done <-chan struct{}, notices noticeQueue, sn
 		case <-every.C:
 		}
 		r := snapshot()
-		for _, kind := range kinds {
-			save(kind, r)
+		for _, format := range names {
+			save(format, r)
 		}
 	}
 }
 
-func (o *outputs) saveCheckpoint(kind string, r *jitter.Result) error {
-	err := o.files[kind].Write(o.resultRenderers(r)[kind])
-	if err == nil && kind == "metrics" {
+func (o *outputs) saveCheckpoint(format string, r *jitter.Result) error {
+	err := o.files[format].Write(o.resultRenderers(r)[format])
+	if err == nil && format == "metrics" {
 		o.metrics.Published(r)
 	}
 	return err
 }
 
-// checkpointKinds returns the kinds of file that get checkpoints. It sends a notice for a regular file that cannot be replaced.
-func (o *outputs) checkpointKinds(notices noticeQueue) (kinds []string) {
-	for _, kind := range []string{"json", "metrics"} {
-		file := o.files[kind]
+// checkpointFormats returns the names of the formats whose files get checkpoints. It sends a notice for a regular file that cannot
+// be replaced atomically.
+func (o *outputs) checkpointFormats(notices noticeQueue) (names []string) {
+	for _, format := range []string{"json", "metrics"} {
+		file := o.files[format]
 		switch {
 		case file == nil || file.IsStream():
 		case file.Replaceable():
-			kinds = append(kinds, kind)
+			names = append(names, format)
 		default:
-			notices.trySend(fmt.Sprintf("--%s gets no checkpoints, as its directory cannot be written; the file is written at the end", kind))
+			notices.trySend(fmt.Sprintf("--%s gets no checkpoints, as its directory cannot be written; the file is written at the end", format))
 		}
 	}
-	return kinds
+	return names
 }

@@ -10,8 +10,8 @@ import (
 type command func(ctx context.Context, e env, args []string) (int, error)
 
 type subcommand struct {
-	name, about string
-	run         command
+	name, summary string
+	run           command
 }
 
 func commands() []subcommand {
@@ -31,7 +31,8 @@ func commands() []subcommand {
 	}
 }
 
-// chooseCommand returns the command that a whole command line asks for, and its arguments.
+// chooseCommand returns the command that the whole command line args selects, and the arguments for that command. A binary that is
+// named cyclictest or oslat, as through a symlink, acts as that tool. The default command is measure.
 func chooseCommand(args []string) (command, []string) {
 	switch filepath.Base(args[0]) {
 	case "cyclictest":
@@ -47,9 +48,10 @@ func chooseCommand(args []string) (command, []string) {
 	return measure, args[1:]
 }
 
+// commandList returns the lines of the help that list the subcommands.
 func commandList() (s string) {
 	for _, c := range commands() {
-		s += fmt.Sprintf("\n  %-11s %s", c.name, c.about)
+		s += fmt.Sprintf("\n  %-11s %s", c.name, c.summary)
 	}
 	return s
 }

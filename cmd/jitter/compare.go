@@ -31,7 +31,7 @@ Exit codes: 0 pass, or nothing to judge; 1 an error, or incomplete; 3 fail.`)
 	if err := f.parse(e, args, math.MaxInt); err != nil {
 		return exitError, err
 	}
-	// One directory or file is a fleet, if there are limits to judge it by.
+	// A single directory or file is a fleet: results from many machines, which are judged by the limits and not against a baseline.
 	if f.NArg() == 0 || (f.NArg() == 1 && len(options.Limits) == 0) {
 		return exitError, errors.New("compare needs two files or directories, or more; see jitter compare --help")
 	}

@@ -8,13 +8,15 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/files"
 )
 
-// A dropinFile is a file that jitter cyclictest or jitter oslat writes when its run has ended.
+// A dropinFile is an output file of jitter cyclictest or jitter oslat, the drop-in replacements for those tools. It is written when
+// the run has ended.
 type dropinFile struct {
-	*files.File // nil if none was asked for
+	*files.File // nil if the user gave no file name
 	render      func(io.Writer) error
 }
 
-// openDropinFile checks that the file called name can be written. An empty name means that no file was asked for.
+// openDropinFile checks that the file called name can be written, and returns it with render, which will produce its contents. For
+// an empty name it returns a dropinFile that writes nothing.
 func openDropinFile(ctx context.Context, e env, name string, render func(io.Writer) error) (dropinFile, error) {
 	if name == "" {
 		return dropinFile{}, nil
@@ -35,6 +37,6 @@ func writeDropinFiles(outs ...dropinFile) (err error) {
 	allowExit := postponeExit()
 	write(false)
 	allowExit()
-	write(true) // a pipe may be full, and must not hold up an exit
+	write(true) // a write to a full pipe blocks, so streams are written once a signal may end the process again
 	return err
 }

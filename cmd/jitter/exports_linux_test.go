@@ -81,7 +81,7 @@ func TestSamplesThatCannotBeWrittenAreCounted(t *testing.T) {
 func TestCheckpointsCountUnwrittenSamples(t *testing.T) {
 	var w sampleWriter
 	notes := func(cycles jitter.Count, written int64) string {
-		w.written.Store(written)
+		w.samplesWritten.Store(written)
 		return strings.Join(w.noteBacklog(&jitter.Result{Threads: []jitter.Thread{{Cycles: cycles}}}).Notes, " ")
 	}
 	keepingUp := notes(100, 99) + notes(200, 199)
@@ -95,8 +95,8 @@ func TestSamplesAreWrittenWithoutAllocating(t *testing.T) {
 	log := testenv.Must(testenv.Must(files.Open(t.Context(), "-", io.Discard)).Log())
 	w := sampleWriter{batch: make([]jitter.Sample, 1000)}
 	allocations := testing.AllocsPerRun(10, func() { _ = w.writeBatch(log, 1) })
-	if allocations != 0 || w.written.Load() == 0 {
-		t.Errorf("%v allocations for %d rows", allocations, w.written.Load())
+	if allocations != 0 || w.samplesWritten.Load() == 0 {
+		t.Errorf("%v allocations for %d rows", allocations, w.samplesWritten.Load())
 	}
 }
 

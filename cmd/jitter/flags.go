@@ -23,20 +23,20 @@ func newFlags(name, about, examples string) flags {
 	return f
 }
 
-// A setting is a flag whose value is parsed as soon as it is given.
+// A setting declares one flag. Its value is parsed as soon as the flag is read.
 type setting struct {
 	name  string
 	value value
 	usage string
 }
 
-// choicesKey is the annotation in which a flag keeps its value's choices.
+// choicesKey is the pflag annotation that holds the values which shell completion offers for a flag.
 const choicesKey = "choices"
 
 func (f flags) define(settings ...setting) {
 	for _, s := range settings {
-		if s.value.on != nil {
-			f.BoolVar(s.value.on, s.name, false, s.usage)
+		if s.value.boolean != nil {
+			f.BoolVar(s.value.boolean, s.name, false, s.usage)
 		} else {
 			f.Func(s.name, s.usage, s.value.set)
 		}

@@ -7,10 +7,11 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// A format is a kind of file that a result can be written as. Its name is its flag, and its key in a profile.
+// A format is a kind of file that a result can be written as.
 type format struct {
-	name, about string
-	render      func(io.Writer, *jitter.Result) error // nil for a file that is written during the run
+	name   string                                // the name of its flag, and its key in a profile
+	about  string                                // what the file holds, for the flag's help
+	render func(io.Writer, *jitter.Result) error // nil for a file that is written during the run
 }
 
 var formats = []format{
@@ -48,7 +49,8 @@ func (o *outputs) resultRenderers(r *jitter.Result) renderers {
 	return all
 }
 
-// textAndJSON returns the renderers of a command that has only a text report and a document to encode as JSON.
+// textAndJSON returns the renderers of a command that has only two formats. text writes the text report, and document is encoded as
+// the JSON.
 func textAndJSON(text func(io.Writer) error, document any) renderers {
 	return renderers{"text": text, "json": func(w io.Writer) error { return report.JSON(w, document) }}
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/takt/takt/rt"
 )
 
-// startLoad starts the background load, if one was asked for, and sets s.runningLoad. died is called if a load ends by itself.
+// startLoad starts the background load of --load, if any, and sets s.runningLoad. died is called whenever a load ends, even after
+// it has been told to stop.
 func (s *settings) startLoad(ctx context.Context, died func()) (err error) {
 	if len(s.loads) > 0 {
 		s.runningLoad, err = load.Start(ctx, s.loads, s.loadCPUs, died)
@@ -20,7 +21,8 @@ func (s *settings) startLoad(ctx context.Context, died func()) (err error) {
 	return err
 }
 
-// loadNotes returns a note on the measured CPUs that had no load, unless --load-cpus left them out.
+// loadNotes returns a note for the result if the load did not run on some of the measured CPUs. It ignores CPUs that the user left
+// out of --load-cpus.
 func (s *settings) loadNotes(measured rt.CPUSet) []string {
 	loaded := s.runningLoad.CPUs()
 	unloaded := measured.Without(loaded)

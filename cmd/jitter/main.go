@@ -24,18 +24,19 @@ import (
 // Exit codes. Go itself exits with 2 on a crash.
 const (
 	exitOK    = 0
-	exitError = 1
-	exitFail  = 3
+	exitError = 1 // an error, or an incomplete run with limits
+	exitFail  = 3 // a limit was broken
 
-	exitLockMemory = 255 // cyclictest's alone
+	exitLockMemory = 255 // only for jitter cyclictest: memory could not be locked
 )
 
-// An env is what a command gets from outside.
+// An env holds a command's arguments and output streams, so that tests and [describeCommands] can supply their own.
 type env struct {
-	args              []string // the whole command line
-	stdout, stderr    io.Writer
-	handlesOwnSignals bool // main leaves it to the subcommand to handle signals and a real-time policy
-	// inspect, if set, is called with the command's flags before they are parsed.
+	args           []string // the whole command line
+	stdout, stderr io.Writer
+	// handlesOwnSignals is true if main has not called leaveRealTime and handleSignals, and leaves that to the subcommand.
+	handlesOwnSignals bool
+	// inspect, if set, is called before parsing with the command's flags and its maximum number of positional arguments.
 	inspect func(f flags, maxArgs int)
 }
 
@@ -61,9 +62,8 @@ func main() {
 	os.Exit(run(ctx, env{args: os.Args, stdout: os.Stdout, stderr: os.Stderr, handlesOwnSignals: isWatch}))
 }
 
-// leaveRealTime starts the program afresh as an ordinary process if it was run
-// under chrt. Go's runtime can spin for ever when all its threads are real-time,
-// and the sampling threads get their priority from the flags.
+// leaveRealTime re-executes the program under SCHED_OTHER if it was started with a real-time policy, as by chrt. Go's runtime can
+// spin for ever when all its threads are real-time. The sampling threads get their priority from the flags instead.
 func leaveRealTime() {
 	if s, err := rt.ReadSettings(); err != nil || !s.Policy.RealTime() {
 		return
@@ -74,6 +74,7 @@ func leaveRealTime() {
 	}
 }
 
+// run runs the command that e.args selects, prints any error, and returns the exit code.
 func run(ctx context.Context, e env) int {
 	command, args := chooseCommand(e.args)
 	code, err := command(ctx, e, args)
@@ -91,11 +92,12 @@ func run(ctx context.Context, e env) int {
 	return code
 }
 
-func exitCode(v jitter.Verdict, limited bool) int {
+// exitCode returns the exit code for the verdict v. An incomplete run is an error only if it had limits.
+func exitCode(v jitter.Verdict, hasLimits bool) int {
 	switch {
 	case v == jitter.Fail:
 		return exitFail
-	case v == jitter.Incomplete && limited:
+	case v == jitter.Incomplete && hasLimits:
 		return exitError
 	}
 	return exitOK

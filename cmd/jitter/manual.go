@@ -36,20 +36,21 @@ func runMan(ctx context.Context, e env, args []string) (int, error) {
 	return exitOK, err
 }
 
-// describeCommands runs each command with --help, and records its help and the flags that it defines.
+// describeCommands returns the help and the flags of every command, starting with jitter itself. It collects them by running each
+// command with --help.
 func describeCommands(ctx context.Context) []manual.Command {
-	words := map[string][]string{"completion": {"bash", "zsh", "fish"}, "profiles": profile.Names()}
-	itself := subcommand{about: "measure how late this machine wakes a thread, whether that passes, and why not", run: measure}
+	positional := map[string][]string{"completion": {"bash", "zsh", "fish"}, "profiles": profile.Names()}
+	root := subcommand{summary: "measure how late this machine wakes a thread, whether that passes, and why not", run: measure}
 	var described []manual.Command
-	for _, c := range append([]subcommand{itself}, commands()...) {
-		d := manual.Command{Name: c.name, Summary: c.about}
+	for _, c := range append([]subcommand{root}, commands()...) {
+		d := manual.Command{Name: c.name, Summary: c.summary}
 		var help strings.Builder
 		inspect := func(f flags, maxArgs int) {
 			d.About = f.about
 			d.Examples = f.examples
-			d.Words = words[c.name]
+			d.Args = positional[c.name]
 			if maxArgs == 0 {
-				d.Words = []string{}
+				d.Args = []string{}
 			}
 			f.VisitAll(func(flag *pflag.Flag) {
 				value, usage := pflag.UnquoteUsage(flag)
@@ -57,7 +58,7 @@ func describeCommands(ctx context.Context) []manual.Command {
 			})
 		}
 		_, _ = c.run(ctx, env{stdout: &help, stderr: io.Discard, inspect: inspect}, []string{"--help"})
-		if d.About == "" { // a drop-in, which reads its flags in the other tool's way
+		if d.About == "" { // cyclictest and oslat have their own flag parsers, which do not call inspect
 			d.About = help.String()
 		}
 		described = append(described, d)

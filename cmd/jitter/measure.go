@@ -31,15 +31,17 @@ const measureExamples = `Examples:
 
 Exit codes: 0 pass, or no limits; 1 an error, or incomplete with limits; 3 fail.`
 
-// These are variables so that tests can shorten them.
+// checkpointEvery is the interval at which the result so far is saved, and heartbeatEvery is the interval between progress lines in
+// a log. They are variables so that tests can shorten them.
 var checkpointEvery, heartbeatEvery = 10 * time.Second, time.Minute
 
+// measure is the default command. It runs one measurement, and writes the report and the output files.
 func measure(ctx context.Context, e env, args []string) (int, error) {
 	s := newSettings(10 * time.Second)
 	f := newFlags("jitter", measureAbout+commandList(), measureExamples)
 	s.profileFlag(f)
 	out := s.measureFlags(f)
-	out.isMeasurement = true
+	out.saveJSONOnFailure = true
 	version := f.Bool("version", false, "print the version")
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
@@ -81,13 +83,13 @@ func measure(ctx context.Context, e env, args []string) (int, error) {
 	return s.writeResult(result, e, out, errors.Join(errLoad, err))
 }
 
-// superviseRun shows the run's progress on screen, and writes its samples and checkpoints.
-// It calls onEnd as soon as the run is over, and then returns the result.
+// superviseRun shows the progress of run, and writes its samples and checkpoints. The live view goes to screen if that is a
+// terminal. superviseRun calls onEnd as soon as the run is over, and then returns the result.
 func (s *settings) superviseRun(run *jitter.Run, e env, out *outputs, screen io.Writer, onEnd func()) (*jitter.Result, error) {
 	notices := newNoticeQueue()
 	samples := writeSamples(run, s.Rate, out.files["samples"], notices)
 
-	// Writing the display can block on its reader, so it runs apart from stopping the load and writing the files.
+	// The display can block on a terminal or pipe. In its own goroutine, it cannot delay stopping the load or writing the files.
 	out.display.Go(func() { showProgress(run, s.Duration, notices, screen, e.stderr) })
 	out.writeCheckpoints(run.Done(), notices, func() *jitter.Result { return s.annotate(samples.noteBacklog(run.Snapshot()), e) })
 	<-run.Done()
@@ -96,12 +98,14 @@ func (s *settings) superviseRun(run *jitter.Run, e env, out *outputs, screen io.
 	return result, errors.Join(err, samples.finish(result))
 }
 
-// writeResult writes the result even if err is set. It returns the exit code, and err joined with any error in writing.
+// writeResult writes the report and the files for result, even if the run ended with the error err. It returns the exit code, and
+// err joined with any error in writing.
 func (s *settings) writeResult(result *jitter.Result, e env, out *outputs, err error) (int, error) {
 	return exitCode(result.Verdict, len(s.Limits) > 0), errors.Join(err, out.write(out.resultRenderers(s.annotate(result, e))))
 }
 
-// showProgress shows the progress of run until it ends. total is its planned length, or 0 if it has none.
+// showProgress shows the progress of run until it ends. total is the run's planned duration, or 0 if it has none. out and log are
+// as for [term.Progress.Follow].
 func showProgress(run *jitter.Run, total time.Duration, notices noticeQueue, out, log io.Writer) {
 	progress := term.Progress{
 		Frame:   func() string { return report.Frame(run.Progress(), total) },

@@ -13,60 +13,64 @@ import (
 	"github.com/takt/takt/cmd/jitter/internal/report"
 )
 
-// outputs are the files that a command was asked to write, by flag.
+// outputs holds a command's output files, such as those of --json and --html, and the destination of its text report. A command
+// calls [newOutputs] before it parses its flags, open before it does its work, and write at the end.
 type outputs struct {
-	flags flags
-	kinds []string
-	files map[string]*files.File
-	text  io.Writer // where the text report goes
+	flags   flags
+	formats []string               // the names of the formats that the command offers; see [format]
+	files   map[string]*files.File // the files that the user named, by format name; set by open
+	text    io.Writer              // the destination of the text report: stdout, or stderr if stdout has another use
 
-	verbose bool // print the whole text report, not the one that fits a screen
+	verbose bool // print the whole text report instead of the one-screen report
 
-	// isMeasurement says that the result cannot be made again. If one of the files fails, the JSON is then saved elsewhere.
-	isMeasurement bool
+	// saveJSONOnFailure is set for a measurement, whose result cannot be recomputed. If writing a regular file fails and the JSON
+	// has not been saved, write then saves the JSON in a temporary directory.
+	saveJSONOnFailure bool
 
 	metrics report.Metrics // the state that is kept between updates of the metrics file
 
 	display sync.WaitGroup // the goroutines that show progress, which must end before the report begins
 }
 
-// newOutputs defines a flag for each of the named formats.
-func newOutputs(f flags, kinds ...string) *outputs {
+// newOutputs defines a flag in f, such as --json FILE, for each format in names. It returns the outputs that those flags will
+// select. No file is opened yet.
+func newOutputs(f flags, names ...string) *outputs {
 	for _, format := range formats {
-		if slices.Contains(kinds, format.name) {
+		if slices.Contains(names, format.name) {
 			f.String(format.name, "", "write "+format.about+" to `file`; - is standard output")
 		}
 	}
-	return &outputs{flags: f, kinds: kinds, files: map[string]*files.File{}}
+	return &outputs{flags: f, formats: names, files: map[string]*files.File{}}
 }
 
-// open checks every file, before any work is done. None may be one of the inputs.
+// open checks that each file named by a flag can be written, so that a bad name fails before any work is done. inputs are the files
+// that the command reads, and no output may overwrite one of them.
 func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 	o.text = e.stdout
 	if err := files.Inputs(inputs).CheckStdout(e.stdout); err != nil {
 		return err
 	}
-	for _, kind := range o.kinds {
-		if !o.flags.Changed(kind) {
+	for _, format := range o.formats {
+		if !o.flags.Changed(format) {
 			continue
 		}
-		name := o.flags.Lookup(kind).Value.String()
+		name := o.flags.Lookup(format).Value.String()
 		if len(name) > 1 && name[0] == '-' {
-			return fmt.Errorf("--%s needs a file name, but is followed by %s", kind, name)
+			return fmt.Errorf("--%s needs a file name, but is followed by %s", format, name)
 		}
 		file, err := files.Open(ctx, name, e.stdout, inputs...)
 		if err != nil {
-			return fmt.Errorf("--%s: %w", kind, err)
+			return fmt.Errorf("--%s: %w", format, err)
 		}
-		for otherKind, other := range o.files {
+		for otherFormat, other := range o.files {
 			if file.Same(other) {
-				return fmt.Errorf("--%s and --%s both name %s", otherKind, kind, name)
+				return fmt.Errorf("--%s and --%s both name %s", otherFormat, format, name)
 			}
 		}
-		if kind == "metrics" && !file.IsStream() && !file.Replaceable() {
+		if format == "metrics" && !file.IsStream() && !file.Replaceable() {
 			return fmt.Errorf("--metrics: cannot replace %s during the run, as its directory cannot be written", name)
 		}
-		o.files[kind] = file
+		o.files[format] = file
 		if file.IsStdout() {
 			o.text = e.stderr
 		}
@@ -79,18 +83,18 @@ func (o *outputs) open(ctx context.Context, e env, inputs ...string) error {
 func (o *outputs) write(render renderers) (err error) {
 	saved := map[string]bool{}
 	writeFiles := func(streams bool) {
-		for _, kind := range o.kinds {
-			file := o.files[kind]
-			if file != nil && render[kind] != nil && file.IsStream() == streams {
-				errWrite := file.Write(render[kind])
-				saved[kind] = errWrite == nil
+		for _, format := range o.formats {
+			file := o.files[format]
+			if file != nil && render[format] != nil && file.IsStream() == streams {
+				errWrite := file.Write(render[format])
+				saved[format] = errWrite == nil
 				err = errors.Join(err, errWrite, file.Close())
 			}
 		}
 	}
 	allowExit := postponeExit()
 	writeFiles(false)
-	if err != nil && o.isMeasurement && !saved["json"] {
+	if err != nil && o.saveJSONOnFailure && !saved["json"] {
 		err = errors.Join(err, saveElsewhere(render["json"]))
 	}
 	allowExit()
@@ -103,7 +107,8 @@ func (o *outputs) write(render renderers) (err error) {
 	return err
 }
 
-// saveElsewhere saves a result that would be lost. The error, which is never nil, says where it went.
+// saveElsewhere writes the output of json to a file in a temporary directory. It always returns an error for the user, which gives
+// either the file's path or the reason that saving failed.
 func saveElsewhere(json func(io.Writer) error) error {
 	path, err := files.SaveFallback([]string{os.TempDir(), "/var/tmp", "/dev/shm"}, "jitter-*.json", json)
 	if err != nil {

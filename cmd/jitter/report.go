@@ -49,5 +49,5 @@ Exit codes: as jitter's with --limit, and otherwise 0 unless there is an error.`
 }
 
 // reduceGCFrequency lets the heap grow fourfold between garbage collections.
-// In reading and reporting results, speed matters more than a small heap.
+// While results are read and reported, speed matters more than a small heap.
 func reduceGCFrequency() { debug.SetGCPercent(300) }

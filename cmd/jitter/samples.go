@@ -12,50 +12,52 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// Every field is a number, so none needs quotes, and none can be a spreadsheet's formula.
+// samplesHeader is the first line of the CSV file of --samples. Every field is a number, so no field needs quotes, and a
+// spreadsheet cannot mistake one for a formula.
 const samplesHeader = "cpu,start_ns,latency_ns,missed,rested,unserved"
 
 const (
 	// rowsPerWrite keeps a write under 4096 bytes, which a pipe writes atomically. A row has at most 83 bytes.
 	rowsPerWrite = 49
-	// The streams are read every samplesEvery or every samplesEveryCycles cycles, whichever is sooner.
-	// samplesEveryCycles is an eighth of what a stream holds.
+	// A run buffers its samples in streams, which [jitter.Run.ReadSamples] reads. They are read every samplesEvery or every
+	// samplesEveryCycles cycles, whichever is sooner. samplesEveryCycles is an eighth of a stream's capacity.
 	samplesEvery, samplesEveryCycles = 100 * time.Millisecond, 4096
-	// samplesTimeout is how long the file may hold up the report once the run has ended.
+	// samplesTimeout is how long the report waits for the last rows to be written once the run has ended.
 	samplesTimeout = 3 * time.Second
 )
 
-// A sampleWriter copies a run's samples to a CSV file. Only its own goroutine ever waits for the file.
+// A sampleWriter copies a run's samples to a CSV file. It writes from its own goroutine, so a slow file blocks nothing else.
 type sampleWriter struct {
 	run              *jitter.Run
-	threads          []jitter.Thread // one for each stream
-	isWatch          bool            // for jitter watch, which has one stream and an extra column for the TID
-	done             chan error
-	samplesRead      atomic.Int64 // samples read from the run
-	written          atomic.Int64
-	checkpointCycles jitter.Count // the cycles at the last checkpoint
+	threads          []jitter.Thread // the thread of each stream
+	isWatch          bool            // true for jitter watch, which has one stream and an extra column for the TID
+	done             chan error      // receives the writing goroutine's error, or nil, when it ends
+	samplesRead      atomic.Int64    // the number of samples read from the run
+	samplesWritten   atomic.Int64    // the number of samples written to the file
+	checkpointCycles jitter.Count    // the total cycles of all threads at the last checkpoint
 
-	batch []jitter.Sample
-	rows  []byte
+	batch []jitter.Sample // reused buffer for the samples of one read
+	rows  []byte          // reused buffer for the CSV text of one write
 }
 
-// writeSamples starts to write a run's samples. It returns nil if there is no file.
+// writeSamples starts a goroutine that writes the samples of run to file, and returns its sampleWriter. rate is the run's cycle
+// rate, and a write error is reported on notices. If file is nil, writeSamples does nothing and returns nil.
 func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, notices noticeQueue) *sampleWriter {
 	if file == nil {
 		return nil
 	}
 	first := run.Progress()
 	w := &sampleWriter{run: run, threads: first.Threads, isWatch: first.Sampling.Watched, done: make(chan error, 1)}
-	pause := samplesEvery
+	interval := samplesEvery
 	if w.isWatch {
 		w.threads = w.threads[:1]
 	} else {
-		pause = min(pause, rate.Offset(samplesEveryCycles))
+		interval = min(interval, rate.Offset(samplesEveryCycles))
 	}
 	go func() {
 		log, err := file.Log()
 		if err == nil {
-			err = errors.Join(w.copyAll(log, pause), log.Close())
+			err = errors.Join(w.copyAll(log, interval), log.Close())
 		}
 		if err != nil {
 			notices.trySend(fmt.Sprintf("--samples: %v; the run goes on without that file", err))
@@ -65,8 +67,8 @@ func writeSamples(run *jitter.Run, rate ticker.Rate, file *files.File, notices n
 	return w
 }
 
-// copyAll writes samples until the run has ended or the file fails.
-func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
+// copyAll writes the header to log, and then the new samples once per interval, until the run has ended or a write fails.
+func (w *sampleWriter) copyAll(log *files.Log, interval time.Duration) error {
 	header := samplesHeader
 	if w.isWatch {
 		header += ",tid"
@@ -74,7 +76,7 @@ func (w *sampleWriter) copyAll(log *files.Log, pause time.Duration) error {
 	if err := log.Append([]byte(header + "\n")); err != nil {
 		return err
 	}
-	every := time.NewTicker(pause)
+	every := time.NewTicker(interval)
 	defer every.Stop()
 	for ended := false; !ended; {
 		select {
@@ -109,12 +111,14 @@ func (w *sampleWriter) writeBatch(log *files.Log, cpu jitter.Count) error {
 		if err := log.Append(w.rows); err != nil {
 			return err
 		}
-		w.written.Add(int64(count))
+		w.samplesWritten.Add(int64(count))
 		rest = rest[count:]
 	}
 	return nil
 }
 
+// appendSample appends the CSV row of s to row. cpu is the CPU that the thread is pinned to, or Unknown. A sample of a watched
+// thread has its own CPU, which is used instead.
 func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
 	watched := s.TID != 0
 	if watched {
@@ -140,7 +144,7 @@ func appendSample(row []byte, cpu jitter.Count, s jitter.Sample) []byte {
 	return append(row, '\n')
 }
 
-// noteBacklog adds a note to the checkpoint r if the file still lacks cycles that the previous checkpoint had.
+// noteBacklog adds a note to r, a checkpoint, if the CSV file is more than one checkpoint behind. It returns r.
 func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 	if w == nil {
 		return r
@@ -149,7 +153,7 @@ func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 	for _, t := range r.Threads {
 		cycles += t.Cycles
 	}
-	written := jitter.Count(w.written.Load())
+	written := jitter.Count(w.samplesWritten.Load())
 	if written < w.checkpointCycles {
 		r.Notes = append(r.Notes, fmt.Sprintf("--samples has not written %v of the %v samples so far.", cycles-written, cycles))
 	}
@@ -157,8 +161,8 @@ func (w *sampleWriter) noteBacklog(r *jitter.Result) *jitter.Result {
 	return r
 }
 
-// finish waits a short while for the last rows of a run that has ended. If samples were lost, it adds a note to r and returns an
-// error.
+// finish waits up to samplesTimeout for the last rows of a run that has ended. If samples were lost or writing failed, it adds a
+// note to r and returns an error.
 func (w *sampleWriter) finish(r *jitter.Result) (err error) {
 	if w == nil {
 		return nil
@@ -174,7 +178,7 @@ func (w *sampleWriter) finish(r *jitter.Result) (err error) {
 		total += loss.Samples
 	}
 	total += w.samplesRead.Load()
-	lost := total - w.written.Load()
+	lost := total - w.samplesWritten.Load()
 	if err == nil && lost == 0 {
 		return nil
 	}

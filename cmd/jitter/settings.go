@@ -15,15 +15,15 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// settings are what the flags, and a profile, say of a measurement.
+// settings holds the configuration of a measurement, from the flags and from a profile, which is a TOML file of flag values.
 type settings struct {
 	jitter.Config
-	profile     string
+	profile     string   // the value of --profile: a path or the name of a built-in profile
 	unusedKeys  []string // the profile's keys that are not flags of this command
-	loads       []string
+	loads       []string // the background loads of --load: built-in kinds or shell commands
 	loadCPUs    rt.CPUSet
-	runningLoad *load.Load // nil without a load
-	labels      map[string]string
+	runningLoad *load.Load        // nil until startLoad has started a load
+	labels      map[string]string // the keys and values of --label
 	verbose     bool
 }
 
@@ -83,7 +83,7 @@ func (s *settings) table() []setting {
 
 const cpusUsage = "`list` such as 0,2-5, or all; one pinned thread each"
 
-// measureFlags defines every flag that a profile can set: the settings, and the files.
+// measureFlags defines in f every flag that a profile can set: the settings and the output files. It returns the outputs.
 func (s *settings) measureFlags(f flags) *outputs {
 	f.define(s.table()...)
 	return newOutputs(f, formatNames()...)
@@ -117,7 +117,8 @@ var inapplicableFlags = map[jitter.Method]struct {
 	jitter.Poll: {[]string{"period", "spin", "phase", "work", "slack", "samples"}, "reads the clock without pause"},
 }
 
-// fitToMethod refuses the flags that the method has no use for, and clears their defaults.
+// fitToMethod returns an error if the user set a flag that the chosen method has no use for. It also clears the default period if
+// the method has no period.
 func (s *settings) fitToMethod(f flags) error {
 	if s.Method == jitter.Watch {
 		return errors.New("watch is a command of its own; see jitter watch --help")
@@ -134,7 +135,8 @@ func (s *settings) fitToMethod(f flags) error {
 	return nil
 }
 
-// inputs returns the files that the settings name: the profile's, and the programs that the loads run by path.
+// inputs returns the files that the run reads, so that no output overwrites them: the profile, and any load program that is given
+// by path.
 func (s *settings) inputs() (names []string) {
 	if s.profile != "" && !slices.Contains(profile.Names(), s.profile) {
 		names = append(names, s.profile)
@@ -148,7 +150,7 @@ func (s *settings) inputs() (names []string) {
 	return names
 }
 
-// annotate adds to r what only the command knows: the command line, the labels, the profile and the load.
+// annotate adds to r what only the command knows: the command line, the labels, the profile and the load. It returns r.
 func (s *settings) annotate(r *jitter.Result, e env) *jitter.Result {
 	r.Command, r.Labels = e.args, s.labels
 	asked := map[string]string{"profile": s.profile, "load": strings.Join(s.loads, ","), "load-cpus": s.loadCPUs.String()}

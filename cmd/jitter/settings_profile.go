@@ -11,6 +11,7 @@ import (
 	"github.com/takt/takt/rt"
 )
 
+// profileFlag defines --profile in f. A profile is a TOML file whose keys are flags; see package profile.
 func (s *settings) profileFlag(f flags) {
 	f.define(setting{
 		"profile", parsedValue(&s.profile, parseText, profile.Quoted, profile.Names()...),
@@ -18,7 +19,7 @@ func (s *settings) profileFlag(f flags) {
 	})
 }
 
-// profileForms returns the keys of a profile, and how each may be written.
+// profileForms returns every key that a profile may set, with the TOML types that the key accepts.
 func profileForms() map[string]profile.Form {
 	forms := map[string]profile.Form{}
 	for _, row := range new(settings).table() {
@@ -39,7 +40,7 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	if err != nil {
 		return err
 	}
-	fromProfile, err := settingsOf(keys) // every key is checked, used or not
+	fromProfile, err := settingsOf(keys) // this checks every key, even one that this command does not use
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (s *settings) applyProfile(f flags, skipped ...string) error {
 	return nil
 }
 
-// settingsOf returns the settings that a profile's keys give without any flag.
+// settingsOf returns the settings that result from a profile's keys alone, without the command line.
 func settingsOf(keys []profile.Setting) (*settings, error) {
 	s := newSettings(0)
 	f := newFlags("", "", "")
@@ -81,6 +82,7 @@ func settingsOf(keys []profile.Setting) (*settings, error) {
 	return s, nil
 }
 
+// setFrom sets the flag in f that key names, as if the command line had given it.
 func setFrom(f flags, key profile.Setting) error {
 	flag := f.Lookup(key.Flag)
 	for _, v := range key.Values {
@@ -92,7 +94,8 @@ func setFrom(f flags, key profile.Setting) error {
 	return nil
 }
 
-// overriddenKeys returns the profile keys to ignore because of a different flag. For example, --policy other overrides priority.
+// overriddenKeys returns the profile keys to ignore because they conflict with a flag of another name. For example, --policy other
+// overrides the key priority.
 func (s *settings) overriddenKeys(f flags, fromProfile *settings) (keys []string) {
 	if s.Policy == rt.Other {
 		keys = append(keys, "priority")
@@ -109,7 +112,8 @@ func (s *settings) overriddenKeys(f flags, fromProfile *settings) (keys []string
 	return append(keys, inapplicableFlags[s.Method].flags...)
 }
 
-// addLimitsAndLabels adds the profile's limits and labels. A flag overrides only the limit or label that has its key.
+// addLimitsAndLabels merges the profile's limits and labels into s. A --limit or --label flag replaces only the profile's entry
+// with the same key, such as max.
 func (s *settings) addLimitsAndLabels(fromProfile *settings) {
 	overridden := func(l jitter.Limit) bool {
 		return slices.ContainsFunc(s.Limits, func(given jitter.Limit) bool { return given.Key() == l.Key() })

@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-// exitLock is held for reading while exiting would do harm: while the machine is altered, a load
-// is running or a file is being written. Its holders never wait for a pipe or a terminal.
+// exitLock keeps a signal from ending the process at a harmful time. It is read-locked while the machine's settings are changed, a
+// load is running or a file is being written. Code that holds it must never block on a pipe or a terminal.
 var exitLock sync.RWMutex
 
-// exitLockReleases counts how often a reader has released exitLock.
+// exitLockReleases counts the releases of a read lock on exitLock.
 var exitLockReleases atomic.Int64
 
 // postponeExit keeps a second signal from ending the process until allow is called.
@@ -30,8 +30,8 @@ func postponeExit() (allow func()) {
 // request to stop can arrive as two signals: timeout(1) signals both the process and its group.
 const reportTimeout = time.Second
 
-// handleSignals returns a context that the first signal ends. The second ends the
-// process, even if nobody reads its output.
+// handleSignals returns a context that the first SIGINT, SIGTERM or SIGHUP cancels. A second such signal ends the process, even if
+// it is blocked on output that nobody reads.
 func handleSignals() context.Context {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not prevent writing the files or restoring the machine
 	signals := make(chan os.Signal, 2)
@@ -44,7 +44,8 @@ func handleSignals() context.Context {
 		<-signals
 		cancel()
 		<-signals
-		// The time for the report counts from when the last file was written.
+		// Exit only after a whole reportTimeout in which exitLock was not released. So the time for printing the report starts
+		// when the last file has been written.
 		exitLock.Lock()
 		for seen := int64(-1); seen != exitLockReleases.Load(); exitLock.Lock() {
 			seen = exitLockReleases.Load()

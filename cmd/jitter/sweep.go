@@ -30,7 +30,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	s.sweepFlags(f)
 	s.profileFlag(f)
 	out := newOutputs(f, "json")
-	out.isMeasurement = true
+	out.saveJSONOnFailure = true
 	if err := f.parse(e, args, 0); err != nil {
 		return exitError, err
 	}
@@ -87,7 +87,7 @@ Exit codes: 0 some settings met the limits, or no limits; 1 an error; 3 none did
 	return exitCode(r.Verdict, len(r.Limits) > 0), errors.Join(errLoad, out.write(textAndJSON(r.Text, r)))
 }
 
-// sweepFlags defines the settings that a sweep takes. It varies the others itself.
+// sweepFlags defines in f the flags that jitter sweep accepts. The sweep varies the other settings itself.
 func (s *settings) sweepFlags(f flags) {
 	accepted := []string{"period", "duration", "cpus", "limit", "load", "load-cpus", "work", "priority"}
 	f.define(slices.DeleteFunc(s.table(), func(row setting) bool { return !slices.Contains(accepted, row.name) })...)
@@ -95,7 +95,7 @@ func (s *settings) sweepFlags(f flags) {
 	f.Lookup("cpus").Usage = cpusUsage + " (default: the last isolated one, or else the last)"
 }
 
-// chooseSweepCPU takes the last of the CPUs that a run would measure, unless some were named.
+// chooseSweepCPU sets s.CPUs to the last of the CPUs that a run would measure by default, unless the user named CPUs.
 func (s *settings) chooseSweepCPU() error {
 	if len(s.CPUs) > 0 {
 		return nil

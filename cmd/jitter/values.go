@@ -14,12 +14,12 @@ import (
 	"github.com/takt/takt/ticker"
 )
 
-// A value says how a setting is read, and where it goes.
+// A value says how a flag's text is parsed, and where the result is stored.
 type value struct {
-	set     func(text string) error
-	on      *bool        // in place of set, for a flag that takes no value
-	form    profile.Form // how a profile may write it
-	choices []string     // what completion offers
+	set     func(text string) error // parses text and stores the result
+	boolean *bool                   // the variable of a flag without an argument; if non-nil, set is unused
+	form    profile.Form            // the TOML types that a profile may use for the value
+	choices []string                // the values that shell completion offers
 }
 
 // parsedValue returns a value that converts its text with parse, and stores the result in *to.
@@ -39,11 +39,11 @@ func wordValue[T ~string](to *T, choices ...string) value {
 	return parsedValue(to, parseWord[T], profile.Quoted, choices...)
 }
 
-func boolValue(to *bool) value { return value{on: to, form: profile.Bool} }
+func boolValue(to *bool) value { return value{boolean: to, form: profile.Bool} }
 
 func cpuSetValue(to *rt.CPUSet) value { return parsedValue(to, parseCPUs, profile.Set, "all") }
 
-// repeatedValue returns a value that may be given many times. add is called for each.
+// repeatedValue returns a value for a flag that may be given many times. add is called with the text of each occurrence.
 func repeatedValue(add func(string) error, choices ...string) value {
 	return value{set: add, form: profile.List, choices: choices}
 }
@@ -80,7 +80,7 @@ func parseWord[T ~string](s string) (T, error) {
 	return T(strings.ToLower(strings.TrimSpace(s))), err
 }
 
-// parsePositive refuses 0, which a Config would take for no setting.
+// parsePositive parses a duration. It rejects 0, which in a jitter.Config means that the setting is off.
 func parsePositive(s string) (time.Duration, error) {
 	d, err := units.ParseDuration(s)
 	if err == nil && d == 0 {
@@ -107,7 +107,7 @@ func parseSpin(s string) (time.Duration, error) {
 	return units.ParseDuration(s)
 }
 
-// parsePriority refuses 0, which a Config would take for the default.
+// parsePriority parses a real-time priority. It rejects 0, which in a jitter.Config means the default priority.
 func parsePriority(s string) (int, error) {
 	n, err := strconv.Atoi(s)
 	if err != nil || n == 0 || (rt.Config{Priority: n}).Validate() != nil {

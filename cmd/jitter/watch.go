@@ -35,6 +35,7 @@ const watchExamples = `Examples:
 Exit codes: 0 pass, or no limits; 1 an error, a command that failed, or
 incomplete with limits; 3 fail.`
 
+// watchTable declares the settings of jitter watch, as [settings.table] does for a measurement.
 func (s *settings) watchTable() []setting {
 	addThread := func(name string) error {
 		s.Threads = append(s.Threads, name)
@@ -52,7 +53,7 @@ func (s *settings) watchTable() []setting {
 	}
 }
 
-// addPeriod takes a rate, with or without a thread's name and "=" before it.
+// addPeriod parses one --period flag: "RATE" for all judged threads, or "THREAD=RATE" for one.
 func (s *settings) addPeriod(text string) error {
 	equals := strings.LastIndex(text, "=")
 	rate, err := ticker.ParseRate(strings.TrimSpace(text[equals+1:]))
@@ -78,10 +79,10 @@ func parsePID(text string) (int, error) {
 func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	s := &settings{Config: jitter.Config{Method: jitter.Watch}, labels: map[string]string{}}
 	f := newFlags("jitter watch", watchAbout, watchExamples)
-	f.SetInterspersed(false) // the command's flags are its own
+	f.SetInterspersed(false) // flags after the watched command's name belong to that command
 	f.define(s.watchTable()...)
 	out := newOutputs(f, formatNames()...)
-	out.isMeasurement = true
+	out.saveJSONOnFailure = true
 	if err := f.parse(e, args, math.MaxInt); err != nil {
 		return exitError, err
 	}
@@ -110,15 +111,16 @@ func runWatch(ctx context.Context, e env, args []string) (int, error) {
 	return s.writeResult(result, e, out, err)
 }
 
-// watchCommand begins to watch this process's children, and then starts the command in words as one of them.
-// So the command's first wait is seen, and nothing holds it up.
+// watchCommand runs and watches the command line words, and returns jitter's exit code. It begins to watch this process's children
+// first, and only then starts the command as a child. So the watch sees the command's first wait without having to pause the
+// command.
 func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words []string) (int, error) {
 	command, err := started.Prepare(words)
 	if err != nil {
 		return exitError, err
 	}
 	s.PID = os.Getpid()
-	inputs := slices.DeleteFunc(command.Words(), isNoRegularFile)
+	inputs := slices.DeleteFunc(command.Words(), isNotRegularFile)
 	if err := errors.Join(s.Validate(), out.open(ctx, e, inputs...)); err != nil {
 		return exitError, err
 	}
@@ -135,7 +137,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 		return exitError, errors.Join(err, errRun)
 	}
 	var remark, failure string
-	// A live view would draw over the command's output, so its terminal is treated as a log.
+	// A live view would draw over the command's output. Wrapping stderr hides that it is a terminal, so progress is logged in lines.
 	asLog := e
 	asLog.stderr = struct{ io.Writer }{e.stderr}
 	result, err := s.superviseRun(run, asLog, out, io.Discard, func() {
@@ -155,7 +157,7 @@ func (s *settings) watchCommand(ctx context.Context, e env, out *outputs, words 
 	return code, err
 }
 
-func isNoRegularFile(name string) bool {
+func isNotRegularFile(name string) bool {
 	info, err := os.Stat(name)
 	return err != nil || !info.Mode().IsRegular()
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Bash returns completion for bash. It needs no other package.
+// Bash returns the completion script for bash. The script does not need the bash-completion package.
 func Bash(commands []Command) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, `# Completion of jitter for bash.
@@ -33,7 +33,7 @@ _jitter() {
 				fmt.Fprintf(&b, "\t\t--%s) %s ;;\n", f.Name, bashCandidates(f.Choices, f.takesFile()))
 			}
 		}
-		rest := bashCandidates(c.Words, c.Words == nil)
+		rest := bashCandidates(c.Args, c.Args == nil)
 		if c.Name == "" {
 			rest = "((COMP_CWORD == 1)) && " + bashCandidates(subcommandNames(commands), false)
 		}
@@ -52,6 +52,7 @@ complete -F _jitter jitter
 	return b.String()
 }
 
+// bashCandidates returns the bash code that offers words, and also file names if files is true.
 func bashCandidates(words []string, files bool) string {
 	code := "words='" + strings.Join(words, " ") + "'"
 	if files {

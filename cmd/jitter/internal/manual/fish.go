@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// fishEscaper escapes a description for single quotes.
+// fishEscaper escapes a description for use inside single quotes.
 var fishEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
-// Fish returns completion for fish.
+// Fish returns the completion script for fish.
 func Fish(commands []Command) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, `# Completion of jitter for fish.
@@ -25,8 +25,8 @@ complete -c jitter -l help -d 'print the help'
 		if c.Name != "" {
 			fmt.Fprintf(&b, "complete -c jitter -n 'test (count (commandline -opc)) = 1' -a %s -d '%s'\n", c.Name, fishEscaper.Replace(c.Summary))
 		}
-		if c.Words == nil || len(c.Words) > 0 {
-			b.WriteString(line + fishCandidates(c.Words, c.Words == nil) + "\n")
+		if c.Args == nil || len(c.Args) > 0 {
+			b.WriteString(line + fishCandidates(c.Args, c.Args == nil) + "\n")
 		}
 		for _, f := range c.Flags {
 			value := ""
@@ -39,6 +39,7 @@ complete -c jitter -l help -d 'print the help'
 	return b.String()
 }
 
+// fishCandidates returns the options of fish's complete command that offer words, and also file names if files is true.
 func fishCandidates(words []string, files bool) string {
 	code := " -f"
 	if files {

@@ -7,7 +7,7 @@ import (
 
 var roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "µ", "u")
 
-// roff escapes text for roff, so that no line of it is taken for a request.
+// roff escapes text for roff, so that no line of it is interpreted as a formatting request.
 func roff(text string) string {
 	var b strings.Builder
 	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
@@ -16,7 +16,7 @@ func roff(text string) string {
 	return b.String()
 }
 
-// Man returns the man page. The first command is the program itself.
+// Man returns the man page in roff format. commands[0] must be the program itself.
 func Man(commands []Command, version string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, ".TH JITTER 1 \"\" \"takt %s\" \"User Commands\"\n.nh\n.ad l\n", roffEscaper.Replace(version))

@@ -4,18 +4,18 @@ package manual
 // A Command is the program itself, or one of its subcommands.
 type Command struct {
 	Name            string // "" for the program itself
-	Summary         string
-	About, Examples string // as its help has them
+	Summary         string // a one-line description
+	About, Examples string // the help text above and below the list of flags
 	Flags           []Flag
-	Words           []string // the arguments that may follow it; nil is any file
+	Args            []string // the positional arguments to complete; nil means any file name, and empty means none
 }
 
 // A Flag is one long flag.
 type Flag struct {
 	Name    string
-	Value   string // what its value is called; "" if it takes none
+	Value   string // the name of the flag's argument, such as "file"; "" if it takes none
 	Usage   string
-	Choices []string // the values to complete
+	Choices []string // the values that completion offers for the argument
 }
 
 func (f Flag) takesFile() bool { return f.Value == "file" }

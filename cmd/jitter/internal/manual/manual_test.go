@@ -7,13 +7,13 @@ import (
 
 // commands have a flag of each kind, and text that is special to every shell and to roff.
 var commands = []Command{
-	{Summary: "measure", About: ".starts like a request", Examples: "jitter --unit ns", Words: []string{}, Flags: []Flag{
+	{Summary: "measure", About: ".starts like a request", Examples: "jitter --unit ns", Args: []string{}, Flags: []Flag{
 		{Name: "unit", Value: "unit", Usage: `it's [µs]: or \n`, Choices: []string{"us", "ns"}},
 		{Name: "json", Value: "file", Usage: "where to write"},
 		{Name: "poll", Usage: "never sleep"},
 	}},
 	{Name: "report", Summary: "render another tool's file", About: "Usage: jitter report FILE"},
-	{Name: "completion", Summary: "print completion", Words: []string{"bash", "zsh"}},
+	{Name: "completion", Summary: "print completion", Args: []string{"bash", "zsh"}},
 }
 
 func TestEachOutputOffersAndEscapes(t *testing.T) {

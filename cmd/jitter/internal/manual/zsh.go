@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// zshEscaper escapes a description for single quotes, and for the syntax of _arguments.
+// zshEscaper escapes a description for use inside single quotes, in a spec of _arguments.
 var zshEscaper = strings.NewReplacer(`'`, `'\''`, `\`, `\\`, `[`, `\[`, `]`, `\]`, `:`, `\:`)
 
-// Zsh returns completion for zsh, as a file for fpath that can also be sourced.
+// Zsh returns the completion script for zsh. The script can be installed in fpath, or sourced.
 func Zsh(commands []Command) string {
 	var b strings.Builder
 	b.WriteString("#compdef jitter\n_jitter() {\n\tlocal -a subcommands=(\n")
@@ -39,12 +39,13 @@ func Zsh(commands []Command) string {
 			action := zshCandidates(f.Choices, f.takesFile())
 			fmt.Fprintf(&b, " \\\n\t\t'*--%s=[%s]:%s:%s'", f.Name, zshEscaper.Replace(f.Usage), zshEscaper.Replace(f.Value), action)
 		}
-		fmt.Fprintf(&b, " \\\n\t\t'*:argument:%s' ;;\n", zshCandidates(c.Words, c.Words == nil))
+		fmt.Fprintf(&b, " \\\n\t\t'*:argument:%s' ;;\n", zshCandidates(c.Args, c.Args == nil))
 	}
 	b.WriteString("\tesac\n}\nif [[ $funcstack[1] == _jitter ]]; then _jitter \"$@\"; else compdef _jitter jitter; fi\n")
 	return b.String()
 }
 
+// zshCandidates returns the _arguments action that offers words, and also file names if files is true.
 func zshCandidates(words []string, files bool) string {
 	switch {
 	case files && len(words) > 0:
