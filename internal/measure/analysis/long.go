@@ -46,7 +46,7 @@ type locatedLink struct {
 
 // longSpan returns the time span of the trace that is needed to explain the long cycle s.
 func longSpan(s *cause.Spike) trace.Span {
-	span := trace.Span{From: s.Due, To: s.Due + s.Late + afterCycle}
+	span := trace.Span{From: s.Due, To: s.Due + s.Length + afterCycle}
 	if s.HasMuchUsualWork() {
 		span.From = s.UsualFrom
 	}
@@ -58,7 +58,7 @@ func (a *Analysis) explainLong(s *migratingSpike, cpus []int) {
 	l := &a.long
 	l.timeline.Reset()
 	for i, cpu := range a.recorder.CPUs() {
-		events, since := a.recorder.ReadTasks(i, longSpan(&s.Spike))
+		events, since := a.recorder.ReadWithContext(i, longSpan(&s.Spike))
 		l.timeline.Add(cpu, events, since)
 	}
 	l.timeline.Index()

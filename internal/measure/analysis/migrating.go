@@ -114,7 +114,7 @@ func (a *Analysis) ExplainMigrating(cpus []int, length int64, events int) {
 			continue
 		case s.replayed:
 			r.join(s)
-		case s.Late > a.threshold:
+		case s.Length > a.threshold:
 			r.unreplayed++
 		}
 		s.thread.rank(&s.Spike)
@@ -133,18 +133,18 @@ func (r *migratingBatch) queueWorst(eventRate float64, cpus int) {
 	for i := range r.spikes {
 		r.order = append(r.order, &r.spikes[i])
 	}
-	slices.SortFunc(r.order, func(a, b *migratingSpike) int { return cmp.Compare(b.Late, a.Late) })
+	slices.SortFunc(r.order, func(a, b *migratingSpike) int { return cmp.Compare(b.Length, a.Length) })
 	r.queue = r.queue[:0]
 	for rank, s := range r.order {
 		if r.budget < 0 {
 			break
 		}
-		cost := spikeCost + float64(s.Late)*eventRate
+		cost := spikeCost + float64(s.Length)*eventRate
 		r.budget -= cost
 		s.replayed = true
 		s.wantsScene = rank < scenesPerRound
-		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Late)
-		s.long = s.HoldsWork()
+		s.OutOfQuota = s.Priority == 0 && outOfQuota(&s.Spike, s.Quota, r.order[0].Length)
+		s.long = s.IsMostlyWork()
 		if s.long {
 			span := longSpan(&s.Spike)
 			r.budget -= float64(cpus) * (spikeCost + float64(span.To-span.From)*eventRate)
@@ -170,7 +170,7 @@ func (a *Analysis) replaySegments(segments []*queuedSegment) {
 			a.spans = append(a.spans, trace.Span{From: segment.From, To: segment.To})
 		}
 	}
-	events, since := a.recorder.ReadTasks(a.recorder.Index(segments[0].CPU), a.spans...)
+	events, since := a.recorder.ReadWithContext(a.recorder.CPUIndex(segments[0].CPU), a.spans...)
 	for _, segment := range segments {
 		s := segment.spike
 		segment.firstPart = len(r.parts)

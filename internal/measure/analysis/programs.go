@@ -71,7 +71,7 @@ type mapping struct {
 func (a *Analysis) NoteMapping(pid int32, address, length uint64, at int64) {
 	const maxMappings = 1024
 	p := &a.programs
-	p.symbols.Outdate(int(pid), address, address+length)
+	p.symbols.Invalidate(int(pid), address, address+length)
 	if len(p.mappings) == maxMappings {
 		p.mappings = slices.Delete(p.mappings, 0, maxMappings/2)
 	}
@@ -96,21 +96,21 @@ func (p *programs) isReplaced(pid int32, address uint64, at int64) bool {
 func (p *programs) locate(link *cause.Link) locatedLink {
 	l := locatedLink{Link: link}
 	files := map[uint64]string{}
-	add := func(pid int32, address, operand uint64, at int64) {
+	add := func(pid int32, address, syscallArg uint64, at int64) {
 		if p.isReplaced(pid, address, at) {
 			l.locations = append(l.locations, location{})
 			return
 		}
-		if _, ok := files[operand]; !ok {
-			files[operand] = p.files.FileAt(int(pid), operand, rt.Time(at))
+		if _, ok := files[syscallArg]; !ok {
+			files[syscallArg] = p.files.FileAt(int(pid), syscallArg, rt.Time(at))
 		}
-		l.locations = append(l.locations, location{Place: p.symbols.Locate(int(pid), address), address: address, operandFile: files[operand]})
+		l.locations = append(l.locations, location{Place: p.symbols.Locate(int(pid), address), address: address, argFile: files[syscallArg]})
 	}
 	for _, s := range slices.Concat(link.Samples, link.UsualSamples) {
-		add(s.PID, s.IP, s.Operand, s.Time)
+		add(s.PID, s.IP, s.SyscallArg, s.Time)
 	}
 	if link.State != result.LinkRan && link.Site.IP != 0 && link.Task.PID != 0 {
-		add(link.Task.PID, link.Site.IP-1, link.Operand, link.From) // IP is past the system call
+		add(link.Task.PID, link.Site.IP-1, link.SyscallArg, link.From) // IP is past the system call
 	}
 	return l
 }
@@ -118,14 +118,14 @@ func (p *programs) locate(link *cause.Link) locatedLink {
 // A location is an address at which a task ran or waited.
 type location struct {
 	symbols.Place
-	address     uint64
-	operandFile string // the open file that the system call's first argument refers to, if the argument is a descriptor
+	address uint64
+	argFile string // the open file that the system call's first argument refers to, if the argument is a descriptor
 }
 
 // openFile returns the open file that the call at l operates on, or "" if l is not in one of fileCalls.
 func (l location) openFile() string {
 	if slices.Contains(fileCalls, l.Function()) {
-		return l.operandFile
+		return l.argFile
 	}
 	return ""
 }
@@ -150,8 +150,8 @@ func (p *programs) nameLink(l locatedLink) {
 		l.File = place.openFile()
 		// The first argument of an unknown system call may not be a descriptor. Trust it only if it names a regular file, and the
 		// wait was for a disk.
-		if l.Function == anyCall && l.OnDisk && isRegular(place.operandFile) {
-			l.File = place.operandFile
+		if l.Function == anyCall && l.WaitedForIO && isRegular(place.argFile) {
+			l.File = place.argFile
 		}
 	}
 }

@@ -28,8 +28,8 @@ func (t *ThreadAnalysis) rankLong(s *cause.Spike) {
 
 // addTo adds s to each ranking in r whose threshold s exceeds.
 func (a *Analysis) addTo(r *rankings, s *cause.Spike) {
-	ranked := s.Late > a.threshold
-	rankedWider := a.hasHighLimit() && s.Late > DefaultThreshold
+	ranked := s.Length > a.threshold
+	rankedWider := a.hasHighLimit() && s.Length > DefaultThreshold
 	if !ranked && !rankedWider {
 		return
 	}
@@ -86,7 +86,7 @@ func rankKept(threads []*ThreadAnalysis, period int64) *result.Ranking {
 	var kept cause.Ranking
 	for _, t := range threads {
 		for _, s := range t.worst.Worst() {
-			if s.Late > threshold {
+			if s.Length > threshold {
 				kept.Add(&s, cause.Explain(&s))
 			}
 		}

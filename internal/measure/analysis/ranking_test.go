@@ -27,7 +27,7 @@ func TestWhichSpikesAreRanked(t *testing.T) {
 		a := New(Options{Root: machine.Root(t.TempDir()), Limit: tt.limit})
 		thread := a.AddThread(rt.Settings{}, cause.NewLog(), func(*cause.Spike) {})
 		for i, late := range tt.latencies {
-			thread.Consider(cause.Spike{At: int64(i) * 1000 * us, Late: late})
+			thread.Consider(cause.Spike{At: int64(i) * 1000 * us, Length: late})
 		}
 		thread.Explain()
 		r := a.Ranking(1000 * us)

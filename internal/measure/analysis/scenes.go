@@ -36,14 +36,14 @@ type spikeScene struct {
 func (a *Analysis) reserveScene(s *cause.Spike, cpus []int) {
 	if len(a.scenes) == maxScenes {
 		smallest := a.scenes[maxScenes-1]
-		if s.Late <= smallest.late {
+		if s.Length <= smallest.late {
 			return
 		}
 		smallest.scene.Tracks = nil
 		a.scenes = a.scenes[:maxScenes-1]
 	}
 	s.Scene = new(scene.Scene)
-	a.scenes = append(a.scenes, spikeScene{scene: s.Scene, due: s.Due, late: s.Late, cpus: slices.Clone(cpus)})
+	a.scenes = append(a.scenes, spikeScene{scene: s.Scene, due: s.Due, late: s.Length, cpus: slices.Clone(cpus)})
 	slices.SortStableFunc(a.scenes, func(a, b spikeScene) int { return cmp.Compare(b.late, a.late) })
 }
 
@@ -75,6 +75,6 @@ func (a *Analysis) fillScenes(measured []int) {
 }
 
 func (a *Analysis) newTrack(cpu int, f scene.Frame) result.Track {
-	events, since := a.recorder.ReadTasks(a.recorder.Index(cpu), f.Span)
+	events, since := a.recorder.ReadWithContext(a.recorder.CPUIndex(cpu), f.Span)
 	return scene.NewTrack(cpu, events, since, f)
 }

@@ -50,7 +50,7 @@ func (t *ThreadAnalysis) Wants(late int64) bool {
 // cycle, before calling Consider for another thread.
 func (t *ThreadAnalysis) Consider(s cause.Spike) {
 	a := t.analysis
-	if !t.Wants(s.Late) {
+	if !t.Wants(s.Length) {
 		return
 	}
 	a.pending = append(a.pending, s)
@@ -76,14 +76,14 @@ func (t *ThreadAnalysis) Explain() {
 	}
 	a.quota.Read()
 	wall := wallOffset()
-	longest := slices.MaxFunc(a.pending, func(a, b cause.Spike) int { return cmp.Compare(a.Late, b.Late) }).Late
+	longest := slices.MaxFunc(a.pending, func(a, b cause.Spike) int { return cmp.Compare(a.Length, b.Length) }).Length
 	for i := range a.pending {
 		s := &a.pending[i]
 		s.Wall = s.Due + wall
 		s.OutOfQuota = thread.Priority == 0 && outOfQuota(s, a.quota, longest)
 		if thread.TID != 0 {
 			s.Parts = a.replay.Parts(s)
-			s.Overwritten = min(max(since, s.Due)-s.Due, s.Late)
+			s.Overwritten = min(max(since, s.Due)-s.Due, s.Length)
 		}
 		t.explained(s)
 		t.rank(s)
@@ -100,17 +100,17 @@ func wallOffset() int64 { return time.Now().UnixNano() - int64(rt.Now()) }
 // which spike the throttling fell. So it is blamed only for a spike that is at least a quarter of longest, the longest spike being
 // explained.
 func outOfQuota(s *cause.Spike, quota *machine.QuotaMonitor, longest int64) bool {
-	return 4*s.Late >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Late
+	return 4*s.Length >= longest && 2*int64(quota.ThrottledSince(rt.Time(s.Due))) >= s.Length
 }
 
 // keep adds the explained spike s to the thread's latest spikes and its worst spikes, where s qualifies. If s gets a scene, the scene
 // shows cpus first. With empty cpus, s gets no scene.
 func (t *ThreadAnalysis) keep(s *cause.Spike, cpus []int) {
 	a := t.analysis
-	if s.Late > a.threshold {
+	if s.Length > a.threshold {
 		t.latest.add(s)
 	}
-	if len(cpus) > 0 && s.Parts != nil && s.Overwritten < s.Late && t.worst.Admits(s.Late) {
+	if len(cpus) > 0 && s.Parts != nil && s.Overwritten < s.Length && t.worst.Admits(s.Length) {
 		a.reserveScene(s, cpus)
 	}
 	t.worst.Add(*s)
@@ -122,7 +122,7 @@ func (a *Analysis) pendingSpans() []trace.Span {
 	a.spans = a.spans[:0]
 	for i := range a.pending {
 		s := &a.pending[i]
-		a.spans = append(a.spans, trace.Span{From: min(s.Due, s.Asked), To: s.Due + s.Late})
+		a.spans = append(a.spans, trace.Span{From: min(s.Due, s.WakeTarget), To: s.Due + s.Length})
 	}
 	return a.spans
 }

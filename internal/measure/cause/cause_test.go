@@ -33,7 +33,7 @@ func switched(us int64, from trace.Task, state trace.State, to trace.Task) event
 }
 
 func handler(kind trace.Kind, name string, from, to int64) events {
-	return events{{Time: from * 1000, Kind: kind, Name: name}, {Time: to * 1000, Kind: trace.Exit, Of: kind}}
+	return events{{Time: from * 1000, Kind: kind, Name: name}, {Time: to * 1000, Kind: trace.Exit, EntryKind: kind}}
 }
 
 func timer(from, to int64) events { return handler(trace.TimerEnter, "", from, to) }
@@ -44,7 +44,7 @@ func wakes(from, to int64) events {
 }
 
 func tick(us int64, resched trace.Resched) events {
-	return events{{Time: us * 1000, Kind: trace.Exit, Of: trace.TimerEnter, Resched: resched}}
+	return events{{Time: us * 1000, Kind: trace.Exit, EntryKind: trace.TimerEnter, Resched: resched}}
 }
 
 func wakesRemotely(us int64) events {
@@ -67,7 +67,7 @@ func TestCauseFollowsFromTheTrace(t *testing.T) {
 	guest := fifo
 	guest.Guest = true
 	polling := ThreadInfo{TID: 5, Guest: true, Polls: true}
-	short := func(s *Spike) { s.Late = 8e3 }
+	short := func(s *Spike) { s.Length = 8e3 }
 	unlimited := ThreadInfo{TID: 5, Priority: 80}
 	throttled := ThreadInfo{TID: 5, Priority: 80, RealTimeLimit: true}
 	launcher := higher
@@ -192,7 +192,7 @@ func TestCauseFollowsFromTheTrace(t *testing.T) {
 			fifo, nil, []events{sleeps(raised), wakes(101, 103), runs(higher)}, 0, "preempted hog 8",
 		},
 		"a task after a forced rest": {
-			fifo, func(s *Spike) { s.Rested, s.Asked, s.Due = true, never, 1100e3 },
+			fifo, func(s *Spike) { s.Rested, s.WakeTarget, s.Due = true, never, 1100e3 },
 			[]events{sleeps(higher), wakes(1100, 1103), switched(2099, higher, trace.Sleeping, sampler)}, 0, "preempted hog 8",
 		},
 		"a gap in which the kernel did nothing": {polling, nil, nil, 0, "hardware  0"},
@@ -214,7 +214,7 @@ func TestCauseFollowsFromTheTrace(t *testing.T) {
 			fifo, nil, []events{runs(higher)}, 900e3, "unknown  0",
 		},
 	} {
-		s := Spike{Due: 100e3, Asked: 100e3, Late: 1000e3}
+		s := Spike{Due: 100e3, WakeTarget: 100e3, Length: 1000e3}
 		if c.change != nil {
 			c.change(&s)
 		}
@@ -265,15 +265,15 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 		for range rapid.IntRange(0, 200).Draw(t, "events") {
 			now += rapid.Int64Range(0, 20e3).Draw(t, "gap")
 			traced = append(traced, trace.Event{
-				Time:    now,
-				Length:  rapid.Int64Range(0, 30e3).Draw(t, "length"),
-				Kind:    trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
-				Of:      trace.Kind(rapid.IntRange(int(trace.TimerEnter), int(trace.SoftirqEnter)).Draw(t, "of")),
-				State:   trace.State(rapid.IntRange(0, int(trace.Dead)).Draw(t, "state")),
-				Current: task.Draw(t, "current"),
-				Next:    task.Draw(t, "next"),
-				Remote:  rapid.Bool().Draw(t, "remote"),
-				Name:    fmt.Sprint(now % 50),
+				Time:      now,
+				Length:    rapid.Int64Range(0, 30e3).Draw(t, "length"),
+				Kind:      trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
+				EntryKind: trace.Kind(rapid.IntRange(int(trace.TimerEnter), int(trace.SoftirqEnter)).Draw(t, "of")),
+				State:     trace.State(rapid.IntRange(0, int(trace.Dead)).Draw(t, "state")),
+				Current:   task.Draw(t, "current"),
+				Next:      task.Draw(t, "next"),
+				Remote:    rapid.Bool().Draw(t, "remote"),
+				Name:      fmt.Sprint(now % 50),
 			})
 		}
 		var replay Replay
@@ -283,11 +283,11 @@ func TestPartsAddUpAndAreFew(t *testing.T) {
 		thread.NoIdleWakes = rapid.Bool().Draw(t, "lean")
 		replay.Reset(thread, filled(traced), math.MinInt64)
 		due := rapid.Int64Range(0, now).Draw(t, "due")
-		s := Spike{Due: due, Asked: due, Late: rapid.Int64Range(1, 4e6).Draw(t, "late")}
+		s := Spike{Due: due, WakeTarget: due, Length: rapid.Int64Range(1, 4e6).Draw(t, "late")}
 		parts := replay.Parts(&s)
 		checkAgreement(t, parts)
 		sum := sumParts(parts, func(p *Part) bool { return p.Length > 0 })
-		if sum != s.Late || len(parts) > 2*maxNamedParts {
+		if sum != s.Length || len(parts) > 2*maxNamedParts {
 			t.Fatalf("%d parts add up to %d", len(parts), sum)
 		}
 	})
@@ -301,7 +301,7 @@ func TestCountersAloneNameNoTask(t *testing.T) {
 		result.CauseStopped:   {Blocked: true},
 		result.CauseUnknown:   {Faults: 3},
 	} {
-		s := Spike{Late: 50e6, Evidence: e}
+		s := Spike{Length: 50e6, Evidence: e}
 		why := Explain(&s)
 		if why != (Explanation{Cause: want}) || strings.Contains(fmt.Sprint(Findings(&s)), "no wait") {
 			t.Errorf("%+v gave %+v, %q", e, why, Findings(&s))
@@ -321,8 +321,8 @@ func TestRestDuringWorkIsBlamedForTheNextCycle(t *testing.T) {
 func TestRankingCountsEverySpikeInBoundedMemory(t *testing.T) {
 	var ranking Ranking
 	for i := range int64(5000) {
-		ranking.Add(&Spike{At: i * 1e9, Late: 200e3}, Explanation{Cause: result.CausePreempted, Name: "hog", PID: 8})
-		ranking.Add(&Spike{At: i*1e9 + i*i%1e9, Late: 150e3}, Explanation{Cause: result.CauseKernel, Name: fmt.Sprint("job", i), PID: int32(i)})
+		ranking.Add(&Spike{At: i * 1e9, Length: 200e3}, Explanation{Cause: result.CausePreempted, Name: "hog", PID: 8})
+		ranking.Add(&Spike{At: i*1e9 + i*i%1e9, Length: 150e3}, Explanation{Cause: result.CauseKernel, Name: fmt.Sprint("job", i), PID: int32(i)})
 	}
 	culprits := ranking.Culprits(50e3)
 	want := result.Culprit{Cause: result.CausePreempted, Name: "hog", PID: 8, Spikes: 5000, Worst: 200e3, Lost: 1e9, Beat: 1e9, Span: 4999e9}

@@ -17,11 +17,11 @@ const maxLinks = 8
 
 // A Sample is a profiling sample: it records what a running task was doing when the kernel's timer tick interrupted it.
 type Sample struct {
-	PID      int32          // the task's process
-	IP       uint64         // the user-space instruction pointer
-	Operand  uint64         // the first argument of the task's system call; meaningless outside a system call
-	Time     int64          // ns on the monotonic clock
-	Activity trace.Activity // what the kernel was doing for the task
+	PID        int32          // the task's process
+	IP         uint64         // the user-space instruction pointer
+	SyscallArg uint64         // the first argument of the task's system call; meaningless outside a system call
+	Time       int64          // ns on the monotonic clock
+	Activity   trace.Activity // what the kernel was doing for the task
 }
 
 // A Link is one task of a [Chain]. It says what the task spent the most time on while the task of the previous link waited.
@@ -33,21 +33,21 @@ type Link struct {
 	// the previous link or, in [Spike.Work], the whole spike.
 	From, To int64
 
-	// By is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did, only By.Priority is
+	// Preemptor is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did, only Preemptor.Priority is
 	// set, to the highest priority among the preempting tasks.
-	By        trace.Task
-	Interrupt string     // the interrupt handler or softirq that woke the task; "" if none did, or it has no name
-	Samples   []Sample   // the task's samples, if State is LinkRan
-	Site      trace.Site // where in its program the task waited; zero if unknown
-	Operand   uint64     // the first argument of the system call at Site
-	OnDisk    bool       // the wait was uninterruptible, and the chain ends at a device; set only in the first link
+	Preemptor   trace.Task
+	Interrupt   string     // the interrupt handler or softirq that woke the task; "" if none did, or it has no name
+	Samples     []Sample   // the task's samples, if State is LinkRan
+	Site        trace.Site // where in its program the task waited; zero if unknown
+	SyscallArg  uint64     // the first argument of the system call at Site
+	WaitedForIO bool       // the wait was uninterruptible, and the chain ends at a device; set only in the first link
 
 	// These are set only in [Spike.Work], and only if [Spike.HasMuchUsualWork].
 	UsualWork    int64    // how long the work of a normal cycle takes, in ns
 	UsualSamples []Sample // samples from earlier, normal cycles, to compare Samples with
 
 	// Function is the function in which the task ran or waited, and File is the file on which it waited. The caller of
-	// [Replay.DivideLong] sets them, from Samples or from Site and Operand.
+	// [Replay.DivideLong] sets them, from Samples or from Site and SyscallArg.
 	Function, File string
 }
 
@@ -83,7 +83,7 @@ func (c *Chain) endsAtDevice() bool {
 func (c *Chain) isInversion() bool {
 	first, last := c.Links[0].Task, c.last()
 	return first.RealTime() && last.State == result.LinkPreempted && !last.InKernel &&
-		last.Task.Priority > first.Priority && last.By.Priority > first.Priority
+		last.Task.Priority > first.Priority && last.Preemptor.Priority > first.Priority
 }
 
 // followWait returns the chain that explains wait, a wait of the watched thread task. It goes from each task to the task that woke
@@ -96,7 +96,7 @@ func (r *Replay) followWait(t *Timeline, thread ThreadInfo, task trace.Task, wai
 		link.To = wait.To
 		if wait.switchOut != nil {
 			link.Site = wait.switchOut.Site
-			link.Operand = wait.switchOut.Operand
+			link.SyscallArg = wait.switchOut.SyscallArg
 		}
 		link.State = stateOfWait(t, wait)
 		if link.State == result.LinkDevice {
@@ -138,12 +138,12 @@ func stateOfWait(t *Timeline, wait taskSegment) result.LinkState {
 
 // classifyLink finds what link.Task spent the most time on between link.From and link.To. cpu is where the task ran at link.To. If
 // the task waited for longer than any other cause took, classifyLink returns its longest wait and true. Otherwise it sets link.State,
-// with link.Samples or link.By, and returns false.
+// with link.Samples or link.Preemptor, and returns false.
 func (r *Replay) classifyLink(t *Timeline, thread ThreadInfo, link *Link, cpu int) (longest taskSegment, waited bool) {
 	thread.TID = link.Task.TID
 	thread.Priority = trace.RealTimePriority(link.Task.Priority)
 	// A Replay divides only spikes, so treat the link's time as a spike that consists entirely of work.
-	spike := Spike{Due: link.From, Late: link.To - link.From, Asked: link.From, Start: link.From}
+	spike := Spike{Due: link.From, Length: link.To - link.From, WakeTarget: link.From, Start: link.From}
 	var parts []Part
 	var waiting int64
 	for _, s := range t.segmentsOf(link.Task.TID, link.From, link.To, cpu) {
@@ -167,14 +167,14 @@ func (r *Replay) classifyLink(t *Timeline, thread ThreadInfo, link *Link, cpu in
 		link.Samples = t.samples(link.Task.TID, link.From, link.To)
 	case result.CausePreempted, result.CauseKernel:
 		link.State = result.LinkPreempted
-		link.By = preemptor(parts, cause, causeTime)
+		link.Preemptor = preemptor(parts, cause, causeTime)
 	default:
 		link.State = result.LinkHeld
 	}
 	return longest, false
 }
 
-// preemptor returns the value for [Link.By], given the parts of the link's time. causeTime is the total length, in ns, of the parts
+// preemptor returns the value for [Link.Preemptor], given the parts of the link's time. causeTime is the total length, in ns, of the parts
 // that have the given cause.
 func preemptor(parts []Part, cause result.Cause, causeTime int64) trace.Task {
 	dominant := dominantPart(parts, cause, causeTime)

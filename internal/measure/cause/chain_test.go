@@ -62,7 +62,7 @@ func divideCycle(s Spike, since int64, own, other []trace.Event) *Spike {
 		timeline.Add(cpu, events, since)
 	}
 	timeline.Index()
-	s.Late = cycleEnd
+	s.Length = cycleEnd
 	new(Replay).DivideLong(&timeline, ThreadInfo{TID: controlTask.TID, Priority: 80}, controlTask, &s, []Segment{{To: cycleEnd}})
 	s.NameParts()
 	return &s
@@ -210,9 +210,9 @@ func TestASpinForALockNamesItsHolder(t *testing.T) {
 
 func TestAWakeUpMeantForAnotherThreadIsNoCause(t *testing.T) {
 	const condition, mutex = 0x20000, 0x30000
-	waits := func(at int64, operand uint64, to trace.Task) trace.Event {
+	waits := func(at int64, syscallArg uint64, to trace.Task) trace.Event {
 		e := handsOver(at, controlTask, trace.Sleeping, to)
-		e.Operand = operand
+		e.SyscallArg = syscallArg
 		return e
 	}
 	got := longCycle(t, 0, -never,

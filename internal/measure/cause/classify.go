@@ -38,10 +38,10 @@ func (r *Replay) sleepEnd() int64 {
 	switch {
 	case !r.thread.RunsGo:
 		return never
-	case s.Held == 0 && s.Asked == never: // the thread did not sleep
+	case s.Held == 0 && s.WakeTarget == never: // the thread did not sleep
 		return math.MinInt64
 	}
-	return s.Due + s.Late - s.Held.Nanos()
+	return s.Due + s.Length - s.Held.Nanos()
 }
 
 // classify returns the part that says what delayed the thread during the length ns that begin at now. No event lies within that time.
@@ -192,9 +192,9 @@ func (r *Replay) ownPart(now, length int64) Part {
 		return Part{Kind: result.PartOwn, Name: namePreviousWork, cause: result.CauseOverrun}
 	case r.spike.inWork(now):
 		return Part{Kind: result.PartOwn, Name: nameOwnWork, cause: result.CauseOverrun}
-	case now >= r.sleepEnd() && r.spike.Asked != never: // a thread that did not sleep may have been busy-waiting
+	case now >= r.sleepEnd() && r.spike.WakeTarget != never: // a thread that did not sleep may have been busy-waiting
 		return Part{Kind: result.PartOwn, Name: nameRuntime, cause: result.CauseRuntime}
-	case length < r.spike.Late && length <= entryCost:
+	case length < r.spike.Length && length <= entryCost:
 		return Part{Kind: result.PartOwn, cause: overhead}
 	}
 	return Part{Kind: result.PartOwn, cause: result.CauseTimerLate}

@@ -124,21 +124,21 @@ func (e *Explanation) findCulprit(parts []Part, causeTime int64) {
 // explainByCounters explains s from the thread's own counters. A counter must account for half of the spike. The kernel's run-queue wait
 // leaves out time spent behind code that cannot be preempted, so a short run-queue wait proves nothing.
 func explainByCounters(s *Spike) Explanation {
-	waited := 2*s.Waited.Nanos() >= s.Late
+	waited := 2*s.Waited.Nanos() >= s.Length
 	switch {
-	case s.Rested && s.Late < 2*wait.RestLength:
+	case s.Rested && s.Length < 2*wait.RestLength:
 		return Explanation{Cause: result.CauseThrottled, Name: NameRest}
-	case !waited && 2*(s.WorkEnd-s.Due) >= s.Late:
+	case !waited && 2*(s.WorkEnd-s.Due) >= s.Length:
 		return Explanation{Cause: result.CauseOverrun}
 	case waited && s.OutOfQuota:
 		return Explanation{Cause: result.CauseThrottled, Name: NameQuota}
 	case waited:
 		return Explanation{Cause: result.CausePreempted}
-	case s.Major > 0 || 2*minFaultCost*int64(s.Faults) >= s.Late:
+	case s.Major > 0 || 2*minFaultCost*int64(s.Faults) >= s.Length:
 		return Explanation{Cause: result.CausePageFault}
-	case s.Asked != never && 2*s.Held.Nanos() >= s.Late:
+	case s.WakeTarget != never && 2*s.Held.Nanos() >= s.Length:
 		return Explanation{Cause: result.CauseRuntime}
-	case s.Blocked && s.Late >= longBlock:
+	case s.Blocked && s.Length >= longBlock:
 		return Explanation{Cause: result.CauseStopped}
 	}
 	return Explanation{Cause: result.CauseUnknown}

@@ -21,7 +21,7 @@ func Findings(s *Spike) (findings []string) {
 	if s.Faults > 0 {
 		add("%d page faults, %d of them major", s.Faults, s.Major)
 	}
-	if s.Held > 0 && s.Asked != never {
+	if s.Held > 0 && s.WakeTarget != never {
 		add("the call began %s after the kernel woke the thread", result.Nanos(s.Held.Nanos()))
 	}
 	if s.Blocked {

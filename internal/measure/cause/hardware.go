@@ -38,11 +38,11 @@ func (r *Replay) relabelStalls() {
 // did nothing, and unknown is the time that the trace does not explain. Both are in ns.
 func hardwareTime(s *Spike) (hardware, unknown int64) {
 	if len(s.Parts) == 0 {
-		return 0, s.Late
+		return 0, s.Length
 	}
 	hardware = sumParts(s.Parts, func(p *Part) bool { return p.cause == result.CauseHardware })
-	if s.Late-hardware > longAbsence {
-		return hardware, s.Late - hardware
+	if s.Length-hardware > longAbsence {
+		return hardware, s.Length - hardware
 	}
 	unknown = sumParts(s.Parts, func(p *Part) bool { return p.Kind == result.PartUnknown })
 	return hardware, unknown
@@ -52,7 +52,7 @@ func hardwareTime(s *Spike) (hardware, unknown int64) {
 // of it was due to the hardware. A gap without parts counts as unexplained.
 func CountGap(p *result.Polling, gap *Spike) {
 	p.Interruptions++
-	p.Lost += result.Nanos(gap.Late)
+	p.Lost += result.Nanos(gap.Length)
 	hardware, unknown := hardwareTime(gap)
 	if hardware > 0 {
 		p.HardwareGaps++

@@ -31,7 +31,7 @@ func TestHardwareTimeIsOnlyWhatThePollSaw(t *testing.T) {
 	} {
 		var replay Replay
 		replay.Reset(ThreadInfo{TID: sampler.TID, Polls: true}, filled(c.traced), 0)
-		s := Spike{Due: 100e3, Late: c.gap * 1000, Asked: never}
+		s := Spike{Due: 100e3, Length: c.gap * 1000, WakeTarget: never}
 		s.Parts = replay.Parts(&s)
 		hardware, unknown := hardwareTime(&s)
 		if hardware != c.hardware*1000 || unknown != c.unknown*1000 {

@@ -23,14 +23,14 @@ const (
 	minRest = 500_000
 )
 
-// A Spike is a late or long cycle, with what is known about it. It lasts from Due until Due+Late.
+// A Spike is a late or long cycle, with what is known about it. It lasts from Due until Due+Length.
 type Spike struct {
-	At      int64 // the cycle's oldest unserved deadline, in ns from the start of the run
-	Late    int64 // the length of the spike, in ns: the cycle's latency, plus its work if that was long
-	Due     int64 // the same deadline as At, on the monotonic clock
-	Wall    int64 // the same deadline on the wall clock, in Unix ns; 0 if unknown
-	Asked   int64 // the wake-up time that the sleep before the cycle was armed for; math.MaxInt64 if it is unknown or there was no sleep
-	WorkEnd int64 // when the previous cycle's work ended; 0 if there was no work
+	At         int64 // the cycle's oldest unserved deadline, in ns from the start of the run
+	Length     int64 // the length of the spike, in ns: the cycle's latency, plus its work if that was long
+	Due        int64 // the same deadline as At, on the monotonic clock
+	Wall       int64 // the same deadline on the wall clock, in Unix ns; 0 if unknown
+	WakeTarget int64 // the wake-up time that the sleep before the cycle was armed for; math.MaxInt64 if it is unknown or there was no sleep
+	WorkEnd    int64 // when the previous cycle's work ended; 0 if there was no work
 
 	// These are set only for a watched thread. Its main wait is the wait that separates its cycles, and a cycle is long if its work
 	// overran the period or broke a limit.
@@ -44,7 +44,7 @@ type Spike struct {
 
 	sample.Evidence
 	Rested     bool // the thread had held its CPU too long, so takt made it sleep before this cycle: a forced rest
-	OutOfQuota bool // the thread's cgroup was throttled for at least half of Late
+	OutOfQuota bool // the thread's cgroup was throttled for at least half of Length
 
 	Parts       []Part       // what the time was spent on; nil without the kernel's trace
 	Scene       *scene.Scene // what each CPU did around the spike; nil unless the spike is among the worst of the run
@@ -74,9 +74,9 @@ func NewLog() *Log {
 // Observe returns the cycle s as a Spike, without keeping it. Call it for every cycle, in order. at is when the cycle fell due,
 // counted from the start of the run, and minWork is the duration of the shortest work so far.
 func (l *Log) Observe(s *sample.Sample, at, minWork int64) Spike {
-	spike := Spike{At: at, Late: s.Late, Due: s.Start - s.Late, Asked: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, minWork)}
+	spike := Spike{At: at, Length: s.Late, Due: s.Start - s.Late, WakeTarget: never, WorkEnd: l.workEnd, Evidence: l.evidence(s, minWork)}
 	if s.Wake != sample.None {
-		spike.Asked = s.Start - s.Held.Nanos() - s.Wake
+		spike.WakeTarget = s.Start - s.Held.Nanos() - s.Wake
 	}
 	if s.Work != sample.None {
 		l.workEnd = s.End()
@@ -89,8 +89,10 @@ func (l *Log) Observe(s *sample.Sample, at, minWork int64) Spike {
 }
 
 // Unserved returns the spike for a deadline that had not been served when the run ended. at, due and late become its At, Due and
-// Late.
-func Unserved(at, due, late int64) Spike { return Spike{At: at, Late: late, Due: due, Asked: due} }
+// Length.
+func Unserved(at, due, late int64) Spike {
+	return Spike{At: at, Length: late, Due: due, WakeTarget: due}
+}
 
 // evidence returns the counts that can explain why the cycle s began late. The thread reads its counters after its work, so they also
 // include whatever slowed that work. evidence saves that portion in l.carried, and adds it to the next cycle if the thread does not
@@ -127,7 +129,7 @@ func (l *Log) Threshold() int64 {
 	if len(l.worst) < maxSpikes {
 		return 0
 	}
-	return l.worst[maxSpikes-1].Late
+	return l.worst[maxSpikes-1].Length
 }
 
 // Admits reports whether a cycle with the latency late would be kept.
@@ -135,13 +137,13 @@ func (l *Log) Admits(late int64) bool { return late > l.Threshold() }
 
 // Add keeps s, with a copy of its parts, if it is among the worst.
 func (l *Log) Add(s Spike) {
-	if !l.Admits(s.Late) {
+	if !l.Admits(s.Length) {
 		return
 	}
 	s.Parts = slices.Clone(s.Parts)
 	l.worst = l.worst[:min(len(l.worst)+1, maxSpikes)]
 	i := len(l.worst) - 1
-	for ; i > 0 && l.worst[i-1].Late < s.Late; i-- {
+	for ; i > 0 && l.worst[i-1].Length < s.Length; i-- {
 		l.worst[i] = l.worst[i-1]
 	}
 	l.worst[i] = s

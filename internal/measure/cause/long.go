@@ -21,17 +21,17 @@ const (
 	maxResumeGap = 200_000
 )
 
-// HoldsWork reports whether s is the spike of a watched thread, and more than half of it lies in the work of its cycle or of the
+// IsMostlyWork reports whether s is the spike of a watched thread, and more than half of it lies in the work of its cycle or of the
 // previous cycle. Such a spike is divided by [Replay.DivideLong].
-func (s *Spike) HoldsWork() bool {
-	return s.Start != 0 && 2*(max(s.WorkEnd-s.Due, 0)+s.Due+s.Late-s.Start) > s.Late
+func (s *Spike) IsMostlyWork() bool {
+	return s.Start != 0 && 2*(max(s.WorkEnd-s.Due, 0)+s.Due+s.Length-s.Start) > s.Length
 }
 
 // DivideLong sets Parts, Work and Overwritten in s, a long cycle of the watched thread task. segments must cover s, and t must hold
 // the events of all CPUs during s. Afterwards, the caller sets Function and File in the links of [Spike.Chains], and then calls
 // [Spike.NameParts].
 func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *Spike, segments []Segment) {
-	end := s.Due + s.Late
+	end := s.Due + s.Length
 	waits := slices.DeleteFunc(t.segmentsOf(task.TID, s.Due, end, -1), func(w taskSegment) bool {
 		return !w.isWait || !s.inWork(w.From) || (w.switchOut != nil && w.switchOut.State == trace.Stopped)
 	})
@@ -73,7 +73,7 @@ func (r *Replay) DivideLong(t *Timeline, thread ThreadInfo, task trace.Task, s *
 
 // HasMuchUsualWork reports whether s.UsualWork is over a quarter of s. The samples of the usual work could then outnumber the samples
 // of the extra work that made the cycle long.
-func (s *Spike) HasMuchUsualWork() bool { return 4*s.UsualWork > s.Late }
+func (s *Spike) HasMuchUsualWork() bool { return 4*s.UsualWork > s.Length }
 
 // joinResumed returns waits, with each wait that resumes an earlier wait merged into that earlier wait. The wake-up between the two
 // was not what the thread was waiting for. Short waits between the two, such as for the mutex of a condition variable, are merged
@@ -101,7 +101,7 @@ func (t *Timeline) resumes(later, earlier taskSegment) bool {
 		return false
 	}
 	same := later.switchOut.Site == earlier.switchOut.Site &&
-		trace.WaitObject(later.switchOut.Operand) == trace.WaitObject(earlier.switchOut.Operand)
+		trace.WaitObject(later.switchOut.SyscallArg) == trace.WaitObject(earlier.switchOut.SyscallArg)
 	soon := later.From-earlier.To < (earlier.To-earlier.From)/4
 	return same && soon && !t.isReply(earlier, -never) && !t.isReply(later, earlier.To)
 }
@@ -137,21 +137,21 @@ func (r *Replay) waitPart(t *Timeline, thread ThreadInfo, task trace.Task, wait 
 		return p
 	}
 	p.chain = r.followWait(t, thread, task, wait)
-	p.chain.Links[0].OnDisk = wait.switchOut != nil && wait.switchOut.State == trace.Blocked && p.chain.endsAtDevice()
+	p.chain.Links[0].WaitedForIO = wait.switchOut != nil && wait.switchOut.State == trace.Blocked && p.chain.endsAtDevice()
 	culprit := p.chain.culprit()
 	if p.chain.isInversion() {
 		p.cause = result.CauseInversion
 		culprit = p.chain.last()
 	}
 	if culprit == nil {
-		p.call = [2]uint64{p.chain.Links[0].Site.IP, p.chain.Links[0].Operand}
+		p.call = [2]uint64{p.chain.Links[0].Site.IP, p.chain.Links[0].SyscallArg}
 		return p
 	}
 	p.Name = culprit.Task.Name
 	p.PID = culprit.Task.PID
 	p.tid = culprit.Task.TID
 	if p.cause == result.CauseInversion {
-		p.Name += ", preempted by " + cmp.Or(culprit.By.Name, nameOtherTasks)
+		p.Name += ", preempted by " + cmp.Or(culprit.Preemptor.Name, nameOtherTasks)
 	}
 	return p
 }

@@ -21,15 +21,15 @@ func FindPatterns(r *result.Result) {
 		for j := range t.Spikes {
 			s := &t.Spikes[j]
 			s.AllCPUs = onSeveralCPUs && hitEveryThread(*s, threads)
-			spikes = append(spikes, Spike{At: int64(s.At), Late: int64(s.Latency)})
+			spikes = append(spikes, Spike{At: int64(s.At), Length: int64(s.Latency)})
 		}
-		t.Recurrence = FindRecurrence(spikes, int64(Spacing(t, r.Duration)))
+		t.Recurrence = FindRecurrence(spikes, int64(CycleInterval(t, r.Duration)))
 	}
 }
 
-// Spacing returns the typical time between two cycles of t, in a run that has lasted length. That is the period of t, or PollPeriod
+// CycleInterval returns the typical time between two cycles of t, in a run that has lasted length. That is the period of t, or PollPeriod
 // if t polls, or the mean interval if t is a watched thread without a rate.
-func Spacing(t *result.Thread, length result.Nanos) time.Duration {
+func CycleInterval(t *result.Thread, length result.Nanos) time.Duration {
 	switch {
 	case t.Polling != nil:
 		return PollPeriod

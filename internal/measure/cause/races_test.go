@@ -26,10 +26,10 @@ func TestAHiddenPreemptionIsNamed(t *testing.T) {
 			sleep,
 			{Time: due + 2000, Kind: trace.TimerEnter},
 			{Time: due + 2500, Kind: trace.Wake, Next: sampler},
-			{Time: due + 3000, Kind: trace.Exit, Of: trace.TimerEnter},
+			{Time: due + 3000, Kind: trace.Exit, EntryKind: trace.TimerEnter},
 			{Time: due + late - 1000, Kind: trace.Switch, Current: high, State: trace.Sleeping, Next: sampler},
 		}, 0)
-		s := Spike{Due: due, Asked: due, Late: late}
+		s := Spike{Due: due, WakeTarget: due, Length: late}
 		s.Parts = r.Parts(&s)
 		got := Explain(&s)
 		if got.Cause != result.CausePreempted || got.Name != "hog" {

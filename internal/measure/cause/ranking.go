@@ -37,7 +37,7 @@ func newEntry(why Explanation) entry {
 func (r *Ranking) Add(s *Spike, why Explanation) {
 	added := newEntry(why).Culprit
 	added.Spikes = 1
-	added.Worst = result.Nanos(s.Late)
+	added.Worst = result.Nanos(s.Length)
 	added.Lost = added.Worst
 	e := r.entryFor(why)
 	if added.Worst > e.Worst {
@@ -46,7 +46,7 @@ func (r *Ranking) Add(s *Spike, why Explanation) {
 	e.add(added, s.At, s.At)
 	slot := &e.recent[e.recentCount%recentSpikes]
 	slot.at = s.At
-	slot.late = s.Late
+	slot.late = s.Length
 	e.recentCount++
 }
 
@@ -136,7 +136,7 @@ func (r *Ranking) Culprits(period int64) []result.Culprit {
 func (e *entry) recurrenceInterval(period int64) result.Nanos {
 	var spikes []Spike
 	for _, s := range e.recent[:min(e.recentCount, recentSpikes)] {
-		spikes = append(spikes, Spike{At: s.at, Late: s.late})
+		spikes = append(spikes, Spike{At: s.at, Length: s.late})
 	}
 	slices.SortFunc(spikes, func(a, b Spike) int { return cmp.Compare(a.At, b.At) })
 	recurrence := FindRecurrence(spikes, period)

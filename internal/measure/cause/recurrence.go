@@ -31,14 +31,14 @@ const (
 func FindRecurrence(spikes []Spike, period int64) *result.Recurrence {
 	latencies := make([]int64, len(spikes))
 	for i, s := range spikes {
-		latencies[i] = s.Late
+		latencies[i] = s.Length
 	}
 	slices.Sort(latencies)
 	for i, latency := range slices.Backward(latencies) {
 		if i > 0 && latencies[i-1] >= latency/4*3 {
 			continue // the next smaller spike is within 25%, so it belongs to the same class
 		}
-		large := slices.DeleteFunc(slices.Clone(spikes), func(s Spike) bool { return s.Late < latency })
+		large := slices.DeleteFunc(slices.Clone(spikes), func(s Spike) bool { return s.Length < latency })
 		r := recurrenceAmong(burstStarts(large, period), float64(period))
 		if r != nil {
 			return r
@@ -51,7 +51,7 @@ func FindRecurrence(spikes []Spike, period int64) *result.Recurrence {
 // within four periods of that spike's end.
 func burstStarts(spikes []Spike, period int64) (times []float64) {
 	for i, s := range spikes {
-		if i == 0 || float64(s.At-spikes[i-1].At-spikes[i-1].Late) > 4*float64(period) {
+		if i == 0 || float64(s.At-spikes[i-1].At-spikes[i-1].Length) > 4*float64(period) {
 			times = append(times, float64(s.At))
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 func spikesAt(times []int64) (spikes []Spike) {
 	for _, at := range slices.Sorted(slices.Values(times)) {
-		spikes = append(spikes, Spike{At: at / 200e3 * 200e3, Late: 300e3})
+		spikes = append(spikes, Spike{At: at / 200e3 * 200e3, Length: 300e3})
 	}
 	return spikes
 }
@@ -50,9 +50,9 @@ func TestLargeSpikesRecurAmongSmallOnes(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 7))
 	var spikes []Spike
 	for i := range int64(6) {
-		spikes = append(spikes, Spike{At: i * 251e6, Late: 3e6})
+		spikes = append(spikes, Spike{At: i * 251e6, Length: 3e6})
 		for j := range int64(4) {
-			spikes = append(spikes, Spike{At: i*251e6 + j*60e6 + int64(5e6+r.IntN(50e6)), Late: 100e3})
+			spikes = append(spikes, Spike{At: i*251e6 + j*60e6 + int64(5e6+r.IntN(50e6)), Length: 100e3})
 		}
 	}
 	got := FindRecurrence(spikes, 200e3)

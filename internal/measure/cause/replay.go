@@ -85,7 +85,7 @@ func (r *Replay) Parts(s *Spike) []Part {
 		r.current = trace.Task{TID: r.thread.TID}
 		r.handlers = r.handlers[:0]
 	}
-	r.divide(s.Due, s.Due+s.Late)
+	r.divide(s.Due, s.Due+s.Length)
 	r.relabelFaults()
 	r.relabelStalls()
 	if r.thread.NoIdleWakes && r.current.Idle() {
@@ -154,7 +154,7 @@ func (r *Replay) apply(e *trace.Event) {
 		}
 	case trace.Exit:
 		for i := len(r.handlers) - 1; i >= 0; i-- {
-			if r.handlers[i].Kind == e.Of {
+			if r.handlers[i].Kind == e.EntryKind {
 				r.handlers = r.handlers[:i]
 				break
 			}
@@ -224,7 +224,7 @@ func (r *Replay) wasWokenInIdle(now int64) bool {
 		return e.Kind == trace.Wake || (e.Kind == trace.Switch && (e.Next.Idle() || e.Next.TID == r.thread.TID))
 	})
 	if e == nil { // the thread never ran again
-		return now >= r.spike.Asked
+		return now >= r.spike.WakeTarget
 	}
 	return e.Kind == trace.Switch && !e.Next.Idle()
 }

@@ -14,7 +14,7 @@ import (
 func (l *Log) Saved(median result.Nanos) []result.Spike {
 	spikes := []result.Spike{}
 	for i, kept := range l.Worst() {
-		if i > 0 && result.Nanos(kept.Late/2) < median {
+		if i > 0 && result.Nanos(kept.Length/2) < median {
 			break
 		}
 		spikes = append(spikes, kept.Saved())
@@ -26,7 +26,7 @@ func (l *Log) Saved(median result.Nanos) []result.Spike {
 // Saved explains s, and returns it in the form that a result stores.
 func (s *Spike) Saved() result.Spike {
 	why := Explain(s)
-	saved := result.Spike{At: result.Nanos(s.At), Latency: result.Nanos(s.Late), Cause: why.Cause, Culprit: why.Name, Evidence: Findings(s)}
+	saved := result.Spike{At: result.Nanos(s.At), Latency: result.Nanos(s.Length), Cause: why.Cause, Culprit: why.Name, Evidence: Findings(s)}
 	if why.PID != 0 {
 		saved.Culprit = fmt.Sprintf("%s (pid %d)", why.Name, why.PID)
 	}

@@ -46,14 +46,14 @@ func TestCauseOfAWatchedThread(t *testing.T) {
 	} {
 		s := c.spike
 		s.Due = 100e3
-		s.Asked = s.Due
-		s.Late = 1000e3
+		s.WakeTarget = s.Due
+		s.Length = 1000e3
 		var r Replay
 		for _, segment := range c.segments {
 			s.Parts = JoinParts(s.Parts, r.SegmentParts(fifo, &s, segment, c.cpus[segment.CPU], 0))
 		}
 		got := Explain(&s)
-		if got != c.want || sumParts(s.Parts, func(*Part) bool { return true }) != s.Late {
+		if got != c.want || sumParts(s.Parts, func(*Part) bool { return true }) != s.Length {
 			t.Errorf("%s: got %+v from %+v", name, got, s.Parts)
 		}
 	}

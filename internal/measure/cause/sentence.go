@@ -49,7 +49,7 @@ func (s *Spike) secondaryWait() string {
 	const maxRatio = 10 // the spike's length divided by the wait's
 	for i := range s.Parts {
 		p := &s.Parts[i]
-		if p.chain != nil && p.chain.Links[0].File != "" && p.Length*maxRatio >= s.Late {
+		if p.chain != nil && p.chain.Links[0].File != "" && p.Length*maxRatio >= s.Length {
 			return fmt.Sprintf(", and waited %v%s", result.Nanos(p.Length), p.chain.Links[0].place())
 		}
 	}
@@ -99,10 +99,10 @@ func (l *Link) action(cause result.Cause) string {
 	case result.LinkRan:
 		return "ran" + l.place()
 	case result.LinkPreempted:
-		if l.By.Name == "" {
+		if l.Preemptor.Name == "" {
 			return nameOtherTasks + " preempted"
 		}
-		return describeTask(l.By, cause) + " preempted"
+		return describeTask(l.Preemptor, cause) + " preempted"
 	case result.LinkSlept:
 		return "slept"
 	case result.LinkDevice:
@@ -123,7 +123,7 @@ func (c *Chain) saved(due int64) (links []result.Link) {
 			State:    l.State,
 			At:       result.Nanos(l.From - due),
 			Length:   result.Nanos(l.To - l.From),
-			By:       cmp.Or(l.By.Name, l.Interrupt),
+			By:       cmp.Or(l.Preemptor.Name, l.Interrupt),
 			Function: l.Function,
 			File:     l.File,
 		})

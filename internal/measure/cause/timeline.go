@@ -109,7 +109,7 @@ func (t *Timeline) indexCPU(cpu int) {
 			handler = e.Name
 		case e.Kind == trace.SoftirqEnter:
 			softirq = e.Name
-		case e.Kind == trace.Exit && e.Of == trace.SoftirqEnter:
+		case e.Kind == trace.Exit && e.EntryKind == trace.SoftirqEnter:
 			softirq = ""
 		case e.Kind == trace.Exit:
 			handler = ""
@@ -252,7 +252,7 @@ func (t *Timeline) samples(tid int32, from, to int64) (samples []Sample) {
 			break
 		}
 		if e.Next.TID == tid {
-			samples = append(samples, Sample{PID: e.Next.PID, IP: e.Site.IP, Operand: e.Operand, Time: e.Time, Activity: e.Activity})
+			samples = append(samples, Sample{PID: e.Next.PID, IP: e.Site.IP, SyscallArg: e.SyscallArg, Time: e.Time, Activity: e.Activity})
 		}
 	}
 	return samples

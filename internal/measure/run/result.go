@@ -64,7 +64,7 @@ func (r *Run) figures(full bool) *result.Result {
 	all.Obtained["trace"] = string(all.Setup.Trace)
 	if full {
 		busiest := slices.MaxFunc(all.Threads, func(a, b result.Thread) int { return cmp.Compare(a.Cycles, b.Cycles) })
-		all.Ranking = r.source.ranking(int64(cause.Spacing(&busiest, all.Duration)))
+		all.Ranking = r.source.ranking(int64(cause.CycleInterval(&busiest, all.Duration)))
 	}
 	return all
 }

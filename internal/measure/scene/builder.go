@@ -51,7 +51,7 @@ func (b *builder) apply(e *trace.Event) {
 		}
 	case trace.Exit:
 		for i, s := range slices.Backward(b.open) {
-			if s.Kind == e.Of {
+			if s.Kind == e.EntryKind {
 				b.closeFrom(i, e.Time)
 				break
 			}

@@ -25,7 +25,7 @@ var (
 		{Time: 150, Kind: trace.Switch, Current: idle, Next: launcher},
 		{Time: 160, Kind: trace.Rename, Current: launcher, Name: "hog"},
 		{Time: 210, Kind: trace.TimerEnter, Stack: []uint64{1}},
-		{Time: 212, Kind: trace.Exit, Of: trace.TimerEnter},
+		{Time: 212, Kind: trace.Exit, EntryKind: trace.TimerEnter},
 		{Time: 300, Kind: trace.Switch, Current: hog, Next: other},
 	}
 )
@@ -68,12 +68,12 @@ func TestSlicesNestWithinTheFrame(t *testing.T) {
 		for range rapid.IntRange(0, 60).Draw(t, "events") {
 			now += rapid.Int64Range(0, 20).Draw(t, "gap")
 			events = append(events, trace.Event{
-				Time:    now,
-				Length:  rapid.Int64Range(0, 30).Draw(t, "length"),
-				Kind:    trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
-				Of:      trace.Kind(rapid.IntRange(int(trace.TimerEnter), int(trace.SoftirqEnter)).Draw(t, "of")),
-				Current: rapid.SampledFrom([]trace.Task{idle, hog, other}).Draw(t, "current"),
-				Next:    rapid.SampledFrom([]trace.Task{idle, hog, other}).Draw(t, "next"),
+				Time:      now,
+				Length:    rapid.Int64Range(0, 30).Draw(t, "length"),
+				Kind:      trace.Kind(rapid.IntRange(int(trace.Switch), int(trace.NMI)).Draw(t, "kind")),
+				EntryKind: trace.Kind(rapid.IntRange(int(trace.TimerEnter), int(trace.SoftirqEnter)).Draw(t, "of")),
+				Current:   rapid.SampledFrom([]trace.Task{idle, hog, other}).Draw(t, "current"),
+				Next:      rapid.SampledFrom([]trace.Task{idle, hog, other}).Draw(t, "next"),
 			})
 		}
 		frame := Frame{Span: trace.Span{From: 100, To: 400}, MaxSlices: 20}

@@ -43,9 +43,9 @@ func (n *Namer) Track(pid int) { n.refresh(pid, n.process(pid), minMapsAge) }
 // Forget drops the maps of pid. Call it after an exec, or when the PID is reused. Places already returned stay valid.
 func (n *Namer) Forget(pid int) { delete(n.processes, pid) }
 
-// Outdate drops the cached mappings of the process pid that overlap the address range [from, to). Call it when other code has been
+// Invalidate drops the cached mappings of the process pid that overlap the address range [from, to). Call it when other code has been
 // mapped there.
-func (n *Namer) Outdate(pid int, from, to uint64) {
+func (n *Namer) Invalidate(pid int, from, to uint64) {
 	p := n.processes[pid]
 	if p != nil {
 		p.mappings = slices.DeleteFunc(p.mappings, func(m mapping) bool { return m.start < to && from < m.end })

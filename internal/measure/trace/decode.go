@@ -123,7 +123,7 @@ func taskSource(kind uint32, misc uint16) *source {
 func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 	c := cursor{rest: record[2*wordSize:]} // past the header and the source's ID
 	e.Kind = s.kind
-	e.Of = s.of
+	e.EntryKind = s.of
 	e.Name = s.label
 	e.NoExit = s.noExit
 	var thread int32
@@ -146,7 +146,7 @@ func (d *decoder) decode(g *ring, s *source, record []byte, e *Event) bool {
 		return false
 	}
 	if s.site {
-		e.Site, _, e.Operand = userRegisters.read(&c)
+		e.Site, _, e.SyscallArg = userRegisters.read(&c)
 	}
 	if c.truncated || len(c.rest) > 0 {
 		return false

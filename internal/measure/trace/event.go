@@ -61,13 +61,13 @@ const OrdinaryPriority = 120
 
 // An Event is one thing that a CPU did.
 type Event struct {
-	Time    int64 // ns on CLOCK_MONOTONIC
-	Length  int64 // how long an NMI took, in ns
-	Kind    Kind
-	Of      Kind  // for an Exit, the Kind of the matching entry event
-	State   State // for a Switch, why Current left the CPU
-	Resched Resched
-	Remote  bool // for a Wake, another CPU woke the thread
+	Time      int64 // ns on CLOCK_MONOTONIC
+	Length    int64 // how long an NMI took, in ns
+	Kind      Kind
+	EntryKind Kind  // for an Exit, the Kind of the matching entry event
+	State     State // for a Switch, why Current left the CPU
+	Resched   Resched
+	Remote    bool // for a Wake, another CPU woke the thread
 	// NoExit marks the entry of an interrupt whose exit the kernel does not record.
 	NoExit  bool
 	Current Task   // the task that had the CPU
@@ -78,7 +78,7 @@ type Event struct {
 
 	// These are set only with Options.Feed.
 	Site        Site      // where in its program the task was: Current in a Switch, Next in a Tick
-	Operand     uint64    // the first argument of the system call at Site, if there is one
+	SyscallArg  uint64    // the first argument of the system call at Site, if there is one
 	InInterrupt bool      // for a Wake, an interrupt or softirq woke the thread, and Current did not
 	Activity    Activity  // for a Tick, what the kernel was doing for the task
 	Timer       TimerEdge // nonzero if the event is the start or the end of a timer's callback

@@ -141,8 +141,8 @@ func (r *Recorder) Follow(until int64, handle func(*Step)) (complete bool) {
 // Backlog returns the fraction of the fullest ring that was unread at the last Follow. At 1 or more, unread events were overwritten.
 func (r *Recorder) Backlog() float64 { return r.feed.backlog }
 
-// Index returns the position of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.
-func (r *Recorder) Index(cpu int) int {
+// CPUIndex returns the position of cpu in Options.CPUs, or len(Options.CPUs) if cpu is not recorded.
+func (r *Recorder) CPUIndex(cpu int) int {
 	i := slices.IndexFunc(r.rings, func(g *ring) bool { return g.cpu == cpu })
 	if i < 0 {
 		return len(r.rings)

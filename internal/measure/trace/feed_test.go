@@ -70,7 +70,7 @@ func TestAReadThatSkipsAheadMissesNothing(t *testing.T) {
 	}
 	r.Follow(count, func(*Step) {})
 	for time := range int64(count) {
-		events, _ := r.ReadTasks(0, Span{From: time, To: time})
+		events, _ := r.ReadWithContext(0, Span{From: time, To: time})
 		if len(events) == 0 || events[len(events)-1].Time != time {
 			t.Fatalf("at %d the events are %v", time, events)
 		}

@@ -76,7 +76,7 @@ func checkSleeps(t *testing.T, r *Recorder) {
 			wakes++
 		case e.Kind == TimerEnter:
 			entries++
-		case e.Kind == Exit && e.Of == TimerEnter:
+		case e.Kind == Exit && e.EntryKind == TimerEnter:
 			exits++
 		}
 	}

@@ -52,8 +52,8 @@ func matchExits(events []Event) {
 		case TimerEnter:
 			inTimer = true
 		case Exit:
-			if inTimer && e.Of == IRQEnter {
-				e.Of = TimerEnter
+			if inTimer && e.EntryKind == IRQEnter {
+				e.EntryKind = TimerEnter
 			}
 			inTimer = false
 		default:

@@ -134,7 +134,7 @@ func (r *reader) add(g *ring, e *Event) {
 	}
 	r.events = append(r.events, *e)
 	// A wake-up just before the timer's exit shows that the timer interrupt was in progress, so add the entry that was not recorded.
-	if g.noTimerEntries && e.Kind == Wake && later.Kind == Exit && later.Of == TimerEnter {
+	if g.noTimerEntries && e.Kind == Wake && later.Kind == Exit && later.EntryKind == TimerEnter {
 		r.events = append(r.events, Event{Time: e.Time, Kind: TimerEnter})
 	}
 }

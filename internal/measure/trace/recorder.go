@@ -79,9 +79,9 @@ func (r *Recorder) Read(i int, spans ...Span) (events []Event, since int64) {
 	return r.reader.read(g, r.wakeRings, spans, withContext)
 }
 
-// ReadTasks is like Read, but always includes the events from before each span, so the sampling thread need not be on its CPU when a
+// ReadWithContext is like Read, but always includes the events from before each span, so the sampling thread need not be on its CPU when a
 // span begins. It does not add wake-ups from other CPUs.
-func (r *Recorder) ReadTasks(i int, spans ...Span) (events []Event, since int64) {
+func (r *Recorder) ReadWithContext(i int, spans ...Span) (events []Event, since int64) {
 	if i >= len(r.rings) {
 		return nil, math.MaxInt64
 	}

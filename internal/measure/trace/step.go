@@ -8,18 +8,18 @@ type StepKind uint8
 // The kinds of step. The comments refer to fields of [Step], and every Step also has Time and CPU. A field that does not apply to
 // the kind may hold a value from an earlier step.
 const (
-	Switched     StepKind = iota + 1 // a context switch from Current, with Name and Priority, to Other; Current is left in State at Site
-	SwitchedIn                       // the thread TID has been given the CPU, and is about to resume
-	Woke                             // a task or an interrupt on this CPU began to wake the thread Other
-	Migrated                         // the thread Other was moved to the CPU To
-	Forked                           // the process Parent created the thread TID, which belongs to the process PID
-	Executed                         // the process PID called exec
-	Mapped                           // the process PID has mapped Length bytes of code at Site.IP
-	Redirected                       // the process PID entered dup2 or dup3, which will point the descriptor Operand at another file
-	TimerStarted                     // Current, at Site, armed Timer to expire between Soft and Hard; Use says what for
-	TimerPassed                      // the Timer that Current has just armed was already due, so its callback will not run
-	TimerExpired                     // the callback of Timer is about to run; Use says what for, and the timer's clock reads Now
-	TimerDone                        // the callback that last began on this CPU has returned; Timer is not set
+	Switched        StepKind = iota + 1 // a context switch from Current, with Name and Priority, to Other; Current is left in State at Site
+	SwitchedIn                          // the thread TID has been given the CPU, and is about to resume
+	Woke                                // a task or an interrupt on this CPU began to wake the thread Other
+	Migrated                            // the thread Other was moved to the CPU To
+	Forked                              // the process Parent created the thread TID, which belongs to the process PID
+	Executed                            // the process PID called exec
+	Mapped                              // the process PID has mapped Length bytes of code at Site.IP
+	Redirected                          // the process PID entered dup2 or dup3, which will point the descriptor SyscallArg at another file
+	TimerStarted                        // Current, at Site, armed Timer to expire between Soft and Hard; Use says what for
+	TimerAlreadyDue                     // the Timer that Current has just armed was already due, so its callback will not run
+	TimerExpired                        // the callback of Timer is about to run; Use says what for, and the timer's clock reads Now
+	TimerDone                           // the callback that last began on this CPU has returned; Timer is not set
 )
 
 // A Step is one event of the feed, the stream that [Recorder.Follow] delivers: a change in scheduling, a timer or a process that can
@@ -31,13 +31,13 @@ type Step struct {
 	// Current is the thread that had the CPU, and Other is the thread that the step acts on. Both are TIDs in the initial PID namespace.
 	Current, Other int32
 	// PID and TID identify the current thread, or the new thread for Forked, in this process's PID namespace. They are 0 if unknown.
-	// Woke, Migrated, TimerPassed, TimerExpired and TimerDone do not set them.
-	PID, TID int32
-	Parent   int32  // the parent's PID, in the same namespace as PID
-	Name     []byte // the name of Current, padded with NULs; valid until the next step
-	Site     Site
-	Operand  uint64 // the first argument of the system call at Site; for Redirected, the new descriptor
-	Length   uint64 // the size of a mapping, in bytes
+	// Woke, Migrated, TimerAlreadyDue, TimerExpired and TimerDone do not set them.
+	PID, TID   int32
+	Parent     int32  // the parent's PID, in the same namespace as PID
+	Name       []byte // the name of Current, padded with NULs; valid until the next step
+	Site       Site
+	SyscallArg uint64 // the first argument of the system call at Site; for Redirected, the new descriptor
+	Length     uint64 // the size of a mapping, in bytes
 	// Interrupted says that a signal has ended the system call at Site, and Current is returning from that call.
 	Interrupted bool
 	State       State
@@ -102,14 +102,14 @@ var (
 	}
 	// boosts shows who holds a lock with priority inheritance. No wake-up shows that if the waiter is still spinning at the unlock.
 	boosts = tracepoint{path: "sched/sched_pi_setprio", kind: Boost, fields: []string{"pid"}}
-	// timerPasses exists only in kernels that do not queue a timer which is already due.
-	timerPasses = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerPassed, fields: []string{"hrtimer", currentField}}
+	// timersAlreadyDue exists only in kernels that do not queue a timer which is already due.
+	timersAlreadyDue = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerAlreadyDue, fields: []string{"hrtimer", currentField}}
 )
 
 // optionalFeedPoints lists the tracepoints that the feed records if the kernel has them. Not every kernel traces system calls, and
 // only some have dup2.
 var optionalFeedPoints = []tracepoint{
-	timerPasses,
+	timersAlreadyDue,
 	{path: "syscalls/sys_enter_dup2", stepKind: Redirected, fields: []string{"newfd"}},
 	{path: "syscalls/sys_enter_dup3", stepKind: Redirected, fields: []string{"newfd"}},
 }
@@ -183,7 +183,7 @@ func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
 		return false
 	}
 	if s.site {
-		step.Site, step.Interrupted, step.Operand = userRegisters.read(&c)
+		step.Site, step.Interrupted, step.SyscallArg = userRegisters.read(&c)
 	}
 	switch s.stepKind {
 	case Switched:
@@ -196,7 +196,7 @@ func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
 	case Woke:
 		step.Other = int32(raw.number(0))
 	case Redirected:
-		step.Operand = uint64(uint32(raw.number(0))) // the field holds a whole register
+		step.SyscallArg = uint64(uint32(raw.number(0))) // the field holds a whole register
 	case Migrated:
 		step.Other = int32(raw.number(0))
 		step.To = int(raw.number(1))
@@ -210,7 +210,7 @@ func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
 		if raw.number(6)&(inHardIRQ|inSoftirq) != 0 {
 			step.Use = 0
 		}
-	case TimerPassed:
+	case TimerAlreadyDue:
 		step.Timer = raw.number(0)
 		step.Current = int32(raw.number(1))
 	case TimerExpired:
@@ -228,12 +228,12 @@ func twoIDs(b []byte) (first, second int32) {
 	return max(0, int32(binary.NativeEndian.Uint32(b))), max(0, int32(binary.NativeEndian.Uint32(b[4:])))
 }
 
-// WaitObject returns a key for the descriptor, lock or condition variable that a system call waits on, given operand, the call's
+// WaitObject returns a key for the descriptor, lock or condition variable that a system call waits on, given syscallArg, the call's
 // first argument. Waits on the same object get the same key.
-func WaitObject(operand uint64) uint64 {
+func WaitObject(syscallArg uint64) uint64 {
 	const minAddress, wordSize = 1 << 16, 8
-	if operand >= minAddress { // a condition variable alternates between two futexes in one word
-		return operand &^ (wordSize - 1)
+	if syscallArg >= minAddress { // a condition variable alternates between two futexes in one word
+		return syscallArg &^ (wordSize - 1)
 	}
-	return operand
+	return syscallArg
 }

@@ -242,7 +242,7 @@ func (w *Watcher) countStarved(t *thread) {
 	}
 	figures := w.rowOf(t).flush()
 	s := figures.AddUnserved(account.UnservedAt(wt.due, w.end), w.now)
-	figures.Stats.AddUnfinishedWake(s.Late)
+	figures.Stats.AddUnfinishedWake(s.Length)
 	wt.resumedAt = w.now
 	w.addSpike(t, &wt, wt.due, w.now)
 }

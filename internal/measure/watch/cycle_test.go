@@ -355,12 +355,12 @@ func TestAWaitForAnotherDescriptorIsNoPass(t *testing.T) {
 		thread := k.task(1, "loop")
 		thread.runs(0)
 		now := thread.follows(1, 200) + 100*us
-		thread.operand = 7
+		thread.syscallArg = 7
 		if c.hangs {
 			thread.leaves(now, trace.Sleeping)
 		} else {
 			woke := thread.waits(now, now+c.wait, us)
-			thread.operand = 0
+			thread.syscallArg = 0
 			thread.exits(thread.waits(woke+us, woke+ms, us) + us)
 		}
 		r := k.finish(now + c.wait + 2*ms)
@@ -374,7 +374,7 @@ func TestASlowReaderDoesNotSetThePace(t *testing.T) {
 	const stdout = 1
 	write := func(t *task, at int64) int64 {
 		output := t.at(inLock)
-		output.operand = stdout
+		output.syscallArg = stdout
 		return output.waits(at, at+30*ms, 10*us) + 90*us
 	}
 	for name, c := range map[string]struct {

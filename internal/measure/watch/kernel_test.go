@@ -109,14 +109,14 @@ func verdict(r *result.Result, limit string) result.Verdict {
 // A task is a thread in that kernel. The times given to its methods count from begin.
 type task struct {
 	*kernel
-	pid, tid int32
-	name     string
-	priority int32
-	site     trace.Site
-	clock    int64 // the offset of the one that it uses
-	slack    int64
-	operand  uint64 // of its waits
-	relative bool   // it gives its timeouts as lengths
+	pid, tid   int32
+	name       string
+	priority   int32
+	site       trace.Site
+	clock      int64 // the offset of the one that it uses
+	slack      int64
+	syscallArg uint64 // of its waits
+	relative   bool   // it gives its timeouts as lengths
 }
 
 func (k *kernel) task(n int32, name string) *task {
@@ -137,7 +137,7 @@ func (t *task) at(site trace.Site) *task {
 }
 
 func (t *task) add(at int64, s trace.Step) {
-	s.Operand = t.operand
+	s.SyscallArg = t.syscallArg
 	s.Time = begin + at
 	s.Current = t.tid
 	s.PID = t.pid
@@ -196,7 +196,7 @@ func (t *task) isStopped(from, to int64, state trace.State) {
 func (t *task) sleeps(at, due, late int64) (woke int64) {
 	t.sets(trace.Sleep, at, due)
 	if due <= at {
-		t.add(at, trace.Step{Kind: trace.TimerPassed})
+		t.add(at, trace.Step{Kind: trace.TimerAlreadyDue})
 		return at
 	}
 	t.leaves(at, trace.Sleeping)

@@ -150,7 +150,7 @@ func (w *Watcher) handleWait(t *thread, wt *wait) {
 	m.pending = append(m.pending, *wt)
 	s := m.other(wt.site)
 	if s.lastResume == 0 && !wt.hasTimeout && wt.object != 0 {
-		s.output = w.root.IsOutput(int(t.pid), wt.object.operand())
+		s.output = w.root.IsOutput(int(t.pid), wt.object.syscallArg())
 	}
 	s.add(wt)
 	if !m.found && s.waits == 2 && (s.timed || t.isRealTime() || w.roleOf(t).named) {

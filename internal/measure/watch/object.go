@@ -12,9 +12,9 @@ import (
 // system call. Zero means none.
 type object uint64
 
-func objectOf(operand uint64) object { return object(trace.WaitObject(operand) + 1) }
+func objectOf(syscallArg uint64) object { return object(trace.WaitObject(syscallArg) + 1) }
 
-func (o object) operand() uint64 { return uint64(o) - 1 }
+func (o object) syscallArg() uint64 { return uint64(o) - 1 }
 
 // mayBe reports whether o and other are the same, or either is none.
 func (o object) mayBe(other object) bool { return o == other || o == 0 || other == 0 }

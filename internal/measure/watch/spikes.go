@@ -69,7 +69,7 @@ func (w *Watcher) addSpike(t *thread, wt *wait, from, to int64) {
 	const usualWindow = 50e6 // how far back to sample the usual work, in ns; enough for a few scheduler ticks at any HZ
 	usualFrom := max(t.cycles.spikeEnd, from-usualWindow, t.main.firstResume)
 	t.cycles.spikeEnd = to
-	s := cause.Spike{At: max(from-w.begin, 0), Due: from, Asked: from, Late: to - from, WorkEnd: wt.enteredAt, TimerTask: wt.timerTask}
+	s := cause.Spike{At: max(from-w.begin, 0), Due: from, WakeTarget: from, Length: to - from, WorkEnd: wt.enteredAt, TimerTask: wt.timerTask}
 	s.WaitEnd = wt.due
 	s.Start = wt.resumedAt
 	if to > wt.resumedAt {

@@ -100,7 +100,7 @@ func (w *Watcher) switchedOut(t *thread, s *trace.Step) {
 			w.enterWait(t, s.Site, s.Time)
 		}
 		t.phase = asleep
-		t.wait.object = objectOf(s.Operand)
+		t.wait.object = objectOf(s.SyscallArg)
 		t.wait.realTime = t.isRealTime()
 		t.awakeFor = t.awakeTime(s.Time)
 		t.awakeSince = grid.Never

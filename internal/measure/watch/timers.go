@@ -184,8 +184,8 @@ func (w *Watcher) evictTimers() {
 	})
 }
 
-// timerPassed handles a timer whose deadline had passed when it was started. The trace will show no expiry for it.
-func (w *Watcher) timerPassed(s *trace.Step) {
+// timerAlreadyDue handles a timer whose deadline had passed when it was started. The trace will show no expiry for it.
+func (w *Watcher) timerAlreadyDue(s *trace.Step) {
 	t := w.members.byKernelTID[s.Current]
 	if t == nil {
 		return

@@ -125,11 +125,11 @@ func (w *Watcher) handle(s *trace.Step) {
 	case trace.Mapped:
 		w.analysis.NoteMapping(s.PID, s.Site.IP, s.Length, s.Time)
 	case trace.Redirected:
-		w.analysis.ForgetDescriptor(s.PID, s.Operand)
+		w.analysis.ForgetDescriptor(s.PID, s.SyscallArg)
 	case trace.TimerStarted:
 		w.timerStarted(s)
-	case trace.TimerPassed:
-		w.timerPassed(s)
+	case trace.TimerAlreadyDue:
+		w.timerAlreadyDue(s)
 	case trace.TimerExpired:
 		w.timerExpired(s)
 	case trace.TimerDone:

@@ -38,7 +38,7 @@ func TestCountersNeverFallAsTasksComeAndGo(t *testing.T) {
 	spikes := 0.0
 	for round := range 300 {
 		for range 50 { // ever worse, so that new names keep reaching the top
-			spike := cause.Spike{Late: 100_001 + random.Int64N(1000)*int64(round*round)}
+			spike := cause.Spike{Length: 100_001 + random.Int64N(1000)*int64(round*round)}
 			ranking.Add(&spike, cause.Explanation{Cause: jitter.CausePreempted, Name: fmt.Sprint("task", 3*round+random.IntN(300))})
 			spikes++
 		}
