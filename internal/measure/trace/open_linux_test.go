@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,16 +57,45 @@ func traceThisThread(t *testing.T, o Options) *Recorder {
 	return r
 }
 
+// hasEverySwitch reports whether each switch in events begins with the task that the one before ended with, and the last ends with
+// the thread tid. Some kernels trace nothing while certain tasks have the CPU, not even the wake-ups of other tasks.
+func hasEverySwitch(events []Event, tid int32) bool {
+	current := tid
+	for _, e := range slices.Backward(events) {
+		if e.Kind != Switch {
+			continue
+		}
+		if e.Next.TID != current {
+			return false
+		}
+		current = e.Current.TID
+	}
+	return true
+}
+
+// traceSleeps returns the complete trace of ten sleeps, and the time at which they began.
+func traceSleeps(t *testing.T, r *Recorder) (events []Event, from int64) {
+	t.Helper()
+	for range 20 {
+		from = now()
+		for range 10 {
+			nanosleep(time.Millisecond)
+		}
+		events, since := r.Read(0, Span{from, math.MaxInt64})
+		if since > from {
+			t.Skip("the CPU was busy enough to overwrite the ring")
+		}
+		if hasEverySwitch(events, r.SamplerTID(0)) {
+			return events, from
+		}
+	}
+	t.Fatal("every trace lacks a task switch")
+	return nil, 0
+}
+
 func checkSleeps(t *testing.T, r *Recorder) {
 	t.Helper()
-	from := now()
-	for range 10 {
-		nanosleep(time.Millisecond)
-	}
-	events, since := r.Read(0, Span{from, math.MaxInt64})
-	if since > from {
-		t.Skip("the CPU was busy enough to overwrite the ring")
-	}
+	events, from := traceSleeps(t, r)
 	var sleeps, wakes, entries, exits int
 	for _, e := range events {
 		switch {
