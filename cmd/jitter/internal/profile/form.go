@@ -26,8 +26,10 @@ type syntax struct {
 func (f Form) check(s Setting) error {
 	takesNumber := f == Number || f == Set || (f == Time && slices.Equal(s.Values, []string{"0"}))
 	switch {
-	case s.syntax.boolean != (f == Bool):
-		return s.Errorf("wrong type: true and false are for trace-mark, which takes nothing else")
+	case f == Bool && !s.syntax.boolean:
+		return s.Errorf("wrong type: it takes true or false, without quotes")
+	case f != Bool && s.syntax.boolean:
+		return s.Errorf("wrong type: it does not take true or false")
 	case s.syntax.number && !takesNumber:
 		return s.Errorf("wrong type: it takes text in quotes, with any unit, not the number %s", s.Values[0])
 	case s.syntax.array && f != Set && f != List:
