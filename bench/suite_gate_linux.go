@@ -170,6 +170,9 @@ func countVerdict(ctx context.Context, env *benchEnv, f figures, kind, before, a
 	p, err := command{path: env.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
 	counts := map[string]float64{"": 1, failed: 0, undecided: 0}
 	exit, exited := errors.AsType[*exec.ExitError](err)
+	if err != nil && !exited {
+		return err
+	}
 	text := bytes.Join(bytes.Fields(p.stdout.Bytes()), []byte(" "))
 	switch {
 	case exited && exit.ExitCode() == 3:
