@@ -581,7 +581,8 @@ type Slice = result.Slice
 //		Summary  string    `json:"summary,omitempty"`  // why a watched thread's cycle was long, in one sentence
 //		Evidence []string  `json:"evidence,omitempty"` // sentences on what else was seen
 //		AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike at the same time
-//		// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
+//		// Parts say what the CPU did from the deadline on. They add up to Latency.
+//		// The first sixteen are in order of time; a later part is added to an earlier one of the same name.
 //		// A spike has none if the kernel's trace was not available.
 //		Parts []Part `json:"parts,omitempty"`
 //		// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
@@ -620,8 +621,8 @@ type Spike = result.Spike
 //		// Unfinished counts the deadlines whose work was cut short, or never began. Their
 //		// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 //		Unfinished Count `json:"unfinished,omitempty"`
-//		// Unseen counts the cycles that are in no figure, because their start is not in the trace. None was later
-//		// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
+//		// Unseen counts the cycles whose lateness the trace does not show. None was later than UnseenMax.
+//		// A limit passes only if it would hold with each of them as late as UnseenMax.
 //		Unseen    Count `json:"unseen,omitempty"`
 //		UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 //		// Polls is the number of readings under the method Poll. Each reading is a cycle, whose latency is the gap before it.

@@ -28,7 +28,7 @@ func (c Clock) SleepUntil(t Time) error {
 	return nil
 }
 
-// LockThread locks the calling goroutine to its thread. Only the zero Config is supported.
+// LockThread locks the calling goroutine to its thread. Settings that would change the thread need Linux.
 func LockThread(c Config) (undo func() error, err error) {
 	if err := c.Validate(); err != nil {
 		return nil, err

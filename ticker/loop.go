@@ -100,7 +100,7 @@ func (l *Loop) clock() Clock {
 
 // Add schedules t, before Run or during it, and returns the task's handle. The task's first deadline is the first that has not
 // passed when the loop starts the task. Tasks that are due together run in the order in which they were added. Among overdue
-// tasks, the one that has been overdue longest runs first.
+// tasks, the one that has waited longest for its turn runs first, so a task with a backlog cannot starve the others.
 func (l *Loop) Add(t Task) (*Handle, error) {
 	if err := t.validate(); err != nil {
 		return nil, err

@@ -12,7 +12,8 @@ type Spike struct {
 	Summary  string    `json:"summary,omitempty"`  // why a watched thread's cycle was long, in one sentence
 	Evidence []string  `json:"evidence,omitempty"` // sentences on what else was seen
 	AllCPUs  bool      `json:"all_cpus,omitempty"` // every thread had a spike at the same time
-	// Parts say what the CPU did from the deadline on, in order of time. They add up to Latency.
+	// Parts say what the CPU did from the deadline on. They add up to Latency.
+	// The first sixteen are in order of time; a later part is added to an earlier one of the same name.
 	// A spike has none if the kernel's trace was not available.
 	Parts []Part `json:"parts,omitempty"`
 	// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.

@@ -30,8 +30,8 @@ type Thread struct {
 	// Unfinished counts the deadlines whose work was cut short, or never began. Their
 	// times are in the figures as lower bounds, so they can fail a limit and cannot pass one.
 	Unfinished Count `json:"unfinished,omitempty"`
-	// Unseen counts the cycles that are in no figure, because their start is not in the trace. None was later
-	// than UnseenMax. A limit passes only if it would hold with each of them as late as UnseenMax.
+	// Unseen counts the cycles whose lateness the trace does not show. None was later than UnseenMax.
+	// A limit passes only if it would hold with each of them as late as UnseenMax.
 	Unseen    Count `json:"unseen,omitempty"`
 	UnseenMax Nanos `json:"unseen_max_ns,omitempty"`
 	// Polls is the number of readings under the method Poll. Each reading is a cycle, whose latency is the gap before it.

@@ -31,6 +31,7 @@ type Config struct {
 	// second at 20 kHz, or as many as fit in 64 MiB if that is fewer. A ring may take up to 512 MiB.
 	Capacity int
 	// Recorder, if set, receives the timing of every call of a callback that the job wrapped with [Child.Wrap] or [Group.Wrap].
+	// If it falls so far behind that its ring is full, further calls are only counted, in [Call.Lost].
 	Recorder Recorder
 }
 
