@@ -28,7 +28,7 @@ func main() {
 }
 
 func run() error {
-	rateText := flag.String("rate", "10Mbit/s", "of payload")
+	rateText := flag.String("rate", "10Mbit/s", "the bit rate of the UDP payload")
 	size := flag.Int("size", 1316, "bytes in each packet sent")
 	length := flag.Duration("for", 5*time.Second, "how long to send")
 	priority := flag.Int("priority", 0, "the sender's real-time priority, from 1 to 99; needs privilege")

@@ -23,7 +23,7 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	rateText := flag.String("rate", "30/s", "of requests")
+	rateText := flag.String("rate", "30/s", "the rate of requests")
 	n := flag.Int("n", 300, "how many requests")
 	poisson := flag.Bool("poisson", false, "space the requests at random, as independent users do")
 	ramp := flag.Duration("ramp", 0, "how long the rate takes to rise from zero")

@@ -134,7 +134,7 @@ func (r Root) cpuInfo() map[string]string {
 	return fields
 }
 
-// timerResolution returns the resolution of the kernel's timers. It comes from a system call, so it is known only for Host.
+// timerResolution returns the resolution of the kernel's timers. It comes from a system call, so it is known only for the live machine.
 func (r Root) timerResolution() Fact[time.Duration] {
 	resolution := timerResolution()
 	if r != Host || resolution <= 0 {

@@ -33,8 +33,8 @@ type Link struct {
 	// the previous link or, in [Spike.Work], the whole spike.
 	From, To int64
 
-	// Preemptor is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did, only Preemptor.Priority is
-	// set, to the highest priority among the preempting tasks.
+	// Preemptor is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did,
+	// only its Priority is set, to the highest priority among the preempting tasks.
 	Preemptor   trace.Task
 	Interrupt   string     // the interrupt handler or softirq that woke the task; "" if none did, or it has no name
 	Samples     []Sample   // the task's samples, if State is LinkRan

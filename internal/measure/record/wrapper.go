@@ -13,24 +13,24 @@ import (
 // detached is the value of task.callers once the task's wrapper may no longer use the task. Adding callers leaves it negative.
 const detached = math.MinInt32
 
-// A wrapper is the state that a wrapped callback holds. It outlives its task, because a callback may still be called after
-// [Set.Retire] has freed the task: the task may not have begun yet, or its handle may have been Reset.
+// A wrapper is the state that a wrapped callback holds. It outlives the [task] that records its calls: [Set.Retire] can free
+// that while the loop may still call the callback, either for the first time or after Handle.Reset.
 type wrapper struct {
 	name    string
 	current atomic.Pointer[task] // the task that records the calls; nil while the task is retired
 	called  atomic.Bool          // the callback has been called at least once
-	// first points to the figures of the wrapper's first task. If that task was never called, revive reuses the figures, unless the garbage
-	// collector has freed them.
-	first weak.Pointer[account.Account]
+	// firstFigures points to the figures that Wrap allocated. If they were retired unused, and the garbage collector has not freed
+	// them, revive reuses them. This only saves an allocation during the first call.
+	firstFigures weak.Pointer[account.Account]
 }
 
 // Wrap returns a callback that records each call of do, as a task called name.
 func (s *Set) Wrap(name string, clockOf ClockOf, do func(ticker.Tick) error) func(ticker.Tick) error {
 	if do == nil {
-		return nil // so that the loop rejects the task
+		return nil // so that Loop.Add rejects the nil callback
 	}
 	figures := newFigures(taskRing)
-	w := &wrapper{name: name, first: weak.Make(figures)}
+	w := &wrapper{name: name, firstFigures: weak.Make(figures)}
 	first := w.attach(figures, 0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -90,7 +90,7 @@ func (t *task) detach() bool {
 // Start and Late of k, the call that is about to run.
 func (s *Set) revive(w *wrapper, k *ticker.Tick, clock ticker.Clock) *task {
 	began := clock.Now()
-	figures := w.first.Value()
+	figures := w.firstFigures.Value()
 	if figures == nil || w.called.Load() {
 		figures = newFigures(taskRing)
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxProcesses = 64                     // the maximum number of processes whose maps (/proc/PID/maps) are cached
-	minMapsAge   = 100 * time.Millisecond // cached maps younger than this are never read again
+	minMapsAge   = 100 * time.Millisecond // cached maps younger than this are not read again yet
 	maxMapsAge   = time.Second            // cached maps older than this are read again before they are used
 )
 

@@ -27,8 +27,8 @@ type wakeTimer struct {
 	armedAt   int64 // when the timer was set
 	absolute  bool  // the timer was set to a point in time, and not to a duration
 	wallClock bool  // the timer's clock has an offset from the monotonic clock
-	// period is the period of a periodic timer that expired while the thread was working, so that the thread's deadlines alone
-	// might not show it. It is 0 for any other timer.
+	// period is set only if the timer is periodic, and had already expired when the thread came to wait. The thread may then have
+	// skipped deadlines, and the gaps between its deadlines would not give the period.
 	period int64
 	slack  int64 // how long after the deadline the kernel was allowed to fire the timer
 

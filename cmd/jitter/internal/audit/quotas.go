@@ -7,8 +7,8 @@ var quotaChecks = []check{
 	{
 		topic: "RT throttling",
 		judge: judgeThrottling,
-		why: "Real-time threads that use more than this share are all stopped for the rest. " +
-			"Without it, a runaway one freezes its CPU.",
+		why: "Real-time threads that use more than this share are all stopped for the rest of the period. " +
+			"Without this limit, a runaway one freezes its CPU.",
 		advise: func(s system) advice {
 			if s.HasFairServer() && !s.BuiltRTGroups.Known {
 				return advice{text: "only if the kernel has CONFIG_RT_GROUP_SCHED: " + echo("-1", machine.RTRuntimeFile)}
@@ -26,7 +26,7 @@ var quotaChecks = []check{
 			return okIf(s.FairServer, !s.FairServer.Value.Limited())
 		},
 		why: "Ordinary tasks that a real-time thread has starved run ahead of it for this long, whatever sched_rt_runtime_us says. " +
-			"Without it, a runaway thread freezes its CPU.",
+			"Without the fair server, a runaway thread freezes its CPU.",
 		advise: ifHousekeepingCPU(adviseFairServer),
 	},
 	{

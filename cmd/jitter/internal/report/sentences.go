@@ -28,7 +28,7 @@ var shownSettings = []string{
 }
 
 // obtained returns the settings that the run really had, as key=value words. They may differ from the requested settings if the
-// kernel refused one.
+// kernel refused one. The default method, and settings that had no effect, are left out.
 func obtained(r *jitter.Result) string {
 	var parts []string
 	for _, key := range shownSettings {
@@ -36,7 +36,7 @@ func obtained(r *jitter.Result) string {
 		if value == "0s" {
 			value = "0"
 		}
-		isDefault := value == string(jitter.Absolute) || (key == "priority" && value == "0")
+		isDefault := (key == "method" && value == string(jitter.Absolute)) || (key == "priority" && value == "0")
 		onlyForSleep := key == "slack" && !sleeps(r)
 		if value != "" && !isDefault && !onlyForSleep {
 			parts = append(parts, key+"="+value)
@@ -66,7 +66,8 @@ func remarks(r *jitter.Result) []string {
 	if idle != "" {
 		notes = append(notes, idle)
 	}
-	if r.Obtained["load"] == "" && r.Setup.CStates != "" {
+	ranOwnThreads := r.Setup.CStates != "" // only a run of jitter's own threads records what it did about idle states
+	if ranOwnThreads && r.Obtained["load"] == "" {
 		notes = append(notes, "There was no --load. An idle run proves little: spikes come with load.")
 	}
 	var rests, dropped jitter.Count
