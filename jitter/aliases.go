@@ -320,7 +320,7 @@ type LinkState = result.LinkState
 
 // The states of a [Link].
 const (
-	LinkWaited    LinkState = result.LinkWaited    // "waited": the task waited until the task of the next link woke it
+	LinkWaited    LinkState = result.LinkWaited    // "waited": the task waited for the task of the next link
 	LinkSlept     LinkState = result.LinkSlept     // "slept": the task slept until a timer woke it
 	LinkDevice    LinkState = result.LinkDevice    // "device": the task waited until an interrupt woke it
 	LinkRan       LinkState = result.LinkRan       // "ran": the task was running
@@ -588,7 +588,7 @@ type Slice = result.Slice
 //		// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 //		// The track of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have tracks.
 //		Tracks []Track `json:"tracks,omitempty"`
-//		// Chain leads from a watched thread to the culprit of its long cycle. The task of each later link woke the task before it.
+//		// Chain leads from a watched thread to the culprit of its long cycle. The task of each link waited for the task of the next.
 //		Chain []Link `json:"chain,omitempty"`
 //	}
 type Spike = result.Spike

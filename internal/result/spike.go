@@ -19,7 +19,7 @@ type Spike struct {
 	// Tracks say what each measured CPU did, from a millisecond before the deadline until the cycle began.
 	// The track of the spike's own CPU comes first. Only the 16 worst spikes of a traced run have tracks.
 	Tracks []Track `json:"tracks,omitempty"`
-	// Chain leads from a watched thread to the culprit of its long cycle. The task of each later link woke the task before it.
+	// Chain leads from a watched thread to the culprit of its long cycle. The task of each link waited for the task of the next.
 	Chain []Link `json:"chain,omitempty"`
 }
 
@@ -41,7 +41,7 @@ type LinkState string
 
 // The states of a [Link].
 const (
-	LinkWaited    LinkState = "waited"    // the task waited until the task of the next link woke it
+	LinkWaited    LinkState = "waited"    // the task waited for the task of the next link
 	LinkSlept     LinkState = "slept"     // the task slept until a timer woke it
 	LinkDevice    LinkState = "device"    // the task waited until an interrupt woke it
 	LinkRan       LinkState = "ran"       // the task was running

@@ -29,8 +29,8 @@ type Link struct {
 	Task     trace.Task
 	InKernel bool // Task is a kernel thread
 	State    result.LinkState
-	// From and To are times on the monotonic clock. If the task waited, they bound its longest wait. Otherwise they bound the wait of
-	// the previous link or, in [Spike.Work], the whole spike.
+	// From and To are times on the monotonic clock. If the task waited, they bound its longest wait. Otherwise they bound the time
+	// for which the previous link waited for it or, in [Spike.Work], the whole spike.
 	From, To int64
 
 	// Preemptor is the task that caused more than half of the preemption, if State is LinkPreempted. If no single task did,
@@ -52,7 +52,7 @@ type Link struct {
 }
 
 // A Chain is a sequence of tasks that waited for each other. The first link is a watched thread, and the task of each further link
-// woke the task of the previous link.
+// woke the task of the previous link or, if several held the lock for which that task waited, held it longest.
 type Chain struct{ Links []Link }
 
 // length returns the duration of the first link, in ns.
@@ -106,14 +106,15 @@ func (r *Replay) followWait(t *Timeline, thread ThreadInfo, task trace.Task, wai
 		if link.State != result.LinkWaited || len(c.Links) == maxLinks {
 			return c
 		}
-		link = Link{From: wait.From, To: wait.To}
-		link.Task, link.InKernel = t.completeTask(wait.wakeUp.Current, wait.wakeUp.Time)
+		holder := t.longestTurn(wait)
+		link = Link{From: holder.from, To: min(holder.release.Time, wait.To)}
+		link.Task, link.InKernel = t.completeTask(holder.release.Current, holder.release.Time)
 		if link.Task.TID == task.TID { // what the watched thread did before is no cause of its wait
 			c.last().State = result.LinkUnknown
 			return c
 		}
 		var waited bool
-		wait, waited = r.classifyLink(t, thread, &link, wait.wakeUp.cpu)
+		wait, waited = r.classifyLink(t, thread, &link, holder.release.cpu)
 		if !waited {
 			c.Links = append(c.Links, link)
 			return c

@@ -11,12 +11,16 @@ import (
 // A Timeline holds the trace events of all CPUs during one long cycle of a watched thread, indexed by task, so that it can tell what
 // any task did in that time. To fill it, call Reset, then Add for each CPU, then Index. The zero value is ready for Reset.
 type Timeline struct {
-	cpus        []cpuEvents    // indexed by CPU number
-	transitions []transition   // sorted by task, then by time
-	ticks       []*trace.Event // the Tick events of all CPUs, sorted by time
-	boosts      []transition   // the Boost events of all CPUs, for indexHandovers
-	since       int64          // the time from which the events of every CPU are complete
+	cpus        []cpuEvents       // indexed by CPU number
+	transitions []transition      // sorted by task, then by time
+	ticks       []*trace.Event    // the Tick events of all CPUs, sorted by time
+	boosts      []transition      // the Boost events of all CPUs, for indexHandovers
+	lent        map[loanPair]bool // which tasks lent their priority to which
+	since       int64             // the time from which the events of every CPU are complete
 }
+
+// A loanPair holds the TIDs of a task that waited for a lock with priority inheritance, and of the lock's holder.
+type loanPair struct{ lender, holder int32 }
 
 type cpuEvents struct {
 	events []trace.Event
@@ -124,11 +128,13 @@ func (t *Timeline) indexCPU(cpu int) {
 func (t *Timeline) indexHandovers() {
 	slices.SortFunc(t.boosts, func(a, b transition) int { return cmp.Compare(a.Time, b.Time) })
 	loans := map[int32]*trace.Event{} // for each holder's TID, the last event in which a waiter lent it priority
+	t.lent = map[loanPair]bool{}
 	for _, boost := range t.boosts {
 		holder := boost.Next.TID
 		loan := loans[holder]
 		if boost.Current.TID != holder {
 			loans[holder] = boost.Event
+			t.lent[loanPair{lender: boost.Current.TID, holder: holder}] = true
 		} else if loan != nil && loan.Current.TID > 0 {
 			boost.tid = loan.Current.TID
 			boost.lentAt = loan.Time
@@ -145,10 +151,16 @@ func (t *Timeline) transitionsOf(tid int32, from int64) []transition {
 	return all[:sort.Search(len(all), func(i int) bool { return all[i].tid > tid })]
 }
 
+// transitionsBetween returns the transitions of the task tid at or after the time from and before the time to, oldest first.
+func (t *Timeline) transitionsBetween(tid int32, from, to int64) []transition {
+	all := t.transitionsOf(tid, from)
+	return all[:sort.Search(len(all), func(i int) bool { return all[i].Time >= to })]
+}
+
 // lastWake returns the last wake-up of the task tid between the times from and to, or nil.
 func (t *Timeline) lastWake(tid int32, from, to int64) *transition {
-	all := t.transitionsOf(tid, from)
-	for i := sort.Search(len(all), func(i int) bool { return all[i].Time >= to }) - 1; i >= 0; i-- {
+	all := t.transitionsBetween(tid, from, to)
+	for i := range slices.Backward(all) {
 		if all[i].Kind == trace.Wake {
 			return &all[i]
 		}

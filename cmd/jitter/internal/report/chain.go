@@ -39,7 +39,7 @@ func linkName(l jitter.Link) string {
 	return l.Name
 }
 
-// describeLink returns a phrase on what the task chain[i] did, such as "blocked for 2ms, until ui woke it".
+// describeLink returns a phrase on what the task chain[i] did, such as "blocked for 2ms, waiting for ui".
 func describeLink(chain []jitter.Link, i int) string {
 	l := chain[i]
 	text := fmt.Sprintf("%s for %v", linkVerbs[linkKind(l)], l.Length)
@@ -57,7 +57,7 @@ func describeLink(chain []jitter.Link, i int) string {
 	case l.State == jitter.LinkDevice:
 		text += ", until " + cmp.Or(l.By, "an interrupt") + " woke it"
 	case i+1 < len(chain):
-		text += ", until " + chain[i+1].Name + " woke it"
+		text += ", waiting for " + chain[i+1].Name
 	}
 	return text
 }
@@ -85,7 +85,7 @@ func addChainSection(p *plot.Page, spikes []threadSpike) {
 	p.Add(section)
 }
 
-// addChain adds a Perfetto track for each link, and an arrow from each link to the link that it woke.
+// addChain adds a Perfetto track for each link, and an arrow from each link to the link that waited for it.
 func (t *traceFile) addChain(chain []jitter.Link) {
 	for i, l := range chain {
 		t.addTrack("chain: "+linkName(l), traceSlice{name: describeLink(chain, i), category: "chain", at: l.At, length: l.Length})

@@ -1,0 +1,51 @@
+package cause
+
+import (
+	"testing"
+
+	"github.com/takt/takt/internal/measure/trace"
+)
+
+const aLock, anotherLock = 0x20040, 0x20080
+
+func waitsFor(at int64, task trace.Task, object uint64, next trace.Task) trace.Event {
+	e := handsOver(at, task, trace.Sleeping, next)
+	e.SyscallArg = object
+	return e
+}
+
+// controlTask waits for aLock. waiterTask wakes, waits for an object until holderTask wakes it, and then wakes controlTask.
+func TestTheLongestHolderOfALockIsTheCulprit(t *testing.T) {
+	const forHolder, forWaiter = "control waited 28ms for holder, which ran", "control waited 28ms for waiter, which "
+	for name, c := range map[string]struct {
+		object          uint64
+		arrives, passed int64
+		want            string
+	}{
+		"a later waiter passes the lock on":     {aLock, 24 * msec, 28 * msec, forHolder},
+		"it maps the lock at another address":   {aLock + 1<<20, 24 * msec, 28 * msec, forHolder},
+		"it keeps the lock longer":              {aLock, 3 * msec, 4 * msec, forWaiter + "ran"},
+		"it waited briefly for some other lock": {anotherLock, 24 * msec, 28 * msec, forWaiter + "waited for a device"},
+	} {
+		got := longCycle(t, 0, -never,
+			waitsFor(msec, controlTask, aLock, holderTask),
+			interruptWakes(c.arrives-2000, waiterTask),
+			handsOver(c.arrives-1000, holderTask, trace.Runnable, waiterTask), waitsFor(c.arrives, waiterTask, c.object, holderTask),
+			wakeOf(c.passed, waiterTask), handsOver(c.passed+1, holderTask, trace.Sleeping, waiterTask),
+			wakeOf(29*msec, controlTask), handsOver(29*msec+1, waiterTask, trace.Sleeping, controlTask))
+		if got.Summary != c.want {
+			t.Errorf("%s: got %q, want %q", name, got.Summary, c.want)
+		}
+	}
+}
+
+func TestAWaiterThatSpunForTheLockOnlyPassesItOn(t *testing.T) {
+	got := divideCycle(Spike{Start: 1}, -never, []trace.Event{
+		boostOfHolder(msec - 1), waitsFor(msec, controlTask, aLock, idleTask),
+		interruptWakes(26*msec, higherTask), handsOver(26*msec+1, idleTask, trace.Runnable, higherTask), boostOfHolder(27 * msec),
+		wakeOf(29*msec, controlTask), handsOver(29*msec+1, higherTask, trace.Sleeping, controlTask),
+	}, holdsLockUntil(28*msec)).Saved()
+	if got.Summary != "control waited 28ms for holder, which ran" {
+		t.Errorf("%+v", got)
+	}
+}
