@@ -34,6 +34,7 @@ type Step struct {
 	// Woke, Migrated, TimerAlreadyDue, TimerExpired and TimerDone do not set them.
 	PID, TID   int32
 	Parent     int32  // the parent's PID, in the same namespace as PID
+	ParentTID  int32  // the thread of Parent that made the call
 	Name       []byte // the name of Current, padded with NULs; valid until the next step
 	Site       Site
 	SyscallArg uint64 // the first argument of the system call at Site; for Redirected, the new descriptor
@@ -152,7 +153,7 @@ func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
 	switch s.stepKind {
 	case Forked: // the record holds the PID and the parent's PID, then the TID and the parent's TID
 		step.PID, step.Parent = twoIDs(record[wordSize:])
-		step.TID, _ = twoIDs(rest)
+		step.TID, step.ParentTID = twoIDs(rest)
 		return true
 	case Executed:
 		step.PID, step.TID = twoIDs(record[wordSize:])

@@ -112,6 +112,7 @@ func (w *Watcher) exited(t *thread, at int64) {
 	w.members.remove(t)
 	t.history = history{}
 	t.main.pending = nil
+	t.origin = origin{} // or threads that each start the next would all stay in memory
 }
 
 // closeThread accounts for the end of t, which was observed until the time at. If t went without a cycle for more than the final
@@ -121,6 +122,7 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 		return
 	}
 	if !t.main.found {
+		t.countHandoff(at)
 		w.closeWithoutCycles(t, at)
 		return
 	}
@@ -178,6 +180,7 @@ func (w *Watcher) Close() (notes, faults []string) {
 		}
 		w.closeThread(t, w.now, w.closingMargin(t), true)
 	}
+	w.checkHandoffs()
 	w.running = w.members.running()
 	w.analysis.ExplainMigrating(w.usedCPUs, int64(Timeout), 0)
 	w.analysis.FinishLong(w.usedCPUs)

@@ -6,6 +6,7 @@ import "github.com/takt/takt/internal/measure/trace"
 // caused it.
 type cpu struct {
 	task trace.Task // the task that has the CPU
+	tid  int32      // that task's TID in the watching process's PID namespace; 0 if it is unknown
 
 	// A timer callback that runs in a task can be preempted, or interrupted by another timer's callback. So both kinds are tracked.
 	inInterrupt bool   // a timer callback is running in an interrupt

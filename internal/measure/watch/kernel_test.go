@@ -156,7 +156,11 @@ func (t *task) leaves(at int64, state trace.State) {
 	t.add(at, trace.Step{Kind: trace.Switched, Name: []byte(t.name), State: state, Priority: t.priority})
 }
 
-func (t *task) exits(at int64) { t.at(inWork).leaves(at, trace.Dead) }
+// exits is the thread's last switch. The kernel has released its TID by then.
+func (t *task) exits(at int64) {
+	t.at(inWork).leaves(at, trace.Dead)
+	t.steps[len(t.steps)-1].TID = 0
+}
 
 func (t *task) expires(use trace.TimerUse, at int64, wakes ...*task) {
 	t.add(at, trace.Step{Kind: trace.TimerExpired, Use: use, Now: begin + at + t.clock})
@@ -171,7 +175,7 @@ func (t *task) isWoken(at int64) { t.add(at, trace.Step{Kind: trace.Woke, Other:
 func (t *task) runs(at int64) { t.add(at, trace.Step{Kind: trace.SwitchedIn}) }
 
 func (t *task) forks(at int64, child *task) {
-	child.add(at, trace.Step{Kind: trace.Forked, Parent: t.pid})
+	child.add(at, trace.Step{Kind: trace.Forked, Parent: t.pid, ParentTID: t.tid})
 }
 
 // isKeptOff takes the thread off its CPU in the middle of its work, in some state, until it runs again.

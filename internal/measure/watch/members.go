@@ -99,12 +99,17 @@ func (m *members) current(s *trace.Step) *thread {
 		return t
 	}
 	t = m.thread(s.PID, s.TID)
+	m.setKernelTID(t, s.Current)
+	return t
+}
+
+// setKernelTID records the kernelTID of t. It does nothing if t is nil.
+func (m *members) setKernelTID(t *thread, kernelTID int32) {
 	if t != nil {
 		delete(m.byKernelTID, t.kernelTID)
-		t.kernelTID = s.Current
-		m.byKernelTID[t.kernelTID] = t
+		t.kernelTID = kernelTID
+		m.byKernelTID[kernelTID] = t
 	}
-	return t
 }
 
 // forked handles the creation of a thread or a process. A new process is a member if its parent is.

@@ -37,6 +37,9 @@ type thread struct {
 	main   mainWait
 	cycles cycles
 	row    *row // nil before the thread's first cycle
+
+	origin   origin
+	handoffs handoffs
 }
 
 func newThread(pid, tid int32) *thread {
@@ -68,10 +71,17 @@ func (w *Watcher) switched(s *trace.Step) {
 	c := &w.cpus[s.CPU]
 	c.task = trace.Task{TID: s.Other, Priority: s.OtherPriority}
 	c.inInterrupt = false
+	tid := c.tid
+	c.tid = 0
 	if s.Current == 0 {
 		return
 	}
 	t := w.members.current(s)
+	// The switch of a thread that has exited has only its kernelTID, which is still unknown if it never left its CPU before.
+	if t == nil && s.TID == 0 {
+		t = w.members.byTID[tid]
+		w.members.setKernelTID(t, s.Current)
+	}
 	if t != nil {
 		w.switchedOut(t, s)
 	}
@@ -132,6 +142,7 @@ func (t *thread) isReturning(s *trace.Step) bool {
 
 // switchedIn handles a thread getting a CPU. A thread that was woken resumes from its wait.
 func (w *Watcher) switchedIn(s *trace.Step) {
+	w.cpus[s.CPU].tid = s.TID
 	if s.TID == 0 {
 		return
 	}

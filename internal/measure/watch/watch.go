@@ -120,6 +120,7 @@ func (w *Watcher) handle(s *trace.Step) {
 		}
 	case trace.Forked:
 		w.members.forked(s)
+		w.threadStarted(s)
 	case trace.Executed:
 		w.executed(s)
 	case trace.Mapped:

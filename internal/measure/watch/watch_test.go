@@ -247,3 +247,14 @@ func TestTheWatchKeepsOffTheCPUsOfPinnedThreads(t *testing.T) {
 		}
 	}
 }
+
+func TestAThreadThatExitsInItsFirstTurnOnTheCPUIsForgotten(t *testing.T) {
+	k := newKernel(t, Target{})
+	brief := k.task(1, "brief")
+	brief.runs(ms)
+	brief.exits(2 * ms)
+	k.finish(3 * ms)
+	if len(k.members.byTID) > 0 || len(k.members.byKernelTID) > 0 {
+		t.Errorf("still tracked: %v, %v", k.members.byTID, k.members.byKernelTID)
+	}
+}
