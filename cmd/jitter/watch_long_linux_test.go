@@ -22,6 +22,7 @@ func TestWatchJudgesWhyACycleWasLong(t *testing.T) {
 		"worker":    {Cause: jitter.CauseBlocked, Name: "worker", Summary: "for worker, which"},
 		"pipe":      {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
 		"redirect":  {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
+		"reuse":     {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
 		"fault":     {Cause: jitter.CausePageFault, Summary: "in page faults"},
 		"compute":   {Cause: jitter.CauseOverrun, Name: "plan_path", Summary: "in plan_path"},
 		"preempted": {Cause: jitter.CausePreempted, Name: "hog"},

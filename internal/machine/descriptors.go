@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// To bound its memory, a FileMonitor tracks at most maxMonitoredProcesses, and only descriptors below maxDescriptor.
+	// MaxDescriptor bounds the memory of a FileMonitor, which tracks only the descriptors below it.
+	MaxDescriptor = 1 << 12
+	// maxMonitoredProcesses is the maximum number of processes that a FileMonitor tracks.
 	maxMonitoredProcesses = 256
-	maxDescriptor         = 1 << 12
 	// Track scans a process at most maxScans times, and reads at most maxDescriptorsPerScan descriptors each time.
 	maxScans, maxDescriptorsPerScan = 16, 256
 )
@@ -30,7 +31,7 @@ func (r Root) IsOutput(pid int, fd uint64) bool {
 	if fd == stdout || fd == stderr {
 		return true
 	}
-	if fd >= maxDescriptor {
+	if fd >= MaxDescriptor {
 		return false
 	}
 	info, err := os.Lstat(r.descriptorLink(pid, fd))
@@ -40,7 +41,8 @@ func (r Root) IsOutput(pid int, fd uint64) bool {
 // A FileMonitor tells which file a descriptor of another process referred to at an earlier time.
 //
 // /proc shows only the present, and the kernel reuses the number of a closed descriptor. So the file of a descriptor is known only
-// between two readings of /proc that agree, and only if that file was not closed in between.
+// from a reading of /proc until the close that NoteClose reports. Not every close can be traced. So without such a report, the file
+// is known only until a later reading that agrees, and only if inotify saw no close of the file in between.
 type FileMonitor struct {
 	root      Root
 	closes    closeCounter
@@ -56,6 +58,7 @@ type trackedProcess struct {
 type descriptor struct {
 	openFile
 	since       rt.Time   // the monotonic time of the first reading that showed this openFile
+	closedAt    rt.Time   // the monotonic time of the first close that NoteClose reported after that; 0 if none
 	confirmedAt time.Time // the wall-clock time of the last later reading that agreed; zero if there was none
 }
 
@@ -100,25 +103,35 @@ func (m *FileMonitor) Track(pid int) bool {
 // Forget stops tracking the process pid.
 func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 
-// ForgetDescriptor makes the descriptor fd of the process pid unknown until its next reading.
-// Call it when the process redirects fd. The process could restore fd before that reading without closing any file,
-// and the readings would then agree.
-func (m *FileMonitor) ForgetDescriptor(pid int, fd uint64) {
-	if p := m.processes[pid]; p != nil {
-		delete(p.descriptors, fd)
+// NoteClose records that the process pid closed or replaced its descriptor fd at the monotonic time at. Readings alone can miss that:
+// if the process keeps a duplicate and later restores fd from it, the readings agree and inotify sees no close.
+func (m *FileMonitor) NoteClose(pid int, fd uint64, at rt.Time) {
+	p := m.processes[pid]
+	if p == nil {
+		return
+	}
+	d, known := p.descriptors[fd]
+	if known && d.closedAt == 0 {
+		d.closedAt = at
+		p.descriptors[fd] = d
 	}
 }
 
 // FileAt returns the name of the file to which descriptor fd of the tracked process pid referred at the monotonic time at. The name
-// is a path, or one such as "pipe:[1234]". FileAt returns "" if the file is unknown. Each call takes a new reading.
+// is a path, or one such as "pipe:[1234]". FileAt returns "" if the file is unknown.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
-	if m.processes[pid] == nil || fd >= maxDescriptor {
+	if m.processes[pid] == nil || fd >= MaxDescriptor {
 		return ""
 	}
 	descriptors := m.processes[pid].descriptors
 	d := descriptors[fd]
+	if at >= d.since && at < d.closedAt {
+		return d.name
+	}
 	now := m.read(pid, fd)
 	switch {
+	case d.closedAt != 0:
+		d = descriptor{openFile: now, since: rt.Now()}
 	case now == d.openFile:
 		d.confirmedAt = time.Now()
 	case !m.keptUntilExit(pid, d):

@@ -60,3 +60,20 @@ func TestOnlyThePipesWritingEndIsAnOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestADescriptorIsNamedUntilItsReportedClose(t *testing.T) {
+	log := testenv.Must(os.Create(filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "log")))
+	defer log.Close()
+	pid, fd := os.Getpid(), uint64(log.Fd())
+	m := Root("/").MonitorFiles()
+	defer m.Close()
+	m.Track(pid)
+	opened := rt.Now()
+	m.NoteClose(pid, fd, opened+2) // the readings go on agreeing, as they do once a duplicate has restored the descriptor
+	m.NoteClose(pid, fd, opened+4)
+	before, after := m.FileAt(pid, fd, opened+1), m.FileAt(pid, fd, opened+3)
+	restored := m.FileAt(pid, fd, rt.Now())
+	if before != log.Name() || after != "" || restored != log.Name() {
+		t.Errorf("%q before the close, %q after it, and %q after the next reading", before, after, restored)
+	}
+}

@@ -55,9 +55,9 @@ func (a *Analysis) ForgetProcess(pid int32) {
 	a.programs.files.Forget(int(pid))
 }
 
-// ForgetDescriptor drops the file name of the descriptor fd in the process pid. Call it when the process redirects fd.
-func (a *Analysis) ForgetDescriptor(pid int32, fd uint64) {
-	a.programs.files.ForgetDescriptor(int(pid), fd)
+// NoteClose records that the process pid closed or replaced its descriptor fd at the time at.
+func (a *Analysis) NoteClose(pid int32, fd uint64, at int64) {
+	a.programs.files.NoteClose(int(pid), fd, rt.Time(at))
 }
 
 // A mapping is code that a process has mapped during the watch, as by dlopen.
@@ -149,8 +149,8 @@ func (p *programs) nameLink(l locatedLink) {
 		l.Function = plainName(place.Function())
 		l.File = place.openFile()
 		// The first argument of an unknown system call may not be a descriptor. Trust it only if it names a regular file, and the
-		// wait was for a disk.
-		if l.Function == anyCall && l.WaitedForIO && isRegular(place.argFile) {
+		// wait was for a disk. Never trust 0, which is more often a null pointer or no argument at all than standard input.
+		if l.Function == anyCall && l.WaitedForIO && l.SyscallArg != 0 && isRegular(place.argFile) {
 			l.File = place.argFile
 		}
 	}

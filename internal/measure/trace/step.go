@@ -1,6 +1,11 @@
 package trace
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/takt/takt/internal/machine"
+)
 
 // A StepKind is what a Step records.
 type StepKind uint8
@@ -15,7 +20,7 @@ const (
 	Forked                              // the process Parent created the thread TID, which belongs to the process PID
 	Executed                            // the process PID called exec
 	Mapped                              // the process PID has mapped Length bytes of code at Site.IP
-	Redirected                          // the process PID entered dup2 or dup3, which will point the descriptor SyscallArg at another file
+	Closing                             // the process PID is about to close the descriptor SyscallArg, or to replace it with dup2 or dup3
 	TimerStarted                        // Current, at Site, armed Timer to expire between Soft and Hard; Use says what for
 	TimerAlreadyDue                     // the Timer that Current has just armed was already due, so its callback will not run
 	TimerExpired                        // the callback of Timer is about to run; Use says what for, and the timer's clock reads Now
@@ -37,7 +42,7 @@ type Step struct {
 	ParentTID  int32  // the thread of Parent that made the call
 	Name       []byte // the name of Current, padded with NULs; valid until the next step
 	Site       Site
-	SyscallArg uint64 // the first argument of the system call at Site; for Redirected, the new descriptor
+	SyscallArg uint64 // the first argument of the system call at Site; for Closing, the descriptor
 	Length     uint64 // the size of a mapping, in bytes
 	// Interrupted says that a signal has ended the system call at Site, and Current is returning from that call.
 	Interrupted bool
@@ -111,8 +116,10 @@ var (
 // only some have dup2.
 var optionalFeedPoints = []tracepoint{
 	timersAlreadyDue,
-	{path: "syscalls/sys_enter_dup2", stepKind: Redirected, fields: []string{"newfd"}},
-	{path: "syscalls/sys_enter_dup3", stepKind: Redirected, fields: []string{"newfd"}},
+	// The filter leaves out most of the calls of a program that closes every possible descriptor.
+	{path: "syscalls/sys_enter_close", stepKind: Closing, fields: []string{"fd"}, filter: fmt.Sprintf("fd < %d", machine.MaxDescriptor)},
+	{path: "syscalls/sys_enter_dup2", stepKind: Closing, fields: []string{"newfd"}},
+	{path: "syscalls/sys_enter_dup3", stepKind: Closing, fields: []string{"newfd"}},
 }
 
 // These are the sources of perf's side-band records, which come from no tracepoint; tracepoint.taskRecords enables them.
@@ -196,7 +203,7 @@ func (f *feed) decodeStep(s *source, record []byte, step *Step) bool {
 		step.State = stateOf(raw.number(6))
 	case Woke:
 		step.Other = int32(raw.number(0))
-	case Redirected:
+	case Closing:
 		step.SyscallArg = uint64(uint32(raw.number(0))) // the field holds a whole register
 	case Migrated:
 		step.Other = int32(raw.number(0))

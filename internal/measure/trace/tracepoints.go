@@ -43,7 +43,7 @@ var (
 
 // hasThread reports whether the records of t include PERF_SAMPLE_TID: the current PID and TID in this process's PID namespace.
 func (t *tracepoint) hasThread() bool {
-	return t.stepKind == Switched || t.stepKind == TimerStarted || t.stepKind == Redirected || t.kind == Tick
+	return t.stepKind == Switched || t.stepKind == TimerStarted || t.stepKind == Closing || t.kind == Tick
 }
 
 // entryExitGroup returns the group of the tracepoints stem_entry and stem_exit. what names the group in messages.

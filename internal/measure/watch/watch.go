@@ -125,8 +125,8 @@ func (w *Watcher) handle(s *trace.Step) {
 		w.executed(s)
 	case trace.Mapped:
 		w.analysis.NoteMapping(s.PID, s.Site.IP, s.Length, s.Time)
-	case trace.Redirected:
-		w.analysis.ForgetDescriptor(s.PID, s.SyscallArg)
+	case trace.Closing:
+		w.analysis.NoteClose(s.PID, s.SyscallArg, s.Time)
 	case trace.TimerStarted:
 		w.timerStarted(s)
 	case trace.TimerAlreadyDue:

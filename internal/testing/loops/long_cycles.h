@@ -8,6 +8,7 @@
 //	worker     the cycle waits for the thread "worker"
 //	pipe       it writes to a full pipe, which "reader" is slow to empty
 //	redirect   the same, through the descriptor of the file "log", which it redirects meanwhile as a shell does
+//	reuse      the same, but it closes that descriptor first, and restores it from a duplicate
 //	fsync      it writes the file "log", and waits for the disk
 //	fault      it touches new memory
 //	compute    it computes in the function plan_path
@@ -41,7 +42,7 @@ static char buffer[2 << 20];
 
 static int is(const char *name) { return strcmp(reason, name) == 0; }
 
-static int writes_to_pipe(void) { return is("pipe") || is("redirect"); }
+static int writes_to_pipe(void) { return is("pipe") || is("redirect") || is("reuse"); }
 
 static void check(int ok) {
 	if (!ok) {
@@ -109,11 +110,20 @@ static void fill_pipe(int fd) {
 	check(write(fd, buffer, size) == size);
 }
 
+static void replace_log(int fd) {
+	if (is("reuse")) {
+		check(close(log_file) == 0 && fcntl(fd, F_DUPFD, log_file) == log_file);
+	} else {
+		check(dup2(fd, log_file) == log_file);
+	}
+}
+
 static void fill_pipe_through_log(void) {
 	int saved = dup(log_file);
-	check(dup2(pipe_ends[1], log_file) == log_file);
+	replace_log(pipe_ends[1]);
 	fill_pipe(log_file);
-	check(dup2(saved, log_file) == log_file && close(saved) == 0);
+	replace_log(saved);
+	check(close(saved) == 0);
 }
 
 static void touch_new_memory(void) {
@@ -144,7 +154,7 @@ static void long_work(void) {
 	} else if (is("pipe")) {
 		sem_post(&to_helper);
 		fill_pipe(pipe_ends[1]);
-	} else if (is("redirect")) {
+	} else if (writes_to_pipe()) {
 		sem_post(&to_helper);
 		fill_pipe_through_log();
 	} else {
