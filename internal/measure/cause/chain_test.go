@@ -42,7 +42,7 @@ func interruptWakes(at int64, task trace.Task) trace.Event {
 }
 
 func boostOfHolder(at int64) trace.Event {
-	return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID}}
+	return trace.Event{Time: at, Kind: trace.Boost, Next: trace.Task{TID: holderTask.TID, Priority: holderTask.Priority}}
 }
 
 // holdsLockUntil returns the events of a CPU on which holderTask runs throughout, and lets go of its lock at the time at.

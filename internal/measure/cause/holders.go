@@ -56,10 +56,23 @@ func (t *Timeline) previousRelease(wait taskSegment, release *transition) *trans
 	return nil
 }
 
-// isSameWait reports whether the switches a and b began waits in the same call for the same object. b may be nil. Only offsets within
-// a page are compared, since two processes map the C library and a shared lock at different addresses.
+// isSameWait reports whether the switches a and b began waits for the same object. b may be nil. An address identifies a lock. A
+// small number may be a descriptor or anything else, so it counts only in the same call of the same process.
 func isSameWait(a, b *transition) bool {
-	const minPageSize = 4096
-	return b != nil && a.Site.IP != 0 && a.Site.IP%minPageSize == b.Site.IP%minPageSize &&
-		trace.WaitObject(a.SyscallArg)%minPageSize == trace.WaitObject(b.SyscallArg)%minPageSize
+	if b == nil || a.Site.IP == 0 || trace.WaitObject(a.SyscallArg) != trace.WaitObject(b.SyscallArg) {
+		return false
+	}
+	return a.SyscallArg >= trace.MinAddress || (a.Site.IP == b.Site.IP && a.Current.PID == b.Current.PID)
+}
+
+// mayHavePassedOn reports whether the task of link may only have passed on a lock, though it seems to have held it through its wait
+// idle. That is so if the task was in that wait from the start of link, and then slept again until another task woke it. Some locks,
+// such as Java's, give each waiter an object of its own, so the trace cannot show what the task waited for then.
+func (t *Timeline) mayHavePassedOn(link *Link, idle taskSegment, cpu int) bool {
+	if idle.From > link.From || (idle.switchOut != nil && idle.switchOut.State != trace.Sleeping) {
+		return false
+	}
+	return slices.ContainsFunc(t.segmentsOf(link.Task.TID, idle.To, link.To, cpu), func(s taskSegment) bool {
+		return s.isWait && s.switchOut != nil && s.switchOut.State == trace.Sleeping && stateOfWait(t, s) == result.LinkWaited
+	})
 }

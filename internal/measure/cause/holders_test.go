@@ -4,9 +4,10 @@ import (
 	"testing"
 
 	"github.com/takt/takt/internal/measure/trace"
+	"github.com/takt/takt/internal/result"
 )
 
-const aLock, anotherLock = 0x20040, 0x20080
+const aLock, anotherLock = 0x20040, 0x30040
 
 func waitsFor(at int64, task trace.Task, object uint64, next trace.Task) trace.Event {
 	e := handsOver(at, task, trace.Sleeping, next)
@@ -22,10 +23,10 @@ func TestTheLongestHolderOfALockIsTheCulprit(t *testing.T) {
 		arrives, passed int64
 		want            string
 	}{
-		"a later waiter passes the lock on":     {aLock, 24 * msec, 28 * msec, forHolder},
-		"it maps the lock at another address":   {aLock + 1<<20, 24 * msec, 28 * msec, forHolder},
-		"it keeps the lock longer":              {aLock, 3 * msec, 4 * msec, forWaiter + "ran"},
-		"it waited briefly for some other lock": {anotherLock, 24 * msec, 28 * msec, forWaiter + "waited for a device"},
+		"a later waiter passes the lock on":        {aLock, 24 * msec, 28 * msec, forHolder},
+		"it keeps the lock longer":                 {aLock, 3 * msec, 4 * msec, forWaiter + "ran"},
+		"it works after a wait for another lock":   {anotherLock, 3 * msec, 4 * msec, forWaiter + "ran"},
+		"it may have passed on a lock like Java's": {anotherLock, 24 * msec, 28 * msec, "control waited 28ms"},
 	} {
 		got := longCycle(t, 0, -never,
 			waitsFor(msec, controlTask, aLock, holderTask),
@@ -47,5 +48,18 @@ func TestAWaiterThatSpunForTheLockOnlyPassesItOn(t *testing.T) {
 	}, holdsLockUntil(28*msec)).Saved()
 	if got.Summary != "control waited 28ms for holder, which ran" {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestATaskWithAnInheritedPriorityPreempts(t *testing.T) {
+	for inherited, want := range map[int32]result.Cause{higherTask.Priority: result.CausePreempted, middleTask.Priority: result.CauseKernel} {
+		unlock := boostOfHolder(28 * msec)
+		unlock.Next.Priority = inherited
+		got := longCycle(t, 0, -never,
+			handsOver(msec, controlTask, trace.Sleeping, holderTask), interruptWakes(2*msec, controlTask),
+			unlock, handsOver(29*msec, holderTask, trace.Runnable, controlTask))
+		if got.Cause != want {
+			t.Errorf("with the priority %d: %+v", inherited, got)
+		}
 	}
 }

@@ -61,7 +61,7 @@ func (r *Replay) Reset(thread ThreadInfo, events []trace.Event, since int64) {
 		current: trace.Task{TID: thread.TID}, state: trace.Sleeping, switchedOutAt: math.MinInt64,
 	}
 	if r.next(isSwitch) != nil { // without a switch, the trace names no task
-		r.current = events[0].Current
+		r.switchIn(events[0].Current)
 	}
 }
 
@@ -230,12 +230,17 @@ func (r *Replay) wasWokenInIdle(now int64) bool {
 }
 
 // switchIn makes task the current task. It looks ahead to the switch in which task leaves the CPU, because only that switch shows the
-// task's PID, and any rise in its priority while it ran.
+// task's PID, and any rise in its priority while it ran. A priority that it inherited and gave up again shows only in a Boost.
 func (r *Replay) switchIn(task trace.Task) {
 	r.current = task
-	end := r.next(isSwitch)
+	end := r.next(func(e *trace.Event) bool {
+		if e.Kind == trace.Boost && e.Next.TID == task.TID {
+			r.current.Priority = min(r.current.Priority, e.Next.Priority)
+		}
+		return e.Kind == trace.Switch
+	})
 	if end != nil && end.Current.TID == task.TID {
 		r.current.PID = end.Current.PID
-		r.current.Priority = min(task.Priority, end.Current.Priority)
+		r.current.Priority = min(r.current.Priority, end.Current.Priority)
 	}
 }

@@ -222,7 +222,10 @@ func (d *decoder) payload(s *source, raw []byte, e *Event) bool {
 	case Rename:
 		e.Current.Name = d.name(p.bytes(0))
 		e.Name = d.name(p.bytes(1))
-	case Wake, Tick, Boost:
+	case Boost:
+		e.Next.TID = int32(p.number(0))
+		e.Next.Priority = int32(p.number(1))
+	case Wake, Tick:
 		e.Next.TID = int32(p.number(0))
 		e.InInterrupt = last > 0 && p.number(last)&(inHardIRQ|inSoftirq) != 0
 	case IRQEnter:

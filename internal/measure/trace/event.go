@@ -21,7 +21,7 @@ const (
 	NMI                          // an NMI that lasted Length has just ended
 	Tick                         // the kernel's timer tick interrupted the task Next at Site; only with Options.Feed
 	// Boost is a change of priority by priority inheritance. Either Current lent its priority to Next, which holds a lock, or Next is
-	// Current, and has released that lock.
+	// Current, and has released that lock. Next.Priority is the priority before the change.
 	Boost
 )
 

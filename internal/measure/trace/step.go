@@ -107,7 +107,7 @@ var (
 		fields:   []string{"hrtimer", "function", "softexpires", "expires", "mode", currentField, flagsField},
 	}
 	// boosts shows who holds a lock with priority inheritance. No wake-up shows that if the waiter is still spinning at the unlock.
-	boosts = tracepoint{path: "sched/sched_pi_setprio", kind: Boost, fields: []string{"pid"}}
+	boosts = tracepoint{path: "sched/sched_pi_setprio", kind: Boost, fields: []string{"pid", "oldprio"}}
 	// timersAlreadyDue exists only in kernels that do not queue a timer which is already due.
 	timersAlreadyDue = tracepoint{path: "timer/hrtimer_start_expired", stepKind: TimerAlreadyDue, fields: []string{"hrtimer", currentField}}
 )
@@ -236,11 +236,14 @@ func twoIDs(b []byte) (first, second int32) {
 	return max(0, int32(binary.NativeEndian.Uint32(b))), max(0, int32(binary.NativeEndian.Uint32(b[4:])))
 }
 
+// MinAddress is the lowest address at which a program has memory. A smaller argument of a system call is not a pointer.
+const MinAddress = 1 << 16
+
 // WaitObject returns a key for the descriptor, lock or condition variable that a system call waits on, given syscallArg, the call's
 // first argument. Waits on the same object get the same key.
 func WaitObject(syscallArg uint64) uint64 {
-	const minAddress, wordSize = 1 << 16, 8
-	if syscallArg >= minAddress { // a condition variable alternates between two futexes in one word
+	const wordSize = 8
+	if syscallArg >= MinAddress { // a condition variable alternates between two futexes in one word
 		return syscallArg &^ (wordSize - 1)
 	}
 	return syscallArg
