@@ -41,8 +41,8 @@ func (r Root) IsOutput(pid int, fd uint64) bool {
 // A FileMonitor tells which file a descriptor of another process referred to at an earlier time.
 //
 // /proc shows only the present, and the kernel reuses the number of a closed descriptor. So the file of a descriptor is known only
-// from a reading of /proc until the close that NoteClose reports. Not every close can be traced. So without such a report, the file
-// is known only until a later reading that agrees, and only if inotify saw no close of the file in between.
+// between two readings of /proc that agree, and only if there was no close in between. inotify and ForgetDescriptor both report
+// closes, since neither sees them all.
 type FileMonitor struct {
 	root      Root
 	closes    closeCounter
@@ -58,7 +58,6 @@ type trackedProcess struct {
 type descriptor struct {
 	openFile
 	since       rt.Time   // the monotonic time of the first reading that showed this openFile
-	closedAt    rt.Time   // the monotonic time of the first close that NoteClose reported after that; 0 if none
 	confirmedAt time.Time // the wall-clock time of the last later reading that agreed; zero if there was none
 }
 
@@ -103,35 +102,24 @@ func (m *FileMonitor) Track(pid int) bool {
 // Forget stops tracking the process pid.
 func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 
-// NoteClose records that the process pid closed or replaced its descriptor fd at the monotonic time at. Readings alone can miss that:
-// if the process keeps a duplicate and later restores fd from it, the readings agree and inotify sees no close.
-func (m *FileMonitor) NoteClose(pid int, fd uint64, at rt.Time) {
-	p := m.processes[pid]
-	if p == nil {
-		return
-	}
-	d, known := p.descriptors[fd]
-	if known && d.closedAt == 0 {
-		d.closedAt = at
-		p.descriptors[fd] = d
+// ForgetDescriptor makes the descriptor fd of the process pid unknown until its next reading. Call it when the process closes or
+// replaces fd. If it keeps a duplicate and later restores fd from that, the readings agree and inotify sees no close.
+func (m *FileMonitor) ForgetDescriptor(pid int, fd uint64) {
+	if p := m.processes[pid]; p != nil {
+		delete(p.descriptors, fd)
 	}
 }
 
 // FileAt returns the name of the file to which descriptor fd of the tracked process pid referred at the monotonic time at. The name
-// is a path, or one such as "pipe:[1234]". FileAt returns "" if the file is unknown.
+// is a path, or one such as "pipe:[1234]". FileAt returns "" if the file is unknown. Each call takes a new reading.
 func (m *FileMonitor) FileAt(pid int, fd uint64, at rt.Time) string {
 	if m.processes[pid] == nil || fd >= MaxDescriptor {
 		return ""
 	}
 	descriptors := m.processes[pid].descriptors
 	d := descriptors[fd]
-	if at >= d.since && at < d.closedAt {
-		return d.name
-	}
 	now := m.read(pid, fd)
 	switch {
-	case d.closedAt != 0:
-		d = descriptor{openFile: now, since: rt.Now()}
 	case now == d.openFile:
 		d.confirmedAt = time.Now()
 	case !m.keptUntilExit(pid, d):

@@ -45,6 +45,11 @@ func TestADescriptorIsNamedOnlyWhileItsFileStaysOpen(t *testing.T) {
 	check("while it stood for another file", asJournal, "")
 	check("the same, read again", asJournal, "")
 	check("after that", rt.Now(), log.Name())
+
+	whileClosed := rt.Now()
+	m.ForgetDescriptor(os.Getpid(), uint64(fd))
+	check("after a close that inotify did not see", whileClosed, "")
+	check("after the next reading", rt.Now(), log.Name())
 }
 
 func TestOnlyThePipesWritingEndIsAnOutput(t *testing.T) {
@@ -58,22 +63,5 @@ func TestOnlyThePipesWritingEndIsAnOutput(t *testing.T) {
 		if Root("/").IsOutput(os.Getpid(), uint64(file.Fd())) != want {
 			t.Errorf("%s: want %v", file.Name(), want)
 		}
-	}
-}
-
-func TestADescriptorIsNamedUntilItsReportedClose(t *testing.T) {
-	log := testenv.Must(os.Create(filepath.Join(testenv.Must(filepath.EvalSymlinks(t.TempDir())), "log")))
-	defer log.Close()
-	pid, fd := os.Getpid(), uint64(log.Fd())
-	m := Root("/").MonitorFiles()
-	defer m.Close()
-	m.Track(pid)
-	opened := rt.Now()
-	m.NoteClose(pid, fd, opened+2) // the readings go on agreeing, as they do once a duplicate has restored the descriptor
-	m.NoteClose(pid, fd, opened+4)
-	before, after := m.FileAt(pid, fd, opened+1), m.FileAt(pid, fd, opened+3)
-	restored := m.FileAt(pid, fd, rt.Now())
-	if before != log.Name() || after != "" || restored != log.Name() {
-		t.Errorf("%q before the close, %q after it, and %q after the next reading", before, after, restored)
 	}
 }

@@ -55,9 +55,9 @@ func (a *Analysis) ForgetProcess(pid int32) {
 	a.programs.files.Forget(int(pid))
 }
 
-// NoteClose records that the process pid closed or replaced its descriptor fd at the time at.
-func (a *Analysis) NoteClose(pid int32, fd uint64, at int64) {
-	a.programs.files.NoteClose(int(pid), fd, rt.Time(at))
+// ForgetDescriptor drops the file name of the descriptor fd in the process pid. Call it when the process closes or replaces fd.
+func (a *Analysis) ForgetDescriptor(pid int32, fd uint64) {
+	a.programs.files.ForgetDescriptor(int(pid), fd)
 }
 
 // A mapping is code that a process has mapped during the watch, as by dlopen.

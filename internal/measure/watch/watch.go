@@ -126,7 +126,7 @@ func (w *Watcher) handle(s *trace.Step) {
 	case trace.Mapped:
 		w.analysis.NoteMapping(s.PID, s.Site.IP, s.Length, s.Time)
 	case trace.Closing:
-		w.analysis.NoteClose(s.PID, s.SyscallArg, s.Time)
+		w.analysis.ForgetDescriptor(s.PID, s.SyscallArg)
 	case trace.TimerStarted:
 		w.timerStarted(s)
 	case trace.TimerAlreadyDue:
