@@ -770,6 +770,9 @@ const (
 //
 //		// SlackLost is the total wake-up lateness that the thread spent within its timer slack, before the timer expired.
 //		SlackLost Nanos `json:"slack_lost_ns"`
+//		// StartedFinish is set if the thread starts another thread in many of its cycles. It is the longest time from when such a cycle
+//		// was due until that thread had ended. A limit on work, finish or overruns passes only if it allows that time.
+//		StartedFinish Nanos `json:"started_finish_ns,omitempty"`
 //		// Sleep and Lag are only in old results, which have no Thread.Interval.
 //		// The thread slept for Sleep in each cycle, and its mean cycle was longer than Sleep by Lag.
 //		Sleep Nanos `json:"sleep_ns,omitempty"`

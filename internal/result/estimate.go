@@ -34,11 +34,26 @@ func (r *Result) estimate(l Limit, t *Thread) estimate {
 	if l.figure.isCount() && e.bound.Known() {
 		e.bound += t.unseenDeadlines()
 	}
+	if t.Watched != nil && t.Watched.StartedFinish > 0 && e.bound.Known() {
+		e.bound = boundWithStarted(l, t, e.bound)
+	}
 	if t.Unfinished > 0 || t.Unaccounted != "" || t.Latency.AtLeast || t.Wake.AtLeast {
 		e.bound = Unknown
 		e.partial = true
 	}
 	return e
+}
+
+// boundWithStarted returns bound, the upper bound on the figure of t that l applies to, raised to allow for the threads that t started.
+func boundWithStarted(l Limit, t *Thread, bound Count) Count {
+	finish := t.Watched.StartedFinish
+	switch {
+	case l.figure == figureOverruns && float64(finish)*float64(t.Rate.N) > float64(t.Rate.Per):
+		return max(bound, t.Cycles)
+	case !l.figure.isCount() && (l.of == ofWork || l.of == ofFinish):
+		return max(bound, Count(finish))
+	}
+	return bound
 }
 
 // unseenDeadlines returns how many deadlines a watched thread may have missed in its unseen cycles.

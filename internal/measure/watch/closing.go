@@ -121,8 +121,8 @@ func (w *Watcher) closeThread(t *thread, at, margin int64, countsLast bool) {
 	if w.roleOf(t).excluded {
 		return
 	}
+	t.countHandoff(at)
 	if !t.main.found {
-		t.countHandoff(at)
 		w.closeWithoutCycles(t, at)
 		return
 	}
@@ -180,7 +180,6 @@ func (w *Watcher) Close() (notes, faults []string) {
 		}
 		w.closeThread(t, w.now, w.closingMargin(t), true)
 	}
-	w.checkHandoffs()
 	w.running = w.members.running()
 	w.analysis.ExplainMigrating(w.usedCPUs, int64(Timeout), 0)
 	w.analysis.FinishLong(w.usedCPUs)

@@ -2,75 +2,58 @@ package watch
 
 import "github.com/takt/takt/internal/measure/trace"
 
-// This file detects a thread that hands the work of its cycles to new threads, as the C library does for a SIGEV_THREAD timer. Those
-// threads make no cycles, so their work is in no figure. It does no harm if the starter waits for them, since that wait is its work.
+// This file measures work that a thread hands to new threads, as the C library does for a SIGEV_THREAD timer. The thread that
+// creates them, their starter, may be back in its main wait long before they end, so its own figures are only lower bounds.
 
-// handoffs is what is known of the threads that one thread, their starter, has started.
+// handoffs sums up the threads that one thread has started within its cycles.
 type handoffs struct {
-	latest *thread // the thread that the starter last started in its current cycle; nil if there is none
-	cycles int64   // the number of cycles in which it started a thread that made no cycles
-	// inside and outside are how long those threads lived before and after the end of those cycles, in ns.
-	inside, outside int64
+	count int64
+	// maxFinish is the longest time from when such a cycle was due until the thread that it started had ended, in ns.
+	maxFinish int64
 }
 
-// An origin says how a thread was started. It is zero unless the thread was the last that its starter started in some cycle.
+// An origin says how a thread was started. It is zero if the trace does not show that.
 type origin struct {
-	starter   *thread
-	startedAt int64
-	cycleEnd  int64 // when the starter was back in its main wait; 0 if it has not been
+	starter *thread
+	due     int64      // when the starter's cycle was due
+	inCycle bool       // the starter's main wait was known
+	site    trace.Site // where the starter had last waited
 }
 
 // threadStarted handles the step s, in which a thread creates another thread or a process.
 func (w *Watcher) threadStarted(s *trace.Step) {
 	starter := w.members.byTID[s.ParentTID]
-	if starter == nil || starter.pid != s.PID || !starter.main.found {
+	if starter == nil || starter.pid != s.PID || starter.wait.due == 0 {
 		return
 	}
-	if earlier := starter.handoffs.latest; earlier != nil {
-		earlier.origin = origin{}
+	o := origin{starter: starter, due: starter.wait.due, inCycle: starter.main.found, site: starter.wait.site}
+	if starter.cycles.open {
+		o.due = starter.cycles.current.due
 	}
 	started := w.members.thread(s.PID, s.TID)
 	if started != nil {
-		started.origin = origin{starter: starter, startedAt: s.Time}
-	}
-	starter.handoffs.latest = started
-}
-
-// endCycle records that the starter is back in its main wait at the time at.
-func (h *handoffs) endCycle(at int64) {
-	if h.latest != nil {
-		h.latest.origin.cycleEnd = at
-		h.latest = nil
+		started.origin = o
 	}
 }
 
-// countHandoff adds the life of t, which made no cycles and was observed until the time at, to the handoffs of its starter.
+// countHandoff adds t, which was observed until the time at, to the handoffs of its starter. A thread from the starter's start-up is
+// left out.
 func (t *thread) countHandoff(at int64) {
 	o := t.origin
-	if o.starter == nil {
+	if o.starter == nil || (!o.inCycle && !o.starter.main.isAt(o.site)) {
 		return
 	}
-	cycleEnd := at
-	if o.cycleEnd != 0 {
-		cycleEnd = o.cycleEnd
-	}
 	h := &o.starter.handoffs
-	h.cycles++
-	h.inside += cycleEnd - o.startedAt
-	h.outside += at - cycleEnd
+	h.count++
+	h.maxFinish = max(h.maxFinish, at-o.due)
 }
 
-// checkHandoffs marks a row as unable to pass if its thread started another thread in most cycles, and those threads lived mostly
-// outside its cycles. A thread that the Target names is judged as it is. Call checkHandoffs once all threads have been closed.
-func (w *Watcher) checkHandoffs() {
-	for _, r := range w.rows.all {
-		if r.thread == nil || r.named {
-			continue
-		}
-		h := &r.thread.handoffs
-		if 2*h.cycles > r.thread.cycles.count && h.outside > h.inside {
-			const text = "leaves the work of its cycles to new threads, which cannot be measured; to judge it without them, choose it with --thread"
-			r.cannotAccount(text)
-		}
+// handoffFinish returns the value for [result.Watched.StartedFinish]. It is 0 if the row's thread starts other threads only now and
+// then, as for jobs in the background, or if the Target names it.
+func (r *row) handoffFinish() int64 {
+	const maxCyclesPerThread = 4
+	if r.thread == nil || r.named || maxCyclesPerThread*r.thread.handoffs.count < r.thread.cycles.count {
+		return 0
 	}
+	return r.thread.handoffs.maxFinish
 }

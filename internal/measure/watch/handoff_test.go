@@ -10,13 +10,13 @@ func TestWorkThatIsLeftToNewThreadsDoesNotPass(t *testing.T) {
 	for name, c := range map[string]struct {
 		target Target
 		every  int64 // the loop starts a thread in one of this many cycles
-		life   int64 // of that thread; the loop's own work takes 90 µs
+		life   int64 // of the thread of cycle 40; the others end within the loop's own work
 		want   result.Verdict
 	}{
 		"a thread for each cycle":         {Target{}, 1, 800 * us, result.Incomplete},
+		"in every other cycle":            {Target{}, 2, 800 * us, result.Incomplete},
 		"the loop is chosen by name":      {Target{Threads: []string{"loop"}}, 1, 800 * us, result.Pass},
-		"they end within the cycle":       {Target{}, 1, 50 * us, result.Pass},
-		"only their exit outlasts it":     {Target{}, 1, 120 * us, result.Pass},
+		"they all end within the limit":   {Target{}, 1, 150 * us, result.Pass},
 		"a job in the background, rarely": {Target{}, 20, 10 * ms, result.Pass},
 	} {
 		k := newKernel(t, c.target)
@@ -27,14 +27,21 @@ func TestWorkThatIsLeftToNewThreadsDoesNotPass(t *testing.T) {
 			woke = loop.loops(i, i)
 			if i%c.every == 0 && i <= 100 {
 				callback := k.task(int32(i+1), "callback")
+				life := 50 * us
+				if i == 40 {
+					life = c.life
+				}
 				loop.forks(woke+us, callback)
-				callback.runs(woke + c.life - us)
-				callback.exits(woke + c.life)
+				callback.runs(woke + life - us)
+				callback.exits(woke + life)
 			}
 		}
 		loop.exits(woke + 90*us)
-		if got := verdict(k.finish(woke+ms), "finish.max=200us"); got != c.want {
-			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		r := k.finish(woke + ms)
+		for limit, want := range map[string]result.Verdict{"finish.max=200us": c.want, "work.max=200us": c.want, "max=20us": result.Pass} {
+			if got := verdict(r, limit); got != want {
+				t.Errorf("%s, %s: got %s, want %s", name, limit, got, want)
+			}
 		}
 	}
 }

@@ -129,6 +129,7 @@ func (r *row) fillSettings(t *result.Thread) {
 		LocksMemory: r.confirmed.LocksMemory,
 		Deferred:    result.Count(r.deferred),
 	}
+	t.Watched.StartedFinish = result.Nanos(r.handoffFinish())
 	t.Watched.MinorFaults, t.Watched.MajorFaults = r.pageFaults()
 	if r.thread != nil {
 		t.Watched.Name = r.thread.name

@@ -64,7 +64,6 @@ func (w *Watcher) enterWait(t *thread, site trace.Site, at int64) {
 	w.completeWait(t)
 	if t.main.isAt(site) {
 		w.endCycle(t, at)
-		t.handoffs.endCycle(at)
 	}
 	t.wait = wait{site: site, enteredAt: at, realTime: t.isRealTime()}
 	t.phase = entering

@@ -67,6 +67,10 @@ func incompleteLimitHint(l jitter.Limit, t *jitter.Thread) string {
 	case t.Unaccounted != "" && t.Helper:
 		return t.Name + " " + t.Unaccounted
 	case t.Unaccounted != "":
+	case t.Watched.StartedFinish > 0 && (distribution == "work" || distribution == "finish" || (distribution == "" && hasDeadlines(t))):
+		const text = "%s leaves work to new threads, which ended up to %v after its cycles fell due: " +
+			"to judge it without them, choose it with --thread"
+		return fmt.Sprintf(text, t.Name, t.Watched.StartedFinish)
 	case hasDeadlines(t) && t.Unseen > 0:
 		const text = "%s may have been %v late in cycles that the trace does not show in full: " +
 			"watch it again, with --pid if they were its start"
