@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/takt/takt/internal/testing/testenv"
+	"github.com/takt/takt/ticker"
 )
 
 // threadWith returns a thread with a cycle for each of the latencies.
@@ -141,5 +142,18 @@ func TestALimitSurvivesItsText(t *testing.T) {
 	}
 	if parsed < 100 {
 		t.Errorf("only %d texts were limits", parsed)
+	}
+}
+
+func TestStartedThreadsBlockALimitOnOverrunsOnlyIfTheyOutlastThePeriod(t *testing.T) {
+	for finish, want := range map[Nanos]Verdict{900_000: Pass, 1_100_000: Incomplete} {
+		loop := threadWith("loop", 100, 100, 100)
+		loop.Rate = ticker.Every(1e6)
+		loop.Overruns = 0
+		loop.Watched = &Watched{StartedFinish: finish}
+		j := judged("overruns=0", loop)
+		if j.Verdict != want {
+			t.Errorf("with a finish of %v: got %s, want %s", finish, j.Verdict, want)
+		}
 	}
 }

@@ -34,7 +34,14 @@ func TestAMoveOfTheMainWaitHidesNoCycleAndAddsNone(t *testing.T) {
 		"a stall before an early move": {want: result.Fail, play: func(t *task) int64 {
 			return t.naps(inLoop, t.naps(deeper, t.naps(deeper, 0, 3, 10*ms)+stall, 4, 10*ms), 30, 10*ms)
 		}},
-		"the same, with uneven events": {want: result.Fail, play: func(t *task) int64 {
+		"a move, and then many long cycles": {want: result.Fail, play: func(t *task) int64 {
+			at := t.naps(inLoop, 0, 60, 10*ms)
+			for range 10 {
+				at = t.naps(deeper, at+stall, 4, 10*ms)
+			}
+			return at
+		}},
+		"a stall before an early move, with uneven events": {want: result.Fail, play: func(t *task) int64 {
 			return reads(t, inLoop, reads(t, deeper, reads(t, deeper, 0, 3)+stall, 4), 90)
 		}},
 		"a start with sleeps of another length": {want: result.Pass, play: func(t *task) int64 {

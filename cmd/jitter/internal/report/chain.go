@@ -9,8 +9,8 @@ import (
 	"github.com/takt/takt/jitter"
 )
 
-// This file draws the chain of a watched thread's long cycle. A chain lists the thread that waited, the task that woke that thread,
-// the task that woke that task, and so on. Each entry is a [jitter.Link].
+// This file draws the chain of a watched thread's long cycle. A chain lists the thread that waited, the task for which it waited,
+// the task for which that task waited, and so on. Each entry is a [jitter.Link].
 
 // linkKinds maps a link's state to a part kind, which selects the link's colour in partColours and its verb in linkVerbs.
 var linkKinds = map[jitter.LinkState]jitter.PartKind{
