@@ -31,12 +31,10 @@ func isNear(a, b trace.Site) bool { return max(a.IP, b.IP)-min(a.IP, b.IP) < max
 // and come at about its rate.
 func (m *mainWait) hasMoved(count int64) bool {
 	var moved siteStats
-	var resumes []int64
 	for i := range m.pending {
 		if m.resembles(&m.pending[i]) {
 			moved.add(&m.pending[i])
 			moved.site = m.pending[i].site
-			resumes = append(resumes, m.pending[i].resumedAt)
 		}
 	}
 	if moved.waits < count {
@@ -48,20 +46,9 @@ func (m *mainWait) hasMoved(count int64) bool {
 		interval = moved.interval()
 	}
 	if m.hasTimeout { // a loop with a timeout has a steady rate, so a different rate points to a retry loop
-		isUsual := func(interval int64) bool { return distance(interval, m.interval()) < m.interval()/8 }
-		return isUsual(interval) || (moved.waits >= movedAfter && isUsual(medianGap(resumes))) // long cycles raise only the mean
+		return distance(interval, m.interval()) < m.interval()/8
 	}
 	return interval < 2*m.interval() && m.interval() < 2*interval
-}
-
-// medianGap returns the median difference between successive times, of which there must be at least two.
-func medianGap(times []int64) int64 {
-	var gaps []int64
-	for i := 1; i < len(times); i++ {
-		gaps = append(gaps, times[i]-times[i-1])
-	}
-	slices.Sort(gaps)
-	return gaps[len(gaps)/2]
 }
 
 // followMove makes the sites of t's pending waits that resemble the main wait count as the main wait, and replays those waits.

@@ -34,14 +34,7 @@ func TestAMoveOfTheMainWaitHidesNoCycleAndAddsNone(t *testing.T) {
 		"a stall before an early move": {want: result.Fail, play: func(t *task) int64 {
 			return t.naps(inLoop, t.naps(deeper, t.naps(deeper, 0, 3, 10*ms)+stall, 4, 10*ms), 30, 10*ms)
 		}},
-		"a move, and then many long cycles": {want: result.Fail, play: func(t *task) int64 {
-			at := t.naps(inLoop, 0, 60, 10*ms)
-			for range 10 {
-				at = t.naps(deeper, at+stall, 4, 10*ms)
-			}
-			return at
-		}},
-		"a stall before an early move, with uneven events": {want: result.Fail, play: func(t *task) int64 {
+		"the same, with uneven events": {want: result.Fail, play: func(t *task) int64 {
 			return reads(t, inLoop, reads(t, deeper, reads(t, deeper, 0, 3)+stall, 4), 90)
 		}},
 		"a start with sleeps of another length": {want: result.Pass, play: func(t *task) int64 {
@@ -55,6 +48,13 @@ func TestAMoveOfTheMainWaitHidesNoCycleAndAddsNone(t *testing.T) {
 		}},
 		"a shutdown with sleeps": {want: result.Pass, play: func(t *task) int64 {
 			return t.naps(deeper, t.naps(inLoop, 0, 30, 10*ms)+stall, 3, 10*ms)
+		}},
+		"retries at the loop's rate, with pauses": {want: result.Incomplete, play: func(t *task) int64 {
+			at := t.naps(inLoop, 0, 60, 10*ms)
+			for range 10 {
+				at = t.naps(deeper, t.naps(deeper, at, 5, 10*ms), 1, 60*ms)
+			}
+			return at
 		}},
 		"two modes on one grid": {want: result.Pass, play: func(t *task) int64 {
 			t.loops(1, 30)
