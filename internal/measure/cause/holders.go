@@ -65,14 +65,17 @@ func isSameWait(a, b *transition) bool {
 	return a.SyscallArg >= trace.MinAddress || (a.Site.IP == b.Site.IP && a.Current.PID == b.Current.PID)
 }
 
-// mayHavePassedOn reports whether the task of link may only have passed on a lock, though it seems to have held it through its wait
-// idle. That is so if the task was in that wait from the start of link, and then slept again until another task woke it. Some locks,
-// such as Java's, give each waiter an object of its own, so the trace cannot show what the task waited for then.
-func (t *Timeline) mayHavePassedOn(link *Link, idle taskSegment, cpu int) bool {
+// mayHavePassedOn reports whether the task of link may only have passed on the lock of wanted, the previous link, though it seems to
+// have held that lock through its wait idle. That is so if it was in idle from the start of link, and then waited for another task in
+// the same call as wanted. The two waits can be for one lock and still have different objects: Java gives each waiter its own, and two
+// processes can map a shared lock at different addresses. cpu is as for classifyLink.
+func (t *Timeline) mayHavePassedOn(wanted, link *Link, idle taskSegment, cpu int) bool {
 	if idle.From > link.From || (idle.switchOut != nil && idle.switchOut.State != trace.Sleeping) {
 		return false
 	}
+	const minPageSize = 4096 // an instruction of a library has the same offset in its page in every process
 	return slices.ContainsFunc(t.segmentsOf(link.Task.TID, idle.To, link.To, cpu), func(s taskSegment) bool {
-		return s.isWait && s.switchOut != nil && s.switchOut.State == trace.Sleeping && stateOfWait(t, s) == result.LinkWaited
+		slept := s.isWait && s.switchOut != nil && s.switchOut.State == trace.Sleeping
+		return slept && s.switchOut.Site.IP%minPageSize == wanted.Site.IP%minPageSize && stateOfWait(t, s) == result.LinkWaited
 	})
 }

@@ -7,11 +7,14 @@ import (
 	"github.com/takt/takt/internal/result"
 )
 
-const aLock, anotherLock = 0x20040, 0x30040
+const aLock, anotherLock, aSocket = 0x20040, 0x30040, 3
 
 func waitsFor(at int64, task trace.Task, object uint64, next trace.Task) trace.Event {
 	e := handsOver(at, task, trace.Sleeping, next)
 	e.SyscallArg = object
+	if object == aSocket {
+		e.Site.IP += 0x100
+	}
 	return e
 }
 
@@ -26,6 +29,7 @@ func TestTheLongestHolderOfALockIsTheCulprit(t *testing.T) {
 		"a later waiter passes the lock on":        {aLock, 24 * msec, 28 * msec, forHolder},
 		"it keeps the lock longer":                 {aLock, 3 * msec, 4 * msec, forWaiter + "ran"},
 		"it works after a wait for another lock":   {anotherLock, 3 * msec, 4 * msec, forWaiter + "ran"},
+		"it reads a reply with the lock held":      {aSocket, 24 * msec, 28 * msec, forWaiter + "waited for a device"},
 		"it may have passed on a lock like Java's": {anotherLock, 24 * msec, 28 * msec, "control waited 28ms"},
 	} {
 		got := longCycle(t, 0, -never,
