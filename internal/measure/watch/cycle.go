@@ -46,6 +46,7 @@ func (w *Watcher) beginCycle(t *thread, wt *wait) {
 	c := &t.cycles
 	c.current = *wt
 	c.open = true
+	t.handoffs.outlived = t.handoffs.ended
 	t.history.keepFrom = min(wt.enteredAt, wt.due, c.lastStart)
 	// Programs pass a deadline in the past to mean "do not wait". So a past deadline is ignored if it is no later than an earlier
 	// deadline, or if it is the thread's first and lies before the window.

@@ -7,7 +7,11 @@ import "github.com/takt/takt/internal/measure/trace"
 
 // handoffs sums up the threads that one thread has started within its cycles.
 type handoffs struct {
-	count int64
+	// ended is how many have ended. Unless the starter has deadlines, it leaves out threads with cycles of their own, such as a server's
+	// thread for a connection.
+	ended int64
+	// outlived is how many had ended when the starter began its latest cycle. The threads of a pool end only with the program.
+	outlived int64
 	// maxFinish is the longest time from when such a cycle was due until the thread that it started had ended, in ns.
 	maxFinish int64
 }
@@ -44,7 +48,9 @@ func (t *thread) countHandoff(at int64) {
 		return
 	}
 	h := &o.starter.handoffs
-	h.count++
+	if !t.main.found || o.starter.cycles.hasGrid() {
+		h.ended++
+	}
 	h.maxFinish = max(h.maxFinish, at-o.due)
 }
 
@@ -52,7 +58,7 @@ func (t *thread) countHandoff(at int64) {
 // then, as for jobs in the background, or if the Target names it.
 func (r *row) handoffFinish() int64 {
 	const maxCyclesPerThread = 4
-	if r.thread == nil || r.named || maxCyclesPerThread*r.thread.handoffs.count < r.thread.cycles.count {
+	if r.thread == nil || r.named || maxCyclesPerThread*r.thread.handoffs.outlived < r.thread.cycles.count {
 		return 0
 	}
 	return r.thread.handoffs.maxFinish

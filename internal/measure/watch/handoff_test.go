@@ -3,6 +3,7 @@ package watch
 import (
 	"testing"
 
+	"github.com/takt/takt/internal/measure/trace"
 	"github.com/takt/takt/internal/result"
 )
 
@@ -42,6 +43,45 @@ func TestWorkThatIsLeftToNewThreadsDoesNotPass(t *testing.T) {
 			if got := verdict(r, limit); got != want {
 				t.Errorf("%s, %s: got %s, want %s", name, limit, got, want)
 			}
+		}
+	}
+}
+
+func TestTheIdleThreadsOfAPoolAreNoWork(t *testing.T) {
+	k := newKernel(t, Target{})
+	loop := k.task(1, "loop")
+	loop.runs(0)
+	var woke int64
+	for i := int64(1); i <= 20; i++ {
+		woke = loop.loops(i, i)
+		worker := k.task(int32(i+1), "worker")
+		loop.forks(woke+us, worker)
+		worker.runs(woke + 2*us)
+		worker.leaves(woke+20*us, trace.Sleeping)
+	}
+	loop.exits(woke + 90*us)
+	if got := verdict(k.finish(woke+ms), "finish.max=200us"); got != result.Pass {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAStartedThreadWithSleepsOfItsOwnIsStillWork(t *testing.T) {
+	k := newKernel(t, Target{})
+	loop := k.task(1, "loop")
+	loop.runs(0)
+	var woke int64
+	for i := int64(1); i <= 20; i++ {
+		woke = loop.loops(i, i)
+		callback := k.task(int32(i+1), "callback")
+		loop.forks(woke+us, callback)
+		callback.runs(woke + 100*us)
+		callback.exits(callback.naps(inLock, woke+110*us, 4, 100*us))
+	}
+	loop.exits(woke + 90*us)
+	r := k.finish(woke + ms)
+	for limit, want := range map[string]result.Verdict{"finish.max=400us": result.Incomplete, "finish.max=2ms": result.Pass} {
+		if got := verdict(r, limit); got != want {
+			t.Errorf("%s: got %s, want %s", limit, got, want)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func incompleteLimitHint(l jitter.Limit, t *jitter.Thread) string {
 	case t.Unaccounted != "" && t.Helper:
 		return t.Name + " " + t.Unaccounted
 	case t.Unaccounted != "":
-	case t.Watched.StartedFinish > 0 && (distribution == "work" || distribution == "finish" || (distribution == "" && hasDeadlines(t))):
+	case dependsOnStarted(distribution, t):
 		const text = "%s leaves work to new threads, which ended up to %v after its cycles fell due: " +
 			"to judge it without them, choose it with --thread"
 		return fmt.Sprintf(text, t.Name, t.Watched.StartedFinish)
@@ -84,4 +84,15 @@ func incompleteLimitHint(l jitter.Limit, t *jitter.Thread) string {
 		return fmt.Sprintf(text, t.Name, t.Finish.Max)
 	}
 	return ""
+}
+
+// dependsOnStarted reports whether the threads that t started raise the bound for a limit on distribution, which is "" for a count.
+func dependsOnStarted(distribution string, t *jitter.Thread) bool {
+	if t.Finish == nil || t.Watched.StartedFinish <= max(t.Finish.Max, 0) {
+		return false
+	}
+	if hasDeadlines(t) {
+		return distribution == "work" || distribution == "finish" || distribution == ""
+	}
+	return distribution == "work" || distribution == "finish" || distribution == "latency"
 }
