@@ -20,6 +20,7 @@ func TestWatchJudgesWhyACycleWasLong(t *testing.T) {
 		"lock":      {Cause: jitter.CauseBlocked, Name: "holder", Summary: "for holder, which ran in helper"},
 		"inversion": {Cause: jitter.CauseInversion, Name: "holder, preempted by hog", Summary: "which hog (priority 50) preempted"},
 		"worker":    {Cause: jitter.CauseBlocked, Name: "worker", Summary: "for worker, which"},
+		"job":       {Cause: jitter.CauseBlocked, Name: "job", Summary: "for job, which ran"},
 		"pipe":      {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
 		"redirect":  {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},
 		"reuse":     {Cause: jitter.CauseBlocked, Name: "reader", Summary: "for reader, which"},

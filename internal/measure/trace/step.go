@@ -99,6 +99,8 @@ const (
 var (
 	// wakings fires on the CPU that starts a wake-up, so it shows which timer's callback woke the thread.
 	wakings = tracepoint{path: "sched/sched_waking", kind: Wake, stepKind: Woke, fields: []string{"pid", flagsField}}
+	// firstWakes is the wake-up of a new thread by the thread that created it, for which wakings does not fire.
+	firstWakes = tracepoint{path: "sched/sched_wakeup_new", kind: Wake, fields: []string{"pid", flagsField}}
 
 	timerStarts = tracepoint{
 		path:     "timer/hrtimer_start",
@@ -147,7 +149,7 @@ func feedPoints(arch, startFilter string) []tracepoint {
 	starts := timerStarts
 	starts.filter = startFilter
 	return []tracepoint{
-		exit, entry, wakings, starts, boosts,
+		exit, entry, wakings, firstWakes, starts, boosts,
 		{path: "sched/sched_migrate_task", stepKind: Migrated, fields: []string{"pid", "dest_cpu"}},
 	}
 }

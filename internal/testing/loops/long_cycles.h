@@ -6,6 +6,7 @@
 //	pi-lock    the same, but the lock has priority inheritance and "holder" runs on CPU 0
 //	inversion  "holder" has it, and "hog" preempts that thread
 //	worker     the cycle waits for the thread "worker"
+//	job        it starts a thread "job" that computes, and then two that do nothing, and joins each in turn
 //	pipe       it writes to a full pipe, which "reader" is slow to empty
 //	redirect   the same, through the descriptor of the file "log", which it redirects meanwhile as a shell does
 //	reuse      the same, but it closes that descriptor first, and restores it from a duplicate
@@ -105,6 +106,21 @@ static void *helper(void *unused) {
 	}
 }
 
+static void *job(void *computes) {
+	prctl(PR_SET_NAME, "job");
+	if (computes != NULL) {
+		compute();
+	}
+	return NULL;
+}
+
+static void run_jobs(void) {
+	for (int i = 0; i < 3; i++) {
+		pthread_t thread;
+		check(pthread_create(&thread, NULL, job, i == 0 ? &thread : NULL) == 0 && pthread_join(thread, NULL) == 0);
+	}
+}
+
 static void fill_pipe(int fd) {
 	int size = fcntl(fd, F_GETPIPE_SZ);
 	check(write(fd, buffer, size) == size);
@@ -149,6 +165,8 @@ static void long_work(void) {
 		sem_post(&to_hog);
 	} else if (is("fault")) {
 		touch_new_memory();
+	} else if (is("job")) {
+		run_jobs();
 	} else if (is("fsync")) {
 		write_log();
 	} else if (is("pipe")) {
