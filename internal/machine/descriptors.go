@@ -105,7 +105,8 @@ func (m *FileMonitor) Forget(pid int) { delete(m.processes, pid) }
 // ForgetDescriptor makes the descriptor fd of the process pid unknown until its next reading. Call it when the process closes or
 // replaces fd. If it keeps a duplicate and later restores fd from that, the readings agree and inotify sees no close.
 func (m *FileMonitor) ForgetDescriptor(pid int, fd uint64) {
-	if p := m.processes[pid]; p != nil {
+	p := m.processes[pid]
+	if p != nil {
 		delete(p.descriptors, fd)
 	}
 }
