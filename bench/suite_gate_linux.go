@@ -170,14 +170,10 @@ func countVerdict(ctx context.Context, env *benchEnv, f figures, kind, before, a
 	p, err := command{path: env.jitter, args: []string{"compare", "--max-regression", "10%", before, after}, timeout: grace}.run(ctx)
 	counts := map[string]float64{"": 1, failed: 0, undecided: 0}
 	exit, exited := errors.AsType[*exec.ExitError](err)
-	if err != nil && !exited {
-		return err
-	}
-	text := bytes.Join(bytes.Fields(p.stdout.Bytes()), []byte(" "))
 	switch {
 	case exited && exit.ExitCode() == 3:
 		counts[failed] = 1
-	case exited && bytes.Contains(text, []byte("needs more runs")):
+	case exited && needsMoreRuns(p.stdout.Bytes()):
 		counts[undecided] = 1
 	case err != nil:
 		return err
@@ -186,4 +182,9 @@ func countVerdict(ctx context.Context, env *benchEnv, f figures, kind, before, a
 		f[kind+verdict] += count
 	}
 	return nil
+}
+
+// needsMoreRuns reports whether the output of jitter compare asks for more runs. The phrase may be wrapped across lines.
+func needsMoreRuns(output []byte) bool {
+	return bytes.Contains(bytes.Join(bytes.Fields(output), []byte(" ")), []byte("needs more runs"))
 }

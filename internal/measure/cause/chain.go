@@ -119,7 +119,7 @@ func (r *Replay) followWait(t *Timeline, thread ThreadInfo, task trace.Task, wai
 			c.Links = append(c.Links, link)
 			return c
 		}
-		if !link.InKernel && stateOfWait(t, wait) != result.LinkWaited && t.mayHavePassedOn(c.last(), &link, wait, holder.release.cpu) {
+		if t.mayHavePassedOn(c.last(), &link, wait, holder.release.cpu) {
 			c.last().State = result.LinkUnknown
 			return c
 		}

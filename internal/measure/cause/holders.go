@@ -65,16 +65,19 @@ func isSameWait(a, b *transition) bool {
 	return a.SyscallArg >= trace.MinAddress || (a.Site.IP == b.Site.IP && a.Current.PID == b.Current.PID)
 }
 
-// mayHavePassedOn reports whether the task of link may only have passed on the lock of wanted, the previous link, though it seems to
-// have held that lock through its wait idle. That is so if it was in idle from the start of link, and then waited for another task in
+// mayHavePassedOn reports whether the task of link may only have passed on the lock for which wanted, the previous link, waited.
+// longest is the task's longest wait, through which it would otherwise seem to have held that lock. cpu is as for classifyLink.
+//
+// That is so if the task was asleep in longest from the start of link, no task ended that wait, and it then waited for another task in
 // the same call as wanted. The two waits can be for one lock and still have different objects: Java gives each waiter its own, and two
-// processes can map a shared lock at different addresses. cpu is as for classifyLink.
-func (t *Timeline) mayHavePassedOn(wanted, link *Link, idle taskSegment, cpu int) bool {
-	if idle.From > link.From || (idle.switchOut != nil && idle.switchOut.State != trace.Sleeping) {
+// processes can map a shared lock at different addresses.
+func (t *Timeline) mayHavePassedOn(wanted, link *Link, longest taskSegment, cpu int) bool {
+	asleepFromStart := longest.From <= link.From && (longest.switchOut == nil || longest.switchOut.State == trace.Sleeping)
+	if link.InKernel || !asleepFromStart || stateOfWait(t, longest) == result.LinkWaited {
 		return false
 	}
 	const minPageSize = 4096 // an instruction of a library has the same offset in its page in every process
-	return slices.ContainsFunc(t.segmentsOf(link.Task.TID, idle.To, link.To, cpu), func(s taskSegment) bool {
+	return slices.ContainsFunc(t.segmentsOf(link.Task.TID, longest.To, link.To, cpu), func(s taskSegment) bool {
 		slept := s.isWait && s.switchOut != nil && s.switchOut.State == trace.Sleeping
 		return slept && s.switchOut.Site.IP%minPageSize == wanted.Site.IP%minPageSize && stateOfWait(t, s) == result.LinkWaited
 	})
